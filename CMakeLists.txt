@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.18)
+project(warpcheck VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+
+option(WARPCHECK_WERROR "Treat warnings as errors" OFF)
+set(WARPCHECK_CUDA_ROOT /usr/local/cuda CACHE PATH "The toolkit whose headers and nvcc to use")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${WARPCHECK_WERROR}>:-Werror>)
+include_directories(src)
+
+# The sources of the named folders of src/.
+function(module_sources result)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+module_sources(common_sources base finding)
+add_library(common STATIC ${common_sources})
+target_link_libraries(common PUBLIC dl pthread)
+
+module_sources(ptx_sources ptx)
+add_library(ptx STATIC ${ptx_sources})
+target_link_libraries(ptx PUBLIC common zstd lz4 elf)
+
+# The engine is built once for each level of vector instructions, and so is the library around it.
+# The command picks the best one that the processor has.
+set(WARPCHECK_LEVELS x86-64 x86-64-v3 x86-64-v4 CACHE STRING "Instruction set levels to build")
+module_sources(engine_sources check cpu)
+foreach(level ${WARPCHECK_LEVELS})
+  add_library(engine-${level} STATIC ${engine_sources})
+  target_compile_options(engine-${level} PRIVATE -O3 -march=${level} -ffp-contract=off
+                         -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+  target_link_libraries(engine-${level} PUBLIC ptx m)
+endforeach()
+
+include(src/api/library.cmake)
+include(src/cli/command.cmake)
+include(tests/unit/unit.cmake)

@@ -1,0 +1,35 @@
+// Allocation that cannot fail, and the one copy of stb_ds.
+#define STB_DS_IMPLEMENTATION
+#include "base/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void *or_give_up(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("warpcheck: out of memory; try a smaller input\n", stderr);
+    _exit(STATUS_NOT_CHECKED);
+}
+
+void *must_allocate(size_t bytes)
+{
+    return or_give_up(calloc(1, MAX(bytes, 1)));
+}
+
+void *must_resize(void *memory, size_t bytes)
+{
+    return or_give_up(realloc(memory, MAX(bytes, 1)));
+}
+
+char *must_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return or_give_up(length < 0 ? NULL : text);
+}

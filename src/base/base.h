@@ -1,0 +1,55 @@
+// What every module uses: growable arrays and hash maps (stb_ds), allocation that cannot fail, and
+// a few macros.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATUS_NOT_CHECKED = 125 };
+
+// Each ends the process with a message when memory runs out.
+void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
+void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
+char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+#define STBDS_REALLOC(context, memory, bytes) must_resize(memory, bytes)
+#define STBDS_FREE(context, memory) free(memory)
+#include <stb/stb_ds.h>
+
+#define NEW(Type) ((Type *)must_allocate(sizeof(Type)))
+#define NEW_ARRAY(Type, count) ((Type *)must_allocate(sizeof(Type) * (size_t)(count)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+// Points `item` at each element of an stb_ds array, which must not grow meanwhile.
+#define FOR_EACH(item, array)                                                                \
+    for (typeof(*(array)) *item = (array), *item##_end = item ? item + arrlen(array) : item; \
+         item != item##_end; item++)
+
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+#define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+// Folds a value into a running hash.
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}

@@ -1,0 +1,56 @@
+// Allocations and their addresses. All lie in one reserved, inaccessible range, far apart and not
+// soon reused, so that a bad index is blamed on the right array and host code faults on a device
+// pointer. The bytes themselves are elsewhere, at `data`. Safe to call from any thread.
+#pragma once
+
+#include "check/written.h"
+#include "finding/finding.h"
+
+// A call by host code.
+typedef struct {
+    const HostStack *stack;
+    const char *name; // "cudaMalloc"; a string that lives for ever
+} HostCall;
+
+typedef struct Allocation {
+    uint64_t id;
+    MemoryKind kind;
+    uint64_t address, size;
+    uint64_t pitch, width; // of a pitched allocation; else 0
+    const char *name;      // of a variable
+    uint8_t *data;         // readable and writable for as long as it lives
+    bool owns_data;
+    bool host_visible; // host code can reach it without a copy
+    bool freed;
+    Written written;
+
+    HostCall made_by, freed_by;
+    const Site *made_at, *freed_at; // instead, for MEMORY_HEAP
+
+    // Left to the modules that they name.
+    struct HostState *host;
+    struct PageDirectory *pages;
+} Allocation;
+
+// Gives it an address that is a multiple of the page size, and zeroed bytes that count as never
+// written. With `data`, those bytes are used instead and stay the caller's. NULL if there is no
+// room.
+Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data);
+
+// Lets kernels also reach an allocation at `data`, the host's own address for it.
+void allocation_alias_host(Allocation *allocation);
+
+// Releases its bytes. The record stays for ever, and is found by address until that is reused.
+void allocation_free(Allocation *allocation);
+
+// The allocation, live or freed, that holds the address, or NULL.
+Allocation *allocation_at(uint64_t address);
+// The allocation that a stray address most likely came from, or NULL. Slow.
+Allocation *allocation_nearest(uint64_t address);
+bool allocation_range_holds(uint64_t address);
+
+// The live allocations, oldest first, as an stb_ds array to free.
+Allocation **allocation_list(void);
+
+// Sets the finding's memory, and adds the places of the allocation and of any free.
+void allocation_describe(const Allocation *allocation, int64_t offset, Finding *finding);

@@ -1,0 +1,68 @@
+// A launch as the host hands it to an engine, and what the engine hands back.
+#pragma once
+
+#include "check/allocation.h"
+#include "ptx/program.h"
+
+typedef struct {
+    uint64_t number; // from 1
+    const PtxProgram *program;
+    const PtxFunction *kernel;
+    Dim3 grid, block;
+    uint64_t dynamic_shared;
+    const uint8_t *arguments; // packed, kernel->parameter_bytes long
+    uint64_t resident_blocks; // how many the device holds at once
+    uint64_t grid_workspace;  // of a cooperative launch: 8 zeroed device bytes; else 0
+    HostCall call;
+} Launch;
+
+typedef enum {
+    TOUCH_READ,
+    TOUCH_WRITE,
+    TOUCH_ATOMIC, // any atomic or volatile access, which others may make at the same time
+    TOUCH_COUNT,
+} TouchKind;
+
+// Bytes of one allocation that a launch touched in one way.
+typedef struct {
+    Allocation *allocation;
+    TouchKind kind;
+    ByteRange range;
+    const Site *site; // an instruction that touched these bytes, or ones close by
+} Touch;
+
+// A line of a kernel that stores through one of its parameters.
+typedef struct {
+    int32_t parameter;
+    uint32_t stride;
+    const Site *site;
+} ParameterStore;
+
+// What can be said of a kernel without running it.
+typedef struct {
+    uint64_t static_shared, local_bytes;
+    bool has_fences;        // it may hand data to the host or to another launch while it runs
+    ParameterStore *stores; // stb_ds array
+} KernelTraits;
+
+typedef enum {
+    LAUNCH_FINISHED,
+    LAUNCH_STUCK,     // no thread can go on unless somebody else changes memory
+    LAUNCH_ASSERTED,  // cudaErrorAssert
+    LAUNCH_TRAPPED,   // cudaErrorLaunchFailure
+    LAUNCH_ABANDONED, // after a deadlock, a flood of bad accesses or an interrupt
+} LaunchState;
+
+typedef struct {
+    LaunchState state;
+    bool lost_writes; // some went through a bad pointer, so any allocation may have gaps
+    Touch *touches;   // stb_ds array to free, sorted by allocation, kind and offset; disjoint
+} LaunchOutcome;
+
+static inline uint64_t dim3_volume(Dim3 size)
+{
+    return (uint64_t)size.x * size.y * size.z;
+}
+
+// Sets the finding's launch, and adds the place of the host's call.
+void launch_describe(const Launch *launch, Finding *finding);

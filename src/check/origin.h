@@ -1,0 +1,21 @@
+// Where unwritten values come from. A value carries its origin through registers and memory, so
+// that when it comes to matter, the finding can point back at the load.
+#pragma once
+
+#include "check/launch.h"
+
+enum {
+    ORIGIN_NONE = 0,
+    ORIGIN_EXCUSED = 1, // the garbage from a mistake that has been reported
+};
+
+// The origin known by `key`, or ORIGIN_NONE if there is none yet.
+Origin origin_find(uint64_t key);
+// Keeps a finding that describes the load, to be sent only if the value comes to matter.
+Origin origin_add(uint64_t key, Finding *load);
+
+// Reports that a value mattered at `site` in a kernel, or else in the host's `call`.
+void origin_report(Origin origin, UnwrittenUse use, const Site *site, const HostCall *call);
+
+// Reports what was computed from unwritten values in a range that reaches the host.
+void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);

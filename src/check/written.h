@@ -1,0 +1,41 @@
+// Which bytes of a piece of memory hold a value that the program gave them. A byte is written, or
+// never written (or a copy of that), or computed from something never written.
+#pragma once
+
+#include "base/base.h"
+
+// Where an unwritten value was first read; see origin.h. Zero: it has not been read yet.
+typedef uint32_t Origin;
+
+enum {
+    WORD_WRITTEN = 0x0f,  // a bit for each byte
+    WORD_COMPUTED = 0x10, // its other bytes were computed from an unwritten value
+};
+
+typedef struct {
+    uint64_t size;
+    uint64_t prefix; // every byte below this offset is written
+    uint8_t *states; // one for each word of four bytes
+    Origin *origins; // likewise; NULL until an unwritten value is stored
+    bool excused;    // a reported mistake explains its gaps, so they are no finding
+    bool has_computed;
+} Written;
+
+void written_init(Written *written, uint64_t size); // as never written
+void written_release(Written *written);
+
+void written_mark(Written *written, uint64_t offset, uint64_t size);
+void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
+                  uint64_t size);
+
+// Records a store of up to one word. `bytes` selects those stored, and `unwritten` those of them
+// that hold no proper value.
+void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
+                   Origin origin);
+
+// Moves `prefix` on as far as it can go.
+void written_advance(Written *written);
+
+// The first run of bytes in [*start, end) that are not written, as [*start, result). Returns
+// *start == end if there is none.
+uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end);

@@ -1,0 +1,23 @@
+// The CPU engine: runs a launch a warp at a time on all cores, and sends what the checks find.
+// The caller keeps two calls from running at once. What it cannot run ends the process, by name.
+#pragma once
+
+#include "check/launch.h"
+
+typedef struct CpuRun CpuRun;
+
+// Decodes the kernel on first use. The program's variables must have their addresses by then.
+const KernelTraits *cpu_kernel_traits(const PtxProgram *program, const PtxFunction *kernel);
+
+// `launch` must outlive the run. Its shape and shared memory have been found valid.
+CpuRun *cpu_begin(const Launch *launch);
+
+// Runs until the launch ends or is stuck. A stuck one can be set aside while others run, and
+// advanced again later.
+LaunchState cpu_advance(CpuRun *run);
+
+// Frees the run. One that is still stuck is reported as a deadlock.
+LaunchOutcome cpu_end(CpuRun *run);
+
+// The limit on what kernels take with malloc, in bytes.
+void cpu_set_heap_limit(uint64_t bytes);

@@ -1,0 +1,60 @@
+// The way from checked processes to the command: a private folder, named in the environment.
+// Findings are appended to a file there as they are made, and counts live in a page that all map,
+// so a process that crashes, forks or closes its descriptors loses nothing.
+#pragma once
+
+#include "finding/finding.h"
+
+#include <stdatomic.h>
+
+#define CHANNEL_VARIABLE "WARPCHECK_CHANNEL"
+
+enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4 };
+
+// What the command asks of every checked process.
+typedef struct {
+    uint32_t jobs; // CPU threads; 0 for all that the process may use
+    bool leaks;
+} Settings;
+
+// A launch that has run for a while describes itself here, in case its process is stopped.
+typedef struct {
+    atomic_uint process; // 0 while the slot is free
+    Finding position;    // CAUSE_STILL_RUNNING
+} RunningLaunch;
+
+typedef struct {
+    Settings settings;
+    atomic_bool interrupted; // the command was told to stop, so launches give up
+    _Atomic uint64_t launches_checked, launches_unchecked;
+    atomic_uint findings; // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
+    _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
+    RunningLaunch running[CHANNEL_MAX_RUNNING];
+} Tally;
+
+// --- In the command
+
+// Sets up the channel in an existing private folder. NULL with errno set if it cannot.
+Tally *channel_create(const char *folder, Settings settings);
+// Every finding sent so far, in order, as an stb_ds array.
+Finding **channel_collect(const char *folder);
+
+// --- In a checked process. All are safe to call from any thread.
+
+Tally *channel_tally(void);
+
+// A check folds whatever makes two occurrences the same mistake into a key, with hash_mix(), and
+// builds the record only for the first:
+//
+//     if (channel_is_new(key, 1))
+//         channel_send(key, describe_the_mistake());
+bool channel_is_new(uint64_t key, uint64_t occurrences);
+void channel_send(uint64_t key, Finding *finding); // and frees it
+
+// Tells the command why the run cannot be checked, and ends the process with status 125.
+// `finding` is a CAUSE_UNSUPPORTED with the places involved, or NULL for the host's current call.
+_Noreturn void channel_refuse(Finding *finding, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// Publishes where this process's launch is, and frees `position`. NULL withdraws it.
+void channel_set_running(Finding *position);

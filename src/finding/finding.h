@@ -1,0 +1,200 @@
+// The finding record: what a check observed, with no wording and no source text. It holds no
+// pointers, so a checked process hands it to the command byte for byte.
+#pragma once
+
+#include "finding/kinds.h"
+#include "finding/site.h"
+
+enum {
+    FINDING_MAX_FRAMES = 24,
+    FINDING_MAX_PLACES = 10,
+    FINDING_MAX_ARGUMENTS = 32,
+    FINDING_MAX_GAPS = 4,
+    FINDING_TEXT_BYTES = 48 << 10,
+    NO_PARAMETER = -1,
+};
+
+// A string within a finding. Zero is the empty string.
+typedef uint32_t Text;
+
+typedef struct {
+    uint32_t x, y, z;
+} Dim3;
+
+// Device code has `function`, and `file` and `line` where it was built with them. Host code has
+// `object` and `address`, for the command to look up.
+typedef struct {
+    Text file, function, object;
+    uint32_t line, column;
+    uint64_t address; // as in the object's ELF file, and inside the calling instruction
+} Frame;
+
+// clang-format off
+#define FINDING_ROLES(X) \
+    X(READ, "read") X(WRITE, "write") X(ATOMIC, "atomic") \
+    X(LAUNCH, "launch") X(ALLOCATION, "allocation") X(FREE, "free") X(CALL, "call") \
+    X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
+    X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel")
+// clang-format on
+
+#define X(name, ...) ROLE_##name,
+typedef enum { FINDING_ROLES(X) ROLE_COUNT } Role;
+#undef X
+
+// What an access promises to the threads that make others at the same time.
+typedef enum {
+    STRENGTH_PLAIN,
+    STRENGTH_VOLATILE,
+    STRENGTH_POLL,         // a volatile read that a loop waits on
+    STRENGTH_BLOCK_ATOMIC, // atomic among the threads of its block only
+    STRENGTH_ATOMIC,
+    STRENGTH_COUNT,
+} Strength;
+
+typedef struct {
+    Role role;
+    uint32_t frame_count;
+    Frame frames[FINDING_MAX_FRAMES]; // innermost first; a deeper stack loses its middle
+
+    // In device code:
+    bool has_thread;
+    Dim3 thread, block;
+    uint32_t threads;  // ROLE_WAIT: how many of the block's threads are here
+    uint32_t size;     // of the access, in bytes
+    uint32_t stride;   // what its index is multiplied by, in bytes; 0 if unknown
+    int32_t parameter; // the kernel parameter that its address derives from, or NO_PARAMETER
+    Strength strength;
+
+    // Host code's call ("cudaMemcpyAsync", or a kernel's mangled name), or a waiting instruction.
+    Text operation;
+    Text stream; // "the default stream", "stream 2"; empty if it has none
+} Place;
+
+typedef enum {
+    MEMORY_NONE,
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED,
+    MEMORY_VARIABLE, // __device__ or __managed__
+    MEMORY_CONSTANT,
+    MEMORY_HEAP, // from malloc in a kernel
+    MEMORY_SHARED,
+    MEMORY_DYNAMIC_SHARED,
+    MEMORY_LOCAL,      // `name` is the function that owns the frame
+    MEMORY_PARAMETERS, // the launch's own arguments
+} MemoryKind;
+
+// The memory that a finding is about. Its allocation and its free are among the places.
+typedef struct {
+    MemoryKind kind;
+    uint64_t id; // of an allocation, unique within the process; else 0
+    uint64_t address, size;
+    uint64_t pitch, width; // of a pitched allocation, in bytes; else 0
+    Text name;             // of a variable, mangled
+    int64_t offset;        // of the byte in question; may lie outside
+} MemoryFacts;
+
+typedef struct {
+    uint32_t size;
+    uint64_t value; // its first eight bytes
+} Argument;
+
+// The launch that a finding is about. Its host call is among the places.
+typedef struct {
+    uint64_t number; // from 1 within the process; 0 if there is no launch
+    Frame kernel;    // its mangled name, and where its definition begins
+    Dim3 grid, block;
+    uint64_t dynamic_shared;
+    bool cooperative;
+    uint32_t argument_count;
+    Argument arguments[FINDING_MAX_ARGUMENTS];
+} LaunchFacts;
+
+// How two racing threads seem to have tried to pass data, judged by the kernel's flags and fences.
+typedef enum {
+    HANDOFF_NONE,
+    HANDOFF_NO_FENCE,     // ROLE_SIGNAL and ROLE_POLL, with no fence before the signal
+    HANDOFF_NARROW_FENCE, // as above, with a ROLE_FENCE that covers one block only
+} Handoff;
+
+typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINTED, USE_REACHES_HOST } UnwrittenUse;
+
+typedef struct {
+    uint64_t start, end;
+} ByteRange;
+
+typedef union {
+    // Between blocks, a ROLE_BARRIER place is a barrier of the kernel, which cannot order them.
+    struct {
+        Handoff handoff;
+        bool lost_update;  // a volatile read and then write
+        uint64_t barriers; // that the later access's block had passed
+        uint64_t value;    // CAUSE_SAME_VALUE: the bits that both wrote
+    } race;
+    struct {
+        uint64_t barriers;           // that the block had passed
+        uint32_t mask, present;      // of a warp: the lanes named, and those that came
+        uint32_t expected, arrived;  // of a counted barrier, in threads
+        uint64_t resident, finished; // blocks
+    } wait;
+    struct {
+        uint64_t address;
+        bool loaded_pointer; // it came from memory or from inside a struct, not from an argument
+    } access;
+    struct {
+        uint64_t bytes;                // from memory.offset on
+        uint64_t pitch, width, height; // of a 2D copy; else 0
+    } range;
+    struct {
+        UnwrittenUse use;
+    } unwritten;
+    // `launch` is the last one that was given the allocation, if any.
+    struct {
+        uint64_t bytes, unwritten; // fetched from memory.offset on, and how many were never written
+        uint64_t gap_count;
+        ByteRange gaps[FINDING_MAX_GAPS]; // the first ones, as offsets in the allocation
+        uint32_t stores;                  // lines of that kernel that store to it
+        uint32_t stride;                  // as in Place
+        int32_t parameter;
+    } gaps;
+    // `detail` is the format.
+    struct {
+        Text conversion;   // "%d"
+        uint32_t argument; // from 1
+        uint32_t size;     // of what was passed; 0 if nothing was
+        bool is_float;
+    } format;
+    struct {
+        Text error; // "cudaErrorInvalidValue"
+        uint64_t given, limit;
+        Text expected; // CAUSE_WRONG_DIRECTION: the right one; CAUSE_BAD_FREE: the right call
+    } refused;
+} Facts;
+
+typedef struct {
+    Cause cause;
+    uint32_t process;
+    uint32_t counter; // which of the channel's counters holds its count
+    uint32_t place_count;
+    Place places[FINDING_MAX_PLACES];
+    MemoryFacts memory;
+    LaunchFacts launch;
+    Facts facts;
+    Text detail;
+    uint32_t text_used;
+    char text[FINDING_TEXT_BYTES];
+} Finding;
+
+// Free it with free(), or hand it to channel_send().
+Finding *finding_new(Cause cause);
+
+// Adds a string, cut short if the record is full.
+Text finding_text(Finding *finding, const char *string);
+const char *finding_string(const Finding *finding, Text text);
+
+// Each adds a place and returns it, for the caller to add what else it knows.
+Place *finding_add_site(Finding *finding, Role role, const Site *site);
+Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, const char *operation);
+
+const char *role_name(Role role);

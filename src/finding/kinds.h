@@ -1,0 +1,112 @@
+// The kinds of finding that users see, and the causes that the checks tell apart within each.
+// A cause is what was observed. The report turns it, with the facts named beside it, into words.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
+
+// clang-format off
+#define FINDING_KINDS(X) \
+    X(GLOBAL_RACE,        "global-race",        ERROR)   \
+    X(SHARED_RACE,        "shared-race",        ERROR)   \
+    X(STREAM_RACE,        "stream-race",        ERROR)   \
+    X(BARRIER_DIVERGENCE, "barrier-divergence", ERROR)   \
+    X(DEADLOCK,           "deadlock",           ERROR)   \
+    X(OUT_OF_BOUNDS,      "out-of-bounds",      ERROR)   \
+    X(USE_AFTER_FREE,     "use-after-free",     ERROR)   \
+    X(MISALIGNED_ACCESS,  "misaligned-access",  ERROR)   \
+    X(INVALID_POINTER,    "invalid-pointer",    ERROR)   \
+    X(UNINITIALIZED_READ, "uninitialized-read", ERROR)   \
+    X(UNINITIALIZED_COPY, "uninitialized-copy", ERROR)   \
+    X(TYPE_MISMATCH,      "type-mismatch",      ERROR)   \
+    X(API_ERROR,          "api-error",          ERROR)   \
+    X(KERNEL_ABORT,       "kernel-abort",       ERROR)   \
+    X(SAME_VALUE_RACE,    "same-value-race",    WARNING) \
+    X(FRAGILE_SYNC,       "fragile-sync",       WARNING) \
+    X(REDUNDANT_THREADS,  "redundant-threads",  WARNING) \
+    X(LEAK,               "leak",               WARNING) \
+    /* Not findings about the program, but they travel the same way. */ \
+    X(NOTICE,             "notice",             NONE)
+
+#define FINDING_CAUSES(X) \
+    /* Two accesses within a launch, the earlier one first; facts.race. */ \
+    X(GLOBAL_RACE,             GLOBAL_RACE) \
+    X(SHARED_RACE,             SHARED_RACE) \
+    X(SAME_VALUE,              SAME_VALUE_RACE) \
+    X(VOLATILE_FOR_SYNC,       FRAGILE_SYNC) \
+    X(READER_LACKS_FENCE,      FRAGILE_SYNC) \
+    /* Two pieces of work, or work and then host code, the earlier one first; facts.range. */ \
+    X(UNORDERED_STREAMS,       STREAM_RACE) \
+    X(HOST_TOO_EARLY,          STREAM_RACE) \
+    /* A ROLE_WAIT place for each group of threads; facts.wait. */ \
+    X(DIFFERENT_BARRIERS,      BARRIER_DIVERGENCE) \
+    X(LANE_NOT_IN_MASK,        BARRIER_DIVERGENCE) \
+    X(MASK_LANES_ABSENT,       BARRIER_DIVERGENCE) \
+    X(ENDLESS_SPIN,            DEADLOCK) /* on memory that nobody will change */ \
+    X(ENDLESS_LOOP,            DEADLOCK) /* it repeats its state, or has no way out */ \
+    X(BLOCKS_DO_NOT_FIT,       DEADLOCK) /* others could not start while these wait */ \
+    X(BARRIER_NEVER_FILLS,     DEADLOCK) /* named or counted barriers */ \
+    /* One access by a kernel; facts.access. */ \
+    X(ACCESS_OUTSIDE,          OUT_OF_BOUNDS) \
+    X(ACCESS_AFTER_FREE,       USE_AFTER_FREE) \
+    X(ACCESS_MISALIGNED,       MISALIGNED_ACCESS) \
+    X(NULL_POINTER,            INVALID_POINTER) \
+    X(HOST_POINTER,            INVALID_POINTER) /* mapped in the process, but not by CUDA */ \
+    X(WILD_POINTER,            INVALID_POINTER) \
+    X(WRITE_TO_CONSTANT,       INVALID_POINTER) \
+    X(STACK_OVERFLOW,          OUT_OF_BOUNDS) \
+    /* One access by host code; facts.access. */ \
+    X(DEVICE_POINTER_ON_HOST,  INVALID_POINTER) \
+    X(HOST_ACCESS_OUTSIDE,     OUT_OF_BOUNDS) \
+    X(HOST_ACCESS_AFTER_FREE,  USE_AFTER_FREE) \
+    /* A copy, fill or free; facts.range. */ \
+    X(COPY_OUTSIDE,            OUT_OF_BOUNDS) \
+    X(COPY_AFTER_FREE,         USE_AFTER_FREE) \
+    X(DOUBLE_FREE,             USE_AFTER_FREE) \
+    X(OUTSIDE_STREAM_LIFE,     USE_AFTER_FREE) /* not ordered after its allocation or before its free */ \
+    /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
+    X(UNWRITTEN_MEMORY,        UNINITIALIZED_READ) \
+    X(UNSET_VARIABLE,          UNINITIALIZED_READ) \
+    X(ABSENT_LANE,             UNINITIALIZED_READ) /* a shuffle read a lane that did not take part */ \
+    /* The copy, and any store that never ran (ROLE_IDLE_STORE); facts.gaps. */ \
+    X(NOTHING_WRITTEN,         UNINITIALIZED_COPY) \
+    X(PARTLY_WRITTEN,          UNINITIALIZED_COPY) /* a warning */ \
+    /* The call (ROLE_CALL); facts.format. */ \
+    X(PRINTF_MISMATCH,         TYPE_MISMATCH) \
+    /* The refused call (ROLE_CALL or ROLE_LAUNCH); facts.refused. */ \
+    X(TOO_MANY_THREADS,        API_ERROR) \
+    X(DIMENSION_TOO_LARGE,     API_ERROR) \
+    X(EMPTY_LAUNCH,            API_ERROR) \
+    X(SHARED_NEEDS_OPT_IN,     API_ERROR) \
+    X(SHARED_TOO_LARGE,        API_ERROR) \
+    X(COOPERATIVE_TOO_LARGE,   API_ERROR) \
+    X(WRONG_DIRECTION,         API_ERROR) \
+    X(PITCH_BELOW_WIDTH,       API_ERROR) \
+    X(NOT_DEVICE_MEMORY,       API_ERROR) \
+    X(BAD_FREE,                API_ERROR) \
+    X(CALL_REFUSED,            API_ERROR) /* any other; `detail` says what was wrong */ \
+    /* The place (ROLE_ABORT); `detail` is the assertion's text. */ \
+    X(ASSERTION_FAILED,        KERNEL_ABORT) \
+    X(TRAP,                    KERNEL_ABORT) \
+    X(GRID_SYNC_NOT_COOPERATIVE, KERNEL_ABORT) \
+    /* The kernel (ROLE_KERNEL) and its stores. */ \
+    X(INDEX_NEVER_USED,        REDUNDANT_THREADS) \
+    X(NEVER_FREED,             LEAK) \
+    /* The run cannot be checked; `detail` names the cause and the way out. */ \
+    X(UNSUPPORTED,             NOTICE) \
+    /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \
+    X(STILL_RUNNING,           NOTICE)
+// clang-format on
+
+#define X(name, ...) KIND_##name,
+typedef enum { FINDING_KINDS(X) KIND_COUNT } Kind;
+#undef X
+
+#define X(name, ...) CAUSE_##name,
+typedef enum { FINDING_CAUSES(X) CAUSE_COUNT } Cause;
+#undef X
+
+const char *kind_name(Kind kind);
+Kind cause_kind(Cause cause);
+Severity cause_severity(Cause cause);

@@ -1,0 +1,26 @@
+// Where something happened, in the cheap form that a checked process keeps until there is a
+// finding. Sites and host stacks are never freed.
+#pragma once
+
+#include "base/base.h"
+
+// A point in device code, and through `caller` the calls and inlinings that lead to it.
+typedef struct Site {
+    const char *file;     // NULL without line information
+    const char *function; // mangled
+    uint32_t line, column;
+    const struct Site *caller;
+} Site;
+
+// The return addresses of a host call. Equal stacks are one object.
+typedef struct HostStack HostStack;
+
+const HostStack *host_stack_capture(void);
+// From a signal handler: the stack that begins at the faulting instruction.
+const HostStack *host_stack_at_fault(const void *instruction);
+
+// Whether a source file belongs to the toolkit, the system or an installed package.
+bool source_is_library(const char *path);
+// Whether this one frame is in a library whose algorithms handle unwritten values by design (CUB,
+// Thrust), as opposed to a thin wrapper such as atomicAdd.
+bool site_is_in_algorithm(const Site *site);

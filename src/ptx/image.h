@@ -1,0 +1,18 @@
+// Finds the PTX in what programs load: PTX text, a fatbin (plain, LZ4 or zstd), or a cubin built
+// with line information.
+#pragma once
+
+#include "base/base.h"
+
+#define IMAGE_SIZE_UNKNOWN SIZE_MAX // CUDA's calls pass a bare pointer
+
+typedef enum {
+    IMAGE_OK,
+    IMAGE_WITHOUT_PTX, // well formed, with machine code or LTO IR only
+    IMAGE_EMPTY,       // a fatbin with no code at all
+    IMAGE_INVALID,
+} ImageStatus;
+
+// On IMAGE_OK, `*text` is a string to free(). Of several targets it takes the newest one that
+// `target` (80 for sm_80) can run, and failing that the oldest.
+ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text);

@@ -1,0 +1,123 @@
+// PTX text as a tree. The parser knows PTX's grammar and not its instructions: an opcode is a
+// string, with whatever operands follow it. Modules are never freed, because findings point into
+// them long after a program has unloaded them.
+#pragma once
+
+#include "finding/site.h"
+
+typedef enum {
+    PTX_SPACE_GENERIC,
+    PTX_SPACE_GLOBAL,
+    PTX_SPACE_CONST,
+    PTX_SPACE_SHARED,
+    PTX_SPACE_LOCAL,
+    PTX_SPACE_PARAM,
+    PTX_SPACE_REG,
+    PTX_SPACE_OPAQUE, // texture, sampler and surface references
+} PtxSpace;
+
+typedef enum { PTX_INTERNAL, PTX_VISIBLE, PTX_WEAK, PTX_EXTERN } PtxLinkage;
+
+typedef struct {
+    char class;    // 'b', 'u', 's', 'f', or 'p' for a predicate; 0 if it is no type
+    uint8_t bytes; // of the whole, for a packed type such as f16x2
+} PtxType;
+
+// Part of an initializer that is the address of a variable or function, known only after loading.
+typedef struct {
+    uint64_t offset; // in the variable
+    uint8_t size;    // bytes to fill
+    uint8_t shift;   // bits to drop first: an address may be spelled out byte by byte
+    const char *symbol;
+    int64_t addend;
+} PtxRelocation;
+
+typedef struct PtxModule PtxModule;
+
+typedef struct {
+    const char *name;
+    const PtxModule *module;
+    PtxSpace space;
+    PtxLinkage linkage;
+    PtxType type;
+    uint8_t vector; // elements of a .v2 or .v4, else 1
+    bool managed;
+    uint32_t align;
+    uint64_t size;              // in bytes; 0 for an array declared with []
+    uint64_t offset;            // of a kernel's parameter, in the packed arguments
+    uint8_t *initial;           // stb_ds array of its first bytes; the rest are zero
+    PtxRelocation *relocations; // stb_ds array
+    uint64_t address;           // of a .global or .const variable, set by whoever loads it
+} PtxVariable;
+
+typedef enum {
+    PTX_REGISTER, // `index` into the function's registers
+    PTX_INTEGER,  // `integer`
+    PTX_FLOAT32,  // `integer` holds the bits
+    PTX_FLOAT64,  // likewise
+    PTX_VARIABLE, // `variable` of this function, plus `integer`
+    PTX_LABEL,    // `index` into the function's labels
+    PTX_SYMBOL,   // `name` in the module, or of a special register, plus `integer`
+    PTX_SINK,     // _
+    PTX_ADDRESS,  // [items[0] + integer], and any further items of a texture access
+    PTX_VECTOR,   // {items}
+    PTX_LIST,     // (items)
+    PTX_PAIR,     // items[0]|items[1]
+} PtxOperandKind;
+
+typedef struct PtxOperand {
+    PtxOperandKind kind;
+    bool negated;   // !p
+    uint16_t count; // of items
+    int64_t integer;
+    const char *selector; // what follows a register, as "b0" in %r1.b0; else NULL
+    union {
+        uint32_t index;
+        const char *name;
+        const PtxVariable *variable;
+        struct PtxOperand *items;
+    };
+} PtxOperand;
+
+typedef struct {
+    const char *opcode; // with its modifiers: "ld.global.f32"
+    PtxOperand *guard;  // or NULL
+    PtxOperand *operands;
+    uint32_t operand_count;
+    const Site *site;
+} PtxInstruction;
+
+typedef struct {
+    uint32_t position; // the instruction that follows it
+    uint32_t *targets; // of a .branchtargets: stb_ds array of labels
+} PtxLabel;
+
+typedef struct {
+    const char *name;
+    const PtxModule *module;
+    uint64_t address; // what a pointer to it holds; unique within the process
+    PtxLinkage linkage;
+    bool is_kernel, has_body;
+    const Site *site;         // where its definition begins
+    uint32_t max_threads;     // from .maxntid or .reqntid; 0 if there is no limit
+    uint64_t parameter_bytes; // of a kernel's packed arguments
+    // stb_ds arrays:
+    PtxVariable **parameters, **results;
+    PtxVariable **variables; // declared in its body
+    PtxType *registers;      // those that it uses
+    PtxLabel *labels;
+    PtxInstruction *instructions;
+} PtxFunction;
+
+struct PtxModule {
+    uint32_t target;         // 80 for sm_80
+    bool debug;              // built with -G
+    PtxVariable **variables; // stb_ds array
+    PtxFunction **functions; // stb_ds array
+};
+
+// Returns NULL and a message to free() if the text is not PTX.
+PtxModule *ptx_parse(const char *text, size_t length, char **error);
+
+// The type that a modifier such as "f32" names.
+PtxType ptx_type(const char *name, size_t length);

@@ -1,0 +1,131 @@
+// The state of each word is a byte, so that a warp's words are one vector. Threads that store to
+// different bytes of a word update its state at once, hence the atomics.
+#include "check/written.h"
+
+#include <stdatomic.h>
+
+static uint64_t words_in(uint64_t bytes)
+{
+    return (bytes + 3) / 4;
+}
+
+void written_init(Written *written, uint64_t size)
+{
+    *written = (Written){.size = size, .states = must_allocate(words_in(size))};
+}
+
+void written_release(Written *written)
+{
+    free(written->states);
+    free(written->origins);
+    *written = (Written){0};
+}
+
+static bool is_written(const Written *written, uint64_t offset)
+{
+    return written->states[offset / 4] >> offset % 4 & 1;
+}
+
+static Origin *origins_of(Written *written)
+{
+    Origin *origins = __atomic_load_n(&written->origins, __ATOMIC_ACQUIRE);
+    if (origins)
+        return origins;
+    Origin *fresh = NEW_ARRAY(Origin, words_in(written->size));
+    if (__atomic_compare_exchange_n(&written->origins, &origins, fresh, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
+        return fresh;
+    free(fresh);
+    return origins;
+}
+
+void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
+                   Origin origin)
+{
+    if (unwritten) {
+        written->prefix = MIN(written->prefix, word * 4);
+        written->has_computed |= computed;
+        if (origin || written->origins)
+            origins_of(written)[word] = origin;
+    }
+    _Atomic uint8_t *state = (_Atomic uint8_t *)&written->states[word];
+    uint8_t before = atomic_load_explicit(state, memory_order_relaxed), after = 0;
+    do {
+        bool others_computed = (before & WORD_COMPUTED) && (~before & ~bytes & WORD_WRITTEN);
+        after = (before & WORD_WRITTEN & ~bytes) | (bytes & ~unwritten);
+        if (others_computed || (unwritten && computed))
+            after |= WORD_COMPUTED;
+    } while (after != before && !atomic_compare_exchange_weak(state, &before, after));
+}
+
+static void mark_byte(Written *written, uint64_t offset)
+{
+    written_store(written, offset / 4, 1 << offset % 4, 0, false, 0);
+}
+
+void written_mark(Written *written, uint64_t offset, uint64_t size)
+{
+    uint64_t end = offset + size;
+    if (end <= written->prefix)
+        return;
+    if (offset <= written->prefix)
+        written->prefix = end;
+    for (; offset < end && offset % 4; offset++)
+        mark_byte(written, offset);
+    for (; offset < end && end % 4; end--)
+        mark_byte(written, end - 1);
+    memset(written->states + offset / 4, WORD_WRITTEN, (end - offset) / 4);
+}
+
+// Copies the state of `count` bytes that lie within one word on each side.
+static void copy_piece(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
+                       uint32_t count)
+{
+    uint8_t state = from->states[from_offset / 4], piece = (1 << count) - 1;
+    uint8_t unwritten = (uint8_t)~state >> from_offset % 4 & piece;
+    written_store(to, to_offset / 4, piece << to_offset % 4, unwritten << to_offset % 4,
+                  state & WORD_COMPUTED, from->origins ? from->origins[from_offset / 4] : 0);
+}
+
+void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
+                  uint64_t size)
+{
+    if (from->excused || from_offset + size <= from->prefix) {
+        written_mark(to, to_offset, size);
+        return;
+    }
+    uint32_t step = (to_offset | from_offset | size) % 4 ? 1 : 4;
+    for (uint64_t done = 0; done < size; done += step)
+        copy_piece(to, to_offset + done, from, from_offset + done, step);
+}
+
+// The first offset from `offset` on whose byte is not as `expected`, or `end`.
+static uint64_t skip(const Written *written, uint64_t offset, uint64_t end, bool expected)
+{
+    const uint64_t all_written = 0x0101010101010101U * WORD_WRITTEN;
+    while (offset < end) {
+        uint64_t eight = 0;
+        if (offset % 4 == 0 && end - offset >= 4 * sizeof eight) {
+            memcpy(&eight, written->states + offset / 4, sizeof eight);
+            if ((eight & all_written) == (expected ? all_written : 0)) {
+                offset += 4 * sizeof eight;
+                continue;
+            }
+        }
+        if (is_written(written, offset) != expected)
+            break;
+        offset++;
+    }
+    return offset;
+}
+
+void written_advance(Written *written)
+{
+    written->prefix = skip(written, written->prefix, written->size, true);
+}
+
+uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end)
+{
+    *start = skip(written, MIN(MAX(*start, written->prefix), end), end, true);
+    return skip(written, *start, end, false);
+}

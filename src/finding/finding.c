@@ -1,0 +1,119 @@
+// Builds finding records.
+#include "finding/finding.h"
+
+#include "finding/host_stack.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <unistd.h>
+
+// Template instances have names of many kilobytes, which must not crowd out the file names.
+enum { LONGEST_TEXT = 4096, ROOM_KEPT_FROM_FUNCTIONS = 12 << 10 };
+
+Finding *finding_new(Cause cause)
+{
+    Finding *finding = NEW(Finding);
+    finding->cause = cause;
+    finding->text_used = 1;
+    return finding;
+}
+
+Text finding_text(Finding *finding, const char *string)
+{
+    if (!string || !*string)
+        return 0;
+    size_t room = FINDING_TEXT_BYTES - finding->text_used;
+    const char *earlier = memmem(finding->text, finding->text_used, string, strlen(string) + 1);
+    if (earlier)
+        return (Text)(earlier - finding->text);
+    if (room < 2)
+        return 0;
+
+    Text text = finding->text_used;
+    size_t length = strnlen(string, MIN(room - 1, LONGEST_TEXT));
+    memcpy(finding->text + text, string, length);
+    finding->text_used += length + 1;
+    return text;
+}
+
+const char *finding_string(const Finding *finding, Text text)
+{
+    return text < finding->text_used ? finding->text + text : "";
+}
+
+static Place *add_place(Finding *finding, Role role)
+{
+    if (finding->place_count < FINDING_MAX_PLACES)
+        finding->place_count++;
+    Place *place = &finding->places[finding->place_count - 1];
+    *place = (Place){.role = role, .parameter = NO_PARAMETER};
+    return place;
+}
+
+static bool is_kept(uint32_t index, uint32_t depth)
+{
+    return index < FINDING_MAX_FRAMES / 2 || depth - index <= FINDING_MAX_FRAMES / 2;
+}
+
+Place *finding_add_site(Finding *finding, Role role, const Site *site)
+{
+    uint32_t depth = 0;
+    for (const Site *frame = site; frame; frame = frame->caller)
+        depth++;
+
+    Place *place = add_place(finding, role);
+    for (uint32_t index = 0; site; site = site->caller, index++) {
+        if (!is_kept(index, depth))
+            continue;
+        bool has_room = finding->text_used + ROOM_KEPT_FROM_FUNCTIONS < FINDING_TEXT_BYTES;
+        place->frames[place->frame_count++] = (Frame){
+            .file = finding_text(finding, site->file),
+            .function = has_room ? finding_text(finding, site->function) : 0,
+            .line = site->line,
+            .column = site->column,
+        };
+    }
+    return place;
+}
+
+static Text object_path(Finding *finding, const struct link_map *object)
+{
+    char path[PATH_MAX];
+    bool found = realpath(*object->l_name ? object->l_name : "/proc/self/exe", path);
+    return finding_text(finding, found ? path : object->l_name);
+}
+
+static const struct link_map *object_holding(const void *address)
+{
+    Dl_info info;
+    struct link_map *object = NULL;
+    dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP);
+    return object;
+}
+
+Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, const char *operation)
+{
+    Place *place = add_place(finding, role);
+    place->operation = finding_text(finding, operation);
+
+    const struct link_map *ours = object_holding(finding_add_host);
+    for (uint32_t i = 0; stack && i < stack->depth && place->frame_count < FINDING_MAX_FRAMES;
+         i++) {
+        const struct link_map *object = object_holding(stack->instructions[i]);
+        if (object && object != ours)
+            place->frames[place->frame_count++] = (Frame){
+                .object = object_path(finding, object),
+                .address = (uintptr_t)stack->instructions[i] - object->l_addr,
+            };
+    }
+    return place;
+}
+
+const char *role_name(Role role)
+{
+#define X(name, text) text,
+    static const char *const names[] = {FINDING_ROLES(X)};
+#undef X
+    return names[role];
+}

@@ -1,0 +1,11 @@
+// The inside of a HostStack, for this module alone.
+#pragma once
+
+#include "finding/site.h"
+
+enum { HOST_STACK_DEPTH = 40 };
+
+struct HostStack {
+    uint32_t depth;
+    const char *instructions[HOST_STACK_DEPTH]; // each within the instruction of its frame
+};

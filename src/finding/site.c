@@ -1,0 +1,115 @@
+// Captures host stacks, and tells the user's code from a library's.
+#include "finding/site.h"
+
+#include "finding/host_stack.h"
+
+#include <execinfo.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static const HostStack *intern(const HostStack *stack)
+{
+    static struct {
+        uint64_t key;
+        HostStack *value;
+    } * known;
+
+    uint64_t hash = stack->depth;
+    for (uint32_t i = 0; i < stack->depth; i++)
+        hash = hash_mix(hash, (uintptr_t)stack->instructions[i]);
+
+    pthread_mutex_lock(&lock);
+    HostStack *kept = hmget(known, hash);
+    if (!kept) {
+        kept = NEW(HostStack);
+        *kept = *stack;
+        hmput(known, hash, kept);
+    }
+    pthread_mutex_unlock(&lock);
+    return kept;
+}
+
+const HostStack *host_stack_at_fault(const void *instruction)
+{
+    void *returns[HOST_STACK_DEPTH];
+    int depth = backtrace(returns, HOST_STACK_DEPTH);
+
+    HostStack stack = {0};
+    for (int i = 0; i < depth; i++) {
+        if (returns[i] == instruction)
+            stack.depth = 0; // what came before is the signal handler
+        stack.instructions[stack.depth++] = (char *)returns[i] - (returns[i] != instruction);
+    }
+    return intern(&stack);
+}
+
+const HostStack *host_stack_capture(void)
+{
+    return host_stack_at_fault(NULL);
+}
+
+static bool holds_any(const char *text, const char *const *parts)
+{
+    for (; *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
+}
+
+// A toolkit can be installed anywhere, so it is known by the header at the top of its include/.
+static bool is_in_toolkit(const char *path)
+{
+    for (const char *at = path; (at = strstr(at, "/include/")); at++) {
+        char *header = must_format("%.*s/include/cuda_runtime_api.h", (int)(at - path), path);
+        bool found = access(header, F_OK) == 0;
+        free(header);
+        if (found)
+            return true;
+    }
+    return false;
+}
+
+static const char *const algorithm_folders[] = {
+    "/cub/agent/",     "/cub/block/",     "/cub/detail/", "/cub/device/",
+    "/cub/iterator/",  "/cub/thread/",    "/cub/warp/",   "/cub/util_",
+    "/thrust/detail/", "/thrust/system/", NULL,
+};
+
+static bool judge_library(const char *path)
+{
+    static const char *const folders[] = {
+        "/site-packages/", "/dist-packages/", "/targets/x86_64-linux/", "/include/cccl/",
+        "/include/c++/",   "/cuda/std/",      "/include/crt/",          NULL,
+    };
+    return starts_with(path, "/usr/include/") || starts_with(path, "/usr/lib/") ||
+           holds_any(path, folders) || holds_any(path, algorithm_folders) || is_in_toolkit(path);
+}
+
+bool source_is_library(const char *path)
+{
+    static struct {
+        char *key;
+        bool value;
+    } * judged;
+
+    pthread_mutex_lock(&lock);
+    if (!judged)
+        sh_new_arena(judged);
+    if (shgeti(judged, path) < 0) {
+        bool verdict = judge_library(path);
+        shput(judged, path, verdict);
+    }
+    bool is_library = shget(judged, path);
+    pthread_mutex_unlock(&lock);
+    return is_library;
+}
+
+bool site_is_in_algorithm(const Site *site)
+{
+    if (site->file)
+        return holds_any(site->file, algorithm_folders);
+    return site->function &&
+           (starts_with(site->function, "_ZN3cub") || starts_with(site->function, "_ZN6thrust"));
+}

@@ -1,0 +1,178 @@
+// Unpacks images. A fatbin is a header and a row of entries, each a header and a payload; the
+// layouts below are those that nvcc 12 and 13 write.
+#include "ptx/image.h"
+
+#include <elf.h>
+#include <libelf.h>
+#include <lz4.h>
+#include <zstd.h>
+
+#define FATBIN_MAGIC 0xba55ed50U
+#define WRAPPER_MAGIC 0x466243b1U
+
+enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
+enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
+enum { LARGEST_PAYLOAD = 1 << 30 };
+
+typedef struct {
+    uint32_t magic, version;
+    const void *fatbin;
+} Wrapper;
+
+typedef struct {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t size;
+} FatbinHeader;
+
+typedef struct {
+    uint16_t kind, version;
+    uint32_t header_size;
+    uint64_t padded_size;
+    uint32_t compressed_size, options_offset;
+    uint16_t minor, major;
+    uint32_t target, name_offset, name_size;
+    uint64_t flags, reserved, unpacked_size;
+} EntryHeader;
+
+typedef struct {
+    EntryHeader header;
+    const char *payload;
+} Entry;
+
+// The section holds the lines of the text, each ended by a zero byte.
+static char *join_lines(const char *lines, size_t size)
+{
+    char *text = must_allocate(size + 1);
+    for (size_t i = 0; i < size; i++)
+        text[i] = lines[i] ? lines[i] : '\n';
+    return text;
+}
+
+// The headers come last in a cubin, so they tell its size.
+static size_t cubin_size(const void *image)
+{
+    Elf64_Ehdr header;
+    memcpy(&header, image, sizeof header);
+    return MAX(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
+               header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
+}
+
+static ImageStatus from_cubin(const void *image, size_t size, char **text)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory((char *)image, size == IMAGE_SIZE_UNKNOWN ? cubin_size(image) : size);
+    size_t names = 0;
+    ImageStatus status = elf && !elf_getshdrstrndx(elf, &names) ? IMAGE_WITHOUT_PTX : IMAGE_INVALID;
+    for (Elf_Scn *section = NULL;
+         status == IMAGE_WITHOUT_PTX && (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (!name || strcmp(name, ".nv_debug_ptx_txt") != 0)
+            continue;
+        const Elf_Data *data = elf_rawdata(section, NULL);
+        if (data && data->d_buf) {
+            *text = join_lines(data->d_buf, data->d_size);
+            status = IMAGE_OK;
+        }
+    }
+    elf_end(elf);
+    return status;
+}
+
+// The payload with a zero byte after it, or NULL if it is damaged.
+static char *unpack(const Entry *entry, size_t *size)
+{
+    const EntryHeader *header = &entry->header;
+    bool is_packed = header->flags & (FLAG_LZ4 | FLAG_ZSTD);
+    *size = is_packed ? header->unpacked_size : header->padded_size;
+    if (*size > LARGEST_PAYLOAD || (is_packed && header->compressed_size > header->padded_size))
+        return NULL;
+
+    char *bytes = must_allocate(*size + 1);
+    bool is_whole = true;
+    if (header->flags & FLAG_ZSTD)
+        is_whole = ZSTD_decompress(bytes, *size, entry->payload, header->compressed_size) == *size;
+    else if (header->flags & FLAG_LZ4)
+        is_whole = LZ4_decompress_safe(entry->payload, bytes, (int)header->compressed_size,
+                                       (int)*size) == (int)*size;
+    else
+        memcpy(bytes, entry->payload, *size);
+    if (is_whole)
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+static ImageStatus from_entry(const Entry *entry, char **text)
+{
+    size_t size = 0;
+    char *bytes = unpack(entry, &size);
+    if (!bytes)
+        return IMAGE_INVALID;
+    if (entry->header.kind == ENTRY_PTX) {
+        *text = bytes;
+        return IMAGE_OK;
+    }
+    ImageStatus status = from_cubin(bytes, size, text);
+    free(bytes);
+    return status;
+}
+
+// Higher is better. PTX beats the copy inside a cubin, which has lost its line numbers.
+static int64_t rank(const EntryHeader *entry, uint32_t target)
+{
+    if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)
+        return INT64_MIN;
+    int64_t closeness = entry->target <= target ? entry->target : -(int64_t)entry->target;
+    return ((int64_t)(entry->kind == ENTRY_PTX) << 40) + closeness;
+}
+
+static ImageStatus from_fatbin(const char *image, size_t size, uint32_t target, char **text)
+{
+    FatbinHeader header;
+    if (size < sizeof header)
+        return IMAGE_INVALID;
+    memcpy(&header, image, sizeof header);
+    if (header.header_size > size || header.size > size - header.header_size)
+        return IMAGE_INVALID;
+    if (header.size == 0)
+        return IMAGE_EMPTY;
+
+    Entry best = {0};
+    const char *at = image + header.header_size;
+    for (uint64_t left = header.size; left >= sizeof(EntryHeader);) {
+        EntryHeader entry;
+        memcpy(&entry, at, sizeof entry);
+        if (entry.header_size < sizeof entry || entry.header_size > left ||
+            entry.padded_size > left - entry.header_size)
+            return IMAGE_INVALID;
+        if (rank(&entry, target) > rank(&best.header, target))
+            best = (Entry){entry, at + entry.header_size};
+        at += entry.header_size + entry.padded_size;
+        left -= entry.header_size + entry.padded_size;
+    }
+    return best.payload ? from_entry(&best, text) : IMAGE_WITHOUT_PTX;
+}
+
+static bool has_magic(const void *image, size_t size, uint32_t magic)
+{
+    // strncmp stops at the end of a text that is shorter than the magic.
+    return size >= sizeof magic && strncmp(image, (const char *)&magic, sizeof magic) == 0;
+}
+
+ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text)
+{
+    if (size == IMAGE_SIZE_UNKNOWN && has_magic(image, size, WRAPPER_MAGIC))
+        image = ((const Wrapper *)image)->fatbin;
+    if (has_magic(image, size, FATBIN_MAGIC))
+        return from_fatbin(image, size, target, text);
+    if (size >= sizeof(Elf64_Ehdr) && strncmp(image, ELFMAG, SELFMAG) == 0)
+        return from_cubin(image, size, text);
+
+    size_t length = size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size);
+    if (!memmem(image, length, ".version", strlen(".version")))
+        return IMAGE_INVALID;
+    *text = memcpy(must_allocate(length + 1), image, length);
+    return IMAGE_OK;
+}

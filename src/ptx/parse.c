@@ -1,0 +1,209 @@
+// The top level of a module: its header, and the declarations of variables and functions.
+#include "ptx/parser.h"
+
+#include <stdatomic.h>
+
+// Above every address of memory, so that a function pointer is never mistaken for data.
+#define FIRST_FUNCTION_ADDRESS 0x1000000000000000U
+
+const char *parser_intern(Parser *parser, const char *text, size_t length)
+{
+    arrsetlen(parser->scratch, length + 1);
+    memcpy(parser->scratch, text, length);
+    parser->scratch[length] = '\0';
+    ptrdiff_t index = shgeti(parser->strings, parser->scratch);
+    if (index < 0)
+        index = shputi(parser->strings, parser->scratch, true);
+    return parser->strings[index].key;
+}
+
+const char *parse_name(Parser *parser)
+{
+    Token name = lexer_expect_kind(&parser->lexer, TOKEN_WORD);
+    return parser_intern(parser, name.text, name.length);
+}
+
+static PtxVariable **parameter_list(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    PtxVariable **parameters = NULL;
+    if (!lexer_accept(lexer, "(") || lexer_accept(lexer, ")"))
+        return NULL;
+    do {
+        PtxVariable head = {0};
+        if (!parse_variable_head(parser, &head))
+            lexer_fail(lexer, "expected a parameter");
+        PtxVariable *parameter = parse_variable(parser, &head);
+        arrput(parameters, parameter);
+    } while (lexer_accept(lexer, ","));
+    lexer_expect(lexer, ")");
+    return parameters;
+}
+
+static void pack_parameters(PtxFunction *kernel)
+{
+    FOR_EACH (parameter, kernel->parameters) {
+        (*parameter)->offset = ROUND_UP(kernel->parameter_bytes, (*parameter)->align);
+        kernel->parameter_bytes = (*parameter)->offset + (*parameter)->size;
+    }
+}
+
+static void pragma(Lexer *lexer)
+{
+    do
+        lexer_expect_kind(lexer, TOKEN_STRING);
+    while (lexer_accept(lexer, ","));
+    lexer_expect(lexer, ";");
+}
+
+// .maxntid 256, 1, 1 and the like. Only the limit on threads changes what a launch does.
+static void tuning_directives(Lexer *lexer, PtxFunction *function)
+{
+    while (lexer->token.kind == TOKEN_DIRECTIVE) {
+        Token directive = lexer_next(lexer);
+        uint32_t product = 1;
+        if (token_is(directive, ".pragma"))
+            pragma(lexer);
+        while (lexer->token.kind == TOKEN_INTEGER) {
+            product *= (uint32_t)lexer_next(lexer).bits;
+            lexer_accept(lexer, ",");
+        }
+        if (token_is(directive, ".maxntid") || token_is(directive, ".reqntid"))
+            function->max_threads = product;
+    }
+}
+
+static void function(Parser *parser, PtxLinkage linkage, bool is_kernel)
+{
+    static _Atomic uint64_t functions_so_far;
+    Lexer *lexer = &parser->lexer;
+    PtxFunction *function = NEW(PtxFunction);
+    function->module = parser->module;
+    function->address = FIRST_FUNCTION_ADDRESS + 16 * functions_so_far++;
+    function->linkage = linkage;
+    function->is_kernel = is_kernel;
+
+    if (lexer_accept(lexer, ".attribute"))
+        while (!token_is(lexer_next(lexer), ")") || token_is(lexer->token, ")"))
+            if (lexer->token.kind == TOKEN_END)
+                lexer_fail(lexer, "an attribute does not end");
+    function->results = parameter_list(parser);
+    function->name = parse_name(parser);
+    function->parameters = parameter_list(parser);
+    function->site = parser_keep(&(Site){.function = function->name}, sizeof(Site));
+    if (is_kernel)
+        pack_parameters(function);
+    tuning_directives(lexer, function);
+
+    function->has_body = token_is(lexer->token, "{");
+    if (function->has_body)
+        parse_body(parser, function);
+    else
+        lexer_expect(lexer, ";");
+    arrput(parser->module->functions, function);
+}
+
+// .alias name, aliasee;
+static void alias(Parser *parser)
+{
+    const char *name = parse_name(parser);
+    lexer_expect(&parser->lexer, ",");
+    const char *aliasee = parse_name(parser);
+    PtxFunction *copy = NULL;
+    FOR_EACH (function, parser->module->functions)
+        if ((*function)->name == aliasee && (*function)->has_body)
+            copy = *function;
+    if (!copy)
+        lexer_fail(&parser->lexer, "an alias names no function that has been defined");
+    lexer_expect(&parser->lexer, ";");
+    copy = parser_keep(copy, sizeof *copy);
+    copy->name = name;
+    arrput(parser->module->functions, copy);
+}
+
+static PtxLinkage linkage(Lexer *lexer)
+{
+    if (lexer_accept(lexer, ".visible"))
+        return PTX_VISIBLE;
+    if (lexer_accept(lexer, ".weak") || lexer_accept(lexer, ".common"))
+        return PTX_WEAK;
+    return lexer_accept(lexer, ".extern") ? PTX_EXTERN : PTX_INTERNAL;
+}
+
+static void declaration(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    PtxVariable head = {.linkage = linkage(lexer)};
+    if (token_is(lexer->token, ".entry") || token_is(lexer->token, ".func")) {
+        function(parser, head.linkage, token_is(lexer_next(lexer), ".entry"));
+        return;
+    }
+    if (!parse_variable_head(parser, &head))
+        lexer_fail(lexer, "expected a declaration");
+    do {
+        PtxVariable *variable = parse_variable(parser, &head);
+        arrput(parser->module->variables, variable);
+    } while (lexer_accept(lexer, ","));
+    lexer_expect(lexer, ";");
+}
+
+static void target(Parser *parser)
+{
+    do {
+        const char *word = parse_name(parser);
+        if (starts_with(word, "sm_"))
+            parser->module->target = (uint32_t)strtoul(word + strlen("sm_"), NULL, 10);
+        parser->module->debug |= strcmp(word, "debug") == 0;
+    } while (lexer_accept(&parser->lexer, ","));
+}
+
+static void module(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    lexer_next(lexer);
+    lexer_expect(lexer, ".version");
+    lexer_expect_kind(lexer, TOKEN_FLOAT64);
+    while (lexer->token.kind != TOKEN_END) {
+        if (lexer_accept(lexer, ".target"))
+            target(parser);
+        else if (lexer_accept(lexer, ".address_size"))
+            lexer_expect(lexer, "64");
+        else if (lexer_accept(lexer, ".file"))
+            parse_file(parser);
+        else if (lexer_accept(lexer, ".section"))
+            parse_section(parser);
+        else if (lexer_accept(lexer, ".pragma"))
+            pragma(lexer);
+        else if (lexer_accept(lexer, ".alias"))
+            alias(parser);
+        else
+            declaration(parser);
+    }
+    parse_resolve_sites(parser);
+}
+
+void *parser_keep(const void *bytes, size_t size)
+{
+    return memcpy(must_allocate(size), bytes, size);
+}
+
+PtxModule *ptx_parse(const char *text, size_t length, char **error)
+{
+    Parser *parser = NEW(Parser); // on the heap, where longjmp leaves it as it was
+    parser->lexer = (Lexer){.start = text, .at = text, .end = text + length};
+    parser->module = NEW(PtxModule);
+    sh_new_arena(parser->strings);
+    if (!setjmp(parser->lexer.failed))
+        module(parser);
+
+    *error = parser->lexer.error;
+    PtxModule *parsed = *error ? NULL : parser->module;
+    arrfree(parser->scratch);
+    hmfree(parser->files);
+    hmfree(parser->latest_sites);
+    arrfree(parser->pending_sites);
+    arrfree(parser->debug_strings);
+    hmfree(parser->debug_labels);
+    free(parser);
+    return parsed;
+}

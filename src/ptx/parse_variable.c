@@ -1,0 +1,210 @@
+// Declarations of variables, with their types and initializers.
+#include "ptx/parser.h"
+
+enum { MOST_DIMENSIONS = 16 };
+#define LARGEST_VARIABLE (1ULL << 40)
+#define LARGEST_INITIALIZER (1ULL << 30)
+
+PtxType ptx_type(const char *name, size_t length)
+{
+    static const struct {
+        const char *name;
+        PtxType type;
+    } types[] = {
+        {"b32", {'b', 4}},   {"b64", {'b', 8}},   {"u32", {'u', 4}},    {"s32", {'s', 4}},
+        {"u64", {'u', 8}},   {"s64", {'s', 8}},   {"f32", {'f', 4}},    {"f64", {'f', 8}},
+        {"pred", {'p', 4}},  {"b8", {'b', 1}},    {"u8", {'u', 1}},     {"s8", {'s', 1}},
+        {"b16", {'b', 2}},   {"u16", {'u', 2}},   {"s16", {'s', 2}},    {"b128", {'b', 16}},
+        {"f16", {'f', 2}},   {"f16x2", {'f', 4}}, {"bf16", {'f', 2}},   {"bf16x2", {'f', 4}},
+        {"tf32", {'f', 4}},  {"f32x2", {'f', 8}}, {"e4m3x2", {'f', 2}}, {"e5m2x2", {'f', 2}},
+        {"u16x2", {'u', 4}}, {"s16x2", {'s', 4}},
+    };
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (token_is((Token){.text = name, .length = (uint32_t)length}, types[i].name))
+            return types[i].type;
+    return (PtxType){0};
+}
+
+static PtxSpace space_named(Token token)
+{
+    static const char *const names[] = {
+        [PTX_SPACE_GLOBAL] = ".global", [PTX_SPACE_CONST] = ".const",
+        [PTX_SPACE_SHARED] = ".shared", [PTX_SPACE_LOCAL] = ".local",
+        [PTX_SPACE_PARAM] = ".param",   [PTX_SPACE_REG] = ".reg",
+        [PTX_SPACE_OPAQUE] = ".tex",
+    };
+    for (PtxSpace space = PTX_SPACE_GLOBAL; space <= PTX_SPACE_OPAQUE; space++)
+        if (token_is(token, names[space]))
+            return space;
+    return PTX_SPACE_GENERIC;
+}
+
+static void attribute(Lexer *lexer, PtxVariable *head)
+{
+    int depth = 0;
+    do {
+        Token token = lexer_next(lexer);
+        if (token.kind == TOKEN_END)
+            lexer_fail(lexer, "an attribute does not end");
+        head->managed |= token_is(token, ".managed");
+        depth += token_is(token, "(") - token_is(token, ")");
+    } while (depth > 0);
+}
+
+bool parse_variable_head(Parser *parser, PtxVariable *head)
+{
+    Lexer *lexer = &parser->lexer;
+    head->space = space_named(lexer->token);
+    if (head->space == PTX_SPACE_GENERIC)
+        return false;
+    lexer_next(lexer);
+
+    head->module = parser->module;
+    head->vector = 1;
+    bool describes_pointee = false; // after .ptr
+    while (lexer->token.kind == TOKEN_DIRECTIVE) {
+        Token word = lexer_next(lexer);
+        PtxType type = ptx_type(word.text + 1, word.length - 1);
+        if (type.class) {
+            head->type = type;
+        } else if (token_is(word, ".align")) {
+            uint32_t align = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
+            head->align = describes_pointee ? head->align : align;
+        } else if (token_is(word, ".v2") || token_is(word, ".v4") || token_is(word, ".v8")) {
+            head->vector = word.text[2] - '0';
+        } else if (token_is(word, ".attribute")) {
+            attribute(lexer, head);
+        } else if (token_is(word, ".ptr")) {
+            describes_pointee = true;
+        } else if (memcmp(word.text + word.length - MIN(word.length, 3), "ref", 3) == 0) {
+            head->space = head->space == PTX_SPACE_PARAM ? PTX_SPACE_PARAM : PTX_SPACE_OPAQUE;
+            head->type = (PtxType){'b', 8};
+        }
+    }
+    if (!head->type.class)
+        lexer_fail(lexer, "a declaration has no type that is known");
+    if (!head->align)
+        head->align = head->type.bytes * head->vector;
+    return true;
+}
+
+// The bits of a number as a variable of `type` holds them.
+static uint64_t convert(Token number, PtxType type)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double twice;
+    } from = {number.bits}, to = {0};
+    if (type.class != 'f' || type.bytes < 4)
+        return number.bits;
+    double value = number.kind == TOKEN_INTEGER   ? (double)(int64_t)number.bits
+                   : number.kind == TOKEN_FLOAT32 ? from.single
+                                                  : from.twice;
+    if (type.bytes == 8)
+        to.twice = value;
+    else if (number.kind == TOKEN_FLOAT32)
+        to.bits = number.bits;
+    else
+        to.single = (float)value;
+    return to.bits;
+}
+
+// name, generic(name), either with an offset.
+static void symbol_address(Parser *parser, PtxRelocation *relocation)
+{
+    Lexer *lexer = &parser->lexer;
+    bool is_generic = lexer_accept(lexer, "generic");
+    if (is_generic)
+        lexer_expect(lexer, "(");
+    relocation->symbol = parse_name(parser);
+    if (is_generic)
+        lexer_expect(lexer, ")");
+    if (token_is(lexer->token, "+") || token_is(lexer->token, "-"))
+        relocation->addend = (int64_t)lexer_integer(lexer);
+}
+
+static void element(Parser *parser, PtxVariable *variable, uint64_t offset)
+{
+    Lexer *lexer = &parser->lexer;
+    uint8_t size = MIN(variable->type.bytes, sizeof(uint64_t));
+    if (offset > LARGEST_INITIALIZER || (variable->size && offset + size > variable->size))
+        lexer_fail(lexer, "an initializer is too long");
+
+    PtxRelocation relocation = {.offset = offset, .size = size};
+    uint64_t bits = 0;
+    if (lexer->token.kind == TOKEN_WORD) {
+        symbol_address(parser, &relocation);
+    } else {
+        bits = convert(lexer_constant(lexer), variable->type);
+        if (bits && lexer_accept(lexer, "(")) { // 0xff00(...) picks one byte
+            relocation.shift = (uint8_t)__builtin_ctzll(bits);
+            if (lexer->token.kind == TOKEN_WORD)
+                symbol_address(parser, &relocation);
+            bits = relocation.symbol ? 0 : lexer_integer(lexer) >> relocation.shift;
+            lexer_expect(lexer, ")");
+        }
+    }
+    if (relocation.symbol)
+        arrput(variable->relocations, relocation);
+
+    while (arrlenu(variable->initial) < offset + size)
+        arrput(variable->initial, 0);
+    memcpy(variable->initial + offset, &bits, size);
+}
+
+// `strides` holds the bytes that one item takes at each level of braces. Returns the offset after
+// what was read.
+static uint64_t initializer(Parser *parser, PtxVariable *variable, uint64_t offset,
+                            const uint64_t *strides, int levels)
+{
+    Lexer *lexer = &parser->lexer;
+    if (!lexer_accept(lexer, "{")) {
+        element(parser, variable, offset);
+        return offset + variable->type.bytes;
+    }
+    if (levels == 0)
+        lexer_fail(lexer, "an initializer has more braces than dimensions");
+    while (!lexer_accept(lexer, "}")) {
+        bool is_row = token_is(lexer->token, "{");
+        uint64_t end = initializer(parser, variable, offset, strides + 1, levels - 1);
+        offset = is_row ? offset + strides[0] : end;
+        if (!token_is(lexer->token, "}"))
+            lexer_expect(lexer, ",");
+    }
+    return offset;
+}
+
+PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
+{
+    Lexer *lexer = &parser->lexer;
+    PtxVariable *variable = parser_keep(head, sizeof *head);
+    variable->name = parse_name(parser);
+
+    uint64_t strides[MOST_DIMENSIONS + 1] = {0};
+    int levels = 0;
+    for (; levels < MOST_DIMENSIONS && lexer_accept(lexer, "["); levels++) {
+        strides[levels] = token_is(lexer->token, "]") ? 0 : lexer_integer(lexer);
+        lexer_expect(lexer, "]");
+    }
+    if (variable->vector > 1)
+        strides[levels++] = variable->vector;
+
+    // Each level's length gives way to its stride, from the innermost out.
+    variable->size = variable->type.bytes;
+    for (int level = levels - 1; level >= 0; level--) {
+        uint64_t length = strides[level];
+        strides[level] = variable->size;
+        if (__builtin_mul_overflow(variable->size, length, &variable->size) ||
+            variable->size > LARGEST_VARIABLE)
+            lexer_fail(lexer, "a variable is larger than 1 TiB");
+    }
+
+    if (lexer_accept(lexer, "=")) {
+        if (variable->space == PTX_SPACE_OPAQUE)
+            lexer_fail(lexer, "texture and sampler references are not supported");
+        uint64_t end = initializer(parser, variable, 0, strides, levels);
+        variable->size = variable->size ? variable->size : end;
+    }
+    return variable;
+}

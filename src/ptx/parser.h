@@ -1,0 +1,58 @@
+// What the parts of the parser share: the module level (parse.c), variables (parse_variable.c),
+// function bodies (parse_body.c) and line information (parse_lines.c). Functions are named after
+// the rules of the grammar.
+#pragma once
+
+#include "ptx/lexer.h"
+#include "ptx/ptx.h"
+
+// A site whose file and function are named later in the text.
+typedef struct {
+    Site *site;
+    uint32_t file;
+    const char *function_label; // in .debug_str, for inlined code
+    uint64_t function_offset;
+} PendingSite;
+
+typedef struct {
+    Lexer lexer;
+    PtxModule *module;
+    struct {
+        char *key;
+        bool value;
+    } * strings;
+    char *scratch;
+
+    struct {
+        uint32_t key;
+        const char *value;
+    } * files;
+    struct {
+        uint64_t key; // file, line and column
+        const Site *value;
+    } * latest_sites;
+    PendingSite *pending_sites;
+    char *debug_strings;
+    struct {
+        const char *key;
+        size_t value;
+    } * debug_labels;
+} Parser;
+
+// One copy of each string, so that names compare as pointers.
+const char *parser_intern(Parser *parser, const char *text, size_t length);
+const char *parse_name(Parser *parser);
+void *parser_keep(const void *bytes, size_t size);
+
+// The words before a variable's name: its space, alignment and type. False if none begins here.
+bool parse_variable_head(Parser *parser, PtxVariable *head);
+// The name, dimensions and initializer of one variable.
+PtxVariable *parse_variable(Parser *parser, const PtxVariable *head);
+
+void parse_body(Parser *parser, PtxFunction *function);
+
+// Each follows its directive.
+void parse_file(Parser *parser);
+void parse_section(Parser *parser);
+const Site *parse_loc(Parser *parser, const PtxFunction *function);
+void parse_resolve_sites(Parser *parser);

@@ -1,0 +1,71 @@
+// Links modules by name.
+#include "ptx/program.h"
+
+typedef struct {
+    char *key;
+    PtxSymbol value;
+} Name;
+
+struct PtxNames {
+    Name **own;    // one map for each module
+    Name *visible; // definitions that other modules may use
+};
+
+static PtxLinkage linkage_of(PtxSymbol symbol)
+{
+    if (symbol.variable)
+        return symbol.variable->linkage;
+    return symbol.function && symbol.function->has_body ? symbol.function->linkage : PTX_EXTERN;
+}
+
+// The lookups of stb_ds that are safe beside each other need a map that exists.
+static PtxSymbol look_up(Name *names, const char *name)
+{
+    ptrdiff_t index = -1;
+    if (names)
+        stbds_hmget_key_ts(names, sizeof *names, (void *)name, sizeof names->key, &index,
+                           STBDS_HM_STRING);
+    return index < 0 ? (PtxSymbol){0} : names[index].value;
+}
+
+static void declare(struct PtxNames *names, Name **own, const char *name, PtxSymbol symbol)
+{
+    if (linkage_of(look_up(*own, name)) == PTX_EXTERN)
+        shput(*own, name, symbol);
+
+    PtxLinkage linkage = linkage_of(symbol), rival = linkage_of(look_up(names->visible, name));
+    if ((linkage == PTX_VISIBLE && rival != PTX_VISIBLE) ||
+        (linkage == PTX_WEAK && rival == PTX_EXTERN))
+        shput(names->visible, name, symbol);
+}
+
+PtxProgram *ptx_link(PtxModule *const *modules, size_t count)
+{
+    PtxProgram *program = NEW(PtxProgram);
+    program->names = NEW(struct PtxNames);
+    for (size_t i = 0; i < count; i++) {
+        Name *own = NULL;
+        FOR_EACH (variable, modules[i]->variables)
+            declare(program->names, &own, (*variable)->name, (PtxSymbol){.variable = *variable});
+        FOR_EACH (function, modules[i]->functions)
+            declare(program->names, &own, (*function)->name, (PtxSymbol){.function = *function});
+        arrput(program->modules, modules[i]);
+        arrput(program->names->own, own);
+    }
+    return program;
+}
+
+PtxSymbol ptx_resolve(const PtxProgram *program, const PtxModule *from, const char *name)
+{
+    PtxSymbol visible = look_up(program->names->visible, name), declared = {0};
+    for (ptrdiff_t i = 0; i < arrlen(program->modules); i++) {
+        if (from && program->modules[i] != from)
+            continue;
+        PtxSymbol own = look_up(program->names->own[i], name);
+        if (linkage_of(own) == PTX_INTERNAL)
+            return own;
+        if (from)
+            declared = own;
+    }
+    return linkage_of(visible) == PTX_EXTERN ? declared : visible;
+}

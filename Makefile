@@ -1,0 +1,41 @@
+# The way in. CMake does the building, and scripts/ installs whatever is missing.
+#
+#   make        builds build/bin/warpcheck
+#   make demo   checks a faulty program, and then its repair
+#   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
+#   make lint   checks formatting, and runs the static analysers
+
+JOBS ?= $(shell nproc)
+WITH_CUDA = scripts/with-cuda
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test lint packages clean
+
+all: packages
+	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
+	@cmake --build build --parallel $(JOBS)
+
+demo: all
+	@$(WITH_CUDA) scripts/demo
+
+test: all .venv/installed
+	cd build && ctest --output-on-failure
+	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
+
+lint: packages .venv/installed
+	@scripts/install-packages clang-format clang-tidy
+	@$(WITH_CUDA) scripts/lint
+
+packages:
+	@scripts/install-packages build-essential cmake python3-venv libdw-dev libelf-dev \
+	    libzstd-dev liblz4-dev libjansson-dev libiberty-dev libstb-dev
+
+.venv/installed: pyproject.toml | packages
+	@echo "Installing the Python packages that pyproject.toml lists into .venv/"
+	python3 -m venv .venv
+	.venv/bin/python -m pip install --quiet 'pip>=25.1'
+	.venv/bin/python -m pip install --quiet --group test
+	@touch $@
+
+clean:
+	rm -rf build

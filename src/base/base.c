@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void *or_give_up(void *memory)
@@ -32,4 +33,16 @@ char *must_format(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return or_give_up(length < 0 ? NULL : text);
+}
+
+void *must_map(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return or_give_up(memory == MAP_FAILED ? NULL : memory);
+}
+
+void unmap(void *memory, size_t bytes)
+{
+    munmap(memory, bytes);
 }

@@ -14,6 +14,9 @@ enum { STATUS_NOT_CHECKED = 125 };
 void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+// Zeroed pages that take up memory only once they are touched.
+void *must_map(size_t bytes) __attribute__((returns_nonnull));
+void unmap(void *memory, size_t bytes);
 
 #define STBDS_REALLOC(context, memory, bytes) must_resize(memory, bytes)
 #define STBDS_FREE(context, memory) free(memory)

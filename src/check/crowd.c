@@ -1,0 +1,79 @@
+// Crowds grow by appending, and are thinned out each time that they double.
+#include "check/crowd.h"
+
+enum { FIRST_TIDY = 64 };
+
+static Stamp *copy_stamps(const Stamp *stamps)
+{
+    Stamp *copy = NULL;
+    if (arrlen(stamps))
+        memcpy(arraddnptr(copy, arrlen(stamps)), stamps, arrlen(stamps) * sizeof(Stamp));
+    return copy;
+}
+
+Crowd *crowd_copy(const Crowd *crowd)
+{
+    Crowd *copy = NEW(Crowd);
+    *copy = *crowd;
+    copy->plain = copy_stamps(crowd->plain);
+    copy->strong = copy_stamps(crowd->strong);
+    return copy;
+}
+
+void crowd_free(Crowd *crowd)
+{
+    arrfree(crowd->plain);
+    arrfree(crowd->strong);
+    free(crowd);
+}
+
+static uint32_t kind_of(Stamp stamp)
+{
+    return (uint32_t)stamp % (1 << STAMP_INSTRUCTION_SHIFT) / MAX_THREADS;
+}
+
+// Adds a key to an open-addressed set. False if it was there.
+static bool insert(uint64_t *set, size_t capacity, uint64_t key)
+{
+    size_t at = hash_mix(0, key) % capacity;
+    while (set[at] && set[at] != key + 1)
+        at = (at + 1) % capacity;
+    bool is_new = !set[at];
+    set[at] = key + 1;
+    return is_new;
+}
+
+// Drops each access that a later one of the same kind stands for: whatever races with the earlier
+// also races with one that comes after it.
+static void thin_out(Stamp *stamps, const BlockOrder *order, Time stale, Stamp newest)
+{
+    size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept_from = count;
+    uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
+    for (size_t i = count; i-- > 0;) {
+        Stamp stamp = stamps[i];
+        bool is_covered = stamp_time(stamp) < stale ||
+                          (kind_of(stamp) == kind_of(newest) &&
+                           order_of(order, stamp_thread(newest), stamp) >= ORDER_FOR_THREAD);
+        uint64_t who = (uint64_t)order_block_of(order, stamp) << STAMP_INSTRUCTION_SHIFT |
+                       stamp % (1 << STAMP_INSTRUCTION_SHIFT);
+        if (!is_covered && insert(seen, capacity, who))
+            stamps[--kept_from] = stamp;
+    }
+    free(seen);
+    if (kept_from)
+        arrdeln(stamps, 0, kept_from);
+}
+
+void crowd_add(Crowd *crowd, const BlockOrder *order, Time stale, Stamp access)
+{
+    Stamp **stamps = stamp_strength(access) == STRENGTH_PLAIN ? &crowd->plain : &crowd->strong;
+    if (arrlen(*stamps) && arrlast(*stamps) == access)
+        return;
+    if (arrlenu(*stamps) >= MAX(crowd->tidy_at, FIRST_TIDY)) {
+        thin_out(*stamps, order, stale, access);
+        crowd->tidy_at = 2 * (uint32_t)MAX(arrlen(crowd->plain), arrlen(crowd->strong));
+    }
+    arrput(*stamps, access);
+    crowd->strengths |= 1U << stamp_strength(access);
+    memset(crowd->known_at, 0, sizeof crowd->known_at);
+}

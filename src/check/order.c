@@ -1,0 +1,355 @@
+// Keeps the times and the knowledge of a block's threads up to date as they synchronise.
+#include "check/order.h"
+
+#include "finding/channel.h"
+
+enum { LONGEST_RUN = 1 << 16 };
+
+struct Signal {
+    Clock *for_device;
+    struct BlockSignal {
+        const BlockOrder *writer;
+        uint32_t block;
+        Clock *clock;
+    } * for_blocks;
+};
+
+// --- Times
+
+// The table of owners is large and sparse, so one is kept from launch to launch.
+static _Atomic(uint32_t *) spare_owners;
+
+void timeline_init(Timeline *timeline)
+{
+    timeline->next_time = TIMES_PER_OWNER;
+    timeline->owners = atomic_exchange(&spare_owners, NULL);
+    if (!timeline->owners)
+        timeline->owners = must_map(LAST_TIME / TIMES_PER_OWNER * sizeof(uint32_t));
+}
+
+void timeline_release(Timeline *timeline)
+{
+    uint32_t *surplus = atomic_exchange(&spare_owners, timeline->owners);
+    if (surplus)
+        unmap(surplus, LAST_TIME / TIMES_PER_OWNER * sizeof(uint32_t));
+}
+
+static void take_run(BlockOrder *order, uint32_t length)
+{
+    uint64_t start = atomic_fetch_add(&order->timeline->next_time, length);
+    if (start + length > LAST_TIME)
+        channel_refuse(
+            finding_new(CAUSE_UNSUPPORTED),
+            "a launch has more than 250 million blocks, or passes more than 2 billion "
+            "barriers and fences, which is more than can be checked; try a smaller input");
+    order->run_start = order->latest = (Time)start;
+    order->run_end = (Time)start + length;
+}
+
+static Time next_time(BlockOrder *order)
+{
+    if (++order->latest == order->run_end)
+        take_run(order, MIN(2 * (order->run_end - order->run_start), LONGEST_RUN));
+    if (order->latest % TIMES_PER_OWNER == 0)
+        order->timeline->owners[order->latest / TIMES_PER_OWNER] = order->block;
+    return order->latest;
+}
+
+// Times of different warps are never compared, so a warp may reuse one that another took.
+static Time tick(BlockOrder *order, WarpOrder *warp)
+{
+    return warp->now = warp->now < order->latest ? order->latest : next_time(order);
+}
+
+// --- Knowledge
+
+static void knowledge_join(Knowledge *knowledge, const Knowledge *other)
+{
+    clock_join(&knowledge->acquired, other->acquired);
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        clock_join(&knowledge->observed[scope], other->observed[scope]);
+        clock_join(&knowledge->released[scope], other->released[scope]);
+    }
+}
+
+void knowledge_clear(Knowledge *knowledge)
+{
+    clock_clear(&knowledge->acquired);
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        clock_clear(&knowledge->observed[scope]);
+        clock_clear(&knowledge->released[scope]);
+    }
+}
+
+static Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
+{
+    warp->knowing |= 1U << lane;
+    return &warp->lanes[lane];
+}
+
+// Leaves each lane with no more than the whole block knows.
+static void level_warps(BlockOrder *order)
+{
+    for (uint32_t i = 0; i < order->warp_count; i++) {
+        WarpOrder *warp = &order->warps[i];
+        FOR_LANES_IN (lane, warp->knowing) {
+            knowledge_join(&order->common, &warp->lanes[lane]);
+            knowledge_clear(&warp->lanes[lane]);
+        }
+        warp->knowing = 0;
+        warp->has_lane_times = false;
+        warp->now = warp->synced = order->barrier;
+    }
+}
+
+// What the lanes know between them of their own warp, with their own accesses before `now`.
+static void times_known(const WarpOrder *warp, LaneMask lanes, Time times[WARP_SIZE])
+{
+    for (uint32_t other = 0; other < WARP_SIZE; other++)
+        times[other] = lanes >> other & 1 ? warp->now : warp->synced;
+    FOR_LANES_IN (lane, warp->has_lane_times ? lanes : 0)
+        for (uint32_t other = 0; other < WARP_SIZE; other++)
+            times[other] = MAX(times[other], warp->lane_times[lane][other]);
+}
+
+static Clock *past_of_block(const BlockOrder *order)
+{
+    Clock *past = clock_of_block(order->block, order->barrier);
+    clock_join(&past, order->common.acquired);
+    return past;
+}
+
+// What a thread knows beyond that. Its warp has just ticked.
+static Clock *past_of_thread(const BlockOrder *order, uint32_t thread)
+{
+    const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
+    Time times[WARP_SIZE];
+    times_known(warp, 1U << thread % WARP_SIZE, times);
+    Clock *past = clock_of_warp(order->block, thread / WARP_SIZE, times);
+    clock_join(&past, warp->lanes[thread % WARP_SIZE].acquired);
+    return past;
+}
+
+// --- Blocks
+
+void order_init(BlockOrder *order, Timeline *timeline, uint32_t warp_count)
+{
+    *order = (BlockOrder){.timeline = timeline, .warp_count = warp_count};
+    order->warps = must_resize(NULL, warp_count * sizeof(WarpOrder));
+    for (uint32_t i = 0; i < warp_count; i++) {
+        order->warps[i].knowing = 0;
+        if (timeline->has_clocks)
+            memset(order->warps[i].lanes, 0, sizeof order->warps[i].lanes);
+    }
+}
+
+static void forget_all(BlockOrder *order)
+{
+    for (uint32_t i = 0; i < order->warp_count; i++) {
+        FOR_LANES_IN (lane, order->warps[i].knowing)
+            knowledge_clear(&order->warps[i].lanes[lane]);
+        order->warps[i].knowing = 0;
+    }
+    knowledge_clear(&order->common);
+}
+
+void order_release(BlockOrder *order)
+{
+    forget_all(order);
+    free(order->warps);
+}
+
+void order_start_block(BlockOrder *order, uint32_t block)
+{
+    if (order->timeline->has_clocks)
+        forget_all(order);
+    atomic_store_explicit(&order->block, block, memory_order_relaxed);
+    take_run(order, TIMES_PER_OWNER);
+    order->timeline->owners[order->latest / TIMES_PER_OWNER] = block;
+    order->barrier = order->latest;
+    level_warps(order);
+}
+
+// --- Barriers
+
+void order_barrier(BlockOrder *order)
+{
+    order->barrier = next_time(order);
+    level_warps(order);
+}
+
+static void pool_knowledge(WarpOrder *warp, LaneMask lanes, Knowledge *pool)
+{
+    FOR_LANES_IN (lane, lanes & warp->knowing)
+        knowledge_join(pool, &warp->lanes[lane]);
+}
+
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *meeting)
+{
+    // Lanes mostly know the same, and then share one result.
+    Knowledge before = {0};
+    const Knowledge *after = meeting;
+    FOR_LANES_IN (lane, lanes) {
+        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        if (memcmp(own, &before, sizeof before) == 0) {
+            knowledge_clear(own);
+            knowledge_join(own, after);
+        } else {
+            knowledge_clear(&before);
+            knowledge_join(&before, own);
+            knowledge_join(own, meeting);
+            after = own;
+        }
+    }
+    knowledge_clear(&before);
+}
+
+void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
+{
+    WarpOrder *warp = &order->warps[index];
+    tick(order, warp);
+    if (lanes == ALL_LANES) {
+        warp->synced = warp->now;
+        warp->has_lane_times = false;
+    } else {
+        Time times[WARP_SIZE];
+        times_known(warp, lanes, times);
+        if (!warp->has_lane_times)
+            memset(warp->lane_times, 0, sizeof warp->lane_times);
+        warp->has_lane_times = true;
+        FOR_LANES_IN (lane, lanes)
+            memcpy(warp->lane_times[lane], times, sizeof times);
+    }
+    if (lanes & warp->knowing) {
+        Knowledge pool = {0};
+        pool_knowledge(warp, lanes, &pool);
+        FOR_LANES_IN (lane, lanes) {
+            knowledge_clear(knowledge_to_change(warp, lane));
+            knowledge_join(&warp->lanes[lane], &pool);
+        }
+        knowledge_clear(&pool);
+    }
+}
+
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *meeting)
+{
+    WarpOrder *warp = &order->warps[index];
+    tick(order, warp);
+    Time times[WARP_SIZE];
+    times_known(warp, lanes, times);
+    clock_absorb(&meeting->acquired, clock_of_warp(order->block, index, times));
+    pool_knowledge(warp, lanes, meeting);
+}
+
+// --- Fences and flags
+
+void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope)
+{
+    FOR_LANES_IN (lane, lanes) {
+        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        for (Scope within = 0; within <= scope; within++) {
+            clock_join(&own->acquired, order->common.observed[within]);
+            clock_join(&own->acquired, own->observed[within]);
+            clock_clear(&own->observed[within]);
+        }
+    }
+}
+
+void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope)
+{
+    tick(order, &order->warps[warp]);
+    Clock *block_past = past_of_block(order);
+    FOR_LANES_IN (lane, lanes) {
+        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
+        clock_join(&past, block_past);
+        for (Scope within = 0; within <= scope; within++) {
+            clock_clear(&own->released[within]); // the new past holds the old
+            clock_join(&own->released[within], past);
+        }
+        clock_clear(&past);
+    }
+    clock_clear(&block_past);
+}
+
+void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
+                     bool acquires)
+{
+    if (!signal)
+        return;
+    Knowledge *own = knowledge_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
+    FOR_EACH (entry, signal->for_blocks)
+        if (entry->block == order->block)
+            clock_join(acquires ? &own->acquired : &own->observed[SCOPE_BLOCK], entry->clock);
+    if (scope == SCOPE_DEVICE)
+        clock_join(acquires ? &own->acquired : &own->observed[SCOPE_DEVICE], signal->for_device);
+}
+
+// The part of a signal that is for this block. Those for blocks that have ended are dropped.
+static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
+{
+    for (ptrdiff_t i = arrlen(signal->for_blocks) - 1; i >= 0; i--) {
+        struct BlockSignal *entry = &signal->for_blocks[i];
+        if (entry->block == order->block)
+            return &entry->clock;
+        if (atomic_load_explicit(&entry->writer->block, memory_order_relaxed) != entry->block) {
+            clock_clear(&entry->clock);
+            arrdelswap(signal->for_blocks, i);
+        }
+    }
+    arrput(signal->for_blocks, ((struct BlockSignal){order, order->block, NULL}));
+    return &arrlast(signal->for_blocks).clock;
+}
+
+void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
+                      bool releases)
+{
+    WarpOrder *warp = &order->warps[thread / WARP_SIZE];
+    Clock *past = NULL;
+    if (releases) {
+        tick(order, warp);
+        past = past_of_thread(order, thread);
+        clock_absorb(&past, past_of_block(order));
+    }
+    for (Scope within = 0; within <= scope; within++) {
+        Clock *own = releases ? past : warp->lanes[thread % WARP_SIZE].released[within];
+        if (!own && !order->common.released[within])
+            continue;
+        if (!*signal)
+            *signal = NEW(Signal);
+        Clock **carried =
+            within == SCOPE_BLOCK ? signal_for_block(*signal, order) : &(*signal)->for_device;
+        clock_join(carried, own);
+        clock_join(carried, order->common.released[within]);
+    }
+    clock_clear(&past);
+}
+
+void signal_clear(Signal **signal)
+{
+    if (!*signal)
+        return;
+    clock_clear(&(*signal)->for_device);
+    FOR_EACH (entry, (*signal)->for_blocks)
+        clock_clear(&entry->clock);
+    arrfree((*signal)->for_blocks);
+    free(*signal);
+    *signal = NULL;
+}
+
+// --- Questions
+
+Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)
+{
+    const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
+    uint32_t block = order_block_of(order, earlier);
+    if (clock_knows(order->common.acquired, block, earlier))
+        return ORDER_FOR_BLOCK;
+    if (clock_knows(own->acquired, block, earlier))
+        return ORDER_FOR_THREAD;
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
+        if (clock_knows(own->observed[scope], block, earlier) ||
+            clock_knows(order->common.observed[scope], block, earlier))
+            return ORDER_UNFENCED;
+    return ORDER_NONE;
+}

@@ -1,0 +1,128 @@
+// What orders the accesses of a launch, as the PTX memory model has it: program order, barriers,
+// __syncwarp, and release and acquire patterns within their scopes.
+//
+// Barriers and __syncwarp need only a time for the block and one for each warp. Clocks exist only
+// in a kernel that has fences or counted barriers.
+#pragma once
+
+#include "base/base.h"
+#include "check/clock.h"
+
+#include <stdatomic.h>
+
+typedef uint32_t LaneMask;
+#define ALL_LANES UINT32_MAX
+
+// Sets `lane` to each lane of the mask, lowest first.
+#define FOR_LANES_IN(lane, mask)                                             \
+    for (uint32_t lane##_left = (mask), lane = 0;                            \
+         lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true); \
+         lane##_left &= lane##_left - 1)
+
+enum { TIMES_PER_OWNER = 16 };
+#define LAST_TIME 0xfff00000U
+
+// What the blocks of a launch share: the supply of times, and what kind of kernel it is.
+typedef struct {
+    _Atomic uint64_t next_time;
+    uint32_t *owners; // the block that holds each TIMES_PER_OWNER times
+    bool has_clocks;
+    bool has_partial_order; // clocks, or __syncwarp among some lanes only
+    bool has_block_atomics;
+} Timeline;
+
+typedef enum { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT } Scope;
+
+// Which accesses of other threads a thread knows to lie in its past.
+typedef struct {
+    Clock *acquired;
+    Clock *observed[SCOPE_COUNT]; // from flags that it read; its next fence acquires them
+    Clock *released[SCOPE_COUNT]; // by fences before now; its next flag carries them
+} Knowledge;
+
+typedef struct {
+    Time now;
+    Time synced; // all lanes know each other's accesses before this
+    bool has_lane_times;
+    Time lane_times[WARP_SIZE][WARP_SIZE]; // lane i knows lane j's before [i][j]
+    LaneMask knowing;                      // the lanes that have knowledge of their own
+    Knowledge lanes[WARP_SIZE];
+} WarpOrder;
+
+typedef struct {
+    Timeline *timeline;
+    _Atomic uint32_t block;
+    Time barrier, latest;    // every thread knows the block's accesses before `barrier`
+    Time run_start, run_end; // the times that the block is using up
+    Knowledge common;        // what all of its threads know
+    uint32_t warp_count;
+    WarpOrder *warps;
+} BlockOrder;
+
+// What the flag at one address carries to those who read it.
+typedef struct Signal Signal;
+
+void timeline_init(Timeline *timeline);
+void timeline_release(Timeline *timeline);
+
+void order_init(BlockOrder *order, Timeline *timeline, uint32_t warp_count);
+void order_release(BlockOrder *order);
+void order_start_block(BlockOrder *order, uint32_t block);
+
+// --- Synchronisation
+
+void order_barrier(BlockOrder *order);
+void order_sync_warp(BlockOrder *order, uint32_t warp, LaneMask lanes);
+
+// A barrier among some threads: each group that arrives adds to `meeting`, and each that waited
+// takes from it.
+void order_arrive(BlockOrder *order, uint32_t warp, LaneMask lanes, Knowledge *meeting);
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *meeting);
+void knowledge_clear(Knowledge *knowledge);
+
+void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
+void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
+
+// An atomic or volatile read and write of a flag. A write that is no read-modify-write first
+// clears the signal.
+void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
+                     bool acquires);
+void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
+                      bool releases);
+void signal_clear(Signal **signal);
+
+// --- Questions
+
+typedef enum {
+    ORDER_NONE,
+    ORDER_UNFENCED,   // the thread saw a flag that would order it, but has not fenced since
+    ORDER_FOR_THREAD, // it lies in this thread's past
+    ORDER_FOR_BLOCK,  // and in that of all the block's threads
+} Order;
+
+static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
+{
+    return order->timeline->owners[stamp_time(access) / TIMES_PER_OWNER];
+}
+
+Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);
+
+// How an earlier access stands to what a thread of this block does now.
+static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp earlier)
+{
+    if (order_block_of(order, earlier) == order->block) {
+        const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
+        uint32_t other = stamp_thread(earlier);
+        Time time = stamp_time(earlier);
+        if (time < order->barrier)
+            return ORDER_FOR_BLOCK;
+        if (other == thread)
+            return ORDER_FOR_THREAD;
+        if (other / WARP_SIZE == thread / WARP_SIZE &&
+            (time < warp->synced ||
+             (warp->has_lane_times &&
+              time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE])))
+            return ORDER_FOR_THREAD;
+    }
+    return order->timeline->has_clocks ? order_by_clocks(order, thread, earlier) : ORDER_NONE;
+}

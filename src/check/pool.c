@@ -1,0 +1,58 @@
+// A free list for each power of two, fed from slabs of huge pages.
+#include "check/pool.h"
+
+#include "base/base.h"
+#include "base/spin_lock.h"
+
+#include <sys/mman.h>
+
+enum { SMALLEST_CLASS = 6, CLASSES = 32, HUGE_PAGE = 2 << 20, SLAB = 32 << 20 };
+
+static struct {
+    SpinLock lock;
+    void *spare[CLASSES];
+    char *slab;
+    size_t slab_left;
+} pool;
+
+static int class_of(size_t bytes)
+{
+    return bytes <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - __builtin_clzll(bytes - 1);
+}
+
+static void *carve(size_t bytes)
+{
+    if (bytes > pool.slab_left) {
+        bool is_first = !pool.slab;
+        pool.slab_left = MAX(bytes, SLAB);
+        pool.slab = must_map(pool.slab_left);
+        // A small program is done sooner than one huge page is cleared.
+        size_t small_pages = is_first ? HUGE_PAGE / 2 : 0;
+        madvise(pool.slab + small_pages, pool.slab_left - small_pages, MADV_HUGEPAGE);
+    }
+    pool.slab += bytes;
+    pool.slab_left -= bytes;
+    return pool.slab - bytes;
+}
+
+void *pool_take(size_t bytes)
+{
+    int class = class_of(bytes);
+    spin_lock(&pool.lock);
+    void *used = pool.spare[class], *memory = used ? used : carve(1ULL << class);
+    if (used)
+        pool.spare[class] = *(void **)used;
+    spin_unlock(&pool.lock);
+    return used ? memset(memory, 0, bytes) : memory;
+}
+
+void pool_give_back(void *memory, size_t bytes)
+{
+    if (!memory)
+        return;
+    int class = class_of(bytes);
+    spin_lock(&pool.lock);
+    *(void **)memory = pool.spare[class];
+    pool.spare[class] = memory;
+    spin_unlock(&pool.lock);
+}

@@ -1,0 +1,219 @@
+// Two accesses race if they conflict (stamp.h) and nothing orders them (order.h). The rest of this
+// file decides which earlier accesses can be forgotten without changing a later verdict.
+#include "check/race.h"
+
+#include "check/crowd.h"
+
+typedef struct {
+    const BlockOrder *order;
+    Time stale;
+    const Access *access;
+    Stamp stamp;
+    Race worst;
+    bool observed; // the strong writes that are still to be judged lie behind a read in our past
+} Trial;
+
+static Order order_for(const Trial *trial, Stamp earlier)
+{
+    if (!earlier || stamp_time(earlier) < trial->stale)
+        return ORDER_FOR_BLOCK;
+    return order_of(trial->order, stamp_thread(trial->stamp), earlier);
+}
+
+static bool is_past(const Trial *trial, Stamp earlier)
+{
+    return order_for(trial, earlier) >= ORDER_FOR_THREAD;
+}
+
+static bool is_plain(Stamp stamp)
+{
+    return stamp_strength(stamp) == STRENGTH_PLAIN;
+}
+
+// --- Judging
+
+static Conflict conflict_with(const Trial *trial, Stamp earlier, Order order)
+{
+    if (order >= ORDER_FOR_THREAD)
+        return CONFLICT_NONE;
+    bool same_block = order_block_of(trial->order, earlier) == trial->order->block;
+    Conflict conflict =
+        conflict_between(stamp_strength(earlier), stamp_strength(trial->stamp), same_block);
+    if (conflict == CONFLICT_NONE)
+        return conflict;
+    if (order == ORDER_UNFENCED)
+        return CONFLICT_UNFENCED;
+    if (!stamp_writes(earlier) || !stamp_writes(trial->stamp))
+        return conflict;
+    if (trial->access->updates)
+        return CONFLICT_RACE;
+    bool are_stores = MAX(stamp_strength(earlier), stamp_strength(trial->stamp)) < STRENGTH_POLL;
+    return are_stores && trial->access->unchanged ? CONFLICT_SAME_VALUE : conflict;
+}
+
+static Conflict judge(Trial *trial, Stamp earlier, Order order)
+{
+    Conflict conflict = conflict_with(trial, earlier, order);
+    if (conflict > trial->worst.conflict)
+        trial->worst = (Race){conflict, earlier};
+    return conflict;
+}
+
+// Newest first, up to the first conflict. Returns the weakest order among those that count.
+static Order judge_all(Trial *trial, const Stamp *stamps, Side side)
+{
+    Order weakest = ORDER_FOR_BLOCK;
+    for (ptrdiff_t i = arrlen(stamps) - 1; i >= 0; i--) {
+        Order order = order_for(trial, stamps[i]);
+        bool is_observer = side == SIDE_WRITES && !stamp_writes(stamps[i]);
+        if (is_observer && order < ORDER_FOR_THREAD)
+            continue;
+        weakest = MIN(weakest, order);
+        trial->observed |= is_observer;
+        if (is_observer || judge(trial, stamps[i], order) > CONFLICT_VOLATILE)
+            break;
+    }
+    return weakest;
+}
+
+static bool could_conflict(uint32_t strengths, Strength strength)
+{
+    for (Strength other = STRENGTH_VOLATILE; other < STRENGTH_COUNT; other++)
+        if (strengths >> other & 1 && conflict_between(other, strength, false))
+            return true;
+    return false;
+}
+
+// Returns whether all of the crowd is known to lie in the past.
+static bool judge_crowd(Trial *trial, Crowd *crowd, Side side)
+{
+    // Thousands of threads may each read what thousands added to. One look serves a whole block.
+    Time *memo = &crowd->known_at[trial->order->block % CROWD_MEMOS];
+    if (*memo == trial->order->barrier)
+        return true;
+    Order weakest = judge_all(trial, crowd->plain, side);
+    if (crowd->strong && !could_conflict(crowd->strengths, stamp_strength(trial->stamp)))
+        return false;
+    Order strong = judge_all(trial, crowd->strong, side);
+    if (MIN(weakest, strong) == ORDER_FOR_BLOCK)
+        *memo = trial->order->barrier;
+    return MIN(weakest, strong) >= ORDER_FOR_THREAD;
+}
+
+static void judge_side(Trial *trial, Witnesses *witnesses, Side side)
+{
+    Crowd *crowd = stamp_crowd(witnesses->second);
+    if (!crowd) {
+        judge(trial, witnesses->first, order_for(trial, witnesses->first));
+        judge(trial, witnesses->second, order_for(trial, witnesses->second));
+    } else if (judge_crowd(trial, crowd, side) && stamp_writes(trial->stamp) &&
+               (is_plain(trial->stamp) || trial->observed)) {
+        // Whatever races with one of them races with this write.
+        if (!is_plain(trial->stamp) && crowd->plain) {
+            arrfree(crowd->strong);
+            return;
+        }
+        crowd_free(crowd);
+        witnesses->second = 0;
+    }
+}
+
+// --- Remembering
+
+static Crowd *gather(const Trial *trial, Witnesses *witnesses)
+{
+    Crowd *crowd = stamp_crowd(witnesses->second);
+    if (crowd)
+        return crowd;
+    crowd = NEW(Crowd);
+    if (witnesses->second)
+        crowd_add(crowd, trial->order, trial->stale, witnesses->second);
+    if (witnesses->first)
+        crowd_add(crowd, trial->order, trial->stale, witnesses->first);
+    *witnesses = (Witnesses){0, crowd_stamp(crowd)};
+    return crowd;
+}
+
+// Whether whatever races with the earlier access would also race with the new one.
+static bool stands_for(const Trial *trial, Stamp earlier)
+{
+    if (!earlier || stamp_time(earlier) < trial->stale)
+        return true;
+    bool is_alike = stamp_strength(earlier) == stamp_strength(trial->stamp);
+    if (is_alike && trial->access->observes && stamp_writes(trial->stamp) &&
+        !trial->order->timeline->has_block_atomics)
+        return true;
+    return (is_alike || is_plain(trial->stamp)) && is_past(trial, earlier);
+}
+
+// How wide a barrier it takes to order two threads.
+static int distance(const BlockOrder *order, Stamp a, Stamp b)
+{
+    if (order_block_of(order, a) != order_block_of(order, b))
+        return 2;
+    return stamp_thread(a) / WARP_SIZE != stamp_thread(b) / WARP_SIZE;
+}
+
+// With only whole barriers, whoever is ordered after the two accesses that lie furthest apart is
+// ordered after all.
+static void keep_furthest(const Trial *trial, Witnesses *witnesses)
+{
+    int apart = distance(trial->order, witnesses->first, witnesses->second);
+    if (distance(trial->order, trial->stamp, witnesses->second) > apart)
+        witnesses->first = trial->stamp;
+}
+
+static void remember(const Trial *trial, Witnesses *witnesses)
+{
+    Stamp stamp = trial->stamp;
+    if (!stamp_crowd(witnesses->second)) {
+        Stamp newer = stands_for(trial, witnesses->first) ? 0 : witnesses->first;
+        Stamp older = stands_for(trial, witnesses->second) ? 0 : witnesses->second;
+        if (!newer || !older) {
+            *witnesses = (Witnesses){stamp, newer | older};
+            return;
+        }
+        if (!trial->order->timeline->has_partial_order &&
+            stamp_strength(newer) == stamp_strength(stamp) &&
+            stamp_strength(older) == stamp_strength(stamp)) {
+            keep_furthest(trial, witnesses);
+            return;
+        }
+    }
+    crowd_add(gather(trial, witnesses), trial->order, trial->stale, stamp);
+}
+
+static bool needs_observer(const Trial *trial, Stamp write)
+{
+    return stamp_crowd(write) ||
+           (!is_plain(write) && write != trial->stamp && !is_past(trial, write));
+}
+
+static void remember_observation(const Trial *trial, Witnesses *writes)
+{
+    if (!needs_observer(trial, writes->first) && !needs_observer(trial, writes->second))
+        return;
+    Crowd *crowd = gather(trial, writes);
+    // A chain of like atomics, each of which saw the one before, needs only its end.
+    if (stamp_writes(trial->stamp) && !trial->order->timeline->has_block_atomics &&
+        !(crowd->strengths >> STRENGTH_VOLATILE & 1) && arrlen(crowd->strong) > 1)
+        arrdeln(crowd->strong, 0, arrlen(crowd->strong) - 1);
+    else
+        crowd_add(crowd, trial->order, trial->stale, trial->stamp & ~(Stamp)STAMP_WRITES);
+}
+
+Race race_judge(Witnesses cell[SIDE_COUNT], const BlockOrder *order, Time stale,
+                const Access *access)
+{
+    Trial trial = {order, stale, access, .stamp = access->stamp};
+    Side side = stamp_writes(access->stamp) ? SIDE_WRITES : SIDE_READS;
+    judge_side(&trial, &cell[SIDE_WRITES], SIDE_WRITES);
+    trial.observed = false;
+    if (side == SIDE_WRITES)
+        judge_side(&trial, &cell[SIDE_READS], SIDE_READS);
+
+    remember(&trial, &cell[side]);
+    if (access->observes)
+        remember_observation(&trial, &cell[SIDE_WRITES]);
+    return trial.worst;
+}

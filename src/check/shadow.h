@@ -1,0 +1,48 @@
+// The earlier accesses to a stretch of memory, and the race rule that judges each new one.
+//
+// A cell covers as many bytes as the smallest access so far. It holds two reads and two writes,
+// which decide every race in a kernel that has only barriers. Where a third would be lost that
+// might matter, the second gives way to a crowd, which holds any number.
+//
+// The caller keeps two threads from using one shadow at once.
+#pragma once
+
+#include "check/order.h"
+
+typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
+
+typedef struct {
+    uint32_t size;  // in bytes
+    uint8_t grain;  // log2 of the bytes that a cell covers
+    bool is_shared; // used by one block after another, and never cleared
+    uint32_t crowds;
+    Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
+    Signal **signals;                              // one for each word; likewise
+} Shadow;
+
+typedef struct {
+    Stamp stamp;
+    uint32_t offset, size;
+    bool unchanged; // a write that left the value as it was
+    bool updates;   // a volatile write to what the thread has just read
+    bool observes;  // an atomic or polled read whose value is used
+} Access;
+
+typedef struct {
+    Conflict conflict;
+    Stamp earlier;
+} Race;
+
+void shadow_init(Shadow *shadow, uint32_t size, bool is_shared);
+void shadow_release(Shadow *shadow);
+
+// Judges an access and remembers it. Returns the worst conflict that it has.
+Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access);
+
+// The signal of the word at `offset`, emptied if the last write to it was a plain one.
+Signal **shadow_signal(Shadow *shadow, uint32_t offset);
+
+// The common case of shadow_access, for a warp's plain accesses of `size` bytes at `offsets`.
+// `stamp` is that of lane 0. Returns the lanes that it leaves to shadow_access.
+LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
+                            const uint32_t offsets[WARP_SIZE], LaneMask lanes);

@@ -1,0 +1,146 @@
+// The command: build the program if it is a .cu file, run it with warpcheck's library in place of
+// CUDA, then report what came through the channel and choose the exit status.
+#include "cli/child.h"
+#include "cli/fail.h"
+#include "cli/nvcc.h"
+#include "cli/options.h"
+#include "cli/preload.h"
+#include "cli/scratch.h"
+#include "report/phrase.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STATUS_ERROR_FOUND = 1 };
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void check_target(const Options *options)
+{
+    const char *target = options->command[0];
+    bool is_cuda = ends_with(target, ".cu");
+    if (!is_cuda && (options->optimize || options->nvcc_flags))
+        fail("--optimize and --nvcc are for building a .cu file, and %s is not one. Leave them "
+             "out, or name the .cu file.",
+             target);
+    if (!is_cuda && !ends_with(target, ".py"))
+        return;
+    if (access(target, R_OK) != 0)
+        fail("cannot read %s: %m. Check its name and the working directory.", target);
+    if (is_folder(target))
+        fail("%s is a folder. Name the source file itself.", target);
+}
+
+// Before the run, so that a bad path wastes no time and an old report cannot pass for a new one.
+static FILE *open_json(const Options *options)
+{
+    const char *path = options->json_path;
+    if (!path)
+        return NULL;
+    if (ends_with(path, ".cu") || ends_with(path, ".py"))
+        fail("--json would overwrite the source file %s. Write it as --json=report.json.", path);
+    FILE *file = fopen(path, "we");
+    if (!file)
+        fail("cannot write %s: %m. Give --json a file in a folder that you can write.", path);
+    return file;
+}
+
+static char **program_words(const Options *options, const char *folder)
+{
+    char **words = NULL, *target = options->command[0];
+    if (ends_with(target, ".py"))
+        arrput(words, "python");
+    arrput(words, ends_with(target, ".cu") ? nvcc_build(options, folder) : target);
+    for (char **argument = options->command + 1; *argument; argument++)
+        arrput(words, *argument);
+    arrput(words, NULL);
+    return words;
+}
+
+static const char *way_to_start(const char *program, const char *target, int error)
+{
+    bool is_bare = !strchr(program, '/'), exists = access(program, F_OK) == 0;
+    if (ends_with(target, ".py"))
+        return phrase("Name the interpreter, as in: warpcheck python3 %s", target);
+    if (ends_with(target, ".cu"))
+        return "Set TMPDIR to a folder where programs may run.";
+    if (is_folder(program))
+        return "It is a folder: name a program or a .cu file.";
+    if (error == ENOENT && is_bare && exists)
+        return phrase("For the file in this folder, write ./%s", program);
+    if (error == ENOENT && !exists)
+        return is_bare ? "Check its name and PATH." : "Check its name and the working directory.";
+    if (error == EACCES)
+        return "It is not executable: use chmod +x if it is a program, or name a .cu or .py file.";
+    return "Name a program built for this machine, a script with a valid #! line, or a .cu file.";
+}
+
+static ChildEnd run_program(const Options *options, Child *program)
+{
+    ChildEnd end = child_run(program);
+    if (end.start_error)
+        fail("cannot run %s: %s. %s", program->words[0], strerror(end.start_error),
+             way_to_start(program->words[0], options->command[0], end.start_error));
+    arrfree(program->words);
+    arrfree(program->variables);
+    return end;
+}
+
+static bool wants_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "";
+    return isatty(STDERR_FILENO) && !*no_colour && strcmp(terminal, "dumb") != 0;
+}
+
+static int exit_status(const Report *report, int program_status)
+{
+    if (report_count(report, SEVERITY_ERROR))
+        return STATUS_ERROR_FOUND;
+    return report->complete ? program_status : STATUS_NOT_CHECKED;
+}
+
+int main(int argc, char **argv)
+{
+    Options options = options_parse(argc, argv);
+    check_target(&options);
+    FILE *json = open_json(&options);
+
+    child_hold_signals();
+    const char *folder = scratch_create();
+    Tally *tally = channel_create(folder, options.settings);
+    if (!tally)
+        fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
+    Child program = {.variables = preload_variables(folder), .interrupted = &tally->interrupted};
+    program.words = program_words(&options, folder);
+
+    double start = seconds_now();
+    ChildEnd end = run_program(&options, &program);
+    RunFacts run = {
+        .seconds = seconds_now() - start,
+        .signal = end.signal,
+        .interrupted = end.interrupted,
+    };
+
+    Report report = report_build(channel_collect(folder), tally, run);
+    report_write_text(&report, stderr, wants_colour());
+    if (json && !(report_write_json(&report, json) && fclose(json) == 0)) {
+        fprintf(stderr, "warpcheck: cannot write %s: %s. Make room, or name another file.\n",
+                phrase_printable(options.json_path), strerror(errno));
+        report.complete = false;
+    }
+    return exit_status(&report, end.status);
+}

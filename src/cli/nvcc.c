@@ -1,0 +1,98 @@
+// Finds nvcc and chooses its flags. The user's flags come last, so that they win.
+#include "cli/nvcc.h"
+
+#include "cli/child.h"
+#include "cli/fail.h"
+#include "report/phrase.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+static const char *const debug_flags[] = {"-g", "-G", NULL};
+
+// A call that the host compiler turns into a jump, or merges with its twin, loses its line.
+static const char *const optimize_flags[] = {
+    "-g", "-O3", "-lineinfo", "-Xcompiler=-fno-optimize-sibling-calls", NULL,
+};
+
+static const char *const architecture_flags[] = {
+    "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code",
+};
+
+// The folders that may hold nvcc, best first, as PATH would list them.
+static const char *search_path(void)
+{
+    static const char *const toolkit_variables[] = {"CUDA_HOME", "CUDA_PATH"};
+    const char *path = getenv("PATH") ?: "";
+    for (size_t i = 0; i < COUNT_OF(toolkit_variables); i++) {
+        const char *toolkit = getenv(toolkit_variables[i]);
+        if (toolkit && *toolkit)
+            path = phrase("%s:%s/bin", path, toolkit);
+    }
+    return phrase("%s:%s/bin", path, WARPCHECK_CUDA_ROOT);
+}
+
+static char *find_nvcc(void)
+{
+    char *rest = phrase("%s", search_path());
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        char *nvcc = phrase("%s/nvcc", folder);
+        if (*folder && access(nvcc, X_OK) == 0)
+            return nvcc;
+    }
+    fail("a .cu file needs nvcc, which is not in PATH, CUDA_HOME or %s. Install the CUDA toolkit, "
+         "or set CUDA_HOME to the folder that holds bin/nvcc.",
+         WARPCHECK_CUDA_ROOT);
+}
+
+static bool names_architecture(char **flags)
+{
+    FOR_EACH (flag, flags)
+        for (size_t i = 0; i < COUNT_OF(architecture_flags); i++)
+            if (starts_with(*flag, architecture_flags[i]))
+                return true;
+    return false;
+}
+
+static char **command_line(const Options *options, char *nvcc, char *program)
+{
+    char **words = NULL;
+    arrput(words, nvcc);
+    for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
+        arrput(words, (char *)*flag);
+    if (!names_architecture(options->nvcc_flags))
+        arrput(words, "-arch=compute_80"); // PTX alone: machine code would never run
+    arrput(words, phrase("--output-file=%s", program));
+    arrput(words, options->command[0]);
+    FOR_EACH (flag, options->nvcc_flags)
+        arrput(words, *flag);
+    // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
+    arrput(words, phrase("-L%s/../lib", dirname(phrase("%s", nvcc))));
+    arrput(words, NULL);
+    return words;
+}
+
+char *nvcc_build(const Options *options, const char *folder)
+{
+    const char *source = options->command[0];
+    char *nvcc = find_nvcc(), *program = phrase("%s/program", folder);
+    Child build = {.words = command_line(options, nvcc, program), .is_tool = true};
+    arrput(build.variables, phrase("TMPDIR=%s", folder));
+    ChildEnd end = child_run(&build);
+    arrfree(build.words);
+    arrfree(build.variables);
+
+    if (end.start_error)
+        fail("cannot run %s: %s. Put a working nvcc first in PATH.", nvcc,
+             strerror(end.start_error));
+    if (end.interrupted)
+        fail("interrupted while building %s, so nothing was checked.", source);
+    if (end.status)
+        fail("nvcc could not build %s. Mend the errors above; if it needs more flags or sources, "
+             "give them with --nvcc=FLAGS.",
+             source);
+    if (access(program, X_OK) != 0)
+        fail("nvcc made no program from %s. Take flags such as -c, -ptx and -o out of --nvcc.",
+             source);
+    return program;
+}

@@ -1,0 +1,15 @@
+// The command line. Options end at the first word that is not one: the rest is the program's.
+#pragma once
+
+#include "finding/channel.h"
+
+typedef struct {
+    Settings settings;
+    bool optimize;
+    char **nvcc_flags;     // stb_ds array of words
+    const char *json_path; // or NULL
+    char **command;        // the program or source file, then its arguments; ends with NULL
+} Options;
+
+// Does not return after --help, --version or bad usage.
+Options options_parse(int argc, char **argv);

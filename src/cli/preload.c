@@ -1,0 +1,71 @@
+// The library lies in <prefix>/lib/warpcheck/<level>, once for each level of vector instructions,
+// and the command in <prefix>/bin. So an installation can be moved as a whole.
+#include "cli/preload.h"
+
+#include "cli/fail.h"
+#include "finding/channel.h"
+#include "report/phrase.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+#define LIBRARY "libcuda.so.1"
+
+static const char *levels_folder(void)
+{
+    char *command = realpath("/proc/self/exe", NULL);
+    if (!command)
+        fail("cannot tell where warpcheck is installed: /proc/self/exe: %m. Mount /proc.");
+    const char *folder = phrase("%s/lib/warpcheck", dirname(dirname(command)));
+    free(command);
+    return folder;
+}
+
+static bool has_library(const char *folder, const char *level)
+{
+    return access(phrase("%s/%s/" LIBRARY, folder, level), R_OK) == 0;
+}
+
+static const char *choose_level(const char *folder)
+{
+    bool has_v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                  __builtin_cpu_supports("bmi2");
+    bool has_v4 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    const struct {
+        const char *name;
+        bool supported;
+    } levels[] = {{"x86-64-v4", has_v4}, {"x86-64-v3", has_v3}, {"x86-64", true}};
+
+    const char *wanted = getenv("WARPCHECK_LEVEL") ?: "";
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        if (levels[i].supported && (!*wanted || strcmp(wanted, levels[i].name) == 0) &&
+            has_library(folder, levels[i].name))
+            return levels[i].name;
+    if (*wanted)
+        fail("WARPCHECK_LEVEL=%s names no level in %s that this processor can run. Unset it.",
+             wanted, folder);
+    fail("%s holds no " LIBRARY " for this processor. Build or install warpcheck again.", folder);
+}
+
+static char *joined(const char *name, const char *first, const char *second)
+{
+    return phrase("%s=%s%s%s", name, first, *first && *second ? ":" : "", second);
+}
+
+char **preload_variables(const char *channel_folder)
+{
+    const char *levels = levels_folder();
+    const char *folder = phrase("%s/%s", levels, choose_level(levels));
+    if (strpbrk(folder, ":;"))
+        fail("the loader cannot use %s, because of its ':' or ';'. Move warpcheck elsewhere.",
+             folder);
+
+    char **variables = NULL;
+    // By bare name, because LD_PRELOAD cannot hold a path with spaces. It goes last, because a
+    // sanitizer's runtime insists on being first.
+    arrput(variables, joined("LD_PRELOAD", getenv("LD_PRELOAD") ?: "", LIBRARY));
+    arrput(variables, joined("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH") ?: ""));
+    arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
+    return variables;
+}

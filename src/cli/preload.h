@@ -1,0 +1,5 @@
+// The environment that puts warpcheck's library between a program and CUDA.
+#pragma once
+
+// The variables to set, as an stb_ds array of NAME=VALUE. Does not return if there is no library.
+char **preload_variables(const char *channel_folder);

@@ -1,0 +1,40 @@
+// Makes the private folder under TMPDIR, and removes it with all that it holds.
+#include "cli/scratch.h"
+
+#include "base/base.h"
+#include "cli/fail.h"
+
+#include <ftw.h>
+#include <stdio.h>
+
+enum { OPEN_FOLDERS = 16 };
+
+static char *folder;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+static void remove_folder(void)
+{
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_create(void)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = P_tmpdir;
+    char *pattern = must_format("%s/warpcheck-XXXXXX", parent);
+    // Absolute, because the program may change its working directory.
+    folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+    if (!folder)
+        fail("cannot make a temporary folder in %s: %m. Set TMPDIR to a folder that you can write.",
+             parent);
+    free(pattern);
+    atexit(remove_folder);
+    return folder;
+}

@@ -1,0 +1,318 @@
+// Finds the name and the element type of a finding's memory. A variable has its own name. An
+// allocation takes the name of the kernel parameter that points into it, except within a device
+// function, where the name on the line is the one that the reader sees.
+#include "report/array.h"
+
+#include "report/phrase.h"
+#include "report/symbols.h"
+
+static const struct {
+    const char *unnamed;
+    const char *where; // follows the type in a note
+} memory_words[] = {
+    [MEMORY_NONE] = {"the memory", ""},
+    [MEMORY_DEVICE] = {"the allocation", ""},
+    [MEMORY_MANAGED] = {"the managed allocation", ""},
+    [MEMORY_PINNED] = {"the pinned allocation", ""},
+    [MEMORY_REGISTERED] = {"the registered memory", ""},
+    [MEMORY_VARIABLE] = {"the device variable", " in global memory"},
+    [MEMORY_CONSTANT] = {"the constant variable", " in constant memory"},
+    [MEMORY_HEAP] = {"the allocation", " on the device's heap"},
+    [MEMORY_SHARED] = {"the shared array", " in shared memory"},
+    [MEMORY_DYNAMIC_SHARED] = {"dynamic shared memory", " in dynamic shared memory"},
+    [MEMORY_LOCAL] = {"a local variable", ""},
+    [MEMORY_PARAMETERS] = {"a parameter of the kernel", ""},
+};
+
+static bool is_variable(MemoryKind kind)
+{
+    return kind == MEMORY_VARIABLE || kind == MEMORY_CONSTANT || kind == MEMORY_SHARED ||
+           kind == MEMORY_DYNAMIC_SHARED;
+}
+
+static bool is_allocation(MemoryKind kind)
+{
+    return kind != MEMORY_NONE && kind != MEMORY_LOCAL && kind != MEMORY_PARAMETERS &&
+           !is_variable(kind);
+}
+
+static bool points_into(const Finding *record, int32_t parameter)
+{
+    if (parameter < 0 ||
+        parameter >= (int32_t)MIN(record->launch.argument_count, FINDING_MAX_ARGUMENTS))
+        return false;
+    Argument argument = record->launch.arguments[parameter];
+    return argument.size == sizeof(void *) && is_allocation(record->memory.kind) &&
+           argument.value - record->memory.address < MAX(record->memory.size, 1);
+}
+
+static bool is_on_line(const Spot *spot, const char *name)
+{
+    return name && span_find(source_line_tokens(spot->at), name);
+}
+
+static bool could_be_access(const Mention *mention, const Spot *spot)
+{
+    if (spot->library || spot->role == ROLE_ATOMIC)
+        return mention->is_address;
+    if (spot->role == ROLE_WRITE)
+        return mention->assignment != NULL;
+    return !mention->is_address && strcmp(mention->assignment ?: "", "=") != 0;
+}
+
+Mention array_mention(const Array *array, const Spot *spot)
+{
+    if (!array->is_named)
+        return (Mention){0};
+    Mention *mentions = statement_mentions(source_line_tokens(spot->at), array->name);
+    Mention best = mentions ? mentions[0] : (Mention){0};
+    for (ptrdiff_t i = arrlen(mentions) - 1; i >= 0; i--)
+        if (could_be_access(&mentions[i], spot))
+            best = mentions[i];
+    arrfree(mentions);
+    return best;
+}
+
+// Several arguments may point into one allocation. The one that the line uses so is the best.
+static int32_t guess_parameter(const Incident *incident, const Spot *spot)
+{
+    int32_t best = NO_PARAMETER;
+    int best_fit = -1;
+    for (int32_t i = 0; i < FINDING_MAX_ARGUMENTS; i++) {
+        if (!points_into(incident->record, i))
+            continue;
+        const char *name = declaration_of_parameter(incident->kernel, i).name;
+        Mention mention = array_mention(&(Array){.name = name, .is_named = name != NULL}, spot);
+        int fit = mention.name ? 1 + could_be_access(&mention, spot) : 0;
+        if (fit > best_fit) {
+            best = i;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+static int32_t find_parameter(const Incident *incident, const Spot *spot)
+{
+    int32_t traced = incident->kind == KIND_UNINITIALIZED_COPY
+                         ? incident->record->facts.gaps.parameter
+                         : spot->place->parameter;
+    return traced != NO_PARAMETER ? traced : guess_parameter(incident, spot);
+}
+
+// Whether a name so declared can stand for memory of that kind.
+static bool can_name(Declaration declared, MemoryKind kind)
+{
+    if (kind == MEMORY_LOCAL)
+        return declared.rank > 0 && !declared.is_static;
+    return declared.pointers > 0;
+}
+
+// The one indexed name on the line that fits the access.
+static Declaration indexed_on_line(const Spot *spot, MemoryKind kind)
+{
+    Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
+    Declaration found = {0};
+    bool is_ambiguous = false;
+    FOR_EACH (mention, mentions) {
+        if (!(mention->is_element || mention->is_address) || !could_be_access(mention, spot))
+            continue;
+        Declaration declared = declaration_find(spot->at, mention->name);
+        if (!can_name(declared, kind))
+            continue;
+        is_ambiguous |= found.name && strcmp(found.name, declared.name) != 0;
+        found = declared;
+    }
+    arrfree(mentions);
+    return is_ambiguous ? (Declaration){0} : found;
+}
+
+static Declaration declared_variable(const Incident *incident, const Spot *spot)
+{
+    const char *name = symbols_plain_name(incident_text(incident, incident->record->memory.name));
+    Declaration declared = declaration_find(spot->at, name);
+    FOR_EACH (caller, spot->callers)
+        if (!declared.is_static)
+            declared = declaration_find(*caller, name);
+    if (!name ||
+        (!is_on_line(spot, name) && incident->record->memory.kind == MEMORY_DYNAMIC_SHARED)) {
+        // Dynamic shared memory is often carved up by pointers of other types.
+        Declaration pointer = indexed_on_line(spot, incident->record->memory.kind);
+        declared.type = pointer.type && declared.type && strcmp(pointer.type, declared.type) == 0
+                            ? declared.type
+                            : NULL;
+    }
+    declared.name = name;
+    return declared;
+}
+
+static Declaration declared_pointer(const Incident *incident, const Spot *spot, const Array *array)
+{
+    Declaration parameter = {0};
+    if (array->parameter != NO_PARAMETER)
+        parameter = declaration_of_parameter(incident->kernel, array->parameter);
+    if (!parameter.pointers && !parameter.rank)
+        parameter = (Declaration){0}; // a struct, which holds the pointer
+
+    if (!spot->on_host &&
+        (!parameter.name || (spot->callers && !is_on_line(spot, parameter.name)))) {
+        Declaration indexed = indexed_on_line(spot, incident->record->memory.kind);
+        if (indexed.name)
+            return indexed;
+    }
+    if (parameter.name && !(spot->on_host && array->host_name))
+        return parameter;
+
+    Declaration host = {0};
+    if (array->host_name)
+        host = declaration_find(incident->allocation->at, array->host_name);
+    host.name = array->host_name;
+    host.type = host.type ?: parameter.type;
+    return host;
+}
+
+static const char *host_variable(const Spot *allocation)
+{
+    if (!allocation || !allocation->on_host || !allocation->operation)
+        return NULL;
+    return statement_variable(statement_argument(allocation->at, allocation->operation, 0));
+}
+
+static uint64_t element_size(const Incident *incident, const Spot *spot, const Array *array)
+{
+    uint32_t stride = incident->kind == KIND_UNINITIALIZED_COPY
+                          ? incident->record->facts.gaps.stride
+                          : spot->place->stride;
+    uint32_t size = declaration_type_size(array->type) ?: stride;
+    if (size || spot->on_host)
+        return size;
+    // The size of an access to a struct is only that of a member.
+    Mention mention = array_mention(array, spot);
+    bool is_whole = mention.name && !span_find(mention.whole, ". ->") && !spot->library;
+    return is_whole || !array->type || spot->role == ROLE_ATOMIC ? spot->place->size : 0;
+}
+
+// Keeps the declared dimensions only if they account for the array's size exactly.
+static void find_extents(Array *array, const Declaration *declared)
+{
+    uint64_t product = 1;
+    for (uint32_t i = 0; i < declared->rank; i++) {
+        array->extents[i] = declaration_evaluate(declared->extents[i]);
+        product *= array->extents[i];
+    }
+    if (declared->rank == 2 && !product &&
+        strcmp(span_text(declared->extents[0]) ?: "", span_text(declared->extents[1]) ?: "") == 0) {
+        uint64_t side = 1; // of a square whose side is a template's parameter
+        while (side * side < array->length)
+            side++;
+        array->extents[0] = array->extents[1] = (int64_t)side;
+        product = side * side;
+    }
+    array->rank = declared->rank > 1 && product && product == array->length ? declared->rank : 0;
+}
+
+Array array_at(const Incident *incident, const Spot *spot)
+{
+    const Finding *record = incident->record;
+    const MemoryFacts *memory = &record->memory;
+    Array array = {.parameter = NO_PARAMETER, .host_name = host_variable(incident->allocation)};
+    Declaration declared;
+    if (is_variable(memory->kind)) {
+        declared = declared_variable(incident, spot);
+        array.is_scalar = declared.line && !declared.rank;
+    } else {
+        array.parameter = find_parameter(incident, spot);
+        declared = declared_pointer(incident, spot, &array);
+    }
+    array.is_named = declared.name != NULL;
+    array.name = declared.name ?: memory_words[memory->kind].unnamed;
+    bool holds_pointers = declared.pointers > !is_variable(memory->kind);
+    array.type = declared.type && holds_pointers ? phrase("%s *", declared.type) : declared.type;
+    array.element_size = element_size(incident, spot, &array);
+
+    if (array.is_named && !spot->on_host && points_into(record, array.parameter))
+        array.start = (int64_t)(record->launch.arguments[array.parameter].value - memory->address);
+    array.length = (memory->size - array.start) / MAX(array.element_size, 1);
+    find_extents(&array, &declared);
+    return array;
+}
+
+int64_t array_index(const Array *array, int64_t offset)
+{
+    int64_t size = (int64_t)MAX(array->element_size, 1), distance = offset - array->start;
+    return distance / size - (distance % size < 0);
+}
+
+const char *array_element(const Array *array, int64_t offset)
+{
+    int64_t index = array_index(array, offset);
+    if (array->is_scalar && (index == 0 || !array->element_size))
+        return array->name;
+    if (!array->is_named || !array->element_size)
+        return phrase("%s %" PRId64 " of %s", array->element_size ? "element" : "byte", index,
+                      array->name);
+    const char *inner = "";
+    for (uint32_t i = array->rank; i > 1; i--) {
+        inner = phrase("[%" PRId64 "]%s", index % array->extents[i - 1], inner);
+        index /= array->extents[i - 1];
+    }
+    return phrase("%s[%" PRId64 "]%s", array->name, index, inner);
+}
+
+const char *array_count(const Array *array, uint64_t count)
+{
+    return phrase_count(count, array->element_size ? "element" : "byte");
+}
+
+const char *array_sizeof(const Array *array)
+{
+    if (array->type)
+        return phrase("sizeof(%s)", array->type);
+    return array->is_named ? phrase("sizeof(*%s)", array->name) : "sizeof(element)";
+}
+
+static const char *shape_text(const Array *array, uint64_t bytes)
+{
+    if (array->type && array->is_scalar)
+        return phrase("one %s", array->type);
+    if (!array->type || !array->element_size || bytes % array->element_size)
+        return phrase("%s long", phrase_bytes(bytes));
+    const char *text = array->type;
+    for (uint32_t i = 0; i < array->rank; i++)
+        text = phrase("%s[%" PRId64 "]", text, array->extents[i]);
+    return array->rank ? text : phrase("%s[%" PRIu64 "]", text, array->length);
+}
+
+const char *array_note(const Incident *incident, const Array *array)
+{
+    const MemoryFacts *memory = &incident->record->memory;
+    if (!is_allocation(memory->kind) && !is_variable(memory->kind))
+        return NULL;
+    const char *note =
+        phrase("%s is %s%s", array->name, shape_text(array, memory->size - array->start),
+               memory_words[memory->kind].where);
+    if (array->start)
+        note = phrase("%s, %s into its allocation", note, phrase_bytes(array->start));
+    if (memory->pitch)
+        note = phrase("%s, in rows of %s that lie %" PRIu64 " apart", note,
+                      phrase_bytes(memory->width), memory->pitch);
+
+    const Spot *made = incident->allocation;
+    if (!made || is_variable(memory->kind))
+        return note;
+    const char *call = made->operation ?: "malloc";
+    if (array->host_name && strcmp(array->host_name, array->name) != 0)
+        call = phrase("%s of %s", call, array->host_name);
+    return phrase("%s, from %s %s", note, call, point_from(made->at, (Point){0}));
+}
+
+Span array_size_argument(const Incident *incident)
+{
+    const Spot *made = incident->allocation;
+    if (!made)
+        return (Span){0};
+    if (!made->on_host)
+        return statement_argument(made->at, "malloc", 0);
+    return statement_argument(made->at, made->operation ?: "",
+                              incident->record->memory.pitch ? 2 : 1);
+}

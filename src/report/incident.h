@@ -1,0 +1,53 @@
+// An incident is a finding record whose places have been looked up in the user's code. After
+// merging, it stands for one mistake and carries the other records of that mistake.
+#pragma once
+
+#include "finding/finding.h"
+#include "report/point.h"
+
+// A place of the record, as the user knows it.
+typedef struct {
+    const Place *place;
+    Role role;
+    Point at;              // the innermost frame in the user's code, else the innermost of all
+    Point *callers;        // stb_ds array: the user's frames beyond that one
+    const char *library;   // the library function that `at` called, if the place lies within one
+    const char *operation; // the host's call or kernel, or a waiting instruction; else NULL
+    bool on_host;
+    bool in_library; // no frame is the user's
+} Spot;
+
+typedef struct Incident {
+    const Finding *record;
+    Kind kind;
+    uint64_t count;
+    Point kernel; // where the launched kernel's definition begins
+    Spot *spots;  // stb_ds array, in the record's order
+
+    // Where it went wrong: the first spot that is no launch, allocation or free. Never NULL.
+    const Spot *subject;
+    const Spot *partner;             // the second access, if the record has two; else NULL
+    const Spot *launch, *allocation; // or NULL
+
+    struct Incident *merged; // stb_ds array: the others of the same mistake, in a fixed order
+} Incident;
+
+Incident incident_resolve(const Finding *record, uint64_t count);
+
+// The first spot with that role, or NULL.
+const Spot *incident_spot(const Incident *incident, Role role);
+
+// A string of the record, as UTF-8; NULL if it is empty.
+const char *incident_text(const Incident *incident, Text text);
+
+static inline bool spot_is_access(const Spot *spot)
+{
+    return spot->role == ROLE_READ || spot->role == ROLE_WRITE || spot->role == ROLE_ATOMIC;
+}
+
+// How far apart the two threads of a race are.
+typedef enum { APART_BLOCKS, APART_WARPS, APART_LANES } Apart;
+Apart incident_apart(const Incident *race);
+
+uint64_t incident_block_threads(const Incident *incident);
+uint64_t incident_grid_blocks(const Incident *incident);

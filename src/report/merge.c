@@ -1,0 +1,230 @@
+// Checks send a record for each pair of instructions, in each process, so one mistake arrives as
+// many. Two rules sort them out: is_same_mistake() and follows_from().
+#include "report/merge.h"
+
+#include "report/update.h"
+
+static bool is_race_error(const Incident *incident)
+{
+    return incident->kind == KIND_GLOBAL_RACE || incident->kind == KIND_SHARED_RACE;
+}
+
+static bool is_race_warning(const Incident *incident)
+{
+    return incident->kind == KIND_SAME_VALUE_RACE || incident->kind == KIND_FRAGILE_SYNC;
+}
+
+static bool same_line(const Spot *a, const Spot *b)
+{
+    return a && b && point_compare(a->at, b->at) == 0;
+}
+
+static bool share_a_line(const Incident *a, const Incident *b)
+{
+    return same_line(a->subject, b->subject) || same_line(a->subject, b->partner) ||
+           same_line(a->partner, b->subject) || same_line(a->partner, b->partner);
+}
+
+static bool same_text(const Incident *a, Text in_a, const Incident *b, Text in_b)
+{
+    return strcmp(finding_string(a->record, in_a), finding_string(b->record, in_b)) == 0;
+}
+
+// By address, which tells apart two calls on one line, and the callers of one helper.
+static bool same_stack(const Spot *a, const Spot *b)
+{
+    const Place *first = a->place, *second = b->place;
+    bool same = first->frame_count == second->frame_count;
+    for (uint32_t i = 0; same && i < first->frame_count; i++)
+        same = first->frames[i].address == second->frames[i].address;
+    return same && same_line(a, b);
+}
+
+static bool same_array(const Incident *a, const Incident *b)
+{
+    const MemoryFacts *first = &a->record->memory, *second = &b->record->memory;
+    if (first->kind != second->kind || first->kind == MEMORY_NONE)
+        return false;
+    if (first->kind == MEMORY_DYNAMIC_SHARED)
+        return point_compare(a->kernel, b->kernel) == 0;
+    if (first->name || !a->allocation || !b->allocation)
+        return same_text(a, first->name, b, second->name);
+    return same_stack(a->allocation, b->allocation);
+}
+
+// With no lines, only the array tells one mistake in a function from another.
+static bool meet_in_source(const Incident *a, const Incident *b)
+{
+    return share_a_line(a, b) && (a->subject->at.file || same_array(a, b));
+}
+
+static bool same_pointer(const Incident *a, const Incident *b)
+{
+    int32_t parameter = a->subject->place->parameter;
+    return parameter != NO_PARAMETER && parameter == b->subject->place->parameter &&
+           point_compare(a->kernel, b->kernel) == 0;
+}
+
+static bool is_same_mistake(const Incident *a, const Incident *b)
+{
+    if (a->kind != b->kind)
+        return false;
+    bool same_cause = a->record->cause == b->record->cause;
+    bool same_place = same_cause && same_line(a->subject, b->subject);
+    switch (a->kind) {
+    case KIND_GLOBAL_RACE:
+    case KIND_SHARED_RACE:
+    case KIND_SAME_VALUE_RACE:
+    case KIND_FRAGILE_SYNC:
+    case KIND_STREAM_RACE:
+        return meet_in_source(a, b);
+    case KIND_OUT_OF_BOUNDS:
+    case KIND_USE_AFTER_FREE:
+    case KIND_MISALIGNED_ACCESS:
+        return same_array(a, b) || (same_place && same_line(a->allocation, b->allocation)) ||
+               (same_place && a->record->memory.kind == MEMORY_NONE);
+    case KIND_UNINITIALIZED_READ:
+        return same_place || (same_array(a, b) && a->record->memory.kind != MEMORY_LOCAL);
+    case KIND_INVALID_POINTER:
+        return same_place || (same_cause && (same_pointer(a, b) || same_array(a, b)));
+    case KIND_UNINITIALIZED_COPY:
+    case KIND_LEAK:
+        return same_cause && same_array(a, b);
+    case KIND_TYPE_MISMATCH:
+    case KIND_KERNEL_ABORT:
+    case KIND_NOTICE:
+        return same_place && same_text(a, a->record->detail, b, b->record->detail);
+    default:
+        return same_place;
+    }
+}
+
+static bool in_same_barrier_interval(const Incident *race, const Incident *divergence)
+{
+    const Finding *a = race->record, *b = divergence->record;
+    const Dim3 *block = &divergence->subject->place->block;
+    return a->process == b->process && a->launch.number == b->launch.number &&
+           incident_apart(race) != APART_BLOCKS &&
+           memcmp(&race->subject->place->block, block, sizeof *block) == 0 &&
+           a->facts.race.barriers == b->facts.wait.barriers;
+}
+
+// Only the first block to diverge is recorded, and the first to race may be another. So the test
+// for the block is relaxed to the kernel once the divergence has been seen more than once.
+static bool follows_from_divergence(const Incident *race, const Incident *divergence)
+{
+    return in_same_barrier_interval(race, divergence) ||
+           (divergence->count > 1 && incident_apart(race) != APART_BLOCKS &&
+            point_compare(race->kernel, divergence->kernel) == 0 &&
+            race->record->facts.race.barriers == divergence->record->facts.wait.barriers);
+}
+
+static bool follows_from(const Incident *effect, const Incident *cause)
+{
+    if (cause->kind == KIND_BARRIER_DIVERGENCE)
+        return (is_race_error(effect) || is_race_warning(effect)) &&
+               follows_from_divergence(effect, cause);
+    if (is_race_warning(effect))
+        return is_race_error(cause) && meet_in_source(effect, cause);
+    if (!is_race_error(cause) && cause->kind != KIND_STREAM_RACE)
+        return false;
+    if (effect->kind == KIND_UNINITIALIZED_READ)
+        return same_array(effect, cause) || meet_in_source(effect, cause);
+    return effect->kind == KIND_UNINITIALIZED_COPY && same_array(effect, cause);
+}
+
+static bool is_library_warning(const Incident *incident)
+{
+    bool is_inside = cause_severity(incident->record->cause) == SEVERITY_WARNING;
+    FOR_EACH (spot, incident->spots)
+        if (spot == incident->subject || spot == incident->partner)
+            is_inside &= spot->in_library;
+    return is_inside;
+}
+
+static bool is_worth_showing(const Incident *incident, const Incident *all)
+{
+    FOR_EACH (other, all)
+        if (follows_from(incident, other))
+            return false;
+    return !is_library_warning(incident);
+}
+
+// Lower for a record that says more about the mistake: a lost update, then the widest race, since
+// its repair covers the narrower ones.
+static uint64_t rank(const Incident *incident)
+{
+    if (!is_race_error(incident) && !is_race_warning(incident))
+        return 2 * (incident->record->launch.number - 1) + (incident->subject->role != ROLE_WRITE);
+    bool has_read = incident_spot(incident, ROLE_READ) != NULL;
+    return !update_in_race(incident).is_lost << 8 | incident_apart(incident) << 4 | !has_read;
+}
+
+// Of the two accesses, the one that stands first or last in the source.
+static Point end_of(const Incident *incident, bool last)
+{
+    Point a = incident->subject->at, b = (incident->partner ?: incident->subject)->at;
+    return (point_compare(a, b) > 0) == last ? a : b;
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const Incident *a = first, *b = second;
+    int64_t from = llabs(a->record->memory.offset), to = llabs(b->record->memory.offset);
+    return point_compare(end_of(a, false), end_of(b, false))
+               ?: point_compare(end_of(a, true), end_of(b, true))
+                      ?: (from > to) - (from < to);
+}
+
+// Makes the best of a mistake's records speak for it, and gives it the others.
+static Incident combine(Incident *records)
+{
+    qsort(records, arrlenu(records), sizeof *records, compare_places);
+    ptrdiff_t best = 0;
+    uint64_t count = 0, best_rank = UINT64_MAX;
+    FOR_EACH (record, records) {
+        count += record->count;
+        uint64_t its_rank = rank(record);
+        if (its_rank < best_rank) {
+            best = record - records;
+            best_rank = its_rank;
+        }
+    }
+    Incident mistake = records[best];
+    arrdel(records, best);
+    mistake.count = count;
+    mistake.merged = records;
+    return mistake;
+}
+
+// Takes the first incident out of `pending`, and all that a chain of matches links to it.
+static Incident *take_mistake(Incident **pending)
+{
+    Incident *records = NULL;
+    arrput(records, (*pending)[0]);
+    arrdel(*pending, 0);
+    for (ptrdiff_t next = 0; next < arrlen(records); next++) {
+        size_t kept = 0;
+        FOR_EACH (candidate, *pending) {
+            if (is_same_mistake(&records[next], candidate))
+                arrput(records, *candidate);
+            else
+                (*pending)[kept++] = *candidate;
+        }
+        arrsetlen(*pending, kept);
+    }
+    return records;
+}
+
+Incident *merge_incidents(Incident *incidents)
+{
+    Incident *pending = NULL, *mistakes = NULL;
+    FOR_EACH (incident, incidents)
+        if (is_worth_showing(incident, incidents))
+            arrput(pending, *incident);
+    while (arrlen(pending) > 0)
+        arrput(mistakes, combine(take_mistake(&pending)));
+    arrfree(pending);
+    arrfree(incidents);
+    return mistakes;
+}

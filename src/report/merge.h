@@ -1,0 +1,8 @@
+// The second stage: one incident for each mistake, and none for what only follows from a mistake.
+#pragma once
+
+#include "report/incident.h"
+
+// Takes over an stb_ds array in the order of arrival, and returns one in the order of each
+// mistake's first occurrence. Which record speaks for a mistake does not depend on that order.
+Incident *merge_incidents(Incident *incidents);

@@ -1,0 +1,23 @@
+// Small pieces of wording. Each result lasts as long as the command, so none is freed.
+#pragma once
+
+#include "finding/finding.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+char *phrase(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *phrase_from_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+const char *phrase_count(uint64_t count, const char *noun); // "1 block", "2 launches"
+const char *phrase_bytes(uint64_t count);
+const char *phrase_list(const char **items); // "a, b and c", of an stb_ds array
+
+const char *phrase_coordinates(Dim3 index, Dim3 extent);  // "3", or "(3, 7)" if extent has rows
+const char *phrase_extent(Dim3 extent, const char *noun); // "4 blocks", "16x16 threads"
+
+// Text that is not UTF-8 is taken to be Latin-1.
+const char *phrase_utf8(const char *text);
+// As UTF-8, and with nothing that a terminal would obey.
+const char *phrase_printable(const char *text);

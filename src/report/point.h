@@ -1,0 +1,19 @@
+// A place in the program's source, as far as it is known.
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    const char *file;     // absolute where it can be found; NULL without line information
+    const char *function; // as written, with no scope or parameters; NULL if unknown
+    uint32_t line;
+} Point;
+
+// Orders by file and line. Points with no line are told apart by their functions.
+int point_compare(Point a, Point b);
+
+const char *point_name(Point point); // "sum.cu:21", else "add_up()"
+// The same, with the path from the working directory, so that an editor can open it.
+const char *point_path(Point point);
+// "on line 18" if it is in the same file as `from`; else "at sum.cu:18" or "in add_up()".
+const char *point_from(Point point, Point from);

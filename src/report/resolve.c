@@ -1,0 +1,178 @@
+// The first stage: from a record's stacks to the lines that the user wrote. A stack passes through
+// CUDA's runtime, nvcc's generated code and library headers, and all of those are skipped.
+#include "report/incident.h"
+#include "report/phrase.h"
+#include "report/symbols.h"
+
+enum { WARP_THREADS = 32 };
+
+typedef struct {
+    Point point;
+    bool is_users;
+} Level;
+
+const char *incident_text(const Incident *incident, Text text)
+{
+    const char *string = finding_string(incident->record, text);
+    return *string ? phrase_utf8(string) : NULL;
+}
+
+static Point device_point(const Finding *record, const Frame *frame)
+{
+    return (Point){
+        .file = frame->line ? symbols_file(finding_string(record, frame->file)) : NULL,
+        .function = symbols_plain_name(finding_string(record, frame->function)),
+        .line = frame->line,
+    };
+}
+
+static bool is_users_code(Point point)
+{
+    const char *function = point.function ?: "";
+    if (starts_with(function, "__device_stub_") || starts_with(function, "__wrapper__device_stub_"))
+        return false;
+    if (point.file)
+        return !source_is_library(point.file) && !ends_with(point.file, ".stub.c") &&
+               !starts_with(basename(point.file), "tmpxft_");
+    return *function && *function != '_' && !starts_with(function, "cuda") &&
+           !starts_with(function, "libcudart");
+}
+
+static void add_device_level(const Finding *record, const Frame *frame, Level **levels)
+{
+    Point point = device_point(record, frame);
+    Site bare = {.function = finding_string(record, frame->function)};
+    bool is_users = is_users_code(point) && (point.file || !site_is_in_algorithm(&bare));
+    arrput(*levels, ((Level){point, is_users}));
+}
+
+static void add_host_levels(const Finding *record, const Frame *frame, Level **levels)
+{
+    const char *object = finding_string(record, frame->object);
+    if (starts_with(object, "/usr/lib/") || starts_with(object, "/lib"))
+        return;
+    Point *points = NULL;
+    symbols_add_frames(object, frame->address, &points);
+    FOR_EACH (point, points) {
+        bool is_users = is_users_code(*point) && (point->file || !source_is_library(object));
+        arrput(*levels, ((Level){*point, is_users}));
+    }
+    arrfree(points);
+}
+
+// nvcc writes a host function with the kernel's name and line, which only forwards the launch.
+static void skip_kernel_stub(Level *levels, const char *kernel)
+{
+    FOR_EACH (level, levels) {
+        if (!level->is_users)
+            continue;
+        level->is_users = strcmp(level->point.function ?: "", kernel) != 0;
+        return;
+    }
+}
+
+static void choose_frames(Spot *spot, const Level *levels)
+{
+    spot->in_library = true;
+    FOR_EACH (level, levels) {
+        if (level->is_users && spot->in_library) {
+            spot->at = level->point;
+            spot->library = level > levels && !spot->on_host ? level[-1].point.function : NULL;
+            spot->in_library = false;
+        } else if (level->is_users && level->point.file) {
+            arrput(spot->callers, level->point);
+        }
+    }
+    if (spot->in_library && levels && !spot->on_host)
+        spot->at = levels[0].point;
+}
+
+static Spot resolve_place(const Incident *incident, const Place *place)
+{
+    const Finding *record = incident->record;
+    Spot spot = {.place = place, .role = place->role};
+    Level *levels = NULL;
+    for (uint32_t i = 0; i < MIN(place->frame_count, FINDING_MAX_FRAMES); i++) {
+        spot.on_host = place->frames[i].object != 0;
+        (spot.on_host ? add_host_levels : add_device_level)(record, &place->frames[i], &levels);
+    }
+
+    spot.operation = incident_text(incident, place->operation);
+    if (spot.on_host && spot.operation) {
+        spot.operation = symbols_plain_name(spot.operation);
+        skip_kernel_stub(levels, spot.operation ?: "");
+    }
+    if (spot.role == ROLE_LAUNCH && incident->kernel.function &&
+        strcmp(spot.operation ?: "", incident->kernel.function) != 0)
+        skip_kernel_stub(levels, incident->kernel.function);
+    choose_frames(&spot, levels);
+    arrfree(levels);
+    return spot;
+}
+
+static const Spot *find_subject(const Incident *incident)
+{
+    static const Place no_place = {.parameter = NO_PARAMETER};
+    static const Spot nowhere = {.place = &no_place, .role = ROLE_CALL};
+    FOR_EACH (spot, incident->spots)
+        if (spot->role != ROLE_LAUNCH && spot->role != ROLE_ALLOCATION && spot->role != ROLE_FREE)
+            return spot;
+    return incident->spots ?: &nowhere;
+}
+
+Incident incident_resolve(const Finding *record, uint64_t count)
+{
+    Incident incident = {
+        .record = record,
+        .kind = cause_kind(record->cause),
+        .count = count,
+        .kernel = device_point(record, &record->launch.kernel),
+    };
+    for (uint32_t i = 0; i < MIN(record->place_count, FINDING_MAX_PLACES); i++)
+        arrput(incident.spots, resolve_place(&incident, &record->places[i]));
+
+    incident.subject = find_subject(&incident);
+    FOR_EACH (spot, incident.spots)
+        if (!incident.partner && spot != incident.subject && spot_is_access(spot))
+            incident.partner = spot;
+    incident.launch = incident_spot(&incident, ROLE_LAUNCH);
+    incident.allocation = incident_spot(&incident, ROLE_ALLOCATION);
+    return incident;
+}
+
+const Spot *incident_spot(const Incident *incident, Role role)
+{
+    FOR_EACH (spot, incident->spots)
+        if (spot->role == role)
+            return spot;
+    return NULL;
+}
+
+static uint32_t warp_of(Dim3 thread, Dim3 block)
+{
+    return ((thread.z * block.y + thread.y) * block.x + thread.x) / WARP_THREADS;
+}
+
+Apart incident_apart(const Incident *race)
+{
+    const Place *a = race->subject->place, *b = (race->partner ?: race->subject)->place;
+    if (memcmp(&a->block, &b->block, sizeof a->block) != 0)
+        return APART_BLOCKS;
+    Dim3 block = race->record->launch.block;
+    return warp_of(a->thread, block) == warp_of(b->thread, block) ? APART_LANES : APART_WARPS;
+}
+
+static uint64_t volume(Dim3 extent)
+{
+    return (uint64_t)extent.x * extent.y * extent.z;
+}
+
+uint64_t incident_block_threads(const Incident *incident)
+{
+    return volume(incident->record->launch.block);
+}
+
+uint64_t incident_grid_blocks(const Incident *incident)
+{
+    return volume(incident->record->launch.grid);
+}

@@ -1,0 +1,58 @@
+// The user's source files, as lines to show and as C tokens to read names from. A file is read
+// once. One that cannot be read is empty, so every question about it has the answer "unknown".
+#pragma once
+
+#include "report/point.h"
+
+typedef struct {
+    const char *text;
+    uint32_t line;
+    uint16_t conditions; // how many #if enclose it
+    bool spaced;         // from the token before it
+} Token;
+
+typedef struct Source Source;
+
+// The tokens [begin, end) of a file. A token with empty text lies before a file's first and after
+// its last, so a token's neighbours can always be read.
+typedef struct {
+    const Source *source;
+    const Token *begin, *end;
+} Span;
+
+// The text of a line without its indentation, as UTF-8; NULL if there is none.
+const char *source_line(Point point);
+
+// Comments and preprocessor lines hold no tokens.
+Span source_tokens(const char *file);
+Span source_line_tokens(Point point);
+Span source_whole(const Source *source);
+
+// The body of `#define name`, if that takes no arguments; else an empty span.
+Span source_macro(const Source *source, const char *name);
+
+static inline bool token_is(const Token *token, const char *text)
+{
+    return strcmp(token->text, text) == 0;
+}
+
+bool token_is_name(const Token *token);
+// Whether it is one of the words, which are separated by spaces.
+bool token_is_any(const Token *token, const char *words);
+// Of (, [ or {: the bracket that closes it, or else the end of the file.
+const Token *token_closing(const Token *opening);
+// The comma, semicolon or closing bracket that ends the expression at `token`.
+const Token *token_expression_end(const Token *token);
+
+static inline bool span_is_empty(Span span)
+{
+    return span.begin >= span.end;
+}
+
+static inline Span span_part(Span span, const Token *begin, const Token *end)
+{
+    return (Span){span.source, begin, end};
+}
+
+const char *span_text(Span span);                     // NULL if it is empty
+const Token *span_find(Span span, const char *words); // the first that is one of them, or NULL

@@ -1,0 +1,15 @@
+// Turns addresses and mangled names into what the user wrote.
+#pragma once
+
+#include "report/point.h"
+
+// Appends to an stb_ds array the frames at an address of an ELF file, innermost first: one, and
+// one more for each inlining.
+void symbols_add_frames(const char *object, uint64_t address, Point **frames);
+
+// The name of a function or variable with no scope, template arguments or parameters: "tile" for
+// _ZZ4scanIiEvPT_E4tile. NULL for an empty name.
+const char *symbols_plain_name(const char *symbol);
+
+// One spelling for each file: absolute, and with no links or dots if it exists. NULL if empty.
+const char *symbols_file(const char *path);

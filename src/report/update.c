@@ -1,0 +1,115 @@
+// A read and a write on one line are not enough to go by: in a[i] += a[i - 1] they are of
+// different elements. So both accesses must be spelled the same, and the write must use the read.
+#include "report/update.h"
+
+#include "report/array.h"
+#include "report/phrase.h"
+
+enum { LONGEST_UPDATE_IN_LINES = 4 };
+
+static const struct {
+    const char *spellings, *atomic;
+    bool negates; // atomicSub is for integers only
+} atomics[] = {
+    {"+= ++ +", "atomicAdd", false},
+    {"-= -- -", "atomicAdd", true},
+    {"|= |", "atomicOr", false},
+    {"&= &", "atomicAnd", false},
+    {"^= ^", "atomicXor", false},
+    {"max fmax fmaxf", "atomicMax", false},
+    {"min fmin fminf", "atomicMin", false},
+};
+
+static const char *atomic_call(const char *spelling, const Mention *target, Span operand)
+{
+    const char *element = span_text(target->whole), *value = span_text(operand) ?: "1";
+    const char *address = *element == '*' ? element + 1 : phrase("&%s", element);
+    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
+        if (!token_is_any(&(Token){.text = spelling}, atomics[i].spellings))
+            continue;
+        if (atomics[i].negates)
+            value = phrase(operand.end - operand.begin > 1 ? "-(%s)" : "-%s", value);
+        return phrase("%s(%s, %s)", atomics[i].atomic, address, value);
+    }
+    return NULL;
+}
+
+// For x = x + v and x = max(x, v), where `old` is the value that was read.
+static const char *atomic_for_assignment(const Mention *target, Span old)
+{
+    Span value = target->value;
+    if (old.begin == value.begin && old.end < value.end)
+        return atomic_call(old.end->text, target, span_part(value, old.end + 1, value.end));
+    if (old.begin == value.begin + 2 && token_is(old.end, ","))
+        return atomic_call(value.begin->text, target, span_part(value, old.end + 1, value.end - 1));
+    return NULL;
+}
+
+// For if (v > x) x = v.
+static const char *atomic_for_comparison(const Mention *target, Span old)
+{
+    bool keeps_larger = token_is_any(old.begin - 1, "> >=") || token_is_any(old.end, "< <=");
+    bool keeps_smaller = token_is_any(old.begin - 1, "< <=") || token_is_any(old.end, "> >=");
+    if (keeps_larger == keeps_smaller)
+        return NULL;
+    return atomic_call(keeps_larger ? "max" : "min", target, target->value);
+}
+
+static Update classify(const Mention *write, const Mention *read)
+{
+    if (strcmp(write->assignment, "=") != 0) {
+        const char *atomic = atomic_call(write->assignment, write, write->value);
+        return (Update){read == write, write->assignment, atomic};
+    }
+    if (read == write)
+        return (Update){0};
+    if (read > write)
+        return (Update){true, NULL, atomic_for_assignment(write, read->whole)};
+
+    // The read comes first: it is copied to a variable that the write uses, or it is compared.
+    const Token *before = read->whole.begin - 1;
+    const Token *copy = token_is(before, "=") ? span_find(write->value, before[-1].text) : NULL;
+    if (copy)
+        return (Update){true, NULL,
+                        atomic_for_assignment(write, span_part(write->value, copy, copy + 1))};
+    const char *atomic = atomic_for_comparison(write, read->whole);
+    return (Update){atomic != NULL, NULL, atomic};
+}
+
+static Update update_in(Span lines, const char *name)
+{
+    Mention *mentions = statement_mentions(lines, name);
+    const Mention *write = NULL, *read = NULL;
+    bool is_one_element = true;
+    FOR_EACH (mention, mentions) {
+        is_one_element &= strcmp(span_text(mention->whole), span_text(mentions->whole)) == 0;
+        if (mention->assignment)
+            write = mention;
+        else
+            read = mention;
+    }
+    Update update = write && is_one_element ? classify(write, read ?: write) : (Update){0};
+    arrfree(mentions);
+    return update;
+}
+
+Update update_in_race(const Incident *race)
+{
+    const Spot *read = race->subject, *write = race->partner;
+    if (!write || read->role == ROLE_ATOMIC || write->role == ROLE_ATOMIC)
+        return (Update){0};
+    if (write->role == ROLE_READ) {
+        read = write;
+        write = race->subject;
+    }
+
+    Span lines = source_line_tokens(write->at), first = source_line_tokens(read->at);
+    Array array = array_at(race, write);
+    Update update = {0};
+    if (array.is_named && first.source == lines.source &&
+        write->at.line - read->at.line < LONGEST_UPDATE_IN_LINES &&
+        !statement_barrier_between(read->at, write->at))
+        update = update_in(span_part(lines, first.begin, lines.end), array.name);
+    update.is_lost |= race->record->facts.race.lost_update;
+    return update;
+}

@@ -19,7 +19,7 @@ demo: all
 	@$(WITH_CUDA) scripts/demo
 
 test: all .venv/installed
-	cd build && ctest --output-on-failure
+	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
 lint: packages .venv/installed

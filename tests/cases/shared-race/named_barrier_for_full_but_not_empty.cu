@@ -2,7 +2,9 @@
 // A producer warp tells the consumer when the buffer is full, and refills it without being told.
 #include "../case.h"
 
-const int ROUNDS = 8, FULL = 1, EMPTY = 2;
+const int ROUNDS = 8;
+
+enum { FULL = 1, EMPTY = 2 };
 
 __device__ void meet(int barrier)
 {

@@ -10,7 +10,7 @@
 
 static const char *const debug_flags[] = {"-g", "-G", NULL};
 
-// A call that the host compiler turns into a jump, or merges with its twin, loses its line.
+// A call that the host compiler turns into a jump loses its line.
 static const char *const optimize_flags[] = {
     "-g", "-O3", "-lineinfo", "-Xcompiler=-fno-optimize-sibling-calls", NULL,
 };

@@ -100,31 +100,33 @@ static int32_t find_parameter(const Incident *incident, const Spot *spot)
     return traced != NO_PARAMETER ? traced : guess_parameter(incident, spot);
 }
 
-// Whether a name so declared can stand for memory of that kind.
-static bool can_name(Declaration declared, MemoryKind kind)
+// What a mention indexes, if that can be the memory in question; else nothing.
+static Declaration indexed_by(const Mention *mention, const Spot *spot, MemoryKind kind)
 {
-    if (kind == MEMORY_LOCAL)
-        return declared.rank > 0 && !declared.is_static;
-    return declared.pointers > 0;
+    const Token *subscript = span_find(mention->whole, "[");
+    if (subscript && span_is_empty(mention->subscripts)) // table.cells[i]
+        return (Declaration){
+            .name = span_text(span_part(mention->whole, mention->whole.begin, subscript))};
+    if (!mention->is_element && !mention->is_address)
+        return (Declaration){0};
+
+    Declaration declared = declaration_find(spot->at, mention->name);
+    // The kernel's own parameters have had their turn, by their values.
+    bool is_ruled_out = declared.is_parameter && !spot->callers && is_allocation(kind);
+    bool fits = kind == MEMORY_LOCAL ? declared.rank && !declared.is_static : declared.pointers;
+    return fits && !is_ruled_out ? declared : (Declaration){0};
 }
 
 // The one indexed name on the line that fits the access.
 static Declaration indexed_on_line(const Spot *spot, MemoryKind kind)
 {
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
-    Declaration found = {0};
-    bool is_ambiguous = false;
-    FOR_EACH (mention, mentions) {
-        if (!(mention->is_element || mention->is_address) || !could_be_access(mention, spot))
-            continue;
-        Declaration declared = declaration_find(spot->at, mention->name);
-        if (!can_name(declared, kind))
-            continue;
-        is_ambiguous |= found.name && strcmp(found.name, declared.name) != 0;
-        found = declared;
-    }
+    Declaration *candidates = NULL;
+    FOR_EACH (mention, mentions)
+        if (could_be_access(mention, spot))
+            arrput(candidates, indexed_by(mention, spot, kind));
     arrfree(mentions);
-    return is_ambiguous ? (Declaration){0} : found;
+    return declaration_only(candidates);
 }
 
 static Declaration declared_variable(const Incident *incident, const Spot *spot)
@@ -154,19 +156,22 @@ static Declaration declared_pointer(const Incident *incident, const Spot *spot, 
     if (!parameter.pointers && !parameter.rank)
         parameter = (Declaration){0}; // a struct, which holds the pointer
 
-    if (!spot->on_host &&
+    // The two sides of a race between streams have only the host's name in common.
+    bool wants_host = array->host_name && (spot->on_host || incident->kind == KIND_STREAM_RACE);
+    if (!spot->on_host && !wants_host &&
         (!parameter.name || (spot->callers && !is_on_line(spot, parameter.name)))) {
         Declaration indexed = indexed_on_line(spot, incident->record->memory.kind);
         if (indexed.name)
             return indexed;
     }
-    if (parameter.name && !(spot->on_host && array->host_name))
+    if (parameter.name && !wants_host)
         return parameter;
 
     Declaration host = {0};
     if (array->host_name)
         host = declaration_find(incident->allocation->at, array->host_name);
     host.name = array->host_name;
+    host.is_parameter = false;
     host.type = host.type ?: parameter.type;
     return host;
 }
@@ -230,7 +235,7 @@ Array array_at(const Incident *incident, const Spot *spot)
     array.type = declared.type && holds_pointers ? phrase("%s *", declared.type) : declared.type;
     array.element_size = element_size(incident, spot, &array);
 
-    if (array.is_named && !spot->on_host && points_into(record, array.parameter))
+    if (declared.is_parameter && points_into(record, array.parameter))
         array.start = (int64_t)(record->launch.arguments[array.parameter].value - memory->address);
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);

@@ -38,7 +38,7 @@ uint32_t declaration_type_size(const char *type)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         char *rest = phrase("%s", type);
         for (const char *word; (word = strsep(&rest, " :"));)
-            if (token_is_any(&(Token){.text = word}, sizes[i].words))
+            if (word_is_any(word, sizes[i].words))
                 return sizes[i].size;
     }
     return 0;
@@ -83,7 +83,7 @@ static const char *read_specifiers(Span file, const Token **cursor)
 
 static Declaration read_declarator(Span file, const char *type, const Token **cursor)
 {
-    Declaration declared = {.type = strcmp(type, "auto") && strcmp(type, "void") ? type : NULL};
+    Declaration declared = {.type = word_is_any(type, "auto void") ? NULL : type};
     const Token *token = *cursor;
     for (; token_is_any(token, "* & &&") || token_is_any(token, qualifiers); token++)
         declared.pointers += token_is(token, "*");
@@ -129,6 +129,7 @@ Declaration declaration_of_parameter(Point function, uint32_t index)
         token++;
         const char *type = read_specifiers(file, &token);
         Declaration parameter = read_declarator(file, type ?: "auto", &token);
+        parameter.is_parameter = true;
         if (i == index && type)
             return parameter;
     }
@@ -188,6 +189,20 @@ Declaration declaration_find(Point use, const char *name)
     if (!name)
         return (Declaration){0};
     return find_before(source_tokens(use.file), source_line_tokens(use).end, name);
+}
+
+Declaration declaration_only(Declaration *candidates)
+{
+    Declaration found = {0};
+    bool is_ambiguous = false;
+    FOR_EACH (candidate, candidates) {
+        if (!candidate->name)
+            continue;
+        is_ambiguous |= found.name && strcmp(found.name, candidate->name) != 0;
+        found = *candidate;
+    }
+    arrfree(candidates);
+    return is_ambiguous ? (Declaration){0} : found;
 }
 
 // What a name in an expression stands for: its macro's body or its initializer.

@@ -24,6 +24,9 @@ Declaration declaration_of_parameter(Point function, uint32_t index);
 // The last declaration of `name` that is in scope on the line of `use`.
 Declaration declaration_find(Point use, const char *name);
 
+// The one name that an stb_ds array of candidates declares, if there is just one. Frees the array.
+Declaration declaration_only(Declaration *candidates);
+
 // The size of a built-in or well-known type; else 0.
 uint32_t declaration_type_size(const char *type);
 

@@ -372,12 +372,15 @@ void explain_copy_outside(Draft *draft)
     const Spot *call = draft->subject;
     const char *name = draft->array.name;
     typeof(draft->facts->range) range = draft->facts->range;
-    draft_message(draft, "%s %s %s%s, but %s has only %" PRIu64, draft_call(call), draft_does(call),
+    draft_message(draft, "%s covers %s%s, but %s has only %" PRIu64, draft_call(call),
                   phrase_bytes(range.bytes),
                   memory->offset ? phrase(" from byte %" PRId64 " on", memory->offset) : "", name,
                   memory->size);
-    draft_label(draft, call, "this runs %s past the end of %s",
-                phrase_bytes(memory->offset + range.bytes - memory->size), name);
+    if (memory->offset < 0)
+        draft_label(draft, call, "this begins %s before %s", phrase_bytes(-memory->offset), name);
+    else
+        draft_label(draft, call, "this runs %s past the end of %s",
+                    phrase_bytes(memory->offset + range.bytes - memory->size), name);
     if (diagnose_missing_sizeof(draft))
         return;
     if (range.pitch) {

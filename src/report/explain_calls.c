@@ -48,9 +48,9 @@ void explain_too_many_threads(Draft *draft)
 void explain_dimension_too_large(Draft *draft)
 {
     const LaunchFacts *launch = &draft->record->launch;
-    draft_message(draft,
-                  "%s is launched with a dimension of %" PRIu64 ", and its limit is %" PRIu64,
-                  launched(draft), draft->facts->refused.given, draft->facts->refused.limit);
+    draft_message(draft, "%s is launched with %s = %" PRIu64 ", and the limit is %" PRIu64,
+                  launched(draft), detail(draft), draft->facts->refused.given,
+                  draft->facts->refused.limit);
     label_refusal(draft);
     draft_why(draft,
               "it asks for %s of %s. A grid can reach 2147483647 in x, but only 65535 in y "
@@ -119,14 +119,14 @@ void explain_wrong_direction(Draft *draft)
               "the destination comes first and the source second. These two pointers make "
               "it a %s, so nothing is copied.",
               expected ?: "different kind of copy");
-    draft_fix(draft, "swap the two pointers, or pass %s.", expected ?: "cudaMemcpyDefault");
+    draft_fix(draft, "swap the two pointers, or use %s.", expected ?: "cudaMemcpyDefault");
 }
 
 void explain_pitch_below_width(Draft *draft)
 {
-    uint64_t a = draft->facts->refused.given, b = draft->facts->refused.limit;
     draft_message(draft, "%s is given a pitch of %s for rows of %" PRIu64,
-                  draft_call(draft->subject), phrase_bytes(MIN(a, b)), MAX(a, b));
+                  draft_call(draft->subject), phrase_bytes(draft->facts->refused.given),
+                  draft->facts->refused.limit);
     label_refusal(draft);
     draft_why(draft, "the pitch is the distance from one row to the next, so it cannot be less "
                      "than the width. Both count bytes.");
@@ -136,12 +136,10 @@ void explain_pitch_below_width(Draft *draft)
 
 void explain_not_device_memory(Draft *draft)
 {
-    draft_message(draft, "%s is given a pointer that is not to device memory",
+    draft_message(draft, "the %s of %s is not device memory", detail(draft),
                   draft_call(draft->subject));
     label_refusal(draft);
-    if (*detail(draft))
-        draft_note(draft, "%s", detail(draft));
-    draft_why(draft, "it is a host pointer, is null, or was never set.");
+    draft_why(draft, "it is a host pointer, or was never set.");
     draft_fix(draft,
               "pass the pointer that cudaMalloc filled in, not its address. For a __device__ "
               "variable, use cudaMemcpyToSymbol or cudaGetSymbolAddress.");

@@ -37,13 +37,10 @@ void explain_after_free(Draft *draft)
 
 void explain_double_free(Draft *draft)
 {
-    // The allocation's own free is the last place; the call that repeats it comes before.
-    const Spot *again = draft->subject;
+
     draft_message(draft, "%s is freed twice", draft->array.name);
-    draft_label(draft, again, "freed again here");
-    FOR_EACH (spot, draft->incident->spots)
-        if (spot->role == ROLE_FREE && spot != again)
-            draft_label(draft, spot, "first freed here");
+    draft_label(draft, draft->subject, "freed again here");
+    label_free(draft);
     draft_why(draft, "the address may belong to a newer allocation by now, which would be freed "
                      "instead.");
     draft_fix(draft, "free it once. Look for two pointers to one allocation, as after a swap or "

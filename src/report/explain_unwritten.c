@@ -91,19 +91,17 @@ static Declaration unset_on_line(Point at)
 {
     Mention *mentions = statement_mentions(source_line_tokens(at), NULL);
     Span function = statement_function(at);
-    Declaration found = {0};
-    bool is_ambiguous = false;
+    Declaration *candidates = NULL;
     FOR_EACH (mention, mentions) {
         Declaration declared = declaration_find(at, mention->name);
-        if (!declared.name || declared.is_static || declared.is_parameter ||
-            !span_is_empty(declared.value) || declared.line < function.begin->line ||
-            strcmp(mention->assignment ?: "", "=") == 0)
-            continue;
-        is_ambiguous |= found.name && strcmp(found.name, declared.name) != 0;
-        found = declared;
+        bool is_local =
+            !declared.is_static && !declared.is_parameter && declared.line >= function.begin->line;
+        if (is_local && span_is_empty(declared.value) &&
+            strcmp(mention->assignment ?: "", "=") != 0)
+            arrput(candidates, declared);
     }
     arrfree(mentions);
-    return is_ambiguous ? (Declaration){0} : found;
+    return declaration_only(candidates);
 }
 
 void explain_unset_variable(Draft *draft)

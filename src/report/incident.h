@@ -11,7 +11,7 @@ typedef struct {
     Role role;
     Point at;              // the innermost frame in the user's code, else the innermost of all
     Point *callers;        // stb_ds array: the user's frames beyond that one
-    const char *library;   // the library function that `at` called, if the place lies within one
+    const char *library;   // the library function that device code called at `at`, or NULL
     const char *operation; // the host's call or kernel, or a waiting instruction; else NULL
     bool on_host;
     bool in_library; // no frame is the user's

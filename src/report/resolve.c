@@ -77,7 +77,7 @@ static void choose_frames(Spot *spot, const Level *levels)
     FOR_EACH (level, levels) {
         if (level->is_users && spot->in_library) {
             spot->at = level->point;
-            spot->library = level > levels && !spot->on_host ? level[-1].point.function : NULL;
+            spot->library = level > levels ? level[-1].point.function : NULL;
             spot->in_library = false;
         } else if (level->is_users && level->point.file) {
             arrput(spot->callers, level->point);
@@ -97,15 +97,15 @@ static Spot resolve_place(const Incident *incident, const Place *place)
         (spot.on_host ? add_host_levels : add_device_level)(record, &place->frames[i], &levels);
     }
 
-    spot.operation = incident_text(incident, place->operation);
-    if (spot.on_host && spot.operation) {
-        spot.operation = symbols_plain_name(spot.operation);
-        skip_kernel_stub(levels, spot.operation ?: "");
-    }
-    if (spot.role == ROLE_LAUNCH && incident->kernel.function &&
-        strcmp(spot.operation ?: "", incident->kernel.function) != 0)
-        skip_kernel_stub(levels, incident->kernel.function);
+    spot.operation = symbols_plain_name(incident_text(incident, place->operation));
+    if (spot.on_host && spot.operation)
+        skip_kernel_stub(levels, spot.operation);
     choose_frames(&spot, levels);
+    // CUDA's C++ header turns some calls into others, as cudaMallocHost into cudaHostAlloc.
+    if (starts_with(spot.operation ?: "", "cuda") && starts_with(spot.library ?: "", "cuda"))
+        spot.operation = spot.library;
+    if (spot.on_host)
+        spot.library = NULL;
     arrfree(levels);
     return spot;
 }

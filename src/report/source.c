@@ -191,10 +191,10 @@ bool token_is_name(const Token *token)
     return is_word_byte(*token->text) && !isdigit((uint8_t)*token->text);
 }
 
-bool token_is_any(const Token *token, const char *words)
+bool word_is_any(const char *word, const char *words)
 {
-    size_t length = strlen(token->text);
-    for (const char *at = words; length && (at = strstr(at, token->text)); at++)
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at, word)); at++)
         if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
             return true;
     return false;

@@ -36,9 +36,15 @@ static inline bool token_is(const Token *token, const char *text)
     return strcmp(token->text, text) == 0;
 }
 
+// Whether it is one of `words`, which are separated by spaces.
+bool word_is_any(const char *word, const char *words);
+
+static inline bool token_is_any(const Token *token, const char *words)
+{
+    return word_is_any(token->text, words);
+}
+
 bool token_is_name(const Token *token);
-// Whether it is one of the words, which are separated by spaces.
-bool token_is_any(const Token *token, const char *words);
 // Of (, [ or {: the bracket that closes it, or else the end of the file.
 const Token *token_closing(const Token *opening);
 // The comma, semicolon or closing bracket that ends the expression at `token`.

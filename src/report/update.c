@@ -25,7 +25,7 @@ static const char *atomic_call(const char *spelling, const Mention *target, Span
     const char *element = span_text(target->whole), *value = span_text(operand) ?: "1";
     const char *address = *element == '*' ? element + 1 : phrase("&%s", element);
     for (size_t i = 0; i < COUNT_OF(atomics); i++) {
-        if (!token_is_any(&(Token){.text = spelling}, atomics[i].spellings))
+        if (!word_is_any(spelling, atomics[i].spellings))
             continue;
         if (atomics[i].negates)
             value = phrase(operand.end - operand.begin > 1 ? "-(%s)" : "-%s", value);

@@ -1,0 +1,35 @@
+// What the driver's and the runtime's copies and fills have in common.
+#pragma once
+
+#include "host/transfer.h"
+
+// Each issues a transfer: as the plain form of a call does, or as its Async form.
+Status copy_now(Transfer transfer);
+Status copy_in_stream(Transfer transfer, CUstream stream);
+
+// Defines both forms of a call that takes the given parameters and makes `transfer` of them.
+#define PLAIN_AND_ASYNC(Result, plain, async, transfer, ...) \
+    Result api_##plain(__VA_ARGS__)                          \
+    {                                                        \
+        return copy_now(transfer);                           \
+    }                                                        \
+    Result api_##async(__VA_ARGS__, CUstream stream)         \
+    {                                                        \
+        return copy_in_stream(transfer, stream);             \
+    }
+
+static inline Transfer copy_of_bytes(uint64_t to, Side to_side, uint64_t from, Side from_side,
+                                     size_t bytes)
+{
+    return (Transfer){
+        .to = {to, to_side, 0, 0}, .from = {from, from_side, 0, 0}, .extent = {bytes, 1, 1}};
+}
+
+// Moves a region's start to a byte of a row of a slice.
+static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
+{
+    region.address += (z * region.rows + y) * region.pitch + x;
+    return region;
+}
+
+_Noreturn void copy_refuse_arrays(void);

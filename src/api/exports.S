@@ -1,0 +1,46 @@
+// Every exported name is a stub of 16 bytes that passes its number to the gate (see gate.h), with
+// the caller's arguments untouched.
+
+#define EXPORT(name) stub name;
+
+        .set number, 0
+        .macro stub name
+        .balign 16
+        .globl \name
+        .type \name, @function
+\name:  mov $number, %r11d
+        jmp enter_gate
+        .size \name, . - \name
+        .set number, number + 1
+        .endm
+
+        .text
+        .balign 16
+        .globl gate_stubs
+        .hidden gate_stubs
+gate_stubs:
+#include "cuda_names.inc"
+
+        .symver cudaMemAdvise_cuda12, cudaMemAdvise@libcudart.so.12
+        .symver cudaMemPrefetchAsync_cuda12, cudaMemPrefetchAsync@libcudart.so.12
+        .symver cudaMemPrefetchAsync_ptsz_cuda12, cudaMemPrefetchAsync_ptsz@libcudart.so.12
+        .symver cudaRuntimeGetVersion_cuda12, cudaRuntimeGetVersion@libcudart.so.12
+
+// Pushes the argument registers below the return address, which makes a GateFrame of the stack.
+        .type enter_gate, @function
+enter_gate:
+        .cfi_startproc
+        .irp register, rbp, r9, r8, rcx, rdx, rsi, rdi
+        push %\register
+        .cfi_adjust_cfa_offset 8
+        .endr
+        mov %r11d, %edi
+        mov %rsp, %rsi
+        call gate_pass
+        add $56, %rsp
+        .cfi_adjust_cfa_offset -56
+        ret
+        .cfi_endproc
+        .size enter_gate, . - enter_gate
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,35 @@
+// The gate that every call passes: it finds the implementation, notes the call's name, takes the
+// lock, checks or makes what the call needs, and keeps the runtime's last error.
+//
+// No CUDA call takes a floating-point argument or returns more than a word, so the gate can hand on
+// any call's arguments as six registers and a stretch of stack.
+#pragma once
+
+#include "host/status.h"
+
+// Each includes the ones before. The runtime makes what is missing; the driver returns an error.
+typedef enum {
+    NEEDS_NO_LOCK, // and its result is not the runtime's last error
+    NEEDS_NOTHING,
+    NEEDS_DRIVER,  // cuInit
+    NEEDS_CONTEXT, // a current one, with no sticky error
+    NEEDS_WORK,    // a launch, copy, fill or free: it is a finding if this is refused
+} Needs;
+
+typedef struct {
+    uint64_t words[8]; // more than any call passes
+} StackArguments;
+
+typedef struct {
+    uint64_t registers[6];
+    uint64_t alignment;
+    const void *return_address;
+    StackArguments stack;
+} GateFrame;
+
+uint64_t gate_pass(uint32_t number, const GateFrame *frame);
+
+// The exported function of this exact name, or NULL.
+void *gate_find(const char *name);
+
+extern _Thread_local Status gate_last_error;

@@ -1,0 +1,32 @@
+// The handles that the program holds. Each is the address of its object, and is looked up before
+// use, so that a stale or made-up one gives an error and not a crash.
+#pragma once
+
+#include "host/module.h"
+#include "host/stream.h"
+
+typedef enum {
+    HANDLE_CONTEXT,
+    HANDLE_STREAM,
+    HANDLE_EVENT,
+    HANDLE_MODULE,   // or library
+    HANDLE_FUNCTION, // or kernel
+    HANDLE_POOL,
+    HANDLE_LINK,
+} HandleKind;
+
+// It lives until it is destroyed, or its context is. Returns `object`.
+void *handle_add(HandleKind kind, void *object, const void *context);
+void handle_destroy(void *handle);
+void handle_destroy_context(const void *context);
+
+// The object, or NULL.
+void *handle_get(HandleKind kind, const void *handle);
+const void *handle_context(const void *handle);
+
+// These also take the handles of default streams, and the runtime's pointer to a kernel's host
+// stub.
+Stream *handle_stream(CUstream handle);
+Function *handle_function(const void *handle);
+// What a call returns when handle_function() finds none.
+Status handle_function_error(void);

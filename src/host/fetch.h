@@ -1,0 +1,28 @@
+// What the host fetches from the device: reports memory that nothing wrote, and what is known of
+// the launch that should have written it.
+#pragma once
+
+#include "check/launch.h"
+
+// A launch, kept for as long as it is the last one that some allocation was given to.
+typedef struct LaunchRecord {
+    Launch launch;
+    const KernelTraits *traits;
+    uint32_t references;
+    uint8_t arguments[];
+} LaunchRecord;
+
+// Makes the launch the last one of every allocation that its arguments point into.
+void fetch_note_arguments(LaunchRecord *record);
+// The launch did not run to its end, which explains the gaps in those allocations.
+void fetch_excuse_arguments(LaunchRecord *record);
+// Notes that the launch wrote to the allocation.
+void fetch_note_write(LaunchRecord *record, Allocation *allocation);
+void fetch_release_record(LaunchRecord *record);
+void fetch_forget(Allocation *allocation);
+
+// Sets the finding's launch to the allocation's last one, if that is among its places.
+void fetch_describe_last_launch(const Allocation *allocation, Finding *finding);
+
+// Checks ranges of an allocation, in rising order, that `call` copies to the host.
+void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call);

@@ -1,0 +1,33 @@
+// What launches, copies and fills have read and written, kept until the host has waited for them,
+// and the races between them that this shows.
+#pragma once
+
+#include "host/queue.h"
+#include "host/spans.h"
+#include "host/state.h"
+
+// Work that has just finished, and what it touched.
+typedef struct {
+    Work *work;
+    const Touch *touches;     // stb_ds array, sorted by allocation, kind and offset
+    const Launch *launch;     // NULL for a copy or fill
+    bool has_fences, signals; // as in Span
+} Footprint;
+
+// Reports races with earlier work, and use of a stream-ordered allocation before its time.
+void footprint_add(const Footprint *footprint);
+
+// Reports work on the allocation that `clock` does not cover, as the program frees it in `call`.
+void footprint_check_free(Allocation *allocation, const uint64_t *clock, const Stream *stream,
+                          HostCall call);
+void footprint_forget(Allocation *allocation);
+
+// Adds to the host's clock, and forgets the work that it then covers. What that work wrote to
+// host-visible memory has now reached the host, in `call`, or in the current call if that is NULL.
+void footprint_host_waited(const uint64_t *clock, const HostCall *call);
+
+// Whether host code that touches any byte of the range in this way would come too early.
+bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind kind);
+// Reports one such access, if it is one.
+void footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
+                          const HostStack *stack);

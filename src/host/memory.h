@@ -1,0 +1,49 @@
+// Allocating and freeing memory of every kind, and the mistakes that a free can be.
+#pragma once
+
+#include "host/queue.h"
+#include "host/state.h"
+
+// What a pool of stream-ordered allocations has handed out, in bytes. It is never freed.
+typedef struct MemoryPool {
+    uint64_t used, most_used;
+    uint64_t limit; // 0 if it has none
+} MemoryPool;
+
+// Each is NULL if there is no room. The allocation belongs to the current call's context.
+Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags);
+Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *stream);
+// It lasts as long as the process, and counts as written.
+Allocation *memory_allocate_variable(const PtxVariable *variable);
+
+Status memory_register(void *address, uint64_t size, unsigned flags);
+
+// The calls that free memory. Each takes certain kinds.
+typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED } FreeFamily;
+Status memory_free(FreeFamily family, uint64_t address);
+Status memory_free_in_stream(uint64_t address, Stream *stream);
+
+// Frees all that a context owns. Its work must have finished.
+void memory_free_context(const void *context);
+
+// The live allocation that holds the address, or NULL.
+Allocation *memory_at(uint64_t address);
+uint64_t memory_available(void);
+
+static inline bool memory_is_host(const Allocation *allocation)
+{
+    return allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED;
+}
+
+// A __managed__ variable is, too.
+static inline bool memory_is_managed(const Allocation *allocation)
+{
+    return allocation->host_visible && !memory_is_host(allocation);
+}
+
+// A reported mistake explains the gaps that the allocation at or near this address, or every
+// allocation, may have from now on.
+void memory_excuse(uint64_t address);
+void memory_excuse_all(void);
+
+void memory_report_leaks(void);

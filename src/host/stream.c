@@ -1,0 +1,132 @@
+// The streams' clocks, and the implicit order between the legacy stream and blocking ones.
+#include "host/stream.h"
+
+#include "host/call.h"
+
+#include <inttypes.h>
+
+static Stream **streams; // by slot
+static StreamClock host_clock;
+
+static Stream *vacant_stream(void)
+{
+    FOR_EACH (each, streams) {
+        Stream *old = *each;
+        Moment end = {old->slot, stream_clock_time(old->clock, old->slot)};
+        if (old->destroyed && !old->first && stream_clock_covers(host_clock, end))
+            return old;
+    }
+    Stream *fresh = NEW(Stream);
+    fresh->slot = arrlenu(streams);
+    arrput(streams, fresh);
+    return fresh;
+}
+
+Stream *stream_create(StreamKind kind, int priority)
+{
+    static uint64_t created, threads;
+    Stream *stream = vacant_stream();
+    arrfree(stream->clock); // its time goes on from the host's clock
+    *stream = (Stream){.kind = kind, .slot = stream->slot, .priority = priority, .time_seen = true};
+    if (kind != STREAM_LEGACY)
+        stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
+    return stream;
+}
+
+void stream_destroy(Stream *stream)
+{
+    stream->destroyed = true;
+}
+
+Stream *stream_legacy(void)
+{
+    static Stream *legacy;
+    if (!legacy)
+        legacy = stream_create(STREAM_LEGACY, 0);
+    return legacy;
+}
+
+static void end_of_thread(void *stream)
+{
+    call_lock();
+    stream_destroy(stream);
+    call_unlock();
+}
+
+Stream *stream_per_thread(void)
+{
+    static pthread_key_t key;
+    static bool has_key;
+    if (!has_key)
+        has_key = pthread_key_create(&key, end_of_thread) == 0;
+    if (!pthread_getspecific(key))
+        pthread_setspecific(key, stream_create(STREAM_PER_THREAD, 0));
+    return pthread_getspecific(key);
+}
+
+Stream **stream_list(void)
+{
+    return streams;
+}
+
+static void note(Stream *stream, StreamClock *clock)
+{
+    stream->time_seen = true;
+    stream_clock_join(clock, stream->clock);
+}
+
+static void note_blocking_streams(StreamClock *clock)
+{
+    FOR_EACH (other, streams)
+        if ((*other)->kind == STREAM_BLOCKING || (*other)->kind == STREAM_PER_THREAD)
+            note(*other, clock);
+}
+
+Moment stream_advance(Stream *stream)
+{
+    stream_clock_join(&stream->clock, host_clock);
+    if (stream->kind == STREAM_LEGACY)
+        note_blocking_streams(&stream->clock);
+    else if (stream->kind != STREAM_NON_BLOCKING)
+        note(stream_legacy(), &stream->clock);
+
+    Moment now = {stream->slot, stream_clock_time(stream->clock, stream->slot) + stream->time_seen};
+    stream->time_seen = false;
+    stream_clock_raise(&stream->clock, now);
+    return now;
+}
+
+void stream_observe(Stream *stream, StreamClock *clock)
+{
+    note(stream, clock);
+    if (stream->kind == STREAM_LEGACY)
+        note_blocking_streams(clock);
+}
+
+void stream_observe_all(StreamClock *clock)
+{
+    FOR_EACH (stream, streams)
+        note(*stream, clock);
+}
+
+const uint64_t *stream_host_clock(void)
+{
+    return host_clock;
+}
+
+void stream_host_learn(const uint64_t *clock)
+{
+    stream_clock_join(&host_clock, clock);
+}
+
+void stream_describe(const Stream *stream, Finding *finding, Place *place)
+{
+    if (stream->kind == STREAM_LEGACY) {
+        place->stream = finding_text(finding, "the default stream");
+        return;
+    }
+    const char *sort = stream->kind == STREAM_PER_THREAD ? "per-thread stream" : "stream";
+    char *name = must_format("%s %" PRIu64, sort, stream->number);
+    place->stream = finding_text(finding, name);
+    free(name);
+}

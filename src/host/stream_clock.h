@@ -1,0 +1,36 @@
+// Vector clocks over streams. A clock says, for each stream, up to which time that stream's work is
+// known to have finished.
+#pragma once
+
+#include "base/base.h"
+
+typedef uint64_t *StreamClock; // stb_ds array, by the stream's slot; missing entries are 0
+
+// A time on one stream.
+typedef struct {
+    uint32_t slot;
+    uint64_t time;
+} Moment;
+
+static inline uint64_t stream_clock_time(const uint64_t *clock, uint32_t slot)
+{
+    return slot < arrlenu(clock) ? clock[slot] : 0;
+}
+
+static inline bool stream_clock_covers(const uint64_t *clock, Moment moment)
+{
+    return stream_clock_time(clock, moment.slot) >= moment.time;
+}
+
+static inline void stream_clock_raise(StreamClock *clock, Moment moment)
+{
+    while (arrlenu(*clock) <= moment.slot)
+        arrput(*clock, 0);
+    (*clock)[moment.slot] = MAX((*clock)[moment.slot], moment.time);
+}
+
+static inline void stream_clock_join(StreamClock *clock, const uint64_t *other)
+{
+    for (uint32_t slot = arrlenu(other); slot-- > 0;)
+        stream_clock_raise(clock, (Moment){slot, other[slot]});
+}

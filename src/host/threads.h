@@ -1,0 +1,11 @@
+// The threads of the checked process: starting our own, and asking what the program's are doing.
+#pragma once
+
+#include <stdbool.h>
+
+// Starts a thread that runs for ever, and takes none of the program's signals.
+void threads_start(void *(*body)(void *));
+
+// Whether every other thread waits on a lock, condition or join with no time limit. False where the
+// system does not say.
+bool threads_others_are_blocked(void);

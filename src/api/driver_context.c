@@ -292,16 +292,23 @@ CUresult api_cuCtxSetFlags(unsigned flags)
     return status;
 }
 
+static Status check_limit(CUlimit limit)
+{
+    if (limit >= CU_LIMIT_MAX)
+        return CUDA_ERROR_INVALID_VALUE;
+    return (unsigned)limit < LIMIT_COUNT ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+}
+
 CUresult api_cuCtxGetLimit(size_t *value, CUlimit limit)
 {
-    return (unsigned)limit < LIMIT_COUNT ? ANSWER(value, current()->limits[limit])
-                                         : CUDA_ERROR_UNSUPPORTED_LIMIT;
+    return check_limit(limit) ?: ANSWER(value, current()->limits[limit]);
 }
 
 CUresult api_cuCtxSetLimit(CUlimit limit, size_t value)
 {
-    if ((unsigned)limit >= LIMIT_COUNT)
-        return CUDA_ERROR_UNSUPPORTED_LIMIT;
+    Status status = check_limit(limit);
+    if (status)
+        return status;
     if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
         kernel_set_heap_limit(value);
     current()->limits[limit] = value;

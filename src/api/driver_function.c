@@ -17,7 +17,7 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
 {
     const Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     // Those on clusters, which the device does not have, are 0.
     const int64_t values[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = kernel_max_threads(function),
@@ -38,7 +38,7 @@ CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribut
 {
     Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
         value + function->traits->static_shared <= DEVICE_SHARED_OPT_IN)
         function->dynamic_shared_limit = value;
@@ -53,7 +53,7 @@ CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribut
 static Status check_preference(CUfunction handle, unsigned preference, unsigned last)
 {
     if (!handle_function(handle))
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     return preference <= last ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -92,7 +92,7 @@ CUresult api_cuFuncGetModule(CUmodule *module, CUfunction handle)
 {
     const Function *function = handle_function(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     const void *context = handle_context(function->module);
     return ANSWER(module, handle_add(HANDLE_MODULE, function->module, context));
 }
@@ -100,14 +100,14 @@ CUresult api_cuFuncGetModule(CUmodule *module, CUfunction handle)
 CUresult api_cuFuncGetName(const char **name, CUfunction handle)
 {
     const Function *function = handle_function(handle);
-    return function ? ANSWER(name, function->name) : handle_function_error();
+    return function ? ANSWER(name, function->name) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult api_cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *size)
 {
     const Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     if (index >= arrlenu(function->kernel->parameters))
         return CUDA_ERROR_INVALID_VALUE;
     (void)ANSWER(size, function->kernel->parameters[index]->size);
@@ -118,14 +118,14 @@ CUresult api_cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction handle)
 {
     const Function *function = handle_function(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     return ANSWER(state, function->traits ? CU_FUNCTION_LOADING_STATE_LOADED
                                           : CU_FUNCTION_LOADING_STATE_UNLOADED);
 }
 
 CUresult api_cuFuncLoad(CUfunction handle)
 {
-    return prepared(handle) ? CUDA_SUCCESS : handle_function_error();
+    return prepared(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 // --- Occupancy. The one flag is about a cache, and makes no difference here.
@@ -136,7 +136,7 @@ CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, C
 {
     const Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     if (threads <= 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return CUDA_ERROR_INVALID_VALUE;
     return ANSWER(blocks, kernel_occupancy(function, threads, shared));
@@ -155,7 +155,7 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
 {
     const Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     if (!grid || !block || limit < 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return CUDA_ERROR_INVALID_VALUE;
 
@@ -185,7 +185,7 @@ CUresult api_cuOccupancyAvailableDynamicSMemPerBlock(size_t *shared, CUfunction 
 {
     const Function *function = prepared(handle);
     if (!function)
-        return handle_function_error();
+        return CUDA_ERROR_INVALID_HANDLE;
     if (blocks <= 0 || threads <= 0 || kernel_occupancy(function, threads, 0) < (unsigned)blocks)
         return CUDA_ERROR_INVALID_VALUE;
     size_t bytes = function->dynamic_shared_limit;

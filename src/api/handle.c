@@ -69,9 +69,3 @@ Function *handle_function(const void *handle)
     Function *function = call_current.api == API_RUNTIME ? registry_function(handle) : NULL;
     return function ? function : handle_get(HANDLE_FUNCTION, handle);
 }
-
-Status handle_function_error(void)
-{
-    return call_current.api == API_RUNTIME ? cudaErrorInvalidDeviceFunction
-                                           : cudaErrorInvalidResourceHandle;
-}

@@ -28,5 +28,3 @@ const void *handle_context(const void *handle);
 // stub.
 Stream *handle_stream(CUstream handle);
 Function *handle_function(const void *handle);
-// What a call returns when handle_function() finds none.
-Status handle_function_error(void);

@@ -23,7 +23,7 @@ endfunction()
 # abi.h, and calls that are refused, most of which only CUDA 12's runtime has.
 set(names
     __cudaLaunchKernel_ptsz cudaMemPrefetchAsync_ptsz_cuda12 cudaMemPrefetchAsync_v2_ptsz
-    __cudaRegisterHostVar __cudaRegisterUnifiedTable cudaGraphAddDependencies_v2
+    __cudaGetProcAddress __cudaRegisterHostVar __cudaRegisterUnifiedTable cudaGraphAddDependencies_v2
     cudaGraphAddNode_v2 cudaGraphGetEdges_v2 cudaGraphNodeGetDependencies_v2
     cudaGraphNodeGetDependentNodes_v2 cudaGraphRemoveDependencies_v2
     cudaLaunchCooperativeKernelMultiDevice cudaSetDoubleForDevice cudaSetDoubleForHost)
@@ -39,7 +39,7 @@ foreach(header cuda.h cudaEGL.h cudaGL.h cudaProfiler.h cudaVDPAU.h cuda_runtime
         cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
   set(header ${cuda_include}/${header})
   collect(names ${header} "CUDA(RT)?API +(${call}) *\\(" "\\2")
-  collect(names ${header} "#define +${call} +(${call}_v[0-9])" "\\1")
+  collect(names ${header} "#define +${call} +(${call})" "\\1")
   collect(names ${header} "API_PT[DS][SZ]\\((${call})\\)" "\\1")
   collect(names ${header} "API_PTDS\\((${call})\\)" "\\1_ptds")
   collect(names ${header} "API_PTSZ\\((${call})\\)" "\\1_ptsz")

@@ -12,7 +12,7 @@ enum { LAST_CUDA_12 = 12090 };
 
 cudaError_t api_cudaPeekAtLastError(void)
 {
-    return gate_last_error ?: device_sticky_error();
+    return gate_last_error;
 }
 
 cudaError_t api_cudaGetLastError(void)

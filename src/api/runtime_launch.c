@@ -73,7 +73,7 @@ cudaError_t api_cudaGetKernel(cudaKernel_t *kernel, const void *host)
 {
     Function *function = handle_function(host);
     return function ? ANSWER(kernel, handle_add(HANDLE_FUNCTION, function, NULL))
-                    : handle_function_error();
+                    : CUDA_ERROR_INVALID_HANDLE;
 }
 
 static int attribute_of(const void *function, CUfunction_attribute attribute)
@@ -86,7 +86,7 @@ static int attribute_of(const void *function, CUfunction_attribute attribute)
 cudaError_t api_cudaFuncGetAttributes(struct cudaFuncAttributes *result, const void *function)
 {
     if (!handle_function(function))
-        return handle_function_error();
+        return cudaErrorInvalidResourceHandle;
 #define GET(name) attribute_of(function, CU_FUNC_ATTRIBUTE_##name)
     struct cudaFuncAttributes attributes = {
         .sharedSizeBytes = GET(SHARED_SIZE_BYTES),

@@ -72,11 +72,11 @@ void order_start_block(BlockOrder *order, uint32_t block);
 // --- Synchronisation
 
 void order_barrier(BlockOrder *order);
-void order_sync_warp(BlockOrder *order, uint32_t warp, LaneMask lanes);
+void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
 
 // A barrier among some threads: each group that arrives adds to `meeting`, and each that waited
 // takes from it.
-void order_arrive(BlockOrder *order, uint32_t warp, LaneMask lanes, Knowledge *meeting);
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *meeting);
 void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *meeting);
 void knowledge_clear(Knowledge *knowledge);
 

@@ -38,30 +38,36 @@ Origin origin_add(uint64_t key, Finding *load)
     return origin_find(key);
 }
 
-static void report(Origin origin, uint64_t count, UnwrittenUse use, const Site *site,
-                   const HostCall *call)
+uint64_t origin_key(Origin origin)
 {
-    uint64_t key = hash_mix(hash_mix(0, CAUSE_UNWRITTEN_MEMORY), origin);
-    if (origin < FIRST_ORIGIN || !channel_is_new(key, count))
-        return;
+    return hash_mix(hash_mix(0, CAUSE_UNWRITTEN_MEMORY), origin);
+}
 
+static Finding *finding_of(Origin origin, UnwrittenUse use)
+{
     Finding *finding = NEW(Finding);
     pthread_mutex_lock(&lock);
     const Finding *load = loads[origin - FIRST_ORIGIN].value;
     memcpy(finding, load, used_bytes(load));
     pthread_mutex_unlock(&lock);
-
     finding->facts.unwritten.use = use;
-    if (site)
-        finding_add_site(finding, ROLE_USE, site);
-    else
-        finding_add_host(finding, ROLE_USE, call->stack, call->name);
-    channel_send(key, finding);
+    return finding;
 }
 
-void origin_report(Origin origin, UnwrittenUse use, const Site *site, const HostCall *call)
+void origin_send(Origin origin, UnwrittenUse use, const Site *site)
 {
-    report(origin, 1, use, site, call);
+    Finding *finding = finding_of(origin, use);
+    finding_add_site(finding, ROLE_USE, site);
+    channel_send(origin_key(origin), finding);
+}
+
+static void report_fetch(Origin origin, uint64_t count, const HostCall *call)
+{
+    if (origin < FIRST_ORIGIN || !channel_is_new(origin_key(origin), count))
+        return;
+    Finding *finding = finding_of(origin, USE_REACHES_HOST);
+    finding_add_host(finding, ROLE_USE, call->stack, call->name);
+    channel_send(origin_key(origin), finding);
 }
 
 void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call)
@@ -77,11 +83,11 @@ void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall 
         if (!(written->states[word] & WORD_COMPUTED))
             continue;
         if (written->origins[word] != origin) {
-            report(origin, run, USE_REACHES_HOST, NULL, call);
+            report_fetch(origin, run, call);
             origin = written->origins[word];
             run = 0;
         }
         run++;
     }
-    report(origin, run, USE_REACHES_HOST, NULL, call);
+    report_fetch(origin, run, call);
 }

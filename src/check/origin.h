@@ -14,8 +14,9 @@ Origin origin_find(uint64_t key);
 // Keeps a finding that describes the load, to be sent only if the value comes to matter.
 Origin origin_add(uint64_t key, Finding *load);
 
-// Reports that a value mattered at `site` in a kernel, or else in the host's `call`.
-void origin_report(Origin origin, UnwrittenUse use, const Site *site, const HostCall *call);
+// Reports that a value mattered in a kernel, once channel_is_new() has said so of its key.
+uint64_t origin_key(Origin origin);
+void origin_send(Origin origin, UnwrittenUse use, const Site *site);
 
 // Reports what was computed from unwritten values in a range that reaches the host.
 void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);

@@ -6,7 +6,13 @@
 
 #include <sys/mman.h>
 
-enum { SMALLEST_CLASS = 6, CLASSES = 32, HUGE_PAGE = 2 << 20, SLAB = 32 << 20 };
+enum {
+    SMALLEST_CLASS = 6,
+    CLASSES = 32,
+    LARGEST_KEPT = 1 << 20, // a larger piece is a deep stack, of which little is ever touched
+    HUGE_PAGE = 2 << 20,
+    SLAB = 32 << 20,
+};
 
 static struct {
     SpinLock lock;
@@ -24,7 +30,7 @@ static void *carve(size_t bytes)
 {
     if (bytes > pool.slab_left) {
         bool is_first = !pool.slab;
-        pool.slab_left = MAX(bytes, SLAB);
+        pool.slab_left = SLAB;
         pool.slab = must_map(pool.slab_left);
         // A small program is done sooner than one huge page is cleared.
         size_t small_pages = is_first ? HUGE_PAGE / 2 : 0;
@@ -37,6 +43,8 @@ static void *carve(size_t bytes)
 
 void *pool_take(size_t bytes)
 {
+    if (bytes > LARGEST_KEPT)
+        return must_map(bytes);
     int class = class_of(bytes);
     spin_lock(&pool.lock);
     void *used = pool.spare[class], *memory = used ? used : carve(1ULL << class);
@@ -50,6 +58,10 @@ void pool_give_back(void *memory, size_t bytes)
 {
     if (!memory)
         return;
+    if (bytes > LARGEST_KEPT) {
+        unmap(memory, bytes);
+        return;
+    }
     int class = class_of(bytes);
     spin_lock(&pool.lock);
     *(void **)memory = pool.spare[class];

@@ -21,6 +21,13 @@ void written_release(Written *written)
     *written = (Written){0};
 }
 
+void written_forget(Written *written)
+{
+    memset(written->states, 0, words_in(written->size));
+    free(written->origins);
+    *written = (Written){.size = written->size, .states = written->states};
+}
+
 static bool is_written(const Written *written, uint64_t offset)
 {
     return written->states[offset / 4] >> offset % 4 & 1;
@@ -39,11 +46,18 @@ static Origin *origins_of(Written *written)
     return origins;
 }
 
+static void lower_prefix(Written *written, uint64_t offset)
+{
+    _Atomic uint64_t *prefix = (_Atomic uint64_t *)&written->prefix;
+    for (uint64_t old = *prefix; old > offset && !atomic_compare_exchange_weak(prefix, &old, offset);)
+        ;
+}
+
 void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
                    Origin origin)
 {
     if (unwritten) {
-        written->prefix = MIN(written->prefix, word * 4);
+        lower_prefix(written, word * 4);
         written->has_computed |= computed;
         if (origin || written->origins)
             origins_of(written)[word] = origin;

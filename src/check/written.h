@@ -23,6 +23,7 @@ typedef struct {
 
 void written_init(Written *written, uint64_t size); // as never written
 void written_release(Written *written);
+void written_forget(Written *written); // makes all of it never written again
 
 void written_mark(Written *written, uint64_t offset, uint64_t size);
 void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,

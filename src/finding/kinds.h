@@ -55,6 +55,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(HOST_POINTER,            INVALID_POINTER) /* mapped in the process, but not by CUDA */ \
     X(WILD_POINTER,            INVALID_POINTER) \
     X(WRITE_TO_CONSTANT,       INVALID_POINTER) \
+    X(ATOMIC_ON_LOCAL,         INVALID_POINTER) \
+    X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
     X(STACK_OVERFLOW,          OUT_OF_BOUNDS) \
     /* One access by host code; facts.access. */ \
     X(DEVICE_POINTER_ON_HOST,  INVALID_POINTER) \

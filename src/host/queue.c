@@ -1,6 +1,7 @@
 // The queues of unfinished work, and the thread that watches them for a deadlock.
 #include "host/queue.h"
 
+#include "cpu/cpu.h"
 #include "host/device.h"
 #include "host/footprint.h"
 #include "host/threads.h"
@@ -174,6 +175,7 @@ Status queue_wait(const uint64_t *clock, WaitMode mode)
             call_sleep(&progress, 0);
     }
     footprint_host_waited(clock, NULL);
+    cpu_flush_output();
     return device_surface_fault();
 }
 
@@ -200,4 +202,5 @@ void queue_drain(void)
     run_all();
     for (Work *work = find_stuck(NULL); work; work = find_stuck(NULL))
         give_up(work);
+    cpu_flush_output();
 }

@@ -1,27 +1,19 @@
 // Starts threads, and reads the state of others from /proc.
 #include "host/threads.h"
 
+#include "base/thread.h"
 #include "finding/channel.h"
 
 #include <dirent.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 void threads_start(void *(*body)(void *))
 {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, body, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(body);
     if (error)
         channel_refuse(NULL, "warpcheck could not start a thread: %s", strerror(error));
-    pthread_detach(thread);
 }
 
 // The file gives the number of the system call that the thread is in, and then its arguments.

@@ -74,9 +74,10 @@ static Status check_pitch(const Transfer *transfer, const Operand *operand)
 {
     Region region = operand->region;
     Extent extent = transfer->extent;
-    bool is_runtime_copy = call_current.api == API_RUNTIME && !is_fill(transfer);
-    Status status = is_runtime_copy ? cudaErrorInvalidPitchValue : cudaErrorInvalidValue;
-    if (!transfer->pitched || (extent.height == 1 && extent.depth == 1))
+    bool one_row = extent.height == 1 && extent.depth == 1;
+    bool names_pitch = call_current.api == API_RUNTIME && !is_fill(transfer) && !one_row;
+    Status status = names_pitch ? cudaErrorInvalidPitchValue : cudaErrorInvalidValue;
+    if (!transfer->pitched || (one_row && (is_fill(transfer) || region.pitch == 0)))
         return CUDA_SUCCESS;
     if (region.pitch > DEVICE_MAX_PITCH)
         return call_refuse(CAUSE_CALL_REFUSED, status, "a pitch is above the device's limit");
@@ -106,18 +107,17 @@ static const char *right_direction(const Operand *to, const Operand *from)
 static Status check_side(const TransferWork *work, const Operand *operand)
 {
     Status status = CUDA_ERROR_INVALID_VALUE;
-    Side side = operand->region.side;
     if (operand->region.address < PAGE_BYTES)
         return call_refuse(CAUSE_CALL_REFUSED, status,
                            operand == &work->to ? "the destination is a null pointer"
                                                 : "the source is a null pointer");
-    if (side == SIDE_DEVICE ? operand->allocation != NULL
-                            : side == SIDE_ANY || !is_device_only(operand))
+    // A GPU goes by the pointers, and refuses only pageable memory that is said to be its own.
+    if (operand->region.side != SIDE_DEVICE || operand->allocation)
         return CUDA_SUCCESS;
 
     // With no device memory on either side, it is the pointer that is wrong.
     const Operand *other = operand == &work->to ? &work->from : &work->to;
-    bool misdirected = !is_fill(&work->transfer) && (side == SIDE_HOST || !is_on_host(other));
+    bool misdirected = !is_on_host(other);
     Finding *finding =
         call_refusal(misdirected ? CAUSE_WRONG_DIRECTION : CAUSE_NOT_DEVICE_MEMORY, status);
     if (finding) {
@@ -127,7 +127,7 @@ static Status check_side(const TransferWork *work, const Operand *operand)
             finding->facts.refused.expected =
                 finding_text(finding, right_direction(&work->to, &work->from));
     }
-    return send_refusal(finding, status, operand->allocation ? operand : other);
+    return send_refusal(finding, status, other);
 }
 
 static Status check_bounds(const Transfer *transfer, const Operand *operand)

@@ -63,6 +63,7 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(OUTSIDE_STREAM_LIFE, outside_stream_life) X(ACCESS_MISALIGNED, misaligned) \
     X(NULL_POINTER, null_pointer) X(HOST_POINTER, host_pointer) X(WILD_POINTER, wild_pointer) \
     X(WRITE_TO_CONSTANT, write_to_constant) X(DEVICE_POINTER_ON_HOST, device_pointer_on_host) \
+    X(ATOMIC_ON_LOCAL, atomic_on_local) X(BAD_FUNCTION_POINTER, bad_function_pointer) \
     X(NEVER_FREED, never_freed) \
     /* explain_unwritten.c */ \
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \

@@ -37,7 +37,6 @@ void explain_after_free(Draft *draft)
 
 void explain_double_free(Draft *draft)
 {
-
     draft_message(draft, "%s is freed twice", draft->array.name);
     draft_label(draft, draft->subject, "freed again here");
     label_free(draft);
@@ -139,6 +138,26 @@ void explain_write_to_constant(Draft *draft)
     draft_access(draft, draft->subject);
     draft_why(draft, "constant memory is read-only on the device, whatever a cast says.");
     draft_fix(draft, "set it from the host with cudaMemcpyToSymbol, or declare it __device__.");
+}
+
+void explain_atomic_on_local(Draft *draft)
+{
+    draft_message(draft, "an atomic is given the address of a local variable");
+    draft_access(draft, draft->subject);
+    draft_why(draft, "atomics work on global and shared memory only. Each thread has its own copy "
+                     "of a local variable or an argument.");
+    draft_fix(draft, "pass the address of the memory that the threads share, not of a copy. For a "
+                     "thread's own variable, use plain arithmetic.");
+}
+
+void explain_bad_function_pointer(Draft *draft)
+{
+    draft_message(draft, "%s calls through a pointer that is no device function", draft_kernel(draft));
+    draft_label(draft, draft->subject, "called by %s", draft_who(draft, draft->subject));
+    draft_why(draft, "a function's address that host code takes is of no use on the device. The "
+                     "same goes for the virtual functions of an object that host code constructed.");
+    draft_fix(draft, "take the address, or construct the object, in device code. Or pass a functor "
+                     "as a template argument.");
 }
 
 void explain_device_pointer_on_host(Draft *draft)

@@ -1,0 +1,20 @@
+// Threads of warpcheck's own inside a checked program.
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+
+// Starts a thread that takes none of the program's signals. Returns an error number.
+static inline int thread_start(void *(*body)(void *))
+{
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, body, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error)
+        pthread_detach(thread);
+    return error;
+}

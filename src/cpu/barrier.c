@@ -1,0 +1,226 @@
+// Barriers open between the rounds of a block's warps, when all that could run have run.
+#include "cpu/barrier.h"
+
+#include "cpu/collective.h"
+#include "cpu/evidence.h"
+#include "cpu/shared.h"
+#include "cpu/taint.h"
+
+#define FOR_WARPS_IN(index, mask) FOR_LANES_IN (index, mask)
+
+static int mode_of(const Op *op)
+{
+    return op->mode % BARRIER_ALIGNED;
+}
+
+const Op *run_barrier(Warp *warp, const Op *op)
+{
+    uint32_t lane = first_lane(warp->active);
+    warp->barrier_threads = op->inputs == 2 ? warp->slots[op->in[1]].lane[lane] : 0;
+    warp_wait_at(warp, warp->active, op, warp->slots[op->in[0]].lane[lane] % BARRIER_COUNT);
+    return op;
+}
+
+const Op *run_fence(Warp *warp, const Op *op)
+{
+    BlockOrder *order = &warp->block->order;
+    if (op->access.acquires)
+        order_fence_acquire(order, warp->index, warp->active, op->mode);
+    if (op->access.releases)
+        order_fence_release(order, warp->index, warp->active, op->mode);
+    return op + 1;
+}
+
+// --- Arriving
+
+static bool is_ready_to_arrive(const Warp *warp)
+{
+    const Groups *waiting = &warp->waiting;
+    if (warp->has_arrived || !waiting->count || warp->runnable.count)
+        return false;
+    for (uint32_t i = 0; i < waiting->count; i++)
+        if (waiting->at[i].op->kind != OP_BARRIER || waiting->at[i].key != waiting->at[0].key)
+            return false;
+    return true;
+}
+
+static void wake(Warp *warp)
+{
+    while (warp->waiting.count)
+        warp_wake(warp, 0);
+    warp->has_arrived = false;
+}
+
+// --- Opening
+
+static void add_divergent_place(Finding *finding, const Block *block, uint32_t warps, const Op *op)
+{
+    Place *place = NULL;
+    FOR_WARPS_IN (index, warps) {
+        const Warp *warp = block->warps[index];
+        for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count; group++) {
+            if (group->op != op)
+                continue;
+            place = place ?: evidence_add_lane(finding, ROLE_WAIT, warp, op, first_lane(group->lanes));
+            place->threads += (uint32_t)__builtin_popcount(group->lanes);
+        }
+    }
+}
+
+static void report_divergence(Block *block, uint32_t warps, const Op *one, const Op *other)
+{
+    uint64_t key = evidence_key(CAUSE_DIFFERENT_BARRIERS, one, NULL) +
+                   evidence_key(CAUSE_DIFFERENT_BARRIERS, other, NULL);
+    bool follows = block->diverged;
+    block->diverged = true;
+    if (follows || !evidence_is_new(block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_DIFFERENT_BARRIERS);
+    add_divergent_place(finding, block, warps, MIN(one, other));
+    add_divergent_place(finding, block, warps, MAX(one, other));
+    finding->facts.wait.barriers = block->barriers_passed;
+    evidence_send(block->run, key, finding);
+}
+
+static void check_alignment(Block *block, uint32_t warps)
+{
+    const Op *first = NULL;
+    FOR_WARPS_IN (index, warps) {
+        const Groups *waiting = &block->warps[index]->waiting;
+        for (const Group *group = waiting->at; group < waiting->at + waiting->count; group++) {
+            if (group->op == first || !(group->op->mode & BARRIER_ALIGNED))
+                continue;
+            if (first) {
+                report_divergence(block, warps, first, group->op);
+                return;
+            }
+            first = group->op;
+        }
+    }
+}
+
+static void reduce(Block *block, uint32_t warps, int mode)
+{
+    uint32_t threads = 0, are_true = 0;
+    Flaw flaw = {0};
+    FOR_WARPS_IN (index, warps) {
+        const Warp *warp = block->warps[index];
+        threads += (uint32_t)__builtin_popcount(warp->live);
+        are_true += (uint32_t)__builtin_popcount(lanes_set(&warp->slots[mailbox(0)]) & warp->live);
+        FOR_LANES_IN (lane, taint_doubtful(warp, mailbox(0), warp->live))
+            flaw = flaw_computed(taint_get(warp, mailbox(0), lane));
+    }
+    Word result = mode == BARRIER_ALL ? are_true == threads : mode == BARRIER_ANY ? are_true > 0 : are_true;
+    FOR_WARPS_IN (index, warps) {
+        Warp *warp = block->warps[index];
+        warp->slots[mailbox(COLLECTIVE_RESULT)] = words_of(result);
+        taint_fill(warp, mailbox(COLLECTIVE_RESULT), warp->live, flaw);
+    }
+}
+
+static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
+{
+    Barrier *barrier = &block->barriers[number];
+    if (barrier->waiting) {
+        int mode = mode_of(block->warps[first_lane(barrier->waiting)]->waiting.at->op);
+        if (mode >= BARRIER_COUNT_TRUE)
+            reduce(block, barrier->waiting, mode);
+        check_alignment(block, barrier->waiting);
+    }
+
+    uint32_t all_warps = ALL_LANES >> (MAX_WARPS - block->warp_count);
+    if (barrier->waiting == (barrier->expected ? all_warps : live_warps)) {
+        order_barrier(&block->order);
+        shared_pass_barrier(block);
+        block->barriers_passed++;
+    } else {
+        FOR_WARPS_IN (index, barrier->waiting)
+            order_depart(&block->order, index, block->warps[index]->live, &barrier->meeting);
+    }
+    FOR_WARPS_IN (index, barrier->waiting)
+        wake(block->warps[index]);
+    if (barrier->expected)
+        knowledge_clear(&barrier->meeting);
+    barrier->arrived = barrier->waiting = 0;
+    block->barriers_in_use &= ~(1U << number);
+}
+
+static bool is_full(const Barrier *barrier, uint32_t live_warps, uint32_t ended_warps)
+{
+    return barrier->expected ? (barrier->arrived + ended_warps) * WARP_SIZE >= barrier->expected
+                             : barrier->waiting == live_warps;
+}
+
+// True if any lanes can go on.
+static bool arrive(Block *block, Warp *warp, uint32_t live_warps)
+{
+    uint32_t number = warp->waiting.at->key;
+    Barrier *barrier = &block->barriers[number];
+    block->barriers_in_use |= 1U << number;
+    barrier->expected = warp->barrier_threads;
+    barrier->arrived++;
+    if (barrier->expected)
+        order_arrive(&block->order, warp->index, warp->present, &barrier->meeting);
+
+    bool goes_on = mode_of(warp->waiting.at->op) == BARRIER_ARRIVE;
+    if (goes_on) {
+        wake(warp);
+    } else {
+        warp->has_arrived = true;
+        barrier->waiting |= 1U << warp->index;
+    }
+    bool opens = barrier->expected && is_full(barrier, live_warps, 0);
+    if (opens)
+        open_barrier(block, number, live_warps);
+    return goes_on || opens;
+}
+
+// A barrier with a count waits for ended warps only until nothing else can happen.
+static bool open_full_barriers(Block *block, uint32_t live_warps, bool is_last_resort)
+{
+    uint32_t ended = block->warp_count - (uint32_t)__builtin_popcount(live_warps);
+    bool opened = false;
+    FOR_LANES_IN (number, block->barriers_in_use) {
+        const Barrier *barrier = &block->barriers[number];
+        if (barrier->waiting && is_full(barrier, live_warps, is_last_resort ? ended : 0)) {
+            open_barrier(block, number, live_warps);
+            opened = true;
+        }
+    }
+    return opened;
+}
+
+bool barriers_settle(Block *block)
+{
+    uint32_t live_warps = 0;
+    bool can_run = false, moved = false;
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        live_warps |= (block->warps[i]->live != 0) << i;
+        can_run |= block->warps[i]->runnable.count != 0;
+    }
+    FOR_WARPS_IN (index, live_warps)
+        if (is_ready_to_arrive(block->warps[index]))
+            moved |= arrive(block, block->warps[index], live_warps);
+    moved |= open_full_barriers(block, live_warps, false);
+    return moved || (!can_run && open_full_barriers(block, live_warps, true));
+}
+
+void barriers_reset(Block *block)
+{
+    FOR_LANES_IN (number, block->barriers_in_use) {
+        knowledge_clear(&block->barriers[number].meeting);
+        block->barriers[number] = (Barrier){0};
+    }
+    block->barriers_in_use = 0;
+}
+
+void barriers_describe(const Block *block, Finding *finding)
+{
+    FOR_LANES_IN (number, block->barriers_in_use) {
+        const Barrier *barrier = &block->barriers[number];
+        if (barrier->expected && barrier->waiting) {
+            finding->facts.wait.expected = barrier->expected;
+            finding->facts.wait.arrived = barrier->arrived * WARP_SIZE;
+        }
+    }
+}

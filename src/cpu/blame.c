@@ -1,0 +1,127 @@
+// An address is blamed on the argument that it derives from where the code shows one, and else on
+// the nearest allocation.
+#include "cpu/blame.h"
+
+#include "cpu/access.h"
+
+#include <sys/mman.h>
+
+enum {
+    MOST_BAD_ACCESSES = 1 << 20, // by one warp, whose loop then has no end in sight
+    HOST_PAGE = 4096,
+};
+#define NULL_REACH (1ULL << 35) // how far a 32-bit index can take a null pointer
+
+// The argument that an access derives from, if there is just one.
+static bool base_of(const Warp *warp, const Op *op, uint64_t *base)
+{
+    int root = evidence_root(op);
+    const Launch *launch = warp->block->run->launch;
+    if (root < 0 || 8ULL * root + 8 > launch->kernel->parameter_bytes)
+        return false;
+    memcpy(base, launch->arguments + 8ULL * root, sizeof *base);
+    return true;
+}
+
+static bool is_loaded_pointer(const Warp *warp, const Op *op)
+{
+    const Kernel *kernel = warp->block->kernel;
+    int root = evidence_root(op);
+    int32_t parameter = root < 0 ? NO_PARAMETER : kernel_parameter_of(kernel, (uint32_t)root);
+    return parameter == NO_PARAMETER ? op->access.roots == ROOT_UNKNOWN
+                                     : kernel->function->parameters[parameter]->size > sizeof(void *);
+}
+
+static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region, int64_t offset)
+{
+    Block *block = warp->block;
+    CpuRun *run = block->run;
+    uint64_t key = evidence_key(cause, op, region);
+    if (evidence_is_new(block->worker, key, 1)) {
+        Finding *finding = finding_new(cause);
+        evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+        finding->facts.access.address = access_address(warp, op, lane);
+        finding->facts.access.loaded_pointer = is_loaded_pointer(warp, op);
+        if (region)
+            region_describe(region, offset, finding);
+        evidence_send(run, key, finding);
+    }
+    for (int i = 0; i < op->outputs; i++) {
+        warp->slots[op->out[i]].lane[lane] = 0;
+        taint_set(warp, op->out[i], lane, FLAW_EXCUSED);
+    }
+    if (!run->has_bad_accesses)
+        run->has_bad_accesses = true;
+    if (++warp->bad_accesses == MOST_BAD_ACCESSES)
+        run_stop(run, LAUNCH_ABANDONED);
+    return 1U << lane;
+}
+
+static void note_lost_write(Warp *warp, const Op *op)
+{
+    if (op->kind != OP_LOAD && !warp->block->run->lost_writes)
+        warp->block->run->lost_writes = true;
+}
+
+LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region, Written *written,
+                      int64_t offset)
+{
+    if (written && op->kind != OP_LOAD && !written->excused)
+        written->excused = true;
+    bool is_inside = offset >= 0 && (uint64_t)offset + op->access.size <= region->size;
+    return drop(warp, op, lane, is_inside ? CAUSE_ACCESS_MISALIGNED : CAUSE_ACCESS_OUTSIDE, region, offset);
+}
+
+LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause)
+{
+    note_lost_write(warp, op);
+    return drop(warp, op, lane, cause, NULL, 0);
+}
+
+static bool is_host_memory(uint64_t address)
+{
+    unsigned char is_resident = 0;
+    return mincore((void *)(uintptr_t)(address / HOST_PAGE * HOST_PAGE), 1, &is_resident) == 0;
+}
+
+// Both questions are slow, and a flood of bad accesses asks them again and again.
+static Allocation *identify(uint64_t address, Cause *cause)
+{
+    static _Thread_local struct {
+        uint64_t page;
+        Allocation *allocation;
+        Cause cause;
+    } last = {.page = UINT64_MAX};
+
+    if (last.page != address / HOST_PAGE || (last.allocation && last.allocation->freed)) {
+        last.page = address / HOST_PAGE;
+        last.allocation = allocation_nearest(address);
+        last.cause = is_host_memory(address) && !allocation_range_holds(address) ? CAUSE_HOST_POINTER
+                     : address + NULL_REACH < 2 * NULL_REACH                     ? CAUSE_NULL_POINTER
+                                                                                 : CAUSE_WILD_POINTER;
+    }
+    *cause = last.cause;
+    return allocation_at(address) ?: last.allocation;
+}
+
+LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
+{
+    uint64_t base = address;
+    if (!allocation_at(address))
+        base_of(warp, op, &base);
+    Cause cause = CAUSE_WILD_POINTER;
+    Allocation *allocation = identify(base, &cause);
+    if (!allocation)
+        return blame_pointer(warp, op, lane, cause);
+
+    Region region = region_of_allocation(allocation);
+    uint64_t start = allocation_range_holds(base) ? allocation->address : (uintptr_t)allocation->data;
+    int64_t offset = (int64_t)(address - start);
+    if (allocation->freed) {
+        note_lost_write(warp, op);
+        return drop(warp, op, lane, CAUSE_ACCESS_AFTER_FREE, &region, offset);
+    }
+    if ((uint64_t)offset < allocation->size)
+        return drop(warp, op, lane, CAUSE_WRITE_TO_CONSTANT, &region, offset);
+    return blame_region(warp, op, lane, &region, &allocation->written, offset);
+}

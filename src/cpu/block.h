@@ -1,0 +1,56 @@
+// A block: its warps, its shared memory and its barriers. It runs in slices, so that one which
+// waits for another does not hold its worker.
+#pragma once
+
+#include "cpu/barrier.h"
+#include "cpu/run.h"
+#include "cpu/warp.h"
+
+typedef enum {
+    BLOCK_BUSY,
+    BLOCK_WAITING, // it only polled
+    BLOCK_STUCK,   // it will not go on before the run's generation changes
+    BLOCK_DONE,
+} BlockState;
+
+// How a block has read global memory, by which another could end its wait.
+enum { LISTENS_PLAINLY = 1, LISTENS_STRONGLY = 2 };
+
+// Brent's search for a cycle among the states that a block is in between slices.
+typedef struct {
+    uint64_t generation, hash;
+    uint32_t slices;
+} Repetition;
+
+struct Block {
+    CpuRun *run;
+    Worker *worker;
+    const Kernel *kernel;
+    uint32_t id;
+    BlockState state;
+    uint32_t changes; // stores that altered any memory
+    uint8_t listens;
+    bool diverged; // its barriers disagreed, which explains whatever else goes wrong inside it
+    uint64_t barriers_passed;
+    uint64_t clock_start, cycles;
+    Repetition repetition;
+
+    struct SharedArray *shared; // one for each of the kernel's
+    BlockOrder order;
+    uint32_t barriers_in_use; // a bit for each that has arrivals
+    Barrier barriers[BARRIER_COUNT];
+    uint32_t warp_count;
+    Warp *warps[MAX_WARPS];
+};
+
+Block *block_new(Worker *worker);
+void block_free(Block *block);
+
+void block_start(Block *block, uint32_t id);
+// Runs a slice, and sets `state`.
+void block_run(Block *block);
+
+static inline Dim3 index_in(Dim3 size, uint64_t position)
+{
+    return (Dim3){position % size.x, position / size.x % size.y, position / size.x / size.y};
+}

@@ -1,0 +1,147 @@
+// The table of built-in functions, and those that are too small for a file of their own.
+#include "cpu/builtin.h"
+
+#include "cpu/access.h"
+#include "finding/channel.h"
+
+#include <stdio.h>
+
+enum { LONGEST_STRING = 1 << 16, FIRST_CLOCK_STEP = 32, LARGEST_CLOCK_STEP = 1 << 16 };
+
+uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane)
+{
+    return join_words(warp->slots[mailbox(mailbox_index)].lane[lane],
+                      warp->slots[mailbox(mailbox_index + 1)].lane[lane]);
+}
+
+char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
+{
+    char *text = NULL;
+    Flaw flaw = {0};
+    uint8_t byte = 0;
+    while (arrlen(text) < LONGEST_STRING && access_peek(warp, op, lane, address++, &byte, &flaw) && byte)
+        arrput(text, (char)byte);
+    arrput(text, '\0');
+    if (flaw.bits)
+        taint_report(warp, op, lane, flaw, USE_PRINTED);
+    return text;
+}
+
+// --- Ends
+
+const Op *run_refusal(Warp *warp, const Op *op)
+{
+    Finding *finding = finding_new(CAUSE_UNSUPPORTED);
+    evidence_add_lane(finding, ROLE_CALL, warp, op, first_lane(warp->active));
+    launch_describe(warp->block->run->launch, finding);
+    channel_refuse(finding, "the CPU engine does not support %s", (const char *)op->data);
+}
+
+static const Op *abort_launch(Warp *warp, const Op *op, Cause cause, const char *detail)
+{
+    Block *block = warp->block;
+    uint64_t key = evidence_key(cause, op, NULL);
+    if (!warp->is_misled && evidence_is_new(block->worker, key, (uint64_t)__builtin_popcount(warp->active))) {
+        Finding *finding = finding_new(cause);
+        evidence_add_lane(finding, ROLE_ABORT, warp, op, first_lane(warp->active));
+        finding->detail = finding_text(finding, detail);
+        evidence_send(block->run, key, finding);
+    }
+    run_stop(block->run, cause == CAUSE_ASSERTION_FAILED ? LAUNCH_ASSERTED : LAUNCH_TRAPPED);
+    return run_exit(warp, op);
+}
+
+static bool wants_workspace(const Kernel *kernel)
+{
+    FOR_EACH (input, kernel->inputs)
+        if (input->kind == INPUT_SPECIAL && input->value == SPECIAL_WORKSPACE_LOW)
+            return true;
+    return false;
+}
+
+const Op *run_trap(Warp *warp, const Op *op)
+{
+    const CpuRun *run = warp->block->run;
+    bool lacks_workspace = wants_workspace(run->kernel) && !run->launch->grid_workspace;
+    return abort_launch(warp, op, lacks_workspace ? CAUSE_GRID_SYNC_NOT_COOPERATIVE : CAUSE_TRAP, NULL);
+}
+
+// Prints the line that CUDA does.
+static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char *condition)
+{
+    enum { FILE_NAME = 2, LINE = 4, FUNCTION = 5 };
+    const Launch *launch = warp->block->run->launch;
+    Dim3 block = index_in(launch->grid, warp->block->id), thread = index_in(launch->block, warp_thread(warp, lane));
+    char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane));
+    char *function = builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane));
+    fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file,
+            warp->slots[mailbox(LINE)].lane[lane], function, block.x, block.y, block.z, thread.x,
+            thread.y, thread.z, condition);
+    arrfree(file);
+    arrfree(function);
+}
+
+static const Op *run_assertion_failure(Warp *warp, const Op *op)
+{
+    uint32_t lane = first_lane(warp->active);
+    char *condition = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane));
+    print_assertion(warp, op, lane, condition);
+    op = abort_launch(warp, op, CAUSE_ASSERTION_FAILED, condition);
+    arrfree(condition);
+    return op;
+}
+
+// --- Time
+
+const Op *run_sleep(Warp *warp, const Op *op)
+{
+    (void)warp;
+    return op + 1;
+}
+
+// Time passes only when it is looked at, and ever faster, so that a busy wait is soon over and a
+// run repeats. A cycle is a nanosecond.
+const Op *run_clock(Warp *warp, const Op *op)
+{
+    static _Atomic uint64_t latest;
+    Block *block = warp->block;
+    if (!block->cycles)
+        block->clock_start = latest;
+    block->cycles += MIN(FIRST_CLOCK_STEP + block->cycles / 16, LARGEST_CLOCK_STEP);
+    uint64_t now = block->clock_start + block->cycles;
+    if (now > latest)
+        latest = now;
+    count_one(&block->worker->changes);
+
+    Words low = words_of((Word)now), high = words_of((Word)(now >> 32));
+    warp_set(warp, op->out[0], &low);
+    warp_set(warp, op->out[1], &high);
+    return op + 1;
+}
+
+void builtin_bind(Op *op, const char *name, uint32_t argument_words)
+{
+    static const struct {
+        const char *name;
+        uint32_t argument_words;
+        Handler *run;
+        OpKind kind;
+    } builtins[] = {
+        {"vprintf", 4, run_printf, OP_EFFECT},
+        {"malloc", 2, run_malloc, OP_EFFECT},
+        {"__nv_aligned_device_malloc", 4, run_malloc, OP_EFFECT},
+        {"free", 2, run_free, OP_EFFECT},
+        {"__assertfail", 9, run_assertion_failure, OP_STOP},
+    };
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (strcmp(name, builtins[i].name) == 0 && argument_words == builtins[i].argument_words) {
+            op->run = builtins[i].run;
+            op->kind = builtins[i].kind;
+            return;
+        }
+    bool launches = strstr(name, "cudaLaunchDevice") || strstr(name, "cudaGetParameterBuffer") || strstr(name, "cudaCDP");
+    op->run = run_refusal;
+    op->kind = OP_STOP;
+    op->data = launches ? "launching kernels from a kernel (dynamic parallelism)"
+                        : must_format("the device function `%s`, which comes without PTX", name);
+}

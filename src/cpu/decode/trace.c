@@ -1,0 +1,318 @@
+// Follows values through the kernel's code, with no regard to order, to learn what its addresses
+// derive from, which of its loads are flags, and which of its loops may be waiting.
+#include "cpu/builtin.h"
+#include "cpu/compute.h"
+#include "cpu/decode/graph.h"
+#include "cpu/local.h"
+
+typedef struct {
+    Decoder *decoder;
+    Op *ops;
+    uint32_t op_count;
+    uint32_t variables; // registers, then the stack, then the mailbox as one
+    uint32_t **setters; // for each variable, an stb_ds array of operations
+    bool *in_loop;
+} Tracer;
+
+#define NO_VARIABLE UINT32_MAX
+
+static uint32_t variable_of(const Tracer *tracer, Slot slot)
+{
+    switch (slot_tag(slot)) {
+    case TAG_REGISTER:
+        return slot_index(slot);
+    case TAG_STACK:
+        return tracer->decoder->code.registers + slot_index(slot);
+    case TAG_MAILBOX:
+        return tracer->variables - 1;
+    default:
+        return NO_VARIABLE;
+    }
+}
+
+// --- Addresses
+
+// The high word of a value carries its roots, and the low word what its index was multiplied by.
+typedef struct {
+    Roots roots;
+    uint32_t stride;
+} Descent;
+
+static Descent descent_of(const Tracer *tracer, const Descent *descents, Slot slot)
+{
+    if (is_register(slot))
+        return descents[slot_index(slot)];
+    if (slot_tag(slot) != TAG_INPUT)
+        return (Descent){.roots = ROOT_UNKNOWN};
+    Input input = tracer->decoder->kernel->inputs[slot_index(slot)];
+    if (input.kind == INPUT_ARGUMENT && input.value % 2)
+        return (Descent){.roots = input.value / 2 < ROOT_ARGUMENTS ? 1ULL << input.value / 2 : ROOT_UNKNOWN};
+    if (input.kind != INPUT_CONSTANT || input.value == 0 || input.value == UINT32_MAX)
+        return (Descent){0};
+    return (Descent){.roots = space_of(input.value) == SPACE_GLOBAL ? ROOT_VARIABLE : ROOT_PRIVATE};
+}
+
+static uint32_t finer(uint32_t a, uint32_t b)
+{
+    return a && b ? MIN(a, b) : a | b;
+}
+
+static Descent descent_of_computation(const Tracer *tracer, const Descent *descents, const Op *op)
+{
+    const Computation *row = op->computation;
+    bool shifts = starts_with(row->forms, "shl"), scales = shifts || row->flow == FLOW_PRODUCT;
+    Descent result = {0};
+    const Slot *in = op->in;
+    for (int i = 0; i < 3 && row->operands[i].bytes; in += (row->operands[i++].bytes + 3) / 4) {
+        Word factor = 0;
+        if (scales && i == 1 && decoder_is_constant(tracer->decoder, in[0], &factor))
+            result.stride = shifts ? 1U << factor % 32 : factor;
+        if (scales && i < 2)
+            continue;
+        if (scales || starts_with(row->forms, "add"))
+            result.stride = finer(result.stride, descent_of(tracer, descents, in[0]).stride);
+        if (row->operands[i].bytes == 8 && row->result.bytes == 8)
+            result.roots |= descent_of(tracer, descents, in[1]).roots;
+    }
+    return result;
+}
+
+static bool descend(const Tracer *tracer, Descent *descents, const Op *op)
+{
+    Descent made = {.roots = op->run == run_name_frame ? ROOT_PRIVATE : ROOT_UNKNOWN};
+    if (op->kind == OP_COMPUTE)
+        made = descent_of_computation(tracer, descents, op);
+    else if (op->kind == OP_MOVE || op->kind == OP_UNSET)
+        made = descent_of(tracer, descents, op->in[0]);
+
+    bool changed = false;
+    for (int i = 0; i < op->outputs; i++) {
+        if (!is_register(op->out[i]))
+            continue;
+        Descent *known = &descents[slot_index(op->out[i])], before = *known;
+        known->roots |= op->kind == OP_COMPUTE && i == 0 ? 0 : made.roots;
+        known->stride = finer(known->stride, made.stride);
+        changed |= known->roots != before.roots || known->stride != before.stride;
+    }
+    return changed;
+}
+
+static void trace_addresses(const Tracer *tracer)
+{
+    Descent *descents = NEW_ARRAY(Descent, tracer->decoder->code.registers);
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH (op, tracer->ops)
+            changed |= descend(tracer, descents, op);
+    }
+    FOR_EACH (op, tracer->ops)
+        if (op_accesses_memory(op)) {
+            Roots roots = descent_of(tracer, descents, op->in[1]).roots;
+            op->access.roots = roots ? roots : ROOT_UNKNOWN;
+            op->access.stride = descent_of(tracer, descents, op->in[0]).stride;
+        }
+    free(descents);
+}
+
+// --- Slices: the variables that some operands depend on
+
+// The first input of an operation that a slice starts from, or follows; it takes all after that.
+typedef int InputChoice(const Tracer *tracer, const Op *op);
+
+static void include(const Tracer *tracer, bool *slice, uint32_t **pending, const Op *op, int first)
+{
+    for (int i = first; i < op->inputs; i++) {
+        uint32_t variable = variable_of(tracer, op->in[i]);
+        if (variable != NO_VARIABLE && !slice[variable]) {
+            slice[variable] = true;
+            arrput(*pending, variable);
+        }
+    }
+}
+
+static bool *slice_from(const Tracer *tracer, InputChoice *starts, InputChoice *follows)
+{
+    bool *slice = NEW_ARRAY(bool, tracer->variables);
+    uint32_t *pending = NULL;
+    FOR_EACH (op, tracer->ops)
+        include(tracer, slice, &pending, op, starts(tracer, op));
+    while (arrlen(pending)) {
+        const uint32_t *setters = tracer->setters[arrpop(pending)];
+        FOR_EACH (setter, setters)
+            include(tracer, slice, &pending, &tracer->ops[*setter], follows(tracer, &tracer->ops[*setter]));
+    }
+    arrfree(pending);
+    return slice;
+}
+
+static bool feeds(const Tracer *tracer, const bool *slice, const Op *op)
+{
+    for (int i = 0; i < op->outputs; i++)
+        if (slice[variable_of(tracer, op->out[i])])
+            return true;
+    return false;
+}
+
+#define CHOICE(name, first) \
+    static int name(const Tracer *tracer, const Op *op) \
+    { \
+        (void)tracer; \
+        return first; \
+    }
+
+CHOICE(conditions, op->kind == OP_BRANCH ? 0 : MAX_INPUTS)
+CHOICE(stored_values, op->kind == OP_STORE ? 2 : MAX_INPUTS)
+CHOICE(swap_operands, op->kind == OP_ATOMIC && op->access.update == atomic_compare_and_swap ? 2 : MAX_INPUTS)
+CHOICE(effects_in_loops, tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0])) ? 0 : MAX_INPUTS)
+CHOICE(copies, op->kind == OP_MOVE ? 0 : MAX_INPUTS)
+CHOICE(computations, op->kind <= OP_MOVE ? 0 : MAX_INPUTS)
+
+// A volatile load that decides a branch reads a flag, unless it looks like data: outside any loop,
+// and stored again. A plain load that only gives atomicCAS its first guess is part of that atomic.
+static void trace_flags(const Tracer *tracer)
+{
+    bool *decides = slice_from(tracer, conditions, computations);
+    bool *is_stored = slice_from(tracer, stored_values, computations);
+    bool *is_guess = slice_from(tracer, swap_operands, copies);
+    FOR_EACH (op, tracer->ops) {
+        if (op->kind != OP_LOAD)
+            continue;
+        if (op->access.strength == STRENGTH_VOLATILE && feeds(tracer, decides, op) &&
+            (tracer->in_loop[op - tracer->ops] || !feeds(tracer, is_stored, op))) {
+            op->access.strength = STRENGTH_POLL;
+            op->access.observes = true;
+        }
+        if (op->access.strength == STRENGTH_PLAIN && feeds(tracer, is_guess, op))
+            op->access.strength = STRENGTH_ATOMIC;
+    }
+    free(decides);
+    free(is_stored);
+    free(is_guess);
+}
+
+// --- Loops
+
+static uint32_t position_of(const Graph *graph, uint32_t label)
+{
+    return graph->blocks[graph->label_block[label]].start;
+}
+
+static void find_loops(Tracer *tracer, const Graph *graph)
+{
+    // A callee may be called from any loop.
+    uint32_t kernel_start = position_of(graph, tracer->decoder->entry_label), loop_start = UINT32_MAX;
+    for (uint32_t i = tracer->op_count; i-- > 0;) {
+        if (tracer->ops[i].kind == OP_BRANCH)
+            loop_start = MIN(loop_start, position_of(graph, tracer->ops[i].label));
+        tracer->in_loop[i] = loop_start <= i || i < kernel_start;
+    }
+}
+
+static bool is_call(const Op *op)
+{
+    return op->run == run_call || op->run == run_call_pointer;
+}
+
+static bool may_wait(const Op *op)
+{
+    return op->run == run_sleep || (op_accesses_memory(op) && op->access.observes);
+}
+
+static bool callees_may_wait(const Tracer *tracer, const Graph *graph)
+{
+    for (uint32_t i = 0; i < position_of(graph, tracer->decoder->entry_label); i++)
+        if (may_wait(&tracer->ops[i]))
+            return true;
+    return false;
+}
+
+static void classify_loops(Tracer *tracer, const Graph *graph)
+{
+    bool *can_end = NEW_ARRAY(bool, arrlen(graph->blocks));
+    for (uint32_t i = 0; i < tracer->op_count; i++)
+        can_end[graph->block_of[i]] |= tracer->ops[i].kind == OP_STOP || is_call(&tracer->ops[i]);
+    graph_spread(graph, can_end, true);
+
+    uint32_t last_wait = 0;
+    bool calls_wait = callees_may_wait(tracer, graph);
+    for (uint32_t i = 0; i < tracer->op_count; i++) {
+        Op *op = &tracer->ops[i];
+        last_wait = may_wait(op) || (calls_wait && is_call(op)) ? i : last_wait;
+        if (op->kind != OP_BRANCH || position_of(graph, op->label) > i)
+            continue;
+        op->loop = last_wait > position_of(graph, op->label) ? LOOP_POLLING
+                   : can_end[graph->block_of[i]]             ? LOOP_ORDINARY
+                                                             : LOOP_ENDLESS;
+        tracer->decoder->kernel->polls |= op->loop == LOOP_POLLING;
+    }
+    free(can_end);
+}
+
+// --- printf
+
+// The last store to a slot in the straight code before a call.
+static const Op *store_before(const Op *call, Slot slot)
+{
+    for (const Op *op = call - 1; op->kind != OP_LABEL && op->run != run_printf; op--)
+        if (op->outputs && op->out[0] == slot)
+            return op->kind == OP_MOVE ? op : NULL;
+    return NULL;
+}
+
+static OperandType type_stored(const Op *call, uint32_t word)
+{
+    const Op *store = store_before(call, slot_new(TAG_STACK, word));
+    return store ? store->access.element : (OperandType){0};
+}
+
+// The compiler packs the arguments into a buffer on the stack, each at a multiple of its size.
+static PrintfArguments *trace_printf(const Decoder *decoder, const Op *call)
+{
+    const Op *low = store_before(call, mailbox(2)), *high = store_before(call, mailbox(3));
+    Word offset = 0, name = 0;
+    PrintfArguments *arguments = NEW(PrintfArguments);
+    if (!low || !high || !decoder_is_constant(decoder, low->in[0], &offset) ||
+        !decoder_is_constant(decoder, high->in[0], &name))
+        return arguments;
+    const LocalFrame *frame = local_frame_named(decoder->kernel, name);
+    arguments->is_exact = !frame || decoder->kernel->function->module->debug;
+    for (uint32_t word = (offset - OFFSET_BIAS) / 4; frame && 4 * word < frame->size;) {
+        OperandType type = type_stored(call, frame->first_word + word);
+        if (!type.bytes && word % 2)
+            type = type_stored(call, frame->first_word + ++word);
+        if (type.bytes < 4)
+            break;
+        arrput(arguments->types, type);
+        word += type.bytes / 4;
+    }
+    return arguments;
+}
+
+bool *trace(Decoder *decoder)
+{
+    Tracer tracer = {decoder, decoder->code.ops, (uint32_t)arrlen(decoder->code.ops),
+                     .variables = decoder->code.registers + decoder->stack_words + 1};
+    tracer.in_loop = NEW_ARRAY(bool, tracer.op_count);
+    tracer.setters = NEW_ARRAY(uint32_t *, tracer.variables);
+    for (uint32_t i = 0; i < tracer.op_count; i++) {
+        Op *op = &tracer.ops[i];
+        for (int k = 0; k < op->outputs; k++)
+            arrput(tracer.setters[variable_of(&tracer, op->out[k])], i);
+        if (op->run == run_printf)
+            op->data = trace_printf(decoder, op);
+    }
+
+    Graph graph = graph_build(&decoder->code);
+    find_loops(&tracer, &graph);
+    trace_addresses(&tracer);
+    trace_flags(&tracer);
+    classify_loops(&tracer, &graph);
+    bool *steers = slice_from(&tracer, effects_in_loops, computations);
+
+    graph_free(&graph);
+    for (uint32_t i = 0; i < tracer.variables; i++)
+        arrfree(tracer.setters[i]);
+    free(tracer.setters);
+    free(tracer.in_loop);
+    return steers;
+}

@@ -1,0 +1,167 @@
+// The operations that the engine executes, each for a whole warp.
+//
+// Everything is made of 32-bit words. A slot holds one word for each lane: a register, half of a
+// 64-bit one, a predicate (0 or 1), a constant, or a word of the threads' stacks. The bits above an
+// 8- or 16-bit value mean nothing.
+#pragma once
+
+#include "check/order.h"
+
+typedef uint32_t Word;
+typedef uint32_t Slot;
+
+typedef struct Warp Warp;
+typedef struct Op Op;
+
+// Executes an operation for the warp's active lanes, and returns the one that they go on with.
+typedef const Op *Handler(Warp *warp, const Op *op);
+
+enum { MAX_INPUTS = 6, MAX_OUTPUTS = 4 };
+
+// The first slots of a warp. Calls and warp-wide operations pass their operands through them.
+static inline Slot mailbox(uint32_t index)
+{
+    return index;
+}
+
+typedef enum {
+    OP_COMPUTE, // a function of its inputs alone
+    OP_MOVE,
+    OP_UNSET, // gives its output the state of a variable that was never set
+    OP_LOAD,  // the inputs of these three are an address, then any values
+    OP_STORE,
+    OP_ATOMIC,
+    OP_BRANCH,
+    OP_BARRIER,
+    OP_FENCE,
+    OP_COLLECTIVE, // among the lanes of a mask
+    OP_EFFECT,     // any other that must run
+    OP_STOP,       // its lanes do not go on to the next
+    // Only while decoding:
+    OP_LABEL,
+    OP_CALL,
+    OP_FRAME,
+} OpKind;
+
+// The mode of a move that was a load from the stack. Its label is the frame.
+enum { MOVE_LOADS = 1 };
+
+// How unwritten input bits spread to the result.
+typedef enum {
+    FLOW_BITS,    // to the bits that they can change, still as a copy
+    FLOW_MERGE,   // likewise, unless it sets bits in a value that nothing cleared
+    FLOW_MIX,     // to the same bits, no longer as a copy
+    FLOW_SELECT,  // from the chosen operand, but an unwritten condition spoils everything
+    FLOW_SUM,     // to every higher bit
+    FLOW_PRODUCT, // likewise, unless the other factor is zero
+    FLOW_ALL,
+} Flow;
+
+typedef struct {
+    uint8_t bytes; // 0 where there is no operand
+    bool is_float;
+} OperandType;
+
+// A row of the tables in *.def.
+typedef struct {
+    const char *forms; // the opcodes that it serves, apart by spaces
+    Handler *run;
+    Flow flow;
+    OperandType result, operands[4];
+} Computation;
+
+// What an address may derive from: a bit for each 8-byte word of the arguments, and these.
+typedef uint64_t Roots;
+enum { ROOT_ARGUMENTS = 61 };
+#define ROOT_VARIABLE (1ULL << 61)
+#define ROOT_PRIVATE (1ULL << 62) // shared or local memory
+#define ROOT_UNKNOWN (1ULL << 63)
+
+// The new value of a cell, from its old one and the operands.
+typedef uint64_t AtomicFunction(uint64_t old, uint64_t b, uint64_t c);
+
+typedef struct {
+    AtomicFunction *update;
+    Roots roots;
+    uint32_t number; // among the kernel's accesses, for stamps
+    uint32_t stride;
+    uint8_t size;
+    OperandType element; // as the source wrote it
+    uint8_t strength;
+    bool acquires, releases;
+    bool observes; // an atomic or polled read whose value is used
+} MemoryAccess;
+
+typedef enum {
+    LOOP_ORDINARY,
+    LOOP_POLLING, // it may be waiting for another thread
+    LOOP_ENDLESS, // no path leads out
+} LoopKind;
+
+struct Op {
+    Handler *run;
+    Slot out[MAX_OUTPUTS], in[MAX_INPUTS];
+    uint8_t outputs, inputs;
+    uint8_t kind;
+    uint8_t mode; // a variant that the handler tells apart
+    uint32_t label;
+    union {
+        int64_t offset; // added to an address
+        const Op *target;
+        const Computation *computation;
+        const void *data;
+    };
+    union {
+        MemoryAccess access;
+        LoopKind loop; // of a branch that goes back
+    };
+    const Site *site;
+};
+
+static inline bool op_accesses_memory(const Op *op)
+{
+    return op->kind == OP_LOAD || op->kind == OP_STORE || op->kind == OP_ATOMIC;
+}
+
+// --- Addresses
+//
+// The high word of a generic address tells its space. Global and constant addresses are those of
+// allocation.h, and a function's is in its PtxFunction.
+
+enum {
+    SPACE_SHIFT = 28,
+    SPACE_GLOBAL = 0,
+    SPACE_SHARED = 2,    // the low word is the shared address
+    SPACE_ARGUMENTS = 3, // the low word is the offset, plus OFFSET_BIAS
+    SPACE_LOCAL = 4,     // and up; likewise, and the high word names the frame and the call depth
+    // Room for a stray index to carry into the high word without changing what that names.
+    HIGH_SLACK = 8,
+    HIGH_SHARED = SPACE_SHARED << SPACE_SHIFT | HIGH_SLACK,
+    HIGH_ARGUMENTS = SPACE_ARGUMENTS << SPACE_SHIFT | HIGH_SLACK,
+    HIGH_LOCAL = SPACE_LOCAL << SPACE_SHIFT | HIGH_SLACK,
+    FRAME_SHIFT = 4,
+    MAX_FRAMES = 1 << 16,
+    DEPTH_SHIFT = 20,
+    MAX_DEPTH = 1 << 10,
+};
+#define OFFSET_BIAS 0x80000000U
+
+static inline uint32_t space_of(Word high)
+{
+    return high >> 30 == 1 ? SPACE_LOCAL : high >> SPACE_SHIFT;
+}
+
+static inline uint32_t frame_of(Word high)
+{
+    return (high >> FRAME_SHIFT) % MAX_FRAMES;
+}
+
+static inline uint32_t depth_of(Word high)
+{
+    return (high >> DEPTH_SHIFT) % MAX_DEPTH;
+}
+
+static inline uint64_t join_words(Word low, Word high)
+{
+    return (uint64_t)high << 32 | low;
+}

@@ -1,0 +1,40 @@
+// Global memory as a launch sees it. A page is opened when it is first touched, and holds the
+// shadow for races within the launch, and the footprint for races with other work.
+#pragma once
+
+#include "cpu/stretch.h"
+
+enum { PAGE_SIZE = 4096 };
+
+struct Page {
+    Stretch stretch;
+    SpinLock lock;
+    bool is_judged;                 // the launch may write to it; other pages need no shadow or lock
+    uint8_t *touched[TOUCH_COUNT];  // for each word, a bit for each byte; NULL until needed
+    const Site *sites[TOUCH_COUNT]; // the first to touch it
+};
+
+// An allocation's table of the pages that the running launch has opened.
+struct PageDirectory {
+    uint64_t count;
+    _Atomic(Page *) pages[];
+};
+
+Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset);
+
+static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t offset)
+{
+    struct PageDirectory *directory = __atomic_load_n(&allocation->pages, __ATOMIC_ACQUIRE);
+    Page *page = directory ? directory->pages[offset / PAGE_SIZE] : NULL;
+    return LIKELY(page) ? page : page_open(worker, allocation, offset);
+}
+
+void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
+
+// The rest are called with one worker left.
+void pages_begin(CpuRun *run);
+// A launch's pages are in the directories only while it advances, so that others can run between.
+void pages_attach(CpuRun *run);
+void pages_detach(CpuRun *run);
+// Frees them, and returns the footprint.
+Touch *pages_end(CpuRun *run);

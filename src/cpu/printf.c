@@ -1,0 +1,201 @@
+// printf in a kernel. The arguments lie in a buffer, each at a multiple of its size. Each
+// conversion is checked against what was stored there, and then left to the host's printf.
+#include "cpu/access.h"
+#include "cpu/builtin.h"
+#include "cpu/scalar.h"
+
+#include <stdio.h>
+
+enum { MOST_HELD = 1 << 20, WIDEST_FIELD = 1 << 16 };
+
+static struct {
+    pthread_mutex_t lock;
+    char *text; // stb_ds array
+} output = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void cpu_flush_output(void)
+{
+    pthread_mutex_lock(&output.lock);
+    if (output.text) {
+        fwrite(output.text, 1, arrlenu(output.text), stdout);
+        fflush(stdout);
+    }
+    arrfree(output.text);
+    pthread_mutex_unlock(&output.lock);
+}
+
+static void hold(const char *text, size_t length)
+{
+    pthread_mutex_lock(&output.lock);
+    memcpy(arraddnptr(output.text, length), text, length);
+    bool is_full = arrlen(output.text) > MOST_HELD;
+    pthread_mutex_unlock(&output.lock);
+    if (is_full)
+        cpu_flush_output();
+}
+
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    uint32_t lane;
+    const char *format;
+    uint64_t buffer, offset;
+    uint32_t taken; // arguments
+    bool is_mismatched;
+    FILE *text;
+} Printing;
+
+typedef struct {
+    const char *start, *length, *end; // its '%', any size such as "ll", and past its letter
+} Conversion;
+
+// --- Arguments
+
+// An optimiser may merge or retype stores, so only what it cannot have caused counts there.
+static bool disagree(const PrintfArguments *passed, uint32_t index, OperandType wanted)
+{
+    if (index >= arrlen(passed->types))
+        return passed->is_exact;
+    OperandType type = passed->types[index];
+    if (passed->is_exact)
+        return type.bytes != wanted.bytes || (type.is_float && !wanted.is_float);
+    bool is_last = index + 1 == arrlen(passed->types);
+    return type.bytes != wanted.bytes && (is_last || type.is_float);
+}
+
+static void report_mismatch(Printing *printing, Conversion conversion)
+{
+    const PrintfArguments *passed = printing->op->data;
+    Block *block = printing->warp->block;
+    uint64_t key = evidence_key(CAUSE_PRINTF_MISMATCH, printing->op, NULL);
+    printing->is_mismatched = true;
+    if (!evidence_is_new(block->worker, key, 1))
+        return;
+
+    Finding *finding = finding_new(CAUSE_PRINTF_MISMATCH);
+    evidence_add_lane(finding, ROLE_CALL, printing->warp, printing->op, printing->lane);
+    char *text = strndup(conversion.start, conversion.end - conversion.start);
+    OperandType type = printing->taken < arrlen(passed->types) ? passed->types[printing->taken] : (OperandType){0};
+    finding->detail = finding_text(finding, printing->format);
+    finding->facts.format.conversion = finding_text(finding, text);
+    finding->facts.format.argument = printing->taken + 1;
+    finding->facts.format.size = type.bytes;
+    finding->facts.format.is_float = type.is_float;
+    free(text);
+    evidence_send(block->run, key, finding);
+}
+
+static uint64_t take(Printing *printing, Conversion conversion, OperandType type)
+{
+    printing->offset = ROUND_UP(printing->offset, type.bytes);
+    uint8_t bytes[sizeof(uint64_t)] = {0};
+    Flaw flaw = {0};
+    bool is_there = true;
+    for (uint32_t i = 0; i < type.bytes; i++)
+        is_there &= access_peek(printing->warp, printing->op, printing->lane,
+                                printing->buffer + printing->offset++, &bytes[i], &flaw);
+
+    if (!printing->is_mismatched && (!is_there || disagree(printing->op->data, printing->taken, type)))
+        report_mismatch(printing, conversion);
+    if (!printing->is_mismatched && flaw.bits)
+        taint_report(printing->warp, printing->op, printing->lane, flaw, USE_PRINTED);
+    printing->taken++;
+    uint64_t value = 0;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+// --- Conversions
+
+static Conversion parse_conversion(const char *start)
+{
+    Conversion conversion = {start, start + 1 + strspn(start + 1, "#0- +'0123456789.*"), NULL};
+    conversion.end = conversion.length + strspn(conversion.length, "hlzjtL");
+    conversion.end += *conversion.end != '\0';
+    return conversion;
+}
+
+// The conversion as the host's printf is to see it: with numbers for its stars, and `length`.
+static char *host_format(Printing *printing, Conversion conversion, const char *length)
+{
+    char *format = NULL;
+    size_t size = 0;
+    FILE *text = open_memstream(&format, &size);
+    for (const char *at = conversion.start; at < conversion.length; at++) {
+        if (*at != '*') {
+            fputc(*at, text);
+            continue;
+        }
+        int32_t width = (int32_t)take(printing, conversion, (OperandType){4, false});
+        fprintf(text, "%d", CLAMP(width, at[-1] == '.' ? 0 : -WIDEST_FIELD, WIDEST_FIELD));
+    }
+    fprintf(text, "%s%c", length, conversion.end[-1]);
+    fclose(text);
+    return format;
+}
+
+static void print_string(Printing *printing, const char *format, uint64_t address)
+{
+    char *string = builtin_string(printing->warp, printing->op, printing->lane, address);
+    fprintf(printing->text, format, address ? string : "(null)");
+    arrfree(string);
+}
+
+static void print_conversion(Printing *printing, Conversion conversion)
+{
+    char letter = conversion.end[-1];
+    if (conversion.end == conversion.length || !strchr("diouxXcpseEfFgGaA", letter)) {
+        bool is_percent = letter == '%' && conversion.end > conversion.start + 1;
+        fwrite(conversion.start, 1, is_percent ? 1 : conversion.end - conversion.start, printing->text);
+        return;
+    }
+    bool is_float = strchr("eEfFgGaA", letter), is_integer = strchr("diouxX", letter);
+    bool is_long = is_integer && strchr("lzjtL", *conversion.length);
+    const char *shorter = !is_integer || *conversion.length != 'h' ? "" : conversion.length[1] == 'h' ? "hh" : "h";
+    char *format = host_format(printing, conversion, is_long ? "ll" : shorter);
+    bool is_word = (is_integer && !is_long) || letter == 'c';
+    uint64_t value = take(printing, conversion, (OperandType){is_word ? 4 : 8, is_float});
+
+    if (letter == 's')
+        print_string(printing, format, value);
+    else if (is_float)
+        fprintf(printing->text, format, BIT_CAST(f64, value));
+    else if (is_word)
+        fprintf(printing->text, format, (uint32_t)value);
+    else
+        fprintf(printing->text, format, value);
+    free(format);
+}
+
+// Returns how many arguments it took.
+static uint32_t print(Warp *warp, const Op *op, uint32_t lane, FILE *text)
+{
+    char *format = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane));
+    Printing printing = {warp, op, lane, format, builtin_pointer(warp, 2, lane), .text = text};
+    for (const char *at = format; *at;) {
+        if (*at != '%') {
+            fputc(*at++, text);
+            continue;
+        }
+        Conversion conversion = parse_conversion(at);
+        print_conversion(&printing, conversion);
+        at = conversion.end;
+    }
+    arrfree(format);
+    return printing.taken;
+}
+
+const Op *run_printf(Warp *warp, const Op *op)
+{
+    char *printed = NULL;
+    size_t length = 0;
+    FILE *text = open_memstream(&printed, &length);
+    FOR_LANES_IN (lane, warp->active)
+        warp->slots[mailbox(0)].lane[lane] = print(warp, op, lane, text);
+    taint_clear(warp, mailbox(0), warp->active);
+    fclose(text);
+    if (length)
+        hold(printed, length);
+    free(printed);
+    return op + 1;
+}

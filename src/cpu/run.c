@@ -1,0 +1,172 @@
+// A launch from beginning to end. It starts on the calling thread alone: most launches are over
+// before another could wake, and the first findings then come out the same in every run.
+#include "cpu/run.h"
+
+#include "check/pool.h"
+#include "cpu/block.h"
+#include "cpu/builtin.h"
+#include "cpu/deadlock.h"
+#include "cpu/evidence.h"
+#include "cpu/helpers.h"
+#include "cpu/page.h"
+#include "finding/channel.h"
+
+#include <xmmintrin.h>
+
+enum {
+    EFFORT_ALONE = 50000,
+    EFFORT_ALONE_AFTER_FINDING = 100 * EFFORT_ALONE,
+    DEFAULT_FLOAT_CONTROL = 0x1f80, // round to nearest, keep subnormals
+};
+
+const KernelTraits *cpu_kernel_traits(const PtxProgram *program, const PtxFunction *kernel)
+{
+    return &kernel_get(program, kernel)->traits;
+}
+
+// --- Workers
+
+static void help(void *run, uint32_t number)
+{
+    worker_work(&((CpuRun *)run)->workers[number]);
+}
+
+void run_consider_helpers(CpuRun *run)
+{
+    uint64_t unstarted = run->block_count - MIN(run->next_block, run->block_count);
+    uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
+    if (!count || run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
+        return;
+    for (uint32_t i = 1; i <= count; i++)
+        run->workers[i] = (Worker){.run = run};
+    run->worker_count += count;
+    helpers_start(count, help, run);
+}
+
+static void adopt_blocks(Worker *heir, Block ***to, Block **from)
+{
+    FOR_EACH (block, from) {
+        (*block)->worker = heir;
+        arrput(*to, *block);
+    }
+    arrfree(from);
+}
+
+// Leaves all with the first worker, which is then alone again.
+static void dismiss_helpers(CpuRun *run)
+{
+    if (run->worker_count > 1)
+        helpers_finish();
+    Worker *first = run->workers;
+    for (Worker *worker = first + 1; worker < first + run->worker_count; worker++) {
+        evidence_flush(worker);
+        adopt_blocks(first, &first->blocks, worker->blocks);
+        adopt_blocks(first, &first->spare, worker->spare);
+        FOR_EACH (page, worker->pages)
+            arrput(first->pages, *page);
+        arrfree(worker->pages);
+        warp_free_scratch(worker->scratch);
+        first->changes += worker->changes;
+        first->finished += worker->finished;
+    }
+    evidence_flush(first);
+    run->worker_count = 1;
+}
+
+// --- The launch
+
+static void report_redundant_threads(const CpuRun *run)
+{
+    const Kernel *kernel = run->kernel;
+    uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
+    if (!kernel->threads_are_alike || run->block_count * dim3_volume(run->launch->block) < WARP_SIZE ||
+        !channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
+    finding_add_site(finding, ROLE_KERNEL, kernel->function->site);
+    FOR_EACH (op, kernel->accesses)
+        if ((*op)->kind == OP_STORE && (*op)->access.roots != ROOT_PRIVATE &&
+            finding->place_count < FINDING_MAX_PLACES - 1)
+            finding_add_site(finding, ROLE_WRITE, (*op)->site);
+    launch_describe(run->launch, finding);
+    channel_send(key, finding);
+}
+
+CpuRun *cpu_begin(const Launch *launch)
+{
+    cpu_flush_output();
+    CpuRun *run = pool_take(sizeof(CpuRun));
+    run->launch = launch;
+    run->kernel = kernel_get(launch->program, launch->kernel);
+    run->block_count = dim3_volume(launch->grid);
+    run->workers = aligned_alloc(_Alignof(Worker), helpers_available() * sizeof(Worker));
+    run->workers[0] = (Worker){.run = run};
+    run->worker_count = 1;
+    pthread_mutex_init(&run->lock, NULL);
+
+    timeline_init(&run->timeline);
+    run->timeline.has_clocks = run->kernel->has_clocks;
+    run->timeline.has_partial_order = run->kernel->has_partial_order;
+    run->timeline.has_block_atomics = run->kernel->has_block_atomics;
+    pages_begin(run);
+    report_redundant_threads(run);
+    return run;
+}
+
+// Only a block that reads global memory as a flag can be freed by the host or by another launch.
+static bool may_be_freed(const CpuRun *run)
+{
+    FOR_EACH (block, run->workers->blocks)
+        if (run->kernel->polls && (*block)->listens & LISTENS_STRONGLY)
+            return true;
+    return false;
+}
+
+static void report_deadlock(CpuRun *run)
+{
+    run->state = LAUNCH_FINISHED;
+    deadlock_report(run, run->workers->blocks, arrlenu(run->workers->blocks));
+}
+
+LaunchState cpu_advance(CpuRun *run)
+{
+    unsigned float_control = _mm_getcsr(); // the program may have set its own
+    _mm_setcsr(DEFAULT_FLOAT_CONTROL);
+    run->state = LAUNCH_FINISHED;
+    count_one(&run->workers->changes); // memory may have changed while it was set aside
+
+    pages_attach(run);
+    worker_work(run->workers);
+    dismiss_helpers(run);
+    pages_detach(run);
+
+    if (run->state == LAUNCH_STUCK && !may_be_freed(run))
+        report_deadlock(run);
+    if (run->has_given_notice && !channel_tally()->interrupted)
+        channel_set_running(NULL);
+    _mm_setcsr(float_control);
+    return run->state;
+}
+
+static void free_blocks(Block **blocks)
+{
+    FOR_EACH (block, blocks)
+        block_free(*block);
+    arrfree(blocks);
+}
+
+LaunchOutcome cpu_end(CpuRun *run)
+{
+    if (run->state == LAUNCH_STUCK)
+        report_deadlock(run);
+    LaunchOutcome outcome = {run->state, run->lost_writes, pages_end(run)};
+
+    free_blocks(run->workers->blocks);
+    free_blocks(run->workers->spare);
+    warp_free_scratch(run->workers->scratch);
+    builtin_release_freed(run);
+    timeline_release(&run->timeline);
+    free(run->workers);
+    pool_give_back(run, sizeof(CpuRun));
+    return outcome;
+}

@@ -1,0 +1,86 @@
+// A launch while it runs, and the share that each host thread has of it.
+#pragma once
+
+#include "base/spin_lock.h"
+#include "cpu/cpu.h"
+#include "cpu/kernel.h"
+
+#include <pthread.h>
+
+typedef struct Block Block;
+typedef struct Page Page;
+
+enum { WORKER_MEMOS = 32 };
+
+// What a worker remembers of the shared tables, so that a flood of one mistake takes no lock.
+typedef struct {
+    uint64_t key, value;
+} Memo;
+
+typedef struct {
+    _Alignas(64) CpuRun *run;
+    Block **blocks, **spare; // stb_ds arrays: those that have started, and those to use again
+    uint64_t next, end;      // the blocks that it has taken and not yet started
+    uint64_t effort;         // roughly, in operations
+    Page **pages;            // stb_ds array of those that it opened
+    Warp *scratch;
+    Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
+
+    // Read by the other workers:
+    _Atomic uint64_t changes;  // of global memory and of the clock, and blocks finished
+    _Atomic uint64_t finished; // blocks
+    _Atomic uint64_t stuck_at; // the generation at which none of its blocks could go on
+    atomic_bool is_working;
+} Worker;
+
+struct CpuRun {
+    const Launch *launch;
+    const Kernel *kernel;
+    uint64_t block_count;
+    Allocation **writable; // stb_ds array of those that its stores derive from
+    Worker *workers;       // the first is the calling thread
+    uint32_t worker_count;
+    _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
+    atomic_bool lost_writes, has_findings, has_bad_accesses;
+
+    pthread_mutex_t lock;
+    Allocation **freed;         // stb_ds array: given to free(), and released at the end
+    _Atomic double next_notice; // when to say where it has got to
+    bool has_given_notice;
+
+    _Alignas(64) _Atomic uint64_t next_block;
+    _Atomic uint64_t resident; // counted only where blocks may wait for each other
+    Timeline timeline;
+};
+
+// The first reason stands.
+static inline void run_stop(CpuRun *run, LaunchState state)
+{
+    atomic_compare_exchange_strong(&run->state, &(LaunchState){LAUNCH_FINISHED}, state);
+}
+
+static inline bool run_goes_on(const CpuRun *run)
+{
+    return atomic_load_explicit(&run->state, memory_order_relaxed) == LAUNCH_FINISHED;
+}
+
+// For a counter that only one thread changes.
+static inline void count_one(_Atomic uint64_t *counter)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_release);
+}
+
+// Rises whenever something happens that could end another block's wait.
+static inline uint64_t run_generation(const CpuRun *run)
+{
+    uint64_t generation = 0;
+    for (uint32_t i = 0; i < run->worker_count; i++)
+        generation += run->workers[i].changes;
+    return generation;
+}
+
+// Runs blocks until none is left to start, or the launch stops.
+void worker_work(Worker *worker);
+// Has other threads join in, if the launch has gone on for long enough.
+void run_consider_helpers(CpuRun *run);

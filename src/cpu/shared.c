@@ -1,0 +1,120 @@
+// Shared arrays keep their shadow from one block to the next, since older stamps count for nothing.
+#include "cpu/shared.h"
+
+#include "check/pool.h"
+
+enum { MOST_DEFERRED = 1024 };
+
+#define FOR_ARRAYS(array, block)                                                              \
+    for (SharedArray *array = (block)->shared, *array##_end = array + arrlen((block)->kernel->shared); \
+         array < array##_end; array++)
+
+void shared_init(Block *block)
+{
+    const SharedVariable *variable = block->kernel->shared;
+    block->shared = NEW_ARRAY(SharedArray, arrlen(variable));
+    FOR_ARRAYS (array, block) {
+        uint32_t size = variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
+        written_init(&array->written, size);
+        array->stretch = (Stretch){
+            .data = pool_take(size),
+            .size = size,
+            .written = &array->written,
+            .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size, variable->name},
+        };
+        shadow_init(&array->stretch.shadow, size, true);
+        variable++;
+    }
+}
+
+void shared_release(Block *block)
+{
+    FOR_ARRAYS (array, block) {
+        pool_give_back(array->stretch.data, array->stretch.size);
+        shadow_release(&array->stretch.shadow);
+        written_release(&array->written);
+        free(array->deferred);
+    }
+    free(block->shared);
+}
+
+void shared_reset(Block *block)
+{
+    const SharedVariable *variable = block->kernel->shared;
+    FOR_ARRAYS (array, block) {
+        memset(array->stretch.data, 0, array->stretch.size);
+        written_forget(&array->written);
+        if (variable++->is_reserved)
+            written_mark(&array->written, 0, array->stretch.size);
+        array->traffic = TRAFFIC_NONE;
+        array->deferred_count = 0;
+    }
+}
+
+void shared_pass_barrier(Block *block)
+{
+    FOR_ARRAYS (array, block) {
+        if (array->traffic > TRAFFIC_READS)
+            written_advance(&array->written);
+        array->traffic = TRAFFIC_NONE;
+        array->deferred_count = 0;
+    }
+}
+
+uint64_t shared_hash(const Block *block)
+{
+    uint64_t hash = 0;
+    FOR_ARRAYS (array, block)
+        hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
+    return hash;
+}
+
+SharedArray *shared_array_near(const Block *block, Word address, Word *start)
+{
+    const Kernel *kernel = block->kernel;
+    if (!kernel->shared)
+        return NULL;
+    uint32_t index = MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
+    *start = kernel_shared_address(kernel, index);
+    return &block->shared[index];
+}
+
+static Traffic traffic_of(const Kernel *kernel, const Op *op)
+{
+    if (kernel->has_partial_order) // what a thread knows may change before the access is judged
+        return TRAFFIC_MIXED;
+    if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)
+        return TRAFFIC_ATOMICS;
+    return op->kind == OP_LOAD && op->access.strength == STRENGTH_PLAIN ? TRAFFIC_READS : TRAFFIC_MIXED;
+}
+
+static void judge_deferred(SharedArray *array)
+{
+    for (Deferred *access = array->deferred; access < array->deferred + array->deferred_count; access++) {
+        WarpOrder *order = &access->warp->block->order.warps[access->warp->index];
+        Time now = order->now;
+        order->now = access->time;
+        stretch_judge(access->warp, access->op, &array->stretch, &access->reach, access->effect);
+        order->now = now;
+    }
+    array->deferred_count = 0;
+    array->traffic = TRAFFIC_MIXED;
+}
+
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
+    Traffic traffic = traffic_of(warp->block->kernel, op);
+    if (array->traffic == TRAFFIC_NONE)
+        array->traffic = traffic;
+    if (array->traffic != traffic || array->deferred_count == MOST_DEFERRED)
+        judge_deferred(array);
+    if (array->traffic == TRAFFIC_MIXED) {
+        stretch_judge(warp, op, &array->stretch, reach, effect);
+        return;
+    }
+    if (!array->deferred)
+        array->deferred = aligned_alloc(_Alignof(Deferred), MOST_DEFERRED * sizeof(Deferred));
+    array->deferred[array->deferred_count++] =
+        (Deferred){*reach, effect, warp->block->order.warps[warp->index].now, warp, op};
+}

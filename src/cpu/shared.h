@@ -1,0 +1,36 @@
+// A block's shared arrays.
+#pragma once
+
+#include "cpu/stretch.h"
+
+typedef struct {
+    Reach reach;
+    Effect effect;
+    Time time;
+    Warp *warp;
+    const Op *op;
+} Deferred;
+
+// Between two barriers, reads alone cannot race, and nor can atomics alone. They are only noted,
+// and judged if an access of another kind follows.
+typedef enum { TRAFFIC_NONE, TRAFFIC_READS, TRAFFIC_ATOMICS, TRAFFIC_MIXED } Traffic;
+
+typedef struct SharedArray {
+    Stretch stretch;
+    Written written;
+    Traffic traffic;
+    uint32_t deferred_count;
+    Deferred *deferred;
+} SharedArray;
+
+void shared_init(Block *block);
+void shared_release(Block *block);
+void shared_reset(Block *block);
+void shared_pass_barrier(Block *block);
+uint64_t shared_hash(const Block *block);
+
+// The array that an address lies in or is nearest to, or NULL if the kernel has none. `start` is
+// set to its address.
+SharedArray *shared_array_near(const Block *block, Word address, Word *start);
+
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);

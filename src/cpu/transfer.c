@@ -1,0 +1,259 @@
+// Loads, stores and atomics on a stretch of memory.
+#include "cpu/compute.h"
+#include "cpu/scalar.h"
+#include "cpu/stretch.h"
+#include "cpu/taint.h"
+
+enum { FIRST_VALUE = 2 }; // among the inputs, after the address
+
+static uint32_t words_of_access(const Op *op)
+{
+    return (op->access.size + 3U) / 4;
+}
+
+// The bytes of its first word that an access covers, as in a word's state.
+static uint8_t bytes_of(uint64_t offset, uint32_t size)
+{
+    return (uint8_t)(low_bits(MIN(size, 4)) << offset % 4);
+}
+
+// --- What is written
+
+static bool is_all_written(const Stretch *stretch)
+{
+    return stretch->start + stretch->size <= stretch->written->prefix;
+}
+
+static uint8_t *states_of(const Stretch *stretch)
+{
+    return stretch->written->states + stretch->start / 4;
+}
+
+static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint32_t size, uint32_t word)
+{
+    const uint8_t *states = states_of(stretch) + word;
+    if (reach->is_row) {
+        states += reach->offsets.lane[0] / 4;
+        return LANES_WHERE(lane, (states[lane] & WORD_WRITTEN) != WORD_WRITTEN);
+    }
+    LaneMask lanes = 0;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        lanes |= (LaneMask)((~states[offset / 4] & bytes_of(offset, size)) != 0) << lane;
+    }
+    return lanes;
+}
+
+// Of up to one word at `offset`.
+static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch, uint64_t offset)
+{
+    const Written *written = stretch->written;
+    offset += stretch->start;
+    uint8_t state = written->states[offset / 4];
+    uint32_t unwritten = (~state & bytes_of(offset, op->access.size)) >> offset % 4;
+    Flaw flaw = {0};
+    FOR_LANES_IN (byte, unwritten)
+        flaw.bits |= 0xffU << 8 * byte;
+    if (!unwritten || written->excused)
+        return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
+    if (written->origins)
+        flaw.origin = written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
+    return taint_from_memory(warp, op, lane, flaw, &stretch->region, offset);
+}
+
+// A byte that is a copy counts as written if any of its bits is, as after setting a bit field.
+static void record(const Stretch *stretch, uint64_t offset, uint32_t size, Flaw flaw)
+{
+    offset += stretch->start;
+    bool is_computed = flaw.origin & ORIGIN_COMPUTED;
+    uint32_t unwritten = 0;
+    for (uint32_t byte = 0; flaw.bits && byte < MIN(size, 4); byte++) {
+        uint8_t bits = (uint8_t)(flaw.bits >> 8 * byte);
+        unwritten |= (uint32_t)(is_computed ? bits != 0 : bits == 0xff) << byte;
+    }
+    written_store(stretch->written, offset / 4, bytes_of(offset, size),
+                  (uint8_t)(unwritten << offset % 4), is_computed, flaw.origin & ~ORIGIN_COMPUTED);
+}
+
+// An unoptimised build stores an unset variable only where the source does.
+static Flaw flaw_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
+{
+    Flaw flaw = taint_get(warp, slot, lane);
+    if (flaw.bits == ALL_BITS && !flaw.origin && op->access.size == op->access.element.bytes &&
+        warp->block->kernel->function->module->debug)
+        flaw.origin = ORIGIN_COMPUTED;
+    return taint_from_variable(warp, op, lane, flaw);
+}
+
+static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach, uint32_t word)
+{
+    Slot slot = op->in[FIRST_VALUE + word];
+    LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
+    if (!flawed && is_all_written(stretch))
+        return;
+    uint8_t *states = states_of(stretch) + word;
+    if (!flawed && reach->is_row) {
+        memset(states + reach->offsets.lane[0] / 4, WORD_WRITTEN, WARP_SIZE);
+        return;
+    }
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        if (op->access.size >= 4 && !(flawed >> lane & 1))
+            states[offset / 4] = WORD_WRITTEN;
+        else
+            record(stretch, offset + 4 * word, op->access.size, flaw_stored(warp, op, lane, slot));
+    }
+}
+
+// --- Loads and stores
+
+static Words gather(const uint8_t *data, const Reach *reach, uint32_t size)
+{
+    Words offsets = words_of(reach->offsets.lane[first_lane(reach->lanes)]), values;
+    words_blend(&offsets, &reach->offsets, reach->lanes);
+    if (size == 1)
+        FOR_LANES (lane)
+            values.lane[lane] = data[offsets.lane[lane]];
+    else if (size == 2)
+        FOR_LANES (lane)
+            values.lane[lane] = *(const uint16_t *)(data + offsets.lane[lane]);
+    else
+        FOR_LANES (lane)
+            values.lane[lane] = *(const Word *)(data + offsets.lane[lane]);
+    return values;
+}
+
+static void load(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        Words *result = &warp->slots[op->out[word]];
+        if (reach->is_row) {
+            memcpy(result, stretch->data + reach->offsets.lane[0], sizeof(Words));
+        } else {
+            Words values = gather(stretch->data + 4ULL * word, reach, op->access.size);
+            words_blend(result, &values, reach->lanes);
+        }
+        if (LIKELY(is_all_written(stretch)))
+            continue;
+        FOR_LANES_IN (lane, lanes_unwritten(stretch, reach, op->access.size, word))
+            taint_set(warp, op->out[word], lane,
+                      flaw_at(warp, op, lane, stretch, reach->offsets.lane[lane] + 4ULL * word));
+    }
+}
+
+#define SCATTER(Type)                                                  \
+    FOR_LANES_IN (lane, reach->lanes) {                                \
+        Type *cell = (void *)(data + reach->offsets.lane[lane]);       \
+        altered |= (LaneMask)(*cell != (Type)values->lane[lane]) << lane; \
+        *cell = (Type)values->lane[lane];                              \
+    }
+
+// Returns the lanes that altered memory.
+static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const Words *values)
+{
+    LaneMask altered = 0;
+    if (reach->is_row) {
+        Word *row = (Word *)(data + reach->offsets.lane[0]);
+        altered = LANES_WHERE(lane, row[lane] != values->lane[lane]);
+        memcpy(row, values, sizeof(Words));
+    } else if (size == 1) {
+        SCATTER(uint8_t)
+    } else if (size == 2) {
+        SCATTER(uint16_t)
+    } else {
+        SCATTER(Word)
+    }
+    return altered;
+}
+
+static Effect store(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    Effect effect = {.wrote = reach->lanes};
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        effect.altered |= scatter(stretch->data + 4ULL * word, reach, op->access.size,
+                                  &warp->slots[op->in[FIRST_VALUE + word]]);
+        record_stores(warp, op, stretch, reach, word);
+    }
+    return effect;
+}
+
+// --- Atomics
+
+static uint64_t operand_of(const Warp *warp, const Op *op, uint32_t index, uint32_t lane)
+{
+    const Slot *in = op->in + FIRST_VALUE + (size_t)index * words_of_access(op);
+    if (in >= op->in + op->inputs)
+        return 0;
+    Word high = op->access.size == 8 ? warp->slots[in[1]].lane[lane] : 0;
+    return join_words(warp->slots[in[0]].lane[lane], high) & low_bits(8 * op->access.size);
+}
+
+// Host code may use its own atomics on memory that it can reach.
+#define UPDATE(Type)                                                                             \
+    ({                                                                                           \
+        Type *cell = (void *)address;                                                            \
+        Type old = *cell;                                                                        \
+        if (is_contended)                                                                        \
+            while (!atomic_compare_exchange_weak((_Atomic Type *)cell, &old, (Type)update(old, b, c))) \
+                ;                                                                                \
+        else                                                                                     \
+            *cell = (Type)update(old, b, c);                                                     \
+        *altered = *cell != old;                                                                 \
+        old;                                                                                     \
+    })
+
+static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool is_contended,
+                            uint64_t b, uint64_t c, bool *altered)
+{
+    AtomicFunction *update = access->update;
+    return access->size == 4 ? UPDATE(uint32_t) : access->size == 8 ? UPDATE(uint64_t) : UPDATE(uint16_t);
+}
+
+static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word offset, uint32_t lane)
+{
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        Flaw old = flaw_at(warp, op, lane, stretch, offset + 4ULL * word);
+        Flaw fresh = taint_from_variable(warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
+        if (op->access.update != atomic_exchange_value)
+            fresh = flaw_computed(old.bits ? old : fresh);
+        record(stretch, offset + 4ULL * word, op->access.size, fresh);
+        taint_set(warp, op->out[word], lane, old);
+    }
+}
+
+static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    const Allocation *allocation = stretch->region.allocation;
+    bool is_contended = allocation && allocation->host_visible;
+    LaneMask flawed = 0;
+    for (int i = FIRST_VALUE; i < op->inputs; i++)
+        flawed |= taint_lanes(warp, op->in[i]);
+    for (uint32_t word = 0; word < words_of_access(op) && !is_all_written(stretch); word++)
+        flawed |= lanes_unwritten(stretch, reach, op->access.size, word);
+
+    Effect effect = {0};
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
+        bool altered = false;
+        uint64_t old = update_cell(stretch->data + offset, &op->access, is_contended, b, c, &altered);
+        effect.altered |= (LaneMask)altered << lane;
+        effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b) << lane;
+        if (UNLIKELY(flawed || warp->taint.slots))
+            update_flaws(warp, op, stretch, offset, lane);
+        for (uint32_t word = 0; word < words_of_access(op); word++)
+            warp->slots[op->out[word]].lane[lane] = (Word)(old >> 32 * word);
+    }
+    return effect;
+}
+
+Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach)
+{
+    if (op->kind == OP_LOAD) {
+        load(warp, op, stretch, reach);
+        return (Effect){0};
+    }
+    Effect effect = op->kind == OP_STORE ? store(warp, op, stretch, reach) : update(warp, op, stretch, reach);
+    warp->block->changes += effect.altered != 0;
+    return effect;
+}

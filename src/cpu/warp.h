@@ -1,0 +1,138 @@
+// A warp: its slots, and where each of its lanes is. Lanes are independent threads. The group at
+// the lowest operation runs, so groups that a branch parted meet again wherever they can.
+#pragma once
+
+#include "cpu/op.h"
+
+#define FOR_LANES(lane) for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+
+typedef struct {
+    _Alignas(64) Word lane[WARP_SIZE];
+} Words;
+
+typedef struct {
+    const Op *op;
+    LaneMask lanes;
+    uint32_t key; // of a waiting group: its barrier's number, or the mask that it named
+} Group;
+
+typedef struct {
+    uint32_t count;
+    Group at[WARP_SIZE];
+} Groups;
+
+// Which bits of which slots hold no proper value; see taint.h.
+typedef struct {
+    uint32_t slots;  // how many have any; while none has, the warp runs at full speed
+    LaneMask *lanes; // for each slot
+    Words *bits, *origins;
+} Taint;
+
+enum { RECENT_VOLATILE_READS = 2 };
+
+struct Warp {
+    const Op *stop; // the active lanes run until they reach or pass it
+    LaneMask active, live;
+    bool converged; // no other lane is alive, so results need no mask
+    int32_t fuel;   // backward branches left in this turn
+    struct Block *block;
+    uint32_t index;
+    Taint taint;
+
+    bool yielded, polled; // how its turn ended
+    bool has_arrived;     // at the barrier where its lanes wait
+    uint32_t turns_apart; // in a row that ended with some lanes starved
+    uint32_t endless_turns, bad_accesses, changes_seen;
+    uint32_t barrier_threads; // the count that its barrier named, or 0
+    bool has_volatile_reads;
+    bool is_misled; // an unwritten value has decided a branch, which explains a failed assertion
+    LaneMask present;         // the lanes that the block has threads for
+    Groups runnable, napping, waiting;
+
+    uint32_t deepest;
+    uint16_t depth[WARP_SIZE]; // of calls in earnest
+    uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
+
+    Words slots[];
+};
+
+enum { FULL_TANK = 4096 };
+
+// Puts the lanes that are present at the start of a kernel.
+void warp_start(Warp *warp, const Op *entry);
+// Runs lanes until all of them wait, have ended or have used up the turn.
+void warp_run(Warp *warp);
+
+// Handlers move lanes with these. Lanes that leave `active` stay behind when the handler returns.
+void warp_resume_at(Warp *warp, LaneMask lanes, const Op *op);
+void warp_wait_at(Warp *warp, LaneMask lanes, const Op *op, uint32_t key);
+// Lets a waiting group go on past its operation. The last group takes its place.
+void warp_wake(Warp *warp, uint32_t waiting_group);
+void warp_end_lanes(Warp *warp, LaneMask lanes);
+
+Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask;
+
+// --- Lanes as vectors. The compiler turns each loop over lanes into a few vector instructions.
+
+static const Words LANE_BITS = {{
+    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
+    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
+    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
+    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31,
+}};
+
+// The mask of the lanes for which `condition` holds.
+#define LANES_WHERE(index, condition) \
+    ({ \
+        LaneMask lanes_found = 0; \
+        FOR_LANES (index) \
+            lanes_found |= LANE_BITS.lane[index] & -(Word)(condition); \
+        lanes_found; \
+    })
+
+static inline uint32_t first_lane(LaneMask lanes)
+{
+    return (uint32_t)__builtin_ctz(lanes);
+}
+
+static inline LaneMask lanes_set(const Words *predicate)
+{
+    return LANES_WHERE(lane, predicate->lane[lane] != 0);
+}
+
+static inline void words_blend(Words *restrict to, const Words *restrict from, LaneMask lanes)
+{
+    FOR_LANES (lane) {
+        Word old = to->lane[lane], fresh = from->lane[lane];
+        to->lane[lane] = lanes & LANE_BITS.lane[lane] ? fresh : old;
+    }
+}
+
+static inline Words words_of(Word value)
+{
+    Words words;
+    FOR_LANES (lane)
+        words.lane[lane] = value;
+    return words;
+}
+
+// Sets a slot in the active lanes.
+static inline void warp_set(Warp *warp, Slot slot, const Words *value)
+{
+    if (LIKELY(warp->converged))
+        FOR_LANES (lane)
+            warp->slots[slot].lane[lane] = value->lane[lane];
+    else
+        words_blend(&warp->slots[slot], value, warp->active);
+}
+
+static inline uint32_t warp_thread(const Warp *warp, uint32_t lane)
+{
+    return warp->index * WARP_SIZE + lane;
+}
+
+// A warp of one operation's slots, outside any block, to evaluate that operation on trial values.
+Warp *warp_new_scratch(void);
+void warp_free_scratch(Warp *scratch); // may be NULL
+// The inputs are in the first slots. The outputs appear from slot MAX_INPUTS on.
+void warp_evaluate(Warp *scratch, const Op *op);

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolve()
 
 # Only ends a run that hangs. No test depends on speed.
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = int(os.environ.get("WARPCHECK_TEST_PATIENCE", "600"))
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ static void help(void *run, uint32_t number)
 
 void run_consider_helpers(CpuRun *run)
 {
-    uint64_t unstarted = run->block_count - MIN(run->next_block, run->block_count);
+    uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
     uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
     if (!count || run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
         return;

@@ -25,7 +25,8 @@ static bool take_blocks(Worker *worker)
     uint64_t batch = 1;
     if (!run->kernel->polls && run->worker_count > 1)
         batch += MIN((run->block_count - taken) / (4ULL * run->worker_count), LARGEST_BATCH - 1);
-    worker->next = MIN(atomic_fetch_add(&run->next_block, batch), run->block_count);
+    taken = atomic_fetch_add(&run->next_block, batch);
+    worker->next = MIN(taken, run->block_count);
     worker->end = MIN(worker->next + batch, run->block_count);
     return worker->next < worker->end;
 }

@@ -43,25 +43,50 @@ static bool insert(uint64_t *set, size_t capacity, uint64_t key)
     return is_new;
 }
 
+static uint64_t thread_and_kind(const BlockOrder *order, Stamp stamp)
+{
+    return (uint64_t)order_block_of(order, stamp) << STAMP_INSTRUCTION_SHIFT |
+           stamp % (1 << STAMP_INSTRUCTION_SHIFT);
+}
+
 // Drops each access that a later one of the same kind stands for: whatever races with the earlier
-// also races with one that comes after it.
-static void thin_out(Stamp *stamps, const BlockOrder *order, Time stale, Stamp newest)
+// also races with one that comes after it. Observers are left alone.
+static void thin_out(Stamp *stamps, bool has_writes, const BlockOrder *order, Time stale,
+                     Stamp newest)
 {
     size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept_from = count;
     uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
     for (size_t i = count; i-- > 0;) {
         Stamp stamp = stamps[i];
-        bool is_covered = stamp_time(stamp) < stale ||
-                          (kind_of(stamp) == kind_of(newest) &&
-                           order_of(order, stamp_thread(newest), stamp) >= ORDER_FOR_THREAD);
-        uint64_t who = (uint64_t)order_block_of(order, stamp) << STAMP_INSTRUCTION_SHIFT |
-                       stamp % (1 << STAMP_INSTRUCTION_SHIFT);
-        if (!is_covered && insert(seen, capacity, who))
+        if (stamp_time(stamp) < stale)
+            continue;
+        bool is_observer = has_writes && !stamp_writes(stamp);
+        bool is_covered = kind_of(stamp) == kind_of(newest) && scopes_agree(order, stamp) &&
+                          order_of(order, stamp_thread(newest), stamp) >= ORDER_FOR_THREAD;
+        if (is_observer || (!is_covered && insert(seen, capacity, thread_and_kind(order, stamp))))
             stamps[--kept_from] = stamp;
     }
     free(seen);
     if (kept_from)
         arrdeln(stamps, 0, kept_from);
+}
+
+// With observers it is the earlier that stands for the later, as more accesses come after it. So
+// each thread keeps its first after each write.
+static void thin_out_observers(Stamp *stamps, const BlockOrder *order)
+{
+    size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept = 0, writes = 0;
+    uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
+    for (size_t i = 0; i < count; i++) {
+        Stamp stamp = stamps[i];
+        writes += stamp_writes(stamp);
+        uint64_t key = hash_mix(hash_mix(0, writes), thread_and_kind(order, stamp));
+        if (stamp_writes(stamp) || (writes && insert(seen, capacity, key)))
+            stamps[kept++] = stamp;
+    }
+    free(seen);
+    if (kept < count)
+        arrdeln(stamps, kept, count - kept);
 }
 
 void crowd_add(Crowd *crowd, const BlockOrder *order, Time stale, Stamp access)
@@ -70,10 +95,13 @@ void crowd_add(Crowd *crowd, const BlockOrder *order, Time stale, Stamp access)
     if (arrlen(*stamps) && arrlast(*stamps) == access)
         return;
     if (arrlenu(*stamps) >= MAX(crowd->tidy_at, FIRST_TIDY)) {
-        thin_out(*stamps, order, stale, access);
+        thin_out(*stamps, crowd->has_writes, order, stale, access);
+        if (crowd->has_writes && stamps == &crowd->strong)
+            thin_out_observers(*stamps, order);
         crowd->tidy_at = 2 * (uint32_t)MAX(arrlen(crowd->plain), arrlen(crowd->strong));
     }
     arrput(*stamps, access);
+    crowd->has_writes |= stamp_writes(access);
     crowd->strengths |= 1U << stamp_strength(access);
     memset(crowd->known_at, 0, sizeof crowd->known_at);
 }

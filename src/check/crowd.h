@@ -11,6 +11,7 @@ typedef struct {
     Stamp *plain, *strong; // stb_ds arrays, oldest first
     uint32_t strengths;    // a bit for each strength that has been added
     uint32_t tidy_at;      // the size at which it is next thinned out
+    bool has_writes;       // so its reads are observers
     // The barriers of the last blocks that found the whole crowd in their past.
     Time known_at[CROWD_MEMOS];
 } Crowd;
@@ -26,6 +27,14 @@ static inline Crowd *stamp_crowd(Stamp stamp)
 static inline Stamp crowd_stamp(const Crowd *crowd)
 {
     return CROWD_MARK + (uintptr_t)crowd;
+}
+
+// Whether an access conflicts with the same others as its like in this block would. An atomic of
+// block scope tells apart the blocks that strong accesses come from.
+static inline bool scopes_agree(const BlockOrder *order, Stamp earlier)
+{
+    return !order->timeline->has_block_atomics || stamp_strength(earlier) == STRENGTH_PLAIN ||
+           order_block_of(order, earlier) == order->block;
 }
 
 Crowd *crowd_copy(const Crowd *crowd);

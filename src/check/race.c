@@ -103,11 +103,12 @@ static bool judge_crowd(Trial *trial, Crowd *crowd, Side side)
 static void judge_side(Trial *trial, Witnesses *witnesses, Side side)
 {
     Crowd *crowd = stamp_crowd(witnesses->second);
+    bool has_scopes = trial->order->timeline->has_block_atomics;
     if (!crowd) {
         judge(trial, witnesses->first, order_for(trial, witnesses->first));
         judge(trial, witnesses->second, order_for(trial, witnesses->second));
     } else if (judge_crowd(trial, crowd, side) && stamp_writes(trial->stamp) &&
-               (is_plain(trial->stamp) || trial->observed)) {
+               (is_plain(trial->stamp) || (trial->observed && !has_scopes))) {
         // Whatever races with one of them races with this write.
         if (!is_plain(trial->stamp) && crowd->plain) {
             arrfree(crowd->strong);
@@ -143,7 +144,8 @@ static bool stands_for(const Trial *trial, Stamp earlier)
     if (is_alike && trial->access->observes && stamp_writes(trial->stamp) &&
         !trial->order->timeline->has_block_atomics)
         return true;
-    return (is_alike || is_plain(trial->stamp)) && is_past(trial, earlier);
+    return (is_plain(trial->stamp) || (is_alike && scopes_agree(trial->order, earlier))) &&
+           is_past(trial, earlier);
 }
 
 // How wide a barrier it takes to order two threads.

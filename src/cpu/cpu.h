@@ -15,6 +15,8 @@ CpuRun *cpu_begin(const Launch *launch);
 // Runs until the launch ends or is stuck. A stuck one can be set aside while others run, and
 // advanced again later.
 LaunchState cpu_advance(CpuRun *run);
+// Whether the last advance changed memory, which may free another launch.
+bool cpu_has_moved(const CpuRun *run);
 
 // Frees the run. One that is still stuck is reported as a deadlock.
 LaunchOutcome cpu_end(CpuRun *run);

@@ -74,7 +74,14 @@ bool deadlock_repeats(Block *block)
 
 // --- Where threads are
 
-// Lanes at the top of a loop are shown at the flag that it polls, or else where it repeats.
+static const Op *condition_of(const Op *top, const Op *repeat)
+{
+    while (top < repeat && !(top->kind == OP_BRANCH && top->inputs && top->target > repeat))
+        top++;
+    return top;
+}
+
+// Lanes at the top of a loop are shown at the flag that it polls, or else at its condition.
 static const Op *landmark(const Kernel *kernel, const Op *op)
 {
     const Op *poll = NULL;
@@ -82,7 +89,7 @@ static const Op *landmark(const Kernel *kernel, const Op *op)
         if (!poll && op_accesses_memory(next) && next->access.observes)
             poll = next;
         if (next->kind == OP_BRANCH && next->target == op)
-            return poll ? poll : next;
+            return poll ? poll : condition_of(op, next);
     }
     return op;
 }

@@ -85,9 +85,9 @@ static void report_redundant_threads(const CpuRun *run)
     Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
     finding_add_site(finding, ROLE_KERNEL, kernel->function->site);
     FOR_EACH (op, kernel->accesses)
-        if ((*op)->kind == OP_STORE && (*op)->access.roots != ROOT_PRIVATE &&
+        if ((*op)->kind != OP_LOAD && (*op)->access.roots != ROOT_PRIVATE &&
             finding->place_count < FINDING_MAX_PLACES - 1)
-            finding_add_site(finding, ROLE_WRITE, (*op)->site);
+            finding_add_site(finding, evidence_role(*op), (*op)->site);
     launch_describe(run->launch, finding);
     channel_send(key, finding);
 }
@@ -134,6 +134,7 @@ LaunchState cpu_advance(CpuRun *run)
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
     run->state = LAUNCH_FINISHED;
     count_one(&run->workers->changes); // memory may have changed while it was set aside
+    run->last_start = run_generation(run);
 
     pages_attach(run);
     worker_work(run->workers);
@@ -146,6 +147,11 @@ LaunchState cpu_advance(CpuRun *run)
         channel_set_running(NULL);
     _mm_setcsr(float_control);
     return run->state;
+}
+
+bool cpu_has_moved(const CpuRun *run)
+{
+    return run_generation(run) != run->last_start;
 }
 
 static void free_blocks(Block **blocks)

@@ -40,6 +40,7 @@ struct CpuRun {
     Allocation **writable; // stb_ds array of those that its stores derive from
     Worker *workers;       // the first is the calling thread
     uint32_t worker_count;
+    uint64_t last_start; // the generation when it was last advanced
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool lost_writes, has_findings, has_bad_accesses;
 

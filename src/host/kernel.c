@@ -215,6 +215,8 @@ static bool run(Work *header)
         guard_resume();
         if (state == LAUNCH_STUCK) {
             mirror_assume_written();
+            if (cpu_has_moved(work->run))
+                queue_note_progress();
             return false;
         }
     }

@@ -15,7 +15,8 @@ enum {
     MOST_RETRIES = 10000, // whatever the other threads were doing
 };
 
-static uint64_t unfinished, finished;
+static uint64_t unfinished;
+static uint64_t steps; // rises when work finishes, or gets further
 static StreamClock awaited; // all that the host has waited for or is waiting for
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t got_stuck = PTHREAD_COND_INITIALIZER;
@@ -55,7 +56,7 @@ static void finish_first(Stream *stream)
         stream_clock_join(&work->next->clock, work->clock);
     discard(work);
     unfinished--;
-    finished++;
+    steps++;
     pthread_cond_broadcast(&progress);
 }
 
@@ -73,12 +74,17 @@ static Work *find_stuck(const uint64_t *clock)
 
 static void run_all(void)
 {
-    for (uint64_t before = finished - 1; unfinished > 0 && before != finished;) {
-        before = finished;
+    for (uint64_t before = steps - 1; unfinished > 0 && before != steps;) {
+        before = steps;
         FOR_EACH (stream, stream_list())
             while ((*stream)->first && try_to_run((*stream)->first))
                 finish_first(*stream);
     }
+}
+
+void queue_note_progress(void)
+{
+    steps++;
 }
 
 static void give_up(Work *work)
@@ -94,7 +100,7 @@ static void *watch(void *unused)
     for (int retries = 0, quiet_retries = 0;;) {
         while (!find_stuck(NULL))
             call_sleep(&got_stuck, 0);
-        uint64_t before = finished;
+        uint64_t before = steps;
         bool host_waits = awaited && find_stuck(awaited);
 
         // The threads are looked at first, so that the retry sees all that they wrote.
@@ -104,7 +110,7 @@ static void *watch(void *unused)
         call_lock();
         run_all();
 
-        bool in_vain = host_waits && finished == before;
+        bool in_vain = host_waits && steps == before;
         retries = in_vain ? retries + 1 : 0;
         quiet_retries = in_vain && quiet ? quiet_retries + 1 : 0;
         if (retries >= MOST_RETRIES || quiet_retries >= QUIET_RETRIES) {

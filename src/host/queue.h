@@ -34,6 +34,9 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type);
 // Runs whatever can run. For when work that was unfinished has become able to end.
 void queue_retry(void);
 
+// For work that cannot finish yet, but has done something that other work may be waiting for.
+void queue_note_progress(void);
+
 // Whether nothing is unfinished that new work in this stream would come after.
 bool queue_is_clear(Stream *stream);
 

@@ -180,6 +180,7 @@ static void module(Parser *parser)
             declaration(parser);
     }
     parse_resolve_sites(parser);
+    parse_resolve_inlining(parser);
 }
 
 void *parser_keep(const void *bytes, size_t size)
@@ -204,6 +205,9 @@ PtxModule *ptx_parse(const char *text, size_t length, char **error)
     arrfree(parser->pending_sites);
     arrfree(parser->debug_strings);
     hmfree(parser->debug_labels);
+    hmfree(parser->code_labels);
+    arrfree(parser->debug_abbreviations);
+    arrfree(parser->debug_entries);
     free(parser);
     return parsed;
 }

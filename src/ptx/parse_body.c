@@ -7,7 +7,7 @@ enum { DEEPEST_NESTING = 200, MOST_ITEMS = 1024 };
 // A name in a scope: a variable, a register, or with `count` the registers name0, name1, ...
 typedef struct {
     const PtxVariable *variable;
-    uint32_t count;
+    uint32_t scope, count;
     uint32_t *registers; // the index of each, plus one, once it has been used
 } Binding;
 
@@ -42,7 +42,7 @@ typedef struct {
 static void bind(Body *body, const PtxVariable *variable, uint32_t count)
 {
     ScopedName name = {.scope = body->scope, .name = variable->name};
-    hmput(body->bindings, name, ((Binding){.variable = variable, .count = count}));
+    hmput(body->bindings, name, ((Binding){.variable = variable, .scope = body->scope, .count = count}));
 }
 
 static Binding *binding_of(Body *body, const char *text, size_t length, bool is_numbered)
@@ -83,14 +83,13 @@ static PtxOperand look_up(Body *body, const char *text, size_t length)
     size_t stem = length;
     while (stem > 1 && text[stem - 1] >= '0' && text[stem - 1] <= '9')
         stem--;
-    Binding *binding = stem < length ? binding_of(body, text, stem, true) : NULL;
+    Binding *numbered = stem < length ? binding_of(body, text, stem, true) : NULL;
+    Binding *binding = binding_of(body, text, length, false);
     uint64_t number = 0;
     for (size_t i = stem; i < length && number <= UINT32_MAX; i++)
         number = number * 10 + text[i] - '0';
-    if (binding && number < binding->count)
-        return use_register(body, binding, (uint32_t)number);
-
-    binding = binding_of(body, text, length, false);
+    if (numbered && number < numbered->count && (!binding || binding->scope <= numbered->scope))
+        return use_register(body, numbered, (uint32_t)number);
     if (!binding)
         return (PtxOperand){.kind = PTX_SYMBOL, .name = parser_intern(body->parser, text, length)};
     if (binding->variable->space == PTX_SPACE_REG)
@@ -224,6 +223,8 @@ static void label(Body *body, Token word)
     uint32_t index = (uint32_t)arrlen(function->labels);
     hmput(body->labels, name, index);
     arrput(function->labels, (PtxLabel){.position = (uint32_t)arrlen(function->instructions)});
+    if (function->module->debug)
+        hmput(body->parser->code_labels, name.name, ((CodeLabel){function, arrlast(function->labels).position}));
     if (!lexer_accept(body->lexer, ".branchtargets"))
         return;
 

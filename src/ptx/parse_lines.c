@@ -52,8 +52,12 @@ void parse_section(Parser *parser)
     lexer_expect(lexer, "{");
     if (token_is(name, ".debug_str")) {
         debug_strings(parser);
+    } else if (token_is(name, ".debug_abbrev")) {
+        parse_debug_data(parser, &parser->debug_abbreviations);
+    } else if (token_is(name, ".debug_info")) {
+        parse_debug_data(parser, &parser->debug_entries);
     } else if (!token_is(lexer->token, "}")) {
-        // DWARF is most of a -G build, and holds no braces.
+        // The other sections are long, and hold no braces.
         const char *end = memchr(lexer->at, '}', lexer->end - lexer->at);
         lexer->at = end ? end : lexer->end;
         lexer_next(lexer);
@@ -98,6 +102,7 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "inlined_at")) {
             pending.site->caller = inlined_at(parser, function);
+            parser->has_inlined_at = true;
             continue;
         }
         lexer_expect(lexer, "function_name");

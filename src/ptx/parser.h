@@ -1,5 +1,5 @@
 // What the parts of the parser share: the module level (parse.c), variables (parse_variable.c),
-// function bodies (parse_body.c) and line information (parse_lines.c). Functions are named after
+// function bodies (parse_body.c) and line information (parse_lines.c, parse_inlining.c). Functions are named after
 // the rules of the grammar.
 #pragma once
 
@@ -13,6 +13,11 @@ typedef struct {
     const char *function_label; // in .debug_str, for inlined code
     uint64_t function_offset;
 } PendingSite;
+
+typedef struct {
+    const PtxFunction *function;
+    uint32_t position;
+} CodeLabel;
 
 typedef struct {
     Lexer lexer;
@@ -37,6 +42,14 @@ typedef struct {
         const char *key;
         size_t value;
     } * debug_labels;
+
+    // Of a -G build:
+    struct {
+        const char *key;
+        CodeLabel value;
+    } * code_labels;
+    uint8_t *debug_abbreviations, *debug_entries;
+    bool has_inlined_at;
 } Parser;
 
 // One copy of each string, so that names compare as pointers.
@@ -56,3 +69,8 @@ void parse_file(Parser *parser);
 void parse_section(Parser *parser);
 const Site *parse_loc(Parser *parser, const PtxFunction *function);
 void parse_resolve_sites(Parser *parser);
+
+// Appends the data of a section, up to its closing brace.
+void parse_debug_data(Parser *parser, uint8_t **bytes);
+// Gives sites the callers that DWARF names. Their files must have been resolved.
+void parse_resolve_inlining(Parser *parser);

@@ -9,8 +9,7 @@ int main()
 #ifndef FIXED
     int host[1024] = {}, *device;
     OK(cudaMalloc(&device, 1024));
-    FAILS(cudaErrorInvalidValue,
-          cudaMemcpy(device, host, sizeof host, cudaMemcpyDefault)); // <- here
+    FAILS(cudaErrorInvalidValue, cudaMemcpy(device, host, 4096, cudaMemcpyDefault)); // <- here
     FAILS(cudaErrorInvalidValue, cudaMemset(device + 1, 0, 1024));
     FAILS(cudaErrorInvalidValue, cudaMemcpyToSymbol(small, host, 8, 4));
     fetch(device);

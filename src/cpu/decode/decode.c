@@ -129,16 +129,22 @@ static void number_accesses(Decoder *decoder)
         decoder_refuse(decoder, "it has more than 262144 loads and stores");
 }
 
-// Threads that draw tickets from an atomic, or print, each do something of their own.
+// Threads that draw tickets from an atomic, or print, each do something of their own. So do those
+// that only count themselves with one, as opposed to adding up an array.
 static bool threads_are_alike(const Kernel *kernel)
 {
     FOR_EACH (input, kernel->inputs)
         if (input->kind == INPUT_SPECIAL && input->value <= SPECIAL_PROCESSOR)
             return false;
-    FOR_EACH (op, kernel->ops)
-        if (op->kind == OP_ATOMIC || op->kind == OP_COLLECTIVE || op->run == run_printf || op->run == run_malloc)
+    bool has_atomics = false, reads_array = false;
+    FOR_EACH (op, kernel->ops) {
+        if ((op->kind == OP_ATOMIC && op->access.observes) || op->kind == OP_COLLECTIVE ||
+            op->run == run_printf || op->run == run_malloc)
             return false;
-    return kernel->written & ~ROOT_PRIVATE;
+        has_atomics |= op->kind == OP_ATOMIC;
+        reads_array |= op->kind == OP_LOAD && op->access.stride && op->access.roots != ROOT_PRIVATE;
+    }
+    return kernel->written & ~ROOT_PRIVATE && (!has_atomics || reads_array);
 }
 
 static void lay_out_shared(Decoder *decoder)

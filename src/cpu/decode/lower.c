@@ -150,11 +150,16 @@ static void lower_body(Lowering *lowering)
 {
     const PtxFunction *function = lowering->function;
     uint32_t label = 0; // the labels stand in the order of their positions
-    for (uint32_t i = 0; i <= arrlen(function->instructions); i++) {
-        for (; label < arrlen(function->labels) && function->labels[label].position == i; label++)
+    for (uint32_t i = 0;;) {
+        for (; label < arrlen(function->labels) && function->labels[label].position <= i; label++)
             arrput(lowering->code->ops, op_label(RETURN_LABEL + 1 + label));
-        if (i < arrlen(function->instructions))
-            lower_instruction(lowering, &function->instructions[i]);
+        if (i == arrlen(function->instructions))
+            break;
+        PtxInstruction joined;
+        uint32_t count = lower_join_stores(function, i, &joined);
+        lower_instruction(lowering, count ? &joined : &function->instructions[i]);
+        lowering->instruction = &function->instructions[i];
+        i += MAX(count, 1);
     }
 }
 

@@ -34,8 +34,16 @@ static bool never_changes(const Folder *folder, Slot slot)
     return slot_tag(slot) == TAG_INPUT || (is_register(slot) && folder->settings[slot_index(slot)] == 1);
 }
 
+static void look_through_copies(const Folder *folder, Op *op)
+{
+    for (int i = 0; i < op->inputs; i++)
+        if (is_register(op->in[i]) && folder->same_as[slot_index(op->in[i])])
+            op->in[i] = folder->same_as[slot_index(op->in[i])];
+}
+
 static void keep(Folder *folder, Op op)
 {
+    look_through_copies(folder, &op);
     if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
         folder->same_as[slot_index(op.out[0])] = op.in[0];
         return;
@@ -166,9 +174,7 @@ static void fold(Decoder *decoder)
     }
 
     FOR_EACH (op, code->ops) {
-        for (int i = 0; i < op->inputs; i++)
-            if (is_register(op->in[i]) && folder.same_as[slot_index(op->in[i])])
-                op->in[i] = folder.same_as[slot_index(op->in[i])];
+        look_through_copies(&folder, op);
         bool is_transfer = op->kind == OP_LOAD || op->kind == OP_STORE;
         if (op->kind == OP_BRANCH && op->inputs)
             fold_branch(&folder, *op);

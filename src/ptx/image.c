@@ -3,7 +3,7 @@
 #include "ptx/image.h"
 
 #include <elf.h>
-#include <libelf.h>
+#include <gelf.h>
 #include <lz4.h>
 #include <zstd.h>
 
@@ -66,8 +66,9 @@ static ImageStatus from_cubin(const void *image, size_t size, char **text)
     ImageStatus status = elf && !elf_getshdrstrndx(elf, &names) ? IMAGE_WITHOUT_PTX : IMAGE_INVALID;
     for (Elf_Scn *section = NULL;
          status == IMAGE_WITHOUT_PTX && (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        GElf_Shdr header; // a copy, as the image may be misaligned
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
         if (!name || strcmp(name, ".nv_debug_ptx_txt") != 0)
             continue;
         const Elf_Data *data = elf_rawdata(section, NULL);

@@ -68,15 +68,14 @@ static void scan_word(Lexer *lexer, bool with_dots)
 
 static void scan_number(Lexer *lexer)
 {
-    char digits[LONGEST_NUMBER + 1], *end = NULL;
+    char digits[LONGEST_NUMBER + 1] = "", *end = NULL;
     size_t length = 0;
     for (char c = 0; length < LONGEST_NUMBER && (c = peek(lexer, (ptrdiff_t)length)); length++) {
-        bool is_sign = (c == '+' || c == '-') && (digits[length - 1] | ' ') == 'e';
+        bool is_sign = (c == '+' || c == '-') && length && (digits[length - 1] | ' ') == 'e';
         if (!is_digit(c) && !is_letter(c) && c != '.' && !is_sign)
             break;
         digits[length] = c;
     }
-    digits[length] = '\0';
 
     Token *token = &lexer->token;
     int prefix = digits[0] == '0' ? digits[1] | ' ' : 0;

@@ -42,7 +42,8 @@ typedef struct {
 static void bind(Body *body, const PtxVariable *variable, uint32_t count)
 {
     ScopedName name = {.scope = body->scope, .name = variable->name};
-    hmput(body->bindings, name, ((Binding){.variable = variable, .scope = body->scope, .count = count}));
+    hmput(body->bindings, name,
+          ((Binding){.variable = variable, .scope = body->scope, .count = count}));
 }
 
 static Binding *binding_of(Body *body, const char *text, size_t length, bool is_numbered)
@@ -224,7 +225,8 @@ static void label(Body *body, Token word)
     hmput(body->labels, name, index);
     arrput(function->labels, (PtxLabel){.position = (uint32_t)arrlen(function->instructions)});
     if (function->module->debug)
-        hmput(body->parser->code_labels, name.name, ((CodeLabel){function, arrlast(function->labels).position}));
+        hmput(body->parser->code_labels, name.name,
+              ((CodeLabel){function, arrlast(function->labels).position}));
     if (!lexer_accept(body->lexer, ".branchtargets"))
         return;
 

@@ -1,6 +1,7 @@
-// What was inlined where, in a -G build. Its .loc lines do not say, so without this a finding inside
-// a __forceinline__ function would have no way back to the user's line. The answer is in DWARF that
-// PTX spells out as data directives, with labels for addresses, which no DWARF library reads.
+// What was inlined where, in a -G build. Its .loc lines do not say, so without this a finding
+// inside a __forceinline__ function would have no way back to the user's line. The answer is in
+// DWARF that PTX spells out as data directives, with labels for addresses, which no DWARF library
+// reads.
 #include "ptx/parser.h"
 
 #include <dwarf.h>
@@ -63,7 +64,8 @@ void parse_debug_data(Parser *parser, uint8_t **bytes)
         Token directive = lexer_next(lexer);
         if (directive.kind != TOKEN_DIRECTIVE)
             continue;
-        size_t size = MIN(ptx_type(directive.text + 1, directive.length - 1).bytes, sizeof(uint64_t));
+        size_t size =
+            MIN(ptx_type(directive.text + 1, directive.length - 1).bytes, sizeof(uint64_t));
         if (!size)
             continue;
         do {
@@ -116,9 +118,10 @@ static void read_abbreviations(Dwarf *dwarf)
 static uint64_t read_value(Reader *reader, uint64_t form)
 {
     static const uint8_t sizes[] = {
-        [DW_FORM_addr] = 8,  [DW_FORM_data1] = 1, [DW_FORM_data2] = 2,      [DW_FORM_data4] = 4,
-        [DW_FORM_data8] = 8, [DW_FORM_flag] = 1,  [DW_FORM_ref4] = 4,       [DW_FORM_ref_addr] = 8,
-        [DW_FORM_strp] = 4,  [DW_FORM_block1] = 1, [DW_FORM_block2] = 2,    [DW_FORM_block4] = 4,
+        [DW_FORM_addr] = 8,       [DW_FORM_data1] = 1,    [DW_FORM_data2] = 2,
+        [DW_FORM_data4] = 4,      [DW_FORM_data8] = 8,    [DW_FORM_flag] = 1,
+        [DW_FORM_ref4] = 4,       [DW_FORM_ref_addr] = 8, [DW_FORM_strp] = 4,
+        [DW_FORM_block1] = 1,     [DW_FORM_block2] = 2,   [DW_FORM_block4] = 4,
         [DW_FORM_sec_offset] = 4,
     };
     switch (form) {
@@ -250,9 +253,11 @@ static void apply(Dwarf *dwarf, Entry *inlining)
         return;
     CodeLabel low = parser->code_labels[inlining->low - 1].value;
     CodeLabel high = parser->code_labels[inlining->high - 1].value;
-    const Entry *parent = inlining->parent == NO_PARENT ? NULL : &dwarf->inlinings[inlining->parent];
-    Site call = {file_numbered(dwarf, inlining->call_file), parent ? parent->name : low.function->name,
-                 (uint32_t)inlining->call_line, 0, parent ? parent->call : NULL};
+    const Entry *parent =
+        inlining->parent == NO_PARENT ? NULL : &dwarf->inlinings[inlining->parent];
+    Site call = {file_numbered(dwarf, inlining->call_file),
+                 parent ? parent->name : low.function->name, (uint32_t)inlining->call_line, 0,
+                 parent ? parent->call : NULL};
     inlining->call = parser_keep(&call, sizeof call);
 
     // Each .loc has a site of its own, and inner inlinings come later.

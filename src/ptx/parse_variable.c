@@ -69,6 +69,8 @@ bool parse_variable_head(Parser *parser, PtxVariable *head)
             head->type = type;
         } else if (token_is(word, ".align")) {
             uint32_t align = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
+            if (align & (align - 1))
+                lexer_fail(lexer, "an alignment is no power of two");
             head->align = describes_pointee ? head->align : align;
         } else if (token_is(word, ".v2") || token_is(word, ".v4") || token_is(word, ".v8")) {
             head->vector = word.text[2] - '0';
@@ -76,7 +78,7 @@ bool parse_variable_head(Parser *parser, PtxVariable *head)
             attribute(lexer, head);
         } else if (token_is(word, ".ptr")) {
             describes_pointee = true;
-        } else if (memcmp(word.text + word.length - MIN(word.length, 3), "ref", 3) == 0) {
+        } else if (word.length > 3 && memcmp(word.text + word.length - 3, "ref", 3) == 0) {
             head->space = head->space == PTX_SPACE_PARAM ? PTX_SPACE_PARAM : PTX_SPACE_OPAQUE;
             head->type = (PtxType){'b', 8};
         }

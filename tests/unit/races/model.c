@@ -1,0 +1,242 @@
+// Each access is compared with every earlier one. Section numbers are those of the PTX ISA.
+#include "races/model.h"
+
+typedef struct {
+    uint64_t bits[TRACE_ACCESSES / 64];
+} Events;
+
+typedef struct {
+    Events past;                // before it in causality order
+    Events fenced[SCOPE_COUNT]; // before a release fence of at least this scope
+    Events seen[SCOPE_COUNT];   // what an acquire fence of at least this scope would add
+} View;
+
+// The release patterns that a write ends or passes on, by who is morally strong with their heads.
+typedef struct {
+    Events for_block[TRACE_BLOCKS], for_device;
+} Released;
+
+typedef struct {
+    Step step;
+    uint32_t offset;
+    Released released;
+} Event;
+
+struct Model {
+    uint32_t warp_count, event_count;
+    View threads[TRACE_BLOCKS][TRACE_WARPS][WARP_SIZE];
+    View arrived[TRACE_BLOCKS];
+    Event events[TRACE_ACCESSES];
+};
+
+static void add(Events *events, uint32_t index)
+{
+    events->bits[index / 64] |= 1ULL << index % 64;
+}
+
+static bool has(const Events *events, uint32_t index)
+{
+    return events->bits[index / 64] >> index % 64 & 1;
+}
+
+static void join(Events *events, const Events *other)
+{
+    for (size_t i = 0; i < COUNT_OF(events->bits); i++)
+        events->bits[i] |= other->bits[i];
+}
+
+static void join_views(View *view, const View *other)
+{
+    join(&view->past, &other->past);
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        join(&view->fenced[scope], &other->fenced[scope]);
+        join(&view->seen[scope], &other->seen[scope]);
+    }
+}
+
+// --- Accesses
+
+static bool overlaps(const Event *earlier, const Step *step, uint32_t offset, uint32_t size)
+{
+    return earlier->step.is_shared == step->is_shared &&
+           (!step->is_shared || earlier->step.block == step->block) &&
+           earlier->offset < offset + size && offset < earlier->offset + earlier->step.size;
+}
+
+// 8.7. The atomics of a trace all have one size.
+static bool are_morally_strong(const Step *a, const Step *b)
+{
+    return a->is_atomic && b->is_atomic &&
+           (a->block == b->block || (a->scope == SCOPE_DEVICE && b->scope == SCOPE_DEVICE));
+}
+
+// The write that an atomic reads its first byte from, if any.
+static const Event *source_of(const Model *model, const Step *step, uint32_t offset)
+{
+    for (uint32_t i = step->is_atomic && step->kind != STEP_STORE ? model->event_count : 0; i--;)
+        if (model->events[i].step.kind != STEP_LOAD && overlaps(&model->events[i], step, offset, 1))
+            return &model->events[i];
+    return NULL;
+}
+
+// 8.8 and 8.9.4. An update whose value nobody takes is a reduction, and begins no acquire pattern.
+static void receive(View *view, const Step *step, const Event *source)
+{
+    bool is_reduction = step->kind == STEP_UPDATE && !step->uses_value && !step->acquires;
+    if (is_reduction || !source || !are_morally_strong(&source->step, step))
+        return;
+    const Released *released = &source->released;
+    join(&view->seen[SCOPE_BLOCK], &released->for_block[step->block]);
+    join(&view->seen[SCOPE_DEVICE], &released->for_device);
+    if (step->acquires)
+        join(&view->past, &released->for_block[step->block]);
+    if (step->acquires && step->scope == SCOPE_DEVICE)
+        join(&view->past, &released->for_device);
+}
+
+static void send(const View *view, const Step *step, Released *released)
+{
+    join(&released->for_block[step->block], &view->fenced[SCOPE_BLOCK]);
+    join(&released->for_device, &view->fenced[SCOPE_DEVICE]);
+    if (step->releases)
+        join(&released->for_block[step->block], &view->past);
+    if (step->releases && step->scope == SCOPE_DEVICE)
+        join(&released->for_device, &view->past);
+}
+
+// 8.7.1
+static uint32_t count_races(const Model *model, const View *view, const Step *step, uint32_t offset)
+{
+    uint32_t races = 0;
+    for (uint32_t i = 0; i < model->event_count; i++) {
+        const Event *earlier = &model->events[i];
+        races += overlaps(earlier, step, offset, step->size) &&
+                 (earlier->step.kind != STEP_LOAD || step->kind != STEP_LOAD) &&
+                 !are_morally_strong(&earlier->step, step) && !has(&view->past, i);
+    }
+    return races;
+}
+
+// 8.9.5: an observed write comes before all that follows the read, but the writer's past does not.
+static void observe(const Model *model, View *view, const Step *step, uint32_t offset)
+{
+    for (uint32_t i = 0; i < model->event_count; i++) {
+        const Event *write = &model->events[i];
+        if (write->step.kind != STEP_LOAD && overlaps(write, step, offset, step->size) &&
+            are_morally_strong(&write->step, step))
+            add(&view->past, i);
+    }
+}
+
+static bool take_access(Model *model, const Step *step, uint32_t lane)
+{
+    View *view = &model->threads[step->block][step->warp][lane];
+    uint32_t offset = step_offset(step, lane);
+    const Event *source = source_of(model, step, offset);
+    receive(view, step, source);
+    bool races = count_races(model, view, step, offset) > 0;
+    if (step->uses_value)
+        observe(model, view, step, offset);
+    add(&view->past, model->event_count);
+    Released released = source ? source->released : (Released){0};
+    if (step->is_atomic)
+        send(view, step, &released);
+    model->events[model->event_count++] = (Event){*step, offset, released};
+    return races;
+}
+
+// --- Synchronisation
+
+static void take_fence(View *view, const Step *step)
+{
+    for (Scope scope = 0; step->acquires && scope <= step->scope; scope++)
+        join(&view->past, &view->seen[scope]);
+    for (Scope scope = 0; step->releases && scope <= step->scope; scope++)
+        join(&view->fenced[scope], &view->past);
+}
+
+static void arrive(const Model *model, uint32_t block, uint32_t warps, LaneMask lanes, View *all)
+{
+    FOR_LANES_IN (warp, warps)
+        FOR_LANES_IN (lane, lanes)
+            join_views(all, &model->threads[block][warp][lane]);
+}
+
+static void depart(Model *model, uint32_t block, uint32_t warps, LaneMask lanes, const View *all)
+{
+    FOR_LANES_IN (warp, warps)
+        FOR_LANES_IN (lane, lanes)
+            join_views(&model->threads[block][warp][lane], all);
+}
+
+static void meet(Model *model, uint32_t block, uint32_t warps, LaneMask lanes)
+{
+    View all = {0};
+    arrive(model, block, warps, lanes, &all);
+    depart(model, block, warps, lanes, &all);
+}
+
+// --- Traces
+
+Model *model_new(uint32_t warp_count)
+{
+    Model *model = must_resize(NULL, sizeof(Model));
+    memset(model, 0, offsetof(Model, events));
+    model->warp_count = warp_count;
+    return model;
+}
+
+bool model_take(Model *model, const Step *step)
+{
+    View *arrived = &model->arrived[step->block];
+    bool races = false;
+    switch (step->kind) {
+    case STEP_LOAD:
+    case STEP_STORE:
+    case STEP_UPDATE:
+        FOR_LANES_IN (lane, step->lanes)
+            races |= take_access(model, step, lane);
+        break;
+    case STEP_FENCE:
+        FOR_LANES_IN (lane, step->lanes)
+            take_fence(&model->threads[step->block][step->warp][lane], step);
+        break;
+    case STEP_SYNC_WARP:
+        meet(model, step->block, 1U << step->warp, step->lanes);
+        break;
+    case STEP_BARRIER:
+        meet(model, step->block, (1U << model->warp_count) - 1, ALL_LANES);
+        break;
+    case STEP_ARRIVE:
+        arrive(model, step->block, 1U << step->warp, ALL_LANES, arrived);
+        break;
+    case STEP_OPEN:
+        depart(model, step->block, step->waiting_warps, ALL_LANES, arrived);
+        *arrived = (View){0};
+        break;
+    case STEP_START:
+        break;
+    }
+    return races;
+}
+
+uint32_t model_count_races(const Model *model, const Step *step)
+{
+    uint32_t races = 0;
+    FOR_LANES_IN (lane, step_is_access(step) ? step->lanes : 0) {
+        View view = model->threads[step->block][step->warp][lane];
+        receive(&view, step, source_of(model, step, step_offset(step, lane)));
+        races += count_races(model, &view, step, step_offset(step, lane));
+    }
+    return races;
+}
+
+uint32_t model_first_race(const Trace *trace)
+{
+    Model *model = model_new(trace->warp_count);
+    uint32_t index = 0;
+    while (index < trace->length && !model_take(model, &trace->steps[index]))
+        index++;
+    free(model);
+    return index;
+}

@@ -311,8 +311,10 @@ void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope
         past = past_of_thread(order, thread);
         clock_absorb(&past, past_of_block(order));
     }
-    for (Scope within = 0; within <= scope; within++) {
-        Clock *own = releases ? past : warp->lanes[thread % WARP_SIZE].released[within];
+    // An earlier fence keeps its own scope, since a wider update may pass the flag on.
+    const Knowledge *writer = &warp->lanes[thread % WARP_SIZE];
+    for (Scope within = 0; within < SCOPE_COUNT; within++) {
+        Clock *own = releases && within <= scope ? past : writer->released[within];
         if (!own && !order->common.released[within])
             continue;
         if (!*signal)

@@ -11,8 +11,9 @@ function(add_unit_test name library)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
-add_unit_test(races engine-${unit_level} races/test_races.c races/generate.c races/model.c
-              races/replay.c races/trace.c)
+set(judges races/model.c races/replay.c)
+add_unit_test(races engine-${unit_level} races/test_races.c races/generate.c races/trace.c ${judges})
+add_unit_test(litmus engine-${unit_level} races/test_litmus.c ${judges})
 add_unit_test(clock engine-${unit_level} test_clock.c)
 add_unit_test(written engine-${unit_level} test_written.c)
 add_unit_test(parse ptx test_parse.c)

@@ -71,8 +71,8 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
 {
     uint64_t key = evidence_key(CAUSE_DIFFERENT_BARRIERS, one, NULL) +
                    evidence_key(CAUSE_DIFFERENT_BARRIERS, other, NULL);
-    bool follows = block->diverged;
-    block->diverged = true;
+    bool follows = block->is_derailed;
+    block->is_derailed = true;
     if (follows || !evidence_is_new(block->worker, key, 1))
         return;
     Finding *finding = finding_new(CAUSE_DIFFERENT_BARRIERS);

@@ -153,7 +153,7 @@ void block_start(Block *block, uint32_t id)
 {
     block->id = id;
     block->state = BLOCK_BUSY;
-    block->diverged = false;
+    block->is_derailed = false;
     block->barriers_passed = block->cycles = 0;
     block->repetition = (Repetition){0};
     barriers_reset(block);

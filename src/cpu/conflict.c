@@ -1,6 +1,8 @@
 // Besides the two accesses, a race's finding shows how the kernel seems to have meant to order
-// them. That is read from the order of its operations, and only ever chooses the explanation.
+// them. That is read from the order of its operations.
 #include "cpu/conflict.h"
+
+#include "cpu/taint.h"
 
 typedef struct {
     const Kernel *kernel;
@@ -45,6 +47,15 @@ static const Op *find_release(const Pair *pair, const Op *signal)
         if ((op->kind == OP_FENCE || op == signal) && op->access.releases && (!found || is_narrow(found)))
             found = op;
     return found;
+}
+
+// CUB's look-back lets a block overwrite, in place, what an earlier block has read. It has no
+// fences, and needs none on any GPU: the flag's value depends on what was read.
+static bool is_librarys_look_back(const Pair *pair)
+{
+    const Op *poll = find_poll(pair), *signal = poll ? find_signal(pair, poll) : NULL;
+    return pair->earlier->kind == OP_LOAD && signal && taint_is_library(poll->site) &&
+           taint_is_library(signal->site);
 }
 
 static void describe_handoff(const Pair *pair, Finding *finding)
@@ -95,14 +106,14 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     uint32_t other_block = order_block_of(&block->order, race.earlier);
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id};
-    if (block->diverged && !pair.is_between_blocks)
+    if (block->is_derailed && !pair.is_between_blocks)
         return;
 
     Cause cause = cause_of(race.conflict, stretch);
     bool is_between_warps = stamp_thread(race.earlier) / WARP_SIZE != warp->index;
     uint64_t key = evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
-    if (!evidence_is_new(block->worker, key, 1))
+    if (!evidence_is_new(block->worker, key, 1) || is_librarys_look_back(&pair))
         return;
 
     Finding *finding = finding_new(cause);

@@ -184,7 +184,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
     bool is_first = run_goes_on(run);
     run_stop(run, LAUNCH_ABANDONED);
     // A dropped write may have been the one that it waits for.
-    if (!is_first || run->has_bad_accesses || blocks[0]->diverged)
+    if (!is_first || run->has_bad_accesses || blocks[0]->is_derailed)
         return;
 
     const Block **sorted = memcpy(NEW_ARRAY(const Block *, count), blocks, count * sizeof(Block *));

@@ -113,7 +113,8 @@ struct Op {
     };
     union {
         MemoryAccess access;
-        LoopKind loop; // of a branch that goes back
+        LoopKind loop;    // of a branch that goes back
+        bool leaves_loop; // of one that goes forward
     };
     const Site *site;
 };

@@ -30,6 +30,7 @@ typedef struct {
     _Atomic uint64_t changes;  // of global memory and of the clock, and blocks finished
     _Atomic uint64_t finished; // blocks
     _Atomic uint64_t stuck_at; // the generation at which none of its blocks could go on
+    atomic_uint busy_with;     // how many blocks, if some of them are getting on; else 0
     atomic_bool is_working;
 } Worker;
 

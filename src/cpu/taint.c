@@ -4,6 +4,8 @@
 #include "check/pool.h"
 #include "cpu/local.h"
 
+enum { MOST_MISLED_TURNS = 64 };
+
 static size_t slot_count(const Warp *warp)
 {
     return kernel_slot_count(warp->block->kernel);
@@ -83,17 +85,41 @@ const Op *run_unset(Warp *warp, const Op *op)
     return run_move(warp, op);
 }
 
+// Some of what the block should have done is not done, which explains whatever follows.
+static void lose_track(Block *block)
+{
+    block->is_derailed = true;
+    if (!block->run->lost_writes)
+        block->run->lost_writes = true;
+}
+
 static void clear_outputs(Warp *warp, const Op *op)
 {
     for (int i = 0; i < op->outputs; i++)
         taint_clear(warp, op->out[i], warp->active);
 }
 
+// A loop that garbage keeps going may never end, and has no more to show. Its lanes are let out.
+static void leave_loop(Warp *warp, const Op *op, LaneMask lanes)
+{
+    bool goes_back = op->target <= op;
+    if (!(goes_back || op->leaves_loop) || ++warp->misled_turns < MOST_MISLED_TURNS)
+        return;
+    Words exit = words_of(goes_back == op->mode);
+    words_blend(&warp->slots[op->in[0]], &exit, lanes);
+    lose_track(warp->block);
+}
+
 static void judge_branch(Warp *warp, const Op *op)
 {
+    LaneMask misled = 0;
     FOR_LANES_IN (lane, taint_doubtful(warp, op->in[0], warp->active))
-        warp->is_misled |= taint_report(warp, op, lane, taint_get(warp, op->in[0], lane), USE_BRANCH);
+        misled |= (LaneMask)taint_report(warp, op, lane, taint_get(warp, op->in[0], lane), USE_BRANCH) << lane;
     taint_clear(warp, op->in[0], warp->active);
+    if (misled) {
+        warp->is_misled = true;
+        leave_loop(warp, op, misled);
+    }
 }
 
 // An access through an unwritten address is reported, and dropped.
@@ -112,7 +138,7 @@ static const Op *step_access(Warp *warp, const Op *op)
 
     warp->block->run->has_bad_accesses = true;
     if (op->kind != OP_LOAD)
-        warp->block->run->lost_writes = warp->block->diverged = true;
+        lose_track(warp->block);
     bool converged = warp->converged;
     warp->converged = false;
     warp->active &= ~lost;

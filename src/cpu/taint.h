@@ -51,7 +51,7 @@ void taint_release(Warp *warp);
 // Runs one operation of a warp that holds unwritten values.
 const Op *taint_step(Warp *warp, const Op *op);
 // The part of that for an OP_COMPUTE, before it runs.
-void taint_flow(Warp *warp, const Op *op, LaneMask lanes);
+void taint_flow(Warp *warp, const Op *op, LaneMask flawed);
 Handler run_unset;
 
 // --- Origins

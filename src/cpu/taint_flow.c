@@ -114,9 +114,22 @@ static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, u
     return all;
 }
 
-void taint_flow(Warp *warp, const Op *op, LaneMask lanes)
+// The garbage from a reported mistake needs no precision, and there may be a great deal of it.
+static LaneMask lanes_excused(const Warp *warp, const Op *op, LaneMask lanes)
+{
+    LaneMask excused = 0;
+    for (int i = 0; i < op->inputs && op->computation->flow != FLOW_SELECT; i++) {
+        const Words *origins = &warp->taint.origins[op->in[i]];
+        if (taint_lanes(warp, op->in[i]) & lanes)
+            excused |= taint_lanes(warp, op->in[i]) & LANES_WHERE(lane, origins->lane[lane] == FLAW_EXCUSED.origin);
+    }
+    return excused & lanes;
+}
+
+void taint_flow(Warp *warp, const Op *op, LaneMask flawed)
 {
     Flow flow = op->computation->flow;
+    LaneMask excused = lanes_excused(warp, op, flawed), lanes = flawed & ~excused;
     Words changeable[2] = {0};
     if (lanes && flow <= FLOW_MIX)
         probe(warp, op, changeable);
@@ -133,6 +146,8 @@ void taint_flow(Warp *warp, const Op *op, LaneMask lanes)
             taint_set(warp, op->out[k], lane, flaw);
         }
     }
-    for (int k = 0; k < op->outputs; k++)
-        taint_clear(warp, op->out[k], warp->active & ~lanes);
+    for (int k = 0; k < op->outputs; k++) {
+        taint_clear(warp, op->out[k], warp->active & ~flawed);
+        taint_fill(warp, op->out[k], excused, FLAW_EXCUSED);
+    }
 }

@@ -45,7 +45,7 @@ static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Caus
 {
     if (!flaw.bits || flaw.origin & ~ORIGIN_COMPUTED)
         return flaw;
-    if (warp->block->diverged)
+    if (warp->block->is_derailed)
         return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
 
     uint64_t key = hash_mix((uintptr_t)op, region ? (uintptr_t)region->allocation + (uintptr_t)region->name : 1);

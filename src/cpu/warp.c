@@ -63,7 +63,7 @@ void warp_start(Warp *warp, const Op *entry)
     warp->runnable.count = 1;
     warp->napping.count = warp->waiting.count = 0;
     warp->has_arrived = warp->has_volatile_reads = warp->is_misled = false;
-    warp->turns_apart = warp->endless_turns = warp->bad_accesses = 0;
+    warp->turns_apart = warp->endless_turns = warp->misled_turns = warp->bad_accesses = 0;
     if (warp->deepest)
         memset(warp->depth, 0, sizeof warp->depth);
     if (warp->taint.slots)

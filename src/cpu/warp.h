@@ -42,7 +42,7 @@ struct Warp {
     bool yielded, polled; // how its turn ended
     bool has_arrived;     // at the barrier where its lanes wait
     uint32_t turns_apart; // in a row that ended with some lanes starved
-    uint32_t endless_turns, bad_accesses, changes_seen;
+    uint32_t endless_turns, misled_turns, bad_accesses, changes_seen;
     uint32_t barrier_threads; // the count that its barrier named, or 0
     bool has_volatile_reads;
     bool is_misled; // an unwritten value has decided a branch, which explains a failed assertion

@@ -71,6 +71,18 @@ static bool double_blocks(Worker *worker)
     return arrlen(worker->blocks) > before;
 }
 
+// What its blocks wait for is likely to be at hand in another worker, so it does not run far ahead.
+static bool is_ahead(const Worker *worker)
+{
+    const CpuRun *run = worker->run;
+    for (const Worker *other = run->workers; other < run->workers + run->worker_count; other++) {
+        uint32_t blocks = other->busy_with;
+        if (other->is_working && blocks && arrlenu(worker->blocks) > 2ULL * blocks)
+            return true;
+    }
+    return false;
+}
+
 // --- Running them
 
 static void give_notice(Worker *worker, const Block *block)
@@ -154,6 +166,16 @@ static void note_stuck(Worker *worker, uint64_t generation)
         run_stop(run, LAUNCH_STUCK);
 }
 
+static void await_others(Worker *worker, BlockState state, uint64_t generation)
+{
+    bool holds_back = is_ahead(worker);
+    if (!holds_back && double_blocks(worker))
+        return;
+    if (!holds_back && state == BLOCK_STUCK)
+        note_stuck(worker, generation);
+    sched_yield();
+}
+
 void worker_work(Worker *worker)
 {
     CpuRun *run = worker->run;
@@ -164,12 +186,12 @@ void worker_work(Worker *worker)
         BlockState state = run_blocks(worker, &generation);
         rounds = worker->finished == finished ? rounds + 1 : 0;
         bool may_wait = run->kernel->polls && rounds % ROUNDS_BEFORE_MORE == ROUNDS_BEFORE_MORE - 1;
-        if ((state == BLOCK_BUSY && !may_wait) || double_blocks(worker))
-            continue;
-        if (state == BLOCK_STUCK)
-            note_stuck(worker, generation);
+        if (run->kernel->polls)
+            worker->busy_with = state == BLOCK_BUSY ? MAX(arrlen(worker->blocks), 1) : 0;
         if (state != BLOCK_BUSY)
-            sched_yield();
+            await_others(worker, state, generation);
+        else if (may_wait)
+            double_blocks(worker);
     }
     worker->is_working = false;
 }

@@ -40,6 +40,14 @@ static bool same_stack(const Spot *a, const Spot *b)
     return same && same_line(a, b);
 }
 
+static bool same_lines_called(const Spot *a, const Spot *b)
+{
+    bool same = same_line(a, b) && arrlen(a->callers) == arrlen(b->callers);
+    for (ptrdiff_t i = 0; same && i < arrlen(a->callers); i++)
+        same = point_compare(a->callers[i], b->callers[i]) == 0;
+    return same;
+}
+
 static bool same_array(const Incident *a, const Incident *b)
 {
     const MemoryFacts *first = &a->record->memory, *second = &b->record->memory;
@@ -81,7 +89,7 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
     case KIND_OUT_OF_BOUNDS:
     case KIND_USE_AFTER_FREE:
     case KIND_MISALIGNED_ACCESS:
-        return same_array(a, b) || (same_place && same_line(a->allocation, b->allocation)) ||
+        return same_array(a, b) || (same_place && same_lines_called(a->allocation, b->allocation)) ||
                (same_place && a->record->memory.kind == MEMORY_NONE);
     case KIND_UNINITIALIZED_READ:
         return same_place || (same_array(a, b) && a->record->memory.kind != MEMORY_LOCAL);
@@ -138,7 +146,7 @@ static bool is_library_warning(const Incident *incident)
     bool is_inside = cause_severity(incident->record->cause) == SEVERITY_WARNING;
     FOR_EACH (spot, incident->spots)
         if (spot == incident->subject || spot == incident->partner)
-            is_inside &= spot->in_library;
+            is_inside &= spot->in_library || (spot->library && is_race_warning(incident));
     return is_inside;
 }
 

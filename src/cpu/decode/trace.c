@@ -248,6 +248,24 @@ static void classify_loops(Tracer *tracer, const Graph *graph)
     free(can_end);
 }
 
+static void mark_loop_exits(Tracer *tracer, const Graph *graph)
+{
+    uint32_t *repeats = NULL; // the branches that end the loops around an operation
+    for (uint32_t i = tracer->op_count; i-- > 0;) {
+        Op *op = &tracer->ops[i];
+        while (arrlen(repeats) && position_of(graph, tracer->ops[arrlast(repeats)].label) > i)
+            arrpop(repeats);
+        if (op->kind != OP_BRANCH)
+            continue;
+        uint32_t target = position_of(graph, op->label);
+        if (target > i)
+            op->leaves_loop = arrlen(repeats) && target > arrlast(repeats);
+        else if (!arrlen(repeats) || tracer->ops[arrlast(repeats)].label != op->label)
+            arrput(repeats, i);
+    }
+    arrfree(repeats);
+}
+
 // --- printf
 
 // The last store to a slot in the straight code before a call.
@@ -307,6 +325,7 @@ bool *trace(Decoder *decoder)
     trace_addresses(&tracer);
     trace_flags(&tracer);
     classify_loops(&tracer, &graph);
+    mark_loop_exits(&tracer, &graph);
     bool *steers = slice_from(&tracer, effects_in_loops, computations);
 
     graph_free(&graph);

@@ -13,7 +13,8 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
     if (request.function)
         return kernel_launch(&request);
     memory_excuse_all(); // with no kernel, there is no telling what its arguments are
-    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE, "the function is not a kernel");
+    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
+                       "the function is not a kernel");
 }
 
 void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *attributes,

@@ -110,7 +110,7 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
         shadow->signals = NEW_ARRAY(Signal *, cell_count(shadow, 2));
     Signal **signal = &shadow->signals[offset / 4];
     Stamp last_write = stamp_in(shadow->first[SIDE_WRITES], offset >> shadow->grain);
-    if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN)
+    if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN && shadow->grain >= 2)
         signal_clear(signal);
     return signal;
 }

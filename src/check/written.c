@@ -49,7 +49,8 @@ static Origin *origins_of(Written *written)
 static void lower_prefix(Written *written, uint64_t offset)
 {
     _Atomic uint64_t *prefix = (_Atomic uint64_t *)&written->prefix;
-    for (uint64_t old = *prefix; old > offset && !atomic_compare_exchange_weak(prefix, &old, offset);)
+    for (uint64_t old = *prefix;
+         old > offset && !atomic_compare_exchange_weak(prefix, &old, offset);)
         ;
 }
 

@@ -24,15 +24,18 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
 {
     uint32_t first = first_lane(lanes);
     Allocation *allocation = allocation_at(address);
-    if (UNLIKELY(!allocation || allocation->freed || (allocation->kind == MEMORY_CONSTANT && op->kind != OP_LOAD)))
+    if (UNLIKELY(!allocation || allocation->freed ||
+                 (allocation->kind == MEMORY_CONSTANT && op->kind != OP_LOAD)))
         return blame_global(warp, op, first, address);
 
     uint64_t offset = offset_in(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
-    Reach reach = reach_within(lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op, lanes);
+    Reach reach =
+        reach_within(lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op, lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
-        return blame_region(warp, op, first, &page->stretch.region, page->stretch.written, (int64_t)offset);
+        return blame_region(warp, op, first, &page->stretch.region, page->stretch.written,
+                            (int64_t)offset);
     page_access(warp, op, page, &reach);
     return reach.lanes;
 }
@@ -47,7 +50,8 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
         return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
     Reach reach = reach_within(lows, start - (Word)op->offset, array->stretch.size, op, lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
-        return blame_region(warp, op, first, &array->stretch.region, &array->written, (int32_t)(address - start));
+        return blame_region(warp, op, first, &array->stretch.region, &array->written,
+                            (int32_t)(address - start));
     shared_access(warp, op, array, &reach);
     return reach.lanes;
 }
@@ -59,12 +63,14 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
     if (op->kind != OP_LOAD)
         return blame_pointer(warp, op, first, CAUSE_WRITE_TO_CONSTANT);
     int64_t offset = (int64_t)(address - join_words(OFFSET_BIAS, HIGH_ARGUMENTS));
-    Reach reach = reach_within(&warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, (uint32_t)region.size, op, lanes);
+    Reach reach = reach_within(&warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
+                               (uint32_t)region.size, op, lanes);
     if (!(reach.lanes >> first & 1) || (uint64_t)offset >= region.size)
         return blame_region(warp, op, first, &region, NULL, offset);
 
     Written written = {.size = region.size, .prefix = region.size};
-    Stretch stretch = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size, .written = &written};
+    Stretch stretch = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size,
+                       .written = &written};
     stretch_transfer(warp, op, &stretch, &reach);
     return reach.lanes;
 }
@@ -128,7 +134,8 @@ static PtxSpace ptx_space_of(uint64_t address)
         return PTX_SPACE_PARAM;
     default:
         allocation = allocation_at(address);
-        return allocation && allocation->kind == MEMORY_CONSTANT ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL;
+        return allocation && allocation->kind == MEMORY_CONSTANT ? PTX_SPACE_CONST
+                                                                 : PTX_SPACE_GLOBAL;
     }
 }
 
@@ -145,20 +152,22 @@ const Op *run_is_space(Warp *warp, const Op *op)
 
 // --- For built-in functions
 
-static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch, uint64_t offset,
-                    uint8_t *byte, Flaw *flaw)
+static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+                    uint64_t offset, uint8_t *byte, Flaw *flaw)
 {
     if (offset >= stretch->region.size)
         return false;
     *byte = stretch->data[offset];
     const Written *written = stretch->written;
     if (written && !written->excused && !(written->states[offset / 4] >> offset % 4 & 1))
-        *flaw = taint_from_memory(warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
-                                  &stretch->region, offset);
+        *flaw = taint_from_memory(
+            warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
+            &stretch->region, offset);
     return true;
 }
 
-bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte, Flaw *flaw)
+bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
+                 Flaw *flaw)
 {
     Word high = (Word)(address >> 32), start = 0;
     if (space_of(high) == SPACE_LOCAL)
@@ -168,12 +177,14 @@ bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint
         return array && peek_at(warp, op, lane, &array->stretch, (Word)address - start, byte, flaw);
     }
     if (high == HIGH_ARGUMENTS) {
-        Stretch whole = {(uint8_t *)warp->block->run->launch->arguments, .region = arguments_region(warp)};
+        Stretch whole = {(uint8_t *)warp->block->run->launch->arguments,
+                         .region = arguments_region(warp)};
         return peek_at(warp, op, lane, &whole, (Word)address - OFFSET_BIAS, byte, flaw);
     }
     Allocation *allocation = allocation_at(address);
     if (!allocation || allocation->freed)
         return false;
-    Stretch whole = {allocation->data, .written = &allocation->written, .region = region_of_allocation(allocation)};
+    Stretch whole = {allocation->data, .written = &allocation->written,
+                     .region = region_of_allocation(allocation)};
     return peek_at(warp, op, lane, &whole, offset_in(allocation, address), byte, flaw);
 }

@@ -28,11 +28,13 @@ static bool is_loaded_pointer(const Warp *warp, const Op *op)
     const Kernel *kernel = warp->block->kernel;
     int root = evidence_root(op);
     int32_t parameter = root < 0 ? NO_PARAMETER : kernel_parameter_of(kernel, (uint32_t)root);
-    return parameter == NO_PARAMETER ? op->access.roots == ROOT_UNKNOWN
-                                     : kernel->function->parameters[parameter]->size > sizeof(void *);
+    return parameter == NO_PARAMETER
+               ? op->access.roots == ROOT_UNKNOWN
+               : kernel->function->parameters[parameter]->size > sizeof(void *);
 }
 
-static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region, int64_t offset)
+static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
+                     int64_t offset)
 {
     Block *block = warp->block;
     CpuRun *run = block->run;
@@ -63,13 +65,14 @@ static void note_lost_write(Warp *warp, const Op *op)
         warp->block->run->lost_writes = true;
 }
 
-LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region, Written *written,
-                      int64_t offset)
+LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region,
+                      Written *written, int64_t offset)
 {
     if (written && op->kind != OP_LOAD && !written->excused)
         written->excused = true;
     bool is_inside = offset >= 0 && (uint64_t)offset + op->access.size <= region->size;
-    return drop(warp, op, lane, is_inside ? CAUSE_ACCESS_MISALIGNED : CAUSE_ACCESS_OUTSIDE, region, offset);
+    return drop(warp, op, lane, is_inside ? CAUSE_ACCESS_MISALIGNED : CAUSE_ACCESS_OUTSIDE, region,
+                offset);
 }
 
 LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause)
@@ -96,9 +99,10 @@ static Allocation *identify(uint64_t address, Cause *cause)
     if (last.page != address / HOST_PAGE || (last.allocation && last.allocation->freed)) {
         last.page = address / HOST_PAGE;
         last.allocation = allocation_nearest(address);
-        last.cause = is_host_memory(address) && !allocation_range_holds(address) ? CAUSE_HOST_POINTER
-                     : address + NULL_REACH < 2 * NULL_REACH                     ? CAUSE_NULL_POINTER
-                                                                                 : CAUSE_WILD_POINTER;
+        last.cause = is_host_memory(address) && !allocation_range_holds(address)
+                         ? CAUSE_HOST_POINTER
+                     : address + NULL_REACH < 2 * NULL_REACH ? CAUSE_NULL_POINTER
+                                                             : CAUSE_WILD_POINTER;
     }
     *cause = last.cause;
     return allocation_at(address) ?: last.allocation;
@@ -115,7 +119,8 @@ LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
         return blame_pointer(warp, op, lane, cause);
 
     Region region = region_of_allocation(allocation);
-    uint64_t start = allocation_range_holds(base) ? allocation->address : (uintptr_t)allocation->data;
+    uint64_t start =
+        allocation_range_holds(base) ? allocation->address : (uintptr_t)allocation->data;
     int64_t offset = (int64_t)(address - start);
     if (allocation->freed) {
         note_lost_write(warp, op);

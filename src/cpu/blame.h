@@ -5,8 +5,8 @@
 #include "cpu/evidence.h"
 
 // It is outside the region, or misaligned. `written` may be NULL.
-LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region, Written *written,
-                      int64_t offset);
+LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region,
+                      Written *written, int64_t offset);
 // It is in no live allocation that may be accessed so.
 LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address);
 // It has nothing to do with any memory.

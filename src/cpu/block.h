@@ -30,7 +30,8 @@ struct Block {
     BlockState state;
     uint32_t changes; // stores that altered any memory
     uint8_t listens;
-    bool is_derailed; // a reported mistake, such as barriers that disagree, explains any others in it
+    bool is_derailed; // a reported mistake, such as barriers that disagree, explains any others in
+                      // it
     uint64_t barriers_passed;
     uint64_t clock_start, cycles;
     Repetition repetition;

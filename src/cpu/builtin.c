@@ -19,7 +19,8 @@ char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
     char *text = NULL;
     Flaw flaw = {0};
     uint8_t byte = 0;
-    while (arrlen(text) < LONGEST_STRING && access_peek(warp, op, lane, address++, &byte, &flaw) && byte)
+    while (arrlen(text) < LONGEST_STRING && access_peek(warp, op, lane, address++, &byte, &flaw) &&
+           byte)
         arrput(text, (char)byte);
     arrput(text, '\0');
     if (flaw.bits)
@@ -41,7 +42,8 @@ static const Op *abort_launch(Warp *warp, const Op *op, Cause cause, const char 
 {
     Block *block = warp->block;
     uint64_t key = evidence_key(cause, op, NULL);
-    if (!warp->is_misled && evidence_is_new(block->worker, key, (uint64_t)__builtin_popcount(warp->active))) {
+    if (!warp->is_misled &&
+        evidence_is_new(block->worker, key, (uint64_t)__builtin_popcount(warp->active))) {
         Finding *finding = finding_new(cause);
         evidence_add_lane(finding, ROLE_ABORT, warp, op, first_lane(warp->active));
         finding->detail = finding_text(finding, detail);
@@ -63,7 +65,8 @@ const Op *run_trap(Warp *warp, const Op *op)
 {
     const CpuRun *run = warp->block->run;
     bool lacks_workspace = wants_workspace(run->kernel) && !run->launch->grid_workspace;
-    return abort_launch(warp, op, lacks_workspace ? CAUSE_GRID_SYNC_NOT_COOPERATIVE : CAUSE_TRAP, NULL);
+    return abort_launch(warp, op, lacks_workspace ? CAUSE_GRID_SYNC_NOT_COOPERATIVE : CAUSE_TRAP,
+                        NULL);
 }
 
 // Prints the line that CUDA does.
@@ -71,12 +74,13 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
 {
     enum { FILE_NAME = 2, LINE = 4, FUNCTION = 5 };
     const Launch *launch = warp->block->run->launch;
-    Dim3 block = index_in(launch->grid, warp->block->id), thread = index_in(launch->block, warp_thread(warp, lane));
+    Dim3 block = index_in(launch->grid, warp->block->id),
+         thread = index_in(launch->block, warp_thread(warp, lane));
     char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane));
     char *function = builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane));
-    fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file,
-            warp->slots[mailbox(LINE)].lane[lane], function, block.x, block.y, block.z, thread.x,
-            thread.y, thread.z, condition);
+    fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+            file, warp->slots[mailbox(LINE)].lane[lane], function, block.x, block.y, block.z,
+            thread.x, thread.y, thread.z, condition);
     arrfree(file);
     arrfree(function);
 }
@@ -139,7 +143,8 @@ void builtin_bind(Op *op, const char *name, uint32_t argument_words)
             op->kind = builtins[i].kind;
             return;
         }
-    bool launches = strstr(name, "cudaLaunchDevice") || strstr(name, "cudaGetParameterBuffer") || strstr(name, "cudaCDP");
+    bool launches = strstr(name, "cudaLaunchDevice") || strstr(name, "cudaGetParameterBuffer") ||
+                    strstr(name, "cudaCDP");
     op->run = run_refusal;
     op->kind = OP_STOP;
     op->data = launches ? "launching kernels from a kernel (dynamic parallelism)"

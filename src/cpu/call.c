@@ -61,7 +61,8 @@ static const Callee *callee_at(const Kernel *kernel, uint64_t address)
 const Op *run_call_pointer(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active) {
-        uint64_t address = join_words(warp->slots[op->in[0]].lane[lane], warp->slots[op->in[1]].lane[lane]);
+        uint64_t address =
+            join_words(warp->slots[op->in[0]].lane[lane], warp->slots[op->in[1]].lane[lane]);
         const Callee *callee = callee_at(warp->block->kernel, address);
         if (callee)
             descend(warp, op, lane);

@@ -82,7 +82,8 @@ static void shuffle(const Meeting *meeting)
 
 static void vote(const Meeting *meeting)
 {
-    LaneMask ayes = lanes_set(operand(meeting, VALUE)) & meeting->lanes, noes = meeting->lanes & ~ayes;
+    LaneMask ayes = lanes_set(operand(meeting, VALUE)) & meeting->lanes,
+             noes = meeting->lanes & ~ayes;
     LaneMask doubtful = taint_doubtful(meeting->warp, mailbox(VALUE), meeting->lanes);
     bool some_aye = ayes & ~doubtful, some_no = noes & ~doubtful;
     const struct {
@@ -103,8 +104,9 @@ static void match(const Meeting *meeting)
     const Words *low = operand(meeting, VALUE), *high = operand(meeting, SECOND);
     Words peers = {0}, are_all = {0};
     FOR_LANES_IN (own, meeting->lanes) {
-        LaneMask same = meeting->lanes & LANES_WHERE(lane, (low->lane[lane] == low->lane[own]) &
-                                                               (high->lane[lane] == high->lane[own]));
+        LaneMask same =
+            meeting->lanes & LANES_WHERE(lane, (low->lane[lane] == low->lane[own]) &
+                                                   (high->lane[lane] == high->lane[own]));
         are_all.lane[own] = same == meeting->lanes;
         peers.lane[own] = meeting->op->mode == MATCH_ANY || are_all.lane[own] ? same : 0;
     }
@@ -157,5 +159,6 @@ static void synchronise(const Meeting *meeting)
                     (lanes | ~warp->present) == ALL_LANES ? ALL_LANES : lanes);
 }
 
-const Collective COLLECTIVE_SHUFFLE = {shuffle}, COLLECTIVE_VOTE = {vote}, COLLECTIVE_MATCH = {match},
-                 COLLECTIVE_REDUCE = {reduce}, COLLECTIVE_SYNC = {synchronise};
+const Collective COLLECTIVE_SHUFFLE = {shuffle}, COLLECTIVE_VOTE = {vote},
+                 COLLECTIVE_MATCH = {match}, COLLECTIVE_REDUCE = {reduce},
+                 COLLECTIVE_SYNC = {synchronise};

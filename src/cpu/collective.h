@@ -30,7 +30,16 @@ enum { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT };
 #define MATCH_MODES "any all"
 enum { MATCH_ANY, MATCH_ALL };
 #define REDUCE_MODES "add and or xor min max"
-enum { REDUCE_ADD, REDUCE_AND, REDUCE_OR, REDUCE_XOR, REDUCE_MIN, REDUCE_MAX, REDUCE_SIGNED_MIN, REDUCE_SIGNED_MAX };
+enum {
+    REDUCE_ADD,
+    REDUCE_AND,
+    REDUCE_OR,
+    REDUCE_XOR,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_SIGNED_MIN,
+    REDUCE_SIGNED_MAX
+};
 
 Handler run_collective;
 

@@ -19,39 +19,48 @@ static inline u32 canonical_bits(f32 value)
 }
 
 // One lane of the operand that begins at `in`, and a result as bits.
-#define OPERAND(Type, in) \
-    _Generic((Type)0, f32: BIT_CAST(f32, (in)[0]->lane[lane]), f64: BIT_CAST(f64, two_words(in, lane)), \
-             u64: two_words(in, lane), s64: (s64)two_words(in, lane), default: (Type)(in)[0]->lane[lane])
-#define BITS_OF(value) \
-    _Generic(value, f32: canonical_bits((f32)(value)), f64: BIT_CAST(u64, (f64)(value)), default: (value))
+#define OPERAND(Type, in)                              \
+    _Generic((Type)0, f32                              \
+             : BIT_CAST(f32, (in)[0]->lane[lane]), f64 \
+             : BIT_CAST(f64, two_words(in, lane)), u64 \
+             : two_words(in, lane), s64                \
+             : (s64)two_words(in, lane), default       \
+             : (Type)(in)[0]->lane[lane])
+#define BITS_OF(value)                              \
+    _Generic(value, f32                             \
+             : canonical_bits((f32)(value)), f64    \
+             : BIT_CAST(u64, (f64)(value)), default \
+             : (value))
 
-#define HANDLER(name, Result, operands, expression) \
-    static const Op *compute_##name(Warp *warp, const Op *op) \
-    { \
-        const Words *in[MAX_INPUTS + 1] = {0}; \
-        for (int i = 0; i < MAX_INPUTS; i++) \
-            in[i] = &warp->slots[op->in[i]]; \
-        Words low, high; \
-        FOR_LANES (lane) { \
-            operands Result result = (Result)(expression); \
-            low.lane[lane] = (Word)BITS_OF(result); \
+#define HANDLER(name, Result, operands, expression)               \
+    static const Op *compute_##name(Warp *warp, const Op *op)     \
+    {                                                             \
+        const Words *in[MAX_INPUTS + 1] = {0};                    \
+        for (int i = 0; i < MAX_INPUTS; i++)                      \
+            in[i] = &warp->slots[op->in[i]];                      \
+        Words low, high;                                          \
+        FOR_LANES (lane) {                                        \
+            operands Result result = (Result)(expression);        \
+            low.lane[lane] = (Word)BITS_OF(result);               \
             high.lane[lane] = (Word)((u64)BITS_OF(result) >> 32); \
-        } \
-        warp_set(warp, op->out[0], &low); \
-        if (WORDS_IN(Result) == 2) \
-            warp_set(warp, op->out[1], &high); \
-        return op + 1; \
+        }                                                         \
+        warp_set(warp, op->out[0], &low);                         \
+        if (WORDS_IN(Result) == 2)                                \
+            warp_set(warp, op->out[1], &high);                    \
+        return op + 1;                                            \
     }
 
 #define TAKE1(A) A a = OPERAND(A, in);
 #define TAKE2(A, B) TAKE1(A) B b = OPERAND(B, in + WORDS_IN(A));
 #define TAKE3(A, B, C) TAKE2(A, B) C c = OPERAND(C, in + WORDS_IN(A) + WORDS_IN(B));
-#define TAKE4(A, B, C, D) TAKE3(A, B, C) D d = OPERAND(D, in + WORDS_IN(A) + WORDS_IN(B) + WORDS_IN(C));
+#define TAKE4(A, B, C, D) \
+    TAKE3(A, B, C) D d = OPERAND(D, in + WORDS_IN(A) + WORDS_IN(B) + WORDS_IN(C));
 
 #define OP1(name, forms, flow, R, A, expression) HANDLER(name, R, TAKE1(A), expression)
 #define OP2(name, forms, flow, R, A, B, expression) HANDLER(name, R, TAKE2(A, B), expression)
 #define OP3(name, forms, flow, R, A, B, C, expression) HANDLER(name, R, TAKE3(A, B, C), expression)
-#define OP4(name, forms, flow, R, A, B, C, D, expression) HANDLER(name, R, TAKE4(A, B, C, D), expression)
+#define OP4(name, forms, flow, R, A, B, C, D, expression) \
+    HANDLER(name, R, TAKE4(A, B, C, D), expression)
 #include "cpu/float.def"
 #include "cpu/integer.def"
 #undef OP1
@@ -59,12 +68,17 @@ static inline u32 canonical_bits(f32 value)
 #undef OP3
 #undef OP4
 
-#define TYPE(T) {sizeof(T), _Generic((T)0, f32: true, f64: true, default: false)}
+#define TYPE(T)                                                            \
+    {                                                                      \
+        sizeof(T), _Generic((T)0, f32 : true, f64 : true, default : false) \
+    }
 #define ROW(name, forms, flow, R, ...) {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}},
 #define OP1(name, forms, flow, R, A, expression) ROW(name, forms, flow, R, TYPE(A))
 #define OP2(name, forms, flow, R, A, B, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B))
-#define OP3(name, forms, flow, R, A, B, C, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C))
-#define OP4(name, forms, flow, R, A, B, C, D, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
+#define OP3(name, forms, flow, R, A, B, C, expression) \
+    ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C))
+#define OP4(name, forms, flow, R, A, B, C, D, expression) \
+    ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
 static const Computation computations[] = {
 #include "cpu/float.def"
 #include "cpu/integer.def"
@@ -75,7 +89,7 @@ const Computation *computation_named(const char *opcode)
     static struct {
         char *key;
         const Computation *value;
-    } *by_opcode;
+    } * by_opcode;
 
     if (!by_opcode)
         for (size_t i = 0; i < COUNT_OF(computations); i++)
@@ -140,12 +154,12 @@ static u32 add_floats(u32 a, u32 b)
     X(add_bf16x2,   "add.noftz.bf16x2", u32, add_narrow_pairs(old, b, FORMAT_bf16))
 // clang-format on
 
-#define X(name, forms, Type, expression) \
+#define X(name, forms, Type, expression)                        \
     static u64 update_##name(u64 cell, u64 operand, u64 unused) \
-    { \
-        (void)unused; \
-        Type old = (Type)cell, b = (Type)operand; \
-        return (u64)(expression); \
+    {                                                           \
+        (void)unused;                                           \
+        Type old = (Type)cell, b = (Type)operand;               \
+        return (u64)(expression);                               \
     }
 ATOMICS(X)
 #undef X
@@ -167,10 +181,9 @@ AtomicFunction *atomic_function_named(const char *operation)
     static const struct {
         const char *forms;
         AtomicFunction *update;
-    } atomics[] = {
-        {" exch.b32 exch.b64 ", atomic_exchange_value},
-        {" cas.b16 cas.b32 cas.b64 ", atomic_compare_and_swap},
-        ATOMICS(X)};
+    } atomics[] = {{" exch.b32 exch.b64 ", atomic_exchange_value},
+                   {" cas.b16 cas.b32 cas.b64 ", atomic_compare_and_swap},
+                   ATOMICS(X)};
 #undef X
     char *word = must_format(" %s ", operation);
     AtomicFunction *found = NULL;

@@ -28,15 +28,16 @@ static const Op *find_poll(const Pair *pair)
 static const Op *find_signal(const Pair *pair, const Op *poll)
 {
     for (const Op *op = pair->earlier + 1; op < end_of(pair->kernel); op++)
-        if ((op->kind == OP_STORE || op->kind == OP_ATOMIC) && op->access.strength != STRENGTH_PLAIN &&
-            op->access.roots & poll->access.roots)
+        if ((op->kind == OP_STORE || op->kind == OP_ATOMIC) &&
+            op->access.strength != STRENGTH_PLAIN && op->access.roots & poll->access.roots)
             return op;
     return NULL;
 }
 
 static bool is_narrow(const Op *op)
 {
-    return op->kind == OP_FENCE ? op->mode == SCOPE_BLOCK : op->access.strength == STRENGTH_BLOCK_ATOMIC;
+    return op->kind == OP_FENCE ? op->mode == SCOPE_BLOCK
+                                : op->access.strength == STRENGTH_BLOCK_ATOMIC;
 }
 
 // The widest release from the earlier access up to its signal.
@@ -44,7 +45,8 @@ static const Op *find_release(const Pair *pair, const Op *signal)
 {
     const Op *found = NULL;
     for (const Op *op = pair->earlier + 1; op <= signal; op++)
-        if ((op->kind == OP_FENCE || op == signal) && op->access.releases && (!found || is_narrow(found)))
+        if ((op->kind == OP_FENCE || op == signal) && op->access.releases &&
+            (!found || is_narrow(found)))
             found = op;
     return found;
 }
@@ -64,7 +66,8 @@ static void describe_handoff(const Pair *pair, Finding *finding)
     if (finding->cause == CAUSE_READER_LACKS_FENCE && poll)
         finding_add_site(finding, ROLE_POLL, poll->site);
     if (!signal || cause_severity(finding->cause) != SEVERITY_ERROR ||
-        pair->earlier->access.strength > STRENGTH_VOLATILE || pair->later->access.strength > STRENGTH_VOLATILE)
+        pair->earlier->access.strength > STRENGTH_VOLATILE ||
+        pair->later->access.strength > STRENGTH_VOLATILE)
         return;
     const Op *release = find_release(pair, signal);
     if (release && !(is_narrow(release) && pair->is_between_blocks))
@@ -80,7 +83,8 @@ static void describe_handoff(const Pair *pair, Finding *finding)
 static void describe_barrier(const Pair *pair, Finding *finding)
 {
     const Op *found = NULL, *first = MIN(pair->earlier, pair->later);
-    for (const Op *op = pair->kernel->ops; op < end_of(pair->kernel) && !(found && found > first); op++)
+    for (const Op *op = pair->kernel->ops; op < end_of(pair->kernel) && !(found && found > first);
+         op++)
         found = op->kind == OP_BARRIER ? op : found;
     if (found)
         finding_add_site(finding, ROLE_BARRIER, found->site);
@@ -100,7 +104,8 @@ static Cause cause_of(Conflict conflict, const Stretch *stretch)
     }
 }
 
-void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access, Race race)
+void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+                     Race race)
 {
     const Block *block = warp->block;
     uint32_t other_block = order_block_of(&block->order, race.earlier);
@@ -111,7 +116,8 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
 
     Cause cause = cause_of(race.conflict, stretch);
     bool is_between_warps = stamp_thread(race.earlier) / WARP_SIZE != warp->index;
-    uint64_t key = evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
+    uint64_t key =
+        evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
     if (!evidence_is_new(block->worker, key, 1) || is_librarys_look_back(&pair))
         return;
@@ -119,10 +125,12 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     Finding *finding = finding_new(cause);
     evidence_add_thread(finding, evidence_role(pair.earlier), block->run, pair.earlier, other_block,
                         stamp_thread(race.earlier));
-    evidence_add_thread(finding, evidence_role(op), block->run, op, block->id, stamp_thread(access->stamp));
+    evidence_add_thread(finding, evidence_role(op), block->run, op, block->id,
+                        stamp_thread(access->stamp));
     finding->facts.race.lost_update = access->updates;
     finding->facts.race.barriers = block->barriers_passed;
-    memcpy(&finding->facts.race.value, stretch->data + access->offset, MIN(access->size, sizeof(uint64_t)));
+    memcpy(&finding->facts.race.value, stretch->data + access->offset,
+           MIN(access->size, sizeof(uint64_t)));
     describe_handoff(&pair, finding);
     if (pair.is_between_blocks)
         describe_barrier(&pair, finding);

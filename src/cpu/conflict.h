@@ -3,4 +3,5 @@
 
 #include "cpu/stretch.h"
 
-void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access, Race race);
+void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+                     Race race);

@@ -35,7 +35,8 @@ static uint64_t hash_warp(const Kernel *kernel, const Warp *warp)
     Hashes hashes = {0};
     const Words *slots = warp->slots;
     mix_slots(&hashes, slots, slots + kernel->first_input);
-    mix_slots(&hashes, slots + kernel->first_register, slots + kernel_level(kernel, warp->deepest + 1));
+    mix_slots(&hashes, slots + kernel->first_register,
+              slots + kernel_level(kernel, warp->deepest + 1));
 
     uint64_t hash = hash_mix(hash_groups(&warp->runnable), hash_groups(&warp->waiting));
     hash = hash_mix(hash, hash_groups(&warp->napping) + warp->turns_apart);
@@ -116,9 +117,9 @@ static void add_waits(Waits *waits, const Warp *warp, const Groups *groups)
         if (wait == waits->at + MOST_WAITS)
             continue;
         if (wait == waits->at + waits->count)
-            waits->at[waits->count++] = (Wait){group->op, warp->block,
-                                               warp_thread(warp, first_lane(group->lanes)), 0,
-                                               groups != &warp->waiting};
+            waits->at[waits->count++] =
+                (Wait){group->op, warp->block, warp_thread(warp, first_lane(group->lanes)), 0,
+                       groups != &warp->waiting};
         if (wait->block == warp->block)
             wait->threads += (uint32_t)__builtin_popcount(group->lanes);
     }
@@ -129,7 +130,8 @@ static Waits find_waits(const Block *const *blocks, size_t count)
     Waits waits = {0};
     for (int pass = 0; pass < 2; pass++) // those who spin come first: the rest wait for them
         for (const Block *const *block = blocks; block < blocks + count; block++)
-            for (Warp *const *warp = (*block)->warps; warp < (*block)->warps + (*block)->warp_count; warp++) {
+            for (Warp *const *warp = (*block)->warps; warp < (*block)->warps + (*block)->warp_count;
+                 warp++) {
                 add_waits(&waits, *warp, pass ? &(*warp)->waiting : &(*warp)->runnable);
                 if (!pass)
                     add_waits(&waits, *warp, &(*warp)->napping);

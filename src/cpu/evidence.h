@@ -27,7 +27,8 @@ Role evidence_role(const Op *op);
 // Adds the place of a thread at an operation.
 Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const Op *op,
                            uint32_t block, uint32_t thread);
-Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op, uint32_t lane);
+Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op,
+                         uint32_t lane);
 // Adds the launch, and sends the finding.
 void evidence_send(const CpuRun *run, uint64_t key, Finding *finding);
 

@@ -51,9 +51,11 @@ static void report_bad_free(Warp *warp, const Op *op, uint32_t lane, Allocation 
     if (!evidence_is_new(warp->block->worker, key, 1))
         return;
     Finding *finding = finding_new(cause);
-    evidence_add_lane(finding, ROLE_CALL, warp, op, lane)->operation = finding_text(finding, "free");
+    evidence_add_lane(finding, ROLE_CALL, warp, op, lane)->operation =
+        finding_text(finding, "free");
     if (allocation)
-        allocation_describe(allocation, (int64_t)(builtin_pointer(warp, 0, lane) - allocation->address), finding);
+        allocation_describe(
+            allocation, (int64_t)(builtin_pointer(warp, 0, lane) - allocation->address), finding);
     evidence_send(warp->block->run, key, finding);
 }
 
@@ -78,7 +80,8 @@ const Op *run_free(Warp *warp, const Op *op)
         uint64_t address = builtin_pointer(warp, 0, lane);
         Allocation *allocation = allocation_at(address);
         Flaw flaw = taint_get(warp, mailbox(0), lane);
-        bool is_piece = allocation && allocation->kind == MEMORY_HEAP && allocation->address == address;
+        bool is_piece =
+            allocation && allocation->kind == MEMORY_HEAP && allocation->address == address;
         if (flaw.bits)
             taint_report(warp, op, lane, flaw, USE_ADDRESS);
         else if (address && !(is_piece && release(warp->block->run, allocation, op->site)))

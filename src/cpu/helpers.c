@@ -15,8 +15,11 @@ typedef struct {
     void *argument;
 } Helpers;
 
-#define NO_HELPERS \
-    {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER, .is_idle = PTHREAD_COND_INITIALIZER}
+#define NO_HELPERS                                                               \
+    {                                                                            \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER, \
+        .is_idle = PTHREAD_COND_INITIALIZER                                      \
+    }
 
 static Helpers helpers = NO_HELPERS;
 
@@ -30,7 +33,8 @@ uint32_t helpers_available(void)
     static uint32_t available;
     if (!available) {
         cpu_set_t processors;
-        int count = sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
+        int count =
+            sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
         available = channel_tally()->settings.jobs ?: (uint32_t)count;
         pthread_atfork(NULL, NULL, forget_helpers);
     }

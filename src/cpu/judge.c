@@ -37,12 +37,14 @@ static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane
     uint32_t thread = warp_thread(warp, lane);
     bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
     Signal **signal = is_flag ? shadow_signal(&stretch->shadow, access->offset) : NULL;
-    if (signal && op->kind == OP_STORE)
+    if (signal && op->kind == OP_STORE && access->size >= 4) // narrower flags share their word's
         signal_clear(signal);
-    else if (signal && (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
+    else if (signal && op->kind != OP_STORE &&
+             (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
         order_read_flag(order, thread, *signal, scope_in(stretch, op), op->access.acquires);
     if (op->access.strength == STRENGTH_VOLATILE)
-        access->updates = follows_own_read(warp, op, lane, (uintptr_t)stretch->data + access->offset);
+        access->updates =
+            follows_own_read(warp, op, lane, (uintptr_t)stretch->data + access->offset);
 
     Race race = shadow_access(&stretch->shadow, order, access);
     if (UNLIKELY(race.conflict))
@@ -58,8 +60,10 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
     Strength strength = strength_in(stretch, op);
     LaneMask lanes = reach->lanes;
     if (strength == STRENGTH_PLAIN) {
-        Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind == OP_STORE, warp_thread(warp, 0));
-        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size, reach->offsets.lane, lanes);
+        Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind == OP_STORE,
+                                warp_thread(warp, 0));
+        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size,
+                                   reach->offsets.lane, lanes);
     }
     FOR_LANES_IN (lane, lanes) {
         Access access = {

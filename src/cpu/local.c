@@ -23,7 +23,8 @@ static uint32_t words_in(uint32_t bytes)
 }
 
 // The frame that an address belongs to, however far it has strayed, and its first slot.
-static const LocalFrame *frame_near(const Kernel *kernel, uint64_t address, Slot *first, int64_t *offset)
+static const LocalFrame *frame_near(const Kernel *kernel, uint64_t address, Slot *first,
+                                    int64_t *offset)
 {
     Word high = (Word)(address >> 32) >> FRAME_SHIFT << FRAME_SHIFT | HIGH_SLACK;
     const LocalFrame *frame = local_frame_named(kernel, high);
@@ -38,7 +39,8 @@ const Op *run_name_frame(Warp *warp, const Op *op)
 {
     Words names;
     FOR_LANES (lane)
-        names.lane[lane] = warp->slots[op->in[0]].lane[lane] | (Word)warp->depth[lane] << DEPTH_SHIFT;
+        names.lane[lane] = warp->slots[op->in[0]].lane[lane] | (Word)warp->depth[lane]
+                                                                   << DEPTH_SHIFT;
     warp_set(warp, op->out[0], &names);
     return op + 1;
 }
@@ -71,8 +73,9 @@ void local_load_flaws(Warp *warp, const Op *op)
     uint64_t offset = 4ULL * (op->in[0] - kernel->first_stack - frame->first_word);
     taint_clear(warp, op->out[0], warp->active);
     FOR_LANES_IN (lane, taint_lanes(warp, op->in[0]) & warp->active)
-        taint_set(warp, op->out[0], lane,
-                  taint_from_memory(warp, op, lane, taint_get(warp, op->in[0], lane), &region, offset));
+        taint_set(
+            warp, op->out[0], lane,
+            taint_from_memory(warp, op, lane, taint_get(warp, op->in[0], lane), &region, offset));
 }
 
 // Part of one lane's word on the stack.
@@ -84,7 +87,8 @@ typedef struct {
 
 static Field field_at(Slot first, uint64_t offset, uint32_t size, uint32_t lane)
 {
-    return (Field){first + (Slot)offset / 4, lane, offset % 4 * 8, (Word)low_bits(8 * MIN(size, 4))};
+    return (Field){first + (Slot)offset / 4, lane, offset % 4 * 8,
+                   (Word)low_bits(8 * MIN(size, 4))};
 }
 
 static Word load_field(const Warp *warp, Field field, Flaw *flaw)
@@ -102,10 +106,12 @@ static void store_field(Warp *warp, Field field, Word value, Flaw flaw)
         return;
     Flaw old = taint_get(warp, field.slot, field.lane);
     flaw.bits = flaw.bits << field.shift & mask;
-    taint_set(warp, field.slot, field.lane, (Flaw){(old.bits & ~mask) | flaw.bits, flaw.bits ? flaw.origin : old.origin});
+    taint_set(warp, field.slot, field.lane,
+              (Flaw){(old.bits & ~mask) | flaw.bits, flaw.bits ? flaw.origin : old.origin});
 }
 
-static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *region, Slot first, Word offset)
+static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *region, Slot first,
+                        Word offset)
 {
     for (uint32_t i = 0; i < words_in(op->access.size); i++, offset += 4) {
         Field field = field_at(first, offset, op->access.size, lane);
@@ -117,7 +123,8 @@ static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *r
         Flaw flaw;
         warp->slots[op->out[i]].lane[lane] = load_field(warp, field, &flaw);
         if (flaw.bits)
-            taint_set(warp, op->out[i], lane, taint_from_memory(warp, op, lane, flaw, region, offset));
+            taint_set(warp, op->out[i], lane,
+                      taint_from_memory(warp, op, lane, flaw, region, offset));
     }
 }
 
@@ -125,7 +132,8 @@ static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *r
 static bool access_together(Warp *warp, const Op *op, const Reach *reach, Slot first)
 {
     Word offset = reach->offsets.lane[first_lane(reach->lanes)];
-    if (op->access.size < 4 || reach->lanes & LANES_WHERE(lane, reach->offsets.lane[lane] != offset))
+    if (op->access.size < 4 ||
+        reach->lanes & LANES_WHERE(lane, reach->offsets.lane[lane] != offset))
         return false;
     first += offset / 4;
     for (uint32_t i = 0; op->kind == OP_LOAD && i < op->outputs; i++)
@@ -160,7 +168,8 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
         return blame_pointer(warp, op, lead, CAUSE_ATOMIC_ON_LOCAL);
 
     Region region = region_of_frame(frame);
-    Reach reach = reach_within(&warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size, op, lanes);
+    Reach reach = reach_within(&warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size,
+                               op, lanes);
     if (!(reach.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
         if (op->kind == OP_STORE)
             excuse_frame(warp, lead, frame, first);
@@ -172,7 +181,8 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
     return reach.lanes;
 }
 
-bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte, Flaw *flaw)
+bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
+                Flaw *flaw)
 {
     Slot first = 0;
     int64_t offset = 0;

@@ -72,7 +72,8 @@ bool collectives_settle(Warp *warp)
 {
     const Group *lowest = NULL;
     bool others_loop = warp->napping.count;
-    for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count; group++) {
+    for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count;
+         group++) {
         others_loop |= group->op->kind == OP_BRANCH;
         if (group->op->kind != OP_COLLECTIVE)
             continue;

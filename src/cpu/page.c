@@ -13,7 +13,8 @@ static size_t footprint_bytes(const Page *page)
 void pages_begin(CpuRun *run)
 {
     const Launch *launch = run->launch;
-    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8); root++) {
+    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8);
+         root++) {
         if (!(run->kernel->written >> root & 1))
             continue;
         uint64_t address = 0;
@@ -38,7 +39,8 @@ static _Atomic(Page *) *entry_of(CpuRun *run, Allocation *allocation, uint64_t o
         pthread_mutex_lock(&run->lock);
         if (!allocation->pages) {
             uint64_t count = allocation->size / PAGE_SIZE + 1;
-            struct PageDirectory *directory = must_allocate(sizeof *directory + count * sizeof(Page *));
+            struct PageDirectory *directory =
+                must_allocate(sizeof *directory + count * sizeof(Page *));
             directory->count = count;
             __atomic_store_n(&allocation->pages, directory, __ATOMIC_RELEASE);
         }
@@ -99,7 +101,8 @@ static uint8_t *footprint_of(Page *page, TouchKind kind, const Site *site)
         return touched;
     uint8_t *fresh = pool_take(footprint_bytes(page));
     page->sites[kind] = site;
-    if (__atomic_compare_exchange_n(&page->touched[kind], &touched, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    if (__atomic_compare_exchange_n(&page->touched[kind], &touched, fresh, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
         return fresh;
     pool_give_back(fresh, footprint_bytes(page));
     return touched;
@@ -135,7 +138,8 @@ static void leave_footprint(Page *page, const Op *op, const Reach *reach)
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
     leave_footprint(page, op, reach);
-    warp->block->listens |= op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
+    warp->block->listens |=
+        op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
     if (!page->is_judged && op->kind == OP_LOAD) {
         stretch_transfer(warp, op, &page->stretch, reach);
         return;
@@ -168,8 +172,10 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind)
     for (uint64_t start = 0; touched.states && start < stretch->size;) {
         uint64_t gap = start, next = written_next_gap(&touched, &gap, stretch->size);
         if (gap > start)
-            add_touch(touches, (Touch){stretch->region.allocation, kind,
-                                       {stretch->start + start, stretch->start + gap}, page->sites[kind]});
+            add_touch(touches, (Touch){stretch->region.allocation,
+                                       kind,
+                                       {stretch->start + start, stretch->start + gap},
+                                       page->sites[kind]});
         start = next;
     }
 }
@@ -178,7 +184,8 @@ static int compare_pages(const void *a, const void *b)
 {
     const Stretch *left = &(*(Page *const *)a)->stretch, *right = &(*(Page *const *)b)->stretch;
     uint64_t first = left->region.allocation->id, second = right->region.allocation->id;
-    return (first > second) - (first < second) ?: (left->start > right->start) - (left->start < right->start);
+    return (first > second) - (first < second)
+               ?: (left->start > right->start) - (left->start < right->start);
 }
 
 static void page_free(Page *page)

@@ -9,8 +9,8 @@ enum { PAGE_SIZE = 4096 };
 struct Page {
     Stretch stretch;
     SpinLock lock;
-    bool is_judged;                 // the launch may write to it; other pages need no shadow or lock
-    uint8_t *touched[TOUCH_COUNT];  // for each word, a bit for each byte; NULL until needed
+    bool is_judged;                // the launch may write to it; other pages need no shadow or lock
+    uint8_t *touched[TOUCH_COUNT]; // for each word, a bit for each byte; NULL until needed
     const Site *sites[TOUCH_COUNT]; // the first to touch it
 };
 

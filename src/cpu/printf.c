@@ -75,7 +75,8 @@ static void report_mismatch(Printing *printing, Conversion conversion)
     Finding *finding = finding_new(CAUSE_PRINTF_MISMATCH);
     evidence_add_lane(finding, ROLE_CALL, printing->warp, printing->op, printing->lane);
     char *text = strndup(conversion.start, conversion.end - conversion.start);
-    OperandType type = printing->taken < arrlen(passed->types) ? passed->types[printing->taken] : (OperandType){0};
+    OperandType type =
+        printing->taken < arrlen(passed->types) ? passed->types[printing->taken] : (OperandType){0};
     finding->detail = finding_text(finding, printing->format);
     finding->facts.format.conversion = finding_text(finding, text);
     finding->facts.format.argument = printing->taken + 1;
@@ -95,7 +96,8 @@ static uint64_t take(Printing *printing, Conversion conversion, OperandType type
         is_there &= access_peek(printing->warp, printing->op, printing->lane,
                                 printing->buffer + printing->offset++, &bytes[i], &flaw);
 
-    if (!printing->is_mismatched && (!is_there || disagree(printing->op->data, printing->taken, type)))
+    if (!printing->is_mismatched &&
+        (!is_there || disagree(printing->op->data, printing->taken, type)))
         report_mismatch(printing, conversion);
     if (!printing->is_mismatched && flaw.bits)
         taint_report(printing->warp, printing->op, printing->lane, flaw, USE_PRINTED);
@@ -146,12 +148,15 @@ static void print_conversion(Printing *printing, Conversion conversion)
     char letter = conversion.end[-1];
     if (conversion.end == conversion.length || !strchr("diouxXcpseEfFgGaA", letter)) {
         bool is_percent = letter == '%' && conversion.end > conversion.start + 1;
-        fwrite(conversion.start, 1, is_percent ? 1 : conversion.end - conversion.start, printing->text);
+        fwrite(conversion.start, 1, is_percent ? 1 : conversion.end - conversion.start,
+               printing->text);
         return;
     }
     bool is_float = strchr("eEfFgGaA", letter), is_integer = strchr("diouxX", letter);
     bool is_long = is_integer && strchr("lzjtL", *conversion.length);
-    const char *shorter = !is_integer || *conversion.length != 'h' ? "" : conversion.length[1] == 'h' ? "hh" : "h";
+    const char *shorter = !is_integer || *conversion.length != 'h' ? ""
+                          : conversion.length[1] == 'h'            ? "hh"
+                                                                   : "h";
     char *format = host_format(printing, conversion, is_long ? "ll" : shorter);
     bool is_word = (is_integer && !is_long) || letter == 'c';
     uint64_t value = take(printing, conversion, (OperandType){is_word ? 4 : 8, is_float});

@@ -35,7 +35,8 @@ void run_consider_helpers(CpuRun *run)
 {
     uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
     uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
-    if (!count || run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
+    if (!count ||
+        run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
         return;
     for (uint32_t i = 1; i <= count; i++)
         run->workers[i] = (Worker){.run = run};
@@ -79,8 +80,8 @@ static void report_redundant_threads(const CpuRun *run)
 {
     const Kernel *kernel = run->kernel;
     uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
-    if (!kernel->threads_are_alike || run->block_count * dim3_volume(run->launch->block) < WARP_SIZE ||
-        !channel_is_new(key, 1))
+    if (!kernel->threads_are_alike ||
+        run->block_count * dim3_volume(run->launch->block) < WARP_SIZE || !channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
     finding_add_site(finding, ROLE_KERNEL, kernel->function->site);

@@ -22,7 +22,10 @@ typedef struct {
     Block **blocks, **spare; // stb_ds arrays: those that have started, and those to use again
     uint64_t next, end;      // the blocks that it has taken and not yet started
     uint64_t effort;         // roughly, in operations
-    Page **pages;            // stb_ds array of those that it opened
+    uint64_t last_generation;
+    uint32_t rounds;       // since one of its blocks finished
+    uint32_t quiet_rounds; // in a row in which all its blocks waited and nothing changed
+    Page **pages;          // stb_ds array of those that it opened
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
 
@@ -41,7 +44,7 @@ struct CpuRun {
     Allocation **writable; // stb_ds array of those that its stores derive from
     Worker *workers;       // the first is the calling thread
     uint32_t worker_count;
-    uint64_t last_start; // the generation when it was last advanced
+    uint64_t last_start;       // the generation when it was last advanced
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool lost_writes, has_findings, has_bad_accesses;
 

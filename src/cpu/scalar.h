@@ -18,7 +18,12 @@ typedef __int128 s128;
 typedef float f32;
 typedef double f64;
 
-#define BIT_CAST(To, value) (((union { typeof(value) from; To to; }){value}).to)
+#define BIT_CAST(To, value)  \
+    (((union {               \
+         typeof(value) from; \
+         To to;              \
+     }){value})              \
+         .to)
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
 // --- Integers
@@ -86,7 +91,8 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
 {
     u32 result = 0;
     for (int row = 0; row < 8; row++)
-        result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c) & -(table >> row & 1);
+        result |=
+            (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c) & -(table >> row & 1);
     return result;
 }
 
@@ -99,17 +105,22 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
 // --- Floating point
 
 // A NaN gives way to a number, and -0 is below +0.
-#define FLOAT_MIN(Bits, a, b) \
-    ((a) != (a) ? (b) : (b) != (b) ? (a) \
-     : (a) == (b) ? BIT_CAST(typeof(a), BIT_CAST(Bits, a) | BIT_CAST(Bits, b)) : MIN(a, b))
-#define FLOAT_MAX(Bits, a, b) \
-    ((a) != (a) ? (b) : (b) != (b) ? (a) \
-     : (a) == (b) ? BIT_CAST(typeof(a), BIT_CAST(Bits, a) & BIT_CAST(Bits, b)) : MAX(a, b))
+#define FLOAT_MIN(Bits, a, b)                                                  \
+    ((a) != (a)   ? (b)                                                        \
+     : (b) != (b) ? (a)                                                        \
+     : (a) == (b) ? BIT_CAST(typeof(a), BIT_CAST(Bits, a) | BIT_CAST(Bits, b)) \
+                  : MIN(a, b))
+#define FLOAT_MAX(Bits, a, b)                                                  \
+    ((a) != (a)   ? (b)                                                        \
+     : (b) != (b) ? (a)                                                        \
+     : (a) == (b) ? BIT_CAST(typeof(a), BIT_CAST(Bits, a) & BIT_CAST(Bits, b)) \
+                  : MAX(a, b))
 
 // A whole number as an integer of `bits` bits. The bounds are powers of two, and so exact.
-#define SATURATE_SIGNED(To, bits, a) \
-    ((a) >= (typeof(a))(1ULL << ((bits)-1)) ? (To)low_bits((bits)-1) \
-     : (a) <= -(typeof(a))(1ULL << ((bits)-1)) ? (To)~low_bits((bits)-1) : (To)(a))
+#define SATURATE_SIGNED(To, bits, a)                                     \
+    ((a) >= (typeof(a))(1ULL << ((bits)-1))    ? (To)low_bits((bits)-1)  \
+     : (a) <= -(typeof(a))(1ULL << ((bits)-1)) ? (To)~low_bits((bits)-1) \
+                                               : (To)(a))
 #define SATURATE_UNSIGNED(To, bits, a) \
     ((a) >= 2 * (typeof(a))(1ULL << ((bits)-1)) ? (To)low_bits(bits) : (a) > 0 ? (To)(a) : (To)0)
 

@@ -5,22 +5,26 @@
 
 enum { MOST_DEFERRED = 1024 };
 
-#define FOR_ARRAYS(array, block)                                                              \
-    for (SharedArray *array = (block)->shared, *array##_end = array + arrlen((block)->kernel->shared); \
+#define FOR_ARRAYS(array, block)                                             \
+    for (SharedArray *array = (block)->shared,                               \
+                     *array##_end = array + arrlen((block)->kernel->shared); \
          array < array##_end; array++)
 
 void shared_init(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
     block->shared = NEW_ARRAY(SharedArray, arrlen(variable));
-    FOR_ARRAYS (array, block) {
-        uint32_t size = variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
+    FOR_ARRAYS(array, block)
+    {
+        uint32_t size =
+            variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
         written_init(&array->written, size);
         array->stretch = (Stretch){
             .data = pool_take(size),
             .size = size,
             .written = &array->written,
-            .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size, variable->name},
+            .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size,
+                       variable->name},
         };
         shadow_init(&array->stretch.shadow, size, true);
         variable++;
@@ -29,7 +33,8 @@ void shared_init(Block *block)
 
 void shared_release(Block *block)
 {
-    FOR_ARRAYS (array, block) {
+    FOR_ARRAYS(array, block)
+    {
         pool_give_back(array->stretch.data, array->stretch.size);
         shadow_release(&array->stretch.shadow);
         written_release(&array->written);
@@ -41,7 +46,8 @@ void shared_release(Block *block)
 void shared_reset(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
-    FOR_ARRAYS (array, block) {
+    FOR_ARRAYS(array, block)
+    {
         memset(array->stretch.data, 0, array->stretch.size);
         written_forget(&array->written);
         if (variable++->is_reserved)
@@ -53,7 +59,8 @@ void shared_reset(Block *block)
 
 void shared_pass_barrier(Block *block)
 {
-    FOR_ARRAYS (array, block) {
+    FOR_ARRAYS(array, block)
+    {
         if (array->traffic > TRAFFIC_READS)
             written_advance(&array->written);
         array->traffic = TRAFFIC_NONE;
@@ -64,8 +71,8 @@ void shared_pass_barrier(Block *block)
 uint64_t shared_hash(const Block *block)
 {
     uint64_t hash = 0;
-    FOR_ARRAYS (array, block)
-        hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
+    FOR_ARRAYS(array, block)
+    hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
     return hash;
 }
 
@@ -74,7 +81,8 @@ SharedArray *shared_array_near(const Block *block, Word address, Word *start)
     const Kernel *kernel = block->kernel;
     if (!kernel->shared)
         return NULL;
-    uint32_t index = MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
+    uint32_t index =
+        MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
     *start = kernel_shared_address(kernel, index);
     return &block->shared[index];
 }
@@ -85,12 +93,14 @@ static Traffic traffic_of(const Kernel *kernel, const Op *op)
         return TRAFFIC_MIXED;
     if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)
         return TRAFFIC_ATOMICS;
-    return op->kind == OP_LOAD && op->access.strength == STRENGTH_PLAIN ? TRAFFIC_READS : TRAFFIC_MIXED;
+    return op->kind == OP_LOAD && op->access.strength == STRENGTH_PLAIN ? TRAFFIC_READS
+                                                                        : TRAFFIC_MIXED;
 }
 
 static void judge_deferred(SharedArray *array)
 {
-    for (Deferred *access = array->deferred; access < array->deferred + array->deferred_count; access++) {
+    for (Deferred *access = array->deferred; access < array->deferred + array->deferred_count;
+         access++) {
         WarpOrder *order = &access->warp->block->order.warps[access->warp->index];
         Time now = order->now;
         order->now = access->time;

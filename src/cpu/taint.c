@@ -114,7 +114,9 @@ static void judge_branch(Warp *warp, const Op *op)
 {
     LaneMask misled = 0;
     FOR_LANES_IN (lane, taint_doubtful(warp, op->in[0], warp->active))
-        misled |= (LaneMask)taint_report(warp, op, lane, taint_get(warp, op->in[0], lane), USE_BRANCH) << lane;
+        misled |=
+            (LaneMask)taint_report(warp, op, lane, taint_get(warp, op->in[0], lane), USE_BRANCH)
+            << lane;
     taint_clear(warp, op->in[0], warp->active);
     if (misled) {
         warp->is_misled = true;
@@ -129,7 +131,8 @@ static const Op *step_access(Warp *warp, const Op *op)
     LaneMask lost = (taint_lanes(warp, op->in[0]) | taint_lanes(warp, op->in[1])) & active;
     FOR_LANES_IN (lane, lost) {
         Flaw low = taint_get(warp, op->in[0], lane);
-        taint_report(warp, op, lane, low.bits ? low : taint_get(warp, op->in[1], lane), USE_ADDRESS);
+        taint_report(warp, op, lane, low.bits ? low : taint_get(warp, op->in[1], lane),
+                     USE_ADDRESS);
     }
     if (op->kind == OP_LOAD)
         clear_outputs(warp, op);

@@ -47,8 +47,9 @@ static void set_trial(Warp *scratch, const Warp *warp, const Op *op, uint32_t ch
             Words bits = {0};
             words_blend(&bits, &warp->taint.bits[slot], taint_lanes(warp, slot));
             FOR_LANES (lane)
-                scratch->slots[input].lane[lane] = (warp->slots[slot].lane[lane] & ~bits.lane[lane]) |
-                                                   (bits.lane[lane] & -(choice >> i & 1));
+                scratch->slots[input].lane[lane] =
+                    (warp->slots[slot].lane[lane] & ~bits.lane[lane]) |
+                    (bits.lane[lane] & -(choice >> i & 1));
         }
 }
 
@@ -110,7 +111,9 @@ static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, u
     }
     bool is_copy = flow == FLOW_BITS || (flow == FLOW_MERGE && !sets_unwritten_bits(warp, a, b));
     all.origin |= is_copy ? 0 : ORIGIN_COMPUTED;
-    all.bits = flow <= FLOW_MIX ? probed : flow == FLOW_ALL ? -(uint64_t)(all.bits != 0) : and_above(all.bits);
+    all.bits = flow <= FLOW_MIX   ? probed
+               : flow == FLOW_ALL ? -(uint64_t)(all.bits != 0)
+                                  : and_above(all.bits);
     return all;
 }
 
@@ -121,7 +124,8 @@ static LaneMask lanes_excused(const Warp *warp, const Op *op, LaneMask lanes)
     for (int i = 0; i < op->inputs && op->computation->flow != FLOW_SELECT; i++) {
         const Words *origins = &warp->taint.origins[op->in[i]];
         if (taint_lanes(warp, op->in[i]) & lanes)
-            excused |= taint_lanes(warp, op->in[i]) & LANES_WHERE(lane, origins->lane[lane] == FLAW_EXCUSED.origin);
+            excused |= taint_lanes(warp, op->in[i]) &
+                       LANES_WHERE(lane, origins->lane[lane] == FLAW_EXCUSED.origin);
     }
     return excused & lanes;
 }

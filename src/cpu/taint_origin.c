@@ -23,8 +23,8 @@ static bool is_expected(const Op *op, const Region *region)
     return false;
 }
 
-static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
-                          uint64_t offset)
+static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
+                          const Region *region, uint64_t offset)
 {
     if (is_expected(op, region))
         return ORIGIN_NONE;
@@ -48,7 +48,8 @@ static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Caus
     if (warp->block->is_derailed)
         return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
 
-    uint64_t key = hash_mix((uintptr_t)op, region ? (uintptr_t)region->allocation + (uintptr_t)region->name : 1);
+    uint64_t key = hash_mix((uintptr_t)op,
+                            region ? (uintptr_t)region->allocation + (uintptr_t)region->name : 1);
     Memo *memo = &warp->block->worker->origins[key % WORKER_MEMOS];
     if (memo->key != key)
         *memo = (Memo){key, find_origin(warp, op, lane, cause, region, offset)};

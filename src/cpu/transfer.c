@@ -29,7 +29,8 @@ static uint8_t *states_of(const Stretch *stretch)
     return stretch->written->states + stretch->start / 4;
 }
 
-static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint32_t size, uint32_t word)
+static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint32_t size,
+                                uint32_t word)
 {
     const uint8_t *states = states_of(stretch) + word;
     if (reach->is_row) {
@@ -45,7 +46,8 @@ static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint
 }
 
 // Of up to one word at `offset`.
-static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch, uint64_t offset)
+static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+                    uint64_t offset)
 {
     const Written *written = stretch->written;
     offset += stretch->start;
@@ -85,7 +87,8 @@ static Flaw flaw_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
     return taint_from_variable(warp, op, lane, flaw);
 }
 
-static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach, uint32_t word)
+static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach,
+                          uint32_t word)
 {
     Slot slot = op->in[FIRST_VALUE + word];
     LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
@@ -141,11 +144,11 @@ static void load(Warp *warp, const Op *op, const Stretch *stretch, const Reach *
     }
 }
 
-#define SCATTER(Type)                                                  \
-    FOR_LANES_IN (lane, reach->lanes) {                                \
-        Type *cell = (void *)(data + reach->offsets.lane[lane]);       \
+#define SCATTER(Type)                                                     \
+    FOR_LANES_IN (lane, reach->lanes) {                                   \
+        Type *cell = (void *)(data + reach->offsets.lane[lane]);          \
         altered |= (LaneMask)(*cell != (Type)values->lane[lane]) << lane; \
-        *cell = (Type)values->lane[lane];                              \
+        *cell = (Type)values->lane[lane];                                 \
     }
 
 // Returns the lanes that altered memory.
@@ -189,31 +192,36 @@ static uint64_t operand_of(const Warp *warp, const Op *op, uint32_t index, uint3
 }
 
 // Host code may use its own atomics on memory that it can reach.
-#define UPDATE(Type)                                                                             \
-    ({                                                                                           \
-        Type *cell = (void *)address;                                                            \
-        Type old = *cell;                                                                        \
-        if (is_contended)                                                                        \
-            while (!atomic_compare_exchange_weak((_Atomic Type *)cell, &old, (Type)update(old, b, c))) \
-                ;                                                                                \
-        else                                                                                     \
-            *cell = (Type)update(old, b, c);                                                     \
-        *altered = *cell != old;                                                                 \
-        old;                                                                                     \
+#define UPDATE(Type)                                                         \
+    ({                                                                       \
+        Type *cell = (void *)address;                                        \
+        Type old = *cell;                                                    \
+        if (is_contended)                                                    \
+            while (!atomic_compare_exchange_weak((_Atomic Type *)cell, &old, \
+                                                 (Type)update(old, b, c)))   \
+                ;                                                            \
+        else                                                                 \
+            *cell = (Type)update(old, b, c);                                 \
+        *altered = *cell != old;                                             \
+        old;                                                                 \
     })
 
 static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool is_contended,
                             uint64_t b, uint64_t c, bool *altered)
 {
     AtomicFunction *update = access->update;
-    return access->size == 4 ? UPDATE(uint32_t) : access->size == 8 ? UPDATE(uint64_t) : UPDATE(uint16_t);
+    return access->size == 4   ? UPDATE(uint32_t)
+           : access->size == 8 ? UPDATE(uint64_t)
+                               : UPDATE(uint16_t);
 }
 
-static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word offset, uint32_t lane)
+static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word offset,
+                         uint32_t lane)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
         Flaw old = flaw_at(warp, op, lane, stretch, offset + 4ULL * word);
-        Flaw fresh = taint_from_variable(warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
+        Flaw fresh = taint_from_variable(
+            warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
         if (op->access.update != atomic_exchange_value)
             fresh = flaw_computed(old.bits ? old : fresh);
         record(stretch, offset + 4ULL * word, op->access.size, fresh);
@@ -236,9 +244,11 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
         Word offset = reach->offsets.lane[lane];
         uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
         bool altered = false;
-        uint64_t old = update_cell(stretch->data + offset, &op->access, is_contended, b, c, &altered);
+        uint64_t old =
+            update_cell(stretch->data + offset, &op->access, is_contended, b, c, &altered);
         effect.altered |= (LaneMask)altered << lane;
-        effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b) << lane;
+        effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b)
+                        << lane;
         if (UNLIKELY(flawed || warp->taint.slots))
             update_flaws(warp, op, stretch, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
@@ -253,7 +263,8 @@ Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach 
         load(warp, op, stretch, reach);
         return (Effect){0};
     }
-    Effect effect = op->kind == OP_STORE ? store(warp, op, stretch, reach) : update(warp, op, stretch, reach);
+    Effect effect =
+        op->kind == OP_STORE ? store(warp, op, stretch, reach) : update(warp, op, stretch, reach);
     warp->block->changes += effect.altered != 0;
     return effect;
 }

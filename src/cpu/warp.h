@@ -45,8 +45,8 @@ struct Warp {
     uint32_t endless_turns, misled_turns, bad_accesses, changes_seen;
     uint32_t barrier_threads; // the count that its barrier named, or 0
     bool has_volatile_reads;
-    bool is_misled; // an unwritten value has decided a branch, which explains a failed assertion
-    LaneMask present;         // the lanes that the block has threads for
+    bool is_misled;   // an unwritten value has decided a branch, which explains a failed assertion
+    LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
     uint32_t deepest;
@@ -82,12 +82,12 @@ static const Words LANE_BITS = {{
 }};
 
 // The mask of the lanes for which `condition` holds.
-#define LANES_WHERE(index, condition) \
-    ({ \
-        LaneMask lanes_found = 0; \
-        FOR_LANES (index) \
+#define LANES_WHERE(index, condition)                                  \
+    ({                                                                 \
+        LaneMask lanes_found = 0;                                      \
+        FOR_LANES (index)                                              \
             lanes_found |= LANE_BITS.lane[index] & -(Word)(condition); \
-        lanes_found; \
+        lanes_found;                                                   \
     })
 
 static inline uint32_t first_lane(LaneMask lanes)

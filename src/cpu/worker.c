@@ -8,6 +8,7 @@
 
 enum {
     LARGEST_BATCH = 64,
+    QUIET_ROUNDS = 3,
     ROUNDS_BEFORE_MORE = 64, // a block may wait in a way that looks like work
     MOST_UNPOLLED = 64,      // blocks at once, where a wait for another would be a race
 };
@@ -63,24 +64,24 @@ static bool start_block(Worker *worker)
     return true;
 }
 
-static bool double_blocks(Worker *worker)
+// True if it started any.
+static bool start_blocks(Worker *worker, size_t total)
 {
-    ptrdiff_t before = arrlen(worker->blocks);
-    while (start_block(worker) && arrlen(worker->blocks) < 2 * before)
+    size_t before = arrlenu(worker->blocks);
+    while (arrlenu(worker->blocks) < total && start_block(worker))
         ;
-    return arrlen(worker->blocks) > before;
+    return arrlenu(worker->blocks) > before;
 }
 
-// What its blocks wait for is likely to be at hand in another worker, so it does not run far ahead.
-static bool is_ahead(const Worker *worker)
+// The blocks of the least loaded worker that is getting on, or 0 if none is.
+static size_t lightest_load(const CpuRun *run)
 {
-    const CpuRun *run = worker->run;
-    for (const Worker *other = run->workers; other < run->workers + run->worker_count; other++) {
-        uint32_t blocks = other->busy_with;
-        if (other->is_working && blocks && arrlenu(worker->blocks) > 2ULL * blocks)
-            return true;
+    size_t lightest = 0;
+    for (const Worker *worker = run->workers; worker < run->workers + run->worker_count; worker++) {
+        size_t blocks = worker->is_working ? worker->busy_with : 0;
+        lightest = blocks && (!lightest || blocks < lightest) ? blocks : lightest;
     }
-    return false;
+    return lightest;
 }
 
 // --- Running them
@@ -146,8 +147,8 @@ static BlockState run_blocks(Worker *worker, uint64_t *generation)
             liveliest = BLOCK_BUSY;
             continue;
         }
-        *generation = kept ? MIN(*generation, block->repetition.generation)
-                           : block->repetition.generation;
+        *generation =
+            kept ? MIN(*generation, block->repetition.generation) : block->repetition.generation;
         liveliest = MIN(liveliest, block->state);
         worker->blocks[kept++] = block;
     }
@@ -166,14 +167,22 @@ static void note_stuck(Worker *worker, uint64_t generation)
         run_stop(run, LAUNCH_STUCK);
 }
 
-static void await_others(Worker *worker, BlockState state, uint64_t generation)
+// What its blocks wait for is likely to come from a worker that is getting on, so it only keeps up
+// with that one. Once nothing has changed for a while, they must be waiting for blocks to start.
+static void await_others(Worker *worker, BlockState state, uint64_t stuck_at)
 {
-    bool holds_back = is_ahead(worker);
-    if (!holds_back && double_blocks(worker))
+    uint64_t generation = run_generation(worker->run);
+    worker->quiet_rounds = generation == worker->last_generation ? worker->quiet_rounds + 1 : 0;
+    worker->last_generation = generation;
+    size_t load = lightest_load(worker->run);
+    bool is_quiet = !load && worker->quiet_rounds >= QUIET_ROUNDS;
+    bool is_overdue = !load && ++worker->rounds % ROUNDS_BEFORE_MORE == 0;
+    if (start_blocks(worker, is_quiet || is_overdue ? 2 * arrlenu(worker->blocks) : load))
         return;
-    if (!holds_back && state == BLOCK_STUCK)
-        note_stuck(worker, generation);
-    sched_yield();
+    if (is_quiet && state == BLOCK_STUCK)
+        note_stuck(worker, stuck_at);
+    if (worker->run->worker_count > 1)
+        sched_yield();
 }
 
 void worker_work(Worker *worker)
@@ -181,17 +190,17 @@ void worker_work(Worker *worker)
     CpuRun *run = worker->run;
     worker->stuck_at = UINT64_MAX;
     worker->is_working = true;
-    for (uint32_t rounds = 0; run_goes_on(run) && (arrlen(worker->blocks) || start_block(worker));) {
+    while (run_goes_on(run) && (arrlen(worker->blocks) || start_block(worker))) {
         uint64_t generation = 0, finished = worker->finished;
         BlockState state = run_blocks(worker, &generation);
-        rounds = worker->finished == finished ? rounds + 1 : 0;
-        bool may_wait = run->kernel->polls && rounds % ROUNDS_BEFORE_MORE == ROUNDS_BEFORE_MORE - 1;
         if (run->kernel->polls)
             worker->busy_with = state == BLOCK_BUSY ? MAX(arrlen(worker->blocks), 1) : 0;
         if (state != BLOCK_BUSY)
             await_others(worker, state, generation);
-        else if (may_wait)
-            double_blocks(worker);
+        else if (worker->finished != finished)
+            worker->rounds = 0;
+        else if (run->kernel->polls && ++worker->rounds % ROUNDS_BEFORE_MORE == 0)
+            start_blocks(worker, 2 * arrlenu(worker->blocks));
     }
     worker->is_working = false;
 }

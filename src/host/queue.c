@@ -16,7 +16,7 @@ enum {
 };
 
 static uint64_t unfinished;
-static uint64_t steps; // rises when work finishes, or gets further
+static uint64_t steps;      // rises when work finishes, or gets further
 static StreamClock awaited; // all that the host has waited for or is waiting for
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t got_stuck = PTHREAD_COND_INITIALIZER;

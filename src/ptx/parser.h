@@ -1,6 +1,6 @@
 // What the parts of the parser share: the module level (parse.c), variables (parse_variable.c),
-// function bodies (parse_body.c) and line information (parse_lines.c, parse_inlining.c). Functions are named after
-// the rules of the grammar.
+// function bodies (parse_body.c) and line information (parse_lines.c, parse_inlining.c). Functions
+// are named after the rules of the grammar.
 #pragma once
 
 #include "ptx/lexer.h"

@@ -152,10 +152,12 @@ void explain_atomic_on_local(Draft *draft)
 
 void explain_bad_function_pointer(Draft *draft)
 {
-    draft_message(draft, "%s calls through a pointer that is no device function", draft_kernel(draft));
+    draft_message(draft, "%s calls through a pointer that is no device function",
+                  draft_kernel(draft));
     draft_label(draft, draft->subject, "called by %s", draft_who(draft, draft->subject));
-    draft_why(draft, "a function's address that host code takes is of no use on the device. The "
-                     "same goes for the virtual functions of an object that host code constructed.");
+    draft_why(draft,
+              "a function's address that host code takes is of no use on the device. The "
+              "same goes for the virtual functions of an object that host code constructed.");
     draft_fix(draft, "take the address, or construct the object, in device code. Or pass a functor "
                      "as a template argument.");
 }

@@ -89,7 +89,8 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
     case KIND_OUT_OF_BOUNDS:
     case KIND_USE_AFTER_FREE:
     case KIND_MISALIGNED_ACCESS:
-        return same_array(a, b) || (same_place && same_lines_called(a->allocation, b->allocation)) ||
+        return same_array(a, b) ||
+               (same_place && same_lines_called(a->allocation, b->allocation)) ||
                (same_place && a->record->memory.kind == MEMORY_NONE);
     case KIND_UNINITIALIZED_READ:
         return same_place || (same_array(a, b) && a->record->memory.kind != MEMORY_LOCAL);

@@ -15,9 +15,9 @@ typedef struct {
     Decoder *decoder;
     Lifetime *lifetimes;
     bool *is_counter;
-    uint32_t *places;  // of each register, in its pool
-    uint32_t *inputs;  // of each input among those that are used, plus one
-    Pool pools[2];     // the second is for counters
+    uint32_t *places;              // of each register, in its pool
+    uint32_t *inputs;              // of each input among those that are used, plus one
+    Pool pools[2];                 // the second is for counters
     uint32_t **starting, **ending; // the registers, for each operation
 } Allocator;
 
@@ -91,10 +91,12 @@ static void lay_out(Allocator *allocator)
     FOR_EACH (callee, kernel->callees) {
         callee->first_register += kernel->first_register;
         // A level holds frames, then the way back, then the saved registers.
-        kernel->level_slots = MAX(kernel->level_slots, kernel->level_frames + 1 + callee->registers);
+        kernel->level_slots =
+            MAX(kernel->level_slots, kernel->level_frames + 1 + callee->registers);
     }
     if (kernel->level_slots)
-        kernel->max_depth = MIN(MAX(STACK_WORDS_FOR_CALLS / kernel->level_slots, 16), MAX_DEPTH - 1);
+        kernel->max_depth =
+            MIN(MAX(STACK_WORDS_FOR_CALLS / kernel->level_slots, 16), MAX_DEPTH - 1);
 }
 
 static Slot final_slot(const Allocator *allocator, Slot slot)

@@ -68,15 +68,15 @@ typedef struct {
     struct {
         uint64_t key;
         Slot value;
-    } *input_slots;
+    } * input_slots;
     struct {
         const void *key;
         uint32_t value;
-    } *shared_arrays;
+    } * shared_arrays;
     struct {
         const PtxFunction *key;
         Routine *value;
-    } *routines;
+    } * routines;
 } Decoder;
 
 Slot decoder_input(Decoder *decoder, Input input);

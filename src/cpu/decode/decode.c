@@ -12,7 +12,8 @@ Slot decoder_input(Decoder *decoder, Input input)
 {
     uint64_t key = join_words(input.value, input.kind);
     if (hmgeti(decoder->input_slots, key) < 0) {
-        hmput(decoder->input_slots, key, slot_new(TAG_INPUT, (uint32_t)arrlen(decoder->kernel->inputs)));
+        hmput(decoder->input_slots, key,
+              slot_new(TAG_INPUT, (uint32_t)arrlen(decoder->kernel->inputs)));
         arrput(decoder->kernel->inputs, input);
     }
     return hmget(decoder->input_slots, key);
@@ -60,7 +61,8 @@ static void note_synchronisation(Decoder *decoder)
     Kernel *kernel = decoder->kernel;
     FOR_EACH (op, decoder->code.ops) {
         bool is_access = op_accesses_memory(op);
-        bool fences = (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
+        bool fences =
+            (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
         kernel->traits.has_fences |= fences;
         kernel->has_clocks |= fences || (op->kind == OP_BARRIER && op->inputs == 2);
         kernel->has_block_atomics |= is_access && op->access.strength == STRENGTH_BLOCK_ATOMIC;
@@ -68,7 +70,8 @@ static void note_synchronisation(Decoder *decoder)
         Word mask = 0;
         if (op->kind == OP_COLLECTIVE && op->data == &COLLECTIVE_SYNC) {
             kernel->has_warp_syncs = true;
-            kernel->has_partial_order |= !decoder_is_constant(decoder, op->in[0], &mask) || mask != ALL_LANES;
+            kernel->has_partial_order |=
+                !decoder_is_constant(decoder, op->in[0], &mask) || mask != ALL_LANES;
         }
     }
     kernel->has_partial_order |= kernel->has_clocks;
@@ -110,8 +113,8 @@ static void note_store(Kernel *kernel, const Op *op)
     kernel->written |= op->access.roots;
     for (uint32_t root = 0; root < ROOT_ARGUMENTS; root++)
         if (op->access.roots >> root & 1)
-            arrput(kernel->traits.stores,
-                   ((ParameterStore){kernel_parameter_of(kernel, root), op->access.stride, op->site}));
+            arrput(kernel->traits.stores, ((ParameterStore){kernel_parameter_of(kernel, root),
+                                                            op->access.stride, op->site}));
 }
 
 static void number_accesses(Decoder *decoder)
@@ -195,7 +198,7 @@ const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function)
     static struct {
         Key key;
         const Kernel *value;
-    } *decoded;
+    } * decoded;
 
     Key key = {program, function};
     if (hmgeti(decoded, key) < 0) {

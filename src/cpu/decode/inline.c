@@ -66,9 +66,11 @@ static Slot rename_slot(const Instance *instance, Slot slot)
     const Routine *routine = instance->routine;
     uint32_t parameter = slot_index(slot) - routine->parameters.first;
     uint32_t result = slot_index(slot) - routine->results.first;
-    return slot_new(TAG_REGISTER, parameter < routine->parameters.count ? instance->parameters.first + parameter
-                                  : result < routine->results.count     ? instance->results.first + result
-                                  : instance->first_register + slot_index(slot));
+    return slot_new(TAG_REGISTER, parameter < routine->parameters.count
+                                      ? instance->parameters.first + parameter
+                                  : result < routine->results.count
+                                      ? instance->results.first + result
+                                      : instance->first_register + slot_index(slot));
 }
 
 // --- Frames
@@ -129,7 +131,8 @@ static uint32_t callee_number(Decoder *decoder, const PtxFunction *function)
     return (uint32_t)arrlen(kernel->callees) - 1;
 }
 
-static void offer_callee(Decoder *decoder, const PtxModule *module, const char *name, const Call *call)
+static void offer_callee(Decoder *decoder, const PtxModule *module, const char *name,
+                         const Call *call)
 {
     const PtxFunction *function = ptx_resolve(decoder->kernel->program, module, name).function;
     if (function && function->has_body && !function->is_kernel &&
@@ -171,10 +174,11 @@ static void copy_call(Decoder *decoder, const Instance *instance, Op op)
     call.arguments.first += instance->first_register;
     call.results.first += instance->first_register;
     if (can_inline(decoder, instance, &call)) {
-        copy_routine(decoder, &(Instance){routine_of(decoder, call.callee), instance, op.site,
-                                          .parameters = call.arguments, .results = call.results,
-                                          .stack_top = instance->stack_top, .depth = instance->depth + 1,
-                                          .in_callee = instance->in_callee});
+        copy_routine(decoder,
+                     &(Instance){routine_of(decoder, call.callee), instance, op.site,
+                                 .parameters = call.arguments, .results = call.results,
+                                 .stack_top = instance->stack_top, .depth = instance->depth + 1,
+                                 .in_callee = instance->in_callee});
         return;
     }
 

@@ -279,7 +279,8 @@ Routine *lower(Decoder *decoder, const PtxFunction *function)
     lowering.exit_label = routine->code.labels++;
 
     uint32_t ptx_registers = declare_registers(&lowering);
-    arrput(routine->code.ops, op_label(routine->code.labels++)); // so that no loop starts at the top
+    arrput(routine->code.ops,
+           op_label(routine->code.labels++)); // so that no loop starts at the top
     if (!function->is_kernel)
         routine->parameters = copy_interface(&lowering, function->parameters, true);
     open_frames(&lowering);

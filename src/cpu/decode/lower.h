@@ -25,7 +25,7 @@ typedef struct {
     struct {
         const PtxVariable *key;
         Span value; // a parameter's words, or the one register that names a frame
-    } *variables, *frames;
+    } * variables, *frames;
     Slot carry;
     uint32_t declared; // the registers from here on are each set once, by one instruction
     uint32_t exit_label;
@@ -98,7 +98,8 @@ Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, ui
 PtxSpace take_space(Lowering *lowering);
 const PtxOperand *address_at(Lowering *lowering, uint32_t index);
 // The operation has the address as its inputs so far.
-Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space, MemoryAccess access);
+Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
+                MemoryAccess access);
 
 // --- Instructions
 
@@ -119,7 +120,8 @@ FloatModifiers take_float_modifiers(Lowering *lowering);
 Value float_flush(Lowering *lowering, Value value, const char *format);
 Value float_open(Lowering *lowering, Value bits, const char *format, FloatModifiers modifiers);
 Value float_close(Lowering *lowering, Value value, const char *format, FloatModifiers modifiers);
-Value compute_rounded(Lowering *lowering, const char *opcode, const Value operands[4], int rounding);
+Value compute_rounded(Lowering *lowering, const char *opcode, const Value operands[4],
+                      int rounding);
 // Strips "x2" from a type's name, and returns how many numbers it holds.
 uint32_t split_packed_type(char name[8]);
 bool is_narrow_float(const char *format);

@@ -24,13 +24,15 @@ static bool are_stored_in_reverse(const PtxInstruction *stores, const PtxOperand
 uint32_t lower_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined)
 {
     const PtxInstruction *stores = &function->instructions[position];
-    if (!function->module->debug || function->module->target >= FIRST_TARGET_THAT_RAISES_ALIGNMENT ||
+    if (!function->module->debug ||
+        function->module->target >= FIRST_TARGET_THAT_RAISES_ALIGNMENT ||
         !starts_with(stores->opcode, "st."))
         return 0;
     for (const PtxInstruction *load = stores - MIN(position, LOOK_BACK); load < stores; load++) {
         const PtxOperand *members = load->operands;
-        if (!starts_with(load->opcode, "ld.param.v") || !load->operand_count || members->kind != PTX_VECTOR ||
-            !members->count || position + members->count > arrlen(function->instructions) ||
+        if (!starts_with(load->opcode, "ld.param.v") || !load->operand_count ||
+            members->kind != PTX_VECTOR || !members->count ||
+            position + members->count > arrlen(function->instructions) ||
             !are_stored_in_reverse(stores, members))
             continue;
         *joined = stores[members->count - 1];

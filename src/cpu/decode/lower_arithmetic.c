@@ -32,7 +32,8 @@ static Value compute_directly(Lowering *lowering, const char *opcode)
     const Computation *row = row_named(lowering, opcode);
     Value operands[4] = {0};
     for (uint32_t i = 0; i < operand_count(row); i++)
-        operands[i] = read_at(lowering, i + 1, type_of(row->operands[i], ends_with(opcode, ".pred")));
+        operands[i] =
+            read_at(lowering, i + 1, type_of(row->operands[i], ends_with(opcode, ".pred")));
     return compute(lowering, opcode, operands);
 }
 
@@ -43,7 +44,8 @@ static Value compute_float(Lowering *lowering, PtxType type, const char *format,
                            FloatModifiers modifiers)
 {
     char opcode[LONGEST_OPCODE + 8];
-    snprintf(opcode, sizeof opcode, "%s.%s", lowering->opcode, is_narrow_float(format) ? "f64" : format);
+    snprintf(opcode, sizeof opcode, "%s.%s", lowering->opcode,
+             is_narrow_float(format) ? "f64" : format);
     const Computation *row = row_named(lowering, opcode);
     Value operands[4] = {0};
     for (uint32_t i = 0; i < operand_count(row); i++) {
@@ -105,7 +107,8 @@ static void lower_with_carry(Lowering *lowering, bool takes_carry, bool gives_ca
     Slot zero = constant(lowering, 0).word[0];
     Slot carry = takes_carry ? lowering->carry : constant(lowering, subtracts).word[0];
     for (uint32_t i = 0; i < a.count; i++) {
-        Value sum = COMPUTE(lowering, "add.u64", pair_value(a.word[i], zero), pair_value(b.word[i], zero));
+        Value sum =
+            COMPUTE(lowering, "add.u64", pair_value(a.word[i], zero), pair_value(b.word[i], zero));
         sum = COMPUTE(lowering, "add.u64", sum, pair_value(carry, zero));
         a.word[i] = sum.word[0];
         carry = sum.word[1];
@@ -166,7 +169,8 @@ void lower_compare(Lowering *lowering)
     Value results[2];
     compare(lowering, results, is_pair);
     for (uint32_t i = 0; i <= is_pair; i++)
-        write_operand(lowering, is_pair ? &destination->items[i] : destination, results[i], TYPE_B32);
+        write_operand(lowering, is_pair ? &destination->items[i] : destination, results[i],
+                      TYPE_B32);
 }
 
 void lower_set(Lowering *lowering)
@@ -184,7 +188,8 @@ void lower_set(Lowering *lowering)
     Value results[2];
     uint32_t count = compare(lowering, results, false);
     for (uint32_t i = 0; i < count; i++)
-        results[i] = COMPUTE(lowering, "selp.b32", constant(lowering, truth), constant(lowering, 0), results[i]);
+        results[i] = COMPUTE(lowering, "selp.b32", constant(lowering, truth), constant(lowering, 0),
+                             results[i]);
     if (count == 2)
         results[0] = with_field(lowering, results[0], results[1], 16, 16);
     write_at(lowering, 0, results[0], type);
@@ -199,7 +204,7 @@ void lower_select_by_sign(Lowering *lowering)
     Value is_first = COMPUTE(lowering, sign_type.class == 'f' ? "setp.ge.f32" : "setp.ge.s32", sign,
                              constant(lowering, 0));
     write_at(lowering, 0,
-             COMPUTE(lowering, type.bytes == 8 ? "selp.b64" : "selp.b32", read_at(lowering, 1, type),
-                     read_at(lowering, 2, type), is_first),
+             COMPUTE(lowering, type.bytes == 8 ? "selp.b64" : "selp.b32",
+                     read_at(lowering, 1, type), read_at(lowering, 2, type), is_first),
              type);
 }

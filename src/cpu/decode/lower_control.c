@@ -65,7 +65,8 @@ static Slot *words_of_list(Lowering *lowering, const PtxOperand *list)
             for (uint32_t k = 0; k < span.count; k++)
                 arrput(words, slot_new(TAG_REGISTER, span.first + k));
         } else {
-            PtxType type = item->kind == PTX_REGISTER ? lowering->function->registers[item->index] : TYPE_B32;
+            PtxType type =
+                item->kind == PTX_REGISTER ? lowering->function->registers[item->index] : TYPE_B32;
             Value value = read_operand(lowering, item, type);
             for (uint32_t k = 0; k < value.count; k++)
                 arrput(words, value.word[k]);
@@ -77,7 +78,9 @@ static Slot *words_of_list(Lowering *lowering, const PtxOperand *list)
 static const PtxOperand *list_at(Lowering *lowering, uint32_t index)
 {
     const PtxInstruction *call = lowering->instruction;
-    return index < call->operand_count && call->operands[index].kind == PTX_LIST ? &call->operands[index] : NULL;
+    return index < call->operand_count && call->operands[index].kind == PTX_LIST
+               ? &call->operands[index]
+               : NULL;
 }
 
 // call (results), function, (arguments), prototype; of which only the function must be there.
@@ -89,7 +92,9 @@ void lower_call(Lowering *lowering)
     Call call = {0};
     Value address = {0};
     if (target->kind == PTX_SYMBOL)
-        call.callee = ptx_resolve(lowering->decoder->kernel->program, lowering->function->module, target->name).function;
+        call.callee = ptx_resolve(lowering->decoder->kernel->program, lowering->function->module,
+                                  target->name)
+                          .function;
     if (!call.callee)
         address = read_operand(lowering, target, TYPE_B64);
 

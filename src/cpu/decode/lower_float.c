@@ -66,7 +66,9 @@ Value compute_rounded(Lowering *lowering, const char *opcode, const Value operan
 // Zero for what is subnormal in `format`.
 Value float_flush(Lowering *lowering, Value value, const char *format)
 {
-    f64 smallest = strcmp(format, "f16") == 0 ? 0x1p-14 : strcmp(format, "f64") ? 0x1p-126 : 0x1p-1022;
+    f64 smallest = strcmp(format, "f16") == 0 ? 0x1p-14
+                   : strcmp(format, "f64")    ? 0x1p-126
+                                              : 0x1p-1022;
     Value bound = value.count == 2 ? constant64(lowering, BIT_CAST(u64, smallest))
                                    : constant(lowering, BIT_CAST(u32, (f32)smallest));
     return COMPUTE(lowering, conversion("ftz", working_format(value)).text, value, bound);
@@ -79,7 +81,8 @@ Value float_open(Lowering *lowering, Value bits, const char *format, FloatModifi
     return modifiers.flushes ? float_flush(lowering, bits, format) : bits;
 }
 
-static Value change_format(Lowering *lowering, Value value, const char *format, FloatModifiers modifiers)
+static Value change_format(Lowering *lowering, Value value, const char *format,
+                           FloatModifiers modifiers)
 {
     if (strcmp(format, working_format(value)) == 0)
         return value;
@@ -102,7 +105,8 @@ Value float_close(Lowering *lowering, Value value, const char *format, FloatModi
         return value;
     if (!is_narrow_float(format))
         return float_flush(lowering, value, format);
-    return change_format(lowering, float_open(lowering, value, format, modifiers), format, modifiers);
+    return change_format(lowering, float_open(lowering, value, format, modifiers), format,
+                         modifiers);
 }
 
 // --- cvt
@@ -115,13 +119,16 @@ typedef struct {
     FloatModifiers modifiers;
 } Conversion;
 
-static Value clamp_integer(Lowering *lowering, Value value, PtxType from, bool to_signed, uint32_t bits)
+static Value clamp_integer(Lowering *lowering, Value value, PtxType from, bool to_signed,
+                           uint32_t bits)
 {
     Value largest = constant64(lowering, low_bits(bits - to_signed));
     value = extend(lowering, value, from, 8);
     if (from.class == 's')
-        value = COMPUTE(lowering, "max.s64", value, constant64(lowering, to_signed ? ~low_bits(bits - 1) : 0));
-    return COMPUTE(lowering, from.class == 's' && to_signed ? "min.s64" : "min.u64", value, largest);
+        value = COMPUTE(lowering, "max.s64", value,
+                        constant64(lowering, to_signed ? ~low_bits(bits - 1) : 0));
+    return COMPUTE(lowering, from.class == 's' && to_signed ? "min.s64" : "min.u64", value,
+                   largest);
 }
 
 static Value integer_to_integer(Lowering *lowering, const Conversion *how, Value value)
@@ -140,7 +147,8 @@ static Value integer_to_float(Lowering *lowering, const Conversion *how, Value v
     const char *from = how->from.class == 's' ? (value.count == 2 ? "s64" : "s32")
                                               : (value.count == 2 ? "u64" : "u32");
     const char *to = is_narrow_float(how->to_name) ? "f64" : how->to_name;
-    value = compute_rounded(lowering, conversion(to, from).text, (Value[4]){value}, how->modifiers.rounding);
+    value = compute_rounded(lowering, conversion(to, from).text, (Value[4]){value},
+                            how->modifiers.rounding);
     return float_close(lowering, value, how->to_name, how->modifiers);
 }
 
@@ -165,8 +173,9 @@ static Value from_float(Lowering *lowering, const Conversion *how, Value value)
         value = step(lowering, roundings[how->whole], value);
     if (how->ties_away)
         value = step(lowering, "rna", step(lowering, "f64", value));
-    return to_integer ? step(lowering, how->to_name, value)
-                      : float_close(lowering, value, how->to_name, modifiers_for(how, how->to_name));
+    return to_integer
+               ? step(lowering, how->to_name, value)
+               : float_close(lowering, value, how->to_name, modifiers_for(how, how->to_name));
 }
 
 // A pair comes from two operands, the upper number first, or from the halves of one.
@@ -194,8 +203,8 @@ static void lower_pack(Lowering *lowering)
         Value item = clamp_integer(lowering, read_at(lowering, index, TYPE_B32), (PtxType){'s', 4},
                                    narrow_type % 2, bits);
         packed = COMPUTE(lowering, "shl.b32", packed, constant(lowering, bits));
-        packed = COMPUTE(lowering, "bfi.b32", word_value(item.word[0]), packed, constant(lowering, 0),
-                         constant(lowering, bits));
+        packed = COMPUTE(lowering, "bfi.b32", word_value(item.word[0]), packed,
+                         constant(lowering, 0), constant(lowering, bits));
     }
     write_at(lowering, 0, packed, TYPE_B32);
 }

@@ -25,8 +25,10 @@ static MemoryAccess take_ordering(Lowering *lowering, bool releases)
     bool is_relaxed = take(lowering, "relaxed");
     take(lowering, releases ? "release" : "acquire");
     take(lowering, "cta");
-    return (MemoryAccess){.size = 8, .strength = STRENGTH_BLOCK_ATOMIC,
-                          .releases = releases && !is_relaxed, .acquires = !releases && !is_relaxed};
+    return (MemoryAccess){.size = 8,
+                          .strength = STRENGTH_BLOCK_ATOMIC,
+                          .releases = releases && !is_relaxed,
+                          .acquires = !releases && !is_relaxed};
 }
 
 static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *update)
@@ -34,7 +36,8 @@ static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *up
     take(lowering, "noComplete");
     MemoryAccess access = take_ordering(lowering, true);
     access.update = update;
-    Value count = lowering->instruction->operand_count > 2 ? read_at(lowering, 2, TYPE_B32) : constant(lowering, 1);
+    Value count = lowering->instruction->operand_count > 2 ? read_at(lowering, 2, TYPE_B32)
+                                                           : constant(lowering, 1);
     Value wide = extend(lowering, count, TYPE_B32, 8);
     Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, 1), space, access);
     add_inputs(op, wide);
@@ -43,12 +46,15 @@ static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *up
 
 static void lower_test(Lowering *lowering, PtxSpace space)
 {
-    Value phase = take(lowering, "parity")
-                      ? COMPUTE(lowering, "shl.b32", read_at(lowering, 2, TYPE_B32), constant(lowering, 31))
-                      : word_value(read_at(lowering, 2, TYPE_B64).word[1]);
-    Op *op = emit_access(lowering, OP_LOAD, address_at(lowering, 1), space, take_ordering(lowering, false));
+    Value phase =
+        take(lowering, "parity")
+            ? COMPUTE(lowering, "shl.b32", read_at(lowering, 2, TYPE_B32), constant(lowering, 31))
+            : word_value(read_at(lowering, 2, TYPE_B64).word[1]);
+    Op *op = emit_access(lowering, OP_LOAD, address_at(lowering, 1), space,
+                         take_ordering(lowering, false));
     Value now = word_value(add_outputs(lowering, op, 2).word[1]);
-    write_at(lowering, 0, field_of(lowering, COMPUTE(lowering, "xor.b32", now, phase), 31), TYPE_B32);
+    write_at(lowering, 0, field_of(lowering, COMPUTE(lowering, "xor.b32", now, phase), 31),
+             TYPE_B32);
 }
 
 void lower_memory_barrier(Lowering *lowering)
@@ -57,7 +63,8 @@ void lower_memory_barrier(Lowering *lowering)
     take(lowering, "b64");
     if (take(lowering, "init")) {
         Value count = read_at(lowering, 1, TYPE_B32);
-        Op *op = emit_access(lowering, OP_STORE, address_at(lowering, 0), space, (MemoryAccess){.size = 8});
+        Op *op = emit_access(lowering, OP_STORE, address_at(lowering, 0), space,
+                             (MemoryAccess){.size = 8});
         add_inputs(op, pair_value(count.word[0], count.word[0]));
     } else if (take(lowering, "arrive")) {
         lower_arrival(lowering, space, arrive);

@@ -11,7 +11,8 @@ PtxSpace take_space(Lowering *lowering)
         return PTX_SPACE_SHARED;
     if (take_one_of(lowering, "param param::entry param::func") >= 0)
         return PTX_SPACE_PARAM;
-    static const PtxSpace spaces[] = {PTX_SPACE_GENERIC, PTX_SPACE_GLOBAL, PTX_SPACE_CONST, PTX_SPACE_LOCAL};
+    static const PtxSpace spaces[] = {PTX_SPACE_GENERIC, PTX_SPACE_GLOBAL, PTX_SPACE_CONST,
+                                      PTX_SPACE_LOCAL};
     return spaces[1 + take_one_of(lowering, "global const local")];
 }
 
@@ -33,7 +34,8 @@ static MemoryAccess take_semantics(Lowering *lowering, bool is_atomic)
     take(lowering, "mmio");
     take_cache_hints(lowering);
 
-    MemoryAccess access = {.acquires = order == ACQUIRE || order == BOTH, .releases = order >= RELEASE};
+    MemoryAccess access = {.acquires = order == ACQUIRE || order == BOTH,
+                           .releases = order >= RELEASE};
     if (is_atomic || order >= 0)
         access.strength = is_narrow ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
     else
@@ -62,11 +64,12 @@ static Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace s
     if (space != PTX_SPACE_SHARED && base->kind == PTX_REGISTER &&
         lowering->function->registers[base->index].bytes < 8)
         lower_unsupported(lowering); // only shared addresses fit in a word here
-    return to_generic(lowering, read_operand(lowering, base, TYPE_B64), variable ? variable->space : space);
+    return to_generic(lowering, read_operand(lowering, base, TYPE_B64),
+                      variable ? variable->space : space);
 }
 
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
-                       MemoryAccess access)
+                MemoryAccess access)
 {
     Value address = read_address(lowering, place->items, space);
     bool is_shared = address.word[1] == constant(lowering, HIGH_SHARED).word[0];
@@ -82,7 +85,8 @@ Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpa
 // The words of the parameter that an address names, if it is one that is held in registers.
 static const Span *parameter_words(Lowering *lowering, const PtxOperand *place, uint32_t size)
 {
-    const PtxVariable *variable = place->items->kind == PTX_VARIABLE ? place->items->variable : NULL;
+    const PtxVariable *variable =
+        place->items->kind == PTX_VARIABLE ? place->items->variable : NULL;
     ptrdiff_t index = hmgeti(lowering->variables, variable);
     if (index < 0 || hmgeti(lowering->frames, variable) >= 0)
         return NULL;
@@ -107,7 +111,8 @@ void lower_spill(Lowering *lowering, const PtxVariable *parameter)
     PtxOperand name = {.kind = PTX_VARIABLE, .variable = parameter};
     for (uint32_t offset = 0; offset < 4 * words.count; offset += 4) {
         PtxOperand place = {.kind = PTX_ADDRESS, .count = 1, .items = &name, .integer = offset};
-        Op *store = emit_access(lowering, OP_STORE, &place, PTX_SPACE_LOCAL, (MemoryAccess){.size = 4});
+        Op *store =
+            emit_access(lowering, OP_STORE, &place, PTX_SPACE_LOCAL, (MemoryAccess){.size = 4});
         add_inputs(store, words_at(&words, offset, 4));
     }
 }

@@ -36,7 +36,8 @@ Span new_registers(Lowering *lowering, uint32_t count)
 
 Op *emit(Lowering *lowering, OpKind kind, Handler *run)
 {
-    arrput(lowering->code->ops, ((Op){.run = run, .kind = kind, .site = lowering->instruction->site}));
+    arrput(lowering->code->ops,
+           ((Op){.run = run, .kind = kind, .site = lowering->instruction->site}));
     return &arrlast(lowering->code->ops);
 }
 

@@ -75,7 +75,8 @@ void lower_reduce(Lowering *lowering)
 void lower_active_mask(Lowering *lowering)
 {
     take(lowering, "b32");
-    write_at(lowering, 0, add_outputs(lowering, emit(lowering, OP_EFFECT, run_active_mask), 1), TYPE_B32);
+    write_at(lowering, 0, add_outputs(lowering, emit(lowering, OP_EFFECT, run_active_mask), 1),
+             TYPE_B32);
 }
 
 // bar.sync a{, b};  bar.arrive a, b;  bar.red.op d, a{, b}, c;

@@ -31,7 +31,8 @@ static uint32_t *count_mentions(const Code *code, bool as_output)
 
 static bool never_changes(const Folder *folder, Slot slot)
 {
-    return slot_tag(slot) == TAG_INPUT || (is_register(slot) && folder->settings[slot_index(slot)] == 1);
+    return slot_tag(slot) == TAG_INPUT ||
+           (is_register(slot) && folder->settings[slot_index(slot)] == 1);
 }
 
 static void look_through_copies(const Folder *folder, Op *op)
@@ -107,11 +108,18 @@ static Slot new_register(Folder *folder)
 }
 
 // to = the bytes of `low` and `high` that `selector` picks.
-static void keep_permutation(Folder *folder, Slot to, Slot low, Slot high, Word selector, const Site *site)
+static void keep_permutation(Folder *folder, Slot to, Slot low, Slot high, Word selector,
+                             const Site *site)
 {
     const Computation *permute = computation_named("prmt.b32");
-    keep(folder, (Op){permute->run, {to}, {low, high, decoder_constant(folder->decoder, selector)},
-                      .outputs = 1, .inputs = 3, .kind = OP_COMPUTE, .computation = permute, .site = site});
+    keep(folder, (Op){permute->run,
+                      {to},
+                      {low, high, decoder_constant(folder->decoder, selector)},
+                      .outputs = 1,
+                      .inputs = 3,
+                      .kind = OP_COMPUTE,
+                      .computation = permute,
+                      .site = site});
 }
 
 // `word` is a slot of the stack or of the arguments, and `byte` where the access starts in it.
@@ -142,7 +150,8 @@ static bool fold_access(Folder *folder, Op *op)
 {
     Decoder *decoder = folder->decoder;
     Word low = 0, high = 0;
-    if (!decoder_is_constant(decoder, op->in[0], &low) || !decoder_is_constant(decoder, op->in[1], &high))
+    if (!decoder_is_constant(decoder, op->in[0], &low) ||
+        !decoder_is_constant(decoder, op->in[1], &high))
         return false;
     const Kernel *kernel = decoder->kernel;
     const LocalFrame *frame = local_frame_named(kernel, high);
@@ -218,7 +227,8 @@ static void drop_unused(Code *code)
     for (ptrdiff_t i = arrlen(code->ops) - 1; i >= 0; i--) {
         Op *op = &code->ops[i];
         if (op->kind == OP_ATOMIC || op->kind == OP_LOAD)
-            op->access.observes = op->access.strength >= STRENGTH_BLOCK_ATOMIC && !is_unused(op, uses);
+            op->access.observes =
+                op->access.strength >= STRENGTH_BLOCK_ATOMIC && !is_unused(op, uses);
         dropped[i] = op->kind <= OP_UNSET && is_unused(op, uses);
         for (int k = 0; dropped[i] && k < op->inputs; k++)
             if (is_register(op->in[k]))

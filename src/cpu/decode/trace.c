@@ -46,7 +46,8 @@ static Descent descent_of(const Tracer *tracer, const Descent *descents, Slot sl
         return (Descent){.roots = ROOT_UNKNOWN};
     Input input = tracer->decoder->kernel->inputs[slot_index(slot)];
     if (input.kind == INPUT_ARGUMENT && input.value % 2)
-        return (Descent){.roots = input.value / 2 < ROOT_ARGUMENTS ? 1ULL << input.value / 2 : ROOT_UNKNOWN};
+        return (Descent){.roots = input.value / 2 < ROOT_ARGUMENTS ? 1ULL << input.value / 2
+                                                                   : ROOT_UNKNOWN};
     if (input.kind != INPUT_CONSTANT || input.value == 0 || input.value == UINT32_MAX)
         return (Descent){0};
     return (Descent){.roots = space_of(input.value) == SPACE_GLOBAL ? ROOT_VARIABLE : ROOT_PRIVATE};
@@ -139,7 +140,8 @@ static bool *slice_from(const Tracer *tracer, InputChoice *starts, InputChoice *
     while (arrlen(pending)) {
         const uint32_t *setters = tracer->setters[arrpop(pending)];
         FOR_EACH (setter, setters)
-            include(tracer, slice, &pending, &tracer->ops[*setter], follows(tracer, &tracer->ops[*setter]));
+            include(tracer, slice, &pending, &tracer->ops[*setter],
+                    follows(tracer, &tracer->ops[*setter]));
     }
     arrfree(pending);
     return slice;
@@ -153,17 +155,21 @@ static bool feeds(const Tracer *tracer, const bool *slice, const Op *op)
     return false;
 }
 
-#define CHOICE(name, first) \
+#define CHOICE(name, first)                             \
     static int name(const Tracer *tracer, const Op *op) \
-    { \
-        (void)tracer; \
-        return first; \
+    {                                                   \
+        (void)tracer;                                   \
+        return first;                                   \
     }
 
 CHOICE(conditions, op->kind == OP_BRANCH ? 0 : MAX_INPUTS)
 CHOICE(stored_values, op->kind == OP_STORE ? 2 : MAX_INPUTS)
-CHOICE(swap_operands, op->kind == OP_ATOMIC && op->access.update == atomic_compare_and_swap ? 2 : MAX_INPUTS)
-CHOICE(effects_in_loops, tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0])) ? 0 : MAX_INPUTS)
+CHOICE(swap_operands,
+       op->kind == OP_ATOMIC && op->access.update == atomic_compare_and_swap ? 2 : MAX_INPUTS)
+CHOICE(effects_in_loops,
+       tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0]))
+           ? 0
+           : MAX_INPUTS)
 CHOICE(copies, op->kind == OP_MOVE ? 0 : MAX_INPUTS)
 CHOICE(computations, op->kind <= OP_MOVE ? 0 : MAX_INPUTS)
 
@@ -200,7 +206,8 @@ static uint32_t position_of(const Graph *graph, uint32_t label)
 static void find_loops(Tracer *tracer, const Graph *graph)
 {
     // A callee may be called from any loop.
-    uint32_t kernel_start = position_of(graph, tracer->decoder->entry_label), loop_start = UINT32_MAX;
+    uint32_t kernel_start = position_of(graph, tracer->decoder->entry_label),
+             loop_start = UINT32_MAX;
     for (uint32_t i = tracer->op_count; i-- > 0;) {
         if (tracer->ops[i].kind == OP_BRANCH)
             loop_start = MIN(loop_start, position_of(graph, tracer->ops[i].label));

@@ -3,13 +3,14 @@
 #   make        builds build/bin/warpcheck
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
+#   make bench  times warpcheck beside its peers
 #   make lint   checks formatting, and runs the static analysers
 
 JOBS ?= $(shell nproc)
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint packages clean
+.PHONY: all demo test bench lint packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
@@ -22,8 +23,12 @@ test: all .venv/installed
 	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
+bench: all
+	@scripts/install-packages oclgrind pocl-opencl-icd ocl-icd-opencl-dev
+	@$(WITH_CUDA) python3 bench/compare.py
+
 lint: packages .venv/installed
-	@scripts/install-packages clang-format clang-tidy
+	@scripts/install-packages clang-format clang-tidy opencl-c-headers
 	@$(WITH_CUDA) scripts/lint
 
 packages:

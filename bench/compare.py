@@ -38,7 +38,9 @@ def print_table(ours: Times, oclgrind: Times, pocl: Times) -> None:
             f"| {pocl[name] * 1e3:.1f} | {slower[name]:.1f} |"
         )
     for label, count in (("the first five", 5), ("all six", 6)):
-        means = [statistics.geometric_mean(list(each.values())[:count]) for each in (faster, slower)]
+        means = [
+            statistics.geometric_mean(list(each.values())[:count]) for each in (faster, slower)
+        ]
         print(f"| geometric mean of {label} | | | {means[0]:.0f} | | {means[1]:.1f} |")
 
 
@@ -52,7 +54,9 @@ def main() -> None:
         cuda, twin = Path(folder, "workloads"), Path(folder, "twin")
         flags = ["-O3", "-g", "-lineinfo", "-arch=compute_80"]
         subprocess.run(["nvcc", *flags, HERE / "workloads.cu", "-o", cuda], check=True)
-        subprocess.run(["cc", "-O2", HERE / "workloads_opencl.c", "-lOpenCL", "-lm", "-o", twin], check=True)
+        subprocess.run(
+            ["cc", "-O2", HERE / "workloads_opencl.c", "-lOpenCL", "-lm", "-o", twin], check=True
+        )
         ours = measure([options.warpcheck, "--device=cpu", cuda, "small"], options.runs)
         pocl = measure([twin], options.runs)
         print_table(ours, measure(["oclgrind", "--data-races", twin], 1), pocl)

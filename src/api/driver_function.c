@@ -57,6 +57,13 @@ static Status check_preference(CUfunction handle, unsigned preference, unsigned 
     return preference <= last ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+// Only launches of the oldest form would use it, and those are not supported. PyCUDA calls it
+// anyway.
+CUresult api_cuFuncSetBlockShape(CUfunction handle, UNUSED int x, UNUSED int y, UNUSED int z)
+{
+    return handle_function(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult api_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config)
 {
     return check_preference(handle, config, CU_FUNC_CACHE_PREFER_EQUAL);

@@ -2,6 +2,7 @@
 #include "api/api.h"
 
 #include "api/gate.h"
+#include "api/script.h"
 #include "finding/channel.h"
 
 #include <dlfcn.h>
@@ -66,8 +67,8 @@ CUresult api_cuGetProcAddress_v2(const char *name, void **function, int release,
 
     bool is_base_name = !starts_with(name, "cuda") && !strchr(name, '_');
     int abi = abi_in_release(name, release);
-    *function = NULL;
-    if (is_base_name && abi > 0) {
+    *function = script_service(name);
+    if (!*function && is_base_name && abi > 0) {
         if (flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
             *function = find_form(name, abi, "_ptsz") ?: find_form(name, abi, "_ptds");
         if (!*function)

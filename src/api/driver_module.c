@@ -4,6 +4,7 @@
 
 #include "api/handle.h"
 #include "api/jit.h"
+#include "api/script.h"
 #include "host/memory.h"
 #include "ptx/image.h"
 
@@ -111,6 +112,7 @@ CUresult api_cuModuleGetFunction(CUfunction *result, CUmodule handle, const char
     if (!name)
         return CUDA_ERROR_INVALID_VALUE;
     Function *function = module_find_function(module, name);
+    script_note_function(function);
     return function ? ANSWER(result, hand_out(function)) : CUDA_ERROR_NOT_FOUND;
 }
 

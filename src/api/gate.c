@@ -90,12 +90,12 @@ static Status provide(Needs needs)
     if (needs < NEEDS_DRIVER)
         return CUDA_SUCCESS;
     Status status = context_require_driver();
-    if (status || needs < NEEDS_CONTEXT)
+    if (status || needs < NEEDS_HANDLE)
         return status;
     if (callback_is_running())
         return CUDA_ERROR_NOT_PERMITTED;
     status = context_require_current();
-    return status ? status : device_sticky_error();
+    return status && needs > NEEDS_HANDLE ? status : device_sticky_error();
 }
 
 // The caller's stack is read beyond its arguments.
@@ -108,6 +108,9 @@ __attribute__((no_sanitize("address", "undefined"))) static uint64_t invoke(cons
 
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
+    // Another thread may hold the interpreter's lock while it waits for ours.
+    if (entry->needs >= NEEDS_HANDLE && host_stack_has_script())
+        call_site();
     call_lock();
     Status status = provide(entry->needs);
     if (!status)

@@ -12,8 +12,9 @@ typedef enum {
     NEEDS_NO_LOCK, // and its result is not the runtime's last error
     NEEDS_NOTHING,
     NEEDS_DRIVER,  // cuInit
-    NEEDS_CONTEXT, // a current one, with no sticky error
-    NEEDS_WORK,    // a launch, copy, fill or free: it is a finding if this is refused
+    NEEDS_HANDLE,  // no sticky error; what it frees or destroys tells the context
+    NEEDS_CONTEXT, // a current one
+    NEEDS_WORK,    // a launch, copy or fill: it is a finding if this is refused
 } Needs;
 
 typedef struct {

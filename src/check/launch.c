@@ -13,6 +13,7 @@ void launch_describe(const Launch *launch, Finding *finding)
         .grid = launch->grid,
         .block = launch->block,
         .dynamic_shared = launch->dynamic_shared,
+        .notes = finding_text(finding, launch->notes),
         .cooperative = launch->grid_workspace != 0,
     };
     if (launch->arguments)

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t resident_blocks; // how many the device holds at once
     uint64_t grid_workspace;  // of a cooperative launch: 8 zeroed device bytes; else 0
     HostCall call;
+    const char *notes; // a script's, on its arguments; or NULL
 } Launch;
 
 typedef enum {

@@ -5,3 +5,9 @@ target_link_libraries(warpcheck PRIVATE common dw elf iberty jansson)
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}"
                            WARPCHECK_CUDA_ROOT="${WARPCHECK_CUDA_ROOT}")
 set_target_properties(warpcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The hooks for Python lie beside the library, where the command points PYTHONPATH.
+file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/*.py)
+foreach(hook ${hooks})
+  configure_file(${hook} lib/warpcheck/${hook} COPYONLY)
+endforeach()

@@ -33,9 +33,9 @@ static void check_target(const Options *options)
 {
     const char *target = options->command[0];
     bool is_cuda = ends_with(target, ".cu");
-    if (!is_cuda && (options->optimize || options->nvcc_flags))
-        fail("--optimize and --nvcc are for building a .cu file, and %s is not one. Leave them "
-             "out, or name the .cu file.",
+    if (!is_cuda && options->nvcc_flags)
+        fail("--nvcc is for building a .cu file, and %s is not one. Leave it out, or name the .cu "
+             "file.",
              target);
     if (!is_cuda && !ends_with(target, ".py"))
         return;
@@ -125,6 +125,8 @@ int main(int argc, char **argv)
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
     Child program = {.variables = preload_variables(folder), .interrupted = &tally->interrupted};
+    if (options.optimize) // for the kernels that a script compiles
+        arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(&options, folder);
 
     double start = seconds_now();

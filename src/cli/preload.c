@@ -66,6 +66,8 @@ char **preload_variables(const char *channel_folder)
     // sanitizer's runtime insists on being first.
     arrput(variables, joined("LD_PRELOAD", getenv("LD_PRELOAD") ?: "", LIBRARY));
     arrput(variables, joined("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH") ?: ""));
+    arrput(variables,
+           joined("PYTHONPATH", phrase("%s/python", levels), getenv("PYTHONPATH") ?: ""));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
     return variables;
 }

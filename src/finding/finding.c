@@ -94,8 +94,10 @@ static const struct link_map *object_holding(const void *address)
 
 Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, const char *operation)
 {
-    Place *place = add_place(finding, role);
+    Place *place = finding_add_site(finding, role, stack ? stack->script : NULL);
     place->operation = finding_text(finding, operation);
+    for (uint32_t i = 0; i < place->frame_count; i++)
+        place->frames[i].object = finding_text(finding, "script");
 
     const struct link_map *ours = object_holding(finding_add_host);
     for (uint32_t i = 0; stack && i < stack->depth && place->frame_count < FINDING_MAX_FRAMES;

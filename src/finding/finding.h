@@ -22,7 +22,7 @@ typedef struct {
 } Dim3;
 
 // Device code has `function`, and `file` and `line` where it was built with them. Host code has
-// `object` and `address`, for the command to look up.
+// `object` and `address`, for the command to look up. A script has `object` and a line.
 typedef struct {
     Text file, function, object;
     uint32_t line, column;
@@ -34,7 +34,8 @@ typedef struct {
     X(READ, "read") X(WRITE, "write") X(ATOMIC, "atomic") \
     X(LAUNCH, "launch") X(ALLOCATION, "allocation") X(FREE, "free") X(CALL, "call") \
     X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
-    X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel")
+    X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel") \
+    X(PARAMETER, "parameter")
 // clang-format on
 
 #define X(name, ...) ROLE_##name,
@@ -109,6 +110,7 @@ typedef struct {
     bool cooperative;
     uint32_t argument_count;
     Argument arguments[FINDING_MAX_ARGUMENTS];
+    Text notes; // what a script says of them, as JSON; see python/warpcheck_hooks/launches.py
 } LaunchFacts;
 
 // How two racing threads seem to have tried to pass data, judged by the kernel's flags and fences.
@@ -124,16 +126,21 @@ typedef struct {
     uint64_t start, end;
 } ByteRange;
 
+// A bit for each barrier in a kernel's code, counted round.
+typedef uint8_t BarrierSet;
+
 typedef union {
     // Between blocks, a ROLE_BARRIER place is a barrier of the kernel, which cannot order them.
     struct {
         Handoff handoff;
-        bool lost_update;  // a volatile read and then write
-        uint64_t barriers; // that the later access's block had passed
-        uint64_t value;    // CAUSE_SAME_VALUE: the bits that both wrote
+        bool lost_update;   // a volatile read and then write
+        BarrierSet steered; // those that the value read leads to or past
+        uint64_t barriers;  // that the later access's block had passed
+        uint64_t value;     // CAUSE_SAME_VALUE: the bits that both wrote
     } race;
     struct {
         uint64_t barriers;           // that the block had passed
+        BarrierSet inner;            // of two that disagree, the more deeply nested
         uint32_t mask, present;      // of a warp: the lanes named, and those that came
         uint32_t expected, arrived;  // of a counted barrier, in threads
         uint64_t resident, finished; // blocks
@@ -170,6 +177,13 @@ typedef union {
         uint64_t given, limit;
         Text expected; // CAUSE_WRONG_DIRECTION: the right one; CAUSE_BAD_FREE: the right call
     } refused;
+    // `detail` is the parameter's name. The script's hook has put each into words.
+    struct {
+        Text declared, given;            // "float *", "float64"
+        Text variable;                   // the script's name for the argument
+        Text element, meant, seen;       // "[0]", and its two values
+        Text host_repair, kernel_repair; // the type that each side would need
+    } types;
 } Facts;
 
 typedef struct {

@@ -1,6 +1,8 @@
 // The tables behind kinds.h.
 #include "finding/kinds.h"
 
+#include <string.h>
+
 const char *kind_name(Kind kind)
 {
 #define X(name, text, severity) text,
@@ -24,4 +26,15 @@ Severity cause_severity(Cause cause)
 #undef X
     // A correct program may fetch a buffer that it filled only in part.
     return cause == CAUSE_PARTLY_WRITTEN ? SEVERITY_WARNING : severities[cause_kind(cause)];
+}
+
+Cause cause_named(const char *name)
+{
+#define X(cause, kind) #cause,
+    static const char *const names[] = {FINDING_CAUSES(X)};
+#undef X
+    Cause cause = 0;
+    while (cause < CAUSE_COUNT && strcmp(names[cause], name) != 0)
+        cause++;
+    return cause;
 }

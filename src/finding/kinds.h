@@ -25,6 +25,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(SAME_VALUE_RACE,    "same-value-race",    WARNING) \
     X(FRAGILE_SYNC,       "fragile-sync",       WARNING) \
     X(REDUNDANT_THREADS,  "redundant-threads",  WARNING) \
+    X(PORTABILITY,        "portability",        WARNING) \
     X(LEAK,               "leak",               WARNING) \
     /* Not findings about the program, but they travel the same way. */ \
     X(NOTICE,             "notice",             NONE)
@@ -76,6 +77,13 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(PARTLY_WRITTEN,          UNINITIALIZED_COPY) /* a warning */ \
     /* The call (ROLE_CALL); facts.format. */ \
     X(PRINTF_MISMATCH,         TYPE_MISMATCH) \
+    /* The launch or copy, and the declaration (ROLE_PARAMETER); facts.types. */ \
+    X(ARGUMENT_COUNT,          TYPE_MISMATCH) \
+    X(ARRAY_TYPE,              TYPE_MISMATCH) \
+    X(SCALAR_TYPE,             TYPE_MISMATCH) \
+    X(NOT_CONTIGUOUS,          TYPE_MISMATCH) \
+    X(FETCHED_TYPE,            TYPE_MISMATCH) \
+    X(NARROW_LONG,             PORTABILITY) \
     /* The refused call (ROLE_CALL or ROLE_LAUNCH); facts.refused. */ \
     X(TOO_MANY_THREADS,        API_ERROR) \
     X(DIMENSION_TOO_LARGE,     API_ERROR) \
@@ -110,5 +118,6 @@ typedef enum { FINDING_CAUSES(X) CAUSE_COUNT } Cause;
 #undef X
 
 const char *kind_name(Kind kind);
+Cause cause_named(const char *name); // as in the table; CAUSE_COUNT if there is none
 Kind cause_kind(Cause cause);
 Severity cause_severity(Cause cause);

@@ -16,7 +16,7 @@ static const HostStack *intern(const HostStack *stack)
         HostStack *value;
     } * known;
 
-    uint64_t hash = stack->depth;
+    uint64_t hash = hash_mix(stack->depth, (uintptr_t)stack->script);
     for (uint32_t i = 0; i < stack->depth; i++)
         hash = hash_mix(hash, (uintptr_t)stack->instructions[i]);
 
@@ -31,8 +31,25 @@ static const HostStack *intern(const HostStack *stack)
     return kept;
 }
 
+static const Site *(*_Atomic ask_script)(void);
+
+void host_stack_set_script(const Site *(*ask)(void))
+{
+    ask_script = ask;
+}
+
+bool host_stack_has_script(void)
+{
+    return ask_script != NULL;
+}
+
 const HostStack *host_stack_at_fault(const void *instruction)
 {
+    const Site *(*ask)(void) = ask_script;
+    const Site *script = ask ? ask() : NULL;
+    if (script)
+        return intern(&(HostStack){.script = script});
+
     void *returns[HOST_STACK_DEPTH];
     int depth = backtrace(returns, HOST_STACK_DEPTH);
 

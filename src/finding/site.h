@@ -16,6 +16,10 @@ typedef struct Site {
 typedef struct HostStack HostStack;
 
 const HostStack *host_stack_capture(void);
+// In a script, the lines that matter are the interpreter's to tell. `ask` gives the calling
+// thread's, or NULL, and may have to wait for the interpreter's lock.
+void host_stack_set_script(const Site *(*ask)(void));
+bool host_stack_has_script(void);
 // From a signal handler: the stack that begins at the faulting instruction.
 const HostStack *host_stack_at_fault(const void *instruction);
 

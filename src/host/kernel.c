@@ -226,6 +226,15 @@ static bool run(Work *header)
 
 // --- Issuing
 
+static _Thread_local const char *script_notes;
+static _Thread_local bool is_suspect;
+
+void kernel_describe_launches(const char *notes, bool are_suspect)
+{
+    script_notes = notes;
+    is_suspect = are_suspect;
+}
+
 // False if some are missing.
 static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
 {
@@ -249,7 +258,9 @@ static LaunchRecord *new_record(const LaunchRequest *request)
     const Function *function = request->function;
     uint64_t resident =
         kernel_occupancy(function, dim3_volume(request->block), request->dynamic_shared);
-    LaunchRecord *record = must_allocate(sizeof *record + function->kernel->parameter_bytes);
+    size_t bytes = function->kernel->parameter_bytes,
+           notes = script_notes ? strlen(script_notes) : 0;
+    LaunchRecord *record = must_allocate(sizeof *record + bytes + notes + 1);
     record->traits = function->traits;
     record->references = 1;
     record->launch = (Launch){
@@ -262,6 +273,7 @@ static LaunchRecord *new_record(const LaunchRequest *request)
         .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
         .resident_blocks = resident * DEVICE_MULTIPROCESSORS,
         .call = call_site(),
+        .notes = notes ? memcpy(record->arguments + bytes, script_notes, notes) : NULL,
     };
     return record;
 }
@@ -288,6 +300,8 @@ Status kernel_launch(const LaunchRequest *request)
         return refusal.status;
     }
 
+    if (is_suspect)
+        fetch_excuse_arguments(record);
     LaunchWork *work = NEW(LaunchWork);
     *work = (LaunchWork){.work.call = call_site(), .record = record, .signals = function->signals};
     if (request->cooperative) {

@@ -24,6 +24,10 @@ uint32_t kernel_max_threads(const Function *function);
 // How many blocks one multiprocessor holds at once; 0 if they could not be launched.
 uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared);
 
+// What a script says of the launches that this thread makes from now on; NULL ends that. A suspect
+// launch has been reported for the types of its arguments, which explains the gaps that it leaves.
+void kernel_describe_launches(const char *notes, bool are_suspect);
+
 Status kernel_launch(const LaunchRequest *request);
 
 void kernel_set_heap_limit(uint64_t bytes);

@@ -217,6 +217,15 @@ Status memory_free_in_stream(uint64_t address, Stream *stream)
     return CUDA_SUCCESS;
 }
 
+void memory_free_quietly(uint64_t address)
+{
+    Allocation *allocation = memory_at(address);
+    if (allocation && queue_is_idle())
+        release(allocation, call_site());
+    else if (allocation)
+        memory_free(FREE_DEVICE, address);
+}
+
 Status memory_free(FreeFamily family, uint64_t address)
 {
     Allocation *allocation = allocation_at(address);

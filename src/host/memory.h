@@ -23,6 +23,9 @@ typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED } FreeFamily;
 Status memory_free(FreeFamily family, uint64_t address);
 Status memory_free_in_stream(uint64_t address, Stream *stream);
 
+// For a pool's sake, which takes memory back without waiting: earlier work is done with it.
+void memory_free_quietly(uint64_t address);
+
 // Frees all that a context owns. Its work must have finished.
 void memory_free_context(const void *context);
 

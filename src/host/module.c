@@ -3,6 +3,7 @@
 
 #include "finding/channel.h"
 #include "host/device.h"
+#include "host/device_runtime.h"
 #include "host/memory.h"
 #include "ptx/image.h"
 
@@ -140,6 +141,15 @@ static void parse_units(Module *module, const char *text, PtxModule ***units)
     }
 }
 
+static bool calls_device_runtime(PtxModule **units)
+{
+    FOR_EACH (unit, units)
+        FOR_EACH (function, (*unit)->functions)
+            if (!(*function)->has_body && starts_with((*function)->name, DEVICE_RUNTIME_PREFIX))
+                return true;
+    return false;
+}
+
 static const PtxProgram *program_of(Module *module)
 {
     if (module->program)
@@ -154,6 +164,8 @@ static const PtxProgram *program_of(Module *module)
         free(*text);
     }
     arrfree(module->texts);
+    if (calls_device_runtime(units))
+        parse_units(module, DEVICE_RUNTIME_PTX, &units);
 
     module->program = ptx_link(units, arrlenu(units));
     FOR_EACH (unit, units)

@@ -162,6 +162,11 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type)
     return done;
 }
 
+bool queue_is_idle(void)
+{
+    return unfinished == 0;
+}
+
 bool queue_is_clear(Stream *stream)
 {
     if (unfinished == 0)

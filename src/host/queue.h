@@ -37,6 +37,7 @@ void queue_retry(void);
 // For work that cannot finish yet, but has done something that other work may be waiting for.
 void queue_note_progress(void);
 
+bool queue_is_idle(void);
 // Whether nothing is unfinished that new work in this stream would come after.
 bool queue_is_clear(Stream *stream);
 

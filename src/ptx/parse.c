@@ -180,7 +180,7 @@ static void module(Parser *parser)
             declaration(parser);
     }
     parse_resolve_sites(parser);
-    parse_resolve_inlining(parser);
+    parse_resolve_dwarf(parser);
 }
 
 void *parser_keep(const void *bytes, size_t size)

@@ -1,5 +1,5 @@
 // What the parts of the parser share: the module level (parse.c), variables (parse_variable.c),
-// function bodies (parse_body.c) and line information (parse_lines.c, parse_inlining.c). Functions
+// function bodies (parse_body.c) and line information (parse_lines.c, dwarf.h). Functions
 // are named after the rules of the grammar.
 #pragma once
 
@@ -72,5 +72,5 @@ void parse_resolve_sites(Parser *parser);
 
 // Appends the data of a section, up to its closing brace.
 void parse_debug_data(Parser *parser, uint8_t **bytes);
-// Gives sites the callers that DWARF names. Their files must have been resolved.
-void parse_resolve_inlining(Parser *parser);
+// Adds what DWARF says to the module, whose sites must have been resolved.
+void parse_resolve_dwarf(Parser *parser);

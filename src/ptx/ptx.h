@@ -32,6 +32,16 @@ typedef struct {
     int64_t addend;
 } PtxRelocation;
 
+// A kernel's parameter as the source declares it. The type is what is left under any pointers.
+typedef struct {
+    const char *name;
+    Site site;
+    const char **type_names; // stb_ds array: its typedefs, and then its own name
+    char class;              // as in PtxType; 'b' for void or a struct
+    uint32_t pointers;
+    uint64_t size;
+} PtxDeclaration;
+
 typedef struct PtxModule PtxModule;
 
 typedef struct {
@@ -43,11 +53,12 @@ typedef struct {
     uint8_t vector; // elements of a .v2 or .v4, else 1
     bool managed;
     uint32_t align;
-    uint64_t size;              // in bytes; 0 for an array declared with []
-    uint64_t offset;            // of a kernel's parameter, in the packed arguments
-    uint8_t *initial;           // stb_ds array of its first bytes; the rest are zero
-    PtxRelocation *relocations; // stb_ds array
-    uint64_t address;           // of a .global or .const variable, set by whoever loads it
+    uint64_t size;                  // in bytes; 0 for an array declared with []
+    uint64_t offset;                // of a kernel's parameter, in the packed arguments
+    uint8_t *initial;               // stb_ds array of its first bytes; the rest are zero
+    PtxRelocation *relocations;     // stb_ds array
+    uint64_t address;               // of a .global or .const variable, set by whoever loads it
+    const PtxDeclaration *declared; // of a kernel's parameter in a -G build; else NULL
 } PtxVariable;
 
 typedef enum {

@@ -3,6 +3,7 @@
 // function, where the name on the line is the one that the reader sees.
 #include "report/array.h"
 
+#include "report/notes.h"
 #include "report/phrase.h"
 #include "report/symbols.h"
 
@@ -180,6 +181,9 @@ static const char *host_variable(const Spot *allocation)
 {
     if (!allocation || !allocation->on_host || !allocation->operation)
         return NULL;
+    Span line = source_line_tokens(allocation->at);
+    if (point_is_python(allocation->at))
+        return !span_is_empty(line) && token_is(line.begin, "auto") ? line.begin[1].text : NULL;
     return statement_variable(statement_argument(allocation->at, allocation->operation, 0));
 }
 
@@ -239,6 +243,7 @@ Array array_at(const Incident *incident, const Spot *spot)
         array.start = (int64_t)(record->launch.arguments[array.parameter].value - memory->address);
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);
+    notes_complete(incident, spot, &array);
     return array;
 }
 
@@ -246,6 +251,27 @@ int64_t array_index(const Array *array, int64_t offset)
 {
     int64_t size = (int64_t)MAX(array->element_size, 1), distance = offset - array->start;
     return distance / size - (distance % size < 0);
+}
+
+// The axes are taken from the longest stride down, so an index past the end shows in the outermost.
+static const char *python_indices(const Array *array, int64_t offset)
+{
+    int64_t indices[DECLARATION_MAX_RANK] = {0}, rest = offset - array->start;
+    uint32_t rank = MAX(array->rank, 1), done = 0;
+    for (uint32_t step = 0; step < rank; step++) {
+        uint32_t outer = (uint32_t)__builtin_ctz(~done);
+        for (uint32_t axis = outer; axis < rank; axis++)
+            if (!(done >> axis & 1) && llabs(array->strides[axis]) > llabs(array->strides[outer]))
+                outer = axis;
+        done |= 1U << outer;
+        int64_t stride = array->strides[outer] ?: (int64_t)array->element_size;
+        indices[outer] = rest / stride - (rest % stride < 0 && stride > 0);
+        rest -= indices[outer] * stride;
+    }
+    const char *text = phrase("%" PRId64, indices[0]);
+    for (uint32_t axis = 1; axis < rank; axis++)
+        text = phrase("%s, %" PRId64, text, indices[axis]);
+    return text;
 }
 
 const char *array_element(const Array *array, int64_t offset)
@@ -256,6 +282,8 @@ const char *array_element(const Array *array, int64_t offset)
     if (!array->is_named || !array->element_size)
         return phrase("%s %" PRId64 " of %s", array->element_size ? "element" : "byte", index,
                       array->name);
+    if (array->is_python)
+        return phrase("%s[%s]", array->name, python_indices(array, offset));
     const char *inner = "";
     for (uint32_t i = array->rank; i > 1; i--) {
         inner = phrase("[%" PRId64 "]%s", index % array->extents[i - 1], inner);
@@ -271,6 +299,8 @@ const char *array_count(const Array *array, uint64_t count)
 
 const char *array_sizeof(const Array *array)
 {
+    if (array->is_python)
+        return phrase("%" PRIu64, array->element_size);
     if (array->type)
         return phrase("sizeof(%s)", array->type);
     return array->is_named ? phrase("sizeof(*%s)", array->name) : "sizeof(element)";
@@ -284,7 +314,9 @@ static const char *shape_text(const Array *array, uint64_t bytes)
         return phrase("%s long", phrase_bytes(bytes));
     const char *text = array->type;
     for (uint32_t i = 0; i < array->rank; i++)
-        text = phrase("%s[%" PRId64 "]", text, array->extents[i]);
+        text = array->is_python && i > 0
+                   ? phrase("%.*s, %" PRId64 "]", (int)strlen(text) - 1, text, array->extents[i])
+                   : phrase("%s[%" PRId64 "]", text, array->extents[i]);
     return array->rank ? text : phrase("%s[%" PRIu64 "]", text, array->length);
 }
 
@@ -305,6 +337,11 @@ const char *array_note(const Incident *incident, const Array *array)
     const Spot *made = incident->allocation;
     if (!made || is_variable(memory->kind))
         return note;
+    if (point_is_python(made->at) && made->on_host) {
+        bool is_renamed = array->host_name && strcmp(array->host_name, array->name) != 0;
+        return phrase("%s, from %s%s", note, is_renamed ? phrase("%s at ", array->host_name) : "",
+                      point_name(made->at));
+    }
     const char *call = made->operation ?: "malloc";
     if (array->host_name && strcmp(array->host_name, array->name) != 0)
         call = phrase("%s of %s", call, array->host_name);
@@ -318,6 +355,8 @@ Span array_size_argument(const Incident *incident)
         return (Span){0};
     if (!made->on_host)
         return statement_argument(made->at, "malloc", 0);
+    if (point_is_python(made->at))
+        return statement_argument(made->at, "mem_alloc alloc", 0);
     return statement_argument(made->at, made->operation ?: "",
                               incident->record->memory.pitch ? 2 : 1);
 }

@@ -2,6 +2,8 @@
 // lines of the mistake, the launch, the array, the calls that led there, and how to get lines.
 #include "report/explain.h"
 
+#include "report/dialect.h"
+
 enum { MAX_OTHER_LINES_SHOWN = 4 };
 
 #define X(cause, name) [CAUSE_##cause] = explain_##name,
@@ -196,7 +198,9 @@ static void add_context(Draft *draft)
 {
     const Spot *subject = draft->subject;
     draft->finding.kernel = draft->incident->kernel.function;
-    if (draft->finding.kernel && !subject->on_host && draft->incident->kind != KIND_STREAM_RACE)
+    if (subject->role == ROLE_PARAMETER)
+        draft->finding.context = NULL;
+    else if (draft->finding.kernel && !subject->on_host && draft->incident->kind != KIND_STREAM_RACE)
         draft->finding.context = launch_context(draft);
     else if (subject->at.file && subject->at.function)
         draft->finding.context = phrase("in %s", subject->at.function);
@@ -239,5 +243,6 @@ ReportFinding explain(const Incident *incident)
     add_context(&draft);
     if (record->cause != CAUSE_UNSUPPORTED)
         note_missing_lines(&draft);
+    dialect_translate(incident, &draft.finding);
     return draft.finding;
 }

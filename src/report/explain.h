@@ -69,6 +69,9 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
     X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \
     X(PARTLY_WRITTEN, unwritten_copy) X(INDEX_NEVER_USED, index_never_used) \
+    /* explain_types.c */ \
+    X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
+    X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
     /* explain_calls.c */ \
     X(PRINTF_MISMATCH, printf_mismatch) X(TOO_MANY_THREADS, too_many_threads) \
     X(DIMENSION_TOO_LARGE, dimension_too_large) X(EMPTY_LAUNCH, empty_launch) \

@@ -59,7 +59,9 @@ static bool lacks_sizeof(const Draft *draft)
 {
     uint64_t bytes = draft->record->memory.size, each = draft->array.element_size;
     Span size = array_size_argument(draft->incident);
-    if (!draft->incident->allocation || each == 1 || has_size_factor(draft, size))
+    const Spot *made = draft->incident->allocation;
+    bool is_array = made && point_is_python(made->at) && (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
+    if (!made || is_array || each == 1 || has_size_factor(draft, size))
         return false;
     if (draft->record->cause == CAUSE_COPY_OUTSIDE)
         return each && draft->facts->range.bytes == bytes * each;
@@ -139,7 +141,7 @@ static bool diagnose_global_index_in_shared(Draft *draft)
     Span index = subscripts(draft);
     if (!is_shared(draft) || place->block.x + place->block.y + place->block.z == 0 ||
         (span_is_empty(index) ? stray_index(draft) != global
-                              : !declaration_trace(index, "blockIdx")))
+                              : !declaration_trace(index, GRID_WORDS)))
         return false;
     draft_why(draft,
               "the index counts threads across the whole grid, but each block has its own "

@@ -134,8 +134,21 @@ void explain_pitch_below_width(Draft *draft)
                      "width * sizeof(element) for a packed one.");
 }
 
+static void explain_null_operand(Draft *draft)
+{
+    draft_message(draft, "the %s of %s is a null pointer", detail(draft),
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft, "it was never given an allocation, or the allocation failed.");
+    draft_fix(draft, "allocate it before this call, and check the result.");
+}
+
 void explain_not_device_memory(Draft *draft)
 {
+    if (!draft->facts->refused.given) {
+        explain_null_operand(draft);
+        return;
+    }
     draft_message(draft, "the %s of %s is not device memory", detail(draft),
                   draft_call(draft->subject));
     label_refusal(draft);

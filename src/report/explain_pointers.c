@@ -162,8 +162,26 @@ void explain_bad_function_pointer(Draft *draft)
                      "as a template argument.");
 }
 
+// The host's allocator looks for its own record just before the pointer.
+static bool diagnose_host_free(Draft *draft)
+{
+    Span line = source_line_tokens(draft->subject->at);
+    const Token *call = span_find(line, "free") ?: span_find(line, "delete");
+    if (!call || draft->record->memory.offset >= 0)
+        return false;
+    draft_message(draft, "%s is given %s, which is in device memory", call->text,
+                  draft->array.name);
+    draft_label(draft, draft->subject, "freed as host memory");
+    draft_why(draft, "%s takes only what the host allocated. Anything else crashes the program.",
+              call->text);
+    draft_fix(draft, "call cudaFree.");
+    return true;
+}
+
 void explain_device_pointer_on_host(Draft *draft)
 {
+    if (diagnose_host_free(draft))
+        return;
     draft_message(draft, "host code %s %s, which is in device memory", draft_does(draft->subject),
                   draft->element);
     draft_access(draft, draft->subject);

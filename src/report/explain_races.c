@@ -206,7 +206,7 @@ static bool diagnose_two_writers(const Race *race)
     draft_why(draft, "the writes come in no fixed order, so any one of the values may be left.");
     Span index = array_mention(&draft->array, race->write).subscripts;
     if (race->apart == APART_BLOCKS && declaration_trace(index, "threadIdx") &&
-        !declaration_trace(index, "blockIdx"))
+        !declaration_trace(index, GRID_WORDS))
         draft_fix(draft, "threadIdx starts again at 0 in each block. Index by "
                          "blockIdx.x * blockDim.x + threadIdx.x.");
     else
@@ -220,6 +220,22 @@ static void say_conflict(const Race *race, const char *party)
     Draft *draft = race->draft;
     draft_message(draft, "one %s %s %s while another %s it", party, draft_does(race->other),
                   draft->element, draft_does(race->write));
+}
+
+// Its barriers may well be grid.sync(), so what is missing is one more.
+static bool diagnose_cooperative_blocks(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (race->apart != APART_BLOCKS || !draft->record->launch.cooperative)
+        return false;
+    say_conflict(race, "block");
+    draft_why(draft, "blocks keep pace with each other only at grid.sync(), and none came between "
+                     "these two accesses.");
+    draft_fix(draft,
+              "call grid.sync() %s, where every thread reaches it. In a loop, end each round with "
+              "one too.",
+              between(race));
+    return true;
 }
 
 static bool diagnose_blocks(const Race *race)
@@ -300,15 +316,11 @@ static bool diagnose_missing_barrier(const Race *race)
 void explain_race(Draft *draft)
 {
     static bool (*const diagnoses[])(const Race *) = {
-        diagnose_narrow_atomic,
-        diagnose_handoff,
-        diagnose_lost_update,
-        diagnose_plain_against_atomic,
-        diagnose_aliased_parameters,
-        diagnose_two_writers,
-        diagnose_blocks,
-        diagnose_second_barrier,
-        diagnose_missing_barrier,
+        diagnose_narrow_atomic,      diagnose_handoff,
+        diagnose_lost_update,        diagnose_plain_against_atomic,
+        diagnose_aliased_parameters, diagnose_two_writers,
+        diagnose_cooperative_blocks, diagnose_blocks,
+        diagnose_second_barrier,     diagnose_missing_barrier,
     };
     Race race = race_of(draft);
     label_pair(&race);

@@ -29,7 +29,7 @@ static uint32_t store_by_global_index(const Draft *draft)
         statement_mentions(statement_function_up_to(draft->subject->at), draft->array.name);
     uint32_t line = 0;
     FOR_EACH (mention, mentions)
-        if (!line && mention->assignment && declaration_trace(mention->subscripts, "blockIdx"))
+        if (!line && mention->assignment && declaration_trace(mention->subscripts, GRID_WORDS))
             line = mention->whole.begin->line;
     arrfree(mentions);
     return line;
@@ -148,6 +148,19 @@ static void note_gaps(Draft *draft)
     arrfree(gaps);
 }
 
+static bool diagnose_copied_gap(Draft *draft)
+{
+    const Spot *load = incident_spot(draft->incident, ROLE_READ);
+    if (!load)
+        return false;
+    draft_label(draft, load, "this reads what nothing has written");
+    draft_why(draft, "a kernel did store there, but only copies of unwritten values, read %s.",
+              draft_where(draft, load));
+    draft_fix(draft, "fill all that is read there first. Check too that no input and output have "
+                     "changed places.");
+    return true;
+}
+
 static bool diagnose_idle_store(Draft *draft)
 {
     const Spot *store = incident_spot(draft->incident, ROLE_IDLE_STORE);
@@ -232,7 +245,8 @@ void explain_unwritten_copy(Draft *draft)
                       unwritten == each ? "was" : "were");
         note_gaps(draft);
     }
-    if (!diagnose_short_grid(draft) && !diagnose_idle_store(draft) && !diagnose_short_fill(draft))
+    if (!diagnose_copied_gap(draft) && !diagnose_short_grid(draft) && !diagnose_idle_store(draft) &&
+        !diagnose_short_fill(draft))
         explain_other_gaps(draft);
 }
 

@@ -2,6 +2,7 @@
 // many. Two rules sort them out: is_same_mistake() and follows_from().
 #include "report/merge.h"
 
+#include "report/notes.h"
 #include "report/update.h"
 
 static bool is_race_error(const Incident *incident)
@@ -128,11 +129,47 @@ static bool follows_from_divergence(const Incident *race, const Incident *diverg
             race->record->facts.race.barriers == divergence->record->facts.wait.barriers);
 }
 
+// Threads that read a condition at different times go different ways. The race is then the cause.
+static bool misleads_threads(const Incident *race, const Incident *divergence)
+{
+    return is_race_error(race) &&
+           race->record->facts.race.steered & divergence->record->facts.wait.inner &&
+           point_compare(race->kernel, divergence->kernel) == 0 &&
+           race->record->facts.race.barriers <= divergence->record->facts.wait.barriers;
+}
+
+// Threads past the end of a row land in the next one, and only those of the last leave the array.
+static bool follows_from_long_rows(const Incident *race, const Incident *overrun)
+{
+    const LaunchFacts *launch = &overrun->record->launch;
+    return overrun->subject->role == ROLE_WRITE && (launch->block.y > 1 || launch->grid.y > 1) &&
+           same_array(race, overrun) && share_a_line(race, overrun);
+}
+
+// Copies, fills and frees refuse the same bad pointer that a kernel was given.
+static bool refuses_same_pointer(const Incident *refusal, const Incident *access)
+{
+    Cause cause = refusal->record->cause;
+    const LaunchFacts *launch = &access->record->launch;
+    uint32_t parameter = (uint32_t)access->subject->place->parameter;
+    return (cause == CAUSE_NOT_DEVICE_MEMORY || cause == CAUSE_WRONG_DIRECTION ||
+            cause == CAUSE_BAD_FREE) &&
+           parameter < launch->argument_count &&
+           launch->arguments[parameter].value == refusal->record->facts.refused.given;
+}
+
 static bool follows_from(const Incident *effect, const Incident *cause)
 {
+    bool is_race = is_race_error(effect) || is_race_warning(effect);
     if (cause->kind == KIND_BARRIER_DIVERGENCE)
-        return (is_race_error(effect) || is_race_warning(effect)) &&
-               follows_from_divergence(effect, cause);
+        return is_race && follows_from_divergence(effect, cause) &&
+               !misleads_threads(effect, cause);
+    if (cause->kind == KIND_OUT_OF_BOUNDS)
+        return is_race && follows_from_long_rows(effect, cause);
+    if (cause->kind == KIND_INVALID_POINTER)
+        return refuses_same_pointer(effect, cause);
+    if (effect->kind == KIND_BARRIER_DIVERGENCE)
+        return misleads_threads(cause, effect);
     if (is_race_warning(effect))
         return is_race_error(cause) && meet_in_source(effect, cause);
     if (!is_race_error(cause) && cause->kind != KIND_STREAM_RACE)
@@ -151,8 +188,18 @@ static bool is_library_warning(const Incident *incident)
     return is_inside;
 }
 
+// A kernel that misreads its arguments strays, and leaves gaps. Its races are its own.
+static bool follows_from_types(const Incident *incident)
+{
+    return notes_are_suspect(incident->record) && incident->kind != KIND_NOTICE &&
+           incident->kind != KIND_SHARED_RACE && incident->kind != KIND_BARRIER_DIVERGENCE &&
+           incident->kind != KIND_GLOBAL_RACE && incident->kind != KIND_STREAM_RACE;
+}
+
 static bool is_worth_showing(const Incident *incident, const Incident *all)
 {
+    if (follows_from_types(incident))
+        return false;
     FOR_EACH (other, all)
         if (follows_from(incident, other))
             return false;

@@ -12,6 +12,11 @@ typedef struct {
 // Orders by file and line. Points with no line are told apart by their functions.
 int point_compare(Point a, Point b);
 
+static inline bool point_is_python(Point point)
+{
+    return point.file && ends_with(point.file, ".py");
+}
+
 const char *point_name(Point point); // "sum.cu:21", else "add_up()"
 // The same, with the path from the working directory, so that an editor can open it.
 const char *point_path(Point point);

@@ -48,6 +48,13 @@ static void add_device_level(const Finding *record, const Frame *frame, Level **
 
 static void add_host_levels(const Finding *record, const Frame *frame, Level **levels)
 {
+    if (frame->function || frame->file) { // of a script
+        Point point = device_point(record, frame);
+        point.function =
+            strcmp(finding_string(record, frame->function), "<module>") ? point.function : NULL;
+        arrput(*levels, ((Level){point, true}));
+        return;
+    }
     const char *object = finding_string(record, frame->object);
     if (starts_with(object, "/usr/lib/") || starts_with(object, "/lib"))
         return;
@@ -98,7 +105,7 @@ static Spot resolve_place(const Incident *incident, const Place *place)
     }
 
     spot.operation = symbols_plain_name(incident_text(incident, place->operation));
-    if (spot.on_host && spot.operation)
+    if (spot.on_host && spot.operation && !place->frames[0].file)
         skip_kernel_stub(levels, spot.operation);
     choose_frames(&spot, levels);
     // CUDA's C++ header turns some calls into others, as cudaMallocHost into cudaHostAlloc.

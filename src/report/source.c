@@ -2,6 +2,7 @@
 // macros are only remembered. That is enough for names, which never decide a verdict.
 #include "report/source.h"
 
+#include "report/lexer.h"
 #include "report/phrase.h"
 
 #include <ctype.h>
@@ -9,18 +10,6 @@
 #include <sys/stat.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct Source {
-    const char **lines;
-    Token *code;       // between two empty tokens
-    Token *directives; // each directive between two empty tokens
-};
-
-typedef struct {
-    Source *source;
-    uint16_t conditions;
-    bool in_comment, in_directive;
-} Lexer;
 
 static const Token boundary = {.text = ""};
 
@@ -37,7 +26,7 @@ static size_t literal_length(const char *text)
     return length + (text[length] != '\0');
 }
 
-static size_t token_length(const char *text)
+size_t lexer_token_length(const char *text)
 {
     static const char *const operators[] = {
         "<<<", ">>>", "<<=", ">>=", "<<", "<=", ">=", "==", "!=", "&&", "||", "++",
@@ -80,16 +69,16 @@ static void begin_directive(Lexer *lexer, const char *name)
         lexer->conditions--;
 }
 
-static void tokenise_line(Lexer *lexer, const char *line)
+void lexer_add_c(Lexer *lexer, const char *line)
 {
     Source *source = lexer->source;
     if (*line == '#' && !lexer->in_comment)
         begin_directive(lexer, line + 1);
     Token **tokens = lexer->in_directive ? &source->directives : &source->code;
     for (const char *rest = line, *start; *(start = skip_blanks_and_comments(lexer, rest));) {
-        size_t length = token_length(start);
+        size_t length = lexer_token_length(start);
         Token token = {phrase("%.*s", (int)length, start), arrlenu(source->lines),
-                       lexer->conditions, start != rest || start == line};
+                       lexer->conditions, start != rest || start == line, false};
         arrput(*tokens, token);
         rest = start + length;
     }
@@ -121,11 +110,16 @@ static Source *read_source(const char *path)
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
     if (file) {
         Lexer lexer = {.source = source};
+        bool is_python = point_is_python((Point){.file = path});
         char *line = NULL;
         for (size_t room = 0; getline(&line, &room, file) >= 0;) {
             arrput(source->lines, tidy_line(line));
-            tokenise_line(&lexer, arrlast(source->lines));
+            if (is_python)
+                lexer_add_python(&lexer, arrlast(source->lines), strspn(line, " \t"));
+            else
+                lexer_add_c(&lexer, arrlast(source->lines));
         }
+        lexer_end_python(&lexer);
         free(line);
         fclose(file);
     }

@@ -1,4 +1,4 @@
-// The user's source files, as lines to show and as C tokens to read names from. A file is read
+// The user's source files, as lines to show and as tokens to read names from. A file is read
 // once. One that cannot be read is empty, so every question about it has the answer "unknown".
 #pragma once
 
@@ -9,6 +9,7 @@ typedef struct {
     uint32_t line;
     uint16_t conditions; // how many #if enclose it
     bool spaced;         // from the token before it
+    bool is_python;
 } Token;
 
 typedef struct Source Source;

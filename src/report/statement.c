@@ -173,7 +173,7 @@ Span statement_function_up_to(Point point)
 
 static bool is_block_barrier(const Token *token)
 {
-    return starts_with(token->text, "__syncthreads") ||
+    return starts_with(token->text + strspn(token->text, "_"), "syncthreads") ||
            (token_is(token, "sync") && token_is(token + 1, "("));
 }
 

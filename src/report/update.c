@@ -8,17 +8,28 @@
 enum { LONGEST_UPDATE_IN_LINES = 4 };
 
 static const struct {
-    const char *spellings, *atomic;
+    const char *spellings, *atomic, *in_numba;
     bool negates; // atomicSub is for integers only
 } atomics[] = {
-    {"+= ++ +", "atomicAdd", false},
-    {"-= -- -", "atomicAdd", true},
-    {"|= |", "atomicOr", false},
-    {"&= &", "atomicAnd", false},
-    {"^= ^", "atomicXor", false},
-    {"max fmax fmaxf", "atomicMax", false},
-    {"min fmin fminf", "atomicMin", false},
+    {"+= ++ +", "atomicAdd", "add", false},
+    {"-= -- -", "atomicAdd", "add", true},
+    {"|= |", "atomicOr", "or_", false},
+    {"&= &", "atomicAnd", "and_", false},
+    {"^= ^", "atomicXor", "xor", false},
+    {"max fmax fmaxf", "atomicMax", "max", false},
+    {"min fmin fminf", "atomicMin", "min", false},
 };
+
+static const char *numba_call(const char *atomic, const Mention *target, const char *value)
+{
+    Span index = target->subscripts;
+    if (span_is_empty(index))
+        return NULL;
+    index = span_part(index, index.begin + 1, token_closing(index.begin));
+    bool is_tuple = token_expression_end(index.begin) < index.end;
+    return phrase("cuda.atomic.%s(%s, %s, %s)", atomic, target->name,
+                  phrase(is_tuple ? "(%s)" : "%s", span_text(index) ?: ""), value);
+}
 
 static const char *atomic_call(const char *spelling, const Mention *target, Span operand)
 {
@@ -29,6 +40,8 @@ static const char *atomic_call(const char *spelling, const Mention *target, Span
             continue;
         if (atomics[i].negates)
             value = phrase(operand.end - operand.begin > 1 ? "-(%s)" : "-%s", value);
+        if (target->whole.begin->is_python)
+            return numba_call(atomics[i].in_numba, target, value);
         return phrase("%s(%s, %s)", atomics[i].atomic, address, value);
     }
     return NULL;

@@ -1,0 +1,14 @@
+"""Hooks for the Python front ends of CUDA.
+
+They have each compile its kernels to PTX with the script's own lines, and tell the library what only
+Python knows: the script's stack, and the names and types of its arrays.
+
+    imports     applies a hook when the module that it is for has been imported
+    for_*       the hooks, one module for each front end
+    library     the services of warpcheck's library
+    stack       the script's frames
+    lines       where in the script a kernel's source text came from
+    arguments   what a launch is given, and what its kernel declares
+    mismatches  the checks between those two
+    launches    what the library is told of a launch
+"""

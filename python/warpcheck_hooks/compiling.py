@@ -1,0 +1,17 @@
+"""How kernels in CUDA C are built, whichever front end asks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from . import library
+
+DEBUG_FLAGS = ("-G", "--device-debug")
+LINE_FLAGS = ("-lineinfo", "--generate-line-info")
+
+
+def flags_for(flags: Sequence[str], is_users: bool) -> list[str]:
+    """The user's own kernels get -G: it keeps every access, and records the parameters' types."""
+    wants_debug = (is_users and not library.OPTIMIZE) or any(flag in DEBUG_FLAGS for flag in flags)
+    kept = [flag for flag in flags if flag not in DEBUG_FLAGS + LINE_FLAGS]
+    return [*kept, "-G" if wants_debug else "-lineinfo"]

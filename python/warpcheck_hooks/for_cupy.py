@@ -1,0 +1,169 @@
+"""CuPy: kernels are compiled to PTX with the script's lines, arrays get allocations of their own,
+and the arguments of raw kernels are checked."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import compiling, launches, library, lines, stack
+from .arguments import Argument, Array, Scalar, Signature
+from .patching import bind, wrap
+
+_current = threading.local()
+
+# --- Compiling
+
+
+def _prepared(source: str, options: Any) -> tuple[str, tuple[str, ...]]:
+    is_users = getattr(_current, "is_users", False)
+    return lines.with_directives(source, is_users), tuple(compiling.flags_for(options, is_users))
+
+
+def _hook_compiler(cupy: Any) -> None:
+    compiler = cupy.cuda.compiler
+    if not hasattr(compiler, "_use_ptx"):
+        raise AttributeError("its compiler cannot be made to give PTX")
+    compiler._use_ptx = True
+    # Its accelerators are machine code. Without them, it compiles kernels of its own.
+    cupy._core._accelerator.set_routine_accelerators([])
+    cupy._core._accelerator.set_reduction_accelerators([])
+
+    class NoCache:
+        def load(self, *_: Any) -> None:
+            return None
+
+        def save(self, *_: Any) -> None:
+            pass
+
+    if not hasattr(compiler, "_kernel_cache_backend"):
+        raise AttributeError("its kernel cache cannot be turned off")
+    compiler._kernel_cache_backend = NoCache()
+
+    @wrap(compiler, "_compile_with_cache_cuda", "source", "options")
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        given = bind(original, *args, **kwargs)
+        given["source"], given["options"] = _prepared(given["source"], given["options"])
+        return original(**given)
+
+    @wrap(compiler, "compile_using_nvcc", "code_type", "separate_compilation")
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        given = bind(original, *args, **kwargs)
+        return original(**{**given, "code_type": "ptx", "separate_compilation": False})
+
+
+# --- Memory
+
+
+class Owner:
+    """Gives its memory back as a pool would take it, without waiting for the device."""
+
+    def __init__(self, address: int) -> None:
+        self.address, self.free = address, library.free_quietly
+
+    def __del__(self) -> None:
+        self.free(self.address)
+
+
+def _hook_pools(cupy: Any) -> None:
+    """A pool rounds sizes up and packs arrays together, which would hide overruns."""
+    memory = cupy.cuda.memory
+
+    def allocate(size: int) -> Any:
+        if not size:
+            return memory._malloc(0)
+        try:
+            address = cupy.cuda.runtime.malloc(size)
+        except cupy.cuda.runtime.CUDARuntimeError:
+            raise memory.OutOfMemoryError(size, 0) from None
+        return memory.MemoryPointer(memory.UnownedMemory(address, size, Owner(address), 0), 0)
+
+    class MemoryPool(memory.MemoryPool):  # type: ignore[misc,name-defined]
+        def __init__(self, allocator: Callable[[int], Any] | None = None) -> None:
+            super().__init__(allocator)
+            self.allocate = allocator or allocate
+
+        def malloc(self, size: int) -> Any:
+            return self.allocate(size)
+
+    cupy.cuda.MemoryPool = memory.MemoryPool = MemoryPool
+    cupy._default_memory_pool = MemoryPool()
+    cupy.cuda.set_allocator(cupy._default_memory_pool.malloc)
+
+
+# --- Raw kernels
+
+
+def _argument(cupy: Any, value: Any) -> Argument:
+    if isinstance(value, cupy.ndarray):
+        return Array.of(value.data.ptr, value, is_view=value.base is not None)
+    if isinstance(value, np.generic | np.ndarray):
+        return Scalar(value, value.dtype.name if value.dtype.kind != "V" else "struct")
+    if isinstance(value, bool | int | float | complex):
+        return Scalar(np.asarray(value)[()], f"Python {type(value).__name__}")
+    return Array(int(getattr(value, "ptr", 0)))
+
+
+def _hook_raw_kernels(cupy: Any) -> None:
+    def as_users(is_users: bool, compile_it: Callable[[], Any]) -> Any:
+        _current.is_users = is_users
+        try:
+            return compile_it()
+        finally:
+            _current.is_users = False
+
+    class RawKernel(cupy.RawKernel):  # type: ignore[misc,name-defined]
+        is_users, signature = True, None
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self.is_users = stack.user_is_calling()
+
+        def _kernel(self, log_stream: Any = None) -> Any:
+            return as_users(self.is_users, lambda: super(RawKernel, self)._kernel(log_stream))
+
+        def __call__(self, grid: Any, block: Any, args: Any, **kwargs: Any) -> None:
+            if not self.is_users:
+                super().__call__(grid, block, args, **kwargs)
+                return
+            self.signature = signature = self.signature or Signature.of(self.kernel.ptr)
+            arguments = [_argument(cupy, value) for value in args]
+            with launches.of_raw_kernel("CuPy", signature, args, arguments, False) as can_run:
+                if can_run:
+                    super().__call__(grid, block, args, **kwargs)
+
+    class RawModule(cupy.RawModule):  # type: ignore[misc,name-defined]
+        def __init__(self, **kwargs: Any) -> None:
+            super().__init__(**kwargs)
+            self.is_users = stack.user_is_calling()
+
+        def _module(self, log_stream: Any = None) -> Any:
+            return as_users(self.is_users, lambda: super(RawModule, self)._module(log_stream))
+
+        def get_function(self, name: str) -> RawKernel:
+            self._module()
+            kernel = RawKernel.__new__(RawKernel)
+            kernel.__setstate__(super().get_function(name).__getstate__())
+            kernel.is_users = self.is_users
+            return kernel
+
+    for replacement in (RawKernel, RawModule):
+        replacement.__module__, replacement.__qualname__ = (
+            "cupy",
+            replacement.__name__,
+        )  # for pickle
+        setattr(cupy, replacement.__name__, replacement)
+
+
+def hook(cupy: Any) -> None:
+    stack.provide()
+    os.environ["CUPY_CACHE_DIR"] = str(library.PRIVATE_FOLDER / "cupy")
+    importlib.import_module("cupy._core._accelerator")
+    _hook_compiler(cupy)
+    _hook_pools(cupy)
+    _hook_raw_kernels(cupy)

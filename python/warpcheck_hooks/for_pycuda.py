@@ -1,0 +1,243 @@
+"""PyCUDA: kernels are compiled to PTX with the script's lines, and their arguments are checked.
+
+Memory from mem_alloc has no type. It takes that of the array that is copied to it, until a launch,
+and from then on that of the kernel's parameter, which a copy back must agree with.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import compiling, launches, library, lines, mismatches, stack
+from .arguments import Argument, Array, Parameter, Scalar, Signature, c_name
+from .patching import bind, wrap
+
+MOST_REMEMBERED = 50_000
+
+
+@dataclass(frozen=True)
+class Use:
+    kernel: str
+    parameter: Parameter
+
+
+# By address:
+_gpu_arrays: dict[int, Array] = {}
+_uploads: dict[int, Array] = {}
+_last_uses: dict[int, Use] = {}
+
+
+def _remember(table: dict[int, Any], address: int, value: Any) -> None:
+    table[address] = value
+    if len(table) > MOST_REMEMBERED:
+        del table[next(iter(table))]
+
+
+# --- Compiling
+
+
+def hook_compiler(compiler: Any) -> None:
+    @wrap(compiler, "compile", "cache_dir", "code", "target")
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        given = bind(original, *args, **kwargs)
+        return original(**{**given, "cache_dir": False, "code": None, "target": "ptx"})
+
+    @wrap(compiler, "compile_plain", "source", "options")
+    def _(
+        original: Callable[..., Any], source: Any, options: list[str], *args: Any, **kwargs: Any
+    ) -> Any:
+        is_users = stack.user_is_calling(compiler.__name__)
+        source = lines.with_directives(str(source), is_users)
+        return original(source, compiling.flags_for(options, is_users), *args, **kwargs)
+
+
+# --- Memory
+
+
+def hook_arrays(gpuarray: Any) -> None:
+    @wrap(gpuarray.GPUArray, "__init__", "gpudata")
+    def _(original: Callable[..., Any], array: Any, *args: Any, **kwargs: Any) -> None:
+        original(array, *args, **kwargs)
+        if array.gpudata is not None and array.base is None:
+            _remember(_gpu_arrays, int(array.gpudata), Array.of(int(array.gpudata), array))
+
+
+def _check_fetch(array: Any, address: int) -> None:
+    use = _last_uses.get(address)
+    written = use.parameter.number if use else None
+    if use is None or written is None or not isinstance(array, np.ndarray):
+        return
+    is_view = mismatches.is_bytes(written) or mismatches.is_bytes(array.dtype)
+    if is_view or not mismatches.is_number(array.dtype) or mismatches.agree(array.dtype, written):
+        return
+    sample = library.peek(address, mismatches.SAMPLE * written.itemsize)
+    mismatches.Mismatch(
+        "FETCHED_TYPE",
+        use.parameter.spelling,
+        array.dtype.name,
+        stack.variable_names().get(id(array), ""),
+        host_repair=written.name,
+        kernel_repair=c_name(array.dtype),
+        **mismatches.first_difference(sample, written, array.dtype),
+    ).report(use.kernel, use.parameter, use.parameter.name)
+    library.excuse(address)
+
+
+def _hook_copies(driver: Any) -> None:
+    def upload(
+        original: Callable[..., Any], dest: Any, src: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        original(dest, src, *args, **kwargs)
+        _last_uses.pop(int(dest), None)
+        _uploads.pop(int(dest), None)
+        # Zeros are zeros in any type.
+        if isinstance(src, np.ndarray) and mismatches.is_number(src.dtype) and src.any():
+            _remember(_uploads, int(dest), Array.of(int(dest), src))
+
+    def fetch(original: Callable[..., Any], dest: Any, src: Any, *args: Any, **kwargs: Any) -> None:
+        _check_fetch(dest, int(src))
+        original(dest, src, *args, **kwargs)
+
+    for suffix in ("", "_async"):
+        wrap(driver, f"memcpy_htod{suffix}")(upload)
+        wrap(driver, f"memcpy_dtoh{suffix}")(fetch)
+
+
+def _hook_pool(driver: Any) -> None:
+    """A pool rounds sizes up and hands memory out again, which would hide overruns."""
+
+    @wrap(driver.DeviceMemoryPool, "allocate")
+    def _(original: Callable[..., Any], _: Any, size: int) -> Any:
+        return driver.mem_alloc(max(size, 1))
+
+
+# --- Launching
+
+
+def _array_at(address: int) -> Array:
+    return _gpu_arrays.get(address) or _uploads.get(address) or Array(address)
+
+
+def _argument(driver: Any, value: Any) -> Argument:
+    if isinstance(value, driver.ArgumentHandler):
+        on_host = value.array if isinstance(value, driver.In) else np.empty(0)
+        address = int(value.get_device_alloc())
+        return Array.of(address, np.asarray(value.array), on_host=on_host)
+    if isinstance(value, np.ndarray) and isinstance(value.base, driver.ManagedAllocationOrStub):
+        return Array.of(int(value.base), value)
+    if isinstance(value, np.generic | np.ndarray):
+        is_struct = value.dtype.kind == "V" or value.size != 1
+        raw = np.frombuffer(value.tobytes(), f"V{value.nbytes}") if is_struct else value
+        return Scalar(raw, "struct" if is_struct else value.dtype.name)
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        is_view = getattr(value, "base", None) is not None
+        is_array = hasattr(value, "strides") and hasattr(value, "dtype")
+        address = interface["data"][0]
+        return Array.of(address, value, is_view=is_view) if is_array else Array(address)
+    if isinstance(value, driver.PointerHolderBase | driver.DeviceAllocation) or hasattr(
+        value, "gpudata"
+    ):
+        return _array_at(int(getattr(value, "gpudata", value)))
+    raise TypeError(value)
+
+
+def _prepared_argument(code: str, value: Any) -> Argument:
+    """`code` is its part of the format that prepare() made."""
+    if code == "P":
+        return _array_at(int(value or 0))
+    if code.endswith("s"):
+        return Scalar(np.zeros(1, f"V{code[:-1] or 1}"), "struct")
+    dtype = np.dtype(code)
+    return Scalar(
+        np.array(int(value) if dtype.kind in "iu" else value).astype(dtype)[()], dtype.name
+    )
+
+
+def _with_addresses(arguments: list[Argument], parameters: Sequence[Parameter]) -> list[Argument]:
+    """An address may be passed as an integer of its width."""
+    for index, (argument, parameter) in enumerate(zip(arguments, parameters)):
+        if (
+            isinstance(argument, Scalar)
+            and parameter.pointers
+            and argument.value.dtype.str[1:] in ("i8", "u8")
+        ):
+            arguments[index] = _array_at(argument.value.item() % 2**64)
+    return arguments
+
+
+def _note_uses(signature: Signature, arguments: Sequence[Argument]) -> None:
+    for argument, parameter in zip(arguments, signature.parameters):
+        if not isinstance(argument, Array):
+            continue
+        _uploads.pop(argument.address, None)
+        dtype, number = argument.dtype, parameter.number
+        is_reported = (
+            dtype is not None and number is not None and not mismatches.agree(dtype, number)
+        )
+        use = Use(signature.kernel, replace(parameter, number=None) if is_reported else parameter)
+        _remember(_last_uses, argument.address, use)
+
+
+def _launch(
+    function: Any,
+    given: Sequence[Any],
+    convert: Callable[[], list[Argument]],
+    launch: Callable[[], Any],
+) -> Any:
+    signature = vars(function).get("_warpcheck_signature")
+    if signature is None:
+        return launch()
+    try:
+        arguments = _with_addresses(convert(), signature.parameters)
+    except (TypeError, ValueError, OverflowError):
+        return launch()  # PyCUDA has its own words for an argument that it cannot pass
+    if not stack.user_is_calling():
+        _note_uses(signature, arguments)
+        return launch()
+    with launches.of_raw_kernel("PyCUDA", signature, given, arguments, True) as can_run:
+        _note_uses(signature, arguments)
+        return launch() if can_run else None
+
+
+def _hook_launches(driver: Any) -> None:
+    @wrap(driver.Module, "get_function")
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        function = original(*args, **kwargs)
+        function._warpcheck_signature = Signature.of(None)
+        return function
+
+    @wrap(driver.Function, "__call__")
+    def _(original: Callable[..., Any], function: Any, *given: Any, **kwargs: Any) -> Any:
+        def convert() -> list[Argument]:
+            return [_argument(driver, value) for value in given]
+
+        return _launch(function, given, convert, lambda: original(function, *given, **kwargs))
+
+    def hook_prepared(name: str, settings: int) -> None:
+        @wrap(driver.Function, name)
+        def _(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+            def convert() -> list[Argument]:
+                codes = re.findall(r"\d*s|[^\d\s]", function.arg_format)
+                return [
+                    _prepared_argument(*pair) for pair in zip(codes, args[settings:], strict=True)
+                ]
+
+            return _launch(
+                function, args[settings:], convert, lambda: original(function, *args, **kwargs)
+            )
+
+    hook_prepared("prepared_call", settings=2)
+    hook_prepared("prepared_timed_call", settings=2)
+    hook_prepared("prepared_async_call", settings=3)
+
+
+def hook_driver(driver: Any) -> None:
+    stack.provide()
+    _hook_copies(driver)
+    _hook_pool(driver)
+    _hook_launches(driver)

@@ -1,0 +1,67 @@
+"""Applies each hook right after its module has been imported. Until then nothing is loaded."""
+
+import importlib
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# The module of a front end, and the hook's module and function.
+HOOKS = {
+    "numba.cuda": ("for_numba", "hook"),
+    "pycuda.driver": ("for_pycuda", "hook_driver"),
+    "pycuda.compiler": ("for_pycuda", "hook_compiler"),
+    "pycuda.gpuarray": ("for_pycuda", "hook_arrays"),
+    "cupy": ("for_cupy", "hook"),
+    "torch": ("for_torch", "hook"),
+}
+
+
+def apply_hook(module: "ModuleType") -> None:
+    name, function = HOOKS[module.__name__]
+    hook = getattr(importlib.import_module(f"{__package__}.{name}"), function)
+    try:
+        hook(module)
+    except (AttributeError, ImportError) as misfit:
+        importlib.import_module(f"{__package__}.patching").refuse_version(module.__name__, misfit)
+
+
+class HookingLoader:
+    def __init__(self, loader: "Any") -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: "Any") -> None:
+        module.__loader__ = module.__spec__.loader = self.loader
+        self.loader.exec_module(module)
+        apply_hook(module)
+
+
+class HookingFinder:
+    def __init__(self) -> None:
+        self.asking: set[str] = set()  # other finders ask the whole list too
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in HOOKS or name in self.asking:
+            return None
+        self.asking.add(name)
+        try:
+            specs = (finder.find_spec(name, path, target) for finder in sys.meta_path)
+            spec: Any = next(filter(None, specs), None)
+        finally:
+            self.asking.discard(name)
+        if spec and spec.loader:
+            spec.loader = HookingLoader(spec.loader)
+        return spec  # type: ignore[no-any-return]
+
+
+def watch() -> None:
+    sys.meta_path.insert(0, HookingFinder())

@@ -1,0 +1,78 @@
+"""What the library is told of a launch. It passes that on in any finding, to src/report/notes.c."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from . import library, mismatches, stack
+from .arguments import Argument, Array, Signature
+
+# What a finding has room for. The notes of the last arrays give way.
+LONGEST_NOTES = 4000
+
+Note = dict[str, Any]
+
+
+def note_on(array: Array, name: str, variable: str, parameter: int) -> Note:
+    """`name` is the kernel's for the array, and `variable` the script's. Each may be empty."""
+    note: Note = {
+        "name": name,
+        "variable": variable,
+        "parameter": parameter,
+        "address": array.address,
+    }
+    if array.dtype is not None:
+        kind = array.dtype.name if array.dtype.kind != "V" else "record"
+        note.update(type=kind, size=array.dtype.itemsize, shape=array.shape)
+    if array.strides is not None:
+        note["strides"] = array.strides
+    return note
+
+
+@contextlib.contextmanager
+def described(
+    front_end: str, arrays: list[Note], is_suspect: bool = False, **more: Any
+) -> Iterator[None]:
+    """Describes the launches that are made within."""
+    while True:
+        notes = {"front end": front_end, "suspect": is_suspect, "arrays": arrays, **more}
+        text = json.dumps(notes, separators=(",", ":")).encode()
+        if len(text) <= LONGEST_NOTES or not arrays:
+            break
+        arrays = arrays[:-1]
+    library.describe_launches(text, is_suspect)
+    try:
+        yield
+    finally:
+        library.describe_launches(None, False)
+
+
+@contextlib.contextmanager
+def of_raw_kernel(
+    front_end: str,
+    signature: Signature,
+    given: Sequence[Any],
+    arguments: Sequence[Argument],
+    is_packed: bool,
+) -> Iterator[bool]:
+    """Checks and describes a launch of a kernel in CUDA C. Gives whether it has enough arguments to run.
+
+    `given` are the script's own objects, which `arguments` stand for.
+    """
+    names = stack.variable_names()
+    variables = [names.get(id(getattr(each, "array", each)), "") for each in given]
+    is_sound = mismatches.check_launch(signature, arguments, variables, is_packed)
+    arrays = [
+        note_on(argument, parameter.name, variables[index], index)
+        for index, (argument, parameter) in enumerate(zip(arguments, signature.parameters))
+        if isinstance(argument, Array)
+    ]
+    can_run = is_sound or len(arguments) == len(signature.parameters)
+    for argument in arguments if not is_sound else ():
+        if isinstance(argument, Array):
+            library.excuse(argument.address)
+    with described(front_end, arrays, is_suspect=not is_sound):
+        yield can_run

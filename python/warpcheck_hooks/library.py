@@ -1,0 +1,71 @@
+"""The services of warpcheck's library, which the command has preloaded. See src/api/script.c."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import sys
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, NoReturn
+
+_driver = ctypes.CDLL("libcuda.so.1")
+StackFunction = ctypes.CFUNCTYPE(c_void_p)
+
+# Whether the user's own kernels are to be optimised.
+OPTIMIZE = bool(os.environ.get("WARPCHECK_OPTIMIZE"))
+# The command removes it when the run is over.
+PRIVATE_FOLDER = Path(os.environ["WARPCHECK_CHANNEL"])
+
+
+def _service(name: str, result: Any, *parameters: Any) -> Any:
+    address = c_void_p()
+    _driver.cuGetProcAddress_v2(f"warpcheck.{name}".encode(), byref(address), 0, c_uint64(0), None)
+    return ctypes.CFUNCTYPE(result, *parameters)(address.value or 0)
+
+
+new_site = _service("site", c_void_p, c_char_p, c_char_p, c_uint32, c_void_p)
+set_stack = _service("set_stack", None, c_void_p)
+signature = _service("signature", c_char_p, c_void_p)
+describe_launches = _service("describe_launches", None, c_char_p, c_bool)
+excuse = _service("excuse", None, c_uint64)
+free_quietly = _service("free_quietly", None, c_uint64)
+launches_checked = _service("launches_checked", c_uint64)
+_report_types = _service("report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p))
+_peek = _service("peek", c_size_t, c_uint64, c_void_p, c_size_t)
+_refuse = _service("refuse", None, c_char_p)
+
+
+def report_types(cause: str, kernel: str, declaration: int | None, words: Sequence[str]) -> None:
+    texts = (c_char_p * len(words))(*(word.encode() for word in words))
+    _report_types(cause.encode(), kernel.encode(), declaration, texts)
+
+
+def peek(address: int, size: int) -> bytes:
+    """Up to `size` bytes of device memory, read unseen by the checks."""
+    buffer = ctypes.create_string_buffer(size)
+    found = _peek(address, buffer, size)
+    return buffer.raw[:found]
+
+
+def refuse(message: str) -> NoReturn:
+    """Ends the process, and the run with status 125."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    _refuse(message.encode())
+    raise AssertionError("the library has ended the process")
+
+
+def link(units: Sequence[bytes]) -> bytes:
+    """An image that holds the PTX of all the units. What has none is left out."""
+    any_kind = 4  # CU_JIT_INPUT_LIBRARY, of which the least is demanded
+    state, image, size = c_void_p(), c_void_p(), c_size_t()
+    _driver.cuLinkCreate_v2(0, None, None, byref(state))
+    for unit in units:
+        _driver.cuLinkAddData_v2(state, any_kind, unit, c_size_t(len(unit)), None, 0, None, None)
+    _driver.cuLinkComplete(state, byref(image), byref(size))
+    linked = ctypes.string_at(image, size.value)
+    _driver.cuLinkDestroy(state)
+    return linked

@@ -1,0 +1,183 @@
+"""Points a kernel's source text back at the script, with #line directives.
+
+By the time that it is compiled, the text may have been formatted, joined to other strings and wrapped
+in a front end's own code. So each string in the user's files is aligned with it, line by line.
+"""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import functools
+import itertools
+import linecache
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import library, stack
+
+# The share of a string's text that must be found, for it to count as part of the kernel.
+LEAST_MATCH = 0.4
+MOST_FILES = 200
+
+Place = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A string of the script, or a source file beside it."""
+
+    file: str
+    texts: tuple[str, ...]  # of its lines, as _essence() has them
+    numbers: tuple[int, ...]  # of those lines in the file
+
+
+def _essence(line: str) -> str:
+    return "".join(line.split()).rstrip(";")
+
+
+def _line_numbers(lines: list[str], node: ast.expr, file_lines: list[str]) -> Iterator[int]:
+    """A line of a string's value is mostly the next in the file, but escapes and joins shift it."""
+    number, last = node.lineno, node.end_lineno or node.lineno
+    for line in lines:
+        start = re.split(r"[\\\"'{}]", line.strip())[0][:40]
+        later = (n for n in range(number, last + 1) if start and start in file_lines[n - 1])
+        number = next(later, min(number, last))
+        yield number
+        number += 1
+
+
+def _value(node: ast.AST) -> str | None:
+    if isinstance(node, ast.JoinedStr):
+        return "".join(_value(part) or "?" for part in node.values)
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+@functools.cache
+def _passages_in(file: str) -> list[Passage]:
+    file_lines, path = linecache.getlines(file), str(Path(file).absolute())
+    if not file.endswith(".py"):
+        numbers = tuple(range(1, len(file_lines) + 1))
+        return [Passage(path, tuple(map(_essence, file_lines)), numbers)]
+    try:
+        pending: list[ast.AST] = [ast.parse("".join(file_lines))]
+    except (SyntaxError, ValueError):
+        return []
+    passages = []
+    while pending:
+        node = pending.pop()
+        text = _value(node)
+        if text is None:
+            pending.extend(ast.iter_child_nodes(node))
+        elif isinstance(node, ast.expr) and re.search(r"[;=(]", text):
+            lines = text.split("\n")
+            numbers = tuple(_line_numbers(lines, node, file_lines))
+            passages.append(Passage(path, tuple(map(_essence, lines)), numbers))
+    return passages
+
+
+def _user_files() -> list[str]:
+    """Those on the stack first, since the first of two equal strings wins."""
+    files = [frame.f_code.co_filename for frame in stack.user_frames()]
+    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files += [file for module in modules if isinstance(file := module.get("__file__"), str)]
+    scripts = [file for file in files if file.endswith(".py") and not stack.is_library(file)]
+    folders = dict.fromkeys([*(Path(file).parent for file in scripts), Path()])
+    patterns = ("*.cu", "*/*.cu", "*.cuh", "*/*.cuh")
+    sources = (str(file) for folder in folders for glob in patterns for file in folder.glob(glob))
+    return [*dict.fromkeys(scripts), *itertools.islice(sources, MOST_FILES)]
+
+
+def _align(passage: Passage, texts: list[str]) -> tuple[float, int, dict[int, int]]:
+    """The share and the amount of the passage that is found, and the number for each line of it."""
+    total = sum(map(len, passage.texts))
+    matcher = difflib.SequenceMatcher(None, passage.texts, texts, autojunk=False)
+    found, numbers = 0.0, {}
+    for tag, start, end, first, last in matcher.get_opcodes():
+        choices = range(first, last)
+        for index in range(start, end) if tag in ("equal", "replace") else ():
+            text = passage.texts[index]
+            if tag == "equal":
+                at, likeness = first + index - start, 1.0
+            else:  # changed by formatting
+                at, likeness = _most_alike(text, texts, choices)
+                choices = range(at + 1, last) if likeness else choices
+            if likeness:
+                numbers[at] = passage.numbers[index]
+                found += likeness * len(text)
+    return found / max(total, 1), int(found), numbers
+
+
+def _most_alike(text: str, texts: list[str], choices: range) -> tuple[int, float]:
+    close = difflib.get_close_matches(text, [texts[at] for at in choices], 1, 0.7) if text else []
+    if not close:
+        return 0, 0.0
+    return texts.index(close[0], choices.start), difflib.SequenceMatcher(
+        None, text, close[0]
+    ).ratio()
+
+
+def _find_places(lines: list[str]) -> dict[int, Place]:
+    texts = [_essence(line) for line in lines]
+    words = set(re.findall(r"\w+", "\n".join(lines)))
+    joined = "".join(texts)
+    alignments = [
+        (passage.file, *_align(passage, texts))
+        for file in _user_files()
+        for passage in _passages_in(file)
+        if _could_be_in(passage, joined, words)
+    ]
+    places: dict[int, Place] = {}
+    for file, share, _, numbers in sorted(alignments, key=lambda found: -found[1] * found[2]):
+        fresh = {at: number for at, number in numbers.items() if at not in places}
+        if share >= LEAST_MATCH and any(len(texts[at]) > 2 for at in fresh):
+            places.update((at, (file, number)) for at, number in fresh.items())
+    return places
+
+
+def _could_be_in(passage: Passage, joined: str, words: set[str]) -> bool:
+    """A quick test, which spares most strings their alignment."""
+    lines = [text for text in passage.texts if len(text) > 2]
+    has_kernel = "__global__" in words and any("__global__" in text for text in lines)
+    return has_kernel or any(text in joined for text in lines)
+
+
+def _directive(place: Place) -> str:
+    escaped = place[0].replace("\\", "\\\\").replace('"', '\\"')
+    return f'#line {place[1]} "{escaped}"'
+
+
+def _keep_copy(source: str, is_users: bool) -> str:
+    """A file for the lines that are found nowhere. A library's goes where libraries' files are."""
+    folder = library.PRIVATE_FOLDER / ("kernels" if is_users else "site-packages")
+    folder.mkdir(exist_ok=True)
+    path = folder / f"generated-{os.getpid()}-{next(_copies)}.cu"
+    path.write_text(source, encoding="utf-8")
+    return str(path)
+
+
+_copies = itertools.count(1)
+
+
+def with_directives(source: str, is_users: bool) -> str:
+    """`is_users` tells a kernel that the script wrote whole from one that a front end made."""
+    lines = source.split("\n")
+    places = _find_places(lines)
+    copy = _keep_copy(source, is_users)
+    result: list[str] = []
+    expected, is_continued, in_comment = ("", 0), False, False
+    for index, line in enumerate(lines):
+        place = places.get(index, (copy, index + 1) if line.strip() else expected)
+        if place != expected and not is_continued and not in_comment:
+            result.append(_directive(place))
+            expected = place
+        result.append(line)
+        expected = (expected[0], expected[1] + 1) if expected[0] else expected
+        is_continued = line.rstrip().endswith("\\")
+        opens, closes = line.partition("//")[0].rfind("/*"), line.rfind("*/")
+        in_comment = opens > closes or (in_comment and closes < 0)
+    return "\n".join(result)

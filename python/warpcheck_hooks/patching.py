@@ -1,0 +1,47 @@
+"""Wraps the functions of a front end, and refuses a version of it that the hooks do not fit."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from . import library
+
+KNOWN_VERSIONS = {"numba": "numba-cuda 0.30", "pycuda": "PyCUDA 2026.1", "cupy": "CuPy 14"}
+
+
+def refuse_version(module: str, misfit: object) -> NoReturn:
+    package = module.partition(".")[0]
+    library.refuse(
+        f"warpcheck's hooks do not fit this version of {package} ({misfit}); "
+        f"install {KNOWN_VERSIONS.get(package, 'another')}, or a newer warpcheck"
+    )
+
+
+def wrap(owner: Any, name: str, *needed: str) -> Callable[[Callable[..., Any]], None]:
+    """Decorates a function that takes the place of `owner.name`, and gets that as its first argument.
+
+    `needed` are the parameters that the original must have.
+    """
+    original = getattr(owner, name)
+    for parameter in needed:
+        if parameter not in inspect.signature(original).parameters:
+            raise AttributeError(f"{name}() has no parameter {parameter}")
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        @functools.wraps(original)
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, replacement)
+
+    return replace
+
+
+def bind(function: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """A call's arguments by name, with the defaults filled in."""
+    bound = inspect.signature(function).bind(*args, **kwargs)
+    bound.apply_defaults()
+    return dict(bound.arguments)

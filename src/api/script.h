@@ -1,0 +1,11 @@
+// What the hooks in python/ ask of the library. They get each service from cuGetProcAddress, so
+// that the library exports CUDA's names alone; library.py has the other end.
+#pragma once
+
+#include "host/module.h"
+
+// The service with a name such as "warpcheck.site", or NULL.
+void *script_service(const char *name);
+
+// The function that this thread has just looked up, for a front end that hides its handles.
+void script_note_function(Function *function);

@@ -1,0 +1,33 @@
+// The DWARF of a -G build. PTX spells it out as data directives, with labels for addresses, which
+// no DWARF library reads. Only the entries and attributes that the parser has a use for are kept.
+#pragma once
+
+#include "ptx/parser.h"
+
+#include <dwarf.h>
+
+enum { NO_ENTRY = -1 };
+
+typedef struct {
+    uint64_t offset, tag;
+    ptrdiff_t parent; // the index of the nearest one around it that was kept
+    const char *name, *mangled;
+    uint64_t origin, type; // the offsets of other entries
+    uint64_t low, high;    // labels, numbered from 1
+    uint64_t file, line, call_file, call_line;
+    uint64_t size, encoding;
+    const Site *call; // of an inlining, once it has been applied
+} DwarfEntry;
+
+// An stb_ds array, in the order of the section, so each entry comes before those inside it.
+DwarfEntry *dwarf_read(const Parser *parser);
+const DwarfEntry *dwarf_at(const DwarfEntry *entries, uint64_t offset); // or NULL
+
+// The place in the code that an entry's `low` or `high` names; it has no function if there is none.
+CodeLabel dwarf_label(const Parser *parser, uint64_t number);
+const char *dwarf_file(Parser *parser, uint64_t number);
+
+// Gives sites the callers that they were inlined into.
+void dwarf_apply_inlining(Parser *parser, DwarfEntry *entries);
+// Gives kernels' parameters their names and types.
+void dwarf_apply_parameters(Parser *parser, const DwarfEntry *entries);

@@ -1,0 +1,123 @@
+// The notes are JSON from python/warpcheck_hooks/launches.py. A Numba kernel has nothing else to
+// say what its arrays are. One in CUDA C has its own names and types, which come first.
+#include "report/notes.h"
+
+#include "report/phrase.h"
+
+#include <jansson.h>
+
+static json_t *notes_of(const Finding *record)
+{
+    static struct {
+        const Finding *key;
+        json_t *value;
+    } * parsed;
+    if (hmgeti(parsed, record) < 0)
+        hmput(parsed, record, json_loads(finding_string(record, record->launch.notes), 0, NULL));
+    return hmget(parsed, record);
+}
+
+static const char *text_in(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text && *text ? text : NULL;
+}
+
+static int64_t number_in(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+FrontEnd notes_front_end(const Finding *record)
+{
+    static const char *const names[] = {
+        [FRONT_END_NUMBA] = "Numba", [FRONT_END_PYCUDA] = "PyCUDA", [FRONT_END_CUPY] = "CuPy"};
+    const char *name = text_in(notes_of(record), "front end");
+    for (FrontEnd front_end = FRONT_END_NUMBA; name && front_end < COUNT_OF(names); front_end++)
+        if (strcmp(name, names[front_end]) == 0)
+            return front_end;
+    return FRONT_END_NONE;
+}
+
+bool notes_are_suspect(const Finding *record)
+{
+    return json_is_true(json_object_get(notes_of(record), "suspect"));
+}
+
+// Several arguments may lie in one allocation. The one that the access derives from is the best,
+// and then one that its line names.
+static const json_t *note_on_allocation(const Incident *incident, const Spot *spot)
+{
+    const MemoryFacts *memory = &incident->record->memory;
+    const json_t *arrays = json_object_get(notes_of(incident->record), "arrays"), *best = NULL;
+    int best_fit = -1;
+    for (size_t i = 0; i < json_array_size(arrays); i++) {
+        const json_t *note = json_array_get(arrays, i);
+        int fit = 2 * (number_in(note, "parameter") == spot->place->parameter) +
+                  (span_find(source_line_tokens(spot->at), text_in(note, "name") ?: "") != NULL);
+        if (number_in(note, "address") - memory->address < memory->size && fit > best_fit) {
+            best = note;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+static const json_t *note_on_shared(const Finding *record)
+{
+    const char *symbol = finding_string(record, record->memory.name), *key = NULL;
+    json_t *note = NULL;
+    json_object_foreach(json_object_get(notes_of(record), "shared"), key,
+                        note) if (ends_with(symbol, key)) return note;
+    return NULL;
+}
+
+static void take_shape(Array *array, const json_t *note)
+{
+    const json_t *shape = json_object_get(note, "shape"),
+                 *strides = json_object_get(note, "strides");
+    uint32_t rank = (uint32_t)json_array_size(shape);
+    int64_t length = 1;
+    for (uint32_t axis = rank; axis-- > 0;) {
+        int64_t extent = json_integer_value(json_array_get(shape, axis));
+        if (rank <= DECLARATION_MAX_RANK) {
+            array->extents[axis] = extent;
+            array->strides[axis] = strides ? json_integer_value(json_array_get(strides, axis))
+                                           : length * (int64_t)array->element_size;
+        }
+        length *= extent;
+    }
+    array->rank = rank > 1 && rank <= DECLARATION_MAX_RANK ? rank : 0;
+    array->length = length ? (uint64_t)length : array->length; // dynamic shared memory has none
+}
+
+void notes_complete(const Incident *incident, const Spot *spot, Array *array)
+{
+    const Finding *record = incident->record;
+    const json_t *note =
+        record->memory.id ? note_on_allocation(incident, spot) : note_on_shared(record);
+    if (!note)
+        return;
+    bool is_numba = notes_front_end(record) == FRONT_END_NUMBA;
+    array->host_name = text_in(note, "variable") ?: array->host_name;
+    bool is_hosts = spot->on_host || incident->kind == KIND_STREAM_RACE;
+    const char *name = is_hosts && array->host_name ? array->host_name : text_in(note, "name");
+    if (name && (is_numba || is_hosts || !array->is_named)) {
+        array->name = name;
+        array->is_named = true;
+    }
+    if (record->memory.id && (is_numba || is_hosts))
+        array->parameter = (int32_t)number_in(note, "parameter");
+    if (!text_in(note, "type") || (!is_numba && !is_hosts && array->type))
+        return;
+
+    array->type = text_in(note, "type");
+    array->element_size = (uint64_t)number_in(note, "size");
+    array->is_scalar = false;
+    array->start =
+        record->memory.id ? number_in(note, "address") - (int64_t)record->memory.address : 0;
+    array->length = (record->memory.size - array->start) / MAX(array->element_size, 1);
+    array->is_python = is_numba || is_hosts;
+    if (array->is_python)
+        take_shape(array, note);
+}

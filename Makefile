@@ -4,13 +4,14 @@
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
 #   make bench  times warpcheck beside its peers
+#   make numba-suite  runs numba-cuda's own tests under warpcheck
 #   make lint   checks formatting, and runs the static analysers
 
 JOBS ?= $(shell nproc)
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench lint packages clean
+.PHONY: all demo test numba-suite bench lint packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
@@ -23,23 +24,24 @@ test: all .venv/installed
 	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
+numba-suite: all .venv/installed
+	.venv/bin/python -m pip install --quiet --group numba-suite
+	$(WITH_CUDA) .venv/bin/python scripts/numba_suite.py
+
 bench: all
 	@scripts/install-packages oclgrind pocl-opencl-icd ocl-icd-opencl-dev
 	@$(WITH_CUDA) python3 bench/compare.py
 
-lint: packages .venv/installed
+lint: .venv/installed
 	@scripts/install-packages clang-format clang-tidy opencl-c-headers
 	@$(WITH_CUDA) scripts/lint
 
 packages:
-	@scripts/install-packages build-essential cmake python3-venv libdw-dev libelf-dev \
+	@scripts/install-packages build-essential cmake python3-dev python3-venv libdw-dev libelf-dev \
 	    libzstd-dev liblz4-dev libjansson-dev libiberty-dev libstb-dev
 
-.venv/installed: pyproject.toml | packages
-	@echo "Installing the Python packages that pyproject.toml lists into .venv/"
-	python3 -m venv .venv
-	.venv/bin/python -m pip install --quiet 'pip>=25.1'
-	.venv/bin/python -m pip install --quiet --group test
+.venv/installed: pyproject.toml | all
+	@$(WITH_CUDA) scripts/make-venv
 	@touch $@
 
 clean:

@@ -96,7 +96,8 @@ def run_file(warpcheck: Path, tests: Path) -> Result:
             f"--json={saved}",
         ]
         command += [sys.executable, "-m", "pytest", "-p", "numba_suite", "-p", "no:cacheprovider"]
-        command += ["--rootdir", tests.parent, "--pyargs", f"numba.cuda.tests.cudapy.{tests.stem}"]
+        # pytest would take the file's own folder for part of the package `cuda`.
+        Path(folder, tests.name).write_text(f"from numba.cuda.tests.cudapy.{tests.stem} import *\n")
         environment = os.environ | {LOG_VARIABLE: str(log), "PYTHONPATH": str(HERE)}
         while True:
             subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
@@ -116,7 +117,7 @@ def print_summary(results: dict[str, Result]) -> None:
         for test, (outcome, reason) in result.outcomes.items():
             counts[outcome] += 1
             if outcome == "failed":
-                print(f"failed: {name}{test[test.find('::') :]}: {reason[:150]}")
+                print(f"failed: {test}: {reason[:150]}")
         for finding in result.findings:
             place = finding["locations"][0] if finding["locations"] else {}
             line = f"{Path(place.get('file', name)).name}:{place.get('line', 0)}"

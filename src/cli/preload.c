@@ -68,6 +68,8 @@ char **preload_variables(const char *channel_folder)
     arrput(variables, joined("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH") ?: ""));
     arrput(variables,
            joined("PYTHONPATH", phrase("%s/python", levels), getenv("PYTHONPATH") ?: ""));
+    if (getenv("PATH")) // PyCUDA looks for nvcc nowhere else
+        arrput(variables, joined("PATH", getenv("PATH"), WARPCHECK_CUDA_ROOT "/bin"));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
     return variables;
 }

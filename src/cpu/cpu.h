@@ -26,3 +26,6 @@ void cpu_set_heap_limit(uint64_t bytes);
 
 // Writes out what kernels have printed. CUDA does so when the host waits or launches.
 void cpu_flush_output(void);
+
+// How many threads the engine has added to the process.
+uint32_t cpu_helper_threads(void);

@@ -2,6 +2,7 @@
 #include "cpu/helpers.h"
 
 #include "base/thread.h"
+#include "cpu/cpu.h"
 #include "finding/channel.h"
 
 #include <fenv.h>
@@ -39,6 +40,11 @@ uint32_t helpers_available(void)
         pthread_atfork(NULL, NULL, forget_helpers);
     }
     return available;
+}
+
+uint32_t cpu_helper_threads(void)
+{
+    return helpers.threads;
 }
 
 static void *serve(void *unused)

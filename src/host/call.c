@@ -2,6 +2,7 @@
 #include "host/call.h"
 
 #include "finding/channel.h"
+#include "host/trap.h"
 
 #include <time.h>
 
@@ -14,14 +15,18 @@ static _Thread_local int lock_depth;
 
 void call_lock(void)
 {
-    if (lock_depth++ == 0)
-        pthread_mutex_lock(&lock);
+    if (lock_depth++ > 0)
+        return;
+    trap_pause();
+    pthread_mutex_lock(&lock);
 }
 
 void call_unlock(void)
 {
-    if (--lock_depth == 0)
-        pthread_mutex_unlock(&lock);
+    if (--lock_depth > 0)
+        return;
+    pthread_mutex_unlock(&lock);
+    trap_resume();
 }
 
 void call_sleep(pthread_cond_t *condition, int milliseconds)

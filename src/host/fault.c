@@ -69,7 +69,7 @@ static bool open_stray_page(const Allocation *nearest, Fault fault)
 }
 
 // True if the access can be made again.
-static bool resolve(Fault fault)
+static bool resolve(Fault fault, ucontext_t *context)
 {
     Allocation *allocation = allocation_at(fault.address);
     if (!allocation || allocation->freed)
@@ -80,8 +80,10 @@ static bool resolve(Fault fault)
         return open_device_memory(allocation, fault);
     if (!state_of(allocation)->protections)
         return false;
-    footprint_check_host(allocation, offset, fault.kind, host_stack_at_fault(fault.instruction));
-    guard_lift(allocation);
+    if (footprint_check_host(allocation, offset, fault.kind, fault.instruction))
+        guard_lift(allocation);
+    else
+        guard_let_through(allocation, offset, context);
     return true;
 }
 
@@ -117,7 +119,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
     if (info->si_code == SEGV_ACCERR && !(registers[REG_ERR] & PAGE_FAULT_FETCH) &&
         (allocation_range_holds(fault.address) || allocation_at(fault.address))) {
         call_lock();
-        resolved = resolve(fault);
+        resolved = resolve(fault, context);
         call_unlock();
     }
     errno = saved_errno;

@@ -338,11 +338,11 @@ void footprint_host_waited(const uint64_t *clock, const HostCall *call)
 
 // --- Host code
 
-static bool find_too_early(const Allocation *allocation, uint64_t offset, TouchKind kind,
+static bool find_too_early(const Allocation *allocation, ByteRange range, TouchKind kind,
                            Access *earlier)
 {
     FOR_EACH (layer, allocation->host->layers) {
-        const Span *span = find_unordered(layer, (ByteRange){offset, offset + 1}, NULL);
+        const Span *span = find_unordered(layer, range, NULL);
         if (span && kinds_conflict(layer->kind, kind) && !is_flag(layer->kind, span)) {
             *earlier = (Access){layer->stream, layer->kind, *span};
             return true;
@@ -355,22 +355,29 @@ bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind 
 {
     Access earlier;
     for (uint64_t offset = range.start; offset < range.end; offset = earlier.span.range.end)
-        if (!find_too_early(allocation, offset, kind, &earlier))
+        if (!find_too_early(allocation, (ByteRange){offset, offset + 1}, kind, &earlier))
             return false;
     return true;
 }
 
-void footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
-                          const HostStack *stack)
+bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchKind kind)
 {
     Access earlier;
-    if (!find_too_early(allocation, offset, kind, &earlier))
-        return;
+    return find_too_early(allocation, range, kind, &earlier);
+}
+
+bool footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
+                          const void *instruction)
+{
+    Access earlier;
+    if (!find_too_early(allocation, (ByteRange){offset, offset + 1}, kind, &earlier))
+        return false;
     uint64_t key = call_key(CAUSE_HOST_TOO_EARLY, earlier.span.call);
     if (!channel_is_new(key, 1))
-        return;
+        return true;
     Finding *finding = finding_new(CAUSE_HOST_TOO_EARLY);
     describe_access(finding, earlier);
-    finding_add_host(finding, roles[kind], stack, NULL);
+    finding_add_host(finding, roles[kind], host_stack_at_fault(instruction), NULL);
     send(key, finding, allocation, (ByteRange){offset, earlier.span.range.end});
+    return true;
 }

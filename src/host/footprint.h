@@ -26,8 +26,9 @@ void footprint_forget(Allocation *allocation);
 // host-visible memory has now reached the host, in `call`, or in the current call if that is NULL.
 void footprint_host_waited(const uint64_t *clock, const HostCall *call);
 
-// Whether host code that touches any byte of the range in this way would come too early.
+// Whether host code that touches the range in this way comes too early: at every byte, or at any.
 bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind kind);
-// Reports one such access, if it is one.
-void footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
-                          const HostStack *stack);
+bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchKind kind);
+// Reports one such access, made by the instruction that faulted. False if it is in order.
+bool footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
+                          const void *instruction);

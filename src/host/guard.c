@@ -1,7 +1,9 @@
 // Each page's protection is remembered, so that work which repeats itself costs no system call.
 #include "host/guard.h"
 
+#include "host/fault.h"
 #include "host/footprint.h"
+#include "host/trap.h"
 
 #include <sys/mman.h>
 
@@ -15,6 +17,25 @@ static const int permissions[] = {
 
 static Allocation **guarded_registered, **suspended;
 
+// Mixed pages cost a few system calls a time, so a run gives them only so many turns.
+static int32_t mixed_turns_left = 1 << 16;
+static Allocation **mixed; // those that may have a mixed page protected
+static bool is_opening_mixed;
+
+typedef struct {
+    Allocation *allocation;
+    uint64_t offset;
+} Opening;
+
+static Opening *openings; // for the instruction that is being let through
+
+static void drop(Allocation **list, const Allocation *allocation)
+{
+    for (ptrdiff_t i = arrlen(list) - 1; i >= 0; i--)
+        if (list[i] == allocation)
+            arrdelswap(list, i);
+}
+
 // Registered memory may begin inside a page.
 static uint64_t lead_of(const Allocation *allocation)
 {
@@ -26,16 +47,37 @@ static uint64_t page_count(const Allocation *allocation)
     return ROUND_UP(lead_of(allocation) + allocation->size, PAGE_BYTES) / PAGE_BYTES;
 }
 
-static Protection needed(const Allocation *allocation, uint64_t page)
+static Protection protection_by(typeof(footprint_forbids) forbids, const Allocation *allocation,
+                                ByteRange range)
+{
+    if (forbids(allocation, range, TOUCH_READ))
+        return PAGE_CLOSED;
+    return forbids(allocation, range, TOUCH_WRITE) ? PAGE_READ_ONLY : PAGE_OPEN;
+}
+
+static bool admit_mixed_page(Allocation *allocation)
+{
+    if (is_opening_mixed || mixed_turns_left <= 0)
+        return false;
+    mixed_turns_left--;
+    if (!trap_system_calls(guard_open_mixed_pages))
+        return false;
+    fault_watch(); // the program's own handler must not see these faults
+    drop(mixed, allocation);
+    arrput(mixed, allocation);
+    return true;
+}
+
+static Protection needed(Allocation *allocation, uint64_t page)
 {
     int64_t start = (int64_t)(page * PAGE_BYTES - lead_of(allocation)), end = start + PAGE_BYTES;
     bool is_partial = start < 0 || (uint64_t)end > allocation->size;
     if (is_partial && allocation->kind == MEMORY_REGISTERED)
         return PAGE_OPEN; // the rest holds other data of the program
     ByteRange range = {start, MIN((uint64_t)end, allocation->size)};
-    if (footprint_forbids(allocation, range, TOUCH_READ))
-        return PAGE_CLOSED;
-    return footprint_forbids(allocation, range, TOUCH_WRITE) ? PAGE_READ_ONLY : PAGE_OPEN;
+    Protection whole = protection_by(footprint_forbids, allocation, range);
+    Protection part = protection_by(footprint_forbids_any, allocation, range);
+    return part != whole && admit_mixed_page(allocation) ? part : whole;
 }
 
 static bool protect(Allocation *allocation, uint64_t first, uint64_t end, Protection protection)
@@ -52,29 +94,29 @@ static bool protect(Allocation *allocation, uint64_t first, uint64_t end, Protec
     return true;
 }
 
-static void track_registered(Allocation *allocation)
+static void track(Allocation *allocation)
 {
-    if (allocation->kind != MEMORY_REGISTERED)
-        return;
-    for (ptrdiff_t i = arrlen(guarded_registered) - 1; i >= 0; i--)
-        if (guarded_registered[i] == allocation)
-            arrdelswap(guarded_registered, i);
-    if (allocation->host->guarded_pages > 0)
+    drop(guarded_registered, allocation);
+    if (allocation->host->guarded_pages == 0)
+        drop(mixed, allocation);
+    else if (allocation->kind == MEMORY_REGISTERED)
         arrput(guarded_registered, allocation);
+    if (arrlen(mixed) == 0)
+        trap_release_system_calls();
 }
 
 void guard_lift(Allocation *allocation)
 {
     HostState *state = state_of(allocation);
-    if (state->guarded_pages == 0)
-        return;
-    uint64_t first = 0, end = page_count(allocation);
-    while (state->protections[first] == PAGE_OPEN)
-        first++;
-    while (state->protections[end - 1] == PAGE_OPEN)
-        end--;
-    protect(allocation, first, end, PAGE_OPEN);
-    track_registered(allocation);
+    if (state->guarded_pages > 0) {
+        uint64_t first = 0, end = page_count(allocation);
+        while (state->protections[first] == PAGE_OPEN)
+            first++;
+        while (state->protections[end - 1] == PAGE_OPEN)
+            end--;
+        protect(allocation, first, end, PAGE_OPEN);
+    }
+    track(allocation);
 }
 
 void guard_update(Allocation *allocation, ByteRange range)
@@ -99,7 +141,36 @@ void guard_update(Allocation *allocation, ByteRange range)
             return;
         }
     }
-    track_registered(allocation);
+    track(allocation);
+}
+
+void guard_open_mixed_pages(void)
+{
+    is_opening_mixed = true;
+    while (arrlen(mixed) > 0) {
+        Allocation *allocation = arrpop(mixed);
+        guard_update(allocation, (ByteRange){0, allocation->size});
+    }
+    is_opening_mixed = false;
+}
+
+static void close_openings(void)
+{
+    while (arrlen(openings) > 0) {
+        Opening opening = arrpop(openings);
+        guard_update(opening.allocation, (ByteRange){opening.offset, opening.offset + 1});
+    }
+}
+
+void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context)
+{
+    uint64_t page = (lead_of(allocation) + offset) / PAGE_BYTES;
+    if (arrlen(mixed) == 0 || !protect(allocation, page, page + 1, PAGE_OPEN)) {
+        guard_lift(allocation);
+        return;
+    }
+    arrput(openings, ((Opening){allocation, offset}));
+    trap_after_instruction(context, close_openings);
 }
 
 void guard_suspend(void)

@@ -1,16 +1,23 @@
 // Protects pages of host-visible memory while work that the host has not waited for is using them.
 //
-// A page is protected only if every one of the allocation's bytes on it is off limits. A correct
-// program thus never faults, and none of its system calls fails.
+// A correct program must not notice. It never touches a page that is wholly off limits, but it may
+// touch a mixed one, of which only part is. There its instructions are let through one at a time,
+// and the page is opened before any system call, which would fail on it.
 #pragma once
 
 #include "check/allocation.h"
+
+#include <ucontext.h>
 
 // Brings the pages of a range in line with the allocation's footprints.
 void guard_update(Allocation *allocation, ByteRange range);
 
 // Leaves the whole allocation open, until work next touches it.
 void guard_lift(Allocation *allocation);
+
+// Opens the page for the one instruction that has faulted on it.
+void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context);
+void guard_open_mixed_pages(void);
 
 // Registered memory has no second mapping, so it is opened while work runs.
 void guard_suspend(void);

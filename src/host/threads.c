@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "finding/channel.h"
+#include "host/guard.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 
 void threads_start(void *(*body)(void *))
 {
+    guard_open_mixed_pages();
     int error = thread_start(body);
     if (error)
         channel_refuse(NULL, "warpcheck could not start a thread: %s", strerror(error));

@@ -8,6 +8,7 @@
 enum { FIRST_ORIGIN = ORIGIN_EXCUSED + 1 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const Site **sites; // in the order of `loads`
 static struct {
     uint64_t key;
     Finding *value; // cut off after its text
@@ -26,16 +27,26 @@ static size_t used_bytes(const Finding *finding)
     return offsetof(Finding, text) + finding->text_used;
 }
 
-Origin origin_add(uint64_t key, Finding *load)
+Origin origin_add(uint64_t key, Finding *load, const Site *site)
 {
     load = must_resize(load, used_bytes(load));
     pthread_mutex_lock(&lock);
-    if (hmgeti(loads, key) < 0)
+    if (hmgeti(loads, key) < 0) {
         hmput(loads, key, load);
-    else
+        arrput(sites, site);
+    } else {
         free(load);
+    }
     pthread_mutex_unlock(&lock);
     return origin_find(key);
+}
+
+const Site *origin_site(Origin origin)
+{
+    pthread_mutex_lock(&lock);
+    const Site *site = origin < FIRST_ORIGIN ? NULL : sites[origin - FIRST_ORIGIN];
+    pthread_mutex_unlock(&lock);
+    return site;
 }
 
 uint64_t origin_key(Origin origin)

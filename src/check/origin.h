@@ -12,7 +12,9 @@ enum {
 // The origin known by `key`, or ORIGIN_NONE if there is none yet.
 Origin origin_find(uint64_t key);
 // Keeps a finding that describes the load, to be sent only if the value comes to matter.
-Origin origin_add(uint64_t key, Finding *load);
+Origin origin_add(uint64_t key, Finding *load, const Site *site);
+// Where the load is; NULL for ORIGIN_NONE and ORIGIN_EXCUSED.
+const Site *origin_site(Origin origin);
 
 // Reports that a value mattered in a kernel, once channel_is_new() has said so of its key.
 uint64_t origin_key(Origin origin);

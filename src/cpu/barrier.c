@@ -74,7 +74,7 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
 {
     uint64_t key = evidence_key(CAUSE_DIFFERENT_BARRIERS, one, NULL) +
                    evidence_key(CAUSE_DIFFERENT_BARRIERS, other, NULL);
-    bool follows = block->is_derailed;
+    bool follows = block_is_astray(block);
     block->is_derailed = true;
     if (follows || !evidence_is_new(block->worker, key, 1))
         return;
@@ -82,6 +82,8 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
     add_divergent_place(finding, block, warps, MIN(one, other));
     add_divergent_place(finding, block, warps, MAX(one, other));
     finding->facts.wait.barriers = block->barriers_passed;
+    finding->facts.wait.inner =
+        (one->barrier.guarded < other->barrier.guarded ? one : other)->barrier.bit;
     evidence_send(block->run, key, finding);
 }
 
@@ -136,7 +138,7 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         check_alignment(block, barrier->waiting);
     }
 
-    uint32_t all_warps = ALL_LANES >> (MAX_WARPS - block->warp_count);
+    uint32_t all_warps = (uint32_t)((1ULL << block->warp_count) - 1);
     if (barrier->waiting == (barrier->expected ? all_warps : live_warps)) {
         order_barrier(&block->order);
         shared_pass_barrier(block);

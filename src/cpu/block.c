@@ -194,6 +194,14 @@ static bool has_ended(const Block *block)
     return true;
 }
 
+bool block_is_astray(const Block *block)
+{
+    for (uint32_t i = 0; i < block->warp_count; i++)
+        if (block->warps[i]->is_misled)
+            return true;
+    return block->is_derailed;
+}
+
 void block_run(Block *block)
 {
     uint32_t changes = block->changes;

@@ -111,7 +111,9 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     uint32_t other_block = order_block_of(&block->order, race.earlier);
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id};
-    if (block->is_derailed && !pair.is_between_blocks)
+    // A read that came before its write may be the very thing that derailed the block.
+    if (block->is_derailed && !pair.is_between_blocks &&
+        !taint_began_at(pair.earlier, &stretch->region))
         return;
 
     Cause cause = cause_of(race.conflict, stretch);
@@ -128,6 +130,7 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     evidence_add_thread(finding, evidence_role(op), block->run, op, block->id,
                         stamp_thread(access->stamp));
     finding->facts.race.lost_update = access->updates;
+    finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
     finding->facts.race.barriers = block->barriers_passed;
     memcpy(&finding->facts.race.value, stretch->data + access->offset,
            MIN(access->size, sizeof(uint64_t)));

@@ -14,7 +14,7 @@ static void perform_wrongly(const Meeting *meeting, Cause cause, LaneMask shown)
     Warp *warp = meeting->warp;
     Block *block = warp->block;
     uint64_t key = evidence_key(cause, meeting->op, NULL);
-    if (!block->is_derailed && evidence_is_new(block->worker, key, 1)) {
+    if (!block_is_astray(block) && evidence_is_new(block->worker, key, 1)) {
         Finding *finding = finding_new(cause);
         evidence_add_lane(finding, ROLE_WAIT, warp, meeting->op, first_lane(shown))->threads =
             (uint32_t)__builtin_popcount(shown);

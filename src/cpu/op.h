@@ -89,7 +89,8 @@ typedef struct {
     OperandType element; // as the source wrote it
     uint8_t strength;
     bool acquires, releases;
-    bool observes; // an atomic or polled read whose value is used
+    bool observes;      // an atomic or polled read whose value is used
+    BarrierSet steered; // the barriers that the value of a load leads to or past
 } MemoryAccess;
 
 typedef enum {
@@ -115,6 +116,10 @@ struct Op {
         MemoryAccess access;
         LoopKind loop;    // of a branch that goes back
         bool leaves_loop; // of one that goes forward
+        struct {
+            BarrierSet bit;
+            uint32_t guarded; // how many operations the innermost branch or loop around it holds
+        } barrier;
     };
     const Site *site;
 };
@@ -160,6 +165,11 @@ static inline uint32_t frame_of(Word high)
 static inline uint32_t depth_of(Word high)
 {
     return (high >> DEPTH_SHIFT) % MAX_DEPTH;
+}
+
+static inline Word word_of(uint64_t value, bool is_high)
+{
+    return (Word)(is_high ? value >> 32 : value);
 }
 
 static inline uint64_t join_words(Word low, Word high)

@@ -18,12 +18,7 @@ typedef __int128 s128;
 typedef float f32;
 typedef double f64;
 
-#define BIT_CAST(To, value)  \
-    (((union {               \
-         typeof(value) from; \
-         To to;              \
-     }){value})              \
-         .to)
+#define BIT_CAST(To, value) (*(To *)memcpy(&(To){0}, &(typeof(value)){value}, sizeof(To)))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
 // --- Integers
@@ -73,6 +68,14 @@ static inline u32 find_nth_set(u32 mask, u32 base, s32 nth)
         if (mask >> bit & 1 && (nth -= step) == 0)
             return bit;
     return UINT32_MAX;
+}
+
+static inline u32 byte_distances(u32 a, u32 b)
+{
+    u32 result = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        result |= (u32)__builtin_abs((u8)(a >> shift) - (u8)(b >> shift)) << shift;
+    return result;
 }
 
 // Each nibble of `selector` picks one of the eight bytes, or with its top bit, that byte's sign.

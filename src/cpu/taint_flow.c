@@ -28,8 +28,8 @@ static void take_operands(const Warp *warp, const Op *op, uint32_t lane, Operand
         Operand operand = {0};
         for (uint32_t k = 0; k < words_in(type); k++, in++) {
             Flaw flaw = taint_get(warp, *in, lane);
-            operand.value |= (uint64_t)warp->slots[*in].lane[lane] << 32 * k;
-            operand.bits |= (uint64_t)flaw.bits << 32 * k;
+            operand.value |= (uint64_t)warp->slots[*in].lane[lane] << (k ? 32 : 0);
+            operand.bits |= (uint64_t)flaw.bits << (k ? 32 : 0);
             operand.origin = worse(operand.origin, flaw.origin);
         }
         operand.bits &= low_bits(8 * type.bytes);
@@ -96,6 +96,12 @@ static bool sets_unwritten_bits(const Warp *warp, Operand a, Operand b)
            ((a.bits & b.value & ~b.bits) || (b.bits & a.value & ~a.bits));
 }
 
+// Whole bytes are shifted to pack them. Any other shift is how an optimised build multiplies.
+static Flow flow_of(const Computation *row, const Operand *operands)
+{
+    return operands[1].value % 8 && starts_with(row->forms, "shl") ? FLOW_MIX : row->flow;
+}
+
 static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, uint64_t probed)
 {
     Operand a = operands[0], b = operands[1], c = operands[2], all = {0};
@@ -142,9 +148,9 @@ void taint_flow(Warp *warp, const Op *op, LaneMask flawed)
         Operand operands[MAX_OPERANDS];
         take_operands(warp, op, lane, operands);
         uint64_t probed = join_words(changeable[0].lane[lane], changeable[1].lane[lane]);
-        Operand result = result_of(warp, flow, operands, probed);
+        Operand result = result_of(warp, flow_of(op->computation, operands), operands, probed);
         for (int k = 0; k < op->outputs; k++) {
-            Flaw flaw = {(Word)(result.bits >> 32 * k), result.origin};
+            Flaw flaw = {word_of(result.bits, k), result.origin};
             if (flaw.origin & ORIGIN_COMPUTED)
                 flaw = taint_from_variable(warp, op, lane, flaw);
             taint_set(warp, op->out[k], lane, flaw);

@@ -37,7 +37,7 @@ static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
     if (region)
         region_describe(region, (int64_t)offset, load);
     launch_describe(warp->block->run->launch, load);
-    return origin_add(key, load);
+    return origin_add(key, load, op->site);
 }
 
 static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Cause cause,
@@ -70,6 +70,11 @@ Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw)
 Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
 {
     return with_origin(warp, op, lane, (Flaw){ALL_BITS, ORIGIN_NONE}, CAUSE_ABSENT_LANE, NULL, 0);
+}
+
+bool taint_began_at(const Op *load, const Region *region)
+{
+    return origin_find(evidence_key(CAUSE_UNWRITTEN_MEMORY, load, region)) != ORIGIN_NONE;
 }
 
 bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use)

@@ -45,7 +45,7 @@ struct Warp {
     uint32_t endless_turns, misled_turns, bad_accesses, changes_seen;
     uint32_t barrier_threads; // the count that its barrier named, or 0
     bool has_volatile_reads;
-    bool is_misled;   // an unwritten value has decided a branch, which explains a failed assertion
+    bool is_misled;   // an unwritten value has decided a branch, which explains where it ends up
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 

@@ -205,6 +205,10 @@ static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_
     finding->facts.gaps.parameter = NO_PARAMETER;
     memcpy(finding->facts.gaps.gaps, list->first, sizeof finding->facts.gaps.gaps);
     finding_add_host(finding, ROLE_CALL, call.stack, call.name);
+    const Origin *origins = allocation->written.origins;
+    const Site *copied_from = origins ? origin_site(origins[list->first->start / 4]) : NULL;
+    if (copied_from)
+        finding_add_site(finding, ROLE_READ, copied_from);
     if (state_of(allocation)->last_launch)
         describe_launch(allocation->host, finding);
     allocation_describe(allocation, (int64_t)offset, finding);

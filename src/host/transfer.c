@@ -107,17 +107,14 @@ static const char *right_direction(const Operand *to, const Operand *from)
 static Status check_side(const TransferWork *work, const Operand *operand)
 {
     Status status = CUDA_ERROR_INVALID_VALUE;
-    if (operand->region.address < PAGE_BYTES)
-        return call_refuse(CAUSE_CALL_REFUSED, status,
-                           operand == &work->to ? "the destination is a null pointer"
-                                                : "the source is a null pointer");
+    bool is_null = operand->region.address < PAGE_BYTES;
     // A GPU goes by the pointers, and refuses only pageable memory that is said to be its own.
-    if (operand->region.side != SIDE_DEVICE || operand->allocation)
+    if (!is_null && (operand->region.side != SIDE_DEVICE || operand->allocation))
         return CUDA_SUCCESS;
 
     // With no device memory on either side, it is the pointer that is wrong.
     const Operand *other = operand == &work->to ? &work->from : &work->to;
-    bool misdirected = !is_on_host(other);
+    bool misdirected = !is_null && !is_on_host(other);
     Finding *finding =
         call_refusal(misdirected ? CAUSE_WRONG_DIRECTION : CAUSE_NOT_DEVICE_MEMORY, status);
     if (finding) {
@@ -294,6 +291,8 @@ Status transfer_submit(const Transfer *transfer)
     if (status) {
         memory_excuse(transfer->to.address);
         memory_excuse(transfer->from.address); // the two may have been mixed up
+        if (transfer->to.side == SIDE_DEVICE && !checked.to.allocation && is_on_host(&checked.from))
+            memory_excuse_all(); // there is no telling which array it was meant to fill
         return status;
     }
     if (is_empty(transfer->extent))

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t variables; // registers, then the stack, then the mailbox as one
     uint32_t **setters; // for each variable, an stb_ds array of operations
     bool *in_loop;
+    bool *guards_barrier; // of a branch
 } Tracer;
 
 #define NO_VARIABLE UINT32_MAX
@@ -155,6 +156,13 @@ static bool feeds(const Tracer *tracer, const bool *slice, const Op *op)
     return false;
 }
 
+// A call passes 16 bits as 32.
+static bool is_copy(const Op *op)
+{
+    return op->kind == OP_MOVE ||
+           (op->kind == OP_COMPUTE && starts_with(op->computation->forms, "cvt.u32.u16"));
+}
+
 #define CHOICE(name, first)                             \
     static int name(const Tracer *tracer, const Op *op) \
     {                                                   \
@@ -163,6 +171,7 @@ static bool feeds(const Tracer *tracer, const bool *slice, const Op *op)
     }
 
 CHOICE(conditions, op->kind == OP_BRANCH ? 0 : MAX_INPUTS)
+CHOICE(barrier_conditions, tracer->guards_barrier[op - tracer->ops] ? 0 : MAX_INPUTS)
 CHOICE(stored_values, op->kind == OP_STORE ? 2 : MAX_INPUTS)
 CHOICE(swap_operands,
        op->kind == OP_ATOMIC && op->access.update == atomic_compare_and_swap ? 2 : MAX_INPUTS)
@@ -170,7 +179,7 @@ CHOICE(effects_in_loops,
        tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0]))
            ? 0
            : MAX_INPUTS)
-CHOICE(copies, op->kind == OP_MOVE ? 0 : MAX_INPUTS)
+CHOICE(copies, is_copy(op) ? 0 : MAX_INPUTS)
 CHOICE(computations, op->kind <= OP_MOVE ? 0 : MAX_INPUTS)
 
 // A volatile load that decides a branch reads a flag, unless it looks like data: outside any loop,
@@ -273,6 +282,63 @@ static void mark_loop_exits(Tracer *tracer, const Graph *graph)
     arrfree(repeats);
 }
 
+// --- Barriers
+
+// The innermost branch that jumps over an operation; NULL if there is none.
+static const Op *branch_over(const Tracer *tracer, const Graph *graph, uint32_t position)
+{
+    for (const Op *op = tracer->ops + position; op-- > tracer->ops;)
+        if (op->kind == OP_BRANCH && op->inputs && position_of(graph, op->label) > position)
+            return op;
+    return NULL;
+}
+
+// The branch that ends the innermost loop around an operation; NULL if there is none.
+static const Op *loop_around(const Tracer *tracer, const Graph *graph, uint32_t position)
+{
+    for (const Op *op = tracer->ops + position; op < tracer->ops + tracer->op_count; op++)
+        if (op->kind == OP_BRANCH && position_of(graph, op->label) < position)
+            return op;
+    return NULL;
+}
+
+// Marks the branches with the last word on whether a barrier is reached: the condition that it
+// stands under, and unless that lies inside its loop, the ways out of the loop. Returns how many
+// operations the innermost of them holds.
+static uint32_t mark_guards(const Tracer *tracer, const Graph *graph, uint32_t barrier)
+{
+    const Op *over = branch_over(tracer, graph, barrier);
+    const Op *repeat = loop_around(tracer, graph, barrier);
+    const Op *top = repeat ? tracer->ops + position_of(graph, repeat->label) : NULL;
+    bool loop_decides = repeat && (!over || over < top || over->leaves_loop);
+    FOR_EACH (op, tracer->ops) {
+        bool ends_loop = loop_decides && op->kind == OP_BRANCH && op > top && op <= repeat &&
+                         (op == repeat || op->leaves_loop);
+        tracer->guards_barrier[op - tracer->ops] = op == over || ends_loop;
+    }
+    if (loop_decides)
+        return (uint32_t)(repeat - top);
+    return over ? position_of(graph, over->label) - (uint32_t)(over - tracer->ops) : UINT32_MAX;
+}
+
+static void trace_barriers(Tracer *tracer, const Graph *graph)
+{
+    tracer->guards_barrier = NEW_ARRAY(bool, tracer->op_count);
+    for (uint32_t i = 0, count = 0; i < tracer->op_count; i++) {
+        if (tracer->ops[i].kind != OP_BARRIER)
+            continue;
+        BarrierSet bit = 1U << count++ % (8 * sizeof bit);
+        tracer->ops[i].barrier.bit = bit;
+        tracer->ops[i].barrier.guarded = mark_guards(tracer, graph, i);
+        bool *decides = slice_from(tracer, barrier_conditions, computations);
+        FOR_EACH (op, tracer->ops)
+            if (op->kind == OP_LOAD && feeds(tracer, decides, op))
+                op->access.steered |= bit;
+        free(decides);
+    }
+    free(tracer->guards_barrier);
+}
+
 // --- printf
 
 // The last store to a slot in the straight code before a call.
@@ -333,6 +399,7 @@ bool *trace(Decoder *decoder)
     trace_flags(&tracer);
     classify_loops(&tracer, &graph);
     mark_loop_exits(&tracer, &graph);
+    trace_barriers(&tracer, &graph);
     bool *steers = slice_from(&tracer, effects_in_loops, computations);
 
     graph_free(&graph);

@@ -9,7 +9,7 @@ __global__ void interleave(unsigned char *bytes, short *halves)
     __shared__ unsigned char tile[BLOCK];
     int t = threadIdx.x, i = t * BLOCKS + blockIdx.x;
     tile[t] = t;
-    tile[t] += 1;
+    tile[t] += __vsadu4(t, t + 0x100) * __vabsdiffu4(t, t + 1); // both are 1
     __syncthreads();
     bytes[i] = tile[BLOCK - 1 - t];
     halves[i] += bytes[i];

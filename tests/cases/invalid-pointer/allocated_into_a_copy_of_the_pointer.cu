@@ -1,5 +1,6 @@
 // expect: invalid-pointer
-// A function allocates into its own parameter, so the caller's pointer stays null.
+// A function allocates into its own parameter, so the caller's pointer stays null. That the fill
+// refuses it too is the same mistake.
 #include "../case.h"
 
 const int N = 128;
@@ -24,6 +25,7 @@ int main()
 {
     int *values = device_sequence(N), *scratch = nullptr;
     allocate(scratch);
+    cudaMemset(scratch, 0, N * sizeof(int));
     reverse<<<1, N>>>(values, scratch);
     return verdict(holds(values, N, [](int i) { return N - 1 - i; }));
 }

@@ -128,14 +128,14 @@ void builtin_bind(Op *op, const char *name, uint32_t argument_words)
     static const struct {
         const char *name;
         uint32_t argument_words;
-        Handler *run;
         OpKind kind;
+        Handler *run;
     } builtins[] = {
-        {"vprintf", 4, run_printf, OP_EFFECT},
-        {"malloc", 2, run_malloc, OP_EFFECT},
-        {"__nv_aligned_device_malloc", 4, run_malloc, OP_EFFECT},
-        {"free", 2, run_free, OP_EFFECT},
-        {"__assertfail", 9, run_assertion_failure, OP_STOP},
+        {"vprintf", 4, OP_EFFECT, run_printf},
+        {"malloc", 2, OP_EFFECT, run_malloc},
+        {"__nv_aligned_device_malloc", 4, OP_EFFECT, run_malloc},
+        {"free", 2, OP_EFFECT, run_free},
+        {"__assertfail", 9, OP_STOP, run_assertion_failure},
     };
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (strcmp(name, builtins[i].name) == 0 && argument_words == builtins[i].argument_words) {

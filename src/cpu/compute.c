@@ -6,7 +6,7 @@
 
 #include <fenv.h>
 
-#define WORDS_IN(Type) ((sizeof(Type) + 3) / 4)
+#define WORDS_IN(Type) (sizeof(Type) > sizeof(Word) ? 2 : 1)
 
 static inline u64 two_words(const Words *const *in, uint32_t lane)
 {

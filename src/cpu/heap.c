@@ -21,7 +21,7 @@ static uint64_t allocate(uint64_t size, const Site *site)
 {
     if (size > heap_limit)
         return 0;
-    bool fits = (heap_used += heap_share(size)) <= heap_limit;
+    bool fits = atomic_fetch_add(&heap_used, heap_share(size)) + heap_share(size) <= heap_limit;
     Allocation *allocation = fits ? allocation_new(MEMORY_HEAP, MAX(size, 1), NULL) : NULL;
     if (!allocation) {
         heap_used -= heap_share(size);

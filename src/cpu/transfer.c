@@ -252,7 +252,7 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
         if (UNLIKELY(flawed || warp->taint.slots))
             update_flaws(warp, op, stretch, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
-            warp->slots[op->out[word]].lane[lane] = (Word)(old >> 32 * word);
+            warp->slots[op->out[word]].lane[lane] = word_of(old, word);
     }
     return effect;
 }

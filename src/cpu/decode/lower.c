@@ -94,7 +94,7 @@ PtxType take_type(Lowering *lowering, char name[8])
     if (!type.class)
         lower_unsupported(lowering);
     if (name)
-        memcpy(name, dot + 1, strlen(dot));
+        memcpy(name, dot + 1, strlen(dot + 1) + 1);
     *dot = '\0';
     return type;
 }

@@ -82,7 +82,7 @@ void add_inputs(Op *op, Value value);
 Value add_outputs(Lowering *lowering, Op *op, uint32_t count);
 void emit_move(Lowering *lowering, Slot to, Slot from);
 void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t label);
-void emit_refusal(Lowering *lowering, char *message);
+void emit_refusal(Lowering *lowering, const char *message);
 
 // Emits a row of the tables, such as COMPUTE(lowering, "add.s32", a, b).
 #define COMPUTE(lowering, opcode, ...) compute(lowering, opcode, (Value[4]){__VA_ARGS__})

@@ -185,7 +185,7 @@ void lower_set(Lowering *lowering)
                  : starts_with(format, "bf16") ? 0x3f80
                  : starts_with(format, "f16")  ? 0x3c00
                                                : 0x3f800000;
-    Value results[2];
+    Value results[2] = {0};
     uint32_t count = compare(lowering, results, false);
     for (uint32_t i = 0; i < count; i++)
         results[i] = COMPUTE(lowering, "selp.b32", constant(lowering, truth), constant(lowering, 0),

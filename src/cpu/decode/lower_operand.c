@@ -69,7 +69,7 @@ void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t la
     op->label = label;
 }
 
-void emit_refusal(Lowering *lowering, char *message)
+void emit_refusal(Lowering *lowering, const char *message)
 {
     emit(lowering, OP_STOP, run_refusal)->data = message;
 }

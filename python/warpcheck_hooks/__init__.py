@@ -1,7 +1,7 @@
 """Hooks for the Python front ends of CUDA.
 
-They have each compile its kernels to PTX with the script's own lines, and tell the library what only
-Python knows: the script's stack, and the names and types of its arrays.
+They have each compile its kernels to PTX with the script's own lines, and tell the library what
+only Python knows: the script's stack, and the names and types of its arrays.
 
     imports     applies a hook when the module that it is for has been imported
     for_*       the hooks, one module for each front end
@@ -10,5 +10,6 @@ Python knows: the script's stack, and the names and types of its arrays.
     lines       where in the script a kernel's source text came from
     arguments   what a launch is given, and what its kernel declares
     mismatches  the checks between those two
+    numba_types the same for a Numba kernel's explicit signature
     launches    what the library is told of a launch
 """

@@ -19,13 +19,15 @@ VECTOR_ELEMENTS = {
     "long": "i8", "ulong": "u8", "longlong": "i8", "ulonglong": "u8", "float": "f4", "double": "f8",
 }  # fmt: skip
 NUMBER_STRUCTS = {
-    "__half": "f2", "__half2": "f2", "float16": "f2", "complex<float>": "c8", "complex<double>": "c16",
+    "__half": "f2", "__half2": "f2", "float16": "f2",
+    "complex<float>": "c8", "complex<double>": "c16",
 }  # fmt: skip
 C_NAMES = {
     "b1": "bool", "i1": "signed char", "u1": "unsigned char", "i2": "short", "u2": "unsigned short",
     "i4": "int", "u4": "unsigned int", "i8": "long long", "u8": "unsigned long long",
     "f2": "__half", "f4": "float", "f8": "double", "c8": "float2", "c16": "double2",
 }  # fmt: skip
+NUMPY_KINDS = {"f": "f", "s": "i", "u": "u", "p": "b"}  # by the letters of PTX
 STANDARD_TYPEDEF = re.compile(r"(__)?(u?int(_fast|_least)?(\d+|ptr|max)|s?size|ptrdiff)_t")
 
 
@@ -50,7 +52,8 @@ class Array:
         shape, dtype = tuple(map(int, array.shape)), np.dtype(array.dtype)
         packed = [dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         strides = tuple(map(int, array.strides))
-        is_packed = 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, packed))
+        axes = zip(shape, strides, packed, strict=True)
+        is_packed = 0 in shape or all(extent == 1 or step == own for extent, step, own in axes)
         return cls(address, dtype, shape, None if is_packed else strides, **more)
 
     def first_bytes(self, count: int) -> bytes:
@@ -65,6 +68,7 @@ class Scalar:
 
     value: Any  # a NumPy scalar, or an array of one element
     spelling: str  # of its type: "float64", "Python float"
+    is_prepared: bool = False  # its type is from the format that PyCUDA's prepare() was given
 
 
 Argument = Array | Scalar
@@ -81,6 +85,7 @@ class Parameter:
     pointers: int = 0
     number: DType | None = None  # what it is, or points to, is made of; None for void or a struct
     type_names: list[str] = field(default_factory=list)  # typedefs first
+    element_size: int = 0  # of what it is, or points to
 
     @property
     def spelling(self) -> str:
@@ -96,11 +101,7 @@ class Parameter:
 
 def _number_in(kind: str, size: int, names: list[str]) -> DType | None:
     if kind != "b":
-        return (
-            np.dtype({"f": "f", "s": "i", "u": "u", "p": "b"}[kind] + str(size))
-            if size in (1, 2, 4, 8)
-            else None
-        )
+        return np.dtype(f"{NUMPY_KINDS[kind]}{size}") if size in (1, 2, 4, 8) else None
     name = names[-1] if names else ""
     vector = re.fullmatch(r"([a-z]+)[1-4](_\d+a)?", name)
     code = VECTOR_ELEMENTS.get(vector[1]) if vector else NUMBER_STRUCTS.get(name.replace(" ", ""))
@@ -113,13 +114,19 @@ def _parameter(line: str) -> Parameter:
         return Parameter(int(offset), int(size))
     name, site, pointers, kind, element_size, *names = declared
     number = _number_in(kind, int(element_size), names) if int(pointers) < 2 else None
-    return Parameter(int(offset), int(size), name, int(site), int(pointers), number, names)
+    return Parameter(
+        int(offset), int(size), name, int(site), int(pointers), number, names, int(element_size)
+    )
 
 
 @dataclass(frozen=True)
 class Signature:
     kernel: str
     parameters: list[Parameter]
+
+    @property
+    def size(self) -> int:
+        return max((each.offset + each.size for each in self.parameters), default=0)
 
     @classmethod
     def of(cls, function: int | None) -> Signature:

@@ -96,14 +96,20 @@ def _hook_pools(cupy: Any) -> None:
     cupy.cuda.set_allocator(cupy._default_memory_pool.malloc)
 
 
-# --- Raw kernels
+# --- The script's kernels
+
+
+def _replace(cupy: Any, subclass: type) -> None:
+    """CuPy's classes are compiled, and cannot be changed. Pickle must find a subclass by name."""
+    subclass.__module__, subclass.__qualname__ = "cupy", subclass.__name__
+    setattr(cupy, subclass.__name__, subclass)
 
 
 def _argument(cupy: Any, value: Any) -> Argument:
     if isinstance(value, cupy.ndarray):
         return Array.of(value.data.ptr, value, is_view=value.base is not None)
     if isinstance(value, np.generic | np.ndarray):
-        return Scalar(value, value.dtype.name if value.dtype.kind != "V" else "struct")
+        return Scalar(value, value.dtype.name if value.dtype.kind != "V" else "a struct")
     if isinstance(value, bool | int | float | complex):
         return Scalar(np.asarray(value)[()], f"Python {type(value).__name__}")
     return Array(int(getattr(value, "ptr", 0)))
@@ -117,7 +123,7 @@ def _hook_raw_kernels(cupy: Any) -> None:
         finally:
             _current.is_users = False
 
-    class RawKernel(cupy.RawKernel):  # type: ignore[misc,name-defined]
+    class RawKernel(cupy.RawKernel):  # type: ignore[misc]
         is_users, signature = True, None
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -133,11 +139,12 @@ def _hook_raw_kernels(cupy: Any) -> None:
                 return
             self.signature = signature = self.signature or Signature.of(self.kernel.ptr)
             arguments = [_argument(cupy, value) for value in args]
-            with launches.of_raw_kernel("CuPy", signature, args, arguments, False) as can_run:
+            variables = stack.names_of(args)
+            with launches.of_raw_kernel("cupy", signature, arguments, variables, False) as can_run:
                 if can_run:
                     super().__call__(grid, block, args, **kwargs)
 
-    class RawModule(cupy.RawModule):  # type: ignore[misc,name-defined]
+    class RawModule(cupy.RawModule):  # type: ignore[misc]
         def __init__(self, **kwargs: Any) -> None:
             super().__init__(**kwargs)
             self.is_users = stack.user_is_calling()
@@ -152,12 +159,20 @@ def _hook_raw_kernels(cupy: Any) -> None:
             kernel.is_users = self.is_users
             return kernel
 
-    for replacement in (RawKernel, RawModule):
-        replacement.__module__, replacement.__qualname__ = (
-            "cupy",
-            replacement.__name__,
-        )  # for pickle
-        setattr(cupy, replacement.__name__, replacement)
+    _replace(cupy, RawKernel)
+    _replace(cupy, RawModule)
+
+
+def _hook_generated_kernels(cupy: Any, base: Any) -> None:
+    """CuPy checks their types itself, so only the names of their arrays are needed."""
+
+    def call(kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        arguments = [_argument(cupy, value) for value in args]
+        names = [parameter.name for parameter in kernel.in_params + kernel.out_params]
+        with launches.described("cupy", launches.notes_on(arguments, names, stack.names_of(args))):
+            return base.__call__(kernel, *args, **kwargs)
+
+    _replace(cupy, type(base.__name__, (base,), {"__call__": call}))
 
 
 def hook(cupy: Any) -> None:
@@ -167,3 +182,5 @@ def hook(cupy: Any) -> None:
     _hook_compiler(cupy)
     _hook_pools(cupy)
     _hook_raw_kernels(cupy)
+    _hook_generated_kernels(cupy, cupy.ElementwiseKernel)
+    _hook_generated_kernels(cupy, cupy.ReductionKernel)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import importlib
 import inspect
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import launches, library, stack
+from . import launches, library, numba_types, stack
 from .arguments import Array
 from .patching import bind, wrap
 
@@ -70,16 +71,29 @@ def _parameter_names(function: Any, count: int) -> list[str]:
 def _notes_on_arrays(
     kernel: Any, given: Any, prepared: list[tuple[Any, int, int]], words: list[Any]
 ) -> Iterator[launches.Note]:
-    variables = stack.variable_names()
+    variables = stack.names_of(given)
     names = _parameter_names(kernel.py_func, len(given))
-    for name, value, (kind, start, end) in zip(names, given, prepared):
+    for name, variable, (kind, start, end) in zip(names, variables, prepared, strict=False):
         rank = getattr(kind, "ndim", None)
         if rank is None or end - start != DATA + 1 + 2 * rank:
             continue
         size, address, *extents = map(int, words[start + DATA - 1 : end])
-        note = launches.note_on(Array(address), name, variables.get(id(value), ""), start + DATA)
+        note = launches.note_on(Array(address), name, variable, start + DATA)
         shape, strides = extents[:rank], extents[rank:]
         yield {**note, "type": str(kind.dtype), "size": size, "shape": shape, "strides": strides}
+
+
+def _are_sound(kernel: Any, given: Any, arrays: list[launches.Note]) -> bool:
+    if stack.is_library(kernel.py_func.__code__.co_filename):
+        return True
+    names = _parameter_names(kernel.py_func, len(given))
+    typed = dict(zip(names, zip(kernel.argument_types, given, strict=False), strict=False))
+    verdicts = [
+        numba_types.check(kernel.py_func, *typed[note["name"]], note)
+        for note in arrays
+        if note["name"]
+    ]
+    return all(verdicts)
 
 
 def _shared_in(kernel: Any) -> dict[str, launches.Note]:
@@ -116,7 +130,8 @@ def _hook_launching(dispatcher: Any) -> None:
         if not hasattr(kernel, "py_func"):  # it was unpickled
             return original(stream, config, function, *words)
         arrays = list(_notes_on_arrays(kernel, _current.given, _current.prepared, list(words)))
-        with launches.described("Numba", arrays, shared=_shared_in(kernel)):
+        is_suspect = not _are_sound(kernel, _current.given, arrays)
+        with launches.described("numba", arrays, is_suspect, shared=_shared_in(kernel)):
             return original(stream, config, function, *words)
 
 
@@ -128,6 +143,8 @@ def hook(cuda: Any) -> None:
         importlib.import_module(f"numba.cuda.{name}")
         for name in ("dispatcher", "cudadrv.driver", "lowering", "cudaimpl")
     )
+    # The script did not ask for lines, so it is not told of a function that has none.
+    warnings.filterwarnings("ignore", "(?s).*Could not find source for function")
     _hook_compiling(dispatcher, driver)
     _hook_shared_arrays(lowering, implementations)
     _hook_launching(dispatcher)

@@ -63,8 +63,19 @@ def hook_arrays(gpuarray: Any) -> None:
     @wrap(gpuarray.GPUArray, "__init__", "gpudata")
     def _(original: Callable[..., Any], array: Any, *args: Any, **kwargs: Any) -> None:
         original(array, *args, **kwargs)
-        if array.gpudata is not None and array.base is None:
-            _remember(_gpu_arrays, int(array.gpudata), Array.of(int(array.gpudata), array))
+        if array.gpudata is None:
+            return
+        address = int(array.gpudata)
+        if array.base is None:
+            _remember(_gpu_arrays, address, Array.of(address, array))
+        elif address in _gpu_arrays and _gpu_arrays[address].dtype != array.dtype:
+            _gpu_arrays[address] = Array(address)  # the bare address may now stand for either type
+
+
+def _note_upload(address: int, array: Any) -> None:
+    """Zeros are zeros in any type, and so give none."""
+    if isinstance(array, np.ndarray) and mismatches.is_number(array.dtype) and array.any():
+        _remember(_uploads, address, Array.of(address, array))
 
 
 def _check_fetch(array: Any, address: int) -> None:
@@ -80,7 +91,7 @@ def _check_fetch(array: Any, address: int) -> None:
         "FETCHED_TYPE",
         use.parameter.spelling,
         array.dtype.name,
-        stack.variable_names().get(id(array), ""),
+        stack.names_of([array])[0],
         host_repair=written.name,
         kernel_repair=c_name(array.dtype),
         **mismatches.first_difference(sample, written, array.dtype),
@@ -89,23 +100,33 @@ def _check_fetch(array: Any, address: int) -> None:
 
 
 def _hook_copies(driver: Any) -> None:
+    def overwrite(original: Callable[..., Any], dest: Any, *args: Any, **kwargs: Any) -> None:
+        original(dest, *args, **kwargs)
+        _last_uses.pop(int(dest), None)
+        _uploads.pop(int(dest), None)
+
     def upload(
         original: Callable[..., Any], dest: Any, src: Any, *args: Any, **kwargs: Any
     ) -> None:
-        original(dest, src, *args, **kwargs)
-        _last_uses.pop(int(dest), None)
-        _uploads.pop(int(dest), None)
-        # Zeros are zeros in any type.
-        if isinstance(src, np.ndarray) and mismatches.is_number(src.dtype) and src.any():
-            _remember(_uploads, int(dest), Array.of(int(dest), src))
+        overwrite(original, dest, src, *args, **kwargs)
+        _note_upload(int(dest), src)
+
+    @wrap(driver, "to_device")
+    def _(original: Callable[..., Any], bf_obj: Any) -> Any:
+        memory = original(bf_obj)
+        _note_upload(int(memory), bf_obj)
+        return memory
 
     def fetch(original: Callable[..., Any], dest: Any, src: Any, *args: Any, **kwargs: Any) -> None:
-        _check_fetch(dest, int(src))
+        if stack.user_is_calling(driver.__name__):
+            _check_fetch(dest, int(src))
         original(dest, src, *args, **kwargs)
 
     for suffix in ("", "_async"):
         wrap(driver, f"memcpy_htod{suffix}")(upload)
         wrap(driver, f"memcpy_dtoh{suffix}")(fetch)
+        for name in ("memcpy_dtod", "memset_d8", "memset_d16", "memset_d32"):
+            wrap(driver, name + suffix)(overwrite)
 
 
 def _hook_pool(driver: Any) -> None:
@@ -133,16 +154,17 @@ def _argument(driver: Any, value: Any) -> Argument:
     if isinstance(value, np.generic | np.ndarray):
         is_struct = value.dtype.kind == "V" or value.size != 1
         raw = np.frombuffer(value.tobytes(), f"V{value.nbytes}") if is_struct else value
-        return Scalar(raw, "struct" if is_struct else value.dtype.name)
+        whole = "a struct" if value.dtype.kind == "V" else "a NumPy array on the host"
+        return Scalar(raw, whole if is_struct else value.dtype.name)
     if interface := getattr(value, "__cuda_array_interface__", None):
         is_view = getattr(value, "base", None) is not None
         is_array = hasattr(value, "strides") and hasattr(value, "dtype")
         address = interface["data"][0]
         return Array.of(address, value, is_view=is_view) if is_array else Array(address)
-    if isinstance(value, driver.PointerHolderBase | driver.DeviceAllocation) or hasattr(
-        value, "gpudata"
-    ):
-        return _array_at(int(getattr(value, "gpudata", value)))
+    if isinstance(value, driver.PointerHolderBase | driver.DeviceAllocation):
+        return _array_at(int(value))
+    if hasattr(value, "gpudata"):
+        return _array_at(int(value.gpudata))
     raise TypeError(value)
 
 
@@ -151,36 +173,38 @@ def _prepared_argument(code: str, value: Any) -> Argument:
     if code == "P":
         return _array_at(int(value or 0))
     if code.endswith("s"):
-        return Scalar(np.zeros(1, f"V{code[:-1] or 1}"), "struct")
+        return Scalar(np.zeros(1, f"V{code[:-1] or 1}"), "a struct")
     dtype = np.dtype(code)
-    return Scalar(
-        np.array(int(value) if dtype.kind in "iu" else value).astype(dtype)[()], dtype.name
-    )
+    number = np.array(int(value) if dtype.kind in "iu" else value).astype(dtype)[()]
+    return Scalar(number, dtype.name, is_prepared=True)
 
 
 def _with_addresses(arguments: list[Argument], parameters: Sequence[Parameter]) -> list[Argument]:
     """An address may be passed as an integer of its width."""
-    for index, (argument, parameter) in enumerate(zip(arguments, parameters)):
-        if (
-            isinstance(argument, Scalar)
-            and parameter.pointers
-            and argument.value.dtype.str[1:] in ("i8", "u8")
-        ):
+    for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=False)):
+        if not isinstance(argument, Scalar) or not parameter.pointers:
+            continue
+        if argument.value.dtype in (np.int64, np.uint64):
             arguments[index] = _array_at(argument.value.item() % 2**64)
     return arguments
 
 
 def _note_uses(signature: Signature, arguments: Sequence[Argument]) -> None:
-    for argument, parameter in zip(arguments, signature.parameters):
+    for argument, parameter in zip(arguments, signature.parameters, strict=False):
         if not isinstance(argument, Array):
             continue
         _uploads.pop(argument.address, None)
         dtype, number = argument.dtype, parameter.number
-        is_reported = (
-            dtype is not None and number is not None and not mismatches.agree(dtype, number)
-        )
+        is_reported = not (dtype is None or number is None or mismatches.agree(dtype, number))
         use = Use(signature.kernel, replace(parameter, number=None) if is_reported else parameter)
         _remember(_last_uses, argument.address, use)
+
+
+def _identity(value: Any) -> int:
+    """An array has one name, also as In(array) and as array.gpudata."""
+    if not type(value).__module__.startswith("pycuda."):
+        return id(value)
+    return id(getattr(value, "array", getattr(value, "gpudata", value)))
 
 
 def _launch(
@@ -199,7 +223,8 @@ def _launch(
     if not stack.user_is_calling():
         _note_uses(signature, arguments)
         return launch()
-    with launches.of_raw_kernel("PyCUDA", signature, given, arguments, True) as can_run:
+    variables = stack.names_of(given, _identity)
+    with launches.of_raw_kernel("pycuda", signature, arguments, variables, True) as can_run:
         _note_uses(signature, arguments)
         return launch() if can_run else None
 
@@ -221,15 +246,13 @@ def _hook_launches(driver: Any) -> None:
     def hook_prepared(name: str, settings: int) -> None:
         @wrap(driver.Function, name)
         def _(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+            given = args[settings:]
+
             def convert() -> list[Argument]:
                 codes = re.findall(r"\d*s|[^\d\s]", function.arg_format)
-                return [
-                    _prepared_argument(*pair) for pair in zip(codes, args[settings:], strict=True)
-                ]
+                return [_prepared_argument(*pair) for pair in zip(codes, given, strict=True)]
 
-            return _launch(
-                function, args[settings:], convert, lambda: original(function, *args, **kwargs)
-            )
+            return _launch(function, given, convert, lambda: original(function, *args, **kwargs))
 
     hook_prepared("prepared_call", settings=2)
     hook_prepared("prepared_timed_call", settings=2)

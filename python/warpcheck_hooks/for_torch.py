@@ -1,4 +1,4 @@
-"""PyTorch: its own kernels come as machine code only, so it cannot use the CPU engine as a device."""
+"""PyTorch: its own kernels come as machine code only, which the CPU engine cannot run."""
 
 from __future__ import annotations
 

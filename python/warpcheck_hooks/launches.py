@@ -1,4 +1,4 @@
-"""What the library is told of a launch. It passes that on in any finding, to src/report/notes.c."""
+"""What the library is told of a launch, and passes on in any finding to src/report/notes.c."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import library, mismatches, stack
+from . import library, mismatches
 from .arguments import Argument, Array, Signature
 
 # What a finding has room for. The notes of the last arrays give way.
@@ -18,12 +18,8 @@ Note = dict[str, Any]
 
 def note_on(array: Array, name: str, variable: str, parameter: int) -> Note:
     """`name` is the kernel's for the array, and `variable` the script's. Each may be empty."""
-    note: Note = {
-        "name": name,
-        "variable": variable,
-        "parameter": parameter,
-        "address": array.address,
-    }
+    note: Note = {"name": name, "variable": variable, "parameter": parameter}
+    note["address"] = array.address
     if array.dtype is not None:
         kind = array.dtype.name if array.dtype.kind != "V" else "record"
         note.update(type=kind, size=array.dtype.itemsize, shape=array.shape)
@@ -50,29 +46,32 @@ def described(
         library.describe_launches(None, False)
 
 
+def notes_on(
+    arguments: Sequence[Argument], names: Sequence[str], variables: Sequence[str]
+) -> list[Note]:
+    return [
+        note_on(argument, name, variable, index)
+        for index, (argument, name, variable) in enumerate(
+            zip(arguments, names, variables, strict=False)
+        )
+        if isinstance(argument, Array)
+    ]
+
+
 @contextlib.contextmanager
 def of_raw_kernel(
     front_end: str,
     signature: Signature,
-    given: Sequence[Any],
     arguments: Sequence[Argument],
+    variables: Sequence[str],
     is_packed: bool,
 ) -> Iterator[bool]:
-    """Checks and describes a launch of a kernel in CUDA C. Gives whether it has enough arguments to run.
-
-    `given` are the script's own objects, which `arguments` stand for.
-    """
-    names = stack.variable_names()
-    variables = [names.get(id(getattr(each, "array", each)), "") for each in given]
+    """Checks and describes a launch of a kernel in CUDA C, and gives whether it can run."""
     is_sound = mismatches.check_launch(signature, arguments, variables, is_packed)
-    arrays = [
-        note_on(argument, parameter.name, variables[index], index)
-        for index, (argument, parameter) in enumerate(zip(arguments, signature.parameters))
-        if isinstance(argument, Array)
-    ]
-    can_run = is_sound or len(arguments) == len(signature.parameters)
-    for argument in arguments if not is_sound else ():
-        if isinstance(argument, Array):
-            library.excuse(argument.address)
+    names = [parameter.name for parameter in signature.parameters]
+    arrays = notes_on(arguments, names + [""] * len(arguments), variables)
+    if not is_sound:
+        for note in arrays:
+            library.excuse(note["address"])
     with described(front_end, arrays, is_suspect=not is_sound):
-        yield can_run
+        yield is_sound or mismatches.can_launch(signature, arguments, is_packed)

@@ -1,7 +1,7 @@
 """Points a kernel's source text back at the script, with #line directives.
 
-By the time that it is compiled, the text may have been formatted, joined to other strings and wrapped
-in a front end's own code. So each string in the user's files is aligned with it, line by line.
+By the time that it is compiled, the text may have been formatted, joined to other strings and
+wrapped in a front end's own code. So each string in the user's files is aligned with it, by lines.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ LEAST_MATCH = 0.4
 MOST_FILES = 200
 
 Place = tuple[str, int]
+
+_copies = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -116,9 +118,8 @@ def _most_alike(text: str, texts: list[str], choices: range) -> tuple[int, float
     close = difflib.get_close_matches(text, [texts[at] for at in choices], 1, 0.7) if text else []
     if not close:
         return 0, 0.0
-    return texts.index(close[0], choices.start), difflib.SequenceMatcher(
-        None, text, close[0]
-    ).ratio()
+    likeness = difflib.SequenceMatcher(None, text, close[0]).ratio()
+    return texts.index(close[0], choices.start), likeness
 
 
 def _find_places(lines: list[str]) -> dict[int, Place]:
@@ -158,9 +159,6 @@ def _keep_copy(source: str, is_users: bool) -> str:
     path = folder / f"generated-{os.getpid()}-{next(_copies)}.cu"
     path.write_text(source, encoding="utf-8")
     return str(path)
-
-
-_copies = itertools.count(1)
 
 
 def with_directives(source: str, is_users: bool) -> str:

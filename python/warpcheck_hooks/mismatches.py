@@ -1,9 +1,10 @@
-"""Compares what a launch is given with what its kernel declares, and reports where they disagree."""
+"""Compares what a launch is given with what its kernel declares, and reports any mismatch."""
 
 from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any
@@ -15,6 +16,9 @@ from .arguments import Argument, Array, DType, Parameter, Scalar, Signature, c_n
 
 SAMPLE = 256  # elements looked at, for one that shows the difference
 POINTER_BYTES = 8
+
+# The integers that a launch is given, which may be sizes or strides.
+Counts = Counter[int]
 
 
 @dataclass(frozen=True)
@@ -59,27 +63,51 @@ def is_bytes(dtype: DType) -> bool:
     return dtype.kind in "iu" and dtype.itemsize == 1
 
 
-def _numbers(data: bytes, dtype: DType) -> Any:
+def numbers_in(data: bytes, dtype: DType) -> Any:
     return np.frombuffer(data, dtype, len(data) // dtype.itemsize)
 
 
-def first_difference(data: bytes, meant_as: DType, seen_as: DType) -> dict[str, str]:
-    """The first element that is not what was meant, when the bytes are taken for another type."""
-    for index, (meant, seen) in enumerate(zip(_numbers(data, meant_as), _numbers(data, seen_as))):
+def first_unequal(meant_values: Any, seen_values: Any) -> dict[str, str]:
+    for index, (meant, seen) in enumerate(zip(meant_values, seen_values, strict=False)):
         if str(meant) != str(seen) and meant != seen:
             return {"element": f"[{index}]", "meant": str(meant), "seen": str(seen)}
     return {}
 
 
+def first_difference(data: bytes, meant_as: DType, seen_as: DType) -> dict[str, str]:
+    """The first element that is not what was meant, when the bytes are taken for another type."""
+    return first_unequal(numbers_in(data, meant_as), numbers_in(data, seen_as))
+
+
+def holds(dtype: DType, values: Any) -> bool:
+    """Whether converting the values is a repair. It is none where it would cut an integer short."""
+    if dtype.kind not in "iu" or values.dtype.kind not in "iuf":
+        return True
+    limits = np.iinfo(dtype)
+    return all(limits.min <= value <= limits.max and value % 1 == 0 for value in values.tolist())
+
+
 # --- Arrays
 
 
-def _counts_bytes_as_elements(array: Array, counts: set[int]) -> bool:
-    """Bytes may be a workspace or packed pixels. Not if the kernel is told that there are so many."""
-    return math.prod(array.shape) in counts or (len(array.shape) > 1 and set(array.shape) <= counts)
+def _counts_bytes_as_elements(array: Array, kernel: DType, counts: Counts) -> bool:
+    """Bytes may be a workspace or packed pixels, unless their shape or their number says not."""
+    if math.prod(array.shape) in counts:
+        return True
+    is_packed = kernel.kind != "f" and not math.prod(array.shape[-1:]) % kernel.itemsize
+    return len(array.shape) > 1 and (not is_packed or set(array.shape) <= set(counts))
 
 
-def _check_elements(array: Array, parameter: Parameter, counts: set[int]) -> Mismatch | None:
+def _check_records(array: Array, parameter: Parameter) -> Mismatch | None:
+    size, host = parameter.element_size, array.dtype
+    is_struct = parameter.pointers == 1 and parameter.number is None and size > 1
+    if not is_struct or host is None or not host.names or host.itemsize == size:
+        return None
+    declared = f"{parameter.spelling}, with {size} bytes for each"
+    return Mismatch("ARRAY_TYPE", declared, f"records of {host.itemsize} bytes")
+
+
+def _check_elements(array: Array, parameter: Parameter, counts: Counts) -> Mismatch | None:
     host, kernel = array.dtype, parameter.number
     if host is None or kernel is None or not is_number(host) or is_bytes(kernel):
         return None
@@ -89,12 +117,12 @@ def _check_elements(array: Array, parameter: Parameter, counts: set[int]) -> Mis
             return None
         values = first_difference(sample, host, np.dtype(f"{kernel.kind}4"))
         return Mismatch("NARROW_LONG", given=host.name, kernel_repair=c_name(kernel), **values)
-    if is_bytes(host) and not _counts_bytes_as_elements(array, counts):
+    if is_bytes(host) and not _counts_bytes_as_elements(array, kernel, counts):
         return None
     return Mismatch(
         "ARRAY_TYPE",
         given=host.name if host.isnative else host.str,
-        host_repair=kernel.name,
+        host_repair=kernel.name if holds(kernel, numbers_in(sample, host)) else "",
         kernel_repair=c_name(host) if host.isnative else "",
         **first_difference(sample, host, kernel),
     )
@@ -103,27 +131,34 @@ def _check_elements(array: Array, parameter: Parameter, counts: set[int]) -> Mis
 def _first_misplaced(array: Array, dtype: DType, strides: tuple[int, ...]) -> dict[str, str]:
     indices = itertools.product(*(range(min(extent, SAMPLE)) for extent in array.shape))
     for position, index in enumerate(itertools.islice(indices, SAMPLE)):
-        offsets = sum(i * step for i, step in zip(index, strides)), position * dtype.itemsize
+        offsets = int(np.dot(index, strides)), position * dtype.itemsize
         meant, seen = (library.peek(array.address + at, dtype.itemsize) for at in offsets)
         if meant != seen and len(meant) == len(seen):
-            values = {
-                "meant": str(_numbers(meant, dtype)[0]),
-                "seen": str(_numbers(seen, dtype)[0]),
-            }
-            return {"element": str(list(index)), **values}
+            meant, seen = numbers_in(meant + seen, dtype)
+            return {"element": str(list(index)), "meant": str(meant), "seen": str(seen)}
     return {}
 
 
-def _check_layout(array: Array, counts: set[int]) -> Mismatch | None:
-    """An array made in Fortran's order is meant so, as is a view whose stride the kernel is given."""
-    if array.strides is None or array.dtype is None or not array.is_view:
+def _is_given_stride(array: Array, size: int, strides: tuple[int, ...], counts: Counts) -> bool:
+    """A transpose's strides are also its extents, so there only another number tells."""
+    span = size + sum(
+        (extent - 1) * abs(step) for extent, step in zip(array.shape, strides, strict=True)
+    )
+    has_gaps = span > size * math.prod(array.shape)
+    spare = set(counts - Counter(array.shape)) if has_gaps else set(counts) - set(array.shape)
+    steps = {stride // unit for stride in strides for unit in (1, size)}
+    return bool((steps & spare) - {0, 1})
+
+
+def _check_layout(array: Array, counts: Counts) -> Mismatch | None:
+    """An array made in Fortran's order is meant so, as is a view that comes with its stride."""
+    dtype, strides = array.dtype, array.strides
+    if strides is None or dtype is None or not array.is_view:
         return None
-    steps = {abs(stride) // unit for stride in array.strides for unit in (1, array.dtype.itemsize)}
-    if steps & counts - {0, 1, *array.shape}:
+    if _is_given_stride(array, dtype.itemsize, strides, counts):
         return None
-    layout = f"shape {array.shape} and strides {array.strides}"
-    values = _first_misplaced(array, array.dtype, array.strides)
-    return Mismatch("NOT_CONTIGUOUS", given=layout, **values)
+    layout = f"shape {array.shape} and strides {strides}"
+    return Mismatch("NOT_CONTIGUOUS", given=layout, **_first_misplaced(array, dtype, strides))
 
 
 # --- Scalars
@@ -141,36 +176,33 @@ def _check_scalar(
 ) -> Mismatch | None:
     given, wanted = scalar.value.dtype, _wanted_scalar(parameter)
     if wanted is None or not is_number(given):
-        fits = given.itemsize == parameter.size or (narrows and given.itemsize > parameter.size)
-        if fits:
+        may_be_cut = narrows and given.kind in "iu" and given.itemsize > parameter.size
+        if may_be_cut or given.itemsize == parameter.size:
             return None
-        return Mismatch("SCALAR_TYPE", given=f"{scalar.spelling} of {given.itemsize} bytes")
+        return Mismatch("SCALAR_TYPE", given=f"{scalar.spelling} ({given.itemsize} bytes)")
 
     meant = scalar.value.item()
-    seen = _numbers(seen_bytes.ljust(wanted.itemsize, b"\0"), wanted)[0]
+    seen = numbers_in(seen_bytes.ljust(wanted.itemsize, b"\0"), wanted)[0]
     if agree(given, wanted) and given.itemsize == wanted.itemsize:
         if parameter.pointers or not parameter.is_plain_long:
             return None
-        narrow = _numbers(seen_bytes, np.dtype(f"{wanted.kind}4"))[0]
-        values = {"meant": str(meant), "seen": str(narrow)} if narrow != meant else {}
-        return Mismatch(
-            "NARROW_LONG", given=scalar.spelling, kernel_repair=c_name(wanted), **values
-        )
+        narrow = numbers_in(seen_bytes, np.dtype(f"{wanted.kind}4"))[0]
+        mismatch = Mismatch("NARROW_LONG", given=scalar.spelling, kernel_repair=c_name(wanted))
+        return replace(mismatch, meant=str(meant), seen=str(narrow) if narrow != meant else "")
     is_cut = given.kind in "iu" and wanted.kind in "iub" and given.itemsize > wanted.itemsize
-    if (
-        narrows
-        and is_cut
-        and -(2 ** (8 * wanted.itemsize - 1)) <= meant < 2 ** (8 * wanted.itemsize)
-    ):
+    span = 256**wanted.itemsize
+    if narrows and is_cut and -span // 2 <= meant < span:
         return None
     if parameter.pointers:
         return Mismatch("SCALAR_TYPE", given=scalar.spelling)
+    values = scalar.value.reshape(1)
+    repair = wanted.char if scalar.is_prepared else wanted.name
     return Mismatch(
         "SCALAR_TYPE",
         given=scalar.spelling,
-        meant=str(scalar.value.reshape(-1)[0]),
+        meant=str(values[0]),
         seen=str(seen),
-        host_repair=wanted.name,
+        host_repair=repair if holds(wanted, values) else "",
         kernel_repair=c_name(given),
     )
 
@@ -193,35 +225,39 @@ def _pack(arguments: Sequence[Argument]) -> bytes:
 
 
 def _check_argument(
-    argument: Argument, parameter: Parameter, counts: set[int], packed: bytes | None
+    argument: Argument, parameter: Parameter, counts: Counts, packed: bytes | None
 ) -> Mismatch | None:
     if isinstance(argument, Scalar):
         own = _bytes_of(argument) if packed is None else packed[parameter.offset :]
         return _check_scalar(argument, parameter, own[: parameter.size], narrows=packed is None)
     if parameter.pointers:
-        return _check_layout(argument, counts) or _check_elements(argument, parameter, counts)
-    holds_address = parameter.size == POINTER_BYTES and (
-        parameter.number is None or parameter.number.kind != "f"
-    )
-    return (
-        _check_layout(argument, counts) if holds_address else Mismatch("SCALAR_TYPE", given="array")
-    )
+        return (
+            _check_layout(argument, counts)
+            or _check_records(argument, parameter)
+            or _check_elements(argument, parameter, counts)
+        )
+    is_float = parameter.number is not None and parameter.number.kind == "f"
+    if is_float or parameter.size != POINTER_BYTES:
+        return Mismatch("SCALAR_TYPE", given="an array on the device")
+    return _check_layout(argument, counts)
 
 
 def _check_count(signature: Signature, arguments: Sequence[Argument], packed: bytes | None) -> bool:
     """Packed arguments may spell out a struct member by member."""
     parameters = signature.parameters
     has_struct = any(not each.pointers and _wanted_scalar(each) is None for each in parameters)
-    if (
-        packed is not None
-        and has_struct
-        and len(packed) == parameters[-1].offset + parameters[-1].size
-    ):
+    if packed is not None and has_struct and len(packed) == signature.size:
         return True
     names = ", ".join(parameter.name for parameter in parameters if parameter.name)
     mismatch = Mismatch("ARGUMENT_COUNT", str(len(parameters)), str(len(arguments)))
     mismatch.report(signature.kernel, parameters[0] if parameters else Parameter(0, 0), names)
     return False
+
+
+def can_launch(signature: Signature, arguments: Sequence[Argument], is_packed: bool) -> bool:
+    """Whether arguments that are at fault still give each parameter some value."""
+    is_complete = len(arguments) == len(signature.parameters)
+    return is_complete and (not is_packed or len(_pack(arguments)) == signature.size)
 
 
 def check_launch(
@@ -236,14 +272,16 @@ def check_launch(
     if len(arguments) != len(signature.parameters):
         return _check_count(signature, arguments, packed)
     scalars = (argument.value for argument in arguments if isinstance(argument, Scalar))
-    counts = {
-        int(value.item()) for value in scalars if value.dtype.kind in "iu" and value.size == 1
-    }
+    counts = Counter(value.item() for value in scalars if value.dtype.kind in "iu")
     is_sound = True
-    for index, (argument, parameter) in enumerate(zip(arguments, signature.parameters)):
-        if mismatch := _check_argument(argument, parameter, counts, packed):
-            declared = parameter.spelling if parameter.name else f"{parameter.size} bytes wide"
-            mismatch = replace(mismatch, declared=declared, variable=variables[index])
+    for index, parameter in enumerate(signature.parameters):
+        if mismatch := _check_argument(arguments[index], parameter, counts, packed):
+            declared = (
+                parameter.spelling if parameter.name else f"a value of {parameter.size} bytes"
+            )
+            mismatch = replace(
+                mismatch, declared=mismatch.declared or declared, variable=variables[index]
+            )
             mismatch.report(signature.kernel, parameter, parameter.name or f"parameter {index + 1}")
             is_sound &= not mismatch.is_error
     return is_sound

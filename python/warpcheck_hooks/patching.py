@@ -21,7 +21,7 @@ def refuse_version(module: str, misfit: object) -> NoReturn:
 
 
 def wrap(owner: Any, name: str, *needed: str) -> Callable[[Callable[..., Any]], None]:
-    """Decorates a function that takes the place of `owner.name`, and gets that as its first argument.
+    """Decorates a function that replaces `owner.name`, and gets that as its first argument.
 
     `needed` are the parameters that the original must have.
     """

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import atexit
 import functools
+import linecache
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from . import library
 
@@ -46,30 +50,34 @@ def user_is_calling(*through: str) -> bool:
     return False
 
 
-def variable_names() -> dict[int, str]:
-    """The names that the innermost line of the script has for objects, by their ids."""
+def names_of(objects: Iterable[Any], identify: Callable[[Any], object] = id) -> list[str]:
+    """What the innermost line of the script calls each of them, or "" for one with no name."""
+    names: dict[object, str] = {}
     for frame in user_frames()[:1]:
-        variables = {**frame.f_globals, **frame.f_locals}
-        used = frame.f_code.co_names + frame.f_code.co_varnames + frame.f_code.co_freevars
-        return {id(variables[name]): name for name in reversed(used) if name in variables}
-    return {}
+        code, variables = frame.f_code, ChainMap(frame.f_locals, frame.f_globals)
+        used = code.co_names + code.co_varnames + code.co_freevars
+        on_line = re.findall(r"\w+", linecache.getline(code.co_filename, frame.f_lineno))
+        # The last of two names for one object wins.
+        names = {identify(variables[name]): name for name in (*used, *on_line) if name in variables}
+    return [names.get(identify(each), "") for each in objects]
 
 
 @functools.cache
-def _site(lines: tuple[tuple[str, str, int], ...]) -> int | None:
+def site(lines: tuple[tuple[str, str, int], ...]) -> int | None:
+    """The library's record of files, functions and lines, innermost first."""
     if not lines:
         return None
     file, function, line = lines[0]
     path = os.fsencode(Path(file).absolute())
-    site: int = library.new_site(path, function.encode(), line, _site(lines[1:]))
-    return site
+    made: int = library.new_site(path, function.encode(), line, site(lines[1:]))
+    return made
 
 
 @library.StackFunction  # type: ignore[untyped-decorator]
 def _current_site() -> int | None:
     frames = user_frames()[:DEEPEST]
     lines = tuple((f.f_code.co_filename, f.f_code.co_name, f.f_lineno or 0) for f in frames)
-    return _site(lines or (("", "", 0),))
+    return site(lines or (("", "", 0),))
 
 
 @functools.cache

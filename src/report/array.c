@@ -182,8 +182,13 @@ static const char *host_variable(const Spot *allocation)
     if (!allocation || !allocation->on_host || !allocation->operation)
         return NULL;
     Span line = source_line_tokens(allocation->at);
-    if (point_is_python(allocation->at))
-        return !span_is_empty(line) && token_is(line.begin, "auto") ? line.begin[1].text : NULL;
+    if (point_is_python(allocation->at)) {
+        bool is_assignment = !span_is_empty(line) && token_is(line.begin, "auto");
+        const Token *end = span_find(line, ";");
+        return is_assignment && (!end || end + 1 == line.end || token_is(end + 1, "}"))
+                   ? line.begin[1].text
+                   : NULL;
+    }
     return statement_variable(statement_argument(allocation->at, allocation->operation, 0));
 }
 
@@ -220,6 +225,29 @@ static void find_extents(Array *array, const Declaration *declared)
     array->rank = declared->rank > 1 && product && product == array->length ? declared->rank : 0;
 }
 
+static uint32_t index_count(Span subscripts)
+{
+    uint32_t count = 0;
+    for (const Token *token = subscripts.begin; token_is_any(token, "[ ,"); count++)
+        token = token_expression_end(token + 1);
+    return count;
+}
+
+// Numba has no declarations. A local array, or one in a device function, is the one name on the
+// line that is used so, with an index for each of its axes. NULL if there is none.
+static const char *name_in_numba(const Spot *spot, const Array *array)
+{
+    Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
+    Declaration *candidates = NULL;
+    FOR_EACH (mention, mentions)
+        if (!span_is_empty(mention->subscripts) && could_be_access(mention, spot))
+            arrput(candidates, ((Declaration){.name = mention->name,
+                                              .rank = index_count(mention->subscripts)}));
+    arrfree(mentions);
+    Declaration only = declaration_only(candidates);
+    return !array->is_python || only.rank == MAX(array->rank, 1) ? only.name : NULL;
+}
+
 Array array_at(const Incident *incident, const Spot *spot)
 {
     const Finding *record = incident->record;
@@ -244,6 +272,12 @@ Array array_at(const Incident *incident, const Spot *spot)
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);
     notes_complete(incident, spot, &array);
+    FrontEnd front_end = notes_front_end(incident);
+    bool is_passed_on = array.is_python && spot->callers && incident->kind != KIND_STREAM_RACE;
+    if (front_end == FRONT_END_NUMBA && !spot->on_host && !is_on_line(spot, array.name) &&
+        (is_passed_on || memory->kind == MEMORY_LOCAL))
+        array.name = name_in_numba(spot, &array) ?: array.name;
+    array.is_scripts = front_end != FRONT_END_NONE;
     return array;
 }
 
@@ -299,8 +333,8 @@ const char *array_count(const Array *array, uint64_t count)
 
 const char *array_sizeof(const Array *array)
 {
-    if (array->is_python)
-        return phrase("%" PRIu64, array->element_size);
+    if (array->is_scripts || array->is_python)
+        return array->element_size ? phrase("%" PRIu64, array->element_size) : "itemsize";
     if (array->type)
         return phrase("sizeof(%s)", array->type);
     return array->is_named ? phrase("sizeof(*%s)", array->name) : "sizeof(element)";

@@ -18,6 +18,7 @@ typedef struct {
     uint64_t length;       // whole elements from there on
     uint32_t rank;         // with `extents`, if it is declared with several known dimensions
     int64_t extents[DECLARATION_MAX_RANK];
+    bool is_scripts;                       // a script made it, and so has no sizeof for it
     bool is_python;                        // it is indexed as a[3, 7], with these
     int64_t strides[DECLARATION_MAX_RANK]; // in bytes
 } Array;

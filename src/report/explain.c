@@ -81,7 +81,12 @@ void draft_label(Draft *draft, const Spot *spot, const char *format, ...)
 {
     if (!spot)
         return;
-    add_location(draft, spot, FORMATTED(format));
+    const char *label = FORMATTED(format);
+    FOR_EACH (earlier, draft->finding.locations) // an unrolled loop has a line many times
+        if (point_compare(earlier->at, spot->at) == 0 && strcmp(earlier->label ?: "", label) == 0 &&
+            strcmp(earlier->role, role_name(spot->role)) == 0)
+            return;
+    add_location(draft, spot, label);
     note_callers(draft, spot);
 }
 
@@ -200,7 +205,8 @@ static void add_context(Draft *draft)
     draft->finding.kernel = draft->incident->kernel.function;
     if (subject->role == ROLE_PARAMETER)
         draft->finding.context = NULL;
-    else if (draft->finding.kernel && !subject->on_host && draft->incident->kind != KIND_STREAM_RACE)
+    else if (draft->finding.kernel && !subject->on_host &&
+             draft->incident->kind != KIND_STREAM_RACE)
         draft->finding.context = launch_context(draft);
     else if (subject->at.file && subject->at.function)
         draft->finding.context = phrase("in %s", subject->at.function);

@@ -60,7 +60,8 @@ static bool lacks_sizeof(const Draft *draft)
     uint64_t bytes = draft->record->memory.size, each = draft->array.element_size;
     Span size = array_size_argument(draft->incident);
     const Spot *made = draft->incident->allocation;
-    bool is_array = made && point_is_python(made->at) && (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
+    bool is_array = made && point_is_python(made->at) &&
+                    (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
     if (!made || is_array || each == 1 || has_size_factor(draft, size))
         return false;
     if (draft->record->cause == CAUSE_COPY_OUTSIDE)
@@ -363,6 +364,9 @@ void explain_access_outside(Draft *draft)
                       array->name,
                       array->rank ? phrase_count(array->extents[0], "row")
                                   : array_count(array, array->length));
+    if (array->is_python && array->rank)
+        draft_note(draft, "the indices are reckoned from the address, so one that is past the end "
+                          "of its row shows as part of a later row");
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
         if (diagnoses[i](draft))
             return;

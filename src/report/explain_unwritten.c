@@ -166,11 +166,16 @@ static bool diagnose_idle_store(Draft *draft)
     const Spot *store = incident_spot(draft->incident, ROLE_IDLE_STORE);
     if (!store)
         return false;
-    FOR_EACH (spot, draft->incident->spots)
-        if (spot->role == ROLE_IDLE_STORE)
-            draft_label(draft, spot, "no thread reached this store");
+    uint32_t on_its_line = 0; // an unrolled loop has one store many times
+    FOR_EACH (spot, draft->incident->spots) {
+        if (spot->role != ROLE_IDLE_STORE)
+            continue;
+        draft_label(draft, spot, "no thread reached this store");
+        on_its_line += point_compare(spot->at, store->at) == 0;
+    }
     draft_why(draft, "%s store to this array, %s, never ran.",
-              draft->facts->gaps.stores == 1 ? "the only" : "a", draft_where(draft, store));
+              draft->facts->gaps.stores == on_its_line ? "the only" : "a",
+              draft_where(draft, store));
     draft_fix(draft, "check the conditions and loops that lead to it, and the arguments that they "
                      "depend on.");
     return true;

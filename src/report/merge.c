@@ -31,6 +31,14 @@ static bool same_text(const Incident *a, Text in_a, const Incident *b, Text in_b
     return strcmp(finding_string(a->record, in_a), finding_string(b->record, in_b)) == 0;
 }
 
+static bool same_lines_called(const Spot *a, const Spot *b)
+{
+    bool same = same_line(a, b) && arrlen(a->callers) == arrlen(b->callers);
+    for (ptrdiff_t i = 0; same && i < arrlen(a->callers); i++)
+        same = point_compare(a->callers[i], b->callers[i]) == 0;
+    return same;
+}
+
 // By address, which tells apart two calls on one line, and the callers of one helper.
 static bool same_stack(const Spot *a, const Spot *b)
 {
@@ -38,15 +46,7 @@ static bool same_stack(const Spot *a, const Spot *b)
     bool same = first->frame_count == second->frame_count;
     for (uint32_t i = 0; same && i < first->frame_count; i++)
         same = first->frames[i].address == second->frames[i].address;
-    return same && same_line(a, b);
-}
-
-static bool same_lines_called(const Spot *a, const Spot *b)
-{
-    bool same = same_line(a, b) && arrlen(a->callers) == arrlen(b->callers);
-    for (ptrdiff_t i = 0; same && i < arrlen(a->callers); i++)
-        same = point_compare(a->callers[i], b->callers[i]) == 0;
-    return same;
+    return same && same_lines_called(a, b);
 }
 
 static bool same_array(const Incident *a, const Incident *b)
@@ -101,6 +101,9 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
     case KIND_LEAK:
         return same_cause && same_array(a, b);
     case KIND_TYPE_MISMATCH:
+        return same_place && same_text(a, a->record->detail, b, b->record->detail) &&
+               (a->record->cause == CAUSE_PRINTF_MISMATCH ||
+                same_text(a, a->record->facts.types.given, b, b->record->facts.types.given));
     case KIND_KERNEL_ABORT:
     case KIND_NOTICE:
         return same_place && same_text(a, a->record->detail, b, b->record->detail);
@@ -176,7 +179,10 @@ static bool follows_from(const Incident *effect, const Incident *cause)
         return false;
     if (effect->kind == KIND_UNINITIALIZED_READ)
         return same_array(effect, cause) || meet_in_source(effect, cause);
-    return effect->kind == KIND_UNINITIALIZED_COPY && same_array(effect, cause);
+    const Spot *load = incident_spot(effect, ROLE_READ); // whose unwritten value was copied on
+    return effect->kind == KIND_UNINITIALIZED_COPY &&
+           (same_array(effect, cause) || same_line(load, cause->subject) ||
+            same_line(load, cause->partner));
 }
 
 static bool is_library_warning(const Incident *incident)

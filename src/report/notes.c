@@ -28,15 +28,32 @@ static int64_t number_in(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
-FrontEnd notes_front_end(const Finding *record)
+static FrontEnd front_end_named(const char *package)
 {
-    static const char *const names[] = {
-        [FRONT_END_NUMBA] = "Numba", [FRONT_END_PYCUDA] = "PyCUDA", [FRONT_END_CUPY] = "CuPy"};
-    const char *name = text_in(notes_of(record), "front end");
-    for (FrontEnd front_end = FRONT_END_NUMBA; name && front_end < COUNT_OF(names); front_end++)
-        if (strcmp(name, names[front_end]) == 0)
+    static const char *const packages[] = {
+        [FRONT_END_NUMBA] = "numba", [FRONT_END_PYCUDA] = "pycuda", [FRONT_END_CUPY] = "cupy"};
+    for (FrontEnd front_end = FRONT_END_NUMBA; front_end < COUNT_OF(packages); front_end++)
+        if (strcmp(package ?: "", packages[front_end]) == 0)
             return front_end;
     return FRONT_END_NONE;
+}
+
+static FrontEnd front_end_imported(const char *script)
+{
+    Span file = source_tokens(script);
+    for (const Token *token = file.begin; token < file.end; token++)
+        if (token_is_any(token, "import from") && front_end_named(token[1].text))
+            return front_end_named(token[1].text);
+    return FRONT_END_NONE;
+}
+
+FrontEnd notes_front_end(const Incident *incident)
+{
+    FrontEnd front_end = front_end_named(text_in(notes_of(incident->record), "front end"));
+    FOR_EACH (spot, incident->spots)
+        if (!front_end && point_is_python(spot->at))
+            front_end = front_end_imported(spot->at.file);
+    return front_end;
 }
 
 bool notes_are_suspect(const Finding *record)
@@ -65,10 +82,12 @@ static const json_t *note_on_allocation(const Incident *incident, const Spot *sp
 
 static const json_t *note_on_shared(const Finding *record)
 {
-    const char *symbol = finding_string(record, record->memory.name), *key = NULL;
-    json_t *note = NULL;
-    json_object_foreach(json_object_get(notes_of(record), "shared"), key,
-                        note) if (ends_with(symbol, key)) return note;
+    const char *symbol = finding_string(record, record->memory.name);
+    json_t *shared = json_object_get(notes_of(record), "shared");
+    for (void *entry = json_object_iter(shared); entry;
+         entry = json_object_iter_next(shared, entry))
+        if (ends_with(symbol, json_object_iter_key(entry)))
+            return json_object_iter_value(entry);
     return NULL;
 }
 
@@ -98,7 +117,7 @@ void notes_complete(const Incident *incident, const Spot *spot, Array *array)
         record->memory.id ? note_on_allocation(incident, spot) : note_on_shared(record);
     if (!note)
         return;
-    bool is_numba = notes_front_end(record) == FRONT_END_NUMBA;
+    bool is_numba = notes_front_end(incident) == FRONT_END_NUMBA;
     array->host_name = text_in(note, "variable") ?: array->host_name;
     bool is_hosts = spot->on_host || incident->kind == KIND_STREAM_RACE;
     const char *name = is_hosts && array->host_name ? array->host_name : text_in(note, "name");

@@ -5,7 +5,8 @@
 
 typedef enum { FRONT_END_NONE, FRONT_END_NUMBA, FRONT_END_PYCUDA, FRONT_END_CUPY } FrontEnd;
 
-FrontEnd notes_front_end(const Finding *record);
+// Where no launch tells, it is the first that the script imports.
+FrontEnd notes_front_end(const Incident *incident);
 // Whether the launch has been reported for the types of its arguments.
 bool notes_are_suspect(const Finding *record);
 

@@ -33,7 +33,8 @@ static bool is_users_code(Point point)
         return false;
     if (point.file)
         return !source_is_library(point.file) && !ends_with(point.file, ".stub.c") &&
-               !starts_with(basename(point.file), "tmpxft_");
+               !starts_with(basename(point.file), "tmpxft_") &&
+               strcmp(basename(point.file), "<string>") != 0; // code that a Python library wrote
     return *function && *function != '_' && !starts_with(function, "cuda") &&
            !starts_with(function, "libcudart");
 }
@@ -78,6 +79,16 @@ static void skip_kernel_stub(Level *levels, const char *kernel)
     }
 }
 
+// NVRTC's built-in functions, such as atomicAdd, have no lines in a kernel that has them.
+static void skip_built_ins(Level *levels)
+{
+    bool has_lines = false;
+    for (ptrdiff_t i = arrlen(levels) - 1; i >= 0; i--) {
+        levels[i].is_users &= levels[i].point.file || !has_lines;
+        has_lines |= levels[i].point.file != NULL;
+    }
+}
+
 static void choose_frames(Spot *spot, const Level *levels)
 {
     spot->in_library = true;
@@ -107,6 +118,8 @@ static Spot resolve_place(const Incident *incident, const Place *place)
     spot.operation = symbols_plain_name(incident_text(incident, place->operation));
     if (spot.on_host && spot.operation && !place->frames[0].file)
         skip_kernel_stub(levels, spot.operation);
+    if (!spot.on_host)
+        skip_built_ins(levels);
     choose_frames(&spot, levels);
     // CUDA's C++ header turns some calls into others, as cudaMallocHost into cudaHostAlloc.
     if (starts_with(spot.operation ?: "", "cuda") && starts_with(spot.library ?: "", "cuda"))
@@ -127,6 +140,18 @@ static const Spot *find_subject(const Incident *incident)
     return incident->spots ?: &nowhere;
 }
 
+// A kernel that a front end made has no line of the user's, but for the one that set it off.
+static void point_at_script(Spot *spot, const Spot *spots)
+{
+    FOR_EACH (launch, spots) {
+        bool is_own = !spot->operation || strcmp(spot->operation, launch->operation ?: "") == 0;
+        if (launch->role == ROLE_LAUNCH && point_is_python(launch->at) && is_own) {
+            spot->library = spot->at.function;
+            spot->at = launch->at;
+        }
+    }
+}
+
 Incident incident_resolve(const Finding *record, uint64_t count)
 {
     Incident incident = {
@@ -137,6 +162,10 @@ Incident incident_resolve(const Finding *record, uint64_t count)
     };
     for (uint32_t i = 0; i < MIN(record->place_count, FINDING_MAX_PLACES); i++)
         arrput(incident.spots, resolve_place(&incident, &record->places[i]));
+
+    FOR_EACH (spot, incident.spots)
+        if (spot->in_library && !spot->on_host)
+            point_at_script(spot, incident.spots);
 
     incident.subject = find_subject(&incident);
     FOR_EACH (spot, incident.spots)

@@ -1,7 +1,9 @@
 """The worked examples: each faulty one is explained, and each repaired one is clean and right."""
 
 import math
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -96,6 +98,82 @@ def test_repaired_epidemic(warpcheck, nvcc):
         last_day, *counts = map(int, run.stdout.splitlines()[-2].split())
         assert (last_day, sum(counts)) == (days, population)
         assert run.stdout != usual.stdout
+
+
+def test_faulty_sum_loses_additions(warpcheck):
+    source = EXAMPLES / "sum/faulty.py"
+    run = warpcheck(sys.executable, source)
+
+    assert (run.kinds, run.status) == (["global-race"], 1), run.stderr
+    race = run.findings[0]
+    assert lines_in(source, race, "read", "write") == {line_of(source, "total[0] +=")}
+    assert lines_in(source, race, "launch") == {line_of(source, "add_up[")}
+    assert lines_in(source, race, "allocation") == {line_of(source, "total = ")}
+    assert "19532 blocks of 512 threads" in race["context"]
+    assert "total is float64[1]" in race["notes"][0]
+    assert f"cuda.syncthreads() on line {line_of(source, 'syncthreads')}" in race["why"]
+    assert "cuda.atomic.add(total, 0, " in race["fix"]
+
+
+def test_repaired_sum(warpcheck):
+    run = warpcheck(sys.executable, EXAMPLES / "sum/repaired.py")
+    assert_clean_and_right(run)
+    assert "is 10000000\n" in run.stdout
+
+
+def test_faulty_zonal_statistics_are_right_on_linux_only(warpcheck):
+    source = EXAMPLES / "zonal_statistics/faulty.py"
+    run = warpcheck(sys.executable, source)
+
+    assert (set(run.kinds), run.status) == ({"portability"}, 0), run.stderr
+    assert "ok: all 91480 zones" in run.stdout
+    first = run.findings[0]
+    assert lines_in(source, first, "parameter") == {line_of(source, "*identifiers")}
+    assert "1091194009352, and on Windows the kernel sees 272316168" in first["notes"][0]
+    assert "unsigned long long" in first["fix"]
+
+
+def test_zonal_statistics_with_32_bit_identifiers_are_a_mismatch(warpcheck, tmp_path):
+    folder, source = EXAMPLES / "zonal_statistics", tmp_path / "narrow.py"
+    source.write_text((folder / "faulty.py").read_text().replace("unsigned long", "unsigned int"))
+    run = warpcheck(sys.executable, source, env={"PYTHONPATH": str(folder)})
+
+    assert (set(run.kinds), run.status) == ({"type-mismatch"}, 1), run.stderr
+    assert "1091194009352, and the kernel sees 272316168" in run.findings[0]["notes"][0]
+    assert run.findings[0]["fix"].startswith("declare the parameter as unsigned long long *")
+
+
+def test_repaired_zonal_statistics(warpcheck):
+    run = warpcheck(sys.executable, EXAMPLES / "zonal_statistics/repaired.py")
+    assert_clean_and_right(run)
+    assert "all 91480 zones" in run.stdout
+
+
+def test_faulty_cipher_stores_nothing_and_the_stream_is_not_blamed(warpcheck):
+    source = EXAMPLES / "cipher/faulty.py"
+    run = warpcheck(sys.executable, source)
+
+    assert (run.kinds, run.status) == (["redundant-threads", "uninitialized-copy"], 1), run.stderr
+    threads, fetch = run.findings
+    assert "all 3840 threads of encrypt do the same work" in threads["message"]
+    assert lines_in(source, fetch, "idle-store") == {line_of(source, "counts[i] = ")}
+    assert lines_in(source, fetch, "allocation") == {line_of(source, "cuda.device_array_like")}
+    assert re.fullmatch("the only store .* never ran.", fetch["why"])
+    for finding in run.findings:
+        assert "stream" not in finding["message"] + finding["why"] + finding["fix"]
+
+
+def test_repaired_cipher_brings_back_every_byte_value(warpcheck, tmp_path):
+    source = EXAMPLES / "cipher/repaired.py"
+    plain = bytes(range(256)) + bytes(40) + bytes(range(255, 0, -1))
+    (tmp_path / "plain").write_bytes(plain)
+
+    for arguments in ("encrypt plain cipher", "decrypt cipher back"):
+        run = warpcheck(sys.executable, source, "--key=7", *arguments.split())
+        assert_clean_and_right(run)
+        assert "teaching cipher" in run.stdout
+    assert len((tmp_path / "cipher").read_bytes()) == 2 * len(plain)
+    assert (tmp_path / "back").read_bytes() == plain
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,9 @@ Stream *stream_create(StreamKind kind, int priority)
 {
     static uint64_t created, threads;
     Stream *stream = vacant_stream();
-    arrfree(stream->clock); // its time goes on from the host's clock
+    StreamClock past = stream->clock; // its time goes on from the host's clock
     *stream = (Stream){.kind = kind, .slot = stream->slot, .priority = priority, .time_seen = true};
+    arrfree(past);
     if (kind != STREAM_LEGACY)
         stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
     return stream;

@@ -126,6 +126,21 @@ cp.RawKernel(source, "put")((1,), (1,), (cp.empty(4, "f4"), 3, 0.5))
     assert "parameter 3 is passed as Python float (8 bytes)" in run.findings[0]["message"]
 
 
+def test_an_installed_packages_array_is_not_said_to_lack_sizeof(warpcheck, tmp_path):
+    program = """\
+import numpy as np
+from numba import cuda
+@cuda.jit
+def fill(a, n):
+    a[n - 1] = 1
+fill[1, 1](np.zeros(1, np.int32), 4)
+"""
+    run = warpcheck(sys.executable, write(tmp_path / "site-packages/fill.py", program))
+
+    assert run.kinds == ["out-of-bounds"], run.stderr
+    assert run.findings[0]["message"] == "a[3] is written, but a has only 1 element"
+
+
 def test_an_existing_sitecustomize_still_runs(warpcheck, tmp_path):
     write(tmp_path / "site/sitecustomize.py", "MARK = 'the environment has its own'")
     program = FILL + "import sitecustomize\nprint(sitecustomize.MARK)\nfill(4)\n"

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import itertools
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from . import launches, library, numba_types, stack
 from .arguments import Array
@@ -26,10 +30,21 @@ def _with_lines(options: dict[str, Any]) -> dict[str, Any]:
     return {**options, "lineinfo": not options["debug"], "lto": False}
 
 
-def _hook_compiling(dispatcher: Any, driver: Any) -> None:
+def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
     @wrap(dispatcher, "compile_cuda", "debug", "lineinfo", "lto")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return original(**_with_lines(bind(original, *args, **kwargs)))
+
+    # Lines need no types, and Numba fails to describe some, such as a tuple of empty tuples.
+    @wrap(debuginfo.CUDADIBuilder, "_di_subroutine_type", "argmap")
+    def _(original: Callable[..., Any], builder: Any, line: int, function: Any, argmap: Any) -> Any:
+        is_full = builder.emission_kind == "FullDebug"
+        return original(builder, line, function, argmap if is_full else {})
+
+    # Numba links its own runtime, for arrays made in a kernel, with link-time optimisation too.
+    @wrap(driver._Linker, "__init__", "lto")
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+        original(**{**bind(original, *args, **kwargs), "lto": False})
 
     @wrap(driver._Linker, "complete")
     def _(original: Callable[..., Any], linker: Any) -> Any:
@@ -42,6 +57,17 @@ def _hook_compiling(dispatcher: Any, driver: Any) -> None:
     @wrap(dispatcher.CUDADispatcher, "enable_caching")
     def _(original: Callable[..., Any], _: Any) -> None:
         pass
+
+
+def _hook_broadcasts(devicearray: Any) -> None:
+    """To learn the layout of a broadcast scalar, Numba fetches it, even before it is uploaded."""
+
+    @wrap(devicearray, "array_core", "ary")
+    def _(original: Callable[..., Any], ary: Any) -> Any:
+        is_scalar = ary.size and ary.strides and not any(ary.strides)
+        if is_scalar and devicearray.is_cuda_ndarray(ary):
+            return np.zeros(1, ary.dtype)[0]
+        return original(ary)
 
 
 def _hook_shared_arrays(lowering: Any, implementations: Any) -> None:
@@ -63,37 +89,64 @@ def _hook_shared_arrays(lowering: Any, implementations: Any) -> None:
         return array
 
 
-def _parameter_names(function: Any, count: int) -> list[str]:
-    names = list(inspect.signature(function).parameters)
-    return names + [""] * (count - len(names))
+class Passed(NamedTuple):
+    """An argument, or a member of one that is a tuple."""
+
+    name: str
+    kind: Any  # its Numba type
+    value: Any
+    words: range  # its place among the words that the kernel is launched with
 
 
-def _notes_on_arrays(
-    kernel: Any, given: Any, prepared: list[tuple[Any, int, int]], words: list[Any]
-) -> Iterator[launches.Note]:
-    variables = stack.names_of(given)
-    names = _parameter_names(kernel.py_func, len(given))
-    for name, variable, (kind, start, end) in zip(names, variables, prepared, strict=False):
-        rank = getattr(kind, "ndim", None)
-        if rank is None or end - start != DATA + 1 + 2 * rank:
-            continue
-        size, address, *extents = map(int, words[start + DATA - 1 : end])
-        note = launches.note_on(Array(address), name, variable, start + DATA)
-        shape, strides = extents[:rank], extents[rank:]
-        yield {**note, "type": str(kind.dtype), "size": size, "shape": shape, "strides": strides}
+@dataclass
+class Launch:
+    kernel: Any
+    names: Iterator[str]  # of the arguments that are still to be prepared
+    given: list[Passed] = field(default_factory=list)
 
 
-def _are_sound(kernel: Any, given: Any, arrays: list[launches.Note]) -> bool:
-    if stack.is_library(kernel.py_func.__code__.co_filename):
-        return True
-    names = _parameter_names(kernel.py_func, len(given))
-    typed = dict(zip(names, zip(kernel.argument_types, given, strict=False), strict=False))
-    verdicts = [
-        numba_types.check(kernel.py_func, *typed[note["name"]], note)
-        for note in arrays
-        if note["name"]
-    ]
-    return all(verdicts)
+def _parameter_names(function: Any) -> Iterator[str]:
+    """A ufunc's kernel is made by Numba, round a function of the script's."""
+    is_made = stack.is_library(function.__code__.co_filename)
+    core = function.__globals__.get("__core__") if is_made else None
+    names = inspect.signature(getattr(core, "py_func", function)).parameters
+    return itertools.chain(names, itertools.repeat(""))
+
+
+def _member_names(name: str, kind: Any) -> Iterator[str]:
+    fields = getattr(kind, "fields", ())
+    parts = (f".{each}" for each in fields) if fields else (f"[{at}]" for at in itertools.count())
+    return (name and name + part for part in parts)
+
+
+def _note_on(passed: Passed, variable: str, words: Sequence[Any]) -> launches.Note | None:
+    rank = getattr(passed.kind, "ndim", None)
+    if rank is None or len(passed.words) != DATA + 1 + 2 * rank:
+        return None
+    size, address, *extents = (int(words[at]) for at in passed.words[DATA - 1 :])
+    note = launches.note_on(Array(address), passed.name, variable, passed.words[DATA])
+    shape, strides = extents[:rank], extents[rank:]
+    return {
+        **note,
+        "type": str(passed.kind.dtype),
+        "size": size,
+        "shape": shape,
+        "strides": strides,
+    }
+
+
+def _check_arrays(
+    function: Any, given: Sequence[Passed], words: Sequence[Any]
+) -> tuple[list[launches.Note], bool]:
+    """The notes on a launch's arrays, and whether their types are sound."""
+    is_users = not stack.is_library(function.__code__.co_filename)
+    notes, is_sound = [], True
+    for passed, variable in zip(given, stack.names_of(each.value for each in given), strict=True):
+        if note := _note_on(passed, variable, words):
+            notes.append(note)
+            if is_users and passed.name:
+                is_sound &= numba_types.check(function, passed.kind, passed.value, note)
+    return notes, is_sound
 
 
 def _shared_in(kernel: Any) -> dict[str, launches.Note]:
@@ -108,30 +161,38 @@ def _hook_launching(dispatcher: Any) -> None:
     """A launch prepares each argument, which may copy it to the device, and then calls launch()."""
 
     @wrap(dispatcher._Kernel, "launch", "args")
-    def _(original: Callable[..., Any], kernel: Any, args: Any, *more: Any, **kwargs: Any) -> Any:
-        _current.kernel, _current.given, _current.prepared = kernel, args, []
+    def _(original: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        outer = getattr(_current, "launch", None)  # preparing an argument may launch a kernel
+        function = getattr(kernel, "py_func", None)  # an unpickled kernel has none
+        _current.launch = function and Launch(kernel, _parameter_names(function))
         try:
-            return original(kernel, args, *more, **kwargs)
+            return original(kernel, *args, **kwargs)
         finally:
-            _current.kernel = _current.given = None
+            _current.launch = outer
 
-    @wrap(dispatcher._Kernel, "_prepare_args", "ty", "kernelargs")
-    def _(original: Callable[..., Any], kernel: Any, kind: Any, *args: Any) -> None:
-        words, prepared = args[-1], getattr(_current, "prepared", [])
-        start, count = len(words), len(prepared)
-        original(kernel, kind, *args)
-        prepared[count:] = [(kind, start, len(words))]  # a tuple's members give way to it
+    @wrap(dispatcher._Kernel, "_prepare_args", "ty", "val", "kernelargs")
+    def _(original: Callable[..., Any], kernel: Any, kind: Any, value: Any, *args: Any) -> None:
+        launch, words = getattr(_current, "launch", None), args[-1]
+        if not launch:
+            original(kernel, kind, value, *args)
+            return
+        names, start, count = launch.names, len(words), len(launch.given)
+        name = next(names, "")
+        launch.names = _member_names(name, kind)  # for a tuple, this is called on each member
+        original(kernel, kind, value, *args)
+        launch.names = names
+        if len(launch.given) == count:
+            launch.given.append(Passed(name, kind, value, range(start, len(words))))
 
     @wrap(dispatcher, "launch")
     def _(
         original: Callable[..., Any], stream: Any, config: Any, function: Any, *words: Any
     ) -> Any:
-        kernel = _current.kernel
-        if not hasattr(kernel, "py_func"):  # it was unpickled
+        launch = getattr(_current, "launch", None)
+        if not launch:
             return original(stream, config, function, *words)
-        arrays = list(_notes_on_arrays(kernel, _current.given, _current.prepared, list(words)))
-        is_suspect = not _are_sound(kernel, _current.given, arrays)
-        with launches.described("numba", arrays, is_suspect, shared=_shared_in(kernel)):
+        arrays, is_sound = _check_arrays(launch.kernel.py_func, launch.given, words)
+        with launches.described("numba", arrays, not is_sound, shared=_shared_in(launch.kernel)):
             return original(stream, config, function, *words)
 
 
@@ -139,12 +200,13 @@ def hook(cuda: Any) -> None:
     stack.provide()
     if cuda.config.ENABLE_CUDASIM:
         library.refuse("Numba's simulator runs no CUDA kernels; unset NUMBA_ENABLE_CUDASIM")
-    dispatcher, driver, lowering, implementations = (
-        importlib.import_module(f"numba.cuda.{name}")
-        for name in ("dispatcher", "cudadrv.driver", "lowering", "cudaimpl")
-    )
+
+    def module(name: str) -> Any:
+        return importlib.import_module(f"numba.cuda.{name}")
+
     # The script did not ask for lines, so it is not told of a function that has none.
     warnings.filterwarnings("ignore", "(?s).*Could not find source for function")
-    _hook_compiling(dispatcher, driver)
-    _hook_shared_arrays(lowering, implementations)
-    _hook_launching(dispatcher)
+    _hook_compiling(module("dispatcher"), module("cudadrv.driver"), module("debuginfo"))
+    _hook_broadcasts(module("cudadrv.devicearray"))
+    _hook_shared_arrays(module("lowering"), module("cudaimpl"))
+    _hook_launching(module("dispatcher"))

@@ -60,8 +60,9 @@ static bool lacks_sizeof(const Draft *draft)
     uint64_t bytes = draft->record->memory.size, each = draft->array.element_size;
     Span size = array_size_argument(draft->incident);
     const Spot *made = draft->incident->allocation;
-    bool is_array = made && point_is_python(made->at) &&
-                    (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
+    bool is_scripts = draft->array.is_scripts || (made && point_is_python(made->at));
+    bool is_array =
+        is_scripts && (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
     if (!made || is_array || each == 1 || has_size_factor(draft, size))
         return false;
     if (draft->record->cause == CAUSE_COPY_OUTSIDE)
@@ -259,6 +260,24 @@ static bool diagnose_off_by_one(Draft *draft)
     return true;
 }
 
+// Whether the access is at the thread's own row and column, in either order. Only a script's array
+// has the strides to tell, so for any other it may be.
+static bool may_be_own_cell(const Draft *draft)
+{
+    const Array *array = &draft->array;
+    if (!array->is_python || array->rank != 2)
+        return true;
+    const Place *place = draft->subject->place;
+    int64_t x = place->thread.x, y = place->thread.y;
+    if (!is_shared(draft)) {
+        x += (int64_t)place->block.x * draft->record->launch.block.x;
+        y += (int64_t)place->block.y * draft->record->launch.block.y;
+    }
+    int64_t offset = draft->record->memory.offset - array->start;
+    return offset == x * array->strides[0] + y * array->strides[1] ||
+           offset == y * array->strides[0] + x * array->strides[1];
+}
+
 static bool diagnose_spare_threads(Draft *draft)
 {
     const LaunchFacts *launch = &draft->record->launch;
@@ -271,7 +290,7 @@ static bool diagnose_spare_threads(Draft *draft)
         is_shared(draft) ? incident_block_threads(draft->incident) : launched_threads(draft);
     int64_t own =
         (is_shared(draft) ? 0 : (int64_t)place->block.x * launch->block.x) + place->thread.x;
-    if (threads <= array->length || (is_flat && stray_index(draft) != own))
+    if (threads <= array->length || (is_flat ? stray_index(draft) != own : !may_be_own_cell(draft)))
         return false;
 
     if (is_shared(draft)) {

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import cuda, float32
+from numba import cuda, float32, vectorize
+from numba.cuda import config
 from numba.cuda.random import create_xoroshiro128p_states, xoroshiro128p_uniform_float32
 
 TILE = 8
@@ -82,4 +83,26 @@ def weigh(particles):
 particles = cuda.device_array(8, np.dtype([("kind", "i1"), ("mass", "f8")], align=True))
 weigh[1, 8](particles)
 assert particles.copy_to_host()["mass"].sum() == 16
+
+
+@vectorize(["float64(float64, float64)"], target="cuda")
+def plus(a, b):
+    return a + b
+
+
+# Numba looks at a broadcast scalar on the device before it has copied it there.
+assert plus(np.ones(3), 2.0).tolist() == [3, 3, 3]
+
+# Numba's own runtime, which it would link with link-time optimisation.
+config.CUDA_ENABLE_NRT = config.CUDA_NRT_STATS = True
+
+
+@cuda.jit
+def spread(values, result):
+    result[0] = values.max() - values.min()
+
+
+result = np.zeros(1)
+spread[1, 1](np.arange(5.0), result)
+assert result[0] == 4
 print("ok")

@@ -1,9 +1,10 @@
 """Mistakes that Numba's users make, each reported in Numba's terms."""
 
+import collections
 import contextlib
 
 import numpy as np
-from numba import cuda, float32, int32
+from numba import cuda, float32, guvectorize, int32
 
 
 @cuda.jit
@@ -234,3 +235,34 @@ doubles, cells = np.ones(4), np.ones((4, 4), np.int32)
 with_signature[1, 4](doubles, cells)
 # type-mismatch: grid is laid out another way | int32[:, ::1] | write int32[:, :] in
 with_signature[1, 4](np.ones(4, np.float32), cells.T)
+
+
+@cuda.jit
+def from_below(above, below):
+    row, column = cuda.grid(2)
+    if row < above.shape[0] and column < above.shape[1]:
+        # out-of-bounds: below[6, 0] | keep the index below 6
+        above[row, column] = below[row + 1, column]
+
+
+from_below[(1, 1), (8, 8)](np.zeros((6, 5)), np.zeros((6, 5)))
+
+
+@cuda.jit
+def in_a_tuple(nothing, state):
+    # out-of-bounds: state.speed[8] | float32[8]
+    state.speed[cuda.grid(1)] = len(nothing)
+
+
+State = collections.namedtuple("State", "place speed")
+in_a_tuple[1, 9](((), ()), State(np.zeros(9), np.zeros(8, np.float32)))
+
+
+@guvectorize(["void(float32[:], float32[:])"], "(n)->()", target="cuda")
+def row_sum(row, result):
+    for value in row:
+        # uninitialized-read: result[0]
+        result[0] += value
+
+
+row_sum(np.ones((4, 3), np.float32))

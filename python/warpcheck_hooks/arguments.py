@@ -87,6 +87,12 @@ class Parameter:
     type_names: list[str] = field(default_factory=list)  # typedefs first
     element_size: int = 0  # of what it is, or points to
 
+    @classmethod
+    def pointer_to(cls, dtype: DType, name: str) -> Parameter:
+        number = dtype if dtype.kind != "V" else None
+        names = [c_name(dtype) or "struct"]
+        return cls(0, 8, name, None, 1, number, names, dtype.itemsize)
+
     @property
     def spelling(self) -> str:
         return f"{(self.type_names or ['void'])[0]} {'*' * self.pointers}".strip()

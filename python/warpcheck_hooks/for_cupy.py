@@ -3,10 +3,13 @@ and the arguments of raw kernels are checked."""
 
 from __future__ import annotations
 
+import ast
 import importlib
+import inspect
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -173,6 +176,37 @@ def _hook_generated_kernels(cupy: Any, base: Any) -> None:
             return base.__call__(kernel, *args, **kwargs)
 
     _replace(cupy, type(base.__name__, (base,), {"__call__": call}))
+
+
+def hook_jit(interface: Any) -> None:
+    """cupyx.jit translates a Python function to CUDA C, a statement at a time."""
+    translator, cupy = interface._compile, interface.cupy
+
+    @wrap(translator, "_parse_function_object", "func")
+    def _(original: Callable[..., Any], function: Any) -> Any:
+        tree, source = original(function)
+        code = inspect.unwrap(function).__code__
+        file = str(Path(code.co_filename).absolute())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.stmt):  # the one that is made for a lambda has no line
+                vars(node)["place"] = file, code.co_firstlineno + getattr(node, "lineno", 1) - 1
+        return tree, source
+
+    @wrap(translator, "_transpile_stmt")
+    def _(original: Callable[..., Any], statement: Any, *args: Any) -> list[Any]:
+        parts, place = original(statement, *args), getattr(statement, "place", None)
+        if not place:
+            return list(parts)
+        return [line for part in parts for line in (lines.directive(place), part)]
+
+    @wrap(interface._JitRawKernel, "__call__", "args")
+    def _(original: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        given = bind(original, kernel, *args, **kwargs)["args"]
+        arguments = [_argument(cupy, value) for value in given]
+        names = list(inspect.signature(kernel._func).parameters)
+        arrays = launches.notes_on(arguments, names, stack.names_of(given))
+        with launches.described("cupy", arrays, in_python=True):
+            return original(kernel, *args, **kwargs)
 
 
 def hook(cupy: Any) -> None:

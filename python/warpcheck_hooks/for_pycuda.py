@@ -6,6 +6,8 @@ and from then on that of the kernel's parameter, which a copy back must agree wi
 
 from __future__ import annotations
 
+import functools
+import importlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -257,6 +259,56 @@ def _hook_launches(driver: Any) -> None:
     hook_prepared("prepared_call", settings=2)
     hook_prepared("prepared_timed_call", settings=2)
     hook_prepared("prepared_async_call", settings=3)
+
+
+def _call_generated(
+    kernel: str, declared: Any, given: Sequence[Any], first: int, call: Callable[[], Any]
+) -> Any:
+    """PyCUDA converts the scalars of a kernel that it made, but passes arrays unchecked.
+
+    `first` is the number of parameters that it has put before the declared ones.
+    """
+    tools, driver = map(importlib.import_module, ("pycuda.tools", "pycuda.driver"))
+    if isinstance(declared, str):
+        declared = map(tools.parse_c_arg, declared.split(","))
+    variables = stack.names_of(given, _identity)
+    notes, is_sound = [], True
+    for index, (each, value) in enumerate(zip(declared or (), given, strict=False)):
+        if not isinstance(each, tools.VectorArg) or not hasattr(value, "gpudata") or not value.size:
+            continue
+        array = _argument(driver, value)
+        assert isinstance(array, Array)
+        notes.append(launches.note_on(array, each.name, variables[index], first + index))
+        parameter = Parameter.pointer_to(np.dtype(each.dtype), each.name)
+        is_sound &= mismatches.check_array(kernel, array, parameter, variables[index])
+    with launches.judged("pycuda", notes, is_sound):
+        return call()
+
+
+def hook_elementwise(elementwise: Any) -> None:
+    @wrap(elementwise.ElementwiseKernel, "__call__")
+    def _(original: Callable[..., Any], kernel: Any, *given: Any, **kwargs: Any) -> Any:
+        call = functools.partial(original, kernel, *given, **kwargs)
+        if not stack.user_is_calling():
+            return call()
+        made = kernel.gen_kwargs
+        return _call_generated(made["name"], made["arguments"], given, 0, call)
+
+
+def hook_reduction(reduction: Any) -> None:
+    @wrap(reduction.ReductionKernel, "__init__", "name", "arguments")
+    def _(original: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> None:
+        original(kernel, *args, **kwargs)
+        made = bind(original, kernel, *args, **kwargs)
+        kernel._warpcheck_declared = made["name"], made["arguments"]
+
+    @wrap(reduction.ReductionKernel, "__call__")
+    def _(original: Callable[..., Any], kernel: Any, *given: Any, **kwargs: Any) -> Any:
+        call = functools.partial(original, kernel, *given, **kwargs)
+        if not stack.user_is_calling():
+            return call()
+        name, declared = kernel._warpcheck_declared
+        return _call_generated(name, declared, given, 1, call)
 
 
 def hook_driver(driver: Any) -> None:

@@ -16,6 +16,9 @@ HOOKS = {
     "pycuda.driver": ("for_pycuda", "hook_driver"),
     "pycuda.compiler": ("for_pycuda", "hook_compiler"),
     "pycuda.gpuarray": ("for_pycuda", "hook_arrays"),
+    "pycuda.elementwise": ("for_pycuda", "hook_elementwise"),
+    "pycuda.reduction": ("for_pycuda", "hook_reduction"),
+    "cupyx.jit._interface": ("for_cupy", "hook_jit"),
     "cupy": ("for_cupy", "hook"),
     "torch": ("for_torch", "hook"),
 }

@@ -46,6 +46,16 @@ def described(
         library.describe_launches(None, False)
 
 
+def judged(
+    front_end: str, arrays: list[Note], is_sound: bool
+) -> contextlib.AbstractContextManager[None]:
+    """The same for launches whose types were checked. What follows from a mismatch is excused."""
+    if not is_sound:
+        for note in arrays:
+            library.excuse(note["address"])
+    return described(front_end, arrays, is_suspect=not is_sound)
+
+
 def notes_on(
     arguments: Sequence[Argument], names: Sequence[str], variables: Sequence[str]
 ) -> list[Note]:
@@ -70,8 +80,5 @@ def of_raw_kernel(
     is_sound = mismatches.check_launch(signature, arguments, variables, is_packed)
     names = [parameter.name for parameter in signature.parameters]
     arrays = notes_on(arguments, names + [""] * len(arguments), variables)
-    if not is_sound:
-        for note in arrays:
-            library.excuse(note["address"])
-    with described(front_end, arrays, is_suspect=not is_sound):
+    with judged(front_end, arrays, is_sound):
         yield is_sound or mismatches.can_launch(signature, arguments, is_packed)

@@ -147,7 +147,7 @@ def _could_be_in(passage: Passage, joined: str, words: set[str]) -> bool:
     return has_kernel or any(text in joined for text in lines)
 
 
-def _directive(place: Place) -> str:
+def directive(place: Place) -> str:
     escaped = place[0].replace("\\", "\\\\").replace('"', '\\"')
     return f'#line {place[1]} "{escaped}"'
 
@@ -171,7 +171,7 @@ def with_directives(source: str, is_users: bool) -> str:
     for index, line in enumerate(lines):
         place = places.get(index, (copy, index + 1) if line.strip() else expected)
         if place != expected and not is_continued and not in_comment:
-            result.append(_directive(place))
+            result.append(directive(place))
             expected = place
         result.append(line)
         expected = (expected[0], expected[1] + 1) if expected[0] else expected

@@ -254,6 +254,17 @@ def _check_count(signature: Signature, arguments: Sequence[Argument], packed: by
     return False
 
 
+def check_array(kernel: str, array: Array, parameter: Parameter, variable: str) -> bool:
+    """For a kernel that is run for each element. Reports a mismatch, and returns whether none."""
+    counts = Counter([math.prod(array.shape)])
+    mismatch = _check_records(array, parameter) or _check_elements(array, parameter, counts)
+    if mismatch:
+        declared = mismatch.declared or parameter.spelling
+        mismatch = replace(mismatch, declared=declared, variable=variable)
+        mismatch.report(kernel, parameter, parameter.name)
+    return not mismatch
+
+
 def can_launch(signature: Signature, arguments: Sequence[Argument], is_packed: bool) -> bool:
     """Whether arguments that are at fault still give each parameter some value."""
     is_complete = len(arguments) == len(signature.parameters)

@@ -13,7 +13,7 @@ KNOWN_VERSIONS = {"numba": "numba-cuda 0.30", "pycuda": "PyCUDA 2026.1", "cupy":
 
 
 def refuse_version(module: str, misfit: object) -> NoReturn:
-    package = module.partition(".")[0]
+    package = module.partition(".")[0].replace("cupyx", "cupy")
     library.refuse(
         f"warpcheck's hooks do not fit this version of {package} ({misfit}); "
         f"install {KNOWN_VERSIONS.get(package, 'another')}, or a newer warpcheck"

@@ -233,9 +233,9 @@ static uint32_t index_count(Span subscripts)
     return count;
 }
 
-// Numba has no declarations. A local array, or one in a device function, is the one name on the
+// Python has no declarations. A local array, or one in a device function, is the one name on the
 // line that is used so, with an index for each of its axes. NULL if there is none.
-static const char *name_in_numba(const Spot *spot, const Array *array)
+static const char *name_in_python(const Spot *spot, const Array *array)
 {
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
     Declaration *candidates = NULL;
@@ -272,12 +272,14 @@ Array array_at(const Incident *incident, const Spot *spot)
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);
     notes_complete(incident, spot, &array);
-    FrontEnd front_end = notes_front_end(incident);
+    // cupyx.jit makes up the names of shared arrays.
+    bool has_no_name =
+        memory->kind == MEMORY_LOCAL || (is_variable(memory->kind) && !array.is_python);
     bool is_passed_on = array.is_python && spot->callers && incident->kind != KIND_STREAM_RACE;
-    if (front_end == FRONT_END_NUMBA && !spot->on_host && !is_on_line(spot, array.name) &&
-        (is_passed_on || memory->kind == MEMORY_LOCAL))
-        array.name = name_in_numba(spot, &array) ?: array.name;
-    array.is_scripts = front_end != FRONT_END_NONE;
+    if (notes_kernel_is_python(incident) && !spot->on_host && !is_on_line(spot, array.name) &&
+        (is_passed_on || has_no_name))
+        array.name = name_in_python(spot, &array) ?: array.name;
+    array.is_scripts = notes_front_end(incident) != FRONT_END_NONE;
     return array;
 }
 

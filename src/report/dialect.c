@@ -94,6 +94,16 @@ static const Entry cupy[] = {
     {0},
 };
 
+static const Entry cupy_jit[] = {
+    {"__syncthreads()", "jit.syncthreads()"}, {"__syncwarp()", "jit.syncwarp()"},
+    {"blockIdx.x * blockDim.x + threadIdx.x", "jit.grid(1)"},
+    {"cuda.atomic.or_", "jit.atomic_or"}, {"cuda.atomic.and_", "jit.atomic_and"}, {"cuda.atomic.$", "jit.atomic_$"},
+    {"atomicAdd", "jit.atomic_add"}, {"atomicCAS", "jit.atomic_cas"}, {"atomicExch", "jit.atomic_exch"},
+    {"atomicMax", "jit.atomic_max"}, {"atomicOr", "jit.atomic_or"},
+    {"if (i > 0)", "`if i > 0:`"},
+    {0},
+};
+
 static const Entry any_script[] = {
     {"(n + threads - 1) / threads", "(n + threads - 1) // threads"},
     {"(n + 255) / 256", "(n + 255) // 256"},
@@ -166,8 +176,8 @@ static void translate(const Entry *const *glossaries, const char **text)
     *text = result;
 }
 
-// The bounds check for a Numba kernel's access, with its own indices where they can be read.
-static const char *numba_guard(const Incident *incident)
+// The bounds check for a Python kernel's access, with its own indices where they can be read.
+static const char *python_guard(const Incident *incident)
 {
     Array array = array_at(incident, incident->subject);
     const char *name = array.is_named ? array.name : "array", *guard = NULL;
@@ -196,7 +206,8 @@ void dialect_translate(const Incident *incident, ReportFinding *finding)
     if (!is_script || finding->kind == KIND_NOTICE)
         return;
 
-    const char *guard = front_end == FRONT_END_NUMBA ? numba_guard(incident) : NULL;
+    bool in_python = notes_kernel_is_python(incident);
+    const char *guard = in_python ? python_guard(incident) : NULL;
     const Entry guards[] = {{"if (i < n), where n is the number of elements", guard},
                             {"if (x < width && y < height)", guard},
                             {0}};
@@ -206,7 +217,9 @@ void dialect_translate(const Incident *incident, ReportFinding *finding)
         [FRONT_END_PYCUDA] = {pycuda, any_script},
         [FRONT_END_CUPY] = {cupy, any_script},
     };
-    const Entry *const *glossaries = by_front_end[front_end];
+    const Entry *const for_jit[] = {guards, cupy_jit, cupy, any_script, NULL};
+    const Entry *const *glossaries =
+        in_python && front_end == FRONT_END_CUPY ? for_jit : by_front_end[front_end];
     translate(glossaries, &finding->message);
     translate(glossaries, &finding->why);
     translate(glossaries, &finding->fix);

@@ -1,5 +1,5 @@
-// The notes are JSON from python/warpcheck_hooks/launches.py. A Numba kernel has nothing else to
-// say what its arrays are. One in CUDA C has its own names and types, which come first.
+// The notes are JSON from python/warpcheck_hooks/launches.py. A kernel in Python has nothing else
+// to say what its arrays are. One in CUDA C has its own names and types, which come first.
 #include "report/notes.h"
 
 #include "report/phrase.h"
@@ -54,6 +54,12 @@ FrontEnd notes_front_end(const Incident *incident)
         if (!front_end && point_is_python(spot->at))
             front_end = front_end_imported(spot->at.file);
     return front_end;
+}
+
+bool notes_kernel_is_python(const Incident *incident)
+{
+    return notes_front_end(incident) == FRONT_END_NUMBA ||
+           json_is_true(json_object_get(notes_of(incident->record), "in_python"));
 }
 
 bool notes_are_suspect(const Finding *record)
@@ -117,17 +123,17 @@ void notes_complete(const Incident *incident, const Spot *spot, Array *array)
         record->memory.id ? note_on_allocation(incident, spot) : note_on_shared(record);
     if (!note)
         return;
-    bool is_numba = notes_front_end(incident) == FRONT_END_NUMBA;
+    bool in_python = notes_kernel_is_python(incident);
     array->host_name = text_in(note, "variable") ?: array->host_name;
     bool is_hosts = spot->on_host || incident->kind == KIND_STREAM_RACE;
     const char *name = is_hosts && array->host_name ? array->host_name : text_in(note, "name");
-    if (name && (is_numba || is_hosts || !array->is_named)) {
+    if (name && (in_python || is_hosts || !array->is_named)) {
         array->name = name;
         array->is_named = true;
     }
-    if (record->memory.id && (is_numba || is_hosts))
+    if (record->memory.id && (in_python || is_hosts))
         array->parameter = (int32_t)number_in(note, "parameter");
-    if (!text_in(note, "type") || (!is_numba && !is_hosts && array->type))
+    if (!text_in(note, "type") || (!in_python && !is_hosts && array->type))
         return;
 
     array->type = text_in(note, "type");
@@ -136,7 +142,7 @@ void notes_complete(const Incident *incident, const Spot *spot, Array *array)
     array->start =
         record->memory.id ? number_in(note, "address") - (int64_t)record->memory.address : 0;
     array->length = (record->memory.size - array->start) / MAX(array->element_size, 1);
-    array->is_python = is_numba || is_hosts;
+    array->is_python = in_python || is_hosts;
     if (array->is_python)
         take_shape(array, note);
 }

@@ -2,6 +2,7 @@
 
 import cupy as cp
 import numpy as np
+from cupyx import jit
 
 SOURCE = """
 extern "C" __global__ void scale(float *a, float factor, int n)
@@ -114,3 +115,22 @@ with cp.cuda.Stream(non_blocking=True):
     scale(GRID, BLOCK, (shared, two, 8))
 # stream-race: shared | stream.wait_event(event)
 shared.get()
+
+
+@jit.rawkernel()
+def translated(rows, total):
+    tile = jit.shared_memory(np.float32, 4)
+    x, y = jit.grid(2)
+    # out-of-bounds: rows[3, 0] | float32[3, 4] | y < rows.shape[0]
+    rows[y, x] = 1
+    if y == 0:
+        # shared-race: tile[3] | jit.syncwarp()
+        tile[x] = 1
+    if x == 0 and y > 0:
+        # global-race: jit.atomic_add(total, 0, 1)
+        total[0] += 1
+    if x == 0 and y == 1:
+        total[1] = tile[3]
+
+
+translated[(1, 1), (4, 4)](cp.zeros((3, 4), np.float32), cp.zeros(2, np.float32))

@@ -5,6 +5,8 @@ import pycuda.autoinit  # noqa: F401
 import pycuda.driver as drv
 from pycuda import gpuarray
 from pycuda.compiler import SourceModule
+from pycuda.elementwise import ElementwiseKernel
+from pycuda.reduction import ReductionKernel
 
 module = SourceModule("""
 #include <stdint.h>
@@ -61,4 +63,8 @@ assert drv.from_device(scratch, 4, np.int32).sum() == 28
 
 ramp = gpuarray.arange(1000, dtype=np.float32)
 assert gpuarray.sum(2 * ramp).get() == 999000
+
+ElementwiseKernel("float by, float *x", "x[i] *= by")(2, ramp)
+count = ReductionKernel(np.int32, "0", "a + b", "x[i] > 0", "const unsigned int *x")
+assert count(gpuarray.arange(5, dtype=np.int32)).get() == 4
 print("ok")

@@ -8,6 +8,7 @@ import pycuda.driver as drv
 from pycuda import gpuarray
 from pycuda.compiler import SourceModule
 from pycuda.elementwise import ElementwiseKernel
+from pycuda.reduction import ReductionKernel
 from pycuda.tools import DeviceMemoryPool
 
 module = SourceModule("""
@@ -166,3 +167,11 @@ shift = ElementwiseKernel(
     "to[i] = from[i + 1]",
 )
 shift(gpuarray.zeros(8, np.float32), gpuarray.zeros(8, np.float32))
+
+unconverted = gpuarray.to_gpu(np.ones(8))
+# type-mismatch: unconverted is an array of float64 | 1.0, and the kernel sees 0.0 | double *x
+ElementwiseKernel("float by, float *x", "x[i] *= by")(2, unconverted)
+
+add_up = ReductionKernel(np.int32, "0", "a + b", "x[i]", "const int *x")
+# type-mismatch: x is an array of int64 | int *
+add_up(gpuarray.to_gpu(np.arange(8)))

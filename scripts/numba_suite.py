@@ -123,9 +123,8 @@ def print_summary(results: dict[str, Result]) -> None:
             line = f"{Path(place.get('file', name)).name}:{place.get('line', 0)}"
             print(f"{finding['kind']}: {name}: {line}: {finding['message']}")
     ran = counts["passed"] + counts["failed"]
-    print(
-        f"{counts['passed']} of {ran} passed ({counts['passed'] / ran:.1%}), {counts['skipped']} skipped"
-    )
+    share = counts["passed"] / ran
+    print(f"{counts['passed']} of {ran} passed ({share:.1%}), {counts['skipped']} skipped")
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ endfunction()
 
 module_sources(common_sources base finding)
 add_library(common STATIC ${common_sources})
-target_link_libraries(common PUBLIC dl pthread)
+target_link_libraries(common PUBLIC dl pthread iberty)
 
 module_sources(ptx_sources ptx)
 add_library(ptx STATIC ${ptx_sources})
@@ -44,6 +44,8 @@ foreach(level ${WARPCHECK_LEVELS})
   target_link_libraries(engine-${level} PUBLIC ptx m)
 endforeach()
 
+include(src/gpu/engine.cmake)
 include(src/api/library.cmake)
+include(src/layer/library.cmake)
 include(src/cli/command.cmake)
 include(tests/unit/unit.cmake)

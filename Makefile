@@ -3,6 +3,7 @@
 #   make        builds build/bin/warpcheck
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
+#   make test-gpu  runs the tests that need a GPU
 #   make bench  times warpcheck beside its peers
 #   make numba-suite  runs numba-cuda's own tests under warpcheck
 #   make lint   checks formatting, and runs the static analysers
@@ -11,7 +12,7 @@ JOBS ?= $(shell nproc)
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test numba-suite bench lint packages clean
+.PHONY: all demo test test-gpu numba-suite bench lint packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
@@ -23,6 +24,11 @@ demo: all
 test: all .venv/installed
 	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
+
+test-gpu: all .venv/installed
+	.venv/bin/python -m pip install --quiet --group gpu
+	WARPCHECK_TEST_DEVICE=gpu PATH=$(CURDIR)/.venv/bin:$$PATH $(WITH_CUDA) python -m pytest \
+	    --numprocesses=$(JOBS) -m 'gpu or either_device' $(PYTEST_FLAGS)
 
 numba-suite: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group numba-suite

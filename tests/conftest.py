@@ -15,8 +15,13 @@ from typing import Any
 
 import pytest
 
+pytest.register_assert_rewrite("cases")
+
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolve()
+
+# For a test that names none.
+DEVICE = os.environ.get("WARPCHECK_TEST_DEVICE", "cpu")
 
 # Only ends a run that hangs. No test depends on speed.
 PATIENCE_SECONDS = int(os.environ.get("WARPCHECK_TEST_PATIENCE", "600"))
@@ -52,7 +57,7 @@ def warpcheck(tmp_path):
     def run(*arguments, env=None, stdin="", cwd=tmp_path) -> Run:
         report = tmp_path / f"report-{next(numbers)}.json"
         with subprocess.Popen(
-            [COMMAND, f"--json={report}", *map(str, arguments)],
+            [COMMAND, f"--device={DEVICE}", f"--json={report}", *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,38 +1,12 @@
-"""Runs the small programs in cases/ and api/, each of which says what is expected of it.
+"""Runs the programs of cases.py with no GPU."""
 
-A program opens with these lines, of which only the first is needed. Labels are model-labelled.
-
-    // expect: KIND       the kind of its one mistake, or `clean`
-    // nvcc: FLAGS        more flags for the build
-    // options: OPTIONS   more options for warpcheck
-    // says: TEXT         a phrase that the report of the mistake must hold; may be repeated
-
-`<- here` marks the lines at which that report may point, and -DFIXED selects the repair. A repaired
-or clean program checks its own result and prints "ok".
-"""
-
-import re
-import shlex
-from dataclasses import dataclass
+import subprocess
 from pathlib import Path
 
 import pytest
+from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict
 
-TESTS = Path(__file__).resolve().parent
-
-# Kinds whose mistake can lie in the launch. The others must point at an access.
-AT_LAUNCH = {"api-error", "deadlock", "stream-race", "type-mismatch", "uninitialized-copy"}
-
-# Cases whose mistake the optimiser leaves in place, to be run in other ways as well.
-SAMPLE = {
-    "cases/clean/last_block_reduction",
-    "cases/deadlock/lock_kept_on_early_return",
-    "cases/global-race/stencil_in_place",
-    "cases/out-of-bounds/malloc_without_sizeof",
-    "cases/shared-race/tiled_loop_missing_second_barrier",
-    "cases/stream-race/pinned_result_read_before_sync",
-    "cases/uninitialized-read/accumulate_into_unzeroed_memory",
-}
+TOO_LONG_TO_REHEARSE = ("libraries/", "million", "cub_")
 
 # What each build of the engine needs, as /proc/cpuinfo names it.
 LEVELS = {
@@ -40,104 +14,6 @@ LEVELS = {
     "x86-64-v3": {"avx2", "bmi2", "fma"},
     "x86-64-v4": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
 }
-
-
-@dataclass(frozen=True)
-class Case:
-    """One program, as it stands or with its repair."""
-
-    path: Path
-    is_repaired: bool = False
-
-    def __str__(self) -> str:
-        return self.name + "-repaired" * self.is_repaired
-
-    def header(self, key: str) -> list[str]:
-        return re.findall(rf"^// {key}: (.*)$", self.path.read_text(), re.MULTILINE)
-
-    @property
-    def name(self) -> str:
-        return self.path.relative_to(TESTS).with_suffix("").as_posix()
-
-    @property
-    def kind(self) -> str:
-        return self.header("expect")[0]
-
-    @property
-    def is_correct(self) -> bool:
-        return self.is_repaired or self.kind == "clean"
-
-    @property
-    def flags(self) -> list[str]:
-        return shlex.split(" ".join(self.header("nvcc"))) + ["-DFIXED"] * self.is_repaired
-
-    @property
-    def options(self) -> list[str]:
-        return ["--device=cpu", *shlex.split(" ".join(self.header("options")))]
-
-    @property
-    def arguments(self) -> list[str]:
-        """What makes warpcheck build and check it."""
-        flags = [f"--nvcc={shlex.join(self.flags)}"] if self.flags else []
-        return [*self.options, *flags, str(self.path)]
-
-    @property
-    def marked_lines(self) -> set[int]:
-        lines = self.path.read_text().splitlines()
-        return {number for number, line in enumerate(lines, 1) if "<- here" in line}
-
-
-def find_cases() -> list[Case]:
-    paths = sorted([*TESTS.glob("cases/**/*.cu"), *TESTS.glob("api/**/*.cu")])
-    cases = [Case(path) for path in paths]
-    repairs = [Case(case.path, is_repaired=True) for case in cases if not case.is_correct]
-    return sorted(cases + repairs, key=str)
-
-
-CASES = find_cases()
-SAMPLE_CASES = [case for case in CASES if case.name in SAMPLE]
-LIBRARY_CASES = [case for case in CASES if case.path.parent.name == "libraries"]
-
-
-def lines_pointed_at(case: Case, findings) -> set[int]:
-    roles_aside = set() if case.kind == "leak" else {"allocation"}
-    if case.kind not in AT_LAUNCH:
-        roles_aside.add("launch")
-    return {
-        place["line"]
-        for finding in findings
-        for place in finding["locations"]
-        if place["role"] not in roles_aside and Path(place.get("file") or "").name == case.path.name
-    }
-
-
-def assert_finds_the_mistake(case: Case, run):
-    matches = [finding for finding in run.findings if finding["kind"] == case.kind]
-    errors = {finding["kind"] for finding in run.findings if finding["severity"] == "error"}
-    assert matches, run.stderr
-    assert errors <= {case.kind}, run.stderr
-    assert lines_pointed_at(case, matches) & case.marked_lines, run.stderr
-    if errors:
-        assert run.status == 1, run.stderr
-    unwrapped = " ".join(run.stderr.split())
-    for phrase in case.header("says"):
-        assert phrase in unwrapped, run.stderr
-
-
-def assert_is_clean(case: Case, run):
-    # A correct program may fetch a partly filled buffer, which earns a warning and no more.
-    excused = {("uninitialized-copy", "warning")} if case.kind == "clean" else set()
-    assert {(found["kind"], found["severity"]) for found in run.findings} <= excused, run.stderr
-    assert run.stdout.split()[-1:] == ["ok"], run.stdout + run.stderr
-    assert run.status == 0, run.stderr
-
-
-def assert_verdict(case: Case, run):
-    if case.is_correct:
-        assert_is_clean(case, run)
-    else:
-        assert_finds_the_mistake(case, run)
-    assert run.report["launches"]["unchecked"] == 0, run.stderr
 
 
 def supported_levels() -> list[str]:
@@ -150,7 +26,26 @@ def test_the_samples_name_real_cases():
     assert LIBRARY_CASES
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+def assert_gpu_engine_agrees(warpcheck, case, program, folder):
+    """The CPU engine stands in for the device, and runs the PTX that the GPU engine rewrote."""
+    env = {"WARPCHECK_REHEARSE": "1", "WARPCHECK_KEEP_PTX": str(folder)}
+    assert_verdict(case, warpcheck(*case.options, program, env=env))
+    for ptx in folder.glob("*.ptx"):
+        command = ["ptxas", "-O0", "-arch=sm_90", ptx, "-o", ptx.with_suffix(".cubin")]
+        assembly = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert assembly.returncode == 0, assembly.stderr
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not case.header("needs-gpu")], ids=str)
+def test_on_both_engines(warpcheck, nvcc, tmp_path, case):
+    """One test, since the build costs more than the runs."""
+    program = nvcc(case.path, "-g", "-G", "-arch=compute_80", *case.flags)
+    assert_verdict(case, warpcheck(*case.options, program))
+    if case.suits_gpu and not any(word in case.name for word in TOO_LONG_TO_REHEARSE):
+        assert_gpu_engine_agrees(warpcheck, case, program, tmp_path)
+
+
+@pytest.mark.parametrize("case", SAMPLE_CASES, ids=str)
 def test_from_source(warpcheck, case):
     assert_verdict(case, warpcheck(*case.arguments))
 
@@ -161,9 +56,10 @@ def test_optimized(warpcheck, case):
 
 
 @pytest.mark.parametrize("case", SAMPLE_CASES, ids=str)
-def test_prebuilt_on_one_job_and_at_every_level(warpcheck, nvcc, case):
-    """One test, since the build costs more than all of the runs."""
+def test_prebuilt_on_one_job_and_at_every_level(warpcheck, nvcc, tmp_path, case):
     program = nvcc(case.path, "-g", "-lineinfo", "-arch=sm_80", *case.flags)
     assert_verdict(case, warpcheck("--jobs=1", *case.options, program))
+    if case.suits_gpu:
+        assert_gpu_engine_agrees(warpcheck, case, program, tmp_path)
     for level in supported_levels():
         assert_verdict(case, warpcheck(*case.options, program, env={"WARPCHECK_LEVEL": level}))

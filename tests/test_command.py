@@ -70,7 +70,9 @@ def actor(actor_source) -> Path:
 def started(*arguments, **options):
     """The command in the background, with its whole group ended afterwards."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    with subprocess.Popen([COMMAND, *arguments], start_new_session=True, **pipes) as process:
+    # A shell ignores this signal in a job that it starts in the background, such as these tests.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([COMMAND, "--device=cpu", *arguments], start_new_session=True, **pipes) as process:
         try:
             yield process
         finally:
@@ -98,6 +100,38 @@ def test_arguments_streams_and_status_pass_through(warpcheck, actor):
     assert run.status == 7
     assert run.stderr.startswith("warpcheck: no errors in 1 launch, checked on the CPU in ")
     assert run.report["complete"]
+
+
+def test_without_a_gpu_auto_takes_the_cpu_and_gpu_is_refused(warpcheck, actor):
+    env = {"CUDA_VISIBLE_DEVICES": ""}
+    assert warpcheck("--device=auto", actor, "launch", env=env).report["device"] == "cpu"
+    assert_refused(warpcheck("--device=gpu", actor, env=env), "needs a GPU", "--device=cpu")
+
+
+@pytest.mark.either_device
+@pytest.mark.parametrize(
+    ("options", "checked", "kinds"),
+    [
+        ("--kernel-name=fill", 3, ["out-of-bounds"]),
+        ("--kernel-name=count,f*l", 3, ["out-of-bounds"]),
+        ("--kernel-name-exclude=fi", 3, ["out-of-bounds"]),
+        ("--launch-skip=2", 1, []),
+        ("--launch-count=1", 1, []),
+        ("--launch-skip=1 --launch-count=1", 1, ["out-of-bounds"]),
+    ],
+)
+def test_launches_are_chosen_by_name_and_number(warpcheck, actor, options, checked, kinds):
+    run = warpcheck(*options.split(), actor, "launch", "overrun", "launch")
+    assert (run.kinds, run.status) == (kinds, len(kinds)), run.stderr
+    launches = run.report["launches"]
+    assert (launches["checked"], launches["unchecked"]) == (checked, 3 - checked)
+    assert ("left out as asked" in run.stderr) == (checked < 3)
+
+
+@pytest.mark.either_device
+@pytest.mark.parametrize("option", ["--kernel-name=fil", "--kernel-name-exclude=fill"])
+def test_a_choice_that_leaves_no_launch_does_not_pass(warpcheck, actor, option):
+    assert_refused(warpcheck(option, actor, "launch"), "left out every launch")
 
 
 def test_an_error_outranks_the_programs_status(warpcheck, actor):
@@ -258,8 +292,10 @@ def test_colour_on_a_terminal(actor, no_color, is_coloured):
         (["--jobs=2x", "true"], ["--jobs takes a number", "'2x'"]),
         (["--leaks=yes", "true"], ["--leaks takes no value"]),
         (["--device=tpu", "true"], ["auto, cpu or gpu"]),
-        (["--device=gpu", "true"], ["--device=gpu", "--device=cpu"]),
-        (["--optimize", "true"], ["--optimize", ".cu file"]),
+        (["--kernel-name=", "true"], ["--kernel-name takes the names of kernels"]),
+        (["--kernel-name=" + "k" * 5000, "true"], ["pass 4096 bytes"]),
+        (["--launch-skip=-1", "true"], ["--launch-skip takes a number", "'-1'"]),
+        (["--launch-count=0", "true"], ["--launch-count takes a number", "'0'"]),
         (["--json=nowhere/report.json", "echo", "ran"], ["cannot write nowhere/report.json"]),
         (["--json", "sum.cu", "true"], ["overwrite the source file sum.cu"]),
         (["missing.cu"], ["cannot read missing.cu", "No such file"]),

@@ -11,6 +11,8 @@ import pytest
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 BAD_USAGE = 2
 
+pytestmark = pytest.mark.either_device
+
 
 def line_of(source: Path, text: str) -> int:
     """The number of the one line of code that holds the text."""

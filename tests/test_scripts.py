@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from conftest import COMMAND
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 EXPECTATION = re.compile(r"\s*(?:#|//) ([a-z]+(?:-[a-z]+)+|portability): (.*)")
@@ -75,6 +76,7 @@ def test_mistakes_are_reported_in_the_scripts_terms(warpcheck, front_end):
         assert not CUDA_C_KERNEL.search("\n".join(map(words_of, run.findings)))
 
 
+@pytest.mark.either_device
 @pytest.mark.parametrize("front_end", ["numba", "pycuda", "cupy"])
 def test_correct_scripts_are_clean_and_leave_caches_alone(warpcheck, tmp_path, front_end):
     home = tmp_path / "home"
@@ -90,10 +92,24 @@ def test_correct_scripts_are_clean_and_leave_caches_alone(warpcheck, tmp_path, f
     assert contents_of(home) == before
 
 
+@pytest.mark.either_device
 @pytest.mark.parametrize("front_end", ["pycuda", "cupy"])
 def test_reports_point_into_kernel_strings(warpcheck, front_end):
     files = [SCRIPTS / "strings" / name for name in ("main.py", "kernels.py", "kernel.cu")]
     assert_reports_as_marked(warpcheck(sys.executable, files[0], front_end), *files)
+
+
+@pytest.mark.parametrize("script", ["pycuda_correct.py", "strings/main.py"])
+def test_through_the_layer_for_gpus(warpcheck, script):
+    """The CPU's library stands in for the driver, with its own checks off."""
+    lowest_level = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*"))
+    env = {"WARPCHECK_DRIVER": str(lowest_level / "libcuda.so.1")}
+    on_cpu = warpcheck(sys.executable, SCRIPTS / script, "pycuda")
+    run = warpcheck("--device=gpu", sys.executable, SCRIPTS / script, "pycuda", env=env)
+
+    assert run.report["device"] == "gpu"
+    assert (run.kinds, run.stdout, run.status) == (on_cpu.kinds, on_cpu.stdout, on_cpu.status), run.stderr
+    assert run.report["launches"] == on_cpu.report["launches"]
 
 
 def test_a_script_is_run_by_the_python_in_path(warpcheck, tmp_path):

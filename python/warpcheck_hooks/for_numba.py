@@ -49,6 +49,10 @@ def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
     @wrap(driver._Linker, "complete")
     def _(original: Callable[..., Any], linker: Any) -> Any:
         units = [unit.code for unit in linker._object_codes]
+        if library.ON_GPU:
+            linked = original(linker)
+            library.note_ptx(linked.code, units)
+            return linked
         linker.linker, linker._complete = True, True
         linker._info_log = linker._error_log = ""
         return driver.ObjectCode.from_cubin(library.link(units))

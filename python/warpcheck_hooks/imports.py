@@ -21,6 +21,8 @@ HOOKS = {
     "cupyx.jit._interface": ("for_cupy", "hook_jit"),
     "cupy": ("for_cupy", "hook"),
     "torch": ("for_torch", "hook"),
+    "torch.utils.cpp_extension": ("for_torch", "hook_extensions"),
+    "triton": ("for_triton", "hook"),
 }
 
 

@@ -36,6 +36,12 @@ launches_checked = _service("launches_checked", c_uint64)
 _report_types = _service("report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p))
 _peek = _service("peek", c_size_t, c_uint64, c_void_p, c_size_t)
 _refuse = _service("refuse", None, c_char_p)
+_note_ptx = _service(
+    "note_ptx", None, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_bool
+)
+
+# Only the library for a GPU has that service.
+ON_GPU = bool(_note_ptx)
 
 
 def report_types(cause: str, kernel: str, declaration: int | None, words: Sequence[str]) -> None:
@@ -56,6 +62,12 @@ def refuse(message: str) -> NoReturn:
         sys.stdout.flush()
     _refuse(message.encode())
     raise AssertionError("the library has ended the process")
+
+
+def note_ptx(cubin: bytes, units: Sequence[bytes], is_tiled: bool = False) -> None:
+    """Says what a cubin was made from. A tiled kernel's blocks were arranged by its compiler."""
+    texts, sizes = (c_char_p * len(units))(*units), (c_size_t * len(units))(*map(len, units))
+    _note_ptx(cubin, texts, sizes, len(units), is_tiled)
 
 
 def link(units: Sequence[bytes]) -> bytes:

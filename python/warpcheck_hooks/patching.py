@@ -9,7 +9,13 @@ from typing import Any, NoReturn
 
 from . import library
 
-KNOWN_VERSIONS = {"numba": "numba-cuda 0.30", "pycuda": "PyCUDA 2026.1", "cupy": "CuPy 14"}
+KNOWN_VERSIONS = {
+    "numba": "numba-cuda 0.30",
+    "pycuda": "PyCUDA 2026.1",
+    "cupy": "CuPy 14",
+    "torch": "PyTorch 2.11",
+    "triton": "Triton 3.6",
+}
 
 
 def refuse_version(module: str, misfit: object) -> NoReturn:

@@ -32,4 +32,4 @@ static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
     return region;
 }
 
-_Noreturn void copy_refuse_arrays(void);
+Region copy_region_of_array(CUarray array);

@@ -2,27 +2,6 @@
 #include "api/copy.h"
 
 #include "api/api.h"
-#include "api/handle.h"
-#include "finding/channel.h"
-
-Status copy_now(Transfer transfer)
-{
-    transfer.stream = handle_stream(NULL);
-    return transfer_submit(&transfer);
-}
-
-Status copy_in_stream(Transfer transfer, CUstream stream)
-{
-    transfer.stream = handle_stream(stream);
-    transfer.asynchronous = true;
-    return transfer_submit(&transfer);
-}
-
-void copy_refuse_arrays(void)
-{
-    channel_refuse(NULL, "the program calls %s on a CUDA array, which warpcheck does not support",
-                   call_current.name);
-}
 
 // --- Copies
 
@@ -39,11 +18,11 @@ PLAIN_AND_ASYNC(CUresult, cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2,
                 copy_of_bytes(to, SIDE_DEVICE, from, SIDE_DEVICE, bytes), CUdeviceptr to,
                 CUdeviceptr from, size_t bytes)
 
-static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device, size_t pitch,
+static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array, size_t pitch,
                         size_t rows)
 {
     if (type == CU_MEMORYTYPE_ARRAY)
-        copy_refuse_arrays();
+        return copy_region_of_array(array);
     if (type == CU_MEMORYTYPE_HOST)
         return (Region){(uintptr_t)host, SIDE_HOST, pitch, rows};
     return (Region){device, type == CU_MEMORYTYPE_DEVICE ? SIDE_DEVICE : SIDE_ANY, pitch, rows};
@@ -52,7 +31,7 @@ static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device,
 // The 2D and 3D descriptions name their members alike.
 #define REGION(copy, end, rows, z)                                                            \
     copy_region_at(region_of((copy)->end##MemoryType, (copy)->end##Host, (copy)->end##Device, \
-                             (copy)->end##Pitch, rows),                                       \
+                             (copy)->end##Array, (copy)->end##Pitch, rows),                                       \
                    (copy)->end##XInBytes, (copy)->end##Y, z)
 
 static Transfer copy_2d(const CUDA_MEMCPY2D *copy)

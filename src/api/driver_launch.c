@@ -2,46 +2,14 @@
 #include "api/launch.h"
 
 #include "api/api.h"
-#include "api/handle.h"
-#include "finding/channel.h"
-#include "host/memory.h"
 
-Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *attributes, unsigned count)
 {
-    request.function = handle_function(function);
-    request.stream = handle_stream(stream);
-    if (request.function)
-        return kernel_launch(&request);
-    memory_excuse_all(); // with no kernel, there is no telling what its arguments are
-    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
-                       "the function is not a kernel");
-}
-
-void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *attributes,
-                             unsigned count)
-{
-    for (unsigned i = 0; attributes && i < count; i++) {
-        const CUlaunchAttributeValue *value = &attributes[i].value;
-        const char *unsupported = NULL;
-        switch (attributes[i].id) {
-        case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-            request->cooperative = value->cooperative;
-            break;
-        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-            if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
-                unsupported = "clusters of blocks";
-            break;
-        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-        case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-            unsupported = "an event among its attributes";
-            break;
-        default: // hints, and leave to overlap that need not be taken
-            break;
-        }
-        if (unsupported)
-            channel_refuse(NULL, "the program calls %s with %s, which warpcheck does not support",
-                           call_current.name, unsupported);
-    }
+    request->attributes = attributes;
+    request->attribute_count = attributes ? count : 0;
+    for (unsigned i = 0; i < request->attribute_count; i++)
+        if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            request->cooperative = attributes[i].value.cooperative;
 }
 
 // `extra` is a list of keys and values that gives the arguments as one packed buffer.

@@ -8,9 +8,6 @@
 #include "host/device.h"
 #include "ptx/image.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-
 typedef struct CUlinkState_st {
     char *image;
     bool lacks_ptx; // in some input
@@ -31,21 +28,6 @@ void jit_answer_options(unsigned count, const CUjit_option *options, void **valu
                 *(char *)values[log] = '\0';
         values[i] = NULL;
     }
-}
-
-char *jit_read_file(const char *path, size_t *size)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return NULL;
-    struct stat facts;
-    char *bytes = NULL;
-    if (fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode)) {
-        bytes = must_allocate(facts.st_size + 1);
-        *size = fread(bytes, 1, facts.st_size, file);
-    }
-    fclose(file);
-    return bytes;
 }
 
 CUresult api_cuLinkCreate_v2(unsigned count, CUjit_option *options, void **values,
@@ -85,7 +67,7 @@ CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char 
                               unsigned count, CUjit_option *options, void **values)
 {
     size_t size = 0;
-    char *bytes = path ? jit_read_file(path, &size) : NULL;
+    char *bytes = path ? read_file(path, &size) : NULL;
     if (!bytes)
         return path ? CUDA_ERROR_FILE_NOT_FOUND : CUDA_ERROR_INVALID_VALUE;
     Status status = api_cuLinkAddData_v2(link, type, bytes, size, path, count, options, values);

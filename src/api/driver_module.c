@@ -33,7 +33,7 @@ static Status load(void *result, const void *image, size_t size)
 static Status load_file(void *result, const char *path)
 {
     size_t size = 0;
-    char *image = path ? jit_read_file(path, &size) : NULL;
+    char *image = path ? read_file(path, &size) : NULL;
     if (!image)
         return path ? CUDA_ERROR_FILE_NOT_FOUND : CUDA_ERROR_INVALID_VALUE;
     Status status = load(result, image, size);

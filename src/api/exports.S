@@ -19,12 +19,14 @@
         .globl gate_stubs
         .hidden gate_stubs
 gate_stubs:
-#include "cuda_names.inc"
+#include EXPORTED_NAMES
 
+#ifdef EXPORTS_RUNTIME
         .symver cudaMemAdvise_cuda12, cudaMemAdvise@libcudart.so.12
         .symver cudaMemPrefetchAsync_cuda12, cudaMemPrefetchAsync@libcudart.so.12
         .symver cudaMemPrefetchAsync_ptsz_cuda12, cudaMemPrefetchAsync_ptsz@libcudart.so.12
         .symver cudaRuntimeGetVersion_cuda12, cudaRuntimeGetVersion@libcudart.so.12
+#endif
 
 // Pushes the argument registers below the return address, which makes a GateFrame of the stack.
         .type enter_gate, @function

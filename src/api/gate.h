@@ -18,7 +18,7 @@ typedef enum {
 } Needs;
 
 typedef struct {
-    uint64_t words[8]; // more than any call passes
+    uint64_t words[10]; // more than any call passes
 } StackArguments;
 
 typedef struct {
@@ -30,7 +30,13 @@ typedef struct {
 
 uint64_t gate_pass(uint32_t number, const GateFrame *frame);
 
-// The exported function of this exact name, or NULL.
-void *gate_find(const char *name);
+// Calls a function with the frame's arguments. The caller's stack is read beyond those.
+__attribute__((no_sanitize("address", "undefined"))) static inline uint64_t
+gate_invoke(void (*function)(void), const GateFrame *frame)
+{
+    typedef uint64_t Any(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, StackArguments);
+    const uint64_t *r = frame->registers;
+    return ((Any *)function)(r[0], r[1], r[2], r[3], r[4], r[5], frame->stack);
+}
 
 extern _Thread_local Status gate_last_error;

@@ -1,5 +1,4 @@
 # The library that enters a checked program, once for each level of vector instructions.
-enable_language(ASM)
 
 set(cuda_include ${WARPCHECK_CUDA_ROOT}/include)
 if(EXISTS ${cuda_include}/cuda.h)
@@ -15,16 +14,21 @@ set(api_source ${PROJECT_SOURCE_DIR}/src/api)
 set(api_generated ${PROJECT_BINARY_DIR}/generated)
 include(${api_source}/names.cmake)
 
-module_sources(api_sources api host)
+module_sources(host_sources host)
+add_library(host OBJECT ${host_sources})
+target_include_directories(host SYSTEM PUBLIC ${cuda_include} ${api_generated})
+
+module_sources(api_sources api)
 add_library(api OBJECT ${api_sources} ${api_source}/exports.S)
+target_compile_definitions(api PRIVATE EXPORTED_NAMES=<cuda_names.inc> EXPORTS_RUNTIME)
 target_include_directories(api SYSTEM PRIVATE ${cuda_include} ${api_generated})
 
 foreach(level ${WARPCHECK_LEVELS})
   set(folder ${PROJECT_BINARY_DIR}/lib/warpcheck/${level})
-  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api>)
+  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api> $<TARGET_OBJECTS:host>)
   set_target_properties(cuda-${level} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${api_source}/exports.map)
-  target_link_libraries(cuda-${level} PRIVATE engine-${level} elf)
+  target_link_libraries(cuda-${level} PRIVATE gpu engine-${level} elf)
   target_link_options(cuda-${level} PRIVATE LINKER:--version-script=${api_source}/exports.map
                       LINKER:--exclude-libs=ALL LINKER:-z,nodelete)
   foreach(name libcudart.so libcudart.so.12 libcudart.so.13)

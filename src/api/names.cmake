@@ -1,5 +1,6 @@
-# Takes three lists from NVIDIA's headers, as files of macro calls in ${api_generated}:
+# Takes lists from NVIDIA's headers, as files of macro calls in ${api_generated}:
 #   cuda_names.inc      EXPORT(name) for every public call, sorted
+#   cuda_driver_names.inc   those of them that are the driver's
 #   cuda_versions.inc   VERSION(name, release) for each ABI that a driver call has had
 #   cuda_errors.inc     ERROR(api, name)
 
@@ -48,6 +49,8 @@ list(REMOVE_DUPLICATES names)
 list(SORT names)
 list(TRANSFORM names REPLACE ".+" "EXPORT(\\0)")
 write_list(cuda_names.inc ${names})
+list(FILTER names INCLUDE REGEX "\\(cu[A-Z]")
+write_list(cuda_driver_names.inc ${names})
 
 set(versions)
 foreach(api cuda cudaEGL cudaGL cudaVDPAU)

@@ -32,6 +32,9 @@ static void at_end(int status, void *unused)
 // Unlike atexit, on_exit is not tied to this library's destructors, so it runs after all others'.
 __attribute__((constructor)) static void at_start(void)
 {
+    // Tests put this library behind the GPU engine's, in place of a driver. That one then reports.
+    if (getenv(CHANNEL_VARIABLE) && getenv("WARPCHECK_DRIVER"))
+        channel_mute();
     redirect_new_objects(); // for a program that has a __gmon_start__ of its own
     on_exit(at_end, NULL);
 }

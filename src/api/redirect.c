@@ -2,7 +2,7 @@
 // program for one, soon asks the driver for its private interface, and that ends the run.
 #include "api/redirect.h"
 
-#include "api/gate.h"
+#include "api/names.h"
 #include "finding/channel.h"
 
 #include <errno.h>
@@ -93,7 +93,7 @@ static void *target_for(const char *name, bool is_cuda_12)
 {
     char old_name[LONGEST_NAME];
     snprintf(old_name, sizeof old_name, "%s_cuda12", name);
-    return (is_cuda_12 ? gate_find(old_name) : NULL) ?: gate_find(name);
+    return names_stub(names_find(is_cuda_12 && names_find(old_name) >= 0 ? old_name : name));
 }
 
 static void write_jumps(RuntimeFunction *functions, const char *path)

@@ -98,7 +98,7 @@ static Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
     if (!copy)
         return (Transfer){.invalid = cudaErrorInvalidValue};
     if (copy->srcArray || copy->dstArray)
-        copy_refuse_arrays();
+        copy_region_of_array((CUarray)(copy->srcArray ?: copy->dstArray));
     Transfer transfer = {.to = region_at(copy->dstPtr, copy->dstPos),
                          .from = region_at(copy->srcPtr, copy->srcPos),
                          .extent = {copy->extent.width, copy->extent.height, copy->extent.depth},

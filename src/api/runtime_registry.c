@@ -6,8 +6,6 @@
 
 #include "api/api.h"
 
-#include <fatbinary_section.h>
-
 typedef struct {
     const void *key; // the host's address for it
     Module *module;
@@ -22,14 +20,8 @@ static Module **modules;
 
 void **api___cudaRegisterFatBinary(void *wrapper)
 {
-    // After a device link, the wrapper's own fatbin is machine code. Its inputs have the PTX.
-    const __fatBinC_Wrapper_t *fatbin = wrapper;
     Module *module = module_new();
-    if (fatbin->version == FATBINC_LINK_VERSION)
-        for (void **input = fatbin->filename_or_fatbins; *input; input++)
-            module_add_image(module, *input);
-    else
-        module_add_image(module, fatbin->data);
+    module_add_image(module, wrapper);
 
     pthread_mutex_lock(&lock);
     arrput(modules, module);

@@ -1,19 +1,18 @@
 // The services for scripts. The interpreter's lock is not held while one of them runs.
 #include "api/script.h"
 
-#include "api/handle.h"
 #include "finding/channel.h"
-#include "host/kernel.h"
+#include "host/launching.h"
 #include "host/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static _Thread_local Function *last_function;
+static _Thread_local const void *last_function;
 
-void script_note_function(Function *function)
+void script_note_function(const void *handle)
 {
-    last_function = function;
+    last_function = handle;
 }
 
 static const Site *new_site(const char *file, const char *function, uint32_t line,
@@ -45,7 +44,7 @@ static const char *signature(const void *handle)
     free(lines);
     FILE *text = open_memstream(&lines, &length);
     call_lock();
-    Function *function = handle ? handle_function(handle) : last_function;
+    Function *function = script_function(handle ?: last_function);
     if (function) {
         module_resolve(function);
         fprintf(text, "%s\n", function->name);
@@ -88,7 +87,7 @@ static size_t peek(uint64_t address, void *bytes, size_t size)
     uint64_t offset = allocation ? state_offset(allocation, address) : 0;
     size = allocation ? MIN(size, allocation->size - offset) : 0;
     if (size)
-        memcpy(bytes, allocation->data + offset, size);
+        script_read(bytes, allocation, offset, size);
     call_unlock();
     return size;
 }
@@ -105,7 +104,7 @@ static void free_quietly(uint64_t address)
     Call outer = call_current;
     call_current = (Call){.name = "cudaFree", .stack = host_stack_capture()};
     call_lock();
-    memory_free_quietly(address);
+    script_free(address);
     call_unlock();
     call_current = outer;
 }
@@ -129,7 +128,7 @@ void *script_service(const char *name)
         {"warpcheck.site", new_site},
         {"warpcheck.set_stack", host_stack_set_script},
         {"warpcheck.signature", signature},
-        {"warpcheck.describe_launches", kernel_describe_launches},
+        {"warpcheck.describe_launches", launching_describe},
         {"warpcheck.report_types", report_types},
         {"warpcheck.peek", peek},
         {"warpcheck.excuse", excuse},
@@ -140,5 +139,5 @@ void *script_service(const char *name)
     for (size_t i = 0; i < COUNT_OF(services); i++)
         if (strcmp(services[i].name, name) == 0)
             return services[i].function;
-    return NULL;
+    return script_engine_service(name);
 }

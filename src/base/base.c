@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void *or_give_up(void *memory)
@@ -45,4 +46,19 @@ void *must_map(size_t bytes)
 void unmap(void *memory, size_t bytes)
 {
     munmap(memory, bytes);
+}
+
+char *read_file(const char *path, size_t *size)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    struct stat facts;
+    char *bytes = NULL;
+    if (fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode)) {
+        bytes = must_allocate(facts.st_size + 1);
+        *size = fread(bytes, 1, facts.st_size, file);
+    }
+    fclose(file);
+    return bytes;
 }

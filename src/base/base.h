@@ -18,6 +18,9 @@ char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 void *must_map(size_t bytes) __attribute__((returns_nonnull));
 void unmap(void *memory, size_t bytes);
 
+// The file's bytes with a zero after them, to free(); NULL if it cannot be read.
+char *read_file(const char *path, size_t *size);
+
 #define STBDS_REALLOC(context, memory, bytes) must_resize(memory, bytes)
 #define STBDS_FREE(context, memory) free(memory)
 #include <stb/stb_ds.h>

@@ -3,6 +3,7 @@
 // Small and large allocations have a zone each, so that many small ones leave room for a large one.
 #include "check/allocation.h"
 
+#include "check/adopted.h"
 #include "finding/channel.h"
 
 #include <pthread.h>
@@ -128,6 +129,19 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
     return NULL;
 }
 
+Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
+{
+    Allocation *allocation = NEW(Allocation);
+    *allocation = (Allocation){.kind = kind, .address = address, .size = size, .data = (uint8_t *)address};
+    written_init(&allocation->written, size);
+    pthread_mutex_lock(&space.lock);
+    allocation->id = ++space.last_id;
+    hmput(space.live, allocation->id, allocation);
+    pthread_mutex_unlock(&space.lock);
+    adopted_add(allocation);
+    return allocation;
+}
+
 void allocation_alias_host(Allocation *allocation)
 {
     pthread_mutex_lock(&space.lock);
@@ -171,7 +185,7 @@ static Allocation *aliased_at(uint64_t address)
 Allocation *allocation_at(uint64_t address)
 {
     if (!allocation_range_holds(address))
-        return aliased_at(address);
+        return adopted_at(address) ?: aliased_at(address);
     Allocation *allocation = granule_owner((address - space.start) >> GRANULE_BITS);
     return allocation && address - allocation->address < allocation->size ? allocation : NULL;
 }
@@ -179,7 +193,7 @@ Allocation *allocation_at(uint64_t address)
 Allocation *allocation_nearest(uint64_t address)
 {
     if (!allocation_range_holds(address))
-        return NULL;
+        return adopted_nearest(address);
     uint64_t granule = (address - space.start) >> GRANULE_BITS;
     for (uint64_t distance = 0; distance < ZONE_GRANULES; distance++) {
         Allocation *below = granule_owner(granule - distance);

@@ -21,6 +21,7 @@ typedef struct Allocation {
     uint8_t *data;         // readable and writable for as long as it lives
     bool owns_data;
     bool host_visible; // host code can reach it without a copy
+    bool is_unguardable; // and its pages cannot be protected against early accesses
     bool freed;
     Written written;
 
@@ -36,6 +37,10 @@ typedef struct Allocation {
 // written. With `data`, those bytes are used instead and stay the caller's. NULL if there is no
 // room.
 Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data);
+
+// A record of memory that a real driver has placed; see adopted.h. Its `data` is its address, and
+// so is of use only if the host can reach that.
+Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size);
 
 // Lets kernels also reach an allocation at `data`, the host's own address for it.
 void allocation_alias_host(Allocation *allocation);

@@ -14,7 +14,7 @@ void launch_describe(const Launch *launch, Finding *finding)
         .block = launch->block,
         .dynamic_shared = launch->dynamic_shared,
         .notes = finding_text(finding, launch->notes),
-        .cooperative = launch->grid_workspace != 0,
+        .cooperative = launch->cooperative,
     };
     if (launch->arguments)
         facts->argument_count = MIN(arrlen(kernel->parameters), FINDING_MAX_ARGUMENTS);

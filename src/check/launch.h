@@ -4,15 +4,32 @@
 #include "check/allocation.h"
 #include "ptx/program.h"
 
+// A line of a kernel that reaches memory through one of its parameters.
+typedef struct {
+    int32_t parameter;
+    uint32_t stride;
+    const Site *site;
+    bool writes;
+} ParameterAccess;
+
+// What can be said of a kernel without running it.
+typedef struct {
+    uint64_t static_shared, local_bytes;
+    bool has_fences;        // it may hand data to the host or to another launch while it runs
+    ParameterAccess *accesses; // stb_ds array
+} KernelTraits;
+
 typedef struct {
     uint64_t number; // from 1
     const PtxProgram *program;
     const PtxFunction *kernel;
+    const KernelTraits *traits;
     Dim3 grid, block;
     uint64_t dynamic_shared;
     const uint8_t *arguments; // packed, kernel->parameter_bytes long
     uint64_t resident_blocks; // how many the device holds at once
-    uint64_t grid_workspace;  // of a cooperative launch: 8 zeroed device bytes; else 0
+    bool cooperative, is_unchecked;
+    uint64_t grid_workspace;  // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
     HostCall call;
     const char *notes; // a script's, on its arguments; or NULL
 } Launch;
@@ -32,20 +49,6 @@ typedef struct {
     const Site *site; // an instruction that touched these bytes, or ones close by
 } Touch;
 
-// A line of a kernel that stores through one of its parameters.
-typedef struct {
-    int32_t parameter;
-    uint32_t stride;
-    const Site *site;
-} ParameterStore;
-
-// What can be said of a kernel without running it.
-typedef struct {
-    uint64_t static_shared, local_bytes;
-    bool has_fences;        // it may hand data to the host or to another launch while it runs
-    ParameterStore *stores; // stb_ds array
-} KernelTraits;
-
 typedef enum {
     LAUNCH_FINISHED,
     LAUNCH_STUCK,     // no thread can go on unless somebody else changes memory
@@ -58,11 +61,17 @@ typedef struct {
     LaunchState state;
     bool lost_writes; // some went through a bad pointer, so any allocation may have gaps
     Touch *touches;   // stb_ds array to free, sorted by allocation, kind and offset; disjoint
+    Allocation **filled; // stb_ds array to free: some that it wrote to, which `touches` may lack
 } LaunchOutcome;
 
 static inline uint64_t dim3_volume(Dim3 size)
 {
     return (uint64_t)size.x * size.y * size.z;
+}
+
+static inline Dim3 dim3_index(Dim3 size, uint64_t position)
+{
+    return (Dim3){position % size.x, position / size.x % size.y, position / size.x / size.y};
 }
 
 // Sets the finding's launch, and adds the place of the host's call.

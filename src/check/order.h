@@ -93,13 +93,6 @@ void signal_clear(Signal **signal);
 
 // --- Questions
 
-typedef enum {
-    ORDER_NONE,
-    ORDER_UNFENCED,   // the thread saw a flag that would order it, but has not fenced since
-    ORDER_FOR_THREAD, // it lies in this thread's past
-    ORDER_FOR_BLOCK,  // and in that of all the block's threads
-} Order;
-
 static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
 {
     return order->timeline->owners[stamp_time(access) / TIMES_PER_OWNER];
@@ -114,15 +107,11 @@ static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp ear
         const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
         uint32_t other = stamp_thread(earlier);
         Time time = stamp_time(earlier);
-        if (time < order->barrier)
-            return ORDER_FOR_BLOCK;
-        if (other == thread)
-            return ORDER_FOR_THREAD;
-        if (other / WARP_SIZE == thread / WARP_SIZE &&
-            (time < warp->synced ||
-             (warp->has_lane_times &&
-              time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE])))
-            return ORDER_FOR_THREAD;
+        bool warp_sync_since = time < warp->synced || (warp->has_lane_times &&
+              time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE]);
+        Order in_block = order_in_block(other, thread, time < order->barrier, warp_sync_since);
+        if (in_block != ORDER_NONE)
+            return in_block;
     }
     return order->timeline->has_clocks ? order_by_clocks(order, thread, earlier) : ORDER_NONE;
 }

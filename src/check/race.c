@@ -1,4 +1,4 @@
-// Two accesses race if they conflict (stamp.h) and nothing orders them (order.h). The rest of this
+// Two accesses race if they conflict (rule.h) and nothing orders them (order.h). The rest of this
 // file decides which earlier accesses can be forgotten without changing a later verdict.
 #include "check/race.h"
 
@@ -45,10 +45,8 @@ static Conflict conflict_with(const Trial *trial, Stamp earlier, Order order)
         return CONFLICT_UNFENCED;
     if (!stamp_writes(earlier) || !stamp_writes(trial->stamp))
         return conflict;
-    if (trial->access->updates)
-        return CONFLICT_RACE;
-    bool are_stores = MAX(stamp_strength(earlier), stamp_strength(trial->stamp)) < STRENGTH_POLL;
-    return are_stores && trial->access->unchanged ? CONFLICT_SAME_VALUE : conflict;
+    return conflict_of_writes(conflict, stamp_strength(earlier), stamp_strength(trial->stamp),
+                              trial->access->updates, trial->access->unchanged);
 }
 
 static Conflict judge(Trial *trial, Stamp earlier, Order order)

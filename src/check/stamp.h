@@ -1,6 +1,7 @@
-// One access, as the shadow remembers it, and the rule for which two accesses need an order.
+// One access, as the shadow remembers it.
 #pragma once
 
+#include "check/rule.h"
 #include "finding/finding.h"
 
 enum { WARP_SIZE = 32, MAX_WARPS = 32, MAX_THREADS = WARP_SIZE * MAX_WARPS };
@@ -51,23 +52,4 @@ static inline bool stamp_writes(Stamp stamp)
 static inline uint32_t stamp_thread(Stamp stamp)
 {
     return stamp & STAMP_THREAD;
-}
-
-// From the mildest to the worst.
-typedef enum {
-    CONFLICT_NONE,
-    CONFLICT_VOLATILE,   // volatile stands in for a barrier
-    CONFLICT_SAME_VALUE, // two writes of one value
-    CONFLICT_UNFENCED,   // ordered, had the later thread fenced after it saw the flag
-    CONFLICT_RACE,
-} Conflict;
-
-// What it means when nothing orders two accesses to the same byte, of which one is a write.
-static inline Conflict conflict_between(Strength a, Strength b, bool same_block)
-{
-    if (a == STRENGTH_PLAIN || b == STRENGTH_PLAIN)
-        return CONFLICT_RACE;
-    if (!same_block && (a == STRENGTH_BLOCK_ATOMIC || b == STRENGTH_BLOCK_ATOMIC))
-        return CONFLICT_RACE;
-    return a == STRENGTH_VOLATILE && b == STRENGTH_VOLATILE ? CONFLICT_VOLATILE : CONFLICT_NONE;
 }

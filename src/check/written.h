@@ -19,6 +19,7 @@ typedef struct {
     Origin *origins; // likewise; NULL until an unwritten value is stored
     bool excused;    // a reported mistake explains its gaps, so they are no finding
     bool has_computed;
+    uint64_t travelled; // states that have been to a GPU and back
 } Written;
 
 void written_init(Written *written, uint64_t size); // as never written

@@ -1,7 +1,7 @@
-# The command. It reads symbols, demangles and writes JSON, so that the checked program need not.
+# The command. It reads symbols and writes JSON, so that the checked program need not.
 module_sources(command_sources cli report)
 add_executable(warpcheck ${command_sources})
-target_link_libraries(warpcheck PRIVATE common dw elf iberty jansson)
+target_link_libraries(warpcheck PRIVATE common dw elf jansson)
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}"
                            WARPCHECK_CUDA_ROOT="${WARPCHECK_CUDA_ROOT}")
 set_target_properties(warpcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,6 +1,7 @@
 // The command: build the program if it is a .cu file, run it with warpcheck's library in place of
 // CUDA, then report what came through the channel and choose the exit status.
 #include "cli/child.h"
+#include "cli/engine.h"
 #include "cli/fail.h"
 #include "cli/nvcc.h"
 #include "cli/options.h"
@@ -118,13 +119,14 @@ int main(int argc, char **argv)
     Options options = options_parse(argc, argv);
     check_target(&options);
     FILE *json = open_json(&options);
+    engine_choose(&options);
 
     child_hold_signals();
     const char *folder = scratch_create();
     Tally *tally = channel_create(folder, options.settings);
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
-    Child program = {.variables = preload_variables(folder), .interrupted = &tally->interrupted};
+    Child program = {.variables = preload_variables(folder, options.settings.engine), .interrupted = &tally->interrupted};
     if (options.optimize) // for the kernels that a script compiles
         arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(&options, folder);

@@ -61,7 +61,7 @@ static char **command_line(const Options *options, char *nvcc, char *program)
     for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
         arrput(words, (char *)*flag);
     if (!names_architecture(options->nvcc_flags))
-        arrput(words, "-arch=compute_80"); // PTX alone: machine code would never run
+        arrput(words, phrase("-arch=compute_%u", options->target)); // only PTX can be checked
     arrput(words, phrase("--output-file=%s", program));
     arrput(words, options->command[0]);
     FOR_EACH (flag, options->nvcc_flags)

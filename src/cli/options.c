@@ -13,11 +13,11 @@ enum { MAX_JOBS = 1024, FIRST_OPTION_CODE = 256 };
 
 static void take_device(Options *options, const char *value)
 {
-    (void)options; // both of the valid choices mean the CPU
-    if (strcmp(value, "gpu") == 0)
-        fail("--device=gpu is not supported: this version has no GPU engine. Use --device=cpu.");
-    if (strcmp(value, "auto") != 0 && strcmp(value, "cpu") != 0)
-        fail("--device takes auto, cpu or gpu, not '%s'.", value);
+    static const char *const names[] = {[DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu"};
+    for (options->device = 0; options->device < COUNT_OF(names); options->device++)
+        if (strcmp(value, names[options->device]) == 0)
+            return;
+    fail("--device takes auto, cpu or gpu, not '%s'.", value);
 }
 
 static void take_nvcc(Options *options, const char *value)
@@ -40,13 +40,56 @@ static void take_json(Options *options, const char *value)
     options->json_path = value;
 }
 
-static void take_jobs(Options *options, const char *value)
+// -1 if it is none.
+static long whole_number(const char *text)
 {
     char *end = NULL;
-    long jobs = strtol(value, &end, 10);
-    if (*end || jobs < 1 || jobs > MAX_JOBS)
+    long number = strtol(text, &end, 10);
+    return *end || end == text ? -1 : number;
+}
+
+static void take_jobs(Options *options, const char *value)
+{
+    long jobs = whole_number(value);
+    if (jobs < 1 || jobs > MAX_JOBS)
         fail("--jobs takes a number of threads from 1 to %d, not '%s'.", MAX_JOBS, value);
     options->settings.jobs = (uint32_t)jobs;
+}
+
+static void add_patterns(char *list, const char *option, const char *value)
+{
+    char *end = list, *rest = phrase("%s", value);
+    while (*end)
+        end += strlen(end) + 1;
+    if (strlen(value) + 2 > CHOICE_BYTES - (size_t)(end - list))
+        fail("the names for --%s pass %d bytes. Use a pattern such as 'scan*'.", option, CHOICE_BYTES);
+    for (char *pattern; (pattern = strsep(&rest, ",")); end = stpcpy(end, pattern) + 1)
+        if (!*pattern)
+            fail("--%s takes the names of kernels, as in --%s=scan,add_up.", option, option);
+}
+
+static void take_kernel_name(Options *options, const char *value)
+{
+    add_patterns(options->settings.choice.names, "kernel-name", value);
+}
+
+static void take_kernel_name_exclude(Options *options, const char *value)
+{
+    add_patterns(options->settings.choice.excluded, "kernel-name-exclude", value);
+}
+
+static void take_launch_skip(Options *options, const char *value)
+{
+    if (whole_number(value) < 0)
+        fail("--launch-skip takes a number of launches, not '%s'.", value);
+    options->settings.choice.skip = (uint64_t)whole_number(value);
+}
+
+static void take_launch_count(Options *options, const char *value)
+{
+    if (whole_number(value) < 1)
+        fail("--launch-count takes a number of launches from 1 on, not '%s'.", value);
+    options->settings.choice.count = (uint64_t)whole_number(value);
 }
 
 static void take_leaks(Options *options, const char *value)
@@ -70,12 +113,16 @@ static const struct {
     void (*take)(Options *options, const char *value);
     const char *help;
 } option_table[] = {
-    {"device", "auto|cpu|gpu", take_device, "where kernels run; this version has the CPU only"},
+    {"device", "auto|cpu|gpu", take_device, "where kernels run; auto takes a GPU where one works"},
     {"nvcc", "FLAGS", take_nvcc, "more flags or sources for a .cu file; may be repeated"},
     {"optimize", NULL, take_optimize, "build a .cu file with -O3: faster, but hides some mistakes"},
     {"json", "FILE", take_json, "write the report as JSON as well"},
     {"jobs", "N", take_jobs, "CPU threads; with 1, a run repeats exactly"},
     {"leaks", NULL, take_leaks, "warn of memory that is never freed"},
+    {"kernel-name", "NAMES", take_kernel_name, "check only these kernels; * matches anything"},
+    {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, "run these kernels unchecked"},
+    {"launch-skip", "N", take_launch_skip, "run the first N launches of the rest unchecked"},
+    {"launch-count", "N", take_launch_count, "then check only N launches"},
     {"help", NULL, show_help, "show this text"},
     {"version", NULL, show_version, "show the version"},
 };
@@ -87,13 +134,13 @@ static void show_help(Options *options, const char *value)
          "       warpcheck [OPTIONS] FILE.py [ARGS]   the same as: warpcheck python FILE.py\n"
          "       warpcheck [OPTIONS] COMMAND [ARGS]   check any program, and its child processes\n"
          "\n"
-         "Runs a CUDA program once, with no need for a GPU, and explains its races, bad accesses\n"
+         "Runs a CUDA program once, with or without a GPU, and explains its races, bad accesses\n"
          "and other mistakes on standard error.\n"
          "\n"
          "Options:");
     for (size_t i = 0; i < COUNT_OF(option_table); i++) {
         const char *name = option_table[i].name, *shown = option_table[i].value;
-        printf("  --%-20s %s\n", shown ? phrase("%s=%s", name, shown) : name, option_table[i].help);
+        printf("  --%-25s %s\n", shown ? phrase("%s=%s", name, shown) : name, option_table[i].help);
     }
     puts("\nExit status: 1 if an error was found, else 125 if the run could not be checked, else\n"
          "the program's own.");

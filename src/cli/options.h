@@ -3,7 +3,11 @@
 
 #include "finding/channel.h"
 
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } Device;
+
 typedef struct {
+    Device device;
+    unsigned target; // 80 for compute_80: what to build a .cu file for
     Settings settings;
     bool optimize;
     char **nvcc_flags;     // stb_ds array of words

@@ -1,9 +1,8 @@
 // The library lies in <prefix>/lib/warpcheck/<level>, once for each level of vector instructions,
-// and the command in <prefix>/bin. So an installation can be moved as a whole.
+// or for a GPU in <prefix>/lib/warpcheck/gpu, and the command in <prefix>/bin. So an installation can be moved as a whole.
 #include "cli/preload.h"
 
 #include "cli/fail.h"
-#include "finding/channel.h"
 #include "report/phrase.h"
 
 #include <libgen.h>
@@ -53,10 +52,10 @@ static char *joined(const char *name, const char *first, const char *second)
     return phrase("%s=%s%s%s", name, first, *first && *second ? ":" : "", second);
 }
 
-char **preload_variables(const char *channel_folder)
+char **preload_variables(const char *channel_folder, Engine engine)
 {
     const char *levels = levels_folder();
-    const char *folder = phrase("%s/%s", levels, choose_level(levels));
+    const char *folder = phrase("%s/%s", levels, engine == ENGINE_GPU ? "gpu" : choose_level(levels));
     if (strpbrk(folder, ":;"))
         fail("the loader cannot use %s, because of its ':' or ';'. Move warpcheck elsewhere.",
              folder);

@@ -1,5 +1,7 @@
 // The environment that puts warpcheck's library between a program and CUDA.
 #pragma once
 
+#include "finding/channel.h"
+
 // The variables to set, as an stb_ds array of NAME=VALUE. Does not return if there is no library.
-char **preload_variables(const char *channel_folder);
+char **preload_variables(const char *channel_folder, Engine engine);

@@ -2,15 +2,13 @@
 // the nearest allocation.
 #include "cpu/blame.h"
 
+#include "check/blame.h"
 #include "cpu/access.h"
-
-#include <sys/mman.h>
 
 enum {
     MOST_BAD_ACCESSES = 1 << 20, // by one warp, whose loop then has no end in sight
     HOST_PAGE = 4096,
 };
-#define NULL_REACH (1ULL << 35) // how far a 32-bit index can take a null pointer
 
 // The argument that an access derives from, if there is just one.
 static bool base_of(const Warp *warp, const Op *op, uint64_t *base)
@@ -27,7 +25,7 @@ static bool is_loaded_pointer(const Warp *warp, const Op *op)
 {
     const Kernel *kernel = warp->block->kernel;
     int root = evidence_root(op);
-    int32_t parameter = root < 0 ? NO_PARAMETER : kernel_parameter_of(kernel, (uint32_t)root);
+    int32_t parameter = root < 0 ? NO_PARAMETER : ptx_parameter_at(kernel->function, 8ULL * root);
     return parameter == NO_PARAMETER
                ? op->access.roots == ROOT_UNKNOWN
                : kernel->function->parameters[parameter]->size > sizeof(void *);
@@ -81,12 +79,6 @@ LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause)
     return drop(warp, op, lane, cause, NULL, 0);
 }
 
-static bool is_host_memory(uint64_t address)
-{
-    unsigned char is_resident = 0;
-    return mincore((void *)(uintptr_t)(address / HOST_PAGE * HOST_PAGE), 1, &is_resident) == 0;
-}
-
 // Both questions are slow, and a flood of bad accesses asks them again and again.
 static Allocation *identify(uint64_t address, Cause *cause)
 {
@@ -99,10 +91,7 @@ static Allocation *identify(uint64_t address, Cause *cause)
     if (last.page != address / HOST_PAGE || (last.allocation && last.allocation->freed)) {
         last.page = address / HOST_PAGE;
         last.allocation = allocation_nearest(address);
-        last.cause = is_host_memory(address) && !allocation_range_holds(address)
-                         ? CAUSE_HOST_POINTER
-                     : address + NULL_REACH < 2 * NULL_REACH ? CAUSE_NULL_POINTER
-                                                             : CAUSE_WILD_POINTER;
+        last.cause = blame_stray_pointer(address);
     }
     *cause = last.cause;
     return allocation_at(address) ?: last.allocation;

@@ -101,7 +101,7 @@ static void fill_launch_inputs(Block *block)
 static void fill_block_inputs(Block *block)
 {
     const Kernel *kernel = block->kernel;
-    Dim3 index = index_in(block->run->launch->grid, block->id);
+    Dim3 index = dim3_index(block->run->launch->grid, block->id);
     const Word values[] = {index.x, index.y, index.z, block->id % PROCESSORS};
     FOR_EACH (input, kernel->inputs)
         if (input->kind == INPUT_SPECIAL && input->value - SPECIAL_BLOCK_X < COUNT_OF(values))

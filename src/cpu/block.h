@@ -53,8 +53,3 @@ void block_run(Block *block);
 
 // Whether a mistake that is already reported explains why its threads went different ways.
 bool block_is_astray(const Block *block);
-
-static inline Dim3 index_in(Dim3 size, uint64_t position)
-{
-    return (Dim3){position % size.x, position / size.x % size.y, position / size.x / size.y};
-}

@@ -74,8 +74,8 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
 {
     enum { FILE_NAME = 2, LINE = 4, FUNCTION = 5 };
     const Launch *launch = warp->block->run->launch;
-    Dim3 block = index_in(launch->grid, warp->block->id),
-         thread = index_in(launch->block, warp_thread(warp, lane));
+    Dim3 block = dim3_index(launch->grid, warp->block->id),
+         thread = dim3_index(launch->block, warp_thread(warp, lane));
     char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane));
     char *function = builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane));
     fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",

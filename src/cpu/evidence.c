@@ -49,6 +49,8 @@ static void flush_count(Memo *memo)
 
 bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences)
 {
+    if (worker->run->launch->is_unchecked)
+        return false;
     Memo *memo = &worker->counts[key % WORKER_MEMOS];
     if (memo->key == key) {
         memo->value += occurrences;
@@ -85,14 +87,14 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
 {
     Place *place = finding_add_site(finding, role, op->site);
     place->has_thread = true;
-    place->thread = index_in(run->launch->block, thread);
-    place->block = index_in(run->launch->grid, block);
+    place->thread = dim3_index(run->launch->block, thread);
+    place->block = dim3_index(run->launch->grid, block);
     if (op_accesses_memory(op)) {
         place->size = op->access.size;
         place->stride = op->access.stride;
         place->strength = op->access.strength;
         if (evidence_root(op) >= 0)
-            place->parameter = kernel_parameter_of(run->kernel, (uint32_t)evidence_root(op));
+            place->parameter = ptx_parameter_at(run->kernel->function, 8ULL * evidence_root(op));
     }
     return place;
 }

@@ -59,6 +59,8 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
     const WarpOrder *times = &order->warps[warp->index];
     Strength strength = strength_in(stretch, op);
     LaneMask lanes = reach->lanes;
+    if (UNLIKELY(warp->block->run->launch->is_unchecked))
+        return;
     if (strength == STRENGTH_PLAIN) {
         Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind == OP_STORE,
                                 warp_thread(warp, 0));

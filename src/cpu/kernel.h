@@ -54,6 +54,7 @@ typedef struct {
 
 // What a call of printf passes, as far as the stores before it show.
 typedef struct {
+    uint64_t format;    // its address, if that is constant; else 0
     OperandType *types; // stb_ds array
     bool is_exact;      // no optimiser has merged, moved or retyped the stores
 } PrintfArguments;
@@ -65,7 +66,7 @@ typedef struct {
 
     // stb_ds arrays:
     Op *ops; // callees come first, so that the lowest operation is always the one to run
-    const Op **accesses;
+    const Op **accesses, **prints;
     Input *inputs;
     SharedVariable *shared;
     LocalFrame *frames;
@@ -100,6 +101,3 @@ static inline uint32_t kernel_slot_count(const Kernel *kernel)
 {
     return kernel->first_level + kernel->max_depth * kernel->level_slots;
 }
-
-// The parameter that holds a word of the arguments, by its bit in a Roots.
-int32_t kernel_parameter_of(const Kernel *kernel, uint32_t root);

@@ -2,6 +2,7 @@
 // conversion is checked against what was stored there, and then left to the host's printf.
 #include "cpu/access.h"
 #include "cpu/builtin.h"
+#include "cpu/format.h"
 #include "cpu/scalar.h"
 
 #include <stdio.h>
@@ -45,27 +46,10 @@ typedef struct {
     FILE *text;
 } Printing;
 
-typedef struct {
-    const char *start, *length, *end; // its '%', any size such as "ll", and past its letter
-} Conversion;
-
 // --- Arguments
-
-// An optimiser may merge or retype stores, so only what it cannot have caused counts there.
-static bool disagree(const PrintfArguments *passed, uint32_t index, OperandType wanted)
-{
-    if (index >= arrlen(passed->types))
-        return passed->is_exact;
-    OperandType type = passed->types[index];
-    if (passed->is_exact)
-        return type.bytes != wanted.bytes || (type.is_float && !wanted.is_float);
-    bool is_last = index + 1 == arrlen(passed->types);
-    return type.bytes != wanted.bytes && (is_last || type.is_float);
-}
 
 static void report_mismatch(Printing *printing, Conversion conversion)
 {
-    const PrintfArguments *passed = printing->op->data;
     Block *block = printing->warp->block;
     uint64_t key = evidence_key(CAUSE_PRINTF_MISMATCH, printing->op, NULL);
     printing->is_mismatched = true;
@@ -74,15 +58,7 @@ static void report_mismatch(Printing *printing, Conversion conversion)
 
     Finding *finding = finding_new(CAUSE_PRINTF_MISMATCH);
     evidence_add_lane(finding, ROLE_CALL, printing->warp, printing->op, printing->lane);
-    char *text = strndup(conversion.start, conversion.end - conversion.start);
-    OperandType type =
-        printing->taken < arrlen(passed->types) ? passed->types[printing->taken] : (OperandType){0};
-    finding->detail = finding_text(finding, printing->format);
-    finding->facts.format.conversion = finding_text(finding, text);
-    finding->facts.format.argument = printing->taken + 1;
-    finding->facts.format.size = type.bytes;
-    finding->facts.format.is_float = type.is_float;
-    free(text);
+    format_describe(printing->op->data, printing->taken, printing->format, conversion, finding);
     evidence_send(block->run, key, finding);
 }
 
@@ -97,7 +73,7 @@ static uint64_t take(Printing *printing, Conversion conversion, OperandType type
                                 printing->buffer + printing->offset++, &bytes[i], &flaw);
 
     if (!printing->is_mismatched &&
-        (!is_there || disagree(printing->op->data, printing->taken, type)))
+        (!is_there || format_disagrees(printing->op->data, printing->taken, type)))
         report_mismatch(printing, conversion);
     if (!printing->is_mismatched && flaw.bits)
         taint_report(printing->warp, printing->op, printing->lane, flaw, USE_PRINTED);
@@ -108,14 +84,6 @@ static uint64_t take(Printing *printing, Conversion conversion, OperandType type
 }
 
 // --- Conversions
-
-static Conversion parse_conversion(const char *start)
-{
-    Conversion conversion = {start, start + 1 + strspn(start + 1, "#0- +'0123456789.*"), NULL};
-    conversion.end = conversion.length + strspn(conversion.length, "hlzjtL");
-    conversion.end += *conversion.end != '\0';
-    return conversion;
-}
 
 // The conversion as the host's printf is to see it: with numbers for its stars, and `length`.
 static char *host_format(Printing *printing, Conversion conversion, const char *length)
@@ -128,7 +96,7 @@ static char *host_format(Printing *printing, Conversion conversion, const char *
             fputc(*at, text);
             continue;
         }
-        int32_t width = (int32_t)take(printing, conversion, (OperandType){4, false});
+        int32_t width = (int32_t)take(printing, conversion, FORMAT_STAR);
         fprintf(text, "%d", CLAMP(width, at[-1] == '.' ? 0 : -WIDEST_FIELD, WIDEST_FIELD));
     }
     fprintf(text, "%s%c", length, conversion.end[-1]);
@@ -146,26 +114,25 @@ static void print_string(Printing *printing, const char *format, uint64_t addres
 static void print_conversion(Printing *printing, Conversion conversion)
 {
     char letter = conversion.end[-1];
-    if (conversion.end == conversion.length || !strchr("diouxXcpseEfFgGaA", letter)) {
+    OperandType type = format_wants(conversion);
+    if (!type.bytes) {
         bool is_percent = letter == '%' && conversion.end > conversion.start + 1;
         fwrite(conversion.start, 1, is_percent ? 1 : conversion.end - conversion.start,
                printing->text);
         return;
     }
-    bool is_float = strchr("eEfFgGaA", letter), is_integer = strchr("diouxX", letter);
-    bool is_long = is_integer && strchr("lzjtL", *conversion.length);
+    bool is_integer = strchr("diouxX", letter), is_long = is_integer && type.bytes == 8;
     const char *shorter = !is_integer || *conversion.length != 'h' ? ""
                           : conversion.length[1] == 'h'            ? "hh"
                                                                    : "h";
     char *format = host_format(printing, conversion, is_long ? "ll" : shorter);
-    bool is_word = (is_integer && !is_long) || letter == 'c';
-    uint64_t value = take(printing, conversion, (OperandType){is_word ? 4 : 8, is_float});
+    uint64_t value = take(printing, conversion, type);
 
     if (letter == 's')
         print_string(printing, format, value);
-    else if (is_float)
+    else if (type.is_float)
         fprintf(printing->text, format, BIT_CAST(f64, value));
-    else if (is_word)
+    else if (type.bytes == 4)
         fprintf(printing->text, format, (uint32_t)value);
     else
         fprintf(printing->text, format, value);
@@ -182,7 +149,7 @@ static uint32_t print(Warp *warp, const Op *op, uint32_t lane, FILE *text)
             fputc(*at++, text);
             continue;
         }
-        Conversion conversion = parse_conversion(at);
+        Conversion conversion = format_parse(at);
         print_conversion(&printing, conversion);
         at = conversion.end;
     }

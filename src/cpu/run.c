@@ -76,12 +76,12 @@ static void dismiss_helpers(CpuRun *run)
 
 // --- The launch
 
-static void report_redundant_threads(const CpuRun *run)
+void cpu_report_redundant_threads(const Launch *launch)
 {
-    const Kernel *kernel = run->kernel;
+    const Kernel *kernel = kernel_get(launch->program, launch->kernel);
     uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
     if (!kernel->threads_are_alike ||
-        run->block_count * dim3_volume(run->launch->block) < WARP_SIZE || !channel_is_new(key, 1))
+        dim3_volume(launch->grid) * dim3_volume(launch->block) < WARP_SIZE || !channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
     finding_add_site(finding, ROLE_KERNEL, kernel->function->site);
@@ -89,7 +89,7 @@ static void report_redundant_threads(const CpuRun *run)
         if ((*op)->kind != OP_LOAD && (*op)->access.roots != ROOT_PRIVATE &&
             finding->place_count < FINDING_MAX_PLACES - 1)
             finding_add_site(finding, evidence_role(*op), (*op)->site);
-    launch_describe(run->launch, finding);
+    launch_describe(launch, finding);
     channel_send(key, finding);
 }
 
@@ -110,7 +110,6 @@ CpuRun *cpu_begin(const Launch *launch)
     run->timeline.has_partial_order = run->kernel->has_partial_order;
     run->timeline.has_block_atomics = run->kernel->has_block_atomics;
     pages_begin(run);
-    report_redundant_threads(run);
     return run;
 }
 
@@ -166,7 +165,7 @@ LaunchOutcome cpu_end(CpuRun *run)
 {
     if (run->state == LAUNCH_STUCK)
         report_deadlock(run);
-    LaunchOutcome outcome = {run->state, run->lost_writes, pages_end(run)};
+    LaunchOutcome outcome = {run->state, run->lost_writes, pages_end(run), NULL};
 
     free_blocks(run->workers->blocks);
     free_blocks(run->workers->spare);

@@ -26,7 +26,7 @@ static bool is_expected(const Op *op, const Region *region)
 static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
                           const Region *region, uint64_t offset)
 {
-    if (is_expected(op, region))
+    if (is_expected(op, region) || warp->block->run->launch->is_unchecked)
         return ORIGIN_NONE;
     uint64_t key = evidence_key(cause, op, region);
     Origin origin = origin_find(key);

@@ -64,6 +64,7 @@ Finding **channel_collect(const char *folder)
 static struct {
     char *folder;
     Tally *tally;
+    bool is_muted;
     pthread_mutex_t lock;
     struct {
         uint64_t key;
@@ -101,8 +102,23 @@ Tally *channel_tally(void)
     return channel.tally;
 }
 
+void channel_mute(void)
+{
+    Tally *own = must_map(sizeof *own);
+    own->settings.jobs = channel_tally()->settings.jobs;
+    channel.tally = own;
+    channel.is_muted = true;
+}
+
+bool channel_is_muted(void)
+{
+    return channel.is_muted;
+}
+
 bool channel_is_new(uint64_t key, uint64_t occurrences)
 {
+    if (channel.is_muted)
+        return false;
     Tally *tally = channel_tally();
     pthread_mutex_lock(&channel.lock);
     bool is_new = hmgeti(channel.counters, key) < 0;

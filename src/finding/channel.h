@@ -5,16 +5,32 @@
 
 #include "finding/finding.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 
 #define CHANNEL_VARIABLE "WARPCHECK_CHANNEL"
 
-enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4 };
+enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4, CHOICE_BYTES = 4096 };
+
+typedef enum {
+    ENGINE_CPU,
+    ENGINE_GPU,
+    ENGINE_REHEARSAL, // the GPU engine's checks, with the CPU engine for a device
+} Engine;
+
+// Which launches to check. Each list holds patterns, one after the other up to an empty one.
+typedef struct {
+    char names[CHOICE_BYTES], excluded[CHOICE_BYTES];
+    uint64_t skip, count; // among those that the names leave; a count of 0 is no limit
+} Choice;
 
 // What the command asks of every checked process.
 typedef struct {
     uint32_t jobs; // CPU threads; 0 for all that the process may use
     bool leaks;
+    Engine engine;
+    char driver[PATH_MAX]; // the real one, for ENGINE_GPU
+    Choice choice;
 } Settings;
 
 // A launch that has run for a while describes itself here, in case its process is stopped.
@@ -26,7 +42,9 @@ typedef struct {
 typedef struct {
     Settings settings;
     atomic_bool interrupted; // the command was told to stop, so launches give up
-    _Atomic uint64_t launches_checked, launches_unchecked;
+    _Atomic uint64_t launches_checked;
+    _Atomic uint64_t launches_skipped, launches_in_libraries, launches_unchecked; // unasked
+    _Atomic uint64_t launches_matched; // by the names of the Choice
     atomic_uint findings; // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
     RunningLaunch running[CHANNEL_MAX_RUNNING];
@@ -42,6 +60,9 @@ Finding **channel_collect(const char *folder);
 // --- In a checked process. All are safe to call from any thread.
 
 Tally *channel_tally(void);
+// From now on this library's findings and counts go nowhere, apart from a refusal.
+void channel_mute(void);
+bool channel_is_muted(void);
 
 // A check folds whatever makes two occurrences the same mistake into a key, with hash_mix(), and
 // builds the record only for the first:

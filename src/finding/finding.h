@@ -4,6 +4,7 @@
 
 #include "finding/kinds.h"
 #include "finding/site.h"
+#include "finding/strength.h"
 
 enum {
     FINDING_MAX_FRAMES = 24,
@@ -42,16 +43,6 @@ typedef struct {
 typedef enum { FINDING_ROLES(X) ROLE_COUNT } Role;
 #undef X
 
-// What an access promises to the threads that make others at the same time.
-typedef enum {
-    STRENGTH_PLAIN,
-    STRENGTH_VOLATILE,
-    STRENGTH_POLL,         // a volatile read that a loop waits on
-    STRENGTH_BLOCK_ATOMIC, // atomic among the threads of its block only
-    STRENGTH_ATOMIC,
-    STRENGTH_COUNT,
-} Strength;
-
 typedef struct {
     Role role;
     uint32_t frame_count;
@@ -59,6 +50,7 @@ typedef struct {
 
     // In device code:
     bool has_thread;
+    bool is_unnamed; // `thread` and `block` only say how far it is from the other of a race
     Dim3 thread, block;
     uint32_t threads;  // ROLE_WAIT: how many of the block's threads are here
     uint32_t size;     // of the access, in bytes

@@ -105,6 +105,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(NEVER_FREED,             LEAK) \
     /* The run cannot be checked; `detail` names the cause and the way out. */ \
     X(UNSUPPORTED,             NOTICE) \
+    /* One kernel ran unchecked; `detail` likewise. */ \
+    X(LEFT_UNCHECKED,          NOTICE) \
     /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \
     X(STILL_RUNNING,           NOTICE)
 // clang-format on

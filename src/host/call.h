@@ -22,6 +22,7 @@ typedef struct {
     const void *caller;     // the return address
     const void *context;    // owns what the call makes
     const HostStack *stack; // see call_site()
+    bool is_in_driver;      // a real one, whose accesses are not the program's
     bool refused;           // a finding says why it failed
 } Call;
 

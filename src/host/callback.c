@@ -19,8 +19,7 @@ static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
 static _Thread_local bool on_callback_thread;
 
-// The host may take the start of a callback for a wait: it can signal other threads.
-static void begin(Work *work)
+void callback_begin(Work *work)
 {
     work->clock[work->moment.slot] = work->moment.time - 1;
     footprint_host_waited(work->clock, &work->call);
@@ -37,7 +36,7 @@ static void *serve(void *unused)
         HostWork *host_work = ready[0];
         Callback callback = host_work->callback;
         Status fault = device_fault();
-        begin(&host_work->work);
+        callback_begin(&host_work->work);
 
         call_unlock();
         if (callback.callback)

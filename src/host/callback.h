@@ -13,5 +13,8 @@ typedef struct {
 
 void callback_submit(Stream *stream, Callback callback);
 
+// The host may take the start of a callback for a wait: it can signal other threads.
+void callback_begin(Work *work);
+
 // Whether this thread is inside one. It may then make no CUDA call.
 bool callback_is_running(void);

@@ -1,8 +1,8 @@
 // The functions of CUDA's device runtime that Numba calls for grid.sync(). The toolkit has them as
 // machine code only, so a program that needs them is linked with these.
 //
-// The handle is the launch's workspace. Its first word counts the blocks that have arrived, and the
-// second the barriers that have opened.
+// The handle is the launch's workspace, whose second word is for the barrier. Each block adds to
+// that, and the first adds so much that the top bit flips when all have come.
 #pragma once
 
 #define DEVICE_RUNTIME_PREFIX "cudaCG"
@@ -29,14 +29,16 @@
     "    setp.ne.b32 p, thread, 0;\n" \
     "    @p bra DONE;\n" \
     "    mul.lo.u32 blocks, %nctaid.x, %nctaid.y;\n" \
-    "    mad.lo.s32 blocks, blocks, %nctaid.z, -1;\n" \
-    "    ld.relaxed.gpu.b32 round, [workspace + 4];\n" \
-    "    atom.acq_rel.gpu.inc.u32 seen, [workspace], blocks;\n" \
-    "    setp.eq.b32 p, seen, blocks;\n" \
-    "    @p red.release.gpu.add.u32 [workspace + 4], 1;\n" \
+    "    mul.lo.u32 blocks, blocks, %nctaid.z;\n" \
+    "    sub.u32 blocks, 0x80000001, blocks;\n" \
+    "    lop3.b32 thread, %ctaid.x, %ctaid.y, %ctaid.z, 0xfe;\n" \
+    "    setp.eq.b32 p, thread, 0;\n" \
+    "    selp.b32 blocks, blocks, 1, p;\n" \
+    "    atom.release.gpu.add.u32 round, [workspace + 4], blocks;\n" \
     "WAIT:\n" \
     "    ld.acquire.gpu.b32 seen, [workspace + 4];\n" \
-    "    setp.eq.b32 p, seen, round;\n" \
+    "    xor.b32 seen, seen, round;\n" \
+    "    setp.ge.s32 p, seen, 0;\n" \
     "    @p bra WAIT;\n" \
     "DONE:\n" \
     "    barrier.sync 0;\n" \

@@ -44,11 +44,11 @@ static bool open_pages(uint64_t address, uint64_t size)
 }
 
 // The host gets a copy of the bytes, so that it goes on with the values that it expected. What it
-// writes there is lost.
+// writes there is lost. A real device's memory stays closed, and the program crashes.
 static bool open_device_memory(Allocation *allocation, Fault fault)
 {
     report(CAUSE_DEVICE_POINTER_ON_HOST, allocation, fault);
-    if (!open_pages(allocation->address, allocation->size))
+    if (!allocation_range_holds(allocation->address) || !open_pages(allocation->address, allocation->size))
         return false;
     memcpy((void *)allocation->address, allocation->data, allocation->size);
     state_of(allocation)->opened = true;
@@ -64,7 +64,7 @@ static bool open_stray_page(const Allocation *nearest, Fault fault)
     bool was_inside = fault.address - nearest->address < nearest->size;
     Cause cause = was_inside ? CAUSE_HOST_ACCESS_AFTER_FREE : CAUSE_HOST_ACCESS_OUTSIDE;
     report(nearest->host_visible ? cause : CAUSE_DEVICE_POINTER_ON_HOST, nearest, fault);
-    return ++stray_pages <= MOST_STRAY_PAGES &&
+    return allocation_range_holds(fault.address) && ++stray_pages <= MOST_STRAY_PAGES &&
            open_pages(fault.address / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES);
 }
 
@@ -72,6 +72,12 @@ static bool open_stray_page(const Allocation *nearest, Fault fault)
 static bool resolve(Fault fault, ucontext_t *context)
 {
     Allocation *allocation = allocation_at(fault.address);
+    if (call_current.is_in_driver) {
+        bool is_guarded = allocation && allocation->host && allocation->host->protections;
+        if (is_guarded)
+            guard_lift(allocation);
+        return is_guarded;
+    }
     if (!allocation || allocation->freed)
         return open_stray_page(allocation_nearest(fault.address), fault);
 

@@ -179,8 +179,8 @@ static void describe_launch(const HostState *state, Finding *finding)
 {
     launch_describe(&state->last_launch->launch, finding);
     finding->facts.gaps.parameter = state->last_parameter;
-    FOR_EACH (store, state->last_launch->traits->stores) {
-        if (store->parameter != state->last_parameter)
+    FOR_EACH (store, state->last_launch->launch.traits->accesses) {
+        if (!store->writes || store->parameter != state->last_parameter)
             continue;
         finding->facts.gaps.stores++;
         finding->facts.gaps.stride = store->stride;

@@ -7,7 +7,6 @@
 // A launch, kept for as long as it is the last one that some allocation was given to.
 typedef struct LaunchRecord {
     Launch launch;
-    const KernelTraits *traits;
     uint32_t references;
     uint8_t arguments[];
 } LaunchRecord;

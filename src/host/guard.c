@@ -15,7 +15,7 @@ enum { MOST_RUNS = 256 };
 static const int permissions[] = {
     [PAGE_OPEN] = PROT_READ | PROT_WRITE, [PAGE_READ_ONLY] = PROT_READ, [PAGE_CLOSED] = PROT_NONE};
 
-static Allocation **guarded_registered, **suspended;
+static Allocation **guarded_singly, **suspended;
 
 // Mixed pages cost a few system calls a time, so a run gives them only so many turns.
 static int32_t mixed_turns_left = 1 << 16;
@@ -94,13 +94,20 @@ static bool protect(Allocation *allocation, uint64_t first, uint64_t end, Protec
     return true;
 }
 
+// Work then reaches it through the very pages that are protected.
+static bool has_one_mapping(const Allocation *allocation)
+{
+    return allocation_range_holds(allocation->address) ? allocation->kind == MEMORY_REGISTERED
+                                                       : allocation->kind == MEMORY_MANAGED;
+}
+
 static void track(Allocation *allocation)
 {
-    drop(guarded_registered, allocation);
+    drop(guarded_singly, allocation);
     if (allocation->host->guarded_pages == 0)
         drop(mixed, allocation);
-    else if (allocation->kind == MEMORY_REGISTERED)
-        arrput(guarded_registered, allocation);
+    else if (has_one_mapping(allocation))
+        arrput(guarded_singly, allocation);
     if (arrlen(mixed) == 0)
         trap_release_system_calls();
 }
@@ -122,7 +129,7 @@ void guard_lift(Allocation *allocation)
 void guard_update(Allocation *allocation, ByteRange range)
 {
     HostState *state = allocation->host;
-    if (!allocation->host_visible || state->unguardable)
+    if (!allocation->host_visible || allocation->is_unguardable)
         return;
     if (!state->protections)
         state->protections = must_allocate(page_count(allocation));
@@ -173,10 +180,15 @@ void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *cont
     trap_after_instruction(context, close_openings);
 }
 
+bool guard_stops_device(void)
+{
+    return arrlen(guarded_singly) > 0;
+}
+
 void guard_suspend(void)
 {
-    while (arrlen(guarded_registered) > 0) {
-        Allocation *allocation = arrpop(guarded_registered);
+    while (arrlen(guarded_singly) > 0) {
+        Allocation *allocation = arrpop(guarded_singly);
         arrput(suspended, allocation);
         guard_lift(allocation);
     }
@@ -186,6 +198,7 @@ void guard_resume(void)
 {
     while (arrlen(suspended) > 0) {
         Allocation *allocation = arrpop(suspended);
-        guard_update(allocation, (ByteRange){0, allocation->size});
+        if (!allocation->freed)
+            guard_update(allocation, (ByteRange){0, allocation->size});
     }
 }

@@ -19,6 +19,8 @@ void guard_lift(Allocation *allocation);
 void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context);
 void guard_open_mixed_pages(void);
 
-// Registered memory has no second mapping, so it is opened while work runs.
+// Registered memory on the CPU, and managed memory on a GPU, have no second mapping, and so are
+// opened while work runs.
+bool guard_stops_device(void);
 void guard_suspend(void);
 void guard_resume(void);

@@ -1,14 +1,14 @@
-// A launch is checked and its arguments are packed when it is issued. The rest is work in a stream.
+// Launches as work for the CPU engine.
 #include "host/kernel.h"
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
 #include "host/device.h"
-#include "host/fetch.h"
 #include "host/footprint.h"
 #include "host/guard.h"
 #include "host/memory.h"
 #include "host/mirror.h"
+#include "host/rehearsal.h"
 
 enum { GRID_WORKSPACE_BYTES = 8 };
 
@@ -17,6 +17,7 @@ typedef struct {
     LaunchRecord *record;
     bool signals;
     Allocation *workspace;
+    Rehearsal *rehearsal;
     CpuRun *run;
 } LaunchWork;
 
@@ -81,114 +82,17 @@ void kernel_set_heap_limit(uint64_t bytes)
     cpu_set_heap_limit(bytes);
 }
 
-// --- Refusals
-
-typedef struct {
-    Cause cause;
-    Status status; // CUDA_SUCCESS if the launch is not refused
-    uint64_t given, limit;
-    const char *detail;
-} Refusal;
-
-static Refusal check_shape(const Launch *launch, const Function *function)
-{
-    Status status = CUDA_ERROR_INVALID_VALUE;
-    Dim3 grid = launch->grid, block = launch->block;
-    if (!grid.x || !grid.y || !grid.z || !block.x || !block.y || !block.z)
-        return (Refusal){CAUSE_EMPTY_LAUNCH, status, 0, 0, NULL};
-
-    uint64_t threads = MAX(dim3_volume(block), MAX(block.x, block.y));
-    if (threads > kernel_max_threads(function))
-        return (Refusal){CAUSE_TOO_MANY_THREADS, status, threads, kernel_max_threads(function),
-                         NULL};
-
-    const Refusal dimensions[] = {
-        {CAUSE_DIMENSION_TOO_LARGE, status, block.z, DEVICE_MAX_BLOCK_Z, "blockDim.z"},
-        {CAUSE_DIMENSION_TOO_LARGE, status, grid.x, DEVICE_MAX_GRID_X, "gridDim.x"},
-        {CAUSE_DIMENSION_TOO_LARGE, status, grid.y, DEVICE_MAX_GRID_YZ, "gridDim.y"},
-        {CAUSE_DIMENSION_TOO_LARGE, status, grid.z, DEVICE_MAX_GRID_YZ, "gridDim.z"},
-    };
-    for (size_t i = 0; i < COUNT_OF(dimensions); i++)
-        if (dimensions[i].given > dimensions[i].limit)
-            return dimensions[i];
-    return (Refusal){0};
-}
-
-static Refusal check(const LaunchRequest *request, const Launch *launch)
-{
-    const Function *function = request->function;
-    Status invalid = CUDA_ERROR_INVALID_VALUE;
-    Refusal shape = check_shape(launch, function);
-    if (shape.status)
-        return shape;
-
-    uint64_t shared = launch->dynamic_shared;
-    uint64_t most =
-        DEVICE_SHARED_OPT_IN - MIN(function->traits->static_shared, DEVICE_SHARED_OPT_IN);
-    if (shared > most)
-        return (Refusal){CAUSE_SHARED_TOO_LARGE, invalid, shared, most, NULL};
-    if (shared > function->dynamic_shared_limit)
-        return (Refusal){CAUSE_SHARED_NEEDS_OPT_IN, invalid, shared, function->dynamic_shared_limit,
-                         NULL};
-    if (request->cooperative && dim3_volume(launch->grid) > launch->resident_blocks)
-        return (Refusal){CAUSE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-                         dim3_volume(launch->grid), launch->resident_blocks, NULL};
-
-    uint64_t needed = launch->kernel->parameter_bytes;
-    if (!launch->arguments)
-        return (Refusal){CAUSE_CALL_REFUSED, invalid, 0, needed, "an argument is missing"};
-    if (request->packed && request->packed_bytes > ROUND_UP(needed, 16))
-        return (Refusal){CAUSE_CALL_REFUSED, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
-                         request->packed_bytes, needed,
-                         "the packed arguments are longer than the kernel's parameters"};
-    if (!request->stream)
-        return (Refusal){CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE, 0, 0,
-                         "the stream was destroyed, or never created"};
-    return (Refusal){0};
-}
-
-static void report(Refusal refusal, const Launch *launch)
-{
-    Finding *finding = call_refusal(refusal.cause, refusal.status);
-    if (!finding)
-        return;
-    finding->facts.refused.given = refusal.given;
-    finding->facts.refused.limit = refusal.limit;
-    finding->detail = finding_text(finding, refusal.detail);
-    launch_describe(launch, finding);
-    call_send_refusal(finding);
-}
-
 // --- The work
-
-static void apply_outcome(LaunchWork *work, LaunchOutcome outcome)
-{
-    if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
-        device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
-                                                          : CUDA_ERROR_LAUNCH_FAILED);
-    if (outcome.lost_writes)
-        memory_excuse_all();
-
-    bool cut_short = outcome.state != LAUNCH_FINISHED;
-    (cut_short ? fetch_excuse_arguments : fetch_note_arguments)(work->record);
-    FOR_EACH (touch, outcome.touches) {
-        touch->allocation->written.excused |= cut_short;
-        if (touch->kind != TOUCH_READ)
-            fetch_note_write(work->record, touch->allocation);
-    }
-    footprint_add(&(Footprint){.work = &work->work,
-                               .touches = outcome.touches,
-                               .launch = &work->record->launch,
-                               .has_fences = work->record->traits->has_fences,
-                               .signals = work->signals || work->work.started});
-    arrfree(outcome.touches);
-}
 
 static void finish(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
-    if (work->run)
-        apply_outcome(work, cpu_end(work->run));
+    if (work->run) {
+        LaunchOutcome outcome = cpu_end(work->run);
+        if (work->rehearsal)
+            outcome = rehearsal_end(work->rehearsal, outcome);
+        launching_conclude(header, work->record, outcome, work->signals || header->started);
+    }
     if (work->workspace) {
         footprint_forget(work->workspace);
         fetch_forget(work->workspace);
@@ -197,21 +101,33 @@ static void finish(Work *header)
     fetch_release_record(work->record);
 }
 
+static void begin(LaunchWork *work)
+{
+    const Launch *launch = &work->record->launch;
+    Tally *tally = channel_tally();
+    mirror_note_touched_pages();
+    if (launch->is_unchecked) {
+        tally->launches_skipped++;
+    } else {
+        tally->launches_checked++;
+        if (tally->settings.engine == ENGINE_REHEARSAL)
+            work->rehearsal = rehearsal_begin(&launch);
+    }
+    work->run = cpu_begin(launch);
+}
+
 static bool run(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
     if (!header->started) {
         channel_tally()->launches_unchecked--;
         // After an abort the device runs nothing, so there is nothing to check.
-        if (!device_fault()) {
-            channel_tally()->launches_checked++;
-            mirror_note_touched_pages();
-            work->run = cpu_begin(&work->record->launch);
-        }
+        if (!device_fault())
+            begin(work);
     }
     if (work->run) {
         guard_suspend();
-        LaunchState state = cpu_advance(work->run);
+        LaunchState state = work->rehearsal ? rehearsal_advance(work->run) : cpu_advance(work->run);
         guard_resume();
         if (state == LAUNCH_STUCK) {
             mirror_assume_written();
@@ -226,58 +142,6 @@ static bool run(Work *header)
 
 // --- Issuing
 
-static _Thread_local const char *script_notes;
-static _Thread_local bool is_suspect;
-
-void kernel_describe_launches(const char *notes, bool are_suspect)
-{
-    script_notes = notes;
-    is_suspect = are_suspect;
-}
-
-// False if some are missing.
-static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
-{
-    const PtxFunction *kernel = request->function->kernel;
-    if (request->packed) {
-        memcpy(packed, request->packed, MIN(request->packed_bytes, kernel->parameter_bytes));
-        return request->packed_bytes >= kernel->parameter_bytes;
-    }
-    for (ptrdiff_t i = 0; i < arrlen(kernel->parameters); i++) {
-        if (!request->arguments || !request->arguments[i])
-            return false;
-        memcpy(packed + kernel->parameters[i]->offset, request->arguments[i],
-               kernel->parameters[i]->size);
-    }
-    return true;
-}
-
-static LaunchRecord *new_record(const LaunchRequest *request)
-{
-    static uint64_t launches;
-    const Function *function = request->function;
-    uint64_t resident =
-        kernel_occupancy(function, dim3_volume(request->block), request->dynamic_shared);
-    size_t bytes = function->kernel->parameter_bytes,
-           notes = script_notes ? strlen(script_notes) : 0;
-    LaunchRecord *record = must_allocate(sizeof *record + bytes + notes + 1);
-    record->traits = function->traits;
-    record->references = 1;
-    record->launch = (Launch){
-        .number = ++launches,
-        .program = function->program,
-        .kernel = function->kernel,
-        .grid = request->grid,
-        .block = request->block,
-        .dynamic_shared = request->dynamic_shared,
-        .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
-        .resident_blocks = resident * DEVICE_MULTIPROCESSORS,
-        .call = call_site(),
-        .notes = notes ? memcpy(record->arguments + bytes, script_notes, notes) : NULL,
-    };
-    return record;
-}
-
 static Allocation *new_workspace(void)
 {
     Allocation *workspace = allocation_new(MEMORY_DEVICE, GRID_WORKSPACE_BYTES, NULL);
@@ -287,21 +151,31 @@ static Allocation *new_workspace(void)
     return workspace;
 }
 
+static LaunchLimits limits_for(const LaunchRequest *request)
+{
+    const Function *function = request->function;
+    uint64_t shared = function->traits->static_shared, threads = dim3_volume(request->block);
+    return (LaunchLimits){
+        .threads = kernel_max_threads(function),
+        .dynamic_shared = function->dynamic_shared_limit,
+        .dynamic_shared_by_opting_in = DEVICE_SHARED_OPT_IN - MIN(shared, DEVICE_SHARED_OPT_IN),
+        .resident_blocks = (uint64_t)DEVICE_MULTIPROCESSORS *
+                           kernel_occupancy(function, threads, request->dynamic_shared),
+    };
+}
+
 Status kernel_launch(const LaunchRequest *request)
 {
     static const WorkType type = {.run = run, .give_up = finish};
     const Function *function = kernel_prepare(request->function);
-    LaunchRecord *record = new_record(request);
-    Refusal refusal = check(request, &record->launch);
-    if (refusal.status) {
-        report(refusal, &record->launch);
-        fetch_excuse_arguments(record);
-        fetch_release_record(record);
-        return refusal.status;
-    }
+    LaunchRecord *record = NULL;
+    Status status = launching_admit(request, limits_for(request), &record);
+    if (status)
+        return status;
 
-    if (is_suspect)
-        fetch_excuse_arguments(record);
+    record->launch.is_unchecked = !launching_is_chosen(function);
+    if (!record->launch.is_unchecked)
+        cpu_report_redundant_threads(&record->launch);
     LaunchWork *work = NEW(LaunchWork);
     *work = (LaunchWork){.work.call = call_site(), .record = record, .signals = function->signals};
     if (request->cooperative) {

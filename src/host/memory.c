@@ -1,6 +1,7 @@
 // The life of allocations, and the account of how much of the device's memory they take.
 #include "host/memory.h"
 
+#include "check/adopted.h"
 #include "finding/channel.h"
 #include "host/device.h"
 #include "host/fault.h"
@@ -26,7 +27,7 @@ Allocation *memory_at(uint64_t address)
 
 // --- Allocating
 
-static Allocation *adopt(Allocation *allocation, unsigned flags)
+static Allocation *enter(Allocation *allocation, unsigned flags)
 {
     if (!allocation)
         return NULL;
@@ -42,7 +43,7 @@ Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
 {
     if (size > memory_available())
         return NULL;
-    return adopt(kind == MEMORY_DEVICE ? allocation_new(kind, size, NULL) : mirror_new(kind, size),
+    return enter(kind == MEMORY_DEVICE ? allocation_new(kind, size, NULL) : mirror_new(kind, size),
                  flags);
 }
 
@@ -102,11 +103,11 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     if (size > memory_available())
         return CUDA_ERROR_OUT_OF_MEMORY;
-    Allocation *allocation = adopt(allocation_new(MEMORY_REGISTERED, size, address), flags);
+    Allocation *allocation = enter(allocation_new(MEMORY_REGISTERED, size, address), flags);
     if (!allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
     allocation->host_visible = true;
-    allocation->host->unguardable = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    allocation->is_unguardable = flags & CU_MEMHOSTREGISTER_READ_ONLY;
     written_mark(&allocation->written, 0, size);
     allocation_alias_host(allocation);
     return CUDA_SUCCESS;
@@ -134,6 +135,24 @@ static void release(Allocation *allocation, HostCall call)
     free(state->protections);
     free(state);
     allocation->host = NULL;
+}
+
+void memory_forget(Allocation *allocation)
+{
+    if (!allocation->freed)
+        release(allocation, (HostCall){0});
+    adopted_remove(allocation);
+}
+
+Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size)
+{
+    for (Allocation *stale; (stale = adopted_overlapping(address, size));)
+        memory_forget(stale);
+    Allocation *allocation = allocation_adopt(kind, address, size);
+    used_bytes += size;
+    state_of(allocation)->context = call_current.context;
+    fault_watch();
+    return allocation;
 }
 
 // The call that frees this kind of memory, or NULL if the host cannot.
@@ -186,6 +205,11 @@ static Status check_free(FreeFamily family, Allocation *allocation, uint64_t add
     if (state_offset(allocation, address) != 0)
         return refuse_free(CAUSE_BAD_FREE, invalid, allocation, address, NULL);
     return CUDA_SUCCESS;
+}
+
+Status memory_check_free(FreeFamily family, uint64_t address)
+{
+    return check_free(family, allocation_at(address), address);
 }
 
 typedef struct {

@@ -18,8 +18,14 @@ Allocation *memory_allocate_variable(const PtxVariable *variable);
 
 Status memory_register(void *address, uint64_t size, unsigned flags);
 
+// Memory that a real driver has placed. Records of what lay there before are forgotten.
+Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size);
+// Its address means nothing from now on.
+void memory_forget(Allocation *allocation);
+
 // The calls that free memory. Each takes certain kinds.
 typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED } FreeFamily;
+Status memory_check_free(FreeFamily family, uint64_t address); // only reports a mistake
 Status memory_free(FreeFamily family, uint64_t address);
 Status memory_free_in_stream(uint64_t address, Stream *stream);
 

@@ -2,6 +2,7 @@
 #include "host/module.h"
 
 #include "finding/channel.h"
+#include "finding/name.h"
 #include "host/device.h"
 #include "host/device_runtime.h"
 #include "host/memory.h"
@@ -11,6 +12,7 @@ struct Module {
     const void **images; // not yet looked at
     char **texts;        // not yet parsed
     bool lacks_ptx;      // in some image
+    ModulePlacement placement;
     PtxProgram *program;
     PtxVariable **variables; // those that it allocated
     struct {
@@ -26,15 +28,23 @@ Module *module_new(void)
     return module;
 }
 
+void module_set_placement(Module *module, ModulePlacement placement)
+{
+    module->placement = placement;
+}
+
 void module_add_image(Module *module, const void *image)
 {
-    arrput(module->images, image);
+    const void **parts = image_parts(image);
+    FOR_EACH (part, parts)
+        arrput(module->images, *part);
+    arrfree(parts);
 }
 
 static ImageStatus extract(Module *module, const void *image, size_t size)
 {
     char *text = NULL;
-    ImageStatus status = image_extract_ptx(image, size, DEVICE_TARGET, &text);
+    ImageStatus status = image_extract_ptx(image, size, module->placement.target ?: DEVICE_TARGET, &text);
     if (status == IMAGE_OK)
         arrput(module->texts, text);
     module->lacks_ptx |= status == IMAGE_WITHOUT_PTX || status == IMAGE_INVALID;
@@ -59,10 +69,27 @@ static bool is_in_device_memory(const PtxVariable *variable)
     return variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST;
 }
 
+// A pointer to a function then holds the same in a rewritten kernel as in the driver's own code.
+static void take_function_addresses(const Module *module, const PtxVariable *table)
+{
+    FOR_EACH (relocation, table->relocations) {
+        PtxFunction *function = ptx_resolve(module->program, table->module, relocation->symbol).function;
+        if (function && relocation->size == sizeof function->address)
+            module->placement.read(&function->address, table->address + relocation->offset, relocation->size);
+    }
+}
+
 static void allocate(Module *module, PtxVariable *variable)
 {
     if (variable->address || !is_in_device_memory(variable) || variable->linkage == PTX_EXTERN)
         return;
+    if (module->placement.locate) {
+        if (module->placement.locate(module->placement.owner, variable))
+            take_function_addresses(module, variable);
+        else if (variable->address)
+            arrput(module->variables, variable);
+        return;
+    }
     const Allocation *allocation = memory_allocate_variable(variable);
     if (!allocation)
         channel_refuse(NULL, "there is no room for the device variable %s; try a smaller one",
@@ -99,7 +126,7 @@ static uint64_t address_of(const Module *module, const PtxVariable *holder, cons
 
 static void initialize(const Module *module, const PtxVariable *variable)
 {
-    uint8_t *data = allocation_at(variable->address)->data;
+    uint8_t *data = module->placement.write ? must_allocate(variable->size) : allocation_at(variable->address)->data;
     if (variable->initial)
         memcpy(data, variable->initial, MIN(arrlenu(variable->initial), variable->size));
     FOR_EACH (relocation, variable->relocations) {
@@ -107,6 +134,10 @@ static void initialize(const Module *module, const PtxVariable *variable)
         value >>= relocation->shift;
         if (relocation->offset + relocation->size <= variable->size)
             memcpy(data + relocation->offset, &value, MIN(relocation->size, sizeof value));
+    }
+    if (module->placement.write) {
+        module->placement.write(variable->address, data, variable->size);
+        free(data);
     }
 }
 
@@ -209,12 +240,17 @@ Function *module_find_function(Module *module, const char *name)
     return find_kernel(module, name) || module->lacks_ptx ? module_function(module, name) : NULL;
 }
 
-void module_resolve(Function *function)
+bool module_try_to_resolve(Function *function)
 {
     function->program = program_of(function->module);
     function->kernel = find_kernel(function->module, function->name);
-    if (!function->kernel)
-        refuse_without_ptx("kernel", function->name);
+    return function->kernel;
+}
+
+void module_resolve(Function *function)
+{
+    if (!module_try_to_resolve(function))
+        refuse_without_ptx("kernel", name_plain(function->name));
 }
 
 Allocation *module_find_variable(Module *module, const char *name)

@@ -23,9 +23,20 @@ typedef struct {
     int shared_carveout;
 } Function;
 
+// Of a module that a real driver has loaded, and whose variables are thus in place already.
+typedef struct {
+    uint32_t target; // of the device: 90 for sm_90
+    // Gives it an address. False if that is of fresh memory, since the driver does not tell its own.
+    bool (*locate)(void *owner, PtxVariable *variable);
+    void (*read)(void *bytes, uint64_t address, size_t size);
+    void (*write)(uint64_t address, const void *bytes, size_t size);
+    void *owner;
+} ModulePlacement;
+
 // A module of images that stay in place until it is first used.
 Module *module_new(void);
 void module_add_image(Module *module, const void *image);
+void module_set_placement(Module *module, ModulePlacement placement);
 // A module of an image that the caller may free.
 Status module_load(const void *image, size_t size, Module **module);
 
@@ -39,6 +50,7 @@ uint64_t module_constant_bytes(Module *module);
 
 // Finds the function's PTX and sets `program` and `kernel`, or ends the run because it has none.
 void module_resolve(Function *function);
+bool module_try_to_resolve(Function *function);
 
 // After a device reset: variables and function attributes are as they were when it was loaded.
 void module_reset(Module *module);

@@ -13,6 +13,7 @@ typedef struct HostState {
     struct MemoryPool *pool; // of a stream-ordered allocation, with:
     Moment born;
     bool free_issued;
+    bool is_borrowed; // on a GPU: found by asking the driver, so its end will not be seen
 
     // footprint.c
     struct Layer *layers;
@@ -23,7 +24,6 @@ typedef struct HostState {
     // guard.c
     uint8_t *protections; // by page
     uint64_t guarded_pages;
-    bool unguardable; // registered as read-only
 
     // fault.c
     bool opened; // host code touched this device memory, and was let through

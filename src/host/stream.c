@@ -26,9 +26,9 @@ Stream *stream_create(StreamKind kind, int priority)
 {
     static uint64_t created, threads;
     Stream *stream = vacant_stream();
-    StreamClock past = stream->clock; // its time goes on from the host's clock
-    *stream = (Stream){.kind = kind, .slot = stream->slot, .priority = priority, .time_seen = true};
-    arrfree(past);
+    FOR_EACH (time, stream->clock) // its time goes on from the host's clock
+        *time = 0;
+    *stream = (Stream){kind, 0, stream->slot, priority, stream->clock, .time_seen = true};
     if (kind != STREAM_LEGACY)
         stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
     return stream;
@@ -68,6 +68,11 @@ Stream *stream_per_thread(void)
 Stream **stream_list(void)
 {
     return streams;
+}
+
+bool stream_are_several(void)
+{
+    return arrlen(streams) > 1 || (streams && streams[0]->kind != STREAM_LEGACY);
 }
 
 static void note(Stream *stream, StreamClock *clock)

@@ -29,6 +29,9 @@ Stream *stream_legacy(void);
 Stream *stream_per_thread(void);
 Stream **stream_list(void); // an stb_ds array by slot, not to be changed or kept
 
+// Whether there has been any stream but the legacy one, so that work can be out of order.
+bool stream_are_several(void);
+
 // Puts the stream after the host, and after the streams that it synchronises with implicitly.
 // Returns the moment of the work that is about to be issued to it.
 Moment stream_advance(Stream *stream);

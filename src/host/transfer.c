@@ -219,9 +219,9 @@ static void move_rows(const TransferWork *work)
     for (uint64_t row = 0; row < extent.height * extent.depth; row++) {
         uint64_t to_offset = row_offset(to, extent, row);
         uint64_t from_offset = row_offset(from, extent, row);
-        if (is_fill(&work->transfer))
+        if (!work->transfer.perform && is_fill(&work->transfer))
             fill_row(bytes_of(to) + to_offset, &work->transfer);
-        else
+        else if (!work->transfer.perform)
             memmove(bytes_of(to) + to_offset, bytes_of(from) + from_offset, extent.width);
 
         if (!is_on_host(to) && from->allocation)
@@ -295,11 +295,12 @@ Status transfer_submit(const Transfer *transfer)
             memory_excuse_all(); // there is no telling which array it was meant to fill
         return status;
     }
-    if (is_empty(transfer->extent))
-        return CUDA_SUCCESS;
+    status = transfer->perform ? transfer->perform() : CUDA_SUCCESS;
+    if (status || is_empty(transfer->extent))
+        return status;
 
     bool waits = makes_host_wait(&checked);
-    if (!waits && !is_fill(transfer) && !checked.from.allocation &&
+    if (!waits && !is_fill(transfer) && !transfer->perform && !checked.from.allocation &&
         !queue_is_clear(transfer->stream))
         stage_source(&checked);
     checked.work.call = call_site();

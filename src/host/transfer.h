@@ -28,6 +28,9 @@ typedef struct {
     Status invalid;     // what the call returns, if its arguments make no transfer
     const char *reason; // for that, or NULL
 
+    // On a GPU, this makes the transfer once it is found sound. The work then moves no bytes.
+    Status (*perform)(void);
+
     // Of a fill, which has no `from`:
     uint32_t value;
     uint32_t value_bytes; // 1, 2 or 4; 0 for a copy

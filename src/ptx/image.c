@@ -10,6 +10,7 @@
 #define FATBIN_MAGIC 0xba55ed50U
 #define WRAPPER_MAGIC 0x466243b1U
 
+enum { WRAPPER_OF_LINK = 2 };
 enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
 enum { LARGEST_PAYLOAD = 1 << 30 };
@@ -17,6 +18,7 @@ enum { LARGEST_PAYLOAD = 1 << 30 };
 typedef struct {
     uint32_t magic, version;
     const void *fatbin;
+    const void *const *inputs; // of a device link, up to a null one
 } Wrapper;
 
 typedef struct {
@@ -160,6 +162,23 @@ static bool has_magic(const void *image, size_t size, uint32_t magic)
 {
     // strncmp stops at the end of a text that is shorter than the magic.
     return size >= sizeof magic && strncmp(image, (const char *)&magic, sizeof magic) == 0;
+}
+
+const void **image_parts(const void *image)
+{
+    const Wrapper *wrapper = has_magic(image, IMAGE_SIZE_UNKNOWN, WRAPPER_MAGIC) ? image : NULL;
+    const void **parts = NULL;
+    if (!wrapper || wrapper->version != WRAPPER_OF_LINK)
+        arrput(parts, wrapper ? wrapper->fatbin : image);
+    else
+        for (const void *const *input = wrapper->inputs; *input; input++)
+            arrput(parts, *input);
+    return parts;
+}
+
+size_t image_cubin_size(const void *image)
+{
+    return strncmp(image, ELFMAG, SELFMAG) == 0 ? cubin_size(image) : 0;
 }
 
 ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text)

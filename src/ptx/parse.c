@@ -151,8 +151,11 @@ static void target(Parser *parser)
 {
     do {
         const char *word = parse_name(parser);
-        if (starts_with(word, "sm_"))
-            parser->module->target = (uint32_t)strtoul(word + strlen("sm_"), NULL, 10);
+        char *suffix = NULL;
+        if (starts_with(word, "sm_")) {
+            parser->module->target = (uint32_t)strtoul(word + strlen("sm_"), &suffix, 10);
+            parser->module->target_suffix = suffix;
+        }
         parser->module->debug |= strcmp(word, "debug") == 0;
     } while (lexer_accept(&parser->lexer, ","));
 }
@@ -162,7 +165,11 @@ static void module(Parser *parser)
     Lexer *lexer = &parser->lexer;
     lexer_next(lexer);
     lexer_expect(lexer, ".version");
-    lexer_expect_kind(lexer, TOKEN_FLOAT64);
+    Token token = lexer_expect_kind(lexer, TOKEN_FLOAT64);
+    double version = 0;
+    memcpy(&version, &token.bits, sizeof version);
+    parser->module->version = version < UINT16_MAX ? (uint32_t)(10 * version + 0.5) : 0;
+    parser->module->target_suffix = "";
     while (lexer->token.kind != TOKEN_END) {
         if (lexer_accept(lexer, ".target"))
             target(parser);
@@ -210,4 +217,12 @@ PtxModule *ptx_parse(const char *text, size_t length, char **error)
     arrfree(parser->debug_entries);
     free(parser);
     return parsed;
+}
+
+int32_t ptx_parameter_at(const PtxFunction *kernel, uint64_t offset)
+{
+    FOR_EACH (parameter, kernel->parameters)
+        if (offset - (*parameter)->offset < (*parameter)->size)
+            return (int32_t)(parameter - kernel->parameters);
+    return -1;
 }

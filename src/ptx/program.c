@@ -69,3 +69,32 @@ PtxSymbol ptx_resolve(const PtxProgram *program, const PtxModule *from, const ch
     }
     return linkage_of(visible) == PTX_EXTERN ? declared : visible;
 }
+
+static void note_pointer(const PtxFunction ***found, PtxSymbol symbol)
+{
+    FOR_EACH (known, *found)
+        if (*known == symbol.function)
+            return;
+    if (symbol.function && symbol.function->has_body && !symbol.function->is_kernel)
+        arrput(*found, symbol.function);
+}
+
+static void note_pointers_in(const PtxFunction ***found, const PtxProgram *program, const PtxFunction *function)
+{
+    FOR_EACH (instruction, function->instructions)
+        if (starts_with(instruction->opcode, "mov") && instruction->operand_count == 2 && instruction->operands[1].kind == PTX_SYMBOL)
+            note_pointer(found, ptx_resolve(program, function->module, instruction->operands[1].name));
+}
+
+const PtxFunction **ptx_functions_pointed_to(const PtxProgram *program)
+{
+    const PtxFunction **found = NULL;
+    FOR_EACH (module, program->modules) {
+        FOR_EACH (variable, (*module)->variables)
+            FOR_EACH (relocation, (*variable)->relocations)
+                note_pointer(&found, ptx_resolve(program, *module, relocation->symbol));
+        FOR_EACH (function, (*module)->functions)
+            note_pointers_in(&found, program, *function);
+    }
+    return found;
+}

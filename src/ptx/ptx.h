@@ -121,7 +121,9 @@ typedef struct {
 } PtxFunction;
 
 struct PtxModule {
+    uint32_t version;        // 87 for 8.7
     uint32_t target;         // 80 for sm_80
+    const char *target_suffix; // "a" for sm_90a
     bool debug;              // built with -G
     PtxVariable **variables; // stb_ds array
     PtxFunction **functions; // stb_ds array
@@ -129,6 +131,13 @@ struct PtxModule {
 
 // Returns NULL and a message to free() if the text is not PTX.
 PtxModule *ptx_parse(const char *text, size_t length, char **error);
+
+// The position of the kernel's parameter that holds a byte of the arguments, or -1.
+int32_t ptx_parameter_at(const PtxFunction *kernel, uint64_t offset);
+
+// Where the members of a vector are stored one by one from `position` on, makes one store of them
+// and returns how many they were; else 0.
+uint32_t ptx_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined);
 
 // The type that a modifier such as "f32" names.
 PtxType ptx_type(const char *name, size_t length);

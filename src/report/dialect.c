@@ -104,6 +104,17 @@ static const Entry cupy_jit[] = {
     {0},
 };
 
+static const Entry triton[] = {
+    {"cuda.atomic.or_", "tl.atomic_or"}, {"cuda.atomic.and_", "tl.atomic_and"}, {"cuda.atomic.$", "tl.atomic_$"},
+    {"atomicAdd", "tl.atomic_add"}, {"atomicCAS", "tl.atomic_cas"}, {"atomicExch", "tl.atomic_xchg"},
+    {"atomicMax", "tl.atomic_max"}, {"atomicOr", "tl.atomic_or"},
+    {"__syncthreads()", "tl.debug_barrier()"},
+    {"if (i < n), where n is the number of elements", "mask=offsets < n, where n is the number of elements"},
+    {"blockIdx.x * blockDim.x + threadIdx.x", "tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)"},
+    {"with cudaMemset for 0", "as with torch.zeros"}, {"cudaMalloc", "torch.empty"},
+    {0},
+};
+
 static const Entry any_script[] = {
     {"(n + threads - 1) / threads", "(n + threads - 1) // threads"},
     {"(n + 255) / 256", "(n + 255) // 256"},
@@ -216,6 +227,7 @@ void dialect_translate(const Incident *incident, ReportFinding *finding)
         [FRONT_END_NUMBA] = {guards, numba, any_script},
         [FRONT_END_PYCUDA] = {pycuda, any_script},
         [FRONT_END_CUPY] = {cupy, any_script},
+        [FRONT_END_TRITON] = {triton, any_script},
     };
     const Entry *const for_jit[] = {guards, cupy_jit, cupy, any_script, NULL};
     const Entry *const *glossaries =

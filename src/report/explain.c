@@ -103,6 +103,9 @@ const char *draft_who(const Draft *draft, const Spot *spot)
     const LaunchFacts *launch = &draft->record->launch;
     if (!place->has_thread)
         return spot->operation ?: spot->on_host ? "host code" : draft_kernel(draft);
+    if (place->is_unnamed)
+        return incident_apart(draft->incident) == APART_BLOCKS ? "a thread of another block"
+                                                               : "another thread of the block";
     return phrase("thread %s of block %s", phrase_coordinates(place->thread, launch->block),
                   phrase_coordinates(place->block, launch->grid));
 }
@@ -247,7 +250,7 @@ ReportFinding explain(const Incident *incident)
         if (is_known(spot) && !has_location(&draft, spot->at, role_name(spot->role)))
             add_location(&draft, spot, NULL);
     add_context(&draft);
-    if (record->cause != CAUSE_UNSUPPORTED)
+    if (record->cause != CAUSE_UNSUPPORTED && record->cause != CAUSE_LEFT_UNCHECKED)
         note_missing_lines(&draft);
     dialect_translate(incident, &draft.finding);
     return draft.finding;

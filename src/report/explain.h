@@ -80,7 +80,7 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(PITCH_BELOW_WIDTH, pitch_below_width) X(NOT_DEVICE_MEMORY, not_device_memory) \
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
-    X(UNSUPPORTED, unsupported)
+    X(UNSUPPORTED, unsupported) X(LEFT_UNCHECKED, left_unchecked)
 // clang-format on
 
 // NOLINTBEGIN(readability-redundant-declaration): some explainers cover several causes

@@ -258,3 +258,10 @@ void explain_unsupported(Draft *draft)
     if (draft->subject->at.file)
         draft_label(draft, draft->subject, "the run ends here");
 }
+
+void explain_left_unchecked(Draft *draft)
+{
+    draft_message(draft, "%s", detail(draft));
+    if (draft->subject->at.file)
+        draft_label(draft, draft->subject, "launched here");
+}

@@ -72,11 +72,13 @@ static json_t *finding_array(const ReportFinding *findings)
 bool report_write_json(const Report *report, FILE *file)
 {
     // clang-format off
-    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I}, s:b, s:f, s:o, s:o, s:o}",
+    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:f, s:o, s:o, s:o}",
                              "version", FORMAT_VERSION,
                              "device", report->device,
                              "launches", "checked", (json_int_t)report->launches_checked,
                                          "unchecked", (json_int_t)report->launches_unchecked,
+                                         "skipped", (json_int_t)report->launches_skipped,
+                                         "in_libraries", (json_int_t)report->launches_in_libraries,
                              "complete", report->complete,
                              "seconds", report->seconds,
                              "findings", finding_array(report->findings),

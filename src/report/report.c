@@ -20,23 +20,37 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     return incidents;
 }
 
+static const char *why_no_kernel(const Report *report)
+{
+    if (report->launches_skipped)
+        return "the options left out every launch, so nothing was checked. --kernel-name takes a "
+               "kernel's whole name, or a pattern such as 'scan*'.";
+    if (report->launches_in_libraries)
+        return "the program launched only libraries' kernels, which cannot be checked. Give it the "
+               "arguments and input with which it reaches one of its own.";
+    return "the program launched no kernel, so nothing was checked. Give it the arguments and "
+           "input with which it reaches a launch.";
+}
+
 static void add_no_kernel_notice(Report *report)
 {
     ReportFinding notice = {
         .kind = KIND_NOTICE,
         .severity = SEVERITY_NONE,
         .count = 1,
-        .message = "the program launched no kernel, so nothing was checked. Give it the arguments "
-                   "and input with which it reaches a launch.",
+        .message = why_no_kernel(report),
     };
     arrput(report->notices, notice);
 }
 
-static void add_omissions(Report *report, const Tally *tally, RunFacts run)
+static void add_launches(Report *report, uint64_t count, const char *fate)
 {
-    if (report->launches_unchecked)
-        arrput(report->omissions,
-               phrase("%s not checked", phrase_count(report->launches_unchecked, "launch")));
+    if (count)
+        arrput(report->omissions, phrase("%s %s", phrase_count(count, "launch"), fate));
+}
+
+static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool is_cut_short)
+{
     if (tally->findings > CHANNEL_MAX_FINDINGS)
         arrput(report->omissions,
                phrase("only the first %d distinct observations were kept", CHANNEL_MAX_FINDINGS));
@@ -47,7 +61,7 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run)
     else if (run.signal)
         ending =
             phrase("the program was ended by signal %d (%s)", run.signal, strsignal(run.signal));
-    else if (report->notices)
+    else if (is_cut_short)
         ending = "the run was cut short";
     if (ending)
         arrput(report->omissions, phrase("%s, so the rest was not checked", ending));
@@ -56,13 +70,17 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run)
 Report report_build(Finding **records, const Tally *tally, RunFacts run)
 {
     Report report = {
-        .device = "cpu",
+        .device = tally->settings.engine == ENGINE_GPU ? "gpu" : "cpu",
         .launches_checked = tally->launches_checked,
-        .launches_unchecked = tally->launches_unchecked,
+        .launches_unchecked = tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
+        .launches_skipped = tally->launches_skipped,
+        .launches_in_libraries = tally->launches_in_libraries,
         .seconds = run.seconds,
     };
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
+    bool is_cut_short = false;
     FOR_EACH (mistake, mistakes) {
+        is_cut_short |= mistake->kind == KIND_NOTICE && mistake->record->cause != CAUSE_LEFT_UNCHECKED;
         ReportFinding finding = explain(mistake);
         if (finding.kind == KIND_NOTICE)
             arrput(report.notices, finding);
@@ -70,11 +88,14 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
             arrput(report.findings, finding);
     }
 
-    add_omissions(&report, tally, run);
-    report.complete = report.launches_checked && !report.launches_unchecked && !report.notices;
+    add_launches(&report, tally->launches_unchecked, "not checked");
+    add_omissions(&report, tally, run, is_cut_short);
+    report.complete = report.launches_checked && !tally->launches_unchecked && !report.notices;
     bool has_reason = report.omissions || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
         add_no_kernel_notice(&report);
+    add_launches(&report, report.launches_skipped, "left out as asked");
+    add_launches(&report, report.launches_in_libraries, "of libraries' kernels not checked");
     return report;
 }
 

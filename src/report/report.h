@@ -40,12 +40,14 @@ typedef struct {
 
 typedef struct {
     const char *device;
-    uint64_t launches_checked, launches_unchecked;
+    uint64_t launches_checked;
+    uint64_t launches_unchecked; // for any reason, such as these two:
+    uint64_t launches_skipped, launches_in_libraries;
     double seconds;
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
     const char **omissions;  // what was not checked, for the last line
-    bool complete;           // kernels ran, and every one was checked to its end
+    bool complete;           // kernels ran, and every one that was asked for was checked to its end
 } Report;
 
 // Takes over `records`, from channel_collect().

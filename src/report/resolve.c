@@ -4,6 +4,8 @@
 #include "report/phrase.h"
 #include "report/symbols.h"
 
+#include <fnmatch.h>
+
 enum { WARP_THREADS = 32 };
 
 typedef struct {
@@ -105,6 +107,11 @@ static void choose_frames(Spot *spot, const Level *levels)
         spot->at = levels[0].point;
 }
 
+static bool is_cuda_call(const char *name)
+{
+    return fnmatch("cu[A-Z]*", name, 0) == 0 || fnmatch("cuda[A-Z]*", name, 0) == 0;
+}
+
 static Spot resolve_place(const Incident *incident, const Place *place)
 {
     const Finding *record = incident->record;
@@ -121,8 +128,8 @@ static Spot resolve_place(const Incident *incident, const Place *place)
     if (!spot.on_host)
         skip_built_ins(levels);
     choose_frames(&spot, levels);
-    // CUDA's C++ header turns some calls into others, as cudaMallocHost into cudaHostAlloc.
-    if (starts_with(spot.operation ?: "", "cuda") && starts_with(spot.library ?: "", "cuda"))
+    // CUDA's C++ header turns some calls into others, and the runtime turns them into the driver's.
+    if (is_cuda_call(spot.operation ?: "") && starts_with(spot.library ?: "", "cuda"))
         spot.operation = spot.library;
     if (spot.on_host)
         spot.library = NULL;

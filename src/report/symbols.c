@@ -1,12 +1,12 @@
-// Reads DWARF with libdw and demangles with libiberty. An object is opened when a finding first
+// Reads DWARF with libdw. An object is opened when a finding first
 // names it, so a clean run pays nothing.
 #include "report/symbols.h"
 
+#include "finding/name.h"
 #include "report/phrase.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <libiberty/demangle.h>
 
 const char *symbols_file(const char *path)
 {
@@ -23,30 +23,11 @@ const char *symbols_file(const char *path)
     return shget(files, path);
 }
 
-// "ns::scan<int>(int*)::tile" gives "tile", and "scan<ns::pair>" gives "scan".
-static const char *last_component(const char *name)
-{
-    const char *start = name;
-    int depth = 0;
-    for (const char *c = name; *c && !starts_with(start, "operator"); c++) {
-        depth += (strchr("<({", *c) != NULL) - (strchr(">)}", *c) != NULL);
-        if (depth == 0 && starts_with(c, "::"))
-            start = c + 2;
-    }
-    if (starts_with(start, "operator()"))
-        return "operator";
-    return phrase("%.*s", (int)strcspn(start, "<[($"), start);
-}
-
 const char *symbols_plain_name(const char *symbol)
 {
     if (!symbol || !*symbol)
         return NULL;
-    // Relocatable device code puts a prefix before the names of static things.
-    const char *mangled = starts_with(symbol, "__nv_static_") ? strstr(symbol, "__Z") : NULL;
-    char *demangled = cplus_demangle_v3(mangled ? mangled + 1 : symbol, DMGL_NO_OPTS);
-    const char *name = last_component(demangled ?: symbol);
-    free(demangled);
+    const char *name = name_plain(symbol);
     return *name ? phrase_utf8(name) : NULL;
 }
 

@@ -7,8 +7,7 @@
 // one more for each inlining.
 void symbols_add_frames(const char *object, uint64_t address, Point **frames);
 
-// The name of a function or variable with no scope, template arguments or parameters: "tile" for
-// _ZZ4scanIiEvPT_E4tile. NULL for an empty name.
+// As name_plain() has it, in UTF-8. NULL for an empty name.
 const char *symbols_plain_name(const char *symbol);
 
 // One spelling for each file: absolute, and with no links or dots if it exists. NULL if empty.

@@ -99,34 +99,28 @@ static void resolve_labels(Decoder *decoder)
     free(positions);
 }
 
-int32_t kernel_parameter_of(const Kernel *kernel, uint32_t root)
+static void note_roots(Kernel *kernel, const Op *op)
 {
-    PtxVariable **parameters = kernel->function->parameters;
-    FOR_EACH (parameter, parameters)
-        if (8ULL * root - (*parameter)->offset < (*parameter)->size)
-            return (int32_t)(parameter - parameters);
-    return NO_PARAMETER;
-}
-
-static void note_store(Kernel *kernel, const Op *op)
-{
-    kernel->written |= op->access.roots;
+    bool writes = op->kind != OP_LOAD;
+    kernel->written |= writes ? op->access.roots : 0;
     for (uint32_t root = 0; root < ROOT_ARGUMENTS; root++)
         if (op->access.roots >> root & 1)
-            arrput(kernel->traits.stores, ((ParameterStore){kernel_parameter_of(kernel, root),
-                                                            op->access.stride, op->site}));
+            arrput(kernel->traits.accesses,
+                   ((ParameterAccess){ptx_parameter_at(kernel->function, 8ULL * root),
+                                      op->access.stride, op->site, writes}));
 }
 
 static void number_accesses(Decoder *decoder)
 {
     Kernel *kernel = decoder->kernel;
     FOR_EACH (op, kernel->ops) {
+        if (op->run == run_printf)
+            arrput(kernel->prints, op);
         if (!op_accesses_memory(op))
             continue;
         op->access.number = (uint32_t)arrlen(kernel->accesses);
         arrput(kernel->accesses, op);
-        if (op->kind != OP_LOAD)
-            note_store(kernel, op);
+        note_roots(kernel, op);
     }
     if (arrlen(kernel->accesses) > STAMP_INSTRUCTIONS)
         decoder_refuse(decoder, "it has more than 262144 loads and stores");
@@ -142,7 +136,7 @@ static bool threads_are_alike(const Kernel *kernel)
     bool has_atomics = false, reads_array = false;
     FOR_EACH (op, kernel->ops) {
         if ((op->kind == OP_ATOMIC && op->access.observes) || op->kind == OP_COLLECTIVE ||
-            op->run == run_printf || op->run == run_malloc)
+            op->run == run_printf || op->run == run_malloc || op->run == run_refusal)
             return false;
         has_atomics |= op->kind == OP_ATOMIC;
         reads_array |= op->kind == OP_LOAD && op->access.stride && op->access.roots != ROOT_PRIVATE;

@@ -156,7 +156,7 @@ static void lower_body(Lowering *lowering)
         if (i == arrlen(function->instructions))
             break;
         PtxInstruction joined;
-        uint32_t count = lower_join_stores(function, i, &joined);
+        uint32_t count = ptx_join_stores(function, i, &joined);
         lower_instruction(lowering, count ? &joined : &function->instructions[i]);
         lowering->instruction = &function->instructions[i];
         i += MAX(count, 1);

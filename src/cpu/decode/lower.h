@@ -126,8 +126,6 @@ Value compute_rounded(Lowering *lowering, const char *opcode, const Value operan
 uint32_t split_packed_type(char name[8]);
 bool is_narrow_float(const char *format);
 
-// If stores from `position` on are the members of one vector, makes one of them and says how many.
-uint32_t lower_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined);
 
 // Copies a parameter whose address is taken into a frame.
 void lower_spill(Lowering *lowering, const PtxVariable *parameter);

@@ -356,14 +356,20 @@ static OperandType type_stored(const Op *call, uint32_t word)
     return store ? store->access.element : (OperandType){0};
 }
 
+static bool is_constant_passed(const Decoder *decoder, const Op *call, uint32_t index, Word *value)
+{
+    const Op *store = store_before(call, mailbox(index));
+    return store && decoder_is_constant(decoder, store->in[0], value);
+}
+
 // The compiler packs the arguments into a buffer on the stack, each at a multiple of its size.
 static PrintfArguments *trace_printf(const Decoder *decoder, const Op *call)
 {
-    const Op *low = store_before(call, mailbox(2)), *high = store_before(call, mailbox(3));
-    Word offset = 0, name = 0;
+    Word offset = 0, name = 0, low = 0, high = 0;
     PrintfArguments *arguments = NEW(PrintfArguments);
-    if (!low || !high || !decoder_is_constant(decoder, low->in[0], &offset) ||
-        !decoder_is_constant(decoder, high->in[0], &name))
+    if (is_constant_passed(decoder, call, 0, &low) && is_constant_passed(decoder, call, 1, &high))
+        arguments->format = join_words(low, high);
+    if (!is_constant_passed(decoder, call, 2, &offset) || !is_constant_passed(decoder, call, 3, &name))
         return arguments;
     const LocalFrame *frame = local_frame_named(decoder->kernel, name);
     arguments->is_exact = !frame || decoder->kernel->function->module->debug;

@@ -1,4 +1,5 @@
 // expect: barrier-divergence
+// needs-cpu: warp masks
 // Eight lanes shuffle with the full mask, while the other lanes wait at a __syncthreads.
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: barrier-divergence
+// needs-cpu: warp masks
 // The mask names the lanes that keep their value, and every lane calls the shuffle with it.
 #include "../case.h"
 

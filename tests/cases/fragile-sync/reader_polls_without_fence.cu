@@ -1,4 +1,5 @@
 // expect: fragile-sync
+// needs-cpu: the reader's fence
 // The writer fences before it raises a volatile flag, and the reader does not after seeing it.
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: uninitialized-copy
+// needs-cpu: unwritten values
 // says: only copies of unwritten values
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // A dot product adds to a variable that was declared without a value.
 #include "../case.h"
 

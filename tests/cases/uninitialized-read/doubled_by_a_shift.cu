@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // options: --optimize
 // The optimiser doubles with a shift, which is a computation all the same.
 #include "../case.h"

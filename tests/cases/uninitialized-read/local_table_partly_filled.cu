@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // A thread's table of Fibonacci numbers is started with one entry, where it needs two.
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // Shared memory is taken to start at zero.
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // Lanes past the end return, and the reduction still fetches their values.
 #include "../case.h"
 

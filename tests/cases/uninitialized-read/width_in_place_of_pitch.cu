@@ -1,4 +1,5 @@
 // expect: uninitialized-read
+// needs-cpu: unwritten values
 // Pitched rows are read as if they lay end to end, which takes in the padding between them.
 #include "../case.h"
 

@@ -1,7 +1,7 @@
 // Under -G, nvcc stores a struct that a call returned one member at a time, last first, even a
 // float4. The optimised build makes one vector store of it, which faults if it is misaligned, so
 // the stores are joined again here. The vector load of the result shows the type's alignment.
-#include "cpu/decode/lower.h"
+#include "ptx/ptx.h"
 
 enum { LOOK_BACK = 24, FIRST_TARGET_THAT_RAISES_ALIGNMENT = 100 };
 
@@ -21,7 +21,7 @@ static bool are_stored_in_reverse(const PtxInstruction *stores, const PtxOperand
     return true;
 }
 
-uint32_t lower_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined)
+uint32_t ptx_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined)
 {
     const PtxInstruction *stores = &function->instructions[position];
     if (!function->module->debug ||

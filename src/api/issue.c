@@ -1,0 +1,83 @@
+// Where copies, launches and scripts' requests go on the CPU. For a GPU, src/layer defines these.
+#include "api/copy.h"
+#include "api/handle.h"
+#include "api/launch.h"
+#include "api/script.h"
+#include "finding/channel.h"
+#include "host/memory.h"
+
+Status copy_now(Transfer transfer)
+{
+    transfer.stream = handle_stream(NULL);
+    return transfer_submit(&transfer);
+}
+
+Status copy_in_stream(Transfer transfer, CUstream stream)
+{
+    transfer.stream = handle_stream(stream);
+    transfer.asynchronous = true;
+    return transfer_submit(&transfer);
+}
+
+Region copy_region_of_array(CUarray array)
+{
+    (void)array;
+    channel_refuse(NULL, "the program calls %s on a CUDA array, which warpcheck does not support",
+                   call_current.name);
+}
+
+static void refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        const CUlaunchAttributeValue *value = &attributes[i].value;
+        const char *unsupported = NULL;
+        switch (attributes[i].id) {
+        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+            if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
+                unsupported = "clusters of blocks";
+            break;
+        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+        case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+            unsupported = "an event among its attributes";
+            break;
+        default: // hints, and leave to overlap that need not be taken
+            break;
+        }
+        if (unsupported)
+            channel_refuse(NULL, "the program calls %s with %s, which warpcheck does not support",
+                           call_current.name, unsupported);
+    }
+}
+
+Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+{
+    refuse_unsupported(request.attributes, request.attribute_count);
+    request.function = handle_function(function);
+    request.stream = handle_stream(stream);
+    if (request.function)
+        return kernel_launch(&request);
+    memory_excuse_all(); // with no kernel, there is no telling what its arguments are
+    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
+                       "the function is not a kernel");
+}
+
+Function *script_function(const void *handle)
+{
+    return handle_function(handle);
+}
+
+void script_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+{
+    memcpy(bytes, allocation->data + offset, size);
+}
+
+void script_free(uint64_t address)
+{
+    memory_free_quietly(address);
+}
+
+void *script_engine_service(const char *name)
+{
+    (void)name;
+    return NULL;
+}

@@ -1,0 +1,18 @@
+// The allocations that a real driver has placed, by address. Safe to call from any thread.
+#pragma once
+
+#include "check/allocation.h"
+
+// The bytes that are allocated beyond each, so that its end is not the start of the next.
+enum { ADOPTED_MARGIN = 1024 };
+
+void adopted_add(Allocation *allocation); // it must overlap none
+void adopted_remove(const Allocation *allocation);
+
+// Each may be a freed one, or NULL.
+Allocation *adopted_at(uint64_t address);
+Allocation *adopted_overlapping(uint64_t address, uint64_t size);
+Allocation *adopted_closest(uint64_t address);
+Allocation *adopted_nearest(uint64_t address); // whose margin holds it
+
+uint64_t adopted_distance(const Allocation *allocation, uint64_t address);

@@ -1,0 +1,83 @@
+// Tries the driver in a child process, which takes the driver's threads and any crash with it.
+#include "cli/engine.h"
+
+#include "cli/fail.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CPU_TARGET = 80,
+    OLDEST_TARGET = 75,
+    OLDEST_RELEASE = 13000, // the device's half of the engine is PTX from this release
+    ATTRIBUTE_MAJOR = 75,
+    ATTRIBUTE_MINOR = 76,
+};
+
+typedef struct {
+    const char *obstacle; // a literal, which lies at the same address in both processes
+    int target;
+    char driver[PATH_MAX];
+} Probe;
+
+static const char *try_driver(Probe *probe)
+{
+    void *driver = dlopen(getenv("WARPCHECK_DRIVER") ?: "libcuda.so.1", RTLD_LAZY);
+    if (!driver)
+        return "NVIDIA's driver is not installed";
+    int (*start)(unsigned) = dlsym(driver, "cuInit");
+    int (*get_release)(int *) = dlsym(driver, "cuDriverGetVersion");
+    int (*get_attribute)(int *, int, int) = dlsym(driver, "cuDeviceGetAttribute");
+    int release = 0, major = 0, minor = 0;
+    if (!start || start(0) || get_attribute(&major, ATTRIBUTE_MAJOR, 0) ||
+        get_attribute(&minor, ATTRIBUTE_MINOR, 0))
+        return "the driver finds none";
+    if (get_release(&release) || release < OLDEST_RELEASE)
+        return "the driver is older than CUDA 13";
+    probe->target = 10 * major + minor;
+    if (probe->target < OLDEST_TARGET)
+        return "its compute capability is below 7.5";
+    struct link_map *object = NULL;
+    dlinfo(driver, RTLD_DI_LINKMAP, &object);
+    return realpath(object->l_name, probe->driver) ? NULL : "the driver's file is gone";
+}
+
+static Probe probe_gpu(void)
+{
+    Probe *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        fail("cannot look for a GPU: %m. Use --device=cpu.");
+    shared->obstacle = "the driver could not be started";
+    pid_t child = fork();
+    if (child == 0) {
+        shared->obstacle = try_driver(shared);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    Probe probe = *shared;
+    munmap(shared, sizeof *shared);
+    return probe;
+}
+
+void engine_choose(Options *options)
+{
+    Settings *settings = &options->settings;
+    options->target = CPU_TARGET;
+    if (options->device == DEVICE_CPU) {
+        settings->engine = getenv("WARPCHECK_REHEARSE") ? ENGINE_REHEARSAL : ENGINE_CPU;
+        return;
+    }
+    Probe probe = probe_gpu();
+    if (probe.obstacle && options->device == DEVICE_GPU)
+        fail("--device=gpu needs a GPU that works, and %s. Use --device=cpu.", probe.obstacle);
+    if (probe.obstacle)
+        return;
+    settings->engine = ENGINE_GPU;
+    memcpy(settings->driver, probe.driver, sizeof settings->driver);
+    options->target = (unsigned)MIN(probe.target, CPU_TARGET);
+}

@@ -1,0 +1,11 @@
+// What an access promises to the threads that make others at the same time.
+#pragma once
+
+typedef enum {
+    STRENGTH_PLAIN,
+    STRENGTH_VOLATILE,
+    STRENGTH_POLL,         // a volatile read that a loop waits on
+    STRENGTH_BLOCK_ATOMIC, // atomic among the threads of its block only
+    STRENGTH_ATOMIC,
+    STRENGTH_COUNT,
+} Strength;

@@ -1,0 +1,461 @@
+// The checks that run on the device. They are compiled to PTX, and the rewriter adds that to each
+// kernel. A word's cell remembers one access, so a race may be forgotten; none is ever made up.
+//
+// An ENTRY is copied to where it is called, and so handles only the common case. The rest is RARE.
+#define _Alignas alignas
+#include "check/rule.h"
+#include "gpu/protocol.h"
+
+#define ENTRY extern "C" __device__
+#define INLINE static __device__ __forceinline__
+#define RARE static __device__ __noinline__
+
+using Cell = unsigned long long;
+using Context = const GpuContext *;
+
+// Among the low bits of a thread's own part of a cell, which an access fills in.
+enum {
+    SELF_LISTENED = 1,
+    SELF_IS_BEYOND = 2,   // the blocks that a cell can tell apart
+    SELF_FIRST_SHIFT = 4, // the first and the last lane of its latest __syncwarp
+    SELF_LAST_SHIFT = 9,
+    SELF_PARTNERS = 1023 << SELF_FIRST_SHIFT,
+    SELF_FLAGS = (1 << CELL_THREAD_SHIFT) - 1,
+};
+enum { MOST_COUNTED = 1 << 22, WORD_IS_WRITTEN = 0x0f, WORD_IS_COMPUTED = 0x10 };
+
+template <class T> INLINE T *global(uint64_t address)
+{
+    return static_cast<T *>(__cvta_global_to_generic(address));
+}
+
+template <class T> INLINE T fixed(const T &field)
+{
+    return __ldg(&field);
+}
+
+INLINE uint32_t own_block()
+{
+    return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
+INLINE uint32_t own_thread()
+{
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+INLINE uint32_t thread_of(Cell cell)
+{
+    return ((uint32_t)cell & CELL_THREAD) >> CELL_THREAD_SHIFT;
+}
+
+INLINE Strength strength_of(Cell cell)
+{
+    return (Strength)((uint32_t)cell >> CELL_STRENGTH_SHIFT & 7);
+}
+
+// A store replaces what a cell held. Reads and atomics, which do not race with their like, join it.
+INLINE bool is_store(Cell cell)
+{
+    return cell & CELL_WRITES && strength_of(cell) < STRENGTH_BLOCK_ATOMIC;
+}
+
+INLINE bool is_crowd(Cell cell)
+{
+    return !is_store(cell) && cell & CELL_EXTRA;
+}
+
+INLINE Cell time_of(Context context, Cell cell)
+{
+    return cell & -fixed(context->barrier_step);
+}
+
+INLINE GpuBlockRecord *record_of(Context context, Cell cell)
+{
+    Cell mask = context->block_mask;
+    uint32_t block = mask ? (cell & mask) >> (__ffsll(mask) - 1) : 0;
+    return global<GpuBlockRecord>(context->blocks) + (block & context->slot_mask);
+}
+
+// --- Reports
+
+struct Where {
+    uint32_t space, array;
+    uint64_t address;
+};
+
+RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint32_t space,
+                 uint32_t array, uint64_t address, Cell earlier)
+{
+    uint32_t *counts = global<uint32_t>(context->counts), *count = counts + site * REPORT_KINDS + kind;
+    uint32_t seen = *(volatile uint32_t *)count;
+    if (seen >= MOST_COUNTED && kind == REPORT_BAD_ADDRESS)
+        asm volatile("exit;"); // its loop has no end in sight
+    if (seen >= MOST_COUNTED || atomicAdd(count, 1) > 0)
+        return;
+    uint32_t index = atomicAdd(counts + context->count_of_counts, 1);
+    if (index >= MOST_REPORTS)
+        return;
+    GpuReport *slot = global<GpuReport>(context->reports) + index;
+    *slot = {kind, site, own_block(), thread_of(self), space, array, address, earlier, 0};
+    __threadfence_system();
+    *(volatile uint64_t *)&slot->self = self | CELL_WRITES;
+    __threadfence_system();
+}
+
+INLINE uint32_t refuse(Context context, Cell self, uint32_t access, Where where)
+{
+    report(context, self, REPORT_BAD_ADDRESS, access >> ACCESS_SITE_SHIFT, where.space, where.array, where.address, 0);
+    return 0;
+}
+
+// --- Races
+
+INLINE GpuApart apart(Context context, Cell a, Cell b)
+{
+    if ((a ^ b) & fixed(context->block_mask))
+        return APART_BY_BLOCK;
+    uint32_t threads = thread_of(a ^ b);
+    return threads >= 32 ? APART_BY_WARP : threads ? APART_BY_LANE : APART_NOT;
+}
+
+// A count that has reached its top says no more, and is taken to have moved on.
+INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t other_thread)
+{
+    Cell time = time_of(context, earlier);
+    uint32_t syncs = (uint32_t)earlier & CELL_LANE_SYNC;
+    bool barrier_since = time != time_of(context, self) || time == time_of(context, ~0ULL);
+    uint32_t own_syncs = (uint32_t)self & CELL_LANE_SYNC, lane = other_thread % 32;
+    bool is_partner = lane >= (self >> SELF_FIRST_SHIFT & 31) && lane <= (self >> SELF_LAST_SHIFT & 31);
+    bool warp_sync_since = own_syncs == CELL_LANE_SYNC ||
+                           own_syncs > syncs + (is_partner ? 0 : 1 << CELL_LANE_SYNC_SHIFT);
+    return order_in_block(other_thread, thread_of(self), barrier_since, warp_sync_since) != ORDER_NONE;
+}
+
+// There are no clocks here. It is enough that the earlier block has fenced since, and that this
+// thread has read some flag, or has synchronised with one that has.
+INLINE bool flags_may_order(Context context, Cell earlier, Cell self, bool same_block, bool needs_fence)
+{
+    Cell listened = ~*(volatile Cell *)&record_of(context, self)->listened;
+    bool has_heard = listened < time_of(context, self) || (listened != ~0ULL && self & CELL_LANE_SYNC);
+    if (!(self & SELF_LISTENED) && !has_heard)
+        return false;
+    return !needs_fence ||
+           *(volatile Cell *)&record_of(context, earlier)->released[!same_block] > time_of(context, earlier);
+}
+
+// Of two accesses to the same bytes, one of which writes.
+INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t access, Where where)
+{
+    GpuApart distance = apart(context, earlier, self);
+    uint32_t other = thread_of(earlier);
+    if (is_crowd(earlier) && (earlier & CELL_EXTRA) >> CELL_EXTRA_SHIFT > distance) {
+        distance = (GpuApart)((earlier & CELL_EXTRA) >> CELL_EXTRA_SHIFT); // another has read it too
+        other ^= distance == APART_BY_LANE ? 1 : 32;
+    }
+    bool same_block = distance != APART_BY_BLOCK;
+    bool overwrites = !where.space && is_store(earlier) && is_store(mine) && (earlier ^ mine) & CELL_EXTRA;
+    if (same_block && ((context->trusts_blocks && !overwrites) || barriers_order(context, earlier, self, other)))
+        return;
+    Conflict conflict = conflict_between(strength_of(earlier), strength_of(mine), same_block);
+    if (conflict && earlier & mine & CELL_WRITES)
+        conflict = conflict_of_writes(conflict, strength_of(earlier), strength_of(mine),
+                                      access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));
+    // A flag needs no fence of its own. Nor is it known of a crowd which blocks would have fenced.
+    bool is_flag = strength_of(earlier) != STRENGTH_PLAIN &&
+                   (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
+    if (!conflict || flags_may_order(context, earlier, self, same_block, !is_flag && !is_crowd(earlier)))
+        return;
+    uint32_t kind = conflict == CONFLICT_RACE ? REPORT_RACE + distance
+                    : conflict == CONFLICT_SAME_VALUE ? REPORT_SAME_VALUE : REPORT_VOLATILE;
+    report(context, self, kind, access >> ACCESS_SITE_SHIFT, where.space, where.array, where.address, earlier);
+}
+
+// Whether a cell's access could not matter to this thread, nor to any that it could race with.
+INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
+{
+    bool same_block = !((earlier ^ self) & fixed(context->block_mask));
+    return same_block ? time_of(context, earlier ^ self) != 0 : is_shared;
+}
+
+// A read or atomic leaves a store in the cell, which races with more. Of its like it keeps one, and
+// how far apart they are.
+INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
+{
+    if (is_over(context, earlier, mine, is_shared)) {
+        bool matters_to_others = !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
+        return matters_to_others && !(address & 4) ? earlier : mine;
+    }
+    if (!(earlier & CELL_WRITES) && strength_of(earlier) != STRENGTH_PLAIN && mine & CELL_WRITES)
+        return mine;
+    if ((earlier ^ mine) & (CELL_BYTES | CELL_WRITES | 7 << CELL_STRENGTH_SHIFT))
+        return earlier;
+    Cell distance = (Cell)apart(context, earlier, mine) << CELL_EXTRA_SHIFT;
+    if ((earlier ^ mine) & CELL_LANE_SYNC && distance <= APART_BY_LANE << CELL_EXTRA_SHIFT)
+        return earlier & CELL_EXTRA & APART_BY_WARP << CELL_EXTRA_SHIFT ? earlier : mine;
+    return distance > (earlier & CELL_EXTRA) ? (earlier & ~(Cell)CELL_EXTRA) | distance : earlier;
+}
+
+// The cell held something that may matter. A store has replaced that already.
+RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier, uint32_t access,
+                 uint32_t space, uint32_t array, uint64_t address)
+{
+    bool is_shared = space == SHARED_SPACE;
+    while (!is_store(mine)) {
+        Cell wanted = earlier ? joined(context, earlier, mine, is_shared, address) : mine;
+        Cell found = wanted == earlier ? earlier : atomicCAS(cell, earlier, wanted);
+        if (found == earlier)
+            break;
+        earlier = found;
+    }
+    if (!(earlier & mine & CELL_BYTES) || !((earlier | mine) & CELL_WRITES))
+        return;
+    bool is_past = is_over(context, earlier, self, is_shared);
+    bool is_own = apart(context, earlier, self) == APART_NOT || is_past;
+    bool are_atomic = strength_of(earlier & mine) == STRENGTH_ATOMIC;
+    if (!(is_shared && is_past) && !are_atomic && (!is_own || is_crowd(earlier)))
+        judge(context, self, mine, earlier, access, {space, array, address});
+}
+
+// `interval` masks a cell's block and its count of barriers.
+INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_t access, uint32_t value, Where where)
+{
+    bool is_shared = where.space == SHARED_SPACE, stores = is_store(access);
+    uint32_t size = access & ACCESS_SIZE, bytes = size >= 4 ? CELL_BYTES : ((1 << size) - 1) << where.address % 4;
+    Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)(access >> ACCESS_SITE_SHIFT) << CELL_SITE_SHIFT |
+                (access & (CELL_WRITES | 7 << CELL_STRENGTH_SHIFT)) | bytes;
+    if (stores)
+        mine |= (value * 0x9e3779b1U >> 26) << CELL_EXTRA_SHIFT;
+
+    Cell earlier = stores ? atomicExch(cell, mine) : is_shared ? *(volatile Cell *)cell : 0;
+    bool is_vacant = !earlier || (is_shared && (earlier ^ mine) & interval);
+    if (is_vacant && !stores) {
+        Cell found = atomicCAS(cell, earlier, mine);
+        is_vacant = found == earlier;
+        earlier = found;
+    }
+    bool is_own = !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_crowd(earlier);
+    if (!is_vacant && !is_own)
+        settle(context, self, cell, mine, earlier, access, where.space, where.array, where.address);
+}
+
+// Of a wider access, the first and the last word stand for all.
+INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, uint32_t access, uint32_t value, Where where)
+{
+    uint32_t size = access & ACCESS_SIZE;
+    visit(context, self, interval, cells, access, value, where);
+    if (size > 8)
+        visit(context, self, interval, cells + size / 4 - 1, access, value, {where.space, where.array, where.address + size - 4});
+}
+
+// --- What is written, and what is touched
+
+INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access, uint32_t spoiler, uint64_t address)
+{
+    uint32_t size = access & ACCESS_SIZE, bytes = size >= 4 ? WORD_IS_WRITTEN : ((1 << size) - 1) << address % 4;
+    uint8_t state = access & ACCESS_READS ? __ldcg(states) : WORD_IS_WRITTEN;
+    bool is_unwritten = !(state & bytes);
+    if (!(access & CELL_WRITES))
+        return is_unwritten ? CHECKED_UNWRITTEN : 0;
+    if (is_unwritten && access & ACCESS_UPDATES)
+        spoiler = (access >> ACCESS_SITE_SHIFT) + 1;
+    if (spoiler && size >= 4)
+        report(context, self, REPORT_SPOILED, spoiler - 1, 0, 0, address, 0);
+    if (size < 4)
+        atomicOr((uint32_t *)((uint64_t)states & ~3ULL), bytes << (uint64_t)states % 4 * 8);
+    for (uint32_t word = 0; word < size / 4; word++)
+        states[word] = spoiler ? WORD_IS_COMPUTED : WORD_IS_WRITTEN;
+    return 0;
+}
+
+INLINE void leave_footprint(const GpuRegion *region, uint32_t access, uint64_t offset)
+{
+    uint32_t kind = strength_of(access) != STRENGTH_PLAIN ? 2 : access & CELL_WRITES ? 1 : 0;
+    uint32_t *word = global<uint32_t>(region->touched) + (uint64_t)kind * region->touched_words + offset / 32;
+    uint32_t bits = ((1 << (access & ACCESS_SIZE)) - 1) << offset % 32;
+    if (kind < region->touched_kinds && ~__ldcg(word) & bits)
+        atomicOr(word, bits);
+}
+
+// --- Accesses
+
+INLINE const GpuRegion *find_region(Context context, uint64_t address)
+{
+    const GpuRegion *regions = global<const GpuRegion>(context->regions);
+    uint32_t low = 0, high = context->region_count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        (regions[middle].start <= address ? low : high) = middle;
+    }
+    return high && address - regions[low].start < regions[low].size ? regions + low : nullptr;
+}
+
+// Arrays begin at aligned addresses, so an aligned access that begins among whole elements fits.
+template <class T> INLINE bool fits(T offset, T limit, uint32_t access)
+{
+    T within = (access & ACCESS_SIZE) - 1;
+    return offset < (limit & ~within) && !(offset & within);
+}
+
+RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t address,
+                           uint32_t access, uint32_t value, uint32_t spoiler)
+{
+    const GpuRegion *region = (const GpuRegion *)(context + 1) + root;
+    Where where = {0, 0, address};
+    if (!(access & ACCESS_HAS_ROOT) || !fixed(region->size)) {
+        region = find_region(context, address);
+        uint32_t tolerated = access & ACCESS_HAS_ROOT ? 0 : TOLERATES_ALL | (access & CELL_WRITES ? 0 : TOLERATES_READS);
+        if (!region)
+            return context->tolerates & tolerated && address >> 32 ? CHECKED_GOES_AHEAD : refuse(context, self, access, where);
+    }
+    uint64_t offset = address - fixed(region->start);
+    uint32_t size = access & ACCESS_SIZE;
+    if (offset >= fixed(region->size) || offset + size > fixed(region->size) || address & (size - 1))
+        return refuse(context, self, access, where);
+
+    if (fixed(region->cells))
+        visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step), global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
+    if (fixed(region->touched))
+        leave_footprint(region, access, offset);
+    if (!fixed(region->states))
+        return CHECKED_GOES_AHEAD;
+    return CHECKED_GOES_AHEAD | track_states(context, self, global<uint8_t>(fixed(region->states)) + offset / 4, access, spoiler, address);
+}
+
+// `start`, `size` and `cells` are the root's GpuShortcut.
+ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start, uint64_t size,
+                                uint64_t cells, uint32_t root, uint64_t address, uint32_t access,
+                                uint32_t value, uint32_t spoiler)
+{
+    if (!fits(address - start, size, access))
+        return check_global(context, self, root, address, access, value, spoiler);
+    if (cells)
+        visit_words(context, self, interval, global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value, {0, 0, address});
+    return CHECKED_GOES_AHEAD;
+}
+
+RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t offset, uint32_t access)
+{
+    bool is_tolerated = !(access & ACCESS_HAS_ROOT) && context->tolerates & TOLERATES_SHARED;
+    return is_tolerated ? CHECKED_GOES_AHEAD : refuse(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
+}
+
+// `size` is that of the array, and `first_cell` where its cells begin among the block's.
+ENTRY uint32_t warpcheck_shared(Context context, Cell self, Cell interval, Cell *cells, uint32_t array,
+                                uint32_t offset, uint32_t size, uint32_t first_cell, uint32_t access, uint32_t value)
+{
+    if (!fits(offset, size, access))
+        return refuse_shared(context, self, array, offset, access);
+    if (access & ACCESS_JUDGED && !(self & SELF_IS_BEYOND))
+        visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value, {SHARED_SPACE, array, offset});
+    return CHECKED_GOES_AHEAD;
+}
+
+ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size, uint32_t access)
+{
+    return fits(offset, size, access) ? CHECKED_GOES_AHEAD : refuse(context, self, access, {LOCAL_SPACE, 0, offset});
+}
+
+// --- The start of a thread
+
+ENTRY Cell warpcheck_begin(Cell block_mask)
+{
+    Cell block = own_block() * (block_mask & -block_mask);
+    return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT | (block & ~block_mask ? SELF_IS_BEYOND : 0);
+}
+
+// Each gives the cells of the block's shared memory: in global memory, or beside what they shadow.
+ENTRY Cell *warpcheck_far_cells(Context context)
+{
+    uint64_t slot = own_block() & fixed(context->slot_mask);
+    return global<Cell>(fixed(context->shared_cells)) + slot * fixed(context->shared_words);
+}
+
+ENTRY Cell *warpcheck_near_cells(Cell *cells, uint32_t count)
+{
+#pragma unroll 1
+    for (uint32_t i = own_thread(); i < count; i += blockDim.x * blockDim.y * blockDim.z)
+        cells[i] = 0;
+    __syncthreads();
+    return cells;
+}
+
+// --- Synchronisation. Each returns the thread's new part of a cell.
+
+RARE void compare_barriers(Context context, Cell self, uint32_t site)
+{
+    if (self & SELF_IS_BEYOND || thread_of(self) % 32 != __ffs(__activemask()) - 1)
+        return;
+    Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)site << CELL_SITE_SHIFT | CELL_BYTES;
+    Cell earlier = atomicExch((Cell *)&record_of(context, self)->barriers[(self & context->barrier_step) != 0], mine);
+    Cell meeting = context->block_mask | -context->barrier_step;
+    if (earlier && !((earlier ^ mine) & meeting) && (earlier ^ mine) >> CELL_SITE_SHIFT)
+        report(context, self, REPORT_BARRIERS, site, 0, 0, 0, earlier);
+}
+
+// Every thread must come to the same site, if one is given, plus one.
+ENTRY Cell warpcheck_barrier(Context context, Cell self, Cell step, uint32_t site)
+{
+    Cell next = (self & ~(Cell)CELL_LANE_SYNC) + step;
+    if (next < step)
+        return self;
+    if (site)
+        compare_barriers(context, self, site - 1);
+    return next;
+}
+
+// The lanes' counts go to one past their highest, so an access before is below any after.
+ENTRY Cell warpcheck_warp_sync(Cell self, uint32_t mask)
+{
+    uint32_t own = (uint32_t)self & CELL_LANE_SYNC, highest = 0;
+    for (uint32_t bit = 8 << CELL_LANE_SYNC_SHIFT; bit & CELL_LANE_SYNC; bit >>= 1)
+        highest |= __any_sync(mask, own >= (highest | bit)) ? bit : 0;
+    uint32_t partners = (__ffs(mask) - 1) << SELF_FIRST_SHIFT | (31 - __clz(mask)) << SELF_LAST_SHIFT;
+    return ((self & ~(Cell)SELF_PARTNERS) | partners) - own + min(highest + (1 << CELL_LANE_SYNC_SHIFT), (uint32_t)CELL_LANE_SYNC);
+}
+
+ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device)
+{
+    Cell *released = (Cell *)record_of(context, self)->released, time = time_of(context, self) + 1;
+    for (uint32_t scope = 0; scope <= is_for_device; scope++)
+        if (*(volatile Cell *)&released[scope] < time)
+            atomicMax(&released[scope], time);
+    __threadfence();
+    return self;
+}
+
+ENTRY Cell warpcheck_listen(Context context, Cell self)
+{
+    Cell *listened = (Cell *)&record_of(context, self)->listened;
+    if (!(self & SELF_LISTENED) && *(volatile Cell *)listened < ~time_of(context, self)) {
+        atomicMax(listened, ~time_of(context, self));
+        __threadfence();
+    }
+    return self | SELF_LISTENED;
+}
+
+// One that all of the block's threads come to is a barrier like any other.
+ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint32_t count)
+{
+    if (count >= blockDim.x * blockDim.y * blockDim.z)
+        return warpcheck_barrier(context, self, step, 0);
+    return warpcheck_listen(context, warpcheck_release(context, self, false));
+}
+
+// `spoiler` is the load, plus one, whose unwritten value decides the branch; or 0.
+ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t spoiler, uint32_t site)
+{
+    if (spoiler)
+        report(context, self, REPORT_DECIDED, spoiler - 1, 0, site, 0, 0);
+    return self;
+}
+
+ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site)
+{
+    report(context, self, REPORT_ABORT, site, 0, 0, 0, 0);
+    // The thread that made the report must not be cut off by another's abort.
+#pragma unroll 1
+    for (int turn = 0; turn < 100; turn++)
+        __nanosleep(1000);
+    return self;
+}

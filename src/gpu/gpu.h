@@ -1,0 +1,48 @@
+// The GPU engine: makes ready the memory that a rewritten kernel checks itself with, and turns what
+// it leaves there into findings. The caller loads and launches it, on whatever device it has.
+#pragma once
+
+#include "check/launch.h"
+#include "gpu/rewrite.h"
+
+enum { GPU_MAILBOX_BYTES = 8192 };
+
+// Host memory that the device can write.
+typedef struct {
+    void *bytes; // NULL if there is no room
+    uint64_t address;
+} GpuMailbox;
+
+// Each acts in the order of the launch's stream. `download` waits for that.
+typedef struct GpuDevice {
+    uint64_t (*allocate)(const struct GpuDevice *device, uint64_t bytes); // 0 if there is no room
+    void (*release)(const struct GpuDevice *device, uint64_t address);
+    void (*clear)(const struct GpuDevice *device, uint64_t address, uint64_t bytes);
+    void (*upload)(const struct GpuDevice *device, uint64_t to, const void *from, uint64_t bytes);
+    bool (*download)(const struct GpuDevice *device, void *to, uint64_t from, uint64_t bytes);
+    GpuMailbox (*take_mailbox)(const struct GpuDevice *device);
+    void (*give_back_mailbox)(const struct GpuDevice *device, GpuMailbox mailbox);
+} GpuDevice;
+
+typedef struct {
+    bool tracks_footprints; // other work may be under way; guarded memory always has them
+    bool is_out_of_step;    // what is known of unwritten bytes may be out of date
+    bool may_miss_memory;   // the process has device memory that is in no allocation
+    bool trusts_blocks;     // as in GpuContext
+} GpuOptions;
+
+typedef struct GpuRun GpuRun;
+
+// `launch` and `device` must outlive the run. It ends the process if the device has no room.
+GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch, GpuOptions options);
+
+// Fills in rewritten_argument_bytes() of them.
+void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);
+
+// For a kernel that runs long, and may never end.
+void gpu_report_so_far(GpuRun *run);
+// Once the kernel has ended, or if it did not start: reports what it found, and frees the run.
+LaunchOutcome gpu_end(GpuRun *run);
+
+// Counts a launch of the user's that cannot be checked, and says why.
+void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle);

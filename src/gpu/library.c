@@ -1,0 +1,98 @@
+// Works on the text as nvcc lays it out: an instruction a line, and a body's braces in the margin.
+#include "gpu/library.h"
+
+#include <stdarg.h>
+
+// From library_text.S.
+extern const char gpu_library[];
+
+uint32_t library_version(void)
+{
+    char *rest = strstr(gpu_library, "\n.version") + strlen("\n.version");
+    unsigned long major = strtoul(rest, &rest, 10);
+    return (uint32_t)(10 * major + strtoul(rest + 1, NULL, 10));
+}
+
+const char *library_functions(void)
+{
+    return strstr(gpu_library, ".address_size");
+}
+
+typedef struct {
+    const char *result_width;
+    const char *body, *end;
+} Definition;
+
+static Definition find(const char *function)
+{
+    static struct {
+        const char *key;
+        Definition value;
+    } *found;
+    if (shgeti(found, function) < 0) {
+        char *head = must_format("func_retval0) warpcheck_%s(", function);
+        const char *at = strstr(gpu_library, head), *body = strstr(at, "\n{\n") + strlen("\n{\n");
+        bool is_wide = starts_with(at - strlen("64 "), "64");
+        shput(found, function, ((Definition){is_wide ? "64" : "32", body, strstr(body, "\n}\n")}));
+        free(head);
+    }
+    return shget(found, function);
+}
+
+// Its parameters and its result become registers.
+static void copy_line(FILE *text, const char *line)
+{
+    char class = 0, width[3] = "", operand[32] = "", index[3] = "";
+    if (sscanf(line, " ld.param.%c%2[0-9] %31[^,], [warpcheck_%*[a-z_]%2[0-9]", &class, width, operand, index) == 4) {
+        const char *wanted = starts_with(operand, "%rd") ? "64" : starts_with(operand, "%rs") ? "16" : "32";
+        class = class == 's' ? 's' : 'u';
+        fprintf(text, "cvt.%c%s.%c%s %s, %%argument%s;\n", class, wanted, class, width, operand, index);
+    } else if (sscanf(line, " st.param.b%2[0-9] [func_retval0%*[^,], %31[^;]", width, operand) == 2) {
+        fprintf(text, "mov.b%s %%result, %s;\n", width, operand);
+    } else if (strcmp(line, "\tret;") == 0) {
+        fputs("bra returned;\n", text);
+    } else if (*line) {
+        fprintf(text, "%s\n", line);
+    }
+}
+
+static void print_copy(FILE *text, const char *result, Definition definition, char *arguments)
+{
+    int count = 0;
+    for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
+        fprintf(text, ".reg .b%s %%argument%d;\nmov.b%s %%argument%d, %s;\n", width, count, width, count, strsep(&arguments, " "));
+    fprintf(text, ".reg .b%s %%result;\n", definition.result_width);
+    char *body = must_format("%.*s", (int)(definition.end - definition.body), definition.body);
+    for (char *rest = body; rest;)
+        copy_line(text, strsep(&rest, "\n"));
+    free(body);
+    fprintf(text, "returned:\nmov.b%s %s, %%result;\n", definition.result_width, result);
+}
+
+static void print_call(FILE *text, const char *result, const char *function, char *arguments)
+{
+    int count = 0;
+    for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
+        fprintf(text, ".param .b%s a%d;\nst.param.b%s [a%d], %s;\n", width, count, width, count, strsep(&arguments, " "));
+    const char *width = find(function).result_width;
+    fprintf(text, ".param .b%s result;\ncall (result), warpcheck_%s, (", width, function);
+    for (int i = 0; i < count; i++)
+        fprintf(text, i ? ", a%d" : "a%d", i);
+    fprintf(text, ");\nld.param.b%s %s, [result];\n", width, result);
+}
+
+void library_call(FILE *text, bool inlines, const char *result, const char *function, const char *format, ...)
+{
+    char arguments[256];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(arguments, sizeof arguments, format, values);
+    va_end(values);
+
+    fputs("{\n", text);
+    if (inlines)
+        print_copy(text, result, find(function), arguments);
+    else
+        print_call(text, result, function, arguments);
+    fputs("}\n", text);
+}

@@ -1,0 +1,110 @@
+// What the host and a rewritten kernel share. The kernel gets a GpuArguments as one more
+// parameter, and calls the functions of device.cu before each access, barrier and fence.
+#pragma once
+
+#include <stdint.h>
+
+// A cell holds one earlier access to a word. From the bottom: the bytes touched (4 bits), a hash of
+// the value stored, or else how far apart its like are (6), whether it wrote (1), its strength
+// (3), the thread (10), its count of __syncwarp (4), and then the site, the block and the count of
+// barriers, in as many bits as the launch needs. A thread keeps its own part of that in a register.
+enum {
+    CELL_BYTES = 0xf,
+    CELL_EXTRA_SHIFT = 4,
+    CELL_EXTRA = 0x3f << CELL_EXTRA_SHIFT,
+    CELL_WRITES = 1 << 10,
+    CELL_STRENGTH_SHIFT = 11,
+    CELL_THREAD_SHIFT = 14,
+    CELL_THREAD = 1023 << CELL_THREAD_SHIFT,
+    CELL_LANE_SYNC_SHIFT = 24,
+    CELL_LANE_SYNC = 0xf << CELL_LANE_SYNC_SHIFT,
+    CELL_SITE_SHIFT = 28,
+};
+
+typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } GpuApart;
+
+// An access as the rewriter describes it, in one constant: the size in bytes (5 bits), these flags,
+// and as in a cell, whether it writes and its strength. The site is in the bits above.
+enum {
+    ACCESS_SIZE = 0x1f,
+    ACCESS_JUDGED = 1 << 5,  // it could race, in shared memory
+    ACCESS_READS = 1 << 6,   // a load or an atomic
+    ACCESS_UPDATES = 1 << 7, // the second half of a volatile update
+    ACCESS_HAS_ROOT = 1 << 8,
+    ACCESS_SITE_SHIFT = 14,
+    MOST_SITES = 1 << 18,
+    WIDEST_ACCESS = 16,
+};
+
+// What the check of an access returns.
+enum { CHECKED_GOES_AHEAD = 1, CHECKED_UNWRITTEN = 2 };
+
+typedef struct {
+    _Alignas(16) uint64_t start;
+    uint64_t size;
+    uint64_t cells;   // or 0, where the launch cannot write
+    uint64_t states;  // as in Written; or 0, where all is written
+    uint64_t touched; // a bit for each byte, for one TouchKind after the other; or 0
+    uint32_t touched_words, touched_kinds;
+} GpuRegion;
+
+// Blocks share these by their numbers. That can hide a race, and never makes one up.
+typedef struct {
+    uint64_t released[2]; // for its own block and for the device: the latest time, plus one
+    uint64_t listened;    // the complement of the earliest time at which it read a flag
+    uint64_t barriers[2]; // the latest arrivals at even and at odd barriers
+} GpuBlockRecord;
+
+typedef enum {
+    REPORT_RACE, // and the next three: plus how far apart the threads are
+    REPORT_SAME_VALUE = REPORT_RACE + APART_BY_BLOCK + 1,
+    REPORT_VOLATILE,
+    REPORT_BAD_ADDRESS,
+    REPORT_SPOILED, // the value from this site, which was unwritten, has fed a store
+    REPORT_DECIDED, // it has decided the branch at the site in `array`
+    REPORT_BARRIERS,
+    REPORT_ABORT,
+    REPORT_KINDS,
+} GpuReportKind;
+
+enum { SHARED_SPACE = 1, LOCAL_SPACE = 2, MOST_REPORTS = 126 };
+
+typedef struct {
+    uint32_t kind, site;
+    uint32_t block, thread;
+    uint32_t space;   // 0 for global memory
+    uint32_t array;   // in shared memory
+    uint64_t address; // or else the offset in that array, or in the frame
+    uint64_t earlier; // a cell
+    uint64_t self;    // written last, and never 0
+} GpuReport;
+
+enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
+
+typedef struct {
+    _Alignas(16) uint64_t block_mask; // of a cell
+    uint64_t barrier_step;            // the lowest bit of its count of barriers
+    uint64_t shared_cells;
+    uint32_t shared_words, slot_mask;
+    uint64_t blocks; // GpuBlockRecord, by slot
+    uint64_t regions;
+    uint32_t region_count; // sorted by address
+    uint32_t tolerates;    // addresses that are in none of them
+    uint64_t counts;       // for each site and kind of report; then the number of reports
+    uint64_t reports;      // in host memory, which outlives an abort
+    uint32_t count_of_counts;
+    uint32_t trusts_blocks; // a compiler has arranged them, so only unlike global writes race in one
+    // A GpuRegion for each root follows.
+} GpuContext;
+
+// A region that needs no more than bounds and cells. Any other has size 0 here.
+typedef struct {
+    uint64_t start, size, cells;
+} GpuShortcut;
+
+// What the common cases need, since arguments are read at no cost.
+typedef struct {
+    uint64_t context;
+    uint64_t block_mask, barrier_step;
+    // A GpuShortcut for each root follows.
+} GpuArguments;

@@ -1,0 +1,38 @@
+// A kernel rewritten to check itself: ordinary PTX, in a module of its own.
+#pragma once
+
+#include "gpu/protocol.h"
+#include "gpu/survey.h"
+
+#define CHECKED_KERNEL_NAME "checked_kernel"
+
+typedef struct {
+    FlatKernel flat;
+    Survey survey;
+    const Step **sites;        // stb_ds array: those that a report can name
+    const PtxVariable **roots; // stb_ds array: variables that have a region, after the arguments'
+    uint32_t argument_roots;
+    uint32_t static_shared_words;
+    bool has_near_cells; // those of shared memory lie in shared memory
+    char *ptx;            // NULL if it cannot be checked
+    const char *obstacle; // then why
+} Rewritten;
+
+// Rewrites on first use. The program's variables must have their addresses by then.
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel);
+
+static inline uint32_t rewritten_roots(const Rewritten *kernel)
+{
+    return kernel->argument_roots + (uint32_t)arrlen(kernel->roots);
+}
+
+// It takes the original's arguments, and then this many bytes of its own.
+static inline size_t rewritten_own_bytes(const Rewritten *kernel)
+{
+    return sizeof(GpuArguments) + rewritten_roots(kernel) * sizeof(GpuShortcut);
+}
+
+static inline size_t rewritten_argument_bytes(const Rewritten *kernel)
+{
+    return ROUND_UP(kernel->flat.function.parameter_bytes, sizeof(uint64_t)) + rewritten_own_bytes(kernel);
+}

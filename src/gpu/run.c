@@ -1,0 +1,352 @@
+// Each launch has a shadow of its own, so that cells need no launch number, and launches may overlap.
+#include "gpu/run.h"
+
+#include "finding/channel.h"
+
+#include <inttypes.h>
+
+enum {
+    ALIGNMENT = 256,
+    LEAST_BARRIER_BITS = 8,
+    // More blocks than any device holds at once; fewer where each has much shared memory.
+    MOST_SLOTS = 8192,
+    MOST_SHARED_SHADOW = 64 << 20,
+    MOST_TRAVELLED = 64 << 20,
+};
+
+_Static_assert(MOST_REPORTS * sizeof(GpuReport) <= GPU_MAILBOX_BYTES, "the reports must fit");
+
+static uint64_t root_address(const GpuRun *run, uint32_t root)
+{
+    if (root >= run->kernel->argument_roots)
+        return run->kernel->roots[root - run->kernel->argument_roots]->address;
+    uint64_t address = 0;
+    memcpy(&address, run->launch->arguments + 8ULL * root, sizeof address);
+    return address;
+}
+
+Allocation *gpu_root_allocation(const GpuRun *run, uint32_t root)
+{
+    uint64_t address = root_address(run, root);
+    return allocation_at(address) ?: allocation_at(address - 1);
+}
+
+// --- Planning. Addresses are offsets until the memory has been allocated.
+
+static uint64_t reserve(GpuRun *run, uint64_t bytes)
+{
+    run->bytes += ROUND_UP(bytes, ALIGNMENT);
+    return run->bytes - ROUND_UP(bytes, ALIGNMENT);
+}
+
+static uint32_t bits_for(uint64_t count)
+{
+    return count > 1 ? 64 - (uint32_t)__builtin_clzll(count - 1) : 0;
+}
+
+static void plan_blocks(GpuRun *run, GpuOptions options)
+{
+    const Rewritten *kernel = run->kernel;
+    GpuContext *context = &run->context;
+    uint64_t blocks = dim3_volume(run->launch->grid);
+    uint32_t block_shift = CELL_SITE_SHIFT + bits_for(arrlenu(kernel->sites));
+    uint32_t room = 64 - block_shift - (kernel->survey.has_barriers ? LEAST_BARRIER_BITS : 1);
+    uint32_t block_bits = MIN(bits_for(blocks), room);
+    context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
+    context->barrier_step = 1ULL << (block_shift + block_bits);
+
+    if (!kernel->has_near_cells)
+        context->shared_words = kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
+    uint64_t slots = MIN(1ULL << block_bits, MOST_SLOTS);
+    while (slots * context->shared_words * sizeof(uint64_t) > MOST_SHARED_SHADOW)
+        slots /= 2;
+    context->slot_mask = (uint32_t)slots - 1;
+    context->shared_cells = reserve(run, slots * context->shared_words * sizeof(uint64_t));
+    context->blocks = reserve(run, slots * sizeof(GpuBlockRecord));
+    context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
+    context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
+    context->trusts_blocks = options.trusts_blocks;
+    context->tolerates = kernel->survey.tolerates |
+                         (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
+}
+
+typedef struct {
+    bool is_reached, is_written;
+} Use;
+
+static Use use_of(const GpuRun *run, const Allocation *allocation)
+{
+    const Survey *survey = &run->kernel->survey;
+    Use use = {0};
+    for (uint32_t root = 0; root < rewritten_roots(run->kernel); root++) {
+        if (root_address(run, root) - allocation->address > allocation->size)
+            continue;
+        use.is_reached = true;
+        use.is_written |= survey->written.is_unknown || (root < run->kernel->argument_roots
+                              ? survey->written.parameters >> root & 1 : survey->writes_variables);
+    }
+    if (survey->written.is_unknown)
+        use = (Use){true, true};
+    use.is_written &= allocation->kind != MEMORY_CONSTANT;
+    return use;
+}
+
+static uint64_t words_of(const Allocation *allocation)
+{
+    return (allocation->size + 3) / 4;
+}
+
+static bool is_guarded(const Allocation *allocation)
+{
+    return allocation->host_visible && !allocation->is_unguardable;
+}
+
+static uint64_t touched_bytes(const GpuRegion *region)
+{
+    return (uint64_t)region->touched_kinds * region->touched_words * sizeof(uint32_t);
+}
+
+static void plan_region(GpuRun *run, Allocation *allocation, GpuOptions options)
+{
+    Use use = use_of(run, allocation);
+    GpuRegion region = {.start = allocation->address, .size = allocation->size};
+    if (use.is_written)
+        region.cells = reserve(run, words_of(allocation) * sizeof(uint64_t));
+    if (use.is_reached && (options.tracks_footprints || is_guarded(allocation))) {
+        region.touched_words = ROUND_UP(allocation->size, 64) / 32;
+        region.touched_kinds = run->kernel->survey.has_strong_accesses ? TOUCH_COUNT : 1U + use.is_written;
+        region.touched = reserve(run, touched_bytes(&region));
+    }
+    Written *written = &allocation->written;
+    bool writes_unseen = run->kernel->survey.has_unseen_writes || run->kernel->survey.written.is_unknown;
+    written->excused |= use.is_reached ? options.is_out_of_step || run->kernel->survey.has_unseen_writes : writes_unseen;
+    // Its states travel to the device and back with every launch, for as long as it has gaps.
+    written->excused |= written->travelled > MOST_TRAVELLED + 4 * words_of(allocation);
+    // Until the memory is allocated, this only says that it is wanted.
+    region.states = use.is_reached && !written->excused && written->prefix < allocation->size;
+    arrput(run->tracked, ((Tracked){allocation, region}));
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uint64_t left = (*(Allocation *const *)a)->address, right = (*(Allocation *const *)b)->address;
+    return (left > right) - (left < right);
+}
+
+static void plan(GpuRun *run, GpuOptions options)
+{
+    reserve(run, 1); // so that no offset is 0
+    plan_blocks(run, options);
+    Allocation **live = allocation_list();
+    if (live)
+        qsort(live, arrlenu(live), sizeof *live, compare_addresses);
+    FOR_EACH (allocation, live)
+        plan_region(run, *allocation, options);
+    arrfree(live);
+
+    run->cleared = run->bytes;
+    FOR_EACH (tracked, run->tracked)
+        if (tracked->region.states)
+            tracked->region.states = reserve(run, words_of(tracked->allocation));
+    run->context_address = reserve(run, sizeof(GpuContext) + (rewritten_roots(run->kernel) + arrlenu(run->tracked)) * sizeof(GpuRegion));
+}
+
+// --- Beginning
+
+static void place(uint64_t *offset, uint64_t memory)
+{
+    *offset += *offset ? memory : 0;
+}
+
+static GpuRegion region_of_root(const GpuRun *run, uint32_t root)
+{
+    const Allocation *allocation = gpu_root_allocation(run, root);
+    FOR_EACH (tracked, run->tracked)
+        if (tracked->allocation == allocation)
+            return tracked->region;
+    return (GpuRegion){0};
+}
+
+static void upload_context(GpuRun *run)
+{
+    uint32_t roots = rewritten_roots(run->kernel);
+    size_t bytes = sizeof(GpuContext) + (roots + arrlenu(run->tracked)) * sizeof(GpuRegion);
+    GpuContext *context = must_allocate(bytes);
+    GpuRegion *regions = (GpuRegion *)(context + 1);
+    run->context.regions = run->context_address + sizeof(GpuContext) + roots * sizeof(GpuRegion);
+    run->context.region_count = (uint32_t)arrlen(run->tracked);
+    *context = run->context;
+    for (uint32_t root = 0; root < roots; root++)
+        *regions++ = region_of_root(run, root);
+    FOR_EACH (tracked, run->tracked)
+        *regions++ = tracked->region;
+    run->device->upload(run->device, run->context_address, context, bytes);
+    free(context);
+}
+
+void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
+{
+    const Rewritten *kernel = run->kernel;
+    memcpy(arguments, run->launch->arguments, run->launch->kernel->parameter_bytes);
+    GpuArguments *own = (GpuArguments *)(arguments + rewritten_argument_bytes(kernel) - rewritten_own_bytes(kernel));
+    *own = (GpuArguments){run->context_address, run->context.block_mask, run->context.barrier_step};
+    GpuShortcut *shortcuts = (GpuShortcut *)(own + 1);
+    for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
+        GpuRegion region = region_of_root(run, root);
+        bool is_simple = !region.states && !region.touched && region.start % WIDEST_ACCESS == 0;
+        shortcuts[root] = (GpuShortcut){region.start, is_simple ? region.size : 0, region.cells};
+    }
+}
+
+static _Noreturn void refuse_for_room(const GpuRun *run)
+{
+    Finding *finding = finding_new(CAUSE_UNSUPPORTED);
+    launch_describe(run->launch, finding);
+    channel_refuse(finding,
+                   "checking this launch takes %" PRIu64 " MiB of device memory, twice what it can write, "
+                   "and the device has no room for that; use a smaller input, or leave the kernel out "
+                   "with --kernel-name-exclude", run->bytes >> 20);
+}
+
+GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch, GpuOptions options)
+{
+    GpuRun *run = NEW(GpuRun);
+    *run = (GpuRun){.device = device, .kernel = kernel, .launch = launch};
+    plan(run, options);
+    run->memory = device->allocate(device, run->bytes);
+    GpuMailbox mailbox = device->take_mailbox(device);
+    run->reports = mailbox.bytes;
+    run->context.reports = mailbox.address;
+    if (!run->memory || !run->reports)
+        refuse_for_room(run);
+    memset(run->reports, 0, GPU_MAILBOX_BYTES);
+
+    uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.counts, &run->context_address};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++)
+        place(offsets[i], run->memory);
+    device->clear(device, run->memory, run->cleared);
+    FOR_EACH (tracked, run->tracked) {
+        GpuRegion *region = &tracked->region;
+        place(&region->cells, run->memory);
+        place(&region->states, run->memory);
+        place(&region->touched, run->memory);
+        if (region->states)
+            device->upload(device, region->states, tracked->allocation->written.states, words_of(tracked->allocation));
+    }
+    upload_context(run);
+    return run;
+}
+
+// --- Ending
+
+// Work in another stream may have written to it meanwhile, so the two are joined.
+// True if the launch has changed any.
+static bool take_states(const GpuRun *run, const Tracked *tracked)
+{
+    Written *written = &tracked->allocation->written;
+    uint64_t words = words_of(tracked->allocation);
+    uint8_t *states = must_resize(NULL, words);
+    written->excused |= !run->device->download(run->device, states, tracked->region.states, words);
+    uint8_t changes = 0, *known = written->states;
+    for (uint64_t word = written->excused ? words : written->prefix / 4; word < words; word++) {
+        uint8_t bytes = (known[word] | states[word]) & WORD_WRITTEN;
+        changes |= known[word] ^ states[word];
+        known[word] = bytes ? bytes : states[word];
+    }
+    free(states);
+    written->travelled += words;
+    written_advance(written);
+    return changes;
+}
+
+// The first bit from `position` on that is as wanted, or `end`.
+static uint64_t next_bit(const uint64_t *bits, uint64_t position, uint64_t end, bool is_set)
+{
+    for (; position < end; position = (position | 63) + 1) {
+        uint64_t word = (is_set ? bits[position / 64] : ~bits[position / 64]) >> position % 64;
+        if (word)
+            return MIN(position + (uint64_t)__builtin_ctzll(word), end);
+    }
+    return end;
+}
+
+// The device does not say which access touched what, so this is one that may have.
+static const Site *likely_site(const GpuRun *run, const Allocation *allocation, TouchKind kind)
+{
+    const Site *found = run->launch->kernel->site;
+    FOR_EACH (site, run->kernel->sites) {
+        const Step *step = *site;
+        TouchKind own = step->strength != STRENGTH_PLAIN ? TOUCH_ATOMIC : step->writes ? TOUCH_WRITE : TOUCH_READ;
+        if (step->kind != STEP_ACCESS || own != kind || step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
+            continue;
+        int root = survey_root(step);
+        if (root >= 0 ? gpu_root_allocation(run, (uint32_t)root) == allocation
+                      : step->descent.variable && step->descent.variable->address == allocation->address)
+            return step->instruction->site;
+        found = root < 0 ? step->instruction->site : found;
+    }
+    return found;
+}
+
+static void take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches)
+{
+    const GpuRegion *region = &tracked->region;
+    uint64_t bytes = touched_bytes(region), *all = must_allocate(bytes);
+    run->device->download(run->device, all, region->touched, bytes);
+    for (TouchKind kind = 0; kind < region->touched_kinds; kind++) {
+        const uint64_t *bits = all + kind * region->touched_words / 2;
+        const Site *site = likely_site(run, tracked->allocation, kind);
+        for (uint64_t start = 0, end = 0; (start = next_bit(bits, end, region->size, true)) < region->size;) {
+            end = next_bit(bits, start, region->size, false);
+            arrput(*touches, ((Touch){tracked->allocation, kind, {start, end}, site}));
+        }
+    }
+    free(all);
+}
+
+// While the kernel runs, there are no counts or states to be had.
+static LaunchState take_reports(GpuRun *run, bool has_ended)
+{
+    LaunchState state = LAUNCH_FINISHED;
+    uint32_t *counts = NULL;
+    for (GpuReport *report = run->reports; report < run->reports + MOST_REPORTS; report++) {
+        if (!report->self || report->site >= arrlen(run->kernel->sites) || report->kind >= REPORT_KINDS)
+            continue;
+        if (!has_ended && report->kind >= REPORT_SPOILED && report->kind != REPORT_BARRIERS)
+            continue;
+        if (!counts) {
+            counts = NEW_ARRAY(uint32_t, run->context.count_of_counts);
+            if (has_ended)
+                run->device->download(run->device, counts, run->context.counts, run->context.count_of_counts * sizeof *counts);
+        }
+        gpu_report(run, report, MAX(counts[report->site * REPORT_KINDS + report->kind], 1));
+        if (report->kind == REPORT_ABORT)
+            state = opcode_is(run->kernel->sites[report->site]->instruction->opcode, "call") ? LAUNCH_ASSERTED : LAUNCH_TRAPPED;
+        report->self = 0;
+    }
+    free(counts);
+    return state;
+}
+
+void gpu_report_so_far(GpuRun *run)
+{
+    take_reports(run, false);
+}
+
+LaunchOutcome gpu_end(GpuRun *run)
+{
+    LaunchOutcome outcome = {0};
+    FOR_EACH (tracked, run->tracked) {
+        if (tracked->region.states && !tracked->allocation->freed && take_states(run, tracked))
+            arrput(outcome.filled, tracked->allocation);
+        if (tracked->region.touched && !tracked->allocation->freed)
+            take_touches(run, tracked, &outcome.touches);
+    }
+    outcome.state = take_reports(run, true);
+    outcome.lost_writes = run->lost_writes;
+    run->device->release(run->device, run->memory);
+    run->device->give_back_mailbox(run->device, (GpuMailbox){run->reports, run->context.reports});
+    arrfree(run->tracked);
+    free(run);
+    return outcome;
+}

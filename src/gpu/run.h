@@ -1,0 +1,27 @@
+// A checked launch, as run.c and findings.c share it.
+#pragma once
+
+#include "gpu/gpu.h"
+#include "gpu/protocol.h"
+
+typedef struct {
+    Allocation *allocation;
+    GpuRegion region;
+} Tracked;
+
+struct GpuRun {
+    const GpuDevice *device;
+    const Rewritten *kernel;
+    const Launch *launch;
+    GpuContext context;
+    Tracked *tracked;                // stb_ds array, by address
+    uint64_t memory, cleared, bytes; // one piece of the device's; its first `cleared` bytes are zeroed
+    uint64_t context_address;
+    GpuReport *reports;
+    bool lost_writes;
+};
+
+// The allocation that the argument or variable of a root points into, or just past; or NULL.
+Allocation *gpu_root_allocation(const GpuRun *run, uint32_t root);
+// `count` is how often it happened.
+void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count);

@@ -1,0 +1,80 @@
+// What each instruction of a flat kernel means to the checks, found without running it.
+#pragma once
+
+#include "finding/finding.h"
+#include "gpu/flatten.h"
+
+enum { PARAMETER_ROOTS = 64 };
+
+// What an address derives from.
+typedef struct {
+    uint64_t parameters; // a bit for each 8-byte word of the arguments
+    const PtxVariable *variable;
+    bool is_unknown;   // it may come from memory, or from several variables
+    bool is_indexed;   // more than a constant has been added
+    bool is_foreign;   // it is the driver's own
+} Descent;
+
+typedef enum {
+    STEP_OTHER,
+    STEP_ACCESS,
+    STEP_BARRIER,
+    STEP_COUNTED_BARRIER,
+    STEP_WARP_SYNC,
+    STEP_BRANCH, // that has a spoiler
+    STEP_ABORT,
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    const PtxInstruction *instruction;
+    bool releases, is_for_device; // it lets earlier accesses be handed over
+    bool listens;                 // it reads a flag
+    bool is_compared;             // a barrier that the threads of a block might not all reach
+    uint32_t spoiler; // the load, plus one, from which its value or condition is computed; else 0
+
+    // Of an access:
+    PtxSpace space;
+    Descent descent;
+    uint32_t size;
+    Strength strength;
+    bool reads, writes, is_judged;
+    bool decides; // a branch
+    bool updates;     // the second half of a volatile update, or an atomic that uses the old value
+    bool is_spoiler;
+} Step;
+
+typedef struct {
+    Step *steps;                // one for each instruction
+    const PtxVariable **shared; // stb_ds array; the dynamic ones are one, and the last
+    Descent written;            // of all its writes to global memory
+    bool writes_variables;
+    bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
+    bool signals; // as in Span
+    uint32_t tolerates; // as in GpuContext
+    const char *obstacle;
+} Survey;
+
+Survey survey(const FlatKernel *kernel);
+
+// The position in `shared` of the array that an access surely lies in, or -1.
+int survey_shared_array(const Survey *survey, const Step *step);
+// The word of the arguments that it surely derives from, or -1.
+int survey_root(const Step *step);
+
+// --- survey_flow.c follows values, with no regard to order
+
+// For each register. Each is to free().
+Descent *flow_descents(const PtxFunction *function);
+Descent flow_descent_of(const Descent *descents, const PtxOperand *operand);
+
+typedef enum {
+    FLOW_IS_USED = 1,
+    FLOW_DECIDES = 2,  // a branch
+    FLOW_IS_GUESS = 4, // for a compare-and-swap
+    FLOW_VARIES = 8,   // between the threads of a block
+} FlowMark;
+uint8_t *flow_marks(const PtxFunction *function);
+// The marks of the registers in an operand.
+uint8_t flow_marks_of(const uint8_t *marks, const PtxOperand *operand);
+bool flow_has_result(const PtxInstruction *instruction);

@@ -1,0 +1,168 @@
+// Passes facts from register to register until nothing changes.
+#include "gpu/survey.h"
+
+bool flow_has_result(const PtxInstruction *instruction)
+{
+    const char *opcode = instruction->opcode;
+    if (opcode_is(opcode, "bar barrier"))
+        return opcode_has(opcode, "red");
+    return instruction->operand_count && instruction->operands->kind != PTX_ADDRESS &&
+           !opcode_is(opcode, "bra brx call nanosleep");
+}
+
+static bool has_items(const PtxOperand *operand)
+{
+    return operand->kind >= PTX_ADDRESS;
+}
+
+// --- Addresses
+
+static Descent join(Descent a, Descent b)
+{
+    return (Descent){
+        .parameters = a.parameters | b.parameters,
+        .variable = a.variable ?: b.variable,
+        .is_unknown = a.is_unknown || b.is_unknown || (a.variable && b.variable && a.variable != b.variable),
+        .is_indexed = a.is_indexed || b.is_indexed,
+        .is_foreign = a.is_foreign || b.is_foreign,
+    };
+}
+
+Descent flow_descent_of(const Descent *descents, const PtxOperand *operand)
+{
+    Descent descent = {0};
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        descent = join(descent, flow_descent_of(descents, &operand->items[i]));
+    if (operand->kind == PTX_REGISTER)
+        return descents[operand->index];
+    if (operand->kind == PTX_VARIABLE)
+        descent.variable = operand->variable;
+    if (operand->kind == PTX_SYMBOL) {
+        descent.is_indexed = true;
+        descent.is_foreign = starts_with(operand->name, "%envreg") || starts_with(operand->name, "%reserved");
+    }
+    return descent;
+}
+
+// Of element `index` of what is loaded.
+static Descent descent_of_load(const PtxInstruction *load, uint32_t index)
+{
+    const PtxOperand *address = &load->operands[1];
+    bool is_wide = opcode_element_bytes(load->opcode) >= 8;
+    Descent descent = {.is_unknown = is_wide, .is_indexed = true};
+    if (!is_wide || address->kind != PTX_ADDRESS || address->items->kind != PTX_VARIABLE ||
+        address->items->variable->space != PTX_SPACE_PARAM || starts_with(address->items->variable->name, "passed_"))
+        return descent;
+    uint64_t word = (address->items->variable->offset + address->integer) / 8 + index;
+    return word < PARAMETER_ROOTS ? (Descent){.parameters = 1ULL << word, .is_indexed = true} : descent;
+}
+
+static Descent descent_of_result(const Descent *descents, const PtxInstruction *instruction, uint32_t index)
+{
+    const char *opcode = instruction->opcode;
+    if (opcode_is(opcode, "ld ldu atom") && instruction->operand_count > 1)
+        return descent_of_load(instruction, index);
+    if (opcode_is(opcode, "mul shl div rem neg not setp min max abs popc clz bfe") || opcode_has(opcode, "f32") || opcode_has(opcode, "f64"))
+        return (Descent){.is_indexed = true};
+
+    bool is_product = opcode_is(opcode, "mad");
+    Descent descent = {.is_indexed = is_product};
+    for (uint32_t i = is_product ? 3 : 1; i < instruction->operand_count; i++)
+        descent = join(descent, flow_descent_of(descents, &instruction->operands[i]));
+    // Another thread's pointer, or one put together from pieces, may be anybody's.
+    bool is_taken_apart = opcode_is(opcode, "mov") && has_items(instruction->operands);
+    bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor") && !is_taken_apart &&
+                    !(opcode_is(opcode, "mov") && has_items(&instruction->operands[1]));
+    descent.is_unknown |= !is_plain && (opcode_element_bytes(opcode) >= 8 || descent.variable || descent.parameters);
+    descent.is_indexed |= !is_plain;
+    return descent;
+}
+
+static bool descend(Descent *descents, const PtxOperand *result, Descent descent)
+{
+    if (result->kind != PTX_REGISTER)
+        return false;
+    Descent before = descents[result->index], after = descents[result->index] = join(before, descent);
+    return before.parameters != after.parameters || before.variable != after.variable ||
+           before.is_unknown != after.is_unknown || before.is_indexed != after.is_indexed ||
+           before.is_foreign != after.is_foreign;
+}
+
+Descent *flow_descents(const PtxFunction *function)
+{
+    Descent *descents = NEW_ARRAY(Descent, arrlen(function->registers));
+    bool *is_set = NEW_ARRAY(bool, arrlen(function->registers));
+    FOR_EACH (instruction, function->instructions) { // one that is set twice may step through a loop
+        const PtxOperand *result = instruction->operands;
+        if (flow_has_result(instruction) && result->kind == PTX_REGISTER) {
+            descents[result->index].is_indexed = is_set[result->index];
+            is_set[result->index] = true;
+        }
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH (instruction, function->instructions) {
+            const PtxOperand *result = instruction->operands;
+            uint32_t count = !flow_has_result(instruction) ? 0 : has_items(result) ? result->count : 1;
+            for (uint32_t i = 0; i < count; i++)
+                changed |= descend(descents, has_items(result) ? &result->items[i] : result,
+                                   descent_of_result(descents, instruction, i));
+        }
+    }
+    free(is_set);
+    return descents;
+}
+
+// --- Marks
+
+uint8_t flow_marks_of(const uint8_t *marks, const PtxOperand *operand)
+{
+    uint8_t found = operand->kind == PTX_REGISTER ? marks[operand->index] : 0;
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        found |= flow_marks_of(marks, &operand->items[i]);
+    if (operand->kind == PTX_SYMBOL && (starts_with(operand->name, "%tid") || starts_with(operand->name, "%lane") || starts_with(operand->name, "%warpid")))
+        found |= FLOW_VARIES;
+    return found;
+}
+
+static bool mark(uint8_t *marks, const PtxOperand *operand, uint8_t added)
+{
+    bool changed = false;
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        changed |= mark(marks, &operand->items[i], added);
+    if (operand->kind != PTX_REGISTER)
+        return changed;
+    changed = added & ~marks[operand->index];
+    marks[operand->index] |= added;
+    return changed;
+}
+
+static bool pass_marks(uint8_t *marks, const PtxInstruction *instruction)
+{
+    const char *opcode = instruction->opcode;
+    bool has_result = flow_has_result(instruction), is_access = opcode_is(opcode, "ld ldu atom");
+    uint8_t of_result = has_result ? flow_marks_of(marks, instruction->operands) : 0;
+    uint8_t backward = !has_result || is_access ? FLOW_IS_USED
+                       : opcode_is(opcode, "mov") ? of_result & ~FLOW_VARIES
+                                                  : of_result & (FLOW_IS_USED | FLOW_DECIDES);
+    bool changed = instruction->guard && mark(marks, instruction->guard, FLOW_IS_USED | FLOW_DECIDES);
+    uint8_t forward = opcode_is(opcode, "atom") || (is_access && !opcode_has(opcode, "param")) ? FLOW_VARIES : 0;
+    for (uint32_t i = has_result; i < instruction->operand_count; i++) {
+        bool is_guess = opcode_has(opcode, "cas") && i == 2;
+        changed |= mark(marks, &instruction->operands[i], backward | (is_guess ? FLOW_IS_GUESS : 0));
+        forward |= flow_marks_of(marks, &instruction->operands[i]) & FLOW_VARIES;
+    }
+    return (has_result && mark(marks, instruction->operands, forward)) || changed;
+}
+
+uint8_t *flow_marks(const PtxFunction *function)
+{
+    uint8_t *marks = must_allocate(arrlenu(function->registers));
+    ptrdiff_t count = arrlen(function->instructions);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (ptrdiff_t i = 0; i < 2 * count; i++) // forwards, then backwards
+            changed |= pass_marks(marks, &function->instructions[i < count ? i : 2 * count - 1 - i]);
+    }
+    return marks;
+}

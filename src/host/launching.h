@@ -1,0 +1,42 @@
+// What both engines do around a launch: choose it for checking, refuse it for a mistake in its
+// shape, and act on its outcome.
+#pragma once
+
+#include "host/fetch.h"
+#include "host/module.h"
+#include "host/queue.h"
+
+typedef struct {
+    Function *function;
+    Dim3 grid, block;
+    uint64_t dynamic_shared;
+    Stream *stream; // NULL if the call's handle stands for none
+    bool cooperative;
+    const CUlaunchAttribute *attributes;
+    unsigned attribute_count;
+    // The arguments: a pointer to each, or all of them packed.
+    void *const *arguments;
+    const void *packed;
+    size_t packed_bytes;
+} LaunchRequest;
+
+// What the device allows this launch.
+typedef struct {
+    uint64_t threads;
+    uint64_t dynamic_shared, dynamic_shared_by_opting_in;
+    uint64_t resident_blocks;
+} LaunchLimits;
+
+// Whether the user's options choose this launch. It is to be asked once for each.
+bool launching_is_chosen(const Function *function);
+
+// What a script says of the launches that this thread makes from now on; NULL ends that. A suspect
+// launch has been reported for the types of its arguments, which explains the gaps that it leaves.
+void launching_describe(const char *notes, bool are_suspect);
+
+// Packs the arguments into a record, or reports why the launch is refused. The function must have
+// been resolved, and have its traits.
+Status launching_admit(const LaunchRequest *request, LaunchLimits limits, LaunchRecord **record);
+
+// `signals` is as in Span. It frees the outcome's arrays.
+void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome, bool signals);

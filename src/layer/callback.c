@@ -1,0 +1,79 @@
+// Host functions run on the driver's thread. Each is also work in the queue, so that what follows
+// it in its stream is not accounted for until it has returned.
+#include "host/callback.h"
+
+#include "layer/layer.h"
+
+typedef struct {
+    Work work;
+    Callback callback;
+    bool is_due, has_returned;
+} HostWork;
+
+static pthread_cond_t became_due = PTHREAD_COND_INITIALIZER;
+static _Thread_local bool is_in_callback;
+
+bool layer_is_in_callback(void)
+{
+    return is_in_callback;
+}
+
+static bool run(Work *work)
+{
+    HostWork *host_work = (HostWork *)work;
+    if (!host_work->is_due)
+        pthread_cond_broadcast(&became_due);
+    host_work->is_due = true;
+    return host_work->has_returned;
+}
+
+static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
+{
+    HostWork *host_work = data;
+    Callback callback = host_work->callback;
+    is_in_callback = true;
+    call_lock();
+    while (!host_work->is_due)
+        call_sleep(&became_due, 0);
+    callback_begin(&host_work->work);
+    call_unlock();
+
+    if (callback.callback)
+        callback.callback(callback.handle, fault, callback.data);
+    else if (!fault)
+        callback.function(callback.data);
+
+    call_lock();
+    host_work->has_returned = true;
+    queue_retry();
+    call_unlock();
+    is_in_callback = false;
+}
+
+// Always as a callback, which unlike a host function is still called after a fault.
+static Status submit(Callback callback)
+{
+    static const WorkType type = {.run = run};
+    Stream *stream = layer_is_capturing(callback.handle) ? NULL : layer_stream(callback.handle);
+    if (!stream || (!callback.function && !callback.callback))
+        return forward();
+    layer_stop_guarding_managed();
+    HostWork *host_work = NEW(HostWork);
+    *host_work = (HostWork){.work.call = call_site(), .callback = callback};
+    Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle), serve_callback, host_work, 0));
+    if (status)
+        free(host_work);
+    else
+        queue_submit(stream, &host_work->work, &type);
+    return status;
+}
+
+CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data, unsigned flags)
+{
+    return flags ? forward() : submit((Callback){.callback = callback, .handle = handle, .data = data});
+}
+
+CUresult api_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
+{
+    return submit((Callback){.function = function, .handle = handle, .data = data});
+}

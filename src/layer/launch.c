@@ -1,0 +1,262 @@
+// Launches the rewritten kernel in place of the program's, and waits for it, so that here too work
+// is done when it is issued. Only a launch that may be waiting for the host is left to run on.
+#include "api/launch.h"
+
+#include "cpu/cpu.h"
+#include "finding/channel.h"
+#include "host/device.h"
+#include "host/guard.h"
+#include "host/memory.h"
+#include "layer/code.h"
+#include "layer/variant.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#define PATIENCE 0.1       // seconds, for work that may be held up
+#define LONG_PATIENCE 5.0  // before a kernel goes unchecked for it
+#define BUSY_WAIT 0.05
+
+typedef struct {
+    Work work;
+    Context *context;
+    LaunchRecord *record;
+    GpuRun *run;
+    CUevent end;
+    bool signals;
+} LaunchWork;
+
+static bool may_be_held, has_unknown_memory;
+
+void layer_expect_holds(void)
+{
+    may_be_held = true;
+    layer_stop_guarding_managed();
+}
+
+void layer_expect_unknown_memory(void)
+{
+    has_unknown_memory = true;
+}
+
+// --- Waiting
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static void wait_until_idle(double patience)
+{
+    for (double start = seconds_now(); !queue_is_idle() && seconds_now() - start < patience; queue_retry())
+        UNLOCKED(usleep(100));
+}
+
+// False if it runs on.
+static bool wait_for_end(LaunchWork *work, bool is_bounded)
+{
+    double start = seconds_now();
+    while (UNLOCKED(REAL(cuEventQuery)(work->end)) == CUDA_ERROR_NOT_READY) {
+        double waited = seconds_now() - start;
+        if (is_bounded && waited > PATIENCE)
+            return false;
+        if (waited > BUSY_WAIT) {
+            gpu_report_so_far(work->run);
+            UNLOCKED(usleep(500));
+        }
+    }
+    return true;
+}
+
+// --- The work
+
+static void finish(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    CUcontext popped = NULL;
+    bool has_context = !work->context->is_gone && !REAL(cuCtxPushCurrent_v2)(work->context->handle);
+    Status status = has_context ? REAL(cuEventSynchronize)(work->end) : CUDA_SUCCESS;
+    LaunchOutcome outcome = gpu_end(work->run);
+    if (has_context) {
+        REAL(cuEventDestroy_v2)(work->end);
+        REAL(cuCtxPopCurrent_v2)(&popped);
+    }
+
+    const Launch *launch = &work->record->launch;
+    if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED && !device_fault()) {
+        char *why = must_format("the device stopped it with %s", status_name(API_DRIVER, status) ?: "an error");
+        channel_tally()->launches_checked--;
+        gpu_leave_unchecked(launch->kernel->name, launch->call, why);
+        outcome.state = LAUNCH_TRAPPED;
+        free(why);
+    }
+    launching_conclude(header, work->record, outcome, work->signals || header->started);
+    fetch_release_record(work->record);
+}
+
+static bool run(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    if (layer_is_in_callback())
+        return false;
+    if (!work->context->is_gone && REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
+        gpu_report_so_far(work->run);
+        return false;
+    }
+    finish(header);
+    return true;
+}
+
+// --- Launching
+
+// It may write anywhere, through pointers in memory.
+static Status run_unchecked(CUstream stream)
+{
+    if (guard_stops_device())
+        layer_blur();
+    Status status = forward();
+    memory_excuse_all();
+    if (!status && layer_stream(stream))
+        stream_advance(layer_stream(stream));
+    return status;
+}
+
+static Status leave_unchecked(const Function *function, const char *obstacle, CUstream stream)
+{
+    const char *file = function->kernel ? function->kernel->site->file : NULL;
+    if (file && source_is_library(file))
+        channel_tally()->launches_in_libraries++;
+    else
+        gpu_leave_unchecked(function->name, call_site(), obstacle);
+    return run_unchecked(stream);
+}
+
+static LaunchLimits limits_for(const Context *context, CUfunction original, const LaunchRequest *request)
+{
+    int blocks = 0;
+    if (request->cooperative)
+        REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
+    return (LaunchLimits){
+        .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .dynamic_shared = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        .dynamic_shared_by_opting_in = context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+                                       variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .resident_blocks = (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+    };
+}
+
+// Gives each pointer among the arguments an allocation. True if the host can reach one of them.
+static bool adopt_arguments(const Launch *launch)
+{
+    bool is_shared_with_host = false;
+    for (uint64_t at = 0, word = 0; at + sizeof word <= launch->kernel->parameter_bytes; at += sizeof word) {
+        memcpy(&word, launch->arguments + at, sizeof word);
+        const Allocation *allocation = layer_memory_at(word);
+        is_shared_with_host |= allocation && allocation->host_visible;
+    }
+    return is_shared_with_host;
+}
+
+static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel, CUfunction checked, CUstream stream)
+{
+    size_t bytes = rewritten_argument_bytes(kernel);
+    uint8_t *arguments = must_allocate(bytes);
+    gpu_pack_arguments(work->run, arguments);
+    void **pointers = NULL;
+    FOR_EACH (parameter, request->function->kernel->parameters)
+        arrput(pointers, arguments + (*parameter)->offset);
+    arrput(pointers, arguments + bytes - rewritten_own_bytes(kernel));
+    Dim3 grid = request->grid, block = request->block;
+    CUlaunchConfig config = {grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)request->dynamic_shared,
+                             stream, (CUlaunchAttribute *)request->attributes, request->attribute_count};
+    Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
+                                 ?: REAL(cuLaunchKernelEx)(&config, checked, pointers, NULL));
+    arrfree(pointers);
+    free(arguments);
+    return status;
+}
+
+static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found, CUstream stream)
+{
+    static const WorkType type = {.run = run, .give_up = finish};
+    const Launch *launch = &work->record->launch;
+    const Rewritten *kernel = rewrite(launch->program, launch->kernel);
+    bool is_shared_with_host = adopt_arguments(launch);
+    Variant variant = {work->context, kernel, found.original, launch};
+
+    // Loading may wait for the kernels that are running, and those may be waiting for this one.
+    wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
+    const char *obstacle = "work that came before it does not end, so it cannot be loaded";
+    CUfunction checked = queue_is_idle() || variant_is_loaded(variant) ? variant_load(variant, &obstacle) : NULL;
+    if (!checked)
+        return leave_unchecked(found.function, obstacle, stream);
+
+    has_unknown_memory |= kernel->survey.allocates;
+    work->signals = kernel->survey.signals;
+    work->run = gpu_begin(&work->context->device, kernel, launch,
+                          (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory, found.is_tiled});
+    guard_suspend();
+    Status status = start(work, request, kernel, checked, layer_real_stream(stream));
+    if (status) {
+        launching_conclude(&work->work, work->record, gpu_end(work->run), false);
+        work->run = NULL;
+        return leave_unchecked(found.function, status_description(API_DRIVER, status), stream);
+    }
+
+    channel_tally()->launches_checked++;
+    cpu_report_redundant_threads(launch);
+    cpu_report_formats(launch);
+    REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
+    REAL(cuEventRecord)(work->end, layer_real_stream(stream));
+    bool may_wait = kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
+    if (!wait_for_end(work, may_wait || may_be_held || !queue_is_idle()))
+        layer_stop_guarding_managed();
+    guard_resume();
+    LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
+    queued->record->references++;
+    queue_submit(request->stream, &queued->work, &type);
+    return CUDA_SUCCESS;
+}
+
+static const char *obstacle_to(const Function *function)
+{
+    if (!function->kernel)
+        return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` to its build)";
+    return rewrite(function->program, function->kernel)->obstacle;
+}
+
+Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
+{
+    if (device_fault() || layer_is_capturing(stream))
+        return forward();
+    Context *context = code_is_users(handle) ? context_current() : NULL;
+    if (context)
+        layer_site();
+    FoundKernel found = context ? code_find(handle, context) : (FoundKernel){0};
+    if (!found.function || !launching_is_chosen(found.function)) {
+        (*(found.function ? &channel_tally()->launches_skipped : &channel_tally()->launches_in_libraries))++;
+        return run_unchecked(stream);
+    }
+    if (obstacle_to(found.function))
+        return leave_unchecked(found.function, obstacle_to(found.function), stream);
+
+    call_current.context = context;
+    request.function = found.function;
+    request.function->traits = cpu_kernel_traits(found.function->program, found.function->kernel);
+    request.stream = layer_stream(stream);
+    LaunchWork work = {.work.call = call_site(), .context = context};
+    Status status = launching_admit(&request, limits_for(context, found.original, &request), &work.record);
+    if (status)
+        return status;
+    status = run_checked(&work, &request, found, stream);
+    fetch_release_record(work.record);
+    return status;
+}
+
+CUresult api_cuLaunch(UNUSED CUfunction function)
+{
+    gpu_leave_unchecked("that this call launches", call_site(), "the call is one that CUDA has deprecated");
+    return run_unchecked(NULL);
+}

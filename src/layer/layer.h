@@ -1,0 +1,81 @@
+// The layer in front of a real driver. Most calls pass straight through. Those in observers.def are
+// shown to src/host, which keeps the same account of them as on the CPU.
+//
+// An observer runs under the lock. Whatever may block in the driver is called without it.
+#pragma once
+
+#include "api/api.h"
+#include "host/stream.h"
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#define OBSERVE(name, kind) typeof(name) api_##name; // NOLINT(readability-redundant-declaration)
+#define SAME(name, other)
+#define BLUR(patterns)
+#include "layer/observers.def"
+#undef OBSERVE
+#undef SAME
+#undef BLUR
+#pragma GCC diagnostic pop
+
+// --- gate.c
+
+// The real driver's function of this name.
+#define REAL(name)                                         \
+    ({                                                     \
+        static void *_Atomic cached;                      \
+        (typeof(name) *)(cached ?: (cached = real_function(#name))); \
+    })
+void *real_function(const char *name);
+
+// A call of the real driver that may block.
+#define UNLOCKED(call)            \
+    ({                            \
+        call_unlock();            \
+        Status outcome = (call);  \
+        call_lock();              \
+        outcome;                  \
+    })
+
+// Makes the current call of the real driver, as the program made it.
+Status forward(void);
+// A script's stack cannot be had under the lock, so a QUICK call asks for its site with this.
+HostCall layer_site(void);
+// After work or a wait that is not followed: all before counts as waited for, and as written.
+void layer_blur(void);
+
+// --- stream.c
+
+// The handle that means the same to a call with no per-thread suffix.
+CUstream layer_real_stream(CUstream handle);
+// NULL for a handle that stands for none.
+Stream *layer_stream(CUstream handle);
+// While it is set, this thread's work counts as being in that stream.
+extern _Thread_local Stream *layer_branch;
+// Whether what goes to the stream is only recorded, for a graph; or what goes to any is.
+bool layer_is_capturing(CUstream handle);
+bool layer_has_captures(void);
+
+// --- callback.c
+
+// Whether this thread is the driver's, running a host function. It may make no CUDA call.
+bool layer_is_in_callback(void);
+
+// --- memory.c
+
+// The allocation at an address. Memory that the driver knows, and that was not seen to be
+// allocated, gets one now.
+Allocation *layer_memory_at(uint64_t address);
+void layer_forget_borrowed(void);
+// Gives back memory that the program has freed. False if there was none.
+bool layer_empty_quarantine(void);
+// For when work may run on after its call has returned, and so would meet the guard itself.
+void layer_stop_guarding_managed(void);
+void layer_forget_memory(const void *context);
+
+// --- launch.c
+
+// From now on, a stream may be held up until the host does something.
+void layer_expect_holds(void);
+// From now on, a kernel may load a pointer to memory that is in no allocation.
+void layer_expect_unknown_memory(void);

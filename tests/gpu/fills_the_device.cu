@@ -1,0 +1,15 @@
+// Writes to an array that takes half of the device's memory, which leaves no room for its shadow.
+#include "../cases/case.h"
+
+__global__ void mark(char *bytes)
+{
+    bytes[threadIdx.x] = 1;
+}
+
+int main()
+{
+    size_t available, total;
+    cudaMemGetInfo(&available, &total);
+    mark<<<1, 32>>>(device_unwritten<char>(available / 2));
+    return verdict(true);
+}

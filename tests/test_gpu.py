@@ -1,0 +1,77 @@
+"""What only a real GPU can show. `make test-gpu` runs these, and the others marked for a GPU."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from cases import CASES, SAMPLE_CASES, assert_verdict
+
+pytestmark = pytest.mark.gpu
+
+PROGRAMS = Path(__file__).resolve().parent / "gpu"
+EXAMPLES = PROGRAMS.parent.parent / "examples"
+TRAINING = PROGRAMS / "training.py"
+NOT_CHECKED = 125
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.suits_gpu], ids=str)
+def test_cases(warpcheck, case):
+    assert_verdict(case, warpcheck("--device=gpu", *case.arguments))
+
+
+@pytest.mark.parametrize("case", [case for case in SAMPLE_CASES if case.suits_gpu], ids=str)
+def test_prebuilt_and_by_default(warpcheck, nvcc, case):
+    run = warpcheck("--device=auto", nvcc(case.path, "-g", "-lineinfo", "-arch=native", *case.flags))
+    assert_verdict(case, run)
+    assert run.report["device"] == "gpu"
+
+
+def test_a_librarys_kernels_are_counted_and_raise_no_alarm(warpcheck):
+    run = warpcheck("--device=gpu", "--nvcc=-lcublas", PROGRAMS / "beside_cublas.cu")
+    assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
+    assert run.report["launches"]["checked"] == 1
+    assert re.search(r"\d+ launch(es)? of libraries' kernels not checked", run.stderr)
+
+
+def test_a_kernel_with_no_ptx_does_not_pass(warpcheck, nvcc):
+    run = warpcheck("--device=gpu", nvcc(EXAMPLES / "factorials/repaired.cu", "-arch=native"))
+    assert run.status == NOT_CHECKED, run.stderr
+    assert "no PTX" in run.report["notices"][0]["message"]
+
+
+def test_a_shadow_that_does_not_fit_is_refused(warpcheck):
+    run = warpcheck("--device=gpu", PROGRAMS / "fills_the_device.cu")
+    assert run.status == NOT_CHECKED, run.stderr
+    assert "no room" in run.stderr
+    assert "--kernel-name-exclude" in run.stderr
+
+
+def lines_marked(mark: str) -> list[int]:
+    lines = enumerate(TRAINING.read_text().splitlines(), 1)
+    return [number for number, line in lines if line.endswith(f" {mark}")]
+
+
+def first_lines(run) -> list[tuple[str, Path, int]]:
+    places = [(finding["kind"], finding["locations"][0]) for finding in run.findings]
+    return [(kind, Path(place["file"]), place["line"]) for kind, place in places]
+
+
+def test_races_in_a_pytorch_extension_and_a_triton_kernel(warpcheck):
+    run = warpcheck("--device=gpu", sys.executable, TRAINING)
+    expected = [("global-race", TRAINING, line) for line in lines_marked("races")]
+    assert (first_lines(run), run.status) == (expected, 1), run.stderr
+    assert "atomicAdd" in run.findings[0]["fix"]
+    assert "tl.atomic_add" in run.findings[1]["fix"]
+
+
+def test_an_overrun_of_a_tensor_is_seen_through_the_allocator(warpcheck):
+    run = warpcheck("--device=gpu", sys.executable, TRAINING, "--fixed", "--overrun")
+    assert first_lines(run) == [("out-of-bounds", TRAINING, *lines_marked("overruns"))], run.stderr
+
+
+def test_the_repaired_training_is_clean(warpcheck):
+    run = warpcheck("--device=gpu", sys.executable, TRAINING, "--fixed")
+    assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
+    assert run.report["launches"]["checked"] == len(lines_marked("races"))
+    assert run.report["launches"]["in_libraries"] > 0

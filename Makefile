@@ -36,7 +36,7 @@ numba-suite: all .venv/installed
 
 bench: all
 	@scripts/install-packages oclgrind pocl-opencl-icd ocl-icd-opencl-dev
-	@$(WITH_CUDA) python3 bench/compare.py
+	@$(WITH_CUDA) python3 bench/on_cpu.py
 
 lint: .venv/installed
 	@scripts/install-packages clang-format clang-tidy opencl-c-headers

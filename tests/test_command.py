@@ -72,7 +72,9 @@ def started(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     # A shell ignores this signal in a job that it starts in the background, such as these tests.
     pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([COMMAND, "--device=cpu", *arguments], start_new_session=True, **pipes) as process:
+    with subprocess.Popen(
+        [COMMAND, "--device=cpu", *arguments], start_new_session=True, **pipes
+    ) as process:
         try:
             yield process
         finally:

@@ -22,7 +22,7 @@ def test_cases(warpcheck, case):
 
 @pytest.mark.parametrize("case", [case for case in SAMPLE_CASES if case.suits_gpu], ids=str)
 def test_prebuilt_and_by_default(warpcheck, nvcc, case):
-    run = warpcheck("--device=auto", nvcc(case.path, "-g", "-lineinfo", "-arch=native", *case.flags))
+    run = warpcheck("--device=auto", nvcc(case.path, "-g", "-lineinfo", "-arch=sm_75", *case.flags))
     assert_verdict(case, run)
     assert run.report["device"] == "gpu"
 

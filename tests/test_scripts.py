@@ -63,7 +63,9 @@ def write(path: Path, text: str) -> Path:
 
 
 def contents_of(folder: Path) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Apart from .nv/, where a real driver keeps whatever it compiles."""
+    files = [path for path in folder.rglob("*") if path.is_file() and ".nv" not in path.parts]
+    return {path: path.read_bytes() for path in files}
 
 
 @pytest.mark.parametrize("front_end", ["numba", "pycuda", "cupy"])
@@ -108,7 +110,9 @@ def test_through_the_layer_for_gpus(warpcheck, script):
     run = warpcheck("--device=gpu", sys.executable, SCRIPTS / script, "pycuda", env=env)
 
     assert run.report["device"] == "gpu"
-    assert (run.kinds, run.stdout, run.status) == (on_cpu.kinds, on_cpu.stdout, on_cpu.status), run.stderr
+    assert (run.kinds, run.stdout, run.status) == (on_cpu.kinds, on_cpu.stdout, on_cpu.status), (
+        run.stderr
+    )
     assert run.report["launches"] == on_cpu.report["launches"]
 
 

@@ -18,8 +18,8 @@ PLAIN_AND_ASYNC(CUresult, cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2,
                 copy_of_bytes(to, SIDE_DEVICE, from, SIDE_DEVICE, bytes), CUdeviceptr to,
                 CUdeviceptr from, size_t bytes)
 
-static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array, size_t pitch,
-                        size_t rows)
+static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array,
+                        size_t pitch, size_t rows)
 {
     if (type == CU_MEMORYTYPE_ARRAY)
         return copy_region_of_array(array);
@@ -31,7 +31,7 @@ static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device,
 // The 2D and 3D descriptions name their members alike.
 #define REGION(copy, end, rows, z)                                                            \
     copy_region_at(region_of((copy)->end##MemoryType, (copy)->end##Host, (copy)->end##Device, \
-                             (copy)->end##Array, (copy)->end##Pitch, rows),                                       \
+                             (copy)->end##Array, (copy)->end##Pitch, rows),                   \
                    (copy)->end##XInBytes, (copy)->end##Y, z)
 
 static Transfer copy_2d(const CUDA_MEMCPY2D *copy)

@@ -3,7 +3,8 @@
 
 #include "api/api.h"
 
-void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *attributes, unsigned count)
+void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *attributes,
+                             unsigned count)
 {
     request->attributes = attributes;
     request->attribute_count = attributes ? count : 0;

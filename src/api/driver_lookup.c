@@ -31,9 +31,9 @@ CUresult api_cuGetProcAddress_v2(const char *name, void **function, int release,
 
     int number = names_look_up(name, release, flags);
     *function = script_service(name) ?: names_stub(number);
-    (void)ANSWER(outcome, *function  ? CU_GET_PROC_ADDRESS_SUCCESS
+    (void)ANSWER(outcome, *function                 ? CU_GET_PROC_ADDRESS_SUCCESS
                           : number == NAME_IS_NEWER ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
-                                     : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+                                                    : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
 }
 

@@ -34,7 +34,8 @@ uint64_t gate_pass(uint32_t number, const GateFrame *frame);
 __attribute__((no_sanitize("address", "undefined"))) static inline uint64_t
 gate_invoke(void (*function)(void), const GateFrame *frame)
 {
-    typedef uint64_t Any(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, StackArguments);
+    typedef uint64_t Any(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
+                         StackArguments);
     const uint64_t *r = frame->registers;
     return ((Any *)function)(r[0], r[1], r[2], r[3], r[4], r[5], frame->stack);
 }

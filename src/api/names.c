@@ -91,8 +91,9 @@ char *names_describe(uint32_t number, Call *call)
     *call = (Call){.name = must_format("%.*s", (int)strcspn(bare, "_"), bare),
                    .api = starts_with(bare, "cuda") ? API_RUNTIME : API_DRIVER,
                    .per_thread_stream = suffix != NULL};
-    return suffix ? must_format("%.*s%s", (int)(suffix - exported), exported, suffix + strlen("_ptsz"))
-                  : must_format("%s", exported);
+    return suffix
+               ? must_format("%.*s%s", (int)(suffix - exported), exported, suffix + strlen("_ptsz"))
+               : must_format("%s", exported);
 }
 
 bool names_is_compiler(const char *file)

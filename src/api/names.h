@@ -1,4 +1,5 @@
-// The names that the library exports, each with a number and a stub; and those of NVIDIA's libraries.
+// The names that the library exports, each with a number and a stub; and those of NVIDIA's
+// libraries.
 #pragma once
 
 #include "host/call.h"

@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+enum { MALLOC_HEADER = 16 };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Allocation **sorted;
 
@@ -45,7 +47,8 @@ static Neighbours neighbours_of(uint64_t address)
 {
     pthread_mutex_lock(&lock);
     size_t count = count_up_to(address);
-    Neighbours found = {count ? sorted[count - 1] : NULL, count < arrlenu(sorted) ? sorted[count] : NULL};
+    Neighbours found = {count ? sorted[count - 1] : NULL,
+                        count < arrlenu(sorted) ? sorted[count] : NULL};
     pthread_mutex_unlock(&lock);
     return found;
 }
@@ -72,12 +75,21 @@ Allocation *adopted_closest(uint64_t address)
     Neighbours near = neighbours_of(address);
     if (!near.below || !near.above)
         return near.below ?: near.above;
-    return adopted_distance(near.below, address) <= adopted_distance(near.above, address) ? near.below : near.above;
+    return adopted_distance(near.below, address) <= adopted_distance(near.above, address)
+               ? near.below
+               : near.above;
 }
 
 Allocation *adopted_nearest(uint64_t address)
 {
-    Allocation *below = neighbours_of(address).below;
-    bool has_margin = below && below->made_by.stack && below->kind != MEMORY_REGISTERED;
-    return has_margin && adopted_distance(below, address) < ADOPTED_MARGIN ? below : NULL;
+    Neighbours near = neighbours_of(address);
+    Allocation *below = near.below, *above = near.above;
+    if (above && !above->host_visible && adopted_distance(above, address) <= MALLOC_HEADER)
+        return above;
+    if (!below || !below->made_by.stack || below->kind == MEMORY_REGISTERED)
+        return NULL;
+    uint64_t margin = below->kind == MEMORY_DEVICE && !below->pitch
+                          ? adopted_device_margin(below->size)
+                          : ADOPTED_MARGIN;
+    return adopted_distance(below, address) < margin ? below : NULL;
 }

@@ -132,7 +132,8 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
 Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
     Allocation *allocation = NEW(Allocation);
-    *allocation = (Allocation){.kind = kind, .address = address, .size = size, .data = (uint8_t *)address};
+    *allocation =
+        (Allocation){.kind = kind, .address = address, .size = size, .data = (uint8_t *)address};
     written_init(&allocation->written, size);
     pthread_mutex_lock(&space.lock);
     allocation->id = ++space.last_id;

@@ -20,7 +20,7 @@ typedef struct Allocation {
     const char *name;      // of a variable
     uint8_t *data;         // readable and writable for as long as it lives
     bool owns_data;
-    bool host_visible; // host code can reach it without a copy
+    bool host_visible;   // host code can reach it without a copy
     bool is_unguardable; // and its pages cannot be protected against early accesses
     bool freed;
     Written written;

@@ -3,16 +3,26 @@
 
 #include "check/allocation.h"
 
+#include <errno.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 enum { HOST_PAGE = 4096 };
 #define NULL_REACH (1ULL << 35) // how far a 32-bit index can take a null pointer
 
+// A driver maps addresses of its own too, and leaves them unreadable.
+static bool is_host_memory(uint64_t address)
+{
+    unsigned char byte = 0;
+    struct iovec to = {&byte, 1}, from = {(void *)address, 1};
+    return mincore((void *)(address / HOST_PAGE * HOST_PAGE), 1, &byte) == 0 &&
+           (process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT);
+}
+
 Cause blame_stray_pointer(uint64_t address)
 {
-    unsigned char is_resident = 0;
-    void *page = (void *)(uintptr_t)(address / HOST_PAGE * HOST_PAGE);
-    if (!allocation_range_holds(address) && mincore(page, 1, &is_resident) == 0)
+    if (!allocation_range_holds(address) && is_host_memory(address))
         return CAUSE_HOST_POINTER;
     return address + NULL_REACH < 2 * NULL_REACH ? CAUSE_NULL_POINTER : CAUSE_WILD_POINTER;
 }

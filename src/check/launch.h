@@ -15,7 +15,7 @@ typedef struct {
 // What can be said of a kernel without running it.
 typedef struct {
     uint64_t static_shared, local_bytes;
-    bool has_fences;        // it may hand data to the host or to another launch while it runs
+    bool has_fences;           // it may hand data to the host or to another launch while it runs
     ParameterAccess *accesses; // stb_ds array
 } KernelTraits;
 
@@ -29,7 +29,7 @@ typedef struct {
     const uint8_t *arguments; // packed, kernel->parameter_bytes long
     uint64_t resident_blocks; // how many the device holds at once
     bool cooperative, is_unchecked;
-    uint64_t grid_workspace;  // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
+    uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
     HostCall call;
     const char *notes; // a script's, on its arguments; or NULL
 } Launch;
@@ -59,8 +59,8 @@ typedef enum {
 
 typedef struct {
     LaunchState state;
-    bool lost_writes; // some went through a bad pointer, so any allocation may have gaps
-    Touch *touches;   // stb_ds array to free, sorted by allocation, kind and offset; disjoint
+    bool lost_writes;    // some went through a bad pointer, so any allocation may have gaps
+    Touch *touches;      // stb_ds array to free, sorted by allocation, kind and offset; disjoint
     Allocation **filled; // stb_ds array to free: some that it wrote to, which `touches` may lack
 } LaunchOutcome;
 

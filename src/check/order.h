@@ -107,8 +107,9 @@ static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp ear
         const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
         uint32_t other = stamp_thread(earlier);
         Time time = stamp_time(earlier);
-        bool warp_sync_since = time < warp->synced || (warp->has_lane_times &&
-              time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE]);
+        bool warp_sync_since =
+            time < warp->synced || (warp->has_lane_times &&
+                                    time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE]);
         Order in_block = order_in_block(other, thread, time < order->barrier, warp_sync_since);
         if (in_block != ORDER_NONE)
             return in_block;

@@ -33,7 +33,8 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
 
 // What that conflict comes to where both are writes. The later one may be the second half of a
 // volatile update, or may write the value that was there.
-RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool updates, bool is_same)
+RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool updates,
+                                 bool is_same)
 {
     if (updates)
         return CONFLICT_RACE;
@@ -48,9 +49,11 @@ typedef enum {
 } Order;
 
 // How an earlier access by a thread of the same block stands to what a thread does now.
-RULE Order order_in_block(unsigned earlier, unsigned later, bool barrier_since, bool warp_sync_since)
+RULE Order order_in_block(unsigned earlier, unsigned later, bool barrier_since,
+                          bool warp_sync_since)
 {
     if (barrier_since)
         return ORDER_FOR_BLOCK;
-    return earlier == later || (earlier / 32 == later / 32 && warp_sync_since) ? ORDER_FOR_THREAD : ORDER_NONE;
+    return earlier == later || (earlier / 32 == later / 32 && warp_sync_since) ? ORDER_FOR_THREAD
+                                                                               : ORDER_NONE;
 }

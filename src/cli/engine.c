@@ -48,7 +48,8 @@ static const char *try_driver(Probe *probe)
 
 static Probe probe_gpu(void)
 {
-    Probe *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    Probe *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         fail("cannot look for a GPU: %m. Use --device=cpu.");
     shared->obstacle = "the driver could not be started";

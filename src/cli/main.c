@@ -126,7 +126,8 @@ int main(int argc, char **argv)
     Tally *tally = channel_create(folder, options.settings);
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
-    Child program = {.variables = preload_variables(folder, options.settings.engine), .interrupted = &tally->interrupted};
+    Child program = {.variables = preload_variables(folder, options.settings.engine),
+                     .interrupted = &tally->interrupted};
     if (options.optimize) // for the kernels that a script compiles
         arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(&options, folder);

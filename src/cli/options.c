@@ -13,7 +13,8 @@ enum { MAX_JOBS = 1024, FIRST_OPTION_CODE = 256 };
 
 static void take_device(Options *options, const char *value)
 {
-    static const char *const names[] = {[DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu"};
+    static const char *const names[] = {
+        [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu"};
     for (options->device = 0; options->device < COUNT_OF(names); options->device++)
         if (strcmp(value, names[options->device]) == 0)
             return;
@@ -62,7 +63,8 @@ static void add_patterns(char *list, const char *option, const char *value)
     while (*end)
         end += strlen(end) + 1;
     if (strlen(value) + 2 > CHOICE_BYTES - (size_t)(end - list))
-        fail("the names for --%s pass %d bytes. Use a pattern such as 'scan*'.", option, CHOICE_BYTES);
+        fail("the names for --%s pass %d bytes. Use a pattern such as 'scan*'.", option,
+             CHOICE_BYTES);
     for (char *pattern; (pattern = strsep(&rest, ",")); end = stpcpy(end, pattern) + 1)
         if (!*pattern)
             fail("--%s takes the names of kernels, as in --%s=scan,add_up.", option, option);

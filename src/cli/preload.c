@@ -1,5 +1,6 @@
 // The library lies in <prefix>/lib/warpcheck/<level>, once for each level of vector instructions,
-// or for a GPU in <prefix>/lib/warpcheck/gpu, and the command in <prefix>/bin. So an installation can be moved as a whole.
+// or for a GPU in <prefix>/lib/warpcheck/gpu, and the command in <prefix>/bin. So an installation
+// can be moved as a whole.
 #include "cli/preload.h"
 
 #include "cli/fail.h"
@@ -55,7 +56,8 @@ static char *joined(const char *name, const char *first, const char *second)
 char **preload_variables(const char *channel_folder, Engine engine)
 {
     const char *levels = levels_folder();
-    const char *folder = phrase("%s/%s", levels, engine == ENGINE_GPU ? "gpu" : choose_level(levels));
+    const char *folder =
+        phrase("%s/%s", levels, engine == ENGINE_GPU ? "gpu" : choose_level(levels));
     if (strpbrk(folder, ":;"))
         fail("the loader cannot use %s, because of its ':' or ';'. Move warpcheck elsewhere.",
              folder);

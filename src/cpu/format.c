@@ -18,7 +18,8 @@ OperandType format_wants(Conversion conversion)
     char letter = conversion.end[-1];
     if (conversion.end == conversion.length || !strchr("diouxXcpseEfFgGaA", letter))
         return (OperandType){0};
-    bool is_word = letter == 'c' || (strchr("diouxX", letter) && !strchr("lzjtL", *conversion.length));
+    bool is_word =
+        letter == 'c' || (strchr("diouxX", letter) && !strchr("lzjtL", *conversion.length));
     return (OperandType){is_word ? 4 : 8, strchr("eEfFgGaA", letter) != NULL};
 }
 
@@ -34,7 +35,8 @@ bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType
     return type.bytes != wanted.bytes && (is_last || type.is_float);
 }
 
-void format_describe(const PrintfArguments *passed, uint32_t index, const char *format, Conversion conversion, Finding *finding)
+void format_describe(const PrintfArguments *passed, uint32_t index, const char *format,
+                     Conversion conversion, Finding *finding)
 {
     char *text = strndup(conversion.start, conversion.end - conversion.start);
     OperandType type = index < arrlen(passed->types) ? passed->types[index] : (OperandType){0};
@@ -52,7 +54,8 @@ static char *literal_at(const PtxProgram *program, uint64_t address)
 {
     FOR_EACH (module, program->modules)
         FOR_EACH (variable, (*module)->variables)
-            if ((*variable)->address == address && *(*variable)->name == '$' && (*variable)->initial)
+            if ((*variable)->address == address && *(*variable)->name == '$' &&
+                (*variable)->initial)
                 return strndup((char *)(*variable)->initial, arrlenu((*variable)->initial));
     return strdup("");
 }

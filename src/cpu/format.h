@@ -13,4 +13,5 @@ Conversion format_parse(const char *start);
 // What it takes, after a value for each star; no bytes if it takes nothing.
 OperandType format_wants(Conversion conversion);
 bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType wanted);
-void format_describe(const PrintfArguments *passed, uint32_t index, const char *format, Conversion conversion, Finding *finding);
+void format_describe(const PrintfArguments *passed, uint32_t index, const char *format,
+                     Conversion conversion, Finding *finding);

@@ -81,7 +81,8 @@ void cpu_report_redundant_threads(const Launch *launch)
     const Kernel *kernel = kernel_get(launch->program, launch->kernel);
     uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
     if (!kernel->threads_are_alike ||
-        dim3_volume(launch->grid) * dim3_volume(launch->block) < WARP_SIZE || !channel_is_new(key, 1))
+        dim3_volume(launch->grid) * dim3_volume(launch->block) < WARP_SIZE ||
+        !channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
     finding_add_site(finding, ROLE_KERNEL, kernel->function->site);

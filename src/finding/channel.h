@@ -45,7 +45,7 @@ typedef struct {
     _Atomic uint64_t launches_checked;
     _Atomic uint64_t launches_skipped, launches_in_libraries, launches_unchecked; // unasked
     _Atomic uint64_t launches_matched; // by the names of the Choice
-    atomic_uint findings; // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
+    atomic_uint findings;              // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
     RunningLaunch running[CHANNEL_MAX_RUNNING];
 } Tally;

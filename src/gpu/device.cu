@@ -29,6 +29,11 @@ template <class T> INLINE T *global(uint64_t address)
     return static_cast<T *>(__cvta_global_to_generic(address));
 }
 
+template <class T> INLINE T *shared(uint64_t address)
+{
+    return static_cast<T *>(__cvta_shared_to_generic(address));
+}
+
 template <class T> INLINE T fixed(const T &field)
 {
     return __ldg(&field);
@@ -70,11 +75,26 @@ INLINE Cell time_of(Context context, Cell cell)
     return cell & -fixed(context->barrier_step);
 }
 
-INLINE GpuBlockRecord *record_of(Context context, Cell cell)
+INLINE uint32_t block_of(Context context, Cell cell)
 {
     Cell mask = context->block_mask;
-    uint32_t block = mask ? (cell & mask) >> (__ffsll(mask) - 1) : 0;
-    return global<GpuBlockRecord>(context->blocks) + (block & context->slot_mask);
+    return mask ? (cell & mask) >> (__ffsll(mask) - 1) : 0;
+}
+
+INLINE GpuBlockRecord *record_of(Context context, Cell cell)
+{
+    return global<GpuBlockRecord>(context->blocks) + (block_of(context, cell) & context->slot_mask);
+}
+
+INLINE Cell *release_of(Context context, Cell cell)
+{
+    return global<Cell>(context->releases) +
+           block_of(context, cell) % RELEASE_SLOTS * MOST_THREADS + thread_of(cell);
+}
+
+template <class T> INLINE Cell current(const T &value)
+{
+    return *(const volatile T *)&value;
 }
 
 // --- Reports
@@ -87,7 +107,8 @@ struct Where {
 RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint32_t space,
                  uint32_t array, uint64_t address, Cell earlier)
 {
-    uint32_t *counts = global<uint32_t>(context->counts), *count = counts + site * REPORT_KINDS + kind;
+    uint32_t *counts = global<uint32_t>(context->counts),
+             *count = counts + site * REPORT_KINDS + kind;
     uint32_t seen = *(volatile uint32_t *)count;
     if (seen >= MOST_COUNTED && kind == REPORT_BAD_ADDRESS)
         asm volatile("exit;"); // its loop has no end in sight
@@ -105,7 +126,8 @@ RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint3
 
 INLINE uint32_t refuse(Context context, Cell self, uint32_t access, Where where)
 {
-    report(context, self, REPORT_BAD_ADDRESS, access >> ACCESS_SITE_SHIFT, where.space, where.array, where.address, 0);
+    report(context, self, REPORT_BAD_ADDRESS, access >> ACCESS_SITE_SHIFT, where.space, where.array,
+           where.address, 0);
     return 0;
 }
 
@@ -126,22 +148,30 @@ INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t ot
     uint32_t syncs = (uint32_t)earlier & CELL_LANE_SYNC;
     bool barrier_since = time != time_of(context, self) || time == time_of(context, ~0ULL);
     uint32_t own_syncs = (uint32_t)self & CELL_LANE_SYNC, lane = other_thread % 32;
-    bool is_partner = lane >= (self >> SELF_FIRST_SHIFT & 31) && lane <= (self >> SELF_LAST_SHIFT & 31);
+    bool is_partner =
+        lane >= (self >> SELF_FIRST_SHIFT & 31) && lane <= (self >> SELF_LAST_SHIFT & 31);
     bool warp_sync_since = own_syncs == CELL_LANE_SYNC ||
                            own_syncs > syncs + (is_partner ? 0 : 1 << CELL_LANE_SYNC_SHIFT);
-    return order_in_block(other_thread, thread_of(self), barrier_since, warp_sync_since) != ORDER_NONE;
+    return order_in_block(other_thread, thread_of(self), barrier_since, warp_sync_since) !=
+           ORDER_NONE;
 }
 
-// There are no clocks here. It is enough that the earlier block has fenced since, and that this
-// thread has read some flag, or has synchronised with one that has.
-INLINE bool flags_may_order(Context context, Cell earlier, Cell self, bool same_block, bool needs_fence)
+// There are no clocks here. For an order by flags, it is enough that the earlier thread has fenced
+// since, and that this one has read some flag; or for either, one that it has synchronised with.
+INLINE bool has_heard(Context context, Cell self)
 {
-    Cell listened = ~*(volatile Cell *)&record_of(context, self)->listened;
-    bool has_heard = listened < time_of(context, self) || (listened != ~0ULL && self & CELL_LANE_SYNC);
-    if (!(self & SELF_LISTENED) && !has_heard)
-        return false;
-    return !needs_fence ||
-           *(volatile Cell *)&record_of(context, earlier)->released[!same_block] > time_of(context, earlier);
+    Cell listened = ~current(record_of(context, self)->listened);
+    return self & SELF_LISTENED || listened < time_of(context, self) ||
+           (listened != ~0ULL && self & CELL_LANE_SYNC);
+}
+
+INLINE bool has_fenced(Context context, Cell earlier, bool same_block)
+{
+    const GpuBlockRecord *record = record_of(context, earlier);
+    Cell time = time_of(context, earlier), latest = current(record->released[!same_block]);
+    return latest > time && (latest > time + 1 || time == time_of(context, ~0ULL) ||
+                             current(record->released_for_all) > time ||
+                             current(*release_of(context, earlier)) > time);
 }
 
 // Of two accesses to the same bytes, one of which writes.
@@ -149,26 +179,36 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
 {
     GpuApart distance = apart(context, earlier, self);
     uint32_t other = thread_of(earlier);
-    if (is_crowd(earlier) && (earlier & CELL_EXTRA) >> CELL_EXTRA_SHIFT > distance) {
-        distance = (GpuApart)((earlier & CELL_EXTRA) >> CELL_EXTRA_SHIFT); // another has read it too
+    if (is_crowd(earlier) && (earlier & CELL_APART) >> CELL_EXTRA_SHIFT > distance) {
+        distance =
+            (GpuApart)((earlier & CELL_APART) >> CELL_EXTRA_SHIFT); // another has read it too
         other ^= distance == APART_BY_LANE ? 1 : 32;
     }
     bool same_block = distance != APART_BY_BLOCK;
-    bool overwrites = !where.space && is_store(earlier) && is_store(mine) && (earlier ^ mine) & CELL_EXTRA;
-    if (same_block && ((context->trusts_blocks && !overwrites) || barriers_order(context, earlier, self, other)))
+    bool overwrites =
+        !where.space && is_store(earlier) && is_store(mine) && (earlier ^ mine) & CELL_EXTRA;
+    if (same_block &&
+        ((context->trusts_blocks && !overwrites) || barriers_order(context, earlier, self, other)))
         return;
     Conflict conflict = conflict_between(strength_of(earlier), strength_of(mine), same_block);
     if (conflict && earlier & mine & CELL_WRITES)
         conflict = conflict_of_writes(conflict, strength_of(earlier), strength_of(mine),
                                       access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));
-    // A flag needs no fence of its own. Nor is it known of a crowd which blocks would have fenced.
-    bool is_flag = strength_of(earlier) != STRENGTH_PLAIN &&
-                   (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
-    if (!conflict || flags_may_order(context, earlier, self, same_block, !is_flag && !is_crowd(earlier)))
+    // A flag needs no fence of its own. Nor is it known of one that is not named whether it has
+    // fenced.
+    bool is_flag =
+        strength_of(earlier) != STRENGTH_PLAIN &&
+        (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
+    bool is_named = !is_crowd(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
+                    (same_block && !barriers_order(context, earlier, self, thread_of(earlier)));
+    if (!conflict || (has_heard(context, self) &&
+                      (is_flag || !is_named || has_fenced(context, earlier, same_block))))
         return;
-    uint32_t kind = conflict == CONFLICT_RACE ? REPORT_RACE + distance
-                    : conflict == CONFLICT_SAME_VALUE ? REPORT_SAME_VALUE : REPORT_VOLATILE;
-    report(context, self, kind, access >> ACCESS_SITE_SHIFT, where.space, where.array, where.address, earlier);
+    uint32_t kind = conflict == CONFLICT_RACE         ? REPORT_RACE + distance
+                    : conflict == CONFLICT_SAME_VALUE ? REPORT_SAME_VALUE
+                                                      : REPORT_VOLATILE;
+    report(context, self, kind, access >> ACCESS_SITE_SHIFT, where.space, where.array,
+           where.address, earlier);
 }
 
 // Whether a cell's access could not matter to this thread, nor to any that it could race with.
@@ -183,7 +223,8 @@ INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
 INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
 {
     if (is_over(context, earlier, mine, is_shared)) {
-        bool matters_to_others = !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
+        bool matters_to_others =
+            !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
         return matters_to_others && !(address & 4) ? earlier : mine;
     }
     if (!(earlier & CELL_WRITES) && strength_of(earlier) != STRENGTH_PLAIN && mine & CELL_WRITES)
@@ -193,7 +234,9 @@ INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uin
     Cell distance = (Cell)apart(context, earlier, mine) << CELL_EXTRA_SHIFT;
     if ((earlier ^ mine) & CELL_LANE_SYNC && distance <= APART_BY_LANE << CELL_EXTRA_SHIFT)
         return earlier & CELL_EXTRA & APART_BY_WARP << CELL_EXTRA_SHIFT ? earlier : mine;
-    return distance > (earlier & CELL_EXTRA) ? (earlier & ~(Cell)CELL_EXTRA) | distance : earlier;
+    Cell other_site = (mine >> CELL_SITE_SHIFT) % OTHER_SITES << CELL_OTHER_SITE_SHIFT;
+    return distance > (earlier & CELL_APART) ? (earlier & ~(Cell)CELL_EXTRA) | distance | other_site
+                                             : earlier;
 }
 
 // The cell held something that may matter. A store has replaced that already.
@@ -218,11 +261,14 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
 }
 
 // `interval` masks a cell's block and its count of barriers.
-INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_t access, uint32_t value, Where where)
+INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_t access,
+                  uint32_t value, Where where)
 {
     bool is_shared = where.space == SHARED_SPACE, stores = is_store(access);
-    uint32_t size = access & ACCESS_SIZE, bytes = size >= 4 ? CELL_BYTES : ((1 << size) - 1) << where.address % 4;
-    Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)(access >> ACCESS_SITE_SHIFT) << CELL_SITE_SHIFT |
+    uint32_t size = access & ACCESS_SIZE,
+             bytes = size >= 4 ? CELL_BYTES : ((1 << size) - 1) << where.address % 4;
+    Cell mine = (self & ~(Cell)SELF_FLAGS) |
+                (Cell)(access >> ACCESS_SITE_SHIFT) << CELL_SITE_SHIFT |
                 (access & (CELL_WRITES | 7 << CELL_STRENGTH_SHIFT)) | bytes;
     if (stores)
         mine |= (value * 0x9e3779b1U >> 26) << CELL_EXTRA_SHIFT;
@@ -234,25 +280,30 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
         is_vacant = found == earlier;
         earlier = found;
     }
-    bool is_own = !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_crowd(earlier);
+    bool is_own =
+        !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_crowd(earlier);
     if (!is_vacant && !is_own)
         settle(context, self, cell, mine, earlier, access, where.space, where.array, where.address);
 }
 
 // Of a wider access, the first and the last word stand for all.
-INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, uint32_t access, uint32_t value, Where where)
+INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, uint32_t access,
+                        uint32_t value, Where where)
 {
     uint32_t size = access & ACCESS_SIZE;
     visit(context, self, interval, cells, access, value, where);
     if (size > 8)
-        visit(context, self, interval, cells + size / 4 - 1, access, value, {where.space, where.array, where.address + size - 4});
+        visit(context, self, interval, cells + size / 4 - 1, access, value,
+              {where.space, where.array, where.address + size - 4});
 }
 
 // --- What is written, and what is touched
 
-INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access, uint32_t spoiler, uint64_t address)
+INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access,
+                             uint32_t spoiler, uint64_t address)
 {
-    uint32_t size = access & ACCESS_SIZE, bytes = size >= 4 ? WORD_IS_WRITTEN : ((1 << size) - 1) << address % 4;
+    uint32_t size = access & ACCESS_SIZE,
+             bytes = size >= 4 ? WORD_IS_WRITTEN : ((1 << size) - 1) << address % 4;
     uint8_t state = access & ACCESS_READS ? __ldcg(states) : WORD_IS_WRITTEN;
     bool is_unwritten = !(state & bytes);
     if (!(access & CELL_WRITES))
@@ -271,7 +322,8 @@ INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32
 INLINE void leave_footprint(const GpuRegion *region, uint32_t access, uint64_t offset)
 {
     uint32_t kind = strength_of(access) != STRENGTH_PLAIN ? 2 : access & CELL_WRITES ? 1 : 0;
-    uint32_t *word = global<uint32_t>(region->touched) + (uint64_t)kind * region->touched_words + offset / 32;
+    uint32_t *word =
+        global<uint32_t>(region->touched) + (uint64_t)kind * region->touched_words + offset / 32;
     uint32_t bits = ((1 << (access & ACCESS_SIZE)) - 1) << offset % 32;
     if (kind < region->touched_kinds && ~__ldcg(word) & bits)
         atomicOr(word, bits);
@@ -304,56 +356,94 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
     Where where = {0, 0, address};
     if (!(access & ACCESS_HAS_ROOT) || !fixed(region->size)) {
         region = find_region(context, address);
-        uint32_t tolerated = access & ACCESS_HAS_ROOT ? 0 : TOLERATES_ALL | (access & CELL_WRITES ? 0 : TOLERATES_READS);
+        uint32_t tolerated = access & ACCESS_HAS_ROOT
+                                 ? 0
+                                 : TOLERATES_ALL | (access & CELL_WRITES ? 0 : TOLERATES_READS);
         if (!region)
-            return context->tolerates & tolerated && address >> 32 ? CHECKED_GOES_AHEAD : refuse(context, self, access, where);
+            return context->tolerates & tolerated && address >> 32
+                       ? CHECKED_GOES_AHEAD
+                       : refuse(context, self, access, where);
     }
     uint64_t offset = address - fixed(region->start);
     uint32_t size = access & ACCESS_SIZE;
-    if (offset >= fixed(region->size) || offset + size > fixed(region->size) || address & (size - 1))
+    if (offset >= fixed(region->size) || offset + size > fixed(region->size) ||
+        address & (size - 1))
         return refuse(context, self, access, where);
 
     if (fixed(region->cells))
-        visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step), global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
+        visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step),
+                    global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
     if (fixed(region->touched))
         leave_footprint(region, access, offset);
     if (!fixed(region->states))
         return CHECKED_GOES_AHEAD;
-    return CHECKED_GOES_AHEAD | track_states(context, self, global<uint8_t>(fixed(region->states)) + offset / 4, access, spoiler, address);
+    return CHECKED_GOES_AHEAD |
+           track_states(context, self, global<uint8_t>(fixed(region->states)) + offset / 4, access,
+                        spoiler, address);
 }
 
 // `start`, `size` and `cells` are the root's GpuShortcut.
-ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start, uint64_t size,
-                                uint64_t cells, uint32_t root, uint64_t address, uint32_t access,
-                                uint32_t value, uint32_t spoiler)
+ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start,
+                                uint64_t size, uint64_t cells, uint32_t root, uint64_t address,
+                                uint32_t access, uint32_t value, uint32_t spoiler)
 {
     if (!fits(address - start, size, access))
         return check_global(context, self, root, address, access, value, spoiler);
     if (cells)
-        visit_words(context, self, interval, global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value, {0, 0, address});
+        visit_words(context, self, interval,
+                    global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value,
+                    {0, 0, address});
     return CHECKED_GOES_AHEAD;
 }
 
-RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t offset, uint32_t access)
+RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t offset,
+                            uint32_t access)
 {
     bool is_tolerated = !(access & ACCESS_HAS_ROOT) && context->tolerates & TOLERATES_SHARED;
-    return is_tolerated ? CHECKED_GOES_AHEAD : refuse(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
+    return is_tolerated ? CHECKED_GOES_AHEAD
+                        : refuse(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
 }
 
 // `size` is that of the array, and `first_cell` where its cells begin among the block's.
-ENTRY uint32_t warpcheck_shared(Context context, Cell self, Cell interval, Cell *cells, uint32_t array,
-                                uint32_t offset, uint32_t size, uint32_t first_cell, uint32_t access, uint32_t value)
+INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *cells, uint32_t array,
+                             uint32_t offset, uint32_t size, uint32_t first_cell, uint32_t access,
+                             uint32_t value)
 {
     if (!fits(offset, size, access))
         return refuse_shared(context, self, array, offset, access);
     if (access & ACCESS_JUDGED && !(self & SELF_IS_BEYOND))
-        visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value, {SHARED_SPACE, array, offset});
+        visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value,
+                    {SHARED_SPACE, array, offset});
     return CHECKED_GOES_AHEAD;
 }
 
-ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size, uint32_t access)
+ENTRY uint32_t warpcheck_shared_far(Context context, Cell self, Cell interval, uint64_t cells,
+                                    uint32_t array, uint32_t offset, uint32_t size,
+                                    uint32_t first_cell, uint32_t access, uint32_t value)
 {
-    return fits(offset, size, access) ? CHECKED_GOES_AHEAD : refuse(context, self, access, {LOCAL_SPACE, 0, offset});
+    return check_shared(context, self, interval, global<Cell>(cells), array, offset, size,
+                        first_cell, access, value);
+}
+
+ENTRY uint32_t warpcheck_shared_near(Context context, Cell self, Cell interval, uint64_t cells,
+                                     uint32_t array, uint32_t offset, uint32_t size,
+                                     uint32_t first_cell, uint32_t access, uint32_t value)
+{
+    return check_shared(context, self, interval, shared<Cell>(cells), array, offset, size,
+                        first_cell, access, value);
+}
+
+// For a batch of loads, of which `so_far` says whether any other has.
+ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t offset, uint32_t size, uint32_t access)
+{
+    return so_far | !fits(offset, size, access);
+}
+
+ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size,
+                               uint32_t access)
+{
+    return fits(offset, size, access) ? CHECKED_GOES_AHEAD
+                                      : refuse(context, self, access, {LOCAL_SPACE, 0, offset});
 }
 
 // --- The start of a thread
@@ -361,21 +451,22 @@ ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint
 ENTRY Cell warpcheck_begin(Cell block_mask)
 {
     Cell block = own_block() * (block_mask & -block_mask);
-    return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT | (block & ~block_mask ? SELF_IS_BEYOND : 0);
+    return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT |
+           (block & ~block_mask ? SELF_IS_BEYOND : 0);
 }
 
 // Each gives the cells of the block's shared memory: in global memory, or beside what they shadow.
-ENTRY Cell *warpcheck_far_cells(Context context)
+ENTRY uint64_t warpcheck_far_cells(Context context)
 {
     uint64_t slot = own_block() & fixed(context->slot_mask);
-    return global<Cell>(fixed(context->shared_cells)) + slot * fixed(context->shared_words);
+    return fixed(context->shared_cells) + slot * fixed(context->shared_words) * sizeof(Cell);
 }
 
-ENTRY Cell *warpcheck_near_cells(Cell *cells, uint32_t count)
+ENTRY uint64_t warpcheck_near_cells(uint64_t cells, uint32_t count)
 {
 #pragma unroll 1
     for (uint32_t i = own_thread(); i < count; i += blockDim.x * blockDim.y * blockDim.z)
-        cells[i] = 0;
+        shared<Cell>(cells)[i] = 0;
     __syncthreads();
     return cells;
 }
@@ -387,7 +478,8 @@ RARE void compare_barriers(Context context, Cell self, uint32_t site)
     if (self & SELF_IS_BEYOND || thread_of(self) % 32 != __ffs(__activemask()) - 1)
         return;
     Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)site << CELL_SITE_SHIFT | CELL_BYTES;
-    Cell earlier = atomicExch((Cell *)&record_of(context, self)->barriers[(self & context->barrier_step) != 0], mine);
+    Cell earlier = atomicExch(
+        (Cell *)&record_of(context, self)->barriers[(self & context->barrier_step) != 0], mine);
     Cell meeting = context->block_mask | -context->barrier_step;
     if (earlier && !((earlier ^ mine) & meeting) && (earlier ^ mine) >> CELL_SITE_SHIFT)
         report(context, self, REPORT_BARRIERS, site, 0, 0, 0, earlier);
@@ -410,27 +502,38 @@ ENTRY Cell warpcheck_warp_sync(Cell self, uint32_t mask)
     uint32_t own = (uint32_t)self & CELL_LANE_SYNC, highest = 0;
     for (uint32_t bit = 8 << CELL_LANE_SYNC_SHIFT; bit & CELL_LANE_SYNC; bit >>= 1)
         highest |= __any_sync(mask, own >= (highest | bit)) ? bit : 0;
-    uint32_t partners = (__ffs(mask) - 1) << SELF_FIRST_SHIFT | (31 - __clz(mask)) << SELF_LAST_SHIFT;
-    return ((self & ~(Cell)SELF_PARTNERS) | partners) - own + min(highest + (1 << CELL_LANE_SYNC_SHIFT), (uint32_t)CELL_LANE_SYNC);
+    uint32_t partners = (__ffs(mask) - 1) << SELF_FIRST_SHIFT | (31 - __clz(mask))
+                                                                    << SELF_LAST_SHIFT;
+    return ((self & ~(Cell)SELF_PARTNERS) | partners) - own +
+           min(highest + (1 << CELL_LANE_SYNC_SHIFT), (uint32_t)CELL_LANE_SYNC);
 }
 
-ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device)
+INLINE void lift(uint64_t &record, Cell value)
 {
-    Cell *released = (Cell *)record_of(context, self)->released, time = time_of(context, self) + 1;
+    if (current(record) < value)
+        atomicMax((Cell *)&record, value);
+}
+
+ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device,
+                             uint32_t is_for_all)
+{
+    GpuBlockRecord *record = record_of(context, self);
+    Cell time = time_of(context, self) + 1;
+    lift(*(uint64_t *)release_of(context, self), time);
+    if (is_for_all || self & CELL_LANE_SYNC)
+        lift(record->released_for_all, time);
     for (uint32_t scope = 0; scope <= is_for_device; scope++)
-        if (*(volatile Cell *)&released[scope] < time)
-            atomicMax(&released[scope], time);
+        lift(record->released[scope], time);
     __threadfence();
     return self;
 }
 
 ENTRY Cell warpcheck_listen(Context context, Cell self)
 {
-    Cell *listened = (Cell *)&record_of(context, self)->listened;
-    if (!(self & SELF_LISTENED) && *(volatile Cell *)listened < ~time_of(context, self)) {
-        atomicMax(listened, ~time_of(context, self));
-        __threadfence();
-    }
+    if (self & SELF_LISTENED)
+        return self;
+    lift(record_of(context, self)->listened, ~time_of(context, self));
+    __threadfence();
     return self | SELF_LISTENED;
 }
 
@@ -439,7 +542,7 @@ ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint
 {
     if (count >= blockDim.x * blockDim.y * blockDim.z)
         return warpcheck_barrier(context, self, step, 0);
-    return warpcheck_listen(context, warpcheck_release(context, self, false));
+    return warpcheck_listen(context, warpcheck_release(context, self, false, false));
 }
 
 // `spoiler` is the load, plus one, whose unwritten value decides the branch; or 0.

@@ -8,11 +8,32 @@
 
 enum { FURTHEST_STRAY = 16 }; // in sizes of the allocation
 
-static const Step *step_of_cell(const GpuRun *run, uint64_t cell)
+static uint64_t site_of_cell(const GpuRun *run, uint64_t cell)
 {
     uint64_t above = run->context.block_mask | -run->context.barrier_step;
-    uint64_t site = (cell & ~above) >> CELL_SITE_SHIFT;
-    return run->kernel->sites[MIN(site, arrlenu(run->kernel->sites) - 1)];
+    return MIN((cell & ~above) >> CELL_SITE_SHIFT, arrlenu(run->kernel->sites) - 1);
+}
+
+static const Step *step_of_cell(const GpuRun *run, uint64_t cell)
+{
+    return run->kernel->sites[site_of_cell(run, cell)];
+}
+
+// Of the access that a cell counts and does not name: the nearest like site with the bits it kept.
+static const Step *other_step_of_cell(const GpuRun *run, uint64_t cell)
+{
+    const Step *named = step_of_cell(run, cell), *best = named;
+    int64_t nearest = INT64_MAX, site = (int64_t)site_of_cell(run, cell);
+    for (int64_t other = (int64_t)(cell >> CELL_OTHER_SITE_SHIFT) % OTHER_SITES;
+         other < arrlen(run->kernel->sites); other += OTHER_SITES) {
+        const Step *step = run->kernel->sites[other];
+        if (step->kind == STEP_ACCESS && step->writes == named->writes &&
+            step->space == named->space && llabs(other - site) < nearest) {
+            best = step;
+            nearest = llabs(other - site);
+        }
+    }
+    return best;
 }
 
 static int32_t parameter_of(const GpuRun *run, const Step *step)
@@ -25,12 +46,14 @@ static uint32_t stride_of(const GpuRun *run, const Step *step, int32_t parameter
 {
     const Site *site = step->instruction->site;
     FOR_EACH (access, run->launch->traits->accesses)
-        if (access->parameter == parameter && access->site->line == site->line && access->site->column == site->column)
+        if (access->parameter == parameter && access->site->line == site->line &&
+            access->site->column == site->column)
             return access->stride;
     return 0;
 }
 
-static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, uint32_t block, uint32_t thread)
+static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, uint32_t block,
+                         uint32_t thread)
 {
     Role role = step->kind == STEP_BARRIER ? ROLE_WAIT
                 : step->kind == STEP_ABORT ? ROLE_ABORT
@@ -55,45 +78,58 @@ static void add_earlier(Finding *finding, const GpuRun *run, const GpuReport *re
     uint64_t mask = run->context.block_mask;
     uint32_t block = mask ? (uint32_t)((report->earlier & mask) / (mask & -mask)) : 0;
     uint32_t thread = report->earlier >> CELL_THREAD_SHIFT & 1023;
-    uint32_t distance = report->kind <= REPORT_RACE + APART_BY_BLOCK ? report->kind - REPORT_RACE : APART_NOT;
+    uint32_t distance =
+        report->kind <= REPORT_RACE + APART_BY_BLOCK ? report->kind - REPORT_RACE : APART_NOT;
     bool same_block = !((report->earlier ^ report->self) & mask);
-    bool is_unnamed = same_block && (distance == APART_BY_BLOCK || thread == report->thread ||
-                                     (distance == APART_BY_WARP && thread / 32 == report->thread / 32));
+    bool is_unnamed = same_block && report->kind != REPORT_BARRIERS &&
+                      (distance == APART_BY_BLOCK || thread == report->thread ||
+                       (distance == APART_BY_WARP && thread / 32 == report->thread / 32));
     block = same_block ? report->block : block;
     if (is_unnamed && distance == APART_BY_BLOCK)
         block = block ? block - 1 : 1;
     else if (is_unnamed)
         thread ^= distance == APART_BY_WARP ? 32 : 1;
-    add_thread(finding, run, step_of_cell(run, report->earlier), block, thread)->is_unnamed = is_unnamed;
+    add_thread(finding, run, (is_unnamed ? other_step_of_cell : step_of_cell)(run, report->earlier),
+               block, thread)
+        ->is_unnamed = is_unnamed;
 }
 
-static void describe_private(const GpuRun *run, const GpuReport *report, const Step *step, Finding *finding)
+static void describe_private(const GpuRun *run, const GpuReport *report, const Step *step,
+                             Finding *finding)
 {
     finding->memory = (MemoryFacts){.kind = MEMORY_LOCAL, .offset = (int64_t)report->address};
     if (report->space == LOCAL_SPACE) {
         finding->memory.size = step->descent.variable->size;
         return;
     }
-    const PtxVariable *array = run->kernel->survey.shared[MIN(report->array, arrlenu(run->kernel->survey.shared) - 1)];
+    const PtxVariable *array =
+        run->kernel->survey.shared[MIN(report->array, arrlenu(run->kernel->survey.shared) - 1)];
     finding->memory.kind = is_dynamic_shared(array) ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED;
     finding->memory.size = is_dynamic_shared(array) ? run->launch->dynamic_shared : array->size;
     finding->memory.name = finding_text(finding, array->name);
 }
 
-static void describe_race(const GpuRun *run, const GpuReport *report, const Step *step, Finding *finding)
+static void describe_race(const GpuRun *run, const GpuReport *report, const Step *step,
+                          Finding *finding)
 {
     finding->cause = report->kind == REPORT_SAME_VALUE ? CAUSE_SAME_VALUE
                      : report->kind == REPORT_VOLATILE ? CAUSE_VOLATILE_FOR_SYNC
                      : report->space                   ? CAUSE_SHARED_RACE
                                                        : CAUSE_GLOBAL_RACE;
-    finding->facts.race.lost_update = step->updates && !step->reads && report->earlier & CELL_WRITES;
+    finding->facts.race.lost_update =
+        !step->reads && step->updates && report->earlier & CELL_WRITES;
+    // A tiled kernel's source has no assignments to tell it by.
+    const Step *load = step->spoiler ? &run->kernel->survey.steps[step->spoiler - 1] : NULL;
+    finding->facts.race.lost_update |=
+        run->context.trusts_blocks && load && survey_root(load) == survey_root(step) &&
+        load->instruction->site->line == step->instruction->site->line;
     finding->facts.race.barriers = report->self / run->context.barrier_step;
     finding->facts.race.steered = step->decides || step_of_cell(run, report->earlier)->decides;
     const Step *barrier = NULL, *first = MIN(step, step_of_cell(run, report->earlier));
     FOR_EACH (site, run->kernel->sites)
         if ((*site)->kind == STEP_BARRIER && !(barrier && barrier > first))
             barrier = *site;
-    if (barrier && report->kind == REPORT_RACE + APART_BY_BLOCK)
+    if (barrier && !run->context.trusts_blocks && report->kind == REPORT_RACE + APART_BY_BLOCK)
         finding_add_site(finding, ROLE_BARRIER, barrier->instruction->site);
 
     const Allocation *allocation = report->space ? NULL : allocation_at(report->address);
@@ -103,7 +139,8 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
         describe_private(run, report, step, finding);
 }
 
-static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64_t address, uint64_t *base)
+static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64_t address,
+                                     uint64_t *base)
 {
     int root = survey_root(step);
     *base = address;
@@ -118,20 +155,24 @@ static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64
     return found && adopted_distance(found, address) / FURTHEST_STRAY < found->size ? found : NULL;
 }
 
-static void describe_bad_address(GpuRun *run, const GpuReport *report, const Step *step, Finding *finding)
+static void describe_bad_address(GpuRun *run, const GpuReport *report, const Step *step,
+                                 Finding *finding)
 {
     int32_t parameter = parameter_of(run, step);
     uint64_t base = 0;
-    Allocation *allocation = report->space ? NULL : blamed_allocation(run, step, report->address, &base);
+    Allocation *allocation =
+        report->space ? NULL : blamed_allocation(run, step, report->address, &base);
     finding->facts.access.address = report->address;
     finding->facts.access.loaded_pointer =
-        parameter == NO_PARAMETER ? step->descent.is_unknown : run->launch->kernel->parameters[parameter]->size > 8;
+        parameter == NO_PARAMETER ? step->descent.is_unknown
+                                  : run->launch->kernel->parameters[parameter]->size > 8;
     if (report->space)
         describe_private(run, report, step, finding);
     else if (allocation)
         allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
 
-    bool is_inside = finding->memory.offset >= 0 && (uint64_t)finding->memory.offset + step->size <= finding->memory.size;
+    bool is_inside = finding->memory.offset >= 0 &&
+                     (uint64_t)finding->memory.offset + step->size <= finding->memory.size;
     finding->cause = !report->space && !allocation     ? blame_stray_pointer(base)
                      : allocation && allocation->freed ? CAUSE_ACCESS_AFTER_FREE
                      : is_inside                       ? CAUSE_ACCESS_MISALIGNED
@@ -142,18 +183,24 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
 }
 
 // The words that the device has marked as computed get this load for their origin.
-static void note_unwritten(const GpuRun *run, const GpuReport *report, const Step *load, uint64_t key, Finding *finding)
+static void note_unwritten(const GpuRun *run, const GpuReport *report, const Step *load,
+                           uint64_t key, Finding *finding)
 {
     Allocation *spoiled = allocation_at(report->address);
     int root = survey_root(load);
     const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : spoiled;
     finding->cause = CAUSE_UNWRITTEN_MEMORY;
     if (source && !source->freed)
-        allocation_describe(source, source == spoiled ? (int64_t)(report->address - source->address) : (int64_t)source->written.prefix, finding);
+        allocation_describe(source,
+                            source == spoiled ? (int64_t)(report->address - source->address)
+                                              : (int64_t)source->written.prefix,
+                            finding);
     launch_describe(run->launch, finding);
     Origin origin = origin_add(key, finding, load->instruction->site);
     if (report->kind == REPORT_DECIDED && channel_is_new(origin_key(origin), 1))
-        origin_send(origin, USE_BRANCH, run->kernel->sites[MIN(report->array, arrlenu(run->kernel->sites) - 1)]->instruction->site);
+        origin_send(origin, USE_BRANCH,
+                    run->kernel->sites[MIN(report->array, arrlenu(run->kernel->sites) - 1)]
+                        ->instruction->site);
     Written *written = spoiled && !spoiled->freed ? &spoiled->written : NULL;
     for (uint64_t word = 0; written && 4 * word < written->size; word++)
         if (written->states[word] == WORD_COMPUTED && !(written->origins && written->origins[word]))
@@ -164,7 +211,8 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
     const Step *step = run->kernel->sites[report->site];
     const Allocation *near = report->space ? NULL : allocation_at(report->address) ?: allocation_nearest(report->address);
-    uint64_t key = hash_mix(hash_mix((uintptr_t)step, report->kind), near ? (uintptr_t)near->made_by.stack : 0);
+    uint64_t key = hash_mix(hash_mix((uintptr_t)step, report->kind),
+                            near ? (uintptr_t)near->made_by.stack : 0);
     Finding *finding = finding_new(CAUSE_TRAP);
     if (report->earlier)
         add_earlier(finding, run, report);
@@ -182,7 +230,8 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         finding->facts.wait.inner = 1; // any read that decides a branch may have led there
         count = MAX(count, 2); // races in any block between the same barriers follow from it
     } else if (report->kind == REPORT_ABORT) {
-        finding->cause = opcode_is(step->instruction->opcode, "call") ? CAUSE_ASSERTION_FAILED : CAUSE_TRAP;
+        finding->cause =
+            opcode_is(step->instruction->opcode, "call") ? CAUSE_ASSERTION_FAILED : CAUSE_TRAP;
     } else {
         describe_race(run, report, step, finding);
     }
@@ -200,8 +249,10 @@ void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle
     if (!channel_is_new(key, 1))
         return;
     char *name = name_plain(kernel);
-    char *message = must_format("the kernel %s ran unchecked on the GPU, since %s; try --device=cpu, "
-                                "or leave it out with --kernel-name-exclude=%s", name, obstacle, name);
+    char *message =
+        must_format("the kernel %s ran unchecked on the GPU, since %s; try --device=cpu, "
+                    "or leave it out with --kernel-name-exclude=%s",
+                    name, obstacle, name);
     Finding *finding = finding_new(CAUSE_LEFT_UNCHECKED);
     finding_add_host(finding, ROLE_CALL, call.stack, kernel);
     finding->detail = finding_text(finding, message);

@@ -32,7 +32,10 @@ uint32_t opcode_element_bytes(const char *opcode)
 
 uint32_t opcode_elements(const char *opcode)
 {
-    return opcode_has(opcode, "v2") ? 2 : opcode_has(opcode, "v4") ? 4 : opcode_has(opcode, "v8") ? 8 : 1;
+    return opcode_has(opcode, "v2")   ? 2
+           : opcode_has(opcode, "v4") ? 4
+           : opcode_has(opcode, "v8") ? 8
+                                      : 1;
 }
 
 typedef struct {
@@ -64,7 +67,8 @@ static void note_variable(Flattener *flattener, const PtxVariable *variable)
         if (*known == variable)
             return;
     if (variable->space != PTX_SPACE_SHARED && !variable->address)
-        flattener->kernel.obstacle = must_format("the driver does not say where %s is", variable->name);
+        flattener->kernel.obstacle =
+            must_format("the driver does not say where %s is", variable->name);
     arrput(flattener->kernel.variables, variable);
 }
 
@@ -107,12 +111,16 @@ static const Site *called_from(const Site *site, const Site *call_site)
     return copy;
 }
 
-static const PtxFunction *callee_of(const Flattener *flattener, const Copy *copy, const PtxOperand *operand)
+static const PtxFunction *callee_of(const Flattener *flattener, const Copy *copy,
+                                    const PtxOperand *operand)
 {
-    return operand->kind == PTX_SYMBOL ? ptx_resolve(flattener->program, copy->function->module, operand->name).function : NULL;
+    return operand->kind == PTX_SYMBOL
+               ? ptx_resolve(flattener->program, copy->function->module, operand->name).function
+               : NULL;
 }
 
-static PtxInstruction copy_instruction(Flattener *flattener, Copy *copy, const PtxInstruction *original)
+static PtxInstruction copy_instruction(Flattener *flattener, Copy *copy,
+                                       const PtxInstruction *original)
 {
     PtxInstruction instruction = *original;
     if (copy->call_site && original->site != copy->last_site)
@@ -162,7 +170,8 @@ static bool list_fits(PtxVariable **parameters, const PtxOperand *list)
 
 static bool call_fits(CallParts call, const PtxFunction *function)
 {
-    return list_fits(function->results, call.results) && list_fits(function->parameters, call.arguments);
+    return list_fits(function->results, call.results) &&
+           list_fits(function->parameters, call.arguments);
 }
 
 // The callee's parameters become the variables that the caller passes.
@@ -188,7 +197,8 @@ static void note_external(FlatKernel *kernel, const PtxFunction *function)
     arrput(kernel->externals, function);
 }
 
-static void inline_call(Flattener *flattener, const Copy *copy, CallParts call, const PtxFunction *function)
+static void inline_call(Flattener *flattener, const Copy *copy, CallParts call,
+                        const PtxFunction *function)
 {
     FlatKernel *kernel = &flattener->kernel;
     for (const Copy *outer = copy; outer; outer = outer->caller)
@@ -198,7 +208,8 @@ static void inline_call(Flattener *flattener, const Copy *copy, CallParts call, 
         kernel->obstacle = "it passes registers to a function";
     if (kernel->obstacle)
         return;
-    Copy callee = {function, copy, call.site, .end_label = new_label(&kernel->function), .depth = copy->depth + 1};
+    Copy callee = {function, copy, call.site, .end_label = new_label(&kernel->function),
+                   .depth = copy->depth + 1};
     bind_list(&callee, function->results, call.results);
     bind_list(&callee, function->parameters, call.arguments);
     copy_body(flattener, &callee);
@@ -243,7 +254,8 @@ static void copy_call(Flattener *flattener, const Copy *copy, PtxInstruction ins
 {
     FlatKernel *kernel = &flattener->kernel;
     const PtxOperand *next = instruction.operands, *last = next + instruction.operand_count - 1;
-    CallParts call = {.results = next->kind == PTX_LIST && next < last ? next++ : NULL, .site = instruction.site};
+    CallParts call = {.results = next->kind == PTX_LIST && next < last ? next++ : NULL,
+                      .site = instruction.site};
     call.target = next;
     call.arguments = next < last && next[1].kind == PTX_LIST ? next + 1 : NULL;
     const PtxFunction *function = callee_of(flattener, copy, call.target);
@@ -326,7 +338,8 @@ static void copy_body(Flattener *flattener, Copy *copy)
 // The address in a load or store of what an inlined call passes; else NULL.
 static PtxOperand *passed_address(const PtxInstruction *instruction)
 {
-    if (!opcode_is(instruction->opcode, "ld st") || !opcode_has(instruction->opcode, "param") || instruction->operand_count != 2)
+    if (!opcode_is(instruction->opcode, "ld st") || !opcode_has(instruction->opcode, "param") ||
+        instruction->operand_count != 2)
         return NULL;
     PtxOperand *address = &instruction->operands[opcode_is(instruction->opcode, "ld")];
     bool is_passed = address->kind == PTX_ADDRESS && address->items->kind == PTX_VARIABLE &&
@@ -334,13 +347,15 @@ static PtxOperand *passed_address(const PtxInstruction *instruction)
     return is_passed ? address : NULL;
 }
 
-static bool moves_whole(const PtxFunction *flat, const PtxInstruction *instruction, const PtxOperand *address)
+static bool moves_whole(const PtxFunction *flat, const PtxInstruction *instruction,
+                        const PtxOperand *address)
 {
     const PtxOperand *value = &instruction->operands[address == instruction->operands];
     uint64_t size = address->items->variable->size;
-    return (size == 4 || size == 8) && opcode_elements(instruction->opcode) == 1 && !address->integer &&
-           opcode_element_bytes(instruction->opcode) == size &&
-           (value->kind == PTX_REGISTER ? flat->registers[value->index].bytes == size : value->kind == PTX_INTEGER);
+    return (size == 4 || size == 8) && opcode_elements(instruction->opcode) == 1 &&
+           !address->integer && opcode_element_bytes(instruction->opcode) == size &&
+           (value->kind == PTX_REGISTER ? flat->registers[value->index].bytes == size
+                                        : value->kind == PTX_INTEGER);
 }
 
 static void settle_parameters(PtxFunction *flat)
@@ -368,7 +383,8 @@ static void settle_parameters(PtxFunction *flat)
         }
         if (hmget(places, variable) == UINT32_MAX) {
             const char *space = strstr(instruction->opcode, ".param");
-            instruction->opcode = must_format("%.2s.local%s", instruction->opcode, strchr(space + 1, '.') ?: "");
+            instruction->opcode =
+                must_format("%.2s.local%s", instruction->opcode, strchr(space + 1, '.') ?: "");
         } else {
             instruction->opcode = variable->size == 8 ? "mov.b64" : "mov.b32";
             *address = (PtxOperand){.kind = PTX_REGISTER, .index = hmget(places, variable)};

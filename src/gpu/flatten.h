@@ -1,5 +1,5 @@
-// A kernel with all that it calls copied into it. Each instruction then has a call stack of its own,
-// and what the checks keep for a thread can stay in registers.
+// A kernel with all that it calls copied into it. Each instruction then has a call stack of its
+// own, and what the checks keep for a thread can stay in registers.
 #pragma once
 
 #include "ptx/program.h"
@@ -17,7 +17,8 @@ FlatKernel flatten(const PtxProgram *program, const PtxFunction *kernel);
 
 static inline bool is_dynamic_shared(const PtxVariable *variable)
 {
-    return variable->space == PTX_SPACE_SHARED && (!variable->size || variable->linkage == PTX_EXTERN);
+    return variable->space == PTX_SPACE_SHARED &&
+           (!variable->size || variable->linkage == PTX_EXTERN);
 }
 
 // Whether a modifier such as "shared" is among those of an opcode, with or without a "::" part.

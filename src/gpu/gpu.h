@@ -34,7 +34,8 @@ typedef struct {
 typedef struct GpuRun GpuRun;
 
 // `launch` and `device` must outlive the run. It ends the process if the device has no room.
-GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch, GpuOptions options);
+GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch,
+                  GpuOptions options);
 
 // Fills in rewritten_argument_bytes() of them.
 void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);

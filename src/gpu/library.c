@@ -28,7 +28,7 @@ static Definition find(const char *function)
     static struct {
         const char *key;
         Definition value;
-    } *found;
+    } * found;
     if (shgeti(found, function) < 0) {
         char *head = must_format("func_retval0) warpcheck_%s(", function);
         const char *at = strstr(gpu_library, head), *body = strstr(at, "\n{\n") + strlen("\n{\n");
@@ -43,11 +43,16 @@ static Definition find(const char *function)
 static void copy_line(FILE *text, const char *line)
 {
     char class = 0, width[3] = "", operand[32] = "", index[3] = "";
-    if (sscanf(line, " ld.param.%c%2[0-9] %31[^,], [warpcheck_%*[a-z_]%2[0-9]", &class, width, operand, index) == 4) {
-        const char *wanted = starts_with(operand, "%rd") ? "64" : starts_with(operand, "%rs") ? "16" : "32";
+    if (sscanf(line, " ld.param.%c%2[0-9] %31[^,], [warpcheck_%*[a-z_]%2[0-9]", &class, width,
+               operand, index) == 4) {
+        const char *wanted = starts_with(operand, "%rd")   ? "64"
+                             : starts_with(operand, "%rs") ? "16"
+                                                           : "32";
         class = class == 's' ? 's' : 'u';
-        fprintf(text, "cvt.%c%s.%c%s %s, %%argument%s;\n", class, wanted, class, width, operand, index);
-    } else if (sscanf(line, " st.param.b%2[0-9] [func_retval0%*[^,], %31[^;]", width, operand) == 2) {
+        fprintf(text, "cvt.%c%s.%c%s %s, %%argument%s;\n", class, wanted, class, width, operand,
+                index);
+    } else if (sscanf(line, " st.param.b%2[0-9] [func_retval0%*[^,], %31[^;]", width, operand) ==
+               2) {
         fprintf(text, "mov.b%s %%result, %s;\n", width, operand);
     } else if (strcmp(line, "\tret;") == 0) {
         fputs("bra returned;\n", text);
@@ -60,7 +65,8 @@ static void print_copy(FILE *text, const char *result, Definition definition, ch
 {
     int count = 0;
     for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
-        fprintf(text, ".reg .b%s %%argument%d;\nmov.b%s %%argument%d, %s;\n", width, count, width, count, strsep(&arguments, " "));
+        fprintf(text, ".reg .b%s %%argument%d;\nmov.b%s %%argument%d, %s;\n", width, count, width,
+                count, strsep(&arguments, " "));
     fprintf(text, ".reg .b%s %%result;\n", definition.result_width);
     char *body = must_format("%.*s", (int)(definition.end - definition.body), definition.body);
     for (char *rest = body; rest;)
@@ -73,7 +79,8 @@ static void print_call(FILE *text, const char *result, const char *function, cha
 {
     int count = 0;
     for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
-        fprintf(text, ".param .b%s a%d;\nst.param.b%s [a%d], %s;\n", width, count, width, count, strsep(&arguments, " "));
+        fprintf(text, ".param .b%s a%d;\nst.param.b%s [a%d], %s;\n", width, count, width, count,
+                strsep(&arguments, " "));
     const char *width = find(function).result_width;
     fprintf(text, ".param .b%s result;\ncall (result), warpcheck_%s, (", width, function);
     for (int i = 0; i < count; i++)
@@ -81,7 +88,8 @@ static void print_call(FILE *text, const char *result, const char *function, cha
     fprintf(text, ");\nld.param.b%s %s, [result];\n", width, result);
 }
 
-void library_call(FILE *text, bool inlines, const char *result, const char *function, const char *format, ...)
+void library_call(FILE *text, bool inlines, const char *result, const char *function,
+                  const char *format, ...)
 {
     char arguments[256];
     va_list values;

@@ -30,7 +30,8 @@ static void print_parameter(FILE *text, const PtxVariable *variable, const char 
     if (variable->size == variable->type.bytes)
         fprintf(text, ".param .b%" PRIu64 " %s", 8 * variable->size, name);
     else
-        fprintf(text, ".param .align %u .b8 %s[%" PRIu64 "]", variable->align, name, variable->size);
+        fprintf(text, ".param .align %u .b8 %s[%" PRIu64 "]", variable->align, name,
+                variable->size);
 }
 
 static void print_list(FILE *text, PtxVariable **parameters)
@@ -52,7 +53,8 @@ static void print_shared(const Printer *printer, const PtxVariable *variable)
     if (is_dynamic_shared(variable))
         fprintf(printer->text, ".extern .shared .align %u .b8 %s[];\n", variable->align, name);
     else
-        fprintf(printer->text, ".shared .align %u .b8 %s[%" PRIu64 "];\n", variable->align, name, variable->size);
+        fprintf(printer->text, ".shared .align %u .b8 %s[%" PRIu64 "];\n", variable->align, name,
+                variable->size);
 }
 
 void print_declarations(const Printer *printer)
@@ -84,7 +86,8 @@ static void print_frames(FILE *text, PtxVariable **variables)
         shput(frames, (*variable)->name, frame);
     }
     for (ptrdiff_t i = 0; i < shlen(frames); i++)
-        fprintf(text, ".local .align %u .b8 %s[%" PRIu64 "];\n", frames[i].value.align, frames[i].key, frames[i].value.size);
+        fprintf(text, ".local .align %u .b8 %s[%" PRIu64 "];\n", frames[i].value.align,
+                frames[i].key, frames[i].value.size);
     shfree(frames);
 }
 
@@ -154,12 +157,14 @@ static void print_items(const Printer *printer, const PtxOperand *operand, const
 
 void print_operand(const Printer *printer, const PtxOperand *operand)
 {
-    static const char *const marks[] = {[PTX_ADDRESS] = "[,]", [PTX_VECTOR] = "{,}", [PTX_LIST] = "(,)", [PTX_PAIR] = " | "};
+    static const char *const marks[] = {
+        [PTX_ADDRESS] = "[,]", [PTX_VECTOR] = "{,}", [PTX_LIST] = "(,)", [PTX_PAIR] = " | "};
     FILE *text = printer->text;
     fputs(operand->negated ? "!" : "", text);
     switch (operand->kind) {
     case PTX_REGISTER:
-        fprintf(text, "%%r%u%s%s", operand->index, operand->selector ? "." : "", operand->selector ?: "");
+        fprintf(text, "%%r%u%s%s", operand->index, operand->selector ? "." : "",
+                operand->selector ?: "");
         break;
     case PTX_INTEGER:
         fprintf(text, "%" PRId64, operand->integer);
@@ -193,7 +198,8 @@ void print_preparation(const Printer *printer, const PtxInstruction *instruction
         const PtxOperand *operand = &instruction->operands[i];
         operand = operand->kind == PTX_ADDRESS ? operand->items : operand;
         if (operand->kind == PTX_VARIABLE && is_elsewhere(operand->variable))
-            fprintf(printer->text, "mov.b64 %%variable, %#" PRIx64 ";\n", operand->variable->address + operand->integer);
+            fprintf(printer->text, "mov.b64 %%variable, %#" PRIx64 ";\n",
+                    operand->variable->address + operand->integer);
     }
 }
 
@@ -202,7 +208,8 @@ void print_instruction(const Printer *printer, const PtxInstruction *instruction
     const char *opcode = instruction->opcode;
     const char *constant = opcode_has(opcode, "const") ? strstr(opcode, ".const") : NULL;
     if (constant)
-        fprintf(printer->text, "%.*s.global%s", (int)(constant - opcode), opcode, constant + strlen(".const"));
+        fprintf(printer->text, "%.*s.global%s", (int)(constant - opcode), opcode,
+                constant + strlen(".const"));
     else
         fputs(opcode, printer->text);
     for (uint32_t i = 0; i < instruction->operand_count; i++) {

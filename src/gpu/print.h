@@ -20,7 +20,8 @@ void print_locals(const Printer *printer);
 uint32_t **print_label_positions(const Printer *printer);
 void print_label(const Printer *printer, uint32_t label);
 
-const char *print_name(const Printer *printer, const PtxVariable *variable); // lasts until the next call
+const char *print_name(const Printer *printer,
+                       const PtxVariable *variable); // lasts until the next call
 void print_operand(const Printer *printer, const PtxOperand *operand);
 // Makes ready the addresses of the variables that an instruction names.
 void print_preparation(const Printer *printer, const PtxInstruction *instruction);

@@ -5,13 +5,17 @@
 #include <stdint.h>
 
 // A cell holds one earlier access to a word. From the bottom: the bytes touched (4 bits), a hash of
-// the value stored, or else how far apart its like are (6), whether it wrote (1), its strength
-// (3), the thread (10), its count of __syncwarp (4), and then the site, the block and the count of
-// barriers, in as many bits as the launch needs. A thread keeps its own part of that in a register.
+// the value stored, or else how far apart its like are and the low bits of the furthest one's site
+// (6), whether it wrote (1), its strength (3), the thread (10), its count of __syncwarp (4), and
+// then the site, the block and the count of barriers, in as many bits as the launch needs. A thread
+// keeps its own part of that in a register.
 enum {
     CELL_BYTES = 0xf,
     CELL_EXTRA_SHIFT = 4,
     CELL_EXTRA = 0x3f << CELL_EXTRA_SHIFT,
+    CELL_APART = 3 << CELL_EXTRA_SHIFT,
+    CELL_OTHER_SITE_SHIFT = CELL_EXTRA_SHIFT + 2,
+    OTHER_SITES = 16,
     CELL_WRITES = 1 << 10,
     CELL_STRENGTH_SHIFT = 11,
     CELL_THREAD_SHIFT = 14,
@@ -50,9 +54,10 @@ typedef struct {
 
 // Blocks share these by their numbers. That can hide a race, and never makes one up.
 typedef struct {
-    uint64_t released[2]; // for its own block and for the device: the latest time, plus one
-    uint64_t listened;    // the complement of the earliest time at which it read a flag
-    uint64_t barriers[2]; // the latest arrivals at even and at odd barriers
+    uint64_t released[2];      // for its own block and for the device: the latest time, plus one
+    uint64_t released_for_all; // likewise, by a thread that may have spoken for others
+    uint64_t listened;         // the complement of the earliest time at which it read a flag
+    uint64_t barriers[2];      // the latest arrivals at even and at odd barriers
 } GpuBlockRecord;
 
 typedef enum {
@@ -67,7 +72,13 @@ typedef enum {
     REPORT_KINDS,
 } GpuReportKind;
 
-enum { SHARED_SPACE = 1, LOCAL_SPACE = 2, MOST_REPORTS = 126 };
+enum {
+    SHARED_SPACE = 1,
+    LOCAL_SPACE = 2,
+    MOST_REPORTS = 126,
+    RELEASE_SLOTS = 512,
+    MOST_THREADS = 1024
+};
 
 typedef struct {
     uint32_t kind, site;
@@ -86,14 +97,16 @@ typedef struct {
     uint64_t barrier_step;            // the lowest bit of its count of barriers
     uint64_t shared_cells;
     uint32_t shared_words, slot_mask;
-    uint64_t blocks; // GpuBlockRecord, by slot
+    uint64_t blocks;   // GpuBlockRecord, by slot
+    uint64_t releases; // for each thread of RELEASE_SLOTS blocks, as in GpuBlockRecord; or 0
     uint64_t regions;
     uint32_t region_count; // sorted by address
     uint32_t tolerates;    // addresses that are in none of them
     uint64_t counts;       // for each site and kind of report; then the number of reports
     uint64_t reports;      // in host memory, which outlives an abort
     uint32_t count_of_counts;
-    uint32_t trusts_blocks; // a compiler has arranged them, so only unlike global writes race in one
+    uint32_t
+        trusts_blocks; // a compiler has arranged them, so only unlike global writes race in one
     // A GpuRegion for each root follows.
 } GpuContext;
 

@@ -38,14 +38,18 @@ static uint32_t position_of(const Rewriter *rewriter, const Step *step)
 static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_root)
 {
     return step->size | (step->is_judged ? ACCESS_JUDGED : 0) | (step->reads ? ACCESS_READS : 0) |
-           (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES : 0) |
+           (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES
+                                                                                  : 0) |
            (has_root ? ACCESS_HAS_ROOT : 0) | (step->writes ? CELL_WRITES : 0) |
-           step->strength << CELL_STRENGTH_SHIFT | rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
+           step->strength << CELL_STRENGTH_SHIFT |
+           rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
 }
 
 static uint32_t width_of(const Rewriter *rewriter, const PtxOperand *operand)
 {
-    return operand->kind == PTX_REGISTER ? rewriter->kernel->flat.function.registers[operand->index].bytes : 8;
+    return operand->kind == PTX_REGISTER
+               ? rewriter->kernel->flat.function.registers[operand->index].bytes
+               : 8;
 }
 
 static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand)
@@ -89,7 +93,9 @@ static void emit_value(Rewriter *rewriter, const Step *step)
 static const PtxVariable *root_variable(const Step *step)
 {
     const PtxVariable *variable = step->descent.variable;
-    return variable && variable->address && !step->descent.is_unknown && !step->descent.parameters ? variable : NULL;
+    return variable && variable->address && !step->descent.is_unknown && !step->descent.parameters
+               ? variable
+               : NULL;
 }
 
 // Its position among the roots, or -1.
@@ -112,10 +118,14 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
         if (root < 0)
             EMIT(rewriter, "mov.b64 %s, 0;\n", members[i]);
         else
-            EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", members[i], shortcut + i * sizeof(uint64_t));
+            EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", members[i],
+                 shortcut + i * sizeof(uint64_t));
     }
-    CALL(rewriter, "%verdict", "global", THREAD " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 %%value 32 %s", MAX(root, 0),
-         describe(rewriter, step, root >= 0), step->spoiler ? "%low" : "0");
+    CALL(
+        rewriter, "%verdict", "global",
+        THREAD
+        " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 %%value 32 %s",
+        MAX(root, 0), describe(rewriter, step, root >= 0), step->spoiler ? "%low" : "0");
 }
 
 // Sets the registers that say where in which array the address is, if the predicate holds.
@@ -125,11 +135,13 @@ static void emit_array_choice(Rewriter *rewriter, int index, bool is_sure)
     uint32_t first_cell = 0;
     for (int i = 0; i < index; i++)
         first_cell += (uint32_t)(arrays[i]->size + 3) / 4;
-    EMIT(rewriter, "mov.u32 %%high, %s;\nsub.u32 %%high, %%low, %%high;\n", print_name(&rewriter->printer, arrays[index]));
+    EMIT(rewriter, "mov.u32 %%high, %s;\nsub.u32 %%high, %%low, %%high;\n",
+         print_name(&rewriter->printer, arrays[index]));
     if (!is_sure) // the array that begins last, at or below it
         EMIT(rewriter, "setp.lt.u32 %%ok, %%high, %%offset;\n");
     const char *guard = is_sure ? "" : "@%ok ";
-    EMIT(rewriter, "%smov.u32 %%offset, %%high;\n%smov.u32 %%array, %d;\n%smov.u32 %%first, %u;\n", guard, guard, index, guard, first_cell);
+    EMIT(rewriter, "%smov.u32 %%offset, %%high;\n%smov.u32 %%array, %d;\n%smov.u32 %%first, %u;\n",
+         guard, guard, index, guard, first_cell);
     if (is_dynamic_shared(arrays[index]))
         EMIT(rewriter, "%smov.u32 %%size, %%dynamic_smem_size;\n", guard);
     else
@@ -140,12 +152,15 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
 {
     const Survey *survey = &rewriter->kernel->survey;
     int array = survey_shared_array(survey, step);
-    if (!opcode_has(step->instruction->opcode, "shared") && step->instruction->operands[flow_has_result(step->instruction)].items->kind != PTX_VARIABLE)
+    if (!opcode_has(step->instruction->opcode, "shared") &&
+        step->instruction->operands[flow_has_result(step->instruction)].items->kind != PTX_VARIABLE)
         EMIT(rewriter, "cvta.to.shared.u64 %%address, %%address;\n");
     EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
     for (int i = MAX(array, 0); i < (array < 0 ? arrlen(survey->shared) : array + 1); i++)
         emit_array_choice(rewriter, i, i == MAX(array, 0));
-    CALL(rewriter, "%verdict", "shared", THREAD " 64 %%interval 64 %%shared_cells 32 %%array 32 %%offset 32 %%size 32 %%first 32 %u 32 %%value",
+    CALL(rewriter, "%verdict", rewriter->kernel->has_near_cells ? "shared_near" : "shared_far",
+         THREAD " 64 %%interval 64 %%shared_cells 32 %%array 32 %%offset 32 %%size 32 %%first 32 "
+                "%u 32 %%value",
          describe(rewriter, step, array >= 0));
 }
 
@@ -155,7 +170,8 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
     if (!opcode_has(step->instruction->opcode, "local"))
         EMIT(rewriter, "cvta.to.local.u64 %%address, %%address;\n");
     EMIT(rewriter, "mov.u64 %%wide, %s;\nsub.u64 %%address, %%address, %%wide;\n", frame->name);
-    CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size, describe(rewriter, step, true));
+    CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size,
+         describe(rewriter, step, true));
 }
 
 static void emit_generic_check(Rewriter *rewriter, const Step *step)
@@ -170,13 +186,26 @@ static void emit_generic_check(Rewriter *rewriter, const Step *step)
     EMIT(rewriter, "checked_%u:\n", position);
 }
 
-static void emit_zeros(Rewriter *rewriter, const PtxOperand *result)
+static bool holds_register(const PtxOperand *operands, uint32_t count, uint32_t index)
+{
+    for (const PtxOperand *operand = operands; operand < operands + count; operand++)
+        if (operand->kind == PTX_REGISTER ? operand->index == index
+                                          : holds_register(operand->items, operand->count, index))
+            return true;
+    return false;
+}
+
+// With no guard if it can be, or the assembler would keep the register's old value alive.
+static void emit_zeros(Rewriter *rewriter, const PtxInstruction *load, const PtxOperand *result)
 {
     for (uint32_t i = 0; result->kind == PTX_VECTOR && i < result->count; i++)
-        emit_zeros(rewriter, &result->items[i]);
+        emit_zeros(rewriter, load, &result->items[i]);
     uint32_t bytes = width_of(rewriter, result);
     if (result->kind == PTX_REGISTER && bytes > 1 && bytes <= 8)
-        EMIT(rewriter, "@!%%ok mov.b%u %%r%u, 0;\n", 8 * bytes, result->index);
+        EMIT(rewriter, "%smov.b%u %%r%u, 0;\n",
+             holds_register(load->operands + 1, load->operand_count - 1, result->index) ? "@!%ok "
+                                                                                        : "",
+             8 * bytes, result->index);
 }
 
 static void emit_access(Rewriter *rewriter, const Step *step)
@@ -195,10 +224,11 @@ static void emit_access(Rewriter *rewriter, const Step *step)
 
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     if (step->is_spoiler)
-        EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%spoiled%u, %u, 0, %%ok;\n", CHECKED_GOES_AHEAD, site, site + 1);
+        EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%spoiled%u, %u, 0, %%ok;\n",
+             CHECKED_GOES_AHEAD, site, site + 1);
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n");
     if (flow_has_result(step->instruction))
-        emit_zeros(rewriter, step->instruction->operands);
+        emit_zeros(rewriter, step->instruction, step->instruction->operands);
     EMIT(rewriter, "@%%ok ");
 }
 
@@ -227,13 +257,15 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     PtxInstruction instruction = *step->instruction;
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     if (step->releases)
-        CALL(rewriter, "%self", "release", THREAD " 32 %d", step->is_for_device);
+        CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d", step->is_for_device,
+             step->is_for_all);
     if (step->listens)
         CALL(rewriter, "%self", "listen", THREAD);
     if (step->kind == STEP_ACCESS) {
         emit_access(rewriter, step);
     } else if (step->kind == STEP_BARRIER) {
-        CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u", step->is_compared ? site + 1 : 0);
+        CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u",
+             step->is_compared ? site + 1 : 0);
         instruction = step->is_compared ? unaligned(instruction) : instruction;
     } else if (step->kind == STEP_COUNTED_BARRIER) {
         emit_low(rewriter, &instruction.operands[1 + flow_has_result(&instruction)]);
@@ -252,25 +284,28 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
 static void emit_early_abort(Rewriter *rewriter, const Step *step, const Step *end)
 {
     const Step *steps = rewriter->kernel->survey.steps, *call = step;
-    if (!starts_with(step->instruction->opcode, "st.param") || (step > steps && starts_with(step[-1].instruction->opcode, "st.param")))
+    if (!starts_with(step->instruction->opcode, "st.param") ||
+        (step > steps && starts_with(step[-1].instruction->opcode, "st.param")))
         return;
     while (call < end && !opcode_is(call->instruction->opcode, "call"))
         call++;
     if (call < end && call->kind == STEP_ABORT)
-        CALL(rewriter, "%self", "abort", THREAD " 32 %u", rewriter->site_of[position_of(rewriter, call)]);
+        CALL(rewriter, "%self", "abort", THREAD " 32 %u",
+             rewriter->site_of[position_of(rewriter, call)]);
 }
 
-static void emit_step(Rewriter *rewriter, const Step *step)
+static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
 {
     const PtxOperand *guard = step->instruction->guard;
-    bool is_checked = (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->listens;
+    bool is_checked =
+        (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->listens;
     if (step->kind == STEP_BRANCH) {
         EMIT(rewriter, "mov.b32 %%low, %%spoiled%u;\n", rewriter->site_of[step->spoiler - 1]);
-        CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position_of(rewriter, step)]);
+        CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position]);
     }
     print_preparation(&rewriter->printer, step->instruction);
     if (step->is_spoiler)
-        EMIT(rewriter, "mov.b32 %%spoiled%u, 0;\n", rewriter->site_of[position_of(rewriter, step)]);
+        EMIT(rewriter, "mov.b32 %%spoiled%u, 0;\n", rewriter->site_of[position]);
     if (guard)
         EMIT(rewriter, "@%s%%r%u ", guard->negated != is_checked ? "!" : "", guard->index);
     if (!is_checked) {
@@ -278,10 +313,63 @@ static void emit_step(Rewriter *rewriter, const Step *step)
         return;
     }
     if (guard)
-        EMIT(rewriter, "bra skipped_%u;\n", position_of(rewriter, step));
+        EMIT(rewriter, "bra skipped_%u;\n", position);
     emit_checked(rewriter, step);
     if (guard)
-        EMIT(rewriter, "skipped_%u:\n", position_of(rewriter, step));
+        EMIT(rewriter, "skipped_%u:\n", position);
+}
+
+// --- Batches
+
+static bool share_a_base(const Step *a, const Step *b)
+{
+    if (a->kind != STEP_ACCESS || b->kind != STEP_ACCESS || a->size != b->size)
+        return false;
+    const PtxOperand *first = &a->instruction->operands[1], *second = &b->instruction->operands[1];
+    return first->items->kind == PTX_REGISTER && second->items->kind == PTX_REGISTER &&
+           first->items->index == second->items->index &&
+           (first->integer - second->integer) % a->size == 0;
+}
+
+// Whether it lies between two others of the batch, which then vouch for it.
+static bool is_flanked(const Step *step, const Step *batch)
+{
+    bool below = false, above = false;
+    for (const Step *other = batch; other < batch + batch->batch; other++) {
+        int64_t distance = share_a_base(step, other) ? other->instruction->operands[1].integer -
+                                                           step->instruction->operands[1].integer
+                                                     : 0;
+        below |= distance < 0;
+        above |= distance > 0;
+    }
+    return below && above;
+}
+
+// The steps come twice: as they were, for when all loads are within bounds, and with their checks.
+static void emit_batch(Rewriter *rewriter, const Step *batch)
+{
+    uint32_t position = position_of(rewriter, batch);
+    const Step *end = batch + batch->batch;
+    EMIT(rewriter, "mov.b32 %%verdict, 0;\n");
+    for (const Step *step = batch; step < end; step++) {
+        if (step->kind != STEP_ACCESS || is_flanked(step, batch))
+            continue;
+        emit_address(rewriter, step->instruction);
+        EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
+        emit_array_choice(rewriter, survey_shared_array(&rewriter->kernel->survey, step), true);
+        CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%offset 32 %%size 32 %u",
+             step->size);
+    }
+    EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n@%%ok bra one_by_one_%u;\n", position);
+    for (const Step *step = batch; step < end; step++) {
+        Step bare = *step;
+        bare.kind = STEP_OTHER;
+        emit_step(rewriter, &bare, position_of(rewriter, step));
+    }
+    EMIT(rewriter, "bra batch_done_%u;\none_by_one_%u:\n", position, position);
+    for (const Step *step = batch; step < end; step++)
+        emit_step(rewriter, step, position_of(rewriter, step));
+    EMIT(rewriter, "batch_done_%u:\n", position);
 }
 
 // --- The module
@@ -297,27 +385,33 @@ static void emit_head(Rewriter *rewriter)
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
     print_parameters(&rewriter->printer);
-    EMIT(rewriter, "%s.param .align 8 .b8 " ARGUMENTS "[%zu])\n{\n", kernel->flat.function.parameters ? ", " : "",
-         rewritten_own_bytes(kernel));
+    EMIT(rewriter, "%s.param .align 8 .b8 " ARGUMENTS "[%zu])\n{\n",
+         kernel->flat.function.parameters ? ", " : "", rewritten_own_bytes(kernel));
     print_locals(&rewriter->printer);
-    EMIT(rewriter, ".reg .b64 %%context, %%self, %%interval, %%step, %%shared_cells;\n"
-                   ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells;\n.reg .pred %%ok;\n"
-                   ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
-                   ".reg .b32 %%spoiled<%td>;\n", arrlen(kernel->sites) + 1);
+    EMIT(rewriter,
+         ".reg .b64 %%context, %%self, %%interval, %%step, %%shared_cells;\n"
+         ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells;\n.reg .pred %%ok;\n"
+         ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
+         ".reg .b32 %%spoiled<%td>;\n",
+         arrlen(kernel->sites) + 1);
 }
 
 static void emit_start(Rewriter *rewriter)
 {
     const Rewritten *kernel = rewriter->kernel;
-    EMIT(rewriter, "ld.param.b64 %%context, [" ARGUMENTS "+%zu];\n", offsetof(GpuArguments, context));
-    EMIT(rewriter, "ld.param.b64 %%wide, [" ARGUMENTS "+%zu];\n", offsetof(GpuArguments, block_mask));
-    EMIT(rewriter, "ld.param.b64 %%step, [" ARGUMENTS "+%zu];\n", offsetof(GpuArguments, barrier_step));
+    EMIT(rewriter, "ld.param.b64 %%context, [" ARGUMENTS "+%zu];\n",
+         offsetof(GpuArguments, context));
+    EMIT(rewriter, "ld.param.b64 %%wide, [" ARGUMENTS "+%zu];\n",
+         offsetof(GpuArguments, block_mask));
+    EMIT(rewriter, "ld.param.b64 %%step, [" ARGUMENTS "+%zu];\n",
+         offsetof(GpuArguments, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
     CALL(rewriter, "%self", "begin", "64 %%wide");
     if (kernel->has_near_cells) {
-        EMIT(rewriter, ".shared .align 8 .b64 near_cells[%u];\nmov.u64 %%wide, near_cells;\n"
-                       "cvta.shared.u64 %%wide, %%wide;\n", kernel->static_shared_words);
-        CALL(rewriter, "%shared_cells", "near_cells", "64 %%wide 32 %u", kernel->static_shared_words);
+        EMIT(rewriter, ".shared .align 8 .b64 near_cells[%u];\nmov.u64 %%wide, near_cells;\n",
+             kernel->static_shared_words);
+        CALL(rewriter, "%shared_cells", "near_cells", "64 %%wide 32 %u",
+             kernel->static_shared_words);
     } else if (kernel->survey.shared) {
         CALL(rewriter, "%shared_cells", "far_cells", "64 %%context");
     }
@@ -334,9 +428,12 @@ static void emit_module(Rewriter *rewriter)
         FOR_EACH (label, labels[i])
             print_label(&rewriter->printer, *label);
         arrfree(labels[i]);
-        if (i < count) {
+        if (i < count && steps[i].batch && rewriter->inlines) {
+            emit_batch(rewriter, &steps[i]);
+            i += steps[i].batch - 1;
+        } else if (i < count) {
             emit_early_abort(rewriter, &steps[i], steps + count);
-            emit_step(rewriter, &steps[i]);
+            emit_step(rewriter, &steps[i], i);
         }
     }
     EMIT(rewriter, "ret;\n}\n");
@@ -346,7 +443,10 @@ static void emit_module(Rewriter *rewriter)
 static void make(Rewritten *kernel)
 {
     const PtxFunction *function = &kernel->flat.function;
-    Rewriter rewriter = {kernel, {.kernel = &kernel->flat}, NEW_ARRAY(uint32_t, arrlen(function->instructions)), false};
+    Rewriter rewriter = {kernel,
+                         {.kernel = &kernel->flat},
+                         NEW_ARRAY(uint32_t, arrlen(function->instructions)),
+                         false};
     for (ptrdiff_t i = 0; i < arrlen(function->instructions); i++) {
         const Step *step = &kernel->survey.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
@@ -357,11 +457,12 @@ static void make(Rewritten *kernel)
     }
     kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, PARAMETER_ROOTS);
     FOR_EACH (array, kernel->survey.shared)
-        kernel->static_shared_words += is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
+        kernel->static_shared_words +=
+            is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
     const Survey *survey = &kernel->survey;
-    kernel->has_near_cells = survey->shared && !is_dynamic_shared(arrlast(survey->shared)) && !survey->polls &&
-                             kernel->static_shared_words <= MOST_NEAR_CELLS;
+    kernel->has_near_cells = survey->shared && !is_dynamic_shared(arrlast(survey->shared)) &&
+                             !survey->polls && kernel->static_shared_words <= MOST_NEAR_CELLS;
     rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
 
     size_t length = 0;
@@ -380,7 +481,7 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel)
     static struct {
         const PtxFunction *key;
         const Rewritten *value;
-    } *rewritten;
+    } * rewritten;
     if (hmget(rewritten, kernel))
         return hmget(rewritten, kernel);
 

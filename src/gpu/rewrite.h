@@ -13,7 +13,7 @@ typedef struct {
     const PtxVariable **roots; // stb_ds array: variables that have a region, after the arguments'
     uint32_t argument_roots;
     uint32_t static_shared_words;
-    bool has_near_cells; // those of shared memory lie in shared memory
+    bool has_near_cells;  // those of shared memory lie in shared memory
     char *ptx;            // NULL if it cannot be checked
     const char *obstacle; // then why
 } Rewritten;
@@ -34,5 +34,6 @@ static inline size_t rewritten_own_bytes(const Rewritten *kernel)
 
 static inline size_t rewritten_argument_bytes(const Rewritten *kernel)
 {
-    return ROUND_UP(kernel->flat.function.parameter_bytes, sizeof(uint64_t)) + rewritten_own_bytes(kernel);
+    return ROUND_UP(kernel->flat.function.parameter_bytes, sizeof(uint64_t)) +
+           rewritten_own_bytes(kernel);
 }

@@ -1,4 +1,5 @@
-// Each launch has a shadow of its own, so that cells need no launch number, and launches may overlap.
+// Each launch has a shadow of its own, so that cells need no launch number, and launches may
+// overlap.
 #include "gpu/run.h"
 
 #include "finding/channel.h"
@@ -49,20 +50,24 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     const Rewritten *kernel = run->kernel;
     GpuContext *context = &run->context;
     uint64_t blocks = dim3_volume(run->launch->grid);
-    uint32_t block_shift = CELL_SITE_SHIFT + bits_for(arrlenu(kernel->sites));
+    uint32_t block_shift = CELL_SITE_SHIFT + bits_for(MAX(arrlenu(kernel->sites), OTHER_SITES));
     uint32_t room = 64 - block_shift - (kernel->survey.has_barriers ? LEAST_BARRIER_BITS : 1);
     uint32_t block_bits = MIN(bits_for(blocks), room);
     context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
     context->barrier_step = 1ULL << (block_shift + block_bits);
 
     if (!kernel->has_near_cells)
-        context->shared_words = kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
+        context->shared_words =
+            kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
     uint64_t slots = MIN(1ULL << block_bits, MOST_SLOTS);
     while (slots * context->shared_words * sizeof(uint64_t) > MOST_SHARED_SHADOW)
         slots /= 2;
     context->slot_mask = (uint32_t)slots - 1;
     context->shared_cells = reserve(run, slots * context->shared_words * sizeof(uint64_t));
     context->blocks = reserve(run, slots * sizeof(GpuBlockRecord));
+    if (kernel->survey.has_releases)
+        context->releases =
+            reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
     context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
     context->trusts_blocks = options.trusts_blocks;
@@ -82,8 +87,10 @@ static Use use_of(const GpuRun *run, const Allocation *allocation)
         if (root_address(run, root) - allocation->address > allocation->size)
             continue;
         use.is_reached = true;
-        use.is_written |= survey->written.is_unknown || (root < run->kernel->argument_roots
-                              ? survey->written.parameters >> root & 1 : survey->writes_variables);
+        use.is_written |=
+            survey->written.is_unknown ||
+            (root < run->kernel->argument_roots ? survey->written.parameters >> root & 1
+                                                : survey->writes_variables);
     }
     if (survey->written.is_unknown)
         use = (Use){true, true};
@@ -114,12 +121,16 @@ static void plan_region(GpuRun *run, Allocation *allocation, GpuOptions options)
         region.cells = reserve(run, words_of(allocation) * sizeof(uint64_t));
     if (use.is_reached && (options.tracks_footprints || is_guarded(allocation))) {
         region.touched_words = ROUND_UP(allocation->size, 64) / 32;
-        region.touched_kinds = run->kernel->survey.has_strong_accesses ? TOUCH_COUNT : 1U + use.is_written;
+        region.touched_kinds =
+            run->kernel->survey.has_strong_accesses ? TOUCH_COUNT : 1U + use.is_written;
         region.touched = reserve(run, touched_bytes(&region));
     }
     Written *written = &allocation->written;
-    bool writes_unseen = run->kernel->survey.has_unseen_writes || run->kernel->survey.written.is_unknown;
-    written->excused |= use.is_reached ? options.is_out_of_step || run->kernel->survey.has_unseen_writes : writes_unseen;
+    bool writes_unseen =
+        run->kernel->survey.has_unseen_writes || run->kernel->survey.written.is_unknown;
+    written->excused |= use.is_reached
+                            ? options.is_out_of_step || run->kernel->survey.has_unseen_writes
+                            : writes_unseen;
     // Its states travel to the device and back with every launch, for as long as it has gaps.
     written->excused |= written->travelled > MOST_TRAVELLED + 4 * words_of(allocation);
     // Until the memory is allocated, this only says that it is wanted.
@@ -148,7 +159,9 @@ static void plan(GpuRun *run, GpuOptions options)
     FOR_EACH (tracked, run->tracked)
         if (tracked->region.states)
             tracked->region.states = reserve(run, words_of(tracked->allocation));
-    run->context_address = reserve(run, sizeof(GpuContext) + (rewritten_roots(run->kernel) + arrlenu(run->tracked)) * sizeof(GpuRegion));
+    run->context_address =
+        reserve(run, sizeof(GpuContext) + (rewritten_roots(run->kernel) + arrlenu(run->tracked)) *
+                                              sizeof(GpuRegion));
 }
 
 // --- Beginning
@@ -188,7 +201,8 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
 {
     const Rewritten *kernel = run->kernel;
     memcpy(arguments, run->launch->arguments, run->launch->kernel->parameter_bytes);
-    GpuArguments *own = (GpuArguments *)(arguments + rewritten_argument_bytes(kernel) - rewritten_own_bytes(kernel));
+    GpuArguments *own = (GpuArguments *)(arguments + rewritten_argument_bytes(kernel) -
+                                         rewritten_own_bytes(kernel));
     *own = (GpuArguments){run->context_address, run->context.block_mask, run->context.barrier_step};
     GpuShortcut *shortcuts = (GpuShortcut *)(own + 1);
     for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
@@ -202,13 +216,16 @@ static _Noreturn void refuse_for_room(const GpuRun *run)
 {
     Finding *finding = finding_new(CAUSE_UNSUPPORTED);
     launch_describe(run->launch, finding);
-    channel_refuse(finding,
-                   "checking this launch takes %" PRIu64 " MiB of device memory, twice what it can write, "
-                   "and the device has no room for that; use a smaller input, or leave the kernel out "
-                   "with --kernel-name-exclude", run->bytes >> 20);
+    channel_refuse(
+        finding,
+        "checking this launch takes %" PRIu64 " MiB of device memory, twice what it can write, "
+        "and the device has no room for that; use a smaller input, or leave the kernel out "
+        "with --kernel-name-exclude",
+        run->bytes >> 20);
 }
 
-GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch, GpuOptions options)
+GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch,
+                  GpuOptions options)
 {
     GpuRun *run = NEW(GpuRun);
     *run = (GpuRun){.device = device, .kernel = kernel, .launch = launch};
@@ -221,7 +238,8 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
         refuse_for_room(run);
     memset(run->reports, 0, GPU_MAILBOX_BYTES);
 
-    uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.counts, &run->context_address};
+    uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.releases,
+                           &run->context.counts, &run->context_address};
     for (size_t i = 0; i < COUNT_OF(offsets); i++)
         place(offsets[i], run->memory);
     device->clear(device, run->memory, run->cleared);
@@ -231,7 +249,8 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
         place(&region->states, run->memory);
         place(&region->touched, run->memory);
         if (region->states)
-            device->upload(device, region->states, tracked->allocation->written.states, words_of(tracked->allocation));
+            device->upload(device, region->states, tracked->allocation->written.states,
+                           words_of(tracked->allocation));
     }
     upload_context(run);
     return run;
@@ -276,12 +295,16 @@ static const Site *likely_site(const GpuRun *run, const Allocation *allocation, 
     const Site *found = run->launch->kernel->site;
     FOR_EACH (site, run->kernel->sites) {
         const Step *step = *site;
-        TouchKind own = step->strength != STRENGTH_PLAIN ? TOUCH_ATOMIC : step->writes ? TOUCH_WRITE : TOUCH_READ;
-        if (step->kind != STEP_ACCESS || own != kind || step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
+        TouchKind own = step->strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
+                        : step->writes                   ? TOUCH_WRITE
+                                                         : TOUCH_READ;
+        if (step->kind != STEP_ACCESS || own != kind || step->space == PTX_SPACE_SHARED ||
+            step->space == PTX_SPACE_LOCAL)
             continue;
         int root = survey_root(step);
-        if (root >= 0 ? gpu_root_allocation(run, (uint32_t)root) == allocation
-                      : step->descent.variable && step->descent.variable->address == allocation->address)
+        if (root >= 0
+                ? gpu_root_allocation(run, (uint32_t)root) == allocation
+                : step->descent.variable && step->descent.variable->address == allocation->address)
             return step->instruction->site;
         found = root < 0 ? step->instruction->site : found;
     }
@@ -296,7 +319,8 @@ static void take_touches(const GpuRun *run, const Tracked *tracked, Touch **touc
     for (TouchKind kind = 0; kind < region->touched_kinds; kind++) {
         const uint64_t *bits = all + kind * region->touched_words / 2;
         const Site *site = likely_site(run, tracked->allocation, kind);
-        for (uint64_t start = 0, end = 0; (start = next_bit(bits, end, region->size, true)) < region->size;) {
+        for (uint64_t start = 0, end = 0;
+             (start = next_bit(bits, end, region->size, true)) < region->size;) {
             end = next_bit(bits, start, region->size, false);
             arrput(*touches, ((Touch){tracked->allocation, kind, {start, end}, site}));
         }
@@ -310,18 +334,22 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
     LaunchState state = LAUNCH_FINISHED;
     uint32_t *counts = NULL;
     for (GpuReport *report = run->reports; report < run->reports + MOST_REPORTS; report++) {
-        if (!report->self || report->site >= arrlen(run->kernel->sites) || report->kind >= REPORT_KINDS)
+        if (!report->self || report->site >= arrlen(run->kernel->sites) ||
+            report->kind >= REPORT_KINDS)
             continue;
         if (!has_ended && report->kind >= REPORT_SPOILED && report->kind != REPORT_BARRIERS)
             continue;
         if (!counts) {
             counts = NEW_ARRAY(uint32_t, run->context.count_of_counts);
             if (has_ended)
-                run->device->download(run->device, counts, run->context.counts, run->context.count_of_counts * sizeof *counts);
+                run->device->download(run->device, counts, run->context.counts,
+                                      run->context.count_of_counts * sizeof *counts);
         }
         gpu_report(run, report, MAX(counts[report->site * REPORT_KINDS + report->kind], 1));
         if (report->kind == REPORT_ABORT)
-            state = opcode_is(run->kernel->sites[report->site]->instruction->opcode, "call") ? LAUNCH_ASSERTED : LAUNCH_TRAPPED;
+            state = opcode_is(run->kernel->sites[report->site]->instruction->opcode, "call")
+                        ? LAUNCH_ASSERTED
+                        : LAUNCH_TRAPPED;
         report->self = 0;
     }
     free(counts);

@@ -3,7 +3,7 @@
 
 #include "gpu/protocol.h"
 
-enum { FURTHEST_GUESS = 400 }; // instructions
+enum { FURTHEST_GUESS = 400, SMALLEST_BATCH = 3 }; // instructions
 
 typedef struct {
     const PtxFunction *function;
@@ -40,7 +40,8 @@ int survey_shared_array(const Survey *survey, const Step *step)
 int survey_root(const Step *step)
 {
     Descent descent = step->descent;
-    bool is_one = __builtin_popcountll(descent.parameters) == 1 && !descent.is_unknown && !descent.variable;
+    bool is_one =
+        __builtin_popcountll(descent.parameters) == 1 && !descent.is_unknown && !descent.variable;
     return is_one ? __builtin_ctzll(descent.parameters) : -1;
 }
 
@@ -51,13 +52,17 @@ static PtxSpace space_of(const Step *step)
     static const struct {
         const char *name;
         PtxSpace space;
-    } spaces[] = {{"global", PTX_SPACE_GLOBAL}, {"const", PTX_SPACE_GLOBAL}, {"shared", PTX_SPACE_SHARED},
-                  {"local", PTX_SPACE_LOCAL},   {"param", PTX_SPACE_PARAM}};
+    } spaces[] = {{"global", PTX_SPACE_GLOBAL},
+                  {"const", PTX_SPACE_GLOBAL},
+                  {"shared", PTX_SPACE_SHARED},
+                  {"local", PTX_SPACE_LOCAL},
+                  {"param", PTX_SPACE_PARAM}};
     for (size_t i = 0; i < COUNT_OF(spaces); i++)
         if (opcode_has(step->instruction->opcode, spaces[i].name))
             return spaces[i].space;
     if (is_surely_variable(step) && !step->descent.parameters)
-        return step->descent.variable->space == PTX_SPACE_CONST ? PTX_SPACE_GLOBAL : step->descent.variable->space;
+        return step->descent.variable->space == PTX_SPACE_CONST ? PTX_SPACE_GLOBAL
+                                                                : step->descent.variable->space;
     return survey_root(step) >= 0 ? PTX_SPACE_GLOBAL : PTX_SPACE_GENERIC;
 }
 
@@ -76,20 +81,25 @@ static bool is_in_library(const Site *site)
 static Strength strength_of(const Step *step, uint8_t marks)
 {
     const char *opcode = step->instruction->opcode;
-    bool is_ordered = opcode_has(opcode, "relaxed") || opcode_has(opcode, "acquire") || opcode_has(opcode, "release");
+    bool is_ordered = opcode_has(opcode, "relaxed") || opcode_has(opcode, "acquire") ||
+                      opcode_has(opcode, "release");
     if (is_ordered || opcode_is(opcode, "atom red"))
-        return opcode_has(opcode, "cta") && step->space != PTX_SPACE_SHARED ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
+        return opcode_has(opcode, "cta") && step->space != PTX_SPACE_SHARED ? STRENGTH_BLOCK_ATOMIC
+                                                                            : STRENGTH_ATOMIC;
     if (opcode_has(opcode, "volatile") || opcode_has(opcode, "cv") || opcode_has(opcode, "wt"))
         return marks & FLOW_DECIDES ? STRENGTH_POLL : STRENGTH_VOLATILE;
     return marks & FLOW_IS_GUESS ? STRENGTH_ATOMIC : STRENGTH_PLAIN;
 }
 
-// A fixed place in a frame cannot stray. Nor is there any telling the bounds of what is not the program's.
+// A fixed place in a frame cannot stray. Nor is there any telling the bounds of what is not the
+// program's.
 static bool needs_no_check(const Step *step)
 {
     const PtxVariable *variable = is_surely_variable(step) ? step->descent.variable : NULL;
     if (step->space == PTX_SPACE_LOCAL)
-        return !variable || variable->space != PTX_SPACE_LOCAL || !step->descent.is_indexed;
+        return !variable || variable->space != PTX_SPACE_LOCAL ||
+               (!step->descent.is_indexed &&
+                (uint64_t)step->descent.offset + step->size <= variable->size);
     return step->space == PTX_SPACE_PARAM || step->descent.is_foreign;
 }
 
@@ -97,7 +107,8 @@ static void survey_access(Surveyor *surveyor, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
     const char *opcode = instruction->opcode;
-    uint8_t marks = flow_has_result(instruction) ? flow_marks_of(surveyor->marks, instruction->operands) : 0;
+    uint8_t marks =
+        flow_has_result(instruction) ? flow_marks_of(surveyor->marks, instruction->operands) : 0;
     step->descent = flow_descent_of(surveyor->descents, address_in(instruction));
     step->space = space_of(step);
     step->size = opcode_element_bytes(opcode) * opcode_elements(opcode);
@@ -114,6 +125,7 @@ static void survey_access(Surveyor *surveyor, Step *step)
     step->releases = opcode_has(opcode, "release") || opcode_has(opcode, "acq_rel") ||
                      (is_flag && step->writes && is_in_algorithm(instruction->site));
     step->is_for_device = !opcode_has(opcode, "cta");
+    step->is_for_all = is_in_algorithm(instruction->site);
     step->listens = is_flag && marks & FLOW_IS_USED;
     if (!step->size || step->size > WIDEST_ACCESS)
         surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
@@ -122,11 +134,13 @@ static void survey_access(Surveyor *surveyor, Step *step)
 static void survey_barrier(Surveyor *surveyor, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
-    bool has_count = instruction->operand_count > (opcode_has(instruction->opcode, "red") ? 3U : 1U);
+    bool has_count =
+        instruction->operand_count > (opcode_has(instruction->opcode, "red") ? 3U : 1U);
     if (opcode_has(instruction->opcode, "warp")) {
         step->kind = STEP_WARP_SYNC;
     } else if (has_count) {
         step->kind = STEP_COUNTED_BARRIER;
+        surveyor->result.has_releases = true;
         surveyor->result.has_barriers = true;
     } else {
         step->kind = STEP_BARRIER;
@@ -138,11 +152,14 @@ static void survey_step(Surveyor *surveyor, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
     const char *opcode = instruction->opcode;
-    bool is_beyond = opcode_has(opcode, "bulk") || strstr(opcode, "cluster") || opcode_is(opcode, "setmaxnreg mapa") ||
+    bool is_beyond = opcode_has(opcode, "bulk") || strstr(opcode, "cluster") ||
+                     opcode_is(opcode, "setmaxnreg mapa") ||
                      (opcode_has(opcode, "async") && !opcode_is(opcode, "cp fence"));
-    bool is_unjudged = opcode_is(opcode, "cp ldmatrix stmatrix wmma mbarrier prefetch prefetchu applypriority discard "
-                                         "createpolicy tex tld4 txq suld sust sured suq");
-    if (is_beyond || (address_in(instruction) && !is_unjudged && !opcode_is(opcode, "ld ldu st atom red"))) {
+    bool is_unjudged = opcode_is(
+        opcode, "cp ldmatrix stmatrix wmma mbarrier prefetch prefetchu applypriority discard "
+                "createpolicy tex tld4 txq suld sust sured suq");
+    if (is_beyond ||
+        (address_in(instruction) && !is_unjudged && !opcode_is(opcode, "ld ldu st atom red"))) {
         surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
     } else if (address_in(instruction) && !is_unjudged) {
         survey_access(surveyor, step);
@@ -151,16 +168,19 @@ static void survey_step(Surveyor *surveyor, Step *step)
     } else if (opcode_is(opcode, "membar fence mbarrier")) {
         step->listens = opcode_is(opcode, "mbarrier");
         step->releases = !opcode_has(opcode, "proxy");
+        step->is_for_all = is_in_algorithm(instruction->site);
         step->is_for_device = !step->listens && !opcode_has(opcode, "cta");
     } else if (opcode_is(opcode, "trap brkpt") ||
                (opcode_is(opcode, "call") && instruction->operands->kind == PTX_SYMBOL &&
                 strcmp(instruction->operands->name, "__assertfail") == 0)) {
         step->kind = STEP_ABORT;
     }
-    surveyor->result.has_unseen_writes |= opcode_is(opcode, "sust sured") || starts_with(opcode, "wmma.store");
+    surveyor->result.has_unseen_writes |=
+        opcode_is(opcode, "sust sured") || starts_with(opcode, "wmma.store");
     surveyor->result.tolerates |= starts_with(opcode, "cvta.param") ? TOLERATES_READS : 0;
     for (uint32_t i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == PTX_SYMBOL && starts_with(instruction->operands[i].name, "%reserved"))
+        if (instruction->operands[i].kind == PTX_SYMBOL &&
+            starts_with(instruction->operands[i].name, "%reserved"))
             surveyor->result.tolerates |= TOLERATES_SHARED;
 }
 
@@ -192,21 +212,27 @@ static Source source_of(const Source *sources, const PtxOperand *operand, uint32
 // Whether the result is as unknown as any of its operands. One that joins predicates may not be.
 static bool passes_on(const PtxInstruction *instruction)
 {
-    return opcode_is(instruction->opcode, "mov") || (opcode_is(instruction->opcode, "setp") && instruction->operand_count == 3) ||
+    return opcode_is(instruction->opcode, "mov") ||
+           (opcode_is(instruction->opcode, "setp") && instruction->operand_count == 3) ||
            (opcode_is(instruction->opcode, "not") && opcode_has(instruction->opcode, "pred"));
 }
 
-static Source source_of_result(const Surveyor *surveyor, const Source *sources, uint32_t position, uint32_t since)
+static Source source_of_result(const Surveyor *surveyor, const Source *sources, uint32_t position,
+                               uint32_t since)
 {
     const Step *step = &surveyor->result.steps[position];
     const PtxInstruction *instruction = step->instruction;
     if (step->kind == STEP_ACCESS)
-        return (Source){step->writes || is_in_algorithm(instruction->site) ? 0 : position + 1, false};
-    bool is_float = opcode_has(instruction->opcode, "f32") || opcode_has(instruction->opcode, "f64");
-    bool computes = opcode_is(instruction->opcode, is_float ? "add sub mul fma div cvt" : "add sub");
+        return (Source){step->writes || is_in_algorithm(instruction->site) ? 0 : position + 1,
+                        false};
+    bool is_float =
+        opcode_has(instruction->opcode, "f32") || opcode_has(instruction->opcode, "f64");
+    bool computes =
+        opcode_is(instruction->opcode, is_float ? "add sub mul fma div cvt" : "add sub");
     Source source = {0};
     for (uint32_t i = 1; i < instruction->operand_count && !source.load && !instruction->guard &&
-                         (computes || passes_on(instruction)); i++)
+                         (computes || passes_on(instruction));
+         i++)
         source = source_of(sources, &instruction->operands[i], since);
     source.is_computed |= computes;
     return source;
@@ -222,9 +248,11 @@ static void trace_straight_code(Surveyor *surveyor)
         const PtxInstruction *instruction = step->instruction;
         since = is_join[i] ? i : since;
         Source stored = {0};
-        bool adds = step->kind == STEP_ACCESS && step->updates && opcode_has(instruction->opcode, "add");
+        bool adds =
+            step->kind == STEP_ACCESS && step->updates && opcode_has(instruction->opcode, "add");
         if (adds || (step->kind == STEP_ACCESS && !step->reads))
-            stored = source_of(sources, &instruction->operands[instruction->operand_count - 1], since);
+            stored =
+                source_of(sources, &instruction->operands[instruction->operand_count - 1], since);
         if (opcode_is(instruction->opcode, "bra") && instruction->guard)
             step->spoiler = source_of(sources, instruction->guard, since).load;
         if (step->spoiler) {
@@ -232,9 +260,10 @@ static void trace_straight_code(Surveyor *surveyor)
             surveyor->result.steps[step->spoiler - 1].is_spoiler = true;
         } else if (stored.load && (stored.is_computed || adds)) {
             Step *load = &surveyor->result.steps[stored.load - 1];
-            step->updates |= step->strength == STRENGTH_VOLATILE && load->strength == STRENGTH_VOLATILE &&
-                            load->descent.parameters == step->descent.parameters &&
-                            load->descent.variable == step->descent.variable;
+            step->updates |= step->strength == STRENGTH_VOLATILE &&
+                             load->strength == STRENGTH_VOLATILE &&
+                             load->descent.parameters == step->descent.parameters &&
+                             load->descent.variable == step->descent.variable;
             step->spoiler = stored.load;
             load->is_spoiler = true;
         }
@@ -259,10 +288,50 @@ static void find_guesses(Surveyor *surveyor)
         const Site *loop = steps[i].instruction->site;
         for (Step *load = steps + i - MIN(i, FURTHEST_GUESS); load < steps + i; load++)
             if (load->kind == STEP_ACCESS && !load->writes && load->strength == STRENGTH_PLAIN &&
-                load->descent.parameters == steps[i].descent.parameters && load->descent.variable == steps[i].descent.variable &&
+                load->descent.parameters == steps[i].descent.parameters &&
+                load->descent.variable == steps[i].descent.variable &&
                 is_in_library(load->instruction->site) && is_in_library(loop))
                 load->strength = STRENGTH_ATOMIC;
     }
+}
+
+// A load of shared memory that cannot race, from a register that is not among those set so far.
+static bool suits_batch(const Survey *survey, const Step *step, const uint32_t *set_at,
+                        uint32_t start)
+{
+    if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->listens ||
+        step->instruction->guard || !opcode_has(step->instruction->opcode, "shared") ||
+        survey_shared_array(survey, step) < 0)
+        return false;
+    const PtxOperand *base = address_in(step->instruction)->items;
+    return base->kind == PTX_VARIABLE ||
+           (base->kind == PTX_REGISTER && set_at[base->index] <= start);
+}
+
+static void find_batches(Surveyor *surveyor)
+{
+    Step *steps = surveyor->result.steps;
+    uint32_t *set_at = NEW_ARRAY(uint32_t, arrlen(surveyor->function->registers)); // plus one
+    bool *is_join = find_joins(surveyor->function);
+    for (uint32_t i = 0, start = 0, members = 0; i < surveyor->count; i++) {
+        const PtxInstruction *instruction = steps[i].instruction;
+        bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].listens &&
+                        !opcode_is(instruction->opcode, "bra brx call") &&
+                        !opcode_has(instruction->opcode, "param");
+        if (is_join[i] || (!is_plain && !suits_batch(&surveyor->result, &steps[i], set_at, start)))
+            members = 0;
+        start = members ? start : i;
+        if (suits_batch(&surveyor->result, &steps[i], set_at, start) && ++members >= SMALLEST_BATCH)
+            steps[start].batch = i + 1 - start;
+        const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
+        for (uint32_t k = 0; result && k < MAX(result->count, 1); k++) {
+            const PtxOperand *item = result->count ? &result->items[k] : result;
+            if (item->kind == PTX_REGISTER)
+                set_at[item->index] = i + 1;
+        }
+    }
+    free(set_at);
+    free(is_join);
 }
 
 // --- Between barriers
@@ -271,7 +340,8 @@ static void add_successors(const Surveyor *surveyor, uint32_t position, uint32_t
 {
     const PtxFunction *function = surveyor->function;
     const PtxInstruction *instruction = &function->instructions[position];
-    for (uint32_t i = 0; opcode_is(instruction->opcode, "bra brx") && i < instruction->operand_count; i++) {
+    for (uint32_t i = 0;
+         opcode_is(instruction->opcode, "bra brx") && i < instruction->operand_count; i++) {
         if (instruction->operands[i].kind != PTX_LABEL)
             continue;
         const PtxLabel *label = &function->labels[instruction->operands[i].index];
@@ -279,7 +349,8 @@ static void add_successors(const Surveyor *surveyor, uint32_t position, uint32_t
         FOR_EACH (target, label->targets)
             arrput(*pending, function->labels[*target].position);
     }
-    bool ends = opcode_is(instruction->opcode, "bra brx ret exit trap") || surveyor->result.steps[position].kind == STEP_BARRIER;
+    bool ends = opcode_is(instruction->opcode, "bra brx ret exit trap") ||
+                surveyor->result.steps[position].kind == STEP_BARRIER;
     if (!ends || instruction->guard)
         arrput(*pending, position + 1);
 }
@@ -302,7 +373,8 @@ static uint32_t *interval_from(const Surveyor *surveyor, uint32_t start, uint32_
 
 static uint64_t arrays_touched(const Survey *survey, const Step *step)
 {
-    if (step->kind != STEP_ACCESS || (step->space != PTX_SPACE_SHARED && step->space != PTX_SPACE_GENERIC))
+    if (step->kind != STEP_ACCESS ||
+        (step->space != PTX_SPACE_SHARED && step->space != PTX_SPACE_GENERIC))
         return 0;
     int array = survey_shared_array(survey, step);
     return array < 0 ? UINT64_MAX : 1ULL << array % 64;
@@ -319,9 +391,11 @@ static void survey_interval(Surveyor *surveyor, const uint32_t *interval)
     FOR_EACH (position, interval) {
         const Step *step = &steps[*position];
         written |= step->writes ? arrays_touched(&surveyor->result, step) : 0;
-        plain |= step->strength < STRENGTH_BLOCK_ATOMIC ? arrays_touched(&surveyor->result, step) : 0;
+        plain |=
+            step->strength < STRENGTH_BLOCK_ATOMIC ? arrays_touched(&surveyor->result, step) : 0;
         ends += step->kind == STEP_BARRIER;
-        may_part |= step->instruction->guard && flow_marks_of(surveyor->marks, step->instruction->guard) & FLOW_VARIES;
+        may_part |= step->instruction->guard &&
+                    flow_marks_of(surveyor->marks, step->instruction->guard) & FLOW_VARIES;
     }
     FOR_EACH (position, interval) {
         Step *step = &steps[*position];
@@ -365,21 +439,29 @@ static void list_shared(Survey *result, const FlatKernel *kernel)
 
 static void sum_up(Survey *result, const Step *step)
 {
-    result->signals |= opcode_has(step->instruction->opcode, "volatile") || opcode_has(step->instruction->opcode, "sys");
+    result->signals |= opcode_has(step->instruction->opcode, "volatile") ||
+                       opcode_has(step->instruction->opcode, "sys");
     result->has_releases |= step->releases;
-    result->has_strong_accesses |= step->kind == STEP_ACCESS && step->strength != STRENGTH_PLAIN && step->space != PTX_SPACE_SHARED;
+    result->has_strong_accesses |= step->kind == STEP_ACCESS && step->strength != STRENGTH_PLAIN &&
+                                   step->space != PTX_SPACE_SHARED;
     result->polls |= step->listens && step->space != PTX_SPACE_SHARED && step->size;
-    if (step->kind != STEP_ACCESS || !step->writes || (step->space != PTX_SPACE_GLOBAL && step->space != PTX_SPACE_GENERIC))
+    if (step->kind != STEP_ACCESS || !step->writes ||
+        (step->space != PTX_SPACE_GLOBAL && step->space != PTX_SPACE_GENERIC))
         return;
     result->written.parameters |= step->descent.parameters;
-    result->written.is_unknown |= step->descent.is_unknown || !(step->descent.parameters || step->descent.variable);
+    result->written.is_unknown |=
+        step->descent.is_unknown || !(step->descent.parameters || step->descent.variable);
     result->writes_variables |= step->descent.variable != NULL;
 }
 
 Survey survey(const FlatKernel *kernel)
 {
     const PtxFunction *function = &kernel->function;
-    Surveyor surveyor = {function, (uint32_t)arrlen(function->instructions), flow_descents(function), flow_marks(function), {0}};
+    Surveyor surveyor = {function,
+                         (uint32_t)arrlen(function->instructions),
+                         flow_descents(function),
+                         flow_marks(function),
+                         {0}};
     Survey *result = &surveyor.result;
     result->steps = NEW_ARRAY(Step, surveyor.count);
     list_shared(result, kernel);
@@ -393,6 +475,7 @@ Survey survey(const FlatKernel *kernel)
     find_guesses(&surveyor);
     trace_straight_code(&surveyor);
     survey_intervals(&surveyor);
+    find_batches(&surveyor);
     free(surveyor.descents);
     free(surveyor.marks);
     return *result;

@@ -10,9 +10,10 @@ enum { PARAMETER_ROOTS = 64 };
 typedef struct {
     uint64_t parameters; // a bit for each 8-byte word of the arguments
     const PtxVariable *variable;
-    bool is_unknown;   // it may come from memory, or from several variables
-    bool is_indexed;   // more than a constant has been added
-    bool is_foreign;   // it is the driver's own
+    int64_t offset;  // from the variable; the least, if it is indexed
+    bool is_unknown; // it may come from memory, or from several variables
+    bool is_indexed; // more than a constant has been added
+    bool is_foreign; // it is the driver's own
 } Descent;
 
 typedef enum {
@@ -29,6 +30,7 @@ typedef struct {
     StepKind kind;
     const PtxInstruction *instruction;
     bool releases, is_for_device; // it lets earlier accesses be handed over
+    bool is_for_all;              // those of the whole block, as a library's may without a barrier
     bool listens;                 // it reads a flag
     bool is_compared;             // a barrier that the threads of a block might not all reach
     uint32_t spoiler; // the load, plus one, from which its value or condition is computed; else 0
@@ -40,8 +42,9 @@ typedef struct {
     Strength strength;
     bool reads, writes, is_judged;
     bool decides; // a branch
-    bool updates;     // the second half of a volatile update, or an atomic that uses the old value
+    bool updates; // the second half of a volatile update, or an atomic that uses the old value
     bool is_spoiler;
+    uint32_t batch; // so many steps from here on need only bounds, which can be checked at once
 } Step;
 
 typedef struct {
@@ -50,7 +53,7 @@ typedef struct {
     Descent written;            // of all its writes to global memory
     bool writes_variables;
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
-    bool signals; // as in Span
+    bool signals;       // as in Span
     uint32_t tolerates; // as in GpuContext
     const char *obstacle;
 } Survey;

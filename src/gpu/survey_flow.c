@@ -19,11 +19,14 @@ static bool has_items(const PtxOperand *operand)
 
 static Descent join(Descent a, Descent b)
 {
+    bool are_both = a.variable && b.variable;
     return (Descent){
+        .offset = are_both ? MAX(MIN(a.offset, b.offset), 0) : a.offset + b.offset,
         .parameters = a.parameters | b.parameters,
         .variable = a.variable ?: b.variable,
-        .is_unknown = a.is_unknown || b.is_unknown || (a.variable && b.variable && a.variable != b.variable),
-        .is_indexed = a.is_indexed || b.is_indexed,
+        .is_unknown =
+            a.is_unknown || b.is_unknown || (a.variable && b.variable && a.variable != b.variable),
+        .is_indexed = a.is_indexed || b.is_indexed || (are_both && a.offset != b.offset),
         .is_foreign = a.is_foreign || b.is_foreign,
     };
 }
@@ -37,65 +40,136 @@ Descent flow_descent_of(const Descent *descents, const PtxOperand *operand)
         return descents[operand->index];
     if (operand->kind == PTX_VARIABLE)
         descent.variable = operand->variable;
+    if (descent.variable && !descent.is_indexed)
+        descent.offset += operand->integer;
     if (operand->kind == PTX_SYMBOL) {
         descent.is_indexed = true;
-        descent.is_foreign = starts_with(operand->name, "%envreg") || starts_with(operand->name, "%reserved");
+        descent.is_foreign =
+            starts_with(operand->name, "%envreg") || starts_with(operand->name, "%reserved");
     }
     return descent;
 }
 
+// Under -G, pointers pass through the frame. Each of its 8-byte cells is followed like a register.
+typedef struct {
+    const PtxVariable *frame;
+    int64_t offset; // SPOILT for the record of where indexed stores may begin
+} Cell;
+
+enum { SPOILT = -1 };
+
+typedef struct {
+    Descent *registers;
+    struct {
+        Cell key;
+        Descent value;
+    } * cells;
+} Descents;
+
+static bool is_in_frame(Descent descent)
+{
+    return descent.variable && descent.variable->space == PTX_SPACE_LOCAL && !descent.is_unknown &&
+           !descent.parameters;
+}
+
+static bool widen(Descent *known, Descent added)
+{
+    Descent before = *known, after = *known = join(before, added);
+    return before.parameters != after.parameters || before.variable != after.variable ||
+           before.offset != after.offset || before.is_unknown != after.is_unknown ||
+           before.is_indexed != after.is_indexed || before.is_foreign != after.is_foreign;
+}
+
+static bool widen_cell(Descents *descents, Cell cell, Descent added)
+{
+    Descent known = hmget(descents->cells, cell);
+    bool changed = widen(&known, added);
+    hmput(descents->cells, cell, known);
+    return changed;
+}
+
+static bool follow_store(Descents *descents, const PtxInstruction *store)
+{
+    Descent place = flow_descent_of(descents->registers, store->operands);
+    const PtxOperand *value = &store->operands[1];
+    uint32_t bytes = opcode_element_bytes(store->opcode);
+    bool changed = false;
+    if (is_in_frame(place) && place.is_indexed) // with a pointer, or a copy of one byte by byte
+        return (bytes == 1 || bytes == 8) &&
+               widen_cell(descents, (Cell){place.variable, SPOILT}, place);
+    for (uint32_t i = 0; is_in_frame(place) && i < opcode_elements(store->opcode); i++) {
+        Descent stored = flow_descent_of(
+            descents->registers, has_items(value) && i < value->count ? &value->items[i] : value);
+        stored.is_unknown |= bytes != 8;
+        changed |= widen_cell(
+            descents, (Cell){place.variable, (place.offset + (int64_t)i * bytes) / 8 * 8}, stored);
+    }
+    return changed;
+}
+
 // Of element `index` of what is loaded.
-static Descent descent_of_load(const PtxInstruction *load, uint32_t index)
+static Descent descent_of_load(Descents *descents, const PtxInstruction *load, uint32_t index)
 {
     const PtxOperand *address = &load->operands[1];
     bool is_wide = opcode_element_bytes(load->opcode) >= 8;
     Descent descent = {.is_unknown = is_wide, .is_indexed = true};
+    Descent place = flow_descent_of(descents->registers, address);
+    if (!place.variable && !place.parameters && !place.is_unknown && !place.is_indexed)
+        return (Descent){0}; // nothing is known of the address yet
+    if (is_wide && is_in_frame(place) && !place.is_indexed) {
+        Cell cell = {place.variable, place.offset + 8LL * index}, spoilt = {place.variable, SPOILT};
+        Descent from = hmget(descents->cells, spoilt);
+        return from.variable && from.offset <= cell.offset ? descent : hmget(descents->cells, cell);
+    }
     if (!is_wide || address->kind != PTX_ADDRESS || address->items->kind != PTX_VARIABLE ||
-        address->items->variable->space != PTX_SPACE_PARAM || starts_with(address->items->variable->name, "passed_"))
+        address->items->variable->space != PTX_SPACE_PARAM ||
+        starts_with(address->items->variable->name, "passed_"))
         return descent;
     uint64_t word = (address->items->variable->offset + address->integer) / 8 + index;
-    return word < PARAMETER_ROOTS ? (Descent){.parameters = 1ULL << word, .is_indexed = true} : descent;
+    return word < PARAMETER_ROOTS ? (Descent){.parameters = 1ULL << word, .is_indexed = true}
+                                  : descent;
 }
 
-static Descent descent_of_result(const Descent *descents, const PtxInstruction *instruction, uint32_t index)
+static Descent descent_of_result(Descents *descents, const PtxInstruction *instruction,
+                                 uint32_t index)
 {
     const char *opcode = instruction->opcode;
     if (opcode_is(opcode, "ld ldu atom") && instruction->operand_count > 1)
-        return descent_of_load(instruction, index);
-    if (opcode_is(opcode, "mul shl div rem neg not setp min max abs popc clz bfe") || opcode_has(opcode, "f32") || opcode_has(opcode, "f64"))
+        return descent_of_load(descents, instruction, index);
+    if (opcode_is(opcode, "mul shl div rem neg not setp min max abs popc clz bfe") ||
+        opcode_has(opcode, "f32") || opcode_has(opcode, "f64"))
         return (Descent){.is_indexed = true};
 
     bool is_product = opcode_is(opcode, "mad");
     Descent descent = {.is_indexed = is_product};
     for (uint32_t i = is_product ? 3 : 1; i < instruction->operand_count; i++)
-        descent = join(descent, flow_descent_of(descents, &instruction->operands[i]));
+        descent = join(descent, flow_descent_of(descents->registers, &instruction->operands[i]));
+    const PtxOperand *last = &instruction->operands[instruction->operand_count - 1];
+    bool adds_constant =
+        opcode_is(opcode, "add or") && last->kind == PTX_INTEGER; // to aligned frames
+    if (adds_constant && descent.variable && !descent.is_indexed)
+        descent.offset += last->integer;
+    descent.is_indexed |= !adds_constant && opcode_is(opcode, "add sub and or xor");
     // Another thread's pointer, or one put together from pieces, may be anybody's.
     bool is_taken_apart = opcode_is(opcode, "mov") && has_items(instruction->operands);
-    bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor") && !is_taken_apart &&
+    bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor") &&
+                    !is_taken_apart &&
                     !(opcode_is(opcode, "mov") && has_items(&instruction->operands[1]));
-    descent.is_unknown |= !is_plain && (opcode_element_bytes(opcode) >= 8 || descent.variable || descent.parameters);
+    descent.is_unknown |=
+        !is_plain && (opcode_element_bytes(opcode) >= 8 || descent.variable || descent.parameters);
     descent.is_indexed |= !is_plain;
     return descent;
 }
 
-static bool descend(Descent *descents, const PtxOperand *result, Descent descent)
-{
-    if (result->kind != PTX_REGISTER)
-        return false;
-    Descent before = descents[result->index], after = descents[result->index] = join(before, descent);
-    return before.parameters != after.parameters || before.variable != after.variable ||
-           before.is_unknown != after.is_unknown || before.is_indexed != after.is_indexed ||
-           before.is_foreign != after.is_foreign;
-}
-
 Descent *flow_descents(const PtxFunction *function)
 {
-    Descent *descents = NEW_ARRAY(Descent, arrlen(function->registers));
+    Descents descents = {NEW_ARRAY(Descent, arrlen(function->registers)), NULL};
     bool *is_set = NEW_ARRAY(bool, arrlen(function->registers));
-    FOR_EACH (instruction, function->instructions) { // one that is set twice may step through a loop
+    FOR_EACH (instruction,
+              function->instructions) { // one that is set twice may step through a loop
         const PtxOperand *result = instruction->operands;
         if (flow_has_result(instruction) && result->kind == PTX_REGISTER) {
-            descents[result->index].is_indexed = is_set[result->index];
+            descents.registers[result->index].is_indexed = is_set[result->index];
             is_set[result->index] = true;
         }
     }
@@ -103,14 +177,22 @@ Descent *flow_descents(const PtxFunction *function)
         changed = false;
         FOR_EACH (instruction, function->instructions) {
             const PtxOperand *result = instruction->operands;
-            uint32_t count = !flow_has_result(instruction) ? 0 : has_items(result) ? result->count : 1;
-            for (uint32_t i = 0; i < count; i++)
-                changed |= descend(descents, has_items(result) ? &result->items[i] : result,
-                                   descent_of_result(descents, instruction, i));
+            uint32_t count = !flow_has_result(instruction) ? 0
+                             : has_items(result)           ? result->count
+                                                           : 1;
+            for (uint32_t i = 0; i < count; i++) {
+                const PtxOperand *item = has_items(result) ? &result->items[i] : result;
+                if (item->kind == PTX_REGISTER)
+                    changed |= widen(&descents.registers[item->index],
+                                     descent_of_result(&descents, instruction, i));
+            }
+            if (opcode_is(instruction->opcode, "st") && instruction->operand_count > 1)
+                changed |= follow_store(&descents, instruction);
         }
     }
     free(is_set);
-    return descents;
+    hmfree(descents.cells);
+    return descents.registers;
 }
 
 // --- Marks
@@ -120,7 +202,9 @@ uint8_t flow_marks_of(const uint8_t *marks, const PtxOperand *operand)
     uint8_t found = operand->kind == PTX_REGISTER ? marks[operand->index] : 0;
     for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
         found |= flow_marks_of(marks, &operand->items[i]);
-    if (operand->kind == PTX_SYMBOL && (starts_with(operand->name, "%tid") || starts_with(operand->name, "%lane") || starts_with(operand->name, "%warpid")))
+    if (operand->kind == PTX_SYMBOL &&
+        (starts_with(operand->name, "%tid") || starts_with(operand->name, "%lane") ||
+         starts_with(operand->name, "%warpid")))
         found |= FLOW_VARIES;
     return found;
 }
@@ -142,14 +226,17 @@ static bool pass_marks(uint8_t *marks, const PtxInstruction *instruction)
     const char *opcode = instruction->opcode;
     bool has_result = flow_has_result(instruction), is_access = opcode_is(opcode, "ld ldu atom");
     uint8_t of_result = has_result ? flow_marks_of(marks, instruction->operands) : 0;
-    uint8_t backward = !has_result || is_access ? FLOW_IS_USED
+    uint8_t backward = !has_result || is_access   ? FLOW_IS_USED
                        : opcode_is(opcode, "mov") ? of_result & ~FLOW_VARIES
                                                   : of_result & (FLOW_IS_USED | FLOW_DECIDES);
-    bool changed = instruction->guard && mark(marks, instruction->guard, FLOW_IS_USED | FLOW_DECIDES);
-    uint8_t forward = opcode_is(opcode, "atom") || (is_access && !opcode_has(opcode, "param")) ? FLOW_VARIES : 0;
+    bool changed =
+        instruction->guard && mark(marks, instruction->guard, FLOW_IS_USED | FLOW_DECIDES);
+    uint8_t forward =
+        opcode_is(opcode, "atom") || (is_access && !opcode_has(opcode, "param")) ? FLOW_VARIES : 0;
     for (uint32_t i = has_result; i < instruction->operand_count; i++) {
         bool is_guess = opcode_has(opcode, "cas") && i == 2;
-        changed |= mark(marks, &instruction->operands[i], backward | (is_guess ? FLOW_IS_GUESS : 0));
+        changed |=
+            mark(marks, &instruction->operands[i], backward | (is_guess ? FLOW_IS_GUESS : 0));
         forward |= flow_marks_of(marks, &instruction->operands[i]) & FLOW_VARIES;
     }
     return (has_result && mark(marks, instruction->operands, forward)) || changed;
@@ -162,7 +249,8 @@ uint8_t *flow_marks(const PtxFunction *function)
     for (bool changed = true; changed;) {
         changed = false;
         for (ptrdiff_t i = 0; i < 2 * count; i++) // forwards, then backwards
-            changed |= pass_marks(marks, &function->instructions[i < count ? i : 2 * count - 1 - i]);
+            changed |=
+                pass_marks(marks, &function->instructions[i < count ? i : 2 * count - 1 - i]);
     }
     return marks;
 }

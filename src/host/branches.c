@@ -54,7 +54,8 @@ static Stream **assign_streams(Node *nodes, const uint32_t *order, Stream *strea
     return made;
 }
 
-Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *stream, NodeIssuer *issue)
+Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *stream,
+                       NodeIssuer *issue)
 {
     Node *nodes = NEW_ARRAY(Node, count);
     FOR_EACH (edge, edges) {

@@ -48,7 +48,8 @@ static bool open_pages(uint64_t address, uint64_t size)
 static bool open_device_memory(Allocation *allocation, Fault fault)
 {
     report(CAUSE_DEVICE_POINTER_ON_HOST, allocation, fault);
-    if (!allocation_range_holds(allocation->address) || !open_pages(allocation->address, allocation->size))
+    if (!allocation_range_holds(allocation->address) ||
+        !open_pages(allocation->address, allocation->size))
         return false;
     memcpy((void *)allocation->address, allocation->data, allocation->size);
     state_of(allocation)->opened = true;
@@ -122,8 +123,9 @@ static void on_fault(int number, siginfo_t *info, void *context)
                    .instruction = (void *)registers[REG_RIP]};
     bool resolved = false;
     int saved_errno = errno;
-    if (info->si_code == SEGV_ACCERR && !(registers[REG_ERR] & PAGE_FAULT_FETCH) &&
-        (allocation_range_holds(fault.address) || allocation_at(fault.address))) {
+    if (info->si_code > 0 && !(registers[REG_ERR] & PAGE_FAULT_FETCH) &&
+        (allocation_range_holds(fault.address) || allocation_at(fault.address) ||
+         allocation_nearest(fault.address))) {
         call_lock();
         resolved = resolve(fault, context);
         call_unlock();

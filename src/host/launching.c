@@ -50,8 +50,7 @@ static Refusal check_shape(const Launch *launch, LaunchLimits limits)
 
     uint64_t threads = MAX(dim3_volume(block), MAX(block.x, block.y));
     if (threads > limits.threads)
-        return (Refusal){CAUSE_TOO_MANY_THREADS, status, threads, limits.threads,
-                         NULL};
+        return (Refusal){CAUSE_TOO_MANY_THREADS, status, threads, limits.threads, NULL};
 
     const Refusal dimensions[] = {
         {CAUSE_DIMENSION_TOO_LARGE, status, block.z, DEVICE_MAX_BLOCK_Z, "blockDim.z"},
@@ -77,8 +76,7 @@ static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchL
     if (shared > most)
         return (Refusal){CAUSE_SHARED_TOO_LARGE, invalid, shared, most, NULL};
     if (shared > limits.dynamic_shared)
-        return (Refusal){CAUSE_SHARED_NEEDS_OPT_IN, invalid, shared, limits.dynamic_shared,
-                         NULL};
+        return (Refusal){CAUSE_SHARED_NEEDS_OPT_IN, invalid, shared, limits.dynamic_shared, NULL};
     if (request->cooperative && dim3_volume(launch->grid) > launch->resident_blocks)
         return (Refusal){CAUSE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                          dim3_volume(launch->grid), launch->resident_blocks, NULL};

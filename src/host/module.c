@@ -44,7 +44,8 @@ void module_add_image(Module *module, const void *image)
 static ImageStatus extract(Module *module, const void *image, size_t size)
 {
     char *text = NULL;
-    ImageStatus status = image_extract_ptx(image, size, module->placement.target ?: DEVICE_TARGET, &text);
+    ImageStatus status =
+        image_extract_ptx(image, size, module->placement.target ?: DEVICE_TARGET, &text);
     if (status == IMAGE_OK)
         arrput(module->texts, text);
     module->lacks_ptx |= status == IMAGE_WITHOUT_PTX || status == IMAGE_INVALID;
@@ -73,9 +74,11 @@ static bool is_in_device_memory(const PtxVariable *variable)
 static void take_function_addresses(const Module *module, const PtxVariable *table)
 {
     FOR_EACH (relocation, table->relocations) {
-        PtxFunction *function = ptx_resolve(module->program, table->module, relocation->symbol).function;
+        PtxFunction *function =
+            ptx_resolve(module->program, table->module, relocation->symbol).function;
         if (function && relocation->size == sizeof function->address)
-            module->placement.read(&function->address, table->address + relocation->offset, relocation->size);
+            module->placement.read(&function->address, table->address + relocation->offset,
+                                   relocation->size);
     }
 }
 
@@ -126,7 +129,8 @@ static uint64_t address_of(const Module *module, const PtxVariable *holder, cons
 
 static void initialize(const Module *module, const PtxVariable *variable)
 {
-    uint8_t *data = module->placement.write ? must_allocate(variable->size) : allocation_at(variable->address)->data;
+    uint8_t *data = module->placement.write ? must_allocate(variable->size)
+                                            : allocation_at(variable->address)->data;
     if (variable->initial)
         memcpy(data, variable->initial, MIN(arrlenu(variable->initial), variable->size));
     FOR_EACH (relocation, variable->relocations) {

@@ -26,7 +26,8 @@ typedef struct {
 // Of a module that a real driver has loaded, and whose variables are thus in place already.
 typedef struct {
     uint32_t target; // of the device: 90 for sm_90
-    // Gives it an address. False if that is of fresh memory, since the driver does not tell its own.
+    // Gives it an address. False if that is of fresh memory, since the driver does not tell its
+    // own.
     bool (*locate)(void *owner, PtxVariable *variable);
     void (*read)(void *bytes, uint64_t address, size_t size);
     void (*write)(uint64_t address, const void *bytes, size_t size);

@@ -87,7 +87,7 @@ static const PtxProgram *program_of(const Rewritten *kernel)
     static struct {
         const Rewritten *key;
         const PtxProgram *value;
-    } *programs;
+    } * programs;
     if (!hmget(programs, kernel)) {
         char *error = NULL;
         save(kernel->ptx);
@@ -101,7 +101,8 @@ static const PtxProgram *program_of(const Rewritten *kernel)
 
 Rehearsal *rehearsal_begin(const Launch **launch)
 {
-    static const GpuDevice device = {allocate, release, clear, upload, download, take_mailbox, give_back_mailbox};
+    static const GpuDevice device = {allocate,     release,          clear, upload, download,
+                                     take_mailbox, give_back_mailbox};
     const Launch *original = *launch;
     const Rewritten *kernel = rewrite(original->program, original->kernel);
     if (kernel->obstacle) {
@@ -116,7 +117,8 @@ Rehearsal *rehearsal_begin(const Launch **launch)
     const PtxFunction *function = ptx_resolve(program, NULL, CHECKED_KERNEL_NAME).function;
     Rehearsal *rehearsal = must_allocate(sizeof *rehearsal + function->parameter_bytes);
     rehearsal->run = gpu_begin(&device, kernel, original,
-                               (GpuOptions){.tracks_footprints = stream_are_several(), .may_miss_memory = kernel->survey.allocates});
+                               (GpuOptions){.tracks_footprints = stream_are_several(),
+                                            .may_miss_memory = kernel->survey.allocates});
     gpu_pack_arguments(rehearsal->run, rehearsal->arguments);
     rehearsal->launch = *original;
     rehearsal->launch.program = program;

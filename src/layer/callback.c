@@ -60,7 +60,8 @@ static Status submit(Callback callback)
     layer_stop_guarding_managed();
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
-    Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle), serve_callback, host_work, 0));
+    Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle),
+                                                       serve_callback, host_work, 0));
     if (status)
         free(host_work);
     else
@@ -68,9 +69,11 @@ static Status submit(Callback callback)
     return status;
 }
 
-CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data, unsigned flags)
+CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,
+                                 unsigned flags)
 {
-    return flags ? forward() : submit((Callback){.callback = callback, .handle = handle, .data = data});
+    return flags ? forward()
+                 : submit((Callback){.callback = callback, .handle = handle, .data = data});
 }
 
 CUresult api_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)

@@ -16,11 +16,12 @@ typedef struct {
     Source source;
     void *handle;
     bool is_library;
-    bool is_installed; // in a package or the system, whose machine code is not the user's to rebuild
+    bool
+        is_installed; // in a package or the system, whose machine code is not the user's to rebuild
     struct {
         const Context *key;
         Module *value;
-    } *modules;
+    } * modules;
 } Code;
 
 typedef struct {
@@ -33,14 +34,14 @@ typedef struct {
 static struct {
     const void *key;
     Code *value;
-} *codes;
+} * codes;
 static Handle *handles;
 
 // By the hash of a cubin that was made from them; and by the handle of a link under way.
 static struct {
     uint64_t key;
     Source value;
-} *compiled, *linking;
+} * compiled, *linking;
 
 // --- Loading
 
@@ -60,7 +61,8 @@ static uint64_t hash_of(const void *cubin)
 static bool is_library_object(const char *file)
 {
     const char *name = basename(file ?: "");
-    return names_is_closed_library(name) || starts_with(name, "libtorch") || starts_with(name, "libc10");
+    return names_is_closed_library(name) || starts_with(name, "libtorch") ||
+           starts_with(name, "libc10");
 }
 
 // `result` points to the handle that the call has made.
@@ -70,7 +72,9 @@ static Status note_load(Status status, void *result, const void *image, bool is_
     if (status || !image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
     Code *code = NEW(Code);
-    *code = (Code){.handle = *(void **)result, .is_library = is_library, .is_installed = file && source_is_library(file)};
+    *code = (Code){.handle = *(void **)result,
+                   .is_library = is_library,
+                   .is_installed = file && source_is_library(file)};
     if (file)
         arrput(code->source.images, image);
     else if (image_cubin_size(image))
@@ -101,14 +105,16 @@ CUresult api_cuModuleLoad(CUmodule *module, const char *path)
 }
 
 CUresult api_cuLibraryLoadData(CUlibrary *library, const void *image, UNUSED CUjit_option *options,
-                               UNUSED void **values, UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
-                               UNUSED void **own_values, UNUSED unsigned own_count)
+                               UNUSED void **values, UNUSED unsigned count,
+                               UNUSED CUlibraryOption *own_options, UNUSED void **own_values,
+                               UNUSED unsigned own_count)
 {
     return note_load(forward(), library, image, true);
 }
 
-CUresult api_cuLibraryLoadFromFile(CUlibrary *library, const char *path, UNUSED CUjit_option *options,
-                                   UNUSED void **values, UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
+CUresult api_cuLibraryLoadFromFile(CUlibrary *library, const char *path,
+                                   UNUSED CUjit_option *options, UNUSED void **values,
+                                   UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
                                    UNUSED void **own_values, UNUSED unsigned own_count)
 {
     return note_file(forward(), library, path, true);
@@ -136,7 +142,8 @@ CUresult api_cuModuleUnload(CUmodule module)
 // --- Cubins, and the PTX that they were made from
 
 CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void *data, size_t size,
-                              UNUSED const char *name, UNUSED unsigned count, UNUSED CUjit_option *options, UNUSED void **values)
+                              UNUSED const char *name, UNUSED unsigned count,
+                              UNUSED CUjit_option *options, UNUSED void **values)
 {
     Status status = forward();
     Source source = hmget(linking, (uintptr_t)link);
@@ -146,8 +153,8 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void
     return status;
 }
 
-CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path, unsigned count,
-                              CUjit_option *options, void **values)
+CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path,
+                              unsigned count, CUjit_option *options, void **values)
 {
     size_t size = 0;
     char *bytes = path ? read_file(path, &size) : NULL;
@@ -172,7 +179,8 @@ CUresult api_cuLinkDestroy(CUlinkState link)
 }
 
 // For a script, whose front end has compiled or linked a cubin of its own.
-static void note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count, bool is_tiled)
+static void note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
+                     bool is_tiled)
 {
     Source source = {.is_tiled = is_tiled};
     call_lock();
@@ -279,7 +287,8 @@ static Allocation *note_variable(uint64_t address, uint64_t size, const char *na
     return variable;
 }
 
-CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module, const char *name)
+CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module,
+                                  const char *name)
 {
     Status status = forward();
     if (!status && address && size && *size)
@@ -294,13 +303,16 @@ static bool locate(void *owner, PtxVariable *variable)
     CUdeviceptr address = 0;
     size_t size = 0;
     Status status = *variable->name == '$' ? CUDA_ERROR_NOT_FOUND
-                    : !code->is_library   ? REAL(cuModuleGetGlobal_v2)(&address, &size, code->handle, variable->name)
-                    : variable->managed ? REAL(cuLibraryGetManaged)(&address, &size, code->handle, variable->name)
-                                        : REAL(cuLibraryGetGlobal)(&address, &size, code->handle, variable->name);
+                    : !code->is_library
+                        ? REAL(cuModuleGetGlobal_v2)(&address, &size, code->handle, variable->name)
+                    : variable->managed
+                        ? REAL(cuLibraryGetManaged)(&address, &size, code->handle, variable->name)
+                        : REAL(cuLibraryGetGlobal)(&address, &size, code->handle, variable->name);
     bool is_found = !status && size;
     if (!is_found && REAL(cuMemAlloc_v2)(&address, size = MAX(variable->size, 1)))
         return false;
-    note_variable(address, size, variable->name)->kind = variable->space == PTX_SPACE_CONST ? MEMORY_CONSTANT : MEMORY_VARIABLE;
+    note_variable(address, size, variable->name)->kind =
+        variable->space == PTX_SPACE_CONST ? MEMORY_CONSTANT : MEMORY_VARIABLE;
     variable->address = address;
     return is_found;
 }
@@ -333,7 +345,8 @@ FoundKernel code_find(const void *handle, Context *context)
         return (FoundKernel){0};
     if (!hmget(code->modules, context)) {
         Module *module = module_new();
-        module_set_placement(module, (ModulePlacement){context->target, locate, read_variable, write_variable, code});
+        module_set_placement(module, (ModulePlacement){context->target, locate, read_variable,
+                                                       write_variable, code});
         FOR_EACH (image, code->source.images)
             module_add_image(module, *image);
         hmput(code->modules, context, module);

@@ -129,11 +129,15 @@ Context *context_current(void)
             forget(i);
     }
     Context *context = NEW(Context);
-    *context = (Context){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox}, handle, .id = id};
+    *context =
+        (Context){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
+                  handle,
+                  .id = id};
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);
-    context->target = (uint32_t)(10 * context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                                 context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    context->target =
+        (uint32_t)(10 * context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                   context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     arrput(contexts, context);
     user = getpid();
     return context;
@@ -169,8 +173,10 @@ typedef struct {
 static int search_object(struct dl_phdr_info *object, UNUSED size_t size, void *data)
 {
     Search *search = data;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD && search->address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD &&
+            search->address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
             search->file = object->dlpi_name;
     return search->file != NULL;
 }

@@ -14,9 +14,9 @@ typedef struct {
     CUcontext handle;
     unsigned long long id;
     CUdevice ordinal;
-    uint32_t target; // 90 for sm_90
-    CUstream stream; // the layer's own, which waits for none of the program's
-    Shadow *shadows; // stb_ds array; the next launch uses one again
+    uint32_t target;       // 90 for sm_90
+    CUstream stream;       // the layer's own, which waits for none of the program's
+    Shadow *shadows;       // stb_ds array; the next launch uses one again
     GpuMailbox *mailboxes; // likewise
     bool is_gone;
 } Context;

@@ -119,7 +119,8 @@ static Status blur(void)
 {
     if (strstr(call_current.name, "Wait") || strstr(call_current.name, "MemOp"))
         layer_expect_holds();
-    if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)", call_current.name, FNM_EXTMATCH) == 0)
+    if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
+                call_current.name, FNM_EXTMATCH) == 0)
         layer_expect_unknown_memory();
     layer_blur();
     layer_forget_borrowed();

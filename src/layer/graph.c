@@ -60,10 +60,12 @@ static bool survey_graph(Executable *executable, CUgraph graph)
         CUgraphNodeType type = type_of(*node);
         CUgraph child = NULL;
         if (type == CU_GRAPH_NODE_TYPE_KERNEL)
-            (*(code_is_users(kernel_of(*node).func) ? &executable->users_kernels : &executable->other_kernels))++;
+            (*(code_is_users(kernel_of(*node).func) ? &executable->users_kernels
+                                                    : &executable->other_kernels))++;
         if (type == CU_GRAPH_NODE_TYPE_GRAPH && !REAL(cuGraphChildGraphNodeGetGraph)(*node, &child))
             can_replay &= survey_graph(executable, child);
-        executable->users_kernels += type == CU_GRAPH_NODE_TYPE_CONDITIONAL; // its body is out of sight
+        executable->users_kernels +=
+            type == CU_GRAPH_NODE_TYPE_CONDITIONAL; // its body is out of sight
         can_replay &= type <= CU_GRAPH_NODE_TYPE_EVENT_RECORD;
     }
     arrfree(nodes);
@@ -91,12 +93,14 @@ static Status follow(Status status, const CUgraphExec *handle, CUgraph graph)
     return status;
 }
 
-CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph, UNUSED unsigned long long flags)
+CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph,
+                                         UNUSED unsigned long long flags)
 {
     return follow(forward(), handle, graph);
 }
 
-CUresult api_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph, UNUSED CUgraphExecUpdateResultInfo *result)
+CUresult api_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph,
+                                  UNUSED CUgraphExecUpdateResultInfo *result)
 {
     return follow(forward(), &handle, graph);
 }
@@ -109,29 +113,34 @@ CUresult api_cuGraphExecDestroy(CUgraphExec handle)
 }
 
 // And any other change that a graph itself cannot take.
-CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node, UNUSED unsigned is_enabled)
+CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
+                                   UNUSED unsigned is_enabled)
 {
     drop_copy(handle);
     return forward();
 }
 
 // Defines the observer of a change to a node, which `setter` makes to the copy as well.
-#define FOLLOW_CHANGE(name, setter, ...)                                                       \
-    CUresult api_##name(CUgraphExec handle, CUgraphNode node, __VA_ARGS__)                     \
-    {                                                                                          \
-        Status status = forward();                                                             \
-        CUgraph copy = hmgets(executables, handle).copy;                                       \
-        if (!status && copy &&                                                                 \
-            (REAL(cuGraphNodeFindInClone)(&node, node, copy) || REAL(setter)(node, value)))    \
-            drop_copy(handle);                                                                 \
-        return status;                                                                         \
+#define FOLLOW_CHANGE(name, setter, ...)                                                    \
+    CUresult api_##name(CUgraphExec handle, CUgraphNode node, __VA_ARGS__)                  \
+    {                                                                                       \
+        Status status = forward();                                                          \
+        CUgraph copy = hmgets(executables, handle).copy;                                    \
+        if (!status && copy &&                                                              \
+            (REAL(cuGraphNodeFindInClone)(&node, node, copy) || REAL(setter)(node, value))) \
+            drop_copy(handle);                                                              \
+        return status;                                                                      \
     }
 
 FOLLOW_CHANGE(cuGraphExecNodeSetParams, cuGraphNodeSetParams, CUgraphNodeParams *value)
-FOLLOW_CHANGE(cuGraphExecKernelNodeSetParams_v2, cuGraphKernelNodeSetParams_v2, const CUDA_KERNEL_NODE_PARAMS *value)
-FOLLOW_CHANGE(cuGraphExecMemcpyNodeSetParams, cuGraphMemcpyNodeSetParams, const CUDA_MEMCPY3D *value, UNUSED CUcontext context)
-FOLLOW_CHANGE(cuGraphExecMemsetNodeSetParams, cuGraphMemsetNodeSetParams, const CUDA_MEMSET_NODE_PARAMS *value, UNUSED CUcontext context)
-FOLLOW_CHANGE(cuGraphExecHostNodeSetParams, cuGraphHostNodeSetParams, const CUDA_HOST_NODE_PARAMS *value)
+FOLLOW_CHANGE(cuGraphExecKernelNodeSetParams_v2, cuGraphKernelNodeSetParams_v2,
+              const CUDA_KERNEL_NODE_PARAMS *value)
+FOLLOW_CHANGE(cuGraphExecMemcpyNodeSetParams, cuGraphMemcpyNodeSetParams,
+              const CUDA_MEMCPY3D *value, UNUSED CUcontext context)
+FOLLOW_CHANGE(cuGraphExecMemsetNodeSetParams, cuGraphMemsetNodeSetParams,
+              const CUDA_MEMSET_NODE_PARAMS *value, UNUSED CUcontext context)
+FOLLOW_CHANGE(cuGraphExecHostNodeSetParams, cuGraphHostNodeSetParams,
+              const CUDA_HOST_NODE_PARAMS *value)
 FOLLOW_CHANGE(cuGraphExecEventRecordNodeSetEvent, cuGraphEventRecordNodeSetEvent, CUevent value)
 FOLLOW_CHANGE(cuGraphExecEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent, CUevent value)
 
@@ -140,12 +149,22 @@ FOLLOW_CHANGE(cuGraphExecEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent, CU
 static Status replay_kernel(CUgraphNode node, CUstream stream)
 {
     CUDA_KERNEL_NODE_PARAMS kernel = kernel_of(node);
-    CUlaunchAttribute attributes[] = {{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE}, {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION}};
+    CUlaunchAttribute attributes[] = {{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE},
+                                      {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION}};
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
         REAL(cuGraphKernelNodeGetAttribute)(node, attributes[i].id, &attributes[i].value);
-    CUlaunchConfig config = {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ, kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ,
-                             kernel.sharedMemBytes, stream, attributes, attributes[1].value.clusterDim.x ? 2 : 1};
-    return UNLOCKED(OBSERVED(cuLaunchKernelEx)(&config, kernel.func, kernel.kernelParams, kernel.kernelParams ? NULL : kernel.extra));
+    CUlaunchConfig config = {kernel.gridDimX,
+                             kernel.gridDimY,
+                             kernel.gridDimZ,
+                             kernel.blockDimX,
+                             kernel.blockDimY,
+                             kernel.blockDimZ,
+                             kernel.sharedMemBytes,
+                             stream,
+                             attributes,
+                             attributes[1].value.clusterDim.x ? 2 : 1};
+    return UNLOCKED(OBSERVED(cuLaunchKernelEx)(&config, kernel.func, kernel.kernelParams,
+                                               kernel.kernelParams ? NULL : kernel.extra));
 }
 
 static Status replay_fill(CUgraphNode node, CUstream stream)
@@ -154,10 +173,13 @@ static Status replay_fill(CUgraphNode node, CUstream stream)
     REAL(cuGraphMemsetNodeGetParams)(node, &fill);
     size_t pitch = fill.height > 1 ? fill.pitch : fill.width * fill.elementSize;
     if (fill.elementSize == 1)
-        return UNLOCKED(OBSERVED(cuMemsetD2D8Async)(fill.dst, pitch, (uint8_t)fill.value, fill.width, fill.height, stream));
+        return UNLOCKED(OBSERVED(cuMemsetD2D8Async)(fill.dst, pitch, (uint8_t)fill.value,
+                                                    fill.width, fill.height, stream));
     if (fill.elementSize == 2)
-        return UNLOCKED(OBSERVED(cuMemsetD2D16Async)(fill.dst, pitch, (uint16_t)fill.value, fill.width, fill.height, stream));
-    return UNLOCKED(OBSERVED(cuMemsetD2D32Async)(fill.dst, pitch, fill.value, fill.width, fill.height, stream));
+        return UNLOCKED(OBSERVED(cuMemsetD2D16Async)(fill.dst, pitch, (uint16_t)fill.value,
+                                                     fill.width, fill.height, stream));
+    return UNLOCKED(
+        OBSERVED(cuMemsetD2D32Async)(fill.dst, pitch, fill.value, fill.width, fill.height, stream));
 }
 
 static Status replay_graph(CUgraph graph, CUstream real, Stream *stream);
@@ -228,7 +250,8 @@ static Status replay_graph(CUgraph graph, CUstream real, Stream *stream)
 {
     Replay replay = {nodes_of(graph), real};
     Edge *edges = edges_of(graph, replay.nodes);
-    Status status = branches_replay(&replay, (uint32_t)arrlen(replay.nodes), edges, stream, replay_node);
+    Status status =
+        branches_replay(&replay, (uint32_t)arrlen(replay.nodes), edges, stream, replay_node);
     layer_branch = NULL;
     arrfree(replay.nodes);
     arrfree(edges);
@@ -244,7 +267,9 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
         return replay_graph(executable.copy, layer_real_stream(stream), layer_stream(stream));
 
     for (uint64_t i = 0; i < executable.users_kernels; i++)
-        gpu_leave_unchecked("in this graph", call_site(), "the graph allocates, waits on memory, or has conditional or disabled nodes");
+        gpu_leave_unchecked(
+            "in this graph", call_site(),
+            "the graph allocates, waits on memory, or has conditional or disabled nodes");
     channel_tally()->launches_in_libraries += executable.other_kernels;
     layer_expect_unknown_memory();
     layer_blur();

@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PATIENCE 0.1       // seconds, for work that may be held up
-#define LONG_PATIENCE 5.0  // before a kernel goes unchecked for it
+#define PATIENCE 0.1      // seconds, for work that may be held up
+#define LONG_PATIENCE 5.0 // before a kernel goes unchecked for it
 #define BUSY_WAIT 0.05
 
 typedef struct {
@@ -50,7 +50,8 @@ static double seconds_now(void)
 
 static void wait_until_idle(double patience)
 {
-    for (double start = seconds_now(); !queue_is_idle() && seconds_now() - start < patience; queue_retry())
+    for (double start = seconds_now(); !queue_is_idle() && seconds_now() - start < patience;
+         queue_retry())
         UNLOCKED(usleep(100));
 }
 
@@ -85,8 +86,10 @@ static void finish(Work *header)
     }
 
     const Launch *launch = &work->record->launch;
-    if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED && !device_fault()) {
-        char *why = must_format("the device stopped it with %s", status_name(API_DRIVER, status) ?: "an error");
+    if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED &&
+        !device_fault()) {
+        char *why = must_format("the device stopped it with %s",
+                                status_name(API_DRIVER, status) ?: "an error");
         channel_tally()->launches_checked--;
         gpu_leave_unchecked(launch->kernel->name, launch->call, why);
         outcome.state = LAUNCH_TRAPPED;
@@ -133,17 +136,22 @@ static Status leave_unchecked(const Function *function, const char *obstacle, CU
     return run_unchecked(stream);
 }
 
-static LaunchLimits limits_for(const Context *context, CUfunction original, const LaunchRequest *request)
+static LaunchLimits limits_for(const Context *context, CUfunction original,
+                               const LaunchRequest *request)
 {
     int blocks = 0;
     if (request->cooperative)
-        REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
+        REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+        (&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
     return (LaunchLimits){
         .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        .dynamic_shared = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
-        .dynamic_shared_by_opting_in = context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
-                                       variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .resident_blocks = (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .dynamic_shared =
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        .dynamic_shared_by_opting_in =
+            context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .resident_blocks =
+            (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
     };
 }
 
@@ -151,7 +159,8 @@ static LaunchLimits limits_for(const Context *context, CUfunction original, cons
 static bool adopt_arguments(const Launch *launch)
 {
     bool is_shared_with_host = false;
-    for (uint64_t at = 0, word = 0; at + sizeof word <= launch->kernel->parameter_bytes; at += sizeof word) {
+    for (uint64_t at = 0, word = 0; at + sizeof word <= launch->kernel->parameter_bytes;
+         at += sizeof word) {
         memcpy(&word, launch->arguments + at, sizeof word);
         const Allocation *allocation = layer_memory_at(word);
         is_shared_with_host |= allocation && allocation->host_visible;
@@ -159,7 +168,8 @@ static bool adopt_arguments(const Launch *launch)
     return is_shared_with_host;
 }
 
-static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel, CUfunction checked, CUstream stream)
+static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel,
+                    CUfunction checked, CUstream stream)
 {
     size_t bytes = rewritten_argument_bytes(kernel);
     uint8_t *arguments = must_allocate(bytes);
@@ -169,8 +179,16 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
         arrput(pointers, arguments + (*parameter)->offset);
     arrput(pointers, arguments + bytes - rewritten_own_bytes(kernel));
     Dim3 grid = request->grid, block = request->block;
-    CUlaunchConfig config = {grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)request->dynamic_shared,
-                             stream, (CUlaunchAttribute *)request->attributes, request->attribute_count};
+    CUlaunchConfig config = {grid.x,
+                             grid.y,
+                             grid.z,
+                             block.x,
+                             block.y,
+                             block.z,
+                             (unsigned)request->dynamic_shared,
+                             stream,
+                             (CUlaunchAttribute *)request->attributes,
+                             request->attribute_count};
     Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
                                  ?: REAL(cuLaunchKernelEx)(&config, checked, pointers, NULL));
     arrfree(pointers);
@@ -178,7 +196,8 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
     return status;
 }
 
-static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found, CUstream stream)
+static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
+                          CUstream stream)
 {
     static const WorkType type = {.run = run, .give_up = finish};
     const Launch *launch = &work->record->launch;
@@ -189,14 +208,16 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     // Loading may wait for the kernels that are running, and those may be waiting for this one.
     wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
     const char *obstacle = "work that came before it does not end, so it cannot be loaded";
-    CUfunction checked = queue_is_idle() || variant_is_loaded(variant) ? variant_load(variant, &obstacle) : NULL;
+    CUfunction checked =
+        queue_is_idle() || variant_is_loaded(variant) ? variant_load(variant, &obstacle) : NULL;
     if (!checked)
         return leave_unchecked(found.function, obstacle, stream);
 
     has_unknown_memory |= kernel->survey.allocates;
     work->signals = kernel->survey.signals;
-    work->run = gpu_begin(&work->context->device, kernel, launch,
-                          (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory, found.is_tiled});
+    work->run = gpu_begin(
+        &work->context->device, kernel, launch,
+        (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory, found.is_tiled});
     guard_suspend();
     Status status = start(work, request, kernel, checked, layer_real_stream(stream));
     if (status) {
@@ -210,7 +231,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     cpu_report_formats(launch);
     REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
     REAL(cuEventRecord)(work->end, layer_real_stream(stream));
-    bool may_wait = kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
+    bool may_wait =
+        kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
     if (!wait_for_end(work, may_wait || may_be_held || !queue_is_idle()))
         layer_stop_guarding_managed();
     guard_resume();
@@ -223,7 +245,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
 static const char *obstacle_to(const Function *function)
 {
     if (!function->kernel)
-        return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` to its build)";
+        return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
+               "to its build)";
     return rewrite(function->program, function->kernel)->obstacle;
 }
 
@@ -236,7 +259,8 @@ Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
         layer_site();
     FoundKernel found = context ? code_find(handle, context) : (FoundKernel){0};
     if (!found.function || !launching_is_chosen(found.function)) {
-        (*(found.function ? &channel_tally()->launches_skipped : &channel_tally()->launches_in_libraries))++;
+        (*(found.function ? &channel_tally()->launches_skipped
+                          : &channel_tally()->launches_in_libraries))++;
         return run_unchecked(stream);
     }
     if (obstacle_to(found.function))
@@ -247,7 +271,8 @@ Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
     request.function->traits = cpu_kernel_traits(found.function->program, found.function->kernel);
     request.stream = layer_stream(stream);
     LaunchWork work = {.work.call = call_site(), .context = context};
-    Status status = launching_admit(&request, limits_for(context, found.original, &request), &work.record);
+    Status status =
+        launching_admit(&request, limits_for(context, found.original, &request), &work.record);
     if (status)
         return status;
     status = run_checked(&work, &request, found, stream);
@@ -257,6 +282,7 @@ Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
 
 CUresult api_cuLaunch(UNUSED CUfunction function)
 {
-    gpu_leave_unchecked("that this call launches", call_site(), "the call is one that CUDA has deprecated");
+    gpu_leave_unchecked("that this call launches", call_site(),
+                        "the call is one that CUDA has deprecated");
     return run_unchecked(NULL);
 }

@@ -21,20 +21,20 @@
 // --- gate.c
 
 // The real driver's function of this name.
-#define REAL(name)                                         \
-    ({                                                     \
-        static void *_Atomic cached;                      \
+#define REAL(name)                                                   \
+    ({                                                               \
+        static void *_Atomic cached;                                 \
         (typeof(name) *)(cached ?: (cached = real_function(#name))); \
     })
 void *real_function(const char *name);
 
 // A call of the real driver that may block.
-#define UNLOCKED(call)            \
-    ({                            \
-        call_unlock();            \
-        Status outcome = (call);  \
-        call_lock();              \
-        outcome;                  \
+#define UNLOCKED(call)           \
+    ({                           \
+        call_unlock();           \
+        Status outcome = (call); \
+        call_lock();             \
+        outcome;                 \
     })
 
 // Makes the current call of the real driver, as the program made it.

@@ -44,7 +44,9 @@ Allocation *layer_memory_at(uint64_t address)
         ;
     CUmemorytype type = CU_MEMORYTYPE_DEVICE;
     REAL(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
-    Allocation *allocation = memory_adopt(type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE, range.start, range.end - range.start);
+    Allocation *allocation =
+        memory_adopt(type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE, range.start,
+                     range.end - range.start);
     allocation->host_visible = allocation->is_unguardable = type == CU_MEMORYTYPE_HOST;
     allocation->written.excused = allocation->host->is_borrowed = true;
     arrput(borrowed, allocation);
@@ -82,7 +84,8 @@ static void hold_back(Allocation *allocation)
 {
     arrput(quarantine, allocation);
     quarantined_bytes += allocation->size;
-    while (queue_is_idle() && (quarantined_bytes > MOST_QUARANTINED || arrlen(quarantine) > MOST_IN_QUARANTINE))
+    while (queue_is_idle() &&
+           (quarantined_bytes > MOST_QUARANTINED || arrlen(quarantine) > MOST_IN_QUARANTINE))
         evict_oldest();
 }
 
@@ -106,7 +109,8 @@ static Allocation *note_allocation(MemoryKind kind, uint64_t address, uint64_t s
     allocation->made_by = call_site();
     if (kind != MEMORY_DEVICE) { // the host's writes to it are not seen
         allocation->host_visible = true;
-        allocation->is_unguardable = (kind != MEMORY_REGISTERED && address % PAGE_BYTES) ||
+        allocation->is_unguardable =
+            (kind != MEMORY_REGISTERED && address % PAGE_BYTES) ||
             (kind == MEMORY_MANAGED && (leaves_managed_open || size > MOST_GUARDED_MANAGED));
         written_mark(&allocation->written, 0, size);
     }
@@ -129,7 +133,8 @@ void layer_stop_guarding_managed(void)
 static bool makes_room(Status status)
 {
     Context *context = (Context *)call_current.context;
-    return status == CUDA_ERROR_OUT_OF_MEMORY && (layer_empty_quarantine() || context_trim(context));
+    return status == CUDA_ERROR_OUT_OF_MEMORY &&
+           (layer_empty_quarantine() || context_trim(context));
 }
 
 static bool is_plausible(const void *result, size_t size)
@@ -153,7 +158,7 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
         REAL(cuThreadExchangeStreamCaptureMode)(&mode);
     Status status = CUDA_SUCCESS;
     do
-        status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + ADOPTED_MARGIN));
+        status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
     while (!relaxes && makes_room(status));
     if (relaxes)
         REAL(cuThreadExchangeStreamCaptureMode)(&mode);
@@ -162,7 +167,8 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     return status;
 }
 
-CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_bytes)
+CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                                unsigned element_bytes)
 {
     if (!is_plausible(address, width) || !is_plausible(pitch, height))
         return forward();
@@ -183,7 +189,8 @@ CUresult api_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags
 {
     if (!is_plausible(address, size))
         return forward();
-    Status status = UNLOCKED(REAL(cuMemAllocManaged)(address, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    Status status = UNLOCKED(
+        REAL(cuMemAllocManaged)(address, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
     if (!status)
         note_allocation(MEMORY_MANAGED, *address, size);
     return status;
@@ -194,7 +201,8 @@ CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
 {
     if (!is_plausible(pointer, size))
         return forward();
-    Status status = UNLOCKED(REAL(cuMemHostAlloc)(pointer, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    Status status =
+        UNLOCKED(REAL(cuMemHostAlloc)(pointer, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
     if (!status)
         note_allocation(MEMORY_PINNED, (uintptr_t)*pointer, size);
     return status;
@@ -214,16 +222,18 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
     return status;
 }
 
-CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
+CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                     CUstream stream)
 {
     static MemoryPool any_pool;
     if (!is_plausible(address, size) || layer_is_capturing(stream) || !layer_stream(stream))
         return forward();
-    size_t padded = size + ADOPTED_MARGIN;
+    size_t padded = size + adopted_device_margin(size);
     CUstream real = layer_real_stream(stream);
     Status status = CUDA_SUCCESS;
     do
-        status = UNLOCKED(pool ? REAL(cuMemAllocFromPoolAsync)(address, padded, pool, real) : REAL(cuMemAllocAsync)(address, padded, real));
+        status = UNLOCKED(pool ? REAL(cuMemAllocFromPoolAsync)(address, padded, pool, real)
+                               : REAL(cuMemAllocAsync)(address, padded, real));
     while (makes_room(status));
     if (status)
         return status;
@@ -333,17 +343,20 @@ static Status forward_and_wait(void)
 
 static bool is_guarded_managed(const Allocation *allocation)
 {
-    return allocation && !allocation->freed && allocation->kind == MEMORY_MANAGED && !allocation->is_unguardable;
+    return allocation && !allocation->freed && allocation->kind == MEMORY_MANAGED &&
+           !allocation->is_unguardable;
 }
 
 static Status submit(Transfer transfer, CUstream stream)
 {
     if (!call_current.context || transfer.invalid || layer_is_capturing(stream))
         return forward();
-    const Allocation *to = layer_memory_at(transfer.to.address), *from = layer_memory_at(transfer.from.address);
+    const Allocation *to = layer_memory_at(transfer.to.address),
+                     *from = layer_memory_at(transfer.from.address);
     copy_stream = layer_real_stream(stream);
     transfer.stream = layer_stream(stream);
-    transfer.perform = is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
+    transfer.perform =
+        is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
     return transfer_submit(&transfer);
 }
 

@@ -5,12 +5,12 @@
 static struct {
     CUstream key;
     Stream *value;
-} *streams;
+} * streams;
 
 static struct {
     CUevent key;
     Event *value;
-} *events;
+} * events;
 
 static uint32_t captures;
 
@@ -32,7 +32,9 @@ Stream *layer_stream(CUstream handle)
     if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
         return handle == CU_STREAM_LEGACY ? stream_legacy() : stream_per_thread();
     if (!hmget(streams, handle) && !REAL(cuStreamGetFlags)(handle, &flags))
-        hmput(streams, handle, stream_create(flags & CU_STREAM_NON_BLOCKING ? STREAM_NON_BLOCKING : STREAM_BLOCKING, 0));
+        hmput(streams, handle,
+              stream_create(flags & CU_STREAM_NON_BLOCKING ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
+                            0));
     return hmget(streams, handle);
 }
 

@@ -79,11 +79,14 @@ static void note_pointer(const PtxFunction ***found, PtxSymbol symbol)
         arrput(*found, symbol.function);
 }
 
-static void note_pointers_in(const PtxFunction ***found, const PtxProgram *program, const PtxFunction *function)
+static void note_pointers_in(const PtxFunction ***found, const PtxProgram *program,
+                             const PtxFunction *function)
 {
     FOR_EACH (instruction, function->instructions)
-        if (starts_with(instruction->opcode, "mov") && instruction->operand_count == 2 && instruction->operands[1].kind == PTX_SYMBOL)
-            note_pointer(found, ptx_resolve(program, function->module, instruction->operands[1].name));
+        if (starts_with(instruction->opcode, "mov") && instruction->operand_count == 2 &&
+            instruction->operands[1].kind == PTX_SYMBOL)
+            note_pointer(found,
+                         ptx_resolve(program, function->module, instruction->operands[1].name));
 }
 
 const PtxFunction **ptx_functions_pointed_to(const PtxProgram *program)

@@ -121,12 +121,12 @@ typedef struct {
 } PtxFunction;
 
 struct PtxModule {
-    uint32_t version;        // 87 for 8.7
-    uint32_t target;         // 80 for sm_80
+    uint32_t version;          // 87 for 8.7
+    uint32_t target;           // 80 for sm_80
     const char *target_suffix; // "a" for sm_90a
-    bool debug;              // built with -G
-    PtxVariable **variables; // stb_ds array
-    PtxFunction **functions; // stb_ds array
+    bool debug;                // built with -G
+    PtxVariable **variables;   // stb_ds array
+    PtxFunction **functions;   // stb_ds array
 };
 
 // Returns NULL and a message to free() if the text is not PTX.

@@ -223,10 +223,8 @@ void dialect_translate(const Incident *incident, ReportFinding *finding)
                             {"if (x < width && y < height)", guard},
                             {0}};
     const Entry *const by_front_end[][4] = {
-        [FRONT_END_NONE] = {any_script},
-        [FRONT_END_NUMBA] = {guards, numba, any_script},
-        [FRONT_END_PYCUDA] = {pycuda, any_script},
-        [FRONT_END_CUPY] = {cupy, any_script},
+        [FRONT_END_NONE] = {any_script},           [FRONT_END_NUMBA] = {guards, numba, any_script},
+        [FRONT_END_PYCUDA] = {pycuda, any_script}, [FRONT_END_CUPY] = {cupy, any_script},
         [FRONT_END_TRITON] = {triton, any_script},
     };
     const Entry *const for_jit[] = {guards, cupy_jit, cupy, any_script, NULL};

@@ -30,8 +30,10 @@ static int64_t number_in(const json_t *object, const char *key)
 
 static FrontEnd front_end_named(const char *package)
 {
-    static const char *const packages[] = {
-        [FRONT_END_NUMBA] = "numba", [FRONT_END_PYCUDA] = "pycuda", [FRONT_END_CUPY] = "cupy", [FRONT_END_TRITON] = "triton"};
+    static const char *const packages[] = {[FRONT_END_NUMBA] = "numba",
+                                           [FRONT_END_PYCUDA] = "pycuda",
+                                           [FRONT_END_CUPY] = "cupy",
+                                           [FRONT_END_TRITON] = "triton"};
     for (FrontEnd front_end = FRONT_END_NUMBA; front_end < COUNT_OF(packages); front_end++)
         if (strcmp(package ?: "", packages[front_end]) == 0)
             return front_end;
@@ -43,7 +45,8 @@ static FrontEnd front_end_imported(const char *script)
     Span file = source_tokens(script);
     for (const Token *token = file.begin; token < file.end; token++)
         // A script with Triton may have kernels in CUDA C too, and its own launches all have notes.
-        if (token_is_any(token, "import from") && !token_is_any(token + 1, "triton") && front_end_named(token[1].text))
+        if (token_is_any(token, "import from") && !token_is_any(token + 1, "triton") &&
+            front_end_named(token[1].text))
             return front_end_named(token[1].text);
     return FRONT_END_NONE;
 }

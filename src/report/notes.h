@@ -3,7 +3,13 @@
 
 #include "report/array.h"
 
-typedef enum { FRONT_END_NONE, FRONT_END_NUMBA, FRONT_END_PYCUDA, FRONT_END_CUPY, FRONT_END_TRITON } FrontEnd;
+typedef enum {
+    FRONT_END_NONE,
+    FRONT_END_NUMBA,
+    FRONT_END_PYCUDA,
+    FRONT_END_CUPY,
+    FRONT_END_TRITON
+} FrontEnd;
 
 // Where no launch tells, it is the first that the script imports.
 FrontEnd notes_front_end(const Incident *incident);

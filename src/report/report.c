@@ -72,7 +72,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     Report report = {
         .device = tally->settings.engine == ENGINE_GPU ? "gpu" : "cpu",
         .launches_checked = tally->launches_checked,
-        .launches_unchecked = tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
+        .launches_unchecked =
+            tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
         .launches_skipped = tally->launches_skipped,
         .launches_in_libraries = tally->launches_in_libraries,
         .seconds = run.seconds,
@@ -80,7 +81,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
     bool is_cut_short = false;
     FOR_EACH (mistake, mistakes) {
-        is_cut_short |= mistake->kind == KIND_NOTICE && mistake->record->cause != CAUSE_LEFT_UNCHECKED;
+        is_cut_short |=
+            mistake->kind == KIND_NOTICE && mistake->record->cause != CAUSE_LEFT_UNCHECKED;
         ReportFinding finding = explain(mistake);
         if (finding.kind == KIND_NOTICE)
             arrput(report.notices, finding);

@@ -126,6 +126,5 @@ Value compute_rounded(Lowering *lowering, const char *opcode, const Value operan
 uint32_t split_packed_type(char name[8]);
 bool is_narrow_float(const char *format);
 
-
 // Copies a parameter whose address is taken into a frame.
 void lower_spill(Lowering *lowering, const PtxVariable *parameter);

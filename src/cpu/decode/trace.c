@@ -369,7 +369,8 @@ static PrintfArguments *trace_printf(const Decoder *decoder, const Op *call)
     PrintfArguments *arguments = NEW(PrintfArguments);
     if (is_constant_passed(decoder, call, 0, &low) && is_constant_passed(decoder, call, 1, &high))
         arguments->format = join_words(low, high);
-    if (!is_constant_passed(decoder, call, 2, &offset) || !is_constant_passed(decoder, call, 3, &name))
+    if (!is_constant_passed(decoder, call, 2, &offset) ||
+        !is_constant_passed(decoder, call, 3, &name))
         return arguments;
     const LocalFrame *frame = local_frame_named(decoder->kernel, name);
     arguments->is_exact = !frame || decoder->kernel->function->module->debug;

@@ -1,4 +1,5 @@
 // expect: api-error
+// needs-cpu: the runtime refuses it before the driver
 // A 2D copy is given the host's row length in elements, which is less than the bytes of a row.
 #include "../case.h"
 

@@ -1,4 +1,5 @@
 // expect: stream-race
+// needs-cpu: part of a page
 // Both chunks lie on one page, and the host rightly reads the first before it reads the second.
 #include "../case.h"
 

@@ -1,0 +1,58 @@
+"""Builds and times the benchmark's programs, which print a `NAME SECONDS` line for each kernel."""
+
+import os
+import signal
+import statistics
+import subprocess
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+DEFAULT_COMMAND = HERE.parent / "build/bin/warpcheck"
+
+Command = list[str | Path]
+Times = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    times: Times
+    peak_bytes: int  # of the largest process
+
+
+def build(name: str, folder: Path, *flags: str) -> Path:
+    program = folder / "".join([name, *flags]).replace("=", "-")
+    subprocess.run(["nvcc", "-g", *flags, HERE / f"{name}.cu", "-o", program], check=True)
+    return program
+
+
+def run_once(command: Command, patience: float | None = None) -> Measurement:
+    """A run that outlasts `patience` seconds is ended, and gives the times that it had printed."""
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    )
+    timer = threading.Timer(patience or 1e6, os.killpg, (process.pid, signal.SIGKILL))
+    timer.start()
+    output = process.stdout.read() if process.stdout else ""
+    _, status, usage = os.wait4(process.pid, 0)
+    timer.cancel()
+    if status and not (patience and status == signal.SIGKILL):
+        raise SystemExit(f"{command[0]} failed:\n{output}")
+    rows = (line.split() for line in output.splitlines())
+    times = {row[0]: float(row[1]) for row in rows if len(row) == 2 and row[1][0].isdigit()}
+    return Measurement(times, usage.ru_maxrss * 1024)
+
+
+def measure(command: Command, runs: int) -> Measurement:
+    """The medians over some runs."""
+    samples = [run_once(command) for _ in range(runs)]
+    names = samples[0].times
+    times = {name: statistics.median(each.times[name] for each in samples) for name in names}
+    return Measurement(times, max(each.peak_bytes for each in samples))
+
+
+def print_table(head: list[str], rows: list[list[str]]) -> None:
+    for cells in (head, ["---"] * len(head), *rows):
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)

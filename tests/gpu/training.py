@@ -28,7 +28,8 @@ __global__ void count_labels(const long *labels, int *counts, int n, bool is_fix
 void count(torch::Tensor labels, torch::Tensor counts, bool is_fixed)
 {
     int n = labels.numel();
-    count_labels<<<(n + 63) / 64, 64>>>(labels.data_ptr<long>(), counts.data_ptr<int>(), n, is_fixed);
+    int blocks = (n + 63) / 64;
+    count_labels<<<blocks, 64>>>(labels.data_ptr<long>(), counts.data_ptr<int>(), n, is_fixed);
 }
 """
 

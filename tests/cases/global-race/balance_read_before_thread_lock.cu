@@ -1,4 +1,5 @@
 // expect: global-race
+// needs-cpu: threads that fence and read flags
 // Each thread takes a sound lock to change an account, but reads the balance before it holds it.
 #include "../case.h"
 

@@ -141,7 +141,8 @@ INLINE GpuApart apart(Context context, Cell a, Cell b)
     return threads >= 32 ? APART_BY_WARP : threads ? APART_BY_LANE : APART_NOT;
 }
 
-// A count that has reached its top says no more, and is taken to have moved on.
+// A count that has reached its top says no more, and is taken to have moved on. A lane that the
+// cell does not name may have been in any __syncwarp.
 INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t other_thread)
 {
     Cell time = time_of(context, earlier);
@@ -149,7 +150,8 @@ INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t ot
     bool barrier_since = time != time_of(context, self) || time == time_of(context, ~0ULL);
     uint32_t own_syncs = (uint32_t)self & CELL_LANE_SYNC, lane = other_thread % 32;
     bool is_partner =
-        lane >= (self >> SELF_FIRST_SHIFT & 31) && lane <= (self >> SELF_LAST_SHIFT & 31);
+        other_thread != thread_of(earlier) ||
+        (lane >= (self >> SELF_FIRST_SHIFT & 31) && lane <= (self >> SELF_LAST_SHIFT & 31));
     bool warp_sync_since = own_syncs == CELL_LANE_SYNC ||
                            own_syncs > syncs + (is_partner ? 0 : 1 << CELL_LANE_SYNC_SHIFT);
     return order_in_block(other_thread, thread_of(self), barrier_since, warp_sync_since) !=
@@ -286,13 +288,24 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
         settle(context, self, cell, mine, earlier, access, where.space, where.array, where.address);
 }
 
-// Of a wider access, the first and the last word stand for all.
+RARE void visit_rest(Context context, Cell self, Cell interval, Cell *cells, uint32_t access,
+                     uint32_t value, uint32_t space, uint32_t array, uint64_t address)
+{
+#pragma unroll 1
+    for (uint32_t at = 4; at < (access & ACCESS_SIZE); at += 4)
+        visit(context, self, interval, cells + at / 4, access, value, {space, array, address + at});
+}
+
+// Of a wider access, the first and the last word stand for all, unless there are narrower ones.
 INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, uint32_t access,
                         uint32_t value, Where where)
 {
     uint32_t size = access & ACCESS_SIZE;
     visit(context, self, interval, cells, access, value, where);
-    if (size > 8)
+    if (access & ACCESS_BY_WORDS)
+        visit_rest(context, self, interval, cells, access, value, where.space, where.array,
+                   where.address);
+    else if (size > 8)
         visit(context, self, interval, cells + size / 4 - 1, access, value,
               {where.space, where.array, where.address + size - 4});
 }
@@ -373,6 +386,8 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
     if (fixed(region->cells))
         visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step),
                     global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
+    else if (access & CELL_WRITES && !fixed(region->states))
+        report(context, self, REPORT_UNFORESEEN, access >> ACCESS_SITE_SHIFT, 0, 0, address, 0);
     if (fixed(region->touched))
         leave_footprint(region, access, offset);
     if (!fixed(region->states))

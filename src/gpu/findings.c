@@ -209,6 +209,11 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
 
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
+    if (report->kind == REPORT_UNFORESEEN) { // it names only the first of the places
+        FOR_EACH (tracked, run->tracked)
+            tracked->allocation->written.excused |= !tracked->region.states;
+        return;
+    }
     const Step *step = run->kernel->sites[report->site];
     const Allocation *near = report->space ? NULL : allocation_at(report->address) ?: allocation_nearest(report->address);
     uint64_t key = hash_mix(hash_mix((uintptr_t)step, report->kind),

@@ -35,6 +35,7 @@ enum {
     ACCESS_READS = 1 << 6,   // a load or an atomic
     ACCESS_UPDATES = 1 << 7, // the second half of a volatile update
     ACCESS_HAS_ROOT = 1 << 8,
+    ACCESS_BY_WORDS = 1 << 9, // a narrower one may touch any of its words
     ACCESS_SITE_SHIFT = 14,
     MOST_SITES = 1 << 18,
     WIDEST_ACCESS = 16,
@@ -65,8 +66,9 @@ typedef enum {
     REPORT_SAME_VALUE = REPORT_RACE + APART_BY_BLOCK + 1,
     REPORT_VOLATILE,
     REPORT_BAD_ADDRESS,
-    REPORT_SPOILED, // the value from this site, which was unwritten, has fed a store
-    REPORT_DECIDED, // it has decided the branch at the site in `array`
+    REPORT_SPOILED,    // the value from this site, which was unwritten, has fed a store
+    REPORT_DECIDED,    // it has decided the branch at the site in `array`
+    REPORT_UNFORESEEN, // no mistake: a write went to a region that keeps no account of it
     REPORT_BARRIERS,
     REPORT_ABORT,
     REPORT_KINDS,
@@ -105,8 +107,7 @@ typedef struct {
     uint64_t counts;       // for each site and kind of report; then the number of reports
     uint64_t reports;      // in host memory, which outlives an abort
     uint32_t count_of_counts;
-    uint32_t
-        trusts_blocks; // a compiler has arranged them, so only unlike global writes race in one
+    uint32_t trusts_blocks; // a compiler arranged them, so only unlike global writes race in one
     // A GpuRegion for each root follows.
 } GpuContext;
 

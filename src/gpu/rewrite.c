@@ -40,8 +40,8 @@ static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_ro
     return step->size | (step->is_judged ? ACCESS_JUDGED : 0) | (step->reads ? ACCESS_READS : 0) |
            (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES
                                                                                   : 0) |
-           (has_root ? ACCESS_HAS_ROOT : 0) | (step->writes ? CELL_WRITES : 0) |
-           step->strength << CELL_STRENGTH_SHIFT |
+           (has_root ? ACCESS_HAS_ROOT : 0) | (step->meets_narrower ? ACCESS_BY_WORDS : 0) |
+           (step->writes ? CELL_WRITES : 0) | step->strength << CELL_STRENGTH_SHIFT |
            rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
 }
 

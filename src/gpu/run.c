@@ -79,21 +79,42 @@ typedef struct {
     bool is_reached, is_written;
 } Use;
 
-static Use use_of(const GpuRun *run, const Allocation *allocation)
+// What may become of every allocation: through a pointer from memory, or one that was moved off its
+// array, as for indices that start at 1.
+static Use use_of_all(const GpuRun *run)
+{
+    if (run->kernel->survey.written.is_unknown)
+        return (Use){true, true};
+    uint64_t placed = 0, adrift = 0;
+    for (uint32_t root = 0; root < run->kernel->argument_roots; root++) {
+        uint64_t address = root_address(run, root);
+        const Allocation *allocation = gpu_root_allocation(run, root);
+        if (allocation && (!allocation->freed || allocation->address == address))
+            placed |= 1ULL << root;
+        else if (address >> 32 && !(address >> 56))
+            adrift |= 1ULL << root;
+    }
+    Use use = {0};
+    for (ptrdiff_t i = 0; adrift && i < arrlen(run->kernel->sites); i++) {
+        const Step *step = run->kernel->sites[i];
+        if (step->descent.parameters & adrift && !(step->descent.parameters & placed) &&
+            !step->descent.variable && !step->descent.is_unknown)
+            use = (Use){true, use.is_written || step->writes};
+    }
+    return use;
+}
+
+static Use use_of(const GpuRun *run, const Allocation *allocation, Use use)
 {
     const Survey *survey = &run->kernel->survey;
-    Use use = {0};
     for (uint32_t root = 0; root < rewritten_roots(run->kernel); root++) {
         if (root_address(run, root) - allocation->address > allocation->size)
             continue;
         use.is_reached = true;
-        use.is_written |=
-            survey->written.is_unknown ||
-            (root < run->kernel->argument_roots ? survey->written.parameters >> root & 1
-                                                : survey->writes_variables);
+        use.is_written |= root < run->kernel->argument_roots
+                              ? survey->written.parameters >> root & 1
+                              : survey->writes_variables;
     }
-    if (survey->written.is_unknown)
-        use = (Use){true, true};
     use.is_written &= allocation->kind != MEMORY_CONSTANT;
     return use;
 }
@@ -113,9 +134,8 @@ static uint64_t touched_bytes(const GpuRegion *region)
     return (uint64_t)region->touched_kinds * region->touched_words * sizeof(uint32_t);
 }
 
-static void plan_region(GpuRun *run, Allocation *allocation, GpuOptions options)
+static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions options)
 {
-    Use use = use_of(run, allocation);
     GpuRegion region = {.start = allocation->address, .size = allocation->size};
     if (use.is_written)
         region.cells = reserve(run, words_of(allocation) * sizeof(uint64_t));
@@ -126,11 +146,8 @@ static void plan_region(GpuRun *run, Allocation *allocation, GpuOptions options)
         region.touched = reserve(run, touched_bytes(&region));
     }
     Written *written = &allocation->written;
-    bool writes_unseen =
-        run->kernel->survey.has_unseen_writes || run->kernel->survey.written.is_unknown;
-    written->excused |= use.is_reached
-                            ? options.is_out_of_step || run->kernel->survey.has_unseen_writes
-                            : writes_unseen;
+    written->excused |=
+        run->kernel->survey.has_unseen_writes || (use.is_reached && options.is_out_of_step);
     // Its states travel to the device and back with every launch, for as long as it has gaps.
     written->excused |= written->travelled > MOST_TRAVELLED + 4 * words_of(allocation);
     // Until the memory is allocated, this only says that it is wanted.
@@ -151,8 +168,9 @@ static void plan(GpuRun *run, GpuOptions options)
     Allocation **live = allocation_list();
     if (live)
         qsort(live, arrlenu(live), sizeof *live, compare_addresses);
+    Use of_all = use_of_all(run);
     FOR_EACH (allocation, live)
-        plan_region(run, *allocation, options);
+        plan_region(run, *allocation, use_of(run, *allocation, of_all), options);
     arrfree(live);
 
     run->cleared = run->bytes;
@@ -189,8 +207,11 @@ static void upload_context(GpuRun *run)
     run->context.regions = run->context_address + sizeof(GpuContext) + roots * sizeof(GpuRegion);
     run->context.region_count = (uint32_t)arrlen(run->tracked);
     *context = run->context;
-    for (uint32_t root = 0; root < roots; root++)
-        *regions++ = region_of_root(run, root);
+    for (uint32_t root = 0; root < roots; root++) {
+        // A pointer into the middle of one allocation may have been moved there from another.
+        GpuRegion region = region_of_root(run, root);
+        *regions++ = region.start == root_address(run, root) ? region : (GpuRegion){0};
+    }
     FOR_EACH (tracked, run->tracked)
         *regions++ = tracked->region;
     run->device->upload(run->device, run->context_address, context, bytes);

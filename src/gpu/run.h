@@ -14,9 +14,9 @@ struct GpuRun {
     const Rewritten *kernel;
     const Launch *launch;
     GpuContext context;
-    Tracked *tracked; // stb_ds array, by address
-    uint64_t memory, cleared,
-        bytes; // one piece of the device's; its first `cleared` bytes are zeroed
+    Tracked *tracked;       // stb_ds array, by address
+    uint64_t memory, bytes; // one piece of the device's
+    uint64_t cleared;       // so many of its first bytes are zeroed
     uint64_t context_address;
     GpuReport *reports;
     bool lost_writes;

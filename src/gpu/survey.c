@@ -295,6 +295,31 @@ static void find_guesses(Surveyor *surveyor)
     }
 }
 
+static bool may_share_an_array(const Step *a, const Step *b)
+{
+    if (a->space != b->space && a->space != PTX_SPACE_GENERIC && b->space != PTX_SPACE_GENERIC)
+        return false;
+    return a->descent.is_unknown || b->descent.is_unknown ||
+           a->descent.parameters & b->descent.parameters ||
+           (a->descent.variable && a->descent.variable == b->descent.variable);
+}
+
+static void find_mixed_widths(Surveyor *surveyor)
+{
+    Step **accesses = NULL;
+    for (uint32_t i = 0; i < surveyor->count; i++)
+        if (surveyor->result.steps[i].kind == STEP_ACCESS)
+            arrput(accesses, &surveyor->result.steps[i]);
+    FOR_EACH (each, accesses) {
+        Step *wide = *each;
+        for (ptrdiff_t i = 0; wide->size > 4 && !wide->meets_narrower && i < arrlen(accesses); i++)
+            wide->meets_narrower = accesses[i]->size < wide->size &&
+                                   (wide->writes || accesses[i]->writes) &&
+                                   may_share_an_array(wide, accesses[i]);
+    }
+    arrfree(accesses);
+}
+
 // A load of shared memory that cannot race, from a register that is not among those set so far.
 static bool suits_batch(const Survey *survey, const Step *step, const uint32_t *set_at,
                         uint32_t start)
@@ -473,6 +498,7 @@ Survey survey(const FlatKernel *kernel)
     FOR_EACH (external, kernel->externals)
         result->allocates |= strstr((*external)->name, "malloc") != NULL;
     find_guesses(&surveyor);
+    find_mixed_widths(&surveyor);
     trace_straight_code(&surveyor);
     survey_intervals(&surveyor);
     find_batches(&surveyor);

@@ -44,6 +44,7 @@ typedef struct {
     bool decides; // a branch
     bool updates; // the second half of a volatile update, or an atomic that uses the old value
     bool is_spoiler;
+    bool meets_narrower; // it spans words, and the kernel may touch those singly
     uint32_t batch; // so many steps from here on need only bounds, which can be checked at once
 } Step;
 

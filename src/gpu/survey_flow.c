@@ -64,6 +64,7 @@ typedef struct {
         Cell key;
         Descent value;
     } * cells;
+    bool are_all_spoilt; // by a store that may have gone to any frame
 } Descents;
 
 static bool is_in_frame(Descent descent)
@@ -88,16 +89,41 @@ static bool widen_cell(Descents *descents, Cell cell, Descent added)
     return changed;
 }
 
+static bool may_be_pointer(Descent descent)
+{
+    return descent.parameters || descent.variable || descent.is_unknown;
+}
+
+// A store whose cell is not known may replace a pointer, whole or piece by piece.
+static bool spoil_cells(Descents *descents, const PtxInstruction *store, Descent place)
+{
+    const char *opcode = store->opcode;
+    uint32_t bytes = opcode_element_bytes(opcode);
+    bool is_whole =
+        bytes >= 8 && may_be_pointer(flow_descent_of(descents->registers, &store->operands[1]));
+    if (opcode_has(opcode, "global") || opcode_has(opcode, "shared") ||
+        opcode_has(opcode, "param") || opcode_has(opcode, "f32"))
+        return false;
+    if (place.is_unknown) {
+        bool before = descents->are_all_spoilt;
+        descents->are_all_spoilt |= is_whole || bytes == 1;
+        return descents->are_all_spoilt != before;
+    }
+    if (!place.variable || place.variable->space != PTX_SPACE_LOCAL)
+        return false;
+    place.offset = is_whole ? 0 : place.offset; // an index may be negative
+    return widen_cell(descents, (Cell){place.variable, SPOILT}, place);
+}
+
 static bool follow_store(Descents *descents, const PtxInstruction *store)
 {
     Descent place = flow_descent_of(descents->registers, store->operands);
     const PtxOperand *value = &store->operands[1];
     uint32_t bytes = opcode_element_bytes(store->opcode);
     bool changed = false;
-    if (is_in_frame(place) && place.is_indexed) // with a pointer, or a copy of one byte by byte
-        return (bytes == 1 || bytes == 8) &&
-               widen_cell(descents, (Cell){place.variable, SPOILT}, place);
-    for (uint32_t i = 0; is_in_frame(place) && i < opcode_elements(store->opcode); i++) {
+    if (!is_in_frame(place) || place.is_indexed)
+        return spoil_cells(descents, store, place);
+    for (uint32_t i = 0; i < opcode_elements(store->opcode); i++) {
         Descent stored = flow_descent_of(
             descents->registers, has_items(value) && i < value->count ? &value->items[i] : value);
         stored.is_unknown |= bytes != 8;
@@ -119,7 +145,10 @@ static Descent descent_of_load(Descents *descents, const PtxInstruction *load, u
     if (is_wide && is_in_frame(place) && !place.is_indexed) {
         Cell cell = {place.variable, place.offset + 8LL * index}, spoilt = {place.variable, SPOILT};
         Descent from = hmget(descents->cells, spoilt);
-        return from.variable && from.offset <= cell.offset ? descent : hmget(descents->cells, cell);
+        Descent stored = hmget(descents->cells, cell);
+        bool is_spoilt =
+            descents->are_all_spoilt || (from.variable && from.offset < cell.offset + 8);
+        return is_spoilt ? join(stored, descent) : stored;
     }
     if (!is_wide || address->kind != PTX_ADDRESS || address->items->kind != PTX_VARIABLE ||
         address->items->variable->space != PTX_SPACE_PARAM ||
@@ -130,15 +159,29 @@ static Descent descent_of_load(Descents *descents, const PtxInstruction *load, u
                                   : descent;
 }
 
+// A multiple of an argument is an index. That of a variable's address may be it, aligned.
+static Descent descent_of_scaled(const Descents *descents, const PtxInstruction *instruction)
+{
+    Descent descent = {.is_indexed = true};
+    for (uint32_t i = 1; i < instruction->operand_count; i++)
+        descent.variable =
+            descent.variable
+                ?: flow_descent_of(descents->registers, &instruction->operands[i]).variable;
+    descent.is_unknown = descent.variable;
+    return descent;
+}
+
 static Descent descent_of_result(Descents *descents, const PtxInstruction *instruction,
                                  uint32_t index)
 {
     const char *opcode = instruction->opcode;
     if (opcode_is(opcode, "ld ldu atom") && instruction->operand_count > 1)
         return descent_of_load(descents, instruction, index);
-    if (opcode_is(opcode, "mul shl div rem neg not setp min max abs popc clz bfe") ||
-        opcode_has(opcode, "f32") || opcode_has(opcode, "f64"))
+    if (opcode_is(opcode, "rem neg not setp abs popc clz bfe") || opcode_has(opcode, "f32") ||
+        opcode_has(opcode, "f64"))
         return (Descent){.is_indexed = true};
+    if (opcode_is(opcode, "mul shl div"))
+        return descent_of_scaled(descents, instruction);
 
     bool is_product = opcode_is(opcode, "mad");
     Descent descent = {.is_indexed = is_product};
@@ -149,10 +192,10 @@ static Descent descent_of_result(Descents *descents, const PtxInstruction *instr
         opcode_is(opcode, "add or") && last->kind == PTX_INTEGER; // to aligned frames
     if (adds_constant && descent.variable && !descent.is_indexed)
         descent.offset += last->integer;
-    descent.is_indexed |= !adds_constant && opcode_is(opcode, "add sub and or xor");
+    descent.is_indexed |= !adds_constant && opcode_is(opcode, "add sub and or xor min max");
     // Another thread's pointer, or one put together from pieces, may be anybody's.
     bool is_taken_apart = opcode_is(opcode, "mov") && has_items(instruction->operands);
-    bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor") &&
+    bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor min max") &&
                     !is_taken_apart &&
                     !(opcode_is(opcode, "mov") && has_items(&instruction->operands[1]));
     descent.is_unknown |=
@@ -161,36 +204,47 @@ static Descent descent_of_result(Descents *descents, const PtxInstruction *instr
     return descent;
 }
 
-Descent *flow_descents(const PtxFunction *function)
+// A register that is set twice may step through a loop.
+static Descent *first_descents(const PtxFunction *function)
 {
-    Descents descents = {NEW_ARRAY(Descent, arrlen(function->registers)), NULL};
+    Descent *descents = NEW_ARRAY(Descent, arrlen(function->registers));
     bool *is_set = NEW_ARRAY(bool, arrlen(function->registers));
-    FOR_EACH (instruction,
-              function->instructions) { // one that is set twice may step through a loop
+    FOR_EACH (instruction, function->instructions) {
         const PtxOperand *result = instruction->operands;
         if (flow_has_result(instruction) && result->kind == PTX_REGISTER) {
-            descents.registers[result->index].is_indexed = is_set[result->index];
+            descents[result->index].is_indexed = is_set[result->index];
             is_set[result->index] = true;
         }
     }
+    free(is_set);
+    return descents;
+}
+
+static bool follow_instruction(Descents *descents, const PtxInstruction *instruction)
+{
+    if (opcode_is(instruction->opcode, "st") && instruction->operand_count > 1)
+        return follow_store(descents, instruction);
+    if (!flow_has_result(instruction))
+        return false;
+    const PtxOperand *result = instruction->operands;
+    bool changed = false;
+    for (uint32_t i = 0; i < (has_items(result) ? result->count : 1); i++) {
+        const PtxOperand *item = has_items(result) ? &result->items[i] : result;
+        if (item->kind == PTX_REGISTER)
+            changed |= widen(&descents->registers[item->index],
+                             descent_of_result(descents, instruction, i));
+    }
+    return changed;
+}
+
+Descent *flow_descents(const PtxFunction *function)
+{
+    Descents descents = {.registers = first_descents(function)};
     for (bool changed = true; changed;) {
         changed = false;
-        FOR_EACH (instruction, function->instructions) {
-            const PtxOperand *result = instruction->operands;
-            uint32_t count = !flow_has_result(instruction) ? 0
-                             : has_items(result)           ? result->count
-                                                           : 1;
-            for (uint32_t i = 0; i < count; i++) {
-                const PtxOperand *item = has_items(result) ? &result->items[i] : result;
-                if (item->kind == PTX_REGISTER)
-                    changed |= widen(&descents.registers[item->index],
-                                     descent_of_result(&descents, instruction, i));
-            }
-            if (opcode_is(instruction->opcode, "st") && instruction->operand_count > 1)
-                changed |= follow_store(&descents, instruction);
-        }
+        FOR_EACH (instruction, function->instructions)
+            changed |= follow_instruction(&descents, instruction);
     }
-    free(is_set);
     hmfree(descents.cells);
     return descents.registers;
 }

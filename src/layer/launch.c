@@ -142,7 +142,7 @@ static LaunchLimits limits_for(const Context *context, CUfunction original,
     int blocks = 0;
     if (request->cooperative)
         REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-        (&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
+    (&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
     return (LaunchLimits){
         .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         .dynamic_shared =

@@ -16,8 +16,7 @@ typedef struct {
     Source source;
     void *handle;
     bool is_library;
-    bool
-        is_installed; // in a package or the system, whose machine code is not the user's to rebuild
+    bool is_installed; // in a package or the system, and so not the user's to rebuild
     struct {
         const Context *key;
         Module *value;
@@ -68,8 +67,11 @@ static bool is_library_object(const char *file)
 // `result` points to the handle that the call has made.
 static Status note_load(Status status, void *result, const void *image, bool is_library)
 {
-    const char *file = status ? NULL : object_holding(image);
-    if (status || !image || is_library_object(file ?: object_holding(call_current.caller)))
+    if (status)
+        return status;
+    (void)hmdel(codes, *(void **)result); // of a context that is gone
+    const char *file = object_holding(image);
+    if (!image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
     Code *code = NEW(Code);
     *code = (Code){.handle = *(void **)result,
@@ -126,6 +128,8 @@ CUresult api_cuLibraryGetModule(CUmodule *module, CUlibrary library)
     Code *code = hmget(codes, library);
     if (!status && code)
         hmput(codes, *module, code);
+    else if (!status)
+        (void)hmdel(codes, *module);
     return status;
 }
 
@@ -287,6 +291,7 @@ static Allocation *note_variable(uint64_t address, uint64_t size, const char *na
     return variable;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver writes to them
 CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module,
                                   const char *name)
 {

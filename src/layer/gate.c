@@ -88,14 +88,16 @@ static const Observer *find_observer(const char *name)
 static const Route *route_for(uint32_t number)
 {
     static const Route *_Atomic routes[MOST_NAMES];
-    if (LIKELY(routes[number]))
-        return routes[number];
+    const Route *known = routes[number];
+    if (LIKELY(known))
+        return known;
     Route *route = NEW(Route);
     char *name = names_describe(number, &route->call);
     route->observer = find_observer(name);
     route->real = (void (*)(void))real_function(names_text(number));
     free(name);
-    return routes[number] = route;
+    routes[number] = route;
+    return route;
 }
 
 HostCall layer_site(void)

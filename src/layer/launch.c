@@ -221,6 +221,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     guard_suspend();
     Status status = start(work, request, kernel, checked, layer_real_stream(stream));
     if (status) {
+        guard_resume();
         launching_conclude(&work->work, work->record, gpu_end(work->run), false);
         work->run = NULL;
         return leave_unchecked(found.function, status_description(API_DRIVER, status), stream);
@@ -250,17 +251,33 @@ static const char *obstacle_to(const Function *function)
     return rewrite(function->program, function->kernel)->obstacle;
 }
 
-Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
+static Status run_library_kernel(CUstream stream)
 {
-    if (device_fault() || layer_is_capturing(stream))
-        return forward();
-    Context *context = code_is_users(handle) ? context_current() : NULL;
-    if (context)
-        layer_site();
-    FoundKernel found = context ? code_find(handle, context) : (FoundKernel){0};
-    if (!found.function || !launching_is_chosen(found.function)) {
-        (*(found.function ? &channel_tally()->launches_skipped
-                          : &channel_tally()->launches_in_libraries))++;
+    channel_tally()->launches_in_libraries++;
+    return run_unchecked(stream);
+}
+
+// The driver takes the stream's context, if the kernel is tied to none.
+static Status run_without_context(CUstream stream)
+{
+    Status status = run_unchecked(stream);
+    if (!status)
+        gpu_leave_unchecked("that this call launches", call_site(),
+                            "its thread has no current context");
+    return status;
+}
+
+static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
+{
+    Context *context = context_current();
+    layer_site();
+    if (!context)
+        return run_without_context(stream);
+    FoundKernel found = code_find(handle, context);
+    if (!found.function)
+        return run_library_kernel(stream);
+    if (!launching_is_chosen(found.function)) {
+        channel_tally()->launches_skipped++;
         return run_unchecked(stream);
     }
     if (obstacle_to(found.function))
@@ -277,6 +294,18 @@ Status launch_kernel(LaunchRequest request, const void *handle, CUstream stream)
         return status;
     status = run_checked(&work, &request, found, stream);
     fetch_release_record(work.record);
+    return status;
+}
+
+Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+{
+    if (device_fault() || layer_is_capturing(stream))
+        return forward();
+    if (!code_is_users(function))
+        return run_library_kernel(stream);
+    CUstreamCaptureMode mode = layer_relax_capture();
+    Status status = run_users_kernel(request, function, stream);
+    layer_restore_capture(mode);
     return status;
 }
 

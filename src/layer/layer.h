@@ -21,10 +21,13 @@
 // --- gate.c
 
 // The real driver's function of this name.
-#define REAL(name)                                                   \
-    ({                                                               \
-        static void *_Atomic cached;                                 \
-        (typeof(name) *)(cached ?: (cached = real_function(#name))); \
+#define REAL(name)                                \
+    ({                                            \
+        static void *_Atomic cached;              \
+        void *real = cached;                      \
+        if (!real)                                \
+            cached = real = real_function(#name); \
+        (typeof(name) *)real;                     \
     })
 void *real_function(const char *name);
 
@@ -55,6 +58,9 @@ extern _Thread_local Stream *layer_branch;
 // Whether what goes to the stream is only recorded, for a graph; or what goes to any is.
 bool layer_is_capturing(CUstream handle);
 bool layer_has_captures(void);
+// Between these, this thread may wait and allocate without spoiling a capture in another stream.
+CUstreamCaptureMode layer_relax_capture(void);
+void layer_restore_capture(CUstreamCaptureMode mode);
 
 // --- callback.c
 

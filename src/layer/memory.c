@@ -153,15 +153,13 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     if (!is_plausible(address, size))
         return forward();
     bool relaxes = stands_in_for_pool();
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (relaxes)
-        REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+    CUstreamCaptureMode mode = relaxes ? layer_relax_capture() : CU_STREAM_CAPTURE_MODE_GLOBAL;
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
     while (!relaxes && makes_room(status));
     if (relaxes)
-        REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+        layer_restore_capture(mode);
     if (!status)
         note_allocation(MEMORY_DEVICE, *address, size);
     return status;

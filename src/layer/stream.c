@@ -94,6 +94,18 @@ bool layer_has_captures(void)
     return captures;
 }
 
+CUstreamCaptureMode layer_relax_capture(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+    return mode;
+}
+
+void layer_restore_capture(CUstreamCaptureMode mode)
+{
+    REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+}
+
 bool layer_is_capturing(CUstream handle)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -1,42 +1,7 @@
-// The parameters of an inlined call become registers where they are plain numbers, and else local
-// variables, which the assembler makes registers of.
+// Copies each callee into its caller, with registers, labels and a frame of its own.
 #include "gpu/flatten.h"
 
 enum { MOST_INSTRUCTIONS = 400000 };
-
-bool opcode_has(const char *opcode, const char *modifier)
-{
-    size_t length = strlen(modifier);
-    for (const char *dot = opcode; (dot = strchr(dot, '.')); dot++)
-        if (strncmp(dot + 1, modifier, length) == 0 && strchr(".:", dot[1 + length]))
-            return true;
-    return false;
-}
-
-bool opcode_is(const char *opcode, const char *names)
-{
-    size_t length = strcspn(opcode, ".");
-    for (const char *name = names; name; name = strchr(name, ' '), name += name != NULL)
-        if (strncmp(name, opcode, length) == 0 && strchr(" ", name[length]))
-            return true;
-    return false;
-}
-
-uint32_t opcode_element_bytes(const char *opcode)
-{
-    uint32_t bytes = 0;
-    for (const char *dot = opcode; (dot = strchr(dot, '.')); dot++)
-        bytes = ptx_type(dot + 1, strcspn(dot + 1, ".")).bytes ?: bytes;
-    return bytes;
-}
-
-uint32_t opcode_elements(const char *opcode)
-{
-    return opcode_has(opcode, "v2")   ? 2
-           : opcode_has(opcode, "v4") ? 4
-           : opcode_has(opcode, "v8") ? 8
-                                      : 1;
-}
 
 typedef struct {
     const PtxVariable *key;
@@ -333,69 +298,6 @@ static void copy_body(Flattener *flattener, Copy *copy)
     hmfree(copy->variables);
 }
 
-// --- Parameters
-
-// The address in a load or store of what an inlined call passes; else NULL.
-static PtxOperand *passed_address(const PtxInstruction *instruction)
-{
-    if (!opcode_is(instruction->opcode, "ld st") || !opcode_has(instruction->opcode, "param") ||
-        instruction->operand_count != 2)
-        return NULL;
-    PtxOperand *address = &instruction->operands[opcode_is(instruction->opcode, "ld")];
-    bool is_passed = address->kind == PTX_ADDRESS && address->items->kind == PTX_VARIABLE &&
-                     address->items->variable->space == PTX_SPACE_LOCAL;
-    return is_passed ? address : NULL;
-}
-
-static bool moves_whole(const PtxFunction *flat, const PtxInstruction *instruction,
-                        const PtxOperand *address)
-{
-    const PtxOperand *value = &instruction->operands[address == instruction->operands];
-    uint64_t size = address->items->variable->size;
-    return (size == 4 || size == 8) && opcode_elements(instruction->opcode) == 1 &&
-           !address->integer && opcode_element_bytes(instruction->opcode) == size &&
-           (value->kind == PTX_REGISTER ? flat->registers[value->index].bytes == size
-                                        : value->kind == PTX_INTEGER);
-}
-
-static void settle_parameters(PtxFunction *flat)
-{
-    struct {
-        const PtxVariable *key;
-        uint32_t value; // its register, or UINT32_MAX if it stays in memory
-    } *places = NULL;
-    FOR_EACH (instruction, flat->instructions) {
-        const PtxOperand *address = passed_address(instruction);
-        if (address && !moves_whole(flat, instruction, address))
-            hmput(places, address->items->variable, UINT32_MAX);
-        for (uint32_t i = 0; i < instruction->operand_count; i++)
-            if (instruction->operands[i].kind == PTX_VARIABLE)
-                hmput(places, instruction->operands[i].variable, UINT32_MAX);
-    }
-    FOR_EACH (instruction, flat->instructions) {
-        PtxOperand *address = passed_address(instruction);
-        if (!address)
-            continue;
-        PtxVariable *variable = (PtxVariable *)address->items->variable;
-        if (hmgeti(places, variable) < 0) {
-            hmput(places, variable, (uint32_t)arrlen(flat->registers));
-            arrput(flat->registers, ((PtxType){'b', (uint8_t)variable->size}));
-        }
-        if (hmget(places, variable) == UINT32_MAX) {
-            const char *space = strstr(instruction->opcode, ".param");
-            instruction->opcode =
-                must_format("%.2s.local%s", instruction->opcode, strchr(space + 1, '.') ?: "");
-        } else {
-            instruction->opcode = variable->size == 8 ? "mov.b64" : "mov.b32";
-            *address = (PtxOperand){.kind = PTX_REGISTER, .index = hmget(places, variable)};
-        }
-    }
-    for (ptrdiff_t i = 0; i < hmlen(places); i++)
-        if (places[i].value != UINT32_MAX)
-            ((PtxVariable *)places[i].key)->space = PTX_SPACE_REG;
-    hmfree(places);
-}
-
 FlatKernel flatten(const PtxProgram *program, const PtxFunction *kernel)
 {
     Flattener flattener = {program, NULL, {.function = *kernel}};
@@ -406,7 +308,7 @@ FlatKernel flatten(const PtxProgram *program, const PtxFunction *kernel)
     flat->instructions = NULL;
     copy_body(&flattener, &(Copy){.function = kernel});
     if (!flattener.kernel.obstacle)
-        settle_parameters(flat);
+        flatten_settle_parameters(flat);
     arrfree(flattener.pointed_to);
     return flattener.kernel;
 }

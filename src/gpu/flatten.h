@@ -2,6 +2,7 @@
 // own, and what the checks keep for a thread can stay in registers.
 #pragma once
 
+#include "gpu/opcode.h"
 #include "ptx/program.h"
 
 typedef struct {
@@ -15,16 +16,11 @@ typedef struct {
 // share their memory.
 FlatKernel flatten(const PtxProgram *program, const PtxFunction *kernel);
 
+// Its last step, in flatten_parameters.c.
+void flatten_settle_parameters(PtxFunction *flat);
+
 static inline bool is_dynamic_shared(const PtxVariable *variable)
 {
     return variable->space == PTX_SPACE_SHARED &&
            (!variable->size || variable->linkage == PTX_EXTERN);
 }
-
-// Whether a modifier such as "shared" is among those of an opcode, with or without a "::" part.
-bool opcode_has(const char *opcode, const char *modifier);
-// Whether its name, before any dot, is one of `names`, which are apart by spaces.
-bool opcode_is(const char *opcode, const char *names);
-// The bytes of one element of its type, and the number of those.
-uint32_t opcode_element_bytes(const char *opcode);
-uint32_t opcode_elements(const char *opcode);

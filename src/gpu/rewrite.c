@@ -1,236 +1,11 @@
-// Puts a call of device.cu before each access, barrier and fence. An access then runs only if its
-// check lets it, and a load that does not gives zero.
-#include "gpu/rewrite.h"
-
-#include "gpu/library.h"
-#include "gpu/print.h"
-#include "gpu/protocol.h"
-
-#include <inttypes.h>
+// Puts a call of device.cu before each access, barrier and fence.
+#include "gpu/rewriter.h"
 
 enum {
     OLDEST_TARGET = 75,
     MOST_INLINED_SITES = 1000, // beyond which the assembler takes longer than the kernel saves
     MOST_NEAR_CELLS = 2048,
 };
-
-typedef struct {
-    Rewritten *kernel;
-    Printer printer;
-    uint32_t *site_of; // each step
-    bool inlines;
-} Rewriter;
-
-#define EMIT(rewriter, ...) fprintf((rewriter)->printer.text, __VA_ARGS__)
-
-#define CALL(rewriter, result, function, ...) \
-    library_call((rewriter)->printer.text, (rewriter)->inlines, result, function, __VA_ARGS__)
-#define ARGUMENTS "warpcheck_arguments"
-#define THREAD "64 %%context 64 %%self"
-
-// --- Accesses
-
-static uint32_t position_of(const Rewriter *rewriter, const Step *step)
-{
-    return (uint32_t)(step - rewriter->kernel->survey.steps);
-}
-
-static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_root)
-{
-    return step->size | (step->is_judged ? ACCESS_JUDGED : 0) | (step->reads ? ACCESS_READS : 0) |
-           (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES
-                                                                                  : 0) |
-           (has_root ? ACCESS_HAS_ROOT : 0) | (step->meets_narrower ? ACCESS_BY_WORDS : 0) |
-           (step->writes ? CELL_WRITES : 0) | step->strength << CELL_STRENGTH_SHIFT |
-           rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
-}
-
-static uint32_t width_of(const Rewriter *rewriter, const PtxOperand *operand)
-{
-    return operand->kind == PTX_REGISTER
-               ? rewriter->kernel->flat.function.registers[operand->index].bytes
-               : 8;
-}
-
-static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand)
-{
-    uint32_t bytes = width_of(rewriter, operand);
-    if (bytes == 8)
-        EMIT(rewriter, "mov.u64 %s, ", to);
-    else
-        EMIT(rewriter, "cvt.u64.u%u %s, ", 8 * bytes, to);
-    print_operand(&rewriter->printer, operand);
-    EMIT(rewriter, ";\n");
-}
-
-static void emit_address(Rewriter *rewriter, const PtxInstruction *instruction)
-{
-    const PtxOperand *address = &instruction->operands[flow_has_result(instruction)];
-    emit_widened(rewriter, "%address", address->items);
-    EMIT(rewriter, "add.s64 %%address, %%address, %" PRId64 ";\n", address->integer);
-}
-
-// A word that is equal for equal values, by which two writes of one value are told.
-static void emit_value(Rewriter *rewriter, const Step *step)
-{
-    const PtxOperand *value = &step->instruction->operands[1];
-    uint32_t count = step->reads ? 0 : value->kind == PTX_VECTOR ? value->count : 1;
-    uint32_t bits = 8 * MIN(opcode_element_bytes(step->instruction->opcode), 8);
-    EMIT(rewriter, "mov.b32 %%value, 0;\n");
-    for (uint32_t i = 0; i < count; i++) {
-        PtxOperand element = value->kind == PTX_VECTOR ? value->items[i] : *value;
-        if (element.kind == PTX_FLOAT32 || element.kind == PTX_FLOAT64)
-            element.kind = PTX_INTEGER;
-        if (element.kind > PTX_INTEGER || width_of(rewriter, &element) > 8)
-            continue;
-        emit_widened(rewriter, "%wide", &element);
-        EMIT(rewriter, "and.b64 %%wide, %%wide, %#" PRIx64 ";\n", UINT64_MAX >> (64 - bits));
-        EMIT(rewriter, "mov.b64 {%%low, %%high}, %%wide;\nmad.lo.u32 %%low, %%high, 40503, %%low;\n"
-                       "mad.lo.u32 %%value, %%value, 31, %%low;\n");
-    }
-}
-
-static const PtxVariable *root_variable(const Step *step)
-{
-    const PtxVariable *variable = step->descent.variable;
-    return variable && variable->address && !step->descent.is_unknown && !step->descent.parameters
-               ? variable
-               : NULL;
-}
-
-// Its position among the roots, or -1.
-static int root_of(const Rewritten *kernel, const Step *step)
-{
-    FOR_EACH (variable, kernel->roots)
-        if (*variable == root_variable(step))
-            return (int)(kernel->argument_roots + (variable - kernel->roots));
-    return survey_root(step);
-}
-
-static void emit_global_check(Rewriter *rewriter, const Step *step)
-{
-    int root = root_of(rewriter->kernel, step);
-    if (step->spoiler)
-        EMIT(rewriter, "mov.b32 %%low, %%spoiled%u;\n", rewriter->site_of[step->spoiler - 1]);
-    size_t shortcut = sizeof(GpuArguments) + MAX(root, 0) * sizeof(GpuShortcut);
-    static const char *const members[] = {"%start", "%limit", "%cells"};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (root < 0)
-            EMIT(rewriter, "mov.b64 %s, 0;\n", members[i]);
-        else
-            EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", members[i],
-                 shortcut + i * sizeof(uint64_t));
-    }
-    CALL(
-        rewriter, "%verdict", "global",
-        THREAD
-        " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 %%value 32 %s",
-        MAX(root, 0), describe(rewriter, step, root >= 0), step->spoiler ? "%low" : "0");
-}
-
-// Sets the registers that say where in which array the address is, if the predicate holds.
-static void emit_array_choice(Rewriter *rewriter, int index, bool is_sure)
-{
-    const PtxVariable **arrays = rewriter->kernel->survey.shared;
-    uint32_t first_cell = 0;
-    for (int i = 0; i < index; i++)
-        first_cell += (uint32_t)(arrays[i]->size + 3) / 4;
-    EMIT(rewriter, "mov.u32 %%high, %s;\nsub.u32 %%high, %%low, %%high;\n",
-         print_name(&rewriter->printer, arrays[index]));
-    if (!is_sure) // the array that begins last, at or below it
-        EMIT(rewriter, "setp.lt.u32 %%ok, %%high, %%offset;\n");
-    const char *guard = is_sure ? "" : "@%ok ";
-    EMIT(rewriter, "%smov.u32 %%offset, %%high;\n%smov.u32 %%array, %d;\n%smov.u32 %%first, %u;\n",
-         guard, guard, index, guard, first_cell);
-    if (is_dynamic_shared(arrays[index]))
-        EMIT(rewriter, "%smov.u32 %%size, %%dynamic_smem_size;\n", guard);
-    else
-        EMIT(rewriter, "%smov.u32 %%size, %" PRIu64 ";\n", guard, arrays[index]->size);
-}
-
-static void emit_shared_check(Rewriter *rewriter, const Step *step)
-{
-    const Survey *survey = &rewriter->kernel->survey;
-    int array = survey_shared_array(survey, step);
-    if (!opcode_has(step->instruction->opcode, "shared") &&
-        step->instruction->operands[flow_has_result(step->instruction)].items->kind != PTX_VARIABLE)
-        EMIT(rewriter, "cvta.to.shared.u64 %%address, %%address;\n");
-    EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-    for (int i = MAX(array, 0); i < (array < 0 ? arrlen(survey->shared) : array + 1); i++)
-        emit_array_choice(rewriter, i, i == MAX(array, 0));
-    CALL(rewriter, "%verdict", rewriter->kernel->has_near_cells ? "shared_near" : "shared_far",
-         THREAD " 64 %%interval 64 %%shared_cells 32 %%array 32 %%offset 32 %%size 32 %%first 32 "
-                "%u 32 %%value",
-         describe(rewriter, step, array >= 0));
-}
-
-static void emit_local_check(Rewriter *rewriter, const Step *step)
-{
-    const PtxVariable *frame = step->descent.variable;
-    if (!opcode_has(step->instruction->opcode, "local"))
-        EMIT(rewriter, "cvta.to.local.u64 %%address, %%address;\n");
-    EMIT(rewriter, "mov.u64 %%wide, %s;\nsub.u64 %%address, %%address, %%wide;\n", frame->name);
-    CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size,
-         describe(rewriter, step, true));
-}
-
-static void emit_generic_check(Rewriter *rewriter, const Step *step)
-{
-    uint32_t position = position_of(rewriter, step);
-    EMIT(rewriter, "isspacep.shared %%ok, %%address;\n@!%%ok bra not_shared_%u;\n", position);
-    if (rewriter->kernel->survey.shared)
-        emit_shared_check(rewriter, step);
-    EMIT(rewriter, "bra checked_%u;\nnot_shared_%u:\n", position, position);
-    EMIT(rewriter, "isspacep.local %%ok, %%address;\n@%%ok bra checked_%u;\n", position);
-    emit_global_check(rewriter, step);
-    EMIT(rewriter, "checked_%u:\n", position);
-}
-
-static bool holds_register(const PtxOperand *operands, uint32_t count, uint32_t index)
-{
-    for (const PtxOperand *operand = operands; operand < operands + count; operand++)
-        if (operand->kind == PTX_REGISTER ? operand->index == index
-                                          : holds_register(operand->items, operand->count, index))
-            return true;
-    return false;
-}
-
-// With no guard if it can be, or the assembler would keep the register's old value alive.
-static void emit_zeros(Rewriter *rewriter, const PtxInstruction *load, const PtxOperand *result)
-{
-    for (uint32_t i = 0; result->kind == PTX_VECTOR && i < result->count; i++)
-        emit_zeros(rewriter, load, &result->items[i]);
-    uint32_t bytes = width_of(rewriter, result);
-    if (result->kind == PTX_REGISTER && bytes > 1 && bytes <= 8)
-        EMIT(rewriter, "%smov.b%u %%r%u, 0;\n",
-             holds_register(load->operands + 1, load->operand_count - 1, result->index) ? "@!%ok "
-                                                                                        : "",
-             8 * bytes, result->index);
-}
-
-static void emit_access(Rewriter *rewriter, const Step *step)
-{
-    emit_address(rewriter, step->instruction);
-    emit_value(rewriter, step);
-    EMIT(rewriter, "mov.b32 %%verdict, %d;\n", CHECKED_GOES_AHEAD);
-    if (step->space == PTX_SPACE_GLOBAL)
-        emit_global_check(rewriter, step);
-    else if (step->space == PTX_SPACE_LOCAL)
-        emit_local_check(rewriter, step);
-    else if (step->space == PTX_SPACE_GENERIC)
-        emit_generic_check(rewriter, step);
-    else if (rewriter->kernel->survey.shared)
-        emit_shared_check(rewriter, step);
-
-    uint32_t site = rewriter->site_of[position_of(rewriter, step)];
-    if (step->is_spoiler)
-        EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%spoiled%u, %u, 0, %%ok;\n",
-             CHECKED_GOES_AHEAD, site, site + 1);
-    EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n");
-    if (flow_has_result(step->instruction))
-        emit_zeros(rewriter, step->instruction, step->instruction->operands);
-    EMIT(rewriter, "@%%ok ");
-}
 
 // --- Steps
 
@@ -262,7 +37,7 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     if (step->listens)
         CALL(rewriter, "%self", "listen", THREAD);
     if (step->kind == STEP_ACCESS) {
-        emit_access(rewriter, step);
+        rewrite_access(rewriter, step);
     } else if (step->kind == STEP_BARRIER) {
         CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u",
              step->is_compared ? site + 1 : 0);
@@ -354,9 +129,9 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
     for (const Step *step = batch; step < end; step++) {
         if (step->kind != STEP_ACCESS || is_flanked(step, batch))
             continue;
-        emit_address(rewriter, step->instruction);
+        rewrite_address(rewriter, step->instruction);
         EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-        emit_array_choice(rewriter, survey_shared_array(&rewriter->kernel->survey, step), true);
+        rewrite_array_choice(rewriter, survey_shared_array(&rewriter->kernel->survey, step), true);
         CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%offset 32 %%size 32 %u",
              step->size);
     }
@@ -452,8 +227,8 @@ static void make(Rewritten *kernel)
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
         if (step->kind != STEP_OTHER)
             arrput(kernel->sites, step);
-        if (step->kind == STEP_ACCESS && root_variable(step) && root_of(kernel, step) < 0)
-            arrput(kernel->roots, root_variable(step));
+        if (step->kind == STEP_ACCESS)
+            rewrite_add_root(kernel, step);
     }
     kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, PARAMETER_ROOTS);
     FOR_EACH (array, kernel->survey.shared)

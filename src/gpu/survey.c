@@ -1,19 +1,10 @@
 // Classifies each instruction, and then spares those checks that could find nothing.
-#include "gpu/survey.h"
-
 #include "gpu/protocol.h"
+#include "gpu/surveyor.h"
 
-enum { FURTHEST_GUESS = 400, SMALLEST_BATCH = 3 }; // instructions
+enum { FURTHEST_GUESS = 400 }; // instructions
 
-typedef struct {
-    const PtxFunction *function;
-    uint32_t count;
-    Descent *descents;
-    uint8_t *marks;
-    Survey result;
-} Surveyor;
-
-static const PtxOperand *address_in(const PtxInstruction *instruction)
+const PtxOperand *survey_address_in(const PtxInstruction *instruction)
 {
     for (uint32_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == PTX_ADDRESS)
@@ -66,7 +57,7 @@ static PtxSpace space_of(const Step *step)
     return survey_root(step) >= 0 ? PTX_SPACE_GLOBAL : PTX_SPACE_GENERIC;
 }
 
-static bool is_in_algorithm(const Site *site)
+bool survey_is_in_algorithm(const Site *site)
 {
     while (site && !site_is_in_algorithm(site))
         site = site->caller;
@@ -109,7 +100,7 @@ static void survey_access(Surveyor *surveyor, Step *step)
     const char *opcode = instruction->opcode;
     uint8_t marks =
         flow_has_result(instruction) ? flow_marks_of(surveyor->marks, instruction->operands) : 0;
-    step->descent = flow_descent_of(surveyor->descents, address_in(instruction));
+    step->descent = flow_descent_of(surveyor->descents, survey_address_in(instruction));
     step->space = space_of(step);
     step->size = opcode_element_bytes(opcode) * opcode_elements(opcode);
     step->reads = !opcode_is(opcode, "st");
@@ -123,9 +114,9 @@ static void survey_access(Surveyor *surveyor, Step *step)
     // CUB's look-back hands over without fences; see cpu/conflict.c.
     bool is_flag = step->strength != STRENGTH_PLAIN && step->space != PTX_SPACE_LOCAL;
     step->releases = opcode_has(opcode, "release") || opcode_has(opcode, "acq_rel") ||
-                     (is_flag && step->writes && is_in_algorithm(instruction->site));
+                     (is_flag && step->writes && survey_is_in_algorithm(instruction->site));
     step->is_for_device = !opcode_has(opcode, "cta");
-    step->is_for_all = is_in_algorithm(instruction->site);
+    step->is_for_all = survey_is_in_algorithm(instruction->site);
     step->listens = is_flag && marks & FLOW_IS_USED;
     if (!step->size || step->size > WIDEST_ACCESS)
         surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
@@ -158,17 +149,17 @@ static void survey_step(Surveyor *surveyor, Step *step)
     bool is_unjudged = opcode_is(
         opcode, "cp ldmatrix stmatrix wmma mbarrier prefetch prefetchu applypriority discard "
                 "createpolicy tex tld4 txq suld sust sured suq");
-    if (is_beyond ||
-        (address_in(instruction) && !is_unjudged && !opcode_is(opcode, "ld ldu st atom red"))) {
+    if (is_beyond || (survey_address_in(instruction) && !is_unjudged &&
+                      !opcode_is(opcode, "ld ldu st atom red"))) {
         surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
-    } else if (address_in(instruction) && !is_unjudged) {
+    } else if (survey_address_in(instruction) && !is_unjudged) {
         survey_access(surveyor, step);
     } else if (opcode_is(opcode, "bar barrier")) {
         survey_barrier(surveyor, step);
     } else if (opcode_is(opcode, "membar fence mbarrier")) {
         step->listens = opcode_is(opcode, "mbarrier");
         step->releases = !opcode_has(opcode, "proxy");
-        step->is_for_all = is_in_algorithm(instruction->site);
+        step->is_for_all = survey_is_in_algorithm(instruction->site);
         step->is_for_device = !step->listens && !opcode_has(opcode, "cta");
     } else if (opcode_is(opcode, "trap brkpt") ||
                (opcode_is(opcode, "call") && instruction->operands->kind == PTX_SYMBOL &&
@@ -184,99 +175,7 @@ static void survey_step(Surveyor *surveyor, Step *step)
             surveyor->result.tolerates |= TOLERATES_SHARED;
 }
 
-// --- Straight code
-
-static bool *find_joins(const PtxFunction *function)
-{
-    bool *is_join = NEW_ARRAY(bool, arrlen(function->instructions) + 1);
-    FOR_EACH (instruction, function->instructions)
-        if (opcode_is(instruction->opcode, "bra") && instruction->operands->kind == PTX_LABEL)
-            is_join[function->labels[instruction->operands->index].position] = true;
-    FOR_EACH (label, function->labels)
-        FOR_EACH (target, label->targets)
-            is_join[function->labels[*target].position] = true;
-    return is_join;
-}
-
-typedef struct {
-    uint32_t load; // plus one
-    bool is_computed;
-} Source;
-
-static Source source_of(const Source *sources, const PtxOperand *operand, uint32_t since)
-{
-    bool is_known = operand->kind == PTX_REGISTER && sources[operand->index].load > since;
-    return is_known ? sources[operand->index] : (Source){0};
-}
-
-// Whether the result is as unknown as any of its operands. One that joins predicates may not be.
-static bool passes_on(const PtxInstruction *instruction)
-{
-    return opcode_is(instruction->opcode, "mov") ||
-           (opcode_is(instruction->opcode, "setp") && instruction->operand_count == 3) ||
-           (opcode_is(instruction->opcode, "not") && opcode_has(instruction->opcode, "pred"));
-}
-
-static Source source_of_result(const Surveyor *surveyor, const Source *sources, uint32_t position,
-                               uint32_t since)
-{
-    const Step *step = &surveyor->result.steps[position];
-    const PtxInstruction *instruction = step->instruction;
-    if (step->kind == STEP_ACCESS)
-        return (Source){step->writes || is_in_algorithm(instruction->site) ? 0 : position + 1,
-                        false};
-    bool is_float =
-        opcode_has(instruction->opcode, "f32") || opcode_has(instruction->opcode, "f64");
-    bool computes =
-        opcode_is(instruction->opcode, is_float ? "add sub mul fma div cvt" : "add sub");
-    Source source = {0};
-    for (uint32_t i = 1; i < instruction->operand_count && !source.load && !instruction->guard &&
-                         (computes || passes_on(instruction));
-         i++)
-        source = source_of(sources, &instruction->operands[i], since);
-    source.is_computed |= computes;
-    return source;
-}
-
-// Finds the stores and branches whose value is computed from a load, with no join between.
-static void trace_straight_code(Surveyor *surveyor)
-{
-    Source *sources = NEW_ARRAY(Source, arrlen(surveyor->function->registers));
-    bool *is_join = find_joins(surveyor->function);
-    for (uint32_t i = 0, since = 0; i < surveyor->count; i++) {
-        Step *step = &surveyor->result.steps[i];
-        const PtxInstruction *instruction = step->instruction;
-        since = is_join[i] ? i : since;
-        Source stored = {0};
-        bool adds =
-            step->kind == STEP_ACCESS && step->updates && opcode_has(instruction->opcode, "add");
-        if (adds || (step->kind == STEP_ACCESS && !step->reads))
-            stored =
-                source_of(sources, &instruction->operands[instruction->operand_count - 1], since);
-        if (opcode_is(instruction->opcode, "bra") && instruction->guard)
-            step->spoiler = source_of(sources, instruction->guard, since).load;
-        if (step->spoiler) {
-            step->kind = STEP_BRANCH;
-            surveyor->result.steps[step->spoiler - 1].is_spoiler = true;
-        } else if (stored.load && (stored.is_computed || adds)) {
-            Step *load = &surveyor->result.steps[stored.load - 1];
-            step->updates |= step->strength == STRENGTH_VOLATILE &&
-                             load->strength == STRENGTH_VOLATILE &&
-                             load->descent.parameters == step->descent.parameters &&
-                             load->descent.variable == step->descent.variable;
-            step->spoiler = stored.load;
-            load->is_spoiler = true;
-        }
-        const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
-        if (result && result->kind == PTX_REGISTER)
-            sources[result->index] = source_of_result(surveyor, sources, i, since);
-        for (uint32_t k = 0; result && result->kind >= PTX_VECTOR && k < result->count; k++)
-            if (result->items[k].kind == PTX_REGISTER)
-                sources[result->items[k].index] = (Source){0};
-    }
-    free(sources);
-    free(is_join);
-}
+// --- Pairs of accesses
 
 // A compare-and-swap loop may take its first guess from a plain read, and then take that apart.
 static void find_guesses(Surveyor *surveyor)
@@ -318,133 +217,6 @@ static void find_mixed_widths(Surveyor *surveyor)
                                    may_share_an_array(wide, accesses[i]);
     }
     arrfree(accesses);
-}
-
-// A load of shared memory that cannot race, from a register that is not among those set so far.
-static bool suits_batch(const Survey *survey, const Step *step, const uint32_t *set_at,
-                        uint32_t start)
-{
-    if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->listens ||
-        step->instruction->guard || !opcode_has(step->instruction->opcode, "shared") ||
-        survey_shared_array(survey, step) < 0)
-        return false;
-    const PtxOperand *base = address_in(step->instruction)->items;
-    return base->kind == PTX_VARIABLE ||
-           (base->kind == PTX_REGISTER && set_at[base->index] <= start);
-}
-
-static void find_batches(Surveyor *surveyor)
-{
-    Step *steps = surveyor->result.steps;
-    uint32_t *set_at = NEW_ARRAY(uint32_t, arrlen(surveyor->function->registers)); // plus one
-    bool *is_join = find_joins(surveyor->function);
-    for (uint32_t i = 0, start = 0, members = 0; i < surveyor->count; i++) {
-        const PtxInstruction *instruction = steps[i].instruction;
-        bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].listens &&
-                        !opcode_is(instruction->opcode, "bra brx call") &&
-                        !opcode_has(instruction->opcode, "param");
-        if (is_join[i] || (!is_plain && !suits_batch(&surveyor->result, &steps[i], set_at, start)))
-            members = 0;
-        start = members ? start : i;
-        if (suits_batch(&surveyor->result, &steps[i], set_at, start) && ++members >= SMALLEST_BATCH)
-            steps[start].batch = i + 1 - start;
-        const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
-        for (uint32_t k = 0; result && k < MAX(result->count, 1); k++) {
-            const PtxOperand *item = result->count ? &result->items[k] : result;
-            if (item->kind == PTX_REGISTER)
-                set_at[item->index] = i + 1;
-        }
-    }
-    free(set_at);
-    free(is_join);
-}
-
-// --- Between barriers
-
-static void add_successors(const Surveyor *surveyor, uint32_t position, uint32_t **pending)
-{
-    const PtxFunction *function = surveyor->function;
-    const PtxInstruction *instruction = &function->instructions[position];
-    for (uint32_t i = 0;
-         opcode_is(instruction->opcode, "bra brx") && i < instruction->operand_count; i++) {
-        if (instruction->operands[i].kind != PTX_LABEL)
-            continue;
-        const PtxLabel *label = &function->labels[instruction->operands[i].index];
-        arrput(*pending, label->position);
-        FOR_EACH (target, label->targets)
-            arrput(*pending, function->labels[*target].position);
-    }
-    bool ends = opcode_is(instruction->opcode, "bra brx ret exit trap") ||
-                surveyor->result.steps[position].kind == STEP_BARRIER;
-    if (!ends || instruction->guard)
-        arrput(*pending, position + 1);
-}
-
-// The instructions that can run from `start` on before a barrier is passed, as an stb_ds array.
-static uint32_t *interval_from(const Surveyor *surveyor, uint32_t start, uint32_t *visits)
-{
-    uint32_t *found = NULL, *pending = NULL;
-    for (arrput(pending, start); arrlen(pending);) {
-        uint32_t position = arrpop(pending);
-        if (position < surveyor->count && visits[position] != start + 1) {
-            visits[position] = start + 1;
-            arrput(found, position);
-            add_successors(surveyor, position, &pending);
-        }
-    }
-    arrfree(pending);
-    return found;
-}
-
-static uint64_t arrays_touched(const Survey *survey, const Step *step)
-{
-    if (step->kind != STEP_ACCESS ||
-        (step->space != PTX_SPACE_SHARED && step->space != PTX_SPACE_GENERIC))
-        return 0;
-    int array = survey_shared_array(survey, step);
-    return array < 0 ? UINT64_MAX : 1ULL << array % 64;
-}
-
-// A shared array that an interval only reads, or only uses atomically, has no race in it. A barrier
-// is compared if threads may part ways in an interval that has more than one end.
-static void survey_interval(Surveyor *surveyor, const uint32_t *interval)
-{
-    Step *steps = surveyor->result.steps;
-    uint64_t written = 0, plain = 0;
-    uint32_t ends = 0;
-    bool may_part = false;
-    FOR_EACH (position, interval) {
-        const Step *step = &steps[*position];
-        written |= step->writes ? arrays_touched(&surveyor->result, step) : 0;
-        plain |=
-            step->strength < STRENGTH_BLOCK_ATOMIC ? arrays_touched(&surveyor->result, step) : 0;
-        ends += step->kind == STEP_BARRIER;
-        may_part |= step->instruction->guard &&
-                    flow_marks_of(surveyor->marks, step->instruction->guard) & FLOW_VARIES;
-    }
-    FOR_EACH (position, interval) {
-        Step *step = &steps[*position];
-        const char *opcode = step->instruction->opcode;
-        step->is_judged |= (arrays_touched(&surveyor->result, step) & written & plain) != 0;
-        step->is_compared |= step->kind == STEP_BARRIER && ends > 1 && may_part &&
-                             (opcode_is(opcode, "bar") || opcode_has(opcode, "aligned"));
-    }
-}
-
-static void survey_intervals(Surveyor *surveyor)
-{
-    Step *steps = surveyor->result.steps;
-    uint32_t *visits = NEW_ARRAY(uint32_t, surveyor->count);
-    for (uint32_t i = 0; i < surveyor->count; i++)
-        steps[i].is_judged &= steps[i].space != PTX_SPACE_SHARED;
-    for (uint32_t start = 0; start < surveyor->count; start++) {
-        if (start && steps[start - 1].kind != STEP_BARRIER)
-            continue;
-        uint32_t *interval = interval_from(surveyor, start, visits);
-        survey_interval(surveyor, interval);
-        arrfree(interval);
-    }
-    free(visits);
 }
 
 // --- The whole
@@ -499,9 +271,9 @@ Survey survey(const FlatKernel *kernel)
         result->allocates |= strstr((*external)->name, "malloc") != NULL;
     find_guesses(&surveyor);
     find_mixed_widths(&surveyor);
-    trace_straight_code(&surveyor);
+    survey_spoilers(&surveyor);
     survey_intervals(&surveyor);
-    find_batches(&surveyor);
+    survey_batches(&surveyor);
     free(surveyor.descents);
     free(surveyor.marks);
     return *result;

@@ -10,10 +10,11 @@ enum { PARAMETER_ROOTS = 64 };
 typedef struct {
     uint64_t parameters; // a bit for each 8-byte word of the arguments
     const PtxVariable *variable;
-    int64_t offset;  // from the variable; the least, if it is indexed
-    bool is_unknown; // it may come from memory, or from several variables
-    bool is_indexed; // more than a constant has been added
-    bool is_foreign; // it is the driver's own
+    int64_t offset;   // from the variable; the least, if it is indexed
+    bool is_unknown;  // it may come from memory, or from several variables
+    bool is_indexed;  // more than a constant has been added
+    bool is_foreign;  // it is the driver's own
+    bool is_distance; // one argument has been taken from another
 } Descent;
 
 typedef enum {

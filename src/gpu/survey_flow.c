@@ -28,6 +28,7 @@ static Descent join(Descent a, Descent b)
             a.is_unknown || b.is_unknown || (a.variable && b.variable && a.variable != b.variable),
         .is_indexed = a.is_indexed || b.is_indexed || (are_both && a.offset != b.offset),
         .is_foreign = a.is_foreign || b.is_foreign,
+        .is_distance = a.is_distance || b.is_distance,
     };
 }
 
@@ -78,7 +79,8 @@ static bool widen(Descent *known, Descent added)
     Descent before = *known, after = *known = join(before, added);
     return before.parameters != after.parameters || before.variable != after.variable ||
            before.offset != after.offset || before.is_unknown != after.is_unknown ||
-           before.is_indexed != after.is_indexed || before.is_foreign != after.is_foreign;
+           before.is_indexed != after.is_indexed || before.is_foreign != after.is_foreign ||
+           before.is_distance != after.is_distance;
 }
 
 static bool widen_cell(Descents *descents, Cell cell, Descent added)
@@ -159,16 +161,28 @@ static Descent descent_of_load(Descents *descents, const PtxInstruction *load, u
                                   : descent;
 }
 
-// A multiple of an argument is an index. That of a variable's address may be it, aligned.
-static Descent descent_of_scaled(const Descents *descents, const PtxInstruction *instruction)
+// A multiple of an argument is an index. That of a variable's address may be it, aligned, and that
+// of the distance between two arguments may lead from one to the other.
+static Descent descent_of_product(const Descents *descents, const PtxInstruction *instruction)
 {
     Descent descent = {.is_indexed = true};
-    for (uint32_t i = 1; i < instruction->operand_count; i++)
-        descent.variable =
-            descent.variable
-                ?: flow_descent_of(descents->registers, &instruction->operands[i]).variable;
+    for (uint32_t i = 1; i < MIN(instruction->operand_count, 3); i++) {
+        Descent factor = flow_descent_of(descents->registers, &instruction->operands[i]);
+        descent.variable = descent.variable ?: factor.variable;
+        descent.parameters |= factor.is_distance ? factor.parameters : 0;
+        descent.is_distance |= factor.is_distance;
+    }
     descent.is_unknown = descent.variable;
     return descent;
+}
+
+static bool subtracts_arguments(const Descents *descents, const PtxInstruction *instruction)
+{
+    if (!opcode_is(instruction->opcode, "sub") || instruction->operand_count != 3)
+        return false;
+    uint64_t left = flow_descent_of(descents->registers, &instruction->operands[1]).parameters,
+             right = flow_descent_of(descents->registers, &instruction->operands[2]).parameters;
+    return left && right && !(left & right);
 }
 
 static Descent descent_of_result(Descents *descents, const PtxInstruction *instruction,
@@ -181,10 +195,12 @@ static Descent descent_of_result(Descents *descents, const PtxInstruction *instr
         opcode_has(opcode, "f64"))
         return (Descent){.is_indexed = true};
     if (opcode_is(opcode, "mul shl div"))
-        return descent_of_scaled(descents, instruction);
+        return descent_of_product(descents, instruction);
 
     bool is_product = opcode_is(opcode, "mad");
-    Descent descent = {.is_indexed = is_product};
+    Descent descent = is_product
+                          ? descent_of_product(descents, instruction)
+                          : (Descent){.is_distance = subtracts_arguments(descents, instruction)};
     for (uint32_t i = is_product ? 3 : 1; i < instruction->operand_count; i++)
         descent = join(descent, flow_descent_of(descents->registers, &instruction->operands[i]));
     const PtxOperand *last = &instruction->operands[instruction->operand_count - 1];

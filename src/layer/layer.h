@@ -21,13 +21,13 @@
 // --- gate.c
 
 // The real driver's function of this name.
-#define REAL(name)                                \
-    ({                                            \
-        static void *_Atomic cached;              \
-        void *real = cached;                      \
-        if (!real)                                \
-            cached = real = real_function(#name); \
-        (typeof(name) *)real;                     \
+#define REAL(name)                                       \
+    ({                                                   \
+        static void *_Atomic cached;                     \
+        void *entry_point = cached;                      \
+        if (!entry_point)                                \
+            cached = entry_point = real_function(#name); \
+        (typeof(name) *)entry_point;                     \
     })
 void *real_function(const char *name);
 

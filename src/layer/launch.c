@@ -303,6 +303,8 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
         return forward();
     if (!code_is_users(function))
         return run_library_kernel(stream);
+    if (!layer_has_captures())
+        return run_users_kernel(request, function, stream);
     CUstreamCaptureMode mode = layer_relax_capture();
     Status status = run_users_kernel(request, function, stream);
     layer_restore_capture(mode);

@@ -7,7 +7,6 @@ A program opens with these lines, of which only the first is needed. Labels are 
     // options: OPTIONS   more options for warpcheck
     // says: TEXT         a phrase that the report of the mistake must hold; may be repeated
     // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
-    // needs-gpu: WHY     the CPU engine cannot run it
 
 `<- here` marks the lines at which that report may point, and -DFIXED selects the repair. A repaired
 or clean program checks its own result and prints "ok".

@@ -36,7 +36,7 @@ def assert_gpu_engine_agrees(warpcheck, case, program, folder):
         assert assembly.returncode == 0, assembly.stderr
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if not case.header("needs-gpu")], ids=str)
+@pytest.mark.parametrize("case", CASES, ids=str)
 def test_on_both_engines(warpcheck, nvcc, tmp_path, case):
     """One test, since the build costs more than the runs."""
     program = nvcc(case.path, "-g", "-G", "-arch=compute_80", *case.flags)

@@ -25,6 +25,10 @@ static inline Transfer copy_of_bytes(uint64_t to, Side to_side, uint64_t from, S
         .to = {to, to_side, 0, 0}, .from = {from, from_side, 0, 0}, .extent = {bytes, 1, 1}};
 }
 
+Transfer copy_described(const CUDA_MEMCPY3D *copy);
+Transfer copy_fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_bytes, size_t count,
+                   size_t height);
+
 // Moves a region's start to a byte of a row of a slice.
 static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
 {

@@ -2,6 +2,7 @@
 #include "api/context.h"
 
 #include "api/api.h"
+#include "api/capture.h"
 #include "api/handle.h"
 #include "api/registry.h"
 #include "host/device.h"
@@ -349,12 +350,13 @@ CUresult api_cuCtxGetStreamPriorityRange(int *least, int *greatest)
 
 CUresult api_cuCtxSynchronize(void)
 {
-    return queue_wait_for_device();
+    return capture_forbid_device_wait() ?: queue_wait_for_device();
 }
 
 CUresult api_cuCtxSynchronize_v2(CUcontext context)
 {
-    return given_or_current(context) ? queue_wait_for_device() : CUDA_ERROR_INVALID_CONTEXT;
+    return given_or_current(context) ? capture_forbid_device_wait() ?: queue_wait_for_device()
+                                     : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 // With no profiler attached, and no cache, there is nothing for this and its like to do.

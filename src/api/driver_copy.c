@@ -44,7 +44,7 @@ static Transfer copy_2d(const CUDA_MEMCPY2D *copy)
                       .pitched = true};
 }
 
-static Transfer copy_3d(const CUDA_MEMCPY3D *copy)
+Transfer copy_described(const CUDA_MEMCPY3D *copy)
 {
     if (!copy)
         return (Transfer){.invalid = CUDA_ERROR_INVALID_VALUE};
@@ -56,13 +56,13 @@ static Transfer copy_3d(const CUDA_MEMCPY3D *copy)
 
 PLAIN_AND_ASYNC(CUresult, cuMemcpy2D_v2, cuMemcpy2DAsync_v2, copy_2d(copy),
                 const CUDA_MEMCPY2D *copy)
-PLAIN_AND_ASYNC(CUresult, cuMemcpy3D_v2, cuMemcpy3DAsync_v2, copy_3d(copy),
+PLAIN_AND_ASYNC(CUresult, cuMemcpy3D_v2, cuMemcpy3DAsync_v2, copy_described(copy),
                 const CUDA_MEMCPY3D *copy)
 
 // --- Fills
 
-static Transfer fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_bytes,
-                     size_t count, size_t height)
+Transfer copy_fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_bytes, size_t count,
+                   size_t height)
 {
     return (Transfer){.to = {to, SIDE_DEVICE, pitch, 0},
                       .extent = {MIN(count, SIZE_MAX / value_bytes) * value_bytes, height, 1},
@@ -71,12 +71,12 @@ static Transfer fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t valu
                       .value_bytes = value_bytes};
 }
 
-#define FILLS(bits)                                                                      \
-    PLAIN_AND_ASYNC(CUresult, cuMemsetD##bits##_v2, cuMemsetD##bits##Async,              \
-                    fill(to, 0, value, sizeof value, count, 1), CUdeviceptr to,          \
-                    uint##bits##_t value, size_t count)                                  \
-    PLAIN_AND_ASYNC(CUresult, cuMemsetD2D##bits##_v2, cuMemsetD2D##bits##Async,          \
-                    fill(to, pitch, value, sizeof value, count, height), CUdeviceptr to, \
+#define FILLS(bits)                                                                           \
+    PLAIN_AND_ASYNC(CUresult, cuMemsetD##bits##_v2, cuMemsetD##bits##Async,                   \
+                    copy_fill(to, 0, value, sizeof value, count, 1), CUdeviceptr to,          \
+                    uint##bits##_t value, size_t count)                                       \
+    PLAIN_AND_ASYNC(CUresult, cuMemsetD2D##bits##_v2, cuMemsetD2D##bits##Async,               \
+                    copy_fill(to, pitch, value, sizeof value, count, height), CUdeviceptr to, \
                     size_t pitch, uint##bits##_t value, size_t count, size_t height)
 
 FILLS(8)

@@ -13,21 +13,19 @@ void launch_apply_attributes(LaunchRequest *request, const CUlaunchAttribute *at
             request->cooperative = attributes[i].value.cooperative;
 }
 
-// `extra` is a list of keys and values that gives the arguments as one packed buffer.
-static Status launch_with_extra(LaunchRequest request, CUfunction function, CUstream stream,
-                                void *const *extra)
+Status launch_apply_extra(LaunchRequest *request, void *const *extra)
 {
     for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (request.arguments)
+        if (request->arguments)
             return CUDA_ERROR_INVALID_VALUE;
         if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            request.packed = extra[1];
+            request->packed = extra[1];
         else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
-            request.packed_bytes = *(size_t *)extra[1];
+            request->packed_bytes = *(size_t *)extra[1];
         else
             return CUDA_ERROR_INVALID_VALUE;
     }
-    return launch_kernel(request, function, stream);
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -38,7 +36,7 @@ CUresult api_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_
                              .block = {block_x, block_y, block_z},
                              .dynamic_shared = shared,
                              .arguments = arguments};
-    return launch_with_extra(request, function, stream, extra);
+    return launch_apply_extra(&request, extra) ?: launch_kernel(request, function, stream);
 }
 
 CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
@@ -51,7 +49,7 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                              .dynamic_shared = config->sharedMemBytes,
                              .arguments = arguments};
     launch_apply_attributes(&request, config->attrs, config->numAttrs);
-    return launch_with_extra(request, function, config->hStream, extra);
+    return launch_apply_extra(&request, extra) ?: launch_kernel(request, function, config->hStream);
 }
 
 CUresult api_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,

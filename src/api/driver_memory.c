@@ -1,6 +1,7 @@
 // The calls that allocate, free, register and describe memory.
 #include "api/api.h"
 
+#include "api/capture.h"
 #include "api/handle.h"
 #include "finding/channel.h"
 #include "host/device.h"
@@ -15,6 +16,9 @@ static Status allocate(void *result, MemoryKind kind, uint64_t size, unsigned fl
     bool may_be_empty = call_current.api == API_RUNTIME || kind == MEMORY_PINNED;
     if (!result || (size == 0 && !may_be_empty))
         return CUDA_ERROR_INVALID_VALUE;
+    Status status = size ? capture_forbid_unsafe() : CUDA_SUCCESS;
+    if (status)
+        return status;
     const Allocation *allocation = size ? memory_allocate(kind, size, flags) : NULL;
     uint64_t address = allocation ? allocation->address : 0;
     memcpy(result, &address, sizeof address);
@@ -77,12 +81,13 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
 
 CUresult api_cuMemFree_v2(CUdeviceptr address)
 {
-    return address ? memory_free(FREE_DEVICE, address) : CUDA_SUCCESS;
+    return address ? capture_forbid_unsafe() ?: memory_free(FREE_DEVICE, address) : CUDA_SUCCESS;
 }
 
 CUresult api_cuMemFreeHost(void *pointer)
 {
-    return pointer ? memory_free(FREE_PINNED, (uintptr_t)pointer) : CUDA_SUCCESS;
+    return pointer ? capture_forbid_unsafe() ?: memory_free(FREE_PINNED, (uintptr_t)pointer)
+                   : CUDA_SUCCESS;
 }
 
 CUresult api_cuMemHostUnregister(void *pointer)
@@ -152,7 +157,9 @@ static PointerFact pointer_fact(Allocation *allocation, uint64_t address,
         [CU_POINTER_ATTRIBUTE_MAPPED] = {4, true},
         [CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE] = {4, false},
         [CU_POINTER_ATTRIBUTE_ACCESS_FLAGS] = {4, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE},
-        [CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE] = {8, (uintptr_t)state->pool},
+        [CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE] = {8, allocation->keeps_address
+                                                        ? 0
+                                                        : (uintptr_t)state->pool},
     };
     if (attribute >= COUNT_OF(facts) || facts[attribute].size == 0)
         channel_refuse(NULL,

@@ -2,7 +2,9 @@
 // memory back for reuse, since that would hide a use after free.
 #include "api/api.h"
 
+#include "api/capture.h"
 #include "api/handle.h"
+#include "api/node.h"
 #include "finding/channel.h"
 #include "host/memory.h"
 
@@ -30,6 +32,12 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
         return CUDA_ERROR_INVALID_VALUE;
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (size && capture_involves(stream)) {
+        Operation operation = node_of_allocation(size);
+        Status status = capture_add(stream, operation);
+        *address = status ? 0 : operation.allocation->address;
+        return status;
+    }
     const Allocation *allocation =
         size ? memory_allocate_in_stream(size, &pool->account, stream) : NULL;
     *address = allocation ? allocation->address : 0;
@@ -46,6 +54,8 @@ CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
     Stream *stream = handle_stream(handle);
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (address && capture_involves(stream))
+        return capture_add(stream, node_of_free(address));
     return address ? memory_free_in_stream(address, stream) : CUDA_SUCCESS;
 }
 

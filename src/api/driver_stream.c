@@ -1,6 +1,7 @@
 // The calls on streams and events.
 #include "api/api.h"
 
+#include "api/capture.h"
 #include "api/handle.h"
 #include "host/callback.h"
 #include "host/device.h"
@@ -73,17 +74,13 @@ CUresult api_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *
     return api_cuStreamGetCtx(handle, context);
 }
 
-// No capture can have begun, since the call that begins one is refused.
-CUresult api_cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status)
-{
-    return handle_stream(handle) ? ANSWER(status, CU_STREAM_CAPTURE_STATUS_NONE)
-                                 : CUDA_ERROR_INVALID_HANDLE;
-}
-
 static Status wait_for_stream(CUstream handle, WaitMode mode)
 {
     Stream *stream = handle_stream(handle);
-    return stream ? queue_wait_for_stream(stream, mode) : CUDA_ERROR_INVALID_HANDLE;
+    if (!stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    return capture_forbid_in(stream, "it waits for a stream that is being captured")
+               ?: queue_wait_for_stream(stream, mode);
 }
 
 CUresult api_cuStreamSynchronize(CUstream handle)
@@ -103,8 +100,13 @@ static Status submit_callback(Callback callback)
         return CUDA_ERROR_INVALID_HANDLE;
     if (!callback.function && !callback.callback)
         return CUDA_ERROR_INVALID_VALUE;
-    callback_submit(stream, callback);
-    return CUDA_SUCCESS;
+    if (callback.function && capture_involves(stream))
+        return capture_add(stream,
+                           (Operation){.type = CU_GRAPH_NODE_TYPE_HOST, .callback = callback});
+    Status status = capture_forbid_in(stream, "it cannot be captured; use cudaLaunchHostFunc");
+    if (!status)
+        callback_submit(stream, callback);
+    return status;
 }
 
 CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,
@@ -143,21 +145,26 @@ CUresult api_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsi
     Stream *stream = handle_stream(stream_handle);
     if (!event || !stream)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (flags > CU_EVENT_RECORD_EXTERNAL)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (capture_involves(stream))
+        return capture_record(stream, event, flags);
     if (flags)
-        return flags == CU_EVENT_RECORD_EXTERNAL ? CUDA_ERROR_ILLEGAL_STATE
-                                                 : CUDA_ERROR_INVALID_VALUE;
+        return CUDA_ERROR_ILLEGAL_STATE;
     event_record(event, stream);
     return CUDA_SUCCESS;
 }
 
 CUresult api_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags)
 {
-    const Event *event = handle_get(HANDLE_EVENT, handle);
+    Event *event = handle_get(HANDLE_EVENT, handle);
     Stream *stream = handle_stream(stream_handle);
     if (flags > CU_EVENT_WAIT_EXTERNAL)
         return CUDA_ERROR_INVALID_VALUE;
     if (!stream || !event)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (capture_involves(stream) || event_mark(event).capture)
+        return capture_wait(stream, event, flags);
     event_order_before(event, stream);
     return CUDA_SUCCESS;
 }
@@ -170,7 +177,8 @@ CUresult api_cuEventRecord(CUevent handle, CUstream stream)
 static Status wait_for_event(CUevent handle, WaitMode mode)
 {
     const Event *event = handle_get(HANDLE_EVENT, handle);
-    return event ? event_wait(event, mode) : CUDA_ERROR_INVALID_HANDLE;
+    return event ? capture_forbid_event(event) ?: event_wait(event, mode)
+                 : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult api_cuEventSynchronize(CUevent handle)
@@ -189,5 +197,7 @@ CUresult api_cuEventElapsedTime_v2(float *milliseconds, CUevent start_handle, CU
     const Event *end = handle_get(HANDLE_EVENT, end_handle);
     if (!milliseconds)
         return CUDA_ERROR_INVALID_VALUE;
-    return start && end ? event_elapsed(start, end, milliseconds) : CUDA_ERROR_INVALID_HANDLE;
+    if (!start || !end)
+        return CUDA_ERROR_INVALID_HANDLE;
+    return capture_forbid_event(start) ?: capture_forbid_event(end) ?: event_elapsed(start, end, milliseconds);
 }

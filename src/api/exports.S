@@ -22,10 +22,21 @@ gate_stubs:
 #include EXPORTED_NAMES
 
 #ifdef EXPORTS_RUNTIME
-        .symver cudaMemAdvise_cuda12, cudaMemAdvise@libcudart.so.12
-        .symver cudaMemPrefetchAsync_cuda12, cudaMemPrefetchAsync@libcudart.so.12
-        .symver cudaMemPrefetchAsync_ptsz_cuda12, cudaMemPrefetchAsync_ptsz@libcudart.so.12
-        .symver cudaRuntimeGetVersion_cuda12, cudaRuntimeGetVersion@libcudart.so.12
+#define OF_CUDA_12(name) .symver name##_cuda12, name@libcudart.so.12
+        OF_CUDA_12(cudaGraphAddDependencies)
+        OF_CUDA_12(cudaGraphAddNode)
+        OF_CUDA_12(cudaGraphGetEdges)
+        OF_CUDA_12(cudaGraphNodeGetDependencies)
+        OF_CUDA_12(cudaGraphNodeGetDependentNodes)
+        OF_CUDA_12(cudaGraphRemoveDependencies)
+        OF_CUDA_12(cudaMemAdvise)
+        OF_CUDA_12(cudaMemPrefetchAsync)
+        OF_CUDA_12(cudaMemPrefetchAsync_ptsz)
+        OF_CUDA_12(cudaRuntimeGetVersion)
+        OF_CUDA_12(cudaStreamGetCaptureInfo)
+        OF_CUDA_12(cudaStreamGetCaptureInfo_ptsz)
+        OF_CUDA_12(cudaStreamUpdateCaptureDependencies)
+        OF_CUDA_12(cudaStreamUpdateCaptureDependencies_ptsz)
 #endif
 
 // Pushes the argument registers below the return address, which makes a GateFrame of the stack.

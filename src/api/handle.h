@@ -11,6 +11,10 @@ typedef enum {
     HANDLE_EVENT,
     HANDLE_MODULE,   // or library
     HANDLE_FUNCTION, // or kernel
+    HANDLE_GRAPH,
+    HANDLE_NODE,
+    HANDLE_EXECUTABLE,
+    HANDLE_USER_OBJECT,
     HANDLE_POOL,
     HANDLE_LINK,
 } HandleKind;

@@ -1,22 +1,31 @@
 // Where copies, launches and scripts' requests go on the CPU. For a GPU, src/layer defines these.
+#include "api/capture.h"
 #include "api/copy.h"
 #include "api/handle.h"
 #include "api/launch.h"
+#include "api/node.h"
 #include "api/script.h"
 #include "finding/channel.h"
 #include "host/memory.h"
 
+static Status submit(Transfer transfer)
+{
+    if (capture_involves(transfer.stream))
+        return capture_add(transfer.stream, node_of_transfer(transfer));
+    return transfer_submit(&transfer);
+}
+
 Status copy_now(Transfer transfer)
 {
     transfer.stream = handle_stream(NULL);
-    return transfer_submit(&transfer);
+    return submit(transfer);
 }
 
 Status copy_in_stream(Transfer transfer, CUstream stream)
 {
     transfer.stream = handle_stream(stream);
     transfer.asynchronous = true;
-    return transfer_submit(&transfer);
+    return submit(transfer);
 }
 
 Region copy_region_of_array(CUarray array)
@@ -26,7 +35,7 @@ Region copy_region_of_array(CUarray array)
                    call_current.name);
 }
 
-static void refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
+void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {
         const CUlaunchAttributeValue *value = &attributes[i].value;
@@ -40,6 +49,10 @@ static void refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
         case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
             unsupported = "an event among its attributes";
             break;
+        case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+            if (value->deviceUpdatableKernelNode.deviceUpdatable)
+                unsupported = "a node that kernels update";
+            break;
         default: // hints, and leave to overlap that need not be taken
             break;
         }
@@ -51,11 +64,20 @@ static void refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
 
 Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
 {
-    refuse_unsupported(request.attributes, request.attribute_count);
+    launch_refuse_unsupported(request.attributes, request.attribute_count);
     request.function = handle_function(function);
     request.stream = handle_stream(stream);
-    if (request.function)
+    if (!request.function)
+        return launch_refuse_function();
+    if (!capture_involves(request.stream))
         return kernel_launch(&request);
+    return capture_add(
+        request.stream,
+        (Operation){.type = CU_GRAPH_NODE_TYPE_KERNEL, .launch = request, .function = function});
+}
+
+Status launch_refuse_function(void)
+{
     memory_excuse_all(); // with no kernel, there is no telling what its arguments are
     return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
                        "the function is not a kernel");
@@ -73,7 +95,8 @@ void script_read(void *bytes, const Allocation *allocation, uint64_t offset, siz
 
 void script_free(uint64_t address)
 {
-    memory_free_quietly(address);
+    if (!capture_is_under_way()) // else the graph will use it still
+        memory_free_quietly(address);
 }
 
 void *script_engine_service(const char *name)

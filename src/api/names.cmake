@@ -20,13 +20,12 @@ function(write_list file)
   file(CONFIGURE OUTPUT ${api_generated}/${file} CONTENT "${text}\n")
 endfunction()
 
-# Those that neither the headers nor the table of entry points show: per-thread forms of calls in
-# abi.h, and calls that are refused, most of which only CUDA 12's runtime has.
+# Those that neither the headers nor the table of entry points show: per-thread forms of calls that
+# CUDA 13's headers lack, and calls that are refused, most of which only CUDA 12's runtime has.
 set(names
     __cudaLaunchKernel_ptsz cudaMemPrefetchAsync_ptsz_cuda12 cudaMemPrefetchAsync_v2_ptsz
-    __cudaGetProcAddress __cudaRegisterHostVar __cudaRegisterUnifiedTable cudaGraphAddDependencies_v2
-    cudaGraphAddNode_v2 cudaGraphGetEdges_v2 cudaGraphNodeGetDependencies_v2
-    cudaGraphNodeGetDependentNodes_v2 cudaGraphRemoveDependencies_v2
+    cudaStreamGetCaptureInfo_ptsz_cuda12 cudaStreamUpdateCaptureDependencies_ptsz_cuda12
+    __cudaGetProcAddress __cudaRegisterHostVar __cudaRegisterUnifiedTable
     cudaLaunchCooperativeKernelMultiDevice cudaSetDoubleForDevice cudaSetDoubleForHost)
 foreach(name cudaSignalExternalSemaphoresAsync_v2 cudaStreamGetCaptureInfo_v2
         cudaStreamGetCaptureInfo_v3 cudaStreamUpdateCaptureDependencies_v2

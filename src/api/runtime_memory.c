@@ -4,9 +4,8 @@
 
 #include "api/copy.h"
 #include "api/registry.h"
+#include "api/runtime_copy.h"
 #include "host/memory.h"
-
-typedef enum cudaMemcpyKind Direction;
 
 // --- Allocations
 
@@ -70,7 +69,7 @@ static Transfer directed(Transfer transfer, Direction direction)
     return transfer;
 }
 
-static Transfer copy_1d(const void *to, const void *from, size_t bytes, Direction direction)
+Transfer copy_1d(const void *to, const void *from, size_t bytes, Direction direction)
 {
     return directed(copy_of_bytes((uintptr_t)to, SIDE_ANY, (uintptr_t)from, SIDE_ANY, bytes),
                     direction);
@@ -93,7 +92,7 @@ static Region region_at(struct cudaPitchedPtr pointer, struct cudaPos position)
     return copy_region_at(region, position.x, position.y, position.z);
 }
 
-static Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
+Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
 {
     if (!copy)
         return (Transfer){.invalid = cudaErrorInvalidValue};
@@ -151,8 +150,8 @@ cudaError_t api_cudaGetSymbolSize(size_t *size, const void *symbol)
 }
 
 // `inward` if the symbol is the destination.
-static Transfer copy_symbol(const void *symbol, size_t offset, bool inward, const void *other,
-                            size_t bytes, Direction direction)
+Transfer copy_symbol(const void *symbol, size_t offset, bool inward, const void *other,
+                     size_t bytes, Direction direction)
 {
     const Allocation *variable = registry_variable(symbol);
     const void *own = variable ? (void *)(variable->address + offset) : symbol;

@@ -59,7 +59,7 @@ static bool is_vacant(uint64_t first, uint64_t count)
     if (first % ZONE_GRANULES == 0 || first % ZONE_GRANULES + count > ZONE_GRANULES)
         return false;
     for (uint64_t i = first; i < first + count; i++)
-        if (space.granules[i] && !space.granules[i]->freed)
+        if (space.granules[i] && (!space.granules[i]->freed || space.granules[i]->keeps_address))
             return false;
     return true;
 }
@@ -160,6 +160,20 @@ void allocation_free(Allocation *allocation)
             arrdelswap(space.aliased, i);
     pthread_mutex_unlock(&space.lock);
     release_bytes(allocation);
+}
+
+bool allocation_revive(Allocation *allocation)
+{
+    allocation->data = new_data(allocation->size);
+    if (!allocation->data)
+        return false;
+    allocation->freed_by = (HostCall){0};
+    written_init(&allocation->written, allocation->size);
+    pthread_mutex_lock(&space.lock);
+    allocation->freed = false;
+    hmput(space.live, allocation->id, allocation);
+    pthread_mutex_unlock(&space.lock);
+    return true;
 }
 
 bool allocation_range_holds(uint64_t address)

@@ -23,6 +23,7 @@ typedef struct Allocation {
     bool host_visible;   // host code can reach it without a copy
     bool is_unguardable; // and its pages cannot be protected against early accesses
     bool freed;
+    bool keeps_address; // also while it is freed, so that it can be revived
     Written written;
 
     HostCall made_by, freed_by;
@@ -47,6 +48,8 @@ void allocation_alias_host(Allocation *allocation);
 
 // Releases its bytes. The record stays for ever, and is found by address until that is reused.
 void allocation_free(Allocation *allocation);
+// Gives a freed one that kept its address fresh bytes. False if there is no room.
+bool allocation_revive(Allocation *allocation);
 
 // The allocation, live or freed, that holds the address, or NULL.
 Allocation *allocation_at(uint64_t address);

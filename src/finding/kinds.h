@@ -96,6 +96,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(NOT_DEVICE_MEMORY,       API_ERROR) \
     X(BAD_FREE,                API_ERROR) \
     X(CALL_REFUSED,            API_ERROR) /* any other; `detail` says what was wrong */ \
+    X(CAPTURE_SPOILED,         API_ERROR) /* `detail` says which rule the call broke */ \
     /* The place (ROLE_ABORT); `detail` is the assertion's text. */ \
     X(ASSERTION_FAILED,        KERNEL_ABORT) \
     X(TRAP,                    KERNEL_ABORT) \

@@ -40,22 +40,16 @@ static Stream *inherit(Node *nodes, const Node *node)
 static Stream **assign_streams(Node *nodes, const uint32_t *order, Stream *stream)
 {
     Stream **made = NULL;
-    Event *start = event_create(false);
-    event_record(start, stream);
     FOR_EACH (number, order) {
         Node *node = &nodes[*number];
         node->stream = number == order ? stream : inherit(nodes, node);
-        if (!node->stream) {
-            arrput(made, node->stream = stream_create(STREAM_NON_BLOCKING, 0));
-            event_order_before(start, node->stream);
-        }
+        if (!node->stream)
+            arrput(made, node->stream = stream_fork(stream));
     }
-    event_destroy(start);
     return made;
 }
 
-Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *stream,
-                       NodeIssuer *issue)
+static Node *link_nodes(uint32_t count, const Edge *edges)
 {
     Node *nodes = NEW_ARRAY(Node, count);
     FOR_EACH (edge, edges) {
@@ -63,6 +57,32 @@ Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *s
         arrput(nodes[edge->to].before, edge->from);
         nodes[edge->to].waiting++;
     }
+    return nodes;
+}
+
+static void free_nodes(Node *nodes, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        arrfree(nodes[i].before);
+        arrfree(nodes[i].after);
+    }
+    free(nodes);
+}
+
+bool branches_have_cycle(uint32_t count, const Edge *edges)
+{
+    Node *nodes = link_nodes(count, edges);
+    uint32_t *order = sort(nodes, count);
+    bool has_cycle = arrlenu(order) < count;
+    arrfree(order);
+    free_nodes(nodes, count);
+    return has_cycle;
+}
+
+Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *stream,
+                       NodeIssuer *issue)
+{
+    Node *nodes = link_nodes(count, edges);
     uint32_t *order = sort(nodes, count);
     Stream **made = assign_streams(nodes, order, stream);
 
@@ -78,13 +98,11 @@ Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *s
     FOR_EACH (number, order) {
         event_order_before(nodes[*number].done, stream);
         event_destroy(nodes[*number].done);
-        arrfree(nodes[*number].before);
-        arrfree(nodes[*number].after);
     }
     FOR_EACH (branch, made)
         stream_destroy(*branch);
     arrfree(made);
     arrfree(order);
-    free(nodes);
+    free_nodes(nodes, count);
     return status;
 }

@@ -8,6 +8,8 @@ typedef struct {
     uint32_t from, to; // nodes, by number
 } Edge;
 
+bool branches_have_cycle(uint32_t count, const Edge *edges);
+
 typedef Status NodeIssuer(void *graph, uint32_t node, Stream *stream);
 
 // Issues each node after those that it depends on, up to the first that fails. To `stream`, the

@@ -8,6 +8,7 @@ struct Event {
     uint32_t references; // the program's, and one for each record that has yet to run
     StreamClock clock;   // NULL until it is recorded
     struct timespec time;
+    EventMark mark;
 };
 
 typedef struct {
@@ -22,12 +23,35 @@ Event *event_create(bool timed)
     return event;
 }
 
+void event_retain(Event *event)
+{
+    event->references++;
+}
+
 void event_destroy(Event *event)
 {
     if (--event->references > 0)
         return;
     arrfree(event->clock);
     free(event);
+}
+
+EventMark event_mark(const Event *event)
+{
+    return event->mark;
+}
+
+void event_set_mark(Event *event, EventMark mark)
+{
+    event->mark = mark;
+}
+
+bool event_was_awaited(const Event *event)
+{
+    for (uint32_t slot = 0; slot < arrlenu(event->clock); slot++)
+        if (!stream_clock_covers(stream_host_clock(), (Moment){slot, event->clock[slot]}))
+            return false;
+    return true;
 }
 
 static bool take_time(Work *work)
@@ -43,7 +67,8 @@ void event_record(Event *event, Stream *stream)
     static const WorkType type = {.run = take_time};
     Record *record = NEW(Record);
     record->event = event;
-    event->references++;
+    event->mark = (EventMark){0};
+    event_retain(event);
     queue_submit(stream, &record->work, &type);
     arrfree(event->clock);
     stream_observe(stream, &event->clock);

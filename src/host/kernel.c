@@ -164,6 +164,17 @@ static LaunchLimits limits_for(const LaunchRequest *request)
     };
 }
 
+Status kernel_check(LaunchRequest request)
+{
+    LaunchRecord *record = NULL;
+    kernel_prepare(request.function);
+    request.stream = stream_legacy();
+    Status status = launching_admit(&request, limits_for(&request), &record);
+    if (!status)
+        fetch_release_record(record);
+    return status;
+}
+
 Status kernel_launch(const LaunchRequest *request)
 {
     static const WorkType type = {.run = run, .give_up = finish};

@@ -10,6 +10,8 @@ uint32_t kernel_max_threads(const Function *function);
 // How many blocks one multiprocessor holds at once; 0 if they could not be launched.
 uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared);
 
+// Only reports why it would be refused, in whichever stream.
+Status kernel_check(LaunchRequest request);
 Status kernel_launch(const LaunchRequest *request);
 
 void kernel_set_heap_limit(uint64_t bytes);

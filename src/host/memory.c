@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 
 static uint64_t used_bytes;
+MemoryPool memory_of_graphs;
 
 uint64_t memory_available(void)
 {
@@ -47,18 +48,57 @@ Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
                  flags);
 }
 
+static void enter_pool(Allocation *allocation, MemoryPool *pool, Moment born)
+{
+    pool->used += allocation->size;
+    pool->most_used = MAX(pool->most_used, pool->used);
+    allocation->host->pool = pool;
+    allocation->host->born = born;
+}
+
 Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *stream)
 {
     if (pool->limit && size > pool->limit - pool->used)
         return NULL;
     Allocation *allocation = memory_allocate(MEMORY_DEVICE, size, 0);
+    if (allocation)
+        enter_pool(allocation, pool, stream_advance(stream));
+    return allocation;
+}
+
+Allocation *memory_reserve(uint64_t size)
+{
+    Allocation *allocation =
+        size <= device_memory_bytes() ? allocation_new(MEMORY_DEVICE, size, NULL) : NULL;
     if (!allocation)
         return NULL;
-    pool->used += size;
-    pool->most_used = MAX(pool->most_used, pool->used);
-    allocation->host->pool = pool;
-    allocation->host->born = stream_advance(stream);
+    allocation->keeps_address = true;
+    allocation->made_by = call_site();
+    allocation_free(allocation);
     return allocation;
+}
+
+static void revive(Allocation *allocation, const void *context, Moment born)
+{
+    if (!allocation_revive(allocation))
+        channel_refuse(NULL, "there is no room for a graph's allocation; try a smaller input");
+    used_bytes += allocation->size;
+    state_of(allocation)->context = context;
+    enter_pool(allocation, &memory_of_graphs, born);
+    fault_watch();
+}
+
+Status memory_renew(Allocation *allocation, Stream *stream)
+{
+    if (!allocation->freed) {
+        arrput(allocation->host->rebirths, stream_advance(stream));
+        allocation->host->free_issued = false;
+        return CUDA_SUCCESS;
+    }
+    if (allocation->size > memory_available())
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    revive(allocation, call_current.context, stream_advance(stream));
+    return CUDA_SUCCESS;
 }
 
 Allocation *memory_allocate_variable(const PtxVariable *variable)
@@ -220,9 +260,18 @@ typedef struct {
 static bool run_free(Work *work)
 {
     Allocation *allocation = ((Free *)work)->allocation;
-    if (!allocation->freed) {
-        footprint_check_free(allocation, work->clock, work->stream, work->call);
-        release(allocation, work->call);
+    if (allocation->freed)
+        return true;
+    footprint_check_free(allocation, work->clock, work->stream, work->call);
+    HostState old = *allocation->host;
+    release(allocation, work->call);
+    if (arrlen(old.rebirths) > 0) {
+        revive(allocation, old.context, old.rebirths[0]);
+        arrdel(old.rebirths, 0);
+        allocation->host->rebirths = old.rebirths;
+        allocation->host->free_issued = old.free_issued;
+    } else {
+        arrfree(old.rebirths);
     }
     return true;
 }

@@ -16,6 +16,12 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
 // It lasts as long as the process, and counts as written.
 Allocation *memory_allocate_variable(const PtxVariable *variable);
 
+// A graph's allocation has one address for all its lives, and counts as freed between them.
+Allocation *memory_reserve(uint64_t size);
+// Begins a life. The last one's free must have been issued.
+Status memory_renew(Allocation *allocation, Stream *stream);
+extern MemoryPool memory_of_graphs;
+
 Status memory_register(void *address, uint64_t size, unsigned flags);
 
 // Memory that a real driver has placed. Records of what lay there before are forgotten.

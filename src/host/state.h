@@ -12,6 +12,7 @@ typedef struct HostState {
     unsigned flags;          // as given to the call that made it
     struct MemoryPool *pool; // of a stream-ordered allocation, with:
     Moment born;
+    Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
     bool free_issued;
     bool is_borrowed; // on a GPU: found by asking the driver, so its end will not be seen
 

@@ -8,12 +8,14 @@
 static Stream **streams; // by slot
 static StreamClock host_clock;
 
-static Stream *vacant_stream(void)
+static Stream *vacant_stream(const uint64_t *past)
 {
     FOR_EACH (each, streams) {
         Stream *old = *each;
         Moment end = {old->slot, stream_clock_time(old->clock, old->slot)};
-        if (old->destroyed && !old->first && stream_clock_covers(host_clock, end))
+        if (old->destroyed && !old->first &&
+            (stream_clock_covers(host_clock, end) ||
+             (old->kind == STREAM_BRANCH && stream_clock_covers(past, end))))
             return old;
     }
     Stream *fresh = NEW(Stream);
@@ -22,16 +24,34 @@ static Stream *vacant_stream(void)
     return fresh;
 }
 
-Stream *stream_create(StreamKind kind, int priority)
+static Stream *create_after(const uint64_t *past, StreamKind kind, int priority)
 {
     static uint64_t created, threads;
-    Stream *stream = vacant_stream();
+    Stream *stream = vacant_stream(past);
     FOR_EACH (time, stream->clock) // its time goes on from the host's clock
         *time = 0;
     *stream = (Stream){kind, 0, stream->slot, priority, stream->clock, .time_seen = true};
-    if (kind != STREAM_LEGACY)
+    stream_clock_join(&stream->clock, past);
+    if (kind != STREAM_LEGACY && kind != STREAM_BRANCH)
         stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
     return stream;
+}
+
+Stream *stream_create(StreamKind kind, int priority)
+{
+    return create_after(NULL, kind, priority);
+}
+
+// It may take the slot of an earlier branch, so that clocks stay short however often a graph is
+// launched without a wait.
+Stream *stream_fork(Stream *trunk)
+{
+    StreamClock past = NULL;
+    stream_advance(trunk);
+    stream_observe(trunk, &past);
+    Stream *branch = create_after(past, STREAM_BRANCH, 0);
+    arrfree(past);
+    return branch;
 }
 
 void stream_destroy(Stream *stream)
@@ -93,7 +113,7 @@ Moment stream_advance(Stream *stream)
     stream_clock_join(&stream->clock, host_clock);
     if (stream->kind == STREAM_LEGACY)
         note_blocking_streams(&stream->clock);
-    else if (stream->kind != STREAM_NON_BLOCKING)
+    else if (stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD)
         note(stream_legacy(), &stream->clock);
 
     Moment now = {stream->slot, stream_clock_time(stream->clock, stream->slot) + stream->time_seen};
@@ -127,8 +147,9 @@ void stream_host_learn(const uint64_t *clock)
 
 void stream_describe(const Stream *stream, Finding *finding, Place *place)
 {
-    if (stream->kind == STREAM_LEGACY) {
-        place->stream = finding_text(finding, "the default stream");
+    if (stream->kind == STREAM_LEGACY || stream->kind == STREAM_BRANCH) {
+        place->stream = finding_text(
+            finding, stream->kind == STREAM_LEGACY ? "the default stream" : "a branch of a graph");
         return;
     }
     const char *sort = stream->kind == STREAM_PER_THREAD ? "per-thread stream" : "stream";

@@ -10,7 +10,13 @@
 #include "finding/finding.h"
 #include "host/stream_clock.h"
 
-typedef enum { STREAM_LEGACY, STREAM_PER_THREAD, STREAM_BLOCKING, STREAM_NON_BLOCKING } StreamKind;
+typedef enum {
+    STREAM_LEGACY,
+    STREAM_PER_THREAD,
+    STREAM_BLOCKING,
+    STREAM_NON_BLOCKING,
+    STREAM_BRANCH, // of a graph that is being replayed
+} StreamKind;
 
 typedef struct Stream {
     StreamKind kind;
@@ -21,9 +27,12 @@ typedef struct Stream {
     bool time_seen;            // so its next work gets a new time
     bool destroyed;            // the slot is reused once the host has waited for its work
     struct Work *first, *last; // issued, and not yet finished; see queue.h
+    struct Capture *capture;   // that takes its work instead
 } Stream;
 
 Stream *stream_create(StreamKind kind, int priority);
+// A branch that comes after all that has been issued to `trunk`.
+Stream *stream_fork(Stream *trunk);
 void stream_destroy(Stream *stream);
 Stream *stream_legacy(void);
 Stream *stream_per_thread(void);

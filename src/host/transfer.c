@@ -135,7 +135,7 @@ static Status check_bounds(const Transfer *transfer, const Operand *operand)
     if (!allocation)
         return CUDA_SUCCESS;
     bool inside = operand->offset < allocation->size && bytes <= allocation->size - operand->offset;
-    if (inside && !allocation->freed)
+    if (inside && (!allocation->freed || (allocation->keeps_address && !transfer->stream)))
         return CUDA_SUCCESS;
 
     Finding *finding =
@@ -157,7 +157,7 @@ static Status check(const TransferWork *work)
         return call_refuse(CAUSE_CALL_REFUSED, transfer->invalid, transfer->reason);
     if (transfer->invalid || is_empty(transfer->extent))
         return transfer->invalid;
-    if (!transfer->stream)
+    if (!transfer->stream && !transfer->is_node)
         return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
                            "the stream was destroyed, or never created");
 
@@ -267,6 +267,8 @@ static bool run(Work *header)
 static bool makes_host_wait(const TransferWork *work)
 {
     const Operand *to = &work->to, *from = &work->from;
+    if (work->transfer.is_node)
+        return false;
     if (is_fill(&work->transfer))
         return !work->transfer.asynchronous && !is_device_only(to);
     if (!work->transfer.asynchronous)
@@ -280,6 +282,16 @@ static void stage_source(TransferWork *work)
     uint64_t bytes = reach(work->from.region, work->transfer.extent);
     work->staged = memcpy(must_allocate(bytes), bytes_of(&work->from), bytes);
     work->from.region.address = (uintptr_t)work->staged;
+}
+
+Status transfer_check(Transfer transfer)
+{
+    transfer.stream = NULL;
+    Status status = check(&(TransferWork){
+        .transfer = transfer, .to = locate(transfer.to), .from = locate(transfer.from)});
+    if (status)
+        memory_excuse_all(); // the graph will lack this node, and those that depend on it
+    return status;
 }
 
 Status transfer_submit(const Transfer *transfer)
@@ -300,8 +312,8 @@ Status transfer_submit(const Transfer *transfer)
         return status;
 
     bool waits = makes_host_wait(&checked);
-    if (!waits && !is_fill(transfer) && !transfer->perform && !checked.from.allocation &&
-        !queue_is_clear(transfer->stream))
+    if (!waits && !is_fill(transfer) && !transfer->perform && !transfer->is_node &&
+        !checked.from.allocation && !queue_is_clear(transfer->stream))
         stage_source(&checked);
     checked.work.call = call_site();
     TransferWork *work = NEW(TransferWork);

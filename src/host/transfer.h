@@ -25,6 +25,7 @@ typedef struct {
     bool pitched;   // the call takes pitches; else there is one row
     Stream *stream; // NULL if the call's handle stands for none
     bool asynchronous;
+    bool is_node;       // of a graph: the host never waits, and pageable memory is read in its turn
     Status invalid;     // what the call returns, if its arguments make no transfer
     const char *reason; // for that, or NULL
 
@@ -36,4 +37,6 @@ typedef struct {
     uint32_t value_bytes; // 1, 2 or 4; 0 for a copy
 } Transfer;
 
+// Only reports why a node would be refused. Memory that a graph allocates need not be there yet.
+Status transfer_check(Transfer transfer);
 Status transfer_submit(const Transfer *transfer);

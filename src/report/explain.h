@@ -78,6 +78,7 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(SHARED_NEEDS_OPT_IN, shared_needs_opt_in) X(SHARED_TOO_LARGE, shared_too_large) \
     X(COOPERATIVE_TOO_LARGE, cooperative_too_large) X(WRONG_DIRECTION, wrong_direction) \
     X(PITCH_BELOW_WIDTH, pitch_below_width) X(NOT_DEVICE_MEMORY, not_device_memory) \
+    X(CAPTURE_SPOILED, capture_spoiled) \
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
     X(UNSUPPORTED, unsupported) X(LEFT_UNCHECKED, left_unchecked)

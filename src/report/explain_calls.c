@@ -193,6 +193,20 @@ void explain_call_refused(Draft *draft)
     draft_fix(draft, "correct its arguments, and check the error that each CUDA call returns.");
 }
 
+void explain_capture_spoiled(Draft *draft)
+{
+    bool is_launch = draft->subject->role == ROLE_LAUNCH;
+    draft_message(draft, "%s spoils a stream capture: %s",
+                  is_launch ? "a launch" : draft_call(draft->subject), detail(draft));
+    label_refusal(draft);
+    draft_why(draft,
+              "a capture records work and runs none, so nothing can wait for that work. After a "
+              "call that breaks its rules it gives no graph, and all its work is lost.");
+    draft_fix(draft, "between the begin and the end of a capture, issue only asynchronous work, "
+                     "and name a capturing stream in each call and launch. Allocate before it, and "
+                     "wait after the graph's launch.");
+}
+
 static const char *passed_type(const Draft *draft)
 {
     if (draft->facts->format.is_float)

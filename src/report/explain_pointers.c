@@ -23,9 +23,24 @@ static void label_argument(Draft *draft, const char *what)
                 passed ?: phrase("argument %d", draft->array.parameter + 1), what);
 }
 
+static void explain_before_graph(Draft *draft)
+{
+    draft_message(draft, "%s is %s before its graph has allocated it", draft->array.name,
+                  draft_done(draft->subject));
+    draft_access(draft, draft->subject);
+    draft_why(draft, "an allocation in a graph or a capture gives only an address. The memory "
+                     "exists once a launch of the graph reaches that node.");
+    draft_fix(draft,
+              "launch the graph first. Within the graph, make the use depend on the allocation.");
+}
+
 void explain_after_free(Draft *draft)
 {
     const Spot *freed = incident_spot(draft->incident, ROLE_FREE);
+    if (!freed && draft->record->memory.kind == MEMORY_DEVICE) { // it has not lived yet
+        explain_before_graph(draft);
+        return;
+    }
     draft_message(draft, "%s is %s after it was freed", draft->array.name,
                   draft_done(draft->subject));
     draft_access(draft, draft->subject);

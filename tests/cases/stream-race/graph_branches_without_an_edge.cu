@@ -1,5 +1,4 @@
 // expect: stream-race
-// needs-gpu: graphs
 // A capture forks into two streams, and the kernel in one reads what that in the other writes.
 #include "../case.h"
 

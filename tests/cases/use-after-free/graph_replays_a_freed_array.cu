@@ -1,5 +1,4 @@
 // expect: use-after-free
-// needs-gpu: graphs
 // A graph keeps the pointer that its node was given, also after the array has been replaced.
 #include "../case.h"
 

@@ -1,9 +1,7 @@
 // From the text of the debug sections to bytes, and from those to entries.
 #include "ptx/dwarf.h"
 
-typedef struct {
-    const uint8_t *at, *end;
-} Reader;
+#include "ptx/reader.h"
 
 typedef struct {
     uint64_t tag;
@@ -51,43 +49,20 @@ void parse_debug_data(Parser *parser, uint8_t **bytes)
     }
 }
 
-// --- The bytes as entries. Reading past the end gives zeros.
-
-static void skip(Reader *reader, uint64_t bytes)
-{
-    reader->at += MIN(bytes, (uint64_t)(reader->end - reader->at));
-}
-
-static uint64_t fixed(Reader *reader, size_t size)
-{
-    uint64_t value = 0;
-    memcpy(&value, reader->at, MIN(size, (size_t)(reader->end - reader->at)));
-    skip(reader, size);
-    return value;
-}
-
-static uint64_t variable_length(Reader *reader)
-{
-    uint64_t value = 0;
-    for (uint64_t shift = 0, byte = 0x80; byte & 0x80; shift += 7) {
-        byte = fixed(reader, 1);
-        value |= (byte & 0x7f) << shift % 64;
-    }
-    return value;
-}
+// --- The bytes as entries
 
 static void read_abbreviations(const Parser *parser, Abbreviations **abbreviations)
 {
     const uint8_t *bytes = parser->debug_abbreviations;
     Reader reader = {bytes, bytes + arrlen(bytes)};
-    for (uint64_t code = 0; (code = variable_length(&reader));) {
-        Abbreviation abbreviation = {.tag = variable_length(&reader)};
-        abbreviation.has_children = fixed(&reader, 1);
+    for (uint64_t code = 0; (code = reader_unsigned(&reader));) {
+        Abbreviation abbreviation = {.tag = reader_unsigned(&reader)};
+        abbreviation.has_children = reader_fixed(&reader, 1);
         abbreviation.attributes = reader;
         hmput(*abbreviations, code, abbreviation);
-        while (variable_length(&reader))
-            variable_length(&reader);
-        variable_length(&reader);
+        while (reader_unsigned(&reader))
+            reader_unsigned(&reader);
+        reader_unsigned(&reader);
     }
 }
 
@@ -104,23 +79,23 @@ static uint64_t read_value(Reader *reader, uint64_t form)
     case DW_FORM_flag_present:
         return 1;
     case DW_FORM_string:
-        skip(reader, strnlen((const char *)reader->at, reader->end - reader->at) + 1);
+        reader_take(reader, strnlen((const char *)reader->at, reader->end - reader->at) + 1);
         return 0;
     case DW_FORM_udata:
     case DW_FORM_sdata:
-        return variable_length(reader);
+        return reader_unsigned(reader);
     case DW_FORM_block:
     case DW_FORM_exprloc:
-        skip(reader, variable_length(reader));
+        reader_take(reader, reader_unsigned(reader));
         return 0;
     case DW_FORM_block1:
     case DW_FORM_block2:
     case DW_FORM_block4:
-        skip(reader, fixed(reader, sizes[form]));
+        reader_take(reader, reader_fixed(reader, sizes[form]));
         return 0;
     default:
         if (form < COUNT_OF(sizes) && sizes[form])
-            return fixed(reader, sizes[form]);
+            return reader_fixed(reader, sizes[form]);
         reader->at = reader->end; // nothing can be read past a value of unknown size
         return 0;
     }
@@ -157,8 +132,8 @@ static uint64_t *field_for(DwarfEntry *entry, uint64_t attribute)
 
 static void read_attributes(DwarfEntry *entry, Reader *reader, Reader attributes, uint64_t unit)
 {
-    for (uint64_t attribute = 0; (attribute = variable_length(&attributes));) {
-        uint64_t form = variable_length(&attributes);
+    for (uint64_t attribute = 0; (attribute = reader_unsigned(&attributes));) {
+        uint64_t form = reader_unsigned(&attributes);
         const char *text = (const char *)reader->at;
         uint64_t value = read_value(reader, form), *field = field_for(entry, attribute);
         if (field)
@@ -187,7 +162,7 @@ static void read_unit(const uint8_t *section, Reader reader, uint64_t unit,
 {
     ptrdiff_t *open = NULL, parent = NO_ENTRY;
     while (reader.at < reader.end) {
-        uint64_t offset = reader.at - section, code = variable_length(&reader);
+        uint64_t offset = reader.at - section, code = reader_unsigned(&reader);
         if (!code) {
             parent = arrlen(open) ? arrpop(open) : NO_ENTRY;
             continue;
@@ -215,11 +190,11 @@ DwarfEntry *dwarf_read(const Parser *parser)
     DwarfEntry *entries = NULL;
     read_abbreviations(parser, &abbreviations);
     for (Reader all = {section, section + arrlen(section)}; abbreviations && all.at < all.end;) {
-        uint64_t unit = all.at - section, length = fixed(&all, 4);
+        uint64_t unit = all.at - section, length = reader_fixed(&all, 4);
         Reader reader = all;
-        skip(&all, length);
+        reader_take(&all, length);
         reader.end = all.at;
-        skip(&reader, REST_OF_HEADER);
+        reader_take(&reader, REST_OF_HEADER);
         read_unit(section, reader, unit, abbreviations, &entries);
     }
     hmfree(abbreviations);

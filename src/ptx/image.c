@@ -2,6 +2,8 @@
 // layouts below are those that nvcc 12 and 13 write.
 #include "ptx/image.h"
 
+#include "ptx/cubin_lines.h"
+
 #include <elf.h>
 #include <gelf.h>
 #include <lz4.h>
@@ -42,15 +44,6 @@ typedef struct {
     const char *payload;
 } Entry;
 
-// The section holds the lines of the text, each ended by a zero byte.
-static char *join_lines(const char *lines, size_t size)
-{
-    char *text = must_allocate(size + 1);
-    for (size_t i = 0; i < size; i++)
-        text[i] = lines[i] ? lines[i] : '\n';
-    return text;
-}
-
 // The headers come last in a cubin, so they tell its size.
 static size_t cubin_size(const void *image)
 {
@@ -60,27 +53,39 @@ static size_t cubin_size(const void *image)
                header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
 }
 
+static Section find_section(Elf *elf, size_t names, const char *wanted)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header; // a copy, as the image may be misaligned
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        const Elf_Data *data =
+            name && strcmp(name, wanted) == 0 ? elf_rawdata(section, NULL) : NULL;
+        if (data && data->d_buf)
+            return (Section){data->d_buf, data->d_size};
+    }
+    return (Section){0};
+}
+
 static ImageStatus from_cubin(const void *image, size_t size, char **text)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory((char *)image, size == IMAGE_SIZE_UNKNOWN ? cubin_size(image) : size);
     size_t names = 0;
-    ImageStatus status = elf && !elf_getshdrstrndx(elf, &names) ? IMAGE_WITHOUT_PTX : IMAGE_INVALID;
-    for (Elf_Scn *section = NULL;
-         status == IMAGE_WITHOUT_PTX && (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header; // a copy, as the image may be misaligned
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || strcmp(name, ".nv_debug_ptx_txt") != 0)
-            continue;
-        const Elf_Data *data = elf_rawdata(section, NULL);
-        if (data && data->d_buf) {
-            *text = join_lines(data->d_buf, data->d_size);
-            status = IMAGE_OK;
-        }
+    if (!elf || elf_getshdrstrndx(elf, &names)) {
+        elf_end(elf);
+        return IMAGE_INVALID;
     }
+    CubinSections sections = {
+        .text = find_section(elf, names, ".nv_debug_ptx_txt"),
+        .ptx_lines = find_section(elf, names, ".nv_debug_line_sass"),
+        .source_lines = find_section(elf, names, ".debug_line"),
+        .names = find_section(elf, names, ".debug_str"),
+    };
+    if (sections.text.bytes)
+        *text = cubin_lines_restore(&sections);
     elf_end(elf);
-    return status;
+    return sections.text.bytes ? IMAGE_OK : IMAGE_WITHOUT_PTX;
 }
 
 // The payload with a zero byte after it, or NULL if it is damaged.
@@ -122,7 +127,7 @@ static ImageStatus from_entry(const Entry *entry, char **text)
     return status;
 }
 
-// Higher is better. PTX beats the copy inside a cubin, which has lost its line numbers.
+// Higher is better. PTX beats the copy inside a cubin, whose line numbers have gaps.
 static int64_t rank(const EntryHeader *entry, uint32_t target)
 {
     if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)

@@ -1,0 +1,15 @@
+// The PTX inside a cubin has its .loc and .file lines blanked. This puts them back, from two tables
+// over the same addresses, without looking at the code that lies there.
+#pragma once
+
+#include "ptx/line_table.h"
+
+typedef struct {
+    Section text;         // .nv_debug_ptx_txt: the lines of the PTX, each ended by a zero byte
+    Section ptx_lines;    // .nv_debug_line_sass
+    Section source_lines; // .debug_line
+    Section names;        // .debug_str
+} CubinSections;
+
+// A string to free(). It lacks lines where the tables are missing or disagree.
+char *cubin_lines_restore(const CubinSections *sections);

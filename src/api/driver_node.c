@@ -174,16 +174,27 @@ static Operation of_fill(const CUDA_MEMSET_NODE_PARAMS *fill)
 WITH_CONTEXT(Memcpy, node_of_transfer(copy_described(copy)), const CUDA_MEMCPY3D *copy)
 WITH_CONTEXT(Memset, of_fill(fill), const CUDA_MEMSET_NODE_PARAMS *fill)
 
+const Transfer *node_copy(CUgraphNode handle)
+{
+    const Operation *operation = node_operation(handle, CU_GRAPH_NODE_TYPE_MEMCPY);
+    const Transfer *copy = operation ? &operation->transfer : NULL;
+    if (copy && MAX(copy->from.side, copy->to.side) > SIDE_DEVICE)
+        channel_refuse(NULL,
+                       "the program calls %s for a copy of a CUDA array, which warpcheck does not "
+                       "support on the CPU",
+                       call_current.name);
+    return copy;
+}
+
 // It describes the same copy, with the positions folded into the pointers.
 CUresult api_cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *result)
 {
     static const CUmemorytype types[] = {[SIDE_ANY] = CU_MEMORYTYPE_UNIFIED,
                                          [SIDE_HOST] = CU_MEMORYTYPE_HOST,
                                          [SIDE_DEVICE] = CU_MEMORYTYPE_DEVICE};
-    const Operation *operation = node_operation(node, CU_GRAPH_NODE_TYPE_MEMCPY);
-    if (!operation)
+    const Transfer *copy = node_copy(node);
+    if (!copy)
         return CUDA_ERROR_INVALID_VALUE;
-    const Transfer *copy = &operation->transfer;
 #define END(end, region)                                                            \
     .end##MemoryType = types[(region).side], .end##Host = (void *)(region).address, \
     .end##Device = (region).address, .end##Pitch = (region).pitch, .end##Height = (region).rows

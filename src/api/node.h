@@ -24,6 +24,8 @@ Status executable_set(CUgraphExec executable, CUgraphNode original, Operation op
 
 // NULL unless the handle stands for a node of this type.
 Operation *node_operation(CUgraphNode handle, CUgraphNodeType type);
+// The same for a copy, which must be between plain pointers.
+const Transfer *node_copy(CUgraphNode handle);
 
 Operation node_of_transfer(Transfer transfer);
 // It reserves the address, which every launch then uses.

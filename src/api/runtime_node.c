@@ -39,10 +39,9 @@ static Direction direction_of(Side from, Side to)
 // It describes the same copy, with the positions folded into the pointers.
 cudaError_t api_cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *result)
 {
-    const Operation *operation = node_operation(node, CU_GRAPH_NODE_TYPE_MEMCPY);
-    if (!operation)
+    const Transfer *copy = node_copy(node);
+    if (!copy)
         return cudaErrorInvalidValue;
-    const Transfer *copy = &operation->transfer;
     struct cudaMemcpy3DParms parameters = {
         .srcPtr = pointer_of(copy->from, copy->extent),
         .dstPtr = pointer_of(copy->to, copy->extent),

@@ -14,5 +14,5 @@ typedef Status NodeIssuer(void *graph, uint32_t node, Stream *stream);
 
 // Issues each node after those that it depends on, up to the first that fails. To `stream`, the
 // whole is one piece of work. `edges` is an stb_ds array.
-Status branches_replay(void *graph, uint32_t nodes, const Edge *edges, Stream *stream,
+Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *stream,
                        NodeIssuer *issue);

@@ -6,6 +6,11 @@ static const char *stream_of(const Draft *draft, const Spot *spot)
     return incident_text(draft->incident, spot->place->stream) ?: "its stream";
 }
 
+static bool is_in_branch(const Draft *draft, const Spot *spot)
+{
+    return strstr(stream_of(draft, spot), "graph");
+}
+
 static void label_work(Draft *draft, const Spot *spot, const char *ending)
 {
     draft_label(draft, spot, "%s by %s in %s%s", draft_done(spot), draft_who(draft, spot),
@@ -32,6 +37,12 @@ void explain_unordered_streams(Draft *draft)
               "work in different streams may overlap or swap places, whichever was issued "
               "first. Here both touch %s.",
               draft->element);
+    if (is_in_branch(draft, earlier) || is_in_branch(draft, later)) {
+        draft_fix(draft, "if both are nodes of one graph, add an edge between them: in a capture, "
+                         "record an event after one and have the other's stream wait for it. Else "
+                         "order the graph's launch with the other work.");
+        return;
+    }
     draft_fix(draft,
               "put both in one stream. Or call cudaEventRecord in %s after %s, and "
               "cudaStreamWaitEvent in %s before %s.",

@@ -1,4 +1,5 @@
 // expect: stream-race
+// says: add an edge between them
 // A capture forks into two streams, and the kernel in one reads what that in the other writes.
 #include "../case.h"
 

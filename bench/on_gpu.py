@@ -26,7 +26,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        program = build("workloads", Path(folder), "-O3", "-lineinfo", "-arch=all-major")
+        program = build("workloads", Path(folder), "-O3", "-lineinfo", "-arch=compute_80")
         plain = measure([program, "large"], options.runs).times
         ours = measure([options.warpcheck, "--device=gpu", program, "large"], options.runs).times
         columns = {"warpcheck": ours}

@@ -136,3 +136,16 @@ def assert_verdict(case: Case, run):
     else:
         assert_finds_the_mistake(case, run)
     assert run.report["launches"]["unchecked"] == 0, run.stderr
+
+
+# What each build of the engine needs, as /proc/cpuinfo names it.
+LEVELS = {
+    "x86-64": set(),
+    "x86-64-v3": {"avx2", "bmi2", "fma"},
+    "x86-64-v4": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+}
+
+
+def supported_levels() -> list[str]:
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    return [level for level, needs in LEVELS.items() if needs <= features]

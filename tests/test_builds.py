@@ -89,7 +89,9 @@ def test_nvrtc_with_the_driver(warpcheck, tmp_path):
     links = [nvrtc, f"-Wl,-rpath,{nvrtc.parent}", driver]
     command("cc", "-g", BUILDS / "at_run_time.c", *includes, *links, "-o", tmp_path / "program")
     assert_finds_the_race(warpcheck(tmp_path / "program", KERNEL, "-lineinfo"))
-    assert_passes(warpcheck(tmp_path / "program", KERNEL, "-lineinfo", "-DFIXED"))
+    assert_finds_the_race(warpcheck(tmp_path / "program", KERNEL))
+    assert_finds_the_race(warpcheck(tmp_path / "program", KERNEL, "-arch=sm_80"))
+    assert_passes(warpcheck(tmp_path / "program", KERNEL, "-arch=sm_80", "-DFIXED"))
 
 
 def test_without_lines_the_report_names_the_kernel_and_the_flags(warpcheck, nvcc):

@@ -1,24 +1,11 @@
 """Runs the programs of cases.py with no GPU."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
-from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict
+from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict, supported_levels
 
 TOO_LONG_TO_REHEARSE = ("libraries/", "million", "cub_")
-
-# What each build of the engine needs, as /proc/cpuinfo names it.
-LEVELS = {
-    "x86-64": set(),
-    "x86-64-v3": {"avx2", "bmi2", "fma"},
-    "x86-64-v4": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
-}
-
-
-def supported_levels() -> list[str]:
-    features = set(Path("/proc/cpuinfo").read_text().split())
-    return [level for level, needs in LEVELS.items() if needs <= features]
 
 
 def test_the_samples_name_real_cases():

@@ -68,7 +68,7 @@ def test_json_holds_what_the_text_says(warpcheck, source):
     run = warpcheck(path)
 
     assert (run.report["version"], run.report["device"]) == (1, "cpu")
-    assert run.report["launches"] == {"checked": 1, "unchecked": 0}
+    assert run.report["launches"] == {"checked": 1, "unchecked": 0, "skipped": 0, "in_libraries": 0}
     (finding,) = run.findings
     assert (finding["kind"], finding["severity"], finding["count"]) == ("out-of-bounds", "error", 2)
     places = [(place["role"], place["file"], place["line"]) for place in finding["locations"]]

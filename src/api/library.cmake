@@ -30,6 +30,7 @@ foreach(level ${WARPCHECK_LEVELS})
                         LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${api_source}/exports.map)
   target_link_libraries(cuda-${level} PRIVATE gpu engine-${level} elf)
   target_link_options(cuda-${level} PRIVATE LINKER:--version-script=${api_source}/exports.map
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/host/nvrtc.map
                       LINKER:--exclude-libs=ALL LINKER:-z,nodelete)
   foreach(name libcudart.so libcudart.so.12 libcudart.so.13)
     add_custom_command(TARGET cuda-${level} POST_BUILD VERBATIM

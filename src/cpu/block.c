@@ -3,7 +3,7 @@
 
 #include "check/pool.h"
 #include "cpu/deadlock.h"
-#include "cpu/shared.h"
+#include "cpu/flight.h"
 #include "cpu/taint.h"
 
 enum { PROCESSORS = 108, WARPS_PER_PROCESSOR = 64, EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
@@ -144,6 +144,8 @@ void block_free(Block *block)
     order_release(&block->order);
     for (uint32_t i = 0; i < block->warp_count; i++) {
         taint_release(block->warps[i]);
+        if (block->warps[i]->flights)
+            flight_forget(block->warps[i]);
         pool_give_back(block->warps[i], warp_bytes(block->kernel));
     }
     free(block);

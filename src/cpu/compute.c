@@ -4,7 +4,7 @@
 #include "cpu/scalar.h"
 #include "cpu/warp.h"
 
-#include <fenv.h>
+#include <pmmintrin.h>
 
 #define WORDS_IN(Type) (sizeof(Type) > sizeof(Word) ? 2 : 1)
 
@@ -102,15 +102,17 @@ const Computation *computation_named(const char *opcode)
 
 const Op *run_rounded(Warp *warp, const Op *op)
 {
-    static const int directions[] = {
-        [ROUND_NEAREST] = FE_TONEAREST,
-        [ROUND_ZERO] = FE_TOWARDZERO,
-        [ROUND_DOWN] = FE_DOWNWARD,
-        [ROUND_UP] = FE_UPWARD,
+    static const uint32_t directions[] = {
+        [ROUND_NEAREST] = _MM_ROUND_NEAREST,
+        [ROUND_ZERO] = _MM_ROUND_TOWARD_ZERO,
+        [ROUND_DOWN] = _MM_ROUND_DOWN,
+        [ROUND_UP] = _MM_ROUND_UP,
     };
-    fesetround(directions[op->mode]);
+    uint32_t control = _mm_getcsr();
+    _mm_setcsr(control | directions[op->mode % ROUND_AND_FLUSH] |
+               (op->mode & ROUND_AND_FLUSH ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
     op->computation->run(warp, op);
-    fesetround(FE_TONEAREST);
+    _mm_setcsr(control);
     return op + 1;
 }
 
@@ -147,6 +149,7 @@ static u32 add_floats(u32 a, u32 b)
     X(min_s64,      "min.s64", s64, MIN(old, b)) \
     X(max_s64,      "max.s64", s64, MAX(old, b)) \
     X(add_f32,      "add.f32", u32, add_floats(old, b)) \
+    X(add_f32_kept, "add.noftz.f32", u32, canonical_bits(BIT_CAST(f32, old) + BIT_CAST(f32, b))) \
     X(add_f64,      "add.f64", u64, BIT_CAST(u64, BIT_CAST(f64, old) + BIT_CAST(f64, b))) \
     X(add_f16,      "add.noftz.f16", u32, add_narrow(old, b, FORMAT_f16)) \
     X(add_bf16,     "add.noftz.bf16", u32, add_narrow(old, b, FORMAT_bf16)) \

@@ -8,6 +8,7 @@ const Computation *computation_named(const char *opcode);
 
 // Runs the operation's computation with `mode` as the rounding direction.
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
+enum { ROUND_AND_FLUSH = 4 }; // added to one, for .ftz
 Handler run_rounded;
 
 // What an atomic such as "add.u32" does to its cell, or NULL.

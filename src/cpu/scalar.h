@@ -70,14 +70,6 @@ static inline u32 find_nth_set(u32 mask, u32 base, s32 nth)
     return UINT32_MAX;
 }
 
-static inline u32 byte_distances(u32 a, u32 b)
-{
-    u32 result = 0;
-    for (int shift = 0; shift < 32; shift += 8)
-        result |= (u32)__builtin_abs((u8)(a >> shift) - (u8)(b >> shift)) << shift;
-    return result;
-}
-
 // Each nibble of `selector` picks one of the eight bytes, or with its top bit, that byte's sign.
 static inline u32 permute_bytes(u32 low, u32 high, u32 selector)
 {
@@ -178,6 +170,13 @@ static inline u32 narrow(f64 value, Format format, bool stays_finite)
     magnitude = MIN(magnitude, format_largest(format) + (rounds_outward && !stays_finite));
     u32 sign = BIT_CAST(s64, value) < 0 ? format_nan(format) + 1 : 0;
     return value != value ? format_nan(format) : sign | magnitude;
+}
+
+static inline f64 sum_to_odd(f64 a, f64 b)
+{
+    f64 sum = a + b, part = sum - a, error = (a - (sum - part)) + (b - part);
+    u64 bits = BIT_CAST(u64, sum);
+    return error > 0 || error < 0 ? BIT_CAST(f64, (bits - ((error < 0) != (sum < 0))) | 1) : sum;
 }
 
 static inline f32 flush_subnormal(f32 value)

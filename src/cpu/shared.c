@@ -2,6 +2,7 @@
 #include "cpu/shared.h"
 
 #include "check/pool.h"
+#include "cpu/flight.h"
 
 enum { MOST_DEFERRED = 1024 };
 
@@ -39,6 +40,7 @@ void shared_release(Block *block)
         shadow_release(&array->stretch.shadow);
         written_release(&array->written);
         free(array->deferred);
+        free(array->in_flight);
     }
     free(block->shared);
 }
@@ -50,6 +52,9 @@ void shared_reset(Block *block)
     {
         memset(array->stretch.data, 0, array->stretch.size);
         written_forget(&array->written);
+        if (array->words_in_flight)
+            memset(array->in_flight, 0, array->stretch.size / 4 * sizeof(Stamp));
+        array->words_in_flight = 0;
         if (variable++->is_reserved)
             written_mark(&array->written, 0, array->stretch.size);
         array->traffic = TRAFFIC_NONE;
@@ -113,7 +118,13 @@ static void judge_deferred(SharedArray *array)
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
 {
-    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
+    if (UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS))
+        flight_note_access(warp, op, array, reach);
+    shared_judge(warp, op, array, reach, stretch_transfer(warp, op, &array->stretch, reach));
+}
+
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
+{
     Traffic traffic = traffic_of(warp->block->kernel, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;

@@ -21,6 +21,8 @@ typedef struct SharedArray {
     Traffic traffic;
     uint32_t deferred_count;
     Deferred *deferred;
+    Stamp *in_flight; // for each word; see flight.h
+    uint32_t words_in_flight;
 } SharedArray;
 
 void shared_init(Block *block);
@@ -34,3 +36,5 @@ uint64_t shared_hash(const Block *block);
 SharedArray *shared_array_near(const Block *block, Word address, Word *start);
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+// The half of that which looks for races.
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect);

@@ -4,6 +4,7 @@
 #include "check/pool.h"
 #include "cpu/block.h"
 #include "cpu/collective.h"
+#include "cpu/flight.h"
 #include "cpu/taint.h"
 
 enum {
@@ -64,6 +65,8 @@ void warp_start(Warp *warp, const Op *entry)
     warp->napping.count = warp->waiting.count = 0;
     warp->has_arrived = warp->has_volatile_reads = warp->is_misled = false;
     warp->turns_apart = warp->endless_turns = warp->misled_turns = warp->bad_accesses = 0;
+    if (warp->flights)
+        flight_forget(warp);
     if (warp->deepest)
         memset(warp->depth, 0, sizeof warp->depth);
     if (warp->taint.slots)

@@ -49,6 +49,7 @@ struct Warp {
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
+    struct Flights *flights; // its asynchronous copies; NULL if it has made none
     uint32_t deepest;
     uint16_t depth[WARP_SIZE]; // of calls in earnest
     uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];

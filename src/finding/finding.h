@@ -108,8 +108,9 @@ typedef struct {
 // How two racing threads seem to have tried to pass data, judged by the kernel's flags and fences.
 typedef enum {
     HANDOFF_NONE,
-    HANDOFF_NO_FENCE,     // ROLE_SIGNAL and ROLE_POLL, with no fence before the signal
-    HANDOFF_NARROW_FENCE, // as above, with a ROLE_FENCE that covers one block only
+    HANDOFF_NO_FENCE,       // ROLE_SIGNAL and ROLE_POLL, with no fence before the signal
+    HANDOFF_NARROW_FENCE,   // as above, with a ROLE_FENCE that covers one block only
+    HANDOFF_COPY_IN_FLIGHT, // the earlier access is an asynchronous copy, not yet waited for
 } Handoff;
 
 typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINTED, USE_REACHES_HOST } UnwrittenUse;

@@ -155,7 +155,8 @@ static void emit_head(Rewriter *rewriter)
     const PtxModule *module = kernel->flat.function.module;
     uint32_t version = MAX(module->version, library_version());
     EMIT(rewriter, ".version %u.%u\n.target sm_%u%s\n%s\n", version / 10, version % 10,
-         MAX(module->target, OLDEST_TARGET), module->target_suffix, library_functions());
+         kernel->target, kernel->target == module->target ? module->target_suffix : "",
+         library_functions());
     print_declarations(&rewriter->printer);
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
@@ -251,7 +252,7 @@ static void make(Rewritten *kernel)
     free(rewriter.site_of);
 }
 
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel)
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device)
 {
     static struct {
         const PtxFunction *key;
@@ -261,6 +262,7 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel)
         return hmget(rewritten, kernel);
 
     Rewritten *result = NEW(Rewritten);
+    result->target = MAX(MIN(kernel->module->target, device), OLDEST_TARGET);
     result->flat = flatten(program, kernel);
     if (!result->flat.obstacle)
         result->survey = survey(&result->flat);

@@ -11,6 +11,7 @@ typedef struct {
     Survey survey;
     const Step **sites;        // stb_ds array: those that a report can name
     const PtxVariable **roots; // stb_ds array: variables that have a region, after the arguments'
+    uint32_t target;           // as in sm_80
     uint32_t argument_roots;
     uint32_t static_shared_words;
     bool has_near_cells;  // those of shared memory lie in shared memory
@@ -19,7 +20,8 @@ typedef struct {
 } Rewritten;
 
 // Rewrites on first use. The program's variables must have their addresses by then.
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel);
+// `device` is the device's target: a build for many may hold only the PTX of a newer one.
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device);
 
 static inline uint32_t rewritten_roots(const Rewritten *kernel)
 {

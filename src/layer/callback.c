@@ -1,5 +1,6 @@
-// Host functions run on the driver's thread. Each is also work in the queue, so that what follows
-// it in its stream is not accounted for until it has returned.
+// A host function runs when it is issued, if its stream can be emptied. The driver is then left
+// out: its thread would wait for our lock, whose holder may be in a call that waits for that
+// thread.
 #include "host/callback.h"
 
 #include "layer/layer.h"
@@ -40,7 +41,7 @@ static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
 
     if (callback.callback)
         callback.callback(callback.handle, fault, callback.data);
-    else if (!fault)
+    else if (!fault && callback.function)
         callback.function(callback.data);
 
     call_lock();
@@ -58,6 +59,13 @@ static Status submit(Callback callback)
     if (!stream || (!callback.function && !callback.callback))
         return forward();
     layer_stop_guarding_managed();
+    if (layer_wait_for_stream(callback.handle, true)) {
+        callback_submit(stream, callback);
+        if (layer_wait_for_stream(callback.handle, false))
+            return CUDA_SUCCESS;
+        callback = (Callback){.handle = callback.handle}; // only holds the stream until it returns
+        layer_expect_holds();
+    }
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
     Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle),

@@ -55,6 +55,19 @@ static void wait_until_idle(double patience)
         UNLOCKED(usleep(100));
 }
 
+bool layer_wait_for_stream(CUstream handle, bool is_patient)
+{
+    double start = seconds_now(), patience = is_patient && !may_be_held ? LONG_PATIENCE : PATIENCE;
+    while (UNLOCKED(REAL(cuStreamQuery)(layer_real_stream(handle))) ||
+           !queue_is_clear(layer_stream(handle))) {
+        if (seconds_now() - start > patience)
+            return false;
+        UNLOCKED(usleep(100));
+        queue_retry();
+    }
+    return true;
+}
+
 // False if it runs on.
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
@@ -201,7 +214,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
 {
     static const WorkType type = {.run = run, .give_up = finish};
     const Launch *launch = &work->record->launch;
-    const Rewritten *kernel = rewrite(launch->program, launch->kernel);
+    const Rewritten *kernel = rewrite(launch->program, launch->kernel, work->context->target);
     bool is_shared_with_host = adopt_arguments(launch);
     Variant variant = {work->context, kernel, found.original, launch};
 
@@ -243,12 +256,12 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     return CUDA_SUCCESS;
 }
 
-static const char *obstacle_to(const Function *function)
+static const char *obstacle_to(const Function *function, const Context *context)
 {
     if (!function->kernel)
         return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
                "to its build)";
-    return rewrite(function->program, function->kernel)->obstacle;
+    return rewrite(function->program, function->kernel, context->target)->obstacle;
 }
 
 static Status run_library_kernel(CUstream stream)
@@ -267,6 +280,17 @@ static Status run_without_context(CUstream stream)
     return status;
 }
 
+// CUB's host code sizes a launch for the machine code that the device runs. PTX for another target
+// has other tile sizes, and would compute nonsense.
+static bool is_tuned_for_other_code(FoundKernel found)
+{
+    const PtxFunction *kernel = found.function->kernel;
+    return kernel &&
+           (starts_with(kernel->name, "_ZN3cub") || starts_with(kernel->name, "_ZN6thrust")) &&
+           kernel->module->target !=
+               variant_attribute(found.original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+}
+
 static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
 {
     Context *context = context_current();
@@ -274,14 +298,15 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     if (!context)
         return run_without_context(stream);
     FoundKernel found = code_find(handle, context);
-    if (!found.function)
+    if (!found.function || is_tuned_for_other_code(found))
         return run_library_kernel(stream);
     if (!launching_is_chosen(found.function)) {
         channel_tally()->launches_skipped++;
         return run_unchecked(stream);
     }
-    if (obstacle_to(found.function))
-        return leave_unchecked(found.function, obstacle_to(found.function), stream);
+    const char *obstacle = obstacle_to(found.function, context);
+    if (obstacle)
+        return leave_unchecked(found.function, obstacle, stream);
 
     call_current.context = context;
     request.function = found.function;

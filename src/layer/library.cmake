@@ -11,4 +11,5 @@ set_target_properties(layer PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpcheck/gpu)
 target_compile_definitions(layer PRIVATE EXPORTED_NAMES=<cuda_driver_names.inc>)
 target_link_libraries(layer PRIVATE host gpu engine-${lowest_level})
-target_link_options(layer PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,nodelete LINKER:-z,defs)
+target_link_options(layer PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,nodelete LINKER:-z,defs
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/host/nvrtc.map)

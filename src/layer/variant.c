@@ -40,7 +40,7 @@ static uint64_t blocks_at_once(Variant variant)
     int fitting = 1;
     if (launch->cooperative || variant.kernel->survey.polls)
         REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-        (&fitting, variant.original, (int)dim3_volume(launch->block), launch->dynamic_shared);
+    (&fitting, variant.original, (int)dim3_volume(launch->block), launch->dynamic_shared);
     uint64_t processors =
         (uint64_t)context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     uint64_t needed = ROUND_UP(dim3_volume(launch->grid), processors) / processors;
@@ -55,8 +55,8 @@ static Key key_of(Variant variant)
     uint64_t room =
         context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
         threads;
-    uint64_t wanted = variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) +
-                      (getenv("XREGS") ? atoi(getenv("XREGS")) : REGISTERS_FOR_CHECKS);
+    uint64_t wanted =
+        variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTERS_FOR_CHECKS;
     uint64_t registers =
         MIN(MIN(room, MOST_REGISTERS), MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
     return (Key){variant.context, variant.kernel, registers / REGISTER_GRANULE * REGISTER_GRANULE};
@@ -99,6 +99,6 @@ CUfunction variant_load(Variant variant, const char **obstacle)
     if (found.function &&
         shared > variant_attribute(found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
         REAL(cuFuncSetAttribute)
-        (found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared);
+    (found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared);
     return found.function;
 }

@@ -62,6 +62,25 @@ static void label_handoff(Draft *draft)
     draft_label(draft, incident_spot(draft->incident, ROLE_POLL), "the reader sees the flag here");
 }
 
+static bool diagnose_copy_in_flight(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
+        return false;
+    const Spot *early = draft->incident->partner;
+    draft_message(draft, "%s is %s while an asynchronous copy to it is under way", draft->element,
+                  draft_done(early));
+    draft_why(draft,
+              "the copy %s returns at once, and its bytes arrive at any time until its thread "
+              "waits for them. A barrier does not wait for them.",
+              draft_where(draft, draft->subject));
+    draft_fix(
+        draft,
+        "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
+        "cp.async.wait_group or the pipeline's consumer_wait), and then put __syncthreads().");
+    return true;
+}
+
 static bool diagnose_narrow_atomic(const Race *race)
 {
     Draft *draft = race->draft;
@@ -316,11 +335,10 @@ static bool diagnose_missing_barrier(const Race *race)
 void explain_race(Draft *draft)
 {
     static bool (*const diagnoses[])(const Race *) = {
-        diagnose_narrow_atomic,      diagnose_handoff,
-        diagnose_lost_update,        diagnose_plain_against_atomic,
-        diagnose_aliased_parameters, diagnose_two_writers,
-        diagnose_cooperative_blocks, diagnose_blocks,
-        diagnose_second_barrier,     diagnose_missing_barrier,
+        diagnose_copy_in_flight, diagnose_narrow_atomic,        diagnose_handoff,
+        diagnose_lost_update,    diagnose_plain_against_atomic, diagnose_aliased_parameters,
+        diagnose_two_writers,    diagnose_cooperative_blocks,   diagnose_blocks,
+        diagnose_second_barrier, diagnose_missing_barrier,
     };
     Race race = race_of(draft);
     label_pair(&race);

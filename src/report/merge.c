@@ -218,6 +218,8 @@ static uint64_t rank(const Incident *incident)
 {
     if (!is_race_error(incident) && !is_race_warning(incident))
         return 2 * (incident->record->launch.number - 1) + (incident->subject->role != ROLE_WRITE);
+    if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT)
+        return 0;
     bool has_read = incident_spot(incident, ROLE_READ) != NULL;
     return !update_in_race(incident).is_lost << 8 | incident_apart(incident) << 4 | !has_read;
 }

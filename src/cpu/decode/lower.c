@@ -9,6 +9,12 @@ static void lower_hint(Lowering *lowering)
     take_rest(lowering);
 }
 
+static void lower_policy(Lowering *lowering)
+{
+    take_rest(lowering);
+    write_at(lowering, 0, constant64(lowering, 0), TYPE_B64);
+}
+
 // Whatever is not named here is looked up in the tables of *.def.
 static const struct {
     const char *name;
@@ -44,10 +50,39 @@ static const struct {
     {"redux", lower_reduce},
     {"activemask", lower_active_mask},
     {"nanosleep", lower_sleep},
+    {"cp", lower_copy},
+    {"mma", lower_mma},
+    {"wmma", lower_wmma},
+    {"ldmatrix", lower_load_matrix},
+    {"movmatrix", lower_move_matrix},
+    {"vadd", lower_video},
+    {"vsub", lower_video},
+    {"vabsdiff", lower_video},
+    {"vmin", lower_video},
+    {"vmax", lower_video},
+    {"vshl", lower_video},
+    {"vshr", lower_video},
+    {"vset", lower_video},
+    {"vadd2", lower_packed_video},
+    {"vadd4", lower_packed_video},
+    {"vsub2", lower_packed_video},
+    {"vsub4", lower_packed_video},
+    {"vavrg2", lower_packed_video},
+    {"vavrg4", lower_packed_video},
+    {"vabsdiff2", lower_packed_video},
+    {"vabsdiff4", lower_packed_video},
+    {"vmin2", lower_packed_video},
+    {"vmin4", lower_packed_video},
+    {"vmax2", lower_packed_video},
+    {"vmax4", lower_packed_video},
+    {"vset2", lower_packed_video},
+    {"vset4", lower_packed_video},
     // These change how fast a kernel runs, and nothing else.
     {"prefetch", lower_hint},
     {"prefetchu", lower_hint},
     {"applypriority", lower_hint},
+    {"createpolicy", lower_policy},
+    {"discard", lower_hint},
     {"pmevent", lower_hint},
     {"griddepcontrol", lower_hint},
 };

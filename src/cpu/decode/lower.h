@@ -97,7 +97,11 @@ Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, ui
 
 PtxSpace take_space(Lowering *lowering);
 const PtxOperand *address_at(Lowering *lowering, uint32_t index);
+// As a generic one.
+Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space);
 // The operation has the address as its inputs so far.
+Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
+                   MemoryAccess access);
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
                 MemoryAccess access);
 
@@ -109,6 +113,8 @@ Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_spa
 Lower lower_branch, lower_branch_table, lower_call, lower_return, lower_exit, lower_trap;
 Lower lower_barrier, lower_fence, lower_shuffle, lower_vote, lower_match, lower_reduce;
 Lower lower_active_mask, lower_sleep, lower_memory_barrier;
+Lower lower_copy, lower_arrival_of_copies, lower_video, lower_packed_video;
+Lower lower_mma, lower_wmma, lower_load_matrix, lower_move_matrix;
 
 // Floats as lower_float.c handles them: 32 and 64 bits as they are, and narrower ones as doubles.
 typedef struct {

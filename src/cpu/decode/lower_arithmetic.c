@@ -39,14 +39,28 @@ static Value compute_directly(Lowering *lowering, const char *opcode)
 
 // --- Floats
 
+static bool is_basic(const char *operation)
+{
+    char word[LONGEST_OPCODE + 2];
+    snprintf(word, sizeof word, " %s ", operation);
+    return strstr(" add sub mul fma mad div ", word);
+}
+
 // One of the numbers in a float instruction's operands: the only one, or a half of a pair.
 static Value compute_float(Lowering *lowering, PtxType type, const char *format, uint32_t half,
                            FloatModifiers modifiers)
 {
     char opcode[LONGEST_OPCODE + 8];
+    const char *wide = strcmp(lowering->opcode, "fma") == 0 && modifiers.rounding == ROUND_NEAREST
+                           ? "odd.f64"
+                           : "f64";
     snprintf(opcode, sizeof opcode, "%s.%s", lowering->opcode,
-             is_narrow_float(format) ? "f64" : format);
+             is_narrow_float(format) ? wide : format);
     const Computation *row = row_named(lowering, opcode);
+    if (modifiers.flushes && strcmp(format, "f32") == 0 && is_basic(lowering->opcode)) {
+        modifiers.flushes = false;
+        modifiers.rounding |= ROUND_AND_FLUSH;
+    }
     Value operands[4] = {0};
     for (uint32_t i = 0; i < operand_count(row); i++) {
         if (!row->operands[i].is_float) {
@@ -74,6 +88,8 @@ static uint32_t compute_each(Lowering *lowering, Value results[2])
         char format[8];
         PtxType type = take_type(lowering, format);
         FloatModifiers modifiers = take_float_modifiers(lowering);
+        // A GPU keeps subnormal doubles, unless it approximates.
+        modifiers.flushes &= strcmp(format, "f64") != 0 || strstr(lowering->opcode, "approx");
         if (!starts_with(lowering->opcode, "div.approx"))
             take_one_of(lowering, "approx full"); // an exact result is within every stated error
         count = split_packed_type(format);

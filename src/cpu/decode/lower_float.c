@@ -63,10 +63,10 @@ Value compute_rounded(Lowering *lowering, const char *opcode, const Value operan
     return result;
 }
 
-// Zero for what is subnormal in `format`.
+// Zero for what is subnormal in `format`, or would be once it is rounded to that precision.
 Value float_flush(Lowering *lowering, Value value, const char *format)
 {
-    f64 smallest = strcmp(format, "f16") == 0 ? 0x1p-14
+    f64 smallest = strcmp(format, "f16") == 0 ? 0x1p-14 - 0x1p-26
                    : strcmp(format, "f64")    ? 0x1p-126
                                               : 0x1p-1022;
     Value bound = value.count == 2 ? constant64(lowering, BIT_CAST(u64, smallest))
@@ -100,13 +100,10 @@ Value float_close(Lowering *lowering, Value value, const char *format, FloatModi
         value = step(lowering, "relu", value);
     if (modifiers.saturates)
         value = step(lowering, "sat", value);
+    if (modifiers.flushes && is_narrow_float(format))
+        return change_format(lowering, float_flush(lowering, value, format), format, modifiers);
     value = change_format(lowering, value, format, modifiers);
-    if (!modifiers.flushes)
-        return value;
-    if (!is_narrow_float(format))
-        return float_flush(lowering, value, format);
-    return change_format(lowering, float_open(lowering, value, format, modifiers), format,
-                         modifiers);
+    return modifiers.flushes ? float_flush(lowering, value, format) : value;
 }
 
 // --- cvt
@@ -152,11 +149,11 @@ static Value integer_to_float(Lowering *lowering, const Conversion *how, Value v
     return float_close(lowering, value, how->to_name, how->modifiers);
 }
 
-// In a conversion, .ftz is about 32-bit floats alone.
+// In a conversion, .ftz is about 32-bit floats alone. A GPU ignores it on the way to an f16.
 static FloatModifiers modifiers_for(const Conversion *how, const char *format)
 {
     FloatModifiers modifiers = how->modifiers;
-    modifiers.flushes &= strcmp(format, "f32") == 0;
+    modifiers.flushes &= strcmp(format, "f32") == 0 && strcmp(how->to_name, "f16") != 0;
     return modifiers;
 }
 

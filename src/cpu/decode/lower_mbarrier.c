@@ -44,6 +44,18 @@ static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *up
     write_at(lowering, 0, add_outputs(lowering, op, 2), TYPE_B64);
 }
 
+// Without .noinc it adds the arrival that it then makes, so all that is left is the release.
+void lower_arrival_of_copies(Lowering *lowering)
+{
+    PtxSpace space = take_space(lowering);
+    take(lowering, "b64");
+    MemoryAccess access = take_ordering(lowering, true);
+    access.update = arrive;
+    Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, 0), space, access);
+    add_inputs(op, constant64(lowering, take(lowering, "noinc")));
+    add_outputs(lowering, op, 2);
+}
+
 static void lower_test(Lowering *lowering, PtxSpace space)
 {
     Value phase =

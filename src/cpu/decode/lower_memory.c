@@ -58,7 +58,7 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index)
     return address;
 }
 
-static Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
+Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
 {
     const PtxVariable *variable = variable_named(lowering, base);
     if (space != PTX_SPACE_SHARED && base->kind == PTX_REGISTER &&
@@ -68,16 +68,22 @@ static Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace s
                       variable ? variable->space : space);
 }
 
-Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
-                MemoryAccess access)
+Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
+                   MemoryAccess access)
 {
-    Value address = read_address(lowering, place->items, space);
     bool is_shared = address.word[1] == constant(lowering, HIGH_SHARED).word[0];
     Op *op = emit(lowering, kind, is_shared ? run_shared_access : run_access);
     add_inputs(op, address);
-    op->offset = place->integer;
+    op->offset = offset;
     op->access = access;
     return op;
+}
+
+Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
+                MemoryAccess access)
+{
+    return emit_access_at(lowering, kind, read_address(lowering, place->items, space),
+                          place->integer, access);
 }
 
 // --- Parameters
@@ -187,7 +193,9 @@ void lower_atomic(Lowering *lowering)
     uint32_t has_result = starts_with(lowering->opcode, "atom");
     PtxSpace space = take_space(lowering);
     MemoryAccess access = take_semantics(lowering, true);
-    access.update = atomic_function_named(lowering->opcode + strcspn(lowering->opcode, ".") + 1);
+    const char *operation = lowering->opcode + strcspn(lowering->opcode, ".") + 1;
+    bool keeps_subnormals = space == PTX_SPACE_SHARED && strcmp(operation, "add.f32") == 0;
+    access.update = atomic_function_named(keeps_subnormals ? "add.noftz.f32" : operation);
     PtxType type = take_type(lowering, NULL);
     if (!access.update)
         lower_unsupported(lowering);

@@ -1,0 +1,123 @@
+// A warp lists its copies, and an array has a stamp for each word that one of them is writing.
+#include "cpu/flight.h"
+
+typedef struct {
+    Reach reach;
+    Words groups; // that each lane's part belongs to
+    const Op *op;
+    SharedArray *array;
+} Copy;
+
+struct Flights {
+    Words commits; // by each lane so far
+    uint32_t count, room;
+    Copy *copies;
+};
+
+static struct Flights *flights_of(Warp *warp)
+{
+    if (!warp->flights)
+        warp->flights = memset(aligned_alloc(_Alignof(struct Flights), sizeof(struct Flights)), 0,
+                               sizeof(struct Flights));
+    return warp->flights;
+}
+
+void flight_forget(Warp *warp)
+{
+    free(warp->flights->copies);
+    free(warp->flights);
+    warp->flights = NULL;
+}
+
+static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t lane, uint32_t word)
+{
+    const Block *block = warp->block;
+    Stamp stamp = array->in_flight[word];
+    const Op *copy = block->kernel->accesses[stamp_instruction(stamp)];
+    uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->stretch.region),
+                            evidence_key(CAUSE_SHARED_RACE, op, NULL));
+    if (block->is_derailed || !evidence_is_new(block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_SHARED_RACE);
+    evidence_add_thread(finding, ROLE_WRITE, block->run, copy, block->id, stamp_thread(stamp));
+    evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+    finding->facts.race.handoff = HANDOFF_COPY_IN_FLIGHT;
+    finding->facts.race.barriers = block->barriers_passed;
+    region_describe(&array->stretch.region, 4LL * word, finding);
+    evidence_send(block->run, key, finding);
+}
+
+static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_flight)
+{
+    SharedArray *array = copy->array;
+    FOR_LANES_IN (lane, lanes) {
+        Stamp *words = array->in_flight + copy->reach.offsets.lane[lane] / 4;
+        for (uint32_t i = 0; i < copy->op->access.size / 4U; i++) {
+            array->words_in_flight += is_in_flight - (words[i] != 0);
+            words[i] = is_in_flight ? stamp_new(0, copy->op->access.number, STRENGTH_PLAIN, true,
+                                                warp_thread(warp, lane))
+                                    : 0;
+        }
+    }
+}
+
+static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    struct Flights *flights = flights_of(warp);
+    if (flights->count == flights->room) {
+        Copy *more =
+            aligned_alloc(_Alignof(Copy), (flights->room = 2 * flights->room + 8) * sizeof(Copy));
+        if (flights->copies)
+            memcpy(more, flights->copies, flights->count * sizeof(Copy));
+        free(flights->copies);
+        flights->copies = more;
+    }
+    if (!array->in_flight)
+        array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
+    Copy *copy = &flights->copies[flights->count++];
+    *copy = (Copy){*reach, flights->commits, op, array};
+    mark(copy, warp, reach->lanes, true);
+}
+
+void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    FOR_LANES_IN (lane, array->words_in_flight ? reach->lanes : 0) {
+        uint32_t first = reach->offsets.lane[lane] / 4;
+        for (uint32_t word = first; word < first + (op->access.size + 3U) / 4; word++)
+            if (UNLIKELY(array->in_flight[word]))
+                report(warp, op, array, lane, word);
+    }
+    if (op->mode == STORE_IS_ASYNCHRONOUS)
+        take_off(warp, op, array, reach);
+}
+
+const Op *run_commit_copies(Warp *warp, const Op *op)
+{
+    FOR_LANES_IN (lane, warp->active)
+        flights_of(warp)->commits.lane[lane]++;
+    return op + 1;
+}
+
+const Op *run_wait_for_copies(Warp *warp, const Op *op)
+{
+    struct Flights *flights = flights_of(warp);
+    uint32_t kept = 0;
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+        Reach landed = copy->reach;
+        landed.lanes &= warp->active;
+        if (op->offset != WAIT_FOR_ALL_COPIES)
+            landed.lanes &= LANES_WHERE(
+                lane, flights->commits.lane[lane] - copy->groups.lane[lane] > op->offset);
+        landed.is_row &= landed.lanes == ALL_LANES;
+        if (landed.lanes) {
+            mark(copy, warp, landed.lanes, false);
+            shared_judge(warp, copy->op, copy->array, &landed,
+                         (Effect){landed.lanes, landed.lanes});
+        }
+        copy->reach.lanes &= ~landed.lanes;
+        if (copy->reach.lanes)
+            flights->copies[kept++] = *copy;
+    }
+    flights->count = kept;
+    return op + 1;
+}

@@ -1,0 +1,18 @@
+// Asynchronous copies to shared memory. The bytes arrive at once, and are in flight until the
+// thread has waited for them: any access to them before that is a race. The wait then counts as the
+// write.
+#pragma once
+
+#include "cpu/shared.h"
+
+// The mode of an OP_STORE.
+enum { STORE_IS_ASYNCHRONOUS = 1 };
+
+// For every access to an array that has bytes in flight, and every store that puts some there.
+void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+void flight_forget(Warp *warp);
+
+Handler run_commit_copies;
+// `offset` is how many of the latest groups may stay in flight, or WAIT_FOR_ALL_COPIES.
+enum { WAIT_FOR_ALL_COPIES = -1 };
+Handler run_wait_for_copies;

@@ -1,0 +1,85 @@
+"""The CPU engine computes what an H200 computed, for each form of each instruction."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import supported_levels
+from harness import result_kinds
+from operands import table
+from record import RECORD, by_form, checksum, is_approximate
+
+HARNESS = Path(__file__).parent / "conformance/harness.py"
+
+# PTX's bounds as powers of two, relative and absolute. It gives none for doubles, of which a GPU
+# computes the upper word.
+NONE = -np.inf
+BOUNDS = {
+    ("rcp", "f32"): (-23, NONE),
+    ("sqrt", "f32"): (-23, NONE),
+    ("rsqrt", "f32"): (-22.9, NONE),
+    ("div", "f32"): (-22, NONE),
+    ("ex2", "f32"): (-22, NONE),
+    ("lg2", "f32"): (-22, -22),
+    ("sin", "f32"): (NONE, -14.7),
+    ("cos", "f32"): (NONE, -14.7),
+    ("tanh", "f32"): (-11, NONE),
+    ("ex2", "f16"): (-9.9, NONE),
+    ("ex2", "bf16"): (-7, NONE),
+    ("tanh", "f16"): (NONE, -10.987),
+    ("tanh", "bf16"): (NONE, -8),
+    ("rcp", "f64"): (-19, NONE),
+    ("rsqrt", "f64"): (-19, NONE),
+}
+
+
+def numbers(bits, kind):
+    if kind.endswith("x2"):
+        return np.concatenate([numbers(half, kind[:-2]) for half in (bits & 0xFFFF, bits >> 16)])
+    if kind == "bf16":
+        return numbers(bits << 16, "f32")
+    size = int(kind[1:]) // 8
+    return bits.astype(f"u{size}").view(f"f{size}")
+
+
+def is_within_bounds(form, ours, theirs):
+    name, (kind,) = form.partition(".")[0], result_kinds(form)
+    ours, theirs = numbers(ours, kind), numbers(theirs, kind)
+    relative, absolute = np.exp2(BOUNDS[name, kind.removesuffix("x2")])
+    # The bounds are from the exact value, and ours is that value rounded.
+    rounding = np.finfo(ours.dtype)
+    with np.errstate(all="ignore"):
+        is_close = np.isclose(
+            ours.astype(float),
+            theirs.astype(float),
+            relative + rounding.eps / 2,
+            absolute + float(rounding.smallest_subnormal),
+            equal_nan=True,
+        )
+    if name in ("sin", "cos"):
+        is_close |= abs(numbers(table(kind)[0], kind)) > 100 * np.pi
+    return is_close.all()
+
+
+@pytest.mark.parametrize("level", supported_levels())
+def test_every_form_computes_what_a_gpu_does(warpcheck, tmp_path, level):
+    record = np.load(RECORD)
+    forms = record["forms"].tobytes().decode().splitlines()
+    (tmp_path / "forms.txt").write_text("\n".join(forms))
+    files = (tmp_path / "forms.txt", tmp_path / "results.npy")
+    run = warpcheck("--device=cpu", sys.executable, HARNESS, *files, env={"WARPCHECK_LEVEL": level})
+    assert (run.status, run.kinds) == (0, [])
+
+    approximations = iter(record["approximations"])
+    results = by_form(forms, np.load(files[1]))
+    wrong = [
+        form
+        for (form, rows), recorded in zip(results, record["checksums"], strict=True)
+        if not (
+            is_within_bounds(form, rows[0], next(approximations))
+            if is_approximate(form)
+            else checksum(form, rows) == recorded
+        )
+    ]
+    assert wrong == []

@@ -32,8 +32,15 @@ Transfer copy_fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_
 // Moves a region's start to a byte of a row of a slice.
 static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
 {
-    region.address += (z * region.rows + y) * region.pitch + x;
+    if (region.side == SIDE_ARRAY && (x >= region.pitch || y >= region.rows))
+        region.rows = 0; // so that nothing fits
+    else
+        region.address += (z * region.rows + y) * region.pitch + x;
     return region;
 }
 
 Region copy_region_of_array(CUarray array);
+
+// For the runtime's copies. The first sets the sides, and the second puts in any CUDA arrays.
+Transfer copy_directed(Transfer transfer, enum cudaMemcpyKind direction);
+Transfer copy_with_arrays(Transfer transfer, const struct cudaMemcpy3DParms *copy);

@@ -15,6 +15,8 @@ typedef enum {
     HANDLE_NODE,
     HANDLE_EXECUTABLE,
     HANDLE_USER_OBJECT,
+    HANDLE_ARRAY,
+    HANDLE_MIPMAP,
     HANDLE_POOL,
     HANDLE_LINK,
 } HandleKind;

@@ -28,13 +28,6 @@ Status copy_in_stream(Transfer transfer, CUstream stream)
     return submit(transfer);
 }
 
-Region copy_region_of_array(CUarray array)
-{
-    (void)array;
-    channel_refuse(NULL, "the program calls %s on a CUDA array, which warpcheck does not support",
-                   call_current.name);
-}
-
 void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {

@@ -48,7 +48,7 @@ cudaError_t api_cudaPointerGetAttributes(struct cudaPointerAttributes *result, c
 
 // --- Copies
 
-static Transfer directed(Transfer transfer, Direction direction)
+Transfer copy_directed(Transfer transfer, Direction direction)
 {
     static const struct {
         Side from, to;
@@ -64,15 +64,21 @@ static Transfer directed(Transfer transfer, Direction direction)
         transfer.reason = "the direction is not a cudaMemcpyKind; are the arguments in order?";
         return transfer;
     }
-    transfer.from.side = sides[direction].from;
-    transfer.to.side = sides[direction].to;
+    Side from = sides[direction].from, to = sides[direction].to;
+    if ((transfer.from.side == SIDE_ARRAY && from == SIDE_HOST) ||
+        (transfer.to.side == SIDE_ARRAY && to == SIDE_HOST)) {
+        transfer.invalid = cudaErrorInvalidMemcpyDirection;
+        transfer.reason = "the direction puts the CUDA array on the host";
+    }
+    transfer.from.side = transfer.from.side == SIDE_ARRAY ? SIDE_ARRAY : from;
+    transfer.to.side = transfer.to.side == SIDE_ARRAY ? SIDE_ARRAY : to;
     return transfer;
 }
 
 Transfer copy_1d(const void *to, const void *from, size_t bytes, Direction direction)
 {
-    return directed(copy_of_bytes((uintptr_t)to, SIDE_ANY, (uintptr_t)from, SIDE_ANY, bytes),
-                    direction);
+    return copy_directed(copy_of_bytes((uintptr_t)to, SIDE_ANY, (uintptr_t)from, SIDE_ANY, bytes),
+                         direction);
 }
 
 static Transfer copy_2d(const void *to, size_t to_pitch, const void *from, size_t from_pitch,
@@ -96,13 +102,11 @@ Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
 {
     if (!copy)
         return (Transfer){.invalid = cudaErrorInvalidValue};
-    if (copy->srcArray || copy->dstArray)
-        copy_region_of_array((CUarray)(copy->srcArray ?: copy->dstArray));
     Transfer transfer = {.to = region_at(copy->dstPtr, copy->dstPos),
                          .from = region_at(copy->srcPtr, copy->srcPos),
                          .extent = {copy->extent.width, copy->extent.height, copy->extent.depth},
                          .pitched = true};
-    return directed(transfer, copy->kind);
+    return copy_directed(copy_with_arrays(transfer, copy), copy->kind);
 }
 
 static Transfer copy_peer(void *to, int to_device, const void *from, int from_device, size_t bytes)

@@ -69,6 +69,7 @@ typedef enum {
     MEMORY_MANAGED,
     MEMORY_PINNED,
     MEMORY_REGISTERED,
+    MEMORY_ARRAY,    // a CUDA array
     MEMORY_VARIABLE, // __device__ or __managed__
     MEMORY_CONSTANT,
     MEMORY_HEAP, // from malloc in a kernel
@@ -142,6 +143,13 @@ typedef union {
         uint64_t address;
         bool loaded_pointer; // it came from memory or from inside a struct, not from an argument
     } access;
+    struct {
+        uint64_t handle;
+        bool is_surface, is_layered;
+        int64_t at[3];    // x is in bytes
+        uint32_t size[3]; // in texels
+        uint32_t texel_bytes;
+    } object;
     struct {
         uint64_t bytes;                // from memory.offset on
         uint64_t pitch, width, height; // of a 2D copy; else 0

@@ -59,6 +59,10 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(ATOMIC_ON_LOCAL,         INVALID_POINTER) \
     X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
     X(STACK_OVERFLOW,          OUT_OF_BOUNDS) \
+    /* One use of a texture or surface; facts.object. */ \
+    X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why one could not be made */ \
+    X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
+    X(SURFACE_OUTSIDE,         OUT_OF_BOUNDS) \
     /* One access by host code; facts.access. */ \
     X(DEVICE_POINTER_ON_HOST,  INVALID_POINTER) \
     X(HOST_ACCESS_OUTSIDE,     OUT_OF_BOUNDS) \

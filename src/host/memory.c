@@ -44,8 +44,8 @@ Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
 {
     if (size > memory_available())
         return NULL;
-    return enter(kind == MEMORY_DEVICE ? allocation_new(kind, size, NULL) : mirror_new(kind, size),
-                 flags);
+    bool is_device_only = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
+    return enter(is_device_only ? allocation_new(kind, size, NULL) : mirror_new(kind, size), flags);
 }
 
 static void enter_pool(Allocation *allocation, MemoryPool *pool, Moment born)
@@ -206,6 +206,7 @@ static const char *right_call(MemoryKind kind, FreeFamily *family)
         [MEMORY_MANAGED] = {{"cuMemFree", "cudaFree"}, FREE_DEVICE},
         [MEMORY_PINNED] = {{"cuMemFreeHost", "cudaFreeHost"}, FREE_PINNED},
         [MEMORY_REGISTERED] = {{"cuMemHostUnregister", "cudaHostUnregister"}, FREE_REGISTERED},
+        [MEMORY_ARRAY] = {{"cuArrayDestroy", "cudaFreeArray"}, FREE_ARRAY},
     };
     if (kind >= COUNT_OF(calls))
         return NULL;

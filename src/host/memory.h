@@ -30,7 +30,7 @@ Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size);
 void memory_forget(Allocation *allocation);
 
 // The calls that free memory. Each takes certain kinds.
-typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED } FreeFamily;
+typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED, FREE_ARRAY } FreeFamily;
 Status memory_check_free(FreeFamily family, uint64_t address); // only reports a mistake
 Status memory_free(FreeFamily family, uint64_t address);
 Status memory_free_in_stream(uint64_t address, Stream *stream);

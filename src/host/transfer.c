@@ -70,6 +70,28 @@ static Status send_refusal(Finding *finding, Status status, const Operand *opera
     return status;
 }
 
+// A copy that takes pitches must stay within each row and each slice of a CUDA array.
+static Status check_array(const Transfer *transfer, const Operand *operand)
+{
+    Region region = operand->region;
+    Extent extent = transfer->extent;
+    if (region.side != SIDE_ARRAY)
+        return CUDA_SUCCESS;
+    if (!region.pitch)
+        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
+                           "the CUDA array was never allocated");
+    const char *reason = NULL;
+    if (!region.rows)
+        reason = "the copy starts outside the CUDA array";
+    else if (transfer->pitched && extent.width > region.pitch - operand->offset % region.pitch)
+        reason = "the copy is wider than the CUDA array; cudaMemcpy3D takes the width in elements, "
+                 "and the other calls in bytes";
+    else if (extent.height > region.rows - operand->offset / region.pitch % region.rows)
+        reason = "the copy has more rows than the CUDA array";
+    return reason ? call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE, reason)
+                  : CUDA_SUCCESS;
+}
+
 static Status check_pitch(const Transfer *transfer, const Operand *operand)
 {
     Region region = operand->region;
@@ -165,7 +187,7 @@ static Status check(const TransferWork *work)
     size_t count = is_fill(transfer) ? 1 : 2;
     Status status = CUDA_SUCCESS;
     for (size_t i = 0; i < count && !status; i++)
-        status = check_pitch(transfer, operands[i]);
+        status = check_array(transfer, operands[i]) ?: check_pitch(transfer, operands[i]);
     for (size_t i = 0; i < count && !status; i++)
         status = check_side(work, operands[i]);
     for (size_t i = 0; i < count && !status; i++)

@@ -5,7 +5,7 @@
 #include "host/queue.h"
 
 // Where the call says that a pointer points.
-typedef enum { SIDE_ANY, SIDE_HOST, SIDE_DEVICE } Side;
+typedef enum { SIDE_ANY, SIDE_HOST, SIDE_DEVICE, SIDE_ARRAY } Side;
 
 typedef struct {
     uint64_t address;

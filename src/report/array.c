@@ -16,6 +16,7 @@ static const struct {
     [MEMORY_MANAGED] = {"the managed allocation", ""},
     [MEMORY_PINNED] = {"the pinned allocation", ""},
     [MEMORY_REGISTERED] = {"the registered memory", ""},
+    [MEMORY_ARRAY] = {"the CUDA array", ""},
     [MEMORY_VARIABLE] = {"the device variable", " in global memory"},
     [MEMORY_CONSTANT] = {"the constant variable", " in constant memory"},
     [MEMORY_HEAP] = {"the allocation", " on the device's heap"},

@@ -65,6 +65,9 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(WRITE_TO_CONSTANT, write_to_constant) X(DEVICE_POINTER_ON_HOST, device_pointer_on_host) \
     X(ATOMIC_ON_LOCAL, atomic_on_local) X(BAD_FUNCTION_POINTER, bad_function_pointer) \
     X(NEVER_FREED, never_freed) \
+    /* explain_textures.c */ \
+    X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
+    X(SURFACE_OUTSIDE, surface_outside) \
     /* explain_unwritten.c */ \
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
     X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \

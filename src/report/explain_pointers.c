@@ -217,7 +217,8 @@ void explain_never_freed(Draft *draft)
     draft_why(draft,
               "it stays taken until the program ends, which adds up if this runs many times.");
     draft_fix(draft, "call %s after its last use.",
-              kind == MEMORY_PINNED ? "cudaFreeHost"
-              : kind == MEMORY_HEAP ? "free"
-                                    : "cudaFree");
+              kind == MEMORY_PINNED  ? "cudaFreeHost"
+              : kind == MEMORY_ARRAY ? "cudaFreeArray"
+              : kind == MEMORY_HEAP  ? "free"
+                                     : "cudaFree");
 }

@@ -110,6 +110,8 @@ Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpa
 Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign;
 Lower lower_convert;
 Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_space;
+Lower lower_fetch, lower_texture_query;
+Lower lower_surface_load, lower_surface_store, lower_surface_reduce;
 Lower lower_branch, lower_branch_table, lower_call, lower_return, lower_exit, lower_trap;
 Lower lower_barrier, lower_fence, lower_shuffle, lower_vote, lower_match, lower_reduce;
 Lower lower_active_mask, lower_sleep, lower_memory_barrier;

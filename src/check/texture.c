@@ -1,0 +1,20 @@
+// A handle is a number that is never reused. It fits in 32 bits, as a GPU's does, but is not one
+// that a variable is likely to hold by accident.
+#include "check/texture.h"
+
+enum { FIRST_HANDLE = 0x5e000000 };
+
+static Texture **textures;
+
+const char *texture_last_refusal;
+
+uint64_t texture_add(Texture *texture)
+{
+    arrput(textures, texture);
+    return FIRST_HANDLE + arrlenu(textures) - 1;
+}
+
+Texture *texture_named(uint64_t handle)
+{
+    return handle - FIRST_HANDLE < arrlenu(textures) ? textures[handle - FIRST_HANDLE] : NULL;
+}

@@ -77,15 +77,16 @@ cudaError_t api_cudaGetTextureObjectResourceDesc(Resource *resource, cudaTexture
 // --- Sampling
 
 // The members that the two descriptions share, and those that the driver has as flags.
-#define SHARED_MEMBERS(X)                                                                \
-    X(addressMode)                                                                       \
-    X(filterMode) X(borderColor) X(maxAnisotropy) X(mipmapFilterMode) X(mipmapLevelBias) \
-        X(minMipmapLevelClamp) X(maxMipmapLevelClamp)
-#define FLAG_MEMBERS(X)                                                         \
-    X(sRGB, CU_TRSF_SRGB)                                                       \
-    X(normalizedCoords, CU_TRSF_NORMALIZED_COORDINATES)                         \
-        X(disableTrilinearOptimization, CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION) \
-            X(seamlessCubemap, CU_TRSF_SEAMLESS_CUBEMAP)
+#define SHARED_MEMBERS(X)                                                                         \
+    X(addressMode)                                                                                \
+    X(filterMode)                                                                                 \
+    X(borderColor) X(maxAnisotropy) X(mipmapFilterMode) X(mipmapLevelBias) X(minMipmapLevelClamp) \
+        X(maxMipmapLevelClamp)
+#define FLAG_MEMBERS(X)                                                     \
+    X(sRGB, CU_TRSF_SRGB)                                                   \
+    X(normalizedCoords, CU_TRSF_NORMALIZED_COORDINATES)                     \
+    X(disableTrilinearOptimization, CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION) \
+    X(seamlessCubemap, CU_TRSF_SEAMLESS_CUBEMAP)
 #define COPY_MEMBER(member) memcpy(&to->member, &from->member, sizeof to->member);
 
 static Status sampling_in(CUDA_TEXTURE_DESC *to, const Sampling *from)

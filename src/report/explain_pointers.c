@@ -95,7 +95,9 @@ void explain_misaligned(Draft *draft)
               "a GPU needs each access aligned to its size, and a cast does not align a "
               "pointer. This one is at byte %" PRId64 " of its %s.",
               offset, draft->incident->allocation ? "allocation" : "memory");
-    if (offset % size == 0)
+    if (draft->record->memory.kind == MEMORY_ARRAY)
+        draft_fix(draft, "multiply x by the size of an element: a surface's x counts bytes.");
+    else if (offset % size == 0)
         draft_fix(draft, "declare the array with __align__(%u), or with the type that is used.",
                   size);
     else

@@ -1,8 +1,8 @@
 // The gate that every call passes: it finds the implementation, notes the call's name, takes the
 // lock, checks or makes what the call needs, and keeps the runtime's last error.
 //
-// No CUDA call takes a floating-point argument or returns more than a word, so the gate can hand on
-// any call's arguments as six registers and a stretch of stack.
+// No CUDA call takes a floating-point argument or returns more than one register, so the gate can
+// hand on any call's arguments as six registers and a stretch of stack.
 #pragma once
 
 #include "host/status.h"

@@ -6,13 +6,6 @@
 #include "cpu/page.h"
 #include "cpu/shared.h"
 
-// Registered host memory can also be reached at its own address.
-static uint64_t offset_in(const Allocation *allocation, uint64_t address)
-{
-    uint64_t offset = address - allocation->address;
-    return offset < allocation->size ? offset : address - (uintptr_t)allocation->data;
-}
-
 static Region arguments_region(const Warp *warp)
 {
     return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes, NULL, NULL};
@@ -28,7 +21,7 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
                  (allocation->kind == MEMORY_CONSTANT && op->kind != OP_LOAD)))
         return blame_global(warp, op, first, address);
 
-    uint64_t offset = offset_in(allocation, address);
+    uint64_t offset = access_offset(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
     Reach reach =
@@ -186,5 +179,5 @@ bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint
         return false;
     Stretch whole = {allocation->data, .written = &allocation->written,
                      .region = region_of_allocation(allocation)};
-    return peek_at(warp, op, lane, &whole, offset_in(allocation, address), byte, flaw);
+    return peek_at(warp, op, lane, &whole, access_offset(allocation, address), byte, flaw);
 }

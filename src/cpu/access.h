@@ -14,6 +14,13 @@ static inline uint64_t access_address(const Warp *warp, const Op *op, uint32_t l
            (uint64_t)op->offset;
 }
 
+// Registered host memory can also be reached at its own address.
+static inline uint64_t access_offset(const Allocation *allocation, uint64_t address)
+{
+    uint64_t offset = address - allocation->address;
+    return offset < allocation->size ? offset : address - (uintptr_t)allocation->data;
+}
+
 // Reads a byte for a built-in function, unseen by the race check. False if the address is bad.
 bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
                  Flaw *flaw);

@@ -135,6 +135,15 @@ static void leave_footprint(Page *page, const Op *op, const Reach *reach)
     }
 }
 
+const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
+{
+    const uint8_t *touched = __atomic_load_n(&page->touched[TOUCH_WRITE], __ATOMIC_ACQUIRE);
+    for (uint32_t byte = offset; touched && byte < MIN(offset + size, page->stretch.size); byte++)
+        if (touched[byte / 4] >> byte % 4 & 1)
+            return page->sites[TOUCH_WRITE];
+    return NULL;
+}
+
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
     leave_footprint(page, op, reach);

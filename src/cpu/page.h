@@ -29,6 +29,9 @@ static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t off
     return LIKELY(page) ? page : page_open(worker, allocation, offset);
 }
 
+// A store that has touched the page, if one has written any of these bytes; else NULL.
+const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
+
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
 
 // The rest are called with one worker left.

@@ -1,6 +1,8 @@
 // The lanes are served in groups: the first that is left, and all that name the same object.
 #include "cpu/texture.h"
 
+#include "cpu/access.h"
+#include "cpu/page.h"
 #include "cpu/scalar.h"
 #include "cpu/taint.h"
 #include "finding/channel.h"
@@ -114,6 +116,32 @@ static void blame_coordinates(Warp *warp, const TextureUse *use, const Op *acces
     memcpy(finding->facts.object.size, level->size, sizeof level->size);
     allocation_describe(array, 0, finding);
     evidence_send(warp->block->run, key, finding);
+}
+
+// A texture is not coherent with the writes of its own launch, however they are ordered.
+static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
+{
+    Worker *worker = warp->block->worker;
+    FOR_LANES_IN (lane, lanes) {
+        uint64_t address = access_address(warp, load, lane);
+        Allocation *memory = allocation_at(address);
+        if (!memory || memory->freed)
+            continue;
+        uint64_t offset = access_offset(memory, address);
+        const Site *writer =
+            page_writer(page_at(worker, memory, offset), offset % PAGE_SIZE, load->access.size);
+        if (LIKELY(!writer))
+            continue;
+        Region region = region_of_allocation(memory);
+        uint64_t key = evidence_key(CAUSE_FETCH_AFTER_WRITE, load, &region);
+        if (!evidence_is_new(worker, key, 1))
+            continue;
+        Finding *finding = finding_new(CAUSE_FETCH_AFTER_WRITE);
+        evidence_add_lane(finding, ROLE_READ, warp, load, lane);
+        finding_add_site(finding, ROLE_WRITE, writer);
+        allocation_describe(memory, (int64_t)offset, finding);
+        evidence_send(worker->run, key, finding);
+    }
 }
 
 // Reports the lanes whose operands are unwritten, and returns the others.
@@ -259,6 +287,7 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
             loading |= (LaneMask)(address != 0) << lane;
             set_address(warp, lane, address);
         }
+        judge_staleness(warp, load, loading);
         run_for(warp, load, loading);
         FOR_LANES_IN (lane, taking)
             take_tap(&fetches[lane], index, warp, use, texture, lane);

@@ -63,6 +63,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why one could not be made */ \
     X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
     X(SURFACE_OUTSIDE,         OUT_OF_BOUNDS) \
+    X(FETCH_AFTER_WRITE,       GLOBAL_RACE) /* the fetch, then a store to that memory; no facts */ \
     /* One access by host code; facts.access. */ \
     X(DEVICE_POINTER_ON_HOST,  INVALID_POINTER) \
     X(HOST_ACCESS_OUTSIDE,     OUT_OF_BOUNDS) \

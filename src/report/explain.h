@@ -67,7 +67,7 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     X(NEVER_FREED, never_freed) \
     /* explain_textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
-    X(SURFACE_OUTSIDE, surface_outside) \
+    X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \
     /* explain_unwritten.c */ \
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
     X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \

@@ -1,4 +1,4 @@
-// Texture and surface objects that cannot be used, and coordinates outside a surface.
+// Texture and surface objects that cannot be used, coordinates outside a surface, and stale texels.
 #include "report/explain.h"
 
 static const char *object_kind(bool is_surface)
@@ -72,4 +72,15 @@ void explain_surface_outside(Draft *draft)
         "unlike a texture, a surface does not clamp its coordinates. A GPU ends the kernel here.");
     draft_fix(draft, "test the coordinates against the array's size, or pass cudaBoundaryModeZero "
                      "or cudaBoundaryModeClamp.");
+}
+
+void explain_fetch_after_write(Draft *draft)
+{
+    draft_message(draft, "a texture fetches from %s after the same launch has written there",
+                  draft->array.name);
+    draft_access(draft, draft->subject);
+    draft_label(draft, draft->incident->partner, "written earlier in the launch");
+    draft_why(draft, "a texture's cache does not see the writes of its own launch, even across a "
+                     "barrier, so the fetch may give the old value or the new.");
+    draft_fix(draft, "write to a second array, or fetch in a later launch.");
 }

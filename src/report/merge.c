@@ -171,6 +171,9 @@ static bool follows_from(const Incident *effect, const Incident *cause)
         return is_race && follows_from_long_rows(effect, cause);
     if (cause->kind == KIND_INVALID_POINTER)
         return refuses_same_pointer(effect, cause);
+    if (cause->record->cause == CAUSE_FETCH_AFTER_WRITE &&
+        effect->record->cause == CAUSE_GLOBAL_RACE)
+        return same_array(effect, cause) && share_a_line(effect, cause); // no barrier would help
     if (effect->kind == KIND_BARRIER_DIVERGENCE)
         return misleads_threads(cause, effect);
     if (is_race_warning(effect))

@@ -21,8 +21,15 @@ __global__ void paint(cudaSurfaceObject_t wide, cudaSurfaceObject_t narrow)
 {
     int x = threadIdx.x;
     surf2Dwrite(make_int4(0, 0, 0, x), wide, x * sizeof(int4), 0);
-    int4 texel = surf2Dread<int4>(wide, x * sizeof(int4), 0);
-    surf2Dwrite(make_char4(0, 0, 0, -texel.w), narrow, x * sizeof(char4), 0);
+    surf2Dwrite(make_char4(0, 0, 0, -x), narrow, x * sizeof(char4), 0);
+}
+
+__global__ void double_in_place(cudaSurfaceObject_t wide)
+{
+    int x = threadIdx.x * sizeof(int4);
+    int4 texel = surf2Dread<int4>(wide, x, 0);
+    texel.w *= 2;
+    surf2Dwrite(texel, wide, x, 0);
 }
 
 __global__ void alternate(cudaTextureObject_t even, cudaTextureObject_t odd, int *out)
@@ -42,6 +49,7 @@ int main()
 
     cudaArray_t wide = array_unwritten<int4>(N, 1), narrow = array_unwritten<char4>(N, 1);
     paint<<<1, N>>>(surface_of(wide), surface_of(narrow));
+    double_in_place<<<1, N>>>(surface_of(wide));
     alternate<<<1, N>>>(texture_of(resource_of(wide)), texture_of(resource_of(narrow)), out);
-    return verdict(ok && holds(out, N, [](int i) { return i % 2 ? -i : i; }));
+    return verdict(ok && holds(out, N, [](int i) { return i % 2 ? -i : 2 * i; }));
 }

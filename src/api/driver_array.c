@@ -289,12 +289,12 @@ CUresult api_cuMipmappedArrayDestroy(CUmipmappedArray handle)
 
 // --- Copies
 
-Region copy_region_of_array(CUarray handle)
+Region copy_region_of_array(CUarray array)
 {
-    const Array *array = handle_get(HANDLE_ARRAY, handle);
-    if (!array)
+    const Array *found = handle_get(HANDLE_ARRAY, array);
+    if (!found)
         return (Region){.side = SIDE_ARRAY};
-    return (Region){array->layout.address, SIDE_ARRAY, array->layout.pitch, array->layout.size[1]};
+    return (Region){found->layout.address, SIDE_ARRAY, found->layout.pitch, found->layout.size[1]};
 }
 
 static Region in_array(CUarray array, size_t offset)

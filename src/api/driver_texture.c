@@ -138,8 +138,9 @@ static const char *take_sampling(Texture *texture, const CUDA_TEXTURE_DESC *samp
     texture->scales = format.class != 'f' && format.channel_bytes < 4 &&
                       !(sampling->flags & CU_TRSF_READ_AS_INTEGER);
     texture->filters = sampling->filterMode == CU_TR_FILTER_MODE_LINEAR && !texture->is_buffer;
-    texture->blends_levels =
-        sampling->mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR && texture_gives_floats(texture);
+    texture->blends_levels = texture->is_mipmapped &&
+                             sampling->mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR &&
+                             texture_gives_floats(texture);
     texture->is_anisotropic = sampling->maxAnisotropy > 1;
     texture->level_bias = sampling->mipmapLevelBias;
     texture->lowest_level = sampling->minMipmapLevelClamp;

@@ -77,12 +77,12 @@ cudaError_t api_cudaGetTextureObjectResourceDesc(Resource *resource, cudaTexture
 // --- Sampling
 
 // The members that the two descriptions share, and those that the driver has as flags.
-#define SHARED_MEMBERS(X)                                                          \
-    X(addressMode)                                                                 \
-    X(filterMode)                                                                  \
-    X(borderColor)                                                                 \
-    X(maxAnisotropy) X(mipmapFilterMode) X(mipmapLevelBias) X(minMipmapLevelClamp) \
-        X(maxMipmapLevelClamp)
+#define SHARED_MEMBERS(X) \
+    X(addressMode)        \
+    X(filterMode)         \
+    X(borderColor)        \
+    X(maxAnisotropy)      \
+    X(mipmapFilterMode) X(mipmapLevelBias) X(minMipmapLevelClamp) X(maxMipmapLevelClamp)
 #define FLAG_MEMBERS(X)                                                     \
     X(sRGB, CU_TRSF_SRGB)                                                   \
     X(normalizedCoords, CU_TRSF_NORMALIZED_COORDINATES)                     \

@@ -5,12 +5,12 @@
 
 enum { WEIGHT_ONE = 256, OUTSIDE = -1 }; // a weight has 8 bits
 
-// A place within a face, a layer or a volume.
+// Where a sample lies, beyond its coordinates.
 typedef struct {
-    uint32_t axes, slice;
+    uint32_t axes;
     bool is_normalized;
-    double at[3], gradients[2][3];
-} Point;
+    Words slices; // the layer and the face
+} Setting;
 
 // --- Cubes
 
@@ -22,170 +22,226 @@ static const struct {
     {{0, 2}, {1, -1}},  {{0, 1}, {1, -1}}, {{0, 1}, {-1, -1}},
 };
 
-static Point point_on_cube(const Sample *sample)
+// Turns a direction into coordinates on a face, and returns that face.
+static uint32_t project(Sample *sample, uint32_t lane)
 {
-    const double *at = sample->at;
+    double at[3], gradients[2][3] = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        at[axis] = sample->at[axis].lane[lane];
+        for (int k = 0; sample->has_gradients && k < 2; k++)
+            gradients[k][axis] = sample->gradients[k][axis].lane[lane];
+    }
     uint32_t major = fabs(at[1]) >= fabs(at[0]);
     major = fabs(at[2]) >= fabs(at[major]) ? 2 : major;
-    Point point = {.axes = 2, .slice = 2 * major + (at[major] < 0), .is_normalized = true};
+    uint32_t face = 2 * major + (at[major] < 0);
     for (int i = 0; i < 2; i++) {
-        int axis = faces[point.slice].axis[i];
-        double scale = faces[point.slice].sign[i] / (2 * fabs(at[major]));
-        point.at[i] = faces[point.slice].sign[i] * at[axis] / (2 * fabs(at[major])) + 0.5;
-        for (int k = 0; k < 2; k++) {
-            const double *gradient = sample->gradients[k];
-            point.gradients[k][i] =
-                scale * (gradient[axis] - at[axis] * gradient[major] / at[major]);
-        }
+        int axis = faces[face].axis[i];
+        double span = faces[face].sign[i] * 2 * fabs(at[major]);
+        sample->at[i].lane[lane] = at[axis] / span + 0.5;
+        for (int k = 0; sample->has_gradients && k < 2; k++)
+            sample->gradients[k][i].lane[lane] =
+                (gradients[k][axis] - at[axis] * gradients[k][major] / at[major]) / span;
     }
-    return point;
+    return face;
 }
 
-static Point point_of(const Texture *texture, const Sample *sample)
+static Setting settle(const Texture *texture, Sample *sample)
 {
-    Point point = {.axes = MIN(sample->geometry.axes, texture->axes),
-                   .is_normalized = texture->is_normalized && !sample->is_whole};
-    memcpy(point.at, sample->at, sizeof point.at);
-    memcpy(point.gradients, sample->gradients, sizeof point.gradients);
-    uint32_t each = 1;
-    if (sample->geometry.is_cube && texture->is_cube) {
-        point = point_on_cube(sample);
-        each = CUBE_FACES;
-    }
-    if (texture->is_layered)
-        point.slice += each * MIN(sample->layer, texture->levels->size[2] / each - 1);
-    return point;
+    bool is_cube = sample->geometry.is_cube && texture->is_cube;
+    Setting setting = {.axes = MIN(sample->geometry.axes, texture->axes),
+                       .is_normalized = is_cube || (texture->is_normalized && !sample->is_whole)};
+    FOR_LANES_IN (lane, is_cube ? sample->lanes : 0)
+        setting.slices.lane[lane] = project(sample, lane);
+    uint32_t each = is_cube ? CUBE_FACES : 1, last = texture->levels->size[2] / each - 1;
+    if (texture->is_layered && sample->geometry.is_layered)
+        FOR_LANES (lane)
+            setting.slices.lane[lane] += each * MIN(sample->layers.lane[lane], last);
+    return setting;
 }
 
 // --- Axes
 
 // The texel at or below a coordinate and the next one, with the weight of that.
 typedef struct {
-    int64_t texel[2];
-    uint32_t weight;
+    Words texels[2], weights;
 } Pair;
 
-static int64_t within(int64_t texel, int64_t size, TextureEdge edge)
+static void keep_within(Words *to, const Reals *texels, double step, double size, TextureEdge edge)
 {
-    if (texel >= 0 && texel < size)
-        return texel;
+    double period = edge == EDGE_WRAP ? size : 2 * size;
     if (edge == EDGE_BORDER)
-        return OUTSIDE;
-    if (edge == EDGE_CLAMP)
-        return texel < 0 ? 0 : size - 1;
-    int64_t period = edge == EDGE_WRAP ? size : 2 * size;
-    texel = (texel % period + period) % period;
-    return texel < size ? texel : period - 1 - texel;
+        FOR_LANES (lane) {
+            double texel = texels->lane[lane] + step;
+            to->lane[lane] = (s32)((texel >= 0) & (texel < size) ? texel : OUTSIDE);
+        }
+    else if (edge == EDGE_CLAMP)
+        FOR_LANES (lane)
+            to->lane[lane] = (s32)MAX(0, MIN(texels->lane[lane] + step, size - 1));
+    else
+        FOR_LANES (lane) {
+            double texel = texels->lane[lane] + step;
+            texel -= period * floor(texel / period);
+            to->lane[lane] = (s32)(texel < size ? texel : period - 1 - texel);
+        }
 }
 
-// Far enough for any texture, and near enough to be an integer.
+// Far enough for any texture, and near enough to count its texels exactly.
 static double tame(double coordinate)
 {
-    const double far = 0x1p50;
-    return coordinate != coordinate ? 0 : MAX(-far, MIN(coordinate, far));
+    const double far = 0x1p40;
+    coordinate = coordinate == coordinate ? coordinate : 0;
+    coordinate = MIN(coordinate, far);
+    return MAX(coordinate, -far);
 }
 
-static Pair pair_at(const Texture *texture, const Sample *sample, const Point *point, uint32_t axis,
-                    uint32_t size)
+static void find_pair(Pair *pair, const Texture *texture, const Sample *sample,
+                      const Setting *setting, uint32_t axis, double size)
 {
-    double at = tame(point->at[axis] * (point->is_normalized ? size : 1)) + sample->offsets[axis];
-    Pair pair = {0};
-    int64_t texel = (int64_t)floor(at);
-    if (sample->gathers || (texture->filters && !sample->is_whole)) {
-        int64_t fixed = (int64_t)floor((at - 0.5) * WEIGHT_ONE + 0.5);
-        pair.weight = (uint64_t)fixed % WEIGHT_ONE;
-        texel = (fixed - pair.weight) / WEIGHT_ONE;
+    bool blends = sample->gathers || (texture->filters && !sample->is_whole);
+    double scale = setting->is_normalized ? size : 1;
+    Reals texels;
+    FOR_LANES (lane) {
+        double at =
+            tame(sample->at[axis].lane[lane] * scale) + (s32)sample->offsets[axis].lane[lane];
+        double fixed = blends ? floor((at - 0.5) * WEIGHT_ONE + 0.5) / WEIGHT_ONE : floor(at);
+        texels.lane[lane] = floor(fixed);
+        pair->weights.lane[lane] = (s32)((fixed - floor(fixed)) * WEIGHT_ONE);
     }
     TextureEdge edge = sample->is_whole ? EDGE_BORDER : texture->edges[axis];
-    for (int i = 0; i < 2; i++)
-        pair.texel[i] = within(texel + i, size, edge);
-    return pair;
+    for (int i = 0; i <= blends; i++)
+        keep_within(&pair->texels[i], &texels, i, size, edge);
 }
 
 // --- Levels
 
+// What some lanes take from one level.
+typedef struct {
+    const TextureLevel *level;
+    LaneMask lanes;
+    Pair pairs[3];
+} Cell;
+
 // A corner has a bit for each axis, which picks one of its pair.
-static Tap tap_at(const Texture *texture, const TextureLevel *level, const Pair pairs[3],
-                  uint32_t corner, double weight)
+static void add_corner(Tap *tap, const Texture *texture, const Cell *cell, uint32_t corner,
+                       LaneMask lanes, const Reals *shares)
 {
-    int64_t at[3];
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        bool is_next = corner >> axis & 1;
-        at[axis] = pairs[axis].texel[is_next];
-        weight *=
-            (double)(is_next ? pairs[axis].weight : WEIGHT_ONE - pairs[axis].weight) / WEIGHT_ONE;
+    const Words *x = &cell->pairs[0].texels[corner & 1],
+                *y = &cell->pairs[1].texels[corner >> 1 & 1],
+                *z = &cell->pairs[2].texels[corner >> 2];
+    TextureLevel level = *cell->level;
+    int64_t bytes = texel_bytes(texture->format);
+    FOR_LANES (lane) {
+        uint64_t address =
+            texture_address(&level, x->lane[lane] * bytes, y->lane[lane], z->lane[lane]);
+        bool takes = lanes & LANE_BITS.lane[lane];
+        Word product = 1, low = tap->address[0].lane[lane], high = tap->address[1].lane[lane];
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            Word weight = cell->pairs[axis].weights.lane[lane];
+            product *= corner >> axis & 1 ? weight : WEIGHT_ONE - weight;
+        }
+        double old = tap->weights.lane[lane], weight = shares->lane[lane] * (s32)product * 0x1p-24;
+        tap->address[0].lane[lane] = takes ? word_of(address, false) : low;
+        tap->address[1].lane[lane] = takes ? word_of(address, true) : high;
+        tap->weights.lane[lane] = takes ? weight : old;
     }
-    if (at[0] == OUTSIDE || at[1] == OUTSIDE || at[2] == OUTSIDE)
-        return (Tap){0, weight};
-    return (Tap){texture_address(level, at[0] * texel_bytes(texture->format), at[1], at[2]),
-                 weight};
+    tap->lanes |= lanes;
+    tap->inside |=
+        lanes & LANES_WHERE(lane, (s32)(x->lane[lane] | y->lane[lane] | z->lane[lane]) != OUTSIDE);
 }
 
-static uint32_t taps_in_level(const Texture *texture, const Sample *sample, const Point *point,
-                              const TextureLevel *level, double weight, Tap *taps)
+// Lanes that use different levels share their taps. Returns how many there now are.
+static uint32_t add_cell(Tap *taps, uint32_t count, const Texture *texture, const Sample *sample,
+                         const Setting *setting, Cell *cell, const Reals *shares)
 {
     static const uint32_t gathered[] = {2, 3, 1, 0}; // counter-clockwise from the lower left
-    Pair pairs[3] = {[2].texel = {point->slice}};
-    uint32_t count = 0, blended = 0;
-    for (uint32_t axis = 0; axis < point->axes; axis++) {
-        pairs[axis] = pair_at(texture, sample, point, axis, level->size[axis]);
-        blended |= (pairs[axis].weight != 0) << axis;
+    LaneMask blending[3] = {0};
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        Pair *pair = &cell->pairs[axis];
+        if (axis < setting->axes) {
+            find_pair(pair, texture, sample, setting, axis, cell->level->size[axis]);
+            blending[axis] = LANES_WHERE(lane, pair->weights.lane[lane] != 0);
+        } else {
+            pair->texels[0] = pair->texels[1] = axis == 2 ? setting->slices : words_of(0);
+            pair->weights = words_of(0);
+        }
     }
-    for (; sample->gathers && count < COUNT_OF(gathered); count++)
-        taps[count] = tap_at(texture, level, pairs, gathered[count], weight);
-    for (uint32_t corner = 0; !sample->gathers && corner <= blended; corner++)
-        if (!(corner & ~blended))
-            taps[count++] = tap_at(texture, level, pairs, corner, weight);
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < (sample->gathers ? COUNT_OF(gathered) : 1U << setting->axes); i++) {
+        LaneMask lanes = cell->lanes;
+        for (uint32_t axis = 0; axis < 3 && !sample->gathers; axis++)
+            lanes &= i >> axis & 1 ? blending[axis] : ALL_LANES;
+        if (!lanes)
+            continue;
+        if (next == count)
+            taps[count++] = (Tap){0};
+        add_corner(&taps[next++], texture, cell, sample->gathers ? gathered[i] : i, lanes, shares);
+    }
     return count;
 }
 
-// The level at which the longer gradient spans one texel.
-static double level_of_gradients(const Texture *texture, const Point *point)
+// With gradients, it is the level at which the longer one spans a texel.
+static double level_of(const Texture *texture, const Sample *sample, uint32_t axes, uint32_t lane)
 {
     double squares[2] = {0};
-    for (int k = 0; k < 2; k++)
-        for (uint32_t axis = 0; axis < point->axes; axis++) {
-            double texels = point->gradients[k][axis] * texture->levels->size[axis];
+    for (int k = 0; sample->has_gradients && k < 2; k++)
+        for (uint32_t axis = 0; axis < axes; axis++) {
+            double texels = sample->gradients[k][axis].lane[lane] * texture->levels->size[axis];
             squares[k] += texels * texels;
         }
-    return log2(MAX(squares[0], squares[1])) / 2;
-}
-
-uint32_t sampler_taps(const Texture *texture, const Sample *sample, Tap taps[MOST_TAPS])
-{
-    Point point = point_of(texture, sample);
-    if (!texture->is_mipmapped || sample->gathers)
-        return taps_in_level(texture, sample, &point, texture->levels, 1, taps);
-
-    double level = sample->has_gradients ? level_of_gradients(texture, &point) : sample->level;
+    double level =
+        sample->has_gradients ? log2(MAX(squares[0], squares[1])) / 2 : sample->levels.lane[lane];
     level = fmin(fmax(level + texture->level_bias, texture->lowest_level), texture->highest_level);
     level = fmin(fmax(level, 0), (double)arrlen(texture->levels) - 1);
-    if (!texture->blends_levels)
-        level = floor(level + 0.5);
-    const TextureLevel *finer = texture->levels + (int)level;
-    double weight = floor((level - floor(level)) * WEIGHT_ONE) / WEIGHT_ONE;
-    uint32_t count = taps_in_level(texture, sample, &point, finer, 1 - weight, taps);
-    if (weight > 0)
-        count += taps_in_level(texture, sample, &point, finer + 1, weight, taps + count);
+    return texture->blends_levels ? floor(level * WEIGHT_ONE) / WEIGHT_ONE : floor(level + 0.5);
+}
+
+uint32_t sampler_taps(const Texture *texture, Sample *sample, Tap taps[MOST_TAPS])
+{
+    Setting setting = settle(texture, sample);
+    Reals levels = {0}, shares;
+    FOR_LANES_IN (lane, texture->is_mipmapped && !sample->gathers ? sample->lanes : 0)
+        levels.lane[lane] = level_of(texture, sample, setting.axes, lane);
+
+    uint32_t count = 0;
+    for (int coarser = 0; coarser <= texture->blends_levels; coarser++) {
+        FOR_LANES (lane) {
+            double beyond = levels.lane[lane] - floor(levels.lane[lane]);
+            shares.lane[lane] = coarser ? beyond : 1 - beyond;
+        }
+        uint32_t added = 0;
+        for (LaneMask left = sample->lanes & LANES_WHERE(lane, shares.lane[lane] > 0); left;) {
+            int finer = (int)levels.lane[first_lane(left)];
+            Cell cell;
+            cell.level = texture->levels + finer + coarser;
+            cell.lanes = left & LANES_WHERE(lane, (int)levels.lane[lane] == finer);
+            added = add_cell(taps + count, added, texture, sample, &setting, &cell, &shares);
+            left &= ~cell.lanes;
+        }
+        count += added;
+    }
     return count;
 }
 
 // --- Channels
 
-uint32_t sampler_channel(const Texture *texture, uint32_t stored)
+Words sampler_channel(const Texture *texture, const Words *stored, uint32_t shift)
 {
     TexelFormat format = texture->format;
-    if (format.channel_bytes == 4)
-        return stored;
     uint32_t spare = 32 - 8 * format.channel_bytes;
     bool is_signed = format.class == 's';
-    s32 value = is_signed ? (s32)(stored << spare) >> spare : (s32)(stored << spare >> spare);
-    if (format.class == 'f')
-        return BIT_CAST(u32, (f32)widen(value, FORMAT_f16));
-    if (!texture->scales)
-        return value;
-    f32 fraction = (f32)value / (f32)(UINT32_MAX >> spare >> is_signed);
-    return BIT_CAST(u32, (f32)MAX(fraction, -1));
+    f32 largest = (f32)(UINT32_MAX >> spare >> is_signed);
+    Words values;
+    FOR_LANES (lane) {
+        Word top = stored->lane[lane] << (spare - shift);
+        values.lane[lane] = is_signed ? (Word)((s32)top >> spare) : top >> spare;
+    }
+    if (format.class == 'f' && spare)
+        FOR_LANES (lane)
+            values.lane[lane] = BIT_CAST(u32, (f32)widen(values.lane[lane], FORMAT_f16));
+    else if (texture->scales)
+        FOR_LANES (lane)
+            values.lane[lane] = BIT_CAST(u32, (f32)MAX((f32)(s32)values.lane[lane] / largest, -1));
+    return values;
 }
 
 uint32_t sampler_border(const Texture *texture, uint32_t channel)

@@ -4,35 +4,43 @@
 #pragma once
 
 #include "check/texture.h"
+#include "cpu/warp.h"
 
 typedef struct {
     uint8_t axes; // of the coordinates; a cube has three
     bool is_layered, is_cube;
 } Geometry;
 
-// What one thread asks for.
 typedef struct {
+    double lane[WARP_SIZE];
+} Reals;
+
+// What a warp asks for. Only the members that its geometry and the texture call for need be set.
+typedef struct {
+    LaneMask lanes;
     Geometry geometry;
     bool is_whole; // the coordinates number texels
     bool gathers;  // it wants the four texels that a filter would blend
     bool has_gradients;
-    uint32_t layer;
-    double at[3], gradients[2][3], level;
-    int32_t offsets[3];
+    Words layers, offsets[3];
+    Reals at[3], gradients[2][3], levels;
 } Sample;
 
+// One texel for each of some lanes.
 typedef struct {
-    uint64_t address; // 0 for the border
-    double weight;
+    LaneMask lanes, inside; // the rest of `lanes` take the border
+    Words address[2];
+    Reals weights;
 } Tap;
 
 enum { MOST_TAPS = 16 }; // a cube of texels in each of two levels
 
-// Returns how many there are. Those with no weight are left out, except from a gather.
-uint32_t sampler_taps(const Texture *texture, const Sample *sample, Tap taps[MOST_TAPS]);
+// Returns how many there are. Texels with no weight are left out, except from a gather, and all
+// lanes take part in the first. It uses up the sample.
+uint32_t sampler_taps(const Texture *texture, Sample *sample, Tap taps[MOST_TAPS]);
 
-// A channel as a fetch returns it, from the low bits of `stored`.
-uint32_t sampler_channel(const Texture *texture, uint32_t stored);
+// A channel as a fetch returns it, from the bits of `stored` that begin at `shift`.
+Words sampler_channel(const Texture *texture, const Words *stored, uint32_t shift);
 uint32_t sampler_border(const Texture *texture, uint32_t channel);
 // What a fetch returns for a channel that the format lacks.
 uint32_t sampler_absent(const Texture *texture, uint32_t channel);

@@ -118,29 +118,37 @@ static void blame_coordinates(Warp *warp, const TextureUse *use, const Op *acces
     evidence_send(warp->block->run, key, finding);
 }
 
+static void blame_stale(Warp *warp, const Op *load, uint32_t lane, Allocation *memory,
+                        uint64_t offset, const Site *writer)
+{
+    Region region = region_of_allocation(memory);
+    uint64_t key = evidence_key(CAUSE_FETCH_AFTER_WRITE, load, &region);
+    if (!evidence_is_new(warp->block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_FETCH_AFTER_WRITE);
+    evidence_add_lane(finding, ROLE_READ, warp, load, lane);
+    finding_add_site(finding, ROLE_WRITE, writer);
+    allocation_describe(memory, (int64_t)offset, finding);
+    evidence_send(warp->block->run, key, finding);
+}
+
 // A texture is not coherent with the writes of its own launch, however they are ordered.
 static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
 {
-    Worker *worker = warp->block->worker;
-    FOR_LANES_IN (lane, lanes) {
+    while (lanes) {
+        uint32_t lane = first_lane(lanes);
         uint64_t address = access_address(warp, load, lane);
         Allocation *memory = allocation_at(address);
+        lanes &= lanes - 1;
         if (!memory || memory->freed)
             continue;
-        uint64_t offset = access_offset(memory, address);
-        const Site *writer =
-            page_writer(page_at(worker, memory, offset), offset % PAGE_SIZE, load->access.size);
-        if (LIKELY(!writer))
-            continue;
-        Region region = region_of_allocation(memory);
-        uint64_t key = evidence_key(CAUSE_FETCH_AFTER_WRITE, load, &region);
-        if (!evidence_is_new(worker, key, 1))
-            continue;
-        Finding *finding = finding_new(CAUSE_FETCH_AFTER_WRITE);
-        evidence_add_lane(finding, ROLE_READ, warp, load, lane);
-        finding_add_site(finding, ROLE_WRITE, writer);
-        allocation_describe(memory, (int64_t)offset, finding);
-        evidence_send(worker->run, key, finding);
+        uint64_t offset = access_offset(memory, address), start = address - offset % PAGE_SIZE;
+        const Page *page = page_at(warp->block->worker, memory, offset);
+        const Site *writer = page_writer(page, offset % PAGE_SIZE, load->access.size);
+        if (UNLIKELY(writer))
+            blame_stale(warp, load, lane, memory, offset, writer);
+        else if (!page->touched[TOUCH_WRITE])
+            lanes &= LANES_WHERE(other, access_address(warp, load, other) - start >= PAGE_SIZE);
     }
 }
 
@@ -181,85 +189,78 @@ static void serve_by_object(Warp *warp, const Op *op, const Op *access, Server *
 
 // --- Fetches
 
-// One lane's fetch, as its texels come in.
-typedef struct {
-    uint32_t count;
-    Tap taps[MOST_TAPS];
-    Word results[CHANNELS];
-    double sums[CHANNELS];
-    Flaw flaws[CHANNELS];
-} Fetch;
-
-static double number(const Warp *warp, const TextureUse *use, uint32_t place, uint32_t lane)
+static Words operands(const Warp *warp, const TextureUse *use, uint32_t place)
 {
-    Word word = operand(warp, use, place, lane);
-    return use->is_whole ? (double)(s32)word : BIT_CAST(f32, word);
+    return use->operands >> place & 1 ? warp->slots[mailbox(place)] : words_of(0);
 }
 
-static void plan(Fetch *fetch, const Warp *warp, const TextureUse *use, const Texture *texture,
-                 uint32_t lane)
+static void take_numbers(Reals *numbers, Words words, bool are_whole)
 {
-    Sample sample = {.geometry = use->geometry,
-                     .is_whole = use->is_whole,
-                     .gathers = use->gathers,
-                     .has_gradients = use->has_gradients,
-                     .layer = operand(warp, use, TEXTURE_LAYER, lane),
-                     .level = number(warp, use, TEXTURE_LEVEL, lane)};
+    FOR_LANES (lane)
+        numbers->lane[lane] =
+            are_whole ? (double)(s32)words.lane[lane] : BIT_CAST(f32, words.lane[lane]);
+}
+
+static void take_sample(Sample *sample, const Warp *warp, const TextureUse *use)
+{
+    sample->geometry = use->geometry;
+    sample->is_whole = use->is_whole;
+    sample->gathers = use->gathers;
+    sample->has_gradients = use->has_gradients;
+    sample->layers = operands(warp, use, TEXTURE_LAYER);
+    take_numbers(&sample->levels, operands(warp, use, TEXTURE_LEVEL), use->is_whole);
     for (uint32_t axis = 0; axis < use->geometry.axes; axis++) {
-        sample.at[axis] = number(warp, use, TEXTURE_AT + axis, lane);
-        sample.offsets[axis] = (s32)operand(warp, use, TEXTURE_OFFSETS + axis, lane);
+        take_numbers(&sample->at[axis], operands(warp, use, TEXTURE_AT + axis), use->is_whole);
+        sample->offsets[axis] = operands(warp, use, TEXTURE_OFFSETS + axis);
         for (uint32_t k = 0; use->has_gradients && k < 2; k++)
-            sample.gradients[k][axis] =
-                BIT_CAST(f32, operand(warp, use, TEXTURE_LEVEL + 3 * k + axis, lane));
-    }
-    fetch->count = sampler_taps(texture, &sample, fetch->taps);
-    for (uint32_t channel = 0; channel < CHANNELS; channel++) {
-        fetch->results[channel] = sampler_absent(texture, use->gathers ? use->channel : channel);
-        fetch->sums[channel] = 0;
-        fetch->flaws[channel] = (Flaw){0};
+            take_numbers(&sample->gradients[k][axis],
+                         operands(warp, use, TEXTURE_LEVEL + 3 * k + axis), false);
     }
 }
 
-// A channel of the texel that has just been loaded.
-static Word channel_loaded(const Warp *warp, const Texture *texture, uint32_t channel,
-                           uint32_t lane, Flaw *flaw)
+// One of the four results of a fetch, as its texels come in.
+typedef struct {
+    Words values;
+    Reals sums;
+    LaneMask flawed;
+    Flaw flaws[WARP_SIZE]; // of those lanes
+} Result;
+
+// Takes a channel of the texels that have just been loaded. `blends` unless they are the first.
+static void take_channel(Result *result, const Warp *warp, const Texture *texture, const Tap *tap,
+                         uint32_t channel, bool blends)
 {
     uint32_t bits = 8 * texture->format.channel_bytes, shift = channel * bits % 32;
     Slot slot = mailbox(TEXTURE_TEXEL + channel * bits / 32);
-    Flaw found = taint_get(warp, slot, lane);
-    if (UNLIKELY(found.bits >> shift & low_bits(bits)) && !flaw->bits)
-        *flaw = (Flaw){bits == 32 ? found.bits : ALL_BITS, found.origin};
-    return sampler_channel(texture, warp->slots[slot].lane[lane] >> shift);
+    Words loaded = sampler_channel(texture, &warp->slots[slot], shift);
+    Words values = words_of(sampler_border(texture, channel)), blended;
+    words_blend(&values, &loaded, tap->inside);
+    FOR_LANES (lane) {
+        double share = tap->weights.lane[lane] * BIT_CAST(f32, values.lane[lane]);
+        double before = blends ? result->sums.lane[lane] : 0;
+        result->sums.lane[lane] = before + (tap->lanes & LANE_BITS.lane[lane] ? share : 0);
+        blended.lane[lane] = BIT_CAST(u32, (f32)result->sums.lane[lane]);
+    }
+    words_blend(&result->values, blends ? &blended : &values, tap->lanes);
+
+    FOR_LANES_IN (lane, taint_lanes(warp, slot) & tap->inside & ~result->flawed) {
+        Flaw flaw = taint_get(warp, slot, lane);
+        result->flaws[lane] = (Flaw){bits == 32 ? flaw.bits : ALL_BITS, flaw.origin};
+        result->flawed |= (LaneMask)((flaw.bits >> shift & low_bits(bits)) != 0) << lane;
+    }
+    FOR_LANES_IN (lane, blends ? result->flawed & tap->lanes : 0)
+        result->flaws[lane] = flaw_computed(result->flaws[lane]);
 }
 
-static void take_tap(Fetch *fetch, uint32_t index, const Warp *warp, const TextureUse *use,
-                     const Texture *texture, uint32_t lane)
+static void deliver(Result *result, Warp *warp, const TextureUse *use, Slot slot, LaneMask lanes)
 {
-    const Tap *tap = &fetch->taps[index];
-    for (uint32_t channel = 0; channel < texture->format.channels; channel++) {
-        if (use->gathers && channel != use->channel)
-            continue;
-        uint32_t to = use->gathers ? index : channel;
-        Word value = tap->address ? channel_loaded(warp, texture, channel, lane, &fetch->flaws[to])
-                                  : sampler_border(texture, channel);
-        fetch->results[to] = value;
-        if (fetch->count == 1 || use->gathers)
-            continue;
-        fetch->sums[to] += tap->weight * BIT_CAST(f32, value);
-        fetch->results[to] = BIT_CAST(u32, (f32)fetch->sums[to]);
-        fetch->flaws[to] = flaw_computed(fetch->flaws[to]);
-    }
-}
-
-static void deliver(const Fetch *fetch, Warp *warp, const TextureUse *use, uint32_t lane)
-{
-    for (uint32_t i = 0; i < CHANNELS; i++) {
-        Word value = fetch->results[i];
-        warp->slots[mailbox(TEXTURE_TEXEL + i)].lane[lane] =
-            use->gives_halves ? narrow(BIT_CAST(f32, value), FORMAT_f16, false) : value;
-        if (fetch->flaws[i].bits || warp->taint.slots)
-            taint_set(warp, mailbox(TEXTURE_TEXEL + i), lane, fetch->flaws[i]);
-    }
+    FOR_LANES_IN (lane, use->gives_halves ? lanes : 0)
+        result->values.lane[lane] =
+            narrow(BIT_CAST(f32, result->values.lane[lane]), FORMAT_f16, false);
+    words_blend(&warp->slots[slot], &result->values, lanes);
+    taint_clear(warp, slot, lanes);
+    FOR_LANES_IN (lane, result->flawed)
+        taint_set(warp, slot, lane, result->flaws[lane]);
 }
 
 static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMask lanes)
@@ -272,28 +273,32 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
             finding,
             "the kernel uses anisotropic filtering, which warpcheck does not support on the CPU");
     }
-    Fetch fetches[WARP_SIZE];
-    uint32_t most = 0;
-    FOR_LANES_IN (lane, lanes) {
-        plan(&fetches[lane], warp, use, texture, lane);
-        most = MAX(most, fetches[lane].count);
+    Sample sample;
+    Tap taps[MOST_TAPS];
+    Result results[CHANNELS];
+    sample.lanes = lanes;
+    take_sample(&sample, warp, use);
+    uint32_t count = sampler_taps(texture, &sample, taps);
+    for (uint32_t i = 0; i < CHANNELS; i++) {
+        results[i].values = words_of(sampler_absent(texture, use->gathers ? use->channel : i));
+        results[i].flawed = 0;
     }
+
     const Op *load = op + 1 + __builtin_ctz(texel_bytes(texture->format));
-    for (uint32_t index = 0; index < most; index++) {
-        LaneMask taking = 0, loading = 0;
-        FOR_LANES_IN (lane, lanes) {
-            uint64_t address = index < fetches[lane].count ? fetches[lane].taps[index].address : 0;
-            taking |= (LaneMask)(index < fetches[lane].count) << lane;
-            loading |= (LaneMask)(address != 0) << lane;
-            set_address(warp, lane, address);
-        }
-        judge_staleness(warp, load, loading);
-        run_for(warp, load, loading);
-        FOR_LANES_IN (lane, taking)
-            take_tap(&fetches[lane], index, warp, use, texture, lane);
+    for (uint32_t index = 0; index < count; index++) {
+        const Tap *tap = &taps[index];
+        for (uint32_t i = 0; i < 2; i++)
+            words_blend(&warp->slots[load->in[i]], &tap->address[i], tap->inside);
+        judge_staleness(warp, load, tap->inside);
+        run_for(warp, load, tap->inside);
+        for (uint32_t channel = 0; channel < texture->format.channels; channel++)
+            if (!use->gathers)
+                take_channel(&results[channel], warp, texture, tap, channel, index > 0);
+            else if (channel == use->channel)
+                take_channel(&results[index], warp, texture, tap, channel, false);
     }
-    FOR_LANES_IN (lane, lanes)
-        deliver(&fetches[lane], warp, use, lane);
+    for (uint32_t i = 0; i < CHANNELS; i++)
+        deliver(&results[i], warp, use, mailbox(TEXTURE_TEXEL + i), lanes);
 }
 
 const Op *run_fetch(Warp *warp, const Op *op)

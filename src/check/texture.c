@@ -18,3 +18,13 @@ Texture *texture_named(uint64_t handle)
 {
     return handle - FIRST_HANDLE < arrlenu(textures) ? textures[handle - FIRST_HANDLE] : NULL;
 }
+
+void texture_excuse(uint64_t handle)
+{
+    const Texture *surface = texture_named(handle);
+    if (!surface || !surface->is_surface || surface->is_destroyed)
+        return;
+    Allocation *array = allocation_at(surface->levels->address);
+    if (array)
+        array->written.excused = true;
+}

@@ -2,6 +2,7 @@
 #include "host/fetch.h"
 
 #include "check/origin.h"
+#include "check/texture.h"
 #include "finding/channel.h"
 #include "host/call.h"
 #include "host/state.h"
@@ -68,6 +69,10 @@ static void excuse(LaunchRecord *record, Allocation *allocation, int32_t paramet
 void fetch_excuse_arguments(LaunchRecord *record)
 {
     visit_arguments(record, excuse);
+    for (uint64_t at = 0, word = 0; at + 8 <= record->launch.kernel->parameter_bytes; at += 8) {
+        memcpy(&word, record->arguments + at, sizeof word);
+        texture_excuse(word);
+    }
 }
 
 void fetch_note_write(LaunchRecord *record, Allocation *allocation)

@@ -118,7 +118,7 @@ static const char *take_edges(Texture *texture, const CUDA_TEXTURE_DESC *samplin
         return "only a cubemap can be seamless";
     if (is_seamless && texture->filters)
         array_refuse("seamless filtering of a cubemap");
-    for (uint32_t axis = 0; axis < texture->axes; axis++) {
+    for (uint32_t axis = 0; axis < MAX(texture->axes, texture->is_buffer ? 1U : 2U); axis++) {
         TextureEdge edge =
             texture->is_buffer ? EDGE_BORDER : (TextureEdge)sampling->addressMode[axis];
         if (edge > EDGE_BORDER)

@@ -50,6 +50,13 @@ static Setting settle(const Texture *texture, Sample *sample)
     bool is_cube = sample->geometry.is_cube && texture->is_cube;
     Setting setting = {.axes = MIN(sample->geometry.axes, texture->axes),
                        .is_normalized = is_cube || (texture->is_normalized && !sample->is_whole)};
+    // A GPU takes one coordinate as two with y = 0, which a filter blends with any border above.
+    if (sample->geometry.axes == 1 && !sample->geometry.is_layered &&
+        texture->edges[1] == EDGE_BORDER) {
+        setting.axes = 2;
+        sample->at[1] = (Reals){0};
+        sample->offsets[1] = words_of(0);
+    }
     FOR_LANES_IN (lane, is_cube ? sample->lanes : 0)
         setting.slices.lane[lane] = project(sample, lane);
     uint32_t each = is_cube ? CUBE_FACES : 1, last = texture->levels->size[2] / each - 1;
@@ -121,6 +128,13 @@ typedef struct {
     Pair pairs[3];
 } Cell;
 
+// A GPU divides a weight along z, x and y in turn, and keeps only 8 bits of each part.
+static Word split(Word whole, Word weight, bool wants_next)
+{
+    Word next = (whole * weight + WEIGHT_ONE / 2) / WEIGHT_ONE;
+    return wants_next ? next : whole - next;
+}
+
 // A corner has a bit for each axis, which picks one of its pair.
 static void add_corner(Tap *tap, const Texture *texture, const Cell *cell, uint32_t corner,
                        LaneMask lanes, const Reals *shares)
@@ -134,12 +148,12 @@ static void add_corner(Tap *tap, const Texture *texture, const Cell *cell, uint3
         uint64_t address =
             texture_address(&level, x->lane[lane] * bytes, y->lane[lane], z->lane[lane]);
         bool takes = lanes & LANE_BITS.lane[lane];
-        Word product = 1, low = tap->address[0].lane[lane], high = tap->address[1].lane[lane];
-        for (uint32_t axis = 0; axis < 3; axis++) {
-            Word weight = cell->pairs[axis].weights.lane[lane];
-            product *= corner >> axis & 1 ? weight : WEIGHT_ONE - weight;
-        }
-        double old = tap->weights.lane[lane], weight = shares->lane[lane] * (s32)product * 0x1p-24;
+        Word low = tap->address[0].lane[lane], high = tap->address[1].lane[lane];
+        Word part = (s32)(shares->lane[lane] * WEIGHT_ONE);
+        part = split(part, cell->pairs[2].weights.lane[lane], corner & 4);
+        part = split(part, cell->pairs[0].weights.lane[lane], corner & 1);
+        part = split(part, cell->pairs[1].weights.lane[lane], corner & 2);
+        double old = tap->weights.lane[lane], weight = (double)(s32)part / WEIGHT_ONE;
         tap->address[0].lane[lane] = takes ? word_of(address, false) : low;
         tap->address[1].lane[lane] = takes ? word_of(address, true) : high;
         tap->weights.lane[lane] = takes ? weight : old;
@@ -190,7 +204,8 @@ static double level_of(const Texture *texture, const Sample *sample, uint32_t ax
         }
     double level =
         sample->has_gradients ? log2(MAX(squares[0], squares[1])) / 2 : sample->levels.lane[lane];
-    level = fmin(fmax(level + texture->level_bias, texture->lowest_level), texture->highest_level);
+    level += sample->has_level ? texture->level_bias : 0;
+    level = fmin(fmax(level, texture->lowest_level), texture->highest_level);
     level = fmin(fmax(level, 0), (double)arrlen(texture->levels) - 1);
     return texture->blends_levels ? floor(level * WEIGHT_ONE) / WEIGHT_ONE : floor(level + 0.5);
 }
@@ -240,16 +255,33 @@ Words sampler_channel(const Texture *texture, const Words *stored, uint32_t shif
             values.lane[lane] = BIT_CAST(u32, (f32)widen(values.lane[lane], FORMAT_f16));
     else if (texture->scales)
         FOR_LANES (lane)
-            values.lane[lane] = BIT_CAST(u32, (f32)MAX((f32)(s32)values.lane[lane] / largest, -1));
+            values.lane[lane] = BIT_CAST(u32, (f32)(s32)values.lane[lane] / largest);
     return values;
 }
 
-uint32_t sampler_border(const Texture *texture, uint32_t channel)
+void sampler_finish(const Texture *texture, Words *values)
 {
-    return texture->border[channel];
+    if (texture->scales)
+        FOR_LANES (lane)
+            values->lane[lane] = BIT_CAST(u32, (f32)MAX(BIT_CAST(f32, values->lane[lane]), -1));
 }
 
-uint32_t sampler_absent(const Texture *texture, uint32_t channel)
+// The colour is first put into the texture's format, which favours the smaller value.
+uint32_t sampler_border(const Texture *texture, uint32_t channel)
 {
-    return channel < 3 ? 0 : texture_gives_floats(texture) ? BIT_CAST(u32, 1.0F) : 1;
+    TexelFormat format = texture->format;
+    Word stored = texture->border[channel];
+    f32 colour = BIT_CAST(f32, stored);
+    if (!stored || format.channel_bytes == 4)
+        return stored;
+    if (format.class == 'f') {
+        stored = narrow(colour, FORMAT_f16, false);
+        stored -= fabsf(widen(stored, FORMAT_f16)) > fabsf(colour);
+    } else if (texture->scales) {
+        bool is_signed = format.class == 's';
+        f32 largest = (f32)low_bits(8 * format.channel_bytes - is_signed);
+        stored = (s32)ceilf(fminf(fmaxf(colour, is_signed ? -1 : 0), 1) * largest - 0.5F);
+    }
+    Words words = words_of(stored);
+    return sampler_channel(texture, &words, 0).lane[0];
 }

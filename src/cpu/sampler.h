@@ -19,9 +19,9 @@ typedef struct {
 typedef struct {
     LaneMask lanes;
     Geometry geometry;
-    bool is_whole; // the coordinates number texels
-    bool gathers;  // it wants the four texels that a filter would blend
-    bool has_gradients;
+    bool is_whole;                 // the coordinates number texels
+    bool gathers;                  // it wants the four texels that a filter would blend
+    bool has_level, has_gradients; // the second implies the first
     Words layers, offsets[3];
     Reals at[3], gradients[2][3], levels;
 } Sample;
@@ -39,8 +39,8 @@ enum { MOST_TAPS = 16 }; // a cube of texels in each of two levels
 // lanes take part in the first. It uses up the sample.
 uint32_t sampler_taps(const Texture *texture, Sample *sample, Tap taps[MOST_TAPS]);
 
-// A channel as a fetch returns it, from the bits of `stored` that begin at `shift`.
+// A channel as a filter takes it, from the bits of `stored` that begin at `shift`.
 Words sampler_channel(const Texture *texture, const Words *stored, uint32_t shift);
 uint32_t sampler_border(const Texture *texture, uint32_t channel);
-// What a fetch returns for a channel that the format lacks.
-uint32_t sampler_absent(const Texture *texture, uint32_t channel);
+// The lowest integer is a fraction below -1, which is clamped only after filtering.
+void sampler_finish(const Texture *texture, Words *values);

@@ -207,6 +207,7 @@ static void take_sample(Sample *sample, const Warp *warp, const TextureUse *use)
     sample->is_whole = use->is_whole;
     sample->gathers = use->gathers;
     sample->has_gradients = use->has_gradients;
+    sample->has_level = use->operands >> TEXTURE_LEVEL & 1;
     sample->layers = operands(warp, use, TEXTURE_LAYER);
     take_numbers(&sample->levels, operands(warp, use, TEXTURE_LEVEL), use->is_whole);
     for (uint32_t axis = 0; axis < use->geometry.axes; axis++) {
@@ -227,13 +228,13 @@ typedef struct {
 } Result;
 
 // Takes a channel of the texels that have just been loaded. `blends` unless they are the first.
-static void take_channel(Result *result, const Warp *warp, const Texture *texture, const Tap *tap,
-                         uint32_t channel, bool blends)
+static void take_channel(Result *result, const Warp *warp, const TextureUse *use,
+                         const Texture *texture, const Tap *tap, uint32_t channel, bool blends)
 {
     uint32_t bits = 8 * texture->format.channel_bytes, shift = channel * bits % 32;
     Slot slot = mailbox(TEXTURE_TEXEL + channel * bits / 32);
     Words loaded = sampler_channel(texture, &warp->slots[slot], shift);
-    Words values = words_of(sampler_border(texture, channel)), blended;
+    Words values = words_of(use->is_whole ? 0 : sampler_border(texture, channel)), blended;
     words_blend(&values, &loaded, tap->inside);
     FOR_LANES (lane) {
         double share = tap->weights.lane[lane] * BIT_CAST(f32, values.lane[lane]);
@@ -280,7 +281,7 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
     take_sample(&sample, warp, use);
     uint32_t count = sampler_taps(texture, &sample, taps);
     for (uint32_t i = 0; i < CHANNELS; i++) {
-        results[i].values = words_of(sampler_absent(texture, use->gathers ? use->channel : i));
+        results[i].values = words_of(0); // for a channel that the format lacks
         results[i].flawed = 0;
     }
 
@@ -293,12 +294,14 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
         run_for(warp, load, tap->inside);
         for (uint32_t channel = 0; channel < texture->format.channels; channel++)
             if (!use->gathers)
-                take_channel(&results[channel], warp, texture, tap, channel, index > 0);
+                take_channel(&results[channel], warp, use, texture, tap, channel, index > 0);
             else if (channel == use->channel)
-                take_channel(&results[index], warp, texture, tap, channel, false);
+                take_channel(&results[index], warp, use, texture, tap, channel, false);
     }
-    for (uint32_t i = 0; i < CHANNELS; i++)
+    for (uint32_t i = 0; i < CHANNELS; i++) {
+        sampler_finish(texture, &results[i].values);
         deliver(&results[i], warp, use, mailbox(TEXTURE_TEXEL + i), lanes);
+    }
 }
 
 const Op *run_fetch(Warp *warp, const Op *op)

@@ -34,9 +34,10 @@ numba-suite: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group numba-suite
 	$(WITH_CUDA) .venv/bin/python scripts/numba_suite.py
 
-bench: all
+bench: all .venv/installed
 	@scripts/install-packages oclgrind pocl-opencl-icd ocl-icd-opencl-dev
-	@$(WITH_CUDA) python3 bench/on_cpu.py
+	@$(WITH_CUDA) .venv/bin/python bench/on_cpu.py
+	@if nvidia-smi -L >/dev/null 2>&1; then $(WITH_CUDA) .venv/bin/python bench/on_gpu.py; fi
 
 lint: .venv/installed
 	@scripts/install-packages clang-format clang-tidy opencl-c-headers

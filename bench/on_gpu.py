@@ -5,7 +5,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from timing import DEFAULT_COMMAND, Times, build, measure, print_table, run_once
+from timing import DEFAULT_COMMAND, OPTIMISED, Command, Times, build, measure, print_table, run_once
 
 TOOLS = ("memcheck", "initcheck", "synccheck", "racecheck")
 
@@ -17,6 +17,23 @@ def ratios(times: Times, plain: Times, patience: float) -> list[str]:
     return [*cells, f"{statistics.geometric_mean(ended):,.1f}" if ended == found else ""]
 
 
+def compare(program: Path, size: str, options: argparse.Namespace) -> None:
+    commands: list[Command] = [[program, size], [options.warpcheck, "--device=gpu", program, size]]
+    plain, ours = (each.times for each in measure(commands, options.runs))
+    plain.pop("device_bytes", None)
+    columns = {"warpcheck": ours}
+    for tool in options.tools:
+        command = ["compute-sanitizer", f"--tool={tool}", str(program), size]
+        kernels = [[name] for name in plain] if tool == "racecheck" else [[]]
+        runs = [run_once([*command, *kernel], options.patience) for kernel in kernels]
+        columns[tool] = {name: time for run in runs for name, time in run.times.items()}
+
+    first = [[name, f"{time * 1e3:.2f}"] for name, time in plain.items()] + [["geometric mean", ""]]
+    rest = zip(*(ratios(times, plain, options.patience) for times in columns.values()), strict=True)
+    rows = [[*start, *cells] for start, cells in zip(first, rest, strict=True)]
+    print_table(["kernel", "plain, ms", *columns], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpcheck", type=Path, default=DEFAULT_COMMAND)
@@ -26,20 +43,8 @@ def main() -> None:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        program = build("workloads", Path(folder), "-O3", "-lineinfo", "-arch=compute_80")
-        plain = measure([program, "large"], options.runs).times
-        ours = measure([options.warpcheck, "--device=gpu", program, "large"], options.runs).times
-        columns = {"warpcheck": ours}
-        for tool in options.tools:
-            command = ["compute-sanitizer", f"--tool={tool}", str(program), "large"]
-            kernels = [[name] for name in plain] if tool == "racecheck" else [[]]
-            runs = [run_once([*command, *kernel], options.patience) for kernel in kernels]
-            columns[tool] = {name: time for run in runs for name, time in run.times.items()}
-
-    first = [[name, f"{time * 1e3:.2f}"] for name, time in plain.items()] + [["geometric mean", ""]]
-    rest = zip(*(ratios(times, plain, options.patience) for times in columns.values()), strict=True)
-    rows = [[*start, *cells] for start, cells in zip(first, rest, strict=True)]
-    print_table(["kernel", "plain, ms", *columns], rows)
+        compare(build("workloads", Path(folder), *OPTIMISED), "large", options)
+        compare(build("extras", Path(folder), *OPTIMISED), "16", options)
 
 
 if __name__ == "__main__":

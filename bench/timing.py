@@ -10,6 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 DEFAULT_COMMAND = HERE.parent / "build/bin/warpcheck"
+OPTIMISED = ("-O3", "-lineinfo")
 
 Command = list[str | Path]
 Times = dict[str, float]
@@ -22,8 +23,8 @@ class Measurement:
 
 
 def build(name: str, folder: Path, *flags: str) -> Path:
-    program = folder / "".join([name, *flags]).replace("=", "-")
-    subprocess.run(["nvcc", "-g", *flags, HERE / f"{name}.cu", "-o", program], check=True)
+    source, program = HERE / f"{name}.cu", folder / "".join([Path(name).name, *flags])
+    subprocess.run(["nvcc", "-g", "-arch=compute_80", *flags, source, "-o", program], check=True)
     return program
 
 
@@ -44,12 +45,16 @@ def run_once(command: Command, patience: float | None = None) -> Measurement:
     return Measurement(times, usage.ru_maxrss * 1024)
 
 
-def measure(command: Command, runs: int) -> Measurement:
-    """The medians over some runs."""
-    samples = [run_once(command) for _ in range(runs)]
+def medians(samples: tuple[Measurement, ...]) -> Measurement:
     names = samples[0].times
     times = {name: statistics.median(each.times[name] for each in samples) for name in names}
     return Measurement(times, max(each.peak_bytes for each in samples))
+
+
+def measure(commands: list[Command], runs: int) -> list[Measurement]:
+    """The commands take turns, so that a busy moment weighs on all of them."""
+    rounds = [[run_once(command) for command in commands] for _ in range(runs)]
+    return [medians(samples) for samples in zip(*rounds, strict=True)]
 
 
 def print_table(head: list[str], rows: list[list[str]]) -> None:

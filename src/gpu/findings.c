@@ -249,15 +249,18 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 
 void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle)
 {
-    uint64_t key = hash_mix(CAUSE_LEFT_UNCHECKED, (uintptr_t)kernel);
+    uint64_t key = hash_mix(CAUSE_LEFT_UNCHECKED, (uintptr_t)(kernel ?: obstacle));
     channel_tally()->launches_unchecked++;
     if (!channel_is_new(key, 1))
         return;
-    char *name = name_plain(kernel);
+    char *name = kernel ? name_plain(kernel) : NULL;
     char *message =
-        must_format("the kernel %s ran unchecked on the GPU, since %s; try --device=cpu, "
-                    "or leave it out with --kernel-name-exclude=%s",
-                    name, obstacle, name);
+        !name ? must_format("a kernel that this call launches ran unchecked on the GPU, since %s; "
+                            "try --device=cpu",
+                            obstacle)
+              : must_format("the kernel %s ran unchecked on the GPU, since %s; try --device=cpu, "
+                            "or leave it out with --kernel-name-exclude=%s",
+                            name, obstacle, name);
     Finding *finding = finding_new(CAUSE_LEFT_UNCHECKED);
     finding_add_host(finding, ROLE_CALL, call.stack, kernel);
     finding->detail = finding_text(finding, message);

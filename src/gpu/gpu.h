@@ -45,5 +45,5 @@ void gpu_report_so_far(GpuRun *run);
 // Once the kernel has ended, or if it did not start: reports what it found, and frees the run.
 LaunchOutcome gpu_end(GpuRun *run);
 
-// Counts a launch of the user's that cannot be checked, and says why.
+// Counts a launch of the user's that cannot be checked, and says why. `kernel` may be NULL.
 void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle);

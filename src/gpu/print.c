@@ -210,6 +210,8 @@ void print_instruction(const Printer *printer, const PtxInstruction *instruction
     if (constant)
         fprintf(printer->text, "%.*s.global%s", (int)(constant - opcode), opcode,
                 constant + strlen(".const"));
+    else if (strcmp(opcode, "mad.f32") == 0) // old PTX needed no rounding mode
+        fputs("mad.rn.f32", printer->text);
     else
         fputs(opcode, printer->text);
     for (uint32_t i = 0; i < instruction->operand_count; i++) {

@@ -185,8 +185,11 @@ bool guard_stops_device(void)
     return arrlen(guarded_singly) > 0;
 }
 
+static int suspensions; // by host threads, whose work may overlap on a GPU
+
 void guard_suspend(void)
 {
+    suspensions++;
     while (arrlen(guarded_singly) > 0) {
         Allocation *allocation = arrpop(guarded_singly);
         arrput(suspended, allocation);
@@ -196,7 +199,8 @@ void guard_suspend(void)
 
 void guard_resume(void)
 {
-    while (arrlen(suspended) > 0) {
+    suspensions--;
+    while (suspensions == 0 && arrlen(suspended) > 0) {
         Allocation *allocation = arrpop(suspended);
         if (!allocation->freed)
             guard_update(allocation, (ByteRange){0, allocation->size});

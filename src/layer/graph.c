@@ -12,6 +12,7 @@ typedef struct {
     CUgraphExec key;
     CUgraph copy; // NULL if it cannot be replayed
     uint64_t users_kernels, other_kernels;
+    bool has_changed; // since those were counted
 } Executable;
 
 typedef struct {
@@ -129,6 +130,8 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
         if (!status && copy &&                                                              \
             (REAL(cuGraphNodeFindInClone)(&node, node, copy) || REAL(setter)(node, value))) \
             drop_copy(handle);                                                              \
+        else if (copy)                                                                      \
+            hmgetp(executables, handle)->has_changed = true;                                \
         return status;                                                                      \
     }
 
@@ -261,6 +264,11 @@ static Status replay_graph(CUgraph graph, CUstream real, Stream *stream)
 CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
 {
     Executable executable = hmgets(executables, handle);
+    if (executable.has_changed && executable.copy) {
+        executable = (Executable){.key = handle, .copy = executable.copy};
+        survey_graph(&executable, executable.copy);
+        hmputs(executables, executable);
+    }
     if (layer_is_capturing(stream) || !layer_stream(stream))
         return forward();
     if (executable.users_kernels && executable.copy)
@@ -268,7 +276,7 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
 
     for (uint64_t i = 0; i < executable.users_kernels; i++)
         gpu_leave_unchecked(
-            "in this graph", call_site(),
+            NULL, call_site(),
             "the graph allocates, waits on memory, or has conditional or disabled nodes");
     channel_tally()->launches_in_libraries += executable.other_kernels;
     layer_expect_unknown_memory();

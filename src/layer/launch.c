@@ -275,8 +275,7 @@ static Status run_without_context(CUstream stream)
 {
     Status status = run_unchecked(stream);
     if (!status)
-        gpu_leave_unchecked("that this call launches", call_site(),
-                            "its thread has no current context");
+        gpu_leave_unchecked(NULL, call_site(), "its thread has no current context");
     return status;
 }
 
@@ -338,7 +337,6 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
 
 CUresult api_cuLaunch(UNUSED CUfunction function)
 {
-    gpu_leave_unchecked("that this call launches", call_site(),
-                        "the call is one that CUDA has deprecated");
+    gpu_leave_unchecked(NULL, call_site(), "the call is one that CUDA has deprecated");
     return run_unchecked(NULL);
 }

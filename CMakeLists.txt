@@ -40,7 +40,8 @@ module_sources(engine_sources check cpu cpu/decode)
 foreach(level ${WARPCHECK_LEVELS})
   add_library(engine-${level} STATIC ${engine_sources})
   target_compile_options(engine-${level} PRIVATE -O3 -march=${level} -ffp-contract=off
-                         -fno-math-errno -fno-trapping-math -fno-strict-aliasing -frounding-math)
+                         -fno-math-errno -fno-trapping-math -fno-strict-aliasing -frounding-math
+                         -fno-tree-slp-vectorize -mno-stv)
   target_link_libraries(engine-${level} PUBLIC ptx m)
 endforeach()
 

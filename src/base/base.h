@@ -39,6 +39,8 @@ char *read_file(const char *path, size_t *size);
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 #define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
+#define UNUSED __attribute__((unused))
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -3,6 +3,10 @@
 // Small and large allocations have a zone each, so that many small ones leave room for a large one.
 #include "check/allocation.h"
 
+#include "check/pool.h"
+
+#include <sys/mman.h>
+
 #include "check/adopted.h"
 #include "finding/channel.h"
 
@@ -87,6 +91,10 @@ static uint8_t *new_data(uint64_t size)
     uint8_t *block = calloc(1, ROUND_UP(size, 4) + DATA_ALIGNMENT);
     if (!block)
         return NULL;
+    if (size >= 2 * HUGE_PAGE) {
+        uintptr_t start = ROUND_UP((uintptr_t)block, HUGE_PAGE);
+        madvise((void *)start, ((uintptr_t)block + size - start) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
     size_t shift = DATA_ALIGNMENT - (uintptr_t)block % DATA_ALIGNMENT;
     block[shift - 1] = (uint8_t)(shift - 1);
     return block + shift;

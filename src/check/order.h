@@ -5,19 +5,10 @@
 // in a kernel that has fences or counted barriers.
 #pragma once
 
-#include "base/base.h"
 #include "check/clock.h"
+#include "check/lanes.h"
 
 #include <stdatomic.h>
-
-typedef uint32_t LaneMask;
-#define ALL_LANES UINT32_MAX
-
-// Sets `lane` to each lane of the mask, lowest first.
-#define FOR_LANES_IN(lane, mask)                                             \
-    for (uint32_t lane##_left = (mask), lane = 0;                            \
-         lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true); \
-         lane##_left &= lane##_left - 1)
 
 enum { TIMES_PER_OWNER = 16 };
 #define LAST_TIME 0xfff00000U

@@ -10,7 +10,7 @@ enum {
     SMALLEST_CLASS = 6,
     CLASSES = 32,
     LARGEST_KEPT = 1 << 20, // a larger piece is a deep stack, of which little is ever touched
-    HUGE_PAGE = 2 << 20,
+    LARGEST_USED_WHOLE = 16 << 10,
     SLAB = 32 << 20,
 };
 
@@ -51,7 +51,8 @@ void *pool_take(size_t bytes)
     if (used)
         pool.spare[class] = *(void **)used;
     spin_unlock(&pool.lock);
-    return used ? memset(memory, 0, bytes) : memory;
+    // A fresh page that is read first faults twice, and the second time stops every other thread.
+    return used || bytes <= LARGEST_USED_WHOLE ? memset(memory, 0, bytes) : memory;
 }
 
 void pool_give_back(void *memory, size_t bytes)

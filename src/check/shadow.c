@@ -6,7 +6,7 @@
 #include "check/pool.h"
 #include "check/race.h"
 
-enum { COARSEST_GRAIN = 4 };
+enum { COARSEST_GRAIN = 4, ROW = WARP_SIZE / 2, ROW_LANES = (1 << ROW) - 1 };
 
 static uint32_t cell_count(const Shadow *shadow, uint8_t grain)
 {
@@ -15,12 +15,12 @@ static uint32_t cell_count(const Shadow *shadow, uint8_t grain)
 
 static size_t plane_bytes(const Shadow *shadow)
 {
-    return cell_count(shadow, shadow->grain) * sizeof(Stamp);
+    return cell_count(shadow, shadow->grain + (shadow->is_in_rows ? __builtin_ctz(ROW) : 0)) * sizeof(Stamp);
 }
 
 void shadow_init(Shadow *shadow, uint32_t size, bool is_shared)
 {
-    *shadow = (Shadow){.size = size, .grain = COARSEST_GRAIN, .is_shared = is_shared};
+    *shadow = (Shadow){.size = size, .grain = COARSEST_GRAIN, .is_in_rows = true, .is_shared = is_shared};
 }
 
 void shadow_release(Shadow *shadow)
@@ -55,9 +55,29 @@ static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
     *plane = finer;
 }
 
+static void leave_rows(Shadow *shadow)
+{
+    size_t old_bytes = plane_bytes(shadow);
+    uint32_t cells = cell_count(shadow, shadow->grain);
+    shadow->is_in_rows = false;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        Stamp *rows = shadow->first[side];
+        if (!rows)
+            continue;
+        Stamp *plane = shadow->first[side] = pool_take(plane_bytes(shadow));
+        for (size_t row = 0; row < cells / ROW; row++)
+            for (uint32_t i = 0; rows[row] && i < ROW; i++)
+                plane[row * ROW + i] = rows[row] + i;
+        pool_give_back(rows, old_bytes);
+    }
+}
+
+// Gives each access of `size` bytes cells of its own.
 static void fit_grain(Shadow *shadow, uint32_t size)
 {
     uint8_t grain = (uint8_t)__builtin_ctz(size);
+    if (UNLIKELY(shadow->is_in_rows))
+        leave_rows(shadow);
     if (LIKELY(grain >= shadow->grain))
         return;
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -108,6 +128,8 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
 {
     if (!shadow->signals)
         shadow->signals = NEW_ARRAY(Signal *, cell_count(shadow, 2));
+    if (shadow->is_in_rows)
+        leave_rows(shadow);
     Signal **signal = &shadow->signals[offset / 4];
     Stamp last_write = stamp_in(shadow->first[SIDE_WRITES], offset >> shadow->grain);
     if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN && shadow->grain >= 2)
@@ -117,84 +139,180 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
 
 // --- A warp at a time
 
-// The times that are known to be this block's without asking the timeline.
+// The stamps that are known to be this block's without asking the timeline, by their age: their
+// distance from `start`.
 typedef struct {
-    Time start, settled, span; // `settled` of them lie before its last barrier
+    Stamp start, settled, end; // those below `settled` lie before its last barrier
 } Window;
 
 static Window window_of(const Shadow *shadow, const BlockOrder *order)
 {
     Time start = shadow->is_shared ? 0 : order->run_start;
-    return (Window){start, MAX(order->barrier, start) - start, order->latest - start};
+    return (Window){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32, (Stamp)(order->latest - start + 1) << 32};
 }
 
-// A quick test that implies order_of(...) >= ORDER_FOR_THREAD. Free of branches, for vectors.
-static inline bool is_settled(Stamp earlier, Stamp stamp, Window window)
+// A quick test that implies order_of(...) >= ORDER_FOR_THREAD.
+ALWAYS_INLINE bool is_settled(Stamp earlier, Stamp stamp, Window window)
 {
-    Time age = stamp_time(earlier) - window.start;
-    return (stamp_time(earlier) == 0) | (age < window.settled) |
-           ((age <= window.span) & (stamp_thread(earlier ^ stamp) == 0));
+    Stamp age = earlier - window.start;
+    return age < window.settled || !earlier || (age < window.end && !stamp_thread(earlier ^ stamp));
 }
 
-static inline bool are_settled(const Stamp *plane, uint32_t cell, uint32_t count, Stamp stamp,
-                               uint32_t step, Window window)
+static Side side_of(Stamp stamp)
 {
-    if (!plane)
-        return true;
-    uint32_t unsettled = 0;
-    for (uint32_t i = 0; i < count; i++)
-        unsettled |= !is_settled(plane[(size_t)cell + i], stamp + i * step, window);
-    return !unsettled;
+    return stamp_writes(stamp) ? SIDE_WRITES : SIDE_READS;
 }
 
-// Stamps `count` cells in a row, whose threads lie `step` apart, if all that they hold is past.
-__attribute__((always_inline)) static inline bool
-stamp_row(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp, uint32_t step, Window window)
+static Stamp *plane_for(Shadow *shadow, Stamp stamp)
 {
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        if (!are_settled(shadow->first[side], cell, count, stamp, step, window) ||
-            !are_settled(shadow->second[side], cell, count, stamp, step, window))
+    Stamp **plane = &shadow->first[side_of(stamp)];
+    if (UNLIKELY(!*plane))
+        *plane = pool_take(plane_bytes(shadow));
+    return *plane;
+}
+
+ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cell, Stamp stamp, Window window)
+{
+    const Stamp *first = shadow->first[side], *second = shadow->second[side];
+    return (!first || is_settled(first[cell], stamp, window)) && (!second || is_settled(second[cell], stamp, window));
+}
+
+// Stamps `count` cells, if all that they hold is past.
+ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp, Window window)
+{
+    for (uint32_t i = cell; i < cell + count; i++)
+        if (!is_side_settled(shadow, SIDE_WRITES, i, stamp, window) ||
+            !is_side_settled(shadow, SIDE_READS, i, stamp, window))
             return false;
-
-    Side side = stamp_writes(stamp) ? SIDE_WRITES : SIDE_READS;
-    Stamp *first = shadow->first[side] + cell, *second = shadow->second[side];
-    for (uint32_t i = 0; i < count; i++)
-        first[i] = stamp + (Stamp)i * step;
-    if (second)
-        memset(second + cell, 0, count * sizeof(Stamp));
+    Stamp *first = plane_for(shadow, stamp), *second = shadow->second[side_of(stamp)];
+    for (uint32_t i = cell; i < cell + count; i++) {
+        first[i] = stamp;
+        if (second)
+            second[i] = 0;
+    }
     return true;
 }
 
-static inline bool is_row(const uint32_t *offsets, uint32_t count, uint32_t size)
+// As many stamps as one of the processor's registers holds.
+typedef Stamp Stamps __attribute__((vector_size(sizeof(Part)), aligned(sizeof(Stamp))));
+enum { STAMPS_IN_PART = sizeof(Stamps) / sizeof(Stamp) };
+
+ALWAYS_INLINE Stamps are_settled(Stamps earlier, Stamps stamps, Window window)
 {
-    uint32_t strays = 0;
-    for (uint32_t i = 0; i < count; i++)
-        strays |= offsets[i] ^ (offsets[0] + i * size);
-    return !strays;
+    Stamps age = earlier - window.start;
+    return (Stamps)((age < window.settled) | (earlier == 0) | ((age < window.end) & (((earlier ^ stamps) & STAMP_THREAD) == 0)));
+}
+
+// As stamp_cells, for the cells of a half-warp's `lanes`, where its first lane would be at `cell`.
+static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, Window window)
+{
+    static const Stamp lane_numbers[ROW] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Stamps *numbers = (const Stamps *)lane_numbers;
+    const Stamp *planes[] = {shadow->first[0], shadow->first[1], shadow->second[0], shadow->second[1]};
+    Stamps unsettled = {0};
+    for (size_t plane = 0; plane < COUNT_OF(planes); plane++)
+        for (uint32_t i = 0; planes[plane] && i < ROW / STAMPS_IN_PART; i++) {
+            Stamps earlier = ((const Stamps *)(planes[plane] + cell))[i];
+            unsettled |= (lanes >> numbers[i]) << 63 & ~are_settled(earlier, stamp + numbers[i], window);
+        }
+    if (SIGNS_OF(unsettled))
+        return false;
+
+    Stamps *first = (Stamps *)(plane_for(shadow, stamp) + cell);
+    Stamp *second = shadow->second[side_of(stamp)];
+    for (uint32_t i = 0; i < ROW / STAMPS_IN_PART; i++) {
+        Stamps absent = (lanes >> numbers[i] & 1) - 1;
+        first[i] = (first[i] & absent) | ((stamp + numbers[i]) & ~absent);
+        if (second)
+            ((Stamps *)(second + cell))[i] &= absent;
+    }
+    return true;
+}
+
+// Likewise for one cell in each lane. Returns the lanes that it could not stamp.
+static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets, LaneMask lanes, Window window)
+{
+    Side side = side_of(stamp);
+    Stamp *own = plane_for(shadow, stamp), *second = shadow->second[side];
+    const Stamp *other = shadow->first[!side] ?: own, *other_second = shadow->second[!side];
+    uint32_t grain = shadow->grain;
+    LaneMask left = 0;
+    FOR_LANES_IN (lane, lanes) {
+        size_t cell = offsets[lane] >> grain;
+        Stamp mine = stamp + lane;
+        if (!is_settled(own[cell], mine, window) || !is_settled(other[cell], mine, window) ||
+            (second && !is_settled(second[cell], mine, window)) ||
+            (other_second && !is_settled(other_second[cell], mine, window))) {
+            left |= 1U << lane;
+            continue;
+        }
+        own[cell] = mine;
+        if (second)
+            second[cell] = 0;
+    }
+    return left;
+}
+
+// Whether two accesses like this one are remembered already, and lie so far apart that nothing can
+// come after both without coming after this one. That is the usual state of a cell that many read
+// or add to.
+static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t cell, Stamp stamp, Window window)
+{
+    Side side = side_of(stamp);
+    Stamp second = stamp_in(shadow->second[side], cell);
+    if (!second || stamp_crowd(second) || order->timeline->has_partial_order)
+        return false;
+    Stamp first = shadow->first[side][cell];
+    if (stamp_strength(first) != stamp_strength(stamp) || stamp_strength(second) != stamp_strength(stamp) ||
+        !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp, window))
+        return false;
+    uint32_t block = order_block_of(order, first);
+    if (block != order_block_of(order, second))
+        return !shadow->is_shared;
+    return block == order->block && MIN(stamp_time(first), stamp_time(second)) >= order->barrier &&
+           stamp_thread(first ^ second) >= WARP_SIZE;
+}
+
+ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, Word start, LaneMask lanes, Window window)
+{
+    uint32_t grain = (uint32_t)__builtin_ctz(size), cell = start >> grain;
+    if ((uint64_t)start + ROW * size > shadow->size)
+        return false;
+    if (shadow->is_in_rows && lanes == ROW_LANES && cell % ROW == 0) {
+        if (!shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES])
+            shadow->grain = (uint8_t)grain;
+        if (shadow->grain == grain && stamp_cells(shadow, cell / ROW, 1, stamp, window))
+            return true;
+    }
+    fit_grain(shadow, size);
+    return shadow->grain == grain && stamp_row(shadow, cell, lanes, stamp, window);
+}
+
+LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size, int32_t line, LaneMask lanes)
+{
+    Window window = window_of(shadow, order);
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane += ROW) {
+        LaneMask half = lanes >> lane & ROW_LANES;
+        if (half & (half - 1) && stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, window))
+            lanes &= ~(half << lane);
+    }
+    return lanes;
 }
 
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes)
 {
-    enum { HALF = WARP_SIZE / 2, HALF_LANES = (1 << HALF) - 1 };
-    fit_grain(shadow, size);
-    Stamp **plane = &shadow->first[stamp_writes(stamp) ? SIDE_WRITES : SIDE_READS];
-    if (!*plane)
-        *plane = pool_take(plane_bytes(shadow));
     Window window = window_of(shadow, order);
+    bool is_plain = stamp_strength(stamp) == STRENGTH_PLAIN;
+    fit_grain(shadow, size);
     uint32_t grain = shadow->grain, cells = size >> grain;
-
-    // By halves, which also suits the rows of a block that is 16 threads wide.
-    for (uint32_t lane = 0; cells == 1 && lane < WARP_SIZE; lane += HALF)
-        if ((lanes >> lane & HALF_LANES) == HALF_LANES && is_row(offsets + lane, HALF, size) &&
-            stamp_row(shadow, offsets[lane] >> grain, HALF, stamp + lane, 1, window))
-            lanes &= ~((LaneMask)HALF_LANES << lane);
-
-    FOR_LANES_IN (lane, lanes) {
-        uint32_t cell = offsets[lane] >> grain;
-        if (cells == 1 ? stamp_row(shadow, cell, 1, stamp + lane, 0, window)
-                       : stamp_row(shadow, cell, cells, stamp + lane, 0, window))
+    if (is_plain && cells == 1)
+        lanes = stamp_scattered(shadow, stamp, offsets, lanes, window);
+    FOR_LANES_IN (lane, is_plain && cells > 1 ? lanes : 0)
+        if (stamp_cells(shadow, offsets[lane] >> grain, cells, stamp + lane, window))
             lanes &= ~(1U << lane);
-    }
+    FOR_LANES_IN (lane, cells == 1 && is_plain != stamp_writes(stamp) ? lanes : 0)
+        if (is_covered(shadow, order, offsets[lane] >> grain, stamp + lane, window))
+            lanes &= ~(1U << lane);
     return lanes;
 }

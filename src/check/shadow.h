@@ -4,6 +4,9 @@
 // which decide every race in a kernel that has only barriers. Where a third would be lost that
 // might matter, the second gives way to a crowd, which holds any number.
 //
+// For as long as half-warps touch whole rows of 16 cells, lane by lane, a plane holds only the stamp
+// of each row's first cell. The other cells' threads follow from that.
+//
 // The caller keeps two threads from using one shadow at once.
 #pragma once
 
@@ -14,6 +17,7 @@ typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
 typedef struct {
     uint32_t size;  // in bytes
     uint8_t grain;  // log2 of the bytes that a cell covers
+    bool is_in_rows;
     bool is_shared; // used by one block after another, and never cleared
     uint32_t crowds;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
@@ -42,7 +46,9 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
 // The signal of the word at `offset`, emptied if the last write to it was a plain one.
 Signal **shadow_signal(Shadow *shadow, uint32_t offset);
 
-// The common case of shadow_access, for a warp's plain accesses of `size` bytes at `offsets`.
-// `stamp` is that of lane 0. Returns the lanes that it leaves to shadow_access.
+// The common case of shadow_access, for a warp's accesses of `size` bytes at `offsets`: plain ones,
+// or atomics whose value is not used. `stamp` is that of lane 0. Returns the lanes that it leaves to shadow_access.
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes);
+// The same, for plain accesses one after another. Lane 0's would be at `line`.
+LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size, int32_t line, LaneMask lanes);

@@ -115,7 +115,7 @@ void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t
 }
 
 // The first offset from `offset` on whose byte is not as `expected`, or `end`.
-static uint64_t skip(const Written *written, uint64_t offset, uint64_t end, bool expected)
+uint64_t written_skip(const Written *written, uint64_t offset, uint64_t end, bool expected)
 {
     const uint64_t all_written = 0x0101010101010101U * WORD_WRITTEN;
     while (offset < end) {
@@ -136,11 +136,11 @@ static uint64_t skip(const Written *written, uint64_t offset, uint64_t end, bool
 
 void written_advance(Written *written)
 {
-    written->prefix = skip(written, written->prefix, written->size, true);
+    written->prefix = written_skip(written, written->prefix, written->size, true);
 }
 
 uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end)
 {
-    *start = skip(written, MIN(MAX(*start, written->prefix), end), end, true);
-    return skip(written, *start, end, false);
+    *start = written_skip(written, MIN(MAX(*start, written->prefix), end), end, true);
+    return written_skip(written, *start, end, false);
 }

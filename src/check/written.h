@@ -35,6 +35,9 @@ void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t
 void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
                    Origin origin);
 
+// The first offset in [offset, end) that is not as expected, written or not; else `end`.
+uint64_t written_skip(const Written *written, uint64_t offset, uint64_t end, bool expected);
+
 // Moves `prefix` on as far as it can go.
 void written_advance(Written *written);
 

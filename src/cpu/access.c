@@ -24,13 +24,28 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     uint64_t offset = access_offset(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
-    Reach reach =
-        reach_within(lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op, lanes);
+    Reach reach;
+    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op, lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
         return blame_region(warp, op, first, &page->stretch.region, page->stretch.written,
                             (int64_t)offset);
     page_access(warp, op, page, &reach);
     return reach.lanes;
+}
+
+static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *array)
+{
+    return op->access.is_undisturbed && warp->block->is_in_step && !array->words_in_flight;
+}
+
+// The inner loads of a tiled loop.
+ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
+{
+    const Words *lows = &warp->slots[op->in[0]];
+    Word start = 0;
+    const SharedArray *array = shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
+    return array && op->access.size == sizeof(Word) && needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
+           words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows, start - (Word)op->offset, lanes);
 }
 
 static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
@@ -41,11 +56,15 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
     SharedArray *array = shared_array_near(warp->block, address, &start);
     if (UNLIKELY(!array))
         return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
-    Reach reach = reach_within(lows, start - (Word)op->offset, array->stretch.size, op, lanes);
+    Reach reach;
+    reach_within(&reach, lows, start - (Word)op->offset, array->stretch.size, op, lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
         return blame_region(warp, op, first, &array->stretch.region, &array->written,
                             (int32_t)(address - start));
-    shared_access(warp, op, array, &reach);
+    if (needs_no_judging(warp, op, array))
+        stretch_load(warp, op, &array->stretch, &reach);
+    else
+        shared_access(warp, op, array, &reach);
     return reach.lanes;
 }
 
@@ -56,7 +75,8 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
     if (op->kind != OP_LOAD)
         return blame_pointer(warp, op, first, CAUSE_WRITE_TO_CONSTANT);
     int64_t offset = (int64_t)(address - join_words(OFFSET_BIAS, HIGH_ARGUMENTS));
-    Reach reach = reach_within(&warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
+    Reach reach;
+    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
                                (uint32_t)region.size, op, lanes);
     if (!(reach.lanes >> first & 1) || (uint64_t)offset >= region.size)
         return blame_region(warp, op, first, &region, NULL, offset);
@@ -84,7 +104,7 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     uint32_t first = first_lane(lanes);
     const Words *highs = &warp->slots[op->in[1]];
     Word high = highs->lane[first];
-    lanes &= LANES_WHERE(lane, highs->lane[lane] == high);
+    lanes &= ~PARTS_WHERE(i, DIFFERS(highs->part[i], high));
     uint64_t address = access_address(warp, op, first);
     switch (space_of((Word)(address >> 32))) {
     case SPACE_SHARED:
@@ -108,11 +128,16 @@ const Op *run_access(Warp *warp, const Op *op)
     return op + 1;
 }
 
-const Op *run_shared_access(Warp *warp, const Op *op)
+__attribute__((noinline)) static const Op *serve_all_shared(Warp *warp, const Op *op)
 {
     for (LaneMask left = warp->active; left;)
         left &= ~serve_shared(warp, op, left);
     return op + 1;
+}
+
+const Op *run_shared_access(Warp *warp, const Op *op)
+{
+    return op->access.is_undisturbed && pick_from_shared(warp, op, warp->active) ? op + 1 : serve_all_shared(warp, op);
 }
 
 static PtxSpace ptx_space_of(uint64_t address)

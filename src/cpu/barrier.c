@@ -105,6 +105,16 @@ static void check_alignment(Block *block, uint32_t warps)
     }
 }
 
+static bool all_wait_at(const Block *block, uint32_t warps, const Op *op)
+{
+    FOR_WARPS_IN (index, warps) {
+        const Warp *warp = block->warps[index];
+        if (warp->waiting.at->op != op || warp->waiting.at->lanes != warp->live)
+            return false;
+    }
+    return true;
+}
+
 static void reduce(Block *block, uint32_t warps, int mode)
 {
     uint32_t threads = 0, are_true = 0;
@@ -132,10 +142,12 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
 {
     Barrier *barrier = &block->barriers[number];
     if (barrier->waiting) {
-        int mode = mode_of(block->warps[first_lane(barrier->waiting)]->waiting.at->op);
-        if (mode >= BARRIER_COUNT_TRUE)
-            reduce(block, barrier->waiting, mode);
-        check_alignment(block, barrier->waiting);
+        const Op *op = block->warps[first_lane(barrier->waiting)]->waiting.at->op;
+        if (mode_of(op) >= BARRIER_COUNT_TRUE)
+            reduce(block, barrier->waiting, mode_of(op));
+        block->is_in_step = all_wait_at(block, barrier->waiting, op);
+        if (!block->is_in_step)
+            check_alignment(block, barrier->waiting);
     }
 
     uint32_t all_warps = (uint32_t)((1ULL << block->warp_count) - 1);

@@ -156,6 +156,7 @@ void block_start(Block *block, uint32_t id)
     block->id = id;
     block->state = BLOCK_BUSY;
     block->is_derailed = false;
+    block->is_in_step = true;
     block->barriers_passed = block->cycles = 0;
     block->repetition = (Repetition){0};
     barriers_reset(block);

@@ -26,28 +26,44 @@ static inline u32 canonical_bits(f32 value)
              : two_words(in, lane), s64                \
              : (s64)two_words(in, lane), default       \
              : (Type)(in)[0]->lane[lane])
-#define BITS_OF(value)                              \
-    _Generic(value, f32                             \
-             : canonical_bits((f32)(value)), f64    \
-             : BIT_CAST(u64, (f64)(value)), default \
-             : (value))
+#define BITS_OF(value) \
+    _Generic(value, f32 : BIT_CAST(u32, (f32)(value)), f64 : BIT_CAST(u64, (f64)(value)), default : (value))
 
-#define HANDLER(name, Result, operands, expression)               \
-    static const Op *compute_##name(Warp *warp, const Op *op)     \
-    {                                                             \
-        const Words *in[MAX_INPUTS + 1] = {0};                    \
-        for (int i = 0; i < MAX_INPUTS; i++)                      \
-            in[i] = &warp->slots[op->in[i]];                      \
-        Words low, high;                                          \
-        FOR_LANES (lane) {                                        \
-            operands Result result = (Result)(expression);        \
-            low.lane[lane] = (Word)BITS_OF(result);               \
-            high.lane[lane] = (Word)((u64)BITS_OF(result) >> 32); \
-        }                                                         \
-        warp_set(warp, op->out[0], &low);                         \
-        if (WORDS_IN(Result) == 2)                                \
-            warp_set(warp, op->out[1], &high);                    \
-        return op + 1;                                            \
+// A branch that is never taken costs less than a blend that the next operation must wait for.
+ALWAYS_INLINE void make_nans_canonical(Words *floats)
+{
+    if (UNLIKELY(PARTS_WHERE(i, IS_NAN(floats->part[i]))))
+        FOR_LANES (lane)
+            floats->lane[lane] = canonical_bits(BIT_CAST(f32, floats->lane[lane]));
+}
+
+__attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, const Op *op)
+{
+    words_blend(&warp->slots[op->out[0]], &warp->results[0], warp->active);
+    if (op->outputs == 2)
+        words_blend(&warp->slots[op->out[1]], &warp->results[1], warp->active);
+    return op + 1;
+}
+
+// A result may replace an operand, but only in its own lane, so the loop is free to be vectors.
+#define HANDLER(name, Result, operands, expression) \
+    static const Op *compute_##name(Warp *warp, const Op *op) \
+    { \
+        const Words *in[MAX_INPUTS + 1] = {0}; \
+        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) \
+            in[i] = &warp->slots[op->in[i]]; \
+        bool is_direct = warp->converged; \
+        Words *low = is_direct ? &warp->slots[op->out[0]] : &warp->results[0]; \
+        Words *high = is_direct ? &warp->slots[op->out[1]] : &warp->results[1]; \
+        _Pragma("GCC ivdep") FOR_LANES (lane) { \
+            operands Result result = (Result)(expression); \
+            low->lane[lane] = (Word)BITS_OF(result); \
+            if (WORDS_IN(Result) == 2) \
+                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32); \
+        } \
+        if (_Generic((Result)0, f32 : true, default : false)) \
+            make_nans_canonical(low); \
+        return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op); \
     }
 
 #define TAKE1(A) A a = OPERAND(A, in);

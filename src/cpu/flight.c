@@ -108,7 +108,6 @@ const Op *run_wait_for_copies(Warp *warp, const Op *op)
         if (op->offset != WAIT_FOR_ALL_COPIES)
             landed.lanes &= LANES_WHERE(
                 lane, flights->commits.lane[lane] - copy->groups.lane[lane] > op->offset);
-        landed.is_row &= landed.lanes == ALL_LANES;
         if (landed.lanes) {
             mark(copy, warp, landed.lanes, false);
             shared_judge(warp, copy->op, copy->array, &landed,

@@ -7,7 +7,6 @@
 
 #include "check/order.h"
 
-typedef uint32_t Word;
 typedef uint32_t Slot;
 
 typedef struct Warp Warp;
@@ -90,6 +89,7 @@ typedef struct {
     uint8_t strength;
     bool acquires, releases;
     bool observes;      // an atomic or polled read whose value is used
+    bool is_undisturbed; // a load that no store to shared memory runs beside
     BarrierSet steered; // the barriers that the value of a load leads to or past
 } MemoryAccess;
 

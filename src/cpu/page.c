@@ -3,11 +3,6 @@
 
 #include "check/pool.h"
 
-static size_t footprint_bytes(const Page *page)
-{
-    return ROUND_UP((page->stretch.size + 3) / 4, sizeof(uint64_t));
-}
-
 // --- Opening
 
 void pages_begin(CpuRun *run)
@@ -94,63 +89,25 @@ void pages_detach(CpuRun *run)
 
 // --- Accesses
 
-static uint8_t *footprint_of(Page *page, TouchKind kind, const Site *site)
-{
-    uint8_t *touched = __atomic_load_n(&page->touched[kind], __ATOMIC_ACQUIRE);
-    if (LIKELY(touched))
-        return touched;
-    uint8_t *fresh = pool_take(footprint_bytes(page));
-    page->sites[kind] = site;
-    if (__atomic_compare_exchange_n(&page->touched[kind], &touched, fresh, false, __ATOMIC_ACQ_REL,
-                                    __ATOMIC_ACQUIRE))
-        return fresh;
-    pool_give_back(fresh, footprint_bytes(page));
-    return touched;
-}
-
-// It looks before it writes, so that workers who read the same page share its footprint in cache.
-static void leave_footprint(Page *page, const Op *op, const Reach *reach)
-{
-    TouchKind kind = op->access.strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
-                     : op->kind == OP_LOAD                 ? TOUCH_READ
-                                                           : TOUCH_WRITE;
-    uint8_t *touched = footprint_of(page, kind, op->site);
-    uint32_t size = op->access.size;
-    if (reach->is_row) {
-        uint8_t *row = touched + reach->offsets.lane[0] / 4, all = WORD_WRITTEN;
-        FOR_LANES (lane)
-            all &= row[lane];
-        if (all != WORD_WRITTEN)
-            memset(row, WORD_WRITTEN, WARP_SIZE);
-        return;
-    }
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word offset = reach->offsets.lane[lane];
-        uint8_t *word = touched + offset / 4, bytes = (uint8_t)(((1U << size) - 1) << offset % 4);
-        if (size < 4 && ~*word & bytes)
-            __atomic_fetch_or(word, bytes, __ATOMIC_RELAXED);
-        for (uint32_t i = 0; i < size / 4; i++)
-            if (word[i] != WORD_WRITTEN)
-                word[i] = WORD_WRITTEN;
-    }
-}
-
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
 {
-    const uint8_t *touched = __atomic_load_n(&page->touched[TOUCH_WRITE], __ATOMIC_ACQUIRE);
-    for (uint32_t byte = offset; touched && byte < MIN(offset + size, page->stretch.size); byte++)
-        if (touched[byte / 4] >> byte % 4 & 1)
-            return page->sites[TOUCH_WRITE];
+    const Touched *writes = &page->touched[TOUCH_WRITE];
+    for (uint32_t byte = offset; writes->site && byte < MIN(offset + size, page->stretch.size); byte++)
+        if (touched_has(writes, byte))
+            return writes->site;
     return NULL;
 }
 
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
-    leave_footprint(page, op, reach);
+    TouchKind kind = op->access.strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
+                     : op->kind == OP_LOAD                 ? TOUCH_READ
+                                                           : TOUCH_WRITE;
+    touched_add(&page->touched[kind], op, reach);
     warp->block->listens |=
         op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
     if (!page->is_judged && op->kind == OP_LOAD) {
-        stretch_transfer(warp, op, &page->stretch, reach);
+        stretch_load(warp, op, &page->stretch, reach);
         return;
     }
     spin_lock(&page->lock);
@@ -177,15 +134,11 @@ static void add_touch(Touch **touches, Touch touch)
 static void add_touches(Touch **touches, const Page *page, TouchKind kind)
 {
     const Stretch *stretch = &page->stretch;
-    Written touched = {.size = stretch->size, .states = page->touched[kind]};
-    for (uint64_t start = 0; touched.states && start < stretch->size;) {
-        uint64_t gap = start, next = written_next_gap(&touched, &gap, stretch->size);
-        if (gap > start)
-            add_touch(touches, (Touch){stretch->region.allocation,
-                                       kind,
-                                       {stretch->start + start, stretch->start + gap},
-                                       page->sites[kind]});
-        start = next;
+    const Touched *touched = &page->touched[kind];
+    for (uint32_t start = 0, end = 0; touched->site && start < PAGE_SIZE; start = end) {
+        end = touched_next_run(touched, &start);
+        if (end > start)
+            add_touch(touches, (Touch){stretch->region.allocation, kind, {stretch->start + start, stretch->start + end}, touched->site});
     }
 }
 
@@ -200,7 +153,7 @@ static int compare_pages(const void *a, const void *b)
 static void page_free(Page *page)
 {
     for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
-        pool_give_back(page->touched[kind], footprint_bytes(page));
+        touched_release(&page->touched[kind]);
     shadow_release(&page->stretch.shadow);
     pool_give_back(page, sizeof(Page));
 }

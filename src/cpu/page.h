@@ -2,16 +2,13 @@
 // shadow for races within the launch, and the footprint for races with other work.
 #pragma once
 
-#include "cpu/stretch.h"
-
-enum { PAGE_SIZE = 4096 };
+#include "cpu/touched.h"
 
 struct Page {
     Stretch stretch;
     SpinLock lock;
     bool is_judged;                // the launch may write to it; other pages need no shadow or lock
-    uint8_t *touched[TOUCH_COUNT]; // for each word, a bit for each byte; NULL until needed
-    const Site *sites[TOUCH_COUNT]; // the first to touch it
+    Touched touched[TOUCH_COUNT];
 };
 
 // An allocation's table of the pages that the running launch has opened.

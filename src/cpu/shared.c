@@ -81,17 +81,6 @@ uint64_t shared_hash(const Block *block)
     return hash;
 }
 
-SharedArray *shared_array_near(const Block *block, Word address, Word *start)
-{
-    const Kernel *kernel = block->kernel;
-    if (!kernel->shared)
-        return NULL;
-    uint32_t index =
-        MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
-    *start = kernel_shared_address(kernel, index);
-    return &block->shared[index];
-}
-
 static Traffic traffic_of(const Kernel *kernel, const Op *op)
 {
     if (kernel->has_partial_order) // what a thread knows may change before the access is judged

@@ -33,7 +33,16 @@ uint64_t shared_hash(const Block *block);
 
 // The array that an address lies in or is nearest to, or NULL if the kernel has none. `start` is
 // set to its address.
-SharedArray *shared_array_near(const Block *block, Word address, Word *start);
+static inline SharedArray *shared_array_near(const Block *block, Word address, Word *start)
+{
+    const Kernel *kernel = block->kernel;
+    if (!kernel->shared)
+        return NULL;
+    uint32_t index =
+        MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
+    *start = kernel_shared_address(kernel, index);
+    return &block->shared[index];
+}
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
 // The half of that which looks for races.

@@ -147,7 +147,7 @@ static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
         const Site *writer = page_writer(page, offset % PAGE_SIZE, load->access.size);
         if (UNLIKELY(writer))
             blame_stale(warp, load, lane, memory, offset, writer);
-        else if (!page->touched[TOUCH_WRITE])
+        else if (!page->touched[TOUCH_WRITE].site)
             lanes &= LANES_WHERE(other, access_address(warp, load, other) - start >= PAGE_SIZE);
     }
 }

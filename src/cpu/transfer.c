@@ -19,11 +19,6 @@ static uint8_t bytes_of(uint64_t offset, uint32_t size)
 
 // --- What is written
 
-static bool is_all_written(const Stretch *stretch)
-{
-    return stretch->start + stretch->size <= stretch->written->prefix;
-}
-
 static uint8_t *states_of(const Stretch *stretch)
 {
     return stretch->written->states + stretch->start / 4;
@@ -33,10 +28,8 @@ static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint
                                 uint32_t word)
 {
     const uint8_t *states = states_of(stretch) + word;
-    if (reach->is_row) {
-        states += reach->offsets.lane[0] / 4;
-        return LANES_WHERE(lane, (states[lane] & WORD_WRITTEN) != WORD_WRITTEN);
-    }
+    if (reach->is_line && size == sizeof(Word))
+        return line_lacking(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
     LaneMask lanes = 0;
     FOR_LANES_IN (lane, reach->lanes) {
         Word offset = reach->offsets.lane[lane];
@@ -92,11 +85,15 @@ static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, cons
 {
     Slot slot = op->in[FIRST_VALUE + word];
     LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
-    if (!flawed && is_all_written(stretch))
+    if (!flawed && stretch_is_all_written(stretch))
         return;
     uint8_t *states = states_of(stretch) + word;
-    if (!flawed && reach->is_row) {
-        memset(states + reach->offsets.lane[0] / 4, WORD_WRITTEN, WARP_SIZE);
+    if (!flawed && reach_is_line_of_words(reach, op)) {
+        line_fill(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
+        return;
+    }
+    if (!flawed && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
+        memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN, reach_whole_words(reach, op));
         return;
     }
     FOR_LANES_IN (lane, reach->lanes) {
@@ -110,33 +107,26 @@ static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, cons
 
 // --- Loads and stores
 
-static Words gather(const uint8_t *data, const Reach *reach, uint32_t size)
+static void load_word(Words *result, const Stretch *stretch, const Reach *reach, uint32_t size, uint32_t word)
 {
-    Words offsets = words_of(reach->offsets.lane[first_lane(reach->lanes)]), values;
-    words_blend(&offsets, &reach->offsets, reach->lanes);
+    const uint8_t *data = stretch->data + 4ULL * word;
     if (size == 1)
-        FOR_LANES (lane)
-            values.lane[lane] = data[offsets.lane[lane]];
+        FOR_LANES_IN (lane, reach->lanes)
+            result->lane[lane] = data[reach->offsets.lane[lane]];
     else if (size == 2)
-        FOR_LANES (lane)
-            values.lane[lane] = *(const uint16_t *)(data + offsets.lane[lane]);
-    else
-        FOR_LANES (lane)
-            values.lane[lane] = *(const Word *)(data + offsets.lane[lane]);
-    return values;
+        FOR_LANES_IN (lane, reach->lanes)
+            result->lane[lane] = *(const uint16_t *)(data + reach->offsets.lane[lane]);
+    else if (size == sizeof(Word) && reach->is_line)
+        line_load(result, (const Word *)(data + reach->line), reach->lanes);
+    else if (!words_pick(result, data, stretch->size - 4 * word, &reach->offsets, 0, reach->lanes))
+        words_gather(result, data, &reach->offsets, reach->lanes);
 }
 
-static void load(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
-        Words *result = &warp->slots[op->out[word]];
-        if (reach->is_row) {
-            memcpy(result, stretch->data + reach->offsets.lane[0], sizeof(Words));
-        } else {
-            Words values = gather(stretch->data + 4ULL * word, reach, op->access.size);
-            words_blend(result, &values, reach->lanes);
-        }
-        if (LIKELY(is_all_written(stretch)))
+        load_word(&warp->slots[op->out[word]], stretch, reach, op->access.size, word);
+        if (LIKELY(stretch_is_all_written(stretch)))
             continue;
         FOR_LANES_IN (lane, lanes_unwritten(stretch, reach, op->access.size, word))
             taint_set(warp, op->out[word], lane,
@@ -145,20 +135,18 @@ static void load(Warp *warp, const Op *op, const Stretch *stretch, const Reach *
 }
 
 #define SCATTER(Type)                                                     \
-    FOR_LANES_IN (lane, reach->lanes) {                                   \
-        Type *cell = (void *)(data + reach->offsets.lane[lane]);          \
-        altered |= (LaneMask)(*cell != (Type)values->lane[lane]) << lane; \
-        *cell = (Type)values->lane[lane];                                 \
+    FOR_LANES_IN (lane, lanes) { \
+        Type *cell = (void *)(data + reach->offsets.lane[lane]), value = (Type)values->lane[lane]; \
+        altered |= -(LaneMask)(*cell != value) & LANE_BITS.lane[lane]; \
+        *cell = value; \
     }
 
 // Returns the lanes that altered memory.
 static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const Words *values)
 {
-    LaneMask altered = 0;
-    if (reach->is_row) {
-        Word *row = (Word *)(data + reach->offsets.lane[0]);
-        altered = LANES_WHERE(lane, row[lane] != values->lane[lane]);
-        memcpy(row, values, sizeof(Words));
+    LaneMask lanes = reach->lanes, altered = 0;
+    if (size == sizeof(Word) && reach->is_line) {
+        altered = line_store((Word *)(data + reach->line), values, reach->lanes);
     } else if (size == 1) {
         SCATTER(uint8_t)
     } else if (size == 2) {
@@ -229,6 +217,22 @@ static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word 
     }
 }
 
+// The usual case: one operand, and nothing unwritten.
+static Effect update_words(Warp *warp, const Op *op, uint8_t *data, const Reach *reach)
+{
+    const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
+    Words *results = &warp->slots[op->out[0]];
+    AtomicFunction *update = op->access.update;
+    LaneMask altered = 0;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word *cell = (Word *)(data + reach->offsets.lane[lane]), old = *cell;
+        *cell = (Word)update(old, operands->lane[lane], 0);
+        altered |= (LaneMask)(*cell != old) << lane;
+        results->lane[lane] = old;
+    }
+    return (Effect){reach->lanes, altered};
+}
+
 static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
 {
     const Allocation *allocation = stretch->region.allocation;
@@ -236,8 +240,11 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
     LaneMask flawed = 0;
     for (int i = FIRST_VALUE; i < op->inputs; i++)
         flawed |= taint_lanes(warp, op->in[i]);
-    for (uint32_t word = 0; word < words_of_access(op) && !is_all_written(stretch); word++)
+    for (uint32_t word = 0; word < words_of_access(op) && !stretch_is_all_written(stretch); word++)
         flawed |= lanes_unwritten(stretch, reach, op->access.size, word);
+
+    if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) && op->inputs == FIRST_VALUE + 1)
+        return update_words(warp, op, stretch->data, reach);
 
     Effect effect = {0};
     FOR_LANES_IN (lane, reach->lanes) {
@@ -260,7 +267,7 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
 Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach)
 {
     if (op->kind == OP_LOAD) {
-        load(warp, op, stretch, reach);
+        stretch_load(warp, op, stretch, reach);
         return (Effect){0};
     }
     Effect effect =

@@ -124,8 +124,7 @@ void warp_run(Warp *warp)
 
 const Op *run_move(Warp *warp, const Op *op)
 {
-    Words value = warp->slots[op->in[0]];
-    warp_set(warp, op->out[0], &value);
+    warp_set(warp, op->out[0], &warp->slots[op->in[0]]);
     return op + 1;
 }
 

@@ -4,12 +4,6 @@
 
 #include "cpu/op.h"
 
-#define FOR_LANES(lane) for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-
-typedef struct {
-    _Alignas(64) Word lane[WARP_SIZE];
-} Words;
-
 typedef struct {
     const Op *op;
     LaneMask lanes;
@@ -54,6 +48,7 @@ struct Warp {
     uint16_t depth[WARP_SIZE]; // of calls in earnest
     uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
 
+    Words results[2]; // of a computation, on their way to the active lanes
     Words slots[];
 };
 
@@ -73,56 +68,11 @@ void warp_end_lanes(Warp *warp, LaneMask lanes);
 
 Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask;
 
-// --- Lanes as vectors. The compiler turns each loop over lanes into a few vector instructions.
-
-static const Words LANE_BITS = {{
-    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
-    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
-    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
-    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31,
-}};
-
-// The mask of the lanes for which `condition` holds.
-#define LANES_WHERE(index, condition)                                  \
-    ({                                                                 \
-        LaneMask lanes_found = 0;                                      \
-        FOR_LANES (index)                                              \
-            lanes_found |= LANE_BITS.lane[index] & -(Word)(condition); \
-        lanes_found;                                                   \
-    })
-
-static inline uint32_t first_lane(LaneMask lanes)
-{
-    return (uint32_t)__builtin_ctz(lanes);
-}
-
-static inline LaneMask lanes_set(const Words *predicate)
-{
-    return LANES_WHERE(lane, predicate->lane[lane] != 0);
-}
-
-static inline void words_blend(Words *restrict to, const Words *restrict from, LaneMask lanes)
-{
-    FOR_LANES (lane) {
-        Word old = to->lane[lane], fresh = from->lane[lane];
-        to->lane[lane] = lanes & LANE_BITS.lane[lane] ? fresh : old;
-    }
-}
-
-static inline Words words_of(Word value)
-{
-    Words words;
-    FOR_LANES (lane)
-        words.lane[lane] = value;
-    return words;
-}
-
 // Sets a slot in the active lanes.
 static inline void warp_set(Warp *warp, Slot slot, const Words *value)
 {
     if (LIKELY(warp->converged))
-        FOR_LANES (lane)
-            warp->slots[slot].lane[lane] = value->lane[lane];
+        words_copy(&warp->slots[slot], value);
     else
         words_blend(&warp->slots[slot], value, warp->active);
 }

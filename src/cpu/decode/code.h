@@ -6,8 +6,9 @@
 //   optimize   fold constants and copies, which -G code is full of     optimize.c
 //   trace      what each address, flag and loop depends on             trace.c
 //   allocate   slots to the registers                                  allocate.c
+//   intervals  which loads no store to shared memory runs beside       intervals.c
 //
-// Until the last pass, a Slot is a tag and an index.
+// Until slots are allocated, a Slot is a tag and an index.
 #pragma once
 
 #include "cpu/kernel.h"
@@ -97,3 +98,4 @@ void optimize(Decoder *decoder);
 // Returns, for each register, whether it may affect a loop's end or its effects. To free().
 bool *trace(Decoder *decoder);
 void allocate(Decoder *decoder, const bool *steers);
+void mark_undisturbed_loads(Kernel *kernel);

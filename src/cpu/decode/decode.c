@@ -167,6 +167,7 @@ static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
     allocate(&decoder, steers);
     resolve_labels(&decoder);
     number_accesses(&decoder);
+    mark_undisturbed_loads(kernel);
     lay_out_shared(&decoder);
     kernel->threads_are_alike = threads_are_alike(kernel);
     kernel->traits.local_bytes = 4ULL * decoder.stack_words;

@@ -17,7 +17,7 @@ exceptions and the limits. Versioned and per-thread forms of a call are not list
 
 def instructions() -> Iterator[str]:
     for table in SOURCE.glob("cpu/*.def"):
-        for opcodes in re.findall(r'OP\d\([^,]*, "([^"]*)"', table.read_text()):
+        for opcodes in re.findall(r'OP\w+\([^,]*, "([^"]*)"', table.read_text()):
             yield from (opcode.partition(".")[0] for opcode in opcodes.split())
     yield from re.findall(r'\{"(\w+)", lower_\w+\}', (SOURCE / "cpu/decode/lower.c").read_text())
 

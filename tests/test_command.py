@@ -283,6 +283,19 @@ def test_colour_on_a_terminal(actor, no_color, is_coloured):
     assert (b"\x1b[" in shown) == is_coloured
 
 
+def test_a_long_launch_shows_its_progress_on_a_terminal(actor):
+    ours, theirs = pty.openpty()
+    with started(actor, "count", stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        shown = os.read(ours, 4096)
+        process.send_signal(signal.SIGINT)
+        process.wait(PATIENCE_SECONDS)
+        rest = os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
+    assert b"warpcheck: count, 0 of 1 blocks" in shown
+    assert rest.rpartition(b"\x1b8")[2].startswith(b"\x1b[K")
+
+
 @pytest.mark.parametrize(
     ("arguments", "phrases"),
     [

@@ -17,7 +17,6 @@
 // Hands a value back through a pointer that the caller may have left null, and gives the status.
 #define ANSWER(pointer, value) ((pointer) ? (*(pointer) = (value), 0) : CUDA_ERROR_INVALID_VALUE)
 
-
 // There is one device.
 static inline Status api_check_device(int device)
 {

@@ -93,7 +93,8 @@ static uint8_t *new_data(uint64_t size)
         return NULL;
     if (size >= 2 * HUGE_PAGE) {
         uintptr_t start = ROUND_UP((uintptr_t)block, HUGE_PAGE);
-        madvise((void *)start, ((uintptr_t)block + size - start) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+        madvise((void *)start, ((uintptr_t)block + size - start) / HUGE_PAGE * HUGE_PAGE,
+                MADV_HUGEPAGE);
     }
     size_t shift = DATA_ALIGNMENT - (uintptr_t)block % DATA_ALIGNMENT;
     block[shift - 1] = (uint8_t)(shift - 1);

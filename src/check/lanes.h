@@ -36,7 +36,7 @@ enum { PART_LANES = 4 };
 #endif
 #define IS_BELOW(a, b) SIGNS_OF((a) < (b))
 #define DIFFERS(a, b) SIGNS_OF((a) != (b))
-#define IS_NAN(a) SIGNS_OF(0x7f800000 - ((a) & 0x7fffffff))
+#define IS_NAN(a) SIGNS_OF(0x7f800000 - ((a)&0x7fffffff))
 #endif
 
 // As many lanes as one of the processor's registers holds.
@@ -62,21 +62,21 @@ static const Words LANE_BITS = {{
 }};
 
 // The mask of the lanes for which a comparison of parts holds.
-#define PARTS_WHERE(index, comparison)                                          \
-    ({                                                                          \
-        LaneMask parts_found = 0;                                               \
-        FOR_PARTS (index)                                                       \
+#define PARTS_WHERE(index, comparison)                                   \
+    ({                                                                   \
+        LaneMask parts_found = 0;                                        \
+        FOR_PARTS (index)                                                \
             parts_found |= (LaneMask)(comparison) << index * PART_LANES; \
-        parts_found;                                                            \
+        parts_found;                                                     \
     })
 
 // The mask of the lanes for which `condition` holds.
-#define LANES_WHERE(index, condition)                      \
-    ({                                                     \
-        Words lanes_found;                                 \
-        FOR_LANES (index)                                  \
-            lanes_found.lane[index] = -(Word)(condition);  \
-        PARTS_WHERE(found, SIGNS_OF(lanes_found.part[found]));       \
+#define LANES_WHERE(index, condition)                          \
+    ({                                                         \
+        Words lanes_found;                                     \
+        FOR_LANES (index)                                      \
+            lanes_found.lane[index] = -(Word)(condition);      \
+        PARTS_WHERE(found, SIGNS_OF(lanes_found.part[found])); \
     })
 
 static inline uint32_t first_lane(LaneMask lanes)

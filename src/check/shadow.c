@@ -15,12 +15,14 @@ static uint32_t cell_count(const Shadow *shadow, uint8_t grain)
 
 static size_t plane_bytes(const Shadow *shadow)
 {
-    return cell_count(shadow, shadow->grain + (shadow->is_in_rows ? __builtin_ctz(ROW) : 0)) * sizeof(Stamp);
+    return cell_count(shadow, shadow->grain + (shadow->is_in_rows ? __builtin_ctz(ROW) : 0)) *
+           sizeof(Stamp);
 }
 
 void shadow_init(Shadow *shadow, uint32_t size, bool is_shared)
 {
-    *shadow = (Shadow){.size = size, .grain = COARSEST_GRAIN, .is_in_rows = true, .is_shared = is_shared};
+    *shadow =
+        (Shadow){.size = size, .grain = COARSEST_GRAIN, .is_in_rows = true, .is_shared = is_shared};
 }
 
 void shadow_release(Shadow *shadow)
@@ -148,7 +150,8 @@ typedef struct {
 static Window window_of(const Shadow *shadow, const BlockOrder *order)
 {
     Time start = shadow->is_shared ? 0 : order->run_start;
-    return (Window){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32, (Stamp)(order->latest - start + 1) << 32};
+    return (Window){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32,
+                    (Stamp)(order->latest - start + 1) << 32};
 }
 
 // A quick test that implies order_of(...) >= ORDER_FOR_THREAD.
@@ -171,14 +174,17 @@ static Stamp *plane_for(Shadow *shadow, Stamp stamp)
     return *plane;
 }
 
-ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cell, Stamp stamp, Window window)
+ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cell, Stamp stamp,
+                                   Window window)
 {
     const Stamp *first = shadow->first[side], *second = shadow->second[side];
-    return (!first || is_settled(first[cell], stamp, window)) && (!second || is_settled(second[cell], stamp, window));
+    return (!first || is_settled(first[cell], stamp, window)) &&
+           (!second || is_settled(second[cell], stamp, window));
 }
 
 // Stamps `count` cells, if all that they hold is past.
-ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp, Window window)
+ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp,
+                               Window window)
 {
     for (uint32_t i = cell; i < cell + count; i++)
         if (!is_side_settled(shadow, SIDE_WRITES, i, stamp, window) ||
@@ -200,7 +206,8 @@ enum { STAMPS_IN_PART = sizeof(Stamps) / sizeof(Stamp) };
 ALWAYS_INLINE Stamps are_settled(Stamps earlier, Stamps stamps, Window window)
 {
     Stamps age = earlier - window.start;
-    return (Stamps)((age < window.settled) | (earlier == 0) | ((age < window.end) & (((earlier ^ stamps) & STAMP_THREAD) == 0)));
+    return (Stamps)((age < window.settled) | (earlier == 0) |
+                    ((age < window.end) & (((earlier ^ stamps) & STAMP_THREAD) == 0)));
 }
 
 // As stamp_cells, for the cells of a half-warp's `lanes`, where its first lane would be at `cell`.
@@ -208,12 +215,14 @@ static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, W
 {
     static const Stamp lane_numbers[ROW] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const Stamps *numbers = (const Stamps *)lane_numbers;
-    const Stamp *planes[] = {shadow->first[0], shadow->first[1], shadow->second[0], shadow->second[1]};
+    const Stamp *planes[] = {shadow->first[0], shadow->first[1], shadow->second[0],
+                             shadow->second[1]};
     Stamps unsettled = {0};
     for (size_t plane = 0; plane < COUNT_OF(planes); plane++)
         for (uint32_t i = 0; planes[plane] && i < ROW / STAMPS_IN_PART; i++) {
             Stamps earlier = ((const Stamps *)(planes[plane] + cell))[i];
-            unsettled |= (lanes >> numbers[i]) << 63 & ~are_settled(earlier, stamp + numbers[i], window);
+            unsettled |=
+                (lanes >> numbers[i]) << 63 & ~are_settled(earlier, stamp + numbers[i], window);
         }
     if (SIGNS_OF(unsettled))
         return false;
@@ -230,7 +239,8 @@ static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, W
 }
 
 // Likewise for one cell in each lane. Returns the lanes that it could not stamp.
-static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets, LaneMask lanes, Window window)
+static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets, LaneMask lanes,
+                                Window window)
 {
     Side side = side_of(stamp);
     Stamp *own = plane_for(shadow, stamp), *second = shadow->second[side];
@@ -256,15 +266,18 @@ static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets
 // Whether two accesses like this one are remembered already, and lie so far apart that nothing can
 // come after both without coming after this one. That is the usual state of a cell that many read
 // or add to.
-static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t cell, Stamp stamp, Window window)
+static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t cell, Stamp stamp,
+                       Window window)
 {
     Side side = side_of(stamp);
     Stamp second = stamp_in(shadow->second[side], cell);
     if (!second || stamp_crowd(second) || order->timeline->has_partial_order)
         return false;
     Stamp first = shadow->first[side][cell];
-    if (stamp_strength(first) != stamp_strength(stamp) || stamp_strength(second) != stamp_strength(stamp) ||
-        !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp, window))
+    if (stamp_strength(first) != stamp_strength(stamp) ||
+        stamp_strength(second) != stamp_strength(stamp) ||
+        !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp,
+                         window))
         return false;
     uint32_t block = order_block_of(order, first);
     if (block != order_block_of(order, second))
@@ -273,7 +286,8 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
            stamp_thread(first ^ second) >= WARP_SIZE;
 }
 
-ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, Word start, LaneMask lanes, Window window)
+ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, Word start,
+                                   LaneMask lanes, Window window)
 {
     uint32_t grain = (uint32_t)__builtin_ctz(size), cell = start >> grain;
     if ((uint64_t)start + ROW * size > shadow->size)
@@ -288,12 +302,14 @@ ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, W
     return shadow->grain == grain && stamp_row(shadow, cell, lanes, stamp, window);
 }
 
-LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size, int32_t line, LaneMask lanes)
+LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
+                            int32_t line, LaneMask lanes)
 {
     Window window = window_of(shadow, order);
     for (uint32_t lane = 0; lane < WARP_SIZE; lane += ROW) {
         LaneMask half = lanes >> lane & ROW_LANES;
-        if (half & (half - 1) && stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, window))
+        if (half & (half - 1) &&
+            stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, window))
             lanes &= ~(half << lane);
     }
     return lanes;

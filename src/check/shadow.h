@@ -4,8 +4,8 @@
 // which decide every race in a kernel that has only barriers. Where a third would be lost that
 // might matter, the second gives way to a crowd, which holds any number.
 //
-// For as long as half-warps touch whole rows of 16 cells, lane by lane, a plane holds only the stamp
-// of each row's first cell. The other cells' threads follow from that.
+// For as long as half-warps touch whole rows of 16 cells, lane by lane, a plane holds only the
+// stamp of each row's first cell. The other cells' threads follow from that.
 //
 // The caller keeps two threads from using one shadow at once.
 #pragma once
@@ -15,8 +15,8 @@
 typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
 
 typedef struct {
-    uint32_t size;  // in bytes
-    uint8_t grain;  // log2 of the bytes that a cell covers
+    uint32_t size; // in bytes
+    uint8_t grain; // log2 of the bytes that a cell covers
     bool is_in_rows;
     bool is_shared; // used by one block after another, and never cleared
     uint32_t crowds;
@@ -40,6 +40,14 @@ typedef struct {
 void shadow_init(Shadow *shadow, uint32_t size, bool is_shared);
 void shadow_release(Shadow *shadow);
 
+// Needs no lock: a stale plane only wastes the hint.
+static inline void shadow_prefetch(const Shadow *shadow, uint32_t offset)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        if (shadow->first[side] && !shadow->is_in_rows)
+            __builtin_prefetch(shadow->first[side] + (offset >> shadow->grain));
+}
+
 // Judges an access and remembers it. Returns the worst conflict that it has.
 Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access);
 
@@ -47,8 +55,10 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
 Signal **shadow_signal(Shadow *shadow, uint32_t offset);
 
 // The common case of shadow_access, for a warp's accesses of `size` bytes at `offsets`: plain ones,
-// or atomics whose value is not used. `stamp` is that of lane 0. Returns the lanes that it leaves to shadow_access.
+// or atomics whose value is not used. `stamp` is that of lane 0. Returns the lanes that it leaves
+// to shadow_access.
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes);
 // The same, for plain accesses one after another. Lane 0's would be at `line`.
-LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size, int32_t line, LaneMask lanes);
+LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
+                            int32_t line, LaneMask lanes);

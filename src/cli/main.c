@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "cli/preload.h"
 #include "cli/scratch.h"
+#include "finding/progress.h"
 #include "report/phrase.h"
 #include "report/report.h"
 
@@ -101,10 +102,14 @@ static ChildEnd run_program(const Options *options, Child *program)
     return end;
 }
 
+static bool has_terminal(void)
+{
+    return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
 static bool wants_colour(void)
 {
-    const char *no_colour = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "";
-    return isatty(STDERR_FILENO) && !*no_colour && strcmp(terminal, "dumb") != 0;
+    return has_terminal() && !*(getenv("NO_COLOR") ?: "");
 }
 
 static int exit_status(const Report *report, int program_status)
@@ -120,6 +125,7 @@ int main(int argc, char **argv)
     check_target(&options);
     FILE *json = open_json(&options);
     engine_choose(&options);
+    options.settings.shows_progress = has_terminal();
 
     child_hold_signals();
     const char *folder = scratch_create();
@@ -134,6 +140,8 @@ int main(int argc, char **argv)
 
     double start = seconds_now();
     ChildEnd end = run_program(&options, &program);
+    if (tally->has_progress_line)
+        fputs(PROGRESS_ERASER, stderr);
     RunFacts run = {
         .seconds = seconds_now() - start,
         .signal = end.signal,

@@ -6,6 +6,8 @@
 #include "cpu/page.h"
 #include "cpu/shared.h"
 
+enum { SCATTERED_LANES = 28 }; // left over after the first group
+
 static Region arguments_region(const Warp *warp)
 {
     return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes, NULL, NULL};
@@ -25,7 +27,8 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
     Reach reach;
-    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op, lanes);
+    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op,
+                 lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
         return blame_region(warp, op, first, &page->stretch.region, page->stretch.written,
                             (int64_t)offset);
@@ -43,9 +46,12 @@ ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
 {
     const Words *lows = &warp->slots[op->in[0]];
     Word start = 0;
-    const SharedArray *array = shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
-    return array && op->access.size == sizeof(Word) && needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
-           words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows, start - (Word)op->offset, lanes);
+    const SharedArray *array =
+        shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
+    return array && op->access.size == sizeof(Word) && needs_no_judging(warp, op, array) &&
+           array->written.prefix == array->written.size &&
+           words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows,
+                      start - (Word)op->offset, lanes);
 }
 
 static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
@@ -77,7 +83,7 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
     int64_t offset = (int64_t)(address - join_words(OFFSET_BIAS, HIGH_ARGUMENTS));
     Reach reach;
     reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
-                               (uint32_t)region.size, op, lanes);
+                 (uint32_t)region.size, op, lanes);
     if (!(reach.lanes >> first & 1) || (uint64_t)offset >= region.size)
         return blame_region(warp, op, first, &region, NULL, offset);
 
@@ -123,7 +129,10 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
 
 const Op *run_access(Warp *warp, const Op *op)
 {
-    for (LaneMask left = warp->active; left;)
+    LaneMask left = warp->active & ~serve(warp, op, warp->active);
+    if (UNLIKELY(__builtin_popcount(left) >= SCATTERED_LANES))
+        pages_prefetch(warp, op, left);
+    while (left)
         left &= ~serve(warp, op, left);
     return op + 1;
 }
@@ -137,7 +146,9 @@ __attribute__((noinline)) static const Op *serve_all_shared(Warp *warp, const Op
 
 const Op *run_shared_access(Warp *warp, const Op *op)
 {
-    return op->access.is_undisturbed && pick_from_shared(warp, op, warp->active) ? op + 1 : serve_all_shared(warp, op);
+    return op->access.is_undisturbed && pick_from_shared(warp, op, warp->active)
+               ? op + 1
+               : serve_all_shared(warp, op);
 }
 
 static PtxSpace ptx_space_of(uint64_t address)

@@ -56,8 +56,7 @@ static void wake(Warp *warp)
 static void add_divergent_place(Finding *finding, const Block *block, uint32_t warps, const Op *op)
 {
     Place *place = NULL;
-    FOR_WARPS_IN(index, warps)
-    {
+    FOR_WARPS_IN (index, warps) {
         const Warp *warp = block->warps[index];
         for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count;
              group++) {
@@ -90,8 +89,7 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
 static void check_alignment(Block *block, uint32_t warps)
 {
     const Op *first = NULL;
-    FOR_WARPS_IN(index, warps)
-    {
+    FOR_WARPS_IN (index, warps) {
         const Groups *waiting = &block->warps[index]->waiting;
         for (const Group *group = waiting->at; group < waiting->at + waiting->count; group++) {
             if (group->op == first || !(group->op->mode & BARRIER_ALIGNED))
@@ -119,8 +117,7 @@ static void reduce(Block *block, uint32_t warps, int mode)
 {
     uint32_t threads = 0, are_true = 0;
     Flaw flaw = {0};
-    FOR_WARPS_IN(index, warps)
-    {
+    FOR_WARPS_IN (index, warps) {
         const Warp *warp = block->warps[index];
         threads += (uint32_t)__builtin_popcount(warp->live);
         are_true += (uint32_t)__builtin_popcount(lanes_set(&warp->slots[mailbox(0)]) & warp->live);
@@ -130,8 +127,7 @@ static void reduce(Block *block, uint32_t warps, int mode)
     Word result = mode == BARRIER_ALL   ? are_true == threads
                   : mode == BARRIER_ANY ? are_true > 0
                                         : are_true;
-    FOR_WARPS_IN(index, warps)
-    {
+    FOR_WARPS_IN (index, warps) {
         Warp *warp = block->warps[index];
         warp->slots[mailbox(COLLECTIVE_RESULT)] = words_of(result);
         taint_fill(warp, mailbox(COLLECTIVE_RESULT), warp->live, flaw);
@@ -156,11 +152,11 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         shared_pass_barrier(block);
         block->barriers_passed++;
     } else {
-        FOR_WARPS_IN(index, barrier->waiting)
-        order_depart(&block->order, index, block->warps[index]->live, &barrier->meeting);
+        FOR_WARPS_IN (index, barrier->waiting)
+            order_depart(&block->order, index, block->warps[index]->live, &barrier->meeting);
     }
-    FOR_WARPS_IN(index, barrier->waiting)
-    wake(block->warps[index]);
+    FOR_WARPS_IN (index, barrier->waiting)
+        wake(block->warps[index]);
     if (barrier->expected)
         knowledge_clear(&barrier->meeting);
     barrier->arrived = barrier->waiting = 0;
@@ -220,9 +216,9 @@ bool barriers_settle(Block *block)
         live_warps |= (block->warps[i]->live != 0) << i;
         can_run |= block->warps[i]->runnable.count != 0;
     }
-    FOR_WARPS_IN(index, live_warps)
-    if (is_ready_to_arrive(block->warps[index]))
-        moved |= arrive(block, block->warps[index], live_warps);
+    FOR_WARPS_IN (index, live_warps)
+        if (is_ready_to_arrive(block->warps[index]))
+            moved |= arrive(block, block->warps[index], live_warps);
     moved |= open_full_barriers(block, live_warps, false);
     return moved || (!can_run && open_full_barriers(block, live_warps, true));
 }

@@ -32,7 +32,7 @@ struct Block {
     uint8_t listens;
     bool is_derailed; // a reported mistake, such as barriers that disagree, explains any others in
                       // it
-    bool is_in_step; // all its threads have come from one barrier, or from the start
+    bool is_in_step;  // all its threads have come from one barrier, or from the start
     uint64_t barriers_passed;
     uint64_t clock_start, cycles;
     Repetition repetition;

@@ -26,8 +26,11 @@ static inline u32 canonical_bits(f32 value)
              : two_words(in, lane), s64                \
              : (s64)two_words(in, lane), default       \
              : (Type)(in)[0]->lane[lane])
-#define BITS_OF(value) \
-    _Generic(value, f32 : BIT_CAST(u32, (f32)(value)), f64 : BIT_CAST(u64, (f64)(value)), default : (value))
+#define BITS_OF(value)                              \
+    _Generic(value, f32                             \
+             : BIT_CAST(u32, (f32)(value)), f64     \
+             : BIT_CAST(u64, (f64)(value)), default \
+             : (value))
 
 // A branch that is never taken costs less than a blend that the next operation must wait for.
 ALWAYS_INLINE void make_nans_canonical(Words *floats)
@@ -46,25 +49,41 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
 }
 
 // A result may replace an operand, but only in its own lane, so the loop is free to be vectors.
-#define HANDLER(name, Result, operands, expression) \
-    static const Op *compute_##name(Warp *warp, const Op *op) \
-    { \
-        const Words *in[MAX_INPUTS + 1] = {0}; \
-        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) \
-            in[i] = &warp->slots[op->in[i]]; \
-        bool is_direct = warp->converged; \
-        Words *low = is_direct ? &warp->slots[op->out[0]] : &warp->results[0]; \
+#define HANDLER(name, Result, operands, expression)                             \
+    static const Op *compute_##name(Warp *warp, const Op *op)                   \
+    {                                                                           \
+        const Words *in[MAX_INPUTS + 1] = {0};                                  \
+        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] =    \
+            &warp->slots[op->in[i]];                                            \
+        bool is_direct = warp->converged;                                       \
+        Words *low = is_direct ? &warp->slots[op->out[0]] : &warp->results[0];  \
         Words *high = is_direct ? &warp->slots[op->out[1]] : &warp->results[1]; \
-        _Pragma("GCC ivdep") FOR_LANES (lane) { \
-            operands Result result = (Result)(expression); \
-            low->lane[lane] = (Word)BITS_OF(result); \
-            if (WORDS_IN(Result) == 2) \
-                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32); \
-        } \
-        if (_Generic((Result)0, f32 : true, default : false)) \
-            make_nans_canonical(low); \
-        return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op); \
+        _Pragma("GCC ivdep") FOR_LANES (lane)                                   \
+        {                                                                       \
+            operands Result result = (Result)(expression);                      \
+            low->lane[lane] = (Word)BITS_OF(result);                            \
+            if (WORDS_IN(Result) == 2)                                          \
+                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32);          \
+        }                                                                       \
+        if (_Generic((Result)0, f32 : true, default : false))                   \
+            make_nans_canonical(low);                                           \
+        return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);  \
     }
+
+// Every address takes one. Word by word, it needs no shuffles to pair and part the words.
+static const Op *compute_add_64(Warp *warp, const Op *op)
+{
+    const Words *slots = warp->slots;
+    Words low, high;
+    FOR_PARTS (i) {
+        low.part[i] = slots[op->in[0]].part[i] + slots[op->in[2]].part[i];
+        Part carries = (Part)(low.part[i] < slots[op->in[0]].part[i]);
+        high.part[i] = slots[op->in[1]].part[i] + slots[op->in[3]].part[i] - carries;
+    }
+    warp_set(warp, op->out[0], &low);
+    warp_set(warp, op->out[1], &high);
+    return op + 1;
+}
 
 #define TAKE1(A) A a = OPERAND(A, in);
 #define TAKE2(A, B) TAKE1(A) B b = OPERAND(B, in + WORDS_IN(A));
@@ -77,8 +96,10 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
 #define OP3(name, forms, flow, R, A, B, C, expression) HANDLER(name, R, TAKE3(A, B, C), expression)
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     HANDLER(name, R, TAKE4(A, B, C, D), expression)
+#define OP2_BY_HAND(...)
 #include "cpu/float.def"
 #include "cpu/integer.def"
+#undef OP2_BY_HAND
 #undef OP1
 #undef OP2
 #undef OP3
@@ -95,6 +116,7 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C))
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
+#define OP2_BY_HAND(...) OP2(__VA_ARGS__, )
 static const Computation computations[] = {
 #include "cpu/float.def"
 #include "cpu/integer.def"

@@ -61,12 +61,16 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
     LaneMask lanes = reach->lanes;
     if (UNLIKELY(warp->block->run->launch->is_unchecked))
         return;
-    bool is_blind_atomic = strength == STRENGTH_ATOMIC && op->kind == OP_ATOMIC && !op->access.observes && effect.wrote == lanes;
-    Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind != OP_LOAD, warp_thread(warp, 0));
+    bool is_blind_atomic = strength == STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
+                           !op->access.observes && effect.wrote == lanes;
+    Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind != OP_LOAD,
+                            warp_thread(warp, 0));
     if (strength == STRENGTH_PLAIN && reach->is_line)
-        lanes = shadow_access_line(&stretch->shadow, order, stamp, op->access.size, reach->line, lanes);
+        lanes =
+            shadow_access_line(&stretch->shadow, order, stamp, op->access.size, reach->line, lanes);
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
-        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size, reach->offsets.lane, lanes);
+        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size,
+                                   reach->offsets.lane, lanes);
     FOR_LANES_IN (lane, lanes) {
         Access access = {
             .stamp = stamp_new(times->now, op->access.number, strength, effect.wrote >> lane & 1,

@@ -14,7 +14,8 @@ static inline __mmask16 part_mask(LaneMask lanes, uint32_t part)
 static inline void line_load(Words *to, const Word *line, LaneMask lanes)
 {
     FOR_PARTS (i)
-        to->part[i] = (Part)_mm512_mask_loadu_epi32((__m512i)to->part[i], part_mask(lanes, i), line + i * PART_LANES);
+        to->part[i] = (Part)_mm512_mask_loadu_epi32((__m512i)to->part[i], part_mask(lanes, i),
+                                                    line + i * PART_LANES);
 }
 
 // Returns the lanes that altered their element.
@@ -23,14 +24,16 @@ static inline LaneMask line_store(Word *line, const Words *from, LaneMask lanes)
     Words old = *from;
     line_load(&old, line, lanes);
     FOR_PARTS (i)
-        _mm512_mask_storeu_epi32(line + i * PART_LANES, part_mask(lanes, i), (__m512i)from->part[i]);
+        _mm512_mask_storeu_epi32(line + i * PART_LANES, part_mask(lanes, i),
+                                 (__m512i)from->part[i]);
     return PARTS_WHERE(i, DIFFERS(old.part[i], from->part[i]));
 }
 
 // The lanes whose byte lacks any of the bits.
 static inline LaneMask line_lacking(const uint8_t *line, uint8_t bits, LaneMask lanes)
 {
-    return _mm256_mask_test_epi8_mask(lanes, ~_mm256_maskz_loadu_epi8(lanes, line), _mm256_set1_epi8((char)bits));
+    return _mm256_mask_test_epi8_mask(lanes, ~_mm256_maskz_loadu_epi8(lanes, line),
+                                      _mm256_set1_epi8((char)bits));
 }
 
 static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
@@ -41,7 +44,8 @@ static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
 // Each lane takes the word at its address, if those of each part lie close together, as in a
 // broadcast, and are aligned and within the `size` bytes that begin at `start`. Picking them from
 // two registers is several times as fast as a gather. False if not, and nothing is changed.
-ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses, Word start, LaneMask lanes)
+ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses,
+                              Word start, LaneMask lanes)
 {
     enum { WINDOW = 2 * sizeof(Part) };
     if (size < WINDOW)
@@ -51,19 +55,25 @@ ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, con
         const Word *own = addresses->lane + i * PART_LANES;
         Word offset = MIN(MIN(own[0] - start, own[PART_LANES - 1] - start), size - WINDOW) & ~3U;
         __m512i within = (__m512i)(addresses->part[i] - (start + offset));
-        if (_mm512_mask_test_epi32_mask(part_mask(lanes, i), within, _mm512_set1_epi32(~(WINDOW - 4))))
+        if (_mm512_mask_test_epi32_mask(part_mask(lanes, i), within,
+                                        _mm512_set1_epi32(~(WINDOW - 4))))
             return false;
-        picked[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(data + offset), _mm512_srli_epi32(within, 2), _mm512_loadu_si512(data + offset + sizeof(Part)));
+        picked[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(data + offset),
+                                              _mm512_srli_epi32(within, 2),
+                                              _mm512_loadu_si512(data + offset + sizeof(Part)));
     }
     FOR_PARTS (i)
-        to->part[i] = (Part)_mm512_mask_mov_epi32((__m512i)to->part[i], part_mask(lanes, i), picked[i]);
+        to->part[i] =
+            (Part)_mm512_mask_mov_epi32((__m512i)to->part[i], part_mask(lanes, i), picked[i]);
     return true;
 }
 
-static inline void words_gather(Words *to, const uint8_t *data, const Words *offsets, LaneMask lanes)
+static inline void words_gather(Words *to, const uint8_t *data, const Words *offsets,
+                                LaneMask lanes)
 {
     FOR_PARTS (i)
-        to->part[i] = (Part)_mm512_mask_i32gather_epi32((__m512i)to->part[i], part_mask(lanes, i), (__m512i)offsets->part[i], data, 1);
+        to->part[i] = (Part)_mm512_mask_i32gather_epi32((__m512i)to->part[i], part_mask(lanes, i),
+                                                        (__m512i)offsets->part[i], data, 1);
 }
 
 #else
@@ -108,16 +118,19 @@ static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
             line[lane] = value;
 }
 
-ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses, Word start, LaneMask lanes)
+ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses,
+                              Word start, LaneMask lanes)
 {
-    if (lanes != ALL_LANES || PARTS_WHERE(i, DIFFERS((addresses->part[i] - start) & 3, 0)) || ~PARTS_WHERE(i, IS_BELOW(addresses->part[i] - start, size & ~3U)))
+    if (lanes != ALL_LANES || PARTS_WHERE(i, DIFFERS((addresses->part[i] - start) & 3, 0)) ||
+        ~PARTS_WHERE(i, IS_BELOW(addresses->part[i] - start, size & ~3U)))
         return false;
     FOR_LANES (lane)
         to->lane[lane] = *(const Word *)(data + (addresses->lane[lane] - start));
     return true;
 }
 
-static inline void words_gather(Words *to, const uint8_t *data, const Words *offsets, LaneMask lanes)
+static inline void words_gather(Words *to, const uint8_t *data, const Words *offsets,
+                                LaneMask lanes)
 {
     FOR_LANES_IN (lane, lanes)
         to->lane[lane] = *(const Word *)(data + offsets->lane[lane]);

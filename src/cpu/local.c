@@ -169,8 +169,8 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
 
     Region region = region_of_frame(frame);
     Reach reach;
-    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size,
-                               op, lanes);
+    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size, op,
+                 lanes);
     if (!(reach.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
         if (op->kind == OP_STORE)
             excuse_frame(warp, lead, frame, first);

@@ -88,9 +88,9 @@ typedef struct {
     OperandType element; // as the source wrote it
     uint8_t strength;
     bool acquires, releases;
-    bool observes;      // an atomic or polled read whose value is used
+    bool observes;       // an atomic or polled read whose value is used
     bool is_undisturbed; // a load that no store to shared memory runs beside
-    BarrierSet steered; // the barriers that the value of a load leads to or past
+    BarrierSet steered;  // the barriers that the value of a load leads to or past
 } MemoryAccess;
 
 typedef enum {

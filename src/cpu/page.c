@@ -2,6 +2,9 @@
 #include "cpu/page.h"
 
 #include "check/pool.h"
+#include "cpu/access.h"
+
+enum { LARGEST_IN_CACHE = 256 << 10 }; // of an allocation, with its shadow
 
 // --- Opening
 
@@ -92,18 +95,53 @@ void pages_detach(CpuRun *run)
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
 {
     const Touched *writes = &page->touched[TOUCH_WRITE];
-    for (uint32_t byte = offset; writes->site && byte < MIN(offset + size, page->stretch.size); byte++)
+    for (uint32_t byte = offset; writes->site && byte < MIN(offset + size, page->stretch.size);
+         byte++)
         if (touched_has(writes, byte))
             return writes->site;
     return NULL;
 }
 
+static TouchKind kind_of(const Op *op)
+{
+    return op->access.strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
+           : op->kind == OP_LOAD                 ? TOUCH_READ
+                                                 : TOUCH_WRITE;
+}
+
+void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
+{
+    const Allocation *allocation = allocation_at(access_address(warp, op, first_lane(lanes)));
+    const struct PageDirectory *directory =
+        allocation ? __atomic_load_n(&allocation->pages, __ATOMIC_ACQUIRE) : NULL;
+    if (!directory || allocation->size < LARGEST_IN_CACHE)
+        return;
+    const Page *pages[WARP_SIZE] = {0};
+    uint32_t offsets[WARP_SIZE];
+    FOR_LANES_IN (lane, lanes) {
+        uint64_t offset = access_address(warp, op, lane) - allocation->address;
+        pages[lane] = offset < allocation->size ? directory->pages[offset / PAGE_SIZE] : NULL;
+        if (!pages[lane])
+            continue;
+        offsets[lane] = offset % PAGE_SIZE;
+        __builtin_prefetch(allocation->data + offset);
+        if (offset >= allocation->written.prefix)
+            __builtin_prefetch(allocation->written.states + offset / 4);
+        __builtin_prefetch(pages[lane]);
+        __builtin_prefetch(&pages[lane]->lock);
+        __builtin_prefetch(&pages[lane]->touched[kind_of(op)].rows[offsets[lane] / TOUCHED_ROW]);
+    }
+    FOR_LANES_IN (lane, lanes) {
+        if (!pages[lane])
+            continue;
+        __builtin_prefetch(pages[lane]->touched[kind_of(op)].words + offsets[lane] / 4);
+        shadow_prefetch(&pages[lane]->stretch.shadow, offsets[lane]);
+    }
+}
+
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
-    TouchKind kind = op->access.strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
-                     : op->kind == OP_LOAD                 ? TOUCH_READ
-                                                           : TOUCH_WRITE;
-    touched_add(&page->touched[kind], op, reach);
+    touched_add(&page->touched[kind_of(op)], op, reach);
     warp->block->listens |=
         op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
     if (!page->is_judged && op->kind == OP_LOAD) {
@@ -138,7 +176,10 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind)
     for (uint32_t start = 0, end = 0; touched->site && start < PAGE_SIZE; start = end) {
         end = touched_next_run(touched, &start);
         if (end > start)
-            add_touch(touches, (Touch){stretch->region.allocation, kind, {stretch->start + start, stretch->start + end}, touched->site});
+            add_touch(touches, (Touch){stretch->region.allocation,
+                                       kind,
+                                       {stretch->start + start, stretch->start + end},
+                                       touched->site});
     }
 }
 

@@ -7,7 +7,7 @@
 struct Page {
     Stretch stretch;
     SpinLock lock;
-    bool is_judged;                // the launch may write to it; other pages need no shadow or lock
+    bool is_judged; // the launch may write to it; other pages need no shadow or lock
     Touched touched[TOUCH_COUNT];
 };
 
@@ -30,6 +30,9 @@ static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t off
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
+
+// For lanes that each go to a page of their own, so that their cache misses overlap.
+void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);
 
 // The rest are called with one worker left.
 void pages_begin(CpuRun *run);

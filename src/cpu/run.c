@@ -10,6 +10,7 @@
 #include "cpu/helpers.h"
 #include "cpu/page.h"
 #include "finding/channel.h"
+#include "finding/progress.h"
 
 #include <xmmintrin.h>
 
@@ -144,6 +145,8 @@ LaunchState cpu_advance(CpuRun *run)
 
     if (run->state == LAUNCH_STUCK && !may_be_freed(run))
         report_deadlock(run);
+    if (run->has_given_notice)
+        progress_clear();
     if (run->has_given_notice && !channel_tally()->interrupted)
         channel_set_running(NULL);
     _mm_setcsr(float_control);

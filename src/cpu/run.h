@@ -51,6 +51,7 @@ struct CpuRun {
     pthread_mutex_t lock;
     Allocation **freed;         // stb_ds array: given to free(), and released at the end
     _Atomic double next_notice; // when to say where it has got to
+    double started;
     bool has_given_notice;
 
     _Alignas(64) _Atomic uint64_t next_block;

@@ -15,8 +15,7 @@ void shared_init(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
     block->shared = NEW_ARRAY(SharedArray, arrlen(variable));
-    FOR_ARRAYS(array, block)
-    {
+    FOR_ARRAYS (array, block) {
         uint32_t size =
             variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
         written_init(&array->written, size);
@@ -34,8 +33,7 @@ void shared_init(Block *block)
 
 void shared_release(Block *block)
 {
-    FOR_ARRAYS(array, block)
-    {
+    FOR_ARRAYS (array, block) {
         pool_give_back(array->stretch.data, array->stretch.size);
         shadow_release(&array->stretch.shadow);
         written_release(&array->written);
@@ -48,8 +46,7 @@ void shared_release(Block *block)
 void shared_reset(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
-    FOR_ARRAYS(array, block)
-    {
+    FOR_ARRAYS (array, block) {
         memset(array->stretch.data, 0, array->stretch.size);
         written_forget(&array->written);
         if (array->words_in_flight)
@@ -64,8 +61,7 @@ void shared_reset(Block *block)
 
 void shared_pass_barrier(Block *block)
 {
-    FOR_ARRAYS(array, block)
-    {
+    FOR_ARRAYS (array, block) {
         if (array->traffic > TRAFFIC_READS)
             written_advance(&array->written);
         array->traffic = TRAFFIC_NONE;
@@ -76,8 +72,8 @@ void shared_pass_barrier(Block *block)
 uint64_t shared_hash(const Block *block)
 {
     uint64_t hash = 0;
-    FOR_ARRAYS(array, block)
-    hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
+    FOR_ARRAYS (array, block)
+        hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
     return hash;
 }
 

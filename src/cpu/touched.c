@@ -11,7 +11,8 @@ static uint8_t *words_of_page(Touched *touched)
     if (LIKELY(words))
         return words;
     uint8_t *fresh = pool_take(WORDS);
-    if (__atomic_compare_exchange_n(&touched->words, &words, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    if (__atomic_compare_exchange_n(&touched->words, &words, fresh, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
         return fresh;
     pool_give_back(fresh, WORDS);
     return words;
@@ -52,11 +53,16 @@ bool touched_has(const Touched *touched, uint32_t offset)
 // The first offset from `at` on that is not as expected.
 static uint32_t skip(const Touched *touched, uint32_t at, bool is_touched)
 {
+    if (!touched->words) {
+        const bool *other =
+            memchr(touched->rows + at / TOUCHED_ROW, !is_touched, (PAGE_SIZE - at) / TOUCHED_ROW);
+        return other ? (uint32_t)(other - touched->rows) * TOUCHED_ROW : PAGE_SIZE;
+    }
     Written words = {.size = PAGE_SIZE, .states = touched->words};
     while (at < PAGE_SIZE) {
         uint32_t row = at / TOUCHED_ROW, end = (row + 1) * TOUCHED_ROW;
-        if (touched->rows[row] || !touched->words)
-            at = touched->rows[row] == is_touched ? end : at;
+        if (touched->rows[row])
+            at = is_touched ? end : at;
         else
             at = (uint32_t)written_skip(&words, at, end, is_touched);
         if (at < end)

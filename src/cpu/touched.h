@@ -8,8 +8,8 @@ enum { PAGE_SIZE = 4096, TOUCHED_ROW = 64 };
 
 typedef struct {
     const Site *site;                   // the first to touch it; NULL if none has
-    bool rows[PAGE_SIZE / TOUCHED_ROW]; // those that one access covered whole
     uint8_t *words;                     // for each word, a bit for each byte; NULL until needed
+    bool rows[PAGE_SIZE / TOUCHED_ROW]; // those that one access covered whole
 } Touched;
 
 void touched_add_words(Touched *touched, const Op *op, const Reach *reach);
@@ -18,7 +18,8 @@ static inline void touched_add(Touched *touched, const Op *op, const Reach *reac
 {
     if (UNLIKELY(!touched->site))
         touched->site = op->site;
-    uint32_t start = reach->offsets.lane[first_lane(reach->lanes)], size = 4 * reach_whole_words(reach, op);
+    uint32_t start = reach->offsets.lane[first_lane(reach->lanes)],
+             size = 4 * reach_whole_words(reach, op);
     bool covers_rows = (start | size) % TOUCHED_ROW == 0, is_new = !size;
     for (uint32_t row = start / TOUCHED_ROW; row * TOUCHED_ROW < start + size; row++) {
         if (!touched->rows[row] && covers_rows)

@@ -93,7 +93,8 @@ static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, cons
         return;
     }
     if (!flawed && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
-        memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN, reach_whole_words(reach, op));
+        memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN,
+               reach_whole_words(reach, op));
         return;
     }
     FOR_LANES_IN (lane, reach->lanes) {
@@ -107,7 +108,8 @@ static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, cons
 
 // --- Loads and stores
 
-static void load_word(Words *result, const Stretch *stretch, const Reach *reach, uint32_t size, uint32_t word)
+static void load_word(Words *result, const Stretch *stretch, const Reach *reach, uint32_t size,
+                      uint32_t word)
 {
     const uint8_t *data = stretch->data + 4ULL * word;
     if (size == 1)
@@ -134,11 +136,11 @@ void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Re
     }
 }
 
-#define SCATTER(Type)                                                     \
-    FOR_LANES_IN (lane, lanes) { \
+#define SCATTER(Type)                                                                              \
+    FOR_LANES_IN (lane, lanes) {                                                                   \
         Type *cell = (void *)(data + reach->offsets.lane[lane]), value = (Type)values->lane[lane]; \
-        altered |= -(LaneMask)(*cell != value) & LANE_BITS.lane[lane]; \
-        *cell = value; \
+        altered |= -(LaneMask)(*cell != value) & LANE_BITS.lane[lane];                             \
+        *cell = value;                                                                             \
     }
 
 // Returns the lanes that altered memory.
@@ -243,7 +245,8 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
     for (uint32_t word = 0; word < words_of_access(op) && !stretch_is_all_written(stretch); word++)
         flawed |= lanes_unwritten(stretch, reach, op->access.size, word);
 
-    if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) && op->inputs == FIRST_VALUE + 1)
+    if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
+        op->inputs == FIRST_VALUE + 1)
         return update_words(warp, op, stretch->data, reach);
 
     Effect effect = {0};

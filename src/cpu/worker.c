@@ -3,6 +3,7 @@
 #include "cpu/block.h"
 #include "cpu/deadlock.h"
 #include "finding/channel.h"
+#include "finding/progress.h"
 
 #include <time.h>
 
@@ -86,6 +87,14 @@ static size_t lightest_load(const CpuRun *run)
 
 // --- Running them
 
+static uint64_t blocks_finished(const CpuRun *run)
+{
+    uint64_t finished = 0;
+    for (uint32_t i = 0; i < run->worker_count; i++)
+        finished += run->workers[i].finished;
+    return finished;
+}
+
 static void give_notice(Worker *worker, const Block *block)
 {
     CpuRun *run = worker->run;
@@ -101,6 +110,10 @@ static void give_notice(Worker *worker, const Block *block)
     if (due > 0 || is_interrupted) {
         channel_set_running(deadlock_position(block));
         run->has_given_notice = true;
+        progress_show(run->launch->kernel->name, now - run->started, blocks_finished(run),
+                      run->block_count);
+    } else {
+        run->started = now;
     }
     pthread_mutex_unlock(&run->lock);
     if (is_interrupted)
@@ -117,8 +130,7 @@ static void retire(Worker *worker, Block *block)
 
 static void run_slice(Worker *worker, Block *block)
 {
-    enum { BLOCKS_BETWEEN_NOTICES = 64 };
-    if (block->state == BLOCK_BUSY && worker->finished % BLOCKS_BETWEEN_NOTICES == 0)
+    if (block->state == BLOCK_BUSY)
         give_notice(worker, block);
     block_run(block);
     if (block->state != BLOCK_DONE)

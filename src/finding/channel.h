@@ -27,7 +27,7 @@ typedef struct {
 // What the command asks of every checked process.
 typedef struct {
     uint32_t jobs; // CPU threads; 0 for all that the process may use
-    bool leaks;
+    bool leaks, shows_progress;
     Engine engine;
     char driver[PATH_MAX]; // the real one, for ENGINE_GPU
     Choice choice;
@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     Settings settings;
     atomic_bool interrupted; // the command was told to stop, so launches give up
+    atomic_bool has_progress_line;
     _Atomic uint64_t launches_checked;
     _Atomic uint64_t launches_skipped, launches_in_libraries, launches_unchecked; // unasked
     _Atomic uint64_t launches_matched; // by the names of the Choice

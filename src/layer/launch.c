@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
+#include "finding/progress.h"
 #include "host/device.h"
 #include "host/guard.h"
 #include "host/memory.h"
@@ -71,7 +72,7 @@ bool layer_wait_for_stream(CUstream handle, bool is_patient)
 // False if it runs on.
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
-    double start = seconds_now();
+    double start = seconds_now(), shown = 0;
     while (UNLOCKED(REAL(cuEventQuery)(work->end)) == CUDA_ERROR_NOT_READY) {
         double waited = seconds_now() - start;
         if (is_bounded && waited > PATIENCE)
@@ -80,7 +81,11 @@ static bool wait_for_end(LaunchWork *work, bool is_bounded)
             gpu_report_so_far(work->run);
             UNLOCKED(usleep(500));
         }
+        if (waited > shown + 1)
+            progress_show(work->record->launch.kernel->name, shown = waited, 0, 0);
     }
+    if (shown)
+        progress_clear();
     return true;
 }
 

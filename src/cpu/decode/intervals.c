@@ -40,7 +40,8 @@ void mark_undisturbed_loads(Kernel *kernel)
     bool *has_store_ahead = find_stores_ahead(ops), *is_disturbed = NEW_ARRAY(bool, arrlen(ops));
     ptrdiff_t *pending = NULL;
     for (ptrdiff_t i = 0; i < arrlen(ops); i++)
-        if ((&ops[i] == kernel->entry || (i && ops[i - 1].kind == OP_BARRIER)) && has_store_ahead[i])
+        if ((&ops[i] == kernel->entry || (i && ops[i - 1].kind == OP_BARRIER)) &&
+            has_store_ahead[i])
             arrput(pending, i);
     while (arrlen(pending)) {
         ptrdiff_t i = arrpop(pending);

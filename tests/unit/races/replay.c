@@ -56,9 +56,11 @@ static bool judge_warp(Shadow *shadow, BlockOrder *order, const Step *step, uint
     for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
         offsets[lane] = step_offset(step, lane);
     LaneMask lanes = step->lanes;
-    bool is_blind_atomic = strength_of(step) == STRENGTH_ATOMIC && step->kind == STEP_UPDATE && !step->uses_value;
+    bool is_blind_atomic =
+        strength_of(step) == STRENGTH_ATOMIC && step->kind == STEP_UPDATE && !step->uses_value;
     if (!step->is_atomic && step->stride == step->size)
-        lanes = shadow_access_line(shadow, order, stamp_of(order, step, number, 0), step->size, (int32_t)step->offset, lanes);
+        lanes = shadow_access_line(shadow, order, stamp_of(order, step, number, 0), step->size,
+                                   (int32_t)step->offset, lanes);
     if (lanes && (!step->is_atomic || is_blind_atomic))
         lanes = shadow_access_warp(shadow, order, stamp_of(order, step, number, 0), step->size,
                                    offsets, lanes);

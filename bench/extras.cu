@@ -1,4 +1,4 @@
-// Work that the six workloads lack: a library's sort, scattered accesses, and tiny launches.
+// Work of any size, beside the six workloads: a sort, scattered and plain accesses, tiny launches.
 // Usage: extras SCALE [NAME]. Prints "NAME SECONDS" for each; exits 1 on a wrong result.
 #include <cub/device/device_radix_sort.cuh>
 
@@ -16,6 +16,12 @@ __global__ void scatter(const unsigned *in, unsigned *out, int n)
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
         out[i * STRIDE % n] = in[(i + 1) * STRIDE % n];
+}
+
+__global__ void sweep(const unsigned *in, unsigned *out)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] += in[i];
 }
 
 __global__ void increment(unsigned *counts)
@@ -64,6 +70,9 @@ int main(int argc, char **argv)
     measure(
         "scatter", [&](bool warms_up) { scatter<<<warms_up ? 1 : n / BLOCK, BLOCK>>>(in, out, n); },
         [&] { return got[0] == keys[STRIDE % n]; });
+    measure(
+        "sweep", [&](bool warms_up) { sweep<<<warms_up ? 1 : n / BLOCK, BLOCK>>>(in, out); },
+        [&] { return got == keys; });
     measure(
         "launches",
         [&](bool warms_up) {

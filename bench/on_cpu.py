@@ -53,7 +53,7 @@ def compare_workloads(ours: Command, folder: Path, runs: int) -> None:
 def compare_sizes(ours: Command, folder: Path, runs: int) -> None:
     program = build("extras", folder, *OPTIMISED)
     rows = []
-    for name in ("sort", "scatter"):
+    for name in ("sweep", "sort", "scatter"):
         small, large = measure([[*ours, program, scale, name] for scale in ("1", "10")], runs)
         growth = large.times[name] / small.times[name]
         sizes = (large.times["device_bytes"], large.peak_bytes)

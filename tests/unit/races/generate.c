@@ -181,6 +181,19 @@ static void switch_thread(Generator *generator)
         start_block(generator, TRACE_RESIDENT);
 }
 
+// Once a cell has two readers, the shadow leaves most of the others out.
+static void read_in_common(Generator *generator)
+{
+    for (uint32_t readers = 2 + below(generator, 4); readers; readers--) {
+        Step step = step_of(generator, STEP_LOAD, 1U << generator->lane);
+        step.is_shared = below(generator, 4) < generator->shared_share;
+        step.size = generator->smallest_size;
+        if (!(generator->block->waiting >> generator->warp & 1))
+            emit(generator, step);
+        switch_thread(generator);
+    }
+}
+
 // --- Traces
 
 static void choose_features(Generator *generator)
@@ -203,7 +216,7 @@ static void choose_features(Generator *generator)
 void generate_trace(Trace *trace, uint64_t seed)
 {
     static void (*const optional_moves[])(Generator *) = {
-        atomic_access, hand_over, fence, sync_warp, barrier, counted_barrier};
+        atomic_access, hand_over, fence, sync_warp, barrier, counted_barrier, read_in_common};
     Generator generator = {{hash_mix(0, seed)}, .trace = trace};
     *trace = (Trace){.warp_count = 1 + below(&generator, TRACE_WARPS)};
     generator.model = model_new(trace->warp_count);

@@ -75,6 +75,13 @@ void callback_submit(Stream *stream, Callback callback)
         call_sleep(&returned, HEAD_START_MILLISECONDS);
 }
 
+bool callback_wait_for_all(unsigned milliseconds)
+{
+    for (; arrlen(ready) > 0 && milliseconds > 0; milliseconds--)
+        call_sleep(&returned, 1);
+    return arrlen(ready) == 0;
+}
+
 bool callback_is_running(void)
 {
     return on_callback_thread;

@@ -18,3 +18,5 @@ void callback_begin(Work *work);
 
 // Whether this thread is inside one. It may then make no CUDA call.
 bool callback_is_running(void);
+// False if a host function is still running after about that long.
+bool callback_wait_for_all(unsigned milliseconds);

@@ -5,6 +5,8 @@
 
 #include "layer/layer.h"
 
+enum { PATIENCE_MILLISECONDS = 200 };
+
 typedef struct {
     Work work;
     Callback callback;
@@ -59,9 +61,9 @@ static Status submit(Callback callback)
     if (!stream || (!callback.function && !callback.callback))
         return forward();
     layer_stop_guarding_managed();
-    if (layer_wait_for_stream(callback.handle, true)) {
+    if (layer_wait_for_stream(callback.handle)) {
         callback_submit(stream, callback);
-        if (layer_wait_for_stream(callback.handle, false))
+        if (callback_wait_for_all(PATIENCE_MILLISECONDS))
             return CUDA_SUCCESS;
         callback = (Callback){.handle = callback.handle}; // only holds the stream until it returns
         layer_expect_holds();

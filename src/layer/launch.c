@@ -56,9 +56,9 @@ static void wait_until_idle(double patience)
         UNLOCKED(usleep(100));
 }
 
-bool layer_wait_for_stream(CUstream handle, bool is_patient)
+bool layer_wait_for_stream(CUstream handle)
 {
-    double start = seconds_now(), patience = is_patient && !may_be_held ? LONG_PATIENCE : PATIENCE;
+    double start = seconds_now(), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
     while (UNLOCKED(REAL(cuStreamQuery)(layer_real_stream(handle))) ||
            !queue_is_clear(layer_stream(handle))) {
         if (seconds_now() - start > patience)

@@ -84,6 +84,6 @@ void layer_forget_memory(const void *context);
 // From now on, a stream may be held up until the host does something.
 void layer_expect_holds(void);
 // False if its work does not end soon: it may be waiting for the host.
-bool layer_wait_for_stream(CUstream handle, bool is_patient);
+bool layer_wait_for_stream(CUstream handle);
 // From now on, a kernel may load a pointer to memory that is in no allocation.
 void layer_expect_unknown_memory(void);

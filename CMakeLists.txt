@@ -40,8 +40,10 @@ module_sources(engine_sources check cpu cpu/decode)
 foreach(level ${WARPCHECK_LEVELS})
   add_library(engine-${level} STATIC ${engine_sources})
   target_compile_options(engine-${level} PRIVATE -O3 -march=${level} -ffp-contract=off
-                         -fno-math-errno -fno-trapping-math -fno-strict-aliasing -frounding-math
+                         -fno-math-errno -fno-trapping-math -fno-strict-aliasing
                          -fno-tree-slp-vectorize -mno-stv)
+  # That flag keeps fma and sqrt out of vectors. Only the lowest level rounds in software, and needs it.
+  target_compile_options(engine-${level} PRIVATE $<$<STREQUAL:${level},x86-64>:-frounding-math>)
   target_link_libraries(engine-${level} PUBLIC ptx m)
 endforeach()
 

@@ -19,7 +19,7 @@ def add_up(values, total):
     tile[thread] = values[i] if i < values.size else 0
     cuda.syncthreads()
     if thread == 0:
-        part = 0
+        part = 0.0
         for k in range(BLOCK):
             part += tile[k]
         cuda.atomic.add(total, 0, part)

@@ -86,6 +86,7 @@ def test_faulty_epidemic_shows_both_mistakes_in_one_run(warpcheck):
     _, about_states, about_counters = unwrapped(run.stderr).split("error[out-of-bounds]")
     assert "sizeof" in about_states
     assert "shared" in about_counters
+    assert "Census[256]" in about_counters
 
 
 def test_repaired_epidemic(warpcheck, nvcc):

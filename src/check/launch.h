@@ -17,6 +17,7 @@ typedef struct {
     uint64_t static_shared, local_bytes;
     bool has_fences;           // it may hand data to the host or to another launch while it runs
     ParameterAccess *accesses; // stb_ds array
+    ParameterAccess *other_accesses; // likewise, through no parameter
 } KernelTraits;
 
 typedef struct {

@@ -45,7 +45,8 @@ static int32_t parameter_of(const GpuRun *run, const Step *step)
 static uint32_t stride_of(const GpuRun *run, const Step *step, int32_t parameter)
 {
     const Site *site = step->instruction->site;
-    FOR_EACH (access, run->launch->traits->accesses)
+    const KernelTraits *traits = run->launch->traits;
+    FOR_EACH (access, parameter == NO_PARAMETER ? traits->other_accesses : traits->accesses)
         if (access->parameter == parameter && access->site->line == site->line &&
             access->site->column == site->column)
             return access->stride;

@@ -3,7 +3,7 @@
 
 enum {
     OLDEST_TARGET = 75,
-    MOST_INLINED_SITES = 1000, // beyond which the assembler takes longer than the kernel saves
+    MOST_INLINED_SITES = 400, // beyond which the assembler takes longer than the kernel saves
     MOST_NEAR_CELLS = 2048,
 };
 

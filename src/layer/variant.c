@@ -9,6 +9,7 @@ enum {
     MOST_REGISTERS = 248,
     REGISTER_GRANULE = 8,
     THREAD_GRANULE = 128, // a warp for each quarter of a multiprocessor
+    FULL_OPTIMISATION = 4,
     LOG_BYTES = 256,
 };
 
@@ -68,12 +69,12 @@ bool variant_is_loaded(Variant variant)
     return hmgeti(loaded, key) >= 0;
 }
 
-static Loaded load(Key key)
+static Loaded load(Key key, uintptr_t optimisation)
 {
     char log[LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_MAX_REGISTERS, CU_JIT_ERROR_LOG_BUFFER,
-                              CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {(void *)key.registers, log, (void *)(sizeof log - 1)};
+                              CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL};
+    void *values[] = {(void *)key.registers, log, (void *)(sizeof log - 1), (void *)optimisation};
     CUmodule module = NULL;
     Loaded result = {key, NULL, NULL};
     Status status =
@@ -90,7 +91,9 @@ CUfunction variant_load(Variant variant, const char **obstacle)
 {
     Key key = key_of(variant);
     if (hmgeti(loaded, key) < 0) {
-        Loaded fresh = load(key);
+        Loaded fresh = load(key, FULL_OPTIMISATION);
+        if (!fresh.function) // the optimiser can run out of predicate registers in a large kernel
+            fresh = load(key, 0);
         hmputs(loaded, fresh);
     }
     Loaded found = hmgets(loaded, key);

@@ -106,6 +106,17 @@ static Update update_in(Span lines, const char *name)
     return update;
 }
 
+// Triton's way: store(x, load(x) + v).
+static bool stores_what_it_loads(Span line)
+{
+    const Token *store = span_find(line, "store"), *load = span_find(line, "load");
+    if (!store || load < store || !token_is(store + 1, "(") || !token_is(load + 1, "("))
+        return false;
+    const char *to = span_text(span_part(line, store + 2, token_expression_end(store + 2)));
+    const char *from = span_text(span_part(line, load + 2, token_expression_end(load + 2)));
+    return to && from && strcmp(to, from) == 0;
+}
+
 Update update_in_race(const Incident *race)
 {
     const Spot *read = race->subject, *write = race->partner;
@@ -123,6 +134,7 @@ Update update_in_race(const Incident *race)
         write->at.line - read->at.line < LONGEST_UPDATE_IN_LINES &&
         !statement_barrier_between(read->at, write->at))
         update = update_in(span_part(lines, first.begin, lines.end), array.name);
-    update.is_lost |= race->record->facts.race.lost_update;
+    update.is_lost |= race->record->facts.race.lost_update ||
+                      (write->at.line == read->at.line && stores_what_it_loads(lines));
     return update;
 }

@@ -103,6 +103,9 @@ static void note_roots(Kernel *kernel, const Op *op)
 {
     bool writes = op->kind != OP_LOAD;
     kernel->written |= writes ? op->access.roots : 0;
+    if (op->access.roots % ROOT_VARIABLE == 0 && op->access.stride)
+        arrput(kernel->traits.other_accesses,
+               ((ParameterAccess){NO_PARAMETER, op->access.stride, op->site, writes}));
     for (uint32_t root = 0; root < ROOT_ARGUMENTS; root++)
         if (op->access.roots >> root & 1)
             arrput(kernel->traits.accesses,

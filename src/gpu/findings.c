@@ -119,11 +119,6 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
                                                        : CAUSE_GLOBAL_RACE;
     finding->facts.race.lost_update =
         !step->reads && step->updates && report->earlier & CELL_WRITES;
-    // A tiled kernel's source has no assignments to tell it by.
-    const Step *load = step->spoiler ? &run->kernel->survey.steps[step->spoiler - 1] : NULL;
-    finding->facts.race.lost_update |=
-        run->context.trusts_blocks && load && survey_root(load) == survey_root(step) &&
-        load->instruction->site->line == step->instruction->site->line;
     finding->facts.race.barriers = report->self / run->context.barrier_step;
     finding->facts.race.steered = step->decides || step_of_cell(run, report->earlier)->decides;
     const Step *barrier = NULL, *first = MIN(step, step_of_cell(run, report->earlier));

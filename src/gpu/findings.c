@@ -135,6 +135,20 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
         describe_private(run, report, step, finding);
 }
 
+// For a pointer that may have been replaced, its only known source is a better guess than the
+// allocation that happens to lie nearest.
+static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t address)
+{
+    uint64_t sources = step->descent.parameters;
+    if (__builtin_popcountll(sources) != 1 || allocation_at(address))
+        return NULL;
+    Allocation *source = gpu_root_allocation(run, (uint32_t)__builtin_ctzll(sources));
+    return source && !source->freed &&
+                   adopted_distance(source, address) / FURTHEST_STRAY < source->size
+               ? source
+               : NULL;
+}
+
 static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64_t address,
                                      uint64_t *base)
 {
@@ -144,6 +158,8 @@ static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64
         memcpy(base, run->launch->arguments + 8ULL * root, sizeof *base);
     else if (step->descent.variable && !step->descent.is_unknown)
         *base = step->descent.variable->address;
+    else if (likely_source(run, step, address))
+        return likely_source(run, step, address);
     Allocation *found = allocation_at(*base) ?: allocation_at(*base - 1) ?: allocation_nearest(*base);
     if (found || *base != address || root >= 0)
         return found;

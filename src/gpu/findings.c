@@ -6,7 +6,8 @@
 #include "finding/name.h"
 #include "gpu/run.h"
 
-enum { FURTHEST_STRAY = 16 }; // in sizes of the allocation
+enum { FURTHEST_STRAY = 16 };    // in sizes of the allocation
+enum { LARGEST_ELEMENT = 1024 }; // likewise, for one whose size lacks its sizeof
 
 static uint64_t site_of_cell(const GpuRun *run, uint64_t cell)
 {
@@ -144,7 +145,7 @@ static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t a
         return NULL;
     Allocation *source = gpu_root_allocation(run, (uint32_t)__builtin_ctzll(sources));
     return source && !source->freed &&
-                   adopted_distance(source, address) / FURTHEST_STRAY < source->size
+                   adopted_distance(source, address) / LARGEST_ELEMENT < source->size
                ? source
                : NULL;
 }

@@ -36,12 +36,14 @@ target_link_libraries(ptx PUBLIC common zstd lz4 elf)
 # The engine is built once for each level of vector instructions, and so is the library around it.
 # The command picks the best one that the processor has.
 set(WARPCHECK_LEVELS x86-64 x86-64-v3 x86-64-v4 CACHE STRING "Instruction set levels to build")
+set(WARPCHECK_TUNING -fno-tree-slp-vectorize -mno-stv
+    CACHE STRING "Flags that keep GCC from moving scalar work into vector registers")
 module_sources(engine_sources check cpu cpu/decode)
 foreach(level ${WARPCHECK_LEVELS})
   add_library(engine-${level} STATIC ${engine_sources})
   target_compile_options(engine-${level} PRIVATE -O3 -march=${level} -ffp-contract=off
                          -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-                         -fno-tree-slp-vectorize -mno-stv)
+                         ${WARPCHECK_TUNING})
   # That flag keeps fma and sqrt out of vectors. Only the lowest level rounds in software, and needs it.
   target_compile_options(engine-${level} PRIVATE $<$<STREQUAL:${level},x86-64>:-frounding-math>)
   target_link_libraries(engine-${level} PUBLIC ptx m)

@@ -6,17 +6,22 @@
 #   make test-gpu  runs the tests that need a GPU
 #   make bench  times warpcheck beside its peers
 #   make numba-suite  runs numba-cuda's own tests under warpcheck
+#   make install  copies the build to PREFIX, which is /usr/local by default
 #   make lint   checks formatting, and runs the static analysers
 
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-gpu numba-suite bench lint packages clean
+.PHONY: all install demo test test-gpu numba-suite bench lint packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
 	@cmake --build build --parallel $(JOBS)
+
+install: all
+	@cmake --install build --prefix "$(PREFIX)"
 
 demo: all
 	@$(WITH_CUDA) scripts/demo

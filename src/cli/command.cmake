@@ -4,6 +4,10 @@ add_executable(warpcheck ${command_sources})
 target_link_libraries(warpcheck PRIVATE common dw elf jansson)
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}"
                            WARPCHECK_CUDA_ROOT="${WARPCHECK_CUDA_ROOT}")
+set(findings_page ${PROJECT_SOURCE_DIR}/docs/findings.md)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/manual.c PROPERTIES
+                            OBJECT_DEPENDS ${findings_page}
+                            COMPILE_DEFINITIONS WARPCHECK_FINDINGS_PAGE="${findings_page}")
 set_target_properties(warpcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # The hooks for Python lie beside the library, where the command points PYTHONPATH.
@@ -11,3 +15,7 @@ file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/
 foreach(hook ${hooks})
   configure_file(${hook} lib/warpcheck/${hook} COPYONLY)
 endforeach()
+
+install(TARGETS warpcheck DESTINATION bin)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpcheck DESTINATION lib PATTERN __pycache__ EXCLUDE)
+install(FILES docs/warpcheck.1 DESTINATION share/man/man1)

@@ -3,20 +3,19 @@
 #include "cli/child.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
+#include "cli/manual.h"
 #include "cli/nvcc.h"
-#include "cli/options.h"
+#include "cli/outputs.h"
 #include "cli/preload.h"
 #include "cli/scratch.h"
 #include "finding/progress.h"
 #include "report/phrase.h"
-#include "report/report.h"
+#include "report/saved.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { STATUS_ERROR_FOUND = 1 };
 
 static double seconds_now(void)
 {
@@ -45,20 +44,6 @@ static void check_target(const Options *options)
         fail("cannot read %s: %m. Check its name and the working directory.", target);
     if (is_folder(target))
         fail("%s is a folder. Name the source file itself.", target);
-}
-
-// Before the run, so that a bad path wastes no time and an old report cannot pass for a new one.
-static FILE *open_json(const Options *options)
-{
-    const char *path = options->json_path;
-    if (!path)
-        return NULL;
-    if (ends_with(path, ".cu") || ends_with(path, ".py"))
-        fail("--json would overwrite the source file %s. Write it as --json=report.json.", path);
-    FILE *file = fopen(path, "we");
-    if (!file)
-        fail("cannot write %s: %m. Give --json a file in a folder that you can write.", path);
-    return file;
 }
 
 static char **program_words(const Options *options, const char *folder)
@@ -102,58 +87,61 @@ static ChildEnd run_program(const Options *options, Child *program)
     return end;
 }
 
-static bool has_terminal(void)
+static Report check(Options *options, int *program_status)
 {
-    return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+    check_target(options);
+    outputs_open(options);
+    engine_choose(options);
+    options->settings.shows_progress = outputs_have_terminal();
+
+    child_hold_signals();
+    const char *folder = scratch_create();
+    Tally *tally = channel_create(folder, options->settings);
+    if (!tally)
+        fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
+    Child program = {.variables = preload_variables(folder, options->settings.engine),
+                     .interrupted = &tally->interrupted};
+    if (options->optimize) // for the kernels that a script compiles
+        arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
+    program.words = program_words(options, folder);
+
+    double start = seconds_now();
+    ChildEnd end = run_program(options, &program);
+    if (tally->has_progress_line)
+        fputs(PROGRESS_ERASER, stderr);
+    *program_status = end.status;
+    return report_build(channel_collect(folder), tally,
+                        (RunFacts){seconds_now() - start, end.signal, end.interrupted});
 }
 
-static bool wants_colour(void)
+static Report read_saved(const Options *options)
 {
-    return has_terminal() && !*(getenv("NO_COLOR") ?: "");
-}
-
-static int exit_status(const Report *report, int program_status)
-{
-    if (report_count(report, SEVERITY_ERROR))
-        return STATUS_ERROR_FOUND;
-    return report->complete ? program_status : STATUS_NOT_CHECKED;
+    Report report = {0};
+    for (char **path = options->command; *path; path++) {
+        const char *fault = saved_add(&report, *path);
+        if (fault)
+            fail("%s.", fault);
+    }
+    outputs_open(options);
+    return report;
 }
 
 int main(int argc, char **argv)
 {
     Options options = options_parse(argc, argv);
-    check_target(&options);
-    FILE *json = open_json(&options);
-    engine_choose(&options);
-    options.settings.shows_progress = has_terminal();
-
-    child_hold_signals();
-    const char *folder = scratch_create();
-    Tally *tally = channel_create(folder, options.settings);
-    if (!tally)
-        fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
-    Child program = {.variables = preload_variables(folder, options.settings.engine),
-                     .interrupted = &tally->interrupted};
-    if (options.optimize) // for the kernels that a script compiles
-        arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
-    program.words = program_words(&options, folder);
-
-    double start = seconds_now();
-    ChildEnd end = run_program(&options, &program);
-    if (tally->has_progress_line)
-        fputs(PROGRESS_ERASER, stderr);
-    RunFacts run = {
-        .seconds = seconds_now() - start,
-        .signal = end.signal,
-        .interrupted = end.interrupted,
-    };
-
-    Report report = report_build(channel_collect(folder), tally, run);
-    report_write_text(&report, stderr, wants_colour());
-    if (json && !(report_write_json(&report, json) && fclose(json) == 0)) {
-        fprintf(stderr, "warpcheck: cannot write %s: %s. Make room, or name another file.\n",
-                phrase_printable(options.json_path), strerror(errno));
-        report.complete = false;
+    if (options.action == ACTION_EXPLAIN) {
+        manual_explain(options.command[0]);
+        return EXIT_SUCCESS;
     }
-    return exit_status(&report, end.status);
+    int status = EXIT_SUCCESS;
+    Report report =
+        options.action == ACTION_REPORT ? read_saved(&options) : check(&options, &status);
+    suppressions_apply(options.suppressions, &report);
+    FOR_EACH (finding, report.findings)
+        finding->severity = options.warnings_are_errors ? SEVERITY_ERROR : finding->severity;
+
+    bool is_written = outputs_write(&report);
+    if (report_count(&report, SEVERITY_ERROR) && options.error_status)
+        return options.error_status;
+    return report.complete && is_written ? status : STATUS_NOT_CHECKED;
 }

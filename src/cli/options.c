@@ -34,11 +34,31 @@ static void take_optimize(Options *options, const char *value)
     options->optimize = true;
 }
 
-static void take_json(Options *options, const char *value)
+#define TAKE_OUTPUT(name, output, option)                        \
+    static void take_##name(Options *options, const char *value) \
+    {                                                            \
+        if (!*value)                                             \
+            fail("--" option " needs the name of a file.");      \
+        options->outputs[output] = value;                        \
+    }
+
+TAKE_OUTPUT(json, OUTPUT_JSON, "json")
+TAKE_OUTPUT(sarif, OUTPUT_SARIF, "sarif")
+TAKE_OUTPUT(log_file, OUTPUT_LOG, "log-file")
+TAKE_OUTPUT(gen_suppressions, OUTPUT_SUPPRESSIONS, "gen-suppressions")
+
+static void take_suppressions(Options *options, const char *value)
 {
-    if (!*value)
-        fail("--json needs the name of a file, as in --json=report.json.");
-    options->json_path = value;
+    const char *fault = suppressions_read(value, &options->suppressions);
+    if (fault)
+        fail("%s.", fault);
+    arrput(options->suppression_files, value);
+}
+
+static void take_warnings_as_errors(Options *options, const char *value)
+{
+    (void)value;
+    options->warnings_are_errors = true;
 }
 
 // -1 if it is none.
@@ -47,6 +67,13 @@ static long whole_number(const char *text)
     char *end = NULL;
     long number = strtol(text, &end, 10);
     return *end || end == text ? -1 : number;
+}
+
+static void take_error_exitcode(Options *options, const char *value)
+{
+    if (whole_number(value) < 0 || whole_number(value) > UINT8_MAX)
+        fail("--error-exitcode takes a status from 0 to 255, not '%s'.", value);
+    options->error_status = (int)whole_number(value);
 }
 
 static void take_jobs(Options *options, const char *value)
@@ -119,6 +146,12 @@ static const struct {
     {"nvcc", "FLAGS", take_nvcc, "more flags or sources for a .cu file; may be repeated"},
     {"optimize", NULL, take_optimize, "build a .cu file with -O3: faster, but hides some mistakes"},
     {"json", "FILE", take_json, "write the report as JSON as well"},
+    {"sarif", "FILE", take_sarif, "write it as SARIF as well"},
+    {"log-file", "FILE", take_log_file, "write it there, and not to standard error"},
+    {"error-exitcode", "N", take_error_exitcode, "the status for an error, in place of 1"},
+    {"warnings-as-errors", NULL, take_warnings_as_errors, "count warnings as errors"},
+    {"suppressions", "FILE", take_suppressions, "leave out the findings that it lists"},
+    {"gen-suppressions", "FILE", take_gen_suppressions, "write such a list of this run's findings"},
     {"jobs", "N", take_jobs, "CPU threads; with 1, a run repeats exactly"},
     {"leaks", NULL, take_leaks, "warn of memory that is never freed"},
     {"kernel-name", "NAMES", take_kernel_name, "check only these kernels; * matches anything"},
@@ -135,6 +168,8 @@ static void show_help(Options *options, const char *value)
     puts("Usage: warpcheck [OPTIONS] FILE.cu [ARGS]   build it with nvcc, then check it\n"
          "       warpcheck [OPTIONS] FILE.py [ARGS]   the same as: warpcheck python FILE.py\n"
          "       warpcheck [OPTIONS] COMMAND [ARGS]   check any program, and its child processes\n"
+         "       warpcheck report [OPTIONS] A.json... merge saved reports, and show them\n"
+         "       warpcheck explain [KIND]             say what a kind of finding means\n"
          "\n"
          "Runs a CUDA program once, with or without a GPU, and explains its races, bad accesses\n"
          "and other mistakes on standard error.\n"
@@ -160,6 +195,19 @@ static _Noreturn void reject_option(const char *word)
     fail("--%s takes no value.", name);
 }
 
+// More options may follow it.
+static bool take_action(Options *options, char **argv)
+{
+    const char *word = argv[optind];
+    if (options->action != ACTION_CHECK || !word || strcmp(argv[optind - 1], "--") == 0)
+        return false;
+    options->action = strcmp(word, "explain") == 0  ? ACTION_EXPLAIN
+                      : strcmp(word, "report") == 0 ? ACTION_REPORT
+                                                    : ACTION_CHECK;
+    optind += options->action != ACTION_CHECK;
+    return options->action != ACTION_CHECK;
+}
+
 Options options_parse(int argc, char **argv)
 {
     struct option known[COUNT_OF(option_table) + 1] = {0};
@@ -167,18 +215,22 @@ Options options_parse(int argc, char **argv)
         known[i] = (struct option){option_table[i].name, option_table[i].value != NULL, NULL,
                                    FIRST_OPTION_CODE + i};
 
-    Options options = {0};
+    Options options = {.error_status = 1};
     opterr = 0;
     for (;;) {
         const char *word = argv[optind];
         int code = getopt_long(argc, argv, "+", known, NULL);
-        if (code == -1)
+        if (code == -1 && !take_action(&options, argv))
             break;
+        if (code == -1)
+            continue;
         if (code < FIRST_OPTION_CODE)
             reject_option(word);
         option_table[code - FIRST_OPTION_CODE].take(&options, optarg);
     }
-    if (optind == argc)
+    if (optind == argc && options.action == ACTION_REPORT)
+        fail("name the reports to show, as in: warpcheck report a.json b.json");
+    if (optind == argc && options.action == ACTION_CHECK)
         fail("nothing to check. Name a .cu file or a program, as in: warpcheck sum.cu "
              "(see warpcheck --help).");
     options.command = argv + optind;

@@ -1,18 +1,25 @@
 // The command line. Options end at the first word that is not one: the rest is the program's.
 #pragma once
 
-#include "finding/channel.h"
+#include "report/suppress.h"
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } Device;
 
+typedef enum { ACTION_CHECK, ACTION_EXPLAIN, ACTION_REPORT } Action;
+typedef enum { OUTPUT_LOG, OUTPUT_JSON, OUTPUT_SARIF, OUTPUT_SUPPRESSIONS, OUTPUT_COUNT } Output;
+
 typedef struct {
+    Action action;
     Device device;
     unsigned target; // 80 for compute_80: what to build a .cu file for
     Settings settings;
-    bool optimize;
-    char **nvcc_flags;     // stb_ds array of words
-    const char *json_path; // or NULL
-    char **command;        // the program or source file, then its arguments; ends with NULL
+    bool optimize, warnings_are_errors;
+    int error_status;
+    char **nvcc_flags;                 // stb_ds array of words
+    const char *outputs[OUTPUT_COUNT]; // the patterns for their names, or NULL
+    const char **suppression_files;    // stb_ds array
+    Suppression *suppressions;         // likewise
+    char **command; // the program or source file, then its arguments; ends with NULL
 } Options;
 
 // Does not return after --help, --version or bad usage.

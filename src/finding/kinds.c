@@ -28,6 +28,14 @@ Severity cause_severity(Cause cause)
     return cause == CAUSE_PARTLY_WRITTEN ? SEVERITY_WARNING : severities[cause_kind(cause)];
 }
 
+Kind kind_named(const char *name)
+{
+    Kind kind = 0;
+    while (kind < KIND_COUNT && strcmp(name, kind_name(kind)) != 0)
+        kind++;
+    return kind;
+}
+
 Cause cause_named(const char *name)
 {
 #define X(cause, kind) #cause,

@@ -126,6 +126,7 @@ typedef enum { FINDING_CAUSES(X) CAUSE_COUNT } Cause;
 #undef X
 
 const char *kind_name(Kind kind);
+Kind kind_named(const char *name);   // KIND_COUNT if there is none
 Cause cause_named(const char *name); // as in the table; CAUSE_COUNT if there is none
 Kind cause_kind(Cause cause);
 Severity cause_severity(Cause cause);

@@ -4,8 +4,6 @@
 
 #include <jansson.h>
 
-enum { FORMAT_VERSION = 1 };
-
 static json_t *string_or_none(const char *text)
 {
     return text ? json_string(phrase_utf8(text)) : NULL;
@@ -72,14 +70,15 @@ static json_t *finding_array(const ReportFinding *findings)
 bool report_write_json(const Report *report, FILE *file)
 {
     // clang-format off
-    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:f, s:o, s:o, s:o}",
-                             "version", FORMAT_VERSION,
+    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o}",
+                             "version", REPORT_VERSION,
                              "device", report->device,
                              "launches", "checked", (json_int_t)report->launches_checked,
                                          "unchecked", (json_int_t)report->launches_unchecked,
                                          "skipped", (json_int_t)report->launches_skipped,
                                          "in_libraries", (json_int_t)report->launches_in_libraries,
                              "complete", report->complete,
+                             "suppressed", (json_int_t)report->suppressed,
                              "seconds", report->seconds,
                              "findings", finding_array(report->findings),
                              "notices", finding_array(report->notices),

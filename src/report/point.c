@@ -20,15 +20,17 @@ const char *point_name(Point point)
     return point.function ? phrase("%s()", point.function) : "an unknown place";
 }
 
+const char *path_from_here(const char *path)
+{
+    char folder[PATH_MAX];
+    bool is_below = getcwd(folder, sizeof folder) && starts_with(path, phrase("%s/", folder));
+    return is_below ? path + strlen(folder) + 1 : path;
+}
+
 const char *point_path(Point point)
 {
-    if (!point.file)
-        return point_name(point);
-    char folder[PATH_MAX];
-    const char *path = point.file;
-    if (getcwd(folder, sizeof folder) && starts_with(path, phrase("%s/", folder)))
-        path += strlen(folder) + 1;
-    return phrase("%s:%u", phrase_utf8(path), point.line);
+    return point.file ? phrase("%s:%u", phrase_utf8(path_from_here(point.file)), point.line)
+                      : point_name(point);
 }
 
 const char *point_from(Point point, Point from)

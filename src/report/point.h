@@ -17,6 +17,9 @@ static inline bool point_is_python(Point point)
     return point.file && ends_with(point.file, ".py");
 }
 
+// Relative to the working directory, if it lies in that.
+const char *path_from_here(const char *path);
+
 const char *point_name(Point point); // "sum.cu:21", else "add_up()"
 // The same, with the path from the working directory, so that an editor can open it.
 const char *point_path(Point point);

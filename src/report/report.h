@@ -2,14 +2,16 @@
 //
 //     Finding records -> resolve.c -> incidents -> merge.c -> explain.c -> Report
 //
-// and the renderers (text.c, json.c) see only the last, which is plain strings and numbers. All
-// arrays are stb_ds arrays, and a report lasts as long as the command.
+// and the renderers (text.c, json.c, sarif.c) see only the last, which is plain strings and
+// numbers. All arrays are stb_ds arrays, and a report lasts as long as the command.
 #pragma once
 
 #include "finding/channel.h"
 #include "report/point.h"
 
 #include <stdio.h>
+
+enum { REPORT_VERSION = 1 }; // of the JSON format
 
 typedef struct {
     const char *role;
@@ -43,6 +45,7 @@ typedef struct {
     uint64_t launches_checked;
     uint64_t launches_unchecked; // for any reason, such as these two:
     uint64_t launches_skipped, launches_in_libraries;
+    uint64_t suppressed; // findings
     double seconds;
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
@@ -57,4 +60,5 @@ uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);
 
 void report_write_text(const Report *report, FILE *file, bool colour);
-bool report_write_json(const Report *report, FILE *file); // false if writing failed
+bool report_write_json(const Report *report, FILE *file);  // false if writing failed
+bool report_write_sarif(const Report *report, FILE *file); // likewise

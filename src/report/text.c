@@ -100,7 +100,7 @@ static const ReportLocation **shown_locations(const ReportFinding *finding)
             continue;
         ptrdiff_t position = arrlen(shown);
         while (position > 0 && shown[position - 1]->at.line > location->at.line &&
-               strcmp(shown[position - 1]->at.file, location->at.file ?: "") == 0)
+               strcmp(shown[position - 1]->at.file ?: "", location->at.file ?: "") == 0)
             position--;
         arrput(shown, location);
         memmove(shown + position + 1, shown + position,
@@ -170,12 +170,17 @@ static const char *verdict(const Report *report)
                                 : "no kernel was checked";
     return phrase("%s in %s, checked on the %s in %.1f s", found,
                   phrase_count(report->launches_checked, "launch"),
-                  strcmp(report->device, "cpu") == 0 ? "CPU" : "GPU", report->seconds);
+                  strcmp(report->device, "cpu") == 0   ? "CPU"
+                  : strcmp(report->device, "gpu") == 0 ? "GPU"
+                                                       : "CPU and the GPU",
+                  report->seconds);
 }
 
 static void put_last_line(const Page *page, const Report *report)
 {
     const char *line = verdict(report), *style = SUCCESS;
+    if (report->suppressed)
+        line = phrase("%s; %s suppressed", line, phrase_count(report->suppressed, "finding"));
     FOR_EACH (omission, report->omissions)
         line = phrase("%s; %s", line, *omission);
     if (report_count(report, SEVERITY_ERROR))

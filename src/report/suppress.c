@@ -1,0 +1,142 @@
+// A suppression names a line by its text, since its number changes with every edit above it.
+#include "report/suppress.h"
+
+#include "report/phrase.h"
+#include "report/source.h"
+
+#include <fnmatch.h>
+
+#define COMMENT_MARK "warpcheck: ignore "
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\r"
+
+enum { LARGEST_FILE = 1 << 20 };
+
+// --- The file
+
+// The next word, in which a backslash keeps a blank. It stays, as a pattern reads it the same way.
+static char *take_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS), *end = word;
+    while (*end && !strchr(BLANKS, *end))
+        end += *end == '\\' && end[1] ? 2 : 1;
+    *rest = end + strspn(end, BLANKS);
+    return phrase("%.*s", (int)(end - word), word);
+}
+
+static const char *read_line(char *line, Suppression **suppressions)
+{
+    for (char *end = line + strlen(line); end > line && strchr(BLANKS, end[-1]);)
+        *--end = '\0';
+    const char *kind = take_word(&line), *place = take_word(&line);
+    if (!*kind || *kind == '#')
+        return NULL;
+    if (kind_named(kind) >= KIND_NOTICE)
+        return phrase("'%s' is no kind of finding; `warpcheck explain` lists them", kind);
+    if (!*place)
+        return "a file's name must follow the kind, or * for every file";
+    arrput(*suppressions, ((Suppression){kind_named(kind), place, *line ? line : NULL}));
+    return NULL;
+}
+
+const char *suppressions_read(const char *path, Suppression **suppressions)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return phrase("cannot read %s: %m", path);
+    char *bytes = must_allocate(LARGEST_FILE + 2);
+    size_t size = fread(bytes, 1, LARGEST_FILE + 1, file);
+    const char *fault = ferror(file)           ? phrase("cannot read %s: %m", path)
+                        : size > LARGEST_FILE  ? phrase("%s is larger than 1 MiB", path)
+                        : size > strlen(bytes) ? phrase("%s is not text in UTF-8", path)
+                                               : NULL;
+    fclose(file);
+    char *rest = phrase("%s", phrase_utf8(bytes));
+    free(bytes);
+    rest += starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    for (int number = 1; rest && !fault; number++) {
+        fault = read_line(strsep(&rest, "\n"), suppressions);
+        fault = fault ? phrase("%s:%d: %s", path, number, fault) : NULL;
+    }
+    return fault;
+}
+
+static const char *place_of(Point point)
+{
+    return point.file ? phrase_printable(point.file) : point_name(point);
+}
+
+bool suppressions_write(const Report *report, FILE *file)
+{
+    FOR_EACH (finding, report->findings) {
+        const ReportLocation *main = finding->locations ?: &(ReportLocation){0};
+        fprintf(file, "# %s\n%s ", phrase_printable(finding->message), kind_name(finding->kind));
+        for (const char *letter = basename(place_of(main->at)); *letter; letter++)
+            fprintf(file, strchr(" \\*?[", *letter) ? "\\%c" : "%c", *letter);
+        fprintf(file, main->source ? " %s\n" : "\n", phrase_printable(main->source ?: ""));
+    }
+    return !ferror(file);
+}
+
+// --- Matching
+
+static bool is_alike_but_for_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, BLANKS);
+        b += strspn(b, BLANKS);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static bool matches(const Suppression *suppression, const ReportLocation *location)
+{
+    const char *place = place_of(location->at);
+    return (fnmatch(suppression->place, place, 0) == 0 ||
+            fnmatch(phrase("*/%s", suppression->place), place, 0) == 0) &&
+           (!suppression->source ||
+            is_alike_but_for_blanks(phrase_printable(suppression->source),
+                                    phrase_printable(location->source ?: "")));
+}
+
+static bool is_commented_away(Kind kind, const char *source)
+{
+    const char *mark = strstr(source ?: "", COMMENT_MARK);
+    for (char *rest = mark ? phrase("%s", mark + strlen(COMMENT_MARK)) : NULL; rest;) {
+        const char *word = strsep(&rest, BLANKS ",:;.*");
+        if (kind_named(word) == kind)
+            return true;
+        if (*word && kind_named(word) == KIND_COUNT)
+            break; // the reason follows
+    }
+    return false;
+}
+
+// Which of a race's accesses comes first can differ from run to run, so any of them counts.
+static bool is_suppressed(const Suppression *suppressions, const ReportFinding *finding)
+{
+    FOR_EACH (location, finding->locations) {
+        if (location != finding->locations && !word_is_any(location->role, "read write atomic"))
+            continue;
+        if (is_commented_away(finding->kind, location->source))
+            return true;
+        FOR_EACH (suppression, suppressions)
+            if (suppression->kind == finding->kind && matches(suppression, location))
+                return true;
+    }
+    return false;
+}
+
+void suppressions_apply(const Suppression *suppressions, Report *report)
+{
+    ReportFinding *all = report->findings;
+    report->findings = NULL;
+    FOR_EACH (finding, all) {
+        if (is_suppressed(suppressions, finding))
+            report->suppressed++;
+        else
+            arrput(report->findings, *finding);
+    }
+    arrfree(all);
+}

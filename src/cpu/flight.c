@@ -1,11 +1,13 @@
 // A warp lists its copies, and an array has a stamp for each word that one of them is writing.
 #include "cpu/flight.h"
 
+// One with no array is an arrival, which ties the copies before it to the barriers at its offsets.
 typedef struct {
     Reach reach;
     Words groups; // that each lane's part belongs to
     const Op *op;
     SharedArray *array;
+    LaneMask counted; // as a write
 } Copy;
 
 struct Flights {
@@ -61,9 +63,8 @@ static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_
     }
 }
 
-static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+static Copy *append(struct Flights *flights)
 {
-    struct Flights *flights = flights_of(warp);
     if (flights->count == flights->room) {
         Copy *more =
             aligned_alloc(_Alignof(Copy), (flights->room = 2 * flights->room + 8) * sizeof(Copy));
@@ -72,10 +73,16 @@ static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *
         free(flights->copies);
         flights->copies = more;
     }
+    return &flights->copies[flights->count++];
+}
+
+static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    struct Flights *flights = flights_of(warp);
     if (!array->in_flight)
         array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
-    Copy *copy = &flights->copies[flights->count++];
-    *copy = (Copy){*reach, flights->commits, op, array};
+    Copy *copy = append(flights);
+    *copy = (Copy){*reach, flights->commits, op, .array = array};
     mark(copy, warp, reach->lanes, true);
 }
 
@@ -98,25 +105,92 @@ const Op *run_commit_copies(Warp *warp, const Op *op)
     return op + 1;
 }
 
-const Op *run_wait_for_copies(Warp *warp, const Op *op)
+// Drops the copies that have landed, and the arrivals that follow none.
+static void tidy(struct Flights *flights)
 {
-    struct Flights *flights = flights_of(warp);
     uint32_t kept = 0;
+    LaneMask in_flight = 0;
     for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
-        Reach landed = copy->reach;
-        landed.lanes &= warp->active;
-        if (op->offset != WAIT_FOR_ALL_COPIES)
-            landed.lanes &= LANES_WHERE(
-                lane, flights->commits.lane[lane] - copy->groups.lane[lane] > op->offset);
-        if (landed.lanes) {
-            mark(copy, warp, landed.lanes, false);
-            shared_judge(warp, copy->op, copy->array, &landed,
-                         (Effect){landed.lanes, landed.lanes});
-        }
-        copy->reach.lanes &= ~landed.lanes;
+        if (copy->array)
+            in_flight |= copy->reach.lanes;
+        copy->reach.lanes &= in_flight;
         if (copy->reach.lanes)
             flights->copies[kept++] = *copy;
     }
     flights->count = kept;
+}
+
+static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
+{
+    Reach written = copy->reach;
+    written.lanes &= lanes & ~copy->counted;
+    copy->counted |= lanes;
+    if (written.lanes)
+        shared_judge(warp, copy->op, copy->array, &written, (Effect){written.lanes, written.lanes});
+}
+
+static void land(const Warp *warp, Copy *copy, LaneMask lanes)
+{
+    mark(copy, warp, copy->reach.lanes & lanes, false);
+    copy->reach.lanes &= ~lanes;
+}
+
+const Op *run_wait_for_copies(Warp *warp, const Op *op)
+{
+    struct Flights *flights = flights_of(warp);
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+        if (!copy->array)
+            continue;
+        LaneMask lanes = warp->active;
+        if (op->offset != WAIT_FOR_ALL_COPIES)
+            lanes &= LANES_WHERE(lane, flights->commits.lane[lane] - copy->groups.lane[lane] >
+                                           op->offset);
+        count_as_write(warp, copy, lanes);
+        land(warp, copy, lanes);
+    }
+    tidy(flights);
+    return op + 1;
+}
+
+// --- Barriers in shared memory
+
+const Op *run_tie_copies(Warp *warp, const Op *op)
+{
+    struct Flights *flights = flights_of(warp);
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++)
+        if (copy->array)
+            count_as_write(warp, copy, warp->active);
+    *append(flights) = (Copy){.reach = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
+    tidy(flights);
+    return op + 1;
+}
+
+static void land_tied_copies(Warp *warp, Word barrier)
+{
+    struct Flights *flights = warp->flights;
+    LaneMask tied = 0;
+    for (uint32_t i = flights->count; i--;) {
+        Copy *copy = &flights->copies[i];
+        if (copy->array)
+            land(warp, copy, tied);
+        else
+            tied |=
+                copy->reach.lanes & LANES_WHERE(lane, copy->reach.offsets.lane[lane] == barrier);
+    }
+    if (tied)
+        tidy(flights);
+}
+
+const Op *run_land_tied_copies(Warp *warp, const Op *op)
+{
+    const Block *block = warp->block;
+    const Words *barriers = &warp->slots[op->in[0]];
+    for (LaneMask left = warp->active & lanes_set(&warp->slots[op->in[1]]); left;) {
+        Word barrier = barriers->lane[first_lane(left)];
+        left &= LANES_WHERE(lane, barriers->lane[lane] != barrier);
+        for (uint32_t i = 0; i < block->warp_count; i++)
+            if (block->warps[i]->flights)
+                land_tied_copies(block->warps[i], barrier);
+    }
     return op + 1;
 }

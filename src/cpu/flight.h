@@ -16,3 +16,8 @@ Handler run_commit_copies;
 // `offset` is how many of the latest groups may stay in flight, or WAIT_FOR_ALL_COPIES.
 enum { WAIT_FOR_ALL_COPIES = -1 };
 Handler run_wait_for_copies;
+
+// Copies that are tied to a barrier in shared memory count as written then, so that the barrier
+// orders them, and stay in flight until any thread passes it. The first input is the low word of
+// its address, and the second says whether the test succeeded.
+Handler run_tie_copies, run_land_tied_copies;

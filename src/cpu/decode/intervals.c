@@ -2,9 +2,12 @@
 // race there, so a tiled loop's inner reads need no shadow.
 #include "cpu/access.h"
 #include "cpu/decode/code.h"
+#include "cpu/flight.h"
 
 static bool may_write_shared(const Op *op)
 {
+    if (op->run == run_wait_for_copies) // which counts as their write
+        return true;
     Roots roots = op->access.roots;
     return (op->kind == OP_STORE || op->kind == OP_ATOMIC) &&
            (op->run == run_shared_access || !roots || roots & (ROOT_PRIVATE | ROOT_UNKNOWN));

@@ -85,7 +85,6 @@ void lower_copy(Lowering *lowering)
     } else if (take(lowering, "wait_all")) {
         emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = WAIT_FOR_ALL_COPIES;
     } else if (take(lowering, "mbarrier") && take(lowering, "arrive")) {
-        emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = WAIT_FOR_ALL_COPIES;
         lower_arrival_of_copies(lowering);
     } else {
         lower_transfer(lowering);

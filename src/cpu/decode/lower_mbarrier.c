@@ -5,6 +5,8 @@
 // expected in each phase, with the parity of the phase in its top bit.
 #include "cpu/decode/lower.h"
 
+#include "cpu/flight.h"
+
 #define PHASE_BIT (1ULL << 63)
 
 static uint64_t arrive(uint64_t old, uint64_t count, uint64_t unused)
@@ -44,6 +46,14 @@ static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *up
     write_at(lowering, 0, add_outputs(lowering, op, 2), TYPE_B64);
 }
 
+static Value low_word_of_address(Lowering *lowering, uint32_t operand, PtxSpace space)
+{
+    const PtxOperand *place = address_at(lowering, operand);
+    return COMPUTE(lowering, "add.u32",
+                   word_value(read_address(lowering, place->items, space).word[0]),
+                   constant(lowering, (Word)place->integer));
+}
+
 // Without .noinc it adds the arrival that it then makes, so all that is left is the release.
 void lower_arrival_of_copies(Lowering *lowering)
 {
@@ -51,6 +61,8 @@ void lower_arrival_of_copies(Lowering *lowering)
     take(lowering, "b64");
     MemoryAccess access = take_ordering(lowering, true);
     access.update = arrive;
+    Value barrier = low_word_of_address(lowering, 0, space);
+    add_inputs(emit(lowering, OP_EFFECT, run_tie_copies), barrier);
     Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, 0), space, access);
     add_inputs(op, constant64(lowering, take(lowering, "noinc")));
     add_outputs(lowering, op, 2);
@@ -65,8 +77,11 @@ static void lower_test(Lowering *lowering, PtxSpace space)
     Op *op = emit_access(lowering, OP_LOAD, address_at(lowering, 1), space,
                          take_ordering(lowering, false));
     Value now = word_value(add_outputs(lowering, op, 2).word[1]);
-    write_at(lowering, 0, field_of(lowering, COMPUTE(lowering, "xor.b32", now, phase), 31),
-             TYPE_B32);
+    Value has_passed = field_of(lowering, COMPUTE(lowering, "xor.b32", now, phase), 31);
+    Value barrier = low_word_of_address(lowering, 1, space);
+    add_inputs(emit(lowering, OP_EFFECT, run_land_tied_copies),
+               pair_value(barrier.word[0], has_passed.word[0]));
+    write_at(lowering, 0, has_passed, TYPE_B32);
 }
 
 void lower_memory_barrier(Lowering *lowering)

@@ -86,12 +86,17 @@ static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *
     mark(copy, warp, reach->lanes, true);
 }
 
-void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
+                        Effect effect)
 {
+    // Two threads' copies of the same bytes, as at a clamped edge, are left to the race rule.
+    LaneMask repeats = op->mode == STORE_IS_ASYNCHRONOUS ? ~effect.altered : 0;
     FOR_LANES_IN (lane, array->words_in_flight ? reach->lanes : 0) {
         uint32_t first = reach->offsets.lane[lane] / 4;
         for (uint32_t word = first; word < first + (op->access.size + 3U) / 4; word++)
-            if (UNLIKELY(array->in_flight[word]))
+            if (UNLIKELY(array->in_flight[word]) &&
+                (!(repeats >> lane & 1) ||
+                 stamp_thread(array->in_flight[word]) == warp_thread(warp, lane)))
                 report(warp, op, array, lane, word);
     }
     if (op->mode == STORE_IS_ASYNCHRONOUS)
@@ -120,13 +125,14 @@ static void tidy(struct Flights *flights)
     flights->count = kept;
 }
 
+// It alters nothing: a write of another value was reported when it met the copy.
 static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
 {
     Reach written = copy->reach;
     written.lanes &= lanes & ~copy->counted;
     copy->counted |= lanes;
     if (written.lanes)
-        shared_judge(warp, copy->op, copy->array, &written, (Effect){written.lanes, written.lanes});
+        shared_judge(warp, copy->op, copy->array, &written, (Effect){.wrote = written.lanes});
 }
 
 static void land(const Warp *warp, Copy *copy, LaneMask lanes)

@@ -9,7 +9,8 @@
 enum { STORE_IS_ASYNCHRONOUS = 1 };
 
 // For every access to an array that has bytes in flight, and every store that puts some there.
-void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
+                        Effect effect);
 void flight_forget(Warp *warp);
 
 Handler run_commit_copies;

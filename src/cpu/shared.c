@@ -103,9 +103,10 @@ static void judge_deferred(SharedArray *array)
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
 {
+    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
     if (UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS))
-        flight_note_access(warp, op, array, reach);
-    shared_judge(warp, op, array, reach, stretch_transfer(warp, op, &array->stretch, reach));
+        flight_note_access(warp, op, array, reach, effect);
+    shared_judge(warp, op, array, reach, effect);
 }
 
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)

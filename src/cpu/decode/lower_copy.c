@@ -52,8 +52,9 @@ static void lower_transfer(Lowering *lowering)
     take_one_of(lowering, "L2::64B L2::128B L2::256B");
     const PtxOperand *size = operand_at(lowering, 2), *source = address_at(lowering, 1);
     uint32_t bytes = (uint32_t)size->integer;
-    if (take_space(lowering) != PTX_SPACE_SHARED || take_space(lowering) != PTX_SPACE_GLOBAL ||
-        size->kind != PTX_INTEGER || (bytes != 4 && bytes != 8 && bytes != 16))
+    PtxSpace to = take_space(lowering), from = take_space(lowering);
+    if (to != PTX_SPACE_SHARED || from != PTX_SPACE_GLOBAL || size->kind != PTX_INTEGER ||
+        (bytes != 4 && bytes != 8 && bytes != 16))
         lower_unsupported(lowering);
 
     Value address = read_address(lowering, source->items, PTX_SPACE_GLOBAL), value;

@@ -3,11 +3,8 @@
 // Small and large allocations have a zone each, so that many small ones leave room for a large one.
 #include "check/allocation.h"
 
-#include "check/pool.h"
-
-#include <sys/mman.h>
-
 #include "check/adopted.h"
+#include "check/pool.h"
 #include "finding/channel.h"
 
 #include <pthread.h>

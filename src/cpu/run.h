@@ -43,16 +43,16 @@ struct CpuRun {
     uint64_t block_count;
     Allocation **writable; // stb_ds array of those that its stores derive from
     Worker *workers;       // the first is the calling thread
+    uint64_t last_start;   // the generation when it was last advanced
     uint32_t worker_count;
-    uint64_t last_start;       // the generation when it was last advanced
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool lost_writes, has_findings, has_bad_accesses;
+    bool has_given_notice;
 
     pthread_mutex_t lock;
     Allocation **freed;         // stb_ds array: given to free(), and released at the end
     _Atomic double next_notice; // when to say where it has got to
     double started;
-    bool has_given_notice;
 
     _Alignas(64) _Atomic uint64_t next_block;
     _Atomic uint64_t resident; // counted only where blocks may wait for each other

@@ -158,6 +158,23 @@ static Value elements_to(Lowering *lowering, const Tile *tile, Value row, Value 
                    tile->is_column_major ? row : column);
 }
 
+// PTX wants each row aligned like a fragment. A row that is not gets a load that reports it.
+static void check_row(Lowering *lowering, const Tile *tile, Value row)
+{
+    uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment)),
+             is_aligned = lowering->code->labels++;
+    Value low = COMPUTE(lowering, "add.u32", word_value(row.word[0]),
+                        constant(lowering, (Word)tile->offset));
+    Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
+    emit_branch(lowering, COMPUTE(lowering, "setp.eq.u32", excess, constant(lowering, 0)), false,
+                is_aligned);
+    add_outputs(lowering,
+                emit_access_at(lowering, OP_LOAD, row, tile->offset,
+                               (MemoryAccess){.size = (uint8_t)bytes}),
+                bytes / 4);
+    arrput(lowering->code->ops, op_label(is_aligned));
+}
+
 static Tile take_tile(Lowering *lowering, bool stores)
 {
     int letter = take_one_of(lowering, "a b c d");
@@ -182,8 +199,11 @@ static Tile take_tile(Lowering *lowering, bool stores)
                 constant(lowering, step.row + step.column));
     const PtxOperand *place = address_at(lowering, !stores);
     tile.offset = place->integer;
+    Value start = read_address(lowering, place->items, space);
+    check_row(lowering, &tile, start);
+    check_row(lowering, &tile, advance(lowering, &tile, start, tile.stride));
     tile.address =
-        advance(lowering, &tile, read_address(lowering, place->items, space),
+        advance(lowering, &tile, start,
                 elements_to(lowering, &tile, step.row ? along : across, step.row ? across : along));
     return tile;
 }

@@ -212,8 +212,9 @@ static void multiply(const Meeting *meeting)
     const MatrixProduct *product = meeting->op->data;
     Shape shape = whole_shape(product->fragments[MATRIX_A]);
     f64 a[MOST_ELEMENTS], b[MOST_ELEMENTS], c[WIDEST * WIDEST];
-    if (is_quartered(product->fragments[MATRIX_A]))
-        memset(c, 0, sizeof c);
+    memset(a, 0, sizeof(f64) * shape.m * shape.k);
+    memset(b, 0, sizeof(f64) * shape.k * shape.n);
+    memset(c, 0, sizeof(f64) * shape.m * shape.n);
     gather(meeting, product, MATRIX_A, a);
     gather(meeting, product, MATRIX_B, b);
     gather(meeting, product, MATRIX_C, c);

@@ -312,7 +312,7 @@ def test_a_long_launch_shows_its_progress_on_a_terminal(actor):
         (["--launch-skip=-1", "true"], ["--launch-skip takes a number", "'-1'"]),
         (["--launch-count=0", "true"], ["--launch-count takes a number", "'0'"]),
         (["--json=nowhere/report.json", "echo", "ran"], ["cannot write nowhere/report.json"]),
-        (["--json", "sum.cu", "true"], ["overwrite the source file sum.cu"]),
+        (["--json", "sum.cu", "true"], ["would overwrite sum.cu, a source file"]),
         (["missing.cu"], ["cannot read missing.cu", "No such file"]),
         (["missing.py"], ["cannot read missing.py"]),
         (["missing\x1b[2J"], ["cannot run missing?[2J", "PATH"]),

@@ -84,6 +84,14 @@ static void take_jobs(Options *options, const char *value)
     options->settings.jobs = (uint32_t)jobs;
 }
 
+static void take_schedule(Options *options, const char *value)
+{
+    if (whole_number(value) < 0)
+        fail("--schedule takes a whole number as its seed, not '%s'.", value);
+    options->settings.is_shuffled = true;
+    options->settings.seed = (uint64_t)whole_number(value);
+}
+
 static void add_patterns(char *list, const char *option, const char *value)
 {
     char *end = list, *rest = phrase("%s", value);
@@ -153,6 +161,7 @@ static const struct {
     {"suppressions", "FILE", take_suppressions, "leave out the findings that it lists"},
     {"gen-suppressions", "FILE", take_gen_suppressions, "write such a list of this run's findings"},
     {"jobs", "N", take_jobs, "CPU threads; with 1, a run repeats exactly"},
+    {"schedule", "SEED", take_schedule, "run threads in a shuffled order, the same for each seed"},
     {"leaks", NULL, take_leaks, "warn of memory that is never freed"},
     {"kernel-name", "NAMES", take_kernel_name, "check only these kernels; * matches anything"},
     {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, "run these kernels unchecked"},

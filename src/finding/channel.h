@@ -28,6 +28,8 @@ typedef struct {
 typedef struct {
     uint32_t jobs; // CPU threads; 0 for all that the process may use
     bool leaks, shows_progress;
+    bool is_shuffled; // threads run in an order that `seed` decides
+    uint64_t seed;
     Engine engine;
     char driver[PATH_MAX]; // the real one, for ENGINE_GPU
     Choice choice;

@@ -45,7 +45,7 @@ static json_t *finding_object(const ReportFinding *finding)
         json_array_append_new(locations, location_object(location));
 
     // clang-format off
-    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*}",
+    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*}",
                      "kind", kind_name(finding->kind),
                      "severity", report_severity_name(finding->severity),
                      "message", string_or_none(finding->message),
@@ -54,6 +54,7 @@ static json_t *finding_object(const ReportFinding *finding)
                      "context", string_or_none(finding->context),
                      "locations", locations,
                      "notes", strings(finding->notes),
+                     "proof", string_or_none(finding->proof),
                      "why", string_or_none(finding->why),
                      "fix", string_or_none(finding->fix));
     // clang-format on

@@ -30,6 +30,7 @@ typedef struct {
     const char *context;       // "in add_up, 4 blocks of 64 threads, launched at ...", or NULL
     ReportLocation *locations; // the first is the one to look at first
     const char **notes;
+    const char *proof;     // what a race's launch gave in other orders, or NULL
     const char *why, *fix; // NULL in a notice
 } ReportFinding;
 

@@ -53,8 +53,9 @@ static json_t *result_object(const ReportFinding *finding)
         json_object_set_new(object, "id", json_integer(location - finding->locations));
         json_array_append_new(location == finding->locations ? first : related, object);
     }
-    const char *text =
-        phrase("%s\nWhy: %s\nFix: %s", finding->message, finding->why ?: "", finding->fix ?: "");
+    const char *proof = finding->proof ? phrase("\nProof: %s", finding->proof) : "";
+    const char *text = phrase("%s%s\nWhy: %s\nFix: %s", finding->message, proof, finding->why ?: "",
+                              finding->fix ?: "");
     // clang-format off
     return json_pack("{s:s, s:s, s:o, s:I, s:o, s:o}",
                      "ruleId", kind_name(finding->kind),

@@ -50,6 +50,7 @@ static ReportFinding finding_of(const json_t *object)
         .count = number_at(object, "count"),
         .kernel = text_at(object, "kernel"),
         .context = text_at(object, "context"),
+        .proof = text_at(object, "proof"),
         .why = text_at(object, "why"),
         .fix = text_at(object, "fix"),
     };

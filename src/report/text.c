@@ -153,6 +153,7 @@ static void put_finding(Page *page, const ReportFinding *finding)
         put_remark(page, "", *note);
     if (finding->count > 1 && !is_notice)
         put_remark(page, "", phrase("seen %" PRIu64 " times", finding->count));
+    put_remark(page, "proof: ", finding->proof);
     put_remark(page, "why: ", finding->why);
     put_remark(page, "fix: ", finding->fix);
     fputc('\n', page->file);

@@ -1,6 +1,6 @@
 // A program that is linked with NVRTC builds its kernels with line information. A cubin then also
 // holds the PTX that it was made from.
-#include "finding/site.h"
+#include "finding/channel.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -13,12 +13,26 @@ static bool gives_lines(const char *option)
            0;
 }
 
+// A package may bring its own copy under another name, which then only the caller's scope has.
+static Compile *find_real(const char *library, const char *caller)
+{
+    void *scope =
+        dlopen(library, RTLD_LAZY | RTLD_NOLOAD) ?: dlopen(caller, RTLD_LAZY | RTLD_NOLOAD);
+    Compile *real = (Compile *)dlsym(scope ?: RTLD_DEFAULT, "nvrtcCompileProgram");
+    if (!real)
+        channel_refuse(NULL,
+                       "the program calls nvrtcCompileProgram, which none of its libraries has; "
+                       "link it with %s",
+                       library);
+    return real;
+}
+
 static int compile(const char *library, const void *caller, void *program, int count,
                    const char *const *options)
 {
-    Compile *real = (Compile *)dlsym(dlopen(library, RTLD_LAZY), "nvrtcCompileProgram");
     Dl_info object = {0};
     dladdr(caller, &object);
+    Compile *real = find_real(library, object.dli_fname);
     if (count < 0 || (count && !options) || source_is_library(object.dli_fname ?: ""))
         return real(program, count, options);
     const char **all = NULL;

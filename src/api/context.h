@@ -14,3 +14,4 @@ void context_use_primary(void);
 
 // Whether this very process initialised CUDA. A child that is forked afterwards cannot use it.
 bool context_process_has_driver(void);
+bool context_process_is_forked(void); // it is such a child

@@ -5,6 +5,7 @@
 #include "api/capture.h"
 #include "api/handle.h"
 #include "api/registry.h"
+#include "finding/channel.h"
 #include "host/device.h"
 #include "host/kernel.h"
 #include "host/memory.h"
@@ -37,8 +38,14 @@ static _Thread_local Context **stack;
 
 static void in_forked_child(void)
 {
-    forked = true;
+    forked = initialized;
     call_unlock();
+}
+
+// Another thread may hold the lock before CUDA has started, too.
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(call_lock, call_unlock, in_forked_child);
 }
 
 CUresult api_cuInit(unsigned flags)
@@ -46,7 +53,7 @@ CUresult api_cuInit(unsigned flags)
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!initialized) {
-        pthread_atfork(call_lock, call_unlock, in_forked_child);
+        channel_keep_mark();
         handle_add(HANDLE_CONTEXT, &primary, NULL);
     }
     initialized = true;
@@ -56,6 +63,11 @@ CUresult api_cuInit(unsigned flags)
 bool context_process_has_driver(void)
 {
     return initialized && !forked;
+}
+
+bool context_process_is_forked(void)
+{
+    return forked;
 }
 
 Status context_require_driver(void)

@@ -3,6 +3,7 @@
 
 #include "api/attributes.h"
 #include "host/device.h"
+#include "host/room.h"
 
 #include <stdio.h>
 
@@ -45,7 +46,7 @@ CUresult api_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 
 CUresult api_cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(bytes, device_memory_bytes());
+    return api_check_device(device) ?: ANSWER(bytes, room_total());
 }
 
 CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)

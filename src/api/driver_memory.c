@@ -6,6 +6,7 @@
 #include "finding/channel.h"
 #include "host/device.h"
 #include "host/memory.h"
+#include "host/room.h"
 
 // --- Allocating and freeing
 
@@ -99,8 +100,8 @@ CUresult api_cuMemHostUnregister(void *pointer)
 
 CUresult api_cuMemGetInfo_v2(size_t *available, size_t *total)
 {
-    (void)ANSWER(available, memory_available());
-    (void)ANSWER(total, device_memory_bytes());
+    (void)ANSWER(available, room_free());
+    (void)ANSWER(total, room_total());
     return CUDA_SUCCESS;
 }
 

@@ -44,6 +44,7 @@ static const EntryPoint *find_entry_point(const char *name)
 
 static const Route *new_route(uint32_t number)
 {
+    channel_tally(); // now, while the program has descriptors left and has not forked
     Route *route = NEW(Route);
     char *name = names_describe(number, &route->call);
     route->entry = find_entry_point(name);
@@ -67,6 +68,14 @@ static Status provide(Needs needs)
     return status && needs > NEEDS_HANDLE ? status : device_sticky_error();
 }
 
+static const char *reason_for(Status status)
+{
+    return context_process_is_forked()
+               ? "this process was forked after CUDA had started, and so cannot use it; fork "
+                 "before the first CUDA call, or start a new program"
+               : status_description(call_current.api, status);
+}
+
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
     // Another thread may hold the interpreter's lock while it waits for ours.
@@ -79,7 +88,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 
     // A sticky error only follows from the abort that was reported.
     if (status && entry->needs == NEEDS_WORK && !call_current.refused && !device_sticky_error())
-        call_refuse(CAUSE_CALL_REFUSED, status, status_description(call_current.api, status));
+        call_refuse(CAUSE_CALL_REFUSED, status, reason_for(status));
     call_unlock();
 
     if (status && status != CUDA_ERROR_NOT_READY && call_current.api == API_RUNTIME)

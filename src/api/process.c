@@ -26,7 +26,9 @@ static void at_end(int status, void *unused)
     // After an abort every free is refused, so what is left is no leak.
     if (channel_tally()->settings.leaks && !device_fault())
         memory_report_leaks();
-    call_unlock();
+    // The lock is kept, so that no other thread starts a launch which the exit would cut short.
+    if (channel_is_muted())
+        call_unlock();
 }
 
 // Unlike atexit, on_exit is not tied to this library's destructors, so it runs after all others'.

@@ -5,6 +5,7 @@
 #include "api/context.h"
 #include "api/gate.h"
 #include "host/device.h"
+#include "host/room.h"
 
 enum { LAST_CUDA_12 = 12090 };
 
@@ -110,7 +111,7 @@ static Status get_properties(struct cudaDeviceProp *properties, int device, int 
     memset(properties, 0, offsetof(struct cudaDeviceProp, totalGlobalMem));
     api_cuDeviceGetName(properties->name, sizeof properties->name, device);
     api_cuDeviceGetUuid_v2(&properties->uuid, device);
-    properties->totalGlobalMem = device_memory_bytes();
+    properties->totalGlobalMem = room_total();
     attributes_fill_properties(properties, runtime_major);
     return cudaSuccess;
 }

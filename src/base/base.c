@@ -8,10 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+void (*before_giving_up)(void);
+
 static void *or_give_up(void *memory)
 {
     if (memory)
         return memory;
+    if (before_giving_up)
+        before_giving_up();
     fputs("warpcheck: out of memory; try a smaller input\n", stderr);
     _exit(STATUS_NOT_CHECKED);
 }
@@ -50,15 +54,13 @@ void unmap(void *memory, size_t bytes)
 
 char *read_file(const char *path, size_t *size)
 {
-    FILE *file = fopen(path, "rbe");
+    // Opening a pipe would wait for a writer.
+    struct stat facts;
+    FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
     if (!file)
         return NULL;
-    struct stat facts;
-    char *bytes = NULL;
-    if (fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode)) {
-        bytes = must_allocate(facts.st_size + 1);
-        *size = fread(bytes, 1, facts.st_size, file);
-    }
+    char *bytes = must_allocate(facts.st_size + 1);
+    *size = fread(bytes, 1, facts.st_size, file);
     fclose(file);
     return bytes;
 }

@@ -10,7 +10,8 @@
 
 enum { STATUS_NOT_CHECKED = 125 };
 
-// Each ends the process with a message when memory runs out.
+// Each ends the process with a message when memory runs out, after this call if there is one.
+extern void (*before_giving_up)(void);
 void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -1,12 +1,19 @@
 // Both ends of the channel. The findings file is a row of records, each cut off after its text.
+// The mark is a mapping of an empty file: it passes through fork and not through exec, as CUDA code
+// does, and a program cannot close it.
 #include "finding/channel.h"
 
+#include "base/thread.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum { MARK_BYTES = 1 };
 
 static int open_in(const char *folder, const char *name, int flags)
 {
@@ -22,7 +29,8 @@ static Tally *map_tally(const char *folder, int flags)
     if (file < 0)
         return NULL;
     void *tally = MAP_FAILED;
-    if (ftruncate(file, sizeof(Tally)) == 0)
+    // With its blocks in hand, a disk that fills up cannot fault a store to it.
+    if (!(flags & O_CREAT) || (errno = posix_fallocate(file, 0, sizeof(Tally))) == 0)
         tally = mmap(NULL, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     return tally == MAP_FAILED ? NULL : tally;
@@ -30,12 +38,20 @@ static Tally *map_tally(const char *folder, int flags)
 
 // --- In the command
 
+static char *mark_name; // the end of its path, which /proc shows without escapes
+
 Tally *channel_create(const char *folder, Settings settings)
 {
+    mark_name = must_format("/%s/mark", basename(folder));
     Tally *tally = map_tally(folder, O_CREAT | O_EXCL);
     if (tally)
         tally->settings = settings;
     return tally;
+}
+
+bool channel_is_marked_in(const char *maps)
+{
+    return strstr(maps, mark_name) != NULL;
 }
 
 static bool read_finding(FILE *file, Finding *finding)
@@ -45,17 +61,26 @@ static bool read_finding(FILE *file, Finding *finding)
            fread(finding->text, finding->text_used, 1, file) == 1;
 }
 
-Finding **channel_collect(const char *folder)
+static void read_findings(FILE *file, Finding ***findings)
 {
-    int descriptor = open_in(folder, "findings", O_RDONLY);
-    if (descriptor < 0)
-        return NULL;
-    FILE *file = fdopen(descriptor, "r");
-    Finding **findings = NULL, *next = NEW(Finding);
+    if (!file)
+        return;
+    Finding *next = NEW(Finding);
     for (; read_finding(file, next); next = NEW(Finding))
-        arrput(findings, next);
+        arrput(*findings, next);
     free(next);
     fclose(file);
+}
+
+Finding **channel_collect(const char *folder)
+{
+    Finding **findings = NULL;
+    read_findings(fdopen(open_in(folder, "findings", O_RDONLY), "r"), &findings);
+    Tally *tally = map_tally(folder, 0);
+    if (tally && tally->spare_used)
+        read_findings(fmemopen(tally->spare, sizeof tally->spare, "r"), &findings);
+    if (tally)
+        unmap(tally, sizeof *tally);
     return findings;
 }
 
@@ -64,6 +89,7 @@ Finding **channel_collect(const char *folder)
 static struct {
     char *folder;
     Tally *tally;
+    void *mark;
     bool is_muted;
     pthread_mutex_t lock;
     struct {
@@ -72,20 +98,50 @@ static struct {
     } * counters;
 } channel = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-// Before main, because a program may clear its environment.
-__attribute__((constructor)) static void remember_folder(void)
+static void lock_channel(void)
+{
+    pthread_mutex_lock(&channel.lock);
+}
+
+static void unlock_channel(void)
+{
+    pthread_mutex_unlock(&channel.lock);
+}
+
+static void remember_folder(void)
 {
     const char *folder = getenv(CHANNEL_VARIABLE);
     if (folder && !channel.folder)
         channel.folder = strdup(folder);
 }
 
+// Before main, because a program may clear its environment.
+__attribute__((constructor(INNER_LOCK_PRIORITY))) static void prepare_channel(void)
+{
+    remember_folder();
+    pthread_atfork(lock_channel, unlock_channel, unlock_channel);
+}
+
 static _Noreturn void lose_contact(void)
 {
-    fputs("warpcheck: this process cannot reach the warpcheck command, so it cannot be checked; "
-          "start it with warpcheck, and keep " CHANNEL_VARIABLE " in its environment\n",
-          stderr);
+    if (!channel.folder)
+        fputs("warpcheck: this process has warpcheck's library, but no " CHANNEL_VARIABLE
+              " in its environment; start it with warpcheck\n",
+              stderr);
+    else if (errno == ENOENT)
+        fputs("warpcheck: this process cannot be checked, because the run that started it is over; "
+              "have the program wait for it\n",
+              stderr);
+    else
+        fprintf(stderr,
+                "warpcheck: this process cannot be checked, because it cannot open %s: %m\n",
+                channel.folder);
     _exit(STATUS_NOT_CHECKED);
+}
+
+static void note_failure(void)
+{
+    channel.tally->processes_failed++;
 }
 
 static void connect_once(void)
@@ -93,6 +149,10 @@ static void connect_once(void)
     remember_folder();
     if (!channel.folder || !(channel.tally = map_tally(channel.folder, 0)))
         lose_contact();
+    int file = open_in(channel.folder, "mark", O_RDONLY | O_CREAT);
+    channel.mark = mmap(NULL, MARK_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
+    close(file);
+    before_giving_up = note_failure;
 }
 
 Tally *channel_tally(void)
@@ -100,6 +160,12 @@ Tally *channel_tally(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, connect_once);
     return channel.tally;
+}
+
+void channel_keep_mark(void)
+{
+    channel_tally();
+    madvise(channel.mark, MARK_BYTES, MADV_DONTFORK);
 }
 
 void channel_mute(void)
@@ -135,14 +201,35 @@ bool channel_is_new(uint64_t key, uint64_t occurrences)
     return is_new;
 }
 
+// A record with no text ends the row, so its length is stored last.
+static void append_to_spare(const Finding *finding, size_t size)
+{
+    Tally *tally = channel.tally;
+    uint64_t start = atomic_fetch_add(&tally->spare_used, size);
+    if (start + size > sizeof tally->spare) {
+        tally->records_lost++;
+        return;
+    }
+    char *record = tally->spare + start;
+    memcpy(record, finding, offsetof(Finding, text_used));
+    memcpy(record + offsetof(Finding, text), finding->text, finding->text_used);
+    atomic_signal_fence(memory_order_seq_cst);
+    memcpy(record + offsetof(Finding, text_used), &finding->text_used, sizeof finding->text_used);
+}
+
 static void append(Finding *finding)
 {
     finding->process = (uint32_t)getpid();
     ssize_t size = (ssize_t)offsetof(Finding, text) + finding->text_used;
+    Tally *tally = channel.tally;
     int file = open_in(channel.folder, "findings", O_WRONLY | O_APPEND | O_CREAT);
-    if (file < 0 || write(file, finding, size) != size)
-        lose_contact();
-    close(file);
+    ssize_t written = file < 0 || tally->is_file_torn ? 0 : write(file, finding, size);
+    if (written > 0 && written < size)
+        tally->is_file_torn = true;
+    if (written != size)
+        append_to_spare(finding, size);
+    if (file >= 0)
+        close(file);
     free(finding);
 }
 

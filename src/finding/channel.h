@@ -1,6 +1,7 @@
 // The way from checked processes to the command: a private folder, named in the environment.
 // Findings are appended to a file there as they are made, and counts live in a page that all map,
-// so a process that crashes, forks or closes its descriptors loses nothing.
+// so a process that crashes, forks or closes its descriptors loses nothing. One that cannot open
+// the file puts its findings in that mapping as well.
 #pragma once
 
 #include "finding/finding.h"
@@ -11,6 +12,7 @@
 #define CHANNEL_VARIABLE "WARPCHECK_CHANNEL"
 
 enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4, CHOICE_BYTES = 4096 };
+enum { CHANNEL_SPARE_BYTES = 1 << 20 };
 
 typedef enum {
     ENGINE_CPU,
@@ -33,6 +35,7 @@ typedef struct {
     Engine engine;
     char driver[PATH_MAX]; // the real one, for ENGINE_GPU
     Choice choice;
+    uint64_t memory_limit, device_memory; // in bytes, as the user has stated them; else 0
 } Settings;
 
 // A launch that has run for a while describes itself here, in case its process is stopped.
@@ -51,6 +54,16 @@ typedef struct {
     atomic_uint findings;              // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
     RunningLaunch running[CHANNEL_MAX_RUNNING];
+
+    // Each is 0 after a run that was checked to its end.
+    atomic_uint work_under_way;         // launches, copies and fills
+    atomic_uint processes_without_room; // refused memory, with no launch since
+    atomic_uint processes_failed;       // warpcheck's own allocations did
+    atomic_uint records_lost;
+
+    atomic_bool is_file_torn; // it ends in part of a record, after which none could be read
+    _Atomic uint64_t spare_used;
+    char spare[CHANNEL_SPARE_BYTES]; // records, as in the file
 } Tally;
 
 // --- In the command
@@ -59,10 +72,15 @@ typedef struct {
 Tally *channel_create(const char *folder, Settings settings);
 // Every finding sent so far, in order, as an stb_ds array.
 Finding **channel_collect(const char *folder);
+// Whether a process can launch kernels in this run, by the text of its /proc/PID/maps.
+bool channel_is_marked_in(const char *maps);
 
 // --- In a checked process. All are safe to call from any thread.
 
+// The first call marks the process, and those that it forks, as able to launch kernels.
 Tally *channel_tally(void);
+// CUDA has started, so processes that are forked from now on are not.
+void channel_keep_mark(void);
 // From now on this library's findings and counts go nowhere, apart from a refusal.
 void channel_mute(void);
 bool channel_is_muted(void);

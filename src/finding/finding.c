@@ -79,8 +79,15 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
 
 static Text object_path(Finding *finding, const struct link_map *object)
 {
-    char path[PATH_MAX];
-    bool found = realpath(*object->l_name ? object->l_name : "/proc/self/exe", path);
+    char path[PATH_MAX], origin[PATH_MAX] = "";
+    // A relative name counts from where the program was when it loaded the object.
+    bool is_relative = *object->l_name != '/' && strchr(object->l_name, '/') &&
+                       dlinfo((void *)object, RTLD_DI_ORIGIN, origin) == 0;
+    char *name = is_relative
+                     ? must_format("%s/%s", origin, basename(object->l_name))
+                     : must_format("%s", *object->l_name ? object->l_name : "/proc/self/exe");
+    bool found = realpath(name, path);
+    free(name);
     return finding_text(finding, found ? path : object->l_name);
 }
 

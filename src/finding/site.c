@@ -1,6 +1,7 @@
 // Captures host stacks, and tells the user's code from a library's.
 #include "finding/site.h"
 
+#include "base/thread.h"
 #include "finding/host_stack.h"
 
 #include <execinfo.h>
@@ -8,6 +9,21 @@
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor(INNER_LOCK_PRIORITY))) static void prepare_for_forks(void)
+{
+    pthread_atfork(take_lock, release_lock, release_lock);
+}
 
 static const HostStack *intern(const HostStack *stack)
 {
@@ -20,14 +36,14 @@ static const HostStack *intern(const HostStack *stack)
     for (uint32_t i = 0; i < stack->depth; i++)
         hash = hash_mix(hash, (uintptr_t)stack->instructions[i]);
 
-    pthread_mutex_lock(&lock);
+    take_lock();
     HostStack *kept = hmget(known, hash);
     if (!kept) {
         kept = NEW(HostStack);
         *kept = *stack;
         hmput(known, hash, kept);
     }
-    pthread_mutex_unlock(&lock);
+    release_lock();
     return kept;
 }
 
@@ -111,7 +127,7 @@ bool source_is_library(const char *path)
         bool value;
     } * judged;
 
-    pthread_mutex_lock(&lock);
+    take_lock();
     if (!judged)
         sh_new_arena(judged);
     if (shgeti(judged, path) < 0) {
@@ -119,7 +135,7 @@ bool source_is_library(const char *path)
         shput(judged, path, verdict);
     }
     bool is_library = shget(judged, path);
-    pthread_mutex_unlock(&lock);
+    release_lock();
     return is_library;
 }
 

@@ -29,9 +29,6 @@ enum {
     DEVICE_HIGHEST_PRIORITY = -5,
 };
 
-// As much as this machine can hold and shadow.
-uint64_t device_memory_bytes(void);
-
 // How many such blocks one multiprocessor holds at once.
 uint32_t device_resident_blocks(uint64_t threads, uint64_t shared_bytes);
 

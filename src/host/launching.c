@@ -6,6 +6,7 @@
 #include "host/device.h"
 #include "host/footprint.h"
 #include "host/memory.h"
+#include "host/room.h"
 
 #include <fnmatch.h>
 
@@ -176,6 +177,7 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome, bool signals)
 {
+    room_note_launch();
     if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
         device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
                                                           : CUDA_ERROR_LAUNCH_FAILED);

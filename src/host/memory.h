@@ -43,7 +43,6 @@ void memory_free_context(const void *context);
 
 // The live allocation that holds the address, or NULL.
 Allocation *memory_at(uint64_t address);
-uint64_t memory_available(void);
 
 static inline bool memory_is_host(const Allocation *allocation)
 {

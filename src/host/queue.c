@@ -2,6 +2,7 @@
 #include "host/queue.h"
 
 #include "cpu/cpu.h"
+#include "finding/channel.h"
 #include "host/device.h"
 #include "host/footprint.h"
 #include "host/threads.h"
@@ -37,7 +38,9 @@ static bool try_to_run(Work *work)
 {
     if (covers_unfinished(work->clock, work->stream))
         return false;
+    channel_tally()->work_under_way++;
     bool done = work->type->run(work);
+    channel_tally()->work_under_way--;
     work->started = true;
     return done;
 }

@@ -53,6 +53,7 @@ static void *driver;
 static void open_driver(void)
 {
     const char *path = channel_tally()->settings.driver;
+    channel_keep_mark();
     driver = dlopen(path, RTLD_LAZY);
     if (!driver)
         channel_refuse(NULL, "the driver could not be loaded (%s); use --device=cpu", dlerror());

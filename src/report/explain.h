@@ -75,6 +75,8 @@ const char *draft_does(const Spot *spot);                      // "reads", "writ
     /* explain_types.c */ \
     X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
     X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
+    /* explain_room.c */ \
+    X(NO_ROOM, no_room) \
     /* explain_calls.c */ \
     X(PRINTF_MISMATCH, printf_mismatch) X(TOO_MANY_THREADS, too_many_threads) \
     X(DIMENSION_TOO_LARGE, dimension_too_large) X(EMPTY_LAUNCH, empty_launch) \

@@ -32,13 +32,13 @@ static const char *why_no_kernel(const Report *report)
            "input with which it reaches a launch.";
 }
 
-static void add_no_kernel_notice(Report *report)
+static void add_notice(Report *report, const char *message)
 {
     ReportFinding notice = {
         .kind = KIND_NOTICE,
         .severity = SEVERITY_NONE,
         .count = 1,
-        .message = why_no_kernel(report),
+        .message = message,
     };
     arrput(report->notices, notice);
 }
@@ -49,19 +49,35 @@ static void add_launches(Report *report, uint64_t count, const char *fate)
         arrput(report->omissions, phrase("%s %s", phrase_count(count, "launch"), fate));
 }
 
+// Why the run's processes did not all get to their end, where no record says so; else NULL.
+static const char *unrecorded_ending(const Tally *tally)
+{
+    if (tally->processes_failed)
+        return "warpcheck ran out of memory in a process";
+    if (tally->work_under_way)
+        return "a process was ended in the middle of a launch or copy";
+    if (tally->processes_without_room)
+        return "the program launched nothing after it was refused memory";
+    return NULL;
+}
+
 static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool is_cut_short)
 {
     if (tally->findings > CHANNEL_MAX_FINDINGS)
         arrput(report->omissions,
                phrase("only the first %d distinct observations were kept", CHANNEL_MAX_FINDINGS));
+    if (tally->records_lost)
+        arrput(report->omissions,
+               phrase("%s could not be saved, for want of descriptors or disk space",
+                      phrase_count(tally->records_lost, "observation")));
 
-    const char *ending = NULL;
+    const char *ending = unrecorded_ending(tally);
     if (run.interrupted)
         ending = "the run was interrupted";
-    else if (run.signal)
+    else if (run.signal && !run.notice)
         ending =
             phrase("the program was ended by signal %d (%s)", run.signal, strsignal(run.signal));
-    else if (is_cut_short)
+    else if (is_cut_short || run.notice)
         ending = "the run was cut short";
     if (ending)
         arrput(report->omissions, phrase("%s, so the rest was not checked", ending));
@@ -80,24 +96,36 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     };
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
     bool is_cut_short = false;
+    size_t refusals = 0; // of memory, which a program may get over
     FOR_EACH (mistake, mistakes) {
-        is_cut_short |=
-            mistake->kind == KIND_NOTICE && mistake->record->cause != CAUSE_LEFT_UNCHECKED;
+        Cause cause = mistake->record->cause;
+        refusals += cause == CAUSE_NO_ROOM;
+        is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
         ReportFinding finding = explain(mistake);
+        if (cause == CAUSE_STILL_RUNNING && run.notice) // which gives the real reason
+            arrfree(finding.notes);
         if (finding.kind == KIND_NOTICE)
             arrput(report.notices, finding);
         else
             arrput(report.findings, finding);
     }
+    if (run.notice)
+        add_notice(&report, run.notice);
 
     add_launches(&report, tally->launches_unchecked, "not checked");
     add_omissions(&report, tally, run, is_cut_short);
-    report.complete = report.launches_checked && !tally->launches_unchecked && !report.notices;
+    report.complete = report.launches_checked && !tally->launches_unchecked &&
+                      !tally->records_lost && !unrecorded_ending(tally) &&
+                      arrlenu(report.notices) == refusals;
     bool has_reason = report.omissions || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
-        add_no_kernel_notice(&report);
+        add_notice(&report, why_no_kernel(&report));
     add_launches(&report, report.launches_skipped, "left out as asked");
     add_launches(&report, report.launches_in_libraries, "of libraries' kernels not checked");
+    if (refusals && !tally->processes_without_room)
+        arrput(report.omissions, "the program went on without some memory that it asked for");
+    if (run.omission)
+        arrput(report.omissions, run.omission);
     return report;
 }
 

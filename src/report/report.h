@@ -39,6 +39,8 @@ typedef struct {
     double seconds;
     int signal; // that ended the program, or 0
     bool interrupted;
+    const char *notice;   // why the command ended or gave up a checked process, or NULL
+    const char *omission; // other processes that it leaves running, or NULL
 } RunFacts;
 
 typedef struct {

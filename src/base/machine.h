@@ -1,0 +1,26 @@
+// How much memory is left before the system, or a control group, starts to kill processes.
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+enum { MEBIBYTE = 1 << 20 };
+
+typedef struct {
+    uint64_t total;          // the machine's, or the lowest limit
+    uint64_t room;           // of that, what can still be had
+    uint64_t room_with_swap; // likewise, if the machine swaps what it can
+} MachineMemory;
+
+// `root` is the folder that holds proc and sys: "", unless a test has made its own.
+MachineMemory machine_memory(const char *root);
+// The same, once a further limit applies of which `used` bytes are taken. 0 is no limit.
+MachineMemory machine_limited(MachineMemory memory, uint64_t limit, uint64_t used);
+// What must stay free, since memory is taken faster than it is measured.
+uint64_t machine_reserve(MachineMemory memory);
+
+uint64_t machine_resident_bytes(pid_t process); // 0 if it is gone
+
+// "512 MiB", "3.8 GiB". Free it.
+char *machine_size_text(uint64_t bytes);

@@ -1,0 +1,16 @@
+// The size of the CPU engine's device, which is what this machine can hold and shadow, and the
+// account of what is allocated on it.
+#pragma once
+
+#include "finding/finding.h"
+
+uint64_t room_total(void);
+uint64_t room_free(void);
+
+// Whether the current call may allocate that much. If not, the report will say why.
+bool room_admits(MemoryKind kind, uint64_t size);
+void room_take(MemoryKind kind, uint64_t size);
+void room_give_back(MemoryKind kind, uint64_t size);
+
+// A program that launches a kernel after it was refused memory has found a way to go on.
+void room_note_launch(void);

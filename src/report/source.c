@@ -6,8 +6,6 @@
 #include "report/phrase.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -92,11 +90,24 @@ static const char *tidy_line(char *line)
 {
     if (starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
-    line += strspn(line, " \t");
+    for (char *tab = line; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    line += strspn(line, " ");
     int length = (int)strlen(line);
     while (length > 0 && isspace((uint8_t)line[length - 1]))
         length--;
     return phrase_utf8(phrase("%.*s", length, line));
+}
+
+// As for the compilers, a line ends with LF, CRLF or CR.
+static char *take_line(char **rest, const char *end)
+{
+    char *line = *rest, *at = line;
+    while (at < end && *at != '\n' && *at != '\r')
+        at++;
+    *rest = at < end ? at + 1 + starts_with(at, "\r\n") : at;
+    *at = '\0';
+    return line;
 }
 
 static Source *read_source(const char *path)
@@ -105,24 +116,20 @@ static Source *read_source(const char *path)
     arrput(source->code, boundary);
     arrput(source->directives, boundary);
 
-    // A #line may name anything, such as a pipe that would never end.
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (file) {
-        Lexer lexer = {.source = source};
-        bool is_python = point_is_python((Point){.file = path});
-        char *line = NULL;
-        for (size_t room = 0; getline(&line, &room, file) >= 0;) {
-            arrput(source->lines, tidy_line(line));
-            if (is_python)
-                lexer_add_python(&lexer, arrlast(source->lines), strspn(line, " \t"));
-            else
-                lexer_add_c(&lexer, arrlast(source->lines));
-        }
-        lexer_end_python(&lexer);
-        free(line);
-        fclose(file);
+    size_t size = 0;
+    char *text = read_file(path, &size);
+    Lexer lexer = {.source = source};
+    bool is_python = point_is_python((Point){.file = path});
+    for (char *rest = text; text && rest < text + size;) {
+        char *line = take_line(&rest, text + size);
+        arrput(source->lines, tidy_line(line));
+        if (is_python)
+            lexer_add_python(&lexer, arrlast(source->lines), strspn(line, " "));
+        else
+            lexer_add_c(&lexer, arrlast(source->lines));
     }
+    lexer_end_python(&lexer);
+    free(text);
     arrput(source->code, boundary);
     arrput(source->directives, boundary);
     return source;

@@ -7,6 +7,20 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <glob.h>
+
+// In a path, nvcc writes ? for each byte that is no part of UTF-8.
+static char *real_path_by_pattern(const char *path)
+{
+    char *pattern = phrase("%s", path);
+    for (char *special = pattern; (special = strpbrk(special, "*[\\"));)
+        *special = '?';
+    glob_t found = {0};
+    bool is_one = strchr(path, '?') && glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1;
+    char *real = is_one ? realpath(found.gl_pathv[0], NULL) : NULL;
+    globfree(&found);
+    return real;
+}
 
 const char *symbols_file(const char *path)
 {
@@ -17,7 +31,7 @@ const char *symbols_file(const char *path)
     if (!path || !*path)
         return NULL;
     if (shgeti(files, path) < 0) {
-        char *real = realpath(path, NULL), *key = phrase("%s", path);
+        char *real = realpath(path, NULL) ?: real_path_by_pattern(path), *key = phrase("%s", path);
         shput(files, key, real ?: key);
     }
     return shget(files, path);

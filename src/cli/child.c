@@ -1,43 +1,41 @@
-// Signals stay blocked and are taken one at a time with sigwaitinfo(), so there is no handler and
-// no moment at which one can end the command early.
+// A run lasts until the child has ended, and then for as long as processes that it left are at work
+// with CUDA. Others may be servers that are meant to stay, so they are ended only with a run that
+// is itself cut short.
 #include "cli/child.h"
 
+#include "cli/family.h"
+#include "cli/keeper.h"
+#include "cli/memory_watch.h"
+#include "report/phrase.h"
+
 #include <fcntl.h>
-#include <signal.h>
+#include <math.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-static const struct {
-    int number;
-    bool asks_to_stop;
-} passed_signals[] = {
-    {SIGINT, true},   {SIGTERM, true},  {SIGHUP, true},   {SIGQUIT, true},
-    {SIGUSR1, false}, {SIGUSR2, false}, {SIGALRM, false},
-};
+#define PATIENCE_SECONDS 5.0 // for a process to show work, or to end when it is told to
+#define LEAST_WORK_SECONDS 0.1
+#define GLANCE_SECONDS 0.02
 
-static sigset_t awaited, stopping, original_mask;
+enum { MOST_NAMED = 3 };
 
-void child_hold_signals(void)
+typedef struct {
+    const Child *child;
+    pid_t process; // 0 once it has ended
+    bool is_killed;
+    ChildEnd end;
+} Run;
+
+static double seconds_now(void)
 {
-    sigemptyset(&awaited);
-    sigemptyset(&stopping);
-    for (size_t i = 0; i < COUNT_OF(passed_signals); i++) {
-        int number = passed_signals[i].number;
-        struct sigaction action;
-        sigaction(number, NULL, &action);
-        sigaddset(&awaited, number);
-        // One that the child will ignore, as under nohup, must not stop its launches.
-        if (passed_signals[i].asks_to_stop && action.sa_handler != SIG_IGN)
-            sigaddset(&stopping, number);
-    }
-    signal(SIGCHLD, SIG_DFL);
-    sigaddset(&awaited, SIGCHLD);
-
-    sigset_t blocked = awaited;
-    sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, &original_mask);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
+
+// --- Starting
 
 static char **environment_with(char **variables)
 {
@@ -59,10 +57,13 @@ static int start(const Child *child, pid_t *process)
 {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &original_mask);
-    // A tool gets a process group, so that a signal reaches the compilers that it starts.
+    posix_spawnattr_setsigmask(&attributes, keeper_original_mask());
+    // A tool gets a process group, so that a signal reaches the compilers that it starts. The
+    // program joins the user's job, which has the terminal.
+    posix_spawnattr_setpgroup(&attributes, child->is_tool ? 0 : keeper_job());
     posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | (child->is_tool ? POSIX_SPAWN_SETPGROUP : 0));
+                             POSIX_SPAWN_SETSIGMASK |
+                                 (child->is_tool || keeper_job() ? POSIX_SPAWN_SETPGROUP : 0));
 
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
@@ -80,34 +81,149 @@ static int start(const Child *child, pid_t *process)
     return error;
 }
 
-static void pass_on(const Child *child, pid_t process, const siginfo_t *received)
+// --- Waiting
+
+static void handle(Run *run, Event event)
 {
-    if (child->is_tool)
-        kill(-process, received->si_signo);
-    else if (received->si_code != SI_KERNEL) // the terminal has already told the whole group
-        kill(process, received->si_signo);
+    run->is_killed |= event.kind == EVENT_KILLED;
+    run->end.interrupted |= event.kind == EVENT_STOP || run->is_killed;
+    if (run->end.interrupted && run->child->tally)
+        run->child->tally->interrupted = true;
+    if (event.kind == EVENT_NONE || !run->process)
+        return;
+    int number = run->is_killed ? SIGKILL : event.signal;
+    if (run->child->is_tool)
+        kill(-run->process, number);
+    else if (!event.is_from_terminal)
+        kill(run->process, number);
+}
+
+// False if no descendant is left.
+static bool reap(Run *run)
+{
+    int status = 0;
+    pid_t ended = 0;
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (ended != run->process)
+            continue;
+        run->process = 0;
+        run->end.facts.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        run->end.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    return ended == 0;
+}
+
+static void await(Run *run, double seconds)
+{
+    const Tally *tally = run->child->tally;
+    double pause = tally ? memory_watch_look(&tally->settings, &run->end.facts.notice) : seconds;
+    handle(run, keeper_await(MIN(pause, seconds)));
+}
+
+// Ctrl-C can end the child before the keeper has heard of it.
+static void catch_up(Run *run)
+{
+    keeper_catch_up();
+    for (Event event = keeper_await(0); !run->is_killed && event.kind; event = keeper_await(0))
+        handle(run, event);
+}
+
+// --- What the child leaves running
+
+// As in "server (process 812)". NULL if there is none.
+static const char *names_of_leftovers(bool can_launch)
+{
+    const char **names = NULL;
+    Relative *family = family_list();
+    size_t count = 0;
+    FOR_EACH (relative, family)
+        if (relative->can_launch == can_launch && ++count <= MOST_NAMED)
+            arrput(names, phrase("%s (process %d)", phrase_utf8(relative->name), relative->id));
+    if (count > MOST_NAMED)
+        arrput(names, phrase("%zu more", count - MOST_NAMED));
+    const char *list = names ? phrase_list(names) : NULL;
+    arrfree(names);
+    arrfree(family);
+    return list;
+}
+
+// A figure that moves while processes launch kernels, or could and are busy, come or go.
+static double signs_of_work(const Tally *tally)
+{
+    double signs = (double)(tally->launches_checked + tally->launches_skipped);
+    Relative *family = family_list();
+    FOR_EACH (relative, family)
+        signs += relative->can_launch ? 1 + relative->cpu_seconds : 0;
+    arrfree(family);
+    return signs;
+}
+
+static void await_leftovers(Run *run)
+{
+    const Tally *tally = run->child->tally;
+    double before = (double)(tally->launches_checked + tally->launches_skipped);
+    for (bool has_told = false;;) {
+        for (double end = seconds_now() + PATIENCE_SECONDS; seconds_now() < end;) {
+            if (!reap(run) || run->end.interrupted)
+                return;
+            await(run, PATIENCE_SECONDS);
+        }
+        double signs = signs_of_work(tally);
+        if (fabs(signs - before) < LEAST_WORK_SECONDS)
+            return;
+        before = signs;
+        const char *names = has_told ? NULL : names_of_leftovers(true);
+        if (names)
+            fprintf(stderr, "warpcheck: the program has ended; waiting for %s\n",
+                    phrase_printable(names));
+        has_told |= names != NULL;
+    }
+}
+
+static void end_leftovers(Run *run)
+{
+    family_signal(run->is_killed ? SIGKILL : SIGTERM);
+    double start = seconds_now();
+    for (int number = 0; reap(run) && family_signal(number);) {
+        await(run, GLANCE_SECONDS);
+        double waited = seconds_now() - start;
+        if (waited > 2 * PATIENCE_SECONDS) // stuck inside the system
+            return;
+        number = run->is_killed || waited > PATIENCE_SECONDS ? SIGKILL : 0;
+    }
+}
+
+static void tell_of_leftovers(RunFacts *facts)
+{
+    const char *launchers = names_of_leftovers(true), *others = names_of_leftovers(false);
+    if (launchers && !facts->notice)
+        facts->notice =
+            phrase("the program left %s running with CUDA, idle and from now on "
+                   "unchecked. To check a server, run it in the foreground, and stop it "
+                   "when its clients are done.",
+                   launchers);
+    if (others)
+        facts->omission = phrase("%s left running, and not checked from now on", others);
 }
 
 ChildEnd child_run(const Child *child)
 {
-    pid_t process = 0;
-    ChildEnd end = {.start_error = start(child, &process)};
-    if (end.start_error)
-        return end;
+    double started = seconds_now();
+    Run run = {.child = child};
+    run.end.start_error = start(child, &run.process);
+    if (run.end.start_error)
+        return run.end;
+    while (reap(&run) && run.process)
+        await(&run, PATIENCE_SECONDS);
+    catch_up(&run);
 
-    int status = 0;
-    do {
-        siginfo_t received;
-        int number = sigwaitinfo(&awaited, &received);
-        if (number < 0 || number == SIGCHLD)
-            continue;
-        end.interrupted |= sigismember(&stopping, number);
-        if (end.interrupted && child->interrupted)
-            *child->interrupted = true;
-        pass_on(child, process, &received);
-    } while (waitpid(process, &status, WNOHANG) == 0);
-
-    end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    end.status = end.signal ? 128 + end.signal : WEXITSTATUS(status);
-    return end;
+    if (!child->is_tool && !run.end.facts.notice)
+        await_leftovers(&run);
+    if (reap(&run) && (run.end.interrupted || run.end.facts.signal || run.end.facts.notice))
+        end_leftovers(&run);
+    if (reap(&run))
+        tell_of_leftovers(&run.end.facts);
+    run.end.facts.interrupted = run.end.interrupted;
+    run.end.facts.seconds = seconds_now() - started;
+    return run.end;
 }

@@ -1,10 +1,13 @@
-// Makes the private folder under TMPDIR, and removes it with all that it holds.
+// Makes the private folder under TMPDIR, and removes it with all that it holds. nvcc works in
+// it, so a TMPDIR whose path nvcc would misread is passed over.
 #include "cli/scratch.h"
 
 #include "base/base.h"
 #include "cli/fail.h"
+#include "cli/source_files.h"
 
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 
 enum { OPEN_FOLDERS = 16 };
@@ -26,7 +29,8 @@ static void remove_folder(void)
 const char *scratch_create(void)
 {
     const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
+    char real[PATH_MAX];
+    if (!parent || !*parent || (realpath(parent, real) && !path_is_plain(real)))
         parent = P_tmpdir;
     char *pattern = must_format("%s/warpcheck-XXXXXX", parent);
     // Absolute, because the program may change its working directory.

@@ -1,0 +1,146 @@
+// Signals stay blocked and are taken one at a time, so there is no handler and no moment at which
+// one can end the command early.
+#include "cli/keeper.h"
+
+#include "cli/fail.h"
+#include "cli/family.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Between the two processes. These are taken after any ordinary signal that is pending.
+#define SIGNAL_ECHO SIGRTMIN
+#define SIGNAL_ORPHANED (SIGRTMIN + 1)
+
+static const struct {
+    int number;
+    bool asks_to_stop;
+} passed_signals[] = {
+    {SIGINT, true},   {SIGTERM, true},  {SIGHUP, true},   {SIGQUIT, true},
+    {SIGUSR1, false}, {SIGUSR2, false}, {SIGALRM, false},
+};
+
+static sigset_t awaited, stopping, original_mask;
+static pid_t users_process, job;
+
+void keeper_hold_signals(void)
+{
+    sigemptyset(&awaited);
+    sigemptyset(&stopping);
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++) {
+        int number = passed_signals[i].number;
+        struct sigaction action;
+        sigaction(number, NULL, &action);
+        sigaddset(&awaited, number);
+        // One that the child will ignore, as under nohup, must not stop its launches.
+        if (passed_signals[i].asks_to_stop && action.sa_handler != SIG_IGN)
+            sigaddset(&stopping, number);
+    }
+    signal(SIGCHLD, SIG_DFL);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGNAL_ECHO);
+    sigaddset(&awaited, SIGNAL_ORPHANED);
+
+    sigset_t blocked = awaited;
+    sigaddset(&blocked, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &blocked, &original_mask);
+}
+
+const sigset_t *keeper_original_mask(void)
+{
+    return &original_mask;
+}
+
+pid_t keeper_job(void)
+{
+    return job;
+}
+
+// --- The user's process
+
+// It may have had children before it became warpcheck, so it ends only those that bear the mark.
+static _Noreturn void outlive_keeper(int number)
+{
+    Relative *family = family_list();
+    FOR_EACH (relative, family)
+        if (relative->can_launch)
+            kill(relative->id, SIGKILL);
+    arrfree(family);
+    fail("its own process was ended by signal %d (%s), so the run was not checked.", number,
+         strsignal(number));
+}
+
+static _Noreturn void serve(pid_t keeper)
+{
+    int status = 0;
+    do {
+        siginfo_t received;
+        int number = sigwaitinfo(&awaited, &received);
+        if (number > 0 && number != SIGCHLD)
+            sigqueue(keeper, number, (union sigval){.sival_int = received.si_code});
+    } while (waitpid(keeper, &status, WNOHANG) == 0);
+    if (WIFSIGNALED(status))
+        outlive_keeper(WTERMSIG(status));
+    exit(WEXITSTATUS(status));
+}
+
+// --- The keeper
+
+static void leave_job(void)
+{
+    // A group from outside a container has no number there, and the program could not rejoin it.
+    job = getpgrp();
+    if (job)
+        setpgid(0, 0);
+    sigset_t from_background; // so that it may still write to the terminal
+    sigemptyset(&from_background);
+    sigaddset(&from_background, SIGTTOU);
+    sigprocmask(SIG_BLOCK, &from_background, NULL);
+}
+
+void keeper_start(void)
+{
+    users_process = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t keeper = fork();
+    if (keeper < 0)
+        fail("cannot start a process: %m. End some others, or raise `ulimit -u`.");
+    if (keeper > 0)
+        serve(keeper);
+
+    leave_job();
+    prctl(PR_SET_NAME, "warp-keeper"); // which `killall -9 warpcheck` spares
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGNAL_ORPHANED);
+}
+
+static bool is_orphan(void)
+{
+    return getppid() != users_process;
+}
+
+Event keeper_await(double seconds)
+{
+    time_t whole = (time_t)seconds;
+    struct timespec patience = {whole, (long)((seconds - (double)whole) * 1e9)};
+    siginfo_t received;
+    int number = sigtimedwait(&awaited, &received, &patience);
+    if (is_orphan())
+        return (Event){.kind = EVENT_KILLED};
+    if (number < 0 || number == SIGCHLD || number >= SIGRTMIN)
+        return (Event){.kind = EVENT_NONE};
+    int code = received.si_code == SI_QUEUE ? received.si_int : received.si_code;
+    return (Event){sigismember(&stopping, number) ? EVENT_STOP : EVENT_SIGNAL, number,
+                   code == SI_KERNEL};
+}
+
+void keeper_catch_up(void)
+{
+    sigset_t answers;
+    sigemptyset(&answers);
+    sigaddset(&answers, SIGNAL_ECHO);
+    sigaddset(&answers, SIGNAL_ORPHANED);
+    if (!is_orphan() && kill(users_process, SIGNAL_ECHO) == 0)
+        sigtimedwait(&answers, NULL, &(struct timespec){.tv_sec = 1});
+}

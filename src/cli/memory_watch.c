@@ -1,0 +1,97 @@
+// Looks more often as the room shrinks, so that the fastest growth cannot pass the reserve unseen.
+#include "cli/memory_watch.h"
+
+#include "base/machine.h"
+#include "cli/fail.h"
+#include "cli/family.h"
+#include "report/phrase.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <signal.h>
+
+#define FASTEST_GROWTH 32e9 // bytes a second
+#define SHORTEST_PAUSE 0.002
+#define LONGEST_PAUSE 0.25
+#define LARGEST_SIZE 0x1p50
+
+static uint64_t size_in(const char *variable)
+{
+    static const char units[] = "MGT";
+    const char *text = getenv(variable);
+    if (!text || !*text)
+        return 0;
+    char *unit = NULL;
+    double size = strtod(text, &unit) * MEBIBYTE;
+    bool has_unit = fnmatch("?( )[MGT]?(B|iB)", unit, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    for (const char *each = units; has_unit && *each != toupper(unit[*unit == ' ']); each++)
+        size *= 1024;
+    if (!has_unit || !(size >= MEBIBYTE && size <= LARGEST_SIZE))
+        fail("%s takes a size from 1M on, such as 512M or 8G, not '%s'.", variable, text);
+    return (uint64_t)size;
+}
+
+void memory_watch_configure(Settings *settings)
+{
+    settings->memory_limit = size_in("WARPCHECK_MEMORY_LIMIT");
+    settings->device_memory = size_in("WARPCHECK_DEVICE_MEMORY");
+}
+
+// What the processes that can launch hold.
+typedef struct {
+    uint64_t all, most;
+    Relative largest;
+    bool has_victim;
+} Holdings;
+
+static pid_t victim; // the last one, which takes a while to give its memory back
+
+static Holdings weigh_family(void)
+{
+    Holdings holdings = {0};
+    Relative *family = family_list();
+    FOR_EACH (relative, family) {
+        uint64_t bytes = relative->can_launch ? machine_resident_bytes(relative->id) : 0;
+        holdings.all += bytes;
+        holdings.has_victim |= relative->id == victim;
+        if (bytes > holdings.most) {
+            holdings.most = bytes;
+            holdings.largest = *relative;
+        }
+    }
+    arrfree(family);
+    return holdings;
+}
+
+static const char *describe_end(Holdings holdings, MachineMemory memory)
+{
+    char *held = machine_size_text(holdings.most), *total = machine_size_text(memory.total);
+    char *left = machine_size_text(memory.room_with_swap);
+    const char *text =
+        phrase("out of memory: %s (process %d) was ended when it held %s with its checks, and only "
+               "%s of %s was left. Check a smaller input, or give the run more memory.",
+               phrase_utf8(holdings.largest.name), holdings.largest.id, held, left, total);
+    free(held);
+    free(total);
+    free(left);
+    return text;
+}
+
+double memory_watch_look(const Settings *settings, const char **notice)
+{
+    MachineMemory memory = machine_memory("");
+    Holdings holdings = {0};
+    if (settings->memory_limit || memory.room_with_swap < machine_reserve(memory))
+        holdings = weigh_family();
+    memory = machine_limited(memory, settings->memory_limit, holdings.all);
+
+    uint64_t room = memory.room_with_swap, reserve = machine_reserve(memory);
+    // A run that holds less than is left is not what fills the machine.
+    if (room < reserve && holdings.all > room && !holdings.has_victim) {
+        victim = holdings.largest.id;
+        kill(victim, SIGKILL);
+        *notice = *notice ?: describe_end(holdings, memory);
+    }
+    double pause = ((double)room - (double)reserve) / FASTEST_GROWTH;
+    return MIN(MAX(pause, SHORTEST_PAUSE), LONGEST_PAUSE);
+}

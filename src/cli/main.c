@@ -3,26 +3,21 @@
 #include "cli/child.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
+#include "cli/keeper.h"
 #include "cli/manual.h"
+#include "cli/memory_watch.h"
 #include "cli/nvcc.h"
 #include "cli/outputs.h"
 #include "cli/preload.h"
 #include "cli/scratch.h"
+#include "cli/source_files.h"
 #include "finding/progress.h"
 #include "report/phrase.h"
 #include "report/saved.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static bool is_folder(const char *path)
 {
@@ -44,6 +39,7 @@ static void check_target(const Options *options)
         fail("cannot read %s: %m. Check its name and the working directory.", target);
     if (is_folder(target))
         fail("%s is a folder. Name the source file itself.", target);
+    source_check_encoding(target);
 }
 
 static char **program_words(const Options *options, const char *folder)
@@ -51,7 +47,8 @@ static char **program_words(const Options *options, const char *folder)
     char **words = NULL, *target = options->command[0];
     if (ends_with(target, ".py"))
         arrput(words, "python");
-    arrput(words, ends_with(target, ".cu") ? nvcc_build(options, folder) : target);
+    arrput(words,
+           ends_with(target, ".cu") ? nvcc_build(options, folder) : path_as_argument(target));
     for (char **argument = options->command + 1; *argument; argument++)
         arrput(words, *argument);
     arrput(words, NULL);
@@ -93,25 +90,25 @@ static Report check(Options *options, int *program_status)
     outputs_open(options);
     engine_choose(options);
     options->settings.shows_progress = outputs_have_terminal();
+    memory_watch_configure(&options->settings);
 
-    child_hold_signals();
+    keeper_hold_signals();
     const char *folder = scratch_create();
     Tally *tally = channel_create(folder, options->settings);
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
+    keeper_start();
     Child program = {.variables = preload_variables(folder, options->settings.engine),
-                     .interrupted = &tally->interrupted};
+                     .tally = tally};
     if (options->optimize) // for the kernels that a script compiles
         arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(options, folder);
 
-    double start = seconds_now();
     ChildEnd end = run_program(options, &program);
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);
     *program_status = end.status;
-    return report_build(channel_collect(folder), tally,
-                        (RunFacts){seconds_now() - start, end.signal, end.interrupted});
+    return report_build(channel_collect(folder), tally, end.facts);
 }
 
 static Report read_saved(const Options *options)

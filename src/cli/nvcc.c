@@ -3,6 +3,7 @@
 
 #include "cli/child.h"
 #include "cli/fail.h"
+#include "cli/source_files.h"
 #include "report/phrase.h"
 
 #include <libgen.h>
@@ -63,9 +64,10 @@ static char **command_line(const Options *options, char *nvcc, char *program)
     if (!names_architecture(options->nvcc_flags))
         arrput(words, phrase("-arch=compute_%u", options->target)); // only PTX can be checked
     arrput(words, phrase("--output-file=%s", program));
-    arrput(words, options->command[0]);
+    const char *folder = dirname(phrase("%s", program));
+    arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));
     FOR_EACH (flag, options->nvcc_flags)
-        arrput(words, *flag);
+        arrput(words, source_for_nvcc(*flag, folder));
     // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
     arrput(words, phrase("-L%s/../lib", dirname(phrase("%s", nvcc))));
     arrput(words, NULL);
@@ -79,6 +81,8 @@ char *nvcc_build(const Options *options, const char *folder)
     Child build = {.words = command_line(options, nvcc, program), .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
     ChildEnd end = child_run(&build);
+    if (end.status && !end.interrupted)
+        sources_check_encoding(build.words);
     arrfree(build.words);
     arrfree(build.variables);
 

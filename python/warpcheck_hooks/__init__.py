@@ -8,6 +8,7 @@ only Python knows: the script's stack, and the names and types of its arrays.
     library     the services of warpcheck's library
     stack       the script's frames
     lines       where in the script a kernel's source text came from
+    temporary   where a compiler's temporary files go
     arguments   what a launch is given, and what its kernel declares
     mismatches  the checks between those two
     numba_types the same for a Numba kernel's explicit signature

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import compiling, launches, library, lines, stack
+from . import compiling, launches, library, lines, stack, temporary
 from .arguments import Argument, Array, Scalar, Signature
 from .patching import bind, wrap
 
@@ -52,7 +52,8 @@ def _hook_compiler(cupy: Any) -> None:
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         given = bind(original, *args, **kwargs)
         given["source"], given["options"] = _prepared(given["source"], given["options"])
-        return original(**given)
+        with temporary.private_files():
+            return original(**given)
 
     @wrap(compiler, "compile_using_nvcc", "code_type", "separate_compilation")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -41,6 +41,11 @@ def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
         is_full = builder.emission_kind == "FullDebug"
         return original(builder, line, function, argmap if is_full else {})
 
+    # Lines bring in the script's path, which need not be UTF-8.
+    @wrap(debuginfo.ir.values, "_escape_string")
+    def _(original: Callable[..., Any], text: Any) -> Any:
+        return original(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
+
     # Numba links its own runtime, for arrays made in a kernel, with link-time optimisation too.
     @wrap(driver._Linker, "__init__", "lto")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> None:

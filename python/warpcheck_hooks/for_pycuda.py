@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from . import compiling, launches, library, lines, mismatches, stack
+from . import compiling, launches, library, lines, mismatches, stack, temporary
 from .arguments import Argument, Array, Parameter, Scalar, Signature, c_name
 from .patching import bind, wrap
 
@@ -47,7 +47,12 @@ def hook_compiler(compiler: Any) -> None:
     @wrap(compiler, "compile", "cache_dir", "code", "target")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         given = bind(original, *args, **kwargs)
-        return original(**{**given, "cache_dir": False, "code": None, "target": "ptx"})
+        with temporary.private_files(not given.get("keep")):
+            return original(**{**given, "cache_dir": False, "code": None, "target": "ptx"})
+
+    @wrap(compiler, "call_capture_output")
+    def _(original: Callable[..., Any], command: list[str], *args: Any, **kwargs: Any) -> Any:
+        return original(temporary.for_tool(command), *args, **kwargs)
 
     @wrap(compiler, "compile_plain", "source", "options")
     def _(

@@ -7,6 +7,7 @@ wrapped in a front end's own code. So each string in the user's files is aligned
 from __future__ import annotations
 
 import ast
+import contextlib
 import difflib
 import functools
 import itertools
@@ -59,10 +60,18 @@ def _value(node: ast.AST) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
+def _lines_of_source(file: str) -> list[str]:
+    for encoding in ("utf-8-sig", "latin-1"):
+        with contextlib.suppress(OSError, UnicodeDecodeError):
+            return Path(file).read_text(encoding).split("\n")
+    return []
+
+
 @functools.cache
 def _passages_in(file: str) -> list[Passage]:
-    file_lines, path = linecache.getlines(file), str(Path(file).absolute())
-    if not file.endswith(".py"):
+    is_script, path = file.endswith(".py"), str(Path(file).absolute())
+    file_lines = linecache.getlines(file) if is_script else _lines_of_source(file)
+    if not is_script:
         numbers = tuple(range(1, len(file_lines) + 1))
         return [Passage(path, tuple(map(_essence, file_lines)), numbers)]
     try:
@@ -148,8 +157,8 @@ def _could_be_in(passage: Passage, joined: str, words: set[str]) -> bool:
 
 
 def directive(place: Place) -> str:
-    escaped = place[0].replace("\\", "\\\\").replace('"', '\\"')
-    return f'#line {place[1]} "{escaped}"'
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(place[0]))
+    return f'#line {place[1]} "{escaped.decode()}"'
 
 
 def _keep_copy(source: str, is_users: bool) -> str:
@@ -163,7 +172,7 @@ def _keep_copy(source: str, is_users: bool) -> str:
 
 def with_directives(source: str, is_users: bool) -> str:
     """`is_users` tells a kernel that the script wrote whole from one that a front end made."""
-    lines = source.split("\n")
+    lines = re.split("\r\n?|\n", source.removeprefix("\ufeff"))
     places = _find_places(lines)
     copy = _keep_copy(source, is_users)
     result: list[str] = []

@@ -161,8 +161,9 @@ def test_python_keeps_its_hooks_in_an_environment_of_its_own(warpcheck, tmp_path
     (tmp_path / "fill.py").write_text(FILL + "\nimport os\nos.chdir('/')\nfill(5)\n")
     outer = """
 import os, subprocess, sys
-for_cupy = {name: value for name, value in os.environ.items() if name in ("PATH", "CUDA_PATH")}
-subprocess.run([sys.executable, "fill.py"], env=for_cupy)
+ours = ("WARPCHECK_", "LD_", "PYTHONPATH")
+rest = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+subprocess.run([sys.executable, "fill.py"], env=rest)
 """
     run = warpcheck(sys.executable, "-c", outer)
     assert run.kinds == OVERRUN, run.stderr
@@ -282,6 +283,14 @@ def test_an_idle_server_stays_and_is_named(scratch, program, follow, acts, statu
     assert f"process (process {number})" in report
     assert words in report
     assert process.returncode == status
+
+
+def test_a_process_that_turns_to_cuda_after_the_run_is_told(warpcheck, program):
+    variables = warpcheck("env", "-0").stdout.split("\0")[:-1]
+    environment = dict(variable.split("=", 1) for variable in variables)
+    late = subprocess.run([program, "launch"], env=environment, capture_output=True, check=False)
+    assert late.returncode == NOT_CHECKED
+    assert b"the run that started it is over" in late.stderr
 
 
 # --- A command that is killed

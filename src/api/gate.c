@@ -44,7 +44,7 @@ static const EntryPoint *find_entry_point(const char *name)
 
 static const Route *new_route(uint32_t number)
 {
-    channel_tally(); // now, while the program has descriptors left and has not forked
+    channel_connect(); // now, while the program has descriptors left and has not forked
     Route *route = NEW(Route);
     char *name = names_describe(number, &route->call);
     route->entry = find_entry_point(name);

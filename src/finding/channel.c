@@ -89,6 +89,7 @@ Finding **channel_collect(const char *folder)
 static struct {
     char *folder;
     Tally *tally;
+    int error; // why there is no tally
     void *mark;
     bool is_muted;
     pthread_mutex_t lock;
@@ -128,14 +129,14 @@ static _Noreturn void lose_contact(void)
         fputs("warpcheck: this process has warpcheck's library, but no " CHANNEL_VARIABLE
               " in its environment; start it with warpcheck\n",
               stderr);
-    else if (errno == ENOENT)
+    else if (channel.error == ENOENT)
         fputs("warpcheck: this process cannot be checked, because the run that started it is over; "
               "have the program wait for it\n",
               stderr);
     else
         fprintf(stderr,
-                "warpcheck: this process cannot be checked, because it cannot open %s: %m\n",
-                channel.folder);
+                "warpcheck: this process cannot be checked, because it cannot open %s: %s\n",
+                channel.folder, strerror(channel.error));
     _exit(STATUS_NOT_CHECKED);
 }
 
@@ -147,25 +148,35 @@ static void note_failure(void)
 static void connect_once(void)
 {
     remember_folder();
-    if (!channel.folder || !(channel.tally = map_tally(channel.folder, 0)))
-        lose_contact();
+    if (!channel.folder || !(channel.tally = map_tally(channel.folder, 0))) {
+        channel.error = errno;
+        return;
+    }
     int file = open_in(channel.folder, "mark", O_RDONLY | O_CREAT);
     channel.mark = mmap(NULL, MARK_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
     close(file);
     before_giving_up = note_failure;
 }
 
-Tally *channel_tally(void)
+void channel_connect(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, connect_once);
+}
+
+Tally *channel_tally(void)
+{
+    channel_connect();
+    if (!channel.tally)
+        lose_contact();
     return channel.tally;
 }
 
 void channel_keep_mark(void)
 {
-    channel_tally();
-    madvise(channel.mark, MARK_BYTES, MADV_DONTFORK);
+    channel_connect();
+    if (channel.tally)
+        madvise(channel.mark, MARK_BYTES, MADV_DONTFORK);
 }
 
 void channel_mute(void)

@@ -77,8 +77,10 @@ bool channel_is_marked_in(const char *maps);
 
 // --- In a checked process. All are safe to call from any thread.
 
-// The first call marks the process, and those that it forks, as able to launch kernels.
+// Ends the process with a message if the command cannot be reached.
 Tally *channel_tally(void);
+// Reaches it early, if it can, and marks this process and those that it forks as able to launch.
+void channel_connect(void);
 // CUDA has started, so processes that are forked from now on are not.
 void channel_keep_mark(void);
 // From now on this library's findings and counts go nowhere, apart from a refusal.

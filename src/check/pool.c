@@ -41,7 +41,7 @@ static void *carve(size_t bytes)
     return pool.slab - bytes;
 }
 
-void *pool_take(size_t bytes)
+static void *take(size_t bytes, bool *is_used)
 {
     if (bytes > LARGEST_KEPT)
         return must_map(bytes);
@@ -51,8 +51,21 @@ void *pool_take(size_t bytes)
     if (used)
         pool.spare[class] = *(void **)used;
     spin_unlock(&pool.lock);
+    *is_used = used;
+    return memory;
+}
+
+void *pool_copy(const void *memory, size_t bytes)
+{
+    return memcpy(take(bytes, &(bool){false}), memory, bytes);
+}
+
+void *pool_take(size_t bytes)
+{
+    bool is_used = false;
+    void *memory = take(bytes, &is_used);
     // A fresh page that is read first faults twice, and the second time stops every other thread.
-    return used || bytes <= LARGEST_USED_WHOLE ? memset(memory, 0, bytes) : memory;
+    return is_used || bytes <= LARGEST_USED_WHOLE ? memset(memory, 0, bytes) : memory;
 }
 
 void pool_give_back(void *memory, size_t bytes)

@@ -69,7 +69,9 @@ void engine_choose(Options *options)
 {
     Settings *settings = &options->settings;
     options->target = CPU_TARGET;
-    if (options->device == DEVICE_CPU) {
+    if (settings->is_shuffled && options->device == DEVICE_GPU)
+        fail("--schedule cannot choose the order of a GPU's threads. Leave out --device=gpu.");
+    if (settings->is_shuffled || options->device == DEVICE_CPU) {
         settings->engine = getenv("WARPCHECK_REHEARSE") ? ENGINE_REHEARSAL : ENGINE_CPU;
         return;
     }

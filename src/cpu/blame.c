@@ -66,7 +66,7 @@ static void note_lost_write(Warp *warp, const Op *op)
 LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                       Written *written, int64_t offset)
 {
-    if (written && op->kind != OP_LOAD && !written->excused)
+    if (written && op->kind != OP_LOAD && !written->excused && !warp->block->run->replay)
         written->excused = true;
     bool is_inside = offset >= 0 && (uint64_t)offset + op->access.size <= region->size;
     return drop(warp, op, lane, is_inside ? CAUSE_ACCESS_MISALIGNED : CAUSE_ACCESS_OUTSIDE, region,

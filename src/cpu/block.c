@@ -126,7 +126,7 @@ Block *block_new(Worker *worker)
     block->kernel = run->kernel;
     block->warp_count = (threads + WARP_SIZE - 1) / WARP_SIZE;
     for (uint32_t i = 0; i < block->warp_count; i++) {
-        Warp *warp = block->warps[i] = pool_take(warp_bytes(run->kernel));
+        Warp *warp = block->warps[i] = block->line[i] = pool_take(warp_bytes(run->kernel));
         warp->block = block;
         warp->index = i;
         warp->present = ALL_LANES >> (WARP_SIZE - MIN(threads - i * WARP_SIZE, WARP_SIZE));
@@ -177,7 +177,7 @@ static Round run_round(Block *block)
 {
     Round round = {0};
     for (uint32_t i = 0; i < block->warp_count && run_goes_on(block->run); i++) {
-        Warp *warp = block->warps[i];
+        Warp *warp = block->line[i];
         if (!warp->runnable.count)
             continue;
         int32_t fuel = warp->fuel;
@@ -208,6 +208,7 @@ bool block_is_astray(const Block *block)
 void block_run(Block *block)
 {
     uint32_t changes = block->changes;
+    block->has_given_way = false;
     for (uint32_t i = 0; i < block->warp_count; i++)
         block->warps[i]->fuel = FULL_TANK;
 
@@ -218,7 +219,8 @@ void block_run(Block *block)
 
     if (has_ended(block)) {
         block->state = BLOCK_DONE;
-    } else if (!run_goes_on(block->run)) {
+    } else if (!run_goes_on(block->run) || block->has_given_way) {
+        block->repetition = (Repetition){0};
         block->state = BLOCK_BUSY;
     } else if (!round.yielded) {
         block->listens = 0;

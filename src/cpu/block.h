@@ -33,6 +33,7 @@ struct Block {
     bool is_derailed; // a reported mistake, such as barriers that disagree, explains any others in
                       // it
     bool is_in_step;  // all its threads have come from one barrier, or from the start
+    bool has_given_way; // in this slice, as its schedule asked
     uint64_t barriers_passed;
     uint64_t clock_start, cycles;
     Repetition repetition;
@@ -43,6 +44,7 @@ struct Block {
     Barrier barriers[BARRIER_COUNT];
     uint32_t warp_count;
     Warp *warps[MAX_WARPS];
+    Warp *line[MAX_WARPS]; // the same, in the order of their turns
 };
 
 Block *block_new(Worker *worker);

@@ -85,7 +85,7 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
     arrfree(function);
 }
 
-static const Op *run_assertion_failure(Warp *warp, const Op *op)
+const Op *run_assertion(Warp *warp, const Op *op)
 {
     uint32_t lane = first_lane(warp->active);
     char *condition = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane));
@@ -135,7 +135,7 @@ void builtin_bind(Op *op, const char *name, uint32_t argument_words)
         {"malloc", 2, OP_EFFECT, run_malloc},
         {"__nv_aligned_device_malloc", 4, OP_EFFECT, run_malloc},
         {"free", 2, OP_EFFECT, run_free},
-        {"__assertfail", 9, OP_STOP, run_assertion_failure},
+        {"__assertfail", 9, OP_STOP, run_assertion},
     };
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (strcmp(name, builtins[i].name) == 0 && argument_words == builtins[i].argument_words) {

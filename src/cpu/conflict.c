@@ -2,6 +2,8 @@
 // them. That is read from the order of its operations.
 #include "cpu/conflict.h"
 
+#include "cpu/prove.h"
+#include "cpu/shared.h"
 #include "cpu/taint.h"
 
 typedef struct {
@@ -104,6 +106,14 @@ static Cause cause_of(Conflict conflict, const Stretch *stretch)
     }
 }
 
+static uint64_t address_of(const Block *block, const Stretch *stretch)
+{
+    if (stretch->region.allocation)
+        return stretch->region.allocation->address;
+    uint32_t array = (uint32_t)((const SharedArray *)stretch - block->shared);
+    return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
+}
+
 void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
                      Race race)
 {
@@ -139,4 +149,15 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
         describe_barrier(&pair, finding);
     region_describe(&stretch->region, (int64_t)(stretch->start + access->offset), finding);
     evidence_send(block->run, key, finding);
+    prove_later(block->run, (Suspect){
+                                .key = key,
+                                .cause = cause,
+                                .accesses = {pair.earlier, op},
+                                .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
+                                .reading_block = op->kind == OP_STORE ? other_block : block->id,
+                                .region = stretch->region,
+                                .start = address_of(block, stretch),
+                                .offset = stretch->start + access->offset,
+                                .size = access->size,
+                            });
 }

@@ -186,7 +186,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
     bool is_first = run_goes_on(run);
     run_stop(run, LAUNCH_ABANDONED);
     // A dropped write may have been the one that it waits for.
-    if (!is_first || run->has_bad_accesses || block_is_astray(blocks[0]))
+    if (!is_first || run->replay || run->has_bad_accesses || block_is_astray(blocks[0]))
         return;
 
     const Block **sorted = memcpy(NEW_ARRAY(const Block *, count), blocks, count * sizeof(Block *));

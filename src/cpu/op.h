@@ -90,6 +90,7 @@ typedef struct {
     bool acquires, releases;
     bool observes;       // an atomic or polled read whose value is used
     bool is_undisturbed; // a load that no store to shared memory runs beside
+    bool is_texel;       // made by the operation before it, which chooses the lanes
     BarrierSet steered;  // the barriers that the value of a load leads to or past
 } MemoryAccess;
 

@@ -3,6 +3,7 @@
 
 #include "check/pool.h"
 #include "cpu/access.h"
+#include "cpu/replay.h"
 
 enum { LARGEST_IN_CACHE = 256 << 10 }; // of an allocation, with its shadow
 
@@ -47,10 +48,9 @@ static _Atomic(Page *) *entry_of(CpuRun *run, Allocation *allocation, uint64_t o
     return &allocation->pages->pages[offset / PAGE_SIZE];
 }
 
-Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
+Page *page_new(Allocation *allocation, uint64_t start)
 {
-    uint64_t start = offset / PAGE_SIZE * PAGE_SIZE;
-    Page *page = pool_take(sizeof(Page)), *rival = NULL;
+    Page *page = pool_take(sizeof(Page));
     page->stretch = (Stretch){
         .data = allocation->data + start,
         .size = (uint32_t)MIN(allocation->size - start, PAGE_SIZE),
@@ -59,8 +59,17 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
         .region = region_of_allocation(allocation),
     };
     shadow_init(&page->stretch.shadow, page->stretch.size, false);
-    page->is_judged = may_be_written(worker->run, allocation);
+    return page;
+}
 
+Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
+{
+    uint64_t start = offset / PAGE_SIZE * PAGE_SIZE;
+    if (worker->run->replay)
+        return replay_page(worker->run->replay, allocation, start);
+
+    Page *page = page_new(allocation, start), *rival = NULL;
+    page->is_judged = may_be_written(worker->run, allocation);
     if (!atomic_compare_exchange_strong(entry_of(worker->run, allocation, offset), &rival, page)) {
         pool_give_back(page, sizeof(Page));
         return rival;
@@ -88,6 +97,26 @@ void pages_attach(CpuRun *run)
 void pages_detach(CpuRun *run)
 {
     set_entries(run, false);
+}
+
+// --- Saving, for replays
+
+static const uint8_t zeros[PAGE_SIZE];
+
+static void save(CpuRun *run, Page *page, const Op *op)
+{
+    const Stretch *stretch = &page->stretch;
+    page->writer = op;
+    if (!run->launch->is_unchecked && run->saved_bytes <= PROOF_MAX_SAVED &&
+        memcmp(stretch->data, zeros, stretch->size) != 0) {
+        page->copy = pool_copy(stretch->data, stretch->size);
+        run->saved_bytes += stretch->size;
+    }
+}
+
+const uint8_t *page_as_it_was(const Page *page)
+{
+    return page->copy ?: zeros;
 }
 
 // --- Accesses
@@ -141,15 +170,21 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
 
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
-    touched_add(&page->touched[kind_of(op)], op, reach);
     warp->block->listens |=
         op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
+    if (UNLIKELY(warp->block->run->replay)) {
+        replay_transfer(warp, op, page, reach);
+        return;
+    }
+    touched_add(&page->touched[kind_of(op)], op, reach);
     if (!page->is_judged && op->kind == OP_LOAD) {
         stretch_load(warp, op, &page->stretch, reach);
         return;
     }
     spin_lock(&page->lock);
     page->is_judged = true;
+    if (UNLIKELY(op->kind != OP_LOAD && !page->writer))
+        save(warp->block->run, page, op);
     Effect effect = stretch_transfer(warp, op, &page->stretch, reach);
     stretch_judge(warp, op, &page->stretch, reach, effect);
     spin_unlock(&page->lock);
@@ -183,23 +218,20 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind)
     }
 }
 
-static int compare_pages(const void *a, const void *b)
+int page_compare(const Page *page, const Page *other)
 {
-    const Stretch *left = &(*(Page *const *)a)->stretch, *right = &(*(Page *const *)b)->stretch;
+    const Stretch *left = &page->stretch, *right = &other->stretch;
     uint64_t first = left->region.allocation->id, second = right->region.allocation->id;
     return (first > second) - (first < second)
                ?: (left->start > right->start) - (left->start < right->start);
 }
 
-static void page_free(Page *page)
+static int compare_pages(const void *a, const void *b)
 {
-    for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
-        touched_release(&page->touched[kind]);
-    shadow_release(&page->stretch.shadow);
-    pool_give_back(page, sizeof(Page));
+    return page_compare(*(Page *const *)a, *(Page *const *)b);
 }
 
-Touch *pages_end(CpuRun *run)
+Touch *pages_footprint(CpuRun *run)
 {
     Page **pages = run->workers->pages;
     Touch *touches = NULL;
@@ -216,9 +248,22 @@ Touch *pages_end(CpuRun *run)
             for (ptrdiff_t i = first; i < end; i++)
                 add_touches(&touches, pages[i], kind);
     }
-    FOR_EACH (page, pages)
-        page_free(*page);
-    arrfree(pages);
-    arrfree(run->writable);
     return touches;
+}
+
+static void page_free(Page *page)
+{
+    for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
+        touched_release(&page->touched[kind]);
+    shadow_release(&page->stretch.shadow);
+    pool_give_back(page->copy, page->stretch.size);
+    pool_give_back(page, sizeof(Page));
+}
+
+void pages_free(CpuRun *run)
+{
+    FOR_EACH (page, run->workers->pages)
+        page_free(*page);
+    arrfree(run->workers->pages);
+    arrfree(run->writable);
 }

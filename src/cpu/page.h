@@ -9,6 +9,12 @@ struct Page {
     SpinLock lock;
     bool is_judged; // the launch may write to it; other pages need no shadow or lock
     Touched touched[TOUCH_COUNT];
+
+    // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has
+    // saved too many. A replay works on `copy`, and leaves the bytes alone.
+    const Op *writer;
+    uint8_t *copy;
+    bool has_mixed_types; // of stores, in a replay
 };
 
 // An allocation's table of the pages that the running launch has opened.
@@ -17,6 +23,7 @@ struct PageDirectory {
     _Atomic(Page *) pages[];
 };
 
+Page *page_new(Allocation *allocation, uint64_t start);
 Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset);
 
 static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t offset)
@@ -25,6 +32,16 @@ static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t off
     Page *page = directory ? directory->pages[offset / PAGE_SIZE] : NULL;
     return LIKELY(page) ? page : page_open(worker, allocation, offset);
 }
+
+static inline uint64_t page_address(const Page *page)
+{
+    return page->stretch.region.allocation->address + page->stretch.start;
+}
+
+// By the age of their allocations, and then by offset.
+int page_compare(const Page *page, const Page *other);
+// The bytes that a launch found in a page that it has written.
+const uint8_t *page_as_it_was(const Page *page);
 
 // A store that has touched the page, if one has written any of these bytes; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
@@ -39,5 +56,5 @@ void pages_begin(CpuRun *run);
 // A launch's pages are in the directories only while it advances, so that others can run between.
 void pages_attach(CpuRun *run);
 void pages_detach(CpuRun *run);
-// Frees them, and returns the footprint.
-Touch *pages_end(CpuRun *run);
+Touch *pages_footprint(CpuRun *run);
+void pages_free(CpuRun *run);

@@ -9,6 +9,8 @@
 #include "cpu/evidence.h"
 #include "cpu/helpers.h"
 #include "cpu/page.h"
+#include "cpu/prove.h"
+#include "cpu/schedule.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
 
@@ -36,12 +38,13 @@ void run_consider_helpers(CpuRun *run)
 {
     uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
     uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
-    if (!count ||
+    if (!count || run->schedule ||
         run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
         return;
     for (uint32_t i = 1; i <= count; i++)
         run->workers[i] = (Worker){.run = run};
     run->worker_count += count;
+    run->has_had_helpers = true;
     helpers_start(count, help, run);
 }
 
@@ -95,9 +98,8 @@ void cpu_report_redundant_threads(const Launch *launch)
     channel_send(key, finding);
 }
 
-CpuRun *cpu_begin(const Launch *launch)
+CpuRun *run_new(const Launch *launch)
 {
-    cpu_flush_output();
     CpuRun *run = pool_take(sizeof(CpuRun));
     run->launch = launch;
     run->kernel = kernel_get(launch->program, launch->kernel);
@@ -112,6 +114,38 @@ CpuRun *cpu_begin(const Launch *launch)
     run->timeline.has_partial_order = run->kernel->has_partial_order;
     run->timeline.has_block_atomics = run->kernel->has_block_atomics;
     pages_begin(run);
+    return run;
+}
+
+static void free_blocks(Block **blocks)
+{
+    FOR_EACH (block, blocks)
+        block_free(*block);
+    arrfree(blocks);
+}
+
+void run_delete(CpuRun *run)
+{
+    pages_free(run);
+    free_blocks(run->workers->blocks);
+    free_blocks(run->workers->spare);
+    warp_free_scratch(run->workers->scratch);
+    builtin_release_freed(run);
+    timeline_release(&run->timeline);
+    schedule_free(run->schedule);
+    arrfree(run->suspects);
+    free(run->workers);
+    pool_give_back(run, sizeof(CpuRun));
+}
+
+CpuRun *cpu_begin(const Launch *launch)
+{
+    cpu_flush_output();
+    CpuRun *run = run_new(launch);
+    const Settings *settings = &channel_tally()->settings;
+    if (settings->is_shuffled)
+        run->schedule = schedule_new(run, ORDER_SHUFFLED,
+                                     hash_mix(hash_mix(settings->seed, 1), launch->number));
     return run;
 }
 
@@ -137,11 +171,16 @@ LaunchState cpu_advance(CpuRun *run)
     run->state = LAUNCH_FINISHED;
     count_one(&run->workers->changes); // memory may have changed while it was set aside
     run->last_start = run_generation(run);
+    run->advances++;
 
+    if (run->schedule)
+        schedule_take_over(run);
     pages_attach(run);
     worker_work(run->workers);
     dismiss_helpers(run);
     pages_detach(run);
+    if (run->schedule)
+        schedule_hand_back(run);
 
     if (run->state == LAUNCH_STUCK && !may_be_freed(run))
         report_deadlock(run);
@@ -149,6 +188,8 @@ LaunchState cpu_advance(CpuRun *run)
         progress_clear();
     if (run->has_given_notice && !channel_tally()->interrupted)
         channel_set_running(NULL);
+    if (run->suspects && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
+        prove_suspects(run);
     _mm_setcsr(float_control);
     return run->state;
 }
@@ -158,25 +199,11 @@ bool cpu_has_moved(const CpuRun *run)
     return run_generation(run) != run->last_start;
 }
 
-static void free_blocks(Block **blocks)
-{
-    FOR_EACH (block, blocks)
-        block_free(*block);
-    arrfree(blocks);
-}
-
 LaunchOutcome cpu_end(CpuRun *run)
 {
     if (run->state == LAUNCH_STUCK)
         report_deadlock(run);
-    LaunchOutcome outcome = {run->state, run->lost_writes, pages_end(run), NULL};
-
-    free_blocks(run->workers->blocks);
-    free_blocks(run->workers->spare);
-    warp_free_scratch(run->workers->scratch);
-    builtin_release_freed(run);
-    timeline_release(&run->timeline);
-    free(run->workers);
-    pool_give_back(run, sizeof(CpuRun));
+    LaunchOutcome outcome = {run->state, run->lost_writes, pages_footprint(run), NULL};
+    run_delete(run);
     return outcome;
 }

@@ -9,6 +9,9 @@
 
 typedef struct Block Block;
 typedef struct Page Page;
+typedef struct Replay Replay;
+typedef struct Schedule Schedule;
+typedef struct Suspect Suspect;
 
 enum { WORKER_MEMOS = 32 };
 
@@ -44,14 +47,18 @@ struct CpuRun {
     Allocation **writable; // stb_ds array of those that its stores derive from
     Worker *workers;       // the first is the calling thread
     uint64_t last_start;   // the generation when it was last advanced
-    uint32_t worker_count;
+    uint32_t worker_count, advances;
+    Schedule *schedule;        // NULL for the usual order
+    Replay *replay;            // NULL unless this run is one
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool lost_writes, has_findings, has_bad_accesses;
-    bool has_given_notice;
+    bool has_given_notice, has_had_helpers;
 
     pthread_mutex_t lock;
-    Allocation **freed;         // stb_ds array: given to free(), and released at the end
-    _Atomic double next_notice; // when to say where it has got to
+    Allocation **freed;           // stb_ds array: given to free(), and released at the end
+    Suspect *suspects;            // stb_ds array: its races that no earlier launch has had
+    _Atomic uint64_t saved_bytes; // of the pages that it has written
+    _Atomic double next_notice;   // when to say where it has got to
     double started;
 
     _Alignas(64) _Atomic uint64_t next_block;
@@ -85,6 +92,9 @@ static inline uint64_t run_generation(const CpuRun *run)
         generation += run->workers[i].changes;
     return generation;
 }
+
+CpuRun *run_new(const Launch *launch);
+void run_delete(CpuRun *run);
 
 // Runs blocks until none is left to start, or the launch stops.
 void worker_work(Worker *worker);

@@ -26,7 +26,7 @@ static void mark(Warp *warp, Slot slot, LaneMask lanes)
 
 void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
 {
-    if (!flaw.bits) {
+    if (!flaw.bits || warp->block->run->replay) {
         taint_clear(warp, slot, 1U << lane);
         return;
     }
@@ -37,7 +37,7 @@ void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
 
 void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw)
 {
-    if (!flaw.bits || !lanes) {
+    if (!flaw.bits || !lanes || warp->block->run->replay) {
         taint_clear(warp, slot, lanes);
         return;
     }

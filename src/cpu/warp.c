@@ -57,6 +57,21 @@ void warp_end_lanes(Warp *warp, LaneMask lanes)
     deactivate(warp, lanes);
 }
 
+void warp_give_way(Warp *warp)
+{
+    warp->yielded = warp->block->has_given_way = true;
+    warp->stop = NULL;
+}
+
+void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op)
+{
+    if (!lanes)
+        return;
+    groups_add(&warp->napping, lanes, op);
+    deactivate(warp, lanes);
+    warp->block->has_given_way = true;
+}
+
 void warp_start(Warp *warp, const Op *entry)
 {
     warp->live = warp->present;
@@ -158,7 +173,9 @@ const Op *run_branch(Warp *warp, const Op *op)
     LaneMask taking = lanes_taking(warp, op);
     if (taking == warp->active)
         return op->target;
-    if (taking)
+    if (taking && op->target->run == run_exit) // so that those who stay need no mask
+        warp_end_lanes(warp, taking);
+    else if (taking)
         warp_resume_at(warp, taking, op->target);
     return op + 1;
 }

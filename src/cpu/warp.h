@@ -48,6 +48,8 @@ struct Warp {
     uint16_t depth[WARP_SIZE]; // of calls in earnest
     uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
 
+    uint32_t visits[32]; // to accesses, which share these counters; kept by a schedule
+
     Words results[2]; // of a computation, on their way to the active lanes
     Words slots[];
 };
@@ -65,6 +67,9 @@ void warp_wait_at(Warp *warp, LaneMask lanes, const Op *op, uint32_t key);
 // Lets a waiting group go on past its operation. The last group takes its place.
 void warp_wake(Warp *warp, uint32_t waiting_group);
 void warp_end_lanes(Warp *warp, LaneMask lanes);
+// For a schedule: ends the turn after this operation, or lets the other lanes go on without these.
+void warp_give_way(Warp *warp);
+void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op);
 
 Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask;
 

@@ -2,6 +2,8 @@
 // when those that it has seem to wait for others.
 #include "cpu/block.h"
 #include "cpu/deadlock.h"
+#include "cpu/replay.h"
+#include "cpu/schedule.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
 
@@ -60,7 +62,10 @@ static bool start_block(Worker *worker)
         return false;
     }
     Block *block = arrlen(worker->spare) ? arrpop(worker->spare) : block_new(worker);
-    block_start(block, (uint32_t)worker->next++);
+    if (worker->run->schedule)
+        schedule_start_block(block, worker->next++);
+    else
+        block_start(block, (uint32_t)worker->next++);
     arrput(worker->blocks, block);
     return true;
 }
@@ -107,7 +112,9 @@ static void give_notice(Worker *worker, const Block *block)
 
     pthread_mutex_lock(&run->lock);
     run->next_notice = now + SECONDS_BETWEEN_NOTICES;
-    if (due > 0 || is_interrupted) {
+    if (run->replay) {
+        replay_mind_time(run->replay);
+    } else if (due > 0 || is_interrupted) {
         channel_set_running(deadlock_position(block));
         run->has_given_notice = true;
         progress_show(run->launch->kernel->name, now - run->started, blocks_finished(run),
@@ -203,6 +210,10 @@ void worker_work(Worker *worker)
     worker->stuck_at = UINT64_MAX;
     worker->is_working = true;
     while (run_goes_on(run) && (arrlen(worker->blocks) || start_block(worker))) {
+        if (run->schedule) {
+            start_blocks(worker, schedule_width(run->schedule));
+            schedule_arrange(run->schedule, worker->blocks);
+        }
         uint64_t generation = 0, finished = worker->finished;
         BlockState state = run_blocks(worker, &generation);
         if (run->kernel->polls)

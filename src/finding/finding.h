@@ -3,6 +3,7 @@
 #pragma once
 
 #include "finding/kinds.h"
+#include "finding/proof.h"
 #include "finding/site.h"
 #include "finding/strength.h"
 
@@ -196,6 +197,7 @@ typedef struct {
     MemoryFacts memory;
     LaunchFacts launch;
     Facts facts;
+    Proof proof;
     Text detail;
     uint32_t text_used;
     char text[FINDING_TEXT_BYTES];

@@ -3,6 +3,7 @@
 
 #include "report/explain.h"
 #include "report/merge.h"
+#include "report/proof.h"
 
 static Incident *resolve_all(Finding **records, const Tally *tally)
 {
@@ -10,7 +11,8 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     FOR_EACH (record, records) {
         uint32_t counter = (*record)->counter;
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
-        arrput(incidents, incident_resolve(*record, MAX(count, 1)));
+        if (!(*record)->proof.verdict)
+            arrput(incidents, incident_resolve(*record, MAX(count, 1)));
     }
     for (size_t i = 0; i < CHANNEL_MAX_RUNNING; i++) {
         const RunningLaunch *running = &tally->running[i];
@@ -84,6 +86,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         is_cut_short |=
             mistake->kind == KIND_NOTICE && mistake->record->cause != CAUSE_LEFT_UNCHECKED;
         ReportFinding finding = explain(mistake);
+        finding.proof = proof_text(mistake, records);
         if (finding.kind == KIND_NOTICE)
             arrput(report.notices, finding);
         else

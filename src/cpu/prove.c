@@ -1,0 +1,263 @@
+// The first replay that runs to its end is the measure of the others. Results can also differ for
+// good reasons, such as the order of atomics, so a difference is put down to a race only if that
+// race's own loads, or the bytes that its stores fight over, differ too.
+#include "cpu/prove.h"
+
+#include "finding/channel.h"
+
+static const ThreadOrder orders[][2] = {{ORDER_FORWARDS, ORDER_IN_STEP},
+                                        {ORDER_BACKWARDS, ORDER_SHUFFLED},
+                                        {ORDER_SHUFFLED, ORDER_SHUFFLED}};
+
+// Of CPU time. Further orders are tried only while a launch's replays have been quick.
+#define SECONDS_FOR_REPLAY 8.0
+#define SECONDS_STILL_QUICK 1.0
+#define SECONDS_FOR_PROCESS 40.0
+
+void prove_later(CpuRun *run, Suspect suspect)
+{
+    pthread_mutex_lock(&run->lock);
+    if (arrlen(run->suspects) < MOST_SUSPECTS)
+        arrput(run->suspects, suspect);
+    pthread_mutex_unlock(&run->lock);
+}
+
+// --- Results
+
+typedef struct {
+    Replay *replays[2];
+    const Suspect *suspect;
+    uint64_t count;      // of the values that differ
+    bool is_in_range;    // some of them are among those that the suspect can change directly
+    const Page *page;    // of the best one to show
+    uint32_t byte, rank; // likewise; lower is better
+} Comparison;
+
+static void note_difference(Comparison *comparison, const Page *page, uint32_t byte)
+{
+    const Suspect *suspect = comparison->suspect;
+    uint64_t offset = page->stretch.start + byte;
+    bool is_in_region = page->stretch.region.allocation == suspect->region.allocation;
+    ByteRange range = suspect_range(suspect);
+    comparison->is_in_range |= is_in_region && offset >= range.start && offset < range.end;
+
+    uint32_t rank = !is_in_region ? 2 : offset - suspect->offset >= suspect->size;
+    const Page *best = comparison->page;
+    if (!best || rank < comparison->rank ||
+        (rank == comparison->rank && page_compare(page, best) < 0)) {
+        comparison->page = page;
+        comparison->byte = byte;
+        comparison->rank = rank;
+    }
+    comparison->count++;
+}
+
+static const uint8_t *result_in(Replay *replay, const Page *page)
+{
+    return replay_result(replay, page->stretch.region.allocation, page->stretch.start);
+}
+
+static uint32_t value_size(const Op *op)
+{
+    return MIN(op->access.element.bytes ?: op->access.size, PROOF_BYTES);
+}
+
+static void compare_page(Comparison *comparison, const Page *page)
+{
+    const uint8_t *one = result_in(comparison->replays[0], page),
+                  *other = result_in(comparison->replays[1], page);
+    uint32_t size = page->stretch.size, step = value_size(page->writer);
+    if (memcmp(one, other, size) == 0)
+        return;
+    for (uint32_t byte = 0; byte < size; byte++)
+        if (one[byte] != other[byte]) {
+            note_difference(comparison, page, byte);
+            byte = ROUND_UP(byte + 1, step) - 1;
+        }
+}
+
+static Comparison compare_results(Replay *first, Replay *second, const Suspect *suspect)
+{
+    Comparison comparison = {{first, second}, suspect, .page = NULL};
+    FOR_EACH (page, first->run->workers->pages)
+        if ((*page)->writer)
+            compare_page(&comparison, *page);
+    FOR_EACH (page, second->run->workers->pages) {
+        const Page *twin = hmget(first->pages, page_address(*page));
+        if ((*page)->writer && !(twin && twin->writer))
+            compare_page(&comparison, *page);
+    }
+    return comparison;
+}
+
+// --- Proofs
+
+static Finding *new_proof(const Suspect *suspect, Verdict verdict)
+{
+    Finding *finding = finding_new(suspect->cause);
+    finding->proof.verdict = verdict;
+    return finding;
+}
+
+static void describe_value(Finding *finding, const CpuRun *run, const Op *op, uint32_t block,
+                           uint32_t thread)
+{
+    evidence_add_thread(finding, evidence_role(op), run, op, block, thread);
+    finding->proof.size = (uint8_t)value_size(op);
+    finding->proof.is_float = op->access.element.is_float;
+}
+
+static Finding *proof_of_result(const Comparison *comparison)
+{
+    const Page *page = comparison->page;
+    Finding *finding = new_proof(comparison->suspect, VERDICT_OTHER_RESULT);
+    describe_value(finding, comparison->replays[0]->original, page->writer, 0, 0);
+    region_describe(&page->stretch.region, (int64_t)(page->stretch.start + comparison->byte),
+                    finding);
+    uint32_t start = comparison->byte / PROOF_BYTES * PROOF_BYTES;
+    for (int i = 0; i < 2; i++)
+        memcpy(finding->proof.bytes[i], result_in(comparison->replays[i], page) + start,
+               MIN(page->stretch.size - start, PROOF_BYTES));
+    finding->proof.is_mixed = page->has_mixed_types;
+    finding->proof.differences = comparison->count;
+    return finding;
+}
+
+static Finding *proof_of_read(const CpuRun *run, const Suspect *suspect, uint32_t thread,
+                              const Read reads[2])
+{
+    Finding *finding = new_proof(suspect, VERDICT_OTHER_READ);
+    describe_value(finding, run, reads->op, suspect->reading_block, thread);
+    uint64_t offset = reads->address - suspect->start;
+    uint32_t byte = (uint32_t)__builtin_ctzll(reads[0].value ^ reads[1].value) / 8;
+    region_describe(&suspect->region, (int64_t)(offset + byte), finding);
+    for (int i = 0; i < 2; i++) {
+        uint64_t bits = reads[i].value << 8 * (offset % PROOF_BYTES);
+        memcpy(finding->proof.bytes[i], &bits, PROOF_BYTES);
+    }
+    return finding;
+}
+
+static Finding *compare_reads(const Replay *first, const Replay *second, size_t index)
+{
+    const CpuRun *run = first->original;
+    for (uint32_t thread = 0; thread < dim3_volume(run->launch->block); thread++) {
+        const Reads *one = &first->sights[index].kept[thread],
+                    *other = &second->sights[index].kept[thread];
+        for (uint32_t i = 0; i < MIN(one->count, other->count); i++)
+            if (one->at[i].address == other->at[i].address &&
+                one->at[i].value != other->at[i].value)
+                return proof_of_read(run, &run->suspects[index], thread,
+                                     (Read[]){one->at[i], other->at[i]});
+    }
+    return NULL;
+}
+
+// NULL if the two orders show nothing of this suspect. The first has run to its end.
+static Finding *compare(Replay *first, Replay *second, size_t index)
+{
+    const Suspect *suspect = &first->original->suspects[index];
+    bool reads_differ = first->sights[index].hash != second->sights[index].hash;
+    if (second->has_aborted)
+        return suspect->cause == CAUSE_SAME_VALUE ? NULL : new_proof(suspect, VERDICT_ABORTS);
+    if (!reads_differ && !suspect_only_writes(suspect))
+        return NULL;
+    Comparison results = compare_results(first, second, suspect);
+    if (results.count && (reads_differ || results.is_in_range))
+        return proof_of_result(&results);
+    return compare_reads(first, second, index);
+}
+
+// --- The replays of one launch
+
+typedef struct {
+    const CpuRun *run;
+    Replay *measure; // the first that ended or, until one does, that aborted
+    uint32_t orders_tried;
+    Verdict obstacle;
+    double seconds;
+    Finding *proofs[MOST_SUSPECTS];
+} Inquiry;
+
+static Verdict verdict_of(const Finding *proof)
+{
+    return proof ? proof->proof.verdict : VERDICT_NO_DIFFERENCE;
+}
+
+static void keep_better_proofs(Inquiry *inquiry, Replay *first, Replay *second)
+{
+    for (size_t i = 0; i < arrlenu(inquiry->run->suspects); i++) {
+        Finding **best = &inquiry->proofs[i];
+        Finding *proof =
+            verdict_of(*best) > VERDICT_OTHER_RESULT ? compare(first, second, i) : NULL;
+        if (verdict_of(proof) >= verdict_of(*best)) {
+            free(proof);
+            continue;
+        }
+        proof->proof.orders[0] = first->order;
+        proof->proof.orders[1] = second->order;
+        free(*best);
+        *best = proof;
+    }
+}
+
+static void weigh(Inquiry *inquiry, Replay *replay)
+{
+    inquiry->obstacle = inquiry->obstacle ?: replay->obstacle;
+    inquiry->seconds += replay->seconds;
+    if (replay->has_ended || replay->has_aborted) {
+        inquiry->orders_tried++;
+        Replay *other = inquiry->measure;
+        if (!other || (replay->has_ended && !other->has_ended)) {
+            inquiry->measure = replay;
+            replay = other;
+        }
+        if (replay && inquiry->measure->has_ended)
+            keep_better_proofs(inquiry, inquiry->measure, replay);
+    }
+    replay_free(replay);
+}
+
+static bool is_worth_going_on(const Inquiry *inquiry)
+{
+    bool is_open = false;
+    for (ptrdiff_t i = 0; i < arrlen(inquiry->run->suspects); i++)
+        is_open |= verdict_of(inquiry->proofs[i]) > VERDICT_ABORTS;
+    return is_open && !inquiry->obstacle && inquiry->seconds < SECONDS_STILL_QUICK &&
+           !channel_tally()->interrupted;
+}
+
+static void try_orders(Inquiry *inquiry)
+{
+    static double seconds_left = SECONDS_FOR_PROCESS;
+    double seconds = MIN(SECONDS_FOR_REPLAY, seconds_left / 2);
+    for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(inquiry); i++) {
+        Replay *one = replay_new(inquiry->run, orders[i][0], 2 * i, seconds),
+               *other = replay_new(inquiry->run, orders[i][1], 2 * i + 1, seconds);
+        replay_run_both(one, other);
+        weigh(inquiry, one);
+        weigh(inquiry, other);
+    }
+    seconds_left -= inquiry->seconds;
+    replay_free(inquiry->measure);
+}
+
+void prove_suspects(const CpuRun *run)
+{
+    Inquiry inquiry = {run, .obstacle = VERDICT_NONE};
+    if (run->saved_bytes > PROOF_MAX_SAVED)
+        inquiry.obstacle = VERDICT_TOO_LARGE;
+    else if (run->advances > 1 || run->freed)
+        inquiry.obstacle = VERDICT_UNREPEATABLE;
+    try_orders(&inquiry);
+
+    Verdict otherwise = inquiry.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : inquiry.obstacle;
+    FOR_EACH (suspect, run->suspects) {
+        Finding *proof = inquiry.proofs[suspect - run->suspects];
+        if (!proof && !otherwise)
+            continue;
+        proof = proof ?: new_proof(suspect, otherwise);
+        proof->proof.orders_tried = inquiry.orders_tried;
+        evidence_send(run, suspect->key, proof);
+    }
+}

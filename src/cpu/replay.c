@@ -1,0 +1,252 @@
+// Runs a replay, and keeps what its racing loads saw.
+#include "cpu/replay.h"
+
+#include "check/pool.h"
+#include "cpu/access.h"
+#include "cpu/builtin.h"
+#include "cpu/helpers.h"
+#include "cpu/scalar.h"
+#include "cpu/schedule.h"
+
+#include <time.h>
+
+// A bit for each suspect.
+typedef struct Involvement {
+    uint32_t races, races_in_warp, sees;
+} Involvement;
+
+// --- Suspects
+
+bool suspect_only_writes(const Suspect *suspect)
+{
+    return suspect->accesses[0]->kind == OP_STORE && suspect->accesses[1]->kind == OP_STORE;
+}
+
+ByteRange suspect_range(const Suspect *suspect)
+{
+    return suspect->cause == CAUSE_SAME_VALUE
+               ? (ByteRange){suspect->offset, suspect->offset + suspect->size}
+               : (ByteRange){0, suspect->region.size};
+}
+
+// Unrolling makes copies of an access, and one finding stands for them all.
+static bool is_copy_of(const Op *op, const Op *other)
+{
+    return evidence_key(0, op, NULL) == evidence_key(0, other, NULL);
+}
+
+// Stores that race can be seen by any load. Otherwise it is the racing load that counts.
+static Involvement involvement_of(const Op *op, const Suspect *suspects)
+{
+    Involvement involvement = {0};
+    FOR_EACH (suspect, suspects) {
+        uint32_t bit = 1U << (suspect - suspects);
+        bool races = is_copy_of(op, suspect->accesses[0]) || is_copy_of(op, suspect->accesses[1]);
+        involvement.races |= races ? bit : 0;
+        involvement.races_in_warp |= races && suspect->is_between_lanes ? bit : 0;
+        if (op->kind != OP_STORE && op->outputs && (races || suspect_only_writes(suspect)))
+            involvement.sees |= bit;
+    }
+    return involvement;
+}
+
+bool replay_watches(const Replay *replay, const Op *op)
+{
+    return replay_is_racing(replay, op) || replay->involvements[op->access.number].sees;
+}
+
+bool replay_is_racing(const Replay *replay, const Op *op)
+{
+    return replay->involvements[op->access.number].races;
+}
+
+bool replay_lanes_race(const Replay *replay, const Op *op)
+{
+    return replay->involvements[op->access.number].races_in_warp;
+}
+
+// --- What loads see
+
+static void note_read(const Warp *warp, uint32_t lane, uint32_t index, Read read)
+{
+    Replay *replay = warp->block->run->replay;
+    const Suspect *suspect = &replay->original->suspects[index];
+    ByteRange range = suspect_range(suspect);
+    uint64_t offset = read.address - suspect->start;
+    if (offset >= range.end || offset + read.op->access.size <= range.start)
+        return;
+    Sight *sight = &replay->sights[index];
+    uint32_t thread = warp_thread(warp, lane);
+    sight->hash +=
+        hash_mix(hash_mix(hash_mix(offset, 1), join_words(thread, warp->block->id)), read.value);
+    Reads *kept = &sight->kept[thread];
+    if (warp->block->id == suspect->reading_block && kept->count < READS_KEPT)
+        kept->at[kept->count++] = read;
+}
+
+static uint64_t value_loaded(const Warp *warp, const Op *op, uint32_t lane)
+{
+    Word high = op->outputs > 1 ? warp->slots[op->out[1]].lane[lane] : 0;
+    return join_words(warp->slots[op->out[0]].lane[lane], high) &
+           low_bits(8 * MIN(op->access.size, sizeof(uint64_t)));
+}
+
+const Op *replay_access(Warp *warp, const Op *op, Handler *access)
+{
+    uint32_t sees = warp->block->run->replay->involvements[op->access.number].sees;
+    LaneMask lanes = sees ? warp->active : 0;
+    uint64_t addresses[WARP_SIZE]; // the load may overwrite its own address
+    FOR_LANES_IN (lane, lanes)
+        addresses[lane] = access_address(warp, op, lane);
+    const Op *next = access(warp, op);
+    FOR_LANES_IN (index, sees)
+        FOR_LANES_IN (lane, lanes)
+            note_read(warp, lane, index, (Read){op, addresses[lane], value_loaded(warp, op, lane)});
+    return next;
+}
+
+// --- Having no effect
+
+static void give_up(Replay *replay, Verdict obstacle)
+{
+    replay->obstacle = obstacle;
+    run_stop(replay->run, LAUNCH_ABANDONED);
+}
+
+const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint64_t start)
+{
+    const Page *own = hmget(replay->pages, allocation->address + start);
+    const Page *saved = hmget(replay->inputs, allocation->address + start);
+    return own ? own->stretch.data : saved ? page_as_it_was(saved) : allocation->data + start;
+}
+
+Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
+{
+    uint64_t address = allocation->address + start;
+    PageEntry *recent = &replay->recent[hash_mix(0, address / PAGE_SIZE) % RECENT_PAGES];
+    if (recent->key == address)
+        return recent->value;
+    Page *page = hmget(replay->pages, address);
+    if (!page) {
+        page = page_new(allocation, start);
+        page->stretch.data = (uint8_t *)replay_result(replay, allocation, start);
+        page->stretch.written = &replay->all_written;
+        hmput(replay->pages, address, page);
+        arrput(replay->run->workers->pages, page);
+    }
+    *recent = (PageEntry){address, page};
+    return page;
+}
+
+void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
+{
+    CpuRun *run = warp->block->run;
+    Stretch *stretch = &page->stretch;
+    if (op->kind != OP_LOAD && !page->writer) {
+        page->writer = op;
+        page->copy = stretch->data = pool_copy(stretch->data, stretch->size);
+        if ((run->saved_bytes += stretch->size) > PROOF_MAX_SAVED)
+            give_up(run->replay, VERDICT_TOO_LARGE);
+    }
+    if (op->kind != OP_LOAD)
+        page->has_mixed_types |=
+            memcmp(&op->access.element, &page->writer->access.element, sizeof(OperandType)) != 0;
+    if (stretch_transfer(warp, op, stretch, reach).altered)
+        count_one(&warp->block->worker->changes);
+}
+
+static const Op *run_unrepeatable(Warp *warp, const Op *op)
+{
+    give_up(warp->block->run->replay, VERDICT_UNREPEATABLE);
+    return run_exit(warp, op);
+}
+
+Handler *replay_stand_in(Handler *handler)
+{
+    if (handler == run_malloc || handler == run_free || handler == run_refusal)
+        return run_unrepeatable;
+    return handler == run_printf ? run_sleep : handler == run_assertion ? run_trap : handler;
+}
+
+// --- Running
+
+static double seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+void replay_mind_time(Replay *replay)
+{
+    const CpuRun *run = replay->run;
+    double share_begun = (double)MIN(run->next_block, run->block_count) / (double)run->block_count;
+    double spent = seconds_now() - replay->started;
+    // The first blocks say too little about the rest.
+    if (spent > replay->seconds_allowed * MAX(share_begun, 0.1))
+        give_up(replay, VERDICT_TOO_LONG);
+}
+
+Replay *replay_new(const CpuRun *original, ThreadOrder order, uint64_t seed, double seconds)
+{
+    Replay *replay = NEW(Replay);
+    *replay = (Replay){
+        .order = order,
+        .original = original,
+        .launch = *original->launch,
+        .all_written.prefix = UINT64_MAX,
+        .seconds_allowed = seconds,
+    };
+    replay->launch.is_unchecked = true;
+    FOR_EACH (page, original->workers->pages)
+        if ((*page)->writer)
+            hmput(replay->inputs, page_address(*page), *page);
+    FOR_EACH (op, original->kernel->accesses)
+        arrput(replay->involvements, involvement_of(*op, original->suspects));
+    for (ptrdiff_t i = 0; i < arrlen(original->suspects); i++)
+        replay->sights[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
+
+    replay->run = run_new(&replay->launch);
+    replay->run->replay = replay;
+    replay->run->schedule = schedule_new(replay->run, order, seed);
+    return replay;
+}
+
+static void run_once(void *argument, uint32_t helper UNUSED)
+{
+    Replay *replay = argument;
+    if (replay->has_run)
+        return;
+    replay->started = seconds_now();
+    worker_work(replay->run->workers);
+    replay->has_run = true;
+    replay->has_ended = replay->run->state == LAUNCH_FINISHED;
+    replay->has_aborted = replay->run->state == LAUNCH_TRAPPED;
+    replay->seconds = seconds_now() - replay->started;
+}
+
+void replay_run_both(Replay *one, Replay *other)
+{
+    schedule_take_over(one->run);
+    bool wants_help = one->original->has_had_helpers;
+    if (wants_help)
+        helpers_start(1, run_once, other);
+    run_once(one, 0);
+    if (wants_help)
+        helpers_finish();
+    run_once(other, 0);
+    schedule_hand_back(one->run);
+}
+
+void replay_free(Replay *replay)
+{
+    if (!replay)
+        return;
+    run_delete(replay->run);
+    for (size_t i = 0; i < MOST_SUSPECTS; i++)
+        free(replay->sights[i].kept);
+    arrfree(replay->involvements);
+    hmfree(replay->pages);
+    hmfree(replay->inputs);
+    free(replay);
+}

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict, supported_levels
 
-TOO_LONG_TO_REHEARSE = ("libraries/", "million", "cub_")
+TOO_LONG_TO_REPEAT = ("libraries/", "million", "cub_")
 
 
 def test_the_samples_name_real_cases():
@@ -24,11 +24,14 @@ def assert_gpu_engine_agrees(warpcheck, case, program, folder):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_on_both_engines(warpcheck, nvcc, tmp_path, case):
+def test_on_both_engines_and_shuffled(warpcheck, nvcc, tmp_path, case):
     """One test, since the build costs more than the runs."""
     program = nvcc(case.path, "-g", "-G", "-arch=compute_80", *case.flags)
     assert_verdict(case, warpcheck(*case.options, program))
-    if case.suits_gpu and not any(word in case.name for word in TOO_LONG_TO_REHEARSE):
+    if any(word in case.name for word in TOO_LONG_TO_REPEAT):
+        return
+    assert_verdict(case, warpcheck("--schedule=1", *case.options, program))
+    if case.suits_gpu:
         assert_gpu_engine_agrees(warpcheck, case, program, tmp_path)
 
 

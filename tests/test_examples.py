@@ -49,6 +49,8 @@ def test_faulty_factorials_race_between_blocks(warpcheck):
     assert lines_in(source, race, "write") == {line_of(source, "values[i] = ")}
     assert lines_in(source, race, "launch") == {line_of(source, "<<<")}
     assert lines_in(source, race, "allocation") == {line_of(source, "cudaMalloc")}
+    results = re.match(r"values\[\d+\] ends as (\d+) in one order and (\d+) in", race["proof"])
+    assert results[1] != results[2]
 
     report = unwrapped(run.stderr)
     assert f"__syncthreads() on line {line_of(source, '__syncthreads')}" in report
@@ -116,6 +118,9 @@ def test_faulty_sum_loses_additions(warpcheck):
     assert "total is float64[1]" in race["notes"][0]
     assert f"cuda.syncthreads() on line {line_of(source, 'syncthreads')}" in race["why"]
     assert "cuda.atomic.add(total, 0, " in race["fix"]
+    assert re.match(
+        r"total\[0\] ends as 10000000 in one order and \d{1,7} in another", race["proof"]
+    )
 
 
 def test_repaired_sum(warpcheck):

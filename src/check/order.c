@@ -204,6 +204,28 @@ void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowle
     knowledge_clear(&before);
 }
 
+static bool know_the_same(const WarpOrder *warp, LaneMask lanes)
+{
+    FOR_LANES_IN (lane, lanes)
+        if (memcmp(&warp->lanes[lane], &warp->lanes[first_lane(lanes)], sizeof(Knowledge)) != 0)
+            return false;
+    return true;
+}
+
+void order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes)
+{
+    WarpOrder *warp = &order->warps[index];
+    if (!(lanes & warp->knowing) || know_the_same(warp, lanes))
+        return;
+    Knowledge pool = {0};
+    pool_knowledge(warp, lanes, &pool);
+    FOR_LANES_IN (lane, lanes) {
+        knowledge_clear(knowledge_to_change(warp, lane));
+        knowledge_join(&warp->lanes[lane], &pool);
+    }
+    knowledge_clear(&pool);
+}
+
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
 {
     WarpOrder *warp = &order->warps[index];
@@ -220,15 +242,7 @@ void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
         FOR_LANES_IN (lane, lanes)
             memcpy(warp->lane_times[lane], times, sizeof times);
     }
-    if (lanes & warp->knowing) {
-        Knowledge pool = {0};
-        pool_knowledge(warp, lanes, &pool);
-        FOR_LANES_IN (lane, lanes) {
-            knowledge_clear(knowledge_to_change(warp, lane));
-            knowledge_join(&warp->lanes[lane], &pool);
-        }
-        knowledge_clear(&pool);
-    }
+    order_tell_lanes(order, index, lanes);
 }
 
 void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *meeting)

@@ -64,6 +64,8 @@ void order_start_block(BlockOrder *order, uint32_t block);
 
 void order_barrier(BlockOrder *order);
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
+// Shares what the lanes have learnt from flags, but does not order their own accesses.
+void order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
 
 // A barrier among some threads: each group that arrives adds to `meeting`, and each that waited
 // takes from it.

@@ -148,12 +148,14 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     if (pair.is_between_blocks)
         describe_barrier(&pair, finding);
     region_describe(&stretch->region, (int64_t)(stretch->start + access->offset), finding);
+    bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;
     evidence_send(block->run, key, finding);
     prove_later(block->run, (Suspect){
                                 .key = key,
                                 .cause = cause,
                                 .accesses = {pair.earlier, op},
                                 .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
+                                .is_hand_over = is_hand_over,
                                 .reading_block = op->kind == OP_STORE ? other_block : block->id,
                                 .region = stretch->region,
                                 .start = address_of(block, stretch),

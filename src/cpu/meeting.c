@@ -3,8 +3,12 @@
 #include "cpu/evidence.h"
 #include "cpu/taint.h"
 
+// One lane may wait for a flag and tell the others with a shuffle, as cooperative groups do.
 static void perform(const Meeting *meeting)
 {
+    Warp *warp = meeting->warp;
+    if (warp->block->kernel->has_clocks)
+        order_tell_lanes(&warp->block->order, warp->index, meeting->lanes);
     ((const Collective *)meeting->op->data)->perform(meeting);
 }
 

@@ -158,6 +158,8 @@ static Finding *compare(Replay *first, Replay *second, size_t index)
 {
     const Suspect *suspect = &first->original->suspects[index];
     bool reads_differ = first->sights[index].hash != second->sights[index].hash;
+    if (suspect->accesses[0]->kind == OP_ATOMIC && suspect->accesses[1]->kind == OP_ATOMIC)
+        return NULL; // for want of scope, and here every atomic is whole
     if (second->has_aborted)
         return suspect->cause == CAUSE_SAME_VALUE ? NULL : new_proof(suspect, VERDICT_ABORTS);
     if (!reads_differ && !suspect_only_writes(suspect))
@@ -165,7 +167,7 @@ static Finding *compare(Replay *first, Replay *second, size_t index)
     Comparison results = compare_results(first, second, suspect);
     if (results.count && (reads_differ || results.is_in_range))
         return proof_of_result(&results);
-    return compare_reads(first, second, index);
+    return suspect->is_hand_over ? NULL : compare_reads(first, second, index);
 }
 
 // --- The replays of one launch

@@ -19,7 +19,7 @@ typedef struct Involvement {
 
 bool suspect_only_writes(const Suspect *suspect)
 {
-    return suspect->accesses[0]->kind == OP_STORE && suspect->accesses[1]->kind == OP_STORE;
+    return suspect->accesses[0]->kind != OP_LOAD && suspect->accesses[1]->kind != OP_LOAD;
 }
 
 ByteRange suspect_range(const Suspect *suspect)
@@ -44,7 +44,7 @@ static Involvement involvement_of(const Op *op, const Suspect *suspects)
         bool races = is_copy_of(op, suspect->accesses[0]) || is_copy_of(op, suspect->accesses[1]);
         involvement.races |= races ? bit : 0;
         involvement.races_in_warp |= races && suspect->is_between_lanes ? bit : 0;
-        if (op->kind != OP_STORE && op->outputs && (races || suspect_only_writes(suspect)))
+        if (op->kind == OP_LOAD && (races || suspect_only_writes(suspect)))
             involvement.sees |= bit;
     }
     return involvement;
@@ -234,7 +234,8 @@ void replay_run_both(Replay *one, Replay *other)
     run_once(one, 0);
     if (wants_help)
         helpers_finish();
-    run_once(other, 0);
+    if (!one->obstacle)
+        run_once(other, 0);
     schedule_hand_back(one->run);
 }
 

@@ -16,6 +16,7 @@ struct Suspect {
     Cause cause;
     const Op *accesses[2];
     bool is_between_lanes;
+    bool is_hand_over; // threads take turns on purpose, so what each reads may well differ
     uint32_t reading_block;
     Region region;
     uint64_t start, offset, size; // the region's address, and the bytes that raced
@@ -23,7 +24,7 @@ struct Suspect {
 
 // The bytes that a suspect can change directly, as offsets in its region.
 ByteRange suspect_range(const Suspect *suspect);
-// Whether its accesses are both stores.
+// Whether neither of its accesses is a load.
 bool suspect_only_writes(const Suspect *suspect);
 
 typedef struct {

@@ -49,7 +49,7 @@ int main()
 {
     int *values = device_sequence(N), *count = device_zeros<int>(1);
     bool sums_are_right = tile_sums_are_right<4>(values) && tile_sums_are_right<32>(values) &&
-                          tile_sums_are_right<64>(values);
+                          tile_sums_are_right<64>(values) && tile_sums_are_right<128>(values);
     mirror_in_tiles<<<N / BLOCK, BLOCK>>>(values);
     count_multiples_of_three<<<N / BLOCK, BLOCK>>>(values, count);
     return verdict(sums_are_right && holds(values, N, [](int i) { return i ^ 7; }) &&

@@ -145,7 +145,8 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
     if (op->kind != OP_LOAD && !page->writer) {
         page->writer = op;
         page->copy = stretch->data = pool_copy(stretch->data, stretch->size);
-        if ((run->saved_bytes += stretch->size) > PROOF_MAX_SAVED)
+        run->saved_bytes += stretch->size;
+        if (run->saved_bytes > PROOF_MAX_SAVED)
             give_up(run->replay, VERDICT_TOO_LARGE);
     }
     if (op->kind != OP_LOAD)

@@ -8,6 +8,7 @@ set(findings_page ${PROJECT_SOURCE_DIR}/docs/findings.md)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/manual.c PROPERTIES
                             OBJECT_DEPENDS ${findings_page}
                             COMPILE_DEFINITIONS WARPCHECK_FINDINGS_PAGE="${findings_page}")
+include(src/report/html.cmake)
 set_target_properties(warpcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # The hooks for Python lie beside the library, where the command points PYTHONPATH.

@@ -44,6 +44,7 @@ static void take_optimize(Options *options, const char *value)
 
 TAKE_OUTPUT(json, OUTPUT_JSON, "json")
 TAKE_OUTPUT(sarif, OUTPUT_SARIF, "sarif")
+TAKE_OUTPUT(html, OUTPUT_HTML, "html")
 TAKE_OUTPUT(log_file, OUTPUT_LOG, "log-file")
 TAKE_OUTPUT(gen_suppressions, OUTPUT_SUPPRESSIONS, "gen-suppressions")
 
@@ -155,6 +156,7 @@ static const struct {
     {"optimize", NULL, take_optimize, "build a .cu file with -O3: faster, but hides some mistakes"},
     {"json", "FILE", take_json, "write the report as JSON as well"},
     {"sarif", "FILE", take_sarif, "write it as SARIF as well"},
+    {"html", "FILE", take_html, "write it as a page as well, with a picture for each finding"},
     {"log-file", "FILE", take_log_file, "write it there, and not to standard error"},
     {"error-exitcode", "N", take_error_exitcode, "the status for an error, in place of 1"},
     {"warnings-as-errors", NULL, take_warnings_as_errors, "count warnings as errors"},

@@ -6,7 +6,14 @@
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } Device;
 
 typedef enum { ACTION_CHECK, ACTION_EXPLAIN, ACTION_REPORT } Action;
-typedef enum { OUTPUT_LOG, OUTPUT_JSON, OUTPUT_SARIF, OUTPUT_SUPPRESSIONS, OUTPUT_COUNT } Output;
+typedef enum {
+    OUTPUT_LOG,
+    OUTPUT_JSON,
+    OUTPUT_SARIF,
+    OUTPUT_HTML,
+    OUTPUT_SUPPRESSIONS,
+    OUTPUT_COUNT
+} Output;
 
 typedef struct {
     Action action;

@@ -4,6 +4,8 @@
 #include "cli/fail.h"
 #include "report/phrase.h"
 
+#include <elf.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +24,7 @@ static struct {
     [OUTPUT_LOG] = {"log-file", .write = write_log},
     [OUTPUT_JSON] = {"json", .write = report_write_json},
     [OUTPUT_SARIF] = {"sarif", .write = report_write_sarif},
+    [OUTPUT_HTML] = {"html", .write = report_write_html},
     [OUTPUT_SUPPRESSIONS] = {"gen-suppressions", .write = suppressions_write},
 };
 
@@ -57,12 +60,40 @@ static bool is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+static bool has_source_name(const char *path)
+{
+    static const char pattern[] =
+        "@(*.@(cu|cuh|c|cc|cpp|cxx|c++|h|hh|hpp|hxx|h++|inc|inl|ipp|tcc|tpp|def|ptx|cl|hip|f|f90|"
+        "cuf|rs|go|jl|py|pyi|pyx|pxd|ipynb|sh|cmake|mk|toml)|?(GNU)Makefile|CMakeLists.txt)";
+    return path && fnmatch(pattern, basename(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static bool is_program(const char *path)
+{
+    char start[SELFMAG + 1] = "";
+    FILE *file = is_same_file(path, path) ? fopen(path, "re") : NULL; // no pipe or device is read
+    bool is_read = file && fgets(start, sizeof start, file);
+    if (file)
+        fclose(file);
+    return is_read && (starts_with(start, ELFMAG) || starts_with(start, "#!"));
+}
+
+// An option that is given no name takes the next word, which was meant to be checked.
+static bool is_code(const char *path)
+{
+    char *target = realpath(path, NULL);
+    bool is_source = has_source_name(path) || has_source_name(target);
+    free(target);
+    return is_source || is_program(path);
+}
+
 static bool is_in_use(const Options *options, const char *path)
 {
-    bool is_used =
-        ends_with(path, ".cu") || ends_with(path, ".py") || is_same_file(path, options->command[0]);
-    for (char **report = options->command; options->action == ACTION_REPORT && *report; report++)
-        is_used |= is_same_file(path, *report);
+    bool is_used = false;
+    for (char **word = options->command; *word; word++)
+        is_used |= is_same_file(path, *word);
+    FOR_EACH (flag, options->nvcc_flags)
+        is_used |= is_same_file(path, *flag);
     FOR_EACH (file, options->suppression_files)
         is_used |= is_same_file(path, *file);
     for (Output other = 0; other < OUTPUT_COUNT; other++)
@@ -76,9 +107,9 @@ void outputs_open(const Options *options)
         if (!options->outputs[i])
             continue;
         const char *option = outputs[i].option, *path = expanded(option, options->outputs[i]);
-        if (is_in_use(options, path))
-            fail("--%s would overwrite %s, a source file or one that this command uses. Give it a "
-                 "name of its own.",
+        if (is_code(path) || is_in_use(options, path))
+            fail("--%s would overwrite %s, a source file, a program or a file that this command "
+                 "uses. Give it a name of its own.",
                  option, path);
         outputs[i].path = path;
         outputs[i].file = fopen(path, "we");

@@ -1,8 +1,10 @@
 // What all explanations share: the explainer of the cause goes first, and then come the other
 // lines of the mistake, the launch, the array, the calls that led there, and how to get lines.
+// The picture comes last, since it quotes the labels.
 #include "report/explain.h"
 
 #include "report/dialect.h"
+#include "report/sketch.h"
 
 enum { MAX_OTHER_LINES_SHOWN = 4 };
 
@@ -62,6 +64,7 @@ static void add_location(Draft *draft, const Spot *spot, const char *label)
         .source = source_line(spot->at),
         .label = label,
         .callers = spot->callers,
+        .excerpt = label ? excerpt_around(spot->at) : (Excerpt){0},
     };
     arrput(draft->finding.locations, location);
 }
@@ -253,5 +256,6 @@ ReportFinding explain(const Incident *incident)
     if (record->cause != CAUSE_UNSUPPORTED && record->cause != CAUSE_LEFT_UNCHECKED)
         note_missing_lines(&draft);
     dialect_translate(incident, &draft.finding);
+    sketch(&draft);
     return draft.finding;
 }

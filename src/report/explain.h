@@ -40,6 +40,7 @@ const char *draft_kernel(const Draft *draft);                  // its name, or "
 const char *draft_call(const Spot *spot);                      // "cudaFree", or "the call"
 const char *draft_done(const Spot *spot);                      // "read", "written"
 const char *draft_does(const Spot *spot);                      // "reads", "writes"
+const char *draft_use(const Draft *draft); // of an unwritten value: "decides a branch"
 
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off

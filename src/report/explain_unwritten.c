@@ -2,7 +2,7 @@
 // threads all do the same, which is one way to leave an array unwritten.
 #include "report/explain.h"
 
-static const char *use_text(const Draft *draft)
+const char *draft_use(const Draft *draft)
 {
     static const char *const uses[] = {
         [USE_BRANCH] = "decides a branch",
@@ -17,7 +17,7 @@ static void label_use(Draft *draft)
 {
     const Spot *use = incident_spot(draft->incident, ROLE_USE);
     if (use != draft->subject)
-        draft_label(draft, use, "here the value %s", use_text(draft));
+        draft_label(draft, use, "here the value %s", draft_use(draft));
 }
 
 // The line of a store to the shared array whose index or guard counts across the grid; else 0.

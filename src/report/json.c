@@ -35,6 +35,11 @@ static json_t *location_object(const ReportLocation *location)
     json_object_update_new(object, json_pack("{s:o*, s:o*, s:o*}", "source",
                                              string_or_none(location->source), "label",
                                              string_or_none(location->label), "callers", callers));
+    if (location->excerpt.lines)
+        json_object_set_new(object, "excerpt",
+                            json_pack("{s:I, s:o}", "first_line",
+                                      (json_int_t)location->excerpt.first_line, "lines",
+                                      strings(location->excerpt.lines)));
     return object;
 }
 
@@ -45,7 +50,7 @@ static json_t *finding_object(const ReportFinding *finding)
         json_array_append_new(locations, location_object(location));
 
     // clang-format off
-    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*}",
+    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:o*}",
                      "kind", kind_name(finding->kind),
                      "severity", report_severity_name(finding->severity),
                      "message", string_or_none(finding->message),
@@ -56,7 +61,8 @@ static json_t *finding_object(const ReportFinding *finding)
                      "notes", strings(finding->notes),
                      "proof", string_or_none(finding->proof),
                      "why", string_or_none(finding->why),
-                     "fix", string_or_none(finding->fix));
+                     "fix", string_or_none(finding->fix),
+                     "picture", picture_to_json(&finding->picture));
     // clang-format on
 }
 
@@ -85,7 +91,9 @@ bool report_write_json(const Report *report, FILE *file)
                              "notices", finding_array(report->notices),
                              "omissions", strings(report->omissions));
     // clang-format on
-    bool written = json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4)) == 0;
+    // In ASCII, so that a terminal which is shown the file obeys nothing in it.
+    bool written =
+        json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4) | JSON_ENSURE_ASCII) == 0;
     json_decref(root);
     return written && fputc('\n', file) != EOF;
 }

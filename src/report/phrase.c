@@ -40,6 +40,18 @@ const char *phrase_list(const char **items)
     return list;
 }
 
+const char *phrase_joined(const char **items, const char *separator)
+{
+    size_t length = 0;
+    FOR_EACH (item, items)
+        length += strlen(*item) + strlen(separator);
+    char *text = must_allocate(length + 1), *end = text;
+    FOR_EACH (item, items)
+        end = stpcpy(stpcpy(end, item == items ? "" : separator), *item);
+    arrput(phrases, text);
+    return text;
+}
+
 const char *phrase_coordinates(Dim3 index, Dim3 extent)
 {
     if (extent.z > 1)
@@ -73,17 +85,20 @@ const char *phrase_utf8(const char *text)
     return converted;
 }
 
-// The length of the control code at `text`, or 0: C0, C1, and those that turn text around.
+// The length of the control code at `text`, or 0: C0, C1, the separators of lines, and those
+// that turn text around.
 static size_t control_length(const uint8_t *text)
 {
     if (text[0] < ' ' || text[0] == 0x7f)
         return 1;
-    if (text[0] == 0xc2 && text[1] < 0xa0)
+    if ((text[0] == 0xc2 && text[1] < 0xa0) || (text[0] == 0xd8 && text[1] == 0x9c))
         return 2;
     if (text[0] != 0xe2)
         return 0;
     unsigned code = 0x2000 | (text[1] & 0x3fU) << 6 | (text[2] & 0x3fU);
-    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? 3 : 0;
+    bool is_control = code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+                      (code >= 0x2066 && code <= 0x2069);
+    return is_control ? 3 : 0;
 }
 
 const char *phrase_printable(const char *text)

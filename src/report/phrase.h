@@ -13,6 +13,7 @@ char *phrase_from_list(const char *format, va_list arguments)
 const char *phrase_count(uint64_t count, const char *noun); // "1 block", "2 launches"
 const char *phrase_bytes(uint64_t count);
 const char *phrase_list(const char **items); // "a, b and c", of an stb_ds array
+const char *phrase_joined(const char **items, const char *separator);
 
 const char *phrase_coordinates(Dim3 index, Dim3 extent);  // "3", or "(3, 7)" if extent has rows
 const char *phrase_extent(Dim3 extent, const char *noun); // "4 blocks", "16x16 threads"

@@ -2,12 +2,13 @@
 //
 //     Finding records -> resolve.c -> incidents -> merge.c -> explain.c -> Report
 //
-// and the renderers (text.c, json.c, sarif.c) see only the last, which is plain strings and
+// and the renderers (text.c, json.c, sarif.c, html.c) see only the last, which is plain strings and
 // numbers. All arrays are stb_ds arrays, and a report lasts as long as the command.
 #pragma once
 
 #include "finding/channel.h"
-#include "report/point.h"
+#include "report/excerpt.h"
+#include "report/picture.h"
 
 #include <stdio.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     const char *source; // the text of that line, or NULL
     const char *label;  // what happened there; NULL if the text report need not show the line
     Point *callers;     // the calls in the user's code that led there, innermost first
+    Excerpt excerpt;    // the lines around it, if it has a label
 } ReportLocation;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
     const char **notes;
     const char *proof;     // what a race's launch gave in other orders, or NULL
     const char *why, *fix; // NULL in a notice
+    Picture picture;
 } ReportFinding;
 
 // What the command saw of the program's run.
@@ -60,6 +63,12 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run);
 uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);
 
+// What the text and the page both say.
+const char *report_where(const ReportFinding *finding); // of one with locations: what follows -->
+const char *report_summary(const Report *report);       // the last line
+bool report_is_clean(const Report *report);             // all was checked, and nothing found
+
 void report_write_text(const Report *report, FILE *file, bool colour);
 bool report_write_json(const Report *report, FILE *file);  // false if writing failed
 bool report_write_sarif(const Report *report, FILE *file); // likewise
+bool report_write_html(const Report *report, FILE *file);  // likewise

@@ -5,10 +5,11 @@
 #include <ctype.h>
 #include <jansson.h>
 
-// In SARIF's messages, brackets make a link and braces a placeholder.
-static json_t *message(const char *text)
+// In SARIF's messages, brackets make a link and braces a placeholder. Viewers show the rest as it
+// is, some of them on a terminal.
+static const char *plain(const char *text)
 {
-    text = phrase_utf8(text);
+    text = phrase_printable(text);
     char *escaped = phrase("%s%s", text, text), *to = escaped; // room for two bytes each
     for (; *text; text++) {
         if (strchr("[]\\{}", *text))
@@ -16,16 +17,22 @@ static json_t *message(const char *text)
         *to++ = *text;
     }
     *to = '\0';
-    return json_pack("{s:s}", "text", escaped);
+    return escaped;
+}
+
+static json_t *message(const char *text)
+{
+    return json_pack("{s:s}", "text", plain(text));
 }
 
 // From the working directory where it can be, since that is usually the repository's root.
 static const char *uri_of(const char *file)
 {
-    const char *path = path_from_here(file), *uri = *path == '/' ? "file://" : "";
+    const char *path = path_from_here(file), *scheme = *path == '/' ? "file://" : "";
+    char *uri = phrase("%s%s%s", path, path, path), *end = uri; // room for three bytes each
     for (const uint8_t *byte = (const uint8_t *)path; *byte; byte++)
-        uri = phrase(isalnum(*byte) || strchr("/-._~", *byte) ? "%s%c" : "%s%%%02X", uri, *byte);
-    return uri;
+        end += sprintf(end, isalnum(*byte) || strchr("/-._~", *byte) ? "%c" : "%%%02X", *byte);
+    return phrase("%s%s", scheme, uri);
 }
 
 static json_t *location_object(const ReportLocation *location)
@@ -40,7 +47,7 @@ static json_t *location_object(const ReportLocation *location)
     if (at.function)
         json_object_set_new(
             object, "logicalLocations",
-            json_pack("[{s:s, s:s}]", "name", phrase_utf8(at.function), "kind", "function"));
+            json_pack("[{s:s, s:s}]", "name", phrase_printable(at.function), "kind", "function"));
     json_decref(region);
     return object;
 }
@@ -53,14 +60,14 @@ static json_t *result_object(const ReportFinding *finding)
         json_object_set_new(object, "id", json_integer(location - finding->locations));
         json_array_append_new(location == finding->locations ? first : related, object);
     }
-    const char *proof = finding->proof ? phrase("\nProof: %s", finding->proof) : "";
-    const char *text = phrase("%s%s\nWhy: %s\nFix: %s", finding->message, proof, finding->why ?: "",
-                              finding->fix ?: "");
+    const char *proof = finding->proof ? phrase("\nProof: %s", plain(finding->proof)) : "";
+    const char *text = phrase("%s%s\nWhy: %s\nFix: %s", plain(finding->message), proof,
+                              plain(finding->why ?: ""), plain(finding->fix ?: ""));
     // clang-format off
-    return json_pack("{s:s, s:s, s:o, s:I, s:o, s:o}",
+    return json_pack("{s:s, s:s, s:{s:s}, s:I, s:o, s:o}",
                      "ruleId", kind_name(finding->kind),
                      "level", report_severity_name(finding->severity),
-                     "message", message(text),
+                     "message", "text", text,
                      "occurrenceCount", (json_int_t)MAX(finding->count, 1),
                      "locations", first,
                      "relatedLocations", related);
@@ -91,7 +98,7 @@ bool report_write_sarif(const Report *report, FILE *file)
                                             "toolExecutionNotifications", notices,
                              "results", results);
     // clang-format on
-    bool written = json_dumpf(root, file, JSON_INDENT(2)) == 0;
+    bool written = json_dumpf(root, file, JSON_INDENT(2) | JSON_ENSURE_ASCII) == 0;
     json_decref(root);
     return written && fputc('\n', file) != EOF;
 }

@@ -5,6 +5,8 @@
 
 #include <jansson.h>
 
+#define LONGEST_RUN_SECONDS 1e9
+
 #define FOR_ITEMS(item, array)                                                           \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
         for (json_t *item = json_array_get(array, item##_index); item; item = NULL)
@@ -14,9 +16,22 @@ static const char *text_at(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+// No number in a report is negative.
 static uint64_t number_at(const json_t *object, const char *key)
 {
-    return (uint64_t)json_integer_value(json_object_get(object, key));
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return (uint64_t)MAX(number, 0);
+}
+
+static uint32_t line_at(const json_t *object, const char *key)
+{
+    return (uint32_t)MIN(number_at(object, key), INT32_MAX);
+}
+
+// A sum stays within what JSON can hold.
+static void add_to(uint64_t *sum, uint64_t more)
+{
+    *sum = MIN(*sum + more, INT64_MAX);
 }
 
 static void add_strings(const char ***strings, const json_t *array)
@@ -29,14 +44,20 @@ static void add_strings(const char ***strings, const json_t *array)
 static Point point_of(const json_t *object)
 {
     const char *file = text_at(object, "file");
-    return (Point){file, text_at(object, "function"),
-                   file ? (uint32_t)number_at(object, "line") : 0};
+    return (Point){file, text_at(object, "function"), file ? line_at(object, "line") : 0};
 }
 
 static ReportLocation location_of(const json_t *object)
 {
-    ReportLocation location = {text_at(object, "role") ?: "", point_of(object),
-                               text_at(object, "source"), text_at(object, "label"), NULL};
+    const json_t *excerpt = json_object_get(object, "excerpt");
+    ReportLocation location = {
+        .role = text_at(object, "role") ?: "",
+        .at = point_of(object),
+        .source = text_at(object, "source"),
+        .label = text_at(object, "label"),
+        .excerpt.first_line = line_at(excerpt, "first_line"),
+    };
+    add_strings(&location.excerpt.lines, json_object_get(excerpt, "lines"));
     FOR_ITEMS (caller, json_object_get(object, "callers"))
         arrput(location.callers, point_of(caller));
     return location;
@@ -80,13 +101,14 @@ static bool add_findings(ReportFinding **sum, const json_t *array)
     bool *is_joined = NEW_ARRAY(bool, count + 1), is_valid = json_is_array(array);
     FOR_ITEMS (object, array) {
         ReportFinding finding = finding_of(object);
-        is_valid &= finding.kind < KIND_COUNT && finding.message;
+        is_valid &= finding.kind < KIND_COUNT && finding.message &&
+                    picture_from_json(json_object_get(object, "picture"), &finding.picture);
         ptrdiff_t i = 0;
         while (is_valid && i < count && (is_joined[i] || !is_recurrence(*sum + i, &finding)))
             i++;
         is_joined[i] = true;
         if (i < count)
-            (*sum)[i].count += finding.count;
+            add_to(&(*sum)[i].count, finding.count);
         else
             arrput(*sum, finding);
     }
@@ -112,12 +134,13 @@ const char *saved_add(Report *sum, const char *path)
     sum->complete =
         (sum->complete || !sum->device) && json_is_true(json_object_get(root, "complete"));
     sum->device = !sum->device || strcmp(sum->device, device) == 0 ? device : "both";
-    sum->launches_checked += number_at(launches, "checked");
-    sum->launches_unchecked += number_at(launches, "unchecked");
-    sum->launches_skipped += number_at(launches, "skipped");
-    sum->launches_in_libraries += number_at(launches, "in_libraries");
-    sum->suppressed += number_at(root, "suppressed");
-    sum->seconds += json_number_value(json_object_get(root, "seconds"));
+    add_to(&sum->launches_checked, number_at(launches, "checked"));
+    add_to(&sum->launches_unchecked, number_at(launches, "unchecked"));
+    add_to(&sum->launches_skipped, number_at(launches, "skipped"));
+    add_to(&sum->launches_in_libraries, number_at(launches, "in_libraries"));
+    add_to(&sum->suppressed, number_at(root, "suppressed"));
+    double seconds = json_number_value(json_object_get(root, "seconds"));
+    sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
     add_strings(&sum->omissions, json_object_get(root, "omissions"));
     return NULL;
 }

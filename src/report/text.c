@@ -41,7 +41,7 @@ static const char *margin(const Page *page, const char *mark)
 // The length of the first line when `text` is wrapped to `width`.
 static size_t wrapped_length(const char *text, size_t width)
 {
-    if (strlen(text) <= width)
+    if (strnlen(text, width + 1) <= width)
         return strlen(text);
     const char *space = memrchr(text, ' ', width + 1);
     return space ? (size_t)(space - text) : strcspn(text, " ");
@@ -64,16 +64,6 @@ static void put_remark(const Page *page, const char *heading, const char *text)
     }
 }
 
-static const char *shortened(const char *source)
-{
-    if (strlen(source) <= LONGEST_SOURCE_LINE)
-        return source;
-    int length = LONGEST_SOURCE_LINE;
-    while ((source[length] & 0xc0) == 0x80) // within a character
-        length--;
-    return phrase("%.*s ...", length, source);
-}
-
 static void put_source(const Page *page, const ReportLocation *location, Point previous)
 {
     Point at = location->at;
@@ -88,7 +78,7 @@ static void put_source(const Page *page, const ReportLocation *location, Point p
         put_line(page, PLAIN, point_path(at));
     }
     put(page, MARGIN, phrase("%*u | ", page->gutter, at.line));
-    put_line(page, PLAIN, shortened(location->source));
+    put_line(page, PLAIN, excerpt_shortened(location->source, LONGEST_SOURCE_LINE));
 }
 
 // The labelled locations in the order of the source, with the first one's file first.
@@ -128,6 +118,14 @@ static void put_snippet(const Page *page, const ReportFinding *finding)
     arrfree(shown);
 }
 
+const char *report_where(const ReportFinding *finding)
+{
+    Point at = finding->locations[0].at;
+    if (!finding->context)
+        return point_path(at);
+    return at.file ? phrase("%s, %s", point_path(at), finding->context) : finding->context;
+}
+
 static void put_finding(Page *page, const ReportFinding *finding)
 {
     page->gutter = 2;
@@ -141,12 +139,8 @@ static void put_finding(Page *page, const ReportFinding *finding)
         is_notice ? "warpcheck" : phrase("%s[%s]", severity, kind_name(finding->kind)));
     put_line(page, BOLD, phrase(": %s", finding->message));
     if (finding->locations) {
-        Point at = finding->locations[0].at;
-        const char *where = point_path(at);
-        if (finding->context)
-            where = at.file ? phrase("%s, %s", where, finding->context) : finding->context;
         put(page, MARGIN, margin(page, "--> "));
-        put_line(page, PLAIN, where);
+        put_line(page, PLAIN, report_where(finding));
     }
     put_snippet(page, finding);
     FOR_EACH (note, finding->notes)
@@ -177,19 +171,29 @@ static const char *verdict(const Report *report)
                   report->seconds);
 }
 
+const char *report_summary(const Report *report)
+{
+    const char **parts = NULL;
+    arrput(parts, verdict(report));
+    if (report->suppressed)
+        arrput(parts, phrase("%s suppressed", phrase_count(report->suppressed, "finding")));
+    FOR_EACH (omission, report->omissions)
+        arrput(parts, *omission);
+    const char *summary = phrase_joined(parts, "; ");
+    arrfree(parts);
+    return summary;
+}
+
+bool report_is_clean(const Report *report)
+{
+    return report->complete && !report->findings && !report->omissions;
+}
+
 static void put_last_line(const Page *page, const Report *report)
 {
-    const char *line = verdict(report), *style = SUCCESS;
-    if (report->suppressed)
-        line = phrase("%s; %s suppressed", line, phrase_count(report->suppressed, "finding"));
-    FOR_EACH (omission, report->omissions)
-        line = phrase("%s; %s", line, *omission);
-    if (report_count(report, SEVERITY_ERROR))
-        style = severity_styles[SEVERITY_ERROR];
-    else if (report->findings || report->omissions || !report->complete)
-        style = severity_styles[SEVERITY_WARNING];
-    put(page, style, "warpcheck");
-    put_line(page, BOLD, phrase(": %s", line));
+    Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    put(page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");
+    put_line(page, BOLD, phrase(": %s", report_summary(report)));
 }
 
 void report_write_text(const Report *report, FILE *file, bool colour)

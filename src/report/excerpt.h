@@ -1,0 +1,15 @@
+// The lines around a place in the source. A report keeps them, so that a page can show them when
+// the file has changed or is on another machine.
+#pragma once
+
+#include "report/point.h"
+
+typedef struct {
+    uint32_t first_line;
+    const char **lines; // stb_ds array, with their indentation in spaces; NULL if there are none
+} Excerpt;
+
+Excerpt excerpt_around(Point point);
+
+// A line that is longer than `bytes` is cut between two characters, and ends with dots.
+const char *excerpt_shortened(const char *line, size_t bytes);

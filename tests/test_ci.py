@@ -86,6 +86,20 @@ def test_bad_usage_is_refused(warpcheck, program, tmp_path, options, phrase):
     assert (tmp_path / "mine.txt").read_text() == "leak *\n"
 
 
+@pytest.mark.parametrize("option", ["--html", "--sarif", "--log-file", "--gen-suppressions"])
+def test_an_option_without_its_name_overwrites_no_code_or_input(warpcheck, tmp_path, option):
+    sources = ["k.cpp", "k.cuh", "k.h", "k.c", "K.CU", "k.hpp", "k.ptx", "k.ipynb", "Makefile"]
+    files = dict.fromkeys([*sources, "input.txt"], "mine") | {"app": "\x7fELF", "run": "#!/bin/sh"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link").symlink_to("k.cpp")
+
+    for name in [*files, "link"]:
+        run = warpcheck(option, name, "cat", "input.txt")
+        assert (run.status, f"would overwrite {name}," in run.stderr) == (NOT_CHECKED, True)
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
 def test_sarif_has_the_finding_at_its_line(warpcheck, program, tmp_path):
     warpcheck(f"--sarif={tmp_path}/out.sarif", program, "add", "flag", cwd=program.parent)
     sarif = json.loads((tmp_path / "out.sarif").read_text())

@@ -1,6 +1,6 @@
 // Accesses and copies that leave their array. The same stray index has many causes, so each
 // diagnosis below tests for the traces of one, and the first that fits has the word.
-#include "report/explain.h"
+#include "report/sketch.h"
 
 // An index this far below zero, or this close to 2^32, was not meant: its arithmetic wrapped.
 #define WRAPPED_DISTANCE (INT64_C(1) << 24)
@@ -293,6 +293,8 @@ static bool diagnose_spare_threads(Draft *draft)
     if (threads <= array->length || (is_flat ? stray_index(draft) != own : !may_be_own_cell(draft)))
         return false;
 
+    sketch_bar(draft, is_shared(draft) ? "threads in a block" : "threads", threads, TONE_FAULT);
+    sketch_bar(draft, "elements", array->length, TONE_GOOD);
     if (is_shared(draft)) {
         draft_why(draft, "a block has %" PRIu64 " threads, which is more than %s has elements.",
                   threads, array->name);

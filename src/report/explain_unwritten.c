@@ -1,6 +1,6 @@
 // Values that nothing wrote, whether a kernel uses them or the host fetches them. And kernels whose
 // threads all do the same, which is one way to leave an array unwritten.
-#include "report/explain.h"
+#include "report/sketch.h"
 
 const char *draft_use(const Draft *draft)
 {
@@ -192,6 +192,8 @@ static bool diagnose_short_grid(Draft *draft)
         return false;
     draft_label(draft, draft->incident->launch, "this launches %s",
                 phrase_count(threads, "thread"));
+    sketch_bar(draft, "threads", threads, TONE_FAULT);
+    sketch_bar(draft, "elements fetched", fetched / each, TONE_GOOD);
     draft_why(draft, "the grid covered %" PRIu64 " of %s.", threads,
               array_count(array, fetched / each));
     draft_fix(draft, "round the number of blocks up, as in (n + threads - 1) / threads, and keep a "

@@ -16,10 +16,8 @@ static const struct {
 
 // --- Pictures
 
-static const char *range_words(const PictureStrip *strip, const PictureMark *mark)
+static const char *range_words(const PictureMark *mark)
 {
-    if (strip->columns)
-        return "";
     if (mark->first == mark->last)
         return phrase("%" PRId64, mark->first);
     return phrase("%" PRId64 " to %" PRId64, mark->first, mark->last);
@@ -37,7 +35,7 @@ static void put_key(FILE *file, const PictureStrip *strip, const PictureMark *ma
         if (is_alike(other, mark) && other < mark)
             return;
         if (is_alike(other, mark) && !strip->columns)
-            arrput(ranges, range_words(strip, other));
+            arrput(ranges, range_words(other));
     }
     markup(file, "<li><i class='%s'></i><span>", picture_tone_name(mark->tone));
     if (ranges)

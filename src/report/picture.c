@@ -37,8 +37,9 @@ static json_t *lane_number(int lane)
 
 static json_t *lane_object(const PictureLane *lane)
 {
-    return json_pack("{s:o, s:o*, s:o*}", "name", words(lane->name), "detail", words(lane->detail),
-                     "memory", lane->is_memory ? json_true() : NULL);
+    return json_pack("{s:o, s:o*, s:o*, s:o*}", "name", words(lane->name), "detail",
+                     words(lane->detail), "memory", lane->is_memory ? json_true() : NULL,
+                     "off_limits", lane->is_off_limits ? json_true() : NULL);
 }
 
 static json_t *step_object(const PictureStep *step)
@@ -56,12 +57,19 @@ static json_t *mark_object(const PictureMark *mark)
                      words(mark->label));
 }
 
+static json_t *border_object(const PictureBorder *border)
+{
+    return json_pack("{s:I, s:o}", "before", (json_int_t)border->before, "label",
+                     words(border->label));
+}
+
 static json_t *strip_object(const PictureStrip *strip)
 {
-    return json_pack("{s:o, s:I, s:o*, s:o*}", "title", words(strip->title), "length",
+    return json_pack("{s:o, s:I, s:o*, s:o*, s:o*}", "title", words(strip->title), "length",
                      (json_int_t)strip->length, "columns",
                      strip->columns ? json_integer(strip->columns) : NULL, "marks",
-                     CONVERTED(strip->marks, mark_object));
+                     CONVERTED(strip->marks, mark_object), "borders",
+                     CONVERTED(strip->borders, border_object));
 }
 
 static json_t *bar_object(const PictureBar *bar)
@@ -107,11 +115,12 @@ static bool take_each(json_t *array, bool (*take)(json_t *, Picture *), Picture 
 static bool take_lane(json_t *object, Picture *picture)
 {
     PictureLane lane = {0};
-    int is_memory = false;
-    if (json_unpack(object, "{s:s, s?s, s?b}", "name", &lane.name, "detail", &lane.detail, "memory",
-                    &is_memory))
+    int is_memory = false, is_off_limits = false;
+    if (json_unpack(object, "{s:s, s?s, s?b, s?b}", "name", &lane.name, "detail", &lane.detail,
+                    "memory", &is_memory, "off_limits", &is_off_limits))
         return false;
     lane.is_memory = is_memory;
+    lane.is_off_limits = is_off_limits;
     arrput(picture->lanes, lane);
     return true;
 }
@@ -149,6 +158,16 @@ static bool take_mark(json_t *object, Picture *picture)
     return true;
 }
 
+static bool take_border(json_t *object, Picture *picture)
+{
+    json_int_t before = 0;
+    const char *label = NULL;
+    if (json_unpack(object, "{s:I, s:s}", "before", &before, "label", &label))
+        return false;
+    arrput(arrlast(picture->strips).borders, ((PictureBorder){before, label}));
+    return true;
+}
+
 static bool take_strip(json_t *object, Picture *picture)
 {
     json_int_t length = 0, columns = 0;
@@ -157,8 +176,9 @@ static bool take_strip(json_t *object, Picture *picture)
                     &columns) ||
         length < 0 || columns < 0)
         return false;
-    arrput(picture->strips, ((PictureStrip){title, length, columns, NULL}));
-    return take_each(json_object_get(object, "marks"), take_mark, picture);
+    arrput(picture->strips, ((PictureStrip){title, length, .columns = columns}));
+    return take_each(json_object_get(object, "marks"), take_mark, picture) &&
+           take_each(json_object_get(object, "borders"), take_border, picture);
 }
 
 static bool take_bar(json_t *object, Picture *picture)

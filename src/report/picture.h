@@ -45,6 +45,7 @@ typedef struct {
     const char *name;   // "thread 3", "the host", "tile[4]"
     const char *detail; // "of block 1", or NULL
     bool is_memory;     // the one that the others read and write
+    bool is_off_limits; // memory that they may not use, or that is not there
 } PictureLane;
 
 typedef struct {
@@ -63,11 +64,18 @@ typedef struct {
     const char *label;
 } PictureMark;
 
+// A line between two cells, such as the array's end.
+typedef struct {
+    int64_t before; // the cell that follows it
+    const char *label;
+} PictureBorder;
+
 typedef struct {
     const char *title;
     int64_t length;
-    int64_t columns;    // of a row; 0 if it is one row
-    PictureMark *marks; // a later one covers an earlier
+    int64_t columns;        // of a row; 0 if it is one row
+    PictureMark *marks;     // a later one covers an earlier
+    PictureBorder *borders; // in order; only a strip of one row shows them
 } PictureStrip;
 
 typedef struct {

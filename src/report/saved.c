@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#define NO_REPORT "is no report that --json wrote"
 #define LONGEST_RUN_SECONDS 1e9
 
 #define FOR_ITEMS(item, array)                                                           \
@@ -95,16 +96,20 @@ static bool is_recurrence(const ReportFinding *earlier, const ReportFinding *lat
 }
 
 // One report's findings are all distinct, even at one line, so each joins at most one earlier one.
-static bool add_findings(ReportFinding **sum, const json_t *array)
+// The result says what is wrong with them, or is NULL.
+static const char *add_findings(ReportFinding **sum, const json_t *array)
 {
     ptrdiff_t count = arrlen(*sum);
-    bool *is_joined = NEW_ARRAY(bool, count + 1), is_valid = json_is_array(array);
+    bool *is_joined = NEW_ARRAY(bool, count + 1);
+    const char *fault = json_is_array(array) ? NULL : NO_REPORT;
     FOR_ITEMS (object, array) {
         ReportFinding finding = finding_of(object);
-        is_valid &= finding.kind < KIND_COUNT && finding.message &&
-                    picture_from_json(json_object_get(object, "picture"), &finding.picture);
+        if (!picture_from_json(json_object_get(object, "picture"), &finding.picture))
+            fault = "has a picture that is malformed or too large";
+        if (finding.kind >= KIND_COUNT || !finding.message)
+            fault = NO_REPORT;
         ptrdiff_t i = 0;
-        while (is_valid && i < count && (is_joined[i] || !is_recurrence(*sum + i, &finding)))
+        while (!fault && i < count && (is_joined[i] || !is_recurrence(*sum + i, &finding)))
             i++;
         is_joined[i] = true;
         if (i < count)
@@ -113,7 +118,7 @@ static bool add_findings(ReportFinding **sum, const json_t *array)
             arrput(*sum, finding);
     }
     free(is_joined);
-    return is_valid;
+    return fault;
 }
 
 const char *saved_add(Report *sum, const char *path)
@@ -121,14 +126,15 @@ const char *saved_add(Report *sum, const char *path)
     json_error_t error;
     json_t *root = json_load_file(path, 0, &error);
     if (!root)
-        return phrase("%s is no report that --json wrote: %s", path, error.text);
+        return phrase("%s " NO_REPORT ": %s", path, error.text);
     if (number_at(root, "version") > REPORT_VERSION)
         return phrase("%s comes from a newer warpcheck", path);
     const char *device = text_at(root, "device");
-    if (!device || !number_at(root, "version") ||
-        !add_findings(&sum->findings, json_object_get(root, "findings")) ||
-        !add_findings(&sum->notices, json_object_get(root, "notices")))
-        return phrase("%s is no report that --json wrote", path);
+    const char *fault = device && number_at(root, "version") ? NULL : NO_REPORT;
+    fault = fault ?: add_findings(&sum->findings, json_object_get(root, "findings"));
+    fault = fault ?: add_findings(&sum->notices, json_object_get(root, "notices"));
+    if (fault)
+        return phrase("%s %s", path, fault);
 
     const json_t *launches = json_object_get(root, "launches");
     sum->complete =

@@ -1,6 +1,8 @@
 // Chooses the sketch for a finding, and has the pieces that all sketches are made of.
 #include "report/sketch.h"
 
+enum { LONGEST_CODE = 200 };
+
 typedef void Sketch(Draft *draft);
 
 static Sketch *const by_kind[KIND_COUNT] = {
@@ -10,7 +12,7 @@ static Sketch *const by_kind[KIND_COUNT] = {
     [KIND_BARRIER_DIVERGENCE] = sketch_waits,
     [KIND_DEADLOCK] = sketch_waits,
     [KIND_OUT_OF_BOUNDS] = sketch_stray_access,
-    [KIND_USE_AFTER_FREE] = sketch_life,
+    [KIND_USE_AFTER_FREE] = sketch_bad_life,
     [KIND_MISALIGNED_ACCESS] = sketch_misaligned,
     [KIND_INVALID_POINTER] = sketch_bad_pointer,
     [KIND_UNINITIALIZED_READ] = sketch_unwritten_value,
@@ -22,7 +24,7 @@ static Sketch *const by_kind[KIND_COUNT] = {
     [KIND_FRAGILE_SYNC] = sketch_race,
     [KIND_REDUNDANT_THREADS] = sketch_redundancy,
     [KIND_PORTABILITY] = sketch_types,
-    [KIND_LEAK] = sketch_life,
+    [KIND_LEAK] = sketch_leak,
 };
 
 // The causes that differ from the rest of their kind.
@@ -57,7 +59,7 @@ void sketch_caption(Draft *draft, const char *format, ...)
 
 int sketch_lane(Draft *draft, const char *name, const char *detail)
 {
-    arrput(draft->finding.picture.lanes, ((PictureLane){name, detail, false}));
+    arrput(draft->finding.picture.lanes, ((PictureLane){.name = name, .detail = detail}));
     return (int)arrlen(draft->finding.picture.lanes) - 1;
 }
 
@@ -90,6 +92,19 @@ static const char *place_of(const Draft *draft, Point at)
     return at.file || at.function ? point_name(at) : NULL;
 }
 
+// A step has little room, so it does without the line's comment.
+static const char *code_at(Point at)
+{
+    const char *line = source_line(at);
+    if (!line)
+        return NULL;
+    const char *comment = strstr(line, point_is_python(at) ? " # " : " //");
+    size_t length = comment && !strpbrk(comment, "\"'") ? (size_t)(comment - line) : strlen(line);
+    while (length && line[length - 1] == ' ')
+        length--;
+    return excerpt_shortened(phrase("%.*s", (int)length, line), LONGEST_CODE);
+}
+
 PictureStep *sketch_step(Draft *draft, int lane, int row, const Spot *spot, const char *text)
 {
     Point at = spot ? spot->at : (Point){0};
@@ -99,7 +114,7 @@ PictureStep *sketch_step(Draft *draft, int lane, int row, const Spot *spot, cons
         .to = NO_LANE,
         .text = text,
         .place = place_of(draft, at),
-        .source = source_line(at),
+        .source = code_at(at),
     };
     arrput(draft->finding.picture.steps, step);
     return &arrlast(draft->finding.picture.steps);

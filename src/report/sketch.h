@@ -8,7 +8,7 @@
 // Fills in draft->finding.picture.
 void sketch(Draft *draft);
 
-// --- For the sketches
+// --- For the sketches, and for an explainer whose diagnosis has amounts to show
 
 void sketch_caption(Draft *draft, const char *format, ...) DRAFT_FORMAT(2); // adds a sentence
 
@@ -40,7 +40,8 @@ void sketch_misaligned(Draft *draft);
 void sketch_unwritten_element(Draft *draft);
 void sketch_unwritten_copy(Draft *draft);
 // sketch_events.c
-void sketch_life(Draft *draft);
+void sketch_bad_life(Draft *draft);
+void sketch_leak(Draft *draft);
 void sketch_bad_pointer(Draft *draft);
 void sketch_unwritten_value(Draft *draft);
 void sketch_types(Draft *draft);

@@ -12,7 +12,7 @@ typedef struct {
 
 static View add_view(Draft *draft, const char *title, Array cells, int64_t columns)
 {
-    PictureStrip strip = {title, (int64_t)MIN(cells.length, INT64_MAX), columns, NULL};
+    PictureStrip strip = {title, (int64_t)MIN(cells.length, INT64_MAX), .columns = columns};
     arrput(draft->finding.picture.strips, strip);
     return (View){&arrlast(draft->finding.picture.strips), cells};
 }
@@ -36,7 +36,7 @@ static bool is_packed(const Array *array)
 {
     int64_t stride = (int64_t)array->element_size;
     for (uint32_t axis = MAX(array->rank, 1); array->is_python && axis-- > 0;) {
-        if (array->strides[axis] && array->strides[axis] != stride && array->extents[axis] != 1)
+        if (array->strides[axis] != stride && array->extents[axis] != 1)
             return false;
         stride *= array->extents[axis];
     }
@@ -73,6 +73,20 @@ static void mark(const View *view, int64_t offset, uint64_t bytes, Tone tone, co
     arrput(view->strip->marks, ((PictureMark){first, MAX(first, last), tone, label}));
 }
 
+static void add_border(const View *view, int64_t before, const char *label)
+{
+    arrput(view->strip->borders, ((PictureBorder){before, label}));
+}
+
+static void add_ends(const View *view)
+{
+    if (view->strip->columns)
+        return;
+    if (view->strip->length)
+        add_border(view, 0, "start");
+    add_border(view, view->strip->length, "end");
+}
+
 static const char *access_words(const Draft *draft, const Spot *spot)
 {
     return phrase("%s by %s", draft_done(spot), draft_who(draft, spot));
@@ -81,7 +95,7 @@ static const char *access_words(const Draft *draft, const Spot *spot)
 static void say_first_of_many(Draft *draft)
 {
     if (draft->incident->count > 1)
-        sketch_caption(draft, "It happened more than once, and only the first time is marked.");
+        sketch_caption(draft, "Not every occurrence is marked.");
 }
 
 // --- Bounds
@@ -110,9 +124,10 @@ void sketch_stray_access(Draft *draft)
     mark(&view, draft->record->memory.offset, draft->subject->place->size, TONE_FAULT,
          access_words(draft, draft->subject));
     mark_other_strays(draft, &view);
-    sketch_caption(draft, "The access does not stay within the solid cells.");
+    add_ends(&view);
+    sketch_caption(draft, "The access goes beyond the memory that is there.");
     if (draft->incident->count > arrlenu(view.strip->marks))
-        sketch_caption(draft, "It happened more often than is marked.");
+        sketch_caption(draft, "Not every occurrence is marked.");
 }
 
 void sketch_stray_copy(Draft *draft)
@@ -130,6 +145,7 @@ void sketch_stray_copy(Draft *draft)
     if (bytes > before + within)
         mark(&view, MAX(start, size), bytes - before - within, TONE_FAULT,
              phrase("%s past the end", phrase_bytes(bytes - before - within)));
+    add_ends(&view);
     sketch_caption(draft, "The range that the call was given, from its first byte to its last.");
 }
 
@@ -148,7 +164,8 @@ void sketch_stray_texel(Draft *draft)
                          (Array){.length = length}, 0);
     mark(&view, object.at[axis], axis ? 1 : draft->subject->place->size, TONE_FAULT,
          access_words(draft, draft->subject));
-    sketch_caption(draft, "The access does not stay within the solid cells.");
+    add_ends(&view);
+    sketch_caption(draft, "The access goes beyond the memory that is there.");
     say_first_of_many(draft);
 }
 
@@ -158,13 +175,13 @@ void sketch_misaligned(Draft *draft)
     int64_t offset = draft->record->memory.offset;
     int64_t excess = (int64_t)((uint64_t)offset % size ?: draft->facts->access.address % size);
     View view = view_of_bytes(draft);
-    if (excess && excess <= offset)
-        mark(&view, offset - excess, (uint64_t)excess, TONE_GOOD,
-             phrase("%s since the last multiple of %u, at byte %" PRId64, phrase_bytes(excess),
-                    size, offset - excess));
+    if (excess) {
+        add_border(&view, offset - excess, "aligned");
+        add_border(&view, offset - excess + size, "aligned");
+    }
     mark(&view, offset, size, TONE_FAULT,
          phrase("%s %s", phrase_bytes(size), access_words(draft, draft->subject)));
-    sketch_caption(draft, "An access of %s must begin at an address that is a multiple of %u.",
+    sketch_caption(draft, "An access of %s must begin at an aligned address: a multiple of %u.",
                    phrase_bytes(size), size);
     say_first_of_many(draft);
 }

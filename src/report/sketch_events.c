@@ -24,58 +24,79 @@ static int add_launch(Draft *draft, const char *memory)
 
 // --- The life of an allocation
 
-enum { ROW_TOO_EARLY, ROW_ALLOCATION, ROW_FREE, ROW_TOO_LATE };
-
-static const char *life_caption(Cause cause, bool is_freed)
+// Its allocation or its free is in another stream than its use.
+static void show_unordered_life(Draft *draft, const Spot *freed)
 {
-    if (cause == CAUSE_NEVER_FREED)
-        return "The memory is still there when the program ends.";
-    if (cause == CAUSE_OUTSIDE_STREAM_LIFE)
-        return is_freed ? "The free can come before the use." : "The use can come first.";
-    return is_freed ? "It is gone once it is freed, though the program still refers to it."
-                    : "It does not exist yet when it is used.";
+    int owner = freed ? sketch_lane_of(draft, freed) : sketch_lane(draft, "another stream", NULL);
+    sketch_memory(draft, draft->array.name);
+    int user = sketch_lane_of(draft, draft->subject);
+    if (freed)
+        sketch_fault(draft, owner, 0, freed, "frees it")->act = ACT_FREE;
+    else
+        sketch_fault(draft, owner, 0, draft->incident->allocation, "allocates it")->act =
+            ACT_ALLOCATE;
+    sketch_fault(draft, user, 0, draft->subject, phrase("%s it", draft_does(draft->subject)));
+    draft->finding.picture.unordered = "neither waits for the other";
+    sketch_caption(draft, freed ? "The free can come before the use."
+                                : "The use can come before the allocation.");
 }
 
-void sketch_life(Draft *draft)
+static void show_early_use(Draft *draft)
+{
+    int graph = sketch_lane(draft, "the graph", NULL);
+    sketch_memory(draft, draft->array.name);
+    int user = sketch_lane_of(draft, draft->subject);
+    sketch_fault(draft, user, 0, draft->subject, phrase("%s it", draft_does(draft->subject)));
+    PictureStep *later =
+        sketch_step(draft, graph, 1, draft->incident->allocation, "is to allocate it");
+    later->act = ACT_ALLOCATE;
+    later->tone = TONE_INFERRED;
+    sketch_caption(draft, "The memory does not exist yet when it is used.");
+}
+
+// Returns the lane of the code that made it.
+static int add_allocation(Draft *draft)
+{
+    bool is_object = draft->record->cause == CAUSE_OBJECT_DESTROYED;
+    bool is_on_heap = draft->record->memory.kind == MEMORY_HEAP;
+    int owner = sketch_lane(draft, is_on_heap ? "device code" : "the host", NULL);
+    sketch_memory(draft, is_object ? "the object" : draft->array.name);
+    sketch_step(draft, owner, 0, draft->incident->allocation,
+                is_object ? "creates it" : "allocates it")
+        ->act = ACT_ALLOCATE;
+    return owner;
+}
+
+static void show_late_use(Draft *draft, const Spot *freed)
 {
     Cause cause = draft->record->cause;
-    const Spot *use = draft->subject, *made = draft->incident->allocation;
-    const Spot *freed = incident_spot(draft->incident, ROLE_FREE);
-    bool is_object = cause == CAUSE_OBJECT_DESTROYED, is_race = cause == CAUSE_OUTSIDE_STREAM_LIFE;
-    bool is_owners = cause == CAUSE_NEVER_FREED || (use->on_host && !is_race);
-    bool is_on_heap = draft->record->memory.kind == MEMORY_HEAP;
-
-    int owner = sketch_lane(draft,
-                            is_race      ? "another stream"
-                            : is_on_heap ? "device code"
-                                         : "the host",
-                            NULL);
-    sketch_memory(draft, is_object ? "the object" : draft->array.name);
-    int user = is_owners ? owner : sketch_lane_of(draft, use);
-    bool has_lived = freed || draft->record->memory.kind != MEMORY_DEVICE;
-    int use_row = has_lived || cause == CAUSE_NEVER_FREED ? ROW_TOO_LATE : ROW_TOO_EARLY;
-    if (is_race) {
-        use_row = freed ? ROW_FREE : ROW_ALLOCATION;
-        sketch_fault(draft, owner, use_row, freed ?: made, freed ? "frees it" : "allocates it")
-            ->act = freed ? ACT_FREE : ACT_ALLOCATE;
-        draft->finding.picture.unordered = "neither waits for the other";
-    } else {
-        const char *making = use_row == ROW_TOO_EARLY ? "the graph is to allocate it"
-                             : is_object              ? "creates it"
-                                                      : "allocates it";
-        sketch_step(draft, owner, ROW_ALLOCATION, made, making)->act = ACT_ALLOCATE;
-        if (has_lived && cause != CAUSE_NEVER_FREED)
-            sketch_step(draft, owner, ROW_FREE, freed, is_object ? "destroys it" : "frees it")
-                ->act = ACT_FREE;
-    }
-
-    if (cause == CAUSE_NEVER_FREED)
-        sketch_fault(draft, user, use_row, NULL, "ends without freeing it")->act = ACT_STOP;
-    else if (cause == CAUSE_DOUBLE_FREE)
-        sketch_fault(draft, user, use_row, use, "frees it again")->act = ACT_FREE;
+    const Spot *use = draft->subject;
+    int owner = add_allocation(draft), user = use->on_host ? owner : sketch_lane_of(draft, use);
+    sketch_step(draft, owner, 1, freed,
+                cause == CAUSE_OBJECT_DESTROYED ? "destroys it" : "frees it")
+        ->act = ACT_FREE;
+    if (cause == CAUSE_DOUBLE_FREE)
+        sketch_fault(draft, user, 2, use, "frees it again")->act = ACT_FREE;
     else
-        sketch_fault(draft, user, use_row, use, phrase("%s it", draft_does(use)));
-    sketch_caption(draft, "%s", life_caption(cause, is_race ? freed != NULL : has_lived));
+        sketch_fault(draft, user, 2, use, phrase("%s it", draft_does(use)));
+    sketch_caption(draft, "It exists only where its band is solid.");
+}
+
+void sketch_bad_life(Draft *draft)
+{
+    const Spot *freed = incident_spot(draft->incident, ROLE_FREE);
+    if (draft->record->cause == CAUSE_OUTSIDE_STREAM_LIFE)
+        show_unordered_life(draft, freed);
+    else if (!freed && draft->record->memory.kind == MEMORY_DEVICE)
+        show_early_use(draft);
+    else
+        show_late_use(draft, freed);
+}
+
+void sketch_leak(Draft *draft)
+{
+    sketch_fault(draft, add_allocation(draft), 1, NULL, "ends without freeing it")->act = ACT_STOP;
+    sketch_caption(draft, "The memory is still there when the program ends.");
 }
 
 // --- Pointers and values
@@ -116,7 +137,9 @@ void sketch_bad_pointer(Draft *draft)
     if (draft->record->cause == CAUSE_NO_SUCH_OBJECT)
         name = "a handle";
     sketch_fault(draft, lane, 1, access, phrase("%s through %s", draft_does(access), name));
-    sketch_caption(draft, "The last column is where that leads.");
+    arrlast(draft->finding.picture.lanes).is_off_limits = true;
+    sketch_caption(draft, "The arrow shows what the access reaches, which %s cannot use that way.",
+                   access->on_host ? "the host" : "a kernel");
 }
 
 void sketch_unwritten_value(Draft *draft)
@@ -128,20 +151,16 @@ void sketch_unwritten_value(Draft *draft)
     if (cause == CAUSE_UNWRITTEN_MEMORY && kind != MEMORY_NONE && kind != MEMORY_LOCAL)
         sketch_unwritten_element(draft);
 
-    int reader = sketch_lane_of(draft, load);
+    // It may have passed through memory on its way, so the lane is not that of a thread.
+    int value = sketch_lane(draft, "the value", NULL);
     const char *reading = cause == CAUSE_ABSENT_LANE ? "shuffles from a lane that is not there"
                           : cause == CAUSE_UNSET_VARIABLE
                               ? "uses a variable that has no value"
                               : phrase("reads %s, which has no value yet",
                                        kind == MEMORY_LOCAL ? draft->array.name : draft->element);
-    sketch_step(draft, reader, 0, load, reading)->tone = TONE_UNWRITTEN;
-    // The value may have passed through memory since, so who uses it is said only if it is known.
-    bool is_reader =
-        !use || use == load || strcmp(draft_who(draft, use), draft_who(draft, load)) == 0;
-    int user = is_reader ? reader : sketch_lane_of(draft, use);
-    if (!is_reader)
-        arrlast(draft->finding.picture.steps).to = user;
-    sketch_fault(draft, user, is_reader, use, phrase("the value %s", draft_use(draft)));
+    sketch_step(draft, value, 0, load, phrase("%s %s", draft_who(draft, load), reading))->tone =
+        TONE_UNWRITTEN;
+    sketch_fault(draft, value, 1, use, phrase("it %s", draft_use(draft)));
 }
 
 // --- Calls
@@ -164,7 +183,9 @@ void sketch_types(Draft *draft)
     sketch_fault(draft, taker, 0, is_fetched ? call : parameter, is_fetched ? hosts : kernels);
     const char *meant = text_of(draft, types.meant), *seen = text_of(draft, types.seen);
     if (meant && seen && strcmp(meant, seen) != 0) {
-        sketch_step(draft, giver, 1, NULL, phrase("means %s", meant))->to = taker;
+        const char *value = phrase("%s%s", text_of(draft, draft->record->detail) ?: "it",
+                                   text_of(draft, types.element) ?: "");
+        sketch_step(draft, giver, 1, NULL, phrase("means %s to be %s", value, meant))->to = taker;
         sketch_fault(
             draft, taker, 1, NULL,
             phrase(cause == CAUSE_NARROW_LONG ? "on Windows, would see %s" : "sees %s", seen));
@@ -214,7 +235,7 @@ void sketch_stop(Draft *draft)
     sketch_fault(draft, thread, 1, draft->subject,
                  failure ?: sketch_label(draft, draft->subject, "goes wrong"))
         ->act = failure ? ACT_STOP : ACT_OTHER;
-    sketch_caption(draft, "The first thread that it happened to.");
+    sketch_caption(draft, "One thread that it happened to.");
 }
 
 void sketch_redundancy(Draft *draft)

@@ -27,7 +27,11 @@ static void add_lanes(const Pair *pair, const char *memory)
 
 static const char *access_words(const Spot *spot)
 {
-    return spot->role == ROLE_ATOMIC ? "updates it atomically" : phrase("%s it", draft_does(spot));
+    if (spot->role != ROLE_ATOMIC)
+        return phrase("%s it", draft_does(spot));
+    return spot->place->strength == STRENGTH_BLOCK_ATOMIC
+               ? "updates it, atomically for its own block only"
+               : "updates it atomically";
 }
 
 static void add_access(const Pair *pair, int lane, int row)
@@ -46,10 +50,10 @@ static PictureStep *add_inferred(Draft *draft, int lane, int row, const Spot *sp
 
 // --- Barriers
 
-static void add_block_start(Draft *draft, const Spot *barrier)
+static void add_block_start(Draft *draft)
 {
     bool has_passed = draft->facts->race.barriers > 0;
-    sketch_step(draft, NO_LANE, ROW_START, barrier,
+    sketch_step(draft, NO_LANE, ROW_START, NULL,
                 has_passed ? "the last barrier that their block passed" : "their block starts")
         ->act = has_passed ? ACT_BARRIER : ACT_OTHER;
 }
@@ -63,6 +67,8 @@ static void add_own_barrier(Draft *draft, int lane, const Spot *access)
         barrier->at.line == access->at.line)
         return;
     int row = barrier->at.line < access->at.line ? ROW_BEFORE : ROW_AFTER;
+    if (lane == RIGHT && row == ROW_BEFORE && !draft->facts->race.barriers)
+        return; // the record says that its block has passed none
     add_inferred(draft, lane, row, barrier, "barrier, for its own block only")->act = ACT_BARRIER;
 }
 
@@ -70,7 +76,7 @@ static void add_barriers(const Pair *pair)
 {
     Draft *draft = pair->draft;
     if (incident_apart(draft->incident) != APART_BLOCKS) {
-        add_block_start(draft, NULL);
+        add_block_start(draft);
         return;
     }
     sketch_step(draft, NO_LANE, ROW_START, draft->incident->launch,
@@ -99,8 +105,10 @@ static bool show_copy_in_flight(const Pair *pair)
     Draft *draft = pair->draft;
     if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
         return false;
-    sketch_step(draft, LEFT, ROW_BEFORE, pair->left, "starts a copy, and goes on");
-    sketch_fault(draft, LEFT, ROW_FIRST, NULL, "the copy's bytes arrive")->act = ACT_WRITE;
+    draft->finding.picture.lanes[LEFT] =
+        (PictureLane){.name = "a copy", .detail = phrase("by %s", draft_who(draft, pair->left))};
+    sketch_step(draft, LEFT, ROW_BEFORE, pair->left, "begins, while its thread goes on");
+    sketch_fault(draft, LEFT, ROW_FIRST, NULL, "its bytes arrive")->act = ACT_WRITE;
     add_access(pair, RIGHT, ROW_FIRST);
     draft->finding.picture.unordered = "nothing has waited for the copy";
     sketch_caption(draft, "The bytes may arrive before the other access or after it.");
@@ -155,6 +163,7 @@ static bool show_lost_update(const Pair *pair)
     add_barriers(pair);
     add_update(pair, LEFT);
     add_update(pair, RIGHT);
+    draft->finding.picture.unordered = "nothing keeps the two updates apart";
     sketch_caption(draft, "Both threads can read the same old value before either writes. The "
                           "second write then wipes out the first.");
     return true;
@@ -171,7 +180,7 @@ static bool show_two_rounds(const Pair *pair)
     if (incident_apart(draft->incident) == APART_BLOCKS || !draft->facts->race.barriers || !loop ||
         !statement_barrier_between(top, bottom))
         return false;
-    add_block_start(draft, NULL);
+    add_block_start(draft);
     add_inferred(draft, left_is_ahead ? LEFT : RIGHT, ROW_BEFORE,
                  &(Spot){.at = {.file = top.file, .line = loop}}, "goes on to the next round");
     add_access(pair, LEFT, ROW_FIRST);
@@ -202,7 +211,7 @@ void sketch_race(Draft *draft)
     add_lanes(&pair, draft->element);
     draft->finding.picture.unordered = incident_apart(draft->incident) == APART_BLOCKS
                                            ? "nothing orders the two blocks"
-                                           : "no barrier between the two";
+                                           : "no barrier orders the two";
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (forms[i](&pair))
             return;

@@ -24,11 +24,13 @@ static const char *waiting_words(Cause cause)
 static void add_group(Draft *draft, const Spot *spot)
 {
     uint32_t threads = spot->place->threads;
-    int lane = threads > 1 ? sketch_lane(draft, phrase_count(threads, "thread"),
+    int lane = threads > 1 ? sketch_lane(draft,
+                                         phrase("%u of %" PRIu64 " threads", threads,
+                                                incident_block_threads(draft->incident)),
                                          phrase("among them %s", draft_who(draft, spot)))
                            : sketch_lane_of(draft, spot);
     PictureStep *step = sketch_step(draft, lane, 1, spot, waiting_words(draft->record->cause));
-    step->act = ACT_STOP;
+    step->act = draft->record->cause == CAUSE_LANE_NOT_IN_MASK ? ACT_OTHER : ACT_STOP;
     step->tone = draft->incident->kind == KIND_NOTICE ? TONE_PLAIN : TONE_FAULT;
 }
 
@@ -46,8 +48,8 @@ static void mark_lanes(PictureStrip *strip, uint32_t lanes, Tone tone, const cha
 static void add_warp(Draft *draft)
 {
     uint32_t mask = draft->facts->wait.mask, present = draft->facts->wait.present;
-    PictureStrip strip = {phrase("the lanes of the warp, with the mask 0x%08x", mask), WARP_LANES,
-                          0, NULL};
+    PictureStrip strip = {phrase("the lanes of the warp, with the mask 0x%08x", mask),
+                          .length = WARP_LANES};
     mark_lanes(&strip, mask & present, TONE_GOOD, "in the mask, and calling");
     if (draft->record->cause == CAUSE_LANE_NOT_IN_MASK)
         mark_lanes(&strip, present & ~mask, TONE_FAULT, "calling, but not in the mask");

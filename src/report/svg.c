@@ -103,10 +103,12 @@ void paragraph_draw(FILE *file, Paragraph *paragraph, int middle, int top)
 
 // --- Shapes
 
-void svg_open(FILE *file, int width, int height, const char *description)
+void svg_open(FILE *file, int room, int width, int height, const char *description)
 {
-    markup(file, "<svg width='%d' height='%d' viewBox='0 0 %d %d' role='img' aria-label='%s'>\n",
-           width, height, width, height, description);
+    markup(
+        file,
+        "<svg class='%s' width='%d' height='%d' viewBox='0 0 %d %d' role='img' aria-label='%s'>\n",
+        width > room + room / 8 ? "scrolls" : "shrinks", width, height, width, height, description);
 }
 
 void svg_box(FILE *file, const char *style, int x, int y, int width, int height)
@@ -140,7 +142,7 @@ void svg_bars(FILE *file, const PictureBar *bars, int width)
     FOR_EACH (bar, bars)
         largest = MAX(largest, bar->amount);
 
-    svg_open(file, width, (int)arrlen(bars) * PITCH, "amounts, to scale");
+    svg_open(file, width, width, (int)arrlen(bars) * PITCH, "amounts, to scale");
     int top = 0;
     FOR_EACH (bar, bars) {
         Paragraph label = {0};

@@ -5,10 +5,14 @@
 #include "report/svg.h"
 
 enum {
-    CELL = 26,
-    NARROWEST_CELL = 13,
-    MOST_ROWS = 11,
-    MOST_AROUND = 32,
+    CELL = 28, // its height
+    NARROWEST_CELL = 12,
+    USUAL_CELL = 30,
+    WIDEST_CELL = 36,
+    WHOLE_STRIP = 32, // one that is no longer, such as a warp, is worth narrower cells
+    BEYOND = 2,       // cells that are shown past a stray one
+    MOST_ROWS = 9,
+    MOST_AROUND = 16,
     LABEL_HEIGHT = 16,
     TIERS = 4, // of index labels, where they are too long for one
     EDGE = 2,
@@ -84,6 +88,16 @@ static Slot *slots_around(const int64_t *keys, int around)
     return slots;
 }
 
+// So that a stray cell is seen to lie among others that are outside.
+static void extend_outwards(Slot **slots, int64_t length)
+{
+    int64_t first = (*slots)->first, last = arrlast(*slots).last;
+    if (last >= length && last <= INT64_MAX - BEYOND)
+        add_singles(slots, last + 1, BEYOND);
+    for (int i = 1; first < 0 && first >= INT64_MIN + BEYOND && i <= BEYOND; i++)
+        arrins(*slots, 0, ((Slot){.first = first - i, .last = first - i}));
+}
+
 // Takes over `keys`. The result has more than `most` slots only if the keys alone need them.
 static Slot *choose_slots(int64_t *keys, int most)
 {
@@ -112,6 +126,9 @@ static void choose_axes(Grid *grid, int width)
         arrput(ends, mark->first);
         arrput(ends, mark->last);
     }
+    FOR_EACH (border, strip->borders)
+        if (border->before != strip->length) // which follows the last cell
+            arrput(ends, border->before);
     FOR_EACH (end, ends) {
         arrput(rows, position_of(strip, *end).row);
         arrput(columns, position_of(strip, *end).column);
@@ -126,9 +143,11 @@ static void choose_axes(Grid *grid, int width)
         if (strip->columns)
             grid->left = MAX(grid->left, svg_text_width(label_of(row), FONT_CODE) + 8);
     int room = width - grid->left - EDGE;
-    // A warp's 32 lanes are worth showing whole, at the price of narrower cells.
-    grid->columns = choose_slots(columns, room / (CELL - 4));
-    grid->pitch = MIN(MAX(room / (int)arrlen(grid->columns), NARROWEST_CELL), CELL + 8);
+    bool is_short = !strip->columns && strip->length <= WHOLE_STRIP && !strip->borders;
+    grid->columns = choose_slots(columns, is_short ? WHOLE_STRIP : room / USUAL_CELL - BEYOND);
+    if (!strip->columns)
+        extend_outwards(&grid->columns, strip->length);
+    grid->pitch = MIN(MAX(room / (int)arrlen(grid->columns), NARROWEST_CELL), WIDEST_CELL);
     grid->width = MAX(width, grid->left + (int)arrlen(grid->columns) * grid->pitch + EDGE);
     grid->left += (grid->width - grid->left - EDGE - (int)arrlen(grid->columns) * grid->pitch) / 2;
 }
@@ -216,17 +235,36 @@ static void draw_indices(const Grid *grid)
                    grid->top + (int)(row - grid->rows) * CELL + CELL / 2 + 4, label_of(row));
 }
 
+static void draw_borders(const Grid *grid)
+{
+    int taken = 0;
+    FOR_EACH (border, grid->strip->borders) {
+        Paragraph label = {0};
+        paragraph_add(&label, border->label, FONT_SMALL, grid->width / 4, 1);
+        int x = grid->left, width = label.width;
+        FOR_EACH (column, grid->columns)
+            x += column->last < border->before ? grid->pitch : 0;
+        svg_line(grid->file, "border", x, LABEL_HEIGHT, x, grid->top + CELL + 2);
+        int middle = kept_inside(grid, MAX(x, taken + width / 2), width);
+        paragraph_draw(grid->file, &label, middle, 0);
+        taken = middle + width / 2 + 6;
+    }
+}
+
 void svg_strip(FILE *file, const PictureStrip *strip, int width)
 {
-    Grid grid = {.file = file, .strip = strip, .top = EDGE};
+    bool has_borders = strip->borders && !strip->columns;
+    Grid grid = {.file = file, .strip = strip, .top = has_borders ? LABEL_HEIGHT + 6 : EDGE};
     choose_axes(&grid, width);
     int tiers = choose_tiers(&grid);
-    svg_open(file, grid.width, grid.top + (int)arrlen(grid.rows) * CELL + tiers * LABEL_HEIGHT + 4,
-             strip->title);
+    svg_open(file, width, grid.width,
+             grid.top + (int)arrlen(grid.rows) * CELL + tiers * LABEL_HEIGHT + 4, strip->title);
     FOR_EACH (row, grid.rows)
         FOR_EACH (column, grid.columns)
             draw_cell(&grid, row, column);
     draw_indices(&grid);
+    if (has_borders)
+        draw_borders(&grid);
     markup(file, "</svg>\n");
     arrfree(grid.rows);
     arrfree(grid.columns);

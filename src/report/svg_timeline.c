@@ -172,10 +172,12 @@ static void draw_memory_band(const Layout *layout)
             freed = MIN(freed, level_of(layout, step) + BAND_RADIUS);
     }
     int left = middle_of(layout->lanes[layout->memory]) - BAND_RADIUS;
-    if (born > layout->head_height || freed < end)
+    bool is_off_limits = layout->picture->lanes[layout->memory].is_off_limits;
+    if (is_off_limits || born > layout->head_height || freed < end)
         svg_box(layout->file, "band absent", left, layout->head_height, 2 * BAND_RADIUS,
                 end - layout->head_height);
-    svg_box(layout->file, "band", left, born, 2 * BAND_RADIUS, freed - born);
+    if (!is_off_limits)
+        svg_box(layout->file, "band", left, born, 2 * BAND_RADIUS, freed - born);
 }
 
 static void draw_lane(Layout *layout, int lane)
@@ -194,8 +196,10 @@ static void draw_lane(Layout *layout, int lane)
         svg_line(layout->file, "life", middle, layout->head_height, middle, end);
 
     Paragraph *head = &layout->heads[lane];
-    svg_box(layout->file, lane == layout->memory ? "box memory" : "box head", column.left, 1,
-            column.width, layout->head_height);
+    const char *style = layout->picture->lanes[lane].is_off_limits ? "box fault"
+                        : lane == layout->memory                   ? "box memory"
+                                                                   : "box head";
+    svg_box(layout->file, style, column.left, 1, column.width, layout->head_height);
     paragraph_draw(layout->file, head, middle, 1 + (layout->head_height - head->height) / 2);
 }
 
@@ -243,7 +247,8 @@ void svg_timeline(FILE *file, const Picture *picture, int width)
     wrap_steps(&layout);
     place_rows(&layout);
 
-    svg_open(file, layout.all.left + layout.all.width + EDGE, layout.height, picture->caption);
+    svg_open(file, width, layout.all.left + layout.all.width + EDGE, layout.height,
+             picture->caption);
     draw_axis(&layout);
     if (layout.verdict.lines)
         draw_zone(&layout);

@@ -101,7 +101,8 @@ static void extend_outwards(Slot **slots, int64_t length)
 // Takes over `keys`. The result has more than `most` slots only if the keys alone need them.
 static Slot *choose_slots(int64_t *keys, int most)
 {
-    qsort(keys, arrlenu(keys), sizeof *keys, compare_indices);
+    if (keys)
+        qsort(keys, arrlenu(keys), sizeof *keys, compare_indices);
     Slot *slots = NULL;
     for (int around = MOST_AROUND; around >= 0 && (!slots || arrlen(slots) > most); around--) {
         arrfree(slots);
@@ -147,7 +148,7 @@ static void choose_axes(Grid *grid, int width)
     grid->columns = choose_slots(columns, is_short ? WHOLE_STRIP : room / USUAL_CELL - BEYOND);
     if (!strip->columns)
         extend_outwards(&grid->columns, strip->length);
-    grid->pitch = MIN(MAX(room / (int)arrlen(grid->columns), NARROWEST_CELL), WIDEST_CELL);
+    grid->pitch = MIN(MAX(room / (int)MAX(arrlen(grid->columns), 1), NARROWEST_CELL), WIDEST_CELL);
     grid->width = MAX(width, grid->left + (int)arrlen(grid->columns) * grid->pitch + EDGE);
     grid->left += (grid->width - grid->left - EDGE - (int)arrlen(grid->columns) * grid->pitch) / 2;
 }

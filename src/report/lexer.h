@@ -5,6 +5,7 @@
 
 struct Source {
     const char **lines;
+    int *indents;      // of each line, in columns
     Token *code;       // between two empty tokens
     Token *directives; // each directive between two empty tokens
 };

@@ -9,6 +9,8 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum { TAB_WIDTH = 4 };
+
 static const Token boundary = {.text = ""};
 
 static bool is_word_byte(char c)
@@ -110,6 +112,14 @@ static char *take_line(char **rest, const char *end)
     return line;
 }
 
+static int measure_indent(const char *line)
+{
+    int indent = 0;
+    for (; *line == ' ' || *line == '\t'; line++)
+        indent += *line == ' ' ? 1 : TAB_WIDTH - indent % TAB_WIDTH;
+    return indent;
+}
+
 static Source *read_source(const char *path)
 {
     Source *source = NEW(Source);
@@ -122,6 +132,7 @@ static Source *read_source(const char *path)
     bool is_python = point_is_python((Point){.file = path});
     for (char *rest = text; text && rest < text + size;) {
         char *line = take_line(&rest, text + size);
+        arrput(source->indents, measure_indent(line));
         arrput(source->lines, tidy_line(line));
         if (is_python)
             lexer_add_python(&lexer, arrlast(source->lines), strspn(line, " "));
@@ -151,6 +162,12 @@ const char *source_line(Point point)
 {
     const Source *source = open_source(point.file);
     return point.line - 1 < arrlenu(source->lines) ? source->lines[point.line - 1] : NULL;
+}
+
+int source_indent(Point point)
+{
+    const Source *source = open_source(point.file);
+    return point.line - 1 < arrlenu(source->indents) ? source->indents[point.line - 1] : 0;
 }
 
 Span source_whole(const Source *source)

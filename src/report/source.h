@@ -23,6 +23,7 @@ typedef struct {
 
 // The text of a line without its indentation, as UTF-8; NULL if there is none.
 const char *source_line(Point point);
+int source_indent(Point point); // of that line, in columns
 
 // Comments and preprocessor lines hold no tokens.
 Span source_tokens(const char *file);

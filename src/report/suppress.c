@@ -8,6 +8,7 @@
 
 #define COMMENT_MARK "warpcheck: ignore "
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define ANY_FOLDER "*/"
 #define BLANKS " \t\r"
 
 enum { LARGEST_FILE = 1 << 20 };
@@ -26,16 +27,17 @@ static char *take_word(char **rest)
 
 static const char *read_line(char *line, Suppression **suppressions)
 {
-    for (char *end = line + strlen(line); end > line && strchr(BLANKS, end[-1]);)
-        *--end = '\0';
     const char *kind = take_word(&line), *place = take_word(&line);
     if (!*kind || *kind == '#')
         return NULL;
     if (kind_named(kind) >= KIND_NOTICE)
-        return phrase("'%s' is no kind of finding; `warpcheck explain` lists them", kind);
+        return phrase("'%.40s' is no kind of finding; `warpcheck explain` lists them", kind);
     if (!*place)
         return "a file's name must follow the kind, or * for every file";
-    arrput(*suppressions, ((Suppression){kind_named(kind), place, *line ? line : NULL}));
+    for (char *end = line + strlen(line); end > line && strchr(BLANKS, end[-1]);)
+        *--end = '\0';
+    arrput(*suppressions, ((Suppression){kind_named(kind), phrase(ANY_FOLDER "%s", place),
+                                         *line ? phrase_printable(line) : NULL}));
     return NULL;
 }
 
@@ -51,19 +53,19 @@ const char *suppressions_read(const char *path, Suppression **suppressions)
                         : size > strlen(bytes) ? phrase("%s is not text in UTF-8", path)
                                                : NULL;
     fclose(file);
-    char *rest = phrase("%s", phrase_utf8(bytes));
-    free(bytes);
-    rest += starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    char *rest = bytes + (starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (int number = 1; rest && !fault; number++) {
-        fault = read_line(strsep(&rest, "\n"), suppressions);
+        // Line by line, so that one comment in Latin-1 leaves the others as they are.
+        fault = read_line(phrase("%s", phrase_utf8(strsep(&rest, "\n"))), suppressions);
         fault = fault ? phrase("%s:%d: %s", path, number, fault) : NULL;
     }
+    free(bytes);
     return fault;
 }
 
 static const char *place_of(Point point)
 {
-    return point.file ? phrase_printable(point.file) : point_name(point);
+    return phrase_printable(point.file ?: point_name(point));
 }
 
 bool suppressions_write(const Report *report, FILE *file)
@@ -90,14 +92,12 @@ static bool is_alike_but_for_blanks(const char *a, const char *b)
     }
 }
 
-static bool matches(const Suppression *suppression, const ReportLocation *location)
+// This runs for every pair of a suppression and a location, so it makes no phrase.
+static bool matches(const Suppression *suppression, const char *place, const char *source)
 {
-    const char *place = place_of(location->at);
-    return (fnmatch(suppression->place, place, 0) == 0 ||
-            fnmatch(phrase("*/%s", suppression->place), place, 0) == 0) &&
-           (!suppression->source ||
-            is_alike_but_for_blanks(phrase_printable(suppression->source),
-                                    phrase_printable(location->source ?: "")));
+    return (!suppression->source || is_alike_but_for_blanks(suppression->source, source)) &&
+           (fnmatch(suppression->place, place, 0) == 0 ||
+            fnmatch(suppression->place + strlen(ANY_FOLDER), place, 0) == 0);
 }
 
 static bool is_commented_away(Kind kind, const char *source)
@@ -121,8 +121,10 @@ static bool is_suppressed(const Suppression *suppressions, const ReportFinding *
             continue;
         if (is_commented_away(finding->kind, location->source))
             return true;
+        const char *place = place_of(location->at);
+        const char *source = phrase_printable(location->source ?: "");
         FOR_EACH (suppression, suppressions)
-            if (suppression->kind == finding->kind && matches(suppression, location))
+            if (suppression->kind == finding->kind && matches(suppression, place, source))
                 return true;
     }
     return false;

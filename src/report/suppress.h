@@ -6,8 +6,8 @@
 
 typedef struct {
     Kind kind;
-    const char *place;  // a pattern for the end of a path, or for "function()"
-    const char *source; // the text of the line; NULL for any
+    const char *place;  // "*/" and then a pattern for the end of a path, or for "function()"
+    const char *source; // the text of the line, made printable; NULL for any
 } Suppression;
 
 // Adds to an stb_ds array. Returns NULL, or what is wrong with the file.

@@ -3,9 +3,9 @@
 // code carries on the place before it.
 #include "ptx/cubin_lines.h"
 
-#include <stdio.h>
+#include "ptx/limit.h"
 
-enum { DEEPEST_INLINING = 256 };
+#include <stdio.h>
 
 typedef struct {
     const LineRow *row, *sequence;
@@ -63,7 +63,7 @@ static void match(Line *lines, const LineSequence *ptx, const LineSequence *sour
 // A place that is inlined comes after the place that it is inlined at, as in nvcc's own PTX.
 static void write_loc(FILE *out, const LineRow *row, const LineRow *sequence, int depth)
 {
-    bool is_inlined = row->caller > 0 && row->caller <= row - sequence && depth < DEEPEST_INLINING;
+    bool is_inlined = row->caller > 0 && row->caller <= row - sequence && depth < MOST_CALLERS;
     const LineRow *caller = is_inlined ? &sequence[row->caller - 1] : NULL;
     if (caller)
         write_loc(out, caller, sequence, depth + 1);
@@ -86,6 +86,8 @@ static void write_code(FILE *out, const Line *lines)
 {
     int depth = 0;
     FOR_EACH (line, lines) {
+        if ((uint64_t)ftell(out) > LARGEST_TEXT)
+            return; // enough for the parser to refuse it
         const Vote *winner = line->votes;
         FOR_EACH (vote, line->votes)
             winner = vote->weight > winner->weight ? vote : winner;

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t low, high;    // labels, numbered from 1
     uint64_t file, line, call_file, call_line;
     uint64_t size, encoding;
-    const Site *call; // of an inlining, once it has been applied
+    InlinedSite call; // of an inlining, once it has been applied
 } DwarfEntry;
 
 // An stb_ds array, in the order of the section, so each entry comes before those inside it.

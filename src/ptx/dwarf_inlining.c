@@ -22,7 +22,7 @@ static bool is_callers_code(Parser *parser, const DwarfEntry *inlining, const Si
 {
     if (site->file == dwarf_file(parser, inlining->file))
         return false;
-    for (const Site *call = inlining->call; call; call = call->caller)
+    for (const Site *call = inlining->call.site; call; call = call->caller)
         if (site->file == call->file)
             return true;
     return false;
@@ -33,9 +33,11 @@ static void apply(Parser *parser, DwarfEntry *inlining, const DwarfEntry *outer)
     CodeLabel low = dwarf_label(parser, inlining->low), high = dwarf_label(parser, inlining->high);
     if (!low.function || low.function != high.function)
         return;
+    InlinedSite caller = outer ? outer->call : (InlinedSite){0};
     Site call = {dwarf_file(parser, inlining->call_file), outer ? outer->name : low.function->name,
-                 (uint32_t)inlining->call_line, 0, outer ? outer->call : NULL};
-    inlining->call = parser_keep(&call, sizeof call);
+                 (uint32_t)inlining->call_line, 0, caller.site};
+    inlining->call = parser_caller(
+        (InlinedSite){parser_keep(&call, sizeof call), caller.site ? caller.callers + 1 : 0});
 
     // Each .loc has a site of its own, and inner inlinings come later.
     const PtxInstruction *instructions = low.function->instructions;
@@ -44,7 +46,7 @@ static void apply(Parser *parser, DwarfEntry *inlining, const DwarfEntry *outer)
         bool begins_here = i == 0 || site != instructions[i - 1].site;
         if (begins_here && site != low.function->site && !is_callers_code(parser, inlining, site)) {
             site->function = inlining->name;
-            site->caller = inlining->call;
+            site->caller = inlining->call.site;
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "ptx/image.h"
 
 #include "ptx/cubin_lines.h"
+#include "ptx/limit.h"
 
 #include <elf.h>
 #include <gelf.h>
@@ -15,7 +16,6 @@
 enum { WRAPPER_OF_LINK = 2 };
 enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
-enum { LARGEST_PAYLOAD = 1 << 30 };
 
 typedef struct {
     uint32_t magic, version;
@@ -88,24 +88,27 @@ static ImageStatus from_cubin(const void *image, size_t size, char **text)
     return sections.text.bytes ? IMAGE_OK : IMAGE_WITHOUT_PTX;
 }
 
+static bool is_packed(const EntryHeader *header)
+{
+    return header->flags & (FLAG_LZ4 | FLAG_ZSTD);
+}
+
 // The payload with a zero byte after it, or NULL if it is damaged.
-static char *unpack(const Entry *entry, size_t *size)
+static char *unpack(const Entry *entry, size_t size)
 {
     const EntryHeader *header = &entry->header;
-    bool is_packed = header->flags & (FLAG_LZ4 | FLAG_ZSTD);
-    *size = is_packed ? header->unpacked_size : header->padded_size;
-    if (*size > LARGEST_PAYLOAD || (is_packed && header->compressed_size > header->padded_size))
+    if (is_packed(header) && header->compressed_size > MIN(header->padded_size, INT32_MAX))
         return NULL;
 
-    char *bytes = must_allocate(*size + 1);
+    char *bytes = must_allocate(size + 1);
     bool is_whole = true;
     if (header->flags & FLAG_ZSTD)
-        is_whole = ZSTD_decompress(bytes, *size, entry->payload, header->compressed_size) == *size;
+        is_whole = ZSTD_decompress(bytes, size, entry->payload, header->compressed_size) == size;
     else if (header->flags & FLAG_LZ4)
         is_whole = LZ4_decompress_safe(entry->payload, bytes, (int)header->compressed_size,
-                                       (int)*size) == (int)*size;
+                                       (int)size) == (int)size;
     else
-        memcpy(bytes, entry->payload, *size);
+        memcpy(bytes, entry->payload, size);
     if (is_whole)
         return bytes;
     free(bytes);
@@ -114,11 +117,14 @@ static char *unpack(const Entry *entry, size_t *size)
 
 static ImageStatus from_entry(const Entry *entry, char **text)
 {
-    size_t size = 0;
-    char *bytes = unpack(entry, &size);
+    const EntryHeader *header = &entry->header;
+    size_t size = is_packed(header) ? header->unpacked_size : header->padded_size;
+    if (size > LARGEST_TEXT)
+        return IMAGE_TOO_LARGE;
+    char *bytes = unpack(entry, size);
     if (!bytes)
         return IMAGE_INVALID;
-    if (entry->header.kind == ENTRY_PTX) {
+    if (header->kind == ENTRY_PTX) {
         *text = bytes;
         return IMAGE_OK;
     }

@@ -11,7 +11,12 @@ typedef enum {
     IMAGE_WITHOUT_PTX, // well formed, with machine code or LTO IR only
     IMAGE_EMPTY,       // a fatbin with no code at all
     IMAGE_INVALID,
+    IMAGE_TOO_LARGE,
 } ImageStatus;
+
+#define IMAGE_TOO_LARGE_MESSAGE                                                                    \
+    "the program has a fatbin with an entry larger than 1024 MiB once unpacked; split its source " \
+    "file"
 
 // On IMAGE_OK, `*text` is a string to free(). Of several targets it takes the newest one that
 // `target` (80 for sm_80) can run, and failing that the oldest.

@@ -1,10 +1,21 @@
 // Cuts PTX into tokens, and works out its constant expressions.
 #include "ptx/lexer.h"
 
-enum { LONGEST_QUOTE = 80, LONGEST_NUMBER = 80, DEEPEST_EXPRESSION = 100 };
+#include <errno.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-void lexer_fail(Lexer *lexer, const char *problem)
+enum { LONGEST_QUOTE = 80, LONGEST_PROBLEM = 128 };
+
+void lexer_fail(Lexer *lexer, const char *format, ...)
 {
+    char problem[LONGEST_PROBLEM];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+
     const char *line = lexer->start;
     uint32_t number = 1;
     for (const char *at = lexer->start; at < lexer->token.text; at++)
@@ -13,7 +24,7 @@ void lexer_fail(Lexer *lexer, const char *problem)
             number++;
         }
     const char *end = line;
-    while (end < lexer->end && *end != '\n' && end - line < LONGEST_QUOTE)
+    while (end < lexer->end && !strchr("\r\n", *end) && end - line < LONGEST_QUOTE)
         end++;
     lexer->error =
         must_format("line %u of the PTX: %s: %.*s", number, problem, (int)(end - line), line);
@@ -66,14 +77,34 @@ static void scan_word(Lexer *lexer, bool with_dots)
     }
 }
 
+// The checked program may have chosen a locale that writes a decimal comma.
+static double decimal(const char *digits, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    double value = strtod_l(digits, end, plain);
+    freelocale(plain);
+    return value;
+}
+
+static uint64_t integer(Lexer *lexer, const char *digits, char **end, int base)
+{
+    errno = 0;
+    uint64_t value = strtoull(digits, end, base);
+    if (errno == ERANGE)
+        lexer_fail(lexer, "a number does not fit in 64 bits");
+    return value;
+}
+
 static void scan_number(Lexer *lexer)
 {
     char digits[LONGEST_NUMBER + 1] = "", *end = NULL;
     size_t length = 0;
-    for (char c = 0; length < LONGEST_NUMBER && (c = peek(lexer, (ptrdiff_t)length)); length++) {
+    for (char c = 0; (c = peek(lexer, (ptrdiff_t)length)); length++) {
         bool is_sign = (c == '+' || c == '-') && length && (digits[length - 1] | ' ') == 'e';
         if (!is_digit(c) && !is_letter(c) && c != '.' && !is_sign)
             break;
+        if (length == LONGEST_NUMBER)
+            lexer_fail(lexer, "a number has more than %d characters", LONGEST_NUMBER);
         digits[length] = c;
     }
 
@@ -81,13 +112,13 @@ static void scan_number(Lexer *lexer)
     int prefix = digits[0] == '0' ? digits[1] | ' ' : 0;
     token->kind = prefix == 'f' ? TOKEN_FLOAT32 : prefix == 'd' ? TOKEN_FLOAT64 : TOKEN_INTEGER;
     if (prefix == 'f' || prefix == 'd' || prefix == 'x' || prefix == 'b') {
-        token->bits = strtoull(digits + 2, &end, prefix == 'b' ? 2 : 16);
+        token->bits = integer(lexer, digits + 2, &end, prefix == 'b' ? 2 : 16);
     } else if (strpbrk(digits, ".eE")) {
-        double value = strtod(digits, &end);
+        double value = decimal(digits, &end);
         memcpy(&token->bits, &value, sizeof value);
         token->kind = TOKEN_FLOAT64;
     } else {
-        token->bits = strtoull(digits, &end, 0);
+        token->bits = integer(lexer, digits, &end, 0);
     }
     lexer->at += end - digits + (*end == 'U');
 }
@@ -137,10 +168,8 @@ Token lexer_next(Lexer *lexer)
 
 void lexer_expect(Lexer *lexer, const char *text)
 {
-    if (lexer_accept(lexer, text))
-        return;
-    char problem[32] = "expected ";
-    lexer_fail(lexer, strncat(problem, text, sizeof problem - strlen(problem) - 1));
+    if (!lexer_accept(lexer, text))
+        lexer_fail(lexer, "expected %s", text);
 }
 
 Token lexer_expect_kind(Lexer *lexer, TokenKind kind)
@@ -150,6 +179,13 @@ Token lexer_expect_kind(Lexer *lexer, TokenKind kind)
                           : kind == TOKEN_INTEGER ? "expected a number"
                                                   : "unexpected text");
     return lexer_next(lexer);
+}
+
+uint32_t lexer_expect_uint32(Lexer *lexer)
+{
+    if (lexer->token.kind == TOKEN_INTEGER && lexer->token.bits > UINT32_MAX)
+        lexer_fail(lexer, "a number does not fit in 32 bits");
+    return (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
 }
 
 // --- Constant expressions, with C's precedence
@@ -191,7 +227,7 @@ static Token conditional(Lexer *lexer, int depth);
 static Token unary(Lexer *lexer, int depth)
 {
     if (depth > DEEPEST_EXPRESSION)
-        lexer_fail(lexer, "an expression is nested more than 100 deep");
+        lexer_fail(lexer, "an expression is nested more than %d deep", DEEPEST_EXPRESSION);
     TokenKind kind = lexer->token.kind;
     if (kind == TOKEN_INTEGER || kind == TOKEN_FLOAT32 || kind == TOKEN_FLOAT64)
         return lexer_next(lexer);

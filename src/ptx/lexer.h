@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "ptx/limit.h"
 
 #include <setjmp.h>
 
@@ -34,7 +35,8 @@ typedef struct {
 Token lexer_next(Lexer *lexer);
 
 // Sets `error` to a message that quotes the current line, and jumps to `failed`.
-_Noreturn void lexer_fail(Lexer *lexer, const char *problem);
+_Noreturn void lexer_fail(Lexer *lexer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 static inline bool token_is(Token token, const char *text)
 {
@@ -51,6 +53,7 @@ static inline bool lexer_accept(Lexer *lexer, const char *text)
 
 void lexer_expect(Lexer *lexer, const char *text);
 Token lexer_expect_kind(Lexer *lexer, TokenKind kind);
+uint32_t lexer_expect_uint32(Lexer *lexer);
 
 // The value of a constant expression, as a token of one of the three kinds of number.
 Token lexer_constant(Lexer *lexer);

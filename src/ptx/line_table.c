@@ -4,6 +4,7 @@
 #include "ptx/reader.h"
 
 #include <dwarf.h>
+#include <limits.h>
 
 enum { NVIDIA_INLINED_CALL = 0x90, NVIDIA_FUNCTION_NAME = 0x91 };
 
@@ -32,7 +33,7 @@ static void read_files(Reader *reader, LineTable *table)
         reader_unsigned(reader); // time stamp
         reader_unsigned(reader); // size
         arrput(table->files, *name != '/' && folder < arrlenu(folders)
-                                 ? must_format("%s/%s", folders[folder], name)
+                                 ? must_format("%.*s/%s", PATH_MAX, folders[folder], name)
                                  : must_format("%s", name));
     }
     arrfree(folders);
@@ -84,7 +85,7 @@ static bool run_plain(uint32_t opcode, Reader *program, const Header *header, Li
         row->address += reader_unsigned(program) * header->step;
         break;
     case DW_LNS_advance_line:
-        row->line += reader_signed(program);
+        row->line += (uint32_t)reader_signed(program);
         break;
     case DW_LNS_set_file:
         row->file = header->files_before + reader_unsigned(program);

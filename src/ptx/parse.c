@@ -40,11 +40,14 @@ static PtxVariable **parameter_list(Parser *parser)
     return parameters;
 }
 
-static void pack_parameters(PtxFunction *kernel)
+static void pack_parameters(Lexer *lexer, PtxFunction *kernel)
 {
     FOR_EACH (parameter, kernel->parameters) {
         (*parameter)->offset = ROUND_UP(kernel->parameter_bytes, (*parameter)->align);
         kernel->parameter_bytes = (*parameter)->offset + (*parameter)->size;
+        if (kernel->parameter_bytes > MOST_PARAMETER_BYTES)
+            lexer_fail(lexer, "a kernel's parameters take more than %d bytes",
+                       MOST_PARAMETER_BYTES);
     }
 }
 
@@ -61,15 +64,16 @@ static void tuning_directives(Lexer *lexer, PtxFunction *function)
 {
     while (lexer->token.kind == TOKEN_DIRECTIVE) {
         Token directive = lexer_next(lexer);
-        uint32_t product = 1;
+        uint64_t product = 1;
         if (token_is(directive, ".pragma"))
             pragma(lexer);
         while (lexer->token.kind == TOKEN_INTEGER) {
-            product *= (uint32_t)lexer_next(lexer).bits;
+            product *= lexer_expect_uint32(lexer);
+            product = MIN(product, UINT32_MAX);
             lexer_accept(lexer, ",");
         }
         if (token_is(directive, ".maxntid") || token_is(directive, ".reqntid"))
-            function->max_threads = product;
+            function->max_threads = (uint32_t)product;
     }
 }
 
@@ -92,7 +96,7 @@ static void function(Parser *parser, PtxLinkage linkage, bool is_kernel)
     function->parameters = parameter_list(parser);
     function->site = parser_keep(&(Site){.function = function->name}, sizeof(Site));
     if (is_kernel)
-        pack_parameters(function);
+        pack_parameters(lexer, function);
     tuning_directives(lexer, function);
 
     function->has_body = token_is(lexer->token, "{");
@@ -168,7 +172,8 @@ static void module(Parser *parser)
     Token token = lexer_expect_kind(lexer, TOKEN_FLOAT64);
     double version = 0;
     memcpy(&version, &token.bits, sizeof version);
-    parser->module->version = version < UINT16_MAX ? (uint32_t)(10 * version + 0.5) : 0;
+    parser->module->version =
+        version > 0 && version < UINT16_MAX ? (uint32_t)(10 * version + 0.5) : 0;
     parser->module->target_suffix = "";
     while (lexer->token.kind != TOKEN_END) {
         if (lexer_accept(lexer, ".target"))
@@ -197,6 +202,10 @@ void *parser_keep(const void *bytes, size_t size)
 
 PtxModule *ptx_parse(const char *text, size_t length, char **error)
 {
+    if (length > LARGEST_TEXT) {
+        *error = must_format("a module's PTX is larger than %lu MiB", LARGEST_TEXT / MIB);
+        return NULL;
+    }
     Parser *parser = NEW(Parser); // on the heap, where longjmp leaves it as it was
     parser->lexer = (Lexer){.start = text, .at = text, .end = text + length};
     parser->module = NEW(PtxModule);

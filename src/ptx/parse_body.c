@@ -2,14 +2,16 @@
 // are bound as they are used. A label may be used before it is placed, so those are bound last.
 #include "ptx/parser.h"
 
-enum { DEEPEST_NESTING = 200, MOST_ITEMS = 1024 };
-
 // A name in a scope: a variable, a register, or with `count` the registers name0, name1, ...
 typedef struct {
     const PtxVariable *variable;
     uint32_t scope, count;
-    uint32_t *registers; // the index of each, plus one, once it has been used
 } Binding;
+
+typedef struct {
+    const PtxVariable *variable;
+    uint64_t number;
+} Register;
 
 typedef struct {
     uint32_t scope;
@@ -29,6 +31,10 @@ typedef struct {
         ScopedName key;
         Binding value;
     } * bindings;
+    struct {
+        Register key;
+        uint32_t value; // its index, plus one
+    } * used_registers;
     struct {
         ScopedName key;
         uint32_t value;
@@ -59,17 +65,18 @@ static Binding *binding_of(Body *body, const char *text, size_t length, bool is_
 }
 
 // Only the registers that are used get an index: a function may declare thousands.
-static PtxOperand use_register(Body *body, Binding *binding, uint32_t number)
+static PtxOperand use_register(Body *body, const Binding *binding, uint32_t number)
 {
     uint32_t lanes = binding->variable->vector;
-    while (arrlenu(binding->registers) <= number)
-        arrput(binding->registers, 0);
-    if (!binding->registers[number]) {
-        binding->registers[number] = (uint32_t)arrlen(body->function->registers) + 1;
+    Register named = {binding->variable, number};
+    uint32_t used = hmget(body->used_registers, named);
+    if (!used) {
+        used = (uint32_t)arrlen(body->function->registers) + 1;
+        hmput(body->used_registers, named, used);
         for (uint32_t i = 0; i < lanes; i++)
             arrput(body->function->registers, binding->variable->type);
     }
-    PtxOperand first = {.kind = PTX_REGISTER, .index = binding->registers[number] - 1};
+    PtxOperand first = {.kind = PTX_REGISTER, .index = used - 1};
     if (lanes == 1)
         return first;
     PtxOperand vector = {.kind = PTX_VECTOR, .count = lanes, .items = NEW_ARRAY(PtxOperand, lanes)};
@@ -113,7 +120,7 @@ static PtxOperand named_operand(Body *body)
         return operand;
     }
     size_t lane = MIN(strcspn("xyzw", selector), strcspn("rgba", selector));
-    if (lane >= operand.count)
+    if (lane >= MIN(operand.count, strlen("xyzw")))
         lexer_fail(body->lexer, "a vector has no such element");
     return operand.items[lane];
 }
@@ -124,13 +131,13 @@ static PtxOperand operand(Body *body, int depth);
 static PtxOperand operand_list(Body *body, PtxOperandKind kind, const char *closer, int depth)
 {
     if (depth > DEEPEST_NESTING)
-        lexer_fail(body->lexer, "operands are nested more than 200 deep");
+        lexer_fail(body->lexer, "operands are nested more than %d deep", DEEPEST_NESTING);
     PtxOperand list = {.kind = kind};
     while (!lexer_accept(body->lexer, closer)) {
         if (list.count)
             lexer_expect(body->lexer, ",");
-        if (list.count == MOST_ITEMS)
-            lexer_fail(body->lexer, "a list has more than 1024 operands");
+        if (list.count == MOST_OPERANDS)
+            lexer_fail(body->lexer, "a list has more than %d operands", MOST_OPERANDS);
         PtxOperand item = operand(body, depth + 1);
         list.items = must_resize(list.items, (list.count + 1) * sizeof item);
         list.items[list.count++] = item;
@@ -187,25 +194,32 @@ static PtxOperand operand(Body *body, int depth)
     return (PtxOperand){.kind = PTX_PAIR, .count = 2, .items = parser_keep(both, sizeof both)};
 }
 
-static void instruction(Body *body, Token opcode, PtxOperand *guard)
+// From its first word on, since modifiers may stand apart.
+static const char *opcode(Body *body, Token word)
+{
+    char joined[LONGEST_INSTRUCTION_NAME];
+    for (size_t length = 0;; word = lexer_next(body->lexer)) {
+        if (length + word.length > sizeof joined)
+            lexer_fail(body->lexer, "an opcode has more than %zu characters", sizeof joined);
+        memcpy(joined + length, word.text, word.length);
+        length += word.length;
+        if (body->lexer->token.kind != TOKEN_DIRECTIVE)
+            return parser_intern(body->parser, joined, length);
+    }
+}
+
+static void instruction(Body *body, Token word, PtxOperand *guard)
 {
     Lexer *lexer = body->lexer;
-    PtxInstruction parsed = {.guard = guard, .site = body->site};
-    parsed.opcode = parser_intern(body->parser, opcode.text, opcode.length);
-    while (lexer->token.kind == TOKEN_DIRECTIVE) { // modifiers may stand apart
-        Token modifier = lexer_next(lexer);
-        char *joined = must_format("%s%.*s", parsed.opcode, (int)modifier.length, modifier.text);
-        parsed.opcode = parser_intern(body->parser, joined, strlen(joined));
-        free(joined);
-    }
+    PtxInstruction parsed = {.opcode = opcode(body, word), .guard = guard, .site = body->site};
 
     // In a call a bracket opens a list; elsewhere, an expression.
     bool has_lists = starts_with(parsed.opcode, "call");
     while (!lexer_accept(lexer, ";")) {
         if (parsed.operand_count)
             lexer_expect(lexer, ",");
-        if (parsed.operand_count == MOST_ITEMS)
-            lexer_fail(lexer, "an instruction has more than 1024 operands");
+        if (parsed.operand_count == MOST_OPERANDS)
+            lexer_fail(lexer, "an instruction has more than %d operands", MOST_OPERANDS);
         PtxOperand next = has_lists && lexer_accept(lexer, "(")
                               ? operand_list(body, PTX_LIST, ")", 0)
                               : operand(body, 0);
@@ -247,8 +261,11 @@ static void declaration(Body *body, const PtxVariable *head)
         uint64_t count = 0;
         if (lexer_accept(lexer, "<")) {
             count = lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
-            if (variable->space != PTX_SPACE_REG || count > 1 << 24)
-                lexer_fail(lexer, "only registers may be numbered, and at most 16 million");
+            if (variable->space != PTX_SPACE_REG)
+                lexer_fail(lexer, "only registers may be numbered");
+            if (count > MOST_NUMBERED_REGISTERS)
+                lexer_fail(lexer, "a declaration has more than %d registers",
+                           MOST_NUMBERED_REGISTERS);
             lexer_expect(lexer, ">");
         }
         if (variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST)
@@ -313,7 +330,7 @@ static void statement(Body *body, int depth)
 static void block(Body *body, int depth)
 {
     if (depth > DEEPEST_NESTING)
-        lexer_fail(body->lexer, "blocks are nested more than 200 deep");
+        lexer_fail(body->lexer, "blocks are nested more than %d deep", DEEPEST_NESTING);
     uint32_t parent = body->scope;
     body->scope = (uint32_t)arrlen(body->parents);
     arrput(body->parents, parent);
@@ -366,8 +383,7 @@ void parse_body(Parser *parser, PtxFunction *function)
     block(&body, 0);
     bind_labels(&body);
 
-    for (ptrdiff_t i = 0; i < hmlen(body.bindings); i++)
-        arrfree(body.bindings[i].value.registers);
+    hmfree(body.used_registers);
     hmfree(body.bindings);
     hmfree(body.labels);
     arrfree(body.parents);

@@ -20,7 +20,7 @@ static const char *path(Parser *parser)
 void parse_file(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
-    uint32_t number = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
+    uint32_t number = lexer_expect_uint32(lexer);
     const char *name = path(parser);
     if (lexer->token.kind == TOKEN_STRING) { // the first was its folder
         const char *rest = path(parser);
@@ -69,9 +69,9 @@ static PendingSite position(Parser *parser, const PtxFunction *function, uint64_
 {
     Lexer *lexer = &parser->lexer;
     PendingSite pending = {.site = NEW(Site)};
-    pending.file = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
-    pending.site->line = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
-    pending.site->column = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
+    pending.file = lexer_expect_uint32(lexer);
+    pending.site->line = lexer_expect_uint32(lexer);
+    pending.site->column = lexer_expect_uint32(lexer);
     pending.site->function = function->name;
     *key = hash_mix(hash_mix(hash_mix(function->address, pending.file), pending.site->line),
                     pending.site->column);
@@ -79,17 +79,17 @@ static PendingSite position(Parser *parser, const PtxFunction *function, uint64_
 }
 
 // inlined_at repeats the position of an earlier .loc, which may itself have been inlined.
-static const Site *inlined_at(Parser *parser, const PtxFunction *function)
+static InlinedSite inlined_at(Parser *parser, const PtxFunction *function)
 {
     uint64_t key = 0;
     PendingSite caller = position(parser, function, &key);
-    const Site *earlier = hmget(parser->latest_sites, key);
-    if (earlier) {
+    InlinedSite earlier = hmget(parser->latest_sites, key);
+    if (earlier.site) {
         free(caller.site);
-        return earlier;
+        return parser_caller(earlier);
     }
     arrput(parser->pending_sites, caller);
-    return caller.site;
+    return (InlinedSite){caller.site, 0};
 }
 
 const Site *parse_loc(Parser *parser, const PtxFunction *function)
@@ -99,9 +99,12 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
         return NULL; // blanked, in the copy that a cubin holds
     uint64_t key = 0;
     PendingSite pending = position(parser, function, &key);
+    InlinedSite latest = {pending.site, 0};
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "inlined_at")) {
-            pending.site->caller = inlined_at(parser, function);
+            InlinedSite caller = inlined_at(parser, function);
+            pending.site->caller = caller.site;
+            latest.callers = caller.callers + 1;
             parser->has_inlined_at = true;
             continue;
         }
@@ -112,7 +115,7 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
             pending.function_offset = lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
     }
     arrput(parser->pending_sites, pending);
-    hmput(parser->latest_sites, key, pending.site);
+    hmput(parser->latest_sites, key, latest);
     return pending.site;
 }
 

@@ -1,10 +1,6 @@
 // Declarations of variables, with their types and initializers.
 #include "ptx/parser.h"
 
-enum { MOST_DIMENSIONS = 16 };
-#define LARGEST_VARIABLE (1ULL << 40)
-#define LARGEST_INITIALIZER (1ULL << 30)
-
 PtxType ptx_type(const char *name, size_t length)
 {
     static const struct {
@@ -68,7 +64,7 @@ bool parse_variable_head(Parser *parser, PtxVariable *head)
         if (type.class) {
             head->type = type;
         } else if (token_is(word, ".align")) {
-            uint32_t align = (uint32_t)lexer_expect_kind(lexer, TOKEN_INTEGER).bits;
+            uint32_t align = lexer_expect_uint32(lexer);
             if (align & (align - 1))
                 lexer_fail(lexer, "an alignment is no power of two");
             head->align = describes_pointee ? head->align : align;
@@ -126,11 +122,22 @@ static void symbol_address(Parser *parser, PtxRelocation *relocation)
         relocation->addend = (int64_t)lexer_integer(lexer);
 }
 
+// Makes room for a variable's first bytes. What an initializer leaves out is zero.
+static void extend(Parser *parser, PtxVariable *variable, uint64_t bytes)
+{
+    uint64_t more = bytes - arrlenu(variable->initial);
+    parser->initial_bytes += more;
+    if (parser->initial_bytes > MOST_INITIAL_BYTES)
+        lexer_fail(&parser->lexer, "a module's initializers take more than %lu MiB",
+                   MOST_INITIAL_BYTES / MIB);
+    memset(arraddnptr(variable->initial, more), 0, more);
+}
+
 static void element(Parser *parser, PtxVariable *variable, uint64_t offset)
 {
     Lexer *lexer = &parser->lexer;
     uint8_t size = MIN(variable->type.bytes, sizeof(uint64_t));
-    if (offset > LARGEST_INITIALIZER || (variable->size && offset + size > variable->size))
+    if (variable->size && offset + size > variable->size)
         lexer_fail(lexer, "an initializer is too long");
 
     PtxRelocation relocation = {.offset = offset, .size = size};
@@ -150,9 +157,13 @@ static void element(Parser *parser, PtxVariable *variable, uint64_t offset)
     if (relocation.symbol)
         arrput(variable->relocations, relocation);
 
-    while (arrlenu(variable->initial) < offset + size)
-        arrput(variable->initial, 0);
+    extend(parser, variable, offset + size);
     memcpy(variable->initial + offset, &bits, size);
+}
+
+static _Noreturn void fail_as_too_large(Lexer *lexer)
+{
+    lexer_fail(lexer, "a variable is larger than %lu TiB", LARGEST_VARIABLE / MIB / MIB);
 }
 
 // `strides` holds the bytes that one item takes at each level of braces. Returns the offset after
@@ -171,6 +182,10 @@ static uint64_t initializer(Parser *parser, PtxVariable *variable, uint64_t offs
         bool is_row = token_is(lexer->token, "{");
         uint64_t end = initializer(parser, variable, offset, strides + 1, levels - 1);
         offset = is_row ? offset + strides[0] : end;
+        if (end > offset)
+            lexer_fail(lexer, "a row of an initializer is too long");
+        if (offset > LARGEST_VARIABLE)
+            fail_as_too_large(lexer);
         if (!token_is(lexer->token, "}"))
             lexer_expect(lexer, ",");
     }
@@ -185,7 +200,9 @@ PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
 
     uint64_t strides[MOST_DIMENSIONS + 1] = {0};
     int levels = 0;
-    for (; levels < MOST_DIMENSIONS && lexer_accept(lexer, "["); levels++) {
+    for (; lexer_accept(lexer, "["); levels++) {
+        if (levels == MOST_DIMENSIONS)
+            lexer_fail(lexer, "an array has more than %d dimensions", MOST_DIMENSIONS);
         strides[levels] = token_is(lexer->token, "]") ? 0 : lexer_integer(lexer);
         lexer_expect(lexer, "]");
     }
@@ -199,7 +216,7 @@ PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
         strides[level] = variable->size;
         if (__builtin_mul_overflow(variable->size, length, &variable->size) ||
             variable->size > LARGEST_VARIABLE)
-            lexer_fail(lexer, "a variable is larger than 1 TiB");
+            fail_as_too_large(lexer);
     }
 
     if (lexer_accept(lexer, "=")) {

@@ -15,6 +15,11 @@ typedef struct {
 } PendingSite;
 
 typedef struct {
+    const Site *site;
+    uint32_t callers; // how many it has
+} InlinedSite;
+
+typedef struct {
     const PtxFunction *function;
     uint32_t position;
 } CodeLabel;
@@ -27,6 +32,7 @@ typedef struct {
         bool value;
     } * strings;
     char *scratch;
+    uint64_t initial_bytes; // of all variables so far
 
     struct {
         uint32_t key;
@@ -34,7 +40,7 @@ typedef struct {
     } * files;
     struct {
         uint64_t key; // file, line and column
-        const Site *value;
+        InlinedSite value;
     } * latest_sites;
     PendingSite *pending_sites;
     char *debug_strings;
@@ -69,6 +75,13 @@ void parse_file(Parser *parser);
 void parse_section(Parser *parser);
 const Site *parse_loc(Parser *parser, const PtxFunction *function);
 void parse_resolve_sites(Parser *parser);
+
+// What code that is inlined at `call` gets as its caller. Past the limit, the calls nearest to the
+// code are left out, as those that lead to the user's line matter more.
+static inline InlinedSite parser_caller(InlinedSite call)
+{
+    return call.callers < MOST_CALLERS ? call : (InlinedSite){call.site->caller, call.callers - 1};
+}
 
 // Appends the data of a section, up to its closing brace.
 void parse_debug_data(Parser *parser, uint8_t **bytes);

@@ -1,5 +1,6 @@
 // Finding the PTX in images, which are built here byte by byte, and refusing damaged ones.
 #include "ptx/image.h"
+#include "ptx/line_table.h"
 #include "unit.h"
 
 #include <elf.h>
@@ -118,6 +119,8 @@ static void test_packing(int packing)
         EXPECT(status_of(image.bytes, size) == IMAGE_INVALID);
     put(&image, FATBIN_HEADER + 56, strlen(TEXT) + 1, 8);
     EXPECT(packing == PLAIN || status_of(image.bytes, image.size) == IMAGE_INVALID);
+    put(&image, FATBIN_HEADER + 56, (1 << 30) + 1, 8);
+    EXPECT(packing == PLAIN || status_of(image.bytes, image.size) == IMAGE_TOO_LARGE);
 }
 
 static void test_choice_of_entry(void)
@@ -161,12 +164,28 @@ static void test_damage(int packing)
     EXPECT(refused > 0 && refused < MUTANTS);
 }
 
+static void test_a_line_that_advances_too_far(void)
+{
+    // clang-format off
+    static const uint8_t unit[] = {
+        31, 0, 0, 0, 2, 0, 10, 0, 0, 0,                                // lengths and version
+        1, 1, 0, 1, 4, 0, 1, 1, 0, 0,                                  // four opcodes, and no files
+        3, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x00, // advance it by INT64_MAX
+        1, 0, 1, 1,                                                    // a row, and the end
+    };
+    // clang-format on
+    LineTable table = line_table_read((Section){unit, sizeof unit});
+    EXPECT(arrlen(table.sequences) == 1 && table.sequences->rows->line == 0);
+    line_table_free(&table);
+}
+
 int main(void)
 {
     static const int packings[] = {PLAIN, LZ4, ZSTD};
     test_text();
     test_choice_of_entry();
     test_cubins();
+    test_a_line_that_advances_too_far();
     for (size_t i = 0; i < COUNT_OF(packings); i++) {
         test_packing(packings[i]);
         test_damage(packings[i]);

@@ -159,7 +159,9 @@ static void test_errors(void)
     expect_error(".global .align 3 .u32 x;", "power of two");
     expect_error(".global .u32 x[2] = {1, 2, 3};", "too long");
     expect_error(".global .u32 x[1] = {{1}};", "more braces");
-    expect_error(".global .u8 x[1 << 32][1 << 32];", "larger than");
+    expect_error(".global .u32 x[2][2] = {{1, 2, 3}, {4}};", "row of an initializer is too long");
+    expect_error(".global .u32 x[2][] = {{1}, {2}};", "row of an initializer is too long");
+    expect_error(".entry k() { .reg .v8 .u32 v; mov.u32 v.q, 0; }", "no such element");
     expect_error(".file 1 \"open\\", "does not end");
     expect_error(".alias a, missing;", "no function");
     expect_error(".entry k() { ld.u32 a, []; }", "address is empty");
@@ -168,14 +170,17 @@ static void test_errors(void)
     expect_error(".entry k() { ret;", "expected a name");
 }
 
-static void test_deep_nesting(const char *start, char opener)
+// None may wrap around to a small one.
+static void test_numbers_at_the_edges(void)
 {
-    enum { DEPTH = 100000 };
-    char *openers = memset(must_allocate(DEPTH + 1), opener, DEPTH);
-    char *text = must_format("%s%s", start, openers);
-    expect_error(text, "nested more than");
-    free(text);
-    free(openers);
+    expect_error(".global .u64 x = 18446744073709551616;", "does not fit in 64 bits");
+    expect_error(".global .u64 x = 0x10000000000000000;", "does not fit in 64 bits");
+    expect_error(".global .align 4294967300 .u32 x;", "does not fit in 32 bits");
+    expect_error(".file 4294967297 \"a.cu\"", "does not fit in 32 bits");
+    expect_error(".entry k() { .loc 1 4294967297 0 }", "does not fit in 32 bits");
+    const PtxModule *module = parse_well_formed(HEADER ".entry k() .maxntid 65537, 65536 {}");
+    EXPECT(module->functions[0]->max_threads == UINT32_MAX);
+    EXPECT(parse_well_formed(".version 0dc020000000000000")->version == 0);
 }
 
 // `parse` checks that each gives either a module or a message.
@@ -208,10 +213,7 @@ int main(void)
     test_lines(module->functions[1]);
     test_constants();
     test_errors();
-    test_deep_nesting(".global .u32 x = ", '(');
-    test_deep_nesting(".global .u32 x = ", '-');
-    test_deep_nesting(".entry k() ", '{');
-    test_deep_nesting(".entry k() { ld.u32 a, ", '[');
+    test_numbers_at_the_edges();
     test_damaged_text();
     return EXIT_SUCCESS;
 }

@@ -50,6 +50,8 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data,
 
     char *text = NULL;
     ImageStatus status = image_extract_ptx(data, size, DEVICE_TARGET, &text);
+    if (status == IMAGE_TOO_LARGE)
+        channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_INVALID && type < CU_JIT_INPUT_OBJECT)
         return type == CU_JIT_INPUT_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
     link->lacks_ptx |= status != IMAGE_OK && status != IMAGE_EMPTY;

@@ -46,6 +46,8 @@ static ImageStatus extract(Module *module, const void *image, size_t size)
     char *text = NULL;
     ImageStatus status =
         image_extract_ptx(image, size, module->placement.target ?: DEVICE_TARGET, &text);
+    if (status == IMAGE_TOO_LARGE)
+        channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_OK)
         arrput(module->texts, text);
     module->lacks_ptx |= status == IMAGE_WITHOUT_PTX || status == IMAGE_INVALID;

@@ -163,9 +163,10 @@ static bool can_inline(Decoder *decoder, const Instance *instance, const Call *c
         if (outer->routine->function == call->callee)
             return false;
     const Routine *routine = routine_of(decoder, call->callee);
+    // Short routines that each call the next twice would otherwise grow without end.
+    ptrdiff_t most_ops = arrlen(routine->code.ops) < ALWAYS_INLINED ? 2 * MOST_OPS : MOST_OPS;
     return routine->parameters.count == call->arguments.count &&
-           routine->results.count == call->results.count &&
-           (arrlen(decoder->code.ops) < MOST_OPS || arrlen(routine->code.ops) < ALWAYS_INLINED);
+           routine->results.count == call->results.count && arrlen(decoder->code.ops) < most_ops;
 }
 
 static void copy_call(Decoder *decoder, const Instance *instance, Op op)

@@ -78,6 +78,10 @@ typedef struct {
         const PtxFunction *key;
         Routine *value;
     } * routines;
+    struct {
+        LocalFrame key;
+        uint32_t value;
+    } * frame_numbers;
 } Decoder;
 
 Slot decoder_input(Decoder *decoder, Input input);

@@ -181,6 +181,7 @@ static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
         free(decoder.routines[i].value);
     }
     hmfree(decoder.routines);
+    hmfree(decoder.frame_numbers);
     hmfree(decoder.input_slots);
     hmfree(decoder.shared_arrays);
     arrfree(decoder.code.ops);

@@ -77,14 +77,14 @@ static Slot rename_slot(const Instance *instance, Slot slot)
 
 static uint32_t frame_number(Decoder *decoder, LocalFrame frame)
 {
-    LocalFrame *frames = decoder->kernel->frames;
-    for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--)
-        if (memcmp(&frames[i], &frame, sizeof frame) == 0)
-            return (uint32_t)i;
-    if (arrlen(frames) == MAX_FRAMES)
+    if (hmgeti(decoder->frame_numbers, frame) >= 0)
+        return hmget(decoder->frame_numbers, frame);
+    uint32_t number = (uint32_t)arrlen(decoder->kernel->frames);
+    if (number == MAX_FRAMES)
         decoder_refuse(decoder, "it has more than 65536 stack frames");
     arrput(decoder->kernel->frames, frame);
-    return (uint32_t)arrlen(decoder->kernel->frames) - 1;
+    hmput(decoder->frame_numbers, frame, number);
+    return number;
 }
 
 static void open_frame(Decoder *decoder, Instance *instance, Op op)

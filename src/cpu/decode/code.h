@@ -94,6 +94,8 @@ Op op_label(uint32_t label);
 
 // Ends the process: the kernel is beyond a limit of the engine.
 _Noreturn void decoder_refuse(const Decoder *decoder, const char *reason);
+// Adds registers to a routine's code or the kernel's.
+Span decoder_registers(const Decoder *decoder, Code *code, uint32_t count);
 
 Routine *lower(Decoder *decoder, const PtxFunction *function);
 void arrange(Code *code);

@@ -4,7 +4,7 @@
 #include "cpu/decode/code.h"
 #include "finding/channel.h"
 
-enum { MOST_SHARED_ARRAYS = 4000 };
+enum { MOST_SHARED_ARRAYS = 4000, MOST_REGISTERS = 1 << 24 };
 
 // --- What the passes share
 
@@ -52,6 +52,14 @@ void decoder_refuse(const Decoder *decoder, const char *reason)
     Finding *finding = finding_new(CAUSE_UNSUPPORTED);
     finding_add_site(finding, ROLE_KERNEL, decoder->kernel->function->site);
     channel_refuse(finding, "this kernel is too large for the CPU engine: %s", reason);
+}
+
+Span decoder_registers(const Decoder *decoder, Code *code, uint32_t count)
+{
+    if ((uint64_t)code->registers + count > MOST_REGISTERS)
+        decoder_refuse(decoder, "it has more than 16 million registers");
+    code->registers += count;
+    return (Span){code->registers - count, count};
 }
 
 // --- Finishing

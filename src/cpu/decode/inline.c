@@ -201,9 +201,8 @@ static void copy_call(Decoder *decoder, const Instance *instance, Op op)
 static void copy_routine(Decoder *decoder, Instance *instance)
 {
     const Code *code = &instance->routine->code;
-    instance->first_register = decoder->code.registers;
+    instance->first_register = decoder_registers(decoder, &decoder->code, code->registers).first;
     instance->first_label = decoder->code.labels;
-    decoder->code.registers += code->registers;
     decoder->code.labels += code->labels;
 
     FOR_EACH (original, code->ops) {
@@ -227,8 +226,7 @@ static void copy_routine(Decoder *decoder, Instance *instance)
 
 static Span fresh_span(Decoder *decoder, uint32_t count)
 {
-    decoder->code.registers += count;
-    return (Span){decoder->code.registers - count, count};
+    return decoder_registers(decoder, &decoder->code, count);
 }
 
 static void copy_callee(Decoder *decoder, uint32_t number)

@@ -30,8 +30,7 @@ Value constant64(Lowering *lowering, uint64_t value)
 
 Span new_registers(Lowering *lowering, uint32_t count)
 {
-    lowering->code->registers += count;
-    return (Span){lowering->code->registers - count, count};
+    return decoder_registers(lowering->decoder, lowering->code, count);
 }
 
 Op *emit(Lowering *lowering, OpKind kind, Handler *run)

@@ -10,7 +10,7 @@
 #include "host/mirror.h"
 #include "host/rehearsal.h"
 
-enum { GRID_WORKSPACE_BYTES = 8 };
+enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
 
 typedef struct {
     Work work;
@@ -105,6 +105,9 @@ static void begin(LaunchWork *work)
 {
     const Launch *launch = &work->record->launch;
     Tally *tally = channel_tally();
+    if (dim3_volume(launch->grid) > MOST_BLOCKS) // else its timeline would run out, minutes later
+        channel_refuse(NULL, "a launch has more than 250 million blocks, which is more than can be "
+                             "checked; try a smaller input");
     mirror_note_touched_pages();
     if (launch->is_unchecked) {
         tally->launches_skipped++;

@@ -20,3 +20,7 @@ add_unit_test(parse ptx test_parse.c)
 add_unit_test(limits ptx test_limits.c)
 add_unit_test(image ptx test_image.c)
 add_unit_test(embedded-runtime ptx test_embedded_runtime.c ../../src/api/embedded_runtime.c)
+
+set(suppression_sources suppress.c lexer_python.c phrase.c point.c source.c)
+list(TRANSFORM suppression_sources PREPEND ../../src/report/)
+add_unit_test(suppress "common;jansson" test_suppress.c ${suppression_sources})

@@ -59,7 +59,8 @@ void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwri
 {
     if (unwritten) {
         lower_prefix(written, word * 4);
-        written->has_computed |= computed;
+        if (computed) // a plain `|=` could undo another thread's
+            __atomic_store_n(&written->has_computed, true, __ATOMIC_RELAXED);
         if (origin || written->origins)
             origins_of(written)[word] = origin;
     }

@@ -23,7 +23,7 @@ typedef struct {
 } Trap;
 
 static Trap instruction = {.number = SIGTRAP}, system_call = {.number = SIGSYS};
-static volatile char filter = SYSCALL_DISPATCH_FILTER_ALLOW; // the system reads it at every call
+static _Atomic char filter = SYSCALL_DISPATCH_FILTER_ALLOW; // the system reads it at every call
 
 static void set(Trap *trap, void (*handler)(int, siginfo_t *, void *), void (*callback)(void))
 {
@@ -126,7 +126,8 @@ void trap_release_system_calls(void)
 
 void trap_pause(void)
 {
-    filter = SYSCALL_DISPATCH_FILTER_ALLOW;
+    if (filter != SYSCALL_DISPATCH_FILTER_ALLOW)
+        filter = SYSCALL_DISPATCH_FILTER_ALLOW;
 }
 
 void trap_resume(void)

@@ -92,7 +92,7 @@ __global__ void go_wrong(Mistake mistake, int *values, const int *unwritten, int
         values[own_index()] = unwritten[spread_index()] + 1;
         atomicAdd(&values[N + (unwritten[own_index()] & 1)], 1);
     }
-    while (mistake == DEADLOCK && threadIdx.x == 0 && !atomicAdd(flag, 0))
+    while (mistake == DEADLOCK && blockIdx.x % 64 == 0 && threadIdx.x == 0 && !atomicAdd(flag, 0))
         ;
 }
 

@@ -1,8 +1,8 @@
 // Values that nothing wrote, whether a kernel uses them or the host fetches them. And kernels whose
 // threads all do the same, which is one way to leave an array unwritten.
-#include "report/explain.h"
+#include "report/sketch.h"
 
-static const char *use_text(const Draft *draft)
+const char *draft_use(const Draft *draft)
 {
     static const char *const uses[] = {
         [USE_BRANCH] = "decides a branch",
@@ -17,7 +17,7 @@ static void label_use(Draft *draft)
 {
     const Spot *use = incident_spot(draft->incident, ROLE_USE);
     if (use != draft->subject)
-        draft_label(draft, use, "here the value %s", use_text(draft));
+        draft_label(draft, use, "here the value %s", draft_use(draft));
 }
 
 // The line of a store to the shared array whose index or guard counts across the grid; else 0.
@@ -192,6 +192,8 @@ static bool diagnose_short_grid(Draft *draft)
         return false;
     draft_label(draft, draft->incident->launch, "this launches %s",
                 phrase_count(threads, "thread"));
+    sketch_bar(draft, "threads", threads, TONE_FAULT);
+    sketch_bar(draft, "elements fetched", fetched / each, TONE_GOOD);
     draft_why(draft, "the grid covered %" PRIu64 " of %s.", threads,
               array_count(array, fetched / each));
     draft_fix(draft, "round the number of blocks up, as in (n + threads - 1) / threads, and keep a "

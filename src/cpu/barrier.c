@@ -213,7 +213,7 @@ bool barriers_settle(Block *block)
     uint32_t live_warps = 0;
     bool can_run = false, moved = false;
     for (uint32_t i = 0; i < block->warp_count; i++) {
-        live_warps |= (block->warps[i]->live != 0) << i;
+        live_warps |= (uint32_t)(block->warps[i]->live != 0) << i;
         can_run |= block->warps[i]->runnable.count != 0;
     }
     FOR_WARPS_IN (index, live_warps)

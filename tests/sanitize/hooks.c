@@ -1,6 +1,7 @@
 // What scripts/sanitize links into the library, uninstrumented, so that a sanitizer works there.
 #include "check/pool.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,14 @@ void __gmon_start__(void)
     START_SANITIZER();
     if (instrumented_gmon_start)
         instrumented_gmon_start();
+}
+
+// --- PyCUDA runs nvcc under warpcheck, and one of nvcc's tools cannot start beside a sanitizer.
+
+__attribute__((constructor)) static void spare_the_compiler(void)
+{
+    if (strcmp(program_invocation_short_name, "nvcc") == 0)
+        unsetenv("LD_PRELOAD");
 }
 
 // --- The pool would hide an overrun of a piece, and its lock would order threads that are not

@@ -77,14 +77,14 @@ static Slot rename_slot(const Instance *instance, Slot slot)
 
 static uint32_t frame_number(Decoder *decoder, LocalFrame frame)
 {
-    LocalFrame *frames = decoder->kernel->frames;
-    for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--)
-        if (memcmp(&frames[i], &frame, sizeof frame) == 0)
-            return (uint32_t)i;
-    if (arrlen(frames) == MAX_FRAMES)
+    if (hmgeti(decoder->frame_numbers, frame) >= 0)
+        return hmget(decoder->frame_numbers, frame);
+    uint32_t number = (uint32_t)arrlen(decoder->kernel->frames);
+    if (number == MAX_FRAMES)
         decoder_refuse(decoder, "it has more than 65536 stack frames");
     arrput(decoder->kernel->frames, frame);
-    return (uint32_t)arrlen(decoder->kernel->frames) - 1;
+    hmput(decoder->frame_numbers, frame, number);
+    return number;
 }
 
 static void open_frame(Decoder *decoder, Instance *instance, Op op)
@@ -163,9 +163,10 @@ static bool can_inline(Decoder *decoder, const Instance *instance, const Call *c
         if (outer->routine->function == call->callee)
             return false;
     const Routine *routine = routine_of(decoder, call->callee);
+    // Short routines that each call the next twice would otherwise grow without end.
+    ptrdiff_t most_ops = arrlen(routine->code.ops) < ALWAYS_INLINED ? 2 * MOST_OPS : MOST_OPS;
     return routine->parameters.count == call->arguments.count &&
-           routine->results.count == call->results.count &&
-           (arrlen(decoder->code.ops) < MOST_OPS || arrlen(routine->code.ops) < ALWAYS_INLINED);
+           routine->results.count == call->results.count && arrlen(decoder->code.ops) < most_ops;
 }
 
 static void copy_call(Decoder *decoder, const Instance *instance, Op op)
@@ -200,9 +201,8 @@ static void copy_call(Decoder *decoder, const Instance *instance, Op op)
 static void copy_routine(Decoder *decoder, Instance *instance)
 {
     const Code *code = &instance->routine->code;
-    instance->first_register = decoder->code.registers;
+    instance->first_register = decoder_registers(decoder, &decoder->code, code->registers).first;
     instance->first_label = decoder->code.labels;
-    decoder->code.registers += code->registers;
     decoder->code.labels += code->labels;
 
     FOR_EACH (original, code->ops) {
@@ -226,8 +226,7 @@ static void copy_routine(Decoder *decoder, Instance *instance)
 
 static Span fresh_span(Decoder *decoder, uint32_t count)
 {
-    decoder->code.registers += count;
-    return (Span){decoder->code.registers - count, count};
+    return decoder_registers(decoder, &decoder->code, count);
 }
 
 static void copy_callee(Decoder *decoder, uint32_t number)

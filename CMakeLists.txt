@@ -9,14 +9,17 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 option(WARPCHECK_WERROR "Treat warnings as errors" OFF)
+option(WARPCHECK_TESTS "Build the unit tests" ON)
 set(WARPCHECK_CUDA_ROOT /usr/local/cuda CACHE PATH "The toolkit whose headers and nvcc to use")
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     $<$<BOOL:${WARPCHECK_WERROR}>:-Werror>)
 include_directories(src)
+include(package/libraries.cmake)
 
 # The sources of the named folders of src/.
 function(module_sources result)
@@ -53,4 +56,7 @@ include(src/gpu/engine.cmake)
 include(src/api/library.cmake)
 include(src/layer/library.cmake)
 include(src/cli/command.cmake)
-include(tests/unit/unit.cmake)
+include(package/install.cmake)
+if(WARPCHECK_TESTS)
+  include(tests/unit/unit.cmake)
+endif()

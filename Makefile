@@ -4,29 +4,37 @@
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
 #   make test-gpu  runs the tests that need a GPU
+#   make test-install  tests pip's install from a git URL, which builds everything anew
 #   make bench  times warpcheck beside its peers
 #   make numba-suite  runs numba-cuda's own tests under warpcheck
 #   make install  copies the build to PREFIX, which is /usr/local by default
+#   make wheel  packs the build into a wheel in dist/
 #   make lint   checks formatting, and runs the static analysers
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+BUILD = build
+DIST = dist
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install demo test test-gpu numba-suite bench lint packages clean
+.PHONY: all install wheel demo test test-gpu test-install numba-suite bench lint packages clean
 
 all: packages
-	@$(WITH_CUDA) scripts/configure build $(CMAKE_FLAGS)
-	@cmake --build build --parallel $(JOBS)
+	@$(WITH_CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS)
 
 install: all
-	@cmake --install build --prefix "$(PREFIX)"
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+wheel: all
+	@scripts/make-wheel $(BUILD) "$(DIST)"
 
 demo: all
 	@$(WITH_CUDA) scripts/demo
 
 test: all .venv/installed
+	@scripts/install-packages chromium libopenmpi-dev openmpi-bin
 	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
@@ -34,6 +42,10 @@ test-gpu: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group gpu
 	WARPCHECK_TEST_DEVICE=gpu PATH=$(CURDIR)/.venv/bin:$$PATH $(WITH_CUDA) python -m pytest \
 	    --numprocesses=$(JOBS) -m 'gpu or either_device' $(PYTEST_FLAGS)
+
+test-install: all .venv/installed
+	@scripts/install-packages git
+	$(WITH_CUDA) .venv/bin/python -m pytest -m from_source tests/test_install.py $(PYTEST_FLAGS)
 
 numba-suite: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group numba-suite
@@ -49,12 +61,11 @@ lint: .venv/installed
 	@$(WITH_CUDA) scripts/lint
 
 packages:
-	@scripts/install-packages build-essential cmake python3-dev python3-venv libdw-dev libelf-dev \
-	    libzstd-dev liblz4-dev libjansson-dev libiberty-dev libstb-dev
+	@scripts/install-packages $$(cat package/debian-packages) python3-dev python3-venv
 
 .venv/installed: pyproject.toml | all
 	@$(WITH_CUDA) scripts/make-venv
 	@touch $@
 
 clean:
-	rm -rf build
+	rm -rf build dist

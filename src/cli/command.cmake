@@ -2,8 +2,7 @@
 module_sources(command_sources cli report)
 add_executable(warpcheck ${command_sources})
 target_link_libraries(warpcheck PRIVATE common dw elf jansson)
-target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}"
-                           WARPCHECK_CUDA_ROOT="${WARPCHECK_CUDA_ROOT}")
+target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")
 set(findings_page ${PROJECT_SOURCE_DIR}/docs/findings.md)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/manual.c PROPERTIES
                             OBJECT_DEPENDS ${findings_page}
@@ -15,7 +14,3 @@ file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/
 foreach(hook ${hooks})
   configure_file(${hook} lib/warpcheck/${hook} COPYONLY)
 endforeach()
-
-install(TARGETS warpcheck DESTINATION bin)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpcheck DESTINATION lib PATTERN __pycache__ EXCLUDE)
-install(FILES docs/warpcheck.1 DESTINATION share/man/man1)

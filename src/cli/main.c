@@ -3,6 +3,7 @@
 #include "cli/child.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
+#include "cli/installation.h"
 #include "cli/manual.h"
 #include "cli/nvcc.h"
 #include "cli/outputs.h"
@@ -50,7 +51,7 @@ static char **program_words(const Options *options, const char *folder)
 {
     char **words = NULL, *target = options->command[0];
     if (ends_with(target, ".py"))
-        arrput(words, "python");
+        arrput(words, (char *)installation_python());
     arrput(words, ends_with(target, ".cu") ? nvcc_build(options, folder) : target);
     for (char **argument = options->command + 1; *argument; argument++)
         arrput(words, *argument);
@@ -62,7 +63,7 @@ static const char *way_to_start(const char *program, const char *target, int err
 {
     bool is_bare = !strchr(program, '/'), exists = access(program, F_OK) == 0;
     if (ends_with(target, ".py"))
-        return phrase("Name the interpreter, as in: warpcheck python3 %s", target);
+        return phrase("Name the interpreter, as in: warpcheck .venv/bin/python %s", target);
     if (ends_with(target, ".cu"))
         return "Set TMPDIR to a folder where programs may run.";
     if (is_folder(program))

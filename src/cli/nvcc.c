@@ -1,8 +1,9 @@
-// Finds nvcc and chooses its flags. The user's flags come last, so that they win.
+// Chooses nvcc's flags. The user's flags come last, so that they win.
 #include "cli/nvcc.h"
 
 #include "cli/child.h"
 #include "cli/fail.h"
+#include "cli/installation.h"
 #include "report/phrase.h"
 
 #include <libgen.h>
@@ -19,32 +20,6 @@ static const char *const architecture_flags[] = {
     "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code",
 };
 
-// The folders that may hold nvcc, best first, as PATH would list them.
-static const char *search_path(void)
-{
-    static const char *const toolkit_variables[] = {"CUDA_HOME", "CUDA_PATH"};
-    const char *path = getenv("PATH") ?: "";
-    for (size_t i = 0; i < COUNT_OF(toolkit_variables); i++) {
-        const char *toolkit = getenv(toolkit_variables[i]);
-        if (toolkit && *toolkit)
-            path = phrase("%s:%s/bin", path, toolkit);
-    }
-    return phrase("%s:%s/bin", path, WARPCHECK_CUDA_ROOT);
-}
-
-static char *find_nvcc(void)
-{
-    char *rest = phrase("%s", search_path());
-    for (const char *folder; (folder = strsep(&rest, ":"));) {
-        char *nvcc = phrase("%s/nvcc", folder);
-        if (*folder && access(nvcc, X_OK) == 0)
-            return nvcc;
-    }
-    fail("a .cu file needs nvcc, which is not in PATH, CUDA_HOME or %s. Install the CUDA toolkit, "
-         "or set CUDA_HOME to the folder that holds bin/nvcc.",
-         WARPCHECK_CUDA_ROOT);
-}
-
 static bool names_architecture(char **flags)
 {
     FOR_EACH (flag, flags)
@@ -54,10 +29,10 @@ static bool names_architecture(char **flags)
     return false;
 }
 
-static char **command_line(const Options *options, char *nvcc, char *program)
+static char **command_line(const Options *options, const char *nvcc, char *program)
 {
     char **words = NULL;
-    arrput(words, nvcc);
+    arrput(words, (char *)nvcc);
     for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
         arrput(words, (char *)*flag);
     if (!names_architecture(options->nvcc_flags))
@@ -74,8 +49,11 @@ static char **command_line(const Options *options, char *nvcc, char *program)
 
 char *nvcc_build(const Options *options, const char *folder)
 {
-    const char *source = options->command[0];
-    char *nvcc = find_nvcc(), *program = phrase("%s/program", folder);
+    const char *source = options->command[0], *nvcc = installation_nvcc();
+    if (!nvcc)
+        fail("a .cu file needs nvcc, which is not in PATH, CUDA_HOME or /usr/local/cuda. Install "
+             "warpcheck with its extra, as warpcheck[nvcc], or set CUDA_HOME to a toolkit.");
+    char *program = phrase("%s/program", folder);
     Child build = {.words = command_line(options, nvcc, program), .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
     ChildEnd end = child_run(&build);

@@ -1,25 +1,15 @@
 // The library lies in <prefix>/lib/warpcheck/<level>, once for each level of vector instructions,
-// or for a GPU in <prefix>/lib/warpcheck/gpu, and the command in <prefix>/bin. So an installation
-// can be moved as a whole.
+// or for a GPU in <prefix>/lib/warpcheck/gpu.
 #include "cli/preload.h"
 
 #include "cli/fail.h"
+#include "cli/installation.h"
 #include "report/phrase.h"
 
 #include <libgen.h>
 #include <unistd.h>
 
 #define LIBRARY "libcuda.so.1"
-
-static const char *levels_folder(void)
-{
-    char *command = realpath("/proc/self/exe", NULL);
-    if (!command)
-        fail("cannot tell where warpcheck is installed: /proc/self/exe: %m. Mount /proc.");
-    const char *folder = phrase("%s/lib/warpcheck", dirname(dirname(command)));
-    free(command);
-    return folder;
-}
 
 static bool has_library(const char *folder, const char *level)
 {
@@ -55,7 +45,7 @@ static char *joined(const char *name, const char *first, const char *second)
 
 char **preload_variables(const char *channel_folder, Engine engine)
 {
-    const char *levels = levels_folder();
+    const char *levels = phrase("%s/lib/warpcheck", installation_prefix());
     const char *folder =
         phrase("%s/%s", levels, engine == ENGINE_GPU ? "gpu" : choose_level(levels));
     if (strpbrk(folder, ":;"))
@@ -69,8 +59,9 @@ char **preload_variables(const char *channel_folder, Engine engine)
     arrput(variables, joined("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH") ?: ""));
     arrput(variables,
            joined("PYTHONPATH", phrase("%s/python", levels), getenv("PYTHONPATH") ?: ""));
-    if (getenv("PATH")) // PyCUDA looks for nvcc nowhere else
-        arrput(variables, joined("PATH", getenv("PATH"), WARPCHECK_CUDA_ROOT "/bin"));
+    const char *nvcc = installation_nvcc();
+    if (nvcc && getenv("PATH")) // PyCUDA looks for nvcc nowhere else
+        arrput(variables, joined("PATH", getenv("PATH"), dirname(phrase("%s", nvcc))));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
     return variables;
 }

@@ -1,7 +1,7 @@
 # The library that stands in front of a real driver. It decodes kernels with the CPU engine, at the
 # lowest level, and shares the files of src/api that only put a call's arguments into shape.
 module_sources(layer_sources layer)
-foreach(shared driver_copy.c driver_launch.c exports.S names.c script.c)
+foreach(shared driver_copy.c driver_launch.c elf_errors.c exports.S names.c script.c)
   list(APPEND layer_sources ${api_source}/${shared})
 endforeach()
 list(GET WARPCHECK_LEVELS 0 lowest_level)

@@ -1,9 +1,10 @@
-"""Fixtures that every test of the command shares: one runs warpcheck, one runs plain nvcc.
+"""Fixtures that the tests of the command share: to run warpcheck, plain nvcc and make.
 
 WARPCHECK names the command under test, and defaults to the one that `make` builds.
 """
 
 import contextlib
+import fcntl
 import itertools
 import json
 import os
@@ -93,3 +94,50 @@ def nvcc(tmp_path):
         return program
 
     return build
+
+
+def shell(*words, **settings) -> str:
+    """Runs a command that must succeed, and gives its output."""
+    done = subprocess.run(
+        list(map(str, words)), capture_output=True, text=True, check=False, **settings
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """once(name, fill) gives a folder that fill(folder) has filled, once for all workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def folder_of(name, fill) -> Path:
+        folder = shared / name
+        with (shared / f"{name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not Path(lock.name).stat().st_size:
+                folder.mkdir(exist_ok=True)
+                fill(folder)
+                lock.write("filled")
+        return folder
+
+    return folder_of
+
+
+def make(*words) -> None:
+    """Has make use the build under test, as it is."""
+    shell("make", "-C", ROOT, "--old-file=all", f"BUILD={COMMAND.parent.parent}", *words)
+
+
+@pytest.fixture(scope="session")
+def wheel(once) -> Path:
+    (built,) = once("dist", lambda folder: make("wheel", f"DIST={folder}")).iterdir()
+    return built
+
+
+def bare_environment() -> dict[str, str]:
+    """That of a user with no toolkit and no activated venv."""
+    unset = ("CUDA", "VIRTUAL_ENV", "LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
+
+    return kept | {"PATH": "/usr/bin:/bin"}

@@ -4,7 +4,7 @@ They have each compile its kernels to PTX with the script's own lines, and tell 
 only Python knows: the script's stack, and the names and types of its arrays.
 
     imports     applies a hook when the module that it is for has been imported
-    for_*       the hooks, one module for each front end
+    for_*       the hooks, one module for each front end, and one for pytest
     library     the services of warpcheck's library
     stack       the script's frames
     lines       where in the script a kernel's source text came from
@@ -12,4 +12,5 @@ only Python knows: the script's stack, and the names and types of its arrays.
     mismatches  the checks between those two
     numba_types the same for a Numba kernel's explicit signature
     launches    what the library is told of a launch
+    pytest_plugin fails the test that made a mistake
 """

@@ -23,6 +23,7 @@ HOOKS = {
     "torch": ("for_torch", "hook"),
     "torch.utils.cpp_extension": ("for_torch", "hook_extensions"),
     "triton": ("for_triton", "hook"),
+    "_pytest.config": ("for_pytest", "hook"),
 }
 
 

@@ -15,11 +15,12 @@ KNOWN_VERSIONS = {
     "cupy": "CuPy 14",
     "torch": "PyTorch 2.11",
     "triton": "Triton 3.6",
+    "pytest": "pytest 7 or later",
 }
 
 
 def refuse_version(module: str, misfit: object) -> NoReturn:
-    package = module.partition(".")[0].replace("cupyx", "cupy")
+    package = module.partition(".")[0].replace("cupyx", "cupy").lstrip("_")
     library.refuse(
         f"warpcheck's hooks do not fit this version of {package} ({misfit}); "
         f"install {KNOWN_VERSIONS.get(package, 'another')}, or a newer warpcheck"

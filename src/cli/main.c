@@ -4,11 +4,14 @@
 #include "cli/engine.h"
 #include "cli/fail.h"
 #include "cli/installation.h"
+#include "cli/interim.h"
 #include "cli/manual.h"
 #include "cli/nvcc.h"
 #include "cli/outputs.h"
+#include "cli/policy.h"
 #include "cli/preload.h"
 #include "cli/scratch.h"
+#include "cli/siblings.h"
 #include "finding/progress.h"
 #include "report/phrase.h"
 #include "report/saved.h"
@@ -90,6 +93,7 @@ static ChildEnd run_program(const Options *options, Child *program)
 
 static Report check(Options *options, int *program_status)
 {
+    siblings_join();
     check_target(options);
     outputs_open(options);
     engine_choose(options);
@@ -106,8 +110,10 @@ static Report check(Options *options, int *program_status)
         arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(options, folder);
 
+    interim_start(options, folder);
     double start = seconds_now();
     ChildEnd end = run_program(options, &program);
+    interim_stop();
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);
     *program_status = end.status;
@@ -137,12 +143,14 @@ int main(int argc, char **argv)
     int status = EXIT_SUCCESS;
     Report report =
         options.action == ACTION_REPORT ? read_saved(&options) : check(&options, &status);
-    suppressions_apply(options.suppressions, &report);
-    FOR_EACH (finding, report.findings)
-        finding->severity = options.warnings_are_errors ? SEVERITY_ERROR : finding->severity;
+    policy_apply(&options, &report);
 
     bool is_written = outputs_write(&report);
-    if (report_count(&report, SEVERITY_ERROR) && options.error_status)
-        return options.error_status;
-    return report.complete && is_written ? status : STATUS_NOT_CHECKED;
+    if (policy_fails(&options, &report))
+        status = options.error_status;
+    else if (!report.complete || !is_written)
+        status = STATUS_NOT_CHECKED;
+    if (status != EXIT_SUCCESS)
+        siblings_await();
+    return status;
 }

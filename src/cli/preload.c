@@ -4,6 +4,7 @@
 
 #include "cli/fail.h"
 #include "cli/installation.h"
+#include "finding/watch.h"
 #include "report/phrase.h"
 
 #include <libgen.h>
@@ -63,5 +64,6 @@ char **preload_variables(const char *channel_folder, Engine engine)
     if (nvcc && getenv("PATH")) // PyCUDA looks for nvcc nowhere else
         arrput(variables, joined("PATH", getenv("PATH"), dirname(phrase("%s", nvcc))));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
+    arrput(variables, WATCH_VARIABLE "="); // that of an outer warpcheck is not for this run
     return variables;
 }

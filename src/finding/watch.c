@@ -1,0 +1,142 @@
+// Nothing is opened until there is a finding. If the folder is gone by then, so is the runner, and
+// the channel alone hears of it.
+#include "finding/watch.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Counters are taken in turn and used again, so no number of rounds exhausts them.
+typedef struct {
+    atomic_uint round, counters_taken;
+    _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
+} Rounds;
+
+static int open_in(const char *folder, const char *name, int flags)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return open(path, flags | O_CREAT | O_CLOEXEC, 0600);
+}
+
+static Rounds *map_rounds(const char *folder)
+{
+    int file = open_in(folder, "rounds", O_RDWR);
+    if (file < 0)
+        return NULL;
+    void *rounds = MAP_FAILED;
+    if (posix_fallocate(file, 0, sizeof(Rounds)) == 0)
+        rounds = mmap(NULL, sizeof(Rounds), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return rounds == MAP_FAILED ? NULL : rounds;
+}
+
+// --- In the command
+
+Finding **watch_take(const char *folder, Tally *tally)
+{
+    Rounds *rounds = map_rounds(folder);
+    if (rounds) {
+        rounds->round++;
+        for (size_t i = 0; i < CHANNEL_MAX_FINDINGS; i++)
+            tally->counts[i] = rounds->counts[i];
+        munmap(rounds, sizeof *rounds);
+    }
+
+    // The file is moved aside before it is read, so that a process that runs on starts the next.
+    char *aside = must_format("%s/taken", folder);
+    char *from = must_format("%s/findings", folder), *to = must_format("%s/findings", aside);
+    mkdir(aside, 0700);
+    Finding **findings = rename(from, to) == 0 ? channel_collect(aside) : NULL;
+    free(aside);
+    free(from);
+    free(to);
+    return findings;
+}
+
+// --- In a checked process
+
+typedef struct {
+    uint32_t round, counter;
+    bool is_repeat; // the channel had its record before this round
+} Sighting;
+
+static struct {
+    pthread_mutex_t lock;
+    char *folder;
+    Rounds *rounds;
+    struct {
+        uint64_t key;
+        Sighting value;
+    } * sightings;
+} watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void watch_begin(const char *folder)
+{
+    pthread_mutex_lock(&watch.lock);
+    free(watch.folder);
+    watch.folder = *folder ? strdup(folder) : NULL;
+    if (watch.rounds)
+        munmap(watch.rounds, sizeof *watch.rounds);
+    watch.rounds = NULL;
+    hmfree(watch.sightings);
+    pthread_mutex_unlock(&watch.lock);
+}
+
+__attribute__((constructor)) static void inherit_watch(void)
+{
+    watch_begin(getenv(WATCH_VARIABLE) ?: "");
+}
+
+static bool count(Rounds *rounds, uint64_t key, uint64_t occurrences, bool is_new_to_channel)
+{
+    Sighting sighting = hmget(watch.sightings, key);
+    bool is_new = hmgeti(watch.sightings, key) < 0 || sighting.round != rounds->round;
+    if (is_new) {
+        sighting = (Sighting){rounds->round, rounds->counters_taken++ % CHANNEL_MAX_FINDINGS,
+                              !is_new_to_channel};
+        rounds->counts[sighting.counter] = 0;
+        hmput(watch.sightings, key, sighting);
+    }
+    rounds->counts[sighting.counter] += occurrences;
+    return is_new;
+}
+
+bool watch_is_new(uint64_t key, uint64_t occurrences, bool is_new_to_channel)
+{
+    pthread_mutex_lock(&watch.lock);
+    if (watch.folder && !watch.rounds)
+        watch.rounds = map_rounds(watch.folder);
+    bool is_new = watch.rounds && count(watch.rounds, key, occurrences, is_new_to_channel);
+    pthread_mutex_unlock(&watch.lock);
+    return is_new;
+}
+
+static void append(Finding *finding, uint32_t counter)
+{
+    uint32_t channels_counter = finding->counter;
+    finding->counter = counter;
+    finding->process = (uint32_t)getpid();
+    int file = open_in(watch.folder, "findings", O_WRONLY | O_APPEND);
+    if (file >= 0) {
+        if (write(file, finding, offsetof(Finding, text) + finding->text_used) < 0)
+            perror("warpcheck: a finding cannot be shown with its test");
+        close(file);
+    }
+    finding->counter = channels_counter;
+}
+
+bool watch_send(uint64_t key, Finding *finding)
+{
+    pthread_mutex_lock(&watch.lock);
+    Sighting sighting = {.counter = CHANNEL_MAX_FINDINGS};
+    if (watch.sightings && hmgeti(watch.sightings, key) >= 0)
+        sighting = hmget(watch.sightings, key);
+    if (watch.folder)
+        append(finding, sighting.counter);
+    pthread_mutex_unlock(&watch.lock);
+    return !sighting.is_repeat;
+}

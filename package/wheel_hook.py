@@ -82,8 +82,8 @@ def replace_link(link: Path) -> None:
     """
     target = link.resolve()
     link.unlink()
-    flags = f"-Wl,-soname,{link.name},--default-symver,--no-as-needed"
-    run("cc", "-shared", "-nostdlib", flags, target, "-o", link)
+    flags = f"-Wl,-soname,{link.name},--default-symver,--no-as-needed,-rpath,$ORIGIN"
+    run("cc", "-shared", "-s", "-nostdlib", flags, target, "-o", link)
 
 
 def add_notices(source: Path, folder: Path) -> None:

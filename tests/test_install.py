@@ -179,6 +179,6 @@ def test_pip_builds_from_a_git_url_with_no_toolkit(tmp_path):
     """It installs what is committed."""
     clone = tmp_path / "clone"
     shell("git", "clone", ROOT, clone)
-    install(tmp_path / "venv", f"warpcheck[nvcc,numba] @ git+{clone.as_uri()}")
+    install(tmp_path / "venv", f"warpcheck[nvcc,numba] @ git+file://localhost{clone}")
     shutil.rmtree(clone)
     assert_reports_the_examples(tmp_path / "venv", tmp_path)

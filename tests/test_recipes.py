@@ -78,9 +78,11 @@ def test_cmake(tmp_path):
         assert "1 error in 4 launches" in done.stderr
 
     (tmp_path / "CMakeLists.txt").write_text(PROJECT + addition)
-    done = run("cmake checked; cd checked; ctest -R checked --output-on-failure", tmp_path)
-    assert "sum-checked (Failed)" in done.stdout
-    assert "error[global-race]" in done.stdout
+    for ctest in "cmake .; ctest -R checked", "warpcheck ctest":
+        done = run(f"{ctest} --output-on-failure", tmp_path / "checked")
+        assert "sum-checked (Failed)" in done.stdout
+        assert "1 error in 2 launches" in done.stdout
+    assert "1 error in 4 launches" in done.stderr
 
 
 def test_pytest(tmp_path):

@@ -135,6 +135,7 @@ static Report read_saved(const Options *options)
 
 int main(int argc, char **argv)
 {
+    preload_leave_outer_run(argv);
     Options options = options_parse(argc, argv);
     if (options.action == ACTION_EXPLAIN) {
         manual_explain(options.command[0]);

@@ -7,7 +7,9 @@
 #include "finding/watch.h"
 #include "report/phrase.h"
 
+#include <fnmatch.h>
 #include <libgen.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define LIBRARY "libcuda.so.1"
@@ -64,6 +66,28 @@ char **preload_variables(const char *channel_folder, Engine engine)
     if (nvcc && getenv("PATH")) // PyCUDA looks for nvcc nowhere else
         arrput(variables, joined("PATH", getenv("PATH"), dirname(phrase("%s", nvcc))));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
-    arrput(variables, WATCH_VARIABLE "="); // that of an outer warpcheck is not for this run
     return variables;
+}
+
+static void remove_entries(const char *variable, const char *pattern)
+{
+    const char *kept = NULL;
+    for (char *rest = phrase("%s", getenv(variable) ?: ""), *entry; (entry = strsep(&rest, ":"));)
+        if (fnmatch(pattern, entry, 0) != 0)
+            kept = kept ? phrase("%s:%s", kept, entry) : entry;
+    setenv(variable, kept ?: "", true);
+}
+
+void preload_leave_outer_run(char **argv)
+{
+    if (!getenv(CHANNEL_VARIABLE))
+        return;
+    remove_entries("LD_PRELOAD", LIBRARY);
+    remove_entries("LD_LIBRARY_PATH", "*/lib/warpcheck/*");
+    remove_entries("PYTHONPATH", "*/lib/warpcheck/python");
+    unsetenv(CHANNEL_VARIABLE);
+    unsetenv(WATCH_VARIABLE);
+    unsetenv("WARPCHECK_OPTIMIZE");
+    execv((const char *)getauxval(AT_EXECFN), argv);
+    fail("cannot start again outside the warpcheck that runs this one: %m. Leave one of them out.");
 }

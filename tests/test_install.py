@@ -155,6 +155,24 @@ def test_make_install_leaves_nothing_that_leads_back(tmp_path):
     assert_reports(prefix / "bin/warpcheck", "factorials/faulty.cu", tmp_path)
 
 
+def test_a_toolkit_within_the_checkout_is_installed_as_a_copy(tmp_path):
+    checkout, elsewhere, installed = tmp_path / "checkout", tmp_path / "elsewhere", tmp_path / "usr"
+    for name in ("src", "package"):
+        shutil.copytree(ROOT / name, checkout / name)
+    shutil.copy(ROOT / "CMakeLists.txt", checkout)
+    for toolkit in (elsewhere, checkout / ".cuda"):
+        (toolkit / "include").mkdir(parents=True)
+        (toolkit / "include/cuda.h").write_text(f"#define CUDA_VERSION 13000\n// {toolkit.name}")
+        settings = [f"-DWARPCHECK_CUDA_ROOT={toolkit}", "-DWARPCHECK_TESTS=OFF"]
+        shell("cmake", "-S", checkout, "-B", checkout / "build", *settings)
+        shell(
+            "cmake", "--install", checkout / "build", "--component=toolkit", "--prefix", installed
+        )
+    shutil.rmtree(checkout)
+    assert (installed / "lib/warpcheck-toolkit/include/cuda.h").read_text().endswith(".cuda")
+    assert (elsewhere / "include/cuda.h").read_text().endswith("elsewhere")
+
+
 # --- From source
 
 

@@ -134,6 +134,7 @@ def test_which_python_runs_a_script(venv, tmp_path):
 
     assert chosen(installed, "both") == "of the venv\n"
     assert chosen(installed, "both", VIRTUAL_ENV="both") == "python in PATH\n"
+    assert chosen("warpcheck", f"both:{venv}/bin") == "python in PATH\n"
     assert chosen(linked, "debian:both") == "python in PATH\n"
     assert chosen(linked, "debian") == "python3 in PATH\n"
 

@@ -4,15 +4,15 @@
 #include "cli/fail.h"
 #include "report/phrase.h"
 
+#include <errno.h>
 #include <glob.h>
+#include <libgen.h>
 #include <limits.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 static const char *folder_of(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? phrase("%.*s", (int)(slash - path), path) : ".";
+    return dirname(phrase("%s", path));
 }
 
 const char *installation_prefix(void)
@@ -75,11 +75,13 @@ const char *installation_nvcc(void)
     return nvcc;
 }
 
-// By the path that started the command, whose links are not followed: pipx links to it from outside
-// a venv that holds nothing else.
+// Only for a command that was named by its path. Links are not followed: pipx links to it from
+// outside a venv that holds nothing else.
 static const char *python_of_own_venv(void)
 {
-    const char *folder = folder_of((const char *)getauxval(AT_EXECFN));
+    if (!strchr(program_invocation_name, '/'))
+        return NULL;
+    const char *folder = folder_of(program_invocation_name);
     bool is_in_venv = access(phrase("%s/../pyvenv.cfg", folder), F_OK) == 0;
     return is_in_venv ? program_in(folder, "python") : NULL;
 }

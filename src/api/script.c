@@ -1,7 +1,7 @@
 // The services for scripts. The interpreter's lock is not held while one of them runs.
 #include "api/script.h"
 
-#include "finding/channel.h"
+#include "finding/watch.h"
 #include "host/launching.h"
 #include "host/memory.h"
 
@@ -135,6 +135,7 @@ void *script_service(const char *name)
         {"warpcheck.free_quietly", free_quietly},
         {"warpcheck.refuse", refuse},
         {"warpcheck.launches_checked", launches_checked},
+        {"warpcheck.begin_watch", watch_begin},
     };
     for (size_t i = 0; i < COUNT_OF(services); i++)
         if (strcmp(services[i].name, name) == 0)

@@ -10,9 +10,14 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#ifdef __SANITIZE_THREAD__
+enum { ZONE_BITS = 14 }; // TSan leaves a program little address space
+#else
+enum { ZONE_BITS = 20 }; // granules in a zone: 16 TiB
+#endif
+
 enum {
     GRANULE_BITS = 24,
-    ZONE_BITS = 20, // granules in a zone: 16 TiB
     ZONE_GRANULES = 1 << ZONE_BITS,
     GRANULES = 2 * ZONE_GRANULES,
     MARGIN = 1 << (GRANULE_BITS - 2), // before an allocation, within its first granule

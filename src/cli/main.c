@@ -3,13 +3,17 @@
 #include "cli/child.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
+#include "cli/installation.h"
+#include "cli/interim.h"
 #include "cli/keeper.h"
 #include "cli/manual.h"
 #include "cli/memory_watch.h"
 #include "cli/nvcc.h"
 #include "cli/outputs.h"
+#include "cli/policy.h"
 #include "cli/preload.h"
 #include "cli/scratch.h"
+#include "cli/siblings.h"
 #include "cli/source_files.h"
 #include "finding/progress.h"
 #include "report/phrase.h"
@@ -46,7 +50,7 @@ static char **program_words(const Options *options, const char *folder)
 {
     char **words = NULL, *target = options->command[0];
     if (ends_with(target, ".py"))
-        arrput(words, "python");
+        arrput(words, (char *)installation_python());
     arrput(words,
            ends_with(target, ".cu") ? nvcc_build(options, folder) : path_as_argument(target));
     for (char **argument = options->command + 1; *argument; argument++)
@@ -59,7 +63,7 @@ static const char *way_to_start(const char *program, const char *target, int err
 {
     bool is_bare = !strchr(program, '/'), exists = access(program, F_OK) == 0;
     if (ends_with(target, ".py"))
-        return phrase("Name the interpreter, as in: warpcheck python3 %s", target);
+        return phrase("Name the interpreter, as in: warpcheck .venv/bin/python %s", target);
     if (ends_with(target, ".cu"))
         return "Set TMPDIR to a folder where programs may run.";
     if (is_folder(program))
@@ -86,6 +90,7 @@ static ChildEnd run_program(const Options *options, Child *program)
 
 static Report check(Options *options, int *program_status)
 {
+    siblings_join();
     check_target(options);
     outputs_open(options);
     engine_choose(options);
@@ -104,7 +109,9 @@ static Report check(Options *options, int *program_status)
         arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
     program.words = program_words(options, folder);
 
+    interim_start(options, folder);
     ChildEnd end = run_program(options, &program);
+    interim_stop();
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);
     *program_status = end.status;
@@ -125,6 +132,7 @@ static Report read_saved(const Options *options)
 
 int main(int argc, char **argv)
 {
+    preload_leave_outer_run(argv);
     Options options = options_parse(argc, argv);
     if (options.action == ACTION_EXPLAIN) {
         manual_explain(options.command[0]);
@@ -133,12 +141,14 @@ int main(int argc, char **argv)
     int status = EXIT_SUCCESS;
     Report report =
         options.action == ACTION_REPORT ? read_saved(&options) : check(&options, &status);
-    suppressions_apply(options.suppressions, &report);
-    FOR_EACH (finding, report.findings)
-        finding->severity = options.warnings_are_errors ? SEVERITY_ERROR : finding->severity;
+    policy_apply(&options, &report);
 
     bool is_written = outputs_write(&report);
-    if (report_count(&report, SEVERITY_ERROR) && options.error_status)
-        return options.error_status;
-    return report.complete && is_written ? status : STATUS_NOT_CHECKED;
+    if (policy_fails(&options, &report))
+        status = options.error_status;
+    else if (!report.complete || !is_written)
+        status = STATUS_NOT_CHECKED;
+    if (status != EXIT_SUCCESS)
+        siblings_await();
+    return status;
 }

@@ -2,6 +2,7 @@
 #include "cli/outputs.h"
 
 #include "cli/fail.h"
+#include "cli/siblings.h"
 #include "report/phrase.h"
 
 #include <elf.h>
@@ -112,7 +113,7 @@ void outputs_open(const Options *options)
                  "uses. Give it a name of its own.",
                  option, path);
         outputs[i].path = path;
-        outputs[i].file = fopen(path, "we");
+        outputs[i].file = siblings_open(option, path);
         if (!outputs[i].file)
             fail("cannot write %s: %m. Give --%s a file in a folder that you can write.", path,
                  option);
@@ -127,7 +128,7 @@ bool outputs_have_terminal(void)
 bool outputs_write(const Report *report)
 {
     if (!outputs[OUTPUT_LOG].file)
-        report_write_text(report, stderr, outputs_have_terminal() && !*(getenv("NO_COLOR") ?: ""));
+        siblings_write(report, outputs_have_terminal() && !*(getenv("NO_COLOR") ?: ""));
     bool are_written = true;
     for (Output i = 0; i < OUTPUT_COUNT; i++) {
         FILE *file = outputs[i].file;

@@ -69,7 +69,7 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
         return replay_page(worker->run->replay, allocation, start);
 
     Page *page = page_new(allocation, start), *rival = NULL;
-    page->is_judged = may_be_written(worker->run, allocation);
+    atomic_init(&page->is_judged, may_be_written(worker->run, allocation));
     if (!atomic_compare_exchange_strong(entry_of(worker->run, allocation, offset), &rival, page)) {
         pool_give_back(page, sizeof(Page));
         return rival;
@@ -177,12 +177,12 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
         return;
     }
     touched_add(&page->touched[kind_of(op)], op, reach);
-    if (!page->is_judged && op->kind == OP_LOAD) {
+    if (op->kind == OP_LOAD && !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
         stretch_load(warp, op, &page->stretch, reach);
         return;
     }
     spin_lock(&page->lock);
-    page->is_judged = true;
+    atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
     if (UNLIKELY(op->kind != OP_LOAD && !page->writer))
         save(warp->block->run, page, op);
     Effect effect = stretch_transfer(warp, op, &page->stretch, reach);

@@ -7,7 +7,7 @@
 struct Page {
     Stretch stretch;
     SpinLock lock;
-    bool is_judged; // the launch may write to it; other pages need no shadow or lock
+    atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
     Touched touched[TOUCH_COUNT];
 
     // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has

@@ -4,6 +4,7 @@
 #include "finding/channel.h"
 
 #include "base/thread.h"
+#include "finding/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -209,7 +210,7 @@ bool channel_is_new(uint64_t key, uint64_t occurrences)
     if (counter >= CHANNEL_MAX_FINDINGS)
         return false;
     tally->counts[counter] += occurrences;
-    return is_new;
+    return watch_is_new(key, occurrences, is_new) || is_new;
 }
 
 // A record with no text ends the row, so its length is stored last.
@@ -249,7 +250,10 @@ void channel_send(uint64_t key, Finding *finding)
     pthread_mutex_lock(&channel.lock);
     finding->counter = hmget(channel.counters, key);
     pthread_mutex_unlock(&channel.lock);
-    append(finding);
+    if (watch_send(key, finding))
+        append(finding);
+    else
+        free(finding);
 }
 
 void channel_refuse(Finding *finding, const char *format, ...)
@@ -270,6 +274,7 @@ void channel_refuse(Finding *finding, const char *format, ...)
     }
     finding->detail = finding_text(finding, message);
     channel_tally();
+    watch_send(WATCH_UNCOUNTED, finding);
     append(finding);
     fflush(stdout);
     _exit(STATUS_NOT_CHECKED);

@@ -117,9 +117,9 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
 
     add_launches(&report, tally->launches_unchecked, "not checked");
     add_omissions(&report, tally, run, is_cut_short);
-    report.complete = report.launches_checked && !tally->launches_unchecked &&
-                      !tally->records_lost && !unrecorded_ending(tally) &&
-                      arrlenu(report.notices) == refusals;
+    bool has_lost_some = tally->records_lost || tally->findings > CHANNEL_MAX_FINDINGS;
+    report.complete = report.launches_checked && !tally->launches_unchecked && !has_lost_some &&
+                      !unrecorded_ending(tally) && arrlenu(report.notices) == refusals;
     bool has_reason = report.omissions || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
         add_notice(&report, why_no_kernel(&report));

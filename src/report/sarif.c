@@ -74,6 +74,11 @@ static json_t *result_object(const ReportFinding *finding)
     // clang-format on
 }
 
+static json_t *notification(const char *level, const char *text)
+{
+    return json_pack("{s:s, s:o}", "level", level, "message", message(text));
+}
+
 bool report_write_sarif(const Report *report, FILE *file)
 {
     json_t *rules = json_array(), *results = json_array(), *notices = json_array();
@@ -81,12 +86,11 @@ bool report_write_sarif(const Report *report, FILE *file)
         json_array_append_new(rules, json_pack("{s:s}", "id", kind_name(kind)));
     FOR_EACH (finding, report->findings)
         json_array_append_new(results, result_object(finding));
+    const char *level = report->complete ? "warning" : "error"; // an error says that the run failed
     FOR_EACH (notice, report->notices)
-        json_array_append_new(notices, json_pack("{s:s, s:o}", "level", "error", "message",
-                                                 message(notice->message)));
+        json_array_append_new(notices, notification(level, notice->message));
     FOR_EACH (omission, report->omissions)
-        json_array_append_new(
-            notices, json_pack("{s:s, s:o}", "level", "note", "message", message(*omission)));
+        json_array_append_new(notices, notification("note", *omission));
 
     // clang-format off
     json_t *root = json_pack("{s:s, s:[{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:o}]}",

@@ -98,9 +98,12 @@ def test_a_warp_that_overruns_too_often_is_abandoned(launch):
     assert [(found["kind"], found["count"]) for found in run.findings] == [("out-of-bounds", MIB)]
 
 
-def test_the_last_line_says_that_there_were_too_many_observations(launch):
+def test_suppressed_findings_cannot_hide_one_past_the_limit(warpcheck, loader, tmp_path):
     overruns = "".join(f".loc 1 {i + 1} 0 st.b32 [%out+4], 0;" for i in range(4097))
-    run = launch(module(overruns, '.file 1 "k.cu"'))
+    (tmp_path / "image").write_bytes(module(overruns, '.file 1 "k.cu"'))
+    (tmp_path / "known").write_text("out-of-bounds k.cu\n")
+    run = warpcheck("--suppressions=known", loader, "image")
+    assert (run.kinds, run.status) == ([], NOT_CHECKED), run.stderr
     assert "only the first 4096 distinct observations" in " ".join(run.stderr.split())
 
 

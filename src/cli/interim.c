@@ -4,6 +4,7 @@
 
 #include "cli/policy.h"
 #include "finding/watch.h"
+#include "report/format/format.h"
 #include "report/phrase.h"
 
 #include <fcntl.h>
@@ -35,12 +36,8 @@ static Report report_round(const char *watch)
 // The last line sums up a whole run.
 static const char *text_but_last_line(const Report *report)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *page = open_memstream(&text, &length);
-    report_write_text(report, page, false);
-    fclose(page);
-    char *end = memrchr(text, '\n', length - 1);
+    char *text = report_text(report, false);
+    char *end = memrchr(text, '\n', strlen(text) - 1);
     *(end ?: text) = '\0';
     return text;
 }

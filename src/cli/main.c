@@ -16,8 +16,8 @@
 #include "cli/siblings.h"
 #include "cli/source_files.h"
 #include "finding/progress.h"
+#include "report/format/saved.h"
 #include "report/phrase.h"
-#include "report/saved.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 // Several warpchecks at once, as under mpirun or make -j, must not spoil each other's reports.
 #pragma once
 
-#include "report/report.h"
+#include "report/format/format.h"
 
 // Empties a report's file and opens it. NULL with errno set if it cannot. Does not return if
 // another warpcheck is writing it.

@@ -5,7 +5,7 @@
 
 #include "report/notes.h"
 #include "report/phrase.h"
-#include "report/symbols.h"
+#include "report/source/symbols.h"
 
 static const struct {
     const char *unnamed;

@@ -2,9 +2,9 @@
 // PTX has none of these, so they come from the source text, and each may be unknown.
 #pragma once
 
-#include "report/declaration.h"
 #include "report/incident.h"
-#include "report/statement.h"
+#include "report/source/declaration.h"
+#include "report/source/statement.h"
 
 typedef struct {
     const char *name;      // at the access; else a description such as "the allocation"

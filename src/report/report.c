@@ -1,9 +1,9 @@
 // Runs the stages in order, and accounts for what the run left unchecked.
 #include "report/report.h"
 
-#include "report/explain.h"
+#include "report/explain/explain.h"
+#include "report/explain/proof.h"
 #include "report/merge.h"
-#include "report/proof.h"
 
 static Incident *resolve_all(Finding **records, const Tally *tally)
 {

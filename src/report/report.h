@@ -1,18 +1,14 @@
 // The report: what the checks observed, put into words. It is made in stages,
 //
-//     Finding records -> resolve.c -> incidents -> merge.c -> explain.c -> Report
+//     Finding records -> resolve.c -> incidents -> merge.c -> explain/ -> Report
 //
-// and the renderers (text.c, json.c, sarif.c, html.c) see only the last, which is plain strings and
-// numbers. All arrays are stb_ds arrays, and a report lasts as long as the command.
+// and the writers in format/ see only the last, which is plain strings and numbers.
+// All arrays are stb_ds arrays, and a report lasts as long as the command.
 #pragma once
 
 #include "finding/channel.h"
-#include "report/excerpt.h"
 #include "report/picture.h"
-
-#include <stdio.h>
-
-enum { REPORT_VERSION = 1 }; // of the JSON format
+#include "report/source/excerpt.h"
 
 typedef struct {
     const char *role;
@@ -64,13 +60,3 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run);
 
 uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);
-
-// What the text and the page both say.
-const char *report_where(const ReportFinding *finding); // of one with locations: what follows -->
-const char *report_summary(const Report *report);       // the last line
-bool report_is_clean(const Report *report);             // all was checked, and nothing found
-
-void report_write_text(const Report *report, FILE *file, bool colour);
-bool report_write_json(const Report *report, FILE *file);  // false if writing failed
-bool report_write_sarif(const Report *report, FILE *file); // likewise
-bool report_write_html(const Report *report, FILE *file);  // likewise

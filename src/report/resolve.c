@@ -2,7 +2,7 @@
 // CUDA's runtime, nvcc's generated code and library headers, and all of those are skipped.
 #include "report/incident.h"
 #include "report/phrase.h"
-#include "report/symbols.h"
+#include "report/source/symbols.h"
 
 #include <fnmatch.h>
 

@@ -2,7 +2,7 @@
 #include "report/suppress.h"
 
 #include "report/phrase.h"
-#include "report/source.h"
+#include "report/source/source.h"
 
 #include <fnmatch.h>
 

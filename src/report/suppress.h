@@ -4,6 +4,8 @@
 
 #include "report/report.h"
 
+#include <stdio.h>
+
 typedef struct {
     Kind kind;
     const char *place;  // "*/" and then a pattern for the end of a path, or for "function()"

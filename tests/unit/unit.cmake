@@ -22,6 +22,6 @@ add_unit_test(limits ptx test_limits.c)
 add_unit_test(image ptx test_image.c)
 add_unit_test(embedded-runtime ptx test_embedded_runtime.c ../../src/api/embedded_runtime.c)
 
-set(suppression_sources suppress.c lexer_python.c phrase.c point.c source.c)
+set(suppression_sources suppress.c phrase.c point.c source/source.c source/lexer_python.c)
 list(TRANSFORM suppression_sources PREPEND ../../src/report/)
 add_unit_test(suppress "common;jansson" test_suppress.c ${suppression_sources})

@@ -1,0 +1,281 @@
+// Calls that fail: launches, copies and frees that CUDA refuses, a printf whose format and
+// arguments disagree, kernels that abort, and what warpcheck itself cannot run.
+#include "report/explain/explain.h"
+
+static const char *detail(const Draft *draft)
+{
+    return incident_text(draft->incident, draft->record->detail) ?: "";
+}
+
+static void label_refusal(Draft *draft)
+{
+    const char *error = incident_text(draft->incident, draft->facts->refused.error);
+    draft_label(draft, draft->subject, "refused with %s", error ?: "an error");
+    if (draft->subject->role == ROLE_LAUNCH)
+        draft_note(draft, "the kernel does not run. A launch returns nothing, so only "
+                          "cudaGetLastError() tells.");
+}
+
+static const char *launched(const Draft *draft)
+{
+    return draft->incident->kernel.function ?: draft->subject->operation ?: "a kernel";
+}
+
+void explain_too_many_threads(Draft *draft)
+{
+    uint64_t given = draft->facts->refused.given, limit = draft->facts->refused.limit;
+    const LaunchFacts *launch = &draft->record->launch;
+    draft_message(draft,
+                  "%s is launched with %" PRIu64 " threads in a block, and the limit is %" PRIu64,
+                  launched(draft), given, limit);
+    label_refusal(draft);
+    draft_why(draft, "the second value between <<< and >>> is the size of one block%s.%s",
+              launch->block.y > 1 ? phrase(", here %s", phrase_extent(launch->block, "thread"))
+                                  : "",
+              limit < 1024 ? " This kernel's __launch_bounds__ lowers the usual limit." : "");
+    if (launch->block.y > 1)
+        draft_fix(draft, "use smaller blocks, such as 16x16, and more of them.");
+    else if (launch->grid.x % 32 == 0 && launch->grid.x && launch->grid.x <= limit)
+        draft_fix(draft, "the two values may be swapped: blocks come first, as in <<<%u, %u>>>.",
+                  launch->block.x, launch->grid.x);
+    else
+        draft_fix(draft,
+                  "spread the threads over more blocks, as in <<<(n + %d) / %d, %d>>>, and "
+                  "index by blockIdx.x * blockDim.x + threadIdx.x.",
+                  (int)MIN(limit, 256) - 1, (int)MIN(limit, 256), (int)MIN(limit, 256));
+}
+
+void explain_dimension_too_large(Draft *draft)
+{
+    const LaunchFacts *launch = &draft->record->launch;
+    draft_message(draft, "%s is launched with %s = %" PRIu64 ", and the limit is %" PRIu64,
+                  launched(draft), detail(draft), draft->facts->refused.given,
+                  draft->facts->refused.limit);
+    label_refusal(draft);
+    draft_why(draft,
+              "it asks for %s of %s. A grid can reach 2147483647 in x, but only 65535 in y "
+              "and z. A block can reach 64 in z.",
+              phrase_extent(launch->grid, "block"), phrase_extent(launch->block, "thread"));
+    draft_fix(draft, "put the long dimension in x, or loop over it inside the kernel.");
+}
+
+void explain_empty_launch(Draft *draft)
+{
+    const LaunchFacts *launch = &draft->record->launch;
+    draft_message(draft, "%s is launched with %s of %s", launched(draft),
+                  phrase_extent(launch->grid, "block"), phrase_extent(launch->block, "thread"));
+    label_refusal(draft);
+    draft_why(draft, "every dimension must be at least 1. A division such as n / threads rounds "
+                     "down, to 0 for a small n.");
+    draft_fix(draft,
+              "round up, as in (n + threads - 1) / threads, and skip the launch when n is 0.");
+}
+
+static void refuse_shared(Draft *draft)
+{
+    draft_message(draft, "%s asks for %s of shared memory, and its limit is %" PRIu64,
+                  launched(draft), phrase_bytes(draft->facts->refused.given),
+                  draft->facts->refused.limit);
+    label_refusal(draft);
+}
+
+void explain_shared_needs_opt_in(Draft *draft)
+{
+    refuse_shared(draft);
+    draft_why(draft, "a block gets more than 48 KiB only if its kernel has opted in.");
+    draft_fix(draft,
+              "before the launch, call cudaFuncSetAttribute(%s, "
+              "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRIu64 ").",
+              launched(draft), draft->record->launch.dynamic_shared ?: draft->facts->refused.given);
+}
+
+void explain_shared_too_large(Draft *draft)
+{
+    refuse_shared(draft);
+    draft_why(draft, "that is more than the device has for one block.");
+    draft_fix(draft,
+              "give the size for one block, not for the whole grid, or work in smaller tiles.");
+}
+
+void explain_cooperative_too_large(Draft *draft)
+{
+    draft_message(draft, "the cooperative launch of %s has %s, and only %" PRIu64 " fit at once",
+                  launched(draft), phrase_count(draft->facts->refused.given, "block"),
+                  draft->facts->refused.limit);
+    label_refusal(draft);
+    draft_why(draft, "grid.sync() needs all blocks on the device at the same time.");
+    draft_fix(draft,
+              "launch at most cudaOccupancyMaxActiveBlocksPerMultiprocessor times the number "
+              "of multiprocessors, and cover the data with a grid-stride loop.");
+}
+
+void explain_wrong_direction(Draft *draft)
+{
+    const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
+    draft_message(draft, "the direction given to %s does not match its pointers",
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft,
+              "the destination comes first and the source second. These two pointers make "
+              "it a %s, so nothing is copied.",
+              expected ?: "different kind of copy");
+    draft_fix(draft, "swap the two pointers, or use %s.", expected ?: "cudaMemcpyDefault");
+}
+
+void explain_pitch_below_width(Draft *draft)
+{
+    draft_message(draft, "%s is given a pitch of %s for rows of %" PRIu64,
+                  draft_call(draft->subject), phrase_bytes(draft->facts->refused.given),
+                  draft->facts->refused.limit);
+    label_refusal(draft);
+    draft_why(draft, "the pitch is the distance from one row to the next, so it cannot be less "
+                     "than the width. Both count bytes.");
+    draft_fix(draft, "pass the pitch from cudaMallocPitch for a pitched array, and "
+                     "width * sizeof(element) for a packed one.");
+}
+
+static void explain_null_operand(Draft *draft)
+{
+    draft_message(draft, "the %s of %s is a null pointer", detail(draft),
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft, "it was never given an allocation, or the allocation failed.");
+    draft_fix(draft, "allocate it before this call, and check the result.");
+}
+
+void explain_not_device_memory(Draft *draft)
+{
+    if (!draft->facts->refused.given) {
+        explain_null_operand(draft);
+        return;
+    }
+    draft_message(draft, "the %s of %s is not device memory", detail(draft),
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft, "it is a host pointer, or was never set.");
+    draft_fix(draft,
+              "pass the pointer that cudaMalloc filled in, not its address. For a __device__ "
+              "variable, use cudaMemcpyToSymbol or cudaGetSymbolAddress.");
+}
+
+void explain_bad_free(Draft *draft)
+{
+    const char *call = draft_call(draft->subject);
+    const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
+    const MemoryFacts *memory = &draft->record->memory;
+    label_refusal(draft);
+    if (memory->kind != MEMORY_NONE && memory->offset) {
+        draft_message(draft, "%s is given a pointer %s into %s", call, phrase_bytes(memory->offset),
+                      draft->array.name);
+        draft_why(draft, "only the very pointer that the allocation returned can be freed.");
+        draft_fix(draft, "keep that pointer unchanged, and step through the array with a copy.");
+    } else if (expected) {
+        draft_message(draft, "%s cannot free %s", call, draft->array.name);
+        draft_why(draft, "each way to allocate has its own way to free.");
+        draft_fix(draft, "call %s instead.", expected);
+    } else {
+        draft_message(draft, "%s is given a pointer that CUDA did not allocate", call);
+        draft_why(draft, "it is a host pointer, or was never set.");
+        draft_fix(draft, "pass the pointer that CUDA returned. Memory from malloc or new needs "
+                         "free or delete.");
+    }
+}
+
+void explain_call_refused(Draft *draft)
+{
+    bool is_launch = draft->subject->role == ROLE_LAUNCH;
+    draft_message(draft, "%s is refused: %s",
+                  is_launch ? phrase("the launch of %s", launched(draft))
+                            : draft_call(draft->subject),
+                  detail(draft));
+    label_refusal(draft);
+    draft_why(draft, "a refused call does nothing, and the program goes on as if it had worked.");
+    draft_fix(draft, "correct its arguments, and check the error that each CUDA call returns.");
+}
+
+void explain_capture_spoiled(Draft *draft)
+{
+    bool is_launch = draft->subject->role == ROLE_LAUNCH;
+    draft_message(draft, "%s spoils a stream capture: %s",
+                  is_launch ? "a launch" : draft_call(draft->subject), detail(draft));
+    label_refusal(draft);
+    draft_why(draft,
+              "a capture records work and runs none, so nothing can wait for that work. After a "
+              "call that breaks its rules it gives no graph, and all its work is lost.");
+    draft_fix(draft, "between the begin and the end of a capture, issue only asynchronous work, "
+                     "and name a capturing stream in each call and launch. Allocate before it, and "
+                     "wait after the graph's launch.");
+}
+
+static const char *passed_type(const Draft *draft)
+{
+    if (draft->facts->format.is_float)
+        return "a floating-point number";
+    return draft->facts->format.size == 8 ? "a 64-bit integer or a pointer" : "a 32-bit integer";
+}
+
+void explain_printf_mismatch(Draft *draft)
+{
+    const char *conversion = incident_text(draft->incident, draft->facts->format.conversion) ?: "%";
+    uint32_t argument = draft->facts->format.argument, size = draft->facts->format.size;
+    draft_why(draft, "printf goes by the format alone, so it prints other bytes than were meant, "
+                     "here and for the values after it.");
+    if (!size) {
+        draft_message(draft, "printf has no value for its %s", conversion);
+        draft_label(draft, draft->subject, "value %u is missing", argument);
+        draft_fix(draft, "pass one value for each conversion in the format.");
+        return;
+    }
+    draft_message(draft, "printf is given %s for %s", passed_type(draft), conversion);
+    draft_label(draft, draft->subject, "value %u does not fit %s", argument, conversion);
+    const char *integer =
+        size == 8 ? "%lld (%llu if unsigned, %p for a pointer)" : "%d (%u if unsigned)";
+    draft_fix(draft, "use %s, or cast the value.",
+              draft->facts->format.is_float ? "%f or %g" : integer);
+}
+
+void explain_assertion_failed(Draft *draft)
+{
+    draft_message(draft, "an assertion failed in %s: %s", draft_kernel(draft), detail(draft));
+    draft_label(draft, draft->subject, "false for %s", draft_who(draft, draft->subject));
+    draft_why(draft,
+              "a failed assert ends the launch, and later CUDA calls return cudaErrorAssert.");
+    draft_fix(draft, "find out why the condition is false for that thread. If it is a spare thread "
+                     "past the end of the data, put the bounds check first.");
+}
+
+void explain_trap(Draft *draft)
+{
+    const Spot *trap = draft->subject;
+    draft_message(draft, "%s stops at a trap", draft_kernel(draft));
+    draft_label(draft, trap, "reached by %s%s", draft_who(draft, trap),
+                trap->library ? phrase(", inside %s", trap->library) : "");
+    draft_why(draft, "a trap ends the launch, and later CUDA calls return an error.");
+    draft_fix(draft, "check the condition that leads there.");
+}
+
+void explain_grid_sync_not_cooperative(Draft *draft)
+{
+    draft_message(draft, "%s calls grid.sync(), but its launch is not cooperative",
+                  draft_kernel(draft));
+    draft_label(draft, draft->subject, "reached by %s", draft_who(draft, draft->subject));
+    draft_label(draft, draft->incident->launch, "this is an ordinary launch");
+    draft_why(draft,
+              "only a cooperative launch keeps all blocks on the device at once, so on a GPU "
+              "this aborts the kernel.");
+    draft_fix(draft, "launch it with cudaLaunchCooperativeKernel.");
+}
+
+void explain_unsupported(Draft *draft)
+{
+    draft_message(draft, "%s", detail(draft));
+    if (draft->subject->at.file)
+        draft_label(draft, draft->subject, "the run ends here");
+}
+
+void explain_left_unchecked(Draft *draft)
+{
+    draft_message(draft, "%s", detail(draft));
+    if (draft->subject->at.file)
+        draft_label(draft, draft->subject, "launched here");
+}

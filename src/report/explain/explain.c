@@ -1,0 +1,261 @@
+// What all explanations share: the explainer of the cause goes first, and then come the other
+// lines of the mistake, the launch, the array, the calls that led there, and how to get lines.
+// The picture comes last, since it quotes the labels.
+#include "report/explain/explain.h"
+
+#include "report/explain/dialect.h"
+#include "report/sketch/sketch.h"
+
+enum { MAX_OTHER_LINES_SHOWN = 4 };
+
+#define X(cause, name) [CAUSE_##cause] = explain_##name,
+static void (*const explainers[CAUSE_COUNT])(Draft *) = {EXPLAINERS(X)};
+#undef X
+
+#define X(cause, name) EXPLAINS_##cause,
+enum { EXPLAINERS(X) EXPLAINED_CAUSES };
+#undef X
+_Static_assert((int)EXPLAINED_CAUSES == CAUSE_COUNT, "every cause needs a row in EXPLAINERS");
+
+// The text of the calling function's `format` and the arguments after it.
+#define FORMATTED(format)                                       \
+    ({                                                          \
+        va_list arguments;                                      \
+        va_start(arguments, format);                            \
+        const char *text = phrase_from_list(format, arguments); \
+        va_end(arguments);                                      \
+        text;                                                   \
+    })
+
+void draft_message(Draft *draft, const char *format, ...)
+{
+    draft->finding.message = FORMATTED(format);
+}
+
+void draft_note(Draft *draft, const char *format, ...)
+{
+    const char *note = FORMATTED(format);
+    FOR_EACH (earlier, draft->finding.notes)
+        if (strcmp(*earlier, note) == 0)
+            return;
+    arrput(draft->finding.notes, note);
+}
+
+void draft_why(Draft *draft, const char *format, ...)
+{
+    draft->finding.why = FORMATTED(format);
+}
+
+void draft_fix(Draft *draft, const char *format, ...)
+{
+    draft->finding.fix = FORMATTED(format);
+}
+
+static bool is_known(const Spot *spot)
+{
+    return spot->at.file || spot->at.function;
+}
+
+static void add_location(Draft *draft, const Spot *spot, const char *label)
+{
+    ReportLocation location = {
+        .role = role_name(spot->role),
+        .at = spot->at,
+        .source = source_line(spot->at),
+        .label = label,
+        .callers = spot->callers,
+        .excerpt = label ? excerpt_around(spot->at) : (Excerpt){0},
+    };
+    arrput(draft->finding.locations, location);
+}
+
+static void note_callers(Draft *draft, const Spot *spot)
+{
+    if (!spot->callers || spot->on_host)
+        return;
+    const char *chain = phrase("%s is called", spot->at.function ?: "this function");
+    FOR_EACH (caller, spot->callers)
+        chain = phrase("%s%s from %s at %s", chain, caller == spot->callers ? "" : ",",
+                       caller->function ?: "a function", point_name(*caller));
+    draft_note(draft, "%s", chain);
+}
+
+void draft_label(Draft *draft, const Spot *spot, const char *format, ...)
+{
+    if (!spot)
+        return;
+    const char *label = FORMATTED(format);
+    FOR_EACH (earlier, draft->finding.locations) // an unrolled loop has a line many times
+        if (point_compare(earlier->at, spot->at) == 0 && strcmp(earlier->label ?: "", label) == 0 &&
+            strcmp(earlier->role, role_name(spot->role)) == 0)
+            return;
+    add_location(draft, spot, label);
+    note_callers(draft, spot);
+}
+
+void draft_access(Draft *draft, const Spot *spot)
+{
+    bool is_hidden = spot->library && spot->role != ROLE_ATOMIC;
+    draft_label(draft, spot, "%s by %s%s", draft_done(spot), draft_who(draft, spot),
+                is_hidden ? phrase(", inside %s", spot->library) : "");
+}
+
+const char *draft_who(const Draft *draft, const Spot *spot)
+{
+    const Place *place = spot->place;
+    const LaunchFacts *launch = &draft->record->launch;
+    if (!place->has_thread)
+        return spot->operation ?: spot->on_host ? "host code" : draft_kernel(draft);
+    if (place->is_unnamed)
+        return incident_apart(draft->incident) == APART_BLOCKS ? "a thread of another block"
+                                                               : "another thread of the block";
+    return phrase("thread %s of block %s", phrase_coordinates(place->thread, launch->block),
+                  phrase_coordinates(place->block, launch->grid));
+}
+
+const char *draft_where(const Draft *draft, const Spot *spot)
+{
+    return point_from(spot ? spot->at : (Point){0}, draft->subject->at);
+}
+
+const char *draft_kernel(const Draft *draft)
+{
+    return draft->incident->kernel.function ?: "the kernel";
+}
+
+const char *draft_call(const Spot *spot)
+{
+    return spot && spot->operation ? spot->operation : "the call";
+}
+
+typedef struct {
+    const char *done, *does;
+} Verb;
+
+static Verb verb_of(const Spot *spot)
+{
+    static const Verb verbs[ROLE_COUNT] = {
+        [ROLE_READ] = {"read", "reads"},
+        [ROLE_WRITE] = {"written", "writes"},
+        [ROLE_ATOMIC] = {"updated atomically", "updates"},
+    };
+    return spot_is_access(spot) ? verbs[spot->role] : (Verb){"used", "uses"};
+}
+
+const char *draft_done(const Spot *spot)
+{
+    return verb_of(spot).done;
+}
+
+const char *draft_does(const Spot *spot)
+{
+    return verb_of(spot).does;
+}
+
+static bool has_location(const Draft *draft, Point at, const char *role)
+{
+    FOR_EACH (location, draft->finding.locations)
+        if (point_compare(location->at, at) == 0 && (!role || strcmp(location->role, role) == 0))
+            return true;
+    return false;
+}
+
+static int compare_spots(const void *first, const void *second)
+{
+    const Spot *a = first, *b = second;
+    return point_compare(a->at, b->at) ?: (int)b->role - (int)a->role;
+}
+
+// The lines of the merged records, in the order of the source. The first few are shown.
+static void add_other_lines(Draft *draft)
+{
+    Spot *spots = NULL;
+    FOR_EACH (other, draft->incident->merged) {
+        arrput(spots, *other->subject);
+        if (other->partner)
+            arrput(spots, *other->partner);
+    }
+    if (spots)
+        qsort(spots, arrlenu(spots), sizeof *spots, compare_spots);
+
+    uint64_t lines = 0;
+    FOR_EACH (spot, spots) {
+        if (has_location(draft, spot->at, role_name(spot->role)))
+            continue;
+        bool is_shown = !has_location(draft, spot->at, NULL) && ++lines <= MAX_OTHER_LINES_SHOWN;
+        const char *label =
+            spot_is_access(spot) ? phrase("also %s here", draft_done(spot)) : "also here";
+        add_location(draft, spot, is_shown ? label : NULL);
+    }
+    if (lines > MAX_OTHER_LINES_SHOWN)
+        draft_note(draft, "and on %s, which --json lists",
+                   phrase_count(lines - MAX_OTHER_LINES_SHOWN, "more line"));
+    arrfree(spots);
+}
+
+static const char *launch_context(const Draft *draft)
+{
+    const LaunchFacts *launch = &draft->record->launch;
+    const Spot *call = draft->incident->launch;
+    const char *context =
+        phrase("in %s, %s of %s", draft_kernel(draft), phrase_extent(launch->grid, "block"),
+               phrase_extent(launch->block, "thread"));
+    if (!call || !is_known(call))
+        return context;
+    return phrase("%s, launched %s", context, point_from(call->at, (Point){0}));
+}
+
+static void add_context(Draft *draft)
+{
+    const Spot *subject = draft->subject;
+    draft->finding.kernel = draft->incident->kernel.function;
+    if (subject->role == ROLE_PARAMETER)
+        draft->finding.context = NULL;
+    else if (draft->finding.kernel && !subject->on_host &&
+             draft->incident->kind != KIND_STREAM_RACE)
+        draft->finding.context = launch_context(draft);
+    else if (subject->at.file && subject->at.function)
+        draft->finding.context = phrase("in %s", subject->at.function);
+}
+
+static void note_missing_lines(Draft *draft)
+{
+    bool device_lacks = false, host_lacks = false;
+    FOR_EACH (spot, draft->incident->spots)
+        if (!spot->at.file && spot->at.function && !spot->in_library)
+            *(spot->on_host ? &host_lacks : &device_lacks) = true;
+    if (device_lacks || host_lacks)
+        draft_note(draft, "for %s, build with nvcc %s, or give warpcheck the .cu file",
+                   device_lacks ? "source lines and names" : "the lines of host code",
+                   device_lacks ? "-g -lineinfo" : "-g");
+}
+
+ReportFinding explain(const Incident *incident)
+{
+    const Finding *record = incident->record;
+    Draft draft = {
+        .incident = incident,
+        .record = record,
+        .facts = &record->facts,
+        .subject = incident->subject,
+        .array = array_at(incident, incident->subject),
+        .finding = {incident->kind, cause_severity(record->cause), .count = incident->count},
+    };
+    draft.element = array_element(&draft.array, record->memory.offset);
+    const char *memory = array_note(incident, &draft.array);
+    if (memory && incident->kind != KIND_NOTICE)
+        draft_note(&draft, "%s", memory);
+
+    explainers[record->cause](&draft);
+
+    add_other_lines(&draft);
+    FOR_EACH (spot, incident->spots)
+        if (is_known(spot) && !has_location(&draft, spot->at, role_name(spot->role)))
+            add_location(&draft, spot, NULL);
+    add_context(&draft);
+    if (record->cause != CAUSE_UNSUPPORTED && record->cause != CAUSE_LEFT_UNCHECKED)
+        note_missing_lines(&draft);
+    dialect_translate(incident, &draft.finding);
+    sketch(&draft);
+    return draft.finding;
+}

@@ -1,0 +1,97 @@
+// The third stage: an incident put into words. Each cause has an explainer, which sets the message,
+// labels the lines that matter, and says why it is wrong and how to repair it. It goes by what was
+// observed and what the source says, and claims no more than those show.
+#pragma once
+
+#include "report/array.h"
+#include "report/phrase.h"
+#include "report/report.h"
+
+ReportFinding explain(const Incident *incident);
+
+// --- For the explainers
+
+// What an explainer reads, and the finding that it writes.
+typedef struct {
+    const Incident *incident;
+    const Finding *record;
+    const Facts *facts;
+    const Spot *subject;
+    Array array;         // as the subject sees it
+    const char *element; // the element in question: "tile[3][7]"
+    ReportFinding finding;
+} Draft;
+
+#define DRAFT_FORMAT(index) __attribute__((format(printf, index, index + 1)))
+
+void draft_message(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
+void draft_note(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
+void draft_why(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
+void draft_fix(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
+
+// Shows the line of a spot, if there is one. The first that is labelled heads the report.
+void draft_label(Draft *draft, const Spot *spot, const char *format, ...) DRAFT_FORMAT(3);
+// Labels an access with who made it: "written by thread 3 of block 1".
+void draft_access(Draft *draft, const Spot *spot);
+
+const char *draft_who(const Draft *draft, const Spot *spot); // "thread 3 of block 1", "cudaMemcpy"
+const char *draft_where(const Draft *draft, const Spot *spot); // "on line 18"
+const char *draft_kernel(const Draft *draft);                  // its name, or "the kernel"
+const char *draft_call(const Spot *spot);                      // "cudaFree", or "the call"
+const char *draft_done(const Spot *spot);                      // "read", "written"
+const char *draft_does(const Spot *spot);                      // "reads", "writes"
+const char *draft_use(const Draft *draft); // of an unwritten value: "decides a branch"
+
+// The explainers, by the file that holds them, with the causes that each one covers.
+// clang-format off
+#define EXPLAINERS(X) \
+    /* races.c */ \
+    X(GLOBAL_RACE, race) X(SHARED_RACE, race) X(SAME_VALUE, same_value) \
+    X(VOLATILE_FOR_SYNC, volatile_for_sync) X(READER_LACKS_FENCE, reader_lacks_fence) \
+    /* streams.c */ \
+    X(UNORDERED_STREAMS, unordered_streams) X(HOST_TOO_EARLY, host_too_early) \
+    /* waits.c */ \
+    X(DIFFERENT_BARRIERS, different_barriers) X(LANE_NOT_IN_MASK, lane_not_in_mask) \
+    X(MASK_LANES_ABSENT, mask_lanes_absent) X(ENDLESS_SPIN, endless_spin) \
+    X(ENDLESS_LOOP, endless_loop) X(BLOCKS_DO_NOT_FIT, blocks_do_not_fit) \
+    X(BARRIER_NEVER_FILLS, barrier_never_fills) X(STILL_RUNNING, still_running) \
+    /* bounds.c */ \
+    X(ACCESS_OUTSIDE, access_outside) X(HOST_ACCESS_OUTSIDE, access_outside) \
+    X(COPY_OUTSIDE, copy_outside) X(STACK_OVERFLOW, stack_overflow) \
+    /* pointers.c */ \
+    X(ACCESS_AFTER_FREE, after_free) X(HOST_ACCESS_AFTER_FREE, after_free) \
+    X(COPY_AFTER_FREE, after_free) X(DOUBLE_FREE, double_free) \
+    X(OUTSIDE_STREAM_LIFE, outside_stream_life) X(ACCESS_MISALIGNED, misaligned) \
+    X(NULL_POINTER, null_pointer) X(HOST_POINTER, host_pointer) X(WILD_POINTER, wild_pointer) \
+    X(WRITE_TO_CONSTANT, write_to_constant) X(DEVICE_POINTER_ON_HOST, device_pointer_on_host) \
+    X(ATOMIC_ON_LOCAL, atomic_on_local) X(BAD_FUNCTION_POINTER, bad_function_pointer) \
+    X(NEVER_FREED, never_freed) \
+    /* textures.c */ \
+    X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
+    X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \
+    /* unwritten.c */ \
+    X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
+    X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \
+    X(PARTLY_WRITTEN, unwritten_copy) X(INDEX_NEVER_USED, index_never_used) \
+    /* types.c */ \
+    X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
+    X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
+    /* room.c */ \
+    X(NO_ROOM, no_room) \
+    /* calls.c */ \
+    X(PRINTF_MISMATCH, printf_mismatch) X(TOO_MANY_THREADS, too_many_threads) \
+    X(DIMENSION_TOO_LARGE, dimension_too_large) X(EMPTY_LAUNCH, empty_launch) \
+    X(SHARED_NEEDS_OPT_IN, shared_needs_opt_in) X(SHARED_TOO_LARGE, shared_too_large) \
+    X(COOPERATIVE_TOO_LARGE, cooperative_too_large) X(WRONG_DIRECTION, wrong_direction) \
+    X(PITCH_BELOW_WIDTH, pitch_below_width) X(NOT_DEVICE_MEMORY, not_device_memory) \
+    X(CAPTURE_SPOILED, capture_spoiled) \
+    X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
+    X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
+    X(UNSUPPORTED, unsupported) X(LEFT_UNCHECKED, left_unchecked)
+// clang-format on
+
+// NOLINTBEGIN(readability-redundant-declaration): some explainers cover several causes
+#define X(cause, name) void explain_##name(Draft *draft);
+EXPLAINERS(X)
+#undef X
+// NOLINTEND(readability-redundant-declaration)

@@ -1,0 +1,396 @@
+// Races within a launch. The repair depends on how far apart the two threads are and on what the
+// program already does to order them, so each diagnosis below tests for one pattern, and the first
+// that fits has the word.
+#include "report/explain/explain.h"
+#include "report/update.h"
+
+typedef struct {
+    Draft *draft;
+    const Spot *first, *second; // in the order of the source
+    const Spot *write, *other;  // the same two, by what they do
+    Apart apart;
+    const char *rivals; // "threads of a warp"
+} Race;
+
+static Race race_of(Draft *draft)
+{
+    static const char *const rivals[] = {
+        [APART_BLOCKS] = "blocks",
+        [APART_WARPS] = "threads of a block",
+        [APART_LANES] = "threads of a warp",
+    };
+    const Spot *a = draft->subject, *b = draft->incident->partner ?: a;
+    bool in_order = (point_compare(a->at, b->at) ?: (int)a->role - (int)b->role) <= 0;
+    Race race = {draft, in_order ? a : b, in_order ? b : a,
+                 .apart = incident_apart(draft->incident)};
+    bool first_writes = race.first->role == ROLE_WRITE || race.second->role == ROLE_READ;
+    race.write = first_writes ? race.first : race.second;
+    race.other = first_writes ? race.second : race.first;
+    race.rivals = rivals[race.apart];
+    return race;
+}
+
+static void label_pair(const Race *race)
+{
+    Draft *draft = race->draft;
+    draft_access(draft, race->first);
+    draft_label(draft, race->second, "%s by %s, with nothing to order the two",
+                draft_done(race->second), draft_who(draft, race->second));
+}
+
+static const char *barrier_for(const Race *race)
+{
+    return race->apart == APART_LANES && incident_block_threads(race->draft->incident) <= 32
+               ? "__syncwarp()"
+               : "__syncthreads()";
+}
+
+// "between lines 12 and 15", or the like for accesses that are on one line or in two files.
+static const char *between(const Race *race)
+{
+    Point from = race->first->at, to = race->second->at;
+    if (point_compare(from, to) == 0)
+        return "between the two accesses";
+    if (!from.file || !to.file || strcmp(from.file, to.file) != 0)
+        return phrase("between %s and %s", point_name(from), point_name(to));
+    return phrase("between lines %u and %u", from.line, to.line);
+}
+
+static void label_handoff(Draft *draft)
+{
+    draft_label(draft, incident_spot(draft->incident, ROLE_SIGNAL), "the writer sets a flag here");
+    draft_label(draft, incident_spot(draft->incident, ROLE_POLL), "the reader sees the flag here");
+}
+
+static bool diagnose_copy_in_flight(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
+        return false;
+    const Spot *early = draft->incident->partner;
+    draft_message(draft, "%s is %s while an asynchronous copy to it is under way", draft->element,
+                  draft_done(early));
+    draft_why(draft,
+              "the copy %s returns at once, and its bytes arrive at any time until its thread "
+              "waits for them. A barrier does not wait for them.",
+              draft_where(draft, draft->subject));
+    draft_fix(
+        draft,
+        "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
+        "cp.async.wait_group or the pipeline's consumer_wait), and then put __syncthreads().");
+    return true;
+}
+
+static bool diagnose_narrow_atomic(const Race *race)
+{
+    Draft *draft = race->draft;
+    Strength a = race->first->place->strength, b = race->second->place->strength;
+    if (race->apart != APART_BLOCKS || MIN(a, b) != STRENGTH_BLOCK_ATOMIC)
+        return false;
+    draft_message(draft, "blocks update %s with an atomic that holds within one block only",
+                  draft->element);
+    draft_why(draft,
+              "an atomic with block scope, such as atomicAdd_block, is atomic among the "
+              "threads of its own block. Against another block it is a plain read and write.");
+    draft_fix(draft, "use device scope: drop the _block suffix, or use cuda::thread_scope_device.");
+    return true;
+}
+
+static bool diagnose_handoff(const Race *race)
+{
+    Draft *draft = race->draft;
+    Handoff handoff = draft->facts->race.handoff;
+    if (handoff == HANDOFF_NONE)
+        return false;
+    const Spot *fence = incident_spot(draft->incident, ROLE_FENCE);
+    const char *signal = draft_where(draft, incident_spot(draft->incident, ROLE_SIGNAL));
+    label_handoff(draft);
+    if (handoff == HANDOFF_NARROW_FENCE) {
+        draft_message(draft, "%s is handed to another block through a fence that covers one block",
+                      draft->element);
+        draft_label(draft, fence, "this fence has block scope");
+        draft_why(draft, "a fence with block scope orders accesses for its own block. Another "
+                         "block may see the flag before the data.");
+        draft_fix(draft, "use __threadfence() %s, or cuda::thread_scope_device.",
+                  draft_where(draft, fence));
+        return true;
+    }
+    const char *needed = race->apart == APART_BLOCKS ? "__threadfence()" : "__threadfence_block()";
+    draft_message(draft, "%s is handed over through a flag, with no fence before the flag is set",
+                  draft->element);
+    draft_why(draft, "atomics and volatile do not order the accesses around them, so the other "
+                     "thread may see the flag before the data.");
+    draft_fix(draft,
+              "call %s before the flag is set %s, and again after the other thread has seen it.",
+              needed, signal);
+    return true;
+}
+
+static bool diagnose_lost_update(const Race *race)
+{
+    Draft *draft = race->draft;
+    Update update = update_in_race(draft->incident);
+    if (!update.is_lost)
+        return false;
+    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
+    const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
+    draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
+                  draft->element);
+    const char *aside = "";
+    if (barrier && race->apart == APART_BLOCKS)
+        aside = phrase(" __syncthreads() %s orders the threads of one block only.",
+                       draft_where(draft, barrier));
+    else if (race->write->place->strength == STRENGTH_VOLATILE)
+        aside = " volatile does not make the two one step.";
+    draft_why(draft,
+              "%s is a read and then a write. Two threads can read the same old value, and "
+              "then one result overwrites the other.%s",
+              update.operation ?: "the update", aside);
+
+    bool has_other_lines = false;
+    FOR_EACH (other, draft->incident->merged)
+        has_other_lines |= !update_in_race(other).is_lost;
+    const char *rest = "";
+    if (has_other_lines && draft->incident->kind == KIND_SHARED_RACE)
+        rest = " Put __syncthreads() between the updates and the other lines shown, and let one "
+               "thread set the first value.";
+    if (update.atomic)
+        draft_fix(draft, "make it one step: %s.%s", update.atomic, rest);
+    else
+        draft_fix(draft,
+                  "make it one step with an atomic such as atomicAdd or atomicCAS, or give "
+                  "each thread its own element and combine them afterwards.%s",
+                  rest);
+    return true;
+}
+
+static bool diagnose_plain_against_atomic(const Race *race)
+{
+    Draft *draft = race->draft;
+    bool first_is_atomic = race->first->place->strength >= STRENGTH_BLOCK_ATOMIC;
+    if (first_is_atomic == (race->second->place->strength >= STRENGTH_BLOCK_ATOMIC))
+        return false;
+    const Spot *plain = first_is_atomic ? race->second : race->first;
+    draft_message(draft, "%s is %s plainly while other threads use it atomically", draft->element,
+                  draft_done(plain));
+    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
+    draft_why(draft,
+              "an atomic is safe against other atomics only. The plain %s %s can come "
+              "before, after or among them.%s",
+              role_name(plain->role), draft_where(draft, plain),
+              barrier && race->apart == APART_BLOCKS
+                  ? phrase(" __syncthreads() %s orders the threads of one block only.",
+                           draft_where(draft, barrier))
+                  : "");
+    if (race->apart != APART_BLOCKS)
+        draft_fix(draft, "put __syncthreads() %s, where every thread reaches it.", between(race));
+    else if (plain->role == ROLE_WRITE)
+        draft_fix(draft, "set the first value before the launch, with cudaMemset or another "
+                         "kernel. Any other write must be an atomic too.");
+    else
+        draft_fix(draft, "read the total after the launch, on the host or in another kernel. For "
+                         "the value at the time of an update, use what the atomic returns.");
+    return true;
+}
+
+static bool diagnose_aliased_parameters(const Race *race)
+{
+    Draft *draft = race->draft;
+    Array written = array_at(draft->incident, race->write);
+    Array other = array_at(draft->incident, race->other);
+    if (written.parameter == other.parameter || MIN(written.parameter, other.parameter) < 0 ||
+        strcmp(written.name, other.name) == 0)
+        return false;
+    int64_t offset = draft->record->memory.offset;
+    draft_message(draft, "%s and %s are the same memory, so %s is written while it is %s as %s",
+                  other.name, written.name, array_element(&written, offset),
+                  draft_done(race->other), array_element(&other, offset));
+    draft_label(draft, draft->incident->launch, "one allocation is passed as both %s and %s",
+                other.name, written.name);
+    draft_why(draft,
+              "threads run in no fixed order, so one that uses %s may get the old value or "
+              "the one that its neighbour has just stored in %s.",
+              other.name, written.name);
+    draft_fix(draft, "allocate a second array for %s, and swap the two pointers between launches.",
+              written.name);
+    return true;
+}
+
+static bool diagnose_two_writers(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (race->other->role != ROLE_WRITE || point_compare(race->first->at, race->second->at) != 0)
+        return false;
+    draft_message(draft, "%s write different values to %s", race->rivals, draft->element);
+    draft_why(draft, "the writes come in no fixed order, so any one of the values may be left.");
+    Span index = array_mention(&draft->array, race->write).subscripts;
+    if (race->apart == APART_BLOCKS && declaration_trace(index, "threadIdx") &&
+        !declaration_trace(index, GRID_WORDS))
+        draft_fix(draft, "threadIdx starts again at 0 in each block. Index by "
+                         "blockIdx.x * blockDim.x + threadIdx.x.");
+    else
+        draft_fix(draft, "give each thread an element of its own, let only one thread write, or "
+                         "combine the values with an atomic such as atomicAdd or atomicMax.");
+    return true;
+}
+
+static void say_conflict(const Race *race, const char *party)
+{
+    Draft *draft = race->draft;
+    draft_message(draft, "one %s %s %s while another %s it", party, draft_does(race->other),
+                  draft->element, draft_does(race->write));
+}
+
+// Its barriers may well be grid.sync(), so what is missing is one more.
+static bool diagnose_cooperative_blocks(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (race->apart != APART_BLOCKS || !draft->record->launch.cooperative)
+        return false;
+    say_conflict(race, "block");
+    draft_why(draft, "blocks keep pace with each other only at grid.sync(), and none came between "
+                     "these two accesses.");
+    draft_fix(draft,
+              "call grid.sync() %s, where every thread reaches it. In a loop, end each round with "
+              "one too.",
+              between(race));
+    return true;
+}
+
+static bool diagnose_blocks(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (race->apart != APART_BLOCKS)
+        return false;
+    say_conflict(race, "block");
+    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
+    if (!barrier) {
+        draft_why(draft, "blocks run in any order, or at the same time, so the result depends on "
+                         "which comes first.");
+        draft_fix(draft, "write the results to a second array, or split the kernel in two: one "
+                         "launch ends before the next begins.");
+        return true;
+    }
+    draft_label(draft, barrier, "this waits for the threads of its own block only");
+    draft_why(draft,
+              "__syncthreads() %s orders the threads of one block only. Blocks run in any "
+              "order, so one can be steps ahead of another.",
+              draft_where(draft, barrier));
+    draft_fix(draft, "make a launch for each step, since one launch ends before the next begins. "
+                     "Or use a cooperative launch, with grid.sync() in place of __syncthreads().");
+    return true;
+}
+
+// A barrier stands between the two lines, so they can only meet across two rounds of a loop.
+static bool diagnose_second_barrier(const Race *race)
+{
+    Draft *draft = race->draft;
+    uint32_t barrier = statement_barrier_between(race->first->at, race->second->at);
+    if (!barrier || !draft->facts->race.barriers)
+        return false;
+    uint32_t loop = statement_loop_around(race->first->at, race->second->at);
+    draft_message(draft, "%s is %s for the next round while another thread still %s it",
+                  draft->element, draft_done(race->first), draft_does(race->second));
+    draft_why(draft,
+              "the barrier on line %u holds line %u back until line %u is done. Nothing "
+              "stops a fast thread from coming round to line %u again while a slow one is "
+              "still on line %u.",
+              barrier, race->second->at.line, race->first->at.line, race->first->at.line,
+              race->second->at.line);
+    draft_fix(draft, "add a second __syncthreads() after line %u%s.", race->second->at.line,
+              loop ? phrase(", at the end of the loop that begins on line %u", loop) : "");
+    return true;
+}
+
+static const char *barrier_repair(const Race *race)
+{
+    const char *barrier = barrier_for(race);
+    Point first = race->first->at, second = race->second->at;
+    if (!first.file || point_compare(first, second) != 0)
+        return phrase("put %s %s, where every thread reaches it.", barrier, between(race));
+    if (statement_loop_around(first, second))
+        return phrase("end each round of the loop with %s. If two threads meet within one round, "
+                      "also read into a local variable, call %s, and then write.",
+                      barrier, barrier);
+    return phrase("read into a local variable, call %s, and then write.", barrier);
+}
+
+static bool diagnose_missing_barrier(const Race *race)
+{
+    Draft *draft = race->draft;
+    say_conflict(race, "thread");
+    draft_why(draft, "%s, so the result depends on which comes first.",
+              race->apart == APART_LANES
+                  ? "even the threads of one warp need not run in step"
+                  : "the threads of a block run at their own pace between barriers");
+    const char *aside = "";
+    if (draft->incident->kind == KIND_GLOBAL_RACE && incident_grid_blocks(draft->incident) > 1)
+        aside = " If blocks also share elements, use a second array or a second launch instead.";
+    else if (race->apart == APART_LANES && incident_block_threads(draft->incident) > 32)
+        aside = " Where only one warp takes part, __syncwarp() is enough.";
+    draft_fix(draft, "%s%s", barrier_repair(race), aside);
+    return true;
+}
+
+void explain_race(Draft *draft)
+{
+    static bool (*const diagnoses[])(const Race *) = {
+        diagnose_copy_in_flight, diagnose_narrow_atomic,        diagnose_handoff,
+        diagnose_lost_update,    diagnose_plain_against_atomic, diagnose_aliased_parameters,
+        diagnose_two_writers,    diagnose_cooperative_blocks,   diagnose_blocks,
+        diagnose_second_barrier, diagnose_missing_barrier,
+    };
+    Race race = race_of(draft);
+    label_pair(&race);
+    for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
+        if (diagnoses[i](&race))
+            return;
+}
+
+void explain_same_value(Draft *draft)
+{
+    Race race = race_of(draft);
+    label_pair(&race);
+    draft_message(draft, "%s write the same value to %s, in no order", race.rivals, draft->element);
+    draft_why(draft, "the result is right for as long as the values agree, but it is still a race, "
+                     "and often a sign of work done twice.");
+    draft_fix(draft, "let one thread write it. If it is a flag that any thread may raise, use "
+                     "atomicExch or atomicOr.");
+}
+
+void explain_volatile_for_sync(Draft *draft)
+{
+    Race race = race_of(draft);
+    label_pair(&race);
+    draft_message(draft, "%s share %s with nothing but volatile to order them", race.rivals,
+                  draft->element);
+    draft_why(draft, "volatile makes each access reach memory, but makes no thread wait.%s",
+              race.apart == APART_LANES
+                  ? " Since Volta, the threads of a warp need not run in step."
+                  : "");
+    if (race.apart == APART_LANES)
+        draft_fix(draft, "call __syncwarp() between each read and the next write, and after the "
+                         "write. Or pass the values with __shfl_down_sync().");
+    else if (race.apart == APART_WARPS)
+        draft_fix(draft, "%s", barrier_repair(&race));
+    else
+        draft_fix(draft,
+                  "split the kernel into two launches, or use atomics with __threadfence().");
+}
+
+void explain_reader_lacks_fence(Draft *draft)
+{
+    Race race = race_of(draft);
+    draft_access(draft, draft->subject);
+    draft_access(draft, draft->incident->partner ?: draft->subject);
+    label_handoff(draft);
+    draft_message(draft, "%s is handed over through a flag, with a fence on the writer's side only",
+                  draft->element);
+    draft_why(draft, "the writer's fence sends the data before the flag. Without a fence of its "
+                     "own, the reader may still fetch the data before it sees the flag.");
+    draft_fix(draft,
+              "call %s after the flag is seen %s, or load the flag with "
+              "cuda::memory_order_acquire.",
+              race.apart == APART_BLOCKS ? "__threadfence()" : "__threadfence_block()",
+              draft_where(draft, incident_spot(draft->incident, ROLE_POLL)));
+}

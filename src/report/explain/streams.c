@@ -1,0 +1,70 @@
+// Races between pieces of work in different streams, and between work and host code.
+#include "report/explain/explain.h"
+
+static const char *stream_of(const Draft *draft, const Spot *spot)
+{
+    return incident_text(draft->incident, spot->place->stream) ?: "its stream";
+}
+
+static bool is_in_branch(const Draft *draft, const Spot *spot)
+{
+    return strstr(stream_of(draft, spot), "graph");
+}
+
+static void label_work(Draft *draft, const Spot *spot, const char *ending)
+{
+    draft_label(draft, spot, "%s by %s in %s%s", draft_done(spot), draft_who(draft, spot),
+                stream_of(draft, spot), ending);
+}
+
+static void label_launches(Draft *draft)
+{
+    FOR_EACH (spot, draft->incident->spots)
+        if (spot->role == ROLE_LAUNCH)
+            draft_label(draft, spot, "%s is launched here", spot->operation ?: "the kernel");
+}
+
+void explain_unordered_streams(Draft *draft)
+{
+    const Spot *earlier = draft->subject, *later = draft->incident->partner ?: earlier;
+    const char *first = draft_who(draft, earlier), *second = draft_who(draft, later);
+    draft_message(draft, "%s %s %s while %s, in another stream, %s it", second, draft_does(later),
+                  draft->array.name, first, draft_does(earlier));
+    label_work(draft, later, ", with nothing to order the two");
+    label_work(draft, earlier, "");
+    label_launches(draft);
+    draft_why(draft,
+              "work in different streams may overlap or swap places, whichever was issued "
+              "first. Here both touch %s.",
+              draft->element);
+    if (is_in_branch(draft, earlier) || is_in_branch(draft, later)) {
+        draft_fix(draft, "if both are nodes of one graph, add an edge between them: in a capture, "
+                         "record an event after one and have the other's stream wait for it. Else "
+                         "order the graph's launch with the other work.");
+        return;
+    }
+    draft_fix(draft,
+              "put both in one stream. Or call cudaEventRecord in %s after %s, and "
+              "cudaStreamWaitEvent in %s before %s.",
+              stream_of(draft, earlier), first, stream_of(draft, later), second);
+}
+
+void explain_host_too_early(Draft *draft)
+{
+    const Spot *work = draft->subject, *host = draft->incident->partner ?: work;
+    const char *worker = draft_who(draft, work);
+    Array array = array_at(draft->incident, host);
+    draft_message(draft, "the host %s %s before %s has finished %s it", draft_does(host),
+                  array_element(&array, draft->record->memory.offset), worker,
+                  work->role == ROLE_READ ? "reading" : "writing");
+    draft_label(draft, host, "%s by %s, which has not waited", draft_done(host),
+                draft_who(draft, host));
+    label_work(draft, work, "");
+    label_launches(draft);
+    draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
+                     "once, while the device may not even have begun.");
+    draft_fix(draft,
+              "wait for %s before the access %s, with cudaStreamSynchronize or "
+              "cudaDeviceSynchronize.",
+              stream_of(draft, work), draft_where(draft, host));
+}

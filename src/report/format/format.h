@@ -1,0 +1,19 @@
+// A report in each of its formats. saved.h reads the JSON back.
+#pragma once
+
+#include "report/report.h"
+
+#include <stdio.h>
+
+enum { REPORT_VERSION = 1 }; // of the JSON format
+
+void report_write_text(const Report *report, FILE *file, bool colour);
+char *report_text(const Report *report, bool colour);      // to be freed
+bool report_write_json(const Report *report, FILE *file);  // false if writing failed
+bool report_write_sarif(const Report *report, FILE *file); // likewise
+bool report_write_html(const Report *report, FILE *file);  // likewise
+
+// What the text and the page both say.
+const char *report_where(const ReportFinding *finding); // of one with locations: what follows -->
+const char *report_summary(const Report *report);       // the last line
+bool report_is_clean(const Report *report);             // all was checked, and nothing found

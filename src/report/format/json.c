@@ -1,0 +1,99 @@
+// The report as JSON, in the format that docs/usage.md describes. What is unknown is left out.
+#include "report/format/format.h"
+#include "report/phrase.h"
+
+#include <jansson.h>
+
+static json_t *string_or_none(const char *text)
+{
+    return text ? json_string(phrase_utf8(text)) : NULL;
+}
+
+static json_t *strings(const char **texts)
+{
+    json_t *array = json_array();
+    FOR_EACH (text, texts)
+        json_array_append_new(array, string_or_none(*text));
+    return array;
+}
+
+static json_t *point_object(Point point)
+{
+    return json_pack("{s:o*, s:o*, s:o*}", "file", string_or_none(point.file), "line",
+                     point.file ? json_integer(point.line) : NULL, "function",
+                     string_or_none(point.function));
+}
+
+static json_t *location_object(const ReportLocation *location)
+{
+    json_t *callers = location->callers ? json_array() : NULL;
+    FOR_EACH (caller, location->callers)
+        json_array_append_new(callers, point_object(*caller));
+
+    json_t *object = json_pack("{s:s}", "role", location->role);
+    json_object_update_new(object, point_object(location->at));
+    json_object_update_new(object, json_pack("{s:o*, s:o*, s:o*}", "source",
+                                             string_or_none(location->source), "label",
+                                             string_or_none(location->label), "callers", callers));
+    if (location->excerpt.lines)
+        json_object_set_new(object, "excerpt",
+                            json_pack("{s:I, s:o}", "first_line",
+                                      (json_int_t)location->excerpt.first_line, "lines",
+                                      strings(location->excerpt.lines)));
+    return object;
+}
+
+static json_t *finding_object(const ReportFinding *finding)
+{
+    json_t *locations = json_array();
+    FOR_EACH (location, finding->locations)
+        json_array_append_new(locations, location_object(location));
+
+    // clang-format off
+    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:o*}",
+                     "kind", kind_name(finding->kind),
+                     "severity", report_severity_name(finding->severity),
+                     "message", string_or_none(finding->message),
+                     "count", (json_int_t)finding->count,
+                     "kernel", string_or_none(finding->kernel),
+                     "context", string_or_none(finding->context),
+                     "locations", locations,
+                     "notes", strings(finding->notes),
+                     "proof", string_or_none(finding->proof),
+                     "why", string_or_none(finding->why),
+                     "fix", string_or_none(finding->fix),
+                     "picture", picture_to_json(&finding->picture));
+    // clang-format on
+}
+
+static json_t *finding_array(const ReportFinding *findings)
+{
+    json_t *array = json_array();
+    FOR_EACH (finding, findings)
+        json_array_append_new(array, finding_object(finding));
+    return array;
+}
+
+bool report_write_json(const Report *report, FILE *file)
+{
+    // clang-format off
+    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o}",
+                             "version", REPORT_VERSION,
+                             "device", report->device,
+                             "launches", "checked", (json_int_t)report->launches_checked,
+                                         "unchecked", (json_int_t)report->launches_unchecked,
+                                         "skipped", (json_int_t)report->launches_skipped,
+                                         "in_libraries", (json_int_t)report->launches_in_libraries,
+                             "complete", report->complete,
+                             "suppressed", (json_int_t)report->suppressed,
+                             "seconds", report->seconds,
+                             "findings", finding_array(report->findings),
+                             "notices", finding_array(report->notices),
+                             "omissions", strings(report->omissions));
+    // clang-format on
+    // In ASCII, so that a terminal which is shown the file obeys nothing in it.
+    bool written =
+        json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4) | JSON_ENSURE_ASCII) == 0;
+    json_decref(root);
+    return written && fputc('\n', file) != EOF;
+}

@@ -1,0 +1,6 @@
+// The source of a finding, for the page: its lines in order, with what happened under each.
+#pragma once
+
+#include "report/format/format.h"
+
+void listing_write(const ReportFinding *finding, FILE *file);

@@ -1,0 +1,152 @@
+// The inverse of json.c. The strings stay in the parsed document, which is never freed.
+#include "report/format/saved.h"
+
+#include "report/phrase.h"
+
+#include <jansson.h>
+
+#define NO_REPORT "is no report that --json wrote"
+#define LONGEST_RUN_SECONDS 1e9
+
+#define FOR_ITEMS(item, array)                                                           \
+    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
+        for (json_t *item = json_array_get(array, item##_index); item; item = NULL)
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+// No number in a report is negative.
+static uint64_t number_at(const json_t *object, const char *key)
+{
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return (uint64_t)MAX(number, 0);
+}
+
+static uint32_t line_at(const json_t *object, const char *key)
+{
+    return (uint32_t)MIN(number_at(object, key), INT32_MAX);
+}
+
+// A sum stays within what JSON can hold.
+static void add_to(uint64_t *sum, uint64_t more)
+{
+    *sum = MIN(*sum + more, INT64_MAX);
+}
+
+static void add_strings(const char ***strings, const json_t *array)
+{
+    FOR_ITEMS (item, array)
+        if (json_is_string(item))
+            arrput(*strings, json_string_value(item));
+}
+
+static Point point_of(const json_t *object)
+{
+    const char *file = text_at(object, "file");
+    return (Point){file, text_at(object, "function"), file ? line_at(object, "line") : 0};
+}
+
+static ReportLocation location_of(const json_t *object)
+{
+    const json_t *excerpt = json_object_get(object, "excerpt");
+    ReportLocation location = {
+        .role = text_at(object, "role") ?: "",
+        .at = point_of(object),
+        .source = text_at(object, "source"),
+        .label = text_at(object, "label"),
+        .excerpt.first_line = line_at(excerpt, "first_line"),
+    };
+    add_strings(&location.excerpt.lines, json_object_get(excerpt, "lines"));
+    FOR_ITEMS (caller, json_object_get(object, "callers"))
+        arrput(location.callers, point_of(caller));
+    return location;
+}
+
+static ReportFinding finding_of(const json_t *object)
+{
+    ReportFinding finding = {
+        .kind = kind_named(text_at(object, "kind") ?: ""),
+        .message = text_at(object, "message"),
+        .count = number_at(object, "count"),
+        .kernel = text_at(object, "kernel"),
+        .context = text_at(object, "context"),
+        .proof = text_at(object, "proof"),
+        .why = text_at(object, "why"),
+        .fix = text_at(object, "fix"),
+    };
+    bool is_warning =
+        strcmp(text_at(object, "severity") ?: "", report_severity_name(SEVERITY_WARNING)) == 0;
+    finding.severity = finding.kind == KIND_NOTICE ? SEVERITY_NONE
+                       : is_warning                ? SEVERITY_WARNING
+                                                   : SEVERITY_ERROR;
+    FOR_ITEMS (location, json_object_get(object, "locations"))
+        arrput(finding.locations, location_of(location));
+    add_strings(&finding.notes, json_object_get(object, "notes"));
+    return finding;
+}
+
+static bool is_recurrence(const ReportFinding *earlier, const ReportFinding *later)
+{
+    return earlier->kind == later->kind && earlier->severity == later->severity &&
+           earlier->locations && later->locations &&
+           point_compare(earlier->locations->at, later->locations->at) == 0 &&
+           (later->kind != KIND_NOTICE || strcmp(earlier->message, later->message) == 0);
+}
+
+// One report's findings are all distinct, even at one line, so each joins at most one earlier one.
+// The result says what is wrong with them, or is NULL.
+static const char *add_findings(ReportFinding **sum, const json_t *array)
+{
+    ptrdiff_t count = arrlen(*sum);
+    bool *is_joined = NEW_ARRAY(bool, count + 1);
+    const char *fault = json_is_array(array) ? NULL : NO_REPORT;
+    FOR_ITEMS (object, array) {
+        ReportFinding finding = finding_of(object);
+        if (!picture_from_json(json_object_get(object, "picture"), &finding.picture))
+            fault = "has a picture that is malformed or too large";
+        if (finding.kind >= KIND_COUNT || !finding.message)
+            fault = NO_REPORT;
+        ptrdiff_t i = 0;
+        while (!fault && i < count && (is_joined[i] || !is_recurrence(*sum + i, &finding)))
+            i++;
+        is_joined[i] = true;
+        if (i < count)
+            add_to(&(*sum)[i].count, finding.count);
+        else
+            arrput(*sum, finding);
+    }
+    free(is_joined);
+    return fault;
+}
+
+const char *saved_add(Report *sum, const char *path)
+{
+    json_error_t error;
+    json_t *root = json_load_file(path, 0, &error);
+    if (!root)
+        return phrase("%s " NO_REPORT ": %s", path, error.text);
+    if (number_at(root, "version") > REPORT_VERSION)
+        return phrase("%s comes from a newer warpcheck", path);
+    const char *device = text_at(root, "device");
+    const char *fault = device && number_at(root, "version") ? NULL : NO_REPORT;
+    fault = fault ?: add_findings(&sum->findings, json_object_get(root, "findings"));
+    fault = fault ?: add_findings(&sum->notices, json_object_get(root, "notices"));
+    if (fault)
+        return phrase("%s %s", path, fault);
+
+    const json_t *launches = json_object_get(root, "launches");
+    sum->complete =
+        (sum->complete || !sum->device) && json_is_true(json_object_get(root, "complete"));
+    sum->device = !sum->device || strcmp(sum->device, device) == 0 ? device : "both";
+    add_to(&sum->launches_checked, number_at(launches, "checked"));
+    add_to(&sum->launches_unchecked, number_at(launches, "unchecked"));
+    add_to(&sum->launches_skipped, number_at(launches, "skipped"));
+    add_to(&sum->launches_in_libraries, number_at(launches, "in_libraries"));
+    add_to(&sum->suppressed, number_at(root, "suppressed"));
+    double seconds = json_number_value(json_object_get(root, "seconds"));
+    sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
+    add_strings(&sum->omissions, json_object_get(root, "omissions"));
+    return NULL;
+}

@@ -1,0 +1,217 @@
+// The report for a terminal, laid out like a compiler's diagnostics. All text that came from the
+// user passes through put(), which strips control codes.
+#include "report/format/format.h"
+#include "report/phrase.h"
+
+enum { PAGE_WIDTH = 100, LONGEST_SOURCE_LINE = 200 };
+
+#define PLAIN "0"
+#define BOLD "1"
+#define MARGIN "1;34"
+#define SUCCESS "1;32"
+
+static const char *const severity_styles[] = {
+    [SEVERITY_ERROR] = "1;31", [SEVERITY_WARNING] = "1;33", [SEVERITY_NONE] = "1;36"};
+
+typedef struct {
+    FILE *file;
+    bool colour;
+    int gutter; // the width of the line numbers
+} Page;
+
+static void put(const Page *page, const char *style, const char *text)
+{
+    if (page->colour && strcmp(style, PLAIN) != 0)
+        fprintf(page->file, "\033[%sm%s\033[" PLAIN "m", style, phrase_printable(text));
+    else
+        fputs(phrase_printable(text), page->file);
+}
+
+static void put_line(const Page *page, const char *style, const char *text)
+{
+    put(page, style, text);
+    fputc('\n', page->file);
+}
+
+static const char *margin(const Page *page, const char *mark)
+{
+    return phrase("%*s%s", page->gutter, "", mark);
+}
+
+// The length of the first line when `text` is wrapped to `width`.
+static size_t wrapped_length(const char *text, size_t width)
+{
+    if (strnlen(text, width + 1) <= width)
+        return strlen(text);
+    const char *space = memrchr(text, ' ', width + 1);
+    return space ? (size_t)(space - text) : strcspn(text, " ");
+}
+
+static void put_remark(const Page *page, const char *heading, const char *text)
+{
+    if (!text)
+        return;
+    put(page, MARGIN, margin(page, " = "));
+    put(page, BOLD, heading);
+    int indent = page->gutter + (int)strlen(" = ") + (int)strlen(heading);
+    for (;;) {
+        size_t length = wrapped_length(text, PAGE_WIDTH - indent);
+        put_line(page, PLAIN, phrase("%.*s", (int)length, text));
+        text += length + strspn(text + length, " ");
+        if (!*text)
+            return;
+        fprintf(page->file, "%*s", indent, "");
+    }
+}
+
+static void put_source(const Page *page, const ReportLocation *location, Point previous)
+{
+    Point at = location->at;
+    bool same_file = at.file && previous.file && strcmp(at.file, previous.file) == 0;
+    if (!location->source) {
+        put(page, MARGIN, margin(page, " | "));
+        put_line(page, PLAIN, phrase("%s %s", at.file ? "at" : "in", point_name(at)));
+        return;
+    }
+    if (!same_file) {
+        put(page, MARGIN, margin(page, "::: "));
+        put_line(page, PLAIN, point_path(at));
+    }
+    put(page, MARGIN, phrase("%*u | ", page->gutter, at.line));
+    put_line(page, PLAIN, excerpt_shortened(location->source, LONGEST_SOURCE_LINE));
+}
+
+// The labelled locations in the order of the source, with the first one's file first.
+static const ReportLocation **shown_locations(const ReportFinding *finding)
+{
+    const ReportLocation **shown = NULL;
+    FOR_EACH (location, finding->locations) {
+        if (!location->label)
+            continue;
+        ptrdiff_t position = arrlen(shown);
+        while (position > 0 && shown[position - 1]->at.line > location->at.line &&
+               strcmp(shown[position - 1]->at.file ?: "", location->at.file ?: "") == 0)
+            position--;
+        arrput(shown, location);
+        memmove(shown + position + 1, shown + position,
+                (arrlenu(shown) - 1 - position) * sizeof(const ReportLocation *));
+        shown[position] = location;
+    }
+    return shown;
+}
+
+static void put_snippet(const Page *page, const ReportFinding *finding)
+{
+    const ReportLocation **shown = shown_locations(finding);
+    if (!shown)
+        return;
+    put_line(page, MARGIN, margin(page, " |"));
+    Point previous = finding->locations[0].at;
+    FOR_EACH (location, shown) {
+        if (location == shown || point_compare((*location)->at, previous) != 0)
+            put_source(page, *location, previous);
+        put(page, MARGIN, margin(page, " | "));
+        put_line(page, severity_styles[finding->severity], phrase("^ %s", (*location)->label));
+        previous = (*location)->at;
+    }
+    put_line(page, MARGIN, margin(page, " |"));
+    arrfree(shown);
+}
+
+const char *report_where(const ReportFinding *finding)
+{
+    Point at = finding->locations[0].at;
+    if (!finding->context)
+        return point_path(at);
+    return at.file ? phrase("%s, %s", point_path(at), finding->context) : finding->context;
+}
+
+static void put_finding(Page *page, const ReportFinding *finding)
+{
+    page->gutter = 2;
+    FOR_EACH (location, finding->locations)
+        if (location->label)
+            page->gutter = MAX(page->gutter, snprintf(NULL, 0, "%u", location->at.line));
+
+    bool is_notice = finding->kind == KIND_NOTICE;
+    const char *severity = report_severity_name(finding->severity);
+    put(page, severity_styles[finding->severity],
+        is_notice ? "warpcheck" : phrase("%s[%s]", severity, kind_name(finding->kind)));
+    put_line(page, BOLD, phrase(": %s", finding->message));
+    if (finding->locations) {
+        put(page, MARGIN, margin(page, "--> "));
+        put_line(page, PLAIN, report_where(finding));
+    }
+    put_snippet(page, finding);
+    FOR_EACH (note, finding->notes)
+        put_remark(page, "", *note);
+    if (finding->count > 1 && !is_notice)
+        put_remark(page, "", phrase("seen %" PRIu64 " times", finding->count));
+    put_remark(page, "proof: ", finding->proof);
+    put_remark(page, "why: ", finding->why);
+    put_remark(page, "fix: ", finding->fix);
+    fputc('\n', page->file);
+}
+
+static const char *verdict(const Report *report)
+{
+    uint64_t errors = report_count(report, SEVERITY_ERROR);
+    uint64_t warnings = report_count(report, SEVERITY_WARNING);
+    const char *found = errors ? phrase_count(errors, "error") : "no errors";
+    if (warnings)
+        found = phrase("%s and %s", found, phrase_count(warnings, "warning"));
+    if (!report->launches_checked)
+        return report->findings ? phrase("%s; no kernel was checked", found)
+                                : "no kernel was checked";
+    return phrase("%s in %s, checked on the %s in %.1f s", found,
+                  phrase_count(report->launches_checked, "launch"),
+                  strcmp(report->device, "cpu") == 0   ? "CPU"
+                  : strcmp(report->device, "gpu") == 0 ? "GPU"
+                                                       : "CPU and the GPU",
+                  report->seconds);
+}
+
+const char *report_summary(const Report *report)
+{
+    const char **parts = NULL;
+    arrput(parts, verdict(report));
+    if (report->suppressed)
+        arrput(parts, phrase("%s suppressed", phrase_count(report->suppressed, "finding")));
+    FOR_EACH (omission, report->omissions)
+        arrput(parts, *omission);
+    const char *summary = phrase_joined(parts, "; ");
+    arrfree(parts);
+    return summary;
+}
+
+bool report_is_clean(const Report *report)
+{
+    return report->complete && !report->findings && !report->omissions;
+}
+
+static void put_last_line(const Page *page, const Report *report)
+{
+    Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    put(page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");
+    put_line(page, BOLD, phrase(": %s", report_summary(report)));
+}
+
+void report_write_text(const Report *report, FILE *file, bool colour)
+{
+    Page page = {.file = file, .colour = colour};
+    FOR_EACH (finding, report->findings)
+        put_finding(&page, finding);
+    FOR_EACH (notice, report->notices)
+        put_finding(&page, notice);
+    put_last_line(&page, report);
+}
+
+char *report_text(const Report *report, bool colour)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *page = open_memstream(&text, &length);
+    report_write_text(report, page, colour);
+    fclose(page);
+    return text;
+}

@@ -1,0 +1,274 @@
+// Pictures of races: two lanes, and between them the memory that both touch. The two accesses share
+// a row, since neither comes first, unless a flag was meant to put one before the other.
+#include "report/sketch/sketch.h"
+#include "report/update.h"
+
+enum { LEFT, MEMORY, RIGHT };
+
+// The rows of a race within a launch. Those that stay empty take no room.
+enum { ROW_START, ROW_BEFORE, ROW_FIRST, ROW_FENCE, ROW_FLAG, ROW_SECOND, ROW_AFTER };
+
+typedef struct {
+    Draft *draft;
+    const Spot *left, *right; // the earlier access and the later, as they ran
+} Pair;
+
+static Pair pair_of(Draft *draft)
+{
+    return (Pair){draft, draft->subject, draft->incident->partner ?: draft->subject};
+}
+
+static void add_lanes(const Pair *pair, const char *memory)
+{
+    sketch_lane_of(pair->draft, pair->left);
+    sketch_memory(pair->draft, memory);
+    sketch_lane_of(pair->draft, pair->right);
+}
+
+static const char *access_words(const Spot *spot)
+{
+    if (spot->role != ROLE_ATOMIC)
+        return phrase("%s it", draft_does(spot));
+    return spot->place->strength == STRENGTH_BLOCK_ATOMIC
+               ? "updates it, atomically for its own block only"
+               : "updates it atomically";
+}
+
+static void add_access(const Pair *pair, int lane, int row)
+{
+    const Spot *spot = lane == LEFT ? pair->left : pair->right;
+    sketch_fault(pair->draft, lane, row, spot, access_words(spot));
+}
+
+static PictureStep *add_inferred(Draft *draft, int lane, int row, const Spot *spot,
+                                 const char *text)
+{
+    PictureStep *step = sketch_step(draft, lane, row, spot, text);
+    step->tone = TONE_INFERRED;
+    return step;
+}
+
+// --- Barriers
+
+static void add_block_start(Draft *draft)
+{
+    bool has_passed = draft->facts->race.barriers > 0;
+    sketch_step(draft, NO_LANE, ROW_START, NULL,
+                has_passed ? "the last barrier that their block passed" : "their block starts")
+        ->act = has_passed ? ACT_BARRIER : ACT_OTHER;
+}
+
+// Its place beside an access is known only where both are in one function.
+static void add_own_barrier(Draft *draft, int lane, const Spot *access)
+{
+    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
+    if (!barrier || draft->record->launch.cooperative || !barrier->at.file || barrier->callers ||
+        access->callers || strcmp(barrier->at.file, access->at.file ?: "") != 0 ||
+        barrier->at.line == access->at.line)
+        return;
+    int row = barrier->at.line < access->at.line ? ROW_BEFORE : ROW_AFTER;
+    if (lane == RIGHT && row == ROW_BEFORE && !draft->facts->race.barriers)
+        return; // the record says that its block has passed none
+    add_inferred(draft, lane, row, barrier, "barrier, for its own block only")->act = ACT_BARRIER;
+}
+
+static void add_barriers(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    if (incident_apart(draft->incident) != APART_BLOCKS) {
+        add_block_start(draft);
+        return;
+    }
+    sketch_step(draft, NO_LANE, ROW_START, draft->incident->launch,
+                phrase("%s is launched", draft_kernel(draft)));
+    add_own_barrier(draft, LEFT, pair->left);
+    add_own_barrier(draft, RIGHT, pair->right);
+}
+
+// --- The forms of a race
+
+// The record has the fetch first, and does not say which thread wrote.
+static bool show_stale_fetch(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    if (draft->record->cause != CAUSE_FETCH_AFTER_WRITE)
+        return false;
+    sketch_fault(draft, RIGHT, ROW_FIRST, pair->right, "writes it");
+    sketch_fault(draft, LEFT, ROW_SECOND, pair->left, "fetches it through a texture");
+    draft->finding.picture.unordered = "the texture's cache may miss the write";
+    sketch_caption(draft, "Within one launch, the fetch may give the old value or the new.");
+    return true;
+}
+
+static bool show_copy_in_flight(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
+        return false;
+    draft->finding.picture.lanes[LEFT] =
+        (PictureLane){.name = "a copy", .detail = phrase("by %s", draft_who(draft, pair->left))};
+    sketch_step(draft, LEFT, ROW_BEFORE, pair->left, "begins, while its thread goes on");
+    sketch_fault(draft, LEFT, ROW_FIRST, NULL, "its bytes arrive")->act = ACT_WRITE;
+    add_access(pair, RIGHT, ROW_FIRST);
+    draft->finding.picture.unordered = "nothing has waited for the copy";
+    sketch_caption(draft, "The bytes may arrive before the other access or after it.");
+    return true;
+}
+
+static bool show_handoff(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    const Spot *poll = incident_spot(draft->incident, ROLE_POLL);
+    const Spot *fence = incident_spot(draft->incident, ROLE_FENCE);
+    bool is_readers_fault = draft->record->cause == CAUSE_READER_LACKS_FENCE;
+    if (!poll && !is_readers_fault)
+        return false;
+    add_access(pair, LEFT, ROW_FIRST);
+    if (fence)
+        add_inferred(draft, LEFT, ROW_FENCE, fence, "fence, for its own block only");
+    add_inferred(draft, LEFT, ROW_FLAG, incident_spot(draft->incident, ROLE_SIGNAL),
+                 is_readers_fault ? "sets a flag, after a fence" : "sets a flag")
+        ->to = RIGHT;
+    add_inferred(draft, RIGHT, ROW_FLAG, poll, "sees the flag");
+    add_access(pair, RIGHT, ROW_SECOND);
+    draft->finding.picture.unordered = is_readers_fault ? "no fence after the flag is seen"
+                                       : fence          ? "the fence does not reach the other block"
+                                                        : "no fence before the flag is set";
+    sketch_caption(draft, "The flag is meant to put the left access before the right one, but can "
+                          "overtake it.");
+    return true;
+}
+
+// The record has one half of each thread's update.
+static void add_update(const Pair *pair, int lane)
+{
+    const Spot *own = lane == LEFT ? pair->left : pair->right;
+    const Spot *other = lane == LEFT ? pair->right : pair->left;
+    const Spot *other_half = other->role == own->role ? NULL : other;
+    if (own->role == ROLE_READ) {
+        add_access(pair, lane, ROW_FIRST);
+        add_inferred(pair->draft, lane, ROW_SECOND, other_half, "may write its result")->act =
+            ACT_WRITE;
+    } else {
+        add_inferred(pair->draft, lane, ROW_FIRST, other_half, "reads it")->act = ACT_READ;
+        sketch_fault(pair->draft, lane, ROW_SECOND, own, "writes its result");
+    }
+}
+
+static bool show_lost_update(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    if (draft->finding.severity != SEVERITY_ERROR || !update_in_race(draft->incident).is_lost)
+        return false;
+    add_barriers(pair);
+    add_update(pair, LEFT);
+    add_update(pair, RIGHT);
+    draft->finding.picture.unordered = "nothing keeps the two updates apart";
+    sketch_caption(draft, "Both threads can read the same old value before either writes. The "
+                          "second write then wipes out the first.");
+    return true;
+}
+
+// A barrier stands between the two lines, so they meet only across two rounds of a loop.
+static bool show_two_rounds(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    bool left_is_ahead = point_compare(pair->left->at, pair->right->at) < 0;
+    Point top = (left_is_ahead ? pair->left : pair->right)->at;
+    Point bottom = (left_is_ahead ? pair->right : pair->left)->at;
+    uint32_t loop = statement_loop_around(top, bottom);
+    if (incident_apart(draft->incident) == APART_BLOCKS || !draft->facts->race.barriers || !loop ||
+        !statement_barrier_between(top, bottom))
+        return false;
+    add_block_start(draft);
+    add_inferred(draft, left_is_ahead ? LEFT : RIGHT, ROW_BEFORE,
+                 &(Spot){.at = {.file = top.file, .line = loop}}, "goes on to the next round");
+    add_access(pair, LEFT, ROW_FIRST);
+    add_access(pair, RIGHT, ROW_FIRST);
+    sketch_caption(draft, "One thread can be in the loop's next round while the other is still in "
+                          "this one.");
+    return true;
+}
+
+static bool show_two_accesses(const Pair *pair)
+{
+    add_barriers(pair);
+    add_access(pair, LEFT, ROW_FIRST);
+    add_access(pair, RIGHT, ROW_FIRST);
+    sketch_caption(
+        pair->draft, "Each thread runs at its own pace, so either can get there first.%s",
+        pair->draft->record->cause == CAUSE_SAME_VALUE ? " Both wrote the same value." : "");
+    return true;
+}
+
+void sketch_race(Draft *draft)
+{
+    static bool (*const forms[])(const Pair *) = {
+        show_stale_fetch, show_copy_in_flight, show_handoff,
+        show_lost_update, show_two_rounds,     show_two_accesses,
+    };
+    Pair pair = pair_of(draft);
+    add_lanes(&pair, draft->element);
+    draft->finding.picture.unordered = incident_apart(draft->incident) == APART_BLOCKS
+                                           ? "nothing orders the two blocks"
+                                           : "no barrier orders the two";
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (forms[i](&pair))
+            return;
+}
+
+// --- Streams
+
+// A kernel's access is followed in the record by its launch. A copy is its own call.
+static const Spot *call_of(const Incident *incident, const Spot *work)
+{
+    const Spot *next = work + 1;
+    bool has_next = work >= incident->spots && next < incident->spots + arrlen(incident->spots);
+    return work->on_host ? work : has_next && next->role == ROLE_LAUNCH ? next : NULL;
+}
+
+static const char *work_name(const Draft *draft, const Spot *work)
+{
+    bool is_hidden_call = work->on_host && point_is_python(work->at);
+    return is_hidden_call ? "a copy or fill" : draft_who(draft, work);
+}
+
+static void add_work(Draft *draft, int lane, int row, const Spot *work)
+{
+    sketch_fault(draft, lane, row, work,
+                 phrase("%s %s", work_name(draft, work), access_words(work)));
+}
+
+static void show_early_host(const Pair *pair)
+{
+    Draft *draft = pair->draft;
+    const Spot *work = pair->left, *host = pair->right;
+    Array array = array_at(draft->incident, host);
+    sketch_lane(draft, "the host", NULL);
+    sketch_memory(draft, array_element(&array, draft->record->memory.offset));
+    sketch_lane_of(draft, work);
+    sketch_step(draft, LEFT, 0, call_of(draft->incident, work), "queues work, and goes on")->to =
+        RIGHT;
+    sketch_step(draft, RIGHT, 0, NULL, "gets the work");
+    sketch_fault(draft, LEFT, 1, host, access_words(host));
+    add_work(draft, RIGHT, 1, work);
+    draft->finding.picture.unordered = "the host has not waited";
+    sketch_caption(draft, "The host does not wait for work that it queues, so it can get there "
+                          "first.");
+}
+
+void sketch_streams(Draft *draft)
+{
+    Pair pair = pair_of(draft);
+    if (draft->record->cause == CAUSE_HOST_TOO_EARLY) {
+        show_early_host(&pair);
+        return;
+    }
+    add_lanes(&pair, draft->element);
+    sketch_step(draft, LEFT, 0, call_of(draft->incident, pair.left), "gets its work");
+    sketch_step(draft, RIGHT, 0, call_of(draft->incident, pair.right), "gets its work");
+    add_work(draft, LEFT, 1, pair.left);
+    add_work(draft, RIGHT, 1, pair.right);
+    draft->finding.picture.unordered = "neither waits for the other";
+    sketch_caption(draft, "The work on the left was issued first, but either can run first.");
+}

@@ -15,6 +15,7 @@
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+# Only all, install and wheel heed these, which is how pip and the tests use other folders.
 BUILD = build
 DIST = dist
 WITH_CUDA = scripts/with-cuda

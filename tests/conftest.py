@@ -21,6 +21,8 @@ pytest.register_assert_rewrite("cases")
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolve()
 
+NOT_CHECKED = 125
+
 # For a test that names none.
 DEVICE = os.environ.get("WARPCHECK_TEST_DEVICE", "cpu")
 
@@ -94,6 +96,28 @@ def nvcc(tmp_path):
         return program
 
     return build
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    """The command in the background, with its whole group ended afterwards."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    # A shell ignores this signal in a job that it starts in the background, such as these tests.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [COMMAND, "--device=cpu", *arguments], start_new_session=True, **pipes
+    ) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def assert_refused(run, *phrases: str):
+    assert run.status == NOT_CHECKED, run.stderr
+    for phrase in phrases:
+        assert phrase in " ".join(run.stderr.split())
 
 
 def shell(*words, **settings) -> str:

@@ -8,6 +8,12 @@ from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict, su
 TOO_LONG_TO_REPEAT = ("libraries/", "million", "cub_")
 
 
+@pytest.fixture(autouse=True)
+def one_device(monkeypatch):
+    """The largest case takes 2 GiB, however much memory is free just then."""
+    monkeypatch.setenv("WARPCHECK_DEVICE_MEMORY", "3G")
+
+
 def test_the_samples_name_real_cases():
     assert {case.name for case in SAMPLE_CASES} == SAMPLE
     assert LIBRARY_CASES

@@ -6,10 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, NOT_CHECKED
 
 ROOT = Path(__file__).resolve().parent.parent
-NOT_CHECKED = 125
 
 PROGRAM = """\
 #include <string>
@@ -73,7 +72,11 @@ def test_the_log_takes_the_report_under_an_expanded_name(warpcheck, program, tmp
         (["--suppressions=wide.txt"], "not text in UTF-8"),
         (["--suppressions=absent.txt"], "cannot read absent.txt"),
         (["--error-exitcode=256"], "from 0 to 255"),
+        (["--schedule=" + "9" * 30], "takes a whole number"),
         (["report", "mine.txt"], "is no report"),
+        (["report", "absent.json"], "cannot read absent.json: No such file"),
+        (["report", "--kernel-name=add"], "--kernel-name is for a run"),
+        (["explain"], "one kind at a time"),
     ],
 )
 def test_bad_usage_is_refused(warpcheck, program, tmp_path, options, phrase):
@@ -159,6 +162,19 @@ def test_saved_reports_merge(warpcheck, program):
     lenient = ("report", "--error-exitcode=0", "report-1.json")
     assert warpcheck(*lenient).status == 0
     assert warpcheck(*lenient, "report-3.json").status == NOT_CHECKED
+
+
+def test_merged_reports_say_once_what_was_not_checked(warpcheck, program):
+    warpcheck("--launch-skip=5", program, "add", "flag")
+    merged = warpcheck("report", *["report-1.json"] * 3).report
+    assert (merged["omissions"], len(merged["notices"])) == (["6 launches left out as asked"], 1)
+
+
+@pytest.mark.parametrize("words", [["absent.cu"], ["report", "absent.json"]])
+def test_an_old_report_does_not_outlast_a_failed_start(warpcheck, tmp_path, words):
+    (tmp_path / "old.sarif").write_text("old")
+    assert warpcheck("--sarif=old.sarif", *words).status == NOT_CHECKED
+    assert not (tmp_path / "old.sarif").read_text()
 
 
 def test_every_kind_is_explained(warpcheck):

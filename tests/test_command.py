@@ -1,6 +1,5 @@
 """The command itself: options, building, what passes through, exit statuses and bad input."""
 
-import contextlib
 import os
 import pty
 import shutil
@@ -11,9 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, PATIENCE_SECONDS
-
-NOT_CHECKED = 125
+from conftest import COMMAND, NOT_CHECKED, PATIENCE_SECONDS, assert_refused, started
 
 # Does what each of its arguments says, in order.
 ACTOR = r"""
@@ -64,28 +61,6 @@ def actor(actor_source) -> Path:
     program = actor_source.with_suffix("")
     subprocess.run(["nvcc", "-g", "-lineinfo", actor_source, "-o", program], check=True)
     return program
-
-
-@contextlib.contextmanager
-def started(*arguments, **options):
-    """The command in the background, with its whole group ended afterwards."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    # A shell ignores this signal in a job that it starts in the background, such as these tests.
-    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        [COMMAND, "--device=cpu", *arguments], start_new_session=True, **pipes
-    ) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-def assert_refused(run, *phrases: str):
-    assert run.status == NOT_CHECKED, run.stderr
-    for phrase in phrases:
-        assert phrase in run.stderr
 
 
 def test_help_and_version(warpcheck):

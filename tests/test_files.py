@@ -9,9 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND
-
-NOT_CHECKED = 125
+from conftest import COMMAND, NOT_CHECKED
 
 PROGRAM = {
     "main.cu": """\

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 from cases import CASES, SAMPLE_CASES, assert_verdict
+from conftest import NOT_CHECKED
 
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).resolve().parent / "gpu"
 EXAMPLES = PROGRAMS.parent.parent / "examples"
 TRAINING = PROGRAMS / "training.py"
-NOT_CHECKED = 125
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.suits_gpu], ids=str)

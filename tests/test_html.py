@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from browser import Browser
+from conftest import NOT_CHECKED
 
 SNAPSHOTS = Path(__file__).resolve().parent / "snapshots"
-NOT_CHECKED = 125
 LARGEST = 2**63 - 1
 
 MARKUP = "</script></style></title></svg><img src=x onerror=alert(1)>'\"&amp;%s%n"

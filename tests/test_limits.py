@@ -9,9 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, NOT_CHECKED, assert_refused
 
-NOT_CHECKED = 125
 MIB = 1 << 20
 
 
@@ -57,11 +56,6 @@ def fatbin_that_unpacks_to(size):
 
 def shared_variables(count):
     return "".join(f".shared .b32 s{i}; st.shared.b32 [s{i}], 0;" for i in range(count))
-
-
-def assert_refused(run, limit):
-    assert run.status == NOT_CHECKED, run.stderr
-    assert limit in " ".join(run.stderr.split())
 
 
 PAST_A_LIMIT = {

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from conftest import NOT_CHECKED
 
-NOT_CHECKED = 125
 MIB = 1 << 20
 LIMIT = {"WARPCHECK_MEMORY_LIMIT": "256M"}  # for a device of about 36 MiB
 REFUSED = "cudaErrorMemoryAllocation"

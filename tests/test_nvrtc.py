@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from conftest import NOT_CHECKED
 
-NOT_CHECKED = 125
 LOAD = "import ctypes, os; print(ctypes.CDLL('./plugin.so', os.RTLD_LOCAL).run())"
 
 

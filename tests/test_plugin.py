@@ -31,8 +31,8 @@ import ctypes, subprocess, sys
 ADD, FLAG, JUDGED = range(3)
 launch = ctypes.CDLL(LIBRARY).launch
 
-def in_child(code):
-    subprocess.run([sys.executable, "-c", "from kernels import *; " + code])
+def in_child(code, env=None):
+    subprocess.run([sys.executable, "-c", "from kernels import *; " + code], env=env)
 """
 
 SUITE = """\
@@ -69,6 +69,7 @@ def test_bad_start(bad_start): pass
 def test_bad_end(bad_end): pass
 
 def test_race_in_child(): in_child("launch(ADD, 11)")
+def test_race_in_bare_child(): in_child("launch(ADD, 16)", env={})
 def test_clean_child(): in_child("launch(ADD, 1)")
 def test_refused_child(): in_child("ctypes.CDLL('libcuda.so.1').cuIpcGetMemHandle(0, 0)")
 
@@ -96,6 +97,7 @@ FAULTY = {
     "test_bad_start": ("error", 9),
     "test_bad_end": ("error", 10),
     "test_race_in_child": ("failure", 11),
+    "test_race_in_bare_child": ("failure", 16),
     "test_pool[12]": ("failure", 12),
     "test_pool[13]": ("failure", 13),
     "test_unit_race": ("failure", 14),

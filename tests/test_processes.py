@@ -10,12 +10,12 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, PATIENCE_SECONDS
+from conftest import COMMAND, NOT_CHECKED, PATIENCE_SECONDS, shell, started
 
-NOT_CHECKED = 125
 SOURCE = Path(__file__).resolve().parent / "programs/process.cu"
 OVERRUN = ["out-of-bounds"]
 
@@ -36,13 +36,15 @@ def program(tmp_path_factory) -> Path:
 
 
 @pytest.fixture
-def scratch(tmp_path, monkeypatch):
-    """The TMPDIR of what the test starts, which must be empty afterwards."""
-    folder = tmp_path / "scratch"
-    folder.mkdir()
-    monkeypatch.setenv("TMPDIR", str(folder))
-    yield folder
-    assert list(folder.iterdir()) == []
+def scratch(monkeypatch):
+    """The TMPDIR of what the test starts, which must be empty afterwards.
+
+    tmp_path would be too long for the address of a socket.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield Path(folder)
+        assert list(Path(folder).iterdir()) == []
 
 
 class Process:
@@ -72,17 +74,6 @@ def follow():
     for process in followed:
         process.kill()
         os.close(process.descriptor)
-
-
-@contextlib.contextmanager
-def started(*arguments, **options):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    command = [COMMAND, "--device=cpu", *arguments]
-    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def lines_of(finding) -> dict[str, str]:
@@ -125,6 +116,18 @@ if __name__ == "__main__":
 
 
 # --- Environments
+
+
+@pytest.mark.parametrize("is_in_child", [False, True])
+def test_another_preloaded_driver_does_not_take_the_programs_calls(
+    warpcheck, program, tmp_path, is_in_child
+):
+    other = tmp_path / "libcuda.so.1"
+    shell("cc", "-shared", "-xc", os.devnull, "-Wl,-soname,libcuda.so.1", "-o", other)
+    start, env = (
+        (["env", f"LD_PRELOAD={other}"], {}) if is_in_child else ([], {"LD_PRELOAD": str(other)})
+    )
+    assert warpcheck(*start, program, "overrun", env=env).kinds == OVERRUN
 
 
 @pytest.mark.parametrize(
@@ -266,6 +269,22 @@ def test_a_busy_child_is_awaited_until_the_user_stops_it(scratch, program, follo
     assert child.has_ended()
 
 
+def test_a_run_that_is_stopped_before_a_child_has_ended_does_not_pass(scratch, program):
+    script = 'trap "exit 0" TERM; "$0" launch ready pause & wait'
+    with started("sh", "-c", script, program) as process:
+        process.stdout.readline()
+        process.terminate()
+        _, report = process.communicate(timeout=PATIENCE_SECONDS)
+    assert "the run was stopped before process" in report
+    assert process.returncode == NOT_CHECKED
+
+
+def test_the_saved_report_of_a_program_that_crashed_does_not_pass(warpcheck, program, tmp_path):
+    run = warpcheck("sh", "-c", '"$0" launch; kill -KILL $$', program)
+    assert (run.status, run.report["complete"]) == (128 + signal.SIGKILL, False)
+    assert warpcheck("report", tmp_path / "report-1.json").status == NOT_CHECKED
+
+
 @pytest.mark.parametrize(
     ("acts", "status", "words"),
     [
@@ -397,3 +416,14 @@ def test_the_program_keeps_the_terminal_and_its_ctrl_c(scratch, program):
     os.close(theirs)
     assert b"the run was interrupted" in shown
     assert process.returncode == 1
+
+
+def test_a_hang_up_reaches_the_program_of_a_command_that_leads_its_session(scratch, program):
+    ours, theirs = pty.openpty()
+    start = ["setsid", "--ctty", "env", "--default-signal=HUP", COMMAND, "--device=cpu"]
+    command = [*start, program, "launch", "ready", "pause"]
+    with subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        os.close(ours)
+        os.close(theirs)
+        assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGHUP

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from conftest import COMMAND, PATIENCE_SECONDS, ROOT, bare_environment, shell
+from conftest import COMMAND, NOT_CHECKED, PATIENCE_SECONDS, ROOT, bare_environment, shell
 from jupyter_client.manager import KernelManager
 
 BUILDS = ROOT / "tests/builds"
-NOT_CHECKED = 125
 
 ENVIRONMENT = os.environ | {
     "PATH": f"{COMMAND.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",

@@ -125,11 +125,11 @@ def test_a_script_is_run_by_the_python_in_path(warpcheck, tmp_path):
     assert (script, 4) in places_of(run.findings[0])
 
 
-def test_pytest_passes_while_its_kernel_is_reported(warpcheck, tmp_path):
+def test_pytest_fails_the_test_whose_kernel_is_reported(warpcheck, tmp_path):
     tests = write(tmp_path / "test_fill.py", FILL + "def test_fill():\n    fill(5)\n")
     run = warpcheck(Path(sys.executable).with_name("pytest"), "-q", tests)
 
-    assert "1 passed" in run.stdout
+    assert "1 failed" in run.stdout
     assert (run.kinds, run.status) == (["out-of-bounds"], 1), run.stderr
     assert places_of(run.findings[0]) == {(tests, 4), (tests, 5)}
 

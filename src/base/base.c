@@ -1,8 +1,7 @@
-// Allocation that cannot fail, and the one copy of stb_ds.
+// Allocation that cannot fail, clocks and files, and the one copy of stb_ds.
 #define STB_DS_IMPLEMENTATION
 #include "base/base.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -30,14 +29,19 @@ void *must_resize(void *memory, size_t bytes)
     return or_give_up(realloc(memory, MAX(bytes, 1)));
 }
 
-char *must_format(const char *format, ...)
+char *must_format_list(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return or_give_up(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *must_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_format_list(format, arguments);
     va_end(arguments);
-    return or_give_up(length < 0 ? NULL : text);
+    return text;
 }
 
 void *must_map(size_t bytes)
@@ -47,9 +51,11 @@ void *must_map(size_t bytes)
     return or_give_up(memory == MAP_FAILED ? NULL : memory);
 }
 
-void unmap(void *memory, size_t bytes)
+double seconds_on(clockid_t clock)
 {
-    munmap(memory, bytes);
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 char *read_file(const char *path, size_t *size)

@@ -2,11 +2,13 @@
 // a few macros.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { STATUS_NOT_CHECKED = 125 };
 
@@ -15,9 +17,11 @@ extern void (*before_giving_up)(void);
 void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *must_format_list(const char *format, va_list arguments) __attribute__((returns_nonnull));
 // Zeroed pages that take up memory only once they are touched.
 void *must_map(size_t bytes) __attribute__((returns_nonnull));
-void unmap(void *memory, size_t bytes);
+
+double seconds_on(clockid_t clock);
 
 // The file's bytes with a zero after them, to free(); NULL if it cannot be read.
 char *read_file(const char *path, size_t *size);
@@ -40,10 +44,16 @@ char *read_file(const char *path, size_t *size);
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 #define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
+#define MIB ((uint64_t)1 << 20)
 #define UNUSED __attribute__((unused))
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+// Defines `name` as the text of a file, as that was at the time of the build.
+#define EMBED_TEXT(name, path) \
+    extern const char name[];  \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
 static inline bool starts_with(const char *text, const char *prefix)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { KIBIBYTE = 1 << 10, LEAST_RESERVE = 32 * MEBIBYTE, MOST_RESERVE = 256 * MEBIBYTE };
+enum { KIBIBYTE = 1 << 10, LEAST_RESERVE = 32 * MIB, MOST_RESERVE = 256 * MIB };
 
 typedef struct {
     const char *controller; // as /proc/self/cgroup names it
@@ -120,16 +120,4 @@ uint64_t machine_resident_bytes(pid_t process)
     uint64_t bytes = number_in(folder, "status", "VmRSS:") * KIBIBYTE;
     free(folder);
     return bytes;
-}
-
-char *machine_size_text(uint64_t bytes)
-{
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    if (bytes < KIBIBYTE)
-        return must_format("%" PRIu64 " byte%s", bytes, bytes == 1 ? "" : "s");
-    size_t unit = 0;
-    double amount = (double)bytes / KIBIBYTE;
-    for (; amount >= KIBIBYTE; unit++)
-        amount /= KIBIBYTE;
-    return must_format("%.*f %s", amount < 100, amount, units[unit]);
 }

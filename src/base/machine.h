@@ -5,8 +5,6 @@
 
 #include <sys/types.h>
 
-enum { MEBIBYTE = 1 << 20 };
-
 typedef struct {
     uint64_t total;          // the machine's, or the lowest limit
     uint64_t room;           // of that, what can still be had
@@ -21,6 +19,3 @@ MachineMemory machine_limited(MachineMemory memory, uint64_t limit, uint64_t use
 uint64_t machine_reserve(MachineMemory memory);
 
 uint64_t machine_resident_bytes(pid_t process); // 0 if it is gone
-
-// "512 MiB", "3.8 GiB". Free it.
-char *machine_size_text(uint64_t bytes);

@@ -3,6 +3,8 @@
 
 #include "finding/channel.h"
 
+#include <sys/mman.h>
+
 enum { LONGEST_RUN = 1 << 16 };
 
 struct Signal {
@@ -31,7 +33,7 @@ void timeline_release(Timeline *timeline)
 {
     uint32_t *surplus = atomic_exchange(&spare_owners, timeline->owners);
     if (surplus)
-        unmap(surplus, LAST_TIME / TIMES_PER_OWNER * sizeof(uint32_t));
+        munmap(surplus, LAST_TIME / TIMES_PER_OWNER * sizeof(uint32_t));
 }
 
 static void take_run(BlockOrder *order, uint32_t length)

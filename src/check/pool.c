@@ -73,7 +73,7 @@ void pool_give_back(void *memory, size_t bytes)
     if (!memory)
         return;
     if (bytes > LARGEST_KEPT) {
-        unmap(memory, bytes);
+        munmap(memory, bytes);
         return;
     }
     int class = class_of(bytes);

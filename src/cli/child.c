@@ -12,7 +12,6 @@
 #include <math.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define PATIENCE_SECONDS 5.0 // for a process to show work, or to end when it is told to
@@ -27,13 +26,6 @@ typedef struct {
     bool is_killed;
     ChildEnd end;
 } Run;
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 // --- Starting
 
@@ -163,7 +155,8 @@ static void await_leftovers(Run *run)
     const Tally *tally = run->child->tally;
     double before = (double)(tally->launches_checked + tally->launches_skipped);
     for (bool has_told = false;;) {
-        for (double end = seconds_now() + PATIENCE_SECONDS; seconds_now() < end;) {
+        for (double end = seconds_on(CLOCK_MONOTONIC) + PATIENCE_SECONDS;
+             seconds_on(CLOCK_MONOTONIC) < end;) {
             if (!reap(run) || run->end.interrupted)
                 return;
             await(run, PATIENCE_SECONDS);
@@ -182,11 +175,15 @@ static void await_leftovers(Run *run)
 
 static void end_leftovers(Run *run)
 {
+    // The program's own status cannot tell of those.
+    const char *launchers = run->end.status ? NULL : names_of_leftovers(true);
+    if (launchers && !run->end.facts.notice)
+        run->end.facts.notice = phrase("the run was stopped before %s had ended.", launchers);
     family_signal(run->is_killed ? SIGKILL : SIGTERM);
-    double start = seconds_now();
+    double start = seconds_on(CLOCK_MONOTONIC);
     for (int number = 0; reap(run) && family_signal(number);) {
         await(run, GLANCE_SECONDS);
-        double waited = seconds_now() - start;
+        double waited = seconds_on(CLOCK_MONOTONIC) - start;
         if (waited > 2 * PATIENCE_SECONDS) // stuck inside the system
             return;
         number = run->is_killed || waited > PATIENCE_SECONDS ? SIGKILL : 0;
@@ -208,7 +205,7 @@ static void tell_of_leftovers(RunFacts *facts)
 
 ChildEnd child_run(const Child *child)
 {
-    double started = seconds_now();
+    double started = seconds_on(CLOCK_MONOTONIC);
     Run run = {.child = child};
     run.end.start_error = start(child, &run.process);
     if (run.end.start_error)
@@ -224,6 +221,6 @@ ChildEnd child_run(const Child *child)
     if (reap(&run))
         tell_of_leftovers(&run.end.facts);
     run.end.facts.interrupted = run.end.interrupted;
-    run.end.facts.seconds = seconds_now() - started;
+    run.end.facts.seconds = seconds_on(CLOCK_MONOTONIC) - started;
     return run.end;
 }

@@ -3,24 +3,19 @@
 
 #include "cli/fail.h"
 #include "report/phrase.h"
+#include "report/point.h"
 
 #include <errno.h>
 #include <glob.h>
-#include <libgen.h>
 #include <limits.h>
 #include <unistd.h>
-
-static const char *folder_of(const char *path)
-{
-    return dirname(phrase("%s", path));
-}
 
 const char *installation_prefix(void)
 {
     char command[PATH_MAX];
     if (!realpath("/proc/self/exe", command))
         fail("cannot tell where warpcheck is installed: /proc/self/exe: %m. Mount /proc.");
-    return folder_of(folder_of(command));
+    return path_folder(path_folder(command));
 }
 
 static const char *program_in(const char *folder, const char *name)
@@ -55,7 +50,7 @@ static const char *toolkit_from_pip(const char *prefix)
     glob_t found = {0};
     const char *pattern = "lib*/python3*/*-packages/nvidia/cu13/bin/nvcc";
     bool exists = glob(phrase("%s/%s", glob_quoted(prefix), pattern), 0, NULL, &found) == 0;
-    const char *toolkit = exists ? folder_of(folder_of(found.gl_pathv[0])) : NULL;
+    const char *toolkit = exists ? path_folder(path_folder(found.gl_pathv[0])) : NULL;
     globfree(&found);
     return toolkit;
 }
@@ -81,7 +76,7 @@ static const char *python_of_own_venv(void)
 {
     if (!strchr(program_invocation_name, '/'))
         return NULL;
-    const char *folder = folder_of(program_invocation_name);
+    const char *folder = path_folder(program_invocation_name);
     bool is_in_venv = access(phrase("%s/../pyvenv.cfg", folder), F_OK) == 0;
     return is_in_venv ? program_in(folder, "python") : NULL;
 }

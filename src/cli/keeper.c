@@ -120,6 +120,12 @@ static bool is_orphan(void)
     return getppid() != users_process;
 }
 
+// By a terminal. One that hangs up tells only the leader of its session.
+static bool is_sent_to_job(int number)
+{
+    return number == SIGHUP ? getsid(0) != users_process : number == SIGINT || number == SIGQUIT;
+}
+
 Event keeper_await(double seconds)
 {
     time_t whole = (time_t)seconds;
@@ -132,7 +138,7 @@ Event keeper_await(double seconds)
         return (Event){.kind = EVENT_NONE};
     int code = received.si_code == SI_QUEUE ? received.si_int : received.si_code;
     return (Event){sigismember(&stopping, number) ? EVENT_STOP : EVENT_SIGNAL, number,
-                   code == SI_KERNEL};
+                   code == SI_KERNEL && is_sent_to_job(number)};
 }
 
 void keeper_catch_up(void)

@@ -91,8 +91,8 @@ static ChildEnd run_program(const Options *options, Child *program)
 static Report check(Options *options, int *program_status)
 {
     siblings_join();
-    check_target(options);
     outputs_open(options);
+    check_target(options);
     engine_choose(options);
     options->settings.shows_progress = outputs_have_terminal();
     memory_watch_configure(&options->settings);
@@ -103,10 +103,7 @@ static Report check(Options *options, int *program_status)
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
     keeper_start();
-    Child program = {.variables = preload_variables(folder, options->settings.engine),
-                     .tally = tally};
-    if (options->optimize) // for the kernels that a script compiles
-        arrput(program.variables, "WARPCHECK_OPTIMIZE=1");
+    Child program = {.variables = preload_variables(options, folder), .tally = tally};
     program.words = program_words(options, folder);
 
     interim_start(options, folder);
@@ -120,13 +117,13 @@ static Report check(Options *options, int *program_status)
 
 static Report read_saved(const Options *options)
 {
+    outputs_open(options);
     Report report = {0};
     for (char **path = options->command; *path; path++) {
         const char *fault = saved_add(&report, *path);
         if (fault)
             fail("%s.", fault);
     }
-    outputs_open(options);
     return report;
 }
 
@@ -146,7 +143,7 @@ int main(int argc, char **argv)
     bool is_written = outputs_write(&report);
     if (policy_fails(&options, &report))
         status = options.error_status;
-    else if (!report.complete || !is_written)
+    else if (!(report.complete || report.was_only_stopped) || !is_written)
         status = STATUS_NOT_CHECKED;
     if (status != EXIT_SUCCESS)
         siblings_await();

@@ -6,9 +6,7 @@
 
 #include <stdio.h>
 
-extern const char findings_page[];
-__asm__(".pushsection .rodata\nfindings_page: .incbin \"" WARPCHECK_FINDINGS_PAGE
-        "\"\n.byte 0\n.popsection");
+EMBED_TEXT(findings_page, WARPCHECK_FINDINGS_PAGE);
 
 #define HEADING "\n## "
 

@@ -22,11 +22,11 @@ static uint64_t size_in(const char *variable)
     if (!text || !*text)
         return 0;
     char *unit = NULL;
-    double size = strtod(text, &unit) * MEBIBYTE;
+    double size = strtod(text, &unit) * MIB;
     bool has_unit = fnmatch("?( )[MGT]?(B|iB)", unit, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
     for (const char *each = units; has_unit && *each != toupper(unit[*unit == ' ']); each++)
         size *= 1024;
-    if (!has_unit || !(size >= MEBIBYTE && size <= LARGEST_SIZE))
+    if (!has_unit || !(size >= MIB && size <= LARGEST_SIZE))
         fail("%s takes a size from 1M on, such as 512M or 8G, not '%s'.", variable, text);
     return (uint64_t)size;
 }
@@ -65,16 +65,11 @@ static Holdings weigh_family(void)
 
 static const char *describe_end(Holdings holdings, MachineMemory memory)
 {
-    char *held = machine_size_text(holdings.most), *total = machine_size_text(memory.total);
-    char *left = machine_size_text(memory.room_with_swap);
-    const char *text =
-        phrase("out of memory: %s (process %d) was ended when it held %s with its checks, and only "
-               "%s of %s was left. Check a smaller input, or give the run more memory.",
-               phrase_utf8(holdings.largest.name), holdings.largest.id, held, left, total);
-    free(held);
-    free(total);
-    free(left);
-    return text;
+    return phrase(
+        "out of memory: %s (process %d) was ended when it held %s with its checks, and only "
+        "%s of %s was left. Check a smaller input, or give the run more memory.",
+        phrase_utf8(holdings.largest.name), holdings.largest.id, phrase_size(holdings.most),
+        phrase_size(memory.room_with_swap), phrase_size(memory.total));
 }
 
 double memory_watch_look(const Settings *settings, const char **notice)

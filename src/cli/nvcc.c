@@ -6,8 +6,8 @@
 #include "cli/installation.h"
 #include "cli/source_files.h"
 #include "report/phrase.h"
+#include "report/point.h"
 
-#include <libgen.h>
 #include <unistd.h>
 
 static const char *const debug_flags[] = {"-g", "-G", NULL};
@@ -39,12 +39,12 @@ static char **command_line(const Options *options, const char *nvcc, char *progr
     if (!names_architecture(options->nvcc_flags))
         arrput(words, phrase("-arch=compute_%u", options->target)); // only PTX can be checked
     arrput(words, phrase("--output-file=%s", program));
-    const char *folder = dirname(phrase("%s", program));
+    const char *folder = path_folder(program);
     arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));
     FOR_EACH (flag, options->nvcc_flags)
         arrput(words, source_for_nvcc(*flag, folder));
     // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
-    arrput(words, phrase("-L%s/../lib", dirname(phrase("%s", nvcc))));
+    arrput(words, phrase("-L%s/../lib", path_folder(nvcc)));
     arrput(words, NULL);
     return words;
 }

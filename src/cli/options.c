@@ -5,6 +5,7 @@
 #include "cli/fail.h"
 #include "report/phrase.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <libiberty/libiberty.h>
 #include <stdio.h>
@@ -66,8 +67,9 @@ static void take_warnings_as_errors(Options *options, const char *value)
 static long whole_number(const char *text)
 {
     char *end = NULL;
+    errno = 0;
     long number = strtol(text, &end, 10);
-    return *end || end == text ? -1 : number;
+    return *end || end == text || errno ? -1 : number;
 }
 
 static void take_error_exitcode(Options *options, const char *value)
@@ -149,28 +151,32 @@ static const struct {
     const char *name;
     const char *value; // as --help shows it; NULL if it takes none
     void (*take)(Options *options, const char *value);
+    enum { RUN, ANY } scope; // `warpcheck report` refuses those that would change what a run finds
     const char *help;
 } option_table[] = {
-    {"device", "auto|cpu|gpu", take_device, "where kernels run; auto takes a GPU where one works"},
-    {"nvcc", "FLAGS", take_nvcc, "more flags or sources for a .cu file; may be repeated"},
-    {"optimize", NULL, take_optimize, "build a .cu file with -O3: faster, but hides some mistakes"},
-    {"json", "FILE", take_json, "write the report as JSON as well"},
-    {"sarif", "FILE", take_sarif, "write it as SARIF as well"},
-    {"html", "FILE", take_html, "write it as a page as well, with a picture for each finding"},
-    {"log-file", "FILE", take_log_file, "write it there, and not to standard error"},
-    {"error-exitcode", "N", take_error_exitcode, "the status for an error, in place of 1"},
-    {"warnings-as-errors", NULL, take_warnings_as_errors, "count warnings as errors"},
-    {"suppressions", "FILE", take_suppressions, "leave out the findings that it lists"},
-    {"gen-suppressions", "FILE", take_gen_suppressions, "write such a list of this run's findings"},
-    {"jobs", "N", take_jobs, "CPU threads; with 1, a run repeats exactly"},
-    {"schedule", "SEED", take_schedule, "run threads in a shuffled order, the same for each seed"},
-    {"leaks", NULL, take_leaks, "warn of memory that is never freed"},
-    {"kernel-name", "NAMES", take_kernel_name, "check only these kernels; * matches anything"},
-    {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, "run these kernels unchecked"},
-    {"launch-skip", "N", take_launch_skip, "run the first N launches of the rest unchecked"},
-    {"launch-count", "N", take_launch_count, "then check only N launches"},
-    {"help", NULL, show_help, "show this text"},
-    {"version", NULL, show_version, "show the version"},
+    {"device", "auto|cpu|gpu", take_device, ANY,
+     "where kernels run; auto takes a GPU where one works"},
+    {"nvcc", "FLAGS", take_nvcc, RUN, "more flags or sources for a .cu file; may be repeated"},
+    {"optimize", NULL, take_optimize, RUN,
+     "build a .cu file with -O3: faster, but hides some mistakes"},
+    {"json", "FILE", take_json, ANY, "write the report as JSON as well"},
+    {"sarif", "FILE", take_sarif, ANY, "write it as SARIF as well"},
+    {"html", "FILE", take_html, ANY, "write it as a page as well, with a picture for each finding"},
+    {"log-file", "FILE", take_log_file, ANY, "write it there, and not to standard error"},
+    {"error-exitcode", "N", take_error_exitcode, ANY, "the status for an error, in place of 1"},
+    {"warnings-as-errors", NULL, take_warnings_as_errors, ANY, "count warnings as errors"},
+    {"suppressions", "FILE", take_suppressions, ANY, "leave out the findings that it lists"},
+    {"gen-suppressions", "FILE", take_gen_suppressions, ANY,
+     "write such a list of this run's findings"},
+    {"jobs", "N", take_jobs, ANY, "CPU threads; with 1, a run repeats exactly"},
+    {"schedule", "SEED", take_schedule, RUN, "shuffle the threads; one seed gives one order"},
+    {"leaks", NULL, take_leaks, RUN, "warn of memory that is never freed"},
+    {"kernel-name", "NAMES", take_kernel_name, RUN, "check only these kernels; * matches anything"},
+    {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, RUN, "run these kernels unchecked"},
+    {"launch-skip", "N", take_launch_skip, RUN, "run the first N launches of the rest unchecked"},
+    {"launch-count", "N", take_launch_count, RUN, "then check only N launches"},
+    {"help", NULL, show_help, ANY, "show this text"},
+    {"version", NULL, show_version, ANY, "show the version"},
 };
 
 static void show_help(Options *options, const char *value)
@@ -227,6 +233,7 @@ Options options_parse(int argc, char **argv)
                                    FIRST_OPTION_CODE + i};
 
     Options options = {.error_status = 1};
+    const char *for_run = NULL;
     opterr = 0;
     for (;;) {
         const char *word = argv[optind];
@@ -238,7 +245,13 @@ Options options_parse(int argc, char **argv)
         if (code < FIRST_OPTION_CODE)
             reject_option(word);
         option_table[code - FIRST_OPTION_CODE].take(&options, optarg);
+        if (option_table[code - FIRST_OPTION_CODE].scope == RUN)
+            for_run = option_table[code - FIRST_OPTION_CODE].name;
     }
+    if (for_run && options.action == ACTION_REPORT)
+        fail("--%s is for a run, and cannot change a saved report. Leave it out.", for_run);
+    if (argc - optind > 1 && options.action == ACTION_EXPLAIN)
+        fail("explain takes one kind at a time.");
     if (optind == argc && options.action == ACTION_REPORT)
         fail("name the reports to show, as in: warpcheck report a.json b.json");
     if (optind == argc && options.action == ACTION_CHECK)

@@ -6,13 +6,15 @@
 #include "cli/installation.h"
 #include "finding/watch.h"
 #include "report/phrase.h"
+#include "report/point.h"
 
 #include <fnmatch.h>
-#include <libgen.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LIBRARY "libcuda.so.1"
+#define OPTIMIZE_VARIABLE "WARPCHECK_OPTIMIZE" // for the kernels that a script compiles
 
 static bool has_library(const char *folder, const char *level)
 {
@@ -46,16 +48,26 @@ static char *joined(const char *name, const char *first, const char *second)
     return phrase("%s=%s%s%s", name, first, *first && *second ? ":" : "", second);
 }
 
-char **preload_variables(const char *channel_folder, Engine engine)
+static void remove_entries(const char *variable, const char *pattern)
+{
+    const char *kept = NULL;
+    for (char *rest = phrase("%s", getenv(variable) ?: ""), *entry; (entry = strsep(&rest, ":"));)
+        if (fnmatch(pattern, entry, 0) != 0)
+            kept = kept ? phrase("%s:%s", kept, entry) : entry;
+    setenv(variable, kept ?: "", true);
+}
+
+char **preload_variables(const Options *options, const char *channel_folder)
 {
     const char *levels = phrase("%s/lib/warpcheck", installation_prefix());
-    const char *folder =
-        phrase("%s/%s", levels, engine == ENGINE_GPU ? "gpu" : choose_level(levels));
+    const char *folder = phrase(
+        "%s/%s", levels, options->settings.engine == ENGINE_GPU ? "gpu" : choose_level(levels));
     if (strpbrk(folder, ":;"))
         fail("the loader cannot use %s, because of its ':' or ';'. Move warpcheck elsewhere.",
              folder);
 
     char **variables = NULL;
+    remove_entries("LD_PRELOAD", "*/libcuda.so*"); // it would be taken for the one of that name
     // By bare name, because LD_PRELOAD cannot hold a path with spaces. It goes last, because a
     // sanitizer's runtime insists on being first.
     arrput(variables, joined("LD_PRELOAD", getenv("LD_PRELOAD") ?: "", LIBRARY));
@@ -64,18 +76,11 @@ char **preload_variables(const char *channel_folder, Engine engine)
            joined("PYTHONPATH", phrase("%s/python", levels), getenv("PYTHONPATH") ?: ""));
     const char *nvcc = installation_nvcc();
     if (nvcc && getenv("PATH")) // PyCUDA looks for nvcc nowhere else
-        arrput(variables, joined("PATH", getenv("PATH"), dirname(phrase("%s", nvcc))));
+        arrput(variables, joined("PATH", getenv("PATH"), path_folder(nvcc)));
     arrput(variables, phrase(CHANNEL_VARIABLE "=%s", channel_folder));
+    if (options->optimize)
+        arrput(variables, OPTIMIZE_VARIABLE "=1");
     return variables;
-}
-
-static void remove_entries(const char *variable, const char *pattern)
-{
-    const char *kept = NULL;
-    for (char *rest = phrase("%s", getenv(variable) ?: ""), *entry; (entry = strsep(&rest, ":"));)
-        if (fnmatch(pattern, entry, 0) != 0)
-            kept = kept ? phrase("%s:%s", kept, entry) : entry;
-    setenv(variable, kept ?: "", true);
 }
 
 void preload_leave_outer_run(char **argv)
@@ -87,7 +92,7 @@ void preload_leave_outer_run(char **argv)
     remove_entries("PYTHONPATH", "*/lib/warpcheck/python");
     unsetenv(CHANNEL_VARIABLE);
     unsetenv(WATCH_VARIABLE);
-    unsetenv("WARPCHECK_OPTIMIZE");
-    execv((const char *)getauxval(AT_EXECFN), argv);
+    unsetenv(OPTIMIZE_VARIABLE);
+    syscall(SYS_execve, getauxval(AT_EXECFN), argv, environ); // execv() would put them back
     fail("cannot start again outside the warpcheck that runs this one: %m. Leave one of them out.");
 }

@@ -4,9 +4,9 @@
 
 #include "cli/fail.h"
 #include "report/phrase.h"
+#include "report/point.h"
 
 #include <fnmatch.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -110,7 +110,7 @@ static void add_headers(char ***files, const char *path, char *text, char **word
         if (!strchr(line, '#') ||
             sscanf(strchr(line, '#'), "# include %*1[\"<]%4095[^\">]", name) != 1)
             continue;
-        const char *beside = phrase("%s/%s", dirname(phrase("%s", path)), name);
+        const char *beside = phrase("%s/%s", path_folder(path), name);
         bool found = add_file(files, *name == '/' ? name : beside);
         for (char **word = words; *word && !found; word++)
             found = add_file(files, phrase("%s/%s", value_of(*word, include_options), name));

@@ -8,8 +8,6 @@
 #include "cpu/scalar.h"
 #include "cpu/schedule.h"
 
-#include <time.h>
-
 // A bit for each suspect.
 typedef struct Involvement {
     uint32_t races, races_in_warp, sees;
@@ -171,18 +169,11 @@ Handler *replay_stand_in(Handler *handler)
 
 // --- Running
 
-static double seconds_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 void replay_mind_time(Replay *replay)
 {
     const CpuRun *run = replay->run;
     double share_begun = (double)MIN(run->next_block, run->block_count) / (double)run->block_count;
-    double spent = seconds_now() - replay->started;
+    double spent = seconds_on(CLOCK_THREAD_CPUTIME_ID) - replay->started;
     // The first blocks say too little about the rest.
     if (spent > replay->seconds_allowed * MAX(share_begun, 0.1))
         give_up(replay, VERDICT_TOO_LONG);
@@ -218,12 +209,12 @@ static void run_once(void *argument, uint32_t helper UNUSED)
     Replay *replay = argument;
     if (replay->has_run)
         return;
-    replay->started = seconds_now();
+    replay->started = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     worker_work(replay->run->workers);
     replay->has_run = true;
     replay->has_ended = replay->run->state == LAUNCH_FINISHED;
     replay->has_aborted = replay->run->state == LAUNCH_TRAPPED;
-    replay->seconds = seconds_now() - replay->started;
+    replay->seconds = seconds_on(CLOCK_THREAD_CPUTIME_ID) - replay->started;
 }
 
 void replay_run_both(Replay *one, Replay *other)

@@ -103,9 +103,7 @@ static uint64_t blocks_finished(const CpuRun *run)
 static void give_notice(Worker *worker, const Block *block)
 {
     CpuRun *run = worker->run;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec, due = run->next_notice;
+    double now = seconds_on(CLOCK_MONOTONIC_COARSE), due = run->next_notice;
     bool is_interrupted = channel_tally()->interrupted;
     if (now < due && !is_interrupted)
         return;

@@ -4,6 +4,7 @@
 #include "finding/channel.h"
 
 #include "base/thread.h"
+#include "finding/folder.h"
 #include "finding/watch.h"
 
 #include <errno.h>
@@ -16,25 +17,9 @@
 
 enum { MARK_BYTES = 1 };
 
-static int open_in(const char *folder, const char *name, int flags)
-{
-    char *path = must_format("%s/%s", folder, name);
-    int file = open(path, flags | O_CLOEXEC, 0600);
-    free(path);
-    return file;
-}
-
 static Tally *map_tally(const char *folder, int flags)
 {
-    int file = open_in(folder, "tally", O_RDWR | flags);
-    if (file < 0)
-        return NULL;
-    void *tally = MAP_FAILED;
-    // With its blocks in hand, a disk that fills up cannot fault a store to it.
-    if (!(flags & O_CREAT) || (errno = posix_fallocate(file, 0, sizeof(Tally))) == 0)
-        tally = mmap(NULL, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    return tally == MAP_FAILED ? NULL : tally;
+    return folder_map(folder, "tally", sizeof(Tally), flags);
 }
 
 // --- In the command
@@ -76,12 +61,12 @@ static void read_findings(FILE *file, Finding ***findings)
 Finding **channel_collect(const char *folder)
 {
     Finding **findings = NULL;
-    read_findings(fdopen(open_in(folder, "findings", O_RDONLY), "r"), &findings);
+    read_findings(fdopen(folder_open(folder, "findings", O_RDONLY), "r"), &findings);
     Tally *tally = map_tally(folder, 0);
     if (tally && tally->spare_used)
         read_findings(fmemopen(tally->spare, sizeof tally->spare, "r"), &findings);
     if (tally)
-        unmap(tally, sizeof *tally);
+        munmap(tally, sizeof *tally);
     return findings;
 }
 
@@ -153,7 +138,7 @@ static void connect_once(void)
         channel.error = errno;
         return;
     }
-    int file = open_in(channel.folder, "mark", O_RDONLY | O_CREAT);
+    int file = folder_open(channel.folder, "mark", O_RDONLY | O_CREAT);
     channel.mark = mmap(NULL, MARK_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
     close(file);
     before_giving_up = note_failure;
@@ -234,7 +219,7 @@ static void append(Finding *finding)
     finding->process = (uint32_t)getpid();
     ssize_t size = (ssize_t)offsetof(Finding, text) + finding->text_used;
     Tally *tally = channel.tally;
-    int file = open_in(channel.folder, "findings", O_WRONLY | O_APPEND | O_CREAT);
+    int file = folder_open(channel.folder, "findings", O_WRONLY | O_APPEND | O_CREAT);
     ssize_t written = file < 0 || tally->is_file_torn ? 0 : write(file, finding, size);
     if (written > 0 && written < size)
         tally->is_file_torn = true;

@@ -2,6 +2,8 @@
 // the channel alone hears of it.
 #include "finding/watch.h"
 
+#include "finding/folder.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -15,23 +17,9 @@ typedef struct {
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
 } Rounds;
 
-static int open_in(const char *folder, const char *name, int flags)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return open(path, flags | O_CREAT | O_CLOEXEC, 0600);
-}
-
 static Rounds *map_rounds(const char *folder)
 {
-    int file = open_in(folder, "rounds", O_RDWR);
-    if (file < 0)
-        return NULL;
-    void *rounds = MAP_FAILED;
-    if (posix_fallocate(file, 0, sizeof(Rounds)) == 0)
-        rounds = mmap(NULL, sizeof(Rounds), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    return rounds == MAP_FAILED ? NULL : rounds;
+    return folder_map(folder, "rounds", sizeof(Rounds), O_CREAT);
 }
 
 // --- In the command
@@ -66,7 +54,8 @@ typedef struct {
 
 static struct {
     pthread_mutex_t lock;
-    char *folder;
+    char *_Atomic variable; // never freed, since a thread may be starting a child with it
+    const char *folder;     // within that, or NULL
     Rounds *rounds;
     struct {
         uint64_t key;
@@ -77,13 +66,18 @@ static struct {
 void watch_begin(const char *folder)
 {
     pthread_mutex_lock(&watch.lock);
-    free(watch.folder);
-    watch.folder = *folder ? strdup(folder) : NULL;
+    watch.variable = must_format(WATCH_VARIABLE "=%s", folder);
+    watch.folder = *folder ? strchr(watch.variable, '=') + 1 : NULL;
     if (watch.rounds)
         munmap(watch.rounds, sizeof *watch.rounds);
     watch.rounds = NULL;
     hmfree(watch.sightings);
     pthread_mutex_unlock(&watch.lock);
+}
+
+char *watch_variable(void)
+{
+    return watch.variable ?: WATCH_VARIABLE "=";
 }
 
 __attribute__((constructor)) static void inherit_watch(void)
@@ -120,9 +114,10 @@ static void append(Finding *finding, uint32_t counter)
     uint32_t channels_counter = finding->counter;
     finding->counter = counter;
     finding->process = (uint32_t)getpid();
-    int file = open_in(watch.folder, "findings", O_WRONLY | O_APPEND);
+    int file = folder_open(watch.folder, "findings", O_WRONLY | O_APPEND | O_CREAT);
     if (file >= 0) {
-        if (write(file, finding, offsetof(Finding, text) + finding->text_used) < 0)
+        ssize_t size = (ssize_t)offsetof(Finding, text) + finding->text_used;
+        if (write(file, finding, size) != size)
             perror("warpcheck: a finding cannot be shown with its test");
         close(file);
     }

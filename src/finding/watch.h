@@ -19,6 +19,8 @@ Finding **watch_take(const char *folder, Tally *tally);
 
 // A process starts with the watch that the variable names. "" is none.
 void watch_begin(const char *folder);
+// NAME=VALUE, for a child. It takes no lock.
+char *watch_variable(void);
 
 // Counts a mistake, and tells whether the round lacks its record.
 bool watch_is_new(uint64_t key, uint64_t occurrences, bool is_new_to_channel);

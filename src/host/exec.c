@@ -3,7 +3,7 @@
 // kernels unchecked and unseen.
 //
 // The exec calls may be made after vfork or in a signal handler, so they use only the stack.
-#include "finding/channel.h"
+#include "finding/watch.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -27,7 +27,7 @@ static struct {
 };
 
 static char *channel;        // NULL outside a run
-static char **own_variables; // each NAME=VALUE whose name starts with WARPCHECK_
+static char **own_variables; // each NAME=VALUE whose name starts with WARPCHECK_, but the watch
 
 #define REAL_CALLS(X) \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
@@ -72,7 +72,7 @@ __attribute__((constructor)) static void remember_environment(void)
     if (!getenv(CHANNEL_VARIABLE))
         return;
     for (char **variable = environ; *variable; variable++)
-        if (starts_with(*variable, "WARPCHECK_"))
+        if (starts_with(*variable, "WARPCHECK_") && !starts_with(*variable, WATCH_VARIABLE "="))
             arrput(own_variables, must_format("%s", *variable));
     remember_items();
 }
@@ -87,7 +87,7 @@ static size_t count_of(char *const *words)
 
 static size_t most_variables(char *const *given)
 {
-    return count_of(given) + arrlenu(own_variables) + LIST_COUNT + 1;
+    return count_of(given) + arrlenu(own_variables) + LIST_COUNT + 2; // the watch, and NULL
 }
 
 static size_t bytes_to_mend(char *const *given)
@@ -99,18 +99,24 @@ static size_t bytes_to_mend(char *const *given)
     return bytes;
 }
 
-// A folder must come first, or another driver or sitecustomize would win. The library goes last.
-static char *write_list(char *text, int list, const char *value)
+// A folder must come first, or another driver or sitecustomize would win.
+static char *write_folders(char *text, const char *item, const char *value)
 {
-    const char *item = lists[list].item;
-    size_t first = strcspn(value, ":");
-    bool has_item = list == PRELOAD ? strstr(value, item) != NULL
-                                    : first == strlen(item) && starts_with(value, item);
-    text = stpcpy(text, lists[list].prefix);
-    if (has_item || !*value)
-        return stpcpy(text, has_item ? value : item);
-    text = stpcpy(text, list == PRELOAD ? value : item);
-    return stpcpy(stpcpy(text, ":"), list == PRELOAD ? item : value);
+    if (strcspn(value, ":") == strlen(item) && starts_with(value, item))
+        return stpcpy(text, value);
+    return stpcpy(stpcpy(stpcpy(text, item), *value ? ":" : ""), value);
+}
+
+// The library goes last. Any other driver is left out, since the loader would take it for this one.
+static char *write_libraries(char *text, const char *item, const char *value)
+{
+    for (size_t length; (length = strcspn(value += strspn(value, ": "), ": ")); value += length) {
+        char *end = mempcpy(text, value, length);
+        *end = '\0';
+        if (!starts_with(basename(text), "libcuda.so"))
+            text = stpcpy(end, ":");
+    }
+    return stpcpy(text, item);
 }
 
 static bool is_list(const char *variable)
@@ -133,10 +139,14 @@ static char *const *mend(char *const *given, void *room)
             *next++ = *variable;
     for (int i = 0; i < LIST_COUNT; i++) {
         *next++ = text;
-        text = write_list(text, i, value_in(given, lists[i].prefix) ?: "") + 1;
+        text = stpcpy(text, lists[i].prefix);
+        const char *value = value_in(given, lists[i].prefix) ?: "";
+        text = (i == PRELOAD ? write_libraries : write_folders)(text, lists[i].item, value) + 1;
     }
     for (ptrdiff_t i = 0; !given_channel && i < arrlen(own_variables); i++)
         *next++ = own_variables[i];
+    if (!value_in(given, WATCH_VARIABLE "="))
+        *next++ = watch_variable();
     *next = NULL;
     return mended;
 }

@@ -15,11 +15,9 @@ enum {
     PLAIN_FACTOR = 2,  // at most, while one sweeps it
 };
 
-enum {
-    HOST_SHARE =
-        4, // pinned memory is mostly copied, so only a part of it counts against the device
-    LARGE = 16 * MEBIBYTE,
-};
+// Pinned memory is mostly copied, so only a part of it counts against the device.
+enum { HOST_SHARE = 4 };
+enum { LARGE = 16 * MIB };
 
 static uint64_t used;
 static bool is_refused; // since the last launch
@@ -37,7 +35,7 @@ uint64_t room_total(void)
     static uint64_t total;
     if (!total)
         total = channel_tally()->settings.device_memory
-                    ?: MAX(machine_room() / SHADOW_FACTOR / MEBIBYTE, 1) * MEBIBYTE;
+                    ?: MAX(machine_room() / SHADOW_FACTOR / MIB, 1) * MIB;
     return total;
 }
 

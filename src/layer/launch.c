@@ -11,7 +11,6 @@
 #include "layer/code.h"
 #include "layer/variant.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #define PATIENCE 0.1      // seconds, for work that may be held up
@@ -42,26 +41,19 @@ void layer_expect_unknown_memory(void)
 
 // --- Waiting
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static void wait_until_idle(double patience)
 {
-    for (double start = seconds_now(); !queue_is_idle() && seconds_now() - start < patience;
-         queue_retry())
+    for (double start = seconds_on(CLOCK_MONOTONIC);
+         !queue_is_idle() && seconds_on(CLOCK_MONOTONIC) - start < patience; queue_retry())
         UNLOCKED(usleep(100));
 }
 
 bool layer_wait_for_stream(CUstream handle)
 {
-    double start = seconds_now(), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
+    double start = seconds_on(CLOCK_MONOTONIC), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
     while (UNLOCKED(REAL(cuStreamQuery)(layer_real_stream(handle))) ||
            !queue_is_clear(layer_stream(handle))) {
-        if (seconds_now() - start > patience)
+        if (seconds_on(CLOCK_MONOTONIC) - start > patience)
             return false;
         UNLOCKED(usleep(100));
         queue_retry();
@@ -72,9 +64,9 @@ bool layer_wait_for_stream(CUstream handle)
 // False if it runs on.
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
-    double start = seconds_now(), shown = 0;
+    double start = seconds_on(CLOCK_MONOTONIC), shown = 0;
     while (UNLOCKED(REAL(cuEventQuery)(work->end)) == CUDA_ERROR_NOT_READY) {
-        double waited = seconds_now() - start;
+        double waited = seconds_on(CLOCK_MONOTONIC) - start;
         if (is_bounded && waited > PATIENCE)
             return false;
         if (waited > BUSY_WAIT) {

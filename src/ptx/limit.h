@@ -2,9 +2,7 @@
 // input from taking much stack, memory or time. docs/support.md states them.
 #pragma once
 
-#include <stdint.h>
-
-#define MIB ((uint64_t)1 << 20)
+#include "base/base.h"
 
 #define LARGEST_TEXT (1024 * MIB)      // of a module's PTX, and of a fatbin's entry once unpacked
 #define LARGEST_VARIABLE (MIB * MIB)   // one TiB

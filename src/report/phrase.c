@@ -2,13 +2,12 @@
 #include "report/phrase.h"
 
 #include <jansson.h>
-#include <libiberty/libiberty.h>
 
 static char **phrases; // the owner of them all
 
 char *phrase_from_list(const char *format, va_list arguments)
 {
-    arrput(phrases, xvasprintf(format, arguments));
+    arrput(phrases, must_format_list(format, arguments));
     return arrlast(phrases);
 }
 
@@ -30,6 +29,19 @@ const char *phrase_count(uint64_t count, const char *noun)
 const char *phrase_bytes(uint64_t count)
 {
     return phrase_count(count, "byte");
+}
+
+const char *phrase_size(uint64_t bytes)
+{
+    enum { STEP = 1024 };
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < STEP)
+        return phrase_bytes(bytes);
+    size_t unit = 0;
+    double amount = (double)bytes / STEP;
+    for (; amount >= STEP; unit++)
+        amount /= STEP;
+    return phrase("%.*f %s", amount < 100, amount, units[unit]);
 }
 
 const char *phrase_list(const char **items)

@@ -12,6 +12,7 @@ char *phrase_from_list(const char *format, va_list arguments)
 
 const char *phrase_count(uint64_t count, const char *noun); // "1 block", "2 launches"
 const char *phrase_bytes(uint64_t count);
+const char *phrase_size(uint64_t bytes);     // "512 MiB", "3.8 GiB"
 const char *phrase_list(const char **items); // "a, b and c", of an stb_ds array
 const char *phrase_joined(const char **items, const char *separator);
 

@@ -20,6 +20,12 @@ const char *point_name(Point point)
     return point.function ? phrase("%s()", point.function) : "an unknown place";
 }
 
+const char *path_folder(const char *path)
+{
+    const char *name = basename(path);
+    return name == path ? "." : phrase("%.*s", (int)MAX(name - path - 1, 1), path);
+}
+
 const char *path_from_here(const char *path)
 {
     char folder[PATH_MAX];
@@ -35,7 +41,7 @@ const char *point_path(Point point)
 
 const char *point_from(Point point, Point from)
 {
-    if (point.file && from.file && strcmp(point.file, from.file) == 0)
+    if (point_shares_file(point, from))
         return phrase("on line %u", point.line);
     return phrase("%s %s", point.file ? "at" : "in", point_name(point));
 }

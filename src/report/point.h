@@ -12,11 +12,17 @@ typedef struct {
 // Orders by file and line. Points with no line are told apart by their functions.
 int point_compare(Point a, Point b);
 
+static inline bool point_shares_file(Point a, Point b)
+{
+    return a.file && b.file && strcmp(a.file, b.file) == 0;
+}
+
 static inline bool point_is_python(Point point)
 {
     return point.file && ends_with(point.file, ".py");
 }
 
+const char *path_folder(const char *path);
 // Relative to the working directory, if it lies in that.
 const char *path_from_here(const char *path);
 

@@ -45,12 +45,6 @@ static void add_notice(Report *report, const char *message)
     arrput(report->notices, notice);
 }
 
-static void add_launches(Report *report, uint64_t count, const char *fate)
-{
-    if (count)
-        arrput(report->omissions, phrase("%s %s", phrase_count(count, "launch"), fate));
-}
-
 // Why the run's processes did not all get to their end, where no record says so; else NULL.
 static const char *unrecorded_ending(const Tally *tally)
 {
@@ -115,21 +109,51 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     if (run.notice)
         add_notice(&report, run.notice);
 
-    add_launches(&report, tally->launches_unchecked, "not checked");
     add_omissions(&report, tally, run, is_cut_short);
     bool has_lost_some = tally->records_lost || tally->findings > CHANNEL_MAX_FINDINGS;
-    report.complete = report.launches_checked && !tally->launches_unchecked && !has_lost_some &&
+    bool is_checked = report.launches_checked && !tally->launches_unchecked && !has_lost_some &&
                       !unrecorded_ending(tally) && arrlenu(report.notices) == refusals;
-    bool has_reason = report.omissions || report_count(&report, SEVERITY_ERROR);
+    report.was_only_stopped = is_checked && (run.signal || run.interrupted);
+    report.complete = is_checked && !report.was_only_stopped;
+    bool has_reason =
+        report.omissions || tally->launches_unchecked || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
         add_notice(&report, why_no_kernel(&report));
-    add_launches(&report, report.launches_skipped, "left out as asked");
-    add_launches(&report, report.launches_in_libraries, "of libraries' kernels not checked");
     if (refusals && !tally->processes_without_room)
         arrput(report.omissions, "the program went on without some memory that it asked for");
     if (run.omission)
         arrput(report.omissions, run.omission);
     return report;
+}
+
+static const char *const fates[] = {"not checked", "left out as asked",
+                                    "of libraries' kernels not checked"};
+
+static const char *launches_with(uint64_t count, const char *fate)
+{
+    return phrase("%s %s", phrase_count(count, "launch"), fate);
+}
+
+const char **report_omissions(const Report *report)
+{
+    uint64_t excused = report->launches_skipped + report->launches_in_libraries;
+    uint64_t counts[] = {report->launches_unchecked - MIN(excused, report->launches_unchecked),
+                         report->launches_skipped, report->launches_in_libraries};
+    const char **all = NULL;
+    for (size_t i = 0; i < COUNT_OF(fates); i++)
+        if (counts[i])
+            arrput(all, launches_with(counts[i], fates[i]));
+    FOR_EACH (omission, report->omissions)
+        arrput(all, *omission);
+    return all;
+}
+
+bool omission_counts_launches(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(fates); i++)
+        if (strcmp(text, launches_with(strtoull(text, NULL, 10), fates[i])) == 0)
+            return true;
+    return false;
 }
 
 uint64_t report_count(const Report *report, Severity severity)

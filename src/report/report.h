@@ -51,12 +51,18 @@ typedef struct {
     double seconds;
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
-    const char **omissions;  // what was not checked, for the last line
+    const char **omissions;  // what else was not checked, beside whole launches
     bool complete;           // kernels ran, and every one that was asked for was checked to its end
+    bool was_only_stopped;   // it would be but for a signal, of which the program's status tells
 } Report;
 
 // Takes over `records`, from channel_collect().
 Report report_build(Finding **records, const Tally *tally, RunFacts run);
+
+// All that was not checked, for the last line.
+const char **report_omissions(const Report *report);
+// Whether that takes this text from the counts of launches.
+bool omission_counts_launches(const char *text);
 
 uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);

@@ -4,9 +4,7 @@
 #include "report/format/svg.h"
 #include "report/phrase.h"
 
-extern const char html_style[];
-__asm__(".pushsection .rodata\nhtml_style: .incbin \"" WARPCHECK_HTML_STYLE
-        "\"\n.byte 0\n.popsection");
+EMBED_TEXT(html_style, WARPCHECK_HTML_STYLE);
 
 // SVG cannot reflow, so a picture is laid out for each of these, and the style shows one.
 static const struct {

@@ -89,7 +89,7 @@ bool report_write_json(const Report *report, FILE *file)
                              "seconds", report->seconds,
                              "findings", finding_array(report->findings),
                              "notices", finding_array(report->notices),
-                             "omissions", strings(report->omissions));
+                             "omissions", strings(report_omissions(report)));
     // clang-format on
     // In ASCII, so that a terminal which is shown the file obeys nothing in it.
     bool written =

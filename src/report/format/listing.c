@@ -16,11 +16,6 @@ typedef struct {
     const ReportLocation *location; // of a MARK
 } Entry;
 
-static bool is_same_file(Point a, Point b)
-{
-    return a.file && b.file && strcmp(a.file, b.file) == 0;
-}
-
 static int compare_entries(const void *first, const void *second)
 {
     const Entry *a = first, *b = second;
@@ -34,7 +29,7 @@ static Entry *entries_of(const ReportFinding *finding)
     Entry *entries = NULL;
     FOR_EACH (location, finding->locations) {
         Entry entry = {location->at,
-                       !is_same_file(location->at, finding->locations->at),
+                       !point_shares_file(location->at, finding->locations->at),
                        MARK,
                        location - finding->locations,
                        location->source,
@@ -110,7 +105,7 @@ void listing_write(const ReportFinding *finding, FILE *file)
     for (const Entry *first = entries, *end = first; first < stop; first = end) {
         while (end < stop && point_compare(end->at, first->at) == 0)
             end++;
-        if (first == entries || !is_same_file(first[-1].at, first->at))
+        if (first == entries || !point_shares_file(first[-1].at, first->at))
             markup(file, "<div class='file'>%s</div>\n",
                    first->at.file ? path_from_here(first->at.file) : point_name(first->at));
         else if (first[-1].at.line + 1 != first->at.line)

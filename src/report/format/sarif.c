@@ -89,7 +89,8 @@ bool report_write_sarif(const Report *report, FILE *file)
     const char *level = report->complete ? "warning" : "error"; // an error says that the run failed
     FOR_EACH (notice, report->notices)
         json_array_append_new(notices, notification(level, notice->message));
-    FOR_EACH (omission, report->omissions)
+    const char **omissions = report_omissions(report);
+    FOR_EACH (omission, omissions)
         json_array_append_new(notices, notification("note", *omission));
 
     // clang-format off

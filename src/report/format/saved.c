@@ -89,10 +89,13 @@ static ReportFinding finding_of(const json_t *object)
 
 static bool is_recurrence(const ReportFinding *earlier, const ReportFinding *later)
 {
-    return earlier->kind == later->kind && earlier->severity == later->severity &&
-           earlier->locations && later->locations &&
-           point_compare(earlier->locations->at, later->locations->at) == 0 &&
-           (later->kind != KIND_NOTICE || strcmp(earlier->message, later->message) == 0);
+    if (earlier->kind != later->kind || earlier->severity != later->severity)
+        return false;
+    bool has_same_words = strcmp(earlier->message, later->message) == 0;
+    if (!earlier->locations || !later->locations)
+        return has_same_words && earlier->locations == later->locations;
+    return point_compare(earlier->locations->at, later->locations->at) == 0 &&
+           (later->kind != KIND_NOTICE || has_same_words);
 }
 
 // One report's findings are all distinct, even at one line, so each joins at most one earlier one.
@@ -121,10 +124,21 @@ static const char *add_findings(ReportFinding **sum, const json_t *array)
     return fault;
 }
 
+static void add_omission(Report *sum, const char *text)
+{
+    FOR_EACH (known, sum->omissions)
+        if (strcmp(*known, text) == 0)
+            return;
+    if (!omission_counts_launches(text))
+        arrput(sum->omissions, text);
+}
+
 const char *saved_add(Report *sum, const char *path)
 {
     json_error_t error;
     json_t *root = json_load_file(path, 0, &error);
+    if (!root && json_error_code(&error) == json_error_cannot_open_file)
+        return phrase("cannot read %s: %m", path);
     if (!root)
         return phrase("%s " NO_REPORT ": %s", path, error.text);
     if (number_at(root, "version") > REPORT_VERSION)
@@ -147,6 +161,8 @@ const char *saved_add(Report *sum, const char *path)
     add_to(&sum->suppressed, number_at(root, "suppressed"));
     double seconds = json_number_value(json_object_get(root, "seconds"));
     sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
-    add_strings(&sum->omissions, json_object_get(root, "omissions"));
+    FOR_ITEMS (omission, json_object_get(root, "omissions"))
+        if (json_is_string(omission))
+            add_omission(sum, json_string_value(omission));
     return NULL;
 }

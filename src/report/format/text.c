@@ -67,13 +67,12 @@ static void put_remark(const Page *page, const char *heading, const char *text)
 static void put_source(const Page *page, const ReportLocation *location, Point previous)
 {
     Point at = location->at;
-    bool same_file = at.file && previous.file && strcmp(at.file, previous.file) == 0;
     if (!location->source) {
         put(page, MARGIN, margin(page, " | "));
         put_line(page, PLAIN, phrase("%s %s", at.file ? "at" : "in", point_name(at)));
         return;
     }
-    if (!same_file) {
+    if (!point_shares_file(at, previous)) {
         put(page, MARGIN, margin(page, "::: "));
         put_line(page, PLAIN, point_path(at));
     }
@@ -81,7 +80,7 @@ static void put_source(const Page *page, const ReportLocation *location, Point p
     put_line(page, PLAIN, excerpt_shortened(location->source, LONGEST_SOURCE_LINE));
 }
 
-// The labelled locations in the order of the source, with the first one's file first.
+// The labelled locations in their order, but by line where neighbours are in one file.
 static const ReportLocation **shown_locations(const ReportFinding *finding)
 {
     const ReportLocation **shown = NULL;
@@ -90,7 +89,7 @@ static const ReportLocation **shown_locations(const ReportFinding *finding)
             continue;
         ptrdiff_t position = arrlen(shown);
         while (position > 0 && shown[position - 1]->at.line > location->at.line &&
-               strcmp(shown[position - 1]->at.file ?: "", location->at.file ?: "") == 0)
+               point_shares_file(shown[position - 1]->at, location->at))
             position--;
         arrput(shown, location);
         memmove(shown + position + 1, shown + position,
@@ -177,7 +176,8 @@ const char *report_summary(const Report *report)
     arrput(parts, verdict(report));
     if (report->suppressed)
         arrput(parts, phrase("%s suppressed", phrase_count(report->suppressed, "finding")));
-    FOR_EACH (omission, report->omissions)
+    const char **omissions = report_omissions(report);
+    FOR_EACH (omission, omissions)
         arrput(parts, *omission);
     const char *summary = phrase_joined(parts, "; ");
     arrfree(parts);
@@ -186,7 +186,8 @@ const char *report_summary(const Report *report)
 
 bool report_is_clean(const Report *report)
 {
-    return report->complete && !report->findings && !report->omissions;
+    return report->complete && !report->findings && !report->omissions &&
+           !report->launches_unchecked;
 }
 
 static void put_last_line(const Page *page, const Report *report)

@@ -1,11 +1,18 @@
 """Runs the programs of cases.py with no GPU."""
 
+import re
 import subprocess
 
 import pytest
 from cases import CASES, LIBRARY_CASES, SAMPLE, SAMPLE_CASES, assert_verdict, supported_levels
 
-TOO_LONG_TO_REPEAT = ("libraries/", "million", "cub_")
+TOO_LONG_TO_REPEAT = ("libraries/", "million", "cub_", "overflows_32_bits")
+
+
+def quick_flags(case) -> list[str]:
+    """Most of these tests' time goes to nvcc, and most of that to the standard headers."""
+    needs_cpp17 = re.search(r"#include <(cub/|thrust/|cuda/|coop)", case.path.read_text())
+    return ["-std=c++17" if needs_cpp17 else "-std=c++14", "-Xcompiler=-g1", "--no-device-link"]
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +39,7 @@ def assert_gpu_engine_agrees(warpcheck, case, program, folder):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_on_both_engines_and_shuffled(warpcheck, nvcc, tmp_path, case):
     """One test, since the build costs more than the runs."""
-    program = nvcc(case.path, "-g", "-G", "-arch=compute_80", *case.flags)
+    program = nvcc(case.path, "-G", "-arch=compute_80", *quick_flags(case), *case.flags)
     assert_verdict(case, warpcheck(*case.options, program))
     if any(word in case.name for word in TOO_LONG_TO_REPEAT):
         return

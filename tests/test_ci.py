@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, NOT_CHECKED
+from conftest import COMMAND, NOT_CHECKED, shell
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -101,6 +101,17 @@ def test_an_option_without_its_name_overwrites_no_code_or_input(warpcheck, tmp_p
         run = warpcheck(option, name, "cat", "input.txt")
         assert (run.status, f"would overwrite {name}," in run.stderr) == (NOT_CHECKED, True)
     assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
+def test_a_log_that_is_a_standard_stream_is_added_to(program, tmp_path):
+    script = 'echo before >log; "$0" --device=cpu --log-file=/dev/stdout "$1" flag >>log'
+    shell("sh", "-c", script, COMMAND, program, cwd=tmp_path)
+    assert (tmp_path / "log").read_text().startswith("before\nwarning[same-value-race]")
+
+
+def test_a_closed_standard_error_does_not_spoil_the_json(program, tmp_path):
+    shell("sh", "-c", '"$0" --device=cpu --json=out "$1" flag 2>&-', COMMAND, program, cwd=tmp_path)
+    assert len(json.loads((tmp_path / "out").read_text())["findings"]) == 1
 
 
 def test_sarif_has_the_finding_at_its_line(warpcheck, program, tmp_path):

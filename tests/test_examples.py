@@ -118,9 +118,12 @@ def test_faulty_sum_loses_additions(warpcheck):
     assert "total is float64[1]" in race["notes"][0]
     assert f"cuda.syncthreads() on line {line_of(source, 'syncthreads')}" in race["why"]
     assert "cuda.atomic.add(total, 0, " in race["fix"]
-    assert re.match(
-        r"total\[0\] ends as 10000000 in one order and \d{1,7} in another", race["proof"]
-    )
+
+
+def test_faulty_sum_is_shown_to_lose_them(warpcheck):
+    """With fewer ones, since a slow machine gives up a long replay."""
+    (race,) = warpcheck("--device=cpu", sys.executable, EXAMPLES / "sum/faulty.py", 200000).findings
+    assert re.match(r"total\[0\] ends as 200000 in one order and \d{1,5} in another", race["proof"])
 
 
 def test_repaired_sum(warpcheck):

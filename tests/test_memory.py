@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import NOT_CHECKED
+from conftest import NOT_CHECKED, assert_refused
 
 MIB = 1 << 20
 LIMIT = {"WARPCHECK_MEMORY_LIMIT": "256M"}  # for a device of about 36 MiB
@@ -74,6 +74,17 @@ def test_a_program_that_probes_and_goes_on_passes_with_a_note(warpcheck, program
     assert (run.kinds, run.status, run.report["complete"]) == ([], 0, True)
     assert "out-of-memory error" in run.report["notices"][0]["message"]
     assert "went on without some memory" in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("use", ["use-words", "use-last"])
+def test_the_null_pointer_of_a_refusal_is_not_the_programs_mistake(warpcheck, program, use):
+    run = warpcheck(program, "launch", "device", 99, use, env=LIMIT)
+    assert run.kinds == []
+    assert_refused(run, "99.0 MiB was asked for", "used a null pointer after it was refused")
+
+
+def test_it_is_where_no_gpu_has_that_much(warpcheck, program):
+    assert warpcheck(program, "device", MIB, "use-last").kinds == ["invalid-pointer"]
 
 
 def test_one_process_that_gives_up_is_not_hidden_by_another(warpcheck, program):

@@ -427,3 +427,15 @@ def test_a_hang_up_reaches_the_program_of_a_command_that_leads_its_session(scrat
         os.close(ours)
         os.close(theirs)
         assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGHUP
+
+
+def test_ctrl_c_ends_the_command_as_a_shells_loop_expects(scratch, program):
+    ours, theirs = pty.openpty()
+    start = ["setsid", "--ctty", "env", "--default-signal=INT", COMMAND, "--device=cpu"]
+    command = [*start, program, "launch", "ready", "pause"]
+    with subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        os.write(ours, b"\x03")
+        assert process.wait(PATIENCE_SECONDS) == -signal.SIGINT
+    os.close(ours)
+    os.close(theirs)

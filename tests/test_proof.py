@@ -30,6 +30,7 @@ def proof_in(run) -> str:
         ("unsigned", "total[1] ends as 4000000256 in one order and 4000000001 in another."),
         ("half", "total[1] ends as 129 in one order and 1.5 in another."),
         ("printed", "thread 0 of block 0 reads cells[32] as 7 in one order and 32 in another."),
+        ("queue", "any[0] ends as 1 in one order"),
         ("same value", "none. The launch was replayed in 6 orders"),
         ("heap", "not sought, as a launch that uses the device's heap"),
         ("large", "not sought, as the launch writes over more than the 64 MiB"),
@@ -37,6 +38,23 @@ def proof_in(run) -> str:
 )
 def test_a_replay_starts_from_the_launchs_inputs(warpcheck, races, race, proof):
     assert proof_in(warpcheck(races, race)).startswith(proof)
+
+
+def test_a_replay_leaves_the_program_its_memory(warpcheck, races):
+    tight = {"WARPCHECK_MEMORY_LIMIT": "280M", "WARPCHECK_DEVICE_MEMORY": "100M"}
+    run = warpcheck(races, "middling", env=tight)
+    assert proof_in(run).startswith("not sought, as too little memory is free")
+    assert run.report["complete"]
+
+
+def test_an_update_in_a_kernel_of_one_line_is_told_to_be_atomic(warpcheck, tmp_path):
+    (tmp_path / "line.cu").write_text("""\
+__global__ void add(int *out) { *out += 2; }
+int main() { int *out; cudaMalloc(&out, 4); cudaMemset(out, 0, 4); add<<<2, 1>>>(out); }
+""")
+    (race,) = warpcheck("line.cu").findings
+    assert "atomicAdd(out, 2)" in race["fix"]
+    assert "ends as 4 in one order and 2 in another" in race["proof"]
 
 
 def test_a_replay_prints_nothing_and_leaves_memory_alone(warpcheck, races):

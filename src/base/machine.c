@@ -121,3 +121,10 @@ uint64_t machine_resident_bytes(pid_t process)
     free(folder);
     return bytes;
 }
+
+uint64_t machine_room_for_process(uint64_t limit)
+{
+    MachineMemory memory =
+        machine_limited(machine_memory(""), limit, machine_resident_bytes(getpid()));
+    return memory.room - MIN(machine_reserve(memory), memory.room);
+}

@@ -19,3 +19,5 @@ MachineMemory machine_limited(MachineMemory memory, uint64_t limit, uint64_t use
 uint64_t machine_reserve(MachineMemory memory);
 
 uint64_t machine_resident_bytes(pid_t process); // 0 if it is gone
+// What this process can still take under that limit, without touching the reserve.
+uint64_t machine_room_for_process(uint64_t limit);

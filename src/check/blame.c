@@ -2,6 +2,7 @@
 #include "check/blame.h"
 
 #include "check/allocation.h"
+#include "finding/channel.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -24,5 +25,22 @@ Cause blame_stray_pointer(uint64_t address)
 {
     if (!allocation_range_holds(address) && is_host_memory(address))
         return CAUSE_HOST_POINTER;
-    return address + NULL_REACH < 2 * NULL_REACH ? CAUSE_NULL_POINTER : CAUSE_WILD_POINTER;
+    if (address + NULL_REACH >= 2 * NULL_REACH)
+        return CAUSE_WILD_POINTER;
+    blame_mind_null_pointer();
+    return CAUSE_NULL_POINTER;
+}
+
+static atomic_bool has_refused;
+
+void blame_note_refusal(void)
+{
+    has_refused = true;
+}
+
+void blame_mind_null_pointer(void)
+{
+    if (has_refused)
+        channel_refuse(NULL, "the program used a null pointer after it was refused memory that a "
+                             "GPU may have had, so what follows would say nothing of a run there");
 }

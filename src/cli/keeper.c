@@ -71,17 +71,31 @@ static _Noreturn void outlive_keeper(int number)
          strsignal(number));
 }
 
+// A shell leaves its loop or script only if the command itself died of the signal.
+static void end_by_ctrl_c(void)
+{
+    raise(SIGINT);
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
 static _Noreturn void serve(pid_t keeper)
 {
     int status = 0;
+    bool had_ctrl_c = false;
     do {
         siginfo_t received;
         int number = sigwaitinfo(&awaited, &received);
+        had_ctrl_c |= number == SIGINT && received.si_code == SI_KERNEL;
         if (number > 0 && number != SIGCHLD)
             sigqueue(keeper, number, (union sigval){.sival_int = received.si_code});
     } while (waitpid(keeper, &status, WNOHANG) == 0);
     if (WIFSIGNALED(status))
         outlive_keeper(WTERMSIG(status));
+    if (had_ctrl_c && WEXITSTATUS(status) == 128 + SIGINT)
+        end_by_ctrl_c();
     exit(WEXITSTATUS(status));
 }
 

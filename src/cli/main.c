@@ -20,6 +20,7 @@
 #include "report/phrase.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -127,9 +128,19 @@ static Report read_saved(const Options *options)
     return report;
 }
 
+// Or else a report's file would take the number of one that is closed.
+static void occupy_standard_streams(void)
+{
+    int file = 0;
+    while ((file = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && file <= STDERR_FILENO) {
+    }
+    close(file);
+}
+
 int main(int argc, char **argv)
 {
     preload_leave_outer_run(argv);
+    occupy_standard_streams();
     Options options = options_parse(argc, argv);
     if (options.action == ACTION_EXPLAIN) {
         manual_explain(options.command[0]);

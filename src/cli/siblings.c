@@ -45,8 +45,20 @@ static bool wait_while(bool (*holds)(int file), int file)
 
 // --- Files
 
+static bool is_open_as(const char *path, int stream)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && fstat(stream, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 FILE *siblings_open(const char *option, const char *path)
 {
+    // As /dev/stderr is. What the program writes there, or what was there before, must stay.
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (is_open_as(path, stream))
+            return fdopen(fcntl(stream, F_DUPFD_CLOEXEC, 0), "w");
+
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0)

@@ -1,13 +1,17 @@
 // The first replay that runs to its end is the measure of the others. Results can also differ for
 // good reasons, such as the order of atomics, so a difference is put down to a race only if that
-// race's own loads, or the bytes that its stores fight over, differ too.
+// race's own loads, or the bytes that its stores fight over, differ too. Where the order of atomics
+// can matter, only the race's own array is compared.
 #include "cpu/prove.h"
 
+#include "base/machine.h"
 #include "finding/channel.h"
 
 static const ThreadOrder orders[][2] = {{ORDER_FORWARDS, ORDER_IN_STEP},
                                         {ORDER_BACKWARDS, ORDER_SHUFFLED},
                                         {ORDER_SHUFFLED, ORDER_SHUFFLED}};
+
+enum { REPLAYS_AT_ONCE = 3 }; // a pair, and the measure
 
 // Of CPU time. Further orders are tried only while a launch's replays have been quick.
 #define SECONDS_FOR_REPLAY 8.0
@@ -27,6 +31,7 @@ void prove_later(CpuRun *run, Suspect suspect)
 typedef struct {
     Replay *replays[2];
     const Suspect *suspect;
+    bool keeps_to_region;
     uint64_t count;      // of the values that differ
     bool is_in_range;    // some of them are among those that the suspect can change directly
     const Page *page;    // of the best one to show
@@ -64,6 +69,9 @@ static uint32_t value_size(const Op *op)
 
 static void compare_page(Comparison *comparison, const Page *page)
 {
+    if (comparison->keeps_to_region &&
+        page->stretch.region.allocation != comparison->suspect->region.allocation)
+        return;
     const uint8_t *one = result_in(comparison->replays[0], page),
                   *other = result_in(comparison->replays[1], page);
     uint32_t size = page->stretch.size, step = value_size(page->writer);
@@ -76,9 +84,18 @@ static void compare_page(Comparison *comparison, const Page *page)
         }
 }
 
+static bool order_of_atomics_matters(const CpuRun *run)
+{
+    FOR_EACH (op, run->kernel->accesses)
+        if ((*op)->kind == OP_ATOMIC && ((*op)->access.observes || (*op)->access.element.is_float))
+            return true;
+    return false;
+}
+
 static Comparison compare_results(Replay *first, Replay *second, const Suspect *suspect)
 {
-    Comparison comparison = {{first, second}, suspect, .page = NULL};
+    Comparison comparison = {
+        {first, second}, suspect, order_of_atomics_matters(first->original), .page = NULL};
     FOR_EACH (page, first->run->workers->pages)
         if ((*page)->writer)
             compare_page(&comparison, *page);
@@ -244,6 +261,16 @@ static void try_orders(Inquiry *inquiry)
     replay_free(inquiry->measure);
 }
 
+// A replay must not bring the machine to where the program would be ended.
+static bool has_room_for_replays(const CpuRun *run)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (page, run->workers->pages)
+        bytes += sizeof(Page) + ((*page)->writer ? PAGE_SIZE : 0);
+    return bytes < MIB || REPLAYS_AT_ONCE * bytes <
+                              machine_room_for_process(channel_tally()->settings.memory_limit);
+}
+
 void prove_suspects(const CpuRun *run)
 {
     Inquiry inquiry = {run, .obstacle = VERDICT_NONE};
@@ -251,6 +278,8 @@ void prove_suspects(const CpuRun *run)
         inquiry.obstacle = VERDICT_TOO_LARGE;
     else if (run->advances > 1 || run->freed)
         inquiry.obstacle = VERDICT_UNREPEATABLE;
+    else if (!has_room_for_replays(run))
+        inquiry.obstacle = VERDICT_NO_ROOM;
     try_orders(&inquiry);
 
     Verdict otherwise = inquiry.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : inquiry.obstacle;

@@ -4,10 +4,9 @@
 #include "host/room.h"
 
 #include "base/machine.h"
+#include "check/blame.h"
 #include "finding/channel.h"
 #include "host/call.h"
-
-#include <unistd.h>
 
 // A byte of the device takes this many of the machine:
 enum {
@@ -18,16 +17,14 @@ enum {
 // Pinned memory is mostly copied, so only a part of it counts against the device.
 enum { HOST_SHARE = 4 };
 enum { LARGE = 16 * MIB };
+#define LARGEST_GPU ((uint64_t)192 << 30)
 
 static uint64_t used;
 static bool is_refused; // since the last launch
 
 static uint64_t machine_room(void)
 {
-    MachineMemory memory =
-        machine_limited(machine_memory(""), channel_tally()->settings.memory_limit,
-                        machine_resident_bytes(getpid()));
-    return memory.room - MIN(machine_reserve(memory), memory.room);
+    return machine_room_for_process(channel_tally()->settings.memory_limit);
 }
 
 uint64_t room_total(void)
@@ -72,6 +69,8 @@ static void report_refusal(uint64_t size, uint64_t limit)
     if (!is_refused)
         channel_tally()->processes_without_room++;
     is_refused = true;
+    if (used < LARGEST_GPU && size < LARGEST_GPU - used)
+        blame_note_refusal();
     HostCall call = call_site();
     uint64_t key = call_key(CAUSE_NO_ROOM, call);
     if (!channel_is_new(key, 1))

@@ -1,6 +1,7 @@
 // A transfer is checked when it is issued, and carried out row by row when its turn comes.
 #include "host/transfer.h"
 
+#include "check/blame.h"
 #include "host/device.h"
 #include "host/fetch.h"
 #include "host/footprint.h"
@@ -133,6 +134,9 @@ static Status check_side(const TransferWork *work, const Operand *operand)
     // A GPU goes by the pointers, and refuses only pageable memory that is said to be its own.
     if (!is_null && (operand->region.side != SIDE_DEVICE || operand->allocation))
         return CUDA_SUCCESS;
+
+    if (is_null)
+        blame_mind_null_pointer();
 
     // With no device memory on either side, it is the pointer that is wrong.
     const Operand *other = operand == &work->to ? &work->from : &work->to;

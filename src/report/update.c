@@ -117,6 +117,14 @@ static bool stores_what_it_loads(Span line)
     return to && from && strcmp(to, from) == 0;
 }
 
+// A function may stand on one line, and its parameters are no uses of the array.
+static const Token *after_signature(Span line)
+{
+    const Token *brace = span_find(line, "{");
+    bool has_signature = span_find(line, "__global__") || span_find(line, "__device__");
+    return has_signature && brace ? brace + 1 : line.begin;
+}
+
 Update update_in_race(const Incident *race)
 {
     const Spot *read = race->subject, *write = race->partner;
@@ -133,7 +141,7 @@ Update update_in_race(const Incident *race)
     if (array.is_named && first.source == lines.source &&
         write->at.line - read->at.line < LONGEST_UPDATE_IN_LINES &&
         !statement_barrier_between(read->at, write->at))
-        update = update_in(span_part(lines, first.begin, lines.end), array.name);
+        update = update_in(span_part(lines, after_signature(first), lines.end), array.name);
     update.is_lost |= race->record->facts.race.lost_update ||
                       (write->at.line == read->at.line && stores_what_it_loads(lines));
     return update;

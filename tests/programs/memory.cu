@@ -73,6 +73,8 @@ int main(int, char **argv)
             use<int>(last, size / MiB * MiB);
         } else if (act == "use-bytes") {
             use<char>(last, size);
+        } else if (act == "use-last") {
+            nothing<<<1, 1>>>((int *)last);
         } else if (act == "host") {
             size = atol(*++word) * MiB;
             last = memset(malloc(size), 1, size);

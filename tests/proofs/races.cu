@@ -69,6 +69,14 @@ __global__ void mark_pages(int *cells)
     cells[1] += 1;
 }
 
+// The queue's order differs between runs with or without the race.
+__global__ void queue_and_look(int *queue, int *length, int *any)
+{
+    queue[atomicAdd(length, 1)] = threadIdx.x;
+    if (!*any)
+        *any = 1 + threadIdx.x;
+}
+
 template <class T> T *starting_at(T start)
 {
     T *cells;
@@ -93,12 +101,14 @@ int main(int, char **argv)
         print_neighbours<<<1, 64>>>();
     if (race == "same value")
         flag_and_queue<<<4, 64>>>(starting_at(0));
+    if (race == "queue")
+        queue_and_look<<<2, 64>>>(starting_at(0), starting_at(0), starting_at(0));
     if (race == "assert")
         insist_on_order<<<2, 1>>>(starting_at(0));
     if (race == "heap")
         count_with_scratch<<<4, 1>>>(starting_at(0));
-    if (race == "large") {
-        int pages = 20000, *cells;
+    if (race == "large" || race == "middling") {
+        int pages = race == "large" ? 20000 : 15000, *cells;
         cudaMalloc(&cells, pages * 4096);
         cudaMemset(cells, 1, pages * 4096);
         mark_pages<<<pages, 1>>>(cells);

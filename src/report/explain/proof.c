@@ -101,6 +101,8 @@ static Difference difference_in(const Incident *incident)
     Difference difference = {
         array_element(&array, offset),
         {value_text(proof->bytes[0] + start, type), value_text(proof->bytes[1] + start, type)}};
+    if (!array.element_size && !array.is_scalar && type.size > 1)
+        difference.name = phrase("the value at %s", difference.name);
     if (array.element_size > type.size)
         difference.name = phrase("the member at byte %" PRIu64 " of %s",
                                  (offset - array.start) % array.element_size, difference.name);
@@ -176,10 +178,11 @@ static const char *text_of(const Finding *record)
             "not sought, as the launch writes over more than the %d MiB that are saved for "
             "a replay. Try a smaller input.",
             PROOF_MAX_SAVED >> 20);
+    case VERDICT_NO_ROOM:
+        return "not sought, as too little memory is free for replays. Try a smaller input.";
     default:
         return "not sought, as a launch that uses the device's heap, or waits for other work, "
-               "cannot "
-               "be replayed.";
+               "cannot be replayed.";
     }
 }
 
@@ -187,8 +190,8 @@ static const Finding *better_proof(const Finding *best, const Incident *race, Fi
 {
     FOR_EACH (record, records) {
         Verdict verdict = (*record)->proof.verdict;
-        if (verdict && (*record)->counter == race->record->counter &&
-            (!best || verdict < best->proof.verdict))
+        if (verdict && (*record)->cause == race->record->cause &&
+            (*record)->counter == race->record->counter && (!best || verdict < best->proof.verdict))
             best = *record;
     }
     return best;
@@ -199,5 +202,10 @@ const char *proof_text(const Incident *mistake, Finding **records)
     const Finding *best = better_proof(NULL, mistake, records);
     FOR_EACH (other, mistake->merged)
         best = better_proof(best, other, records);
-    return best ? text_of(best) : NULL;
+    if (!best)
+        return NULL;
+    bool is_same_launch = best->process == mistake->record->process &&
+                          best->launch.number == mistake->record->launch.number;
+    return is_same_launch ? text_of(best)
+                          : phrase("%s That was another launch with this race.", text_of(best));
 }

@@ -11,8 +11,8 @@ TOO_LONG_TO_REPEAT = ("libraries/", "million", "cub_", "overflows_32_bits")
 
 def quick_flags(case) -> list[str]:
     """Most of these tests' time goes to nvcc, and most of that to the standard headers."""
-    needs_cpp17 = re.search(r"#include <(cub/|thrust/|cuda/|coop)", case.path.read_text())
-    return ["-std=c++17" if needs_cpp17 else "-std=c++14", "-Xcompiler=-g1", "--no-device-link"]
+    has_other_headers = re.search(r"#include <(?!cstdio|cstring|vector)", case.path.read_text())
+    return [f"-std=c++{17 if has_other_headers else 14}", "-Xcompiler=-g1", "--no-device-link"]
 
 
 @pytest.fixture(autouse=True)

@@ -67,7 +67,7 @@ sanitize: all test-packages .venv/installed
 	$(WITH_CUDA) scripts/sanitize thread
 
 lint: .venv/installed
-	@scripts/install-packages clang-format clang-tidy opencl-c-headers
+	@scripts/install-packages clang-format clang-tidy libclang-rt-dev opencl-c-headers
 	@$(WITH_CUDA) scripts/lint
 
 packages:

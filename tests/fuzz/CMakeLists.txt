@@ -3,7 +3,6 @@ cmake_minimum_required(VERSION 3.18)
 project(fuzzers LANGUAGES C)
 
 set(CMAKE_C_STANDARD 11)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(src ${PROJECT_SOURCE_DIR}/../../src)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 

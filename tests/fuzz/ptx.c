@@ -10,10 +10,10 @@ static _Thread_local bool is_noting;
 static const volatile void *blocks[1 << 22];
 static size_t block_count;
 
-void __sanitizer_malloc_hook(const volatile void *block, UNUSED size_t size)
+void __sanitizer_malloc_hook(const volatile void *ptr, UNUSED size_t size)
 {
     if (is_noting && block_count < COUNT_OF(blocks))
-        blocks[block_count++] = block;
+        blocks[block_count++] = ptr;
 }
 
 static void free_what_is_left(void)

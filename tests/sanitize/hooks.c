@@ -1,5 +1,6 @@
 // What scripts/sanitize links into the library, uninstrumented, so that a sanitizer works there.
 #include "check/pool.h"
+#include "finding/watch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,11 +20,14 @@ void __gmon_start__(void)
 }
 
 // --- PyCUDA runs nvcc under warpcheck, and one of nvcc's tools cannot start beside a sanitizer.
+// This runs before exec.c sees the channel, or that would put the library back for each tool.
 
-__attribute__((constructor)) static void spare_the_compiler(void)
+__attribute__((constructor(101))) static void spare_the_compiler(void)
 {
-    if (strcmp(program_invocation_short_name, "nvcc") == 0)
-        unsetenv("LD_PRELOAD");
+    if (strcmp(program_invocation_short_name, "nvcc") != 0)
+        return;
+    unsetenv("LD_PRELOAD");
+    unsetenv(CHANNEL_VARIABLE);
 }
 
 // --- The pool would hide an overrun of a piece, and its lock would order threads that are not

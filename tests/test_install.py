@@ -51,9 +51,12 @@ def assert_reports_the_examples(venv: Path, folder: Path) -> None:
 
 def assert_names_no_folder_of_the_build(files: dict[str, bytes]) -> None:
     cache = (BUILD / "CMakeCache.txt").read_text()
-    toolkit = re.findall(r"WARPCHECK_CUDA_ROOT:PATH=(?!/usr/local/cuda\n)(.*)", cache)
-    for folder in (ROOT, BUILD, *toolkit):
-        assert [name for name, data in files.items() if os.fsencode(folder) in data] == []
+    [toolkit] = re.findall(r"WARPCHECK_CUDA_ROOT:PATH=(.*)", cache)
+    # Every build names /usr/local/cuda, and so /usr and /usr/local, where a toolkit may lie too.
+    is_usual = Path("/usr/local/cuda").is_relative_to(toolkit)
+    for folder in (ROOT, BUILD) if is_usual else (ROOT, BUILD, toolkit):
+        whole_name = re.compile(re.escape(os.fsencode(folder)) + rb"(?![\w.-])")
+        assert [name for name, data in files.items() if whole_name.search(data)] == []
 
 
 # --- The wheel

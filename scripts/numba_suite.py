@@ -96,6 +96,7 @@ def run_file(warpcheck: Path, tests: Path) -> Result:
             f"--json={saved}",
         ]
         command += [sys.executable, "-m", "pytest", "-p", "numba_suite", "-p", "no:cacheprovider"]
+        command += ["-p", "no:warpcheck"]  # a test's own checks decide, and findings are listed
         # pytest would take the file's own folder for part of the package `cuda`.
         Path(folder, tests.name).write_text(f"from numba.cuda.tests.cudapy.{tests.stem} import *\n")
         environment = os.environ | {LOG_VARIABLE: str(log), "PYTHONPATH": str(HERE)}

@@ -37,11 +37,6 @@ static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane
     uint32_t thread = warp_thread(warp, lane);
     bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
     Signal **signal = is_flag ? shadow_signal(&stretch->shadow, access->offset) : NULL;
-    if (signal && op->kind == OP_STORE && access->size >= 4) // narrower flags share their word's
-        signal_clear(signal);
-    else if (signal && op->kind != OP_STORE &&
-             (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
-        order_read_flag(order, thread, *signal, scope_in(stretch, op), op->access.acquires);
     if (op->access.strength == STRENGTH_VOLATILE)
         access->updates =
             follows_own_read(warp, op, lane, (uintptr_t)stretch->data + access->offset);
@@ -49,6 +44,12 @@ static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane
     Race race = shadow_access(&stretch->shadow, order, access);
     if (UNLIKELY(race.conflict))
         conflict_report(warp, op, stretch, access, race);
+    // A flag orders what follows its read, but not the read itself, which might have come sooner.
+    if (signal && op->kind == OP_STORE && access->size >= 4) // narrower flags share their word's
+        signal_clear(signal);
+    else if (signal && op->kind != OP_STORE &&
+             (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
+        order_read_flag(order, thread, *signal, scope_in(stretch, op), op->access.acquires);
     if (signal && stamp_writes(access->stamp))
         order_write_flag(order, thread, signal, scope_in(stretch, op), op->access.releases);
 }

@@ -133,8 +133,9 @@ static bool take_access(Model *model, const Step *step, uint32_t lane)
     View *view = &model->threads[step->block][step->warp][lane];
     uint32_t offset = step_offset(step, lane);
     const Event *source = source_of(model, step, offset);
-    receive(view, step, source);
+    // Counted first, since in another run the access comes before its source.
     bool races = count_races(model, view, step, offset) > 0;
+    receive(view, step, source);
     if (step->uses_value)
         observe(model, view, step, offset);
     add(&view->past, model->event_count);
@@ -223,11 +224,9 @@ bool model_take(Model *model, const Step *step)
 uint32_t model_count_races(const Model *model, const Step *step)
 {
     uint32_t races = 0;
-    FOR_LANES_IN (lane, step_is_access(step) ? step->lanes : 0) {
-        View view = model->threads[step->block][step->warp][lane];
-        receive(&view, step, source_of(model, step, step_offset(step, lane)));
-        races += count_races(model, &view, step, step_offset(step, lane));
-    }
+    FOR_LANES_IN (lane, step_is_access(step) ? step->lanes : 0)
+        races += count_races(model, &model->threads[step->block][step->warp][lane], step,
+                             step_offset(step, lane));
     return races;
 }
 

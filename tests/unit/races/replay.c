@@ -33,12 +33,12 @@ static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, cons
     Scope scope = step->is_shared ? SCOPE_BLOCK : step->scope;
     bool is_flag = order->timeline->has_clocks && step->is_atomic;
     Signal **signal = is_flag ? shadow_signal(shadow, access->offset) : NULL;
+
+    Race race = shadow_access(shadow, order, access);
     if (signal && step->kind == STEP_STORE)
         signal_clear(signal);
     else if (signal && (step->uses_value || step->kind == STEP_LOAD || step->acquires))
         order_read_flag(order, thread, *signal, scope, step->acquires);
-
-    Race race = shadow_access(shadow, order, access);
     if (signal && step->kind != STEP_LOAD)
         order_write_flag(order, thread, signal, scope, step->releases);
     return race.conflict != CONFLICT_NONE;

@@ -88,8 +88,18 @@ static void test_a_fence_reaches_further_than_its_flag(void)
                 {STEP_FENCE, 0, 0, 1, .scope = SCOPE_DEVICE, RELEASE},
                 {STEP_UPDATE, 0, 0, 1, BLOCK_FLAG},
                 {STEP_UPDATE, 0, 1, 1, FLAG, USED, RELEASE},
+                {STEP_STORE, 0, 1, 1, OTHER_FLAG, RELEASE}, // orders the updates, but not the data
+                {STEP_LOAD, 1, 0, 1, OTHER_FLAG, ACQUIRE},
                 {STEP_LOAD, 1, 0, 1, FLAG, ACQUIRE},
                 {STEP_LOAD, 1, 0, 1, DATA});
+}
+
+static void test_a_flag_does_not_order_its_own_read(void)
+{
+    EXPECT_RACE(true,
+                {STEP_STORE, 0, 0, 1, PLAIN_FLAG},
+                {STEP_UPDATE, 0, 0, 1, FLAG, RELEASE},
+                {STEP_LOAD, 1, 0, 1, FLAG, USED, ACQUIRE});
 }
 // clang-format on
 
@@ -102,5 +112,6 @@ int main(void)
     test_a_device_atomic_stands_for_no_block_atomic();
     test_thinning_keeps_the_first_observer();
     test_a_fence_reaches_further_than_its_flag();
+    test_a_flag_does_not_order_its_own_read();
     return EXIT_SUCCESS;
 }

@@ -1,18 +1,21 @@
 """What only a real GPU can show. `make test-gpu` runs these, and the others marked for a GPU."""
 
+import os
+import pty
 import re
 import sys
 from pathlib import Path
 
 import pytest
 from cases import CASES, SAMPLE_CASES, assert_verdict
-from conftest import NOT_CHECKED
+from conftest import NOT_CHECKED, started
 
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).resolve().parent / "gpu"
 EXAMPLES = PROGRAMS.parent.parent / "examples"
 TRAINING = PROGRAMS / "training.py"
+PRODUCT = PROGRAMS / "pipelined_product.py"
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.suits_gpu], ids=str)
@@ -47,8 +50,19 @@ def test_a_shadow_that_does_not_fit_is_refused(warpcheck):
     assert "--kernel-name-exclude" in run.stderr
 
 
-def lines_marked(mark: str) -> list[int]:
-    lines = enumerate(TRAINING.read_text().splitlines(), 1)
+def test_a_long_launch_shows_the_blocks_done_and_the_time_left(nvcc):
+    ours, theirs = pty.openpty()
+    program, env = nvcc(PROGRAMS / "long_launch.cu"), os.environ | {"TERM": "xterm"}
+    with started("--device=gpu", program, stderr=theirs, env=env) as process:
+        shown = os.read(ours, 4096)
+        assert process.communicate()[0] == "ok\n"
+    os.close(ours)
+    os.close(theirs)
+    assert re.search(rb"warpcheck: doze, [1-9]\d* of \d+ blocks, \d+ s left", shown)
+
+
+def lines_marked(mark: str, script: Path = TRAINING) -> list[int]:
+    lines = enumerate(script.read_text().splitlines(), 1)
     return [number for number, line in lines if line.endswith(f" {mark}")]
 
 
@@ -75,3 +89,14 @@ def test_the_repaired_training_is_clean(warpcheck):
     assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
     assert run.report["launches"]["checked"] == len(lines_marked("races"))
     assert run.report["launches"]["in_libraries"] > 0
+
+
+def test_a_pipelined_product_is_clean_and_right(warpcheck):
+    run = warpcheck("--device=gpu", sys.executable, PRODUCT)
+    assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
+
+
+def test_an_overrun_by_an_asynchronous_copy_is_dropped(warpcheck):
+    run = warpcheck("--device=gpu", sys.executable, PRODUCT, "--unmasked")
+    expected = {("out-of-bounds", PRODUCT, *lines_marked("overruns", PRODUCT))}
+    assert (set(first_lines(run)), run.stdout) == (expected, "ok\n"), run.stderr

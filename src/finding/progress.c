@@ -25,14 +25,13 @@ void progress_show(const char *kernel, double seconds, uint64_t done, uint64_t b
         return;
     char *name = name_plain(kernel);
     char *time = time_text(done ? seconds * (double)(blocks - done) / (double)done : seconds);
-    char *count =
-        blocks ? must_format("%" PRIu64 " of %" PRIu64 " blocks, ", done, blocks) : strdup("");
     tally->has_progress_line = true;
-    dprintf(STDERR_FILENO, SAVE_CURSOR "warpcheck: %s, %s%s %s" PROGRESS_ERASER RESTORE_CURSOR,
-            name, count, time, done ? "left" : "so far");
+    dprintf(STDERR_FILENO,
+            SAVE_CURSOR "warpcheck: %s, %" PRIu64 " of %" PRIu64
+                        " blocks, %s %s" PROGRESS_ERASER RESTORE_CURSOR,
+            name, done, blocks, time, done ? "left" : "so far");
     free(name);
     free(time);
-    free(count);
 }
 
 void progress_clear(void)

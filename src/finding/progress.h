@@ -6,6 +6,6 @@
 
 #define PROGRESS_ERASER "\033[K"
 
-// Shows nothing for the first two seconds. `blocks` is 0 where the engine cannot count them.
+// Shows nothing for the first two seconds.
 void progress_show(const char *kernel, double seconds, uint64_t done, uint64_t blocks);
 void progress_clear(void);

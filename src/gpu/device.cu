@@ -22,6 +22,7 @@ enum {
     SELF_PARTNERS = 1023 << SELF_FIRST_SHIFT,
     SELF_FLAGS = (1 << CELL_THREAD_SHIFT) - 1,
 };
+enum { PROGRESS_STEP = 64 }; // blocks
 enum { MOST_COUNTED = 1 << 22, WORD_IS_WRITTEN = 0x0f, WORD_IS_COMPUTED = 0x10 };
 
 template <class T> INLINE T *global(uint64_t address)
@@ -117,7 +118,7 @@ RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint3
     uint32_t index = atomicAdd(counts + context->count_of_counts, 1);
     if (index >= MOST_REPORTS)
         return;
-    GpuReport *slot = global<GpuReport>(context->reports) + index;
+    GpuReport *slot = global<GpuMail>(context->mail)->reports + index;
     *slot = {kind, site, own_block(), thread_of(self), space, array, address, earlier, 0};
     __threadfence_system();
     *(volatile uint64_t *)&slot->self = self | CELL_WRITES;
@@ -463,8 +464,12 @@ ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint
 
 // --- The start of a thread
 
-ENTRY Cell warpcheck_begin(Cell block_mask)
+// Progress is told here, as code before an exit would make a thread that leaves early wait for
+// others.
+ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
 {
+    if (!(own_block() % PROGRESS_STEP | own_thread()))
+        global<GpuMail>(context->mail)->latest_block = own_block();
     Cell block = own_block() * (block_mask & -block_mask);
     return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT |
            (block & ~block_mask ? SELF_IS_BEYOND : 0);

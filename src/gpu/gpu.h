@@ -28,7 +28,6 @@ typedef struct {
     bool tracks_footprints; // other work may be under way; guarded memory always has them
     bool is_out_of_step;    // what is known of unwritten bytes may be out of date
     bool may_miss_memory;   // the process has device memory that is in no allocation
-    bool trusts_blocks;     // as in GpuContext
 } GpuOptions;
 
 typedef struct GpuRun GpuRun;
@@ -42,6 +41,7 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);
 
 // For a kernel that runs long, and may never end.
 void gpu_report_so_far(GpuRun *run);
+uint64_t gpu_blocks_begun(const GpuRun *run);
 // Once the kernel has ended, or if it did not start: reports what it found, and frees the run.
 LaunchOutcome gpu_end(GpuRun *run);
 

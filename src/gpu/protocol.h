@@ -92,6 +92,12 @@ typedef struct {
     uint64_t self;    // written last, and never 0
 } GpuReport;
 
+// In host memory, which outlives an abort and can be read while the kernel runs.
+typedef struct {
+    GpuReport reports[MOST_REPORTS];
+    uint32_t latest_block; // about the last that has begun
+} GpuMail;
+
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
 
 typedef struct {
@@ -105,7 +111,7 @@ typedef struct {
     uint32_t region_count; // sorted by address
     uint32_t tolerates;    // addresses that are in none of them
     uint64_t counts;       // for each site and kind of report; then the number of reports
-    uint64_t reports;      // in host memory, which outlives an abort
+    uint64_t mail;
     uint32_t count_of_counts;
     uint32_t trusts_blocks; // a compiler arranged them, so only unlike global writes race in one
     // A GpuRegion for each root follows.

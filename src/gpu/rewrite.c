@@ -38,7 +38,9 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
         CALL(rewriter, "%self", "listen", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
-    } else if (step->kind == STEP_BARRIER) {
+        return;
+    }
+    if (step->kind == STEP_BARRIER) {
         CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u",
              step->is_compared ? site + 1 : 0);
         instruction = step->is_compared ? unaligned(instruction) : instruction;
@@ -78,6 +80,8 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
         EMIT(rewriter, "mov.b32 %%low, %%spoiled%u;\n", rewriter->site_of[step->spoiler - 1]);
         CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position]);
     }
+    if (!is_checked && is_probe(step->instruction))
+        return;
     print_preparation(&rewriter->printer, step->instruction);
     if (step->is_spoiler)
         EMIT(rewriter, "mov.b32 %%spoiled%u, 0;\n", rewriter->site_of[position]);
@@ -182,7 +186,7 @@ static void emit_start(Rewriter *rewriter)
     EMIT(rewriter, "ld.param.b64 %%step, [" ARGUMENTS "+%zu];\n",
          offsetof(GpuArguments, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
-    CALL(rewriter, "%self", "begin", "64 %%wide");
+    CALL(rewriter, "%self", "begin", "64 %%context 64 %%wide");
     if (kernel->has_near_cells) {
         EMIT(rewriter, ".shared .align 8 .b64 near_cells[%u];\nmov.u64 %%wide, near_cells;\n",
              kernel->static_shared_words);
@@ -237,8 +241,9 @@ static void make(Rewritten *kernel)
             is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
     const Survey *survey = &kernel->survey;
-    kernel->has_near_cells = survey->shared && !is_dynamic_shared(arrlast(survey->shared)) &&
-                             !survey->polls && kernel->static_shared_words <= MOST_NEAR_CELLS;
+    kernel->has_near_cells = survey->judges_shared && survey->shared &&
+                             !is_dynamic_shared(arrlast(survey->shared)) && !survey->polls &&
+                             kernel->static_shared_words <= MOST_NEAR_CELLS;
     rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
 
     size_t length = 0;
@@ -252,7 +257,8 @@ static void make(Rewritten *kernel)
     free(rewriter.site_of);
 }
 
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device)
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device,
+                         bool trusts_blocks)
 {
     static struct {
         const PtxFunction *key;
@@ -264,8 +270,10 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, u
     Rewritten *result = NEW(Rewritten);
     result->target = MAX(MIN(kernel->module->target, device), OLDEST_TARGET);
     result->flat = flatten(program, kernel);
-    if (!result->flat.obstacle)
-        result->survey = survey(&result->flat);
+    if (!result->flat.obstacle) {
+        probes_add(&result->flat.function);
+        result->survey = survey(&result->flat, trusts_blocks);
+    }
     result->obstacle = result->flat.obstacle ?: result->survey.obstacle;
     if (!result->obstacle)
         make(result);

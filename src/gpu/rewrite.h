@@ -21,7 +21,8 @@ typedef struct {
 
 // Rewrites on first use. The program's variables must have their addresses by then.
 // `device` is the device's target: a build for many may hold only the PTX of a newer one.
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device);
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device,
+                         bool trusts_blocks);
 
 static inline uint32_t rewritten_roots(const Rewritten *kernel)
 {

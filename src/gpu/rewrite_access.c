@@ -201,7 +201,14 @@ void rewrite_access(Rewriter *rewriter, const Step *step)
         EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%spoiled%u, %u, 0, %%ok;\n",
              CHECKED_GOES_AHEAD, site, site + 1);
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n");
-    if (flow_has_result(step->instruction))
-        emit_zeros(rewriter, step->instruction, step->instruction->operands);
+    const PtxInstruction *instruction = step->instruction;
+    if (is_probe(instruction)) {
+        uint32_t allowed = instruction->operands[2].index;
+        EMIT(rewriter, "and.pred %%r%u, %%r%u, %%ok;\n", allowed, allowed);
+        return;
+    }
+    if (flow_has_result(instruction))
+        emit_zeros(rewriter, instruction, instruction->operands);
     EMIT(rewriter, "@%%ok ");
+    print_instruction(&rewriter->printer, instruction);
 }

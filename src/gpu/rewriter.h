@@ -3,6 +3,7 @@
 
 #include "gpu/library.h"
 #include "gpu/print.h"
+#include "gpu/probe.h"
 #include "gpu/rewrite.h"
 
 typedef struct {
@@ -26,7 +27,7 @@ static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 
 // Gives the variable that an access surely derives from a place among the roots.
 void rewrite_add_root(Rewritten *kernel, const Step *step);
-// Emits the check, and then the guard for the access itself.
+// Emits the check, and then the access itself.
 void rewrite_access(Rewriter *rewriter, const Step *step);
 // Sets %address.
 void rewrite_address(Rewriter *rewriter, const PtxInstruction *instruction);

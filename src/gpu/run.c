@@ -15,7 +15,7 @@ enum {
     MOST_TRAVELLED = 64 << 20,
 };
 
-_Static_assert(MOST_REPORTS * sizeof(GpuReport) <= GPU_MAILBOX_BYTES, "the reports must fit");
+_Static_assert(sizeof(GpuMail) <= GPU_MAILBOX_BYTES, "the reports must fit");
 
 static uint64_t root_address(const GpuRun *run, uint32_t root)
 {
@@ -56,7 +56,7 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
     context->barrier_step = 1ULL << (block_shift + block_bits);
 
-    if (!kernel->has_near_cells)
+    if (kernel->survey.judges_shared && !kernel->has_near_cells)
         context->shared_words =
             kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
     uint64_t slots = MIN(1ULL << block_bits, MOST_SLOTS);
@@ -70,7 +70,7 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
             reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
     context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
-    context->trusts_blocks = options.trusts_blocks;
+    context->trusts_blocks = kernel->survey.trusts_blocks;
     context->tolerates = kernel->survey.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
 }
@@ -253,11 +253,11 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
     plan(run, options);
     run->memory = device->allocate(device, run->bytes);
     GpuMailbox mailbox = device->take_mailbox(device);
-    run->reports = mailbox.bytes;
-    run->context.reports = mailbox.address;
-    if (!run->memory || !run->reports)
+    run->mail = mailbox.bytes;
+    run->context.mail = mailbox.address;
+    if (!run->memory || !run->mail)
         refuse_for_room(run);
-    memset(run->reports, 0, GPU_MAILBOX_BYTES);
+    memset(run->mail, 0, sizeof *run->mail);
 
     uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.releases,
                            &run->context.counts, &run->context_address};
@@ -354,7 +354,8 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
 {
     LaunchState state = LAUNCH_FINISHED;
     uint32_t *counts = NULL;
-    for (GpuReport *report = run->reports; report < run->reports + MOST_REPORTS; report++) {
+    GpuReport *reports = run->mail->reports;
+    for (GpuReport *report = reports; report < reports + MOST_REPORTS; report++) {
         if (!report->self || report->site >= arrlen(run->kernel->sites) ||
             report->kind >= REPORT_KINDS)
             continue;
@@ -382,6 +383,11 @@ void gpu_report_so_far(GpuRun *run)
     take_reports(run, false);
 }
 
+uint64_t gpu_blocks_begun(const GpuRun *run)
+{
+    return run->mail->latest_block + 1ULL;
+}
+
 LaunchOutcome gpu_end(GpuRun *run)
 {
     LaunchOutcome outcome = {0};
@@ -394,7 +400,7 @@ LaunchOutcome gpu_end(GpuRun *run)
     outcome.state = take_reports(run, true);
     outcome.lost_writes = run->lost_writes;
     run->device->release(run->device, run->memory);
-    run->device->give_back_mailbox(run->device, (GpuMailbox){run->reports, run->context.reports});
+    run->device->give_back_mailbox(run->device, (GpuMailbox){run->mail, run->context.mail});
     arrfree(run->tracked);
     free(run);
     return outcome;

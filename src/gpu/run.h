@@ -18,7 +18,7 @@ struct GpuRun {
     uint64_t memory, bytes; // one piece of the device's
     uint64_t cleared;       // so many of its first bytes are zeroed
     uint64_t context_address;
-    GpuReport *reports;
+    GpuMail *mail;
     bool lost_writes;
 };
 

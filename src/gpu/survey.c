@@ -156,18 +156,18 @@ static void survey_step(Surveyor *surveyor, Step *step)
         survey_access(surveyor, step);
     } else if (opcode_is(opcode, "bar barrier")) {
         survey_barrier(surveyor, step);
-    } else if (opcode_is(opcode, "membar fence mbarrier")) {
+    } else if (opcode_is(opcode, "membar fence mbarrier") ||
+               starts_with(opcode, "cp.async.mbarrier")) {
         step->listens = opcode_is(opcode, "mbarrier");
         step->releases = !opcode_has(opcode, "proxy");
         step->is_for_all = survey_is_in_algorithm(instruction->site);
-        step->is_for_device = !step->listens && !opcode_has(opcode, "cta");
+        step->is_for_device = opcode_is(opcode, "membar fence") && !opcode_has(opcode, "cta");
     } else if (opcode_is(opcode, "trap brkpt") ||
                (opcode_is(opcode, "call") && instruction->operands->kind == PTX_SYMBOL &&
                 strcmp(instruction->operands->name, "__assertfail") == 0)) {
         step->kind = STEP_ABORT;
     }
-    surveyor->result.has_unseen_writes |=
-        opcode_is(opcode, "sust sured") || starts_with(opcode, "wmma.store");
+    surveyor->result.has_unseen_writes |= opcode_is(opcode, "sust sured");
     surveyor->result.tolerates |= starts_with(opcode, "cvta.param") ? TOLERATES_READS : 0;
     for (uint32_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == PTX_SYMBOL &&
@@ -251,14 +251,14 @@ static void sum_up(Survey *result, const Step *step)
     result->writes_variables |= step->descent.variable != NULL;
 }
 
-Survey survey(const FlatKernel *kernel)
+Survey survey(const FlatKernel *kernel, bool trusts_blocks)
 {
     const PtxFunction *function = &kernel->function;
     Surveyor surveyor = {function,
                          (uint32_t)arrlen(function->instructions),
                          flow_descents(function),
                          flow_marks(function),
-                         {0}};
+                         {.trusts_blocks = trusts_blocks}};
     Survey *result = &surveyor.result;
     result->steps = NEW_ARRAY(Step, surveyor.count);
     list_shared(result, kernel);

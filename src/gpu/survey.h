@@ -55,12 +55,14 @@ typedef struct {
     Descent written;            // of all its writes to global memory
     bool writes_variables;
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
+    bool trusts_blocks; // as in GpuContext
+    bool judges_shared; // some access to shared memory could race
     bool signals;       // as in Span
     uint32_t tolerates; // as in GpuContext
     const char *obstacle;
 } Survey;
 
-Survey survey(const FlatKernel *kernel);
+Survey survey(const FlatKernel *kernel, bool trusts_blocks);
 
 // The position in `shared` of the array that an access surely lies in, or -1.
 int survey_shared_array(const Survey *survey, const Step *step);

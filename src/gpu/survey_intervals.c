@@ -77,12 +77,15 @@ void survey_intervals(Surveyor *surveyor)
     uint32_t *visits = NEW_ARRAY(uint32_t, surveyor->count);
     for (uint32_t i = 0; i < surveyor->count; i++)
         steps[i].is_judged &= steps[i].space != PTX_SPACE_SHARED;
-    for (uint32_t start = 0; start < surveyor->count; start++) {
+    for (uint32_t start = 0; start < surveyor->count && !surveyor->result.trusts_blocks; start++) {
         if (start && steps[start - 1].kind != STEP_BARRIER)
             continue;
         uint32_t *interval = interval_from(surveyor, start, visits);
         survey_interval(surveyor, interval);
         arrfree(interval);
     }
+    for (uint32_t i = 0; i < surveyor->count; i++)
+        surveyor->result.judges_shared |=
+            steps[i].is_judged && arrays_touched(&surveyor->result, &steps[i]);
     free(visits);
 }

@@ -104,7 +104,7 @@ Rehearsal *rehearsal_begin(const Launch **launch)
     static const GpuDevice device = {allocate,     release,          clear, upload, download,
                                      take_mailbox, give_back_mailbox};
     const Launch *original = *launch;
-    const Rewritten *kernel = rewrite(original->program, original->kernel, UINT32_MAX);
+    const Rewritten *kernel = rewrite(original->program, original->kernel, UINT32_MAX, false);
     if (kernel->obstacle) {
         channel_tally()->launches_checked--;
         gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle);

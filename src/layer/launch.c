@@ -22,6 +22,7 @@ typedef struct {
     Context *context;
     LaunchRecord *record;
     GpuRun *run;
+    CUfunction checked;
     CUevent end;
     bool signals;
 } LaunchWork;
@@ -61,6 +62,26 @@ bool layer_wait_for_stream(CUstream handle)
     return true;
 }
 
+static uint64_t resident_blocks(const Context *context, CUfunction function, Dim3 block,
+                                uint64_t dynamic_shared)
+{
+    int blocks = 0;
+    REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    (&blocks, function, (int)dim3_volume(block), dynamic_shared);
+    return (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+}
+
+// A block begins when another is done, once the device is full.
+static void show_progress(const LaunchWork *work, double seconds)
+{
+    const Launch *launch = &work->record->launch;
+    uint64_t begun = gpu_blocks_begun(work->run),
+             running = resident_blocks(work->context, work->checked, launch->block,
+                                       launch->dynamic_shared);
+    progress_show(launch->kernel->name, seconds, begun - MIN(begun, running),
+                  dim3_volume(launch->grid));
+}
+
 // False if it runs on.
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
@@ -74,7 +95,7 @@ static bool wait_for_end(LaunchWork *work, bool is_bounded)
             UNLOCKED(usleep(500));
         }
         if (waited > shown + 1)
-            progress_show(work->record->launch.kernel->name, shown = waited, 0, 0);
+            show_progress(work, shown = waited);
     }
     if (shown)
         progress_clear();
@@ -149,10 +170,6 @@ static Status leave_unchecked(const Function *function, const char *obstacle, CU
 static LaunchLimits limits_for(const Context *context, CUfunction original,
                                const LaunchRequest *request)
 {
-    int blocks = 0;
-    if (request->cooperative)
-        REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-    (&blocks, original, (int)dim3_volume(request->block), request->dynamic_shared);
     return (LaunchLimits){
         .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         .dynamic_shared =
@@ -160,8 +177,9 @@ static LaunchLimits limits_for(const Context *context, CUfunction original,
         .dynamic_shared_by_opting_in =
             context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
             variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .resident_blocks =
-            (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .resident_blocks = request->cooperative ? resident_blocks(context, original, request->block,
+                                                                  request->dynamic_shared)
+                                                : 0,
     };
 }
 
@@ -179,7 +197,7 @@ static bool adopt_arguments(const Launch *launch)
 }
 
 static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel,
-                    CUfunction checked, CUstream stream)
+                    CUstream stream)
 {
     size_t bytes = rewritten_argument_bytes(kernel);
     uint8_t *arguments = must_allocate(bytes);
@@ -200,10 +218,16 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
                              (CUlaunchAttribute *)request->attributes,
                              request->attribute_count};
     Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
-                                 ?: REAL(cuLaunchKernelEx)(&config, checked, pointers, NULL));
+                                 ?: REAL(cuLaunchKernelEx)(&config, work->checked, pointers, NULL));
     arrfree(pointers);
     free(arguments);
     return status;
+}
+
+static const Rewritten *rewritten(FoundKernel found, const Context *context)
+{
+    return rewrite(found.function->program, found.function->kernel, context->target,
+                   found.is_tiled);
 }
 
 static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
@@ -211,25 +235,24 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
 {
     static const WorkType type = {.run = run, .give_up = finish};
     const Launch *launch = &work->record->launch;
-    const Rewritten *kernel = rewrite(launch->program, launch->kernel, work->context->target);
+    const Rewritten *kernel = rewritten(found, work->context);
     bool is_shared_with_host = adopt_arguments(launch);
     Variant variant = {work->context, kernel, found.original, launch};
 
     // Loading may wait for the kernels that are running, and those may be waiting for this one.
     wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
     const char *obstacle = "work that came before it does not end, so it cannot be loaded";
-    CUfunction checked =
+    work->checked =
         queue_is_idle() || variant_is_loaded(variant) ? variant_load(variant, &obstacle) : NULL;
-    if (!checked)
+    if (!work->checked)
         return leave_unchecked(found.function, obstacle, stream);
 
     has_unknown_memory |= kernel->survey.allocates;
     work->signals = kernel->survey.signals;
-    work->run = gpu_begin(
-        &work->context->device, kernel, launch,
-        (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory, found.is_tiled});
+    work->run = gpu_begin(&work->context->device, kernel, launch,
+                          (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory});
     guard_suspend();
-    Status status = start(work, request, kernel, checked, layer_real_stream(stream));
+    Status status = start(work, request, kernel, layer_real_stream(stream));
     if (status) {
         guard_resume();
         launching_conclude(&work->work, work->record, gpu_end(work->run), false);
@@ -253,12 +276,12 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     return CUDA_SUCCESS;
 }
 
-static const char *obstacle_to(const Function *function, const Context *context)
+static const char *obstacle_to(FoundKernel found, const Context *context)
 {
-    if (!function->kernel)
+    if (!found.function->kernel)
         return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
                "to its build)";
-    return rewrite(function->program, function->kernel, context->target)->obstacle;
+    return rewritten(found, context)->obstacle;
 }
 
 static Status run_library_kernel(CUstream stream)
@@ -300,7 +323,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
         channel_tally()->launches_skipped++;
         return run_unchecked(stream);
     }
-    const char *obstacle = obstacle_to(found.function, context);
+    const char *obstacle = obstacle_to(found, context);
     if (obstacle)
         return leave_unchecked(found.function, obstacle, stream);
 

@@ -1,5 +1,4 @@
 // expect: misaligned-access
-// needs-cpu: matrix instructions run as they are
 // The rows of a tile for tensor cores must be a multiple of 16 bytes apart.
 #include "../case.h"
 

@@ -1,5 +1,4 @@
 // expect: out-of-bounds
-// needs-cpu: matrix instructions run as they are
 // A fragment always has 16 rows, so a matrix of 24 must be padded to 32.
 #include "../case.h"
 

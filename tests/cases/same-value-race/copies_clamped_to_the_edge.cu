@@ -1,6 +1,5 @@
 // expect: same-value-race
 // nvcc: -arch=compute_80
-// needs-cpu: asynchronous copies run as they are
 // The threads past the edge all copy the last element again.
 #include "../case.h"
 

@@ -1,6 +1,5 @@
 // expect: shared-race
 // nvcc: -arch=compute_80
-// needs-cpu: asynchronous copies run as they are
 // A thread's wait covers its own copies, and not those of the others.
 #include "../case.h"
 

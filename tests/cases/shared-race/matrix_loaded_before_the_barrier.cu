@@ -1,5 +1,4 @@
 // expect: shared-race
-// needs-cpu: matrix instructions run as they are
 // Each warp loads, with ldmatrix, the tile that the other warp has filled.
 #include "../case.h"
 

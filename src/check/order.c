@@ -8,6 +8,7 @@
 enum { LONGEST_RUN = 1 << 16 };
 
 struct Signal {
+    uint64_t releaser; // the thread that last wrote it with a release, if any
     Clock *for_device;
     struct BlockSignal {
         const BlockOrder *writer;
@@ -317,6 +318,17 @@ static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
     return &arrlast(signal->for_blocks).clock;
 }
 
+static uint64_t identity_of(const BlockOrder *order, uint32_t thread)
+{
+    return (uint64_t)order->block << 32 | (thread + 1);
+}
+
+void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal)
+{
+    if (*signal && (*signal)->releaser != identity_of(order, thread))
+        signal_clear(signal);
+}
+
 void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
                       bool releases)
 {
@@ -339,6 +351,8 @@ void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope
             within == SCOPE_BLOCK ? signal_for_block(*signal, order) : &(*signal)->for_device;
         clock_join(carried, own);
         clock_join(carried, order->common.released[within]);
+        if (releases)
+            (*signal)->releaser = identity_of(order, thread);
     }
     clock_clear(&past);
 }

@@ -77,9 +77,10 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 
 // An atomic or volatile read and write of a flag. A write that is no read-modify-write first
-// clears the signal.
+// replaces the signal, unless it goes on from the same thread's release.
 void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
                      bool acquires);
+void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal);
 void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
                       bool releases);
 void signal_clear(Signal **signal);

@@ -157,7 +157,8 @@ void block_start(Block *block, uint32_t id)
     block->state = BLOCK_BUSY;
     block->is_derailed = false;
     block->is_in_step = true;
-    block->barriers_passed = block->cycles = 0;
+    block->barriers_passed = 0;
+    block->timer = (Timer){0};
     block->repetition = (Repetition){0};
     barriers_reset(block);
     order_start_block(&block->order, id);

@@ -4,6 +4,7 @@
 
 #include "cpu/barrier.h"
 #include "cpu/run.h"
+#include "cpu/timer.h"
 #include "cpu/warp.h"
 
 typedef enum {
@@ -35,7 +36,7 @@ struct Block {
     bool is_in_step;  // all its threads have come from one barrier, or from the start
     bool has_given_way; // in this slice, as its schedule asked
     uint64_t barriers_passed;
-    uint64_t clock_start, cycles;
+    Timer timer;
     Repetition repetition;
 
     struct SharedArray *shared; // one for each of the kernel's

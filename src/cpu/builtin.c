@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { LONGEST_STRING = 1 << 16, FIRST_CLOCK_STEP = 32, LARGEST_CLOCK_STEP = 1 << 16 };
+enum { LONGEST_STRING = 1 << 16 };
 
 uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane)
 {
@@ -100,26 +100,6 @@ const Op *run_assertion(Warp *warp, const Op *op)
 const Op *run_sleep(Warp *warp, const Op *op)
 {
     (void)warp;
-    return op + 1;
-}
-
-// Time passes only when it is looked at, and ever faster, so that a busy wait is soon over and a
-// run repeats. A cycle is a nanosecond.
-const Op *run_clock(Warp *warp, const Op *op)
-{
-    static _Atomic uint64_t latest;
-    Block *block = warp->block;
-    if (!block->cycles)
-        block->clock_start = latest;
-    block->cycles += MIN(FIRST_CLOCK_STEP + block->cycles / 16, LARGEST_CLOCK_STEP);
-    uint64_t now = block->clock_start + block->cycles;
-    if (now > latest)
-        latest = now;
-    count_one(&block->worker->changes);
-
-    Words low = words_of((Word)now), high = words_of((Word)(now >> 32));
-    warp_set(warp, op->out[0], &low);
-    warp_set(warp, op->out[1], &high);
     return op + 1;
 }
 

@@ -1,5 +1,5 @@
 // What the device provides that is no instruction on values: the functions that PTX declares and
-// does not define, clocks, and the ways in which a launch is cut short.
+// does not define, sleep, and the ways in which a launch is cut short.
 #pragma once
 
 #include "cpu/run.h"
@@ -12,7 +12,7 @@ Handler run_malloc, run_free;
 
 // The data names what is not supported.
 Handler run_refusal;
-Handler run_trap, run_assertion, run_sleep, run_clock;
+Handler run_trap, run_assertion, run_sleep;
 
 uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane);
 // A string in device memory, as an stb_ds array. It ends early at a bad address.

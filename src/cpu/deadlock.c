@@ -168,8 +168,9 @@ static Cause cause_of(const Block *block, const Waits *waits)
     bool loops = false;
     for (const Wait *wait = waits->at; wait < waits->at + waits->count; wait++) {
         if (wait->is_running && landmark(run->kernel, wait->op)->kind != OP_BRANCH)
-            return block->listens && run->next_block < run->block_count ? CAUSE_BLOCKS_DO_NOT_FIT
-                                                                        : CAUSE_ENDLESS_SPIN;
+            return block->listens & LISTENS_STRONGLY && run->next_block < run->block_count
+                       ? CAUSE_BLOCKS_DO_NOT_FIT
+                       : CAUSE_ENDLESS_SPIN;
         loops |= wait->is_running || wait->op->kind == OP_BRANCH;
     }
     return loops ? CAUSE_ENDLESS_LOOP : CAUSE_BARRIER_NEVER_FILLS;

@@ -46,7 +46,7 @@ static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane
         conflict_report(warp, op, stretch, access, race);
     // A flag orders what follows its read, but not the read itself, which might have come sooner.
     if (signal && op->kind == OP_STORE && access->size >= 4) // narrower flags share their word's
-        signal_clear(signal);
+        order_replace_flag(order, thread, signal);
     else if (signal && op->kind != OP_STORE &&
              (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
         order_read_flag(order, thread, *signal, scope_in(stretch, op), op->access.acquires);

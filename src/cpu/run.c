@@ -169,8 +169,10 @@ LaunchState cpu_advance(CpuRun *run)
     unsigned float_control = _mm_getcsr(); // the program may have set its own
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
     run->state = LAUNCH_FINISHED;
+    bool has_skipped_in_vain = run->skipped_time && run->skipped_at == run_generation(run);
     count_one(&run->workers->changes); // memory may have changed while it was set aside
     run->last_start = run_generation(run);
+    run->skipped_at += has_skipped_in_vain;
     run->advances++;
 
     if (run->schedule)

@@ -61,6 +61,10 @@ struct CpuRun {
     _Atomic double next_notice;   // when to say where it has got to
     double started;
 
+    atomic_bool waits_for_time;    // that of some block has stood still
+    _Atomic uint64_t skipped_time; // in cycles
+    uint64_t skipped_at;           // the generation that the latest skip began
+
     _Alignas(64) _Atomic uint64_t next_block;
     _Atomic uint64_t resident; // counted only where blocks may wait for each other
     Timeline timeline;

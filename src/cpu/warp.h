@@ -43,6 +43,7 @@ struct Warp {
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
+    const Op *last_look;     // at the clock
     struct Flights *flights; // its asynchronous copies; NULL if it has made none
     uint32_t deepest;
     uint16_t depth[WARP_SIZE]; // of calls in earnest

@@ -140,7 +140,7 @@ static void run_slice(Worker *worker, Block *block)
     block_run(block);
     if (block->state != BLOCK_DONE)
         give_notice(worker, block);
-    if (block->state == BLOCK_STUCK && !block->listens)
+    if (block->state == BLOCK_STUCK && !block->listens && !timer_stands_still(block))
         deadlock_report(worker->run, &block, 1);
     if (worker->run->worker_count == 1)
         run_consider_helpers(worker->run);
@@ -180,7 +180,7 @@ static void note_stuck(Worker *worker, uint64_t generation)
     bool are_all_stuck = true;
     for (uint32_t i = 0; i < run->worker_count; i++)
         are_all_stuck &= !run->workers[i].is_working || run->workers[i].stuck_at == generation;
-    if (are_all_stuck && run_generation(run) == generation)
+    if (are_all_stuck && run_generation(run) == generation && !timer_skip_ahead(worker, generation))
         run_stop(run, LAUNCH_STUCK);
 }
 

@@ -4,6 +4,7 @@
 #include "cpu/compute.h"
 #include "cpu/decode/graph.h"
 #include "cpu/local.h"
+#include "cpu/timer.h"
 
 typedef struct {
     Decoder *decoder;
@@ -264,6 +265,22 @@ static void classify_loops(Tracer *tracer, const Graph *graph)
     free(can_end);
 }
 
+// An inner loop ends before those around it, and so has the first word.
+static void classify_clocks(Tracer *tracer, const Graph *graph)
+{
+    Op **looks = NULL;
+    const Op *last_flag = tracer->ops;
+    FOR_EACH (op, tracer->ops) {
+        if (op->run == run_clock && op->mode == TIMER_OUTSIDE_LOOPS)
+            arrput(looks, op);
+        last_flag = op_accesses_memory(op) && op->access.observes ? op : last_flag;
+        const Op *top = op->kind == OP_BRANCH ? tracer->ops + position_of(graph, op->label) : op;
+        while (top < op && arrlen(looks) && arrlast(looks) > top)
+            arrpop(looks)->mode = last_flag > top ? TIMER_IN_POLL : TIMER_KEEPS_GOING;
+    }
+    arrfree(looks);
+}
+
 static void mark_loop_exits(Tracer *tracer, const Graph *graph)
 {
     uint32_t *repeats = NULL; // the branches that end the loops around an operation
@@ -405,6 +422,7 @@ bool *trace(Decoder *decoder)
     trace_addresses(&tracer);
     trace_flags(&tracer);
     classify_loops(&tracer, &graph);
+    classify_clocks(&tracer, &graph);
     mark_loop_exits(&tracer, &graph);
     trace_barriers(&tracer, &graph);
     bool *steers = slice_from(&tracer, effects_in_loops, computations);

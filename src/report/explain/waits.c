@@ -64,6 +64,18 @@ void explain_mask_lanes_absent(Draft *draft)
                      "__ballot_sync(0xffffffff, condition) before the branch.");
 }
 
+// At a cuda::barrier, as the headers that it is in tell.
+static bool waits_for_arrivals(const Draft *draft)
+{
+    const Place *place = draft->subject->place;
+    for (const Frame *frame = place->frames; frame < place->frames + place->frame_count; frame++) {
+        const char *file = incident_text(draft->incident, frame->file);
+        if (file && source_is_library(file) && strstr(strstr(file, "/cuda/") ?: "", "barrier"))
+            return true;
+    }
+    return false;
+}
+
 void explain_endless_spin(Draft *draft)
 {
     draft_message(draft, "%s waits for a change in memory that no thread can make",
@@ -71,8 +83,13 @@ void explain_endless_spin(Draft *draft)
     label_waits(draft, "wait");
     draft_why(draft, "every thread has ended or is waiting too, so the loop will read the same "
                      "value for ever.");
-    draft_fix(draft, "see that the thread which sets the flag or frees the lock gets there on "
-                     "every path, and is not held at a barrier behind the one that waits.");
+    if (waits_for_arrivals(draft))
+        draft_fix(draft,
+                  "set the barrier up for as many threads as arrive at it, and see that each of "
+                  "them does on every path. One that leaves early must call arrive_and_drop().");
+    else
+        draft_fix(draft, "see that the thread which sets the flag or frees the lock gets there on "
+                         "every path, and is not held at a barrier behind the one that waits.");
 }
 
 void explain_endless_loop(Draft *draft)

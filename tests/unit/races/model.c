@@ -14,6 +14,7 @@ typedef struct {
 // The release patterns that a write ends or passes on, by who is morally strong with their heads.
 typedef struct {
     Events for_block[TRACE_BLOCKS], for_device;
+    const View *releaser; // of the latest release operation among them
 } Released;
 
 typedef struct {
@@ -70,10 +71,10 @@ static bool are_morally_strong(const Step *a, const Step *b)
            (a->block == b->block || (a->scope == SCOPE_DEVICE && b->scope == SCOPE_DEVICE));
 }
 
-// The write that an atomic reads its first byte from, if any.
+// The write that an atomic reads its first byte from, or else replaces; if any.
 static const Event *source_of(const Model *model, const Step *step, uint32_t offset)
 {
-    for (uint32_t i = step->is_atomic && step->kind != STEP_STORE ? model->event_count : 0; i--;)
+    for (uint32_t i = step->is_atomic ? model->event_count : 0; i--;)
         if (model->events[i].step.kind != STEP_LOAD && overlaps(&model->events[i], step, offset, 1))
             return &model->events[i];
     return NULL;
@@ -83,7 +84,8 @@ static const Event *source_of(const Model *model, const Step *step, uint32_t off
 static void receive(View *view, const Step *step, const Event *source)
 {
     bool is_reduction = step->kind == STEP_UPDATE && !step->uses_value && !step->acquires;
-    if (is_reduction || !source || !are_morally_strong(&source->step, step))
+    if (is_reduction || step->kind == STEP_STORE || !source ||
+        !are_morally_strong(&source->step, step))
         return;
     const Released *released = &source->released;
     join(&view->seen[SCOPE_BLOCK], &released->for_block[step->block]);
@@ -98,8 +100,10 @@ static void send(const View *view, const Step *step, Released *released)
 {
     join(&released->for_block[step->block], &view->fenced[SCOPE_BLOCK]);
     join(&released->for_device, &view->fenced[SCOPE_DEVICE]);
-    if (step->releases)
+    if (step->releases) {
         join(&released->for_block[step->block], &view->past);
+        released->releaser = view;
+    }
     if (step->releases && step->scope == SCOPE_DEVICE)
         join(&released->for_device, &view->past);
 }
@@ -139,7 +143,8 @@ static bool take_access(Model *model, const Step *step, uint32_t lane)
     if (step->uses_value)
         observe(model, view, step, offset);
     add(&view->past, model->event_count);
-    Released released = source ? source->released : (Released){0};
+    bool passes_on = source && (step->kind != STEP_STORE || source->released.releaser == view);
+    Released released = passes_on ? source->released : (Released){0};
     if (step->is_atomic)
         send(view, step, &released);
     model->events[model->event_count++] = (Event){*step, offset, released};

@@ -36,7 +36,7 @@ static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, cons
 
     Race race = shadow_access(shadow, order, access);
     if (signal && step->kind == STEP_STORE)
-        signal_clear(signal);
+        order_replace_flag(order, thread, signal);
     else if (signal && (step->uses_value || step->kind == STEP_LOAD || step->acquires))
         order_read_flag(order, thread, *signal, scope, step->acquires);
     if (signal && step->kind != STEP_LOAD)

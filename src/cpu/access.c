@@ -127,11 +127,15 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     }
 }
 
+// An access that was scattered is likely to be so again.
 const Op *run_access(Warp *warp, const Op *op)
 {
+    uint32_t own = 1U << op->access.number % 32;
+    if (UNLIKELY(warp->scattered & own))
+        pages_prefetch(warp, op, warp->active);
     LaneMask left = warp->active & ~serve(warp, op, warp->active);
-    if (UNLIKELY(__builtin_popcount(left) >= SCATTERED_LANES))
-        pages_prefetch(warp, op, left);
+    warp->scattered = __builtin_popcount(left) >= SCATTERED_LANES ? warp->scattered | own
+                                                                  : warp->scattered & ~own;
     while (left)
         left &= ~serve(warp, op, left);
     return op + 1;

@@ -107,6 +107,7 @@ static void save(CpuRun *run, Page *page, const Op *op)
 {
     const Stretch *stretch = &page->stretch;
     page->writer = op;
+    page->has_writer = true;
     if (!run->launch->is_unchecked && run->saved_bytes <= PROOF_MAX_SAVED &&
         memcmp(stretch->data, zeros, stretch->size) != 0) {
         page->copy = pool_copy(stretch->data, stretch->size);
@@ -183,7 +184,7 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
     }
     spin_lock(&page->lock);
     atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
-    if (UNLIKELY(op->kind != OP_LOAD && !page->writer))
+    if (UNLIKELY(op->kind != OP_LOAD && !page->has_writer))
         save(warp->block->run, page, op);
     Effect effect = stretch_transfer(warp, op, &page->stretch, reach);
     stretch_judge(warp, op, &page->stretch, reach, effect);

@@ -8,6 +8,7 @@ struct Page {
     Stretch stretch;
     SpinLock lock;
     atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
+    bool has_writer;       // beside the lock, so that a store need not fetch `writer`
     Touched touched[TOUCH_COUNT];
 
     // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has

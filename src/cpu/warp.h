@@ -31,6 +31,7 @@ struct Warp {
     int32_t fuel;   // backward branches left in this turn
     struct Block *block;
     uint32_t index;
+    uint32_t scattered; // the accesses whose lanes last went to many pages; they share these bits
     Taint taint;
 
     bool yielded, polled; // how its turn ended

@@ -89,6 +89,7 @@ typedef struct {
     uint8_t strength;
     bool acquires, releases;
     bool observes;       // an atomic or polled read whose value is used
+    bool assigns;        // an atomic that needs no earlier value
     bool is_undisturbed; // a load that no store to shared memory runs beside
     bool is_texel;       // made by the operation before it, which chooses the lanes
     BarrierSet steered;  // the barriers that the value of a load leads to or past

@@ -212,7 +212,7 @@ static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word 
         Flaw old = flaw_at(warp, op, lane, stretch, offset + 4ULL * word);
         Flaw fresh = taint_from_variable(
             warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
-        if (op->access.update != atomic_exchange_value)
+        if (!op->access.assigns)
             fresh = flaw_computed(old.bits ? old : fresh);
         record(stretch, offset + 4ULL * word, op->access.size, fresh);
         taint_set(warp, op->out[word], lane, old);

@@ -203,6 +203,20 @@ static bool may_share_an_array(const Step *a, const Step *b)
            (a->descent.variable && a->descent.variable == b->descent.variable);
 }
 
+// Where a kernel both sets and clears bits, it is taken to give each of them a value.
+static void find_bitmaps(Surveyor *surveyor)
+{
+    Step *steps = surveyor->result.steps, *end = steps + surveyor->count;
+    for (Step *set = steps; set < end; set++) {
+        if (set->kind != STEP_ACCESS || !opcode_has(set->instruction->opcode, "or"))
+            continue;
+        for (Step *clear = steps; clear < end; clear++)
+            if (clear->kind == STEP_ACCESS && opcode_has(clear->instruction->opcode, "and") &&
+                may_share_an_array(set, clear))
+                set->updates = clear->updates = false;
+    }
+}
+
 static void find_mixed_widths(Surveyor *surveyor)
 {
     Step **accesses = NULL;
@@ -270,6 +284,7 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
     FOR_EACH (external, kernel->externals)
         result->allocates |= strstr((*external)->name, "malloc") != NULL;
     find_guesses(&surveyor);
+    find_bitmaps(&surveyor);
     find_mixed_widths(&surveyor);
     survey_spoilers(&surveyor);
     survey_intervals(&surveyor);

@@ -41,6 +41,14 @@ static const char *read_line(char *line, Suppression **suppressions)
     return NULL;
 }
 
+static char *take_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + 1 + starts_with(end, "\r\n") : NULL;
+    *end = '\0';
+    return line;
+}
+
 const char *suppressions_read(const char *path, Suppression **suppressions)
 {
     FILE *file = fopen(path, "re");
@@ -56,7 +64,7 @@ const char *suppressions_read(const char *path, Suppression **suppressions)
     char *rest = bytes + (starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (int number = 1; rest && !fault; number++) {
         // Line by line, so that one comment in Latin-1 leaves the others as they are.
-        fault = read_line(phrase("%s", phrase_utf8(strsep(&rest, "\n"))), suppressions);
+        fault = read_line(phrase("%s", phrase_utf8(take_line(&rest))), suppressions);
         fault = fault ? phrase("%s:%d: %s", path, number, fault) : NULL;
     }
     free(bytes);

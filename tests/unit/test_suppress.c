@@ -30,6 +30,11 @@ static void test_a_comment_in_latin_1_spoils_no_other_line(void)
     EXPECT(suppressed(text, "/src/caf\xc3\xa9.cu", "x++;", 1) == 1);
 }
 
+static void test_lines_may_end_in_a_carriage_return(void)
+{
+    EXPECT(suppressed("# known\rglobal-race sum.cu x++;\r# too\r", "/src/sum.cu", "x++;", 1) == 1);
+}
+
 static void test_a_name_may_end_in_a_blank(void)
 {
     EXPECT(suppressed("global-race sum.cu\\ \n", "/src/sum.cu ", NULL, 1) == 1);
@@ -51,6 +56,7 @@ static void test_matching_keeps_no_memory_for_each_pair(void)
 int main(void)
 {
     test_a_comment_in_latin_1_spoils_no_other_line();
+    test_lines_may_end_in_a_carriage_return();
     test_a_name_may_end_in_a_blank();
     test_matching_keeps_no_memory_for_each_pair();
     return EXIT_SUCCESS;

@@ -201,6 +201,7 @@ void lower_atomic(Lowering *lowering)
         lower_unsupported(lowering);
     take_rest(lowering);
     access.size = type.bytes;
+    access.assigns = access.update == atomic_exchange_value;
 
     Value b = read_at(lowering, has_result + 1, type), c = {0};
     if (access.update == atomic_compare_and_swap)

@@ -117,6 +117,21 @@ static void trace_addresses(const Tracer *tracer)
     free(descents);
 }
 
+// Where a kernel both sets and clears bits, it is taken to give each of them a value.
+static void trace_bitmaps(const Tracer *tracer)
+{
+    AtomicFunction *set = atomic_function_named("or.b32"),
+                   *clear = atomic_function_named("and.b32");
+    Roots are_set = 0, are_cleared = 0;
+    FOR_EACH (op, tracer->ops) {
+        are_set |= op->kind == OP_ATOMIC && op->access.update == set ? op->access.roots : 0;
+        are_cleared |= op->kind == OP_ATOMIC && op->access.update == clear ? op->access.roots : 0;
+    }
+    FOR_EACH (op, tracer->ops)
+        if (op->kind == OP_ATOMIC && (op->access.update == set || op->access.update == clear))
+            op->access.assigns = op->access.roots & are_set & are_cleared;
+}
+
 // --- Slices: the variables that some operands depend on
 
 // The first input of an operation that a slice starts from, or follows; it takes all after that.
@@ -420,6 +435,7 @@ bool *trace(Decoder *decoder)
     Graph graph = graph_build(&decoder->code);
     find_loops(&tracer, &graph);
     trace_addresses(&tracer);
+    trace_bitmaps(&tracer);
     trace_flags(&tracer);
     classify_loops(&tracer, &graph);
     classify_clocks(&tracer, &graph);

@@ -1,6 +1,6 @@
 // expect: shared-race
 // nvcc: -arch=compute_80
-// needs-cpu: asynchronous copies run as they are
+// needs-cpu: copies in flight
 // The barrier comes before the wait, so the first warp's copies may land after the second has read.
 #include "../case.h"
 

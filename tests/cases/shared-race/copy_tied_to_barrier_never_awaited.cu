@@ -1,6 +1,6 @@
 // expect: shared-race
 // nvcc: -arch=compute_80
-// needs-cpu: asynchronous copies run as they are
+// needs-cpu: copies in flight
 // says: asynchronous copy
 // Only the barrier that a copy was given waits for it. Another does not, and nor does block.sync().
 #include "../case.h"

@@ -1,7 +1,7 @@
 // expect: shared-race
 // nvcc: -arch=compute_80
 // says: asynchronous copy
-// needs-cpu: asynchronous copies run as they are
+// needs-cpu: copies in flight
 // Of two tiles in flight, the loop waits for one too few.
 #include "../case.h"
 

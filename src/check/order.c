@@ -8,7 +8,11 @@
 enum { LONGEST_RUN = 1 << 16 };
 
 struct Signal {
-    uint64_t releaser; // the thread that last wrote it with a release, if any
+    struct Release {
+        uint64_t thread; // with its block
+        Clock *past;
+        Scope scope;
+    } last_release;
     Clock *for_device;
     struct BlockSignal {
         const BlockOrder *writer;
@@ -325,8 +329,18 @@ static uint64_t identity_of(const BlockOrder *order, uint32_t thread)
 
 void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal)
 {
-    if (*signal && (*signal)->releaser != identity_of(order, thread))
+    if (!*signal || (*signal)->last_release.thread != identity_of(order, thread)) {
         signal_clear(signal);
+        return;
+    }
+    Signal *kept = NEW(Signal);
+    kept->last_release = (*signal)->last_release;
+    (*signal)->last_release.past = NULL;
+    clock_join(signal_for_block(kept, order), kept->last_release.past);
+    if (kept->last_release.scope == SCOPE_DEVICE)
+        clock_join(&kept->for_device, kept->last_release.past);
+    signal_clear(signal);
+    *signal = kept;
 }
 
 void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
@@ -351,16 +365,18 @@ void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope
             within == SCOPE_BLOCK ? signal_for_block(*signal, order) : &(*signal)->for_device;
         clock_join(carried, own);
         clock_join(carried, order->common.released[within]);
-        if (releases)
-            (*signal)->releaser = identity_of(order, thread);
     }
-    clock_clear(&past);
+    if (past) {
+        clock_clear(&(*signal)->last_release.past);
+        (*signal)->last_release = (struct Release){identity_of(order, thread), past, scope};
+    }
 }
 
 void signal_clear(Signal **signal)
 {
     if (!*signal)
         return;
+    clock_clear(&(*signal)->last_release.past);
     clock_clear(&(*signal)->for_device);
     FOR_EACH (entry, (*signal)->for_blocks)
         clock_clear(&entry->clock);

@@ -77,7 +77,7 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 
 // An atomic or volatile read and write of a flag. A write that is no read-modify-write first
-// replaces the signal, unless it goes on from the same thread's release.
+// replaces the signal, keeping only the flag's last release if that was the same thread's.
 void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
                      bool acquires);
 void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal);

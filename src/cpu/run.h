@@ -63,7 +63,8 @@ struct CpuRun {
 
     atomic_bool waits_for_time;    // that of some block has stood still
     _Atomic uint64_t skipped_time; // in cycles
-    uint64_t skipped_at;           // the generation that the latest skip began
+    uint64_t last_skip;
+    uint64_t skipped_at; // the generation that the latest skip began
 
     _Alignas(64) _Atomic uint64_t next_block;
     _Atomic uint64_t resident; // counted only where blocks may wait for each other

@@ -1,14 +1,11 @@
 // The device's clocks. Time passes only when it is looked at, and ever faster, so that a busy wait
 // is soon over and a run repeats. A cycle is a nanosecond.
 //
-// A wait that polls a flag may look at the clock as well, to back off or to give up. Its time
-// stands still while nothing else happens, so that it is seen to repeat like any other.
+// The waits of libcu++ look at the clock, to back off or to give up. Their time stands still while
+// nothing else happens, so that they are seen to repeat like any other.
 #pragma once
 
 #include "cpu/run.h"
-
-// The mode of a look at the clock. It is in a poll if the innermost loop around it reads a flag.
-enum { TIMER_OUTSIDE_LOOPS, TIMER_KEEPS_GOING, TIMER_IN_POLL };
 
 typedef struct {
     uint64_t start, cycles;
@@ -16,8 +13,10 @@ typedef struct {
     uint32_t idle_looks; // since that changed
 } Timer;
 
+// Its mode is set where timer_is_in_wait().
 Handler run_clock;
+bool timer_is_in_wait(const Site *site);
 
 bool timer_stands_still(const Block *block);
-// For when every block is stuck: lets any time limit expire. False if that has been tried.
+// For when every block is stuck: brings the time limits nearer. False once any must have expired.
 bool timer_skip_ahead(Worker *worker, uint64_t generation);

@@ -87,7 +87,24 @@ static void guard_with(PtxInstruction *instruction, PtxOperand predicate)
 
 // --- cp.async
 
-// Bytes beyond those wanted become zeros, and their source is not touched.
+// Bytes beyond those wanted become zeros, and their source is not touched. It must be aligned as
+// for the whole, though. Returns `value`, or 0 if the copy is all zeros.
+static PtxOperand probe_part(Prober *prober, PtxOperand source, uint32_t bytes, PtxOperand wanted,
+                             PtxOperand value)
+{
+    PtxOperand last = COMPUTE(prober, WORD, "sub.u32", wanted, number(1)),
+               excess = COMPUTE(prober, WORD, "and.b32", value, number(bytes - 1)),
+               reads = COMPUTE(prober, PREDICATE, "setp.ne.u32", wanted, number(0)),
+               is_aligned = COMPUTE(prober, PREDICATE, "setp.eq.u32", excess, number(0)),
+               is_part = COMPUTE(prober, PREDICATE, "setp.lt.and.u32", last, number(bytes - 1),
+                                 is_aligned),
+               is_whole = COMPUTE(prober, PREDICATE, "xor.pred", reads, is_part),
+               end = COMPUTE(prober, WIDE, "mad.wide.u32", last, number(1), source);
+    guard_with(probe(prober, ".global", source, bytes, SINK), is_whole);
+    guard_with(probe(prober, ".global", end, 1, SINK), is_part);
+    return COMPUTE(prober, WORD, "selp.b32", value, number(0), reads);
+}
+
 static void probe_copy(Prober *prober)
 {
     const PtxOperand *operands = prober->instruction.operands;
@@ -102,13 +119,7 @@ static void probe_copy(Prober *prober)
     } else {
         if (type_of(prober, wanted).class == 'p')
             wanted = COMPUTE(prober, WORD, "selp.b32", number(0), number(bytes), wanted);
-        PtxOperand last = COMPUTE(prober, WORD, "sub.u32", wanted, number(1)),
-                   is_whole = COMPUTE(prober, PREDICATE, "setp.ge.u32", wanted, number(bytes)),
-                   is_part = COMPUTE(prober, PREDICATE, "setp.lt.u32", last, number(bytes - 1)),
-                   end = COMPUTE(prober, WIDE, "mad.wide.u32", last, number(1), source);
-        guard_with(probe(prober, ".global", source, bytes, SINK), is_whole);
-        guard_with(probe(prober, ".global", end, 1, SINK), is_part);
-        value = COMPUTE(prober, WORD, "selp.b32", value, number(0), is_whole);
+        value = probe_part(prober, source, bytes, wanted, value);
     }
     probe(prober, ".shared", address_in(prober, operands[0]), bytes, value);
 }
@@ -175,6 +186,21 @@ static void probe_fragment(Prober *prober, Tile tile)
     }
 }
 
+static PtxOperand hash_of(Prober *prober, const PtxOperand *values, uint32_t count)
+{
+    PtxOperand hash = number(0);
+    for (const PtxOperand *value = values; value < values + count; value++) {
+        PtxOperand word = *value;
+        if (word.kind != PTX_REGISTER)
+            continue;
+        if (type_of(prober, word).bytes == WIDE.bytes)
+            word = COMPUTE(prober, WORD, "cvt.u32.u64",
+                           COMPUTE(prober, WIDE, "shr.u64", word, number(32)));
+        hash = COMPUTE(prober, WORD, "mad.lo.u32", hash, number(31), word);
+    }
+    return hash;
+}
+
 // The warp makes the access as one, or drops it as one. A dropped load gives zeros.
 static void probe_matrix(Prober *prober)
 {
@@ -182,16 +208,17 @@ static void probe_matrix(Prober *prober)
     PtxOperand *operands = prober->instruction.operands;
     bool loads = operands[1].kind == PTX_ADDRESS;
     PtxOperand *held = operands[!loads].count ? operands[!loads].items : &operands[!loads];
+    uint32_t count = MAX(operands[!loads].count, 1);
     Tile tile = {opcode_has(opcode, "shared")   ? ".shared"
                  : opcode_has(opcode, "global") ? ".global"
                                                 : "",
-                 address_in(prober, operands[loads]), loads ? SINK : *held};
+                 address_in(prober, operands[loads]), loads ? SINK : hash_of(prober, held, count)};
     operands[loads] = place_at(tile.address); // the zeros may go to its old register
     ADD(prober, "bar.warp.sync", ALL_LANES);
     (opcode_is(opcode, "wmma") ? probe_fragment : probe_rows)(prober, tile);
     ADD(prober, "bar.warp.sync", ALL_LANES);
     ADD(prober, "vote.sync.all.pred", prober->allowed, prober->allowed, ALL_LANES);
-    for (uint32_t i = 0; loads && i < MAX(operands->count, 1); i++)
+    for (uint32_t i = 0; loads && i < count; i++)
         if (held[i].kind == PTX_REGISTER)
             ADD(prober, type_of(prober, held[i]).bytes == 8 ? "mov.b64" : "mov.b32", held[i],
                 number(0));

@@ -1,8 +1,8 @@
 // An asynchronous copy or a matrix instruction touches memory in a way of its own. Probes spell
 // that out as ordinary loads and stores, which are checked and never made:
 //
-//     ld.probe.shared.v4.b32  _, [address], allowed
-//     st.probe.shared.v4.b32  [address], value, allowed
+//     ld.probe.shared.b128  _, [address], allowed
+//     st.probe.shared.b128  [address], value, allowed
 //
 // One that fails clears the predicate `allowed`, which guards the instruction itself.
 #pragma once

@@ -203,7 +203,7 @@ static bool may_share_an_array(const Step *a, const Step *b)
            (a->descent.variable && a->descent.variable == b->descent.variable);
 }
 
-// Where a kernel both sets and clears bits, it is taken to give each of them a value.
+// Where a kernel both sets and clears bits of an argument, it is taken to give each a value.
 static void find_bitmaps(Surveyor *surveyor)
 {
     Step *steps = surveyor->result.steps, *end = steps + surveyor->count;
@@ -212,7 +212,7 @@ static void find_bitmaps(Surveyor *surveyor)
             continue;
         for (Step *clear = steps; clear < end; clear++)
             if (clear->kind == STEP_ACCESS && opcode_has(clear->instruction->opcode, "and") &&
-                may_share_an_array(set, clear))
+                survey_root(set) >= 0 && survey_root(set) == survey_root(clear))
                 set->updates = clear->updates = false;
     }
 }

@@ -16,7 +16,8 @@ static void skip_unless(Lowering *lowering, const char *test, Value wanted, uint
     emit_branch(lowering, COMPUTE(lowering, test, wanted, constant(lowering, bytes)), true, label);
 }
 
-// The bytes beyond those wanted are zeros, and their source is not touched.
+// The bytes beyond those wanted are zeros, and their source is not touched. One that is misaligned
+// is loaded whole, which reports it.
 static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32_t bytes,
                        Value wanted)
 {
@@ -26,7 +27,12 @@ static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32
         value.word[i] = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
         emit_move(lowering, value.word[i], constant(lowering, 0).word[0]);
     }
-    skip_unless(lowering, "setp.ge.u32", wanted, bytes, partly);
+    skip_unless(lowering, "setp.ne.u32", wanted, 0, done);
+    Value low =
+        COMPUTE(lowering, "add.u32", word_value(address.word[0]), constant(lowering, (Word)offset));
+    Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
+    Value reach = COMPUTE(lowering, "mad.lo.u32", excess, constant(lowering, bytes), wanted);
+    skip_unless(lowering, "setp.ge.u32", reach, bytes, partly);
     Value whole = load(lowering, address, offset, bytes);
     for (uint32_t i = 0; i < value.count; i++)
         emit_move(lowering, value.word[i], whole.word[i]);

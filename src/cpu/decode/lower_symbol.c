@@ -59,11 +59,7 @@ static Value special_register(Lowering *lowering, const char *name)
             return word_value(decoder_input(lowering->decoder, (Input){INPUT_SPECIAL, special}));
 
     if (starts_with(name, "%clock") || starts_with(name, "%globaltimer")) {
-        Op *look = emit(lowering, OP_EFFECT, run_clock);
-        // A skip ahead would not show in 32 bits.
-        if (!ends_with(name, "clock64") && !ends_with(name, "timer"))
-            look->mode = TIMER_KEEPS_GOING;
-        Value time = add_outputs(lowering, look, 2);
+        Value time = add_outputs(lowering, emit(lowering, OP_EFFECT, run_clock), 2);
         return ends_with(name, "_hi") ? word_value(time.word[1]) : time;
     }
     if (strcmp(name, "%reserved_smem_offset_1") == 0)

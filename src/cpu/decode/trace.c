@@ -117,7 +117,7 @@ static void trace_addresses(const Tracer *tracer)
     free(descents);
 }
 
-// Where a kernel both sets and clears bits, it is taken to give each of them a value.
+// Where a kernel both sets and clears bits of an argument, it is taken to give each a value.
 static void trace_bitmaps(const Tracer *tracer)
 {
     AtomicFunction *set = atomic_function_named("or.b32"),
@@ -129,7 +129,8 @@ static void trace_bitmaps(const Tracer *tracer)
     }
     FOR_EACH (op, tracer->ops)
         if (op->kind == OP_ATOMIC && (op->access.update == set || op->access.update == clear))
-            op->access.assigns = op->access.roots & are_set & are_cleared;
+            op->access.assigns =
+                op->access.roots & are_set & are_cleared & ((1ULL << ROOT_ARGUMENTS) - 1);
 }
 
 // --- Slices: the variables that some operands depend on
@@ -280,22 +281,6 @@ static void classify_loops(Tracer *tracer, const Graph *graph)
     free(can_end);
 }
 
-// An inner loop ends before those around it, and so has the first word.
-static void classify_clocks(Tracer *tracer, const Graph *graph)
-{
-    Op **looks = NULL;
-    const Op *last_flag = tracer->ops;
-    FOR_EACH (op, tracer->ops) {
-        if (op->run == run_clock && op->mode == TIMER_OUTSIDE_LOOPS)
-            arrput(looks, op);
-        last_flag = op_accesses_memory(op) && op->access.observes ? op : last_flag;
-        const Op *top = op->kind == OP_BRANCH ? tracer->ops + position_of(graph, op->label) : op;
-        while (top < op && arrlen(looks) && arrlast(looks) > top)
-            arrpop(looks)->mode = last_flag > top ? TIMER_IN_POLL : TIMER_KEEPS_GOING;
-    }
-    arrfree(looks);
-}
-
 static void mark_loop_exits(Tracer *tracer, const Graph *graph)
 {
     uint32_t *repeats = NULL; // the branches that end the loops around an operation
@@ -430,6 +415,8 @@ bool *trace(Decoder *decoder)
             arrput(tracer.setters[variable_of(&tracer, op->out[k])], i);
         if (op->run == run_printf)
             op->data = trace_printf(decoder, op);
+        if (op->run == run_clock)
+            op->mode = timer_is_in_wait(op->site);
     }
 
     Graph graph = graph_build(&decoder->code);
@@ -438,7 +425,6 @@ bool *trace(Decoder *decoder)
     trace_bitmaps(&tracer);
     trace_flags(&tracer);
     classify_loops(&tracer, &graph);
-    classify_clocks(&tracer, &graph);
     mark_loop_exits(&tracer, &graph);
     trace_barriers(&tracer, &graph);
     bool *steers = slice_from(&tracer, effects_in_loops, computations);

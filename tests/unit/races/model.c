@@ -14,12 +14,14 @@ typedef struct {
 // The release patterns that a write ends or passes on, by who is morally strong with their heads.
 typedef struct {
     Events for_block[TRACE_BLOCKS], for_device;
-    const View *releaser; // of the latest release operation among them
+    const struct Event *last_release; // the latest release operation among them
 } Released;
 
-typedef struct {
+typedef struct Event {
     Step step;
     uint32_t offset;
+    const View *thread;
+    Events past;
     Released released;
 } Event;
 
@@ -100,12 +102,14 @@ static void send(const View *view, const Step *step, Released *released)
 {
     join(&released->for_block[step->block], &view->fenced[SCOPE_BLOCK]);
     join(&released->for_device, &view->fenced[SCOPE_DEVICE]);
-    if (step->releases) {
-        join(&released->for_block[step->block], &view->past);
-        released->releaser = view;
-    }
-    if (step->releases && step->scope == SCOPE_DEVICE)
-        join(&released->for_device, &view->past);
+}
+
+static void release(const Event *event, Released *released)
+{
+    join(&released->for_block[event->step.block], &event->past);
+    if (event->step.scope == SCOPE_DEVICE)
+        join(&released->for_device, &event->past);
+    released->last_release = event;
 }
 
 // 8.7.1
@@ -143,11 +147,17 @@ static bool take_access(Model *model, const Step *step, uint32_t lane)
     if (step->uses_value)
         observe(model, view, step, offset);
     add(&view->past, model->event_count);
-    bool passes_on = source && (step->kind != STEP_STORE || source->released.releaser == view);
-    Released released = passes_on ? source->released : (Released){0};
+    Event *event = &model->events[model->event_count++];
+    *event = (Event){*step, offset, view, view->past, {.last_release = NULL}};
+    const Event *last_release = source ? source->released.last_release : NULL;
+    if (source && step->kind != STEP_STORE)
+        event->released = source->released;
+    else if (last_release && last_release->thread == view)
+        release(last_release, &event->released);
     if (step->is_atomic)
-        send(view, step, &released);
-    model->events[model->event_count++] = (Event){*step, offset, released};
+        send(view, step, &event->released);
+    if (step->is_atomic && step->releases)
+        release(event, &event->released);
     return races;
 }
 

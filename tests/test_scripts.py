@@ -6,7 +6,9 @@ points at the next line, and says each of those things. A script may have no oth
 
 import os
 import re
+import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -99,6 +101,17 @@ def test_correct_scripts_are_clean_and_leave_caches_alone(warpcheck, tmp_path, f
 def test_reports_point_into_kernel_strings(warpcheck, front_end):
     files = [SCRIPTS / "strings" / name for name in ("main.py", "kernels.py", "kernel.cu")]
     assert_reports_as_marked(warpcheck(sys.executable, files[0], front_end), *files)
+
+
+def test_a_front_end_may_be_installed_in_any_folder(warpcheck, tmp_path):
+    """As by `pip install --target`. Its own kernels draw warnings, which must stay hidden."""
+    target = tmp_path / "vendor [old]"
+    for installed in Path(sysconfig.get_path("platlib")).glob("pycuda*"):
+        shutil.copytree(installed, target / installed.name)
+    run = warpcheck(sys.executable, SCRIPTS / "pycuda_correct.py", env={"PYTHONPATH": str(target)})
+
+    assert (target / "pycuda").is_dir()
+    assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
 
 
 @pytest.mark.parametrize("script", ["pycuda_correct.py", "strings/main.py"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import glob
 import linecache
 import os
 import re
@@ -23,10 +24,18 @@ LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + os.sep, HOOKS_FOLDER, "<frozen
 
 
 @functools.cache
+def _is_installed(folder: Path) -> bool:
+    """`pip install --target` puts a package in any folder, with a record beside it."""
+    records = folder.parent.glob(f"{glob.escape(folder.name)}[-_]*.dist-info")
+    return os.access(folder / "__init__.py", os.F_OK) and any(records)
+
+
+@functools.cache
 def is_library(file: str) -> bool:
     in_package = "/site-packages/" in file or "/dist-packages/" in file
     is_generated = file.startswith("<") or file.endswith((".pyx", ".pxi"))
-    return in_package or is_generated or file.startswith(LIBRARY_FOLDERS)
+    is_known = in_package or is_generated or file.startswith(LIBRARY_FOLDERS)
+    return is_known or any(map(_is_installed, Path(file).parents))
 
 
 def _frames() -> Iterator[FrameType]:

@@ -52,6 +52,7 @@ struct CpuRun {
     Replay *replay;            // NULL unless this run is one
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool lost_writes, has_findings, has_bad_accesses;
+    atomic_bool waits_for_time; // that of some block has stood still
     bool has_given_notice, has_had_helpers;
 
     pthread_mutex_t lock;
@@ -61,7 +62,6 @@ struct CpuRun {
     _Atomic double next_notice;   // when to say where it has got to
     double started;
 
-    atomic_bool waits_for_time;    // that of some block has stood still
     _Atomic uint64_t skipped_time; // in cycles
     uint64_t last_skip;
     uint64_t skipped_at; // the generation that the latest skip began

@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "finding/host_stack.h"
 
+#include <dirent.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -104,6 +105,35 @@ static bool is_in_toolkit(const char *path)
     return false;
 }
 
+static bool has_record_of(const char *folder, const char *package)
+{
+    DIR *listing = opendir(folder);
+    bool found = false;
+    for (struct dirent *entry = NULL; listing && !found && (entry = readdir(listing));)
+        found = starts_with(entry->d_name, package) && ends_with(entry->d_name, ".dist-info") &&
+                strchr("-_", entry->d_name[strlen(package)]);
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+// `pip install --target` puts a package in any folder, with a record beside it.
+static bool is_in_installed_package(const char *path)
+{
+    bool found = false;
+    for (const char *name = path, *end = NULL; !found && (end = strchr(name, '/'));
+         name = end + 1) {
+        char *marker = must_format("%.*s/__init__.py", (int)(end - path), path),
+             *folder = must_format("%.*s.", (int)(name - path), path),
+             *package = strndup(name, end - name);
+        found = access(marker, F_OK) == 0 && has_record_of(folder, package);
+        free(marker);
+        free(folder);
+        free(package);
+    }
+    return found;
+}
+
 static const char *const algorithm_folders[] = {
     "/cub/agent/",     "/cub/block/",     "/cub/detail/", "/cub/device/",
     "/cub/iterator/",  "/cub/thread/",    "/cub/warp/",   "/cub/util_",
@@ -117,7 +147,8 @@ static bool judge_library(const char *path)
         "/include/c++/",   "/cuda/std/",      "/include/crt/",          NULL,
     };
     return starts_with(path, "/usr/include/") || starts_with(path, "/usr/lib/") ||
-           holds_any(path, folders) || holds_any(path, algorithm_folders) || is_in_toolkit(path);
+           holds_any(path, folders) || holds_any(path, algorithm_folders) || is_in_toolkit(path) ||
+           is_in_installed_package(path);
 }
 
 bool source_is_library(const char *path)

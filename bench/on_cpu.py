@@ -90,7 +90,7 @@ def compare_whole_runs(ours: Command, folder: Path, runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpcheck", type=Path, default=DEFAULT_COMMAND)
-    parser.add_argument("--runs", type=int, default=15, help="of the workloads, but by Oclgrind")
+    parser.add_argument("--runs", type=int, default=45, help="of the workloads, but by Oclgrind")
     options = parser.parse_args()
     ours: Command = [options.warpcheck, "--device=cpu"]
     with tempfile.TemporaryDirectory() as folder:

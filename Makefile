@@ -5,6 +5,7 @@
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
 #   make test-gpu  runs the tests that need a GPU
 #   make test-install  tests pip's install from a git URL, which builds everything anew
+#   make mutants  searches for silent passes in weakened programs; MUTANTS_FLAGS=--help says more
 #   make bench  times warpcheck beside its peers
 #   make numba-suite  runs numba-cuda's own tests under warpcheck
 #   make install  copies the build to PREFIX, which is /usr/local by default
@@ -22,7 +23,7 @@ WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all install wheel demo test test-gpu test-install numba-suite bench
-.PHONY: fuzz sanitize lint packages test-packages clean
+.PHONY: mutants fuzz sanitize lint packages test-packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
@@ -49,6 +50,9 @@ test-gpu: all .venv/installed
 test-install: all .venv/installed
 	@scripts/install-packages git
 	$(WITH_CUDA) .venv/bin/python -m pytest -m from_source tests/test_install.py $(PYTEST_FLAGS)
+
+mutants: all .venv/installed
+	PYTHONPATH=tests $(WITH_CUDA) .venv/bin/python -m mutants --jobs=$(JOBS) $(MUTANTS_FLAGS)
 
 numba-suite: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group numba-suite

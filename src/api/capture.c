@@ -127,7 +127,7 @@ static void blame(Breach *breach)
     HostCall call = {breach->call.stack, breach->call.name};
     uint64_t key = call_key(CAUSE_CAPTURE_SPOILED, call);
     call_current.refused = true;
-    memory_excuse_all();
+    memory_excuse_all(EXEMPT_REFUSED_CALL);
     if (breach->is_reported || !channel_is_new(key, 1))
         return;
     breach->is_reported = true;

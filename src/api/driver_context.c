@@ -92,6 +92,7 @@ static void activate(Context *context)
     *context = (Context){.active = true, .id = ++last_id, .flags = context->flags};
     memcpy(context->limits, default_limits, sizeof default_limits);
     kernel_set_heap_limit(default_limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
+    device_set_stack_limit(default_limits[CU_LIMIT_STACK_SIZE]);
 }
 
 static void deactivate(Context *context)
@@ -102,8 +103,10 @@ static void deactivate(Context *context)
     memory_free_context(context);
     handle_destroy_context(context);
     device_clear_fault();
-    if (context == &primary)
+    if (context == &primary) {
+        kernel_free_heap();
         registry_reset();
+    }
     context->active = false;
 }
 
@@ -324,6 +327,8 @@ CUresult api_cuCtxSetLimit(CUlimit limit, size_t value)
         return status;
     if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
         kernel_set_heap_limit(value);
+    if (limit == CU_LIMIT_STACK_SIZE)
+        device_set_stack_limit(value);
     current()->limits[limit] = value;
     return CUDA_SUCCESS;
 }

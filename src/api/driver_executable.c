@@ -216,7 +216,7 @@ CUresult api_cuGraphLaunch(CUgraphExec executable, CUstream handle)
 {
     Stream *stream = handle_stream(handle);
     if (!executable_of(executable)) {
-        memory_excuse_all();
+        memory_excuse_all(EXEMPT_REFUSED_CALL);
         return capture_blame_failure()
                    ? CUDA_ERROR_INVALID_VALUE
                    : call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,

@@ -71,7 +71,8 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
 
 Status launch_refuse_function(void)
 {
-    memory_excuse_all(); // with no kernel, there is no telling what its arguments are
+    memory_excuse_all(
+        EXEMPT_REFUSED_CALL); // with no kernel, there is no telling what its arguments are
     return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
                        "the function is not a kernel");
 }

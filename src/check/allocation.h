@@ -22,6 +22,7 @@ typedef struct Allocation {
     bool owns_data;
     bool host_visible;   // host code can reach it without a copy
     bool is_unguardable; // and its pages cannot be protected against early accesses
+    bool is_read_only;   // it was registered so, for the device
     bool freed;
     bool keeps_address; // also while it is freed, so that it can be revived
     Written written;

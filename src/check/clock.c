@@ -137,6 +137,25 @@ void clock_clear(Clock **clock)
     *clock = NULL;
 }
 
+bool clock_covers(const Clock *clock, const Clock *other)
+{
+    if (!other || clock == other)
+        return true;
+    if (!clock || clock->bit < other->bit)
+        return false;
+    if (clock->bit > other->bit)
+        return clock_covers(clock->sides[(other->prefix & clock->bit) != 0], other);
+    if (clock->prefix != other->prefix)
+        return false;
+    if (clock->bit)
+        return clock_covers(clock->sides[0], other->sides[0]) &&
+               clock_covers(clock->sides[1], other->sides[1]);
+    bool covers = true;
+    for (int lane = 0; lane < WARP_SIZE; lane++)
+        covers &= clock->times[lane] >= other->times[lane];
+    return covers;
+}
+
 static Time time_at(const Clock *clock, uint64_t key, uint32_t lane)
 {
     while (clock->bit)

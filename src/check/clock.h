@@ -17,4 +17,6 @@ void clock_join(Clock **clock, Clock *other);
 void clock_absorb(Clock **clock, Clock *other);
 void clock_clear(Clock **clock);
 
+// Whether it holds all that `other` does.
+bool clock_covers(const Clock *clock, const Clock *other);
 bool clock_knows(const Clock *clock, uint32_t block, Stamp access);

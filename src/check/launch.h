@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/allocation.h"
+#include "check/touch.h"
 #include "ptx/program.h"
 
 // A line of a kernel that reaches memory through one of its parameters.
@@ -15,8 +16,10 @@ typedef struct {
 // What can be said of a kernel without running it.
 typedef struct {
     uint64_t static_shared, local_bytes;
-    bool has_fences;           // it may hand data to the host or to another launch while it runs
-    ParameterAccess *accesses; // stb_ds array
+    bool signals;    // it has an atomic or volatile write that others could wait for
+    bool has_fences; // for the device or the system, so such a write can hand data over
+    bool has_system_fences, has_system_atomics;
+    ParameterAccess *accesses;       // stb_ds array
     ParameterAccess *other_accesses; // likewise, through no parameter
 } KernelTraits;
 
@@ -28,6 +31,7 @@ typedef struct {
     Dim3 grid, block;
     uint64_t dynamic_shared;
     const uint8_t *arguments; // packed, kernel->parameter_bytes long
+    uint64_t stack_limit;     // for each thread, in bytes
     uint64_t resident_blocks; // how many the device holds at once
     bool cooperative, is_unchecked;
     uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
@@ -35,20 +39,21 @@ typedef struct {
     const char *notes; // a script's, on its arguments; or NULL
 } Launch;
 
-typedef enum {
-    TOUCH_READ,
-    TOUCH_WRITE,
-    TOUCH_ATOMIC, // any atomic or volatile access, which others may make at the same time
-    TOUCH_COUNT,
-} TouchKind;
-
 // Bytes of one allocation that a launch touched in one way.
 typedef struct {
     Allocation *allocation;
     TouchKind kind;
     ByteRange range;
     const Site *site; // an instruction that touched these bytes, or ones close by
+    Timing timing;
 } Touch;
+
+// A page of host-visible memory in which a launch has set flags, as the launch found it.
+typedef struct {
+    Allocation *allocation;
+    ByteRange range;
+    uint8_t *bytes; // to free()
+} EarlierPage;
 
 typedef enum {
     LAUNCH_FINISHED,
@@ -60,9 +65,11 @@ typedef enum {
 
 typedef struct {
     LaunchState state;
-    bool lost_writes;    // some went through a bad pointer, so any allocation may have gaps
-    Touch *touches;      // stb_ds array to free, sorted by allocation, kind and offset; disjoint
-    Allocation **filled; // stb_ds array to free: some that it wrote to, which `touches` may lack
+    bool left_flags;      // its atomic and volatile writes changed nothing, and so ended no wait
+    bool lost_writes;     // some went through a bad pointer, so any allocation may have gaps
+    Touch *touches;       // stb_ds array to free, sorted by allocation, kind, timing and offset
+    Allocation **filled;  // stb_ds array to free: some that it wrote to, which `touches` may lack
+    EarlierPage *earlier; // stb_ds array to free
 } LaunchOutcome;
 
 static inline uint64_t dim3_volume(Dim3 size)

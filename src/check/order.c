@@ -7,20 +7,6 @@
 
 enum { LONGEST_RUN = 1 << 16 };
 
-struct Signal {
-    struct Release {
-        uint64_t thread; // with its block
-        Clock *past;
-        Scope scope;
-    } last_release;
-    Clock *for_device;
-    struct BlockSignal {
-        const BlockOrder *writer;
-        uint32_t block;
-        Clock *clock;
-    } * for_blocks;
-};
-
 // --- Times
 
 // The table of owners is large and sparse, so one is kept from launch to launch.
@@ -86,12 +72,6 @@ void knowledge_clear(Knowledge *knowledge)
         clock_clear(&knowledge->observed[scope]);
         clock_clear(&knowledge->released[scope]);
     }
-}
-
-static Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
-{
-    warp->knowing |= 1U << lane;
-    return &warp->lanes[lane];
 }
 
 // Leaves each lane with no more than the whole block knows.
@@ -219,11 +199,11 @@ static bool know_the_same(const WarpOrder *warp, LaneMask lanes)
     return true;
 }
 
-void order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes)
+bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes)
 {
     WarpOrder *warp = &order->warps[index];
     if (!(lanes & warp->knowing) || know_the_same(warp, lanes))
-        return;
+        return false;
     Knowledge pool = {0};
     pool_knowledge(warp, lanes, &pool);
     FOR_LANES_IN (lane, lanes) {
@@ -231,6 +211,7 @@ void order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes)
         knowledge_join(&warp->lanes[lane], &pool);
     }
     knowledge_clear(&pool);
+    return true;
 }
 
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
@@ -262,7 +243,7 @@ void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *
     pool_knowledge(warp, lanes, meeting);
 }
 
-// --- Fences and flags
+// --- Fences
 
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope)
 {
@@ -293,96 +274,12 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
     clock_clear(&block_past);
 }
 
-void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
-                     bool acquires)
+Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
 {
-    if (!signal)
-        return;
-    Knowledge *own = knowledge_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
-    FOR_EACH (entry, signal->for_blocks)
-        if (entry->block == order->block)
-            clock_join(acquires ? &own->acquired : &own->observed[SCOPE_BLOCK], entry->clock);
-    if (scope == SCOPE_DEVICE)
-        clock_join(acquires ? &own->acquired : &own->observed[SCOPE_DEVICE], signal->for_device);
-}
-
-// The part of a signal that is for this block. Those for blocks that have ended are dropped.
-static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
-{
-    for (ptrdiff_t i = arrlen(signal->for_blocks) - 1; i >= 0; i--) {
-        struct BlockSignal *entry = &signal->for_blocks[i];
-        if (entry->block == order->block)
-            return &entry->clock;
-        if (atomic_load_explicit(&entry->writer->block, memory_order_relaxed) != entry->block) {
-            clock_clear(&entry->clock);
-            arrdelswap(signal->for_blocks, i);
-        }
-    }
-    arrput(signal->for_blocks, ((struct BlockSignal){order, order->block, NULL}));
-    return &arrlast(signal->for_blocks).clock;
-}
-
-static uint64_t identity_of(const BlockOrder *order, uint32_t thread)
-{
-    return (uint64_t)order->block << 32 | (thread + 1);
-}
-
-void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal)
-{
-    if (!*signal || (*signal)->last_release.thread != identity_of(order, thread)) {
-        signal_clear(signal);
-        return;
-    }
-    Signal *kept = NEW(Signal);
-    kept->last_release = (*signal)->last_release;
-    (*signal)->last_release.past = NULL;
-    clock_join(signal_for_block(kept, order), kept->last_release.past);
-    if (kept->last_release.scope == SCOPE_DEVICE)
-        clock_join(&kept->for_device, kept->last_release.past);
-    signal_clear(signal);
-    *signal = kept;
-}
-
-void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
-                      bool releases)
-{
-    WarpOrder *warp = &order->warps[thread / WARP_SIZE];
-    Clock *past = NULL;
-    if (releases) {
-        tick(order, warp);
-        past = past_of_thread(order, thread);
-        clock_absorb(&past, past_of_block(order));
-    }
-    // An earlier fence keeps its own scope, since a wider update may pass the flag on.
-    const Knowledge *writer = &warp->lanes[thread % WARP_SIZE];
-    for (Scope within = 0; within < SCOPE_COUNT; within++) {
-        Clock *own = releases && within <= scope ? past : writer->released[within];
-        if (!own && !order->common.released[within])
-            continue;
-        if (!*signal)
-            *signal = NEW(Signal);
-        Clock **carried =
-            within == SCOPE_BLOCK ? signal_for_block(*signal, order) : &(*signal)->for_device;
-        clock_join(carried, own);
-        clock_join(carried, order->common.released[within]);
-    }
-    if (past) {
-        clock_clear(&(*signal)->last_release.past);
-        (*signal)->last_release = (struct Release){identity_of(order, thread), past, scope};
-    }
-}
-
-void signal_clear(Signal **signal)
-{
-    if (!*signal)
-        return;
-    clock_clear(&(*signal)->last_release.past);
-    clock_clear(&(*signal)->for_device);
-    FOR_EACH (entry, (*signal)->for_blocks)
-        clock_clear(&entry->clock);
-    arrfree((*signal)->for_blocks);
-    free(*signal);
-    *signal = NULL;
+    tick(order, &order->warps[thread / WARP_SIZE]);
+    Clock *past = past_of_thread(order, thread);
+    clock_absorb(&past, past_of_block(order));
+    return past;
 }
 
 // --- Questions

@@ -16,7 +16,8 @@ enum { TIMES_PER_OWNER = 16 };
 // What the blocks of a launch share: the supply of times, and what kind of kernel it is.
 typedef struct {
     _Atomic uint64_t next_time;
-    uint32_t *owners; // the block that holds each TIMES_PER_OWNER times
+    _Atomic uint64_t phases_ended; // of all its flags; see signal.h
+    uint32_t *owners;              // the block that holds each TIMES_PER_OWNER times
     bool has_clocks;
     bool has_partial_order; // clocks, or __syncwarp among some lanes only
     bool has_block_atomics;
@@ -50,9 +51,6 @@ typedef struct {
     WarpOrder *warps;
 } BlockOrder;
 
-// What the flag at one address carries to those who read it.
-typedef struct Signal Signal;
-
 void timeline_init(Timeline *timeline);
 void timeline_release(Timeline *timeline);
 
@@ -65,7 +63,8 @@ void order_start_block(BlockOrder *order, uint32_t block);
 void order_barrier(BlockOrder *order);
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
 // Shares what the lanes have learnt from flags, but does not order their own accesses.
-void order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
+// False if they all knew the same.
+bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
 
 // A barrier among some threads: each group that arrives adds to `meeting`, and each that waited
 // takes from it.
@@ -76,14 +75,14 @@ void knowledge_clear(Knowledge *knowledge);
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 
-// An atomic or volatile read and write of a flag. A write that is no read-modify-write first
-// replaces the signal, keeping only the flag's last release if that was the same thread's.
-void order_read_flag(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
-                     bool acquires);
-void order_replace_flag(const BlockOrder *order, uint32_t thread, Signal **signal);
-void order_write_flag(BlockOrder *order, uint32_t thread, Signal **signal, Scope scope,
-                      bool releases);
-void signal_clear(Signal **signal);
+// What a release by the thread, at this moment, would hand over. The caller owns the reference.
+Clock *order_past_to_release(BlockOrder *order, uint32_t thread);
+
+static inline Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
+{
+    warp->knowing |= 1U << lane;
+    return &warp->lanes[lane];
+}
 
 // --- Questions
 
@@ -94,19 +93,24 @@ static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
 
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);
 
+static inline Order order_by_barriers(const BlockOrder *order, uint32_t thread, Stamp earlier)
+{
+    if (order_block_of(order, earlier) != order->block)
+        return ORDER_NONE;
+    const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
+    uint32_t other = stamp_thread(earlier);
+    Time time = stamp_time(earlier);
+    bool warp_sync_since =
+        time < warp->synced ||
+        (warp->has_lane_times && time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE]);
+    return order_in_block(other, thread, time < order->barrier, warp_sync_since);
+}
+
 // How an earlier access stands to what a thread of this block does now.
 static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
-    if (order_block_of(order, earlier) == order->block) {
-        const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
-        uint32_t other = stamp_thread(earlier);
-        Time time = stamp_time(earlier);
-        bool warp_sync_since =
-            time < warp->synced || (warp->has_lane_times &&
-                                    time < warp->lane_times[thread % WARP_SIZE][other % WARP_SIZE]);
-        Order in_block = order_in_block(other, thread, time < order->barrier, warp_sync_since);
-        if (in_block != ORDER_NONE)
-            return in_block;
-    }
-    return order->timeline->has_clocks ? order_by_clocks(order, thread, earlier) : ORDER_NONE;
+    Order in_block = order_by_barriers(order, thread, earlier);
+    return in_block == ORDER_NONE && order->timeline->has_clocks
+               ? order_by_clocks(order, thread, earlier)
+               : in_block;
 }

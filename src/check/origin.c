@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-enum { FIRST_ORIGIN = ORIGIN_EXCUSED + 1 };
+enum { FIRST_ORIGIN = ORIGIN_RACING + 1 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const Site **sites; // in the order of `loads`

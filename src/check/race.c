@@ -30,30 +30,58 @@ static bool is_plain(Stamp stamp)
     return stamp_strength(stamp) == STRENGTH_PLAIN;
 }
 
+// How wide a barrier it takes to order two threads.
+static int distance(const BlockOrder *order, Stamp a, Stamp b)
+{
+    if (order_block_of(order, a) != order_block_of(order, b))
+        return 2;
+    return stamp_thread(a) / WARP_SIZE != stamp_thread(b) / WARP_SIZE;
+}
+
 // --- Judging
+
+static Conflict conflict_if_unordered(const Trial *trial, Stamp earlier)
+{
+    bool same_block = order_block_of(trial->order, earlier) == trial->order->block;
+    return conflict_between(stamp_strength(earlier), stamp_strength(trial->stamp), same_block);
+}
 
 static Conflict conflict_with(const Trial *trial, Stamp earlier, Order order)
 {
-    if (order >= ORDER_FOR_THREAD)
-        return CONFLICT_NONE;
-    bool same_block = order_block_of(trial->order, earlier) == trial->order->block;
     Conflict conflict =
-        conflict_between(stamp_strength(earlier), stamp_strength(trial->stamp), same_block);
+        order >= ORDER_FOR_THREAD ? CONFLICT_NONE : conflict_if_unordered(trial, earlier);
     if (conflict == CONFLICT_NONE)
         return conflict;
+    bool both_write = stamp_writes(earlier) && stamp_writes(trial->stamp);
     if (order == ORDER_UNFENCED)
-        return CONFLICT_UNFENCED;
-    if (!stamp_writes(earlier) || !stamp_writes(trial->stamp))
+        return conflict == CONFLICT_PEEK && !both_write ? CONFLICT_NONE : CONFLICT_UNFENCED;
+    if (!both_write)
         return conflict;
     return conflict_of_writes(conflict, stamp_strength(earlier), stamp_strength(trial->stamp),
                               trial->access->updates, trial->access->unchanged);
 }
 
+static bool is_handed_over(const Trial *trial, Stamp earlier, Order order)
+{
+    return trial->order->timeline->has_clocks && order != ORDER_NONE && earlier &&
+           stamp_time(earlier) >= trial->stale &&
+           order_by_barriers(trial->order, stamp_thread(trial->stamp), earlier) == ORDER_NONE &&
+           conflict_if_unordered(trial, earlier);
+}
+
+// Of two conflicts that are equally bad, the one between the furthest threads counts.
 static Conflict judge(Trial *trial, Stamp earlier, Order order)
 {
+    Race *worst = &trial->worst;
     Conflict conflict = conflict_with(trial, earlier, order);
-    if (conflict > trial->worst.conflict)
-        trial->worst = (Race){conflict, earlier};
+    if (conflict > worst->conflict || (conflict && conflict == worst->conflict &&
+                                       distance(trial->order, earlier, trial->stamp) >
+                                           distance(trial->order, worst->earlier, trial->stamp))) {
+        worst->conflict = conflict;
+        worst->earlier = earlier;
+    }
+    if (!worst->handed_over && is_handed_over(trial, earlier, order))
+        worst->handed_over = earlier;
     return conflict;
 }
 
@@ -144,14 +172,6 @@ static bool stands_for(const Trial *trial, Stamp earlier)
         return true;
     return (is_plain(trial->stamp) || (is_alike && scopes_agree(trial->order, earlier))) &&
            is_past(trial, earlier);
-}
-
-// How wide a barrier it takes to order two threads.
-static int distance(const BlockOrder *order, Stamp a, Stamp b)
-{
-    if (order_block_of(order, a) != order_block_of(order, b))
-        return 2;
-    return stamp_thread(a) / WARP_SIZE != stamp_thread(b) / WARP_SIZE;
 }
 
 // With only whole barriers, whoever is ordered after the two accesses that lie furthest apart is

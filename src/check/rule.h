@@ -15,6 +15,7 @@
 // From the mildest to the worst.
 typedef enum {
     CONFLICT_NONE,
+    CONFLICT_PEEK,       // a volatile read that may be meant to come at any time
     CONFLICT_VOLATILE,   // volatile stands in for a barrier
     CONFLICT_SAME_VALUE, // two writes of one value
     CONFLICT_UNFENCED,   // ordered, had the later thread fenced after it saw the flag
@@ -28,7 +29,13 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
         return CONFLICT_RACE;
     if (!same_block && (a == STRENGTH_BLOCK_ATOMIC || b == STRENGTH_BLOCK_ATOMIC))
         return CONFLICT_RACE;
-    return a == STRENGTH_VOLATILE && b == STRENGTH_VOLATILE ? CONFLICT_VOLATILE : CONFLICT_NONE;
+    if (a != STRENGTH_VOLATILE && b != STRENGTH_VOLATILE)
+        return CONFLICT_NONE;
+    // A volatile word is a flag to whoever polls, swaps or exchanges it, and to nobody else.
+    Strength other = a == STRENGTH_VOLATILE ? b : a;
+    if (other == STRENGTH_PEEK || other == STRENGTH_ACCUMULATION)
+        return CONFLICT_PEEK;
+    return other == STRENGTH_VOLATILE ? CONFLICT_VOLATILE : CONFLICT_NONE;
 }
 
 // What that conflict comes to where both are writes. The later one may be the second half of a
@@ -36,7 +43,7 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
 RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool updates,
                                  bool is_same)
 {
-    if (updates)
+    if (updates || a == STRENGTH_ACCUMULATION || b == STRENGTH_ACCUMULATION)
         return CONFLICT_RACE;
     return a < STRENGTH_POLL && b < STRENGTH_POLL && is_same ? CONFLICT_SAME_VALUE : conflict;
 }

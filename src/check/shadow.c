@@ -115,6 +115,7 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
 
         Race race = race_judge(sides, order, shadow->is_shared ? order->barrier : 0, access);
         worst = race.conflict > worst.conflict ? race : worst;
+        worst.handed_over = worst.handed_over ?: race.handed_over;
 
         for (Side side = 0; side < SIDE_COUNT; side++) {
             shadow->crowds += stamp_crowd(sides[side].second) != NULL;
@@ -134,7 +135,7 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
         leave_rows(shadow);
     Signal **signal = &shadow->signals[offset / 4];
     Stamp last_write = stamp_in(shadow->first[SIDE_WRITES], offset >> shadow->grain);
-    if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN && shadow->grain >= 2)
+    if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN && shadow_follows_words(shadow))
         signal_clear(signal);
     return signal;
 }

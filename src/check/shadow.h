@@ -10,7 +10,7 @@
 // The caller keeps two threads from using one shadow at once.
 #pragma once
 
-#include "check/order.h"
+#include "check/signal.h"
 
 typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
 
@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     Conflict conflict;
     Stamp earlier;
+    Stamp handed_over; // an access that it would race with, but for a flag or a lock; or 0
 } Race;
 
 void shadow_init(Shadow *shadow, uint32_t size, bool is_shared);
@@ -53,6 +54,11 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
 
 // The signal of the word at `offset`, emptied if the last write to it was a plain one.
 Signal **shadow_signal(Shadow *shadow, uint32_t offset);
+// Whether that holds. Where bytes are written singly, a flag's word may hold other data too.
+static inline bool shadow_follows_words(const Shadow *shadow)
+{
+    return shadow->grain >= 2;
+}
 
 // The common case of shadow_access, for a warp's accesses of `size` bytes at `offsets`: plain ones,
 // or atomics whose value is not used. `stamp` is that of lane 0. Returns the lanes that it leaves

@@ -19,12 +19,12 @@ Texture *texture_named(uint64_t handle)
     return handle - FIRST_HANDLE < arrlenu(textures) ? textures[handle - FIRST_HANDLE] : NULL;
 }
 
-void texture_excuse(uint64_t handle)
+void texture_excuse(uint64_t handle, Exemption excuse)
 {
     const Texture *surface = texture_named(handle);
     if (!surface || !surface->is_surface || surface->is_destroyed)
         return;
     Allocation *array = allocation_at(surface->levels->address);
     if (array)
-        array->written.excused = true;
+        array->written.excuse = excuse;
 }

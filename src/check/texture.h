@@ -44,7 +44,7 @@ uint64_t texture_add(Texture *texture);
 Texture *texture_named(uint64_t handle);
 
 // If the handle names a surface, a reported mistake explains any gaps in its array from now on.
-void texture_excuse(uint64_t handle);
+void texture_excuse(uint64_t handle, Exemption excuse);
 
 // Why the last object could not be made, which is the likely cause of a bad handle; or NULL.
 extern const char *texture_last_refusal;

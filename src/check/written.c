@@ -106,7 +106,7 @@ static void copy_piece(Written *to, uint64_t to_offset, const Written *from, uin
 void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
                   uint64_t size)
 {
-    if (from->excused || from_offset + size <= from->prefix) {
+    if (from_offset + size <= from->prefix || written_is_excused(from)) {
         written_mark(to, to_offset, size);
         return;
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "finding/exemption.h"
 
 // Where an unwritten value was first read; see origin.h. Zero: it has not been read yet.
 typedef uint32_t Origin;
@@ -14,10 +15,10 @@ enum {
 
 typedef struct {
     uint64_t size;
-    uint64_t prefix; // every byte below this offset is written
-    uint8_t *states; // one for each word of four bytes
-    Origin *origins; // likewise; NULL until an unwritten value is stored
-    bool excused;    // a reported mistake explains its gaps, so they are no finding
+    uint64_t prefix;  // every byte below this offset is written
+    uint8_t *states;  // one for each word of four bytes
+    Origin *origins;  // likewise; NULL until an unwritten value is stored
+    Exemption excuse; // why its gaps are no finding, if they are none
     bool has_computed;
     uint64_t travelled; // states that have been to a GPU and back
 } Written;
@@ -44,3 +45,9 @@ void written_advance(Written *written);
 // The first run of bytes in [*start, end) that are not written, as [*start, result). Returns
 // *start == end if there is none.
 uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end);
+
+// For when a gap has been met.
+static inline bool written_is_excused(const Written *written)
+{
+    return exempt(written->excuse, written->excuse);
+}

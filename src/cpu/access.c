@@ -20,8 +20,15 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     uint32_t first = first_lane(lanes);
     Allocation *allocation = allocation_at(address);
     if (UNLIKELY(!allocation || allocation->freed ||
-                 (allocation->kind == MEMORY_CONSTANT && op->kind != OP_LOAD)))
+                 (op->kind != OP_LOAD &&
+                  (allocation->kind == MEMORY_CONSTANT || allocation->is_read_only))))
         return blame_global(warp, op, first, address);
+    if (UNLIKELY(op->access.space == PTX_SPACE_LOCAL ||
+                 (op->access.space == PTX_SPACE_CONST && allocation->kind != MEMORY_CONSTANT)))
+        return blame_space(
+            warp, op, first,
+            &(Region){allocation->kind, allocation->size, allocation->name, allocation},
+            (int64_t)access_offset(allocation, address));
 
     uint64_t offset = access_offset(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
@@ -48,8 +55,8 @@ ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
     Word start = 0;
     const SharedArray *array =
         shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
-    return array && op->access.size == sizeof(Word) && needs_no_judging(warp, op, array) &&
-           array->written.prefix == array->written.size &&
+    return array && op->access.size == sizeof(Word) && array->alignment >= sizeof(Word) &&
+           needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
            words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows,
                       start - (Word)op->offset, lanes);
 }
@@ -67,6 +74,10 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
     if (UNLIKELY(!(reach.lanes >> first & 1)))
         return blame_region(warp, op, first, &array->stretch.region, &array->written,
                             (int32_t)(address - start));
+    if (UNLIKELY(op->access.space != PTX_SPACE_GENERIC && op->access.space != PTX_SPACE_SHARED))
+        return blame_space(warp, op, first, &array->stretch.region, address - start);
+    if (UNLIKELY(op->access.size > array->alignment))
+        blame_declaration(warp, op, first, &array->stretch.region, address - start);
     if (needs_no_judging(warp, op, array))
         stretch_load(warp, op, &array->stretch, &reach);
     else
@@ -117,6 +128,8 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
         return address >> 32 == HIGH_SHARED ? serve_shared(warp, op, lanes)
                                             : blame_far_from_shared(warp, op, first, address);
     case SPACE_LOCAL:
+        if (UNLIKELY(op->access.space == PTX_SPACE_GLOBAL || op->access.space == PTX_SPACE_CONST))
+            return blame_space(warp, op, first, &(Region){.kind = MEMORY_LOCAL}, 0);
         return local_serve(warp, op, lanes, address);
     case SPACE_ARGUMENTS:
         if (address >> 32 >> FRAME_SHIFT == HIGH_ARGUMENTS >> FRAME_SHIFT)
@@ -192,7 +205,8 @@ static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stre
         return false;
     *byte = stretch->data[offset];
     const Written *written = stretch->written;
-    if (written && !written->excused && !(written->states[offset / 4] >> offset % 4 & 1))
+    if (written && offset >= written->prefix && !(written->states[offset / 4] >> offset % 4 & 1) &&
+        !written_is_excused(written))
         *flaw = taint_from_memory(
             warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
             &stretch->region, offset);

@@ -44,10 +44,12 @@ static bool is_ready_to_arrive(const Warp *warp)
     return true;
 }
 
-static void wake(Warp *warp)
+// With `only`, the lanes at other barriers stay, and arrive anew.
+static void wake(Warp *warp, const Op *only)
 {
-    while (warp->waiting.count)
-        warp_wake(warp, 0);
+    for (uint32_t i = warp->waiting.count; i-- > 0;)
+        if (!only || warp->waiting.at[i].op == only)
+            warp_wake(warp, i);
     warp->has_arrived = false;
 }
 
@@ -69,38 +71,57 @@ static void add_divergent_place(Finding *finding, const Block *block, uint32_t w
     }
 }
 
+static const Op *inner_of(const Op *one, const Op *other)
+{
+    if (one->barrier.guarded == other->barrier.guarded)
+        return MIN(one, other);
+    return one->barrier.guarded < other->barrier.guarded ? one : other;
+}
+
 static void report_divergence(Block *block, uint32_t warps, const Op *one, const Op *other)
 {
     uint64_t key = evidence_key(CAUSE_DIFFERENT_BARRIERS, one, NULL) +
                    evidence_key(CAUSE_DIFFERENT_BARRIERS, other, NULL);
     bool follows = block_is_astray(block);
-    block->is_derailed = true;
+    block->excuse = EXEMPT_DIVERGENCE;
     if (follows || !evidence_is_new(block->worker, key, 1))
         return;
     Finding *finding = finding_new(CAUSE_DIFFERENT_BARRIERS);
     add_divergent_place(finding, block, warps, MIN(one, other));
     add_divergent_place(finding, block, warps, MAX(one, other));
     finding->facts.wait.barriers = block->barriers_passed;
-    finding->facts.wait.inner =
-        (one->barrier.guarded < other->barrier.guarded ? one : other)->barrier.bit;
+    finding->facts.wait.disagreeing = one->barrier.bit | other->barrier.bit;
+    finding->facts.wait.inner = inner_of(one, other)->barrier.bit;
     evidence_send(block->run, key, finding);
 }
 
-static void check_alignment(Block *block, uint32_t warps)
+// If threads that must be at one barrier are at several, returns the most deeply nested of those.
+static const Op *check_alignment(Block *block, uint32_t warps)
 {
-    const Op *first = NULL;
+    const Op *inner = NULL;
+    bool diverges = false;
     FOR_WARPS_IN (index, warps) {
         const Groups *waiting = &block->warps[index]->waiting;
         for (const Group *group = waiting->at; group < waiting->at + waiting->count; group++) {
-            if (group->op == first || !(group->op->mode & BARRIER_ALIGNED))
+            if (group->op == inner || !(group->op->mode & BARRIER_ALIGNED))
                 continue;
-            if (first) {
-                report_divergence(block, warps, first, group->op);
-                return;
-            }
-            first = group->op;
+            if (inner && !diverges)
+                report_divergence(block, warps, inner, group->op);
+            diverges = inner;
+            inner = inner ? inner_of(inner, group->op) : group->op;
         }
     }
+    return diverges ? inner : NULL;
+}
+
+// No thread can now be served by a phase that another has seen the end of; see wait.h.
+static void share_phases_seen(Block *block)
+{
+    uint64_t seen = 0;
+    for (uint32_t i = 0; i < block->warp_count; i++)
+        seen = MAX(seen, block->warps[i]->phases_seen);
+    for (uint32_t i = 0; i < block->warp_count; i++)
+        block->warps[i]->phases_seen = seen;
 }
 
 static bool all_wait_at(const Block *block, uint32_t warps, const Op *op)
@@ -137,14 +158,17 @@ static void reduce(Block *block, uint32_t warps, int mode)
 static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
 {
     Barrier *barrier = &block->barriers[number];
+    const Op *stray = NULL;
     if (barrier->waiting) {
         const Op *op = block->warps[first_lane(barrier->waiting)]->waiting.at->op;
         if (mode_of(op) >= BARRIER_COUNT_TRUE)
             reduce(block, barrier->waiting, mode_of(op));
         block->is_in_step = all_wait_at(block, barrier->waiting, op);
         if (!block->is_in_step)
-            check_alignment(block, barrier->waiting);
+            stray = check_alignment(block, barrier->waiting);
     }
+    if (block->kernel->has_clocks)
+        share_phases_seen(block);
 
     uint32_t all_warps = (uint32_t)((1ULL << block->warp_count) - 1);
     if (barrier->waiting == (barrier->expected ? all_warps : live_warps)) {
@@ -155,8 +179,10 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         FOR_WARPS_IN (index, barrier->waiting)
             order_depart(&block->order, index, block->warps[index]->live, &barrier->meeting);
     }
+    // Letting only the strays go on brings the threads back in step, so that one mistake makes no
+    // further races, and hides none.
     FOR_WARPS_IN (index, barrier->waiting)
-        wake(block->warps[index]);
+        wake(block->warps[index], stray);
     if (barrier->expected)
         knowledge_clear(&barrier->meeting);
     barrier->arrived = barrier->waiting = 0;
@@ -182,7 +208,7 @@ static bool arrive(Block *block, Warp *warp, uint32_t live_warps)
 
     bool goes_on = mode_of(warp->waiting.at->op) == BARRIER_ARRIVE;
     if (goes_on) {
-        wake(warp);
+        wake(warp, NULL);
     } else {
         warp->has_arrived = true;
         barrier->waiting |= 1U << warp->index;

@@ -31,27 +31,39 @@ static bool is_loaded_pointer(const Warp *warp, const Op *op)
                : kernel->function->parameters[parameter]->size > sizeof(void *);
 }
 
+static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
+                   int64_t offset)
+{
+    static const char *const spaces[] = {[PTX_SPACE_GLOBAL] = "global",
+                                         [PTX_SPACE_CONST] = "constant",
+                                         [PTX_SPACE_LOCAL] = "local",
+                                         [PTX_SPACE_PARAM] = "parameter"};
+    uint64_t key = evidence_key(cause, op, region);
+    if (!evidence_is_new(warp->block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(cause);
+    evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+    finding->facts.access.address = access_address(warp, op, lane);
+    finding->facts.access.loaded_pointer = is_loaded_pointer(warp, op);
+    if (cause == CAUSE_WRONG_SPACE)
+        finding->detail = finding_text(finding, spaces[op->access.space]);
+    if (region)
+        region_describe(region, offset, finding);
+    evidence_send(warp->block->run, key, finding);
+}
+
 static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
                      int64_t offset)
 {
-    Block *block = warp->block;
-    CpuRun *run = block->run;
-    uint64_t key = evidence_key(cause, op, region);
-    if (evidence_is_new(block->worker, key, 1)) {
-        Finding *finding = finding_new(cause);
-        evidence_add_lane(finding, evidence_role(op), warp, op, lane);
-        finding->facts.access.address = access_address(warp, op, lane);
-        finding->facts.access.loaded_pointer = is_loaded_pointer(warp, op);
-        if (region)
-            region_describe(region, offset, finding);
-        evidence_send(run, key, finding);
-    }
+    CpuRun *run = warp->block->run;
+    report(warp, op, lane, cause, region, offset);
     for (int i = 0; i < op->outputs; i++) {
         warp->slots[op->out[i]].lane[lane] = 0;
         taint_set(warp, op->out[i], lane, FLAW_EXCUSED);
     }
-    if (!run->has_bad_accesses)
-        run->has_bad_accesses = true;
+    if (op->kind != OP_LOAD)
+        run_lose_writes(run, 0, EXEMPT_STRAY_STORE);
+    exempt(EXEMPT_STRAY_LOAD, op->outputs);
     if (++warp->bad_accesses == MOST_BAD_ACCESSES)
         run_stop(run, LAUNCH_ABANDONED);
     return 1U << lane;
@@ -59,15 +71,15 @@ static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const
 
 static void note_lost_write(Warp *warp, const Op *op)
 {
-    if (op->kind != OP_LOAD && !warp->block->run->lost_writes)
-        warp->block->run->lost_writes = true;
+    if (op->kind != OP_LOAD)
+        run_lose_writes(warp->block->run, ROOT_UNKNOWN, EXEMPT_STRAY_STORE);
 }
 
 LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                       Written *written, int64_t offset)
 {
-    if (written && op->kind != OP_LOAD && !written->excused && !warp->block->run->replay)
-        written->excused = true;
+    if (written && op->kind != OP_LOAD && !written->excuse && !warp->block->run->replay)
+        written->excuse = EXEMPT_STRAY_STORE;
     bool is_inside = offset >= 0 && (uint64_t)offset + op->access.size <= region->size;
     return drop(warp, op, lane, is_inside ? CAUSE_ACCESS_MISALIGNED : CAUSE_ACCESS_OUTSIDE, region,
                 offset);
@@ -77,6 +89,19 @@ LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause)
 {
     note_lost_write(warp, op);
     return drop(warp, op, lane, cause, NULL, 0);
+}
+
+LaneMask blame_space(Warp *warp, const Op *op, uint32_t lane, const Region *region, int64_t offset)
+{
+    if (op->kind != OP_LOAD)
+        warp->block->excuse = warp->block->excuse ?: EXEMPT_STRAY_STORE;
+    return drop(warp, op, lane, CAUSE_WRONG_SPACE, region, offset);
+}
+
+void blame_declaration(Warp *warp, const Op *op, uint32_t lane, const Region *region,
+                       int64_t offset)
+{
+    report(warp, op, lane, CAUSE_SHARED_LESS_ALIGNED, region, offset);
 }
 
 // Both questions are slow, and a flood of bad accesses asks them again and again.
@@ -118,4 +143,18 @@ LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
     if ((uint64_t)offset < allocation->size)
         return drop(warp, op, lane, CAUSE_WRITE_TO_CONSTANT, &region, offset);
     return blame_region(warp, op, lane, &region, &allocation->written, offset);
+}
+
+void blame_stale(Warp *warp, const Op *load, uint32_t lane, Cause cause, Allocation *memory,
+                 uint64_t offset, const Site *writer)
+{
+    Region region = region_of_allocation(memory);
+    uint64_t key = evidence_key(cause, load, &region);
+    if (!evidence_is_new(warp->block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(cause);
+    evidence_add_lane(finding, ROLE_READ, warp, load, lane);
+    finding_add_site(finding, ROLE_WRITE, writer);
+    allocation_describe(memory, (int64_t)offset, finding);
+    evidence_send(warp->block->run, key, finding);
 }

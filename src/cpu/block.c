@@ -155,7 +155,7 @@ void block_start(Block *block, uint32_t id)
 {
     block->id = id;
     block->state = BLOCK_BUSY;
-    block->is_derailed = false;
+    block->excuse = EXEMPT_NOTHING;
     block->is_in_step = true;
     block->barriers_passed = 0;
     block->timer = (Timer){0};
@@ -201,9 +201,9 @@ static bool has_ended(const Block *block)
 bool block_is_astray(const Block *block)
 {
     for (uint32_t i = 0; i < block->warp_count; i++)
-        if (block->warps[i]->is_misled)
+        if (exempt(EXEMPT_MISLED, block->warps[i]->is_misled))
             return true;
-    return block->is_derailed;
+    return exempt(EXEMPT_DIVERGENCE, block->excuse == EXEMPT_DIVERGENCE);
 }
 
 void block_run(Block *block)

@@ -31,9 +31,8 @@ struct Block {
     BlockState state;
     uint32_t changes; // stores that altered any memory
     uint8_t listens;
-    bool is_derailed; // a reported mistake, such as barriers that disagree, explains any others in
-                      // it
-    bool is_in_step;  // all its threads have come from one barrier, or from the start
+    Exemption excuse;   // a reported mistake has cost it some stores or barriers
+    bool is_in_step;    // all its threads have come from one barrier, or from the start
     bool has_given_way; // in this slice, as its schedule asked
     uint64_t barriers_passed;
     Timer timer;

@@ -14,14 +14,33 @@ uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane
                       warp->slots[mailbox(mailbox_index + 1)].lane[lane]);
 }
 
-char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
+static void report_bad_string(Warp *warp, const Op *op, uint32_t lane, uint64_t start,
+                              uint64_t length)
+{
+    uint64_t key = evidence_key(CAUSE_BAD_STRING, op, NULL);
+    if (!evidence_is_new(warp->block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_BAD_STRING);
+    evidence_add_lane(finding, ROLE_CALL, warp, op, lane)->size = (uint32_t)length;
+    finding->facts.access.address = start;
+    if (allocation_at(start))
+        allocation_describe(allocation_at(start),
+                            (int64_t)access_offset(allocation_at(start), start), finding);
+    evidence_send(warp->block->run, key, finding);
+}
+
+char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, size_t longest)
 {
     char *text = NULL;
     Flaw flaw = {0};
-    uint8_t byte = 0;
-    while (arrlen(text) < LONGEST_STRING && access_peek(warp, op, lane, address++, &byte, &flaw) &&
-           byte)
+    for (uint8_t byte = 0; address && arrlenu(text) < MIN(longest, LONGEST_STRING);) {
+        bool is_readable = access_peek(warp, op, lane, address + arrlenu(text), &byte, &flaw);
+        if (!is_readable && !flaw.bits)
+            report_bad_string(warp, op, lane, address, arrlenu(text));
+        if (!is_readable || !byte)
+            break;
         arrput(text, (char)byte);
+    }
     arrput(text, '\0');
     if (flaw.bits)
         taint_report(warp, op, lane, flaw, USE_PRINTED);
@@ -42,7 +61,7 @@ static const Op *abort_launch(Warp *warp, const Op *op, Cause cause, const char 
 {
     Block *block = warp->block;
     uint64_t key = evidence_key(cause, op, NULL);
-    if (!warp->is_misled &&
+    if (!exempt(EXEMPT_MISLED, warp->is_misled) &&
         evidence_is_new(block->worker, key, (uint64_t)__builtin_popcount(warp->active))) {
         Finding *finding = finding_new(cause);
         evidence_add_lane(finding, ROLE_ABORT, warp, op, first_lane(warp->active));
@@ -76,8 +95,9 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
     const Launch *launch = warp->block->run->launch;
     Dim3 block = dim3_index(launch->grid, warp->block->id),
          thread = dim3_index(launch->block, warp_thread(warp, lane));
-    char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane));
-    char *function = builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane));
+    char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane), SIZE_MAX);
+    char *function =
+        builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane), SIZE_MAX);
     fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
             file, warp->slots[mailbox(LINE)].lane[lane], function, block.x, block.y, block.z,
             thread.x, thread.y, thread.z, condition);
@@ -88,7 +108,7 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
 const Op *run_assertion(Warp *warp, const Op *op)
 {
     uint32_t lane = first_lane(warp->active);
-    char *condition = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane));
+    char *condition = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane), SIZE_MAX);
     print_assertion(warp, op, lane, condition);
     op = abort_launch(warp, op, CAUSE_ASSERTION_FAILED, condition);
     arrfree(condition);

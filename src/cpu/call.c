@@ -1,6 +1,7 @@
 // Calls in earnest. Lanes may be at different depths, so they are moved in groups of one depth.
 #include "cpu/access.h"
 #include "cpu/local.h"
+#include "finding/channel.h"
 
 static LaneMask lanes_as_deep(const Warp *warp, LaneMask lanes)
 {
@@ -25,18 +26,30 @@ static void fail(Warp *warp, const Op *op, uint32_t lane, Cause cause)
     } else if (evidence_is_new(block->worker, key, 1)) {
         Finding *finding = finding_new(cause);
         evidence_add_lane(finding, ROLE_CALL, warp, op, lane);
+        finding->facts.stack.depth = warp->depth[lane] + 1U;
+        finding->facts.stack.bytes = warp->stack_bytes[lane];
+        finding->facts.stack.limit = block->run->launch->stack_limit;
         evidence_send(block->run, key, finding);
     }
     run_stop(block->run, LAUNCH_TRAPPED);
     warp_end_lanes(warp, 1U << lane);
 }
 
-static void descend(Warp *warp, const Op *op, uint32_t lane)
+// The driver makes room for calls that cannot repeat, and leaves the others to the stack limit.
+static void descend(Warp *warp, const Op *op, uint32_t lane, const Callee *callee)
 {
     const Kernel *kernel = warp->block->kernel;
-    if (warp->depth[lane] == kernel->max_depth) {
+    warp->stack_bytes[lane] += callee->stack_bytes;
+    if (warp->stack_bytes[lane] > warp->block->run->launch->stack_limit &&
+        warp->depth[lane] >= MIN(arrlenu(kernel->callees), kernel->max_depth)) {
         fail(warp, op, lane, CAUSE_STACK_OVERFLOW);
         return;
+    }
+    if (warp->depth[lane] == kernel->max_depth) {
+        Finding *finding = finding_new(CAUSE_UNSUPPORTED);
+        evidence_add_lane(finding, ROLE_CALL, warp, op, lane);
+        channel_refuse(finding, "the CPU engine cannot follow this recursion beyond %u calls",
+                       kernel->max_depth);
     }
     warp->depth[lane]++;
     warp->deepest = MAX(warp->deepest, warp->depth[lane]);
@@ -45,9 +58,10 @@ static void descend(Warp *warp, const Op *op, uint32_t lane)
 
 const Op *run_call(Warp *warp, const Op *op)
 {
+    const Callee *callee = &warp->block->kernel->callees[op->label];
     FOR_LANES_IN (lane, warp->active)
-        descend(warp, op, lane);
-    return warp->block->kernel->callees[op->label].entry;
+        descend(warp, op, lane, callee);
+    return callee->entry;
 }
 
 static const Callee *callee_at(const Kernel *kernel, uint64_t address)
@@ -65,7 +79,7 @@ const Op *run_call_pointer(Warp *warp, const Op *op)
             join_words(warp->slots[op->in[0]].lane[lane], warp->slots[op->in[1]].lane[lane]);
         const Callee *callee = callee_at(warp->block->kernel, address);
         if (callee)
-            descend(warp, op, lane);
+            descend(warp, op, lane, callee);
         else
             fail(warp, op, lane, CAUSE_BAD_FUNCTION_POINTER);
         if (callee && warp->active >> lane & 1)
@@ -106,6 +120,7 @@ const Op *run_leave(Warp *warp, const Op *op)
     FOR_LANES_IN (lane, warp->active) {
         Word way_back = warp->slots[link_slot(warp, lane)].lane[lane];
         warp->depth[lane]--;
+        warp->stack_bytes[lane] -= warp->block->kernel->callees[op->label].stack_bytes;
         warp_resume_at(warp, 1U << lane, warp->block->kernel->ops + way_back);
     }
     return op;

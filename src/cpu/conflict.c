@@ -2,14 +2,14 @@
 // them. That is read from the order of its operations.
 #include "cpu/conflict.h"
 
+#include "cpu/audit.h"
 #include "cpu/prove.h"
-#include "cpu/shared.h"
-#include "cpu/taint.h"
+#include "finding/exemption.h"
 
 typedef struct {
     const Kernel *kernel;
     const Op *earlier, *later;
-    bool is_between_blocks;
+    bool is_between_blocks, is_from_earlier_block;
 } Pair;
 
 static const Op *end_of(const Kernel *kernel)
@@ -57,9 +57,11 @@ static const Op *find_release(const Pair *pair, const Op *signal)
 // fences, and needs none on any GPU: the flag's value depends on what was read.
 static bool is_librarys_look_back(const Pair *pair)
 {
+    if (!pair->is_from_earlier_block || pair->earlier->kind != OP_LOAD ||
+        !site_is_algorithms_own(pair->earlier->site) || !site_is_algorithms_own(pair->later->site))
+        return false;
     const Op *poll = find_poll(pair), *signal = poll ? find_signal(pair, poll) : NULL;
-    return pair->earlier->kind == OP_LOAD && signal && taint_is_library(poll->site) &&
-           taint_is_library(signal->site);
+    return signal && site_is_algorithms_own(poll->site) && site_is_algorithms_own(signal->site);
 }
 
 static void describe_handoff(const Pair *pair, Finding *finding)
@@ -92,9 +94,26 @@ static void describe_barrier(const Pair *pair, Finding *finding)
         finding_add_site(finding, ROLE_BARRIER, found->site);
 }
 
+// The barriers that a thread can pass on its way from either access to the other.
+static BarrierSet barriers_between(const Pair *pair)
+{
+    const Op *first = MIN(pair->earlier, pair->later), *last = MAX(pair->earlier, pair->later);
+    for (const Op *op = last; op < end_of(pair->kernel); op++)
+        if (op->kind == OP_BRANCH && op->target <= first) {
+            first = op->target;
+            last = op;
+        }
+    BarrierSet barriers = 0;
+    for (const Op *op = first; op < last; op++)
+        barriers |= op->kind == OP_BARRIER ? op->barrier.bit : 0;
+    return barriers;
+}
+
 static Cause cause_of(Conflict conflict, const Stretch *stretch)
 {
     switch (conflict) {
+    case CONFLICT_PEEK:
+        return CAUSE_VOLATILE_PEEK;
     case CONFLICT_VOLATILE:
         return CAUSE_VOLATILE_FOR_SYNC;
     case CONFLICT_SAME_VALUE:
@@ -106,24 +125,15 @@ static Cause cause_of(Conflict conflict, const Stretch *stretch)
     }
 }
 
-static uint64_t address_of(const Block *block, const Stretch *stretch)
-{
-    if (stretch->region.allocation)
-        return stretch->region.allocation->address;
-    uint32_t array = (uint32_t)((const SharedArray *)stretch - block->shared);
-    return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
-}
-
 void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
                      Race race)
 {
     const Block *block = warp->block;
     uint32_t other_block = order_block_of(&block->order, race.earlier);
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
-                 other_block != block->id};
-    // A read that came before its write may be the very thing that derailed the block.
-    if (block->is_derailed && !pair.is_between_blocks &&
-        !taint_began_at(pair.earlier, &stretch->region))
+                 other_block != block->id, other_block < block->id};
+    Replay *replay = block->run->replay;
+    if (replay && replay->plan.audit && audit_race(warp, op, stretch, access, race.earlier))
         return;
 
     Cause cause = cause_of(race.conflict, stretch);
@@ -131,7 +141,11 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     uint64_t key =
         evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
-    if (!evidence_is_new(block->worker, key, 1) || is_librarys_look_back(&pair))
+    // CUB's own races are counted apart where only their direction could exempt them.
+    key += pair.is_from_earlier_block && pair.earlier->kind == OP_LOAD && block->kernel->polls;
+    bool is_new = evidence_count(block->worker, key, !replay);
+    if (is_new ? exempt(EXEMPT_LOOK_BACK, is_librarys_look_back(&pair))
+               : !block->run->retried || !prove_claim_retry(block->run, key))
         return;
 
     Finding *finding = finding_new(cause);
@@ -141,6 +155,7 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
                         stamp_thread(access->stamp));
     finding->facts.race.lost_update = access->updates;
     finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
+    finding->facts.race.between = barriers_between(&pair);
     finding->facts.race.barriers = block->barriers_passed;
     memcpy(&finding->facts.race.value, stretch->data + access->offset,
            MIN(access->size, sizeof(uint64_t)));
@@ -149,17 +164,22 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
         describe_barrier(&pair, finding);
     region_describe(&stretch->region, (int64_t)(stretch->start + access->offset), finding);
     bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;
-    evidence_send(block->run, key, finding);
-    prove_later(block->run, (Suspect){
-                                .key = key,
-                                .cause = cause,
-                                .accesses = {pair.earlier, op},
-                                .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
-                                .is_hand_over = is_hand_over,
-                                .reading_block = op->kind == OP_STORE ? other_block : block->id,
-                                .region = stretch->region,
-                                .start = address_of(block, stretch),
-                                .offset = stretch->start + access->offset,
-                                .size = access->size,
-                            });
+    if (is_new)
+        evidence_send(block->run, key, finding);
+    else
+        free(finding);
+    prove_later(replay ? replay->original : block->run,
+                (Suspect){
+                    .key = key,
+                    .cause = cause,
+                    .as_error = cause_of(CONFLICT_RACE, stretch),
+                    .accesses = {pair.earlier, op},
+                    .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
+                    .is_hand_over = is_hand_over,
+                    .reading_block = op->kind == OP_STORE ? other_block : block->id,
+                    .region = stretch->region,
+                    .start = stretch_region_address(block, stretch),
+                    .offset = stretch->start + access->offset,
+                    .size = access->size,
+                });
 }

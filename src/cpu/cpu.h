@@ -28,6 +28,8 @@ LaunchOutcome cpu_end(CpuRun *run);
 
 // The limit on what kernels take with malloc, in bytes.
 void cpu_set_heap_limit(uint64_t bytes);
+// Frees all that kernels have taken. None may be running.
+void cpu_free_heap(void);
 
 // Writes out what kernels have printed. CUDA does so when the host waits or launches.
 void cpu_flush_output(void);

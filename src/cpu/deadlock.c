@@ -3,6 +3,7 @@
 #include "cpu/deadlock.h"
 
 #include "cpu/evidence.h"
+#include "cpu/replay.h"
 #include "cpu/shared.h"
 #include "finding/channel.h"
 
@@ -152,7 +153,7 @@ static Finding *describe(Cause cause, const Block *block, const Waits *waits)
     finding->facts.wait.resident = run->launch->resident_blocks;
     for (uint32_t i = 0; i < run->worker_count; i++)
         finding->facts.wait.finished += run->workers[i].finished;
-    launch_describe(run->launch, finding);
+    evidence_describe_launch(run, finding);
     return finding;
 }
 
@@ -187,7 +188,8 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
     bool is_first = run_goes_on(run);
     run_stop(run, LAUNCH_ABANDONED);
     // A dropped write may have been the one that it waits for.
-    if (!is_first || run->replay || run->has_bad_accesses || block_is_astray(blocks[0]))
+    if (!is_first || (run->replay && !replay_may_report_deadlock(run->replay)) ||
+        exempt(EXEMPT_STRAY_STORE, run->has_dropped_writes) || block_is_astray(blocks[0]))
         return;
 
     const Block **sorted = memcpy(NEW_ARRAY(const Block *, count), blocks, count * sizeof(Block *));
@@ -201,4 +203,10 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
         channel_send(key, finding);
     }
     free(sorted);
+}
+
+void deadlock_report_stuck(CpuRun *run)
+{
+    run->state = LAUNCH_FINISHED;
+    deadlock_report(run, run->workers->blocks, arrlenu(run->workers->blocks));
 }

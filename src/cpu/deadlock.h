@@ -12,3 +12,5 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count);
 
 // A CAUSE_STILL_RUNNING.
 Finding *deadlock_position(const Block *block);
+// The same, for a launch whose blocks are all stuck, and with its first worker.
+void deadlock_report_stuck(CpuRun *run);

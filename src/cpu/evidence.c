@@ -1,6 +1,7 @@
 // Keys, counts and places for the engine's findings.
 #include "cpu/evidence.h"
 
+#include "cpu/replay.h"
 #include "finding/channel.h"
 
 Region region_of_allocation(Allocation *allocation)
@@ -49,8 +50,11 @@ static void flush_count(Memo *memo)
 
 bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences)
 {
-    if (worker->run->launch->is_unchecked)
-        return false;
+    return !worker->run->launch->is_unchecked && evidence_count(worker, key, occurrences);
+}
+
+bool evidence_count(Worker *worker, uint64_t key, uint64_t occurrences)
+{
     Memo *memo = &worker->counts[key % WORKER_MEMOS];
     if (memo->key == key) {
         memo->value += occurrences;
@@ -105,8 +109,15 @@ Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op
     return evidence_add_thread(finding, role, block->run, op, block->id, warp_thread(warp, lane));
 }
 
-void evidence_send(const CpuRun *run, uint64_t key, Finding *finding)
+void evidence_describe_launch(const CpuRun *run, Finding *finding)
 {
     launch_describe(run->launch, finding);
+    finding->launch.is_reordered = run->replay && run->replay->plan.purpose == REPLAY_REORDERS;
+    finding->launch.order = run->replay ? run->replay->plan.order : ORDER_FORWARDS;
+}
+
+void evidence_send(const CpuRun *run, uint64_t key, Finding *finding)
+{
+    evidence_describe_launch(run, finding);
     channel_send(key, finding);
 }

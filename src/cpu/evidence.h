@@ -20,6 +20,8 @@ uint64_t evidence_key(Cause cause, const Op *op, const Region *region);
 
 // channel_is_new(), for a check that may ask millions of times. evidence_flush() sends the counts.
 bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences);
+// The same, for a check that a replay makes too.
+bool evidence_count(Worker *worker, uint64_t key, uint64_t occurrences);
 void evidence_flush(Worker *worker);
 
 // The way in which an operation touches memory.
@@ -29,6 +31,7 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
                            uint32_t block, uint32_t thread);
 Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op,
                          uint32_t lane);
+void evidence_describe_launch(const CpuRun *run, Finding *finding);
 // Adds the launch, and sends the finding.
 void evidence_send(const CpuRun *run, uint64_t key, Finding *finding);
 

@@ -38,7 +38,7 @@ static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t 
     const Op *copy = block->kernel->accesses[stamp_instruction(stamp)];
     uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->stretch.region),
                             evidence_key(CAUSE_SHARED_RACE, op, NULL));
-    if (block->is_derailed || !evidence_is_new(block->worker, key, 1))
+    if (!evidence_is_new(block->worker, key, 1))
         return;
     Finding *finding = finding_new(CAUSE_SHARED_RACE);
     evidence_add_thread(finding, ROLE_WRITE, block->run, copy, block->id, stamp_thread(stamp));

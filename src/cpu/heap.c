@@ -12,6 +12,16 @@ void cpu_set_heap_limit(uint64_t bytes)
     heap_limit = bytes;
 }
 
+void cpu_free_heap(void)
+{
+    Allocation **live = allocation_list();
+    FOR_EACH (each, live)
+        if ((*each)->kind == MEMORY_HEAP)
+            allocation_free(*each);
+    arrfree(live);
+    heap_used = 0;
+}
+
 static uint64_t heap_share(uint64_t size)
 {
     return ROUND_UP(MAX(size, 1), HEAP_STEP);

@@ -1,5 +1,8 @@
 // Shows a warp's accesses to the shadow, and passes on what its flags carry.
 #include "cpu/conflict.h"
+#include "cpu/reorder.h"
+#include "cpu/replay.h"
+#include "cpu/wait.h"
 
 // Within shared memory there is nobody outside the block to be atomic for.
 static Strength strength_in(const Stretch *stretch, const Op *op)
@@ -31,10 +34,68 @@ static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t p
     return op->kind == OP_STORE && was_read;
 }
 
-static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane, Access *access)
+// One operation's accesses to a stretch, as they go before the shadow lane by lane.
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    Stretch *stretch;
+    const Signal *last_polled; // lanes that wait on one flag are served by one phase
+    const Phase *phase;
+    uint64_t phases_seen;
+} WarpAccess;
+
+// The arrivals at a barrier come in any order, but what follows does not depend on it.
+static bool is_barrier(const WarpAccess *whole)
 {
+    const Allocation *allocation = whole->stretch->region.allocation;
+    return whole->op->access.is_mbarrier ||
+           (allocation && allocation->address == whole->warp->block->run->launch->grid_workspace);
+}
+
+static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bool is_read_alone)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    if (signal != whole->last_polled)
+        whole->phase = op_is_passive_wait(op) && shadow_follows_words(&whole->stretch->shadow)
+                           ? wait_find_phase(warp, op, lane, signal)
+                           : NULL;
+    whole->last_polled = signal;
+    const Phase *phase = is_read_alone ? whole->phase : NULL;
+    if (phase)
+        wait_serve(warp, op, lane, phase);
+    whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
+    signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
+                scope_in(whole->stretch, op), op->access.acquires);
+    if (signal && !is_barrier(whole))
+        reorder_note_flag(warp->block->run);
+}
+
+static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal, bool alters)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    FlagWrite write = {
+        .thread = warp_thread(warp, lane),
+        .scope = scope_in(whole->stretch, op),
+        .releases = op->access.releases,
+        .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrower flags share a word's
+    };
+    for (uint32_t word = 0; op->access.is_awaited && alters && 4 * word < op->access.size; word++) {
+        const Words *old =
+            op->kind == OP_STORE ? &warp->results[word] : &warp->slots[op->out[word]];
+        write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
+        write.size += 4;
+    }
+    signal_write(&warp->block->order, signal, write);
+}
+
+static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    Stretch *stretch = whole->stretch;
     BlockOrder *order = &warp->block->order;
-    uint32_t thread = warp_thread(warp, lane);
     bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
     Signal **signal = is_flag ? shadow_signal(&stretch->shadow, access->offset) : NULL;
     if (op->access.strength == STRENGTH_VOLATILE)
@@ -44,26 +105,30 @@ static void judge_lane(Warp *warp, const Op *op, Stretch *stretch, uint32_t lane
     Race race = shadow_access(&stretch->shadow, order, access);
     if (UNLIKELY(race.conflict))
         conflict_report(warp, op, stretch, access, race);
+    if (race.handed_over)
+        reorder_note_pair(warp->block->run, stamp_instruction(race.handed_over), op);
     // A flag orders what follows its read, but not the read itself, which might have come sooner.
-    if (signal && op->kind == OP_STORE && access->size >= 4) // narrower flags share their word's
-        order_replace_flag(order, thread, signal);
-    else if (signal && op->kind != OP_STORE &&
-             (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
-        order_read_flag(order, thread, *signal, scope_in(stretch, op), op->access.acquires);
+    if (signal && op->kind != OP_STORE &&
+        (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
+        read_flag(whole, lane, *signal, access->unchanged);
     if (signal && stamp_writes(access->stamp))
-        order_write_flag(order, thread, signal, scope_in(stretch, op), op->access.releases);
+        write_flag(whole, lane, signal, !access->unchanged);
 }
 
 void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect)
 {
+    CpuRun *run = warp->block->run;
     const BlockOrder *order = &warp->block->order;
     const WarpOrder *times = &order->warps[warp->index];
     Strength strength = strength_in(stretch, op);
     LaneMask lanes = reach->lanes;
-    if (UNLIKELY(warp->block->run->launch->is_unchecked))
+    if (UNLIKELY(run->launch->is_unchecked))
+        lanes = run->replay ? replay_lanes_judged(warp, op, stretch, reach) : 0;
+    if (!lanes)
         return;
-    bool is_blind_atomic = strength == STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
-                           !op->access.observes && effect.wrote == lanes;
+    bool is_blind_atomic = strength >= STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
+                           !op->access.observes && effect.wrote == lanes &&
+                           !order->timeline->has_clocks;
     Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind != OP_LOAD,
                             warp_thread(warp, 0));
     if (strength == STRENGTH_PLAIN && reach->is_line)
@@ -72,6 +137,12 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
         lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size,
                                    reach->offsets.lane, lanes);
+    if (!lanes)
+        return;
+
+    WarpAccess whole = {warp, op, stretch,
+                        .phases_seen =
+                            op->kind == OP_LOAD || op->access.only_reads ? 0 : UINT64_MAX};
     FOR_LANES_IN (lane, lanes) {
         Access access = {
             .stamp = stamp_new(times->now, op->access.number, strength, effect.wrote >> lane & 1,
@@ -81,6 +152,12 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
             .unchanged = !(effect.altered >> lane & 1),
             .observes = op->access.observes,
         };
-        judge_lane(warp, op, stretch, lane, &access);
+        judge_lane(&whole, lane, &access);
     }
+    if (order->timeline->has_clocks && strength != STRENGTH_PLAIN)
+        warp->phases_seen =
+            MAX(warp->phases_seen, MIN(whole.phases_seen, order->timeline->phases_ended));
+    if (op->kind == OP_ATOMIC && op->access.observes && !run->uses_atomic_results &&
+        !is_barrier(&whole))
+        run->uses_atomic_results = true;
 }

@@ -34,7 +34,9 @@ typedef struct {
     const char *name;
     uint32_t size;
     bool is_dynamic;
-    bool is_reserved; // for cooperative groups, which expect it to be zero
+    bool is_reserved;            // for cooperative groups, which expect it to be zero
+    const PtxVariable *declared; // or NULL
+    uint32_t alignment; // that it is sure to have on a GPU, up to that of the widest access
 } SharedVariable;
 
 typedef struct {
@@ -50,6 +52,7 @@ typedef struct {
     const Op *entry;
     Slot first_register;
     uint32_t registers;
+    uint32_t stack_bytes; // the least that a call takes on a GPU
 } Callee;
 
 // What a call of printf passes, as far as the stores before it show.
@@ -58,6 +61,18 @@ typedef struct {
     OperandType *types; // stb_ds array
     bool is_exact;      // no optimiser has merged, moved or retyped the stores
 } PrintfArguments;
+
+enum { HAND_OVER_SLOTS = 1 << 12 };
+
+typedef struct {
+    uint64_t key;   // of its finding
+    uint32_t value; // the launches in which it could have come again
+} OpenRace;
+
+typedef struct KernelHistory {
+    atomic_bool hand_overs[HAND_OVER_SLOTS]; // by a hash of the two accesses; see reorder.h
+    OpenRace *open_races;                    // stb_ds hash map of those that are no error so far
+} KernelHistory;
 
 typedef struct {
     const PtxProgram *program;
@@ -78,9 +93,12 @@ typedef struct {
     Slot first_input, first_counter, first_register, first_stack, first_level;
     uint32_t level_frames, level_slots, max_depth;
 
+    struct KernelHistory *history; // of its launches so far
+
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
     Roots written;         // all that its stores and atomics may reach
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
+    bool reads_flags;       // of its own, as opposed to CUB's or an mbarrier
     bool threads_are_alike; // it stores, and never looks at which thread it is
 } Kernel;
 

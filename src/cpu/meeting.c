@@ -1,4 +1,5 @@
 // Brings the lanes of a mask together, and reports a mask that disagrees with who calls.
+#include "cpu/audit.h"
 #include "cpu/collective.h"
 #include "cpu/evidence.h"
 #include "cpu/taint.h"
@@ -7,8 +8,13 @@
 static void perform(const Meeting *meeting)
 {
     Warp *warp = meeting->warp;
+    const Replay *replay = warp->block->run->replay;
     if (warp->block->kernel->has_clocks)
-        order_tell_lanes(&warp->block->order, warp->index, meeting->lanes);
+        exempt(EXEMPT_SHUFFLED_FLAG,
+               order_tell_lanes(&warp->block->order, warp->index, meeting->lanes) &&
+                   meeting->op->data != &COLLECTIVE_SYNC);
+    if (UNLIKELY(replay && replay->plan.audit))
+        audit_collective(warp, meeting->lanes);
     ((const Collective *)meeting->op->data)->perform(meeting);
 }
 
@@ -27,7 +33,7 @@ static void perform_wrongly(const Meeting *meeting, Cause cause, LaneMask shown)
         finding->facts.wait.present = meeting->lanes;
         evidence_send(block->run, key, finding);
     }
-    block->is_derailed = true;
+    block->excuse = EXEMPT_DIVERGENCE;
     perform(meeting);
     taint_fill(warp, mailbox(COLLECTIVE_RESULT), meeting->lanes, FLAW_EXCUSED);
 }

@@ -87,8 +87,18 @@ typedef struct {
     uint8_t size;
     OperandType element; // as the source wrote it
     uint8_t strength;
+    uint8_t space;         // the PtxSpace that its instruction names
+    uint8_t touch, timing; // a TouchKind and a Timing
     bool acquires, releases;
-    bool observes;       // an atomic or polled read whose value is used
+    bool observes;   // an atomic or polled read whose value is used
+    bool waits;      // that value decides whether a loop goes on
+    bool retries;    // a compare-and-swap whose result is its next guess
+    bool only_reads; // an atomic that leaves every value as it is
+    bool is_awaited; // a write that some wait may be for
+    bool is_mbarrier;
+    bool is_for_host;    // it has system scope
+    bool is_shuffled;    // a load whose value goes into a shuffle or a vote
+    bool is_noncoherent; // a load through the read-only cache
     bool assigns;        // an atomic that needs no earlier value
     bool is_undisturbed; // a load that no store to shared memory runs beside
     bool is_texel;       // made by the operation before it, which chooses the lanes
@@ -129,6 +139,13 @@ struct Op {
 static inline bool op_accesses_memory(const Op *op)
 {
     return op->kind == OP_LOAD || op->kind == OP_STORE || op->kind == OP_ATOMIC;
+}
+
+// A wait that changes nothing, and so could have been served at an earlier time.
+static inline bool op_is_passive_wait(const Op *op)
+{
+    return op_accesses_memory(op) && op->access.waits &&
+           (op->kind == OP_LOAD || op->access.only_reads);
 }
 
 // --- Addresses

@@ -1,28 +1,49 @@
-// Opens pages, keeps their footprints, and sums those up when the launch ends.
+// Opens pages, and keeps their footprints and what they held before.
 #include "cpu/page.h"
 
 #include "check/pool.h"
 #include "cpu/access.h"
+#include "cpu/blame.h"
 #include "cpu/replay.h"
 
 enum { LARGEST_IN_CACHE = 256 << 10 }; // of an allocation, with its shadow
 
 // --- Opening
 
+static Allocation *allocation_of_root(const Launch *launch, uint64_t root)
+{
+    uint64_t address = 0;
+    memcpy(&address, launch->arguments + 8 * root, sizeof address);
+    return allocation_at(address) ?: allocation_nearest(address);
+}
+
 void pages_begin(CpuRun *run)
 {
     const Launch *launch = run->launch;
-    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8);
-         root++) {
-        if (!(run->kernel->written >> root & 1))
-            continue;
-        uint64_t address = 0;
-        memcpy(&address, launch->arguments + 8 * root, sizeof address);
-        arrput(run->writable, allocation_at(address) ?: allocation_nearest(address));
-    }
+    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8); root++)
+        if (run->kernel->written >> root & 1)
+            arrput(run->writable, allocation_of_root(launch, root));
 }
 
-static bool may_be_written(const CpuRun *run, const Allocation *allocation)
+void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse)
+{
+    if (run->replay)
+        return;
+    const Launch *launch = run->launch;
+    bool is_anywhere = roots & (ROOT_VARIABLE | ROOT_UNKNOWN);
+    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8);
+         root++) {
+        Allocation *allocation = roots >> root & 1 ? allocation_of_root(launch, root) : NULL;
+        if (allocation && !allocation->written.excuse)
+            allocation->written.excuse = excuse;
+    }
+    if (is_anywhere && !run->lost_writes)
+        run->lost_writes = true;
+    if (!run->has_dropped_writes)
+        run->has_dropped_writes = true;
+}
+
+bool run_may_write(const CpuRun *run, const Allocation *allocation)
 {
     FOR_EACH (writable, run->writable)
         if (*writable == allocation)
@@ -69,7 +90,7 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
         return replay_page(worker->run->replay, allocation, start);
 
     Page *page = page_new(allocation, start), *rival = NULL;
-    atomic_init(&page->is_judged, may_be_written(worker->run, allocation));
+    atomic_init(&page->is_judged, run_may_write(worker->run, allocation));
     if (!atomic_compare_exchange_strong(entry_of(worker->run, allocation, offset), &rival, page)) {
         pool_give_back(page, sizeof(Page));
         return rival;
@@ -103,13 +124,25 @@ void pages_detach(CpuRun *run)
 
 static const uint8_t zeros[PAGE_SIZE];
 
+// A kernel with flags may need a replay to be judged at all, and the host may need to see what a
+// flag held before.
+static bool is_always_saved(const CpuRun *run, const Op *op, const Allocation *allocation)
+{
+    return (run->kernel->has_clocks && run->kernel->reads_flags) ||
+           (allocation->host_visible && op->access.strength != STRENGTH_PLAIN);
+}
+
 static void save(CpuRun *run, Page *page, const Op *op)
 {
     const Stretch *stretch = &page->stretch;
     page->writer = op;
     page->has_writer = true;
-    if (!run->launch->is_unchecked && run->saved_bytes <= PROOF_MAX_SAVED &&
-        memcmp(stretch->data, zeros, stretch->size) != 0) {
+    if (run->launch->is_unchecked)
+        return;
+    if (run->saved_bytes > PROOF_MAX_SAVED &&
+        !is_always_saved(run, op, stretch->region.allocation)) {
+        page->is_unsaved = run->has_unsaved_pages = true;
+    } else if (memcmp(stretch->data, zeros, stretch->size) != 0) {
         page->copy = pool_copy(stretch->data, stretch->size);
         run->saved_bytes += stretch->size;
     }
@@ -122,21 +155,59 @@ const uint8_t *page_as_it_was(const Page *page)
 
 // --- Accesses
 
-const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
+const Touched *page_touched(const Page *page, TouchKind kind, Timing timing)
 {
-    const Touched *writes = &page->touched[TOUCH_WRITE];
-    for (uint32_t byte = offset; writes->site && byte < MIN(offset + size, page->stretch.size);
-         byte++)
-        if (touched_has(writes, byte))
-            return writes->site;
+    if (LIKELY(kind < (TouchKind)USUAL_TOUCHES && !timing))
+        return &page->touched[kind];
+    for (const OtherTouched *other = page->other_touched; other; other = other->next)
+        if (other->kind == kind && other->timing == timing)
+            return &other->touched;
     return NULL;
 }
 
-static TouchKind kind_of(const Op *op)
+static Touched *touched_by(Page *page, const Op *op)
 {
-    return op->access.strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
-           : op->kind == OP_LOAD                 ? TOUCH_READ
-                                                 : TOUCH_WRITE;
+    const Touched *known = page_touched(page, op->access.touch, op->access.timing);
+    if (LIKELY(known))
+        return (Touched *)known;
+    spin_lock(&page->lock);
+    if (!page_touched(page, op->access.touch, op->access.timing)) {
+        OtherTouched *other = NEW(OtherTouched);
+        *other = (OtherTouched){
+            .kind = op->access.touch, .timing = op->access.timing, .next = page->other_touched};
+        page->other_touched = other;
+    }
+    spin_unlock(&page->lock);
+    return touched_by(page, op);
+}
+
+static const Site *site_touching(const Touched *touched, uint32_t start, uint32_t end)
+{
+    for (uint32_t byte = start; touched->site && byte < end; byte++)
+        if (touched_has(touched, byte))
+            return touched->site;
+    return NULL;
+}
+
+const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
+{
+    uint32_t end = MIN(offset + size, page->stretch.size);
+    const Site *site = site_touching(&page->touched[TOUCH_WRITE], offset, end)
+                           ?: site_touching(&page->touched[TOUCH_ATOMIC], offset, end);
+    for (const OtherTouched *other = page->other_touched; other && !site; other = other->next)
+        site = touch_writes(other->kind) ? site_touching(&other->touched, offset, end) : NULL;
+    return site;
+}
+
+// The read-only cache is not coherent with the writes of its own launch, however they are ordered.
+static void judge_staleness(Warp *warp, const Op *op, const Page *page, const Reach *reach)
+{
+    FOR_LANES_IN (lane, reach->lanes) {
+        const Site *writer = page_writer(page, reach->offsets.lane[lane], op->access.size);
+        if (writer)
+            blame_stale(warp, op, lane, CAUSE_STALE_LOAD, page->stretch.region.allocation,
+                        page->stretch.start + reach->offsets.lane[lane], writer);
+    }
 }
 
 void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
@@ -147,7 +218,7 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
     if (!directory || allocation->size < LARGEST_IN_CACHE)
         return;
     const Page *pages[WARP_SIZE] = {0};
-    uint32_t offsets[WARP_SIZE];
+    uint32_t offsets[WARP_SIZE], kind = MIN(op->access.touch, TOUCH_ATOMIC);
     FOR_LANES_IN (lane, lanes) {
         uint64_t offset = access_address(warp, op, lane) - allocation->address;
         pages[lane] = offset < allocation->size ? directory->pages[offset / PAGE_SIZE] : NULL;
@@ -159,12 +230,12 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
             __builtin_prefetch(allocation->written.states + offset / 4);
         __builtin_prefetch(pages[lane]);
         __builtin_prefetch(&pages[lane]->lock);
-        __builtin_prefetch(&pages[lane]->touched[kind_of(op)].rows[offsets[lane] / TOUCHED_ROW]);
+        __builtin_prefetch(&pages[lane]->touched[kind].rows[offsets[lane] / TOUCHED_ROW]);
     }
     FOR_LANES_IN (lane, lanes) {
         if (!pages[lane])
             continue;
-        __builtin_prefetch(pages[lane]->touched[kind_of(op)].words + offsets[lane] / 4);
+        __builtin_prefetch(pages[lane]->touched[kind].words + offsets[lane] / 4);
         shadow_prefetch(&pages[lane]->stretch.shadow, offsets[lane]);
     }
 }
@@ -177,8 +248,9 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
         replay_transfer(warp, op, page, reach);
         return;
     }
-    touched_add(&page->touched[kind_of(op)], op, reach);
-    if (op->kind == OP_LOAD && !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
+    touched_add(touched_by(page, op), op, reach);
+    if (op->kind == OP_LOAD && !op->access.observes &&
+        !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
         stretch_load(warp, op, &page->stretch, reach);
         return;
     }
@@ -188,36 +260,15 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
         save(warp->block->run, page, op);
     Effect effect = stretch_transfer(warp, op, &page->stretch, reach);
     stretch_judge(warp, op, &page->stretch, reach, effect);
+    if (UNLIKELY(op->access.is_noncoherent && page->has_writer))
+        judge_staleness(warp, op, page, reach);
     spin_unlock(&page->lock);
     if (effect.altered)
         count_one(&warp->block->worker->changes);
+    warp->block->worker->has_signalled |= effect.altered && touch_signals(op->access.touch);
 }
 
 // --- The end
-
-static void add_touch(Touch **touches, Touch touch)
-{
-    Touch *last = arrlen(*touches) ? &arrlast(*touches) : NULL;
-    if (last && last->allocation == touch.allocation && last->kind == touch.kind &&
-        last->range.end == touch.range.start)
-        last->range.end = touch.range.end;
-    else
-        arrput(*touches, touch);
-}
-
-static void add_touches(Touch **touches, const Page *page, TouchKind kind)
-{
-    const Stretch *stretch = &page->stretch;
-    const Touched *touched = &page->touched[kind];
-    for (uint32_t start = 0, end = 0; touched->site && start < PAGE_SIZE; start = end) {
-        end = touched_next_run(touched, &start);
-        if (end > start)
-            add_touch(touches, (Touch){stretch->region.allocation,
-                                       kind,
-                                       {stretch->start + start, stretch->start + end},
-                                       touched->site});
-    }
-}
 
 int page_compare(const Page *page, const Page *other)
 {
@@ -227,35 +278,15 @@ int page_compare(const Page *page, const Page *other)
                ?: (left->start > right->start) - (left->start < right->start);
 }
 
-static int compare_pages(const void *a, const void *b)
-{
-    return page_compare(*(Page *const *)a, *(Page *const *)b);
-}
-
-Touch *pages_footprint(CpuRun *run)
-{
-    Page **pages = run->workers->pages;
-    Touch *touches = NULL;
-    if (pages)
-        qsort(pages, arrlenu(pages), sizeof(Page *), compare_pages);
-    for (ptrdiff_t first = 0, end = 0; first < arrlen(pages); first = end) {
-        Allocation *allocation = pages[first]->stretch.region.allocation;
-        while (end < arrlen(pages) && pages[end]->stretch.region.allocation == allocation)
-            end++;
-        if (allocation->freed)
-            continue;
-        written_advance(&allocation->written);
-        for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
-            for (ptrdiff_t i = first; i < end; i++)
-                add_touches(&touches, pages[i], kind);
-    }
-    return touches;
-}
-
 static void page_free(Page *page)
 {
-    for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
+    for (int kind = 0; kind < USUAL_TOUCHES; kind++)
         touched_release(&page->touched[kind]);
+    for (OtherTouched *other = page->other_touched, *next = NULL; other; other = next) {
+        next = other->next;
+        touched_release(&other->touched);
+        free(other);
+    }
     shadow_release(&page->stretch.shadow);
     pool_give_back(page->copy, page->stretch.size);
     pool_give_back(page, sizeof(Page));

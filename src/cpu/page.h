@@ -4,18 +4,30 @@
 
 #include "cpu/touched.h"
 
+// The bytes that a page has had touched with a less common kind or timing.
+typedef struct OtherTouched {
+    Touched touched;
+    TouchKind kind;
+    Timing timing;
+    struct OtherTouched *next;
+} OtherTouched;
+
+enum { USUAL_TOUCHES = TOUCH_ATOMIC + 1 };
+
 struct Page {
     Stretch stretch;
     SpinLock lock;
     atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
     bool has_writer;       // beside the lock, so that a store need not fetch `writer`
-    Touched touched[TOUCH_COUNT];
+    Touched touched[USUAL_TOUCHES]; // by kind, with no timing
+    OtherTouched *_Atomic other_touched;
 
     // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has
     // saved too many. A replay works on `copy`, and leaves the bytes alone.
     const Op *writer;
     uint8_t *copy;
-    bool has_mixed_types; // of stores, in a replay
+    bool is_unsaved;
+    bool has_mixed_types, has_atomics, has_float_atomics; // among its writes, in a replay
 };
 
 // An allocation's table of the pages that the running launch has opened.
@@ -44,6 +56,8 @@ int page_compare(const Page *page, const Page *other);
 // The bytes that a launch found in a page that it has written.
 const uint8_t *page_as_it_was(const Page *page);
 
+// NULL if nothing has touched the page in that way.
+const Touched *page_touched(const Page *page, TouchKind kind, Timing timing);
 // A store that has touched the page, if one has written any of these bytes; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 
@@ -57,5 +71,4 @@ void pages_begin(CpuRun *run);
 // A launch's pages are in the directories only while it advances, so that others can run between.
 void pages_attach(CpuRun *run);
 void pages_detach(CpuRun *run);
-Touch *pages_footprint(CpuRun *run);
 void pages_free(CpuRun *run);

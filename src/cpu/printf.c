@@ -106,7 +106,9 @@ static char *host_format(Printing *printing, Conversion conversion, const char *
 
 static void print_string(Printing *printing, const char *format, uint64_t address)
 {
-    char *string = builtin_string(printing->warp, printing->op, printing->lane, address);
+    const char *precision = format + strcspn(format, ".");
+    char *string = builtin_string(printing->warp, printing->op, printing->lane, address,
+                                  *precision ? strtoul(precision + 1, NULL, 10) : SIZE_MAX);
     fprintf(printing->text, format, address ? string : "(null)");
     arrfree(string);
 }
@@ -142,7 +144,7 @@ static void print_conversion(Printing *printing, Conversion conversion)
 // Returns how many arguments it took.
 static uint32_t print(Warp *warp, const Op *op, uint32_t lane, FILE *text)
 {
-    char *format = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane));
+    char *format = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane), SIZE_MAX);
     Printing printing = {warp, op, lane, format, builtin_pointer(warp, 2, lane), .text = text};
     for (const char *at = format; *at;) {
         if (*at != '%') {

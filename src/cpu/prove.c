@@ -1,22 +1,25 @@
 // The first replay that runs to its end is the measure of the others. Results can also differ for
 // good reasons, such as the order of atomics, so a difference is put down to a race only if that
-// race's own loads, or the bytes that its stores fight over, differ too. Where the order of atomics
-// can matter, only the race's own array is compared.
+// race's own loads, or the bytes that its stores fight over, differ too. Beyond the race's own
+// array, nothing is compared that the order of atomics can change.
 #include "cpu/prove.h"
 
-#include "base/machine.h"
+#include "cpu/audit.h"
 #include "finding/channel.h"
 
 static const ThreadOrder orders[][2] = {{ORDER_FORWARDS, ORDER_IN_STEP},
                                         {ORDER_BACKWARDS, ORDER_SHUFFLED},
                                         {ORDER_SHUFFLED, ORDER_SHUFFLED}};
 
-enum { REPLAYS_AT_ONCE = 3 }; // a pair, and the measure
+enum { ALWAYS_RETRIED = 8 }; // launches; after those, one for each doubling
 
 // Of CPU time. Further orders are tried only while a launch's replays have been quick.
 #define SECONDS_FOR_REPLAY 8.0
 #define SECONDS_STILL_QUICK 1.0
 #define SECONDS_FOR_PROCESS 40.0
+#define SECONDS_FOR_RETRIES 2.0
+
+static double seconds_left = SECONDS_FOR_PROCESS, seconds_retried;
 
 void prove_later(CpuRun *run, Suspect suspect)
 {
@@ -31,7 +34,6 @@ void prove_later(CpuRun *run, Suspect suspect)
 typedef struct {
     Replay *replays[2];
     const Suspect *suspect;
-    bool keeps_to_region;
     uint64_t count;      // of the values that differ
     bool is_in_range;    // some of them are among those that the suspect can change directly
     const Page *page;    // of the best one to show
@@ -67,10 +69,19 @@ static uint32_t value_size(const Op *op)
     return MIN(op->access.element.bytes ?: op->access.size, PROOF_BYTES);
 }
 
+// A peek may rightly change how much work the atomics count, or how far they have got.
+static bool is_comparable(const Comparison *comparison, const Page *page)
+{
+    bool are_results_free = comparison->replays[0]->original->uses_atomic_results;
+    if (comparison->suspect->cause == CAUSE_VOLATILE_PEEK)
+        return !are_results_free && !page->has_atomics;
+    return page->stretch.region.allocation == comparison->suspect->region.allocation ||
+           (!are_results_free && !page->has_float_atomics);
+}
+
 static void compare_page(Comparison *comparison, const Page *page)
 {
-    if (comparison->keeps_to_region &&
-        page->stretch.region.allocation != comparison->suspect->region.allocation)
+    if (!is_comparable(comparison, page))
         return;
     const uint8_t *one = result_in(comparison->replays[0], page),
                   *other = result_in(comparison->replays[1], page);
@@ -87,15 +98,14 @@ static void compare_page(Comparison *comparison, const Page *page)
 static bool order_of_atomics_matters(const CpuRun *run)
 {
     FOR_EACH (op, run->kernel->accesses)
-        if ((*op)->kind == OP_ATOMIC && ((*op)->access.observes || (*op)->access.element.is_float))
+        if ((*op)->kind == OP_ATOMIC && (*op)->access.element.is_float)
             return true;
-    return false;
+    return run->uses_atomic_results;
 }
 
 static Comparison compare_results(Replay *first, Replay *second, const Suspect *suspect)
 {
-    Comparison comparison = {
-        {first, second}, suspect, order_of_atomics_matters(first->original), .page = NULL};
+    Comparison comparison = {{first, second}, suspect, .page = NULL};
     FOR_EACH (page, first->run->workers->pages)
         if ((*page)->writer)
             compare_page(&comparison, *page);
@@ -190,7 +200,7 @@ static Finding *compare(Replay *first, Replay *second, size_t index)
 // --- The replays of one launch
 
 typedef struct {
-    const CpuRun *run;
+    CpuRun *run;
     Replay *measure; // the first that ended or, until one does, that aborted
     uint32_t orders_tried;
     Verdict obstacle;
@@ -213,8 +223,8 @@ static void keep_better_proofs(Inquiry *inquiry, Replay *first, Replay *second)
             free(proof);
             continue;
         }
-        proof->proof.orders[0] = first->order;
-        proof->proof.orders[1] = second->order;
+        proof->proof.orders[0] = first->plan.order;
+        proof->proof.orders[1] = second->plan.order;
         free(*best);
         *best = proof;
     }
@@ -248,11 +258,12 @@ static bool is_worth_going_on(const Inquiry *inquiry)
 
 static void try_orders(Inquiry *inquiry)
 {
-    static double seconds_left = SECONDS_FOR_PROCESS;
     double seconds = MIN(SECONDS_FOR_REPLAY, seconds_left / 2);
     for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(inquiry); i++) {
-        Replay *one = replay_new(inquiry->run, orders[i][0], 2 * i, seconds),
-               *other = replay_new(inquiry->run, orders[i][1], 2 * i + 1, seconds);
+        Replay *one = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][0], 2 * i,
+                                                            .seconds = seconds}),
+               *other = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][1],
+                                                              2 * i + 1, .seconds = seconds});
         replay_run_both(one, other);
         weigh(inquiry, one);
         weigh(inquiry, other);
@@ -261,34 +272,107 @@ static void try_orders(Inquiry *inquiry)
     replay_free(inquiry->measure);
 }
 
-// A replay must not bring the machine to where the program would be ended.
-static bool has_room_for_replays(const CpuRun *run)
+// --- What a race comes to
+
+static const Op *load_of(const Suspect *suspect)
 {
-    uint64_t bytes = 0;
-    FOR_EACH (page, run->workers->pages)
-        bytes += sizeof(Page) + ((*page)->writer ? PAGE_SIZE : 0);
-    return bytes < MIB || REPLAYS_AT_ONCE * bytes <
-                              machine_room_for_process(channel_tally()->settings.memory_limit);
+    return suspect_only_writes(suspect) ? NULL
+                                        : suspect->accesses[suspect->accesses[0]->kind != OP_LOAD];
 }
 
-void prove_suspects(const CpuRun *run)
+// Whether a race that would be a warning, or nothing, has been shown to matter.
+static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdict verdict)
 {
-    Inquiry inquiry = {run, .obstacle = VERDICT_NONE};
-    if (run->saved_bytes > PROOF_MAX_SAVED)
-        inquiry.obstacle = VERDICT_TOO_LARGE;
-    else if (run->advances > 1 || run->freed)
-        inquiry.obstacle = VERDICT_UNREPEATABLE;
-    else if (!has_room_for_replays(run))
-        inquiry.obstacle = VERDICT_NO_ROOM;
+    bool changes_result = verdict <= VERDICT_ABORTS;
+    switch (suspect->cause) {
+    case CAUSE_VOLATILE_PEEK:
+        return changes_result;
+    case CAUSE_SAME_VALUE:
+        return changes_result && !run->uses_atomic_results;
+    case CAUSE_VOLATILE_FOR_SYNC:
+        // With no wait in the kernel, nothing can order the two. That counts where not all results
+        // can be compared, or none.
+        return changes_result ||
+               (!run->kernel->polls &&
+                (verdict == VERDICT_OTHER_READ
+                     ? order_of_atomics_matters(run) || run->kernel->prints
+                     : verdict > VERDICT_NO_DIFFERENCE && !suspect->is_between_lanes));
+    default:
+        return false;
+    }
+}
+
+typedef struct {
+    const Op *key;
+    Cause value;
+} Audited;
+
+static Cause outcome_of(CpuRun *run, Suspect suspect, Verdict verdict, Audited **audited)
+{
+    Cause cause = is_shown_to_matter(run, &suspect, verdict) ? suspect.as_error : suspect.cause;
+    const Op *load = load_of(&suspect);
+    bool can_audit = verdict > VERDICT_ABORTS && verdict <= VERDICT_TOO_LONG;
+    if (cause != suspect.as_error || !load || !can_audit)
+        return cause;
+    if (hmgeti(*audited, load) < 0) {
+        Cause softened = audit_load(run, load, &seconds_left);
+        hmput(*audited, load, softened);
+    }
+    return hmget(*audited, load) == CAUSE_COUNT ? cause : hmget(*audited, load);
+}
+
+// --- Races that are no error so far
+
+// The inputs of one launch may hide what those of the next show.
+void prove_choose_retries(CpuRun *run)
+{
+    OpenRace *races = run->kernel->history->open_races;
+    for (ptrdiff_t i = 0; i < hmlen(races) && seconds_retried < SECONDS_FOR_RETRIES; i++)
+        if (++races[i].value < ALWAYS_RETRIED || __builtin_popcount(races[i].value) == 1)
+            arrput(run->retried, races[i].key);
+}
+
+bool prove_claim_retry(CpuRun *run, uint64_t key)
+{
+    FOR_EACH (retried, run->retried)
+        if (*retried == key && atomic_exchange(retried, 0))
+            return true;
+    return false;
+}
+
+static void keep_open(const CpuRun *run, const Suspect *suspect, Cause outcome)
+{
+    KernelHistory *history = run->kernel->history;
+    if (outcome == suspect->as_error || outcome == CAUSE_READER_LACKS_FENCE)
+        (void)hmdel(history->open_races, suspect->key);
+    else if (hmgeti(history->open_races, suspect->key) < 0)
+        hmput(history->open_races, suspect->key, 0);
+}
+
+// --- One launch
+
+void prove_suspects(CpuRun *run)
+{
+    double seconds_before = seconds_left;
+    Inquiry inquiry = {run, .obstacle = replay_obstacle(run)};
     try_orders(&inquiry);
 
     Verdict otherwise = inquiry.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : inquiry.obstacle;
-    FOR_EACH (suspect, run->suspects) {
-        Finding *proof = inquiry.proofs[suspect - run->suspects];
+    Audited *audited = NULL;
+    for (ptrdiff_t i = 0; i < arrlen(run->suspects); i++) { // an audit may add some
+        Suspect suspect = run->suspects[i];
+        Finding *proof = inquiry.proofs[i];
         if (!proof && !otherwise)
             continue;
-        proof = proof ?: new_proof(suspect, otherwise);
+        proof = proof ?: new_proof(&suspect, otherwise);
         proof->proof.orders_tried = inquiry.orders_tried;
-        evidence_send(run, suspect->key, proof);
+        Cause outcome = outcome_of(run, suspect, proof->proof.verdict, &audited);
+        if (outcome == CAUSE_DROPPED_LOAD || outcome == CAUSE_SHUFFLED_LOAD)
+            proof->proof.verdict = VERDICT_UNUSED;
+        proof->proof.outcome = outcome;
+        keep_open(run, &suspect, outcome);
+        evidence_send(run, suspect.key, proof);
     }
+    hmfree(audited);
+    seconds_retried += run->retried ? seconds_before - seconds_left : 0;
 }

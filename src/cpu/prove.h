@@ -1,9 +1,14 @@
-// Shows a race happening: replays its launch in several orders, and sends what differs.
+// Replays a launch that has raced in other orders, to show what each race changes. That also
+// decides whether a volatile race is an error, and whether a racing load is harmless.
 #pragma once
 
 #include "cpu/replay.h"
 
-// Notes a race that has just been reported. Any worker may call it.
 void prove_later(CpuRun *run, Suspect suspect);
-// Once the launch has ended, while it still has its pages.
-void prove_suspects(const CpuRun *run);
+// For a launch that has ended. Sends a proof for each of its suspects.
+void prove_suspects(CpuRun *run);
+
+// Races that earlier launches have left as no error are suspects again, in some later ones.
+void prove_choose_retries(CpuRun *run);
+// True once in a launch, if it is to prove this race again.
+bool prove_claim_retry(CpuRun *run, uint64_t key);

@@ -1,12 +1,16 @@
 // Runs a replay, and keeps what its racing loads saw.
 #include "cpu/replay.h"
 
+#include "base/machine.h"
 #include "check/pool.h"
 #include "cpu/access.h"
+#include "cpu/audit.h"
 #include "cpu/builtin.h"
+#include "cpu/deadlock.h"
 #include "cpu/helpers.h"
 #include "cpu/scalar.h"
 #include "cpu/schedule.h"
+#include "finding/channel.h"
 
 // A bit for each suspect.
 typedef struct Involvement {
@@ -27,10 +31,10 @@ ByteRange suspect_range(const Suspect *suspect)
                : (ByteRange){0, suspect->region.size};
 }
 
-// Unrolling makes copies of an access, and one finding stands for them all.
-static bool is_copy_of(const Op *op, const Op *other)
+bool op_is_copy_of(const Op *op, const Op *other)
 {
-    return evidence_key(0, op, NULL) == evidence_key(0, other, NULL);
+    return op == other || (op->kind == other->kind && op->site->line == other->site->line &&
+                           evidence_key(0, op, NULL) == evidence_key(0, other, NULL));
 }
 
 // Stores that race can be seen by any load. Otherwise it is the racing load that counts.
@@ -39,13 +43,37 @@ static Involvement involvement_of(const Op *op, const Suspect *suspects)
     Involvement involvement = {0};
     FOR_EACH (suspect, suspects) {
         uint32_t bit = 1U << (suspect - suspects);
-        bool races = is_copy_of(op, suspect->accesses[0]) || is_copy_of(op, suspect->accesses[1]);
+        bool races =
+            op_is_copy_of(op, suspect->accesses[0]) || op_is_copy_of(op, suspect->accesses[1]);
         involvement.races |= races ? bit : 0;
         involvement.races_in_warp |= races && suspect->is_between_lanes ? bit : 0;
         if (op->kind == OP_LOAD && (races || suspect_only_writes(suspect)))
             involvement.sees |= bit;
     }
     return involvement;
+}
+
+// Threads take their turns where they use a flag or a lock.
+static Involvement involvement_in_flags(const Op *op, bool parts_lanes)
+{
+    bool is_strong = op->access.strength != STRENGTH_PLAIN;
+    return (Involvement){is_strong, parts_lanes && op->access.observes, 0};
+}
+
+LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    ReplayPurpose purpose = warp->block->run->replay->plan.purpose;
+    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, stretch, reach)
+           : purpose == REPLAY_REORDERS ? reach->lanes
+                                        : 0;
+}
+
+// Blocks that do not all fit on the device may count on starting in order.
+bool replay_may_report_deadlock(const Replay *replay)
+{
+    const CpuRun *original = replay->original;
+    return replay->plan.purpose == REPLAY_REORDERS && !original->has_findings &&
+           !replay->reads_host_flags && original->block_count <= original->launch->resident_blocks;
 }
 
 bool replay_watches(const Replay *replay, const Op *op)
@@ -129,6 +157,7 @@ Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
         page = page_new(allocation, start);
         page->stretch.data = (uint8_t *)replay_result(replay, allocation, start);
         page->stretch.written = &replay->all_written;
+        page->is_judged = hmgeti(replay->inputs, address) >= 0;
         hmput(replay->pages, address, page);
         arrput(replay->run->workers->pages, page);
     }
@@ -144,13 +173,20 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
         page->writer = op;
         page->copy = stretch->data = pool_copy(stretch->data, stretch->size);
         run->saved_bytes += stretch->size;
-        if (run->saved_bytes > PROOF_MAX_SAVED)
+        if (run->saved_bytes > PROOF_MAX_SAVED && run->replay->plan.purpose == REPLAY_PROVES)
             give_up(run->replay, VERDICT_TOO_LARGE);
     }
     if (op->kind != OP_LOAD)
         page->has_mixed_types |=
             memcmp(&op->access.element, &page->writer->access.element, sizeof(OperandType)) != 0;
-    if (stretch_transfer(warp, op, stretch, reach).altered)
+    page->has_atomics |= op->kind == OP_ATOMIC;
+    page->has_float_atomics |= op->kind == OP_ATOMIC && op->access.element.is_float;
+    run->replay->reads_host_flags |= op->access.waits && memory_kind_is_host(stretch->region.kind);
+
+    Effect effect = stretch_transfer(warp, op, stretch, reach);
+    if (page->is_judged || page->writer || op->access.strength != STRENGTH_PLAIN)
+        stretch_judge(warp, op, stretch, reach, effect);
+    if (effect.altered)
         count_one(&warp->block->worker->changes);
 }
 
@@ -160,11 +196,19 @@ static const Op *run_unrepeatable(Warp *warp, const Op *op)
     return run_exit(warp, op);
 }
 
+// Its arguments lie on the stack, so any value that an audit follows may be among them.
+static const Op *run_silently(Warp *warp, const Op *op)
+{
+    if (warp->taint.slots)
+        audit_use(warp);
+    return op + 1;
+}
+
 Handler *replay_stand_in(Handler *handler)
 {
     if (handler == run_malloc || handler == run_free || handler == run_refusal)
         return run_unrepeatable;
-    return handler == run_printf ? run_sleep : handler == run_assertion ? run_trap : handler;
+    return handler == run_printf ? run_silently : handler == run_assertion ? run_trap : handler;
 }
 
 // --- Running
@@ -174,33 +218,56 @@ void replay_mind_time(Replay *replay)
     const CpuRun *run = replay->run;
     double share_begun = (double)MIN(run->next_block, run->block_count) / (double)run->block_count;
     double spent = seconds_on(CLOCK_THREAD_CPUTIME_ID) - replay->started;
-    // The first blocks say too little about the rest.
-    if (spent > replay->seconds_allowed * MAX(share_begun, 0.1))
+    // The first blocks say too little about the rest. A part of a reordered launch is still of use.
+    double share = replay->plan.purpose == REPLAY_REORDERS ? 1 : MAX(share_begun, 0.1);
+    if (spent > replay->plan.seconds * share)
         give_up(replay, VERDICT_TOO_LONG);
 }
 
-Replay *replay_new(const CpuRun *original, ThreadOrder order, uint64_t seed, double seconds)
+// A replay must not bring the machine to where the program would be ended.
+static bool has_room_for_replays(const CpuRun *run)
+{
+    enum { REPLAYS_AT_ONCE = 3 }; // a proof's pair, and its measure
+    uint64_t bytes = 0;
+    FOR_EACH (page, run->workers->pages)
+        bytes += sizeof(Page) + ((*page)->writer ? PAGE_SIZE : 0);
+    return bytes < MIB || REPLAYS_AT_ONCE * bytes <
+                              machine_room_for_process(channel_tally()->settings.memory_limit);
+}
+
+Verdict replay_obstacle(const CpuRun *original)
+{
+    if (original->has_unsaved_pages)
+        return VERDICT_TOO_LARGE;
+    if (original->advances > 1 || original->freed)
+        return VERDICT_UNREPEATABLE;
+    return has_room_for_replays(original) ? VERDICT_NONE : VERDICT_NO_ROOM;
+}
+
+Replay *replay_new(CpuRun *original, ReplayPlan plan)
 {
     Replay *replay = NEW(Replay);
     *replay = (Replay){
-        .order = order,
+        .plan = plan,
         .original = original,
         .launch = *original->launch,
         .all_written.prefix = UINT64_MAX,
-        .seconds_allowed = seconds,
     };
     replay->launch.is_unchecked = true;
     FOR_EACH (page, original->workers->pages)
         if ((*page)->writer)
             hmput(replay->inputs, page_address(*page), *page);
     FOR_EACH (op, original->kernel->accesses)
-        arrput(replay->involvements, involvement_of(*op, original->suspects));
-    for (ptrdiff_t i = 0; i < arrlen(original->suspects); i++)
+        arrput(replay->involvements,
+               plan.purpose == REPLAY_PROVES     ? involvement_of(*op, original->suspects)
+               : plan.purpose == REPLAY_REORDERS ? involvement_in_flags(*op, plan.parts_lanes)
+                                                 : (Involvement){0});
+    for (ptrdiff_t i = 0; plan.purpose == REPLAY_PROVES && i < arrlen(original->suspects); i++)
         replay->sights[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
 
     replay->run = run_new(&replay->launch);
     replay->run->replay = replay;
-    replay->run->schedule = schedule_new(replay->run, order, seed);
+    replay->run->schedule = schedule_new(replay->run, plan.order, plan.seed);
     return replay;
 }
 
@@ -211,10 +278,19 @@ static void run_once(void *argument, uint32_t helper UNUSED)
         return;
     replay->started = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     worker_work(replay->run->workers);
+    if (replay->run->state == LAUNCH_STUCK)
+        deadlock_report_stuck(replay->run);
     replay->has_run = true;
     replay->has_ended = replay->run->state == LAUNCH_FINISHED;
     replay->has_aborted = replay->run->state == LAUNCH_TRAPPED;
     replay->seconds = seconds_on(CLOCK_THREAD_CPUTIME_ID) - replay->started;
+}
+
+void replay_run(Replay *replay)
+{
+    schedule_take_over(replay->run);
+    run_once(replay, 0);
+    schedule_hand_back(replay->run);
 }
 
 void replay_run_both(Replay *one, Replay *other)

@@ -1,5 +1,6 @@
-// One more run of a launch that has raced, in another order, on copies of the pages that it writes.
-// It has no checks and no effects: it prints nothing, and leaves the program's memory alone.
+// One more run of a launch that has ended, in a chosen order, on copies of the pages that it
+// writes. It prints nothing and leaves the program's memory alone. Its only findings are races and
+// deadlocks.
 #pragma once
 
 #include "cpu/page.h"
@@ -15,6 +16,7 @@ struct Suspect {
     uint64_t key; // of its finding
     Cause cause;
     const Op *accesses[2];
+    Cause as_error; // its cause, should it prove to be one
     bool is_between_lanes;
     bool is_hand_over; // threads take turns on purpose, so what each reads may well differ
     uint32_t reading_block;
@@ -24,6 +26,8 @@ struct Suspect {
 
 // The bytes that a suspect can change directly, as offsets in its region.
 ByteRange suspect_range(const Suspect *suspect);
+// Unrolling makes copies of an access, and one finding stands for them all.
+bool op_is_copy_of(const Op *op, const Op *other);
 // Whether neither of its accesses is a load.
 bool suspect_only_writes(const Suspect *suspect);
 
@@ -48,10 +52,26 @@ typedef struct {
     Page *value;
 } PageEntry;
 
-struct Replay {
-    const CpuRun *original;
+typedef enum {
+    REPLAY_PROVES,   // what the launch's races change; see prove.h
+    REPLAY_REORDERS, // the threads that flags have ordered; see reorder.h
+    REPLAY_AUDITS,   // a racing load; see audit.h
+} ReplayPurpose;
+
+typedef struct {
+    ReplayPurpose purpose;
     ThreadOrder order;
+    uint64_t seed;
+    double seconds;   // of CPU time, after which it is given up
+    bool parts_lanes; // for REPLAY_REORDERS
+    struct Audit *audit;
+} ReplayPlan;
+
+struct Replay {
+    CpuRun *original;
+    ReplayPlan plan;
     bool has_run, has_ended, has_aborted;
+    bool reads_host_flags;
     Verdict obstacle; // why it was given up, if every other order would be too
     double seconds;   // of CPU time
     PageEntry *pages; // stb_ds hash map of those that it has touched
@@ -63,11 +83,13 @@ struct Replay {
     PageEntry recent[RECENT_PAGES];
     Written all_written;
     struct Involvement *involvements; // for each of the kernel's accesses
-    double started, seconds_allowed;
+    double started;
 };
 
-// `original` has ended. The replay is given up once it cannot end within `seconds`.
-Replay *replay_new(const CpuRun *original, ThreadOrder order, uint64_t seed, double seconds);
+// Why a launch that has ended cannot be replayed; else VERDICT_NONE.
+Verdict replay_obstacle(const CpuRun *original);
+Replay *replay_new(CpuRun *original, ReplayPlan plan);
+void replay_run(Replay *replay);
 // At once, if the launch was long enough to have helpers.
 void replay_run_both(Replay *one, Replay *other);
 void replay_free(Replay *replay); // may be NULL
@@ -80,6 +102,10 @@ const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint6
 bool replay_watches(const Replay *replay, const Op *op);
 bool replay_is_racing(const Replay *replay, const Op *op);
 bool replay_lanes_race(const Replay *replay, const Op *op);
+// The lanes of an access that go before the race rule.
+LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+// Whether a deadlock in it is the program's own.
+bool replay_may_report_deadlock(const Replay *replay);
 // Makes the access, and notes what it sees.
 const Op *replay_access(Warp *warp, const Op *op, Handler *access);
 // The handler itself, unless it has effects outside the launch.

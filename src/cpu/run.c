@@ -8,8 +8,10 @@
 #include "cpu/deadlock.h"
 #include "cpu/evidence.h"
 #include "cpu/helpers.h"
+#include "cpu/outcome.h"
 #include "cpu/page.h"
 #include "cpu/prove.h"
+#include "cpu/reorder.h"
 #include "cpu/schedule.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
@@ -73,6 +75,7 @@ static void dismiss_helpers(CpuRun *run)
         warp_free_scratch(worker->scratch);
         first->changes += worker->changes;
         first->finished += worker->finished;
+        first->has_signalled |= worker->has_signalled;
     }
     evidence_flush(first);
     run->worker_count = 1;
@@ -134,6 +137,7 @@ void run_delete(CpuRun *run)
     timeline_release(&run->timeline);
     schedule_free(run->schedule);
     arrfree(run->suspects);
+    arrfree(run->retried);
     free(run->workers);
     pool_give_back(run, sizeof(CpuRun));
 }
@@ -142,6 +146,7 @@ CpuRun *cpu_begin(const Launch *launch)
 {
     cpu_flush_output();
     CpuRun *run = run_new(launch);
+    prove_choose_retries(run);
     const Settings *settings = &channel_tally()->settings;
     if (settings->is_shuffled)
         run->schedule = schedule_new(run, ORDER_SHUFFLED,
@@ -158,12 +163,6 @@ static bool may_be_freed(const CpuRun *run)
     return false;
 }
 
-static void report_deadlock(CpuRun *run)
-{
-    run->state = LAUNCH_FINISHED;
-    deadlock_report(run, run->workers->blocks, arrlenu(run->workers->blocks));
-}
-
 LaunchState cpu_advance(CpuRun *run)
 {
     unsigned float_control = _mm_getcsr(); // the program may have set its own
@@ -174,6 +173,7 @@ LaunchState cpu_advance(CpuRun *run)
     run->last_start = run_generation(run);
     run->skipped_at += has_skipped_in_vain;
     run->advances++;
+    double started = run->kernel->reads_flags ? seconds_on(CLOCK_PROCESS_CPUTIME_ID) : 0;
 
     if (run->schedule)
         schedule_take_over(run);
@@ -185,11 +185,13 @@ LaunchState cpu_advance(CpuRun *run)
         schedule_hand_back(run);
 
     if (run->state == LAUNCH_STUCK && !may_be_freed(run))
-        report_deadlock(run);
+        deadlock_report_stuck(run);
     if (run->has_given_notice)
         progress_clear();
     if (run->has_given_notice && !channel_tally()->interrupted)
         channel_set_running(NULL);
+    if (run->has_new_hand_overs && run->state == LAUNCH_FINISHED)
+        reorder_launch(run, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started);
     if (run->suspects && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
         prove_suspects(run);
     _mm_setcsr(float_control);
@@ -204,8 +206,8 @@ bool cpu_has_moved(const CpuRun *run)
 LaunchOutcome cpu_end(CpuRun *run)
 {
     if (run->state == LAUNCH_STUCK)
-        report_deadlock(run);
-    LaunchOutcome outcome = {run->state, run->lost_writes, pages_footprint(run), NULL};
+        deadlock_report_stuck(run);
+    LaunchOutcome outcome = outcome_of_run(run);
     run_delete(run);
     return outcome;
 }

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t rounds;       // since one of its blocks finished
     uint32_t quiet_rounds; // in a row in which all its blocks waited and nothing changed
     Page **pages;          // stb_ds array of those that it opened
+    bool has_signalled;    // an atomic or volatile write of its has changed global memory
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
 
@@ -51,13 +52,17 @@ struct CpuRun {
     Schedule *schedule;        // NULL for the usual order
     Replay *replay;            // NULL unless this run is one
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
-    atomic_bool lost_writes, has_findings, has_bad_accesses;
-    atomic_bool waits_for_time; // that of some block has stood still
+    atomic_bool has_unsaved_pages;
+    atomic_bool lost_writes, has_findings, has_dropped_writes;
+    atomic_bool uses_atomic_results;             // so its result may rightly depend on their order
+    atomic_bool reads_flags, has_new_hand_overs; // see reorder.h
+    atomic_bool waits_for_time;                  // that of some block has stood still
     bool has_given_notice, has_had_helpers;
 
     pthread_mutex_t lock;
     Allocation **freed;           // stb_ds array: given to free(), and released at the end
     Suspect *suspects;            // stb_ds array: its races that no earlier launch has had
+    _Atomic uint64_t *retried;    // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes; // of the pages that it has written
     _Atomic double next_notice;   // when to say where it has got to
     double started;
@@ -97,6 +102,10 @@ static inline uint64_t run_generation(const CpuRun *run)
         generation += run->workers[i].changes;
     return generation;
 }
+
+bool run_may_write(const CpuRun *run, const Allocation *allocation);
+// Some stores to these roots are not made, for a reason that is reported.
+void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse);
 
 CpuRun *run_new(const Launch *launch);
 void run_delete(CpuRun *run);

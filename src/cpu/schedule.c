@@ -37,11 +37,11 @@ Schedule *schedule_new(const CpuRun *run, ThreadOrder order, uint64_t seed)
     FOR_EACH (op, run->kernel->ops)
         arrput(schedule->handlers, op->run);
 
-    // Every GPU starts blocks in order, and those that wait for earlier ones count on it.
-    uint64_t count = run->kernel->polls ? 1 : run->block_count;
-    if (order == ORDER_BACKWARDS && count > 1)
-        schedule->first_block = schedule->block_stride = count - 1;
-    if (order == ORDER_SHUFFLED && count > 1) {
+    // Every GPU starts blocks in order, and those that wait for earlier ones count on it. Only
+    // those that are on the device together can then overtake each other.
+    uint64_t count = run->block_count, resident = MAX(run->launch->resident_blocks, 2);
+    schedule->wave = !run->kernel->polls || count <= resident ? count : resident / 2;
+    if (order == ORDER_SHUFFLED && count > 1 && !run->kernel->polls) {
         schedule->first_block = draw(schedule, count);
         do
             schedule->block_stride = draw(schedule, count);
@@ -65,6 +65,10 @@ size_t schedule_width(const Schedule *schedule)
 void schedule_start_block(Block *block, uint64_t position)
 {
     const Schedule *schedule = block->run->schedule;
+    if (schedule->order == ORDER_BACKWARDS) {
+        uint64_t first = position - position % schedule->wave;
+        position = MIN(first + schedule->wave, block->run->block_count) - 1 - (position - first);
+    }
     __uint128_t id = schedule->first_block + (__uint128_t)position * schedule->block_stride;
     block_start(block, (uint32_t)(id % block->run->block_count));
     for (uint32_t i = 0; i < block->warp_count; i++) {
@@ -131,8 +135,9 @@ static const Op *run_in_turn(Warp *warp, const Op *op)
     CpuRun *run = warp->block->run;
     Schedule *schedule = run->schedule;
     bool is_heeded = (!run->replay || replay_is_racing(run->replay, op)) && heeds_visit(warp, op);
-    bool may_part = run->replay ? replay_lanes_race(run->replay, op)
-                                : is_heeded && schedule->may_part_lanes && !warp->taint.slots;
+    bool may_part = !run->replay || replay_lanes_race(run->replay, op);
+    if (!run->replay || run->replay->plan.purpose != REPLAY_PROVES)
+        may_part &= is_heeded && schedule->may_part_lanes && !warp->taint.slots;
     if (may_part && !op->access.is_texel)
         warp_hold_back(warp, warp->active & ~lanes_going_first(schedule, warp->active), op);
 

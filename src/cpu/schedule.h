@@ -11,6 +11,7 @@ struct Schedule {
     ThreadOrder order;
     uint64_t seed, draws;
     uint64_t first_block, block_stride;
+    uint64_t wave; // how many blocks are reversed at a time
     bool may_part_lanes;
     Handler **handlers; // the kernel's own, for each of its operations
 };

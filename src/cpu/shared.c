@@ -19,6 +19,7 @@ void shared_init(Block *block)
         uint32_t size =
             variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
         written_init(&array->written, size);
+        array->alignment = variable->alignment;
         array->stretch = (Stretch){
             .data = pool_take(size),
             .size = size,
@@ -77,9 +78,18 @@ uint64_t shared_hash(const Block *block)
     return hash;
 }
 
-static Traffic traffic_of(const Kernel *kernel, const Op *op)
+uint64_t stretch_region_address(const Block *block, const Stretch *stretch)
 {
-    if (kernel->has_partial_order) // what a thread knows may change before the access is judged
+    if (stretch->region.allocation)
+        return stretch->region.allocation->address;
+    uint32_t array = (uint32_t)((const SharedArray *)stretch - block->shared);
+    return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
+}
+
+static Traffic traffic_of(const CpuRun *run, const Op *op)
+{
+    // What a thread knows may change before the access is judged, and an audit needs it at once.
+    if (run->kernel->has_partial_order || run->replay)
         return TRAFFIC_MIXED;
     if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)
         return TRAFFIC_ATOMICS;
@@ -111,7 +121,7 @@ void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *re
 
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
 {
-    Traffic traffic = traffic_of(warp->block->kernel, op);
+    Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;
     if (array->traffic != traffic || array->deferred_count == MOST_DEFERRED)

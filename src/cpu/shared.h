@@ -18,6 +18,7 @@ typedef enum { TRAFFIC_NONE, TRAFFIC_READS, TRAFFIC_ATOMICS, TRAFFIC_MIXED } Tra
 typedef struct SharedArray {
     Stretch stretch;
     Written written;
+    uint32_t alignment; // as in SharedVariable
     Traffic traffic;
     uint32_t deferred_count;
     Deferred *deferred;

@@ -15,6 +15,9 @@ typedef struct {
     Shadow shadow;
 } Stretch;
 
+// The generic address of its region.
+uint64_t stretch_region_address(const Block *block, const Stretch *stretch);
+
 // Where each lane's access begins, in bytes. All of them lie inside the stretch, and are aligned.
 typedef struct {
     Words offsets;

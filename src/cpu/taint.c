@@ -2,6 +2,7 @@
 #include "cpu/taint.h"
 
 #include "check/pool.h"
+#include "cpu/audit.h"
 #include "cpu/local.h"
 
 enum { MOST_MISLED_TURNS = 64 };
@@ -24,9 +25,16 @@ static void mark(Warp *warp, Slot slot, LaneMask lanes)
     taint->lanes[slot] |= lanes;
 }
 
+// A replay follows nothing but the values that it audits.
+static bool is_followed(const Warp *warp, Flaw flaw)
+{
+    return flaw.bits &&
+           (!warp->block->run->replay || (flaw.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
+}
+
 void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
 {
-    if (!flaw.bits || warp->block->run->replay) {
+    if (!is_followed(warp, flaw)) {
         taint_clear(warp, slot, 1U << lane);
         return;
     }
@@ -37,7 +45,7 @@ void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
 
 void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw)
 {
-    if (!flaw.bits || !lanes || warp->block->run->replay) {
+    if (!lanes || !is_followed(warp, flaw)) {
         taint_clear(warp, slot, lanes);
         return;
     }
@@ -85,12 +93,12 @@ const Op *run_unset(Warp *warp, const Op *op)
     return run_move(warp, op);
 }
 
-// Some of what the block should have done is not done, which explains whatever follows.
-static void lose_track(Block *block)
+// Some stores of the block are not made, which explains the gaps that they leave.
+static void lose_track(Block *block, Roots roots, Exemption excuse)
 {
-    block->is_derailed = true;
-    if (!block->run->lost_writes)
-        block->run->lost_writes = true;
+    if (roots & (ROOT_PRIVATE | ROOT_UNKNOWN) && !block->excuse)
+        block->excuse = excuse;
+    run_lose_writes(block->run, roots, excuse);
 }
 
 static void clear_outputs(Warp *warp, const Op *op)
@@ -107,7 +115,7 @@ static void leave_loop(Warp *warp, const Op *op, LaneMask lanes)
         return;
     Words exit = words_of(goes_back == op->mode);
     words_blend(&warp->slots[op->in[0]], &exit, lanes);
-    lose_track(warp->block);
+    lose_track(warp->block, warp->block->kernel->written | ROOT_PRIVATE, EXEMPT_MISLED);
 }
 
 static void judge_branch(Warp *warp, const Op *op)
@@ -139,9 +147,8 @@ static const Op *step_access(Warp *warp, const Op *op)
     if (!lost)
         return op->run(warp, op);
 
-    warp->block->run->has_bad_accesses = true;
     if (op->kind != OP_LOAD)
-        lose_track(warp->block);
+        lose_track(warp->block, op->access.roots, EXEMPT_STRAY_STORE);
     bool converged = warp->converged;
     warp->converged = false;
     warp->active &= ~lost;
@@ -152,6 +159,14 @@ static const Op *step_access(Warp *warp, const Op *op)
     for (int i = 0; i < op->outputs; i++)
         taint_fill(warp, op->out[i], lost, FLAW_EXCUSED);
     return op + 1;
+}
+
+// Whether an operation takes these lanes' flawed inputs to where they are no longer followed.
+static bool leaves_thread(const Warp *warp, const Op *op, LaneMask flawed)
+{
+    if (op->kind != OP_STORE)
+        return flawed && op->kind > OP_UNSET;
+    return flawed & LANES_WHERE(lane, space_of(warp->slots[op->in[1]].lane[lane]) != SPACE_LOCAL);
 }
 
 const Op *taint_step(Warp *warp, const Op *op)
@@ -165,6 +180,10 @@ const Op *taint_step(Warp *warp, const Op *op)
     if (LIKELY(!((in | out) & warp->active)))
         return op->run(warp, op);
 
+    if (warp->block->run->replay && leaves_thread(warp, op, in & warp->active)) {
+        audit_use(warp);
+        return run_exit(warp, op);
+    }
     if (op_accesses_memory(op) && in & warp->active)
         return step_access(warp, op);
     if (op->kind == OP_MOVE && op->mode == MOVE_LOADS)

@@ -65,8 +65,5 @@ Flaw taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, const
 Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw);
 Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane);
 
-// Whether a load has ever fetched an unwritten value from the region.
-bool taint_began_at(const Op *load, const Region *region);
-
 // Reports that a value matters at an operation. False if that is nobody's mistake.
 bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use);

@@ -1,6 +1,8 @@
 // Where unwritten values begin, and the report when one matters.
 #include "cpu/taint.h"
 
+#include "cpu/audit.h"
+
 bool taint_is_library(const Site *site)
 {
     while (site && !site_is_in_algorithm(site))
@@ -12,21 +14,15 @@ bool taint_is_library(const Site *site)
 // that a functor reads is the user's affair.
 static bool is_expected(const Op *op, const Region *region)
 {
-    if (!region || !region->allocation)
-        return taint_is_library(op->site);
-    for (const Site *site = op->site; site; site = site->caller) {
-        if (site_is_in_algorithm(site))
-            return true;
-        if (site->file && !source_is_library(site->file))
-            return false;
-    }
-    return false;
+    return exempt(EXEMPT_LIBRARY_SCRATCH, region && region->allocation
+                                              ? site_is_algorithms_own(op->site)
+                                              : taint_is_library(op->site));
 }
 
 static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
                           const Region *region, uint64_t offset)
 {
-    if (is_expected(op, region) || warp->block->run->launch->is_unchecked)
+    if (warp->block->run->launch->is_unchecked || is_expected(op, region))
         return ORIGIN_NONE;
     uint64_t key = evidence_key(cause, op, region);
     Origin origin = origin_find(key);
@@ -45,7 +41,9 @@ static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Caus
 {
     if (!flaw.bits || flaw.origin & ~ORIGIN_COMPUTED)
         return flaw;
-    if (warp->block->is_derailed)
+    bool is_launchs_own =
+        !region || !region->allocation || run_may_write(warp->block->run, region->allocation);
+    if (warp->block->excuse && exempt(warp->block->excuse, is_launchs_own))
         return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
 
     uint64_t key = hash_mix((uintptr_t)op,
@@ -72,14 +70,13 @@ Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
     return with_origin(warp, op, lane, (Flaw){ALL_BITS, ORIGIN_NONE}, CAUSE_ABSENT_LANE, NULL, 0);
 }
 
-bool taint_began_at(const Op *load, const Region *region)
-{
-    return origin_find(evidence_key(CAUSE_UNWRITTEN_MEMORY, load, region)) != ORIGIN_NONE;
-}
-
 bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use)
 {
     Origin origin = taint_from_variable(warp, op, lane, flaw).origin & ~ORIGIN_COMPUTED;
+    if (origin == ORIGIN_RACING) {
+        audit_use(warp);
+        return false;
+    }
     if (origin > ORIGIN_EXCUSED && evidence_is_new(warp->block->worker, origin_key(origin), 1))
         origin_send(origin, use, op->site);
     return origin;

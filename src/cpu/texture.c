@@ -2,6 +2,7 @@
 #include "cpu/texture.h"
 
 #include "cpu/access.h"
+#include "cpu/blame.h"
 #include "cpu/page.h"
 #include "cpu/scalar.h"
 #include "cpu/taint.h"
@@ -61,9 +62,8 @@ static void drop(Warp *warp, const Op *access, LaneMask lanes)
 {
     CpuRun *run = warp->block->run;
     give_zeros(warp, access, lanes, FLAW_EXCUSED);
-    run->has_bad_accesses = true;
     if (access->kind == OP_STORE || access->kind == OP_ATOMIC)
-        run->lost_writes = true;
+        run_lose_writes(run, ROOT_UNKNOWN, EXEMPT_STRAY_STORE);
 }
 
 // NULL if it has been reported before. Otherwise the caller adds to it, and sends it under `key`.
@@ -118,20 +118,6 @@ static void blame_coordinates(Warp *warp, const TextureUse *use, const Op *acces
     evidence_send(warp->block->run, key, finding);
 }
 
-static void blame_stale(Warp *warp, const Op *load, uint32_t lane, Allocation *memory,
-                        uint64_t offset, const Site *writer)
-{
-    Region region = region_of_allocation(memory);
-    uint64_t key = evidence_key(CAUSE_FETCH_AFTER_WRITE, load, &region);
-    if (!evidence_is_new(warp->block->worker, key, 1))
-        return;
-    Finding *finding = finding_new(CAUSE_FETCH_AFTER_WRITE);
-    evidence_add_lane(finding, ROLE_READ, warp, load, lane);
-    finding_add_site(finding, ROLE_WRITE, writer);
-    allocation_describe(memory, (int64_t)offset, finding);
-    evidence_send(warp->block->run, key, finding);
-}
-
 // A texture is not coherent with the writes of its own launch, however they are ordered.
 static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
 {
@@ -146,8 +132,8 @@ static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
         const Page *page = page_at(warp->block->worker, memory, offset);
         const Site *writer = page_writer(page, offset % PAGE_SIZE, load->access.size);
         if (UNLIKELY(writer))
-            blame_stale(warp, load, lane, memory, offset, writer);
-        else if (!page->touched[TOUCH_WRITE].site)
+            blame_stale(warp, load, lane, CAUSE_FETCH_AFTER_WRITE, memory, offset, writer);
+        else if (!page->has_writer)
             lanes &= LANES_WHERE(other, access_address(warp, load, other) - start >= PAGE_SIZE);
     }
 }

@@ -49,7 +49,7 @@ static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stre
     Flaw flaw = {0};
     FOR_LANES_IN (byte, unwritten)
         flaw.bits |= 0xffU << 8 * byte;
-    if (!unwritten || written->excused)
+    if (!unwritten || written_is_excused(written))
         return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
     if (written->origins)
         flaw.origin = written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
@@ -163,6 +163,8 @@ static Effect store(Warp *warp, const Op *op, const Stretch *stretch, const Reac
 {
     Effect effect = {.wrote = reach->lanes};
     for (uint32_t word = 0; word < words_of_access(op); word++) {
+        if (UNLIKELY(op->access.is_awaited))
+            load_word(&warp->results[word], stretch, reach, op->access.size, word);
         effect.altered |= scatter(stretch->data + 4ULL * word, reach, op->access.size,
                                   &warp->slots[op->in[FIRST_VALUE + word]]);
         record_stores(warp, op, stretch, reach, word);

@@ -44,15 +44,18 @@ struct Warp {
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
+    uint64_t phases_seen;    // its waits cannot be served by the phases up to this one; see wait.h
     const Op *last_look;     // at the clock
     struct Flights *flights; // its asynchronous copies; NULL if it has made none
     uint32_t deepest;
-    uint16_t depth[WARP_SIZE]; // of calls in earnest
+    uint16_t depth[WARP_SIZE];       // of calls in earnest
+    uint32_t stack_bytes[WARP_SIZE]; // that those would take on a GPU
     uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
 
     uint32_t visits[32]; // to accesses, which share these counters; kept by a schedule
 
-    Words results[2]; // of a computation, on their way to the active lanes
+    // Of a computation, on their way to the active lanes; or what an awaited store has replaced.
+    Words results[2];
     Words slots[];
 };
 

@@ -142,6 +142,7 @@ static void connect_once(void)
     channel.mark = mmap(NULL, MARK_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
     close(file);
     before_giving_up = note_failure;
+    exemptions_note_in(&channel.tally->exemptions);
 }
 
 void channel_connect(void)
@@ -170,6 +171,7 @@ void channel_mute(void)
     Tally *own = must_map(sizeof *own);
     own->settings.jobs = channel_tally()->settings.jobs;
     channel.tally = own;
+    exemptions_note_in(&own->exemptions);
     channel.is_muted = true;
 }
 

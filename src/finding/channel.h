@@ -4,6 +4,7 @@
 // the file puts its findings in that mapping as well.
 #pragma once
 
+#include "finding/exemption.h"
 #include "finding/finding.h"
 
 #include <limits.h>
@@ -53,6 +54,7 @@ typedef struct {
     _Atomic uint64_t launches_matched; // by the names of the Choice
     atomic_uint findings;              // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
+    _Atomic ExemptionSet exemptions;
     RunningLaunch running[CHANNEL_MAX_RUNNING];
 
     // Each is 0 after a run that was checked to its end.

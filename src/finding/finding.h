@@ -80,6 +80,11 @@ typedef enum {
     MEMORY_PARAMETERS, // the launch's own arguments
 } MemoryKind;
 
+static inline bool memory_kind_is_host(MemoryKind kind)
+{
+    return kind == MEMORY_PINNED || kind == MEMORY_REGISTERED;
+}
+
 // The memory that a finding is about. Its allocation and its free are among the places.
 typedef struct {
     MemoryKind kind;
@@ -102,6 +107,8 @@ typedef struct {
     Dim3 grid, block;
     uint64_t dynamic_shared;
     bool cooperative;
+    bool is_reordered; // the finding comes from a replay, whose threads ran in `order`
+    ThreadOrder order;
     uint32_t argument_count;
     Argument arguments[FINDING_MAX_ARGUMENTS];
     Text notes; // what a script says of them, as JSON; see python/warpcheck_hooks/launches.py
@@ -130,11 +137,13 @@ typedef union {
         Handoff handoff;
         bool lost_update;   // a volatile read and then write
         BarrierSet steered; // those that the value read leads to or past
+        BarrierSet between; // those that stand between the two in the code, or in their loop
         uint64_t barriers;  // that the later access's block had passed
         uint64_t value;     // CAUSE_SAME_VALUE: the bits that both wrote
     } race;
     struct {
         uint64_t barriers;           // that the block had passed
+        BarrierSet disagreeing;      // those at which the threads wait
         BarrierSet inner;            // of two that disagree, the more deeply nested
         uint32_t mask, present;      // of a warp: the lanes named, and those that came
         uint32_t expected, arrived;  // of a counted barrier, in threads
@@ -144,6 +153,9 @@ typedef union {
         uint64_t address;
         bool loaded_pointer; // it came from memory or from inside a struct, not from an argument
     } access;
+    struct {
+        uint64_t depth, bytes, limit; // of the calls so far, what they need at least, and the stack
+    } stack;
     struct {
         uint64_t handle;
         bool is_surface, is_layered;

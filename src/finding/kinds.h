@@ -37,8 +37,15 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(SAME_VALUE,              SAME_VALUE_RACE) \
     X(VOLATILE_FOR_SYNC,       FRAGILE_SYNC) \
     X(READER_LACKS_FENCE,      FRAGILE_SYNC) \
+    X(VOLATILE_PEEK,           FRAGILE_SYNC) /* shown only if a proof makes it a race */ \
+    X(DROPPED_LOAD,            FRAGILE_SYNC) /* what a proof can make of a race */ \
+    X(SHUFFLED_LOAD,           FRAGILE_SYNC) /* likewise */ \
+    /* A load through the read-only cache, then a store that came before it; no facts. */ \
+    X(STALE_LOAD,              GLOBAL_RACE) \
     /* Two pieces of work, or work and then host code, the earlier one first; facts.range. */ \
     X(UNORDERED_STREAMS,       STREAM_RACE) \
+    X(UPLOAD_UNDER_WAY,        STREAM_RACE) /* the earlier is a cudaMemcpy from pageable memory */ \
+    X(SMALL_UPLOAD_UNDER_WAY,  FRAGILE_SYNC) \
     X(HOST_TOO_EARLY,          STREAM_RACE) \
     /* A ROLE_WAIT place for each group of threads; facts.wait. */ \
     X(DIFFERENT_BARRIERS,      BARRIER_DIVERGENCE) \
@@ -52,13 +59,16 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(ACCESS_OUTSIDE,          OUT_OF_BOUNDS) \
     X(ACCESS_AFTER_FREE,       USE_AFTER_FREE) \
     X(ACCESS_MISALIGNED,       MISALIGNED_ACCESS) \
+    X(SHARED_LESS_ALIGNED,     MISALIGNED_ACCESS) /* than the access, by its declaration */ \
+    X(WRONG_SPACE,             INVALID_POINTER) /* `detail` is the one that the instruction names */ \
+    X(BAD_STRING,              INVALID_POINTER) /* for printf's %s */ \
     X(NULL_POINTER,            INVALID_POINTER) \
     X(HOST_POINTER,            INVALID_POINTER) /* mapped in the process, but not by CUDA */ \
     X(WILD_POINTER,            INVALID_POINTER) \
     X(WRITE_TO_CONSTANT,       INVALID_POINTER) \
     X(ATOMIC_ON_LOCAL,         INVALID_POINTER) \
     X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
-    X(STACK_OVERFLOW,          OUT_OF_BOUNDS) \
+    X(STACK_OVERFLOW,          OUT_OF_BOUNDS) /* facts.stack */ \
     /* One use of a texture or surface; facts.object. */ \
     X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why one could not be made */ \
     X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
@@ -72,6 +82,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(COPY_OUTSIDE,            OUT_OF_BOUNDS) \
     X(COPY_AFTER_FREE,         USE_AFTER_FREE) \
     X(DOUBLE_FREE,             USE_AFTER_FREE) \
+    X(COPY_OVERLAPS,           API_ERROR) \
     X(OUTSIDE_STREAM_LIFE,     USE_AFTER_FREE) /* not ordered after its allocation or before its free */ \
     /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
     X(UNWRITTEN_MEMORY,        UNINITIALIZED_READ) \
@@ -95,6 +106,10 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(EMPTY_LAUNCH,            API_ERROR) \
     X(SHARED_NEEDS_OPT_IN,     API_ERROR) \
     X(SHARED_TOO_LARGE,        API_ERROR) \
+    X(STATIC_SHARED_TOO_LARGE, API_ERROR) \
+    X(CONSTANTS_TOO_LARGE,     API_ERROR) \
+    X(COPY_OF_HEAP,            API_ERROR) \
+    X(COPY_TO_READ_ONLY,       API_ERROR) \
     X(COOPERATIVE_TOO_LARGE,   API_ERROR) \
     X(WRONG_DIRECTION,         API_ERROR) \
     X(PITCH_BELOW_WIDTH,       API_ERROR) \
@@ -132,3 +147,9 @@ Kind kind_named(const char *name);   // KIND_COUNT if there is none
 Cause cause_named(const char *name); // as in the table; CAUSE_COUNT if there is none
 Kind cause_kind(Cause cause);
 Severity cause_severity(Cause cause);
+
+// Whether it is a race within a launch, which a replay can judge.
+static inline bool cause_is_provable(Cause cause)
+{
+    return cause <= CAUSE_SHUFFLED_LOAD;
+}

@@ -177,3 +177,10 @@ bool site_is_in_algorithm(const Site *site)
     return site->function &&
            (starts_with(site->function, "_ZN3cub") || starts_with(site->function, "_ZN6thrust"));
 }
+
+bool site_is_algorithms_own(const Site *site)
+{
+    while (site && !site_is_in_algorithm(site) && (!site->file || source_is_library(site->file)))
+        site = site->caller;
+    return site && site_is_in_algorithm(site);
+}

@@ -28,3 +28,5 @@ bool source_is_library(const char *path);
 // Whether this one frame is in a library whose algorithms handle unwritten values by design (CUB,
 // Thrust), as opposed to a thin wrapper such as atomicAdd.
 bool site_is_in_algorithm(const Site *site);
+// Whether the code is such a library's own, and not a functor or an iterator that the user gave it.
+bool site_is_algorithms_own(const Site *site);

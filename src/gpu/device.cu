@@ -197,6 +197,8 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
     if (conflict && earlier & mine & CELL_WRITES)
         conflict = conflict_of_writes(conflict, strength_of(earlier), strength_of(mine),
                                       access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));
+    if (conflict == CONFLICT_PEEK) // only a replay could tell whether that matters
+        return;
     // A flag needs no fence of its own. Nor is it known of one that is not named whether it has
     // fenced.
     bool is_flag =
@@ -258,7 +260,7 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
         return;
     bool is_past = is_over(context, earlier, self, is_shared);
     bool is_own = apart(context, earlier, self) == APART_NOT || is_past;
-    bool are_atomic = strength_of(earlier & mine) == STRENGTH_ATOMIC;
+    bool are_atomic = min(strength_of(earlier), strength_of(mine)) >= STRENGTH_ATOMIC;
     if (!(is_shared && is_past) && !are_atomic && (!is_own || is_crowd(earlier)))
         judge(context, self, mine, earlier, access, {space, array, address});
 }
@@ -335,7 +337,7 @@ INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32
 
 INLINE void leave_footprint(const GpuRegion *region, uint32_t access, uint64_t offset)
 {
-    uint32_t kind = strength_of(access) != STRENGTH_PLAIN ? 2 : access & CELL_WRITES ? 1 : 0;
+    uint32_t kind = bitmap_of(touch_kind(strength_of(access), access & CELL_WRITES, false, false));
     uint32_t *word =
         global<uint32_t>(region->touched) + (uint64_t)kind * region->touched_words + offset / 32;
     uint32_t bits = ((1 << (access & ACCESS_SIZE)) - 1) << offset % 32;
@@ -384,10 +386,10 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
         address & (size - 1))
         return refuse(context, self, access, where);
 
-    if (fixed(region->cells))
+    if (fixed(region->cells) && access & ACCESS_JUDGED)
         visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step),
                     global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
-    else if (access & CELL_WRITES && !fixed(region->states))
+    else if (access & CELL_WRITES && !fixed(region->cells) && !fixed(region->states))
         report(context, self, REPORT_UNFORESEEN, access >> ACCESS_SITE_SHIFT, 0, 0, address, 0);
     if (fixed(region->touched))
         leave_footprint(region, access, offset);
@@ -405,7 +407,7 @@ ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint6
 {
     if (!fits(address - start, size, access))
         return check_global(context, self, root, address, access, value, spoiler);
-    if (cells)
+    if (cells && access & ACCESS_JUDGED)
         visit_words(context, self, interval,
                     global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value,
                     {0, 0, address});

@@ -111,6 +111,15 @@ static void describe_private(const GpuRun *run, const GpuReport *report, const S
     finding->memory.name = finding_text(finding, array->name);
 }
 
+// The loaded value goes into a shuffle, and one stands between the load and the store.
+static bool is_shuffled_before(const Step *load, const Step *store)
+{
+    bool is_between = false;
+    for (const Step *step = load; step < store; step++)
+        is_between |= opcode_is(step->instruction->opcode, "shfl vote redux match");
+    return load->is_shuffled && !load->writes && store->writes && is_between;
+}
+
 static void describe_race(const GpuRun *run, const GpuReport *report, const Step *step,
                           Finding *finding)
 {
@@ -118,6 +127,10 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
                      : report->kind == REPORT_VOLATILE ? CAUSE_VOLATILE_FOR_SYNC
                      : report->space                   ? CAUSE_SHARED_RACE
                                                        : CAUSE_GLOBAL_RACE;
+    if (report->kind == REPORT_RACE + APART_BY_LANE &&
+        is_shuffled_before(step_of_cell(run, report->earlier), step))
+        finding->cause = CAUSE_SHUFFLED_LOAD;
+    finding->facts.race.between = 1; // the device does not tell barriers apart
     finding->facts.race.lost_update =
         !step->reads && step->updates && report->earlier & CELL_WRITES;
     finding->facts.race.barriers = report->self / run->context.barrier_step;
@@ -191,7 +204,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
                      : is_inside                       ? CAUSE_ACCESS_MISALIGNED
                                                        : CAUSE_ACCESS_OUTSIDE;
     if (allocation && step->writes)
-        allocation->written.excused = true;
+        allocation->written.excuse = EXEMPT_STRAY_STORE;
     run->lost_writes |= step->writes && !report->space && (!allocation || allocation->freed);
 }
 
@@ -224,7 +237,8 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
     if (report->kind == REPORT_UNFORESEEN) { // it names only the first of the places
         FOR_EACH (tracked, run->tracked)
-            tracked->allocation->written.excused |= !tracked->region.states;
+            if (!tracked->region.states)
+                tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
         return;
     }
     const Step *step = run->kernel->sites[report->site];
@@ -245,6 +259,7 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
     } else if (report->kind == REPORT_BARRIERS) {
         finding->cause = CAUSE_DIFFERENT_BARRIERS;
         finding->facts.wait.barriers = report->self / run->context.barrier_step;
+        finding->facts.wait.disagreeing = 1;
         finding->facts.wait.inner = 1; // any read that decides a branch may have led there
         count = MAX(count, 2); // races in any block between the same barriers follow from it
     } else if (report->kind == REPORT_ABORT) {

@@ -2,6 +2,8 @@
 // parameter, and calls the functions of device.cu before each access, barrier and fence.
 #pragma once
 
+#include "check/touch.h"
+
 #include <stdint.h>
 
 // A cell holds one earlier access to a word. From the bottom: the bytes touched (4 bits), a hash of
@@ -31,7 +33,7 @@ typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } GpuApar
 // and as in a cell, whether it writes and its strength. The site is in the bits above.
 enum {
     ACCESS_SIZE = 0x1f,
-    ACCESS_JUDGED = 1 << 5,  // it could race, in shared memory
+    ACCESS_JUDGED = 1 << 5,  // it could race
     ACCESS_READS = 1 << 6,   // a load or an atomic
     ACCESS_UPDATES = 1 << 7, // the second half of a volatile update
     ACCESS_HAS_ROOT = 1 << 8,
@@ -49,9 +51,17 @@ typedef struct {
     uint64_t size;
     uint64_t cells;   // or 0, where the launch cannot write
     uint64_t states;  // as in Written; or 0, where all is written
-    uint64_t touched; // a bit for each byte, for one TouchKind after the other; or 0
+    uint64_t touched; // a bit for each byte, for one bitmap_of() after the other; or 0
     uint32_t touched_words, touched_kinds;
 } GpuRegion;
+
+// The device tells apart reads, writes and the rest.
+enum { TOUCH_BITMAPS = TOUCH_ATOMIC + 1 };
+
+RULE unsigned bitmap_of(TouchKind kind)
+{
+    return kind < TOUCH_ATOMIC ? kind : TOUCH_ATOMIC;
+}
 
 // Blocks share these by their numbers. That can hide a race, and never makes one up.
 typedef struct {

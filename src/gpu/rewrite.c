@@ -170,7 +170,8 @@ static void emit_head(Rewriter *rewriter)
     print_locals(&rewriter->printer);
     EMIT(rewriter,
          ".reg .b64 %%context, %%self, %%interval, %%step, %%shared_cells;\n"
-         ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells;\n.reg .pred %%ok;\n"
+         ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells, %%loaded_from;\n"
+         ".reg .pred %%ok, %%was_loaded;\n"
          ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
          ".reg .b32 %%spoiled<%td>;\n",
          arrlen(kernel->sites) + 1);
@@ -212,6 +213,8 @@ static void emit_module(Rewriter *rewriter)
             emit_batch(rewriter, &steps[i]);
             i += steps[i].batch - 1;
         } else if (i < count) {
+            if (steps[i].judges)
+                rewrite_late_check(rewriter, &steps[i]);
             emit_early_abort(rewriter, &steps[i], steps + count);
             emit_step(rewriter, &steps[i], i);
         }
@@ -226,7 +229,7 @@ static void make(Rewritten *kernel)
     Rewriter rewriter = {kernel,
                          {.kernel = &kernel->flat},
                          NEW_ARRAY(uint32_t, arrlen(function->instructions)),
-                         false};
+                         .inlines = false};
     for (ptrdiff_t i = 0; i < arrlen(function->instructions); i++) {
         const Step *step = &kernel->survey.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);

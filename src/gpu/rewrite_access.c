@@ -6,7 +6,9 @@
 
 static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_root)
 {
-    return step->size | (step->is_judged ? ACCESS_JUDGED : 0) | (step->reads ? ACCESS_READS : 0) |
+    return step->size |
+           (step->is_judged && (!step->judged_at || rewriter->is_late) ? ACCESS_JUDGED : 0) |
+           (step->reads ? ACCESS_READS : 0) |
            (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES
                                                                                   : 0) |
            (has_root ? ACCESS_HAS_ROOT : 0) | (step->meets_narrower ? ACCESS_BY_WORDS : 0) |
@@ -148,9 +150,8 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
          describe(rewriter, step, true));
 }
 
-static void emit_generic_check(Rewriter *rewriter, const Step *step)
+static void emit_generic_check(Rewriter *rewriter, const Step *step, uint32_t position)
 {
-    uint32_t position = position_of(rewriter, step);
     EMIT(rewriter, "isspacep.shared %%ok, %%address;\n@!%%ok bra not_shared_%u;\n", position);
     if (rewriter->kernel->survey.shared)
         emit_shared_check(rewriter, step);
@@ -182,9 +183,8 @@ static void emit_zeros(Rewriter *rewriter, const PtxInstruction *load, const Ptx
              8 * bytes, result->index);
 }
 
-void rewrite_access(Rewriter *rewriter, const Step *step)
+static void emit_check(Rewriter *rewriter, const Step *step, const Step *at)
 {
-    rewrite_address(rewriter, step->instruction);
     emit_value(rewriter, step);
     EMIT(rewriter, "mov.b32 %%verdict, %d;\n", CHECKED_GOES_AHEAD);
     if (step->space == PTX_SPACE_GLOBAL)
@@ -192,9 +192,34 @@ void rewrite_access(Rewriter *rewriter, const Step *step)
     else if (step->space == PTX_SPACE_LOCAL)
         emit_local_check(rewriter, step);
     else if (step->space == PTX_SPACE_GENERIC)
-        emit_generic_check(rewriter, step);
+        emit_generic_check(rewriter, step, position_of(rewriter, at));
     else if (rewriter->kernel->survey.shared)
         emit_shared_check(rewriter, step);
+}
+
+// Only the threads that go on to use the value come to the check.
+void rewrite_late_check(Rewriter *rewriter, const Step *branch)
+{
+    const Step *load = branch->judges;
+    const PtxOperand *guard = branch->instruction->guard;
+    uint32_t position = position_of(rewriter, branch);
+    EMIT(rewriter, "@%s%%r%u bra dropped_%u;\n",
+         guard->negated != load->is_used_if_taken ? "!" : "", guard->index, position);
+    EMIT(rewriter, "@!%%was_loaded bra dropped_%u;\nmov.b64 %%address, %%loaded_from;\n", position);
+    rewriter->is_late = true;
+    emit_check(rewriter, load, branch);
+    rewriter->is_late = false;
+    EMIT(rewriter, "dropped_%u:\n", position);
+}
+
+void rewrite_access(Rewriter *rewriter, const Step *step)
+{
+    rewrite_address(rewriter, step->instruction);
+    if (step->judged_at)
+        EMIT(rewriter, "mov.b64 %%loaded_from, %%address;\n");
+    emit_check(rewriter, step, step);
+    if (step->judged_at)
+        EMIT(rewriter, "setp.ne.u32 %%was_loaded, %%verdict, 0;\n");
 
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     if (step->is_spoiler)

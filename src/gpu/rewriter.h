@@ -11,6 +11,7 @@ typedef struct {
     Printer printer;
     uint32_t *site_of; // each step
     bool inlines;
+    bool is_late; // within rewrite_late_check()
 } Rewriter;
 
 #define EMIT(rewriter, ...) fprintf((rewriter)->printer.text, __VA_ARGS__)
@@ -29,6 +30,8 @@ static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 void rewrite_add_root(Rewritten *kernel, const Step *step);
 // Emits the check, and then the access itself.
 void rewrite_access(Rewriter *rewriter, const Step *step);
+// Emits, before a branch, the race check of the load that it judges.
+void rewrite_late_check(Rewriter *rewriter, const Step *branch);
 // Sets %address.
 void rewrite_address(Rewriter *rewriter, const PtxInstruction *instruction);
 // Sets %array, %offset, %size and %first for the shared address in %low. Unless it `is_sure`, only

@@ -129,7 +129,7 @@ static bool is_guarded(const Allocation *allocation)
     return allocation->host_visible && !allocation->is_unguardable;
 }
 
-static uint64_t touched_bytes(const GpuRegion *region)
+uint64_t gpu_touched_bytes(const GpuRegion *region)
 {
     return (uint64_t)region->touched_kinds * region->touched_words * sizeof(uint32_t);
 }
@@ -142,16 +142,17 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
     if (use.is_reached && (options.tracks_footprints || is_guarded(allocation))) {
         region.touched_words = ROUND_UP(allocation->size, 64) / 32;
         region.touched_kinds =
-            run->kernel->survey.has_strong_accesses ? TOUCH_COUNT : 1U + use.is_written;
-        region.touched = reserve(run, touched_bytes(&region));
+            run->kernel->survey.has_strong_accesses ? TOUCH_BITMAPS : 1U + use.is_written;
+        region.touched = reserve(run, gpu_touched_bytes(&region));
     }
     Written *written = &allocation->written;
-    written->excused |=
-        run->kernel->survey.has_unseen_writes || (use.is_reached && options.is_out_of_step);
     // Its states travel to the device and back with every launch, for as long as it has gaps.
-    written->excused |= written->travelled > MOST_TRAVELLED + 4 * words_of(allocation);
+    if (run->kernel->survey.has_unseen_writes || (use.is_reached && options.is_out_of_step) ||
+        written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
+        written->excuse = EXEMPT_UNSEEN_WRITES;
     // Until the memory is allocated, this only says that it is wanted.
-    region.states = use.is_reached && !written->excused && written->prefix < allocation->size;
+    region.states =
+        use.is_reached && written->prefix < allocation->size && !written_is_excused(written);
     arrput(run->tracked, ((Tracked){allocation, region}));
 }
 
@@ -286,9 +287,10 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
     Written *written = &tracked->allocation->written;
     uint64_t words = words_of(tracked->allocation);
     uint8_t *states = must_resize(NULL, words);
-    written->excused |= !run->device->download(run->device, states, tracked->region.states, words);
+    if (!run->device->download(run->device, states, tracked->region.states, words))
+        written->excuse = EXEMPT_UNSEEN_WRITES;
     uint8_t changes = 0, *known = written->states;
-    for (uint64_t word = written->excused ? words : written->prefix / 4; word < words; word++) {
+    for (uint64_t word = written->excuse ? words : written->prefix / 4; word < words; word++) {
         uint8_t bytes = (known[word] | states[word]) & WORD_WRITTEN;
         changes |= known[word] ^ states[word];
         known[word] = bytes ? bytes : states[word];
@@ -297,56 +299,6 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
     written->travelled += words;
     written_advance(written);
     return changes;
-}
-
-// The first bit from `position` on that is as wanted, or `end`.
-static uint64_t next_bit(const uint64_t *bits, uint64_t position, uint64_t end, bool is_set)
-{
-    for (; position < end; position = (position | 63) + 1) {
-        uint64_t word = (is_set ? bits[position / 64] : ~bits[position / 64]) >> position % 64;
-        if (word)
-            return MIN(position + (uint64_t)__builtin_ctzll(word), end);
-    }
-    return end;
-}
-
-// The device does not say which access touched what, so this is one that may have.
-static const Site *likely_site(const GpuRun *run, const Allocation *allocation, TouchKind kind)
-{
-    const Site *found = run->launch->kernel->site;
-    FOR_EACH (site, run->kernel->sites) {
-        const Step *step = *site;
-        TouchKind own = step->strength != STRENGTH_PLAIN ? TOUCH_ATOMIC
-                        : step->writes                   ? TOUCH_WRITE
-                                                         : TOUCH_READ;
-        if (step->kind != STEP_ACCESS || own != kind || step->space == PTX_SPACE_SHARED ||
-            step->space == PTX_SPACE_LOCAL)
-            continue;
-        int root = survey_root(step);
-        if (root >= 0
-                ? gpu_root_allocation(run, (uint32_t)root) == allocation
-                : step->descent.variable && step->descent.variable->address == allocation->address)
-            return step->instruction->site;
-        found = root < 0 ? step->instruction->site : found;
-    }
-    return found;
-}
-
-static void take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches)
-{
-    const GpuRegion *region = &tracked->region;
-    uint64_t bytes = touched_bytes(region), *all = must_allocate(bytes);
-    run->device->download(run->device, all, region->touched, bytes);
-    for (TouchKind kind = 0; kind < region->touched_kinds; kind++) {
-        const uint64_t *bits = all + kind * region->touched_words / 2;
-        const Site *site = likely_site(run, tracked->allocation, kind);
-        for (uint64_t start = 0, end = 0;
-             (start = next_bit(bits, end, region->size, true)) < region->size;) {
-            end = next_bit(bits, start, region->size, false);
-            arrput(*touches, ((Touch){tracked->allocation, kind, {start, end}, site}));
-        }
-    }
-    free(all);
 }
 
 // While the kernel runs, there are no counts or states to be had.
@@ -395,7 +347,7 @@ LaunchOutcome gpu_end(GpuRun *run)
         if (tracked->region.states && !tracked->allocation->freed && take_states(run, tracked))
             arrput(outcome.filled, tracked->allocation);
         if (tracked->region.touched && !tracked->allocation->freed)
-            take_touches(run, tracked, &outcome.touches);
+            gpu_take_touches(run, tracked, &outcome.touches);
     }
     outcome.state = take_reports(run, true);
     outcome.lost_writes = run->lost_writes;

@@ -26,3 +26,7 @@ struct GpuRun {
 Allocation *gpu_root_allocation(const GpuRun *run, uint32_t root);
 // `count` is how often it happened.
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count);
+
+uint64_t gpu_touched_bytes(const GpuRegion *region);
+// Adds what the launch has touched in one allocation.
+void gpu_take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches);

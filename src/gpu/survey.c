@@ -1,4 +1,5 @@
 // Classifies each instruction, and then spares those checks that could find nothing.
+#include "finding/exemption.h"
 #include "gpu/protocol.h"
 #include "gpu/surveyor.h"
 
@@ -78,8 +79,9 @@ static Strength strength_of(const Step *step, uint8_t marks)
         return opcode_has(opcode, "cta") && step->space != PTX_SPACE_SHARED ? STRENGTH_BLOCK_ATOMIC
                                                                             : STRENGTH_ATOMIC;
     if (opcode_has(opcode, "volatile") || opcode_has(opcode, "cv") || opcode_has(opcode, "wt"))
-        return marks & FLOW_DECIDES ? STRENGTH_POLL : STRENGTH_VOLATILE;
-    return marks & FLOW_IS_GUESS ? STRENGTH_ATOMIC : STRENGTH_PLAIN;
+        return exempt(EXEMPT_POLLED_VOLATILE, marks & FLOW_DECIDES) ? STRENGTH_POLL
+                                                                    : STRENGTH_VOLATILE;
+    return exempt(EXEMPT_FIRST_GUESS, marks & FLOW_IS_GUESS) ? STRENGTH_ATOMIC : STRENGTH_PLAIN;
 }
 
 // A fixed place in a frame cannot stray. Nor is there any telling the bounds of what is not the
@@ -109,12 +111,14 @@ static void survey_access(Surveyor *surveyor, Step *step)
     step->updates = step->reads && step->writes && !opcode_has(opcode, "exch");
     step->is_judged = true;
     step->decides = marks & FLOW_DECIDES;
+    step->is_shuffled = marks & FLOW_IS_SHUFFLED;
     step->kind = needs_no_check(step) ? STEP_OTHER : STEP_ACCESS;
 
     // CUB's look-back hands over without fences; see cpu/conflict.c.
     bool is_flag = step->strength != STRENGTH_PLAIN && step->space != PTX_SPACE_LOCAL;
     step->releases = opcode_has(opcode, "release") || opcode_has(opcode, "acq_rel") ||
-                     (is_flag && step->writes && survey_is_in_algorithm(instruction->site));
+                     exempt(EXEMPT_LOOK_BACK,
+                            is_flag && step->writes && site_is_algorithms_own(instruction->site));
     step->is_for_device = !opcode_has(opcode, "cta");
     step->is_for_all = survey_is_in_algorithm(instruction->site);
     step->listens = is_flag && marks & FLOW_IS_USED;
@@ -189,7 +193,8 @@ static void find_guesses(Surveyor *surveyor)
             if (load->kind == STEP_ACCESS && !load->writes && load->strength == STRENGTH_PLAIN &&
                 load->descent.parameters == steps[i].descent.parameters &&
                 load->descent.variable == steps[i].descent.variable &&
-                is_in_library(load->instruction->site) && is_in_library(loop))
+                exempt(EXEMPT_FIRST_GUESS,
+                       is_in_library(load->instruction->site) && is_in_library(loop)))
                 load->strength = STRENGTH_ATOMIC;
     }
 }
@@ -213,7 +218,7 @@ static void find_bitmaps(Surveyor *surveyor)
         for (Step *clear = steps; clear < end; clear++)
             if (clear->kind == STEP_ACCESS && opcode_has(clear->instruction->opcode, "and") &&
                 survey_root(set) >= 0 && survey_root(set) == survey_root(clear))
-                set->updates = clear->updates = false;
+                set->updates = clear->updates = !exempt(EXEMPT_BITMAP, true);
     }
 }
 
@@ -250,8 +255,6 @@ static void list_shared(Survey *result, const FlatKernel *kernel)
 
 static void sum_up(Survey *result, const Step *step)
 {
-    result->signals |= opcode_has(step->instruction->opcode, "volatile") ||
-                       opcode_has(step->instruction->opcode, "sys");
     result->has_releases |= step->releases;
     result->has_strong_accesses |= step->kind == STEP_ACCESS && step->strength != STRENGTH_PLAIN &&
                                    step->space != PTX_SPACE_SHARED;
@@ -274,6 +277,7 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
                          flow_marks(function),
                          {.trusts_blocks = trusts_blocks}};
     Survey *result = &surveyor.result;
+    exempt(EXEMPT_TILED_KERNEL, trusts_blocks);
     result->steps = NEW_ARRAY(Step, surveyor.count);
     list_shared(result, kernel);
     for (uint32_t i = 0; i < surveyor.count; i++) {
@@ -285,10 +289,12 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
         result->allocates |= strstr((*external)->name, "malloc") != NULL;
     find_guesses(&surveyor);
     find_bitmaps(&surveyor);
+    survey_flags(&surveyor);
     find_mixed_widths(&surveyor);
     survey_spoilers(&surveyor);
     survey_intervals(&surveyor);
     survey_batches(&surveyor);
+    survey_dropped_loads(&surveyor);
     free(surveyor.descents);
     free(surveyor.marks);
     return *result;

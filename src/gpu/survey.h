@@ -1,6 +1,7 @@
 // What each instruction of a flat kernel means to the checks, found without running it.
 #pragma once
 
+#include "check/touch.h"
 #include "finding/finding.h"
 #include "gpu/flatten.h"
 
@@ -27,7 +28,7 @@ typedef enum {
     STEP_ABORT,
 } StepKind;
 
-typedef struct {
+typedef struct Step {
     StepKind kind;
     const PtxInstruction *instruction;
     bool releases, is_for_device; // it lets earlier accesses be handed over
@@ -45,6 +46,12 @@ typedef struct {
     bool decides; // a branch
     bool updates; // the second half of a volatile update, or an atomic that uses the old value
     bool is_spoiler;
+    bool is_shuffled; // its value goes into a shuffle or a vote
+    TouchKind touch;
+    Timing timing;
+    // A load whose value only one side of a branch uses is judged there. The two name each other.
+    struct Step *judged_at, *judges;
+    bool is_used_if_taken;
     bool meets_narrower; // it spans words, and the kernel may touch those singly
     uint32_t batch; // so many steps from here on need only bounds, which can be checked at once
 } Step;
@@ -57,7 +64,6 @@ typedef struct {
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
     bool trusts_blocks; // as in GpuContext
     bool judges_shared; // some access to shared memory could race
-    bool signals;       // as in Span
     uint32_t tolerates; // as in GpuContext
     const char *obstacle;
 } Survey;
@@ -79,7 +85,8 @@ typedef enum {
     FLOW_IS_USED = 1,
     FLOW_DECIDES = 2,  // a branch
     FLOW_IS_GUESS = 4, // for a compare-and-swap
-    FLOW_VARIES = 8,   // between the threads of a block
+    FLOW_IS_SHUFFLED = 16,
+    FLOW_VARIES = 8, // between the threads of a block
 } FlowMark;
 uint8_t *flow_marks(const PtxFunction *function);
 // The marks of the registers in an operand.

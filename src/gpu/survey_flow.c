@@ -296,9 +296,11 @@ static bool pass_marks(uint8_t *marks, const PtxInstruction *instruction)
     const char *opcode = instruction->opcode;
     bool has_result = flow_has_result(instruction), is_access = opcode_is(opcode, "ld ldu atom");
     uint8_t of_result = has_result ? flow_marks_of(marks, instruction->operands) : 0;
-    uint8_t backward = !has_result || is_access   ? FLOW_IS_USED
-                       : opcode_is(opcode, "mov") ? of_result & ~FLOW_VARIES
-                                                  : of_result & (FLOW_IS_USED | FLOW_DECIDES);
+    uint8_t backward = !has_result || is_access ? FLOW_IS_USED
+                       : opcode_is(opcode, "mov")
+                           ? of_result & ~FLOW_VARIES
+                           : of_result & (FLOW_IS_USED | FLOW_DECIDES | FLOW_IS_SHUFFLED);
+    backward |= opcode_is(opcode, "shfl vote redux match") ? FLOW_IS_SHUFFLED : 0;
     bool changed =
         instruction->guard && mark(marks, instruction->guard, FLOW_IS_USED | FLOW_DECIDES);
     uint8_t forward =

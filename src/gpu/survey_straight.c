@@ -3,7 +3,7 @@
 
 enum { SMALLEST_BATCH = 3 }; // loads
 
-static bool *find_joins(const PtxFunction *function)
+bool *survey_joins(const PtxFunction *function)
 {
     bool *is_join = NEW_ARRAY(bool, arrlen(function->instructions) + 1);
     FOR_EACH (instruction, function->instructions)
@@ -84,7 +84,7 @@ static void find_spoiler(Surveyor *surveyor, Step *step, const Source *sources, 
 void survey_spoilers(Surveyor *surveyor)
 {
     Source *sources = NEW_ARRAY(Source, arrlen(surveyor->function->registers));
-    bool *is_join = find_joins(surveyor->function);
+    bool *is_join = survey_joins(surveyor->function);
     for (uint32_t i = 0, since = 0; i < surveyor->count; i++) {
         Step *step = &surveyor->result.steps[i];
         const PtxInstruction *instruction = step->instruction;
@@ -120,7 +120,7 @@ void survey_batches(Surveyor *surveyor)
 {
     Step *steps = surveyor->result.steps;
     uint32_t *set_at = NEW_ARRAY(uint32_t, arrlen(surveyor->function->registers)); // plus one
-    bool *is_join = find_joins(surveyor->function);
+    bool *is_join = survey_joins(surveyor->function);
     for (uint32_t i = 0, start = 0, members = 0; i < surveyor->count; i++) {
         const PtxInstruction *instruction = steps[i].instruction;
         bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].listens &&

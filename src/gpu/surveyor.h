@@ -17,6 +17,8 @@ bool survey_is_in_algorithm(const Site *site);
 
 // --- survey_straight.c
 
+// Whether a branch leads to each instruction. To free().
+bool *survey_joins(const PtxFunction *function);
 // Finds the stores and branches whose value is computed from a load, with no join between.
 void survey_spoilers(Surveyor *surveyor);
 // Comes after survey_intervals(), since only loads that cannot race are batched.
@@ -26,3 +28,14 @@ void survey_batches(Surveyor *surveyor);
 
 // Decides which accesses to shared memory are judged, and which barriers are compared.
 void survey_intervals(Surveyor *surveyor);
+
+// --- survey_flags.c
+
+// Tells atomics that accumulate from those that wait, and says what each access means to other
+// work.
+void survey_flags(Surveyor *surveyor);
+
+// --- survey_dropped.c
+
+// Puts off the race check of each load whose value only one side of the next branch uses.
+void survey_dropped_loads(Surveyor *surveyor);

@@ -3,10 +3,8 @@
 
 #include "host/device.h"
 #include "host/footprint.h"
+#include "host/guard.h"
 #include "host/threads.h"
-
-// Most return at once. Giving them this long keeps runs alike, with nothing left in a queue.
-enum { HEAD_START_MILLISECONDS = 20 };
 
 typedef struct {
     Work work;
@@ -16,12 +14,15 @@ typedef struct {
 
 static HostWork **ready; // the first is running
 static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER;
-static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
+static struct {
+    const HostStack *key;
+    bool value;
+} * awaited_calls;
 static _Thread_local bool on_callback_thread;
 
 void callback_begin(Work *work)
 {
-    work->clock[work->moment.slot] = work->moment.time - 1;
+    work->clock[work->moment.slot] = moment_of_signal(work->moment).time;
     footprint_host_waited(work->clock, &work->call);
     stream_clock_raise(&work->clock, work->moment);
 }
@@ -48,7 +49,6 @@ static void *serve(void *unused)
         host_work->returned = true;
         arrdel(ready, 0);
         queue_retry();
-        pthread_cond_broadcast(&returned);
     }
     return unused;
 }
@@ -57,8 +57,10 @@ static bool hand_over(Work *work)
 {
     HostWork *host_work = (HostWork *)work;
     if (!work->started) {
-        if (!ready)
+        if (!ready) {
+            guard_open_mixed_pages(); // only one thread of the program's can be followed there
             threads_start(serve);
+        }
         arrput(ready, host_work);
         pthread_cond_signal(&became_ready);
     }
@@ -70,16 +72,14 @@ void callback_submit(Stream *stream, Callback callback)
     static const WorkType type = {.run = hand_over};
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
+    host_work->work.is_held = hmgeti(awaited_calls, host_work->work.call.stack) < 0;
     queue_submit(stream, &host_work->work, &type);
-    if (arrlen(ready) == 1 && ready[0] == host_work)
-        call_sleep(&returned, HEAD_START_MILLISECONDS);
 }
 
-bool callback_wait_for_all(unsigned milliseconds)
+void callback_note_awaited(HostCall call)
 {
-    for (; arrlen(ready) > 0 && milliseconds > 0; milliseconds--)
-        call_sleep(&returned, 1);
-    return arrlen(ready) == 0;
+    exempt(EXEMPT_UNSEEN_WAIT, true);
+    hmput(awaited_calls, call.stack, true);
 }
 
 bool callback_is_running(void)

@@ -11,12 +11,13 @@ typedef struct {
     void *data;
 } Callback;
 
+// It is held until something needs it, since once it has run, the host may have waited for it.
 void callback_submit(Stream *stream, Callback callback);
+// The host seems to wait for those that this call queues, so they are not held from now on.
+void callback_note_awaited(HostCall call);
 
-// The host may take the start of a callback for a wait: it can signal other threads.
+// The host takes the start of a callback for a wait: it can signal other threads.
 void callback_begin(Work *work);
 
 // Whether this thread is inside one. It may then make no CUDA call.
 bool callback_is_running(void);
-// False if a host function is still running after about that long.
-bool callback_wait_for_all(unsigned milliseconds);

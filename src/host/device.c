@@ -1,9 +1,10 @@
-// The device's occupancy rule and its fault.
+// The device's occupancy rule, its stack limit and its fault.
 #include "host/device.h"
 
 enum { SHARED_GRANULE = 128 };
 
 static Status fault, sticky_error;
+static uint64_t stack_limit = UINT64_MAX;
 
 uint32_t device_resident_blocks(uint64_t threads, uint64_t shared_bytes)
 {
@@ -13,6 +14,16 @@ uint32_t device_resident_blocks(uint64_t threads, uint64_t shared_bytes)
     uint64_t by_shared = DEVICE_SHARED_PER_MULTIPROCESSOR /
                          ROUND_UP(shared_bytes + DEVICE_SHARED_RESERVED, SHARED_GRANULE);
     return MIN(MIN(by_threads, by_shared), DEVICE_BLOCKS_PER_MULTIPROCESSOR);
+}
+
+void device_set_stack_limit(uint64_t bytes)
+{
+    stack_limit = bytes;
+}
+
+uint64_t device_stack_limit(void)
+{
+    return stack_limit;
 }
 
 void device_set_fault(Status status)

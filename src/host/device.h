@@ -20,6 +20,7 @@ enum {
     DEVICE_REGISTERS_PER_THREAD = 32,
 
     DEVICE_SHARED_DEFAULT = 48 << 10, // for a block
+    DEVICE_CONSTANT_BYTES = 64 << 10, // for a module
     DEVICE_SHARED_OPT_IN = 163 << 10,
     DEVICE_SHARED_RESERVED = 1 << 10,
     DEVICE_SHARED_PER_MULTIPROCESSOR = DEVICE_SHARED_OPT_IN + DEVICE_SHARED_RESERVED,
@@ -31,6 +32,10 @@ enum {
 
 // How many such blocks one multiprocessor holds at once.
 uint32_t device_resident_blocks(uint64_t threads, uint64_t shared_bytes);
+
+// The room that each thread has for recursion, in bytes.
+void device_set_stack_limit(uint64_t bytes);
+uint64_t device_stack_limit(void);
 
 // A kernel that aborts leaves the device faulted, and no later work runs. The host hears of it at
 // its next wait, and from then on the error is sticky: every call returns it until a reset.

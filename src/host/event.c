@@ -89,13 +89,21 @@ Status event_wait(const Event *event, WaitMode mode)
     return status;
 }
 
+Status event_wait_for_both(const Event *start, const Event *end)
+{
+    StreamClock clock = NULL;
+    stream_clock_join(&clock, start->clock);
+    stream_clock_join(&clock, end->clock);
+    Status status = queue_wait(clock, WAIT_TIMING);
+    arrfree(clock);
+    return status;
+}
+
 Status event_elapsed(const Event *start, const Event *end, float *milliseconds)
 {
     if (!start->timed || !end->timed || !start->clock || !end->clock)
         return CUDA_ERROR_INVALID_HANDLE;
-    Status status = event_wait(start, WAIT_QUERY);
-    if (!status)
-        status = event_wait(end, WAIT_QUERY);
+    Status status = event_wait_for_both(start, end);
     if (!status)
         *milliseconds = (float)((double)(end->time.tv_sec - start->time.tv_sec) * 1e3 +
                                 (double)(end->time.tv_nsec - start->time.tv_nsec) / 1e6);

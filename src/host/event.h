@@ -23,4 +23,5 @@ void event_record(Event *event, Stream *stream);
 // Puts the stream's later work after the event. One that was never recorded orders nothing.
 void event_order_before(const Event *event, Stream *stream);
 Status event_wait(const Event *event, WaitMode mode);
+Status event_wait_for_both(const Event *start, const Event *end); // with WAIT_TIMING
 Status event_elapsed(const Event *start, const Event *end, float *milliseconds);

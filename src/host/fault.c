@@ -53,7 +53,7 @@ static bool open_device_memory(Allocation *allocation, Fault fault)
         return false;
     memcpy((void *)allocation->address, allocation->data, allocation->size);
     state_of(allocation)->opened = true;
-    allocation->written.excused = true;
+    allocation->written.excuse = EXEMPT_STRAY_STORE;
     return true;
 }
 

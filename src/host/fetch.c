@@ -55,23 +55,21 @@ static void visit_arguments(LaunchRecord *record,
     }
 }
 
-void fetch_note_arguments(LaunchRecord *record)
-{
-    visit_arguments(record, give);
-}
-
-static void excuse(LaunchRecord *record, Allocation *allocation, int32_t parameter)
+static void give_and_excuse(LaunchRecord *record, Allocation *allocation, int32_t parameter)
 {
     give(record, allocation, parameter);
-    allocation->written.excused = true;
+    if (record->excuse)
+        allocation->written.excuse = record->excuse;
 }
 
-void fetch_excuse_arguments(LaunchRecord *record)
+void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
 {
-    visit_arguments(record, excuse);
-    for (uint64_t at = 0, word = 0; at + 8 <= record->launch.kernel->parameter_bytes; at += 8) {
+    record->excuse = excuse;
+    visit_arguments(record, give_and_excuse);
+    for (uint64_t at = 0, word = 0; excuse && at + 8 <= record->launch.kernel->parameter_bytes;
+         at += 8) {
         memcpy(&word, record->arguments + at, sizeof word);
-        texture_excuse(word);
+        texture_excuse(word, excuse);
     }
 }
 
@@ -225,14 +223,14 @@ void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostC
     Gaps gaps = {0};
     for (size_t i = 0; i < count; i++) {
         origin_check_fetch(allocation, reads[i].range, &call);
-        if (!allocation->written.excused)
-            find_gaps_in_rows(&gaps, allocation, reads[i].range);
+        find_gaps_in_rows(&gaps, allocation, reads[i].range);
     }
     uint64_t unwritten = gaps.short_gaps.bytes + gaps.long_gaps.bytes;
-    if (unwritten == 0)
+    if (unwritten == 0 || written_is_excused(&allocation->written))
         return;
     bool nothing = unwritten == gaps.fetched - gaps.padding;
-    if (!nothing && gaps.long_gaps.count == 0 && is_struct_padding(&gaps))
+    if (exempt(EXEMPT_STRUCT_PADDING,
+               !nothing && !gaps.long_gaps.count && is_struct_padding(&gaps)))
         return;
     report(nothing ? CAUSE_NOTHING_WRITTEN : CAUSE_PARTLY_WRITTEN, allocation, reads->range.start,
            gaps.fetched, gaps.long_gaps.count > 0 ? &gaps.long_gaps : &gaps.short_gaps, call);

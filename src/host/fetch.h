@@ -8,13 +8,13 @@
 typedef struct LaunchRecord {
     Launch launch;
     uint32_t references;
+    Exemption excuse;
     uint8_t arguments[];
 } LaunchRecord;
 
-// Makes the launch the last one of every allocation that its arguments point into.
-void fetch_note_arguments(LaunchRecord *record);
-// The launch did not run to its end, which explains the gaps in those allocations.
-void fetch_excuse_arguments(LaunchRecord *record);
+// Makes the launch the last one of every allocation that its arguments point into. Any `excuse`
+// explains the gaps in those.
+void fetch_note_arguments(LaunchRecord *record, Exemption excuse);
 // Notes that the launch wrote to the allocation.
 void fetch_note_write(LaunchRecord *record, Allocation *allocation);
 void fetch_release_record(LaunchRecord *record);

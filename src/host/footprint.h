@@ -9,9 +9,11 @@
 // Work that has just finished, and what it touched.
 typedef struct {
     Work *work;
-    const Touch *touches;     // stb_ds array, sorted by allocation, kind and offset
-    const Launch *launch;     // NULL for a copy or fill
-    bool has_fences, signals; // as in Span
+    const Touch *touches;       // stb_ds array, sorted as in LaunchOutcome
+    const Launch *launch;       // NULL for a copy or fill
+    const EarlierPage *earlier; // stb_ds array
+    bool left_flags;            // as in LaunchOutcome
+    Upload upload;
 } Footprint;
 
 // Reports races with earlier work, and use of a stream-ordered allocation before its time.

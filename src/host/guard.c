@@ -1,8 +1,10 @@
 // Each page's protection is remembered, so that work which repeats itself costs no system call.
 #include "host/guard.h"
 
+#include "host/delay.h"
 #include "host/fault.h"
 #include "host/footprint.h"
+#include "host/host_flag.h"
 #include "host/trap.h"
 
 #include <sys/mman.h>
@@ -18,7 +20,8 @@ static const int permissions[] = {
 static Allocation **guarded_singly, **suspended;
 
 // Mixed pages cost a few system calls a time, so a run gives them only so many turns.
-static int32_t mixed_turns_left = 1 << 16;
+enum { MIXED_TURNS = 1 << 16 };
+static int32_t mixed_turns_left = MIXED_TURNS;
 static Allocation **mixed; // those that may have a mixed page protected
 static bool is_opening_mixed;
 
@@ -76,7 +79,9 @@ static Protection needed(Allocation *allocation, uint64_t page)
         return PAGE_OPEN; // the rest holds other data of the program
     ByteRange range = {start, MIN((uint64_t)end, allocation->size)};
     Protection whole = protection_by(footprint_forbids, allocation, range);
-    Protection part = protection_by(footprint_forbids_any, allocation, range);
+    Protection part = delay_watches_host()
+                          ? PAGE_CLOSED
+                          : protection_by(footprint_forbids_any, allocation, range);
     return part != whole && admit_mixed_page(allocation) ? part : whole;
 }
 
@@ -128,7 +133,7 @@ void guard_lift(Allocation *allocation)
 
 void guard_update(Allocation *allocation, ByteRange range)
 {
-    HostState *state = allocation->host;
+    HostState *state = state_of(allocation);
     if (!allocation->host_visible || allocation->is_unguardable)
         return;
     if (!state->protections)
@@ -163,21 +168,45 @@ void guard_open_mixed_pages(void)
 
 static void close_openings(void)
 {
+    host_flag_restore_value();
     while (arrlen(openings) > 0) {
         Opening opening = arrpop(openings);
         guard_update(opening.allocation, (ByteRange){opening.offset, opening.offset + 1});
     }
 }
 
-void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context)
+bool guard_sees_reads(const Allocation *allocation, uint64_t offset)
+{
+    FOR_EACH (opening, openings)
+        if (opening->allocation == allocation &&
+            opening->offset / PAGE_BYTES == offset / PAGE_BYTES)
+            return true;
+    const uint8_t *protections = allocation->host ? allocation->host->protections : NULL;
+    return protections && protections[(lead_of(allocation) + offset) / PAGE_BYTES] == PAGE_CLOSED;
+}
+
+bool guard_has_turns_to_spare(void)
+{
+    return mixed_turns_left > MIXED_TURNS / 2;
+}
+
+bool guard_open_for_instruction(Allocation *allocation, uint64_t offset)
 {
     uint64_t page = (lead_of(allocation) + offset) / PAGE_BYTES;
-    if (arrlen(mixed) == 0 || !protect(allocation, page, page + 1, PAGE_OPEN)) {
-        guard_lift(allocation);
-        return;
-    }
+    if (!protect(allocation, page, page + 1, PAGE_OPEN))
+        return false;
     arrput(openings, ((Opening){allocation, offset}));
-    trap_after_instruction(context, close_openings);
+    return true;
+}
+
+void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context)
+{
+    bool is_open =
+        allocation->host->protections[(lead_of(allocation) + offset) / PAGE_BYTES] == PAGE_OPEN;
+    if (!is_open && (arrlen(mixed) == 0 || !guard_open_for_instruction(allocation, offset)))
+        guard_lift(allocation);
+    if (arrlen(openings) > 0)
+        trap_after_instruction(context, close_openings);
 }
 
 bool guard_stops_device(void)

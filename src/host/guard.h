@@ -15,7 +15,14 @@ void guard_update(Allocation *allocation, ByteRange range);
 // Leaves the whole allocation open, until work next touches it.
 void guard_lift(Allocation *allocation);
 
-// Opens the page for the one instruction that has faulted on it.
+// Whether a read of this byte by the host would be noticed.
+bool guard_sees_reads(const Allocation *allocation, uint64_t offset);
+// Whether mixed pages may still be protected for the sake of a delay.
+bool guard_has_turns_to_spare(void);
+
+// Opens the page for the one instruction that has faulted on it. The second call sets that going,
+// and makes the first if it has not been made.
+bool guard_open_for_instruction(Allocation *allocation, uint64_t offset);
 void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context);
 void guard_open_mixed_pages(void);
 

@@ -3,6 +3,7 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
+#include "host/delay.h"
 #include "host/device.h"
 #include "host/footprint.h"
 #include "host/guard.h"
@@ -15,38 +16,12 @@ enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
 typedef struct {
     Work work;
     LaunchRecord *record;
-    bool signals;
     Allocation *workspace;
     Rehearsal *rehearsal;
     CpuRun *run;
 } LaunchWork;
 
 // --- Functions
-
-// Whether it, or a function that it calls, has a volatile or system-wide access. `seen` collects
-// the functions looked at.
-static bool signals(const PtxProgram *program, const PtxFunction *function,
-                    const PtxFunction ***seen)
-{
-    FOR_EACH (other, *seen)
-        if (*other == function)
-            return false;
-    arrput(*seen, function);
-    FOR_EACH (instruction, function->instructions) {
-        if (strstr(instruction->opcode, ".volatile") || strstr(instruction->opcode, ".sys"))
-            return true;
-        for (uint32_t i = 0; i < instruction->operand_count; i++) {
-            const PtxOperand *operand = &instruction->operands[i];
-            if (operand->kind != PTX_SYMBOL || !starts_with(instruction->opcode, "call"))
-                continue;
-            const PtxFunction *callee =
-                ptx_resolve(program, function->module, operand->name).function;
-            if (callee && signals(program, callee, seen))
-                return true;
-        }
-    }
-    return false;
-}
 
 Function *kernel_prepare(Function *function)
 {
@@ -57,10 +32,6 @@ Function *kernel_prepare(Function *function)
     uint64_t shared = function->traits->static_shared;
     function->dynamic_shared_limit = DEVICE_SHARED_DEFAULT - MIN(shared, DEVICE_SHARED_DEFAULT);
     function->shared_carveout = CU_SHAREDMEM_CARVEOUT_DEFAULT;
-
-    const PtxFunction **seen = NULL;
-    function->signals = signals(function->program, function->kernel, &seen);
-    arrfree(seen);
     return function;
 }
 
@@ -82,6 +53,11 @@ void kernel_set_heap_limit(uint64_t bytes)
     cpu_set_heap_limit(bytes);
 }
 
+void kernel_free_heap(void)
+{
+    cpu_free_heap();
+}
+
 // --- The work
 
 static void finish(Work *header)
@@ -91,7 +67,7 @@ static void finish(Work *header)
         LaunchOutcome outcome = cpu_end(work->run);
         if (work->rehearsal)
             outcome = rehearsal_end(work->rehearsal, outcome);
-        launching_conclude(header, work->record, outcome, work->signals || header->started);
+        launching_conclude(header, work->record, outcome);
     }
     if (work->workspace) {
         footprint_forget(work->workspace);
@@ -180,7 +156,7 @@ Status kernel_check(LaunchRequest request)
 
 Status kernel_launch(const LaunchRequest *request)
 {
-    static const WorkType type = {.run = run, .give_up = finish};
+    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
     const Function *function = kernel_prepare(request->function);
     LaunchRecord *record = NULL;
     Status status = launching_admit(request, limits_for(request), &record);
@@ -191,7 +167,9 @@ Status kernel_launch(const LaunchRequest *request)
     if (!record->launch.is_unchecked)
         cpu_report_redundant_threads(&record->launch);
     LaunchWork *work = NEW(LaunchWork);
-    *work = (LaunchWork){.work.call = call_site(), .record = record, .signals = function->signals};
+    *work = (LaunchWork){.work.call = call_site(), .record = record};
+    work->work.signals = function->traits->signals;
+    work->work.is_held = delay_begin();
     if (request->cooperative) {
         work->workspace = new_workspace();
         record->launch.grid_workspace = work->workspace->address;

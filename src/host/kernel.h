@@ -15,3 +15,4 @@ Status kernel_check(LaunchRequest request);
 Status kernel_launch(const LaunchRequest *request);
 
 void kernel_set_heap_limit(uint64_t bytes);
+void kernel_free_heap(void);

@@ -65,10 +65,27 @@ static Refusal check_shape(const Launch *launch, LaunchLimits limits)
     return (Refusal){0};
 }
 
+// These limits are the assembler's, which a build that has only PTX has not met yet.
+static Refusal check_code(const Function *function)
+{
+    Status status = CUDA_ERROR_INVALID_PTX;
+    uint64_t shared = function->traits->static_shared,
+             constants = module_constant_bytes(function->module);
+    bool is_for_one_architecture = *function->kernel->module->target_suffix; // which may have more
+    if (shared > DEVICE_SHARED_DEFAULT && !is_for_one_architecture)
+        return (Refusal){CAUSE_STATIC_SHARED_TOO_LARGE, status, shared, DEVICE_SHARED_DEFAULT,
+                         NULL};
+    if (constants > DEVICE_CONSTANT_BYTES)
+        return (Refusal){CAUSE_CONSTANTS_TOO_LARGE, status, constants, DEVICE_CONSTANT_BYTES, NULL};
+    return (Refusal){0};
+}
+
 static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchLimits limits)
 {
     Status invalid = CUDA_ERROR_INVALID_VALUE;
-    Refusal shape = check_shape(launch, limits);
+    Refusal code = check_code(request->function), shape = check_shape(launch, limits);
+    if (code.status)
+        return code;
     if (shape.status)
         return shape;
 
@@ -152,6 +169,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
         .block = request->block,
         .dynamic_shared = request->dynamic_shared,
         .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
+        .stack_limit = device_stack_limit(),
         .resident_blocks = limits.resident_blocks,
         .cooperative = request->cooperative,
         .call = call_site(),
@@ -165,7 +183,7 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
     *record = new_record(request, limits);
     Refusal refusal = check(request, &(*record)->launch, limits);
     if (refusal.status || is_suspect)
-        fetch_excuse_arguments(*record);
+        fetch_note_arguments(*record, refusal.status ? EXEMPT_REFUSED_CALL : EXEMPT_WRONG_TYPES);
     if (refusal.status) {
         report(refusal, &(*record)->launch);
         fetch_release_record(*record);
@@ -175,20 +193,21 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 
 // --- The outcome
 
-void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome, bool signals)
+void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
 {
     room_note_launch();
     if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
         device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
                                                           : CUDA_ERROR_LAUNCH_FAILED);
     if (outcome.lost_writes)
-        memory_excuse_all();
+        memory_excuse_all(EXEMPT_STRAY_STORE);
 
     bool cut_short = outcome.state != LAUNCH_FINISHED;
-    (cut_short ? fetch_excuse_arguments : fetch_note_arguments)(record);
+    fetch_note_arguments(record, cut_short ? EXEMPT_CUT_SHORT : EXEMPT_NOTHING);
     FOR_EACH (touch, outcome.touches) {
-        touch->allocation->written.excused |= cut_short;
-        if (touch->kind != TOUCH_READ)
+        if (cut_short)
+            touch->allocation->written.excuse = EXEMPT_CUT_SHORT;
+        if (touch_writes(touch->kind))
             fetch_note_write(record, touch->allocation);
     }
     FOR_EACH (allocation, outcome.filled)
@@ -196,8 +215,11 @@ void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome,
     footprint_add(&(Footprint){.work = work,
                                .touches = record->launch.is_unchecked ? NULL : outcome.touches,
                                .launch = &record->launch,
-                               .has_fences = record->launch.traits->has_fences,
-                               .signals = signals});
+                               .earlier = outcome.earlier,
+                               .left_flags = outcome.left_flags});
+    FOR_EACH (page, outcome.earlier)
+        free(page->bytes);
+    arrfree(outcome.earlier);
     arrfree(outcome.touches);
     arrfree(outcome.filled);
 }

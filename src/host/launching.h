@@ -38,5 +38,5 @@ void launching_describe(const char *notes, bool are_suspect);
 // been resolved, and have its traits.
 Status launching_admit(const LaunchRequest *request, LaunchLimits limits, LaunchRecord **record);
 
-// `signals` is as in Span. It frees the outcome's arrays.
-void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome, bool signals);
+// It frees the outcome's arrays.
+void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome);

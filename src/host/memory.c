@@ -143,7 +143,7 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
     if (!allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
     allocation->host_visible = true;
-    allocation->is_unguardable = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    allocation->is_read_only = allocation->is_unguardable = flags & CU_MEMHOSTREGISTER_READ_ONLY;
     written_mark(&allocation->written, 0, size);
     allocation_alias_host(allocation);
     return CUDA_SUCCESS;
@@ -331,14 +331,14 @@ void memory_excuse(uint64_t address)
     if (!allocation)
         allocation = allocation_nearest(address);
     if (allocation)
-        allocation->written.excused = true;
+        allocation->written.excuse = EXEMPT_REFUSED_CALL;
 }
 
-void memory_excuse_all(void)
+void memory_excuse_all(Exemption excuse)
 {
     Allocation **live = allocation_list();
     FOR_EACH (each, live)
-        (*each)->written.excused = true;
+        (*each)->written.excuse = excuse;
     arrfree(live);
 }
 

@@ -46,7 +46,7 @@ Allocation *memory_at(uint64_t address);
 
 static inline bool memory_is_host(const Allocation *allocation)
 {
-    return allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED;
+    return memory_kind_is_host(allocation->kind);
 }
 
 // A __managed__ variable is, too.
@@ -55,9 +55,9 @@ static inline bool memory_is_managed(const Allocation *allocation)
     return allocation->host_visible && !memory_is_host(allocation);
 }
 
-// A reported mistake explains the gaps that the allocation at or near this address, or every
-// allocation, may have from now on.
+// A refused call explains the gaps in the allocation at or near this address.
 void memory_excuse(uint64_t address);
-void memory_excuse_all(void);
+// For when there is no telling which of the allocations that exist was meant to be filled.
+void memory_excuse_all(Exemption excuse);
 
 void memory_report_leaks(void);

@@ -9,6 +9,7 @@
 #include "ptx/image.h"
 
 struct Module {
+    uint64_t constant_bytes, variables_counted;
     const void **images; // not yet looked at
     char **texts;        // not yet parsed
     bool lacks_ptx;      // in some image
@@ -283,8 +284,11 @@ Function **module_kernels(Module *module)
 
 uint64_t module_constant_bytes(Module *module)
 {
-    uint64_t bytes = 0;
-    FOR_EACH (variable, module->variables)
-        bytes += (*variable)->space == PTX_SPACE_CONST ? (*variable)->size : 0;
-    return bytes;
+    if (module->variables_counted != arrlenu(module->variables)) { // every launch asks
+        module->constant_bytes = 0;
+        FOR_EACH (variable, module->variables)
+            module->constant_bytes += (*variable)->space == PTX_SPACE_CONST ? (*variable)->size : 0;
+        module->variables_counted = arrlenu(module->variables);
+    }
+    return module->constant_bytes;
 }

@@ -18,7 +18,6 @@ typedef struct {
     const PtxProgram *program;
     const PtxFunction *kernel;
     const KernelTraits *traits;
-    bool signals; // as in Span
     uint64_t dynamic_shared_limit;
     int shared_carveout;
 } Function;

@@ -3,8 +3,12 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
+#include "host/callback.h"
+#include "host/delay.h"
 #include "host/device.h"
 #include "host/footprint.h"
+#include "host/host_flag.h"
+#include "host/query.h"
 #include "host/threads.h"
 
 #include <unistd.h>
@@ -14,9 +18,14 @@ enum {
     // Retries in a row, while the host waits for a stuck launch, that make it a deadlock:
     QUIET_RETRIES = 20,   // if every other thread of the process was blocked for good
     MOST_RETRIES = 10000, // whatever the other threads were doing
+    // Retries in a row between the host's calls, after which it may be waiting for held work.
+    HELD_RETRIES = 30,
+    // Most host functions return at once. Giving them this long keeps runs alike.
+    HEAD_START_MILLISECONDS = 20,
 };
 
-static uint64_t unfinished;
+static uint64_t issued, unfinished, held;
+static bool is_watching, is_in_background, delays_are_over;
 static uint64_t steps;      // rises when work finishes, or gets further
 static StreamClock awaited; // all that the host has waited for or is waiting for
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
@@ -36,8 +45,9 @@ static bool covers_unfinished(const uint64_t *clock, const Stream *except)
 
 static bool try_to_run(Work *work)
 {
-    if (covers_unfinished(work->clock, work->stream))
+    if (work->is_held || covers_unfinished(work->clock, work->stream))
         return false;
+    work->runs_beside_host |= is_in_background || work->started;
     channel_tally()->work_under_way++;
     bool done = work->type->run(work);
     channel_tally()->work_under_way--;
@@ -90,6 +100,88 @@ void queue_note_progress(void)
     steps++;
 }
 
+// --- Held work
+
+#define FOR_UNFINISHED(work)          \
+    FOR_EACH (stream_, stream_list()) \
+        for (Work *work = (*stream_)->first; work; work = work->next)
+
+// Picks one at random under --schedule. With no clock, any will do.
+static Work *find_held(const uint64_t *clock, bool is_any_kind, bool touches_memory)
+{
+    Work *found = NULL;
+    uint64_t count = 0;
+    FOR_UNFINISHED(work)
+    if (work->is_held && (!clock || stream_clock_covers(clock, work->moment)) &&
+        (is_any_kind || work->type->touches_memory == touches_memory) &&
+        (!count++ || (channel_tally()->settings.is_shuffled && !delay_draw(count))))
+        found = work;
+    return found;
+}
+
+static void release(Work *work)
+{
+    work->is_held = false;
+    held--;
+    run_all();
+    if (!held || !queue_has_device_work())
+        delay_end();
+}
+
+static void release_all(const uint64_t *clock)
+{
+    for (Work *work = NULL; held && (work = find_held(clock, true, false));)
+        release(work);
+}
+
+static bool covers_host_function(const uint64_t *clock)
+{
+    FOR_UNFINISHED(work)
+    if (!work->type->touches_memory && work->started &&
+        (!clock || stream_clock_covers(clock, work->moment)))
+        return true;
+    return false;
+}
+
+bool queue_finish_host_functions(Stream *stream, unsigned milliseconds)
+{
+    if (!unfinished)
+        return true;
+    StreamClock clock = NULL;
+    if (stream) {
+        stream_advance(stream);
+        stream_clock_join(&clock, stream->clock);
+    }
+    bool has_released = false;
+    for (Work *work = NULL; held && (work = find_held(clock, false, false)); has_released = true)
+        release(work);
+    for (unsigned left = has_released ? milliseconds : 0; left && covers_host_function(clock);
+         left--)
+        call_sleep(&progress, 1);
+    bool have_returned = !covers_host_function(clock);
+    arrfree(clock);
+    return have_returned;
+}
+
+void queue_end_delays(unsigned milliseconds)
+{
+    delays_are_over = true;
+    for (; milliseconds && find_held(NULL, false, true); milliseconds--)
+        call_sleep(&progress, 1);
+}
+
+// The host has left CUDA alone for a while, or blocks, so it may be waiting by means of its own.
+static void release_for_idle_host(void)
+{
+    FOR_UNFINISHED(work)
+    if (work->is_held && !work->type->touches_memory)
+        callback_note_awaited(work->call);
+    release_all(NULL);
+    delays_are_over = false;
+}
+
+// --- The thread in the background
+
 static void give_up(Work *work)
 {
     work->type->give_up(work);
@@ -100,10 +192,10 @@ static void give_up(Work *work)
 static void *watch(void *unused)
 {
     call_lock();
-    for (int retries = 0, quiet_retries = 0;;) {
-        while (!find_stuck(NULL))
+    for (int retries = 0, quiet_retries = 0, held_retries = 0;;) {
+        for (; !held && !find_stuck(NULL); held_retries = 0)
             call_sleep(&got_stuck, 0);
-        uint64_t before = steps;
+        uint64_t before = steps, issued_before = issued;
         bool host_waits = awaited && find_stuck(awaited);
 
         // The threads are looked at first, so that the retry sees all that they wrote.
@@ -111,6 +203,10 @@ static void *watch(void *unused)
         usleep(RETRY_MICROSECONDS);
         bool quiet = host_waits && threads_others_are_blocked();
         call_lock();
+        is_in_background = true;
+        held_retries = issued == issued_before ? held_retries + 1 : 0;
+        if (held && (host_waits || delays_are_over || held_retries >= HELD_RETRIES))
+            release_for_idle_host();
         run_all();
 
         bool in_vain = host_waits && steps == before;
@@ -120,21 +216,28 @@ static void *watch(void *unused)
             give_up(find_stuck(awaited));
             retries = quiet_retries = 0;
         }
+        is_in_background = false;
     }
     return unused;
 }
 
 void queue_retry(void)
 {
-    static bool watching;
     run_all();
-    if (unfinished == 0 || !find_stuck(NULL))
+    if (unfinished == 0 || (!held && !find_stuck(NULL)))
         return;
-    if (!watching)
+    if (!is_watching)
         threads_start(watch);
-    watching = true;
+    is_watching = true;
     pthread_cond_signal(&got_stuck);
 }
+
+uint32_t queue_own_threads(void)
+{
+    return is_watching;
+}
+
+// --- Issuing and waiting
 
 // Unfinished work has a time of its own, so that waiting for its neighbours is not waiting for it.
 static void enqueue(Stream *stream, Work *work)
@@ -151,8 +254,17 @@ static void enqueue(Stream *stream, Work *work)
 
 bool queue_submit(Stream *stream, Work *work, const WorkType *type)
 {
+    if (type->touches_memory)
+        queue_finish_host_functions(stream, HEAD_START_MILLISECONDS);
+    if (held && channel_tally()->settings.is_shuffled && !delay_draw(3) &&
+        find_held(NULL, false, true))
+        release(find_held(NULL, false, true));
+    host_flags_assume_unseen_polls();
     work->type = type;
     work->stream = stream;
+    work->number = ++issued;
+    held += work->is_held;
+    stream->time_seen |= work->signals;
     work->moment = stream_advance(stream);
     stream_clock_join(&work->clock, stream->clock);
 
@@ -161,6 +273,8 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type)
         discard(work);
     else
         enqueue(stream, work);
+    if (type->touches_memory)
+        query_note_work(stream);
     queue_retry();
     return done;
 }
@@ -168,6 +282,19 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type)
 bool queue_is_idle(void)
 {
     return unfinished == 0;
+}
+
+bool queue_has_device_work(void)
+{
+    FOR_UNFINISHED(work)
+    if (work->type->touches_memory)
+        return true;
+    return false;
+}
+
+uint64_t queue_issued(void)
+{
+    return issued;
 }
 
 bool queue_is_clear(Stream *stream)
@@ -180,9 +307,16 @@ bool queue_is_clear(Stream *stream)
 
 Status queue_wait(const uint64_t *clock, WaitMode mode)
 {
+    QueryAnswer answer = mode >= WAIT_QUERY ? query_answer(clock) : QUERY_REPEATED;
+    if (answer == QUERY_TOO_SOON)
+        return CUDA_ERROR_NOT_READY;
+    if (clock)
+        release_all(clock);
     queue_retry();
+    if (mode == WAIT_TIMING && answer == QUERY_LATE && !covers_unfinished(clock, NULL))
+        return device_surface_fault();
     if (covers_unfinished(clock, NULL)) {
-        if (mode == WAIT_QUERY)
+        if (mode != WAIT_BLOCK)
             return CUDA_ERROR_NOT_READY;
         stream_clock_join(&awaited, clock);
         while (covers_unfinished(clock, NULL))
@@ -213,8 +347,11 @@ Status queue_wait_for_device(void)
 
 void queue_drain(void)
 {
+    queue_finish_host_functions(NULL, HEAD_START_MILLISECONDS);
+    release_all(NULL);
     run_all();
     for (Work *work = find_stuck(NULL); work; work = find_stuck(NULL))
         give_up(work);
+    host_flags_settle_all();
     cpu_flush_output();
 }

@@ -3,6 +3,9 @@
 // Work runs when it is issued, on the thread that issues it. Only a host function, or a launch that
 // spins on memory which others may yet write, stays unfinished. Whatever CUDA orders after it then
 // queues up, and a thread in the background keeps trying.
+//
+// Work can also be held, so that it does not start until something needs it: a host function, which
+// the host could otherwise have waited for unseen, and under --schedule any work.
 #pragma once
 
 #include "host/call.h"
@@ -15,6 +18,7 @@ typedef struct {
     bool (*run)(Work *work);
     // Of work that others must unblock: ends it, because the host waits and nobody will.
     void (*give_up)(Work *work);
+    bool touches_memory; // it is a launch, a copy or a fill
 } WorkType;
 
 // The first member of a larger record, which the queue frees when the work has finished.
@@ -24,7 +28,10 @@ struct Work {
     Stream *stream;
     Moment moment;
     StreamClock clock; // what it comes after
-    bool started;
+    uint64_t number;   // from 1, in the order of issue
+    bool signals;      // it may set a flag, and so has a time of its own for that
+    bool is_held, started;
+    bool runs_beside_host; // it is not running within a call of the host's
     Work *next;
 };
 
@@ -38,12 +45,30 @@ void queue_retry(void);
 void queue_note_progress(void);
 
 bool queue_is_idle(void);
+// Whether any launch, copy or fill is unfinished.
+bool queue_has_device_work(void);
+uint64_t queue_issued(void);
+uint32_t queue_own_threads(void);
+
+// Lets the held work start that new work in the stream would come after; with NULL, all of it.
+// False if a host function among that has not returned after about so long.
+bool queue_finish_host_functions(Stream *stream, unsigned milliseconds);
+// Has the background thread run all that --schedule has held back.
+void queue_end_delays(unsigned milliseconds);
 // Whether nothing is unfinished that new work in this stream would come after.
 bool queue_is_clear(Stream *stream);
 
-// Each makes the host wait, and returns the device's fault. With WAIT_QUERY, it returns
-// CUDA_ERROR_NOT_READY instead of blocking.
-typedef enum { WAIT_BLOCK, WAIT_QUERY } WaitMode;
+typedef enum {
+    WAIT_BLOCK,
+    WAIT_DONE, // a real driver says that the work has ended
+    // These two return CUDA_ERROR_NOT_READY for work that has only just been issued, as on a GPU.
+    // The call is a wait when it is made again, or for WAIT_QUERY when the work has had time to
+    // end.
+    WAIT_QUERY,
+    WAIT_TIMING,
+} WaitMode;
+
+// Each makes the host wait, and returns the device's fault.
 Status queue_wait(const uint64_t *clock, WaitMode mode);
 Status queue_wait_for_stream(Stream *stream, WaitMode mode);
 Status queue_wait_for_device(void);

@@ -26,7 +26,7 @@ static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
     (void)device;
     Allocation *allocation = allocation_new(MEMORY_DEVICE, bytes, NULL);
     if (allocation)
-        allocation->written.excused = true;
+        allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
     return allocation ? allocation->address : 0;
 }
 

@@ -18,7 +18,7 @@ static bool continues(const Span *earlier, const Span *later)
 {
     return earlier->range.end == later->range.start && earlier->time == later->time &&
            earlier->call.stack == later->call.stack && earlier->site == later->site &&
-           earlier->signals == later->signals;
+           earlier->timing == later->timing && earlier->upload == later->upload;
 }
 
 // Appends the part of a span that lies within [start, end).

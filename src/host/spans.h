@@ -3,13 +3,26 @@
 
 #include "check/launch.h"
 
+// Whether host code may be meant to read these bytes while their launch runs.
+typedef enum {
+    HOST_FLAG_NO,
+    HOST_FLAG_IF_POLLED, // volatile, atomic for the system, or beside a fence
+    HOST_FLAG_YES,       // beside a fence for the system
+} HostFlag;
+
+// Of a copy from pageable memory, whose call seems to wait for it and does not.
+typedef enum { UPLOAD_NONE, UPLOAD_SMALL, UPLOAD_LARGE } Upload;
+
 typedef struct {
     ByteRange range;
     uint64_t time;    // on its stream
     HostCall call;    // for a launch, the name is the kernel's
     const Site *site; // of a launch's access; NULL for a copy or fill
-    bool has_fences;  // of a launch: it can publish data through a flag
-    bool signals;     // of a launch: its atomic accesses are meant to be seen while it runs
+    Timing timing;
+    bool has_fences; // of a launch: it can hand data over through a flag
+    bool is_signal;  // a write that can end a wait, as opposed to one that changed nothing
+    HostFlag host_flag;
+    Upload upload;
 } Span;
 
 typedef Span *Spans; // stb_ds array

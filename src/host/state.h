@@ -16,8 +16,11 @@ typedef struct HostState {
     bool free_issued;
     bool is_borrowed; // on a GPU: found by asking the driver, so its end will not be seen
 
-    // footprint.c
+    // history.c
     struct Layer *layers;
+
+    // host_flag.c
+    struct EarlierValues *earlier_values;
 
     // mirror.c
     bool *touched_pages;

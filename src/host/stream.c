@@ -116,7 +116,8 @@ Moment stream_advance(Stream *stream)
     else if (stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD)
         note(stream_legacy(), &stream->clock);
 
-    Moment now = {stream->slot, stream_clock_time(stream->clock, stream->slot) + stream->time_seen};
+    uint64_t before = ROUND_UP(stream_clock_time(stream->clock, stream->slot), TIME_STEP);
+    Moment now = {stream->slot, before + (stream->time_seen ? TIME_STEP : 0)};
     stream->time_seen = false;
     stream_clock_raise(&stream->clock, now);
     return now;

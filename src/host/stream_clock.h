@@ -12,6 +12,14 @@ typedef struct {
     uint64_t time;
 } Moment;
 
+// Work ends at even times. The odd time before is that at which a launch sets its flags.
+enum { TIME_STEP = 2 };
+
+static inline Moment moment_of_signal(Moment end)
+{
+    return (Moment){end.slot, end.time - 1};
+}
+
 static inline uint64_t stream_clock_time(const uint64_t *clock, uint32_t slot)
 {
     return slot < arrlenu(clock) ? clock[slot] : 0;

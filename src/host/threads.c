@@ -3,7 +3,6 @@
 
 #include "base/thread.h"
 #include "finding/channel.h"
-#include "host/guard.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -12,7 +11,6 @@
 
 void threads_start(void *(*body)(void *))
 {
-    guard_open_mixed_pages();
     int error = thread_start(body);
     if (error)
         channel_refuse(NULL, "warpcheck could not start a thread: %s", strerror(error));

@@ -2,6 +2,8 @@
 #include "host/transfer.h"
 
 #include "check/blame.h"
+#include "finding/channel.h"
+#include "host/delay.h"
 #include "host/device.h"
 #include "host/fetch.h"
 #include "host/footprint.h"
@@ -176,6 +178,18 @@ static Status check_bounds(const Transfer *transfer, const Operand *operand)
     return send_refusal(finding, status, operand);
 }
 
+static Status check_permission(const TransferWork *work, const Operand *operand)
+{
+    const Allocation *allocation = operand->allocation;
+    bool is_heap = allocation && allocation->kind == MEMORY_HEAP;
+    if (!is_heap && !(allocation && allocation->is_read_only && operand == &work->to))
+        return CUDA_SUCCESS;
+    Status status = CUDA_ERROR_INVALID_VALUE;
+    return send_refusal(
+        call_refusal(is_heap ? CAUSE_COPY_OF_HEAP : CAUSE_COPY_TO_READ_ONLY, status), status,
+        operand);
+}
+
 static Status check(const TransferWork *work)
 {
     const Transfer *transfer = &work->transfer;
@@ -195,7 +209,7 @@ static Status check(const TransferWork *work)
     for (size_t i = 0; i < count && !status; i++)
         status = check_side(work, operands[i]);
     for (size_t i = 0; i < count && !status; i++)
-        status = check_bounds(transfer, operands[i]);
+        status = check_bounds(transfer, operands[i]) ?: check_permission(work, operands[i]);
     if (!status && is_fill(transfer) &&
         (transfer->to.address | transfer->to.pitch) % transfer->value_bytes != 0)
         return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
@@ -224,7 +238,38 @@ static void add_touches(Touch **touches, const Operand *operand, Extent extent, 
         if (row > 0 && arrlast(*touches).range.end == start)
             arrlast(*touches).range.end = end;
         else
-            arrput(*touches, ((Touch){operand->allocation, kind, {start, end}, NULL}));
+            arrput(*touches, ((Touch){operand->allocation, kind, {start, end}, .site = NULL}));
+    }
+}
+
+static void report_overlap(const Allocation *allocation, ByteRange range)
+{
+    uint64_t key = call_key(CAUSE_COPY_OVERLAPS, call_site());
+    if (!channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_COPY_OVERLAPS);
+    finding_add_host(finding, ROLE_CALL, call_site().stack, call_site().name);
+    finding->facts.range.bytes = range.end - range.start;
+    allocation_describe(allocation, (int64_t)range.start, finding);
+    channel_send(key, finding);
+}
+
+// CUDA accepts such a copy, and leaves its result undefined. One onto itself changes nothing.
+static void check_overlap(const TransferWork *work)
+{
+    const Operand *to = &work->to, *from = &work->from;
+    Extent extent = work->transfer.extent;
+    bool is_same = to->offset == from->offset && to->region.pitch == from->region.pitch;
+    if (!to->allocation || to->allocation != from->allocation || is_same)
+        return;
+    for (uint64_t rows = extent.height * extent.depth, i = 0, k = 0; i < rows && k < rows;) {
+        uint64_t written = row_offset(to, extent, i), read = row_offset(from, extent, k);
+        uint64_t later = MAX(written, read), end = MIN(written, read) + extent.width;
+        if (later < end) {
+            report_overlap(to->allocation, (ByteRange){later, end});
+            return;
+        }
+        *(written < read ? &i : &k) += 1;
     }
 }
 
@@ -263,6 +308,19 @@ static bool is_gone(const Operand *operand)
     return operand->allocation && operand->allocation->freed;
 }
 
+// An H100 was seen to start later work before such a copy had ended, but only for larger ones.
+static Upload upload_of(const TransferWork *work)
+{
+    enum { LARGEST_SMALL_UPLOAD = 64 << 10 };
+    const Transfer *transfer = &work->transfer;
+    Extent extent = transfer->extent;
+    if (transfer->asynchronous || transfer->is_node || is_fill(transfer) || work->from.allocation ||
+        !is_device_only(&work->to))
+        return UPLOAD_NONE;
+    return extent.width * extent.height * extent.depth > LARGEST_SMALL_UPLOAD ? UPLOAD_LARGE
+                                                                              : UPLOAD_SMALL;
+}
+
 static bool run(Work *header)
 {
     TransferWork *work = (TransferWork *)header;
@@ -275,7 +333,7 @@ static bool run(Work *header)
             mirror_note_touched_pages();
 
         // Races come first, since they excuse what is unwritten.
-        footprint_add(&(Footprint){.work = header, .touches = touches});
+        footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
         if (is_on_host(&work->to) && !is_on_host(&work->from))
             fetch_check(work->from.allocation, touches, reads, header->call);
         guard_suspend();
@@ -293,10 +351,10 @@ static bool run(Work *header)
 static bool makes_host_wait(const TransferWork *work)
 {
     const Operand *to = &work->to, *from = &work->from;
-    if (work->transfer.is_node)
+    if (work->transfer.is_node || upload_of(work))
         return false;
     if (is_fill(&work->transfer))
-        return !work->transfer.asynchronous && !is_device_only(to);
+        return !work->transfer.asynchronous && is_on_host(to);
     if (!work->transfer.asynchronous)
         return !is_device_only(to) || !is_device_only(from);
     return !to->allocation || (is_on_host(to) && is_on_host(from));
@@ -316,13 +374,14 @@ Status transfer_check(Transfer transfer)
     Status status = check(&(TransferWork){
         .transfer = transfer, .to = locate(transfer.to), .from = locate(transfer.from)});
     if (status)
-        memory_excuse_all(); // the graph will lack this node, and those that depend on it
+        memory_excuse_all(
+            EXEMPT_REFUSED_CALL); // the graph will lack this node, and those that depend on it
     return status;
 }
 
 Status transfer_submit(const Transfer *transfer)
 {
-    static const WorkType type = {.run = run};
+    static const WorkType type = {.run = run, .touches_memory = true};
     TransferWork checked = {
         .transfer = *transfer, .to = locate(transfer->to), .from = locate(transfer->from)};
     Status status = check(&checked);
@@ -330,20 +389,27 @@ Status transfer_submit(const Transfer *transfer)
         memory_excuse(transfer->to.address);
         memory_excuse(transfer->from.address); // the two may have been mixed up
         if (transfer->to.side == SIDE_DEVICE && !checked.to.allocation && is_on_host(&checked.from))
-            memory_excuse_all(); // there is no telling which array it was meant to fill
+            memory_excuse_all(
+                EXEMPT_REFUSED_CALL); // there is no telling which array it was meant to fill
         return status;
     }
     status = transfer->perform ? transfer->perform() : CUDA_SUCCESS;
     if (status || is_empty(transfer->extent))
         return status;
 
+    check_overlap(&checked);
+    if (upload_of(&checked)) { // the call waits for the work before the copy, and not for the copy
+        stream_advance(transfer->stream);
+        status = queue_wait_for_stream(transfer->stream, WAIT_BLOCK);
+    }
     bool waits = makes_host_wait(&checked);
+    checked.work.is_held = !waits && upload_of(&checked) != UPLOAD_SMALL && delay_begin();
     if (!waits && !is_fill(transfer) && !transfer->perform && !transfer->is_node &&
-        !checked.from.allocation && !queue_is_clear(transfer->stream))
+        !checked.from.allocation && (checked.work.is_held || !queue_is_clear(transfer->stream)))
         stage_source(&checked);
     checked.work.call = call_site();
     TransferWork *work = NEW(TransferWork);
     *work = checked;
     queue_submit(transfer->stream, &work->work, &type);
-    return waits ? queue_wait_for_stream(transfer->stream, WAIT_BLOCK) : CUDA_SUCCESS;
+    return waits ? queue_wait_for_stream(transfer->stream, WAIT_BLOCK) : status;
 }

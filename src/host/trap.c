@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.h"
 #include "host/call.h"
+#include "host/queue.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -82,7 +83,8 @@ static void on_system_call(int number, siginfo_t *info, void *context)
 static bool is_only_thread(void)
 {
     struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 2 + 1 + cpu_helper_threads();
+    return stat("/proc/self/task", &tasks) == 0 &&
+           tasks.st_nlink == 2 + 1 + cpu_helper_threads() + queue_own_threads();
 }
 
 static bool blocks_traps(const sigset_t *mask)

@@ -1,11 +1,8 @@
-// A host function runs when it is issued, if its stream can be emptied. The driver is then left
-// out: its thread would wait for our lock, whose holder may be in a call that waits for that
-// thread.
+// A host function is run as on the CPU, if its stream can be emptied. The driver is then left out:
+// its thread would wait for our lock, whose holder may be in a call that waits for that thread.
 #include "host/callback.h"
 
 #include "layer/layer.h"
-
-enum { PATIENCE_MILLISECONDS = 200 };
 
 typedef struct {
     Work work;
@@ -54,20 +51,9 @@ static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
 }
 
 // Always as a callback, which unlike a host function is still called after a fault.
-static Status submit(Callback callback)
+static Status submit_to_driver(Stream *stream, Callback callback)
 {
     static const WorkType type = {.run = run};
-    Stream *stream = layer_is_capturing(callback.handle) ? NULL : layer_stream(callback.handle);
-    if (!stream || (!callback.function && !callback.callback))
-        return forward();
-    layer_stop_guarding_managed();
-    if (layer_wait_for_stream(callback.handle)) {
-        callback_submit(stream, callback);
-        if (callback_wait_for_all(PATIENCE_MILLISECONDS))
-            return CUDA_SUCCESS;
-        callback = (Callback){.handle = callback.handle}; // only holds the stream until it returns
-        layer_expect_holds();
-    }
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
     Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle),
@@ -77,6 +63,28 @@ static Status submit(Callback callback)
     else
         queue_submit(stream, &host_work->work, &type);
     return status;
+}
+
+void layer_finish_host_functions(CUstream handle)
+{
+    Stream *stream = queue_is_idle() ? NULL : layer_stream(handle);
+    if (!stream || queue_finish_host_functions(stream, HOST_FUNCTION_PATIENCE))
+        return;
+    layer_expect_holds();
+    submit_to_driver(stream, (Callback){.handle = handle}); // holds the stream until they return
+}
+
+static Status submit(Callback callback)
+{
+    Stream *stream = layer_is_capturing(callback.handle) ? NULL : layer_stream(callback.handle);
+    if (!stream || (!callback.function && !callback.callback))
+        return forward();
+    layer_stop_guarding_managed();
+    layer_finish_host_functions(callback.handle);
+    if (!layer_wait_for_stream(callback.handle))
+        return submit_to_driver(stream, callback);
+    callback_submit(stream, callback);
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,

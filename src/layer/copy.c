@@ -33,6 +33,7 @@ static Status submit(Transfer transfer, CUstream stream)
 {
     if (!call_current.context || transfer.invalid || layer_is_capturing(stream))
         return forward();
+    layer_finish_host_functions(stream);
     const Allocation *to = layer_memory_at(transfer.to.address),
                      *from = layer_memory_at(transfer.from.address);
     copy_stream = layer_real_stream(stream);

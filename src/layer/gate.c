@@ -112,7 +112,7 @@ HostCall layer_site(void)
 void layer_blur(void)
 {
     StreamClock all = NULL;
-    memory_excuse_all();
+    memory_excuse_all(EXEMPT_UNSEEN_WRITES);
     stream_observe_all(&all);
     footprint_host_waited(all, &(HostCall){0});
     arrfree(all);
@@ -125,6 +125,7 @@ static Status blur(void)
     if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
                 call_current.name, FNM_EXTMATCH) == 0)
         layer_expect_unknown_memory();
+    queue_finish_host_functions(NULL, HOST_FUNCTION_PATIENCE);
     layer_blur();
     layer_forget_borrowed();
     return forward();

@@ -271,6 +271,7 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
     }
     if (layer_is_capturing(stream) || !layer_stream(stream))
         return forward();
+    layer_finish_host_functions(stream);
     if (executable.users_kernels && executable.copy)
         return replay_graph(executable.copy, layer_real_stream(stream), layer_stream(stream));
 

@@ -24,7 +24,6 @@ typedef struct {
     GpuRun *run;
     CUfunction checked;
     CUevent end;
-    bool signals;
 } LaunchWork;
 
 static bool may_be_held, has_unknown_memory;
@@ -45,7 +44,7 @@ void layer_expect_unknown_memory(void)
 static void wait_until_idle(double patience)
 {
     for (double start = seconds_on(CLOCK_MONOTONIC);
-         !queue_is_idle() && seconds_on(CLOCK_MONOTONIC) - start < patience; queue_retry())
+         queue_has_device_work() && seconds_on(CLOCK_MONOTONIC) - start < patience; queue_retry())
         UNLOCKED(usleep(100));
 }
 
@@ -126,7 +125,7 @@ static void finish(Work *header)
         outcome.state = LAUNCH_TRAPPED;
         free(why);
     }
-    launching_conclude(header, work->record, outcome, work->signals || header->started);
+    launching_conclude(header, work->record, outcome);
     fetch_release_record(work->record);
 }
 
@@ -151,7 +150,7 @@ static Status run_unchecked(CUstream stream)
     if (guard_stops_device())
         layer_blur();
     Status status = forward();
-    memory_excuse_all();
+    memory_excuse_all(EXEMPT_UNSEEN_WRITES);
     if (!status && layer_stream(stream))
         stream_advance(layer_stream(stream));
     return status;
@@ -233,7 +232,7 @@ static const Rewritten *rewritten(FoundKernel found, const Context *context)
 static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
                           CUstream stream)
 {
-    static const WorkType type = {.run = run, .give_up = finish};
+    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
     const Launch *launch = &work->record->launch;
     const Rewritten *kernel = rewritten(found, work->context);
     bool is_shared_with_host = adopt_arguments(launch);
@@ -242,20 +241,22 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     // Loading may wait for the kernels that are running, and those may be waiting for this one.
     wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
     const char *obstacle = "work that came before it does not end, so it cannot be loaded";
-    work->checked =
-        queue_is_idle() || variant_is_loaded(variant) ? variant_load(variant, &obstacle) : NULL;
+    work->checked = !queue_has_device_work() || variant_is_loaded(variant)
+                        ? variant_load(variant, &obstacle)
+                        : NULL;
     if (!work->checked)
         return leave_unchecked(found.function, obstacle, stream);
 
     has_unknown_memory |= kernel->survey.allocates;
-    work->signals = kernel->survey.signals;
-    work->run = gpu_begin(&work->context->device, kernel, launch,
-                          (GpuOptions){stream_are_several(), !queue_is_idle(), has_unknown_memory});
+    work->work.signals = launch->traits->signals;
+    work->run =
+        gpu_begin(&work->context->device, kernel, launch,
+                  (GpuOptions){stream_are_several(), queue_has_device_work(), has_unknown_memory});
     guard_suspend();
     Status status = start(work, request, kernel, layer_real_stream(stream));
     if (status) {
         guard_resume();
-        launching_conclude(&work->work, work->record, gpu_end(work->run), false);
+        launching_conclude(&work->work, work->record, gpu_end(work->run));
         work->run = NULL;
         return leave_unchecked(found.function, status_description(API_DRIVER, status), stream);
     }
@@ -267,7 +268,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     REAL(cuEventRecord)(work->end, layer_real_stream(stream));
     bool may_wait =
         kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
-    if (!wait_for_end(work, may_wait || may_be_held || !queue_is_idle()))
+    if (!wait_for_end(work, may_wait || may_be_held || queue_has_device_work()))
         layer_stop_guarding_managed();
     guard_resume();
     LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
@@ -345,6 +346,7 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
 {
     if (device_fault() || layer_is_capturing(stream))
         return forward();
+    layer_finish_host_functions(stream);
     if (!code_is_users(function))
         return run_library_kernel(stream);
     if (!layer_has_captures())

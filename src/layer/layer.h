@@ -66,6 +66,10 @@ void layer_restore_capture(CUstreamCaptureMode mode);
 
 // Whether this thread is the driver's, running a host function. It may make no CUDA call.
 bool layer_is_in_callback(void);
+// Runs the host functions that new work in the stream comes after. The driver does not know of
+// them.
+enum { HOST_FUNCTION_PATIENCE = 200 }; // milliseconds
+void layer_finish_host_functions(CUstream handle);
 
 // --- memory.c
 

@@ -46,7 +46,8 @@ Allocation *layer_memory_at(uint64_t address)
         memory_adopt(type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE, range.start,
                      range.end - range.start);
     allocation->host_visible = allocation->is_unguardable = type == CU_MEMORYTYPE_HOST;
-    allocation->written.excused = allocation->host->is_borrowed = true;
+    allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
+    allocation->host->is_borrowed = true;
     arrput(borrowed, allocation);
     return allocation;
 }
@@ -82,7 +83,7 @@ static void hold_back(Allocation *allocation)
 {
     arrput(quarantine, allocation);
     quarantined_bytes += allocation->size;
-    while (queue_is_idle() &&
+    while (!queue_has_device_work() &&
            (quarantined_bytes > MOST_QUARANTINED || arrlen(quarantine) > MOST_IN_QUARANTINE))
         evict_oldest();
 }
@@ -212,9 +213,11 @@ CUresult api_cuMemAllocHost_v2(void **pointer, size_t size)
 CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
 {
     Status status = forward();
-    if (!status)
-        note_allocation(MEMORY_REGISTERED, (uintptr_t)pointer, size)->is_unguardable =
-            flags & (CU_MEMHOSTREGISTER_READ_ONLY | CU_MEMHOSTREGISTER_IOMEMORY);
+    if (status)
+        return status;
+    Allocation *allocation = note_allocation(MEMORY_REGISTERED, (uintptr_t)pointer, size);
+    allocation->is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    allocation->is_unguardable = allocation->is_read_only || flags & CU_MEMHOSTREGISTER_IOMEMORY;
     return status;
 }
 

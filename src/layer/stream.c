@@ -56,12 +56,25 @@ CUresult api_cuStreamDestroy_v2(CUstream handle)
     return forward();
 }
 
+// The driver has found the work done. For a query, that is only because each launch was waited for.
+static WaitMode wait_mode(void)
+{
+    return ends_with(call_current.name, "Query") ? WAIT_QUERY : WAIT_DONE;
+}
+
+static Status answer(WaitMode mode, Status status)
+{
+    return mode != WAIT_DONE && status == CUDA_ERROR_NOT_READY ? status : CUDA_SUCCESS;
+}
+
 CUresult api_cuStreamSynchronize(CUstream handle)
 {
+    if (!layer_is_capturing(handle))
+        layer_finish_host_functions(handle);
     Status status = forward();
-    if (!status && layer_stream(handle))
-        queue_wait_for_stream(layer_stream(handle), WAIT_QUERY);
-    return status;
+    if (status || !layer_stream(handle))
+        return status;
+    return answer(wait_mode(), queue_wait_for_stream(layer_stream(handle), wait_mode()));
 }
 
 CUresult api_cuCtxSynchronize(void)
@@ -116,6 +129,8 @@ bool layer_is_capturing(CUstream handle)
 
 CUresult api_cuEventRecord(CUevent handle, CUstream stream)
 {
+    if (!layer_is_capturing(stream))
+        layer_finish_host_functions(stream);
     Status status = forward();
     if (status || layer_is_capturing(stream) || !layer_stream(stream))
         return status;
@@ -133,21 +148,20 @@ CUresult api_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned 
     return status;
 }
 
-static Status note_wait(Status status, CUevent handle)
-{
-    if (!status && hmget(events, handle))
-        event_wait(hmget(events, handle), WAIT_QUERY);
-    return status;
-}
-
 CUresult api_cuEventSynchronize(CUevent handle)
 {
-    return note_wait(forward(), handle);
+    Status status = forward();
+    if (status || !hmget(events, handle))
+        return status;
+    return answer(wait_mode(), event_wait(hmget(events, handle), wait_mode()));
 }
 
 CUresult api_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CUevent end)
 {
-    return note_wait(note_wait(forward(), start), end);
+    Status status = forward();
+    if (status || !hmget(events, start) || !hmget(events, end))
+        return status;
+    return answer(WAIT_TIMING, event_wait_for_both(hmget(events, start), hmget(events, end)));
 }
 
 CUresult api_cuEventDestroy_v2(CUevent handle)

@@ -195,7 +195,9 @@ static uint64_t initializer(Parser *parser, PtxVariable *variable, uint64_t offs
 PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
 {
     Lexer *lexer = &parser->lexer;
+    static _Atomic uint32_t declarations;
     PtxVariable *variable = parser_keep(head, sizeof *head);
+    variable->number = declarations++;
     variable->name = parse_name(parser);
 
     uint64_t strides[MOST_DIMENSIONS + 1] = {0};

@@ -58,6 +58,7 @@ typedef struct {
     uint8_t *initial;               // stb_ds array of its first bytes; the rest are zero
     PtxRelocation *relocations;     // stb_ds array
     uint64_t address;               // of a .global or .const variable, set by whoever loads it
+    uint32_t number;                // rises in the order of the declarations
     const PtxDeclaration *declared; // of a kernel's parameter in a -G build; else NULL
 } PtxVariable;
 

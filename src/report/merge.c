@@ -2,6 +2,7 @@
 // many. Two rules sort them out: is_same_mistake() and follows_from().
 #include "report/merge.h"
 
+#include "finding/exemption.h"
 #include "report/notes.h"
 #include "report/update.h"
 
@@ -12,7 +13,8 @@ static bool is_race_error(const Incident *incident)
 
 static bool is_race_warning(const Incident *incident)
 {
-    return incident->kind == KIND_SAME_VALUE_RACE || incident->kind == KIND_FRAGILE_SYNC;
+    Cause cause = incident->record->cause;
+    return cause_is_provable(cause) && cause_severity(cause) == SEVERITY_WARNING;
 }
 
 static bool same_line(const Spot *a, const Spot *b)
@@ -126,6 +128,12 @@ static bool in_same_barrier_interval(const Incident *race, const Incident *diver
 // for the block is relaxed to the kernel once the divergence has been seen more than once.
 static bool follows_from_divergence(const Incident *race, const Incident *divergence)
 {
+    bool could_be_ordered =
+        divergence->record->cause == CAUSE_DIFFERENT_BARRIERS
+            ? race->record->facts.race.between & divergence->record->facts.wait.disagreeing
+            : incident_apart(race) == APART_LANES;
+    if (!could_be_ordered)
+        return false;
     return in_same_barrier_interval(race, divergence) ||
            (divergence->count > 1 && incident_apart(race) != APART_BLOCKS &&
             point_compare(race->kernel, divergence->kernel) == 0 &&
@@ -161,31 +169,44 @@ static bool refuses_same_pointer(const Incident *refusal, const Incident *access
            launch->arguments[parameter].value == refusal->record->facts.refused.given;
 }
 
+// One mistake that two checks have seen, in the words of the one that knows more.
+static bool is_said_better(const Incident *incident, const Incident *other)
+{
+    Cause cause = other->record->cause;
+    if ((cause == CAUSE_FETCH_AFTER_WRITE || cause == CAUSE_STALE_LOAD) &&
+        incident->record->cause == CAUSE_GLOBAL_RACE)
+        return same_array(incident, other) &&
+               share_a_line(incident, other); // no barrier would help
+    if (incident->record->cause == CAUSE_BAD_STRING)
+        return cause == CAUSE_PRINTF_MISMATCH && same_line(incident->subject, other->subject);
+    return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
+}
+
+// A read that came before its write found nothing there.
+static bool follows_from_race(const Incident *effect, const Incident *race)
+{
+    if (effect->kind == KIND_UNINITIALIZED_READ)
+        return same_array(effect, race) || meet_in_source(effect, race);
+    const Spot *load = incident_spot(effect, ROLE_READ); // whose unwritten value was copied on
+    return effect->kind == KIND_UNINITIALIZED_COPY &&
+           (same_array(effect, race) || same_line(load, race->subject) ||
+            same_line(load, race->partner));
+}
+
 static bool follows_from(const Incident *effect, const Incident *cause)
 {
     bool is_race = is_race_error(effect) || is_race_warning(effect);
     if (cause->kind == KIND_BARRIER_DIVERGENCE)
-        return is_race && follows_from_divergence(effect, cause) &&
-               !misleads_threads(effect, cause);
+        return exempt(EXEMPT_DIVERGENCE, is_race && follows_from_divergence(effect, cause) &&
+                                             !misleads_threads(effect, cause));
     if (cause->kind == KIND_OUT_OF_BOUNDS)
-        return is_race && follows_from_long_rows(effect, cause);
+        return exempt(EXEMPT_LONG_ROWS, is_race && follows_from_long_rows(effect, cause));
     if (cause->kind == KIND_INVALID_POINTER)
-        return refuses_same_pointer(effect, cause);
-    if (cause->record->cause == CAUSE_FETCH_AFTER_WRITE &&
-        effect->record->cause == CAUSE_GLOBAL_RACE)
-        return same_array(effect, cause) && share_a_line(effect, cause); // no barrier would help
+        return exempt(EXEMPT_BAD_POINTER, refuses_same_pointer(effect, cause));
     if (effect->kind == KIND_BARRIER_DIVERGENCE)
-        return misleads_threads(cause, effect);
-    if (is_race_warning(effect))
-        return is_race_error(cause) && meet_in_source(effect, cause);
-    if (!is_race_error(cause) && cause->kind != KIND_STREAM_RACE)
-        return false;
-    if (effect->kind == KIND_UNINITIALIZED_READ)
-        return same_array(effect, cause) || meet_in_source(effect, cause);
-    const Spot *load = incident_spot(effect, ROLE_READ); // whose unwritten value was copied on
-    return effect->kind == KIND_UNINITIALIZED_COPY &&
-           (same_array(effect, cause) || same_line(load, cause->subject) ||
-            same_line(load, cause->partner));
+        return exempt(EXEMPT_MISLED, misleads_threads(cause, effect));
+    return exempt(EXEMPT_RACE, (is_race_error(cause) || cause->kind == KIND_STREAM_RACE) &&
+                                   follows_from_race(effect, cause));
 }
 
 static bool is_library_warning(const Incident *incident)
@@ -207,12 +228,16 @@ static bool follows_from_types(const Incident *incident)
 
 static bool is_worth_showing(const Incident *incident, const Incident *all)
 {
-    if (follows_from_types(incident))
+    Cause cause = incident->record->cause;
+    if (exempt(EXEMPT_WRONG_TYPES, follows_from_types(incident)) ||
+        exempt(EXEMPT_HARMLESS_PEEK, cause == CAUSE_VOLATILE_PEEK))
         return false;
+    exempt(EXEMPT_DROPPED_LOAD, cause == CAUSE_DROPPED_LOAD);
+    exempt(EXEMPT_SHUFFLED_LOAD, cause == CAUSE_SHUFFLED_LOAD);
     FOR_EACH (other, all)
-        if (follows_from(incident, other))
+        if (is_said_better(incident, other) || follows_from(incident, other))
             return false;
-    return !is_library_warning(incident);
+    return !exempt(EXEMPT_LIBRARY_WARNING, is_library_warning(incident));
 }
 
 // Lower for a record that says more about the mistake: a lost update, then the widest race, since

@@ -11,8 +11,10 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     FOR_EACH (record, records) {
         uint32_t counter = (*record)->counter;
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
-        if (!(*record)->proof.verdict)
-            arrput(incidents, incident_resolve(*record, MAX(count, 1)));
+        if ((*record)->proof.verdict)
+            continue;
+        (*record)->cause = proof_outcome(*record, records);
+        arrput(incidents, incident_resolve(*record, MAX(count, 1)));
     }
     for (size_t i = 0; i < CHANNEL_MAX_RUNNING; i++) {
         const RunningLaunch *running = &tally->running[i];
@@ -90,7 +92,11 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         .launches_in_libraries = tally->launches_in_libraries,
         .seconds = run.seconds,
     };
+    _Atomic ExemptionSet applied = tally->exemptions;
+    exemptions_note_in(&applied);
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
+    exemptions_note_in(NULL);
+    report.exemptions = applied;
     bool is_cut_short = false;
     size_t refusals = 0; // of memory, which a program may get over
     FOR_EACH (mistake, mistakes) {

@@ -47,7 +47,8 @@ typedef struct {
     uint64_t launches_checked;
     uint64_t launches_unchecked; // for any reason, such as these two:
     uint64_t launches_skipped, launches_in_libraries;
-    uint64_t suppressed; // findings
+    uint64_t suppressed;     // findings
+    ExemptionSet exemptions; // that were applied
     double seconds;
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped

@@ -108,7 +108,7 @@ static void test_computed_values_keep_their_origin(void)
     written_mark(&to, 3, 1);
     EXPECT(to.states[0] == WORD_WRITTEN);
 
-    from.excused = true;
+    from.excuse = EXEMPT_STRAY_STORE;
     written_copy(&to, 0, &from, 0, 8);
     EXPECT(to.prefix == 8);
     written_release(&from);

@@ -4,7 +4,7 @@
 //   arrange    its blocks so that loops are in one piece               arrange.c
 //   inline     every call that can be, giving one array for a kernel   inline.c
 //   optimize   fold constants and copies, which -G code is full of     optimize.c
-//   trace      what each address, flag and loop depends on             trace.c
+//   trace      what each address, flag and loop depends on             trace*.c
 //   allocate   slots to the registers                                  allocate.c
 //   intervals  which loads no store to shared memory runs beside       intervals.c
 //

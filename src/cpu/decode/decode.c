@@ -2,6 +2,7 @@
 #include "cpu/builtin.h"
 #include "cpu/collective.h"
 #include "cpu/decode/code.h"
+#include "cpu/taint.h"
 #include "finding/channel.h"
 
 enum { MOST_SHARED_ARRAYS = 4000, MOST_REGISTERS = 1 << 24 };
@@ -71,8 +72,9 @@ static void note_synchronisation(Decoder *decoder)
         bool is_access = op_accesses_memory(op);
         bool fences =
             (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
-        kernel->traits.has_fences |= fences;
         kernel->has_clocks |= fences || (op->kind == OP_BARRIER && op->inputs == 2);
+        kernel->reads_flags |= is_access && op->access.observes && !op->access.is_mbarrier &&
+                               !taint_is_library(op->site);
         kernel->has_block_atomics |= is_access && op->access.strength == STRENGTH_BLOCK_ATOMIC;
 
         Word mask = 0;
@@ -83,6 +85,16 @@ static void note_synchronisation(Decoder *decoder)
         }
     }
     kernel->has_partial_order |= kernel->has_clocks;
+}
+
+// Registers that a call saves do not show in PTX, so only the way back is counted for them.
+static uint32_t stack_bytes_of(const PtxFunction *function)
+{
+    enum { SMALLEST_FRAME = 16 };
+    uint64_t bytes = SMALLEST_FRAME;
+    FOR_EACH (variable, function->variables)
+        bytes += (*variable)->space == PTX_SPACE_LOCAL ? (*variable)->size : 0;
+    return (uint32_t)bytes;
 }
 
 // Drops the labels, and points each branch at its operation.
@@ -102,8 +114,10 @@ static void resolve_labels(Decoder *decoder)
             op->run = op->target <= op ? run_loop : op->inputs ? run_branch : run_jump;
         }
     kernel->entry = kernel->ops + positions[decoder->entry_label];
-    FOR_EACH (callee, kernel->callees)
+    FOR_EACH (callee, kernel->callees) {
         callee->entry = kernel->ops + positions[callee->label];
+        callee->stack_bytes = stack_bytes_of(callee->function);
+    }
     free(positions);
 }
 
@@ -169,7 +183,7 @@ static void lay_out_shared(Decoder *decoder)
 static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
 {
     Kernel *kernel = NEW(Kernel);
-    *kernel = (Kernel){.program = program, .function = function};
+    *kernel = (Kernel){.program = program, .function = function, .history = NEW(KernelHistory)};
     Decoder decoder = {.kernel = kernel};
     inline_calls(&decoder);
     optimize(&decoder);

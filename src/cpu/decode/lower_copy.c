@@ -5,8 +5,8 @@
 
 static Value load(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
 {
-    Op *op =
-        emit_access_at(lowering, OP_LOAD, address, offset, (MemoryAccess){.size = (uint8_t)bytes});
+    Op *op = emit_access_at(lowering, OP_LOAD, address, offset,
+                            (MemoryAccess){.size = (uint8_t)bytes, .space = PTX_SPACE_GLOBAL});
     return add_outputs(lowering, op, (bytes + 3) / 4);
 }
 

@@ -3,6 +3,7 @@
 #include "cpu/decode/lower.h"
 
 #include "cpu/matrix.h"
+#include "finding/exemption.h"
 
 static void emit_for_warp(Lowering *lowering, const Collective *collective, uint32_t mode)
 {
@@ -10,6 +11,12 @@ static void emit_for_warp(Lowering *lowering, const Collective *collective, uint
     add_inputs(op, constant(lowering, ALL_LANES));
     op->data = collective;
     op->mode = (uint8_t)mode;
+}
+
+static void emit_warp_sync(Lowering *lowering)
+{
+    exempt(EXEMPT_MATRIX_IN_WARP, true);
+    emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
 }
 
 static Value lane_number(Lowering *lowering)
@@ -273,9 +280,9 @@ void lower_wmma(Lowering *lowering)
         lower_product(lowering, take_shape(lowering), true);
         return;
     }
-    emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
+    emit_warp_sync(lowering);
     (action == 1 ? lower_tile_load : lower_tile_store)(lowering);
-    emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
+    emit_warp_sync(lowering);
 }
 
 // --- ldmatrix and movmatrix
@@ -296,7 +303,7 @@ void lower_load_matrix(Lowering *lowering)
     uint32_t count = 1U << MAX(doublings, 0);
     const PtxOperand *place = address_at(lowering, 1);
     Value address = read_address(lowering, place->items, take_space(lowering));
-    emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
+    emit_warp_sync(lowering);
     if (8 * count < WARP_SIZE) {
         emit_move(lowering, mailbox(0), address.word[0]);
         emit_move(
@@ -316,7 +323,7 @@ void lower_load_matrix(Lowering *lowering)
         emit_move(lowering, mailbox(word), row.word[word]);
     emit_for_warp(lowering, &COLLECTIVE_DEAL_ROWS,
                   count + (take(lowering, "trans") ? MATRIX_TRANSPOSED : 0));
-    emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
+    emit_warp_sync(lowering);
     for (uint32_t i = 0; i < count; i++)
         write_operand(lowering, register_of(lowering, operand_at(lowering, 0), i),
                       word_value(mailbox(MATRIX_SLOTS + i)), TYPE_B32);

@@ -29,6 +29,7 @@ static MemoryAccess take_ordering(Lowering *lowering, bool releases)
     take(lowering, "cta");
     return (MemoryAccess){.size = 8,
                           .strength = STRENGTH_BLOCK_ATOMIC,
+                          .is_mbarrier = true,
                           .releases = releases && !is_relaxed,
                           .acquires = !releases && !is_relaxed};
 }

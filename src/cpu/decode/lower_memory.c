@@ -19,7 +19,7 @@ PtxSpace take_space(Lowering *lowering)
 static void take_cache_hints(Lowering *lowering)
 {
     while (take_one_of(lowering,
-                       "nc ca cg cs lu wb weak L2::64B L2::128B L2::256B L2::cache_hint "
+                       "ca cg cs lu wb weak L2::64B L2::128B L2::256B L2::cache_hint "
                        "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last "
                        "L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last") >= 0)
         ;
@@ -29,15 +29,19 @@ static MemoryAccess take_semantics(Lowering *lowering, bool is_atomic)
 {
     enum { RELAXED, ACQUIRE, RELEASE, BOTH };
     int order = take_one_of(lowering, "relaxed acquire release acq_rel");
-    bool is_narrow = take_one_of(lowering, "cta gpu sys cluster") == 0;
+    enum { BLOCK, SYSTEM };
+    int scope = take_one_of(lowering, "cta sys gpu cluster");
     bool is_volatile = take_one_of(lowering, "volatile cv wt") >= 0;
+    bool is_noncoherent = take(lowering, "nc");
     take(lowering, "mmio");
     take_cache_hints(lowering);
 
     MemoryAccess access = {.acquires = order == ACQUIRE || order == BOTH,
-                           .releases = order >= RELEASE};
+                           .releases = order >= RELEASE,
+                           .is_for_host = scope == SYSTEM,
+                           .is_noncoherent = is_noncoherent};
     if (is_atomic || order >= 0)
-        access.strength = is_narrow ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
+        access.strength = scope == BLOCK ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
     else
         access.strength = is_volatile ? STRENGTH_VOLATILE : STRENGTH_PLAIN;
     return access;
@@ -71,7 +75,8 @@ Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access)
 {
-    bool is_shared = address.word[1] == constant(lowering, HIGH_SHARED).word[0];
+    bool is_shared = address.word[1] == constant(lowering, HIGH_SHARED).word[0] &&
+                     access.space != PTX_SPACE_GLOBAL;
     Op *op = emit(lowering, kind, is_shared ? run_shared_access : run_access);
     add_inputs(op, address);
     op->offset = offset;
@@ -82,6 +87,7 @@ Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offse
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
                 MemoryAccess access)
 {
+    access.space = space;
     return emit_access_at(lowering, kind, read_address(lowering, place->items, space),
                           place->integer, access);
 }
@@ -201,6 +207,7 @@ void lower_atomic(Lowering *lowering)
         lower_unsupported(lowering);
     take_rest(lowering);
     access.size = type.bytes;
+    access.element = (OperandType){type.bytes, type.class == 'f'};
     access.assigns = access.update == atomic_exchange_value;
 
     Value b = read_at(lowering, has_result + 1, type), c = {0};

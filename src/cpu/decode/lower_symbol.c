@@ -41,8 +41,9 @@ static Value variable_address(Lowering *lowering, const PtxVariable *variable)
         // Every extern array starts where the launch's dynamic shared memory does.
         bool is_dynamic = variable->size == 0 || variable->linkage == PTX_EXTERN;
         uint32_t size = is_dynamic ? 0 : (uint32_t)MIN(variable->size, UINT32_MAX);
-        return shared_address(lowering, is_dynamic ? NULL : variable,
-                              (SharedVariable){variable->name, size, is_dynamic, false});
+        return shared_address(
+            lowering, is_dynamic ? NULL : variable,
+            (SharedVariable){variable->name, size, is_dynamic, .declared = variable});
     }
     if (!variable->address)
         lower_unsupported(lowering);
@@ -64,7 +65,7 @@ static Value special_register(Lowering *lowering, const char *name)
     }
     if (strcmp(name, "%reserved_smem_offset_1") == 0)
         return shared_address(lowering, names,
-                              (SharedVariable){"", RESERVED_SHARED_BYTES, false, true});
+                              (SharedVariable){"", RESERVED_SHARED_BYTES, .is_reserved = true});
     if (starts_with(name, "%envreg"))
         return constant(lowering, 0);
     lower_unsupported(lowering);

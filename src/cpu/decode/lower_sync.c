@@ -113,11 +113,12 @@ void lower_fence(Lowering *lowering)
 {
     int one_way = take_one_of(lowering, "acquire release");
     take_one_of(lowering, "sc acq_rel");
-    int scope = take_one_of(lowering, "cta gl gpu sys cluster");
+    int scope = take_one_of(lowering, "cta sys gl gpu cluster");
     if (scope < 0)
         lower_unsupported(lowering);
     Op *op = emit(lowering, OP_FENCE, run_fence);
     op->mode = scope == 0 ? SCOPE_BLOCK : SCOPE_DEVICE;
+    op->access.is_for_host = scope == 1;
     op->access.acquires = one_way != 1;
     op->access.releases = one_way != 0;
 }

@@ -151,7 +151,7 @@ static bool fold_access(Folder *folder, Op *op)
     Decoder *decoder = folder->decoder;
     Word low = 0, high = 0;
     if (!decoder_is_constant(decoder, op->in[0], &low) ||
-        !decoder_is_constant(decoder, op->in[1], &high))
+        !decoder_is_constant(decoder, op->in[1], &high) || op->access.space == PTX_SPACE_GLOBAL)
         return false;
     const Kernel *kernel = decoder->kernel;
     const LocalFrame *frame = local_frame_named(kernel, high);

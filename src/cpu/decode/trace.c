@@ -1,36 +1,11 @@
 // Follows values through the kernel's code, with no regard to order, to learn what its addresses
-// derive from, which of its loads are flags, and which of its loops may be waiting.
+// derive from, what steers its barriers, and which of its loops may be waiting.
 #include "cpu/builtin.h"
 #include "cpu/compute.h"
-#include "cpu/decode/graph.h"
+#include "cpu/decode/tracer.h"
 #include "cpu/local.h"
 #include "cpu/timer.h"
-
-typedef struct {
-    Decoder *decoder;
-    Op *ops;
-    uint32_t op_count;
-    uint32_t variables; // registers, then the stack, then the mailbox as one
-    uint32_t **setters; // for each variable, an stb_ds array of operations
-    bool *in_loop;
-    bool *guards_barrier; // of a branch
-} Tracer;
-
-#define NO_VARIABLE UINT32_MAX
-
-static uint32_t variable_of(const Tracer *tracer, Slot slot)
-{
-    switch (slot_tag(slot)) {
-    case TAG_REGISTER:
-        return slot_index(slot);
-    case TAG_STACK:
-        return tracer->decoder->code.registers + slot_index(slot);
-    case TAG_MAILBOX:
-        return tracer->variables - 1;
-    default:
-        return NO_VARIABLE;
-    }
-}
+#include "finding/exemption.h"
 
 // --- Addresses
 
@@ -129,105 +104,11 @@ static void trace_bitmaps(const Tracer *tracer)
     }
     FOR_EACH (op, tracer->ops)
         if (op->kind == OP_ATOMIC && (op->access.update == set || op->access.update == clear))
-            op->access.assigns =
-                op->access.roots & are_set & are_cleared & ((1ULL << ROOT_ARGUMENTS) - 1);
-}
-
-// --- Slices: the variables that some operands depend on
-
-// The first input of an operation that a slice starts from, or follows; it takes all after that.
-typedef int InputChoice(const Tracer *tracer, const Op *op);
-
-static void include(const Tracer *tracer, bool *slice, uint32_t **pending, const Op *op, int first)
-{
-    for (int i = first; i < op->inputs; i++) {
-        uint32_t variable = variable_of(tracer, op->in[i]);
-        if (variable != NO_VARIABLE && !slice[variable]) {
-            slice[variable] = true;
-            arrput(*pending, variable);
-        }
-    }
-}
-
-static bool *slice_from(const Tracer *tracer, InputChoice *starts, InputChoice *follows)
-{
-    bool *slice = NEW_ARRAY(bool, tracer->variables);
-    uint32_t *pending = NULL;
-    FOR_EACH (op, tracer->ops)
-        include(tracer, slice, &pending, op, starts(tracer, op));
-    while (arrlen(pending)) {
-        const uint32_t *setters = tracer->setters[arrpop(pending)];
-        FOR_EACH (setter, setters)
-            include(tracer, slice, &pending, &tracer->ops[*setter],
-                    follows(tracer, &tracer->ops[*setter]));
-    }
-    arrfree(pending);
-    return slice;
-}
-
-static bool feeds(const Tracer *tracer, const bool *slice, const Op *op)
-{
-    for (int i = 0; i < op->outputs; i++)
-        if (slice[variable_of(tracer, op->out[i])])
-            return true;
-    return false;
-}
-
-// A call passes 16 bits as 32.
-static bool is_copy(const Op *op)
-{
-    return op->kind == OP_MOVE ||
-           (op->kind == OP_COMPUTE && starts_with(op->computation->forms, "cvt.u32.u16"));
-}
-
-#define CHOICE(name, first)                             \
-    static int name(const Tracer *tracer, const Op *op) \
-    {                                                   \
-        (void)tracer;                                   \
-        return first;                                   \
-    }
-
-CHOICE(conditions, op->kind == OP_BRANCH ? 0 : MAX_INPUTS)
-CHOICE(barrier_conditions, tracer->guards_barrier[op - tracer->ops] ? 0 : MAX_INPUTS)
-CHOICE(stored_values, op->kind == OP_STORE ? 2 : MAX_INPUTS)
-CHOICE(swap_operands,
-       op->kind == OP_ATOMIC && op->access.update == atomic_compare_and_swap ? 2 : MAX_INPUTS)
-CHOICE(effects_in_loops,
-       tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0]))
-           ? 0
-           : MAX_INPUTS)
-CHOICE(copies, is_copy(op) ? 0 : MAX_INPUTS)
-CHOICE(computations, op->kind <= OP_MOVE ? 0 : MAX_INPUTS)
-
-// A volatile load that decides a branch reads a flag, unless it looks like data: outside any loop,
-// and stored again. A plain load that only gives atomicCAS its first guess is part of that atomic.
-static void trace_flags(const Tracer *tracer)
-{
-    bool *decides = slice_from(tracer, conditions, computations);
-    bool *is_stored = slice_from(tracer, stored_values, computations);
-    bool *is_guess = slice_from(tracer, swap_operands, copies);
-    FOR_EACH (op, tracer->ops) {
-        if (op->kind != OP_LOAD)
-            continue;
-        if (op->access.strength == STRENGTH_VOLATILE && feeds(tracer, decides, op) &&
-            (tracer->in_loop[op - tracer->ops] || !feeds(tracer, is_stored, op))) {
-            op->access.strength = STRENGTH_POLL;
-            op->access.observes = true;
-        }
-        if (op->access.strength == STRENGTH_PLAIN && feeds(tracer, is_guess, op))
-            op->access.strength = STRENGTH_ATOMIC;
-    }
-    free(decides);
-    free(is_stored);
-    free(is_guess);
+            op->access.assigns = exempt(EXEMPT_BITMAP, op->access.roots & are_set & are_cleared &
+                                                           ((1ULL << ROOT_ARGUMENTS) - 1));
 }
 
 // --- Loops
-
-static uint32_t position_of(const Graph *graph, uint32_t label)
-{
-    return graph->blocks[graph->label_block[label]].start;
-}
 
 static void find_loops(Tracer *tracer, const Graph *graph)
 {
@@ -310,8 +191,7 @@ static const Op *branch_over(const Tracer *tracer, const Graph *graph, uint32_t 
     return NULL;
 }
 
-// The branch that ends the innermost loop around an operation; NULL if there is none.
-static const Op *loop_around(const Tracer *tracer, const Graph *graph, uint32_t position)
+const Op *loop_around(const Tracer *tracer, const Graph *graph, uint32_t position)
 {
     for (const Op *op = tracer->ops + position; op < tracer->ops + tracer->op_count; op++)
         if (op->kind == OP_BRANCH && position_of(graph, op->label) < position)
@@ -331,7 +211,7 @@ static uint32_t mark_guards(const Tracer *tracer, const Graph *graph, uint32_t b
     FOR_EACH (op, tracer->ops) {
         bool ends_loop = loop_decides && op->kind == OP_BRANCH && op > top && op <= repeat &&
                          (op == repeat || op->leaves_loop);
-        tracer->guards_barrier[op - tracer->ops] = op == over || ends_loop;
+        tracer->is_chosen[op - tracer->ops] = op == over || ends_loop;
     }
     if (loop_decides)
         return (uint32_t)(repeat - top);
@@ -340,20 +220,18 @@ static uint32_t mark_guards(const Tracer *tracer, const Graph *graph, uint32_t b
 
 static void trace_barriers(Tracer *tracer, const Graph *graph)
 {
-    tracer->guards_barrier = NEW_ARRAY(bool, tracer->op_count);
     for (uint32_t i = 0, count = 0; i < tracer->op_count; i++) {
         if (tracer->ops[i].kind != OP_BARRIER)
             continue;
         BarrierSet bit = 1U << count++ % (8 * sizeof bit);
         tracer->ops[i].barrier.bit = bit;
         tracer->ops[i].barrier.guarded = mark_guards(tracer, graph, i);
-        bool *decides = slice_from(tracer, barrier_conditions, computations);
+        bool *decides = slice_from(tracer, chosen_conditions, computations);
         FOR_EACH (op, tracer->ops)
             if (op->kind == OP_LOAD && feeds(tracer, decides, op))
                 op->access.steered |= bit;
         free(decides);
     }
-    free(tracer->guards_barrier);
 }
 
 // --- printf
@@ -403,11 +281,17 @@ static PrintfArguments *trace_printf(const Decoder *decoder, const Op *call)
     return arguments;
 }
 
+CHOICE(effects_in_loops,
+       tracer->in_loop[op - tracer->ops] && (op->kind > OP_UNSET || !is_register(op->out[0]))
+           ? 0
+           : MAX_INPUTS)
+
 bool *trace(Decoder *decoder)
 {
     Tracer tracer = {decoder, decoder->code.ops, (uint32_t)arrlen(decoder->code.ops),
                      .variables = decoder->code.registers + decoder->stack_words + 1};
     tracer.in_loop = NEW_ARRAY(bool, tracer.op_count);
+    tracer.is_chosen = NEW_ARRAY(bool, tracer.op_count);
     tracer.setters = NEW_ARRAY(uint32_t *, tracer.variables);
     for (uint32_t i = 0; i < tracer.op_count; i++) {
         Op *op = &tracer.ops[i];
@@ -423,10 +307,11 @@ bool *trace(Decoder *decoder)
     find_loops(&tracer, &graph);
     trace_addresses(&tracer);
     trace_bitmaps(&tracer);
-    trace_flags(&tracer);
-    classify_loops(&tracer, &graph);
     mark_loop_exits(&tracer, &graph);
+    trace_flags(&tracer, &graph);
+    classify_loops(&tracer, &graph);
     trace_barriers(&tracer, &graph);
+    trace_shared_alignments(&tracer);
     bool *steers = slice_from(&tracer, effects_in_loops, computations);
 
     graph_free(&graph);
@@ -434,5 +319,6 @@ bool *trace(Decoder *decoder)
         arrfree(tracer.setters[i]);
     free(tracer.setters);
     free(tracer.in_loop);
+    free(tracer.is_chosen);
     return steers;
 }

@@ -425,12 +425,3 @@ void explain_copy_outside(Draft *draft)
         draft_fix(draft, "reckon the size in bytes once, and use it for both.");
     }
 }
-
-void explain_stack_overflow(Draft *draft)
-{
-    draft_message(draft, "a thread of %s runs out of stack", draft_kernel(draft));
-    draft_label(draft, draft->subject, "%s has no room for this call",
-                draft_who(draft, draft->subject));
-    draft_why(draft, "each call in a recursion takes more of the thread's small stack.");
-    draft_fix(draft, "check that the recursion ends, or turn it into a loop.");
-}

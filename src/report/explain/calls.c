@@ -97,6 +97,65 @@ void explain_shared_too_large(Draft *draft)
               "give the size for one block, not for the whole grid, or work in smaller tiles.");
 }
 
+void explain_static_shared_too_large(Draft *draft)
+{
+    draft_message(draft, "%s declares %s of shared memory, and the limit is %s", launched(draft),
+                  phrase_bytes(draft->facts->refused.given),
+                  phrase_bytes(draft->facts->refused.limit));
+    label_refusal(draft);
+    draft_why(draft,
+              "arrays of a fixed size can take no more than that. A build for a GPU's machine "
+              "code stops with `uses too much shared data`.");
+    draft_fix(draft,
+              "work in smaller tiles. Or declare one array as extern __shared__, give its size "
+              "third in <<<>>>, and allow that with cudaFuncSetAttribute and "
+              "cudaFuncAttributeMaxDynamicSharedMemorySize.");
+}
+
+void explain_constants_too_large(Draft *draft)
+{
+    draft_message(draft, "the module of %s declares %s of constant memory, and the limit is %s",
+                  launched(draft), phrase_bytes(draft->facts->refused.given),
+                  phrase_bytes(draft->facts->refused.limit));
+    label_refusal(draft);
+    draft_why(draft,
+              "a module's __constant__ variables share one bank, so no GPU can load any of its "
+              "kernels.");
+    draft_fix(draft, "declare the largest tables __device__ in place of __constant__.");
+}
+
+void explain_copy_of_heap(Draft *draft)
+{
+    draft_message(draft, "%s is given memory that a kernel took with malloc or new",
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft,
+              "the device's heap is for device code only. The host can neither copy, fill nor "
+              "free it.");
+    draft_fix(draft,
+              "have a kernel copy the data to memory from cudaMalloc, or allocate it there in "
+              "the first place.");
+}
+
+void explain_copy_to_read_only(Draft *draft)
+{
+    draft_message(draft, "%s writes to memory that was registered as read-only",
+                  draft_call(draft->subject));
+    label_refusal(draft);
+    draft_why(draft, "with cudaHostRegisterReadOnly, the device may only read that memory.");
+    draft_fix(draft, "register it without that flag, or write to another buffer.");
+}
+
+void explain_copy_overlaps(Draft *draft)
+{
+    draft_message(draft, "%s copies %s onto itself", draft_call(draft->subject), draft->array.name);
+    draft_label(draft, draft->subject, "its source and its destination share %s",
+                phrase_bytes(draft->facts->range.bytes));
+    draft_why(draft, "the parts of a copy are made in no fixed order, so one may read what another "
+                     "has overwritten. CUDA has no memmove, and returns no error.");
+    draft_fix(draft, "copy to a second array, and from there to the destination.");
+}
+
 void explain_cooperative_too_large(Draft *draft)
 {
     draft_message(draft, "the cooperative launch of %s has %s, and only %" PRIu64 " fit at once",

@@ -4,6 +4,7 @@
 #include "report/explain/explain.h"
 
 #include "report/explain/dialect.h"
+#include "report/explain/proof.h"
 #include "report/sketch/sketch.h"
 
 enum { MAX_OTHER_LINES_SHOWN = 4 };
@@ -247,6 +248,9 @@ ReportFinding explain(const Incident *incident)
         draft_note(&draft, "%s", memory);
 
     explainers[record->cause](&draft);
+    if (record->launch.is_reordered)
+        draft_note(&draft, "found in a replay of the launch, with its threads %s",
+                   proof_order_name(record->launch.order));
 
     add_other_lines(&draft);
     FOR_EACH (spot, incident->spots)

@@ -48,8 +48,14 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     /* races.c */ \
     X(GLOBAL_RACE, race) X(SHARED_RACE, race) X(SAME_VALUE, same_value) \
     X(VOLATILE_FOR_SYNC, volatile_for_sync) X(READER_LACKS_FENCE, reader_lacks_fence) \
+    X(VOLATILE_PEEK, volatile_for_sync) X(DROPPED_LOAD, dropped_load) \
+    X(SHUFFLED_LOAD, shuffled_load) \
+    /* hardware.c */ \
+    X(STALE_LOAD, stale_load) X(SHARED_LESS_ALIGNED, shared_less_aligned) \
+    X(WRONG_SPACE, wrong_space) X(BAD_STRING, bad_string) X(STACK_OVERFLOW, stack_overflow) \
     /* streams.c */ \
     X(UNORDERED_STREAMS, unordered_streams) X(HOST_TOO_EARLY, host_too_early) \
+    X(UPLOAD_UNDER_WAY, upload_under_way) X(SMALL_UPLOAD_UNDER_WAY, upload_under_way) \
     /* waits.c */ \
     X(DIFFERENT_BARRIERS, different_barriers) X(LANE_NOT_IN_MASK, lane_not_in_mask) \
     X(MASK_LANES_ABSENT, mask_lanes_absent) X(ENDLESS_SPIN, endless_spin) \
@@ -57,7 +63,7 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     X(BARRIER_NEVER_FILLS, barrier_never_fills) X(STILL_RUNNING, still_running) \
     /* bounds.c */ \
     X(ACCESS_OUTSIDE, access_outside) X(HOST_ACCESS_OUTSIDE, access_outside) \
-    X(COPY_OUTSIDE, copy_outside) X(STACK_OVERFLOW, stack_overflow) \
+    X(COPY_OUTSIDE, copy_outside) \
     /* pointers.c */ \
     X(ACCESS_AFTER_FREE, after_free) X(HOST_ACCESS_AFTER_FREE, after_free) \
     X(COPY_AFTER_FREE, after_free) X(DOUBLE_FREE, double_free) \
@@ -84,7 +90,9 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     X(SHARED_NEEDS_OPT_IN, shared_needs_opt_in) X(SHARED_TOO_LARGE, shared_too_large) \
     X(COOPERATIVE_TOO_LARGE, cooperative_too_large) X(WRONG_DIRECTION, wrong_direction) \
     X(PITCH_BELOW_WIDTH, pitch_below_width) X(NOT_DEVICE_MEMORY, not_device_memory) \
-    X(CAPTURE_SPOILED, capture_spoiled) \
+    X(CAPTURE_SPOILED, capture_spoiled) X(COPY_OVERLAPS, copy_overlaps) \
+    X(STATIC_SHARED_TOO_LARGE, static_shared_too_large) X(COPY_OF_HEAP, copy_of_heap) \
+    X(CONSTANTS_TOO_LARGE, constants_too_large) X(COPY_TO_READ_ONLY, copy_to_read_only) \
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
     X(UNSUPPORTED, unsupported) X(LEFT_UNCHECKED, left_unchecked)

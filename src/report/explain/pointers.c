@@ -153,6 +153,13 @@ void explain_write_to_constant(Draft *draft)
 {
     draft_message(draft, "%s is written, but a kernel may only read it", draft->element);
     draft_access(draft, draft->subject);
+    if (draft->record->memory.kind == MEMORY_REGISTERED) {
+        draft_why(draft,
+                  "the memory was registered with cudaHostRegisterReadOnly, so a GPU ends the "
+                  "kernel here.");
+        draft_fix(draft, "register it without that flag, or write to another buffer.");
+        return;
+    }
     draft_why(draft, "constant memory is read-only on the device, whatever a cast says.");
     draft_fix(draft, "set it from the host with cudaMemcpyToSymbol, or declare it __device__.");
 }

@@ -111,7 +111,7 @@ static Difference difference_in(const Incident *incident)
 
 // --- Sentences
 
-static const char *orders_text(const Proof *proof)
+const char *proof_order_name(ThreadOrder order)
 {
     static const char *const names[] = {
         [ORDER_FORWARDS] = "from first to last",
@@ -119,8 +119,13 @@ static const char *orders_text(const Proof *proof)
         [ORDER_BACKWARDS] = "from last to first",
         [ORDER_SHUFFLED] = "shuffled",
     };
+    return names[order];
+}
+
+static const char *orders_text(const Proof *proof)
+{
     return phrase("The launch was replayed with its threads %s, and then %s.",
-                  names[proof->orders[0]], names[proof->orders[1]]);
+                  proof_order_name(proof->orders[0]), proof_order_name(proof->orders[1]));
 }
 
 static const char *other_result(const Incident *incident)
@@ -167,6 +172,8 @@ static const char *text_of(const Finding *record)
     case VERDICT_ABORTS:
         return phrase("the kernel runs to its end in one order and aborts in another. %s",
                       orders_text(&record->proof));
+    case VERDICT_UNUSED:
+        return NULL;
     case VERDICT_OTHER_READ:
         return other_read(&incident);
     case VERDICT_NO_DIFFERENCE:
@@ -186,12 +193,28 @@ static const char *text_of(const Finding *record)
     }
 }
 
+static bool is_proof_of(const Finding *proof, const Finding *race)
+{
+    return proof->proof.verdict && proof->counter == race->counter &&
+           cause_is_provable(race->cause);
+}
+
+Cause proof_outcome(const Finding *record, Finding **records)
+{
+    const Finding *worst = NULL;
+    FOR_EACH (proof, records)
+        if (is_proof_of(*proof, record) &&
+            (!worst || cause_severity((*proof)->proof.outcome) == SEVERITY_ERROR))
+            worst = *proof;
+    return worst ? worst->proof.outcome : record->cause;
+}
+
 static const Finding *better_proof(const Finding *best, const Incident *race, Finding **records)
 {
     FOR_EACH (record, records) {
         Verdict verdict = (*record)->proof.verdict;
-        if (verdict && (*record)->cause == race->record->cause &&
-            (*record)->counter == race->record->counter && (!best || verdict < best->proof.verdict))
+        if (is_proof_of(*record, race->record) && (*record)->proof.outcome == race->record->cause &&
+            (!best || verdict < best->proof.verdict))
             best = *record;
     }
     return best;
@@ -202,7 +225,7 @@ const char *proof_text(const Incident *mistake, Finding **records)
     const Finding *best = better_proof(NULL, mistake, records);
     FOR_EACH (other, mistake->merged)
         best = better_proof(best, other, records);
-    if (!best)
+    if (!best || !text_of(best))
         return NULL;
     bool is_same_launch = best->process == mistake->record->process &&
                           best->launch.number == mistake->record->launch.number;

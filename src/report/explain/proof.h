@@ -5,3 +5,6 @@
 
 // The most telling of the records that are proofs of this mistake; NULL if none is.
 const char *proof_text(const Incident *mistake, Finding **records);
+// The cause that a record comes to by its proofs: the worst that any of them found.
+Cause proof_outcome(const Finding *record, Finding **records);
+const char *proof_order_name(ThreadOrder order); // "side by side"

@@ -126,6 +126,23 @@ static bool diagnose_handoff(const Race *race)
     return true;
 }
 
+// The first run had them in order, and a replay did not.
+static bool diagnose_lucky_order(const Race *race)
+{
+    Draft *draft = race->draft;
+    if (!draft->record->launch.is_reordered)
+        return false;
+    draft_message(draft, "%s is %s and %s in an order that only luck gave them", draft->element,
+                  draft_done(race->first), draft_done(race->second));
+    draft_why(draft,
+              "a lock or a flag happened to come between the two in this run. When the threads "
+              "reach it in another order, nothing does.");
+    draft_fix(draft,
+              "make both accesses while holding the lock, or only after waiting for the flag. "
+              "Set a first value before the launch, with cudaMemset or another kernel.");
+    return true;
+}
+
 static bool diagnose_lost_update(const Race *race)
 {
     Draft *draft = race->draft;
@@ -164,6 +181,51 @@ static bool diagnose_lost_update(const Race *race)
     return true;
 }
 
+static bool is_volatile(const Spot *spot)
+{
+    return spot->place->strength == STRENGTH_VOLATILE || spot->place->strength == STRENGTH_PEEK;
+}
+
+static const char *barrier_repair(const Race *race)
+{
+    const char *barrier = barrier_for(race);
+    Point first = race->first->at, second = race->second->at;
+    if (!first.file || point_compare(first, second) != 0)
+        return phrase("put %s %s, where every thread reaches it.", barrier, between(race));
+    if (statement_loop_around(first, second))
+        return phrase("end each round of the loop with %s. If two threads meet within one round, "
+                      "also read into a local variable, call %s, and then write.",
+                      barrier, barrier);
+    return phrase("read into a local variable, call %s, and then write.", barrier);
+}
+
+static void blame_volatile(const Race *race)
+{
+    Draft *draft = race->draft;
+    draft_message(draft, "%s share %s with nothing but volatile to order them", race->rivals,
+                  draft->element);
+    draft_why(draft, "volatile makes each access reach memory, but makes no thread wait.%s",
+              race->apart == APART_LANES
+                  ? " Since Volta, the threads of a warp need not run in step."
+                  : "");
+    if (race->apart == APART_LANES)
+        draft_fix(draft, "call __syncwarp() between each read and the next write, and after the "
+                         "write. Or pass the values with __shfl_down_sync().");
+    else if (race->apart == APART_WARPS)
+        draft_fix(draft, "%s", barrier_repair(race));
+    else
+        draft_fix(draft,
+                  "split the kernel into two launches, or use atomics with __threadfence().");
+}
+
+static bool diagnose_volatile(const Race *race)
+{
+    if (!is_volatile(race->first) || !is_volatile(race->second))
+        return false;
+    blame_volatile(race);
+    return true;
+}
+
 static bool diagnose_plain_against_atomic(const Race *race)
 {
     Draft *draft = race->draft;
@@ -171,13 +233,14 @@ static bool diagnose_plain_against_atomic(const Race *race)
     if (first_is_atomic == (race->second->place->strength >= STRENGTH_BLOCK_ATOMIC))
         return false;
     const Spot *plain = first_is_atomic ? race->second : race->first;
-    draft_message(draft, "%s is %s plainly while other threads use it atomically", draft->element,
-                  draft_done(plain));
+    draft_message(draft, "%s is %s %s while other threads use it atomically", draft->element,
+                  draft_done(plain), is_volatile(plain) ? "as volatile" : "plainly");
     const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     draft_why(draft,
-              "an atomic is safe against other atomics only. The plain %s %s can come "
+              "an atomic is safe against other atomics only. The %s %s %s can come "
               "before, after or among them.%s",
-              role_name(plain->role), draft_where(draft, plain),
+              is_volatile(plain) ? "volatile" : "plain", role_name(plain->role),
+              draft_where(draft, plain),
               barrier && race->apart == APART_BLOCKS
                   ? phrase(" __syncthreads() %s orders the threads of one block only.",
                            draft_where(draft, barrier))
@@ -302,19 +365,6 @@ static bool diagnose_second_barrier(const Race *race)
     return true;
 }
 
-static const char *barrier_repair(const Race *race)
-{
-    const char *barrier = barrier_for(race);
-    Point first = race->first->at, second = race->second->at;
-    if (!first.file || point_compare(first, second) != 0)
-        return phrase("put %s %s, where every thread reaches it.", barrier, between(race));
-    if (statement_loop_around(first, second))
-        return phrase("end each round of the loop with %s. If two threads meet within one round, "
-                      "also read into a local variable, call %s, and then write.",
-                      barrier, barrier);
-    return phrase("read into a local variable, call %s, and then write.", barrier);
-}
-
 static bool diagnose_missing_barrier(const Race *race)
 {
     Draft *draft = race->draft;
@@ -335,10 +385,19 @@ static bool diagnose_missing_barrier(const Race *race)
 void explain_race(Draft *draft)
 {
     static bool (*const diagnoses[])(const Race *) = {
-        diagnose_copy_in_flight, diagnose_narrow_atomic,        diagnose_handoff,
-        diagnose_lost_update,    diagnose_plain_against_atomic, diagnose_aliased_parameters,
-        diagnose_two_writers,    diagnose_cooperative_blocks,   diagnose_blocks,
-        diagnose_second_barrier, diagnose_missing_barrier,
+        diagnose_copy_in_flight,
+        diagnose_narrow_atomic,
+        diagnose_handoff,
+        diagnose_lucky_order,
+        diagnose_lost_update,
+        diagnose_volatile,
+        diagnose_plain_against_atomic,
+        diagnose_aliased_parameters,
+        diagnose_two_writers,
+        diagnose_cooperative_blocks,
+        diagnose_blocks,
+        diagnose_second_barrier,
+        diagnose_missing_barrier,
     };
     Race race = race_of(draft);
     label_pair(&race);
@@ -362,20 +421,33 @@ void explain_volatile_for_sync(Draft *draft)
 {
     Race race = race_of(draft);
     label_pair(&race);
-    draft_message(draft, "%s share %s with nothing but volatile to order them", race.rivals,
+    blame_volatile(&race);
+}
+
+void explain_dropped_load(Draft *draft)
+{
+    Race race = race_of(draft);
+    label_pair(&race);
+    draft_message(draft, "a thread reads %s while another writes it, and then drops the value",
                   draft->element);
-    draft_why(draft, "volatile makes each access reach memory, but makes no thread wait.%s",
-              race.apart == APART_LANES
-                  ? " Since Volta, the threads of a warp need not run in step."
-                  : "");
-    if (race.apart == APART_LANES)
-        draft_fix(draft, "call __syncwarp() between each read and the next write, and after the "
-                         "write. Or pass the values with __shfl_down_sync().");
-    else if (race.apart == APART_WARPS)
-        draft_fix(draft, "%s", barrier_repair(&race));
-    else
-        draft_fix(draft,
-                  "split the kernel into two launches, or use atomics with __threadfence().");
+    draft_why(draft,
+              "in this run no result could depend on the value, which a replay followed to its "
+              "end. It is still a data race, and becomes a wrong result if the value is used.");
+    draft_fix(draft, "move the read %s under the condition that its use is under.",
+              draft_where(draft, race.other));
+}
+
+void explain_shuffled_load(Draft *draft)
+{
+    Race race = race_of(draft);
+    label_pair(&race);
+    draft_message(draft,
+                  "a thread overwrites %s after another has read it, with only a shuffle between",
+                  draft->element);
+    draft_why(draft,
+              "the shuffle needs the value, so the read has been made by then. But CUDA does "
+              "not promise that a shuffle orders memory.");
+    draft_fix(draft, "call __syncwarp() before the write %s.", draft_where(draft, race.write));
 }
 
 void explain_reader_lacks_fence(Draft *draft)

@@ -49,6 +49,23 @@ void explain_unordered_streams(Draft *draft)
               stream_of(draft, earlier), first, stream_of(draft, later), second);
 }
 
+void explain_upload_under_way(Draft *draft)
+{
+    const Spot *copy = draft->subject, *later = draft->incident->partner ?: copy;
+    draft_message(draft, "%s %s %s while %s may still be filling it", draft_who(draft, later),
+                  draft_does(later), draft->array.name, draft_who(draft, copy));
+    label_work(draft, later, ", which does not wait for the copy");
+    label_work(draft, copy, "");
+    label_launches(draft);
+    draft_why(draft,
+              "a copy from pageable memory returns once the bytes are staged, and they reach the "
+              "device later. Only work that is ordered after %s waits for that.",
+              stream_of(draft, copy));
+    draft_fix(draft,
+              "call cudaDeviceSynchronize() after the copy, or make it with cudaMemcpyAsync in %s.",
+              stream_of(draft, later));
+}
+
 void explain_host_too_early(Draft *draft)
 {
     const Spot *work = draft->subject, *host = draft->incident->partner ?: work;

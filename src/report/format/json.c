@@ -74,10 +74,19 @@ static json_t *finding_array(const ReportFinding *findings)
     return array;
 }
 
+static json_t *exemption_array(ExemptionSet exemptions)
+{
+    json_t *array = json_array();
+    for (Exemption exemption = 1; exemption < EXEMPTION_COUNT; exemption++)
+        if (exemptions >> exemption & 1)
+            json_array_append_new(array, json_string(exemption_name(exemption)));
+    return array;
+}
+
 bool report_write_json(const Report *report, FILE *file)
 {
     // clang-format off
-    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o}",
+    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
                              "version", REPORT_VERSION,
                              "device", report->device,
                              "launches", "checked", (json_int_t)report->launches_checked,
@@ -89,7 +98,8 @@ bool report_write_json(const Report *report, FILE *file)
                              "seconds", report->seconds,
                              "findings", finding_array(report->findings),
                              "notices", finding_array(report->notices),
-                             "omissions", strings(report_omissions(report)));
+                             "omissions", strings(report_omissions(report)),
+                             "exemptions", exemption_array(report->exemptions));
     // clang-format on
     // In ASCII, so that a terminal which is shown the file obeys nothing in it.
     bool written =

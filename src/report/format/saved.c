@@ -164,5 +164,9 @@ const char *saved_add(Report *sum, const char *path)
     FOR_ITEMS (omission, json_object_get(root, "omissions"))
         if (json_is_string(omission))
             add_omission(sum, json_string_value(omission));
+    FOR_ITEMS (name, json_object_get(root, "exemptions"))
+        for (Exemption exemption = 1; exemption < EXEMPTION_COUNT; exemption++)
+            if (strcmp(json_string_value(name) ?: "", exemption_name(exemption)) == 0)
+                sum->exemptions |= (ExemptionSet)1 << exemption;
     return NULL;
 }

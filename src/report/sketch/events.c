@@ -109,7 +109,10 @@ static const char *pointer_target(const Draft *draft)
     case CAUSE_HOST_POINTER:
         return "host memory";
     case CAUSE_WRITE_TO_CONSTANT:
-        return "constant memory";
+        return draft->record->memory.kind == MEMORY_REGISTERED ? "read-only memory"
+                                                               : "constant memory";
+    case CAUSE_WRONG_SPACE:
+        return "another state space";
     case CAUSE_ATOMIC_ON_LOCAL:
         return "a local variable";
     case CAUSE_DEVICE_POINTER_ON_HOST:
@@ -200,6 +203,8 @@ void sketch_refusal(Draft *draft)
         [CAUSE_DIMENSION_TOO_LARGE] = {"the dimension", "the limit"},
         [CAUSE_SHARED_NEEDS_OPT_IN] = {"bytes of shared memory", "the limit without opting in"},
         [CAUSE_SHARED_TOO_LARGE] = {"bytes of shared memory", "the limit"},
+        [CAUSE_STATIC_SHARED_TOO_LARGE] = {"bytes of shared memory", "the limit for fixed sizes"},
+        [CAUSE_CONSTANTS_TOO_LARGE] = {"bytes of constant memory", "the limit"},
         [CAUSE_COOPERATIVE_TOO_LARGE] = {"blocks launched", "blocks that fit at once"},
         [CAUSE_PITCH_BELOW_WIDTH] = {"the pitch, in bytes", "the width of a row, in bytes"},
     };
@@ -212,7 +217,9 @@ void sketch_refusal(Draft *draft)
                          phrase_extent(launch->block, "thread"));
     sketch_step(draft, caller, 0, call, request)->to = cuda;
     sketch_fault(draft, cuda, 0, NULL, sketch_label(draft, call, "refused"))->act = ACT_STOP;
-    sketch_caption(draft, "What the call asks for is not done.");
+    sketch_caption(draft, draft->record->cause == CAUSE_COPY_OVERLAPS
+                              ? "What the copy leaves in its destination is undefined."
+                              : "What the call asks for is not done.");
 
     const char *const *labels = amounts[draft->record->cause];
     if (labels[0]) {
@@ -228,6 +235,7 @@ void sketch_stop(Draft *draft)
         [CAUSE_TRAP] = "reaches a trap",
         [CAUSE_GRID_SYNC_NOT_COOPERATIVE] = "tries to wait for the whole grid",
         [CAUSE_STACK_OVERFLOW] = "runs out of stack",
+        [CAUSE_BAD_STRING] = "prints a string that it cannot read",
         [CAUSE_BAD_FUNCTION_POINTER] = "calls what is no device function",
     };
     const char *failure = failures[draft->record->cause];

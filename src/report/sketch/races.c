@@ -91,11 +91,15 @@ static void add_barriers(const Pair *pair)
 static bool show_stale_fetch(const Pair *pair)
 {
     Draft *draft = pair->draft;
-    if (draft->record->cause != CAUSE_FETCH_AFTER_WRITE)
+    bool is_texture = draft->record->cause == CAUSE_FETCH_AFTER_WRITE;
+    if (!is_texture && draft->record->cause != CAUSE_STALE_LOAD)
         return false;
     sketch_fault(draft, RIGHT, ROW_FIRST, pair->right, "writes it");
-    sketch_fault(draft, LEFT, ROW_SECOND, pair->left, "fetches it through a texture");
-    draft->finding.picture.unordered = "the texture's cache may miss the write";
+    sketch_fault(draft, LEFT, ROW_SECOND, pair->left,
+                 is_texture ? "fetches it through a texture"
+                            : "fetches it through the read-only cache");
+    draft->finding.picture.unordered =
+        is_texture ? "the texture's cache may miss the write" : "that cache may miss the write";
     sketch_caption(draft, "Within one launch, the fetch may give the old value or the new.");
     return true;
 }

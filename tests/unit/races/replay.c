@@ -35,12 +35,13 @@ static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, cons
     Signal **signal = is_flag ? shadow_signal(shadow, access->offset) : NULL;
 
     Race race = shadow_access(shadow, order, access);
-    if (signal && step->kind == STEP_STORE)
-        order_replace_flag(order, thread, signal);
-    else if (signal && (step->uses_value || step->kind == STEP_LOAD || step->acquires))
-        order_read_flag(order, thread, *signal, scope, step->acquires);
+    if (signal && step->kind != STEP_STORE &&
+        (step->uses_value || step->kind == STEP_LOAD || step->acquires))
+        signal_read(order, thread, *signal, scope, step->acquires);
     if (signal && step->kind != STEP_LOAD)
-        order_write_flag(order, thread, signal, scope, step->releases);
+        signal_write(order, signal,
+                     (FlagWrite){thread, scope, step->releases, step->kind == STEP_STORE,
+                                 .size = step->size});
     return race.conflict != CONFLICT_NONE;
 }
 

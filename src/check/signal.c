@@ -1,0 +1,144 @@
+// A signal has a clock for readers anywhere on the device, and one for each block that wrote it.
+#include "check/signal.h"
+
+enum { MOST_PHASES = 16 }; // the first and the latest ones are kept
+
+typedef struct {
+    uint64_t thread; // with its block
+    Clock *past;
+    Scope scope;
+} Release;
+
+typedef struct {
+    const BlockOrder *writer;
+    uint32_t block;
+    Clock *clock;
+} BlockSignal;
+
+struct Signal {
+    Release last_release;
+    Clock *for_device;
+    BlockSignal *for_blocks; // stb_ds array
+    Phase *phases;           // likewise
+};
+
+static void forget_releases(Signal *signal)
+{
+    clock_clear(&signal->for_device);
+    FOR_EACH (entry, signal->for_blocks)
+        clock_clear(&entry->clock);
+    arrfree(signal->for_blocks);
+}
+
+void signal_clear(Signal **signal)
+{
+    if (!*signal)
+        return;
+    forget_releases(*signal);
+    clock_clear(&(*signal)->last_release.past);
+    FOR_EACH (phase, (*signal)->phases)
+        signal_clear(&phase->signal);
+    arrfree((*signal)->phases);
+    free(*signal);
+    *signal = NULL;
+}
+
+// --- Reading
+
+void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
+                 bool acquires)
+{
+    if (!signal)
+        return;
+    Knowledge *own = knowledge_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
+    FOR_EACH (entry, signal->for_blocks)
+        if (entry->block == order->block)
+            clock_join(acquires ? &own->acquired : &own->observed[SCOPE_BLOCK], entry->clock);
+    if (scope == SCOPE_DEVICE)
+        clock_join(acquires ? &own->acquired : &own->observed[SCOPE_DEVICE], signal->for_device);
+}
+
+// --- Phases
+
+const Phase *signal_phases(const Signal *signal)
+{
+    return signal ? signal->phases : NULL;
+}
+
+static void end_phase(Timeline *timeline, Signal *signal, FlagWrite write)
+{
+    Signal *kept = NEW(Signal);
+    clock_join(&kept->for_device, signal->for_device);
+    FOR_EACH (entry, signal->for_blocks) {
+        arrput(kept->for_blocks, ((BlockSignal){entry->writer, entry->block, NULL}));
+        clock_join(&arrlast(kept->for_blocks).clock, entry->clock);
+    }
+    if (arrlen(signal->phases) == MOST_PHASES) {
+        signal_clear(&signal->phases[MOST_PHASES / 2].signal);
+        arrdel(signal->phases, MOST_PHASES / 2);
+    }
+    arrput(signal->phases, ((Phase){++timeline->phases_ended, write.old_value, write.size, kept}));
+}
+
+// --- Writing
+
+// The part of a signal that is for this block. Those for blocks that have ended are dropped.
+static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
+{
+    for (ptrdiff_t i = arrlen(signal->for_blocks) - 1; i >= 0; i--) {
+        BlockSignal *entry = &signal->for_blocks[i];
+        if (entry->block == order->block)
+            return &entry->clock;
+        if (atomic_load_explicit(&entry->writer->block, memory_order_relaxed) != entry->block) {
+            clock_clear(&entry->clock);
+            arrdelswap(signal->for_blocks, i);
+        }
+    }
+    arrput(signal->for_blocks, ((BlockSignal){order, order->block, NULL}));
+    return &arrlast(signal->for_blocks).clock;
+}
+
+static Clock **carried(Signal *signal, const BlockOrder *order, Scope scope)
+{
+    return scope == SCOPE_BLOCK ? signal_for_block(signal, order) : &signal->for_device;
+}
+
+static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
+{
+    Release *last = &signal->last_release;
+    forget_releases(signal);
+    if (last->thread != thread)
+        clock_clear(&last->past);
+    for (Scope within = 0; last->past && within <= last->scope; within++)
+        clock_join(carried(signal, order, within), last->past);
+}
+
+void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
+{
+    const Knowledge *own = &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
+    Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
+    // An earlier fence keeps its own scope, since a wider update may pass the flag on.
+    Clock *released[SCOPE_COUNT] = {0};
+    for (Scope within = 0; within < SCOPE_COUNT; within++) {
+        clock_join(&released[within], past && within <= write.scope ? past : own->released[within]);
+        clock_join(&released[within], order->common.released[within]);
+    }
+    if (!*signal && !released[SCOPE_BLOCK] && !(write.replaces && write.size))
+        return;
+    *signal = *signal ?: NEW(Signal);
+
+    Clock *widest = released[write.scope];
+    if (write.size &&
+        (write.replaces || (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
+        end_phase(order->timeline, *signal, write);
+    uint64_t thread = (uint64_t)order->block << 32 | write.thread;
+    if (write.replaces)
+        replace(*signal, order, thread);
+    for (Scope within = 0; within < SCOPE_COUNT; within++)
+        if (released[within])
+            clock_absorb(carried(*signal, order, within), released[within]);
+    if (past) {
+        clock_clear(&(*signal)->last_release.past);
+        (*signal)->last_release = (Release){thread, past, write.scope};
+    }
+}

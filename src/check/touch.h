@@ -1,0 +1,49 @@
+// What an access means to other launches, to copies and to the host.
+#pragma once
+
+#include "check/rule.h"
+
+typedef enum {
+    TOUCH_READ,     // also a volatile read of data, or one that is atomic for its own block only
+    TOUCH_WRITE,    // also an atomic for its own block only
+    TOUCH_ATOMIC,   // a write that others may make at the same time
+    TOUCH_TICKET,   // likewise, and its result is used
+    TOUCH_LOCK,     // likewise, and a loop waits for its result
+    TOUCH_VOLATILE, // a write, which is a signal only to those who look out for it
+    TOUCH_PEEK,     // a read that may come at any time
+    TOUCH_POLL,     // a read that a loop waits on
+    TOUCH_COUNT,
+} TouchKind;
+
+// Where an access stands in its kernel's code. A kernel with no flags has neither.
+typedef enum {
+    TIMING_AFTER_WAIT = 1,    // it may come after a flag has been seen
+    TIMING_BEFORE_SIGNAL = 2, // a fence and a flag may come after it
+    TIMING_COUNT = 4,
+} Timing;
+
+static inline bool touch_writes(TouchKind kind)
+{
+    return kind >= TOUCH_WRITE && kind <= TOUCH_VOLATILE;
+}
+
+static inline bool touch_signals(TouchKind kind)
+{
+    return kind >= TOUCH_ATOMIC && kind <= TOUCH_VOLATILE;
+}
+
+static inline bool touch_listens(TouchKind kind)
+{
+    return kind == TOUCH_TICKET || kind == TOUCH_LOCK || kind >= TOUCH_PEEK;
+}
+
+RULE TouchKind touch_kind(Strength strength, bool writes, bool is_used, bool waits)
+{
+    if (strength == STRENGTH_PLAIN || strength == STRENGTH_BLOCK_ATOMIC)
+        return writes ? TOUCH_WRITE : TOUCH_READ;
+    if (strength == STRENGTH_VOLATILE)
+        return writes ? TOUCH_VOLATILE : TOUCH_READ;
+    if (!writes)
+        return waits ? TOUCH_POLL : TOUCH_PEEK;
+    return waits ? TOUCH_LOCK : is_used ? TOUCH_TICKET : TOUCH_ATOMIC;
+}

@@ -1,0 +1,47 @@
+// Remembers which call has asked about which work.
+#include "host/query.h"
+
+#include "host/call.h"
+#include "host/host_flag.h"
+
+#define SECONDS_TO_END 0.05 // a program that has slept for this long may count on an idle device
+
+enum { MOST_QUESTIONS = 1 << 12 };
+
+static double last_work;
+static struct {
+    uint64_t key;
+    bool value;
+} * questions;
+
+void query_note_work(Stream *stream)
+{
+    stream->busy_until = stream_clock_time(stream->clock, stream->slot);
+    last_work = seconds_on(CLOCK_MONOTONIC_COARSE);
+}
+
+QueryAnswer query_answer(const uint64_t *clock)
+{
+    host_flags_forgive_looks();
+    uint64_t question = 0;
+    FOR_EACH (stream, stream_list()) {
+        uint32_t slot = (*stream)->slot;
+        uint64_t asked = MIN(stream_clock_time(clock, slot), (*stream)->busy_until);
+        if (asked > stream_clock_time(stream_host_clock(), slot))
+            question = hash_mix(hash_mix(question, slot + 1), asked);
+    }
+    if (!question)
+        return QUERY_LATE;
+    question = hash_mix(question, (uintptr_t)call_site().stack);
+    if (hmgeti(questions, question) >= 0)
+        return QUERY_REPEATED;
+    if (seconds_on(CLOCK_MONOTONIC_COARSE) - last_work > SECONDS_TO_END)
+        return QUERY_LATE;
+    // A loop that feeds the stream between its questions must get an answer in the end.
+    if (hmlen(questions) == MOST_QUESTIONS) {
+        hmfree(questions);
+        return QUERY_REPEATED;
+    }
+    hmput(questions, question, true);
+    return QUERY_TOO_SOON;
+}

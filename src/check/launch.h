@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     uint64_t static_shared, local_bytes;
     bool signals;    // it has an atomic or volatile write that others could wait for
+    bool waits;      // for a flag that others could set
     bool has_fences; // for the device or the system, so such a write can hand data over
     bool has_system_fences, has_system_atomics;
     ParameterAccess *accesses;       // stb_ds array

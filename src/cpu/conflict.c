@@ -153,7 +153,7 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
                         stamp_thread(race.earlier));
     evidence_add_thread(finding, evidence_role(op), block->run, op, block->id,
                         stamp_thread(access->stamp));
-    finding->facts.race.lost_update = access->updates;
+    finding->facts.race.lost_update = access->updates && stamp_writes(race.earlier);
     finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
     finding->facts.race.between = barriers_between(&pair);
     finding->facts.race.barriers = block->barriers_passed;

@@ -71,7 +71,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
         reorder_note_flag(warp->block->run);
 }
 
-static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal, bool alters)
+static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
 {
     Warp *warp = whole->warp;
     const Op *op = whole->op;
@@ -81,7 +81,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal, 
         .releases = op->access.releases,
         .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrower flags share a word's
     };
-    for (uint32_t word = 0; op->access.is_awaited && alters && 4 * word < op->access.size; word++) {
+    for (uint32_t word = 0; op->access.is_awaited && 4 * word < op->access.size; word++) {
         const Words *old =
             op->kind == OP_STORE ? &warp->results[word] : &warp->slots[op->out[word]];
         write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
@@ -112,7 +112,7 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
         read_flag(whole, lane, *signal, access->unchanged);
     if (signal && stamp_writes(access->stamp))
-        write_flag(whole, lane, signal, !access->unchanged);
+        write_flag(whole, lane, signal);
 }
 
 void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect)

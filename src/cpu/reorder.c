@@ -1,5 +1,6 @@
-// Reversing the threads swaps every two that are independent. A shuffle adds the orders in between,
-// such as the one in which two threads each hold the lock that the other wants.
+// Reversing the threads swaps every two that are independent. Taking turns lets a consumer see each
+// of its producer's signals. A shuffle adds the orders in between, such as the one in which two
+// threads each hold the lock that the other wants.
 #include "cpu/reorder.h"
 
 #include "cpu/replay.h"
@@ -30,6 +31,7 @@ void reorder_launch(CpuRun *run, double seconds)
     const ReplayPlan plans[] = {
         {REPLAY_REORDERS, ORDER_BACKWARDS,
          .seconds = MAX(SECONDS_FOR_REPLAY, TIMES_THE_LAUNCH * seconds)},
+        {REPLAY_REORDERS, ORDER_IN_STEP, .seconds = SECONDS_FOR_REPLAY},
         {REPLAY_REORDERS, ORDER_BACKWARDS, .parts_lanes = true, .seconds = SECONDS_FOR_REPLAY},
         {REPLAY_REORDERS, ORDER_SHUFFLED, .parts_lanes = true, .seconds = SECONDS_FOR_REPLAY},
     };

@@ -138,6 +138,8 @@ static const Op *run_in_turn(Warp *warp, const Op *op)
     bool may_part = !run->replay || replay_lanes_race(run->replay, op);
     if (!run->replay || run->replay->plan.purpose != REPLAY_PROVES)
         may_part &= is_heeded && schedule->may_part_lanes && !warp->taint.slots;
+    else if (op->access.observes) // else a wait that cannot end would never be seen to repeat
+        may_part &= is_heeded;
     if (may_part && !op->access.is_texel)
         warp_hold_back(warp, warp->active & ~lanes_going_first(schedule, warp->active), op);
 

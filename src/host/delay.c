@@ -60,7 +60,10 @@ void delay_end(void)
 
 bool delay_begin(void)
 {
-    if (!channel_tally()->settings.is_shuffled || delay_draw(2) || !guard_has_turns_to_spare())
+    if (!channel_tally()->settings.is_shuffled)
+        return false;
+    queue_run_delayed(!delay_draw(3));
+    if (delay_draw(2) || !guard_has_turns_to_spare())
         return false;
     bool was_watching = is_watching;
     is_watching = true;

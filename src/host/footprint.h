@@ -28,6 +28,10 @@ void footprint_forget(Allocation *allocation);
 // host-visible memory has now reached the host, in `call`, or in the current call if that is NULL.
 void footprint_host_waited(const uint64_t *clock, const HostCall *call);
 
+// Whether work that `clock` covers, and `other` does not, has touched memory that the host can
+// reach.
+bool footprint_shows_host(const uint64_t *clock, const uint64_t *other);
+
 // Whether host code that touches the range in this way comes too early: at every byte, or at any.
 bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind kind);
 bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchKind kind);

@@ -63,12 +63,24 @@ bool history_find_too_early(const Allocation *allocation, ByteRange range, Touch
     FOR_EACH (layer, allocation->host->layers) {
         bool conflicts =
             touch_writes(layer->kind) || (layer->kind == TOUCH_READ && kind != TOUCH_READ);
-        const Span *span = conflicts ? history_find_unordered(layer, range, NULL) : NULL;
+        const Span *span =
+            conflicts ? history_find_unordered(layer, range, stream_host_clock()) : NULL;
         if (span && (!found || earlier->span.host_flag))
             *earlier = (Access){layer->stream, layer->kind, *span};
         found |= span != NULL;
     }
     return found;
+}
+
+bool footprint_shows_host(const uint64_t *clock, const uint64_t *other)
+{
+    FOR_EACH (allocation, busy)
+        FOR_EACH (layer, (*allocation)->host_visible ? (*allocation)->host->layers : NULL) {
+            const Span *span = history_find_unordered(layer, (ByteRange){0, UINT64_MAX}, other);
+            if (span && stream_clock_covers(clock, (Moment){layer->stream->slot, span->time}))
+                return true;
+        }
+    return false;
 }
 
 bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind kind)
@@ -169,19 +181,20 @@ static void retire_spans(Allocation *allocation, Layer *layer, const HostCall *c
     uint64_t waited = stream_clock_time(stream_host_clock(), layer->stream->slot);
     if (waited < layer->oldest)
         return;
+    uint64_t done_with = MIN(waited, queue_time_before_delayed(layer->stream->slot));
     size_t kept = 0;
     FOR_EACH (span, layer->spans) {
-        if (span->time > waited) {
+        if (span->time > done_with)
             layer->spans[kept++] = *span;
+        if (span->time > waited)
             continue;
-        }
         if (allocation->host_visible && touch_writes(layer->kind))
             hand_to_host(allocation, span->range, call);
         changed->start = MIN(changed->start, span->range.start);
         changed->end = MAX(changed->end, span->range.end);
     }
     arrsetlen(layer->spans, kept);
-    layer->oldest = waited + 1;
+    layer->oldest = done_with + 1;
 }
 
 static void retire(Allocation *allocation, const HostCall *call)

@@ -169,7 +169,10 @@ Status kernel_launch(const LaunchRequest *request)
     LaunchWork *work = NEW(LaunchWork);
     *work = (LaunchWork){.work.call = call_site(), .record = record};
     work->work.signals = function->traits->signals;
-    work->work.is_held = delay_begin();
+    // The host may order such a launch by its flag, which can be seen only while it waits.
+    if (function->traits->waits)
+        queue_run_delayed(UINT64_MAX);
+    work->work.is_held = !function->traits->waits && delay_begin();
     if (request->cooperative) {
         work->workspace = new_workspace();
         record->launch.grid_workspace = work->workspace->address;

@@ -163,6 +163,35 @@ bool queue_finish_host_functions(Stream *stream, unsigned milliseconds)
     return have_returned;
 }
 
+// A host function may touch what the awaited work does, which shows only while that is protected.
+static void release_host_functions_beside(const uint64_t *clock)
+{
+    for (ptrdiff_t i = 0; held && i < arrlen(stream_list()); i++) {
+        Work *work = stream_list()[i]->first;
+        if (work && work->is_held && !work->type->touches_memory &&
+            footprint_shows_host(clock, work->clock))
+            queue_finish_host_functions(work->stream, HEAD_START_MILLISECONDS);
+    }
+}
+
+void queue_run_delayed(uint64_t count)
+{
+    for (Work *work = NULL; held && count-- && (work = find_held(NULL, false, true));)
+        release(work);
+}
+
+// Work behind a launch that waits may be ordered by that launch's flag.
+uint64_t queue_time_before_delayed(uint32_t slot)
+{
+    uint64_t time = UINT64_MAX;
+    if (!delay_watches_host() || find_stuck(NULL))
+        return time;
+    FOR_UNFINISHED(work)
+    if (work->type->touches_memory)
+        time = MIN(time, stream_clock_time(work->clock, slot));
+    return time;
+}
+
 void queue_end_delays(unsigned milliseconds)
 {
     delays_are_over = true;
@@ -256,9 +285,6 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type)
 {
     if (type->touches_memory)
         queue_finish_host_functions(stream, HEAD_START_MILLISECONDS);
-    if (held && channel_tally()->settings.is_shuffled && !delay_draw(3) &&
-        find_held(NULL, false, true))
-        release(find_held(NULL, false, true));
     host_flags_assume_unseen_polls();
     work->type = type;
     work->stream = stream;
@@ -312,6 +338,7 @@ Status queue_wait(const uint64_t *clock, WaitMode mode)
         return CUDA_ERROR_NOT_READY;
     if (clock)
         release_all(clock);
+    release_host_functions_beside(clock);
     queue_retry();
     if (mode == WAIT_TIMING && answer == QUERY_LATE && !covers_unfinished(clock, NULL))
         return device_surface_fault();

@@ -49,11 +49,15 @@ bool queue_is_idle(void);
 bool queue_has_device_work(void);
 uint64_t queue_issued(void);
 uint32_t queue_own_threads(void);
+// The latest time of a stream that all delayed work comes after.
+uint64_t queue_time_before_delayed(uint32_t slot);
 
 // Lets the held work start that new work in the stream would come after; with NULL, all of it.
 // False if a host function among that has not returned after about so long.
 bool queue_finish_host_functions(Stream *stream, unsigned milliseconds);
-// Has the background thread run all that --schedule has held back.
+// Lets that many of the pieces of work start that --schedule has held back.
+void queue_run_delayed(uint64_t count);
+// Has the background thread run them all, and waits for about so long.
 void queue_end_delays(unsigned milliseconds);
 // Whether nothing is unfinished that new work in this stream would come after.
 bool queue_is_clear(Stream *stream);

@@ -5,17 +5,23 @@
 #include "cpu/cpu.h"
 #include "host/call.h"
 #include "host/queue.h"
+#include "host/state.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     TRAP_FLAG = 0x100,
     SYSCALL_BYTES = 2,
     RESTORER_BYTES = 16, // of the C library's code that returns from a handler
 };
+
+enum { SYSCALL_ARGUMENTS = 6, MOST_HARMLESS_CALLS = 1 << 16 };
 
 typedef struct {
     int number;
@@ -25,6 +31,7 @@ typedef struct {
 
 static Trap instruction = {.number = SIGTRAP}, system_call = {.number = SIGSYS};
 static _Atomic char filter = SYSCALL_DISPATCH_FILTER_ALLOW; // the system reads it at every call
+static _Thread_local bool is_filtered; // the program's thread, as opposed to the queue's
 
 static void set(Trap *trap, void (*handler)(int, siginfo_t *, void *), void (*callback)(void))
 {
@@ -69,11 +76,40 @@ void trap_after_instruction(ucontext_t *context, void (*after)(void))
 
 // --- System calls
 
+// What printf, malloc and a pause need. Each reaches memory only where an argument points.
+static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
+{
+    static const int calls[] = {
+        SYS_write, SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
+        SYS_mmap,  SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
+    };
+    static uint32_t made;
+    bool is_listed = call == SYS_ioctl && arguments[1] == TCGETS;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        is_listed |= call == calls[i];
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+        is_listed &= !allocation_at((uint64_t)arguments[i]);
+    if (call == SYS_write) // registered memory may begin within its buffer
+        is_listed &= arguments[2] <= PAGE_BYTES && !allocation_at(arguments[1] + arguments[2] - 1);
+    return is_listed && made++ < MOST_HARMLESS_CALLS;
+}
+
 // The call has not been made. Stepping back makes it, once the trap is gone.
 static void on_system_call(int number, siginfo_t *info, void *context)
 {
     (void)number;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    const greg_t a[SYSCALL_ARGUMENTS] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                                         registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    if (is_harmless(info->si_syscall, a)) {
+        int saved_errno = errno;
+        trap_pause();
+        long result = syscall(info->si_syscall, a[0], a[1], a[2], a[3], a[4], a[5]);
+        registers[REG_RAX] = result == -1 ? -errno : result;
+        trap_resume();
+        errno = saved_errno;
+        return;
+    }
     registers[REG_RIP] -= SYSCALL_BYTES;
     registers[REG_RAX] = info->si_syscall;
     spring(&system_call);
@@ -108,9 +144,10 @@ bool trap_system_calls(void (*before)(void))
 {
     if (system_call.callback)
         return true;
-    if (!is_only_thread() || !takes_signals())
+    if (gettid() != getpid() || !is_only_thread() || !takes_signals())
         return false;
     set(&system_call, on_system_call, before);
+    is_filtered = true;
 
     // Returning from a handler is a system call too, and must go through.
     struct sigaction ours;
@@ -121,19 +158,21 @@ bool trap_system_calls(void (*before)(void))
     return system_call.callback != NULL;
 }
 
+// Another thread leaves it set, since the program's may be in the middle of a trapped call.
 void trap_release_system_calls(void)
 {
-    clear(&system_call);
+    if (is_filtered)
+        clear(&system_call);
 }
 
 void trap_pause(void)
 {
-    if (filter != SYSCALL_DISPATCH_FILTER_ALLOW)
+    if (is_filtered && filter != SYSCALL_DISPATCH_FILTER_ALLOW)
         filter = SYSCALL_DISPATCH_FILTER_ALLOW;
 }
 
 void trap_resume(void)
 {
-    if (system_call.callback)
+    if (is_filtered && system_call.callback)
         filter = SYSCALL_DISPATCH_FILTER_BLOCK;
 }

@@ -1,5 +1,6 @@
 // Takes control back from the program's thread: after its next instruction, or before its next
-// system call. Both callbacks run in a signal handler, under the lock.
+// system call that could reach protected memory. Both callbacks run in a signal handler, under the
+// lock.
 #pragma once
 
 #include <stdbool.h>

@@ -2,10 +2,11 @@
 // drops what is unused. It never drops or merges an access that a check might judge.
 #include "cpu/compute.h"
 #include "cpu/decode/graph.h"
+#include "cpu/decode/known_stack.h"
 #include "cpu/local.h"
 #include "cpu/warp.h"
 
-enum { MOST_ROUNDS = 4 };
+enum { MOST_ROUNDS = 8 };
 
 typedef struct {
     Decoder *decoder;
@@ -13,6 +14,7 @@ typedef struct {
     uint32_t *settings; // of each register
     Slot *same_as;      // for a register that is a copy; else 0
     uint32_t *set_by;   // for a register that is set once: the operation in the new code, plus one
+    KnownStack stack;
 } Folder;
 
 static uint32_t *count_mentions(const Code *code, bool as_output)
@@ -45,6 +47,9 @@ static void look_through_copies(const Folder *folder, Op *op)
 static void keep(Folder *folder, Op op)
 {
     look_through_copies(folder, &op);
+    if (op.kind == OP_MOVE && known_stack_read(&folder->stack, op.in[0]) != op.in[0])
+        op = op_move(op.out[0], known_stack_read(&folder->stack, op.in[0]), op.site);
+    known_stack_pass(&folder->stack, &op);
     if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
         folder->same_as[slot_index(op.out[0])] = op.in[0];
         return;
@@ -174,7 +179,7 @@ static bool fold_access(Folder *folder, Op *op)
 static void fold(Decoder *decoder)
 {
     Code *code = &decoder->code;
-    Folder folder = {.decoder = decoder};
+    Folder folder = {.decoder = decoder, .stack = known_stack_new(decoder)};
     uint32_t *settings = count_mentions(code, true);
     for (uint32_t i = 0; i < code->registers; i++) {
         arrput(folder.settings, settings[i]);
@@ -183,6 +188,8 @@ static void fold(Decoder *decoder)
     }
 
     FOR_EACH (op, code->ops) {
+        if (!folder.stack.is_reachable && op->kind != OP_LABEL)
+            continue;
         look_through_copies(&folder, op);
         bool is_transfer = op->kind == OP_LOAD || op->kind == OP_STORE;
         if (op->kind == OP_BRANCH && op->inputs)
@@ -198,6 +205,7 @@ static void fold(Decoder *decoder)
     arrfree(folder.same_as);
     arrfree(folder.set_by);
     free(settings);
+    known_stack_free(&folder.stack);
 }
 
 // --- Dropping

@@ -100,11 +100,23 @@ static bool shared_memory_ends_loop(const Tracer *tracer, const Uses *uses)
     return false;
 }
 
+// A volatile load that is stored back before any branch is half of an update, whatever it decides.
+static bool begins_update(const Tracer *tracer, const Uses *uses, const Op *load)
+{
+    const Op *op = load + 1, *end = tracer->ops + tracer->op_count;
+    while (op < end && op->kind <= OP_UNSET)
+        op++;
+    return load->kind == OP_LOAD && load->access.strength == STRENGTH_VOLATILE && op < end &&
+           op->kind == OP_STORE && op->access.strength == STRENGTH_VOLATILE &&
+           may_meet(op->access.roots, load->access.roots) && feeds(tracer, uses->is_stored, load);
+}
+
 static void find_waits(const Tracer *tracer, const Graph *graph, const Uses *uses)
 {
     bool broadcasts = shared_memory_ends_loop(tracer, uses);
     FOR_EACH (op, tracer->ops) {
-        if (!is_strong(op) || op->kind == OP_STORE || !tracer->in_loop[op - tracer->ops])
+        if (!is_strong(op) || op->kind == OP_STORE || !tracer->in_loop[op - tracer->ops] ||
+            begins_update(tracer, uses, op))
             continue;
         op->access.retries = is_swap(op) && feeds(tracer, uses->is_guess, op);
         op->access.waits = feeds(tracer, uses->ends_loop, op) ||
@@ -121,7 +133,9 @@ static Strength strength_of_volatile_load(const Tracer *tracer, const Uses *uses
         return STRENGTH_POLL;
     bool is_data = !tracer->in_loop[op - tracer->ops] &&
                    (is_private(op) || feeds(tracer, uses->is_stored, op));
-    return feeds(tracer, uses->decides, op) && !is_data ? STRENGTH_PEEK : STRENGTH_VOLATILE;
+    return feeds(tracer, uses->decides, op) && !is_data && !begins_update(tracer, uses, op)
+               ? STRENGTH_PEEK
+               : STRENGTH_VOLATILE;
 }
 
 // Atomics such as atomicAdd(p, 0) and atomicCAS(p, x, x) are how older code spells a load.
@@ -179,7 +193,8 @@ static void find_awaited_writes(const Tracer *tracer)
     FOR_EACH (op, tracer->ops)
         awaited |= op_is_passive_wait(op) ? op->access.roots : 0;
     FOR_EACH (op, tracer->ops)
-        if (is_strong(op) && op->kind != OP_LOAD && op->access.size >= 4 && op->access.size <= 8)
+        if (is_strong(op) && op->kind != OP_LOAD && !op->access.only_reads &&
+            op->access.size >= 4 && op->access.size <= 8)
             op->access.is_awaited = may_meet(op->access.roots, awaited);
 }
 

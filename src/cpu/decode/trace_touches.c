@@ -52,6 +52,7 @@ void trace_touches(const Tracer *tracer, const Graph *graph)
     }
     note_fences(tracer, traits);
     traits->signals = last_signal != none;
+    traits->waits = first_wait != none;
 
     uint32_t entry = position_of(graph, tracer->decoder->entry_label);
     uint32_t waited = first_wait == none ? none : reach_of(tracer, graph, first_wait).first;

@@ -1,4 +1,6 @@
-// expect: fragile-sync
+// expect: shared-race
+// says: nothing but volatile
+// needs-cpu: it takes a replay to show that the result can change
 // The last steps of a reduction lean on volatile and on the lanes moving in lockstep.
 #include "../case.h"
 

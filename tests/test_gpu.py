@@ -77,6 +77,7 @@ def test_races_in_a_pytorch_extension_and_a_triton_kernel(warpcheck):
     assert (first_lines(run), run.status) == (expected, 1), run.stderr
     assert "atomicAdd" in run.findings[0]["fix"]
     assert "tl.atomic_add" in run.findings[1]["fix"]
+    assert "tiled-kernel" in run.report["exemptions"]
 
 
 def test_an_overrun_of_a_tensor_is_seen_through_the_allocator(warpcheck):

@@ -76,6 +76,8 @@ def test_mistakes_are_reported_in_the_scripts_terms(warpcheck, front_end):
     run = warpcheck("--jobs=1", sys.executable, script)
 
     assert_reports_as_marked(run, script)
+    if front_end == "cupy":
+        assert "after-wrong-types" in run.report["exemptions"]
     if front_end == "numba":
         assert not CUDA_C_KERNEL.search("\n".join(map(words_of, run.findings)))
 

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t stack_limit;     // for each thread, in bytes
     uint64_t resident_blocks; // how many the device holds at once
     bool cooperative, is_unchecked;
+    bool has_other_streams;
     uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
     HostCall call;
     const char *notes; // a script's, on its arguments; or NULL

@@ -86,9 +86,14 @@ static inline Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
 
 // --- Questions
 
+static inline uint32_t timeline_block_of(const Timeline *timeline, Stamp access)
+{
+    return timeline->owners[stamp_time(access) / TIMES_PER_OWNER];
+}
+
 static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
 {
-    return order->timeline->owners[stamp_time(access) / TIMES_PER_OWNER];
+    return timeline_block_of(order->timeline, access);
 }
 
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);

@@ -127,6 +127,13 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
     return worst;
 }
 
+Stamp shadow_last_write(const Shadow *shadow, uint32_t offset)
+{
+    uint32_t cell = offset >> shadow->grain;
+    Stamp stamp = stamp_in(shadow->first[SIDE_WRITES], shadow->is_in_rows ? cell / ROW : cell);
+    return stamp && shadow->is_in_rows ? stamp + cell % ROW : stamp;
+}
+
 Signal **shadow_signal(Shadow *shadow, uint32_t offset)
 {
     if (!shadow->signals)

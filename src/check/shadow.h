@@ -52,6 +52,9 @@ static inline void shadow_prefetch(const Shadow *shadow, uint32_t offset)
 // Judges an access and remembers it. Returns the worst conflict that it has.
 Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access);
 
+// The latest write to a byte; or 0, also where several are unordered.
+Stamp shadow_last_write(const Shadow *shadow, uint32_t offset);
+
 // The signal of the word at `offset`, emptied if the last write to it was a plain one.
 Signal **shadow_signal(Shadow *shadow, uint32_t offset);
 // Whether that holds. Where bytes are written singly, a flag's word may hold other data too.

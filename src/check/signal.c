@@ -58,6 +58,11 @@ void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Scope
         clock_join(acquires ? &own->acquired : &own->observed[SCOPE_DEVICE], signal->for_device);
 }
 
+void signal_add_to(Clock **clock, const Signal *signal)
+{
+    clock_join(clock, signal ? signal->for_device : NULL);
+}
+
 // --- Phases
 
 const Phase *signal_phases(const Signal *signal)
@@ -128,8 +133,8 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     *signal = *signal ?: NEW(Signal);
 
     Clock *widest = released[write.scope];
-    if (write.size &&
-        (write.replaces || (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
+    if (write.size && (write.replaces || write.begins_phase ||
+                       (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
         end_phase(order->timeline, *signal, write);
     uint64_t thread = (uint64_t)order->block << 32 | write.thread;
     if (write.replaces)

@@ -22,8 +22,9 @@ typedef struct {
     uint32_t thread;
     Scope scope;
     bool releases;
-    bool replaces; // it is no read-modify-write, so it keeps only its own thread's last release
-    uint32_t size; // of `old_value`; 0 if no wait could want that
+    bool replaces;     // it is no read-modify-write, so it keeps only its own thread's last release
+    bool begins_phase; // for certain, as the first arrival at an mbarrier does
+    uint32_t size;     // of `old_value`; 0 if no wait could want that
     uint64_t old_value;
 } FlagWrite;
 
@@ -34,3 +35,5 @@ void signal_clear(Signal **signal);
 
 // Some of the flag's earlier phases, oldest first, as an stb_ds array.
 const Phase *signal_phases(const Signal *signal);
+// Adds what it carries to readers in other blocks.
+void signal_add_to(Clock **clock, const Signal *signal);

@@ -114,14 +114,19 @@ static const Op *check_alignment(Block *block, uint32_t warps)
     return diverges ? inner : NULL;
 }
 
-// No thread can now be served by a phase that another has seen the end of; see wait.h.
-static void share_phases_seen(Block *block)
+// What one thread has seen of flags, all have now.
+static void share_flags_seen(Block *block)
 {
-    uint64_t seen = 0;
-    for (uint32_t i = 0; i < block->warp_count; i++)
-        seen = MAX(seen, block->warps[i]->phases_seen);
-    for (uint32_t i = 0; i < block->warp_count; i++)
-        block->warps[i]->phases_seen = seen;
+    uint64_t phases = 0;
+    bool has_listener = false;
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        phases = MAX(phases, block->warps[i]->phases_seen);
+        has_listener |= block->warps[i]->listeners != 0;
+    }
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        block->warps[i]->phases_seen = phases;
+        block->warps[i]->listeners = has_listener ? ALL_LANES : 0;
+    }
 }
 
 static bool all_wait_at(const Block *block, uint32_t warps, const Op *op)
@@ -167,8 +172,8 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         if (!block->is_in_step)
             stray = check_alignment(block, barrier->waiting);
     }
-    if (block->kernel->has_clocks)
-        share_phases_seen(block);
+    if (block->kernel->observes)
+        share_flags_seen(block);
 
     uint32_t all_warps = (uint32_t)((1ULL << block->warp_count) - 1);
     if (barrier->waiting == (barrier->expected ? all_warps : live_warps)) {

@@ -28,7 +28,7 @@ static bool is_loaded_pointer(const Warp *warp, const Op *op)
     int32_t parameter = root < 0 ? NO_PARAMETER : ptx_parameter_at(kernel->function, 8ULL * root);
     return parameter == NO_PARAMETER
                ? op->access.roots == ROOT_UNKNOWN
-               : kernel->function->parameters[parameter]->size > sizeof(void *);
+               : kernel->function->parameters[parameter]->type.bytes != sizeof(void *);
 }
 
 static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,

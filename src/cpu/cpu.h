@@ -23,6 +23,8 @@ LaunchState cpu_advance(CpuRun *run);
 // Whether the last advance changed memory, which may free another launch.
 bool cpu_has_moved(const CpuRun *run);
 
+// What a stuck launch has touched so far.
+LaunchOutcome cpu_outcome_so_far(CpuRun *run);
 // Frees the run. One that is still stuck is reported as a deadlock.
 LaunchOutcome cpu_end(CpuRun *run);
 

@@ -1,6 +1,12 @@
 // A warp lists its copies, and an array has a stamp for each word that one of them is writing.
 #include "cpu/flight.h"
 
+#include "cpu/schedule.h"
+
+typedef struct {
+    uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
+} LateBytes;
+
 // One with no array is an arrival, which ties the copies before it to the barriers at its offsets.
 typedef struct {
     Reach reach;
@@ -8,6 +14,7 @@ typedef struct {
     const Op *op;
     SharedArray *array;
     LaneMask counted; // as a write
+    LateBytes *late;  // to free(); NULL if they have arrived already
 } Copy;
 
 struct Flights {
@@ -26,6 +33,8 @@ static struct Flights *flights_of(Warp *warp)
 
 void flight_forget(Warp *warp)
 {
+    for (uint32_t i = 0; i < warp->flights->count; i++)
+        free(warp->flights->copies[i].late);
     free(warp->flights->copies);
     free(warp->flights);
     warp->flights = NULL;
@@ -76,19 +85,79 @@ static Copy *append(struct Flights *flights)
     return &flights->copies[flights->count++];
 }
 
-static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
+                     LateBytes *late)
 {
     struct Flights *flights = flights_of(warp);
     if (!array->in_flight)
         array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
     Copy *copy = append(flights);
-    *copy = (Copy){*reach, flights->commits, op, .array = array};
+    *copy = (Copy){*reach, flights->commits, op, .array = array, .late = late};
     mark(copy, warp, reach->lanes, true);
 }
 
-void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
-                        Effect effect)
+static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, LaneMask lanes,
+                       LateBytes *bytes)
 {
+    FOR_LANES_IN (lane, lanes) {
+        uint8_t *place = array->stretch.data + reach->offsets.lane[lane],
+                held[sizeof bytes->of[lane]];
+        memcpy(held, place, op->access.size);
+        memcpy(place, bytes->of[lane], op->access.size);
+        memcpy(bytes->of[lane], held, op->access.size);
+    }
+}
+
+// Copies of the same bytes, as at a clamped edge, are told from a race by the values that they
+// find.
+static bool has_rivals(const SharedArray *array, const Reach *reach)
+{
+    bool has_any = false;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        has_any |=
+            (array->words_in_flight && array->in_flight[offset / 4]) ||
+            reach->lanes & ~(1U << lane) & LANES_WHERE(other, reach->offsets.lane[other] == offset);
+    }
+    return has_any;
+}
+
+// Gives the bytes that a copy is about to replace, if its own are to arrive late.
+static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *array,
+                            const Reach *reach)
+{
+    const CpuRun *run = warp->block->run;
+    if (op->mode != STORE_IS_ASYNCHRONOUS || !run->schedule || run->replay ||
+        has_rivals(array, reach) || !schedule_delays_copy(run->schedule))
+        return NULL;
+    LateBytes *bytes = NEW(LateBytes);
+    FOR_LANES_IN (lane, reach->lanes)
+        memcpy(bytes->of[lane], array->stretch.data + reach->offsets.lane[lane], op->access.size);
+    return bytes;
+}
+
+static void deliver_all(const Block *block)
+{
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        const struct Flights *flights = block->warps[i]->flights;
+        for (uint32_t k = 0; flights && k < flights->count; k++) {
+            Copy *copy = &flights->copies[k];
+            if (copy->late)
+                swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes, copy->late);
+            free(copy->late);
+            copy->late = NULL;
+        }
+    }
+}
+
+Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule && has_rivals(array, reach))
+        deliver_all(warp->block);
+    LateBytes *late = hold_back(warp, op, array, reach);
+    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
+    if (late)
+        swap_bytes(array, op, reach, reach->lanes, late);
     // Two threads' copies of the same bytes, as at a clamped edge, are left to the race rule.
     LaneMask repeats = op->mode == STORE_IS_ASYNCHRONOUS ? ~effect.altered : 0;
     FOR_LANES_IN (lane, array->words_in_flight ? reach->lanes : 0) {
@@ -100,7 +169,8 @@ void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reac
                 report(warp, op, array, lane, word);
     }
     if (op->mode == STORE_IS_ASYNCHRONOUS)
-        take_off(warp, op, array, reach);
+        take_off(warp, op, array, reach, late);
+    return effect;
 }
 
 const Op *run_commit_copies(Warp *warp, const Op *op)
@@ -121,6 +191,8 @@ static void tidy(struct Flights *flights)
         copy->reach.lanes &= in_flight;
         if (copy->reach.lanes)
             flights->copies[kept++] = *copy;
+        else
+            free(copy->late);
     }
     flights->count = kept;
 }
@@ -137,6 +209,8 @@ static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
 
 static void land(const Warp *warp, Copy *copy, LaneMask lanes)
 {
+    if (copy->late)
+        swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes & lanes, copy->late);
     mark(copy, warp, copy->reach.lanes & lanes, false);
     copy->reach.lanes &= ~lanes;
 }

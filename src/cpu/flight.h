@@ -1,6 +1,6 @@
 // Asynchronous copies to shared memory. The bytes arrive at once, and are in flight until the
 // thread has waited for them: any access to them before that is a race. The wait then counts as the
-// write.
+// write. Under --schedule, some arrive only then.
 #pragma once
 
 #include "cpu/shared.h"
@@ -8,9 +8,8 @@
 // The mode of an OP_STORE.
 enum { STORE_IS_ASYNCHRONOUS = 1 };
 
-// For every access to an array that has bytes in flight, and every store that puts some there.
-void flight_note_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
-                        Effect effect);
+// Makes any access to an array that has bytes in flight, and any store that puts some there.
+Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
 void flight_forget(Warp *warp);
 
 Handler run_commit_copies;

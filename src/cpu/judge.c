@@ -1,5 +1,6 @@
 // Shows a warp's accesses to the shadow, and passes on what its flags carry.
 #include "cpu/conflict.h"
+#include "cpu/mbarrier.h"
 #include "cpu/reorder.h"
 #include "cpu/replay.h"
 #include "cpu/wait.h"
@@ -87,7 +88,11 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
         write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
         write.size += 4;
     }
+    write.begins_phase = op->access.is_mbarrier && mbarrier_has_no_arrivals(write.old_value);
     signal_write(&warp->block->order, signal, write);
+    const Allocation *allocation = whole->stretch->region.allocation;
+    if (allocation && (allocation->host_visible || warp->block->run->launch->has_other_streams))
+        signal_add_to(&warp->block->worker->released, *signal);
 }
 
 static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)

@@ -98,7 +98,8 @@ typedef struct {
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
     Roots written;         // all that its stores and atomics may reach
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
-    bool reads_flags;       // of its own, as opposed to CUB's or an mbarrier
+    bool observes;          // it uses the value of some atomic or volatile read
+    bool reads_flags;       // likewise, and that is neither CUB's nor an mbarrier
     bool threads_are_alike; // it stores, and never looks at which thread it is
 } Kernel;
 

@@ -13,6 +13,7 @@ static void perform(const Meeting *meeting)
         exempt(EXEMPT_SHUFFLED_FLAG,
                order_tell_lanes(&warp->block->order, warp->index, meeting->lanes) &&
                    meeting->op->data != &COLLECTIVE_SYNC);
+    warp->listeners |= warp->listeners & meeting->lanes ? meeting->lanes : 0;
     if (UNLIKELY(replay && replay->plan.audit))
         audit_collective(warp, meeting->lanes);
     ((const Collective *)meeting->op->data)->perform(meeting);

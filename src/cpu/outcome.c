@@ -26,6 +26,22 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timin
     }
 }
 
+// Standing before a signal in the code is not enough: the signal must have carried the write.
+static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
+{
+    const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
+    const Shadow *shadow = &page->stretch.shadow;
+    for (uint32_t offset = 0; writes && offset < page->stretch.size;
+         offset += 1U << shadow->grain) {
+        Stamp write = touched_has(writes, offset) ? shadow_last_write(shadow, offset) : 0;
+        if (write &&
+            !clock_knows(run->workers->released, timeline_block_of(&run->timeline, write), write))
+            touched_add_bytes(page_to_touch(page, TOUCH_WRITE, timing),
+                              run->kernel->accesses[stamp_instruction(write)], offset,
+                              1U << shadow->grain);
+    }
+}
+
 static bool has_flags(const Page *page, const KernelTraits *traits)
 {
     bool atomics_are_flags = traits->has_fences || traits->has_system_atomics;
@@ -51,6 +67,10 @@ static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pag
     written_advance(&allocation->written);
     bool has_others = false;
     for (Page **page = pages; page < end; page++) {
+        if (run->workers->released) {
+            mark_unreleased_writes(run, *page, 0);
+            mark_unreleased_writes(run, *page, TIMING_AFTER_WAIT);
+        }
         has_others |= (*page)->other_touched != NULL;
         if (allocation->host_visible && !(*page)->is_unsaved &&
             has_flags(*page, &run->kernel->traits))

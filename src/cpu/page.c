@@ -165,20 +165,40 @@ const Touched *page_touched(const Page *page, TouchKind kind, Timing timing)
     return NULL;
 }
 
-static Touched *touched_by(Page *page, const Op *op)
+static Touched *add_touched(Page *page, TouchKind kind, Timing timing)
 {
-    const Touched *known = page_touched(page, op->access.touch, op->access.timing);
-    if (LIKELY(known))
-        return (Touched *)known;
     spin_lock(&page->lock);
-    if (!page_touched(page, op->access.touch, op->access.timing)) {
+    if (!page_touched(page, kind, timing)) {
         OtherTouched *other = NEW(OtherTouched);
-        *other = (OtherTouched){
-            .kind = op->access.touch, .timing = op->access.timing, .next = page->other_touched};
+        *other = (OtherTouched){.kind = kind, .timing = timing, .next = page->other_touched};
         page->other_touched = other;
     }
     spin_unlock(&page->lock);
-    return touched_by(page, op);
+    return (Touched *)page_touched(page, kind, timing);
+}
+
+Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
+{
+    return (Touched *)page_touched(page, kind, timing) ?: add_touched(page, kind, timing);
+}
+
+// Standing after a wait in the code is not enough: the thread must have come after it.
+static void note_touch(Warp *warp, const Op *op, Page *page, const Reach *reach)
+{
+    TouchKind kind = op->access.touch;
+    Timing timing = op->access.timing;
+    warp->listeners |= op->access.observes ? reach->lanes : 0;
+    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(reach->lanes & ~warp->listeners))) {
+        touched_add(page_to_touch(page, kind, timing), op, reach);
+        return;
+    }
+    Reach part = *reach;
+    part.is_line = false;
+    part.lanes = reach->lanes & ~warp->listeners;
+    touched_add(page_to_touch(page, kind, timing & ~TIMING_AFTER_WAIT), op, &part);
+    part.lanes = reach->lanes & warp->listeners;
+    if (part.lanes)
+        touched_add(page_to_touch(page, kind, timing), op, &part);
 }
 
 static const Site *site_touching(const Touched *touched, uint32_t start, uint32_t end)
@@ -248,7 +268,7 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
         replay_transfer(warp, op, page, reach);
         return;
     }
-    touched_add(touched_by(page, op), op, reach);
+    note_touch(warp, op, page, reach);
     if (op->kind == OP_LOAD && !op->access.observes &&
         !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
         stretch_load(warp, op, &page->stretch, reach);

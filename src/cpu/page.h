@@ -58,6 +58,7 @@ const uint8_t *page_as_it_was(const Page *page);
 
 // NULL if nothing has touched the page in that way.
 const Touched *page_touched(const Page *page, TouchKind kind, Timing timing);
+Touched *page_to_touch(Page *page, TouchKind kind, Timing timing);
 // A store that has touched the page, if one has written any of these bytes; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 

@@ -17,6 +17,7 @@ enum { ALWAYS_RETRIED = 8 }; // launches; after those, one for each doubling
 #define SECONDS_FOR_REPLAY 8.0
 #define SECONDS_STILL_QUICK 1.0
 #define SECONDS_FOR_PROCESS 40.0
+#define SECONDS_FOR_EFFORT 2e-5 // some thousands of times what an operation takes
 #define SECONDS_FOR_RETRIES 2.0
 
 static double seconds_left = SECONDS_FOR_PROCESS, seconds_retried;
@@ -258,7 +259,10 @@ static bool is_worth_going_on(const Inquiry *inquiry)
 
 static void try_orders(Inquiry *inquiry)
 {
-    double seconds = MIN(SECONDS_FOR_REPLAY, seconds_left / 2);
+    // A race can leave threads waiting for ever, so a short launch gets short replays.
+    double for_its_size =
+        SECONDS_STILL_QUICK / 4 + SECONDS_FOR_EFFORT * (double)inquiry->run->workers->effort;
+    double seconds = MIN(MIN(SECONDS_FOR_REPLAY, for_its_size), seconds_left / 2);
     for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(inquiry); i++) {
         Replay *one = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][0], 2 * i,
                                                             .seconds = seconds}),

@@ -53,11 +53,14 @@ static Involvement involvement_of(const Op *op, const Suspect *suspects)
     return involvement;
 }
 
-// Threads take their turns where they use a flag or a lock.
-static Involvement involvement_in_flags(const Op *op, bool parts_lanes)
+// Threads take their turns where they use a flag or a lock. Side by side, only one that signals
+// gives way, so that a waiter sees each signal before the next.
+static Involvement involvement_in_flags(const Op *op, ReplayPlan plan)
 {
-    bool is_strong = op->access.strength != STRENGTH_PLAIN;
-    return (Involvement){is_strong, parts_lanes && op->access.observes, 0};
+    bool signals = op->kind != OP_LOAD && (op->access.releases || !op->access.observes);
+    return (Involvement){op->access.strength != STRENGTH_PLAIN &&
+                             (signals || plan.order != ORDER_IN_STEP),
+                         plan.parts_lanes && op->access.observes, 0};
 }
 
 LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
@@ -260,7 +263,7 @@ Replay *replay_new(CpuRun *original, ReplayPlan plan)
     FOR_EACH (op, original->kernel->accesses)
         arrput(replay->involvements,
                plan.purpose == REPLAY_PROVES     ? involvement_of(*op, original->suspects)
-               : plan.purpose == REPLAY_REORDERS ? involvement_in_flags(*op, plan.parts_lanes)
+               : plan.purpose == REPLAY_REORDERS ? involvement_in_flags(*op, plan)
                                                  : (Involvement){0});
     for (ptrdiff_t i = 0; plan.purpose == REPLAY_PROVES && i < arrlen(original->suspects); i++)
         replay->sights[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));

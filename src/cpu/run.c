@@ -75,6 +75,8 @@ static void dismiss_helpers(CpuRun *run)
         warp_free_scratch(worker->scratch);
         first->changes += worker->changes;
         first->finished += worker->finished;
+        clock_absorb(&first->released, worker->released);
+        first->effort += worker->effort;
         first->has_signalled |= worker->has_signalled;
     }
     evidence_flush(first);
@@ -133,6 +135,7 @@ void run_delete(CpuRun *run)
     free_blocks(run->workers->blocks);
     free_blocks(run->workers->spare);
     warp_free_scratch(run->workers->scratch);
+    clock_clear(&run->workers->released);
     builtin_release_freed(run);
     timeline_release(&run->timeline);
     schedule_free(run->schedule);
@@ -201,6 +204,11 @@ LaunchState cpu_advance(CpuRun *run)
 bool cpu_has_moved(const CpuRun *run)
 {
     return run_generation(run) != run->last_start;
+}
+
+LaunchOutcome cpu_outcome_so_far(CpuRun *run)
+{
+    return outcome_of_run(run);
 }
 
 LaunchOutcome cpu_end(CpuRun *run)

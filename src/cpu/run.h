@@ -30,6 +30,7 @@ typedef struct {
     uint32_t quiet_rounds; // in a row in which all its blocks waited and nothing changed
     Page **pages;          // stb_ds array of those that it opened
     bool has_signalled;    // an atomic or volatile write of its has changed global memory
+    Clock *released;       // by its flags that the host or another stream could read
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
 

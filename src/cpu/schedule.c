@@ -97,6 +97,11 @@ void schedule_arrange(Schedule *schedule, Block **blocks)
 
 // --- Accesses
 
+bool schedule_delays_copy(Schedule *schedule)
+{
+    return draw(schedule, 2);
+}
+
 // Ever fewer of a warp's visits to an access are heeded. So a long loop soon runs at full speed,
 // and an endless one is seen to repeat.
 static bool heeds_visit(Warp *warp, const Op *op)

@@ -22,6 +22,9 @@ void schedule_free(Schedule *schedule); // may be NULL
 void schedule_take_over(CpuRun *run);
 void schedule_hand_back(CpuRun *run);
 
+// Whether the next asynchronous copy arrives only when it is waited for.
+bool schedule_delays_copy(Schedule *schedule);
+
 // How many blocks are to run side by side.
 size_t schedule_width(const Schedule *schedule);
 // Starts the block whose turn is the `position`th.

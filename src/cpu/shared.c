@@ -113,14 +113,15 @@ static void judge_deferred(SharedArray *array)
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
 {
-    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
-    if (UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS))
-        flight_note_access(warp, op, array, reach, effect);
+    Effect effect = UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS)
+                        ? flight_transfer(warp, op, array, reach)
+                        : stretch_transfer(warp, op, &array->stretch, reach);
     shared_judge(warp, op, array, reach, effect);
 }
 
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
 {
+    warp->listeners |= op->access.observes ? reach->lanes : 0;
     Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;

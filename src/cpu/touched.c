@@ -44,6 +44,13 @@ void touched_add_words(Touched *touched, const Op *op, const Reach *reach)
     }
 }
 
+void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size)
+{
+    Op resized = *op;
+    resized.access.size = (uint8_t)size;
+    touched_add(touched, &resized, &(Reach){.offsets.lane = {offset}, .lanes = 1});
+}
+
 bool touched_has(const Touched *touched, uint32_t offset)
 {
     const uint8_t *words = __atomic_load_n(&touched->words, __ATOMIC_ACQUIRE);

@@ -30,6 +30,8 @@ static inline void touched_add(Touched *touched, const Op *op, const Reach *reac
         touched_add_words(touched, op, reach);
 }
 
+// As if one lane of the operation had touched them. They are aligned to their size.
+void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size);
 bool touched_has(const Touched *touched, uint32_t offset);
 // The first run of touched bytes from *start on, as [*start, result). Empty if there is none.
 uint32_t touched_next_run(const Touched *touched, uint32_t *start);

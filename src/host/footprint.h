@@ -19,6 +19,9 @@ typedef struct {
 // Reports races with earlier work, and use of a stream-ordered allocation before its time.
 void footprint_add(const Footprint *footprint);
 
+// Takes back what was added for work that has not finished.
+void footprint_withdraw(const Work *work);
+
 // Reports work on the allocation that `clock` does not cover, as the program frees it in `call`.
 void footprint_check_free(Allocation *allocation, const uint64_t *clock, const Stream *stream,
                           HostCall call);

@@ -164,6 +164,23 @@ void footprint_forget(Allocation *allocation)
     }
 }
 
+void footprint_withdraw(const Work *work)
+{
+    FOR_EACH (allocation, busy) {
+        bool has_changed = false;
+        FOR_EACH (layer, (*allocation)->host->layers) {
+            size_t kept = 0;
+            FOR_EACH (span, layer->spans)
+                if (layer->stream != work->stream || span->call.stack != work->call.stack)
+                    layer->spans[kept++] = *span;
+            has_changed |= kept < arrlenu(layer->spans);
+            arrsetlen(layer->spans, kept);
+        }
+        if (has_changed)
+            guard_update(*allocation, (ByteRange){0, (*allocation)->size});
+    }
+}
+
 // From here on the host may overwrite these bytes unseen, so they count as written.
 static void hand_to_host(Allocation *allocation, ByteRange range, const HostCall *call)
 {

@@ -19,6 +19,7 @@ typedef struct {
     Allocation *workspace;
     Rehearsal *rehearsal;
     CpuRun *run;
+    bool has_shown_touches;
 } LaunchWork;
 
 // --- Functions
@@ -95,6 +96,16 @@ static void begin(LaunchWork *work)
     work->run = cpu_begin(launch);
 }
 
+// Until a waiting launch signals, nobody can know what it has done, so all of that is off limits.
+static void show_touches(LaunchWork *work)
+{
+    LaunchOutcome so_far = cpu_outcome_so_far(work->run);
+    work->has_shown_touches = so_far.left_flags;
+    if (!so_far.left_flags)
+        arrfree(so_far.touches);
+    launching_add_footprint(&work->work, work->record, so_far);
+}
+
 static bool run(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
@@ -108,7 +119,13 @@ static bool run(Work *header)
         guard_suspend();
         LaunchState state = work->rehearsal ? rehearsal_advance(work->run) : cpu_advance(work->run);
         guard_resume();
+        if (work->has_shown_touches && (state != LAUNCH_STUCK || cpu_has_moved(work->run))) {
+            footprint_withdraw(header);
+            work->has_shown_touches = false;
+        }
         if (state == LAUNCH_STUCK) {
+            if (!header->started && !work->rehearsal)
+                show_touches(work);
             mirror_assume_written();
             if (cpu_has_moved(work->run))
                 queue_note_progress();

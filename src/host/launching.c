@@ -172,6 +172,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
         .stack_limit = device_stack_limit(),
         .resident_blocks = limits.resident_blocks,
         .cooperative = request->cooperative,
+        .has_other_streams = stream_are_several(),
         .call = call_site(),
         .notes = notes ? memcpy(record->arguments + bytes, script_notes, notes) : NULL,
     };
@@ -212,6 +213,11 @@ void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
     }
     FOR_EACH (allocation, outcome.filled)
         fetch_note_write(record, *allocation);
+    launching_add_footprint(work, record, outcome);
+}
+
+void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome)
+{
     footprint_add(&(Footprint){.work = work,
                                .touches = record->launch.is_unchecked ? NULL : outcome.touches,
                                .launch = &record->launch,

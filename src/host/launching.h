@@ -40,3 +40,5 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 
 // It frees the outcome's arrays.
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome);
+// The part of that which checks what it has touched against other work and the host.
+void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome);

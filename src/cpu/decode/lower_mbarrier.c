@@ -1,13 +1,9 @@
 // Barriers in shared memory. An arrival is an atomic that releases, and a test is a load that
 // acquires, so the ordering rule needs to know nothing of them.
-//
-// The low word of the object counts the arrivals that are pending. The high word holds the number
-// expected in each phase, with the parity of the phase in its top bit.
 #include "cpu/decode/lower.h"
 
 #include "cpu/flight.h"
-
-#define PHASE_BIT (1ULL << 63)
+#include "cpu/mbarrier.h"
 
 static uint64_t arrive(uint64_t old, uint64_t count, uint64_t unused)
 {

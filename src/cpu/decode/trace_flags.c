@@ -2,6 +2,7 @@
 // loop, a peek decides some other branch, and the rest is data.
 #include "cpu/compute.h"
 #include "cpu/decode/tracer.h"
+#include "cpu/local.h"
 #include "finding/exemption.h"
 
 enum { FIRST_VALUE = 2 }; // among an access's inputs, after the address
@@ -100,11 +101,17 @@ static bool shared_memory_ends_loop(const Tracer *tracer, const Uses *uses)
     return false;
 }
 
-// A volatile load that is stored back before any branch is half of an update, whatever it decides.
+static bool is_passed_in_update(const Tracer *tracer, const Op *op)
+{
+    return op->kind <= OP_UNSET || op->kind == OP_LABEL || op->run == run_open_frame ||
+           (op->kind == OP_BRANCH && tracer->guards[op + 1 - tracer->ops] == op);
+}
+
+// A volatile load that is stored back at once is half of an update, whatever it decides.
 static bool begins_update(const Tracer *tracer, const Uses *uses, const Op *load)
 {
-    const Op *op = load + 1, *end = tracer->ops + tracer->op_count;
-    while (op < end && op->kind <= OP_UNSET)
+    const Op *op = load + 1, *end = tracer->ops + tracer->op_count - 1;
+    while (op < end && is_passed_in_update(tracer, op))
         op++;
     return load->kind == OP_LOAD && load->access.strength == STRENGTH_VOLATILE && op < end &&
            op->kind == OP_STORE && op->access.strength == STRENGTH_VOLATILE &&

@@ -1,0 +1,64 @@
+"""The programs in scenarios/, several to a file, each under lines that say what is expected of it.
+
+    // expect: KINDS      exactly the kinds that are reported, or `clean`
+    // applies: NAME      an exemption that the run must apply
+    // says: TEXT         a phrase that the report must hold
+    // options: OPTIONS   more options for warpcheck
+    // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
+    // needs-gpu: WHY     only a real GPU shows it
+
+`<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the file.
+Labels are model-labelled.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent / "scenarios"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    path: Path
+    name: str
+    comment: str
+
+    def __str__(self) -> str:
+        return f"{self.path.stem}/{self.name}"
+
+    def header(self, key: str) -> list[str]:
+        return re.findall(rf"^// {key}: (.*)$", self.comment, re.MULTILINE)
+
+    @property
+    def kinds(self) -> set[str]:
+        return set(self.header("expect")[0].split()) - {"clean"}
+
+    @property
+    def has_error(self) -> bool:
+        return bool(self.kinds - {"fragile-sync", "uninitialized-copy"})
+
+    @property
+    def marked_lines(self) -> set[int]:
+        lines = self.path.read_text().splitlines()
+        marks = (line.partition("// <- ")[2].split() for line in lines)
+        return {number for number, names in enumerate(marks, 1) if {self.name, "*"} & set(names)}
+
+
+SCENARIOS = [
+    Scenario(path, name, comment)
+    for path in sorted(FOLDER.glob("*.cu"))
+    for comment, name in re.findall(r"((?:^//.*\n)+)SCENARIO\((\w+)\)", path.read_text(), re.M)
+]
+
+
+def assert_verdict(scenario: Scenario, run):
+    assert set(run.kinds) == scenario.kinds, run.stderr
+    assert run.status == int(scenario.has_error), run.stderr
+    if not scenario.has_error:
+        assert run.stdout.split()[-1:] == ["ok"], run.stdout + run.stderr
+        return
+    places = [place for finding in run.findings for place in finding["locations"]]
+    places += [caller for place in places for caller in place.get("callers", [])]
+    lines = {p["line"] for p in places if Path(p.get("file", "")).name == scenario.path.name}
+    assert lines & scenario.marked_lines, run.stderr

@@ -1,0 +1,386 @@
+// Within a launch: phases, lucky orders, volatile, and loads that are dropped.
+#include "scenario.h"
+
+__device__ void lock(int *gate)
+{
+    while (atomicCAS(gate, 0, 1)) {
+    }
+    __threadfence();
+}
+
+__device__ void unlock(int *gate)
+{
+    __threadfence();
+    atomicExch(gate, 0);
+}
+
+// It polls with an atomic, as Numba's users must.
+__device__ void meet(int *arrived, int goal)
+{
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        atomicAdd(arrived, 1);
+        while (atomicAdd(arrived, 0) < goal) {
+        }
+        __threadfence();
+    }
+    __syncthreads();
+}
+
+__global__ void pass_around(int *ring, int *arrived, bool meets_twice)
+{
+    int own = blockIdx.x, goal = 0;
+    for (int step = 0; step < 3; step++) {
+        if (threadIdx.x == 0)
+            ring[blockIdx.x] = own; // <- counting_barrier_lacks_second
+        meet(arrived, goal += gridDim.x);
+        own = ring[(blockIdx.x + 1) % gridDim.x];
+        if (meets_twice)
+            meet(arrived, goal += gridDim.x);
+    }
+    ring[gridDim.x + blockIdx.x * blockDim.x + threadIdx.x] = own;
+}
+
+// expect: global-race
+SCENARIO(counting_barrier_lacks_second)
+{
+    pass_around<<<2, 64>>>(device_zeros<int>(200), device_zeros<int>(1), false);
+    return false;
+}
+
+// expect: clean
+SCENARIO(counting_barrier_twice_a_round)
+{
+    int *ring = device_zeros<int>(5 + 5 * 64);
+    pass_around<<<5, 64>>>(ring, device_zeros<int>(1), true);
+    return value_at(ring + 5) == 3;
+}
+
+__global__ void stream_items(int *items, volatile int *made, int *sum, int ahead)
+{
+    for (int i = 0; i < 40; i++) {
+        if (blockIdx.x == 0) {
+            items[i] = i;
+            __threadfence();
+            *made = i + 1;
+        } else {
+            while (*made < i + ahead) {
+            }
+            __threadfence();
+            *sum += items[i]; // <- wait_is_off_by_one
+        }
+    }
+}
+
+// The producer has long finished when the consumer starts.
+// expect: global-race
+SCENARIO(wait_is_off_by_one)
+{
+    stream_items<<<2, 1>>>(device_zeros<int>(40), device_zeros<int>(1), device_zeros<int>(1), 0);
+    return false;
+}
+
+// expect: clean
+// applies: polled-volatile
+SCENARIO(wait_for_each_item)
+{
+    int *sum = device_zeros<int>(1);
+    stream_items<<<2, 1>>>(device_zeros<int>(40), device_zeros<int>(1), sum, 1);
+    return value_at(sum) == sum_below(40);
+}
+
+__global__ void meet_at_exact_counts(volatile int *arrived)
+{
+    for (int round = 1; round <= 3; round++) {
+        __threadfence();
+        atomicAdd((int *)arrived, 1);
+        while (*arrived != round * gridDim.x) { // <- waiter_misses_its_count
+        }
+        __threadfence();
+    }
+}
+
+// expect: deadlock
+SCENARIO(waiter_misses_its_count)
+{
+    meet_at_exact_counts<<<4, 1>>>(device_zeros<int>(1));
+    return false;
+}
+
+__global__ void report_after_unlocking(int *gate, int *total, int *seen)
+{
+    lock(gate);
+    *total += 1;
+    unlock(gate);
+    if (blockIdx.x == gridDim.x - 1)
+        *seen = *total; // <- last_block_reads_after_its_lock
+}
+
+// expect: global-race
+// says: in an order that only luck gave them
+SCENARIO(last_block_reads_after_its_lock)
+{
+    report_after_unlocking<<<6, 1>>>(device_zeros<int>(1), device_zeros<int>(1),
+                                     device_zeros<int>(1));
+    return false;
+}
+
+__global__ void clear_then_count(int *out)
+{
+    __shared__ int gate, total;
+    if (threadIdx.x == 0)
+        gate = 0;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        total = 0; // <- first_lane_clears_outside_the_lock
+    lock(&gate);
+    total += 1;
+    unlock(&gate);
+    __syncthreads();
+    out[threadIdx.x] = total;
+}
+
+// expect: shared-race
+SCENARIO(first_lane_clears_outside_the_lock)
+{
+    clear_then_count<<<1, 8>>>(device_zeros<int>(8));
+    return false;
+}
+
+__global__ void move_money(int *gates, int *balances)
+{
+    int from = blockIdx.x % 2, to = 1 - from;
+    lock(gates + from);
+    lock(gates + to); // <- locks_taken_in_opposite_orders
+    balances[from] -= 1;
+    balances[to] += 1;
+    unlock(gates + to);
+    unlock(gates + from);
+}
+
+// expect: deadlock
+// says: found in a replay
+SCENARIO(locks_taken_in_opposite_orders)
+{
+    move_money<<<8, 1>>>(device_zeros<int>(2), device_zeros<int>(2));
+    return false;
+}
+
+__global__ void look_once(int *data, int *flag, int *out)
+{
+    if (blockIdx.x == 0) {
+        *data = 7;
+        __threadfence();
+        atomicExch(flag, 1);
+    } else {
+        out[1] = atomicAdd(flag, 0);
+        __threadfence();
+        out[0] = *data; // <- flag_is_read_but_not_waited_for
+    }
+}
+
+// expect: global-race
+SCENARIO(flag_is_read_but_not_waited_for)
+{
+    look_once<<<2, 1>>>(device_zeros<int>(1), device_zeros<int>(1), device_zeros<int>(2));
+    return false;
+}
+
+__global__ void append_under_lock(int *gate, int *size, int *list)
+{
+    lock(gate);
+    list[(*size)++] = blockIdx.x * blockDim.x + threadIdx.x;
+    __threadfence();
+    *(volatile int *)gate = 0;
+}
+
+// expect: clean
+SCENARIO(lock_released_by_a_volatile_store)
+{
+    int *size = device_zeros<int>(1);
+    append_under_lock<<<4, 40>>>(device_zeros<int>(1), size, device_zeros<int>(160));
+    return value_at(size) == 160;
+}
+
+__global__ void halve_with_volatile(const float *values, float *total)
+{
+    __shared__ volatile float sums[128];
+    sums[threadIdx.x] = values[threadIdx.x];
+    __syncthreads();
+    if (threadIdx.x < 64)
+        sums[threadIdx.x] = sums[threadIdx.x] + sums[threadIdx.x + 64];
+    if (threadIdx.x >= 32)
+        return;
+    float other = sums[threadIdx.x + 32]; // <- volatile_sum_among_warps race_hidden_by_zeros
+    atomicAdd(total, sums[threadIdx.x] + other);
+}
+
+// expect: shared-race
+SCENARIO(volatile_sum_among_warps)
+{
+    halve_with_volatile<<<1, 128>>>(device_sequence<float>(128), device_zeros<float>(1));
+    return false;
+}
+
+// expect: shared-race
+// says: another launch
+SCENARIO(race_hidden_by_zeros)
+{
+    float *total = device_zeros<float>(1);
+    halve_with_volatile<<<1, 128>>>(device_zeros<float>(128), total);
+    halve_with_volatile<<<1, 128>>>(device_sequence<float>(128), total);
+    return false;
+}
+
+__global__ void read_running_total(int *total, int *seen)
+{
+    atomicAdd(total, 1);
+    if (threadIdx.x == 0)
+        seen[blockIdx.x] = *(volatile int *)total; // <- volatile_read_among_atomics
+}
+
+// expect: global-race
+SCENARIO(volatile_read_among_atomics)
+{
+    read_running_total<<<4, 64>>>(device_zeros<int>(1), device_zeros<int>(4));
+    return false;
+}
+
+__global__ void branch_on_volatile(int *out)
+{
+    __shared__ volatile int is_odd;
+    if (threadIdx.x == 0)
+        is_odd = 0;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        is_odd = 1;
+    if (is_odd) // <- volatile_in_place_of_a_barrier
+        out[threadIdx.x] = 1;
+}
+
+// expect: shared-race
+SCENARIO(volatile_in_place_of_a_barrier)
+{
+    branch_on_volatile<<<1, 64>>>(device_zeros<int>(64));
+    return false;
+}
+
+__global__ void relax_chain(int *distances, int count)
+{
+    int from = blockIdx.x * blockDim.x + threadIdx.x;
+    if (from + 1 < count)
+        atomicMin(&distances[from + 1], ((volatile int *)distances)[from] + 1);
+}
+
+// Each launch gets as far as its order lets it, and the end is the same.
+// expect: clean
+// applies: harmless-peek
+SCENARIO(relaxation_reads_with_volatile)
+{
+    int *distances = to_device(tabulate(96, [](int i) { return i ? 999 : 0; }));
+    for (int round = 0; round < 96; round++)
+        relax_chain<<<3, 32>>>(distances, 96);
+    return holds(distances, 96, [](int i) { return i; });
+}
+
+__global__ void search(const int *values, volatile int *is_found, int *place, int *looks)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (*is_found)
+        return;
+    atomicAdd(looks, 1);
+    if (values[i] == 100) {
+        *place = i;
+        *is_found = 1;
+    }
+}
+
+// expect: clean
+SCENARIO(search_leaves_early)
+{
+    int *place = device_zeros<int>(1);
+    search<<<8, 64>>>(device_sequence(512), device_zeros<int>(1), place, device_zeros<int>(1));
+    return value_at(place) == 100;
+}
+
+__global__ void double_and_mask(int *values, int *sums, int count, int used)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int value = values[min(i, count - 1)]; // <- dropped_in_one_launch_only
+    __syncwarp(1U << threadIdx.x % 32);
+    sums[i] = value * (i < used);
+    if (i < count)
+        values[i] = 2 * value;
+}
+
+// expect: fragile-sync
+// applies: dropped-load
+SCENARIO(clamped_load_is_multiplied_by_zero)
+{
+    int *values = device_sequence(100);
+    double_and_mask<<<4, 64>>>(values, device_zeros<int>(256), 100, 100);
+    return value_at(values + 99) == 198;
+}
+
+// Zeros hide it from every order, so only following the value tells.
+// expect: global-race
+SCENARIO(dropped_in_one_launch_only)
+{
+    int *values = device_zeros<int>(100), *sums = device_zeros<int>(256);
+    double_and_mask<<<4, 64>>>(values, sums, 100, 100);
+    double_and_mask<<<4, 64>>>(values, sums, 100, 256);
+    return false;
+}
+
+__global__ void shift_after_shuffle(int *out, bool reads_next)
+{
+    __shared__ int cells[32];
+    int lane = threadIdx.x;
+    cells[lane] = lane;
+    __syncwarp();
+    int total = __shfl_xor_sync(~0U, cells[lane], 1);
+    cells[(lane + 1) % 32] = total;
+    total = __shfl_xor_sync(~0U, total, 2);
+    if (reads_next)
+        total += __shfl_xor_sync(~0U, cells[lane], 4); // <- shuffle_does_not_publish_a_store
+    out[lane] = total;
+}
+
+// expect: fragile-sync
+// applies: shuffled-load
+SCENARIO(store_follows_the_shuffle_of_its_load)
+{
+    shift_after_shuffle<<<1, 32>>>(device_zeros<int>(32), false);
+    return true;
+}
+
+// expect: shared-race
+SCENARIO(shuffle_does_not_publish_a_store)
+{
+    shift_after_shuffle<<<1, 32>>>(device_zeros<int>(32), true);
+    return false;
+}
+
+__global__ void race_then_diverge(int *total)
+{
+    __shared__ int is_long;
+    if (threadIdx.x == 0)
+        is_long = 0;
+    __syncthreads();
+    if (threadIdx.x == 32)
+        is_long = 1;
+    if (is_long)
+        __syncthreads();
+    __syncthreads();
+    if (threadIdx.x % 32 == 0)
+        *total += 1; // <- race_behind_a_race_for_a_barrier
+}
+
+// expect: shared-race global-race
+// applies: after-bad-branch
+SCENARIO(race_behind_a_race_for_a_barrier)
+{
+    race_then_diverge<<<1, 64>>>(device_zeros<int>(1));
+    return false;
+}

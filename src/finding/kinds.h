@@ -45,7 +45,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     /* Two pieces of work, or work and then host code, the earlier one first; facts.range. */ \
     X(UNORDERED_STREAMS,       STREAM_RACE) \
     X(UPLOAD_UNDER_WAY,        STREAM_RACE) /* the earlier is a cudaMemcpy from pageable memory */ \
-    X(SMALL_UPLOAD_UNDER_WAY,  FRAGILE_SYNC) \
+    X(UPLOAD_NOT_AWAITED,      FRAGILE_SYNC) \
     X(HOST_TOO_EARLY,          STREAM_RACE) \
     /* A ROLE_WAIT place for each group of threads; facts.wait. */ \
     X(DIFFERENT_BARRIERS,      BARRIER_DIVERGENCE) \

@@ -23,6 +23,7 @@ typedef struct {
 } Fault;
 
 static struct sigaction program_action;
+static _Thread_local bool is_resolving;
 
 static void report(Cause cause, const Allocation *allocation, Fault fault)
 {
@@ -127,12 +128,19 @@ static void on_fault(int number, siginfo_t *info, void *context)
         (allocation_range_holds(fault.address) || allocation_at(fault.address) ||
          allocation_nearest(fault.address))) {
         call_lock();
+        is_resolving = true;
         resolved = resolve(fault, context);
+        is_resolving = false;
         call_unlock();
     }
     errno = saved_errno;
     if (!resolved)
         pass_to_program(number, info, context);
+}
+
+bool fault_is_being_resolved(void)
+{
+    return is_resolving;
 }
 
 void fault_watch(void)

@@ -14,6 +14,8 @@ static Role role_of(TouchKind kind)
                                                            : ROLE_ATOMIC;
 }
 
+static const HostStack *last_upload; // if no other work or wait has come since
+
 // --- Reports
 
 static void describe_access(Finding *finding, Access access)
@@ -38,13 +40,20 @@ static void send(uint64_t key, Finding *finding, Allocation *allocation, ByteRan
     channel_send(key, finding);
 }
 
+// An H100 was seen to get the old bytes only in work that followed a large upload at once.
+static Cause cause_of_race(Access earlier)
+{
+    if (!earlier.span.upload)
+        return CAUSE_UNORDERED_STREAMS;
+    return earlier.span.upload == UPLOAD_LARGE && earlier.span.call.stack == last_upload
+               ? CAUSE_UPLOAD_UNDER_WAY
+               : CAUSE_UPLOAD_NOT_AWAITED;
+}
+
 // Two calls that race are one mistake, whichever came first and on however many arrays.
 static void report_race(Allocation *allocation, Access earlier, Access later)
 {
-    static const Cause causes[] = {[UPLOAD_NONE] = CAUSE_UNORDERED_STREAMS,
-                                   [UPLOAD_SMALL] = CAUSE_SMALL_UPLOAD_UNDER_WAY,
-                                   [UPLOAD_LARGE] = CAUSE_UPLOAD_UNDER_WAY};
-    Cause cause = causes[earlier.span.upload];
+    Cause cause = cause_of_race(earlier);
     uint64_t key = call_key(cause, earlier.span.call) + call_key(cause, later.span.call);
     if (cause_severity(cause) == SEVERITY_ERROR)
         allocation->written.excuse = EXEMPT_RACE;
@@ -134,7 +143,7 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
             if (!races(work, hand_overs, earlier, access))
                 continue;
             report_race(touch->allocation, earlier, access);
-            if (span->upload != UPLOAD_SMALL)
+            if (cause_of_race(earlier) != CAUSE_UPLOAD_NOT_AWAITED)
                 return true;
         }
     }
@@ -167,6 +176,7 @@ void footprint_add(const Footprint *footprint)
             i++;
         history_keep(footprint, group, count);
     }
+    last_upload = footprint->upload ? footprint->work->call.stack : NULL;
     hand_overs_conclude(&hand_overs, footprint);
     delay_check_host_accesses(footprint);
     host_flags_watch(footprint);
@@ -187,6 +197,7 @@ void footprint_host_waited(const uint64_t *clock, const HostCall *call)
 {
     host_flags_assume_unseen_polls();
     stream_host_learn(clock);
+    last_upload = NULL;
     host_flags_settle();
     history_retire(call);
 }

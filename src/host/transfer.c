@@ -308,7 +308,6 @@ static bool is_gone(const Operand *operand)
     return operand->allocation && operand->allocation->freed;
 }
 
-// An H100 was seen to start later work before such a copy had ended, but only for larger ones.
 static Upload upload_of(const TransferWork *work)
 {
     enum { LARGEST_SMALL_UPLOAD = 64 << 10 };
@@ -403,7 +402,7 @@ Status transfer_submit(const Transfer *transfer)
         status = queue_wait_for_stream(transfer->stream, WAIT_BLOCK);
     }
     bool waits = makes_host_wait(&checked);
-    checked.work.is_held = !waits && upload_of(&checked) != UPLOAD_SMALL && delay_begin();
+    checked.work.is_held = !waits && !upload_of(&checked) && delay_begin();
     if (!waits && !is_fill(transfer) && !transfer->perform && !transfer->is_node &&
         !checked.from.allocation && (checked.work.is_held || !queue_is_clear(transfer->stream)))
         stage_source(&checked);

@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.h"
 #include "host/call.h"
+#include "host/fault.h"
 #include "host/queue.h"
 #include "host/state.h"
 
@@ -137,7 +138,11 @@ static bool takes_signals(void)
             action.sa_handler != SIG_IGN && blocks_traps(&action.sa_mask))
             return false;
     sigset_t blocked;
-    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && !blocks_traps(&blocked);
+    if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0)
+        return false;
+    if (fault_is_being_resolved())
+        sigdelset(&blocked, SIGSEGV);
+    return !blocks_traps(&blocked);
 }
 
 bool trap_system_calls(void (*before)(void))

@@ -55,7 +55,7 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     X(WRONG_SPACE, wrong_space) X(BAD_STRING, bad_string) X(STACK_OVERFLOW, stack_overflow) \
     /* streams.c */ \
     X(UNORDERED_STREAMS, unordered_streams) X(HOST_TOO_EARLY, host_too_early) \
-    X(UPLOAD_UNDER_WAY, upload_under_way) X(SMALL_UPLOAD_UNDER_WAY, upload_under_way) \
+    X(UPLOAD_UNDER_WAY, upload_under_way) X(UPLOAD_NOT_AWAITED, upload_under_way) \
     /* waits.c */ \
     X(DIFFERENT_BARRIERS, different_barriers) X(LANE_NOT_IN_MASK, lane_not_in_mask) \
     X(MASK_LANES_ABSENT, mask_lanes_absent) X(ENDLESS_SPIN, endless_spin) \

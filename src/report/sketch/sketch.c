@@ -31,7 +31,7 @@ static Sketch *const by_kind[KIND_COUNT] = {
 static Sketch *const by_cause[CAUSE_COUNT] = {
     [CAUSE_COPY_OUTSIDE] = sketch_stray_copy, [CAUSE_SURFACE_OUTSIDE] = sketch_stray_texel,
     [CAUSE_STACK_OVERFLOW] = sketch_stop,     [CAUSE_BAD_FUNCTION_POINTER] = sketch_stop,
-    [CAUSE_PRINTF_MISMATCH] = sketch_stop,    [CAUSE_SMALL_UPLOAD_UNDER_WAY] = sketch_streams,
+    [CAUSE_PRINTF_MISMATCH] = sketch_stop,    [CAUSE_UPLOAD_NOT_AWAITED] = sketch_streams,
     [CAUSE_BAD_STRING] = sketch_stop,         [CAUSE_STILL_RUNNING] = sketch_waits,
 };
 

@@ -26,13 +26,14 @@ static const Op *find_poll(const Pair *pair)
     return NULL;
 }
 
-// The first write that the earlier thread may have made to that flag afterwards.
+// The first write that the earlier thread may have made to that flag afterwards. If that takes a
+// lock, the access lies outside it, and is handed over by nothing.
 static const Op *find_signal(const Pair *pair, const Op *poll)
 {
     for (const Op *op = pair->earlier + 1; op < end_of(pair->kernel); op++)
         if ((op->kind == OP_STORE || op->kind == OP_ATOMIC) &&
             op->access.strength != STRENGTH_PLAIN && op->access.roots & poll->access.roots)
-            return op;
+            return op->access.waits && !op->access.retries && !op->access.only_reads ? NULL : op;
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 // Every rule that drops or softens a finding. The code that applies a rule names its row, and the
 // JSON report lists the rules that a run applied. docs/exemptions.md has the same rows, and
-// tests/exemptions/ shows for each that a mistake beside it is still found.
+// a test shows for each that a mistake beside it is still found.
 #pragma once
 
 #include <stdbool.h>

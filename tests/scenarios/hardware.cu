@@ -211,3 +211,56 @@ SCENARIO(recursion_has_its_stack)
     start_climbing<<<1, 1>>>(200, out);
     return value_at(out) == 201;
 }
+
+__global__ void fill_after_a_scalar(float *out)
+{
+    __shared__ volatile float scale;
+    __shared__ float tile[128];
+    if (threadIdx.x == 0)
+        scale = 2;
+    ((float4 *)tile)[threadIdx.x] = make_float4(1, 2, 3, 4); // <- tile_follows_a_scalar
+    __syncthreads();
+    out[threadIdx.x] = scale * tile[127 - threadIdx.x];
+}
+
+// expect: misaligned-access
+// says: __align__(16)
+// needs-cpu: the device stops the kernel
+SCENARIO(tile_follows_a_scalar)
+{
+    fill_after_a_scalar<<<1, 32>>>(device_zeros<float>(32));
+    return false;
+}
+
+__global__ void pass_through_large_tile(float *out)
+{
+    __shared__ volatile float tile[13000];
+    tile[threadIdx.x] = 1;
+    out[threadIdx.x] = tile[threadIdx.x];
+}
+
+// expect: api-error
+SCENARIO(static_shared_memory_is_too_large)
+{
+    float *out = device_zeros<float>(32);
+    pass_through_large_tile<<<1, 32>>>(out); // <- static_shared_memory_is_too_large
+    return false;
+}
+
+__global__ void take_most_of_heap(int *has_room)
+{
+    *has_room = malloc(6 << 20) != nullptr;
+}
+
+// expect: clean
+SCENARIO(reset_frees_the_heap)
+{
+    bool has_room = true;
+    for (int round = 0; round < 2; round++) {
+        cudaDeviceReset();
+        int *answer = device_zeros<int>(1);
+        take_most_of_heap<<<1, 1>>>(answer);
+        has_room &= value_at(answer);
+    }
+    return has_room;
+}

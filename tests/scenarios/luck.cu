@@ -1,6 +1,9 @@
 // Within a launch: phases, lucky orders, volatile, and loads that are dropped.
 #include "scenario.h"
 
+#include <cooperative_groups.h>
+#include <cuda/barrier>
+
 __device__ void lock(int *gate)
 {
     while (atomicCAS(gate, 0, 1)) {
@@ -43,6 +46,7 @@ __global__ void pass_around(int *ring, int *arrived, bool meets_twice)
 }
 
 // expect: global-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(counting_barrier_lacks_second)
 {
     pass_around<<<2, 64>>>(device_zeros<int>(200), device_zeros<int>(1), false);
@@ -75,6 +79,7 @@ __global__ void stream_items(int *items, volatile int *made, int *sum, int ahead
 
 // The producer has long finished when the consumer starts.
 // expect: global-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(wait_is_off_by_one)
 {
     stream_items<<<2, 1>>>(device_zeros<int>(40), device_zeros<int>(1), device_zeros<int>(1), 0);
@@ -119,6 +124,7 @@ __global__ void report_after_unlocking(int *gate, int *total, int *seen)
 
 // expect: global-race
 // says: in an order that only luck gave them
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(last_block_reads_after_its_lock)
 {
     report_after_unlocking<<<6, 1>>>(device_zeros<int>(1), device_zeros<int>(1),
@@ -142,6 +148,7 @@ __global__ void clear_then_count(int *out)
 }
 
 // expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(first_lane_clears_outside_the_lock)
 {
     clear_then_count<<<1, 8>>>(device_zeros<int>(8));
@@ -181,6 +188,7 @@ __global__ void look_once(int *data, int *flag, int *out)
 }
 
 // expect: global-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(flag_is_read_but_not_waited_for)
 {
     look_once<<<2, 1>>>(device_zeros<int>(1), device_zeros<int>(1), device_zeros<int>(2));
@@ -217,6 +225,7 @@ __global__ void halve_with_volatile(const float *values, float *total)
 }
 
 // expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(volatile_sum_among_warps)
 {
     halve_with_volatile<<<1, 128>>>(device_sequence<float>(128), device_zeros<float>(1));
@@ -225,6 +234,7 @@ SCENARIO(volatile_sum_among_warps)
 
 // expect: shared-race
 // says: another launch
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(race_hidden_by_zeros)
 {
     float *total = device_zeros<float>(1);
@@ -241,6 +251,7 @@ __global__ void read_running_total(int *total, int *seen)
 }
 
 // expect: global-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(volatile_read_among_atomics)
 {
     read_running_total<<<4, 64>>>(device_zeros<int>(1), device_zeros<int>(4));
@@ -260,6 +271,7 @@ __global__ void branch_on_volatile(int *out)
 }
 
 // expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(volatile_in_place_of_a_barrier)
 {
     branch_on_volatile<<<1, 64>>>(device_zeros<int>(64));
@@ -356,6 +368,7 @@ SCENARIO(store_follows_the_shuffle_of_its_load)
 }
 
 // expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
 SCENARIO(shuffle_does_not_publish_a_store)
 {
     shift_after_shuffle<<<1, 32>>>(device_zeros<int>(32), true);
@@ -378,9 +391,105 @@ __global__ void race_then_diverge(int *total)
 }
 
 // expect: shared-race global-race
+// needs-cpu: the device does not tell barriers apart
 // applies: after-bad-branch
 SCENARIO(race_behind_a_race_for_a_barrier)
 {
     race_then_diverge<<<1, 64>>>(device_zeros<int>(1));
+    return false;
+}
+
+__global__ void clear_before_locking(int *gate, int *total)
+{
+    if (blockIdx.x == 0)
+        *total = 0; // <- first_block_clears_outside_the_lock
+    lock(gate);
+    *total += 1;
+    unlock(gate);
+}
+
+// expect: global-race
+// says: while holding the lock
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(first_block_clears_outside_the_lock)
+{
+    clear_before_locking<<<300, 1>>>(device_zeros<int>(1), device_zeros<int>(1));
+    return false;
+}
+
+__global__ void first_holder_skips_its_fence(int *gate, int *total)
+{
+    while (atomicCAS(gate, 0, 1)) {
+    }
+    if (blockIdx.x)
+        __threadfence();
+    *total += 1;
+    unlock(gate);
+}
+
+// expect: fragile-sync
+SCENARIO(first_holder_lacks_a_fence)
+{
+    int *total = device_zeros<int>(1);
+    first_holder_skips_its_fence<<<3, 1>>>(device_zeros<int>(1), total);
+    return value_at(total) == 3;
+}
+
+__global__ void clear_among_atomics(volatile int *tally)
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        *tally = 0; // <- volatile_store_among_atomics
+    atomicAdd((int *)tally, 1);
+}
+
+// expect: global-race
+SCENARIO(volatile_store_among_atomics)
+{
+    clear_among_atomics<<<4, 64>>>(device_zeros<int>(1));
+    return false;
+}
+
+__global__ void rotate_in_grid(int *ring)
+{
+    int own = blockIdx.x;
+    for (int step = 0; step < 2; step++) {
+        ring[blockIdx.x] = own; // <- grid_sync_lacks_second
+        cooperative_groups::this_grid().sync();
+        own = ring[(blockIdx.x + 1) % gridDim.x];
+    }
+    ring[gridDim.x + blockIdx.x] = own;
+}
+
+// expect: global-race
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(grid_sync_lacks_second)
+{
+    int *ring = device_zeros<int>(200);
+    void *arguments[] = {&ring};
+    cudaLaunchCooperativeKernel((void *)rotate_in_grid, 100, 1, arguments);
+    return false;
+}
+
+#pragma nv_diag_suppress static_var_with_dynamic_init
+
+__global__ void rotate_in_block(int *out)
+{
+    __shared__ int ring[64];
+    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    if (threadIdx.x == 0)
+        init(&barrier, blockDim.x);
+    __syncthreads();
+    ring[threadIdx.x] = 1;
+    barrier.arrive_and_wait();
+    out[threadIdx.x] = ring[63 - threadIdx.x]; // <- library_barrier_lacks_second
+    ring[threadIdx.x] = 2;
+    barrier.arrive_and_wait();
+}
+
+// expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(library_barrier_lacks_second)
+{
+    rotate_in_block<<<1, 64>>>(device_zeros<int>(64));
     return false;
 }

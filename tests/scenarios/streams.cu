@@ -374,3 +374,61 @@ SCENARIO(early_read_after_taking_turns)
     fill<<<1, N>>>(values, 3);
     return values[0] == 3; // <- early_read_after_taking_turns
 }
+
+__global__ void count_within_block(int *total)
+{
+    atomicAdd_block(total, 1); // <- block_atomics_in_two_streams
+}
+
+// expect: stream-race
+SCENARIO(block_atomics_in_two_streams)
+{
+    int *total = device_zeros<int>(1);
+    for (int i = 0; i < 2; i++)
+        count_within_block<<<1, 1, 0, new_stream()>>>(total);
+    return false;
+}
+
+__global__ void sum_in_last_block(int *parts, int first, unsigned *done, unsigned all, int *total)
+{
+    parts[first + blockIdx.x] = 1; // <- streams_share_partial_sums
+    __threadfence();
+    if (atomicInc(done, all - 1) != all - 1)
+        return;
+    __threadfence();
+    for (int i = 0; i < all; i++)
+        *total += parts[i];
+}
+
+// expect: stream-race
+SCENARIO(streams_share_partial_sums)
+{
+    int *parts = device_zeros<int>(4), *totals = device_zeros<int>(2);
+    unsigned *done = device_zeros<unsigned>(1);
+    for (int i = 0; i < 2; i++)
+        sum_in_last_block<<<4, 1, 0, new_stream()>>>(parts, 0, done, 4, totals + i);
+    return false;
+}
+
+// expect: clean
+SCENARIO(last_block_of_two_streams_sums)
+{
+    int *parts = device_zeros<int>(8), *total = device_zeros<int>(1);
+    unsigned *done = device_zeros<unsigned>(1);
+    for (int i = 0; i < 2; i++)
+        sum_in_last_block<<<4, 1, 0, new_stream()>>>(parts, 4 * i, done, 8, total);
+    return value_at(total) == 8;
+}
+
+// expect: stream-race
+SCENARIO(elapsed_time_is_no_wait)
+{
+    int *values = managed_zeros(N);
+    float milliseconds = 0;
+    cudaEvent_t event;
+    cudaEventCreate(&event);
+    fill<<<1, N>>>(values, 3);
+    cudaEventRecord(event);
+    cudaEventElapsedTime(&milliseconds, event, event);
+    return values[0] == 3; // <- elapsed_time_is_no_wait
+}

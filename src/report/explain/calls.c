@@ -148,7 +148,8 @@ void explain_copy_to_read_only(Draft *draft)
 
 void explain_copy_overlaps(Draft *draft)
 {
-    draft_message(draft, "%s copies %s onto itself", draft_call(draft->subject), draft->array.name);
+    draft_message(draft, "%s reads and writes overlapping parts of %s", draft_call(draft->subject),
+                  draft->array.name);
     draft_label(draft, draft->subject, "its source and its destination share %s",
                 phrase_bytes(draft->facts->range.bytes));
     draft_why(draft, "the parts of a copy are made in no fixed order, so one may read what another "

@@ -223,11 +223,19 @@ INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
     return same_block ? time_of(context, earlier ^ self) != 0 : is_shared;
 }
 
-// A read or atomic leaves a store in the cell, which races with more. Of its like it keeps one, and
-// how far apart they are.
-INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
+// Whether a cell holds another block's store, which a flag or a grid barrier has handed over.
+INLINE bool is_handed_over(Context context, Cell earlier, Cell self)
 {
-    if (is_over(context, earlier, mine, is_shared)) {
+    return is_store(earlier) && apart(context, earlier, self) == APART_BY_BLOCK &&
+           has_heard(context, self) && has_fenced(context, earlier, false);
+}
+
+// A read or atomic leaves a store in the cell, which races with more. Of its like it keeps one, and
+// how far apart they are. Where both may matter to a third thread, words take turns.
+INLINE Cell joined(Context context, Cell self, Cell earlier, Cell mine, bool is_shared,
+                   uint64_t address)
+{
+    if (is_over(context, earlier, mine, is_shared) || is_handed_over(context, earlier, self)) {
         bool matters_to_others =
             !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
         return matters_to_others && !(address & 4) ? earlier : mine;
@@ -250,7 +258,7 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
 {
     bool is_shared = space == SHARED_SPACE;
     while (!is_store(mine)) {
-        Cell wanted = earlier ? joined(context, earlier, mine, is_shared, address) : mine;
+        Cell wanted = earlier ? joined(context, self, earlier, mine, is_shared, address) : mine;
         Cell found = wanted == earlier ? earlier : atomicCAS(cell, earlier, wanted);
         if (found == earlier)
             break;
@@ -414,6 +422,13 @@ ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint6
     return CHECKED_GOES_AHEAD;
 }
 
+// A shared array is only as aligned as it was declared, so its address counts.
+INLINE bool fits_shared(uint32_t address, uint32_t offset, uint32_t size, uint32_t access)
+{
+    uint32_t within = (access & ACCESS_SIZE) - 1;
+    return offset < size - min(size, within) && !(address & within);
+}
+
 RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t offset,
                             uint32_t access)
 {
@@ -423,11 +438,11 @@ RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t 
 }
 
 // `size` is that of the array, and `first_cell` where its cells begin among the block's.
-INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *cells, uint32_t array,
-                             uint32_t offset, uint32_t size, uint32_t first_cell, uint32_t access,
-                             uint32_t value)
+INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *cells,
+                             uint32_t address, uint32_t array, uint32_t offset, uint32_t size,
+                             uint32_t first_cell, uint32_t access, uint32_t value)
 {
-    if (!fits(offset, size, access))
+    if (!fits_shared(address, offset, size, access))
         return refuse_shared(context, self, array, offset, access);
     if (access & ACCESS_JUDGED && !(self & SELF_IS_BEYOND))
         visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value,
@@ -436,25 +451,28 @@ INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *ce
 }
 
 ENTRY uint32_t warpcheck_shared_far(Context context, Cell self, Cell interval, uint64_t cells,
-                                    uint32_t array, uint32_t offset, uint32_t size,
-                                    uint32_t first_cell, uint32_t access, uint32_t value)
+                                    uint32_t address, uint32_t array, uint32_t offset,
+                                    uint32_t size, uint32_t first_cell, uint32_t access,
+                                    uint32_t value)
 {
-    return check_shared(context, self, interval, global<Cell>(cells), array, offset, size,
+    return check_shared(context, self, interval, global<Cell>(cells), address, array, offset, size,
                         first_cell, access, value);
 }
 
 ENTRY uint32_t warpcheck_shared_near(Context context, Cell self, Cell interval, uint64_t cells,
-                                     uint32_t array, uint32_t offset, uint32_t size,
-                                     uint32_t first_cell, uint32_t access, uint32_t value)
+                                     uint32_t address, uint32_t array, uint32_t offset,
+                                     uint32_t size, uint32_t first_cell, uint32_t access,
+                                     uint32_t value)
 {
-    return check_shared(context, self, interval, shared<Cell>(cells), array, offset, size,
+    return check_shared(context, self, interval, shared<Cell>(cells), address, array, offset, size,
                         first_cell, access, value);
 }
 
 // For a batch of loads, of which `so_far` says whether any other has.
-ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t offset, uint32_t size, uint32_t access)
+ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t address, uint32_t offset, uint32_t size,
+                                uint32_t access)
 {
-    return so_far | !fits(offset, size, access);
+    return so_far | !fits_shared(address, offset, size, access);
 }
 
 ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size,

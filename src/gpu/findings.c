@@ -199,10 +199,12 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
 
     bool is_inside = finding->memory.offset >= 0 &&
                      (uint64_t)finding->memory.offset + step->size <= finding->memory.size;
+    bool begins_askew = report->space == SHARED_SPACE && finding->memory.offset % step->size == 0;
     finding->cause = !report->space && !allocation     ? blame_stray_pointer(base)
                      : allocation && allocation->freed ? CAUSE_ACCESS_AFTER_FREE
-                     : is_inside                       ? CAUSE_ACCESS_MISALIGNED
-                                                       : CAUSE_ACCESS_OUTSIDE;
+                     : !is_inside                      ? CAUSE_ACCESS_OUTSIDE
+                     : begins_askew                    ? CAUSE_SHARED_LESS_ALIGNED
+                                                       : CAUSE_ACCESS_MISALIGNED;
     if (allocation && step->writes)
         allocation->written.excuse = EXEMPT_STRAY_STORE;
     run->lost_writes |= step->writes && !report->space && (!allocation || allocation->freed);

@@ -1,6 +1,8 @@
 // Registers are printed untyped, and everything is renamed, since several modules may have a name.
 #include "gpu/print.h"
 
+#include "gpu/protocol.h"
+
 #include <inttypes.h>
 
 static bool is_elsewhere(const PtxVariable *variable)
@@ -82,7 +84,7 @@ static void print_frames(FILE *text, PtxVariable **variables)
             continue;
         PtxVariable frame = shget(frames, (*variable)->name);
         frame.size = MAX(frame.size, (*variable)->size);
-        frame.align = MAX(frame.align, (*variable)->align);
+        frame.align = MAX(WIDEST_ACCESS, MAX(frame.align, (*variable)->align));
         shput(frames, (*variable)->name, frame);
     }
     for (ptrdiff_t i = 0; i < shlen(frames); i++)

@@ -136,7 +136,7 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
         rewrite_address(rewriter, step->instruction);
         EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
         rewrite_array_choice(rewriter, survey_shared_array(&rewriter->kernel->survey, step), true);
-        CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%offset 32 %%size 32 %u",
+        CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%low 32 %%offset 32 %%size 32 %u",
              step->size);
     }
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n@%%ok bra one_by_one_%u;\n", position);

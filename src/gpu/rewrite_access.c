@@ -135,8 +135,8 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
     for (int i = MAX(array, 0); i < (array < 0 ? arrlen(survey->shared) : array + 1); i++)
         rewrite_array_choice(rewriter, i, i == MAX(array, 0));
     CALL(rewriter, "%verdict", rewriter->kernel->has_near_cells ? "shared_near" : "shared_far",
-         THREAD " 64 %%interval 64 %%shared_cells 32 %%array 32 %%offset 32 %%size 32 %%first 32 "
-                "%u 32 %%value",
+         THREAD " 64 %%interval 64 %%shared_cells 32 %%low 32 %%array 32 %%offset 32 %%size "
+                "32 %%first 32 %u 32 %%value",
          describe(rewriter, step, array >= 0));
 }
 

@@ -134,6 +134,22 @@ uint64_t gpu_touched_bytes(const GpuRegion *region)
     return (uint64_t)region->touched_kinds * region->touched_words * sizeof(uint32_t);
 }
 
+static bool has_gaps(const Allocation *allocation)
+{
+    return allocation->written.prefix < allocation->size;
+}
+
+static bool may_spoil(const GpuRun *run)
+{
+    FOR_EACH (site, run->kernel->sites) {
+        int root = (*site)->is_spoiler ? survey_root(*site) : -1;
+        const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : NULL;
+        if (source && has_gaps(source) && !source->written.excuse)
+            return true;
+    }
+    return false;
+}
+
 static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions options)
 {
     GpuRegion region = {.start = allocation->address, .size = allocation->size};
@@ -151,9 +167,9 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
         written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
         written->excuse = EXEMPT_UNSEEN_WRITES;
     // Until the memory is allocated, this only says that it is wanted.
-    region.states =
-        use.is_reached && written->prefix < allocation->size && !written_is_excused(written);
-    arrput(run->tracked, ((Tracked){allocation, region}));
+    region.states = has_gaps(allocation) ? use.is_reached && !written_is_excused(written)
+                                         : use.is_written && run->may_spoil && !written->excuse;
+    arrput(run->tracked, ((Tracked){allocation, region, written->prefix}));
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -170,6 +186,7 @@ static void plan(GpuRun *run, GpuOptions options)
     if (live)
         qsort(live, arrlenu(live), sizeof *live, compare_addresses);
     Use of_all = use_of_all(run);
+    run->may_spoil = may_spoil(run);
     FOR_EACH (allocation, live)
         plan_region(run, *allocation, use_of(run, *allocation, of_all), options);
     arrfree(live);
@@ -295,6 +312,10 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
         changes |= known[word] ^ states[word];
         known[word] = bytes ? bytes : states[word];
     }
+    for (uint64_t word = 0; run->may_spoil && !written->excuse && word < tracked->prefix / 4;
+         word++)
+        if (states[word] == WORD_COMPUTED)
+            written_store(written, word, WORD_WRITTEN, WORD_WRITTEN, true, 0);
     free(states);
     written->travelled += words;
     written_advance(written);

@@ -7,6 +7,7 @@
 typedef struct {
     Allocation *allocation;
     GpuRegion region;
+    uint64_t prefix; // of written bytes, when the launch began
 } Tracked;
 
 struct GpuRun {
@@ -19,6 +20,7 @@ struct GpuRun {
     uint64_t cleared;       // so many of its first bytes are zeroed
     uint64_t context_address;
     GpuMail *mail;
+    bool may_spoil; // what was written, with a value that it computes from an unwritten one
     bool lost_writes;
 };
 

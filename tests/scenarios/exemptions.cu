@@ -66,6 +66,7 @@ __global__ void peek_twice(volatile int *flags, int *out)
 }
 
 // expect: global-race
+// needs-cpu: it takes a replay
 SCENARIO(peek_changes_a_result)
 {
     peek_twice<<<2, 1>>>(device_zeros<int>(2), device_zeros<int>(4096));
@@ -92,7 +93,7 @@ SCENARIO(race_beside_a_harmless_peek)
 
 __global__ void drop_one_use_another(int *values, int *out, int count)
 {
-    if (threadIdx.x == 64)
+    if (threadIdx.x == 64 && blockIdx.x == 0)
         *out = values[count - 1]; // <- *
     int value = values[min((int)threadIdx.x, count - 1)];
     __syncwarp(1U << threadIdx.x % 32);
@@ -101,6 +102,7 @@ __global__ void drop_one_use_another(int *values, int *out, int count)
 }
 
 // expect: global-race
+// needs-cpu: the device remembers one reader
 SCENARIO(used_load_beside_a_dropped_one)
 {
     drop_one_use_another<<<2, 96>>>(device_zeros<int>(8), device_zeros<int>(1), 8);

@@ -52,12 +52,14 @@ SCENARIO(kernel_waits_for_another)
 }
 
 // expect: stream-race
+// needs-cpu: the device does not tell in which order a launch touched an array
 SCENARIO(data_is_written_after_the_flag)
 {
     return hand_over(true, false);
 }
 
 // expect: stream-race
+// needs-cpu: the device does not tell what a wait has read
 SCENARIO(flag_was_never_cleared)
 {
     return hand_over(false, false, 1);
@@ -153,6 +155,7 @@ SCENARIO(host_looks_once)
 }
 
 // expect: stream-race
+// needs-cpu: the device does not tell in which order a launch touched an array
 SCENARIO(host_reads_what_follows_the_flag)
 {
     return poll_on_host(pinned_zeros(2), pinned_zeros(1), true, true);
@@ -197,6 +200,7 @@ SCENARIO(one_thread_waits_for_all)
 }
 
 // expect: stream-race
+// needs-cpu: on a GPU only whole pages are protected
 SCENARIO(host_prints_before_it_reads)
 {
     int *values = managed_zeros(N);

@@ -7,8 +7,8 @@
     // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
     // needs-gpu: WHY     only a real GPU shows it
 
-`<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the file.
-Labels are model-labelled.
+`<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the
+file. Labels are model-labelled.
 """
 
 import re

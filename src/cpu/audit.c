@@ -7,10 +7,13 @@
 #define SEVERAL_WRITERS UINT64_MAX
 #define SECONDS_FOR_REPLAY 8.0
 
+enum { MOST_ROUNDS = 4 };
+
 typedef struct Audit {
     const Op *load;
     bool follows_values; // in the second replay
     bool is_used, was_shuffled;
+    bool has_found_more; // races of the load, since this replay began
     struct {
         uint64_t key;   // see place_of()
         uint64_t value; // the thread that writes there
@@ -68,8 +71,8 @@ bool audit_race(Warp *warp, const Op *op, const Stretch *stretch, const Access *
 
     uint64_t writer = loads_first ? join_words(stamp_thread(access->stamp), block->id)
                                   : join_words(stamp_thread(earlier), other_block);
-    for (uint32_t word = access->offset / 4;
-         !audit->follows_values && 4 * word < access->offset + access->size; word++) {
+    audit->has_found_more = true;
+    for (uint32_t word = access->offset / 4; 4 * word < access->offset + access->size; word++) {
         uint64_t place = place_of(block, stretch, word, is_within_block);
         ptrdiff_t known = hmgeti(audit->racing, place);
         hmput(audit->racing, place,
@@ -144,7 +147,12 @@ Cause audit_load(CpuRun *run, const Op *load, double *seconds_left)
     bool is_harmless =
         replay_to_end(run, &audit, seconds_left) && (audit.racing || audit.was_shuffled);
     audit.follows_values = true;
-    is_harmless = is_harmless && replay_to_end(run, &audit, seconds_left) && !audit.is_used;
+    // A race within a block may have stood in for one between blocks.
+    for (int round = 0; is_harmless && (round == 0 || audit.has_found_more); round++) {
+        audit.has_found_more = false;
+        is_harmless =
+            round < MOST_ROUNDS && replay_to_end(run, &audit, seconds_left) && !audit.is_used;
+    }
     Cause cause = audit.was_shuffled ? CAUSE_SHUFFLED_LOAD : CAUSE_DROPPED_LOAD;
     hmfree(audit.racing);
     return is_harmless ? cause : CAUSE_COUNT;

@@ -26,14 +26,20 @@ static const Op *find_poll(const Pair *pair)
     return NULL;
 }
 
+static bool takes_lock(const Op *op)
+{
+    return op->access.waits && !op->access.retries && !op->access.only_reads;
+}
+
 // The first write that the earlier thread may have made to that flag afterwards. If that takes a
-// lock, the access lies outside it, and is handed over by nothing.
+// lock, the access lies outside it, and is handed over by nothing. A compiler may have put the
+// first try before the loop.
 static const Op *find_signal(const Pair *pair, const Op *poll)
 {
     for (const Op *op = pair->earlier + 1; op < end_of(pair->kernel); op++)
         if ((op->kind == OP_STORE || op->kind == OP_ATOMIC) &&
             op->access.strength != STRENGTH_PLAIN && op->access.roots & poll->access.roots)
-            return op->access.waits && !op->access.retries && !op->access.only_reads ? NULL : op;
+            return takes_lock(op->site == poll->site ? poll : op) ? NULL : op;
     return NULL;
 }
 

@@ -112,6 +112,11 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         conflict_report(warp, op, stretch, access, race);
     if (race.handed_over)
         reorder_note_pair(warp->block->run, stamp_instruction(race.handed_over), op);
+    // By changing what their loops look at, a thread may have kept the others out.
+    if (op->access.is_awaited && op->access.strength == STRENGTH_VOLATILE) {
+        reorder_note_flag(warp->block->run);
+        reorder_note_pair(warp->block->run, op->access.number, op);
+    }
     // A flag orders what follows its read, but not the read itself, which might have come sooner.
     if (signal && op->kind != OP_STORE &&
         (op->access.observes || op->kind == OP_LOAD || op->access.acquires))

@@ -98,6 +98,7 @@ typedef struct {
     bool is_mbarrier;
     bool is_for_host;    // it has system scope
     bool is_shuffled;    // a load whose value goes into a shuffle or a vote
+    bool is_bound;       // of a loop's counter
     bool is_noncoherent; // a load through the read-only cache
     bool assigns;        // an atomic that needs no earlier value
     bool is_undisturbed; // a load that no store to shared memory runs beside

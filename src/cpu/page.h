@@ -27,7 +27,8 @@ struct Page {
     const Op *writer;
     uint8_t *copy;
     bool is_unsaved;
-    bool has_mixed_types, has_atomics, has_float_atomics; // among its writes, in a replay
+    bool has_mixed_types, has_float_atomics; // among its writes, in a replay
+    uint16_t atomics_start, atomics_end;     // likewise, the bytes that hold all atomics
 };
 
 // An allocation's table of the pages that the running launch has opened.

@@ -70,14 +70,24 @@ static uint32_t value_size(const Op *op)
     return MIN(op->access.element.bytes ?: op->access.size, PROOF_BYTES);
 }
 
-// A peek may rightly change how much work the atomics count, or how far they have got.
 static bool is_comparable(const Comparison *comparison, const Page *page)
 {
     bool are_results_free = comparison->replays[0]->original->uses_atomic_results;
     if (comparison->suspect->cause == CAUSE_VOLATILE_PEEK)
-        return !are_results_free && !page->has_atomics;
+        return !are_results_free;
     return page->stretch.region.allocation == comparison->suspect->region.allocation ||
            (!are_results_free && !page->has_float_atomics);
+}
+
+// A peek may rightly change how much work the atomics count, or how far they have got.
+static bool is_counter(const Comparison *comparison, const Page *page, uint32_t byte)
+{
+    for (int i = 0; i < 2 && comparison->suspect->cause == CAUSE_VOLATILE_PEEK; i++) {
+        const Page *own = hmget(comparison->replays[i]->pages, page_address(page));
+        if (own && byte >= own->atomics_start && byte < own->atomics_end)
+            return true;
+    }
+    return false;
 }
 
 static void compare_page(Comparison *comparison, const Page *page)
@@ -90,7 +100,7 @@ static void compare_page(Comparison *comparison, const Page *page)
     if (memcmp(one, other, size) == 0)
         return;
     for (uint32_t byte = 0; byte < size; byte++)
-        if (one[byte] != other[byte]) {
+        if (one[byte] != other[byte] && !is_counter(comparison, page, byte)) {
             note_difference(comparison, page, byte);
             byte = ROUND_UP(byte + 1, step) - 1;
         }
@@ -290,7 +300,8 @@ static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdic
     bool changes_result = verdict <= VERDICT_ABORTS;
     switch (suspect->cause) {
     case CAUSE_VOLATILE_PEEK:
-        return changes_result;
+        return changes_result || (verdict == VERDICT_OTHER_READ && run->uses_atomic_results &&
+                                  load_of(suspect)->access.is_bound);
     case CAUSE_SAME_VALUE:
         return changes_result && !run->uses_atomic_results;
     case CAUSE_VOLATILE_FOR_SYNC:

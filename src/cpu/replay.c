@@ -182,7 +182,11 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
     if (op->kind != OP_LOAD)
         page->has_mixed_types |=
             memcmp(&op->access.element, &page->writer->access.element, sizeof(OperandType)) != 0;
-    page->has_atomics |= op->kind == OP_ATOMIC;
+    FOR_LANES_IN (lane, op->kind == OP_ATOMIC ? reach->lanes : 0) {
+        uint32_t offset = reach->offsets.lane[lane];
+        page->atomics_start = page->atomics_end ? MIN(page->atomics_start, offset) : offset;
+        page->atomics_end = MAX(page->atomics_end, offset + op->access.size);
+    }
     page->has_float_atomics |= op->kind == OP_ATOMIC && op->access.element.is_float;
     run->replay->reads_host_flags |= op->access.waits && memory_kind_is_host(stretch->region.kind);
 

@@ -42,6 +42,8 @@ typedef struct {
     atomic_bool is_working;
 } Worker;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what workers fight over has its own
+// line
 struct CpuRun {
     const Launch *launch;
     const Kernel *kernel;

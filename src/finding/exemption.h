@@ -12,6 +12,7 @@
     X(LOOK_BACK,       "cub-look-back")    /* CUB sets its flag from the values that it has read */ \
     X(FIRST_GUESS,     "first-guess")      /* a compare-and-swap checks the guess, stale or not */ \
     X(POLLED_VOLATILE, "polled-volatile")  /* volatile is how a flag was spelled before atomic_ref */ \
+    X(PEEKED_FLAG,     "peeked-flag")      /* another stream may set it at any time */ \
     X(HARMLESS_PEEK,   "harmless-peek")    /* no replayed order let it change a result */ \
     X(DROPPED_LOAD,    "dropped-load")     /* no result can depend on a value that is never used */ \
     X(SHUFFLED_LOAD,   "shuffled-load")    /* the storing lane has waited for the loaded value */ \

@@ -14,6 +14,8 @@ static Role role_of(TouchKind kind)
                                                            : ROLE_ATOMIC;
 }
 
+enum { WIDEST_FLAG = 8 };
+
 static const HostStack *last_upload; // if no other work or wait has come since
 
 // --- Reports
@@ -103,17 +105,30 @@ static bool kinds_conflict(TouchKind a, TouchKind b)
         return false;
     if (a <= TOUCH_WRITE || b <= TOUCH_WRITE)
         return true;
-    // A volatile write is a signal to those who look out for it, and else an ordinary write.
+    // A volatile write is a signal to those who wait for it, and else an ordinary write.
     TouchKind other = a == TOUCH_VOLATILE ? b : a;
     return (a == TOUCH_VOLATILE || b == TOUCH_VOLATILE) && other != TOUCH_LOCK &&
-           touch_writes(other);
+           other != TOUCH_POLL;
+}
+
+// A read with no loop around it is no wait, so only its size or a fence tells a flag from data.
+static bool is_looked_out_for(Access write, Access peek)
+{
+    ByteRange a = write.span.range, b = peek.span.range;
+    return exempt(EXEMPT_PEEKED_FLAG, MIN(a.end, b.end) - MAX(a.start, b.start) <= WIDEST_FLAG ||
+                                          write.span.has_fences);
 }
 
 // A copy may set a flag that a kernel looks out for. So may any write that a kernel has waited for.
 static bool sets_flag_for(Access write, Access read, bool has_waited)
 {
-    return write.kind == TOUCH_WRITE &&
-           (has_waited ? touch_listens(read.kind) : read.kind >= TOUCH_PEEK && !write.span.site);
+    bool is_copy = write.kind == TOUCH_WRITE && !write.span.site;
+    if (has_waited && touch_listens(read.kind) &&
+        (write.kind == TOUCH_WRITE || read.kind == TOUCH_PEEK))
+        return true;
+    if (read.kind == TOUCH_PEEK)
+        return (is_copy || write.kind == TOUCH_VOLATILE) && is_looked_out_for(write, read);
+    return is_copy && read.kind == TOUCH_POLL;
 }
 
 static bool races(const Work *work, const HandOvers *hand_overs, Access earlier, Access later)

@@ -5,7 +5,9 @@
 #include "host/hand_over.h"
 #include "host/threads.h"
 
-enum { MOST_LOOKS = 4096, WIDEST_READ = 64 };
+enum { MOST_LOOKS = 4096, WIDEST_READ = 64, READS_OF_A_WAIT = 16 };
+
+#define SECONDS_OF_A_WAIT 0.005 // for one that sleeps between its reads
 
 struct EarlierValues {
     uint64_t key; // the page's offset
@@ -18,12 +20,15 @@ typedef struct {
     Moment signal;
 } Flag;
 
-// A read that has not come again so far.
+// The reads of one address by one instruction, which are too few for a wait so far.
 typedef struct {
     Allocation *allocation;
     uint64_t offset;
     Access signal;
     const HostStack *stack;
+    uint32_t reads;
+    double began;
+    bool follows_query;
 } Look;
 
 static Flag *flags; // that the host has not waited for: of each allocation and stream, the latest
@@ -31,6 +36,11 @@ static struct {
     uint64_t key; // the instruction and the address
     Look value;
 } * looks;
+static struct {
+    const void *key; // an instruction that has been seen to wait
+    bool value;
+} * waiting_instructions;
+static bool was_told_to_wait; // by the latest query
 
 // What the host is being shown an earlier value of.
 static struct {
@@ -43,7 +53,7 @@ static void host_has_seen(Moment signal)
 {
     StreamClock clock = NULL;
     hand_over_learn(&clock, signal);
-    host_flags_forgive_looks();
+    hmfree(looks); // a loop may go round several flags
     footprint_host_waited(clock, &(HostCall){0});
     arrfree(clock);
 }
@@ -160,31 +170,57 @@ void host_flag_restore_value(void)
     shown.bytes = NULL;
 }
 
+// By the prefix `lock`, or as an exchange.
+static bool is_atomic(const uint8_t *instruction)
+{
+    enum { LOCK = 0xf0, OPERAND_SIZE = 0x66, REX = 0x40, EXCHANGE = 0x86 };
+    while (*instruction == OPERAND_SIZE || (*instruction & 0xf0) == REX)
+        instruction++;
+    return *instruction == LOCK || (*instruction & ~1) == EXCHANGE;
+}
+
+// Counts one more read.
+static bool is_wait(Look *look, const void *instruction)
+{
+    bool waits = ++look->reads >= READS_OF_A_WAIT || hmget(waiting_instructions, instruction) ||
+                 seconds_on(CLOCK_MONOTONIC) - look->began > SECONDS_OF_A_WAIT;
+    if (waits)
+        hmput(waiting_instructions, instruction, true);
+    look->follows_query = was_told_to_wait;
+    return waits;
+}
+
 bool host_flag_touch(Allocation *allocation, uint64_t offset, Access signal, TouchKind kind,
                      const void *instruction)
 {
     uint64_t key = hash_mix(hash_mix(0, (uintptr_t)instruction), allocation->address + offset);
-    bool may_be_meant = signal.span.host_flag == HOST_FLAG_YES;
-    if (kind != TOUCH_READ ? signal.kind == TOUCH_VOLATILE && !may_be_meant
-                           : hmlen(looks) == MOST_LOOKS && !may_be_meant)
+    ptrdiff_t known = hmgeti(looks, key);
+    bool has_room = known >= 0 || hmlen(looks) < MOST_LOOKS;
+    if (kind != TOUCH_READ ? !is_atomic(instruction)
+                           : !has_room && signal.span.host_flag != HOST_FLAG_YES)
         return false;
-    bool is_first_look = kind == TOUCH_READ && hmgeti(looks, key) < 0;
-    if (is_first_look && hmlen(looks) < MOST_LOOKS &&
-        show_earlier_value(allocation, offset, signal.span.range)) {
-        hmput(looks, key, ((Look){allocation, offset, signal, host_stack_at_fault(instruction)}));
-        return true;
+    bool has_waited = known >= 0 && is_wait(&looks[known].value, instruction);
+    if (kind != TOUCH_READ || has_waited || !has_room ||
+        !show_earlier_value(allocation, offset, signal.span.range)) {
+        exempt(EXEMPT_UNSEEN_POLL, !has_waited);
+        host_has_seen(access_moment(signal));
+    } else if (known < 0) {
+        const HostStack *stack = host_stack_at_fault(instruction);
+        hmput(looks, key,
+              ((Look){allocation, offset, signal, stack, 1, seconds_on(CLOCK_MONOTONIC),
+                      was_told_to_wait}));
     }
-    // A write is taken for the host's own atomic on a word that the two share.
-    exempt(EXEMPT_UNSEEN_POLL, is_first_look || kind != TOUCH_READ);
-    host_has_seen(access_moment(signal));
     return true;
 }
 
 // --- Afterwards
 
-void host_flags_forgive_looks(void)
+void host_flags_note_query(QueryAnswer answer)
 {
-    hmfree(looks);
+    was_told_to_wait = answer == QUERY_TOO_SOON;
+    for (ptrdiff_t i = hmlen(looks) - 1; i >= 0; i--)
+        if (answer == QUERY_LATE || looks[i].value.follows_query)
+            (void)hmdel(looks, looks[i].key);
 }
 
 static void settle_looks(bool is_end)
@@ -193,9 +229,8 @@ static void settle_looks(bool is_end)
         Look look = looks[i].value;
         if (!is_end && !stream_clock_covers(stream_host_clock(), access_moment(look.signal)))
             continue;
-        if (look.signal.span.host_flag != HOST_FLAG_YES)
-            footprint_report_too_early(look.allocation, look.offset, look.signal, TOUCH_READ,
-                                       look.stack);
+        footprint_report_too_early(look.allocation, look.offset, look.signal, TOUCH_READ,
+                                   look.stack);
         (void)hmdel(looks, looks[i].key);
     }
 }

@@ -2,10 +2,11 @@
 //
 // The kernel has ended by the time that the host looks, so a wait would end at once, and look like
 // any other read. The host is therefore shown the flag's earlier value first, as on a GPU. An
-// instruction that comes back for the same address is a wait.
+// instruction that keeps coming back for the same address is a wait.
 #pragma once
 
 #include "host/history.h"
+#include "host/query.h"
 
 // Before the work's spans are kept, and after.
 void host_flags_keep_earlier_values(const Footprint *footprint);
@@ -20,9 +21,9 @@ void host_flag_restore_value(void);
 // Takes the host to have waited on each flag whose page is no longer protected. True if there was
 // any.
 bool host_flags_assume_unseen_polls(void);
-// The host polls CUDA between its looks at a flag, so that one look may have been enough.
-void host_flags_forgive_looks(void);
-// Reports the single looks at flags whose launches the host has since waited for; or at the end,
-// all.
+// A loop that looks at a flag between its queries of CUDA may end by either.
+void host_flags_note_query(QueryAnswer answer);
+// Reports the looks that were no wait, at flags whose launches the host has since waited for; or at
+// the end, all.
 void host_flags_settle(void);
 void host_flags_settle_all(void);

@@ -8,7 +8,6 @@
 
 enum { MOST_QUESTIONS = 1 << 12 };
 
-static double last_work;
 static struct {
     uint64_t key;
     bool value;
@@ -17,18 +16,20 @@ static struct {
 void query_note_work(Stream *stream)
 {
     stream->busy_until = stream_clock_time(stream->clock, stream->slot);
-    last_work = seconds_on(CLOCK_MONOTONIC_COARSE);
+    stream->issued_at = seconds_on(CLOCK_MONOTONIC_COARSE);
 }
 
-QueryAnswer query_answer(const uint64_t *clock)
+static QueryAnswer choose_answer(const uint64_t *clock)
 {
-    host_flags_forgive_looks();
+    double last_work = 0;
     uint64_t question = 0;
     FOR_EACH (stream, stream_list()) {
         uint32_t slot = (*stream)->slot;
         uint64_t asked = MIN(stream_clock_time(clock, slot), (*stream)->busy_until);
-        if (asked > stream_clock_time(stream_host_clock(), slot))
-            question = hash_mix(hash_mix(question, slot + 1), asked);
+        if (asked <= stream_clock_time(stream_host_clock(), slot))
+            continue;
+        question = hash_mix(hash_mix(question, slot + 1), asked);
+        last_work = MAX(last_work, (*stream)->issued_at);
     }
     if (!question)
         return QUERY_LATE;
@@ -44,4 +45,11 @@ QueryAnswer query_answer(const uint64_t *clock)
     }
     hmput(questions, question, true);
     return QUERY_TOO_SOON;
+}
+
+QueryAnswer query_answer(const uint64_t *clock)
+{
+    QueryAnswer answer = choose_answer(clock);
+    host_flags_note_query(answer);
+    return answer;
 }

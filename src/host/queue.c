@@ -20,6 +20,7 @@ enum {
     MOST_RETRIES = 10000, // whatever the other threads were doing
     // Retries in a row between the host's calls, after which it may be waiting for held work.
     HELD_RETRIES = 30,
+    MOST_HELD_RETRIES = 300, // for one host function, however busy the host is
     // Most host functions return at once. Giving them this long keeps runs alike.
     HEAD_START_MILLISECONDS = 20,
 };
@@ -218,6 +219,19 @@ static void give_up(Work *work)
     run_all();
 }
 
+// The host may wait for a host function while it goes on feeding another stream.
+static bool is_overdue(void)
+{
+    static uint64_t number, retries;
+    uint64_t oldest = UINT64_MAX;
+    FOR_UNFINISHED(work)
+    if (work->is_held && !work->type->touches_memory)
+        oldest = MIN(oldest, work->number);
+    retries = oldest == number && oldest != UINT64_MAX ? retries + 1 : 0;
+    number = oldest;
+    return retries >= MOST_HELD_RETRIES;
+}
+
 static void *watch(void *unused)
 {
     call_lock();
@@ -234,7 +248,7 @@ static void *watch(void *unused)
         call_lock();
         is_in_background = true;
         held_retries = issued == issued_before ? held_retries + 1 : 0;
-        if (held && (host_waits || delays_are_over || held_retries >= HELD_RETRIES))
+        if (held && (is_overdue() || host_waits || delays_are_over || held_retries >= HELD_RETRIES))
             release_for_idle_host();
         run_all();
 

@@ -25,6 +25,7 @@ typedef struct Stream {
     int priority;
     StreamClock clock;         // what its next work comes after
     uint64_t busy_until;       // the time of its latest launch, copy or fill
+    double issued_at;          // and when that was, in seconds
     bool time_seen;            // so its next work gets a new time
     bool destroyed;            // the slot is reused once the host has waited for its work
     struct Work *first, *last; // issued, and not yet finished; see queue.h

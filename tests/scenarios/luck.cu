@@ -409,7 +409,7 @@ __global__ void clear_before_locking(int *gate, int *total)
 }
 
 // expect: global-race
-// says: while holding the lock
+// says: a lock would not make it come first
 // needs-cpu: it takes vector clocks or a replay
 SCENARIO(first_block_clears_outside_the_lock)
 {
@@ -492,4 +492,82 @@ SCENARIO(library_barrier_lacks_second)
 {
     rotate_in_block<<<1, 64>>>(device_zeros<int>(64));
     return false;
+}
+
+__global__ void count_odd_ones(int *counts)
+{
+    __shared__ volatile int length;
+    if (threadIdx.x == 0)
+        length = 0;
+    __syncthreads();
+    if (threadIdx.x % 2)
+        counts[128 + atomicAdd((int *)&length, 1)] = threadIdx.x; // <- loop_bound_lacks_its_barrier
+    int count = 0;
+    for (int i = 0; i < length; i++)
+        count++;
+    counts[threadIdx.x] = count;
+}
+
+// expect: shared-race
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(loop_bound_lacks_its_barrier)
+{
+    count_odd_ones<<<1, 128>>>(device_zeros<int>(256));
+    return false;
+}
+
+__global__ void take_work(volatile int *next, int *done)
+{
+    for (int item = 0; (item = *next) < 100;) {
+        done[blockIdx.x]++;
+        *next = item + 1; // <- volatile_work_counter
+    }
+}
+
+// expect: global-race
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(volatile_work_counter)
+{
+    take_work<<<4, 1>>>(device_zeros<int>(1), device_zeros<int>(4));
+    return false;
+}
+
+__global__ void mark_above_threshold(volatile int *threshold, int *marks)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i == 0)
+        *threshold = 100; // <- peek_beside_a_counter
+    if (i > *threshold)
+        marks[i] = 1;
+    atomicAdd(&marks[256], 1);
+}
+
+// expect: global-race
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(peek_beside_a_counter)
+{
+    mark_above_threshold<<<4, 64>>>(device_zeros<int>(1), device_zeros<int>(257));
+    return false;
+}
+
+__global__ void spread_lowest(int *labels, int *has_changed)
+{
+    using Shared = cuda::atomic_ref<int, cuda::thread_scope_device>;
+    int i = blockIdx.x * blockDim.x + threadIdx.x, lowest = Shared(labels[(i + 1) % 128]).load();
+    if (lowest < Shared(labels[i]).load()) {
+        Shared(labels[i]).store(lowest);
+        Shared(*has_changed).store(1);
+    }
+}
+
+// It follows the advice for a volatile race in which any order will do.
+// expect: clean
+SCENARIO(iteration_to_a_fixed_point)
+{
+    int *labels = device_sequence(128), *has_changed = device_zeros<int>(1);
+    do {
+        cudaMemset(has_changed, 0, sizeof(int));
+        spread_lowest<<<2, 64>>>(labels, has_changed);
+    } while (value_at(has_changed));
+    return holds(labels, 128, [](int) { return 0; });
 }

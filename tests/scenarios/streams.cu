@@ -436,3 +436,118 @@ SCENARIO(elapsed_time_is_no_wait)
     cudaEventElapsedTime(&milliseconds, event, event);
     return values[0] == 3; // <- elapsed_time_is_no_wait
 }
+
+__global__ void count_with_fence(int *total)
+{
+    atomicAdd(total, 1);
+    __threadfence_system();
+}
+
+// expect: stream-race
+// needs-cpu: a GPU cannot show the host a flag's earlier value
+SCENARIO(fenced_total_is_read_three_times)
+{
+    volatile int *total = managed_zeros(1);
+    count_with_fence<<<2, 64>>>((int *)total);
+    int sum = 0;
+    for (int i = 0; i < 3; i++)
+        sum += *total; // <- fenced_total_is_read_three_times
+    return sum == 3 * 128;
+}
+
+// expect: stream-race
+// needs-cpu: on a GPU, the host may have seen the flag while the kernel ran
+SCENARIO(fenced_total_is_cleared_too_early)
+{
+    int *total = managed_zeros(1);
+    count_with_fence<<<2, 64>>>(total);
+    *total = 0; // <- fenced_total_is_cleared_too_early
+    return false;
+}
+
+// expect: stream-race
+// needs-cpu: a GPU cannot show the host a flag's earlier value
+SCENARIO(result_is_read_before_the_queries)
+{
+    int *result = pinned_zeros(1);
+    set_volatile<<<1, 1>>>(result, 7);
+    int early = *result; // <- result_is_read_before_the_queries
+    while (cudaStreamQuery(nullptr) == cudaErrorNotReady) {
+    }
+    return early == 7;
+}
+
+// expect: clean
+SCENARIO(progress_is_shown_between_queries)
+{
+    volatile int *progress = pinned_zeros(1);
+    int shown = 0;
+    set_volatile<<<1, 1>>>(progress, 7);
+    do
+        shown = *progress;
+    while (cudaStreamQuery(nullptr) == cudaErrorNotReady);
+    return shown <= *progress;
+}
+
+// expect: clean
+SCENARIO(old_work_has_ended_beside_new_work)
+{
+    int *values = device_zeros<int>(2);
+    cudaStream_t one = new_stream(), two = new_stream();
+    fill<<<1, 1, 0, one>>>(values, 1);
+    usleep(100000);
+    fill<<<1, 1, 0, two>>>(values + 1, 1);
+    return cudaStreamQuery(one) == cudaSuccess;
+}
+
+// expect: clean
+SCENARIO(host_feeds_a_stream_until_a_host_function_runs)
+{
+    int *values = device_zeros<int>(1);
+    cudaStream_t one = new_stream(), two = new_stream();
+    cudaLaunchHostFunc(
+        one, [](void *) { has_run = true; }, nullptr);
+    while (!has_run) {
+        fill<<<1, 1, 0, two>>>(values, 1);
+        cudaStreamSynchronize(two);
+    }
+    return true;
+}
+
+__global__ void mark_positive(volatile int *cancelled, volatile int *values, int *marks)
+{
+    if (!*cancelled && values[threadIdx.x] > 0) // <- upload_beside_a_flag_that_cancels
+        marks[threadIdx.x] = 1;
+}
+
+// expect: stream-race
+// applies: peeked-flag
+// needs-cpu: the device does not tell a wait from a read
+SCENARIO(upload_beside_a_flag_that_cancels)
+{
+    int *cancelled = device_zeros<int>(1), *values = device_zeros<int>(N);
+    int *marks = device_zeros<int>(N), *host = pinned_zeros(N);
+    cudaStream_t one = new_stream(), two = new_stream();
+    mark_positive<<<1, N, 0, one>>>(cancelled, values, marks);
+    cudaMemsetAsync(cancelled, 1, sizeof(int), two);
+    cudaMemcpyAsync(values, host, N * sizeof(int), cudaMemcpyHostToDevice, two);
+    return false;
+}
+
+__global__ void copy_counted(int *to, const int *from, volatile int *count)
+{
+    for (int i = threadIdx.x; i < *count; i += blockDim.x)
+        to[i] = from[i]; // <- loop_bound_is_no_wait
+}
+
+// expect: stream-race
+// needs-cpu: the device does not tell a wait from a read
+SCENARIO(loop_bound_is_no_wait)
+{
+    int *count = device_zeros<int>(1), *from = device_zeros<int>(N), *to = device_zeros<int>(N);
+    cudaStream_t one = new_stream(), two = new_stream();
+    fill<<<1, N, 0, one>>>(from, 3);
+    set_volatile<<<1, 1, 0, one>>>(count, N);
+    copy_counted<<<1, 32, 0, two>>>(to, from, count);
+    return false;
+}

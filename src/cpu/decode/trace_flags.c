@@ -128,17 +128,21 @@ static void find_waits(const Tracer *tracer, const Graph *graph, const Uses *use
         op->access.retries = is_swap(op) && feeds(tracer, uses->is_guess, op);
         op->access.waits = feeds(tracer, uses->ends_loop, op) ||
                            (broadcasts && !is_private(op) && feeds(tracer, uses->is_broadcast, op));
-        if (op->access.waits && op->access.strength == STRENGTH_VOLATILE && is_private(op))
-            op->access.waits = !is_in_rounds(tracer, graph, op);
+        if (op->access.waits && op->access.strength == STRENGTH_VOLATILE) {
+            op->access.is_bound = bounds_counter(tracer, graph, op);
+            op->access.waits =
+                !op->access.is_bound && !(is_private(op) && is_in_rounds(tracer, graph, op));
+        }
     }
 }
 
-// Outside a loop, a value is data if it is stored again, or if a barrier could have come before it.
+// Outside a loop or as its bound, a value is data if it is stored again, or if a barrier could have
+// come before it.
 static Strength strength_of_volatile_load(const Tracer *tracer, const Uses *uses, const Op *op)
 {
     if (exempt(EXEMPT_POLLED_VOLATILE, op->access.waits))
         return STRENGTH_POLL;
-    bool is_data = !tracer->in_loop[op - tracer->ops] &&
+    bool is_data = (!tracer->in_loop[op - tracer->ops] || op->access.is_bound) &&
                    (is_private(op) || feeds(tracer, uses->is_stored, op));
     return feeds(tracer, uses->decides, op) && !is_data && !begins_update(tracer, uses, op)
                ? STRENGTH_PEEK

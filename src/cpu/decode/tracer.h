@@ -46,6 +46,11 @@ bool *slice_through_choices(const Tracer *tracer, InputChoice *starts);
 // Whether an operation sets any variable of a slice.
 bool feeds(const Tracer *tracer, const bool *slice, const Op *op);
 
+// --- trace_counters.c
+
+// Whether the loop around a load ends by comparing its value with the loop's own counter.
+bool bounds_counter(const Tracer *tracer, const Graph *graph, const Op *load);
+
 // --- trace_flags.c
 
 // Says which accesses wait, signal or only accumulate. It needs their roots, and the loops' exits.

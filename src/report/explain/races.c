@@ -132,14 +132,15 @@ static bool diagnose_lucky_order(const Race *race)
     Draft *draft = race->draft;
     if (!draft->record->launch.is_reordered)
         return false;
-    draft_message(draft, "%s is %s and %s in an order that only luck gave them", draft->element,
-                  draft_done(race->first), draft_done(race->second));
+    draft_message(draft, "%s %s %s in an order that only luck gave them", race->rivals,
+                  race->other->role == ROLE_WRITE ? "write" : "read and write", draft->element);
     draft_why(draft,
               "a lock or a flag happened to come between the two in this run. When the threads "
               "reach it in another order, nothing does.");
     draft_fix(draft,
-              "make both accesses while holding the lock, or only after waiting for the flag. "
-              "Set a first value before the launch, with cudaMemset or another kernel.");
+              "if the write sets a first value, do that before the launch, with cudaMemset or "
+              "another kernel: a lock would not make it come first. Move any other access inside "
+              "the lock, or after the wait for the flag.");
     return true;
 }
 
@@ -202,6 +203,8 @@ static const char *barrier_repair(const Race *race)
 static void blame_volatile(const Race *race)
 {
     Draft *draft = race->draft;
+    const char *if_meant = "If any order will do, as in a search or an iteration to a fixed point, "
+                           "say so: use the load() and store() of cuda::atomic_ref.";
     draft_message(draft, "%s share %s with nothing but volatile to order them", race->rivals,
                   draft->element);
     draft_why(draft, "volatile makes each access reach memory, but makes no thread wait.%s",
@@ -212,10 +215,12 @@ static void blame_volatile(const Race *race)
         draft_fix(draft, "call __syncwarp() between each read and the next write, and after the "
                          "write. Or pass the values with __shfl_down_sync().");
     else if (race->apart == APART_WARPS)
-        draft_fix(draft, "%s", barrier_repair(race));
+        draft_fix(draft, "%s %s", barrier_repair(race), if_meant);
     else
         draft_fix(draft,
-                  "split the kernel into two launches, or use atomics with __threadfence().");
+                  "split the kernel into two launches, or wait for a flag with __threadfence() on "
+                  "both sides. %s",
+                  if_meant);
 }
 
 static bool diagnose_volatile(const Race *race)

@@ -99,7 +99,7 @@ typedef struct {
     Roots written;         // all that its stores and atomics may reach
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
     bool observes;          // it uses the value of some atomic or volatile read
-    bool reads_flags;       // likewise, and that is neither CUB's nor an mbarrier
+    bool reads_flags;       // likewise or by volatile, and that is neither CUB's nor an mbarrier
     bool threads_are_alike; // it stores, and never looks at which thread it is
 } Kernel;
 

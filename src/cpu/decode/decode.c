@@ -74,8 +74,10 @@ static void note_synchronisation(Decoder *decoder)
             (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
         kernel->has_clocks |= fences || (op->kind == OP_BARRIER && op->inputs == 2);
         kernel->observes |= is_access && op->access.observes;
-        kernel->reads_flags |= is_access && op->access.observes && !op->access.is_mbarrier &&
-                               !taint_is_library(op->site);
+        bool may_read_flag = op->kind == OP_LOAD ? op->access.strength != STRENGTH_PLAIN
+                                                 : is_access && op->access.observes;
+        kernel->reads_flags |=
+            may_read_flag && !op->access.is_mbarrier && !taint_is_library(op->site);
         kernel->has_block_atomics |= is_access && op->access.strength == STRENGTH_BLOCK_ATOMIC;
 
         Word mask = 0;

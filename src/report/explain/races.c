@@ -130,7 +130,7 @@ static bool diagnose_handoff(const Race *race)
 static bool diagnose_lucky_order(const Race *race)
 {
     Draft *draft = race->draft;
-    if (!draft->record->launch.is_reordered)
+    if (!draft->record->launch.is_reordered || draft->facts->race.lost_update)
         return false;
     draft_message(draft, "%s %s %s in an order that only luck gave them", race->rivals,
                   race->other->role == ROLE_WRITE ? "write" : "read and write", draft->element);

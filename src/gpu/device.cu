@@ -223,19 +223,13 @@ INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
     return same_block ? time_of(context, earlier ^ self) != 0 : is_shared;
 }
 
-// Whether a cell holds another block's store, which a flag or a grid barrier has handed over.
-INLINE bool is_handed_over(Context context, Cell earlier, Cell self)
-{
-    return is_store(earlier) && apart(context, earlier, self) == APART_BY_BLOCK &&
-           has_heard(context, self) && has_fenced(context, earlier, false);
-}
-
 // A read or atomic leaves a store in the cell, which races with more. Of its like it keeps one, and
 // how far apart they are. Where both may matter to a third thread, words take turns.
-INLINE Cell joined(Context context, Cell self, Cell earlier, Cell mine, bool is_shared,
-                   uint64_t address)
+INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
 {
-    if (is_over(context, earlier, mine, is_shared) || is_handed_over(context, earlier, self)) {
+    // If that is no race, a flag or a grid barrier has come between.
+    bool follows_other_block = is_store(earlier) && (earlier ^ mine) & fixed(context->block_mask);
+    if (follows_other_block || is_over(context, earlier, mine, is_shared)) {
         bool matters_to_others =
             !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
         return matters_to_others && !(address & 4) ? earlier : mine;
@@ -258,7 +252,7 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
 {
     bool is_shared = space == SHARED_SPACE;
     while (!is_store(mine)) {
-        Cell wanted = earlier ? joined(context, self, earlier, mine, is_shared, address) : mine;
+        Cell wanted = earlier ? joined(context, earlier, mine, is_shared, address) : mine;
         Cell found = wanted == earlier ? earlier : atomicCAS(cell, earlier, wanted);
         if (found == earlier)
             break;

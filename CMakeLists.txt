@@ -21,10 +21,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 include_directories(src)
 include(package/libraries.cmake)
 
-# The sources of the named folders of src/.
+# The sources of the named folders of src/, and of the folders in them.
 function(module_sources result)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -41,7 +41,7 @@ target_link_libraries(ptx PUBLIC common zstd lz4 elf)
 set(WARPCHECK_LEVELS x86-64 x86-64-v3 x86-64-v4 CACHE STRING "Instruction set levels to build")
 set(WARPCHECK_TUNING -fno-tree-slp-vectorize -mno-stv
     CACHE STRING "Flags that keep GCC from moving scalar work into vector registers")
-module_sources(engine_sources check cpu cpu/decode)
+module_sources(engine_sources model cpu)
 foreach(level ${WARPCHECK_LEVELS})
   add_library(engine-${level} STATIC ${engine_sources})
   target_compile_options(engine-${level} PRIVATE -O3 -march=${level} -ffp-contract=off

@@ -2,8 +2,8 @@
 // it, so that a later use is reported as one after a free.
 #pragma once
 
-#include "check/texture.h"
 #include "host/status.h"
+#include "model/texture.h"
 
 #include <driver_types.h>
 

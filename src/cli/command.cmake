@@ -1,5 +1,5 @@
 # The command. It reads symbols and writes JSON, so that the checked program need not.
-module_sources(command_sources cli report report/source report/explain report/sketch report/format)
+module_sources(command_sources cli report)
 add_executable(warpcheck ${command_sources})
 target_link_libraries(warpcheck PRIVATE common dw elf jansson)
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")

@@ -2,8 +2,8 @@
 // the nearest allocation.
 #include "cpu/blame.h"
 
-#include "check/blame.h"
 #include "cpu/access.h"
+#include "model/blame.h"
 
 enum {
     MOST_BAD_ACCESSES = 1 << 20, // by one warp, whose loop then has no end in sight

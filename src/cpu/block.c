@@ -1,10 +1,10 @@
 // Makes blocks, and takes their warps in turn. A worker uses one Block for many blocks of a launch.
 #include "cpu/block.h"
 
-#include "check/pool.h"
 #include "cpu/deadlock.h"
 #include "cpu/flight.h"
 #include "cpu/taint.h"
+#include "model/pool.h"
 
 enum { PROCESSORS = 108, WARPS_PER_PROCESSOR = 64, EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
 

@@ -2,7 +2,7 @@
 // The caller keeps two calls from running at once. What it cannot run ends the process, by name.
 #pragma once
 
-#include "check/launch.h"
+#include "model/launch.h"
 
 typedef struct CpuRun CpuRun;
 

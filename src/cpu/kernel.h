@@ -1,8 +1,8 @@
 // A kernel, decoded with all that it calls into one array of operations.
 #pragma once
 
-#include "check/launch.h"
 #include "cpu/op.h"
+#include "model/launch.h"
 
 // clang-format off
 #define SPECIAL_REGISTERS(X) \

@@ -2,7 +2,7 @@
 // absent lanes need not exist.
 #pragma once
 
-#include "check/lanes.h"
+#include "model/lanes.h"
 
 #ifdef __AVX512BW__
 

@@ -5,7 +5,7 @@
 // 8- or 16-bit value mean nothing.
 #pragma once
 
-#include "check/order.h"
+#include "model/race/order.h"
 
 typedef uint32_t Slot;
 

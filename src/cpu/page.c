@@ -1,10 +1,10 @@
 // Opens pages, and keeps their footprints and what they held before.
 #include "cpu/page.h"
 
-#include "check/pool.h"
 #include "cpu/access.h"
 #include "cpu/blame.h"
 #include "cpu/replay.h"
+#include "model/pool.h"
 
 enum { LARGEST_IN_CACHE = 256 << 10 }; // of an allocation, with its shadow
 

@@ -2,7 +2,6 @@
 #include "cpu/replay.h"
 
 #include "base/machine.h"
-#include "check/pool.h"
 #include "cpu/access.h"
 #include "cpu/audit.h"
 #include "cpu/builtin.h"
@@ -11,6 +10,7 @@
 #include "cpu/scalar.h"
 #include "cpu/schedule.h"
 #include "finding/channel.h"
+#include "model/pool.h"
 
 // A bit for each suspect.
 typedef struct Involvement {

@@ -2,7 +2,6 @@
 // before another could wake, and the first findings then come out the same in every run.
 #include "cpu/run.h"
 
-#include "check/pool.h"
 #include "cpu/block.h"
 #include "cpu/builtin.h"
 #include "cpu/deadlock.h"
@@ -15,6 +14,7 @@
 #include "cpu/schedule.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
+#include "model/pool.h"
 
 #include <xmmintrin.h>
 

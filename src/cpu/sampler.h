@@ -3,8 +3,8 @@
 // rest.
 #pragma once
 
-#include "check/texture.h"
 #include "cpu/warp.h"
+#include "model/texture.h"
 
 typedef struct {
     uint8_t axes; // of the coordinates; a cube has three

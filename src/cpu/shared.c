@@ -1,8 +1,8 @@
 // Shared arrays keep their shadow from one block to the next, since older stamps count for nothing.
 #include "cpu/shared.h"
 
-#include "check/pool.h"
 #include "cpu/flight.h"
+#include "model/pool.h"
 
 enum { MOST_DEFERRED = 1024 };
 

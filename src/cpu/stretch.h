@@ -2,9 +2,9 @@
 // one operation's accesses to it. The caller keeps two threads from changing a stretch at once.
 #pragma once
 
-#include "check/shadow.h"
 #include "cpu/evidence.h"
 #include "cpu/lines.h"
+#include "model/race/shadow.h"
 
 typedef struct {
     uint8_t *data;

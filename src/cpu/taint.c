@@ -1,9 +1,9 @@
 // Keeps the flaws of a warp's slots, and acts on those that an operation meets.
 #include "cpu/taint.h"
 
-#include "check/pool.h"
 #include "cpu/audit.h"
 #include "cpu/local.h"
+#include "model/pool.h"
 
 enum { MOST_MISLED_TURNS = 64 };
 

@@ -2,8 +2,8 @@
 // holds none pays nothing for this.
 #pragma once
 
-#include "check/origin.h"
 #include "cpu/evidence.h"
+#include "model/origin.h"
 
 #define ALL_BITS UINT32_MAX
 #define ORIGIN_COMPUTED 0x80000000U // added to the origin of a value that is no longer a mere copy

@@ -1,7 +1,7 @@
 // The exact bytes of accesses that do not cover whole rows.
 #include "cpu/touched.h"
 
-#include "check/pool.h"
+#include "model/pool.h"
 
 enum { WORDS = PAGE_SIZE / 4 };
 

@@ -1,11 +1,11 @@
 // Schedules the lanes of one warp, and executes the operations that steer them.
 #include "cpu/warp.h"
 
-#include "check/pool.h"
 #include "cpu/block.h"
 #include "cpu/collective.h"
 #include "cpu/flight.h"
 #include "cpu/taint.h"
+#include "model/pool.h"
 
 enum {
     POLL_COST = FULL_TANK / 8,

@@ -3,8 +3,8 @@
 //
 // An ENTRY is copied to where it is called, and so handles only the common case. The rest is RARE.
 #define _Alignas alignas
-#include "check/rule.h"
 #include "gpu/protocol.h"
+#include "model/race/rule.h"
 
 #define ENTRY extern "C" __device__
 #define INLINE static __device__ __forceinline__

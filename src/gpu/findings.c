@@ -1,10 +1,10 @@
 // From the device's reports to the findings that the CPU engine would have made.
-#include "check/adopted.h"
-#include "check/blame.h"
-#include "check/origin.h"
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "gpu/run.h"
+#include "model/adopted.h"
+#include "model/blame.h"
+#include "model/origin.h"
 
 enum { FURTHEST_STRAY = 16 };    // in sizes of the allocation
 enum { LARGEST_ELEMENT = 1024 }; // likewise, for one whose size lacks its sizeof

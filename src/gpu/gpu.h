@@ -2,8 +2,8 @@
 // it leaves there into findings. The caller loads and launches it, on whatever device it has.
 #pragma once
 
-#include "check/launch.h"
 #include "gpu/rewrite.h"
+#include "model/launch.h"
 
 enum { GPU_MAILBOX_BYTES = 8192 };
 

@@ -2,7 +2,7 @@
 // parameter, and calls the functions of device.cu before each access, barrier and fence.
 #pragma once
 
-#include "check/touch.h"
+#include "model/touch.h"
 
 #include <stdint.h>
 

@@ -1,9 +1,9 @@
 // What each instruction of a flat kernel means to the checks, found without running it.
 #pragma once
 
-#include "check/touch.h"
 #include "finding/finding.h"
 #include "gpu/flatten.h"
+#include "model/touch.h"
 
 enum { PARAMETER_ROOTS = 64 };
 

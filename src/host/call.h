@@ -4,8 +4,8 @@
 // end, except while it waits.
 #pragma once
 
-#include "check/allocation.h"
 #include "host/status.h"
+#include "model/allocation.h"
 
 #include <pthread.h>
 

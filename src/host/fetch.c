@@ -1,11 +1,11 @@
 // Finds the gaps in what is fetched, and tells those that matter from padding.
 #include "host/fetch.h"
 
-#include "check/origin.h"
-#include "check/texture.h"
 #include "finding/channel.h"
 #include "host/call.h"
 #include "host/state.h"
+#include "model/origin.h"
+#include "model/texture.h"
 
 enum {
     LARGEST_ALIGNMENT = 16, // of a member, so padding is shorter than this

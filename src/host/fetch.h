@@ -2,7 +2,7 @@
 // the launch that should have written it.
 #pragma once
 
-#include "check/launch.h"
+#include "model/launch.h"
 
 // A launch, kept for as long as it is the last one that some allocation was given to.
 typedef struct LaunchRecord {

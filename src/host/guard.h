@@ -5,7 +5,7 @@
 // and the page is opened before any system call, which would fail on it.
 #pragma once
 
-#include "check/allocation.h"
+#include "model/allocation.h"
 
 #include <ucontext.h>
 

@@ -1,8 +1,8 @@
 // Keeps the layers of each allocation, and retires their spans as the host waits.
 #include "host/history.h"
 
-#include "check/origin.h"
 #include "host/guard.h"
+#include "model/origin.h"
 
 // A layer that grows by this many spans more than one piece of work needs forgets its older half,
 // so that endless scattered work with no wait takes bounded time and memory.

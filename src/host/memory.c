@@ -1,7 +1,6 @@
 // The life of allocations.
 #include "host/memory.h"
 
-#include "check/adopted.h"
 #include "finding/channel.h"
 #include "host/fault.h"
 #include "host/fetch.h"
@@ -9,6 +8,7 @@
 #include "host/guard.h"
 #include "host/mirror.h"
 #include "host/room.h"
+#include "model/adopted.h"
 
 #include <sys/mman.h>
 

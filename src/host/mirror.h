@@ -2,7 +2,7 @@
 // where they can be protected, and at `data` for the engine.
 #pragma once
 
-#include "check/allocation.h"
+#include "model/allocation.h"
 
 // NULL if there is no room.
 Allocation *mirror_new(MemoryKind kind, uint64_t size);

@@ -2,8 +2,8 @@
 // a program registers all of its code as it starts and may run little of it.
 #pragma once
 
-#include "check/launch.h"
 #include "host/status.h"
+#include "model/launch.h"
 
 // Parts the units of PTX in an image that the driver's linker made. An empty unit stands for an
 // input that had no PTX.

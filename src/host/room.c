@@ -4,9 +4,9 @@
 #include "host/room.h"
 
 #include "base/machine.h"
-#include "check/blame.h"
 #include "finding/channel.h"
 #include "host/call.h"
+#include "model/blame.h"
 
 // A byte of the device takes this many of the machine:
 enum {

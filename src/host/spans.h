@@ -1,7 +1,7 @@
 // A sorted set of disjoint byte ranges, each with the access that last touched it.
 #pragma once
 
-#include "check/launch.h"
+#include "model/launch.h"
 
 // Whether host code may be meant to read these bytes while their launch runs.
 typedef enum {

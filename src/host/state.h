@@ -1,8 +1,8 @@
 // What src/host keeps about an allocation. Each group of fields belongs to the file that it names.
 #pragma once
 
-#include "check/launch.h"
 #include "host/stream_clock.h"
+#include "model/launch.h"
 
 enum { PAGE_BYTES = 4096 };
 

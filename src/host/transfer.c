@@ -1,7 +1,6 @@
 // A transfer is checked when it is issued, and carried out row by row when its turn comes.
 #include "host/transfer.h"
 
-#include "check/blame.h"
 #include "finding/channel.h"
 #include "host/delay.h"
 #include "host/device.h"
@@ -10,6 +9,7 @@
 #include "host/guard.h"
 #include "host/memory.h"
 #include "host/mirror.h"
+#include "model/blame.h"
 
 // A region, with what it was found to point into.
 typedef struct {

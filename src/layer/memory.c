@@ -3,9 +3,9 @@
 #include "host/memory.h"
 
 #include "api/script.h"
-#include "check/adopted.h"
 #include "host/guard.h"
 #include "layer/context.h"
+#include "model/adopted.h"
 
 #define MOST_QUARANTINED (1ULL << 30)
 #define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory, so that most numbers are ruled out

@@ -1,6 +1,6 @@
 // What scripts/sanitize links into the library, uninstrumented, so that a sanitizer works there.
-#include "check/pool.h"
 #include "finding/watch.h"
+#include "model/pool.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // Clocks against their obvious twin, a table with a time for every thread. Clocks share their
 // parts, so all are compared after each change to one.
-#include "check/clock.h"
+#include "model/race/clock.h"
 #include "unit.h"
 
 enum { CLOCKS = 6, ROUNDS = 3000, LATEST = 40 };

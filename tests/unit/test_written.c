@@ -1,5 +1,5 @@
 // The record of written bytes against its obvious twin, a flag for every byte.
-#include "check/written.h"
+#include "model/written.h"
 #include "unit.h"
 
 enum { LARGEST = 200, TRIALS = 500, ROUNDS = 40 };

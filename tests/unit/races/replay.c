@@ -1,7 +1,7 @@
 // Follows cpu/judge.c and cpu/barrier.c, and sets the timeline's flags like cpu/decode/decode.c.
 #include "races/replay.h"
 
-#include "check/shadow.h"
+#include "model/race/shadow.h"
 
 // The place of one block on the device, which the next one takes over.
 typedef struct {

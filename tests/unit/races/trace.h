@@ -1,7 +1,7 @@
 // One run of a small kernel, as the steps of all its threads in the order that they happened.
 #pragma once
 
-#include "check/order.h"
+#include "model/race/order.h"
 
 enum {
     TRACE_RESIDENT = 3, // blocks at a time: block 3 takes the place of block 0

@@ -3,7 +3,7 @@
 // NULL is the clock that knows nothing. Clocks may pass between host threads.
 #pragma once
 
-#include "check/stamp.h"
+#include "model/race/stamp.h"
 
 typedef struct Clock Clock;
 

@@ -2,7 +2,7 @@
 // the lock of host/call.h, or is an engine that runs under it.
 #pragma once
 
-#include "check/allocation.h"
+#include "model/allocation.h"
 
 // In CUDA's order.
 typedef enum { EDGE_WRAP, EDGE_CLAMP, EDGE_MIRROR, EDGE_BORDER } TextureEdge;

@@ -1,5 +1,5 @@
 // Crowds grow by appending, and are thinned out each time that they double.
-#include "check/crowd.h"
+#include "model/race/crowd.h"
 
 enum { FIRST_TIDY = 64 };
 

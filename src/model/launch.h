@@ -1,8 +1,8 @@
 // A launch as the host hands it to an engine, and what the engine hands back.
 #pragma once
 
-#include "check/allocation.h"
-#include "check/touch.h"
+#include "model/allocation.h"
+#include "model/touch.h"
 #include "ptx/program.h"
 
 // A line of a kernel that reaches memory through one of its parameters.

@@ -3,8 +3,8 @@
 // pointer. The bytes themselves are elsewhere, at `data`. Safe to call from any thread.
 #pragma once
 
-#include "check/written.h"
 #include "finding/finding.h"
+#include "model/written.h"
 
 // A call by host code.
 typedef struct {

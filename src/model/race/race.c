@@ -1,8 +1,8 @@
 // Two accesses race if they conflict (rule.h) and nothing orders them (order.h). The rest of this
 // file decides which earlier accesses can be forgotten without changing a later verdict.
-#include "check/race.h"
+#include "model/race/race.h"
 
-#include "check/crowd.h"
+#include "model/race/crowd.h"
 
 typedef struct {
     const BlockOrder *order;

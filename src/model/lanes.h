@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/base.h"
-#include "check/stamp.h"
+#include "model/race/stamp.h"
 
 #include <immintrin.h>
 

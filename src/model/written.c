@@ -1,6 +1,6 @@
 // The state of each word is a byte, so that a warp's words are one vector. Threads that store to
 // different bytes of a word update its state at once, hence the atomics.
-#include "check/written.h"
+#include "model/written.h"
 
 #include <stdatomic.h>
 

@@ -6,7 +6,7 @@
 // replaces the flag, or where an update comes from a thread that knows all that the flag carries.
 #pragma once
 
-#include "check/order.h"
+#include "model/race/order.h"
 
 typedef struct Signal Signal;
 

@@ -1,10 +1,10 @@
 // Keeps the cells of a shadow, each of the four stamps in a plane of its own, so that a warp's
 // cells are a few vectors and a plane that nobody needs takes no memory.
-#include "check/shadow.h"
+#include "model/race/shadow.h"
 
-#include "check/crowd.h"
-#include "check/pool.h"
-#include "check/race.h"
+#include "model/pool.h"
+#include "model/race/crowd.h"
+#include "model/race/race.h"
 
 enum { COARSEST_GRAIN = 4, ROW = WARP_SIZE / 2, ROW_LANES = (1 << ROW) - 1 };
 

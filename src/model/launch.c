@@ -1,5 +1,5 @@
 // Describes a launch in a finding.
-#include "check/launch.h"
+#include "model/launch.h"
 
 void launch_describe(const Launch *launch, Finding *finding)
 {

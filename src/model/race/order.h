@@ -5,8 +5,8 @@
 // in a kernel that has fences or counted barriers.
 #pragma once
 
-#include "check/clock.h"
-#include "check/lanes.h"
+#include "model/lanes.h"
+#include "model/race/clock.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 // A clock is a big-endian Patricia tree with counted references. A leaf holds the times of one
 // warp's lanes, and one more leaf for each block holds a time for all of its threads.
-#include "check/clock.h"
+#include "model/race/clock.h"
 
 #include "base/base.h"
 

@@ -1,8 +1,8 @@
 // Asks the system whether an address is the host's.
-#include "check/blame.h"
+#include "model/blame.h"
 
-#include "check/allocation.h"
 #include "finding/channel.h"
+#include "model/allocation.h"
 
 #include <errno.h>
 #include <sys/mman.h>

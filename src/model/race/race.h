@@ -1,7 +1,7 @@
 // The race rule, for one cell of a shadow.
 #pragma once
 
-#include "check/shadow.h"
+#include "model/race/shadow.h"
 
 // The two stamps that a cell has for its reads, or for its writes. `second` may be a crowd.
 typedef struct {

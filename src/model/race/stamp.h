@@ -1,8 +1,8 @@
 // One access, as the shadow remembers it.
 #pragma once
 
-#include "check/rule.h"
 #include "finding/finding.h"
+#include "model/race/rule.h"
 
 enum { WARP_SIZE = 32, MAX_WARPS = 32, MAX_THREADS = WARP_SIZE * MAX_WARPS };
 

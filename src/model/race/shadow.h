@@ -10,7 +10,7 @@
 // The caller keeps two threads from using one shadow at once.
 #pragma once
 
-#include "check/signal.h"
+#include "model/race/signal.h"
 
 typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
 

@@ -1,5 +1,5 @@
 // A free list for each power of two, fed from slabs of huge pages.
-#include "check/pool.h"
+#include "model/pool.h"
 
 #include "base/base.h"
 #include "base/spin_lock.h"

@@ -1,7 +1,7 @@
 // What an access means to other launches, to copies and to the host.
 #pragma once
 
-#include "check/rule.h"
+#include "model/race/rule.h"
 
 typedef enum {
     TOUCH_READ,     // also a volatile read of data, or one that is atomic for its own block only

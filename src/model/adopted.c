@@ -1,5 +1,5 @@
 // A sorted array.
-#include "check/adopted.h"
+#include "model/adopted.h"
 
 #include <pthread.h>
 

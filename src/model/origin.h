@@ -2,7 +2,7 @@
 // that when it comes to matter, the finding can point back at the load.
 #pragma once
 
-#include "check/launch.h"
+#include "model/launch.h"
 
 enum {
     ORIGIN_NONE = 0,

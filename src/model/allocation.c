@@ -1,11 +1,11 @@
 // The reserved range is cut into granules, and a table gives the allocation of each. Allocation n
 // goes to the granule whose number is n with its bits reversed, which always halves the widest gap.
 // Small and large allocations have a zone each, so that many small ones leave room for a large one.
-#include "check/allocation.h"
+#include "model/allocation.h"
 
-#include "check/adopted.h"
-#include "check/pool.h"
 #include "finding/channel.h"
+#include "model/adopted.h"
+#include "model/pool.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

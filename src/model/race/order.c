@@ -1,5 +1,5 @@
 // Keeps the times and the knowledge of a block's threads up to date as they synchronise.
-#include "check/order.h"
+#include "model/race/order.h"
 
 #include "finding/channel.h"
 

@@ -3,7 +3,7 @@
 // atomic or volatile write before it, with no fence.
 #pragma once
 
-#include "check/order.h"
+#include "model/race/order.h"
 
 enum { CROWD_MEMOS = 4 };
 

@@ -1,5 +1,5 @@
 // The table of origins. Each is a finding that waits for its second half.
-#include "check/origin.h"
+#include "model/origin.h"
 
 #include "finding/channel.h"
 

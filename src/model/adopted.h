@@ -1,7 +1,7 @@
 // The allocations that a real driver has placed, by address. Safe to call from any thread.
 #pragma once
 
-#include "check/allocation.h"
+#include "model/allocation.h"
 
 // The bytes that are allocated beyond each, so that its end is not the start of the next. There is
 // more beyond device memory, for an array whose size was given in elements.

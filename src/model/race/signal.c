@@ -1,5 +1,5 @@
 // A signal has a clock for readers anywhere on the device, and one for each block that wrote it.
-#include "check/signal.h"
+#include "model/race/signal.h"
 
 enum { MOST_PHASES = 16 }; // the first and the latest ones are kept
 

@@ -16,14 +16,14 @@ exceptions and the limits. Versioned and per-thread forms of a call are not list
 
 
 def instructions() -> Iterator[str]:
-    for table in SOURCE.glob("cpu/*.def"):
+    for table in SOURCE.glob("cpu/isa/*.def"):
         for opcodes in re.findall(r'OP\w+\([^,]*, "([^"]*)"', table.read_text()):
             yield from (opcode.partition(".")[0] for opcode in opcodes.split())
-    yield from re.findall(r'\{"(\w+)", lower_\w+\}', (SOURCE / "cpu/decode/lower.c").read_text())
+    yield from re.findall(r'\{"(\w+)", lower_\w+\}', (SOURCE / "cpu/lower/lower.c").read_text())
 
 
 def functions() -> list[str]:
-    return re.findall(r'\{"(\w+)", \d+, OP_', (SOURCE / "cpu/builtin.c").read_text())
+    return re.findall(r'\{"(\w+)", \d+, OP_', (SOURCE / "cpu/isa/builtin.c").read_text())
 
 
 def calls(prefix: str) -> Iterator[str]:

@@ -114,7 +114,7 @@ static void survey_access(Surveyor *surveyor, Step *step)
     step->is_shuffled = marks & FLOW_IS_SHUFFLED;
     step->kind = needs_no_check(step) ? STEP_OTHER : STEP_ACCESS;
 
-    // CUB's look-back hands over without fences; see cpu/conflict.c.
+    // CUB's look-back hands over without fences; see cpu/check/conflict.c.
     bool is_flag = step->strength != STRENGTH_PLAIN && step->space != PTX_SPACE_LOCAL;
     step->releases = opcode_has(opcode, "release") || opcode_has(opcode, "acq_rel") ||
                      exempt(EXEMPT_LOOK_BACK,

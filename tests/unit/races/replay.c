@@ -1,4 +1,5 @@
-// Follows cpu/judge.c and cpu/barrier.c, and sets the timeline's flags like cpu/decode/decode.c.
+// Follows cpu/check/judge.c and cpu/exec/barrier.c, and sets the timeline's flags like
+// cpu/lower/decode.c.
 #include "races/replay.h"
 
 #include "model/race/shadow.h"

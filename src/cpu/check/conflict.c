@@ -1,0 +1,192 @@
+// Besides the two accesses, a race's finding shows how the kernel seems to have meant to order
+// them. That is read from the order of its operations.
+#include "cpu/check/conflict.h"
+
+#include "cpu/replay/audit.h"
+#include "cpu/replay/prove.h"
+#include "finding/exemption.h"
+
+typedef struct {
+    const Kernel *kernel;
+    const Op *earlier, *later;
+    bool is_between_blocks, is_from_earlier_block;
+} Pair;
+
+static const Op *end_of(const Kernel *kernel)
+{
+    return kernel->ops + arrlen(kernel->ops);
+}
+
+// The last flag that the later thread may have read on its way.
+static const Op *find_poll(const Pair *pair)
+{
+    for (const Op *op = pair->later; op-- > pair->kernel->ops;)
+        if (op_accesses_memory(op) && op->access.observes)
+            return op;
+    return NULL;
+}
+
+static bool takes_lock(const Op *op)
+{
+    return op->access.waits && !op->access.retries && !op->access.only_reads;
+}
+
+// The first write that the earlier thread may have made to that flag afterwards. If that takes a
+// lock, the access lies outside it, and is handed over by nothing. A compiler may have put the
+// first try before the loop.
+static const Op *find_signal(const Pair *pair, const Op *poll)
+{
+    for (const Op *op = pair->earlier + 1; op < end_of(pair->kernel); op++)
+        if ((op->kind == OP_STORE || op->kind == OP_ATOMIC) &&
+            op->access.strength != STRENGTH_PLAIN && op->access.roots & poll->access.roots)
+            return takes_lock(op->site == poll->site ? poll : op) ? NULL : op;
+    return NULL;
+}
+
+static bool is_narrow(const Op *op)
+{
+    return op->kind == OP_FENCE ? op->mode == SCOPE_BLOCK
+                                : op->access.strength == STRENGTH_BLOCK_ATOMIC;
+}
+
+// The widest release from the earlier access up to its signal.
+static const Op *find_release(const Pair *pair, const Op *signal)
+{
+    const Op *found = NULL;
+    for (const Op *op = pair->earlier + 1; op <= signal; op++)
+        if ((op->kind == OP_FENCE || op == signal) && op->access.releases &&
+            (!found || is_narrow(found)))
+            found = op;
+    return found;
+}
+
+// CUB's look-back lets a block overwrite, in place, what an earlier block has read. It has no
+// fences, and needs none on any GPU: the flag's value depends on what was read.
+static bool is_librarys_look_back(const Pair *pair)
+{
+    if (!pair->is_from_earlier_block || pair->earlier->kind != OP_LOAD ||
+        !site_is_algorithms_own(pair->earlier->site) || !site_is_algorithms_own(pair->later->site))
+        return false;
+    const Op *poll = find_poll(pair), *signal = poll ? find_signal(pair, poll) : NULL;
+    return signal && site_is_algorithms_own(poll->site) && site_is_algorithms_own(signal->site);
+}
+
+static void describe_handoff(const Pair *pair, Finding *finding)
+{
+    const Op *poll = find_poll(pair), *signal = poll ? find_signal(pair, poll) : NULL;
+    if (finding->cause == CAUSE_READER_LACKS_FENCE && poll)
+        finding_add_site(finding, ROLE_POLL, poll->site);
+    if (!signal || cause_severity(finding->cause) != SEVERITY_ERROR ||
+        pair->earlier->access.strength > STRENGTH_VOLATILE ||
+        pair->later->access.strength > STRENGTH_VOLATILE)
+        return;
+    const Op *release = find_release(pair, signal);
+    if (release && !(is_narrow(release) && pair->is_between_blocks))
+        return;
+    finding->facts.race.handoff = release ? HANDOFF_NARROW_FENCE : HANDOFF_NO_FENCE;
+    finding_add_site(finding, ROLE_SIGNAL, signal->site);
+    finding_add_site(finding, ROLE_POLL, poll->site);
+    if (release)
+        finding_add_site(finding, ROLE_FENCE, release->site);
+}
+
+// The first barrier after either access, or else the last before them.
+static void describe_barrier(const Pair *pair, Finding *finding)
+{
+    const Op *found = NULL, *first = MIN(pair->earlier, pair->later);
+    for (const Op *op = pair->kernel->ops; op < end_of(pair->kernel) && !(found && found > first);
+         op++)
+        found = op->kind == OP_BARRIER ? op : found;
+    if (found)
+        finding_add_site(finding, ROLE_BARRIER, found->site);
+}
+
+// The barriers that a thread can pass on its way from either access to the other.
+static BarrierSet barriers_between(const Pair *pair)
+{
+    const Op *first = MIN(pair->earlier, pair->later), *last = MAX(pair->earlier, pair->later);
+    for (const Op *op = last; op < end_of(pair->kernel); op++)
+        if (op->kind == OP_BRANCH && op->target <= first) {
+            first = op->target;
+            last = op;
+        }
+    BarrierSet barriers = 0;
+    for (const Op *op = first; op < last; op++)
+        barriers |= op->kind == OP_BARRIER ? op->barrier.bit : 0;
+    return barriers;
+}
+
+static Cause cause_of(Conflict conflict, const Stretch *stretch)
+{
+    switch (conflict) {
+    case CONFLICT_PEEK:
+        return CAUSE_VOLATILE_PEEK;
+    case CONFLICT_VOLATILE:
+        return CAUSE_VOLATILE_FOR_SYNC;
+    case CONFLICT_SAME_VALUE:
+        return CAUSE_SAME_VALUE;
+    case CONFLICT_UNFENCED:
+        return CAUSE_READER_LACKS_FENCE;
+    default:
+        return stretch->shadow.is_shared ? CAUSE_SHARED_RACE : CAUSE_GLOBAL_RACE;
+    }
+}
+
+void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+                     Race race)
+{
+    const Block *block = warp->block;
+    uint32_t other_block = order_block_of(&block->order, race.earlier);
+    Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
+                 other_block != block->id, other_block < block->id};
+    Replay *replay = block->run->replay;
+    if (replay && replay->plan.audit && audit_race(warp, op, stretch, access, race.earlier))
+        return;
+
+    Cause cause = cause_of(race.conflict, stretch);
+    bool is_between_warps = stamp_thread(race.earlier) / WARP_SIZE != warp->index;
+    uint64_t key =
+        evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
+    key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
+    // CUB's own races are counted apart where only their direction could exempt them.
+    key += pair.is_from_earlier_block && pair.earlier->kind == OP_LOAD && block->kernel->polls;
+    bool is_new = evidence_count(block->worker, key, !replay);
+    if (is_new ? exempt(EXEMPT_LOOK_BACK, is_librarys_look_back(&pair))
+               : !block->run->retried || !prove_claim_retry(block->run, key))
+        return;
+
+    Finding *finding = finding_new(cause);
+    evidence_add_thread(finding, evidence_role(pair.earlier), block->run, pair.earlier, other_block,
+                        stamp_thread(race.earlier));
+    evidence_add_thread(finding, evidence_role(op), block->run, op, block->id,
+                        stamp_thread(access->stamp));
+    finding->facts.race.lost_update = access->updates && stamp_writes(race.earlier);
+    finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
+    finding->facts.race.between = barriers_between(&pair);
+    finding->facts.race.barriers = block->barriers_passed;
+    memcpy(&finding->facts.race.value, stretch->data + access->offset,
+           MIN(access->size, sizeof(uint64_t)));
+    describe_handoff(&pair, finding);
+    if (pair.is_between_blocks)
+        describe_barrier(&pair, finding);
+    region_describe(&stretch->region, (int64_t)(stretch->start + access->offset), finding);
+    bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;
+    if (is_new)
+        evidence_send(block->run, key, finding);
+    else
+        free(finding);
+    prove_later(replay ? replay->original : block->run,
+                (Suspect){
+                    .key = key,
+                    .cause = cause,
+                    .as_error = cause_of(CONFLICT_RACE, stretch),
+                    .accesses = {pair.earlier, op},
+                    .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
+                    .is_hand_over = is_hand_over,
+                    .reading_block = op->kind == OP_STORE ? other_block : block->id,
+                    .region = stretch->region,
+                    .start = stretch_region_address(block, stretch),
+                    .offset = stretch->start + access->offset,
+                    .size = access->size,
+                });
+}

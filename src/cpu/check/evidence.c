@@ -1,0 +1,123 @@
+// Keys, counts and places for the engine's findings.
+#include "cpu/check/evidence.h"
+
+#include "cpu/replay/replay.h"
+#include "finding/channel.h"
+
+Region region_of_allocation(Allocation *allocation)
+{
+    return (Region){allocation->kind, allocation->size, allocation->name, allocation};
+}
+
+void region_describe(const Region *region, int64_t offset, Finding *finding)
+{
+    if (region->allocation)
+        allocation_describe(region->allocation, offset, finding);
+    else
+        finding->memory = (MemoryFacts){.kind = region->kind,
+                                        .size = region->size,
+                                        .name = finding_text(finding, region->name),
+                                        .offset = offset};
+}
+
+uint64_t evidence_site_key(const Site *site)
+{
+    uint64_t key = 0;
+    for (; site; site = site->caller) {
+        key = hash_mix(key, site->file ? (uintptr_t)site->file : (uintptr_t)site->function);
+        key = hash_mix(key, join_words(site->line, site->column));
+    }
+    return key;
+}
+
+uint64_t evidence_key(Cause cause, const Op *op, const Region *region)
+{
+    uint64_t key = hash_mix(evidence_site_key(op->site), join_words(cause, op->kind));
+    if (!region)
+        return key;
+    const Allocation *allocation = region->allocation;
+    if (allocation)
+        key = hash_mix(key, (uintptr_t)allocation->made_by.stack + (uintptr_t)allocation->made_at);
+    return hash_mix(key, (uintptr_t)region->name);
+}
+
+static void flush_count(Memo *memo)
+{
+    if (memo->value)
+        channel_is_new(memo->key, memo->value);
+    memo->value = 0;
+}
+
+bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences)
+{
+    return !worker->run->launch->is_unchecked && evidence_count(worker, key, occurrences);
+}
+
+bool evidence_count(Worker *worker, uint64_t key, uint64_t occurrences)
+{
+    Memo *memo = &worker->counts[key % WORKER_MEMOS];
+    if (memo->key == key) {
+        memo->value += occurrences;
+        return false;
+    }
+    flush_count(memo);
+    memo->key = key;
+    bool is_new = channel_is_new(key, occurrences);
+    if (is_new)
+        worker->run->has_findings = true;
+    return is_new;
+}
+
+void evidence_flush(Worker *worker)
+{
+    for (Memo *memo = worker->counts; memo < worker->counts + WORKER_MEMOS; memo++)
+        flush_count(memo);
+}
+
+Role evidence_role(const Op *op)
+{
+    return op->kind == OP_STORE ? ROLE_WRITE : op->kind == OP_ATOMIC ? ROLE_ATOMIC : ROLE_READ;
+}
+
+int evidence_root(const Op *op)
+{
+    Roots roots = op->access.roots;
+    bool is_one = __builtin_popcountll(roots) == 1 && roots < 1ULL << ROOT_ARGUMENTS;
+    return is_one ? __builtin_ctzll(roots) : -1;
+}
+
+Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const Op *op,
+                           uint32_t block, uint32_t thread)
+{
+    Place *place = finding_add_site(finding, role, op->site);
+    place->has_thread = true;
+    place->thread = dim3_index(run->launch->block, thread);
+    place->block = dim3_index(run->launch->grid, block);
+    if (op_accesses_memory(op)) {
+        place->size = op->access.size;
+        place->stride = op->access.stride;
+        place->strength = op->access.strength;
+        if (evidence_root(op) >= 0)
+            place->parameter = ptx_parameter_at(run->kernel->function, 8ULL * evidence_root(op));
+    }
+    return place;
+}
+
+Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op, uint32_t lane)
+{
+    const Block *block = warp->block;
+    return evidence_add_thread(finding, role, block->run, op, block->id, warp_thread(warp, lane));
+}
+
+void evidence_describe_launch(const CpuRun *run, Finding *finding)
+{
+    launch_describe(run->launch, finding);
+    finding->launch.is_reordered = run->replay && run->replay->plan.purpose == REPLAY_REORDERS;
+    finding->launch.order = run->replay ? run->replay->plan.order : ORDER_FORWARDS;
+}
+
+void evidence_send(const CpuRun *run, uint64_t key, Finding *finding)
+{
+    evidence_describe_launch(run, finding);
+    channel_send(key, finding);
+}

@@ -1,0 +1,173 @@
+// Shows a warp's accesses to the shadow, and passes on what its flags carry.
+#include "cpu/check/conflict.h"
+#include "cpu/check/wait.h"
+#include "cpu/isa/mbarrier.h"
+#include "cpu/replay/reorder.h"
+#include "cpu/replay/replay.h"
+
+// Within shared memory there is nobody outside the block to be atomic for.
+static Strength strength_in(const Stretch *stretch, const Op *op)
+{
+    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC;
+    return is_narrow && stretch->shadow.is_shared ? STRENGTH_ATOMIC : op->access.strength;
+}
+
+static Scope scope_in(const Stretch *stretch, const Op *op)
+{
+    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC || stretch->shadow.is_shared;
+    return is_narrow ? SCOPE_BLOCK : SCOPE_DEVICE;
+}
+
+// Whether a volatile write goes to what the thread has just read: the two make an update.
+static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t place)
+{
+    if (!warp->has_volatile_reads)
+        memset(warp->volatile_reads, 0, sizeof warp->volatile_reads);
+    warp->has_volatile_reads = true;
+    uint64_t *newer = &warp->volatile_reads[0][lane], *older = &warp->volatile_reads[1][lane];
+    bool was_read = *newer == place || *older == place;
+    if (op->kind == OP_LOAD) {
+        *older = *newer;
+        *newer = place;
+    } else if (was_read) {
+        *newer = *older = 0;
+    }
+    return op->kind == OP_STORE && was_read;
+}
+
+// One operation's accesses to a stretch, as they go before the shadow lane by lane.
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    Stretch *stretch;
+    const Signal *last_polled; // lanes that wait on one flag are served by one phase
+    const Phase *phase;
+    uint64_t phases_seen;
+} WarpAccess;
+
+// The arrivals at a barrier come in any order, but what follows does not depend on it.
+static bool is_barrier(const WarpAccess *whole)
+{
+    const Allocation *allocation = whole->stretch->region.allocation;
+    return whole->op->access.is_mbarrier ||
+           (allocation && allocation->address == whole->warp->block->run->launch->grid_workspace);
+}
+
+static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bool is_read_alone)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    if (signal != whole->last_polled)
+        whole->phase = op_is_passive_wait(op) && shadow_follows_words(&whole->stretch->shadow)
+                           ? wait_find_phase(warp, op, lane, signal)
+                           : NULL;
+    whole->last_polled = signal;
+    const Phase *phase = is_read_alone ? whole->phase : NULL;
+    if (phase)
+        wait_serve(warp, op, lane, phase);
+    whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
+    signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
+                scope_in(whole->stretch, op), op->access.acquires);
+    if (signal && !is_barrier(whole))
+        reorder_note_flag(warp->block->run);
+}
+
+static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    FlagWrite write = {
+        .thread = warp_thread(warp, lane),
+        .scope = scope_in(whole->stretch, op),
+        .releases = op->access.releases,
+        .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrower flags share a word's
+    };
+    for (uint32_t word = 0; op->access.is_awaited && 4 * word < op->access.size; word++) {
+        const Words *old =
+            op->kind == OP_STORE ? &warp->results[word] : &warp->slots[op->out[word]];
+        write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
+        write.size += 4;
+    }
+    write.begins_phase = op->access.is_mbarrier && mbarrier_has_no_arrivals(write.old_value);
+    signal_write(&warp->block->order, signal, write);
+    const Allocation *allocation = whole->stretch->region.allocation;
+    if (allocation && (allocation->host_visible || warp->block->run->launch->has_other_streams))
+        signal_add_to(&warp->block->worker->released, *signal);
+}
+
+static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
+{
+    Warp *warp = whole->warp;
+    const Op *op = whole->op;
+    Stretch *stretch = whole->stretch;
+    BlockOrder *order = &warp->block->order;
+    bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
+    Signal **signal = is_flag ? shadow_signal(&stretch->shadow, access->offset) : NULL;
+    if (op->access.strength == STRENGTH_VOLATILE)
+        access->updates =
+            follows_own_read(warp, op, lane, (uintptr_t)stretch->data + access->offset);
+
+    Race race = shadow_access(&stretch->shadow, order, access);
+    if (UNLIKELY(race.conflict))
+        conflict_report(warp, op, stretch, access, race);
+    if (race.handed_over)
+        reorder_note_pair(warp->block->run, stamp_instruction(race.handed_over), op);
+    // By changing what their loops look at, a thread may have kept the others out.
+    if (op->access.is_awaited && op->access.strength == STRENGTH_VOLATILE) {
+        reorder_note_flag(warp->block->run);
+        reorder_note_pair(warp->block->run, op->access.number, op);
+    }
+    // A flag orders what follows its read, but not the read itself, which might have come sooner.
+    if (signal && op->kind != OP_STORE &&
+        (op->access.observes || op->kind == OP_LOAD || op->access.acquires))
+        read_flag(whole, lane, *signal, access->unchanged);
+    if (signal && stamp_writes(access->stamp))
+        write_flag(whole, lane, signal);
+}
+
+void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect)
+{
+    CpuRun *run = warp->block->run;
+    const BlockOrder *order = &warp->block->order;
+    const WarpOrder *times = &order->warps[warp->index];
+    Strength strength = strength_in(stretch, op);
+    LaneMask lanes = reach->lanes;
+    if (UNLIKELY(run->launch->is_unchecked))
+        lanes = run->replay ? replay_lanes_judged(warp, op, stretch, reach) : 0;
+    if (!lanes)
+        return;
+    bool is_blind_atomic = strength >= STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
+                           !op->access.observes && effect.wrote == lanes &&
+                           !order->timeline->has_clocks;
+    Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind != OP_LOAD,
+                            warp_thread(warp, 0));
+    if (strength == STRENGTH_PLAIN && reach->is_line)
+        lanes =
+            shadow_access_line(&stretch->shadow, order, stamp, op->access.size, reach->line, lanes);
+    if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
+        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size,
+                                   reach->offsets.lane, lanes);
+    if (!lanes)
+        return;
+
+    WarpAccess whole = {warp, op, stretch,
+                        .phases_seen =
+                            op->kind == OP_LOAD || op->access.only_reads ? 0 : UINT64_MAX};
+    FOR_LANES_IN (lane, lanes) {
+        Access access = {
+            .stamp = stamp_new(times->now, op->access.number, strength, effect.wrote >> lane & 1,
+                               warp_thread(warp, lane)),
+            .offset = reach->offsets.lane[lane],
+            .size = op->access.size,
+            .unchanged = !(effect.altered >> lane & 1),
+            .observes = op->access.observes,
+        };
+        judge_lane(&whole, lane, &access);
+    }
+    if (order->timeline->has_clocks && strength != STRENGTH_PLAIN)
+        warp->phases_seen =
+            MAX(warp->phases_seen, MIN(whole.phases_seen, order->timeline->phases_ended));
+    if (op->kind == OP_ATOMIC && op->access.observes && !run->uses_atomic_results &&
+        !is_barrier(&whole))
+        run->uses_atomic_results = true;
+}

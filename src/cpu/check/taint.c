@@ -1,0 +1,200 @@
+// Keeps the flaws of a warp's slots, and acts on those that an operation meets.
+#include "cpu/check/taint.h"
+
+#include "cpu/memory/local.h"
+#include "cpu/replay/audit.h"
+#include "model/pool.h"
+
+enum { MOST_MISLED_TURNS = 64 };
+
+static size_t slot_count(const Warp *warp)
+{
+    return kernel_slot_count(warp->block->kernel);
+}
+
+static void mark(Warp *warp, Slot slot, LaneMask lanes)
+{
+    Taint *taint = &warp->taint;
+    if (!taint->lanes) {
+        taint->lanes = pool_take(slot_count(warp) * sizeof(LaneMask));
+        taint->bits = pool_take(slot_count(warp) * sizeof(Words));
+        taint->origins = pool_take(slot_count(warp) * sizeof(Words));
+    }
+    if (!taint->lanes[slot] && taint->slots++ == 0)
+        warp->stop = NULL; // which sends the lanes to the careful loop
+    taint->lanes[slot] |= lanes;
+}
+
+// A replay follows nothing but the values that it audits.
+static bool is_followed(const Warp *warp, Flaw flaw)
+{
+    return flaw.bits &&
+           (!warp->block->run->replay || (flaw.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
+}
+
+void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
+{
+    if (!is_followed(warp, flaw)) {
+        taint_clear(warp, slot, 1U << lane);
+        return;
+    }
+    mark(warp, slot, 1U << lane);
+    warp->taint.bits[slot].lane[lane] = flaw.bits;
+    warp->taint.origins[slot].lane[lane] = flaw.origin;
+}
+
+void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw)
+{
+    if (!lanes || !is_followed(warp, flaw)) {
+        taint_clear(warp, slot, lanes);
+        return;
+    }
+    mark(warp, slot, lanes);
+    Words bits = words_of(flaw.bits), origins = words_of(flaw.origin);
+    words_blend(&warp->taint.bits[slot], &bits, lanes);
+    words_blend(&warp->taint.origins[slot], &origins, lanes);
+}
+
+void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes)
+{
+    LaneMask flawed = taint_lanes(warp, from) & lanes;
+    taint_clear(warp, to, lanes & ~flawed);
+    if (!flawed || to == from)
+        return;
+    mark(warp, to, flawed);
+    words_blend(&warp->taint.bits[to], &warp->taint.bits[from], flawed);
+    words_blend(&warp->taint.origins[to], &warp->taint.origins[from], flawed);
+}
+
+LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes)
+{
+    lanes &= taint_lanes(warp, predicate);
+    return lanes ? lanes & LANES_WHERE(lane, warp->taint.bits[predicate].lane[lane] & 1) : 0;
+}
+
+void taint_reset(Warp *warp)
+{
+    for (Slot slot = 0; warp->taint.slots; slot++)
+        taint_clear(warp, slot, ALL_LANES);
+}
+
+void taint_release(Warp *warp)
+{
+    pool_give_back(warp->taint.lanes, slot_count(warp) * sizeof(LaneMask));
+    pool_give_back(warp->taint.bits, slot_count(warp) * sizeof(Words));
+    pool_give_back(warp->taint.origins, slot_count(warp) * sizeof(Words));
+}
+
+// --- Operations
+
+const Op *run_unset(Warp *warp, const Op *op)
+{
+    taint_fill(warp, op->out[0], warp->active, (Flaw){ALL_BITS, ORIGIN_NONE});
+    return run_move(warp, op);
+}
+
+// Some stores of the block are not made, which explains the gaps that they leave.
+static void lose_track(Block *block, Roots roots, Exemption excuse)
+{
+    if (roots & (ROOT_PRIVATE | ROOT_UNKNOWN) && !block->excuse)
+        block->excuse = excuse;
+    run_lose_writes(block->run, roots, excuse);
+}
+
+static void clear_outputs(Warp *warp, const Op *op)
+{
+    for (int i = 0; i < op->outputs; i++)
+        taint_clear(warp, op->out[i], warp->active);
+}
+
+// A loop that garbage keeps going may never end, and has no more to show. Its lanes are let out.
+static void leave_loop(Warp *warp, const Op *op, LaneMask lanes)
+{
+    bool goes_back = op->target <= op;
+    if (!(goes_back || op->leaves_loop) || ++warp->misled_turns < MOST_MISLED_TURNS)
+        return;
+    Words exit = words_of(goes_back == op->mode);
+    words_blend(&warp->slots[op->in[0]], &exit, lanes);
+    lose_track(warp->block, warp->block->kernel->written | ROOT_PRIVATE, EXEMPT_MISLED);
+}
+
+static void judge_branch(Warp *warp, const Op *op)
+{
+    LaneMask misled = 0;
+    FOR_LANES_IN (lane, taint_doubtful(warp, op->in[0], warp->active))
+        misled |=
+            (LaneMask)taint_report(warp, op, lane, taint_get(warp, op->in[0], lane), USE_BRANCH)
+            << lane;
+    taint_clear(warp, op->in[0], warp->active);
+    if (misled) {
+        warp->is_misled = true;
+        leave_loop(warp, op, misled);
+    }
+}
+
+// An access through an unwritten address is reported, and dropped.
+static const Op *step_access(Warp *warp, const Op *op)
+{
+    LaneMask active = warp->active;
+    LaneMask lost = (taint_lanes(warp, op->in[0]) | taint_lanes(warp, op->in[1])) & active;
+    FOR_LANES_IN (lane, lost) {
+        Flaw low = taint_get(warp, op->in[0], lane);
+        taint_report(warp, op, lane, low.bits ? low : taint_get(warp, op->in[1], lane),
+                     USE_ADDRESS);
+    }
+    if (op->kind == OP_LOAD)
+        clear_outputs(warp, op);
+    if (!lost)
+        return op->run(warp, op);
+
+    if (op->kind != OP_LOAD)
+        lose_track(warp->block, op->access.roots, EXEMPT_STRAY_STORE);
+    bool converged = warp->converged;
+    warp->converged = false;
+    warp->active &= ~lost;
+    if (warp->active)
+        op->run(warp, op);
+    warp->active = active;
+    warp->converged = converged;
+    for (int i = 0; i < op->outputs; i++)
+        taint_fill(warp, op->out[i], lost, FLAW_EXCUSED);
+    return op + 1;
+}
+
+// Whether an operation takes these lanes' flawed inputs to where they are no longer followed.
+static bool leaves_thread(const Warp *warp, const Op *op, LaneMask flawed)
+{
+    if (op->kind != OP_STORE)
+        return flawed && op->kind > OP_UNSET;
+    return flawed & LANES_WHERE(lane, space_of(warp->slots[op->in[1]].lane[lane]) != SPACE_LOCAL);
+}
+
+const Op *taint_step(Warp *warp, const Op *op)
+{
+    const LaneMask *flawed = warp->taint.lanes;
+    LaneMask in = 0, out = 0;
+    for (int i = 0; i < op->inputs; i++)
+        in |= flawed[op->in[i]];
+    for (int i = 0; i < op->outputs; i++)
+        out |= flawed[op->out[i]];
+    if (LIKELY(!((in | out) & warp->active)))
+        return op->run(warp, op);
+
+    if (warp->block->run->replay && leaves_thread(warp, op, in & warp->active)) {
+        audit_use(warp);
+        return run_exit(warp, op);
+    }
+    if (op_accesses_memory(op) && in & warp->active)
+        return step_access(warp, op);
+    if (op->kind == OP_MOVE && op->mode == MOVE_LOADS)
+        local_load_flaws(warp, op);
+    else if (op->kind == OP_MOVE)
+        taint_copy(warp, op->out[0], op->in[0], warp->active);
+    else if (op->kind == OP_COMPUTE)
+        taint_flow(warp, op, in & warp->active);
+    else if (op->kind == OP_BRANCH)
+        judge_branch(warp, op);
+    else
+        clear_outputs(warp, op);
+    return op->run(warp, op);
+}

@@ -1,0 +1,69 @@
+// Follows unwritten values through a warp's slots, bit by bit, to where they matter. A warp that
+// holds none pays nothing for this.
+#pragma once
+
+#include "cpu/check/evidence.h"
+#include "model/origin.h"
+
+#define ALL_BITS UINT32_MAX
+#define ORIGIN_COMPUTED 0x80000000U // added to the origin of a value that is no longer a mere copy
+
+// What is wrong with one lane of a slot. With no origin, it is a variable that nothing has read.
+typedef struct {
+    Word bits;
+    Origin origin;
+} Flaw;
+
+#define FLAW_EXCUSED ((Flaw){ALL_BITS, ORIGIN_EXCUSED | ORIGIN_COMPUTED})
+
+static inline Flaw flaw_computed(Flaw flaw)
+{
+    return (Flaw){flaw.bits ? ALL_BITS : 0, flaw.origin | ORIGIN_COMPUTED};
+}
+
+static inline LaneMask taint_lanes(const Warp *warp, Slot slot)
+{
+    return warp->taint.slots ? warp->taint.lanes[slot] : 0;
+}
+
+static inline Flaw taint_get(const Warp *warp, Slot slot, uint32_t lane)
+{
+    if (!(taint_lanes(warp, slot) >> lane & 1))
+        return (Flaw){0};
+    return (Flaw){warp->taint.bits[slot].lane[lane], warp->taint.origins[slot].lane[lane]};
+}
+
+static inline void taint_clear(Warp *warp, Slot slot, LaneMask lanes)
+{
+    if (UNLIKELY(taint_lanes(warp, slot) & lanes))
+        warp->taint.slots -= !(warp->taint.lanes[slot] &= ~lanes);
+}
+
+void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw);
+void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw);
+void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes);
+// The lanes in which a predicate is unwritten.
+LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes);
+
+void taint_reset(Warp *warp);
+void taint_release(Warp *warp);
+
+// Runs one operation of a warp that holds unwritten values.
+const Op *taint_step(Warp *warp, const Op *op);
+// The part of that for an OP_COMPUTE, before it runs.
+void taint_flow(Warp *warp, const Op *op, LaneMask flawed);
+Handler run_unset;
+
+// --- Origins
+
+// Whether unwritten values that start here, or in anything that this is called from, are expected.
+bool taint_is_library(const Site *site);
+
+// Each gives the flaw its origin if it has none, or clears it if it starts inside a library.
+Flaw taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, const Region *region,
+                       uint64_t offset);
+Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw);
+Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane);
+
+// Reports that a value matters at an operation. False if that is nobody's mistake.
+bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use);

@@ -1,0 +1,83 @@
+// Where unwritten values begin, and the report when one matters.
+#include "cpu/check/taint.h"
+
+#include "cpu/replay/audit.h"
+
+bool taint_is_library(const Site *site)
+{
+    while (site && !site_is_in_algorithm(site))
+        site = site->caller;
+    return site;
+}
+
+// A library hands its own unwritten shared and local memory to the user's functors. Global memory
+// that a functor reads is the user's affair.
+static bool is_expected(const Op *op, const Region *region)
+{
+    return exempt(EXEMPT_LIBRARY_SCRATCH, region && region->allocation
+                                              ? site_is_algorithms_own(op->site)
+                                              : taint_is_library(op->site));
+}
+
+static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
+                          const Region *region, uint64_t offset)
+{
+    if (warp->block->run->launch->is_unchecked || is_expected(op, region))
+        return ORIGIN_NONE;
+    uint64_t key = evidence_key(cause, op, region);
+    Origin origin = origin_find(key);
+    if (origin)
+        return origin;
+    Finding *load = finding_new(cause);
+    evidence_add_lane(load, op->kind == OP_ATOMIC ? ROLE_ATOMIC : ROLE_READ, warp, op, lane);
+    if (region)
+        region_describe(region, (int64_t)offset, load);
+    launch_describe(warp->block->run->launch, load);
+    return origin_add(key, load, op->site);
+}
+
+static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Cause cause,
+                        const Region *region, uint64_t offset)
+{
+    if (!flaw.bits || flaw.origin & ~ORIGIN_COMPUTED)
+        return flaw;
+    bool is_launchs_own =
+        !region || !region->allocation || run_may_write(warp->block->run, region->allocation);
+    if (warp->block->excuse && exempt(warp->block->excuse, is_launchs_own))
+        return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
+
+    uint64_t key = hash_mix((uintptr_t)op,
+                            region ? (uintptr_t)region->allocation + (uintptr_t)region->name : 1);
+    Memo *memo = &warp->block->worker->origins[key % WORKER_MEMOS];
+    if (memo->key != key)
+        *memo = (Memo){key, find_origin(warp, op, lane, cause, region, offset)};
+    return memo->value ? (Flaw){flaw.bits, flaw.origin | (Origin)memo->value} : (Flaw){0};
+}
+
+Flaw taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, const Region *region,
+                       uint64_t offset)
+{
+    return with_origin(warp, op, lane, flaw, CAUSE_UNWRITTEN_MEMORY, region, offset);
+}
+
+Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw)
+{
+    return with_origin(warp, op, lane, flaw, CAUSE_UNSET_VARIABLE, NULL, 0);
+}
+
+Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
+{
+    return with_origin(warp, op, lane, (Flaw){ALL_BITS, ORIGIN_NONE}, CAUSE_ABSENT_LANE, NULL, 0);
+}
+
+bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use)
+{
+    Origin origin = taint_from_variable(warp, op, lane, flaw).origin & ~ORIGIN_COMPUTED;
+    if (origin == ORIGIN_RACING) {
+        audit_use(warp);
+        return false;
+    }
+    if (origin > ORIGIN_EXCUSED && evidence_is_new(warp->block->worker, origin_key(origin), 1))
+        origin_send(origin, use, op->site);
+    return origin;
+}

@@ -1,0 +1,91 @@
+// Two values have the same effect if they lead a lane to the same next operation that others could
+// notice. So a waiter that has missed its value stays stuck, as it would on a GPU.
+#include "cpu/check/wait.h"
+
+#include "cpu/exec/block.h"
+
+enum { MOST_STEPS = 256 };
+
+// A lane's slots, as they would be after some operations that have not really run.
+typedef struct {
+    Warp *warp;
+    uint32_t lane, count;
+    struct {
+        Slot slot;
+        Word value;
+    } changes[2 * MOST_STEPS + MAX_OUTPUTS];
+} Foresight;
+
+static Word foreseen(const Foresight *foresight, Slot slot)
+{
+    for (uint32_t i = foresight->count; i-- > 0;)
+        if (foresight->changes[i].slot == slot)
+            return foresight->changes[i].value;
+    return foresight->warp->slots[slot].lane[foresight->lane];
+}
+
+static void change(Foresight *foresight, Slot slot, Word value)
+{
+    foresight->changes[foresight->count].slot = slot;
+    foresight->changes[foresight->count++].value = value;
+}
+
+static void foresee_computation(Foresight *foresight, const Op *op)
+{
+    Worker *worker = foresight->warp->block->worker;
+    Warp *scratch = worker->scratch = worker->scratch ?: warp_new_scratch();
+    for (int i = 0; i < op->inputs; i++)
+        scratch->slots[i] = words_of(foreseen(foresight, op->in[i]));
+    warp_evaluate(scratch, op);
+    for (int i = 0; i < op->outputs; i++)
+        change(foresight, op->out[i], scratch->slots[MAX_INPUTS + i].lane[0]);
+}
+
+// Where a lane goes after its wait: with the value of `phase`, or else with the one that it has.
+static const Op *next_effect(Warp *warp, const Op *wait, uint32_t lane, const Phase *phase)
+{
+    Foresight foresight;
+    foresight.warp = warp;
+    foresight.lane = lane;
+    foresight.count = 0;
+    for (int i = 0; phase && i < wait->outputs; i++)
+        change(&foresight, wait->out[i], word_of(phase->value, i));
+
+    const Op *op = wait + 1;
+    for (int step = 0; step < MOST_STEPS; step++) {
+        if (op->kind == OP_BRANCH) {
+            op = !op->inputs || (foreseen(&foresight, op->in[0]) != 0) != op->mode ? op->target
+                                                                                   : op + 1;
+            continue;
+        }
+        if (op->kind == OP_COMPUTE)
+            foresee_computation(&foresight, op);
+        else if (op->kind == OP_MOVE || op->kind == OP_UNSET)
+            change(&foresight, op->out[0], foreseen(&foresight, op->in[0]));
+        else if (op->kind != OP_FENCE && (op->kind != OP_EFFECT || op->outputs))
+            return op;
+        op++;
+    }
+    return NULL;
+}
+
+const Phase *wait_find_phase(Warp *warp, const Op *op, uint32_t lane, const Signal *signal)
+{
+    const Phase *phases = signal_phases(signal);
+    if (!arrlen(phases) || arrlast(phases).number <= warp->phases_seen)
+        return NULL;
+    const Op *effect = next_effect(warp, op, lane, NULL);
+    FOR_EACH (phase, phases)
+        if (phase->number > warp->phases_seen && phase->size == op->access.size &&
+            next_effect(warp, op, lane, phase) == effect)
+            return phase;
+    return NULL;
+}
+
+void wait_serve(Warp *warp, const Op *op, uint32_t lane, const Phase *phase)
+{
+    for (int i = 0; i < op->outputs; i++)
+        warp->slots[op->out[i]].lane[lane] = word_of(phase->value, i);
+    count_one(
+        &warp->block->worker->changes); // its next poll sees another value, so it is not stuck
+}

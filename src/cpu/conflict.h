@@ -1,7 +1,0 @@
-// Reports two accesses that the race rule found in conflict.
-#pragma once
-
-#include "cpu/stretch.h"
-
-void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
-                     Race race);

@@ -1,0 +1,107 @@
+// Pages are taken in order, so that runs of bytes which cross them become one touch.
+#include "cpu/exec/outcome.h"
+
+#include "cpu/memory/page.h"
+
+static void add_touch(Touch **touches, Touch touch)
+{
+    Touch *last = arrlen(*touches) ? &arrlast(*touches) : NULL;
+    if (last && last->allocation == touch.allocation && last->kind == touch.kind &&
+        last->timing == touch.timing && last->range.end == touch.range.start)
+        last->range.end = touch.range.end;
+    else
+        arrput(*touches, touch);
+}
+
+static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timing timing)
+{
+    const Stretch *stretch = &page->stretch;
+    const Touched *touched = page_touched(page, kind, timing);
+    for (uint32_t start = 0, end = 0; touched && touched->site && start < PAGE_SIZE; start = end) {
+        end = touched_next_run(touched, &start);
+        ByteRange range = {stretch->start + start, stretch->start + end};
+        if (end > start)
+            add_touch(touches,
+                      (Touch){stretch->region.allocation, kind, range, touched->site, timing});
+    }
+}
+
+// Standing before a signal in the code is not enough: the signal must have carried the write.
+static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
+{
+    const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
+    const Shadow *shadow = &page->stretch.shadow;
+    for (uint32_t offset = 0; writes && offset < page->stretch.size;
+         offset += 1U << shadow->grain) {
+        Stamp write = touched_has(writes, offset) ? shadow_last_write(shadow, offset) : 0;
+        if (write &&
+            !clock_knows(run->workers->released, timeline_block_of(&run->timeline, write), write))
+            touched_add_bytes(page_to_touch(page, TOUCH_WRITE, timing),
+                              run->kernel->accesses[stamp_instruction(write)], offset,
+                              1U << shadow->grain);
+    }
+}
+
+static bool has_flags(const Page *page, const KernelTraits *traits)
+{
+    bool atomics_are_flags = traits->has_fences || traits->has_system_atomics;
+    bool found = atomics_are_flags && page->touched[TOUCH_ATOMIC].site;
+    for (const OtherTouched *other = page->other_touched; other; other = other->next)
+        found |= other->kind == TOUCH_VOLATILE || (atomics_are_flags && touch_signals(other->kind));
+    return found;
+}
+
+static void add_earlier_page(EarlierPage **earlier, const Page *page)
+{
+    const Stretch *stretch = &page->stretch;
+    arrput(*earlier, ((EarlierPage){
+                         stretch->region.allocation,
+                         {stretch->start, stretch->start + stretch->size},
+                         memcpy(must_allocate(stretch->size), page_as_it_was(page), stretch->size),
+                     }));
+}
+
+static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pages, Page **end)
+{
+    Allocation *allocation = (*pages)->stretch.region.allocation;
+    written_advance(&allocation->written);
+    bool has_others = false;
+    for (Page **page = pages; page < end; page++) {
+        if (run->workers->released) {
+            mark_unreleased_writes(run, *page, 0);
+            mark_unreleased_writes(run, *page, TIMING_AFTER_WAIT);
+        }
+        has_others |= (*page)->other_touched != NULL;
+        if (allocation->host_visible && !(*page)->is_unsaved &&
+            has_flags(*page, &run->kernel->traits))
+            add_earlier_page(&outcome->earlier, *page);
+    }
+    // What comes before a signal is listed first, so that later accesses to the same bytes replace
+    // it.
+    for (int kind = 0; kind < (has_others ? TOUCH_COUNT : USUAL_TOUCHES); kind++)
+        for (int timing = has_others ? TIMING_COUNT : 1; timing-- > 0;)
+            for (Page **page = pages; page < end; page++)
+                add_touches(&outcome->touches, *page, kind, timing);
+}
+
+static int compare_pages(const void *a, const void *b)
+{
+    return page_compare(*(Page *const *)a, *(Page *const *)b);
+}
+
+LaunchOutcome outcome_of_run(CpuRun *run)
+{
+    LaunchOutcome outcome = {run->state, !run->workers->has_signalled, run->lost_writes,
+                             .touches = NULL};
+    Page **pages = run->workers->pages;
+    if (pages)
+        qsort(pages, arrlenu(pages), sizeof(Page *), compare_pages);
+    for (ptrdiff_t first = 0, end = 0; first < arrlen(pages); first = end) {
+        Allocation *allocation = pages[first]->stretch.region.allocation;
+        while (end < arrlen(pages) && pages[end]->stretch.region.allocation == allocation)
+            end++;
+        if (!allocation->freed)
+            add_allocation(&outcome, run, pages + first, pages + end);
+    }
+    return outcome;
+}

@@ -1,0 +1,221 @@
+// A launch from beginning to end. It starts on the calling thread alone: most launches are over
+// before another could wake, and the first findings then come out the same in every run.
+#include "cpu/exec/run.h"
+
+#include "cpu/check/deadlock.h"
+#include "cpu/check/evidence.h"
+#include "cpu/exec/block.h"
+#include "cpu/exec/helpers.h"
+#include "cpu/exec/outcome.h"
+#include "cpu/exec/schedule.h"
+#include "cpu/isa/builtin.h"
+#include "cpu/memory/page.h"
+#include "cpu/replay/prove.h"
+#include "cpu/replay/reorder.h"
+#include "finding/channel.h"
+#include "finding/progress.h"
+#include "model/pool.h"
+
+#include <xmmintrin.h>
+
+enum {
+    EFFORT_ALONE = 50000,
+    EFFORT_ALONE_AFTER_FINDING = 100 * EFFORT_ALONE,
+    DEFAULT_FLOAT_CONTROL = 0x1f80, // round to nearest, keep subnormals
+};
+
+const KernelTraits *cpu_kernel_traits(const PtxProgram *program, const PtxFunction *kernel)
+{
+    return &kernel_get(program, kernel)->traits;
+}
+
+// --- Workers
+
+static void help(void *run, uint32_t number)
+{
+    worker_work(&((CpuRun *)run)->workers[number]);
+}
+
+void run_consider_helpers(CpuRun *run)
+{
+    uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
+    uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
+    if (!count || run->schedule ||
+        run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
+        return;
+    for (uint32_t i = 1; i <= count; i++)
+        run->workers[i] = (Worker){.run = run};
+    run->worker_count += count;
+    run->has_had_helpers = true;
+    helpers_start(count, help, run);
+}
+
+static void adopt_blocks(Worker *heir, Block ***to, Block **from)
+{
+    FOR_EACH (block, from) {
+        (*block)->worker = heir;
+        arrput(*to, *block);
+    }
+    arrfree(from);
+}
+
+// Leaves all with the first worker, which is then alone again.
+static void dismiss_helpers(CpuRun *run)
+{
+    if (run->worker_count > 1)
+        helpers_finish();
+    Worker *first = run->workers;
+    for (Worker *worker = first + 1; worker < first + run->worker_count; worker++) {
+        evidence_flush(worker);
+        adopt_blocks(first, &first->blocks, worker->blocks);
+        adopt_blocks(first, &first->spare, worker->spare);
+        FOR_EACH (page, worker->pages)
+            arrput(first->pages, *page);
+        arrfree(worker->pages);
+        warp_free_scratch(worker->scratch);
+        first->changes += worker->changes;
+        first->finished += worker->finished;
+        clock_absorb(&first->released, worker->released);
+        first->effort += worker->effort;
+        first->has_signalled |= worker->has_signalled;
+    }
+    evidence_flush(first);
+    run->worker_count = 1;
+}
+
+// --- The launch
+
+void cpu_report_redundant_threads(const Launch *launch)
+{
+    const Kernel *kernel = kernel_get(launch->program, launch->kernel);
+    uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
+    if (!kernel->threads_are_alike ||
+        dim3_volume(launch->grid) * dim3_volume(launch->block) < WARP_SIZE ||
+        !channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
+    finding_add_site(finding, ROLE_KERNEL, kernel->function->site);
+    FOR_EACH (op, kernel->accesses)
+        if ((*op)->kind != OP_LOAD && (*op)->access.roots != ROOT_PRIVATE &&
+            finding->place_count < FINDING_MAX_PLACES - 1)
+            finding_add_site(finding, evidence_role(*op), (*op)->site);
+    launch_describe(launch, finding);
+    channel_send(key, finding);
+}
+
+CpuRun *run_new(const Launch *launch)
+{
+    CpuRun *run = pool_take(sizeof(CpuRun));
+    run->launch = launch;
+    run->kernel = kernel_get(launch->program, launch->kernel);
+    run->block_count = dim3_volume(launch->grid);
+    run->workers = aligned_alloc(_Alignof(Worker), helpers_available() * sizeof(Worker));
+    run->workers[0] = (Worker){.run = run};
+    run->worker_count = 1;
+    pthread_mutex_init(&run->lock, NULL);
+
+    timeline_init(&run->timeline);
+    run->timeline.has_clocks = run->kernel->has_clocks;
+    run->timeline.has_partial_order = run->kernel->has_partial_order;
+    run->timeline.has_block_atomics = run->kernel->has_block_atomics;
+    pages_begin(run);
+    return run;
+}
+
+static void free_blocks(Block **blocks)
+{
+    FOR_EACH (block, blocks)
+        block_free(*block);
+    arrfree(blocks);
+}
+
+void run_delete(CpuRun *run)
+{
+    pages_free(run);
+    free_blocks(run->workers->blocks);
+    free_blocks(run->workers->spare);
+    warp_free_scratch(run->workers->scratch);
+    clock_clear(&run->workers->released);
+    builtin_release_freed(run);
+    timeline_release(&run->timeline);
+    schedule_free(run->schedule);
+    arrfree(run->suspects);
+    arrfree(run->retried);
+    free(run->workers);
+    pool_give_back(run, sizeof(CpuRun));
+}
+
+CpuRun *cpu_begin(const Launch *launch)
+{
+    cpu_flush_output();
+    CpuRun *run = run_new(launch);
+    prove_choose_retries(run);
+    const Settings *settings = &channel_tally()->settings;
+    if (settings->is_shuffled)
+        run->schedule = schedule_new(run, ORDER_SHUFFLED,
+                                     hash_mix(hash_mix(settings->seed, 1), launch->number));
+    return run;
+}
+
+// Only a block that reads global memory as a flag can be freed by the host or by another launch.
+static bool may_be_freed(const CpuRun *run)
+{
+    FOR_EACH (block, run->workers->blocks)
+        if (run->kernel->polls && (*block)->listens & LISTENS_STRONGLY)
+            return true;
+    return false;
+}
+
+LaunchState cpu_advance(CpuRun *run)
+{
+    unsigned float_control = _mm_getcsr(); // the program may have set its own
+    _mm_setcsr(DEFAULT_FLOAT_CONTROL);
+    run->state = LAUNCH_FINISHED;
+    bool has_skipped_in_vain = run->skipped_time && run->skipped_at == run_generation(run);
+    count_one(&run->workers->changes); // memory may have changed while it was set aside
+    run->last_start = run_generation(run);
+    run->skipped_at += has_skipped_in_vain;
+    run->advances++;
+    double started = run->kernel->reads_flags ? seconds_on(CLOCK_PROCESS_CPUTIME_ID) : 0;
+
+    if (run->schedule)
+        schedule_take_over(run);
+    pages_attach(run);
+    worker_work(run->workers);
+    dismiss_helpers(run);
+    pages_detach(run);
+    if (run->schedule)
+        schedule_hand_back(run);
+
+    if (run->state == LAUNCH_STUCK && !may_be_freed(run))
+        deadlock_report_stuck(run);
+    if (run->has_given_notice)
+        progress_clear();
+    if (run->has_given_notice && !channel_tally()->interrupted)
+        channel_set_running(NULL);
+    if (run->has_new_hand_overs && run->state == LAUNCH_FINISHED)
+        reorder_launch(run, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started);
+    if (run->suspects && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
+        prove_suspects(run);
+    _mm_setcsr(float_control);
+    return run->state;
+}
+
+bool cpu_has_moved(const CpuRun *run)
+{
+    return run_generation(run) != run->last_start;
+}
+
+LaunchOutcome cpu_outcome_so_far(CpuRun *run)
+{
+    return outcome_of_run(run);
+}
+
+LaunchOutcome cpu_end(CpuRun *run)
+{
+    if (run->state == LAUNCH_STUCK)
+        deadlock_report_stuck(run);
+    LaunchOutcome outcome = outcome_of_run(run);
+    run_delete(run);
+    return outcome;
+}

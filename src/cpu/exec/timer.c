@@ -1,0 +1,80 @@
+// Each block has a time of its own, which begins at the latest that any block has seen.
+#include "cpu/exec/timer.h"
+
+#include "cpu/exec/block.h"
+
+enum { FIRST_STEP = 32, LARGEST_STEP = 1 << 16 };
+// A block that is not found stuck by the last of these looks never will be, so its time goes on.
+enum { FIRST_STILL_LOOK = 32, LAST_STILL_LOOK = 1 << 14 };
+#define LONGEST_WAIT (1ULL << 40) // 18 minutes
+
+bool timer_is_in_wait(const Site *site)
+{
+    for (; site; site = site->caller)
+        if (site->file && source_is_library(site->file) &&
+            (strstr(site->file, "threading_support") || strstr(site->file, "/cuda/__barrier/")))
+            return true;
+    return false;
+}
+
+bool timer_stands_still(const Block *block)
+{
+    return block->timer.idle_looks >= FIRST_STILL_LOOK &&
+           block->timer.idle_looks <= LAST_STILL_LOOK;
+}
+
+// A wait that has just begun is a change, so each in a series of them has its own skips.
+static void count_look(Warp *warp, const Op *op)
+{
+    Block *block = warp->block;
+    Timer *timer = &block->timer;
+    if (!op->mode || op != warp->last_look) {
+        count_one(&block->worker->changes);
+        timer->idle_looks = 0;
+    } else if (timer->generation != run_generation(block->run)) {
+        timer->generation = run_generation(block->run);
+        timer->idle_looks = 0;
+    } else if (++timer->idle_looks == FIRST_STILL_LOOK) {
+        block->run->waits_for_time = true;
+    }
+    warp->last_look = op;
+}
+
+const Op *run_clock(Warp *warp, const Op *op)
+{
+    static _Atomic uint64_t latest;
+    Block *block = warp->block;
+    Timer *timer = &block->timer;
+    if (!timer->cycles)
+        timer->start = latest - block->run->skipped_time;
+    count_look(warp, op);
+    if (!timer_stands_still(block)) {
+        timer->cycles += MIN(FIRST_STEP + timer->cycles / 16, LARGEST_STEP);
+        block->repetition = (Repetition){0};
+    }
+    uint64_t now = timer->start + timer->cycles + block->run->skipped_time;
+    if (now > latest)
+        latest = now;
+
+    Words low = words_of((Word)now), high = words_of((Word)(now >> 32));
+    warp_set(warp, op->out[0], &low);
+    warp_set(warp, op->out[1], &high);
+    return op + 1;
+}
+
+// Each skip is twice the last, so that the shorter of two limits expires first.
+bool timer_skip_ahead(Worker *worker, uint64_t generation)
+{
+    CpuRun *run = worker->run;
+    pthread_mutex_lock(&run->lock);
+    uint64_t skip = generation == run->skipped_at ? 2 * run->last_skip : LARGEST_STEP;
+    if (run->waits_for_time && skip < LONGEST_WAIT && generation == run_generation(run)) {
+        run->skipped_time += skip;
+        run->last_skip = skip;
+        run->skipped_at = generation + 1;
+        run->last_start++; // in itself it frees nobody else
+        count_one(&worker->changes);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return generation != run_generation(run);
+}

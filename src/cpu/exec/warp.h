@@ -1,0 +1,100 @@
+// A warp: its slots, and where each of its lanes is. Lanes are independent threads. The group at
+// the lowest operation runs, so groups that a branch parted meet again wherever they can.
+#pragma once
+
+#include "cpu/exec/op.h"
+
+typedef struct {
+    const Op *op;
+    LaneMask lanes;
+    uint32_t key; // of a waiting group: its barrier's number, or the mask that it named
+} Group;
+
+typedef struct {
+    uint32_t count;
+    Group at[WARP_SIZE];
+} Groups;
+
+// Which bits of which slots hold no proper value; see taint.h.
+typedef struct {
+    uint32_t slots;  // how many have any; while none has, the warp runs at full speed
+    LaneMask *lanes; // for each slot
+    Words *bits, *origins;
+} Taint;
+
+enum { RECENT_VOLATILE_READS = 2 };
+
+struct Warp {
+    const Op *stop; // the active lanes run until they reach or pass it
+    LaneMask active, live;
+    bool converged; // no other lane is alive, so results need no mask
+    int32_t fuel;   // backward branches left in this turn
+    struct Block *block;
+    uint32_t index;
+    uint32_t scattered; // the accesses whose lanes last went to many pages; they share these bits
+    Taint taint;
+
+    bool yielded, polled; // how its turn ended
+    bool has_arrived;     // at the barrier where its lanes wait
+    uint32_t turns_apart; // in a row that ended with some lanes starved
+    uint32_t endless_turns, misled_turns, bad_accesses, changes_seen;
+    uint32_t barrier_threads; // the count that its barrier named, or 0
+    bool has_volatile_reads;
+    bool is_misled;   // an unwritten value has decided a branch, which explains where it ends up
+    LaneMask present; // the lanes that the block has threads for
+    Groups runnable, napping, waiting;
+
+    LaneMask listeners;      // have read a flag, or synchronized with a thread that has
+    uint64_t phases_seen;    // its waits cannot be served by the phases up to this one; see wait.h
+    const Op *last_look;     // at the clock
+    struct Flights *flights; // its asynchronous copies; NULL if it has made none
+    uint32_t deepest;
+    uint16_t depth[WARP_SIZE];       // of calls in earnest
+    uint32_t stack_bytes[WARP_SIZE]; // that those would take on a GPU
+    uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
+
+    uint32_t visits[32]; // to accesses, which share these counters; kept by a schedule
+
+    // Of a computation, on their way to the active lanes; or what an awaited store has replaced.
+    Words results[2];
+    Words slots[];
+};
+
+enum { FULL_TANK = 4096 };
+
+// Puts the lanes that are present at the start of a kernel.
+void warp_start(Warp *warp, const Op *entry);
+// Runs lanes until all of them wait, have ended or have used up the turn.
+void warp_run(Warp *warp);
+
+// Handlers move lanes with these. Lanes that leave `active` stay behind when the handler returns.
+void warp_resume_at(Warp *warp, LaneMask lanes, const Op *op);
+void warp_wait_at(Warp *warp, LaneMask lanes, const Op *op, uint32_t key);
+// Lets a waiting group go on past its operation. The last group takes its place.
+void warp_wake(Warp *warp, uint32_t waiting_group);
+void warp_end_lanes(Warp *warp, LaneMask lanes);
+// For a schedule: ends the turn after this operation, or lets the other lanes go on without these.
+void warp_give_way(Warp *warp);
+void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op);
+
+Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask;
+
+// Sets a slot in the active lanes.
+static inline void warp_set(Warp *warp, Slot slot, const Words *value)
+{
+    if (LIKELY(warp->converged))
+        words_copy(&warp->slots[slot], value);
+    else
+        words_blend(&warp->slots[slot], value, warp->active);
+}
+
+static inline uint32_t warp_thread(const Warp *warp, uint32_t lane)
+{
+    return warp->index * WARP_SIZE + lane;
+}
+
+// A warp of one operation's slots, outside any block, to evaluate that operation on trial values.
+Warp *warp_new_scratch(void);
+void warp_free_scratch(Warp *scratch); // may be NULL
+// The inputs are in the first slots. The outputs appear from slot MAX_INPUTS on.
+void warp_evaluate(Warp *scratch, const Op *op);

@@ -1,0 +1,227 @@
+// One host thread's part in a launch. It runs one block at a time, and starts more beside it only
+// when those that it has seem to wait for others.
+#include "cpu/check/deadlock.h"
+#include "cpu/exec/block.h"
+#include "cpu/exec/schedule.h"
+#include "cpu/replay/replay.h"
+#include "finding/channel.h"
+#include "finding/progress.h"
+
+#include <time.h>
+
+enum {
+    LARGEST_BATCH = 64,
+    QUIET_ROUNDS = 3,
+    ROUNDS_BEFORE_MORE = 64, // a block may wait in a way that looks like work
+    MOST_UNPOLLED = 64,      // blocks at once, where a wait for another would be a race
+};
+#define SECONDS_BETWEEN_NOTICES 0.3
+
+// --- Starting blocks
+
+// Neighbouring blocks touch the same pages, so a worker takes a run of them where it may.
+static bool take_blocks(Worker *worker)
+{
+    CpuRun *run = worker->run;
+    uint64_t taken = atomic_load_explicit(&run->next_block, memory_order_relaxed);
+    if (taken >= run->block_count)
+        return false;
+    uint64_t batch = 1;
+    if (!run->kernel->polls && run->worker_count > 1)
+        batch += MIN((run->block_count - taken) / (4ULL * run->worker_count), LARGEST_BATCH - 1);
+    taken = atomic_fetch_add(&run->next_block, batch);
+    worker->next = MIN(taken, run->block_count);
+    worker->end = MIN(worker->next + batch, run->block_count);
+    return worker->next < worker->end;
+}
+
+static bool claim_room(Worker *worker)
+{
+    CpuRun *run = worker->run;
+    if (!run->kernel->polls)
+        return arrlen(worker->blocks) < MOST_UNPOLLED;
+    uint64_t resident = run->resident;
+    while (resident < run->launch->resident_blocks)
+        if (atomic_compare_exchange_weak(&run->resident, &resident, resident + 1))
+            return true;
+    return false;
+}
+
+static void give_up_room(CpuRun *run)
+{
+    if (run->kernel->polls)
+        run->resident--;
+}
+
+static bool start_block(Worker *worker)
+{
+    if (!claim_room(worker))
+        return false;
+    if (worker->next == worker->end && !take_blocks(worker)) {
+        give_up_room(worker->run);
+        return false;
+    }
+    Block *block = arrlen(worker->spare) ? arrpop(worker->spare) : block_new(worker);
+    if (worker->run->schedule)
+        schedule_start_block(block, worker->next++);
+    else
+        block_start(block, (uint32_t)worker->next++);
+    arrput(worker->blocks, block);
+    return true;
+}
+
+// True if it started any.
+static bool start_blocks(Worker *worker, size_t total)
+{
+    size_t before = arrlenu(worker->blocks);
+    while (arrlenu(worker->blocks) < total && start_block(worker))
+        ;
+    return arrlenu(worker->blocks) > before;
+}
+
+// The blocks of the least loaded worker that is getting on, or 0 if none is.
+static size_t lightest_load(const CpuRun *run)
+{
+    size_t lightest = 0;
+    for (const Worker *worker = run->workers; worker < run->workers + run->worker_count; worker++) {
+        size_t blocks = worker->is_working ? worker->busy_with : 0;
+        lightest = blocks && (!lightest || blocks < lightest) ? blocks : lightest;
+    }
+    return lightest;
+}
+
+// --- Running them
+
+static uint64_t blocks_finished(const CpuRun *run)
+{
+    uint64_t finished = 0;
+    for (uint32_t i = 0; i < run->worker_count; i++)
+        finished += run->workers[i].finished;
+    return finished;
+}
+
+static void give_notice(Worker *worker, const Block *block)
+{
+    CpuRun *run = worker->run;
+    double now = seconds_on(CLOCK_MONOTONIC_COARSE), due = run->next_notice;
+    bool is_interrupted = channel_tally()->interrupted;
+    if (now < due && !is_interrupted)
+        return;
+
+    pthread_mutex_lock(&run->lock);
+    run->next_notice = now + SECONDS_BETWEEN_NOTICES;
+    if (run->replay) {
+        replay_mind_time(run->replay);
+    } else if (due > 0 || is_interrupted) {
+        channel_set_running(deadlock_position(block));
+        run->has_given_notice = true;
+        progress_show(run->launch->kernel->name, now - run->started, blocks_finished(run),
+                      run->block_count);
+    } else {
+        run->started = now;
+    }
+    pthread_mutex_unlock(&run->lock);
+    if (is_interrupted)
+        run_stop(run, LAUNCH_ABANDONED);
+}
+
+static void retire(Worker *worker, Block *block)
+{
+    arrput(worker->spare, block);
+    give_up_room(worker->run);
+    count_one(&worker->finished);
+    count_one(&worker->changes);
+}
+
+static void run_slice(Worker *worker, Block *block)
+{
+    if (block->state == BLOCK_BUSY)
+        give_notice(worker, block);
+    block_run(block);
+    if (block->state != BLOCK_DONE)
+        give_notice(worker, block);
+    if (block->state == BLOCK_STUCK && !block->listens && !timer_stands_still(block))
+        deadlock_report(worker->run, &block, 1);
+    if (worker->run->worker_count == 1)
+        run_consider_helpers(worker->run);
+}
+
+// Gives each block a slice, and returns the state of the liveliest. `generation` is the one at
+// which all were found stuck, if they were.
+static BlockState run_blocks(Worker *worker, uint64_t *generation)
+{
+    BlockState liveliest = BLOCK_STUCK;
+    size_t kept = 0;
+    *generation = 0;
+    FOR_EACH (slot, worker->blocks) {
+        Block *block = *slot;
+        bool sleeps = block->state == BLOCK_STUCK &&
+                      block->repetition.generation == run_generation(worker->run);
+        if (!sleeps && run_goes_on(worker->run))
+            run_slice(worker, block);
+        if (block->state == BLOCK_DONE) {
+            retire(worker, block);
+            liveliest = BLOCK_BUSY;
+            continue;
+        }
+        *generation =
+            kept ? MIN(*generation, block->repetition.generation) : block->repetition.generation;
+        liveliest = MIN(liveliest, block->state);
+        worker->blocks[kept++] = block;
+    }
+    arrsetlen(worker->blocks, kept);
+    return liveliest;
+}
+
+static void note_stuck(Worker *worker, uint64_t generation)
+{
+    CpuRun *run = worker->run;
+    worker->stuck_at = generation;
+    bool are_all_stuck = true;
+    for (uint32_t i = 0; i < run->worker_count; i++)
+        are_all_stuck &= !run->workers[i].is_working || run->workers[i].stuck_at == generation;
+    if (are_all_stuck && run_generation(run) == generation && !timer_skip_ahead(worker, generation))
+        run_stop(run, LAUNCH_STUCK);
+}
+
+// What its blocks wait for is likely to come from a worker that is getting on, so it only keeps up
+// with that one. Once nothing has changed for a while, they must be waiting for blocks to start.
+static void await_others(Worker *worker, BlockState state, uint64_t stuck_at)
+{
+    uint64_t generation = run_generation(worker->run);
+    worker->quiet_rounds = generation == worker->last_generation ? worker->quiet_rounds + 1 : 0;
+    worker->last_generation = generation;
+    size_t load = lightest_load(worker->run);
+    bool is_quiet = !load && worker->quiet_rounds >= QUIET_ROUNDS;
+    bool is_overdue = !load && ++worker->rounds % ROUNDS_BEFORE_MORE == 0;
+    if (start_blocks(worker, is_quiet || is_overdue ? 2 * arrlenu(worker->blocks) : load))
+        return;
+    if (is_quiet && state == BLOCK_STUCK)
+        note_stuck(worker, stuck_at);
+    if (worker->run->worker_count > 1)
+        sched_yield();
+}
+
+void worker_work(Worker *worker)
+{
+    CpuRun *run = worker->run;
+    worker->stuck_at = UINT64_MAX;
+    worker->is_working = true;
+    while (run_goes_on(run) && (arrlen(worker->blocks) || start_block(worker))) {
+        if (run->schedule) {
+            start_blocks(worker, schedule_width(run->schedule));
+            schedule_arrange(run->schedule, worker->blocks);
+        }
+        uint64_t generation = 0, finished = worker->finished;
+        BlockState state = run_blocks(worker, &generation);
+        if (run->kernel->polls)
+            worker->busy_with = state == BLOCK_BUSY ? MAX(arrlen(worker->blocks), 1) : 0;
+        if (state != BLOCK_BUSY)
+            await_others(worker, state, generation);
+        else if (worker->finished != finished)
+            worker->rounds = 0;
+        else if (run->kernel->polls && ++worker->rounds % ROUNDS_BEFORE_MORE == 0)
+            start_blocks(worker, 2 * arrlenu(worker->blocks));
+    }
+    worker->is_working = false;
+}

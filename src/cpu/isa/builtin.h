@@ -1,0 +1,22 @@
+// What the device provides that is no instruction on values: the functions that PTX declares and
+// does not define, sleep, and the ways in which a launch is cut short.
+#pragma once
+
+#include "cpu/exec/run.h"
+
+// Makes the operation call the named function, whose arguments and results are in the mailbox. An
+// unknown one becomes a refusal.
+void builtin_bind(Op *op, const char *name, uint32_t argument_words);
+Handler run_printf; // its data is a PrintfArguments
+Handler run_malloc, run_free;
+
+// The data names what is not supported.
+Handler run_refusal;
+Handler run_trap, run_assertion, run_sleep;
+
+uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane);
+// A string in device memory, as an stb_ds array. It ends early at a bad address.
+char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, size_t longest);
+
+// Releases what the launch has freed.
+void builtin_release_freed(CpuRun *run);

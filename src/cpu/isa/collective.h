@@ -1,0 +1,47 @@
+// What the lanes of a mask do together: shuffles, votes, matches, reductions and __syncwarp. The
+// operation's one input is the mask. Its operands are the first slots of the mailbox, and its
+// results follow them.
+#pragma once
+
+#include "cpu/exec/warp.h"
+
+enum { COLLECTIVE_RESULT = 3, COLLECTIVE_SLOTS = COLLECTIVE_RESULT + 2 };
+
+// Lanes that have met. They may be at different copies of one instruction.
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    LaneMask lanes, mask;
+} Meeting;
+
+// The data of an OP_COLLECTIVE.
+typedef struct {
+    void (*perform)(const Meeting *meeting);
+} Collective;
+
+extern const Collective COLLECTIVE_SHUFFLE, COLLECTIVE_VOTE, COLLECTIVE_MATCH, COLLECTIVE_REDUCE,
+    COLLECTIVE_SYNC;
+
+// The operation's `mode`, in the order of the modifiers.
+#define SHUFFLE_MODES "up down bfly idx"
+enum { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX };
+#define VOTE_MODES "all any uni ballot"
+enum { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT };
+#define MATCH_MODES "any all"
+enum { MATCH_ANY, MATCH_ALL };
+#define REDUCE_MODES "add and or xor min max"
+enum {
+    REDUCE_ADD,
+    REDUCE_AND,
+    REDUCE_OR,
+    REDUCE_XOR,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_SIGNED_MIN,
+    REDUCE_SIGNED_MAX
+};
+
+Handler run_collective;
+
+// For a warp that has nothing else to run: lets waiting lanes meet. True if any can go on.
+bool collectives_settle(Warp *warp);

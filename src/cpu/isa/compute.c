@@ -1,0 +1,236 @@
+// Reads the tables twice: once to make a handler of each row, and once to list the rows.
+#include "cpu/isa/compute.h"
+
+#include "cpu/exec/warp.h"
+#include "cpu/isa/scalar.h"
+
+#include <pmmintrin.h>
+
+#define WORDS_IN(Type) (sizeof(Type) > sizeof(Word) ? 2 : 1)
+
+static inline u64 two_words(const Words *const *in, uint32_t lane)
+{
+    return join_words(in[0]->lane[lane], in[1]->lane[lane]);
+}
+
+static inline u32 canonical_bits(f32 value)
+{
+    return value != value ? 0x7fffffffU : BIT_CAST(u32, value); // the one NaN that a GPU makes
+}
+
+// One lane of the operand that begins at `in`, and a result as bits.
+#define OPERAND(Type, in)                              \
+    _Generic((Type)0, f32                              \
+             : BIT_CAST(f32, (in)[0]->lane[lane]), f64 \
+             : BIT_CAST(f64, two_words(in, lane)), u64 \
+             : two_words(in, lane), s64                \
+             : (s64)two_words(in, lane), default       \
+             : (Type)(in)[0]->lane[lane])
+#define BITS_OF(value)                              \
+    _Generic(value, f32                             \
+             : BIT_CAST(u32, (f32)(value)), f64     \
+             : BIT_CAST(u64, (f64)(value)), default \
+             : (value))
+
+// A branch that is never taken costs less than a blend that the next operation must wait for.
+ALWAYS_INLINE void make_nans_canonical(Words *floats)
+{
+    if (UNLIKELY(PARTS_WHERE(i, IS_NAN(floats->part[i]))))
+        FOR_LANES (lane)
+            floats->lane[lane] = canonical_bits(BIT_CAST(f32, floats->lane[lane]));
+}
+
+__attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, const Op *op)
+{
+    words_blend(&warp->slots[op->out[0]], &warp->results[0], warp->active);
+    if (op->outputs == 2)
+        words_blend(&warp->slots[op->out[1]], &warp->results[1], warp->active);
+    return op + 1;
+}
+
+// A result may replace an operand, but only in its own lane, so the loop is free to be vectors.
+#define HANDLER(name, Result, operands, expression)                             \
+    static const Op *compute_##name(Warp *warp, const Op *op)                   \
+    {                                                                           \
+        const Words *in[MAX_INPUTS + 1] = {0};                                  \
+        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] =    \
+            &warp->slots[op->in[i]];                                            \
+        bool is_direct = warp->converged;                                       \
+        Words *low = is_direct ? &warp->slots[op->out[0]] : &warp->results[0];  \
+        Words *high = is_direct ? &warp->slots[op->out[1]] : &warp->results[1]; \
+        _Pragma("GCC ivdep") FOR_LANES (lane)                                   \
+        {                                                                       \
+            operands Result result = (Result)(expression);                      \
+            low->lane[lane] = (Word)BITS_OF(result);                            \
+            if (WORDS_IN(Result) == 2)                                          \
+                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32);          \
+        }                                                                       \
+        if (_Generic((Result)0, f32 : true, default : false))                   \
+            make_nans_canonical(low);                                           \
+        return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);  \
+    }
+
+// Every address takes one. Word by word, it needs no shuffles to pair and part the words.
+static const Op *compute_add_64(Warp *warp, const Op *op)
+{
+    const Words *slots = warp->slots;
+    Words low, high;
+    FOR_PARTS (i) {
+        low.part[i] = slots[op->in[0]].part[i] + slots[op->in[2]].part[i];
+        Part carries = (Part)(low.part[i] < slots[op->in[0]].part[i]);
+        high.part[i] = slots[op->in[1]].part[i] + slots[op->in[3]].part[i] - carries;
+    }
+    warp_set(warp, op->out[0], &low);
+    warp_set(warp, op->out[1], &high);
+    return op + 1;
+}
+
+#define TAKE1(A) A a = OPERAND(A, in);
+#define TAKE2(A, B) TAKE1(A) B b = OPERAND(B, in + WORDS_IN(A));
+#define TAKE3(A, B, C) TAKE2(A, B) C c = OPERAND(C, in + WORDS_IN(A) + WORDS_IN(B));
+#define TAKE4(A, B, C, D) \
+    TAKE3(A, B, C) D d = OPERAND(D, in + WORDS_IN(A) + WORDS_IN(B) + WORDS_IN(C));
+
+#define OP1(name, forms, flow, R, A, expression) HANDLER(name, R, TAKE1(A), expression)
+#define OP2(name, forms, flow, R, A, B, expression) HANDLER(name, R, TAKE2(A, B), expression)
+#define OP3(name, forms, flow, R, A, B, C, expression) HANDLER(name, R, TAKE3(A, B, C), expression)
+#define OP4(name, forms, flow, R, A, B, C, D, expression) \
+    HANDLER(name, R, TAKE4(A, B, C, D), expression)
+#define OP2_BY_HAND(...)
+#include "cpu/isa/float.def"
+#include "cpu/isa/integer.def"
+#undef OP2_BY_HAND
+#undef OP1
+#undef OP2
+#undef OP3
+#undef OP4
+
+#define TYPE(T)                                                            \
+    {                                                                      \
+        sizeof(T), _Generic((T)0, f32 : true, f64 : true, default : false) \
+    }
+#define ROW(name, forms, flow, R, ...) {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}},
+#define OP1(name, forms, flow, R, A, expression) ROW(name, forms, flow, R, TYPE(A))
+#define OP2(name, forms, flow, R, A, B, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B))
+#define OP3(name, forms, flow, R, A, B, C, expression) \
+    ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C))
+#define OP4(name, forms, flow, R, A, B, C, D, expression) \
+    ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
+#define OP2_BY_HAND(...) OP2(__VA_ARGS__, )
+static const Computation computations[] = {
+#include "cpu/isa/float.def"
+#include "cpu/isa/integer.def"
+};
+
+const Computation *computation_named(const char *opcode)
+{
+    static struct {
+        char *key;
+        const Computation *value;
+    } * by_opcode;
+
+    if (!by_opcode)
+        for (size_t i = 0; i < COUNT_OF(computations); i++)
+            for (char *rest = strdup(computations[i].forms); rest;) {
+                char *form = strsep(&rest, " ");
+                shput(by_opcode, form, &computations[i]);
+            }
+    return shget(by_opcode, opcode);
+}
+
+const Op *run_rounded(Warp *warp, const Op *op)
+{
+    static const uint32_t directions[] = {
+        [ROUND_NEAREST] = _MM_ROUND_NEAREST,
+        [ROUND_ZERO] = _MM_ROUND_TOWARD_ZERO,
+        [ROUND_DOWN] = _MM_ROUND_DOWN,
+        [ROUND_UP] = _MM_ROUND_UP,
+    };
+    uint32_t control = _mm_getcsr();
+    _mm_setcsr(control | directions[op->mode % ROUND_AND_FLUSH] |
+               (op->mode & ROUND_AND_FLUSH ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
+    op->computation->run(warp, op);
+    _mm_setcsr(control);
+    return op + 1;
+}
+
+// --- Atomics
+
+static u32 add_narrow(u32 a, u32 b, Format format)
+{
+    return narrow((f64)widen(a & 0xffff, format) + widen(b & 0xffff, format), format, false);
+}
+
+static u32 add_narrow_pairs(u32 a, u32 b, Format format)
+{
+    return add_narrow(a, b, format) | add_narrow(a >> 16, b >> 16, format) << 16;
+}
+
+static u32 add_floats(u32 a, u32 b)
+{
+    f32 sum = flush_subnormal(BIT_CAST(f32, a)) + flush_subnormal(BIT_CAST(f32, b));
+    return canonical_bits(flush_subnormal(sum));
+}
+
+// clang-format off
+#define ATOMICS(X) \
+    X(add,          "add.u32 add.s32 add.u64 add.s64", u64, old + b) \
+    X(and,          "and.b32 and.b64", u64, old & b) \
+    X(or,           "or.b32 or.b64", u64, old | b) \
+    X(xor,          "xor.b32 xor.b64", u64, old ^ b) \
+    X(increment,    "inc.u32", u32, old >= b ? 0 : old + 1) \
+    X(decrement,    "dec.u32", u32, old == 0 || old > b ? b : old - 1) \
+    X(min_unsigned, "min.u32 min.u64", u64, MIN(old, b)) \
+    X(max_unsigned, "max.u32 max.u64", u64, MAX(old, b)) \
+    X(min_s32,      "min.s32", s32, MIN(old, b)) \
+    X(max_s32,      "max.s32", s32, MAX(old, b)) \
+    X(min_s64,      "min.s64", s64, MIN(old, b)) \
+    X(max_s64,      "max.s64", s64, MAX(old, b)) \
+    X(add_f32,      "add.f32", u32, add_floats(old, b)) \
+    X(add_f32_kept, "add.noftz.f32", u32, canonical_bits(BIT_CAST(f32, old) + BIT_CAST(f32, b))) \
+    X(add_f64,      "add.f64", u64, BIT_CAST(u64, BIT_CAST(f64, old) + BIT_CAST(f64, b))) \
+    X(add_f16,      "add.noftz.f16", u32, add_narrow(old, b, FORMAT_f16)) \
+    X(add_bf16,     "add.noftz.bf16", u32, add_narrow(old, b, FORMAT_bf16)) \
+    X(add_f16x2,    "add.noftz.f16x2", u32, add_narrow_pairs(old, b, FORMAT_f16)) \
+    X(add_bf16x2,   "add.noftz.bf16x2", u32, add_narrow_pairs(old, b, FORMAT_bf16))
+// clang-format on
+
+#define X(name, forms, Type, expression)                        \
+    static u64 update_##name(u64 cell, u64 operand, u64 unused) \
+    {                                                           \
+        (void)unused;                                           \
+        Type old = (Type)cell, b = (Type)operand;               \
+        return (u64)(expression);                               \
+    }
+ATOMICS(X)
+#undef X
+
+u64 atomic_exchange_value(u64 old, u64 b, u64 c)
+{
+    (void)old, (void)c;
+    return b;
+}
+
+u64 atomic_compare_and_swap(u64 old, u64 b, u64 c)
+{
+    return old == b ? c : old;
+}
+
+AtomicFunction *atomic_function_named(const char *operation)
+{
+#define X(name, forms, Type, expression) {" " forms " ", update_##name},
+    static const struct {
+        const char *forms;
+        AtomicFunction *update;
+    } atomics[] = {{" exch.b32 exch.b64 ", atomic_exchange_value},
+                   {" cas.b16 cas.b32 cas.b64 ", atomic_compare_and_swap},
+                   ATOMICS(X)};
+#undef X
+    char *word = must_format(" %s ", operation);
+    AtomicFunction *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(atomics); i++)
+        if (strstr(atomics[i].forms, word))
+            found = atomics[i].update;
+    free(word);
+    return found;
+}

@@ -1,0 +1,16 @@
+// The operations that are a function of their inputs, from the tables in *.def.
+#pragma once
+
+#include "cpu/exec/op.h"
+
+// The row for an opcode such as "add.s32", or NULL.
+const Computation *computation_named(const char *opcode);
+
+// Runs the operation's computation with `mode` as the rounding direction.
+typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
+enum { ROUND_AND_FLUSH = 4 }; // added to one, for .ftz
+Handler run_rounded;
+
+// What an atomic such as "add.u32" does to its cell, or NULL.
+AtomicFunction *atomic_function_named(const char *operation);
+AtomicFunction atomic_exchange_value, atomic_compare_and_swap;

@@ -1,0 +1,17 @@
+// The conversions of a printf format, and whether the values that are passed fit them.
+#pragma once
+
+#include "cpu/exec/kernel.h"
+
+typedef struct {
+    const char *start, *length, *end; // its '%', any size such as "ll", and past its letter
+} Conversion;
+
+#define FORMAT_STAR ((OperandType){4, false})
+
+Conversion format_parse(const char *start);
+// What it takes, after a value for each star; no bytes if it takes nothing.
+OperandType format_wants(Conversion conversion);
+bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType wanted);
+void format_describe(const PrintfArguments *passed, uint32_t index, const char *format,
+                     Conversion conversion, Finding *finding);

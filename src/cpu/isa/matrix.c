@@ -1,0 +1,317 @@
+// One rule gives the layouts of all shapes: a matrix is cut into tiles of 8 rows, in which four
+// lanes share a row. wmma's layout is unspecified, and is here that of mma, as on the hardware.
+//
+// Products are summed as doubles. PTX leaves their order and rounding open.
+#include "cpu/isa/matrix.h"
+
+#include "cpu/check/taint.h"
+#include "cpu/isa/scalar.h"
+
+enum { TILE = 8, LANES_IN_ROW = 4, MOST_ELEMENTS = 16 * 256, WIDEST = 32 };
+
+uint32_t element_bits(Element element)
+{
+#define X(name, text, bits) bits,
+    static const uint32_t sizes[] = {MATRIX_ELEMENTS(X)};
+#undef X
+    return sizes[element];
+}
+
+// --- Layouts
+
+// With halves, this shape is four products, each by a quarter of the lanes. They are taken as the
+// diagonal of one product of 32 rows and columns.
+static bool is_quartered(Fragment fragment)
+{
+    Shape shape = fragment.shape;
+    return shape.m == 8 && shape.n == 8 && shape.k == 4 && fragment.element != ELEMENT_F64;
+}
+
+static Shape whole_shape(Fragment fragment)
+{
+    return is_quartered(fragment) ? (Shape){WIDEST, WIDEST, fragment.shape.k} : fragment.shape;
+}
+
+uint32_t fragment_length(Fragment fragment)
+{
+    Shape shape = fragment.shape;
+    uint32_t elements = fragment.role == MATRIX_A   ? shape.m * shape.k
+                        : fragment.role == MATRIX_B ? shape.k * shape.n
+                                                    : shape.m * shape.n;
+    return elements / (is_quartered(fragment) ? TILE : WARP_SIZE);
+}
+
+uint32_t fragment_words(Fragment fragment)
+{
+    return fragment_length(fragment) * element_bits(fragment.element) / 32;
+}
+
+static Position quartered_position(Fragment fragment, uint32_t lane, uint32_t index)
+{
+    uint32_t first = lane / 4 % 4 * TILE, half = lane / 16 * 4, own = lane % 4;
+    bool is_own_along_k = fragment.is_column_major == (fragment.role == MATRIX_A);
+    uint32_t outer = first + half + (is_own_along_k ? index : own),
+             k = is_own_along_k ? own : index;
+    if (fragment.role <= MATRIX_B)
+        return fragment.role == MATRIX_A ? (Position){outer, k} : (Position){k, outer};
+    if (fragment.element == ELEMENT_F16)
+        return (Position){first + half + own, first + index};
+    return (Position){first + half + (lane & 1) + (index & 2), first + (index & 5) + (lane & 2)};
+}
+
+Position fragment_position(Fragment fragment, uint32_t lane, uint32_t index)
+{
+    if (is_quartered(fragment))
+        return quartered_position(fragment, lane, index);
+    uint32_t run = fragment.role >= MATRIX_C ? 2 : MAX(32 / element_bits(fragment.element), 1);
+    uint32_t tile = index / run, across = lane / LANES_IN_ROW;
+    uint32_t along = lane % LANES_IN_ROW * run + index % run, width = LANES_IN_ROW * run;
+    if (fragment.role == MATRIX_B) {
+        uint32_t tiles = fragment.shape.k / width;
+        return (Position){along + tile % tiles * width, across + tile / tiles * TILE};
+    }
+    uint32_t tiles = fragment.shape.m / TILE;
+    return (Position){across + tile % tiles * TILE, along + tile / tiles * width};
+}
+
+// --- Products
+
+typedef struct {
+    _Alignas(64) f64 lane[WARP_SIZE];
+} Numbers;
+
+static Slot slot_of(Fragment fragment, uint32_t index)
+{
+    return mailbox(MATRIX_SLOTS * fragment.role + index * element_bits(fragment.element) / 32);
+}
+
+#define EACH_LANE(value)                        \
+    FOR_LANES (lane) {                          \
+        Word bits = words->lane[lane] >> shift; \
+        numbers.lane[lane] = (value);           \
+    }                                           \
+    return numbers
+
+static Numbers unpack(const Warp *warp, Fragment fragment, uint32_t index)
+{
+    uint32_t width = element_bits(fragment.element), shift = index * width % 32;
+    const Words *words = &warp->slots[slot_of(fragment, index)];
+    Numbers numbers;
+    switch (fragment.element) {
+    case ELEMENT_F16:
+        EACH_LANE(widen(bits, FORMAT_f16));
+    case ELEMENT_BF16:
+        EACH_LANE(BIT_CAST(f32, bits << 16));
+    case ELEMENT_TF32:
+        EACH_LANE(BIT_CAST(f32, bits >> 13 << 13));
+    case ELEMENT_F32:
+        EACH_LANE(BIT_CAST(f32, bits));
+    case ELEMENT_F64:
+        EACH_LANE(BIT_CAST(f64, join_words(bits, words[1].lane[lane])));
+    case ELEMENT_E4M3:
+        EACH_LANE(widen(bits, FORMAT_e4m3));
+    case ELEMENT_E5M2:
+        EACH_LANE(widen(bits, FORMAT_e5m2));
+    case ELEMENT_S32:
+    case ELEMENT_S8:
+    case ELEMENT_S4:
+        EACH_LANE((s32)(bits << (32 - width)) >> (32 - width));
+    default:
+        EACH_LANE((s32)(bits & ((1U << width) - 1)));
+    }
+}
+
+static void gather(const Meeting *meeting, const MatrixProduct *product, MatrixRole role,
+                   f64 *matrix)
+{
+    const uint16_t *places = product->places[role];
+    for (uint32_t index = 0; index < fragment_length(product->fragments[role]); index++) {
+        Numbers numbers = unpack(meeting->warp, product->fragments[role], index);
+        FOR_LANES (lane)
+            matrix[*places++] = numbers.lane[lane];
+    }
+}
+
+static void deal_results(const Meeting *meeting, const MatrixProduct *product, const f64 *matrix)
+{
+    Fragment fragment = product->fragments[MATRIX_D];
+    for (uint32_t index = 0; index < fragment_length(fragment); index++) {
+        Words *words = &meeting->warp->slots[slot_of(fragment, index)];
+        Numbers sums;
+        FOR_LANES (lane)
+            sums.lane[lane] = matrix[product->places[MATRIX_D][index * WARP_SIZE + lane]];
+        if (fragment.element == ELEMENT_F32)
+            FOR_LANES (lane)
+                words->lane[lane] = BIT_CAST(Word, (f32)sums.lane[lane]);
+        else if (fragment.element == ELEMENT_F16)
+            FOR_LANES (lane)
+                words->lane[lane] = (index % 2 ? words->lane[lane] : 0) |
+                                    narrow(sums.lane[lane], FORMAT_f16, false) << index % 2 * 16;
+        else if (fragment.element == ELEMENT_S32)
+            FOR_LANES (lane)
+                words->lane[lane] =
+                    (Word)(s64)(product->saturates ? CLAMP(sums.lane[lane], INT32_MIN, INT32_MAX)
+                                                   : sums.lane[lane]);
+        else
+            for (int half = 0; half < 2; half++)
+                FOR_LANES (lane)
+                    words[half].lane[lane] = word_of(BIT_CAST(u64, sums.lane[lane]), half);
+        taint_clear(meeting->warp, slot_of(fragment, index), ALL_LANES);
+        taint_clear(meeting->warp, slot_of(fragment, index) + (fragment.element == ELEMENT_F64),
+                    ALL_LANES);
+    }
+}
+
+static Flaw flaw_of(const Warp *warp, Fragment fragment, uint32_t lane, uint32_t index)
+{
+    uint32_t width = MIN(element_bits(fragment.element), 32);
+    Flaw flaw = taint_get(warp, slot_of(fragment, index), lane);
+    return flaw.bits >> index * width % 32 & low_bits(width) ? flaw : (Flaw){0};
+}
+
+// An unwritten element spoils its row or column of the result, and no more: tiles are often padded.
+static void spread_flaws(Warp *warp, const MatrixProduct *product)
+{
+    Flaw rows[WIDEST] = {0}, columns[WIDEST] = {0}, own[WIDEST][WIDEST] = {0};
+    for (MatrixRole role = MATRIX_A; role <= MATRIX_D; role++) {
+        Fragment fragment = product->fragments[role];
+        for (uint32_t index = 0; index < fragment_length(fragment); index++) {
+            Slot slot = slot_of(fragment, index);
+            FOR_LANES_IN (lane, role == MATRIX_D ? ALL_LANES : taint_lanes(warp, slot)) {
+                Position at = fragment_position(fragment, lane, index);
+                Flaw flaw = flaw_of(warp, fragment, lane, index);
+                if (role < MATRIX_D && flaw.bits)
+                    *(role == MATRIX_A   ? &rows[at.row]
+                      : role == MATRIX_B ? &columns[at.column]
+                                         : &own[at.row][at.column]) = flaw;
+                if (role < MATRIX_D)
+                    continue;
+                flaw = own[at.row][at.column].bits ? own[at.row][at.column]
+                       : rows[at.row].bits         ? rows[at.row]
+                                                   : columns[at.column];
+                Word bits = fragment.element == ELEMENT_F16 ? 0xffffU << index % 2 * 16 : ALL_BITS;
+                if (flaw.bits)
+                    taint_set(warp, slot, lane,
+                              (Flaw){bits | taint_get(warp, slot, lane).bits,
+                                     flaw_computed(flaw).origin});
+            }
+        }
+    }
+}
+
+static bool has_flaws(const Warp *warp)
+{
+    LaneMask flawed = 0;
+    for (Slot slot = 0; warp->taint.slots && slot < MATRIX_SLOTS * MATRIX_D; slot++)
+        flawed |= taint_lanes(warp, mailbox(slot));
+    return flawed;
+}
+
+static void multiply(const Meeting *meeting)
+{
+    const MatrixProduct *product = meeting->op->data;
+    Shape shape = whole_shape(product->fragments[MATRIX_A]);
+    f64 a[MOST_ELEMENTS], b[MOST_ELEMENTS], c[WIDEST * WIDEST];
+    memset(a, 0, sizeof(f64) * shape.m * shape.k);
+    memset(b, 0, sizeof(f64) * shape.k * shape.n);
+    memset(c, 0, sizeof(f64) * shape.m * shape.n);
+    gather(meeting, product, MATRIX_A, a);
+    gather(meeting, product, MATRIX_B, b);
+    gather(meeting, product, MATRIX_C, c);
+
+    for (uint32_t row = 0; row < shape.m; row++) {
+        for (uint32_t first = 0; first < shape.n; first += TILE) {
+            f64 sums[TILE];
+            memcpy(sums, &c[row * shape.n + first], sizeof sums);
+            for (uint32_t k = 0; k < shape.k; k++) {
+                f64 left = a[row * shape.k + k], *right = &b[k * shape.n + first];
+                for (uint32_t i = 0; i < TILE; i++)
+                    sums[i] = product->counts_differences ? sums[i] + (left != right[i])
+                                                          : fma(left, right[i], sums[i]);
+            }
+            memcpy(&c[row * shape.n + first], sums, sizeof sums);
+        }
+    }
+    deal_results(meeting, product, c);
+    if (UNLIKELY(has_flaws(meeting->warp)))
+        spread_flaws(meeting->warp, product);
+}
+
+const MatrixProduct *matrix_product_new(MatrixProduct product)
+{
+    Shape shape = whole_shape(product.fragments[MATRIX_A]);
+    for (MatrixRole role = 0; role < MATRIX_COUNT; role++)
+        if (!fragment_words(product.fragments[role]) ||
+            fragment_words(product.fragments[role]) > MATRIX_SLOTS)
+            return NULL;
+    if (shape.m > WIDEST || shape.n > WIDEST || MAX(shape.m, shape.n) * shape.k > MOST_ELEMENTS)
+        return NULL;
+
+    product.collective.perform = multiply;
+    for (MatrixRole role = 0; role < MATRIX_COUNT; role++) {
+        Fragment fragment = product.fragments[role];
+        product.places[role] = NEW_ARRAY(uint16_t, fragment_length(fragment) * WARP_SIZE);
+        for (uint32_t i = 0; i < fragment_length(fragment) * WARP_SIZE; i++) {
+            Position at = fragment_position(fragment, i % WARP_SIZE, i / WARP_SIZE);
+            product.places[role][i] =
+                (uint16_t)(at.row * (role == MATRIX_A ? shape.k : shape.n) + at.column);
+        }
+    }
+    return memcpy(NEW(MatrixProduct), &product, sizeof product);
+}
+
+// --- ldmatrix and movmatrix
+
+typedef struct {
+    uint32_t lane, half; // the second counts through the mailbox
+} Source;
+
+static void deal(const Meeting *meeting, Source (*source_of)(uint32_t matrix, Position at))
+{
+    Warp *warp = meeting->warp;
+    bool is_transposed = meeting->op->mode & MATRIX_TRANSPOSED;
+    for (uint32_t matrix = 0; matrix < meeting->op->mode % MATRIX_TRANSPOSED; matrix++) {
+        FOR_LANES (lane) {
+            Word word = 0;
+            Flaw flaw = {0};
+            for (uint32_t half = 0; half < 2; half++) {
+                uint32_t across = lane / LANES_IN_ROW, along = lane % LANES_IN_ROW * 2 + half;
+                Source from = source_of(matrix, is_transposed ? (Position){along, across}
+                                                              : (Position){across, along});
+                uint32_t shift = from.half % 2 * 16;
+                word |= (warp->slots[mailbox(from.half / 2)].lane[from.lane] >> shift & 0xffff)
+                        << 16 * half;
+                Flaw part = taint_get(warp, mailbox(from.half / 2), from.lane);
+                if (part.bits >> shift & 0xffff)
+                    flaw =
+                        (Flaw){flaw.bits | (part.bits >> shift & 0xffff) << 16 * half, part.origin};
+            }
+            warp->slots[mailbox(MATRIX_SLOTS + matrix)].lane[lane] = word;
+            if (warp->taint.slots)
+                taint_set(warp, mailbox(MATRIX_SLOTS + matrix), lane, flaw);
+        }
+    }
+}
+
+static Source in_rows(uint32_t matrix, Position at)
+{
+    return (Source){matrix * TILE + at.row, at.column};
+}
+
+static Source in_fragment(uint32_t matrix, Position at)
+{
+    (void)matrix;
+    return (Source){at.row * LANES_IN_ROW + at.column / 2, at.column % 2};
+}
+
+__attribute__((flatten)) static void deal_rows(const Meeting *meeting)
+{
+    deal(meeting, in_rows);
+}
+
+static void transpose(const Meeting *meeting)
+{
+    deal(meeting, in_fragment);
+}
+
+const Collective COLLECTIVE_DEAL_ROWS = {deal_rows}, COLLECTIVE_TRANSPOSE = {transpose};

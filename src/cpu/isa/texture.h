@@ -1,0 +1,61 @@
+// The operations on texture and surface objects. Their operands come through the mailbox.
+//
+// Which memory they reach is known only when they run. So ordinary accesses follow them in the
+// code, which they run themselves, for the lanes and addresses that they choose, and then skip.
+// Every check sees those as it sees any other.
+#pragma once
+
+#include "cpu/exec/op.h"
+#include "cpu/isa/sampler.h"
+
+// Places in the mailbox.
+enum {
+    TEXTURE_HANDLE = 0,
+    TEXTURE_LAYER = 2,
+    TEXTURE_AT = 3,
+    TEXTURE_OFFSETS = 6,
+    TEXTURE_LEVEL = 9, // or two gradients of three
+    TEXTURE_OPERANDS = 15,
+    TEXTURE_ADDRESS = 15,
+    TEXTURE_TEXEL = 17, // what a load gives, and in the end the result
+};
+
+enum { TEXEL_SIZES = 5 }; // 1 to 16 bytes
+
+typedef enum { BOUNDARY_TRAP, BOUNDARY_CLAMP, BOUNDARY_ZERO } Boundary;
+
+#define TEXTURE_QUERIES                                                                          \
+    "width height depth array_size num_mipmap_levels num_samples normalized_coords filter_mode " \
+    "addr_mode_0 addr_mode_1 addr_mode_2"
+typedef enum {
+    QUERY_WIDTH,
+    QUERY_HEIGHT,
+    QUERY_DEPTH,
+    QUERY_LAYERS,
+    QUERY_LEVELS,
+    QUERY_SAMPLES,
+    QUERY_NORMALIZED,
+    QUERY_FILTER,
+    QUERY_EDGE, // and two more
+} TextureQuery;
+
+// The data of each of these operations.
+typedef struct {
+    bool is_surface;
+    uint32_t operands; // a bit for each place in the mailbox that is filled
+    Geometry geometry;
+
+    bool is_whole, has_gradients, gathers, gives_halves;
+    uint32_t channel; // that is gathered
+
+    Boundary boundary;
+    bool counts_texels; // in x, and not bytes
+
+    TextureQuery query;
+} TextureUse;
+
+// A load of each size of texel follows it.
+Handler run_fetch;
+// One load, store or atomic follows it.
+Handler run_surface_access;
+Handler run_texture_query;

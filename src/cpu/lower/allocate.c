@@ -1,0 +1,160 @@
+// Gives each register a slot, by a linear scan, and lays out a warp's slots as kernel.h has them.
+// Few slots keep a warp in the cache: a kernel may have thousands of registers and dozens alive.
+#include "cpu/analysis/graph.h"
+#include "cpu/isa/collective.h"
+#include "cpu/memory/local.h"
+
+enum { STACK_WORDS_FOR_CALLS = 1 << 16 };
+
+typedef struct {
+    uint32_t count;
+    uint32_t *spare; // stb_ds array
+} Pool;
+
+typedef struct {
+    Decoder *decoder;
+    Lifetime *lifetimes;
+    bool *is_counter;
+    uint32_t *places;              // of each register, in its pool
+    uint32_t *inputs;              // of each input among those that are used, plus one
+    Pool pools[2];                 // the second is for counters
+    uint32_t **starting, **ending; // the registers, for each operation
+} Allocator;
+
+static void open_lifetimes(Allocator *allocator, uint32_t position)
+{
+    FOR_EACH (index, allocator->starting[position]) {
+        Pool *pool = &allocator->pools[allocator->is_counter[*index]];
+        allocator->places[*index] = arrlen(pool->spare) ? arrpop(pool->spare) : pool->count++;
+    }
+    arrfree(allocator->starting[position]);
+}
+
+static void close_lifetimes(Allocator *allocator, uint32_t position)
+{
+    FOR_EACH (index, allocator->ending[position])
+        arrput(allocator->pools[allocator->is_counter[*index]].spare, allocator->places[*index]);
+    arrfree(allocator->ending[position]);
+}
+
+// Each callee has slots of its own, which it saves and restores.
+static void scan(Allocator *allocator)
+{
+    Decoder *decoder = allocator->decoder;
+    Pool *pool = &allocator->pools[0];
+    Callee *callee = NULL;
+    for (uint32_t i = 0; i < arrlen(decoder->code.ops); i++) {
+        const Op *op = &decoder->code.ops[i];
+        bool starts_kernel = op->kind == OP_LABEL && op->label == decoder->entry_label;
+        if (op->run == run_enter || starts_kernel) {
+            callee = starts_kernel ? NULL : &decoder->kernel->callees[op->label];
+            arrfree(pool->spare);
+            if (callee)
+                callee->first_register = pool->count;
+        }
+        open_lifetimes(allocator, i);
+        close_lifetimes(allocator, i);
+        if (callee)
+            callee->registers = pool->count - callee->first_register;
+    }
+}
+
+// Keeps only the inputs that are still used, and returns the size of the mailbox.
+static uint32_t survey(Allocator *allocator)
+{
+    Kernel *kernel = allocator->decoder->kernel;
+    Input *used = NULL;
+    uint32_t mailbox_slots = COLLECTIVE_SLOTS;
+    FOR_EACH (op, allocator->decoder->code.ops)
+        for (int i = 0; i < op->inputs + op->outputs; i++) {
+            Slot slot = i < op->inputs ? op->in[i] : op->out[i - op->inputs];
+            if (slot_tag(slot) == TAG_MAILBOX)
+                mailbox_slots = MAX(mailbox_slots, slot_index(slot) + 1);
+            if (slot_tag(slot) == TAG_INPUT && !allocator->inputs[slot_index(slot)]) {
+                arrput(used, kernel->inputs[slot_index(slot)]);
+                allocator->inputs[slot_index(slot)] = (uint32_t)arrlen(used);
+            }
+        }
+    arrfree(kernel->inputs);
+    kernel->inputs = used;
+    return mailbox_slots;
+}
+
+static void lay_out(Allocator *allocator)
+{
+    Kernel *kernel = allocator->decoder->kernel;
+    kernel->first_input = survey(allocator);
+    kernel->first_counter = kernel->first_input + (uint32_t)arrlen(kernel->inputs);
+    kernel->first_register = kernel->first_counter + allocator->pools[1].count;
+    kernel->first_stack = kernel->first_register + allocator->pools[0].count;
+    kernel->first_level = kernel->first_stack + allocator->decoder->stack_words;
+    FOR_EACH (callee, kernel->callees) {
+        callee->first_register += kernel->first_register;
+        // A level holds frames, then the way back, then the saved registers.
+        kernel->level_slots =
+            MAX(kernel->level_slots, kernel->level_frames + 1 + callee->registers);
+    }
+    if (kernel->level_slots)
+        kernel->max_depth =
+            MIN(MAX(STACK_WORDS_FOR_CALLS / kernel->level_slots, 16), MAX_DEPTH - 1);
+}
+
+static Slot final_slot(const Allocator *allocator, Slot slot)
+{
+    const Kernel *kernel = allocator->decoder->kernel;
+    uint32_t index = slot_index(slot);
+    switch (slot_tag(slot)) {
+    case TAG_REGISTER:
+        return allocator->places[index] +
+               (allocator->is_counter[index] ? kernel->first_counter : kernel->first_register);
+    case TAG_INPUT:
+        return kernel->first_input + allocator->inputs[index] - 1;
+    case TAG_STACK:
+        return kernel->first_stack + index;
+    default:
+        return mailbox(index);
+    }
+}
+
+void allocate(Decoder *decoder, const bool *steers)
+{
+    Code *code = &decoder->code;
+    Graph graph = graph_build(code);
+    uint32_t kernel_start = graph.blocks[graph.label_block[decoder->entry_label]].start;
+    Allocator allocator = {
+        .decoder = decoder,
+        .lifetimes = graph_lifetimes(&graph, code, code->registers),
+        .is_counter = NEW_ARRAY(bool, code->registers),
+        .places = NEW_ARRAY(uint32_t, code->registers),
+        .inputs = NEW_ARRAY(uint32_t, arrlen(decoder->kernel->inputs)),
+        .starting = NEW_ARRAY(uint32_t *, arrlen(code->ops)),
+        .ending = NEW_ARRAY(uint32_t *, arrlen(code->ops)),
+    };
+    for (uint32_t index = 0; index < code->registers; index++) {
+        const Lifetime *lifetime = &allocator.lifetimes[index];
+        if (lifetime->start > lifetime->end)
+            continue;
+        allocator.is_counter[index] = !steers[index] && lifetime->start >= kernel_start;
+        arrput(allocator.starting[lifetime->start], index);
+        arrput(allocator.ending[lifetime->end], index);
+    }
+    scan(&allocator);
+    lay_out(&allocator);
+
+    FOR_EACH (op, code->ops) {
+        for (int i = 0; i < op->inputs; i++)
+            op->in[i] = final_slot(&allocator, op->in[i]);
+        for (int i = 0; i < op->outputs; i++)
+            op->out[i] = final_slot(&allocator, op->out[i]);
+    }
+
+    graph_free(&graph);
+    arrfree(allocator.pools[0].spare);
+    arrfree(allocator.pools[1].spare);
+    free(allocator.lifetimes);
+    free(allocator.is_counter);
+    free(allocator.places);
+    free(allocator.inputs);
+    free(allocator.starting);
+    free(allocator.ending);
+}

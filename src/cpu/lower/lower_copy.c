@@ -1,0 +1,99 @@
+// cp.async: a load, and a store that stays in flight.
+#include "cpu/lower/lower.h"
+
+#include "cpu/memory/flight.h"
+
+static Value load(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
+{
+    Op *op = emit_access_at(lowering, OP_LOAD, address, offset,
+                            (MemoryAccess){.size = (uint8_t)bytes, .space = PTX_SPACE_GLOBAL});
+    return add_outputs(lowering, op, (bytes + 3) / 4);
+}
+
+static void skip_unless(Lowering *lowering, const char *test, Value wanted, uint32_t bytes,
+                        uint32_t label)
+{
+    emit_branch(lowering, COMPUTE(lowering, test, wanted, constant(lowering, bytes)), true, label);
+}
+
+// The bytes beyond those wanted are zeros, and their source is not touched. One that is misaligned
+// is loaded whole, which reports it.
+static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32_t bytes,
+                       Value wanted)
+{
+    uint32_t partly = lowering->code->labels++, done = lowering->code->labels++;
+    Value value = {.count = bytes / 4};
+    for (uint32_t i = 0; i < value.count; i++) {
+        value.word[i] = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
+        emit_move(lowering, value.word[i], constant(lowering, 0).word[0]);
+    }
+    skip_unless(lowering, "setp.ne.u32", wanted, 0, done);
+    Value low =
+        COMPUTE(lowering, "add.u32", word_value(address.word[0]), constant(lowering, (Word)offset));
+    Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
+    Value reach = COMPUTE(lowering, "mad.lo.u32", excess, constant(lowering, bytes), wanted);
+    skip_unless(lowering, "setp.ge.u32", reach, bytes, partly);
+    Value whole = load(lowering, address, offset, bytes);
+    for (uint32_t i = 0; i < value.count; i++)
+        emit_move(lowering, value.word[i], whole.word[i]);
+    arrput(lowering->code->ops, op_jump(done, lowering->instruction->site));
+
+    arrput(lowering->code->ops, op_label(partly));
+    for (uint32_t byte = 0; byte + 1 < bytes; byte++) {
+        skip_unless(lowering, "setp.gt.u32", wanted, byte, done);
+        Slot word = value.word[byte / 4];
+        emit_move(lowering, word,
+                  with_field(lowering, word_value(word), load(lowering, address, offset + byte, 1),
+                             byte % 4 * 8, 8)
+                      .word[0]);
+    }
+    arrput(lowering->code->ops, op_label(done));
+    return value;
+}
+
+static void lower_transfer(Lowering *lowering)
+{
+    bool has_policy = take(lowering, "L2::cache_hint");
+    take_one_of(lowering, "ca cg");
+    take_one_of(lowering, "L2::64B L2::128B L2::256B");
+    const PtxOperand *size = operand_at(lowering, 2), *source = address_at(lowering, 1);
+    uint32_t bytes = (uint32_t)size->integer;
+    PtxSpace to = take_space(lowering), from = take_space(lowering);
+    if (to != PTX_SPACE_SHARED || from != PTX_SPACE_GLOBAL || size->kind != PTX_INTEGER ||
+        (bytes != 4 && bytes != 8 && bytes != 16))
+        lower_unsupported(lowering);
+
+    Value address = read_address(lowering, source->items, PTX_SPACE_GLOBAL), value;
+    const PtxOperand *limit =
+        lowering->instruction->operand_count > 3U + has_policy ? operand_at(lowering, 3) : NULL;
+    if (!limit || (limit->kind == PTX_INTEGER && limit->integer == bytes)) {
+        value = load(lowering, address, source->integer, bytes);
+    } else {
+        Value wanted = read_operand(lowering, limit, TYPE_B32);
+        if (limit->kind == PTX_REGISTER && lowering->function->registers[limit->index].class == 'p')
+            wanted = COMPUTE(lowering, "selp.b32", constant(lowering, 0), constant(lowering, bytes),
+                             wanted);
+        value = load_part(lowering, address, source->integer, bytes, wanted);
+    }
+    Op *store = emit_access(lowering, OP_STORE, address_at(lowering, 0), PTX_SPACE_SHARED,
+                            (MemoryAccess){.size = (uint8_t)bytes});
+    add_inputs(store, value);
+    store->mode = STORE_IS_ASYNCHRONOUS;
+}
+
+void lower_copy(Lowering *lowering)
+{
+    if (!take(lowering, "async") || take(lowering, "bulk"))
+        lower_unsupported(lowering);
+    if (take(lowering, "commit_group")) {
+        emit(lowering, OP_EFFECT, run_commit_copies);
+    } else if (take(lowering, "wait_group")) {
+        emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = operand_at(lowering, 0)->integer;
+    } else if (take(lowering, "wait_all")) {
+        emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = WAIT_FOR_ALL_COPIES;
+    } else if (take(lowering, "mbarrier") && take(lowering, "arrive")) {
+        lower_arrival_of_copies(lowering);
+    } else {
+        lower_transfer(lowering);
+    }
+}

@@ -1,0 +1,217 @@
+// Instructions on texture and surface objects; see cpu/isa/texture.h for the shape that they take.
+#include "cpu/lower/lower.h"
+
+#include "cpu/isa/compute.h"
+#include "cpu/isa/texture.h"
+#include "cpu/memory/access.h"
+
+#define TYPE_F32 ((PtxType){'f', 4})
+
+// --- Operands
+
+static void pass(Lowering *lowering, TextureUse *use, uint32_t place, Value value)
+{
+    for (uint32_t i = 0; i < value.count; i++) {
+        emit_move(lowering, mailbox(place + i), value.word[i]);
+        use->operands |= 1U << (place + i);
+    }
+}
+
+// A vector may have more items than are needed, and one item may stand without braces.
+static void pass_items(Lowering *lowering, TextureUse *use, uint32_t place,
+                       const PtxOperand *vector, uint32_t first, uint32_t count, PtxType type)
+{
+    bool is_vector = vector->kind == PTX_VECTOR;
+    if (first + count > (is_vector ? vector->count : 1))
+        lower_unsupported(lowering);
+    for (uint32_t i = 0; i < count; i++)
+        pass(lowering, use, place + i,
+             read_operand(lowering, is_vector ? &vector->items[first + i] : vector, type));
+}
+
+// [object] or [object, coordinates]. A separate sampler, or a reference by name, is refused.
+static void pass_place(Lowering *lowering, TextureUse *use, uint32_t index, PtxType type)
+{
+    const PtxOperand *place = operand_at(lowering, index);
+    Geometry geometry = use->geometry;
+    if (place->kind != PTX_ADDRESS || place->count != 1 + (geometry.axes > 0) ||
+        place->items->kind != PTX_REGISTER)
+        lower_unsupported(lowering);
+    pass(lowering, use, TEXTURE_HANDLE, read_operand(lowering, place->items, TYPE_B64));
+    if (!geometry.axes)
+        return;
+    pass_items(lowering, use, TEXTURE_LAYER, place->items + 1, 0, geometry.is_layered, TYPE_B32);
+    pass_items(lowering, use, TEXTURE_AT, place->items + 1, geometry.is_layered, geometry.axes,
+               type);
+}
+
+static Geometry take_geometry(Lowering *lowering)
+{
+    static const Geometry geometries[] = {
+        {1, false, false}, {2, false, false}, {3, false, false}, {1, true, false},
+        {2, true, false},  {3, false, true},  {3, true, true},
+    };
+    int index = take_one_of(lowering, "1d 2d 3d a1d a2d cube acube");
+    if (index < 0)
+        lower_unsupported(lowering);
+    return geometries[index];
+}
+
+static Op *emit_use(Lowering *lowering, Handler *run, TextureUse use)
+{
+    Op *op = emit(lowering, OP_EFFECT, run);
+    op->data = memcpy(NEW(TextureUse), &use, sizeof use);
+    return op;
+}
+
+static Op *emit_texel_access(Lowering *lowering, OpKind kind, MemoryAccess access)
+{
+    Op *op = emit(lowering, kind, run_access);
+    add_inputs(op, pair_value(mailbox(TEXTURE_ADDRESS), mailbox(TEXTURE_ADDRESS + 1)));
+    op->access = access;
+    op->access.is_texel = true;
+    return op;
+}
+
+// --- Textures
+
+static void write_texel(Lowering *lowering, PtxType type, uint32_t each)
+{
+    const PtxOperand *result = operand_at(lowering, 0);
+    if (result->kind == PTX_PAIR) { // with whether it is resident, and no array is sparse
+        write_operand(lowering, result->items + 1, constant(lowering, 1), TYPE_B32);
+        result = result->items;
+    }
+    if (result->kind != PTX_VECTOR || result->count * each != 4)
+        lower_unsupported(lowering);
+    for (uint32_t i = 0; i < result->count; i++) {
+        Value value = word_value(mailbox(TEXTURE_TEXEL + each * i));
+        if (each == 2)
+            value =
+                with_field(lowering, value, word_value(mailbox(TEXTURE_TEXEL + 2 * i + 1)), 16, 16);
+        write_operand(lowering, &result->items[i], value, type);
+    }
+}
+
+void lower_fetch(Lowering *lowering)
+{
+    enum { BASE, LEVEL, GRADIENTS };
+    TextureUse use = {.gathers = starts_with(lowering->opcode, "tld4")};
+    use.channel = use.gathers ? (uint32_t)take_one_of(lowering, "r g b a") : 0;
+    int mipmap = take_one_of(lowering, "base level grad");
+    use.geometry = take_geometry(lowering);
+    uint32_t each = take_one_of(lowering, "v4 v2") == 1 ? 2 : 1, next = 2, axes = use.geometry.axes;
+    PtxType coordinate = take_type(lowering, NULL), result = take_type(lowering, NULL);
+    use.is_whole = coordinate.class != 'f';
+    use.gives_halves = result.bytes == 2 * each;
+
+    pass_place(lowering, &use, 1, coordinate);
+    if (mipmap == LEVEL)
+        pass(lowering, &use, TEXTURE_LEVEL, read_at(lowering, next++, coordinate));
+    use.has_gradients = mipmap == GRADIENTS;
+    for (uint32_t k = 0; use.has_gradients && k < 2; k++)
+        pass_items(lowering, &use, TEXTURE_LEVEL + 3 * k, operand_at(lowering, next++), 0, axes,
+                   TYPE_F32);
+    uint32_t count = lowering->instruction->operand_count;
+    if (next < count && operand_at(lowering, next)->kind == PTX_VECTOR)
+        pass_items(lowering, &use, TEXTURE_OFFSETS, operand_at(lowering, next++), 0, axes,
+                   TYPE_B32);
+    if (next < count) // a depth to compare with
+        lower_unsupported(lowering);
+
+    emit_use(lowering, run_fetch, use);
+    for (uint32_t size = 1; size < 1U << TEXEL_SIZES; size *= 2) {
+        Op *load = emit_texel_access(lowering, OP_LOAD, (MemoryAccess){.size = size});
+        for (uint32_t word = 0; 4 * word < size; word++)
+            load->out[load->outputs++] = mailbox(TEXTURE_TEXEL + word);
+    }
+    write_texel(lowering, result, each);
+}
+
+void lower_texture_query(Lowering *lowering)
+{
+    TextureUse use = {.is_surface = starts_with(lowering->opcode, "suq")};
+    int query = take_one_of(lowering, TEXTURE_QUERIES);
+    if (query < 0)
+        lower_unsupported(lowering);
+    use.query = query;
+    pass_place(lowering, &use, 1, TYPE_B32);
+    if (take(lowering, "level"))
+        pass(lowering, &use, TEXTURE_LEVEL, read_at(lowering, 2, TYPE_B32));
+    PtxType type = take_type(lowering, NULL);
+    write_at(lowering, 0, add_outputs(lowering, emit_use(lowering, run_texture_query, use), 1),
+             type);
+}
+
+// --- Surfaces
+
+static TextureUse take_surface(Lowering *lowering)
+{
+    TextureUse use = {.is_surface = true, .geometry = take_geometry(lowering)};
+    int boundary = take_one_of(lowering, "trap clamp zero");
+    use.boundary = boundary < 0 ? BOUNDARY_TRAP : (Boundary)boundary;
+    take_one_of(lowering, "ca cg cs cv wb wt");
+    take(lowering, "b");
+    return use;
+}
+
+static MemoryAccess take_element(Lowering *lowering, PtxType *element)
+{
+    uint32_t count = 1U << (1 + take_one_of(lowering, "v2 v4"));
+    *element = take_type(lowering, NULL);
+    if (count * element->bytes > 4 * MAX_OUTPUTS)
+        lower_unsupported(lowering);
+    return (MemoryAccess){.size = count * element->bytes, .element = {element->bytes, false}};
+}
+
+void lower_surface_load(Lowering *lowering)
+{
+    TextureUse use = take_surface(lowering);
+    PtxType element;
+    MemoryAccess access = take_element(lowering, &element);
+    pass_place(lowering, &use, 1, TYPE_B32);
+    emit_use(lowering, run_surface_access, use);
+    Value value =
+        add_outputs(lowering, emit_texel_access(lowering, OP_LOAD, access), (access.size + 3) / 4);
+    if (access.size > element.bytes)
+        write_packed(lowering, operand_at(lowering, 0), value, element);
+    else
+        write_at(lowering, 0, value, element);
+}
+
+void lower_surface_store(Lowering *lowering)
+{
+    TextureUse use = take_surface(lowering);
+    PtxType element;
+    MemoryAccess access = take_element(lowering, &element);
+    Value value = access.size > element.bytes
+                      ? read_packed(lowering, operand_at(lowering, 1), element)
+                      : read_at(lowering, 1, element);
+    if (value.count != (access.size + 3U) / 4)
+        lower_unsupported(lowering);
+    pass_place(lowering, &use, 0, TYPE_B32);
+    emit_use(lowering, run_surface_access, use);
+    add_inputs(emit_texel_access(lowering, OP_STORE, access), value);
+}
+
+void lower_surface_reduce(Lowering *lowering)
+{
+    TextureUse use = take_surface(lowering);
+    use.counts_texels = take(lowering, "p");
+    const char *operation = lowering->opcode + strlen("sured.");
+    // Only a minimum or maximum of plain bits needs the surface's format, and it is refused.
+    AtomicFunction *update =
+        atomic_function_named(strcmp(operation, "add.b32") == 0 ? "add.u32" : operation);
+    PtxType type = take_type(lowering, NULL);
+    if (!update)
+        lower_unsupported(lowering);
+    take_rest(lowering);
+
+    Value value = read_at(lowering, 1, type);
+    pass_place(lowering, &use, 0, TYPE_B32);
+    emit_use(lowering, run_surface_access, use);
+    MemoryAccess access = {.update = update, .size = type.bytes, .strength = STRENGTH_ATOMIC};
+    Op *op = emit_texel_access(lowering, OP_ATOMIC, access);
+    add_inputs(op, value);
+    add_outputs(lowering, op, value.count);
+}

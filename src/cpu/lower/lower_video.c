@@ -1,0 +1,159 @@
+// Video instructions: each takes parts of its operands, works on them as 64-bit integers, and then
+// merges the results into the third operand or combines them with it.
+#include "cpu/lower/lower.h"
+
+#include "cpu/isa/scalar.h"
+
+#include <stdio.h>
+
+typedef struct {
+    char name[16];     // "add", without the "v" and the count
+    bool is_signed[3]; // of d, a and b
+    bool saturates;
+    int second, comparison, wraps; // each -1 if there is none
+} Video;
+
+static Value number(Lowering *lowering, int64_t value)
+{
+    return constant64(lowering, (uint64_t)value);
+}
+
+static bool take_is_signed(Lowering *lowering)
+{
+    return take_type(lowering, NULL).class == 's';
+}
+
+static Video take_video(Lowering *lowering)
+{
+    Video video = {.saturates = take(lowering, "sat")};
+    video.second = take_one_of(lowering, "add min max");
+    video.comparison = take_one_of(lowering, "eq ne lt le gt ge");
+    video.wraps = take_one_of(lowering, "clamp wrap");
+    snprintf(video.name, sizeof video.name, "%.*s", (int)strcspn(lowering->opcode + 1, "24."),
+             lowering->opcode + 1);
+    for (int i = 2; i >= (video.comparison >= 0); i--)
+        video.is_signed[i] = take_is_signed(lowering);
+    return video;
+}
+
+static Value read_whole(Lowering *lowering, uint32_t index)
+{
+    PtxOperand operand = *operand_at(lowering, index);
+    operand.selector = NULL;
+    return read_operand(lowering, &operand, TYPE_B32);
+}
+
+static void write_whole(Lowering *lowering, Value value)
+{
+    PtxOperand operand = *operand_at(lowering, 0);
+    operand.selector = NULL;
+    write_operand(lowering, &operand, word_value(value.word[0]), TYPE_B32);
+}
+
+static Value part_of(Lowering *lowering, Value word, uint32_t part, uint32_t bits, bool is_signed)
+{
+    return extend(lowering, field_of(lowering, word, part * bits % 32),
+                  (PtxType){is_signed ? 's' : 'u', (uint8_t)(bits / 8)}, 8);
+}
+
+static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
+{
+    static const char *const comparisons[] = {"setp.eq.s64", "setp.ne.s64", "setp.lt.s64",
+                                              "setp.le.s64", "setp.gt.s64", "setp.ge.s64"};
+    if (video->comparison >= 0)
+        return extend(lowering, COMPUTE(lowering, comparisons[video->comparison], a, b), TYPE_B32,
+                      8);
+    if (strcmp(video->name, "absdiff") == 0)
+        return COMPUTE(lowering, "abs.s64", COMPUTE(lowering, "sub.s64", a, b));
+    if (strcmp(video->name, "avrg") == 0) { // rounds away from zero
+        Value sum = COMPUTE(lowering, "add.s64", a, b);
+        Value up = extend(lowering, COMPUTE(lowering, "setp.ge.s64", sum, number(lowering, 0)),
+                          TYPE_B32, 8);
+        return COMPUTE(lowering, "shr.s64", COMPUTE(lowering, "add.s64", sum, up),
+                       constant(lowering, 1));
+    }
+    if (video->wraps >= 0) {
+        Value amount = COMPUTE(lowering, video->wraps ? "and.b32" : "min.u32",
+                               word_value(b.word[0]), constant(lowering, 32 - (Word)video->wraps));
+        return COMPUTE(lowering, strcmp(video->name, "shl") == 0 ? "shl.b64" : "shr.s64", a,
+                       amount);
+    }
+    char opcode[sizeof video->name + 8];
+    snprintf(opcode, sizeof opcode, "%s.s64", video->name);
+    return COMPUTE(lowering, opcode, a, b);
+}
+
+static Value saturate(Lowering *lowering, const Video *video, Value value, uint32_t bits)
+{
+    if (!video->saturates)
+        return value;
+    int64_t largest = (int64_t)low_bits(bits - video->is_signed[0]);
+    value = COMPUTE(lowering, "min.s64", value, number(lowering, largest));
+    return COMPUTE(lowering, "max.s64", value,
+                   number(lowering, video->is_signed[0] ? ~largest : 0));
+}
+
+// --- On one part
+
+static uint32_t selected_bits(const char *selector)
+{
+    return !selector ? 32 : *selector == 'h' ? 16 : 8;
+}
+
+static Value read_selected(Lowering *lowering, const Video *video, uint32_t index)
+{
+    const char *selector = operand_at(lowering, index)->selector;
+    return part_of(lowering, read_whole(lowering, index),
+                   selector ? (uint32_t)(selector[1] - '0') : 0, selected_bits(selector),
+                   video->is_signed[index]);
+}
+
+void lower_video(Lowering *lowering)
+{
+    Video video = take_video(lowering);
+    // For these, a GPU does not compute what PTX defines.
+    if (video.second > 0 || operand_at(lowering, 0)->selector ||
+        (video.saturates && !video.is_signed[0]))
+        lower_unsupported(lowering);
+    Value result = operate(lowering, &video, read_selected(lowering, &video, 1),
+                           read_selected(lowering, &video, 2));
+    result = saturate(lowering, &video, result, 32);
+    if (video.second >= 0)
+        result = COMPUTE(lowering, "add.s64", result,
+                         part_of(lowering, read_whole(lowering, 3), 0, 32, video.is_signed[0]));
+    write_whole(lowering, result);
+}
+
+// --- On two or four
+
+// A selector names a part of a and b for each position, the highest first.
+static Value read_picked(Lowering *lowering, const Video *video, uint32_t index, uint32_t position,
+                         uint32_t count)
+{
+    const char *selector = operand_at(lowering, index)->selector;
+    if (selector && strlen(selector) != count + 1)
+        lower_unsupported(lowering);
+    uint32_t part =
+        selector ? (uint32_t)(selector[count - position] - '0') : (index - 1) * count + position;
+    return part_of(lowering, read_whole(lowering, part < count ? 1 : 2), part, 32 / count,
+                   video->is_signed[index]);
+}
+
+void lower_packed_video(Lowering *lowering)
+{
+    uint32_t count = (uint32_t)(lowering->opcode[strcspn(lowering->opcode, "24")] - '0'),
+             bits = 32 / count;
+    Video video = take_video(lowering);
+    const char *mask = operand_at(lowering, 0)->selector;
+    Value result = read_whole(lowering, 3);
+    for (uint32_t position = 0; position < count; position++) {
+        if (mask && !strchr(mask, '0' + (int)position))
+            continue;
+        Value part = operate(lowering, &video, read_picked(lowering, &video, 1, position, count),
+                             read_picked(lowering, &video, 2, position, count));
+        part = word_value(saturate(lowering, &video, part, bits).word[0]);
+        result = video.second >= 0 ? COMPUTE(lowering, "add.u32", result, part)
+                                   : with_field(lowering, result, part, position * bits, bits);
+    }
+    write_whole(lowering, result);
+}

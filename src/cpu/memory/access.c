@@ -1,0 +1,237 @@
+// The lanes are served in groups: the first that is left, and all whose addresses lie with its.
+#include "cpu/memory/access.h"
+
+#include "cpu/check/blame.h"
+#include "cpu/memory/local.h"
+#include "cpu/memory/page.h"
+#include "cpu/memory/shared.h"
+
+enum { SCATTERED_LANES = 28 }; // left over after the first group
+
+static Region arguments_region(const Warp *warp)
+{
+    return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes, NULL, NULL};
+}
+
+// Each serves the first of `lanes` and any others that it can, and returns those.
+
+static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
+{
+    uint32_t first = first_lane(lanes);
+    Allocation *allocation = allocation_at(address);
+    if (UNLIKELY(!allocation || allocation->freed ||
+                 (op->kind != OP_LOAD &&
+                  (allocation->kind == MEMORY_CONSTANT || allocation->is_read_only))))
+        return blame_global(warp, op, first, address);
+    if (UNLIKELY(op->access.space == PTX_SPACE_LOCAL ||
+                 (op->access.space == PTX_SPACE_CONST && allocation->kind != MEMORY_CONSTANT)))
+        return blame_space(
+            warp, op, first,
+            &(Region){allocation->kind, allocation->size, allocation->name, allocation},
+            (int64_t)access_offset(allocation, address));
+
+    uint64_t offset = access_offset(allocation, address);
+    Page *page = page_at(warp->block->worker, allocation, offset);
+    const Words *lows = &warp->slots[op->in[0]];
+    Reach reach;
+    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op,
+                 lanes);
+    if (UNLIKELY(!(reach.lanes >> first & 1)))
+        return blame_region(warp, op, first, &page->stretch.region, page->stretch.written,
+                            (int64_t)offset);
+    page_access(warp, op, page, &reach);
+    return reach.lanes;
+}
+
+static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *array)
+{
+    return op->access.is_undisturbed && warp->block->is_in_step && !array->words_in_flight;
+}
+
+// The inner loads of a tiled loop.
+ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
+{
+    const Words *lows = &warp->slots[op->in[0]];
+    Word start = 0;
+    const SharedArray *array =
+        shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
+    return array && op->access.size == sizeof(Word) && array->alignment >= sizeof(Word) &&
+           needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
+           words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows,
+                      start - (Word)op->offset, lanes);
+}
+
+static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
+{
+    uint32_t first = first_lane(lanes);
+    const Words *lows = &warp->slots[op->in[0]];
+    Word address = lows->lane[first] + (Word)op->offset, start = 0;
+    SharedArray *array = shared_array_near(warp->block, address, &start);
+    if (UNLIKELY(!array))
+        return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
+    Reach reach;
+    reach_within(&reach, lows, start - (Word)op->offset, array->stretch.size, op, lanes);
+    if (UNLIKELY(!(reach.lanes >> first & 1)))
+        return blame_region(warp, op, first, &array->stretch.region, &array->written,
+                            (int32_t)(address - start));
+    if (UNLIKELY(op->access.space != PTX_SPACE_GENERIC && op->access.space != PTX_SPACE_SHARED))
+        return blame_space(warp, op, first, &array->stretch.region, address - start);
+    if (UNLIKELY(op->access.size > array->alignment))
+        blame_declaration(warp, op, first, &array->stretch.region, address - start);
+    if (needs_no_judging(warp, op, array))
+        stretch_load(warp, op, &array->stretch, &reach);
+    else
+        shared_access(warp, op, array, &reach);
+    return reach.lanes;
+}
+
+static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
+{
+    uint32_t first = first_lane(lanes);
+    Region region = arguments_region(warp);
+    if (op->kind != OP_LOAD)
+        return blame_pointer(warp, op, first, CAUSE_WRITE_TO_CONSTANT);
+    int64_t offset = (int64_t)(address - join_words(OFFSET_BIAS, HIGH_ARGUMENTS));
+    Reach reach;
+    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
+                 (uint32_t)region.size, op, lanes);
+    if (!(reach.lanes >> first & 1) || (uint64_t)offset >= region.size)
+        return blame_region(warp, op, first, &region, NULL, offset);
+
+    Written written = {.size = region.size, .prefix = region.size};
+    Stretch stretch = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size,
+                       .written = &written};
+    stretch_transfer(warp, op, &stretch, &reach);
+    return reach.lanes;
+}
+
+// An index so wild that it carried into the high word.
+static LaneMask blame_far_from_shared(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
+{
+    Word start = 0;
+    SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
+    if (!array || address >> 32 >> FRAME_SHIFT != HIGH_SHARED >> FRAME_SHIFT)
+        return blame_global(warp, op, lane, address);
+    return blame_region(warp, op, lane, &array->stretch.region, &array->written,
+                        (int64_t)(address - join_words(start, HIGH_SHARED)));
+}
+
+static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
+{
+    uint32_t first = first_lane(lanes);
+    const Words *highs = &warp->slots[op->in[1]];
+    Word high = highs->lane[first];
+    lanes &= ~PARTS_WHERE(i, DIFFERS(highs->part[i], high));
+    uint64_t address = access_address(warp, op, first);
+    switch (space_of((Word)(address >> 32))) {
+    case SPACE_SHARED:
+        return address >> 32 == HIGH_SHARED ? serve_shared(warp, op, lanes)
+                                            : blame_far_from_shared(warp, op, first, address);
+    case SPACE_LOCAL:
+        if (UNLIKELY(op->access.space == PTX_SPACE_GLOBAL || op->access.space == PTX_SPACE_CONST))
+            return blame_space(warp, op, first, &(Region){.kind = MEMORY_LOCAL}, 0);
+        return local_serve(warp, op, lanes, address);
+    case SPACE_ARGUMENTS:
+        if (address >> 32 >> FRAME_SHIFT == HIGH_ARGUMENTS >> FRAME_SHIFT)
+            return serve_arguments(warp, op, lanes, address);
+        return blame_global(warp, op, first, address);
+    default:
+        return serve_global(warp, op, lanes, address);
+    }
+}
+
+// An access that was scattered is likely to be so again.
+const Op *run_access(Warp *warp, const Op *op)
+{
+    uint32_t own = 1U << op->access.number % 32;
+    if (UNLIKELY(warp->scattered & own))
+        pages_prefetch(warp, op, warp->active);
+    LaneMask left = warp->active & ~serve(warp, op, warp->active);
+    warp->scattered = __builtin_popcount(left) >= SCATTERED_LANES ? warp->scattered | own
+                                                                  : warp->scattered & ~own;
+    while (left)
+        left &= ~serve(warp, op, left);
+    return op + 1;
+}
+
+__attribute__((noinline)) static const Op *serve_all_shared(Warp *warp, const Op *op)
+{
+    for (LaneMask left = warp->active; left;)
+        left &= ~serve_shared(warp, op, left);
+    return op + 1;
+}
+
+const Op *run_shared_access(Warp *warp, const Op *op)
+{
+    return op->access.is_undisturbed && pick_from_shared(warp, op, warp->active)
+               ? op + 1
+               : serve_all_shared(warp, op);
+}
+
+static PtxSpace ptx_space_of(uint64_t address)
+{
+    const Allocation *allocation = NULL;
+    switch (space_of((Word)(address >> 32))) {
+    case SPACE_SHARED:
+        return PTX_SPACE_SHARED;
+    case SPACE_LOCAL:
+        return PTX_SPACE_LOCAL;
+    case SPACE_ARGUMENTS:
+        return PTX_SPACE_PARAM;
+    default:
+        allocation = allocation_at(address);
+        return allocation && allocation->kind == MEMORY_CONSTANT ? PTX_SPACE_CONST
+                                                                 : PTX_SPACE_GLOBAL;
+    }
+}
+
+const Op *run_is_space(Warp *warp, const Op *op)
+{
+    // Constants and arguments lie within the window of global memory.
+    FOR_LANES_IN (lane, warp->active) {
+        PtxSpace space = ptx_space_of(access_address(warp, op, lane));
+        bool is_in_window = op->mode == PTX_SPACE_GLOBAL && space == PTX_SPACE_PARAM;
+        warp->slots[op->out[0]].lane[lane] = space == op->mode || is_in_window;
+    }
+    return op + 1;
+}
+
+// --- For built-in functions
+
+static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+                    uint64_t offset, uint8_t *byte, Flaw *flaw)
+{
+    if (offset >= stretch->region.size)
+        return false;
+    *byte = stretch->data[offset];
+    const Written *written = stretch->written;
+    if (written && offset >= written->prefix && !(written->states[offset / 4] >> offset % 4 & 1) &&
+        !written_is_excused(written))
+        *flaw = taint_from_memory(
+            warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
+            &stretch->region, offset);
+    return true;
+}
+
+bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
+                 Flaw *flaw)
+{
+    Word high = (Word)(address >> 32), start = 0;
+    if (space_of(high) == SPACE_LOCAL)
+        return local_peek(warp, op, lane, address, byte, flaw);
+    if (high == HIGH_SHARED) {
+        const SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
+        return array && peek_at(warp, op, lane, &array->stretch, (Word)address - start, byte, flaw);
+    }
+    if (high == HIGH_ARGUMENTS) {
+        Stretch whole = {(uint8_t *)warp->block->run->launch->arguments,
+                         .region = arguments_region(warp)};
+        return peek_at(warp, op, lane, &whole, (Word)address - OFFSET_BIAS, byte, flaw);
+    }
+    Allocation *allocation = allocation_at(address);
+    if (!allocation || allocation->freed)
+        return false;
+    Stretch whole = {allocation->data, .written = &allocation->written,
+                     .region = region_of_allocation(allocation)};
+    return peek_at(warp, op, lane, &whole, access_offset(allocation, address), byte, flaw);
+}

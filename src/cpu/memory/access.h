@@ -1,0 +1,26 @@
+// Loads, stores and atomics: finds what each lane's address names, and hands it to that memory.
+#pragma once
+
+#include "cpu/check/taint.h"
+
+// The second is for an address that is known to be in shared memory.
+Handler run_access, run_shared_access;
+// `mode` is a PtxSpace.
+Handler run_is_space;
+
+static inline uint64_t access_address(const Warp *warp, const Op *op, uint32_t lane)
+{
+    return join_words(warp->slots[op->in[0]].lane[lane], warp->slots[op->in[1]].lane[lane]) +
+           (uint64_t)op->offset;
+}
+
+// Registered host memory can also be reached at its own address.
+static inline uint64_t access_offset(const Allocation *allocation, uint64_t address)
+{
+    uint64_t offset = address - allocation->address;
+    return offset < allocation->size ? offset : address - (uintptr_t)allocation->data;
+}
+
+// Reads a byte for a built-in function, unseen by the race check. False if the address is bad.
+bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
+                 Flaw *flaw);

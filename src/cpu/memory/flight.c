@@ -1,0 +1,276 @@
+// A warp lists its copies, and an array has a stamp for each word that one of them is writing.
+#include "cpu/memory/flight.h"
+
+#include "cpu/exec/schedule.h"
+
+typedef struct {
+    uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
+} LateBytes;
+
+// One with no array is an arrival, which ties the copies before it to the barriers at its offsets.
+typedef struct {
+    Reach reach;
+    Words groups; // that each lane's part belongs to
+    const Op *op;
+    SharedArray *array;
+    LaneMask counted; // as a write
+    LateBytes *late;  // to free(); NULL if they have arrived already
+} Copy;
+
+struct Flights {
+    Words commits; // by each lane so far
+    uint32_t count, room;
+    Copy *copies;
+};
+
+static struct Flights *flights_of(Warp *warp)
+{
+    if (!warp->flights)
+        warp->flights = memset(aligned_alloc(_Alignof(struct Flights), sizeof(struct Flights)), 0,
+                               sizeof(struct Flights));
+    return warp->flights;
+}
+
+void flight_forget(Warp *warp)
+{
+    for (uint32_t i = 0; i < warp->flights->count; i++)
+        free(warp->flights->copies[i].late);
+    free(warp->flights->copies);
+    free(warp->flights);
+    warp->flights = NULL;
+}
+
+static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t lane, uint32_t word)
+{
+    const Block *block = warp->block;
+    Stamp stamp = array->in_flight[word];
+    const Op *copy = block->kernel->accesses[stamp_instruction(stamp)];
+    uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->stretch.region),
+                            evidence_key(CAUSE_SHARED_RACE, op, NULL));
+    if (!evidence_is_new(block->worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_SHARED_RACE);
+    evidence_add_thread(finding, ROLE_WRITE, block->run, copy, block->id, stamp_thread(stamp));
+    evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+    finding->facts.race.handoff = HANDOFF_COPY_IN_FLIGHT;
+    finding->facts.race.barriers = block->barriers_passed;
+    region_describe(&array->stretch.region, 4LL * word, finding);
+    evidence_send(block->run, key, finding);
+}
+
+static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_flight)
+{
+    SharedArray *array = copy->array;
+    FOR_LANES_IN (lane, lanes) {
+        Stamp *words = array->in_flight + copy->reach.offsets.lane[lane] / 4;
+        for (uint32_t i = 0; i < copy->op->access.size / 4U; i++) {
+            array->words_in_flight += is_in_flight - (words[i] != 0);
+            words[i] = is_in_flight ? stamp_new(0, copy->op->access.number, STRENGTH_PLAIN, true,
+                                                warp_thread(warp, lane))
+                                    : 0;
+        }
+    }
+}
+
+static Copy *append(struct Flights *flights)
+{
+    if (flights->count == flights->room) {
+        Copy *more =
+            aligned_alloc(_Alignof(Copy), (flights->room = 2 * flights->room + 8) * sizeof(Copy));
+        if (flights->copies)
+            memcpy(more, flights->copies, flights->count * sizeof(Copy));
+        free(flights->copies);
+        flights->copies = more;
+    }
+    return &flights->copies[flights->count++];
+}
+
+static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
+                     LateBytes *late)
+{
+    struct Flights *flights = flights_of(warp);
+    if (!array->in_flight)
+        array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
+    Copy *copy = append(flights);
+    *copy = (Copy){*reach, flights->commits, op, .array = array, .late = late};
+    mark(copy, warp, reach->lanes, true);
+}
+
+static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, LaneMask lanes,
+                       LateBytes *bytes)
+{
+    FOR_LANES_IN (lane, lanes) {
+        uint8_t *place = array->stretch.data + reach->offsets.lane[lane],
+                held[sizeof bytes->of[lane]];
+        memcpy(held, place, op->access.size);
+        memcpy(place, bytes->of[lane], op->access.size);
+        memcpy(bytes->of[lane], held, op->access.size);
+    }
+}
+
+// Copies of the same bytes, as at a clamped edge, are told from a race by the values that they
+// find.
+static bool has_rivals(const SharedArray *array, const Reach *reach)
+{
+    bool has_any = false;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        has_any |=
+            (array->words_in_flight && array->in_flight[offset / 4]) ||
+            reach->lanes & ~(1U << lane) & LANES_WHERE(other, reach->offsets.lane[other] == offset);
+    }
+    return has_any;
+}
+
+// Gives the bytes that a copy is about to replace, if its own are to arrive late.
+static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *array,
+                            const Reach *reach)
+{
+    const CpuRun *run = warp->block->run;
+    if (op->mode != STORE_IS_ASYNCHRONOUS || !run->schedule || run->replay ||
+        has_rivals(array, reach) || !schedule_delays_copy(run->schedule))
+        return NULL;
+    LateBytes *bytes = NEW(LateBytes);
+    FOR_LANES_IN (lane, reach->lanes)
+        memcpy(bytes->of[lane], array->stretch.data + reach->offsets.lane[lane], op->access.size);
+    return bytes;
+}
+
+static void deliver_all(const Block *block)
+{
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        const struct Flights *flights = block->warps[i]->flights;
+        for (uint32_t k = 0; flights && k < flights->count; k++) {
+            Copy *copy = &flights->copies[k];
+            if (copy->late)
+                swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes, copy->late);
+            free(copy->late);
+            copy->late = NULL;
+        }
+    }
+}
+
+Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule && has_rivals(array, reach))
+        deliver_all(warp->block);
+    LateBytes *late = hold_back(warp, op, array, reach);
+    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
+    if (late)
+        swap_bytes(array, op, reach, reach->lanes, late);
+    // Two threads' copies of the same bytes, as at a clamped edge, are left to the race rule.
+    LaneMask repeats = op->mode == STORE_IS_ASYNCHRONOUS ? ~effect.altered : 0;
+    FOR_LANES_IN (lane, array->words_in_flight ? reach->lanes : 0) {
+        uint32_t first = reach->offsets.lane[lane] / 4;
+        for (uint32_t word = first; word < first + (op->access.size + 3U) / 4; word++)
+            if (UNLIKELY(array->in_flight[word]) &&
+                (!(repeats >> lane & 1) ||
+                 stamp_thread(array->in_flight[word]) == warp_thread(warp, lane)))
+                report(warp, op, array, lane, word);
+    }
+    if (op->mode == STORE_IS_ASYNCHRONOUS)
+        take_off(warp, op, array, reach, late);
+    return effect;
+}
+
+const Op *run_commit_copies(Warp *warp, const Op *op)
+{
+    FOR_LANES_IN (lane, warp->active)
+        flights_of(warp)->commits.lane[lane]++;
+    return op + 1;
+}
+
+// Drops the copies that have landed, and the arrivals that follow none.
+static void tidy(struct Flights *flights)
+{
+    uint32_t kept = 0;
+    LaneMask in_flight = 0;
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+        if (copy->array)
+            in_flight |= copy->reach.lanes;
+        copy->reach.lanes &= in_flight;
+        if (copy->reach.lanes)
+            flights->copies[kept++] = *copy;
+        else
+            free(copy->late);
+    }
+    flights->count = kept;
+}
+
+// It alters nothing: a write of another value was reported when it met the copy.
+static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
+{
+    Reach written = copy->reach;
+    written.lanes &= lanes & ~copy->counted;
+    copy->counted |= lanes;
+    if (written.lanes)
+        shared_judge(warp, copy->op, copy->array, &written, (Effect){.wrote = written.lanes});
+}
+
+static void land(const Warp *warp, Copy *copy, LaneMask lanes)
+{
+    if (copy->late)
+        swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes & lanes, copy->late);
+    mark(copy, warp, copy->reach.lanes & lanes, false);
+    copy->reach.lanes &= ~lanes;
+}
+
+const Op *run_wait_for_copies(Warp *warp, const Op *op)
+{
+    struct Flights *flights = flights_of(warp);
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+        if (!copy->array)
+            continue;
+        LaneMask lanes = warp->active;
+        if (op->offset != WAIT_FOR_ALL_COPIES)
+            lanes &= LANES_WHERE(lane, flights->commits.lane[lane] - copy->groups.lane[lane] >
+                                           op->offset);
+        count_as_write(warp, copy, lanes);
+        land(warp, copy, lanes);
+    }
+    tidy(flights);
+    return op + 1;
+}
+
+// --- Barriers in shared memory
+
+const Op *run_tie_copies(Warp *warp, const Op *op)
+{
+    struct Flights *flights = flights_of(warp);
+    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++)
+        if (copy->array)
+            count_as_write(warp, copy, warp->active);
+    *append(flights) = (Copy){.reach = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
+    tidy(flights);
+    return op + 1;
+}
+
+static void land_tied_copies(Warp *warp, Word barrier)
+{
+    struct Flights *flights = warp->flights;
+    LaneMask tied = 0;
+    for (uint32_t i = flights->count; i--;) {
+        Copy *copy = &flights->copies[i];
+        if (copy->array)
+            land(warp, copy, tied);
+        else
+            tied |=
+                copy->reach.lanes & LANES_WHERE(lane, copy->reach.offsets.lane[lane] == barrier);
+    }
+    if (tied)
+        tidy(flights);
+}
+
+const Op *run_land_tied_copies(Warp *warp, const Op *op)
+{
+    const Block *block = warp->block;
+    const Words *barriers = &warp->slots[op->in[0]];
+    for (LaneMask left = warp->active & lanes_set(&warp->slots[op->in[1]]); left;) {
+        Word barrier = barriers->lane[first_lane(left)];
+        left &= LANES_WHERE(lane, barriers->lane[lane] != barrier);
+        for (uint32_t i = 0; i < block->warp_count; i++)
+            if (block->warps[i]->flights)
+                land_tied_copies(block->warps[i], barrier);
+    }
+    return op + 1;
+}

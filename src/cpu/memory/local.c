@@ -1,0 +1,199 @@
+// Frames, and accesses to them at addresses that the decoder could not work out.
+#include "cpu/memory/local.h"
+
+#include "cpu/check/blame.h"
+#include "cpu/isa/scalar.h"
+#include "cpu/memory/stretch.h"
+
+const LocalFrame *local_frame_named(const Kernel *kernel, Word high)
+{
+    bool is_frame = space_of(high) == SPACE_LOCAL && high % (1 << FRAME_SHIFT) == HIGH_SLACK &&
+                    frame_of(high) < arrlen(kernel->frames);
+    return is_frame ? &kernel->frames[frame_of(high)] : NULL;
+}
+
+static Region region_of_frame(const LocalFrame *frame)
+{
+    return (Region){MEMORY_LOCAL, frame->size, frame->function, NULL};
+}
+
+static uint32_t words_in(uint32_t bytes)
+{
+    return (bytes + 3) / 4;
+}
+
+// The frame that an address belongs to, however far it has strayed, and its first slot.
+static const LocalFrame *frame_near(const Kernel *kernel, uint64_t address, Slot *first,
+                                    int64_t *offset)
+{
+    Word high = (Word)(address >> 32) >> FRAME_SHIFT << FRAME_SHIFT | HIGH_SLACK;
+    const LocalFrame *frame = local_frame_named(kernel, high);
+    if (!frame || depth_of(high) > kernel->max_depth)
+        return NULL;
+    *first = kernel_level(kernel, depth_of(high)) + frame->first_word;
+    *offset = (int64_t)(address - join_words(OFFSET_BIAS, high));
+    return *first + words_in(frame->size) <= kernel_slot_count(kernel) ? frame : NULL;
+}
+
+const Op *run_name_frame(Warp *warp, const Op *op)
+{
+    Words names;
+    FOR_LANES (lane)
+        names.lane[lane] = warp->slots[op->in[0]].lane[lane] | (Word)warp->depth[lane]
+                                                                   << DEPTH_SHIFT;
+    warp_set(warp, op->out[0], &names);
+    return op + 1;
+}
+
+const Op *run_open_frame(Warp *warp, const Op *op)
+{
+    const Kernel *kernel = warp->block->kernel;
+    const Words *names = &warp->slots[op->in[0]], zeros = {0};
+    for (LaneMask left = warp->active; left && (!op->mode || warp->taint.slots);) {
+        Word name = names->lane[first_lane(left)];
+        LaneMask lanes = left & LANES_WHERE(lane, names->lane[lane] == name);
+        left &= ~lanes;
+        const LocalFrame *frame = local_frame_named(kernel, name);
+        Slot first = kernel_level(kernel, depth_of(name)) + frame->first_word;
+        for (Slot slot = first; slot < first + words_in(frame->size); slot++) {
+            taint_fill(warp, slot, lanes, (Flaw){op->mode ? 0 : ALL_BITS, ORIGIN_NONE});
+            words_blend(&warp->slots[slot], &zeros, lanes);
+        }
+    }
+    return op + 1;
+}
+
+// --- Accesses
+
+void local_load_flaws(Warp *warp, const Op *op)
+{
+    const Kernel *kernel = warp->block->kernel;
+    const LocalFrame *frame = &kernel->frames[op->label];
+    Region region = region_of_frame(frame);
+    uint64_t offset = 4ULL * (op->in[0] - kernel->first_stack - frame->first_word);
+    taint_clear(warp, op->out[0], warp->active);
+    FOR_LANES_IN (lane, taint_lanes(warp, op->in[0]) & warp->active)
+        taint_set(
+            warp, op->out[0], lane,
+            taint_from_memory(warp, op, lane, taint_get(warp, op->in[0], lane), &region, offset));
+}
+
+// Part of one lane's word on the stack.
+typedef struct {
+    Slot slot;
+    uint32_t lane, shift;
+    Word mask; // before the shift
+} Field;
+
+static Field field_at(Slot first, uint64_t offset, uint32_t size, uint32_t lane)
+{
+    return (Field){first + (Slot)offset / 4, lane, offset % 4 * 8,
+                   (Word)low_bits(8 * MIN(size, 4))};
+}
+
+static Word load_field(const Warp *warp, Field field, Flaw *flaw)
+{
+    *flaw = taint_get(warp, field.slot, field.lane);
+    flaw->bits = flaw->bits >> field.shift & field.mask;
+    return warp->slots[field.slot].lane[field.lane] >> field.shift & field.mask;
+}
+
+static void store_field(Warp *warp, Field field, Word value, Flaw flaw)
+{
+    Word *word = &warp->slots[field.slot].lane[field.lane], mask = field.mask << field.shift;
+    *word = (*word & ~mask) | (value << field.shift & mask);
+    if (!warp->taint.slots)
+        return;
+    Flaw old = taint_get(warp, field.slot, field.lane);
+    flaw.bits = flaw.bits << field.shift & mask;
+    taint_set(warp, field.slot, field.lane,
+              (Flaw){(old.bits & ~mask) | flaw.bits, flaw.bits ? flaw.origin : old.origin});
+}
+
+static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *region, Slot first,
+                        Word offset)
+{
+    for (uint32_t i = 0; i < words_in(op->access.size); i++, offset += 4) {
+        Field field = field_at(first, offset, op->access.size, lane);
+        if (op->kind == OP_STORE) {
+            Slot value = op->in[2 + i];
+            store_field(warp, field, warp->slots[value].lane[lane], taint_get(warp, value, lane));
+            continue;
+        }
+        Flaw flaw;
+        warp->slots[op->out[i]].lane[lane] = load_field(warp, field, &flaw);
+        if (flaw.bits)
+            taint_set(warp, op->out[i], lane,
+                      taint_from_memory(warp, op, lane, flaw, region, offset));
+    }
+}
+
+// The usual case, in which all lanes are at the same whole words.
+static bool access_together(Warp *warp, const Op *op, const Reach *reach, Slot first)
+{
+    Word offset = reach->offsets.lane[first_lane(reach->lanes)];
+    if (op->access.size < 4 ||
+        reach->lanes & LANES_WHERE(lane, reach->offsets.lane[lane] != offset))
+        return false;
+    first += offset / 4;
+    for (uint32_t i = 0; op->kind == OP_LOAD && i < op->outputs; i++)
+        if (taint_lanes(warp, first + i) & reach->lanes)
+            return false;
+    for (uint32_t i = 0; i < words_in(op->access.size); i++) {
+        Slot to = op->kind == OP_LOAD ? op->out[i] : first + i;
+        Slot from = op->kind == OP_LOAD ? first + i : op->in[2 + i];
+        words_blend(&warp->slots[to], &warp->slots[from], reach->lanes);
+        if (warp->taint.slots)
+            taint_copy(warp, to, from, reach->lanes);
+    }
+    return true;
+}
+
+// A stray store leaves gaps that are no further mistake.
+static void excuse_frame(Warp *warp, uint32_t lane, const LocalFrame *frame, Slot first)
+{
+    for (Slot slot = first; slot < first + words_in(frame->size); slot++)
+        taint_set(warp, slot, lane, (Flaw){taint_get(warp, slot, lane).bits, FLAW_EXCUSED.origin});
+}
+
+LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
+{
+    uint32_t lead = first_lane(lanes);
+    Slot first = 0;
+    int64_t offset = 0;
+    const LocalFrame *frame = frame_near(warp->block->kernel, address, &first, &offset);
+    if (!frame)
+        return blame_global(warp, op, lead, address);
+    if (op->kind == OP_ATOMIC)
+        return blame_pointer(warp, op, lead, CAUSE_ATOMIC_ON_LOCAL);
+
+    Region region = region_of_frame(frame);
+    Reach reach;
+    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size, op,
+                 lanes);
+    if (!(reach.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
+        if (op->kind == OP_STORE)
+            excuse_frame(warp, lead, frame, first);
+        return blame_region(warp, op, lead, &region, NULL, offset);
+    }
+    if (!access_together(warp, op, &reach, first))
+        FOR_LANES_IN (lane, reach.lanes)
+            access_lane(warp, op, lane, &region, first, reach.offsets.lane[lane]);
+    return reach.lanes;
+}
+
+bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
+                Flaw *flaw)
+{
+    Slot first = 0;
+    int64_t offset = 0;
+    const LocalFrame *frame = frame_near(warp->block->kernel, address, &first, &offset);
+    if (!frame || (uint64_t)offset >= frame->size)
+        return false;
+    Region region = region_of_frame(frame);
+    Flaw own;
+    *byte = (uint8_t)load_field(warp, field_at(first, offset, 1, lane), &own);
+    if (own.bits)
+        *flaw = taint_from_memory(warp, op, lane, own, &region, offset);
+    return true;
+}

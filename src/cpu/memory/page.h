@@ -1,0 +1,76 @@
+// Global memory as a launch sees it. A page is opened when it is first touched, and holds the
+// shadow for races within the launch, and the footprint for races with other work.
+#pragma once
+
+#include "cpu/memory/touched.h"
+
+// The bytes that a page has had touched with a less common kind or timing.
+typedef struct OtherTouched {
+    Touched touched;
+    TouchKind kind;
+    Timing timing;
+    struct OtherTouched *next;
+} OtherTouched;
+
+enum { USUAL_TOUCHES = TOUCH_ATOMIC + 1 };
+
+struct Page {
+    Stretch stretch;
+    SpinLock lock;
+    atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
+    bool has_writer;       // beside the lock, so that a store need not fetch `writer`
+    Touched touched[USUAL_TOUCHES]; // by kind, with no timing
+    OtherTouched *_Atomic other_touched;
+
+    // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has
+    // saved too many. A replay works on `copy`, and leaves the bytes alone.
+    const Op *writer;
+    uint8_t *copy;
+    bool is_unsaved;
+    bool has_mixed_types, has_float_atomics; // among its writes, in a replay
+    uint16_t atomics_start, atomics_end;     // likewise, the bytes that hold all atomics
+};
+
+// An allocation's table of the pages that the running launch has opened.
+struct PageDirectory {
+    uint64_t count;
+    _Atomic(Page *) pages[];
+};
+
+Page *page_new(Allocation *allocation, uint64_t start);
+Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset);
+
+static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t offset)
+{
+    struct PageDirectory *directory = __atomic_load_n(&allocation->pages, __ATOMIC_ACQUIRE);
+    Page *page = directory ? directory->pages[offset / PAGE_SIZE] : NULL;
+    return LIKELY(page) ? page : page_open(worker, allocation, offset);
+}
+
+static inline uint64_t page_address(const Page *page)
+{
+    return page->stretch.region.allocation->address + page->stretch.start;
+}
+
+// By the age of their allocations, and then by offset.
+int page_compare(const Page *page, const Page *other);
+// The bytes that a launch found in a page that it has written.
+const uint8_t *page_as_it_was(const Page *page);
+
+// NULL if nothing has touched the page in that way.
+const Touched *page_touched(const Page *page, TouchKind kind, Timing timing);
+Touched *page_to_touch(Page *page, TouchKind kind, Timing timing);
+// A store that has touched the page, if one has written any of these bytes; else NULL.
+const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
+
+void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
+
+// For lanes that each go to a page of their own, so that their cache misses overlap.
+void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);
+
+// The rest are called with one worker left.
+void pages_begin(CpuRun *run);
+// A launch's pages are in the directories only while it advances, so that others can run between.
+void pages_attach(CpuRun *run);
+void pages_detach(CpuRun *run);
+void pages_free(CpuRun *run);

@@ -1,0 +1,138 @@
+// Shared arrays keep their shadow from one block to the next, since older stamps count for nothing.
+#include "cpu/memory/shared.h"
+
+#include "cpu/memory/flight.h"
+#include "model/pool.h"
+
+enum { MOST_DEFERRED = 1024 };
+
+#define FOR_ARRAYS(array, block)                                             \
+    for (SharedArray *array = (block)->shared,                               \
+                     *array##_end = array + arrlen((block)->kernel->shared); \
+         array < array##_end; array++)
+
+void shared_init(Block *block)
+{
+    const SharedVariable *variable = block->kernel->shared;
+    block->shared = NEW_ARRAY(SharedArray, arrlen(variable));
+    FOR_ARRAYS (array, block) {
+        uint32_t size =
+            variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
+        written_init(&array->written, size);
+        array->alignment = variable->alignment;
+        array->stretch = (Stretch){
+            .data = pool_take(size),
+            .size = size,
+            .written = &array->written,
+            .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size,
+                       variable->name},
+        };
+        shadow_init(&array->stretch.shadow, size, true);
+        variable++;
+    }
+}
+
+void shared_release(Block *block)
+{
+    FOR_ARRAYS (array, block) {
+        pool_give_back(array->stretch.data, array->stretch.size);
+        shadow_release(&array->stretch.shadow);
+        written_release(&array->written);
+        free(array->deferred);
+        free(array->in_flight);
+    }
+    free(block->shared);
+}
+
+void shared_reset(Block *block)
+{
+    const SharedVariable *variable = block->kernel->shared;
+    FOR_ARRAYS (array, block) {
+        memset(array->stretch.data, 0, array->stretch.size);
+        written_forget(&array->written);
+        if (array->words_in_flight)
+            memset(array->in_flight, 0, array->stretch.size / 4 * sizeof(Stamp));
+        array->words_in_flight = 0;
+        if (variable++->is_reserved)
+            written_mark(&array->written, 0, array->stretch.size);
+        array->traffic = TRAFFIC_NONE;
+        array->deferred_count = 0;
+    }
+}
+
+void shared_pass_barrier(Block *block)
+{
+    FOR_ARRAYS (array, block) {
+        if (array->traffic > TRAFFIC_READS)
+            written_advance(&array->written);
+        array->traffic = TRAFFIC_NONE;
+        array->deferred_count = 0;
+    }
+}
+
+uint64_t shared_hash(const Block *block)
+{
+    uint64_t hash = 0;
+    FOR_ARRAYS (array, block)
+        hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
+    return hash;
+}
+
+uint64_t stretch_region_address(const Block *block, const Stretch *stretch)
+{
+    if (stretch->region.allocation)
+        return stretch->region.allocation->address;
+    uint32_t array = (uint32_t)((const SharedArray *)stretch - block->shared);
+    return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
+}
+
+static Traffic traffic_of(const CpuRun *run, const Op *op)
+{
+    // What a thread knows may change before the access is judged, and an audit needs it at once.
+    if (run->kernel->has_partial_order || run->replay)
+        return TRAFFIC_MIXED;
+    if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)
+        return TRAFFIC_ATOMICS;
+    return op->kind == OP_LOAD && op->access.strength == STRENGTH_PLAIN ? TRAFFIC_READS
+                                                                        : TRAFFIC_MIXED;
+}
+
+static void judge_deferred(SharedArray *array)
+{
+    for (Deferred *access = array->deferred; access < array->deferred + array->deferred_count;
+         access++) {
+        WarpOrder *order = &access->warp->block->order.warps[access->warp->index];
+        Time now = order->now;
+        order->now = access->time;
+        stretch_judge(access->warp, access->op, &array->stretch, &access->reach, access->effect);
+        order->now = now;
+    }
+    array->deferred_count = 0;
+    array->traffic = TRAFFIC_MIXED;
+}
+
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+{
+    Effect effect = UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS)
+                        ? flight_transfer(warp, op, array, reach)
+                        : stretch_transfer(warp, op, &array->stretch, reach);
+    shared_judge(warp, op, array, reach, effect);
+}
+
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
+{
+    warp->listeners |= op->access.observes ? reach->lanes : 0;
+    Traffic traffic = traffic_of(warp->block->run, op);
+    if (array->traffic == TRAFFIC_NONE)
+        array->traffic = traffic;
+    if (array->traffic != traffic || array->deferred_count == MOST_DEFERRED)
+        judge_deferred(array);
+    if (array->traffic == TRAFFIC_MIXED) {
+        stretch_judge(warp, op, &array->stretch, reach, effect);
+        return;
+    }
+    if (!array->deferred)
+        array->deferred = aligned_alloc(_Alignof(Deferred), MOST_DEFERRED * sizeof(Deferred));
+    array->deferred[array->deferred_count++] =
+        (Deferred){*reach, effect, warp->block->order.warps[warp->index].now, warp, op};
+}

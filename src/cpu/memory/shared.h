@@ -1,0 +1,50 @@
+// A block's shared arrays.
+#pragma once
+
+#include "cpu/memory/stretch.h"
+
+typedef struct {
+    Reach reach;
+    Effect effect;
+    Time time;
+    Warp *warp;
+    const Op *op;
+} Deferred;
+
+// Between two barriers, reads alone cannot race, and nor can atomics alone. They are only noted,
+// and judged if an access of another kind follows.
+typedef enum { TRAFFIC_NONE, TRAFFIC_READS, TRAFFIC_ATOMICS, TRAFFIC_MIXED } Traffic;
+
+typedef struct SharedArray {
+    Stretch stretch;
+    Written written;
+    uint32_t alignment; // as in SharedVariable
+    Traffic traffic;
+    uint32_t deferred_count;
+    Deferred *deferred;
+    Stamp *in_flight; // for each word; see flight.h
+    uint32_t words_in_flight;
+} SharedArray;
+
+void shared_init(Block *block);
+void shared_release(Block *block);
+void shared_reset(Block *block);
+void shared_pass_barrier(Block *block);
+uint64_t shared_hash(const Block *block);
+
+// The array that an address lies in or is nearest to, or NULL if the kernel has none. `start` is
+// set to its address.
+static inline SharedArray *shared_array_near(const Block *block, Word address, Word *start)
+{
+    const Kernel *kernel = block->kernel;
+    if (!kernel->shared)
+        return NULL;
+    uint32_t index =
+        MIN(MAX(address >> kernel->shared_shift, 1), (uint32_t)arrlen(kernel->shared)) - 1;
+    *start = kernel_shared_address(kernel, index);
+    return &block->shared[index];
+}
+
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+// The half of that which looks for races.
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect);

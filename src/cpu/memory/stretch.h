@@ -1,0 +1,101 @@
+// A stretch of memory that threads share, which is a page of an allocation or a shared array, and
+// one operation's accesses to it. The caller keeps two threads from changing a stretch at once.
+#pragma once
+
+#include "cpu/check/evidence.h"
+#include "cpu/memory/lines.h"
+#include "model/race/shadow.h"
+
+typedef struct {
+    uint8_t *data;
+    uint32_t size;
+    uint64_t start;   // within its region
+    Written *written; // of the whole region
+    Region region;
+    Shadow shadow;
+} Stretch;
+
+// The generic address of its region.
+uint64_t stretch_region_address(const Block *block, const Stretch *stretch);
+
+// Where each lane's access begins, in bytes. All of them lie inside the stretch, and are aligned.
+typedef struct {
+    Words offsets;
+    LaneMask lanes;
+    bool is_line; // several lanes, whose bytes lie where those of a full warp would, one after
+                  // another
+    int32_t line; // then, the offset for lane 0, which may be absent and out of range
+} Reach;
+
+// The lanes whose access, from `start`, is aligned and ends within `size` bytes. If the first
+// half is a line of its own, as in a block that is 16 threads wide, the second is left for later.
+ALWAYS_INLINE void reach_within(Reach *reach, const Words *addresses, Word start, uint32_t size,
+                                const Op *op, LaneMask lanes)
+{
+    uint32_t bytes = op->access.size, limit = size < bytes ? 0 : size - bytes + 1;
+    uint32_t first = first_lane(lanes), shift = (uint32_t)__builtin_ctz(bytes);
+    Word line = addresses->lane[first] - start - first * bytes;
+    Words offsets;
+    FOR_PARTS (i)
+        offsets.part[i] = addresses->part[i] - start;
+    lanes &= PARTS_WHERE(i, IS_BELOW(offsets.part[i], limit) &
+                                ~DIFFERS(offsets.part[i] & (bytes - 1), 0));
+    LaneMask in_line =
+        lanes & ~PARTS_WHERE(i, DIFFERS(offsets.part[i], (LANE_NUMBERS.part[i] << shift) + line));
+    if (in_line == (1U << WARP_SIZE / 2) - 1)
+        lanes = in_line;
+    reach->is_line = in_line == lanes && lanes & (lanes - 1);
+    reach->line = (int32_t)line;
+    reach->lanes = lanes;
+    words_copy(&reach->offsets, &offsets);
+}
+
+static inline bool reach_is_line_of_words(const Reach *reach, const Op *op)
+{
+    return reach->is_line && op->access.size == sizeof(Word);
+}
+
+// The number of words, if the lanes cover whole ones with no gap; else 0.
+static inline uint32_t reach_whole_words(const Reach *reach, const Op *op)
+{
+    uint32_t first = first_lane(reach->lanes), run = reach->lanes >> first;
+    uint32_t bytes = (uint32_t)__builtin_popcount(run) * op->access.size;
+    return reach->is_line && !(run & (run + 1)) && (reach->offsets.lane[first] | bytes) % 4 == 0
+               ? bytes / 4
+               : 0;
+}
+
+// --- transfer.c moves the values, with what is known of their being written
+
+typedef struct {
+    LaneMask wrote;   // all who store, but for a compare-and-swap that failed
+    LaneMask altered; // and left another value than they found
+} Effect;
+
+static inline bool stretch_is_all_written(const Stretch *stretch)
+{
+    return stretch->start + stretch->size <= stretch->written->prefix;
+}
+
+void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+
+ALWAYS_INLINE void stretch_load(Warp *warp, const Op *op, const Stretch *stretch,
+                                const Reach *reach)
+{
+    Words *result = &warp->slots[op->out[0]];
+    uint32_t first = first_lane(reach->lanes);
+    if (op->access.size != sizeof(Word) || !stretch_is_all_written(stretch))
+        stretch_load_any(warp, op, stretch, reach);
+    else if (reach->is_line)
+        line_load(result, (const Word *)(stretch->data + reach->line), reach->lanes);
+    else if (reach->lanes == 1U << first)
+        result->lane[first] = *(const Word *)(stretch->data + reach->offsets.lane[first]);
+    else if (!words_pick(result, stretch->data, stretch->size, &reach->offsets, 0, reach->lanes))
+        words_gather(result, stretch->data, &reach->offsets, reach->lanes);
+}
+
+Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach);
+
+// --- judge.c puts the accesses before the race rule
+
+void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect);

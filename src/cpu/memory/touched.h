@@ -1,0 +1,38 @@
+// Which bytes of a page a launch has touched in one way. Workers add to it without a lock, and look
+// before they write, so that those who read the same page share this in cache.
+#pragma once
+
+#include "cpu/memory/stretch.h"
+
+enum { PAGE_SIZE = 4096, TOUCHED_ROW = 64 };
+
+typedef struct {
+    const Site *site;                   // the first to touch it; NULL if none has
+    uint8_t *words;                     // for each word, a bit for each byte; NULL until needed
+    bool rows[PAGE_SIZE / TOUCHED_ROW]; // those that one access covered whole
+} Touched;
+
+void touched_add_words(Touched *touched, const Op *op, const Reach *reach);
+
+static inline void touched_add(Touched *touched, const Op *op, const Reach *reach)
+{
+    if (UNLIKELY(!touched->site))
+        touched->site = op->site;
+    uint32_t start = reach->offsets.lane[first_lane(reach->lanes)],
+             size = 4 * reach_whole_words(reach, op);
+    bool covers_rows = (start | size) % TOUCHED_ROW == 0, is_new = !size;
+    for (uint32_t row = start / TOUCHED_ROW; row * TOUCHED_ROW < start + size; row++) {
+        if (!touched->rows[row] && covers_rows)
+            touched->rows[row] = true;
+        is_new |= !touched->rows[row];
+    }
+    if (is_new)
+        touched_add_words(touched, op, reach);
+}
+
+// As if one lane of the operation had touched them. They are aligned to their size.
+void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size);
+bool touched_has(const Touched *touched, uint32_t offset);
+// The first run of touched bytes from *start on, as [*start, result). Empty if there is none.
+uint32_t touched_next_run(const Touched *touched, uint32_t *start);
+void touched_release(Touched *touched);

@@ -1,0 +1,282 @@
+// Loads, stores and atomics on a stretch of memory.
+#include "cpu/check/taint.h"
+#include "cpu/isa/compute.h"
+#include "cpu/isa/scalar.h"
+#include "cpu/memory/stretch.h"
+
+enum { FIRST_VALUE = 2 }; // among the inputs, after the address
+
+static uint32_t words_of_access(const Op *op)
+{
+    return (op->access.size + 3U) / 4;
+}
+
+// The bytes of its first word that an access covers, as in a word's state.
+static uint8_t bytes_of(uint64_t offset, uint32_t size)
+{
+    return (uint8_t)(low_bits(MIN(size, 4)) << offset % 4);
+}
+
+// --- What is written
+
+static uint8_t *states_of(const Stretch *stretch)
+{
+    return stretch->written->states + stretch->start / 4;
+}
+
+static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint32_t size,
+                                uint32_t word)
+{
+    const uint8_t *states = states_of(stretch) + word;
+    if (reach->is_line && size == sizeof(Word))
+        return line_lacking(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
+    LaneMask lanes = 0;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        lanes |= (LaneMask)((~states[offset / 4] & bytes_of(offset, size)) != 0) << lane;
+    }
+    return lanes;
+}
+
+// Of up to one word at `offset`.
+static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+                    uint64_t offset)
+{
+    const Written *written = stretch->written;
+    offset += stretch->start;
+    uint8_t state = written->states[offset / 4];
+    uint32_t unwritten = (~state & bytes_of(offset, op->access.size)) >> offset % 4;
+    Flaw flaw = {0};
+    FOR_LANES_IN (byte, unwritten)
+        flaw.bits |= 0xffU << 8 * byte;
+    if (!unwritten || written_is_excused(written))
+        return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
+    if (written->origins)
+        flaw.origin = written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
+    return taint_from_memory(warp, op, lane, flaw, &stretch->region, offset);
+}
+
+// A byte that is a copy counts as written if any of its bits is, as after setting a bit field.
+static void record(const Stretch *stretch, uint64_t offset, uint32_t size, Flaw flaw)
+{
+    offset += stretch->start;
+    bool is_computed = flaw.origin & ORIGIN_COMPUTED;
+    uint32_t unwritten = 0;
+    for (uint32_t byte = 0; flaw.bits && byte < MIN(size, 4); byte++) {
+        uint8_t bits = (uint8_t)(flaw.bits >> 8 * byte);
+        unwritten |= (uint32_t)(is_computed ? bits != 0 : bits == 0xff) << byte;
+    }
+    written_store(stretch->written, offset / 4, bytes_of(offset, size),
+                  (uint8_t)(unwritten << offset % 4), is_computed, flaw.origin & ~ORIGIN_COMPUTED);
+}
+
+// An unoptimised build stores an unset variable only where the source does.
+static Flaw flaw_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
+{
+    Flaw flaw = taint_get(warp, slot, lane);
+    if (flaw.bits == ALL_BITS && !flaw.origin && op->access.size == op->access.element.bytes &&
+        warp->block->kernel->function->module->debug)
+        flaw.origin = ORIGIN_COMPUTED;
+    return taint_from_variable(warp, op, lane, flaw);
+}
+
+static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach,
+                          uint32_t word)
+{
+    Slot slot = op->in[FIRST_VALUE + word];
+    LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
+    if (!flawed && stretch_is_all_written(stretch))
+        return;
+    uint8_t *states = states_of(stretch) + word;
+    if (!flawed && reach_is_line_of_words(reach, op)) {
+        line_fill(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
+        return;
+    }
+    if (!flawed && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
+        memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN,
+               reach_whole_words(reach, op));
+        return;
+    }
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        if (op->access.size >= 4 && !(flawed >> lane & 1))
+            states[offset / 4] = WORD_WRITTEN;
+        else
+            record(stretch, offset + 4 * word, op->access.size, flaw_stored(warp, op, lane, slot));
+    }
+}
+
+// --- Loads and stores
+
+static void load_word(Words *result, const Stretch *stretch, const Reach *reach, uint32_t size,
+                      uint32_t word)
+{
+    const uint8_t *data = stretch->data + 4ULL * word;
+    if (size == 1)
+        FOR_LANES_IN (lane, reach->lanes)
+            result->lane[lane] = data[reach->offsets.lane[lane]];
+    else if (size == 2)
+        FOR_LANES_IN (lane, reach->lanes)
+            result->lane[lane] = *(const uint16_t *)(data + reach->offsets.lane[lane]);
+    else if (size == sizeof(Word) && reach->is_line)
+        line_load(result, (const Word *)(data + reach->line), reach->lanes);
+    else if (!words_pick(result, data, stretch->size - 4 * word, &reach->offsets, 0, reach->lanes))
+        words_gather(result, data, &reach->offsets, reach->lanes);
+}
+
+void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        load_word(&warp->slots[op->out[word]], stretch, reach, op->access.size, word);
+        if (LIKELY(stretch_is_all_written(stretch)))
+            continue;
+        FOR_LANES_IN (lane, lanes_unwritten(stretch, reach, op->access.size, word))
+            taint_set(warp, op->out[word], lane,
+                      flaw_at(warp, op, lane, stretch, reach->offsets.lane[lane] + 4ULL * word));
+    }
+}
+
+#define SCATTER(Type)                                                                              \
+    FOR_LANES_IN (lane, lanes) {                                                                   \
+        Type *cell = (void *)(data + reach->offsets.lane[lane]), value = (Type)values->lane[lane]; \
+        altered |= -(LaneMask)(*cell != value) & LANE_BITS.lane[lane];                             \
+        *cell = value;                                                                             \
+    }
+
+// Returns the lanes that altered memory.
+static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const Words *values)
+{
+    LaneMask lanes = reach->lanes, altered = 0;
+    if (size == sizeof(Word) && reach->is_line) {
+        altered = line_store((Word *)(data + reach->line), values, reach->lanes);
+    } else if (size == 1) {
+        SCATTER(uint8_t)
+    } else if (size == 2) {
+        SCATTER(uint16_t)
+    } else {
+        SCATTER(Word)
+    }
+    return altered;
+}
+
+static Effect store(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    Effect effect = {.wrote = reach->lanes};
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        if (UNLIKELY(op->access.is_awaited))
+            load_word(&warp->results[word], stretch, reach, op->access.size, word);
+        effect.altered |= scatter(stretch->data + 4ULL * word, reach, op->access.size,
+                                  &warp->slots[op->in[FIRST_VALUE + word]]);
+        record_stores(warp, op, stretch, reach, word);
+    }
+    return effect;
+}
+
+// --- Atomics
+
+static uint64_t operand_of(const Warp *warp, const Op *op, uint32_t index, uint32_t lane)
+{
+    const Slot *in = op->in + FIRST_VALUE + (size_t)index * words_of_access(op);
+    if (in >= op->in + op->inputs)
+        return 0;
+    Word high = op->access.size == 8 ? warp->slots[in[1]].lane[lane] : 0;
+    return join_words(warp->slots[in[0]].lane[lane], high) & low_bits(8 * op->access.size);
+}
+
+// Host code may use its own atomics on memory that it can reach.
+#define UPDATE(Type)                                                         \
+    ({                                                                       \
+        Type *cell = (void *)address;                                        \
+        Type old = *cell;                                                    \
+        if (is_contended)                                                    \
+            while (!atomic_compare_exchange_weak((_Atomic Type *)cell, &old, \
+                                                 (Type)update(old, b, c)))   \
+                ;                                                            \
+        else                                                                 \
+            *cell = (Type)update(old, b, c);                                 \
+        *altered = *cell != old;                                             \
+        old;                                                                 \
+    })
+
+static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool is_contended,
+                            uint64_t b, uint64_t c, bool *altered)
+{
+    AtomicFunction *update = access->update;
+    return access->size == 4   ? UPDATE(uint32_t)
+           : access->size == 8 ? UPDATE(uint64_t)
+                               : UPDATE(uint16_t);
+}
+
+static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word offset,
+                         uint32_t lane)
+{
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        Flaw old = flaw_at(warp, op, lane, stretch, offset + 4ULL * word);
+        Flaw fresh = taint_from_variable(
+            warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
+        if (!op->access.assigns)
+            fresh = flaw_computed(old.bits ? old : fresh);
+        record(stretch, offset + 4ULL * word, op->access.size, fresh);
+        taint_set(warp, op->out[word], lane, old);
+    }
+}
+
+// The usual case: one operand, and nothing unwritten.
+static Effect update_words(Warp *warp, const Op *op, uint8_t *data, const Reach *reach)
+{
+    const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
+    Words *results = &warp->slots[op->out[0]];
+    AtomicFunction *update = op->access.update;
+    LaneMask altered = 0;
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word *cell = (Word *)(data + reach->offsets.lane[lane]), old = *cell;
+        *cell = (Word)update(old, operands->lane[lane], 0);
+        altered |= (LaneMask)(*cell != old) << lane;
+        results->lane[lane] = old;
+    }
+    return (Effect){reach->lanes, altered};
+}
+
+static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+{
+    const Allocation *allocation = stretch->region.allocation;
+    bool is_contended = allocation && allocation->host_visible;
+    LaneMask flawed = 0;
+    for (int i = FIRST_VALUE; i < op->inputs; i++)
+        flawed |= taint_lanes(warp, op->in[i]);
+    for (uint32_t word = 0; word < words_of_access(op) && !stretch_is_all_written(stretch); word++)
+        flawed |= lanes_unwritten(stretch, reach, op->access.size, word);
+
+    if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
+        op->inputs == FIRST_VALUE + 1)
+        return update_words(warp, op, stretch->data, reach);
+
+    Effect effect = {0};
+    FOR_LANES_IN (lane, reach->lanes) {
+        Word offset = reach->offsets.lane[lane];
+        uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
+        bool altered = false;
+        uint64_t old =
+            update_cell(stretch->data + offset, &op->access, is_contended, b, c, &altered);
+        effect.altered |= (LaneMask)altered << lane;
+        effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b)
+                        << lane;
+        if (UNLIKELY(flawed || warp->taint.slots))
+            update_flaws(warp, op, stretch, offset, lane);
+        for (uint32_t word = 0; word < words_of_access(op); word++)
+            warp->slots[op->out[word]].lane[lane] = word_of(old, word);
+    }
+    return effect;
+}
+
+Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach)
+{
+    if (op->kind == OP_LOAD) {
+        stretch_load(warp, op, stretch, reach);
+        return (Effect){0};
+    }
+    Effect effect =
+        op->kind == OP_STORE ? store(warp, op, stretch, reach) : update(warp, op, stretch, reach);
+    warp->block->changes += effect.altered != 0;
+    return effect;
+}

@@ -1,7 +1,0 @@
-// Sums up what a launch has touched, for the checks between launches, copies and the host.
-#pragma once
-
-#include "cpu/run.h"
-
-// With one worker left.
-LaunchOutcome outcome_of_run(CpuRun *run);

@@ -1,0 +1,393 @@
+// The first replay that runs to its end is the measure of the others. Results can also differ for
+// good reasons, such as the order of atomics, so a difference is put down to a race only if that
+// race's own loads, or the bytes that its stores fight over, differ too. Beyond the race's own
+// array, nothing is compared that the order of atomics can change.
+#include "cpu/replay/prove.h"
+
+#include "cpu/replay/audit.h"
+#include "finding/channel.h"
+
+static const ThreadOrder orders[][2] = {{ORDER_FORWARDS, ORDER_IN_STEP},
+                                        {ORDER_BACKWARDS, ORDER_SHUFFLED},
+                                        {ORDER_SHUFFLED, ORDER_SHUFFLED}};
+
+enum { ALWAYS_RETRIED = 8 }; // launches; after those, one for each doubling
+
+// Of CPU time. Further orders are tried only while a launch's replays have been quick.
+#define SECONDS_FOR_REPLAY 8.0
+#define SECONDS_STILL_QUICK 1.0
+#define SECONDS_FOR_PROCESS 40.0
+#define SECONDS_FOR_EFFORT 2e-5 // some thousands of times what an operation takes
+#define SECONDS_FOR_RETRIES 2.0
+
+static double seconds_left = SECONDS_FOR_PROCESS, seconds_retried;
+
+void prove_later(CpuRun *run, Suspect suspect)
+{
+    pthread_mutex_lock(&run->lock);
+    if (arrlen(run->suspects) < MOST_SUSPECTS)
+        arrput(run->suspects, suspect);
+    pthread_mutex_unlock(&run->lock);
+}
+
+// --- Results
+
+typedef struct {
+    Replay *replays[2];
+    const Suspect *suspect;
+    uint64_t count;      // of the values that differ
+    bool is_in_range;    // some of them are among those that the suspect can change directly
+    const Page *page;    // of the best one to show
+    uint32_t byte, rank; // likewise; lower is better
+} Comparison;
+
+static void note_difference(Comparison *comparison, const Page *page, uint32_t byte)
+{
+    const Suspect *suspect = comparison->suspect;
+    uint64_t offset = page->stretch.start + byte;
+    bool is_in_region = page->stretch.region.allocation == suspect->region.allocation;
+    ByteRange range = suspect_range(suspect);
+    comparison->is_in_range |= is_in_region && offset >= range.start && offset < range.end;
+
+    uint32_t rank = !is_in_region ? 2 : offset - suspect->offset >= suspect->size;
+    const Page *best = comparison->page;
+    if (!best || rank < comparison->rank ||
+        (rank == comparison->rank && page_compare(page, best) < 0)) {
+        comparison->page = page;
+        comparison->byte = byte;
+        comparison->rank = rank;
+    }
+    comparison->count++;
+}
+
+static const uint8_t *result_in(Replay *replay, const Page *page)
+{
+    return replay_result(replay, page->stretch.region.allocation, page->stretch.start);
+}
+
+static uint32_t value_size(const Op *op)
+{
+    return MIN(op->access.element.bytes ?: op->access.size, PROOF_BYTES);
+}
+
+static bool is_comparable(const Comparison *comparison, const Page *page)
+{
+    bool are_results_free = comparison->replays[0]->original->uses_atomic_results;
+    if (comparison->suspect->cause == CAUSE_VOLATILE_PEEK)
+        return !are_results_free;
+    return page->stretch.region.allocation == comparison->suspect->region.allocation ||
+           (!are_results_free && !page->has_float_atomics);
+}
+
+// A peek may rightly change how much work the atomics count, or how far they have got.
+static bool is_counter(const Comparison *comparison, const Page *page, uint32_t byte)
+{
+    for (int i = 0; i < 2 && comparison->suspect->cause == CAUSE_VOLATILE_PEEK; i++) {
+        const Page *own = hmget(comparison->replays[i]->pages, page_address(page));
+        if (own && byte >= own->atomics_start && byte < own->atomics_end)
+            return true;
+    }
+    return false;
+}
+
+static void compare_page(Comparison *comparison, const Page *page)
+{
+    if (!is_comparable(comparison, page))
+        return;
+    const uint8_t *one = result_in(comparison->replays[0], page),
+                  *other = result_in(comparison->replays[1], page);
+    uint32_t size = page->stretch.size, step = value_size(page->writer);
+    if (memcmp(one, other, size) == 0)
+        return;
+    for (uint32_t byte = 0; byte < size; byte++)
+        if (one[byte] != other[byte] && !is_counter(comparison, page, byte)) {
+            note_difference(comparison, page, byte);
+            byte = ROUND_UP(byte + 1, step) - 1;
+        }
+}
+
+static bool order_of_atomics_matters(const CpuRun *run)
+{
+    FOR_EACH (op, run->kernel->accesses)
+        if ((*op)->kind == OP_ATOMIC && (*op)->access.element.is_float)
+            return true;
+    return run->uses_atomic_results;
+}
+
+static Comparison compare_results(Replay *first, Replay *second, const Suspect *suspect)
+{
+    Comparison comparison = {{first, second}, suspect, .page = NULL};
+    FOR_EACH (page, first->run->workers->pages)
+        if ((*page)->writer)
+            compare_page(&comparison, *page);
+    FOR_EACH (page, second->run->workers->pages) {
+        const Page *twin = hmget(first->pages, page_address(*page));
+        if ((*page)->writer && !(twin && twin->writer))
+            compare_page(&comparison, *page);
+    }
+    return comparison;
+}
+
+// --- Proofs
+
+static Finding *new_proof(const Suspect *suspect, Verdict verdict)
+{
+    Finding *finding = finding_new(suspect->cause);
+    finding->proof.verdict = verdict;
+    return finding;
+}
+
+static void describe_value(Finding *finding, const CpuRun *run, const Op *op, uint32_t block,
+                           uint32_t thread)
+{
+    evidence_add_thread(finding, evidence_role(op), run, op, block, thread);
+    finding->proof.size = (uint8_t)value_size(op);
+    finding->proof.is_float = op->access.element.is_float;
+}
+
+static Finding *proof_of_result(const Comparison *comparison)
+{
+    const Page *page = comparison->page;
+    Finding *finding = new_proof(comparison->suspect, VERDICT_OTHER_RESULT);
+    describe_value(finding, comparison->replays[0]->original, page->writer, 0, 0);
+    region_describe(&page->stretch.region, (int64_t)(page->stretch.start + comparison->byte),
+                    finding);
+    uint32_t start = comparison->byte / PROOF_BYTES * PROOF_BYTES;
+    for (int i = 0; i < 2; i++)
+        memcpy(finding->proof.bytes[i], result_in(comparison->replays[i], page) + start,
+               MIN(page->stretch.size - start, PROOF_BYTES));
+    finding->proof.is_mixed = page->has_mixed_types;
+    finding->proof.differences = comparison->count;
+    return finding;
+}
+
+static Finding *proof_of_read(const CpuRun *run, const Suspect *suspect, uint32_t thread,
+                              const Read reads[2])
+{
+    Finding *finding = new_proof(suspect, VERDICT_OTHER_READ);
+    describe_value(finding, run, reads->op, suspect->reading_block, thread);
+    uint64_t offset = reads->address - suspect->start;
+    uint32_t byte = (uint32_t)__builtin_ctzll(reads[0].value ^ reads[1].value) / 8;
+    region_describe(&suspect->region, (int64_t)(offset + byte), finding);
+    for (int i = 0; i < 2; i++) {
+        uint64_t bits = reads[i].value << 8 * (offset % PROOF_BYTES);
+        memcpy(finding->proof.bytes[i], &bits, PROOF_BYTES);
+    }
+    return finding;
+}
+
+static Finding *compare_reads(const Replay *first, const Replay *second, size_t index)
+{
+    const CpuRun *run = first->original;
+    for (uint32_t thread = 0; thread < dim3_volume(run->launch->block); thread++) {
+        const Reads *one = &first->sights[index].kept[thread],
+                    *other = &second->sights[index].kept[thread];
+        for (uint32_t i = 0; i < MIN(one->count, other->count); i++)
+            if (one->at[i].address == other->at[i].address &&
+                one->at[i].value != other->at[i].value)
+                return proof_of_read(run, &run->suspects[index], thread,
+                                     (Read[]){one->at[i], other->at[i]});
+    }
+    return NULL;
+}
+
+// NULL if the two orders show nothing of this suspect. The first has run to its end.
+static Finding *compare(Replay *first, Replay *second, size_t index)
+{
+    const Suspect *suspect = &first->original->suspects[index];
+    bool reads_differ = first->sights[index].hash != second->sights[index].hash;
+    if (suspect->accesses[0]->kind == OP_ATOMIC && suspect->accesses[1]->kind == OP_ATOMIC)
+        return NULL; // for want of scope, and here every atomic is whole
+    if (second->has_aborted)
+        return suspect->cause == CAUSE_SAME_VALUE ? NULL : new_proof(suspect, VERDICT_ABORTS);
+    if (!reads_differ && !suspect_only_writes(suspect))
+        return NULL;
+    Comparison results = compare_results(first, second, suspect);
+    if (results.count && (reads_differ || results.is_in_range))
+        return proof_of_result(&results);
+    return suspect->is_hand_over ? NULL : compare_reads(first, second, index);
+}
+
+// --- The replays of one launch
+
+typedef struct {
+    CpuRun *run;
+    Replay *measure; // the first that ended or, until one does, that aborted
+    uint32_t orders_tried;
+    Verdict obstacle;
+    double seconds;
+    Finding *proofs[MOST_SUSPECTS];
+} Inquiry;
+
+static Verdict verdict_of(const Finding *proof)
+{
+    return proof ? proof->proof.verdict : VERDICT_NO_DIFFERENCE;
+}
+
+static void keep_better_proofs(Inquiry *inquiry, Replay *first, Replay *second)
+{
+    for (size_t i = 0; i < arrlenu(inquiry->run->suspects); i++) {
+        Finding **best = &inquiry->proofs[i];
+        Finding *proof =
+            verdict_of(*best) > VERDICT_OTHER_RESULT ? compare(first, second, i) : NULL;
+        if (verdict_of(proof) >= verdict_of(*best)) {
+            free(proof);
+            continue;
+        }
+        proof->proof.orders[0] = first->plan.order;
+        proof->proof.orders[1] = second->plan.order;
+        free(*best);
+        *best = proof;
+    }
+}
+
+static void weigh(Inquiry *inquiry, Replay *replay)
+{
+    inquiry->obstacle = inquiry->obstacle ?: replay->obstacle;
+    inquiry->seconds += replay->seconds;
+    if (replay->has_ended || replay->has_aborted) {
+        inquiry->orders_tried++;
+        Replay *other = inquiry->measure;
+        if (!other || (replay->has_ended && !other->has_ended)) {
+            inquiry->measure = replay;
+            replay = other;
+        }
+        if (replay && inquiry->measure->has_ended)
+            keep_better_proofs(inquiry, inquiry->measure, replay);
+    }
+    replay_free(replay);
+}
+
+static bool is_worth_going_on(const Inquiry *inquiry)
+{
+    bool is_open = false;
+    for (ptrdiff_t i = 0; i < arrlen(inquiry->run->suspects); i++)
+        is_open |= verdict_of(inquiry->proofs[i]) > VERDICT_ABORTS;
+    return is_open && !inquiry->obstacle && inquiry->seconds < SECONDS_STILL_QUICK &&
+           !channel_tally()->interrupted;
+}
+
+static void try_orders(Inquiry *inquiry)
+{
+    // A race can leave threads waiting for ever, so a short launch gets short replays.
+    double for_its_size =
+        SECONDS_STILL_QUICK / 4 + SECONDS_FOR_EFFORT * (double)inquiry->run->workers->effort;
+    double seconds = MIN(MIN(SECONDS_FOR_REPLAY, for_its_size), seconds_left / 2);
+    for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(inquiry); i++) {
+        Replay *one = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][0], 2 * i,
+                                                            .seconds = seconds}),
+               *other = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][1],
+                                                              2 * i + 1, .seconds = seconds});
+        replay_run_both(one, other);
+        weigh(inquiry, one);
+        weigh(inquiry, other);
+    }
+    seconds_left -= inquiry->seconds;
+    replay_free(inquiry->measure);
+}
+
+// --- What a race comes to
+
+static const Op *load_of(const Suspect *suspect)
+{
+    return suspect_only_writes(suspect) ? NULL
+                                        : suspect->accesses[suspect->accesses[0]->kind != OP_LOAD];
+}
+
+// Whether a race that would be a warning, or nothing, has been shown to matter.
+static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdict verdict)
+{
+    bool changes_result = verdict <= VERDICT_ABORTS;
+    switch (suspect->cause) {
+    case CAUSE_VOLATILE_PEEK:
+        return changes_result || (verdict == VERDICT_OTHER_READ && run->uses_atomic_results &&
+                                  load_of(suspect)->access.is_bound);
+    case CAUSE_SAME_VALUE:
+        return changes_result && !run->uses_atomic_results;
+    case CAUSE_VOLATILE_FOR_SYNC:
+        // With no wait in the kernel, nothing can order the two. That counts where not all results
+        // can be compared, or none.
+        return changes_result ||
+               (!run->kernel->polls &&
+                (verdict == VERDICT_OTHER_READ
+                     ? order_of_atomics_matters(run) || run->kernel->prints
+                     : verdict > VERDICT_NO_DIFFERENCE && !suspect->is_between_lanes));
+    default:
+        return false;
+    }
+}
+
+typedef struct {
+    const Op *key;
+    Cause value;
+} Audited;
+
+static Cause outcome_of(CpuRun *run, Suspect suspect, Verdict verdict, Audited **audited)
+{
+    Cause cause = is_shown_to_matter(run, &suspect, verdict) ? suspect.as_error : suspect.cause;
+    const Op *load = load_of(&suspect);
+    bool can_audit = verdict > VERDICT_ABORTS && verdict <= VERDICT_TOO_LONG;
+    if (cause != suspect.as_error || !load || !can_audit)
+        return cause;
+    if (hmgeti(*audited, load) < 0) {
+        Cause softened = audit_load(run, load, &seconds_left);
+        hmput(*audited, load, softened);
+    }
+    return hmget(*audited, load) == CAUSE_COUNT ? cause : hmget(*audited, load);
+}
+
+// --- Races that are no error so far
+
+// The inputs of one launch may hide what those of the next show.
+void prove_choose_retries(CpuRun *run)
+{
+    OpenRace *races = run->kernel->history->open_races;
+    for (ptrdiff_t i = 0; i < hmlen(races) && seconds_retried < SECONDS_FOR_RETRIES; i++)
+        if (++races[i].value < ALWAYS_RETRIED || __builtin_popcount(races[i].value) == 1)
+            arrput(run->retried, races[i].key);
+}
+
+bool prove_claim_retry(CpuRun *run, uint64_t key)
+{
+    FOR_EACH (retried, run->retried)
+        if (*retried == key && atomic_exchange(retried, 0))
+            return true;
+    return false;
+}
+
+static void keep_open(const CpuRun *run, const Suspect *suspect, Cause outcome)
+{
+    KernelHistory *history = run->kernel->history;
+    if (outcome == suspect->as_error || outcome == CAUSE_READER_LACKS_FENCE)
+        (void)hmdel(history->open_races, suspect->key);
+    else if (hmgeti(history->open_races, suspect->key) < 0)
+        hmput(history->open_races, suspect->key, 0);
+}
+
+// --- One launch
+
+void prove_suspects(CpuRun *run)
+{
+    double seconds_before = seconds_left;
+    Inquiry inquiry = {run, .obstacle = replay_obstacle(run)};
+    try_orders(&inquiry);
+
+    Verdict otherwise = inquiry.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : inquiry.obstacle;
+    Audited *audited = NULL;
+    for (ptrdiff_t i = 0; i < arrlen(run->suspects); i++) { // an audit may add some
+        Suspect suspect = run->suspects[i];
+        Finding *proof = inquiry.proofs[i];
+        if (!proof && !otherwise)
+            continue;
+        proof = proof ?: new_proof(&suspect, otherwise);
+        proof->proof.orders_tried = inquiry.orders_tried;
+        Cause outcome = outcome_of(run, suspect, proof->proof.verdict, &audited);
+        if (outcome == CAUSE_DROPPED_LOAD || outcome == CAUSE_SHUFFLED_LOAD)
+            proof->proof.verdict = VERDICT_UNUSED;
+        proof->proof.outcome = outcome;
+        keep_open(run, &suspect, outcome);
+        evidence_send(run, suspect.key, proof);
+    }
+    hmfree(audited);
+    seconds_retried += run->retried ? seconds_before - seconds_left : 0;
+}

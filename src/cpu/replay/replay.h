@@ -1,0 +1,116 @@
+// One more run of a launch that has ended, in a chosen order, on copies of the pages that it
+// writes. It prints nothing and leaves the program's memory alone. Its only findings are races and
+// deadlocks.
+#pragma once
+
+#include "cpu/memory/page.h"
+
+enum {
+    MOST_SUSPECTS = 32, // in a launch
+    READS_KEPT = 16,    // by each thread of a suspect's block
+    RECENT_PAGES = 16,
+};
+
+// A race whose effects are looked for.
+struct Suspect {
+    uint64_t key; // of its finding
+    Cause cause;
+    const Op *accesses[2];
+    Cause as_error; // its cause, should it prove to be one
+    bool is_between_lanes;
+    bool is_hand_over; // threads take turns on purpose, so what each reads may well differ
+    uint32_t reading_block;
+    Region region;
+    uint64_t start, offset, size; // the region's address, and the bytes that raced
+};
+
+// The bytes that a suspect can change directly, as offsets in its region.
+ByteRange suspect_range(const Suspect *suspect);
+// Unrolling makes copies of an access, and one finding stands for them all.
+bool op_is_copy_of(const Op *op, const Op *other);
+// Whether neither of its accesses is a load.
+bool suspect_only_writes(const Suspect *suspect);
+
+typedef struct {
+    const Op *op;
+    uint64_t address, value;
+} Read;
+
+typedef struct {
+    uint32_t count;
+    Read at[READS_KEPT];
+} Reads;
+
+// What the loads that a suspect can affect have seen.
+typedef struct {
+    uint64_t hash; // of them all, in any order
+    Reads *kept;   // for each thread of its reading block
+} Sight;
+
+typedef struct {
+    uint64_t key; // its address
+    Page *value;
+} PageEntry;
+
+typedef enum {
+    REPLAY_PROVES,   // what the launch's races change; see prove.h
+    REPLAY_REORDERS, // the threads that flags have ordered; see reorder.h
+    REPLAY_AUDITS,   // a racing load; see audit.h
+} ReplayPurpose;
+
+typedef struct {
+    ReplayPurpose purpose;
+    ThreadOrder order;
+    uint64_t seed;
+    double seconds;   // of CPU time, after which it is given up
+    bool parts_lanes; // for REPLAY_REORDERS
+    struct Audit *audit;
+} ReplayPlan;
+
+struct Replay {
+    CpuRun *original;
+    ReplayPlan plan;
+    bool has_run, has_ended, has_aborted;
+    bool reads_host_flags;
+    Verdict obstacle; // why it was given up, if every other order would be too
+    double seconds;   // of CPU time
+    PageEntry *pages; // stb_ds hash map of those that it has touched
+    Sight sights[MOST_SUSPECTS];
+
+    Launch launch;
+    CpuRun *run;
+    PageEntry *inputs; // likewise, of those that the original wrote
+    PageEntry recent[RECENT_PAGES];
+    Written all_written;
+    struct Involvement *involvements; // for each of the kernel's accesses
+    double started;
+};
+
+// Why a launch that has ended cannot be replayed; else VERDICT_NONE.
+Verdict replay_obstacle(const CpuRun *original);
+Replay *replay_new(CpuRun *original, ReplayPlan plan);
+void replay_run(Replay *replay);
+// At once, if the launch was long enough to have helpers.
+void replay_run_both(Replay *one, Replay *other);
+void replay_free(Replay *replay); // may be NULL
+
+// The bytes that it has left in a page.
+const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint64_t start);
+
+// --- For the engine, while a replay runs
+
+bool replay_watches(const Replay *replay, const Op *op);
+bool replay_is_racing(const Replay *replay, const Op *op);
+bool replay_lanes_race(const Replay *replay, const Op *op);
+// The lanes of an access that go before the race rule.
+LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+// Whether a deadlock in it is the program's own.
+bool replay_may_report_deadlock(const Replay *replay);
+// Makes the access, and notes what it sees.
+const Op *replay_access(Warp *warp, const Op *op, Handler *access);
+// The handler itself, unless it has effects outside the launch.
+Handler *replay_stand_in(Handler *handler);
+// In place of the launch's own pages, and of page_access.
+Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start);
+void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach);
+void replay_mind_time(Replay *replay);

@@ -5,12 +5,13 @@ set(device_ptx ${PROJECT_BINARY_DIR}/generated/device.ptx)
 
 add_custom_command(OUTPUT ${device_ptx} VERBATIM
                    COMMAND ${WARPCHECK_CUDA_ROOT}/bin/nvcc -ptx -rdc=true -O3 -arch=compute_75
-                           -I${PROJECT_SOURCE_DIR}/src ${gpu_source}/device.cu -o ${device_ptx}
-                   DEPENDS ${gpu_source}/device.cu ${gpu_source}/protocol.h src/model/race/rule.h
+                           -I${PROJECT_SOURCE_DIR}/src ${gpu_source}/device/device.cu -o ${device_ptx}
+                   DEPENDS ${gpu_source}/device/device.cu ${gpu_source}/device/protocol.h
+                           src/model/race/rule.h
                            src/model/touch.h src/finding/strength.h)
-set_source_files_properties(${gpu_source}/library_text.S PROPERTIES OBJECT_DEPENDS ${device_ptx}
+set_source_files_properties(${gpu_source}/instrument/library_text.S PROPERTIES OBJECT_DEPENDS ${device_ptx}
                             COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR}/generated)
 
 module_sources(gpu_sources gpu)
-add_library(gpu STATIC ${gpu_sources} ${gpu_source}/library_text.S)
+add_library(gpu STATIC ${gpu_sources} ${gpu_source}/instrument/library_text.S)
 target_link_libraries(gpu PUBLIC ptx)

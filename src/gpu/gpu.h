@@ -2,7 +2,7 @@
 // it leaves there into findings. The caller loads and launches it, on whatever device it has.
 #pragma once
 
-#include "gpu/rewrite.h"
+#include "gpu/instrument/rewrite.h"
 #include "model/launch.h"
 
 enum { GPU_MAILBOX_BYTES = 8192 };

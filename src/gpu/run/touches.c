@@ -1,6 +1,6 @@
 // The device does not say which access touched what. So the bytes of each bitmap are put down to
 // all the accesses that may have touched them, in the way that gives the most order.
-#include "gpu/run.h"
+#include "gpu/run/run.h"
 
 typedef struct {
     const Site *site;

@@ -1,5 +1,5 @@
 // Looks at what can run between one barrier and the next.
-#include "gpu/surveyor.h"
+#include "gpu/analysis/surveyor.h"
 
 static void add_successors(const Surveyor *surveyor, uint32_t position, uint32_t **pending)
 {

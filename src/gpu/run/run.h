@@ -1,8 +1,8 @@
 // A checked launch, as run.c and findings.c share it.
 #pragma once
 
+#include "gpu/device/protocol.h"
 #include "gpu/gpu.h"
-#include "gpu/protocol.h"
 
 typedef struct {
     Allocation *allocation;

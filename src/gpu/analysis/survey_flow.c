@@ -1,5 +1,5 @@
 // Passes facts from register to register until nothing changes.
-#include "gpu/survey.h"
+#include "gpu/analysis/survey.h"
 
 bool flow_has_result(const PtxInstruction *instruction)
 {

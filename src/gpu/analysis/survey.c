@@ -1,7 +1,7 @@
 // Classifies each instruction, and then spares those checks that could find nothing.
 #include "finding/exemption.h"
-#include "gpu/protocol.h"
-#include "gpu/surveyor.h"
+#include "gpu/analysis/surveyor.h"
+#include "gpu/device/protocol.h"
 
 enum { FURTHEST_GUESS = 400 }; // instructions
 

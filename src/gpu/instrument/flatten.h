@@ -2,7 +2,7 @@
 // own, and what the checks keep for a thread can stay in registers.
 #pragma once
 
-#include "gpu/opcode.h"
+#include "gpu/instrument/opcode.h"
 #include "ptx/program.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 // The lanes of a warp share the probes of a matrix between them. As on the CPU, the instruction
 // orders those lanes, and a copy writes at the moment that it starts.
-#include "gpu/probe.h"
+#include "gpu/instrument/probe.h"
 
 #include "base/base.h"
 

@@ -1,5 +1,5 @@
 // Opcodes stay text here, so that one which nobody knows can be passed along.
-#include "gpu/opcode.h"
+#include "gpu/instrument/opcode.h"
 
 #include "ptx/ptx.h"
 

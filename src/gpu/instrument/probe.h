@@ -7,7 +7,7 @@
 // One that fails clears the predicate `allowed`, which guards the instruction itself.
 #pragma once
 
-#include "gpu/opcode.h"
+#include "gpu/instrument/opcode.h"
 #include "ptx/ptx.h"
 
 void probes_add(PtxFunction *flat);

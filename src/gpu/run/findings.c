@@ -1,7 +1,7 @@
 // From the device's reports to the findings that the CPU engine would have made.
 #include "finding/channel.h"
 #include "finding/name.h"
-#include "gpu/run.h"
+#include "gpu/run/run.h"
 #include "model/adopted.h"
 #include "model/blame.h"
 #include "model/origin.h"

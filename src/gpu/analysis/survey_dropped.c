@@ -2,8 +2,8 @@
 // the bounds check that follows. No result can depend on that. With nothing between the load and
 // that branch, the load has the same order at the branch, where it is known whether it counts.
 #include "finding/exemption.h"
-#include "gpu/probe.h"
-#include "gpu/surveyor.h"
+#include "gpu/analysis/surveyor.h"
+#include "gpu/instrument/probe.h"
 
 enum { FURTHEST_BRANCH = 32, MOST_VALUES = 16, MOST_VISITS = 256 };
 

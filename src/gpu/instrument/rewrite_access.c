@@ -1,6 +1,6 @@
 // The check of one access, for each space. It runs only if that lets it, and a load that does not
 // gives zero.
-#include "gpu/rewriter.h"
+#include "gpu/instrument/rewriter.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 // A rewriting under way, as rewrite.c and rewrite_access.c share it.
 #pragma once
 
-#include "gpu/library.h"
-#include "gpu/print.h"
-#include "gpu/probe.h"
-#include "gpu/rewrite.h"
+#include "gpu/instrument/library.h"
+#include "gpu/instrument/print.h"
+#include "gpu/instrument/probe.h"
+#include "gpu/instrument/rewrite.h"
 
 typedef struct {
     Rewritten *kernel;

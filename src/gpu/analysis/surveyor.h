@@ -1,7 +1,7 @@
 // A survey under way, as its passes share it.
 #pragma once
 
-#include "gpu/survey.h"
+#include "gpu/analysis/survey.h"
 
 typedef struct {
     const PtxFunction *function;

@@ -1,7 +1,7 @@
 // Registers are printed untyped, and everything is renamed, since several modules may have a name.
-#include "gpu/print.h"
+#include "gpu/instrument/print.h"
 
-#include "gpu/protocol.h"
+#include "gpu/device/protocol.h"
 
 #include <inttypes.h>
 

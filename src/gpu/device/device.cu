@@ -3,7 +3,7 @@
 //
 // An ENTRY is copied to where it is called, and so handles only the common case. The rest is RARE.
 #define _Alignas alignas
-#include "gpu/protocol.h"
+#include "gpu/device/protocol.h"
 #include "model/race/rule.h"
 
 #define ENTRY extern "C" __device__

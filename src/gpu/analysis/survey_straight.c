@@ -1,5 +1,5 @@
 // What can be told within straight code, where no other path joins.
-#include "gpu/surveyor.h"
+#include "gpu/analysis/surveyor.h"
 
 enum { SMALLEST_BATCH = 3 }; // loads
 

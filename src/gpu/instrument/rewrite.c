@@ -1,5 +1,5 @@
 // Puts a call of device.cu before each access, barrier and fence.
-#include "gpu/rewriter.h"
+#include "gpu/instrument/rewriter.h"
 
 enum {
     OLDEST_TARGET = 75,

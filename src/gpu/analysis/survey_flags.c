@@ -1,6 +1,6 @@
 // Goes by positions in the code, and takes all that lies between a branch and an earlier label for
 // a loop.
-#include "gpu/surveyor.h"
+#include "gpu/analysis/surveyor.h"
 
 typedef struct {
     uint32_t first, last;

@@ -1,5 +1,5 @@
 // Copies each callee into its caller, with registers, labels and a frame of its own.
-#include "gpu/flatten.h"
+#include "gpu/instrument/flatten.h"
 
 enum { MOST_INSTRUCTIONS = 400000 };
 

@@ -1,8 +1,8 @@
 // A kernel rewritten to check itself: ordinary PTX, in a module of its own.
 #pragma once
 
-#include "gpu/protocol.h"
-#include "gpu/survey.h"
+#include "gpu/analysis/survey.h"
+#include "gpu/device/protocol.h"
 
 #define CHECKED_KERNEL_NAME "checked_kernel"
 

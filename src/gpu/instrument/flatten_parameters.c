@@ -1,6 +1,6 @@
 // The parameters of an inlined call become registers where they are plain numbers, and else local
 // variables, which the assembler makes registers of.
-#include "gpu/flatten.h"
+#include "gpu/instrument/flatten.h"
 
 // The address in a load or store of what an inlined call passes; else NULL.
 static PtxOperand *passed_address(const PtxInstruction *instruction)

@@ -1,5 +1,5 @@
 // Works on the text as nvcc lays it out: an instruction a line, and a body's braces in the margin.
-#include "gpu/library.h"
+#include "gpu/instrument/library.h"
 
 #include <stdarg.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "finding/finding.h"
-#include "gpu/flatten.h"
+#include "gpu/instrument/flatten.h"
 #include "model/touch.h"
 
 enum { PARAMETER_ROOTS = 64 };

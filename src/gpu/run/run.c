@@ -1,6 +1,6 @@
 // Each launch has a shadow of its own, so that cells need no launch number, and launches may
 // overlap.
-#include "gpu/run.h"
+#include "gpu/run/run.h"
 
 #include "finding/channel.h"
 

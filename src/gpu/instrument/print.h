@@ -2,7 +2,7 @@
 // module that the program loaded, so constant memory is read as global memory.
 #pragma once
 
-#include "gpu/flatten.h"
+#include "gpu/instrument/flatten.h"
 
 #include <stdio.h>
 

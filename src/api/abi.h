@@ -5,7 +5,7 @@
 // Where 12 and 13 use one name for different calls, 12's has the suffix _cuda12 here.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 #include <cuda_runtime_api.h>
 

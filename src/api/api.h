@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/abi.h"
-#include "host/call.h"
+#include "runtime/call.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -2,8 +2,8 @@
 // it, so that a later use is reported as one after a free.
 #pragma once
 
-#include "host/status.h"
 #include "model/texture.h"
+#include "runtime/status.h"
 
 #include <driver_types.h>
 

@@ -3,7 +3,7 @@
 // member, and every other attribute, is 0.
 #include "api/attributes.h"
 
-#include "host/device.h"
+#include "runtime/device.h"
 
 enum { CUDA_12_PROPERTIES_BYTES = 1032 };
 

@@ -1,7 +1,7 @@
 // What the device says about itself, as single attributes and as the runtime's structure.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 // 0 for one that the device lacks.
 int attributes_value(CUdevice_attribute attribute);

@@ -4,7 +4,7 @@
 #include "api/api.h"
 #include "api/handle.h"
 #include "finding/channel.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 typedef struct {
     Status status; // CUDA_SUCCESS if there is none

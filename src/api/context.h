@@ -2,7 +2,7 @@
 // share the device's legacy stream and its sticky error.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 // Each checks on behalf of a driver call, and provides on behalf of a runtime call.
 Status context_require_driver(void);

@@ -1,7 +1,7 @@
 // What the driver's and the runtime's copies and fills have in common.
 #pragma once
 
-#include "host/transfer.h"
+#include "runtime/transfer.h"
 
 // Each issues a transfer: as the plain form of a call does, or as its Async form.
 Status copy_now(Transfer transfer);

@@ -6,7 +6,7 @@
 #include "api/copy.h"
 #include "api/handle.h"
 #include "finding/channel.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 void array_refuse(const char *what)
 {

@@ -6,9 +6,9 @@
 #include "api/handle.h"
 #include "api/registry.h"
 #include "finding/channel.h"
-#include "host/device.h"
-#include "host/kernel.h"
-#include "host/memory.h"
+#include "runtime/device.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
 
 enum { CONTEXT_API_VERSION = 3020, LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
 

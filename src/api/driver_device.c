@@ -2,8 +2,8 @@
 #include "api/api.h"
 
 #include "api/attributes.h"
-#include "host/device.h"
-#include "host/room.h"
+#include "runtime/device.h"
+#include "runtime/room.h"
 
 #include <stdio.h>
 

@@ -7,9 +7,9 @@
 #include "api/handle.h"
 #include "api/node.h"
 #include "finding/channel.h"
-#include "host/branches.h"
-#include "host/kernel.h"
-#include "host/memory.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+#include "runtime/streams/branches.h"
 
 typedef struct CUgraphExec_st {
     Graph *graph;

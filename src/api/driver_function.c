@@ -2,8 +2,8 @@
 #include "api/api.h"
 
 #include "api/handle.h"
-#include "host/device.h"
-#include "host/kernel.h"
+#include "runtime/device.h"
+#include "runtime/kernel.h"
 
 static Function *prepared(const void *handle)
 {

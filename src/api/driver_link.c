@@ -5,8 +5,8 @@
 #include "api/api.h"
 #include "api/handle.h"
 #include "finding/channel.h"
-#include "host/device.h"
 #include "ptx/image.h"
+#include "runtime/device.h"
 
 typedef struct CUlinkState_st {
     char *image;

@@ -4,9 +4,9 @@
 #include "api/capture.h"
 #include "api/handle.h"
 #include "finding/channel.h"
-#include "host/device.h"
-#include "host/memory.h"
-#include "host/room.h"
+#include "runtime/device.h"
+#include "runtime/memory.h"
+#include "runtime/room.h"
 
 // --- Allocating and freeing
 

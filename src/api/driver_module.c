@@ -5,8 +5,8 @@
 #include "api/handle.h"
 #include "api/jit.h"
 #include "api/script.h"
-#include "host/memory.h"
 #include "ptx/image.h"
+#include "runtime/memory.h"
 
 #include <fatbinary_section.h>
 

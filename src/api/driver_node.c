@@ -8,7 +8,7 @@
 #include "api/launch.h"
 #include "api/runtime_copy.h"
 #include "finding/channel.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 static Operation invalid(CUgraphNodeType type)
 {

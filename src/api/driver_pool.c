@@ -6,7 +6,7 @@
 #include "api/handle.h"
 #include "api/node.h"
 #include "finding/channel.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 enum { REUSE_POLICIES = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES + 1 };
 

@@ -3,9 +3,9 @@
 
 #include "api/capture.h"
 #include "api/handle.h"
-#include "host/callback.h"
-#include "host/device.h"
-#include "host/event.h"
+#include "runtime/device.h"
+#include "runtime/streams/callback.h"
+#include "runtime/streams/event.h"
 
 // --- Streams
 

@@ -3,7 +3,7 @@
 
 #include "api/array.h"
 #include "api/attributes.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 typedef struct {
     Texture texture;

@@ -5,8 +5,8 @@
 #include "api/context.h"
 #include "api/names.h"
 #include "finding/channel.h"
-#include "host/callback.h"
-#include "host/device.h"
+#include "runtime/device.h"
+#include "runtime/streams/callback.h"
 
 typedef struct {
     const char *name;

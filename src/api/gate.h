@@ -5,7 +5,7 @@
 // hand on any call's arguments as six registers and a stretch of stack.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 // Each includes the ones before. The runtime makes what is missing; the driver returns an error.
 typedef enum {

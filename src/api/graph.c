@@ -2,7 +2,7 @@
 #include "api/graph.h"
 
 #include "api/handle.h"
-#include "host/kernel.h"
+#include "runtime/kernel.h"
 
 // --- Dependencies
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "api/user_object.h"
-#include "host/callback.h"
-#include "host/event.h"
-#include "host/launching.h"
-#include "host/transfer.h"
+#include "runtime/launching.h"
+#include "runtime/streams/callback.h"
+#include "runtime/streams/event.h"
+#include "runtime/transfer.h"
 
 typedef struct CUgraph_st Graph;
 typedef struct CUgraphNode_st GraphNode;

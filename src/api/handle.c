@@ -2,7 +2,7 @@
 #include "api/handle.h"
 
 #include "api/registry.h"
-#include "host/event.h"
+#include "runtime/streams/event.h"
 
 typedef struct {
     void *key;

@@ -2,8 +2,8 @@
 // use, so that a stale or made-up one gives an error and not a crash.
 #pragma once
 
-#include "host/module.h"
-#include "host/stream.h"
+#include "runtime/module.h"
+#include "runtime/streams/stream.h"
 
 typedef enum {
     HANDLE_CONTEXT,

@@ -6,7 +6,7 @@
 #include "api/node.h"
 #include "api/script.h"
 #include "finding/channel.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 static Status submit(Transfer transfer)
 {

@@ -1,7 +1,7 @@
 // What loading a module and linking one have in common.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 // Answers the options that the compiler would write to. The rest only steer machine code.
 void jit_answer_options(unsigned count, const CUjit_option *options, void **values);

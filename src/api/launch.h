@@ -1,7 +1,7 @@
 // What the driver's and the runtime's launches have in common.
 #pragma once
 
-#include "host/kernel.h"
+#include "runtime/kernel.h"
 
 // Looks up the two handles, and launches.
 Status launch_kernel(LaunchRequest request, const void *function, CUstream stream);

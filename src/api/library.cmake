@@ -14,9 +14,9 @@ set(api_source ${PROJECT_SOURCE_DIR}/src/api)
 set(api_generated ${PROJECT_BINARY_DIR}/generated)
 include(${api_source}/names.cmake)
 
-module_sources(host_sources host)
-add_library(host OBJECT ${host_sources})
-target_include_directories(host SYSTEM PUBLIC ${cuda_include} ${api_generated})
+module_sources(runtime_sources runtime)
+add_library(runtime OBJECT ${runtime_sources})
+target_include_directories(runtime SYSTEM PUBLIC ${cuda_include} ${api_generated})
 
 module_sources(api_sources api)
 add_library(api OBJECT ${api_sources} ${api_source}/exports.S)
@@ -25,12 +25,12 @@ target_include_directories(api SYSTEM PRIVATE ${cuda_include} ${api_generated})
 
 foreach(level ${WARPCHECK_LEVELS})
   set(folder ${PROJECT_BINARY_DIR}/lib/warpcheck/${level})
-  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api> $<TARGET_OBJECTS:host>)
+  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api> $<TARGET_OBJECTS:runtime>)
   set_target_properties(cuda-${level} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${api_source}/exports.map)
   target_link_libraries(cuda-${level} PRIVATE gpu engine-${level} elf)
   target_link_options(cuda-${level} PRIVATE LINKER:--version-script=${api_source}/exports.map
-                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/host/nvrtc.map
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/runtime/process/nvrtc.map
                       LINKER:--exclude-libs=ALL LINKER:-z,nodelete)
   foreach(name libcudart.so libcudart.so.12 libcudart.so.13)
     add_custom_command(TARGET cuda-${level} POST_BUILD VERBATIM

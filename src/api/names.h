@@ -2,7 +2,7 @@
 // libraries.
 #pragma once
 
-#include "host/call.h"
+#include "runtime/call.h"
 
 enum { MOST_NAMES = 2048, NAME_IS_UNKNOWN = -1, NAME_IS_NEWER = -2 };
 

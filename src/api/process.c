@@ -3,8 +3,8 @@
 #include "api/context.h"
 #include "api/redirect.h"
 #include "finding/channel.h"
-#include "host/device.h"
-#include "host/memory.h"
+#include "runtime/device.h"
+#include "runtime/memory.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
 // It is thus the moment to redirect a runtime, in a library opened with dlopen too.

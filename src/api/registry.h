@@ -2,7 +2,7 @@
 // host addresses by which the program then names kernels and variables.
 #pragma once
 
-#include "host/module.h"
+#include "runtime/module.h"
 
 // Each is NULL if nothing was registered at that address.
 Function *registry_function(const void *host);

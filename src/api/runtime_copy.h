@@ -1,7 +1,7 @@
 // The shapes of the runtime's copies, which streams and the nodes of graphs share.
 #pragma once
 
-#include "host/transfer.h"
+#include "runtime/transfer.h"
 
 typedef enum cudaMemcpyKind Direction;
 

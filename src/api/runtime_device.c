@@ -4,8 +4,8 @@
 #include "api/attributes.h"
 #include "api/context.h"
 #include "api/gate.h"
-#include "host/device.h"
-#include "host/room.h"
+#include "runtime/device.h"
+#include "runtime/room.h"
 
 enum { LAST_CUDA_12 = 12090 };
 

@@ -5,7 +5,7 @@
 #include "api/copy.h"
 #include "api/registry.h"
 #include "api/runtime_copy.h"
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 // --- Allocations
 

@@ -2,8 +2,8 @@
 #include "api/script.h"
 
 #include "finding/watch.h"
-#include "host/launching.h"
-#include "host/memory.h"
+#include "runtime/launching.h"
+#include "runtime/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 // that the library exports CUDA's names alone; library.py has the other end.
 #pragma once
 
-#include "host/module.h"
+#include "runtime/module.h"
 
 // The service with a name such as "warpcheck.site", or NULL.
 void *script_service(const char *name);

@@ -1,7 +1,7 @@
 // User objects: counted references to something of the program's, which graphs can hold.
 #pragma once
 
-#include "host/status.h"
+#include "runtime/status.h"
 
 typedef struct {
     CUuserObject object;

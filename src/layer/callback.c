@@ -1,6 +1,6 @@
 // A host function is run as on the CPU, if its stream can be emptied. The driver is then left out:
 // its thread would wait for our lock, whose holder may be in a call that waits for that thread.
-#include "host/callback.h"
+#include "runtime/streams/callback.h"
 
 #include "layer/layer.h"
 

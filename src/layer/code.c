@@ -3,8 +3,8 @@
 
 #include "api/names.h"
 #include "api/script.h"
-#include "host/memory.h"
 #include "ptx/image.h"
+#include "runtime/memory.h"
 
 typedef struct {
     const void **images; // stb_ds array; they stay in place

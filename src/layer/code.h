@@ -1,8 +1,8 @@
 // The code that the program has loaded: which PTX each of its kernels' handles stands for.
 #pragma once
 
-#include "host/module.h"
 #include "layer/context.h"
+#include "runtime/module.h"
 
 typedef struct {
     Function *function;  // NULL for a library's kernel, which is not checked

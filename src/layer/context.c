@@ -2,8 +2,8 @@
 #include "layer/context.h"
 
 #include "finding/channel.h"
-#include "host/device.h"
-#include "host/memory.h"
+#include "runtime/device.h"
+#include "runtime/memory.h"
 
 #include <link.h>
 #include <unistd.h>

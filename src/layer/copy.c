@@ -1,10 +1,10 @@
 // Copies are checked before the driver sees them.
 #include "api/copy.h"
 
-#include "host/device.h"
-#include "host/guard.h"
-#include "host/memory.h"
 #include "layer/layer.h"
+#include "runtime/device.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
 
 // The array is out of sight, as pageable memory is.
 Region copy_region_of_array(CUarray array)

@@ -4,10 +4,10 @@
 #include "api/names.h"
 #include "api/script.h"
 #include "finding/channel.h"
-#include "host/device.h"
-#include "host/footprint.h"
-#include "host/memory.h"
 #include "layer/context.h"
+#include "runtime/device.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/memory.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

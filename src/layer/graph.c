@@ -2,8 +2,8 @@
 // updates. Each node goes through the gate, as if the program had made that call.
 #include "api/names.h"
 #include "finding/channel.h"
-#include "host/branches.h"
 #include "layer/code.h"
+#include "runtime/streams/branches.h"
 
 // This library's own function of that name, so that it is observed.
 #define OBSERVED(name) ((typeof(name) *)names_stub(names_find(#name)))

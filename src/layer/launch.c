@@ -5,11 +5,11 @@
 #include "cpu/cpu.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
-#include "host/device.h"
-#include "host/guard.h"
-#include "host/memory.h"
 #include "layer/code.h"
 #include "layer/variant.h"
+#include "runtime/device.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
 
 #include <unistd.h>
 

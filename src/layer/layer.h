@@ -1,11 +1,11 @@
 // The layer in front of a real driver. Most calls pass straight through. Those in observers.def are
-// shown to src/host, which keeps the same account of them as on the CPU.
+// shown to src/runtime, which keeps the same account of them as on the CPU.
 //
 // An observer runs under the lock. Whatever may block in the driver is called without it.
 #pragma once
 
 #include "api/api.h"
-#include "host/stream.h"
+#include "runtime/streams/stream.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -10,6 +10,6 @@ add_library(layer SHARED ${layer_sources})
 set_target_properties(layer PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpcheck/gpu)
 target_compile_definitions(layer PRIVATE EXPORTED_NAMES=<cuda_driver_names.inc>)
-target_link_libraries(layer PRIVATE host gpu engine-${lowest_level})
+target_link_libraries(layer PRIVATE runtime gpu engine-${lowest_level})
 target_link_options(layer PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,nodelete LINKER:-z,defs
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/host/nvrtc.map)
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/runtime/process/nvrtc.map)

@@ -1,11 +1,11 @@
 // Allocations get a margin, and freed ones are held back for a while, so that a stale or stray
 // pointer does not land in another.
-#include "host/memory.h"
+#include "runtime/memory.h"
 
 #include "api/script.h"
-#include "host/guard.h"
 #include "layer/context.h"
 #include "model/adopted.h"
+#include "runtime/hazards/guard.h"
 
 #define MOST_QUARANTINED (1ULL << 30)
 #define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory, so that most numbers are ruled out

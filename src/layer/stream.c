@@ -1,6 +1,6 @@
 // Streams, events and waits. Each is noted once the driver has carried it out.
-#include "host/event.h"
 #include "layer/layer.h"
+#include "runtime/streams/event.h"
 
 static struct {
     CUstream key;

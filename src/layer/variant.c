@@ -1,7 +1,7 @@
 // The checks wait on memory, so more threads at once are worth more than spare registers.
 #include "layer/variant.h"
 
-#include "host/device.h"
+#include "runtime/device.h"
 
 enum {
     REGISTERS_FOR_CHECKS = 16,

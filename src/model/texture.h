@@ -1,5 +1,5 @@
 // Texture and surface objects: what the host makes of them, and an engine reads. The caller holds
-// the lock of host/call.h, or is an engine that runs under it.
+// the lock of runtime/call.h, or is an engine that runs under it.
 #pragma once
 
 #include "model/allocation.h"

@@ -1,0 +1,237 @@
+// Finds the gaps in what is fetched, and tells those that matter from padding.
+#include "runtime/hazards/fetch.h"
+
+#include "finding/channel.h"
+#include "model/origin.h"
+#include "model/texture.h"
+#include "runtime/call.h"
+#include "runtime/state.h"
+
+enum {
+    LARGEST_ALIGNMENT = 16, // of a member, so padding is shorter than this
+    LARGEST_STRUCT = 256,   // beyond which gaps that repeat are more likely a column of a matrix
+    GAPS_KEPT = 32,
+};
+
+// --- The last launch
+
+void fetch_release_record(LaunchRecord *record)
+{
+    if (record && --record->references == 0)
+        free(record);
+}
+
+void fetch_forget(Allocation *allocation)
+{
+    fetch_release_record(state_of(allocation)->last_launch);
+    allocation->host->last_launch = NULL;
+}
+
+static void give(LaunchRecord *record, Allocation *allocation, int32_t parameter)
+{
+    HostState *state = state_of(allocation);
+    if (state->last_launch == record)
+        return;
+    fetch_forget(allocation);
+    record->references++;
+    state->last_launch = record;
+    state->last_parameter = parameter;
+    state->last_launch_wrote = false;
+}
+
+// Visits each allocation that an argument, or a member of one, points into.
+static void visit_arguments(LaunchRecord *record,
+                            void (*visit)(LaunchRecord *, Allocation *, int32_t parameter))
+{
+    PtxVariable *const *parameters = record->launch.kernel->parameters;
+    for (int32_t i = 0; i < arrlen(parameters); i++) {
+        uint64_t word = 0, end = parameters[i]->offset + parameters[i]->size;
+        for (uint64_t at = ROUND_UP(parameters[i]->offset, 8); at + 8 <= end; at += 8) {
+            memcpy(&word, record->arguments + at, sizeof word);
+            Allocation *allocation = allocation_at(word);
+            if (allocation && !allocation->freed)
+                visit(record, allocation, i);
+        }
+    }
+}
+
+static void give_and_excuse(LaunchRecord *record, Allocation *allocation, int32_t parameter)
+{
+    give(record, allocation, parameter);
+    if (record->excuse)
+        allocation->written.excuse = record->excuse;
+}
+
+void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
+{
+    record->excuse = excuse;
+    visit_arguments(record, give_and_excuse);
+    for (uint64_t at = 0, word = 0; excuse && at + 8 <= record->launch.kernel->parameter_bytes;
+         at += 8) {
+        memcpy(&word, record->arguments + at, sizeof word);
+        texture_excuse(word, excuse);
+    }
+}
+
+void fetch_note_write(LaunchRecord *record, Allocation *allocation)
+{
+    if (allocation->freed || allocation->kind == MEMORY_HEAP)
+        return;
+    give(record, allocation, NO_PARAMETER);
+    allocation->host->last_launch_wrote = true;
+}
+
+void fetch_describe_last_launch(const Allocation *allocation, Finding *finding)
+{
+    const LaunchRecord *record = allocation->host->last_launch;
+    uint32_t places = finding->place_count;
+    for (uint32_t i = 0; record && i < places; i++) {
+        const char *operation = finding_string(finding, finding->places[i].operation);
+        if (strcmp(operation, record->launch.kernel->name) == 0) {
+            launch_describe(&record->launch, finding);
+            finding->place_count = places;
+            return;
+        }
+    }
+}
+
+// --- Gaps
+
+typedef struct {
+    uint64_t count, bytes;
+    ByteRange first[GAPS_KEPT];
+} GapList;
+
+typedef struct {
+    uint64_t fetched, padding; // bytes; `padding` is that of pitched rows
+    GapList short_gaps;        // shaped like a struct's padding
+    GapList long_gaps;
+} Gaps;
+
+// Padding ends where a member begins that is aligned to more than its length.
+static bool is_shaped_like_padding(ByteRange gap)
+{
+    uint64_t alignment = MIN(gap.end & -gap.end, LARGEST_ALIGNMENT);
+    return gap.end - gap.start < alignment;
+}
+
+static void add_gap(Gaps *gaps, ByteRange gap)
+{
+    if (gap.start >= gap.end)
+        return;
+    GapList *list = is_shaped_like_padding(gap) ? &gaps->short_gaps : &gaps->long_gaps;
+    if (list->count < GAPS_KEPT)
+        list->first[list->count] = gap;
+    list->count++;
+    list->bytes += gap.end - gap.start;
+}
+
+// Words that were computed from unwritten values, or that follow from a mistake, are not gaps.
+static void add_unexplained(Gaps *gaps, const Written *written, ByteRange gap)
+{
+    uint64_t start = gap.start;
+    for (uint64_t word = gap.start / 4; written->origins && word * 4 < gap.end; word++) {
+        if (written->states[word] & WORD_COMPUTED || written->origins[word] == ORIGIN_EXCUSED) {
+            add_gap(gaps, (ByteRange){start, word * 4});
+            start = word * 4 + 4;
+        }
+    }
+    add_gap(gaps, (ByteRange){start, gap.end});
+}
+
+static void find_gaps(Gaps *gaps, const Written *written, uint64_t start, uint64_t end)
+{
+    while (start < end) {
+        uint64_t gap_end = written_next_gap(written, &start, end);
+        if (start == end)
+            return;
+        add_unexplained(gaps, written, (ByteRange){start, gap_end});
+        start = gap_end;
+    }
+}
+
+static void find_gaps_in_rows(Gaps *gaps, const Allocation *allocation, ByteRange range)
+{
+    uint64_t pitch = allocation->pitch ? allocation->pitch : allocation->size;
+    uint64_t width = allocation->pitch ? allocation->width : allocation->size;
+    gaps->fetched += range.end - range.start;
+    gaps->padding += range.end - range.start;
+    for (uint64_t row = range.start / pitch * pitch; row < range.end; row += pitch) {
+        uint64_t start = MAX(row, range.start), end = MIN(row + width, range.end);
+        gaps->padding -= start < end ? end - start : 0;
+        find_gaps(gaps, &allocation->written, start, end);
+    }
+}
+
+// The short gaps are padding if they lie in one struct, or repeat with the size of one.
+static bool is_struct_padding(const Gaps *gaps)
+{
+    const GapList *list = &gaps->short_gaps;
+    uint64_t bytes = gaps->fetched - gaps->padding;
+    if (bytes <= LARGEST_STRUCT)
+        return true;
+    for (uint64_t each = 1; each < MIN(list->count, GAPS_KEPT); each++) {
+        uint64_t period = list->first[each].start - list->first[0].start;
+        if (period <= LARGEST_STRUCT && bytes % period == 0 && bytes / period * each == list->count)
+            return true;
+    }
+    return false;
+}
+
+static void describe_launch(const HostState *state, Finding *finding)
+{
+    launch_describe(&state->last_launch->launch, finding);
+    finding->facts.gaps.parameter = state->last_parameter;
+    FOR_EACH (store, state->last_launch->launch.traits->accesses) {
+        if (!store->writes || store->parameter != state->last_parameter)
+            continue;
+        finding->facts.gaps.stores++;
+        finding->facts.gaps.stride = store->stride;
+        if (!state->last_launch_wrote && finding->place_count < FINDING_MAX_PLACES - 1) {
+            Place *place = finding_add_site(finding, ROLE_IDLE_STORE, store->site);
+            place->parameter = store->parameter;
+            place->stride = store->stride;
+        }
+    }
+}
+
+static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_t bytes,
+                   const GapList *list, HostCall call)
+{
+    uint64_t key = call_key(cause, call);
+    if (!channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(cause);
+    finding->facts.gaps.bytes = bytes;
+    finding->facts.gaps.unwritten = list->bytes;
+    finding->facts.gaps.gap_count = list->count;
+    finding->facts.gaps.parameter = NO_PARAMETER;
+    memcpy(finding->facts.gaps.gaps, list->first, sizeof finding->facts.gaps.gaps);
+    finding_add_host(finding, ROLE_CALL, call.stack, call.name);
+    const Origin *origins = allocation->written.origins;
+    const Site *copied_from = origins ? origin_site(origins[list->first->start / 4]) : NULL;
+    if (copied_from)
+        finding_add_site(finding, ROLE_READ, copied_from);
+    if (state_of(allocation)->last_launch)
+        describe_launch(allocation->host, finding);
+    allocation_describe(allocation, (int64_t)offset, finding);
+    channel_send(key, finding);
+}
+
+void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
+{
+    Gaps gaps = {0};
+    for (size_t i = 0; i < count; i++) {
+        origin_check_fetch(allocation, reads[i].range, &call);
+        find_gaps_in_rows(&gaps, allocation, reads[i].range);
+    }
+    uint64_t unwritten = gaps.short_gaps.bytes + gaps.long_gaps.bytes;
+    if (unwritten == 0 || written_is_excused(&allocation->written))
+        return;
+    bool nothing = unwritten == gaps.fetched - gaps.padding;
+    if (exempt(EXEMPT_STRUCT_PADDING,
+               !nothing && !gaps.long_gaps.count && is_struct_padding(&gaps)))
+        return;
+    report(nothing ? CAUSE_NOTHING_WRITTEN : CAUSE_PARTLY_WRITTEN, allocation, reads->range.start,
+           gaps.fetched, gaps.long_gaps.count > 0 ? &gaps.long_gaps : &gaps.short_gaps, call);
+}

@@ -1,0 +1,113 @@
+// A launch that sets a flag has its stream's clock kept, since whoever sees the flag comes after
+// all that the launch came after.
+#include "runtime/hazards/hand_over.h"
+
+enum { MOST_SIGNALLERS = 256 };
+
+typedef struct {
+    Moment moment;
+    StreamClock clock;
+} Signaller;
+
+static Signaller signallers[MOST_SIGNALLERS]; // the latest ones
+static uint64_t signaller_count;
+
+void hand_over_learn(StreamClock *clock, Moment signal)
+{
+    stream_clock_raise(clock, signal);
+    for (uint64_t i = 0; i < MIN(signaller_count, MOST_SIGNALLERS); i++)
+        if (signallers[i].moment.slot == signal.slot && signallers[i].moment.time <= signal.time)
+            stream_clock_join(clock, signallers[i].clock);
+}
+
+static void keep_signaller(const Work *work)
+{
+    Signaller *signaller = &signallers[signaller_count++ % MOST_SIGNALLERS];
+    arrsetlen(signaller->clock, 0);
+    stream_clock_join(&signaller->clock, work->clock);
+    signaller->moment = work->signals ? moment_of_signal(work->moment) : work->moment;
+    signaller->clock[work->moment.slot] = signaller->moment.time;
+}
+
+// Whether launches in other streams wait for these bytes too, and so only take turns.
+static bool is_contested(const Touch *lock, const Work *work)
+{
+    FOR_EACH (layer, lock->allocation->host->layers)
+        if (layer->kind == TOUCH_LOCK && layer->stream != work->stream &&
+            history_find_unordered(layer, lock->range, work->clock))
+            return true;
+    return false;
+}
+
+// A wait needs no fence to come after the launches before the signalling one. A ticket or a lock
+// might have been taken in the other order, so it orders only what it is there to hand over.
+static void listen(HandOvers *hand_overs, const Work *work, const Touch *touch, Stream *stream,
+                   const Span *signal)
+{
+    bool waits = touch->kind == TOUCH_POLL ||
+                 (touch->kind == TOUCH_LOCK && (signal->has_fences || work->started) &&
+                  !is_contested(touch, work));
+    if (!signal->is_signal || (!waits && !signal->has_fences))
+        return;
+    Moment moment = {stream->slot, signal->time};
+    stream->time_seen = true;
+    hand_over_learn(&hand_overs->after_waits, moment);
+    if (waits)
+        hand_over_learn(&hand_overs->after_end, moment);
+}
+
+static void follow(HandOvers *hand_overs, const Work *work, const Touch *touch, const Layer *layer)
+{
+    bool listens = touch_listens(touch->kind) && touch_writes(layer->kind);
+    bool is_awaited = work->started && touch_writes(touch->kind) && touch_listens(layer->kind);
+    ByteRange rest = touch->range;
+    for (const Span *span = NULL;
+         (listens || is_awaited) && (span = history_find_unordered(layer, rest, work->clock));
+         rest.start = span->range.end) {
+        if (listens)
+            listen(hand_overs, work, touch, layer->stream, span);
+        if (is_awaited)
+            arrput(hand_overs->waiters, ((Moment){layer->stream->slot, span->time}));
+    }
+}
+
+HandOvers hand_overs_find(const Footprint *footprint)
+{
+    HandOvers hand_overs = {0};
+    const Work *work = footprint->work;
+    FOR_EACH (touch, footprint->touches) {
+        if (touch->kind == TOUCH_READ || touch->allocation->freed)
+            continue;
+        FOR_EACH (layer, state_of(touch->allocation)->layers)
+            if (layer->stream != work->stream)
+                follow(&hand_overs, work, touch, layer);
+    }
+    return hand_overs;
+}
+
+bool hand_overs_order(const HandOvers *hand_overs, Access earlier, Access later)
+{
+    if (later.span.timing & TIMING_AFTER_WAIT &&
+        stream_clock_covers(hand_overs->after_waits, access_moment(earlier)))
+        return true;
+    if (!(later.span.timing & TIMING_BEFORE_SIGNAL) && !touch_signals(later.kind))
+        return false;
+    FOR_EACH (waiter, hand_overs->waiters)
+        if (waiter->slot == earlier.stream->slot &&
+            (earlier.span.time > ROUND_UP(waiter->time, TIME_STEP) ||
+             (earlier.span.timing & TIMING_AFTER_WAIT && earlier.span.time + 1 >= waiter->time)))
+            return true;
+    return false;
+}
+
+void hand_overs_conclude(HandOvers *hand_overs, const Footprint *footprint)
+{
+    Work *work = footprint->work;
+    stream_clock_join(&work->clock, hand_overs->after_end);
+    stream_clock_join(&work->stream->clock, hand_overs->after_end);
+    if (stream_are_several() && (work->signals || !footprint->launch))
+        keep_signaller(work);
+    arrfree(hand_overs->after_waits);
+    arrfree(hand_overs->after_end);
+    arrfree(hand_overs->waiters);
+}

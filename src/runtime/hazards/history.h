@@ -1,0 +1,44 @@
+// What the work that the host has not waited for has touched, as the checks on it share that.
+//
+// An allocation has a layer of spans for each stream and each way of touching it. Within a layer
+// the latest access to a byte stands for the earlier ones: whatever follows it follows them.
+#pragma once
+
+#include "runtime/hazards/footprint.h"
+
+typedef struct Layer {
+    Stream *stream;
+    TouchKind kind;
+    uint64_t oldest; // no span has an earlier time
+    size_t limit;
+    Spans spans;
+} Layer;
+
+// One side of a race.
+typedef struct {
+    const Stream *stream;
+    TouchKind kind;
+    Span span;
+} Access;
+
+static inline Moment access_moment(Access access)
+{
+    return (Moment){access.stream->slot, access.span.time};
+}
+
+Access history_access(const Footprint *footprint, const Touch *touch);
+// The touches are of one kind and timing, in one allocation.
+void history_keep(const Footprint *footprint, const Touch *touches, size_t count);
+// Forgets what the host's clock covers. See footprint_host_waited().
+void history_retire(const HostCall *call);
+
+// The first span of the layer that overlaps the range and that the clock does not cover, or NULL.
+const Span *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock);
+// An access by unfinished work that host code would race with.
+bool history_find_too_early(const Allocation *allocation, ByteRange range, TouchKind kind,
+                            Access *earlier);
+
+// --- footprint.c
+
+void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access earlier,
+                                TouchKind kind, const HostStack *stack);

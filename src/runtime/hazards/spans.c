@@ -1,0 +1,72 @@
+// Only the stretch of the array that new spans reach is rebuilt.
+#include "runtime/hazards/spans.h"
+
+size_t spans_search(const Span *spans, uint64_t offset)
+{
+    size_t low = 0, high = arrlenu(spans);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (spans[middle].range.end > offset)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static bool continues(const Span *earlier, const Span *later)
+{
+    return earlier->range.end == later->range.start && earlier->time == later->time &&
+           earlier->call.stack == later->call.stack && earlier->site == later->site &&
+           earlier->timing == later->timing && earlier->upload == later->upload;
+}
+
+// Appends the part of a span that lies within [start, end).
+static void append(Spans *spans, Span span, uint64_t start, uint64_t end)
+{
+    span.range = (ByteRange){MAX(span.range.start, start), MIN(span.range.end, end)};
+    if (span.range.start >= span.range.end)
+        return;
+    if (arrlen(*spans) > 0 && continues(&arrlast(*spans), &span))
+        arrlast(*spans).range.end = span.range.end;
+    else
+        arrput(*spans, span);
+}
+
+static Spans merge(const Span *old, size_t old_count, const Span *fresh, size_t count)
+{
+    Spans merged = NULL;
+    uint64_t done = 0;
+    for (size_t i = 0, next_old = 0; i <= count; i++) {
+        uint64_t until = i < count ? fresh[i].range.start : UINT64_MAX;
+        for (; next_old < old_count; next_old++) {
+            append(&merged, old[next_old], done, until);
+            if (old[next_old].range.end > until)
+                break;
+        }
+        if (i < count) {
+            append(&merged, fresh[i], 0, UINT64_MAX);
+            done = fresh[i].range.end;
+        }
+    }
+    return merged;
+}
+
+void spans_overlay(Spans *spans, const Span *fresh, size_t count)
+{
+    // One more on each side, which the new ones may continue.
+    size_t length = arrlenu(*spans);
+    size_t first = spans_search(*spans, fresh[0].range.start);
+    size_t end = spans_search(*spans, fresh[count - 1].range.end);
+    first -= first > 0;
+    end += end < length;
+
+    Spans merged = merge(length ? *spans + first : NULL, end - first, fresh, count);
+    size_t added = arrlenu(merged), new_length = first + added + (length - end);
+    arrsetcap(*spans, new_length);
+    if (first + added != end)
+        memmove(*spans + first + added, *spans + end, (length - end) * sizeof(Span));
+    memcpy(*spans + first, merged, added * sizeof(Span));
+    arrsetlen(*spans, new_length);
+    arrfree(merged);
+}

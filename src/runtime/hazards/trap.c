@@ -1,0 +1,183 @@
+// Uses the processor's trap flag, and Linux's syscall user dispatch. The program's own handlers for
+// the two signals are set aside only while one is expected.
+#include "runtime/hazards/trap.h"
+
+#include "cpu/cpu.h"
+#include "runtime/call.h"
+#include "runtime/hazards/fault.h"
+#include "runtime/state.h"
+#include "runtime/streams/queue.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    TRAP_FLAG = 0x100,
+    SYSCALL_BYTES = 2,
+    RESTORER_BYTES = 16, // of the C library's code that returns from a handler
+};
+
+enum { SYSCALL_ARGUMENTS = 6, MOST_HARMLESS_CALLS = 1 << 16 };
+
+typedef struct {
+    int number;
+    void (*callback)(void); // NULL while it is not set
+    struct sigaction program_action;
+} Trap;
+
+static Trap instruction = {.number = SIGTRAP}, system_call = {.number = SIGSYS};
+static _Atomic char filter = SYSCALL_DISPATCH_FILTER_ALLOW; // the system reads it at every call
+static _Thread_local bool is_filtered; // the program's thread, as opposed to the queue's
+
+static void set(Trap *trap, void (*handler)(int, siginfo_t *, void *), void (*callback)(void))
+{
+    struct sigaction ours = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    if (!trap->callback)
+        sigaction(trap->number, &ours, &trap->program_action);
+    trap->callback = callback;
+}
+
+static void clear(Trap *trap)
+{
+    if (trap->callback)
+        sigaction(trap->number, &trap->program_action, NULL);
+    trap->callback = NULL;
+}
+
+static void spring(Trap *trap)
+{
+    int saved_errno = errno;
+    call_lock();
+    if (trap->callback)
+        trap->callback();
+    clear(trap);
+    call_unlock();
+    errno = saved_errno;
+}
+
+// --- Instructions
+
+static void on_instruction(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+    spring(&instruction);
+}
+
+void trap_after_instruction(ucontext_t *context, void (*after)(void))
+{
+    set(&instruction, on_instruction, after);
+    context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
+}
+
+// --- System calls
+
+// What printf, malloc and a pause need. Each reaches memory only where an argument points.
+static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
+{
+    static const int calls[] = {
+        SYS_write, SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
+        SYS_mmap,  SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
+    };
+    static uint32_t made;
+    bool is_listed = call == SYS_ioctl && arguments[1] == TCGETS;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        is_listed |= call == calls[i];
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+        is_listed &= !allocation_at((uint64_t)arguments[i]);
+    if (call == SYS_write) // registered memory may begin within its buffer
+        is_listed &= arguments[2] <= PAGE_BYTES && !allocation_at(arguments[1] + arguments[2] - 1);
+    return is_listed && made++ < MOST_HARMLESS_CALLS;
+}
+
+// The call has not been made. Stepping back makes it, once the trap is gone.
+static void on_system_call(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    const greg_t a[SYSCALL_ARGUMENTS] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                                         registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    if (is_harmless(info->si_syscall, a)) {
+        int saved_errno = errno;
+        trap_pause();
+        long result = syscall(info->si_syscall, a[0], a[1], a[2], a[3], a[4], a[5]);
+        registers[REG_RAX] = result == -1 ? -errno : result;
+        trap_resume();
+        errno = saved_errno;
+        return;
+    }
+    registers[REG_RIP] -= SYSCALL_BYTES;
+    registers[REG_RAX] = info->si_syscall;
+    spring(&system_call);
+}
+
+// A folder has a link for each folder in it, and two more.
+static bool is_only_thread(void)
+{
+    struct stat tasks;
+    return stat("/proc/self/task", &tasks) == 0 &&
+           tasks.st_nlink == 2 + 1 + cpu_helper_threads() + queue_own_threads();
+}
+
+static bool blocks_traps(const sigset_t *mask)
+{
+    return sigismember(mask, SIGSYS) || sigismember(mask, SIGTRAP) || sigismember(mask, SIGSEGV);
+}
+
+// A trap ends the process if its signal is blocked, as it may be while a handler runs.
+static bool takes_signals(void)
+{
+    struct sigaction action;
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN && blocks_traps(&action.sa_mask))
+            return false;
+    sigset_t blocked;
+    if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0)
+        return false;
+    if (fault_is_being_resolved())
+        sigdelset(&blocked, SIGSEGV);
+    return !blocks_traps(&blocked);
+}
+
+bool trap_system_calls(void (*before)(void))
+{
+    if (system_call.callback)
+        return true;
+    if (gettid() != getpid() || !is_only_thread() || !takes_signals())
+        return false;
+    set(&system_call, on_system_call, before);
+    is_filtered = true;
+
+    // Returning from a handler is a system call too, and must go through.
+    struct sigaction ours;
+    if (sigaction(SIGSYS, NULL, &ours) != 0 ||
+        prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ours.sa_restorer,
+              (unsigned long)RESTORER_BYTES, &filter) != 0)
+        clear(&system_call);
+    return system_call.callback != NULL;
+}
+
+// Another thread leaves it set, since the program's may be in the middle of a trapped call.
+void trap_release_system_calls(void)
+{
+    if (is_filtered)
+        clear(&system_call);
+}
+
+void trap_pause(void)
+{
+    if (is_filtered && filter != SYSCALL_DISPATCH_FILTER_ALLOW)
+        filter = SYSCALL_DISPATCH_FILTER_ALLOW;
+}
+
+void trap_resume(void)
+{
+    if (is_filtered && system_call.callback)
+        filter = SYSCALL_DISPATCH_FILTER_BLOCK;
+}

@@ -1,0 +1,200 @@
+// Launches as work for the CPU engine.
+#include "runtime/kernel.h"
+
+#include "cpu/cpu.h"
+#include "finding/channel.h"
+#include "runtime/device.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
+#include "runtime/mirror.h"
+#include "runtime/rehearsal.h"
+#include "runtime/streams/delay.h"
+
+enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
+
+typedef struct {
+    Work work;
+    LaunchRecord *record;
+    Allocation *workspace;
+    Rehearsal *rehearsal;
+    CpuRun *run;
+    bool has_shown_touches;
+} LaunchWork;
+
+// --- Functions
+
+Function *kernel_prepare(Function *function)
+{
+    if (function->traits)
+        return function;
+    module_resolve(function);
+    function->traits = cpu_kernel_traits(function->program, function->kernel);
+    uint64_t shared = function->traits->static_shared;
+    function->dynamic_shared_limit = DEVICE_SHARED_DEFAULT - MIN(shared, DEVICE_SHARED_DEFAULT);
+    function->shared_carveout = CU_SHAREDMEM_CARVEOUT_DEFAULT;
+    return function;
+}
+
+uint32_t kernel_max_threads(const Function *function)
+{
+    uint32_t declared = function->kernel->max_threads;
+    return declared ? MIN(declared, DEVICE_MAX_THREADS) : DEVICE_MAX_THREADS;
+}
+
+uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared)
+{
+    if (threads > kernel_max_threads(function) || dynamic_shared > function->dynamic_shared_limit)
+        return 0;
+    return device_resident_blocks(threads, function->traits->static_shared + dynamic_shared);
+}
+
+void kernel_set_heap_limit(uint64_t bytes)
+{
+    cpu_set_heap_limit(bytes);
+}
+
+void kernel_free_heap(void)
+{
+    cpu_free_heap();
+}
+
+// --- The work
+
+static void finish(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    if (work->run) {
+        LaunchOutcome outcome = cpu_end(work->run);
+        if (work->rehearsal)
+            outcome = rehearsal_end(work->rehearsal, outcome);
+        launching_conclude(header, work->record, outcome);
+    }
+    if (work->workspace) {
+        footprint_forget(work->workspace);
+        fetch_forget(work->workspace);
+        allocation_free(work->workspace);
+    }
+    fetch_release_record(work->record);
+}
+
+static void begin(LaunchWork *work)
+{
+    const Launch *launch = &work->record->launch;
+    Tally *tally = channel_tally();
+    if (dim3_volume(launch->grid) > MOST_BLOCKS) // else its timeline would run out, minutes later
+        channel_refuse(NULL, "a launch has more than 250 million blocks, which is more than can be "
+                             "checked; try a smaller input");
+    mirror_note_touched_pages();
+    if (launch->is_unchecked) {
+        tally->launches_skipped++;
+    } else {
+        tally->launches_checked++;
+        if (tally->settings.engine == ENGINE_REHEARSAL)
+            work->rehearsal = rehearsal_begin(&launch);
+    }
+    work->run = cpu_begin(launch);
+}
+
+// Until a waiting launch signals, nobody can know what it has done, so all of that is off limits.
+static void show_touches(LaunchWork *work)
+{
+    LaunchOutcome so_far = cpu_outcome_so_far(work->run);
+    work->has_shown_touches = so_far.left_flags;
+    if (!so_far.left_flags)
+        arrfree(so_far.touches);
+    launching_add_footprint(&work->work, work->record, so_far);
+}
+
+static bool run(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    if (!header->started) {
+        channel_tally()->launches_unchecked--;
+        // After an abort the device runs nothing, so there is nothing to check.
+        if (!device_fault())
+            begin(work);
+    }
+    if (work->run) {
+        guard_suspend();
+        LaunchState state = work->rehearsal ? rehearsal_advance(work->run) : cpu_advance(work->run);
+        guard_resume();
+        if (work->has_shown_touches && (state != LAUNCH_STUCK || cpu_has_moved(work->run))) {
+            footprint_withdraw(header);
+            work->has_shown_touches = false;
+        }
+        if (state == LAUNCH_STUCK) {
+            if (!header->started && !work->rehearsal)
+                show_touches(work);
+            mirror_assume_written();
+            if (cpu_has_moved(work->run))
+                queue_note_progress();
+            return false;
+        }
+    }
+    finish(header);
+    return true;
+}
+
+// --- Issuing
+
+static Allocation *new_workspace(void)
+{
+    Allocation *workspace = allocation_new(MEMORY_DEVICE, GRID_WORKSPACE_BYTES, NULL);
+    if (!workspace)
+        channel_refuse(NULL, "there is no room for a cooperative launch; try a smaller input");
+    written_mark(&workspace->written, 0, GRID_WORKSPACE_BYTES);
+    return workspace;
+}
+
+static LaunchLimits limits_for(const LaunchRequest *request)
+{
+    const Function *function = request->function;
+    uint64_t shared = function->traits->static_shared, threads = dim3_volume(request->block);
+    return (LaunchLimits){
+        .threads = kernel_max_threads(function),
+        .dynamic_shared = function->dynamic_shared_limit,
+        .dynamic_shared_by_opting_in = DEVICE_SHARED_OPT_IN - MIN(shared, DEVICE_SHARED_OPT_IN),
+        .resident_blocks = (uint64_t)DEVICE_MULTIPROCESSORS *
+                           kernel_occupancy(function, threads, request->dynamic_shared),
+    };
+}
+
+Status kernel_check(LaunchRequest request)
+{
+    LaunchRecord *record = NULL;
+    kernel_prepare(request.function);
+    request.stream = stream_legacy();
+    Status status = launching_admit(&request, limits_for(&request), &record);
+    if (!status)
+        fetch_release_record(record);
+    return status;
+}
+
+Status kernel_launch(const LaunchRequest *request)
+{
+    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
+    const Function *function = kernel_prepare(request->function);
+    LaunchRecord *record = NULL;
+    Status status = launching_admit(request, limits_for(request), &record);
+    if (status)
+        return status;
+
+    record->launch.is_unchecked = !launching_is_chosen(function);
+    if (!record->launch.is_unchecked)
+        cpu_report_redundant_threads(&record->launch);
+    LaunchWork *work = NEW(LaunchWork);
+    *work = (LaunchWork){.work.call = call_site(), .record = record};
+    work->work.signals = function->traits->signals;
+    // The host may order such a launch by its flag, which can be seen only while it waits.
+    if (function->traits->waits)
+        queue_run_delayed(UINT64_MAX);
+    work->work.is_held = !function->traits->waits && delay_begin();
+    if (request->cooperative) {
+        work->workspace = new_workspace();
+        record->launch.grid_workspace = work->workspace->address;
+    }
+    channel_tally()->launches_unchecked++; // until it starts
+    queue_submit(request->stream, &work->work, &type);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,18 @@
+// Kernels on the CPU engine.
+#pragma once
+
+#include "runtime/launching.h"
+
+// Fills in the function's record on first use, and returns it.
+Function *kernel_prepare(Function *function);
+
+uint32_t kernel_max_threads(const Function *function);
+// How many blocks one multiprocessor holds at once; 0 if they could not be launched.
+uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared);
+
+// Only reports why it would be refused, in whichever stream.
+Status kernel_check(LaunchRequest request);
+Status kernel_launch(const LaunchRequest *request);
+
+void kernel_set_heap_limit(uint64_t bytes);
+void kernel_free_heap(void);

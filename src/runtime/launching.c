@@ -1,0 +1,231 @@
+// A launch is checked and its arguments are packed when it is issued. The rest is work in a stream.
+#include "runtime/launching.h"
+
+#include "finding/channel.h"
+#include "finding/name.h"
+#include "runtime/device.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/memory.h"
+#include "runtime/room.h"
+
+#include <fnmatch.h>
+
+// --- Choosing
+
+static bool matches_any(const char *patterns, const char *symbol)
+{
+    char *name = name_plain(symbol);
+    bool matches = false;
+    for (const char *pattern = patterns; *pattern; pattern += strlen(pattern) + 1)
+        matches |= fnmatch(pattern, name, 0) == 0 || strcmp(pattern, symbol) == 0;
+    free(name);
+    return matches;
+}
+
+bool launching_is_chosen(const Function *function)
+{
+    Tally *tally = channel_tally();
+    const Choice *choice = &tally->settings.choice;
+    if ((*choice->names && !matches_any(choice->names, function->name)) ||
+        (*choice->excluded && matches_any(choice->excluded, function->name)))
+        return false;
+    uint64_t before = tally->launches_matched++;
+    return before >= choice->skip && (!choice->count || before - choice->skip < choice->count);
+}
+
+// --- Refusals
+
+typedef struct {
+    Cause cause;
+    Status status; // CUDA_SUCCESS if the launch is not refused
+    uint64_t given, limit;
+    const char *detail;
+} Refusal;
+
+static Refusal check_shape(const Launch *launch, LaunchLimits limits)
+{
+    Status status = CUDA_ERROR_INVALID_VALUE;
+    Dim3 grid = launch->grid, block = launch->block;
+    if (!grid.x || !grid.y || !grid.z || !block.x || !block.y || !block.z)
+        return (Refusal){CAUSE_EMPTY_LAUNCH, status, 0, 0, NULL};
+
+    uint64_t threads = MAX(dim3_volume(block), MAX(block.x, block.y));
+    if (threads > limits.threads)
+        return (Refusal){CAUSE_TOO_MANY_THREADS, status, threads, limits.threads, NULL};
+
+    const Refusal dimensions[] = {
+        {CAUSE_DIMENSION_TOO_LARGE, status, block.z, DEVICE_MAX_BLOCK_Z, "blockDim.z"},
+        {CAUSE_DIMENSION_TOO_LARGE, status, grid.x, DEVICE_MAX_GRID_X, "gridDim.x"},
+        {CAUSE_DIMENSION_TOO_LARGE, status, grid.y, DEVICE_MAX_GRID_YZ, "gridDim.y"},
+        {CAUSE_DIMENSION_TOO_LARGE, status, grid.z, DEVICE_MAX_GRID_YZ, "gridDim.z"},
+    };
+    for (size_t i = 0; i < COUNT_OF(dimensions); i++)
+        if (dimensions[i].given > dimensions[i].limit)
+            return dimensions[i];
+    return (Refusal){0};
+}
+
+// These limits are the assembler's, which a build that has only PTX has not met yet.
+static Refusal check_code(const Function *function)
+{
+    Status status = CUDA_ERROR_INVALID_PTX;
+    uint64_t shared = function->traits->static_shared,
+             constants = module_constant_bytes(function->module);
+    bool is_for_one_architecture = *function->kernel->module->target_suffix; // which may have more
+    if (shared > DEVICE_SHARED_DEFAULT && !is_for_one_architecture)
+        return (Refusal){CAUSE_STATIC_SHARED_TOO_LARGE, status, shared, DEVICE_SHARED_DEFAULT,
+                         NULL};
+    if (constants > DEVICE_CONSTANT_BYTES)
+        return (Refusal){CAUSE_CONSTANTS_TOO_LARGE, status, constants, DEVICE_CONSTANT_BYTES, NULL};
+    return (Refusal){0};
+}
+
+static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchLimits limits)
+{
+    Status invalid = CUDA_ERROR_INVALID_VALUE;
+    Refusal code = check_code(request->function), shape = check_shape(launch, limits);
+    if (code.status)
+        return code;
+    if (shape.status)
+        return shape;
+
+    uint64_t shared = launch->dynamic_shared;
+    uint64_t most = limits.dynamic_shared_by_opting_in;
+    if (shared > most)
+        return (Refusal){CAUSE_SHARED_TOO_LARGE, invalid, shared, most, NULL};
+    if (shared > limits.dynamic_shared)
+        return (Refusal){CAUSE_SHARED_NEEDS_OPT_IN, invalid, shared, limits.dynamic_shared, NULL};
+    if (request->cooperative && dim3_volume(launch->grid) > launch->resident_blocks)
+        return (Refusal){CAUSE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                         dim3_volume(launch->grid), launch->resident_blocks, NULL};
+
+    uint64_t needed = launch->kernel->parameter_bytes;
+    if (!launch->arguments)
+        return (Refusal){CAUSE_CALL_REFUSED, invalid, 0, needed, "an argument is missing"};
+    if (request->packed && request->packed_bytes > ROUND_UP(needed, 16))
+        return (Refusal){CAUSE_CALL_REFUSED, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                         request->packed_bytes, needed,
+                         "the packed arguments are longer than the kernel's parameters"};
+    if (!request->stream)
+        return (Refusal){CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE, 0, 0,
+                         "the stream was destroyed, or never created"};
+    return (Refusal){0};
+}
+
+static void report(Refusal refusal, const Launch *launch)
+{
+    Finding *finding = call_refusal(refusal.cause, refusal.status);
+    if (!finding)
+        return;
+    finding->facts.refused.given = refusal.given;
+    finding->facts.refused.limit = refusal.limit;
+    finding->detail = finding_text(finding, refusal.detail);
+    launch_describe(launch, finding);
+    call_send_refusal(finding);
+}
+
+// --- Issuing
+
+static _Thread_local const char *script_notes;
+static _Thread_local bool is_suspect;
+
+void launching_describe(const char *notes, bool are_suspect)
+{
+    script_notes = notes;
+    is_suspect = are_suspect;
+}
+
+// False if some are missing.
+static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
+{
+    const PtxFunction *kernel = request->function->kernel;
+    if (request->packed) {
+        memcpy(packed, request->packed, MIN(request->packed_bytes, kernel->parameter_bytes));
+        return request->packed_bytes >= kernel->parameter_bytes;
+    }
+    for (ptrdiff_t i = 0; i < arrlen(kernel->parameters); i++) {
+        if (!request->arguments || !request->arguments[i])
+            return false;
+        memcpy(packed + kernel->parameters[i]->offset, request->arguments[i],
+               kernel->parameters[i]->size);
+    }
+    return true;
+}
+
+static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limits)
+{
+    static uint64_t launches;
+    const Function *function = request->function;
+    size_t bytes = function->kernel->parameter_bytes,
+           notes = script_notes ? strlen(script_notes) : 0;
+    LaunchRecord *record = must_allocate(sizeof *record + bytes + notes + 1);
+    record->references = 1;
+    record->launch = (Launch){
+        .number = ++launches,
+        .program = function->program,
+        .kernel = function->kernel,
+        .traits = function->traits,
+        .grid = request->grid,
+        .block = request->block,
+        .dynamic_shared = request->dynamic_shared,
+        .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
+        .stack_limit = device_stack_limit(),
+        .resident_blocks = limits.resident_blocks,
+        .cooperative = request->cooperative,
+        .has_other_streams = stream_are_several(),
+        .call = call_site(),
+        .notes = notes ? memcpy(record->arguments + bytes, script_notes, notes) : NULL,
+    };
+    return record;
+}
+
+Status launching_admit(const LaunchRequest *request, LaunchLimits limits, LaunchRecord **record)
+{
+    *record = new_record(request, limits);
+    Refusal refusal = check(request, &(*record)->launch, limits);
+    if (refusal.status || is_suspect)
+        fetch_note_arguments(*record, refusal.status ? EXEMPT_REFUSED_CALL : EXEMPT_WRONG_TYPES);
+    if (refusal.status) {
+        report(refusal, &(*record)->launch);
+        fetch_release_record(*record);
+    }
+    return refusal.status;
+}
+
+// --- The outcome
+
+void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
+{
+    room_note_launch();
+    if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
+        device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
+                                                          : CUDA_ERROR_LAUNCH_FAILED);
+    if (outcome.lost_writes)
+        memory_excuse_all(EXEMPT_STRAY_STORE);
+
+    bool cut_short = outcome.state != LAUNCH_FINISHED;
+    fetch_note_arguments(record, cut_short ? EXEMPT_CUT_SHORT : EXEMPT_NOTHING);
+    FOR_EACH (touch, outcome.touches) {
+        if (cut_short)
+            touch->allocation->written.excuse = EXEMPT_CUT_SHORT;
+        if (touch_writes(touch->kind))
+            fetch_note_write(record, touch->allocation);
+    }
+    FOR_EACH (allocation, outcome.filled)
+        fetch_note_write(record, *allocation);
+    launching_add_footprint(work, record, outcome);
+}
+
+void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome)
+{
+    footprint_add(&(Footprint){.work = work,
+                               .touches = record->launch.is_unchecked ? NULL : outcome.touches,
+                               .launch = &record->launch,
+                               .earlier = outcome.earlier,
+                               .left_flags = outcome.left_flags});
+    FOR_EACH (page, outcome.earlier)
+        free(page->bytes);
+    arrfree(outcome.earlier);
+    arrfree(outcome.touches);
+    arrfree(outcome.filled);
+}

@@ -1,0 +1,56 @@
+// Loaded code. A module is parsed, linked and given its variables only when it is first used, since
+// a program registers all of its code as it starts and may run little of it.
+#pragma once
+
+#include "model/launch.h"
+#include "runtime/status.h"
+
+// Parts the units of PTX in an image that the driver's linker made. An empty unit stands for an
+// input that had no PTX.
+#define MODULE_UNIT_SEPARATOR "\n\f\n"
+
+typedef struct Module Module;
+
+typedef struct {
+    Module *module;
+    const char *name;
+    // Set by kernel_prepare():
+    const PtxProgram *program;
+    const PtxFunction *kernel;
+    const KernelTraits *traits;
+    uint64_t dynamic_shared_limit;
+    int shared_carveout;
+} Function;
+
+// Of a module that a real driver has loaded, and whose variables are thus in place already.
+typedef struct {
+    uint32_t target; // of the device: 90 for sm_90
+    // Gives it an address. False if that is of fresh memory, since the driver does not tell its
+    // own.
+    bool (*locate)(void *owner, PtxVariable *variable);
+    void (*read)(void *bytes, uint64_t address, size_t size);
+    void (*write)(uint64_t address, const void *bytes, size_t size);
+    void *owner;
+} ModulePlacement;
+
+// A module of images that stay in place until it is first used.
+Module *module_new(void);
+void module_add_image(Module *module, const void *image);
+void module_set_placement(Module *module, ModulePlacement placement);
+// A module of an image that the caller may free.
+Status module_load(const void *image, size_t size, Module **module);
+
+// The record for a kernel's name, without looking whether there is such a kernel.
+Function *module_function(Module *module, const char *name);
+// NULL if there is none.
+Function *module_find_function(Module *module, const char *name);
+Allocation *module_find_variable(Module *module, const char *name);
+Function **module_kernels(Module *module); // an stb_ds array to free
+uint64_t module_constant_bytes(Module *module);
+
+// Finds the function's PTX and sets `program` and `kernel`, or ends the run because it has none.
+void module_resolve(Function *function);
+bool module_try_to_resolve(Function *function);
+
+// After a device reset: variables and function attributes are as they were when it was loaded.
+void module_reset(Module *module);

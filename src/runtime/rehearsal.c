@@ -1,0 +1,159 @@
+// The GPU engine's memory is allocations like any other here.
+#include "runtime/rehearsal.h"
+
+#include "finding/channel.h"
+#include "gpu/gpu.h"
+#include "runtime/streams/stream.h"
+
+#include <stdio.h>
+
+struct Rehearsal {
+    GpuRun *run;
+    Launch launch;
+    uint8_t arguments[];
+};
+
+// --- The device
+
+static uint8_t *bytes_at(uint64_t address)
+{
+    const Allocation *allocation = allocation_at(address);
+    return allocation->data + (address - allocation->address);
+}
+
+static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
+{
+    (void)device;
+    Allocation *allocation = allocation_new(MEMORY_DEVICE, bytes, NULL);
+    if (allocation)
+        allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
+    return allocation ? allocation->address : 0;
+}
+
+static void release(const GpuDevice *device, uint64_t address)
+{
+    (void)device;
+    allocation_free(allocation_at(address));
+}
+
+static void clear(const GpuDevice *device, uint64_t address, uint64_t bytes)
+{
+    (void)device;
+    memset(bytes_at(address), 0, bytes);
+}
+
+static void upload(const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
+{
+    (void)device;
+    memcpy(bytes_at(to), from, bytes);
+}
+
+static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
+{
+    (void)device;
+    memcpy(to, bytes_at(from), bytes);
+    return true;
+}
+
+static GpuMailbox take_mailbox(const GpuDevice *device)
+{
+    uint64_t address = allocate(device, GPU_MAILBOX_BYTES);
+    return (GpuMailbox){address ? bytes_at(address) : NULL, address};
+}
+
+static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
+{
+    release(device, mailbox.address);
+}
+
+// --- The launch
+
+// For the tests, which hand each to the assembler.
+static void save(const char *ptx)
+{
+    static unsigned saved;
+    const char *folder = getenv("WARPCHECK_KEEP_PTX");
+    char *path = must_format("%s/%u.ptx", folder ?: "", ++saved);
+    FILE *file = folder ? fopen(path, "we") : NULL;
+    if (file) {
+        fputs(ptx, file);
+        fclose(file);
+    }
+    free(path);
+}
+
+static const PtxProgram *program_of(const Rewritten *kernel)
+{
+    static struct {
+        const Rewritten *key;
+        const PtxProgram *value;
+    } * programs;
+    if (!hmget(programs, kernel)) {
+        char *error = NULL;
+        save(kernel->ptx);
+        PtxModule *module = ptx_parse(kernel->ptx, strlen(kernel->ptx), &error);
+        if (!module)
+            channel_refuse(NULL, "the rewritten PTX could not be read: %s", error);
+        hmput(programs, kernel, ptx_link(&module, 1));
+    }
+    return hmget(programs, kernel);
+}
+
+Rehearsal *rehearsal_begin(const Launch **launch)
+{
+    static const GpuDevice device = {allocate,     release,          clear, upload, download,
+                                     take_mailbox, give_back_mailbox};
+    const Launch *original = *launch;
+    const Rewritten *kernel = rewrite(original->program, original->kernel, UINT32_MAX, false);
+    if (kernel->obstacle) {
+        channel_tally()->launches_checked--;
+        gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle);
+        ((Launch *)original)->is_unchecked = true;
+        return NULL;
+    }
+
+    cpu_report_formats(original);
+    const PtxProgram *program = program_of(kernel);
+    const PtxFunction *function = ptx_resolve(program, NULL, CHECKED_KERNEL_NAME).function;
+    Rehearsal *rehearsal = must_allocate(sizeof *rehearsal + function->parameter_bytes);
+    rehearsal->run = gpu_begin(&device, kernel, original,
+                               (GpuOptions){.tracks_footprints = stream_are_several(),
+                                            .may_miss_memory = kernel->survey.allocates});
+    gpu_pack_arguments(rehearsal->run, rehearsal->arguments);
+    rehearsal->launch = *original;
+    rehearsal->launch.program = program;
+    rehearsal->launch.kernel = function;
+    rehearsal->launch.arguments = rehearsal->arguments;
+    rehearsal->launch.is_unchecked = true;
+    *launch = &rehearsal->launch;
+    return rehearsal;
+}
+
+// A GPU keeps no account of what is written, so the CPU engine's own is thrown away.
+LaunchState rehearsal_advance(CpuRun *run)
+{
+    Allocation **live = allocation_list();
+    Written *kept = NEW_ARRAY(Written, arrlen(live));
+    for (ptrdiff_t i = 0; i < arrlen(live); i++) {
+        kept[i] = live[i]->written;
+        written_init(&live[i]->written, live[i]->size);
+        written_mark(&live[i]->written, 0, live[i]->size);
+    }
+    LaunchState state = cpu_advance(run);
+    for (ptrdiff_t i = 0; i < arrlen(live); i++) {
+        written_release(&live[i]->written);
+        live[i]->written = kept[i];
+    }
+    free(kept);
+    arrfree(live);
+    return state;
+}
+
+LaunchOutcome rehearsal_end(Rehearsal *rehearsal, LaunchOutcome outcome)
+{
+    LaunchOutcome checked = gpu_end(rehearsal->run);
+    checked.state = MAX(checked.state, outcome.state);
+    arrfree(outcome.touches);
+    free(rehearsal);
+    return checked;
+}

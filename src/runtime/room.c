@@ -1,0 +1,109 @@
+// The device's size is fixed when it is first needed, since programs compare what is free before
+// and after. Large allocations are also held against the memory that the machine has at that
+// moment.
+#include "runtime/room.h"
+
+#include "base/machine.h"
+#include "finding/channel.h"
+#include "model/blame.h"
+#include "runtime/call.h"
+
+// A byte of the device takes this many of the machine:
+enum {
+    SHADOW_FACTOR = 6, // while a launch writes it in no simple order
+    PLAIN_FACTOR = 2,  // at most, while one sweeps it
+};
+
+// Pinned memory is mostly copied, so only a part of it counts against the device.
+enum { HOST_SHARE = 4 };
+enum { LARGE = 16 * MIB };
+#define LARGEST_GPU ((uint64_t)192 << 30)
+
+static uint64_t used;
+static bool is_refused; // since the last launch
+
+static uint64_t machine_room(void)
+{
+    return machine_room_for_process(channel_tally()->settings.memory_limit);
+}
+
+uint64_t room_total(void)
+{
+    static uint64_t total;
+    if (!total)
+        total = channel_tally()->settings.device_memory
+                    ?: MAX(machine_room() / SHADOW_FACTOR / MIB, 1) * MIB;
+    return total;
+}
+
+static uint64_t unused(void)
+{
+    return room_total() - MIN(used, room_total());
+}
+
+uint64_t room_free(void)
+{
+    uint64_t by_machine = MAX(machine_room() / PLAIN_FACTOR, LARGE - 1);
+    return MIN(unused(), by_machine);
+}
+
+static uint64_t share_of(MemoryKind kind)
+{
+    return kind == MEMORY_PINNED || kind == MEMORY_REGISTERED ? HOST_SHARE : 1;
+}
+
+// The largest allocation of a kind that would be admitted, or at least `wanted` if that would be.
+static uint64_t largest(MemoryKind kind, uint64_t wanted)
+{
+    uint64_t by_device = unused() * share_of(kind);
+    if (wanted < LARGE)
+        return by_device;
+    // Registered memory is there already, and needs only a state for each word.
+    uint64_t room = machine_room();
+    uint64_t by_machine = kind == MEMORY_REGISTERED ? room * sizeof(uint32_t) : room / PLAIN_FACTOR;
+    return MIN(by_device, MAX(by_machine, LARGE - 1));
+}
+
+static void report_refusal(uint64_t size, uint64_t limit)
+{
+    if (!is_refused)
+        channel_tally()->processes_without_room++;
+    is_refused = true;
+    if (used < LARGEST_GPU && size < LARGEST_GPU - used)
+        blame_note_refusal();
+    HostCall call = call_site();
+    uint64_t key = call_key(CAUSE_NO_ROOM, call);
+    if (!channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_NO_ROOM);
+    finding_add_host(finding, ROLE_CALL, call.stack, call.name);
+    finding->facts.refused.given = size;
+    finding->facts.refused.limit = limit;
+    finding->memory.size = room_total();
+    channel_send(key, finding);
+}
+
+bool room_admits(MemoryKind kind, uint64_t size)
+{
+    uint64_t limit = largest(kind, size);
+    if (size > limit)
+        report_refusal(size, limit);
+    return size <= limit;
+}
+
+void room_take(MemoryKind kind, uint64_t size)
+{
+    used += size / share_of(kind);
+}
+
+void room_give_back(MemoryKind kind, uint64_t size)
+{
+    used -= size / share_of(kind);
+}
+
+void room_note_launch(void)
+{
+    if (is_refused)
+        channel_tally()->processes_without_room--;
+    is_refused = false;
+}

@@ -1,0 +1,61 @@
+// What src/runtime keeps about an allocation. Each group of fields belongs to the file that it
+// names.
+#pragma once
+
+#include "model/launch.h"
+#include "runtime/streams/stream_clock.h"
+
+enum { PAGE_BYTES = 4096 };
+
+typedef struct HostState {
+    // memory.c
+    const void *context;
+    unsigned flags;          // as given to the call that made it
+    struct MemoryPool *pool; // of a stream-ordered allocation, with:
+    Moment born;
+    Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
+    bool free_issued;
+    bool is_borrowed; // on a GPU: found by asking the driver, so its end will not be seen
+
+    // history.c
+    struct Layer *layers;
+
+    // host_flag.c
+    struct EarlierValues *earlier_values;
+
+    // mirror.c
+    bool *touched_pages;
+
+    // guard.c
+    uint8_t *protections; // by page
+    uint64_t guarded_pages;
+
+    // fault.c
+    bool opened; // host code touched this device memory, and was let through
+
+    // fetch.c
+    struct LaunchRecord *last_launch; // that was given it
+    int32_t last_parameter;
+    bool last_launch_wrote;
+} HostState;
+
+static inline HostState *state_of(Allocation *allocation)
+{
+    if (!allocation->host)
+        allocation->host = NEW(HostState);
+    return allocation->host;
+}
+
+// Where host code finds its first byte, if it can reach it at all.
+static inline uint64_t state_host_address(const Allocation *allocation)
+{
+    return allocation->kind == MEMORY_REGISTERED ? (uintptr_t)allocation->data
+                                                 : allocation->address;
+}
+
+// Registered memory has two addresses, and this takes either.
+static inline uint64_t state_offset(const Allocation *allocation, uint64_t address)
+{
+    return address -
+           (allocation_range_holds(address) ? allocation->address : state_host_address(allocation));
+}

@@ -1,0 +1,88 @@
+// The thread that runs host functions, one at a time.
+#include "runtime/streams/callback.h"
+
+#include "runtime/device.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/process/threads.h"
+
+typedef struct {
+    Work work;
+    Callback callback;
+    bool returned;
+} HostWork;
+
+static HostWork **ready; // the first is running
+static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER;
+static struct {
+    const HostStack *key;
+    bool value;
+} * awaited_calls;
+static _Thread_local bool on_callback_thread;
+
+void callback_begin(Work *work)
+{
+    work->clock[work->moment.slot] = moment_of_signal(work->moment).time;
+    footprint_host_waited(work->clock, &work->call);
+    stream_clock_raise(&work->clock, work->moment);
+}
+
+static void *serve(void *unused)
+{
+    on_callback_thread = true;
+    call_lock();
+    for (;;) {
+        while (arrlen(ready) == 0)
+            call_sleep(&became_ready, 0);
+        HostWork *host_work = ready[0];
+        Callback callback = host_work->callback;
+        Status fault = device_fault();
+        callback_begin(&host_work->work);
+
+        call_unlock();
+        if (callback.callback)
+            callback.callback(callback.handle, fault, callback.data);
+        else if (!fault)
+            callback.function(callback.data);
+        call_lock();
+
+        host_work->returned = true;
+        arrdel(ready, 0);
+        queue_retry();
+    }
+    return unused;
+}
+
+static bool hand_over(Work *work)
+{
+    HostWork *host_work = (HostWork *)work;
+    if (!work->started) {
+        if (!ready) {
+            guard_open_mixed_pages(); // only one thread of the program's can be followed there
+            threads_start(serve);
+        }
+        arrput(ready, host_work);
+        pthread_cond_signal(&became_ready);
+    }
+    return host_work->returned;
+}
+
+void callback_submit(Stream *stream, Callback callback)
+{
+    static const WorkType type = {.run = hand_over};
+    HostWork *host_work = NEW(HostWork);
+    *host_work = (HostWork){.work.call = call_site(), .callback = callback};
+    host_work->work.is_held = hmgeti(awaited_calls, host_work->work.call.stack) < 0;
+    queue_submit(stream, &host_work->work, &type);
+}
+
+void callback_note_awaited(HostCall call)
+{
+    exempt(EXEMPT_UNSEEN_WAIT, true);
+    hmput(awaited_calls, call.stack, true);
+}
+
+bool callback_is_running(void)
+{
+    return on_callback_thread;
+}

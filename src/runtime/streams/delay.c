@@ -1,0 +1,112 @@
+// Each access by the host costs two signals, so a host that is busy in such memory, or that spins
+// there, ends the delay.
+#include "runtime/streams/delay.h"
+
+#include "finding/channel.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/hazards/history.h"
+
+enum { MOST_NOTES = 2048, MOST_WATCHED_BYTES = 4 << 20, PATIENCE_MILLISECONDS = 1000 };
+
+typedef struct {
+    Allocation *allocation;
+    uint64_t offset;
+    TouchKind kind;
+    const void *instruction;
+    const HostStack *stack;
+    uint64_t issued; // how many pieces of work came before it
+} Note;
+
+static bool is_watching;
+static Note *notes;
+
+uint64_t delay_draw(uint64_t limit)
+{
+    static uint64_t draws;
+    return hash_mix(hash_mix(hash_mix(channel_tally()->settings.seed, 2), ++draws), limit) % limit;
+}
+
+bool delay_watches_host(void)
+{
+    return is_watching;
+}
+
+// False if some of that memory is not protected against the host's reads.
+static bool update_guards(void)
+{
+    Allocation **live = allocation_list();
+    uint64_t bytes = 0;
+    bool sees_all = true;
+    FOR_EACH (each, live)
+        bytes += (*each)->host_visible ? (*each)->size : 0;
+    FOR_EACH (each, live) {
+        if (!(*each)->host_visible || (is_watching && bytes > MOST_WATCHED_BYTES))
+            continue;
+        guard_update(*each, (ByteRange){0, (*each)->size});
+        sees_all &= guard_sees_reads(*each, 0) && guard_sees_reads(*each, (*each)->size - 1);
+    }
+    arrfree(live);
+    return sees_all && bytes <= MOST_WATCHED_BYTES;
+}
+
+void delay_end(void)
+{
+    arrfree(notes);
+    if (!is_watching)
+        return;
+    is_watching = false;
+    update_guards();
+}
+
+bool delay_begin(void)
+{
+    if (!channel_tally()->settings.is_shuffled)
+        return false;
+    queue_run_delayed(!delay_draw(3));
+    if (delay_draw(2) || !guard_has_turns_to_spare())
+        return false;
+    bool was_watching = is_watching;
+    is_watching = true;
+    bool sees_all = update_guards();
+    if (!sees_all && !was_watching)
+        delay_end();
+    return sees_all;
+}
+
+void delay_note_host_access(Allocation *allocation, uint64_t offset, TouchKind kind,
+                            const void *instruction)
+{
+    if (!is_watching)
+        return;
+    bool spins = false;
+    for (ptrdiff_t i = arrlen(notes) - 1; i >= 0 && kind == TOUCH_READ && !spins; i--) {
+        spins = notes[i].instruction == instruction && notes[i].allocation == allocation &&
+                notes[i].offset == offset;
+        if (spins)
+            arrdel(notes, i);
+    }
+    if (!spins)
+        arrput(notes, ((Note){allocation, offset, kind, instruction,
+                              host_stack_at_fault(instruction), queue_issued()}));
+    if (spins || arrlen(notes) >= MOST_NOTES)
+        queue_end_delays(PATIENCE_MILLISECONDS);
+}
+
+// A look at a flag is judged when it comes again; see host_flag.h.
+void delay_check_host_accesses(const Footprint *footprint)
+{
+    FOR_EACH (note, notes)
+        FOR_EACH (touch, footprint->touches) {
+            if (note->issued < footprint->work->number || touch->allocation != note->allocation ||
+                note->offset < touch->range.start || note->offset >= touch->range.end)
+                continue;
+            Access access = history_access(footprint, touch);
+            bool conflicts = touch_writes(touch->kind) ||
+                             (touch->kind == TOUCH_READ && note->kind != TOUCH_READ);
+            bool is_flag = access.span.host_flag == HOST_FLAG_YES ||
+                           (access.span.host_flag && footprint->work->runs_beside_host);
+            if (conflicts && !is_flag && !footprint->work->started)
+                footprint_report_too_early(note->allocation, note->offset, access, note->kind,
+                                           note->stack);
+        }
+}

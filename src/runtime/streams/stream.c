@@ -1,0 +1,160 @@
+// The streams' clocks, and the implicit order between the legacy stream and blocking ones.
+#include "runtime/streams/stream.h"
+
+#include "runtime/call.h"
+
+#include <inttypes.h>
+
+static Stream **streams; // by slot
+static StreamClock host_clock;
+
+static Stream *vacant_stream(const uint64_t *past)
+{
+    FOR_EACH (each, streams) {
+        Stream *old = *each;
+        Moment end = {old->slot, stream_clock_time(old->clock, old->slot)};
+        if (old->destroyed && !old->first &&
+            (stream_clock_covers(host_clock, end) ||
+             (old->kind == STREAM_BRANCH && stream_clock_covers(past, end))))
+            return old;
+    }
+    Stream *fresh = NEW(Stream);
+    fresh->slot = arrlenu(streams);
+    arrput(streams, fresh);
+    return fresh;
+}
+
+static Stream *create_after(const uint64_t *past, StreamKind kind, int priority)
+{
+    static uint64_t created, threads;
+    Stream *stream = vacant_stream(past);
+    FOR_EACH (time, stream->clock) // its time goes on from the host's clock
+        *time = 0;
+    *stream = (Stream){kind, 0, stream->slot, priority, stream->clock, .time_seen = true};
+    stream_clock_join(&stream->clock, past);
+    if (kind != STREAM_LEGACY && kind != STREAM_BRANCH)
+        stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
+    return stream;
+}
+
+Stream *stream_create(StreamKind kind, int priority)
+{
+    return create_after(NULL, kind, priority);
+}
+
+// It may take the slot of an earlier branch, so that clocks stay short however often a graph is
+// launched without a wait.
+Stream *stream_fork(Stream *trunk)
+{
+    StreamClock past = NULL;
+    stream_advance(trunk);
+    stream_observe(trunk, &past);
+    Stream *branch = create_after(past, STREAM_BRANCH, 0);
+    arrfree(past);
+    return branch;
+}
+
+void stream_destroy(Stream *stream)
+{
+    stream->destroyed = true;
+}
+
+Stream *stream_legacy(void)
+{
+    static Stream *legacy;
+    if (!legacy)
+        legacy = stream_create(STREAM_LEGACY, 0);
+    return legacy;
+}
+
+static void end_of_thread(void *stream)
+{
+    call_lock();
+    stream_destroy(stream);
+    call_unlock();
+}
+
+Stream *stream_per_thread(void)
+{
+    static pthread_key_t key;
+    static bool has_key;
+    if (!has_key)
+        has_key = pthread_key_create(&key, end_of_thread) == 0;
+    if (!pthread_getspecific(key))
+        pthread_setspecific(key, stream_create(STREAM_PER_THREAD, 0));
+    return pthread_getspecific(key);
+}
+
+Stream **stream_list(void)
+{
+    return streams;
+}
+
+bool stream_are_several(void)
+{
+    return arrlen(streams) > 1 || (streams && streams[0]->kind != STREAM_LEGACY);
+}
+
+static void note(Stream *stream, StreamClock *clock)
+{
+    stream->time_seen = true;
+    stream_clock_join(clock, stream->clock);
+}
+
+static void note_blocking_streams(StreamClock *clock)
+{
+    FOR_EACH (other, streams)
+        if ((*other)->kind == STREAM_BLOCKING || (*other)->kind == STREAM_PER_THREAD)
+            note(*other, clock);
+}
+
+Moment stream_advance(Stream *stream)
+{
+    stream_clock_join(&stream->clock, host_clock);
+    if (stream->kind == STREAM_LEGACY)
+        note_blocking_streams(&stream->clock);
+    else if (stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD)
+        note(stream_legacy(), &stream->clock);
+
+    uint64_t before = ROUND_UP(stream_clock_time(stream->clock, stream->slot), TIME_STEP);
+    Moment now = {stream->slot, before + (stream->time_seen ? TIME_STEP : 0)};
+    stream->time_seen = false;
+    stream_clock_raise(&stream->clock, now);
+    return now;
+}
+
+void stream_observe(Stream *stream, StreamClock *clock)
+{
+    note(stream, clock);
+    if (stream->kind == STREAM_LEGACY)
+        note_blocking_streams(clock);
+}
+
+void stream_observe_all(StreamClock *clock)
+{
+    FOR_EACH (stream, streams)
+        note(*stream, clock);
+}
+
+const uint64_t *stream_host_clock(void)
+{
+    return host_clock;
+}
+
+void stream_host_learn(const uint64_t *clock)
+{
+    stream_clock_join(&host_clock, clock);
+}
+
+void stream_describe(const Stream *stream, Finding *finding, Place *place)
+{
+    if (stream->kind == STREAM_LEGACY || stream->kind == STREAM_BRANCH) {
+        place->stream = finding_text(
+            finding, stream->kind == STREAM_LEGACY ? "the default stream" : "a branch of a graph");
+        return;
+    }
+    const char *sort = stream->kind == STREAM_PER_THREAD ? "per-thread stream" : "stream";
+    char *name = must_format("%s %" PRIu64, sort, stream->number);
+    place->stream = finding_text(finding, name);
+    free(name);
+}

@@ -1,0 +1,42 @@
+// Copies and fills of any shape: the mistakes that refuse one, what it makes the host wait for, and
+// the work itself.
+#pragma once
+
+#include "runtime/streams/queue.h"
+
+// Where the call says that a pointer points.
+typedef enum { SIDE_ANY, SIDE_HOST, SIDE_DEVICE, SIDE_ARRAY } Side;
+
+typedef struct {
+    uint64_t address;
+    Side side;
+    uint64_t pitch; // bytes from row to row
+    uint64_t rows;  // from slice to slice
+} Region;
+
+typedef struct {
+    uint64_t width; // in bytes
+    uint64_t height, depth;
+} Extent;
+
+typedef struct {
+    Region to, from;
+    Extent extent;
+    bool pitched;   // the call takes pitches; else there is one row
+    Stream *stream; // NULL if the call's handle stands for none
+    bool asynchronous;
+    bool is_node;       // of a graph: the host never waits, and pageable memory is read in its turn
+    Status invalid;     // what the call returns, if its arguments make no transfer
+    const char *reason; // for that, or NULL
+
+    // On a GPU, this makes the transfer once it is found sound. The work then moves no bytes.
+    Status (*perform)(void);
+
+    // Of a fill, which has no `from`:
+    uint32_t value;
+    uint32_t value_bytes; // 1, 2 or 4; 0 for a copy
+} Transfer;
+
+// Only reports why a node would be refused. Memory that a graph allocates need not be there yet.
+Status transfer_check(Transfer transfer);
+Status transfer_submit(const Transfer *transfer);

@@ -27,7 +27,7 @@ def functions() -> list[str]:
 
 
 def calls(prefix: str) -> Iterator[str]:
-    table = (SOURCE / "api/entry_points.def").read_text()
+    table = (SOURCE / "cuda/entry_points.def").read_text()
     for name in re.findall(rf"^[A-Z]+\(({prefix}[A-Z]\w*)", table, re.MULTILINE):
         yield name.partition("_")[0]
 

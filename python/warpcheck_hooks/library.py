@@ -1,4 +1,4 @@
-"""The services of warpcheck's library, which the command has preloaded. See src/api/script.c."""
+"""The services of warpcheck's library, which the command has preloaded. See src/cuda/script.c."""
 
 from __future__ import annotations
 

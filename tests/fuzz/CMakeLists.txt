@@ -13,7 +13,7 @@ add_link_options(${sanitizers})
 include_directories(${src})
 
 file(GLOB readers CONFIGURE_DEPENDS ${src}/base/*.c ${src}/finding/*.c ${src}/ptx/*.c
-     ${src}/api/embedded_runtime.c ${src}/report/point.c ${src}/report/suppress.c
+     ${src}/cuda/runtime/embedded_runtime.c ${src}/report/point.c ${src}/report/suppress.c
      ${src}/report/source/source.c ${src}/report/source/lexer_python.c)
 add_library(readers STATIC ${readers})
 target_link_libraries(readers PUBLIC dl iberty zstd lz4 elf jansson)

@@ -1,5 +1,5 @@
 // ELF files, read both as a cubin with line tables and as a program with a CUDA runtime inside.
-#include "api/embedded_runtime.h"
+#include "cuda/runtime/embedded_runtime.h"
 #include "fuzz.h"
 
 static void find_runtime(const uint8_t *data, size_t size)

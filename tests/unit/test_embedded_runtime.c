@@ -1,5 +1,5 @@
 // A symbol table that is damaged, or is not that of what was loaded, must lead to no stray jump.
-#include "api/embedded_runtime.h"
+#include "cuda/runtime/embedded_runtime.h"
 #include "unit.h"
 
 #define NAMES "\0__cudaRegisterFatBinary\0cudaMalloc"

@@ -20,7 +20,7 @@ add_unit_test(written engine-${unit_level} test_written.c)
 add_unit_test(parse ptx test_parse.c)
 add_unit_test(limits ptx test_limits.c)
 add_unit_test(image ptx test_image.c)
-add_unit_test(embedded-runtime ptx test_embedded_runtime.c ../../src/api/embedded_runtime.c)
+add_unit_test(embedded-runtime ptx test_embedded_runtime.c ../../src/cuda/runtime/embedded_runtime.c)
 
 set(suppression_sources suppress.c phrase.c point.c source/source.c source/lexer_python.c)
 list(TRANSFORM suppression_sources PREPEND ../../src/report/)

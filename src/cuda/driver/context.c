@@ -1,0 +1,383 @@
+// The calls on contexts: making them, each thread's stack of them, their settings and their limits.
+#include "cuda/context.h"
+
+#include "cuda/api.h"
+#include "cuda/graph/capture.h"
+#include "cuda/handle.h"
+#include "cuda/runtime/registry.h"
+#include "finding/channel.h"
+#include "runtime/device.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+
+enum { CONTEXT_API_VERSION = 3020, LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
+
+typedef struct CUctx_st {
+    bool active;
+    uint64_t id;
+    unsigned flags;
+    CUfunc_cache cache;
+    size_t limits[LIMIT_COUNT];
+} Context;
+
+static const size_t default_limits[LIMIT_COUNT] = {
+    [CU_LIMIT_STACK_SIZE] = 1024,
+    [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
+    [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
+    [CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH] = 2,
+    [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+    [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64,
+};
+
+static bool initialized, forked;
+static Context primary;
+static int primary_references;
+static _Thread_local Context **stack;
+
+// --- Initialisation
+
+static void in_forked_child(void)
+{
+    forked = initialized;
+    call_unlock();
+}
+
+// Another thread may hold the lock before CUDA has started, too.
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(call_lock, call_unlock, in_forked_child);
+}
+
+CUresult api_cuInit(unsigned flags)
+{
+    if (flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!initialized) {
+        channel_keep_mark();
+        handle_add(HANDLE_CONTEXT, &primary, NULL);
+    }
+    initialized = true;
+    return forked ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
+}
+
+bool context_process_has_driver(void)
+{
+    return initialized && !forked;
+}
+
+bool context_process_is_forked(void)
+{
+    return forked;
+}
+
+Status context_require_driver(void)
+{
+    if (call_current.api == API_RUNTIME)
+        return api_cuInit(0);
+    return context_process_has_driver() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+// --- Life
+
+static Context *current(void)
+{
+    return arrlen(stack) > 0 ? arrlast(stack) : NULL;
+}
+
+static void activate(Context *context)
+{
+    static uint64_t last_id;
+    if (context->active)
+        return;
+    *context = (Context){.active = true, .id = ++last_id, .flags = context->flags};
+    memcpy(context->limits, default_limits, sizeof default_limits);
+    kernel_set_heap_limit(default_limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
+    device_set_stack_limit(default_limits[CU_LIMIT_STACK_SIZE]);
+}
+
+static void deactivate(Context *context)
+{
+    if (!context->active)
+        return;
+    queue_wait_for_device();
+    memory_free_context(context);
+    handle_destroy_context(context);
+    device_clear_fault();
+    if (context == &primary) {
+        kernel_free_heap();
+        registry_reset();
+    }
+    context->active = false;
+}
+
+void context_use_primary(void)
+{
+    static bool retained;
+    primary_references += !retained;
+    retained = true;
+    activate(&primary);
+    api_cuCtxSetCurrent(&primary);
+}
+
+Status context_require_current(void)
+{
+    Context *context = current();
+    if (call_current.api == API_RUNTIME && (!context || context == &primary)) {
+        if (!context || !primary.active)
+            context_use_primary();
+        context = &primary;
+    }
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    call_current.context = context;
+    return context->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+// Many calls take a null context for the current one.
+static Context *given_or_current(CUcontext context)
+{
+    return handle_get(HANDLE_CONTEXT, context ? context : current());
+}
+
+static Status check_flags(unsigned flags, CUdevice device)
+{
+    return flags & ~CU_CTX_FLAGS_MASK ? CUDA_ERROR_INVALID_VALUE : api_check_device(device);
+}
+
+CUresult api_cuCtxCreate_v2(CUcontext *result, unsigned flags, CUdevice device)
+{
+    Status status = result ? check_flags(flags, device) : CUDA_ERROR_INVALID_VALUE;
+    if (status)
+        return status;
+    Context *context = handle_add(HANDLE_CONTEXT, NEW(Context), NULL);
+    context->flags = flags;
+    activate(context);
+    arrput(stack, context);
+    return ANSWER(result, context);
+}
+
+CUresult api_cuCtxCreate_v3(CUcontext *result, CUexecAffinityParam *affinity, int count,
+                            unsigned flags, CUdevice device)
+{
+    if (affinity && count > 0)
+        return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+    return api_cuCtxCreate_v2(result, flags, device);
+}
+
+CUresult api_cuCtxCreate_v4(CUcontext *result, CUctxCreateParams *options, unsigned flags,
+                            CUdevice device)
+{
+    if (!options)
+        return api_cuCtxCreate_v2(result, flags, device);
+    if (options->cigParams)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    return api_cuCtxCreate_v3(result, options->execAffinityParams, options->numExecAffinityParams,
+                              flags, device);
+}
+
+// Its record stays, since other threads may still have it on their stacks.
+CUresult api_cuCtxDestroy_v2(CUcontext context)
+{
+    if (!context)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (context == &primary || !handle_get(HANDLE_CONTEXT, context))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    handle_destroy(context);
+    deactivate(context);
+    if (current() == context)
+        (void)arrpop(stack);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxDetach(CUcontext context)
+{
+    return context == current() ? api_cuCtxDestroy_v2(context) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+// --- The primary context
+
+CUresult api_cuDevicePrimaryCtxRetain(CUcontext *result, CUdevice device)
+{
+    Status status = api_check_device(device) ?: ANSWER(result, &primary);
+    if (!status) {
+        primary_references++;
+        activate(&primary);
+    }
+    return status;
+}
+
+CUresult api_cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    if (api_check_device(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    if (primary_references == 0)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (--primary_references == 0)
+        deactivate(&primary);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    if (api_check_device(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    deactivate(&primary);
+    primary.flags = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags)
+{
+    Status status = check_flags(flags, device);
+    if (!status)
+        primary.flags = flags;
+    return status;
+}
+
+CUresult api_cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    return api_check_device(device) ?: ANSWER(flags, primary.flags) ?: ANSWER(active, primary.active);
+}
+
+// --- The thread's stack
+
+CUresult api_cuCtxPushCurrent_v2(CUcontext context)
+{
+    if (!handle_get(HANDLE_CONTEXT, context))
+        return context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
+    arrput(stack, context);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxPopCurrent_v2(CUcontext *result)
+{
+    if (!current())
+        return CUDA_ERROR_INVALID_CONTEXT;
+    Context *context = arrpop(stack);
+    (void)ANSWER(result, context);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxSetCurrent(CUcontext context)
+{
+    if (context && !handle_get(HANDLE_CONTEXT, context))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    api_cuCtxPopCurrent_v2(NULL);
+    return context ? api_cuCtxPushCurrent_v2(context) : CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxGetCurrent(CUcontext *result)
+{
+    return ANSWER(result, current());
+}
+
+// --- Queries and settings
+
+CUresult api_cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
+{
+    return given_or_current(context) ? ANSWER(device, 0) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult api_cuCtxGetDevice(CUdevice *device)
+{
+    return api_cuCtxGetDevice_v2(device, NULL);
+}
+
+CUresult api_cuCtxGetApiVersion(CUcontext context, unsigned *version)
+{
+    return given_or_current(context) ? ANSWER(version, CONTEXT_API_VERSION)
+                                     : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult api_cuCtxGetId(CUcontext context, unsigned long long *id)
+{
+    context = given_or_current(context);
+    return context ? ANSWER(id, context->id) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult api_cuCtxGetFlags(unsigned *flags)
+{
+    return ANSWER(flags, current()->flags);
+}
+
+CUresult api_cuCtxSetFlags(unsigned flags)
+{
+    Status status = check_flags(flags, 0);
+    if (!status)
+        current()->flags = flags;
+    return status;
+}
+
+static Status check_limit(CUlimit limit)
+{
+    if (limit >= CU_LIMIT_MAX)
+        return CUDA_ERROR_INVALID_VALUE;
+    return (unsigned)limit < LIMIT_COUNT ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+}
+
+CUresult api_cuCtxGetLimit(size_t *value, CUlimit limit)
+{
+    return check_limit(limit) ?: ANSWER(value, current()->limits[limit]);
+}
+
+CUresult api_cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    Status status = check_limit(limit);
+    if (status)
+        return status;
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
+        kernel_set_heap_limit(value);
+    if (limit == CU_LIMIT_STACK_SIZE)
+        device_set_stack_limit(value);
+    current()->limits[limit] = value;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxGetCacheConfig(CUfunc_cache *config)
+{
+    return ANSWER(config, current()->cache);
+}
+
+CUresult api_cuCtxSetCacheConfig(CUfunc_cache config)
+{
+    if (config > CU_FUNC_CACHE_PREFER_EQUAL)
+        return CUDA_ERROR_INVALID_VALUE;
+    current()->cache = config;
+    return CUDA_SUCCESS;
+}
+
+// The device's banks have a fixed size, so setting it does nothing.
+CUresult api_cuCtxGetSharedMemConfig(CUsharedconfig *config)
+{
+    return ANSWER(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+}
+
+CUresult api_cuCtxSetSharedMemConfig(CUsharedconfig config)
+{
+    return config > CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE ? CUDA_ERROR_INVALID_VALUE
+                                                              : CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxGetStreamPriorityRange(int *least, int *greatest)
+{
+    (void)ANSWER(least, 0);
+    (void)ANSWER(greatest, DEVICE_HIGHEST_PRIORITY);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxSynchronize(void)
+{
+    return capture_forbid_device_wait() ?: queue_wait_for_device();
+}
+
+CUresult api_cuCtxSynchronize_v2(CUcontext context)
+{
+    return given_or_current(context) ? capture_forbid_device_wait() ?: queue_wait_for_device()
+                                     : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+// With no profiler attached, and no cache, there is nothing for this and its like to do.
+CUresult api_cuProfilerStart(void)
+{
+    return CUDA_SUCCESS;
+}

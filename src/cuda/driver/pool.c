@@ -1,0 +1,148 @@
+// The calls on stream-ordered allocations and their pools. A pool only keeps accounts: it holds no
+// memory back for reuse, since that would hide a use after free.
+#include "cuda/api.h"
+
+#include "cuda/graph/capture.h"
+#include "cuda/graph/node.h"
+#include "cuda/handle.h"
+#include "finding/channel.h"
+#include "runtime/memory.h"
+
+enum { REUSE_POLICIES = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES + 1 };
+
+typedef struct CUmemPoolHandle_st {
+    MemoryPool account; // first, so that an allocation's pool is the handle
+    bool reuse_forbidden[REUSE_POLICIES];
+    uint64_t release_threshold;
+} Pool;
+
+static Pool default_pool;
+static Pool *current_pool = &default_pool;
+
+static Pool *pool_of(CUmemoryPool handle)
+{
+    return handle == &default_pool ? handle : handle_get(HANDLE_POOL, handle);
+}
+
+CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                     CUstream handle)
+{
+    Stream *stream = handle_stream(handle);
+    if (!address || !pool_of(pool))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (size && capture_involves(stream)) {
+        Operation operation = node_of_allocation(size);
+        Status status = capture_add(stream, operation);
+        *address = status ? 0 : operation.allocation->address;
+        return status;
+    }
+    const Allocation *allocation =
+        size ? memory_allocate_in_stream(size, &pool->account, stream) : NULL;
+    *address = allocation ? allocation->address : 0;
+    return allocation || size == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
+{
+    return api_cuMemAllocFromPoolAsync(address, size, current_pool, stream);
+}
+
+CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
+{
+    Stream *stream = handle_stream(handle);
+    if (!stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (address && capture_involves(stream))
+        return capture_add(stream, node_of_free(address));
+    return address ? memory_free_in_stream(address, stream) : CUDA_SUCCESS;
+}
+
+CUresult api_cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
+{
+    return api_check_device(device) ?: ANSWER(pool, &default_pool);
+}
+
+CUresult api_cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
+{
+    return api_check_device(device) ?: ANSWER(pool, current_pool);
+}
+
+CUresult api_cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
+{
+    if (api_check_device(device) || !pool_of(pool))
+        return CUDA_ERROR_INVALID_VALUE;
+    current_pool = pool;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+{
+    if (!pool || !properties || properties->allocType == CU_MEM_ALLOCATION_TYPE_INVALID ||
+        properties->location.type == CU_MEM_LOCATION_TYPE_INVALID)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || properties->handleTypes ||
+        properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        channel_refuse(NULL,
+                       "the program calls %s for a pool of host, managed or shareable memory, "
+                       "which warpcheck does not support on the CPU",
+                       call_current.name);
+    if (api_check_device(properties->location.id))
+        return CUDA_ERROR_INVALID_VALUE;
+    *pool = handle_add(HANDLE_POOL, NEW(Pool), NULL);
+    (*pool)->account.limit = properties->maxSize;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuMemPoolDestroy(CUmemoryPool pool)
+{
+    if (!handle_get(HANDLE_POOL, pool))
+        return CUDA_ERROR_INVALID_VALUE;
+    handle_destroy(pool);
+    if (current_pool == pool)
+        current_pool = &default_pool;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuMemPoolTrimTo(CUmemoryPool pool, UNUSED size_t bytes_to_keep)
+{
+    return pool_of(pool) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    if (!pool_of(pool) || attribute == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    if ((unsigned)attribute < REUSE_POLICIES)
+        return ANSWER((int *)value, !pool->reuse_forbidden[attribute]);
+    switch (attribute) {
+    case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
+        return ANSWER((uint64_t *)value, pool->release_threshold);
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT:
+    case CU_MEMPOOL_ATTR_USED_MEM_CURRENT:
+        return ANSWER((uint64_t *)value, pool->account.used);
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH:
+    case CU_MEMPOOL_ATTR_USED_MEM_HIGH:
+        return ANSWER((uint64_t *)value, pool->account.most_used);
+    default:
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
+CUresult api_cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    bool is_high_mark = attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH ||
+                        attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH;
+    if (!pool_of(pool) || attribute == 0 || !value)
+        return CUDA_ERROR_INVALID_VALUE;
+    if ((unsigned)attribute < REUSE_POLICIES)
+        pool->reuse_forbidden[attribute] = !*(int *)value;
+    else if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+        pool->release_threshold = *(uint64_t *)value;
+    else if (is_high_mark && *(uint64_t *)value == 0)
+        pool->account.most_used = pool->account.used;
+    else
+        return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
+}

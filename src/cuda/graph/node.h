@@ -1,0 +1,33 @@
+// What the driver's and the runtime's calls on the parameters of nodes have in common.
+#pragma once
+
+#include "cuda/graph/graph.h"
+
+// Sets the parameters of a node's clone in an executable graph.
+Status executable_set(CUgraphExec executable, CUgraphNode original, Operation operation);
+
+// Defines the three calls that take the given parameters and make `operation` of them.
+#define ADD_SET_AND_UPDATE(Result, add, set, update, operation, ...)                              \
+    Result api_##add(CUgraphNode *result, CUgraph graph, const CUgraphNode *before, size_t count, \
+                     __VA_ARGS__)                                                                 \
+    {                                                                                             \
+        return graph_add(result, graph, before, NULL, count, operation);                          \
+    }                                                                                             \
+    Result api_##set(CUgraphNode node, __VA_ARGS__)                                               \
+    {                                                                                             \
+        return graph_set(node, operation);                                                        \
+    }                                                                                             \
+    Result api_##update(CUgraphExec executable, CUgraphNode node, __VA_ARGS__)                    \
+    {                                                                                             \
+        return executable_set(executable, node, operation);                                       \
+    }
+
+// NULL unless the handle stands for a node of this type.
+Operation *node_operation(CUgraphNode handle, CUgraphNodeType type);
+// The same for a copy, which must be between plain pointers.
+const Transfer *node_copy(CUgraphNode handle);
+
+Operation node_of_transfer(Transfer transfer);
+// It reserves the address, which every launch then uses.
+Operation node_of_allocation(size_t size);
+Operation node_of_free(CUdeviceptr address);

@@ -1,0 +1,369 @@
+// The PTX of a load is kept, and parsed for a context only when one of its kernels is launched.
+#include "cuda/interpose/code.h"
+
+#include "cuda/names.h"
+#include "cuda/script.h"
+#include "ptx/image.h"
+#include "runtime/memory.h"
+
+typedef struct {
+    const void **images; // stb_ds array; they stay in place
+    bool is_tiled;
+} Source;
+
+// A module or a library of the program's own.
+typedef struct {
+    Source source;
+    void *handle;
+    bool is_library;
+    bool is_installed; // in a package or the system, and so not the user's to rebuild
+    struct {
+        const Context *key;
+        Module *value;
+    } * modules;
+} Code;
+
+typedef struct {
+    const void *key;
+    Code *code;
+    const char *name;
+    bool is_kernel; // of a library, and not yet the function of a context
+} Handle;
+
+static struct {
+    const void *key;
+    Code *value;
+} * codes;
+static Handle *handles;
+
+// By the hash of a cubin that was made from them; and by the handle of a link under way.
+static struct {
+    uint64_t key;
+    Source value;
+} * compiled, *linking;
+
+// --- Loading
+
+static void add_ptx(Source *source, const void *image, size_t size)
+{
+    const Context *context = context_current();
+    char *text = NULL;
+    if (image_extract_ptx(image, size, context ? context->target : UINT32_MAX, &text) == IMAGE_OK)
+        arrput(source->images, text);
+}
+
+static uint64_t hash_of(const void *cubin)
+{
+    return stbds_hash_bytes((void *)cubin, image_cubin_size(cubin), 0);
+}
+
+static bool is_library_object(const char *file)
+{
+    const char *name = basename(file ?: "");
+    return names_is_closed_library(name) || starts_with(name, "libtorch") ||
+           starts_with(name, "libc10");
+}
+
+// `result` points to the handle that the call has made.
+static Status note_load(Status status, void *result, const void *image, bool is_library)
+{
+    if (status)
+        return status;
+    (void)hmdel(codes, *(void **)result); // of a context that is gone
+    const char *file = object_holding(image);
+    if (!image || is_library_object(file ?: object_holding(call_current.caller)))
+        return status;
+    Code *code = NEW(Code);
+    *code = (Code){.handle = *(void **)result,
+                   .is_library = is_library,
+                   .is_installed = file && source_is_library(file)};
+    if (file)
+        arrput(code->source.images, image);
+    else if (image_cubin_size(image))
+        code->source = hmget(compiled, hash_of(image));
+    if (!code->source.images)
+        add_ptx(&code->source, image, IMAGE_SIZE_UNKNOWN);
+    hmput(codes, code->handle, code);
+    return status;
+}
+
+static Status note_file(Status status, void *result, const char *path, bool is_library)
+{
+    size_t size = 0;
+    char *image = status ? NULL : read_file(path, &size);
+    note_load(status, result, image, is_library);
+    free(image);
+    return status;
+}
+
+CUresult api_cuModuleLoadData(CUmodule *module, const void *image)
+{
+    return note_load(forward(), module, image, false);
+}
+
+CUresult api_cuModuleLoad(CUmodule *module, const char *path)
+{
+    return note_file(forward(), module, path, false);
+}
+
+CUresult api_cuLibraryLoadData(CUlibrary *library, const void *image, UNUSED CUjit_option *options,
+                               UNUSED void **values, UNUSED unsigned count,
+                               UNUSED CUlibraryOption *own_options, UNUSED void **own_values,
+                               UNUSED unsigned own_count)
+{
+    return note_load(forward(), library, image, true);
+}
+
+CUresult api_cuLibraryLoadFromFile(CUlibrary *library, const char *path,
+                                   UNUSED CUjit_option *options, UNUSED void **values,
+                                   UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
+                                   UNUSED void **own_values, UNUSED unsigned own_count)
+{
+    return note_file(forward(), library, path, true);
+}
+
+CUresult api_cuLibraryGetModule(CUmodule *module, CUlibrary library)
+{
+    Status status = forward();
+    Code *code = hmget(codes, library);
+    if (!status && code)
+        hmput(codes, *module, code);
+    else if (!status)
+        (void)hmdel(codes, *module);
+    return status;
+}
+
+CUresult api_cuModuleUnload(CUmodule module)
+{
+    const Code *code = hmget(codes, module);
+    for (ptrdiff_t i = hmlen(handles) - 1; code && i >= 0; i--)
+        if (handles[i].code == code)
+            (void)hmdel(handles, handles[i].key);
+    (void)hmdel(codes, module);
+    return forward();
+}
+
+// --- Cubins, and the PTX that they were made from
+
+CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void *data, size_t size,
+                              UNUSED const char *name, UNUSED unsigned count,
+                              UNUSED CUjit_option *options, UNUSED void **values)
+{
+    Status status = forward();
+    Source source = hmget(linking, (uintptr_t)link);
+    if (!status && data)
+        add_ptx(&source, data, size);
+    hmput(linking, (uintptr_t)link, source);
+    return status;
+}
+
+CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path,
+                              unsigned count, CUjit_option *options, void **values)
+{
+    size_t size = 0;
+    char *bytes = path ? read_file(path, &size) : NULL;
+    Status status = api_cuLinkAddData_v2(link, type, bytes, size, path, count, options, values);
+    free(bytes);
+    return status;
+}
+
+CUresult api_cuLinkComplete(CUlinkState link, void **image, UNUSED size_t *size)
+{
+    Status status = forward();
+    Source source = hmget(linking, (uintptr_t)link);
+    if (!status && image)
+        hmput(compiled, hash_of(*image), source);
+    return status;
+}
+
+CUresult api_cuLinkDestroy(CUlinkState link)
+{
+    (void)hmdel(linking, (uintptr_t)link);
+    return forward();
+}
+
+// For a script, whose front end has compiled or linked a cubin of its own.
+static void note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
+                     bool is_tiled)
+{
+    Source source = {.is_tiled = is_tiled};
+    call_lock();
+    for (size_t i = 0; i < count; i++)
+        add_ptx(&source, units[i], sizes[i]);
+    hmput(compiled, hash_of(cubin), source);
+    call_unlock();
+}
+
+void *script_engine_service(const char *name)
+{
+    return strcmp(name, "warpcheck.note_ptx") == 0 ? (void *)note_ptx : NULL;
+}
+
+// --- Kernels
+
+static void note_handle(const void *handle, const void *owner, const char *name, bool is_kernel)
+{
+    Handle entry = {handle, hmget(codes, owner), NULL, is_kernel};
+    (void)hmdel(handles, handle);
+    if (!entry.code)
+        return;
+    entry.name = strdup(name);
+    hmputs(handles, entry);
+    script_note_function(handle);
+}
+
+CUresult api_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    Status status = forward();
+    if (!status)
+        note_handle(*function, module, name, false);
+    return status;
+}
+
+CUresult api_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
+{
+    Status status = forward();
+    if (!status)
+        note_handle(*kernel, library, name, true);
+    return status;
+}
+
+CUresult api_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
+{
+    Status status = forward();
+    Handle known = hmgets(handles, kernel);
+    if (!status && known.code)
+        note_handle(*function, known.code->handle, known.name, false);
+    return status;
+}
+
+CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
+{
+    unsigned count = 0;
+    const char *name = NULL;
+    Status status = forward() ?: (Status)REAL(cuModuleGetFunctionCount)(&count, module);
+    for (unsigned i = 0; i < MIN(room, count); i++)
+        if (!REAL(cuFuncGetName)(&name, functions[i]))
+            note_handle(functions[i], module, name, false);
+    return status;
+}
+
+CUresult api_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned room, CUlibrary library)
+{
+    unsigned count = 0;
+    const char *name = NULL;
+    Status status = forward() ?: (Status)REAL(cuLibraryGetKernelCount)(&count, library);
+    for (unsigned i = 0; i < MIN(room, count); i++)
+        if (!REAL(cuKernelGetName)(&name, kernels[i]))
+            note_handle(kernels[i], library, name, true);
+    return status;
+}
+
+static CUfunction function_of(Handle handle)
+{
+    CUfunction function = (CUfunction)handle.key;
+    if (handle.is_kernel && REAL(cuKernelGetFunction)(&function, (CUkernel)handle.key))
+        return NULL;
+    return function;
+}
+
+void code_recognise(CUfunction function)
+{
+    const char *name = NULL;
+    if (hmgeti(handles, function) >= 0 || REAL(cuFuncGetName)(&name, function))
+        return;
+    for (ptrdiff_t i = hmlen(handles) - 1; i >= 0; i--)
+        if (strcmp(handles[i].name, name) == 0 && function_of(handles[i]) == function)
+            note_handle(function, handles[i].code->handle, name, false);
+}
+
+// --- Variables
+
+static Allocation *note_variable(uint64_t address, uint64_t size, const char *name)
+{
+    Allocation *known = memory_at(address);
+    if (known && known->address == address && known->size == size && known->name)
+        return known;
+    call_current.context = context_current();
+    Allocation *variable = memory_adopt(MEMORY_VARIABLE, address, size);
+    variable->name = strdup(name);
+    written_mark(&variable->written, 0, size);
+    return variable;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver writes to them
+CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module,
+                                  const char *name)
+{
+    Status status = forward();
+    if (!status && address && size && *size)
+        note_variable(*address, *size, name);
+    return status;
+}
+
+// Strings and tables that the compiler made have no name to the driver, and so get copies.
+static bool locate(void *owner, PtxVariable *variable)
+{
+    const Code *code = owner;
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    Status status = *variable->name == '$' ? CUDA_ERROR_NOT_FOUND
+                    : !code->is_library
+                        ? REAL(cuModuleGetGlobal_v2)(&address, &size, code->handle, variable->name)
+                    : variable->managed
+                        ? REAL(cuLibraryGetManaged)(&address, &size, code->handle, variable->name)
+                        : REAL(cuLibraryGetGlobal)(&address, &size, code->handle, variable->name);
+    bool is_found = !status && size;
+    if (!is_found && REAL(cuMemAlloc_v2)(&address, size = MAX(variable->size, 1)))
+        return false;
+    note_variable(address, size, variable->name)->kind =
+        variable->space == PTX_SPACE_CONST ? MEMORY_CONSTANT : MEMORY_VARIABLE;
+    variable->address = address;
+    return is_found;
+}
+
+static void read_variable(void *bytes, uint64_t address, size_t size)
+{
+    const GpuDevice *device = &context_current()->device;
+    device->download(device, bytes, address, size);
+}
+
+static void write_variable(uint64_t address, const void *bytes, size_t size)
+{
+    const GpuDevice *device = &context_current()->device;
+    device->upload(device, address, bytes, size);
+}
+
+// --- Finding
+
+bool code_is_users(const void *handle)
+{
+    return hmgeti(handles, handle) >= 0;
+}
+
+FoundKernel code_find(const void *handle, Context *context)
+{
+    Handle known = hmgets(handles, handle);
+    Code *code = known.code;
+    CUfunction original = code ? function_of(known) : NULL;
+    if (!original)
+        return (FoundKernel){0};
+    if (!hmget(code->modules, context)) {
+        Module *module = module_new();
+        module_set_placement(module, (ModulePlacement){context->target, locate, read_variable,
+                                                       write_variable, code});
+        FOR_EACH (image, code->source.images)
+            module_add_image(module, *image);
+        hmput(code->modules, context, module);
+    }
+    Function *function = module_function(hmget(code->modules, context), known.name);
+    if (!function->kernel && !module_try_to_resolve(function) && code->is_installed)
+        return (FoundKernel){0};
+    return (FoundKernel){function, original, code->source.is_tiled};
+}
+
+Function *script_function(const void *handle)
+{
+    Context *context = context_current();
+    return context ? code_find(handle, context).function : NULL;
+}

@@ -1,0 +1,17 @@
+// The code that the program has loaded: which PTX each of its kernels' handles stands for.
+#pragma once
+
+#include "cuda/interpose/context.h"
+#include "runtime/module.h"
+
+typedef struct {
+    Function *function;  // NULL for a library's kernel, which is not checked
+    CUfunction original; // in this context, with the attributes that the program has set
+    bool is_tiled;       // by a compiler such as Triton; see `trusts_blocks` in GpuContext
+} FoundKernel;
+
+// The function is resolved, and has no `kernel` if there is no PTX for it.
+FoundKernel code_find(const void *handle, Context *context);
+bool code_is_users(const void *handle);
+// For a function that the driver has derived from a kernel, as it does in a graph's node.
+void code_recognise(CUfunction function);

@@ -1,0 +1,206 @@
+// A context is known by its identifier as well as its handle, which a reset keeps.
+#include "cuda/interpose/context.h"
+
+#include "finding/channel.h"
+#include "runtime/device.h"
+#include "runtime/memory.h"
+
+#include <link.h>
+#include <unistd.h>
+
+enum { MAILBOXES_AT_ONCE = 64 };
+
+static Context **contexts;
+static pid_t user; // the process that has them
+
+// --- The device
+
+bool context_trim(Context *context)
+{
+    ptrdiff_t before = arrlen(context->shadows);
+    for (ptrdiff_t i = before - 1; i >= 0; i--) {
+        if (!context->shadows[i].is_taken) {
+            REAL(cuMemFreeAsync)(context->shadows[i].address, context->stream);
+            arrdelswap(context->shadows, i);
+        }
+    }
+    REAL(cuStreamSynchronize)(context->stream);
+    return arrlen(context->shadows) < before;
+}
+
+// In stream order, since freeing it in any other way would wait for the program's kernels.
+static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
+{
+    Context *context = (Context *)device;
+    FOR_EACH (shadow, context->shadows) {
+        if (!shadow->is_taken && shadow->bytes >= bytes) {
+            shadow->is_taken = true;
+            return shadow->address;
+        }
+    }
+    context_trim(context);
+    // A little more, as the next launch may well need that.
+    bytes += MIN(bytes / 4, 256 << 20);
+    CUdeviceptr address = 0;
+    while (REAL(cuMemAllocAsync)(&address, bytes, context->stream))
+        if (!layer_empty_quarantine())
+            return 0;
+    arrput(context->shadows, ((Shadow){address, bytes, true}));
+    return address;
+}
+
+static void release(const GpuDevice *device, uint64_t address)
+{
+    FOR_EACH (shadow, ((Context *)device)->shadows)
+        shadow->is_taken &= shadow->address != address;
+}
+
+static void clear(const GpuDevice *device, uint64_t address, uint64_t bytes)
+{
+    REAL(cuMemsetD32Async)(address, 0, bytes / sizeof(uint32_t), ((Context *)device)->stream);
+}
+
+static void upload(const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
+{
+    REAL(cuMemcpyHtoDAsync_v2)(to, from, bytes, ((Context *)device)->stream);
+}
+
+static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
+{
+    const Context *context = (Context *)device;
+    return !context->is_gone && !REAL(cuMemcpyDtoHAsync_v2)(to, from, bytes, context->stream) &&
+           !REAL(cuStreamSynchronize)(context->stream);
+}
+
+// Many at once, since this may wait for running kernels. The pages outlive the context.
+static void add_mailboxes(Context *context)
+{
+    size_t total = (size_t)MAILBOXES_AT_ONCE * GPU_MAILBOX_BYTES;
+    char *bytes = must_map(total);
+    CUdeviceptr address = 0;
+    if (REAL(cuMemHostRegister_v2)(bytes, total, CU_MEMHOSTREGISTER_DEVICEMAP) ||
+        REAL(cuMemHostGetDevicePointer_v2)(&address, bytes, 0))
+        return;
+    for (size_t at = 0; at < total; at += GPU_MAILBOX_BYTES)
+        arrput(context->mailboxes, ((GpuMailbox){bytes + at, address + at}));
+}
+
+static GpuMailbox take_mailbox(const GpuDevice *device)
+{
+    Context *context = (Context *)device;
+    if (!arrlen(context->mailboxes))
+        add_mailboxes(context);
+    return arrlen(context->mailboxes) ? arrpop(context->mailboxes) : (GpuMailbox){0};
+}
+
+static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
+{
+    arrput(((Context *)device)->mailboxes, mailbox);
+}
+
+// --- Contexts
+
+int context_attribute(const Context *context, CUdevice_attribute attribute)
+{
+    int value = 0;
+    REAL(cuDeviceGetAttribute)(&value, attribute, context->ordinal);
+    return value;
+}
+
+static void forget(ptrdiff_t index)
+{
+    Context *context = contexts[index];
+    arrdelswap(contexts, index);
+    context->is_gone = true;
+    layer_forget_memory(context);
+    device_clear_fault();
+}
+
+Context *context_current(void)
+{
+    CUcontext handle = NULL;
+    unsigned long long id = 0;
+    if (REAL(cuCtxGetCurrent)(&handle) || !handle || REAL(cuCtxGetId)(handle, &id))
+        return NULL;
+    for (ptrdiff_t i = arrlen(contexts) - 1; i >= 0; i--) {
+        if (contexts[i]->id == id)
+            return contexts[i];
+        if (contexts[i]->handle == handle)
+            forget(i);
+    }
+    Context *context = NEW(Context);
+    *context =
+        (Context){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
+                  handle,
+                  .id = id};
+    REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
+    REAL(cuCtxGetDevice)(&context->ordinal);
+    context->target =
+        (uint32_t)(10 * context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                   context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    arrput(contexts, context);
+    user = getpid();
+    return context;
+}
+
+static Status end_contexts(CUcontext handle, CUdevice ordinal)
+{
+    queue_drain();
+    layer_blur();
+    for (ptrdiff_t i = arrlen(contexts) - 1; i >= 0; i--)
+        if (handle ? contexts[i]->handle == handle : contexts[i]->ordinal == ordinal)
+            forget(i);
+    return forward();
+}
+
+CUresult api_cuCtxDestroy_v2(CUcontext handle)
+{
+    return end_contexts(handle, CU_DEVICE_INVALID);
+}
+
+CUresult api_cuDevicePrimaryCtxReset_v2(CUdevice ordinal)
+{
+    return end_contexts(NULL, ordinal);
+}
+
+// --- The process
+
+typedef struct {
+    uintptr_t address;
+    const char *file;
+} Search;
+
+static int search_object(struct dl_phdr_info *object, UNUSED size_t size, void *data)
+{
+    Search *search = data;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD &&
+            search->address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            search->file = object->dlpi_name;
+    return search->file != NULL;
+}
+
+// dladdr() would also search the symbols, and PyTorch has very many.
+const char *object_holding(const void *address)
+{
+    Search search = {(uintptr_t)address, NULL};
+    dl_iterate_phdr(search_object, &search);
+    return search.file;
+}
+
+static void at_end(UNUSED int status, UNUSED void *unused)
+{
+    if (user != getpid())
+        return;
+    call_lock();
+    queue_drain();
+    if (channel_tally()->settings.leaks && !device_fault())
+        memory_report_leaks();
+    call_unlock();
+}
+
+__attribute__((constructor)) static void at_start(void)
+{
+    on_exit(at_end, NULL);
+}

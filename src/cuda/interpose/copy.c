@@ -1,0 +1,55 @@
+// Copies are checked before the driver sees them.
+#include "cuda/copy.h"
+
+#include "cuda/interpose/layer.h"
+#include "runtime/device.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
+
+// The array is out of sight, as pageable memory is.
+Region copy_region_of_array(CUarray array)
+{
+    return (Region){(uintptr_t)array, SIDE_HOST, DEVICE_MAX_PITCH, UINT16_MAX};
+}
+
+static _Thread_local CUstream copy_stream;
+
+// Managed pages stay open until the device is done with them.
+static Status forward_and_wait(void)
+{
+    guard_suspend();
+    Status status = forward() ?: UNLOCKED(REAL(cuStreamSynchronize)(copy_stream));
+    guard_resume();
+    return status;
+}
+
+static bool is_guarded_managed(const Allocation *allocation)
+{
+    return allocation && !allocation->freed && allocation->kind == MEMORY_MANAGED &&
+           !allocation->is_unguardable;
+}
+
+static Status submit(Transfer transfer, CUstream stream)
+{
+    if (!call_current.context || transfer.invalid || layer_is_capturing(stream))
+        return forward();
+    layer_finish_host_functions(stream);
+    const Allocation *to = layer_memory_at(transfer.to.address),
+                     *from = layer_memory_at(transfer.from.address);
+    copy_stream = layer_real_stream(stream);
+    transfer.stream = layer_stream(stream);
+    transfer.perform =
+        is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
+    return transfer_submit(&transfer);
+}
+
+Status copy_now(Transfer transfer)
+{
+    return submit(transfer, NULL);
+}
+
+Status copy_in_stream(Transfer transfer, CUstream stream)
+{
+    transfer.asynchronous = true;
+    return submit(transfer, stream);
+}

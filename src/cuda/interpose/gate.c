@@ -1,0 +1,191 @@
+// From an exported name to its observer, or straight to the real driver.
+#include "cuda/gate.h"
+
+#include "cuda/interpose/context.h"
+#include "cuda/names.h"
+#include "cuda/script.h"
+#include "finding/channel.h"
+#include "runtime/device.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/memory.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+
+typedef enum {
+    KIND_OF_PASSING,
+    KIND_OF_BLURRING,
+    KIND_OF_QUICK,
+    KIND_OF_WORK, // it may appear in a finding; after an abort it passes through
+} RouteKind;
+
+typedef struct {
+    const char *name, *same_as;
+    void (*function)(void);
+    RouteKind kind;
+} Observer;
+
+typedef struct {
+    const Observer *observer;
+    void (*real)(void);
+    Call call;
+} Route;
+
+static const Observer observers[] = {
+#define OBSERVE(name, kind) {#name, NULL, (void (*)(void))api_##name, KIND_OF_##kind},
+#define SAME(name, other) {#name, #other, NULL, 0},
+#define BLUR(patterns) {"@(" patterns ")", NULL, NULL, KIND_OF_BLURRING},
+#include "cuda/interpose/observers.def"
+    {"*", NULL, NULL, KIND_OF_PASSING},
+};
+
+static _Thread_local struct {
+    const Route *route;
+    const GateFrame *frame;
+} current;
+
+static bool has_runtime; // so findings speak of its calls and errors
+
+// --- The real driver
+
+static void *driver;
+
+static void open_driver(void)
+{
+    const char *path = channel_tally()->settings.driver;
+    channel_keep_mark();
+    driver = dlopen(path, RTLD_LAZY);
+    if (!driver)
+        channel_refuse(NULL, "the driver could not be loaded (%s); use --device=cpu", dlerror());
+}
+
+static CUresult missing(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+void *real_function(const char *name)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_driver);
+    return dlsym(driver, name) ?: (void *)missing;
+}
+
+Status forward(void)
+{
+    return UNLOCKED((Status)gate_invoke(current.route->real, current.frame));
+}
+
+// --- Routes
+
+static const Observer *find_observer(const char *name)
+{
+    const Observer *observer = observers;
+    while (fnmatch(observer->name, name, FNM_EXTMATCH) != 0)
+        observer++;
+    return observer->same_as ? find_observer(observer->same_as) : observer;
+}
+
+static const Route *route_for(uint32_t number)
+{
+    static const Route *_Atomic routes[MOST_NAMES];
+    const Route *known = routes[number];
+    if (LIKELY(known))
+        return known;
+    Route *route = NEW(Route);
+    char *name = names_describe(number, &route->call);
+    route->observer = find_observer(name);
+    route->real = (void (*)(void))real_function(names_text(number));
+    free(name);
+    routes[number] = route;
+    return route;
+}
+
+HostCall layer_site(void)
+{
+    call_unlock();
+    HostCall call = call_site();
+    call_lock();
+    return call;
+}
+
+void layer_blur(void)
+{
+    StreamClock all = NULL;
+    memory_excuse_all(EXEMPT_UNSEEN_WRITES);
+    stream_observe_all(&all);
+    footprint_host_waited(all, &(HostCall){0});
+    arrfree(all);
+}
+
+static Status blur(void)
+{
+    if (strstr(call_current.name, "Wait") || strstr(call_current.name, "MemOp"))
+        layer_expect_holds();
+    if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
+                call_current.name, FNM_EXTMATCH) == 0)
+        layer_expect_unknown_memory();
+    queue_finish_host_functions(NULL, HOST_FUNCTION_PATIENCE);
+    layer_blur();
+    layer_forget_borrowed();
+    return forward();
+}
+
+static Status observe(const Observer *observer)
+{
+    if (observer->kind == KIND_OF_BLURRING)
+        return blur();
+    if (observer->kind == KIND_OF_WORK)
+        call_current.context = context_current();
+    if (observer->kind == KIND_OF_WORK && device_fault())
+        return forward();
+    return (Status)gate_invoke(observer->function, current.frame);
+}
+
+uint64_t gate_pass(uint32_t number, const GateFrame *frame)
+{
+    const Route *route = route_for(number);
+    if (route->observer->kind == KIND_OF_PASSING || layer_is_in_callback())
+        return gate_invoke(route->real, frame);
+
+    Call outer = call_current;
+    typeof(current) outer_current = current;
+    call_current = route->call;
+    call_current.api = has_runtime && !host_stack_has_script() ? API_RUNTIME : API_DRIVER;
+    call_current.caller = frame->return_address;
+    call_current.is_in_driver = true;
+    current = (typeof(current)){route, frame};
+    if (route->observer->kind == KIND_OF_WORK && host_stack_has_script())
+        call_site();
+    call_lock();
+    Status status = observe(route->observer);
+    call_unlock();
+    current = outer_current;
+    call_current = outer;
+    return (uint64_t)status;
+}
+
+// --- Looking up
+
+CUresult api_cuGetExportTable(UNUSED const void **table, UNUSED const CUuuid *id)
+{
+    has_runtime |= !names_is_compiler(basename(object_holding(call_current.caller) ?: ""));
+    return forward();
+}
+
+CUresult api_cuGetProcAddress(const char *name, void **function, int release, cuuint64_t flags)
+{
+    if (name && function && script_service(name))
+        return ANSWER(function, script_service(name));
+    Status status = forward();
+    int number = status || !*function ? NAME_IS_UNKNOWN : names_look_up(name, release, flags);
+    if (number >= 0 && route_for((uint32_t)number)->observer->kind != KIND_OF_PASSING)
+        *function = names_stub(number);
+    return status;
+}
+
+CUresult api_cuGetProcAddress_v2(const char *name, void **function, int release, cuuint64_t flags,
+                                 UNUSED CUdriverProcAddressQueryResult *outcome)
+{
+    return api_cuGetProcAddress(name, function, release, flags);
+}

@@ -1,0 +1,364 @@
+// Launches the rewritten kernel in place of the program's, and waits for it, so that here too work
+// is done when it is issued. Only a launch that may be waiting for the host is left to run on.
+#include "cuda/launch.h"
+
+#include "cpu/cpu.h"
+#include "cuda/interpose/code.h"
+#include "cuda/interpose/variant.h"
+#include "finding/channel.h"
+#include "finding/progress.h"
+#include "runtime/device.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
+
+#include <unistd.h>
+
+#define PATIENCE 0.1      // seconds, for work that may be held up
+#define LONG_PATIENCE 5.0 // before a kernel goes unchecked for it
+#define BUSY_WAIT 0.05
+
+typedef struct {
+    Work work;
+    Context *context;
+    LaunchRecord *record;
+    GpuRun *run;
+    CUfunction checked;
+    CUevent end;
+} LaunchWork;
+
+static bool may_be_held, has_unknown_memory;
+
+void layer_expect_holds(void)
+{
+    may_be_held = true;
+    layer_stop_guarding_managed();
+}
+
+void layer_expect_unknown_memory(void)
+{
+    has_unknown_memory = true;
+}
+
+// --- Waiting
+
+static void wait_until_idle(double patience)
+{
+    for (double start = seconds_on(CLOCK_MONOTONIC);
+         queue_has_device_work() && seconds_on(CLOCK_MONOTONIC) - start < patience; queue_retry())
+        UNLOCKED(usleep(100));
+}
+
+bool layer_wait_for_stream(CUstream handle)
+{
+    double start = seconds_on(CLOCK_MONOTONIC), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
+    while (UNLOCKED(REAL(cuStreamQuery)(layer_real_stream(handle))) ||
+           !queue_is_clear(layer_stream(handle))) {
+        if (seconds_on(CLOCK_MONOTONIC) - start > patience)
+            return false;
+        UNLOCKED(usleep(100));
+        queue_retry();
+    }
+    return true;
+}
+
+static uint64_t resident_blocks(const Context *context, CUfunction function, Dim3 block,
+                                uint64_t dynamic_shared)
+{
+    int blocks = 0;
+    REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    (&blocks, function, (int)dim3_volume(block), dynamic_shared);
+    return (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+}
+
+// A block begins when another is done, once the device is full.
+static void show_progress(const LaunchWork *work, double seconds)
+{
+    const Launch *launch = &work->record->launch;
+    uint64_t begun = gpu_blocks_begun(work->run),
+             running = resident_blocks(work->context, work->checked, launch->block,
+                                       launch->dynamic_shared);
+    progress_show(launch->kernel->name, seconds, begun - MIN(begun, running),
+                  dim3_volume(launch->grid));
+}
+
+// False if it runs on.
+static bool wait_for_end(LaunchWork *work, bool is_bounded)
+{
+    double start = seconds_on(CLOCK_MONOTONIC), shown = 0;
+    while (UNLOCKED(REAL(cuEventQuery)(work->end)) == CUDA_ERROR_NOT_READY) {
+        double waited = seconds_on(CLOCK_MONOTONIC) - start;
+        if (is_bounded && waited > PATIENCE)
+            return false;
+        if (waited > BUSY_WAIT) {
+            gpu_report_so_far(work->run);
+            UNLOCKED(usleep(500));
+        }
+        if (waited > shown + 1)
+            show_progress(work, shown = waited);
+    }
+    if (shown)
+        progress_clear();
+    return true;
+}
+
+// --- The work
+
+static void finish(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    CUcontext popped = NULL;
+    bool has_context = !work->context->is_gone && !REAL(cuCtxPushCurrent_v2)(work->context->handle);
+    Status status = has_context ? REAL(cuEventSynchronize)(work->end) : CUDA_SUCCESS;
+    LaunchOutcome outcome = gpu_end(work->run);
+    if (has_context) {
+        REAL(cuEventDestroy_v2)(work->end);
+        REAL(cuCtxPopCurrent_v2)(&popped);
+    }
+
+    const Launch *launch = &work->record->launch;
+    if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED &&
+        !device_fault()) {
+        char *why = must_format("the device stopped it with %s",
+                                status_name(API_DRIVER, status) ?: "an error");
+        channel_tally()->launches_checked--;
+        gpu_leave_unchecked(launch->kernel->name, launch->call, why);
+        outcome.state = LAUNCH_TRAPPED;
+        free(why);
+    }
+    launching_conclude(header, work->record, outcome);
+    fetch_release_record(work->record);
+}
+
+static bool run(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    if (layer_is_in_callback())
+        return false;
+    if (!work->context->is_gone && REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
+        gpu_report_so_far(work->run);
+        return false;
+    }
+    finish(header);
+    return true;
+}
+
+// --- Launching
+
+// It may write anywhere, through pointers in memory.
+static Status run_unchecked(CUstream stream)
+{
+    if (guard_stops_device())
+        layer_blur();
+    Status status = forward();
+    memory_excuse_all(EXEMPT_UNSEEN_WRITES);
+    if (!status && layer_stream(stream))
+        stream_advance(layer_stream(stream));
+    return status;
+}
+
+static Status leave_unchecked(const Function *function, const char *obstacle, CUstream stream)
+{
+    const char *file = function->kernel ? function->kernel->site->file : NULL;
+    if (file && source_is_library(file))
+        channel_tally()->launches_in_libraries++;
+    else
+        gpu_leave_unchecked(function->name, call_site(), obstacle);
+    return run_unchecked(stream);
+}
+
+static LaunchLimits limits_for(const Context *context, CUfunction original,
+                               const LaunchRequest *request)
+{
+    return (LaunchLimits){
+        .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .dynamic_shared =
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        .dynamic_shared_by_opting_in =
+            context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .resident_blocks = request->cooperative ? resident_blocks(context, original, request->block,
+                                                                  request->dynamic_shared)
+                                                : 0,
+    };
+}
+
+// Gives each pointer among the arguments an allocation. True if the host can reach one of them.
+static bool adopt_arguments(const Launch *launch)
+{
+    bool is_shared_with_host = false;
+    for (uint64_t at = 0, word = 0; at + sizeof word <= launch->kernel->parameter_bytes;
+         at += sizeof word) {
+        memcpy(&word, launch->arguments + at, sizeof word);
+        const Allocation *allocation = layer_memory_at(word);
+        is_shared_with_host |= allocation && allocation->host_visible;
+    }
+    return is_shared_with_host;
+}
+
+static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel,
+                    CUstream stream)
+{
+    size_t bytes = rewritten_argument_bytes(kernel);
+    uint8_t *arguments = must_allocate(bytes);
+    gpu_pack_arguments(work->run, arguments);
+    void **pointers = NULL;
+    FOR_EACH (parameter, request->function->kernel->parameters)
+        arrput(pointers, arguments + (*parameter)->offset);
+    arrput(pointers, arguments + bytes - rewritten_own_bytes(kernel));
+    Dim3 grid = request->grid, block = request->block;
+    CUlaunchConfig config = {grid.x,
+                             grid.y,
+                             grid.z,
+                             block.x,
+                             block.y,
+                             block.z,
+                             (unsigned)request->dynamic_shared,
+                             stream,
+                             (CUlaunchAttribute *)request->attributes,
+                             request->attribute_count};
+    Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
+                                 ?: REAL(cuLaunchKernelEx)(&config, work->checked, pointers, NULL));
+    arrfree(pointers);
+    free(arguments);
+    return status;
+}
+
+static const Rewritten *rewritten(FoundKernel found, const Context *context)
+{
+    return rewrite(found.function->program, found.function->kernel, context->target,
+                   found.is_tiled);
+}
+
+static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
+                          CUstream stream)
+{
+    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
+    const Launch *launch = &work->record->launch;
+    const Rewritten *kernel = rewritten(found, work->context);
+    bool is_shared_with_host = adopt_arguments(launch);
+    Variant variant = {work->context, kernel, found.original, launch};
+
+    // Loading may wait for the kernels that are running, and those may be waiting for this one.
+    wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
+    const char *obstacle = "work that came before it does not end, so it cannot be loaded";
+    work->checked = !queue_has_device_work() || variant_is_loaded(variant)
+                        ? variant_load(variant, &obstacle)
+                        : NULL;
+    if (!work->checked)
+        return leave_unchecked(found.function, obstacle, stream);
+
+    has_unknown_memory |= kernel->survey.allocates;
+    work->work.signals = launch->traits->signals;
+    work->run =
+        gpu_begin(&work->context->device, kernel, launch,
+                  (GpuOptions){stream_are_several(), queue_has_device_work(), has_unknown_memory});
+    guard_suspend();
+    Status status = start(work, request, kernel, layer_real_stream(stream));
+    if (status) {
+        guard_resume();
+        launching_conclude(&work->work, work->record, gpu_end(work->run));
+        work->run = NULL;
+        return leave_unchecked(found.function, status_description(API_DRIVER, status), stream);
+    }
+
+    channel_tally()->launches_checked++;
+    cpu_report_redundant_threads(launch);
+    cpu_report_formats(launch);
+    REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
+    REAL(cuEventRecord)(work->end, layer_real_stream(stream));
+    bool may_wait =
+        kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
+    if (!wait_for_end(work, may_wait || may_be_held || queue_has_device_work()))
+        layer_stop_guarding_managed();
+    guard_resume();
+    LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
+    queued->record->references++;
+    queue_submit(request->stream, &queued->work, &type);
+    return CUDA_SUCCESS;
+}
+
+static const char *obstacle_to(FoundKernel found, const Context *context)
+{
+    if (!found.function->kernel)
+        return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
+               "to its build)";
+    return rewritten(found, context)->obstacle;
+}
+
+static Status run_library_kernel(CUstream stream)
+{
+    channel_tally()->launches_in_libraries++;
+    return run_unchecked(stream);
+}
+
+// The driver takes the stream's context, if the kernel is tied to none.
+static Status run_without_context(CUstream stream)
+{
+    Status status = run_unchecked(stream);
+    if (!status)
+        gpu_leave_unchecked(NULL, call_site(), "its thread has no current context");
+    return status;
+}
+
+// CUB's host code sizes a launch for the machine code that the device runs. PTX for another target
+// has other tile sizes, and would compute nonsense.
+static bool is_tuned_for_other_code(FoundKernel found)
+{
+    const PtxFunction *kernel = found.function->kernel;
+    return kernel &&
+           (starts_with(kernel->name, "_ZN3cub") || starts_with(kernel->name, "_ZN6thrust")) &&
+           kernel->module->target !=
+               variant_attribute(found.original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+}
+
+static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
+{
+    Context *context = context_current();
+    layer_site();
+    if (!context)
+        return run_without_context(stream);
+    FoundKernel found = code_find(handle, context);
+    if (!found.function || is_tuned_for_other_code(found))
+        return run_library_kernel(stream);
+    if (!launching_is_chosen(found.function)) {
+        channel_tally()->launches_skipped++;
+        return run_unchecked(stream);
+    }
+    const char *obstacle = obstacle_to(found, context);
+    if (obstacle)
+        return leave_unchecked(found.function, obstacle, stream);
+
+    call_current.context = context;
+    request.function = found.function;
+    request.function->traits = cpu_kernel_traits(found.function->program, found.function->kernel);
+    request.stream = layer_stream(stream);
+    LaunchWork work = {.work.call = call_site(), .context = context};
+    Status status =
+        launching_admit(&request, limits_for(context, found.original, &request), &work.record);
+    if (status)
+        return status;
+    status = run_checked(&work, &request, found, stream);
+    fetch_release_record(work.record);
+    return status;
+}
+
+Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+{
+    if (device_fault() || layer_is_capturing(stream))
+        return forward();
+    layer_finish_host_functions(stream);
+    if (!code_is_users(function))
+        return run_library_kernel(stream);
+    if (!layer_has_captures())
+        return run_users_kernel(request, function, stream);
+    CUstreamCaptureMode mode = layer_relax_capture();
+    Status status = run_users_kernel(request, function, stream);
+    layer_restore_capture(mode);
+    return status;
+}
+
+CUresult api_cuLaunch(UNUSED CUfunction function)
+{
+    gpu_leave_unchecked(NULL, call_site(), "the call is one that CUDA has deprecated");
+    return run_unchecked(NULL);
+}

@@ -1,0 +1,322 @@
+// Allocations get a margin, and freed ones are held back for a while, so that a stale or stray
+// pointer does not land in another.
+#include "runtime/memory.h"
+
+#include "cuda/interpose/context.h"
+#include "cuda/script.h"
+#include "model/adopted.h"
+#include "runtime/hazards/guard.h"
+
+#define MOST_QUARANTINED (1ULL << 30)
+#define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory, so that most numbers are ruled out
+
+enum {
+    MOST_IN_QUARANTINE = 1024,
+    MOST_GUARDED_MANAGED = 64 << 20, // beyond which the footprint of each launch costs too much
+};
+
+static Allocation **quarantine, **borrowed; // oldest first
+static uint64_t quarantined_bytes;
+static bool leaves_managed_open;
+
+// --- Memory that was not seen to be allocated
+
+static bool find_range(uint64_t address, ByteRange *range)
+{
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    if (adopted_at(address) || REAL(cuMemGetAddressRange_v2)(&start, &size, address) ||
+        adopted_overlapping(start, size))
+        return false;
+    *range = (ByteRange){MIN(range->start, start), MAX(range->end, start + size)};
+    return true;
+}
+
+Allocation *layer_memory_at(uint64_t address)
+{
+    ByteRange range = {address, address};
+    if (address < LOWEST_ADDRESS || !find_range(address, &range))
+        return allocation_at(address);
+    // Mappings that lie side by side make one array.
+    while (find_range(range.end, &range) || find_range(range.start - 1, &range))
+        ;
+    CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+    REAL(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    Allocation *allocation =
+        memory_adopt(type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE, range.start,
+                     range.end - range.start);
+    allocation->host_visible = allocation->is_unguardable = type == CU_MEMORYTYPE_HOST;
+    allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
+    allocation->host->is_borrowed = true;
+    arrput(borrowed, allocation);
+    return allocation;
+}
+
+void layer_forget_borrowed(void)
+{
+    while (arrlen(borrowed))
+        memory_forget(arrpop(borrowed));
+}
+
+// --- The quarantine
+
+static void evict_oldest(void)
+{
+    Allocation *oldest = quarantine[0];
+    arrdel(quarantine, 0);
+    quarantined_bytes -= oldest->size;
+    if (adopted_at(oldest->address) != oldest)
+        return; // its context is gone
+    memory_forget(oldest);
+    UNLOCKED(REAL(cuMemFree_v2)(oldest->address));
+}
+
+bool layer_empty_quarantine(void)
+{
+    bool had_any = arrlen(quarantine);
+    while (arrlen(quarantine))
+        evict_oldest();
+    return had_any;
+}
+
+static void hold_back(Allocation *allocation)
+{
+    arrput(quarantine, allocation);
+    quarantined_bytes += allocation->size;
+    while (!queue_has_device_work() &&
+           (quarantined_bytes > MOST_QUARANTINED || arrlen(quarantine) > MOST_IN_QUARANTINE))
+        evict_oldest();
+}
+
+void layer_forget_memory(const void *context)
+{
+    Allocation **live = allocation_list();
+    FOR_EACH (each, live)
+        if (state_of(*each)->context == context)
+            memory_forget(*each);
+    arrfree(live);
+    // Those of other contexts are lost with them, which takes a program that has several.
+    FOR_EACH (each, quarantine)
+        memory_forget(*each);
+}
+
+// --- Allocating
+
+static Allocation *note_allocation(MemoryKind kind, uint64_t address, uint64_t size)
+{
+    Allocation *allocation = memory_adopt(kind, address, size);
+    allocation->made_by = call_site();
+    if (kind != MEMORY_DEVICE) { // the host's writes to it are not seen
+        allocation->host_visible = true;
+        allocation->is_unguardable =
+            (kind != MEMORY_REGISTERED && address % PAGE_BYTES) ||
+            (kind == MEMORY_MANAGED && (leaves_managed_open || size > MOST_GUARDED_MANAGED));
+        written_mark(&allocation->written, 0, size);
+    }
+    return allocation;
+}
+
+void layer_stop_guarding_managed(void)
+{
+    Allocation **live = leaves_managed_open ? NULL : allocation_list();
+    FOR_EACH (each, live) {
+        if ((*each)->kind == MEMORY_MANAGED) {
+            guard_lift(*each);
+            (*each)->is_unguardable = true;
+        }
+    }
+    arrfree(live);
+    leaves_managed_open = true;
+}
+
+static bool makes_room(Status status)
+{
+    Context *context = (Context *)call_current.context;
+    return status == CUDA_ERROR_OUT_OF_MEMORY &&
+           (layer_empty_quarantine() || context_trim(context));
+}
+
+static bool is_plausible(const void *result, size_t size)
+{
+    return result && size && size < SIZE_MAX / 2 && call_current.context;
+}
+
+// A script's pools are turned off, and so it may allocate in a capture, as it would from those.
+static bool stands_in_for_pool(void)
+{
+    return layer_has_captures() && host_stack_has_script();
+}
+
+CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
+{
+    if (!is_plausible(address, size))
+        return forward();
+    bool relaxes = stands_in_for_pool();
+    CUstreamCaptureMode mode = relaxes ? layer_relax_capture() : CU_STREAM_CAPTURE_MODE_GLOBAL;
+    Status status = CUDA_SUCCESS;
+    do
+        status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
+    while (!relaxes && makes_room(status));
+    if (relaxes)
+        layer_restore_capture(mode);
+    if (!status)
+        note_allocation(MEMORY_DEVICE, *address, size);
+    return status;
+}
+
+CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                                unsigned element_bytes)
+{
+    if (!is_plausible(address, width) || !is_plausible(pitch, height))
+        return forward();
+    size_t rows = height + ROUND_UP(ADOPTED_MARGIN, width) / width;
+    Status status = CUDA_SUCCESS;
+    do
+        status = UNLOCKED(REAL(cuMemAllocPitch_v2)(address, pitch, width, rows, element_bytes));
+    while (makes_room(status));
+    if (status)
+        return status;
+    Allocation *allocation = note_allocation(MEMORY_DEVICE, *address, *pitch * height);
+    allocation->pitch = *pitch;
+    allocation->width = width;
+    return status;
+}
+
+CUresult api_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
+{
+    if (!is_plausible(address, size))
+        return forward();
+    Status status = UNLOCKED(
+        REAL(cuMemAllocManaged)(address, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    if (!status)
+        note_allocation(MEMORY_MANAGED, *address, size);
+    return status;
+}
+
+// In whole pages, which can be protected.
+CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
+{
+    if (!is_plausible(pointer, size))
+        return forward();
+    Status status =
+        UNLOCKED(REAL(cuMemHostAlloc)(pointer, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    if (!status)
+        note_allocation(MEMORY_PINNED, (uintptr_t)*pointer, size);
+    return status;
+}
+
+CUresult api_cuMemAllocHost_v2(void **pointer, size_t size)
+{
+    return api_cuMemHostAlloc(pointer, size, 0);
+}
+
+CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
+{
+    Status status = forward();
+    if (status)
+        return status;
+    Allocation *allocation = note_allocation(MEMORY_REGISTERED, (uintptr_t)pointer, size);
+    allocation->is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    allocation->is_unguardable = allocation->is_read_only || flags & CU_MEMHOSTREGISTER_IOMEMORY;
+    return status;
+}
+
+CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                     CUstream stream)
+{
+    static MemoryPool any_pool;
+    if (!is_plausible(address, size) || layer_is_capturing(stream) || !layer_stream(stream))
+        return forward();
+    size_t padded = size + adopted_device_margin(size);
+    CUstream real = layer_real_stream(stream);
+    Status status = CUDA_SUCCESS;
+    do
+        status = UNLOCKED(pool ? REAL(cuMemAllocFromPoolAsync)(address, padded, pool, real)
+                               : REAL(cuMemAllocAsync)(address, padded, real));
+    while (makes_room(status));
+    if (status)
+        return status;
+    HostState *state = note_allocation(MEMORY_DEVICE, *address, size)->host;
+    state->pool = &any_pool;
+    state->born = stream_advance(layer_stream(stream));
+    return status;
+}
+
+CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
+{
+    return api_cuMemAllocFromPoolAsync(address, size, NULL, stream);
+}
+
+// --- Freeing
+
+static bool is_borrowed(uint64_t address)
+{
+    const Allocation *allocation = layer_memory_at(address);
+    if (!allocation || allocation->freed || !allocation->host->is_borrowed)
+        return false;
+    layer_forget_borrowed();
+    return true;
+}
+
+static Status free_now(FreeFamily family, uint64_t address)
+{
+    if (!address || !call_current.context || is_borrowed(address)) {
+        if (address && memory_at(address))
+            memory_forget(memory_at(address));
+        return forward();
+    }
+    Status status = memory_check_free(family, address);
+    if (status || stands_in_for_pool()) // the graph will use it still
+        return status;
+    Allocation *allocation = allocation_at(address);
+    bool is_pooled = allocation->host->pool;
+    status = is_pooled ? CUDA_SUCCESS : UNLOCKED(REAL(cuCtxSynchronize)());
+    if (status)
+        return status;
+    memory_free(family, address);
+    if (family == FREE_DEVICE && !is_pooled) {
+        hold_back(allocation);
+        return CUDA_SUCCESS;
+    }
+    memory_forget(allocation);
+    return forward();
+}
+
+CUresult api_cuMemFree_v2(CUdeviceptr address)
+{
+    return free_now(FREE_DEVICE, address);
+}
+
+CUresult api_cuMemFreeHost(void *pointer)
+{
+    return free_now(FREE_PINNED, (uintptr_t)pointer);
+}
+
+CUresult api_cuMemHostUnregister(void *pointer)
+{
+    return free_now(FREE_REGISTERED, (uintptr_t)pointer);
+}
+
+// A pool keeps its addresses, so the record can stay until one is handed out again.
+CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+{
+    if (!address || layer_is_capturing(stream) || !layer_stream(stream) || is_borrowed(address))
+        return forward();
+    return memory_free_in_stream(address, layer_stream(stream)) ?: forward();
+}
+
+void script_free(uint64_t address)
+{
+    Allocation *allocation = memory_at(address);
+    if (!allocation || stands_in_for_pool())
+        return;
+    if (!queue_is_idle())
+        UNLOCKED(REAL(cuCtxSynchronize)());
+    memory_free_quietly(address);
+    hold_back(allocation);
+}
+
+void script_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+{
+    UNLOCKED(REAL(cuMemcpyDtoH_v2)(bytes, allocation->address + offset, size));
+}

@@ -1,0 +1,173 @@
+// Streams, events and waits. Each is noted once the driver has carried it out.
+#include "cuda/interpose/layer.h"
+#include "runtime/streams/event.h"
+
+static struct {
+    CUstream key;
+    Stream *value;
+} * streams;
+
+static struct {
+    CUevent key;
+    Event *value;
+} * events;
+
+static uint32_t captures;
+
+_Thread_local Stream *layer_branch;
+
+// --- Streams
+
+CUstream layer_real_stream(CUstream handle)
+{
+    return handle ?: call_current.per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+Stream *layer_stream(CUstream handle)
+{
+    unsigned flags = 0;
+    handle = layer_real_stream(handle);
+    if (layer_branch)
+        return layer_branch;
+    if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+        return handle == CU_STREAM_LEGACY ? stream_legacy() : stream_per_thread();
+    if (!hmget(streams, handle) && !REAL(cuStreamGetFlags)(handle, &flags))
+        hmput(streams, handle,
+              stream_create(flags & CU_STREAM_NON_BLOCKING ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
+                            0));
+    return hmget(streams, handle);
+}
+
+CUresult api_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
+{
+    Status status = forward();
+    if (!status) {
+        (void)hmdel(streams, *handle); // of a context that is gone
+        layer_stream(*handle);
+    }
+    return status;
+}
+
+CUresult api_cuStreamDestroy_v2(CUstream handle)
+{
+    if (hmget(streams, handle))
+        stream_destroy(hmget(streams, handle));
+    (void)hmdel(streams, handle);
+    return forward();
+}
+
+// The driver has found the work done. For a query, that is only because each launch was waited for.
+static WaitMode wait_mode(void)
+{
+    return ends_with(call_current.name, "Query") ? WAIT_QUERY : WAIT_DONE;
+}
+
+static Status answer(WaitMode mode, Status status)
+{
+    return mode != WAIT_DONE && status == CUDA_ERROR_NOT_READY ? status : CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamSynchronize(CUstream handle)
+{
+    if (!layer_is_capturing(handle))
+        layer_finish_host_functions(handle);
+    Status status = forward();
+    if (status || !layer_stream(handle))
+        return status;
+    return answer(wait_mode(), queue_wait_for_stream(layer_stream(handle), wait_mode()));
+}
+
+CUresult api_cuCtxSynchronize(void)
+{
+    Status status = forward();
+    if (!status)
+        queue_wait_for_device();
+    return status;
+}
+
+// --- Captures
+
+CUresult api_cuStreamBeginCapture(UNUSED CUstream handle)
+{
+    Status status = forward();
+    captures += !status;
+    return status;
+}
+
+CUresult api_cuStreamEndCapture(CUstream handle, UNUSED CUgraph *graph)
+{
+    bool was_capturing = layer_is_capturing(handle);
+    Status status = forward();
+    captures -= was_capturing && !layer_is_capturing(handle);
+    return status;
+}
+
+bool layer_has_captures(void)
+{
+    return captures;
+}
+
+CUstreamCaptureMode layer_relax_capture(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+    return mode;
+}
+
+void layer_restore_capture(CUstreamCaptureMode mode)
+{
+    REAL(cuThreadExchangeStreamCaptureMode)(&mode);
+}
+
+bool layer_is_capturing(CUstream handle)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return captures && (REAL(cuStreamIsCapturing)(layer_real_stream(handle), &status) || status);
+}
+
+// --- Events
+
+CUresult api_cuEventRecord(CUevent handle, CUstream stream)
+{
+    if (!layer_is_capturing(stream))
+        layer_finish_host_functions(stream);
+    Status status = forward();
+    if (status || layer_is_capturing(stream) || !layer_stream(stream))
+        return status;
+    if (!hmget(events, handle))
+        hmput(events, handle, event_create(false));
+    event_record(hmget(events, handle), layer_stream(stream));
+    return status;
+}
+
+CUresult api_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned flags)
+{
+    Status status = forward();
+    if (!status && !layer_is_capturing(stream) && hmget(events, handle) && layer_stream(stream))
+        event_order_before(hmget(events, handle), layer_stream(stream));
+    return status;
+}
+
+CUresult api_cuEventSynchronize(CUevent handle)
+{
+    Status status = forward();
+    if (status || !hmget(events, handle))
+        return status;
+    return answer(wait_mode(), event_wait(hmget(events, handle), wait_mode()));
+}
+
+CUresult api_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CUevent end)
+{
+    Status status = forward();
+    if (status || !hmget(events, start) || !hmget(events, end))
+        return status;
+    return answer(WAIT_TIMING, event_wait_for_both(hmget(events, start), hmget(events, end)));
+}
+
+CUresult api_cuEventDestroy_v2(CUevent handle)
+{
+    if (hmget(events, handle))
+        event_destroy(hmget(events, handle));
+    (void)hmdel(events, handle);
+    return forward();
+}

@@ -1,0 +1,107 @@
+// The checks wait on memory, so more threads at once are worth more than spare registers.
+#include "cuda/interpose/variant.h"
+
+#include "runtime/device.h"
+
+enum {
+    REGISTERS_FOR_CHECKS = 16,
+    FEWEST_REGISTERS = 32,
+    MOST_REGISTERS = 248,
+    REGISTER_GRANULE = 8,
+    THREAD_GRANULE = 128, // a warp for each quarter of a multiprocessor
+    FULL_OPTIMISATION = 4,
+    LOG_BYTES = 256,
+};
+
+typedef struct {
+    const Context *context;
+    const Rewritten *kernel;
+    uint64_t registers;
+} Key;
+
+typedef struct {
+    Key key;
+    CUfunction function;
+    const char *obstacle;
+} Loaded;
+
+static Loaded *loaded;
+
+uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute)
+{
+    int value = 0;
+    REAL(cuFuncGetAttribute)(&value, attribute, function);
+    return (uint64_t)value;
+}
+
+// Blocks that wait for each other must fit together as the original's do.
+static uint64_t blocks_at_once(Variant variant)
+{
+    const Launch *launch = variant.launch;
+    int fitting = 1;
+    if (launch->cooperative || variant.kernel->survey.polls)
+        REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    (&fitting, variant.original, (int)dim3_volume(launch->block), launch->dynamic_shared);
+    uint64_t processors =
+        (uint64_t)context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    uint64_t needed = ROUND_UP(dim3_volume(launch->grid), processors) / processors;
+    return needed <= (uint64_t)fitting ? needed : 1;
+}
+
+static Key key_of(Variant variant)
+{
+    uint64_t threads = ROUND_UP(ROUND_UP(dim3_volume(variant.launch->block), DEVICE_WARP_SIZE) *
+                                    blocks_at_once(variant),
+                                THREAD_GRANULE);
+    uint64_t room =
+        context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
+        threads;
+    uint64_t wanted =
+        variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTERS_FOR_CHECKS;
+    uint64_t registers =
+        MIN(MIN(room, MOST_REGISTERS), MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
+    return (Key){variant.context, variant.kernel, registers / REGISTER_GRANULE * REGISTER_GRANULE};
+}
+
+bool variant_is_loaded(Variant variant)
+{
+    Key key = key_of(variant);
+    return hmgeti(loaded, key) >= 0;
+}
+
+static Loaded load(Key key, uintptr_t optimisation)
+{
+    char log[LOG_BYTES] = "";
+    CUjit_option options[] = {CU_JIT_MAX_REGISTERS, CU_JIT_ERROR_LOG_BUFFER,
+                              CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL};
+    void *values[] = {(void *)key.registers, log, (void *)(sizeof log - 1), (void *)optimisation};
+    CUmodule module = NULL;
+    Loaded result = {key, NULL, NULL};
+    Status status =
+        REAL(cuModuleLoadDataEx)(&module, key.kernel->ptx, COUNT_OF(options), options, values)
+            ?: REAL(cuModuleGetFunction)(&result.function, module, CHECKED_KERNEL_NAME);
+    if (status)
+        result.obstacle =
+            must_format("the driver could not compile it with the checks (%s)",
+                        *log ? strtok(log, "\n") : status_description(API_DRIVER, status));
+    return result;
+}
+
+CUfunction variant_load(Variant variant, const char **obstacle)
+{
+    Key key = key_of(variant);
+    if (hmgeti(loaded, key) < 0) {
+        Loaded fresh = load(key, FULL_OPTIMISATION);
+        if (!fresh.function) // the optimiser can run out of predicate registers in a large kernel
+            fresh = load(key, 0);
+        hmputs(loaded, fresh);
+    }
+    Loaded found = hmgets(loaded, key);
+    *obstacle = found.obstacle;
+    uint64_t shared = variant.launch->dynamic_shared;
+    if (found.function &&
+        shared > variant_attribute(found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
+        REAL(cuFuncSetAttribute)
+    (found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared);
+    return found.function;
+}

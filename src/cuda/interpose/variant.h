@@ -1,0 +1,17 @@
+// A rewritten kernel, compiled for a context and for as many registers as a launch can spare.
+#pragma once
+
+#include "cuda/interpose/context.h"
+
+typedef struct {
+    const Context *context;
+    const Rewritten *kernel;
+    CUfunction original;
+    const Launch *launch;
+} Variant;
+
+bool variant_is_loaded(Variant variant);
+// Ready for the launch; or NULL, and why.
+CUfunction variant_load(Variant variant, const char **obstacle);
+
+uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute);

@@ -1,0 +1,101 @@
+// Where copies, launches and scripts' requests go on the CPU. For a GPU, src/cuda/interpose defines
+// these.
+#include "cuda/copy.h"
+#include "cuda/graph/capture.h"
+#include "cuda/graph/node.h"
+#include "cuda/handle.h"
+#include "cuda/launch.h"
+#include "cuda/script.h"
+#include "finding/channel.h"
+#include "runtime/memory.h"
+
+static Status submit(Transfer transfer)
+{
+    if (capture_involves(transfer.stream))
+        return capture_add(transfer.stream, node_of_transfer(transfer));
+    return transfer_submit(&transfer);
+}
+
+Status copy_now(Transfer transfer)
+{
+    transfer.stream = handle_stream(NULL);
+    return submit(transfer);
+}
+
+Status copy_in_stream(Transfer transfer, CUstream stream)
+{
+    transfer.stream = handle_stream(stream);
+    transfer.asynchronous = true;
+    return submit(transfer);
+}
+
+void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        const CUlaunchAttributeValue *value = &attributes[i].value;
+        const char *unsupported = NULL;
+        switch (attributes[i].id) {
+        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+            if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
+                unsupported = "clusters of blocks";
+            break;
+        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+        case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+            unsupported = "an event among its attributes";
+            break;
+        case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+            if (value->deviceUpdatableKernelNode.deviceUpdatable)
+                unsupported = "a node that kernels update";
+            break;
+        default: // hints, and leave to overlap that need not be taken
+            break;
+        }
+        if (unsupported)
+            channel_refuse(NULL, "the program calls %s with %s, which warpcheck does not support",
+                           call_current.name, unsupported);
+    }
+}
+
+Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+{
+    launch_refuse_unsupported(request.attributes, request.attribute_count);
+    request.function = handle_function(function);
+    request.stream = handle_stream(stream);
+    if (!request.function)
+        return launch_refuse_function();
+    if (!capture_involves(request.stream))
+        return kernel_launch(&request);
+    return capture_add(
+        request.stream,
+        (Operation){.type = CU_GRAPH_NODE_TYPE_KERNEL, .launch = request, .function = function});
+}
+
+Status launch_refuse_function(void)
+{
+    memory_excuse_all(
+        EXEMPT_REFUSED_CALL); // with no kernel, there is no telling what its arguments are
+    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
+                       "the function is not a kernel");
+}
+
+Function *script_function(const void *handle)
+{
+    return handle_function(handle);
+}
+
+void script_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+{
+    memcpy(bytes, allocation->data + offset, size);
+}
+
+void script_free(uint64_t address)
+{
+    if (!capture_is_under_way()) // else the graph will use it still
+        memory_free_quietly(address);
+}
+
+void *script_engine_service(const char *name)
+{
+    (void)name;
+    return NULL;
+}

@@ -1,0 +1,42 @@
+// What the library does as a process starts, loads a library and ends. It enters every process
+// that the command starts, and touches nothing in one that has no CUDA.
+#include "cuda/context.h"
+#include "cuda/runtime/redirect.h"
+#include "finding/channel.h"
+#include "runtime/device.h"
+#include "runtime/memory.h"
+
+// The start-up code of every program and library calls this, if it exists, before its constructors.
+// It is thus the moment to redirect a runtime, in a library opened with dlopen too.
+__attribute__((visibility("default"))) void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    redirect_new_objects();
+}
+
+static void at_end(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    if (!context_process_has_driver())
+        return;
+    call_lock();
+    queue_drain();
+    // After an abort every free is refused, so what is left is no leak.
+    if (channel_tally()->settings.leaks && !device_fault())
+        memory_report_leaks();
+    // The lock is kept, so that no other thread starts a launch which the exit would cut short.
+    if (channel_is_muted())
+        call_unlock();
+}
+
+// Unlike atexit, on_exit is not tied to this library's destructors, so it runs after all others'.
+__attribute__((constructor)) static void at_start(void)
+{
+    // Tests put this library behind the GPU engine's, in place of a driver. That one then reports.
+    if (getenv(CHANNEL_VARIABLE) && getenv("WARPCHECK_DRIVER"))
+        channel_mute();
+    redirect_new_objects(); // for a program that has a __gmon_start__ of its own
+    on_exit(at_end, NULL);
+}

@@ -1,0 +1,144 @@
+// The services for scripts. The interpreter's lock is not held while one of them runs.
+#include "cuda/script.h"
+
+#include "finding/watch.h"
+#include "runtime/launching.h"
+#include "runtime/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static _Thread_local const void *last_function;
+
+void script_note_function(const void *handle)
+{
+    last_function = handle;
+}
+
+static const Site *new_site(const char *file, const char *function, uint32_t line,
+                            const Site *caller)
+{
+    Site *site = NEW(Site);
+    *site = (Site){strdup(file), strdup(function), line, 0, caller};
+    return site;
+}
+
+static void print_parameter(FILE *text, const PtxVariable *parameter)
+{
+    fprintf(text, "%" PRIu64 "\t%" PRIu64, parameter->offset, parameter->size);
+    const PtxDeclaration *declared = parameter->declared;
+    if (declared) {
+        fprintf(text, "\t%s\t%" PRIuPTR "\t%u\t%c\t%" PRIu64, declared->name,
+                (uintptr_t)&declared->site, declared->pointers, declared->class, declared->size);
+        FOR_EACH (name, declared->type_names)
+            fprintf(text, "\t%s", *name);
+    }
+    fputc('\n', text);
+}
+
+// The kernel's name, and then a line for each parameter. It lasts until the thread's next call.
+static const char *signature(const void *handle)
+{
+    static _Thread_local char *lines;
+    size_t length = 0;
+    free(lines);
+    FILE *text = open_memstream(&lines, &length);
+    call_lock();
+    Function *function = script_function(handle ?: last_function);
+    if (function) {
+        module_resolve(function);
+        fprintf(text, "%s\n", function->name);
+        FOR_EACH (parameter, function->kernel->parameters)
+            print_parameter(text, *parameter);
+    }
+    call_unlock();
+    fclose(text);
+    return lines;
+}
+
+// `words` are the parameter's name, and then facts.types in its order.
+static void report_types(const char *cause_name, const char *kernel, const Site *declaration,
+                         const char *const *words)
+{
+    Cause cause = cause_named(cause_name);
+    HostCall call = {host_stack_capture(), NULL};
+    uint64_t key = hash_mix(call_key(cause, call), stbds_hash_string((char *)words[0], 0));
+    if (!channel_is_new(key, 1))
+        return;
+    Finding *finding = finding_new(cause);
+    finding_add_host(finding, cause == CAUSE_FETCHED_TYPE ? ROLE_CALL : ROLE_LAUNCH, call.stack,
+                     NULL);
+    if (declaration)
+        finding_add_site(finding, ROLE_PARAMETER, declaration);
+    finding->launch.kernel.function = finding_text(finding, kernel);
+    finding->detail = finding_text(finding, *words++);
+    Text facts[sizeof finding->facts.types / sizeof(Text)];
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        facts[i] = finding_text(finding, words[i]);
+    memcpy(&finding->facts.types, facts, sizeof facts);
+    channel_send(key, finding);
+}
+
+// Copies device memory unseen by any check, and returns how much there was.
+static size_t peek(uint64_t address, void *bytes, size_t size)
+{
+    call_lock();
+    const Allocation *allocation = memory_at(address);
+    uint64_t offset = allocation ? state_offset(allocation, address) : 0;
+    size = allocation ? MIN(size, allocation->size - offset) : 0;
+    if (size)
+        script_read(bytes, allocation, offset, size);
+    call_unlock();
+    return size;
+}
+
+static void excuse(uint64_t address)
+{
+    call_lock();
+    memory_excuse(address);
+    call_unlock();
+}
+
+static void free_quietly(uint64_t address)
+{
+    Call outer = call_current;
+    call_current = (Call){.name = "cudaFree", .stack = host_stack_capture()};
+    call_lock();
+    script_free(address);
+    call_unlock();
+    call_current = outer;
+}
+
+static void refuse(const char *message)
+{
+    channel_refuse(NULL, "%s", message);
+}
+
+static uint64_t launches_checked(void)
+{
+    return channel_tally()->launches_checked;
+}
+
+void *script_service(const char *name)
+{
+    static const struct {
+        const char *name;
+        void *function;
+    } services[] = {
+        {"warpcheck.site", new_site},
+        {"warpcheck.set_stack", host_stack_set_script},
+        {"warpcheck.signature", signature},
+        {"warpcheck.describe_launches", launching_describe},
+        {"warpcheck.report_types", report_types},
+        {"warpcheck.peek", peek},
+        {"warpcheck.excuse", excuse},
+        {"warpcheck.free_quietly", free_quietly},
+        {"warpcheck.refuse", refuse},
+        {"warpcheck.launches_checked", launches_checked},
+        {"warpcheck.begin_watch", watch_begin},
+    };
+    for (size_t i = 0; i < COUNT_OF(services); i++)
+        if (strcmp(services[i].name, name) == 0)
+            return services[i].function;
+    return script_engine_service(name);
+}

@@ -1,9 +1,9 @@
 // Chooses nvcc's flags. The user's flags come last, so that they win.
 #include "cli/nvcc.h"
 
-#include "cli/child.h"
 #include "cli/fail.h"
 #include "cli/installation.h"
+#include "cli/process/child.h"
 #include "cli/source_files.h"
 #include "report/phrase.h"
 #include "report/point.h"

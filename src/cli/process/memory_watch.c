@@ -1,9 +1,9 @@
 // Looks more often as the room shrinks, so that the fastest growth cannot pass the reserve unseen.
-#include "cli/memory_watch.h"
+#include "cli/process/memory_watch.h"
 
 #include "base/machine.h"
 #include "cli/fail.h"
-#include "cli/family.h"
+#include "cli/process/family.h"
 #include "report/phrase.h"
 
 #include <ctype.h>

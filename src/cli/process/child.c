@@ -1,11 +1,11 @@
 // A run lasts until the child has ended, and then for as long as processes that it left are at work
 // with CUDA. Others may be servers that are meant to stay, so they are ended only with a run that
 // is itself cut short.
-#include "cli/child.h"
+#include "cli/process/child.h"
 
-#include "cli/family.h"
-#include "cli/keeper.h"
-#include "cli/memory_watch.h"
+#include "cli/process/family.h"
+#include "cli/process/keeper.h"
+#include "cli/process/memory_watch.h"
 #include "report/phrase.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // Walks down /proc, where each thread lists its children.
-#include "cli/family.h"
+#include "cli/process/family.h"
 
 #include "finding/channel.h"
 

@@ -1,9 +1,9 @@
 // Signals stay blocked and are taken one at a time, so there is no handler and no moment at which
 // one can end the command early.
-#include "cli/keeper.h"
+#include "cli/process/keeper.h"
 
 #include "cli/fail.h"
-#include "cli/family.h"
+#include "cli/process/family.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 // The library lies in <prefix>/lib/warpcheck/<level>, once for each level of vector instructions,
 // or for a GPU in <prefix>/lib/warpcheck/gpu.
-#include "cli/preload.h"
+#include "cli/process/preload.h"
 
 #include "cli/fail.h"
 #include "cli/installation.h"

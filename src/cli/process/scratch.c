@@ -1,6 +1,6 @@
 // Makes the private folder under TMPDIR, and removes it with all that it holds. nvcc works in
 // it, so a TMPDIR whose path nvcc would misread is passed over.
-#include "cli/scratch.h"
+#include "cli/process/scratch.h"
 
 #include "base/base.h"
 #include "cli/fail.h"

@@ -66,7 +66,7 @@ INLINE bool is_store(Cell cell)
     return cell & CELL_WRITES && strength_of(cell) < STRENGTH_BLOCK_ATOMIC;
 }
 
-INLINE bool is_crowd(Cell cell)
+INLINE bool is_access_set(Cell cell)
 {
     return !is_store(cell) && cell & CELL_EXTRA;
 }
@@ -182,7 +182,7 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
 {
     GpuApart distance = apart(context, earlier, self);
     uint32_t other = thread_of(earlier);
-    if (is_crowd(earlier) && (earlier & CELL_APART) >> CELL_EXTRA_SHIFT > distance) {
+    if (is_access_set(earlier) && (earlier & CELL_APART) >> CELL_EXTRA_SHIFT > distance) {
         distance =
             (GpuApart)((earlier & CELL_APART) >> CELL_EXTRA_SHIFT); // another has read it too
         other ^= distance == APART_BY_LANE ? 1 : 32;
@@ -204,7 +204,7 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
     bool is_flag =
         strength_of(earlier) != STRENGTH_PLAIN &&
         (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
-    bool is_named = !is_crowd(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
+    bool is_named = !is_access_set(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
                     (same_block && !barriers_order(context, earlier, self, thread_of(earlier)));
     if (!conflict || (has_heard(context, self) &&
                       (is_flag || !is_named || has_fenced(context, earlier, same_block))))
@@ -263,7 +263,7 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
     bool is_past = is_over(context, earlier, self, is_shared);
     bool is_own = apart(context, earlier, self) == APART_NOT || is_past;
     bool are_atomic = min(strength_of(earlier), strength_of(mine)) >= STRENGTH_ATOMIC;
-    if (!(is_shared && is_past) && !are_atomic && (!is_own || is_crowd(earlier)))
+    if (!(is_shared && is_past) && !are_atomic && (!is_own || is_access_set(earlier)))
         judge(context, self, mine, earlier, access, {space, array, address});
 }
 
@@ -288,7 +288,7 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
         earlier = found;
     }
     bool is_own =
-        !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_crowd(earlier);
+        !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_access_set(earlier);
     if (!is_vacant && !is_own)
         settle(context, self, cell, mine, earlier, access, where.space, where.array, where.address);
 }

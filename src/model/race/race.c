@@ -2,7 +2,7 @@
 // file decides which earlier accesses can be forgotten without changing a later verdict.
 #include "model/race/race.h"
 
-#include "model/race/crowd.h"
+#include "model/race/access_set.h"
 
 typedef struct {
     const BlockOrder *order;
@@ -110,17 +110,17 @@ static bool could_conflict(uint32_t strengths, Strength strength)
     return false;
 }
 
-// Returns whether all of the crowd is known to lie in the past.
-static bool judge_crowd(Trial *trial, Crowd *crowd, Side side)
+// Returns whether all of the access set is known to lie in the past.
+static bool judge_access_set(Trial *trial, AccessSet *access_set, Side side)
 {
     // Thousands of threads may each read what thousands added to. One look serves a whole block.
-    Time *memo = &crowd->known_at[trial->order->block % CROWD_MEMOS];
+    Time *memo = &access_set->known_at[trial->order->block % ACCESS_SET_MEMOS];
     if (*memo == trial->order->barrier)
         return true;
-    Order weakest = judge_all(trial, crowd->plain, side);
-    if (crowd->strong && !could_conflict(crowd->strengths, stamp_strength(trial->stamp)))
+    Order weakest = judge_all(trial, access_set->plain, side);
+    if (access_set->strong && !could_conflict(access_set->strengths, stamp_strength(trial->stamp)))
         return false;
-    Order strong = judge_all(trial, crowd->strong, side);
+    Order strong = judge_all(trial, access_set->strong, side);
     if (MIN(weakest, strong) == ORDER_FOR_BLOCK)
         *memo = trial->order->barrier;
     return MIN(weakest, strong) >= ORDER_FOR_THREAD;
@@ -128,37 +128,37 @@ static bool judge_crowd(Trial *trial, Crowd *crowd, Side side)
 
 static void judge_side(Trial *trial, Witnesses *witnesses, Side side)
 {
-    Crowd *crowd = stamp_crowd(witnesses->second);
+    AccessSet *access_set = stamp_access_set(witnesses->second);
     bool has_scopes = trial->order->timeline->has_block_atomics;
-    if (!crowd) {
+    if (!access_set) {
         judge(trial, witnesses->first, order_for(trial, witnesses->first));
         judge(trial, witnesses->second, order_for(trial, witnesses->second));
-    } else if (judge_crowd(trial, crowd, side) && stamp_writes(trial->stamp) &&
+    } else if (judge_access_set(trial, access_set, side) && stamp_writes(trial->stamp) &&
                (is_plain(trial->stamp) || (trial->observed && !has_scopes))) {
         // Whatever races with one of them races with this write.
-        if (!is_plain(trial->stamp) && crowd->plain) {
-            arrfree(crowd->strong);
+        if (!is_plain(trial->stamp) && access_set->plain) {
+            arrfree(access_set->strong);
             return;
         }
-        crowd_free(crowd);
+        access_set_free(access_set);
         witnesses->second = 0;
     }
 }
 
 // --- Remembering
 
-static Crowd *gather(const Trial *trial, Witnesses *witnesses)
+static AccessSet *gather(const Trial *trial, Witnesses *witnesses)
 {
-    Crowd *crowd = stamp_crowd(witnesses->second);
-    if (crowd)
-        return crowd;
-    crowd = NEW(Crowd);
+    AccessSet *access_set = stamp_access_set(witnesses->second);
+    if (access_set)
+        return access_set;
+    access_set = NEW(AccessSet);
     if (witnesses->second)
-        crowd_add(crowd, trial->order, trial->stale, witnesses->second);
+        access_set_add(access_set, trial->order, trial->stale, witnesses->second);
     if (witnesses->first)
-        crowd_add(crowd, trial->order, trial->stale, witnesses->first);
-    *witnesses = (Witnesses){0, crowd_stamp(crowd)};
-    return crowd;
+        access_set_add(access_set, trial->order, trial->stale, witnesses->first);
+    *witnesses = (Witnesses){0, access_set_stamp(access_set)};
+    return access_set;
 }
 
 // Whether whatever races with the earlier access would also race with the new one.
@@ -186,7 +186,7 @@ static void keep_furthest(const Trial *trial, Witnesses *witnesses)
 static void remember(const Trial *trial, Witnesses *witnesses)
 {
     Stamp stamp = trial->stamp;
-    if (!stamp_crowd(witnesses->second)) {
+    if (!stamp_access_set(witnesses->second)) {
         Stamp newer = stands_for(trial, witnesses->first) ? 0 : witnesses->first;
         Stamp older = stands_for(trial, witnesses->second) ? 0 : witnesses->second;
         if (!newer || !older) {
@@ -200,12 +200,12 @@ static void remember(const Trial *trial, Witnesses *witnesses)
             return;
         }
     }
-    crowd_add(gather(trial, witnesses), trial->order, trial->stale, stamp);
+    access_set_add(gather(trial, witnesses), trial->order, trial->stale, stamp);
 }
 
 static bool needs_observer(const Trial *trial, Stamp write)
 {
-    return stamp_crowd(write) ||
+    return stamp_access_set(write) ||
            (!is_plain(write) && write != trial->stamp && !is_past(trial, write));
 }
 
@@ -213,13 +213,13 @@ static void remember_observation(const Trial *trial, Witnesses *writes)
 {
     if (!needs_observer(trial, writes->first) && !needs_observer(trial, writes->second))
         return;
-    Crowd *crowd = gather(trial, writes);
+    AccessSet *access_set = gather(trial, writes);
     // A chain of like atomics, each of which saw the one before, needs only its end.
     if (stamp_writes(trial->stamp) && !trial->order->timeline->has_block_atomics &&
-        !(crowd->strengths >> STRENGTH_VOLATILE & 1) && arrlen(crowd->strong) > 1)
-        arrdeln(crowd->strong, 0, arrlen(crowd->strong) - 1);
+        !(access_set->strengths >> STRENGTH_VOLATILE & 1) && arrlen(access_set->strong) > 1)
+        arrdeln(access_set->strong, 0, arrlen(access_set->strong) - 1);
     else
-        crowd_add(crowd, trial->order, trial->stale, trial->stamp & ~(Stamp)STAMP_WRITES);
+        access_set_add(access_set, trial->order, trial->stale, trial->stamp & ~(Stamp)STAMP_WRITES);
 }
 
 Race race_judge(Witnesses cell[SIDE_COUNT], const BlockOrder *order, Time stale,

@@ -3,7 +3,7 @@
 
 #include "model/race/shadow.h"
 
-// The two stamps that a cell has for its reads, or for its writes. `second` may be a crowd.
+// The two stamps that a cell has for its reads, or for its writes. `second` may be an access set.
 typedef struct {
     Stamp first, second;
 } Witnesses;

@@ -3,7 +3,7 @@
 #include "model/race/shadow.h"
 
 #include "model/pool.h"
-#include "model/race/crowd.h"
+#include "model/race/access_set.h"
 #include "model/race/race.h"
 
 enum { COARSEST_GRAIN = 4, ROW = WARP_SIZE / 2, ROW_LANES = (1 << ROW) - 1 };
@@ -28,10 +28,10 @@ void shadow_init(Shadow *shadow, uint32_t size, bool is_shared)
 void shadow_release(Shadow *shadow)
 {
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        Stamp *second = shadow->crowds ? shadow->second[side] : NULL;
+        Stamp *second = shadow->access_sets ? shadow->second[side] : NULL;
         for (uint32_t cell = 0; second && cell < cell_count(shadow, shadow->grain); cell++)
-            if (stamp_crowd(second[cell]))
-                crowd_free(stamp_crowd(second[cell]));
+            if (stamp_access_set(second[cell]))
+                access_set_free(stamp_access_set(second[cell]));
         pool_give_back(shadow->first[side], plane_bytes(shadow));
         pool_give_back(shadow->second[side], plane_bytes(shadow));
     }
@@ -48,9 +48,9 @@ static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
     Stamp *finer = pool_take(count * sizeof(Stamp));
     for (uint32_t cell = 0; cell < count; cell++) {
         finer[cell] = (*plane)[cell >> shift];
-        if (stamp_crowd(finer[cell]) && cell % (1U << shift)) {
-            finer[cell] = crowd_stamp(crowd_copy(stamp_crowd(finer[cell])));
-            shadow->crowds++;
+        if (stamp_access_set(finer[cell]) && cell % (1U << shift)) {
+            finer[cell] = access_set_stamp(access_set_copy(stamp_access_set(finer[cell])));
+            shadow->access_sets++;
         }
     }
     pool_give_back(*plane, plane_bytes(shadow));
@@ -118,8 +118,8 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
         worst.handed_over = worst.handed_over ?: race.handed_over;
 
         for (Side side = 0; side < SIDE_COUNT; side++) {
-            shadow->crowds += stamp_crowd(sides[side].second) != NULL;
-            shadow->crowds -= stamp_crowd(stamp_in(shadow->second[side], cell)) != NULL;
+            shadow->access_sets += stamp_access_set(sides[side].second) != NULL;
+            shadow->access_sets -= stamp_access_set(stamp_in(shadow->second[side], cell)) != NULL;
             set_stamp(shadow, &shadow->first[side], cell, sides[side].first);
             set_stamp(shadow, &shadow->second[side], cell, sides[side].second);
         }
@@ -279,7 +279,7 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
 {
     Side side = side_of(stamp);
     Stamp second = stamp_in(shadow->second[side], cell);
-    if (!second || stamp_crowd(second) || order->timeline->has_partial_order)
+    if (!second || stamp_access_set(second) || order->timeline->has_partial_order)
         return false;
     Stamp first = shadow->first[side][cell];
     if (stamp_strength(first) != stamp_strength(stamp) ||

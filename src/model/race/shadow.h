@@ -2,7 +2,7 @@
 //
 // A cell covers as many bytes as the smallest access so far. It holds two reads and two writes,
 // which decide every race in a kernel that has only barriers. Where a third would be lost that
-// might matter, the second gives way to a crowd, which holds any number.
+// might matter, the second gives way to an access set, which holds any number.
 //
 // For as long as half-warps touch whole rows of 16 cells, lane by lane, a plane holds only the
 // stamp of each row's first cell. The other cells' threads follow from that.
@@ -19,7 +19,7 @@ typedef struct {
     uint8_t grain; // log2 of the bytes that a cell covers
     bool is_in_rows;
     bool is_shared; // used by one block after another, and never cleared
-    uint32_t crowds;
+    uint32_t access_sets;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
     Signal **signals;                              // one for each word; likewise
 } Shadow;

@@ -108,7 +108,8 @@ int main(void)
     test_the_furthest_of_three_readers_is_kept();
     test_a_plain_write_ends_what_a_flag_carries();
     test_an_atomic_stands_for_none_of_another_block(1);
-    test_an_atomic_stands_for_none_of_another_block(ALL_LANES); // in a crowd that is thinned out
+    test_an_atomic_stands_for_none_of_another_block(
+        ALL_LANES); // in an access set that is thinned out
     test_a_device_atomic_stands_for_no_block_atomic();
     test_thinning_keeps_the_first_observer();
     test_a_fence_reaches_further_than_its_flag();

@@ -5,28 +5,28 @@
 
 #include "model/race/order.h"
 
-enum { CROWD_MEMOS = 4 };
+enum { ACCESS_SET_MEMOS = 4 };
 
 typedef struct {
     Stamp *plain, *strong; // stb_ds arrays, oldest first
     uint32_t strengths;    // a bit for each strength that has been added
     uint32_t tidy_at;      // the size at which it is next thinned out
     bool has_writes;       // so its reads are observers
-    // The barriers of the last blocks that found the whole crowd in their past.
-    Time known_at[CROWD_MEMOS];
-} Crowd;
+    // The barriers of the last blocks that found the whole access set in their past.
+    Time known_at[ACCESS_SET_MEMOS];
+} AccessSet;
 
-// A crowd stands in a cell as a stamp whose time no block can have.
-#define CROWD_MARK 0xffff000000000000U
+// An access set stands in a cell as a stamp whose time no block can have.
+#define ACCESS_SET_MARK 0xffff000000000000U
 
-static inline Crowd *stamp_crowd(Stamp stamp)
+static inline AccessSet *stamp_access_set(Stamp stamp)
 {
-    return stamp >= CROWD_MARK ? (Crowd *)(uintptr_t)(stamp - CROWD_MARK) : NULL;
+    return stamp >= ACCESS_SET_MARK ? (AccessSet *)(uintptr_t)(stamp - ACCESS_SET_MARK) : NULL;
 }
 
-static inline Stamp crowd_stamp(const Crowd *crowd)
+static inline Stamp access_set_stamp(const AccessSet *access_set)
 {
-    return CROWD_MARK + (uintptr_t)crowd;
+    return ACCESS_SET_MARK + (uintptr_t)access_set;
 }
 
 // Whether an access conflicts with the same others as its like in this block would. An atomic of
@@ -37,8 +37,8 @@ static inline bool scopes_agree(const BlockOrder *order, Stamp earlier)
            order_block_of(order, earlier) == order->block;
 }
 
-Crowd *crowd_copy(const Crowd *crowd);
-void crowd_free(Crowd *crowd);
+AccessSet *access_set_copy(const AccessSet *access_set);
+void access_set_free(AccessSet *access_set);
 
 // Accesses before `stale` belong to an earlier block's use of shared memory.
-void crowd_add(Crowd *crowd, const BlockOrder *order, Time stale, Stamp access);
+void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, Stamp access);

@@ -1,5 +1,5 @@
-// Crowds grow by appending, and are thinned out each time that they double.
-#include "model/race/crowd.h"
+// Access sets grow by appending, and are thinned out each time that they double.
+#include "model/race/access_set.h"
 
 enum { FIRST_TIDY = 64 };
 
@@ -11,20 +11,20 @@ static Stamp *copy_stamps(const Stamp *stamps)
     return copy;
 }
 
-Crowd *crowd_copy(const Crowd *crowd)
+AccessSet *access_set_copy(const AccessSet *access_set)
 {
-    Crowd *copy = NEW(Crowd);
-    *copy = *crowd;
-    copy->plain = copy_stamps(crowd->plain);
-    copy->strong = copy_stamps(crowd->strong);
+    AccessSet *copy = NEW(AccessSet);
+    *copy = *access_set;
+    copy->plain = copy_stamps(access_set->plain);
+    copy->strong = copy_stamps(access_set->strong);
     return copy;
 }
 
-void crowd_free(Crowd *crowd)
+void access_set_free(AccessSet *access_set)
 {
-    arrfree(crowd->plain);
-    arrfree(crowd->strong);
-    free(crowd);
+    arrfree(access_set->plain);
+    arrfree(access_set->strong);
+    free(access_set);
 }
 
 static uint32_t kind_of(Stamp stamp)
@@ -89,19 +89,21 @@ static void thin_out_observers(Stamp *stamps, const BlockOrder *order)
         arrdeln(stamps, kept, count - kept);
 }
 
-void crowd_add(Crowd *crowd, const BlockOrder *order, Time stale, Stamp access)
+void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, Stamp access)
 {
-    Stamp **stamps = stamp_strength(access) == STRENGTH_PLAIN ? &crowd->plain : &crowd->strong;
+    Stamp **stamps =
+        stamp_strength(access) == STRENGTH_PLAIN ? &access_set->plain : &access_set->strong;
     if (arrlen(*stamps) && arrlast(*stamps) == access)
         return;
-    if (arrlenu(*stamps) >= MAX(crowd->tidy_at, FIRST_TIDY)) {
-        thin_out(*stamps, crowd->has_writes, order, stale, access);
-        if (crowd->has_writes && stamps == &crowd->strong)
+    if (arrlenu(*stamps) >= MAX(access_set->tidy_at, FIRST_TIDY)) {
+        thin_out(*stamps, access_set->has_writes, order, stale, access);
+        if (access_set->has_writes && stamps == &access_set->strong)
             thin_out_observers(*stamps, order);
-        crowd->tidy_at = 2 * (uint32_t)MAX(arrlen(crowd->plain), arrlen(crowd->strong));
+        access_set->tidy_at =
+            2 * (uint32_t)MAX(arrlen(access_set->plain), arrlen(access_set->strong));
     }
     arrput(*stamps, access);
-    crowd->has_writes |= stamp_writes(access);
-    crowd->strengths |= 1U << stamp_strength(access);
-    memset(crowd->known_at, 0, sizeof crowd->known_at);
+    access_set->has_writes |= stamp_writes(access);
+    access_set->strengths |= 1U << stamp_strength(access);
+    memset(access_set->known_at, 0, sizeof access_set->known_at);
 }

@@ -2,7 +2,7 @@
 // race there, so a tiled loop's inner reads need no shadow.
 #include "cpu/lower/code.h"
 #include "cpu/memory/access.h"
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 
 static bool may_write_shared(const Op *op)
 {

@@ -3,7 +3,7 @@
 
 #include "cpu/check/deadlock.h"
 #include "cpu/check/taint.h"
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 #include "model/pool.h"
 
 enum { PROCESSORS = 108, WARPS_PER_PROCESSOR = 64, EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
@@ -144,8 +144,8 @@ void block_free(Block *block)
     order_release(&block->order);
     for (uint32_t i = 0; i < block->warp_count; i++) {
         taint_release(block->warps[i]);
-        if (block->warps[i]->flights)
-            flight_forget(block->warps[i]);
+        if (block->warps[i]->async_copies)
+            async_copy_forget(block->warps[i]);
         pool_give_back(block->warps[i], warp_bytes(block->kernel));
     }
     free(block);

@@ -4,7 +4,7 @@
 #include "cpu/check/taint.h"
 #include "cpu/exec/block.h"
 #include "cpu/isa/collective.h"
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 #include "model/pool.h"
 
 enum {
@@ -81,8 +81,8 @@ void warp_start(Warp *warp, const Op *entry)
     warp->has_arrived = warp->has_volatile_reads = warp->is_misled = false;
     warp->turns_apart = warp->endless_turns = warp->misled_turns = warp->bad_accesses = 0;
     warp->phases_seen = warp->listeners = 0;
-    if (warp->flights)
-        flight_forget(warp);
+    if (warp->async_copies)
+        async_copy_forget(warp);
     if (warp->deepest) {
         memset(warp->depth, 0, sizeof warp->depth);
         memset(warp->stack_bytes, 0, sizeof warp->stack_bytes);

@@ -1,7 +1,7 @@
 // cp.async: a load, and a store that stays in flight.
 #include "cpu/lower/lower.h"
 
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 
 static Value load(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
 {

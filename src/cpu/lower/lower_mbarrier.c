@@ -3,7 +3,7 @@
 #include "cpu/lower/lower.h"
 
 #include "cpu/isa/mbarrier.h"
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 
 static uint64_t arrive(uint64_t old, uint64_t count, uint64_t unused)
 {

@@ -1,7 +1,7 @@
 // Shared arrays keep their shadow from one block to the next, since older stamps count for nothing.
 #include "cpu/memory/shared.h"
 
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 #include "model/pool.h"
 
 enum { MOST_DEFERRED = 1024 };
@@ -114,7 +114,7 @@ static void judge_deferred(SharedArray *array)
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
 {
     Effect effect = UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS)
-                        ? flight_transfer(warp, op, array, reach)
+                        ? async_copy_transfer(warp, op, array, reach)
                         : stretch_transfer(warp, op, &array->stretch, reach);
     shared_judge(warp, op, array, reach, effect);
 }

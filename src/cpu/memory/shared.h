@@ -22,7 +22,7 @@ typedef struct SharedArray {
     Traffic traffic;
     uint32_t deferred_count;
     Deferred *deferred;
-    Stamp *in_flight; // for each word; see flight.h
+    Stamp *in_flight; // for each word; see async_copy.h
     uint32_t words_in_flight;
 } SharedArray;
 

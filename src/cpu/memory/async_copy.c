@@ -1,5 +1,5 @@
 // A warp lists its copies, and an array has a stamp for each word that one of them is writing.
-#include "cpu/memory/flight.h"
+#include "cpu/memory/async_copy.h"
 
 #include "cpu/exec/schedule.h"
 
@@ -17,27 +17,28 @@ typedef struct {
     LateBytes *late;  // to free(); NULL if they have arrived already
 } Copy;
 
-struct Flights {
+struct AsyncCopies {
     Words commits; // by each lane so far
     uint32_t count, room;
     Copy *copies;
 };
 
-static struct Flights *flights_of(Warp *warp)
+static struct AsyncCopies *async_copies_of(Warp *warp)
 {
-    if (!warp->flights)
-        warp->flights = memset(aligned_alloc(_Alignof(struct Flights), sizeof(struct Flights)), 0,
-                               sizeof(struct Flights));
-    return warp->flights;
+    if (!warp->async_copies)
+        warp->async_copies =
+            memset(aligned_alloc(_Alignof(struct AsyncCopies), sizeof(struct AsyncCopies)), 0,
+                   sizeof(struct AsyncCopies));
+    return warp->async_copies;
 }
 
-void flight_forget(Warp *warp)
+void async_copy_forget(Warp *warp)
 {
-    for (uint32_t i = 0; i < warp->flights->count; i++)
-        free(warp->flights->copies[i].late);
-    free(warp->flights->copies);
-    free(warp->flights);
-    warp->flights = NULL;
+    for (uint32_t i = 0; i < warp->async_copies->count; i++)
+        free(warp->async_copies->copies[i].late);
+    free(warp->async_copies->copies);
+    free(warp->async_copies);
+    warp->async_copies = NULL;
 }
 
 static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t lane, uint32_t word)
@@ -72,27 +73,27 @@ static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_
     }
 }
 
-static Copy *append(struct Flights *flights)
+static Copy *append(struct AsyncCopies *async_copies)
 {
-    if (flights->count == flights->room) {
-        Copy *more =
-            aligned_alloc(_Alignof(Copy), (flights->room = 2 * flights->room + 8) * sizeof(Copy));
-        if (flights->copies)
-            memcpy(more, flights->copies, flights->count * sizeof(Copy));
-        free(flights->copies);
-        flights->copies = more;
+    if (async_copies->count == async_copies->room) {
+        Copy *more = aligned_alloc(
+            _Alignof(Copy), (async_copies->room = 2 * async_copies->room + 8) * sizeof(Copy));
+        if (async_copies->copies)
+            memcpy(more, async_copies->copies, async_copies->count * sizeof(Copy));
+        free(async_copies->copies);
+        async_copies->copies = more;
     }
-    return &flights->copies[flights->count++];
+    return &async_copies->copies[async_copies->count++];
 }
 
 static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
                      LateBytes *late)
 {
-    struct Flights *flights = flights_of(warp);
+    struct AsyncCopies *async_copies = async_copies_of(warp);
     if (!array->in_flight)
         array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
-    Copy *copy = append(flights);
-    *copy = (Copy){*reach, flights->commits, op, .array = array, .late = late};
+    Copy *copy = append(async_copies);
+    *copy = (Copy){*reach, async_copies->commits, op, .array = array, .late = late};
     mark(copy, warp, reach->lanes, true);
 }
 
@@ -139,9 +140,9 @@ static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *a
 static void deliver_all(const Block *block)
 {
     for (uint32_t i = 0; i < block->warp_count; i++) {
-        const struct Flights *flights = block->warps[i]->flights;
-        for (uint32_t k = 0; flights && k < flights->count; k++) {
-            Copy *copy = &flights->copies[k];
+        const struct AsyncCopies *async_copies = block->warps[i]->async_copies;
+        for (uint32_t k = 0; async_copies && k < async_copies->count; k++) {
+            Copy *copy = &async_copies->copies[k];
             if (copy->late)
                 swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes, copy->late);
             free(copy->late);
@@ -150,7 +151,7 @@ static void deliver_all(const Block *block)
     }
 }
 
-Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
 {
     if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule && has_rivals(array, reach))
         deliver_all(warp->block);
@@ -176,25 +177,26 @@ Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach
 const Op *run_commit_copies(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active)
-        flights_of(warp)->commits.lane[lane]++;
+        async_copies_of(warp)->commits.lane[lane]++;
     return op + 1;
 }
 
 // Drops the copies that have landed, and the arrivals that follow none.
-static void tidy(struct Flights *flights)
+static void tidy(struct AsyncCopies *async_copies)
 {
     uint32_t kept = 0;
     LaneMask in_flight = 0;
-    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
+         copy++) {
         if (copy->array)
             in_flight |= copy->reach.lanes;
         copy->reach.lanes &= in_flight;
         if (copy->reach.lanes)
-            flights->copies[kept++] = *copy;
+            async_copies->copies[kept++] = *copy;
         else
             free(copy->late);
     }
-    flights->count = kept;
+    async_copies->count = kept;
 }
 
 // It alters nothing: a write of another value was reported when it met the copy.
@@ -217,18 +219,19 @@ static void land(const Warp *warp, Copy *copy, LaneMask lanes)
 
 const Op *run_wait_for_copies(Warp *warp, const Op *op)
 {
-    struct Flights *flights = flights_of(warp);
-    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++) {
+    struct AsyncCopies *async_copies = async_copies_of(warp);
+    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
+         copy++) {
         if (!copy->array)
             continue;
         LaneMask lanes = warp->active;
         if (op->offset != WAIT_FOR_ALL_COPIES)
-            lanes &= LANES_WHERE(lane, flights->commits.lane[lane] - copy->groups.lane[lane] >
+            lanes &= LANES_WHERE(lane, async_copies->commits.lane[lane] - copy->groups.lane[lane] >
                                            op->offset);
         count_as_write(warp, copy, lanes);
         land(warp, copy, lanes);
     }
-    tidy(flights);
+    tidy(async_copies);
     return op + 1;
 }
 
@@ -236,21 +239,23 @@ const Op *run_wait_for_copies(Warp *warp, const Op *op)
 
 const Op *run_tie_copies(Warp *warp, const Op *op)
 {
-    struct Flights *flights = flights_of(warp);
-    for (Copy *copy = flights->copies; copy < flights->copies + flights->count; copy++)
+    struct AsyncCopies *async_copies = async_copies_of(warp);
+    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
+         copy++)
         if (copy->array)
             count_as_write(warp, copy, warp->active);
-    *append(flights) = (Copy){.reach = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
-    tidy(flights);
+    *append(async_copies) =
+        (Copy){.reach = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
+    tidy(async_copies);
     return op + 1;
 }
 
 static void land_tied_copies(Warp *warp, Word barrier)
 {
-    struct Flights *flights = warp->flights;
+    struct AsyncCopies *async_copies = warp->async_copies;
     LaneMask tied = 0;
-    for (uint32_t i = flights->count; i--;) {
-        Copy *copy = &flights->copies[i];
+    for (uint32_t i = async_copies->count; i--;) {
+        Copy *copy = &async_copies->copies[i];
         if (copy->array)
             land(warp, copy, tied);
         else
@@ -258,7 +263,7 @@ static void land_tied_copies(Warp *warp, Word barrier)
                 copy->reach.lanes & LANES_WHERE(lane, copy->reach.offsets.lane[lane] == barrier);
     }
     if (tied)
-        tidy(flights);
+        tidy(async_copies);
 }
 
 const Op *run_land_tied_copies(Warp *warp, const Op *op)
@@ -269,7 +274,7 @@ const Op *run_land_tied_copies(Warp *warp, const Op *op)
         Word barrier = barriers->lane[first_lane(left)];
         left &= LANES_WHERE(lane, barriers->lane[lane] != barrier);
         for (uint32_t i = 0; i < block->warp_count; i++)
-            if (block->warps[i]->flights)
+            if (block->warps[i]->async_copies)
                 land_tied_copies(block->warps[i], barrier);
     }
     return op + 1;

@@ -9,8 +9,8 @@
 enum { STORE_IS_ASYNCHRONOUS = 1 };
 
 // Makes any access to an array that has bytes in flight, and any store that puts some there.
-Effect flight_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
-void flight_forget(Warp *warp);
+Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+void async_copy_forget(Warp *warp);
 
 Handler run_commit_copies;
 // `offset` is how many of the latest groups may stay in flight, or WAIT_FOR_ALL_COPIES.

@@ -182,14 +182,14 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         block->barriers_passed++;
     } else {
         FOR_WARPS_IN (index, barrier->waiting)
-            order_depart(&block->order, index, block->warps[index]->live, &barrier->meeting);
+            order_depart(&block->order, index, block->warps[index]->live, &barrier->rendezvous);
     }
     // Letting only the strays go on brings the threads back in step, so that one mistake makes no
     // further races, and hides none.
     FOR_WARPS_IN (index, barrier->waiting)
         wake(block->warps[index], stray);
     if (barrier->expected)
-        knowledge_clear(&barrier->meeting);
+        knowledge_clear(&barrier->rendezvous);
     barrier->arrived = barrier->waiting = 0;
     block->barriers_in_use &= ~(1U << number);
 }
@@ -209,7 +209,7 @@ static bool arrive(Block *block, Warp *warp, uint32_t live_warps)
     barrier->expected = warp->barrier_threads;
     barrier->arrived++;
     if (barrier->expected)
-        order_arrive(&block->order, warp->index, warp->present, &barrier->meeting);
+        order_arrive(&block->order, warp->index, warp->present, &barrier->rendezvous);
 
     bool goes_on = mode_of(warp->waiting.at->op) == BARRIER_ARRIVE;
     if (goes_on) {
@@ -257,7 +257,7 @@ bool barriers_settle(Block *block)
 void barriers_reset(Block *block)
 {
     FOR_LANES_IN (number, block->barriers_in_use) {
-        knowledge_clear(&block->barriers[number].meeting);
+        knowledge_clear(&block->barriers[number].rendezvous);
         block->barriers[number] = (Barrier){0};
     }
     block->barriers_in_use = 0;

@@ -20,7 +20,7 @@ typedef struct {
     uint32_t arrived;  // warps
     uint32_t waiting;  // a bit for each of them that did not go on
     uint32_t expected; // threads; 0 for the whole block
-    Knowledge meeting;
+    Knowledge rendezvous;
 } Barrier;
 
 struct Block;

@@ -6,54 +6,55 @@
 
 enum { VALUE, SECOND, THIRD, RESULT = COLLECTIVE_RESULT, VERDICT };
 
-static const Words *operand(const Meeting *meeting, Slot slot)
+static const Words *operand(const Rendezvous *rendezvous, Slot slot)
 {
-    return &meeting->warp->slots[mailbox(slot)];
+    return &rendezvous->warp->slots[mailbox(slot)];
 }
 
-static void set_result(const Meeting *meeting, Slot slot, const Words *value)
+static void set_result(const Rendezvous *rendezvous, Slot slot, const Words *value)
 {
-    words_blend(&meeting->warp->slots[mailbox(slot)], value, meeting->lanes);
-    taint_clear(meeting->warp, mailbox(slot), meeting->lanes);
+    words_blend(&rendezvous->warp->slots[mailbox(slot)], value, rendezvous->lanes);
+    taint_clear(rendezvous->warp, mailbox(slot), rendezvous->lanes);
 }
 
 // Spoils the result in all lanes if any lane's operand is unwritten.
-static void spoil_from(const Meeting *meeting, Slot slot, LaneMask sources, Word bits)
+static void spoil_from(const Rendezvous *rendezvous, Slot slot, LaneMask sources, Word bits)
 {
     if (!sources)
         return;
-    Flaw flaw = flaw_computed(taint_get(meeting->warp, mailbox(slot), first_lane(sources)));
-    taint_fill(meeting->warp, mailbox(RESULT), meeting->lanes, (Flaw){bits, flaw.origin});
+    Flaw flaw = flaw_computed(taint_get(rendezvous->warp, mailbox(slot), first_lane(sources)));
+    taint_fill(rendezvous->warp, mailbox(RESULT), rendezvous->lanes, (Flaw){bits, flaw.origin});
 }
 
-static void spoil_from_any(const Meeting *meeting, Slot slot)
+static void spoil_from_any(const Rendezvous *rendezvous, Slot slot)
 {
-    spoil_from(meeting, slot, taint_lanes(meeting->warp, mailbox(slot)) & meeting->lanes, ALL_BITS);
+    spoil_from(rendezvous, slot, taint_lanes(rendezvous->warp, mailbox(slot)) & rendezvous->lanes,
+               ALL_BITS);
 }
 
 // --- Shuffles
 
-static void shuffle_flaws(const Meeting *meeting, const Words *sources, LaneMask from_absent)
+static void shuffle_flaws(const Rendezvous *rendezvous, const Words *sources, LaneMask from_absent)
 {
-    Warp *warp = meeting->warp;
-    FOR_LANES_IN (lane, meeting->lanes) {
+    Warp *warp = rendezvous->warp;
+    FOR_LANES_IN (lane, rendezvous->lanes) {
         Flaw flaw = taint_get(warp, mailbox(SECOND), lane);
         if (flaw.bits)
             flaw = flaw_computed(flaw);
         else if (from_absent >> lane & 1)
-            flaw = taint_absent_lane(warp, meeting->op, lane);
+            flaw = taint_absent_lane(warp, rendezvous->op, lane);
         else
             flaw = taint_get(warp, mailbox(VALUE), sources->lane[lane]);
         taint_set(warp, mailbox(RESULT), lane, flaw);
     }
 }
 
-static void shuffle(const Meeting *meeting)
+static void shuffle(const Rendezvous *rendezvous)
 {
-    int mode = meeting->op->mode;
-    LaneMask lanes = meeting->lanes;
-    const Words *values = operand(meeting, VALUE);
-    const Words *amounts = operand(meeting, SECOND), *limits = operand(meeting, THIRD);
+    int mode = rendezvous->op->mode;
+    LaneMask lanes = rendezvous->lanes;
+    const Words *values = operand(rendezvous, VALUE);
+    const Words *amounts = operand(rendezvous, SECOND), *limits = operand(rendezvous, THIRD);
     Words sources, in_range, results;
     FOR_LANES (lane) {
         int32_t own = (int32_t)lane, amount = (int32_t)(amounts->lane[lane] % WARP_SIZE);
@@ -72,19 +73,19 @@ static void shuffle(const Meeting *meeting)
     FOR_LANES_IN (lane, from_absent)
         results.lane[lane] = 0;
 
-    set_result(meeting, RESULT, &results);
-    set_result(meeting, VERDICT, &in_range);
-    if (UNLIKELY(from_absent || meeting->warp->taint.slots))
-        shuffle_flaws(meeting, &sources, from_absent);
+    set_result(rendezvous, RESULT, &results);
+    set_result(rendezvous, VERDICT, &in_range);
+    if (UNLIKELY(from_absent || rendezvous->warp->taint.slots))
+        shuffle_flaws(rendezvous, &sources, from_absent);
 }
 
 // --- Votes
 
-static void vote(const Meeting *meeting)
+static void vote(const Rendezvous *rendezvous)
 {
-    LaneMask ayes = lanes_set(operand(meeting, VALUE)) & meeting->lanes,
-             noes = meeting->lanes & ~ayes;
-    LaneMask doubtful = taint_doubtful(meeting->warp, mailbox(VALUE), meeting->lanes);
+    LaneMask ayes = lanes_set(operand(rendezvous, VALUE)) & rendezvous->lanes,
+             noes = rendezvous->lanes & ~ayes;
+    LaneMask doubtful = taint_doubtful(rendezvous->warp, mailbox(VALUE), rendezvous->lanes);
     bool some_aye = ayes & ~doubtful, some_no = noes & ~doubtful;
     const struct {
         Word result, doubt;
@@ -94,26 +95,26 @@ static void vote(const Meeting *meeting)
         [VOTE_UNIFORM] = {!ayes || !noes, !(some_aye && some_no)},
         [VOTE_BALLOT] = {ayes, doubtful},
     };
-    Words result = words_of(outcomes[meeting->op->mode].result);
-    set_result(meeting, RESULT, &result);
-    spoil_from(meeting, VALUE, doubtful, outcomes[meeting->op->mode].doubt);
+    Words result = words_of(outcomes[rendezvous->op->mode].result);
+    set_result(rendezvous, RESULT, &result);
+    spoil_from(rendezvous, VALUE, doubtful, outcomes[rendezvous->op->mode].doubt);
 }
 
-static void match(const Meeting *meeting)
+static void match(const Rendezvous *rendezvous)
 {
-    const Words *low = operand(meeting, VALUE), *high = operand(meeting, SECOND);
+    const Words *low = operand(rendezvous, VALUE), *high = operand(rendezvous, SECOND);
     Words peers = {0}, are_all = {0};
-    FOR_LANES_IN (own, meeting->lanes) {
+    FOR_LANES_IN (own, rendezvous->lanes) {
         LaneMask same =
-            meeting->lanes & LANES_WHERE(lane, (low->lane[lane] == low->lane[own]) &
-                                                   (high->lane[lane] == high->lane[own]));
-        are_all.lane[own] = same == meeting->lanes;
-        peers.lane[own] = meeting->op->mode == MATCH_ANY || are_all.lane[own] ? same : 0;
+            rendezvous->lanes & LANES_WHERE(lane, (low->lane[lane] == low->lane[own]) &
+                                                      (high->lane[lane] == high->lane[own]));
+        are_all.lane[own] = same == rendezvous->lanes;
+        peers.lane[own] = rendezvous->op->mode == MATCH_ANY || are_all.lane[own] ? same : 0;
     }
-    set_result(meeting, RESULT, &peers);
-    set_result(meeting, VERDICT, &are_all);
-    spoil_from_any(meeting, VALUE);
-    spoil_from_any(meeting, SECOND);
+    set_result(rendezvous, RESULT, &peers);
+    set_result(rendezvous, VERDICT, &are_all);
+    spoil_from_any(rendezvous, VALUE);
+    spoil_from_any(rendezvous, SECOND);
 }
 
 // --- Reductions
@@ -140,21 +141,21 @@ static Word combine(int mode, Word a, Word b)
     }
 }
 
-static void reduce(const Meeting *meeting)
+static void reduce(const Rendezvous *rendezvous)
 {
-    const Words *values = operand(meeting, VALUE);
-    Word total = values->lane[first_lane(meeting->lanes)];
-    FOR_LANES_IN (lane, meeting->lanes & (meeting->lanes - 1))
-        total = combine(meeting->op->mode, total, values->lane[lane]);
+    const Words *values = operand(rendezvous, VALUE);
+    Word total = values->lane[first_lane(rendezvous->lanes)];
+    FOR_LANES_IN (lane, rendezvous->lanes & (rendezvous->lanes - 1))
+        total = combine(rendezvous->op->mode, total, values->lane[lane]);
     Words result = words_of(total);
-    set_result(meeting, RESULT, &result);
-    spoil_from_any(meeting, VALUE);
+    set_result(rendezvous, RESULT, &result);
+    spoil_from_any(rendezvous, VALUE);
 }
 
-static void synchronise(const Meeting *meeting)
+static void synchronise(const Rendezvous *rendezvous)
 {
-    const Warp *warp = meeting->warp;
-    LaneMask lanes = meeting->mask | meeting->lanes;
+    const Warp *warp = rendezvous->warp;
+    LaneMask lanes = rendezvous->mask | rendezvous->lanes;
     order_sync_warp(&warp->block->order, warp->index,
                     (lanes | ~warp->present) == ALL_LANES ? ALL_LANES : lanes);
 }

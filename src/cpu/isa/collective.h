@@ -12,11 +12,11 @@ typedef struct {
     Warp *warp;
     const Op *op;
     LaneMask lanes, mask;
-} Meeting;
+} Rendezvous;
 
 // The data of an OP_COLLECTIVE.
 typedef struct {
-    void (*perform)(const Meeting *meeting);
+    void (*perform)(const Rendezvous *rendezvous);
 } Collective;
 
 extern const Collective COLLECTIVE_SHUFFLE, COLLECTIVE_VOTE, COLLECTIVE_MATCH, COLLECTIVE_REDUCE,

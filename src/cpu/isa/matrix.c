@@ -121,22 +121,23 @@ static Numbers unpack(const Warp *warp, Fragment fragment, uint32_t index)
     }
 }
 
-static void gather(const Meeting *meeting, const MatrixProduct *product, MatrixRole role,
+static void gather(const Rendezvous *rendezvous, const MatrixProduct *product, MatrixRole role,
                    f64 *matrix)
 {
     const uint16_t *places = product->places[role];
     for (uint32_t index = 0; index < fragment_length(product->fragments[role]); index++) {
-        Numbers numbers = unpack(meeting->warp, product->fragments[role], index);
+        Numbers numbers = unpack(rendezvous->warp, product->fragments[role], index);
         FOR_LANES (lane)
             matrix[*places++] = numbers.lane[lane];
     }
 }
 
-static void deal_results(const Meeting *meeting, const MatrixProduct *product, const f64 *matrix)
+static void deal_results(const Rendezvous *rendezvous, const MatrixProduct *product,
+                         const f64 *matrix)
 {
     Fragment fragment = product->fragments[MATRIX_D];
     for (uint32_t index = 0; index < fragment_length(fragment); index++) {
-        Words *words = &meeting->warp->slots[slot_of(fragment, index)];
+        Words *words = &rendezvous->warp->slots[slot_of(fragment, index)];
         Numbers sums;
         FOR_LANES (lane)
             sums.lane[lane] = matrix[product->places[MATRIX_D][index * WARP_SIZE + lane]];
@@ -156,8 +157,8 @@ static void deal_results(const Meeting *meeting, const MatrixProduct *product, c
             for (int half = 0; half < 2; half++)
                 FOR_LANES (lane)
                     words[half].lane[lane] = word_of(BIT_CAST(u64, sums.lane[lane]), half);
-        taint_clear(meeting->warp, slot_of(fragment, index), ALL_LANES);
-        taint_clear(meeting->warp, slot_of(fragment, index) + (fragment.element == ELEMENT_F64),
+        taint_clear(rendezvous->warp, slot_of(fragment, index), ALL_LANES);
+        taint_clear(rendezvous->warp, slot_of(fragment, index) + (fragment.element == ELEMENT_F64),
                     ALL_LANES);
     }
 }
@@ -207,17 +208,17 @@ static bool has_flaws(const Warp *warp)
     return flawed;
 }
 
-static void multiply(const Meeting *meeting)
+static void multiply(const Rendezvous *rendezvous)
 {
-    const MatrixProduct *product = meeting->op->data;
+    const MatrixProduct *product = rendezvous->op->data;
     Shape shape = whole_shape(product->fragments[MATRIX_A]);
     f64 a[MOST_ELEMENTS], b[MOST_ELEMENTS], c[WIDEST * WIDEST];
     memset(a, 0, sizeof(f64) * shape.m * shape.k);
     memset(b, 0, sizeof(f64) * shape.k * shape.n);
     memset(c, 0, sizeof(f64) * shape.m * shape.n);
-    gather(meeting, product, MATRIX_A, a);
-    gather(meeting, product, MATRIX_B, b);
-    gather(meeting, product, MATRIX_C, c);
+    gather(rendezvous, product, MATRIX_A, a);
+    gather(rendezvous, product, MATRIX_B, b);
+    gather(rendezvous, product, MATRIX_C, c);
 
     for (uint32_t row = 0; row < shape.m; row++) {
         for (uint32_t first = 0; first < shape.n; first += TILE) {
@@ -232,9 +233,9 @@ static void multiply(const Meeting *meeting)
             memcpy(&c[row * shape.n + first], sums, sizeof sums);
         }
     }
-    deal_results(meeting, product, c);
-    if (UNLIKELY(has_flaws(meeting->warp)))
-        spread_flaws(meeting->warp, product);
+    deal_results(rendezvous, product, c);
+    if (UNLIKELY(has_flaws(rendezvous->warp)))
+        spread_flaws(rendezvous->warp, product);
 }
 
 const MatrixProduct *matrix_product_new(MatrixProduct product)
@@ -266,11 +267,11 @@ typedef struct {
     uint32_t lane, half; // the second counts through the mailbox
 } Source;
 
-static void deal(const Meeting *meeting, Source (*source_of)(uint32_t matrix, Position at))
+static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matrix, Position at))
 {
-    Warp *warp = meeting->warp;
-    bool is_transposed = meeting->op->mode & MATRIX_TRANSPOSED;
-    for (uint32_t matrix = 0; matrix < meeting->op->mode % MATRIX_TRANSPOSED; matrix++) {
+    Warp *warp = rendezvous->warp;
+    bool is_transposed = rendezvous->op->mode & MATRIX_TRANSPOSED;
+    for (uint32_t matrix = 0; matrix < rendezvous->op->mode % MATRIX_TRANSPOSED; matrix++) {
         FOR_LANES (lane) {
             Word word = 0;
             Flaw flaw = {0};
@@ -304,14 +305,14 @@ static Source in_fragment(uint32_t matrix, Position at)
     return (Source){at.row * LANES_IN_ROW + at.column / 2, at.column % 2};
 }
 
-__attribute__((flatten)) static void deal_rows(const Meeting *meeting)
+__attribute__((flatten)) static void deal_rows(const Rendezvous *rendezvous)
 {
-    deal(meeting, in_rows);
+    deal(rendezvous, in_rows);
 }
 
-static void transpose(const Meeting *meeting)
+static void transpose(const Rendezvous *rendezvous)
 {
-    deal(meeting, in_fragment);
+    deal(rendezvous, in_fragment);
 }
 
 const Collective COLLECTIVE_DEAL_ROWS = {deal_rows}, COLLECTIVE_TRANSPOSE = {transpose};

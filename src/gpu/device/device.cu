@@ -514,8 +514,8 @@ RARE void compare_barriers(Context context, Cell self, uint32_t site)
     Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)site << CELL_SITE_SHIFT | CELL_BYTES;
     Cell earlier = atomicExch(
         (Cell *)&record_of(context, self)->barriers[(self & context->barrier_step) != 0], mine);
-    Cell meeting = context->block_mask | -context->barrier_step;
-    if (earlier && !((earlier ^ mine) & meeting) && (earlier ^ mine) >> CELL_SITE_SHIFT)
+    Cell rendezvous = context->block_mask | -context->barrier_step;
+    if (earlier && !((earlier ^ mine) & rendezvous) && (earlier ^ mine) >> CELL_SITE_SHIFT)
         report(context, self, REPORT_BARRIERS, site, 0, 0, 0, earlier);
 }
 

@@ -171,11 +171,11 @@ static void pool_knowledge(WarpOrder *warp, LaneMask lanes, Knowledge *pool)
         knowledge_join(pool, &warp->lanes[lane]);
 }
 
-void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *meeting)
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *rendezvous)
 {
     // Lanes mostly know the same, and then share one result.
     Knowledge before = {0};
-    const Knowledge *after = meeting;
+    const Knowledge *after = rendezvous;
     FOR_LANES_IN (lane, lanes) {
         Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
         if (memcmp(own, &before, sizeof before) == 0) {
@@ -184,7 +184,7 @@ void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowle
         } else {
             knowledge_clear(&before);
             knowledge_join(&before, own);
-            knowledge_join(own, meeting);
+            knowledge_join(own, rendezvous);
             after = own;
         }
     }
@@ -233,14 +233,14 @@ void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
     order_tell_lanes(order, index, lanes);
 }
 
-void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *meeting)
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *rendezvous)
 {
     WarpOrder *warp = &order->warps[index];
     tick(order, warp);
     Time times[WARP_SIZE];
     times_known(warp, lanes, times);
-    clock_absorb(&meeting->acquired, clock_of_warp(order->block, index, times));
-    pool_knowledge(warp, lanes, meeting);
+    clock_absorb(&rendezvous->acquired, clock_of_warp(order->block, index, times));
+    pool_knowledge(warp, lanes, rendezvous);
 }
 
 // --- Fences

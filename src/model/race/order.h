@@ -66,10 +66,10 @@ void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
 // False if they all knew the same.
 bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
 
-// A barrier among some threads: each group that arrives adds to `meeting`, and each that waited
+// A barrier among some threads: each group that arrives adds to `rendezvous`, and each that waited
 // takes from it.
-void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *meeting);
-void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *meeting);
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *rendezvous);
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *rendezvous);
 void knowledge_clear(Knowledge *knowledge);
 
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);

@@ -8,7 +8,7 @@
 typedef struct {
     BlockOrder order;
     Shadow shared;
-    Knowledge meeting;
+    Knowledge rendezvous;
 } Seat;
 
 static void note_synchronisation(Timeline *timeline, const Trace *trace)
@@ -83,9 +83,9 @@ static void open_barrier(Seat *seat, uint32_t waiting_warps)
         order_barrier(&seat->order);
     } else {
         FOR_LANES_IN (warp, waiting_warps)
-            order_depart(&seat->order, warp, ALL_LANES, &seat->meeting);
+            order_depart(&seat->order, warp, ALL_LANES, &seat->rendezvous);
     }
-    knowledge_clear(&seat->meeting);
+    knowledge_clear(&seat->rendezvous);
 }
 
 static bool take(Seat *seat, Shadow *global, const Step *step, uint32_t number)
@@ -109,13 +109,13 @@ static bool take(Seat *seat, Shadow *global, const Step *step, uint32_t number)
         order_barrier(order);
         break;
     case STEP_ARRIVE:
-        order_arrive(order, step->warp, ALL_LANES, &seat->meeting);
+        order_arrive(order, step->warp, ALL_LANES, &seat->rendezvous);
         break;
     case STEP_OPEN:
         open_barrier(seat, step->waiting_warps);
         break;
     case STEP_START:
-        knowledge_clear(&seat->meeting);
+        knowledge_clear(&seat->rendezvous);
         order_start_block(order, step->block);
         break;
     }
@@ -142,7 +142,7 @@ uint32_t replay_first_race(const Trace *trace)
             first = MIN(first, i);
 
     for (Seat *seat = seats; seat < seats + TRACE_RESIDENT; seat++) {
-        knowledge_clear(&seat->meeting);
+        knowledge_clear(&seat->rendezvous);
         shadow_release(&seat->shared);
         order_release(&seat->order);
     }

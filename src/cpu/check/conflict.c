@@ -116,7 +116,7 @@ static BarrierSet barriers_between(const Pair *pair)
     return barriers;
 }
 
-static Cause cause_of(Conflict conflict, const Stretch *stretch)
+static Cause cause_of(Conflict conflict, const MemoryWindow *window)
 {
     switch (conflict) {
     case CONFLICT_PEEK:
@@ -128,11 +128,11 @@ static Cause cause_of(Conflict conflict, const Stretch *stretch)
     case CONFLICT_UNFENCED:
         return CAUSE_READER_LACKS_FENCE;
     default:
-        return stretch->shadow.is_shared ? CAUSE_SHARED_RACE : CAUSE_GLOBAL_RACE;
+        return window->shadow.is_shared ? CAUSE_SHARED_RACE : CAUSE_GLOBAL_RACE;
     }
 }
 
-void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                      Race race)
 {
     const Block *block = warp->block;
@@ -140,13 +140,13 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id, other_block < block->id};
     Replay *replay = block->run->replay;
-    if (replay && replay->plan.audit && audit_race(warp, op, stretch, access, race.earlier))
+    if (replay && replay->plan.audit && audit_race(warp, op, window, access, race.earlier))
         return;
 
-    Cause cause = cause_of(race.conflict, stretch);
+    Cause cause = cause_of(race.conflict, window);
     bool is_between_warps = stamp_thread(race.earlier) / WARP_SIZE != warp->index;
     uint64_t key =
-        evidence_key(cause, pair.earlier, &stretch->region) + evidence_key(cause, op, NULL);
+        evidence_key(cause, pair.earlier, &window->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
     // CUB's own races are counted apart where only their direction could exempt them.
     key += pair.is_from_earlier_block && pair.earlier->kind == OP_LOAD && block->kernel->polls;
@@ -164,12 +164,12 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
     finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
     finding->facts.race.between = barriers_between(&pair);
     finding->facts.race.barriers = block->barriers_passed;
-    memcpy(&finding->facts.race.value, stretch->data + access->offset,
+    memcpy(&finding->facts.race.value, window->data + access->offset,
            MIN(access->size, sizeof(uint64_t)));
     describe_handoff(&pair, finding);
     if (pair.is_between_blocks)
         describe_barrier(&pair, finding);
-    region_describe(&stretch->region, (int64_t)(stretch->start + access->offset), finding);
+    region_describe(&window->region, (int64_t)(window->start + access->offset), finding);
     bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;
     if (is_new)
         evidence_send(block->run, key, finding);
@@ -179,14 +179,14 @@ void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Acc
                 (Suspect){
                     .key = key,
                     .cause = cause,
-                    .as_error = cause_of(CONFLICT_RACE, stretch),
+                    .as_error = cause_of(CONFLICT_RACE, window),
                     .accesses = {pair.earlier, op},
                     .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
                     .is_hand_over = is_hand_over,
                     .reading_block = op->kind == OP_STORE ? other_block : block->id,
-                    .region = stretch->region,
-                    .start = stretch_region_address(block, stretch),
-                    .offset = stretch->start + access->offset,
+                    .region = window->region,
+                    .start = window_region_address(block, window),
+                    .offset = window->start + access->offset,
                     .size = access->size,
                 });
 }

@@ -1,7 +1,7 @@
 // Reports two accesses that the race rule found in conflict.
 #pragma once
 
-#include "cpu/memory/stretch.h"
+#include "cpu/memory/window.h"
 
-void conflict_report(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                      Race race);

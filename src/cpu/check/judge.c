@@ -6,15 +6,15 @@
 #include "cpu/replay/replay.h"
 
 // Within shared memory there is nobody outside the block to be atomic for.
-static Strength strength_in(const Stretch *stretch, const Op *op)
+static Strength strength_in(const MemoryWindow *window, const Op *op)
 {
     bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC;
-    return is_narrow && stretch->shadow.is_shared ? STRENGTH_ATOMIC : op->access.strength;
+    return is_narrow && window->shadow.is_shared ? STRENGTH_ATOMIC : op->access.strength;
 }
 
-static Scope scope_in(const Stretch *stretch, const Op *op)
+static Scope scope_in(const MemoryWindow *window, const Op *op)
 {
-    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC || stretch->shadow.is_shared;
+    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC || window->shadow.is_shared;
     return is_narrow ? SCOPE_BLOCK : SCOPE_DEVICE;
 }
 
@@ -35,11 +35,11 @@ static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t p
     return op->kind == OP_STORE && was_read;
 }
 
-// One operation's accesses to a stretch, as they go before the shadow lane by lane.
+// One operation's accesses to a window, as they go before the shadow lane by lane.
 typedef struct {
     Warp *warp;
     const Op *op;
-    Stretch *stretch;
+    MemoryWindow *window;
     const Signal *last_polled; // lanes that wait on one flag are served by one phase
     const Phase *phase;
     uint64_t phases_seen;
@@ -48,7 +48,7 @@ typedef struct {
 // The arrivals at a barrier come in any order, but what follows does not depend on it.
 static bool is_barrier(const WarpAccess *whole)
 {
-    const Allocation *allocation = whole->stretch->region.allocation;
+    const Allocation *allocation = whole->window->region.allocation;
     return whole->op->access.is_mbarrier ||
            (allocation && allocation->address == whole->warp->block->run->launch->grid_workspace);
 }
@@ -58,7 +58,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
     Warp *warp = whole->warp;
     const Op *op = whole->op;
     if (signal != whole->last_polled)
-        whole->phase = op_is_passive_wait(op) && shadow_follows_words(&whole->stretch->shadow)
+        whole->phase = op_is_passive_wait(op) && shadow_follows_words(&whole->window->shadow)
                            ? wait_find_phase(warp, op, lane, signal)
                            : NULL;
     whole->last_polled = signal;
@@ -67,7 +67,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
         wait_serve(warp, op, lane, phase);
     whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
     signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
-                scope_in(whole->stretch, op), op->access.acquires);
+                scope_in(whole->window, op), op->access.acquires);
     if (signal && !is_barrier(whole))
         reorder_note_flag(warp->block->run);
 }
@@ -78,7 +78,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
     const Op *op = whole->op;
     FlagWrite write = {
         .thread = warp_thread(warp, lane),
-        .scope = scope_in(whole->stretch, op),
+        .scope = scope_in(whole->window, op),
         .releases = op->access.releases,
         .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrower flags share a word's
     };
@@ -90,7 +90,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
     }
     write.begins_phase = op->access.is_mbarrier && mbarrier_has_no_arrivals(write.old_value);
     signal_write(&warp->block->order, signal, write);
-    const Allocation *allocation = whole->stretch->region.allocation;
+    const Allocation *allocation = whole->window->region.allocation;
     if (allocation && (allocation->host_visible || warp->block->run->launch->has_other_streams))
         signal_add_to(&warp->block->worker->released, *signal);
 }
@@ -99,17 +99,17 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
 {
     Warp *warp = whole->warp;
     const Op *op = whole->op;
-    Stretch *stretch = whole->stretch;
+    MemoryWindow *window = whole->window;
     BlockOrder *order = &warp->block->order;
     bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
-    Signal **signal = is_flag ? shadow_signal(&stretch->shadow, access->offset) : NULL;
+    Signal **signal = is_flag ? shadow_signal(&window->shadow, access->offset) : NULL;
     if (op->access.strength == STRENGTH_VOLATILE)
         access->updates =
-            follows_own_read(warp, op, lane, (uintptr_t)stretch->data + access->offset);
+            follows_own_read(warp, op, lane, (uintptr_t)window->data + access->offset);
 
-    Race race = shadow_access(&stretch->shadow, order, access);
+    Race race = shadow_access(&window->shadow, order, access);
     if (UNLIKELY(race.conflict))
-        conflict_report(warp, op, stretch, access, race);
+        conflict_report(warp, op, window, access, race);
     if (race.handed_over)
         reorder_note_pair(warp->block->run, stamp_instruction(race.handed_over), op);
     // By changing what their loops look at, a thread may have kept the others out.
@@ -125,15 +125,15 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         write_flag(whole, lane, signal);
 }
 
-void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect)
+void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach, Effect effect)
 {
     CpuRun *run = warp->block->run;
     const BlockOrder *order = &warp->block->order;
     const WarpOrder *times = &order->warps[warp->index];
-    Strength strength = strength_in(stretch, op);
+    Strength strength = strength_in(window, op);
     LaneMask lanes = reach->lanes;
     if (UNLIKELY(run->launch->is_unchecked))
-        lanes = run->replay ? replay_lanes_judged(warp, op, stretch, reach) : 0;
+        lanes = run->replay ? replay_lanes_judged(warp, op, window, reach) : 0;
     if (!lanes)
         return;
     bool is_blind_atomic = strength >= STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
@@ -143,14 +143,14 @@ void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reac
                             warp_thread(warp, 0));
     if (strength == STRENGTH_PLAIN && reach->is_line)
         lanes =
-            shadow_access_line(&stretch->shadow, order, stamp, op->access.size, reach->line, lanes);
+            shadow_access_line(&window->shadow, order, stamp, op->access.size, reach->line, lanes);
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
-        lanes = shadow_access_warp(&stretch->shadow, order, stamp, op->access.size,
+        lanes = shadow_access_warp(&window->shadow, order, stamp, op->access.size,
                                    reach->offsets.lane, lanes);
     if (!lanes)
         return;
 
-    WarpAccess whole = {warp, op, stretch,
+    WarpAccess whole = {warp, op, window,
                         .phases_seen =
                             op->kind == OP_LOAD || op->access.only_reads ? 0 : UINT64_MAX};
     FOR_LANES_IN (lane, lanes) {

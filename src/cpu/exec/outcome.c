@@ -15,14 +15,14 @@ static void add_touch(Touch **touches, Touch touch)
 
 static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timing timing)
 {
-    const Stretch *stretch = &page->stretch;
+    const MemoryWindow *window = &page->window;
     const Touched *touched = page_touched(page, kind, timing);
     for (uint32_t start = 0, end = 0; touched && touched->site && start < PAGE_SIZE; start = end) {
         end = touched_next_run(touched, &start);
-        ByteRange range = {stretch->start + start, stretch->start + end};
+        ByteRange range = {window->start + start, window->start + end};
         if (end > start)
             add_touch(touches,
-                      (Touch){stretch->region.allocation, kind, range, touched->site, timing});
+                      (Touch){window->region.allocation, kind, range, touched->site, timing});
     }
 }
 
@@ -30,9 +30,8 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timin
 static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
 {
     const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
-    const Shadow *shadow = &page->stretch.shadow;
-    for (uint32_t offset = 0; writes && offset < page->stretch.size;
-         offset += 1U << shadow->grain) {
+    const Shadow *shadow = &page->window.shadow;
+    for (uint32_t offset = 0; writes && offset < page->window.size; offset += 1U << shadow->grain) {
         Stamp write = touched_has(writes, offset) ? shadow_last_write(shadow, offset) : 0;
         if (write &&
             !clock_knows(run->workers->released, timeline_block_of(&run->timeline, write), write))
@@ -53,17 +52,17 @@ static bool has_flags(const Page *page, const KernelTraits *traits)
 
 static void add_earlier_page(EarlierPage **earlier, const Page *page)
 {
-    const Stretch *stretch = &page->stretch;
+    const MemoryWindow *window = &page->window;
     arrput(*earlier, ((EarlierPage){
-                         stretch->region.allocation,
-                         {stretch->start, stretch->start + stretch->size},
-                         memcpy(must_allocate(stretch->size), page_as_it_was(page), stretch->size),
+                         window->region.allocation,
+                         {window->start, window->start + window->size},
+                         memcpy(must_allocate(window->size), page_as_it_was(page), window->size),
                      }));
 }
 
 static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pages, Page **end)
 {
-    Allocation *allocation = (*pages)->stretch.region.allocation;
+    Allocation *allocation = (*pages)->window.region.allocation;
     written_advance(&allocation->written);
     bool has_others = false;
     for (Page **page = pages; page < end; page++) {
@@ -97,8 +96,8 @@ LaunchOutcome outcome_of_run(CpuRun *run)
     if (pages)
         qsort(pages, arrlenu(pages), sizeof(Page *), compare_pages);
     for (ptrdiff_t first = 0, end = 0; first < arrlen(pages); first = end) {
-        Allocation *allocation = pages[first]->stretch.region.allocation;
-        while (end < arrlen(pages) && pages[end]->stretch.region.allocation == allocation)
+        Allocation *allocation = pages[first]->window.region.allocation;
+        while (end < arrlen(pages) && pages[end]->window.region.allocation == allocation)
             end++;
         if (!allocation->freed)
             add_allocation(&outcome, run, pages + first, pages + end);

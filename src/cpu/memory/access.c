@@ -34,10 +34,10 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
     Reach reach;
-    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->stretch.size, op,
+    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->window.size, op,
                  lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
-        return blame_region(warp, op, first, &page->stretch.region, page->stretch.written,
+        return blame_region(warp, op, first, &page->window.region, page->window.written,
                             (int64_t)offset);
     page_access(warp, op, page, &reach);
     return reach.lanes;
@@ -57,7 +57,7 @@ ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
         shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
     return array && op->access.size == sizeof(Word) && array->alignment >= sizeof(Word) &&
            needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
-           words_pick(&warp->slots[op->out[0]], array->stretch.data, array->stretch.size, lows,
+           words_pick(&warp->slots[op->out[0]], array->window.data, array->window.size, lows,
                       start - (Word)op->offset, lanes);
 }
 
@@ -70,16 +70,16 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
     if (UNLIKELY(!array))
         return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
     Reach reach;
-    reach_within(&reach, lows, start - (Word)op->offset, array->stretch.size, op, lanes);
+    reach_within(&reach, lows, start - (Word)op->offset, array->window.size, op, lanes);
     if (UNLIKELY(!(reach.lanes >> first & 1)))
-        return blame_region(warp, op, first, &array->stretch.region, &array->written,
+        return blame_region(warp, op, first, &array->window.region, &array->written,
                             (int32_t)(address - start));
     if (UNLIKELY(op->access.space != PTX_SPACE_GENERIC && op->access.space != PTX_SPACE_SHARED))
-        return blame_space(warp, op, first, &array->stretch.region, address - start);
+        return blame_space(warp, op, first, &array->window.region, address - start);
     if (UNLIKELY(op->access.size > array->alignment))
-        blame_declaration(warp, op, first, &array->stretch.region, address - start);
+        blame_declaration(warp, op, first, &array->window.region, address - start);
     if (needs_no_judging(warp, op, array))
-        stretch_load(warp, op, &array->stretch, &reach);
+        window_load(warp, op, &array->window, &reach);
     else
         shared_access(warp, op, array, &reach);
     return reach.lanes;
@@ -99,9 +99,9 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
         return blame_region(warp, op, first, &region, NULL, offset);
 
     Written written = {.size = region.size, .prefix = region.size};
-    Stretch stretch = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size,
-                       .written = &written};
-    stretch_transfer(warp, op, &stretch, &reach);
+    MemoryWindow window = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size,
+                           .written = &written};
+    window_transfer(warp, op, &window, &reach);
     return reach.lanes;
 }
 
@@ -112,7 +112,7 @@ static LaneMask blame_far_from_shared(Warp *warp, const Op *op, uint32_t lane, u
     SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
     if (!array || address >> 32 >> FRAME_SHIFT != HIGH_SHARED >> FRAME_SHIFT)
         return blame_global(warp, op, lane, address);
-    return blame_region(warp, op, lane, &array->stretch.region, &array->written,
+    return blame_region(warp, op, lane, &array->window.region, &array->written,
                         (int64_t)(address - join_words(start, HIGH_SHARED)));
 }
 
@@ -198,18 +198,18 @@ const Op *run_is_space(Warp *warp, const Op *op)
 
 // --- For built-in functions
 
-static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
                     uint64_t offset, uint8_t *byte, Flaw *flaw)
 {
-    if (offset >= stretch->region.size)
+    if (offset >= window->region.size)
         return false;
-    *byte = stretch->data[offset];
-    const Written *written = stretch->written;
+    *byte = window->data[offset];
+    const Written *written = window->written;
     if (written && offset >= written->prefix && !(written->states[offset / 4] >> offset % 4 & 1) &&
         !written_is_excused(written))
         *flaw = taint_from_memory(
             warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
-            &stretch->region, offset);
+            &window->region, offset);
     return true;
 }
 
@@ -221,17 +221,17 @@ bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint
         return local_peek(warp, op, lane, address, byte, flaw);
     if (high == HIGH_SHARED) {
         const SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
-        return array && peek_at(warp, op, lane, &array->stretch, (Word)address - start, byte, flaw);
+        return array && peek_at(warp, op, lane, &array->window, (Word)address - start, byte, flaw);
     }
     if (high == HIGH_ARGUMENTS) {
-        Stretch whole = {(uint8_t *)warp->block->run->launch->arguments,
-                         .region = arguments_region(warp)};
+        MemoryWindow whole = {(uint8_t *)warp->block->run->launch->arguments,
+                              .region = arguments_region(warp)};
         return peek_at(warp, op, lane, &whole, (Word)address - OFFSET_BIAS, byte, flaw);
     }
     Allocation *allocation = allocation_at(address);
     if (!allocation || allocation->freed)
         return false;
-    Stretch whole = {allocation->data, .written = &allocation->written,
-                     .region = region_of_allocation(allocation)};
+    MemoryWindow whole = {allocation->data, .written = &allocation->written,
+                          .region = region_of_allocation(allocation)};
     return peek_at(warp, op, lane, &whole, access_offset(allocation, address), byte, flaw);
 }

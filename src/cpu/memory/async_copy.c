@@ -46,7 +46,7 @@ static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t 
     const Block *block = warp->block;
     Stamp stamp = array->in_flight[word];
     const Op *copy = block->kernel->accesses[stamp_instruction(stamp)];
-    uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->stretch.region),
+    uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->window.region),
                             evidence_key(CAUSE_SHARED_RACE, op, NULL));
     if (!evidence_is_new(block->worker, key, 1))
         return;
@@ -55,7 +55,7 @@ static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t 
     evidence_add_lane(finding, evidence_role(op), warp, op, lane);
     finding->facts.race.handoff = HANDOFF_COPY_IN_FLIGHT;
     finding->facts.race.barriers = block->barriers_passed;
-    region_describe(&array->stretch.region, 4LL * word, finding);
+    region_describe(&array->window.region, 4LL * word, finding);
     evidence_send(block->run, key, finding);
 }
 
@@ -91,7 +91,7 @@ static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *
 {
     struct AsyncCopies *async_copies = async_copies_of(warp);
     if (!array->in_flight)
-        array->in_flight = NEW_ARRAY(Stamp, array->stretch.size / 4 + 1);
+        array->in_flight = NEW_ARRAY(Stamp, array->window.size / 4 + 1);
     Copy *copy = append(async_copies);
     *copy = (Copy){*reach, async_copies->commits, op, .array = array, .late = late};
     mark(copy, warp, reach->lanes, true);
@@ -101,7 +101,7 @@ static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, Lan
                        LateBytes *bytes)
 {
     FOR_LANES_IN (lane, lanes) {
-        uint8_t *place = array->stretch.data + reach->offsets.lane[lane],
+        uint8_t *place = array->window.data + reach->offsets.lane[lane],
                 held[sizeof bytes->of[lane]];
         memcpy(held, place, op->access.size);
         memcpy(place, bytes->of[lane], op->access.size);
@@ -133,7 +133,7 @@ static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *a
         return NULL;
     LateBytes *bytes = NEW(LateBytes);
     FOR_LANES_IN (lane, reach->lanes)
-        memcpy(bytes->of[lane], array->stretch.data + reach->offsets.lane[lane], op->access.size);
+        memcpy(bytes->of[lane], array->window.data + reach->offsets.lane[lane], op->access.size);
     return bytes;
 }
 
@@ -156,7 +156,7 @@ Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const R
     if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule && has_rivals(array, reach))
         deliver_all(warp->block);
     LateBytes *late = hold_back(warp, op, array, reach);
-    Effect effect = stretch_transfer(warp, op, &array->stretch, reach);
+    Effect effect = window_transfer(warp, op, &array->window, reach);
     if (late)
         swap_bytes(array, op, reach, reach->lanes, late);
     // Two threads' copies of the same bytes, as at a clamped edge, are left to the race rule.

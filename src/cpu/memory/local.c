@@ -3,7 +3,7 @@
 
 #include "cpu/check/blame.h"
 #include "cpu/isa/scalar.h"
-#include "cpu/memory/stretch.h"
+#include "cpu/memory/window.h"
 
 const LocalFrame *local_frame_named(const Kernel *kernel, Word high)
 {

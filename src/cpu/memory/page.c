@@ -72,14 +72,14 @@ static _Atomic(Page *) *entry_of(CpuRun *run, Allocation *allocation, uint64_t o
 Page *page_new(Allocation *allocation, uint64_t start)
 {
     Page *page = pool_take(sizeof(Page));
-    page->stretch = (Stretch){
+    page->window = (MemoryWindow){
         .data = allocation->data + start,
         .size = (uint32_t)MIN(allocation->size - start, PAGE_SIZE),
         .start = start,
         .written = &allocation->written,
         .region = region_of_allocation(allocation),
     };
-    shadow_init(&page->stretch.shadow, page->stretch.size, false);
+    shadow_init(&page->window.shadow, page->window.size, false);
     return page;
 }
 
@@ -102,10 +102,10 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
 static void set_entries(CpuRun *run, bool are_present)
 {
     FOR_EACH (page, run->workers->pages) {
-        const Stretch *stretch = &(*page)->stretch;
-        struct PageDirectory *directory = stretch->region.allocation->pages;
+        const MemoryWindow *window = &(*page)->window;
+        struct PageDirectory *directory = window->region.allocation->pages;
         if (directory)
-            atomic_store_explicit(&directory->pages[stretch->start / PAGE_SIZE],
+            atomic_store_explicit(&directory->pages[window->start / PAGE_SIZE],
                                   are_present ? *page : NULL, memory_order_relaxed);
     }
 }
@@ -134,17 +134,17 @@ static bool is_always_saved(const CpuRun *run, const Op *op, const Allocation *a
 
 static void save(CpuRun *run, Page *page, const Op *op)
 {
-    const Stretch *stretch = &page->stretch;
+    const MemoryWindow *window = &page->window;
     page->writer = op;
     page->has_writer = true;
     if (run->launch->is_unchecked)
         return;
     if (run->saved_bytes > PROOF_MAX_SAVED &&
-        !is_always_saved(run, op, stretch->region.allocation)) {
+        !is_always_saved(run, op, window->region.allocation)) {
         page->is_unsaved = run->has_unsaved_pages = true;
-    } else if (memcmp(stretch->data, zeros, stretch->size) != 0) {
-        page->copy = pool_copy(stretch->data, stretch->size);
-        run->saved_bytes += stretch->size;
+    } else if (memcmp(window->data, zeros, window->size) != 0) {
+        page->copy = pool_copy(window->data, window->size);
+        run->saved_bytes += window->size;
     }
 }
 
@@ -211,7 +211,7 @@ static const Site *site_touching(const Touched *touched, uint32_t start, uint32_
 
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
 {
-    uint32_t end = MIN(offset + size, page->stretch.size);
+    uint32_t end = MIN(offset + size, page->window.size);
     const Site *site = site_touching(&page->touched[TOUCH_WRITE], offset, end)
                            ?: site_touching(&page->touched[TOUCH_ATOMIC], offset, end);
     for (const OtherTouched *other = page->other_touched; other && !site; other = other->next)
@@ -225,8 +225,8 @@ static void judge_staleness(Warp *warp, const Op *op, const Page *page, const Re
     FOR_LANES_IN (lane, reach->lanes) {
         const Site *writer = page_writer(page, reach->offsets.lane[lane], op->access.size);
         if (writer)
-            blame_stale(warp, op, lane, CAUSE_STALE_LOAD, page->stretch.region.allocation,
-                        page->stretch.start + reach->offsets.lane[lane], writer);
+            blame_stale(warp, op, lane, CAUSE_STALE_LOAD, page->window.region.allocation,
+                        page->window.start + reach->offsets.lane[lane], writer);
     }
 }
 
@@ -256,7 +256,7 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
         if (!pages[lane])
             continue;
         __builtin_prefetch(pages[lane]->touched[kind].words + offsets[lane] / 4);
-        shadow_prefetch(&pages[lane]->stretch.shadow, offsets[lane]);
+        shadow_prefetch(&pages[lane]->window.shadow, offsets[lane]);
     }
 }
 
@@ -271,15 +271,15 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
     note_touch(warp, op, page, reach);
     if (op->kind == OP_LOAD && !op->access.observes &&
         !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
-        stretch_load(warp, op, &page->stretch, reach);
+        window_load(warp, op, &page->window, reach);
         return;
     }
     spin_lock(&page->lock);
     atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
     if (UNLIKELY(op->kind != OP_LOAD && !page->has_writer))
         save(warp->block->run, page, op);
-    Effect effect = stretch_transfer(warp, op, &page->stretch, reach);
-    stretch_judge(warp, op, &page->stretch, reach, effect);
+    Effect effect = window_transfer(warp, op, &page->window, reach);
+    window_judge(warp, op, &page->window, reach, effect);
     if (UNLIKELY(op->access.is_noncoherent && page->has_writer))
         judge_staleness(warp, op, page, reach);
     spin_unlock(&page->lock);
@@ -292,7 +292,7 @@ void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 
 int page_compare(const Page *page, const Page *other)
 {
-    const Stretch *left = &page->stretch, *right = &other->stretch;
+    const MemoryWindow *left = &page->window, *right = &other->window;
     uint64_t first = left->region.allocation->id, second = right->region.allocation->id;
     return (first > second) - (first < second)
                ?: (left->start > right->start) - (left->start < right->start);
@@ -307,8 +307,8 @@ static void page_free(Page *page)
         touched_release(&other->touched);
         free(other);
     }
-    shadow_release(&page->stretch.shadow);
-    pool_give_back(page->copy, page->stretch.size);
+    shadow_release(&page->window.shadow);
+    pool_give_back(page->copy, page->window.size);
     pool_give_back(page, sizeof(Page));
 }
 

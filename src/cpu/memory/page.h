@@ -15,7 +15,7 @@ typedef struct OtherTouched {
 enum { USUAL_TOUCHES = TOUCH_ATOMIC + 1 };
 
 struct Page {
-    Stretch stretch;
+    MemoryWindow window;
     SpinLock lock;
     atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
     bool has_writer;       // beside the lock, so that a store need not fetch `writer`
@@ -49,7 +49,7 @@ static inline Page *page_at(Worker *worker, Allocation *allocation, uint64_t off
 
 static inline uint64_t page_address(const Page *page)
 {
-    return page->stretch.region.allocation->address + page->stretch.start;
+    return page->window.region.allocation->address + page->window.start;
 }
 
 // By the age of their allocations, and then by offset.

@@ -20,14 +20,14 @@ void shared_init(Block *block)
             variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
         written_init(&array->written, size);
         array->alignment = variable->alignment;
-        array->stretch = (Stretch){
+        array->window = (MemoryWindow){
             .data = pool_take(size),
             .size = size,
             .written = &array->written,
             .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size,
                        variable->name},
         };
-        shadow_init(&array->stretch.shadow, size, true);
+        shadow_init(&array->window.shadow, size, true);
         variable++;
     }
 }
@@ -35,8 +35,8 @@ void shared_init(Block *block)
 void shared_release(Block *block)
 {
     FOR_ARRAYS (array, block) {
-        pool_give_back(array->stretch.data, array->stretch.size);
-        shadow_release(&array->stretch.shadow);
+        pool_give_back(array->window.data, array->window.size);
+        shadow_release(&array->window.shadow);
         written_release(&array->written);
         free(array->deferred);
         free(array->in_flight);
@@ -48,13 +48,13 @@ void shared_reset(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
     FOR_ARRAYS (array, block) {
-        memset(array->stretch.data, 0, array->stretch.size);
+        memset(array->window.data, 0, array->window.size);
         written_forget(&array->written);
         if (array->words_in_flight)
-            memset(array->in_flight, 0, array->stretch.size / 4 * sizeof(Stamp));
+            memset(array->in_flight, 0, array->window.size / 4 * sizeof(Stamp));
         array->words_in_flight = 0;
         if (variable++->is_reserved)
-            written_mark(&array->written, 0, array->stretch.size);
+            written_mark(&array->written, 0, array->window.size);
         array->traffic = TRAFFIC_NONE;
         array->deferred_count = 0;
     }
@@ -74,15 +74,15 @@ uint64_t shared_hash(const Block *block)
 {
     uint64_t hash = 0;
     FOR_ARRAYS (array, block)
-        hash = stbds_hash_bytes(array->stretch.data, array->stretch.size, hash);
+        hash = stbds_hash_bytes(array->window.data, array->window.size, hash);
     return hash;
 }
 
-uint64_t stretch_region_address(const Block *block, const Stretch *stretch)
+uint64_t window_region_address(const Block *block, const MemoryWindow *window)
 {
-    if (stretch->region.allocation)
-        return stretch->region.allocation->address;
-    uint32_t array = (uint32_t)((const SharedArray *)stretch - block->shared);
+    if (window->region.allocation)
+        return window->region.allocation->address;
+    uint32_t array = (uint32_t)((const SharedArray *)window - block->shared);
     return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
 }
 
@@ -104,7 +104,7 @@ static void judge_deferred(SharedArray *array)
         WarpOrder *order = &access->warp->block->order.warps[access->warp->index];
         Time now = order->now;
         order->now = access->time;
-        stretch_judge(access->warp, access->op, &array->stretch, &access->reach, access->effect);
+        window_judge(access->warp, access->op, &array->window, &access->reach, access->effect);
         order->now = now;
     }
     array->deferred_count = 0;
@@ -115,7 +115,7 @@ void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *re
 {
     Effect effect = UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS)
                         ? async_copy_transfer(warp, op, array, reach)
-                        : stretch_transfer(warp, op, &array->stretch, reach);
+                        : window_transfer(warp, op, &array->window, reach);
     shared_judge(warp, op, array, reach, effect);
 }
 
@@ -128,7 +128,7 @@ void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *rea
     if (array->traffic != traffic || array->deferred_count == MOST_DEFERRED)
         judge_deferred(array);
     if (array->traffic == TRAFFIC_MIXED) {
-        stretch_judge(warp, op, &array->stretch, reach, effect);
+        window_judge(warp, op, &array->window, reach, effect);
         return;
     }
     if (!array->deferred)

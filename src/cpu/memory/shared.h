@@ -1,7 +1,7 @@
 // A block's shared arrays.
 #pragma once
 
-#include "cpu/memory/stretch.h"
+#include "cpu/memory/window.h"
 
 typedef struct {
     Reach reach;
@@ -16,7 +16,7 @@ typedef struct {
 typedef enum { TRAFFIC_NONE, TRAFFIC_READS, TRAFFIC_ATOMICS, TRAFFIC_MIXED } Traffic;
 
 typedef struct SharedArray {
-    Stretch stretch;
+    MemoryWindow window;
     Written written;
     uint32_t alignment; // as in SharedVariable
     Traffic traffic;

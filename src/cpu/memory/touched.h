@@ -2,7 +2,7 @@
 // before they write, so that those who read the same page share this in cache.
 #pragma once
 
-#include "cpu/memory/stretch.h"
+#include "cpu/memory/window.h"
 
 enum { PAGE_SIZE = 4096, TOUCHED_ROW = 64 };
 

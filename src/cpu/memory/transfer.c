@@ -1,8 +1,8 @@
-// Loads, stores and atomics on a stretch of memory.
+// Loads, stores and atomics on a window of memory.
 #include "cpu/check/taint.h"
 #include "cpu/isa/compute.h"
 #include "cpu/isa/scalar.h"
-#include "cpu/memory/stretch.h"
+#include "cpu/memory/window.h"
 
 enum { FIRST_VALUE = 2 }; // among the inputs, after the address
 
@@ -19,15 +19,15 @@ static uint8_t bytes_of(uint64_t offset, uint32_t size)
 
 // --- What is written
 
-static uint8_t *states_of(const Stretch *stretch)
+static uint8_t *states_of(const MemoryWindow *window)
 {
-    return stretch->written->states + stretch->start / 4;
+    return window->written->states + window->start / 4;
 }
 
-static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint32_t size,
+static LaneMask lanes_unwritten(const MemoryWindow *window, const Reach *reach, uint32_t size,
                                 uint32_t word)
 {
-    const uint8_t *states = states_of(stretch) + word;
+    const uint8_t *states = states_of(window) + word;
     if (reach->is_line && size == sizeof(Word))
         return line_lacking(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
     LaneMask lanes = 0;
@@ -39,11 +39,11 @@ static LaneMask lanes_unwritten(const Stretch *stretch, const Reach *reach, uint
 }
 
 // Of up to one word at `offset`.
-static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stretch,
+static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
                     uint64_t offset)
 {
-    const Written *written = stretch->written;
-    offset += stretch->start;
+    const Written *written = window->written;
+    offset += window->start;
     uint8_t state = written->states[offset / 4];
     uint32_t unwritten = (~state & bytes_of(offset, op->access.size)) >> offset % 4;
     Flaw flaw = {0};
@@ -53,20 +53,20 @@ static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const Stretch *stre
         return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
     if (written->origins)
         flaw.origin = written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
-    return taint_from_memory(warp, op, lane, flaw, &stretch->region, offset);
+    return taint_from_memory(warp, op, lane, flaw, &window->region, offset);
 }
 
 // A byte that is a copy counts as written if any of its bits is, as after setting a bit field.
-static void record(const Stretch *stretch, uint64_t offset, uint32_t size, Flaw flaw)
+static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, Flaw flaw)
 {
-    offset += stretch->start;
+    offset += window->start;
     bool is_computed = flaw.origin & ORIGIN_COMPUTED;
     uint32_t unwritten = 0;
     for (uint32_t byte = 0; flaw.bits && byte < MIN(size, 4); byte++) {
         uint8_t bits = (uint8_t)(flaw.bits >> 8 * byte);
         unwritten |= (uint32_t)(is_computed ? bits != 0 : bits == 0xff) << byte;
     }
-    written_store(stretch->written, offset / 4, bytes_of(offset, size),
+    written_store(window->written, offset / 4, bytes_of(offset, size),
                   (uint8_t)(unwritten << offset % 4), is_computed, flaw.origin & ~ORIGIN_COMPUTED);
 }
 
@@ -80,14 +80,14 @@ static Flaw flaw_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
     return taint_from_variable(warp, op, lane, flaw);
 }
 
-static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach,
+static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach,
                           uint32_t word)
 {
     Slot slot = op->in[FIRST_VALUE + word];
     LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
-    if (!flawed && stretch_is_all_written(stretch))
+    if (!flawed && window_is_all_written(window))
         return;
-    uint8_t *states = states_of(stretch) + word;
+    uint8_t *states = states_of(window) + word;
     if (!flawed && reach_is_line_of_words(reach, op)) {
         line_fill(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
         return;
@@ -102,16 +102,16 @@ static void record_stores(Warp *warp, const Op *op, const Stretch *stretch, cons
         if (op->access.size >= 4 && !(flawed >> lane & 1))
             states[offset / 4] = WORD_WRITTEN;
         else
-            record(stretch, offset + 4 * word, op->access.size, flaw_stored(warp, op, lane, slot));
+            record(window, offset + 4 * word, op->access.size, flaw_stored(warp, op, lane, slot));
     }
 }
 
 // --- Loads and stores
 
-static void load_word(Words *result, const Stretch *stretch, const Reach *reach, uint32_t size,
+static void load_word(Words *result, const MemoryWindow *window, const Reach *reach, uint32_t size,
                       uint32_t word)
 {
-    const uint8_t *data = stretch->data + 4ULL * word;
+    const uint8_t *data = window->data + 4ULL * word;
     if (size == 1)
         FOR_LANES_IN (lane, reach->lanes)
             result->lane[lane] = data[reach->offsets.lane[lane]];
@@ -120,19 +120,19 @@ static void load_word(Words *result, const Stretch *stretch, const Reach *reach,
             result->lane[lane] = *(const uint16_t *)(data + reach->offsets.lane[lane]);
     else if (size == sizeof(Word) && reach->is_line)
         line_load(result, (const Word *)(data + reach->line), reach->lanes);
-    else if (!words_pick(result, data, stretch->size - 4 * word, &reach->offsets, 0, reach->lanes))
+    else if (!words_pick(result, data, window->size - 4 * word, &reach->offsets, 0, reach->lanes))
         words_gather(result, data, &reach->offsets, reach->lanes);
 }
 
-void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
-        load_word(&warp->slots[op->out[word]], stretch, reach, op->access.size, word);
-        if (LIKELY(stretch_is_all_written(stretch)))
+        load_word(&warp->slots[op->out[word]], window, reach, op->access.size, word);
+        if (LIKELY(window_is_all_written(window)))
             continue;
-        FOR_LANES_IN (lane, lanes_unwritten(stretch, reach, op->access.size, word))
+        FOR_LANES_IN (lane, lanes_unwritten(window, reach, op->access.size, word))
             taint_set(warp, op->out[word], lane,
-                      flaw_at(warp, op, lane, stretch, reach->offsets.lane[lane] + 4ULL * word));
+                      flaw_at(warp, op, lane, window, reach->offsets.lane[lane] + 4ULL * word));
     }
 }
 
@@ -159,15 +159,15 @@ static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const 
     return altered;
 }
 
-static Effect store(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+static Effect store(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
 {
     Effect effect = {.wrote = reach->lanes};
     for (uint32_t word = 0; word < words_of_access(op); word++) {
         if (UNLIKELY(op->access.is_awaited))
-            load_word(&warp->results[word], stretch, reach, op->access.size, word);
-        effect.altered |= scatter(stretch->data + 4ULL * word, reach, op->access.size,
+            load_word(&warp->results[word], window, reach, op->access.size, word);
+        effect.altered |= scatter(window->data + 4ULL * word, reach, op->access.size,
                                   &warp->slots[op->in[FIRST_VALUE + word]]);
-        record_stores(warp, op, stretch, reach, word);
+        record_stores(warp, op, window, reach, word);
     }
     return effect;
 }
@@ -207,16 +207,16 @@ static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool i
                                : UPDATE(uint16_t);
 }
 
-static void update_flaws(Warp *warp, const Op *op, const Stretch *stretch, Word offset,
+static void update_flaws(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
                          uint32_t lane)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
-        Flaw old = flaw_at(warp, op, lane, stretch, offset + 4ULL * word);
+        Flaw old = flaw_at(warp, op, lane, window, offset + 4ULL * word);
         Flaw fresh = taint_from_variable(
             warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
         if (!op->access.assigns)
             fresh = flaw_computed(old.bits ? old : fresh);
-        record(stretch, offset + 4ULL * word, op->access.size, fresh);
+        record(window, offset + 4ULL * word, op->access.size, fresh);
         taint_set(warp, op->out[word], lane, old);
     }
 }
@@ -237,19 +237,19 @@ static Effect update_words(Warp *warp, const Op *op, uint8_t *data, const Reach 
     return (Effect){reach->lanes, altered};
 }
 
-static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
 {
-    const Allocation *allocation = stretch->region.allocation;
+    const Allocation *allocation = window->region.allocation;
     bool is_contended = allocation && allocation->host_visible;
     LaneMask flawed = 0;
     for (int i = FIRST_VALUE; i < op->inputs; i++)
         flawed |= taint_lanes(warp, op->in[i]);
-    for (uint32_t word = 0; word < words_of_access(op) && !stretch_is_all_written(stretch); word++)
-        flawed |= lanes_unwritten(stretch, reach, op->access.size, word);
+    for (uint32_t word = 0; word < words_of_access(op) && !window_is_all_written(window); word++)
+        flawed |= lanes_unwritten(window, reach, op->access.size, word);
 
     if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
         op->inputs == FIRST_VALUE + 1)
-        return update_words(warp, op, stretch->data, reach);
+        return update_words(warp, op, window->data, reach);
 
     Effect effect = {0};
     FOR_LANES_IN (lane, reach->lanes) {
@@ -257,26 +257,26 @@ static Effect update(Warp *warp, const Op *op, const Stretch *stretch, const Rea
         uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
         bool altered = false;
         uint64_t old =
-            update_cell(stretch->data + offset, &op->access, is_contended, b, c, &altered);
+            update_cell(window->data + offset, &op->access, is_contended, b, c, &altered);
         effect.altered |= (LaneMask)altered << lane;
         effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b)
                         << lane;
         if (UNLIKELY(flawed || warp->taint.slots))
-            update_flaws(warp, op, stretch, offset, lane);
+            update_flaws(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
             warp->slots[op->out[word]].lane[lane] = word_of(old, word);
     }
     return effect;
 }
 
-Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach)
+Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach)
 {
     if (op->kind == OP_LOAD) {
-        stretch_load(warp, op, stretch, reach);
+        window_load(warp, op, window, reach);
         return (Effect){0};
     }
     Effect effect =
-        op->kind == OP_STORE ? store(warp, op, stretch, reach) : update(warp, op, stretch, reach);
+        op->kind == OP_STORE ? store(warp, op, window, reach) : update(warp, op, window, reach);
     warp->block->changes += effect.altered != 0;
     return effect;
 }

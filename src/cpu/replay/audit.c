@@ -28,10 +28,10 @@ static Audit *audit_of(const Warp *warp)
 }
 
 // A race within a block is confined to the time between two of its barriers.
-static uint64_t place_of(const Block *block, const Stretch *stretch, uint32_t word,
+static uint64_t place_of(const Block *block, const MemoryWindow *window, uint32_t word,
                          bool is_within_block)
 {
-    uint64_t place = (stretch_region_address(block, stretch) + stretch->start) / 4 + word;
+    uint64_t place = (window_region_address(block, window) + window->start) / 4 + word;
     return is_within_block
                ? hash_mix(hash_mix(hash_mix(0, place), block->id), block->barriers_passed)
                : place;
@@ -55,7 +55,7 @@ static bool was_shuffled(const Audit *audit, const Warp *warp, const Op *load, S
            audit->met[stamp_thread(earlier)] >> stamp_thread(store) % WARP_SIZE & 1;
 }
 
-bool audit_race(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+bool audit_race(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                 Stamp earlier)
 {
     Audit *audit = audit_of(warp);
@@ -73,7 +73,7 @@ bool audit_race(Warp *warp, const Op *op, const Stretch *stretch, const Access *
                                   : join_words(stamp_thread(earlier), other_block);
     audit->has_found_more = true;
     for (uint32_t word = access->offset / 4; 4 * word < access->offset + access->size; word++) {
-        uint64_t place = place_of(block, stretch, word, is_within_block);
+        uint64_t place = place_of(block, window, word, is_within_block);
         ptrdiff_t known = hmgeti(audit->racing, place);
         hmput(audit->racing, place,
               known < 0 || audit->racing[known].value == writer ? writer : SEVERAL_WRITERS);
@@ -83,12 +83,12 @@ bool audit_race(Warp *warp, const Op *op, const Stretch *stretch, const Access *
 
 // --- The second
 
-static bool races_at(Audit *audit, const Warp *warp, const Stretch *stretch, uint32_t word,
+static bool races_at(Audit *audit, const Warp *warp, const MemoryWindow *window, uint32_t word,
                      uint32_t lane)
 {
     for (int is_within_block = 0; is_within_block < 2; is_within_block++) {
         ptrdiff_t found =
-            hmgeti(audit->racing, place_of(warp->block, stretch, word, is_within_block));
+            hmgeti(audit->racing, place_of(warp->block, window, word, is_within_block));
         if (found >= 0 &&
             audit->racing[found].value != join_words(warp_thread(warp, lane), warp->block->id))
             return true;
@@ -104,7 +104,7 @@ void audit_use(Warp *warp)
 
 // The first replay shows the shadow no other plain load, which could stand in for this one. The
 // second shows it no racing load, so that the races which those stood in for are reported.
-LaneMask audit_access(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
 {
     Audit *audit = audit_of(warp);
     if (op->kind != OP_LOAD)
@@ -119,7 +119,7 @@ LaneMask audit_access(Warp *warp, const Op *op, const Stretch *stretch, const Re
     FOR_LANES_IN (lane, reach->lanes) {
         audit->met[warp_thread(warp, lane)] = 0;
         for (int i = 0; audit->follows_values && i < op->outputs; i++)
-            if (races_at(audit, warp, stretch, reach->offsets.lane[lane] / 4 + i, lane)) {
+            if (races_at(audit, warp, window, reach->offsets.lane[lane] / 4 + i, lane)) {
                 taint_set(warp, op->out[i], lane, (Flaw){ALL_BITS, ORIGIN_RACING});
                 racing |= 1U << lane;
             }

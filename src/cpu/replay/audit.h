@@ -11,9 +11,9 @@ Cause audit_load(CpuRun *run, const Op *load, double *seconds_left);
 // --- For the engine, while such a replay runs
 
 // The lanes of an access that go before the race rule.
-LaneMask audit_access(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach);
 // True if the race is dealt with.
-bool audit_race(Warp *warp, const Op *op, const Stretch *stretch, const Access *access,
+bool audit_race(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                 Stamp earlier);
 // These lanes have shuffled or voted together.
 void audit_collective(Warp *warp, LaneMask lanes);

@@ -44,8 +44,8 @@ typedef struct {
 static void note_difference(Comparison *comparison, const Page *page, uint32_t byte)
 {
     const Suspect *suspect = comparison->suspect;
-    uint64_t offset = page->stretch.start + byte;
-    bool is_in_region = page->stretch.region.allocation == suspect->region.allocation;
+    uint64_t offset = page->window.start + byte;
+    bool is_in_region = page->window.region.allocation == suspect->region.allocation;
     ByteRange range = suspect_range(suspect);
     comparison->is_in_range |= is_in_region && offset >= range.start && offset < range.end;
 
@@ -62,7 +62,7 @@ static void note_difference(Comparison *comparison, const Page *page, uint32_t b
 
 static const uint8_t *result_in(Replay *replay, const Page *page)
 {
-    return replay_result(replay, page->stretch.region.allocation, page->stretch.start);
+    return replay_result(replay, page->window.region.allocation, page->window.start);
 }
 
 static uint32_t value_size(const Op *op)
@@ -75,7 +75,7 @@ static bool is_comparable(const Comparison *comparison, const Page *page)
     bool are_results_free = comparison->replays[0]->original->uses_atomic_results;
     if (comparison->suspect->cause == CAUSE_VOLATILE_PEEK)
         return !are_results_free;
-    return page->stretch.region.allocation == comparison->suspect->region.allocation ||
+    return page->window.region.allocation == comparison->suspect->region.allocation ||
            (!are_results_free && !page->has_float_atomics);
 }
 
@@ -96,7 +96,7 @@ static void compare_page(Comparison *comparison, const Page *page)
         return;
     const uint8_t *one = result_in(comparison->replays[0], page),
                   *other = result_in(comparison->replays[1], page);
-    uint32_t size = page->stretch.size, step = value_size(page->writer);
+    uint32_t size = page->window.size, step = value_size(page->writer);
     if (memcmp(one, other, size) == 0)
         return;
     for (uint32_t byte = 0; byte < size; byte++)
@@ -150,12 +150,12 @@ static Finding *proof_of_result(const Comparison *comparison)
     const Page *page = comparison->page;
     Finding *finding = new_proof(comparison->suspect, VERDICT_OTHER_RESULT);
     describe_value(finding, comparison->replays[0]->original, page->writer, 0, 0);
-    region_describe(&page->stretch.region, (int64_t)(page->stretch.start + comparison->byte),
+    region_describe(&page->window.region, (int64_t)(page->window.start + comparison->byte),
                     finding);
     uint32_t start = comparison->byte / PROOF_BYTES * PROOF_BYTES;
     for (int i = 0; i < 2; i++)
         memcpy(finding->proof.bytes[i], result_in(comparison->replays[i], page) + start,
-               MIN(page->stretch.size - start, PROOF_BYTES));
+               MIN(page->window.size - start, PROOF_BYTES));
     finding->proof.is_mixed = page->has_mixed_types;
     finding->proof.differences = comparison->count;
     return finding;

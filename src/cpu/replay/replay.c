@@ -63,10 +63,11 @@ static Involvement involvement_in_flags(const Op *op, ReplayPlan plan)
                          plan.parts_lanes && op->access.observes, 0};
 }
 
-LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach)
+LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *window,
+                             const Reach *reach)
 {
     ReplayPurpose purpose = warp->block->run->replay->plan.purpose;
-    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, stretch, reach)
+    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, window, reach)
            : purpose == REPLAY_REORDERS ? reach->lanes
                                         : 0;
 }
@@ -146,7 +147,7 @@ const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint6
 {
     const Page *own = hmget(replay->pages, allocation->address + start);
     const Page *saved = hmget(replay->inputs, allocation->address + start);
-    return own ? own->stretch.data : saved ? page_as_it_was(saved) : allocation->data + start;
+    return own ? own->window.data : saved ? page_as_it_was(saved) : allocation->data + start;
 }
 
 Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
@@ -158,8 +159,8 @@ Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
     Page *page = hmget(replay->pages, address);
     if (!page) {
         page = page_new(allocation, start);
-        page->stretch.data = (uint8_t *)replay_result(replay, allocation, start);
-        page->stretch.written = &replay->all_written;
+        page->window.data = (uint8_t *)replay_result(replay, allocation, start);
+        page->window.written = &replay->all_written;
         page->is_judged = hmgeti(replay->inputs, address) >= 0;
         hmput(replay->pages, address, page);
         arrput(replay->run->workers->pages, page);
@@ -171,11 +172,11 @@ Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
 void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
     CpuRun *run = warp->block->run;
-    Stretch *stretch = &page->stretch;
+    MemoryWindow *window = &page->window;
     if (op->kind != OP_LOAD && !page->writer) {
         page->writer = op;
-        page->copy = stretch->data = pool_copy(stretch->data, stretch->size);
-        run->saved_bytes += stretch->size;
+        page->copy = window->data = pool_copy(window->data, window->size);
+        run->saved_bytes += window->size;
         if (run->saved_bytes > PROOF_MAX_SAVED && run->replay->plan.purpose == REPLAY_PROVES)
             give_up(run->replay, VERDICT_TOO_LARGE);
     }
@@ -188,11 +189,11 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
         page->atomics_end = MAX(page->atomics_end, offset + op->access.size);
     }
     page->has_float_atomics |= op->kind == OP_ATOMIC && op->access.element.is_float;
-    run->replay->reads_host_flags |= op->access.waits && memory_kind_is_host(stretch->region.kind);
+    run->replay->reads_host_flags |= op->access.waits && memory_kind_is_host(window->region.kind);
 
-    Effect effect = stretch_transfer(warp, op, stretch, reach);
+    Effect effect = window_transfer(warp, op, window, reach);
     if (page->is_judged || page->writer || op->access.strength != STRENGTH_PLAIN)
-        stretch_judge(warp, op, stretch, reach, effect);
+        window_judge(warp, op, window, reach, effect);
     if (effect.altered)
         count_one(&warp->block->worker->changes);
 }

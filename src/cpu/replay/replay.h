@@ -103,7 +103,8 @@ bool replay_watches(const Replay *replay, const Op *op);
 bool replay_is_racing(const Replay *replay, const Op *op);
 bool replay_lanes_race(const Replay *replay, const Op *op);
 // The lanes of an access that go before the race rule.
-LaneMask replay_lanes_judged(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *window,
+                             const Reach *reach);
 // Whether a deadlock in it is the program's own.
 bool replay_may_report_deadlock(const Replay *replay);
 // Makes the access, and notes what it sees.

@@ -153,20 +153,20 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
 // distance from `start`.
 typedef struct {
     Stamp start, settled, end; // those below `settled` lie before its last barrier
-} Window;
+} KnownAges;
 
-static Window window_of(const Shadow *shadow, const BlockOrder *order)
+static KnownAges known_ages(const Shadow *shadow, const BlockOrder *order)
 {
     Time start = shadow->is_shared ? 0 : order->run_start;
-    return (Window){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32,
-                    (Stamp)(order->latest - start + 1) << 32};
+    return (KnownAges){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32,
+                       (Stamp)(order->latest - start + 1) << 32};
 }
 
 // A quick test that implies order_of(...) >= ORDER_FOR_THREAD.
-ALWAYS_INLINE bool is_settled(Stamp earlier, Stamp stamp, Window window)
+ALWAYS_INLINE bool is_settled(Stamp earlier, Stamp stamp, KnownAges ages)
 {
-    Stamp age = earlier - window.start;
-    return age < window.settled || !earlier || (age < window.end && !stamp_thread(earlier ^ stamp));
+    Stamp age = earlier - ages.start;
+    return age < ages.settled || !earlier || (age < ages.end && !stamp_thread(earlier ^ stamp));
 }
 
 static Side side_of(Stamp stamp)
@@ -183,20 +183,20 @@ static Stamp *plane_for(Shadow *shadow, Stamp stamp)
 }
 
 ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cell, Stamp stamp,
-                                   Window window)
+                                   KnownAges ages)
 {
     const Stamp *first = shadow->first[side], *second = shadow->second[side];
-    return (!first || is_settled(first[cell], stamp, window)) &&
-           (!second || is_settled(second[cell], stamp, window));
+    return (!first || is_settled(first[cell], stamp, ages)) &&
+           (!second || is_settled(second[cell], stamp, ages));
 }
 
 // Stamps `count` cells, if all that they hold is past.
 ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp,
-                               Window window)
+                               KnownAges ages)
 {
     for (uint32_t i = cell; i < cell + count; i++)
-        if (!is_side_settled(shadow, SIDE_WRITES, i, stamp, window) ||
-            !is_side_settled(shadow, SIDE_READS, i, stamp, window))
+        if (!is_side_settled(shadow, SIDE_WRITES, i, stamp, ages) ||
+            !is_side_settled(shadow, SIDE_READS, i, stamp, ages))
             return false;
     Stamp *first = plane_for(shadow, stamp), *second = shadow->second[side_of(stamp)];
     for (uint32_t i = cell; i < cell + count; i++) {
@@ -211,15 +211,15 @@ ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, St
 typedef Stamp Stamps __attribute__((vector_size(sizeof(Part)), aligned(sizeof(Stamp))));
 enum { STAMPS_IN_PART = sizeof(Stamps) / sizeof(Stamp) };
 
-ALWAYS_INLINE Stamps are_settled(Stamps earlier, Stamps stamps, Window window)
+ALWAYS_INLINE Stamps are_settled(Stamps earlier, Stamps stamps, KnownAges ages)
 {
-    Stamps age = earlier - window.start;
-    return (Stamps)((age < window.settled) | (earlier == 0) |
-                    ((age < window.end) & (((earlier ^ stamps) & STAMP_THREAD) == 0)));
+    Stamps age = earlier - ages.start;
+    return (Stamps)((age < ages.settled) | (earlier == 0) |
+                    ((age < ages.end) & (((earlier ^ stamps) & STAMP_THREAD) == 0)));
 }
 
 // As stamp_cells, for the cells of a half-warp's `lanes`, where its first lane would be at `cell`.
-static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, Window window)
+static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, KnownAges ages)
 {
     static const Stamp lane_numbers[ROW] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const Stamps *numbers = (const Stamps *)lane_numbers;
@@ -230,7 +230,7 @@ static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, W
         for (uint32_t i = 0; planes[plane] && i < ROW / STAMPS_IN_PART; i++) {
             Stamps earlier = ((const Stamps *)(planes[plane] + cell))[i];
             unsettled |=
-                (lanes >> numbers[i]) << 63 & ~are_settled(earlier, stamp + numbers[i], window);
+                (lanes >> numbers[i]) << 63 & ~are_settled(earlier, stamp + numbers[i], ages);
         }
     if (SIGNS_OF(unsettled))
         return false;
@@ -248,7 +248,7 @@ static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, W
 
 // Likewise for one cell in each lane. Returns the lanes that it could not stamp.
 static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets, LaneMask lanes,
-                                Window window)
+                                KnownAges ages)
 {
     Side side = side_of(stamp);
     Stamp *own = plane_for(shadow, stamp), *second = shadow->second[side];
@@ -258,9 +258,9 @@ static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets
     FOR_LANES_IN (lane, lanes) {
         size_t cell = offsets[lane] >> grain;
         Stamp mine = stamp + lane;
-        if (!is_settled(own[cell], mine, window) || !is_settled(other[cell], mine, window) ||
-            (second && !is_settled(second[cell], mine, window)) ||
-            (other_second && !is_settled(other_second[cell], mine, window))) {
+        if (!is_settled(own[cell], mine, ages) || !is_settled(other[cell], mine, ages) ||
+            (second && !is_settled(second[cell], mine, ages)) ||
+            (other_second && !is_settled(other_second[cell], mine, ages))) {
             left |= 1U << lane;
             continue;
         }
@@ -275,7 +275,7 @@ static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets
 // come after both without coming after this one. That is the usual state of a cell that many read
 // or add to.
 static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t cell, Stamp stamp,
-                       Window window)
+                       KnownAges ages)
 {
     Side side = side_of(stamp);
     Stamp second = stamp_in(shadow->second[side], cell);
@@ -284,8 +284,7 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
     Stamp first = shadow->first[side][cell];
     if (stamp_strength(first) != stamp_strength(stamp) ||
         stamp_strength(second) != stamp_strength(stamp) ||
-        !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp,
-                         window))
+        !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp, ages))
         return false;
     uint32_t block = order_block_of(order, first);
     if (block != order_block_of(order, second))
@@ -295,7 +294,7 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
 }
 
 ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, Word start,
-                                   LaneMask lanes, Window window)
+                                   LaneMask lanes, KnownAges ages)
 {
     uint32_t grain = (uint32_t)__builtin_ctz(size), cell = start >> grain;
     if ((uint64_t)start + ROW * size > shadow->size)
@@ -303,21 +302,21 @@ ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, W
     if (shadow->is_in_rows && lanes == ROW_LANES && cell % ROW == 0) {
         if (!shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES])
             shadow->grain = (uint8_t)grain;
-        if (shadow->grain == grain && stamp_cells(shadow, cell / ROW, 1, stamp, window))
+        if (shadow->grain == grain && stamp_cells(shadow, cell / ROW, 1, stamp, ages))
             return true;
     }
     fit_grain(shadow, size);
-    return shadow->grain == grain && stamp_row(shadow, cell, lanes, stamp, window);
+    return shadow->grain == grain && stamp_row(shadow, cell, lanes, stamp, ages);
 }
 
 LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             int32_t line, LaneMask lanes)
 {
-    Window window = window_of(shadow, order);
+    KnownAges ages = known_ages(shadow, order);
     for (uint32_t lane = 0; lane < WARP_SIZE; lane += ROW) {
         LaneMask half = lanes >> lane & ROW_LANES;
         if (half & (half - 1) &&
-            stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, window))
+            stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, ages))
             lanes &= ~(half << lane);
     }
     return lanes;
@@ -326,17 +325,17 @@ LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes)
 {
-    Window window = window_of(shadow, order);
+    KnownAges ages = known_ages(shadow, order);
     bool is_plain = stamp_strength(stamp) == STRENGTH_PLAIN;
     fit_grain(shadow, size);
     uint32_t grain = shadow->grain, cells = size >> grain;
     if (is_plain && cells == 1)
-        lanes = stamp_scattered(shadow, stamp, offsets, lanes, window);
+        lanes = stamp_scattered(shadow, stamp, offsets, lanes, ages);
     FOR_LANES_IN (lane, is_plain && cells > 1 ? lanes : 0)
-        if (stamp_cells(shadow, offsets[lane] >> grain, cells, stamp + lane, window))
+        if (stamp_cells(shadow, offsets[lane] >> grain, cells, stamp + lane, ages))
             lanes &= ~(1U << lane);
     FOR_LANES_IN (lane, cells == 1 && is_plain != stamp_writes(stamp) ? lanes : 0)
-        if (is_covered(shadow, order, offsets[lane] >> grain, stamp + lane, window))
+        if (is_covered(shadow, order, offsets[lane] >> grain, stamp + lane, ages))
             lanes &= ~(1U << lane);
     return lanes;
 }

@@ -1,4 +1,4 @@
-// The earlier accesses to a stretch of memory, and the race rule that judges each new one.
+// The earlier accesses to a window of memory, and the race rule that judges each new one.
 //
 // A cell covers as many bytes as the smallest access so far. It holds two reads and two writes,
 // which decide every race in a kernel that has only barriers. Where a third would be lost that

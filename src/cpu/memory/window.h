@@ -1,5 +1,5 @@
-// A stretch of memory that threads share, which is a page of an allocation or a shared array, and
-// one operation's accesses to it. The caller keeps two threads from changing a stretch at once.
+// A window of memory that threads share, which is a page of an allocation or a shared array, and
+// one operation's accesses to it. The caller keeps two threads from changing a window at once.
 #pragma once
 
 #include "cpu/check/evidence.h"
@@ -13,12 +13,12 @@ typedef struct {
     Written *written; // of the whole region
     Region region;
     Shadow shadow;
-} Stretch;
+} MemoryWindow;
 
 // The generic address of its region.
-uint64_t stretch_region_address(const Block *block, const Stretch *stretch);
+uint64_t window_region_address(const Block *block, const MemoryWindow *window);
 
-// Where each lane's access begins, in bytes. All of them lie inside the stretch, and are aligned.
+// Where each lane's access begins, in bytes. All of them lie inside the window, and are aligned.
 typedef struct {
     Words offsets;
     LaneMask lanes;
@@ -72,30 +72,31 @@ typedef struct {
     LaneMask altered; // and left another value than they found
 } Effect;
 
-static inline bool stretch_is_all_written(const Stretch *stretch)
+static inline bool window_is_all_written(const MemoryWindow *window)
 {
-    return stretch->start + stretch->size <= stretch->written->prefix;
+    return window->start + window->size <= window->written->prefix;
 }
 
-void stretch_load_any(Warp *warp, const Op *op, const Stretch *stretch, const Reach *reach);
+void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach);
 
-ALWAYS_INLINE void stretch_load(Warp *warp, const Op *op, const Stretch *stretch,
-                                const Reach *reach)
+ALWAYS_INLINE void window_load(Warp *warp, const Op *op, const MemoryWindow *window,
+                               const Reach *reach)
 {
     Words *result = &warp->slots[op->out[0]];
     uint32_t first = first_lane(reach->lanes);
-    if (op->access.size != sizeof(Word) || !stretch_is_all_written(stretch))
-        stretch_load_any(warp, op, stretch, reach);
+    if (op->access.size != sizeof(Word) || !window_is_all_written(window))
+        window_load_any(warp, op, window, reach);
     else if (reach->is_line)
-        line_load(result, (const Word *)(stretch->data + reach->line), reach->lanes);
+        line_load(result, (const Word *)(window->data + reach->line), reach->lanes);
     else if (reach->lanes == 1U << first)
-        result->lane[first] = *(const Word *)(stretch->data + reach->offsets.lane[first]);
-    else if (!words_pick(result, stretch->data, stretch->size, &reach->offsets, 0, reach->lanes))
-        words_gather(result, stretch->data, &reach->offsets, reach->lanes);
+        result->lane[first] = *(const Word *)(window->data + reach->offsets.lane[first]);
+    else if (!words_pick(result, window->data, window->size, &reach->offsets, 0, reach->lanes))
+        words_gather(result, window->data, &reach->offsets, reach->lanes);
 }
 
-Effect stretch_transfer(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach);
+Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach);
 
 // --- judge.c puts the accesses before the race rule
 
-void stretch_judge(Warp *warp, const Op *op, Stretch *stretch, const Reach *reach, Effect effect);
+void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach,
+                  Effect effect);

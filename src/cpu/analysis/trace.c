@@ -13,21 +13,22 @@
 typedef struct {
     Roots roots;
     uint32_t stride;
-} Descent;
+} Provenance;
 
-static Descent descent_of(const Tracer *tracer, const Descent *descents, Slot slot)
+static Provenance provenance_of(const Tracer *tracer, const Provenance *provenances, Slot slot)
 {
     if (is_register(slot))
-        return descents[slot_index(slot)];
+        return provenances[slot_index(slot)];
     if (slot_tag(slot) != TAG_INPUT)
-        return (Descent){.roots = ROOT_UNKNOWN};
+        return (Provenance){.roots = ROOT_UNKNOWN};
     Input input = tracer->decoder->kernel->inputs[slot_index(slot)];
     if (input.kind == INPUT_ARGUMENT && input.value % 2)
-        return (Descent){.roots = input.value / 2 < ROOT_ARGUMENTS ? 1ULL << input.value / 2
-                                                                   : ROOT_UNKNOWN};
+        return (Provenance){.roots = input.value / 2 < ROOT_ARGUMENTS ? 1ULL << input.value / 2
+                                                                      : ROOT_UNKNOWN};
     if (input.kind != INPUT_CONSTANT || input.value == 0 || input.value == UINT32_MAX)
-        return (Descent){0};
-    return (Descent){.roots = space_of(input.value) == SPACE_GLOBAL ? ROOT_VARIABLE : ROOT_PRIVATE};
+        return (Provenance){0};
+    return (Provenance){.roots =
+                            space_of(input.value) == SPACE_GLOBAL ? ROOT_VARIABLE : ROOT_PRIVATE};
 }
 
 static uint32_t finer(uint32_t a, uint32_t b)
@@ -35,11 +36,12 @@ static uint32_t finer(uint32_t a, uint32_t b)
     return a && b ? MIN(a, b) : a | b;
 }
 
-static Descent descent_of_computation(const Tracer *tracer, const Descent *descents, const Op *op)
+static Provenance provenance_of_computation(const Tracer *tracer, const Provenance *provenances,
+                                            const Op *op)
 {
     const Computation *row = op->computation;
     bool shifts = starts_with(row->forms, "shl"), scales = shifts || row->flow == FLOW_PRODUCT;
-    Descent result = {0};
+    Provenance result = {0};
     const Slot *in = op->in;
     for (int i = 0; i < 3 && row->operands[i].bytes; in += (row->operands[i++].bytes + 3) / 4) {
         Word factor = 0;
@@ -48,26 +50,26 @@ static Descent descent_of_computation(const Tracer *tracer, const Descent *desce
         if (scales && i < 2)
             continue;
         if (scales || starts_with(row->forms, "add"))
-            result.stride = finer(result.stride, descent_of(tracer, descents, in[0]).stride);
+            result.stride = finer(result.stride, provenance_of(tracer, provenances, in[0]).stride);
         if (row->operands[i].bytes == 8 && row->result.bytes == 8)
-            result.roots |= descent_of(tracer, descents, in[1]).roots;
+            result.roots |= provenance_of(tracer, provenances, in[1]).roots;
     }
     return result;
 }
 
-static bool descend(const Tracer *tracer, Descent *descents, const Op *op)
+static bool descend(const Tracer *tracer, Provenance *provenances, const Op *op)
 {
-    Descent made = {.roots = op->run == run_name_frame ? ROOT_PRIVATE : ROOT_UNKNOWN};
+    Provenance made = {.roots = op->run == run_name_frame ? ROOT_PRIVATE : ROOT_UNKNOWN};
     if (op->kind == OP_COMPUTE)
-        made = descent_of_computation(tracer, descents, op);
+        made = provenance_of_computation(tracer, provenances, op);
     else if (op->kind == OP_MOVE || op->kind == OP_UNSET)
-        made = descent_of(tracer, descents, op->in[0]);
+        made = provenance_of(tracer, provenances, op->in[0]);
 
     bool changed = false;
     for (int i = 0; i < op->outputs; i++) {
         if (!is_register(op->out[i]))
             continue;
-        Descent *known = &descents[slot_index(op->out[i])], before = *known;
+        Provenance *known = &provenances[slot_index(op->out[i])], before = *known;
         known->roots |= op->kind == OP_COMPUTE && i == 0 ? 0 : made.roots;
         known->stride = finer(known->stride, made.stride);
         changed |= known->roots != before.roots || known->stride != before.stride;
@@ -77,19 +79,19 @@ static bool descend(const Tracer *tracer, Descent *descents, const Op *op)
 
 static void trace_addresses(const Tracer *tracer)
 {
-    Descent *descents = NEW_ARRAY(Descent, tracer->decoder->code.registers);
+    Provenance *provenances = NEW_ARRAY(Provenance, tracer->decoder->code.registers);
     for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH (op, tracer->ops)
-            changed |= descend(tracer, descents, op);
+            changed |= descend(tracer, provenances, op);
     }
     FOR_EACH (op, tracer->ops)
         if (op_accesses_memory(op)) {
-            Roots roots = descent_of(tracer, descents, op->in[1]).roots;
+            Roots roots = provenance_of(tracer, provenances, op->in[1]).roots;
             op->access.roots = roots ? roots : ROOT_UNKNOWN;
-            op->access.stride = descent_of(tracer, descents, op->in[0]).stride;
+            op->access.stride = provenance_of(tracer, provenances, op->in[0]).stride;
         }
-    free(descents);
+    free(provenances);
 }
 
 // Where a kernel both sets and clears bits of an argument, it is taken to give each a value.

@@ -15,12 +15,13 @@ const PtxOperand *survey_address_in(const PtxInstruction *instruction)
 
 static bool is_surely_variable(const Step *step)
 {
-    return step->descent.variable && !step->descent.is_unknown && !step->descent.is_foreign;
+    return step->provenance.variable && !step->provenance.is_unknown &&
+           !step->provenance.is_foreign;
 }
 
 int survey_shared_array(const Survey *survey, const Step *step)
 {
-    const PtxVariable *variable = step->descent.variable;
+    const PtxVariable *variable = step->provenance.variable;
     if (!is_surely_variable(step) || variable->space != PTX_SPACE_SHARED)
         return -1;
     int index = 0;
@@ -31,10 +32,10 @@ int survey_shared_array(const Survey *survey, const Step *step)
 
 int survey_root(const Step *step)
 {
-    Descent descent = step->descent;
-    bool is_one =
-        __builtin_popcountll(descent.parameters) == 1 && !descent.is_unknown && !descent.variable;
-    return is_one ? __builtin_ctzll(descent.parameters) : -1;
+    Provenance provenance = step->provenance;
+    bool is_one = __builtin_popcountll(provenance.parameters) == 1 && !provenance.is_unknown &&
+                  !provenance.variable;
+    return is_one ? __builtin_ctzll(provenance.parameters) : -1;
 }
 
 // --- Single instructions
@@ -52,9 +53,10 @@ static PtxSpace space_of(const Step *step)
     for (size_t i = 0; i < COUNT_OF(spaces); i++)
         if (opcode_has(step->instruction->opcode, spaces[i].name))
             return spaces[i].space;
-    if (is_surely_variable(step) && !step->descent.parameters)
-        return step->descent.variable->space == PTX_SPACE_CONST ? PTX_SPACE_GLOBAL
-                                                                : step->descent.variable->space;
+    if (is_surely_variable(step) && !step->provenance.parameters)
+        return step->provenance.variable->space == PTX_SPACE_CONST
+                   ? PTX_SPACE_GLOBAL
+                   : step->provenance.variable->space;
     return survey_root(step) >= 0 ? PTX_SPACE_GLOBAL : PTX_SPACE_GENERIC;
 }
 
@@ -88,12 +90,12 @@ static Strength strength_of(const Step *step, uint8_t marks)
 // program's.
 static bool needs_no_check(const Step *step)
 {
-    const PtxVariable *variable = is_surely_variable(step) ? step->descent.variable : NULL;
+    const PtxVariable *variable = is_surely_variable(step) ? step->provenance.variable : NULL;
     if (step->space == PTX_SPACE_LOCAL)
         return !variable || variable->space != PTX_SPACE_LOCAL ||
-               (!step->descent.is_indexed &&
-                (uint64_t)step->descent.offset + step->size <= variable->size);
-    return step->space == PTX_SPACE_PARAM || step->descent.is_foreign;
+               (!step->provenance.is_indexed &&
+                (uint64_t)step->provenance.offset + step->size <= variable->size);
+    return step->space == PTX_SPACE_PARAM || step->provenance.is_foreign;
 }
 
 static void survey_access(Surveyor *surveyor, Step *step)
@@ -102,7 +104,7 @@ static void survey_access(Surveyor *surveyor, Step *step)
     const char *opcode = instruction->opcode;
     uint8_t marks =
         flow_has_result(instruction) ? flow_marks_of(surveyor->marks, instruction->operands) : 0;
-    step->descent = flow_descent_of(surveyor->descents, survey_address_in(instruction));
+    step->provenance = flow_provenance_of(surveyor->provenances, survey_address_in(instruction));
     step->space = space_of(step);
     step->size = opcode_element_bytes(opcode) * opcode_elements(opcode);
     step->reads = !opcode_is(opcode, "st");
@@ -191,8 +193,8 @@ static void find_guesses(Surveyor *surveyor)
         const Site *loop = steps[i].instruction->site;
         for (Step *load = steps + i - MIN(i, FURTHEST_GUESS); load < steps + i; load++)
             if (load->kind == STEP_ACCESS && !load->writes && load->strength == STRENGTH_PLAIN &&
-                load->descent.parameters == steps[i].descent.parameters &&
-                load->descent.variable == steps[i].descent.variable &&
+                load->provenance.parameters == steps[i].provenance.parameters &&
+                load->provenance.variable == steps[i].provenance.variable &&
                 exempt(EXEMPT_FIRST_GUESS,
                        is_in_library(load->instruction->site) && is_in_library(loop)))
                 load->strength = STRENGTH_ATOMIC;
@@ -203,9 +205,9 @@ static bool may_share_an_array(const Step *a, const Step *b)
 {
     if (a->space != b->space && a->space != PTX_SPACE_GENERIC && b->space != PTX_SPACE_GENERIC)
         return false;
-    return a->descent.is_unknown || b->descent.is_unknown ||
-           a->descent.parameters & b->descent.parameters ||
-           (a->descent.variable && a->descent.variable == b->descent.variable);
+    return a->provenance.is_unknown || b->provenance.is_unknown ||
+           a->provenance.parameters & b->provenance.parameters ||
+           (a->provenance.variable && a->provenance.variable == b->provenance.variable);
 }
 
 // Where a kernel both sets and clears bits of an argument, it is taken to give each a value.
@@ -262,10 +264,10 @@ static void sum_up(Survey *result, const Step *step)
     if (step->kind != STEP_ACCESS || !step->writes ||
         (step->space != PTX_SPACE_GLOBAL && step->space != PTX_SPACE_GENERIC))
         return;
-    result->written.parameters |= step->descent.parameters;
+    result->written.parameters |= step->provenance.parameters;
     result->written.is_unknown |=
-        step->descent.is_unknown || !(step->descent.parameters || step->descent.variable);
-    result->writes_variables |= step->descent.variable != NULL;
+        step->provenance.is_unknown || !(step->provenance.parameters || step->provenance.variable);
+    result->writes_variables |= step->provenance.variable != NULL;
 }
 
 Survey survey(const FlatKernel *kernel, bool trusts_blocks)
@@ -273,7 +275,7 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
     const PtxFunction *function = &kernel->function;
     Surveyor surveyor = {function,
                          (uint32_t)arrlen(function->instructions),
-                         flow_descents(function),
+                         flow_provenances(function),
                          flow_marks(function),
                          {.trusts_blocks = trusts_blocks}};
     Survey *result = &surveyor.result;
@@ -295,7 +297,7 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
     survey_intervals(&surveyor);
     survey_batches(&surveyor);
     survey_dropped_loads(&surveyor);
-    free(surveyor.descents);
+    free(surveyor.provenances);
     free(surveyor.marks);
     return *result;
 }

@@ -16,7 +16,7 @@ typedef struct {
     bool is_indexed;  // more than a constant has been added
     bool is_foreign;  // it is the driver's own
     bool is_distance; // one argument has been taken from another
-} Descent;
+} Provenance;
 
 typedef enum {
     STEP_OTHER,
@@ -39,7 +39,7 @@ typedef struct Step {
 
     // Of an access:
     PtxSpace space;
-    Descent descent;
+    Provenance provenance;
     uint32_t size;
     Strength strength;
     bool reads, writes, is_judged;
@@ -59,7 +59,7 @@ typedef struct Step {
 typedef struct {
     Step *steps;                // one for each instruction
     const PtxVariable **shared; // stb_ds array; the dynamic ones are one, and the last
-    Descent written;            // of all its writes to global memory
+    Provenance written;         // of all its writes to global memory
     bool writes_variables;
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
     bool trusts_blocks; // as in GpuContext
@@ -78,8 +78,8 @@ int survey_root(const Step *step);
 // --- survey_flow.c follows values, with no regard to order
 
 // For each register. Each is to free().
-Descent *flow_descents(const PtxFunction *function);
-Descent flow_descent_of(const Descent *descents, const PtxOperand *operand);
+Provenance *flow_provenances(const PtxFunction *function);
+Provenance flow_provenance_of(const Provenance *provenances, const PtxOperand *operand);
 
 typedef enum {
     FLOW_IS_USED = 1,

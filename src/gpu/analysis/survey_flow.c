@@ -17,10 +17,10 @@ static bool has_items(const PtxOperand *operand)
 
 // --- Addresses
 
-static Descent join(Descent a, Descent b)
+static Provenance join(Provenance a, Provenance b)
 {
     bool are_both = a.variable && b.variable;
-    return (Descent){
+    return (Provenance){
         .offset = are_both ? MAX(MIN(a.offset, b.offset), 0) : a.offset + b.offset,
         .parameters = a.parameters | b.parameters,
         .variable = a.variable ?: b.variable,
@@ -32,23 +32,23 @@ static Descent join(Descent a, Descent b)
     };
 }
 
-Descent flow_descent_of(const Descent *descents, const PtxOperand *operand)
+Provenance flow_provenance_of(const Provenance *provenances, const PtxOperand *operand)
 {
-    Descent descent = {0};
+    Provenance provenance = {0};
     for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
-        descent = join(descent, flow_descent_of(descents, &operand->items[i]));
+        provenance = join(provenance, flow_provenance_of(provenances, &operand->items[i]));
     if (operand->kind == PTX_REGISTER)
-        return descents[operand->index];
+        return provenances[operand->index];
     if (operand->kind == PTX_VARIABLE)
-        descent.variable = operand->variable;
-    if (descent.variable && !descent.is_indexed)
-        descent.offset += operand->integer;
+        provenance.variable = operand->variable;
+    if (provenance.variable && !provenance.is_indexed)
+        provenance.offset += operand->integer;
     if (operand->kind == PTX_SYMBOL) {
-        descent.is_indexed = true;
-        descent.is_foreign =
+        provenance.is_indexed = true;
+        provenance.is_foreign =
             starts_with(operand->name, "%envreg") || starts_with(operand->name, "%reserved");
     }
-    return descent;
+    return provenance;
 }
 
 // Under -G, pointers pass through the frame. Each of its 8-byte cells is followed like a register.
@@ -60,186 +60,193 @@ typedef struct {
 enum { SPOILT = -1 };
 
 typedef struct {
-    Descent *registers;
+    Provenance *registers;
     struct {
         Cell key;
-        Descent value;
+        Provenance value;
     } * cells;
     bool are_all_spoilt; // by a store that may have gone to any frame
-} Descents;
+} Provenances;
 
-static bool is_in_frame(Descent descent)
+static bool is_in_frame(Provenance provenance)
 {
-    return descent.variable && descent.variable->space == PTX_SPACE_LOCAL && !descent.is_unknown &&
-           !descent.parameters;
+    return provenance.variable && provenance.variable->space == PTX_SPACE_LOCAL &&
+           !provenance.is_unknown && !provenance.parameters;
 }
 
-static bool widen(Descent *known, Descent added)
+static bool widen(Provenance *known, Provenance added)
 {
-    Descent before = *known, after = *known = join(before, added);
+    Provenance before = *known, after = *known = join(before, added);
     return before.parameters != after.parameters || before.variable != after.variable ||
            before.offset != after.offset || before.is_unknown != after.is_unknown ||
            before.is_indexed != after.is_indexed || before.is_foreign != after.is_foreign ||
            before.is_distance != after.is_distance;
 }
 
-static bool widen_cell(Descents *descents, Cell cell, Descent added)
+static bool widen_cell(Provenances *provenances, Cell cell, Provenance added)
 {
-    Descent known = hmget(descents->cells, cell);
+    Provenance known = hmget(provenances->cells, cell);
     bool changed = widen(&known, added);
-    hmput(descents->cells, cell, known);
+    hmput(provenances->cells, cell, known);
     return changed;
 }
 
-static bool may_be_pointer(Descent descent)
+static bool may_be_pointer(Provenance provenance)
 {
-    return descent.parameters || descent.variable || descent.is_unknown;
+    return provenance.parameters || provenance.variable || provenance.is_unknown;
 }
 
 // A store whose cell is not known may replace a pointer, whole or piece by piece.
-static bool spoil_cells(Descents *descents, const PtxInstruction *store, Descent place)
+static bool spoil_cells(Provenances *provenances, const PtxInstruction *store, Provenance place)
 {
     const char *opcode = store->opcode;
     uint32_t bytes = opcode_element_bytes(opcode);
-    bool is_whole =
-        bytes >= 8 && may_be_pointer(flow_descent_of(descents->registers, &store->operands[1]));
+    bool is_whole = bytes >= 8 &&
+                    may_be_pointer(flow_provenance_of(provenances->registers, &store->operands[1]));
     if (opcode_has(opcode, "global") || opcode_has(opcode, "shared") ||
         opcode_has(opcode, "param") || opcode_has(opcode, "f32"))
         return false;
     if (place.is_unknown) {
-        bool before = descents->are_all_spoilt;
-        descents->are_all_spoilt |= is_whole || bytes == 1;
-        return descents->are_all_spoilt != before;
+        bool before = provenances->are_all_spoilt;
+        provenances->are_all_spoilt |= is_whole || bytes == 1;
+        return provenances->are_all_spoilt != before;
     }
     if (!place.variable || place.variable->space != PTX_SPACE_LOCAL)
         return false;
     place.offset = is_whole ? 0 : place.offset; // an index may be negative
-    return widen_cell(descents, (Cell){place.variable, SPOILT}, place);
+    return widen_cell(provenances, (Cell){place.variable, SPOILT}, place);
 }
 
-static bool follow_store(Descents *descents, const PtxInstruction *store)
+static bool follow_store(Provenances *provenances, const PtxInstruction *store)
 {
-    Descent place = flow_descent_of(descents->registers, store->operands);
+    Provenance place = flow_provenance_of(provenances->registers, store->operands);
     const PtxOperand *value = &store->operands[1];
     uint32_t bytes = opcode_element_bytes(store->opcode);
     bool changed = false;
     if (!is_in_frame(place) || place.is_indexed)
-        return spoil_cells(descents, store, place);
+        return spoil_cells(provenances, store, place);
     for (uint32_t i = 0; i < opcode_elements(store->opcode); i++) {
-        Descent stored = flow_descent_of(
-            descents->registers, has_items(value) && i < value->count ? &value->items[i] : value);
+        Provenance stored =
+            flow_provenance_of(provenances->registers,
+                               has_items(value) && i < value->count ? &value->items[i] : value);
         stored.is_unknown |= bytes != 8;
-        changed |= widen_cell(
-            descents, (Cell){place.variable, (place.offset + (int64_t)i * bytes) / 8 * 8}, stored);
+        changed |=
+            widen_cell(provenances,
+                       (Cell){place.variable, (place.offset + (int64_t)i * bytes) / 8 * 8}, stored);
     }
     return changed;
 }
 
 // Of element `index` of what is loaded.
-static Descent descent_of_load(Descents *descents, const PtxInstruction *load, uint32_t index)
+static Provenance provenance_of_load(Provenances *provenances, const PtxInstruction *load,
+                                     uint32_t index)
 {
     const PtxOperand *address = &load->operands[1];
     bool is_wide = opcode_element_bytes(load->opcode) >= 8;
-    Descent descent = {.is_unknown = is_wide, .is_indexed = true};
-    Descent place = flow_descent_of(descents->registers, address);
+    Provenance provenance = {.is_unknown = is_wide, .is_indexed = true};
+    Provenance place = flow_provenance_of(provenances->registers, address);
     if (!place.variable && !place.parameters && !place.is_unknown && !place.is_indexed)
-        return (Descent){0}; // nothing is known of the address yet
+        return (Provenance){0}; // nothing is known of the address yet
     if (is_wide && is_in_frame(place) && !place.is_indexed) {
         Cell cell = {place.variable, place.offset + 8LL * index}, spoilt = {place.variable, SPOILT};
-        Descent from = hmget(descents->cells, spoilt);
-        Descent stored = hmget(descents->cells, cell);
+        Provenance from = hmget(provenances->cells, spoilt);
+        Provenance stored = hmget(provenances->cells, cell);
         bool is_spoilt =
-            descents->are_all_spoilt || (from.variable && from.offset < cell.offset + 8);
-        return is_spoilt ? join(stored, descent) : stored;
+            provenances->are_all_spoilt || (from.variable && from.offset < cell.offset + 8);
+        return is_spoilt ? join(stored, provenance) : stored;
     }
     if (!is_wide || address->kind != PTX_ADDRESS || address->items->kind != PTX_VARIABLE ||
         address->items->variable->space != PTX_SPACE_PARAM ||
         starts_with(address->items->variable->name, "passed_"))
-        return descent;
+        return provenance;
     uint64_t word = (address->items->variable->offset + address->integer) / 8 + index;
-    return word < PARAMETER_ROOTS ? (Descent){.parameters = 1ULL << word, .is_indexed = true}
-                                  : descent;
+    return word < PARAMETER_ROOTS ? (Provenance){.parameters = 1ULL << word, .is_indexed = true}
+                                  : provenance;
 }
 
 // A multiple of an argument is an index. That of a variable's address may be it, aligned, and that
 // of the distance between two arguments may lead from one to the other.
-static Descent descent_of_product(const Descents *descents, const PtxInstruction *instruction)
+static Provenance provenance_of_product(const Provenances *provenances,
+                                        const PtxInstruction *instruction)
 {
-    Descent descent = {.is_indexed = true};
+    Provenance provenance = {.is_indexed = true};
     for (uint32_t i = 1; i < MIN(instruction->operand_count, 3); i++) {
-        Descent factor = flow_descent_of(descents->registers, &instruction->operands[i]);
-        descent.variable = descent.variable ?: factor.variable;
-        descent.parameters |= factor.is_distance ? factor.parameters : 0;
-        descent.is_distance |= factor.is_distance;
+        Provenance factor = flow_provenance_of(provenances->registers, &instruction->operands[i]);
+        provenance.variable = provenance.variable ?: factor.variable;
+        provenance.parameters |= factor.is_distance ? factor.parameters : 0;
+        provenance.is_distance |= factor.is_distance;
     }
-    descent.is_unknown = descent.variable;
-    return descent;
+    provenance.is_unknown = provenance.variable;
+    return provenance;
 }
 
-static bool subtracts_arguments(const Descents *descents, const PtxInstruction *instruction)
+static bool subtracts_arguments(const Provenances *provenances, const PtxInstruction *instruction)
 {
     if (!opcode_is(instruction->opcode, "sub") || instruction->operand_count != 3)
         return false;
-    uint64_t left = flow_descent_of(descents->registers, &instruction->operands[1]).parameters,
-             right = flow_descent_of(descents->registers, &instruction->operands[2]).parameters;
+    uint64_t left =
+                 flow_provenance_of(provenances->registers, &instruction->operands[1]).parameters,
+             right =
+                 flow_provenance_of(provenances->registers, &instruction->operands[2]).parameters;
     return left && right && !(left & right);
 }
 
-static Descent descent_of_result(Descents *descents, const PtxInstruction *instruction,
-                                 uint32_t index)
+static Provenance provenance_of_result(Provenances *provenances, const PtxInstruction *instruction,
+                                       uint32_t index)
 {
     const char *opcode = instruction->opcode;
     if (opcode_is(opcode, "ld ldu atom") && instruction->operand_count > 1)
-        return descent_of_load(descents, instruction, index);
+        return provenance_of_load(provenances, instruction, index);
     if (opcode_is(opcode, "rem neg not setp abs popc clz bfe") || opcode_has(opcode, "f32") ||
         opcode_has(opcode, "f64"))
-        return (Descent){.is_indexed = true};
+        return (Provenance){.is_indexed = true};
     if (opcode_is(opcode, "mul shl div"))
-        return descent_of_product(descents, instruction);
+        return provenance_of_product(provenances, instruction);
 
     bool is_product = opcode_is(opcode, "mad");
-    Descent descent = is_product
-                          ? descent_of_product(descents, instruction)
-                          : (Descent){.is_distance = subtracts_arguments(descents, instruction)};
+    Provenance provenance =
+        is_product ? provenance_of_product(provenances, instruction)
+                   : (Provenance){.is_distance = subtracts_arguments(provenances, instruction)};
     for (uint32_t i = is_product ? 3 : 1; i < instruction->operand_count; i++)
-        descent = join(descent, flow_descent_of(descents->registers, &instruction->operands[i]));
+        provenance =
+            join(provenance, flow_provenance_of(provenances->registers, &instruction->operands[i]));
     const PtxOperand *last = &instruction->operands[instruction->operand_count - 1];
     bool adds_constant =
         opcode_is(opcode, "add or") && last->kind == PTX_INTEGER; // to aligned frames
-    if (adds_constant && descent.variable && !descent.is_indexed)
-        descent.offset += last->integer;
-    descent.is_indexed |= !adds_constant && opcode_is(opcode, "add sub and or xor min max");
+    if (adds_constant && provenance.variable && !provenance.is_indexed)
+        provenance.offset += last->integer;
+    provenance.is_indexed |= !adds_constant && opcode_is(opcode, "add sub and or xor min max");
     // Another thread's pointer, or one put together from pieces, may be anybody's.
     bool is_taken_apart = opcode_is(opcode, "mov") && has_items(instruction->operands);
     bool is_plain = opcode_is(opcode, "mov cvta cvt add sub mad selp and or xor min max") &&
                     !is_taken_apart &&
                     !(opcode_is(opcode, "mov") && has_items(&instruction->operands[1]));
-    descent.is_unknown |=
-        !is_plain && (opcode_element_bytes(opcode) >= 8 || descent.variable || descent.parameters);
-    descent.is_indexed |= !is_plain;
-    return descent;
+    provenance.is_unknown |= !is_plain && (opcode_element_bytes(opcode) >= 8 ||
+                                           provenance.variable || provenance.parameters);
+    provenance.is_indexed |= !is_plain;
+    return provenance;
 }
 
 // A register that is set twice may step through a loop.
-static Descent *first_descents(const PtxFunction *function)
+static Provenance *first_provenances(const PtxFunction *function)
 {
-    Descent *descents = NEW_ARRAY(Descent, arrlen(function->registers));
+    Provenance *provenances = NEW_ARRAY(Provenance, arrlen(function->registers));
     bool *is_set = NEW_ARRAY(bool, arrlen(function->registers));
     FOR_EACH (instruction, function->instructions) {
         const PtxOperand *result = instruction->operands;
         if (flow_has_result(instruction) && result->kind == PTX_REGISTER) {
-            descents[result->index].is_indexed = is_set[result->index];
+            provenances[result->index].is_indexed = is_set[result->index];
             is_set[result->index] = true;
         }
     }
     free(is_set);
-    return descents;
+    return provenances;
 }
 
-static bool follow_instruction(Descents *descents, const PtxInstruction *instruction)
+static bool follow_instruction(Provenances *provenances, const PtxInstruction *instruction)
 {
     if (opcode_is(instruction->opcode, "st") && instruction->operand_count > 1)
-        return follow_store(descents, instruction);
+        return follow_store(provenances, instruction);
     if (!flow_has_result(instruction))
         return false;
     const PtxOperand *result = instruction->operands;
@@ -247,22 +254,22 @@ static bool follow_instruction(Descents *descents, const PtxInstruction *instruc
     for (uint32_t i = 0; i < (has_items(result) ? result->count : 1); i++) {
         const PtxOperand *item = has_items(result) ? &result->items[i] : result;
         if (item->kind == PTX_REGISTER)
-            changed |= widen(&descents->registers[item->index],
-                             descent_of_result(descents, instruction, i));
+            changed |= widen(&provenances->registers[item->index],
+                             provenance_of_result(provenances, instruction, i));
     }
     return changed;
 }
 
-Descent *flow_descents(const PtxFunction *function)
+Provenance *flow_provenances(const PtxFunction *function)
 {
-    Descents descents = {.registers = first_descents(function)};
+    Provenances provenances = {.registers = first_provenances(function)};
     for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH (instruction, function->instructions)
-            changed |= follow_instruction(&descents, instruction);
+            changed |= follow_instruction(&provenances, instruction);
     }
-    hmfree(descents.cells);
-    return descents.registers;
+    hmfree(provenances.cells);
+    return provenances.registers;
 }
 
 // --- Marks

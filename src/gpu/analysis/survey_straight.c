@@ -74,8 +74,8 @@ static void find_spoiler(Surveyor *surveyor, Step *step, const Source *sources, 
         Step *load = &surveyor->result.steps[stored.load - 1];
         step->updates |= step->strength == STRENGTH_VOLATILE &&
                          load->strength == STRENGTH_VOLATILE &&
-                         load->descent.parameters == step->descent.parameters &&
-                         load->descent.variable == step->descent.variable;
+                         load->provenance.parameters == step->provenance.parameters &&
+                         load->provenance.variable == step->provenance.variable;
         step->spoiler = stored.load;
         load->is_spoiler = true;
     }

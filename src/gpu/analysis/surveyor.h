@@ -6,7 +6,7 @@
 typedef struct {
     const PtxFunction *function;
     uint32_t count;
-    Descent *descents;
+    Provenance *provenances;
     uint8_t *marks;
     Survey result;
 } Surveyor;

@@ -63,8 +63,9 @@ static void emit_value(Rewriter *rewriter, const Step *step)
 
 static const PtxVariable *root_variable(const Step *step)
 {
-    const PtxVariable *variable = step->descent.variable;
-    return variable && variable->address && !step->descent.is_unknown && !step->descent.parameters
+    const PtxVariable *variable = step->provenance.variable;
+    return variable && variable->address && !step->provenance.is_unknown &&
+                   !step->provenance.parameters
                ? variable
                : NULL;
 }
@@ -142,7 +143,7 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
 
 static void emit_local_check(Rewriter *rewriter, const Step *step)
 {
-    const PtxVariable *frame = step->descent.variable;
+    const PtxVariable *frame = step->provenance.variable;
     if (!opcode_has(step->instruction->opcode, "local"))
         EMIT(rewriter, "cvta.to.local.u64 %%address, %%address;\n");
     EMIT(rewriter, "mov.u64 %%wide, %s;\nsub.u64 %%address, %%address, %%wide;\n", frame->name);

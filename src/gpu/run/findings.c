@@ -101,7 +101,7 @@ static void describe_private(const GpuRun *run, const GpuReport *report, const S
 {
     finding->memory = (MemoryFacts){.kind = MEMORY_LOCAL, .offset = (int64_t)report->address};
     if (report->space == LOCAL_SPACE) {
-        finding->memory.size = step->descent.variable->size;
+        finding->memory.size = step->provenance.variable->size;
         return;
     }
     const PtxVariable *array =
@@ -153,7 +153,7 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
 // allocation that happens to lie nearest.
 static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t address)
 {
-    uint64_t sources = step->descent.parameters;
+    uint64_t sources = step->provenance.parameters;
     if (__builtin_popcountll(sources) != 1 || allocation_at(address))
         return NULL;
     Allocation *source = gpu_root_allocation(run, (uint32_t)__builtin_ctzll(sources));
@@ -170,8 +170,8 @@ static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64
     *base = address;
     if (root >= 0)
         memcpy(base, run->launch->arguments + 8ULL * root, sizeof *base);
-    else if (step->descent.variable && !step->descent.is_unknown)
-        *base = step->descent.variable->address;
+    else if (step->provenance.variable && !step->provenance.is_unknown)
+        *base = step->provenance.variable->address;
     else if (likely_source(run, step, address))
         return likely_source(run, step, address);
     Allocation *found = allocation_at(*base) ?: allocation_at(*base - 1) ?: allocation_nearest(*base);
@@ -190,7 +190,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
         report->space ? NULL : blamed_allocation(run, step, report->address, &base);
     finding->facts.access.address = report->address;
     finding->facts.access.loaded_pointer =
-        parameter == NO_PARAMETER ? step->descent.is_unknown
+        parameter == NO_PARAMETER ? step->provenance.is_unknown
                                   : run->launch->kernel->parameters[parameter]->size > 8;
     if (report->space)
         describe_private(run, report, step, finding);

@@ -97,8 +97,8 @@ static Use use_of_all(const GpuRun *run)
     Use use = {0};
     for (ptrdiff_t i = 0; adrift && i < arrlen(run->kernel->sites); i++) {
         const Step *step = run->kernel->sites[i];
-        if (step->descent.parameters & adrift && !(step->descent.parameters & placed) &&
-            !step->descent.variable && !step->descent.is_unknown)
+        if (step->provenance.parameters & adrift && !(step->provenance.parameters & placed) &&
+            !step->provenance.variable && !step->provenance.is_unknown)
             use = (Use){true, use.is_written || step->writes};
     }
     return use;

@@ -29,10 +29,10 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
             step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
         int root = survey_root(step);
-        const PtxVariable *variable = step->descent.variable;
+        const PtxVariable *variable = step->provenance.variable;
         const Allocation *source =
             root >= 0 ? gpu_root_allocation(run, (uint32_t)root)
-            : variable && !step->descent.is_unknown && !step->descent.parameters
+            : variable && !step->provenance.is_unknown && !step->provenance.parameters
                 ? allocation_at(variable->address)
                 : NULL;
         if (source && source != allocation)

@@ -59,7 +59,7 @@ static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const
     report(warp, op, lane, cause, region, offset);
     for (int i = 0; i < op->outputs; i++) {
         warp->slots[op->out[i]].lane[lane] = 0;
-        taint_set(warp, op->out[i], lane, FLAW_EXCUSED);
+        taint_set(warp, op->out[i], lane, POISON_EXCUSED);
     }
     if (op->kind != OP_LOAD)
         run_lose_writes(run, 0, EXEMPT_STRAY_STORE);

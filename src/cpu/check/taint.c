@@ -1,4 +1,4 @@
-// Keeps the flaws of a warp's slots, and acts on those that an operation meets.
+// Keeps the poison of a warp's slots, and acts on those that an operation meets.
 #include "cpu/check/taint.h"
 
 #include "cpu/memory/local.h"
@@ -26,44 +26,44 @@ static void mark(Warp *warp, Slot slot, LaneMask lanes)
 }
 
 // A replay follows nothing but the values that it audits.
-static bool is_followed(const Warp *warp, Flaw flaw)
+static bool is_followed(const Warp *warp, Poison poison)
 {
-    return flaw.bits &&
-           (!warp->block->run->replay || (flaw.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
+    return poison.bits &&
+           (!warp->block->run->replay || (poison.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
 }
 
-void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw)
+void taint_set(Warp *warp, Slot slot, uint32_t lane, Poison poison)
 {
-    if (!is_followed(warp, flaw)) {
+    if (!is_followed(warp, poison)) {
         taint_clear(warp, slot, 1U << lane);
         return;
     }
     mark(warp, slot, 1U << lane);
-    warp->taint.bits[slot].lane[lane] = flaw.bits;
-    warp->taint.origins[slot].lane[lane] = flaw.origin;
+    warp->taint.bits[slot].lane[lane] = poison.bits;
+    warp->taint.origins[slot].lane[lane] = poison.origin;
 }
 
-void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw)
+void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Poison poison)
 {
-    if (!lanes || !is_followed(warp, flaw)) {
+    if (!lanes || !is_followed(warp, poison)) {
         taint_clear(warp, slot, lanes);
         return;
     }
     mark(warp, slot, lanes);
-    Words bits = words_of(flaw.bits), origins = words_of(flaw.origin);
+    Words bits = words_of(poison.bits), origins = words_of(poison.origin);
     words_blend(&warp->taint.bits[slot], &bits, lanes);
     words_blend(&warp->taint.origins[slot], &origins, lanes);
 }
 
 void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes)
 {
-    LaneMask flawed = taint_lanes(warp, from) & lanes;
-    taint_clear(warp, to, lanes & ~flawed);
-    if (!flawed || to == from)
+    LaneMask poisoned = taint_lanes(warp, from) & lanes;
+    taint_clear(warp, to, lanes & ~poisoned);
+    if (!poisoned || to == from)
         return;
-    mark(warp, to, flawed);
-    words_blend(&warp->taint.bits[to], &warp->taint.bits[from], flawed);
-    words_blend(&warp->taint.origins[to], &warp->taint.origins[from], flawed);
+    mark(warp, to, poisoned);
+    words_blend(&warp->taint.bits[to], &warp->taint.bits[from], poisoned);
+    words_blend(&warp->taint.origins[to], &warp->taint.origins[from], poisoned);
 }
 
 LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes)
@@ -89,7 +89,7 @@ void taint_release(Warp *warp)
 
 const Op *run_unset(Warp *warp, const Op *op)
 {
-    taint_fill(warp, op->out[0], warp->active, (Flaw){ALL_BITS, ORIGIN_NONE});
+    taint_fill(warp, op->out[0], warp->active, (Poison){ALL_BITS, ORIGIN_NONE});
     return run_move(warp, op);
 }
 
@@ -138,7 +138,7 @@ static const Op *step_access(Warp *warp, const Op *op)
     LaneMask active = warp->active;
     LaneMask lost = (taint_lanes(warp, op->in[0]) | taint_lanes(warp, op->in[1])) & active;
     FOR_LANES_IN (lane, lost) {
-        Flaw low = taint_get(warp, op->in[0], lane);
+        Poison low = taint_get(warp, op->in[0], lane);
         taint_report(warp, op, lane, low.bits ? low : taint_get(warp, op->in[1], lane),
                      USE_ADDRESS);
     }
@@ -157,26 +157,26 @@ static const Op *step_access(Warp *warp, const Op *op)
     warp->active = active;
     warp->converged = converged;
     for (int i = 0; i < op->outputs; i++)
-        taint_fill(warp, op->out[i], lost, FLAW_EXCUSED);
+        taint_fill(warp, op->out[i], lost, POISON_EXCUSED);
     return op + 1;
 }
 
-// Whether an operation takes these lanes' flawed inputs to where they are no longer followed.
-static bool leaves_thread(const Warp *warp, const Op *op, LaneMask flawed)
+// Whether an operation takes these lanes' poisoned inputs to where they are no longer followed.
+static bool leaves_thread(const Warp *warp, const Op *op, LaneMask poisoned)
 {
     if (op->kind != OP_STORE)
-        return flawed && op->kind > OP_UNSET;
-    return flawed & LANES_WHERE(lane, space_of(warp->slots[op->in[1]].lane[lane]) != SPACE_LOCAL);
+        return poisoned && op->kind > OP_UNSET;
+    return poisoned & LANES_WHERE(lane, space_of(warp->slots[op->in[1]].lane[lane]) != SPACE_LOCAL);
 }
 
 const Op *taint_step(Warp *warp, const Op *op)
 {
-    const LaneMask *flawed = warp->taint.lanes;
+    const LaneMask *poisoned = warp->taint.lanes;
     LaneMask in = 0, out = 0;
     for (int i = 0; i < op->inputs; i++)
-        in |= flawed[op->in[i]];
+        in |= poisoned[op->in[i]];
     for (int i = 0; i < op->outputs; i++)
-        out |= flawed[op->out[i]];
+        out |= poisoned[op->out[i]];
     if (LIKELY(!((in | out) & warp->active)))
         return op->run(warp, op);
 
@@ -187,7 +187,7 @@ const Op *taint_step(Warp *warp, const Op *op)
     if (op_accesses_memory(op) && in & warp->active)
         return step_access(warp, op);
     if (op->kind == OP_MOVE && op->mode == MOVE_LOADS)
-        local_load_flaws(warp, op);
+        local_load_poison(warp, op);
     else if (op->kind == OP_MOVE)
         taint_copy(warp, op->out[0], op->in[0], warp->active);
     else if (op->kind == OP_COMPUTE)

@@ -12,13 +12,13 @@
 typedef struct {
     Word bits;
     Origin origin;
-} Flaw;
+} Poison;
 
-#define FLAW_EXCUSED ((Flaw){ALL_BITS, ORIGIN_EXCUSED | ORIGIN_COMPUTED})
+#define POISON_EXCUSED ((Poison){ALL_BITS, ORIGIN_EXCUSED | ORIGIN_COMPUTED})
 
-static inline Flaw flaw_computed(Flaw flaw)
+static inline Poison poison_computed(Poison poison)
 {
-    return (Flaw){flaw.bits ? ALL_BITS : 0, flaw.origin | ORIGIN_COMPUTED};
+    return (Poison){poison.bits ? ALL_BITS : 0, poison.origin | ORIGIN_COMPUTED};
 }
 
 static inline LaneMask taint_lanes(const Warp *warp, Slot slot)
@@ -26,11 +26,11 @@ static inline LaneMask taint_lanes(const Warp *warp, Slot slot)
     return warp->taint.slots ? warp->taint.lanes[slot] : 0;
 }
 
-static inline Flaw taint_get(const Warp *warp, Slot slot, uint32_t lane)
+static inline Poison taint_get(const Warp *warp, Slot slot, uint32_t lane)
 {
     if (!(taint_lanes(warp, slot) >> lane & 1))
-        return (Flaw){0};
-    return (Flaw){warp->taint.bits[slot].lane[lane], warp->taint.origins[slot].lane[lane]};
+        return (Poison){0};
+    return (Poison){warp->taint.bits[slot].lane[lane], warp->taint.origins[slot].lane[lane]};
 }
 
 static inline void taint_clear(Warp *warp, Slot slot, LaneMask lanes)
@@ -39,8 +39,8 @@ static inline void taint_clear(Warp *warp, Slot slot, LaneMask lanes)
         warp->taint.slots -= !(warp->taint.lanes[slot] &= ~lanes);
 }
 
-void taint_set(Warp *warp, Slot slot, uint32_t lane, Flaw flaw);
-void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Flaw flaw);
+void taint_set(Warp *warp, Slot slot, uint32_t lane, Poison poison);
+void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Poison poison);
 void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes);
 // The lanes in which a predicate is unwritten.
 LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes);
@@ -51,7 +51,7 @@ void taint_release(Warp *warp);
 // Runs one operation of a warp that holds unwritten values.
 const Op *taint_step(Warp *warp, const Op *op);
 // The part of that for an OP_COMPUTE, before it runs.
-void taint_flow(Warp *warp, const Op *op, LaneMask flawed);
+void taint_flow(Warp *warp, const Op *op, LaneMask poisoned);
 Handler run_unset;
 
 // --- Origins
@@ -59,11 +59,11 @@ Handler run_unset;
 // Whether unwritten values that start here, or in anything that this is called from, are expected.
 bool taint_is_library(const Site *site);
 
-// Each gives the flaw its origin if it has none, or clears it if it starts inside a library.
-Flaw taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, const Region *region,
-                       uint64_t offset);
-Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw);
-Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane);
+// Each gives the poison its origin if it has none, or clears it if it starts inside a library.
+Poison taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Poison poison,
+                         const Region *region, uint64_t offset);
+Poison taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Poison poison);
+Poison taint_absent_lane(Warp *warp, const Op *op, uint32_t lane);
 
 // Reports that a value matters at an operation. False if that is nobody's mistake.
-bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use);
+bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, UnwrittenUse use);

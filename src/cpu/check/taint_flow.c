@@ -1,4 +1,4 @@
-// How the flaws of a computation's operands spread to its result, by the Flow of its row.
+// How the poison of a computation's operands spreads to its result, by the Flow of its row.
 #include "cpu/check/taint.h"
 #include "cpu/isa/scalar.h"
 
@@ -27,10 +27,10 @@ static void take_operands(const Warp *warp, const Op *op, uint32_t lane, Operand
         OperandType type = op->computation->operands[i];
         Operand operand = {0};
         for (uint32_t k = 0; k < words_in(type); k++, in++) {
-            Flaw flaw = taint_get(warp, *in, lane);
+            Poison poison = taint_get(warp, *in, lane);
             operand.value |= (uint64_t)warp->slots[*in].lane[lane] << (k ? 32 : 0);
-            operand.bits |= (uint64_t)flaw.bits << (k ? 32 : 0);
-            operand.origin = worse(operand.origin, flaw.origin);
+            operand.bits |= (uint64_t)poison.bits << (k ? 32 : 0);
+            operand.origin = worse(operand.origin, poison.origin);
         }
         operand.bits &= low_bits(8 * type.bytes);
         operands[i] = operand;
@@ -58,11 +58,11 @@ static void probe(Warp *warp, const Op *op, Words changeable[2])
 {
     Worker *worker = warp->block->worker;
     Warp *scratch = worker->scratch = worker->scratch ?: warp_new_scratch();
-    uint32_t flawed = 0;
+    uint32_t poisoned = 0;
     const Slot *in = op->in;
     for (int i = 0; i < MAX_OPERANDS; i++)
         for (uint32_t k = 0; k < words_in(op->computation->operands[i]); k++)
-            flawed |= (taint_lanes(warp, *in++) != 0) << i;
+            poisoned |= (taint_lanes(warp, *in++) != 0) << i;
 
     Words first[2];
     uint32_t choice = 0;
@@ -75,7 +75,7 @@ static void probe(Warp *warp, const Op *op, Words changeable[2])
             FOR_LANES (lane)
                 changeable[k].lane[lane] |= result->lane[lane] ^ first[k].lane[lane];
         }
-        choice = (choice - flawed) & flawed; // the next subset
+        choice = (choice - poisoned) & poisoned; // the next subset
     } while (choice);
 }
 
@@ -131,15 +131,15 @@ static LaneMask lanes_excused(const Warp *warp, const Op *op, LaneMask lanes)
         const Words *origins = &warp->taint.origins[op->in[i]];
         if (taint_lanes(warp, op->in[i]) & lanes)
             excused |= taint_lanes(warp, op->in[i]) &
-                       LANES_WHERE(lane, origins->lane[lane] == FLAW_EXCUSED.origin);
+                       LANES_WHERE(lane, origins->lane[lane] == POISON_EXCUSED.origin);
     }
     return excused & lanes;
 }
 
-void taint_flow(Warp *warp, const Op *op, LaneMask flawed)
+void taint_flow(Warp *warp, const Op *op, LaneMask poisoned)
 {
     Flow flow = op->computation->flow;
-    LaneMask excused = lanes_excused(warp, op, flawed), lanes = flawed & ~excused;
+    LaneMask excused = lanes_excused(warp, op, poisoned), lanes = poisoned & ~excused;
     Words changeable[2] = {0};
     if (lanes && flow <= FLOW_MIX)
         probe(warp, op, changeable);
@@ -150,14 +150,14 @@ void taint_flow(Warp *warp, const Op *op, LaneMask flawed)
         uint64_t probed = join_words(changeable[0].lane[lane], changeable[1].lane[lane]);
         Operand result = result_of(warp, flow_of(op->computation, operands), operands, probed);
         for (int k = 0; k < op->outputs; k++) {
-            Flaw flaw = {word_of(result.bits, k), result.origin};
-            if (flaw.origin & ORIGIN_COMPUTED)
-                flaw = taint_from_variable(warp, op, lane, flaw);
-            taint_set(warp, op->out[k], lane, flaw);
+            Poison poison = {word_of(result.bits, k), result.origin};
+            if (poison.origin & ORIGIN_COMPUTED)
+                poison = taint_from_variable(warp, op, lane, poison);
+            taint_set(warp, op->out[k], lane, poison);
         }
     }
     for (int k = 0; k < op->outputs; k++) {
-        taint_clear(warp, op->out[k], warp->active & ~flawed);
-        taint_fill(warp, op->out[k], excused, FLAW_EXCUSED);
+        taint_clear(warp, op->out[k], warp->active & ~poisoned);
+        taint_fill(warp, op->out[k], excused, POISON_EXCUSED);
     }
 }

@@ -36,43 +36,43 @@ static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
     return origin_add(key, load, op->site);
 }
 
-static Flaw with_origin(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, Cause cause,
-                        const Region *region, uint64_t offset)
+static Poison with_origin(Warp *warp, const Op *op, uint32_t lane, Poison poison, Cause cause,
+                          const Region *region, uint64_t offset)
 {
-    if (!flaw.bits || flaw.origin & ~ORIGIN_COMPUTED)
-        return flaw;
+    if (!poison.bits || poison.origin & ~ORIGIN_COMPUTED)
+        return poison;
     bool is_launchs_own =
         !region || !region->allocation || run_may_write(warp->block->run, region->allocation);
     if (warp->block->excuse && exempt(warp->block->excuse, is_launchs_own))
-        return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
+        return (Poison){poison.bits, POISON_EXCUSED.origin};
 
     uint64_t key = hash_mix((uintptr_t)op,
                             region ? (uintptr_t)region->allocation + (uintptr_t)region->name : 1);
     Memo *memo = &warp->block->worker->origins[key % WORKER_MEMOS];
     if (memo->key != key)
         *memo = (Memo){key, find_origin(warp, op, lane, cause, region, offset)};
-    return memo->value ? (Flaw){flaw.bits, flaw.origin | (Origin)memo->value} : (Flaw){0};
+    return memo->value ? (Poison){poison.bits, poison.origin | (Origin)memo->value} : (Poison){0};
 }
 
-Flaw taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, const Region *region,
-                       uint64_t offset)
+Poison taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Poison poison,
+                         const Region *region, uint64_t offset)
 {
-    return with_origin(warp, op, lane, flaw, CAUSE_UNWRITTEN_MEMORY, region, offset);
+    return with_origin(warp, op, lane, poison, CAUSE_UNWRITTEN_MEMORY, region, offset);
 }
 
-Flaw taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Flaw flaw)
+Poison taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Poison poison)
 {
-    return with_origin(warp, op, lane, flaw, CAUSE_UNSET_VARIABLE, NULL, 0);
+    return with_origin(warp, op, lane, poison, CAUSE_UNSET_VARIABLE, NULL, 0);
 }
 
-Flaw taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
+Poison taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
 {
-    return with_origin(warp, op, lane, (Flaw){ALL_BITS, ORIGIN_NONE}, CAUSE_ABSENT_LANE, NULL, 0);
+    return with_origin(warp, op, lane, (Poison){ALL_BITS, ORIGIN_NONE}, CAUSE_ABSENT_LANE, NULL, 0);
 }
 
-bool taint_report(Warp *warp, const Op *op, uint32_t lane, Flaw flaw, UnwrittenUse use)
+bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, UnwrittenUse use)
 {
-    Origin origin = taint_from_variable(warp, op, lane, flaw).origin & ~ORIGIN_COMPUTED;
+    Origin origin = taint_from_variable(warp, op, lane, poison).origin & ~ORIGIN_COMPUTED;
     if (origin == ORIGIN_RACING) {
         audit_use(warp);
         return false;

@@ -142,13 +142,13 @@ static bool all_wait_at(const Block *block, uint32_t warps, const Op *op)
 static void reduce(Block *block, uint32_t warps, int mode)
 {
     uint32_t threads = 0, are_true = 0;
-    Flaw flaw = {0};
+    Poison poison = {0};
     FOR_WARPS_IN (index, warps) {
         const Warp *warp = block->warps[index];
         threads += (uint32_t)__builtin_popcount(warp->live);
         are_true += (uint32_t)__builtin_popcount(lanes_set(&warp->slots[mailbox(0)]) & warp->live);
         FOR_LANES_IN (lane, taint_doubtful(warp, mailbox(0), warp->live))
-            flaw = flaw_computed(taint_get(warp, mailbox(0), lane));
+            poison = poison_computed(taint_get(warp, mailbox(0), lane));
     }
     Word result = mode == BARRIER_ALL   ? are_true == threads
                   : mode == BARRIER_ANY ? are_true > 0
@@ -156,7 +156,7 @@ static void reduce(Block *block, uint32_t warps, int mode)
     FOR_WARPS_IN (index, warps) {
         Warp *warp = block->warps[index];
         warp->slots[mailbox(COLLECTIVE_RESULT)] = words_of(result);
-        taint_fill(warp, mailbox(COLLECTIVE_RESULT), warp->live, flaw);
+        taint_fill(warp, mailbox(COLLECTIVE_RESULT), warp->live, poison);
     }
 }
 

@@ -50,7 +50,7 @@ typedef enum {
     FLOW_BITS,    // to the bits that they can change, still as a copy
     FLOW_MERGE,   // likewise, unless it sets bits in a value that nothing cleared
     FLOW_MIX,     // to the same bits, no longer as a copy
-    FLOW_SELECT,  // from the chosen operand, but an unwritten condition spoils everything
+    FLOW_SELECT,  // from the chosen operand, but an unwritten condition poisons everything
     FLOW_SUM,     // to every higher bit
     FLOW_PRODUCT, // likewise, unless the other factor is zero
     FLOW_ALL,

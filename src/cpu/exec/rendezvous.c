@@ -36,7 +36,7 @@ static void perform_wrongly(const Rendezvous *rendezvous, Cause cause, LaneMask 
     }
     block->excuse = EXEMPT_DIVERGENCE;
     perform(rendezvous);
-    taint_fill(warp, mailbox(COLLECTIVE_RESULT), rendezvous->lanes, FLAW_EXCUSED);
+    taint_fill(warp, mailbox(COLLECTIVE_RESULT), rendezvous->lanes, POISON_EXCUSED);
 }
 
 const Op *run_collective(Warp *warp, const Op *op)

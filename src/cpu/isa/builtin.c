@@ -32,18 +32,18 @@ static void report_bad_string(Warp *warp, const Op *op, uint32_t lane, uint64_t 
 char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, size_t longest)
 {
     char *text = NULL;
-    Flaw flaw = {0};
+    Poison poison = {0};
     for (uint8_t byte = 0; address && arrlenu(text) < MIN(longest, LONGEST_STRING);) {
-        bool is_readable = access_peek(warp, op, lane, address + arrlenu(text), &byte, &flaw);
-        if (!is_readable && !flaw.bits)
+        bool is_readable = access_peek(warp, op, lane, address + arrlenu(text), &byte, &poison);
+        if (!is_readable && !poison.bits)
             report_bad_string(warp, op, lane, address, arrlenu(text));
         if (!is_readable || !byte)
             break;
         arrput(text, (char)byte);
     }
     arrput(text, '\0');
-    if (flaw.bits)
-        taint_report(warp, op, lane, flaw, USE_PRINTED);
+    if (poison.bits)
+        taint_report(warp, op, lane, poison, USE_PRINTED);
     return text;
 }
 

@@ -17,35 +17,36 @@ static void set_result(const Rendezvous *rendezvous, Slot slot, const Words *val
     taint_clear(rendezvous->warp, mailbox(slot), rendezvous->lanes);
 }
 
-// Spoils the result in all lanes if any lane's operand is unwritten.
-static void spoil_from(const Rendezvous *rendezvous, Slot slot, LaneMask sources, Word bits)
+// Poisons the result in all lanes if any lane's operand is unwritten.
+static void poison_from(const Rendezvous *rendezvous, Slot slot, LaneMask sources, Word bits)
 {
     if (!sources)
         return;
-    Flaw flaw = flaw_computed(taint_get(rendezvous->warp, mailbox(slot), first_lane(sources)));
-    taint_fill(rendezvous->warp, mailbox(RESULT), rendezvous->lanes, (Flaw){bits, flaw.origin});
+    Poison poison =
+        poison_computed(taint_get(rendezvous->warp, mailbox(slot), first_lane(sources)));
+    taint_fill(rendezvous->warp, mailbox(RESULT), rendezvous->lanes, (Poison){bits, poison.origin});
 }
 
-static void spoil_from_any(const Rendezvous *rendezvous, Slot slot)
+static void poison_from_any(const Rendezvous *rendezvous, Slot slot)
 {
-    spoil_from(rendezvous, slot, taint_lanes(rendezvous->warp, mailbox(slot)) & rendezvous->lanes,
-               ALL_BITS);
+    poison_from(rendezvous, slot, taint_lanes(rendezvous->warp, mailbox(slot)) & rendezvous->lanes,
+                ALL_BITS);
 }
 
 // --- Shuffles
 
-static void shuffle_flaws(const Rendezvous *rendezvous, const Words *sources, LaneMask from_absent)
+static void shuffle_poison(const Rendezvous *rendezvous, const Words *sources, LaneMask from_absent)
 {
     Warp *warp = rendezvous->warp;
     FOR_LANES_IN (lane, rendezvous->lanes) {
-        Flaw flaw = taint_get(warp, mailbox(SECOND), lane);
-        if (flaw.bits)
-            flaw = flaw_computed(flaw);
+        Poison poison = taint_get(warp, mailbox(SECOND), lane);
+        if (poison.bits)
+            poison = poison_computed(poison);
         else if (from_absent >> lane & 1)
-            flaw = taint_absent_lane(warp, rendezvous->op, lane);
+            poison = taint_absent_lane(warp, rendezvous->op, lane);
         else
-            flaw = taint_get(warp, mailbox(VALUE), sources->lane[lane]);
-        taint_set(warp, mailbox(RESULT), lane, flaw);
+            poison = taint_get(warp, mailbox(VALUE), sources->lane[lane]);
+        taint_set(warp, mailbox(RESULT), lane, poison);
     }
 }
 
@@ -76,7 +77,7 @@ static void shuffle(const Rendezvous *rendezvous)
     set_result(rendezvous, RESULT, &results);
     set_result(rendezvous, VERDICT, &in_range);
     if (UNLIKELY(from_absent || rendezvous->warp->taint.slots))
-        shuffle_flaws(rendezvous, &sources, from_absent);
+        shuffle_poison(rendezvous, &sources, from_absent);
 }
 
 // --- Votes
@@ -97,7 +98,7 @@ static void vote(const Rendezvous *rendezvous)
     };
     Words result = words_of(outcomes[rendezvous->op->mode].result);
     set_result(rendezvous, RESULT, &result);
-    spoil_from(rendezvous, VALUE, doubtful, outcomes[rendezvous->op->mode].doubt);
+    poison_from(rendezvous, VALUE, doubtful, outcomes[rendezvous->op->mode].doubt);
 }
 
 static void match(const Rendezvous *rendezvous)
@@ -113,8 +114,8 @@ static void match(const Rendezvous *rendezvous)
     }
     set_result(rendezvous, RESULT, &peers);
     set_result(rendezvous, VERDICT, &are_all);
-    spoil_from_any(rendezvous, VALUE);
-    spoil_from_any(rendezvous, SECOND);
+    poison_from_any(rendezvous, VALUE);
+    poison_from_any(rendezvous, SECOND);
 }
 
 // --- Reductions
@@ -149,7 +150,7 @@ static void reduce(const Rendezvous *rendezvous)
         total = combine(rendezvous->op->mode, total, values->lane[lane]);
     Words result = words_of(total);
     set_result(rendezvous, RESULT, &result);
-    spoil_from_any(rendezvous, VALUE);
+    poison_from_any(rendezvous, VALUE);
 }
 
 static void synchronise(const Rendezvous *rendezvous)

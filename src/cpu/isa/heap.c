@@ -89,11 +89,11 @@ const Op *run_free(Warp *warp, const Op *op)
     FOR_LANES_IN (lane, warp->active) {
         uint64_t address = builtin_pointer(warp, 0, lane);
         Allocation *allocation = allocation_at(address);
-        Flaw flaw = taint_get(warp, mailbox(0), lane);
+        Poison poison = taint_get(warp, mailbox(0), lane);
         bool is_piece =
             allocation && allocation->kind == MEMORY_HEAP && allocation->address == address;
-        if (flaw.bits)
-            taint_report(warp, op, lane, flaw, USE_ADDRESS);
+        if (poison.bits)
+            taint_report(warp, op, lane, poison, USE_ADDRESS);
         else if (address && !(is_piece && release(warp->block->run, allocation, op->site)))
             report_bad_free(warp, op, lane, allocation);
     }

@@ -163,49 +163,50 @@ static void deal_results(const Rendezvous *rendezvous, const MatrixProduct *prod
     }
 }
 
-static Flaw flaw_of(const Warp *warp, Fragment fragment, uint32_t lane, uint32_t index)
+static Poison poison_of(const Warp *warp, Fragment fragment, uint32_t lane, uint32_t index)
 {
     uint32_t width = MIN(element_bits(fragment.element), 32);
-    Flaw flaw = taint_get(warp, slot_of(fragment, index), lane);
-    return flaw.bits >> index * width % 32 & low_bits(width) ? flaw : (Flaw){0};
+    Poison poison = taint_get(warp, slot_of(fragment, index), lane);
+    return poison.bits >> index * width % 32 & low_bits(width) ? poison : (Poison){0};
 }
 
-// An unwritten element spoils its row or column of the result, and no more: tiles are often padded.
-static void spread_flaws(Warp *warp, const MatrixProduct *product)
+// An unwritten element poisons its row or column of the result, and no more: tiles are often
+// padded.
+static void spread_poison(Warp *warp, const MatrixProduct *product)
 {
-    Flaw rows[WIDEST] = {0}, columns[WIDEST] = {0}, own[WIDEST][WIDEST] = {0};
+    Poison rows[WIDEST] = {0}, columns[WIDEST] = {0}, own[WIDEST][WIDEST] = {0};
     for (MatrixRole role = MATRIX_A; role <= MATRIX_D; role++) {
         Fragment fragment = product->fragments[role];
         for (uint32_t index = 0; index < fragment_length(fragment); index++) {
             Slot slot = slot_of(fragment, index);
             FOR_LANES_IN (lane, role == MATRIX_D ? ALL_LANES : taint_lanes(warp, slot)) {
                 Position at = fragment_position(fragment, lane, index);
-                Flaw flaw = flaw_of(warp, fragment, lane, index);
-                if (role < MATRIX_D && flaw.bits)
+                Poison poison = poison_of(warp, fragment, lane, index);
+                if (role < MATRIX_D && poison.bits)
                     *(role == MATRIX_A   ? &rows[at.row]
                       : role == MATRIX_B ? &columns[at.column]
-                                         : &own[at.row][at.column]) = flaw;
+                                         : &own[at.row][at.column]) = poison;
                 if (role < MATRIX_D)
                     continue;
-                flaw = own[at.row][at.column].bits ? own[at.row][at.column]
-                       : rows[at.row].bits         ? rows[at.row]
-                                                   : columns[at.column];
+                poison = own[at.row][at.column].bits ? own[at.row][at.column]
+                         : rows[at.row].bits         ? rows[at.row]
+                                                     : columns[at.column];
                 Word bits = fragment.element == ELEMENT_F16 ? 0xffffU << index % 2 * 16 : ALL_BITS;
-                if (flaw.bits)
+                if (poison.bits)
                     taint_set(warp, slot, lane,
-                              (Flaw){bits | taint_get(warp, slot, lane).bits,
-                                     flaw_computed(flaw).origin});
+                              (Poison){bits | taint_get(warp, slot, lane).bits,
+                                       poison_computed(poison).origin});
             }
         }
     }
 }
 
-static bool has_flaws(const Warp *warp)
+static bool has_poison(const Warp *warp)
 {
-    LaneMask flawed = 0;
+    LaneMask poisoned = 0;
     for (Slot slot = 0; warp->taint.slots && slot < MATRIX_SLOTS * MATRIX_D; slot++)
-        flawed |= taint_lanes(warp, mailbox(slot));
-    return flawed;
+        poisoned |= taint_lanes(warp, mailbox(slot));
+    return poisoned;
 }
 
 static void multiply(const Rendezvous *rendezvous)
@@ -234,8 +235,8 @@ static void multiply(const Rendezvous *rendezvous)
         }
     }
     deal_results(rendezvous, product, c);
-    if (UNLIKELY(has_flaws(rendezvous->warp)))
-        spread_flaws(rendezvous->warp, product);
+    if (UNLIKELY(has_poison(rendezvous->warp)))
+        spread_poison(rendezvous->warp, product);
 }
 
 const MatrixProduct *matrix_product_new(MatrixProduct product)
@@ -274,7 +275,7 @@ static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matr
     for (uint32_t matrix = 0; matrix < rendezvous->op->mode % MATRIX_TRANSPOSED; matrix++) {
         FOR_LANES (lane) {
             Word word = 0;
-            Flaw flaw = {0};
+            Poison poison = {0};
             for (uint32_t half = 0; half < 2; half++) {
                 uint32_t across = lane / LANES_IN_ROW, along = lane % LANES_IN_ROW * 2 + half;
                 Source from = source_of(matrix, is_transposed ? (Position){along, across}
@@ -282,14 +283,14 @@ static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matr
                 uint32_t shift = from.half % 2 * 16;
                 word |= (warp->slots[mailbox(from.half / 2)].lane[from.lane] >> shift & 0xffff)
                         << 16 * half;
-                Flaw part = taint_get(warp, mailbox(from.half / 2), from.lane);
+                Poison part = taint_get(warp, mailbox(from.half / 2), from.lane);
                 if (part.bits >> shift & 0xffff)
-                    flaw =
-                        (Flaw){flaw.bits | (part.bits >> shift & 0xffff) << 16 * half, part.origin};
+                    poison = (Poison){poison.bits | (part.bits >> shift & 0xffff) << 16 * half,
+                                      part.origin};
             }
             warp->slots[mailbox(MATRIX_SLOTS + matrix)].lane[lane] = word;
             if (warp->taint.slots)
-                taint_set(warp, mailbox(MATRIX_SLOTS + matrix), lane, flaw);
+                taint_set(warp, mailbox(MATRIX_SLOTS + matrix), lane, poison);
         }
     }
 }

@@ -66,17 +66,17 @@ static uint64_t take(Printing *printing, Conversion conversion, OperandType type
 {
     printing->offset = ROUND_UP(printing->offset, type.bytes);
     uint8_t bytes[sizeof(uint64_t)] = {0};
-    Flaw flaw = {0};
+    Poison poison = {0};
     bool is_there = true;
     for (uint32_t i = 0; i < type.bytes; i++)
         is_there &= access_peek(printing->warp, printing->op, printing->lane,
-                                printing->buffer + printing->offset++, &bytes[i], &flaw);
+                                printing->buffer + printing->offset++, &bytes[i], &poison);
 
     if (!printing->is_mismatched &&
         (!is_there || format_disagrees(printing->op->data, printing->taken, type)))
         report_mismatch(printing, conversion);
-    if (!printing->is_mismatched && flaw.bits)
-        taint_report(printing->warp, printing->op, printing->lane, flaw, USE_PRINTED);
+    if (!printing->is_mismatched && poison.bits)
+        taint_report(printing->warp, printing->op, printing->lane, poison, USE_PRINTED);
     printing->taken++;
     uint64_t value = 0;
     memcpy(&value, bytes, sizeof value);

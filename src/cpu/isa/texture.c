@@ -46,12 +46,12 @@ static void run_for(Warp *warp, const Op *access, LaneMask lanes)
     warp->converged = converged;
 }
 
-static void give_zeros(Warp *warp, const Op *op, LaneMask lanes, Flaw flaw)
+static void give_zeros(Warp *warp, const Op *op, LaneMask lanes, Poison poison)
 {
     Words zeros = {0};
     for (int i = 0; i < op->outputs; i++) {
         words_blend(&warp->slots[op->out[i]], &zeros, lanes);
-        taint_fill(warp, op->out[i], lanes, flaw);
+        taint_fill(warp, op->out[i], lanes, poison);
     }
 }
 
@@ -61,7 +61,7 @@ static void give_zeros(Warp *warp, const Op *op, LaneMask lanes, Flaw flaw)
 static void drop(Warp *warp, const Op *access, LaneMask lanes)
 {
     CpuRun *run = warp->block->run;
-    give_zeros(warp, access, lanes, FLAW_EXCUSED);
+    give_zeros(warp, access, lanes, POISON_EXCUSED);
     if (access->kind == OP_STORE || access->kind == OP_ATOMIC)
         run_lose_writes(run, ROOT_UNKNOWN, EXEMPT_STRAY_STORE);
 }
@@ -144,11 +144,11 @@ static LaneMask sound_lanes(Warp *warp, const Op *op, const Op *access)
     const TextureUse *use = op->data;
     LaneMask lost = 0;
     FOR_LANES_IN (place, warp->taint.slots ? use->operands : 0) {
-        LaneMask flawed = taint_lanes(warp, mailbox(place)) & warp->active;
-        FOR_LANES_IN (lane, flawed & ~lost)
+        LaneMask poisoned = taint_lanes(warp, mailbox(place)) & warp->active;
+        FOR_LANES_IN (lane, poisoned & ~lost)
             taint_report(warp, op, lane, taint_get(warp, mailbox(place), lane), USE_ADDRESS);
-        taint_clear(warp, mailbox(place), flawed);
-        lost |= flawed;
+        taint_clear(warp, mailbox(place), poisoned);
+        lost |= poisoned;
     }
     if (lost)
         drop(warp, access, lost);
@@ -209,8 +209,8 @@ static void take_sample(Sample *sample, const Warp *warp, const TextureUse *use)
 typedef struct {
     Words values;
     Reals sums;
-    LaneMask flawed;
-    Flaw flaws[WARP_SIZE]; // of those lanes
+    LaneMask poisoned;
+    Poison poisons[WARP_SIZE]; // of those lanes
 } Result;
 
 // Takes a channel of the texels that have just been loaded. `blends` unless they are the first.
@@ -230,13 +230,13 @@ static void take_channel(Result *result, const Warp *warp, const TextureUse *use
     }
     words_blend(&result->values, blends ? &blended : &values, tap->lanes);
 
-    FOR_LANES_IN (lane, taint_lanes(warp, slot) & tap->inside & ~result->flawed) {
-        Flaw flaw = taint_get(warp, slot, lane);
-        result->flaws[lane] = (Flaw){bits == 32 ? flaw.bits : ALL_BITS, flaw.origin};
-        result->flawed |= (LaneMask)((flaw.bits >> shift & low_bits(bits)) != 0) << lane;
+    FOR_LANES_IN (lane, taint_lanes(warp, slot) & tap->inside & ~result->poisoned) {
+        Poison poison = taint_get(warp, slot, lane);
+        result->poisons[lane] = (Poison){bits == 32 ? poison.bits : ALL_BITS, poison.origin};
+        result->poisoned |= (LaneMask)((poison.bits >> shift & low_bits(bits)) != 0) << lane;
     }
-    FOR_LANES_IN (lane, blends ? result->flawed & tap->lanes : 0)
-        result->flaws[lane] = flaw_computed(result->flaws[lane]);
+    FOR_LANES_IN (lane, blends ? result->poisoned & tap->lanes : 0)
+        result->poisons[lane] = poison_computed(result->poisons[lane]);
 }
 
 static void deliver(Result *result, Warp *warp, const TextureUse *use, Slot slot, LaneMask lanes)
@@ -246,8 +246,8 @@ static void deliver(Result *result, Warp *warp, const TextureUse *use, Slot slot
             narrow(BIT_CAST(f32, result->values.lane[lane]), FORMAT_f16, false);
     words_blend(&warp->slots[slot], &result->values, lanes);
     taint_clear(warp, slot, lanes);
-    FOR_LANES_IN (lane, result->flawed)
-        taint_set(warp, slot, lane, result->flaws[lane]);
+    FOR_LANES_IN (lane, result->poisoned)
+        taint_set(warp, slot, lane, result->poisons[lane]);
 }
 
 static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMask lanes)
@@ -268,7 +268,7 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
     uint32_t count = sampler_taps(texture, &sample, taps);
     for (uint32_t i = 0; i < CHANNELS; i++) {
         results[i].values = words_of(0); // for a channel that the format lacks
-        results[i].flawed = 0;
+        results[i].poisoned = 0;
     }
 
     const Op *load = op + 1 + __builtin_ctz(texel_bytes(texture->format));
@@ -328,7 +328,7 @@ static void serve_surface(Warp *warp, const Op *op, const Texture *surface, Lane
         else
             outside |= 1U << lane;
     }
-    give_zeros(warp, access, outside, (Flaw){0});
+    give_zeros(warp, access, outside, (Poison){0});
     run_for(warp, access, reaching);
 }
 

@@ -199,7 +199,7 @@ const Op *run_is_space(Warp *warp, const Op *op)
 // --- For built-in functions
 
 static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
-                    uint64_t offset, uint8_t *byte, Flaw *flaw)
+                    uint64_t offset, uint8_t *byte, Poison *poison)
 {
     if (offset >= window->region.size)
         return false;
@@ -207,31 +207,32 @@ static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow 
     const Written *written = window->written;
     if (written && offset >= written->prefix && !(written->states[offset / 4] >> offset % 4 & 1) &&
         !written_is_excused(written))
-        *flaw = taint_from_memory(
-            warp, op, lane, (Flaw){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
+        *poison = taint_from_memory(
+            warp, op, lane, (Poison){ALL_BITS, written->origins ? written->origins[offset / 4] : 0},
             &window->region, offset);
     return true;
 }
 
 bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
-                 Flaw *flaw)
+                 Poison *poison)
 {
     Word high = (Word)(address >> 32), start = 0;
     if (space_of(high) == SPACE_LOCAL)
-        return local_peek(warp, op, lane, address, byte, flaw);
+        return local_peek(warp, op, lane, address, byte, poison);
     if (high == HIGH_SHARED) {
         const SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
-        return array && peek_at(warp, op, lane, &array->window, (Word)address - start, byte, flaw);
+        return array &&
+               peek_at(warp, op, lane, &array->window, (Word)address - start, byte, poison);
     }
     if (high == HIGH_ARGUMENTS) {
         MemoryWindow whole = {(uint8_t *)warp->block->run->launch->arguments,
                               .region = arguments_region(warp)};
-        return peek_at(warp, op, lane, &whole, (Word)address - OFFSET_BIAS, byte, flaw);
+        return peek_at(warp, op, lane, &whole, (Word)address - OFFSET_BIAS, byte, poison);
     }
     Allocation *allocation = allocation_at(address);
     if (!allocation || allocation->freed)
         return false;
     MemoryWindow whole = {allocation->data, .written = &allocation->written,
                           .region = region_of_allocation(allocation)};
-    return peek_at(warp, op, lane, &whole, access_offset(allocation, address), byte, flaw);
+    return peek_at(warp, op, lane, &whole, access_offset(allocation, address), byte, poison);
 }

@@ -23,4 +23,4 @@ static inline uint64_t access_offset(const Allocation *allocation, uint64_t addr
 
 // Reads a byte for a built-in function, unseen by the race check. False if the address is bad.
 bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
-                 Flaw *flaw);
+                 Poison *poison);

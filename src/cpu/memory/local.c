@@ -56,7 +56,7 @@ const Op *run_open_frame(Warp *warp, const Op *op)
         const LocalFrame *frame = local_frame_named(kernel, name);
         Slot first = kernel_level(kernel, depth_of(name)) + frame->first_word;
         for (Slot slot = first; slot < first + words_in(frame->size); slot++) {
-            taint_fill(warp, slot, lanes, (Flaw){op->mode ? 0 : ALL_BITS, ORIGIN_NONE});
+            taint_fill(warp, slot, lanes, (Poison){op->mode ? 0 : ALL_BITS, ORIGIN_NONE});
             words_blend(&warp->slots[slot], &zeros, lanes);
         }
     }
@@ -65,7 +65,7 @@ const Op *run_open_frame(Warp *warp, const Op *op)
 
 // --- Accesses
 
-void local_load_flaws(Warp *warp, const Op *op)
+void local_load_poison(Warp *warp, const Op *op)
 {
     const Kernel *kernel = warp->block->kernel;
     const LocalFrame *frame = &kernel->frames[op->label];
@@ -91,23 +91,23 @@ static Field field_at(Slot first, uint64_t offset, uint32_t size, uint32_t lane)
                    (Word)low_bits(8 * MIN(size, 4))};
 }
 
-static Word load_field(const Warp *warp, Field field, Flaw *flaw)
+static Word load_field(const Warp *warp, Field field, Poison *poison)
 {
-    *flaw = taint_get(warp, field.slot, field.lane);
-    flaw->bits = flaw->bits >> field.shift & field.mask;
+    *poison = taint_get(warp, field.slot, field.lane);
+    poison->bits = poison->bits >> field.shift & field.mask;
     return warp->slots[field.slot].lane[field.lane] >> field.shift & field.mask;
 }
 
-static void store_field(Warp *warp, Field field, Word value, Flaw flaw)
+static void store_field(Warp *warp, Field field, Word value, Poison poison)
 {
     Word *word = &warp->slots[field.slot].lane[field.lane], mask = field.mask << field.shift;
     *word = (*word & ~mask) | (value << field.shift & mask);
     if (!warp->taint.slots)
         return;
-    Flaw old = taint_get(warp, field.slot, field.lane);
-    flaw.bits = flaw.bits << field.shift & mask;
+    Poison old = taint_get(warp, field.slot, field.lane);
+    poison.bits = poison.bits << field.shift & mask;
     taint_set(warp, field.slot, field.lane,
-              (Flaw){(old.bits & ~mask) | flaw.bits, flaw.bits ? flaw.origin : old.origin});
+              (Poison){(old.bits & ~mask) | poison.bits, poison.bits ? poison.origin : old.origin});
 }
 
 static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *region, Slot first,
@@ -120,11 +120,11 @@ static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *r
             store_field(warp, field, warp->slots[value].lane[lane], taint_get(warp, value, lane));
             continue;
         }
-        Flaw flaw;
-        warp->slots[op->out[i]].lane[lane] = load_field(warp, field, &flaw);
-        if (flaw.bits)
+        Poison poison;
+        warp->slots[op->out[i]].lane[lane] = load_field(warp, field, &poison);
+        if (poison.bits)
             taint_set(warp, op->out[i], lane,
-                      taint_from_memory(warp, op, lane, flaw, region, offset));
+                      taint_from_memory(warp, op, lane, poison, region, offset));
     }
 }
 
@@ -153,7 +153,8 @@ static bool access_together(Warp *warp, const Op *op, const Reach *reach, Slot f
 static void excuse_frame(Warp *warp, uint32_t lane, const LocalFrame *frame, Slot first)
 {
     for (Slot slot = first; slot < first + words_in(frame->size); slot++)
-        taint_set(warp, slot, lane, (Flaw){taint_get(warp, slot, lane).bits, FLAW_EXCUSED.origin});
+        taint_set(warp, slot, lane,
+                  (Poison){taint_get(warp, slot, lane).bits, POISON_EXCUSED.origin});
 }
 
 LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
@@ -183,7 +184,7 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
 }
 
 bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
-                Flaw *flaw)
+                Poison *poison)
 {
     Slot first = 0;
     int64_t offset = 0;
@@ -191,9 +192,9 @@ bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8
     if (!frame || (uint64_t)offset >= frame->size)
         return false;
     Region region = region_of_frame(frame);
-    Flaw own;
+    Poison own;
     *byte = (uint8_t)load_field(warp, field_at(first, offset, 1, lane), &own);
     if (own.bits)
-        *flaw = taint_from_memory(warp, op, lane, own, &region, offset);
+        *poison = taint_from_memory(warp, op, lane, own, &region, offset);
     return true;
 }

@@ -19,6 +19,6 @@ Handler run_call, run_call_pointer, run_enter, run_leave;
 // As in access.c.
 LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address);
 bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
-                Flaw *flaw);
-// Passes on the flaws of a move that was a load.
-void local_load_flaws(Warp *warp, const Op *op);
+                Poison *poison);
+// Passes on the poison of a move that was a load.
+void local_load_poison(Warp *warp, const Op *op);

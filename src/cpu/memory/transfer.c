@@ -39,70 +39,72 @@ static LaneMask lanes_unwritten(const MemoryWindow *window, const Reach *reach, 
 }
 
 // Of up to one word at `offset`.
-static Flaw flaw_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
-                    uint64_t offset)
+static Poison poison_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
+                        uint64_t offset)
 {
     const Written *written = window->written;
     offset += window->start;
     uint8_t state = written->states[offset / 4];
     uint32_t unwritten = (~state & bytes_of(offset, op->access.size)) >> offset % 4;
-    Flaw flaw = {0};
+    Poison poison = {0};
     FOR_LANES_IN (byte, unwritten)
-        flaw.bits |= 0xffU << 8 * byte;
+        poison.bits |= 0xffU << 8 * byte;
     if (!unwritten || written_is_excused(written))
-        return (Flaw){flaw.bits, FLAW_EXCUSED.origin};
+        return (Poison){poison.bits, POISON_EXCUSED.origin};
     if (written->origins)
-        flaw.origin = written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
-    return taint_from_memory(warp, op, lane, flaw, &window->region, offset);
+        poison.origin =
+            written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
+    return taint_from_memory(warp, op, lane, poison, &window->region, offset);
 }
 
 // A byte that is a copy counts as written if any of its bits is, as after setting a bit field.
-static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, Flaw flaw)
+static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, Poison poison)
 {
     offset += window->start;
-    bool is_computed = flaw.origin & ORIGIN_COMPUTED;
+    bool is_computed = poison.origin & ORIGIN_COMPUTED;
     uint32_t unwritten = 0;
-    for (uint32_t byte = 0; flaw.bits && byte < MIN(size, 4); byte++) {
-        uint8_t bits = (uint8_t)(flaw.bits >> 8 * byte);
+    for (uint32_t byte = 0; poison.bits && byte < MIN(size, 4); byte++) {
+        uint8_t bits = (uint8_t)(poison.bits >> 8 * byte);
         unwritten |= (uint32_t)(is_computed ? bits != 0 : bits == 0xff) << byte;
     }
     written_store(window->written, offset / 4, bytes_of(offset, size),
-                  (uint8_t)(unwritten << offset % 4), is_computed, flaw.origin & ~ORIGIN_COMPUTED);
+                  (uint8_t)(unwritten << offset % 4), is_computed,
+                  poison.origin & ~ORIGIN_COMPUTED);
 }
 
 // An unoptimised build stores an unset variable only where the source does.
-static Flaw flaw_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
+static Poison poison_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
 {
-    Flaw flaw = taint_get(warp, slot, lane);
-    if (flaw.bits == ALL_BITS && !flaw.origin && op->access.size == op->access.element.bytes &&
+    Poison poison = taint_get(warp, slot, lane);
+    if (poison.bits == ALL_BITS && !poison.origin && op->access.size == op->access.element.bytes &&
         warp->block->kernel->function->module->debug)
-        flaw.origin = ORIGIN_COMPUTED;
-    return taint_from_variable(warp, op, lane, flaw);
+        poison.origin = ORIGIN_COMPUTED;
+    return taint_from_variable(warp, op, lane, poison);
 }
 
 static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach,
                           uint32_t word)
 {
     Slot slot = op->in[FIRST_VALUE + word];
-    LaneMask flawed = taint_lanes(warp, slot) & reach->lanes;
-    if (!flawed && window_is_all_written(window))
+    LaneMask poisoned = taint_lanes(warp, slot) & reach->lanes;
+    if (!poisoned && window_is_all_written(window))
         return;
     uint8_t *states = states_of(window) + word;
-    if (!flawed && reach_is_line_of_words(reach, op)) {
+    if (!poisoned && reach_is_line_of_words(reach, op)) {
         line_fill(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
         return;
     }
-    if (!flawed && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
+    if (!poisoned && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
         memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN,
                reach_whole_words(reach, op));
         return;
     }
     FOR_LANES_IN (lane, reach->lanes) {
         Word offset = reach->offsets.lane[lane];
-        if (op->access.size >= 4 && !(flawed >> lane & 1))
+        if (op->access.size >= 4 && !(poisoned >> lane & 1))
             states[offset / 4] = WORD_WRITTEN;
         else
-            record(window, offset + 4 * word, op->access.size, flaw_stored(warp, op, lane, slot));
+            record(window, offset + 4 * word, op->access.size, poison_stored(warp, op, lane, slot));
     }
 }
 
@@ -132,7 +134,7 @@ void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const
             continue;
         FOR_LANES_IN (lane, lanes_unwritten(window, reach, op->access.size, word))
             taint_set(warp, op->out[word], lane,
-                      flaw_at(warp, op, lane, window, reach->offsets.lane[lane] + 4ULL * word));
+                      poison_at(warp, op, lane, window, reach->offsets.lane[lane] + 4ULL * word));
     }
 }
 
@@ -207,15 +209,15 @@ static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool i
                                : UPDATE(uint16_t);
 }
 
-static void update_flaws(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
-                         uint32_t lane)
+static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
+                          uint32_t lane)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
-        Flaw old = flaw_at(warp, op, lane, window, offset + 4ULL * word);
-        Flaw fresh = taint_from_variable(
+        Poison old = poison_at(warp, op, lane, window, offset + 4ULL * word);
+        Poison fresh = taint_from_variable(
             warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
         if (!op->access.assigns)
-            fresh = flaw_computed(old.bits ? old : fresh);
+            fresh = poison_computed(old.bits ? old : fresh);
         record(window, offset + 4ULL * word, op->access.size, fresh);
         taint_set(warp, op->out[word], lane, old);
     }
@@ -241,13 +243,13 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
 {
     const Allocation *allocation = window->region.allocation;
     bool is_contended = allocation && allocation->host_visible;
-    LaneMask flawed = 0;
+    LaneMask poisoned = 0;
     for (int i = FIRST_VALUE; i < op->inputs; i++)
-        flawed |= taint_lanes(warp, op->in[i]);
+        poisoned |= taint_lanes(warp, op->in[i]);
     for (uint32_t word = 0; word < words_of_access(op) && !window_is_all_written(window); word++)
-        flawed |= lanes_unwritten(window, reach, op->access.size, word);
+        poisoned |= lanes_unwritten(window, reach, op->access.size, word);
 
-    if (!flawed && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
+    if (!poisoned && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
         op->inputs == FIRST_VALUE + 1)
         return update_words(warp, op, window->data, reach);
 
@@ -261,8 +263,8 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
         effect.altered |= (LaneMask)altered << lane;
         effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b)
                         << lane;
-        if (UNLIKELY(flawed || warp->taint.slots))
-            update_flaws(warp, op, window, offset, lane);
+        if (UNLIKELY(poisoned || warp->taint.slots))
+            update_poison(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
             warp->slots[op->out[word]].lane[lane] = word_of(old, word);
     }

@@ -120,7 +120,7 @@ LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, cons
         audit->met[warp_thread(warp, lane)] = 0;
         for (int i = 0; audit->follows_values && i < op->outputs; i++)
             if (races_at(audit, warp, window, reach->offsets.lane[lane] / 4 + i, lane)) {
-                taint_set(warp, op->out[i], lane, (Flaw){ALL_BITS, ORIGIN_RACING});
+                taint_set(warp, op->out[i], lane, (Poison){ALL_BITS, ORIGIN_RACING});
                 racing |= 1U << lane;
             }
     }

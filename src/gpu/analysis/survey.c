@@ -293,7 +293,7 @@ Survey survey(const FlatKernel *kernel, bool trusts_blocks)
     find_bitmaps(&surveyor);
     survey_flags(&surveyor);
     find_mixed_widths(&surveyor);
-    survey_spoilers(&surveyor);
+    survey_poison(&surveyor);
     survey_intervals(&surveyor);
     survey_batches(&surveyor);
     survey_dropped_loads(&surveyor);

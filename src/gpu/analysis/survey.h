@@ -24,7 +24,7 @@ typedef enum {
     STEP_BARRIER,
     STEP_COUNTED_BARRIER,
     STEP_WARP_SYNC,
-    STEP_BRANCH, // that has a spoiler
+    STEP_BRANCH, // that an unwritten value may decide
     STEP_ABORT,
 } StepKind;
 
@@ -35,7 +35,8 @@ typedef struct Step {
     bool is_for_all;              // those of the whole block, as a library's may without a barrier
     bool listens;                 // it reads a flag
     bool is_compared;             // a barrier that the threads of a block might not all reach
-    uint32_t spoiler; // the load, plus one, from which its value or condition is computed; else 0
+    uint32_t
+        poison_source; // the load, plus one, from which its value or condition is computed; else 0
 
     // Of an access:
     PtxSpace space;
@@ -45,7 +46,7 @@ typedef struct Step {
     bool reads, writes, is_judged;
     bool decides; // a branch
     bool updates; // the second half of a volatile update, or an atomic that uses the old value
-    bool is_spoiler;
+    bool may_poison;
     bool is_shuffled; // its value goes into a shuffle or a vote
     TouchKind touch;
     Timing timing;

@@ -54,10 +54,10 @@ Provenance flow_provenance_of(const Provenance *provenances, const PtxOperand *o
 // Under -G, pointers pass through the frame. Each of its 8-byte cells is followed like a register.
 typedef struct {
     const PtxVariable *frame;
-    int64_t offset; // SPOILT for the record of where indexed stores may begin
+    int64_t offset; // CLOBBERED for the record of where indexed stores may begin
 } Cell;
 
-enum { SPOILT = -1 };
+enum { CLOBBERED = -1 };
 
 typedef struct {
     Provenance *registers;
@@ -65,7 +65,7 @@ typedef struct {
         Cell key;
         Provenance value;
     } * cells;
-    bool are_all_spoilt; // by a store that may have gone to any frame
+    bool are_all_clobbered; // by a store that may have gone to any frame
 } Provenances;
 
 static bool is_in_frame(Provenance provenance)
@@ -97,7 +97,7 @@ static bool may_be_pointer(Provenance provenance)
 }
 
 // A store whose cell is not known may replace a pointer, whole or piece by piece.
-static bool spoil_cells(Provenances *provenances, const PtxInstruction *store, Provenance place)
+static bool clobber_cells(Provenances *provenances, const PtxInstruction *store, Provenance place)
 {
     const char *opcode = store->opcode;
     uint32_t bytes = opcode_element_bytes(opcode);
@@ -107,14 +107,14 @@ static bool spoil_cells(Provenances *provenances, const PtxInstruction *store, P
         opcode_has(opcode, "param") || opcode_has(opcode, "f32"))
         return false;
     if (place.is_unknown) {
-        bool before = provenances->are_all_spoilt;
-        provenances->are_all_spoilt |= is_whole || bytes == 1;
-        return provenances->are_all_spoilt != before;
+        bool before = provenances->are_all_clobbered;
+        provenances->are_all_clobbered |= is_whole || bytes == 1;
+        return provenances->are_all_clobbered != before;
     }
     if (!place.variable || place.variable->space != PTX_SPACE_LOCAL)
         return false;
     place.offset = is_whole ? 0 : place.offset; // an index may be negative
-    return widen_cell(provenances, (Cell){place.variable, SPOILT}, place);
+    return widen_cell(provenances, (Cell){place.variable, CLOBBERED}, place);
 }
 
 static bool follow_store(Provenances *provenances, const PtxInstruction *store)
@@ -124,7 +124,7 @@ static bool follow_store(Provenances *provenances, const PtxInstruction *store)
     uint32_t bytes = opcode_element_bytes(store->opcode);
     bool changed = false;
     if (!is_in_frame(place) || place.is_indexed)
-        return spoil_cells(provenances, store, place);
+        return clobber_cells(provenances, store, place);
     for (uint32_t i = 0; i < opcode_elements(store->opcode); i++) {
         Provenance stored =
             flow_provenance_of(provenances->registers,
@@ -148,12 +148,13 @@ static Provenance provenance_of_load(Provenances *provenances, const PtxInstruct
     if (!place.variable && !place.parameters && !place.is_unknown && !place.is_indexed)
         return (Provenance){0}; // nothing is known of the address yet
     if (is_wide && is_in_frame(place) && !place.is_indexed) {
-        Cell cell = {place.variable, place.offset + 8LL * index}, spoilt = {place.variable, SPOILT};
-        Provenance from = hmget(provenances->cells, spoilt);
+        Cell cell = {place.variable, place.offset + 8LL * index},
+             clobbered = {place.variable, CLOBBERED};
+        Provenance from = hmget(provenances->cells, clobbered);
         Provenance stored = hmget(provenances->cells, cell);
-        bool is_spoilt =
-            provenances->are_all_spoilt || (from.variable && from.offset < cell.offset + 8);
-        return is_spoilt ? join(stored, provenance) : stored;
+        bool is_clobbered =
+            provenances->are_all_clobbered || (from.variable && from.offset < cell.offset + 8);
+        return is_clobbered ? join(stored, provenance) : stored;
     }
     if (!is_wide || address->kind != PTX_ADDRESS || address->items->kind != PTX_VARIABLE ||
         address->items->variable->space != PTX_SPACE_PARAM ||

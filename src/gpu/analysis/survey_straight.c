@@ -57,7 +57,8 @@ static Source source_of_result(const Surveyor *surveyor, const Source *sources, 
     return source;
 }
 
-static void find_spoiler(Surveyor *surveyor, Step *step, const Source *sources, uint32_t since)
+static void find_poison_source(Surveyor *surveyor, Step *step, const Source *sources,
+                               uint32_t since)
 {
     const PtxInstruction *instruction = step->instruction;
     Source stored = {0};
@@ -66,22 +67,22 @@ static void find_spoiler(Surveyor *surveyor, Step *step, const Source *sources, 
     if (adds || (step->kind == STEP_ACCESS && !step->reads))
         stored = source_of(sources, &instruction->operands[instruction->operand_count - 1], since);
     if (opcode_is(instruction->opcode, "bra") && instruction->guard)
-        step->spoiler = source_of(sources, instruction->guard, since).load;
-    if (step->spoiler) {
+        step->poison_source = source_of(sources, instruction->guard, since).load;
+    if (step->poison_source) {
         step->kind = STEP_BRANCH;
-        surveyor->result.steps[step->spoiler - 1].is_spoiler = true;
+        surveyor->result.steps[step->poison_source - 1].may_poison = true;
     } else if (stored.load && (stored.is_computed || adds)) {
         Step *load = &surveyor->result.steps[stored.load - 1];
         step->updates |= step->strength == STRENGTH_VOLATILE &&
                          load->strength == STRENGTH_VOLATILE &&
                          load->provenance.parameters == step->provenance.parameters &&
                          load->provenance.variable == step->provenance.variable;
-        step->spoiler = stored.load;
-        load->is_spoiler = true;
+        step->poison_source = stored.load;
+        load->may_poison = true;
     }
 }
 
-void survey_spoilers(Surveyor *surveyor)
+void survey_poison(Surveyor *surveyor)
 {
     Source *sources = NEW_ARRAY(Source, arrlen(surveyor->function->registers));
     bool *is_join = survey_joins(surveyor->function);
@@ -89,7 +90,7 @@ void survey_spoilers(Surveyor *surveyor)
         Step *step = &surveyor->result.steps[i];
         const PtxInstruction *instruction = step->instruction;
         since = is_join[i] ? i : since;
-        find_spoiler(surveyor, step, sources, since);
+        find_poison_source(surveyor, step, sources, since);
         const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
         if (result && result->kind == PTX_REGISTER)
             sources[result->index] = source_of_result(surveyor, sources, i, since);

@@ -20,7 +20,7 @@ bool survey_is_in_algorithm(const Site *site);
 // Whether a branch leads to each instruction. To free().
 bool *survey_joins(const PtxFunction *function);
 // Finds the stores and branches whose value is computed from a load, with no join between.
-void survey_spoilers(Surveyor *surveyor);
+void survey_poison(Surveyor *surveyor);
 // Comes after survey_intervals(), since only loads that cannot race are batched.
 void survey_batches(Surveyor *surveyor);
 

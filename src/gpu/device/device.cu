@@ -318,7 +318,7 @@ INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, 
 // --- What is written, and what is touched
 
 INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access,
-                             uint32_t spoiler, uint64_t address)
+                             uint32_t poison_source, uint64_t address)
 {
     uint32_t size = access & ACCESS_SIZE,
              bytes = size >= 4 ? WORD_IS_WRITTEN : ((1 << size) - 1) << address % 4;
@@ -327,13 +327,13 @@ INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32
     if (!(access & CELL_WRITES))
         return is_unwritten ? CHECKED_UNWRITTEN : 0;
     if (is_unwritten && access & ACCESS_UPDATES)
-        spoiler = (access >> ACCESS_SITE_SHIFT) + 1;
-    if (spoiler && size >= 4)
-        report(context, self, REPORT_SPOILED, spoiler - 1, 0, 0, address, 0);
+        poison_source = (access >> ACCESS_SITE_SHIFT) + 1;
+    if (poison_source && size >= 4)
+        report(context, self, REPORT_POISONED, poison_source - 1, 0, 0, address, 0);
     if (size < 4)
         atomicOr((uint32_t *)((uint64_t)states & ~3ULL), bytes << (uint64_t)states % 4 * 8);
     for (uint32_t word = 0; word < size / 4; word++)
-        states[word] = spoiler ? WORD_IS_COMPUTED : WORD_IS_WRITTEN;
+        states[word] = poison_source ? WORD_IS_COMPUTED : WORD_IS_WRITTEN;
     return 0;
 }
 
@@ -368,7 +368,7 @@ template <class T> INLINE bool fits(T offset, T limit, uint32_t access)
 }
 
 RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t address,
-                           uint32_t access, uint32_t value, uint32_t spoiler)
+                           uint32_t access, uint32_t value, uint32_t poison_source)
 {
     const GpuRegion *region = (const GpuRegion *)(context + 1) + root;
     Where where = {0, 0, address};
@@ -399,16 +399,16 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
         return CHECKED_GOES_AHEAD;
     return CHECKED_GOES_AHEAD |
            track_states(context, self, global<uint8_t>(fixed(region->states)) + offset / 4, access,
-                        spoiler, address);
+                        poison_source, address);
 }
 
 // `start`, `size` and `cells` are the root's GpuShortcut.
 ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start,
                                 uint64_t size, uint64_t cells, uint32_t root, uint64_t address,
-                                uint32_t access, uint32_t value, uint32_t spoiler)
+                                uint32_t access, uint32_t value, uint32_t poison_source)
 {
     if (!fits(address - start, size, access))
-        return check_global(context, self, root, address, access, value, spoiler);
+        return check_global(context, self, root, address, access, value, poison_source);
     if (cells && access & ACCESS_JUDGED)
         visit_words(context, self, interval,
                     global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value,
@@ -579,11 +579,11 @@ ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint
     return warpcheck_listen(context, warpcheck_release(context, self, false, false));
 }
 
-// `spoiler` is the load, plus one, whose unwritten value decides the branch; or 0.
-ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t spoiler, uint32_t site)
+// `poison_source` is the load, plus one, whose unwritten value decides the branch; or 0.
+ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, uint32_t site)
 {
-    if (spoiler)
-        report(context, self, REPORT_DECIDED, spoiler - 1, 0, site, 0, 0);
+    if (poison_source)
+        report(context, self, REPORT_DECIDED, poison_source - 1, 0, site, 0, 0);
     return self;
 }
 

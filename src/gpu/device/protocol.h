@@ -76,7 +76,7 @@ typedef enum {
     REPORT_SAME_VALUE = REPORT_RACE + APART_BY_BLOCK + 1,
     REPORT_VOLATILE,
     REPORT_BAD_ADDRESS,
-    REPORT_SPOILED,    // the value from this site, which was unwritten, has fed a store
+    REPORT_POISONED,   // the value from this site, which was unwritten, has fed a store
     REPORT_DECIDED,    // it has decided the branch at the site in `array`
     REPORT_UNFORESEEN, // no mistake: a write went to a region that keeps no account of it
     REPORT_BARRIERS,

@@ -77,14 +77,15 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
     bool is_checked =
         (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->listens;
     if (step->kind == STEP_BRANCH) {
-        EMIT(rewriter, "mov.b32 %%low, %%spoiled%u;\n", rewriter->site_of[step->spoiler - 1]);
+        EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
+             rewriter->site_of[step->poison_source - 1]);
         CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position]);
     }
     if (!is_checked && is_probe(step->instruction))
         return;
     print_preparation(&rewriter->printer, step->instruction);
-    if (step->is_spoiler)
-        EMIT(rewriter, "mov.b32 %%spoiled%u, 0;\n", rewriter->site_of[position]);
+    if (step->may_poison)
+        EMIT(rewriter, "mov.b32 %%poisoned%u, 0;\n", rewriter->site_of[position]);
     if (guard)
         EMIT(rewriter, "@%s%%r%u ", guard->negated != is_checked ? "!" : "", guard->index);
     if (!is_checked) {
@@ -173,7 +174,7 @@ static void emit_head(Rewriter *rewriter)
          ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells, %%loaded_from;\n"
          ".reg .pred %%ok, %%was_loaded;\n"
          ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
-         ".reg .b32 %%spoiled<%td>;\n",
+         ".reg .b32 %%poisoned<%td>;\n",
          arrlen(kernel->sites) + 1);
 }
 

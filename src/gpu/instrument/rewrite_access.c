@@ -88,8 +88,9 @@ void rewrite_add_root(Rewritten *kernel, const Step *step)
 static void emit_global_check(Rewriter *rewriter, const Step *step)
 {
     int root = root_of(rewriter->kernel, step);
-    if (step->spoiler)
-        EMIT(rewriter, "mov.b32 %%low, %%spoiled%u;\n", rewriter->site_of[step->spoiler - 1]);
+    if (step->poison_source)
+        EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
+             rewriter->site_of[step->poison_source - 1]);
     size_t shortcut = sizeof(GpuArguments) + MAX(root, 0) * sizeof(GpuShortcut);
     static const char *const members[] = {"%start", "%limit", "%cells"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
@@ -103,7 +104,7 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
         rewriter, "%verdict", "global",
         THREAD
         " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 %%value 32 %s",
-        MAX(root, 0), describe(rewriter, step, root >= 0), step->spoiler ? "%low" : "0");
+        MAX(root, 0), describe(rewriter, step, root >= 0), step->poison_source ? "%low" : "0");
 }
 
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
@@ -223,8 +224,8 @@ void rewrite_access(Rewriter *rewriter, const Step *step)
         EMIT(rewriter, "setp.ne.u32 %%was_loaded, %%verdict, 0;\n");
 
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
-    if (step->is_spoiler)
-        EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%spoiled%u, %u, 0, %%ok;\n",
+    if (step->may_poison)
+        EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%poisoned%u, %u, 0, %%ok;\n",
              CHECKED_GOES_AHEAD, site, site + 1);
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n");
     const PtxInstruction *instruction = step->instruction;

@@ -214,14 +214,14 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
 static void note_unwritten(const GpuRun *run, const GpuReport *report, const Step *load,
                            uint64_t key, Finding *finding)
 {
-    Allocation *spoiled = allocation_at(report->address);
+    Allocation *poisoned = allocation_at(report->address);
     int root = survey_root(load);
-    const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : spoiled;
+    const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : poisoned;
     finding->cause = CAUSE_UNWRITTEN_MEMORY;
     if (source && !source->freed)
         allocation_describe(source,
-                            source == spoiled ? (int64_t)(report->address - source->address)
-                                              : (int64_t)source->written.prefix,
+                            source == poisoned ? (int64_t)(report->address - source->address)
+                                               : (int64_t)source->written.prefix,
                             finding);
     launch_describe(run->launch, finding);
     Origin origin = origin_add(key, finding, load->instruction->site);
@@ -229,7 +229,7 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
         origin_send(origin, USE_BRANCH,
                     run->kernel->sites[MIN(report->array, arrlenu(run->kernel->sites) - 1)]
                         ->instruction->site);
-    Written *written = spoiled && !spoiled->freed ? &spoiled->written : NULL;
+    Written *written = poisoned && !poisoned->freed ? &poisoned->written : NULL;
     for (uint64_t word = 0; written && 4 * word < written->size; word++)
         if (written->states[word] == WORD_COMPUTED && !(written->origins && written->origins[word]))
             written_store(written, word, WORD_WRITTEN, WORD_WRITTEN, true, origin);
@@ -252,7 +252,7 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         add_earlier(finding, run, report);
     add_thread(finding, run, step, report->block, report->thread);
 
-    if (report->kind == REPORT_SPOILED || report->kind == REPORT_DECIDED) {
+    if (report->kind == REPORT_POISONED || report->kind == REPORT_DECIDED) {
         note_unwritten(run, report, step, key, finding);
         return;
     }

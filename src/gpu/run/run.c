@@ -139,10 +139,10 @@ static bool has_gaps(const Allocation *allocation)
     return allocation->written.prefix < allocation->size;
 }
 
-static bool may_spoil(const GpuRun *run)
+static bool may_store_poison(const GpuRun *run)
 {
     FOR_EACH (site, run->kernel->sites) {
-        int root = (*site)->is_spoiler ? survey_root(*site) : -1;
+        int root = (*site)->may_poison ? survey_root(*site) : -1;
         const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : NULL;
         if (source && has_gaps(source) && !source->written.excuse)
             return true;
@@ -167,8 +167,9 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
         written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
         written->excuse = EXEMPT_UNSEEN_WRITES;
     // Until the memory is allocated, this only says that it is wanted.
-    region.states = has_gaps(allocation) ? use.is_reached && !written_is_excused(written)
-                                         : use.is_written && run->may_spoil && !written->excuse;
+    region.states = has_gaps(allocation)
+                        ? use.is_reached && !written_is_excused(written)
+                        : use.is_written && run->may_store_poison && !written->excuse;
     arrput(run->tracked, ((Tracked){allocation, region, written->prefix}));
 }
 
@@ -186,7 +187,7 @@ static void plan(GpuRun *run, GpuOptions options)
     if (live)
         qsort(live, arrlenu(live), sizeof *live, compare_addresses);
     Use of_all = use_of_all(run);
-    run->may_spoil = may_spoil(run);
+    run->may_store_poison = may_store_poison(run);
     FOR_EACH (allocation, live)
         plan_region(run, *allocation, use_of(run, *allocation, of_all), options);
     arrfree(live);
@@ -312,7 +313,7 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
         changes |= known[word] ^ states[word];
         known[word] = bytes ? bytes : states[word];
     }
-    for (uint64_t word = 0; run->may_spoil && !written->excuse && word < tracked->prefix / 4;
+    for (uint64_t word = 0; run->may_store_poison && !written->excuse && word < tracked->prefix / 4;
          word++)
         if (states[word] == WORD_COMPUTED)
             written_store(written, word, WORD_WRITTEN, WORD_WRITTEN, true, 0);
@@ -332,7 +333,7 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
         if (!report->self || report->site >= arrlen(run->kernel->sites) ||
             report->kind >= REPORT_KINDS)
             continue;
-        if (!has_ended && report->kind >= REPORT_SPOILED && report->kind != REPORT_BARRIERS)
+        if (!has_ended && report->kind >= REPORT_POISONED && report->kind != REPORT_BARRIERS)
             continue;
         if (!counts) {
             counts = NEW_ARRAY(uint32_t, run->context.count_of_counts);

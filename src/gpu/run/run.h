@@ -20,7 +20,7 @@ struct GpuRun {
     uint64_t cleared;       // so many of its first bytes are zeroed
     uint64_t context_address;
     GpuMail *mail;
-    bool may_spoil; // what was written, with a value that it computes from an unwritten one
+    bool may_store_poison; // what was written, with a value that it computes from an unwritten one
     bool lost_writes;
 };
 

@@ -118,7 +118,7 @@ Rehearsal *rehearsal_begin(const Launch **launch)
     Rehearsal *rehearsal = must_allocate(sizeof *rehearsal + function->parameter_bytes);
     rehearsal->run = gpu_begin(&device, kernel, original,
                                (GpuOptions){.tracks_footprints = stream_are_several(),
-                                            .may_miss_memory = kernel->survey.allocates});
+                                            .may_miss_memory = kernel->analysis.allocates});
     gpu_pack_arguments(rehearsal->run, rehearsal->arguments);
     rehearsal->launch = *original;
     rehearsal->launch.program = program;

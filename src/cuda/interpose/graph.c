@@ -53,7 +53,7 @@ static CUDA_KERNEL_NODE_PARAMS kernel_of(CUgraphNode node)
 // --- Following
 
 // Counts the kernels. False if some node cannot be replayed.
-static bool survey_graph(Executable *executable, CUgraph graph)
+static bool analysis_graph(Executable *executable, CUgraph graph)
 {
     bool can_replay = true;
     CUgraphNode *nodes = nodes_of(graph);
@@ -64,7 +64,7 @@ static bool survey_graph(Executable *executable, CUgraph graph)
             (*(code_is_users(kernel_of(*node).func) ? &executable->users_kernels
                                                     : &executable->other_kernels))++;
         if (type == CU_GRAPH_NODE_TYPE_GRAPH && !REAL(cuGraphChildGraphNodeGetGraph)(*node, &child))
-            can_replay &= survey_graph(executable, child);
+            can_replay &= analysis_graph(executable, child);
         executable->users_kernels +=
             type == CU_GRAPH_NODE_TYPE_CONDITIONAL; // its body is out of sight
         can_replay &= type <= CU_GRAPH_NODE_TYPE_EVENT_RECORD;
@@ -88,7 +88,7 @@ static Status follow(Status status, const CUgraphExec *handle, CUgraph graph)
         return status;
     Executable executable = {.key = *handle};
     drop_copy(*handle);
-    if (survey_graph(&executable, graph) && REAL(cuGraphClone)(&executable.copy, graph))
+    if (analysis_graph(&executable, graph) && REAL(cuGraphClone)(&executable.copy, graph))
         executable.copy = NULL;
     hmputs(executables, executable);
     return status;
@@ -266,7 +266,7 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
     Executable executable = hmgets(executables, handle);
     if (executable.has_changed && executable.copy) {
         executable = (Executable){.key = handle, .copy = executable.copy};
-        survey_graph(&executable, executable.copy);
+        analysis_graph(&executable, executable.copy);
         hmputs(executables, executable);
     }
     if (layer_is_capturing(stream) || !layer_stream(stream))

@@ -247,7 +247,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     if (!work->checked)
         return leave_unchecked(found.function, obstacle, stream);
 
-    has_unknown_memory |= kernel->survey.allocates;
+    has_unknown_memory |= kernel->analysis.allocates;
     work->work.signals = launch->traits->signals;
     work->run =
         gpu_begin(&work->context->device, kernel, launch,
@@ -267,7 +267,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
     REAL(cuEventRecord)(work->end, layer_real_stream(stream));
     bool may_wait =
-        kernel->survey.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
+        kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
     if (!wait_for_end(work, may_wait || may_be_held || queue_has_device_work()))
         layer_stop_guarding_managed();
     guard_resume();

@@ -39,7 +39,7 @@ static uint64_t blocks_at_once(Variant variant)
 {
     const Launch *launch = variant.launch;
     int fitting = 1;
-    if (launch->cooperative || variant.kernel->survey.polls)
+    if (launch->cooperative || variant.kernel->analysis.polls)
         REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
     (&fitting, variant.original, (int)dim3_volume(launch->block), launch->dynamic_shared);
     uint64_t processors =

@@ -60,7 +60,7 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
 // before the first of those.
 static void emit_early_abort(Rewriter *rewriter, const Step *step, const Step *end)
 {
-    const Step *steps = rewriter->kernel->survey.steps, *call = step;
+    const Step *steps = rewriter->kernel->analysis.steps, *call = step;
     if (!starts_with(step->instruction->opcode, "st.param") ||
         (step > steps && starts_with(step[-1].instruction->opcode, "st.param")))
         return;
@@ -136,7 +136,8 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
             continue;
         rewrite_address(rewriter, step->instruction);
         EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-        rewrite_array_choice(rewriter, survey_shared_array(&rewriter->kernel->survey, step), true);
+        rewrite_array_choice(rewriter, analysis_shared_array(&rewriter->kernel->analysis, step),
+                             true);
         CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%low 32 %%offset 32 %%size 32 %u",
              step->size);
     }
@@ -194,14 +195,14 @@ static void emit_start(Rewriter *rewriter)
              kernel->static_shared_words);
         CALL(rewriter, "%shared_cells", "near_cells", "64 %%wide 32 %u",
              kernel->static_shared_words);
-    } else if (kernel->survey.shared) {
+    } else if (kernel->analysis.shared) {
         CALL(rewriter, "%shared_cells", "far_cells", "64 %%context");
     }
 }
 
 static void emit_module(Rewriter *rewriter)
 {
-    const Step *steps = rewriter->kernel->survey.steps;
+    const Step *steps = rewriter->kernel->analysis.steps;
     uint32_t count = (uint32_t)arrlen(rewriter->kernel->flat.function.instructions);
     uint32_t **labels = print_label_positions(&rewriter->printer);
     emit_head(rewriter);
@@ -232,7 +233,7 @@ static void make(Rewritten *kernel)
                          NEW_ARRAY(uint32_t, arrlen(function->instructions)),
                          .inlines = false};
     for (ptrdiff_t i = 0; i < arrlen(function->instructions); i++) {
-        const Step *step = &kernel->survey.steps[i];
+        const Step *step = &kernel->analysis.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
         if (step->kind != STEP_OTHER)
             arrput(kernel->sites, step);
@@ -240,13 +241,13 @@ static void make(Rewritten *kernel)
             rewrite_add_root(kernel, step);
     }
     kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, PARAMETER_ROOTS);
-    FOR_EACH (array, kernel->survey.shared)
+    FOR_EACH (array, kernel->analysis.shared)
         kernel->static_shared_words +=
             is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
-    const Survey *survey = &kernel->survey;
-    kernel->has_near_cells = survey->judges_shared && survey->shared &&
-                             !is_dynamic_shared(arrlast(survey->shared)) && !survey->polls &&
+    const Analysis *analysis = &kernel->analysis;
+    kernel->has_near_cells = analysis->judges_shared && analysis->shared &&
+                             !is_dynamic_shared(arrlast(analysis->shared)) && !analysis->polls &&
                              kernel->static_shared_words <= MOST_NEAR_CELLS;
     rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
 
@@ -276,9 +277,9 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, u
     result->flat = flatten(program, kernel);
     if (!result->flat.obstacle) {
         probes_add(&result->flat.function);
-        result->survey = survey(&result->flat, trusts_blocks);
+        result->analysis = analyze(&result->flat, trusts_blocks);
     }
-    result->obstacle = result->flat.obstacle ?: result->survey.obstacle;
+    result->obstacle = result->flat.obstacle ?: result->analysis.obstacle;
     if (!result->obstacle)
         make(result);
     hmput(rewritten, kernel, result);

@@ -1,14 +1,14 @@
 // A kernel rewritten to check itself: ordinary PTX, in a module of its own.
 #pragma once
 
-#include "gpu/analysis/survey.h"
+#include "gpu/analysis/analysis.h"
 #include "gpu/device/protocol.h"
 
 #define CHECKED_KERNEL_NAME "checked_kernel"
 
 typedef struct {
     FlatKernel flat;
-    Survey survey;
+    Analysis analysis;
     const Step **sites;        // stb_ds array: those that a report can name
     const PtxVariable **roots; // stb_ds array: variables that have a region, after the arguments'
     uint32_t target;           // as in sm_80

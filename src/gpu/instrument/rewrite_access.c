@@ -76,7 +76,7 @@ static int root_of(const Rewritten *kernel, const Step *step)
     FOR_EACH (variable, kernel->roots)
         if (*variable == root_variable(step))
             return (int)(kernel->argument_roots + (variable - kernel->roots));
-    return survey_root(step);
+    return analysis_root(step);
 }
 
 void rewrite_add_root(Rewritten *kernel, const Step *step)
@@ -109,7 +109,7 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
 
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
 {
-    const PtxVariable **arrays = rewriter->kernel->survey.shared;
+    const PtxVariable **arrays = rewriter->kernel->analysis.shared;
     uint32_t first_cell = 0;
     for (int i = 0; i < index; i++)
         first_cell += (uint32_t)(arrays[i]->size + 3) / 4;
@@ -128,13 +128,13 @@ void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
 
 static void emit_shared_check(Rewriter *rewriter, const Step *step)
 {
-    const Survey *survey = &rewriter->kernel->survey;
-    int array = survey_shared_array(survey, step);
+    const Analysis *analysis = &rewriter->kernel->analysis;
+    int array = analysis_shared_array(analysis, step);
     if (!opcode_has(step->instruction->opcode, "shared") &&
         step->instruction->operands[flow_has_result(step->instruction)].items->kind != PTX_VARIABLE)
         EMIT(rewriter, "cvta.to.shared.u64 %%address, %%address;\n");
     EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-    for (int i = MAX(array, 0); i < (array < 0 ? arrlen(survey->shared) : array + 1); i++)
+    for (int i = MAX(array, 0); i < (array < 0 ? arrlen(analysis->shared) : array + 1); i++)
         rewrite_array_choice(rewriter, i, i == MAX(array, 0));
     CALL(rewriter, "%verdict", rewriter->kernel->has_near_cells ? "shared_near" : "shared_far",
          THREAD " 64 %%interval 64 %%shared_cells 32 %%low 32 %%array 32 %%offset 32 %%size "
@@ -155,7 +155,7 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
 static void emit_generic_check(Rewriter *rewriter, const Step *step, uint32_t position)
 {
     EMIT(rewriter, "isspacep.shared %%ok, %%address;\n@!%%ok bra not_shared_%u;\n", position);
-    if (rewriter->kernel->survey.shared)
+    if (rewriter->kernel->analysis.shared)
         emit_shared_check(rewriter, step);
     EMIT(rewriter, "bra checked_%u;\nnot_shared_%u:\n", position, position);
     EMIT(rewriter, "isspacep.local %%ok, %%address;\n@%%ok bra checked_%u;\n", position);
@@ -195,7 +195,7 @@ static void emit_check(Rewriter *rewriter, const Step *step, const Step *at)
         emit_local_check(rewriter, step);
     else if (step->space == PTX_SPACE_GENERIC)
         emit_generic_check(rewriter, step, position_of(rewriter, at));
-    else if (rewriter->kernel->survey.shared)
+    else if (rewriter->kernel->analysis.shared)
         emit_shared_check(rewriter, step);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 
 static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 {
-    return (uint32_t)(step - rewriter->kernel->survey.steps);
+    return (uint32_t)(step - rewriter->kernel->analysis.steps);
 }
 
 // Gives the variable that an access surely derives from a place among the roots.

@@ -39,7 +39,7 @@ static const Step *other_step_of_cell(const GpuRun *run, uint64_t cell)
 
 static int32_t parameter_of(const GpuRun *run, const Step *step)
 {
-    int root = survey_root(step);
+    int root = analysis_root(step);
     return root < 0 ? NO_PARAMETER : ptx_parameter_at(run->launch->kernel, 8ULL * root);
 }
 
@@ -105,7 +105,7 @@ static void describe_private(const GpuRun *run, const GpuReport *report, const S
         return;
     }
     const PtxVariable *array =
-        run->kernel->survey.shared[MIN(report->array, arrlenu(run->kernel->survey.shared) - 1)];
+        run->kernel->analysis.shared[MIN(report->array, arrlenu(run->kernel->analysis.shared) - 1)];
     finding->memory.kind = is_dynamic_shared(array) ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED;
     finding->memory.size = is_dynamic_shared(array) ? run->launch->dynamic_shared : array->size;
     finding->memory.name = finding_text(finding, array->name);
@@ -166,7 +166,7 @@ static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t a
 static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64_t address,
                                      uint64_t *base)
 {
-    int root = survey_root(step);
+    int root = analysis_root(step);
     *base = address;
     if (root >= 0)
         memcpy(base, run->launch->arguments + 8ULL * root, sizeof *base);
@@ -215,7 +215,7 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
                            uint64_t key, Finding *finding)
 {
     Allocation *poisoned = allocation_at(report->address);
-    int root = survey_root(load);
+    int root = analysis_root(load);
     const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : poisoned;
     finding->cause = CAUSE_UNWRITTEN_MEMORY;
     if (source && !source->freed)

@@ -51,12 +51,12 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     GpuContext *context = &run->context;
     uint64_t blocks = dim3_volume(run->launch->grid);
     uint32_t block_shift = CELL_SITE_SHIFT + bits_for(MAX(arrlenu(kernel->sites), OTHER_SITES));
-    uint32_t room = 64 - block_shift - (kernel->survey.has_barriers ? LEAST_BARRIER_BITS : 1);
+    uint32_t room = 64 - block_shift - (kernel->analysis.has_barriers ? LEAST_BARRIER_BITS : 1);
     uint32_t block_bits = MIN(bits_for(blocks), room);
     context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
     context->barrier_step = 1ULL << (block_shift + block_bits);
 
-    if (kernel->survey.judges_shared && !kernel->has_near_cells)
+    if (kernel->analysis.judges_shared && !kernel->has_near_cells)
         context->shared_words =
             kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
     uint64_t slots = MIN(1ULL << block_bits, MOST_SLOTS);
@@ -65,13 +65,13 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     context->slot_mask = (uint32_t)slots - 1;
     context->shared_cells = reserve(run, slots * context->shared_words * sizeof(uint64_t));
     context->blocks = reserve(run, slots * sizeof(GpuBlockRecord));
-    if (kernel->survey.has_releases)
+    if (kernel->analysis.has_releases)
         context->releases =
             reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
     context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
-    context->trusts_blocks = kernel->survey.trusts_blocks;
-    context->tolerates = kernel->survey.tolerates |
+    context->trusts_blocks = kernel->analysis.trusts_blocks;
+    context->tolerates = kernel->analysis.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
 }
 
@@ -83,7 +83,7 @@ typedef struct {
 // array, as for indices that start at 1.
 static Use use_of_all(const GpuRun *run)
 {
-    if (run->kernel->survey.written.is_unknown)
+    if (run->kernel->analysis.written.is_unknown)
         return (Use){true, true};
     uint64_t placed = 0, adrift = 0;
     for (uint32_t root = 0; root < run->kernel->argument_roots; root++) {
@@ -106,14 +106,14 @@ static Use use_of_all(const GpuRun *run)
 
 static Use use_of(const GpuRun *run, const Allocation *allocation, Use use)
 {
-    const Survey *survey = &run->kernel->survey;
+    const Analysis *analysis = &run->kernel->analysis;
     for (uint32_t root = 0; root < rewritten_roots(run->kernel); root++) {
         if (root_address(run, root) - allocation->address > allocation->size)
             continue;
         use.is_reached = true;
         use.is_written |= root < run->kernel->argument_roots
-                              ? survey->written.parameters >> root & 1
-                              : survey->writes_variables;
+                              ? analysis->written.parameters >> root & 1
+                              : analysis->writes_variables;
     }
     use.is_written &= allocation->kind != MEMORY_CONSTANT;
     return use;
@@ -142,7 +142,7 @@ static bool has_gaps(const Allocation *allocation)
 static bool may_store_poison(const GpuRun *run)
 {
     FOR_EACH (site, run->kernel->sites) {
-        int root = (*site)->may_poison ? survey_root(*site) : -1;
+        int root = (*site)->may_poison ? analysis_root(*site) : -1;
         const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : NULL;
         if (source && has_gaps(source) && !source->written.excuse)
             return true;
@@ -158,12 +158,12 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
     if (use.is_reached && (options.tracks_footprints || is_guarded(allocation))) {
         region.touched_words = ROUND_UP(allocation->size, 64) / 32;
         region.touched_kinds =
-            run->kernel->survey.has_strong_accesses ? TOUCH_BITMAPS : 1U + use.is_written;
+            run->kernel->analysis.has_strong_accesses ? TOUCH_BITMAPS : 1U + use.is_written;
         region.touched = reserve(run, gpu_touched_bytes(&region));
     }
     Written *written = &allocation->written;
     // Its states travel to the device and back with every launch, for as long as it has gaps.
-    if (run->kernel->survey.has_unseen_writes || (use.is_reached && options.is_out_of_step) ||
+    if (run->kernel->analysis.has_unseen_writes || (use.is_reached && options.is_out_of_step) ||
         written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
         written->excuse = EXEMPT_UNSEEN_WRITES;
     // Until the memory is allocated, this only says that it is wanted.

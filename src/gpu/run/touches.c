@@ -28,7 +28,7 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
         if (step->kind != STEP_ACCESS || bitmap_of(step->touch) != bitmap ||
             step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
-        int root = survey_root(step);
+        int root = analysis_root(step);
         const PtxVariable *variable = step->provenance.variable;
         const Allocation *source =
             root >= 0 ? gpu_root_allocation(run, (uint32_t)root)

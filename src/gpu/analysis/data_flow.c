@@ -1,5 +1,5 @@
 // Passes facts from register to register until nothing changes.
-#include "gpu/analysis/survey.h"
+#include "gpu/analysis/analysis.h"
 
 bool flow_has_result(const PtxInstruction *instruction)
 {

@@ -2,7 +2,7 @@
 // the bounds check that follows. No result can depend on that. With nothing between the load and
 // that branch, the load has the same order at the branch, where it is known whether it counts.
 #include "finding/exemption.h"
-#include "gpu/analysis/surveyor.h"
+#include "gpu/analysis/analyzer.h"
 #include "gpu/instrument/probe.h"
 
 enum { FURTHEST_BRANCH = 32, MOST_VALUES = 16, MOST_VISITS = 256 };
@@ -44,9 +44,9 @@ static bool add_result(Values *values, const PtxOperand *result)
     return fits;
 }
 
-static uint32_t target_of(const Surveyor *surveyor, const PtxInstruction *branch)
+static uint32_t target_of(const Analyzer *analyzer, const PtxInstruction *branch)
 {
-    return surveyor->function->labels[branch->operands->index].position;
+    return analyzer->function->labels[branch->operands->index].position;
 }
 
 static bool is_branch(const PtxInstruction *instruction)
@@ -55,20 +55,20 @@ static bool is_branch(const PtxInstruction *instruction)
 }
 
 // Whether a thread may use one of the values from `position` on, before it is back at the load.
-static bool may_use(const Surveyor *surveyor, const Values *values, uint32_t load,
+static bool may_use(const Analyzer *analyzer, const Values *values, uint32_t load,
                     uint32_t position, uint32_t *visits)
 {
-    while (position < surveyor->count && position != load) {
-        const PtxInstruction *instruction = &surveyor->function->instructions[position++];
+    while (position < analyzer->count && position != load) {
+        const PtxInstruction *instruction = &analyzer->function->instructions[position++];
         if (++*visits > MOST_VISITS || uses_value(values, instruction) ||
             opcode_is(instruction->opcode, "brx"))
             return true;
         if (opcode_is(instruction->opcode, "ret exit") && !instruction->guard)
             return false;
         if (is_branch(instruction) && !instruction->guard)
-            position = target_of(surveyor, instruction);
+            position = target_of(analyzer, instruction);
         else if (is_branch(instruction) &&
-                 may_use(surveyor, values, load, target_of(surveyor, instruction), visits))
+                 may_use(analyzer, values, load, target_of(analyzer, instruction), visits))
             return true;
     }
     return false;
@@ -77,16 +77,16 @@ static bool may_use(const Surveyor *surveyor, const Values *values, uint32_t loa
 static bool only_computes(const Step *step)
 {
     return step->kind == STEP_OTHER && !step->releases && !step->listens &&
-           flow_has_result(step->instruction) && !survey_address_in(step->instruction) &&
+           flow_has_result(step->instruction) && !analysis_address_in(step->instruction) &&
            !opcode_is(step->instruction->opcode, "shfl vote redux match call");
 }
 
-static void put_off(const Surveyor *surveyor, uint32_t position, const bool *is_join)
+static void put_off(const Analyzer *analyzer, uint32_t position, const bool *is_join)
 {
-    Step *steps = surveyor->result.steps, *load = &steps[position];
+    Step *steps = analyzer->result.steps, *load = &steps[position];
     Values values = {0};
     bool fits = add_result(&values, load->instruction->operands);
-    uint32_t next = position + 1, end = MIN(surveyor->count - 1, position + FURTHEST_BRANCH);
+    uint32_t next = position + 1, end = MIN(analyzer->count - 1, position + FURTHEST_BRANCH);
     for (; fits && next < end && !is_join[next] && only_computes(&steps[next]); next++)
         if (uses_value(&values, steps[next].instruction))
             fits = add_result(&values, steps[next].instruction->operands);
@@ -96,8 +96,8 @@ static void put_off(const Surveyor *surveyor, uint32_t position, const bool *is_
     if (!is_branch(branch) || !branch->guard || uses_value(&values, branch))
         return;
     bool if_taken =
-        may_use(surveyor, &values, position, target_of(surveyor, branch), &(uint32_t){0});
-    bool if_not = may_use(surveyor, &values, position, next + 1, &(uint32_t){0});
+        may_use(analyzer, &values, position, target_of(analyzer, branch), &(uint32_t){0});
+    bool if_not = may_use(analyzer, &values, position, next + 1, &(uint32_t){0});
     if (exempt(EXEMPT_DROPPED_LOAD, if_taken != if_not)) {
         load->judged_at = &steps[next];
         load->is_used_if_taken = if_taken;
@@ -105,15 +105,15 @@ static void put_off(const Surveyor *surveyor, uint32_t position, const bool *is_
     }
 }
 
-void survey_dropped_loads(Surveyor *surveyor)
+void analyze_dropped_loads(Analyzer *analyzer)
 {
-    bool *is_join = survey_joins(surveyor->function);
-    for (uint32_t i = 0; i < surveyor->count; i++) {
-        const Step *step = &surveyor->result.steps[i];
+    bool *is_join = analysis_joins(analyzer->function);
+    for (uint32_t i = 0; i < analyzer->count; i++) {
+        const Step *step = &analyzer->result.steps[i];
         if (step->kind == STEP_ACCESS && step->is_judged && step->strength == STRENGTH_PLAIN &&
             !step->writes && !step->instruction->guard && !is_probe(step->instruction) &&
             step->space != PTX_SPACE_LOCAL)
-            put_off(surveyor, i, is_join);
+            put_off(analyzer, i, is_join);
     }
     free(is_join);
 }

@@ -1,9 +1,9 @@
 // What can be told within straight code, where no other path joins.
-#include "gpu/analysis/surveyor.h"
+#include "gpu/analysis/analyzer.h"
 
 enum { SMALLEST_BATCH = 3 }; // loads
 
-bool *survey_joins(const PtxFunction *function)
+bool *analysis_joins(const PtxFunction *function)
 {
     bool *is_join = NEW_ARRAY(bool, arrlen(function->instructions) + 1);
     FOR_EACH (instruction, function->instructions)
@@ -36,14 +36,14 @@ static bool passes_on(const PtxInstruction *instruction)
            (opcode_is(instruction->opcode, "not") && opcode_has(instruction->opcode, "pred"));
 }
 
-static Source source_of_result(const Surveyor *surveyor, const Source *sources, uint32_t position,
+static Source source_of_result(const Analyzer *analyzer, const Source *sources, uint32_t position,
                                uint32_t since)
 {
-    const Step *step = &surveyor->result.steps[position];
+    const Step *step = &analyzer->result.steps[position];
     const PtxInstruction *instruction = step->instruction;
     if (step->kind == STEP_ACCESS)
         return (Source){
-            step->writes || survey_is_in_algorithm(instruction->site) ? 0 : position + 1, false};
+            step->writes || analysis_is_in_algorithm(instruction->site) ? 0 : position + 1, false};
     bool is_float =
         opcode_has(instruction->opcode, "f32") || opcode_has(instruction->opcode, "f64");
     bool computes =
@@ -57,7 +57,7 @@ static Source source_of_result(const Surveyor *surveyor, const Source *sources, 
     return source;
 }
 
-static void find_poison_source(Surveyor *surveyor, Step *step, const Source *sources,
+static void find_poison_source(Analyzer *analyzer, Step *step, const Source *sources,
                                uint32_t since)
 {
     const PtxInstruction *instruction = step->instruction;
@@ -70,9 +70,9 @@ static void find_poison_source(Surveyor *surveyor, Step *step, const Source *sou
         step->poison_source = source_of(sources, instruction->guard, since).load;
     if (step->poison_source) {
         step->kind = STEP_BRANCH;
-        surveyor->result.steps[step->poison_source - 1].may_poison = true;
+        analyzer->result.steps[step->poison_source - 1].may_poison = true;
     } else if (stored.load && (stored.is_computed || adds)) {
-        Step *load = &surveyor->result.steps[stored.load - 1];
+        Step *load = &analyzer->result.steps[stored.load - 1];
         step->updates |= step->strength == STRENGTH_VOLATILE &&
                          load->strength == STRENGTH_VOLATILE &&
                          load->provenance.parameters == step->provenance.parameters &&
@@ -82,18 +82,18 @@ static void find_poison_source(Surveyor *surveyor, Step *step, const Source *sou
     }
 }
 
-void survey_poison(Surveyor *surveyor)
+void analyze_poison(Analyzer *analyzer)
 {
-    Source *sources = NEW_ARRAY(Source, arrlen(surveyor->function->registers));
-    bool *is_join = survey_joins(surveyor->function);
-    for (uint32_t i = 0, since = 0; i < surveyor->count; i++) {
-        Step *step = &surveyor->result.steps[i];
+    Source *sources = NEW_ARRAY(Source, arrlen(analyzer->function->registers));
+    bool *is_join = analysis_joins(analyzer->function);
+    for (uint32_t i = 0, since = 0; i < analyzer->count; i++) {
+        Step *step = &analyzer->result.steps[i];
         const PtxInstruction *instruction = step->instruction;
         since = is_join[i] ? i : since;
-        find_poison_source(surveyor, step, sources, since);
+        find_poison_source(analyzer, step, sources, since);
         const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
         if (result && result->kind == PTX_REGISTER)
-            sources[result->index] = source_of_result(surveyor, sources, i, since);
+            sources[result->index] = source_of_result(analyzer, sources, i, since);
         for (uint32_t k = 0; result && result->kind >= PTX_VECTOR && k < result->count; k++)
             if (result->items[k].kind == PTX_REGISTER)
                 sources[result->items[k].index] = (Source){0};
@@ -105,32 +105,32 @@ void survey_poison(Surveyor *surveyor)
 // --- Batches
 
 // A load of shared memory that cannot race, from a register that is not among those set so far.
-static bool suits_batch(const Survey *survey, const Step *step, const uint32_t *set_at,
+static bool suits_batch(const Analysis *analysis, const Step *step, const uint32_t *set_at,
                         uint32_t start)
 {
     if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->listens ||
         step->instruction->guard || !opcode_has(step->instruction->opcode, "shared") ||
-        survey_shared_array(survey, step) < 0)
+        analysis_shared_array(analysis, step) < 0)
         return false;
-    const PtxOperand *base = survey_address_in(step->instruction)->items;
+    const PtxOperand *base = analysis_address_in(step->instruction)->items;
     return base->kind == PTX_VARIABLE ||
            (base->kind == PTX_REGISTER && set_at[base->index] <= start);
 }
 
-void survey_batches(Surveyor *surveyor)
+void analyze_batches(Analyzer *analyzer)
 {
-    Step *steps = surveyor->result.steps;
-    uint32_t *set_at = NEW_ARRAY(uint32_t, arrlen(surveyor->function->registers)); // plus one
-    bool *is_join = survey_joins(surveyor->function);
-    for (uint32_t i = 0, start = 0, members = 0; i < surveyor->count; i++) {
+    Step *steps = analyzer->result.steps;
+    uint32_t *set_at = NEW_ARRAY(uint32_t, arrlen(analyzer->function->registers)); // plus one
+    bool *is_join = analysis_joins(analyzer->function);
+    for (uint32_t i = 0, start = 0, members = 0; i < analyzer->count; i++) {
         const PtxInstruction *instruction = steps[i].instruction;
         bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].listens &&
                         !opcode_is(instruction->opcode, "bra brx call") &&
                         !opcode_has(instruction->opcode, "param");
-        if (is_join[i] || (!is_plain && !suits_batch(&surveyor->result, &steps[i], set_at, start)))
+        if (is_join[i] || (!is_plain && !suits_batch(&analyzer->result, &steps[i], set_at, start)))
             members = 0;
         start = members ? start : i;
-        if (suits_batch(&surveyor->result, &steps[i], set_at, start) && ++members >= SMALLEST_BATCH)
+        if (suits_batch(&analyzer->result, &steps[i], set_at, start) && ++members >= SMALLEST_BATCH)
             steps[start].batch = i + 1 - start;
         const PtxOperand *result = flow_has_result(instruction) ? instruction->operands : NULL;
         for (uint32_t k = 0; result && k < MAX(result->count, 1); k++) {

@@ -67,16 +67,16 @@ typedef struct {
     bool judges_shared; // some access to shared memory could race
     uint32_t tolerates; // as in GpuContext
     const char *obstacle;
-} Survey;
+} Analysis;
 
-Survey survey(const FlatKernel *kernel, bool trusts_blocks);
+Analysis analyze(const FlatKernel *kernel, bool trusts_blocks);
 
 // The position in `shared` of the array that an access surely lies in, or -1.
-int survey_shared_array(const Survey *survey, const Step *step);
+int analysis_shared_array(const Analysis *analysis, const Step *step);
 // The word of the arguments that it surely derives from, or -1.
-int survey_root(const Step *step);
+int analysis_root(const Step *step);
 
-// --- survey_flow.c follows values, with no regard to order
+// --- data_flow.c follows values, with no regard to order
 
 // For each register. Each is to free().
 Provenance *flow_provenances(const PtxFunction *function);

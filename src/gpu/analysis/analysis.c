@@ -1,11 +1,11 @@
 // Classifies each instruction, and then spares those checks that could find nothing.
 #include "finding/exemption.h"
-#include "gpu/analysis/surveyor.h"
+#include "gpu/analysis/analyzer.h"
 #include "gpu/device/protocol.h"
 
 enum { FURTHEST_GUESS = 400 }; // instructions
 
-const PtxOperand *survey_address_in(const PtxInstruction *instruction)
+const PtxOperand *analysis_address_in(const PtxInstruction *instruction)
 {
     for (uint32_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == PTX_ADDRESS)
@@ -19,18 +19,18 @@ static bool is_surely_variable(const Step *step)
            !step->provenance.is_foreign;
 }
 
-int survey_shared_array(const Survey *survey, const Step *step)
+int analysis_shared_array(const Analysis *analysis, const Step *step)
 {
     const PtxVariable *variable = step->provenance.variable;
     if (!is_surely_variable(step) || variable->space != PTX_SPACE_SHARED)
         return -1;
     int index = 0;
-    while (survey->shared[index] != variable && !is_dynamic_shared(survey->shared[index]))
+    while (analysis->shared[index] != variable && !is_dynamic_shared(analysis->shared[index]))
         index++;
     return index;
 }
 
-int survey_root(const Step *step)
+int analysis_root(const Step *step)
 {
     Provenance provenance = step->provenance;
     bool is_one = __builtin_popcountll(provenance.parameters) == 1 && !provenance.is_unknown &&
@@ -57,10 +57,10 @@ static PtxSpace space_of(const Step *step)
         return step->provenance.variable->space == PTX_SPACE_CONST
                    ? PTX_SPACE_GLOBAL
                    : step->provenance.variable->space;
-    return survey_root(step) >= 0 ? PTX_SPACE_GLOBAL : PTX_SPACE_GENERIC;
+    return analysis_root(step) >= 0 ? PTX_SPACE_GLOBAL : PTX_SPACE_GENERIC;
 }
 
-bool survey_is_in_algorithm(const Site *site)
+bool analysis_is_in_algorithm(const Site *site)
 {
     while (site && !site_is_in_algorithm(site))
         site = site->caller;
@@ -98,13 +98,13 @@ static bool needs_no_check(const Step *step)
     return step->space == PTX_SPACE_PARAM || step->provenance.is_foreign;
 }
 
-static void survey_access(Surveyor *surveyor, Step *step)
+static void analyze_access(Analyzer *analyzer, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
     const char *opcode = instruction->opcode;
     uint8_t marks =
-        flow_has_result(instruction) ? flow_marks_of(surveyor->marks, instruction->operands) : 0;
-    step->provenance = flow_provenance_of(surveyor->provenances, survey_address_in(instruction));
+        flow_has_result(instruction) ? flow_marks_of(analyzer->marks, instruction->operands) : 0;
+    step->provenance = flow_provenance_of(analyzer->provenances, analysis_address_in(instruction));
     step->space = space_of(step);
     step->size = opcode_element_bytes(opcode) * opcode_elements(opcode);
     step->reads = !opcode_is(opcode, "st");
@@ -122,13 +122,13 @@ static void survey_access(Surveyor *surveyor, Step *step)
                      exempt(EXEMPT_LOOK_BACK,
                             is_flag && step->writes && site_is_algorithms_own(instruction->site));
     step->is_for_device = !opcode_has(opcode, "cta");
-    step->is_for_all = survey_is_in_algorithm(instruction->site);
+    step->is_for_all = analysis_is_in_algorithm(instruction->site);
     step->listens = is_flag && marks & FLOW_IS_USED;
     if (!step->size || step->size > WIDEST_ACCESS)
-        surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
+        analyzer->result.obstacle = must_format("it has the instruction `%s`", opcode);
 }
 
-static void survey_barrier(Surveyor *surveyor, Step *step)
+static void analyze_barrier(Analyzer *analyzer, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
     bool has_count =
@@ -137,15 +137,15 @@ static void survey_barrier(Surveyor *surveyor, Step *step)
         step->kind = STEP_WARP_SYNC;
     } else if (has_count) {
         step->kind = STEP_COUNTED_BARRIER;
-        surveyor->result.has_releases = true;
-        surveyor->result.has_barriers = true;
+        analyzer->result.has_releases = true;
+        analyzer->result.has_barriers = true;
     } else {
         step->kind = STEP_BARRIER;
-        surveyor->result.has_barriers = true;
+        analyzer->result.has_barriers = true;
     }
 }
 
-static void survey_step(Surveyor *surveyor, Step *step)
+static void analyze_step(Analyzer *analyzer, Step *step)
 {
     const PtxInstruction *instruction = step->instruction;
     const char *opcode = instruction->opcode;
@@ -155,39 +155,39 @@ static void survey_step(Surveyor *surveyor, Step *step)
     bool is_unjudged = opcode_is(
         opcode, "cp ldmatrix stmatrix wmma mbarrier prefetch prefetchu applypriority discard "
                 "createpolicy tex tld4 txq suld sust sured suq");
-    if (is_beyond || (survey_address_in(instruction) && !is_unjudged &&
+    if (is_beyond || (analysis_address_in(instruction) && !is_unjudged &&
                       !opcode_is(opcode, "ld ldu st atom red"))) {
-        surveyor->result.obstacle = must_format("it has the instruction `%s`", opcode);
-    } else if (survey_address_in(instruction) && !is_unjudged) {
-        survey_access(surveyor, step);
+        analyzer->result.obstacle = must_format("it has the instruction `%s`", opcode);
+    } else if (analysis_address_in(instruction) && !is_unjudged) {
+        analyze_access(analyzer, step);
     } else if (opcode_is(opcode, "bar barrier")) {
-        survey_barrier(surveyor, step);
+        analyze_barrier(analyzer, step);
     } else if (opcode_is(opcode, "membar fence mbarrier") ||
                starts_with(opcode, "cp.async.mbarrier")) {
         step->listens = opcode_is(opcode, "mbarrier");
         step->releases = !opcode_has(opcode, "proxy");
-        step->is_for_all = survey_is_in_algorithm(instruction->site);
+        step->is_for_all = analysis_is_in_algorithm(instruction->site);
         step->is_for_device = opcode_is(opcode, "membar fence") && !opcode_has(opcode, "cta");
     } else if (opcode_is(opcode, "trap brkpt") ||
                (opcode_is(opcode, "call") && instruction->operands->kind == PTX_SYMBOL &&
                 strcmp(instruction->operands->name, "__assertfail") == 0)) {
         step->kind = STEP_ABORT;
     }
-    surveyor->result.has_unseen_writes |= opcode_is(opcode, "sust sured");
-    surveyor->result.tolerates |= starts_with(opcode, "cvta.param") ? TOLERATES_READS : 0;
+    analyzer->result.has_unseen_writes |= opcode_is(opcode, "sust sured");
+    analyzer->result.tolerates |= starts_with(opcode, "cvta.param") ? TOLERATES_READS : 0;
     for (uint32_t i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].kind == PTX_SYMBOL &&
             starts_with(instruction->operands[i].name, "%reserved"))
-            surveyor->result.tolerates |= TOLERATES_SHARED;
+            analyzer->result.tolerates |= TOLERATES_SHARED;
 }
 
 // --- Pairs of accesses
 
 // A compare-and-swap loop may take its first guess from a plain read, and then take that apart.
-static void find_guesses(Surveyor *surveyor)
+static void find_guesses(Analyzer *analyzer)
 {
-    Step *steps = surveyor->result.steps;
-    for (uint32_t i = 0; i < surveyor->count; i++) {
+    Step *steps = analyzer->result.steps;
+    for (uint32_t i = 0; i < analyzer->count; i++) {
         if (steps[i].kind != STEP_ACCESS || !opcode_has(steps[i].instruction->opcode, "cas"))
             continue;
         const Site *loop = steps[i].instruction->site;
@@ -211,25 +211,25 @@ static bool may_share_an_array(const Step *a, const Step *b)
 }
 
 // Where a kernel both sets and clears bits of an argument, it is taken to give each a value.
-static void find_bitmaps(Surveyor *surveyor)
+static void find_bitmaps(Analyzer *analyzer)
 {
-    Step *steps = surveyor->result.steps, *end = steps + surveyor->count;
+    Step *steps = analyzer->result.steps, *end = steps + analyzer->count;
     for (Step *set = steps; set < end; set++) {
         if (set->kind != STEP_ACCESS || !opcode_has(set->instruction->opcode, "or"))
             continue;
         for (Step *clear = steps; clear < end; clear++)
             if (clear->kind == STEP_ACCESS && opcode_has(clear->instruction->opcode, "and") &&
-                survey_root(set) >= 0 && survey_root(set) == survey_root(clear))
+                analysis_root(set) >= 0 && analysis_root(set) == analysis_root(clear))
                 set->updates = clear->updates = !exempt(EXEMPT_BITMAP, true);
     }
 }
 
-static void find_mixed_widths(Surveyor *surveyor)
+static void find_mixed_widths(Analyzer *analyzer)
 {
     Step **accesses = NULL;
-    for (uint32_t i = 0; i < surveyor->count; i++)
-        if (surveyor->result.steps[i].kind == STEP_ACCESS)
-            arrput(accesses, &surveyor->result.steps[i]);
+    for (uint32_t i = 0; i < analyzer->count; i++)
+        if (analyzer->result.steps[i].kind == STEP_ACCESS)
+            arrput(accesses, &analyzer->result.steps[i]);
     FOR_EACH (each, accesses) {
         Step *wide = *each;
         for (ptrdiff_t i = 0; wide->size > 4 && !wide->meets_narrower && i < arrlen(accesses); i++)
@@ -242,7 +242,7 @@ static void find_mixed_widths(Surveyor *surveyor)
 
 // --- The whole
 
-static void list_shared(Survey *result, const FlatKernel *kernel)
+static void list_shared(Analysis *result, const FlatKernel *kernel)
 {
     const PtxVariable *dynamic = NULL;
     FOR_EACH (variable, kernel->variables) {
@@ -255,7 +255,7 @@ static void list_shared(Survey *result, const FlatKernel *kernel)
         arrput(result->shared, dynamic);
 }
 
-static void sum_up(Survey *result, const Step *step)
+static void sum_up(Analysis *result, const Step *step)
 {
     result->has_releases |= step->releases;
     result->has_strong_accesses |= step->kind == STEP_ACCESS && step->strength != STRENGTH_PLAIN &&
@@ -270,34 +270,34 @@ static void sum_up(Survey *result, const Step *step)
     result->writes_variables |= step->provenance.variable != NULL;
 }
 
-Survey survey(const FlatKernel *kernel, bool trusts_blocks)
+Analysis analyze(const FlatKernel *kernel, bool trusts_blocks)
 {
     const PtxFunction *function = &kernel->function;
-    Surveyor surveyor = {function,
+    Analyzer analyzer = {function,
                          (uint32_t)arrlen(function->instructions),
                          flow_provenances(function),
                          flow_marks(function),
                          {.trusts_blocks = trusts_blocks}};
-    Survey *result = &surveyor.result;
+    Analysis *result = &analyzer.result;
     exempt(EXEMPT_TILED_KERNEL, trusts_blocks);
-    result->steps = NEW_ARRAY(Step, surveyor.count);
+    result->steps = NEW_ARRAY(Step, analyzer.count);
     list_shared(result, kernel);
-    for (uint32_t i = 0; i < surveyor.count; i++) {
+    for (uint32_t i = 0; i < analyzer.count; i++) {
         result->steps[i].instruction = &function->instructions[i];
-        survey_step(&surveyor, &result->steps[i]);
+        analyze_step(&analyzer, &result->steps[i]);
         sum_up(result, &result->steps[i]);
     }
     FOR_EACH (external, kernel->externals)
         result->allocates |= strstr((*external)->name, "malloc") != NULL;
-    find_guesses(&surveyor);
-    find_bitmaps(&surveyor);
-    survey_flags(&surveyor);
-    find_mixed_widths(&surveyor);
-    survey_poison(&surveyor);
-    survey_intervals(&surveyor);
-    survey_batches(&surveyor);
-    survey_dropped_loads(&surveyor);
-    free(surveyor.provenances);
-    free(surveyor.marks);
+    find_guesses(&analyzer);
+    find_bitmaps(&analyzer);
+    analyze_flags(&analyzer);
+    find_mixed_widths(&analyzer);
+    analyze_poison(&analyzer);
+    analyze_intervals(&analyzer);
+    analyze_batches(&analyzer);
+    analyze_dropped_loads(&analyzer);
+    free(analyzer.provenances);
+    free(analyzer.marks);
     return *result;
 }

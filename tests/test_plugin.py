@@ -197,7 +197,7 @@ def test_a_long_temporary_path_is_no_obstacle(suite, tmp_path):
     assert "error[global-race]" in ends["test_race"].text
 
 
-def test_through_the_layer_for_gpus(suite):
+def test_through_the_interposer_for_gpus(suite):
     """The CPU's library stands in for the driver, with its own checks off."""
     driver = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*")) / "libcuda.so.1"
     text = """\

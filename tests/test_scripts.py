@@ -117,7 +117,7 @@ def test_a_front_end_may_be_installed_in_any_folder(warpcheck, tmp_path):
 
 
 @pytest.mark.parametrize("script", ["pycuda_correct.py", "strings/main.py"])
-def test_through_the_layer_for_gpus(warpcheck, script):
+def test_through_the_interposer_for_gpus(warpcheck, script):
     """The CPU's library stands in for the driver, with its own checks off."""
     lowest_level = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*"))
     env = {"WARPCHECK_DRIVER": str(lowest_level / "libcuda.so.1")}

@@ -1,4 +1,4 @@
-// The CUDA call that a thread is making. Findings name it, whichever layer they come from.
+// The CUDA call that a thread is making. Findings name it, whichever part they come from.
 //
 // One lock covers everything in src/runtime, and the engine with it. A call holds it from begin to
 // end, except while it waits.

@@ -2,7 +2,7 @@
 // its thread would wait for our lock, whose holder may be in a call that waits for that thread.
 #include "runtime/streams/callback.h"
 
-#include "cuda/interpose/layer.h"
+#include "cuda/interpose/interposer.h"
 
 typedef struct {
     Work work;
@@ -13,7 +13,7 @@ typedef struct {
 static pthread_cond_t became_due = PTHREAD_COND_INITIALIZER;
 static _Thread_local bool is_in_callback;
 
-bool layer_is_in_callback(void)
+bool interposer_is_in_callback(void)
 {
     return is_in_callback;
 }
@@ -56,7 +56,7 @@ static Status submit_to_driver(Stream *stream, Callback callback)
     static const WorkType type = {.run = run};
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
-    Status status = UNLOCKED(REAL(cuStreamAddCallback)(layer_real_stream(callback.handle),
+    Status status = UNLOCKED(REAL(cuStreamAddCallback)(interposer_real_stream(callback.handle),
                                                        serve_callback, host_work, 0));
     if (status)
         free(host_work);
@@ -65,23 +65,24 @@ static Status submit_to_driver(Stream *stream, Callback callback)
     return status;
 }
 
-void layer_finish_host_functions(CUstream handle)
+void interposer_finish_host_functions(CUstream handle)
 {
-    Stream *stream = queue_is_idle() ? NULL : layer_stream(handle);
+    Stream *stream = queue_is_idle() ? NULL : interposer_stream(handle);
     if (!stream || queue_finish_host_functions(stream, HOST_FUNCTION_PATIENCE))
         return;
-    layer_expect_holds();
+    interposer_expect_holds();
     submit_to_driver(stream, (Callback){.handle = handle}); // holds the stream until they return
 }
 
 static Status submit(Callback callback)
 {
-    Stream *stream = layer_is_capturing(callback.handle) ? NULL : layer_stream(callback.handle);
+    Stream *stream =
+        interposer_is_capturing(callback.handle) ? NULL : interposer_stream(callback.handle);
     if (!stream || (!callback.function && !callback.callback))
         return forward();
-    layer_stop_guarding_managed();
-    layer_finish_host_functions(callback.handle);
-    if (!layer_wait_for_stream(callback.handle))
+    interposer_stop_guarding_managed();
+    interposer_finish_host_functions(callback.handle);
+    if (!interposer_wait_for_stream(callback.handle))
         return submit_to_driver(stream, callback);
     callback_submit(stream, callback);
     return CUDA_SUCCESS;

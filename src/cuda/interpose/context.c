@@ -43,7 +43,7 @@ static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
     bytes += MIN(bytes / 4, 256 << 20);
     CUdeviceptr address = 0;
     while (REAL(cuMemAllocAsync)(&address, bytes, context->stream))
-        if (!layer_empty_quarantine())
+        if (!interposer_empty_quarantine())
             return 0;
     arrput(context->shadows, ((Shadow){address, bytes, true}));
     return address;
@@ -112,7 +112,7 @@ static void forget(ptrdiff_t index)
     Context *context = contexts[index];
     arrdelswap(contexts, index);
     context->is_gone = true;
-    layer_forget_memory(context);
+    interposer_forget_memory(context);
     device_clear_fault();
 }
 
@@ -146,7 +146,7 @@ Context *context_current(void)
 static Status end_contexts(CUcontext handle, CUdevice ordinal)
 {
     queue_drain();
-    layer_blur();
+    interposer_blur();
     for (ptrdiff_t i = arrlen(contexts) - 1; i >= 0; i--)
         if (handle ? contexts[i]->handle == handle : contexts[i]->ordinal == ordinal)
             forget(i);

@@ -1,7 +1,7 @@
-// What the layer keeps in each of the program's contexts. To the GPU engine, that is a device.
+// What the interposer keeps in each of the program's contexts. To the GPU engine, that is a device.
 #pragma once
 
-#include "cuda/interpose/layer.h"
+#include "cuda/interpose/interposer.h"
 #include "gpu/gpu.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     unsigned long long id;
     CUdevice ordinal;
     uint32_t target;       // 90 for sm_90
-    CUstream stream;       // the layer's own, which waits for none of the program's
+    CUstream stream;       // the interposer's own, which waits for none of the program's
     Shadow *shadows;       // stb_ds array; the next launch uses one again
     GpuMailbox *mailboxes; // likewise
     bool is_gone;

@@ -1,7 +1,7 @@
 // Copies are checked before the driver sees them.
 #include "cuda/copy.h"
 
-#include "cuda/interpose/layer.h"
+#include "cuda/interpose/interposer.h"
 #include "runtime/device.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
@@ -31,13 +31,13 @@ static bool is_guarded_managed(const Allocation *allocation)
 
 static Status submit(Transfer transfer, CUstream stream)
 {
-    if (!call_current.context || transfer.invalid || layer_is_capturing(stream))
+    if (!call_current.context || transfer.invalid || interposer_is_capturing(stream))
         return forward();
-    layer_finish_host_functions(stream);
-    const Allocation *to = layer_memory_at(transfer.to.address),
-                     *from = layer_memory_at(transfer.from.address);
-    copy_stream = layer_real_stream(stream);
-    transfer.stream = layer_stream(stream);
+    interposer_finish_host_functions(stream);
+    const Allocation *to = interposer_memory_at(transfer.to.address),
+                     *from = interposer_memory_at(transfer.from.address);
+    copy_stream = interposer_real_stream(stream);
+    transfer.stream = interposer_stream(stream);
     transfer.perform =
         is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
     return transfer_submit(&transfer);

@@ -101,7 +101,7 @@ static const Route *route_for(uint32_t number)
     return route;
 }
 
-HostCall layer_site(void)
+HostCall interposer_site(void)
 {
     call_unlock();
     HostCall call = call_site();
@@ -109,7 +109,7 @@ HostCall layer_site(void)
     return call;
 }
 
-void layer_blur(void)
+void interposer_blur(void)
 {
     StreamClock all = NULL;
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
@@ -121,13 +121,13 @@ void layer_blur(void)
 static Status blur(void)
 {
     if (strstr(call_current.name, "Wait") || strstr(call_current.name, "MemOp"))
-        layer_expect_holds();
+        interposer_expect_holds();
     if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
                 call_current.name, FNM_EXTMATCH) == 0)
-        layer_expect_unknown_memory();
+        interposer_expect_unknown_memory();
     queue_finish_host_functions(NULL, HOST_FUNCTION_PATIENCE);
-    layer_blur();
-    layer_forget_borrowed();
+    interposer_blur();
+    interposer_forget_borrowed();
     return forward();
 }
 
@@ -145,7 +145,7 @@ static Status observe(const Observer *observer)
 uint64_t gate_pass(uint32_t number, const GateFrame *frame)
 {
     const Route *route = route_for(number);
-    if (route->observer->kind == KIND_OF_PASSING || layer_is_in_callback())
+    if (route->observer->kind == KIND_OF_PASSING || interposer_is_in_callback())
         return gate_invoke(route->real, frame);
 
     Call outer = call_current;

@@ -196,7 +196,7 @@ static Status replay_node(void *data, uint32_t number, Stream *branch)
     CUDA_HOST_NODE_PARAMS host = {0};
     CUgraph child = NULL;
     CUevent event = NULL;
-    layer_branch = branch;
+    interposer_branch = branch;
     switch (type_of(node)) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return replay_kernel(node, stream);
@@ -255,7 +255,7 @@ static Status replay_graph(CUgraph graph, CUstream real, Stream *stream)
     Edge *edges = edges_of(graph, replay.nodes);
     Status status =
         branches_replay(&replay, (uint32_t)arrlen(replay.nodes), edges, stream, replay_node);
-    layer_branch = NULL;
+    interposer_branch = NULL;
     arrfree(replay.nodes);
     arrfree(edges);
     return status;
@@ -269,18 +269,19 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
         analysis_graph(&executable, executable.copy);
         hmputs(executables, executable);
     }
-    if (layer_is_capturing(stream) || !layer_stream(stream))
+    if (interposer_is_capturing(stream) || !interposer_stream(stream))
         return forward();
-    layer_finish_host_functions(stream);
+    interposer_finish_host_functions(stream);
     if (executable.users_kernels && executable.copy)
-        return replay_graph(executable.copy, layer_real_stream(stream), layer_stream(stream));
+        return replay_graph(executable.copy, interposer_real_stream(stream),
+                            interposer_stream(stream));
 
     for (uint64_t i = 0; i < executable.users_kernels; i++)
         gpu_leave_unchecked(
             NULL, call_site(),
             "the graph allocates, waits on memory, or has conditional or disabled nodes");
     channel_tally()->launches_in_libraries += executable.other_kernels;
-    layer_expect_unknown_memory();
-    layer_blur();
+    interposer_expect_unknown_memory();
+    interposer_blur();
     return forward();
 }

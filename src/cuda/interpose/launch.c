@@ -28,13 +28,13 @@ typedef struct {
 
 static bool may_be_held, has_unknown_memory;
 
-void layer_expect_holds(void)
+void interposer_expect_holds(void)
 {
     may_be_held = true;
-    layer_stop_guarding_managed();
+    interposer_stop_guarding_managed();
 }
 
-void layer_expect_unknown_memory(void)
+void interposer_expect_unknown_memory(void)
 {
     has_unknown_memory = true;
 }
@@ -48,11 +48,11 @@ static void wait_until_idle(double patience)
         UNLOCKED(usleep(100));
 }
 
-bool layer_wait_for_stream(CUstream handle)
+bool interposer_wait_for_stream(CUstream handle)
 {
     double start = seconds_on(CLOCK_MONOTONIC), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
-    while (UNLOCKED(REAL(cuStreamQuery)(layer_real_stream(handle))) ||
-           !queue_is_clear(layer_stream(handle))) {
+    while (UNLOCKED(REAL(cuStreamQuery)(interposer_real_stream(handle))) ||
+           !queue_is_clear(interposer_stream(handle))) {
         if (seconds_on(CLOCK_MONOTONIC) - start > patience)
             return false;
         UNLOCKED(usleep(100));
@@ -132,7 +132,7 @@ static void finish(Work *header)
 static bool run(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
-    if (layer_is_in_callback())
+    if (interposer_is_in_callback())
         return false;
     if (!work->context->is_gone && REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
         gpu_report_so_far(work->run);
@@ -148,11 +148,11 @@ static bool run(Work *header)
 static Status run_unchecked(CUstream stream)
 {
     if (guard_stops_device())
-        layer_blur();
+        interposer_blur();
     Status status = forward();
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
-    if (!status && layer_stream(stream))
-        stream_advance(layer_stream(stream));
+    if (!status && interposer_stream(stream))
+        stream_advance(interposer_stream(stream));
     return status;
 }
 
@@ -189,7 +189,7 @@ static bool adopt_arguments(const Launch *launch)
     for (uint64_t at = 0, word = 0; at + sizeof word <= launch->kernel->parameter_bytes;
          at += sizeof word) {
         memcpy(&word, launch->arguments + at, sizeof word);
-        const Allocation *allocation = layer_memory_at(word);
+        const Allocation *allocation = interposer_memory_at(word);
         is_shared_with_host |= allocation && allocation->host_visible;
     }
     return is_shared_with_host;
@@ -253,7 +253,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
         gpu_begin(&work->context->device, kernel, launch,
                   (GpuOptions){stream_are_several(), queue_has_device_work(), has_unknown_memory});
     guard_suspend();
-    Status status = start(work, request, kernel, layer_real_stream(stream));
+    Status status = start(work, request, kernel, interposer_real_stream(stream));
     if (status) {
         guard_resume();
         launching_conclude(&work->work, work->record, gpu_end(work->run));
@@ -265,11 +265,11 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     cpu_report_redundant_threads(launch);
     cpu_report_formats(launch);
     REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
-    REAL(cuEventRecord)(work->end, layer_real_stream(stream));
+    REAL(cuEventRecord)(work->end, interposer_real_stream(stream));
     bool may_wait =
         kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
     if (!wait_for_end(work, may_wait || may_be_held || queue_has_device_work()))
-        layer_stop_guarding_managed();
+        interposer_stop_guarding_managed();
     guard_resume();
     LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
     queued->record->references++;
@@ -314,7 +314,7 @@ static bool is_tuned_for_other_code(FoundKernel found)
 static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
 {
     Context *context = context_current();
-    layer_site();
+    interposer_site();
     if (!context)
         return run_without_context(stream);
     FoundKernel found = code_find(handle, context);
@@ -331,7 +331,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     call_current.context = context;
     request.function = found.function;
     request.function->traits = cpu_kernel_traits(found.function->program, found.function->kernel);
-    request.stream = layer_stream(stream);
+    request.stream = interposer_stream(stream);
     LaunchWork work = {.work.call = call_site(), .context = context};
     Status status =
         launching_admit(&request, limits_for(context, found.original, &request), &work.record);
@@ -344,16 +344,16 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
 
 Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
 {
-    if (device_fault() || layer_is_capturing(stream))
+    if (device_fault() || interposer_is_capturing(stream))
         return forward();
-    layer_finish_host_functions(stream);
+    interposer_finish_host_functions(stream);
     if (!code_is_users(function))
         return run_library_kernel(stream);
-    if (!layer_has_captures())
+    if (!interposer_has_captures())
         return run_users_kernel(request, function, stream);
-    CUstreamCaptureMode mode = layer_relax_capture();
+    CUstreamCaptureMode mode = interposer_relax_capture();
     Status status = run_users_kernel(request, function, stream);
-    layer_restore_capture(mode);
+    interposer_restore_capture(mode);
     return status;
 }
 

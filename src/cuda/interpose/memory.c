@@ -32,7 +32,7 @@ static bool find_range(uint64_t address, ByteRange *range)
     return true;
 }
 
-Allocation *layer_memory_at(uint64_t address)
+Allocation *interposer_memory_at(uint64_t address)
 {
     ByteRange range = {address, address};
     if (address < LOWEST_ADDRESS || !find_range(address, &range))
@@ -52,7 +52,7 @@ Allocation *layer_memory_at(uint64_t address)
     return allocation;
 }
 
-void layer_forget_borrowed(void)
+void interposer_forget_borrowed(void)
 {
     while (arrlen(borrowed))
         memory_forget(arrpop(borrowed));
@@ -71,7 +71,7 @@ static void evict_oldest(void)
     UNLOCKED(REAL(cuMemFree_v2)(oldest->address));
 }
 
-bool layer_empty_quarantine(void)
+bool interposer_empty_quarantine(void)
 {
     bool had_any = arrlen(quarantine);
     while (arrlen(quarantine))
@@ -88,7 +88,7 @@ static void hold_back(Allocation *allocation)
         evict_oldest();
 }
 
-void layer_forget_memory(const void *context)
+void interposer_forget_memory(const void *context)
 {
     Allocation **live = allocation_list();
     FOR_EACH (each, live)
@@ -116,7 +116,7 @@ static Allocation *note_allocation(MemoryKind kind, uint64_t address, uint64_t s
     return allocation;
 }
 
-void layer_stop_guarding_managed(void)
+void interposer_stop_guarding_managed(void)
 {
     Allocation **live = leaves_managed_open ? NULL : allocation_list();
     FOR_EACH (each, live) {
@@ -133,7 +133,7 @@ static bool makes_room(Status status)
 {
     Context *context = (Context *)call_current.context;
     return status == CUDA_ERROR_OUT_OF_MEMORY &&
-           (layer_empty_quarantine() || context_trim(context));
+           (interposer_empty_quarantine() || context_trim(context));
 }
 
 static bool is_plausible(const void *result, size_t size)
@@ -144,7 +144,7 @@ static bool is_plausible(const void *result, size_t size)
 // A script's pools are turned off, and so it may allocate in a capture, as it would from those.
 static bool stands_in_for_pool(void)
 {
-    return layer_has_captures() && host_stack_has_script();
+    return interposer_has_captures() && host_stack_has_script();
 }
 
 CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
@@ -152,13 +152,13 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     if (!is_plausible(address, size))
         return forward();
     bool relaxes = stands_in_for_pool();
-    CUstreamCaptureMode mode = relaxes ? layer_relax_capture() : CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CUstreamCaptureMode mode = relaxes ? interposer_relax_capture() : CU_STREAM_CAPTURE_MODE_GLOBAL;
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
     while (!relaxes && makes_room(status));
     if (relaxes)
-        layer_restore_capture(mode);
+        interposer_restore_capture(mode);
     if (!status)
         note_allocation(MEMORY_DEVICE, *address, size);
     return status;
@@ -225,10 +225,11 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
                                      CUstream stream)
 {
     static MemoryPool any_pool;
-    if (!is_plausible(address, size) || layer_is_capturing(stream) || !layer_stream(stream))
+    if (!is_plausible(address, size) || interposer_is_capturing(stream) ||
+        !interposer_stream(stream))
         return forward();
     size_t padded = size + adopted_device_margin(size);
-    CUstream real = layer_real_stream(stream);
+    CUstream real = interposer_real_stream(stream);
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(pool ? REAL(cuMemAllocFromPoolAsync)(address, padded, pool, real)
@@ -238,7 +239,7 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
         return status;
     HostState *state = note_allocation(MEMORY_DEVICE, *address, size)->host;
     state->pool = &any_pool;
-    state->born = stream_advance(layer_stream(stream));
+    state->born = stream_advance(interposer_stream(stream));
     return status;
 }
 
@@ -251,10 +252,10 @@ CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 
 static bool is_borrowed(uint64_t address)
 {
-    const Allocation *allocation = layer_memory_at(address);
+    const Allocation *allocation = interposer_memory_at(address);
     if (!allocation || allocation->freed || !allocation->host->is_borrowed)
         return false;
-    layer_forget_borrowed();
+    interposer_forget_borrowed();
     return true;
 }
 
@@ -300,9 +301,10 @@ CUresult api_cuMemHostUnregister(void *pointer)
 // A pool keeps its addresses, so the record can stay until one is handed out again.
 CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
-    if (!address || layer_is_capturing(stream) || !layer_stream(stream) || is_borrowed(address))
+    if (!address || interposer_is_capturing(stream) || !interposer_stream(stream) ||
+        is_borrowed(address))
         return forward();
-    return memory_free_in_stream(address, layer_stream(stream)) ?: forward();
+    return memory_free_in_stream(address, interposer_stream(stream)) ?: forward();
 }
 
 void script_free(uint64_t address)

@@ -1,5 +1,5 @@
 // Streams, events and waits. Each is noted once the driver has carried it out.
-#include "cuda/interpose/layer.h"
+#include "cuda/interpose/interposer.h"
 #include "runtime/streams/event.h"
 
 static struct {
@@ -14,21 +14,21 @@ static struct {
 
 static uint32_t captures;
 
-_Thread_local Stream *layer_branch;
+_Thread_local Stream *interposer_branch;
 
 // --- Streams
 
-CUstream layer_real_stream(CUstream handle)
+CUstream interposer_real_stream(CUstream handle)
 {
     return handle ?: call_current.per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
-Stream *layer_stream(CUstream handle)
+Stream *interposer_stream(CUstream handle)
 {
     unsigned flags = 0;
-    handle = layer_real_stream(handle);
-    if (layer_branch)
-        return layer_branch;
+    handle = interposer_real_stream(handle);
+    if (interposer_branch)
+        return interposer_branch;
     if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
         return handle == CU_STREAM_LEGACY ? stream_legacy() : stream_per_thread();
     if (!hmget(streams, handle) && !REAL(cuStreamGetFlags)(handle, &flags))
@@ -43,7 +43,7 @@ CUresult api_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
     Status status = forward();
     if (!status) {
         (void)hmdel(streams, *handle); // of a context that is gone
-        layer_stream(*handle);
+        interposer_stream(*handle);
     }
     return status;
 }
@@ -69,12 +69,12 @@ static Status answer(WaitMode mode, Status status)
 
 CUresult api_cuStreamSynchronize(CUstream handle)
 {
-    if (!layer_is_capturing(handle))
-        layer_finish_host_functions(handle);
+    if (!interposer_is_capturing(handle))
+        interposer_finish_host_functions(handle);
     Status status = forward();
-    if (status || !layer_stream(handle))
+    if (status || !interposer_stream(handle))
         return status;
-    return answer(wait_mode(), queue_wait_for_stream(layer_stream(handle), wait_mode()));
+    return answer(wait_mode(), queue_wait_for_stream(interposer_stream(handle), wait_mode()));
 }
 
 CUresult api_cuCtxSynchronize(void)
@@ -96,55 +96,57 @@ CUresult api_cuStreamBeginCapture(UNUSED CUstream handle)
 
 CUresult api_cuStreamEndCapture(CUstream handle, UNUSED CUgraph *graph)
 {
-    bool was_capturing = layer_is_capturing(handle);
+    bool was_capturing = interposer_is_capturing(handle);
     Status status = forward();
-    captures -= was_capturing && !layer_is_capturing(handle);
+    captures -= was_capturing && !interposer_is_capturing(handle);
     return status;
 }
 
-bool layer_has_captures(void)
+bool interposer_has_captures(void)
 {
     return captures;
 }
 
-CUstreamCaptureMode layer_relax_capture(void)
+CUstreamCaptureMode interposer_relax_capture(void)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     REAL(cuThreadExchangeStreamCaptureMode)(&mode);
     return mode;
 }
 
-void layer_restore_capture(CUstreamCaptureMode mode)
+void interposer_restore_capture(CUstreamCaptureMode mode)
 {
     REAL(cuThreadExchangeStreamCaptureMode)(&mode);
 }
 
-bool layer_is_capturing(CUstream handle)
+bool interposer_is_capturing(CUstream handle)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return captures && (REAL(cuStreamIsCapturing)(layer_real_stream(handle), &status) || status);
+    return captures &&
+           (REAL(cuStreamIsCapturing)(interposer_real_stream(handle), &status) || status);
 }
 
 // --- Events
 
 CUresult api_cuEventRecord(CUevent handle, CUstream stream)
 {
-    if (!layer_is_capturing(stream))
-        layer_finish_host_functions(stream);
+    if (!interposer_is_capturing(stream))
+        interposer_finish_host_functions(stream);
     Status status = forward();
-    if (status || layer_is_capturing(stream) || !layer_stream(stream))
+    if (status || interposer_is_capturing(stream) || !interposer_stream(stream))
         return status;
     if (!hmget(events, handle))
         hmput(events, handle, event_create(false));
-    event_record(hmget(events, handle), layer_stream(stream));
+    event_record(hmget(events, handle), interposer_stream(stream));
     return status;
 }
 
 CUresult api_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned flags)
 {
     Status status = forward();
-    if (!status && !layer_is_capturing(stream) && hmget(events, handle) && layer_stream(stream))
-        event_order_before(hmget(events, handle), layer_stream(stream));
+    if (!status && !interposer_is_capturing(stream) && hmget(events, handle) &&
+        interposer_stream(stream))
+        event_order_before(hmget(events, handle), interposer_stream(stream));
     return status;
 }
 

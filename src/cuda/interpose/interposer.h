@@ -1,5 +1,5 @@
-// The layer in front of a real driver. Most calls pass straight through. Those in observers.def are
-// shown to src/runtime, which keeps the same account of them as on the CPU.
+// The interposer, in front of a real driver. Most calls pass straight through. Those in
+// observers.def are shown to src/runtime, which keeps the same account of them as on the CPU.
 //
 // An observer runs under the lock. Whatever may block in the driver is called without it.
 #pragma once
@@ -43,51 +43,51 @@ void *real_function(const char *name);
 // Makes the current call of the real driver, as the program made it.
 Status forward(void);
 // A script's stack cannot be had under the lock, so a QUICK call asks for its site with this.
-HostCall layer_site(void);
+HostCall interposer_site(void);
 // After work or a wait that is not followed: all before counts as waited for, and as written.
-void layer_blur(void);
+void interposer_blur(void);
 
 // --- stream.c
 
 // The handle that means the same to a call with no per-thread suffix.
-CUstream layer_real_stream(CUstream handle);
+CUstream interposer_real_stream(CUstream handle);
 // NULL for a handle that stands for none.
-Stream *layer_stream(CUstream handle);
+Stream *interposer_stream(CUstream handle);
 // While it is set, this thread's work counts as being in that stream.
-extern _Thread_local Stream *layer_branch;
+extern _Thread_local Stream *interposer_branch;
 // Whether what goes to the stream is only recorded, for a graph; or what goes to any is.
-bool layer_is_capturing(CUstream handle);
-bool layer_has_captures(void);
+bool interposer_is_capturing(CUstream handle);
+bool interposer_has_captures(void);
 // Between these, this thread may wait and allocate without spoiling a capture in another stream.
-CUstreamCaptureMode layer_relax_capture(void);
-void layer_restore_capture(CUstreamCaptureMode mode);
+CUstreamCaptureMode interposer_relax_capture(void);
+void interposer_restore_capture(CUstreamCaptureMode mode);
 
 // --- callback.c
 
 // Whether this thread is the driver's, running a host function. It may make no CUDA call.
-bool layer_is_in_callback(void);
+bool interposer_is_in_callback(void);
 // Runs the host functions that new work in the stream comes after. The driver does not know of
 // them.
 enum { HOST_FUNCTION_PATIENCE = 200 }; // milliseconds
-void layer_finish_host_functions(CUstream handle);
+void interposer_finish_host_functions(CUstream handle);
 
 // --- memory.c
 
 // The allocation at an address. Memory that the driver knows, and that was not seen to be
 // allocated, gets one now.
-Allocation *layer_memory_at(uint64_t address);
-void layer_forget_borrowed(void);
+Allocation *interposer_memory_at(uint64_t address);
+void interposer_forget_borrowed(void);
 // Gives back memory that the program has freed. False if there was none.
-bool layer_empty_quarantine(void);
+bool interposer_empty_quarantine(void);
 // For when work may run on after its call has returned, and so would meet the guard itself.
-void layer_stop_guarding_managed(void);
-void layer_forget_memory(const void *context);
+void interposer_stop_guarding_managed(void);
+void interposer_forget_memory(const void *context);
 
 // --- launch.c
 
 // From now on, a stream may be held up until the host does something.
-void layer_expect_holds(void);
+void interposer_expect_holds(void);
 // False if its work does not end soon: it may be waiting for the host.
-bool layer_wait_for_stream(CUstream handle);
+bool interposer_wait_for_stream(CUstream handle);
 // From now on, a kernel may load a pointer to memory that is in no allocation.
-void layer_expect_unknown_memory(void);
+void interposer_expect_unknown_memory(void);

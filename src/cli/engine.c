@@ -72,7 +72,7 @@ void engine_choose(Options *options)
     if (settings->is_shuffled && options->device == DEVICE_GPU)
         fail("--schedule cannot choose the order of a GPU's threads. Leave out --device=gpu.");
     if (settings->is_shuffled || options->device == DEVICE_CPU) {
-        settings->engine = getenv("WARPCHECK_REHEARSE") ? ENGINE_REHEARSAL : ENGINE_CPU;
+        settings->engine = getenv("WARPCHECK_EMULATE_GPU") ? ENGINE_GPU_EMULATION : ENGINE_CPU;
         return;
     }
     Probe probe = probe_gpu();

@@ -18,7 +18,7 @@ enum { CHANNEL_SPARE_BYTES = 1 << 20 };
 typedef enum {
     ENGINE_CPU,
     ENGINE_GPU,
-    ENGINE_REHEARSAL, // the GPU engine's checks, with the CPU engine for a device
+    ENGINE_GPU_EMULATION, // the GPU engine's checks, with the CPU engine for a device
 } Engine;
 
 // Which launches to check. Each list holds patterns, one after the other up to an empty one.

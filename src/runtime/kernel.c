@@ -4,11 +4,11 @@
 #include "cpu/cpu.h"
 #include "finding/channel.h"
 #include "runtime/device.h"
+#include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 #include "runtime/mirror.h"
-#include "runtime/rehearsal.h"
 #include "runtime/streams/delay.h"
 
 enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
@@ -17,7 +17,7 @@ typedef struct {
     Work work;
     LaunchRecord *record;
     Allocation *workspace;
-    Rehearsal *rehearsal;
+    GpuEmulation *emulation;
     CpuRun *run;
     bool has_shown_touches;
 } LaunchWork;
@@ -66,8 +66,8 @@ static void finish(Work *header)
     LaunchWork *work = (LaunchWork *)header;
     if (work->run) {
         LaunchOutcome outcome = cpu_end(work->run);
-        if (work->rehearsal)
-            outcome = rehearsal_end(work->rehearsal, outcome);
+        if (work->emulation)
+            outcome = gpu_emulation_end(work->emulation, outcome);
         launching_conclude(header, work->record, outcome);
     }
     if (work->workspace) {
@@ -90,8 +90,8 @@ static void begin(LaunchWork *work)
         tally->launches_skipped++;
     } else {
         tally->launches_checked++;
-        if (tally->settings.engine == ENGINE_REHEARSAL)
-            work->rehearsal = rehearsal_begin(&launch);
+        if (tally->settings.engine == ENGINE_GPU_EMULATION)
+            work->emulation = gpu_emulation_begin(&launch);
     }
     work->run = cpu_begin(launch);
 }
@@ -117,14 +117,15 @@ static bool run(Work *header)
     }
     if (work->run) {
         guard_suspend();
-        LaunchState state = work->rehearsal ? rehearsal_advance(work->run) : cpu_advance(work->run);
+        LaunchState state =
+            work->emulation ? gpu_emulation_advance(work->run) : cpu_advance(work->run);
         guard_resume();
         if (work->has_shown_touches && (state != LAUNCH_STUCK || cpu_has_moved(work->run))) {
             footprint_withdraw(header);
             work->has_shown_touches = false;
         }
         if (state == LAUNCH_STUCK) {
-            if (!header->started && !work->rehearsal)
+            if (!header->started && !work->emulation)
                 show_touches(work);
             mirror_assume_written();
             if (cpu_has_moved(work->run))

@@ -4,10 +4,10 @@
 
 #include "cpu/cpu.h"
 
-typedef struct Rehearsal Rehearsal;
+typedef struct GpuEmulation GpuEmulation;
 
 // Replaces `*launch` by that of the rewritten kernel. NULL if it has none, and runs unchecked.
-Rehearsal *rehearsal_begin(const Launch **launch);
-LaunchState rehearsal_advance(CpuRun *run);
+GpuEmulation *gpu_emulation_begin(const Launch **launch);
+LaunchState gpu_emulation_advance(CpuRun *run);
 // Takes the CPU engine's outcome, and gives the GPU engine's.
-LaunchOutcome rehearsal_end(Rehearsal *rehearsal, LaunchOutcome outcome);
+LaunchOutcome gpu_emulation_end(GpuEmulation *emulation, LaunchOutcome outcome);

@@ -1,5 +1,5 @@
 // The GPU engine's memory is allocations like any other here.
-#include "runtime/rehearsal.h"
+#include "runtime/gpu_emulation.h"
 
 #include "finding/channel.h"
 #include "gpu/gpu.h"
@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-struct Rehearsal {
+struct GpuEmulation {
     GpuRun *run;
     Launch launch;
     uint8_t arguments[];
@@ -99,7 +99,7 @@ static const PtxProgram *program_of(const Rewritten *kernel)
     return hmget(programs, kernel);
 }
 
-Rehearsal *rehearsal_begin(const Launch **launch)
+GpuEmulation *gpu_emulation_begin(const Launch **launch)
 {
     static const GpuDevice device = {allocate,     release,          clear, upload, download,
                                      take_mailbox, give_back_mailbox};
@@ -115,22 +115,22 @@ Rehearsal *rehearsal_begin(const Launch **launch)
     cpu_report_formats(original);
     const PtxProgram *program = program_of(kernel);
     const PtxFunction *function = ptx_resolve(program, NULL, CHECKED_KERNEL_NAME).function;
-    Rehearsal *rehearsal = must_allocate(sizeof *rehearsal + function->parameter_bytes);
-    rehearsal->run = gpu_begin(&device, kernel, original,
+    GpuEmulation *emulation = must_allocate(sizeof *emulation + function->parameter_bytes);
+    emulation->run = gpu_begin(&device, kernel, original,
                                (GpuOptions){.tracks_footprints = stream_are_several(),
                                             .may_miss_memory = kernel->analysis.allocates});
-    gpu_pack_arguments(rehearsal->run, rehearsal->arguments);
-    rehearsal->launch = *original;
-    rehearsal->launch.program = program;
-    rehearsal->launch.kernel = function;
-    rehearsal->launch.arguments = rehearsal->arguments;
-    rehearsal->launch.is_unchecked = true;
-    *launch = &rehearsal->launch;
-    return rehearsal;
+    gpu_pack_arguments(emulation->run, emulation->arguments);
+    emulation->launch = *original;
+    emulation->launch.program = program;
+    emulation->launch.kernel = function;
+    emulation->launch.arguments = emulation->arguments;
+    emulation->launch.is_unchecked = true;
+    *launch = &emulation->launch;
+    return emulation;
 }
 
 // A GPU keeps no account of what is written, so the CPU engine's own is thrown away.
-LaunchState rehearsal_advance(CpuRun *run)
+LaunchState gpu_emulation_advance(CpuRun *run)
 {
     Allocation **live = allocation_list();
     Written *kept = NEW_ARRAY(Written, arrlen(live));
@@ -149,11 +149,11 @@ LaunchState rehearsal_advance(CpuRun *run)
     return state;
 }
 
-LaunchOutcome rehearsal_end(Rehearsal *rehearsal, LaunchOutcome outcome)
+LaunchOutcome gpu_emulation_end(GpuEmulation *emulation, LaunchOutcome outcome)
 {
-    LaunchOutcome checked = gpu_end(rehearsal->run);
+    LaunchOutcome checked = gpu_end(emulation->run);
     checked.state = MAX(checked.state, outcome.state);
     arrfree(outcome.touches);
-    free(rehearsal);
+    free(emulation);
     return checked;
 }

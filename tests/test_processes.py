@@ -358,10 +358,10 @@ exec g++ "$@"
     assert all(tool.has_ended() for tool in tools)
 
 
-def test_a_killed_keeper_takes_the_program_with_it(scratch, program, follow):
+def test_a_killed_supervisor_takes_the_program_with_it(scratch, program, follow):
     with started("sh", "-c", 'echo $PPID; exec "$0" launch pid pause', program) as process:
-        keeper, child = follow(process.stdout.readline()), follow(process.stdout.readline())
-        keeper.kill()
+        supervisor, child = follow(process.stdout.readline()), follow(process.stdout.readline())
+        supervisor.kill()
         _, report = process.communicate(timeout=PATIENCE_SECONDS)
     assert (process.returncode, child.has_ended(PATIENCE_SECONDS)) == (NOT_CHECKED, True)
     assert "ended by signal 9" in report

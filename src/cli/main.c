@@ -9,10 +9,10 @@
 #include "cli/outputs.h"
 #include "cli/policy.h"
 #include "cli/process/child.h"
-#include "cli/process/keeper.h"
 #include "cli/process/memory_watch.h"
 #include "cli/process/preload.h"
 #include "cli/process/scratch.h"
+#include "cli/process/supervisor.h"
 #include "cli/siblings.h"
 #include "cli/source_files.h"
 #include "finding/progress.h"
@@ -98,12 +98,12 @@ static Report check(Options *options, int *program_status)
     options->settings.shows_progress = outputs_have_terminal();
     memory_watch_configure(&options->settings);
 
-    keeper_hold_signals();
+    supervisor_hold_signals();
     const char *folder = scratch_create();
     Tally *tally = channel_create(folder, options->settings);
     if (!tally)
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
-    keeper_start();
+    supervisor_start();
     Child program = {.variables = preload_variables(options, folder), .tally = tally};
     program.words = program_words(options, folder);
 

@@ -4,8 +4,8 @@
 #include "cli/process/child.h"
 
 #include "cli/process/family.h"
-#include "cli/process/keeper.h"
 #include "cli/process/memory_watch.h"
+#include "cli/process/supervisor.h"
 #include "report/phrase.h"
 
 #include <fcntl.h>
@@ -49,13 +49,13 @@ static int start(const Child *child, pid_t *process)
 {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, keeper_original_mask());
+    posix_spawnattr_setsigmask(&attributes, supervisor_original_mask());
     // A tool gets a process group, so that a signal reaches the compilers that it starts. The
     // program joins the user's job, which has the terminal.
-    posix_spawnattr_setpgroup(&attributes, child->is_tool ? 0 : keeper_job());
+    posix_spawnattr_setpgroup(&attributes, child->is_tool ? 0 : supervisor_job());
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGMASK |
-                                 (child->is_tool || keeper_job() ? POSIX_SPAWN_SETPGROUP : 0));
+                                 (child->is_tool || supervisor_job() ? POSIX_SPAWN_SETPGROUP : 0));
 
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
@@ -109,14 +109,15 @@ static void await(Run *run, double seconds)
 {
     const Tally *tally = run->child->tally;
     double pause = tally ? memory_watch_look(&tally->settings, &run->end.facts.notice) : seconds;
-    handle(run, keeper_await(MIN(pause, seconds)));
+    handle(run, supervisor_await(MIN(pause, seconds)));
 }
 
-// Ctrl-C can end the child before the keeper has heard of it.
+// Ctrl-C can end the child before the supervisor has heard of it.
 static void catch_up(Run *run)
 {
-    keeper_catch_up();
-    for (Event event = keeper_await(0); !run->is_killed && event.kind; event = keeper_await(0))
+    supervisor_catch_up();
+    for (Event event = supervisor_await(0); !run->is_killed && event.kind;
+         event = supervisor_await(0))
         handle(run, event);
 }
 

@@ -1,5 +1,5 @@
-// Runs nvcc or the checked program, in the keeper. Signals sent to the command go on to the child,
-// and the command outlives it and what it leaves running, to report and to clean up.
+// Runs nvcc or the checked program, in the supervisor. Signals sent to the command go on to the
+// child, and the command outlives it and what it leaves running, to report and to clean up.
 #pragma once
 
 #include "report/report.h"

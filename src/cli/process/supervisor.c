@@ -1,6 +1,6 @@
 // Signals stay blocked and are taken one at a time, so there is no handler and no moment at which
 // one can end the command early.
-#include "cli/process/keeper.h"
+#include "cli/process/supervisor.h"
 
 #include "cli/fail.h"
 #include "cli/process/family.h"
@@ -24,7 +24,7 @@ static const struct {
 static sigset_t awaited, stopping, original_mask;
 static pid_t users_process, job;
 
-void keeper_hold_signals(void)
+void supervisor_hold_signals(void)
 {
     sigemptyset(&awaited);
     sigemptyset(&stopping);
@@ -47,12 +47,12 @@ void keeper_hold_signals(void)
     sigprocmask(SIG_BLOCK, &blocked, &original_mask);
 }
 
-const sigset_t *keeper_original_mask(void)
+const sigset_t *supervisor_original_mask(void)
 {
     return &original_mask;
 }
 
-pid_t keeper_job(void)
+pid_t supervisor_job(void)
 {
     return job;
 }
@@ -60,7 +60,7 @@ pid_t keeper_job(void)
 // --- The user's process
 
 // It may have had children before it became warpcheck, so it ends only those that bear the mark.
-static _Noreturn void outlive_keeper(int number)
+static _Noreturn void outlive_supervisor(int number)
 {
     Relative *family = family_list();
     FOR_EACH (relative, family)
@@ -81,7 +81,7 @@ static void end_by_ctrl_c(void)
     sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
-static _Noreturn void serve(pid_t keeper)
+static _Noreturn void serve(pid_t supervisor)
 {
     int status = 0;
     bool had_ctrl_c = false;
@@ -90,16 +90,16 @@ static _Noreturn void serve(pid_t keeper)
         int number = sigwaitinfo(&awaited, &received);
         had_ctrl_c |= number == SIGINT && received.si_code == SI_KERNEL;
         if (number > 0 && number != SIGCHLD)
-            sigqueue(keeper, number, (union sigval){.sival_int = received.si_code});
-    } while (waitpid(keeper, &status, WNOHANG) == 0);
+            sigqueue(supervisor, number, (union sigval){.sival_int = received.si_code});
+    } while (waitpid(supervisor, &status, WNOHANG) == 0);
     if (WIFSIGNALED(status))
-        outlive_keeper(WTERMSIG(status));
+        outlive_supervisor(WTERMSIG(status));
     if (had_ctrl_c && WEXITSTATUS(status) == 128 + SIGINT)
         end_by_ctrl_c();
     exit(WEXITSTATUS(status));
 }
 
-// --- The keeper
+// --- The supervisor
 
 static void leave_job(void)
 {
@@ -113,15 +113,15 @@ static void leave_job(void)
     sigprocmask(SIG_BLOCK, &from_background, NULL);
 }
 
-void keeper_start(void)
+void supervisor_start(void)
 {
     users_process = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t keeper = fork();
-    if (keeper < 0)
+    pid_t supervisor = fork();
+    if (supervisor < 0)
         fail("cannot start a process: %m. End some others, or raise `ulimit -u`.");
-    if (keeper > 0)
-        serve(keeper);
+    if (supervisor > 0)
+        serve(supervisor);
 
     leave_job();
     prctl(PR_SET_NAME, "warp-keeper"); // which `killall -9 warpcheck` spares
@@ -140,7 +140,7 @@ static bool is_sent_to_job(int number)
     return number == SIGHUP ? getsid(0) != users_process : number == SIGINT || number == SIGQUIT;
 }
 
-Event keeper_await(double seconds)
+Event supervisor_await(double seconds)
 {
     time_t whole = (time_t)seconds;
     struct timespec patience = {whole, (long)((seconds - (double)whole) * 1e9)};
@@ -155,7 +155,7 @@ Event keeper_await(double seconds)
                    code == SI_KERNEL && is_sent_to_job(number)};
 }
 
-void keeper_catch_up(void)
+void supervisor_catch_up(void)
 {
     sigset_t answers;
     sigemptyset(&answers);

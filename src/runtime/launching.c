@@ -3,10 +3,10 @@
 
 #include "finding/channel.h"
 #include "finding/name.h"
+#include "runtime/capacity.h"
 #include "runtime/device.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/memory.h"
-#include "runtime/room.h"
 
 #include <fnmatch.h>
 
@@ -196,7 +196,7 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
 {
-    room_note_launch();
+    capacity_note_launch();
     if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
         device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
                                                           : CUDA_ERROR_LAUNCH_FAILED);

@@ -3,12 +3,12 @@
 
 #include "finding/channel.h"
 #include "model/adopted.h"
+#include "runtime/capacity.h"
 #include "runtime/hazards/fault.h"
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/mirror.h"
-#include "runtime/room.h"
 
 #include <sys/mman.h>
 
@@ -26,7 +26,7 @@ static Allocation *enter(Allocation *allocation, unsigned flags)
 {
     if (!allocation)
         return NULL;
-    room_take(allocation->kind, allocation->size);
+    capacity_take(allocation->kind, allocation->size);
     allocation->made_by = call_site();
     state_of(allocation)->context = call_current.context;
     state_of(allocation)->flags = flags;
@@ -36,7 +36,7 @@ static Allocation *enter(Allocation *allocation, unsigned flags)
 
 Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
 {
-    if (!room_admits(kind, size))
+    if (!capacity_admits(kind, size))
         return NULL;
     bool is_device_only = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
     return enter(is_device_only ? allocation_new(kind, size, NULL) : mirror_new(kind, size), flags);
@@ -62,7 +62,7 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
 
 Allocation *memory_reserve(uint64_t size)
 {
-    Allocation *allocation = size <= room_total() || room_admits(MEMORY_DEVICE, size)
+    Allocation *allocation = size <= capacity_total() || capacity_admits(MEMORY_DEVICE, size)
                                  ? allocation_new(MEMORY_DEVICE, size, NULL)
                                  : NULL;
     if (!allocation)
@@ -77,7 +77,7 @@ static void revive(Allocation *allocation, const void *context, Moment born)
 {
     if (!allocation_revive(allocation))
         channel_refuse(NULL, "there is no room for a graph's allocation; try a smaller input");
-    room_take(allocation->kind, allocation->size);
+    capacity_take(allocation->kind, allocation->size);
     state_of(allocation)->context = context;
     enter_pool(allocation, &memory_of_graphs, born);
     fault_watch();
@@ -90,7 +90,7 @@ Status memory_renew(Allocation *allocation, Stream *stream)
         allocation->host->free_issued = false;
         return CUDA_SUCCESS;
     }
-    if (!room_admits(allocation->kind, allocation->size))
+    if (!capacity_admits(allocation->kind, allocation->size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     revive(allocation, call_current.context, stream_advance(stream));
     return CUDA_SUCCESS;
@@ -104,7 +104,7 @@ Allocation *memory_allocate_variable(const PtxVariable *variable)
         variable->managed ? mirror_new(kind, size) : allocation_new(kind, size, NULL);
     if (!allocation)
         return NULL;
-    room_take(kind, size);
+    capacity_take(kind, size);
     allocation->name = variable->name;
     written_mark(&allocation->written, 0, size);
     fault_watch();
@@ -137,7 +137,7 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (overlaps_registered(start, size))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    if (!room_admits(MEMORY_REGISTERED, size))
+    if (!capacity_admits(MEMORY_REGISTERED, size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     Allocation *allocation = enter(allocation_new(MEMORY_REGISTERED, size, address), flags);
     if (!allocation)
@@ -154,7 +154,7 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
 static void release(Allocation *allocation, HostCall call)
 {
     HostState *state = allocation->host;
-    room_give_back(allocation->kind, allocation->size);
+    capacity_give_back(allocation->kind, allocation->size);
     if (state->pool)
         state->pool->used -= allocation->size;
     footprint_forget(allocation);
@@ -185,7 +185,7 @@ Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size)
     for (Allocation *stale; (stale = adopted_overlapping(address, size));)
         memory_forget(stale);
     Allocation *allocation = allocation_adopt(kind, address, size);
-    room_take(kind, size);
+    capacity_take(kind, size);
     state_of(allocation)->context = call_current.context;
     fault_watch();
     return allocation;

@@ -2,8 +2,8 @@
 #include "cuda/api.h"
 
 #include "cuda/attributes.h"
+#include "runtime/capacity.h"
 #include "runtime/device.h"
-#include "runtime/room.h"
 
 #include <stdio.h>
 
@@ -46,7 +46,7 @@ CUresult api_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 
 CUresult api_cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(bytes, room_total());
+    return api_check_device(device) ?: ANSWER(bytes, capacity_total());
 }
 
 CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)

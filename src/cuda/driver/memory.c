@@ -4,9 +4,9 @@
 #include "cuda/graph/capture.h"
 #include "cuda/handle.h"
 #include "finding/channel.h"
+#include "runtime/capacity.h"
 #include "runtime/device.h"
 #include "runtime/memory.h"
-#include "runtime/room.h"
 
 // --- Allocating and freeing
 
@@ -100,8 +100,8 @@ CUresult api_cuMemHostUnregister(void *pointer)
 
 CUresult api_cuMemGetInfo_v2(size_t *available, size_t *total)
 {
-    (void)ANSWER(available, room_free());
-    (void)ANSWER(total, room_total());
+    (void)ANSWER(available, capacity_free());
+    (void)ANSWER(total, capacity_total());
     return CUDA_SUCCESS;
 }
 

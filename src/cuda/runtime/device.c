@@ -4,8 +4,8 @@
 #include "cuda/attributes.h"
 #include "cuda/context.h"
 #include "cuda/gate.h"
+#include "runtime/capacity.h"
 #include "runtime/device.h"
-#include "runtime/room.h"
 
 enum { LAST_CUDA_12 = 12090 };
 
@@ -111,7 +111,7 @@ static Status get_properties(struct cudaDeviceProp *properties, int device, int 
     memset(properties, 0, offsetof(struct cudaDeviceProp, totalGlobalMem));
     api_cuDeviceGetName(properties->name, sizeof properties->name, device);
     api_cuDeviceGetUuid_v2(&properties->uuid, device);
-    properties->totalGlobalMem = room_total();
+    properties->totalGlobalMem = capacity_total();
     attributes_fill_properties(properties, runtime_major);
     return cudaSuccess;
 }

@@ -1,7 +1,7 @@
 // The device's size is fixed when it is first needed, since programs compare what is free before
 // and after. Large allocations are also held against the memory that the machine has at that
 // moment.
-#include "runtime/room.h"
+#include "runtime/capacity.h"
 
 #include "base/machine.h"
 #include "finding/channel.h"
@@ -27,7 +27,7 @@ static uint64_t machine_room(void)
     return machine_room_for_process(channel_tally()->settings.memory_limit);
 }
 
-uint64_t room_total(void)
+uint64_t capacity_total(void)
 {
     static uint64_t total;
     if (!total)
@@ -38,10 +38,10 @@ uint64_t room_total(void)
 
 static uint64_t unused(void)
 {
-    return room_total() - MIN(used, room_total());
+    return capacity_total() - MIN(used, capacity_total());
 }
 
-uint64_t room_free(void)
+uint64_t capacity_free(void)
 {
     uint64_t by_machine = MAX(machine_room() / PLAIN_FACTOR, LARGE - 1);
     return MIN(unused(), by_machine);
@@ -79,11 +79,11 @@ static void report_refusal(uint64_t size, uint64_t limit)
     finding_add_host(finding, ROLE_CALL, call.stack, call.name);
     finding->facts.refused.given = size;
     finding->facts.refused.limit = limit;
-    finding->memory.size = room_total();
+    finding->memory.size = capacity_total();
     channel_send(key, finding);
 }
 
-bool room_admits(MemoryKind kind, uint64_t size)
+bool capacity_admits(MemoryKind kind, uint64_t size)
 {
     uint64_t limit = largest(kind, size);
     if (size > limit)
@@ -91,17 +91,17 @@ bool room_admits(MemoryKind kind, uint64_t size)
     return size <= limit;
 }
 
-void room_take(MemoryKind kind, uint64_t size)
+void capacity_take(MemoryKind kind, uint64_t size)
 {
     used += size / share_of(kind);
 }
 
-void room_give_back(MemoryKind kind, uint64_t size)
+void capacity_give_back(MemoryKind kind, uint64_t size)
 {
     used -= size / share_of(kind);
 }
 
-void room_note_launch(void)
+void capacity_note_launch(void)
 {
     if (is_refused)
         channel_tally()->processes_without_room--;

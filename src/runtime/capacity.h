@@ -4,13 +4,13 @@
 
 #include "finding/finding.h"
 
-uint64_t room_total(void);
-uint64_t room_free(void);
+uint64_t capacity_total(void);
+uint64_t capacity_free(void);
 
 // Whether the current call may allocate that much. If not, the report will say why.
-bool room_admits(MemoryKind kind, uint64_t size);
-void room_take(MemoryKind kind, uint64_t size);
-void room_give_back(MemoryKind kind, uint64_t size);
+bool capacity_admits(MemoryKind kind, uint64_t size);
+void capacity_take(MemoryKind kind, uint64_t size);
+void capacity_give_back(MemoryKind kind, uint64_t size);
 
 // A program that launches a kernel after it was refused memory has found a way to go on.
-void room_note_launch(void);
+void capacity_note_launch(void);

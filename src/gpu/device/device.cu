@@ -444,19 +444,21 @@ INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *ce
     return CHECKED_GOES_AHEAD;
 }
 
-ENTRY uint32_t warpcheck_shared_far(Context context, Cell self, Cell interval, uint64_t cells,
-                                    uint32_t address, uint32_t array, uint32_t offset,
-                                    uint32_t size, uint32_t first_cell, uint32_t access,
-                                    uint32_t value)
+ENTRY uint32_t warpcheck_shared_with_cells_in_global(Context context, Cell self, Cell interval,
+                                                     uint64_t cells, uint32_t address,
+                                                     uint32_t array, uint32_t offset, uint32_t size,
+                                                     uint32_t first_cell, uint32_t access,
+                                                     uint32_t value)
 {
     return check_shared(context, self, interval, global<Cell>(cells), address, array, offset, size,
                         first_cell, access, value);
 }
 
-ENTRY uint32_t warpcheck_shared_near(Context context, Cell self, Cell interval, uint64_t cells,
-                                     uint32_t address, uint32_t array, uint32_t offset,
-                                     uint32_t size, uint32_t first_cell, uint32_t access,
-                                     uint32_t value)
+ENTRY uint32_t warpcheck_shared_with_cells_in_shared(Context context, Cell self, Cell interval,
+                                                     uint64_t cells, uint32_t address,
+                                                     uint32_t array, uint32_t offset, uint32_t size,
+                                                     uint32_t first_cell, uint32_t access,
+                                                     uint32_t value)
 {
     return check_shared(context, self, interval, shared<Cell>(cells), address, array, offset, size,
                         first_cell, access, value);
@@ -490,13 +492,13 @@ ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
 }
 
 // Each gives the cells of the block's shared memory: in global memory, or beside what they shadow.
-ENTRY uint64_t warpcheck_far_cells(Context context)
+ENTRY uint64_t warpcheck_cells_in_global(Context context)
 {
     uint64_t slot = own_block() & fixed(context->slot_mask);
     return fixed(context->shared_cells) + slot * fixed(context->shared_words) * sizeof(Cell);
 }
 
-ENTRY uint64_t warpcheck_near_cells(uint64_t cells, uint32_t count)
+ENTRY uint64_t warpcheck_cells_in_shared(uint64_t cells, uint32_t count)
 {
 #pragma unroll 1
     for (uint32_t i = own_thread(); i < count; i += blockDim.x * blockDim.y * blockDim.z)

@@ -4,7 +4,7 @@
 enum {
     OLDEST_TARGET = 75,
     MOST_INLINED_SITES = 400, // beyond which the assembler takes longer than the kernel saves
-    MOST_NEAR_CELLS = 2048,
+    MOST_CELLS_IN_SHARED = 2048,
 };
 
 // --- Steps
@@ -190,13 +190,14 @@ static void emit_start(Rewriter *rewriter)
          offsetof(GpuArguments, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
     CALL(rewriter, "%self", "begin", "64 %%context 64 %%wide");
-    if (kernel->has_near_cells) {
-        EMIT(rewriter, ".shared .align 8 .b64 near_cells[%u];\nmov.u64 %%wide, near_cells;\n",
+    if (kernel->has_cells_in_shared) {
+        EMIT(rewriter,
+             ".shared .align 8 .b64 cells_in_shared[%u];\nmov.u64 %%wide, cells_in_shared;\n",
              kernel->static_shared_words);
-        CALL(rewriter, "%shared_cells", "near_cells", "64 %%wide 32 %u",
+        CALL(rewriter, "%shared_cells", "cells_in_shared", "64 %%wide 32 %u",
              kernel->static_shared_words);
     } else if (kernel->analysis.shared) {
-        CALL(rewriter, "%shared_cells", "far_cells", "64 %%context");
+        CALL(rewriter, "%shared_cells", "cells_in_global", "64 %%context");
     }
 }
 
@@ -246,9 +247,10 @@ static void make(Rewritten *kernel)
             is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
     const Analysis *analysis = &kernel->analysis;
-    kernel->has_near_cells = analysis->judges_shared && analysis->shared &&
-                             !is_dynamic_shared(arrlast(analysis->shared)) && !analysis->polls &&
-                             kernel->static_shared_words <= MOST_NEAR_CELLS;
+    kernel->has_cells_in_shared = analysis->judges_shared && analysis->shared &&
+                                  !is_dynamic_shared(arrlast(analysis->shared)) &&
+                                  !analysis->polls &&
+                                  kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
     rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
 
     size_t length = 0;

@@ -14,9 +14,9 @@ typedef struct {
     uint32_t target;           // as in sm_80
     uint32_t argument_roots;
     uint32_t static_shared_words;
-    bool has_near_cells;  // those of shared memory lie in shared memory
-    char *ptx;            // NULL if it cannot be checked
-    const char *obstacle; // then why
+    bool has_cells_in_shared; // those of shared memory lie in shared memory
+    char *ptx;                // NULL if it cannot be checked
+    const char *obstacle;     // then why
 } Rewritten;
 
 // Rewrites on first use. The program's variables must have their addresses by then.

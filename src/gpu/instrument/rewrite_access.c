@@ -136,7 +136,9 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
     EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
     for (int i = MAX(array, 0); i < (array < 0 ? arrlen(analysis->shared) : array + 1); i++)
         rewrite_array_choice(rewriter, i, i == MAX(array, 0));
-    CALL(rewriter, "%verdict", rewriter->kernel->has_near_cells ? "shared_near" : "shared_far",
+    CALL(rewriter, "%verdict",
+         rewriter->kernel->has_cells_in_shared ? "shared_with_cells_in_shared"
+                                               : "shared_with_cells_in_global",
          THREAD " 64 %%interval 64 %%shared_cells 32 %%low 32 %%array 32 %%offset 32 %%size "
                 "32 %%first 32 %u 32 %%value",
          describe(rewriter, step, array >= 0));

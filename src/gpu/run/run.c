@@ -56,7 +56,7 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
     context->barrier_step = 1ULL << (block_shift + block_bits);
 
-    if (kernel->analysis.judges_shared && !kernel->has_near_cells)
+    if (kernel->analysis.judges_shared && !kernel->has_cells_in_shared)
         context->shared_words =
             kernel->static_shared_words + (uint32_t)(run->launch->dynamic_shared + 3) / 4;
     uint64_t slots = MIN(1ULL << block_bits, MOST_SLOTS);

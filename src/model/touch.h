@@ -32,7 +32,7 @@ static inline bool touch_signals(TouchKind kind)
     return kind >= TOUCH_ATOMIC && kind <= TOUCH_VOLATILE;
 }
 
-static inline bool touch_listens(TouchKind kind)
+static inline bool touch_reads_flag(TouchKind kind)
 {
     return kind == TOUCH_TICKET || kind == TOUCH_LOCK || kind >= TOUCH_PEEK;
 }

@@ -44,7 +44,7 @@ void trace_touches(const Tracer *tracer, const Graph *graph)
             continue;
         access->touch = touch_kind(access->strength, op->kind != OP_LOAD && !access->only_reads,
                                    access->observes, access->waits && !access->retries);
-        if (touch_listens(access->touch) && access->observes)
+        if (touch_reads_flag(access->touch) && access->observes)
             first_look = MIN(first_look, i);
         if (access->touch == TOUCH_POLL || access->touch == TOUCH_LOCK)
             first_wait = MIN(first_wait, i);

@@ -69,7 +69,7 @@ bool deadlock_repeats(Block *block)
         return true;
     if (__builtin_popcount(search->slices) == 1) {
         search->hash = hash;
-        block->listens = 0;
+        block->awaits = 0;
     }
     return false;
 }
@@ -169,7 +169,7 @@ static Cause cause_of(const Block *block, const Waits *waits)
     bool loops = false;
     for (const Wait *wait = waits->at; wait < waits->at + waits->count; wait++) {
         if (wait->is_running && landmark(run->kernel, wait->op)->kind != OP_BRANCH)
-            return block->listens & LISTENS_STRONGLY && run->next_block < run->block_count
+            return block->awaits & AWAITS_STRONGLY && run->next_block < run->block_count
                        ? CAUSE_BLOCKS_DO_NOT_FIT
                        : CAUSE_ENDLESS_SPIN;
         loops |= wait->is_running || wait->op->kind == OP_BRANCH;

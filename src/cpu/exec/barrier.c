@@ -118,14 +118,14 @@ static const Op *check_alignment(Block *block, uint32_t warps)
 static void share_flags_seen(Block *block)
 {
     uint64_t phases = 0;
-    bool has_listener = false;
+    bool has_flag_reader = false;
     for (uint32_t i = 0; i < block->warp_count; i++) {
         phases = MAX(phases, block->warps[i]->phases_seen);
-        has_listener |= block->warps[i]->listeners != 0;
+        has_flag_reader |= block->warps[i]->flag_readers != 0;
     }
     for (uint32_t i = 0; i < block->warp_count; i++) {
         block->warps[i]->phases_seen = phases;
-        block->warps[i]->listeners = has_listener ? ALL_LANES : 0;
+        block->warps[i]->flag_readers = has_flag_reader ? ALL_LANES : 0;
     }
 }
 

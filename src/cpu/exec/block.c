@@ -224,7 +224,7 @@ void block_run(Block *block)
         block->repetition = (Repetition){0};
         block->state = BLOCK_BUSY;
     } else if (!round.yielded) {
-        block->listens = 0;
+        block->awaits = 0;
         block->state = BLOCK_STUCK;
     } else if (deadlock_repeats(block)) {
         block->state = BLOCK_STUCK;

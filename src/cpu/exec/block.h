@@ -15,7 +15,7 @@ typedef enum {
 } BlockState;
 
 // How a block has read global memory, by which another could end its wait.
-enum { LISTENS_PLAINLY = 1, LISTENS_STRONGLY = 2 };
+enum { AWAITS_PLAINLY = 1, AWAITS_STRONGLY = 2 };
 
 // Brent's search for a cycle among the states that a block is in between slices.
 typedef struct {
@@ -30,7 +30,7 @@ struct Block {
     uint32_t id;
     BlockState state;
     uint32_t changes; // stores that altered any memory
-    uint8_t listens;
+    uint8_t awaits;
     Exemption excuse;   // a reported mistake has cost it some stores or barriers
     bool is_in_step;    // all its threads have come from one barrier, or from the start
     bool has_given_way; // in this slice, as its schedule asked

@@ -13,7 +13,7 @@ static void perform(const Rendezvous *rendezvous)
         exempt(EXEMPT_SHUFFLED_FLAG,
                order_tell_lanes(&warp->block->order, warp->index, rendezvous->lanes) &&
                    rendezvous->op->data != &COLLECTIVE_SYNC);
-    warp->listeners |= warp->listeners & rendezvous->lanes ? rendezvous->lanes : 0;
+    warp->flag_readers |= warp->flag_readers & rendezvous->lanes ? rendezvous->lanes : 0;
     if (UNLIKELY(replay && replay->plan.audit))
         audit_collective(warp, rendezvous->lanes);
     ((const Collective *)rendezvous->op->data)->perform(rendezvous);

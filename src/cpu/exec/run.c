@@ -161,7 +161,7 @@ CpuRun *cpu_begin(const Launch *launch)
 static bool may_be_freed(const CpuRun *run)
 {
     FOR_EACH (block, run->workers->blocks)
-        if (run->kernel->polls && (*block)->listens & LISTENS_STRONGLY)
+        if (run->kernel->polls && (*block)->awaits & AWAITS_STRONGLY)
             return true;
     return false;
 }

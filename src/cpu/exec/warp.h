@@ -44,9 +44,9 @@ struct Warp {
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
-    LaneMask listeners;   // have read a flag, or synchronized with a thread that has
-    uint64_t phases_seen; // its waits cannot be served by the phases up to this one; see wait.h
-    const Op *last_look;  // at the clock
+    LaneMask flag_readers; // have read a flag, or synchronized with a thread that has
+    uint64_t phases_seen;  // its waits cannot be served by the phases up to this one; see wait.h
+    const Op *last_look;   // at the clock
     struct AsyncCopies *async_copies; // its asynchronous copies; NULL if it has made none
     uint32_t deepest;
     uint16_t depth[WARP_SIZE];       // of calls in earnest

@@ -140,7 +140,7 @@ static void run_slice(Worker *worker, Block *block)
     block_run(block);
     if (block->state != BLOCK_DONE)
         give_notice(worker, block);
-    if (block->state == BLOCK_STUCK && !block->listens && !timer_stands_still(block))
+    if (block->state == BLOCK_STUCK && !block->awaits && !timer_stands_still(block))
         deadlock_report(worker->run, &block, 1);
     if (worker->run->worker_count == 1)
         run_consider_helpers(worker->run);

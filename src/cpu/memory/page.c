@@ -187,16 +187,16 @@ static void note_touch(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
     TouchKind kind = op->access.touch;
     Timing timing = op->access.timing;
-    warp->listeners |= op->access.observes ? reach->lanes : 0;
-    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(reach->lanes & ~warp->listeners))) {
+    warp->flag_readers |= op->access.observes ? reach->lanes : 0;
+    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(reach->lanes & ~warp->flag_readers))) {
         touched_add(page_to_touch(page, kind, timing), op, reach);
         return;
     }
     Reach part = *reach;
     part.is_line = false;
-    part.lanes = reach->lanes & ~warp->listeners;
+    part.lanes = reach->lanes & ~warp->flag_readers;
     touched_add(page_to_touch(page, kind, timing & ~TIMING_AFTER_WAIT), op, &part);
-    part.lanes = reach->lanes & warp->listeners;
+    part.lanes = reach->lanes & warp->flag_readers;
     if (part.lanes)
         touched_add(page_to_touch(page, kind, timing), op, &part);
 }
@@ -262,8 +262,7 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
 
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
-    warp->block->listens |=
-        op->access.strength == STRENGTH_PLAIN ? LISTENS_PLAINLY : LISTENS_STRONGLY;
+    warp->block->awaits |= op->access.strength == STRENGTH_PLAIN ? AWAITS_PLAINLY : AWAITS_STRONGLY;
     if (UNLIKELY(warp->block->run->replay)) {
         replay_transfer(warp, op, page, reach);
         return;

@@ -121,7 +121,7 @@ void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *re
 
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
 {
-    warp->listeners |= op->access.observes ? reach->lanes : 0;
+    warp->flag_readers |= op->access.observes ? reach->lanes : 0;
     Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;

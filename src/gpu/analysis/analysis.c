@@ -123,7 +123,7 @@ static void analyze_access(Analyzer *analyzer, Step *step)
                             is_flag && step->writes && site_is_algorithms_own(instruction->site));
     step->is_for_device = !opcode_has(opcode, "cta");
     step->is_for_all = analysis_is_in_algorithm(instruction->site);
-    step->listens = is_flag && marks & FLOW_IS_USED;
+    step->acquires = is_flag && marks & FLOW_IS_USED;
     if (!step->size || step->size > WIDEST_ACCESS)
         analyzer->result.obstacle = must_format("it has the instruction `%s`", opcode);
 }
@@ -164,7 +164,7 @@ static void analyze_step(Analyzer *analyzer, Step *step)
         analyze_barrier(analyzer, step);
     } else if (opcode_is(opcode, "membar fence mbarrier") ||
                starts_with(opcode, "cp.async.mbarrier")) {
-        step->listens = opcode_is(opcode, "mbarrier");
+        step->acquires = opcode_is(opcode, "mbarrier");
         step->releases = !opcode_has(opcode, "proxy");
         step->is_for_all = analysis_is_in_algorithm(instruction->site);
         step->is_for_device = opcode_is(opcode, "membar fence") && !opcode_has(opcode, "cta");
@@ -260,7 +260,7 @@ static void sum_up(Analysis *result, const Step *step)
     result->has_releases |= step->releases;
     result->has_strong_accesses |= step->kind == STEP_ACCESS && step->strength != STRENGTH_PLAIN &&
                                    step->space != PTX_SPACE_SHARED;
-    result->polls |= step->listens && step->space != PTX_SPACE_SHARED && step->size;
+    result->polls |= step->acquires && step->space != PTX_SPACE_SHARED && step->size;
     if (step->kind != STEP_ACCESS || !step->writes ||
         (step->space != PTX_SPACE_GLOBAL && step->space != PTX_SPACE_GENERIC))
         return;

@@ -33,7 +33,7 @@ typedef struct Step {
     const PtxInstruction *instruction;
     bool releases, is_for_device; // it lets earlier accesses be handed over
     bool is_for_all;              // those of the whole block, as a library's may without a barrier
-    bool listens;                 // it reads a flag
+    bool acquires;                // it reads a flag
     bool is_compared;             // a barrier that the threads of a block might not all reach
     uint32_t
         poison_source; // the load, plus one, from which its value or condition is computed; else 0

@@ -108,7 +108,7 @@ void analyze_poison(Analyzer *analyzer)
 static bool suits_batch(const Analysis *analysis, const Step *step, const uint32_t *set_at,
                         uint32_t start)
 {
-    if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->listens ||
+    if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->acquires ||
         step->instruction->guard || !opcode_has(step->instruction->opcode, "shared") ||
         analysis_shared_array(analysis, step) < 0)
         return false;
@@ -124,7 +124,7 @@ void analyze_batches(Analyzer *analyzer)
     bool *is_join = analysis_joins(analyzer->function);
     for (uint32_t i = 0, start = 0, members = 0; i < analyzer->count; i++) {
         const PtxInstruction *instruction = steps[i].instruction;
-        bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].listens &&
+        bool is_plain = steps[i].kind == STEP_OTHER && !steps[i].releases && !steps[i].acquires &&
                         !opcode_is(instruction->opcode, "bra brx call") &&
                         !opcode_has(instruction->opcode, "param");
         if (is_join[i] || (!is_plain && !suits_batch(&analyzer->result, &steps[i], set_at, start)))

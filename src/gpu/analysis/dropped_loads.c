@@ -76,7 +76,7 @@ static bool may_use(const Analyzer *analyzer, const Values *values, uint32_t loa
 
 static bool only_computes(const Step *step)
 {
-    return step->kind == STEP_OTHER && !step->releases && !step->listens &&
+    return step->kind == STEP_OTHER && !step->releases && !step->acquires &&
            flow_has_result(step->instruction) && !analysis_address_in(step->instruction) &&
            !opcode_is(step->instruction->opcode, "shfl vote redux match call");
 }

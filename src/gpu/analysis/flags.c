@@ -28,7 +28,7 @@ static Positions *find_loops(const Analyzer *analyzer)
 static bool accumulates(const Step *step)
 {
     const char *opcode = step->instruction->opcode;
-    return step->strength == STRENGTH_ATOMIC && step->reads && step->writes && !step->listens &&
+    return step->strength == STRENGTH_ATOMIC && step->reads && step->writes && !step->acquires &&
            !opcode_has(opcode, "cas") && !opcode_has(opcode, "exch");
 }
 
@@ -44,11 +44,11 @@ void analyze_flags(Analyzer *analyzer)
         if (step->kind != STEP_ACCESS)
             continue;
         step->strength = accumulates(step) ? STRENGTH_ACCUMULATION : step->strength;
-        step->touch = touch_kind(step->strength, step->writes, step->listens,
-                                 step->listens && loops[i].first < loops[i].last);
+        step->touch = touch_kind(step->strength, step->writes, step->acquires,
+                                 step->acquires && loops[i].first < loops[i].last);
         if (step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
-        first_look = touch_listens(step->touch) ? MIN(first_look, loops[i].first) : first_look;
+        first_look = touch_reads_flag(step->touch) ? MIN(first_look, loops[i].first) : first_look;
         last_signal = touch_signals(step->touch) ? loops[i].last : last_signal;
     }
     for (uint32_t i = 0; i < analyzer->count; i++)

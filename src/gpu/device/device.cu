@@ -15,7 +15,7 @@ using Context = const GpuContext *;
 
 // Among the low bits of a thread's own part of a cell, which an access fills in.
 enum {
-    SELF_LISTENED = 1,
+    SELF_ACQUIRED = 1,
     SELF_IS_BEYOND = 2,   // the blocks that a cell can tell apart
     SELF_FIRST_SHIFT = 4, // the first and the last lane of its latest __syncwarp
     SELF_LAST_SHIFT = 9,
@@ -161,11 +161,11 @@ INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t ot
 
 // There are no clocks here. For an order by flags, it is enough that the earlier thread has fenced
 // since, and that this one has read some flag; or for either, one that it has synchronised with.
-INLINE bool has_heard(Context context, Cell self)
+INLINE bool has_acquired(Context context, Cell self)
 {
-    Cell listened = ~current(record_of(context, self)->listened);
-    return self & SELF_LISTENED || listened < time_of(context, self) ||
-           (listened != ~0ULL && self & CELL_LANE_SYNC);
+    Cell acquired = ~current(record_of(context, self)->acquired);
+    return self & SELF_ACQUIRED || acquired < time_of(context, self) ||
+           (acquired != ~0ULL && self & CELL_LANE_SYNC);
 }
 
 INLINE bool has_fenced(Context context, Cell earlier, bool same_block)
@@ -206,7 +206,7 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
         (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
     bool is_named = !is_access_set(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
                     (same_block && !barriers_order(context, earlier, self, thread_of(earlier)));
-    if (!conflict || (has_heard(context, self) &&
+    if (!conflict || (has_acquired(context, self) &&
                       (is_flag || !is_named || has_fenced(context, earlier, same_block))))
         return;
     uint32_t kind = conflict == CONFLICT_RACE         ? REPORT_RACE + distance
@@ -564,13 +564,13 @@ ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device,
     return self;
 }
 
-ENTRY Cell warpcheck_listen(Context context, Cell self)
+ENTRY Cell warpcheck_acquire(Context context, Cell self)
 {
-    if (self & SELF_LISTENED)
+    if (self & SELF_ACQUIRED)
         return self;
-    lift(record_of(context, self)->listened, ~time_of(context, self));
+    lift(record_of(context, self)->acquired, ~time_of(context, self));
     __threadfence();
-    return self | SELF_LISTENED;
+    return self | SELF_ACQUIRED;
 }
 
 // One that all of the block's threads come to is a barrier like any other.
@@ -578,7 +578,7 @@ ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint
 {
     if (count >= blockDim.x * blockDim.y * blockDim.z)
         return warpcheck_barrier(context, self, step, 0);
-    return warpcheck_listen(context, warpcheck_release(context, self, false, false));
+    return warpcheck_acquire(context, warpcheck_release(context, self, false, false));
 }
 
 // `poison_source` is the load, plus one, whose unwritten value decides the branch; or 0.

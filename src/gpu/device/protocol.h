@@ -67,7 +67,7 @@ RULE unsigned bitmap_of(TouchKind kind)
 typedef struct {
     uint64_t released[2];      // for its own block and for the device: the latest time, plus one
     uint64_t released_for_all; // likewise, by a thread that may have spoken for others
-    uint64_t listened;         // the complement of the earliest time at which it read a flag
+    uint64_t acquired;         // the complement of the earliest time at which it read a flag
     uint64_t barriers[2];      // the latest arrivals at even and at odd barriers
 } GpuBlockRecord;
 

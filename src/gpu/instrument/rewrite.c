@@ -34,8 +34,8 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     if (step->releases)
         CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d", step->is_for_device,
              step->is_for_all);
-    if (step->listens)
-        CALL(rewriter, "%self", "listen", THREAD);
+    if (step->acquires)
+        CALL(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
         return;
@@ -75,7 +75,7 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
 {
     const PtxOperand *guard = step->instruction->guard;
     bool is_checked =
-        (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->listens;
+        (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->acquires;
     if (step->kind == STEP_BRANCH) {
         EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
              rewriter->site_of[step->poison_source - 1]);

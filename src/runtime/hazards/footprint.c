@@ -123,7 +123,7 @@ static bool is_looked_out_for(Access write, Access peek)
 static bool sets_flag_for(Access write, Access read, bool has_waited)
 {
     bool is_copy = write.kind == TOUCH_WRITE && !write.span.site;
-    if (has_waited && touch_listens(read.kind) &&
+    if (has_waited && touch_reads_flag(read.kind) &&
         (write.kind == TOUCH_WRITE || read.kind == TOUCH_PEEK))
         return true;
     if (read.kind == TOUCH_PEEK)

@@ -41,8 +41,8 @@ static bool is_contested(const Touch *lock, const Work *work)
 
 // A wait needs no fence to come after the launches before the signalling one. A ticket or a lock
 // might have been taken in the other order, so it orders only what it is there to hand over.
-static void listen(HandOvers *hand_overs, const Work *work, const Touch *touch, Stream *stream,
-                   const Span *signal)
+static void acquire(HandOvers *hand_overs, const Work *work, const Touch *touch, Stream *stream,
+                    const Span *signal)
 {
     bool waits = touch->kind == TOUCH_POLL ||
                  (touch->kind == TOUCH_LOCK && (signal->has_fences || work->started) &&
@@ -58,14 +58,14 @@ static void listen(HandOvers *hand_overs, const Work *work, const Touch *touch, 
 
 static void follow(HandOvers *hand_overs, const Work *work, const Touch *touch, const Layer *layer)
 {
-    bool listens = touch_listens(touch->kind) && touch_writes(layer->kind);
-    bool is_awaited = work->started && touch_writes(touch->kind) && touch_listens(layer->kind);
+    bool acquires = touch_reads_flag(touch->kind) && touch_writes(layer->kind);
+    bool is_awaited = work->started && touch_writes(touch->kind) && touch_reads_flag(layer->kind);
     ByteRange rest = touch->range;
     for (const Span *span = NULL;
-         (listens || is_awaited) && (span = history_find_unordered(layer, rest, work->clock));
+         (acquires || is_awaited) && (span = history_find_unordered(layer, rest, work->clock));
          rest.start = span->range.end) {
-        if (listens)
-            listen(hand_overs, work, touch, layer->stream, span);
+        if (acquires)
+            acquire(hand_overs, work, touch, layer->stream, span);
         if (is_awaited)
             arrput(hand_overs->waiters, ((Moment){layer->stream->slot, span->time}));
     }

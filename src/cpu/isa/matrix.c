@@ -266,9 +266,10 @@ const MatrixProduct *matrix_product_new(MatrixProduct product)
 
 typedef struct {
     uint32_t lane, half; // the second counts through the mailbox
-} Source;
+} ElementPlace;
 
-static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matrix, Position at))
+static void deal(const Rendezvous *rendezvous,
+                 ElementPlace (*source_of)(uint32_t matrix, Position at))
 {
     Warp *warp = rendezvous->warp;
     bool is_transposed = rendezvous->op->mode & MATRIX_TRANSPOSED;
@@ -278,8 +279,8 @@ static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matr
             Poison poison = {0};
             for (uint32_t half = 0; half < 2; half++) {
                 uint32_t across = lane / LANES_IN_ROW, along = lane % LANES_IN_ROW * 2 + half;
-                Source from = source_of(matrix, is_transposed ? (Position){along, across}
-                                                              : (Position){across, along});
+                ElementPlace from = source_of(matrix, is_transposed ? (Position){along, across}
+                                                                    : (Position){across, along});
                 uint32_t shift = from.half % 2 * 16;
                 word |= (warp->slots[mailbox(from.half / 2)].lane[from.lane] >> shift & 0xffff)
                         << 16 * half;
@@ -295,15 +296,15 @@ static void deal(const Rendezvous *rendezvous, Source (*source_of)(uint32_t matr
     }
 }
 
-static Source in_rows(uint32_t matrix, Position at)
+static ElementPlace in_rows(uint32_t matrix, Position at)
 {
-    return (Source){matrix * TILE + at.row, at.column};
+    return (ElementPlace){matrix * TILE + at.row, at.column};
 }
 
-static Source in_fragment(uint32_t matrix, Position at)
+static ElementPlace in_fragment(uint32_t matrix, Position at)
 {
     (void)matrix;
-    return (Source){at.row * LANES_IN_ROW + at.column / 2, at.column % 2};
+    return (ElementPlace){at.row * LANES_IN_ROW + at.column / 2, at.column % 2};
 }
 
 __attribute__((flatten)) static void deal_rows(const Rendezvous *rendezvous)

@@ -46,12 +46,12 @@ typedef struct {
 // Consecutive registers.
 typedef struct {
     uint32_t first, count;
-} Span;
+} RegisterRange;
 
 // The data of an OP_CALL.
 typedef struct {
     const PtxFunction *callee; // NULL if the operation's inputs hold its address
-    Span arguments, results;
+    RegisterRange arguments, results;
 } Call;
 
 // One function, lowered. It returns by a jump to RETURN_LABEL.
@@ -59,7 +59,7 @@ enum { RETURN_LABEL = 0 };
 typedef struct {
     const PtxFunction *function;
     Code code;
-    Span parameters, results;
+    RegisterRange parameters, results;
 } Routine;
 
 typedef struct {
@@ -95,7 +95,7 @@ Op op_label(uint32_t label);
 // Ends the process: the kernel is beyond a limit of the engine.
 _Noreturn void decoder_refuse(const Decoder *decoder, const char *reason);
 // Adds registers to a routine's code or the kernel's.
-Span decoder_registers(const Decoder *decoder, Code *code, uint32_t count);
+RegisterRange decoder_registers(const Decoder *decoder, Code *code, uint32_t count);
 
 Routine *lower(Decoder *decoder, const PtxFunction *function);
 void arrange(Code *code);

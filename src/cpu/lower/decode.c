@@ -55,12 +55,12 @@ void decoder_refuse(const Decoder *decoder, const char *reason)
     channel_refuse(finding, "this kernel is too large for the CPU engine: %s", reason);
 }
 
-Span decoder_registers(const Decoder *decoder, Code *code, uint32_t count)
+RegisterRange decoder_registers(const Decoder *decoder, Code *code, uint32_t count)
 {
     if ((uint64_t)code->registers + count > MOST_REGISTERS)
         decoder_refuse(decoder, "it has more than 16 million registers");
     code->registers += count;
-    return (Span){code->registers - count, count};
+    return (RegisterRange){code->registers - count, count};
 }
 
 // --- Finishing

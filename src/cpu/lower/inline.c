@@ -17,7 +17,7 @@ typedef struct Instance {
     const struct Instance *caller;
     const Site *call_site;
     uint32_t first_register, first_label;
-    Span parameters, results; // the caller's registers for them
+    RegisterRange parameters, results; // the caller's registers for them
     uint32_t stack_top, depth;
     bool in_callee; // its frames move with the depth of calls
     const Site *last_site, *last_copy;
@@ -113,7 +113,7 @@ static void open_frame(Decoder *decoder, Instance *instance, Op op)
 
 // --- Calls
 
-static void through_mailbox(Decoder *decoder, Span span, bool outward, const Site *site)
+static void through_mailbox(Decoder *decoder, RegisterRange span, bool outward, const Site *site)
 {
     for (uint32_t i = 0; i < span.count; i++) {
         Slot own = slot_new(TAG_REGISTER, span.first + i);
@@ -224,7 +224,7 @@ static void copy_routine(Decoder *decoder, Instance *instance)
     append(decoder, op_label(instance->first_label + RETURN_LABEL));
 }
 
-static Span fresh_span(Decoder *decoder, uint32_t count)
+static RegisterRange fresh_span(Decoder *decoder, uint32_t count)
 {
     return decoder_registers(decoder, &decoder->code, count);
 }

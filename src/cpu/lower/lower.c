@@ -218,17 +218,17 @@ static void declare_words(Lowering *lowering, PtxVariable **variables)
         if ((*variable)->space == PTX_SPACE_PARAM || (*variable)->space == PTX_SPACE_REG) {
             if ((*variable)->size > 1 << 20)
                 decoder_refuse(lowering->decoder, "it passes more than 1 MiB to a function");
-            Span words = new_registers(lowering, words_in((*variable)->size));
+            RegisterRange words = new_registers(lowering, words_in((*variable)->size));
             hmput(lowering->variables, *variable, words);
         }
 }
 
 // A function's own parameters are copies, in and out, of what its caller sees.
-static Span copy_interface(Lowering *lowering, PtxVariable **variables, bool inward)
+static RegisterRange copy_interface(Lowering *lowering, PtxVariable **variables, bool inward)
 {
-    Span outer = new_registers(lowering, 0);
+    RegisterRange outer = new_registers(lowering, 0);
     FOR_EACH (variable, variables) {
-        Span own = hmget(lowering->variables, *variable);
+        RegisterRange own = hmget(lowering->variables, *variable);
         for (uint32_t i = 0; i < own.count; i++, outer.count++) {
             Slot ours = slot_new(TAG_REGISTER, own.first + i);
             Slot theirs = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
@@ -242,7 +242,7 @@ static void open_frame(Lowering *lowering, const PtxVariable *variable)
 {
     Op *op = emit(lowering, OP_FRAME, NULL);
     op->data = variable;
-    Span name = {slot_index(add_outputs(lowering, op, 1).word[0]), 1};
+    RegisterRange name = {slot_index(add_outputs(lowering, op, 1).word[0]), 1};
     hmput(lowering->frames, variable, name);
 }
 

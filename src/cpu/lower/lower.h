@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *first_word; // of each PTX register
     struct {
         const PtxVariable *key;
-        Span value; // a parameter's words, or the one register that names a frame
+        RegisterRange value; // a parameter's words, or the one register that names a frame
     } * variables, *frames;
     Slot carry;
     uint32_t declared; // the registers from here on are each set once, by one instruction
@@ -74,7 +74,7 @@ Value word_value(Slot slot);
 Value pair_value(Slot low, Slot high);
 Value constant(Lowering *lowering, Word value);
 Value constant64(Lowering *lowering, uint64_t value);
-Span new_registers(Lowering *lowering, uint32_t count);
+RegisterRange new_registers(Lowering *lowering, uint32_t count);
 
 // The result is valid until the next operation is emitted.
 Op *emit(Lowering *lowering, OpKind kind, Handler *run);

@@ -61,7 +61,7 @@ static Slot *words_of_list(Lowering *lowering, const PtxOperand *list)
     for (uint32_t i = 0; list && i < list->count; i++) {
         const PtxOperand *item = &list->items[i];
         if (item->kind == PTX_VARIABLE) {
-            Span span = hmget(lowering->variables, item->variable);
+            RegisterRange span = hmget(lowering->variables, item->variable);
             for (uint32_t k = 0; k < span.count; k++)
                 arrput(words, slot_new(TAG_REGISTER, span.first + k));
         } else {

@@ -95,21 +95,22 @@ Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpa
 // --- Parameters
 
 // The words of the parameter that an address names, if it is one that is held in registers.
-static const Span *parameter_words(Lowering *lowering, const PtxOperand *place, uint32_t size)
+static const RegisterRange *parameter_words(Lowering *lowering, const PtxOperand *place,
+                                            uint32_t size)
 {
     const PtxVariable *variable =
         place->items->kind == PTX_VARIABLE ? place->items->variable : NULL;
     ptrdiff_t index = hmgeti(lowering->variables, variable);
     if (index < 0 || hmgeti(lowering->frames, variable) >= 0)
         return NULL;
-    const Span *words = &lowering->variables[index].value;
+    const RegisterRange *words = &lowering->variables[index].value;
     if (place->integer < 0 || place->integer + size > 4 * (int64_t)words->count ||
         place->integer % MIN(size, 4))
         lower_unsupported(lowering);
     return words;
 }
 
-static Value words_at(const Span *words, uint32_t offset, uint32_t size)
+static Value words_at(const RegisterRange *words, uint32_t offset, uint32_t size)
 {
     Value value = {.count = (size + 3) / 4};
     for (uint32_t i = 0; i < value.count; i++)
@@ -119,7 +120,7 @@ static Value words_at(const Span *words, uint32_t offset, uint32_t size)
 
 void lower_spill(Lowering *lowering, const PtxVariable *parameter)
 {
-    Span words = hmget(lowering->variables, parameter);
+    RegisterRange words = hmget(lowering->variables, parameter);
     PtxOperand name = {.kind = PTX_VARIABLE, .variable = parameter};
     for (uint32_t offset = 0; offset < 4 * words.count; offset += 4) {
         PtxOperand place = {.kind = PTX_ADDRESS, .count = 1, .items = &name, .integer = offset};
@@ -155,7 +156,7 @@ void lower_load(Lowering *lowering)
 {
     Transfer load = take_transfer(lowering);
     const PtxOperand *place = address_at(lowering, 1), *destination = operand_at(lowering, 0);
-    const Span *parameter = parameter_words(lowering, place, load.access.size);
+    const RegisterRange *parameter = parameter_words(lowering, place, load.access.size);
     Value value;
     if (parameter) {
         value = words_at(parameter, (uint32_t)place->integer, load.access.size);
@@ -182,7 +183,7 @@ void lower_store(Lowering *lowering)
     if (value.count != (size + 3) / 4)
         lower_unsupported(lowering);
 
-    const Span *parameter = parameter_words(lowering, place, size);
+    const RegisterRange *parameter = parameter_words(lowering, place, size);
     if (!parameter) {
         add_inputs(emit_access(lowering, OP_STORE, place, store.space, store.access), value);
         return;

@@ -28,7 +28,7 @@ Value constant64(Lowering *lowering, uint64_t value)
                       decoder_constant(lowering->decoder, (Word)(value >> 32)));
 }
 
-Span new_registers(Lowering *lowering, uint32_t count)
+RegisterRange new_registers(Lowering *lowering, uint32_t count)
 {
     return decoder_registers(lowering->decoder, lowering->code, count);
 }

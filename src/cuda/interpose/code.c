@@ -9,11 +9,11 @@
 typedef struct {
     const void **images; // stb_ds array; they stay in place
     bool is_tiled;
-} Source;
+} LoadedImages;
 
 // A module or a library of the program's own.
 typedef struct {
-    Source source;
+    LoadedImages source;
     void *handle;
     bool is_library;
     bool is_installed; // in a package or the system, and so not the user's to rebuild
@@ -39,12 +39,12 @@ static Handle *handles;
 // By the hash of a cubin that was made from them; and by the handle of a link under way.
 static struct {
     uint64_t key;
-    Source value;
+    LoadedImages value;
 } * compiled, *linking;
 
 // --- Loading
 
-static void add_ptx(Source *source, const void *image, size_t size)
+static void add_ptx(LoadedImages *source, const void *image, size_t size)
 {
     const Context *context = context_current();
     char *text = NULL;
@@ -150,7 +150,7 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void
                               UNUSED CUjit_option *options, UNUSED void **values)
 {
     Status status = forward();
-    Source source = hmget(linking, (uintptr_t)link);
+    LoadedImages source = hmget(linking, (uintptr_t)link);
     if (!status && data)
         add_ptx(&source, data, size);
     hmput(linking, (uintptr_t)link, source);
@@ -170,7 +170,7 @@ CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char 
 CUresult api_cuLinkComplete(CUlinkState link, void **image, UNUSED size_t *size)
 {
     Status status = forward();
-    Source source = hmget(linking, (uintptr_t)link);
+    LoadedImages source = hmget(linking, (uintptr_t)link);
     if (!status && image)
         hmput(compiled, hash_of(*image), source);
     return status;
@@ -186,7 +186,7 @@ CUresult api_cuLinkDestroy(CUlinkState link)
 static void note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
                      bool is_tiled)
 {
-    Source source = {.is_tiled = is_tiled};
+    LoadedImages source = {.is_tiled = is_tiled};
     call_lock();
     for (size_t i = 0; i < count; i++)
         add_ptx(&source, units[i], sizes[i]);

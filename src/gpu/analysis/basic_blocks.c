@@ -20,12 +20,12 @@ bool *analysis_joins(const PtxFunction *function)
 typedef struct {
     uint32_t load; // plus one
     bool is_computed;
-} Source;
+} LoadedValue;
 
-static Source source_of(const Source *sources, const PtxOperand *operand, uint32_t since)
+static LoadedValue source_of(const LoadedValue *sources, const PtxOperand *operand, uint32_t since)
 {
     bool is_known = operand->kind == PTX_REGISTER && sources[operand->index].load > since;
-    return is_known ? sources[operand->index] : (Source){0};
+    return is_known ? sources[operand->index] : (LoadedValue){0};
 }
 
 // Whether the result is as unknown as any of its operands. One that joins predicates may not be.
@@ -36,19 +36,19 @@ static bool passes_on(const PtxInstruction *instruction)
            (opcode_is(instruction->opcode, "not") && opcode_has(instruction->opcode, "pred"));
 }
 
-static Source source_of_result(const Analyzer *analyzer, const Source *sources, uint32_t position,
-                               uint32_t since)
+static LoadedValue source_of_result(const Analyzer *analyzer, const LoadedValue *sources,
+                                    uint32_t position, uint32_t since)
 {
     const Step *step = &analyzer->result.steps[position];
     const PtxInstruction *instruction = step->instruction;
     if (step->kind == STEP_ACCESS)
-        return (Source){
+        return (LoadedValue){
             step->writes || analysis_is_in_algorithm(instruction->site) ? 0 : position + 1, false};
     bool is_float =
         opcode_has(instruction->opcode, "f32") || opcode_has(instruction->opcode, "f64");
     bool computes =
         opcode_is(instruction->opcode, is_float ? "add sub mul fma div cvt" : "add sub");
-    Source source = {0};
+    LoadedValue source = {0};
     for (uint32_t i = 1; i < instruction->operand_count && !source.load && !instruction->guard &&
                          (computes || passes_on(instruction));
          i++)
@@ -57,11 +57,11 @@ static Source source_of_result(const Analyzer *analyzer, const Source *sources, 
     return source;
 }
 
-static void find_poison_source(Analyzer *analyzer, Step *step, const Source *sources,
+static void find_poison_source(Analyzer *analyzer, Step *step, const LoadedValue *sources,
                                uint32_t since)
 {
     const PtxInstruction *instruction = step->instruction;
-    Source stored = {0};
+    LoadedValue stored = {0};
     bool adds =
         step->kind == STEP_ACCESS && step->updates && opcode_has(instruction->opcode, "add");
     if (adds || (step->kind == STEP_ACCESS && !step->reads))
@@ -84,7 +84,7 @@ static void find_poison_source(Analyzer *analyzer, Step *step, const Source *sou
 
 void analyze_poison(Analyzer *analyzer)
 {
-    Source *sources = NEW_ARRAY(Source, arrlen(analyzer->function->registers));
+    LoadedValue *sources = NEW_ARRAY(LoadedValue, arrlen(analyzer->function->registers));
     bool *is_join = analysis_joins(analyzer->function);
     for (uint32_t i = 0, since = 0; i < analyzer->count; i++) {
         Step *step = &analyzer->result.steps[i];
@@ -96,7 +96,7 @@ void analyze_poison(Analyzer *analyzer)
             sources[result->index] = source_of_result(analyzer, sources, i, since);
         for (uint32_t k = 0; result && result->kind >= PTX_VECTOR && k < result->count; k++)
             if (result->items[k].kind == PTX_REGISTER)
-                sources[result->items[k].index] = (Source){0};
+                sources[result->items[k].index] = (LoadedValue){0};
     }
     free(sources);
     free(is_join);

@@ -22,7 +22,7 @@ static const HostStack *last_upload; // if no other work or wait has come since
 
 static void describe_access(Finding *finding, Access access)
 {
-    const Span *span = &access.span;
+    const AccessSpan *span = &access.span;
     Role role = role_of(access.kind);
     if (span->site) {
         Place *place = finding_add_site(finding, role, span->site);
@@ -152,7 +152,8 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
         if (layer->stream == work->stream || !kinds_conflict(layer->kind, touch->kind))
             continue;
         ByteRange rest = touch->range;
-        for (const Span *span = NULL; (span = history_find_unordered(layer, rest, work->clock));
+        for (const AccessSpan *span = NULL;
+             (span = history_find_unordered(layer, rest, work->clock));
              rest.start = span->range.end) {
             Access earlier = {layer->stream, layer->kind, *span};
             if (!races(work, hand_overs, earlier, access))
@@ -201,7 +202,8 @@ void footprint_check_free(Allocation *allocation, const uint64_t *clock, const S
                           HostCall call)
 {
     FOR_EACH (layer, state_of(allocation)->layers) {
-        const Span *span = history_find_unordered(layer, (ByteRange){0, allocation->size}, clock);
+        const AccessSpan *span =
+            history_find_unordered(layer, (ByteRange){0, allocation->size}, clock);
         if (span)
             report_outside_life(allocation, (Access){layer->stream, layer->kind, *span}, &call,
                                 stream);

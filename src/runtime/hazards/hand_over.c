@@ -42,7 +42,7 @@ static bool is_contested(const Touch *lock, const Work *work)
 // A wait needs no fence to come after the launches before the signalling one. A ticket or a lock
 // might have been taken in the other order, so it orders only what it is there to hand over.
 static void acquire(HandOvers *hand_overs, const Work *work, const Touch *touch, Stream *stream,
-                    const Span *signal)
+                    const AccessSpan *signal)
 {
     bool waits = touch->kind == TOUCH_POLL ||
                  (touch->kind == TOUCH_LOCK && (signal->has_fences || work->started) &&
@@ -61,7 +61,7 @@ static void follow(HandOvers *hand_overs, const Work *work, const Touch *touch, 
     bool acquires = touch_reads_flag(touch->kind) && touch_writes(layer->kind);
     bool is_awaited = work->started && touch_writes(touch->kind) && touch_reads_flag(layer->kind);
     ByteRange rest = touch->range;
-    for (const Span *span = NULL;
+    for (const AccessSpan *span = NULL;
          (acquires || is_awaited) && (span = history_find_unordered(layer, rest, work->clock));
          rest.start = span->range.end) {
         if (acquires)

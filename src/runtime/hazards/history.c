@@ -25,12 +25,12 @@ Access history_access(const Footprint *footprint, const Touch *touch)
 {
     const Work *work = footprint->work;
     const Launch *launch = footprint->launch;
-    Span span = {.range = touch->range,
-                 .time = work->moment.time,
-                 .call = work->call,
-                 .timing = touch->timing,
-                 .is_signal = !footprint->left_flags || touch->kind == TOUCH_WRITE,
-                 .upload = footprint->upload};
+    AccessSpan span = {.range = touch->range,
+                       .time = work->moment.time,
+                       .call = work->call,
+                       .timing = touch->timing,
+                       .is_signal = !footprint->left_flags || touch->kind == TOUCH_WRITE,
+                       .upload = footprint->upload};
     if (launch) {
         span.call.name = launch->kernel->name;
         span.site = touch->site ? touch->site : launch->kernel->site;
@@ -44,10 +44,10 @@ Access history_access(const Footprint *footprint, const Touch *touch)
 
 // --- Questions
 
-const Span *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock)
+const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock)
 {
-    const Span *end = layer->spans + arrlen(layer->spans);
-    for (const Span *span = layer->spans + spans_search(layer->spans, range.start);
+    const AccessSpan *end = layer->spans + arrlen(layer->spans);
+    for (const AccessSpan *span = layer->spans + spans_search(layer->spans, range.start);
          span < end && span->range.start < range.end; span++)
         if (!stream_clock_covers(clock, (Moment){layer->stream->slot, span->time}))
             return span;
@@ -63,7 +63,7 @@ bool history_find_too_early(const Allocation *allocation, ByteRange range, Touch
     FOR_EACH (layer, allocation->host->layers) {
         bool conflicts =
             touch_writes(layer->kind) || (layer->kind == TOUCH_READ && kind != TOUCH_READ);
-        const Span *span =
+        const AccessSpan *span =
             conflicts ? history_find_unordered(layer, range, stream_host_clock()) : NULL;
         if (span && (!found || earlier->span.host_flag))
             *earlier = (Access){layer->stream, layer->kind, *span};
@@ -76,7 +76,8 @@ bool footprint_shows_host(const uint64_t *clock, const uint64_t *other)
 {
     FOR_EACH (allocation, busy)
         FOR_EACH (layer, (*allocation)->host_visible ? (*allocation)->host->layers : NULL) {
-            const Span *span = history_find_unordered(layer, (ByteRange){0, UINT64_MAX}, other);
+            const AccessSpan *span =
+                history_find_unordered(layer, (ByteRange){0, UINT64_MAX}, other);
             if (span && stream_clock_covers(clock, (Moment){layer->stream->slot, span->time}))
                 return true;
         }
@@ -140,7 +141,7 @@ void history_keep(const Footprint *footprint, const Touch *touches, size_t count
         changed = (ByteRange){0, allocation->size};
     }
 
-    Span *fresh = NEW_ARRAY(Span, count);
+    AccessSpan *fresh = NEW_ARRAY(AccessSpan, count);
     for (size_t i = 0; i < count; i++)
         fresh[i] = history_access(footprint, &touches[i]).span;
     spans_overlay(&layer->spans, fresh, count);

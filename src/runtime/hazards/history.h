@@ -11,14 +11,14 @@ typedef struct Layer {
     TouchKind kind;
     uint64_t oldest; // no span has an earlier time
     size_t limit;
-    Spans spans;
+    AccessSpans spans;
 } Layer;
 
 // One side of a race.
 typedef struct {
     const Stream *stream;
     TouchKind kind;
-    Span span;
+    AccessSpan span;
 } Access;
 
 static inline Moment access_moment(Access access)
@@ -33,7 +33,8 @@ void history_keep(const Footprint *footprint, const Touch *touches, size_t count
 void history_retire(const HostCall *call);
 
 // The first span of the layer that overlaps the range and that the clock does not cover, or NULL.
-const Span *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock);
+const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range,
+                                         const uint64_t *clock);
 // An access by unfinished work that host code would race with.
 bool history_find_too_early(const Allocation *allocation, ByteRange range, TouchKind kind,
                             Access *earlier);

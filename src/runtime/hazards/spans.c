@@ -1,7 +1,7 @@
 // Only the stretch of the array that new spans reach is rebuilt.
 #include "runtime/hazards/spans.h"
 
-size_t spans_search(const Span *spans, uint64_t offset)
+size_t spans_search(const AccessSpan *spans, uint64_t offset)
 {
     size_t low = 0, high = arrlenu(spans);
     while (low < high) {
@@ -14,7 +14,7 @@ size_t spans_search(const Span *spans, uint64_t offset)
     return low;
 }
 
-static bool continues(const Span *earlier, const Span *later)
+static bool continues(const AccessSpan *earlier, const AccessSpan *later)
 {
     return earlier->range.end == later->range.start && earlier->time == later->time &&
            earlier->call.stack == later->call.stack && earlier->site == later->site &&
@@ -22,7 +22,7 @@ static bool continues(const Span *earlier, const Span *later)
 }
 
 // Appends the part of a span that lies within [start, end).
-static void append(Spans *spans, Span span, uint64_t start, uint64_t end)
+static void append(AccessSpans *spans, AccessSpan span, uint64_t start, uint64_t end)
 {
     span.range = (ByteRange){MAX(span.range.start, start), MIN(span.range.end, end)};
     if (span.range.start >= span.range.end)
@@ -33,9 +33,10 @@ static void append(Spans *spans, Span span, uint64_t start, uint64_t end)
         arrput(*spans, span);
 }
 
-static Spans merge(const Span *old, size_t old_count, const Span *fresh, size_t count)
+static AccessSpans merge(const AccessSpan *old, size_t old_count, const AccessSpan *fresh,
+                         size_t count)
 {
-    Spans merged = NULL;
+    AccessSpans merged = NULL;
     uint64_t done = 0;
     for (size_t i = 0, next_old = 0; i <= count; i++) {
         uint64_t until = i < count ? fresh[i].range.start : UINT64_MAX;
@@ -52,7 +53,7 @@ static Spans merge(const Span *old, size_t old_count, const Span *fresh, size_t 
     return merged;
 }
 
-void spans_overlay(Spans *spans, const Span *fresh, size_t count)
+void spans_overlay(AccessSpans *spans, const AccessSpan *fresh, size_t count)
 {
     // One more on each side, which the new ones may continue.
     size_t length = arrlenu(*spans);
@@ -61,12 +62,12 @@ void spans_overlay(Spans *spans, const Span *fresh, size_t count)
     first -= first > 0;
     end += end < length;
 
-    Spans merged = merge(length ? *spans + first : NULL, end - first, fresh, count);
+    AccessSpans merged = merge(length ? *spans + first : NULL, end - first, fresh, count);
     size_t added = arrlenu(merged), new_length = first + added + (length - end);
     arrsetcap(*spans, new_length);
     if (first + added != end)
-        memmove(*spans + first + added, *spans + end, (length - end) * sizeof(Span));
-    memcpy(*spans + first, merged, added * sizeof(Span));
+        memmove(*spans + first + added, *spans + end, (length - end) * sizeof(AccessSpan));
+    memcpy(*spans + first, merged, added * sizeof(AccessSpan));
     arrsetlen(*spans, new_length);
     arrfree(merged);
 }

@@ -23,13 +23,13 @@ typedef struct {
     bool is_signal;  // a write that can end a wait, as opposed to one that changed nothing
     HostFlag host_flag;
     Upload upload;
-} Span;
+} AccessSpan;
 
-typedef Span *Spans; // stb_ds array
+typedef AccessSpan *AccessSpans; // stb_ds array
 
 // The index of the first span that ends after `offset`, or the number of spans.
-size_t spans_search(const Span *spans, uint64_t offset);
+size_t spans_search(const AccessSpan *spans, uint64_t offset);
 
 // Lays `fresh`, which is sorted and disjoint, over what is there. Neighbours that differ only in
 // their range become one.
-void spans_overlay(Spans *spans, const Span *fresh, size_t count);
+void spans_overlay(AccessSpans *spans, const AccessSpan *fresh, size_t count);

@@ -1,7 +1,8 @@
 """Prints docs/support-table.md, from the tables that the CPU engine itself goes by."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
@@ -9,36 +10,51 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 HEAD = """# What the CPU engine supports
 
 `scripts/support_table.py` makes this page from the code's tables. [support.md](support.md) has the
-exceptions and the limits. Versioned and per-thread forms of a call are not listed apart.
-
-| what | names |
-|---|---|"""
+exceptions and the limits. Versioned and per-thread forms of a call are not listed apart."""
 
 
-def instructions() -> Iterator[str]:
-    for table in SOURCE.glob("cpu/isa/*.def"):
-        for opcodes in re.findall(r'OP\w+\([^,]*, "([^"]*)"', table.read_text()):
-            yield from (opcode.partition(".")[0] for opcode in opcodes.split())
-    yield from re.findall(r'\{"(\w+)", lower_\w+\}', (SOURCE / "cpu/lower/lower.c").read_text())
+def computations(table: str) -> set[str]:
+    rows = re.findall(r'OP\w+\([^,]*, "([^"]*)"', (SOURCE / "cpu/isa" / table).read_text())
+    return {opcode.partition(".")[0] for opcodes in rows for opcode in opcodes.split()}
+
+
+def instructions() -> dict[str, set[str]]:
+    groups = {"integers and bits": computations("integer.def")}
+    groups["floating point"] = computations("float.def")
+    table = (SOURCE / "cpu/lower/lower.c").read_text()
+    for subject, rows in re.findall(r'// --- (.+)\n((?: +\{"\w+", lower_\w+\},\n)+)', table):
+        groups[subject.lower()] = set(re.findall(r'"(\w+)"', rows))
+    return groups
 
 
 def functions() -> list[str]:
     return re.findall(r'\{"(\w+)", \d+, OP_', (SOURCE / "cpu/isa/builtin.c").read_text())
 
 
-def calls(prefix: str) -> Iterator[str]:
-    table = (SOURCE / "cuda/entry_points.def").read_text()
-    for name in re.findall(rf"^[A-Z]+\(({prefix}[A-Z]\w*)", table, re.MULTILINE):
-        yield name.partition("_")[0]
+def calls(prefix: str) -> dict[str, set[str]]:
+    groups: dict[str, set[str]] = defaultdict(set)
+    parts = re.split(
+        r"^// \S+\.c: (.+)", (SOURCE / "cuda/entry_points.def").read_text(), flags=re.M
+    )
+    for subject, rows in zip(parts[1::2], parts[2::2], strict=True):
+        for name in re.findall(rf"^[A-Z]+\(({prefix}[A-Z]\w*)", rows, re.M):
+            groups[subject].add(name.partition("_")[0])
+    return groups
 
 
-def row(what: str, names: Iterable[str]) -> str:
-    return f"| {what} | " + " ".join(f"`{name}`" for name in sorted(set(names))) + " |"
+def listed(names: Iterable[str]) -> str:
+    return " ".join(f"`{name}`" for name in sorted(names))
+
+
+def print_section(title: str, groups: dict[str, set[str]]) -> None:
+    print(f"\n## {title}\n\n| subject | names |\n|---|---|")
+    for subject, names in groups.items():
+        print(f"| {subject} | {listed(names)} |")
 
 
 if __name__ == "__main__":
     print(HEAD)
-    print(row("PTX instructions", instructions()))
-    print(row("functions that a kernel may call", functions()))
-    print(row("runtime calls", calls("cuda")))
-    print(row("driver calls", calls("cu")))
+    print_section("PTX instructions", instructions())
+    print(f"\nA kernel may also call {listed(functions())}.")
+    print_section("Runtime API", calls("cuda"))
+    print_section("Driver API", calls("cu"))

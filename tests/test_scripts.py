@@ -70,14 +70,27 @@ def contents_of(folder: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in files}
 
 
+def test_a_wrong_type_hides_its_overrun_and_not_a_race(warpcheck, tmp_path):
+    kernel = """extern "C" __global__ void fill(int *a, int *total, int n) {
+        if (threadIdx.x < n) a[threadIdx.x] = 1;
+        *total += threadIdx.x;
+    }"""
+    script = f"""import cupy as cp
+arguments = (cp.zeros(8, cp.int32), cp.zeros(1, cp.int32), cp.float32(8))
+cp.RawKernel({kernel!r}, "fill")((1,), (64,), arguments)
+"""
+    run = warpcheck(sys.executable, write(tmp_path / "fill.py", script))
+
+    assert {finding["kind"] for finding in run.findings} == {"type-mismatch", "global-race"}
+    assert "after-wrong-types" in run.report["exemptions"]
+
+
 @pytest.mark.parametrize("front_end", ["numba", "pycuda", "cupy"])
 def test_mistakes_are_reported_in_the_scripts_terms(warpcheck, front_end):
     script = SCRIPTS / f"{front_end}_mistakes.py"
     run = warpcheck("--jobs=1", sys.executable, script)
 
     assert_reports_as_marked(run, script)
-    if front_end == "cupy":
-        assert "after-wrong-types" in run.report["exemptions"]
     if front_end == "numba":
         assert not CUDA_C_KERNEL.search("\n".join(map(words_of, run.findings)))
 

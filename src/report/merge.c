@@ -209,7 +209,7 @@ static bool follows_from(const Incident *effect, const Incident *cause)
                                    follows_from_race(effect, cause));
 }
 
-static bool is_library_warning(const Incident *incident)
+bool merge_is_library_warning(const Incident *incident)
 {
     bool is_inside = cause_severity(incident->record->cause) == SEVERITY_WARNING;
     FOR_EACH (spot, incident->spots)
@@ -237,7 +237,7 @@ static bool is_worth_showing(const Incident *incident, const Incident *all)
     FOR_EACH (other, all)
         if (is_said_better(incident, other) || follows_from(incident, other))
             return false;
-    return !exempt(EXEMPT_LIBRARY_WARNING, is_library_warning(incident));
+    return !exempt(EXEMPT_LIBRARY_WARNING, merge_is_library_warning(incident));
 }
 
 // Lower for a record that says more about the mistake: a lost update, then the widest race, since

@@ -6,3 +6,6 @@
 // Takes over an stb_ds array in the order of arrival, and returns one in the order of each
 // mistake's first occurrence. Which record speaks for a mistake does not depend on that order.
 Incident *merge_incidents(Incident *incidents);
+
+// Whether it is a warning whose lines all lie in a library, and so is left out.
+bool merge_is_library_warning(const Incident *incident);

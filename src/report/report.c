@@ -5,6 +5,15 @@
 #include "report/explain/proof.h"
 #include "report/merge.h"
 
+// Older libraries, PyCUDA among them, reduce within a warp through volatile. That stays a warning.
+static bool is_librarys_lockstep_code(const Finding *record)
+{
+    if (record->cause != CAUSE_VOLATILE_FOR_SYNC)
+        return false;
+    Incident incident = incident_resolve(record, 1);
+    return incident_apart(&incident) == APART_LANES && merge_is_library_warning(&incident);
+}
+
 static Incident *resolve_all(Finding **records, const Tally *tally)
 {
     Incident *incidents = NULL;
@@ -13,7 +22,8 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
         if ((*record)->proof.verdict)
             continue;
-        (*record)->cause = proof_outcome(*record, records);
+        if (!is_librarys_lockstep_code(*record))
+            (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
     }
     for (size_t i = 0; i < CHANNEL_MAX_RUNNING; i++) {

@@ -284,14 +284,22 @@ Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
 
 // --- Questions
 
-Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)
+Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
     const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
     uint32_t block = order_block_of(order, earlier);
     if (clock_knows(order->common.acquired, block, earlier))
         return ORDER_FOR_BLOCK;
-    if (clock_knows(own->acquired, block, earlier))
-        return ORDER_FOR_THREAD;
+    return clock_knows(own->acquired, block, earlier) ? ORDER_FOR_THREAD : ORDER_NONE;
+}
+
+Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)
+{
+    Order acquired = order_by_acquiring(order, thread, earlier);
+    if (acquired)
+        return acquired;
+    const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
+    uint32_t block = order_block_of(order, earlier);
     for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
         if (clock_knows(own->observed[scope], block, earlier) ||
             clock_knows(order->common.observed[scope], block, earlier))

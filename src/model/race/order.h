@@ -96,6 +96,7 @@ static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
     return timeline_block_of(order->timeline, access);
 }
 
+Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier); // or none
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);
 
 static inline Order order_by_barriers(const BlockOrder *order, uint32_t thread, Stamp earlier)
@@ -118,4 +119,11 @@ static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp ear
     return in_block == ORDER_NONE && order->timeline->has_clocks
                ? order_by_clocks(order, thread, earlier)
                : in_block;
+}
+
+// A quicker way to ask whether that is at least ORDER_FOR_THREAD.
+static inline bool order_is_past(const BlockOrder *order, uint32_t thread, Stamp earlier)
+{
+    return order_by_barriers(order, thread, earlier) ||
+           (order->timeline->has_clocks && order_by_acquiring(order, thread, earlier));
 }

@@ -22,7 +22,8 @@ static Order order_for(const Trial *trial, Stamp earlier)
 
 static bool is_past(const Trial *trial, Stamp earlier)
 {
-    return order_for(trial, earlier) >= ORDER_FOR_THREAD;
+    return !earlier || stamp_time(earlier) < trial->stale ||
+           order_is_past(trial->order, stamp_thread(trial->stamp), earlier);
 }
 
 static bool is_plain(Stamp stamp)

@@ -42,8 +42,8 @@ typedef struct {
     atomic_bool is_working;
 } Worker;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what workers fight over has its own
-// line
+// What the workers contend for has a cache line of its own.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct CpuRun {
     const Launch *launch;
     const Kernel *kernel;

@@ -78,10 +78,13 @@ static inline void words_gather(Words *to, const uint8_t *data, const Words *off
 
 #else
 
+// Not by memcpy, of which GCC makes a slow `rep movs` wherever it guesses that code is cold.
 static inline void line_load(Words *to, const Word *line, LaneMask lanes)
 {
+    typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));
     if (lanes == ALL_LANES)
-        memcpy(to, line, sizeof(Words));
+        FOR_PARTS (i)
+            to->part[i] = ((const UnalignedPart *)line)[i];
     else
         FOR_LANES_IN (lane, lanes)
             to->lane[lane] = line[lane];

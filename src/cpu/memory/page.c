@@ -141,7 +141,8 @@ static void save(CpuRun *run, Page *page, const Op *op)
         return;
     if (run->saved_bytes > PROOF_MAX_SAVED &&
         !is_always_saved(run, op, window->region.allocation)) {
-        page->is_unsaved = run->has_unsaved_pages = true;
+        page->is_unsaved = true;
+        run->has_unsaved_pages = true;
     } else if (memcmp(window->data, zeros, window->size) != 0) {
         page->copy = pool_copy(window->data, window->size);
         run->saved_bytes += window->size;

@@ -223,8 +223,9 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
     }
 }
 
-// The usual case: one operand, and nothing unwritten.
-static Effect update_words(Warp *warp, const Op *op, uint8_t *data, const Reach *reach)
+// The usual case: one operand, and nothing unwritten. Inlined, its loop would spill registers.
+__attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, uint8_t *data,
+                                                     const Reach *reach)
 {
     const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
     Words *results = &warp->slots[op->out[0]];

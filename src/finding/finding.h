@@ -136,6 +136,7 @@ typedef union {
     struct {
         Handoff handoff;
         bool lost_update;   // a volatile read and then write
+        bool follows_lock;  // the later access comes after a lock in the code
         BarrierSet steered; // those that the value read leads to or past
         BarrierSet between; // those that stand between the two in the code, or in their loop
         uint64_t barriers;  // that the later access's block had passed

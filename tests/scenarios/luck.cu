@@ -571,3 +571,23 @@ SCENARIO(iteration_to_a_fixed_point)
     } while (value_at(has_changed));
     return holds(labels, 128, [](int) { return 0; });
 }
+
+__global__ void find_best(int *gate, int *best, int *winner)
+{
+    lock(gate);
+    bool wins = blockIdx.x + 1 > *best;
+    if (wins)
+        *best = blockIdx.x + 1;
+    unlock(gate);
+    if (wins)
+        *winner = blockIdx.x + 1; // <- winner_is_stored_after_the_lock
+}
+
+// expect: global-race
+// says: before it is released
+// needs-cpu: it takes vector clocks or a replay
+SCENARIO(winner_is_stored_after_the_lock)
+{
+    find_best<<<8, 1>>>(device_zeros<int>(1), device_zeros<int>(1), device_zeros<int>(1));
+    return false;
+}

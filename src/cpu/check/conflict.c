@@ -166,6 +166,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     finding->facts.race.barriers = block->barriers_passed;
     memcpy(&finding->facts.race.value, window->data + access->offset,
            MIN(access->size, sizeof(uint64_t)));
+    const Op *poll = find_poll(&pair);
+    finding->facts.race.follows_lock = poll && poll->kind == OP_ATOMIC && takes_lock(poll);
     describe_handoff(&pair, finding);
     if (pair.is_between_blocks)
         describe_barrier(&pair, finding);

@@ -296,6 +296,10 @@ static bool diagnose_two_writers(const Race *race)
         !declaration_trace(index, GRID_WORDS))
         draft_fix(draft, "threadIdx starts again at 0 in each block. Index by "
                          "blockIdx.x * blockDim.x + threadIdx.x.");
+    else if (draft->facts->race.follows_lock)
+        draft_fix(draft, "make this write while holding the same lock as the other threads, before "
+                         "it is released. An atomic alone would not keep it in step with what the "
+                         "lock guards.");
     else
         draft_fix(draft, "give each thread an element of its own, let only one thread write, or "
                          "combine the values with an atomic such as atomicAdd or atomicMax.");

@@ -1,4 +1,4 @@
-// Access sets grow by appending, and are thinned out each time that they double.
+// Access sets grow by appending, and are pruned each time that they double.
 #include "model/race/access_set.h"
 
 enum { FIRST_TIDY = 64 };
@@ -32,7 +32,7 @@ static uint32_t kind_of(Stamp stamp)
     return (uint32_t)stamp % (1 << STAMP_INSTRUCTION_SHIFT) / MAX_THREADS;
 }
 
-// Adds a key to an open-addressed set. False if it was there.
+// Adds a key to an open-addressed set. False if it was already there.
 static bool insert(uint64_t *set, size_t capacity, uint64_t key)
 {
     size_t at = hash_mix(0, key) % capacity;
@@ -49,8 +49,8 @@ static uint64_t thread_and_kind(const BlockOrder *order, Stamp stamp)
            stamp % (1 << STAMP_INSTRUCTION_SHIFT);
 }
 
-// Drops each access that a later one of the same kind stands for: whatever races with the earlier
-// also races with one that comes after it. Observers are left alone.
+// Drops each access that a later one of the same kind subsumes: whatever races with the earlier
+// also races with an access ordered after it. Observers are kept.
 static void thin_out(Stamp *stamps, bool has_writes, const BlockOrder *order, Time stale,
                      Stamp newest)
 {
@@ -71,8 +71,8 @@ static void thin_out(Stamp *stamps, bool has_writes, const BlockOrder *order, Ti
         arrdeln(stamps, 0, kept_from);
 }
 
-// With observers it is the earlier that stands for the later, as more accesses come after it. So
-// each thread keeps its first after each write.
+// An earlier observer subsumes a later one, since more accesses are ordered after it. So only each
+// thread's first observer after each write is kept.
 static void thin_out_observers(Stamp *stamps, const BlockOrder *order)
 {
     size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept = 0, writes = 0;

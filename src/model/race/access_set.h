@@ -1,6 +1,6 @@
-// Any number of reads, or of writes, to one cell. Among the writes also stand the reads that
-// observed them: by the PTX memory model, whatever comes after such a read comes after every
-// atomic or volatile write before it, with no fence.
+// Any number of reads, or of writes, to one shadow cell. A set of writes also holds "observers",
+// the reads that saw those writes: by the PTX memory model, whatever follows such a read also
+// follows every atomic or volatile write before it, with no fence.
 #pragma once
 
 #include "model/race/order.h"
@@ -10,13 +10,13 @@ enum { ACCESS_SET_MEMOS = 4 };
 typedef struct {
     Stamp *plain, *strong; // stb_ds arrays, oldest first
     uint32_t strengths;    // a bit for each strength that has been added
-    uint32_t tidy_at;      // the size at which it is next thinned out
+    uint32_t tidy_at;      // the size at which redundant stamps are next dropped
     bool has_writes;       // so its reads are observers
-    // The barriers of the last blocks that found the whole access set in their past.
+    // Cache: the barrier times of recent blocks that found every access here ordered before them.
     Time known_at[ACCESS_SET_MEMOS];
 } AccessSet;
 
-// An access set stands in a cell as a stamp whose time no block can have.
+// A cell refers to an access set by a tagged pointer: a stamp whose time no block can have.
 #define ACCESS_SET_MARK 0xffff000000000000U
 
 static inline AccessSet *stamp_access_set(Stamp stamp)
@@ -29,8 +29,8 @@ static inline Stamp access_set_stamp(const AccessSet *access_set)
     return ACCESS_SET_MARK + (uintptr_t)access_set;
 }
 
-// Whether an access conflicts with the same others as its like in this block would. An atomic of
-// block scope tells apart the blocks that strong accesses come from.
+// Whether `earlier` conflicts with the same accesses as one of equal strength in this block would.
+// With block-scope atomics, it matters which block a strong (atomic or volatile) access came from.
 static inline bool scopes_agree(const BlockOrder *order, Stamp earlier)
 {
     return !order->timeline->has_block_atomics || stamp_strength(earlier) == STRENGTH_PLAIN ||

@@ -1,5 +1,5 @@
-// A clock is a big-endian Patricia tree with counted references. A leaf holds the times of one
-// warp's lanes, and one more leaf for each block holds a time for all of its threads.
+// A clock is a big-endian Patricia tree, reference-counted. A leaf holds the times of one warp's
+// lanes, and one more leaf for each block holds a time for all of its threads.
 #include "model/race/clock.h"
 
 #include "base/base.h"
@@ -63,7 +63,7 @@ static Clock *merge_leaves(Clock *a, Clock *b)
     return memcmp(times, b->times, sizeof times) == 0 ? retain(b) : new_leaf(a->prefix, times);
 }
 
-// A branch with these sides: `a` or `b` if either already is one, which keeps trees shared.
+// A branch with these sides. Reuses `a` or `b` if either has them, which keeps trees shared.
 static Clock *rebuild(Clock *a, Clock *b, Clock *const sides[2])
 {
     Clock *same = a->sides[0] == sides[0] && a->sides[1] == sides[1]   ? a

@@ -1,4 +1,4 @@
-// Keeps the times and the knowledge of a block's threads up to date as they synchronise.
+// Keeps the times and the knowledge of a block's threads up to date as they synchronize.
 #include "model/race/order.h"
 
 #include "finding/channel.h"
@@ -9,7 +9,7 @@ enum { LONGEST_RUN = 1 << 16 };
 
 // --- Times
 
-// The table of owners is large and sparse, so one is kept from launch to launch.
+// The table of owners is large and sparse, so it is reused from launch to launch.
 static _Atomic(uint32_t *) spare_owners;
 
 void timeline_init(Timeline *timeline)
@@ -74,7 +74,7 @@ void knowledge_clear(Knowledge *knowledge)
     }
 }
 
-// Leaves each lane with no more than the whole block knows.
+// After a barrier: merges what each lane knows into what the whole block knows.
 static void level_warps(BlockOrder *order)
 {
     for (uint32_t i = 0; i < order->warp_count; i++) {
@@ -89,7 +89,7 @@ static void level_warps(BlockOrder *order)
     }
 }
 
-// What the lanes know between them of their own warp, with their own accesses before `now`.
+// The joint knowledge of `lanes` about their own warp, including their own accesses before `now`.
 static void times_known(const WarpOrder *warp, LaneMask lanes, Time times[WARP_SIZE])
 {
     for (uint32_t other = 0; other < WARP_SIZE; other++)
@@ -106,7 +106,7 @@ static Clock *past_of_block(const BlockOrder *order)
     return past;
 }
 
-// What a thread knows beyond that. Its warp has just ticked.
+// What a thread knows beyond past_of_block(). Call tick() on its warp first.
 static Clock *past_of_thread(const BlockOrder *order, uint32_t thread)
 {
     const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
@@ -266,7 +266,7 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
         Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
         clock_join(&past, block_past);
         for (Scope within = 0; within <= scope; within++) {
-            clock_clear(&own->released[within]); // the new past holds the old
+            clock_clear(&own->released[within]); // the new clock covers the old
             clock_join(&own->released[within], past);
         }
         clock_clear(&past);
@@ -282,7 +282,7 @@ Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
     return past;
 }
 
-// --- Questions
+// --- Queries
 
 Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {

@@ -1,8 +1,8 @@
-// What orders the accesses of a launch, as the PTX memory model has it: program order, barriers,
+// Happens-before order in a launch, as the PTX memory model defines it: program order, barriers,
 // __syncwarp, and release and acquire patterns within their scopes.
 //
-// Barriers and __syncwarp need only a time for the block and one for each warp. Clocks exist only
-// in a kernel that has fences or counted barriers.
+// Barriers and __syncwarp need only a logical time for the thread block and one for each warp.
+// Vector clocks exist only in a kernel that has fences, or barriers with a thread count.
 #pragma once
 
 #include "model/lanes.h"
@@ -13,11 +13,11 @@
 enum { TIMES_PER_OWNER = 16 };
 #define LAST_TIME 0xfff00000U
 
-// What the blocks of a launch share: the supply of times, and what kind of kernel it is.
+// What the blocks of a launch share: the time counter, and how the kernel synchronizes.
 typedef struct {
     _Atomic uint64_t next_time;
-    _Atomic uint64_t phases_ended; // of all its flags; see signal.h
-    uint32_t *owners;              // the block that holds each TIMES_PER_OWNER times
+    _Atomic uint64_t phases_ended; // over all the launch's flags; see signal.h
+    uint32_t *owners;              // the block that owns each run of TIMES_PER_OWNER times
     bool has_clocks;
     bool has_partial_order; // clocks, or __syncwarp among some lanes only
     bool has_block_atomics;
@@ -25,18 +25,18 @@ typedef struct {
 
 typedef enum { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT } Scope;
 
-// Which accesses of other threads a thread knows to lie in its past.
+// Which accesses of other threads happen before a thread's next access.
 typedef struct {
     Clock *acquired;
     Clock *observed[SCOPE_COUNT]; // from flags that it read; its next fence acquires them
-    Clock *released[SCOPE_COUNT]; // by fences before now; its next flag carries them
+    Clock *released[SCOPE_COUNT]; // by its earlier fences; its next flag write publishes them
 } Knowledge;
 
 typedef struct {
     Time now;
     Time synced; // all lanes know each other's accesses before this
     bool has_lane_times;
-    Time lane_times[WARP_SIZE][WARP_SIZE]; // lane i knows lane j's before [i][j]
+    Time lane_times[WARP_SIZE][WARP_SIZE]; // lane i knows lane j's accesses before [i][j]
     LaneMask knowing;                      // the lanes that have knowledge of their own
     Knowledge lanes[WARP_SIZE];
 } WarpOrder;
@@ -45,7 +45,7 @@ typedef struct {
     Timeline *timeline;
     _Atomic uint32_t block;
     Time barrier, latest;    // every thread knows the block's accesses before `barrier`
-    Time run_start, run_end; // the times that the block is using up
+    Time run_start, run_end; // the range of times reserved for the block
     Knowledge common;        // what all of its threads know
     uint32_t warp_count;
     WarpOrder *warps;
@@ -58,12 +58,12 @@ void order_init(BlockOrder *order, Timeline *timeline, uint32_t warp_count);
 void order_release(BlockOrder *order);
 void order_start_block(BlockOrder *order, uint32_t block);
 
-// --- Synchronisation
+// --- Synchronization
 
 void order_barrier(BlockOrder *order);
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
-// Shares what the lanes have learnt from flags, but does not order their own accesses.
-// False if they all knew the same.
+// Shares what the lanes have learned from flags, but does not order their own accesses. False if
+// they all knew the same already.
 bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
 
 // A barrier among some threads: each group that arrives adds to `rendezvous`, and each that waited
@@ -75,7 +75,7 @@ void knowledge_clear(Knowledge *knowledge);
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
 
-// What a release by the thread, at this moment, would hand over. The caller owns the reference.
+// The clock that a release by the thread would publish now. The caller owns the reference.
 Clock *order_past_to_release(BlockOrder *order, uint32_t thread);
 
 static inline Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
@@ -84,7 +84,7 @@ static inline Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
     return &warp->lanes[lane];
 }
 
-// --- Questions
+// --- Queries
 
 static inline uint32_t timeline_block_of(const Timeline *timeline, Stamp access)
 {
@@ -96,7 +96,7 @@ static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
     return timeline_block_of(order->timeline, access);
 }
 
-Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier); // or none
+Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier); // or ORDER_NONE
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);
 
 static inline Order order_by_barriers(const BlockOrder *order, uint32_t thread, Stamp earlier)
@@ -112,7 +112,7 @@ static inline Order order_by_barriers(const BlockOrder *order, uint32_t thread, 
     return order_in_block(other, thread, time < order->barrier, warp_sync_since);
 }
 
-// How an earlier access stands to what a thread of this block does now.
+// How an earlier access is ordered before the next access by a thread of this block.
 static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
     Order in_block = order_by_barriers(order, thread, earlier);
@@ -121,7 +121,7 @@ static inline Order order_of(const BlockOrder *order, uint32_t thread, Stamp ear
                : in_block;
 }
 
-// A quicker way to ask whether that is at least ORDER_FOR_THREAD.
+// A faster form of order_of(...) >= ORDER_FOR_THREAD.
 static inline bool order_is_past(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
     return order_by_barriers(order, thread, earlier) ||

@@ -10,7 +10,7 @@ typedef struct {
     const Access *access;
     Stamp stamp;
     Race worst;
-    bool observed; // the strong writes that are still to be judged lie behind a read in our past
+    bool observed; // an observer ordered before this access has seen the remaining strong writes
 } Trial;
 
 static Order order_for(const Trial *trial, Stamp earlier)
@@ -31,7 +31,7 @@ static bool is_plain(Stamp stamp)
     return stamp_strength(stamp) == STRENGTH_PLAIN;
 }
 
-// How wide a barrier it takes to order two threads.
+// How far apart two threads are: 0 in one warp, 1 in one block, 2 in different blocks.
 static int distance(const BlockOrder *order, Stamp a, Stamp b)
 {
     if (order_block_of(order, a) != order_block_of(order, b))
@@ -39,7 +39,7 @@ static int distance(const BlockOrder *order, Stamp a, Stamp b)
     return stamp_thread(a) / WARP_SIZE != stamp_thread(b) / WARP_SIZE;
 }
 
-// --- Judging
+// --- Checking
 
 static Conflict conflict_if_unordered(const Trial *trial, Stamp earlier)
 {
@@ -70,7 +70,7 @@ static bool is_handed_over(const Trial *trial, Stamp earlier, Order order)
            conflict_if_unordered(trial, earlier);
 }
 
-// Of two conflicts that are equally bad, the one between the furthest threads counts.
+// Of two equally severe conflicts, keeps the one whose threads are furthest apart.
 static Conflict judge(Trial *trial, Stamp earlier, Order order)
 {
     Race *worst = &trial->worst;
@@ -86,7 +86,7 @@ static Conflict judge(Trial *trial, Stamp earlier, Order order)
     return conflict;
 }
 
-// Newest first, up to the first conflict. Returns the weakest order among those that count.
+// Newest first, up to the first conflict. Returns the weakest order among the accesses checked.
 static Order judge_all(Trial *trial, const Stamp *stamps, Side side)
 {
     Order weakest = ORDER_FOR_BLOCK;
@@ -111,10 +111,10 @@ static bool could_conflict(uint32_t strengths, Strength strength)
     return false;
 }
 
-// Returns whether all of the access set is known to lie in the past.
+// True if every access in the set is known to happen before the new access.
 static bool judge_access_set(Trial *trial, AccessSet *access_set, Side side)
 {
-    // Thousands of threads may each read what thousands added to. One look serves a whole block.
+    // Thousands of threads may each read what thousands added to, so cache the result per block.
     Time *memo = &access_set->known_at[trial->order->block % ACCESS_SET_MEMOS];
     if (*memo == trial->order->barrier)
         return true;
@@ -136,7 +136,7 @@ static void judge_side(Trial *trial, Witnesses *witnesses, Side side)
         judge(trial, witnesses->second, order_for(trial, witnesses->second));
     } else if (judge_access_set(trial, access_set, side) && stamp_writes(trial->stamp) &&
                (is_plain(trial->stamp) || (trial->observed && !has_scopes))) {
-        // Whatever races with one of them races with this write.
+        // Whatever races with an access in the set also races with this write.
         if (!is_plain(trial->stamp) && access_set->plain) {
             arrfree(access_set->strong);
             return;
@@ -146,7 +146,7 @@ static void judge_side(Trial *trial, Witnesses *witnesses, Side side)
     }
 }
 
-// --- Remembering
+// --- Recording
 
 static AccessSet *gather(const Trial *trial, Witnesses *witnesses)
 {
@@ -175,8 +175,8 @@ static bool stands_for(const Trial *trial, Stamp earlier)
            is_past(trial, earlier);
 }
 
-// With only whole barriers, whoever is ordered after the two accesses that lie furthest apart is
-// ordered after all.
+// With only full barriers, a thread that is ordered after the two accesses furthest apart is
+// ordered after all of them, so two stamps suffice.
 static void keep_furthest(const Trial *trial, Witnesses *witnesses)
 {
     int apart = distance(trial->order, witnesses->first, witnesses->second);
@@ -215,7 +215,7 @@ static void remember_observation(const Trial *trial, Witnesses *writes)
     if (!needs_observer(trial, writes->first) && !needs_observer(trial, writes->second))
         return;
     AccessSet *access_set = gather(trial, writes);
-    // A chain of like atomics, each of which saw the one before, needs only its end.
+    // A chain of atomics that each read the previous one's value needs only its last.
     if (stamp_writes(trial->stamp) && !trial->order->timeline->has_block_atomics &&
         !(access_set->strengths >> STRENGTH_VOLATILE & 1) && arrlen(access_set->strong) > 1)
         arrdeln(access_set->strong, 0, arrlen(access_set->strong) - 1);

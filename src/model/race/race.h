@@ -1,4 +1,4 @@
-// The race rule, for one cell of a shadow.
+// Race detection for one shadow cell.
 #pragma once
 
 #include "model/race/shadow.h"
@@ -8,6 +8,6 @@ typedef struct {
     Stamp first, second;
 } Witnesses;
 
-// Judges an access against a cell, and updates the cell. Stamps before `stale` count for nothing.
+// Checks an access against a cell, and updates the cell. Stamps before `stale` are ignored.
 Race race_judge(Witnesses cell[SIDE_COUNT], const BlockOrder *order, Time stale,
                 const Access *access);

@@ -1,5 +1,5 @@
-// The race rule, for both engines: which two accesses need an order, and how barriers give one.
-// It is compiled for the device too, and so includes nothing of the project's but the strengths.
+// The data race rule, for both engines: which pairs of accesses conflict, and how barriers order
+// them. It is also compiled for the device, so its only project include is strength.h.
 #pragma once
 
 #include "finding/strength.h"
@@ -15,14 +15,14 @@
 // From the mildest to the worst.
 typedef enum {
     CONFLICT_NONE,
-    CONFLICT_PEEK,       // a volatile read that may be meant to come at any time
-    CONFLICT_VOLATILE,   // volatile stands in for a barrier
+    CONFLICT_PEEK,       // a volatile read that may be an intentional race
+    CONFLICT_VOLATILE,   // volatile is used in place of a barrier
     CONFLICT_SAME_VALUE, // two writes of one value
-    CONFLICT_UNFENCED,   // ordered, had the later thread fenced after it saw the flag
+    CONFLICT_UNFENCED,   // the later thread saw the flag, but lacks the fence after it
     CONFLICT_RACE,
 } Conflict;
 
-// What it means when nothing orders two accesses to the same byte, of which one is a write.
+// Classifies two unordered accesses to the same byte, at least one of which is a write.
 RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
 {
     if (a == STRENGTH_PLAIN || b == STRENGTH_PLAIN)
@@ -31,15 +31,15 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
         return CONFLICT_RACE;
     if (a != STRENGTH_VOLATILE && b != STRENGTH_VOLATILE)
         return CONFLICT_NONE;
-    // A volatile word is a flag to whoever polls, swaps or exchanges it, and to nobody else.
+    // A volatile word is a valid flag only to a polling load, a compare-and-swap or an exchange.
     Strength other = a == STRENGTH_VOLATILE ? b : a;
     if (other == STRENGTH_PEEK || other == STRENGTH_ACCUMULATION)
         return CONFLICT_PEEK;
     return other == STRENGTH_VOLATILE ? CONFLICT_VOLATILE : CONFLICT_NONE;
 }
 
-// What that conflict comes to where both are writes. The later one may be the second half of a
-// volatile update, or may write the value that was there.
+// Refines `conflict` where both accesses write. `updates`: the later is the store of a volatile
+// read-modify-write. `is_same`: it writes the value that was already there.
 RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool updates,
                                  bool is_same)
 {
@@ -51,11 +51,11 @@ RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool
 typedef enum {
     ORDER_NONE,
     ORDER_UNFENCED,   // the thread saw a flag that would order it, but has not fenced since
-    ORDER_FOR_THREAD, // it lies in this thread's past
-    ORDER_FOR_BLOCK,  // and in that of all the block's threads
+    ORDER_FOR_THREAD, // it happens before this thread's next access
+    ORDER_FOR_BLOCK,  // and before that of every thread in the block
 } Order;
 
-// How an earlier access by a thread of the same block stands to what a thread does now.
+// How an earlier access in the same thread block is ordered before a thread's next access.
 RULE Order order_in_block(unsigned earlier, unsigned later, bool barrier_since,
                           bool warp_sync_since)
 {

@@ -1,5 +1,5 @@
-// Keeps the cells of a shadow, each of the four stamps in a plane of its own, so that a warp's
-// cells are a few vectors and a plane that nobody needs takes no memory.
+// Each of a cell's four stamps is in an array of its own, a "plane", so that a warp's cells are a
+// few SIMD vectors and an unused plane takes no memory.
 #include "model/race/shadow.h"
 
 #include "model/pool.h"
@@ -74,7 +74,7 @@ static void leave_rows(Shadow *shadow)
     }
 }
 
-// Gives each access of `size` bytes cells of its own.
+// Splits the cells until none is larger than `size` bytes.
 static void fit_grain(Shadow *shadow, uint32_t size)
 {
     uint8_t grain = (uint8_t)__builtin_ctz(size);
@@ -149,10 +149,10 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
 
 // --- A warp at a time
 
-// The stamps that are known to be this block's without asking the timeline, by their age: their
+// Bounds that identify this block's stamps without a lookup in the timeline. A stamp's "age" is its
 // distance from `start`.
 typedef struct {
-    Stamp start, settled, end; // those below `settled` lie before its last barrier
+    Stamp start, settled, end; // ages below `settled` precede the block's last barrier
 } KnownAges;
 
 static KnownAges known_ages(const Shadow *shadow, const BlockOrder *order)
@@ -190,7 +190,7 @@ ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cel
            (!second || is_settled(second[cell], stamp, ages));
 }
 
-// Stamps `count` cells, if all that they hold is past.
+// Stamps `count` cells, if every access in them is ordered before this one.
 ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp,
                                KnownAges ages)
 {
@@ -207,7 +207,7 @@ ALWAYS_INLINE bool stamp_cells(Shadow *shadow, uint32_t cell, uint32_t count, St
     return true;
 }
 
-// As many stamps as one of the processor's registers holds.
+// As many stamps as a SIMD register holds.
 typedef Stamp Stamps __attribute__((vector_size(sizeof(Part)), aligned(sizeof(Stamp))));
 enum { STAMPS_IN_PART = sizeof(Stamps) / sizeof(Stamp) };
 
@@ -246,7 +246,7 @@ static bool stamp_row(Shadow *shadow, uint32_t cell, Stamp lanes, Stamp stamp, K
     return true;
 }
 
-// Likewise for one cell in each lane. Returns the lanes that it could not stamp.
+// As stamp_cells, for one cell in each lane. Returns the lanes that it could not stamp.
 static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets, LaneMask lanes,
                                 KnownAges ages)
 {
@@ -271,9 +271,9 @@ static LaneMask stamp_scattered(Shadow *shadow, Stamp stamp, const Word *offsets
     return left;
 }
 
-// Whether two accesses like this one are remembered already, and lie so far apart that nothing can
-// come after both without coming after this one. That is the usual state of a cell that many read
-// or add to.
+// Whether the cell already holds two accesses of this kind, by threads so far apart that whatever
+// is ordered after both is also ordered after this one. That is the usual state of a cell that many
+// threads read or add to.
 static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t cell, Stamp stamp,
                        KnownAges ages)
 {

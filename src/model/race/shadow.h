@@ -1,13 +1,13 @@
-// The earlier accesses to a window of memory, and the race rule that judges each new one.
+// Shadow memory: the earlier accesses to a memory window, against which each new access is checked.
 //
 // A cell covers as many bytes as the smallest access so far. It holds two reads and two writes,
-// which decide every race in a kernel that has only barriers. Where a third would be lost that
-// might matter, the second gives way to an access set, which holds any number.
+// which decide every race in a kernel that has only barriers. Where a third might matter, the
+// second is replaced by an access set, which holds any number.
 //
-// For as long as half-warps touch whole rows of 16 cells, lane by lane, a plane holds only the
-// stamp of each row's first cell. The other cells' threads follow from that.
+// While every access is a half-warp touching a whole row of 16 cells in lane order, a plane (an
+// array of stamps) holds only the stamp of each row's first cell. The other stamps follow from it.
 //
-// The caller keeps two threads from using one shadow at once.
+// Not thread-safe: the caller locks.
 #pragma once
 
 #include "model/race/signal.h"
@@ -18,10 +18,10 @@ typedef struct {
     uint32_t size; // in bytes
     uint8_t grain; // log2 of the bytes that a cell covers
     bool is_in_rows;
-    bool is_shared; // used by one block after another, and never cleared
+    bool is_shared; // shared memory: reused by one block after another, and never cleared
     uint32_t access_sets;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
-    Signal **signals;                              // one for each word; likewise
+    Signal **signals;                              // one for each word; NULL until needed
 } Shadow;
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     Conflict conflict;
     Stamp earlier;
-    Stamp handed_over; // an access that it would race with, but for a flag or a lock; or 0
+    Stamp handed_over; // a conflicting access that only a flag or a lock orders; or 0
 } Race;
 
 void shadow_init(Shadow *shadow, uint32_t size, bool is_shared);
@@ -49,25 +49,25 @@ static inline void shadow_prefetch(const Shadow *shadow, uint32_t offset)
             __builtin_prefetch(shadow->first[side] + (offset >> shadow->grain));
 }
 
-// Judges an access and remembers it. Returns the worst conflict that it has.
+// Checks an access and records it. Returns its most severe conflict.
 Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access);
 
-// The latest write to a byte; or 0, also where several are unordered.
+// The latest write to a byte; 0 if there is none, or if several are unordered.
 Stamp shadow_last_write(const Shadow *shadow, uint32_t offset);
 
 // The signal of the word at `offset`, emptied if the last write to it was a plain one.
 Signal **shadow_signal(Shadow *shadow, uint32_t offset);
-// Whether that holds. Where bytes are written singly, a flag's word may hold other data too.
+// Whether no cell is smaller than a word. If one is, a flag's word may hold other data too.
 static inline bool shadow_follows_words(const Shadow *shadow)
 {
     return shadow->grain >= 2;
 }
 
-// The common case of shadow_access, for a warp's accesses of `size` bytes at `offsets`: plain ones,
-// or atomics whose value is not used. `stamp` is that of lane 0. Returns the lanes that it leaves
-// to shadow_access.
+// The fast path of shadow_access, for a warp's accesses of `size` bytes at `offsets`: plain ones,
+// or atomics whose result is unused. `stamp` is lane 0's. Returns the lanes that still need
+// shadow_access.
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes);
-// The same, for plain accesses one after another. Lane 0's would be at `line`.
+// The same, for plain accesses to consecutive elements. `line` is the offset for lane 0.
 LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             int32_t line, LaneMask lanes);

@@ -87,7 +87,7 @@ static void end_phase(Timeline *timeline, Signal *signal, FlagWrite write)
 
 // --- Writing
 
-// The part of a signal that is for this block. Those for blocks that have ended are dropped.
+// The signal's clock for this block. Also drops the clocks of blocks that have ended.
 static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
 {
     for (ptrdiff_t i = arrlen(signal->for_blocks) - 1; i >= 0; i--) {
@@ -122,7 +122,7 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
 {
     const Knowledge *own = &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
     Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
-    // An earlier fence keeps its own scope, since a wider update may pass the flag on.
+    // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag.
     Clock *released[SCOPE_COUNT] = {0};
     for (Scope within = 0; within < SCOPE_COUNT; within++) {
         clock_join(&released[within], past && within <= write.scope ? past : own->released[within]);

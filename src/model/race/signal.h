@@ -1,9 +1,9 @@
-// What the flag at one address carries to the threads that read it, and what it carried before.
+// A signal is the vector clocks that have been released to a flag, for its readers to acquire.
 //
-// A slow waiter that sees a barrier's next phase would take in that phase's arrivals too, and so
-// be ordered by luck. A flag therefore keeps the value and the signal with which each of its phases
-// ended, and a wait is served by the earliest that it could have seen. A phase ends where a store
-// replaces the flag, or where an update comes from a thread that knows all that the flag carries.
+// A slow waiter that sees a barrier's next phase would acquire that phase's arrivals too, and so be
+// ordered by luck. A flag therefore keeps the final value and signal of each earlier phase, and a
+// wait reads the earliest phase that it could have seen. A phase ends when a store overwrites the
+// flag, or when a thread that already knows the whole signal updates it.
 #pragma once
 
 #include "model/race/order.h"
@@ -11,7 +11,7 @@
 typedef struct Signal Signal;
 
 typedef struct {
-    uint64_t number; // Timeline.phases_ended, once it had ended
+    uint64_t number; // Timeline.phases_ended, just after this phase ended
     uint64_t value;
     uint32_t size; // of the value, in bytes
     Signal *signal;
@@ -22,9 +22,9 @@ typedef struct {
     uint32_t thread;
     Scope scope;
     bool releases;
-    bool replaces;     // it is no read-modify-write, so it keeps only its own thread's last release
-    bool begins_phase; // for certain, as the first arrival at an mbarrier does
-    uint32_t size;     // of `old_value`; 0 if no wait could want that
+    bool replaces;     // a store, so it keeps only its own thread's last release
+    bool begins_phase; // known for certain, as for the first arrival at an mbarrier
+    uint32_t size;     // of `old_value`; 0 if no wait could need that value
     uint64_t old_value;
 } FlagWrite;
 
@@ -35,5 +35,5 @@ void signal_clear(Signal **signal);
 
 // Some of the flag's earlier phases, oldest first, as an stb_ds array.
 const Phase *signal_phases(const Signal *signal);
-// Adds what it carries to readers in other blocks.
+// Joins the signal's device-scope clock into `clock`.
 void signal_add_to(Clock **clock, const Signal *signal);

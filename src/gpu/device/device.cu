@@ -1,7 +1,7 @@
-// The checks that run on the device. They are compiled to PTX, and the rewriter adds that to each
-// kernel. A word's cell remembers one access, so a race may be forgotten; none is ever made up.
+// The checks that run on the device. They are compiled to PTX, which the rewriter adds to each
+// kernel. A word's shadow cell holds one access, so a race may be missed; none is ever invented.
 //
-// An ENTRY is copied to where it is called, and so handles only the common case. The rest is RARE.
+// An ENTRY is inlined at every call, so it holds only the fast path. Slow paths are RARE.
 #define _Alignas alignas
 #include "gpu/device/protocol.h"
 #include "model/race/rule.h"
@@ -13,10 +13,10 @@
 using Cell = unsigned long long;
 using Context = const GpuContext *;
 
-// Among the low bits of a thread's own part of a cell, which an access fills in.
+// Flags in the low bits of `self` (see protocol.h), which a cell uses to describe the access.
 enum {
     SELF_ACQUIRED = 1,
-    SELF_IS_BEYOND = 2,   // the blocks that a cell can tell apart
+    SELF_IS_BEYOND = 2,   // its block number does not fit in a cell
     SELF_FIRST_SHIFT = 4, // the first and the last lane of its latest __syncwarp
     SELF_LAST_SHIFT = 9,
     SELF_PARTNERS = 1023 << SELF_FIRST_SHIFT,
@@ -60,7 +60,8 @@ INLINE Strength strength_of(Cell cell)
     return (Strength)((uint32_t)cell >> CELL_STRENGTH_SHIFT & 7);
 }
 
-// A store replaces what a cell held. Reads and atomics, which do not race with their like, join it.
+// A store replaces a cell's contents. Reads do not race with reads, nor atomics with atomics, so
+// they are merged into the cell.
 INLINE bool is_store(Cell cell)
 {
     return cell & CELL_WRITES && strength_of(cell) < STRENGTH_BLOCK_ATOMIC;
@@ -112,7 +113,7 @@ RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint3
              *count = counts + site * REPORT_KINDS + kind;
     uint32_t seen = *(volatile uint32_t *)count;
     if (seen >= MOST_COUNTED && kind == REPORT_BAD_ADDRESS)
-        asm volatile("exit;"); // its loop has no end in sight
+        asm volatile("exit;"); // the thread is probably in an endless loop
     if (seen >= MOST_COUNTED || atomicAdd(count, 1) > 0)
         return;
     uint32_t index = atomicAdd(counts + context->count_of_counts, 1);
@@ -142,8 +143,8 @@ INLINE GpuApart apart(Context context, Cell a, Cell b)
     return threads >= 32 ? APART_BY_WARP : threads ? APART_BY_LANE : APART_NOT;
 }
 
-// A count that has reached its top says no more, and is taken to have moved on. A lane that the
-// cell does not name may have been in any __syncwarp.
+// A saturated count is assumed to have advanced. A lane other than the one recorded in the cell may
+// have taken part in any __syncwarp.
 INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t other_thread)
 {
     Cell time = time_of(context, earlier);
@@ -159,8 +160,8 @@ INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t ot
            ORDER_NONE;
 }
 
-// There are no clocks here. For an order by flags, it is enough that the earlier thread has fenced
-// since, and that this one has read some flag; or for either, one that it has synchronised with.
+// The device has no vector clocks. Flags order two accesses if the earlier thread has fenced since
+// and this thread has read some flag. For either, a thread that it synchronized with will do too.
 INLINE bool has_acquired(Context context, Cell self)
 {
     Cell acquired = ~current(record_of(context, self)->acquired);
@@ -177,14 +178,14 @@ INLINE bool has_fenced(Context context, Cell earlier, bool same_block)
                              current(*release_of(context, earlier)) > time);
 }
 
-// Of two accesses to the same bytes, one of which writes.
+// Checks two accesses to the same bytes, at least one of which writes.
 INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t access, Where where)
 {
     GpuApart distance = apart(context, earlier, self);
     uint32_t other = thread_of(earlier);
     if (is_access_set(earlier) && (earlier & CELL_APART) >> CELL_EXTRA_SHIFT > distance) {
         distance =
-            (GpuApart)((earlier & CELL_APART) >> CELL_EXTRA_SHIFT); // another has read it too
+            (GpuApart)((earlier & CELL_APART) >> CELL_EXTRA_SHIFT); // another thread read it too
         other ^= distance == APART_BY_LANE ? 1 : 32;
     }
     bool same_block = distance != APART_BY_BLOCK;
@@ -199,8 +200,8 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
                                       access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));
     if (conflict == CONFLICT_PEEK) // only a replay could tell whether that matters
         return;
-    // A flag needs no fence of its own. Nor is it known of one that is not named whether it has
-    // fenced.
+    // An access to a flag needs no fence. And if the cell does not identify the earlier thread, we
+    // cannot tell whether that thread has fenced, so we assume that it has.
     bool is_flag =
         strength_of(earlier) != STRENGTH_PLAIN &&
         (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
@@ -216,18 +217,19 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
            where.address, earlier);
 }
 
-// Whether a cell's access could not matter to this thread, nor to any that it could race with.
+// Whether a cell's access is too old to matter to this thread, or to any that it could race with.
 INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
 {
     bool same_block = !((earlier ^ self) & fixed(context->block_mask));
     return same_block ? time_of(context, earlier ^ self) != 0 : is_shared;
 }
 
-// A read or atomic leaves a store in the cell, which races with more. Of its like it keeps one, and
-// how far apart they are. Where both may matter to a third thread, words take turns.
+// Merges a read or atomic into a cell. A store stays, since it conflicts with more. Of two accesses
+// of one kind, one stays, with the distance between their threads. Where either may matter to a
+// third thread, even words keep the earlier and odd words the later.
 INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
 {
-    // If that is no race, a flag or a grid barrier has come between.
+    // If this is not a race, a flag or a grid barrier came between the two.
     bool follows_other_block = is_store(earlier) && (earlier ^ mine) & fixed(context->block_mask);
     if (follows_other_block || is_over(context, earlier, mine, is_shared)) {
         bool matters_to_others =
@@ -246,7 +248,7 @@ INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uin
                                              : earlier;
 }
 
-// The cell held something that may matter. A store has replaced that already.
+// The slow path: the cell held an access that may conflict. A store has already replaced it.
 RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier, uint32_t access,
                  uint32_t space, uint32_t array, uint64_t address)
 {
@@ -301,7 +303,7 @@ RARE void visit_rest(Context context, Cell self, Cell interval, Cell *cells, uin
         visit(context, self, interval, cells + at / 4, access, value, {space, array, address + at});
 }
 
-// Of a wider access, the first and the last word stand for all, unless there are narrower ones.
+// The first and last words stand for all of a wide access, unless narrower accesses may overlap it.
 INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, uint32_t access,
                         uint32_t value, Where where)
 {
@@ -315,7 +317,7 @@ INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, 
               {where.space, where.array, where.address + size - 4});
 }
 
-// --- What is written, and what is touched
+// --- Initialization, and the launch's footprint
 
 INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access,
                              uint32_t poison_source, uint64_t address)
@@ -464,7 +466,7 @@ ENTRY uint32_t warpcheck_shared_with_cells_in_shared(Context context, Cell self,
                         first_cell, access, value);
 }
 
-// For a batch of loads, of which `so_far` says whether any other has.
+// Whether any of a batch of shared loads is out of bounds or misaligned; `so_far` accumulates that.
 ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t address, uint32_t offset, uint32_t size,
                                 uint32_t access)
 {
@@ -480,8 +482,8 @@ ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint
 
 // --- The start of a thread
 
-// Progress is told here, as code before an exit would make a thread that leaves early wait for
-// others.
+// Progress is reported at the start, since code before an exit would make a thread that leaves
+// early wait for others.
 ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
 {
     if (!(own_block() % PROGRESS_STEP | own_thread()))
@@ -491,7 +493,7 @@ ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
            (block & ~block_mask ? SELF_IS_BEYOND : 0);
 }
 
-// Each gives the cells of the block's shared memory: in global memory, or beside what they shadow.
+// These two return the shadow cells for the block's shared memory: kept in global or shared memory.
 ENTRY uint64_t warpcheck_cells_in_global(Context context)
 {
     uint64_t slot = own_block() & fixed(context->slot_mask);
@@ -507,7 +509,7 @@ ENTRY uint64_t warpcheck_cells_in_shared(uint64_t cells, uint32_t count)
     return cells;
 }
 
-// --- Synchronisation. Each returns the thread's new part of a cell.
+// --- Synchronization. Each returns the thread's new `self`.
 
 RARE void compare_barriers(Context context, Cell self, uint32_t site)
 {
@@ -521,7 +523,7 @@ RARE void compare_barriers(Context context, Cell self, uint32_t site)
         report(context, self, REPORT_BARRIERS, site, 0, 0, 0, earlier);
 }
 
-// Every thread must come to the same site, if one is given, plus one.
+// `site` is the barrier's site plus one if every thread must reach that same barrier; else 0.
 ENTRY Cell warpcheck_barrier(Context context, Cell self, Cell step, uint32_t site)
 {
     Cell next = (self & ~(Cell)CELL_LANE_SYNC) + step;
@@ -532,7 +534,7 @@ ENTRY Cell warpcheck_barrier(Context context, Cell self, Cell step, uint32_t sit
     return next;
 }
 
-// The lanes' counts go to one past their highest, so an access before is below any after.
+// Sets each lane's count to the highest plus one, so earlier accesses count below all later ones.
 ENTRY Cell warpcheck_warp_sync(Cell self, uint32_t mask)
 {
     uint32_t own = (uint32_t)self & CELL_LANE_SYNC, highest = 0;
@@ -573,7 +575,7 @@ ENTRY Cell warpcheck_acquire(Context context, Cell self)
     return self | SELF_ACQUIRED;
 }
 
-// One that all of the block's threads come to is a barrier like any other.
+// A barrier whose thread count covers the whole block is an ordinary barrier.
 ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint32_t count)
 {
     if (count >= blockDim.x * blockDim.y * blockDim.z)
@@ -581,7 +583,7 @@ ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint
     return warpcheck_acquire(context, warpcheck_release(context, self, false, false));
 }
 
-// `poison_source` is the load, plus one, whose unwritten value decides the branch; or 0.
+// `poison_source` is the load, plus one, whose uninitialized value decides the branch; or 0.
 ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, uint32_t site)
 {
     if (poison_source)
@@ -592,7 +594,7 @@ ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, 
 ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site)
 {
     report(context, self, REPORT_ABORT, site, 0, 0, 0, 0);
-    // The thread that made the report must not be cut off by another's abort.
+    // Wait, so that this abort does not cut off another thread that is writing the report.
 #pragma unroll 1
     for (int turn = 0; turn < 100; turn++)
         __nanosleep(1000);

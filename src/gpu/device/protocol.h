@@ -1,4 +1,4 @@
-// What the host and a rewritten kernel share. The kernel gets a GpuArguments as one more
+// What the host and an instrumented kernel share. The kernel gets a GpuArguments as an extra
 // parameter, and calls the functions of device.cu before each access, barrier and fence.
 #pragma once
 
@@ -6,11 +6,11 @@
 
 #include <stdint.h>
 
-// A cell holds one earlier access to a word. From the bottom: the bytes touched (4 bits), a hash of
-// the value stored, or else how far apart its like are and the low bits of the furthest one's site
-// (6), whether it wrote (1), its strength (3), the thread (10), its count of __syncwarp (4), and
-// then the site, the block and the count of barriers, in as many bits as the launch needs. A thread
-// keeps its own part of that in a register.
+// A shadow cell holds one earlier access to a word. From bit 0: the bytes touched (4 bits); a hash
+// of a store's value, or for reads and atomics the GpuApart and low site bits of the furthest other
+// such access (6); whether it wrote (1); its strength (3); the thread (10); its __syncwarp count
+// (4); then the site, block and barrier count, in as many bits as the launch needs. Each thread
+// keeps its own thread, block and counts in this layout in a register, `self`.
 enum {
     CELL_BYTES = 0xf,
     CELL_EXTRA_SHIFT = 4,
@@ -35,9 +35,9 @@ enum {
     ACCESS_SIZE = 0x1f,
     ACCESS_JUDGED = 1 << 5,  // it could race
     ACCESS_READS = 1 << 6,   // a load or an atomic
-    ACCESS_UPDATES = 1 << 7, // the second half of a volatile update
+    ACCESS_UPDATES = 1 << 7, // the store of a volatile read-modify-write
     ACCESS_HAS_ROOT = 1 << 8,
-    ACCESS_BY_WORDS = 1 << 9, // a narrower one may touch any of its words
+    ACCESS_BY_WORDS = 1 << 9, // a narrower access may touch any of its words
     ACCESS_SITE_SHIFT = 14,
     MOST_SITES = 1 << 18,
     WIDEST_ACCESS = 16,
@@ -50,8 +50,8 @@ typedef struct {
     _Alignas(16) uint64_t start;
     uint64_t size;
     uint64_t cells;   // or 0, where the launch cannot write
-    uint64_t states;  // as in Written; or 0, where all is written
-    uint64_t touched; // a bit for each byte, for one bitmap_of() after the other; or 0
+    uint64_t states;  // as in Written; or 0, where all is initialized
+    uint64_t touched; // TOUCH_BITMAPS bitmaps at most, with a bit for each byte; or 0
     uint32_t touched_words, touched_kinds;
 } GpuRegion;
 
@@ -63,22 +63,22 @@ RULE unsigned bitmap_of(TouchKind kind)
     return kind < TOUCH_ATOMIC ? kind : TOUCH_ATOMIC;
 }
 
-// Blocks share these by their numbers. That can hide a race, and never makes one up.
+// Blocks whose numbers map to one slot share a record. That can hide a race, but never invents one.
 typedef struct {
-    uint64_t released[2];      // for its own block and for the device: the latest time, plus one
-    uint64_t released_for_all; // likewise, by a thread that may have spoken for others
-    uint64_t acquired;         // the complement of the earliest time at which it read a flag
+    uint64_t released[2];      // the time of the latest release plus one, at block and device scope
+    uint64_t released_for_all; // likewise, by a thread that may have released others' accesses too
+    uint64_t acquired;         // the complement of the earliest time at which a thread read a flag
     uint64_t barriers[2];      // the latest arrivals at even and at odd barriers
 } GpuBlockRecord;
 
 typedef enum {
-    REPORT_RACE, // and the next three: plus how far apart the threads are
+    REPORT_RACE, // plus a GpuApart, so it takes four values
     REPORT_SAME_VALUE = REPORT_RACE + APART_BY_BLOCK + 1,
     REPORT_VOLATILE,
     REPORT_BAD_ADDRESS,
-    REPORT_POISONED,   // the value from this site, which was unwritten, has fed a store
-    REPORT_DECIDED,    // it has decided the branch at the site in `array`
-    REPORT_UNFORESEEN, // no mistake: a write went to a region that keeps no account of it
+    REPORT_POISONED,   // the uninitialized value loaded at this site has reached a store
+    REPORT_DECIDED,    // that value has decided the branch at the site in `array`
+    REPORT_UNFORESEEN, // not a bug: a write went to a region whose writes are not tracked
     REPORT_BARRIERS,
     REPORT_ABORT,
     REPORT_KINDS,
@@ -97,7 +97,7 @@ typedef struct {
     uint32_t block, thread;
     uint32_t space;   // 0 for global memory
     uint32_t array;   // in shared memory
-    uint64_t address; // or else the offset in that array, or in the frame
+    uint64_t address; // global; else the offset in that array, or in the stack frame
     uint64_t earlier; // a cell
     uint64_t self;    // written last, and never 0
 } GpuReport;
@@ -105,34 +105,34 @@ typedef struct {
 // In host memory, which outlives an abort and can be read while the kernel runs.
 typedef struct {
     GpuReport reports[MOST_REPORTS];
-    uint32_t latest_block; // about the last that has begun
+    uint32_t latest_block; // roughly the latest block that has started
 } GpuMail;
 
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
 
 typedef struct {
     _Alignas(16) uint64_t block_mask; // of a cell
-    uint64_t barrier_step;            // the lowest bit of its count of barriers
+    uint64_t barrier_step;            // the lowest bit of a cell's barrier count
     uint64_t shared_cells;
     uint32_t shared_words, slot_mask;
     uint64_t blocks;   // GpuBlockRecord, by slot
     uint64_t releases; // for each thread of RELEASE_SLOTS blocks, as in GpuBlockRecord; or 0
     uint64_t regions;
     uint32_t region_count; // sorted by address
-    uint32_t tolerates;    // addresses that are in none of them
+    uint32_t tolerates;    // TOLERATES_*: the accesses allowed outside every known region
     uint64_t counts;       // for each site and kind of report; then the number of reports
     uint64_t mail;
     uint32_t count_of_counts;
-    uint32_t trusts_blocks; // a compiler arranged them, so only unlike global writes race in one
-    // A GpuRegion for each root follows.
+    uint32_t trusts_blocks; // tiled kernel: in a block, only unequal global stores race
+    // A GpuRegion for each root (argument or variable that pointers derive from) follows.
 } GpuContext;
 
-// A region that needs no more than bounds and cells. Any other has size 0 here.
+// The fast path, for a region that needs only bounds and cells. Any other has size 0 here.
 typedef struct {
     uint64_t start, size, cells;
 } GpuShortcut;
 
-// What the common cases need, since arguments are read at no cost.
+// What the fast paths need, since kernel arguments cost nothing to read.
 typedef struct {
     uint64_t context;
     uint64_t block_mask, barrier_step;

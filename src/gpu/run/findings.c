@@ -1,4 +1,4 @@
-// From the device's reports to the findings that the CPU engine would have made.
+// Turns the device's reports into the findings that the CPU engine would have made.
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "gpu/run/run.h"
@@ -6,8 +6,8 @@
 #include "model/blame.h"
 #include "model/origin.h"
 
-enum { FURTHEST_STRAY = 16 };    // in sizes of the allocation
-enum { LARGEST_ELEMENT = 1024 }; // likewise, for one whose size lacks its sizeof
+enum { FURTHEST_STRAY = 16 };    // in multiples of the allocation's size
+enum { LARGEST_ELEMENT = 1024 }; // likewise, for an allocation whose size forgot sizeof
 
 static uint64_t site_of_cell(const GpuRun *run, uint64_t cell)
 {
@@ -20,7 +20,7 @@ static const Step *step_of_cell(const GpuRun *run, uint64_t cell)
     return run->kernel->sites[site_of_cell(run, cell)];
 }
 
-// Of the access that a cell counts and does not name: the nearest like site with the bits it kept.
+// Guesses a cell's second access: the nearest site of the same kind whose low bits match.
 static const Step *other_step_of_cell(const GpuRun *run, uint64_t cell)
 {
     const Step *named = step_of_cell(run, cell), *best = named;
@@ -73,8 +73,8 @@ static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, 
     return place;
 }
 
-// Of several readers the cell names one, which may be the writer. Then another stands in, which is
-// as far from it as the one that was not named.
+// A cell identifies only one of several readers, which may be the writer itself. The report then
+// shows a substitute thread, as far from the writer as the unidentified reader was.
 static void add_earlier(Finding *finding, const GpuRun *run, const GpuReport *report)
 {
     uint64_t mask = run->context.block_mask;
@@ -111,7 +111,7 @@ static void describe_private(const GpuRun *run, const GpuReport *report, const S
     finding->memory.name = finding_text(finding, array->name);
 }
 
-// The loaded value goes into a shuffle, and one stands between the load and the store.
+// Whether the loaded value feeds a shuffle, and a shuffle lies between the load and the store.
 static bool is_shuffled_before(const Step *load, const Step *store)
 {
     bool is_between = false;
@@ -149,8 +149,8 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
         describe_private(run, report, step, finding);
 }
 
-// For a pointer that may have been replaced, its only known source is a better guess than the
-// allocation that happens to lie nearest.
+// For a pointer that may have been reassigned, the only argument that it is known to derive from is
+// a better guess than the nearest allocation.
 static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t address)
 {
     uint64_t sources = step->provenance.parameters;
@@ -177,7 +177,7 @@ static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64
     Allocation *found = allocation_at(*base) ?: allocation_at(*base - 1) ?: allocation_nearest(*base);
     if (found || *base != address || root >= 0)
         return found;
-    found = adopted_closest(address); // a pointer from memory has strayed, or is no device's
+    found = adopted_closest(address); // a loaded pointer is out of bounds, or is no device pointer
     return found && adopted_distance(found, address) / FURTHEST_STRAY < found->size ? found : NULL;
 }
 
@@ -210,7 +210,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
     run->lost_writes |= step->writes && !report->space && (!allocation || allocation->freed);
 }
 
-// The words that the device has marked as computed get this load for their origin.
+// This load becomes the origin of the words that the device marked WORD_COMPUTED.
 static void note_unwritten(const GpuRun *run, const GpuReport *report, const Step *load,
                            uint64_t key, Finding *finding)
 {
@@ -237,7 +237,7 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
 
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
-    if (report->kind == REPORT_UNFORESEEN) { // it names only the first of the places
+    if (report->kind == REPORT_UNFORESEEN) { // only the first address is known
         FOR_EACH (tracked, run->tracked)
             if (!tracked->region.states)
                 tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
@@ -263,7 +263,7 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         finding->facts.wait.barriers = report->self / run->context.barrier_step;
         finding->facts.wait.disagreeing = 1;
         finding->facts.wait.inner = 1; // any read that decides a branch may have led there
-        count = MAX(count, 2); // races in any block between the same barriers follow from it
+        count = MAX(count, 2);         // explains races between those barriers in any block
     } else if (report->kind == REPORT_ABORT) {
         finding->cause =
             opcode_is(step->instruction->opcode, "call") ? CAUSE_ASSERTION_FAILED : CAUSE_TRAP;

@@ -1,5 +1,4 @@
-// Each launch has a shadow of its own, so that cells need no launch number, and launches may
-// overlap.
+// Each launch has its own shadow memory, so cells need no launch number and launches may overlap.
 #include "gpu/run/run.h"
 
 #include "finding/channel.h"
@@ -79,8 +78,8 @@ typedef struct {
     bool is_reached, is_written;
 } Use;
 
-// What may become of every allocation: through a pointer from memory, or one that was moved off its
-// array, as for indices that start at 1.
+// How the launch may use any allocation at all: through a pointer loaded from memory, or through an
+// argument that points outside its array, as for indices that start at 1.
 static Use use_of_all(const GpuRun *run)
 {
     if (run->kernel->analysis.written.is_unknown)
@@ -162,11 +161,11 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
         region.touched = reserve(run, gpu_touched_bytes(&region));
     }
     Written *written = &allocation->written;
-    // Its states travel to the device and back with every launch, for as long as it has gaps.
+    // While an allocation is partly uninitialized, every launch uploads and downloads its states.
     if (run->kernel->analysis.has_unseen_writes || (use.is_reached && options.is_out_of_step) ||
         written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
         written->excuse = EXEMPT_UNSEEN_WRITES;
-    // Until the memory is allocated, this only says that it is wanted.
+    // Only a flag for now: plan() replaces it with an offset.
     region.states = has_gaps(allocation)
                         ? use.is_reached && !written_is_excused(written)
                         : use.is_written && run->may_store_poison && !written->excuse;
@@ -227,7 +226,7 @@ static void upload_context(GpuRun *run)
     run->context.region_count = (uint32_t)arrlen(run->tracked);
     *context = run->context;
     for (uint32_t root = 0; root < roots; root++) {
-        // A pointer into the middle of one allocation may have been moved there from another.
+        // A pointer into the middle of one allocation may be an offset pointer to another.
         GpuRegion region = region_of_root(run, root);
         *regions++ = region.start == root_address(run, root) ? region : (GpuRegion){0};
     }
@@ -298,8 +297,8 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
 
 // --- Ending
 
-// Work in another stream may have written to it meanwhile, so the two are joined.
-// True if the launch has changed any.
+// Merges the device's initialization states with the host's, since another stream may have written
+// to the allocation meanwhile. True if the launch changed any.
 static bool take_states(const GpuRun *run, const Tracked *tracked)
 {
     Written *written = &tracked->allocation->written;
@@ -323,7 +322,7 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
     return changes;
 }
 
-// While the kernel runs, there are no counts or states to be had.
+// While the kernel still runs, the counts and states cannot be downloaded.
 static LaunchState take_reports(GpuRun *run, bool has_ended)
 {
     LaunchState state = LAUNCH_FINISHED;

@@ -7,7 +7,7 @@
 typedef struct {
     Allocation *allocation;
     GpuRegion region;
-    uint64_t prefix; // of written bytes, when the launch began
+    uint64_t prefix; // Written.prefix when the launch began
 } Tracked;
 
 struct GpuRun {
@@ -16,11 +16,11 @@ struct GpuRun {
     const Launch *launch;
     GpuContext context;
     Tracked *tracked;       // stb_ds array, by address
-    uint64_t memory, bytes; // one piece of the device's
-    uint64_t cleared;       // so many of its first bytes are zeroed
+    uint64_t memory, bytes; // the one device allocation that holds all of the shadow
+    uint64_t cleared;       // how many of its first bytes are zeroed
     uint64_t context_address;
     GpuMail *mail;
-    bool may_store_poison; // what was written, with a value that it computes from an unwritten one
+    bool may_store_poison; // a value computed from uninitialized data may overwrite good data
     bool lost_writes;
 };
 

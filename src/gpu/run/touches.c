@@ -1,5 +1,5 @@
-// The device does not say which access touched what. So the bytes of each bitmap are put down to
-// all the accesses that may have touched them, in the way that gives the most order.
+// The device does not record which instruction touched which bytes. So each bitmap is attributed to
+// all the accesses that may have set it, in the way that implies the most ordering.
 #include "gpu/run/run.h"
 
 typedef struct {
@@ -8,7 +8,7 @@ typedef struct {
     Timing timing;
 } Candidates;
 
-// The first bit from `position` on that is as wanted, or `end`.
+// The first bit from `position` on that equals `is_set`, or `end`.
 static uint64_t next_bit(const uint64_t *bits, uint64_t position, uint64_t end, bool is_set)
 {
     for (; position < end; position = (position | 63) + 1) {
@@ -42,7 +42,7 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
         found.kinds |= 1U << step->touch;
         found.timing |= step->timing;
     }
-    // A volatile write conflicts with more than the others, which may have made these bytes.
+    // A volatile write conflicts with more than the other kinds, which may have set these bits.
     if (found.kinds & 1U << TOUCH_VOLATILE && found.kinds != 1U << TOUCH_VOLATILE)
         found.kinds = (found.kinds & ~(1U << TOUCH_VOLATILE)) | 1U << TOUCH_ATOMIC;
     found.kinds = found.kinds ?: 1U << bitmap;

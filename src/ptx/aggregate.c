@@ -1,5 +1,5 @@
 // Under -G, nvcc stores a struct that a call returned one member at a time, last first, even a
-// float4. The optimised build makes one vector store of it, which faults if it is misaligned, so
+// float4. The optimized build makes one vector store of it, which faults if it is misaligned, so
 // the stores are joined again here. The vector load of the result shows the type's alignment.
 #include "ptx/ptx.h"
 

@@ -1,6 +1,6 @@
-// Every .loc left a blank line, so the PTX between two blank lines comes from one place in the
-// source. Such a stretch gets the place that most of its code is said to have. One that left no
-// code carries on the place before it.
+// Every .loc left a blank line, so the PTX between two blank lines has one source location. Such a
+// run of lines gets the location that the tables give to most of its machine code. A run that
+// produced no machine code keeps the previous location.
 #include "ptx/cubin_lines.h"
 
 #include "ptx/limit.h"
@@ -15,10 +15,10 @@ typedef struct {
 typedef struct {
     const char *text;
     size_t stretch; // the index of the last blank line before it
-    Vote *votes;    // of a blank line: stb_ds array, for the stretch after it
+    Vote *votes;    // of a blank line: stb_ds array, for the run of lines after it
 } Line;
 
-// As an stb_ds array that points into `text`, which has a zero byte after its end.
+// The lines, as an stb_ds array that points into `text`, which must be NUL-terminated.
 static Line *split(const char *text, size_t size)
 {
     Line *lines = NULL;
@@ -60,7 +60,7 @@ static void match(Line *lines, const LineSequence *ptx, const LineSequence *sour
 
 // --- Writing
 
-// A place that is inlined comes after the place that it is inlined at, as in nvcc's own PTX.
+// An inlined location is written after its call site, as in nvcc's own PTX.
 static void write_loc(FILE *out, const LineRow *row, const LineRow *sequence, int depth)
 {
     bool is_inlined = row->caller > 0 && row->caller <= row - sequence && depth < MOST_CALLERS;
@@ -124,7 +124,7 @@ char *cubin_lines_restore(const CubinSections *sections)
     Line *lines = split(blanked, size);
     LineTable ptx = line_table_read(sections->ptx_lines);
     LineTable source = line_table_read(sections->source_lines);
-    // Both list the functions in one order.
+    // Both tables list the functions in the same order.
     if (arrlen(ptx.sequences) == arrlen(source.sequences))
         for (ptrdiff_t i = 0; i < arrlen(ptx.sequences); i++)
             match(lines, &ptx.sequences[i], &source.sequences[i]);

@@ -1,5 +1,5 @@
-// The PTX inside a cubin has its .loc and .file lines blanked. This puts them back, from two tables
-// over the same addresses, without looking at the code that lies there.
+// The PTX inside a cubin has its .loc and .file lines blanked. This restores them by joining two
+// line tables on the machine code's addresses, without reading the machine code.
 #pragma once
 
 #include "ptx/line_table.h"
@@ -11,5 +11,5 @@ typedef struct {
     Section names;        // .debug_str
 } CubinSections;
 
-// A string to free(). It lacks lines where the tables are missing or disagree.
+// The PTX, to free(). It lacks line information where the tables are missing or disagree.
 char *cubin_lines_restore(const CubinSections *sections);

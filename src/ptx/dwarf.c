@@ -1,4 +1,4 @@
-// From the text of the debug sections to bytes, and from those to entries.
+// Assembles the debug sections' text into bytes, and decodes those into DWARF entries.
 #include "ptx/dwarf.h"
 
 #include "ptx/reader.h"
@@ -16,7 +16,7 @@ typedef struct {
 
 // --- The sections as bytes
 
-// A label of the code stands as its number, from 1. Any other name stands as 0.
+// A code label is assembled as its number, from 1, and any other symbol as 0.
 static uint64_t datum(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
@@ -147,7 +147,7 @@ static void read_attributes(DwarfEntry *entry, Reader *reader, Reader attributes
     }
 }
 
-// Most entries are of variables and members, and of the parameters of what was inlined.
+// Most entries describe variables, members or inlined functions' parameters, and are dropped.
 static bool is_kept(const DwarfEntry *entry, const DwarfEntry *entries)
 {
     if (entry->tag == DW_TAG_formal_parameter)

@@ -10,20 +10,20 @@ enum { NO_ENTRY = -1 };
 
 typedef struct {
     uint64_t offset, tag;
-    ptrdiff_t parent; // the index of the nearest one around it that was kept
+    ptrdiff_t parent; // the index of the nearest enclosing entry that was kept
     const char *name, *mangled;
     uint64_t origin, type; // the offsets of other entries
     uint64_t low, high;    // labels, numbered from 1
     uint64_t file, line, call_file, call_line;
     uint64_t size, encoding;
-    InlinedSite call; // of an inlining, once it has been applied
+    InlinedSite call; // of an inlined subroutine, once it has been applied
 } DwarfEntry;
 
 // An stb_ds array, in the order of the section, so each entry comes before those inside it.
 DwarfEntry *dwarf_read(const Parser *parser);
 const DwarfEntry *dwarf_at(const DwarfEntry *entries, uint64_t offset); // or NULL
 
-// The place in the code that an entry's `low` or `high` names; it has no function if there is none.
+// The code position that an entry's `low` or `high` names. Its function is NULL if there is none.
 CodeLabel dwarf_label(const Parser *parser, uint64_t number);
 const char *dwarf_file(Parser *parser, uint64_t number);
 

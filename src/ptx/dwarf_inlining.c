@@ -17,7 +17,7 @@ static void complete(Parser *parser, const DwarfEntry *entries, DwarfEntry *inli
     inlining->name = parser_intern(parser, name, strlen(name));
 }
 
-// An inlining's range may hold some of its callers' code, which its file gives away.
+// An inlined subroutine's range may include its callers' code, which the file name reveals.
 static bool is_callers_code(Parser *parser, const DwarfEntry *inlining, const Site *site)
 {
     if (site->file == dwarf_file(parser, inlining->file))
@@ -39,7 +39,7 @@ static void apply(Parser *parser, DwarfEntry *inlining, const DwarfEntry *outer)
     inlining->call = parser_caller(
         (InlinedSite){parser_keep(&call, sizeof call), caller.site ? caller.callers + 1 : 0});
 
-    // Each .loc has a site of its own, and inner inlinings come later.
+    // Each .loc has a site of its own, and nested subroutines come later.
     const PtxInstruction *instructions = low.function->instructions;
     for (uint32_t i = low.position; i < high.position; i++) {
         Site *site = (Site *)instructions[i].site;

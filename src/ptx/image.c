@@ -1,4 +1,4 @@
-// Unpacks images. A fatbin is a header and a row of entries, each a header and a payload; the
+// Unpacks images. A fatbin is a header and a sequence of entries, each a header and a payload; the
 // layouts below are those that nvcc 12 and 13 write.
 #include "ptx/image.h"
 
@@ -20,7 +20,7 @@ enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
 typedef struct {
     uint32_t magic, version;
     const void *fatbin;
-    const void *const *inputs; // of a device link, up to a null one
+    const void *const *inputs; // of a device link; NULL-terminated
 } Wrapper;
 
 typedef struct {

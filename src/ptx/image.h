@@ -22,8 +22,8 @@ typedef enum {
 // `target` (80 for sm_80) can run, and failing that the oldest.
 ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text);
 
-// The images to look in, as an stb_ds array. After a device link, nvcc's own is machine code, and
-// its inputs have the PTX.
+// The images to search, as an stb_ds array. After a device link, the linked image is machine code,
+// and its inputs have the PTX.
 const void **image_parts(const void *image);
-// 0 for any other kind of image.
+// 0 if the image is not a cubin.
 size_t image_cubin_size(const void *image);

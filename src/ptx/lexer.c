@@ -1,4 +1,4 @@
-// Cuts PTX into tokens, and works out its constant expressions.
+// Splits PTX into tokens, and evaluates its constant expressions.
 #include "ptx/lexer.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-// PTX text as tokens, and the way out of a parse that fails.
+// The PTX lexer, and the error exit of a parse.
 #pragma once
 
 #include "base/base.h"
@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     const char *start, *at, *end;
-    Token token; // the one being looked at
+    Token token; // the current token
     jmp_buf failed;
     char *error;
 } Lexer;

@@ -12,10 +12,10 @@ enum {
     LONGEST_NUMBER = 80, // characters
     LONGEST_INSTRUCTION_NAME = 256,
     DEEPEST_EXPRESSION = 100,
-    DEEPEST_NESTING = 200, // of blocks, and of brackets in an operand
+    DEEPEST_NESTING = 200, // of { } blocks, and of brackets in an operand
     MOST_OPERANDS = 1024,  // of an instruction, or in a list
     MOST_DIMENSIONS = 16,
     MOST_NUMBERED_REGISTERS = 1 << 24, // in one declaration
     MOST_PARAMETER_BYTES = 1 << 16,    // of a kernel; CUDA allows half as many
-    MOST_CALLERS = 256,                // that are kept of a line of inlined code
+    MOST_CALLERS = 256,                // levels of inlining kept for a source location
 };

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t step, line_range, opcode_base;
     int32_t line_base;
     Reader operand_counts;
-    uint32_t files_before; // those of earlier units
+    uint32_t files_before; // the number of files in earlier units
     uint32_t names_start;  // in .debug_str
 } Header;
 

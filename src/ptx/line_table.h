@@ -13,11 +13,11 @@ typedef struct {
     uint64_t address;
     uint32_t file; // counts from 1
     uint32_t line;
-    uint32_t caller;   // the row of its sequence that it is inlined at, from 1; else 0
+    uint32_t caller;   // if inlined: the call site's row in this sequence, from 1; else 0
     uint32_t function; // if it is inlined: where the name is in .debug_str
 } LineRow;
 
-// One function's code. Each row holds up to the next one's address.
+// One function's code. Each row applies up to the next one's address.
 typedef struct {
     LineRow *rows; // stb_ds array
     uint64_t end;
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     char **files;            // stb_ds arrays
-    LineSequence *sequences; // as far as the section is sound
+    LineSequence *sequences; // up to the first malformed one
 } LineTable;
 
 LineTable line_table_read(Section section);

@@ -22,7 +22,7 @@ void parse_file(Parser *parser)
     Lexer *lexer = &parser->lexer;
     uint32_t number = lexer_expect_uint32(lexer);
     const char *name = path(parser);
-    if (lexer->token.kind == TOKEN_STRING) { // the first was its folder
+    if (lexer->token.kind == TOKEN_STRING) { // the first string was the directory
         const char *rest = path(parser);
         name = *rest == '/' ? rest : must_format("%s/%s", name, rest);
     }

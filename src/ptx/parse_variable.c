@@ -122,7 +122,7 @@ static void symbol_address(Parser *parser, PtxRelocation *relocation)
         relocation->addend = (int64_t)lexer_integer(lexer);
 }
 
-// Makes room for a variable's first bytes. What an initializer leaves out is zero.
+// Grows a variable's initial data to `bytes`. What an initializer leaves out is zero.
 static void extend(Parser *parser, PtxVariable *variable, uint64_t bytes)
 {
     uint64_t more = bytes - arrlenu(variable->initial);
@@ -211,7 +211,7 @@ PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
     if (variable->vector > 1)
         strides[levels++] = variable->vector;
 
-    // Each level's length gives way to its stride, from the innermost out.
+    // Replace each dimension's length with its stride, from the innermost out.
     variable->size = variable->type.bytes;
     for (int level = levels - 1; level >= 0; level--) {
         uint64_t length = strides[level];

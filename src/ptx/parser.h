@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const Site *site;
-    uint32_t callers; // how many it has
+    uint32_t callers; // the depth of inlining
 } InlinedSite;
 
 typedef struct {
@@ -70,14 +70,14 @@ PtxVariable *parse_variable(Parser *parser, const PtxVariable *head);
 
 void parse_body(Parser *parser, PtxFunction *function);
 
-// Each follows its directive.
+// Each is called after its directive has been consumed.
 void parse_file(Parser *parser);
 void parse_section(Parser *parser);
 const Site *parse_loc(Parser *parser, const PtxFunction *function);
 void parse_resolve_sites(Parser *parser);
 
-// What code that is inlined at `call` gets as its caller. Past the limit, the calls nearest to the
-// code are left out, as those that lead to the user's line matter more.
+// The caller to record for code inlined at `call`. Past MOST_CALLERS the innermost calls are left
+// out, since the outer ones lead to the user's line.
 static inline InlinedSite parser_caller(InlinedSite call)
 {
     return call.callers < MOST_CALLERS ? call : (InlinedSite){call.site->caller, call.callers - 1};

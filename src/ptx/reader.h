@@ -7,7 +7,7 @@ typedef struct {
     const uint8_t *at, *end;
 } Reader;
 
-// Moves past so many bytes, and returns a reader of just those.
+// Consumes `bytes` bytes, and returns a reader of just those.
 static inline Reader reader_take(Reader *reader, uint64_t bytes)
 {
     Reader part = {reader->at, reader->at + MIN(bytes, (uint64_t)(reader->end - reader->at))};

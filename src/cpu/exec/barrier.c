@@ -1,4 +1,4 @@
-// Barriers open between the rounds of a block's warps, when all that could run have run.
+// Barriers complete between scheduling rounds, once every runnable warp of the block has run.
 #include "cpu/exec/barrier.h"
 
 #include "cpu/check/evidence.h"
@@ -44,7 +44,7 @@ static bool is_ready_to_arrive(const Warp *warp)
     return true;
 }
 
-// With `only`, the lanes at other barriers stay, and arrive anew.
+// If `only` is set, lanes at other barriers keep waiting, and must arrive again.
 static void wake(Warp *warp, const Op *only)
 {
     for (uint32_t i = warp->waiting.count; i-- > 0;)
@@ -95,7 +95,7 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
     evidence_send(block->run, key, finding);
 }
 
-// If threads that must be at one barrier are at several, returns the most deeply nested of those.
+// If threads are at different aligned barriers, reports that and returns the most deeply nested.
 static const Op *check_alignment(Block *block, uint32_t warps)
 {
     const Op *inner = NULL;
@@ -114,7 +114,7 @@ static const Op *check_alignment(Block *block, uint32_t warps)
     return diverges ? inner : NULL;
 }
 
-// What one thread has seen of flags, all have now.
+// After a barrier, every thread has seen the flags that any thread had seen.
 static void share_flags_seen(Block *block)
 {
     uint64_t phases = 0;
@@ -184,8 +184,8 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         FOR_WARPS_IN (index, barrier->waiting)
             order_depart(&block->order, index, block->warps[index]->live, &barrier->rendezvous);
     }
-    // Letting only the strays go on brings the threads back in step, so that one mistake makes no
-    // further races, and hides none.
+    // After a divergent barrier, releasing only the threads at the inner one brings the block back
+    // in step, so that one bug causes no further races, and hides none.
     FOR_WARPS_IN (index, barrier->waiting)
         wake(block->warps[index], stray);
     if (barrier->expected)
@@ -224,7 +224,7 @@ static bool arrive(Block *block, Warp *warp, uint32_t live_warps)
     return goes_on || opens;
 }
 
-// A barrier with a count waits for ended warps only until nothing else can happen.
+// A barrier with a thread count counts exited warps as arrived only when nothing else can run.
 static bool open_full_barriers(Block *block, uint32_t live_warps, bool is_last_resort)
 {
     uint32_t ended = block->warp_count - (uint32_t)__builtin_popcount(live_warps);

@@ -1,5 +1,5 @@
-// A block's barriers, and fences. A warp arrives at a barrier once all of its lanes that are alive
-// wait there, and a warp that has ended counts as arrived.
+// A thread block's barriers, and fences. A warp arrives at a barrier once all of its live lanes
+// wait there, and a warp that has exited counts as arrived.
 #pragma once
 
 #include "cpu/exec/op.h"
@@ -18,14 +18,14 @@ enum {
 
 typedef struct {
     uint32_t arrived;  // warps
-    uint32_t waiting;  // a bit for each of them that did not go on
+    uint32_t waiting;  // a bit for each arrived warp that is blocked here
     uint32_t expected; // threads; 0 for the whole block
     Knowledge rendezvous;
 } Barrier;
 
 struct Block;
 
-// The inputs are the barrier's number and any count. A reduction goes through the mailbox.
+// Inputs: the barrier's number and any thread count. A reduction uses the mailbox slots (op.h).
 Handler run_barrier;
 // `mode` is the scope.
 Handler run_fence;

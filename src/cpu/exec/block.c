@@ -1,4 +1,4 @@
-// Makes blocks, and takes their warps in turn. A worker uses one Block for many blocks of a launch.
+// Creates thread blocks, and runs their warps round-robin. A worker reuses one Block for many.
 #include "cpu/exec/block.h"
 
 #include "cpu/check/deadlock.h"
@@ -109,7 +109,7 @@ static void fill_block_inputs(Block *block)
                            values[input->value - SPECIAL_BLOCK_X]);
 }
 
-// --- Life
+// --- Lifetime
 
 static size_t warp_bytes(const Kernel *kernel)
 {
@@ -171,7 +171,7 @@ void block_start(Block *block, uint32_t id)
 // --- Running
 
 typedef struct {
-    bool yielded, computed; // some warp used up its turn; and not by polling
+    bool yielded, computed; // a warp used up its turn; a warp did so other than by polling
 } Round;
 
 static Round run_round(Block *block)

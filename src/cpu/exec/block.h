@@ -1,5 +1,5 @@
-// A block: its warps, its shared memory and its barriers. It runs in slices, so that one which
-// waits for another does not hold its worker.
+// A thread block: its warps, shared memory and barriers. It runs in time slices, so that a block
+// that waits for another does not tie up its worker.
 #pragma once
 
 #include "cpu/exec/barrier.h"
@@ -10,14 +10,14 @@
 typedef enum {
     BLOCK_BUSY,
     BLOCK_WAITING, // it only polled
-    BLOCK_STUCK,   // it will not go on before the run's generation changes
+    BLOCK_STUCK,   // it cannot progress until run_generation() changes
     BLOCK_DONE,
 } BlockState;
 
-// How a block has read global memory, by which another could end its wait.
+// How a block has accessed global memory, through which another block could end its wait.
 enum { AWAITS_PLAINLY = 1, AWAITS_STRONGLY = 2 };
 
-// Brent's search for a cycle among the states that a block is in between slices.
+// Brent's cycle detection, over the states of a block between time slices.
 typedef struct {
     uint64_t generation, hash;
     uint32_t slices;
@@ -31,14 +31,14 @@ struct Block {
     BlockState state;
     uint32_t changes; // stores that altered any memory
     uint8_t awaits;
-    Exemption excuse;   // a reported mistake has cost it some stores or barriers
-    bool is_in_step;    // all its threads have come from one barrier, or from the start
-    bool has_given_way; // in this slice, as its schedule asked
+    Exemption excuse;   // set if a reported bug has dropped some of its stores or barriers
+    bool is_in_step;    // all its threads last passed the same barrier, or none yet
+    bool has_given_way; // it yielded in this slice because the schedule asked
     uint64_t barriers_passed;
     Timer timer;
     Repetition repetition;
 
-    struct SharedArray *shared; // one for each of the kernel's
+    struct SharedArray *shared; // one for each of the kernel's shared variables
     BlockOrder order;
     uint32_t barriers_in_use; // a bit for each that has arrivals
     Barrier barriers[BARRIER_COUNT];
@@ -54,5 +54,5 @@ void block_start(Block *block, uint32_t id);
 // Runs a slice, and sets `state`.
 void block_run(Block *block);
 
-// Whether a mistake that is already reported explains why its threads went different ways.
+// Whether a bug that is already reported explains why the block's threads diverged.
 bool block_is_astray(const Block *block);

@@ -1,4 +1,4 @@
-// Calls in earnest. Lanes may be at different depths, so they are moved in groups of one depth.
+// Calls that are not inlined. Lanes may be at different call depths, so they are grouped by depth.
 #include "cpu/memory/access.h"
 #include "cpu/memory/local.h"
 #include "finding/channel.h"
@@ -9,7 +9,7 @@ static LaneMask lanes_as_deep(const Warp *warp, LaneMask lanes)
     return lanes & LANES_WHERE(lane, warp->depth[lane] == depth);
 }
 
-// The slot for the way back. The saved registers follow it.
+// The slot for the return address. The saved registers follow it.
 static Slot link_slot(const Warp *warp, uint32_t lane)
 {
     const Kernel *kernel = warp->block->kernel;
@@ -35,7 +35,7 @@ static void fail(Warp *warp, const Op *op, uint32_t lane, Cause cause)
     warp_end_lanes(warp, 1U << lane);
 }
 
-// The driver makes room for calls that cannot repeat, and leaves the others to the stack limit.
+// The driver sizes the stack for non-recursive calls, so only recursion can exceed the limit.
 static void descend(Warp *warp, const Op *op, uint32_t lane, const Callee *callee)
 {
     const Kernel *kernel = warp->block->kernel;

@@ -1,4 +1,4 @@
-// Pages are taken in order, so that runs of bytes which cross them become one touch.
+// Pages are visited in order, so that a byte range that spans pages becomes one Touch.
 #include "cpu/exec/outcome.h"
 
 #include "cpu/memory/page.h"
@@ -26,7 +26,7 @@ static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timin
     }
 }
 
-// Standing before a signal in the code is not enough: the signal must have carried the write.
+// Preceding a flag write in the code is not enough: that flag must have released the write.
 static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
 {
     const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
@@ -75,8 +75,7 @@ static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pag
             has_flags(*page, &run->kernel->traits))
             add_earlier_page(&outcome->earlier, *page);
     }
-    // What comes before a signal is listed first, so that later accesses to the same bytes replace
-    // it.
+    // Accesses before a flag write are listed first, so that later ones to the same bytes win.
     for (int kind = 0; kind < (has_others ? TOUCH_COUNT : USUAL_TOUCHES); kind++)
         for (int timing = has_others ? TIMING_COUNT : 1; timing-- > 0;)
             for (Page **page = pages; page < end; page++)

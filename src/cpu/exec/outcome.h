@@ -1,7 +1,7 @@
-// Sums up what a launch has touched, for the checks between launches, copies and the host.
+// Summarizes what a launch has accessed, for the race checks between launches, copies and the host.
 #pragma once
 
 #include "cpu/exec/run.h"
 
-// With one worker left.
+// Call it after the helper threads have stopped.
 LaunchOutcome outcome_of_run(CpuRun *run);

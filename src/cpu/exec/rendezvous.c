@@ -1,4 +1,4 @@
-// Brings the lanes of a mask together, and reports a mask that disagrees with who calls.
+// Gathers the lanes of a warp collective, and reports a mask that differs from the calling lanes.
 #include "cpu/check/evidence.h"
 #include "cpu/check/taint.h"
 #include "cpu/isa/collective.h"
@@ -19,7 +19,7 @@ static void perform(const Rendezvous *rendezvous)
     ((const Collective *)rendezvous->op->data)->perform(rendezvous);
 }
 
-// What comes of a rendezvous that should not have been held is nobody's further mistake.
+// Reports a bad mask. The result is poisoned, so that using it causes no further findings.
 static void perform_wrongly(const Rendezvous *rendezvous, Cause cause, LaneMask shown)
 {
     Warp *warp = rendezvous->warp;
@@ -100,7 +100,7 @@ bool collectives_settle(Warp *warp)
     if (!lowest || others_loop)
         return false;
 
-    // The missing lanes wait elsewhere, and for these.
+    // The missing lanes are blocked elsewhere, waiting for these lanes.
     Rendezvous rendezvous = rendezvous_of(warp, lowest);
     perform_wrongly(&rendezvous, CAUSE_MASK_LANES_ABSENT, rendezvous.lanes);
     dismiss(&rendezvous);

@@ -1,5 +1,5 @@
-// A launch from beginning to end. It starts on the calling thread alone: most launches are over
-// before another could wake, and the first findings then come out the same in every run.
+// A launch from beginning to end. It starts on the calling thread alone: most launches finish
+// before a helper thread could wake, and the first findings are then the same in every run.
 #include "cpu/exec/run.h"
 
 #include "cpu/check/deadlock.h"
@@ -59,7 +59,7 @@ static void adopt_blocks(Worker *heir, Block ***to, Block **from)
     arrfree(from);
 }
 
-// Leaves all with the first worker, which is then alone again.
+// Stops the helpers, and moves their blocks and results to the first worker.
 static void dismiss_helpers(CpuRun *run)
 {
     if (run->worker_count > 1)
@@ -157,7 +157,8 @@ CpuRun *cpu_begin(const Launch *launch)
     return run;
 }
 
-// Only a block that reads global memory as a flag can be freed by the host or by another launch.
+// Only a block that reads global memory as a flag can be unblocked by the host or by another
+// launch.
 static bool may_be_freed(const CpuRun *run)
 {
     FOR_EACH (block, run->workers->blocks)
@@ -172,7 +173,7 @@ LaunchState cpu_advance(CpuRun *run)
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
     run->state = LAUNCH_FINISHED;
     bool has_skipped_in_vain = run->skipped_time && run->skipped_at == run_generation(run);
-    count_one(&run->workers->changes); // memory may have changed while it was set aside
+    count_one(&run->workers->changes); // memory may have changed while it was suspended
     run->last_start = run_generation(run);
     run->skipped_at += has_skipped_in_vain;
     run->advances++;

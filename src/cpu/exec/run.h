@@ -1,4 +1,4 @@
-// A launch while it runs, and the share that each host thread has of it.
+// The state of a running launch, and of each host thread (worker) that runs its blocks.
 #pragma once
 
 #include "base/spin_lock.h"
@@ -15,22 +15,22 @@ typedef struct Suspect Suspect;
 
 enum { WORKER_MEMOS = 32 };
 
-// What a worker remembers of the shared tables, so that a flood of one mistake takes no lock.
+// A worker's cache of the shared tables, so that a finding that repeats often takes no lock.
 typedef struct {
     uint64_t key, value;
 } Memo;
 
 typedef struct {
     _Alignas(64) CpuRun *run;
-    Block **blocks, **spare; // stb_ds arrays: those that have started, and those to use again
+    Block **blocks, **spare; // stb_ds arrays: the running blocks, and finished ones to reuse
     uint64_t next, end;      // the blocks that it has taken and not yet started
     uint64_t effort;         // roughly, in operations
     uint64_t last_generation;
     uint32_t rounds;       // since one of its blocks finished
-    uint32_t quiet_rounds; // in a row in which all its blocks waited and nothing changed
-    Page **pages;          // stb_ds array of those that it opened
-    bool has_signalled;    // an atomic or volatile write of its has changed global memory
-    Clock *released;       // by its flags that the host or another stream could read
+    uint32_t quiet_rounds; // consecutive rounds with all its blocks waiting and no change
+    Page **pages;          // stb_ds array of the pages that it opened
+    bool has_signalled;    // one of its atomic or volatile writes changed global memory
+    Clock *released;       // released to flags that the host or another stream could read
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
 
@@ -38,36 +38,36 @@ typedef struct {
     _Atomic uint64_t changes;  // of global memory and of the clock, and blocks finished
     _Atomic uint64_t finished; // blocks
     _Atomic uint64_t stuck_at; // the generation at which none of its blocks could go on
-    atomic_uint busy_with;     // how many blocks, if some of them are getting on; else 0
+    atomic_uint busy_with;     // its number of blocks, if any is making progress; else 0
     atomic_bool is_working;
 } Worker;
 
-// What the workers contend for has a cache line of its own.
+// Contended fields have a cache line of their own.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct CpuRun {
     const Launch *launch;
     const Kernel *kernel;
     uint64_t block_count;
-    Allocation **writable; // stb_ds array of those that its stores derive from
+    Allocation **writable; // stb_ds array: the allocations that its stores derive from
     Worker *workers;       // the first is the calling thread
     uint64_t last_start;   // the generation when it was last advanced
     uint32_t worker_count, advances;
     Schedule *schedule;        // NULL for the usual order
-    Replay *replay;            // NULL unless this run is one
+    Replay *replay;            // NULL unless this run is a replay
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool has_unsaved_pages;
     atomic_bool lost_writes, has_findings, has_dropped_writes;
-    atomic_bool uses_atomic_results;             // so its result may rightly depend on their order
+    atomic_bool uses_atomic_results;             // so its output may validly depend on their order
     atomic_bool reads_flags, has_new_hand_overs; // see reorder.h
-    atomic_bool waits_for_time;                  // that of some block has stood still
+    atomic_bool waits_for_time;                  // some block's clock has been frozen; see timer.h
     bool has_given_notice, has_had_helpers;
 
     pthread_mutex_t lock;
     Allocation **freed;           // stb_ds array: given to free(), and released at the end
-    Suspect *suspects;            // stb_ds array: its races that no earlier launch has had
+    Suspect *suspects;            // stb_ds array: races first seen in this launch
     _Atomic uint64_t *retried;    // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes; // of the pages that it has written
-    _Atomic double next_notice;   // when to say where it has got to
+    _Atomic double next_notice;   // when to show progress next
     double started;
 
     _Atomic uint64_t skipped_time; // in cycles
@@ -79,7 +79,7 @@ struct CpuRun {
     Timeline timeline;
 };
 
-// The first reason stands.
+// Only the first call takes effect.
 static inline void run_stop(CpuRun *run, LaunchState state)
 {
     atomic_compare_exchange_strong(&run->state, &(LaunchState){LAUNCH_FINISHED}, state);
@@ -107,7 +107,7 @@ static inline uint64_t run_generation(const CpuRun *run)
 }
 
 bool run_may_write(const CpuRun *run, const Allocation *allocation);
-// Some stores to these roots are not made, for a reason that is reported.
+// Records that stores through these roots were dropped because of a reported bug.
 void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse);
 
 CpuRun *run_new(const Launch *launch);
@@ -115,5 +115,5 @@ void run_delete(CpuRun *run);
 
 // Runs blocks until none is left to start, or the launch stops.
 void worker_work(Worker *worker);
-// Has other threads join in, if the launch has gone on for long enough.
+// Starts the helper threads, if the launch has run for long enough.
 void run_consider_helpers(CpuRun *run);

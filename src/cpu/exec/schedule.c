@@ -1,5 +1,5 @@
-// Orders differ in which block starts next, which warp goes first, whether a warp gives way after
-// an access, and whether its lanes make an access one at a time.
+// Orders differ in which block starts next, which warp goes first, whether a warp yields after an
+// access, and whether its lanes make an access one at a time.
 #include "cpu/exec/schedule.h"
 
 #include "cpu/exec/block.h"
@@ -19,7 +19,7 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-// Code that is written for lanes which stay together has a warning of its own, or is a library's.
+// Warp-synchronous code gets a warning of its own or is a library's, so its lanes are not split.
 static bool leans_on_lanes_in_step(const Kernel *kernel)
 {
     FOR_EACH (op, kernel->ops)
@@ -37,8 +37,8 @@ Schedule *schedule_new(const CpuRun *run, ThreadOrder order, uint64_t seed)
     FOR_EACH (op, run->kernel->ops)
         arrput(schedule->handlers, op->run);
 
-    // Every GPU starts blocks in order, and those that wait for earlier ones count on it. Only
-    // those that are on the device together can then overtake each other.
+    // Every GPU starts blocks in order, and blocks that wait for earlier ones rely on that. In such
+    // a kernel, only blocks that are resident together may be reordered.
     uint64_t count = run->block_count, resident = MAX(run->launch->resident_blocks, 2);
     schedule->wave = !run->kernel->polls || count <= resident ? count : resident / 2;
     if (order == ORDER_SHUFFLED && count > 1 && !run->kernel->polls) {
@@ -102,8 +102,8 @@ bool schedule_delays_copy(Schedule *schedule)
     return draw(schedule, 2);
 }
 
-// Ever fewer of a warp's visits to an access are heeded. So a long loop soon runs at full speed,
-// and an endless one is seen to repeat.
+// The schedule acts on exponentially fewer of a warp's visits to an access. So a long loop soon
+// runs at full speed, and an endless loop is seen to repeat.
 static bool heeds_visit(Warp *warp, const Op *op)
 {
     uint32_t visit = warp->visits[op->access.number % COUNT_OF(warp->visits)]++;
@@ -111,7 +111,7 @@ static bool heeds_visit(Warp *warp, const Op *op)
            visit % ((1U << (31 - __builtin_clz(visit))) / HEEDED_PER_DOUBLING) == 0;
 }
 
-// In a shuffle, some warps keep in step with others and some run far ahead.
+// In the shuffled order, some warps keep in step with others and some run far ahead.
 static bool gives_way(Schedule *schedule, const Warp *warp)
 {
     static const uint32_t odds[] = {1, 1, 2, 64};

@@ -1,8 +1,8 @@
-// Other legal orders for a launch's threads, for --schedule and for replays. Without one, blocks
-// and warps run in turn, each for as long as it can, and the lanes of a warp together.
+// Other legal orders for a launch's threads, for --schedule and for replays. By default, blocks and
+// warps run in turn, each for as long as it can, and the lanes of a warp together.
 //
-// A schedule takes over the kernel's accesses while its launch advances, so that no other launch
-// pays for it. Its launch has one worker, and so repeats exactly.
+// A schedule replaces the handlers of the kernel's accesses only while its launch runs, so that no
+// other launch pays for it. Its launch has one worker, and so is deterministic.
 #pragma once
 
 #include "cpu/exec/run.h"
@@ -13,7 +13,7 @@ struct Schedule {
     uint64_t first_block, block_stride;
     uint64_t wave; // how many blocks are reversed at a time
     bool may_part_lanes;
-    Handler **handlers; // the kernel's own, for each of its operations
+    Handler **handlers; // the original handler of each operation
 };
 
 Schedule *schedule_new(const CpuRun *run, ThreadOrder order, uint64_t seed);
@@ -25,7 +25,7 @@ void schedule_hand_back(CpuRun *run);
 // Whether the next asynchronous copy arrives only when it is waited for.
 bool schedule_delays_copy(Schedule *schedule);
 
-// How many blocks are to run side by side.
+// How many blocks run interleaved.
 size_t schedule_width(const Schedule *schedule);
 // Starts the block whose turn is the `position`th.
 void schedule_start_block(Block *block, uint64_t position);

@@ -1,10 +1,10 @@
-// Each block has a time of its own, which begins at the latest that any block has seen.
+// Each block has its own clock, which starts at the latest time that any block has read.
 #include "cpu/exec/timer.h"
 
 #include "cpu/exec/block.h"
 
 enum { FIRST_STEP = 32, LARGEST_STEP = 1 << 16 };
-// A block that is not found stuck by the last of these looks never will be, so its time goes on.
+// The clock is frozen between these two counts of idle reads. Any deadlock shows by the last.
 enum { FIRST_STILL_LOOK = 32, LAST_STILL_LOOK = 1 << 14 };
 #define LONGEST_WAIT (1ULL << 40) // 18 minutes
 
@@ -23,7 +23,7 @@ bool timer_stands_still(const Block *block)
            block->timer.idle_looks <= LAST_STILL_LOOK;
 }
 
-// A wait that has just begun is a change, so each in a series of them has its own skips.
+// Starting a new wait counts as a change, so each wait in a series gets its own skips.
 static void count_look(Warp *warp, const Op *op)
 {
     Block *block = warp->block;
@@ -62,7 +62,7 @@ const Op *run_clock(Warp *warp, const Op *op)
     return op + 1;
 }
 
-// Each skip is twice the last, so that the shorter of two limits expires first.
+// Each skip is twice the last, so that the shorter of two timeouts expires first.
 bool timer_skip_ahead(Worker *worker, uint64_t generation)
 {
     CpuRun *run = worker->run;
@@ -72,7 +72,7 @@ bool timer_skip_ahead(Worker *worker, uint64_t generation)
         run->skipped_time += skip;
         run->last_skip = skip;
         run->skipped_at = generation + 1;
-        run->last_start++; // in itself it frees nobody else
+        run->last_start++; // a skip alone unblocks no other launch
         count_one(&worker->changes);
     }
     pthread_mutex_unlock(&run->lock);

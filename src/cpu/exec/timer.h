@@ -1,22 +1,22 @@
-// The device's clocks. Time passes only when it is looked at, and ever faster, so that a busy wait
-// is soon over and a run repeats. A cycle is a nanosecond.
+// The device's clocks. Time passes only when a thread reads it, in growing steps, so that a timed
+// busy wait ends soon and runs are repeatable. A cycle is a nanosecond.
 //
-// The waits of libcu++ look at the clock, to back off or to give up. Their time stands still while
-// nothing else happens, so that they are seen to repeat like any other.
+// The waits of libcu++ read the clock, to back off or to time out. It is frozen for them while
+// nothing else happens, so that deadlock detection sees their state repeat.
 #pragma once
 
 #include "cpu/exec/run.h"
 
 typedef struct {
     uint64_t start, cycles;
-    uint64_t generation; // the run's, at the latest look
-    uint32_t idle_looks; // since that changed
+    uint64_t generation; // run_generation() at the latest read of the clock
+    uint32_t idle_looks; // reads since the generation changed
 } Timer;
 
-// Its mode is set where timer_is_in_wait().
+// `mode` is set where timer_is_in_wait().
 Handler run_clock;
 bool timer_is_in_wait(const Site *site);
 
 bool timer_stands_still(const Block *block);
-// For when every block is stuck: brings the time limits nearer. False once any must have expired.
+// For when every block is stuck: advances the clock. False once every timeout must have expired.
 bool timer_skip_ahead(Worker *worker, uint64_t generation);

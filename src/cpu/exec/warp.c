@@ -1,4 +1,4 @@
-// Schedules the lanes of one warp, and executes the operations that steer them.
+// Schedules the lanes of one warp, and executes its control flow.
 #include "cpu/exec/warp.h"
 
 #include "cpu/check/taint.h"
@@ -10,7 +10,7 @@
 enum {
     POLL_COST = FULL_TANK / 8,
     TURNS_BEFORE_NAP = 16,
-    TURNS_IN_ENDLESS_LOOP = 16, // enough for the mistakes inside it to show
+    TURNS_IN_ENDLESS_LOOP = 16, // enough for the bugs inside it to show
 };
 
 static void groups_add(Groups *groups, LaneMask lanes, const Op *op)
@@ -91,7 +91,7 @@ void warp_start(Warp *warp, const Op *entry)
         taint_reset(warp);
 }
 
-// Makes the lowest group active, to run until it reaches the next lowest.
+// Activates the group at the lowest operation, to run until it reaches the next lowest group.
 static const Op *activate_lowest(Warp *warp)
 {
     Groups *groups = &warp->runnable;
@@ -111,7 +111,7 @@ static const Op *activate_lowest(Warp *warp)
 
 static const Op *execute(Warp *warp, const Op *op)
 {
-    // The first taint clears `stop`, so that the lanes come back here and take the careful loop.
+    // The first poisoned slot clears `stop`, so that the lanes come back here and use taint_step().
     while (op < warp->stop && warp->taint.slots)
         op = taint_step(warp, op);
     while (op < warp->stop)
@@ -129,7 +129,7 @@ void warp_run(Warp *warp)
             groups_add(&warp->runnable, warp->active, op);
         warp->active = 0;
     }
-    // Nappers wake only once every other lane has had its chance.
+    // Napping lanes wake only once no other lane can run.
     if (warp->runnable.count || !warp->napping.count)
         return;
     warp->runnable.count = warp->napping.count;
@@ -176,7 +176,7 @@ const Op *run_branch(Warp *warp, const Op *op)
     LaneMask taking = lanes_taking(warp, op);
     if (taking == warp->active)
         return op->target;
-    if (taking && op->target->run == run_exit) // so that those who stay need no mask
+    if (taking && op->target->run == run_exit) // so that the remaining lanes need no mask
         warp_end_lanes(warp, taking);
     else if (taking)
         warp_resume_at(warp, taking, op->target);
@@ -191,8 +191,8 @@ static void nap(Warp *warp, const Op *op)
     warp->turns_apart = 0;
 }
 
-// A loop that computes keeps its lanes' place in line, so that the warp stays together. One that
-// may be waiting for its own warp's lanes must let them run.
+// Lanes in a computing loop keep their priority, so that the warp stays converged. Lanes that may
+// be waiting for others in their own warp nap, to let those run.
 static void end_turn(Warp *warp, const Op *loop)
 {
     warp->polled = loop->loop == LOOP_POLLING;
@@ -229,7 +229,7 @@ const Op *run_loop(Warp *warp, const Op *op)
     return op->target;
 }
 
-// --- Trials
+// --- Evaluating one operation on trial values
 
 enum { SCRATCH_BYTES = sizeof(Warp) + (MAX_INPUTS + MAX_OUTPUTS) * sizeof(Words) };
 

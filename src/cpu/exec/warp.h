@@ -1,5 +1,5 @@
-// A warp: its slots, and where each of its lanes is. Lanes are independent threads. The group at
-// the lowest operation runs, so groups that a branch parted meet again wherever they can.
+// A warp: its slots, and each lane's program counter. Lanes are independent threads. The group of
+// lanes at the lowest operation runs, so lanes that diverged at a branch reconverge where they can.
 #pragma once
 
 #include "cpu/exec/op.h"
@@ -15,9 +15,9 @@ typedef struct {
     Group at[WARP_SIZE];
 } Groups;
 
-// Which bits of which slots hold no proper value; see taint.h.
+// Which bits of which slots are uninitialized; see taint.h.
 typedef struct {
-    uint32_t slots;  // how many have any; while none has, the warp runs at full speed
+    uint32_t slots;  // the number of poisoned slots; at 0 the warp runs at full speed
     LaneMask *lanes; // for each slot
     Words *bits, *origins;
 } Taint;
@@ -31,31 +31,31 @@ struct Warp {
     int32_t fuel;   // backward branches left in this turn
     struct Block *block;
     uint32_t index;
-    uint32_t scattered; // the accesses whose lanes last went to many pages; they share these bits
+    uint32_t scattered; // bit (number % 32): that access last touched many pages
     Taint taint;
 
     bool yielded, polled; // how its turn ended
     bool has_arrived;     // at the barrier where its lanes wait
-    uint32_t turns_apart; // in a row that ended with some lanes starved
+    uint32_t turns_apart; // consecutive turns that ended with some lanes starved
     uint32_t endless_turns, misled_turns, bad_accesses, changes_seen;
-    uint32_t barrier_threads; // the count that its barrier named, or 0
+    uint32_t barrier_threads; // the thread count of its barrier, or 0
     bool has_volatile_reads;
-    bool is_misled;   // an unwritten value has decided a branch, which explains where it ends up
+    bool is_misled;   // it branched on an uninitialized value, which explains any divergence
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, napping, waiting;
 
     LaneMask flag_readers; // have read a flag, or synchronized with a thread that has
-    uint64_t phases_seen;  // its waits cannot be served by the phases up to this one; see wait.h
-    const Op *last_look;   // at the clock
-    struct AsyncCopies *async_copies; // its asynchronous copies; NULL if it has made none
+    uint64_t phases_seen;  // its waits may only read flag phases after this one; see wait.h
+    const Op *last_look;   // the latest operation that read the clock
+    struct AsyncCopies *async_copies; // NULL if it has made none
     uint32_t deepest;
-    uint16_t depth[WARP_SIZE];       // of calls in earnest
+    uint16_t depth[WARP_SIZE];       // of calls that are not inlined
     uint32_t stack_bytes[WARP_SIZE]; // that those would take on a GPU
     uint64_t volatile_reads[RECENT_VOLATILE_READS][WARP_SIZE];
 
-    uint32_t visits[32]; // to accesses, which share these counters; kept by a schedule
+    uint32_t visits[32]; // per access (number % 32); counted only under a schedule
 
-    // Of a computation, on their way to the active lanes; or what an awaited store has replaced.
+    // A computation's result before masking, or the old value that an is_awaited store overwrote.
     Words results[2];
     Words slots[];
 };
@@ -73,7 +73,7 @@ void warp_wait_at(Warp *warp, LaneMask lanes, const Op *op, uint32_t key);
 // Lets a waiting group go on past its operation. The last group takes its place.
 void warp_wake(Warp *warp, uint32_t waiting_group);
 void warp_end_lanes(Warp *warp, LaneMask lanes);
-// For a schedule: ends the turn after this operation, or lets the other lanes go on without these.
+// For a schedule: ends the turn after this operation, or suspends `lanes` so that the others run.
 void warp_give_way(Warp *warp);
 void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op);
 

@@ -1,5 +1,5 @@
-// One host thread's part in a launch. It runs one block at a time, and starts more beside it only
-// when those that it has seem to wait for others.
+// One host thread's part in a launch. It runs one thread block at a time, and interleaves more only
+// when its blocks seem to wait for other blocks.
 #include "cpu/check/deadlock.h"
 #include "cpu/exec/block.h"
 #include "cpu/exec/schedule.h"
@@ -13,13 +13,13 @@ enum {
     LARGEST_BATCH = 64,
     QUIET_ROUNDS = 3,
     ROUNDS_BEFORE_MORE = 64, // a block may wait in a way that looks like work
-    MOST_UNPOLLED = 64,      // blocks at once, where a wait for another would be a race
+    MOST_UNPOLLED = 64,      // blocks at once, in a kernel that polls no flag
 };
 #define SECONDS_BETWEEN_NOTICES 0.3
 
 // --- Starting blocks
 
-// Neighbouring blocks touch the same pages, so a worker takes a run of them where it may.
+// Neighboring blocks touch the same pages, so a worker takes a batch of them where it can.
 static bool take_blocks(Worker *worker)
 {
     CpuRun *run = worker->run;
@@ -79,7 +79,7 @@ static bool start_blocks(Worker *worker, size_t total)
     return arrlenu(worker->blocks) > before;
 }
 
-// The blocks of the least loaded worker that is getting on, or 0 if none is.
+// The block count of the least loaded worker that is making progress, or 0 if none is.
 static size_t lightest_load(const CpuRun *run)
 {
     size_t lightest = 0;
@@ -146,8 +146,8 @@ static void run_slice(Worker *worker, Block *block)
         run_consider_helpers(worker->run);
 }
 
-// Gives each block a slice, and returns the state of the liveliest. `generation` is the one at
-// which all were found stuck, if they were.
+// Gives each block a time slice, and returns the most active state among them. If all are stuck,
+// `generation` is the earliest at which one was found so.
 static BlockState run_blocks(Worker *worker, uint64_t *generation)
 {
     BlockState liveliest = BLOCK_STUCK;
@@ -184,8 +184,8 @@ static void note_stuck(Worker *worker, uint64_t generation)
         run_stop(run, LAUNCH_STUCK);
 }
 
-// What its blocks wait for is likely to come from a worker that is getting on, so it only keeps up
-// with that one. Once nothing has changed for a while, they must be waiting for blocks to start.
+// A worker that is making progress will probably end the wait, so this one starts only as many
+// blocks as that one has. If nothing changes for a while, the wait must be for unstarted blocks.
 static void await_others(Worker *worker, BlockState state, uint64_t stuck_at)
 {
     uint64_t generation = run_generation(worker->run);

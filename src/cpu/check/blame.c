@@ -1,12 +1,12 @@
-// An address is blamed on the argument that it derives from where the code shows one, and else on
-// the nearest allocation.
+// A bad address is attributed to the kernel argument that it derives from, if that is known, and
+// otherwise to the nearest allocation.
 #include "cpu/check/blame.h"
 
 #include "cpu/memory/access.h"
 #include "model/blame.h"
 
 enum {
-    MOST_BAD_ACCESSES = 1 << 20, // by one warp, whose loop then has no end in sight
+    MOST_BAD_ACCESSES = 1 << 20, // by one warp, which is then probably in an endless loop
     HOST_PAGE = 4096,
 };
 
@@ -104,7 +104,7 @@ void blame_declaration(Warp *warp, const Op *op, uint32_t lane, const Region *re
     report(warp, op, lane, CAUSE_SHARED_LESS_ALIGNED, region, offset);
 }
 
-// Both questions are slow, and a flood of bad accesses asks them again and again.
+// Both lookups are slow, and bad accesses come in floods, so the last page's answer is cached.
 static Allocation *identify(uint64_t address, Cause *cause)
 {
     static _Thread_local struct {

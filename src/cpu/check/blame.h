@@ -1,18 +1,18 @@
-// Reports one lane's bad access, and drops it: a load gives garbage that is nobody's further
-// mistake, and a store excuses the gap that it leaves. Each returns that lane's bit.
+// Reports one lane's bad access, and skips it. Neither a skipped load's result nor the bytes that a
+// skipped store leaves uninitialized cause further findings. Each returns that lane's bit.
 #pragma once
 
 #include "cpu/check/evidence.h"
 
-// It is outside the region, or misaligned. `written` may be NULL.
+// The access is out of bounds, or misaligned. `written` may be NULL.
 LaneMask blame_region(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                       Written *written, int64_t offset);
-// It is in no live allocation that may be accessed so.
+// The address is in no live allocation that permits this access.
 LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address);
-// It has nothing to do with any memory.
+// The pointer cannot be attributed to any memory.
 LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause);
 
-// A load through a cache that does not see the launch's own writes has met one, made at `writer`.
+// A load through a non-coherent cache reads bytes that this launch wrote at `writer`.
 void blame_stale(Warp *warp, const Op *load, uint32_t lane, Cause cause, Allocation *memory,
                  uint64_t offset, const Site *writer);
 // The address lies in another state space than the instruction names.

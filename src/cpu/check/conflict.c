@@ -1,5 +1,5 @@
-// Besides the two accesses, a race's finding shows how the kernel seems to have meant to order
-// them. That is read from the order of its operations.
+// Besides the two accesses, a race's finding shows the synchronization that seems meant to order
+// them. That is guessed from the order of the kernel's operations.
 #include "cpu/check/conflict.h"
 
 #include "cpu/replay/audit.h"
@@ -31,9 +31,9 @@ static bool takes_lock(const Op *op)
     return op->access.waits && !op->access.retries && !op->access.only_reads;
 }
 
-// The first write that the earlier thread may have made to that flag afterwards. If that takes a
-// lock, the access lies outside it, and is handed over by nothing. A compiler may have put the
-// first try before the loop.
+// The earlier thread's first possible write to that flag after its access. NULL if that write takes
+// a lock, since the access is then outside the lock. A compiler may have peeled the first attempt
+// out of the loop.
 static const Op *find_signal(const Pair *pair, const Op *poll)
 {
     for (const Op *op = pair->earlier + 1; op < end_of(pair->kernel); op++)
@@ -49,7 +49,7 @@ static bool is_narrow(const Op *op)
                                 : op->access.strength == STRENGTH_BLOCK_ATOMIC;
 }
 
-// The widest release from the earlier access up to its signal.
+// The release of widest scope between the earlier access and its flag write.
 static const Op *find_release(const Pair *pair, const Op *signal)
 {
     const Op *found = NULL;
@@ -60,8 +60,8 @@ static const Op *find_release(const Pair *pair, const Op *signal)
     return found;
 }
 
-// CUB's look-back lets a block overwrite, in place, what an earlier block has read. It has no
-// fences, and needs none on any GPU: the flag's value depends on what was read.
+// CUB's decoupled look-back lets a block overwrite, in place, what an earlier block has read. It
+// has no fences, and needs none on any GPU: the flag's value depends on what was read.
 static bool is_librarys_look_back(const Pair *pair)
 {
     if (!pair->is_from_earlier_block || pair->earlier->kind != OP_LOAD ||
@@ -148,7 +148,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     uint64_t key =
         evidence_key(cause, pair.earlier, &window->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
-    // CUB's own races are counted apart where only their direction could exempt them.
+    // A separate key for the direction that the look-back exemption may cover.
     key += pair.is_from_earlier_block && pair.earlier->kind == OP_LOAD && block->kernel->polls;
     bool is_new = evidence_count(block->worker, key, !replay);
     if (is_new ? exempt(EXEMPT_LOOK_BACK, is_librarys_look_back(&pair))

@@ -1,5 +1,5 @@
-// A block's state is hashed without the registers that only count, so that a spin which counts its
-// turns is seen to repeat.
+// A block's state is hashed without the registers that cannot affect whether a loop ends, so that a
+// spin loop that counts its iterations is still seen to repeat.
 #include "cpu/check/deadlock.h"
 
 #include "cpu/check/evidence.h"
@@ -11,7 +11,7 @@ enum { SLICES_BEFORE_SEARCH = 2, MOST_WAITS = 6 };
 
 // --- Repetition
 
-// A hash for each lane, which keeps the work in vectors.
+// A hash for each lane, so that the loop vectorizes.
 typedef struct {
     uint64_t lane[WARP_SIZE];
 } Hashes;
@@ -108,7 +108,7 @@ typedef struct {
     Wait at[MOST_WAITS];
 } Waits;
 
-// Threads are counted in the first block that has any at a place.
+// The threads at each operation are counted only in the first block that has any there.
 static void add_waits(Waits *waits, const Warp *warp, const Groups *groups)
 {
     for (const Group *group = groups->at; group < groups->at + groups->count; group++) {
@@ -129,7 +129,7 @@ static void add_waits(Waits *waits, const Warp *warp, const Groups *groups)
 static Waits find_waits(const Block *const *blocks, size_t count)
 {
     Waits waits = {0};
-    for (int pass = 0; pass < 2; pass++) // those who spin come first: the rest wait for them
+    for (int pass = 0; pass < 2; pass++) // spinning threads first: the rest wait for them
         for (const Block *const *block = blocks; block < blocks + count; block++)
             for (Warp *const *warp = (*block)->warps; warp < (*block)->warps + (*block)->warp_count;
                  warp++) {
@@ -187,7 +187,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
 {
     bool is_first = run_goes_on(run);
     run_stop(run, LAUNCH_ABANDONED);
-    // A dropped write may have been the one that it waits for.
+    // The blocks may be waiting for a write that was dropped because of a reported bug.
     if (!is_first || (run->replay && !replay_may_report_deadlock(run->replay)) ||
         exempt(EXEMPT_STRAY_STORE, run->has_dropped_writes) || block_is_astray(blocks[0]))
         return;

@@ -1,4 +1,4 @@
-// Tells when a block will never go on, and says where its threads are.
+// Detects a thread block that can never progress, and reports where its threads are.
 #pragma once
 
 #include "cpu/exec/block.h"
@@ -10,7 +10,7 @@ bool deadlock_repeats(Block *block);
 // Reports stuck blocks, and abandons the launch.
 void deadlock_report(CpuRun *run, Block *const *blocks, size_t count);
 
-// A CAUSE_STILL_RUNNING.
+// A CAUSE_STILL_RUNNING finding that shows where the block's threads are.
 Finding *deadlock_position(const Block *block);
-// The same, for a launch whose blocks are all stuck, and with its first worker.
+// deadlock_report() for all of a stuck launch's blocks, after the helper threads have stopped.
 void deadlock_report_stuck(CpuRun *run);

@@ -3,7 +3,7 @@
 
 #include "cpu/exec/block.h"
 
-// An allocation, a shared array, a frame or the launch's arguments.
+// An allocation, a shared array, a stack frame or the kernel's arguments.
 typedef struct {
     MemoryKind kind;
     uint64_t size;
@@ -14,13 +14,13 @@ typedef struct {
 Region region_of_allocation(Allocation *allocation);
 void region_describe(const Region *region, int64_t offset, Finding *finding);
 
-// Equal for the copies that unrolling makes of a line, and for what one line allocates in a loop.
+// Deduplication keys: equal for unrolled copies of a line, and for all that one line allocates.
 uint64_t evidence_site_key(const Site *site);
 uint64_t evidence_key(Cause cause, const Op *op, const Region *region);
 
 // channel_is_new(), for a check that may ask millions of times. evidence_flush() sends the counts.
 bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences);
-// The same, for a check that a replay makes too.
+// The same, but also in a launch whose checks are off, such as a replay.
 bool evidence_count(Worker *worker, uint64_t key, uint64_t occurrences);
 void evidence_flush(Worker *worker);
 
@@ -35,5 +35,5 @@ void evidence_describe_launch(const CpuRun *run, Finding *finding);
 // Adds the launch, and sends the finding.
 void evidence_send(const CpuRun *run, uint64_t key, Finding *finding);
 
-// The one word of the arguments that an access derives from, or -1.
+// The index of the only 8-byte word of the arguments that an access derives from, or -1.
 int evidence_root(const Op *op);

@@ -1,11 +1,11 @@
-// Shows a warp's accesses to the shadow, and passes on what its flags carry.
+// Checks a warp's accesses against shadow memory, and applies its flags' releases and acquires.
 #include "cpu/check/conflict.h"
 #include "cpu/check/wait.h"
 #include "cpu/isa/mbarrier.h"
 #include "cpu/replay/reorder.h"
 #include "cpu/replay/replay.h"
 
-// Within shared memory there is nobody outside the block to be atomic for.
+// Only its own block can access shared memory, so block scope is as good as device scope there.
 static Strength strength_in(const MemoryWindow *window, const Op *op)
 {
     bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC;
@@ -18,7 +18,7 @@ static Scope scope_in(const MemoryWindow *window, const Op *op)
     return is_narrow ? SCOPE_BLOCK : SCOPE_DEVICE;
 }
 
-// Whether a volatile write goes to what the thread has just read: the two make an update.
+// Whether a volatile store goes to an address that the thread has just read: a read-modify-write.
 static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t place)
 {
     if (!warp->has_volatile_reads)
@@ -35,17 +35,17 @@ static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t p
     return op->kind == OP_STORE && was_read;
 }
 
-// One operation's accesses to a window, as they go before the shadow lane by lane.
+// One operation's accesses to a window, while they are checked lane by lane.
 typedef struct {
     Warp *warp;
     const Op *op;
     MemoryWindow *window;
-    const Signal *last_polled; // lanes that wait on one flag are served by one phase
+    const Signal *last_polled; // lanes that wait on the same flag read the same phase
     const Phase *phase;
     uint64_t phases_seen;
 } WarpAccess;
 
-// The arrivals at a barrier come in any order, but what follows does not depend on it.
+// An mbarrier or a grid barrier: arrivals come in any order, but the result does not depend on it.
 static bool is_barrier(const WarpAccess *whole)
 {
     const Allocation *allocation = whole->window->region.allocation;
@@ -80,7 +80,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
         .thread = warp_thread(warp, lane),
         .scope = scope_in(whole->window, op),
         .releases = op->access.releases,
-        .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrower flags share a word's
+        .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrow flags share a signal
     };
     for (uint32_t word = 0; op->access.is_awaited && 4 * word < op->access.size; word++) {
         const Words *old =
@@ -112,7 +112,7 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         conflict_report(warp, op, window, access, race);
     if (race.handed_over)
         reorder_note_pair(warp->block->run, stamp_instruction(race.handed_over), op);
-    // By changing what their loops look at, a thread may have kept the others out.
+    // By changing what other threads poll, this store may have kept them from a racing access.
     if (op->access.is_awaited && op->access.strength == STRENGTH_VOLATILE) {
         reorder_note_flag(warp->block->run);
         reorder_note_pair(warp->block->run, op->access.number, op);

@@ -1,4 +1,4 @@
-// Keeps the poison of a warp's slots, and acts on those that an operation meets.
+// Tracks which of a warp's slots are poisoned, and runs the operations that use them.
 #include "cpu/check/taint.h"
 
 #include "cpu/memory/local.h"
@@ -21,11 +21,11 @@ static void mark(Warp *warp, Slot slot, LaneMask lanes)
         taint->origins = pool_take(slot_count(warp) * sizeof(Words));
     }
     if (!taint->lanes[slot] && taint->slots++ == 0)
-        warp->stop = NULL; // which sends the lanes to the careful loop
+        warp->stop = NULL; // makes the lanes continue through taint_step()
     taint->lanes[slot] |= lanes;
 }
 
-// A replay follows nothing but the values that it audits.
+// A replay tracks only the values of racing reads; see cpu/replay/audit.h.
 static bool is_followed(const Warp *warp, Poison poison)
 {
     return poison.bits &&
@@ -93,7 +93,7 @@ const Op *run_unset(Warp *warp, const Op *op)
     return run_move(warp, op);
 }
 
-// Some stores of the block are not made, which explains the gaps that they leave.
+// Some of the block's stores are skipped, so the bytes that they leave uninitialized are excused.
 static void lose_track(Block *block, Roots roots, Exemption excuse)
 {
     if (roots & (ROOT_PRIVATE | ROOT_UNKNOWN) && !block->excuse)
@@ -107,7 +107,7 @@ static void clear_outputs(Warp *warp, const Op *op)
         taint_clear(warp, op->out[i], warp->active);
 }
 
-// A loop that garbage keeps going may never end, and has no more to show. Its lanes are let out.
+// A loop on an uninitialized condition may never end and shows nothing new, so force its exit.
 static void leave_loop(Warp *warp, const Op *op, LaneMask lanes)
 {
     bool goes_back = op->target <= op;
@@ -132,7 +132,7 @@ static void judge_branch(Warp *warp, const Op *op)
     }
 }
 
-// An access through an unwritten address is reported, and dropped.
+// An access through an uninitialized address is reported, and dropped.
 static const Op *step_access(Warp *warp, const Op *op)
 {
     LaneMask active = warp->active;
@@ -161,7 +161,7 @@ static const Op *step_access(Warp *warp, const Op *op)
     return op + 1;
 }
 
-// Whether an operation takes these lanes' poisoned inputs to where they are no longer followed.
+// Whether an operation passes these lanes' poisoned inputs to where a replay cannot track them.
 static bool leaves_thread(const Warp *warp, const Op *op, LaneMask poisoned)
 {
     if (op->kind != OP_STORE)

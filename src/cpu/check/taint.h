@@ -1,5 +1,5 @@
-// Follows unwritten values through a warp's slots, bit by bit, to where they matter. A warp that
-// holds none pays nothing for this.
+// Tracks uninitialized (poisoned) values through a warp's slots, bit by bit, up to a use that
+// matters. A warp that holds none pays nothing for this.
 #pragma once
 
 #include "cpu/check/evidence.h"
@@ -8,7 +8,7 @@
 #define ALL_BITS UINT32_MAX
 #define ORIGIN_COMPUTED 0x80000000U // added to the origin of a value that is no longer a mere copy
 
-// What is wrong with one lane of a slot. With no origin, it is a variable that nothing has read.
+// The uninitialized bits of one lane of a slot. No origin means an unset variable, not yet used.
 typedef struct {
     Word bits;
     Origin origin;
@@ -42,21 +42,21 @@ static inline void taint_clear(Warp *warp, Slot slot, LaneMask lanes)
 void taint_set(Warp *warp, Slot slot, uint32_t lane, Poison poison);
 void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Poison poison);
 void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes);
-// The lanes in which a predicate is unwritten.
+// The lanes in which a predicate is uninitialized.
 LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes);
 
 void taint_reset(Warp *warp);
 void taint_release(Warp *warp);
 
-// Runs one operation of a warp that holds unwritten values.
+// Runs one operation of a warp that holds uninitialized values.
 const Op *taint_step(Warp *warp, const Op *op);
-// The part of that for an OP_COMPUTE, before it runs.
+// Propagates poison through an OP_COMPUTE, before it runs.
 void taint_flow(Warp *warp, const Op *op, LaneMask poisoned);
 Handler run_unset;
 
 // --- Origins
 
-// Whether unwritten values that start here, or in anything that this is called from, are expected.
+// Whether a site or one of its callers is in a library, where uninitialized values are expected.
 bool taint_is_library(const Site *site);
 
 // Each gives the poison its origin if it has none, or clears it if it starts inside a library.
@@ -65,5 +65,5 @@ Poison taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Poison poison,
 Poison taint_from_variable(Warp *warp, const Op *op, uint32_t lane, Poison poison);
 Poison taint_absent_lane(Warp *warp, const Op *op, uint32_t lane);
 
-// Reports that a value matters at an operation. False if that is nobody's mistake.
+// Reports a use of an uninitialized value. False if the value is exempt, or an audit tracks it.
 bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, UnwrittenUse use);

@@ -1,4 +1,4 @@
-// How the poison of a computation's operands spreads to its result, by the Flow of its row.
+// How poison propagates from a computation's operands to its result, by the Flow in its .def row.
 #include "cpu/check/taint.h"
 #include "cpu/isa/scalar.h"
 
@@ -14,7 +14,7 @@ static uint32_t words_in(OperandType type)
     return (type.bytes + 3U) / 4;
 }
 
-// One that was computed says most, and then one that has been read.
+// Prefers the origin of a computed value, and then any origin to none.
 static Origin worse(Origin a, Origin b)
 {
     return !a || (b & ~a & ORIGIN_COMPUTED) ? b : a;
@@ -37,7 +37,7 @@ static void take_operands(const Warp *warp, const Op *op, uint32_t lane, Operand
     }
 }
 
-// Sets the scratch warp's inputs, with the unwritten bits of operand i as bit i of `choice`.
+// Sets the scratch warp's inputs, with each poisoned bit of operand i set to bit i of `choice`.
 static void set_trial(Warp *scratch, const Warp *warp, const Op *op, uint32_t choice)
 {
     Slot input = 0;
@@ -53,7 +53,7 @@ static void set_trial(Warp *scratch, const Warp *warp, const Op *op, uint32_t ch
         }
 }
 
-// Finds the bits of the result that unwritten bits can change, by trying them as zeros and as ones.
+// Finds the bits of the result that poisoned bits can change, by trying them as zeros and as ones.
 static void probe(Warp *warp, const Op *op, Words changeable[2])
 {
     Worker *worker = warp->block->worker;
@@ -89,14 +89,14 @@ static uint64_t and_above(uint64_t bits)
     return bits | -bits;
 }
 
-// An unoptimised build clears a bit field before it sets it, so only |= sets an unwritten bit.
+// An unoptimized build clears a bit field before setting it, so only |= sets an uninitialized bit.
 static bool sets_unwritten_bits(const Warp *warp, Operand a, Operand b)
 {
     return warp->block->kernel->function->module->debug &&
            ((a.bits & b.value & ~b.bits) || (b.bits & a.value & ~a.bits));
 }
 
-// Whole bytes are shifted to pack them. Any other shift is how an optimised build multiplies.
+// Whole bytes are shifted to pack them. Any other shift is how an optimized build multiplies.
 static Flow flow_of(const Computation *row, const Operand *operands)
 {
     return operands[1].value % 8 && starts_with(row->forms, "shl") ? FLOW_MIX : row->flow;
@@ -123,7 +123,7 @@ static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, u
     return all;
 }
 
-// The garbage from a reported mistake needs no precision, and there may be a great deal of it.
+// Poison that a reported bug caused needs no bit precision, and there may be a great deal of it.
 static LaneMask lanes_excused(const Warp *warp, const Op *op, LaneMask lanes)
 {
     LaneMask excused = 0;

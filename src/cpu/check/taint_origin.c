@@ -1,4 +1,4 @@
-// Where unwritten values begin, and the report when one matters.
+// Records where uninitialized values originate, and reports their uses.
 #include "cpu/check/taint.h"
 
 #include "cpu/replay/audit.h"
@@ -10,8 +10,8 @@ bool taint_is_library(const Site *site)
     return site;
 }
 
-// A library hands its own unwritten shared and local memory to the user's functors. Global memory
-// that a functor reads is the user's affair.
+// A library passes its own uninitialized shared and local memory to the user's functors. Global
+// memory that a functor reads is the user's responsibility.
 static bool is_expected(const Op *op, const Region *region)
 {
     return exempt(EXEMPT_LIBRARY_SCRATCH, region && region->allocation

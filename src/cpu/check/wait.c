@@ -1,12 +1,12 @@
-// Two values have the same effect if they lead a lane to the same next operation that others could
-// notice. So a waiter that has missed its value stays stuck, as it would on a GPU.
+// Two values of a flag have the same effect if they lead a lane to the same next operation that
+// other threads could observe. So a waiter that has missed its value stays stuck, as on a GPU.
 #include "cpu/check/wait.h"
 
 #include "cpu/exec/block.h"
 
 enum { MOST_STEPS = 256 };
 
-// A lane's slots, as they would be after some operations that have not really run.
+// A lane's slots, as they would be after running some operations speculatively.
 typedef struct {
     Warp *warp;
     uint32_t lane, count;
@@ -41,7 +41,7 @@ static void foresee_computation(Foresight *foresight, const Op *op)
         change(foresight, op->out[i], scratch->slots[MAX_INPUTS + i].lane[0]);
 }
 
-// Where a lane goes after its wait: with the value of `phase`, or else with the one that it has.
+// A lane's next observable operation, had its wait read `phase`; for NULL, with the value it read.
 static const Op *next_effect(Warp *warp, const Op *wait, uint32_t lane, const Phase *phase)
 {
     Foresight foresight;

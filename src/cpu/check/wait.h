@@ -1,9 +1,9 @@
-// Serves a wait with the earliest phase of its flag that would have had the same effect; see
-// model/race/signal.h.
+// Lets a wait read the earliest phase of its flag that has the same effect as the current value;
+// see model/race/signal.h.
 //
-// That is an order which a GPU could have taken: the thread polled sooner, and was then slow. So a
-// phase must not have ended before the warp's last atomic or volatile access, nor before that of a
-// warp which it has met at a barrier since.
+// A GPU could have run in that order: the thread polled sooner, and was then slow. So the phase
+// must not have ended before the warp's last atomic or volatile access, nor before that of any warp
+// that it has since synchronized with at a barrier.
 #pragma once
 
 #include "cpu/exec/warp.h"

@@ -1,4 +1,4 @@
-// The lanes are served in groups: the first that is left, and all whose addresses lie with its.
+// Lanes are handled in groups: the first remaining lane, and all others in the same memory window.
 #include "cpu/memory/access.h"
 
 #include "cpu/check/blame.h"
@@ -13,7 +13,7 @@ static Region arguments_region(const Warp *warp)
     return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes, NULL, NULL};
 }
 
-// Each serves the first of `lanes` and any others that it can, and returns those.
+// Each serve function handles the first of `lanes` and any others that it can, and returns those.
 
 static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
 {
@@ -48,7 +48,7 @@ static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *
     return op->access.is_undisturbed && warp->block->is_in_step && !array->words_in_flight;
 }
 
-// The inner loads of a tiled loop.
+// The fast path for the inner loads of a tiled loop.
 ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
 {
     const Words *lows = &warp->slots[op->in[0]];
@@ -105,7 +105,7 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
     return reach.lanes;
 }
 
-// An index so wild that it carried into the high word.
+// An index so far out of bounds that it carried into the address's high word.
 static LaneMask blame_far_from_shared(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
 {
     Word start = 0;
@@ -140,7 +140,7 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     }
 }
 
-// An access that was scattered is likely to be so again.
+// An access whose lanes went to many pages last time is likely to do so again, so prefetch.
 const Op *run_access(Warp *warp, const Op *op)
 {
     uint32_t own = 1U << op->access.number % 32;
@@ -187,7 +187,7 @@ static PtxSpace ptx_space_of(uint64_t address)
 
 const Op *run_is_space(Warp *warp, const Op *op)
 {
-    // Constants and arguments lie within the window of global memory.
+    // Constants and arguments lie within PTX's generic address window for global memory.
     FOR_LANES_IN (lane, warp->active) {
         PtxSpace space = ptx_space_of(access_address(warp, op, lane));
         bool is_in_window = op->mode == PTX_SPACE_GLOBAL && space == PTX_SPACE_PARAM;

@@ -1,9 +1,9 @@
-// Loads, stores and atomics: finds what each lane's address names, and hands it to that memory.
+// Loads, stores and atomics: resolves each lane's address, and dispatches on its state space.
 #pragma once
 
 #include "cpu/check/taint.h"
 
-// The second is for an address that is known to be in shared memory.
+// run_shared_access is for an address that is known to be in shared memory.
 Handler run_access, run_shared_access;
 // `mode` is a PtxSpace.
 Handler run_is_space;
@@ -14,7 +14,7 @@ static inline uint64_t access_address(const Warp *warp, const Op *op, uint32_t l
            (uint64_t)op->offset;
 }
 
-// Registered host memory can also be reached at its own address.
+// Registered host memory can also be reached at its host address.
 static inline uint64_t access_offset(const Allocation *allocation, uint64_t address)
 {
     uint64_t offset = address - allocation->address;

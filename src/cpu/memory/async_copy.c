@@ -1,4 +1,4 @@
-// A warp lists its copies, and an array has a stamp for each word that one of them is writing.
+// Each warp lists its pending copies, and a shared array has a stamp for each word in flight.
 #include "cpu/memory/async_copy.h"
 
 #include "cpu/exec/schedule.h"
@@ -7,14 +7,14 @@ typedef struct {
     uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
 } LateBytes;
 
-// One with no array is an arrival, which ties the copies before it to the barriers at its offsets.
+// An entry with no array is an mbarrier arrival: it ties earlier copies to the barriers in `reach`.
 typedef struct {
     Reach reach;
-    Words groups; // that each lane's part belongs to
+    Words groups; // the commit group of each lane's part
     const Op *op;
     SharedArray *array;
-    LaneMask counted; // as a write
-    LateBytes *late;  // to free(); NULL if they have arrived already
+    LaneMask counted; // the lanes already recorded as a write
+    LateBytes *late;  // to free(); NULL if the bytes have arrived already
 } Copy;
 
 struct AsyncCopies {
@@ -109,8 +109,8 @@ static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, Lan
     }
 }
 
-// Copies of the same bytes, as at a clamped edge, are told from a race by the values that they
-// find.
+// Whether another copy targets the same bytes, as at a clamped edge. Such copies are told from a
+// race by the values that they find, so none may be delayed.
 static bool has_rivals(const SharedArray *array, const Reach *reach)
 {
     bool has_any = false;
@@ -123,7 +123,7 @@ static bool has_rivals(const SharedArray *array, const Reach *reach)
     return has_any;
 }
 
-// Gives the bytes that a copy is about to replace, if its own are to arrive late.
+// If the schedule delays this copy, returns the bytes that it is about to overwrite; else NULL.
 static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *array,
                             const Reach *reach)
 {
@@ -181,7 +181,7 @@ const Op *run_commit_copies(Warp *warp, const Op *op)
     return op + 1;
 }
 
-// Drops the copies that have landed, and the arrivals that follow none.
+// Drops the completed copies, and the arrivals that no pending copy precedes.
 static void tidy(struct AsyncCopies *async_copies)
 {
     uint32_t kept = 0;
@@ -199,7 +199,7 @@ static void tidy(struct AsyncCopies *async_copies)
     async_copies->count = kept;
 }
 
-// It alters nothing: a write of another value was reported when it met the copy.
+// Counts as a same-value write: a write of another value was reported when it overlapped the copy.
 static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
 {
     Reach written = copy->reach;
@@ -235,7 +235,7 @@ const Op *run_wait_for_copies(Warp *warp, const Op *op)
     return op + 1;
 }
 
-// --- Barriers in shared memory
+// --- mbarriers
 
 const Op *run_tie_copies(Warp *warp, const Op *op)
 {

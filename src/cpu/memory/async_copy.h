@@ -1,6 +1,6 @@
-// Asynchronous copies to shared memory. The bytes arrive at once, and are in flight until the
-// thread has waited for them: any access to them before that is a race. The wait then counts as the
-// write. Under --schedule, some arrive only then.
+// Asynchronous copies to shared memory (cp.async). The bytes arrive at once, but are in flight
+// until the thread has waited for them: any access before that is a data race. The wait then counts
+// as the write. Under --schedule, some bytes arrive only at the wait.
 #pragma once
 
 #include "cpu/memory/shared.h"
@@ -8,7 +8,7 @@
 // The mode of an OP_STORE.
 enum { STORE_IS_ASYNCHRONOUS = 1 };
 
-// Makes any access to an array that has bytes in flight, and any store that puts some there.
+// Performs an asynchronous store, or any access to an array that has bytes in flight.
 Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
 void async_copy_forget(Warp *warp);
 
@@ -17,7 +17,7 @@ Handler run_commit_copies;
 enum { WAIT_FOR_ALL_COPIES = -1 };
 Handler run_wait_for_copies;
 
-// Copies that are tied to a barrier in shared memory count as written then, so that the barrier
-// orders them, and stay in flight until any thread passes it. The first input is the low word of
-// its address, and the second says whether the test succeeded.
+// Copies tied to an mbarrier count as written at that point, so that the barrier orders them, and
+// stay in flight until any thread passes it. The first input is the low word of the barrier's
+// address. For run_land_tied_copies, the second says whether the barrier's test succeeded.
 Handler run_tie_copies, run_land_tied_copies;

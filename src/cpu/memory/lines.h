@@ -1,5 +1,5 @@
-// Moves lanes' values to and from memory. In a line, lane i has element i, and the elements of
-// absent lanes need not exist.
+// Moves lanes' values to and from memory. A "line" is a coalesced access: lane i has element i, and
+// the elements of inactive lanes need not exist.
 #pragma once
 
 #include "model/lanes.h"
@@ -41,9 +41,9 @@ static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
     _mm256_mask_storeu_epi8(line, lanes, _mm256_set1_epi8((char)value));
 }
 
-// Each lane takes the word at its address, if those of each part lie close together, as in a
-// broadcast, and are aligned and within the `size` bytes that begin at `start`. Picking them from
-// two registers is several times as fast as a gather. False if not, and nothing is changed.
+// Loads each lane's word, if the addresses in each SIMD part lie close together, as in a broadcast,
+// and are aligned and within the `size` bytes at `start`. Otherwise returns false and changes
+// nothing. Permuting two registers is several times as fast as a gather.
 ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses,
                               Word start, LaneMask lanes)
 {
@@ -78,7 +78,7 @@ static inline void words_gather(Words *to, const uint8_t *data, const Words *off
 
 #else
 
-// Not by memcpy, of which GCC makes a slow `rep movs` wherever it guesses that code is cold.
+// Avoids memcpy, which GCC compiles to a slow `rep movs` wherever it guesses that code is cold.
 static inline void line_load(Words *to, const Word *line, LaneMask lanes)
 {
     typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));

@@ -1,4 +1,4 @@
-// Frames, and accesses to them at addresses that the decoder could not work out.
+// Stack frames, and accesses to them at addresses that the decoder could not resolve.
 #include "cpu/memory/local.h"
 
 #include "cpu/check/blame.h"
@@ -22,7 +22,7 @@ static uint32_t words_in(uint32_t bytes)
     return (bytes + 3) / 4;
 }
 
-// The frame that an address belongs to, however far it has strayed, and its first slot.
+// The frame that an address belongs to, even far out of bounds, and its first slot.
 static const LocalFrame *frame_near(const Kernel *kernel, uint64_t address, Slot *first,
                                     int64_t *offset)
 {
@@ -149,7 +149,7 @@ static bool access_together(Warp *warp, const Op *op, const Reach *reach, Slot f
     return true;
 }
 
-// A stray store leaves gaps that are no further mistake.
+// What an out-of-bounds store leaves uninitialized in the frame causes no further findings.
 static void excuse_frame(Warp *warp, uint32_t lane, const LocalFrame *frame, Slot first)
 {
     for (Slot slot = first; slot < first + words_in(frame->size); slot++)

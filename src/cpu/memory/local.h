@@ -1,5 +1,5 @@
-// The threads' stacks. A word of local memory is a slot, so a frame is the same row of slots for
-// every lane. A call in earnest takes a new level of them.
+// The threads' stacks. A word of local memory is a slot, so a frame is the same range of slots for
+// every lane. A call that is not inlined takes a new level of slots.
 #pragma once
 
 #include "cpu/check/taint.h"
@@ -7,18 +7,18 @@
 // The frame that the high word of an address names, or NULL.
 const LocalFrame *local_frame_named(const Kernel *kernel, Word high);
 
-// Adds the depth of calls to the name of a frame.
+// Adds the call depth to the high word of a frame's address.
 Handler run_name_frame;
-// Makes the named frame unwritten, or with `mode` set, written.
+// Marks the frame as uninitialized, or with `mode` set, as initialized.
 Handler run_open_frame;
 
 // A call goes to the callee that `label` numbers, or that its inputs point to. The callee then
 // saves its registers on entering, and restores them on leaving.
 Handler run_call, run_call_pointer, run_enter, run_leave;
 
-// As in access.c.
+// The local-memory cases of serve() and access_peek() in access.c.
 LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address);
 bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
                 Poison *poison);
-// Passes on the poison of a move that was a load.
+// Propagates the poison of a stack load that was turned into a move.
 void local_load_poison(Warp *warp, const Op *op);

@@ -1,4 +1,4 @@
-// Opens pages, and keeps their footprints and what they held before.
+// Opens pages, records which bytes a launch accesses in each, and saves their earlier contents.
 #include "cpu/memory/page.h"
 
 #include "cpu/check/blame.h"
@@ -6,7 +6,7 @@
 #include "cpu/replay/replay.h"
 #include "model/pool.h"
 
-enum { LARGEST_IN_CACHE = 256 << 10 }; // of an allocation, with its shadow
+enum { LARGEST_IN_CACHE = 256 << 10 }; // the largest allocation that fits, with its shadow
 
 // --- Opening
 
@@ -124,7 +124,7 @@ void pages_detach(CpuRun *run)
 
 static const uint8_t zeros[PAGE_SIZE];
 
-// A kernel with flags may need a replay to be judged at all, and the host may need to see what a
+// A kernel with flags may need a replay to be checked at all, and the host may need to see what a
 // flag held before.
 static bool is_always_saved(const CpuRun *run, const Op *op, const Allocation *allocation)
 {
@@ -183,7 +183,7 @@ Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
     return (Touched *)page_touched(page, kind, timing) ?: add_touched(page, kind, timing);
 }
 
-// Standing after a wait in the code is not enough: the thread must have come after it.
+// Following a wait in the code is not enough: the thread must have read a flag, or synchronized.
 static void note_touch(Warp *warp, const Op *op, Page *page, const Reach *reach)
 {
     TouchKind kind = op->access.touch;

@@ -4,7 +4,7 @@
 
 #include "cpu/memory/touched.h"
 
-// The bytes that a page has had touched with a less common kind or timing.
+// The bytes of a page that were accessed with a less common kind or timing.
 typedef struct OtherTouched {
     Touched touched;
     TouchKind kind;
@@ -22,8 +22,8 @@ struct Page {
     Touched touched[USUAL_TOUCHES]; // by kind, with no timing
     OtherTouched *_Atomic other_touched;
 
-    // From its first store on. A launch saves its bytes in `copy`, unless all are zero or it has
-    // saved too many. A replay works on `copy`, and leaves the bytes alone.
+    // Set at the first store. A launch saves the page's old bytes in `copy`, unless they are all
+    // zero or too much is saved already. A replay writes to `copy` instead of the real memory.
     const Op *writer;
     uint8_t *copy;
     bool is_unsaved;
@@ -54,23 +54,23 @@ static inline uint64_t page_address(const Page *page)
 
 // By the age of their allocations, and then by offset.
 int page_compare(const Page *page, const Page *other);
-// The bytes that a launch found in a page that it has written.
+// The contents of a written page before the launch.
 const uint8_t *page_as_it_was(const Page *page);
 
 // NULL if nothing has touched the page in that way.
 const Touched *page_touched(const Page *page, TouchKind kind, Timing timing);
 Touched *page_to_touch(Page *page, TouchKind kind, Timing timing);
-// A store that has touched the page, if one has written any of these bytes; else NULL.
+// If the launch has written any of these bytes, the site of a store to this page; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 
 void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
 
-// For lanes that each go to a page of their own, so that their cache misses overlap.
+// For lanes that each access a different page, so that their cache misses overlap.
 void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);
 
-// The rest are called with one worker left.
+// The rest are called while no helper threads run.
 void pages_begin(CpuRun *run);
-// A launch's pages are in the directories only while it advances, so that others can run between.
+// A launch's pages are in the directories only while it runs, so that launches can be interleaved.
 void pages_attach(CpuRun *run);
 void pages_detach(CpuRun *run);
 void pages_free(CpuRun *run);

@@ -1,4 +1,4 @@
-// Shared arrays keep their shadow from one block to the next, since older stamps count for nothing.
+// Shared arrays keep their shadow from one block to the next, since older stamps are ignored.
 #include "cpu/memory/shared.h"
 
 #include "cpu/memory/async_copy.h"
@@ -88,7 +88,7 @@ uint64_t window_region_address(const Block *block, const MemoryWindow *window)
 
 static Traffic traffic_of(const CpuRun *run, const Op *op)
 {
-    // What a thread knows may change before the access is judged, and an audit needs it at once.
+    // No deferring where a thread's clocks may change before the check, or an audit needs it now.
     if (run->kernel->has_partial_order || run->replay)
         return TRAFFIC_MIXED;
     if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)

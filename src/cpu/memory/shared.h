@@ -11,8 +11,8 @@ typedef struct {
     const Op *op;
 } Deferred;
 
-// Between two barriers, reads alone cannot race, and nor can atomics alone. They are only noted,
-// and judged if an access of another kind follows.
+// Between two barriers, reads alone cannot race, and nor can atomics alone. Their checks are
+// deferred, and made only if an access of another kind follows.
 typedef enum { TRAFFIC_NONE, TRAFFIC_READS, TRAFFIC_ATOMICS, TRAFFIC_MIXED } Traffic;
 
 typedef struct SharedArray {
@@ -46,5 +46,5 @@ static inline SharedArray *shared_array_near(const Block *block, Word address, W
 }
 
 void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
-// The half of that which looks for races.
+// The race check of shared_access(), without the transfer.
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect);

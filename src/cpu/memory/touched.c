@@ -57,7 +57,7 @@ bool touched_has(const Touched *touched, uint32_t offset)
     return touched->rows[offset / TOUCHED_ROW] || (words && words[offset / 4] >> offset % 4 & 1);
 }
 
-// The first offset from `at` on that is not as expected.
+// The first offset from `at` on whose state differs from `is_touched`.
 static uint32_t skip(const Touched *touched, uint32_t at, bool is_touched)
 {
     if (!touched->words) {

@@ -1,5 +1,5 @@
-// Which bytes of a page a launch has touched in one way. Workers add to it without a lock, and look
-// before they write, so that those who read the same page share this in cache.
+// Which bytes of a page a launch has accessed in one way. Workers update it without a lock, and
+// test before they write, so that its cache lines stay shared between readers of the same page.
 #pragma once
 
 #include "cpu/memory/window.h"
@@ -7,9 +7,9 @@
 enum { PAGE_SIZE = 4096, TOUCHED_ROW = 64 };
 
 typedef struct {
-    const Site *site;                   // the first to touch it; NULL if none has
+    const Site *site;                   // of the first access; NULL if there was none
     uint8_t *words;                     // for each word, a bit for each byte; NULL until needed
-    bool rows[PAGE_SIZE / TOUCHED_ROW]; // those that one access covered whole
+    bool rows[PAGE_SIZE / TOUCHED_ROW]; // the rows that a single access covered whole
 } Touched;
 
 void touched_add_words(Touched *touched, const Op *op, const Reach *reach);
@@ -30,7 +30,7 @@ static inline void touched_add(Touched *touched, const Op *op, const Reach *reac
         touched_add_words(touched, op, reach);
 }
 
-// As if one lane of the operation had touched them. They are aligned to their size.
+// As if one lane of `op` had accessed these bytes. `offset` is a multiple of `size`.
 void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size);
 bool touched_has(const Touched *touched, uint32_t offset);
 // The first run of touched bytes from *start on, as [*start, result). Empty if there is none.

@@ -17,7 +17,7 @@ static uint8_t bytes_of(uint64_t offset, uint32_t size)
     return (uint8_t)(low_bits(MIN(size, 4)) << offset % 4);
 }
 
-// --- What is written
+// --- Initialization
 
 static uint8_t *states_of(const MemoryWindow *window)
 {
@@ -38,7 +38,7 @@ static LaneMask lanes_unwritten(const MemoryWindow *window, const Reach *reach, 
     return lanes;
 }
 
-// Of up to one word at `offset`.
+// The poison of up to one word at `offset`.
 static Poison poison_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow *window,
                         uint64_t offset)
 {
@@ -57,7 +57,7 @@ static Poison poison_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWin
     return taint_from_memory(warp, op, lane, poison, &window->region, offset);
 }
 
-// A byte that is a copy counts as written if any of its bits is, as after setting a bit field.
+// A copied byte counts as initialized if any of its bits is, as after setting a bit field.
 static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, Poison poison)
 {
     offset += window->start;
@@ -72,7 +72,7 @@ static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, P
                   poison.origin & ~ORIGIN_COMPUTED);
 }
 
-// An unoptimised build stores an unset variable only where the source does.
+// An unoptimized build stores an unset variable only where the source does.
 static Poison poison_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
 {
     Poison poison = taint_get(warp, slot, lane);
@@ -223,7 +223,7 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
     }
 }
 
-// The usual case: one operand, and nothing unwritten. Inlined, its loop would spill registers.
+// The usual case: one operand, and nothing poisoned. Inlined, its loop would spill registers.
 __attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, uint8_t *data,
                                                      const Reach *reach)
 {

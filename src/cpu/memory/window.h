@@ -1,5 +1,5 @@
 // A window of memory that threads share, which is a page of an allocation or a shared array, and
-// one operation's accesses to it. The caller keeps two threads from changing a window at once.
+// one operation's accesses to it. Not thread-safe: the caller locks.
 #pragma once
 
 #include "cpu/check/evidence.h"
@@ -22,13 +22,12 @@ uint64_t window_region_address(const Block *block, const MemoryWindow *window);
 typedef struct {
     Words offsets;
     LaneMask lanes;
-    bool is_line; // several lanes, whose bytes lie where those of a full warp would, one after
-                  // another
-    int32_t line; // then, the offset for lane 0, which may be absent and out of range
+    bool is_line; // coalesced: several lanes, with lane i at element i
+    int32_t line; // if so, the offset for lane 0, which may be inactive and out of range
 } Reach;
 
-// The lanes whose access, from `start`, is aligned and ends within `size` bytes. If the first
-// half is a line of its own, as in a block that is 16 threads wide, the second is left for later.
+// The lanes whose access, from `start`, is aligned and ends within `size` bytes. If only the first
+// half-warp is coalesced, as in a block that is 16 threads wide, the second is left for later.
 ALWAYS_INLINE void reach_within(Reach *reach, const Words *addresses, Word start, uint32_t size,
                                 const Op *op, LaneMask lanes)
 {
@@ -65,11 +64,11 @@ static inline uint32_t reach_whole_words(const Reach *reach, const Op *op)
                : 0;
 }
 
-// --- transfer.c moves the values, with what is known of their being written
+// --- transfer.c moves the values, and tracks whether they are initialized
 
 typedef struct {
-    LaneMask wrote;   // all who store, but for a compare-and-swap that failed
-    LaneMask altered; // and left another value than they found
+    LaneMask wrote;   // all lanes that store, except in a failed compare-and-swap
+    LaneMask altered; // those of them that changed the value
 } Effect;
 
 static inline bool window_is_all_written(const MemoryWindow *window)
@@ -96,7 +95,7 @@ ALWAYS_INLINE void window_load(Warp *warp, const Op *op, const MemoryWindow *win
 
 Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach);
 
-// --- judge.c puts the accesses before the race rule
+// --- judge.c checks the accesses for races
 
 void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach,
                   Effect effect);

@@ -6,7 +6,7 @@
 #include "model/origin.h"
 
 #define ALL_BITS UINT32_MAX
-#define ORIGIN_COMPUTED 0x80000000U // added to the origin of a value that is no longer a mere copy
+#define ORIGIN_COMPUTED 0x80000000U // set in the origin of a value that is computed, not copied
 
 // The uninitialized bits of one lane of a slot. No origin means an unset variable, not yet used.
 typedef struct {

@@ -157,8 +157,7 @@ CpuRun *cpu_begin(const Launch *launch)
     return run;
 }
 
-// Only a block that reads global memory as a flag can be unblocked by the host or by another
-// launch.
+// Only a block that polls global memory can be unblocked by the host or by another launch.
 static bool may_be_freed(const CpuRun *run)
 {
     FOR_EACH (block, run->workers->blocks)

@@ -6,9 +6,8 @@
 
 enum { WARP_SIZE = 32, MAX_WARPS = 32, MAX_THREADS = WARP_SIZE * MAX_WARPS };
 
-// A logical time (epoch): a part of a block's execution with no synchronization in it. Times rise
-// within a block, and no two blocks of a launch share one, so a time identifies its block
-// (order.h).
+// A logical time (epoch): a part of a block's run with no synchronization in it. Times rise within
+// a block, and no two blocks of a launch share one, so a time identifies its block. See order.h.
 typedef uint32_t Time;
 
 // From the top: time (32 bits), instruction (18), strength (3), whether it wrote (1), thread (10).

@@ -47,7 +47,7 @@ char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, 
     return text;
 }
 
-// --- Ends
+// --- Ending a launch early
 
 const Op *run_refusal(Warp *warp, const Op *op)
 {
@@ -88,7 +88,7 @@ const Op *run_trap(Warp *warp, const Op *op)
                         NULL);
 }
 
-// Prints the line that CUDA does.
+// Prints the same message as CUDA.
 static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char *condition)
 {
     enum { FILE_NAME = 2, LINE = 4, FUNCTION = 5 };

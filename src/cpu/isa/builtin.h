@@ -1,11 +1,11 @@
-// What the device provides that is no instruction on values: the functions that PTX declares and
-// does not define, sleep, and the ways in which a launch is cut short.
+// The device's built-in functions, which PTX declares but does not define; sleep; and the
+// operations that abort a launch.
 #pragma once
 
 #include "cpu/exec/run.h"
 
-// Makes the operation call the named function, whose arguments and results are in the mailbox. An
-// unknown one becomes a refusal.
+// Makes the operation call the named function, whose arguments and results are in the mailbox slots
+// (op.h). Calling an unknown function ends the run as unsupported.
 void builtin_bind(Op *op, const char *name, uint32_t argument_words);
 Handler run_printf; // its data is a PrintfArguments
 Handler run_malloc, run_free;
@@ -18,5 +18,5 @@ uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane
 // A string in device memory, as an stb_ds array. It ends early at a bad address.
 char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, size_t longest);
 
-// Releases what the launch has freed.
+// Releases the heap allocations that the kernel has passed to free().
 void builtin_release_freed(CpuRun *run);

@@ -1,4 +1,4 @@
-// What each warp-wide operation computes, and how unwritten values pass through it.
+// What each warp-wide operation computes, and how poison propagates through it.
 #include "cpu/isa/collective.h"
 
 #include "cpu/check/evidence.h"
@@ -17,7 +17,7 @@ static void set_result(const Rendezvous *rendezvous, Slot slot, const Words *val
     taint_clear(rendezvous->warp, mailbox(slot), rendezvous->lanes);
 }
 
-// Poisons the result in all lanes if any lane's operand is unwritten.
+// Poisons the result in all lanes if any lane's operand is uninitialized.
 static void poison_from(const Rendezvous *rendezvous, Slot slot, LaneMask sources, Word bits)
 {
     if (!sources)

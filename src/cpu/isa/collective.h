@@ -1,5 +1,5 @@
-// What the lanes of a mask do together: shuffles, votes, matches, reductions and __syncwarp. The
-// operation's one input is the mask. Its operands are the first slots of the mailbox, and its
+// Warp collectives over the lanes of a mask: shuffles, votes, matches, reductions and __syncwarp.
+// The operation's one input is the mask. Its operands are the first slots of the mailbox, and its
 // results follow them.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 enum { COLLECTIVE_RESULT = 3, COLLECTIVE_SLOTS = COLLECTIVE_RESULT + 2 };
 
-// Lanes that have met. They may be at different copies of one instruction.
+// The lanes that take part in one collective. They may be at different copies of the instruction.
 typedef struct {
     Warp *warp;
     const Op *op;
@@ -43,5 +43,5 @@ enum {
 
 Handler run_collective;
 
-// For a warp that has nothing else to run: lets waiting lanes meet. True if any can go on.
+// For a warp with nothing else to run: performs a pending collective. True if any lanes can go on.
 bool collectives_settle(Warp *warp);

@@ -1,4 +1,4 @@
-// Reads the tables twice: once to make a handler of each row, and once to list the rows.
+// Includes the .def tables twice: once to define each row's handler, and once to list the rows.
 #include "cpu/isa/compute.h"
 
 #include "cpu/exec/warp.h"
@@ -48,7 +48,7 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
     return op + 1;
 }
 
-// A result may replace an operand, but only in its own lane, so the loop is free to be vectors.
+// A result may overwrite an operand, but only in its own lane, so the loop can be vectorized.
 #define HANDLER(name, Result, operands, expression)                             \
     static const Op *compute_##name(Warp *warp, const Op *op)                   \
     {                                                                           \
@@ -70,7 +70,7 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
         return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);  \
     }
 
-// Every address takes one. Word by word, it needs no shuffles to pair and part the words.
+// Written by hand since every address needs it. Adding word by word avoids SIMD shuffles.
 static const Op *compute_add_64(Warp *warp, const Op *op)
 {
     const Words *slots = warp->slots;

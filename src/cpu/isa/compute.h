@@ -8,9 +8,9 @@ const Computation *computation_named(const char *opcode);
 
 // Runs the operation's computation with `mode` as the rounding direction.
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
-enum { ROUND_AND_FLUSH = 4 }; // added to one, for .ftz
+enum { ROUND_AND_FLUSH = 4 }; // added to a Rounding, for .ftz
 Handler run_rounded;
 
-// What an atomic such as "add.u32" does to its cell, or NULL.
+// What an atomic such as "add.u32" does to its memory word, or NULL.
 AtomicFunction *atomic_function_named(const char *operation);
 AtomicFunction atomic_exchange_value, atomic_compare_and_swap;

@@ -1,4 +1,4 @@
-// The CPU engine judges a format as it prints. For a GPU, those that are literals are judged here.
+// The CPU engine checks a printf format as it prints. For a GPU, literal formats are checked here.
 #include "cpu/isa/format.h"
 
 #include "cpu/check/evidence.h"
@@ -23,7 +23,7 @@ OperandType format_wants(Conversion conversion)
     return (OperandType){is_word ? 4 : 8, strchr("eEfFgGaA", letter) != NULL};
 }
 
-// An optimiser may merge or retype stores, so only what it cannot have caused counts there.
+// An optimizer may merge or retype stores, so optimized code shows only mismatches it cannot cause.
 bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType wanted)
 {
     if (index >= arrlen(passed->types))
@@ -48,7 +48,7 @@ void format_describe(const PrintfArguments *passed, uint32_t index, const char *
     free(text);
 }
 
-// --- Without a run
+// --- Static checks
 
 static char *literal_at(const PtxProgram *program, uint64_t address)
 {

@@ -10,7 +10,7 @@ typedef struct {
 #define FORMAT_STAR ((OperandType){4, false})
 
 Conversion format_parse(const char *start);
-// What it takes, after a value for each star; no bytes if it takes nothing.
+// The type that a conversion takes, after an int for each `*`; of size 0 if it takes no argument.
 OperandType format_wants(Conversion conversion);
 bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType wanted);
 void format_describe(const PrintfArguments *passed, uint32_t index, const char *format,

@@ -1,4 +1,4 @@
-// malloc and free in a kernel. Each piece is an allocation of its own, and is checked like any.
+// malloc and free in a kernel. Each malloc makes an Allocation, which is checked like any other.
 #include "cpu/check/taint.h"
 #include "cpu/isa/builtin.h"
 

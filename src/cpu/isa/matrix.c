@@ -1,7 +1,7 @@
 // One rule gives the layouts of all shapes: a matrix is cut into tiles of 8 rows, in which four
 // lanes share a row. wmma's layout is unspecified, and is here that of mma, as on the hardware.
 //
-// Products are summed as doubles. PTX leaves their order and rounding open.
+// Products are summed as doubles. PTX leaves their order and rounding unspecified.
 #include "cpu/isa/matrix.h"
 
 #include "cpu/check/taint.h"
@@ -19,8 +19,8 @@ uint32_t element_bits(Element element)
 
 // --- Layouts
 
-// With halves, this shape is four products, each by a quarter of the lanes. They are taken as the
-// diagonal of one product of 32 rows and columns.
+// With f16, m8n8k4 is four products, each by a quarter of the lanes. They are computed as the
+// diagonal blocks of one 32x32 product.
 static bool is_quartered(Fragment fragment)
 {
     Shape shape = fragment.shape;
@@ -170,8 +170,7 @@ static Poison poison_of(const Warp *warp, Fragment fragment, uint32_t lane, uint
     return poison.bits >> index * width % 32 & low_bits(width) ? poison : (Poison){0};
 }
 
-// An unwritten element poisons its row or column of the result, and no more: tiles are often
-// padded.
+// An uninitialized element poisons only its row or column of the result: tiles are often padded.
 static void spread_poison(Warp *warp, const MatrixProduct *product)
 {
     Poison rows[WIDEST] = {0}, columns[WIDEST] = {0}, own[WIDEST][WIDEST] = {0};
@@ -265,7 +264,7 @@ const MatrixProduct *matrix_product_new(MatrixProduct product)
 // --- ldmatrix and movmatrix
 
 typedef struct {
-    uint32_t lane, half; // the second counts through the mailbox
+    uint32_t lane, half; // `half` counts 16-bit halves through the mailbox
 } ElementPlace;
 
 static void deal(const Rendezvous *rendezvous,

@@ -24,7 +24,7 @@ typedef struct {
     MatrixRole role;
     Shape shape;
     Element element;
-    bool is_column_major; // matters to the layout of m8n8k4 with halves alone
+    bool is_column_major; // affects only the layout of m8n8k4 with f16
 } Fragment;
 
 typedef struct {
@@ -37,19 +37,19 @@ uint32_t fragment_length(Fragment fragment);
 uint32_t fragment_words(Fragment fragment);
 Position fragment_position(Fragment fragment, uint32_t lane, uint32_t index);
 
-// The data of an OP_COLLECTIVE. The fragments lie in the mailbox, each at its role's place.
+// The data of an OP_COLLECTIVE. The fragments lie in the mailbox, at MATRIX_SLOTS * role.
 enum { MATRIX_SLOTS = 8 };
 typedef struct {
     Collective collective;
     Fragment fragments[MATRIX_COUNT];
-    bool saturates, counts_differences; // the second is xor.popc
-    uint16_t *places[MATRIX_COUNT];     // of each element of each lane, in its matrix
+    bool saturates, counts_differences; // counts_differences: xor.popc
+    uint16_t *places[MATRIX_COUNT];     // the index in its matrix of each element of each lane
 } MatrixProduct;
 
 // NULL if the matrices are larger than any instruction's.
 const MatrixProduct *matrix_product_new(MatrixProduct product);
 
-// Each deals out 8x8 matrices of 16-bit elements, from mailbox slot MATRIX_SLOTS on. For the first,
-// eight lanes hold the rows of each in four words. The mode is how many, plus MATRIX_TRANSPOSED.
+// ldmatrix and movmatrix: distribute 8x8 matrices of 16-bit elements to slots from MATRIX_SLOTS on.
+// ldmatrix has each row in one lane, as four words. `mode`: the count, plus any MATRIX_TRANSPOSED.
 enum { MATRIX_TRANSPOSED = 8 };
 extern const Collective COLLECTIVE_DEAL_ROWS, COLLECTIVE_TRANSPOSE;

@@ -1,5 +1,5 @@
-// A barrier in shared memory. Its low word counts the arrivals that are pending. Its high word
-// holds the number expected in each phase, with the parity of the phase in its top bit.
+// An mbarrier's state. Its low word counts the arrivals that are pending. Its high word holds the
+// number expected in each phase, with the parity of the phase in its top bit.
 #pragma once
 
 #include <stdbool.h>

@@ -85,7 +85,7 @@ static uint64_t take(Printing *printing, Conversion conversion, OperandType type
 
 // --- Conversions
 
-// The conversion as the host's printf is to see it: with numbers for its stars, and `length`.
+// The conversion for the host's printf: each `*` replaced by its value, and `length` as modifier.
 static char *host_format(Printing *printing, Conversion conversion, const char *length)
 {
     char *format = NULL;

@@ -1,11 +1,11 @@
-// From coordinates to texels: the face of a cube, the level, each axis, and then their product.
+// From coordinates to texels: the cube face, the mip level, each axis, and then the axes combined.
 #include "cpu/isa/sampler.h"
 
 #include "cpu/isa/scalar.h"
 
 enum { WEIGHT_ONE = 256, OUTSIDE = -1 }; // a weight has 8 bits
 
-// Where a sample lies, beyond its coordinates.
+// What locates a sample, besides its coordinates.
 typedef struct {
     uint32_t axes;
     bool is_normalized;
@@ -50,7 +50,7 @@ static Setting settle(const Texture *texture, Sample *sample)
     bool is_cube = sample->geometry.is_cube && texture->is_cube;
     Setting setting = {.axes = MIN(sample->geometry.axes, texture->axes),
                        .is_normalized = is_cube || (texture->is_normalized && !sample->is_whole)};
-    // A GPU takes one coordinate as two with y = 0, which a filter blends with any border above.
+    // A GPU treats a 1D fetch as 2D with y = 0, so filtering blends it with any border above.
     if (sample->geometry.axes == 1 && !sample->geometry.is_layered &&
         texture->edges[1] == EDGE_BORDER) {
         setting.axes = 2;
@@ -68,7 +68,7 @@ static Setting settle(const Texture *texture, Sample *sample)
 
 // --- Axes
 
-// The texel at or below a coordinate and the next one, with the weight of that.
+// The texel at or below a coordinate and the next one, with the weight of the next.
 typedef struct {
     Words texels[2], weights;
 } Pair;
@@ -92,7 +92,7 @@ static void keep_within(Words *to, const Reals *texels, double step, double size
         }
 }
 
-// Far enough for any texture, and near enough to count its texels exactly.
+// Clamps a coordinate to a range that covers any texture, and in which texel indices are exact.
 static double tame(double coordinate)
 {
     const double far = 0x1p40;
@@ -121,7 +121,7 @@ static void find_pair(Pair *pair, const Texture *texture, const Sample *sample,
 
 // --- Levels
 
-// What some lanes take from one level.
+// The texels that some lanes read from one mip level.
 typedef struct {
     const TextureLevel *level;
     LaneMask lanes;
@@ -163,7 +163,7 @@ static void add_corner(Tap *tap, const Texture *texture, const Cell *cell, uint3
         lanes & LANES_WHERE(lane, (s32)(x->lane[lane] | y->lane[lane] | z->lane[lane]) != OUTSIDE);
 }
 
-// Lanes that use different levels share their taps. Returns how many there now are.
+// Lanes that use different levels share their taps. Returns the new number of taps.
 static uint32_t add_cell(Tap *taps, uint32_t count, const Texture *texture, const Sample *sample,
                          const Setting *setting, Cell *cell, const Reals *shares)
 {
@@ -193,7 +193,7 @@ static uint32_t add_cell(Tap *taps, uint32_t count, const Texture *texture, cons
     return count;
 }
 
-// With gradients, it is the level at which the longer one spans a texel.
+// The mip level. With gradients, it is the level at which the longer gradient spans one texel.
 static double level_of(const Texture *texture, const Sample *sample, uint32_t axes, uint32_t lane)
 {
     double squares[2] = {0};
@@ -266,7 +266,7 @@ void sampler_finish(const Texture *texture, Words *values)
             values->lane[lane] = BIT_CAST(u32, (f32)MAX(BIT_CAST(f32, values->lane[lane]), -1));
 }
 
-// The colour is first put into the texture's format, which favours the smaller value.
+// The border color is first converted to the texture's format, which favors the smaller value.
 uint32_t sampler_border(const Texture *texture, uint32_t channel)
 {
     TexelFormat format = texture->format;

@@ -15,13 +15,13 @@ typedef struct {
     double lane[WARP_SIZE];
 } Reals;
 
-// What a warp asks for. Only the members that its geometry and the texture call for need be set.
+// A warp's fetch. Only the members that its geometry and the texture call for need be set.
 typedef struct {
     LaneMask lanes;
     Geometry geometry;
-    bool is_whole;                 // the coordinates number texels
-    bool gathers;                  // it wants the four texels that a filter would blend
-    bool has_level, has_gradients; // the second implies the first
+    bool is_whole;                 // the coordinates are integer texel indices
+    bool gathers;                  // tld4: the four texels that a filter would blend
+    bool has_level, has_gradients; // has_gradients implies has_level
     Words layers, offsets[3];
     Reals at[3], gradients[2][3], levels;
 } Sample;
@@ -35,12 +35,12 @@ typedef struct {
 
 enum { MOST_TAPS = 16 }; // a cube of texels in each of two levels
 
-// Returns how many there are. Texels with no weight are left out, except from a gather, and all
-// lanes take part in the first. It uses up the sample.
+// Returns the number of taps. Texels with no weight are left out, except from a gather, and all
+// lanes take part in the first tap. Modifies `sample`.
 uint32_t sampler_taps(const Texture *texture, Sample *sample, Tap taps[MOST_TAPS]);
 
-// A channel as a filter takes it, from the bits of `stored` that begin at `shift`.
+// A channel's value for filtering, from the bits of `stored` that begin at `shift`.
 Words sampler_channel(const Texture *texture, const Words *stored, uint32_t shift);
 uint32_t sampler_border(const Texture *texture, uint32_t channel);
-// The lowest integer is a fraction below -1, which is clamped only after filtering.
+// The most negative integer normalizes to just below -1, which is clamped only after filtering.
 void sampler_finish(const Texture *texture, Words *values);

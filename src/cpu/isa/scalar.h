@@ -99,7 +99,7 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
 
 // --- Floating point
 
-// A NaN gives way to a number, and -0 is below +0.
+// If only one operand is NaN the result is the other, and -0 is below +0.
 #define FLOAT_MIN(Bits, a, b)                                                  \
     ((a) != (a)   ? (b)                                                        \
      : (b) != (b) ? (a)                                                        \
@@ -111,7 +111,7 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
      : (a) == (b) ? BIT_CAST(typeof(a), BIT_CAST(Bits, a) & BIT_CAST(Bits, b)) \
                   : MAX(a, b))
 
-// A whole number as an integer of `bits` bits. The bounds are powers of two, and so exact.
+// Saturates a whole-valued float to `bits` bits. The bounds are powers of two, and so exact.
 #define SATURATE_SIGNED(To, bits, a)                                     \
     ((a) >= (typeof(a))(1ULL << ((bits)-1))    ? (To)low_bits((bits)-1)  \
      : (a) <= -(typeof(a))(1ULL << ((bits)-1)) ? (To)~low_bits((bits)-1) \

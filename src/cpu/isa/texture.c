@@ -1,4 +1,4 @@
-// The lanes are served in groups: the first that is left, and all that name the same object.
+// Lanes are handled in groups: the first remaining lane, and all others that use the same object.
 #include "cpu/isa/texture.h"
 
 #include "cpu/check/blame.h"
@@ -55,9 +55,9 @@ static void give_zeros(Warp *warp, const Op *op, LaneMask lanes, Poison poison)
     }
 }
 
-// --- Mistakes
+// --- Errors
 
-// Gives up an access that has been reported.
+// Skips an access that has been reported.
 static void drop(Warp *warp, const Op *access, LaneMask lanes)
 {
     CpuRun *run = warp->block->run;
@@ -138,7 +138,7 @@ static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
     }
 }
 
-// Reports the lanes whose operands are unwritten, and returns the others.
+// Reports the lanes whose operands are uninitialized, and returns the others.
 static LaneMask sound_lanes(Warp *warp, const Op *op, const Op *access)
 {
     const TextureUse *use = op->data;
@@ -213,7 +213,7 @@ typedef struct {
     Poison poisons[WARP_SIZE]; // of those lanes
 } Result;
 
-// Takes a channel of the texels that have just been loaded. `blends` unless they are the first.
+// Takes a channel of the texels that have just been loaded. `blends` is false for the first tap.
 static void take_channel(Result *result, const Warp *warp, const TextureUse *use,
                          const Texture *texture, const Tap *tap, uint32_t channel, bool blends)
 {

@@ -1,14 +1,14 @@
 // The operations on texture and surface objects. Their operands come through the mailbox.
 //
-// Which memory they reach is known only when they run. So ordinary accesses follow them in the
-// code, which they run themselves, for the lanes and addresses that they choose, and then skip.
-// Every check sees those as it sees any other.
+// Which memory they access is known only at run time. So ordinary accesses follow them in the code;
+// the texture operation runs those for the lanes and addresses that it picks, then skips them.
+// Every check thus sees a texel access as an ordinary one.
 #pragma once
 
 #include "cpu/exec/op.h"
 #include "cpu/isa/sampler.h"
 
-// Places in the mailbox.
+// Mailbox slots.
 enum {
     TEXTURE_HANDLE = 0,
     TEXTURE_LAYER = 2,
@@ -36,7 +36,7 @@ typedef enum {
     QUERY_SAMPLES,
     QUERY_NORMALIZED,
     QUERY_FILTER,
-    QUERY_EDGE, // and two more
+    QUERY_EDGE, // and two more, for the other axes
 } TextureQuery;
 
 // The data of each of these operations.
@@ -49,13 +49,13 @@ typedef struct {
     uint32_t channel; // that is gathered
 
     Boundary boundary;
-    bool counts_texels; // in x, and not bytes
+    bool counts_texels; // x counts texels, not bytes
 
     TextureQuery query;
 } TextureUse;
 
-// A load of each size of texel follows it.
+// Followed by one load operation for each texel size.
 Handler run_fetch;
-// One load, store or atomic follows it.
+// Followed by one load, store or atomic.
 Handler run_surface_access;
 Handler run_texture_query;

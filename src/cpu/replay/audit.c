@@ -1,5 +1,5 @@
-// Both replays run in the same order, so that a word and a block's count of barriers name the same
-// place in each.
+// Both replays run in the same order, so that an address and a block's barrier count identify the
+// same access in each.
 #include "cpu/replay/audit.h"
 
 #include "cpu/check/taint.h"
@@ -13,12 +13,12 @@ typedef struct Audit {
     const Op *load;
     bool follows_values; // in the second replay
     bool is_used, was_shuffled;
-    bool has_found_more; // races of the load, since this replay began
+    bool has_found_more; // this replay has found races of the load
     struct {
         uint64_t key;   // see place_of()
         uint64_t value; // the thread that writes there
     } * racing;
-    LaneMask met[MAX_THREADS]; // in a shuffle, by each thread of the running block since its load
+    LaneMask met[MAX_THREADS]; // the lanes that each thread has shuffled with since its load
     const Block *met_in;
 } Audit;
 
@@ -81,7 +81,7 @@ bool audit_race(Warp *warp, const Op *op, const MemoryWindow *window, const Acce
     return true;
 }
 
-// --- The second
+// --- The second replay
 
 static bool races_at(Audit *audit, const Warp *warp, const MemoryWindow *window, uint32_t word,
                      uint32_t lane)
@@ -102,8 +102,8 @@ void audit_use(Warp *warp)
     run_stop(warp->block->run, LAUNCH_ABANDONED);
 }
 
-// The first replay shows the shadow no other plain load, which could stand in for this one. The
-// second shows it no racing load, so that the races which those stood in for are reported.
+// The first replay hides all other plain loads from the shadow, since they could displace this one.
+// The second hides the racing loads, so that the races which they displaced are reported.
 LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
 {
     Audit *audit = audit_of(warp);
@@ -147,7 +147,7 @@ Cause audit_load(CpuRun *run, const Op *load, double *seconds_left)
     bool is_harmless =
         replay_to_end(run, &audit, seconds_left) && (audit.racing || audit.was_shuffled);
     audit.follows_values = true;
-    // A race within a block may have stood in for one between blocks.
+    // A race within a block may have hidden one between blocks.
     for (int round = 0; is_harmless && (round == 0 || audit.has_found_more); round++) {
         audit.has_found_more = false;
         is_harmless =

@@ -1,7 +1,7 @@
-// The first replay that runs to its end is the measure of the others. Results can also differ for
-// good reasons, such as the order of atomics, so a difference is put down to a race only if that
-// race's own loads, or the bytes that its stores fight over, differ too. Beyond the race's own
-// array, nothing is compared that the order of atomics can change.
+// The first replay that finishes is the baseline for the others. Results can also differ for valid
+// reasons, such as the order of atomics, so a difference is attributed to a race only if that
+// race's own loads, or the bytes that its stores race on, differ too. Outside the race's own array,
+// nothing is compared that the order of atomics can change.
 #include "cpu/replay/prove.h"
 
 #include "cpu/replay/audit.h"
@@ -11,9 +11,9 @@ static const ThreadOrder orders[][2] = {{ORDER_FORWARDS, ORDER_IN_STEP},
                                         {ORDER_BACKWARDS, ORDER_SHUFFLED},
                                         {ORDER_SHUFFLED, ORDER_SHUFFLED}};
 
-enum { ALWAYS_RETRIED = 8 }; // launches; after those, one for each doubling
+enum { ALWAYS_RETRIED = 8 }; // launches; after that, at each power of two
 
-// Of CPU time. Further orders are tried only while a launch's replays have been quick.
+// CPU time limits. Further orders are tried only while a launch's replays have been quick.
 #define SECONDS_FOR_REPLAY 8.0
 #define SECONDS_STILL_QUICK 1.0
 #define SECONDS_FOR_PROCESS 40.0
@@ -36,8 +36,8 @@ typedef struct {
     Replay *replays[2];
     const Suspect *suspect;
     uint64_t count;      // of the values that differ
-    bool is_in_range;    // some of them are among those that the suspect can change directly
-    const Page *page;    // of the best one to show
+    bool is_in_range;    // some lie in suspect_range()
+    const Page *page;    // of the best difference to show
     uint32_t byte, rank; // likewise; lower is better
 } Comparison;
 
@@ -79,7 +79,7 @@ static bool is_comparable(const Comparison *comparison, const Page *page)
            (!are_results_free && !page->has_float_atomics);
 }
 
-// A peek may rightly change how much work the atomics count, or how far they have got.
+// A peek (a volatile read that no loop waits on) may validly change the totals of atomic counters.
 static bool is_counter(const Comparison *comparison, const Page *page, uint32_t byte)
 {
     for (int i = 0; i < 2 && comparison->suspect->cause == CAUSE_VOLATILE_PEEK; i++) {
@@ -191,13 +191,13 @@ static Finding *compare_reads(const Replay *first, const Replay *second, size_t 
     return NULL;
 }
 
-// NULL if the two orders show nothing of this suspect. The first has run to its end.
+// NULL if the two orders show no effect of this race. `first` must have finished.
 static Finding *compare(Replay *first, Replay *second, size_t index)
 {
     const Suspect *suspect = &first->original->suspects[index];
     bool reads_differ = first->sights[index].hash != second->sights[index].hash;
     if (suspect->accesses[0]->kind == OP_ATOMIC && suspect->accesses[1]->kind == OP_ATOMIC)
-        return NULL; // for want of scope, and here every atomic is whole
+        return NULL; // a race of too narrow a scope, which has no effect on the CPU
     if (second->has_aborted)
         return suspect->cause == CAUSE_SAME_VALUE ? NULL : new_proof(suspect, VERDICT_ABORTS);
     if (!reads_differ && !suspect_only_writes(suspect))
@@ -212,7 +212,7 @@ static Finding *compare(Replay *first, Replay *second, size_t index)
 
 typedef struct {
     CpuRun *run;
-    Replay *measure; // the first that ended or, until one does, that aborted
+    Replay *measure; // the baseline: the first to finish or, until one does, to abort
     uint32_t orders_tried;
     Verdict obstacle;
     double seconds;
@@ -269,7 +269,7 @@ static bool is_worth_going_on(const Inquiry *inquiry)
 
 static void try_orders(Inquiry *inquiry)
 {
-    // A race can leave threads waiting for ever, so a short launch gets short replays.
+    // A race can leave threads waiting forever, so a short launch gets short replays.
     double for_its_size =
         SECONDS_STILL_QUICK / 4 + SECONDS_FOR_EFFORT * (double)inquiry->run->workers->effort;
     double seconds = MIN(MIN(SECONDS_FOR_REPLAY, for_its_size), seconds_left / 2);
@@ -286,7 +286,7 @@ static void try_orders(Inquiry *inquiry)
     replay_free(inquiry->measure);
 }
 
-// --- What a race comes to
+// --- A race's final cause
 
 static const Op *load_of(const Suspect *suspect)
 {
@@ -305,8 +305,8 @@ static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdic
     case CAUSE_SAME_VALUE:
         return changes_result && !run->uses_atomic_results;
     case CAUSE_VOLATILE_FOR_SYNC:
-        // With no wait in the kernel, nothing can order the two. That counts where not all results
-        // can be compared, or none.
+        // With no polling loop in the kernel, nothing can order the two accesses. That decides it
+        // where some or all of the results cannot be compared.
         return changes_result ||
                (!run->kernel->polls &&
                 (verdict == VERDICT_OTHER_READ
@@ -336,9 +336,9 @@ static Cause outcome_of(CpuRun *run, Suspect suspect, Verdict verdict, Audited *
     return hmget(*audited, load) == CAUSE_COUNT ? cause : hmget(*audited, load);
 }
 
-// --- Races that are no error so far
+// --- Retrying races that are not errors so far
 
-// The inputs of one launch may hide what those of the next show.
+// One launch's inputs may hide an effect that a later launch shows.
 void prove_choose_retries(CpuRun *run)
 {
     OpenRace *races = run->kernel->history->open_races;

@@ -1,12 +1,12 @@
-// Reversing the threads swaps every two that are independent. Taking turns lets a consumer see each
-// of its producer's signals. A shuffle adds the orders in between, such as the one in which two
-// threads each hold the lock that the other wants.
+// Reverse order swaps every two independent threads. Lockstep order lets a consumer see each of its
+// producer's signals. A random order adds those in between, such as the one in which two threads
+// each hold the lock that the other wants.
 #include "cpu/replay/reorder.h"
 
 #include "cpu/replay/replay.h"
 #include "finding/channel.h"
 
-// Of CPU time. Only the first replay may take some multiple of what the launch took.
+// CPU time limits. Only the first replay may take TIMES_THE_LAUNCH as long as the launch did.
 #define SECONDS_FOR_REPLAY 0.5
 #define TIMES_THE_LAUNCH 3
 

@@ -37,7 +37,7 @@ bool op_is_copy_of(const Op *op, const Op *other)
                            evidence_key(0, op, NULL) == evidence_key(0, other, NULL));
 }
 
-// Stores that race can be seen by any load. Otherwise it is the racing load that counts.
+// Any load may see the effect of racing stores. Otherwise only the racing load is watched.
 static Involvement involvement_of(const Op *op, const Suspect *suspects)
 {
     Involvement involvement = {0};
@@ -53,8 +53,8 @@ static Involvement involvement_of(const Op *op, const Suspect *suspects)
     return involvement;
 }
 
-// Threads take their turns where they use a flag or a lock. Side by side, only one that signals
-// gives way, so that a waiter sees each signal before the next.
+// Threads are switched where they use a flag or a lock. In lockstep order only a thread that writes
+// a flag yields, so that a waiter sees each value before the next.
 static Involvement involvement_in_flags(const Op *op, ReplayPlan plan)
 {
     bool signals = op->kind != OP_LOAD && (op->access.releases || !op->access.observes);
@@ -135,7 +135,7 @@ const Op *replay_access(Warp *warp, const Op *op, Handler *access)
     return next;
 }
 
-// --- Having no effect
+// --- Isolation from the program
 
 static void give_up(Replay *replay, Verdict obstacle)
 {
@@ -204,7 +204,7 @@ static const Op *run_unrepeatable(Warp *warp, const Op *op)
     return run_exit(warp, op);
 }
 
-// Its arguments lie on the stack, so any value that an audit follows may be among them.
+// printf's arguments are on the stack, so any value that an audit tracks may be among them.
 static const Op *run_silently(Warp *warp, const Op *op)
 {
     if (warp->taint.slots)
@@ -226,16 +226,16 @@ void replay_mind_time(Replay *replay)
     const CpuRun *run = replay->run;
     double share_begun = (double)MIN(run->next_block, run->block_count) / (double)run->block_count;
     double spent = seconds_on(CLOCK_THREAD_CPUTIME_ID) - replay->started;
-    // The first blocks say too little about the rest. A part of a reordered launch is still of use.
+    // The first blocks predict the rest badly. Even part of a reordered launch is of use.
     double share = replay->plan.purpose == REPLAY_REORDERS ? 1 : MAX(share_begun, 0.1);
     if (spent > replay->plan.seconds * share)
         give_up(replay, VERDICT_TOO_LONG);
 }
 
-// A replay must not bring the machine to where the program would be ended.
+// A replay must not use so much memory that the program is killed.
 static bool has_room_for_replays(const CpuRun *run)
 {
-    enum { REPLAYS_AT_ONCE = 3 }; // a proof's pair, and its measure
+    enum { REPLAYS_AT_ONCE = 3 }; // a proof's pair, and its baseline
     uint64_t bytes = 0;
     FOR_EACH (page, run->workers->pages)
         bytes += sizeof(Page) + ((*page)->writer ? PAGE_SIZE : 0);

@@ -7,16 +7,16 @@
 
 enum {
     MOST_SUSPECTS = 32, // in a launch
-    READS_KEPT = 16,    // by each thread of a suspect's block
+    READS_KEPT = 16,    // for each thread of a suspect's reading block
     RECENT_PAGES = 16,
 };
 
-// A race whose effects are looked for.
+// A data race whose effects the replays look for.
 struct Suspect {
     uint64_t key; // of its finding
     Cause cause;
     const Op *accesses[2];
-    Cause as_error; // its cause, should it prove to be one
+    Cause as_error; // its cause if it proves to be an error
     bool is_between_lanes;
     bool is_hand_over; // threads take turns on purpose, so what each reads may well differ
     uint32_t reading_block;
@@ -43,7 +43,7 @@ typedef struct {
 
 // What the loads that a suspect can affect have seen.
 typedef struct {
-    uint64_t hash; // of them all, in any order
+    uint64_t hash; // of all their addresses and values, independent of order
     Reads *kept;   // for each thread of its reading block
 } Sight;
 
@@ -62,7 +62,7 @@ typedef struct {
     ReplayPurpose purpose;
     ThreadOrder order;
     uint64_t seed;
-    double seconds;   // of CPU time, after which it is given up
+    double seconds;   // of CPU time, after which it is abandoned
     bool parts_lanes; // for REPLAY_REORDERS
     struct Audit *audit;
 } ReplayPlan;
@@ -72,14 +72,14 @@ struct Replay {
     ReplayPlan plan;
     bool has_run, has_ended, has_aborted;
     bool reads_host_flags;
-    Verdict obstacle; // why it was given up, if every other order would be too
+    Verdict obstacle; // why it was abandoned, if every other order would be too
     double seconds;   // of CPU time
-    PageEntry *pages; // stb_ds hash map of those that it has touched
+    PageEntry *pages; // stb_ds hash map of the pages that it has touched
     Sight sights[MOST_SUSPECTS];
 
     Launch launch;
     CpuRun *run;
-    PageEntry *inputs; // likewise, of those that the original wrote
+    PageEntry *inputs; // stb_ds hash map of the pages that the original wrote
     PageEntry recent[RECENT_PAGES];
     Written all_written;
     struct Involvement *involvements; // for each of the kernel's accesses
@@ -90,11 +90,11 @@ struct Replay {
 Verdict replay_obstacle(const CpuRun *original);
 Replay *replay_new(CpuRun *original, ReplayPlan plan);
 void replay_run(Replay *replay);
-// At once, if the launch was long enough to have helpers.
+// In parallel, if the original launch was long enough to have helper threads.
 void replay_run_both(Replay *one, Replay *other);
 void replay_free(Replay *replay); // may be NULL
 
-// The bytes that it has left in a page.
+// The contents of a page after the replay.
 const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint64_t start);
 
 // --- For the engine, while a replay runs
@@ -102,16 +102,16 @@ const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint6
 bool replay_watches(const Replay *replay, const Op *op);
 bool replay_is_racing(const Replay *replay, const Op *op);
 bool replay_lanes_race(const Replay *replay, const Op *op);
-// The lanes of an access that go before the race rule.
+// The lanes of an access to check for races.
 LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *window,
                              const Reach *reach);
-// Whether a deadlock in it is the program's own.
+// Whether a deadlock in the replay is a bug in the program, and not caused by the replay.
 bool replay_may_report_deadlock(const Replay *replay);
 // Makes the access, and notes what it sees.
 const Op *replay_access(Warp *warp, const Op *op, Handler *access);
-// The handler itself, unless it has effects outside the launch.
+// The handler to use in a replay: the same one, unless it has effects outside the launch.
 Handler *replay_stand_in(Handler *handler);
-// In place of the launch's own pages, and of page_access.
+// A replay's versions of page_open() and page_access().
 Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start);
 void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach);
 void replay_mind_time(Replay *replay);

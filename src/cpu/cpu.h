@@ -28,11 +28,6 @@ LaunchOutcome cpu_outcome_so_far(CpuRun *run);
 // Frees the run. One that is still stuck is reported as a deadlock.
 LaunchOutcome cpu_end(CpuRun *run);
 
-// The limit on what kernels take with malloc, in bytes.
-void cpu_set_heap_limit(uint64_t bytes);
-// Frees all that kernels have taken. None may be running.
-void cpu_free_heap(void);
-
 // Writes out what kernels have printed. CUDA does so when the host waits or launches.
 void cpu_flush_output(void);
 

@@ -4,6 +4,7 @@
 
 #include "cuda/abi.h"
 #include "runtime/call.h"
+#include "runtime/device.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -17,8 +18,7 @@
 // Hands a value back through a pointer that the caller may have left null, and gives the status.
 #define ANSWER(pointer, value) ((pointer) ? (*(pointer) = (value), 0) : CUDA_ERROR_INVALID_VALUE)
 
-// There is one device.
 static inline Status api_check_device(int device)
 {
-    return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return device_at(device) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }

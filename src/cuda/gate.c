@@ -5,7 +5,6 @@
 #include "cuda/context.h"
 #include "cuda/names.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/streams/callback.h"
 
 typedef struct {
@@ -65,7 +64,7 @@ static Status provide(Needs needs)
     if (callback_is_running())
         return CUDA_ERROR_NOT_PERMITTED;
     status = context_require_current();
-    return status && needs > NEEDS_HANDLE ? status : device_sticky_error();
+    return status && needs > NEEDS_HANDLE ? status : device_current()->sticky_error;
 }
 
 static const char *reason_for(Status status)
@@ -87,7 +86,8 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
         status = (Status)gate_invoke(entry->function, frame);
 
     // A sticky error only follows from the abort that was reported.
-    if (status && entry->needs == NEEDS_WORK && !call_current.refused && !device_sticky_error())
+    if (status && entry->needs == NEEDS_WORK && !call_current.refused &&
+        !device_current()->sticky_error)
         call_refuse(CAUSE_CALL_REFUSED, status, reason_for(status));
     call_unlock();
 

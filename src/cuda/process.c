@@ -3,7 +3,6 @@
 #include "cuda/context.h"
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/memory.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
@@ -24,7 +23,7 @@ static void at_end(int status, void *unused)
     call_lock();
     queue_drain();
     // After an abort every free is refused, so what is left is no leak.
-    if (channel_tally()->settings.leaks && !device_fault())
+    if (channel_tally()->settings.leaks && !device_current()->fault)
         memory_report_leaks();
     // The lock is kept, so that no other thread starts a launch which the exit would cut short.
     if (channel_is_muted())

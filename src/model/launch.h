@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/allocation.h"
+#include "model/device_model.h"
 #include "model/touch.h"
 #include "ptx/program.h"
 
@@ -24,8 +25,16 @@ typedef struct {
     ParameterAccess *other_accesses; // likewise, through no parameter
 } KernelTraits;
 
+// The heap for malloc in kernels, in bytes.
 typedef struct {
-    uint64_t number; // from 1
+    uint64_t limit;
+    _Atomic uint64_t used;
+} DeviceHeap;
+
+typedef struct {
+    uint64_t number;          // from 1
+    const DeviceModel *model; // that the CPU engine presents
+    DeviceHeap *heap;
     const PtxProgram *program;
     const PtxFunction *kernel;
     const KernelTraits *traits;

@@ -19,7 +19,6 @@ enum { HOST_SHARE = 4 };
 enum { LARGE = 16 * MIB };
 #define LARGEST_GPU ((uint64_t)192 << 30)
 
-static uint64_t used;
 static bool is_refused; // since the last launch
 
 static uint64_t machine_room(void)
@@ -27,18 +26,18 @@ static uint64_t machine_room(void)
     return machine_room_for_process(channel_tally()->settings.memory_limit);
 }
 
-uint64_t capacity_total(void)
+uint64_t capacity_total(Device *device)
 {
-    static uint64_t total;
-    if (!total)
-        total = channel_tally()->settings.device_memory
-                    ?: MAX(machine_room() / SHADOW_FACTOR / MIB, 1) * MIB;
-    return total;
+    if (!device->memory_total)
+        device->memory_total = channel_tally()->settings.device_memory
+                                   ?: MAX(machine_room() / SHADOW_FACTOR / MIB, 1) * MIB;
+    return device->memory_total;
 }
 
 static uint64_t unused(void)
 {
-    return capacity_total() - MIN(used, capacity_total());
+    uint64_t total = capacity_total(device_current());
+    return total - MIN(device_current()->memory_used, total);
 }
 
 uint64_t capacity_free(void)
@@ -69,6 +68,7 @@ static void report_refusal(uint64_t size, uint64_t limit)
     if (!is_refused)
         channel_tally()->processes_without_room++;
     is_refused = true;
+    uint64_t used = device_current()->memory_used;
     if (used < LARGEST_GPU && size < LARGEST_GPU - used)
         blame_note_refusal();
     HostCall call = call_site();
@@ -79,7 +79,7 @@ static void report_refusal(uint64_t size, uint64_t limit)
     finding_add_host(finding, ROLE_CALL, call.stack, call.name);
     finding->facts.refused.given = size;
     finding->facts.refused.limit = limit;
-    finding->memory.size = capacity_total();
+    finding->memory.size = capacity_total(device_current());
     channel_send(key, finding);
 }
 
@@ -93,12 +93,12 @@ bool capacity_admits(MemoryKind kind, uint64_t size)
 
 void capacity_take(MemoryKind kind, uint64_t size)
 {
-    used += size / share_of(kind);
+    device_current()->memory_used += size / share_of(kind);
 }
 
 void capacity_give_back(MemoryKind kind, uint64_t size)
 {
-    used -= size / share_of(kind);
+    device_current()->memory_used -= size / share_of(kind);
 }
 
 void capacity_note_launch(void)

@@ -2,9 +2,10 @@
 // account of what is allocated on it.
 #pragma once
 
-#include "finding/finding.h"
+#include "runtime/device.h"
 
-uint64_t capacity_total(void);
+uint64_t capacity_total(Device *device);
+// The rest are about the current device.
 uint64_t capacity_free(void);
 
 // Whether the current call may allocate that much. If not, the report will say why.

@@ -1,53 +1,21 @@
-// The device's occupancy rule, its stack limit and its fault.
+// The process's devices. There is one, so it is always current.
 #include "runtime/device.h"
 
-enum { SHARED_GRANULE = 128 };
+static Device devices[] = {
+    {.model = device_models, .primary.device = devices, .current_pool = &devices->default_pool},
+};
 
-static Status fault, sticky_error;
-static uint64_t stack_limit = UINT64_MAX;
-
-uint32_t device_resident_blocks(uint64_t threads, uint64_t shared_bytes)
+int device_count(void)
 {
-    if (threads == 0 || threads > DEVICE_MAX_THREADS || shared_bytes > DEVICE_SHARED_OPT_IN)
-        return 0;
-    uint64_t by_threads = DEVICE_THREADS_PER_MULTIPROCESSOR / ROUND_UP(threads, DEVICE_WARP_SIZE);
-    uint64_t by_shared = DEVICE_SHARED_PER_MULTIPROCESSOR /
-                         ROUND_UP(shared_bytes + DEVICE_SHARED_RESERVED, SHARED_GRANULE);
-    return MIN(MIN(by_threads, by_shared), DEVICE_BLOCKS_PER_MULTIPROCESSOR);
+    return COUNT_OF(devices);
 }
 
-void device_set_stack_limit(uint64_t bytes)
+Device *device_at(int ordinal)
 {
-    stack_limit = bytes;
+    return ordinal >= 0 && ordinal < device_count() ? &devices[ordinal] : NULL;
 }
 
-uint64_t device_stack_limit(void)
+Device *device_current(void)
 {
-    return stack_limit;
-}
-
-void device_set_fault(Status status)
-{
-    if (!fault)
-        fault = status;
-}
-
-Status device_fault(void)
-{
-    return fault;
-}
-
-Status device_surface_fault(void)
-{
-    return sticky_error = fault;
-}
-
-Status device_sticky_error(void)
-{
-    return sticky_error;
-}
-
-void device_clear_fault(void)
-{
-    fault = sticky_error = CUDA_SUCCESS;
+    return devices;
 }

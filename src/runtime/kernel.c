@@ -3,7 +3,6 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
@@ -46,17 +45,8 @@ uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t d
 {
     if (threads > kernel_max_threads(function) || dynamic_shared > function->dynamic_shared_limit)
         return 0;
-    return device_resident_blocks(threads, function->traits->static_shared + dynamic_shared);
-}
-
-void kernel_set_heap_limit(uint64_t bytes)
-{
-    cpu_set_heap_limit(bytes);
-}
-
-void kernel_free_heap(void)
-{
-    cpu_free_heap();
+    return device_model_occupancy(device_current()->model, threads,
+                                  function->traits->static_shared + dynamic_shared);
 }
 
 // --- The work
@@ -112,7 +102,7 @@ static bool run(Work *header)
     if (!header->started) {
         channel_tally()->launches_unchecked--;
         // After an abort the device runs nothing, so there is nothing to check.
-        if (!device_fault())
+        if (!device_current()->fault)
             begin(work);
     }
     if (work->run) {
@@ -151,12 +141,13 @@ static Allocation *new_workspace(void)
 static LaunchLimits limits_for(const LaunchRequest *request)
 {
     const Function *function = request->function;
+    const DeviceModel *model = device_current()->model;
     uint64_t shared = function->traits->static_shared, threads = dim3_volume(request->block);
     return (LaunchLimits){
         .threads = kernel_max_threads(function),
         .dynamic_shared = function->dynamic_shared_limit,
-        .dynamic_shared_by_opting_in = DEVICE_SHARED_OPT_IN - MIN(shared, DEVICE_SHARED_OPT_IN),
-        .resident_blocks = (uint64_t)DEVICE_MULTIPROCESSORS *
+        .dynamic_shared_by_opting_in = model->shared_opt_in - MIN(shared, model->shared_opt_in),
+        .resident_blocks = (uint64_t)model->multiprocessors *
                            kernel_occupancy(function, threads, request->dynamic_shared),
     };
 }

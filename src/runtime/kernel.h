@@ -13,6 +13,3 @@ uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t d
 // Only reports why it would be refused, in whichever stream.
 Status kernel_check(LaunchRequest request);
 Status kernel_launch(const LaunchRequest *request);
-
-void kernel_set_heap_limit(uint64_t bytes);
-void kernel_free_heap(void);

@@ -4,7 +4,6 @@
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "runtime/capacity.h"
-#include "runtime/device.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/memory.h"
 
@@ -155,6 +154,7 @@ static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
 static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limits)
 {
     static uint64_t launches;
+    Device *device = device_current();
     const Function *function = request->function;
     size_t bytes = function->kernel->parameter_bytes,
            notes = script_notes ? strlen(script_notes) : 0;
@@ -162,6 +162,8 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
     record->references = 1;
     record->launch = (Launch){
         .number = ++launches,
+        .model = device->model,
+        .heap = &device->heap,
         .program = function->program,
         .kernel = function->kernel,
         .traits = function->traits,
@@ -169,7 +171,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
         .block = request->block,
         .dynamic_shared = request->dynamic_shared,
         .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
-        .stack_limit = device_stack_limit(),
+        .stack_limit = device->stack_limit,
         .resident_blocks = limits.resident_blocks,
         .cooperative = request->cooperative,
         .has_other_streams = stream_are_several(),
@@ -197,9 +199,10 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
 {
     capacity_note_launch();
-    if (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED)
-        device_set_fault(outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT
-                                                          : CUDA_ERROR_LAUNCH_FAILED);
+    Device *device = device_current();
+    if (!device->fault && (outcome.state == LAUNCH_ASSERTED || outcome.state == LAUNCH_TRAPPED))
+        device->fault =
+            outcome.state == LAUNCH_ASSERTED ? CUDA_ERROR_ASSERT : CUDA_ERROR_LAUNCH_FAILED;
     if (outcome.lost_writes)
         memory_excuse_all(EXEMPT_STRAY_STORE);
 

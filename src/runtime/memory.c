@@ -12,8 +12,6 @@
 
 #include <sys/mman.h>
 
-MemoryPool memory_of_graphs;
-
 Allocation *memory_at(uint64_t address)
 {
     Allocation *allocation = allocation_at(address);
@@ -62,9 +60,10 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
 
 Allocation *memory_reserve(uint64_t size)
 {
-    Allocation *allocation = size <= capacity_total() || capacity_admits(MEMORY_DEVICE, size)
-                                 ? allocation_new(MEMORY_DEVICE, size, NULL)
-                                 : NULL;
+    Allocation *allocation =
+        size <= capacity_total(device_current()) || capacity_admits(MEMORY_DEVICE, size)
+            ? allocation_new(MEMORY_DEVICE, size, NULL)
+            : NULL;
     if (!allocation)
         return NULL;
     allocation->keeps_address = true;
@@ -79,7 +78,7 @@ static void revive(Allocation *allocation, const void *context, Moment born)
         channel_refuse(NULL, "there is no room for a graph's allocation; try a smaller input");
     capacity_take(allocation->kind, allocation->size);
     state_of(allocation)->context = context;
-    enter_pool(allocation, &memory_of_graphs, born);
+    enter_pool(allocation, &device_current()->graph_pool, born);
     fault_watch();
 }
 
@@ -321,6 +320,16 @@ void memory_free_context(const void *context)
         if ((*each)->host && (*each)->host->context == context)
             release(*each, call_site());
     arrfree(live);
+}
+
+void memory_free_heap(Device *device)
+{
+    Allocation **live = allocation_list();
+    FOR_EACH (each, live)
+        if ((*each)->kind == MEMORY_HEAP)
+            allocation_free(*each);
+    arrfree(live);
+    device->heap.used = 0;
 }
 
 // --- Reports

@@ -4,12 +4,6 @@
 #include "runtime/state.h"
 #include "runtime/streams/queue.h"
 
-// What a pool of stream-ordered allocations has handed out, in bytes. It is never freed.
-typedef struct MemoryPool {
-    uint64_t used, most_used;
-    uint64_t limit; // 0 if it has none
-} MemoryPool;
-
 // Each is NULL if there is no room. The allocation belongs to the current call's context.
 Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags);
 Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *stream);
@@ -20,7 +14,6 @@ Allocation *memory_allocate_variable(const PtxVariable *variable);
 Allocation *memory_reserve(uint64_t size);
 // Begins a life. The last one's free must have been issued.
 Status memory_renew(Allocation *allocation, Stream *stream);
-extern MemoryPool memory_of_graphs;
 
 Status memory_register(void *address, uint64_t size, unsigned flags);
 
@@ -40,6 +33,7 @@ void memory_free_quietly(uint64_t address);
 
 // Frees all that a context owns. Its work must have finished.
 void memory_free_context(const void *context);
+void memory_free_heap(Device *device); // no kernel may be running
 
 // The live allocation that holds the address, or NULL.
 Allocation *memory_at(uint64_t address);

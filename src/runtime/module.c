@@ -4,7 +4,6 @@
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "ptx/image.h"
-#include "runtime/device.h"
 #include "runtime/device_runtime.h"
 #include "runtime/memory.h"
 
@@ -45,8 +44,8 @@ void module_add_image(Module *module, const void *image)
 static ImageStatus extract(Module *module, const void *image, size_t size)
 {
     char *text = NULL;
-    ImageStatus status =
-        image_extract_ptx(image, size, module->placement.target ?: DEVICE_TARGET, &text);
+    ImageStatus status = image_extract_ptx(
+        image, size, module->placement.target ?: device_current()->model->target, &text);
     if (status == IMAGE_TOO_LARGE)
         channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_OK)

@@ -2,7 +2,7 @@
 // names.
 #pragma once
 
-#include "model/launch.h"
+#include "runtime/device.h"
 #include "runtime/streams/stream_clock.h"
 
 enum { PAGE_BYTES = 4096 };
@@ -10,8 +10,8 @@ enum { PAGE_BYTES = 4096 };
 typedef struct HostState {
     // memory.c
     const void *context;
-    unsigned flags;          // as given to the call that made it
-    struct MemoryPool *pool; // of a stream-ordered allocation, with:
+    unsigned flags;   // as given to the call that made it
+    MemoryPool *pool; // of a stream-ordered allocation, with:
     Moment born;
     Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
     bool free_issued;

@@ -3,7 +3,6 @@
 
 #include "finding/channel.h"
 #include "model/blame.h"
-#include "runtime/device.h"
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
@@ -323,7 +322,7 @@ static Upload upload_of(const TransferWork *work)
 static bool run(Work *header)
 {
     TransferWork *work = (TransferWork *)header;
-    if (!device_fault() && !is_gone(&work->to) && !is_gone(&work->from)) {
+    if (!device_current()->fault && !is_gone(&work->to) && !is_gone(&work->from)) {
         Touch *touches = NULL;
         add_touches(&touches, &work->from, work->transfer.extent, TOUCH_READ);
         size_t reads = arrlenu(touches);

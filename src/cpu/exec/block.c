@@ -6,7 +6,7 @@
 #include "cpu/memory/async_copy.h"
 #include "model/pool.h"
 
-enum { PROCESSORS = 108, WARPS_PER_PROCESSOR = 64, EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
+enum { EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
 
 // --- Inputs
 
@@ -20,8 +20,8 @@ static Word launch_special(const Block *block, Special special)
         [SPECIAL_BLOCKS_X] = launch->grid.x,
         [SPECIAL_BLOCKS_Y] = launch->grid.y,
         [SPECIAL_BLOCKS_Z] = launch->grid.z,
-        [SPECIAL_WARPS] = WARPS_PER_PROCESSOR,
-        [SPECIAL_PROCESSORS] = PROCESSORS,
+        [SPECIAL_WARPS] = launch->model->threads_per_multiprocessor / WARP_SIZE,
+        [SPECIAL_PROCESSORS] = launch->model->multiprocessors,
         [SPECIAL_GRID] = (Word)launch->number,
         [SPECIAL_WORKSPACE_HIGH] = (Word)(launch->grid_workspace >> 32),
         [SPECIAL_WORKSPACE_LOW] = (Word)launch->grid_workspace,
@@ -102,7 +102,8 @@ static void fill_block_inputs(Block *block)
 {
     const Kernel *kernel = block->kernel;
     Dim3 index = dim3_index(block->run->launch->grid, block->id);
-    const Word values[] = {index.x, index.y, index.z, block->id % PROCESSORS};
+    const Word values[] = {index.x, index.y, index.z,
+                           block->id % block->run->launch->model->multiprocessors};
     FOR_EACH (input, kernel->inputs)
         if (input->kind == INPUT_SPECIAL && input->value - SPECIAL_BLOCK_X < COUNT_OF(values))
             set_everywhere(block, kernel->first_input + (Slot)(input - kernel->inputs),

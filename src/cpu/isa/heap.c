@@ -2,39 +2,21 @@
 #include "cpu/check/taint.h"
 #include "cpu/isa/builtin.h"
 
-enum { DEFAULT_HEAP = 8 << 20, HEAP_STEP = 16 };
-
-static uint64_t heap_limit = DEFAULT_HEAP;
-static _Atomic uint64_t heap_used;
-
-void cpu_set_heap_limit(uint64_t bytes)
-{
-    heap_limit = bytes;
-}
-
-void cpu_free_heap(void)
-{
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live)
-        if ((*each)->kind == MEMORY_HEAP)
-            allocation_free(*each);
-    arrfree(live);
-    heap_used = 0;
-}
+enum { HEAP_STEP = 16 };
 
 static uint64_t heap_share(uint64_t size)
 {
     return ROUND_UP(MAX(size, 1), HEAP_STEP);
 }
 
-static uint64_t allocate(uint64_t size, const Site *site)
+static uint64_t allocate(DeviceHeap *heap, uint64_t size, const Site *site)
 {
-    if (size > heap_limit)
+    if (size > heap->limit)
         return 0;
-    bool fits = atomic_fetch_add(&heap_used, heap_share(size)) + heap_share(size) <= heap_limit;
+    bool fits = atomic_fetch_add(&heap->used, heap_share(size)) + heap_share(size) <= heap->limit;
     Allocation *allocation = fits ? allocation_new(MEMORY_HEAP, MAX(size, 1), NULL) : NULL;
     if (!allocation) {
-        heap_used -= heap_share(size);
+        heap->used -= heap_share(size);
         return 0;
     }
     allocation->made_at = site;
@@ -44,7 +26,8 @@ static uint64_t allocate(uint64_t size, const Site *site)
 const Op *run_malloc(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active) {
-        uint64_t address = allocate(builtin_pointer(warp, 0, lane), op->site);
+        uint64_t address =
+            allocate(warp->block->run->launch->heap, builtin_pointer(warp, 0, lane), op->site);
         warp->slots[mailbox(0)].lane[lane] = (Word)address;
         warp->slots[mailbox(1)].lane[lane] = (Word)(address >> 32);
     }
@@ -77,7 +60,7 @@ static bool release(CpuRun *run, Allocation *allocation, const Site *site)
     if (was_live) {
         allocation->freed_at = site;
         allocation->freed = true;
-        heap_used -= heap_share(allocation->size);
+        run->launch->heap->used -= heap_share(allocation->size);
         arrput(run->freed, allocation);
     }
     pthread_mutex_unlock(&run->lock);

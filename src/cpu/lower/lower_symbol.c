@@ -3,8 +3,6 @@
 
 #include "cpu/exec/timer.h"
 
-enum { RESERVED_SHARED_BYTES = 1024 };
-
 static PtxSymbol resolve(Lowering *lowering, const char *name)
 {
     return ptx_resolve(lowering->decoder->kernel->program, lowering->function->module, name);
@@ -65,7 +63,7 @@ static Value special_register(Lowering *lowering, const char *name)
     }
     if (strcmp(name, "%reserved_smem_offset_1") == 0)
         return shared_address(lowering, names,
-                              (SharedVariable){"", RESERVED_SHARED_BYTES, .is_reserved = true});
+                              (SharedVariable){"", DEVICE_SHARED_RESERVED, .is_reserved = true});
     if (starts_with(name, "%envreg"))
         return constant(lowering, 0);
     lower_unsupported(lowering);

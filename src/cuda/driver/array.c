@@ -106,7 +106,8 @@ static const struct {
 
 static bool is_within(size_t size, CUdevice_attribute limit)
 {
-    return limit == NO_AXIS ? size == 0 : size > 0 && size <= (size_t)attributes_value(limit);
+    return limit == NO_AXIS ? size == 0
+                            : size > 0 && size <= (size_t)attributes_value(device_current(), limit);
 }
 
 static bool is_valid(const CUDA_ARRAY3D_DESCRIPTOR *shape)
@@ -139,7 +140,7 @@ CUresult api_cuDeviceGetTexture1DLinearMaxWidth(size_t *width, CUarray_format fo
     if (!array_texel_format(format, channels, &texel))
         return CUDA_ERROR_INVALID_VALUE;
     return api_check_device(device)
-               ?: ANSWER(width, attributes_value(LIMIT(TEXTURE1D_LINEAR_WIDTH)));
+               ?: ANSWER(width, attributes_value(device_at(device), LIMIT(TEXTURE1D_LINEAR_WIDTH)));
 }
 
 // --- Arrays
@@ -238,8 +239,10 @@ CUresult api_cuMipmappedArrayCreate(CUmipmappedArray *result, const CUDA_ARRAY3D
                                     unsigned levels)
 {
     if (!result || !finest ||
-        finest->Width > (size_t)attributes_value(LIMIT(TEXTURE2D_MIPMAPPED_WIDTH)) ||
-        finest->Height > (size_t)attributes_value(LIMIT(TEXTURE2D_MIPMAPPED_HEIGHT)))
+        finest->Width >
+            (size_t)attributes_value(device_current(), LIMIT(TEXTURE2D_MIPMAPPED_WIDTH)) ||
+        finest->Height >
+            (size_t)attributes_value(device_current(), LIMIT(TEXTURE2D_MIPMAPPED_HEIGHT)))
         return CUDA_ERROR_INVALID_VALUE;
     CUDA_ARRAY3D_DESCRIPTOR shape = *finest;
     bool is_volume = !(shape.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP));

@@ -6,21 +6,11 @@
 #include "cuda/handle.h"
 #include "cuda/runtime/registry.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
-#include "runtime/kernel.h"
 #include "runtime/memory.h"
 
-enum { CONTEXT_API_VERSION = 3020, LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
+enum { CONTEXT_API_VERSION = 3020 };
 
-typedef struct CUctx_st {
-    bool active;
-    uint64_t id;
-    unsigned flags;
-    CUfunc_cache cache;
-    size_t limits[LIMIT_COUNT];
-} Context;
-
-static const size_t default_limits[LIMIT_COUNT] = {
+static const size_t default_limits[CONTEXT_LIMITS] = {
     [CU_LIMIT_STACK_SIZE] = 1024,
     [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
     [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
@@ -30,8 +20,6 @@ static const size_t default_limits[LIMIT_COUNT] = {
 };
 
 static bool initialized, forked;
-static Context primary;
-static int primary_references;
 static _Thread_local Context **stack;
 
 // --- Initialisation
@@ -54,7 +42,8 @@ CUresult api_cuInit(unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!initialized) {
         channel_keep_mark();
-        handle_add(HANDLE_CONTEXT, &primary, NULL);
+        for (int i = 0; i < device_count(); i++)
+            handle_add(HANDLE_CONTEXT, &device_at(i)->primary, NULL);
     }
     initialized = true;
     return forked ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
@@ -84,15 +73,28 @@ static Context *current(void)
     return arrlen(stack) > 0 ? arrlast(stack) : NULL;
 }
 
+static bool is_primary(const Context *context)
+{
+    return context == &context->device->primary;
+}
+
+static void set_limit(Context *context, CUlimit limit, size_t value)
+{
+    context->limits[limit] = value;
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
+        context->device->heap.limit = value;
+    if (limit == CU_LIMIT_STACK_SIZE)
+        context->device->stack_limit = value;
+}
+
 static void activate(Context *context)
 {
     static uint64_t last_id;
     if (context->active)
         return;
-    *context = (Context){.active = true, .id = ++last_id, .flags = context->flags};
-    memcpy(context->limits, default_limits, sizeof default_limits);
-    kernel_set_heap_limit(default_limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
-    device_set_stack_limit(default_limits[CU_LIMIT_STACK_SIZE]);
+    *context = (Context){context->device, .active = true, .id = ++last_id, .flags = context->flags};
+    for (unsigned limit = 0; limit < CONTEXT_LIMITS; limit++)
+        set_limit(context, limit, default_limits[limit]);
 }
 
 static void deactivate(Context *context)
@@ -102,30 +104,29 @@ static void deactivate(Context *context)
     queue_wait_for_device();
     memory_free_context(context);
     handle_destroy_context(context);
-    device_clear_fault();
-    if (context == &primary) {
-        kernel_free_heap();
+    context->device->fault = context->device->sticky_error = CUDA_SUCCESS;
+    if (is_primary(context)) {
+        memory_free_heap(context->device);
         registry_reset();
     }
     context->active = false;
 }
 
-void context_use_primary(void)
+void context_use_primary(Device *device)
 {
-    static bool retained;
-    primary_references += !retained;
-    retained = true;
-    activate(&primary);
-    api_cuCtxSetCurrent(&primary);
+    device->primary_references += !device->runtime_holds_primary;
+    device->runtime_holds_primary = true;
+    activate(&device->primary);
+    api_cuCtxSetCurrent(&device->primary);
 }
 
 Status context_require_current(void)
 {
     Context *context = current();
-    if (call_current.api == API_RUNTIME && (!context || context == &primary)) {
-        if (!context || !primary.active)
-            context_use_primary();
-        context = &primary;
+    if (call_current.api == API_RUNTIME &&
+        (!context || (is_primary(context) && !context->active))) {
+        context_use_primary(device_current());
+        context = current();
     }
     if (!context)
         return CUDA_ERROR_INVALID_CONTEXT;
@@ -150,7 +151,7 @@ CUresult api_cuCtxCreate_v2(CUcontext *result, unsigned flags, CUdevice device)
     if (status)
         return status;
     Context *context = handle_add(HANDLE_CONTEXT, NEW(Context), NULL);
-    context->flags = flags;
+    *context = (Context){device_at(device), .flags = flags};
     activate(context);
     arrput(stack, context);
     return ANSWER(result, context);
@@ -180,7 +181,7 @@ CUresult api_cuCtxDestroy_v2(CUcontext context)
 {
     if (!context)
         return CUDA_ERROR_INVALID_VALUE;
-    if (context == &primary || !handle_get(HANDLE_CONTEXT, context))
+    if (!handle_get(HANDLE_CONTEXT, context) || is_primary(context))
         return CUDA_ERROR_INVALID_CONTEXT;
     handle_destroy(context);
     deactivate(context);
@@ -196,47 +197,47 @@ CUresult api_cuCtxDetach(CUcontext context)
 
 // --- The primary context
 
-CUresult api_cuDevicePrimaryCtxRetain(CUcontext *result, CUdevice device)
+CUresult api_cuDevicePrimaryCtxRetain(CUcontext *result, CUdevice ordinal)
 {
-    Status status = api_check_device(device) ?: ANSWER(result, &primary);
+    Device *device = device_at(ordinal);
+    Status status = device ? ANSWER(result, &device->primary) : CUDA_ERROR_INVALID_DEVICE;
     if (!status) {
-        primary_references++;
-        activate(&primary);
+        device->primary_references++;
+        activate(&device->primary);
     }
     return status;
 }
 
-CUresult api_cuDevicePrimaryCtxRelease_v2(CUdevice device)
+CUresult api_cuDevicePrimaryCtxRelease_v2(CUdevice ordinal)
 {
-    if (api_check_device(device))
-        return CUDA_ERROR_INVALID_DEVICE;
-    if (primary_references == 0)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    if (--primary_references == 0)
-        deactivate(&primary);
+    Device *device = device_at(ordinal);
+    if (!device || device->primary_references == 0)
+        return device ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_DEVICE;
+    if (--device->primary_references == 0)
+        deactivate(&device->primary);
     return CUDA_SUCCESS;
 }
 
 CUresult api_cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-    if (api_check_device(device))
-        return CUDA_ERROR_INVALID_DEVICE;
-    deactivate(&primary);
-    primary.flags = 0;
-    return CUDA_SUCCESS;
+    if (device_at(device))
+        deactivate(&device_at(device)->primary);
+    return api_cuDevicePrimaryCtxSetFlags_v2(device, 0);
 }
 
 CUresult api_cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags)
 {
     Status status = check_flags(flags, device);
     if (!status)
-        primary.flags = flags;
+        device_at(device)->primary.flags = flags;
     return status;
 }
 
-CUresult api_cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+CUresult api_cuDevicePrimaryCtxGetState(CUdevice ordinal, unsigned *flags, int *active)
 {
-    return api_check_device(device) ?: ANSWER(flags, primary.flags) ?: ANSWER(active, primary.active);
+    const Device *device = device_at(ordinal);
+    return device ? ANSWER(flags, device->primary.flags) ?: ANSWER(active, device->primary.active)
+                  : CUDA_ERROR_INVALID_DEVICE;
 }
 
 // --- The thread's stack
@@ -275,7 +276,8 @@ CUresult api_cuCtxGetCurrent(CUcontext *result)
 
 CUresult api_cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
 {
-    return given_or_current(context) ? ANSWER(device, 0) : CUDA_ERROR_INVALID_CONTEXT;
+    context = given_or_current(context);
+    return context ? ANSWER(device, context->device->ordinal) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult api_cuCtxGetDevice(CUdevice *device)
@@ -302,7 +304,7 @@ CUresult api_cuCtxGetFlags(unsigned *flags)
 
 CUresult api_cuCtxSetFlags(unsigned flags)
 {
-    Status status = check_flags(flags, 0);
+    Status status = check_flags(flags, current()->device->ordinal);
     if (!status)
         current()->flags = flags;
     return status;
@@ -312,7 +314,7 @@ static Status check_limit(CUlimit limit)
 {
     if (limit >= CU_LIMIT_MAX)
         return CUDA_ERROR_INVALID_VALUE;
-    return (unsigned)limit < LIMIT_COUNT ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+    return (unsigned)limit < CONTEXT_LIMITS ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
 }
 
 CUresult api_cuCtxGetLimit(size_t *value, CUlimit limit)
@@ -323,14 +325,9 @@ CUresult api_cuCtxGetLimit(size_t *value, CUlimit limit)
 CUresult api_cuCtxSetLimit(CUlimit limit, size_t value)
 {
     Status status = check_limit(limit);
-    if (status)
-        return status;
-    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
-        kernel_set_heap_limit(value);
-    if (limit == CU_LIMIT_STACK_SIZE)
-        device_set_stack_limit(value);
-    current()->limits[limit] = value;
-    return CUDA_SUCCESS;
+    if (!status)
+        set_limit(current(), limit, value);
+    return status;
 }
 
 CUresult api_cuCtxGetCacheConfig(CUfunc_cache *config)
@@ -361,7 +358,7 @@ CUresult api_cuCtxSetSharedMemConfig(CUsharedconfig config)
 CUresult api_cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {
     (void)ANSWER(least, 0);
-    (void)ANSWER(greatest, DEVICE_HIGHEST_PRIORITY);
+    (void)ANSWER(greatest, device_current()->model->highest_priority);
     return CUDA_SUCCESS;
 }
 
@@ -372,8 +369,7 @@ CUresult api_cuCtxSynchronize(void)
 
 CUresult api_cuCtxSynchronize_v2(CUcontext context)
 {
-    return given_or_current(context) ? capture_forbid_device_wait() ?: queue_wait_for_device()
-                                     : CUDA_ERROR_INVALID_CONTEXT;
+    return given_or_current(context) ? api_cuCtxSynchronize() : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 // With no profiler attached, and no cache, there is nothing for this and its like to do.

@@ -3,7 +3,6 @@
 
 #include "cuda/attributes.h"
 #include "runtime/capacity.h"
-#include "runtime/device.h"
 
 #include <stdio.h>
 
@@ -26,12 +25,12 @@ CUresult api_cuDriverGetVersion(int *version)
 
 CUresult api_cuDeviceGetCount(int *count)
 {
-    return ANSWER(count, 1);
+    return ANSWER(count, device_count());
 }
 
 CUresult api_cuDeviceGet(CUdevice *device, int ordinal)
 {
-    return api_check_device(ordinal) ?: ANSWER(device, 0);
+    return api_check_device(ordinal) ?: ANSWER(device, ordinal);
 }
 
 CUresult api_cuDeviceGetName(char *name, int length, CUdevice device)
@@ -46,19 +45,22 @@ CUresult api_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 
 CUresult api_cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(bytes, capacity_total());
+    return api_check_device(device) ?: ANSWER(bytes, capacity_total(device_at(device)));
 }
 
 CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     if (attribute == 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
         return CUDA_ERROR_INVALID_VALUE;
-    return api_check_device(device) ?: ANSWER(value, attributes_value(attribute));
+    return api_check_device(device)
+               ?: ANSWER(value, attributes_value(device_at(device), attribute));
 }
 
 CUresult api_cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(major, DEVICE_MAJOR) ?: ANSWER(minor, DEVICE_MINOR);
+    return api_cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
+               ?: api_cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                                           device);
 }
 
 CUresult api_cuDeviceGetPCIBusId(char *id, int length, CUdevice device)

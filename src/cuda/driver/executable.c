@@ -327,13 +327,16 @@ static bool is_high_mark(CUgraphMem_attribute attribute)
            attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH;
 }
 
-CUresult api_cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute,
+CUresult api_cuDeviceGetGraphMemAttribute(CUdevice ordinal, CUgraphMem_attribute attribute,
                                           void *value)
 {
     if (attribute > CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH)
         return CUDA_ERROR_INVALID_VALUE;
-    uint64_t bytes = is_high_mark(attribute) ? memory_of_graphs.most_used : memory_of_graphs.used;
-    return api_check_device(device) ?: ANSWER((uint64_t *)value, bytes);
+    const Device *device = device_at(ordinal);
+    if (!device)
+        return CUDA_ERROR_INVALID_DEVICE;
+    const MemoryPool *pool = &device->graph_pool;
+    return ANSWER((uint64_t *)value, is_high_mark(attribute) ? pool->most_used : pool->used);
 }
 
 CUresult api_cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute,
@@ -343,7 +346,7 @@ CUresult api_cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute 
         return CUDA_ERROR_INVALID_DEVICE;
     if (!is_high_mark(attribute) || !value || *(uint64_t *)value != 0)
         return CUDA_ERROR_INVALID_VALUE;
-    memory_of_graphs.most_used = memory_of_graphs.used;
+    device_at(device)->graph_pool.most_used = device_at(device)->graph_pool.used;
     return CUDA_SUCCESS;
 }
 

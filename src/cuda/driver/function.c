@@ -2,8 +2,11 @@
 #include "cuda/api.h"
 
 #include "cuda/handle.h"
-#include "runtime/device.h"
+#include "model/race/stamp.h"
 #include "runtime/kernel.h"
+
+// PTX does not say how many registers a kernel needs. This many never limit a launch.
+enum { REGISTERS_PER_THREAD = 32 };
 
 static Function *prepared(const void *handle)
 {
@@ -24,9 +27,9 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = function->traits->static_shared,
         [CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES] = module_constant_bytes(function->module),
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = function->traits->local_bytes,
-        [CU_FUNC_ATTRIBUTE_NUM_REGS] = DEVICE_REGISTERS_PER_THREAD,
+        [CU_FUNC_ATTRIBUTE_NUM_REGS] = REGISTERS_PER_THREAD,
         [CU_FUNC_ATTRIBUTE_PTX_VERSION] = function->kernel->module->target,
-        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = DEVICE_TARGET,
+        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = device_current()->model->target,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = function->dynamic_shared_limit,
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = function->shared_carveout,
     };
@@ -40,7 +43,7 @@ CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribut
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
-        value + function->traits->static_shared <= DEVICE_SHARED_OPT_IN)
+        value + function->traits->static_shared <= device_current()->model->shared_opt_in)
         function->dynamic_shared_limit = value;
     else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
              value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED)
@@ -169,10 +172,11 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
     // The largest size, of the limit and the whole warps below it, that runs the most threads.
     int threads = MIN(limit ?: INT32_MAX, (int)kernel_max_threads(function));
     *grid = *block = 0;
-    for (; threads > 0; threads = ROUND_UP(threads, DEVICE_WARP_SIZE) - DEVICE_WARP_SIZE) {
-        int blocks = kernel_occupancy(function, threads, shared_for ? shared_for(threads) : shared);
-        if (blocks * DEVICE_MULTIPROCESSORS * threads > *grid * *block) {
-            *grid = blocks * DEVICE_MULTIPROCESSORS;
+    for (; threads > 0; threads = ROUND_UP(threads, WARP_SIZE) - WARP_SIZE) {
+        int blocks = device_current()->model->multiprocessors *
+                     kernel_occupancy(function, threads, shared_for ? shared_for(threads) : shared);
+        if (blocks * threads > *grid * *block) {
+            *grid = blocks;
             *block = threads;
         }
     }

@@ -6,7 +6,6 @@
 #include "cuda/handle.h"
 #include "finding/channel.h"
 #include "ptx/image.h"
-#include "runtime/device.h"
 
 typedef struct CUlinkState_st {
     char *image;
@@ -49,7 +48,7 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data,
     jit_answer_options(count, options, values);
 
     char *text = NULL;
-    ImageStatus status = image_extract_ptx(data, size, DEVICE_TARGET, &text);
+    ImageStatus status = image_extract_ptx(data, size, device_current()->model->target, &text);
     if (status == IMAGE_TOO_LARGE)
         channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_INVALID && type < CU_JIT_INPUT_OBJECT)

@@ -5,7 +5,6 @@
 #include "cuda/handle.h"
 #include "finding/channel.h"
 #include "runtime/capacity.h"
-#include "runtime/device.h"
 #include "runtime/memory.h"
 
 // --- Allocating and freeing
@@ -101,7 +100,7 @@ CUresult api_cuMemHostUnregister(void *pointer)
 CUresult api_cuMemGetInfo_v2(size_t *available, size_t *total)
 {
     (void)ANSWER(available, capacity_free());
-    (void)ANSWER(total, capacity_total());
+    (void)ANSWER(total, capacity_total(device_current()));
     return CUDA_SUCCESS;
 }
 

@@ -8,20 +8,9 @@
 #include "finding/channel.h"
 #include "runtime/memory.h"
 
-enum { REUSE_POLICIES = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES + 1 };
-
-typedef struct CUmemPoolHandle_st {
-    MemoryPool account; // first, so that an allocation's pool is the handle
-    bool reuse_forbidden[REUSE_POLICIES];
-    uint64_t release_threshold;
-} Pool;
-
-static Pool default_pool;
-static Pool *current_pool = &default_pool;
-
-static Pool *pool_of(CUmemoryPool handle)
+static MemoryPool *pool_of(CUmemoryPool handle)
 {
-    return handle == &default_pool ? handle : handle_get(HANDLE_POOL, handle);
+    return handle == &device_current()->default_pool ? handle : handle_get(HANDLE_POOL, handle);
 }
 
 CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
@@ -38,15 +27,14 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
         *address = status ? 0 : operation.allocation->address;
         return status;
     }
-    const Allocation *allocation =
-        size ? memory_allocate_in_stream(size, &pool->account, stream) : NULL;
+    const Allocation *allocation = size ? memory_allocate_in_stream(size, pool, stream) : NULL;
     *address = allocation ? allocation->address : 0;
     return allocation || size == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    return api_cuMemAllocFromPoolAsync(address, size, current_pool, stream);
+    return api_cuMemAllocFromPoolAsync(address, size, device_current()->current_pool, stream);
 }
 
 CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
@@ -61,19 +49,19 @@ CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
 
 CUresult api_cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(pool, &default_pool);
+    return api_check_device(device) ?: ANSWER(pool, &device_at(device)->default_pool);
 }
 
 CUresult api_cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(pool, current_pool);
+    return api_check_device(device) ?: ANSWER(pool, device_at(device)->current_pool);
 }
 
 CUresult api_cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
 {
     if (api_check_device(device) || !pool_of(pool))
         return CUDA_ERROR_INVALID_VALUE;
-    current_pool = pool;
+    device_at(device)->current_pool = pool;
     return CUDA_SUCCESS;
 }
 
@@ -90,8 +78,8 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *propertie
                        call_current.name);
     if (api_check_device(properties->location.id))
         return CUDA_ERROR_INVALID_VALUE;
-    *pool = handle_add(HANDLE_POOL, NEW(Pool), NULL);
-    (*pool)->account.limit = properties->maxSize;
+    *pool = handle_add(HANDLE_POOL, NEW(MemoryPool), NULL);
+    (*pool)->limit = properties->maxSize;
     return CUDA_SUCCESS;
 }
 
@@ -100,8 +88,9 @@ CUresult api_cuMemPoolDestroy(CUmemoryPool pool)
     if (!handle_get(HANDLE_POOL, pool))
         return CUDA_ERROR_INVALID_VALUE;
     handle_destroy(pool);
-    if (current_pool == pool)
-        current_pool = &default_pool;
+    Device *device = device_current();
+    if (device->current_pool == pool)
+        device->current_pool = &device->default_pool;
     return CUDA_SUCCESS;
 }
 
@@ -114,17 +103,17 @@ CUresult api_cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attrib
 {
     if (!pool_of(pool) || attribute == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if ((unsigned)attribute < REUSE_POLICIES)
+    if ((unsigned)attribute < POOL_REUSE_POLICIES)
         return ANSWER((int *)value, !pool->reuse_forbidden[attribute]);
     switch (attribute) {
     case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
         return ANSWER((uint64_t *)value, pool->release_threshold);
     case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT:
     case CU_MEMPOOL_ATTR_USED_MEM_CURRENT:
-        return ANSWER((uint64_t *)value, pool->account.used);
+        return ANSWER((uint64_t *)value, pool->used);
     case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH:
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH:
-        return ANSWER((uint64_t *)value, pool->account.most_used);
+        return ANSWER((uint64_t *)value, pool->most_used);
     default:
         return CUDA_ERROR_INVALID_VALUE;
     }
@@ -136,12 +125,12 @@ CUresult api_cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attrib
                         attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH;
     if (!pool_of(pool) || attribute == 0 || !value)
         return CUDA_ERROR_INVALID_VALUE;
-    if ((unsigned)attribute < REUSE_POLICIES)
+    if ((unsigned)attribute < POOL_REUSE_POLICIES)
         pool->reuse_forbidden[attribute] = !*(int *)value;
     else if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         pool->release_threshold = *(uint64_t *)value;
     else if (is_high_mark && *(uint64_t *)value == 0)
-        pool->account.most_used = pool->account.used;
+        pool->most_used = pool->used;
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;

@@ -3,7 +3,6 @@
 
 #include "cuda/graph/capture.h"
 #include "cuda/handle.h"
-#include "runtime/device.h"
 #include "runtime/streams/callback.h"
 #include "runtime/streams/event.h"
 
@@ -13,8 +12,9 @@ CUresult api_cuStreamCreateWithPriority(CUstream *result, unsigned flags, int pr
 {
     if (!result || flags > CU_STREAM_NON_BLOCKING)
         return CUDA_ERROR_INVALID_VALUE;
-    Stream *stream = stream_create(flags ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
-                                   MAX(MIN(priority, 0), DEVICE_HIGHEST_PRIORITY));
+    Stream *stream =
+        stream_create(flags ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
+                      MAX(MIN(priority, 0), device_current()->model->highest_priority));
     return ANSWER(result, handle_add(HANDLE_STREAM, stream, call_current.context));
 }
 
@@ -58,7 +58,8 @@ CUresult api_cuStreamGetId(CUstream handle, unsigned long long *id)
 
 CUresult api_cuStreamGetDevice(CUstream handle, CUdevice *device)
 {
-    return handle_stream(handle) ? ANSWER(device, 0) : CUDA_ERROR_INVALID_HANDLE;
+    return handle_stream(handle) ? ANSWER(device, device_current()->ordinal)
+                                 : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult api_cuStreamGetCtx(CUstream handle, CUcontext *context)

@@ -11,7 +11,7 @@ typedef struct {
     CUDA_TEXTURE_DESC sampling;
 } Object;
 
-#define ATTRIBUTE(name) ((size_t)attributes_value(CU_DEVICE_ATTRIBUTE_##name))
+#define ATTRIBUTE(name) ((size_t)attributes_value(device_current(), CU_DEVICE_ATTRIBUTE_##name))
 
 // --- Resources. Each of these returns what is wrong with one, or NULL.
 

@@ -18,7 +18,7 @@ typedef struct {
     bool is_library;
     bool is_installed; // in a package or the system, and so not the user's to rebuild
     struct {
-        const Context *key;
+        const RealContext *key;
         Module *value;
     } * modules;
 } Code;
@@ -46,7 +46,7 @@ static struct {
 
 static void add_ptx(LoadedImages *source, const void *image, size_t size)
 {
-    const Context *context = context_current();
+    const RealContext *context = context_current();
     char *text = NULL;
     if (image_extract_ptx(image, size, context ? context->target : UINT32_MAX, &text) == IMAGE_OK)
         arrput(source->images, text);
@@ -341,7 +341,7 @@ bool code_is_users(const void *handle)
     return hmgeti(handles, handle) >= 0;
 }
 
-FoundKernel code_find(const void *handle, Context *context)
+FoundKernel code_find(const void *handle, RealContext *context)
 {
     Handle known = hmgets(handles, handle);
     Code *code = known.code;
@@ -364,6 +364,6 @@ FoundKernel code_find(const void *handle, Context *context)
 
 Function *script_function(const void *handle)
 {
-    Context *context = context_current();
+    RealContext *context = context_current();
     return context ? code_find(handle, context).function : NULL;
 }

@@ -11,7 +11,7 @@ typedef struct {
 } FoundKernel;
 
 // The function is resolved, and has no `kernel` if there is no PTX for it.
-FoundKernel code_find(const void *handle, Context *context);
+FoundKernel code_find(const void *handle, RealContext *context);
 bool code_is_users(const void *handle);
 // For a function that the driver has derived from a kernel, as it does in a graph's node.
 void code_recognise(CUfunction function);

@@ -2,7 +2,6 @@
 #include "cuda/interpose/context.h"
 
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/memory.h"
 
 #include <link.h>
@@ -10,12 +9,12 @@
 
 enum { MAILBOXES_AT_ONCE = 64 };
 
-static Context **contexts;
+static RealContext **contexts;
 static pid_t user; // the process that has them
 
 // --- The device
 
-bool context_trim(Context *context)
+bool context_trim(RealContext *context)
 {
     ptrdiff_t before = arrlen(context->shadows);
     for (ptrdiff_t i = before - 1; i >= 0; i--) {
@@ -31,7 +30,7 @@ bool context_trim(Context *context)
 // In stream order, since freeing it in any other way would wait for the program's kernels.
 static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
 {
-    Context *context = (Context *)device;
+    RealContext *context = (RealContext *)device;
     FOR_EACH (shadow, context->shadows) {
         if (!shadow->is_taken && shadow->bytes >= bytes) {
             shadow->is_taken = true;
@@ -51,29 +50,29 @@ static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
 
 static void release(const GpuDevice *device, uint64_t address)
 {
-    FOR_EACH (shadow, ((Context *)device)->shadows)
+    FOR_EACH (shadow, ((RealContext *)device)->shadows)
         shadow->is_taken &= shadow->address != address;
 }
 
 static void clear(const GpuDevice *device, uint64_t address, uint64_t bytes)
 {
-    REAL(cuMemsetD32Async)(address, 0, bytes / sizeof(uint32_t), ((Context *)device)->stream);
+    REAL(cuMemsetD32Async)(address, 0, bytes / sizeof(uint32_t), ((RealContext *)device)->stream);
 }
 
 static void upload(const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
 {
-    REAL(cuMemcpyHtoDAsync_v2)(to, from, bytes, ((Context *)device)->stream);
+    REAL(cuMemcpyHtoDAsync_v2)(to, from, bytes, ((RealContext *)device)->stream);
 }
 
 static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
 {
-    const Context *context = (Context *)device;
+    const RealContext *context = (RealContext *)device;
     return !context->is_gone && !REAL(cuMemcpyDtoHAsync_v2)(to, from, bytes, context->stream) &&
            !REAL(cuStreamSynchronize)(context->stream);
 }
 
 // Many at once, since this may wait for running kernels. The pages outlive the context.
-static void add_mailboxes(Context *context)
+static void add_mailboxes(RealContext *context)
 {
     size_t total = (size_t)MAILBOXES_AT_ONCE * GPU_MAILBOX_BYTES;
     char *bytes = must_map(total);
@@ -87,7 +86,7 @@ static void add_mailboxes(Context *context)
 
 static GpuMailbox take_mailbox(const GpuDevice *device)
 {
-    Context *context = (Context *)device;
+    RealContext *context = (RealContext *)device;
     if (!arrlen(context->mailboxes))
         add_mailboxes(context);
     return arrlen(context->mailboxes) ? arrpop(context->mailboxes) : (GpuMailbox){0};
@@ -95,12 +94,12 @@ static GpuMailbox take_mailbox(const GpuDevice *device)
 
 static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
 {
-    arrput(((Context *)device)->mailboxes, mailbox);
+    arrput(((RealContext *)device)->mailboxes, mailbox);
 }
 
 // --- Contexts
 
-int context_attribute(const Context *context, CUdevice_attribute attribute)
+int context_attribute(const RealContext *context, CUdevice_attribute attribute)
 {
     int value = 0;
     REAL(cuDeviceGetAttribute)(&value, attribute, context->ordinal);
@@ -109,14 +108,14 @@ int context_attribute(const Context *context, CUdevice_attribute attribute)
 
 static void forget(ptrdiff_t index)
 {
-    Context *context = contexts[index];
+    RealContext *context = contexts[index];
     arrdelswap(contexts, index);
     context->is_gone = true;
     interposer_forget_memory(context);
-    device_clear_fault();
+    device_current()->fault = device_current()->sticky_error = CUDA_SUCCESS;
 }
 
-Context *context_current(void)
+RealContext *context_current(void)
 {
     CUcontext handle = NULL;
     unsigned long long id = 0;
@@ -128,11 +127,11 @@ Context *context_current(void)
         if (contexts[i]->handle == handle)
             forget(i);
     }
-    Context *context = NEW(Context);
+    RealContext *context = NEW(RealContext);
     *context =
-        (Context){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
-                  handle,
-                  .id = id};
+        (RealContext){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
+                      handle,
+                      .id = id};
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);
     context->target =
@@ -195,7 +194,7 @@ static void at_end(UNUSED int status, UNUSED void *unused)
         return;
     call_lock();
     queue_drain();
-    if (channel_tally()->settings.leaks && !device_fault())
+    if (channel_tally()->settings.leaks && !device_current()->fault)
         memory_report_leaks();
     call_unlock();
 }

@@ -19,13 +19,13 @@ typedef struct {
     Shadow *shadows;       // stb_ds array; the next launch uses one again
     GpuMailbox *mailboxes; // likewise
     bool is_gone;
-} Context;
+} RealContext;
 
 // NULL if the thread has none. A record lasts for ever.
-Context *context_current(void);
-int context_attribute(const Context *context, CUdevice_attribute attribute);
+RealContext *context_current(void);
+int context_attribute(const RealContext *context, CUdevice_attribute attribute);
 // Frees the shadows that are not in use. False if there were none.
-bool context_trim(Context *context);
+bool context_trim(RealContext *context);
 
 // The file of the program or shared object that holds an address, or NULL.
 const char *object_holding(const void *address);

@@ -2,7 +2,6 @@
 #include "cuda/copy.h"
 
 #include "cuda/interpose/interposer.h"
-#include "runtime/device.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 

@@ -5,7 +5,6 @@
 #include "cuda/names.h"
 #include "cuda/script.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/memory.h"
 
@@ -137,7 +136,7 @@ static Status observe(const Observer *observer)
         return blur();
     if (observer->kind == KIND_OF_WORK)
         call_current.context = context_current();
-    if (observer->kind == KIND_OF_WORK && device_fault())
+    if (observer->kind == KIND_OF_WORK && device_current()->fault)
         return forward();
     return (Status)gate_invoke(observer->function, current.frame);
 }

@@ -7,7 +7,6 @@
 #include "cuda/interpose/variant.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
-#include "runtime/device.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 
@@ -19,7 +18,7 @@
 
 typedef struct {
     Work work;
-    Context *context;
+    RealContext *context;
     LaunchRecord *record;
     GpuRun *run;
     CUfunction checked;
@@ -61,7 +60,7 @@ bool interposer_wait_for_stream(CUstream handle)
     return true;
 }
 
-static uint64_t resident_blocks(const Context *context, CUfunction function, Dim3 block,
+static uint64_t resident_blocks(const RealContext *context, CUfunction function, Dim3 block,
                                 uint64_t dynamic_shared)
 {
     int blocks = 0;
@@ -117,7 +116,7 @@ static void finish(Work *header)
 
     const Launch *launch = &work->record->launch;
     if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED &&
-        !device_fault()) {
+        !device_current()->fault) {
         char *why = must_format("the device stopped it with %s",
                                 status_name(API_DRIVER, status) ?: "an error");
         channel_tally()->launches_checked--;
@@ -166,7 +165,7 @@ static Status leave_unchecked(const Function *function, const char *obstacle, CU
     return run_unchecked(stream);
 }
 
-static LaunchLimits limits_for(const Context *context, CUfunction original,
+static LaunchLimits limits_for(const RealContext *context, CUfunction original,
                                const LaunchRequest *request)
 {
     return (LaunchLimits){
@@ -223,7 +222,7 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
     return status;
 }
 
-static const Rewritten *rewritten(FoundKernel found, const Context *context)
+static const Rewritten *rewritten(FoundKernel found, const RealContext *context)
 {
     return rewrite(found.function->program, found.function->kernel, context->target,
                    found.is_tiled);
@@ -277,7 +276,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     return CUDA_SUCCESS;
 }
 
-static const char *obstacle_to(FoundKernel found, const Context *context)
+static const char *obstacle_to(FoundKernel found, const RealContext *context)
 {
     if (!found.function->kernel)
         return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
@@ -313,7 +312,7 @@ static bool is_tuned_for_other_code(FoundKernel found)
 
 static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
 {
-    Context *context = context_current();
+    RealContext *context = context_current();
     interposer_site();
     if (!context)
         return run_without_context(stream);
@@ -344,7 +343,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
 
 Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
 {
-    if (device_fault() || interposer_is_capturing(stream))
+    if (device_current()->fault || interposer_is_capturing(stream))
         return forward();
     interposer_finish_host_functions(stream);
     if (!code_is_users(function))

@@ -131,7 +131,7 @@ void interposer_stop_guarding_managed(void)
 
 static bool makes_room(Status status)
 {
-    Context *context = (Context *)call_current.context;
+    RealContext *context = (RealContext *)call_current.context;
     return status == CUDA_ERROR_OUT_OF_MEMORY &&
            (interposer_empty_quarantine() || context_trim(context));
 }

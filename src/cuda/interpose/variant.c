@@ -1,7 +1,7 @@
 // The checks wait on memory, so more threads at once are worth more than spare registers.
 #include "cuda/interpose/variant.h"
 
-#include "runtime/device.h"
+#include "model/race/stamp.h"
 
 enum {
     REGISTERS_FOR_CHECKS = 16,
@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const Context *context;
+    const RealContext *context;
     const Rewritten *kernel;
     uint64_t registers;
 } Key;
@@ -50,9 +50,9 @@ static uint64_t blocks_at_once(Variant variant)
 
 static Key key_of(Variant variant)
 {
-    uint64_t threads = ROUND_UP(ROUND_UP(dim3_volume(variant.launch->block), DEVICE_WARP_SIZE) *
-                                    blocks_at_once(variant),
-                                THREAD_GRANULE);
+    uint64_t threads =
+        ROUND_UP(ROUND_UP(dim3_volume(variant.launch->block), WARP_SIZE) * blocks_at_once(variant),
+                 THREAD_GRANULE);
     uint64_t room =
         context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
         threads;

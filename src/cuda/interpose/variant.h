@@ -4,7 +4,7 @@
 #include "cuda/interpose/context.h"
 
 typedef struct {
-    const Context *context;
+    const RealContext *context;
     const Rewritten *kernel;
     CUfunction original;
     const Launch *launch;

@@ -5,7 +5,6 @@
 #include "cuda/context.h"
 #include "cuda/gate.h"
 #include "runtime/capacity.h"
-#include "runtime/device.h"
 
 enum { LAST_CUDA_12 = 12090 };
 
@@ -59,7 +58,7 @@ cudaError_t api_cudaGetDriverEntryPoint(const char *name, void **function, unsig
 
 cudaError_t api_cudaGetDevice(int *device)
 {
-    return ANSWER(device, 0);
+    return ANSWER(device, device_current()->ordinal);
 }
 
 cudaError_t api_cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted)
@@ -71,13 +70,13 @@ cudaError_t api_cudaSetDevice(int device)
 {
     if (api_check_device(device))
         return cudaErrorInvalidDevice;
-    context_use_primary();
+    context_use_primary(device_at(device));
     return cudaSuccess;
 }
 
 cudaError_t api_cudaSetDeviceFlags(unsigned flags)
 {
-    return (Status)api_cuDevicePrimaryCtxSetFlags_v2(0, flags);
+    return (Status)api_cuDevicePrimaryCtxSetFlags_v2(device_current()->ordinal, flags);
 }
 
 // The runtime can always map host memory.
@@ -85,7 +84,7 @@ cudaError_t api_cudaGetDeviceFlags(unsigned *result)
 {
     unsigned flags = 0;
     int active = 0;
-    api_cuDevicePrimaryCtxGetState(0, &flags, &active);
+    api_cuDevicePrimaryCtxGetState(device_current()->ordinal, &flags, &active);
     return ANSWER(result, flags | cudaDeviceMapHost);
 }
 
@@ -93,12 +92,14 @@ cudaError_t api_cudaInitDevice(int device, unsigned device_flags, unsigned flags
 {
     if (api_check_device(device))
         return cudaErrorInvalidDevice;
-    return flags & cudaInitDeviceFlagsAreValid ? api_cudaSetDeviceFlags(device_flags) : cudaSuccess;
+    return flags & cudaInitDeviceFlagsAreValid
+               ? (Status)api_cuDevicePrimaryCtxSetFlags_v2(device, device_flags)
+               : cudaSuccess;
 }
 
 cudaError_t api_cudaDeviceReset(void)
 {
-    return (Status)api_cuDevicePrimaryCtxReset_v2(0);
+    return (Status)api_cuDevicePrimaryCtxReset_v2(device_current()->ordinal);
 }
 
 // CUDA 12 and 13 agree on the members that are set here.
@@ -111,8 +112,8 @@ static Status get_properties(struct cudaDeviceProp *properties, int device, int 
     memset(properties, 0, offsetof(struct cudaDeviceProp, totalGlobalMem));
     api_cuDeviceGetName(properties->name, sizeof properties->name, device);
     api_cuDeviceGetUuid_v2(&properties->uuid, device);
-    properties->totalGlobalMem = capacity_total();
-    attributes_fill_properties(properties, runtime_major);
+    properties->totalGlobalMem = capacity_total(device_at(device));
+    attributes_fill_properties(device_at(device), properties, runtime_major);
     return cudaSuccess;
 }
 

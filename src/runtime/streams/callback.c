@@ -1,7 +1,6 @@
 // The thread that runs host functions, one at a time.
 #include "runtime/streams/callback.h"
 
-#include "runtime/device.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/process/threads.h"
@@ -36,7 +35,7 @@ static void *serve(void *unused)
             call_sleep(&became_ready, 0);
         HostWork *host_work = ready[0];
         Callback callback = host_work->callback;
-        Status fault = device_fault();
+        Status fault = device_current()->fault;
         callback_begin(&host_work->work);
 
         call_unlock();

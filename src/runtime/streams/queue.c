@@ -3,7 +3,6 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
-#include "runtime/device.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/host_flag.h"
 #include "runtime/process/threads.h"
@@ -347,6 +346,7 @@ bool queue_is_clear(Stream *stream)
 
 Status queue_wait(const uint64_t *clock, WaitMode mode)
 {
+    Device *device = device_current();
     QueryAnswer answer = mode >= WAIT_QUERY ? query_answer(clock) : QUERY_REPEATED;
     if (answer == QUERY_TOO_SOON)
         return CUDA_ERROR_NOT_READY;
@@ -355,7 +355,7 @@ Status queue_wait(const uint64_t *clock, WaitMode mode)
     release_host_functions_beside(clock);
     queue_retry();
     if (mode == WAIT_TIMING && answer == QUERY_LATE && !covers_unfinished(clock, NULL))
-        return device_surface_fault();
+        return device->sticky_error = device->fault;
     if (covers_unfinished(clock, NULL)) {
         if (mode != WAIT_BLOCK)
             return CUDA_ERROR_NOT_READY;
@@ -365,7 +365,7 @@ Status queue_wait(const uint64_t *clock, WaitMode mode)
     }
     footprint_host_waited(clock, NULL);
     cpu_flush_output();
-    return device_surface_fault();
+    return device->sticky_error = device->fault;
 }
 
 Status queue_wait_for_stream(Stream *stream, WaitMode mode)

@@ -2,6 +2,7 @@
 #include "runtime/streams/stream.h"
 
 #include "runtime/call.h"
+#include "runtime/device.h"
 
 #include <inttypes.h>
 
@@ -61,10 +62,10 @@ void stream_destroy(Stream *stream)
 
 Stream *stream_legacy(void)
 {
-    static Stream *legacy;
-    if (!legacy)
-        legacy = stream_create(STREAM_LEGACY, 0);
-    return legacy;
+    Device *device = device_current();
+    if (!device->legacy_stream)
+        device->legacy_stream = stream_create(STREAM_LEGACY, 0);
+    return device->legacy_stream;
 }
 
 static void end_of_thread(void *stream)

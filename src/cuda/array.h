@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/texture.h"
-#include "runtime/status.h"
+#include "runtime/transfer.h"
 
 #include <driver_types.h>
 
@@ -22,6 +22,7 @@ typedef struct {
 // NULL unless the handle names one that has not been freed.
 const Array *array_live(const void *handle);
 const Mipmap *array_live_mipmap(const void *handle);
+Region array_region(CUarray array);
 
 // These fail for what is no format, and end the run for one that is not supported.
 bool array_texel_format(CUarray_format format, unsigned channels, TexelFormat *texel);

@@ -1,11 +1,18 @@
 // What the driver's and the runtime's copies and fills have in common.
 #pragma once
 
-#include "runtime/transfer.h"
+#include "runtime/engine.h"
 
-// Each issues a transfer: as the plain form of a call does, or as its Async form.
-Status copy_now(Transfer transfer);
-Status copy_in_stream(Transfer transfer, CUstream stream);
+static inline Status copy_now(Transfer transfer)
+{
+    return engine->transfer(transfer, NULL);
+}
+
+static inline Status copy_in_stream(Transfer transfer, CUstream stream)
+{
+    transfer.asynchronous = true;
+    return engine->transfer(transfer, stream);
+}
 
 // Defines both forms of a call that takes the given parameters and makes `transfer` of them.
 #define PLAIN_AND_ASYNC(Result, plain, async, transfer, ...) \
@@ -38,8 +45,6 @@ static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
         region.address += (z * region.rows + y) * region.pitch + x;
     return region;
 }
-
-Region copy_region_of_array(CUarray array);
 
 // For the runtime's copies. The first sets the sides, and the second puts in any CUDA arrays.
 Transfer copy_directed(Transfer transfer, enum cudaMemcpyKind direction);

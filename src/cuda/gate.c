@@ -96,7 +96,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
     return status;
 }
 
-uint64_t gate_pass(uint32_t number, const GateFrame *frame)
+uint64_t gate_dispatch(uint32_t number, const GateFrame *frame)
 {
     const Route *route = routes[number];
     if (UNLIKELY(!route))

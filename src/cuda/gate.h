@@ -21,14 +21,15 @@ typedef struct {
     uint64_t words[10]; // more than any call passes
 } StackArguments;
 
-typedef struct {
+typedef struct GateFrame {
     uint64_t registers[6];
     uint64_t alignment;
     const void *return_address;
     StackArguments stack;
 } GateFrame;
 
-uint64_t gate_pass(uint32_t number, const GateFrame *frame);
+uint64_t gate_pass(uint32_t number, const GateFrame *frame);     // called by exports.S
+uint64_t gate_dispatch(uint32_t number, const GateFrame *frame); // the CPU engine's
 
 // Calls a function with the frame's arguments. The caller's stack is read beyond those.
 __attribute__((no_sanitize("address", "undefined"))) static inline uint64_t

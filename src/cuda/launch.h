@@ -1,10 +1,8 @@
 // What the driver's and the runtime's launches have in common.
 #pragma once
 
+#include "runtime/engine.h"
 #include "runtime/kernel.h"
-
-// Looks up the two handles, and launches.
-Status launch_kernel(LaunchRequest request, const void *function, CUstream stream);
 
 // Reports a handle that stands for no kernel.
 Status launch_refuse_function(void);

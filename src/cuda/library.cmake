@@ -21,7 +21,8 @@ target_include_directories(runtime SYSTEM PUBLIC ${cuda_include} ${api_generated
 module_sources(api_sources cuda)
 list(FILTER api_sources EXCLUDE REGEX /src/cuda/interpose/)
 add_library(api OBJECT ${api_sources} ${api_source}/exports.S)
-target_compile_definitions(api PRIVATE EXPORTED_NAMES=<cuda_names.inc> EXPORTS_RUNTIME)
+target_compile_definitions(api PRIVATE EXPORTED_NAMES=<cuda_names.inc> EXPORTS_RUNTIME
+                           LIBRARY_ENGINE=cpu_engine)
 target_include_directories(api SYSTEM PRIVATE ${cuda_include} ${api_generated})
 
 foreach(level ${WARPCHECK_LEVELS})

@@ -2,7 +2,7 @@
 #include "cuda/script.h"
 
 #include "finding/watch.h"
-#include "runtime/launching.h"
+#include "runtime/engine.h"
 #include "runtime/memory.h"
 
 #include <inttypes.h>
@@ -44,7 +44,7 @@ static const char *signature(const void *handle)
     free(lines);
     FILE *text = open_memstream(&lines, &length);
     call_lock();
-    Function *function = script_function(handle ?: last_function);
+    Function *function = engine->find_function(handle ?: last_function);
     if (function) {
         module_resolve(function);
         fprintf(text, "%s\n", function->name);
@@ -87,7 +87,7 @@ static size_t peek(uint64_t address, void *bytes, size_t size)
     uint64_t offset = allocation ? state_offset(allocation, address) : 0;
     size = allocation ? MIN(size, allocation->size - offset) : 0;
     if (size)
-        script_read(bytes, allocation, offset, size);
+        engine->read(bytes, allocation, offset, size);
     call_unlock();
     return size;
 }
@@ -104,7 +104,7 @@ static void free_quietly(uint64_t address)
     Call outer = call_current;
     call_current = (Call){.name = "cudaFree", .stack = host_stack_capture()};
     call_lock();
-    script_free(address);
+    engine->free_quietly(address);
     call_unlock();
     call_current = outer;
 }
@@ -121,7 +121,7 @@ static uint64_t launches_checked(void)
 
 void *script_service(const char *name)
 {
-    static const struct {
+    const struct {
         const char *name;
         void *function;
     } services[] = {
@@ -136,9 +136,10 @@ void *script_service(const char *name)
         {"warpcheck.refuse", refuse},
         {"warpcheck.launches_checked", launches_checked},
         {"warpcheck.begin_watch", watch_begin},
+        {"warpcheck.note_ptx", engine->note_ptx},
     };
     for (size_t i = 0; i < COUNT_OF(services); i++)
         if (strcmp(services[i].name, name) == 0)
             return services[i].function;
-    return script_engine_service(name);
+    return NULL;
 }

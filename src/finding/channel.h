@@ -19,7 +19,7 @@ typedef enum {
     ENGINE_CPU,
     ENGINE_GPU,
     ENGINE_GPU_EMULATION, // the GPU engine's checks, with the CPU engine for a device
-} Engine;
+} EngineKind;
 
 // Which launches to check. Each list holds patterns, one after the other up to an empty one.
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     bool leaks, shows_progress;
     bool is_shuffled; // threads run in an order that `seed` decides
     uint64_t seed;
-    Engine engine;
+    EngineKind engine;
     char driver[PATH_MAX]; // the real one, for ENGINE_GPU
     Choice choice;
     uint64_t memory_limit, device_memory; // in bytes, as the user has stated them; else 0

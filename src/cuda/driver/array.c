@@ -292,7 +292,7 @@ CUresult api_cuMipmappedArrayDestroy(CUmipmappedArray handle)
 
 // --- Copies
 
-Region copy_region_of_array(CUarray array)
+Region array_region(CUarray array)
 {
     const Array *found = handle_get(HANDLE_ARRAY, array);
     if (!found)
@@ -302,7 +302,7 @@ Region copy_region_of_array(CUarray array)
 
 static Region in_array(CUarray array, size_t offset)
 {
-    return copy_region_at(copy_region_of_array(array), offset, 0, 0);
+    return copy_region_at(array_region(array), offset, 0, 0);
 }
 
 static Transfer copy_row(Region to, Region from, size_t bytes)

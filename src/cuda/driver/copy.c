@@ -22,7 +22,7 @@ static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device,
                         size_t pitch, size_t rows)
 {
     if (type == CU_MEMORYTYPE_ARRAY)
-        return copy_region_of_array(array);
+        return engine->array_region(array);
     if (type == CU_MEMORYTYPE_HOST)
         return (Region){(uintptr_t)host, SIDE_HOST, pitch, rows};
     return (Region){device, type == CU_MEMORYTYPE_DEVICE ? SIDE_DEVICE : SIDE_ANY, pitch, rows};

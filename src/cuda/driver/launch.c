@@ -36,7 +36,7 @@ CUresult api_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_
                              .block = {block_x, block_y, block_z},
                              .dynamic_shared = shared,
                              .arguments = arguments};
-    return launch_apply_extra(&request, extra) ?: launch_kernel(request, function, stream);
+    return launch_apply_extra(&request, extra) ?: engine->launch(request, function, stream);
 }
 
 CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
@@ -49,7 +49,8 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                              .dynamic_shared = config->sharedMemBytes,
                              .arguments = arguments};
     launch_apply_attributes(&request, config->attrs, config->numAttrs);
-    return launch_apply_extra(&request, extra) ?: launch_kernel(request, function, config->hStream);
+    return launch_apply_extra(&request, extra)
+               ?: engine->launch(request, function, config->hStream);
 }
 
 CUresult api_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,

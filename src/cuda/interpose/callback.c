@@ -88,14 +88,14 @@ static Status submit(Callback callback)
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,
-                                 unsigned flags)
+CUresult observe_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,
+                                     unsigned flags)
 {
     return flags ? forward()
                  : submit((Callback){.callback = callback, .handle = handle, .data = data});
 }
 
-CUresult api_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
+CUresult observe_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
 {
     return submit((Callback){.function = function, .handle = handle, .data = data});
 }

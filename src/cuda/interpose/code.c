@@ -96,33 +96,33 @@ static Status note_file(Status status, void *result, const char *path, bool is_l
     return status;
 }
 
-CUresult api_cuModuleLoadData(CUmodule *module, const void *image)
+CUresult observe_cuModuleLoadData(CUmodule *module, const void *image)
 {
     return note_load(forward(), module, image, false);
 }
 
-CUresult api_cuModuleLoad(CUmodule *module, const char *path)
+CUresult observe_cuModuleLoad(CUmodule *module, const char *path)
 {
     return note_file(forward(), module, path, false);
 }
 
-CUresult api_cuLibraryLoadData(CUlibrary *library, const void *image, UNUSED CUjit_option *options,
-                               UNUSED void **values, UNUSED unsigned count,
-                               UNUSED CUlibraryOption *own_options, UNUSED void **own_values,
-                               UNUSED unsigned own_count)
-{
-    return note_load(forward(), library, image, true);
-}
-
-CUresult api_cuLibraryLoadFromFile(CUlibrary *library, const char *path,
+CUresult observe_cuLibraryLoadData(CUlibrary *library, const void *image,
                                    UNUSED CUjit_option *options, UNUSED void **values,
                                    UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
                                    UNUSED void **own_values, UNUSED unsigned own_count)
 {
+    return note_load(forward(), library, image, true);
+}
+
+CUresult observe_cuLibraryLoadFromFile(CUlibrary *library, const char *path,
+                                       UNUSED CUjit_option *options, UNUSED void **values,
+                                       UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
+                                       UNUSED void **own_values, UNUSED unsigned own_count)
+{
     return note_file(forward(), library, path, true);
 }
 
-CUresult api_cuLibraryGetModule(CUmodule *module, CUlibrary library)
+CUresult observe_cuLibraryGetModule(CUmodule *module, CUlibrary library)
 {
     Status status = forward();
     Code *code = hmget(codes, library);
@@ -133,7 +133,7 @@ CUresult api_cuLibraryGetModule(CUmodule *module, CUlibrary library)
     return status;
 }
 
-CUresult api_cuModuleUnload(CUmodule module)
+CUresult observe_cuModuleUnload(CUmodule module)
 {
     const Code *code = hmget(codes, module);
     for (ptrdiff_t i = hmlen(handles) - 1; code && i >= 0; i--)
@@ -145,9 +145,9 @@ CUresult api_cuModuleUnload(CUmodule module)
 
 // --- Cubins, and the PTX that they were made from
 
-CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void *data, size_t size,
-                              UNUSED const char *name, UNUSED unsigned count,
-                              UNUSED CUjit_option *options, UNUSED void **values)
+CUresult observe_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void *data,
+                                  size_t size, UNUSED const char *name, UNUSED unsigned count,
+                                  UNUSED CUjit_option *options, UNUSED void **values)
 {
     Status status = forward();
     LoadedImages source = hmget(linking, (uintptr_t)link);
@@ -157,17 +157,17 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, UNUSED CUjitInputType type, void
     return status;
 }
 
-CUresult api_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path,
-                              unsigned count, CUjit_option *options, void **values)
+CUresult observe_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path,
+                                  unsigned count, CUjit_option *options, void **values)
 {
     size_t size = 0;
     char *bytes = path ? read_file(path, &size) : NULL;
-    Status status = api_cuLinkAddData_v2(link, type, bytes, size, path, count, options, values);
+    Status status = observe_cuLinkAddData_v2(link, type, bytes, size, path, count, options, values);
     free(bytes);
     return status;
 }
 
-CUresult api_cuLinkComplete(CUlinkState link, void **image, UNUSED size_t *size)
+CUresult observe_cuLinkComplete(CUlinkState link, void **image, UNUSED size_t *size)
 {
     Status status = forward();
     LoadedImages source = hmget(linking, (uintptr_t)link);
@@ -176,15 +176,14 @@ CUresult api_cuLinkComplete(CUlinkState link, void **image, UNUSED size_t *size)
     return status;
 }
 
-CUresult api_cuLinkDestroy(CUlinkState link)
+CUresult observe_cuLinkDestroy(CUlinkState link)
 {
     (void)hmdel(linking, (uintptr_t)link);
     return forward();
 }
 
-// For a script, whose front end has compiled or linked a cubin of its own.
-static void note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
-                     bool is_tiled)
+void code_note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
+                   bool is_tiled)
 {
     LoadedImages source = {.is_tiled = is_tiled};
     call_lock();
@@ -192,11 +191,6 @@ static void note_ptx(const void *cubin, const void *const *units, const size_t *
         add_ptx(&source, units[i], sizes[i]);
     hmput(compiled, hash_of(cubin), source);
     call_unlock();
-}
-
-void *script_engine_service(const char *name)
-{
-    return strcmp(name, "warpcheck.note_ptx") == 0 ? (void *)note_ptx : NULL;
 }
 
 // --- Kernels
@@ -212,7 +206,7 @@ static void note_handle(const void *handle, const void *owner, const char *name,
     script_note_function(handle);
 }
 
-CUresult api_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+CUresult observe_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     Status status = forward();
     if (!status)
@@ -220,7 +214,7 @@ CUresult api_cuModuleGetFunction(CUfunction *function, CUmodule module, const ch
     return status;
 }
 
-CUresult api_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
+CUresult observe_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
 {
     Status status = forward();
     if (!status)
@@ -228,7 +222,7 @@ CUresult api_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char 
     return status;
 }
 
-CUresult api_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
+CUresult observe_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {
     Status status = forward();
     Handle known = hmgets(handles, kernel);
@@ -237,7 +231,7 @@ CUresult api_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
     return status;
 }
 
-CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
+CUresult observe_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
 {
     unsigned count = 0;
     const char *name = NULL;
@@ -248,7 +242,7 @@ CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CU
     return status;
 }
 
-CUresult api_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned room, CUlibrary library)
+CUresult observe_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned room, CUlibrary library)
 {
     unsigned count = 0;
     const char *name = NULL;
@@ -292,8 +286,8 @@ static Allocation *note_variable(uint64_t address, uint64_t size, const char *na
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the driver writes to them
-CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module,
-                                  const char *name)
+CUresult observe_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED CUmodule module,
+                                      const char *name)
 {
     Status status = forward();
     if (!status && address && size && *size)
@@ -362,7 +356,7 @@ FoundKernel code_find(const void *handle, RealContext *context)
     return (FoundKernel){function, original, code->source.is_tiled};
 }
 
-Function *script_function(const void *handle)
+Function *code_function(const void *handle)
 {
     RealContext *context = context_current();
     return context ? code_find(handle, context).function : NULL;

@@ -12,6 +12,10 @@ typedef struct {
 
 // The function is resolved, and has no `kernel` if there is no PTX for it.
 FoundKernel code_find(const void *handle, RealContext *context);
+Function *code_function(const void *handle); // in the current context
 bool code_is_users(const void *handle);
 // For a function that the driver has derived from a kernel, as it does in a graph's node.
 void code_recognise(CUfunction function);
+
+void code_note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
+                   bool is_tiled);

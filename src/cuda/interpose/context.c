@@ -152,12 +152,12 @@ static Status end_contexts(CUcontext handle, CUdevice ordinal)
     return forward();
 }
 
-CUresult api_cuCtxDestroy_v2(CUcontext handle)
+CUresult observe_cuCtxDestroy_v2(CUcontext handle)
 {
     return end_contexts(handle, CU_DEVICE_INVALID);
 }
 
-CUresult api_cuDevicePrimaryCtxReset_v2(CUdevice ordinal)
+CUresult observe_cuDevicePrimaryCtxReset_v2(CUdevice ordinal)
 {
     return end_contexts(NULL, ordinal);
 }

@@ -1,12 +1,11 @@
 // Copies are checked before the driver sees them.
-#include "cuda/copy.h"
 
 #include "cuda/interpose/interposer.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 
 // The array is out of sight, as pageable memory is.
-Region copy_region_of_array(CUarray array)
+Region interposer_array_region(CUarray array)
 {
     return (Region){(uintptr_t)array, SIDE_HOST, DEVICE_MAX_PITCH, UINT16_MAX};
 }
@@ -28,7 +27,7 @@ static bool is_guarded_managed(const Allocation *allocation)
            !allocation->is_unguardable;
 }
 
-static Status submit(Transfer transfer, CUstream stream)
+Status interposer_transfer(Transfer transfer, CUstream stream)
 {
     if (!call_current.context || transfer.invalid || interposer_is_capturing(stream))
         return forward();
@@ -40,15 +39,4 @@ static Status submit(Transfer transfer, CUstream stream)
     transfer.perform =
         is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
     return transfer_submit(&transfer);
-}
-
-Status copy_now(Transfer transfer)
-{
-    return submit(transfer, NULL);
-}
-
-Status copy_in_stream(Transfer transfer, CUstream stream)
-{
-    transfer.asynchronous = true;
-    return submit(transfer, stream);
 }

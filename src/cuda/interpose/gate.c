@@ -1,7 +1,5 @@
 // From an exported name to its observer, or straight to the real driver.
-#include "cuda/gate.h"
-
-#include "cuda/interpose/context.h"
+#include "cuda/interpose/code.h"
 #include "cuda/names.h"
 #include "cuda/script.h"
 #include "finding/channel.h"
@@ -31,7 +29,8 @@ typedef struct {
 } Route;
 
 static const Observer observers[] = {
-#define OBSERVE(name, kind) {#name, NULL, (void (*)(void))api_##name, KIND_OF_##kind},
+#define OBSERVE(name, kind) {#name, NULL, (void (*)(void))observe_##name, KIND_OF_##kind},
+#define SHARED(name, kind) {#name, NULL, (void (*)(void))api_##name, KIND_OF_##kind},
 #define SAME(name, other) {#name, #other, NULL, 0},
 #define BLUR(patterns) {"@(" patterns ")", NULL, NULL, KIND_OF_BLURRING},
 #include "cuda/interpose/observers.def"
@@ -141,7 +140,7 @@ static Status observe(const Observer *observer)
     return (Status)gate_invoke(observer->function, current.frame);
 }
 
-uint64_t gate_pass(uint32_t number, const GateFrame *frame)
+uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame)
 {
     const Route *route = route_for(number);
     if (route->observer->kind == KIND_OF_PASSING || interposer_is_in_callback())
@@ -164,15 +163,26 @@ uint64_t gate_pass(uint32_t number, const GateFrame *frame)
     return (uint64_t)status;
 }
 
+const Engine gpu_engine = {
+    .dispatch = interposer_dispatch,
+    .launch = interposer_launch,
+    .transfer = interposer_transfer,
+    .array_region = interposer_array_region,
+    .find_function = code_function,
+    .read = interposer_read,
+    .free_quietly = interposer_free_quietly,
+    .note_ptx = code_note_ptx,
+};
+
 // --- Looking up
 
-CUresult api_cuGetExportTable(UNUSED const void **table, UNUSED const CUuuid *id)
+CUresult observe_cuGetExportTable(UNUSED const void **table, UNUSED const CUuuid *id)
 {
     has_runtime |= !names_is_compiler(basename(object_holding(call_current.caller) ?: ""));
     return forward();
 }
 
-CUresult api_cuGetProcAddress(const char *name, void **function, int release, cuuint64_t flags)
+CUresult observe_cuGetProcAddress(const char *name, void **function, int release, cuuint64_t flags)
 {
     if (name && function && script_service(name))
         return ANSWER(function, script_service(name));
@@ -183,8 +193,9 @@ CUresult api_cuGetProcAddress(const char *name, void **function, int release, cu
     return status;
 }
 
-CUresult api_cuGetProcAddress_v2(const char *name, void **function, int release, cuuint64_t flags,
-                                 UNUSED CUdriverProcAddressQueryResult *outcome)
+CUresult observe_cuGetProcAddress_v2(const char *name, void **function, int release,
+                                     cuuint64_t flags,
+                                     UNUSED CUdriverProcAddressQueryResult *outcome)
 {
-    return api_cuGetProcAddress(name, function, release, flags);
+    return observe_cuGetProcAddress(name, function, release, flags);
 }

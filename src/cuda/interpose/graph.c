@@ -94,19 +94,19 @@ static Status follow(Status status, const CUgraphExec *handle, CUgraph graph)
     return status;
 }
 
-CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph,
-                                         UNUSED unsigned long long flags)
+CUresult observe_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph,
+                                             UNUSED unsigned long long flags)
 {
     return follow(forward(), handle, graph);
 }
 
-CUresult api_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph,
-                                  UNUSED CUgraphExecUpdateResultInfo *result)
+CUresult observe_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph,
+                                      UNUSED CUgraphExecUpdateResultInfo *result)
 {
     return follow(forward(), &handle, graph);
 }
 
-CUresult api_cuGraphExecDestroy(CUgraphExec handle)
+CUresult observe_cuGraphExecDestroy(CUgraphExec handle)
 {
     drop_copy(handle);
     (void)hmdel(executables, handle);
@@ -114,8 +114,8 @@ CUresult api_cuGraphExecDestroy(CUgraphExec handle)
 }
 
 // And any other change that a graph itself cannot take.
-CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
-                                   UNUSED unsigned is_enabled)
+CUresult observe_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
+                                       UNUSED unsigned is_enabled)
 {
     drop_copy(handle);
     return forward();
@@ -123,7 +123,7 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
 
 // Defines the observer of a change to a node, which `setter` makes to the copy as well.
 #define FOLLOW_CHANGE(name, setter, ...)                                                    \
-    CUresult api_##name(CUgraphExec handle, CUgraphNode node, __VA_ARGS__)                  \
+    CUresult observe_##name(CUgraphExec handle, CUgraphNode node, __VA_ARGS__)              \
     {                                                                                       \
         Status status = forward();                                                          \
         CUgraph copy = hmgets(executables, handle).copy;                                    \
@@ -261,7 +261,7 @@ static Status replay_graph(CUgraph graph, CUstream real, Stream *stream)
     return status;
 }
 
-CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream)
+CUresult observe_cuGraphLaunch(CUgraphExec handle, CUstream stream)
 {
     Executable executable = hmgets(executables, handle);
     if (executable.has_changed && executable.copy) {

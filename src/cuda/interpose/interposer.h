@@ -5,18 +5,30 @@
 #pragma once
 
 #include "cuda/api.h"
-#include "runtime/streams/stream.h"
+#include "cuda/gate.h"
+#include "runtime/engine.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-#define OBSERVE(name, kind) typeof(name) api_##name; // NOLINT(readability-redundant-declaration)
+#define OBSERVE(name, kind) typeof(name) observe_##name;
+#define SHARED(name, kind)
 #define SAME(name, other)
 #define BLUR(patterns)
 #include "cuda/interpose/observers.def"
 #undef OBSERVE
+#undef SHARED
 #undef SAME
 #undef BLUR
 #pragma GCC diagnostic pop
+
+// --- The members of gpu_engine
+
+uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame);
+Status interposer_launch(LaunchRequest request, const void *function, CUstream stream);
+Status interposer_transfer(Transfer transfer, CUstream stream);
+Region interposer_array_region(CUarray array);
+void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
+void interposer_free_quietly(uint64_t address);
 
 // --- gate.c
 

@@ -1,6 +1,5 @@
 // Launches the rewritten kernel in place of the program's, and waits for it, so that here too work
 // is done when it is issued. Only a launch that may be waiting for the host is left to run on.
-#include "cuda/launch.h"
 
 #include "cpu/cpu.h"
 #include "cuda/interpose/code.h"
@@ -341,7 +340,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     return status;
 }
 
-Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+Status interposer_launch(LaunchRequest request, const void *function, CUstream stream)
 {
     if (device_current()->fault || interposer_is_capturing(stream))
         return forward();
@@ -356,7 +355,7 @@ Status launch_kernel(LaunchRequest request, const void *function, CUstream strea
     return status;
 }
 
-CUresult api_cuLaunch(UNUSED CUfunction function)
+CUresult observe_cuLaunch(UNUSED CUfunction function)
 {
     gpu_leave_unchecked(NULL, call_site(), "the call is one that CUDA has deprecated");
     return run_unchecked(NULL);

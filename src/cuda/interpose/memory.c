@@ -3,7 +3,6 @@
 #include "runtime/memory.h"
 
 #include "cuda/interpose/context.h"
-#include "cuda/script.h"
 #include "model/adopted.h"
 #include "runtime/hazards/guard.h"
 
@@ -147,7 +146,7 @@ static bool stands_in_for_pool(void)
     return interposer_has_captures() && host_stack_has_script();
 }
 
-CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
+CUresult observe_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
 {
     if (!is_plausible(address, size))
         return forward();
@@ -164,8 +163,8 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     return status;
 }
 
-CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
-                                unsigned element_bytes)
+CUresult observe_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width,
+                                    size_t height, unsigned element_bytes)
 {
     if (!is_plausible(address, width) || !is_plausible(pitch, height))
         return forward();
@@ -182,7 +181,7 @@ CUresult api_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t widt
     return status;
 }
 
-CUresult api_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
+CUresult observe_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
 {
     if (!is_plausible(address, size))
         return forward();
@@ -194,7 +193,7 @@ CUresult api_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags
 }
 
 // In whole pages, which can be protected.
-CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
+CUresult observe_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
 {
     if (!is_plausible(pointer, size))
         return forward();
@@ -205,12 +204,12 @@ CUresult api_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
     return status;
 }
 
-CUresult api_cuMemAllocHost_v2(void **pointer, size_t size)
+CUresult observe_cuMemAllocHost_v2(void **pointer, size_t size)
 {
-    return api_cuMemHostAlloc(pointer, size, 0);
+    return observe_cuMemHostAlloc(pointer, size, 0);
 }
 
-CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
+CUresult observe_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
 {
     Status status = forward();
     if (status)
@@ -221,8 +220,8 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
     return status;
 }
 
-CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
-                                     CUstream stream)
+CUresult observe_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                         CUstream stream)
 {
     static MemoryPool any_pool;
     if (!is_plausible(address, size) || interposer_is_capturing(stream) ||
@@ -243,9 +242,9 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
     return status;
 }
 
-CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
+CUresult observe_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    return api_cuMemAllocFromPoolAsync(address, size, NULL, stream);
+    return observe_cuMemAllocFromPoolAsync(address, size, NULL, stream);
 }
 
 // --- Freeing
@@ -283,23 +282,23 @@ static Status free_now(FreeFamily family, uint64_t address)
     return forward();
 }
 
-CUresult api_cuMemFree_v2(CUdeviceptr address)
+CUresult observe_cuMemFree_v2(CUdeviceptr address)
 {
     return free_now(FREE_DEVICE, address);
 }
 
-CUresult api_cuMemFreeHost(void *pointer)
+CUresult observe_cuMemFreeHost(void *pointer)
 {
     return free_now(FREE_PINNED, (uintptr_t)pointer);
 }
 
-CUresult api_cuMemHostUnregister(void *pointer)
+CUresult observe_cuMemHostUnregister(void *pointer)
 {
     return free_now(FREE_REGISTERED, (uintptr_t)pointer);
 }
 
 // A pool keeps its addresses, so the record can stay until one is handed out again.
-CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+CUresult observe_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     if (!address || interposer_is_capturing(stream) || !interposer_stream(stream) ||
         is_borrowed(address))
@@ -307,7 +306,7 @@ CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
     return memory_free_in_stream(address, interposer_stream(stream)) ?: forward();
 }
 
-void script_free(uint64_t address)
+void interposer_free_quietly(uint64_t address)
 {
     Allocation *allocation = memory_at(address);
     if (!allocation || stands_in_for_pool())
@@ -318,7 +317,7 @@ void script_free(uint64_t address)
     hold_back(allocation);
 }
 
-void script_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
 {
     UNLOCKED(REAL(cuMemcpyDtoH_v2)(bytes, allocation->address + offset, size));
 }

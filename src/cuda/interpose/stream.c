@@ -38,7 +38,7 @@ Stream *interposer_stream(CUstream handle)
     return hmget(streams, handle);
 }
 
-CUresult api_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
+CUresult observe_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
 {
     Status status = forward();
     if (!status) {
@@ -48,7 +48,7 @@ CUresult api_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
     return status;
 }
 
-CUresult api_cuStreamDestroy_v2(CUstream handle)
+CUresult observe_cuStreamDestroy_v2(CUstream handle)
 {
     if (hmget(streams, handle))
         stream_destroy(hmget(streams, handle));
@@ -67,7 +67,7 @@ static Status answer(WaitMode mode, Status status)
     return mode != WAIT_DONE && status == CUDA_ERROR_NOT_READY ? status : CUDA_SUCCESS;
 }
 
-CUresult api_cuStreamSynchronize(CUstream handle)
+CUresult observe_cuStreamSynchronize(CUstream handle)
 {
     if (!interposer_is_capturing(handle))
         interposer_finish_host_functions(handle);
@@ -77,7 +77,7 @@ CUresult api_cuStreamSynchronize(CUstream handle)
     return answer(wait_mode(), queue_wait_for_stream(interposer_stream(handle), wait_mode()));
 }
 
-CUresult api_cuCtxSynchronize(void)
+CUresult observe_cuCtxSynchronize(void)
 {
     Status status = forward();
     if (!status)
@@ -87,14 +87,14 @@ CUresult api_cuCtxSynchronize(void)
 
 // --- Captures
 
-CUresult api_cuStreamBeginCapture(UNUSED CUstream handle)
+CUresult observe_cuStreamBeginCapture(UNUSED CUstream handle)
 {
     Status status = forward();
     captures += !status;
     return status;
 }
 
-CUresult api_cuStreamEndCapture(CUstream handle, UNUSED CUgraph *graph)
+CUresult observe_cuStreamEndCapture(CUstream handle, UNUSED CUgraph *graph)
 {
     bool was_capturing = interposer_is_capturing(handle);
     Status status = forward();
@@ -128,7 +128,7 @@ bool interposer_is_capturing(CUstream handle)
 
 // --- Events
 
-CUresult api_cuEventRecord(CUevent handle, CUstream stream)
+CUresult observe_cuEventRecord(CUevent handle, CUstream stream)
 {
     if (!interposer_is_capturing(stream))
         interposer_finish_host_functions(stream);
@@ -141,7 +141,7 @@ CUresult api_cuEventRecord(CUevent handle, CUstream stream)
     return status;
 }
 
-CUresult api_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned flags)
+CUresult observe_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned flags)
 {
     Status status = forward();
     if (!status && !interposer_is_capturing(stream) && hmget(events, handle) &&
@@ -150,7 +150,7 @@ CUresult api_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsigned 
     return status;
 }
 
-CUresult api_cuEventSynchronize(CUevent handle)
+CUresult observe_cuEventSynchronize(CUevent handle)
 {
     Status status = forward();
     if (status || !hmget(events, handle))
@@ -158,7 +158,7 @@ CUresult api_cuEventSynchronize(CUevent handle)
     return answer(wait_mode(), event_wait(hmget(events, handle), wait_mode()));
 }
 
-CUresult api_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CUevent end)
+CUresult observe_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CUevent end)
 {
     Status status = forward();
     if (status || !hmget(events, start) || !hmget(events, end))
@@ -166,7 +166,7 @@ CUresult api_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CU
     return answer(WAIT_TIMING, event_wait_for_both(hmget(events, start), hmget(events, end)));
 }
 
-CUresult api_cuEventDestroy_v2(CUevent handle)
+CUresult observe_cuEventDestroy_v2(CUevent handle)
 {
     if (hmget(events, handle))
         event_destroy(hmget(events, handle));

@@ -81,7 +81,7 @@ cudaError_t api_cudaDeviceGetTexture1DLinearMaxWidth(size_t *width, const Channe
 
 static Region in_array(cudaArray_const_t array, size_t x, size_t y)
 {
-    return copy_region_at(copy_region_of_array((CUarray)array), x, y, 0);
+    return copy_region_at(array_region((CUarray)array), x, y, 0);
 }
 
 static Region in_memory(const void *pointer, size_t pitch)
@@ -140,8 +140,8 @@ static size_t replace_region(Region *region, cudaArray_t handle, struct cudaPos 
         return 0;
     const Array *array = handle_get(HANDLE_ARRAY, handle);
     size_t bytes = array ? texel_bytes(array->format) : 1;
-    *region = copy_region_at(copy_region_of_array((CUarray)handle),
-                             MIN(position.x, UINT32_MAX) * bytes, position.y, position.z);
+    *region = copy_region_at(array_region((CUarray)handle), MIN(position.x, UINT32_MAX) * bytes,
+                             position.y, position.z);
     return bytes;
 }
 

@@ -44,7 +44,7 @@ static LaunchRequest request_for(dim3 grid, dim3 block, size_t shared, void **ar
 cudaError_t api_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                  size_t shared, cudaStream_t stream)
 {
-    return launch_kernel(request_for(grid, block, shared, arguments), function, stream);
+    return engine->launch(request_for(grid, block, shared, arguments), function, stream);
 }
 
 cudaError_t api_cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
@@ -52,7 +52,7 @@ cudaError_t api_cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim
 {
     LaunchRequest request = request_for(grid, block, shared, arguments);
     request.cooperative = true;
-    return launch_kernel(request, function, stream);
+    return engine->launch(request, function, stream);
 }
 
 cudaError_t api_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,
@@ -64,7 +64,7 @@ cudaError_t api_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void
     LaunchRequest request =
         request_for(config->gridDim, config->blockDim, config->dynamicSmemBytes, arguments);
     launch_apply_attributes(&request, (const CUlaunchAttribute *)config->attrs, config->numAttrs);
-    return launch_kernel(request, function, config->stream);
+    return engine->launch(request, function, config->stream);
 }
 
 // --- Kernels

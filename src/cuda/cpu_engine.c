@@ -1,32 +1,19 @@
-// Where copies, launches and scripts' requests go on the CPU. For a GPU, src/cuda/interpose defines
-// these.
-#include "cuda/copy.h"
+// The Engine of the CPU's library: copies and launches go to a capture, or else to src/runtime.
+#include "cuda/array.h"
+#include "cuda/gate.h"
 #include "cuda/graph/capture.h"
 #include "cuda/graph/node.h"
 #include "cuda/handle.h"
 #include "cuda/launch.h"
-#include "cuda/script.h"
 #include "finding/channel.h"
 #include "runtime/memory.h"
 
-static Status submit(Transfer transfer)
+static Status submit(Transfer transfer, CUstream stream)
 {
+    transfer.stream = handle_stream(stream);
     if (capture_involves(transfer.stream))
         return capture_add(transfer.stream, node_of_transfer(transfer));
     return transfer_submit(&transfer);
-}
-
-Status copy_now(Transfer transfer)
-{
-    transfer.stream = handle_stream(NULL);
-    return submit(transfer);
-}
-
-Status copy_in_stream(Transfer transfer, CUstream stream)
-{
-    transfer.stream = handle_stream(stream);
-    transfer.asynchronous = true;
-    return submit(transfer);
 }
 
 void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
@@ -56,7 +43,7 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
     }
 }
 
-Status launch_kernel(LaunchRequest request, const void *function, CUstream stream)
+static Status launch(LaunchRequest request, const void *function, CUstream stream)
 {
     launch_refuse_unsupported(request.attributes, request.attribute_count);
     request.function = handle_function(function);
@@ -78,24 +65,23 @@ Status launch_refuse_function(void)
                        "the function is not a kernel");
 }
 
-Function *script_function(const void *handle)
-{
-    return handle_function(handle);
-}
-
-void script_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+static void read_memory(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
 {
     memcpy(bytes, allocation->data + offset, size);
 }
 
-void script_free(uint64_t address)
+static void free_quietly(uint64_t address)
 {
     if (!capture_is_under_way()) // else the graph will use it still
         memory_free_quietly(address);
 }
 
-void *script_engine_service(const char *name)
-{
-    (void)name;
-    return NULL;
-}
+const Engine cpu_engine = {
+    .dispatch = gate_dispatch,
+    .launch = launch,
+    .transfer = submit,
+    .array_region = array_region,
+    .find_function = handle_function,
+    .read = read_memory,
+    .free_quietly = free_quietly,
+};

@@ -1,0 +1,31 @@
+// What differs between the two libraries: the CPU engine's, which is the whole driver, and the GPU
+// engine's, which is an interposer in front of the real driver. The code that they share calls
+// this.
+#pragma once
+
+#include "runtime/launching.h"
+#include "runtime/transfer.h"
+
+struct GateFrame;
+
+typedef struct {
+    // Runs the exported call with this number; see cuda/gate.h. The rest run under the lock.
+    uint64_t (*dispatch)(uint32_t number, const struct GateFrame *frame);
+
+    // These take the program's handles, and look them up.
+    Status (*launch)(LaunchRequest request, const void *function, CUstream stream);
+    Status (*transfer)(Transfer transfer, CUstream stream);
+    Region (*array_region)(CUarray array);
+    Function *(*find_function)(const void *handle); // NULL if there is none
+
+    // For scripts: an unchecked read of device memory, and a free as by memory_free_quietly().
+    void (*read)(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
+    void (*free_quietly)(uint64_t address);
+    // Records the PTX that a script's cubin was built from, and takes the lock itself. NULL if the
+    // engine runs no cubins.
+    void (*note_ptx)(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
+                     bool is_tiled);
+} Engine;
+
+extern const Engine cpu_engine, gpu_engine;
+extern const Engine *const engine; // this library's

@@ -1,6 +1,6 @@
 """Times warpcheck on the CPU, beside each peer that does the same work.
 
-Oclgrind checks the OpenCL twins of the workloads for races. PoCL runs them unchecked, which is the
+Oclgrind checks OpenCL versions of the workloads for races. PoCL runs them unchecked, which is the
 floor on a CPU. Each program times its own kernels, from the launch until the device is idle.
 """
 

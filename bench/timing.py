@@ -52,7 +52,7 @@ def medians(samples: tuple[Measurement, ...]) -> Measurement:
 
 
 def measure(commands: list[Command], runs: int) -> list[Measurement]:
-    """The commands take turns, so that a busy moment weighs on all of them."""
+    """Interleaves the commands' runs, so that a spike in load affects all of them alike."""
     rounds = [[run_once(command) for command in commands] for _ in range(runs)]
     return [medians(samples) for samples in zip(*rounds, strict=True)]
 

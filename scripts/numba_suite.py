@@ -26,7 +26,7 @@ SECONDS_FOR_A_FILE = 900
 
 
 def _outcomes(log: Path) -> dict[str, list[str]]:
-    """For each test that has started, its outcome and the reason. A failure stands."""
+    """For each test that has started, its outcome and the reason. A failure is final."""
     outcomes: dict[str, list[str]] = {}
     for line in log.read_text().splitlines():
         test, *outcome = json.loads(line)

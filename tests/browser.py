@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 # The browser reads commands from descriptor 3 and answers on 4. Its sandbox does not run as root,
-# and it is left no way to a network.
+# and it is given no network access.
 COMMAND = """exec chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage \
     --disable-background-networking --disable-component-update --no-first-run \
     --no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND' \
@@ -17,7 +17,7 @@ NO_BUSES = {"DBUS_SESSION_BUS_ADDRESS": "disabled:", "DBUS_SYSTEM_BUS_ADDRESS": 
 
 
 class Browser:
-    """One tab. `events` holds what the browser has announced since the page was opened."""
+    """One tab. `events` holds the DevTools events since the page was opened."""
 
     def __init__(self, profile: Path):
         self.process = subprocess.Popen(
@@ -72,13 +72,13 @@ class Browser:
             self.receive()
 
     def evaluate(self, expression: str) -> Any:
-        """The page's own policy does not apply to this."""
+        """The page's content security policy does not apply to this script."""
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
     def texts(self, selector: str) -> list[str]:
-        """Of the elements that match and are not hidden."""
+        """The text of each visible element that matches."""
         return self.evaluate(
             f"[...document.querySelectorAll({json.dumps(selector)})]"
             ".filter(e => e.checkVisibility()).map(e => e.textContent)"

@@ -19,10 +19,10 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
 
-# Kinds whose mistake can lie in the launch. The others must point at an access.
+# Kinds whose report may point at the launch. The others must point at an access.
 AT_LAUNCH = {"api-error", "deadlock", "stream-race", "type-mismatch", "uninitialized-copy"}
 
-# Cases whose mistake the optimiser leaves in place, to be run in other ways as well.
+# Cases whose bug survives optimization, to be run in other ways as well.
 SAMPLE = {
     "cases/clean/last_block_reduction",
     "cases/deadlock/lock_kept_on_early_return",
@@ -69,13 +69,13 @@ class Case:
 
     @property
     def arguments(self) -> list[str]:
-        """What makes warpcheck build and check it."""
+        """The arguments with which warpcheck builds and checks it."""
         flags = [f"--nvcc={shlex.join(self.flags)}"] if self.flags else []
         return [*self.options, *flags, str(self.path)]
 
     @property
     def suits_gpu(self) -> bool:
-        """A deadlock would never end there, and api/ expects the CPU engine's device."""
+        """A deadlock would never end on a GPU, and api/ expects the CPU engine's device."""
         is_beyond = self.kind == "deadlock" or bool(self.header("needs-cpu"))
         return self.name.startswith("cases/") and (self.is_repaired or not is_beyond)
 
@@ -138,7 +138,7 @@ def assert_verdict(case: Case, run):
     assert run.report["launches"]["unchecked"] == 0, run.stderr
 
 
-# What each build of the engine needs, as /proc/cpuinfo names it.
+# The CPU features that each build of the engine needs, as /proc/cpuinfo names them.
 LEVELS = {
     "x86-64": set(),
     "x86-64-v3": {"avx2", "bmi2", "fma"},

@@ -23,16 +23,16 @@ COMMAND = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolv
 
 NOT_CHECKED = 125
 
-# For a test that names none.
+# The device for a test that names none.
 DEVICE = os.environ.get("WARPCHECK_TEST_DEVICE", "cpu")
 
-# Only ends a run that hangs. No test depends on speed.
+# A timeout, only for a run that hangs. No test depends on speed.
 PATIENCE_SECONDS = int(os.environ.get("WARPCHECK_TEST_PATIENCE", "600"))
 
 
 @dataclass(frozen=True)
 class Run:
-    """What one run of the command left. `report` is None if it wrote no JSON."""
+    """The result of one run of the command. `report` is None if it wrote no JSON."""
 
     status: int
     stdout: str
@@ -73,7 +73,7 @@ def warpcheck(tmp_path):
             try:
                 stdout, stderr = process.communicate(stdin, timeout=PATIENCE_SECONDS)
             except BaseException:
-                # The whole group, so that a kernel that hangs does not outlive its test.
+                # Kill the process group, so that a kernel that hangs does not outlive its test.
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 raise
@@ -100,7 +100,7 @@ def nvcc(tmp_path):
 
 @contextlib.contextmanager
 def started(*arguments, **options):
-    """The command in the background, with its whole group ended afterwards."""
+    """The command in the background, with its process group killed afterwards."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     # A shell ignores this signal in a job that it starts in the background, such as these tests.
     pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -149,7 +149,7 @@ def once(tmp_path_factory):
 
 
 def make(*words) -> None:
-    """Has make use the build under test, as it is."""
+    """Runs make on the build under test, without rebuilding it."""
     shell("make", "-C", ROOT, "--old-file=all", f"BUILD={COMMAND.parent.parent}", *words)
 
 
@@ -160,7 +160,7 @@ def wheel(once) -> Path:
 
 
 def bare_environment() -> dict[str, str]:
-    """That of a user with no toolkit and no activated venv."""
+    """The environment of a user with no toolkit and no activated venv."""
     unset = ("CUDA", "VIRTUAL_ENV", "LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
 

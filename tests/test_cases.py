@@ -27,7 +27,7 @@ def test_the_samples_name_real_cases():
 
 
 def assert_gpu_engine_agrees(warpcheck, case, program, folder):
-    """The CPU engine stands in for the device, and runs the PTX that the GPU engine rewrote."""
+    """The CPU engine emulates the GPU, and runs the PTX that the GPU engine instrumented."""
     env = {"WARPCHECK_EMULATE_GPU": "1", "WARPCHECK_KEEP_PTX": str(folder)}
     assert_verdict(case, warpcheck(*case.options, program, env=env))
     for ptx in folder.glob("*.ptx"):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND, NOT_CHECKED, PATIENCE_SECONDS, assert_refused, started
 
-# Does what each of its arguments says, in order.
+# A program that performs the actions that its arguments name, in order.
 ACTOR = r"""
 #include <cstdio>
 #include <cstdlib>

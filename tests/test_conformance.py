@@ -12,8 +12,8 @@ from record import RECORD, by_form, checksum, is_approximate
 
 HARNESS = Path(__file__).parent / "conformance/harness.py"
 
-# PTX's bounds as powers of two, relative and absolute. It gives none for doubles, of which a GPU
-# computes the upper word.
+# PTX's error bounds as powers of two, relative and absolute. It gives none for doubles, of which a
+# GPU computes only the upper word.
 NONE = -np.inf
 BOUNDS = {
     ("rcp", "f32"): (-23, NONE),
@@ -47,7 +47,7 @@ def is_within_bounds(form, ours, theirs):
     name, (kind,) = form.partition(".")[0], result_kinds(form)
     ours, theirs = numbers(ours, kind), numbers(theirs, kind)
     relative, absolute = np.exp2(BOUNDS[name, kind.removesuffix("x2")])
-    # The bounds are from the exact value, and ours is that value rounded.
+    # The bounds are relative to the exact value, and our result is that value rounded.
     rounding = np.finfo(ours.dtype)
     with np.errstate(all="ignore"):
         is_close = np.isclose(

@@ -22,7 +22,7 @@ def line_of(source: Path, text: str) -> int:
 
 
 def lines_in(source: Path, finding, *roles: str) -> set[int]:
-    """Where a finding puts these roles, all of which must lie in the user's own file."""
+    """The lines of a finding's locations with these roles, which must be in the user's file."""
     places = [place for place in finding["locations"] if place["role"] in roles]
     assert {Path(place["file"]) for place in places} == {source}
     return {place["line"] for place in places}
@@ -122,7 +122,7 @@ def test_faulty_sum_loses_additions(warpcheck):
 
 
 def test_faulty_sum_is_shown_to_lose_them(warpcheck):
-    """With fewer ones, since a slow machine gives up a long replay."""
+    """Sums fewer values, since a slow machine would abandon a long replay."""
     (race,) = warpcheck("--device=cpu", sys.executable, EXAMPLES / "sum/faulty.py", 200000).findings
     assert re.match(r"total\[0\] ends as 200000 in one order and \d{1,5} in another", race["proof"])
 

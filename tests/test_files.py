@@ -1,4 +1,4 @@
-"""Files as people really name and save them give the same report as clean ones."""
+"""Unusual file names, encodings and line endings give the same report as ordinary ones."""
 
 import codecs
 import json
@@ -104,7 +104,7 @@ def as_on_windows(text: str, name: str) -> bytes:
 
 
 def in_latin_1_with_tabs(text: str, name: str) -> bytes:
-    if name.endswith(".py"):  # Python itself insists
+    if name.endswith(".py"):  # Python requires the encoding to be declared
         text = text.replace("NOTE", "coding: latin-1", 1)
     tabbed = clean(text, name).decode().replace("    ", "\t").replace(": ignore ", ":\tignore\t")
     return tabbed.replace(" = ", "\t=\t").encode("latin-1")
@@ -150,7 +150,7 @@ def without(value, folder: str, prefix: str):
 
 
 def report_on_program(folder: Path, save=clean, prefix=""):
-    """A prefix is tried on relative names, where it comes first."""
+    """A prefix is tested with relative names, so that it starts the argument."""
     start = prefix or f"{folder}/"
     flags = shlex.join([f"-I{start}include", f"{'./' if prefix else ''}{start}mark.cu"])
     arguments = [f"--nvcc={flags}", "--", f"{start}main.cu"]

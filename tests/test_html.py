@@ -19,7 +19,7 @@ CONTROLS = "\x1b[2J\x07\x08\x7f\x9b\u061c\u200f\u2028\u202e\u2066"
 ELEMENTS = """html head meta title style body header nav main article footer h1 h2 h3 p div span a
     ol ul li b i small mark code figure figcaption svg g rect path text"""
 
-# Text that leaves its picture or its box, boxes that overlap, and a page wider than the window.
+# Text that overflows its picture or its box, boxes that overlap, and a page wider than the window.
 MISFITS = """(() => {
   const misfits = [], edges = element => element.getBoundingClientRect();
   const holds = (a, b) => a.left - 1 <= b.left && b.right <= a.right + 1 &&
@@ -206,7 +206,7 @@ clear[1, 1](np.zeros((6, 4), order="F"))
     assert marks(stray) == (30, [(30, 30, "fault")])
     assert marks(unwritten) == (35, [(0, 34, "good"), (10, 34, "unwritten")])
     assert [picture["strips"][0]["columns"] for picture in (stray, unwritten)] == [5, 5]
-    assert marks(by_columns) == (192, [(240, 247, "fault")])  # in bytes: its rows are not in order
+    assert marks(by_columns) == (192, [(240, 247, "fault")])  # in bytes: it is not row-major
     assert "cuMem" not in (tmp_path / "page.html").read_text()
 
 

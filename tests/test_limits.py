@@ -1,6 +1,6 @@
 """Input past a limit of docs/support.md is refused, with a message that names the limit.
 
-unit/test_limits.c has each of the parser's limits. Here they are met through the command.
+unit/test_limits.c has each of the parser's limits. Here they are tested through the command.
 """
 
 import shutil
@@ -124,7 +124,7 @@ def test_decimals_are_read_in_a_program_whose_locale_has_a_comma(launch, tmp_pat
     (tmp_path / "definition").write_text('LC_NUMERIC\ndecimal_point ","\nEND LC_NUMERIC\n')
     letters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
     (tmp_path / "letters").write_text(f"CHARMAP\n{letters}END CHARMAP\n")
-    # It complains of all that the definition leaves out.
+    # localedef warns about everything that the definition leaves out.
     command = ["localedef", "--force", "--quiet", "-i", "definition", "-f", "./letters", "./comma"]
     subprocess.run(command, cwd=tmp_path, check=False)
     env = {"LOCPATH": str(tmp_path), "LC_ALL": "", "LANG": "C", "LC_NUMERIC": "comma"}

@@ -1,4 +1,4 @@
-"""A seeded slice of `make mutants`, and tests of the search itself."""
+"""A seeded sample of `make mutants`, and tests of the mutation tool itself."""
 
 import json
 import random
@@ -105,7 +105,7 @@ def script(path: Path, text: str) -> Path:
 
 
 def mock_checker(folder: Path, by_default: str, at_seed_2: str) -> Checker:
-    """Stands in for warpcheck with a line of shell for two of its runs. The others are correct."""
+    """A mock warpcheck that runs a line of shell for two of its runs, and passes the others."""
     text = f"""
         report=${{2#--json=}}
         case $3 in

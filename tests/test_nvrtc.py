@@ -1,4 +1,4 @@
-"""The stand-in for NVRTC's compile call, where the real one is not in the usual place."""
+"""The wrapper of NVRTC's compile call, where the real library is not in the usual place."""
 
 import subprocess
 import sys

@@ -113,7 +113,7 @@ def test_warning(): launch(FLAG, 32)
 
 @pytest.fixture
 def suite(once, warpcheck, tmp_path):
-    """suite(text, *words) runs those tests. It gives the Run, and those that did not pass."""
+    """suite(text, *words) runs those tests. It gives the Run, and the tests that did not pass."""
 
     def build(folder):
         (folder / "kernels.cu").write_text(KERNELS)
@@ -198,7 +198,7 @@ def test_a_long_temporary_path_is_no_obstacle(suite, tmp_path):
 
 
 def test_through_the_interposer_for_gpus(suite):
-    """The CPU's library stands in for the driver, with its own checks off."""
+    """The CPU engine's library replaces the driver, with its own checks off."""
     driver = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*")) / "libcuda.so.1"
     text = """\
 import pytest

@@ -48,7 +48,7 @@ def scratch(monkeypatch):
 
 
 class Process:
-    """One that a run has started. Its descriptor can never come to mean another."""
+    """A process that a run has started, held by a pidfd so that PID reuse cannot confuse it."""
 
     def __init__(self, number):
         self.descriptor = os.pidfd_open(int(number))

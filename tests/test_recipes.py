@@ -1,4 +1,4 @@
-"""Runs the text of docs/recipes.md, and tries what else many processes bring."""
+"""Runs the text of docs/recipes.md, and tests other cases with many processes."""
 
 import json
 import os
@@ -110,7 +110,7 @@ def test_count(threads):
 
 # --- MPI
 
-# Enough for a report that no pipe takes in one piece.
+# Enough for a report too long to be written to a pipe atomically.
 MISTAKES = 40
 KERNEL = "__global__ void add{0}(int *total) {{ *total += threadIdx.x; }}\n"
 MAIN = """\

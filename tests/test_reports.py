@@ -29,7 +29,7 @@ int main()
 
 
 def steady(report: str) -> str:
-    """Without what depends on the machine or on how the engine batches its work."""
+    """The report, without what depends on the machine or on how the engine batches its work."""
     report = re.sub(r" in [\d.]+ s", " in _ s", report)
     return re.sub(r"seen \d+ times", "seen _ times", report)
 

@@ -1,4 +1,4 @@
-"""Runs the programs of scenarios.py, and holds each exemption to a test and a row in the docs."""
+"""Runs the programs of scenarios.py, and checks that each exemption has a test and a docs row."""
 
 import re
 

@@ -65,7 +65,7 @@ def write(path: Path, text: str) -> Path:
 
 
 def contents_of(folder: Path) -> dict[Path, bytes]:
-    """Apart from .nv/, where a real driver keeps whatever it compiles."""
+    """The folder's contents, apart from .nv/, where a real driver keeps whatever it compiles."""
     files = [path for path in folder.rglob("*") if path.is_file() and ".nv" not in path.parts]
     return {path: path.read_bytes() for path in files}
 
@@ -131,7 +131,7 @@ def test_a_front_end_may_be_installed_in_any_folder(warpcheck, tmp_path):
 
 @pytest.mark.parametrize("script", ["pycuda_correct.py", "strings/main.py"])
 def test_through_the_interposer_for_gpus(warpcheck, script):
-    """The CPU's library stands in for the driver, with its own checks off."""
+    """The CPU engine's library replaces the driver, with its own checks off."""
     lowest_level = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*"))
     env = {"WARPCHECK_DRIVER": str(lowest_level / "libcuda.so.1")}
     on_cpu = warpcheck(sys.executable, SCRIPTS / script, "pycuda")
@@ -203,7 +203,7 @@ def test_a_version_that_the_hooks_do_not_fit_is_refused(warpcheck, tmp_path, mod
     package = module.partition(".")[0]
     for name in {package, module}:
         write(tmp_path / name.replace(".", "/") / "__init__.py", "")
-    # numba-cuda has a finder of its own, which would pass the mock over.
+    # numba-cuda has an import finder of its own, which would bypass the mock.
     setup = "import sys\nsys.meta_path[:] = [f for f in sys.meta_path if 'Numba' not in repr(f)]\n"
     script = write(tmp_path / "program.py", f"{setup}import {module}\nprint('unchecked')\n")
     run = warpcheck(sys.executable, script)

@@ -187,7 +187,7 @@ static PtxSpace ptx_space_of(uint64_t address)
 
 const Op *run_is_space(Warp *warp, const Op *op)
 {
-    // Constants and arguments lie within PTX's generic address window for global memory.
+    // Kernel arguments lie within PTX's generic address window for global memory.
     FOR_LANES_IN (lane, warp->active) {
         PtxSpace space = ptx_space_of(access_address(warp, op, lane));
         bool is_in_window = op->mode == PTX_SPACE_GLOBAL && space == PTX_SPACE_PARAM;

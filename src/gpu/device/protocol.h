@@ -51,7 +51,7 @@ typedef struct {
     uint64_t size;
     uint64_t cells;   // or 0, where the launch cannot write
     uint64_t states;  // as in Written; or 0, where all is initialized
-    uint64_t touched; // TOUCH_BITMAPS bitmaps at most, with a bit for each byte; or 0
+    uint64_t touched; // a bitmap for each bitmap_of() in turn, with a bit for each byte; or 0
     uint32_t touched_words, touched_kinds;
 } GpuRegion;
 

@@ -31,7 +31,7 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
         return CONFLICT_RACE;
     if (a != STRENGTH_VOLATILE && b != STRENGTH_VOLATILE)
         return CONFLICT_NONE;
-    // A volatile word is a valid flag only to a polling load, a compare-and-swap or an exchange.
+    // A volatile word is a valid flag only to an access that polls, swaps or exchanges it.
     Strength other = a == STRENGTH_VOLATILE ? b : a;
     if (other == STRENGTH_PEEK || other == STRENGTH_ACCUMULATION)
         return CONFLICT_PEEK;

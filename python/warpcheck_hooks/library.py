@@ -34,7 +34,9 @@ excuse = _service("excuse", None, c_uint64)
 free_quietly = _service("free_quietly", None, c_uint64)
 launches_checked = _service("launches_checked", c_uint64)
 begin_watch = _service("begin_watch", None, c_char_p)
-_report_types = _service("report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p))
+_report_types = _service(
+    "report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p), *[c_uint32] * 3
+)
 _peek = _service("peek", c_size_t, c_uint64, c_void_p, c_size_t)
 _refuse = _service("refuse", None, c_char_p)
 _note_ptx = _service(
@@ -45,9 +47,11 @@ _note_ptx = _service(
 ON_GPU = bool(_note_ptx)
 
 
-def report_types(cause: str, kernel: str, declaration: int | None, words: Sequence[str]) -> None:
+def report_types(
+    cause: str, kernel: str, declaration: int | None, words: Sequence[str], numbers: Sequence[int]
+) -> None:
     texts = (c_char_p * len(words))(*(word.encode() for word in words))
-    _report_types(cause.encode(), kernel.encode(), declaration, texts)
+    _report_types(cause.encode(), kernel.encode(), declaration, texts, *numbers)
 
 
 def peek(address: int, size: int) -> bytes:

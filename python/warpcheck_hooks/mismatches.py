@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,18 @@ POINTER_BYTES = 8
 Counts = Counter[int]
 
 
+class TypeIn(IntEnum):
+    """TypeOrigin of src/finding/finding.h."""
+
+    VALUE = 0
+    RECORDS = 1
+    PREPARE = 2
+    SIGNATURE = 3
+
+
 @dataclass(frozen=True)
 class Mismatch:
-    """The fields from `declared` on are facts.types of src/finding/finding.h, in its order."""
+    """The fields from `declared` on are TypeFacts of src/finding/finding.h, in its order."""
 
     cause: str
     declared: str = ""
@@ -34,13 +44,18 @@ class Mismatch:
     seen: str = ""
     host_repair: str = ""
     kernel_repair: str = ""
+    origin: TypeIn = TypeIn.VALUE
+    arguments: int = 0
+    parameters: int = 0
 
     @property
     def is_error(self) -> bool:
         return self.cause != "NARROW_LONG"
 
     def report(self, kernel: str, parameter: Parameter, name: str) -> None:
-        library.report_types(self.cause, kernel, parameter.declaration, [name, *astuple(self)[1:]])
+        cause, *words, origin, arguments, parameters = astuple(self)
+        numbers = origin, arguments, parameters
+        library.report_types(cause, kernel, parameter.declaration, [name, *words], numbers)
 
 
 def _essence(dtype: DType) -> tuple[str, int]:
@@ -67,14 +82,14 @@ def numbers_in(data: bytes, dtype: DType) -> Any:
     return np.frombuffer(data, dtype, len(data) // dtype.itemsize)
 
 
-def first_unequal(meant_values: Any, seen_values: Any) -> dict[str, str]:
+def first_unequal(meant_values: Any, seen_values: Any) -> dict[str, Any]:
     for index, (meant, seen) in enumerate(zip(meant_values, seen_values, strict=False)):
         if str(meant) != str(seen) and meant != seen:
             return {"element": f"[{index}]", "meant": str(meant), "seen": str(seen)}
     return {}
 
 
-def first_difference(data: bytes, meant_as: DType, seen_as: DType) -> dict[str, str]:
+def first_difference(data: bytes, meant_as: DType, seen_as: DType) -> dict[str, Any]:
     """The first element that is not what was meant, when the bytes are taken for another type."""
     return first_unequal(numbers_in(data, meant_as), numbers_in(data, seen_as))
 
@@ -104,7 +119,8 @@ def _check_records(array: Array, parameter: Parameter) -> Mismatch | None:
     if not is_struct or host is None or not host.names or host.itemsize == size:
         return None
     declared = f"{parameter.spelling}, with {size} bytes for each"
-    return Mismatch("ARRAY_TYPE", declared, f"records of {host.itemsize} bytes")
+    given = f"records of {host.itemsize} bytes"
+    return Mismatch("ARRAY_TYPE", declared, given, origin=TypeIn.RECORDS)
 
 
 def _check_elements(array: Array, parameter: Parameter, counts: Counts) -> Mismatch | None:
@@ -128,7 +144,7 @@ def _check_elements(array: Array, parameter: Parameter, counts: Counts) -> Misma
     )
 
 
-def _first_misplaced(array: Array, dtype: DType, strides: tuple[int, ...]) -> dict[str, str]:
+def _first_misplaced(array: Array, dtype: DType, strides: tuple[int, ...]) -> dict[str, Any]:
     indices = itertools.product(*(range(min(extent, SAMPLE)) for extent in array.shape))
     for position, index in enumerate(itertools.islice(indices, SAMPLE)):
         offsets = int(np.dot(index, strides)), position * dtype.itemsize
@@ -204,6 +220,7 @@ def _check_scalar(
         seen=str(seen),
         host_repair=repair if holds(wanted, values) else "",
         kernel_repair=c_name(given),
+        origin=TypeIn.PREPARE if scalar.is_prepared else TypeIn.VALUE,
     )
 
 
@@ -249,7 +266,7 @@ def _check_count(signature: Signature, arguments: Sequence[Argument], packed: by
     if packed is not None and has_struct and len(packed) == signature.size:
         return True
     names = ", ".join(parameter.name for parameter in parameters if parameter.name)
-    mismatch = Mismatch("ARGUMENT_COUNT", str(len(parameters)), str(len(arguments)))
+    mismatch = Mismatch("ARGUMENT_COUNT", arguments=len(arguments), parameters=len(parameters))
     mismatch.report(signature.kernel, parameters[0] if parameters else Parameter(0, 0), names)
     return False
 

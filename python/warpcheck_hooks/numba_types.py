@@ -11,7 +11,7 @@ import numpy as np
 
 from . import library, mismatches, stack
 from .arguments import Array, DType, Parameter
-from .mismatches import Mismatch
+from .mismatches import Mismatch, TypeIn
 
 
 def _spelling(dtype: object, rank: int, layout: str) -> str:
@@ -71,7 +71,9 @@ def check(function: Any, kind: Any, array: Any, note: dict[str, Any]) -> bool:
         code = function.__code__
         site = stack.site(((code.co_filename, code.co_name, code.co_firstlineno),))
         declared = _spelling(kind.dtype, kind.ndim, kind.layout)
-        mismatch = replace(mismatch, declared=declared, variable=note["variable"])
+        mismatch = replace(
+            mismatch, declared=declared, variable=note["variable"], origin=TypeIn.SIGNATURE
+        )
         mismatch.report(code.co_name, Parameter(0, 0, declaration=site), note["name"])
         library.excuse(note["address"])
     return not mismatch

@@ -56,9 +56,10 @@ static const char *signature(const void *handle)
     return lines;
 }
 
-// `words` are the parameter's name, and then facts.types in its order.
+// `words` are the parameter's name, and then the texts of TypeFacts in their order.
 static void report_types(const char *cause_name, const char *kernel, const Site *declaration,
-                         const char *const *words)
+                         const char *const *words, TypeOrigin origin, uint32_t arguments,
+                         uint32_t parameters)
 {
     Cause cause = cause_named(cause_name);
     HostCall call = {host_stack_capture(), NULL};
@@ -72,7 +73,8 @@ static void report_types(const char *cause_name, const char *kernel, const Site 
         finding_add_site(finding, ROLE_PARAMETER, declaration);
     finding->launch.kernel.function = finding_text(finding, kernel);
     finding->detail = finding_text(finding, *words++);
-    Text facts[sizeof finding->facts.types / sizeof(Text)];
+    finding->facts.types = (TypeFacts){.origin = origin, arguments, parameters};
+    Text facts[offsetof(TypeFacts, origin) / sizeof(Text)];
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         facts[i] = finding_text(finding, words[i]);
     memcpy(&finding->facts.types, facts, sizeof facts);

@@ -58,9 +58,9 @@ typedef struct {
     RunningLaunch running[CHANNEL_MAX_RUNNING];
 
     // Each is 0 after a run that was checked to its end.
-    atomic_uint work_under_way;         // launches, copies and fills
-    atomic_uint processes_without_room; // refused memory, with no launch since
-    atomic_uint processes_failed;       // warpcheck's own allocations did
+    atomic_uint work_under_way;          // launches, copies and fills
+    atomic_uint processes_over_capacity; // refused memory, with no launch since
+    atomic_uint processes_failed;        // warpcheck's own allocations did
     atomic_uint records_lost;
 
     atomic_bool is_file_torn; // it ends in part of a record, after which none could be read

@@ -44,6 +44,14 @@ typedef struct {
 typedef enum { FINDING_ROLES(X) ROLE_COUNT } Role;
 #undef X
 
+typedef enum {
+    STREAM_LEGACY,
+    STREAM_PER_THREAD,
+    STREAM_BLOCKING,
+    STREAM_NON_BLOCKING,
+    STREAM_BRANCH, // of a graph that is being replayed
+} StreamKind;
+
 typedef struct {
     Role role;
     uint32_t frame_count;
@@ -61,7 +69,9 @@ typedef struct {
 
     // Host code's call ("cudaMemcpyAsync", or a kernel's mangled name), or a waiting instruction.
     Text operation;
-    Text stream; // "the default stream", "stream 2"; empty if it has none
+    bool has_stream;
+    StreamKind stream_kind;
+    uint64_t stream_number;
 } Place;
 
 typedef enum {
@@ -131,6 +141,24 @@ typedef struct {
 // A bit for each barrier in a kernel's code, counted round.
 typedef uint8_t BarrierSet;
 
+// Where the mismatched type was written down, which decides the repair. mismatches.py has the same.
+typedef enum {
+    TYPE_IN_VALUE,     // the array's dtype, or the scalar's own type
+    TYPE_IN_RECORDS,   // a structured dtype, which stands for a C struct
+    TYPE_IN_PREPARE,   // the format given to PyCUDA's prepare()
+    TYPE_IN_SIGNATURE, // a Numba kernel's explicit signature
+} TypeOrigin;
+
+// A script's hook spells each type and value as Python or C does.
+typedef struct {
+    Text declared, given;            // "float *", "float64"
+    Text variable;                   // the script's name for the argument
+    Text element, meant, seen;       // "[0]", and its two values
+    Text host_repair, kernel_repair; // the type that each side would need
+    TypeOrigin origin;
+    uint32_t arguments, parameters; // CAUSE_ARGUMENT_COUNT: how many there are
+} TypeFacts;
+
 typedef union {
     // Between blocks, a ROLE_BARRIER place is a barrier of the kernel, which cannot order them.
     struct {
@@ -192,13 +220,7 @@ typedef union {
         uint64_t given, limit;
         Text expected; // CAUSE_WRONG_DIRECTION: the right one; CAUSE_BAD_FREE: the right call
     } refused;
-    // `detail` is the parameter's name. The script's hook has put each into words.
-    struct {
-        Text declared, given;            // "float *", "float64"
-        Text variable;                   // the script's name for the argument
-        Text element, meant, seen;       // "[0]", and its two values
-        Text host_repair, kernel_repair; // the type that each side would need
-    } types;
+    TypeFacts types; // `detail` is the parameter's name
 } Facts;
 
 typedef struct {

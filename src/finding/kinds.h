@@ -127,7 +127,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     /* The run cannot be checked; `detail` names the cause and the way out. */ \
     X(UNSUPPORTED,             NOTICE) \
     /* An allocation (ROLE_CALL) did not fit; facts.refused, and the device's size as memory.size. */ \
-    X(NO_ROOM,                 NOTICE) \
+    X(OVER_CAPACITY,           NOTICE) \
     /* One kernel ran unchecked; `detail` likewise. */ \
     X(LEFT_UNCHECKED,          NOTICE) \
     /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \

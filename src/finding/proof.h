@@ -24,7 +24,7 @@ typedef enum {
     VERDICT_NO_DIFFERENCE, // in any order that was tried
     VERDICT_TOO_LONG,
     VERDICT_TOO_LARGE,
-    VERDICT_NO_ROOM,
+    VERDICT_NO_MEMORY,
     VERDICT_UNREPEATABLE, // it used the device's heap, or waited for other work
 } Verdict;
 

@@ -76,6 +76,12 @@ static bool same_pointer(const Incident *a, const Incident *b)
            point_compare(a->kernel, b->kernel) == 0;
 }
 
+static bool same_type_given(const Incident *a, const Incident *b)
+{
+    const TypeFacts *first = &a->record->facts.types, *second = &b->record->facts.types;
+    return same_text(a, first->given, b, second->given) && first->arguments == second->arguments;
+}
+
 static bool is_same_mistake(const Incident *a, const Incident *b)
 {
     if (a->kind != b->kind)
@@ -104,8 +110,7 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
         return same_cause && same_array(a, b);
     case KIND_TYPE_MISMATCH:
         return same_place && same_text(a, a->record->detail, b, b->record->detail) &&
-               (a->record->cause == CAUSE_PRINTF_MISMATCH ||
-                same_text(a, a->record->facts.types.given, b, b->record->facts.types.given));
+               (a->record->cause == CAUSE_PRINTF_MISMATCH || same_type_given(a, b));
     case KIND_KERNEL_ABORT:
     case KIND_NOTICE:
         return same_place && same_text(a, a->record->detail, b, b->record->detail);

@@ -64,7 +64,7 @@ static const char *unrecorded_ending(const Tally *tally)
         return "warpcheck ran out of memory in a process";
     if (tally->work_under_way)
         return "a process was ended in the middle of a launch or copy";
-    if (tally->processes_without_room)
+    if (tally->processes_over_capacity)
         return "the program launched nothing after it was refused memory";
     return NULL;
 }
@@ -111,7 +111,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     size_t refusals = 0; // of memory, which a program may get over
     FOR_EACH (mistake, mistakes) {
         Cause cause = mistake->record->cause;
-        refusals += cause == CAUSE_NO_ROOM;
+        refusals += cause == CAUSE_OVER_CAPACITY;
         is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
         ReportFinding finding = explain(mistake);
         if (cause == CAUSE_STILL_RUNNING && run.notice) // which gives the real reason
@@ -135,7 +135,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         report.omissions || tally->launches_unchecked || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
         add_notice(&report, why_no_kernel(&report));
-    if (refusals && !tally->processes_without_room)
+    if (refusals && !tally->processes_over_capacity)
         arrput(report.omissions, "the program went on without some memory that it asked for");
     if (run.omission)
         arrput(report.omissions, run.omission);

@@ -66,16 +66,16 @@ static uint64_t largest(MemoryKind kind, uint64_t wanted)
 static void report_refusal(uint64_t size, uint64_t limit)
 {
     if (!is_refused)
-        channel_tally()->processes_without_room++;
+        channel_tally()->processes_over_capacity++;
     is_refused = true;
     uint64_t used = device_current()->memory_used;
     if (used < LARGEST_GPU && size < LARGEST_GPU - used)
         blame_note_refusal();
     HostCall call = call_site();
-    uint64_t key = call_key(CAUSE_NO_ROOM, call);
+    uint64_t key = call_key(CAUSE_OVER_CAPACITY, call);
     if (!channel_is_new(key, 1))
         return;
-    Finding *finding = finding_new(CAUSE_NO_ROOM);
+    Finding *finding = finding_new(CAUSE_OVER_CAPACITY);
     finding_add_host(finding, ROLE_CALL, call.stack, call.name);
     finding->facts.refused.given = size;
     finding->facts.refused.limit = limit;
@@ -104,6 +104,6 @@ void capacity_give_back(MemoryKind kind, uint64_t size)
 void capacity_note_launch(void)
 {
     if (is_refused)
-        channel_tally()->processes_without_room--;
+        channel_tally()->processes_over_capacity--;
     is_refused = false;
 }

@@ -249,7 +249,7 @@ Verdict replay_obstacle(const CpuRun *original)
         return VERDICT_TOO_LARGE;
     if (original->advances > 1 || original->freed)
         return VERDICT_UNREPEATABLE;
-    return has_room_for_replays(original) ? VERDICT_NONE : VERDICT_NO_ROOM;
+    return has_room_for_replays(original) ? VERDICT_NONE : VERDICT_NO_MEMORY;
 }
 
 Replay *replay_new(CpuRun *original, ReplayPlan plan)

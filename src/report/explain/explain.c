@@ -129,6 +129,17 @@ const char *draft_call(const Spot *spot)
     return spot && spot->operation ? spot->operation : "the call";
 }
 
+const char *draft_stream(const Spot *spot)
+{
+    StreamKind kind = spot->place->stream_kind;
+    if (!spot->place->has_stream)
+        return "its stream";
+    if (kind == STREAM_LEGACY || kind == STREAM_BRANCH)
+        return kind == STREAM_LEGACY ? "the default stream" : "a branch of a graph";
+    return phrase("%sstream %" PRIu64, kind == STREAM_PER_THREAD ? "per-thread " : "",
+                  spot->place->stream_number);
+}
+
 typedef struct {
     const char *done, *does;
 } Verb;

@@ -38,6 +38,7 @@ const char *draft_who(const Draft *draft, const Spot *spot); // "thread 3 of blo
 const char *draft_where(const Draft *draft, const Spot *spot); // "on line 18"
 const char *draft_kernel(const Draft *draft);                  // its name, or "the kernel"
 const char *draft_call(const Spot *spot);                      // "cudaFree", or "the call"
+const char *draft_stream(const Spot *spot);                    // "stream 2", or "its stream"
 const char *draft_done(const Spot *spot);                      // "read", "written"
 const char *draft_does(const Spot *spot);                      // "reads", "writes"
 const char *draft_use(const Draft *draft); // of an unwritten value: "decides a branch"
@@ -82,8 +83,8 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     /* types.c */ \
     X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
     X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
-    /* room.c */ \
-    X(NO_ROOM, no_room) \
+    /* capacity.c */ \
+    X(OVER_CAPACITY, over_capacity) \
     /* calls.c */ \
     X(PRINTF_MISMATCH, printf_mismatch) X(TOO_MANY_THREADS, too_many_threads) \
     X(DIMENSION_TOO_LARGE, dimension_too_large) X(EMPTY_LAUNCH, empty_launch) \

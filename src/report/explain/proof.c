@@ -185,7 +185,7 @@ static const char *text_of(const Finding *record)
             "not sought, as the launch writes over more than the %d MiB that are saved for "
             "a replay. Try a smaller input.",
             PROOF_MAX_SAVED >> 20);
-    case VERDICT_NO_ROOM:
+    case VERDICT_NO_MEMORY:
         return "not sought, as too little memory is free for replays. Try a smaller input.";
     default:
         return "not sought, as a launch that uses the device's heap, or waits for other work, "

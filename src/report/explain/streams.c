@@ -1,20 +1,10 @@
 // Races between pieces of work in different streams, and between work and host code.
 #include "report/explain/explain.h"
 
-static const char *stream_of(const Draft *draft, const Spot *spot)
-{
-    return incident_text(draft->incident, spot->place->stream) ?: "its stream";
-}
-
-static bool is_in_branch(const Draft *draft, const Spot *spot)
-{
-    return strstr(stream_of(draft, spot), "graph");
-}
-
 static void label_work(Draft *draft, const Spot *spot, const char *ending)
 {
     draft_label(draft, spot, "%s by %s in %s%s", draft_done(spot), draft_who(draft, spot),
-                stream_of(draft, spot), ending);
+                draft_stream(spot), ending);
 }
 
 static void label_launches(Draft *draft)
@@ -37,7 +27,8 @@ void explain_unordered_streams(Draft *draft)
               "work in different streams may overlap or swap places, whichever was issued "
               "first. Here both touch %s.",
               draft->element);
-    if (is_in_branch(draft, earlier) || is_in_branch(draft, later)) {
+    if (earlier->place->stream_kind == STREAM_BRANCH ||
+        later->place->stream_kind == STREAM_BRANCH) {
         draft_fix(draft, "if both are nodes of one graph, add an edge between them: in a capture, "
                          "record an event after one and have the other's stream wait for it. Else "
                          "order the graph's launch with the other work.");
@@ -46,7 +37,7 @@ void explain_unordered_streams(Draft *draft)
     draft_fix(draft,
               "put both in one stream. Or call cudaEventRecord in %s after %s, and "
               "cudaStreamWaitEvent in %s before %s.",
-              stream_of(draft, earlier), first, stream_of(draft, later), second);
+              draft_stream(earlier), first, draft_stream(later), second);
 }
 
 void explain_upload_under_way(Draft *draft)
@@ -60,10 +51,10 @@ void explain_upload_under_way(Draft *draft)
     draft_why(draft,
               "a copy from pageable memory returns once the bytes are staged, and they reach the "
               "device later. Only work that is ordered after %s waits for that.",
-              stream_of(draft, copy));
+              draft_stream(copy));
     draft_fix(draft,
               "call cudaDeviceSynchronize() after the copy, or make it with cudaMemcpyAsync in %s.",
-              stream_of(draft, later));
+              draft_stream(later));
 }
 
 void explain_host_too_early(Draft *draft)
@@ -83,5 +74,5 @@ void explain_host_too_early(Draft *draft)
     draft_fix(draft,
               "wait for %s before the access %s, with cudaStreamSynchronize or "
               "cudaDeviceSynchronize.",
-              stream_of(draft, work), draft_where(draft, host));
+              draft_stream(work), draft_where(draft, host));
 }

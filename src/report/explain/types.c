@@ -48,12 +48,6 @@ static void note_values(Draft *draft, const Types *types, const char *reader)
                    types->meant, reader, types->seen);
 }
 
-// Such as float32[:], from a kernel's explicit signature.
-static bool is_numba_type(const Types *types)
-{
-    return ends_with(types->declared, "]");
-}
-
 // `on_host` is NULL where the kernel's type cannot hold the values.
 static void fix_either_side(Draft *draft, const Types *types, const char *stars,
                             const char *on_host)
@@ -63,7 +57,7 @@ static void fix_either_side(Draft *draft, const Types *types, const char *stars,
         return;
     }
     const char *in_kernel =
-        is_numba_type(types)
+        draft->facts->types.origin == TYPE_IN_SIGNATURE
             ? phrase("write %s in the signature, or leave the signature out", types->kernel_repair)
             : phrase("declare the parameter as %s %s%s", types->kernel_repair, stars,
                      types->parameter);
@@ -74,10 +68,10 @@ static void fix_either_side(Draft *draft, const Types *types, const char *stars,
 void explain_argument_count(Draft *draft)
 {
     Types types = types_of(draft);
-    uint64_t given = strtoull(types.given, NULL, 10), declared = strtoull(types.declared, NULL, 10);
+    uint32_t given = draft->facts->types.arguments, declared = draft->facts->types.parameters;
     draft_message(draft, "%s is given %s, but has %s", draft_kernel(draft),
                   phrase_count(given, "argument"), phrase_count(declared, "parameter"));
-    draft_label(draft, call_of(draft->incident), "this passes %" PRIu64, given);
+    draft_label(draft, call_of(draft->incident), "this passes %u", given);
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "it takes %s",
                 types.parameter);
     draft_note(draft, "the kernel was not run");
@@ -97,7 +91,7 @@ void explain_array_type(Draft *draft)
     draft_why(draft,
               "the kernel gets only an address. Nothing converts the elements, so their bytes "
               "are taken for another type.");
-    if (starts_with(types.given, "records")) {
+    if (draft->facts->types.origin == TYPE_IN_RECORDS) {
         draft_fix(draft, "give the dtype the struct's members, with their widths, and align=True "
                          "for its padding.");
         return;
@@ -141,7 +135,7 @@ void explain_scalar_type(Draft *draft)
                   notes_front_end(draft->incident) == FRONT_END_PYCUDA
                       ? ", as from gpuarray.to_gpu or InOut"
                       : "");
-    else if (repair && strlen(repair) == 1) // a code of Python's struct module
+    else if (repair && draft->facts->types.origin == TYPE_IN_PREPARE)
         fix_either_side(draft, &types, "", phrase("give it as \"%s\" in prepare()", repair));
     else
         fix_either_side(draft, &types, "",
@@ -152,12 +146,13 @@ void explain_scalar_type(Draft *draft)
 void explain_not_contiguous(Draft *draft)
 {
     Types types = types_of(draft);
+    bool is_signature = draft->facts->types.origin == TYPE_IN_SIGNATURE;
     draft_message(draft, "%s is %s, but %s takes it as %s", types.variable ?: types.parameter,
-                  is_numba_type(&types) ? "laid out another way" : "a view that is not contiguous",
+                  is_signature ? "laid out another way" : "a view that is not contiguous",
                   draft_kernel(draft), types.declared);
     label_both_sides(draft, &types, phrase("has %s", types.given));
     note_values(draft, &types, "the kernel sees");
-    if (is_numba_type(&types)) {
+    if (is_signature) {
         draft_why(draft, "::1 in a signature is a promise, so the kernel ignores the strides.");
         fix_either_side(draft, &types, "", "pass a copy with that layout");
         return;

@@ -74,8 +74,9 @@ int sketch_lane_of(Draft *draft, const Spot *spot)
         return sketch_lane(draft,
                            phrase("thread %s", phrase_coordinates(place->thread, launch->block)),
                            phrase("of block %s", phrase_coordinates(place->block, launch->grid)));
-    const char *stream = incident_text(draft->incident, place->stream);
-    return sketch_lane(draft, stream ?: spot->on_host ? "the host" : "a thread", NULL);
+    if (place->has_stream)
+        return sketch_lane(draft, draft_stream(spot), NULL);
+    return sketch_lane(draft, spot->on_host ? "the host" : "a thread", NULL);
 }
 
 int sketch_memory(Draft *draft, const char *name)

@@ -27,10 +27,10 @@ static void describe_access(Finding *finding, Access access)
     if (span->site) {
         Place *place = finding_add_site(finding, role, span->site);
         place->operation = finding_text(finding, span->call.name);
-        stream_describe(access.stream, finding, place);
+        stream_describe(access.stream, place);
         role = ROLE_LAUNCH;
     }
-    stream_describe(access.stream, finding,
+    stream_describe(access.stream,
                     finding_add_host(finding, role, span->call.stack, span->call.name));
 }
 
@@ -80,7 +80,7 @@ static void report_outside_life(Allocation *allocation, Access access, const Hos
     if (free_call) {
         Place *place = finding_add_host(finding, ROLE_FREE, free_call->stack, free_call->name);
         if (other_stream)
-            stream_describe(other_stream, finding, place);
+            stream_describe(other_stream, place);
     }
     send(key, finding, allocation, access.span.range);
 }

@@ -147,15 +147,9 @@ void stream_host_learn(const uint64_t *clock)
     stream_clock_join(&host_clock, clock);
 }
 
-void stream_describe(const Stream *stream, Finding *finding, Place *place)
+void stream_describe(const Stream *stream, Place *place)
 {
-    if (stream->kind == STREAM_LEGACY || stream->kind == STREAM_BRANCH) {
-        place->stream = finding_text(
-            finding, stream->kind == STREAM_LEGACY ? "the default stream" : "a branch of a graph");
-        return;
-    }
-    const char *sort = stream->kind == STREAM_PER_THREAD ? "per-thread stream" : "stream";
-    char *name = must_format("%s %" PRIu64, sort, stream->number);
-    place->stream = finding_text(finding, name);
-    free(name);
+    place->stream_kind = stream->kind;
+    place->stream_number = stream->number;
+    place->has_stream = true;
 }

@@ -10,14 +10,6 @@
 #include "finding/finding.h"
 #include "runtime/streams/stream_clock.h"
 
-typedef enum {
-    STREAM_LEGACY,
-    STREAM_PER_THREAD,
-    STREAM_BLOCKING,
-    STREAM_NON_BLOCKING,
-    STREAM_BRANCH, // of a graph that is being replayed
-} StreamKind;
-
 typedef struct Stream {
     StreamKind kind;
     uint64_t number; // counts streams of its kind, or both kinds that are created, from 1
@@ -55,5 +47,5 @@ void stream_observe_all(StreamClock *clock);
 const uint64_t *stream_host_clock(void);
 void stream_host_learn(const uint64_t *clock);
 
-// Names the stream in a place: "the default stream", "stream 2".
-void stream_describe(const Stream *stream, Finding *finding, Place *place);
+// Records in a place of a finding that it is work of this stream.
+void stream_describe(const Stream *stream, Place *place);

@@ -1,7 +1,7 @@
-// An allocation that did not fit on the CPU engine's device. It is no mistake of the program's.
+// An allocation beyond the capacity of the CPU engine's device. The program is not at fault.
 #include "report/explain/explain.h"
 
-void explain_no_room(Draft *draft)
+void explain_over_capacity(Draft *draft)
 {
     draft_message(
         draft, "%s was asked for, with room for %s, so the program got an out-of-memory error",

@@ -206,7 +206,7 @@ def hook_jit(interface: Any) -> None:
         arguments = [_argument(cupy, value) for value in given]
         names = list(inspect.signature(kernel._func).parameters)
         arrays = launches.notes_on(arguments, names, stack.names_of(given))
-        with launches.described("cupy", arrays, in_python=True):
+        with launches.described("cupyx.jit", arrays):
             return original(kernel, *args, **kwargs)
 
 

@@ -37,5 +37,5 @@ def hook(triton: Any) -> None:
     @wrap(triton.runtime.JITFunction, "run")
     def _(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
         given = {**dict(zip(function.arg_names, args, strict=False)), **kwargs}
-        with launches.described("triton", list(_notes_on_tensors(given)), in_python=True):
+        with launches.described("triton", list(_notes_on_tensors(given))):
             return original(function, *args, **kwargs)

@@ -62,7 +62,7 @@ class Plugin:
         if not verdict:
             Path(self.findings).unlink(missing_ok=True)
             return True, f"warpcheck has findings here, but its command did not answer{text}."
-        return verdict == "fail", text
+        return verdict == "fail", text.removesuffix("\n")
 
     def pytest_collection_finish(self) -> None:
         """What modules did as they were imported is no test's doing. The last report has it."""

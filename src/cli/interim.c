@@ -33,15 +33,6 @@ static Report report_round(const char *watch)
     return report;
 }
 
-// The last line sums up a whole run.
-static const char *text_but_last_line(const Report *report)
-{
-    char *text = report_text(report, false);
-    char *end = memrchr(text, '\n', strlen(text) - 1);
-    *(end ?: text) = '\0';
-    return text;
-}
-
 static void answer(int connection)
 {
     char watch[NAME_MAX + 2];
@@ -50,7 +41,10 @@ static void answer(int connection)
     watch[strcspn(watch, "/\n")] = '\0';
     Report report = report_round(watch);
     bool fails = policy_fails(service.options, &report) || !report.complete;
-    dprintf(connection, "%s\n%s", fails ? "fail" : "pass", text_but_last_line(&report));
+    FILE *reply = fdopen(connection, "w");
+    fputs(fails ? "fail\n" : "pass\n", reply);
+    report_write_findings(&report, reply, false);
+    fflush(reply);
 }
 
 static void *serve(UNUSED void *nothing)

@@ -106,7 +106,11 @@ static void write_in_pieces(const char *text)
 
 void siblings_write(const Report *report, bool colour)
 {
-    char *text = report_text(report, colour);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *page = open_memstream(&text, &length);
+    report_write_text(report, page, colour);
+    fclose(page);
     write_in_pieces(text);
     free(text);
 }

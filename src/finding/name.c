@@ -27,3 +27,11 @@ char *name_plain(const char *symbol)
     free(demangled);
     return name;
 }
+
+size_t name_index(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return i;
+    return count;
+}

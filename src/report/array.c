@@ -277,10 +277,10 @@ Array array_at(const Incident *incident, const Spot *spot)
     bool has_no_name =
         memory->kind == MEMORY_LOCAL || (is_variable(memory->kind) && !array.is_python);
     bool is_passed_on = array.is_python && spot->callers && incident->kind != KIND_STREAM_RACE;
-    if (notes_kernel_is_python(incident) && !spot->on_host && !is_on_line(spot, array.name) &&
-        (is_passed_on || has_no_name))
+    if (dialect_has_python_kernels(incident->dialect) && !spot->on_host &&
+        !(array.is_named && is_on_line(spot, array.name)) && (is_passed_on || has_no_name))
         array.name = name_in_python(spot, &array) ?: array.name;
-    array.is_scripts = notes_front_end(incident) != FRONT_END_NONE;
+    array.is_scripts = incident->dialect > DIALECT_SCRIPT;
     return array;
 }
 
@@ -349,12 +349,12 @@ static const char *shape_text(const Array *array, uint64_t bytes)
         return phrase("one %s", array->type);
     if (!array->type || !array->element_size || bytes % array->element_size)
         return phrase("%s long", phrase_bytes(bytes));
-    const char *text = array->type;
-    for (uint32_t i = 0; i < array->rank; i++)
-        text = array->is_python && i > 0
-                   ? phrase("%.*s, %" PRId64 "]", (int)strlen(text) - 1, text, array->extents[i])
-                   : phrase("%s[%" PRId64 "]", text, array->extents[i]);
-    return array->rank ? text : phrase("%s[%" PRIu64 "]", text, array->length);
+    const char *extents =
+        phrase("%" PRId64, array->rank ? array->extents[0] : (int64_t)array->length);
+    for (uint32_t i = 1; i < array->rank; i++)
+        extents =
+            phrase("%s%s%" PRId64, extents, array->is_python ? ", " : "][", array->extents[i]);
+    return phrase("%s[%s]", array->type, extents);
 }
 
 const char *array_note(const Incident *incident, const Array *array)
@@ -379,7 +379,7 @@ const char *array_note(const Incident *incident, const Array *array)
         return phrase("%s, from %s%s", note, is_renamed ? phrase("%s at ", array->host_name) : "",
                       point_name(made->at));
     }
-    const char *call = made->operation ?: "malloc";
+    const char *call = dialect_call(incident->dialect, made->operation) ?: "malloc";
     if (array->host_name && strcmp(array->host_name, array->name) != 0)
         call = phrase("%s of %s", call, array->host_name);
     return phrase("%s, from %s %s", note, call, point_from(made->at, (Point){0}));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "finding/finding.h"
+#include "report/dialect.h"
 #include "report/point.h"
 
 // A place of the record, as the user knows it.
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct Incident {
     const Finding *record;
     Kind kind;
+    Dialect dialect;
     uint64_t count;
     Point kernel; // where the launched kernel's definition begins
     Spot *spots;  // stb_ds array, in the record's order

@@ -28,42 +28,27 @@ static int64_t number_in(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
-static FrontEnd front_end_named(const char *package)
-{
-    static const char *const packages[] = {[FRONT_END_NUMBA] = "numba",
-                                           [FRONT_END_PYCUDA] = "pycuda",
-                                           [FRONT_END_CUPY] = "cupy",
-                                           [FRONT_END_TRITON] = "triton"};
-    for (FrontEnd front_end = FRONT_END_NUMBA; front_end < COUNT_OF(packages); front_end++)
-        if (strcmp(package ?: "", packages[front_end]) == 0)
-            return front_end;
-    return FRONT_END_NONE;
-}
-
-static FrontEnd front_end_imported(const char *script)
+static Dialect dialect_imported(const char *script)
 {
     Span file = source_tokens(script);
     for (const Token *token = file.begin; token < file.end; token++)
         // A script with Triton may have kernels in CUDA C too, and its own launches all have notes.
         if (token_is_any(token, "import from") && !token_is_any(token + 1, "triton") &&
-            front_end_named(token[1].text))
-            return front_end_named(token[1].text);
-    return FRONT_END_NONE;
+            dialect_named(token[1].text))
+            return dialect_named(token[1].text);
+    return DIALECT_C;
 }
 
-FrontEnd notes_front_end(const Incident *incident)
+Dialect notes_dialect(const Incident *incident)
 {
-    FrontEnd front_end = front_end_named(text_in(notes_of(incident->record), "front end"));
-    FOR_EACH (spot, incident->spots)
-        if (!front_end && point_is_python(spot->at))
-            front_end = front_end_imported(spot->at.file);
-    return front_end;
-}
-
-bool notes_kernel_is_python(const Incident *incident)
-{
-    return notes_front_end(incident) == FRONT_END_NUMBA ||
-           json_is_true(json_object_get(notes_of(incident->record), "in_python"));
+    Dialect dialect = dialect_named(text_in(notes_of(incident->record), "front end"));
+    bool is_script = false;
+    FOR_EACH (spot, incident->spots) {
+        if (!dialect && point_is_python(spot->at))
+            dialect = dialect_imported(spot->at.file);
+        is_script |= spot->on_host && point_is_python(spot->at);
+    }
+    return !dialect && is_script ? DIALECT_SCRIPT : dialect;
 }
 
 bool notes_are_suspect(const Finding *record)
@@ -127,7 +112,7 @@ void notes_complete(const Incident *incident, const Spot *spot, Array *array)
         record->memory.id ? note_on_allocation(incident, spot) : note_on_shared(record);
     if (!note)
         return;
-    bool in_python = notes_kernel_is_python(incident);
+    bool in_python = dialect_has_python_kernels(incident->dialect);
     array->host_name = text_in(note, "variable") ?: array->host_name;
     bool is_hosts = spot->on_host || incident->kind == KIND_STREAM_RACE;
     const char *name = is_hosts && array->host_name ? array->host_name : text_in(note, "name");

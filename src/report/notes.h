@@ -3,17 +3,8 @@
 
 #include "report/array.h"
 
-typedef enum {
-    FRONT_END_NONE,
-    FRONT_END_NUMBA,
-    FRONT_END_PYCUDA,
-    FRONT_END_CUPY,
-    FRONT_END_TRITON
-} FrontEnd;
-
-// Where no launch tells, it is the first that the script imports.
-FrontEnd notes_front_end(const Incident *incident);
-bool notes_kernel_is_python(const Incident *incident); // Numba's, Triton's, or one from cupyx.jit
+// The front end that the launch's notes name, else the first one that the script imports.
+Dialect notes_dialect(const Incident *incident);
 // Whether the launch has been reported for the types of its arguments.
 bool notes_are_suspect(const Finding *record);
 

@@ -5,6 +5,8 @@
 #include "report/explain/proof.h"
 #include "report/merge.h"
 
+const char *const report_device_names[] = {"", "cpu", "gpu", "both"};
+
 // Older libraries, PyCUDA among them, reduce within a warp through volatile. That stays a warning.
 static bool is_librarys_lockstep_code(const Finding *record)
 {
@@ -94,7 +96,7 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
 Report report_build(Finding **records, const Tally *tally, RunFacts run)
 {
     Report report = {
-        .device = tally->settings.engine == ENGINE_GPU ? "gpu" : "cpu",
+        .device = tally->settings.engine == ENGINE_GPU ? RAN_ON_GPU : RAN_ON_CPU,
         .launches_checked = tally->launches_checked,
         .launches_unchecked =
             tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
@@ -142,34 +144,20 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     return report;
 }
 
-static const char *const fates[] = {"not checked", "left out as asked",
-                                    "of libraries' kernels not checked"};
-
-static const char *launches_with(uint64_t count, const char *fate)
-{
-    return phrase("%s %s", phrase_count(count, "launch"), fate);
-}
-
 const char **report_omissions(const Report *report)
 {
+    static const char *const fates[] = {"not checked", "left out as asked",
+                                        "of libraries' kernels not checked"};
     uint64_t excused = report->launches_skipped + report->launches_in_libraries;
     uint64_t counts[] = {report->launches_unchecked - MIN(excused, report->launches_unchecked),
                          report->launches_skipped, report->launches_in_libraries};
     const char **all = NULL;
     for (size_t i = 0; i < COUNT_OF(fates); i++)
         if (counts[i])
-            arrput(all, launches_with(counts[i], fates[i]));
+            arrput(all, phrase("%s %s", phrase_count(counts[i], "launch"), fates[i]));
     FOR_EACH (omission, report->omissions)
         arrput(all, *omission);
     return all;
-}
-
-bool omission_counts_launches(const char *text)
-{
-    for (size_t i = 0; i < COUNT_OF(fates); i++)
-        if (strcmp(text, launches_with(strtoull(text, NULL, 10), fates[i])) == 0)
-            return true;
-    return false;
 }
 
 uint64_t report_count(const Report *report, Severity severity)

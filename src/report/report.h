@@ -42,8 +42,12 @@ typedef struct {
     const char *omission; // other processes that it leaves running, or NULL
 } RunFacts;
 
+// A set, since merged reports may come from both.
+typedef enum { RAN_ON_CPU = 1, RAN_ON_GPU = 2, RAN_ON_BOTH = 3 } RanOn;
+extern const char *const report_device_names[RAN_ON_BOTH + 1]; // as JSON has them
+
 typedef struct {
-    const char *device;
+    RanOn device;
     uint64_t launches_checked;
     uint64_t launches_unchecked; // for any reason, such as these two:
     uint64_t launches_skipped, launches_in_libraries;
@@ -60,10 +64,8 @@ typedef struct {
 // Takes over `records`, from channel_collect().
 Report report_build(Finding **records, const Tally *tally, RunFacts run);
 
-// All that was not checked, for the last line.
+// All that was not checked, for the last line: first whole launches, then the report's `omissions`.
 const char **report_omissions(const Report *report);
-// Whether that takes this text from the counts of launches.
-bool omission_counts_launches(const char *text);
 
 uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);

@@ -1,6 +1,7 @@
 // The first stage: from a record's stacks to the lines that the user wrote. A stack passes through
 // CUDA's runtime, nvcc's generated code and library headers, and all of those are skipped.
 #include "report/incident.h"
+#include "report/notes.h"
 #include "report/phrase.h"
 #include "report/source/symbols.h"
 
@@ -180,6 +181,7 @@ Incident incident_resolve(const Finding *record, uint64_t count)
             incident.partner = spot;
     incident.launch = incident_spot(&incident, ROLE_LAUNCH);
     incident.allocation = incident_spot(&incident, ROLE_ALLOCATION);
+    incident.dialect = notes_dialect(&incident);
     return incident;
 }
 

@@ -8,70 +8,72 @@
 enum { LONGEST_UPDATE_IN_LINES = 4 };
 
 static const struct {
-    const char *spellings, *atomic, *in_numba;
+    const char *spellings;
+    Term function;
     bool negates; // atomicSub is for integers only
 } atomics[] = {
-    {"+= ++ +", "atomicAdd", "add", false},
-    {"-= -- -", "atomicAdd", "add", true},
-    {"|= |", "atomicOr", "or_", false},
-    {"&= &", "atomicAnd", "and_", false},
-    {"^= ^", "atomicXor", "xor", false},
-    {"max fmax fmaxf", "atomicMax", "max", false},
-    {"min fmin fminf", "atomicMin", "min", false},
+    {"+= ++ +", TERM_ATOMIC_ADD, false},
+    {"-= -- -", TERM_ATOMIC_ADD, true},
+    {"|= |", TERM_ATOMIC_OR, false},
+    {"&= &", TERM_ATOMIC_AND, false},
+    {"^= ^", TERM_ATOMIC_XOR, false},
+    {"max fmax fmaxf", TERM_ATOMIC_MAX, false},
+    {"min fmin fminf", TERM_ATOMIC_MIN, false},
 };
 
-static const char *numba_call(const char *atomic, const Mention *target, const char *value)
+// The element as an atomic takes it: "&a[i]" in C, and "a, i" in Python. NULL if it has no index.
+static const char *atomic_target(const Mention *target)
 {
+    const char *element = span_text(target->whole);
+    if (!target->whole.begin->is_python)
+        return *element == '*' ? element + 1 : phrase("&%s", element);
     Span index = target->subscripts;
     if (span_is_empty(index))
         return NULL;
     index = span_part(index, index.begin + 1, token_closing(index.begin));
     bool is_tuple = token_expression_end(index.begin) < index.end;
-    return phrase("cuda.atomic.%s(%s, %s, %s)", atomic, target->name,
-                  phrase(is_tuple ? "(%s)" : "%s", span_text(index) ?: ""), value);
+    return phrase(is_tuple ? "%s, (%s)" : "%s, %s", target->name, span_text(index) ?: "");
 }
 
-static const char *atomic_call(const char *spelling, const Mention *target, Span operand)
+static AtomicCall atomic_call(const char *spelling, const Mention *target, Span operand)
 {
-    const char *element = span_text(target->whole), *value = span_text(operand) ?: "1";
-    const char *address = *element == '*' ? element + 1 : phrase("&%s", element);
-    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
+    const char *address = atomic_target(target), *value = span_text(operand) ?: "1";
+    for (size_t i = 0; address && i < COUNT_OF(atomics); i++) {
         if (!word_is_any(spelling, atomics[i].spellings))
             continue;
         if (atomics[i].negates)
             value = phrase(operand.end - operand.begin > 1 ? "-(%s)" : "-%s", value);
-        if (target->whole.begin->is_python)
-            return numba_call(atomics[i].in_numba, target, value);
-        return phrase("%s(%s, %s)", atomics[i].atomic, address, value);
+        return (AtomicCall){atomics[i].function, phrase("%s, %s", address, value),
+                            target->whole.begin->is_python};
     }
-    return NULL;
+    return (AtomicCall){0};
 }
 
 // For x = x + v and x = max(x, v), where `old` is the value that was read.
-static const char *atomic_for_assignment(const Mention *target, Span old)
+static AtomicCall atomic_for_assignment(const Mention *target, Span old)
 {
     Span value = target->value;
     if (old.begin == value.begin && old.end < value.end)
         return atomic_call(old.end->text, target, span_part(value, old.end + 1, value.end));
     if (old.begin == value.begin + 2 && token_is(old.end, ","))
         return atomic_call(value.begin->text, target, span_part(value, old.end + 1, value.end - 1));
-    return NULL;
+    return (AtomicCall){0};
 }
 
 // For if (v > x) x = v.
-static const char *atomic_for_comparison(const Mention *target, Span old)
+static AtomicCall atomic_for_comparison(const Mention *target, Span old)
 {
     bool keeps_larger = token_is_any(old.begin - 1, "> >=") || token_is_any(old.end, "< <=");
     bool keeps_smaller = token_is_any(old.begin - 1, "< <=") || token_is_any(old.end, "> >=");
     if (keeps_larger == keeps_smaller)
-        return NULL;
+        return (AtomicCall){0};
     return atomic_call(keeps_larger ? "max" : "min", target, target->value);
 }
 
 static Update classify(const Mention *write, const Mention *read)
 {
     if (strcmp(write->assignment, "=") != 0) {
-        const char *atomic = atomic_call(write->assignment, write, write->value);
+        AtomicCall atomic = atomic_call(write->assignment, write, write->value);
         return (Update){read == write, write->assignment, atomic};
     }
     if (read == write)
@@ -85,8 +87,8 @@ static Update classify(const Mention *write, const Mention *read)
     if (copy)
         return (Update){true, NULL,
                         atomic_for_assignment(write, span_part(write->value, copy, copy + 1))};
-    const char *atomic = atomic_for_comparison(write, read->whole);
-    return (Update){atomic != NULL, NULL, atomic};
+    AtomicCall atomic = atomic_for_comparison(write, read->whole);
+    return (Update){atomic.arguments != NULL, NULL, atomic};
 }
 
 static Update update_in(Span lines, const char *name)

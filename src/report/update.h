@@ -4,10 +4,17 @@
 
 #include "report/incident.h"
 
+// The atomic call that can replace an update.
+typedef struct {
+    Term function;
+    const char *arguments; // "&total[0], x"; NULL if there is no such call
+    bool in_python;
+} AtomicCall;
+
 typedef struct {
     bool is_lost;
     const char *operation; // "+=", as the source spells it; NULL if it takes several steps
-    const char *atomic;    // the call that replaces it, such as "atomicAdd(&total[0], x)"; or NULL
+    AtomicCall atomic;
 } Update;
 
 Update update_in_race(const Incident *race);

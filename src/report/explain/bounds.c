@@ -77,6 +77,13 @@ static const char *times(Span count, uint64_t value, const char *factor)
     return phrase(span_find(count, "+ - << ?") ? "(%s) * %s" : "%s * %s", text, factor);
 }
 
+static void say_sizeof_is_missing(Draft *draft)
+{
+    uint64_t bytes = draft->record->memory.size;
+    draft_message(draft, "%s has %s where %" PRIu64 " elements were meant: %s", draft->array.name,
+                  phrase_bytes(bytes), bytes, draft_term(draft, TERM_SIZEOF_MISSING));
+}
+
 static bool diagnose_missing_sizeof(Draft *draft)
 {
     if (!lacks_sizeof(draft))
@@ -84,10 +91,11 @@ static bool diagnose_missing_sizeof(Draft *draft)
     const Array *array = &draft->array;
     const Spot *allocation = draft->incident->allocation;
     uint64_t bytes = draft->record->memory.size;
-    draft_message(draft, "%s has %s where %" PRIu64 " elements were meant: sizeof is missing",
-                  array->name, phrase_bytes(bytes), bytes);
+    say_sizeof_is_missing(draft);
     draft_label(draft, allocation, "this asks for %s", phrase_bytes(bytes));
-    draft_why(draft, "%s counts bytes, not elements.%s", allocation->operation ?: "malloc",
+    const char *call = dialect_call(draft->dialect, allocation->operation);
+    draft_why(draft, "%s counts bytes, not elements.%s",
+              call ? dialect_fill(draft->dialect, TERM_BYTE_ALLOCATOR, call, NULL) : "malloc",
               array->element_size ? phrase(" At %s each, there is room for only %" PRIu64 ".",
                                            phrase_bytes(array->element_size), array->length)
                                   : "");
@@ -128,11 +136,11 @@ static bool diagnose_no_dynamic_shared(Draft *draft)
     draft_message(draft, "%s is %s, but the launch gives it no shared memory", draft->element,
                   draft_done(draft->subject));
     draft_label(draft, draft->incident->launch, "no size is given for dynamic shared memory");
-    draft_why(draft, "an extern __shared__ array gets its size from the launch, and that is 0 "
-                     "unless it is given.");
-    draft_fix(draft,
-              "give the size in bytes, third in the launch: <<<blocks, threads, count * %s>>>.",
-              array_sizeof(&draft->array));
+    draft_why(draft, "%s gets its size from the launch, and that is 0 unless it is given.",
+              draft_term(draft, TERM_DYNAMIC_SHARED_ARRAY));
+    draft_fix(
+        draft, "give the size in bytes, %s.",
+        dialect_fill(draft->dialect, TERM_LAUNCH_WITH_SHARED, array_sizeof(&draft->array), NULL));
     return true;
 }
 
@@ -149,8 +157,8 @@ static bool diagnose_global_index_in_shared(Draft *draft)
               "the index counts threads across the whole grid, but each block has its own "
               "copy of %s, which starts at 0.",
               draft->array.name);
-    draft_fix(draft, "index shared memory by the thread's place in its block: threadIdx.x, with "
-                     "no blockIdx.");
+    draft_fix(draft, "index shared memory by the thread's place in its block: %s.",
+              draft_term(draft, TERM_INDEX_IN_BLOCK));
     return true;
 }
 
@@ -166,10 +174,9 @@ static bool diagnose_dynamic_shared_in_elements(Draft *draft)
                           : launch_counts(draft, bytes) || declaration_evaluate(size);
     if (!is_a_count || has_size_factor(draft, size))
         return false;
-    draft_message(draft, "%s has %s where %" PRIu64 " elements were meant: sizeof is missing",
-                  draft->array.name, phrase_bytes(bytes), bytes);
+    say_sizeof_is_missing(draft);
     draft_label(draft, launch, "this gives %s of dynamic shared memory", phrase_bytes(bytes));
-    draft_why(draft, "the third value between <<< and >>> counts bytes, not elements.");
+    draft_why(draft, "%s counts bytes, not elements.", draft_term(draft, TERM_SHARED_SIZE_SETTING));
     draft_fix(draft, "pass %s.", times(size, bytes, array_sizeof(&draft->array)));
     return true;
 }
@@ -179,11 +186,12 @@ static bool diagnose_wrapped_index(Draft *draft)
     int64_t index = stray_index(draft);
     if (index < UNSIGNED_RANGE && index >= UNSIGNED_RANGE - WRAPPED_DISTANCE) {
         draft_why(draft,
-                  "the index is %" PRId64 ", reckoned in an unsigned type, where it wraps "
-                  "round. threadIdx and blockIdx are unsigned.",
-                  index - UNSIGNED_RANGE);
-        draft_fix(draft, "test before you subtract, as in if (i > 0), and decide what the first "
-                         "element should use instead.");
+                  "the index is %" PRId64 ", reckoned in an unsigned type, where it wraps round.%s",
+                  index - UNSIGNED_RANGE, draft_term(draft, TERM_UNSIGNED_REMARK));
+        draft_fix(draft,
+                  "test before you subtract, as in %s, and decide what the first element should "
+                  "use instead.",
+                  draft_term(draft, TERM_IF_POSITIVE));
         return true;
     }
     if (index > -WRAPPED_DISTANCE || index < INT32_MIN)
@@ -192,8 +200,8 @@ static bool diagnose_wrapped_index(Draft *draft)
               "the index overflowed 32 bits: %" PRId64 " does not fit in an int, and comes "
               "out as %" PRId64 ".",
               index + UNSIGNED_RANGE, index);
-    draft_fix(draft, "reckon it in 64 bits from the first product on, as in "
-                     "(size_t)row * width + column.");
+    draft_fix(draft, "reckon it in 64 bits from the first product on, as in %s * width + column.",
+              draft_term(draft, TERM_WIDE_ROW));
     return true;
 }
 
@@ -203,8 +211,9 @@ static bool diagnose_negative_index(Draft *draft)
         return false;
     draft_why(draft, "the index is negative, so the access lands in whatever lies before %s.",
               draft->array.name);
-    draft_fix(draft, "test that the index is at least 0, and decide what the edge should use "
-                     "instead. In C, %% keeps the sign: wrap round with (i - 1 + n) %% n.");
+    draft_fix(draft,
+              "test that the index is at least 0, and decide what the edge should use instead.%s",
+              draft_term(draft, TERM_MODULO_REMARK));
     return true;
 }
 
@@ -278,6 +287,27 @@ static bool may_be_own_cell(const Draft *draft)
            offset == y * array->strides[0] + x * array->strides[1];
 }
 
+// The bounds check in Python, with the access's own indices where they can be read.
+static const char *python_guard(const Draft *draft)
+{
+    const Array *array = &draft->array;
+    const char *name = array->is_named ? array->name : "array", *guard = NULL;
+    Span indices = subscripts(draft);
+    const Token *comma = span_is_empty(indices) ? NULL : indices.begin;
+    for (uint32_t axis = 0; axis < MAX(array->rank, 1); axis++) {
+        const char *index = phrase("%c", 'i' + axis);
+        if (comma && token_is_any(comma, "[ ,")) {
+            const Token *first = comma + 1;
+            comma = token_expression_end(first);
+            index = span_text(span_part(indices, first, comma)) ?: index;
+        }
+        const char *test = array->rank ? phrase("%s < %s.shape[%u]", index, name, axis)
+                                       : phrase("%s < %s.size", index, name);
+        guard = guard ? phrase("%s and %s", guard, test) : test;
+    }
+    return guard;
+}
+
 static bool diagnose_spare_threads(Draft *draft)
 {
     const LaunchFacts *launch = &draft->record->launch;
@@ -312,8 +342,8 @@ static bool diagnose_spare_threads(Draft *draft)
     draft_fix(draft,
               "guard the access with %s. If it has such a check, compare its limit with the "
               "size that was allocated.",
-              is_flat ? "if (i < n), where n is the number of elements"
-                      : "if (x < width && y < height)");
+              dialect_fill(draft->dialect, is_flat ? TERM_GUARD_1D : TERM_GUARD_2D,
+                           python_guard(draft), NULL));
     return true;
 }
 
@@ -373,7 +403,7 @@ void explain_access_outside(Draft *draft)
     const Array *array = &draft->array;
     const Spot *access = draft->subject;
     draft_label(draft, access, "%s %s %s%s", draft_who(draft, access), draft_does(access),
-                draft->element, access->library ? phrase(", inside %s", access->library) : "");
+                draft->element, draft_inside(draft, access));
     if (memory->offset < 0)
         draft_message(draft, "%s is %s, before the start of %s", draft->element, draft_done(access),
                       array->name);
@@ -399,7 +429,7 @@ void explain_copy_outside(Draft *draft)
     const Spot *call = draft->subject;
     const char *name = draft->array.name;
     typeof(draft->facts->range) range = draft->facts->range;
-    draft_message(draft, "%s covers %s%s, but %s has only %" PRIu64, draft_call(call),
+    draft_message(draft, "%s covers %s%s, but %s has only %" PRIu64, draft_call(draft),
                   phrase_bytes(range.bytes),
                   memory->offset ? phrase(" from byte %" PRId64 " on", memory->offset) : "", name,
                   memory->size);
@@ -413,8 +443,10 @@ void explain_copy_outside(Draft *draft)
     if (range.pitch) {
         draft_why(draft, "%s of %s, %" PRIu64 " bytes apart, do not fit.",
                   phrase_count(range.height, "row"), phrase_bytes(range.width), range.pitch);
-        draft_fix(draft, "give each side its own pitch: the one from cudaMallocPitch for a pitched "
-                         "array, and the width in bytes for a packed one.");
+        draft_fix(draft,
+                  "give each side its own pitch: the one from %s for a pitched array, and the "
+                  "width in bytes for a packed one.",
+                  draft_term(draft, TERM_MALLOC_PITCH));
     } else if (memory->offset) {
         draft_why(draft, "the range does not begin at the start of %s, so less of it is left.",
                   name);

@@ -12,8 +12,8 @@ static void label_refusal(Draft *draft)
     const char *error = incident_text(draft->incident, draft->facts->refused.error);
     draft_label(draft, draft->subject, "refused with %s", error ?: "an error");
     if (draft->subject->role == ROLE_LAUNCH)
-        draft_note(draft, "the kernel does not run. A launch returns nothing, so only "
-                          "cudaGetLastError() tells.");
+        draft_note(draft, "the kernel does not run.%s",
+                   draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
 }
 
 static const char *launched(const Draft *draft)
@@ -29,20 +29,22 @@ void explain_too_many_threads(Draft *draft)
                   "%s is launched with %" PRIu64 " threads in a block, and the limit is %" PRIu64,
                   launched(draft), given, limit);
     label_refusal(draft);
-    draft_why(draft, "the second value between <<< and >>> is the size of one block%s.%s",
+    draft_why(draft, "%s is the size of one block%s.%s", draft_term(draft, TERM_BLOCK_SIZE_SETTING),
               launch->block.y > 1 ? phrase(", here %s", phrase_extent(launch->block, "thread"))
                                   : "",
               limit < 1024 ? " This kernel's __launch_bounds__ lowers the usual limit." : "");
+    uint64_t usual = MIN(limit, 256);
     if (launch->block.y > 1)
         draft_fix(draft, "use smaller blocks, such as 16x16, and more of them.");
     else if (launch->grid.x % 32 == 0 && launch->grid.x && launch->grid.x <= limit)
-        draft_fix(draft, "the two values may be swapped: blocks come first, as in <<<%u, %u>>>.",
-                  launch->block.x, launch->grid.x);
+        draft_fix(draft, "the two values may be swapped: blocks come first, as in %s.",
+                  dialect_fill(draft->dialect, TERM_LAUNCH, phrase("%u", launch->block.x),
+                               phrase("%u", launch->grid.x)));
     else
-        draft_fix(draft,
-                  "spread the threads over more blocks, as in <<<(n + %d) / %d, %d>>>, and "
-                  "index by blockIdx.x * blockDim.x + threadIdx.x.",
-                  (int)MIN(limit, 256) - 1, (int)MIN(limit, 256), (int)MIN(limit, 256));
+        draft_fix(draft, "spread the threads over more blocks, as in %s, and index by %s.",
+                  dialect_fill(draft->dialect, TERM_LAUNCH_FOR_N, phrase("%" PRIu64, usual - 1),
+                               phrase("%" PRIu64, usual)),
+                  draft_term(draft, TERM_GLOBAL_INDEX));
 }
 
 void explain_dimension_too_large(Draft *draft)
@@ -65,10 +67,13 @@ void explain_empty_launch(Draft *draft)
     draft_message(draft, "%s is launched with %s of %s", launched(draft),
                   phrase_extent(launch->grid, "block"), phrase_extent(launch->block, "thread"));
     label_refusal(draft);
-    draft_why(draft, "every dimension must be at least 1. A division such as n / threads rounds "
-                     "down, to 0 for a small n.");
+    draft_why(draft,
+              "every dimension must be at least 1. A division such as n %s threads rounds down, to "
+              "0 for a small n.",
+              draft_term(draft, TERM_DIVIDED_BY));
     draft_fix(draft,
-              "round up, as in (n + threads - 1) / threads, and skip the launch when n is 0.");
+              "round up, as in (n + threads - 1) %s threads, and skip the launch when n is 0.",
+              draft_term(draft, TERM_DIVIDED_BY));
 }
 
 static void refuse_shared(Draft *draft)
@@ -83,10 +88,10 @@ void explain_shared_needs_opt_in(Draft *draft)
 {
     refuse_shared(draft);
     draft_why(draft, "a block gets more than 48 KiB only if its kernel has opted in.");
-    draft_fix(draft,
-              "before the launch, call cudaFuncSetAttribute(%s, "
-              "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRIu64 ").",
-              launched(draft), draft->record->launch.dynamic_shared ?: draft->facts->refused.given);
+    uint64_t bytes = draft->record->launch.dynamic_shared ?: draft->facts->refused.given;
+    draft_fix(draft, "before the launch, %s.",
+              dialect_fill(draft->dialect, TERM_RAISE_SHARED_LIMIT, launched(draft),
+                           phrase("%" PRIu64, bytes)));
 }
 
 void explain_shared_too_large(Draft *draft)
@@ -108,8 +113,9 @@ void explain_static_shared_too_large(Draft *draft)
               "code stops with `uses too much shared data`.");
     draft_fix(draft,
               "work in smaller tiles. Or declare one array as extern __shared__, give its size "
-              "third in <<<>>>, and allow that with cudaFuncSetAttribute and "
-              "cudaFuncAttributeMaxDynamicSharedMemorySize.");
+              "%s, and allow that with cudaFuncSetAttribute and "
+              "cudaFuncAttributeMaxDynamicSharedMemorySize.",
+              draft_term(draft, TERM_AS_SHARED_SIZE));
 }
 
 void explain_constants_too_large(Draft *draft)
@@ -127,20 +133,20 @@ void explain_constants_too_large(Draft *draft)
 void explain_copy_of_heap(Draft *draft)
 {
     draft_message(draft, "%s is given memory that a kernel took with malloc or new",
-                  draft_call(draft->subject));
+                  draft_call(draft));
     label_refusal(draft);
     draft_why(draft,
               "the device's heap is for device code only. The host can neither copy, fill nor "
               "free it.");
-    draft_fix(draft,
-              "have a kernel copy the data to memory from cudaMalloc, or allocate it there in "
-              "the first place.");
+    draft_fix(
+        draft,
+        "have a kernel copy the data to memory from %s, or allocate it there in the first place.",
+        draft_term(draft, TERM_MALLOC));
 }
 
 void explain_copy_to_read_only(Draft *draft)
 {
-    draft_message(draft, "%s writes to memory that was registered as read-only",
-                  draft_call(draft->subject));
+    draft_message(draft, "%s writes to memory that was registered as read-only", draft_call(draft));
     label_refusal(draft);
     draft_why(draft, "with cudaHostRegisterReadOnly, the device may only read that memory.");
     draft_fix(draft, "register it without that flag, or write to another buffer.");
@@ -148,7 +154,7 @@ void explain_copy_to_read_only(Draft *draft)
 
 void explain_copy_overlaps(Draft *draft)
 {
-    draft_message(draft, "%s reads and writes overlapping parts of %s", draft_call(draft->subject),
+    draft_message(draft, "%s reads and writes overlapping parts of %s", draft_call(draft),
                   draft->array.name);
     draft_label(draft, draft->subject, "its source and its destination share %s",
                 phrase_bytes(draft->facts->range.bytes));
@@ -163,17 +169,17 @@ void explain_cooperative_too_large(Draft *draft)
                   launched(draft), phrase_count(draft->facts->refused.given, "block"),
                   draft->facts->refused.limit);
     label_refusal(draft);
-    draft_why(draft, "grid.sync() needs all blocks on the device at the same time.");
-    draft_fix(draft,
-              "launch at most cudaOccupancyMaxActiveBlocksPerMultiprocessor times the number "
-              "of multiprocessors, and cover the data with a grid-stride loop.");
+    draft_why(draft, "%s needs all blocks on the device at the same time.",
+              draft_term(draft, TERM_GRID_BARRIER));
+    draft_fix(draft, "launch at most %s, and cover the data with a grid-stride loop.",
+              draft_term(draft, TERM_RESIDENT_BLOCKS));
 }
 
 void explain_wrong_direction(Draft *draft)
 {
     const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
     draft_message(draft, "the direction given to %s does not match its pointers",
-                  draft_call(draft->subject));
+                  draft_call(draft));
     label_refusal(draft);
     draft_why(draft,
               "the destination comes first and the source second. These two pointers make "
@@ -184,20 +190,20 @@ void explain_wrong_direction(Draft *draft)
 
 void explain_pitch_below_width(Draft *draft)
 {
-    draft_message(draft, "%s is given a pitch of %s for rows of %" PRIu64,
-                  draft_call(draft->subject), phrase_bytes(draft->facts->refused.given),
-                  draft->facts->refused.limit);
+    draft_message(draft, "%s is given a pitch of %s for rows of %" PRIu64, draft_call(draft),
+                  phrase_bytes(draft->facts->refused.given), draft->facts->refused.limit);
     label_refusal(draft);
     draft_why(draft, "the pitch is the distance from one row to the next, so it cannot be less "
                      "than the width. Both count bytes.");
-    draft_fix(draft, "pass the pitch from cudaMallocPitch for a pitched array, and "
-                     "width * sizeof(element) for a packed one.");
+    draft_fix(
+        draft,
+        "pass the pitch from %s for a pitched array, and width * sizeof(element) for a packed one.",
+        draft_term(draft, TERM_MALLOC_PITCH));
 }
 
 static void explain_null_operand(Draft *draft)
 {
-    draft_message(draft, "the %s of %s is a null pointer", detail(draft),
-                  draft_call(draft->subject));
+    draft_message(draft, "the %s of %s is a null pointer", detail(draft), draft_call(draft));
     label_refusal(draft);
     draft_why(draft, "it was never given an allocation, or the allocation failed.");
     draft_fix(draft, "allocate it before this call, and check the result.");
@@ -209,18 +215,18 @@ void explain_not_device_memory(Draft *draft)
         explain_null_operand(draft);
         return;
     }
-    draft_message(draft, "the %s of %s is not device memory", detail(draft),
-                  draft_call(draft->subject));
+    draft_message(draft, "the %s of %s is not device memory", detail(draft), draft_call(draft));
     label_refusal(draft);
     draft_why(draft, "it is a host pointer, or was never set.");
     draft_fix(draft,
-              "pass the pointer that cudaMalloc filled in, not its address. For a __device__ "
-              "variable, use cudaMemcpyToSymbol or cudaGetSymbolAddress.");
+              "pass the pointer that %s filled in, not its address. For a __device__ variable, use "
+              "%s or cudaGetSymbolAddress.",
+              draft_term(draft, TERM_MALLOC), draft_term(draft, TERM_MEMCPY_TO_SYMBOL));
 }
 
 void explain_bad_free(Draft *draft)
 {
-    const char *call = draft_call(draft->subject);
+    const char *call = draft_call(draft);
     const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
     const MemoryFacts *memory = &draft->record->memory;
     label_refusal(draft);
@@ -245,8 +251,7 @@ void explain_call_refused(Draft *draft)
 {
     bool is_launch = draft->subject->role == ROLE_LAUNCH;
     draft_message(draft, "%s is refused: %s",
-                  is_launch ? phrase("the launch of %s", launched(draft))
-                            : draft_call(draft->subject),
+                  is_launch ? phrase("the launch of %s", launched(draft)) : draft_call(draft),
                   detail(draft));
     label_refusal(draft);
     draft_why(draft, "a refused call does nothing, and the program goes on as if it had worked.");
@@ -257,7 +262,7 @@ void explain_capture_spoiled(Draft *draft)
 {
     bool is_launch = draft->subject->role == ROLE_LAUNCH;
     draft_message(draft, "%s spoils a stream capture: %s",
-                  is_launch ? "a launch" : draft_call(draft->subject), detail(draft));
+                  is_launch ? "a launch" : draft_call(draft), detail(draft));
     label_refusal(draft);
     draft_why(draft,
               "a capture records work and runs none, so nothing can wait for that work. After a "
@@ -298,8 +303,8 @@ void explain_assertion_failed(Draft *draft)
 {
     draft_message(draft, "an assertion failed in %s: %s", draft_kernel(draft), detail(draft));
     draft_label(draft, draft->subject, "false for %s", draft_who(draft, draft->subject));
-    draft_why(draft,
-              "a failed assert ends the launch, and later CUDA calls return cudaErrorAssert.");
+    draft_why(draft, "a failed assert ends the launch, and later CUDA calls %s.",
+              draft_term(draft, TERM_FAIL_AFTER_ASSERT));
     draft_fix(draft, "find out why the condition is false for that thread. If it is a spare thread "
                      "past the end of the data, put the bounds check first.");
 }
@@ -308,22 +313,21 @@ void explain_trap(Draft *draft)
 {
     const Spot *trap = draft->subject;
     draft_message(draft, "%s stops at a trap", draft_kernel(draft));
-    draft_label(draft, trap, "reached by %s%s", draft_who(draft, trap),
-                trap->library ? phrase(", inside %s", trap->library) : "");
+    draft_label(draft, trap, "reached by %s%s", draft_who(draft, trap), draft_inside(draft, trap));
     draft_why(draft, "a trap ends the launch, and later CUDA calls return an error.");
     draft_fix(draft, "check the condition that leads there.");
 }
 
 void explain_grid_sync_not_cooperative(Draft *draft)
 {
-    draft_message(draft, "%s calls grid.sync(), but its launch is not cooperative",
-                  draft_kernel(draft));
+    draft_message(draft, "%s calls %s, but its launch is not cooperative", draft_kernel(draft),
+                  draft_term(draft, TERM_GRID_BARRIER));
     draft_label(draft, draft->subject, "reached by %s", draft_who(draft, draft->subject));
     draft_label(draft, draft->incident->launch, "this is an ordinary launch");
     draft_why(draft,
               "only a cooperative launch keeps all blocks on the device at once, so on a GPU "
               "this aborts the kernel.");
-    draft_fix(draft, "launch it with cudaLaunchCooperativeKernel.");
+    draft_fix(draft, "%s.", draft_term(draft, TERM_MAKE_COOPERATIVE));
 }
 
 void explain_unsupported(Draft *draft)

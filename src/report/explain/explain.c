@@ -3,7 +3,6 @@
 // The picture comes last, since it quotes the labels.
 #include "report/explain/explain.h"
 
-#include "report/explain/dialect.h"
 #include "report/explain/proof.h"
 #include "report/sketch/sketch.h"
 
@@ -96,9 +95,13 @@ void draft_label(Draft *draft, const Spot *spot, const char *format, ...)
 
 void draft_access(Draft *draft, const Spot *spot)
 {
-    bool is_hidden = spot->library && spot->role != ROLE_ATOMIC;
     draft_label(draft, spot, "%s by %s%s", draft_done(spot), draft_who(draft, spot),
-                is_hidden ? phrase(", inside %s", spot->library) : "");
+                spot->role == ROLE_ATOMIC ? "" : draft_inside(draft, spot));
+}
+
+const char *draft_term(const Draft *draft, Term term)
+{
+    return dialect_term(draft->dialect, term);
 }
 
 const char *draft_who(const Draft *draft, const Spot *spot)
@@ -106,7 +109,9 @@ const char *draft_who(const Draft *draft, const Spot *spot)
     const Place *place = spot->place;
     const LaunchFacts *launch = &draft->record->launch;
     if (!place->has_thread)
-        return spot->operation ?: spot->on_host ? "host code" : draft_kernel(draft);
+        return dialect_call(draft->dialect, spot->operation)
+                   ?: spot->on_host ? "host code"
+                                    : draft_kernel(draft);
     if (place->is_unnamed)
         return incident_apart(draft->incident) == APART_BLOCKS ? "a thread of another block"
                                                                : "another thread of the block";
@@ -124,9 +129,14 @@ const char *draft_kernel(const Draft *draft)
     return draft->incident->kernel.function ?: "the kernel";
 }
 
-const char *draft_call(const Spot *spot)
+const char *draft_call(const Draft *draft)
 {
-    return spot && spot->operation ? spot->operation : "the call";
+    return dialect_call(draft->dialect, draft->subject->operation) ?: "the call";
+}
+
+const char *draft_inside(const Draft *draft, const Spot *spot)
+{
+    return spot->library ? phrase(", inside %s", dialect_call(draft->dialect, spot->library)) : "";
 }
 
 const char *draft_stream(const Spot *spot)
@@ -250,6 +260,7 @@ ReportFinding explain(const Incident *incident)
         .record = record,
         .facts = &record->facts,
         .subject = incident->subject,
+        .dialect = incident->dialect,
         .array = array_at(incident, incident->subject),
         .finding = {incident->kind, cause_severity(record->cause), .count = incident->count},
     };
@@ -270,7 +281,6 @@ ReportFinding explain(const Incident *incident)
     add_context(&draft);
     if (record->cause != CAUSE_UNSUPPORTED && record->cause != CAUSE_LEFT_UNCHECKED)
         note_missing_lines(&draft);
-    dialect_translate(incident, &draft.finding);
     sketch(&draft);
     return draft.finding;
 }

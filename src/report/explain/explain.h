@@ -17,6 +17,7 @@ typedef struct {
     const Finding *record;
     const Facts *facts;
     const Spot *subject;
+    Dialect dialect;
     Array array;         // as the subject sees it
     const char *element; // the element in question: "tile[3][7]"
     ReportFinding finding;
@@ -34,13 +35,15 @@ void draft_label(Draft *draft, const Spot *spot, const char *format, ...) DRAFT_
 // Labels an access with who made it: "written by thread 3 of block 1".
 void draft_access(Draft *draft, const Spot *spot);
 
+const char *draft_term(const Draft *draft, Term term);       // in the dialect of the program
 const char *draft_who(const Draft *draft, const Spot *spot); // "thread 3 of block 1", "cudaMemcpy"
-const char *draft_where(const Draft *draft, const Spot *spot); // "on line 18"
-const char *draft_kernel(const Draft *draft);                  // its name, or "the kernel"
-const char *draft_call(const Spot *spot);                      // "cudaFree", or "the call"
-const char *draft_stream(const Spot *spot);                    // "stream 2", or "its stream"
-const char *draft_done(const Spot *spot);                      // "read", "written"
-const char *draft_does(const Spot *spot);                      // "reads", "writes"
+const char *draft_where(const Draft *draft, const Spot *spot);  // "on line 18"
+const char *draft_kernel(const Draft *draft);                   // its name, or "the kernel"
+const char *draft_call(const Draft *draft);                     // "cudaFree", or "the call"
+const char *draft_inside(const Draft *draft, const Spot *spot); // ", inside memcpy", or ""
+const char *draft_stream(const Spot *spot);                     // "stream 2", or "its stream"
+const char *draft_done(const Spot *spot);                       // "read", "written"
+const char *draft_does(const Spot *spot);                       // "reads", "writes"
 const char *draft_use(const Draft *draft); // of an unwritten value: "decides a branch"
 
 // The explainers, by the file that holds them, with the causes that each one covers.

@@ -64,8 +64,9 @@ void explain_bad_string(Draft *draft)
     draft_why(draft, "%%s is read on the device, and this pointer is to host memory or to none. A "
                      "string literal that the host passes to a kernel stays on the host.");
     draft_fix(draft,
-              "copy the string to memory from cudaMalloc, with its terminating zero, or write "
-              "the literal in the kernel.");
+              "copy the string to memory from %s, with its terminating zero, or write the literal "
+              "in the kernel.",
+              draft_term(draft, TERM_MALLOC));
 }
 
 void explain_stack_overflow(Draft *draft)

@@ -46,7 +46,9 @@ void explain_after_free(Draft *draft)
     draft_access(draft, draft->subject);
     label_free(draft);
     draft_why(draft, "%s does not change the pointer, but the memory may now hold something else.",
-              freed && freed->operation ? freed->operation : "freeing");
+              freed && freed->operation
+                  ? dialect_fill(draft->dialect, TERM_DEALLOCATOR, freed->operation, NULL)
+                  : "freeing");
     draft_fix(draft, "free it after its last use. If it was allocated anew, pass the new pointer.");
 }
 
@@ -131,10 +133,12 @@ void explain_host_pointer(Draft *draft)
                          "in the struct before you pass or copy it.");
         return;
     }
-    draft_why(draft,
-              "memory from malloc, new, std::vector or the host's stack is not on the device.");
-    draft_fix(draft, "pass a pointer from cudaMalloc, and copy the data there with cudaMemcpy. Or "
-                     "use cudaMallocManaged, which both sides can reach.");
+    draft_why(draft, "%s is not on the device.", draft_term(draft, TERM_HOST_MEMORY));
+    draft_fix(draft,
+              "pass a pointer from %s, and copy the data there with %s. Or use %s, which both "
+              "sides can reach.",
+              draft_term(draft, TERM_MALLOC), draft_term(draft, TERM_MEMCPY),
+              draft_term(draft, TERM_MALLOC_MANAGED));
 }
 
 void explain_wild_pointer(Draft *draft)
@@ -145,8 +149,8 @@ void explain_wild_pointer(Draft *draft)
     draft_access(draft, draft->subject);
     draft_why(draft,
               "the pointer was never set, was overwritten, or has a huge index added to it.");
-    draft_fix(draft, "check that %s comes from cudaMalloc, and how its index is reckoned.",
-              pointer_name(draft));
+    draft_fix(draft, "check that %s comes from %s, and how its index is reckoned.",
+              pointer_name(draft), draft_term(draft, TERM_MALLOC));
 }
 
 void explain_write_to_constant(Draft *draft)
@@ -161,7 +165,8 @@ void explain_write_to_constant(Draft *draft)
         return;
     }
     draft_why(draft, "constant memory is read-only on the device, whatever a cast says.");
-    draft_fix(draft, "set it from the host with cudaMemcpyToSymbol, or declare it __device__.");
+    draft_fix(draft, "set it from the host with %s, or declare it __device__.",
+              draft_term(draft, TERM_MEMCPY_TO_SYMBOL));
 }
 
 void explain_atomic_on_local(Draft *draft)
@@ -209,12 +214,15 @@ void explain_device_pointer_on_host(Draft *draft)
     draft_message(draft, "host code %s %s, which is in device memory", draft_does(draft->subject),
                   draft->element);
     draft_access(draft, draft->subject);
-    draft_why(draft, "a pointer from cudaMalloc is an address on the device. On the host, using it "
-                     "crashes the program.");
-    draft_fix(draft,
-              "use a host array, and copy %s with cudaMemcpy. Or allocate with "
-              "cudaMallocManaged, which both sides can reach.",
-              draft->subject->role == ROLE_READ ? "into it" : "from it");
+    draft_why(
+        draft,
+        "a pointer from %s is an address on the device. On the host, using it crashes the program.",
+        draft_term(draft, TERM_MALLOC));
+    draft_fix(
+        draft,
+        "use a host array, and copy %s with %s. Or allocate with %s, which both sides can reach.",
+        draft->subject->role == ROLE_READ ? "into it" : "from it", draft_term(draft, TERM_MEMCPY),
+        draft_term(draft, TERM_MALLOC_MANAGED));
 }
 
 void explain_never_freed(Draft *draft)

@@ -40,9 +40,26 @@ static void label_pair(const Race *race)
 
 static const char *barrier_for(const Race *race)
 {
-    return race->apart == APART_LANES && incident_block_threads(race->draft->incident) <= 32
-               ? "__syncwarp()"
-               : "__syncthreads()";
+    bool is_one_warp =
+        race->apart == APART_LANES && incident_block_threads(race->draft->incident) <= 32;
+    return draft_term(race->draft, is_one_warp ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
+}
+
+static const char *fence_for(const Race *race)
+{
+    return draft_term(race->draft,
+                      race->apart == APART_BLOCKS ? TERM_DEVICE_FENCE : TERM_BLOCK_FENCE);
+}
+
+// For a race between blocks in a kernel that has a barrier: why that does not help. Else NULL.
+static const char *barrier_remark(const Race *race)
+{
+    const Draft *draft = race->draft;
+    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
+    if (!barrier || race->apart != APART_BLOCKS)
+        return NULL;
+    return phrase("%s %s orders the threads of one block only.",
+                  draft_term(draft, TERM_BLOCK_BARRIER), draft_where(draft, barrier));
 }
 
 // "between lines 12 and 15", or the like for accesses that are on one line or in two files.
@@ -74,10 +91,10 @@ static bool diagnose_copy_in_flight(const Race *race)
               "the copy %s returns at once, and its bytes arrive at any time until its thread "
               "waits for them. A barrier does not wait for them.",
               draft_where(draft, draft->subject));
-    draft_fix(
-        draft,
-        "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
-        "cp.async.wait_group or the pipeline's consumer_wait), and then put __syncthreads().");
+    draft_fix(draft,
+              "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
+              "cp.async.wait_group or the pipeline's consumer_wait), and then put %s.",
+              draft_term(draft, TERM_BLOCK_BARRIER));
     return true;
 }
 
@@ -111,18 +128,17 @@ static bool diagnose_handoff(const Race *race)
         draft_label(draft, fence, "this fence has block scope");
         draft_why(draft, "a fence with block scope orders accesses for its own block. Another "
                          "block may see the flag before the data.");
-        draft_fix(draft, "use __threadfence() %s, or cuda::thread_scope_device.",
-                  draft_where(draft, fence));
+        draft_fix(draft, "use %s %s, or cuda::thread_scope_device.",
+                  draft_term(draft, TERM_DEVICE_FENCE), draft_where(draft, fence));
         return true;
     }
-    const char *needed = race->apart == APART_BLOCKS ? "__threadfence()" : "__threadfence_block()";
     draft_message(draft, "%s is handed over through a flag, with no fence before the flag is set",
                   draft->element);
     draft_why(draft, "atomics and volatile do not order the accesses around them, so the other "
                      "thread may see the flag before the data.");
     draft_fix(draft,
               "call %s before the flag is set %s, and again after the other thread has seen it.",
-              needed, signal);
+              fence_for(race), signal);
     return true;
 }
 
@@ -138,10 +154,23 @@ static bool diagnose_lucky_order(const Race *race)
               "a lock or a flag happened to come between the two in this run. When the threads "
               "reach it in another order, nothing does.");
     draft_fix(draft,
-              "if the write sets a first value, do that before the launch, with cudaMemset or "
-              "another kernel: a lock would not make it come first. Move any other access inside "
-              "the lock, or after the wait for the flag.");
+              "if the write sets a first value, do that before the launch, with %s or another "
+              "kernel: a lock would not make it come first. Move any other access inside the lock, "
+              "or after the wait for the flag.",
+              draft_term(draft, TERM_MEMSET));
     return true;
+}
+
+static const char *and_then(const char *sentence)
+{
+    return sentence ? phrase(" %s", sentence) : "";
+}
+
+// Python source with no front end that compiles Python is taken to be Numba's.
+static const char *atomic_name(const Draft *draft, AtomicCall call)
+{
+    Dialect python = dialect_has_python_kernels(draft->dialect) ? draft->dialect : DIALECT_NUMBA;
+    return dialect_term(call.in_python ? python : DIALECT_C, call.function);
 }
 
 static bool diagnose_lost_update(const Race *race)
@@ -150,35 +179,33 @@ static bool diagnose_lost_update(const Race *race)
     Update update = update_in_race(draft->incident);
     if (!update.is_lost)
         return false;
-    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
     draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
                   draft->element);
-    const char *aside = "";
-    if (barrier && race->apart == APART_BLOCKS)
-        aside = phrase(" __syncthreads() %s orders the threads of one block only.",
-                       draft_where(draft, barrier));
-    else if (race->write->place->strength == STRENGTH_VOLATILE)
-        aside = " volatile does not make the two one step.";
+    const char *aside = barrier_remark(race);
+    if (!aside && race->write->place->strength == STRENGTH_VOLATILE)
+        aside = "volatile does not make the two one step.";
     draft_why(draft,
               "%s is a read and then a write. Two threads can read the same old value, and "
               "then one result overwrites the other.%s",
-              update.operation ?: "the update", aside);
+              update.operation ?: "the update", and_then(aside));
 
     bool has_other_lines = false;
     FOR_EACH (other, draft->incident->merged)
         has_other_lines |= !update_in_race(other).is_lost;
     const char *rest = "";
     if (has_other_lines && draft->incident->kind == KIND_SHARED_RACE)
-        rest = " Put __syncthreads() between the updates and the other lines shown, and let one "
-               "thread set the first value.";
-    if (update.atomic)
-        draft_fix(draft, "make it one step: %s.%s", update.atomic, rest);
+        rest = phrase(" Put %s between the updates and the other lines shown, and let one thread "
+                      "set the first value.",
+                      draft_term(draft, TERM_BLOCK_BARRIER));
+    if (update.atomic.arguments)
+        draft_fix(draft, "make it one step: %s(%s).%s", atomic_name(draft, update.atomic),
+                  update.atomic.arguments, rest);
     else
         draft_fix(draft,
-                  "make it one step with an atomic such as atomicAdd or atomicCAS, or give "
-                  "each thread its own element and combine them afterwards.%s",
-                  rest);
+                  "make it one step with an atomic such as %s or %s, or give each thread its own "
+                  "element and combine them afterwards.%s",
+                  draft_term(draft, TERM_ATOMIC_ADD), draft_term(draft, TERM_ATOMIC_CAS), rest);
     return true;
 }
 
@@ -212,15 +239,17 @@ static void blame_volatile(const Race *race)
                   ? " Since Volta, the threads of a warp need not run in step."
                   : "");
     if (race->apart == APART_LANES)
-        draft_fix(draft, "call __syncwarp() between each read and the next write, and after the "
-                         "write. Or pass the values with __shfl_down_sync().");
+        draft_fix(draft,
+                  "call %s between each read and the next write, and after the write. Or pass the "
+                  "values with %s.",
+                  draft_term(draft, TERM_WARP_BARRIER), draft_term(draft, TERM_SHUFFLE_DOWN));
     else if (race->apart == APART_WARPS)
         draft_fix(draft, "%s %s", barrier_repair(race), if_meant);
     else
-        draft_fix(draft,
-                  "split the kernel into two launches, or wait for a flag with __threadfence() on "
-                  "both sides. %s",
-                  if_meant);
+        draft_fix(
+            draft,
+            "split the kernel into two launches, or wait for a flag with %s on both sides. %s",
+            draft_term(draft, TERM_DEVICE_FENCE), if_meant);
 }
 
 static bool diagnose_volatile(const Race *race)
@@ -240,21 +269,19 @@ static bool diagnose_plain_against_atomic(const Race *race)
     const Spot *plain = first_is_atomic ? race->second : race->first;
     draft_message(draft, "%s is %s %s while other threads use it atomically", draft->element,
                   draft_done(plain), is_volatile(plain) ? "as volatile" : "plainly");
-    const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     draft_why(draft,
               "an atomic is safe against other atomics only. The %s %s %s can come "
               "before, after or among them.%s",
               is_volatile(plain) ? "volatile" : "plain", role_name(plain->role),
-              draft_where(draft, plain),
-              barrier && race->apart == APART_BLOCKS
-                  ? phrase(" __syncthreads() %s orders the threads of one block only.",
-                           draft_where(draft, barrier))
-                  : "");
+              draft_where(draft, plain), and_then(barrier_remark(race)));
     if (race->apart != APART_BLOCKS)
-        draft_fix(draft, "put __syncthreads() %s, where every thread reaches it.", between(race));
+        draft_fix(draft, "put %s %s, where every thread reaches it.",
+                  draft_term(draft, TERM_BLOCK_BARRIER), between(race));
     else if (plain->role == ROLE_WRITE)
-        draft_fix(draft, "set the first value before the launch, with cudaMemset or another "
-                         "kernel. Any other write must be an atomic too.");
+        draft_fix(draft,
+                  "set the first value before the launch, with %s or another kernel. Any other "
+                  "write must be an atomic too.",
+                  draft_term(draft, TERM_MEMSET));
     else
         draft_fix(draft, "read the total after the launch, on the host or in another kernel. For "
                          "the value at the time of an update, use what the atomic returns.");
@@ -294,15 +321,17 @@ static bool diagnose_two_writers(const Race *race)
     Span index = array_mention(&draft->array, race->write).subscripts;
     if (race->apart == APART_BLOCKS && declaration_trace(index, "threadIdx") &&
         !declaration_trace(index, GRID_WORDS))
-        draft_fix(draft, "threadIdx starts again at 0 in each block. Index by "
-                         "blockIdx.x * blockDim.x + threadIdx.x.");
+        draft_fix(draft, "threadIdx starts again at 0 in each block. Index by %s.",
+                  draft_term(draft, TERM_GLOBAL_INDEX));
     else if (draft->facts->race.follows_lock)
         draft_fix(draft, "make this write while holding the same lock as the other threads, before "
                          "it is released. An atomic alone would not keep it in step with what the "
                          "lock guards.");
     else
-        draft_fix(draft, "give each thread an element of its own, let only one thread write, or "
-                         "combine the values with an atomic such as atomicAdd or atomicMax.");
+        draft_fix(draft,
+                  "give each thread an element of its own, let only one thread write, or "
+                  "combine the values with an atomic such as %s or %s.",
+                  draft_term(draft, TERM_ATOMIC_ADD), draft_term(draft, TERM_ATOMIC_MAX));
     return true;
 }
 
@@ -320,12 +349,13 @@ static bool diagnose_cooperative_blocks(const Race *race)
     if (race->apart != APART_BLOCKS || !draft->record->launch.cooperative)
         return false;
     say_conflict(race, "block");
-    draft_why(draft, "blocks keep pace with each other only at grid.sync(), and none came between "
-                     "these two accesses.");
+    draft_why(
+        draft,
+        "blocks keep pace with each other only at %s, and none came between these two accesses.",
+        draft_term(draft, TERM_GRID_BARRIER));
     draft_fix(draft,
-              "call grid.sync() %s, where every thread reaches it. In a loop, end each round with "
-              "one too.",
-              between(race));
+              "call %s %s, where every thread reaches it. In a loop, end each round with one too.",
+              draft_term(draft, TERM_GRID_BARRIER), between(race));
     return true;
 }
 
@@ -344,12 +374,13 @@ static bool diagnose_blocks(const Race *race)
         return true;
     }
     draft_label(draft, barrier, "this waits for the threads of its own block only");
-    draft_why(draft,
-              "__syncthreads() %s orders the threads of one block only. Blocks run in any "
-              "order, so one can be steps ahead of another.",
-              draft_where(draft, barrier));
-    draft_fix(draft, "make a launch for each step, since one launch ends before the next begins. "
-                     "Or use a cooperative launch, with grid.sync() in place of __syncthreads().");
+    draft_why(draft, "%s Blocks run in any order, so one can be steps ahead of another.",
+              barrier_remark(race));
+    draft_fix(draft,
+              "make a launch for each step, since one launch ends before the next begins. "
+              "Or use %s in place of %s.",
+              dialect_fill(draft->dialect, TERM_COOPERATIVE_LAUNCH, ",", NULL),
+              draft_term(draft, TERM_BLOCK_BARRIER));
     return true;
 }
 
@@ -369,7 +400,8 @@ static bool diagnose_second_barrier(const Race *race)
               "still on line %u.",
               barrier, race->second->at.line, race->first->at.line, race->first->at.line,
               race->second->at.line);
-    draft_fix(draft, "add a second __syncthreads() after line %u%s.", race->second->at.line,
+    draft_fix(draft, "add a second %s after line %u%s.", draft_term(draft, TERM_BLOCK_BARRIER),
+              race->second->at.line,
               loop ? phrase(", at the end of the loop that begins on line %u", loop) : "");
     return true;
 }
@@ -386,7 +418,8 @@ static bool diagnose_missing_barrier(const Race *race)
     if (draft->incident->kind == KIND_GLOBAL_RACE && incident_grid_blocks(draft->incident) > 1)
         aside = " If blocks also share elements, use a second array or a second launch instead.";
     else if (race->apart == APART_LANES && incident_block_threads(draft->incident) > 32)
-        aside = " Where only one warp takes part, __syncwarp() is enough.";
+        aside = phrase(" Where only one warp takes part, %s is enough.",
+                       draft_term(draft, TERM_WARP_BARRIER));
     draft_fix(draft, "%s%s", barrier_repair(race), aside);
     return true;
 }
@@ -422,8 +455,9 @@ void explain_same_value(Draft *draft)
     draft_message(draft, "%s write the same value to %s, in no order", race.rivals, draft->element);
     draft_why(draft, "the result is right for as long as the values agree, but it is still a race, "
                      "and often a sign of work done twice.");
-    draft_fix(draft, "let one thread write it. If it is a flag that any thread may raise, use "
-                     "atomicExch or atomicOr.");
+    draft_fix(draft,
+              "let one thread write it. If it is a flag that any thread may raise, use %s or %s.",
+              draft_term(draft, TERM_ATOMIC_EXCH), draft_term(draft, TERM_ATOMIC_OR));
 }
 
 void explain_volatile_for_sync(Draft *draft)
@@ -456,7 +490,8 @@ void explain_shuffled_load(Draft *draft)
     draft_why(draft,
               "the shuffle needs the value, so the read has been made by then. But CUDA does "
               "not promise that a shuffle orders memory.");
-    draft_fix(draft, "call __syncwarp() before the write %s.", draft_where(draft, race.write));
+    draft_fix(draft, "call %s before the write %s.", draft_term(draft, TERM_WARP_BARRIER),
+              draft_where(draft, race.write));
 }
 
 void explain_reader_lacks_fence(Draft *draft)
@@ -469,9 +504,7 @@ void explain_reader_lacks_fence(Draft *draft)
                   draft->element);
     draft_why(draft, "the writer's fence sends the data before the flag. Without a fence of its "
                      "own, the reader may still fetch the data before it sees the flag.");
-    draft_fix(draft,
-              "call %s after the flag is seen %s, or load the flag with "
-              "cuda::memory_order_acquire.",
-              race.apart == APART_BLOCKS ? "__threadfence()" : "__threadfence_block()",
-              draft_where(draft, incident_spot(draft->incident, ROLE_POLL)));
+    draft_fix(draft, "call %s after the flag is seen %s%s.", fence_for(&race),
+              draft_where(draft, incident_spot(draft->incident, ROLE_POLL)),
+              draft_term(draft, TERM_OR_ACQUIRE));
 }

@@ -34,10 +34,9 @@ void explain_unordered_streams(Draft *draft)
                          "order the graph's launch with the other work.");
         return;
     }
-    draft_fix(draft,
-              "put both in one stream. Or call cudaEventRecord in %s after %s, and "
-              "cudaStreamWaitEvent in %s before %s.",
-              draft_stream(earlier), first, draft_stream(later), second);
+    draft_fix(draft, "put both in one stream. Or call %s in %s after %s, and %s in %s before %s.",
+              draft_term(draft, TERM_EVENT_RECORD), draft_stream(earlier), first,
+              draft_term(draft, TERM_STREAM_WAIT_EVENT), draft_stream(later), second);
 }
 
 void explain_upload_under_way(Draft *draft)
@@ -52,9 +51,9 @@ void explain_upload_under_way(Draft *draft)
               "a copy from pageable memory returns once the bytes are staged, and they reach the "
               "device later. Only work that is ordered after %s waits for that.",
               draft_stream(copy));
-    draft_fix(draft,
-              "call cudaDeviceSynchronize() after the copy, or make it with cudaMemcpyAsync in %s.",
-              draft_stream(later));
+    draft_fix(draft, "%s.",
+              dialect_fill(draft->dialect, TERM_AWAIT_UPLOAD,
+                           draft_term(draft, TERM_DEVICE_SYNCHRONIZE), draft_stream(later)));
 }
 
 void explain_host_too_early(Draft *draft)
@@ -71,8 +70,7 @@ void explain_host_too_early(Draft *draft)
     label_launches(draft);
     draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
                      "once, while the device may not even have begun.");
-    draft_fix(draft,
-              "wait for %s before the access %s, with cudaStreamSynchronize or "
-              "cudaDeviceSynchronize.",
-              draft_stream(work), draft_where(draft, host));
+    draft_fix(draft, "wait for %s before the access %s, with %s or %s.", draft_stream(work),
+              draft_where(draft, host), draft_term(draft, TERM_STREAM_SYNCHRONIZE),
+              draft_term(draft, TERM_DEVICE_SYNCHRONIZE));
 }

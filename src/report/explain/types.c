@@ -1,6 +1,5 @@
 // A script and its kernel that disagree on an argument, and a type that is right on Linux only.
 #include "report/explain/explain.h"
-#include "report/notes.h"
 
 typedef struct {
     const char *parameter, *declared, *given, *variable;
@@ -132,9 +131,7 @@ void explain_scalar_type(Draft *draft)
         draft_fix(draft,
                   "check the order of the arguments. A pointer takes an array on the device%s, "
                   "and a number takes a NumPy scalar of its own width.",
-                  notes_front_end(draft->incident) == FRONT_END_PYCUDA
-                      ? ", as from gpuarray.to_gpu or InOut"
-                      : "");
+                  draft->dialect == DIALECT_PYCUDA ? ", as from gpuarray.to_gpu or InOut" : "");
     else if (repair && draft->facts->types.origin == TYPE_IN_PREPARE)
         fix_either_side(draft, &types, "", phrase("give it as \"%s\" in prepare()", repair));
     else

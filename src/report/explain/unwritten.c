@@ -43,13 +43,24 @@ static void explain_unwritten_shared(Draft *draft)
                   "the store on line %u indexes %s by the thread's place in the whole grid. "
                   "Each block has its own copy, so only the first block's is set.",
                   store, draft->array.name);
-        draft_fix(draft, "index shared memory by threadIdx.x, with no blockIdx.");
+        draft_fix(draft, "index shared memory by %s.", draft_term(draft, TERM_INDEX_IN_BLOCK));
         return;
     }
     draft_why(draft, "shared memory is not cleared when a block starts. It holds whatever was "
                      "there before.");
-    draft_fix(draft, "give every element that is read a value first, then call __syncthreads(). "
-                     "Threads past the end of the data must store one too, such as 0 for a sum.");
+    draft_fix(draft,
+              "give every element that is read a value first, then call %s. Threads past the end "
+              "of the data must store one too, such as 0 for a sum.",
+              draft_term(draft, TERM_BLOCK_BARRIER));
+}
+
+static const char *allocator(const Draft *draft)
+{
+    const Spot *made = draft->incident->allocation;
+    const char *call = dialect_call(draft->dialect, made ? made->operation : NULL);
+    bool is_plain =
+        call && draft->record->memory.kind == MEMORY_DEVICE && !draft->record->memory.pitch;
+    return is_plain ? dialect_fill(draft->dialect, TERM_UNCLEARED_ALLOCATOR, call, NULL) : call ?: "allocating";
 }
 
 void explain_unwritten_memory(Draft *draft)
@@ -65,24 +76,27 @@ void explain_unwritten_memory(Draft *draft)
     draft_access(draft, load);
     label_use(draft);
     if (is_local) {
-        draft_why(draft, "a local array or struct starts with whatever was there before.");
-        draft_fix(draft, "give it a value where it is declared: = {} sets every element to 0.");
+        draft_why(draft, "%s starts with whatever was there before.",
+                  draft_term(draft, TERM_LOCAL_ARRAY));
+        draft_fix(draft, "%s.", draft_term(draft, TERM_INITIALIZE_LOCAL));
     } else if (kind == MEMORY_SHARED || kind == MEMORY_DYNAMIC_SHARED) {
         explain_unwritten_shared(draft);
     } else {
-        const Spot *allocation = draft->incident->allocation;
         draft_why(draft,
                   "%s does not clear memory. It often holds zeros by chance, so this can "
                   "seem to work.",
-                  allocation && allocation->operation ? allocation->operation : "allocating");
+                  allocator(draft));
         if (accumulates)
-            draft_fix(draft, "give it a first value before the launch, with cudaMemset for 0.");
+            draft_fix(draft, "give it a first value before the launch, %s.",
+                      draft_term(draft, TERM_WITH_ZEROS));
         else if (draft->record->memory.offset > draft->array.start)
-            draft_fix(draft, "fill all of it first. Check that the copy's size is in bytes, with "
-                             "sizeof, and that the kernel which fills it covers every element.");
-        else
             draft_fix(draft,
-                      "fill it before this launch, with cudaMemcpy, cudaMemset or a kernel.");
+                      "fill all of it first. Check that %sthe kernel which fills it covers every "
+                      "element.",
+                      draft_term(draft, TERM_COPY_HAS_SIZEOF));
+        else
+            draft_fix(draft, "fill it before this launch, with %s or a kernel.",
+                      draft_term(draft, TERM_COPY_OR_FILL));
     }
 }
 
@@ -196,8 +210,10 @@ static bool diagnose_short_grid(Draft *draft)
     sketch_bar(draft, "elements fetched", fetched / each, TONE_GOOD);
     draft_why(draft, "the grid covered %" PRIu64 " of %s.", threads,
               array_count(array, fetched / each));
-    draft_fix(draft, "round the number of blocks up, as in (n + threads - 1) / threads, and keep a "
-                     "bounds check in the kernel. Or use a grid-stride loop.");
+    draft_fix(draft,
+              "round the number of blocks up, as in (n + threads - 1) %s threads, and keep a "
+              "bounds check in the kernel. Or use a grid-stride loop.",
+              draft_term(draft, TERM_DIVIDED_BY));
     return true;
 }
 
@@ -207,10 +223,8 @@ static bool diagnose_short_fill(Draft *draft)
     if (each < 2 || (fetched - draft->facts->gaps.unwritten) * each != fetched ||
         draft->facts->gaps.gap_count != 1 || draft->facts->gaps.stores)
         return false;
-    draft_why(draft,
-              "exactly %s were written, one for each element, as by a cudaMemset or "
-              "cudaMemcpy whose size lacks sizeof.",
-              phrase_bytes(fetched / each));
+    draft_why(draft, "exactly %s were written, one for each element, as by %s.",
+              phrase_bytes(fetched / each), draft_term(draft, TERM_FILL_WITHOUT_SIZEOF));
     draft_fix(draft, "multiply that size by %s.", array_sizeof(&draft->array));
     return true;
 }
@@ -222,9 +236,8 @@ static void explain_other_gaps(Draft *draft)
         draft_why(draft, "those parts hold whatever was there before. That is harmless only if the "
                          "host never looks at them.");
         draft_fix(draft,
-                  "write every element, clear %s with cudaMemset first, or fetch only the "
-                  "part that is filled.",
-                  name);
+                  "write every element, clear %s%s first, or fetch only the part that is filled.",
+                  name, draft_term(draft, TERM_WITH_MEMSET));
         return;
     }
     if (!draft->record->launch.number)
@@ -263,12 +276,12 @@ void explain_index_never_used(Draft *draft)
     draft_message(draft, "all %" PRIu64 " threads of %s do the same work",
                   incident_grid_blocks(incident) * incident_block_threads(incident),
                   draft_kernel(draft));
-    draft_label(draft, draft->subject, "it never looks at threadIdx or blockIdx");
+    draft_label(draft, draft->subject, "it never looks at %s", draft_term(draft, TERM_ANY_INDEX));
     FOR_EACH (spot, incident->spots)
         if (spot != draft->subject && spot_is_access(spot))
             draft_label(draft, spot, "every thread %s the same place", draft_does(spot));
     draft_why(draft,
               "each thread runs the whole kernel. Only its index can give it a share of its own.");
-    draft_fix(draft, "let thread blockIdx.x * blockDim.x + threadIdx.x handle that element. If the "
-                     "work cannot be split, launch <<<1, 1>>>.");
+    draft_fix(draft, "let thread %s handle that element. If the work cannot be split, launch %s.",
+              draft_term(draft, TERM_GLOBAL_INDEX), draft_term(draft, TERM_LAUNCH_ONE_THREAD));
 }

@@ -8,7 +8,7 @@
 enum { REPORT_VERSION = 1 }; // of the JSON format
 
 void report_write_text(const Report *report, FILE *file, bool colour);
-char *report_text(const Report *report, bool colour);      // to be freed
+void report_write_findings(const Report *report, FILE *file, bool colour); // without the last line
 bool report_write_json(const Report *report, FILE *file);  // false if writing failed
 bool report_write_sarif(const Report *report, FILE *file); // likewise
 bool report_write_html(const Report *report, FILE *file);  // likewise

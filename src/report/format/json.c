@@ -88,7 +88,7 @@ bool report_write_json(const Report *report, FILE *file)
     // clang-format off
     json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
                              "version", REPORT_VERSION,
-                             "device", report->device,
+                             "device", report_device_names[report->device],
                              "launches", "checked", (json_int_t)report->launches_checked,
                                          "unchecked", (json_int_t)report->launches_unchecked,
                                          "skipped", (json_int_t)report->launches_skipped,

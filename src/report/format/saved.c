@@ -1,6 +1,7 @@
 // The inverse of json.c. The strings stay in the parsed document, which is never freed.
 #include "report/format/saved.h"
 
+#include "finding/name.h"
 #include "report/phrase.h"
 
 #include <jansson.h>
@@ -124,13 +125,17 @@ static const char *add_findings(ReportFinding **sum, const json_t *array)
     return fault;
 }
 
-static void add_omission(Report *sum, const char *text)
+// A report lists its unchecked launches first. Those are left out, as the sum has their counts.
+static void add_omissions(Report *sum, const Report *counts, const json_t *array)
 {
-    FOR_EACH (known, sum->omissions)
-        if (strcmp(*known, text) == 0)
-            return;
-    if (!omission_counts_launches(text))
-        arrput(sum->omissions, text);
+    const char **texts = NULL, **counted = report_omissions(counts);
+    add_strings(&texts, array);
+    for (ptrdiff_t i = arrlen(counted); i < arrlen(texts); i++)
+        if (name_index(texts[i], sum->omissions, arrlenu(sum->omissions)) ==
+            arrlenu(sum->omissions))
+            arrput(sum->omissions, texts[i]);
+    arrfree(texts);
+    arrfree(counted);
 }
 
 const char *saved_add(Report *sum, const char *path)
@@ -153,17 +158,18 @@ const char *saved_add(Report *sum, const char *path)
     const json_t *launches = json_object_get(root, "launches");
     sum->complete =
         (sum->complete || !sum->device) && json_is_true(json_object_get(root, "complete"));
-    sum->device = !sum->device || strcmp(sum->device, device) == 0 ? device : "both";
+    sum->device |= name_index(device, report_device_names, RAN_ON_BOTH) ?: RAN_ON_BOTH;
+    Report counts = {.launches_unchecked = number_at(launches, "unchecked"),
+                     .launches_skipped = number_at(launches, "skipped"),
+                     .launches_in_libraries = number_at(launches, "in_libraries")};
     add_to(&sum->launches_checked, number_at(launches, "checked"));
-    add_to(&sum->launches_unchecked, number_at(launches, "unchecked"));
-    add_to(&sum->launches_skipped, number_at(launches, "skipped"));
-    add_to(&sum->launches_in_libraries, number_at(launches, "in_libraries"));
+    add_to(&sum->launches_unchecked, counts.launches_unchecked);
+    add_to(&sum->launches_skipped, counts.launches_skipped);
+    add_to(&sum->launches_in_libraries, counts.launches_in_libraries);
     add_to(&sum->suppressed, number_at(root, "suppressed"));
     double seconds = json_number_value(json_object_get(root, "seconds"));
     sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
-    FOR_ITEMS (omission, json_object_get(root, "omissions"))
-        if (json_is_string(omission))
-            add_omission(sum, json_string_value(omission));
+    add_omissions(sum, &counts, json_object_get(root, "omissions"));
     FOR_ITEMS (name, json_object_get(root, "exemptions"))
         for (Exemption exemption = 1; exemption < EXEMPTION_COUNT; exemption++)
             if (strcmp(json_string_value(name) ?: "", exemption_name(exemption)) == 0)

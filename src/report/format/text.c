@@ -5,7 +5,7 @@
 
 enum { PAGE_WIDTH = 100, LONGEST_SOURCE_LINE = 200 };
 
-#define PLAIN "0"
+#define PLAIN NULL
 #define BOLD "1"
 #define MARGIN "1;34"
 #define SUCCESS "1;32"
@@ -21,8 +21,8 @@ typedef struct {
 
 static void put(const Page *page, const char *style, const char *text)
 {
-    if (page->colour && strcmp(style, PLAIN) != 0)
-        fprintf(page->file, "\033[%sm%s\033[" PLAIN "m", style, phrase_printable(text));
+    if (page->colour && style)
+        fprintf(page->file, "\033[%sm%s\033[0m", style, phrase_printable(text));
     else
         fputs(phrase_printable(text), page->file);
 }
@@ -154,6 +154,8 @@ static void put_finding(Page *page, const ReportFinding *finding)
 
 static const char *verdict(const Report *report)
 {
+    static const char *const devices[] = {
+        [RAN_ON_CPU] = "CPU", [RAN_ON_GPU] = "GPU", [RAN_ON_BOTH] = "CPU and the GPU"};
     uint64_t errors = report_count(report, SEVERITY_ERROR);
     uint64_t warnings = report_count(report, SEVERITY_WARNING);
     const char *found = errors ? phrase_count(errors, "error") : "no errors";
@@ -163,10 +165,7 @@ static const char *verdict(const Report *report)
         return report->findings ? phrase("%s; no kernel was checked", found)
                                 : "no kernel was checked";
     return phrase("%s in %s, checked on the %s in %.1f s", found,
-                  phrase_count(report->launches_checked, "launch"),
-                  strcmp(report->device, "cpu") == 0   ? "CPU"
-                  : strcmp(report->device, "gpu") == 0 ? "GPU"
-                                                       : "CPU and the GPU",
+                  phrase_count(report->launches_checked, "launch"), devices[report->device],
                   report->seconds);
 }
 
@@ -190,29 +189,20 @@ bool report_is_clean(const Report *report)
            !report->launches_unchecked;
 }
 
-static void put_last_line(const Page *page, const Report *report)
-{
-    Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
-    put(page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");
-    put_line(page, BOLD, phrase(": %s", report_summary(report)));
-}
-
-void report_write_text(const Report *report, FILE *file, bool colour)
+void report_write_findings(const Report *report, FILE *file, bool colour)
 {
     Page page = {.file = file, .colour = colour};
     FOR_EACH (finding, report->findings)
         put_finding(&page, finding);
     FOR_EACH (notice, report->notices)
         put_finding(&page, notice);
-    put_last_line(&page, report);
 }
 
-char *report_text(const Report *report, bool colour)
+void report_write_text(const Report *report, FILE *file, bool colour)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *page = open_memstream(&text, &length);
-    report_write_text(report, page, colour);
-    fclose(page);
-    return text;
+    report_write_findings(report, file, colour);
+    Page page = {.file = file, .colour = colour};
+    Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    put(&page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");
+    put_line(&page, BOLD, phrase(": %s", report_summary(report)));
 }

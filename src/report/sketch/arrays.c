@@ -218,7 +218,7 @@ void sketch_unwritten_copy(Draft *draft)
     uint64_t known_end = known ? facts.gaps[known - 1].end : 0, end = offset + facts.bytes;
 
     // Of a copy in rows, the record has only the number of bytes.
-    const char *call = draft_call(draft->subject);
+    const char *call = draft->subject->operation ?: "";
     bool is_one_range = !draft->record->memory.pitch && !strstr(call, "2D") && !strstr(call, "3D");
     if (is_one_range && draft->record->cause == CAUSE_PARTLY_WRITTEN)
         mark(&view, offset, facts.bytes, TONE_GOOD, "fetched by the host");

@@ -39,6 +39,14 @@ char *read_file(const char *path, size_t *size);
     for (typeof(*(array)) *item = (array), *item##_end = item ? item + arrlen(array) : item; \
          item != item##_end; item++)
 
+// Removes `value` from an stb_ds array whose order does not matter.
+#define REMOVE_FROM(array, value)                                               \
+    ({                                                                          \
+        for (ptrdiff_t position = arrlen(array) - 1; position >= 0; position--) \
+            if ((array)[position] == (value))                                   \
+                arrdelswap(array, position);                                    \
+    })
+
 #ifndef MIN
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -29,6 +29,3 @@ bool array_texel_format(CUarray_format format, unsigned channels, TexelFormat *t
 bool array_format_of_channels(const struct cudaChannelFormatDesc *description,
                               CUarray_format *format, unsigned *channels);
 struct cudaChannelFormatDesc array_channels_of_format(CUarray_format format, unsigned channels);
-
-// Ends the run: the current call is given something that is not supported.
-_Noreturn void array_refuse(const char *what);

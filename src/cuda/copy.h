@@ -25,12 +25,17 @@ static inline Status copy_in_stream(Transfer transfer, CUstream stream)
         return copy_in_stream(transfer, stream);             \
     }
 
-static inline Transfer copy_of_bytes(uint64_t to, Side to_side, uint64_t from, Side from_side,
-                                     size_t bytes)
+static inline Transfer copy_row(Region to, Region from, size_t bytes)
 {
-    return (Transfer){
-        .to = {to, to_side, 0, 0}, .from = {from, from_side, 0, 0}, .extent = {bytes, 1, 1}};
+    return (Transfer){.to = to, .from = from, .extent = {bytes, 1, 1}};
 }
+
+static inline Transfer copy_rows(Region to, Region from, size_t width, size_t height, size_t depth)
+{
+    return (Transfer){.to = to, .from = from, .extent = {width, height, depth}, .pitched = true};
+}
+
+#define AT(where, pointer) ((Region){.address = (uintptr_t)(pointer), .side = SIDE_##where})
 
 Transfer copy_described(const CUDA_MEMCPY3D *copy);
 Transfer copy_fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_bytes, size_t count,
@@ -46,6 +51,19 @@ static inline Region copy_region_at(Region region, size_t x, size_t y, size_t z)
     return region;
 }
 
-// For the runtime's copies. The first sets the sides, and the second puts in any CUDA arrays.
-Transfer copy_directed(Transfer transfer, enum cudaMemcpyKind direction);
+// --- The runtime's copies, in streams and in graphs
+
+typedef enum cudaMemcpyKind Direction;
+
+Transfer copy_directed(Transfer transfer, Direction direction); // sets the two sides
 Transfer copy_with_arrays(Transfer transfer, const struct cudaMemcpy3DParms *copy);
+Transfer copy_1d(const void *to, const void *from, size_t bytes, Direction direction);
+Transfer copy_2d(Region to, Region from, size_t width, size_t height, Direction direction);
+Transfer copy_3d(const struct cudaMemcpy3DParms *copy);
+Transfer copy_symbol(const void *symbol, size_t offset, bool inward, const void *other,
+                     size_t bytes, Direction direction);
+
+static inline Region copy_pitched(const void *pointer, size_t pitch)
+{
+    return (Region){.address = (uintptr_t)pointer, .pitch = pitch};
+}

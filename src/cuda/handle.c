@@ -48,6 +48,14 @@ void handle_destroy(void *handle)
         event_destroy(handle);
 }
 
+Status handle_release(HandleKind kind, void *handle)
+{
+    if (!handle_get(kind, handle))
+        return CUDA_ERROR_INVALID_HANDLE;
+    handle_destroy(handle);
+    return CUDA_SUCCESS;
+}
+
 void handle_destroy_context(const void *context)
 {
     for (ptrdiff_t i = hmlen(handles) - 1; i >= 0; i--)

@@ -24,6 +24,7 @@ typedef enum {
 // It lives until it is destroyed, or its context is. Returns `object`.
 void *handle_add(HandleKind kind, void *object, const void *context);
 void handle_destroy(void *handle);
+Status handle_release(HandleKind kind, void *handle); // the same, for a handle that may be invalid
 void handle_destroy_context(const void *context);
 
 // The object, or NULL.

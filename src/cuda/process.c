@@ -14,17 +14,13 @@ void __gmon_start__(void)
     redirect_new_objects();
 }
 
-static void at_end(int status, void *unused)
+static void at_end(UNUSED int status, UNUSED void *unused)
 {
-    (void)status;
-    (void)unused;
     if (!context_process_has_driver())
         return;
     call_lock();
     queue_drain();
-    // After an abort every free is refused, so what is left is no leak.
-    if (channel_tally()->settings.leaks && !device_current()->fault)
-        memory_report_leaks();
+    memory_report_leaks();
     // The lock is kept, so that no other thread starts a launch which the exit would cut short.
     if (channel_is_muted())
         call_unlock();

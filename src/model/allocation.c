@@ -166,9 +166,7 @@ void allocation_free(Allocation *allocation)
     pthread_mutex_lock(&space.lock);
     allocation->freed = true;
     (void)hmdel(space.live, allocation->id);
-    for (ptrdiff_t i = arrlen(space.aliased) - 1; i >= 0; i--)
-        if (space.aliased[i] == allocation)
-            arrdelswap(space.aliased, i);
+    REMOVE_FROM(space.aliased, allocation);
     pthread_mutex_unlock(&space.lock);
     release_bytes(allocation);
 }

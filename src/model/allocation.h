@@ -60,6 +60,11 @@ bool allocation_range_holds(uint64_t address);
 
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);
+// Sets `item` to each of those. The loop may allocate and free, and must run to its end.
+#define FOR_ALLOCATIONS(item)                                                            \
+    for (Allocation **item##_all = allocation_list(), **item##_next = item##_all, *item; \
+         item##_next - item##_all < arrlen(item##_all) ? (item = *item##_next++) != NULL \
+                                                       : (arrfree(item##_all), false);)
 
 // Sets the finding's memory, and adds the places of the allocation and of any free.
 void allocation_describe(const Allocation *allocation, int64_t offset, Finding *finding);

@@ -82,3 +82,9 @@ Status call_refuse(Cause cause, Status status, const char *detail)
     }
     return status;
 }
+
+void call_unsupported(const char *how)
+{
+    channel_refuse(NULL, "the program calls %s %s, which warpcheck does not support on the CPU",
+                   call_current.name, how);
+}

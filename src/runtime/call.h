@@ -38,6 +38,8 @@ void call_send_refusal(Finding *finding);
 
 // The same, for a mistake that `detail` says all about. Returns `status`.
 Status call_refuse(Cause cause, Status status, const char *detail);
+// Ends the run, because the CPU engine lacks this use of the current call: "with a resource view".
+_Noreturn void call_unsupported(const char *how);
 
 // The key under which a mistake at one host call is counted.
 static inline uint64_t call_key(Cause cause, HostCall call)

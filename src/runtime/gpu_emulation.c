@@ -21,36 +21,31 @@ static uint8_t *bytes_at(uint64_t address)
     return allocation->data + (address - allocation->address);
 }
 
-static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
+static uint64_t allocate(UNUSED const GpuDevice *device, uint64_t bytes)
 {
-    (void)device;
     Allocation *allocation = allocation_new(MEMORY_DEVICE, bytes, NULL);
     if (allocation)
         allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
     return allocation ? allocation->address : 0;
 }
 
-static void release(const GpuDevice *device, uint64_t address)
+static void release(UNUSED const GpuDevice *device, uint64_t address)
 {
-    (void)device;
     allocation_free(allocation_at(address));
 }
 
-static void clear(const GpuDevice *device, uint64_t address, uint64_t bytes)
+static void clear(UNUSED const GpuDevice *device, uint64_t address, uint64_t bytes)
 {
-    (void)device;
     memset(bytes_at(address), 0, bytes);
 }
 
-static void upload(const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
+static void upload(UNUSED const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
 {
-    (void)device;
     memcpy(bytes_at(to), from, bytes);
 }
 
-static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
+static bool download(UNUSED const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
 {
-    (void)device;
     memcpy(to, bytes_at(from), bytes);
     return true;
 }

@@ -20,16 +20,22 @@ Allocation *memory_at(uint64_t address)
 
 // --- Allocating
 
-static Allocation *enter(Allocation *allocation, unsigned flags)
+// Charges the allocation to the device, and starts catching host accesses to it.
+static Allocation *enter(Allocation *allocation, const void *context)
+{
+    capacity_take(allocation->kind, allocation->size);
+    state_of(allocation)->context = context;
+    fault_watch();
+    return allocation;
+}
+
+static Allocation *enter_from_call(Allocation *allocation, unsigned flags)
 {
     if (!allocation)
         return NULL;
-    capacity_take(allocation->kind, allocation->size);
     allocation->made_by = call_site();
-    state_of(allocation)->context = call_current.context;
     state_of(allocation)->flags = flags;
-    fault_watch();
-    return allocation;
+    return enter(allocation, call_current.context);
 }
 
 Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
@@ -37,7 +43,8 @@ Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
     if (!capacity_admits(kind, size))
         return NULL;
     bool is_device_only = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
-    return enter(is_device_only ? allocation_new(kind, size, NULL) : mirror_new(kind, size), flags);
+    return enter_from_call(
+        is_device_only ? allocation_new(kind, size, NULL) : mirror_new(kind, size), flags);
 }
 
 static void enter_pool(Allocation *allocation, MemoryPool *pool, Moment born)
@@ -76,10 +83,7 @@ static void revive(Allocation *allocation, const void *context, Moment born)
 {
     if (!allocation_revive(allocation))
         channel_refuse(NULL, "there is no room for a graph's allocation; try a smaller input");
-    capacity_take(allocation->kind, allocation->size);
-    state_of(allocation)->context = context;
-    enter_pool(allocation, &device_current()->graph_pool, born);
-    fault_watch();
+    enter_pool(enter(allocation, context), &device_current()->graph_pool, born);
 }
 
 Status memory_renew(Allocation *allocation, Stream *stream)
@@ -113,13 +117,11 @@ Allocation *memory_allocate_variable(const PtxVariable *variable)
 static bool overlaps_registered(uint64_t address, uint64_t size)
 {
     bool overlaps = false;
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live) {
-        uint64_t start = state_host_address(*each);
-        overlaps |= (*each)->kind == MEMORY_REGISTERED && start < address + size &&
-                    address < start + (*each)->size;
+    FOR_ALLOCATIONS (allocation) {
+        uint64_t start = state_host_address(allocation);
+        overlaps |= allocation->kind == MEMORY_REGISTERED && start < address + size &&
+                    address < start + allocation->size;
     }
-    arrfree(live);
     return overlaps;
 }
 
@@ -138,7 +140,8 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     if (!capacity_admits(MEMORY_REGISTERED, size))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    Allocation *allocation = enter(allocation_new(MEMORY_REGISTERED, size, address), flags);
+    Allocation *allocation =
+        enter_from_call(allocation_new(MEMORY_REGISTERED, size, address), flags);
     if (!allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
     allocation->host_visible = true;
@@ -183,11 +186,7 @@ Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
     for (Allocation *stale; (stale = adopted_overlapping(address, size));)
         memory_forget(stale);
-    Allocation *allocation = allocation_adopt(kind, address, size);
-    capacity_take(kind, size);
-    state_of(allocation)->context = call_current.context;
-    fault_watch();
-    return allocation;
+    return enter(allocation_adopt(kind, address, size), call_current.context);
 }
 
 // The call that frees this kind of memory, or NULL if the host cannot.
@@ -225,8 +224,9 @@ static Status refuse_free(Cause cause, Status status, Allocation *allocation, ui
     return status;
 }
 
-static Status check_free(FreeFamily family, Allocation *allocation, uint64_t address)
+Status memory_check_free(FreeFamily family, uint64_t address)
 {
+    Allocation *allocation = allocation_at(address);
     Status invalid = CUDA_ERROR_INVALID_VALUE;
     if (!allocation) {
         Status status = family == FREE_REGISTERED ? CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED : invalid;
@@ -241,11 +241,6 @@ static Status check_free(FreeFamily family, Allocation *allocation, uint64_t add
     if (state_offset(allocation, address) != 0)
         return refuse_free(CAUSE_BAD_FREE, invalid, allocation, address, NULL);
     return CUDA_SUCCESS;
-}
-
-Status memory_check_free(FreeFamily family, uint64_t address)
-{
-    return check_free(family, allocation_at(address), address);
 }
 
 typedef struct {
@@ -276,7 +271,7 @@ Status memory_free_in_stream(uint64_t address, Stream *stream)
 {
     static const WorkType type = {.run = run_free};
     Allocation *allocation = allocation_at(address);
-    Status status = check_free(FREE_DEVICE, allocation, address);
+    Status status = memory_check_free(FREE_DEVICE, address);
     if (status)
         return status;
     allocation->host->free_issued = true;
@@ -298,7 +293,7 @@ void memory_free_quietly(uint64_t address)
 Status memory_free(FreeFamily family, uint64_t address)
 {
     Allocation *allocation = allocation_at(address);
-    Status status = check_free(family, allocation, address);
+    Status status = memory_check_free(family, address);
     if (status)
         return status;
     allocation->host->free_issued = true;
@@ -315,20 +310,16 @@ Status memory_free(FreeFamily family, uint64_t address)
 
 void memory_free_context(const void *context)
 {
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live)
-        if ((*each)->host && (*each)->host->context == context)
-            release(*each, call_site());
-    arrfree(live);
+    FOR_ALLOCATIONS (allocation)
+        if (allocation->host && allocation->host->context == context)
+            release(allocation, call_site());
 }
 
 void memory_free_heap(Device *device)
 {
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live)
-        if ((*each)->kind == MEMORY_HEAP)
-            allocation_free(*each);
-    arrfree(live);
+    FOR_ALLOCATIONS (allocation)
+        if (allocation->kind == MEMORY_HEAP)
+            allocation_free(allocation);
     device->heap.used = 0;
 }
 
@@ -345,17 +336,16 @@ void memory_excuse(uint64_t address)
 
 void memory_excuse_all(Exemption excuse)
 {
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live)
-        (*each)->written.excuse = excuse;
-    arrfree(live);
+    FOR_ALLOCATIONS (allocation)
+        allocation->written.excuse = excuse;
 }
 
 void memory_report_leaks(void)
 {
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live) {
-        const Allocation *allocation = *each;
+    // After an abort every free is refused, so what is left is no leak.
+    if (!channel_tally()->settings.leaks || device_current()->fault)
+        return;
+    FOR_ALLOCATIONS (allocation) {
         uint64_t key = call_key(CAUSE_NEVER_FREED, allocation->made_by);
         if (!allocation->made_by.stack || allocation->kind == MEMORY_REGISTERED ||
             !channel_is_new(key, 1))
@@ -364,5 +354,4 @@ void memory_report_leaks(void)
         allocation_describe(allocation, 0, finding);
         channel_send(key, finding);
     }
-    arrfree(live);
 }

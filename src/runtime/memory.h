@@ -54,4 +54,4 @@ void memory_excuse(uint64_t address);
 // For when there is no telling which of the allocations that exist was meant to be filled.
 void memory_excuse_all(Exemption excuse);
 
-void memory_report_leaks(void);
+void memory_report_leaks(void); // if the user has asked for that

@@ -43,9 +43,7 @@ Allocation *mirror_new(MemoryKind kind, uint64_t size)
 
 void mirror_free(Allocation *allocation)
 {
-    for (ptrdiff_t i = arrlen(partly_touched) - 1; i >= 0; i--)
-        if (partly_touched[i] == allocation)
-            arrdelswap(partly_touched, i);
+    REMOVE_FROM(partly_touched, allocation);
     free(allocation->host->touched_pages);
     mirror_close_addresses(allocation);
     munmap(allocation->data, mapped_bytes(allocation->size));

@@ -21,16 +21,12 @@ struct Module {
     } * functions;
 };
 
-Module *module_new(void)
+Module *module_new(ModulePlacement placement)
 {
     Module *module = NEW(Module);
+    module->placement = placement;
     sh_new_arena(module->functions);
     return module;
-}
-
-void module_set_placement(Module *module, ModulePlacement placement)
-{
-    module->placement = placement;
 }
 
 void module_add_image(Module *module, const void *image)
@@ -59,7 +55,7 @@ Status module_load(const void *image, size_t size, Module **module)
     Module found = {0};
     if (extract(&found, image, size) == IMAGE_INVALID)
         return CUDA_ERROR_INVALID_IMAGE;
-    *module = module_new();
+    *module = module_new((ModulePlacement){0});
     (*module)->texts = found.texts;
     (*module)->lacks_ptx = found.lacks_ptx;
     return CUDA_SUCCESS;

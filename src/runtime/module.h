@@ -34,9 +34,8 @@ typedef struct {
 } ModulePlacement;
 
 // A module of images that stay in place until it is first used.
-Module *module_new(void);
+Module *module_new(ModulePlacement placement); // zero on the CPU
 void module_add_image(Module *module, const void *image);
-void module_set_placement(Module *module, ModulePlacement placement);
 // A module of an image that the caller may free.
 Status module_load(const void *image, size_t size, Module **module);
 

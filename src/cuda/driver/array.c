@@ -5,15 +5,7 @@
 #include "cuda/attributes.h"
 #include "cuda/copy.h"
 #include "cuda/handle.h"
-#include "finding/channel.h"
 #include "runtime/memory.h"
-
-void array_refuse(const char *what)
-{
-    channel_refuse(NULL,
-                   "the program calls %s with %s, which warpcheck does not support on the CPU",
-                   call_current.name, what);
-}
 
 // --- Formats
 
@@ -33,12 +25,12 @@ static const struct {
     {CU_AD_FORMAT_FLOAT, cudaChannelFormatKindFloat, 'f', 4},
 };
 
-static const char OTHER_FORMATS[] = "a normalized, block-compressed or video format";
+static const char OTHER_FORMATS[] = "with a normalized, block-compressed or video format";
 
 bool array_texel_format(CUarray_format format, unsigned channels, TexelFormat *texel)
 {
     if (format >= CU_AD_FORMAT_UNORM_INT_101010_2 && format <= CU_AD_FORMAT_SNORM_INT16X4)
-        array_refuse(OTHER_FORMATS);
+        call_unsupported(OTHER_FORMATS);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i].format == format) {
             *texel = (TexelFormat){formats[i].class, formats[i].bytes, (uint8_t)channels};
@@ -52,7 +44,7 @@ bool array_format_of_channels(const struct cudaChannelFormatDesc *description,
 {
     if (description->f >= cudaChannelFormatKindNV12 &&
         description->f <= cudaChannelFormatKindUnsignedNormalized1010102)
-        array_refuse(OTHER_FORMATS);
+        call_unsupported(OTHER_FORMATS);
     *channels = description->w ? 4 : description->y ? 2 : 1;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         *format = formats[i].format;
@@ -113,9 +105,9 @@ static bool is_within(size_t size, CUdevice_attribute limit)
 static bool is_valid(const CUDA_ARRAY3D_DESCRIPTOR *shape)
 {
     if (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING))
-        array_refuse("a sparse or unmapped array");
+        call_unsupported("with a sparse or unmapped array");
     if (shape->Flags & (CUDA_ARRAY3D_DEPTH_TEXTURE | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE))
-        array_refuse("an array for depths or for video");
+        call_unsupported("with an array for depths or for video");
     unsigned flags = shape->Flags & ~(CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_COLOR_ATTACHMENT);
     size_t spare_faces =
         flags & CUDA_ARRAY3D_LAYERED ? shape->Depth % CUBE_FACES : shape->Depth - CUBE_FACES;
@@ -305,28 +297,21 @@ static Region in_array(CUarray array, size_t offset)
     return copy_region_at(array_region(array), offset, 0, 0);
 }
 
-static Transfer copy_row(Region to, Region from, size_t bytes)
-{
-    return (Transfer){.to = to, .from = from, .extent = {bytes, 1, 1}};
-}
-
-#define PLAIN(pointer, where) ((Region){.address = (uintptr_t)(pointer), .side = where})
-
 PLAIN_AND_ASYNC(CUresult, cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2,
-                copy_row(in_array(to, offset), PLAIN(from, SIDE_HOST), bytes), CUarray to,
-                size_t offset, const void *from, size_t bytes)
+                copy_row(in_array(to, offset), AT(HOST, from), bytes), CUarray to, size_t offset,
+                const void *from, size_t bytes)
 PLAIN_AND_ASYNC(CUresult, cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2,
-                copy_row(PLAIN(to, SIDE_HOST), in_array(from, offset), bytes), void *to,
-                CUarray from, size_t offset, size_t bytes)
+                copy_row(AT(HOST, to), in_array(from, offset), bytes), void *to, CUarray from,
+                size_t offset, size_t bytes)
 
 CUresult api_cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t bytes)
 {
-    return copy_now(copy_row(in_array(to, offset), PLAIN(from, SIDE_DEVICE), bytes));
+    return copy_now(copy_row(in_array(to, offset), AT(DEVICE, from), bytes));
 }
 
 CUresult api_cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t bytes)
 {
-    return copy_now(copy_row(PLAIN(to, SIDE_DEVICE), in_array(from, offset), bytes));
+    return copy_now(copy_row(AT(DEVICE, to), in_array(from, offset), bytes));
 }
 
 CUresult api_cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size_t from_offset,

@@ -5,18 +5,17 @@
 
 // --- Copies
 
-PLAIN_AND_ASYNC(CUresult, cuMemcpy, cuMemcpyAsync,
-                copy_of_bytes(to, SIDE_ANY, from, SIDE_ANY, bytes), CUdeviceptr to,
-                CUdeviceptr from, size_t bytes)
+PLAIN_AND_ASYNC(CUresult, cuMemcpy, cuMemcpyAsync, copy_row(AT(ANY, to), AT(ANY, from), bytes),
+                CUdeviceptr to, CUdeviceptr from, size_t bytes)
 PLAIN_AND_ASYNC(CUresult, cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2,
-                copy_of_bytes(to, SIDE_DEVICE, (uintptr_t)from, SIDE_HOST, bytes), CUdeviceptr to,
-                const void *from, size_t bytes)
+                copy_row(AT(DEVICE, to), AT(HOST, from), bytes), CUdeviceptr to, const void *from,
+                size_t bytes)
 PLAIN_AND_ASYNC(CUresult, cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2,
-                copy_of_bytes((uintptr_t)to, SIDE_HOST, from, SIDE_DEVICE, bytes), void *to,
-                CUdeviceptr from, size_t bytes)
+                copy_row(AT(HOST, to), AT(DEVICE, from), bytes), void *to, CUdeviceptr from,
+                size_t bytes)
 PLAIN_AND_ASYNC(CUresult, cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2,
-                copy_of_bytes(to, SIDE_DEVICE, from, SIDE_DEVICE, bytes), CUdeviceptr to,
-                CUdeviceptr from, size_t bytes)
+                copy_row(AT(DEVICE, to), AT(DEVICE, from), bytes), CUdeviceptr to, CUdeviceptr from,
+                size_t bytes)
 
 static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array,
                         size_t pitch, size_t rows)
@@ -34,27 +33,24 @@ static Region region_of(CUmemorytype type, const void *host, CUdeviceptr device,
                              (copy)->end##Array, (copy)->end##Pitch, rows),                   \
                    (copy)->end##XInBytes, (copy)->end##Y, z)
 
-static Transfer copy_2d(const CUDA_MEMCPY2D *copy)
+static Transfer described_2d(const CUDA_MEMCPY2D *copy)
 {
     if (!copy)
         return (Transfer){.invalid = CUDA_ERROR_INVALID_VALUE};
-    return (Transfer){.to = REGION(copy, dst, 0, 0),
-                      .from = REGION(copy, src, 0, 0),
-                      .extent = {copy->WidthInBytes, copy->Height, 1},
-                      .pitched = true};
+    return copy_rows(REGION(copy, dst, 0, 0), REGION(copy, src, 0, 0), copy->WidthInBytes,
+                     copy->Height, 1);
 }
 
 Transfer copy_described(const CUDA_MEMCPY3D *copy)
 {
     if (!copy)
         return (Transfer){.invalid = CUDA_ERROR_INVALID_VALUE};
-    return (Transfer){.to = REGION(copy, dst, copy->dstHeight, copy->dstZ),
-                      .from = REGION(copy, src, copy->srcHeight, copy->srcZ),
-                      .extent = {copy->WidthInBytes, copy->Height, copy->Depth},
-                      .pitched = true};
+    return copy_rows(REGION(copy, dst, copy->dstHeight, copy->dstZ),
+                     REGION(copy, src, copy->srcHeight, copy->srcZ), copy->WidthInBytes,
+                     copy->Height, copy->Depth);
 }
 
-PLAIN_AND_ASYNC(CUresult, cuMemcpy2D_v2, cuMemcpy2DAsync_v2, copy_2d(copy),
+PLAIN_AND_ASYNC(CUresult, cuMemcpy2D_v2, cuMemcpy2DAsync_v2, described_2d(copy),
                 const CUDA_MEMCPY2D *copy)
 PLAIN_AND_ASYNC(CUresult, cuMemcpy3D_v2, cuMemcpy3DAsync_v2, copy_described(copy),
                 const CUDA_MEMCPY3D *copy)

@@ -6,7 +6,6 @@
 #include "cuda/graph/node.h"
 #include "cuda/graph/update.h"
 #include "cuda/handle.h"
-#include "finding/channel.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
 #include "runtime/streams/branches.h"
@@ -53,10 +52,7 @@ CUresult api_cuGraphInstantiateWithParams(CUgraphExec *result, CUgraph graph,
         return CUDA_ERROR_INVALID_VALUE;
     uint64_t flags = parameters->flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
-        channel_refuse(NULL,
-                       "the program calls %s for a graph that kernels launch, which warpcheck does "
-                       "not support on the CPU",
-                       call_current.name);
+        call_unsupported("for a graph that kernels launch");
     parameters->hErrNode_out = NULL;
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
     if (!result || !graph_of(graph) || graph->executable ||
@@ -113,9 +109,8 @@ static bool dispose(Work *work)
 CUresult api_cuGraphExecDestroy(CUgraphExec executable)
 {
     static const WorkType type = {.run = dispose};
-    if (!executable_of(executable))
+    if (handle_release(HANDLE_EXECUTABLE, executable))
         return CUDA_ERROR_INVALID_VALUE;
-    handle_destroy(executable);
     if (graph_of(executable->source) && executable->source->executable == executable)
         executable->source->executable = NULL;
 
@@ -226,10 +221,7 @@ CUresult api_cuGraphLaunch(CUgraphExec executable, CUstream handle)
         return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
                            "the stream was destroyed, or never created");
     if (stream->capture)
-        channel_refuse(NULL,
-                       "the program calls %s in a stream that is being captured, which warpcheck "
-                       "does not support on the CPU",
-                       call_current.name);
+        call_unsupported("in a stream that is being captured");
     if (capture_involves(stream)) // the legacy one, so this refuses
         return capture_add(stream, (Operation){.type = CU_GRAPH_NODE_TYPE_EMPTY});
 
@@ -264,9 +256,7 @@ static bool is_one_row(const Transfer *copy)
 Status executable_set(CUgraphExec executable, CUgraphNode original, Operation operation)
 {
     GraphNode *node = clone_in(executable, original);
-    if (!node || node->operation.type != operation.type)
-        return CUDA_ERROR_INVALID_VALUE;
-    Status status = graph_check_operation(&operation);
+    Status status = graph_check_change(node, &operation);
     if (status)
         return status;
     if (operation.type == CU_GRAPH_NODE_TYPE_MEMCPY &&

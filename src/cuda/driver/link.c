@@ -36,6 +36,13 @@ CUresult api_cuLinkCreate_v2(unsigned count, CUjit_option *options, void **value
     return ANSWER(link, handle_add(HANDLE_LINK, NEW(Link), NULL));
 }
 
+static void append_unit(Link *link, const char *text)
+{
+    char *earlier = link->image;
+    link->image = must_format("%s%s%s", earlier ?: "", earlier ? MODULE_UNIT_SEPARATOR : "", text);
+    free(earlier);
+}
+
 // An input with no PTX is left out. A kernel that turns out to need it is refused then.
 CUresult api_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, size_t size,
                               UNUSED const char *name, unsigned count, CUjit_option *options,
@@ -55,10 +62,7 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data,
         return type == CU_JIT_INPUT_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
     link->lacks_ptx |= status != IMAGE_OK && status != IMAGE_EMPTY;
     if (status == IMAGE_OK) {
-        char *earlier = link->image;
-        link->image = earlier ? must_format("%s" MODULE_UNIT_SEPARATOR "%s", earlier, text)
-                              : must_format("%s", text);
-        free(earlier);
+        append_unit(link, text);
         free(text);
     }
     return CUDA_SUCCESS;
@@ -85,12 +89,9 @@ CUresult api_cuLinkComplete(CUlinkState link, void **image, size_t *size)
                              "linker PTX, as `nvcc -ptx` makes it");
     if (!link->image)
         return CUDA_ERROR_INVALID_VALUE;
-    if (link->lacks_ptx) {
-        char *units = link->image;
-        link->image = must_format("%s" MODULE_UNIT_SEPARATOR, units);
-        link->lacks_ptx = false;
-        free(units);
-    }
+    if (link->lacks_ptx)
+        append_unit(link, "");
+    link->lacks_ptx = false;
     (void)ANSWER(image, link->image);
     (void)ANSWER(size, strlen(link->image) + 1);
     return CUDA_SUCCESS;
@@ -98,9 +99,8 @@ CUresult api_cuLinkComplete(CUlinkState link, void **image, size_t *size)
 
 CUresult api_cuLinkDestroy(CUlinkState link)
 {
-    if (!handle_get(HANDLE_LINK, link))
+    if (handle_release(HANDLE_LINK, link))
         return CUDA_ERROR_INVALID_HANDLE;
-    handle_destroy(link);
     free(link->image);
     free(link);
     return CUDA_SUCCESS;

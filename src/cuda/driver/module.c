@@ -80,10 +80,7 @@ CUresult api_cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_o
 
 CUresult api_cuModuleUnload(CUmodule module)
 {
-    if (!handle_get(HANDLE_MODULE, module))
-        return CUDA_ERROR_INVALID_HANDLE;
-    handle_destroy(module);
-    return CUDA_SUCCESS;
+    return handle_release(HANDLE_MODULE, module);
 }
 
 CUresult api_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)

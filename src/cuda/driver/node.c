@@ -6,8 +6,6 @@
 #include "cuda/copy.h"
 #include "cuda/handle.h"
 #include "cuda/launch.h"
-#include "cuda/runtime/copy.h"
-#include "finding/channel.h"
 #include "runtime/memory.h"
 
 static Operation invalid(CUgraphNodeType type)
@@ -179,10 +177,7 @@ const Transfer *node_copy(CUgraphNode handle)
     const Operation *operation = node_operation(handle, CU_GRAPH_NODE_TYPE_MEMCPY);
     const Transfer *copy = operation ? &operation->transfer : NULL;
     if (copy && MAX(copy->from.side, copy->to.side) > SIDE_DEVICE)
-        channel_refuse(NULL,
-                       "the program calls %s for a copy of a CUDA array, which warpcheck does not "
-                       "support on the CPU",
-                       call_current.name);
+        call_unsupported("for a copy of a CUDA array");
     return copy;
 }
 
@@ -328,10 +323,7 @@ static Operation of_allocation(CUDA_MEM_ALLOC_NODE_PARAMS *request)
         return invalid(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
     CUmemLocation location = request->poolProps.location;
     if (location.type > CU_MEM_LOCATION_TYPE_DEVICE)
-        channel_refuse(NULL,
-                       "the program calls %s for host memory, which warpcheck does not support on "
-                       "the CPU",
-                       call_current.name);
+        call_unsupported("for host memory");
     if (location.type != CU_MEM_LOCATION_TYPE_DEVICE || api_check_device(location.id))
         return invalid(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
     Operation operation = node_of_allocation(request->bytesize);
@@ -375,7 +367,7 @@ CUresult api_cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address)
 // The runtime's union is the driver's, but for copies. Each member begins as its older form does.
 static Operation of_any(CUgraphNodeParams *given)
 {
-    const char *unsupported = "a node of semaphores or memory operations";
+    const char *unsupported = "for a node of semaphores or memory operations";
     switch (given ? (int)given->type : -1) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return of_launch(&given->kernel,
@@ -402,10 +394,10 @@ static Operation of_any(CUgraphNodeParams *given)
     case CU_GRAPH_NODE_TYPE_GRAPH:
         if (given->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
             return of_child(given->graph.graph);
-        unsupported = "a child graph that is moved";
+        unsupported = "for a child graph that is moved";
         break;
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-        unsupported = "a conditional node";
+        unsupported = "for a conditional node";
         break;
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
@@ -414,8 +406,7 @@ static Operation of_any(CUgraphNodeParams *given)
     default:
         return invalid(CU_GRAPH_NODE_TYPE_EMPTY);
     }
-    channel_refuse(NULL, "the program calls %s for %s, which warpcheck does not support on the CPU",
-                   call_current.name, unsupported);
+    call_unsupported(unsupported);
 }
 
 CUresult api_cuGraphAddNode_v2(CUgraphNode *result, CUgraph graph, const CUgraphNode *before,

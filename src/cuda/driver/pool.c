@@ -5,7 +5,6 @@
 #include "cuda/graph/capture.h"
 #include "cuda/graph/node.h"
 #include "cuda/handle.h"
-#include "finding/channel.h"
 #include "runtime/memory.h"
 
 static MemoryPool *pool_of(CUmemoryPool handle)
@@ -72,10 +71,7 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *propertie
         return CUDA_ERROR_INVALID_VALUE;
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || properties->handleTypes ||
         properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
-        channel_refuse(NULL,
-                       "the program calls %s for a pool of host, managed or shareable memory, "
-                       "which warpcheck does not support on the CPU",
-                       call_current.name);
+        call_unsupported("for a pool of host, managed or shareable memory");
     if (api_check_device(properties->location.id))
         return CUDA_ERROR_INVALID_VALUE;
     *pool = handle_add(HANDLE_POOL, NEW(MemoryPool), NULL);
@@ -85,9 +81,8 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *propertie
 
 CUresult api_cuMemPoolDestroy(CUmemoryPool pool)
 {
-    if (!handle_get(HANDLE_POOL, pool))
+    if (handle_release(HANDLE_POOL, pool))
         return CUDA_ERROR_INVALID_VALUE;
-    handle_destroy(pool);
     Device *device = device_current();
     if (device->current_pool == pool)
         device->current_pool = &device->default_pool;

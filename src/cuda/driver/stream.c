@@ -23,17 +23,9 @@ CUresult api_cuStreamCreate(CUstream *result, unsigned flags)
     return api_cuStreamCreateWithPriority(result, flags, 0);
 }
 
-static Status destroy(HandleKind kind, void *handle)
-{
-    if (!handle_get(kind, handle))
-        return CUDA_ERROR_INVALID_HANDLE;
-    handle_destroy(handle);
-    return CUDA_SUCCESS;
-}
-
 CUresult api_cuStreamDestroy_v2(CUstream handle)
 {
-    return destroy(HANDLE_STREAM, handle);
+    return handle_release(HANDLE_STREAM, handle);
 }
 
 CUresult api_cuStreamGetFlags(CUstream handle, unsigned *flags)
@@ -136,7 +128,7 @@ CUresult api_cuEventCreate(CUevent *result, unsigned flags)
 
 CUresult api_cuEventDestroy_v2(CUevent handle)
 {
-    return destroy(HANDLE_EVENT, handle);
+    return handle_release(HANDLE_EVENT, handle);
 }
 
 // The flags of these two matter only during a capture.
@@ -164,7 +156,7 @@ CUresult api_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned 
         return CUDA_ERROR_INVALID_VALUE;
     if (!stream || !event)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (capture_involves(stream) || event_mark(event).capture)
+    if (capture_involves(stream) || event->mark.capture)
         return capture_wait(stream, event, flags);
     event_order_before(event, stream);
     return CUDA_SUCCESS;
@@ -178,7 +170,7 @@ CUresult api_cuEventRecord(CUevent handle, CUstream stream)
 static Status wait_for_event(CUevent handle, WaitMode mode)
 {
     const Event *event = handle_get(HANDLE_EVENT, handle);
-    return event ? capture_forbid_event(event) ?: event_wait(event, mode)
+    return event ? capture_forbid_event(event) ?: event_wait(event, event, mode)
                  : CUDA_ERROR_INVALID_HANDLE;
 }
 

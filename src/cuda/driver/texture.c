@@ -117,7 +117,7 @@ static const char *take_edges(Texture *texture, const CUDA_TEXTURE_DESC *samplin
     if (is_seamless && !texture->is_cube)
         return "only a cubemap can be seamless";
     if (is_seamless && texture->filters)
-        array_refuse("seamless filtering of a cubemap");
+        call_unsupported("with seamless filtering of a cubemap");
     for (uint32_t axis = 0; axis < MAX(texture->axes, texture->is_buffer ? 1U : 2U); axis++) {
         TextureEdge edge =
             texture->is_buffer ? EDGE_BORDER : (TextureEdge)sampling->addressMode[axis];
@@ -146,7 +146,7 @@ static const char *take_sampling(Texture *texture, const CUDA_TEXTURE_DESC *samp
     texture->lowest_level = sampling->minMipmapLevelClamp;
     texture->highest_level = sampling->maxMipmapLevelClamp;
     if (sampling->flags & CU_TRSF_SRGB)
-        array_refuse("sRGB conversion");
+        call_unsupported("with sRGB conversion");
     if (sampling->filterMode > CU_TR_FILTER_MODE_LINEAR && !texture->is_buffer)
         return "filterMode is not one of the two; was the description cleared?";
     if (texture->is_mipmapped && !texture->is_normalized)
@@ -212,7 +212,7 @@ CUresult api_cuTexObjectCreate(CUtexObject *handle, const CUDA_RESOURCE_DESC *re
                                const CUDA_RESOURCE_VIEW_DESC *view)
 {
     if (view)
-        array_refuse("a resource view");
+        call_unsupported("with a resource view");
     return sampling ? create(handle, resource, sampling) : CUDA_ERROR_INVALID_VALUE;
 }
 

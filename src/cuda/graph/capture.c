@@ -233,7 +233,7 @@ static Capture *capture_of_event(const Event *event)
 {
     end_orphans();
     FOR_EACH (capture, captures)
-        if ((*capture)->id == event_mark(event).capture)
+        if ((*capture)->id == event->mark.capture)
             return *capture;
     return NULL;
 }
@@ -244,7 +244,7 @@ Status capture_forbid_event(const Event *event)
     if (capture)
         spoil(capture, CUDA_ERROR_CAPTURED_EVENT,
               "the event was recorded in a capture, so it only stands for an edge of the graph");
-    return event_mark(event).capture ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
+    return event->mark.capture ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
 
 static Status check_usable(Stream *stream)
@@ -265,7 +265,7 @@ Status capture_record(Stream *stream, Event *event, bool is_external)
     Capture *capture = stream->capture;
     Dependencies last = member_of(stream)->last, record = {0};
     dependencies_add(&record, last.nodes, last.data, arrlenu(last.nodes));
-    event_set_mark(event, (EventMark){capture->id, arrlenu(capture->records)});
+    event->mark = (EventMark){capture->id, arrlenu(capture->records)};
     arrput(capture->records, record);
     return CUDA_SUCCESS;
 }
@@ -281,7 +281,7 @@ Status capture_wait(Stream *stream, Event *event, bool is_external)
                            (Operation){.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .event = event});
     if (!capture && !stream->capture)
         return CUDA_ERROR_CAPTURED_EVENT;
-    if (!capture && !event_mark(event).capture && event_was_awaited(event))
+    if (!capture && !event->mark.capture && event_was_awaited(event))
         return CUDA_SUCCESS;
     if (!capture)
         return spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
@@ -298,7 +298,7 @@ Status capture_wait(Stream *stream, Event *event, bool is_external)
 
     if (!stream->capture)
         join(capture, stream);
-    Dependencies record = capture->records[event_mark(event).record];
+    Dependencies record = capture->records[event->mark.record];
     dependencies_add(&member_of(stream)->last, record.nodes, record.data, arrlenu(record.nodes));
     return CUDA_SUCCESS;
 }

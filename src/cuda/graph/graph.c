@@ -84,7 +84,7 @@ static Operation keep(Operation operation)
         operation.child = graph_clone(operation.child);
         operation.child->is_child = true;
     } else if (holds_event(&operation)) {
-        event_retain(operation.event);
+        operation.event->references++;
     }
     return operation;
 }
@@ -99,7 +99,7 @@ static void release(const Operation *operation)
         event_destroy(operation->event);
 }
 
-Status graph_check_operation(const Operation *operation)
+static Status check_operation(const Operation *operation)
 {
     if (operation->invalid)
         return operation->invalid;
@@ -166,7 +166,7 @@ Status graph_add(CUgraphNode *result, CUgraph handle, const CUgraphNode *before,
     Graph *graph = graph_of(handle);
     if (!result || !graph || !graph_holds(graph, before, count))
         return CUDA_ERROR_INVALID_VALUE;
-    Status status = graph_check_operation(&operation);
+    Status status = check_operation(&operation);
     if (status)
         return status;
     if (frees_again(graph, &operation))
@@ -197,12 +197,16 @@ void graph_assign(GraphNode *node, const Operation *operation)
     release(&old);
 }
 
+Status graph_check_change(const GraphNode *node, const Operation *operation)
+{
+    return node && node->operation.type == operation->type ? check_operation(operation)
+                                                           : CUDA_ERROR_INVALID_VALUE;
+}
+
 Status graph_set(CUgraphNode handle, Operation operation)
 {
     GraphNode *node = graph_node_of(handle);
-    if (!node || node->operation.type != operation.type)
-        return CUDA_ERROR_INVALID_VALUE;
-    Status status = graph_check_operation(&operation);
+    Status status = graph_check_change(node, &operation);
     if (!status)
         graph_assign(node, &operation);
     return status;

@@ -64,8 +64,8 @@ GraphNode *graph_node_of(CUgraphNode handle);
 // The clone of a node, in this graph or in one within it.
 GraphNode *graph_find_clone(const Graph *graph, const GraphNode *original);
 
-// Reports a launch, copy or fill that would be refused.
-Status graph_check_operation(const Operation *operation);
+// Whether a node, which may be NULL, can take the operation. Reports one that CUDA would refuse.
+Status graph_check_change(const GraphNode *node, const Operation *operation);
 // These two check what they are given, handles included. `data` may be NULL.
 Status graph_add(CUgraphNode *result, CUgraph handle, const CUgraphNode *before,
                  const CUgraphEdgeData *data, size_t count, Operation operation);

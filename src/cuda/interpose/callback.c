@@ -30,20 +30,11 @@ static bool run(Work *work)
 static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
 {
     HostWork *host_work = data;
-    Callback callback = host_work->callback;
     is_in_callback = true;
     call_lock();
     while (!host_work->is_due)
         call_sleep(&became_due, 0);
-    callback_begin(&host_work->work);
-    call_unlock();
-
-    if (callback.callback)
-        callback.callback(callback.handle, fault, callback.data);
-    else if (!fault && callback.function)
-        callback.function(callback.data);
-
-    call_lock();
+    callback_run(&host_work->work, host_work->callback, fault);
     host_work->has_returned = true;
     queue_retry();
     call_unlock();

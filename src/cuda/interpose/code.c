@@ -5,6 +5,7 @@
 #include "cuda/script.h"
 #include "ptx/image.h"
 #include "runtime/memory.h"
+#include "runtime/process/objects.h"
 
 typedef struct {
     const void **images; // stb_ds array; they stay in place
@@ -231,26 +232,28 @@ CUresult observe_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
     return status;
 }
 
-CUresult observe_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
+// Notes the handles that the driver has listed for a module, or for a library if `are_kernels`.
+static Status note_list(void *const *list, unsigned capacity, void *owner, bool are_kernels)
 {
     unsigned count = 0;
     const char *name = NULL;
-    Status status = forward() ?: (Status)REAL(cuModuleGetFunctionCount)(&count, module);
-    for (unsigned i = 0; i < MIN(room, count); i++)
-        if (!REAL(cuFuncGetName)(&name, functions[i]))
-            note_handle(functions[i], module, name, false);
+    Status status = are_kernels ? REAL(cuLibraryGetKernelCount)(&count, owner)
+                                : REAL(cuModuleGetFunctionCount)(&count, owner);
+    for (unsigned i = 0; i < MIN(capacity, count); i++)
+        if (!(are_kernels ? REAL(cuKernelGetName)(&name, list[i])
+                          : REAL(cuFuncGetName)(&name, list[i])))
+            note_handle(list[i], owner, name, are_kernels);
     return status;
 }
 
-CUresult observe_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned room, CUlibrary library)
+CUresult observe_cuModuleEnumerateFunctions(CUfunction *list, unsigned capacity, CUmodule module)
 {
-    unsigned count = 0;
-    const char *name = NULL;
-    Status status = forward() ?: (Status)REAL(cuLibraryGetKernelCount)(&count, library);
-    for (unsigned i = 0; i < MIN(room, count); i++)
-        if (!REAL(cuKernelGetName)(&name, kernels[i]))
-            note_handle(kernels[i], library, name, true);
-    return status;
+    return forward() ?: note_list((void **)list, capacity, module, false);
+}
+
+CUresult observe_cuLibraryEnumerateKernels(CUkernel *list, unsigned capacity, CUlibrary library)
+{
+    return forward() ?: note_list((void **)list, capacity, library, true);
 }
 
 static CUfunction function_of(Handle handle)
@@ -343,9 +346,8 @@ FoundKernel code_find(const void *handle, RealContext *context)
     if (!original)
         return (FoundKernel){0};
     if (!hmget(code->modules, context)) {
-        Module *module = module_new();
-        module_set_placement(module, (ModulePlacement){context->target, locate, read_variable,
-                                                       write_variable, code});
+        Module *module = module_new(
+            (ModulePlacement){context->target, locate, read_variable, write_variable, code});
         FOR_EACH (image, code->source.images)
             module_add_image(module, *image);
         hmput(code->modules, context, module);

@@ -1,10 +1,8 @@
 // A context is known by its identifier as well as its handle, which a reset keeps.
 #include "cuda/interpose/context.h"
 
-#include "finding/channel.h"
 #include "runtime/memory.h"
 
-#include <link.h>
 #include <unistd.h>
 
 enum { MAILBOXES_AT_ONCE = 64 };
@@ -164,38 +162,13 @@ CUresult observe_cuDevicePrimaryCtxReset_v2(CUdevice ordinal)
 
 // --- The process
 
-typedef struct {
-    uintptr_t address;
-    const char *file;
-} Search;
-
-static int search_object(struct dl_phdr_info *object, UNUSED size_t size, void *data)
-{
-    Search *search = data;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
-         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD &&
-            search->address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
-            search->file = object->dlpi_name;
-    return search->file != NULL;
-}
-
-// dladdr() would also search the symbols, and PyTorch has very many.
-const char *object_holding(const void *address)
-{
-    Search search = {(uintptr_t)address, NULL};
-    dl_iterate_phdr(search_object, &search);
-    return search.file;
-}
-
 static void at_end(UNUSED int status, UNUSED void *unused)
 {
     if (user != getpid())
         return;
     call_lock();
     queue_drain();
-    if (channel_tally()->settings.leaks && !device_current()->fault)
-        memory_report_leaks();
+    memory_report_leaks();
     call_unlock();
 }
 

@@ -26,6 +26,3 @@ RealContext *context_current(void);
 int context_attribute(const RealContext *context, CUdevice_attribute attribute);
 // Frees the shadows that are not in use. False if there were none.
 bool context_trim(RealContext *context);
-
-// The file of the program or shared object that holds an address, or NULL.
-const char *object_holding(const void *address);

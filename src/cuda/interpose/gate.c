@@ -5,6 +5,7 @@
 #include "finding/channel.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/memory.h"
+#include "runtime/process/objects.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

@@ -70,9 +70,8 @@ extern _Thread_local Stream *interposer_branch;
 // Whether what goes to the stream is only recorded, for a graph; or what goes to any is.
 bool interposer_is_capturing(CUstream handle);
 bool interposer_has_captures(void);
-// Between these, this thread may wait and allocate without spoiling a capture in another stream.
-CUstreamCaptureMode interposer_relax_capture(void);
-void interposer_restore_capture(CUstreamCaptureMode mode);
+// In the relaxed mode, this thread may wait and allocate without invalidating a capture.
+CUstreamCaptureMode interposer_swap_capture_mode(CUstreamCaptureMode mode);
 
 // --- callback.c
 

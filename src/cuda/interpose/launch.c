@@ -154,13 +154,18 @@ static Status run_unchecked(CUstream stream)
     return status;
 }
 
+static Status run_library_kernel(CUstream stream)
+{
+    channel_tally()->launches_in_libraries++;
+    return run_unchecked(stream);
+}
+
 static Status leave_unchecked(const Function *function, const char *obstacle, CUstream stream)
 {
     const char *file = function->kernel ? function->kernel->site->file : NULL;
     if (file && source_is_library(file))
-        channel_tally()->launches_in_libraries++;
-    else
-        gpu_leave_unchecked(function->name, call_site(), obstacle);
+        return run_library_kernel(stream);
+    gpu_leave_unchecked(function->name, call_site(), obstacle);
     return run_unchecked(stream);
 }
 
@@ -283,12 +288,6 @@ static const char *obstacle_to(FoundKernel found, const RealContext *context)
     return rewritten(found, context)->obstacle;
 }
 
-static Status run_library_kernel(CUstream stream)
-{
-    channel_tally()->launches_in_libraries++;
-    return run_unchecked(stream);
-}
-
 // The driver takes the stream's context, if the kernel is tied to none.
 static Status run_without_context(CUstream stream)
 {
@@ -349,9 +348,9 @@ Status interposer_launch(LaunchRequest request, const void *function, CUstream s
         return run_library_kernel(stream);
     if (!interposer_has_captures())
         return run_users_kernel(request, function, stream);
-    CUstreamCaptureMode mode = interposer_relax_capture();
+    CUstreamCaptureMode mode = interposer_swap_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     Status status = run_users_kernel(request, function, stream);
-    interposer_restore_capture(mode);
+    interposer_swap_capture_mode(mode);
     return status;
 }
 

@@ -89,11 +89,9 @@ static void hold_back(Allocation *allocation)
 
 void interposer_forget_memory(const void *context)
 {
-    Allocation **live = allocation_list();
-    FOR_EACH (each, live)
-        if (state_of(*each)->context == context)
-            memory_forget(*each);
-    arrfree(live);
+    FOR_ALLOCATIONS (allocation)
+        if (state_of(allocation)->context == context)
+            memory_forget(allocation);
     // Those of other contexts are lost with them, which takes a program that has several.
     FOR_EACH (each, quarantine)
         memory_forget(*each);
@@ -117,14 +115,14 @@ static Allocation *note_allocation(MemoryKind kind, uint64_t address, uint64_t s
 
 void interposer_stop_guarding_managed(void)
 {
-    Allocation **live = leaves_managed_open ? NULL : allocation_list();
-    FOR_EACH (each, live) {
-        if ((*each)->kind == MEMORY_MANAGED) {
-            guard_lift(*each);
-            (*each)->is_unguardable = true;
+    if (leaves_managed_open)
+        return;
+    FOR_ALLOCATIONS (allocation) {
+        if (allocation->kind == MEMORY_MANAGED) {
+            guard_lift(allocation);
+            allocation->is_unguardable = true;
         }
     }
-    arrfree(live);
     leaves_managed_open = true;
 }
 
@@ -151,13 +149,15 @@ CUresult observe_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     if (!is_plausible(address, size))
         return forward();
     bool relaxes = stands_in_for_pool();
-    CUstreamCaptureMode mode = relaxes ? interposer_relax_capture() : CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (relaxes)
+        mode = interposer_swap_capture_mode(mode);
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
     while (!relaxes && makes_room(status));
     if (relaxes)
-        interposer_restore_capture(mode);
+        interposer_swap_capture_mode(mode);
     if (!status)
         note_allocation(MEMORY_DEVICE, *address, size);
     return status;

@@ -107,16 +107,10 @@ bool interposer_has_captures(void)
     return captures;
 }
 
-CUstreamCaptureMode interposer_relax_capture(void)
+CUstreamCaptureMode interposer_swap_capture_mode(CUstreamCaptureMode mode)
 {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     REAL(cuThreadExchangeStreamCaptureMode)(&mode);
     return mode;
-}
-
-void interposer_restore_capture(CUstreamCaptureMode mode)
-{
-    REAL(cuThreadExchangeStreamCaptureMode)(&mode);
 }
 
 bool interposer_is_capturing(CUstream handle)
@@ -150,20 +144,23 @@ CUresult observe_cuStreamWaitEvent(CUstream stream, CUevent handle, UNUSED unsig
     return status;
 }
 
-CUresult observe_cuEventSynchronize(CUevent handle)
+static Status wait_for_events(CUevent first, CUevent second, WaitMode mode)
 {
     Status status = forward();
-    if (status || !hmget(events, handle))
+    if (status || !hmget(events, first) || !hmget(events, second))
         return status;
-    return answer(wait_mode(), event_wait(hmget(events, handle), wait_mode()));
+    const Event *event = hmget(events, first);
+    return answer(mode, event_wait(event, hmget(events, second), mode));
+}
+
+CUresult observe_cuEventSynchronize(CUevent handle)
+{
+    return wait_for_events(handle, handle, wait_mode());
 }
 
 CUresult observe_cuEventElapsedTime_v2(UNUSED float *milliseconds, CUevent start, CUevent end)
 {
-    Status status = forward();
-    if (status || !hmget(events, start) || !hmget(events, end))
-        return status;
-    return answer(WAIT_TIMING, event_wait_for_both(hmget(events, start), hmget(events, end)));
+    return wait_for_events(start, end, WAIT_TIMING);
 }
 
 CUresult observe_cuEventDestroy_v2(CUevent handle)

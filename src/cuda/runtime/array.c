@@ -7,7 +7,6 @@
 #include "cuda/handle.h"
 
 typedef struct cudaChannelFormatDesc Channels;
-typedef enum cudaMemcpyKind Direction;
 
 // --- Arrays
 
@@ -84,36 +83,25 @@ static Region in_array(cudaArray_const_t array, size_t x, size_t y)
     return copy_region_at(array_region((CUarray)array), x, y, 0);
 }
 
-static Region in_memory(const void *pointer, size_t pitch)
-{
-    return (Region){.address = (uintptr_t)pointer, .pitch = pitch};
-}
-
 // It runs on from one row of an array into the next.
-static Transfer copy_1d(Region to, Region from, size_t bytes, Direction direction)
+static Transfer copy_flat(Region to, Region from, size_t bytes, Direction direction)
 {
-    return copy_directed((Transfer){.to = to, .from = from, .extent = {bytes, 1, 1}}, direction);
-}
-
-static Transfer copy_2d(Region to, Region from, size_t width, size_t height, Direction direction)
-{
-    return copy_directed(
-        (Transfer){.to = to, .from = from, .extent = {width, height, 1}, .pitched = true},
-        direction);
+    return copy_directed(copy_row(to, from, bytes), direction);
 }
 
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpyToArray, cudaMemcpyToArrayAsync,
-                copy_1d(in_array(to, x, y), in_memory(from, 0), bytes, direction), cudaArray_t to,
-                size_t x, size_t y, const void *from, size_t bytes, Direction direction)
+                copy_flat(in_array(to, x, y), copy_pitched(from, 0), bytes, direction),
+                cudaArray_t to, size_t x, size_t y, const void *from, size_t bytes,
+                Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpyFromArray, cudaMemcpyFromArrayAsync,
-                copy_1d(in_memory(to, 0), in_array(from, x, y), bytes, direction), void *to,
+                copy_flat(copy_pitched(to, 0), in_array(from, x, y), bytes, direction), void *to,
                 cudaArray_const_t from, size_t x, size_t y, size_t bytes, Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy2DToArray, cudaMemcpy2DToArrayAsync,
-                copy_2d(in_array(to, x, y), in_memory(from, pitch), width, height, direction),
+                copy_2d(in_array(to, x, y), copy_pitched(from, pitch), width, height, direction),
                 cudaArray_t to, size_t x, size_t y, const void *from, size_t pitch, size_t width,
                 size_t height, Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy2DFromArray, cudaMemcpy2DFromArrayAsync,
-                copy_2d(in_memory(to, pitch), in_array(from, x, y), width, height, direction),
+                copy_2d(copy_pitched(to, pitch), in_array(from, x, y), width, height, direction),
                 void *to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
                 size_t height, Direction direction)
 
@@ -122,7 +110,7 @@ cudaError_t api_cudaMemcpyArrayToArray(cudaArray_t to, size_t to_x, size_t to_y,
                                        size_t bytes, Direction direction)
 {
     return copy_now(
-        copy_1d(in_array(to, to_x, to_y), in_array(from, from_x, from_y), bytes, direction));
+        copy_flat(in_array(to, to_x, to_y), in_array(from, from_x, from_y), bytes, direction));
 }
 
 cudaError_t api_cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y,

@@ -3,7 +3,6 @@
 #include "cuda/api.h"
 
 #include "cuda/copy.h"
-#include "cuda/runtime/copy.h"
 #include "cuda/runtime/registry.h"
 #include "runtime/memory.h"
 
@@ -77,19 +76,12 @@ Transfer copy_directed(Transfer transfer, Direction direction)
 
 Transfer copy_1d(const void *to, const void *from, size_t bytes, Direction direction)
 {
-    return copy_directed(copy_of_bytes((uintptr_t)to, SIDE_ANY, (uintptr_t)from, SIDE_ANY, bytes),
-                         direction);
+    return copy_directed(copy_row(AT(ANY, to), AT(ANY, from), bytes), direction);
 }
 
-static Transfer copy_2d(const void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                        Extent extent, Direction direction)
+Transfer copy_2d(Region to, Region from, size_t width, size_t height, Direction direction)
 {
-    Transfer transfer = copy_1d(to, from, 0, direction);
-    transfer.to.pitch = to_pitch;
-    transfer.from.pitch = from_pitch;
-    transfer.extent = extent;
-    transfer.pitched = true;
-    return transfer;
+    return copy_directed(copy_rows(to, from, width, height, 1), direction);
 }
 
 static Region region_at(struct cudaPitchedPtr pointer, struct cudaPos position)
@@ -102,10 +94,9 @@ Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
 {
     if (!copy)
         return (Transfer){.invalid = cudaErrorInvalidValue};
-    Transfer transfer = {.to = region_at(copy->dstPtr, copy->dstPos),
-                         .from = region_at(copy->srcPtr, copy->srcPos),
-                         .extent = {copy->extent.width, copy->extent.height, copy->extent.depth},
-                         .pitched = true};
+    Transfer transfer =
+        copy_rows(region_at(copy->dstPtr, copy->dstPos), region_at(copy->srcPtr, copy->srcPos),
+                  copy->extent.width, copy->extent.height, copy->extent.depth);
     return copy_directed(copy_with_arrays(transfer, copy), copy->kind);
 }
 
@@ -128,7 +119,8 @@ static Transfer fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent e
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy, cudaMemcpyAsync, copy_1d(to, from, bytes, direction),
                 void *to, const void *from, size_t bytes, Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy2D, cudaMemcpy2DAsync,
-                copy_2d(to, to_pitch, from, from_pitch, (Extent){width, height, 1}, direction),
+                copy_2d(copy_pitched(to, to_pitch), copy_pitched(from, from_pitch), width, height,
+                        direction),
                 void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
                 size_t height, Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy3D, cudaMemcpy3DAsync, copy_3d(copy),

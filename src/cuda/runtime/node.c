@@ -1,8 +1,8 @@
 // The runtime's calls on copy nodes. Its other nodes are laid out as the driver's are.
 #include "cuda/api.h"
 
+#include "cuda/copy.h"
 #include "cuda/graph/node.h"
-#include "cuda/runtime/copy.h"
 
 ADD_SET_AND_UPDATE(cudaError_t, cudaGraphAddMemcpyNode, cudaGraphMemcpyNodeSetParams,
                    cudaGraphExecMemcpyNodeSetParams, node_of_transfer(copy_3d(copy)),

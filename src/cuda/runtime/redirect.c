@@ -5,10 +5,10 @@
 #include "cuda/names.h"
 #include "cuda/runtime/embedded_runtime.h"
 #include "finding/channel.h"
+#include "runtime/process/objects.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -72,30 +72,19 @@ static void redirect_object(const struct dl_phdr_info *object)
     close(file);
 }
 
-static bool holds_address(const struct dl_phdr_info *object, const void *address)
-{
-    for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)address - object->dlpi_addr - part->p_vaddr < part->p_memsz)
-            return true;
-    return false;
-}
-
 // Objects come in the order of their loading, so the new ones are last, unless some were unloaded.
 // The loader's lock is held meanwhile, and guards what is kept here.
-static int visit(struct dl_phdr_info *object, size_t size, void *position)
+static int visit(struct dl_phdr_info *object, UNUSED size_t size, void *position)
 {
     static size_t seen;
     static unsigned long long unloaded;
-    (void)size;
     if (unloaded != object->dlpi_subs)
         seen = 0;
     unloaded = object->dlpi_subs;
     if ((*(size_t *)position)++ < seen)
         return 0;
     seen++;
-    if (!holds_address(object, &seen))
+    if (!object_holds(object, &seen))
         redirect_object(object);
     return 0;
 }

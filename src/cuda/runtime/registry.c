@@ -20,7 +20,7 @@ static Module **modules;
 
 void **api___cudaRegisterFatBinary(void *wrapper)
 {
-    Module *module = module_new();
+    Module *module = module_new((ModulePlacement){0});
     module_add_image(module, wrapper);
 
     pthread_mutex_lock(&lock);

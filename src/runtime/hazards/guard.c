@@ -32,13 +32,6 @@ typedef struct {
 
 static Opening *openings; // for the instruction that is being let through
 
-static void drop(Allocation **list, const Allocation *allocation)
-{
-    for (ptrdiff_t i = arrlen(list) - 1; i >= 0; i--)
-        if (list[i] == allocation)
-            arrdelswap(list, i);
-}
-
 // Registered memory may begin inside a page.
 static uint64_t lead_of(const Allocation *allocation)
 {
@@ -66,7 +59,7 @@ static bool admit_mixed_page(Allocation *allocation)
     if (!trap_system_calls(guard_open_mixed_pages))
         return false;
     fault_watch(); // the program's own handler must not see these faults
-    drop(mixed, allocation);
+    REMOVE_FROM(mixed, allocation);
     arrput(mixed, allocation);
     return true;
 }
@@ -108,9 +101,9 @@ static bool has_one_mapping(const Allocation *allocation)
 
 static void track(Allocation *allocation)
 {
-    drop(guarded_singly, allocation);
+    REMOVE_FROM(guarded_singly, allocation);
     if (allocation->host->guarded_pages == 0)
-        drop(mixed, allocation);
+        REMOVE_FROM(mixed, allocation);
     else if (has_one_mapping(allocation))
         arrput(guarded_singly, allocation);
     if (arrlen(mixed) == 0)

@@ -54,17 +54,15 @@ const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range, co
     return NULL;
 }
 
-// The host may write what a kernel only looks out for. Where it meets both data and a flag, the
-// data counts.
+// If the range holds both data and a flag, this finds the access to the data.
 bool history_find_too_early(const Allocation *allocation, ByteRange range, TouchKind kind,
                             Access *earlier)
 {
     bool found = false;
     FOR_EACH (layer, allocation->host->layers) {
-        bool conflicts =
-            touch_writes(layer->kind) || (layer->kind == TOUCH_READ && kind != TOUCH_READ);
-        const AccessSpan *span =
-            conflicts ? history_find_unordered(layer, range, stream_host_clock()) : NULL;
+        const AccessSpan *span = history_conflicts_with_host(layer->kind, kind)
+                                     ? history_find_unordered(layer, range, stream_host_clock())
+                                     : NULL;
         if (span && (!found || earlier->span.host_flag))
             *earlier = (Access){layer->stream, layer->kind, *span};
         found |= span != NULL;
@@ -157,12 +155,7 @@ void footprint_forget(Allocation *allocation)
     FOR_EACH (layer, state->layers)
         arrfree(layer->spans);
     arrfree(state->layers);
-    for (ptrdiff_t i = arrlen(busy) - 1; i >= 0; i--) {
-        if (busy[i] == allocation) {
-            arrdelswap(busy, i);
-            break;
-        }
-    }
+    REMOVE_FROM(busy, allocation);
 }
 
 void footprint_withdraw(const Work *work)

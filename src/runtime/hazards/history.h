@@ -26,6 +26,12 @@ static inline Moment access_moment(Access access)
     return (Moment){access.stream->slot, access.span.time};
 }
 
+// The host may write a flag that a kernel only polls or peeks at.
+static inline bool history_conflicts_with_host(TouchKind by_work, TouchKind by_host)
+{
+    return touch_writes(by_work) || (by_work == TOUCH_READ && by_host != TOUCH_READ);
+}
+
 Access history_access(const Footprint *footprint, const Touch *touch);
 // The touches are of one kind and timing, in one allocation.
 void history_keep(const Footprint *footprint, const Touch *touches, size_t count);

@@ -62,9 +62,8 @@ static void spring(Trap *trap)
 
 // --- Instructions
 
-static void on_instruction(int number, siginfo_t *info, void *context)
+static void on_instruction(UNUSED int number, UNUSED siginfo_t *info, void *context)
 {
-    (void)number, (void)info;
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
     spring(&instruction);
 }
@@ -96,9 +95,8 @@ static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
 }
 
 // The call has not been made. Stepping back makes it, once the trap is gone.
-static void on_system_call(int number, siginfo_t *info, void *context)
+static void on_system_call(UNUSED int number, siginfo_t *info, void *context)
 {
-    (void)number;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     const greg_t a[SYSCALL_ARGUMENTS] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
                                          registers[REG_R10], registers[REG_R8],  registers[REG_R9]};

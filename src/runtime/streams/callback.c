@@ -19,11 +19,17 @@ static struct {
 } * awaited_calls;
 static _Thread_local bool on_callback_thread;
 
-void callback_begin(Work *work)
+void callback_run(Work *work, Callback callback, Status fault)
 {
     work->clock[work->moment.slot] = moment_of_signal(work->moment).time;
     footprint_host_waited(work->clock, &work->call);
     stream_clock_raise(&work->clock, work->moment);
+    call_unlock();
+    if (callback.callback)
+        callback.callback(callback.handle, fault, callback.data);
+    else if (!fault && callback.function)
+        callback.function(callback.data);
+    call_lock();
 }
 
 static void *serve(void *unused)
@@ -34,16 +40,7 @@ static void *serve(void *unused)
         while (arrlen(ready) == 0)
             call_sleep(&became_ready, 0);
         HostWork *host_work = ready[0];
-        Callback callback = host_work->callback;
-        Status fault = device_current()->fault;
-        callback_begin(&host_work->work);
-
-        call_unlock();
-        if (callback.callback)
-            callback.callback(callback.handle, fault, callback.data);
-        else if (!fault)
-            callback.function(callback.data);
-        call_lock();
+        callback_run(&host_work->work, host_work->callback, device_current()->fault);
 
         host_work->returned = true;
         arrdel(ready, 0);

@@ -16,8 +16,8 @@ void callback_submit(Stream *stream, Callback callback);
 // The host seems to wait for those that this call queues, so they are not held from now on.
 void callback_note_awaited(HostCall call);
 
-// The host takes the start of a callback for a wait: it can signal other threads.
-void callback_begin(Work *work);
+// Calls the function without the lock. Its start counts as a host wait: it can signal threads.
+void callback_run(Work *work, Callback callback, Status fault);
 
 // Whether this thread is inside one. It may then make no CUDA call.
 bool callback_is_running(void);

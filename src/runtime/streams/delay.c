@@ -34,18 +34,17 @@ bool delay_watches_host(void)
 // False if some of that memory is not protected against the host's reads.
 static bool update_guards(void)
 {
-    Allocation **live = allocation_list();
     uint64_t bytes = 0;
     bool sees_all = true;
-    FOR_EACH (each, live)
-        bytes += (*each)->host_visible ? (*each)->size : 0;
-    FOR_EACH (each, live) {
-        if (!(*each)->host_visible || (is_watching && bytes > MOST_WATCHED_BYTES))
+    FOR_ALLOCATIONS (allocation)
+        bytes += allocation->host_visible ? allocation->size : 0;
+    FOR_ALLOCATIONS (allocation) {
+        if (!allocation->host_visible || (is_watching && bytes > MOST_WATCHED_BYTES))
             continue;
-        guard_update(*each, (ByteRange){0, (*each)->size});
-        sees_all &= guard_sees_reads(*each, 0) && guard_sees_reads(*each, (*each)->size - 1);
+        guard_update(allocation, (ByteRange){0, allocation->size});
+        sees_all &=
+            guard_sees_reads(allocation, 0) && guard_sees_reads(allocation, allocation->size - 1);
     }
-    arrfree(live);
     return sees_all && bytes <= MOST_WATCHED_BYTES;
 }
 
@@ -101,8 +100,7 @@ void delay_check_host_accesses(const Footprint *footprint)
                 note->offset < touch->range.start || note->offset >= touch->range.end)
                 continue;
             Access access = history_access(footprint, touch);
-            bool conflicts = touch_writes(touch->kind) ||
-                             (touch->kind == TOUCH_READ && note->kind != TOUCH_READ);
+            bool conflicts = history_conflicts_with_host(touch->kind, note->kind);
             bool is_flag = access.span.host_flag == HOST_FLAG_YES ||
                            (access.span.host_flag && footprint->work->runs_beside_host);
             if (conflicts && !is_flag && !footprint->work->started)

@@ -1,16 +1,6 @@
 // Recording an event is a piece of work, so that its time is taken after what came before.
 #include "runtime/streams/event.h"
 
-#include <time.h>
-
-struct Event {
-    bool timed;
-    uint32_t references; // the program's, and one for each record that has yet to run
-    StreamClock clock;   // NULL until it is recorded
-    struct timespec time;
-    EventMark mark;
-};
-
 typedef struct {
     Work work;
     Event *event;
@@ -23,27 +13,12 @@ Event *event_create(bool timed)
     return event;
 }
 
-void event_retain(Event *event)
-{
-    event->references++;
-}
-
 void event_destroy(Event *event)
 {
     if (--event->references > 0)
         return;
     arrfree(event->clock);
     free(event);
-}
-
-EventMark event_mark(const Event *event)
-{
-    return event->mark;
-}
-
-void event_set_mark(Event *event, EventMark mark)
-{
-    event->mark = mark;
 }
 
 bool event_was_awaited(const Event *event)
@@ -57,7 +32,7 @@ bool event_was_awaited(const Event *event)
 static bool take_time(Work *work)
 {
     Event *event = ((Record *)work)->event;
-    clock_gettime(CLOCK_MONOTONIC, &event->time);
+    event->time = seconds_on(CLOCK_MONOTONIC);
     event_destroy(event);
     return true;
 }
@@ -68,7 +43,7 @@ void event_record(Event *event, Stream *stream)
     Record *record = NEW(Record);
     record->event = event;
     event->mark = (EventMark){0};
-    event_retain(event);
+    event->references++;
     queue_submit(stream, &record->work, &type);
     arrfree(event->clock);
     stream_observe(stream, &event->clock);
@@ -80,21 +55,12 @@ void event_order_before(const Event *event, Stream *stream)
     stream_clock_join(&stream->clock, event->clock);
 }
 
-Status event_wait(const Event *event, WaitMode mode)
+Status event_wait(const Event *first, const Event *second, WaitMode mode)
 {
     StreamClock clock = NULL; // another thread may record the event anew meanwhile
-    stream_clock_join(&clock, event->clock);
+    stream_clock_join(&clock, first->clock);
+    stream_clock_join(&clock, second->clock);
     Status status = queue_wait(clock, mode);
-    arrfree(clock);
-    return status;
-}
-
-Status event_wait_for_both(const Event *start, const Event *end)
-{
-    StreamClock clock = NULL;
-    stream_clock_join(&clock, start->clock);
-    stream_clock_join(&clock, end->clock);
-    Status status = queue_wait(clock, WAIT_TIMING);
     arrfree(clock);
     return status;
 }
@@ -103,9 +69,8 @@ Status event_elapsed(const Event *start, const Event *end, float *milliseconds)
 {
     if (!start->timed || !end->timed || !start->clock || !end->clock)
         return CUDA_ERROR_INVALID_HANDLE;
-    Status status = event_wait_for_both(start, end);
+    Status status = event_wait(start, end, WAIT_TIMING);
     if (!status)
-        *milliseconds = (float)((double)(end->time.tv_sec - start->time.tv_sec) * 1e3 +
-                                (double)(end->time.tv_nsec - start->time.tv_nsec) / 1e6);
+        *milliseconds = (float)((end->time - start->time) * 1e3);
     return status;
 }

@@ -12,7 +12,7 @@
 
 enum { STATUS_NOT_CHECKED = 125 };
 
-// Each ends the process with a message when memory runs out, after this call if there is one.
+// When memory runs out, each must_ function calls this hook, if set, and ends the process.
 extern void (*before_giving_up)(void);
 void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));

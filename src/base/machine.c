@@ -65,7 +65,7 @@ static MachineMemory within_group(MachineMemory memory, const Hierarchy *hierarc
     return machine_limited(memory, limit, used - MIN(cached, used));
 }
 
-// A container may show only its own group, at the top. The folders below that are then missing.
+// A container may show only its own cgroup, as the root. The folders below are then missing.
 static MachineMemory within_groups(MachineMemory memory, const Hierarchy *hierarchy,
                                    const char *root, const char *path)
 {

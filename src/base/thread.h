@@ -4,9 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-// A fork takes every lock first, so that the child finds none held by a thread that it lacks. The
-// locks that are registered earliest are taken last, so inner ones have constructors that run
-// early.
+// A fork takes every lock first, so that the child finds none held by a thread that it lacks. Locks
+// that are registered first are taken last, so inner locks register in early constructors.
 #define INNER_LOCK_PRIORITY 101
 
 // Starts a thread that takes none of the program's signals. Returns an error number.

@@ -1,6 +1,5 @@
-// The calls that NVIDIA's headers do not declare to C: those that nvcc's generated code makes,
-// those of CUDA 12's runtime that 13 dropped or changed, and the profiler's, whose header comes
-// apart.
+// The calls that NVIDIA's headers do not declare to C: those in nvcc's generated code, those of
+// CUDA 12's runtime that 13 dropped or changed, and the profiler's, whose header ships separately.
 //
 // Where 12 and 13 use one name for different calls, 12's has the suffix _cuda12 here.
 #pragma once

@@ -1,5 +1,5 @@
-// Declares api_<name> for every call in the table of entry points, with the type that CUDA gives
-// it. The gate has taken the lock and seen to what the call needs before one of them runs.
+// Declares api_<name> for every call in entry_points.def, with the type that CUDA gives it. Before
+// such a function runs, the gate has taken the lock and checked the call's Needs.
 #pragma once
 
 #include "cuda/abi.h"
@@ -15,7 +15,7 @@
 #undef SAME
 #pragma GCC diagnostic pop
 
-// Hands a value back through a pointer that the caller may have left null, and gives the status.
+// Stores a result through a pointer that may be null, and evaluates to the call's status.
 #define ANSWER(pointer, value) ((pointer) ? (*(pointer) = (value), 0) : CUDA_ERROR_INVALID_VALUE)
 
 static inline Status api_check_device(int device)

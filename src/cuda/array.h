@@ -1,5 +1,5 @@
-// CUDA arrays. Each is an allocation whose rows follow each other with no gap. Its record outlives
-// it, so that a later use is reported as one after a free.
+// CUDA arrays. Each is an allocation with no padding between rows. The record outlives the array,
+// so that a later use is reported as a use after free.
 #pragma once
 
 #include "model/texture.h"
@@ -19,12 +19,12 @@ typedef struct {
     Array **levels; // stb_ds array
 } Mipmap;
 
-// NULL unless the handle names one that has not been freed.
+// NULL unless the handle is that of an array that has not been freed.
 const Array *array_live(const void *handle);
 const Mipmap *array_live_mipmap(const void *handle);
 Region array_region(CUarray array);
 
-// These fail for what is no format, and end the run for one that is not supported.
+// These return false for an invalid format, and end the run for an unsupported format.
 bool array_texel_format(CUarray_format format, unsigned channels, TexelFormat *texel);
 bool array_format_of_channels(const struct cudaChannelFormatDesc *description,
                               CUarray_format *format, unsigned *channels);

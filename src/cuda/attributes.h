@@ -3,7 +3,7 @@
 
 #include "runtime/device.h"
 
-// 0 for one that the device lacks.
+// 0 for an attribute that the device lacks.
 int attributes_value(const Device *device, CUdevice_attribute attribute);
 
 // Fills the members of cudaDeviceProp that follow totalGlobalMem, as CUDA 12 or 13 lays them out.

@@ -14,7 +14,7 @@ static inline Status copy_in_stream(Transfer transfer, CUstream stream)
     return engine->transfer(transfer, stream);
 }
 
-// Defines both forms of a call that takes the given parameters and makes `transfer` of them.
+// Defines a call and its Async form. `transfer` is an expression over the given parameters.
 #define PLAIN_AND_ASYNC(Result, plain, async, transfer, ...) \
     Result api_##plain(__VA_ARGS__)                          \
     {                                                        \

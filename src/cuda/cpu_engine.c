@@ -34,7 +34,7 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
             if (value->deviceUpdatableKernelNode.deviceUpdatable)
                 unsupported = "a node that kernels update";
             break;
-        default: // hints, and leave to overlap that need not be taken
+        default: // hints, and permissions to overlap that can safely be ignored
             break;
         }
         if (unsupported)
@@ -59,8 +59,8 @@ static Status launch(LaunchRequest request, const void *function, CUstream strea
 
 Status launch_refuse_function(void)
 {
-    memory_excuse_all(
-        EXEMPT_REFUSED_CALL); // with no kernel, there is no telling what its arguments are
+    // Without a kernel, it is unknown which arrays the launch was meant to write.
+    memory_excuse_all(EXEMPT_REFUSED_CALL);
     return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
                        "the function is not a kernel");
 }
@@ -72,7 +72,7 @@ static void read_memory(void *bytes, const Allocation *allocation, uint64_t offs
 
 static void free_quietly(uint64_t address)
 {
-    if (!capture_is_under_way()) // else the graph will use it still
+    if (!capture_is_under_way()) // else the captured graph may still use the memory
         memory_free_quietly(address);
 }
 

@@ -1,6 +1,6 @@
-// libelf's archive is built for programs: the member that remembers the last error has a kind of
-// thread-local variable that no shared library can hold. With this in its place that member is not
-// linked. The library only asks whether a call failed, and never why.
+// libelf.a is built for executables: the object file that keeps the last error uses a TLS model
+// that a shared library cannot have. Defining this function keeps that file from being linked.
+// warpcheck only asks whether a libelf call failed, and never why.
 void __libelf_seterrno(int error);
 
 void __libelf_seterrno(int error)

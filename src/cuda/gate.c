@@ -1,4 +1,4 @@
-// From an exported name to its row in the table of entry points, and through to the implementation.
+// The CPU library's gate: from an exported name to its row in entry_points.def and its api_ call.
 #include "cuda/gate.h"
 
 #include "cuda/api.h"
@@ -77,7 +77,7 @@ static const char *reason_for(Status status)
 
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
-    // Another thread may hold the interpreter's lock while it waits for ours.
+    // Capture the stack first: another thread may hold Python's GIL while it waits for our lock.
     if (entry->needs >= NEEDS_HANDLE && host_stack_has_script())
         call_site();
     call_lock();
@@ -85,7 +85,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
     if (!status)
         status = (Status)gate_invoke(entry->function, frame);
 
-    // A sticky error only follows from the abort that was reported.
+    // A sticky error is no new finding: the abort that caused it has been reported.
     if (status && entry->needs == NEEDS_WORK && !call_current.refused &&
         !device_current()->sticky_error)
         call_refuse(CAUSE_CALL_REFUSED, status, reason_for(status));

@@ -2,19 +2,19 @@
 // lock, checks or makes what the call needs, and keeps the runtime's last error.
 //
 // No CUDA call takes a floating-point argument or returns more than one register, so the gate can
-// hand on any call's arguments as six registers and a stretch of stack.
+// forward any call's arguments as six registers and a fixed number of stack words.
 #pragma once
 
 #include "runtime/status.h"
 
-// Each includes the ones before. The runtime makes what is missing; the driver returns an error.
+// Each level includes those before it. The runtime creates what is missing; the driver fails.
 typedef enum {
-    NEEDS_NO_LOCK, // and its result is not the runtime's last error
+    NEEDS_NO_LOCK, // and the result does not become the runtime's last error
     NEEDS_NOTHING,
     NEEDS_DRIVER,  // cuInit
-    NEEDS_HANDLE,  // no sticky error; what it frees or destroys tells the context
-    NEEDS_CONTEXT, // a current one
-    NEEDS_WORK,    // a launch, copy or fill: it is a finding if this is refused
+    NEEDS_HANDLE,  // no sticky error; the handle that it frees implies the context
+    NEEDS_CONTEXT, // a current context
+    NEEDS_WORK,    // a launch, copy or fill, whose failure is a finding
 } Needs;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct GateFrame {
 uint64_t gate_pass(uint32_t number, const GateFrame *frame);     // called by exports.S
 uint64_t gate_dispatch(uint32_t number, const GateFrame *frame); // the CPU engine's
 
-// Calls a function with the frame's arguments. The caller's stack is read beyond those.
+// Calls a function with the frame's arguments. This reads past them in the caller's stack.
 __attribute__((no_sanitize("address", "undefined"))) static inline uint64_t
 gate_invoke(void (*function)(void), const GateFrame *frame)
 {

@@ -1,5 +1,5 @@
 // The handles that the program holds. Each is the address of its object, and is looked up before
-// use, so that a stale or made-up one gives an error and not a crash.
+// use, so that a stale or invalid handle gives an error and not a crash.
 #pragma once
 
 #include "runtime/module.h"
@@ -21,7 +21,7 @@ typedef enum {
     HANDLE_LINK,
 } HandleKind;
 
-// It lives until it is destroyed, or its context is. Returns `object`.
+// The handle is valid until it or its context is destroyed. Returns `object`.
 void *handle_add(HandleKind kind, void *object, const void *context);
 void handle_destroy(void *handle);
 Status handle_release(HandleKind kind, void *handle); // the same, for a handle that may be invalid
@@ -31,7 +31,6 @@ void handle_destroy_context(const void *context);
 void *handle_get(HandleKind kind, const void *handle);
 const void *handle_context(const void *handle);
 
-// These also take the handles of default streams, and the runtime's pointer to a kernel's host
-// stub.
+// These also accept the default streams' handles, and the address of a kernel's host stub.
 Stream *handle_stream(CUstream handle);
 Function *handle_function(const void *handle);

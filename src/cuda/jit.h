@@ -3,5 +3,5 @@
 
 #include "runtime/status.h"
 
-// Answers the options that the compiler would write to. The rest only steer machine code.
+// Fills in the output options. The other options only affect machine code.
 void jit_answer_options(unsigned count, const CUjit_option *options, void **values);

@@ -4,7 +4,7 @@
 #include "runtime/engine.h"
 #include "runtime/kernel.h"
 
-// Reports a handle that stands for no kernel.
+// Reports a function handle that is not a kernel's.
 Status launch_refuse_function(void);
 // Ends the run for an attribute that warpcheck cannot honour.
 void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count);

@@ -47,8 +47,8 @@ const char *names_text(uint32_t number)
     return exported_names[number];
 }
 
-// A call's first ABI has the plain name, its second the suffix _v2, and so on. Returns which one a
-// release of CUDA has, or 0 if it is older than the call.
+// A call's first ABI has the plain name, its second the suffix _v2, and so on. Returns the ABI that
+// a release of CUDA has, or 0 if the release is older than the call.
 static int abi_in_release(const char *name, int release)
 {
     int total = 0, reached = 0;
@@ -83,7 +83,7 @@ int names_look_up(const char *name, int release, uint64_t flags)
     return number < 0 ? find_form(name, abi, "") : number;
 }
 
-// A name is the one that the user wrote, perhaps with underscores before it and suffixes after it.
+// An exported name is what the user wrote, perhaps with leading underscores and with suffixes.
 char *names_describe(uint32_t number, Call *call)
 {
     const char *exported = exported_names[number], *bare = exported + strspn(exported, "_");

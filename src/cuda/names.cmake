@@ -20,8 +20,8 @@ function(write_list file)
   file(CONFIGURE OUTPUT ${api_generated}/${file} CONTENT "${text}\n")
 endfunction()
 
-# Those that neither the headers nor the table of entry points show: per-thread forms of calls that
-# CUDA 13's headers lack, and calls that are refused, most of which only CUDA 12's runtime has.
+# Names that neither the headers nor entry_points.def have: per-thread forms of calls that CUDA 13's
+# headers lack, and unsupported calls, most of which only CUDA 12's runtime has.
 set(names
     __cudaLaunchKernel_ptsz cudaMemPrefetchAsync_ptsz_cuda12 cudaMemPrefetchAsync_v2_ptsz
     cudaStreamGetCaptureInfo_ptsz_cuda12 cudaStreamUpdateCaptureDependencies_ptsz_cuda12

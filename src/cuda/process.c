@@ -1,12 +1,12 @@
-// What the library does as a process starts, loads a library and ends. It enters every process
-// that the command starts, and touches nothing in one that has no CUDA.
+// What the library does as a process starts, loads a library and ends. It is preloaded into every
+// process that the command starts, and changes nothing in a process that does not use CUDA.
 #include "cuda/context.h"
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
 #include "runtime/memory.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
-// It is thus the moment to redirect a runtime, in a library opened with dlopen too.
+// That is the moment to redirect a static CUDA runtime, also in a library opened with dlopen.
 __attribute__((visibility("default"))) void __gmon_start__(void);
 
 void __gmon_start__(void)
@@ -29,7 +29,7 @@ static void at_end(UNUSED int status, UNUSED void *unused)
 // Unlike atexit, on_exit is not tied to this library's destructors, so it runs after all others'.
 __attribute__((constructor)) static void at_start(void)
 {
-    // Tests put this library behind the GPU engine's, in place of a driver. That one then reports.
+    // Tests use this library as the driver behind the interposer, and only the interposer reports.
     if (getenv(CHANNEL_VARIABLE) && getenv("WARPCHECK_DRIVER"))
         channel_mute();
     redirect_new_objects(); // for a program that has a __gmon_start__ of its own

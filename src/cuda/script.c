@@ -1,4 +1,4 @@
-// The services for scripts. The interpreter's lock is not held while one of them runs.
+// The services for Python scripts. The GIL is not held while a service runs.
 #include "cuda/script.h"
 
 #include "finding/watch.h"
@@ -36,7 +36,7 @@ static void print_parameter(FILE *text, const PtxVariable *parameter)
     fputc('\n', text);
 }
 
-// The kernel's name, and then a line for each parameter. It lasts until the thread's next call.
+// The kernel's name, and then a line for each parameter. Valid until this thread calls again.
 static const char *signature(const void *handle)
 {
     static _Thread_local char *lines;
@@ -81,7 +81,7 @@ static void report_types(const char *cause_name, const char *kernel, const Site 
     channel_send(key, finding);
 }
 
-// Copies device memory unseen by any check, and returns how much there was.
+// Copies device memory without any check, and returns the number of bytes copied.
 static size_t peek(uint64_t address, void *bytes, size_t size)
 {
     call_lock();

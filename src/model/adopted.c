@@ -1,4 +1,4 @@
-// A sorted array.
+// The allocations are kept in an array that is sorted by address.
 #include "model/adopted.h"
 
 #include <pthread.h>
@@ -8,7 +8,7 @@ enum { MALLOC_HEADER = 16 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Allocation **sorted;
 
-// How many begin at or below the address.
+// How many allocations begin at or below the address.
 static size_t count_up_to(uint64_t address)
 {
     size_t low = 0, high = arrlenu(sorted);

@@ -22,34 +22,33 @@ typedef struct Allocation {
     bool owns_data;
     bool host_visible;   // host code can reach it without a copy
     bool is_unguardable; // and its pages cannot be protected against early accesses
-    bool is_read_only;   // it was registered so, for the device
+    bool is_read_only;   // registered as read-only for the device
     bool freed;
-    bool keeps_address; // also while it is freed, so that it can be revived
+    bool keeps_address; // even while freed, so that a graph can allocate it again
     Written written;
 
     HostCall made_by, freed_by;
-    const Site *made_at, *freed_at; // instead, for MEMORY_HEAP
+    const Site *made_at, *freed_at; // in place of those calls, for MEMORY_HEAP
 
-    // Left to the modules that they name.
+    // Owned by runtime/state.h and by the CPU engine.
     struct HostState *host;
     struct PageDirectory *pages;
 } Allocation;
 
-// Gives it an address that is a multiple of the page size, and zeroed bytes that count as never
-// written. With `data`, those bytes are used instead and stay the caller's. NULL if there is no
-// room.
+// The address is a multiple of the page size. The bytes are zeroed and count as uninitialized. With
+// `data`, those bytes are used instead and stay the caller's. NULL if memory runs out.
 Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data);
 
-// A record of memory that a real driver has placed; see adopted.h. Its `data` is its address, and
-// so is of use only if the host can reach that.
+// A record of memory that a real driver has allocated; see adopted.h. Its `data` is its address,
+// and so is usable only if the memory is host-visible.
 Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size);
 
 // Lets kernels also reach an allocation at `data`, the host's own address for it.
 void allocation_alias_host(Allocation *allocation);
 
-// Releases its bytes. The record stays for ever, and is found by address until that is reused.
+// Releases the bytes. The record stays for ever, and is found by address until that is reused.
 void allocation_free(Allocation *allocation);
-// Gives a freed one that kept its address fresh bytes. False if there is no room.
+// Gives fresh bytes to a freed allocation that kept its address. False if memory runs out.
 bool allocation_revive(Allocation *allocation);
 
 // The allocation, live or freed, that holds the address, or NULL.
@@ -60,7 +59,7 @@ bool allocation_range_holds(uint64_t address);
 
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);
-// Sets `item` to each of those. The loop may allocate and free, and must run to its end.
+// Sets `item` to each live allocation. The loop may allocate and free, and must run to its end.
 #define FOR_ALLOCATIONS(item)                                                            \
     for (Allocation **item##_all = allocation_list(), **item##_next = item##_all, *item; \
          item##_next - item##_all < arrlen(item##_all) ? (item = *item##_next++) != NULL \

@@ -1,4 +1,4 @@
-// What to call an address that belongs to no allocation, and whether the program is to blame.
+// Classifies an address that belongs to no allocation, and decides whether the program is to blame.
 #pragma once
 
 #include "finding/kinds.h"
@@ -8,7 +8,7 @@
 // CAUSE_HOST_POINTER, CAUSE_NULL_POINTER or CAUSE_WILD_POINTER. It makes a system call.
 Cause blame_stray_pointer(uint64_t address);
 
-// An allocation that a GPU could have made was refused here.
+// Notes that warpcheck refused an allocation that a real GPU could have made.
 void blame_note_refusal(void);
-// Ends the process, unchecked, if a null pointer that it uses may have come from such a refusal.
+// For a null pointer in use: ends the run as unchecked if it may come from such a refusal.
 void blame_mind_null_pointer(void);

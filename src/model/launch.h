@@ -14,15 +14,15 @@ typedef struct {
     bool writes;
 } ParameterAccess;
 
-// What can be said of a kernel without running it.
+// What static analysis says about a kernel.
 typedef struct {
     uint64_t static_shared, local_bytes;
     bool signals;    // it has an atomic or volatile write that others could wait for
-    bool waits;      // for a flag that others could set
-    bool has_fences; // for the device or the system, so such a write can hand data over
+    bool waits;      // it waits for a flag that others could set
+    bool has_fences; // at device or system scope, so such a write can publish data
     bool has_system_fences, has_system_atomics;
     ParameterAccess *accesses;       // stb_ds array
-    ParameterAccess *other_accesses; // likewise, through no parameter
+    ParameterAccess *other_accesses; // stb_ds array of the accesses through no parameter
 } KernelTraits;
 
 // The heap for malloc in kernels, in bytes.
@@ -47,7 +47,7 @@ typedef struct {
     bool has_other_streams;
     uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
     HostCall call;
-    const char *notes; // a script's, on its arguments; or NULL
+    const char *notes; // a script's description of the arguments; or NULL
 } Launch;
 
 // Bytes of one allocation that a launch touched in one way.
@@ -59,7 +59,7 @@ typedef struct {
     Timing timing;
 } Touch;
 
-// A page of host-visible memory in which a launch has set flags, as the launch found it.
+// A page of host-visible memory in which a launch has set flags, as it was before the launch.
 typedef struct {
     Allocation *allocation;
     ByteRange range;
@@ -77,9 +77,9 @@ typedef enum {
 typedef struct {
     LaunchState state;
     bool left_flags;      // its atomic and volatile writes changed nothing, and so ended no wait
-    bool lost_writes;     // some went through a bad pointer, so any allocation may have gaps
+    bool lost_writes;     // a write used a bad pointer, so any allocation may have gaps
     Touch *touches;       // stb_ds array to free, sorted by allocation, kind, timing and offset
-    Allocation **filled;  // stb_ds array to free: some that it wrote to, which `touches` may lack
+    Allocation **filled;  // stb_ds array to free: written allocations that `touches` may lack
     EarlierPage *earlier; // stb_ds array to free
 } LaunchOutcome;
 

@@ -9,7 +9,7 @@
 enum {
     SMALLEST_CLASS = 6,
     CLASSES = 32,
-    LARGEST_KEPT = 1 << 20, // a larger piece is a deep stack, of which little is ever touched
+    LARGEST_KEPT = 1 << 20, // a larger block is a deep stack, which is mostly never touched
     LARGEST_USED_WHOLE = 16 << 10,
     SLAB = 32 << 20,
 };
@@ -32,7 +32,7 @@ static void *carve(size_t bytes)
         bool is_first = !pool.slab;
         pool.slab_left = SLAB;
         pool.slab = must_map(pool.slab_left);
-        // A small program is done sooner than one huge page is cleared.
+        // A small program finishes in less time than it takes to zero one huge page.
         size_t small_pages = is_first ? HUGE_PAGE / 2 : 0;
         madvise(pool.slab + small_pages, pool.slab_left - small_pages, MADV_HUGEPAGE);
     }
@@ -64,7 +64,8 @@ void *pool_take(size_t bytes)
 {
     bool is_used = false;
     void *memory = take(bytes, &is_used);
-    // A fresh page that is read first faults twice, and the second time stops every other thread.
+    // A fresh page that is read before it is written faults twice, and the second fault stalls
+    // every other thread.
     return is_used || bytes <= LARGEST_USED_WHOLE ? memset(memory, 0, bytes) : memory;
 }
 

@@ -1,5 +1,5 @@
-// A handle is a number that is never reused. It fits in 32 bits, as a GPU's does, but is not one
-// that a variable is likely to hold by accident.
+// A handle is a number that is never reused. It fits in 32 bits, as a GPU's does, but a variable is
+// unlikely to hold it by accident.
 #include "model/texture.h"
 
 enum { FIRST_HANDLE = 0x5e000000 };

@@ -1,5 +1,5 @@
-// Texture and surface objects: what the host makes of them, and an engine reads. The caller holds
-// the lock of runtime/call.h, or is an engine that runs under it.
+// Texture and surface objects, which the host creates and an engine reads. The caller holds the
+// lock of runtime/call.h, or is an engine that runs under that lock.
 #pragma once
 
 #include "model/allocation.h"
@@ -14,7 +14,7 @@ typedef struct {
     uint8_t channel_bytes, channels;
 } TexelFormat;
 
-// One level of a mipmap, or all that another texture has.
+// One level of a mipmap, or the whole of a texture that has no mipmap.
 typedef struct {
     uint64_t address, pitch;
     uint32_t size[3]; // each at least 1; the last also counts layers and faces
@@ -32,10 +32,10 @@ typedef struct {
 
     TextureEdge edges[3];
     bool is_normalized; // its coordinates run from 0 to 1
-    bool scales;        // its integers are read as fractions
+    bool scales;        // its integers are read as normalized floats
     bool filters, blends_levels, is_anisotropic;
     float level_bias, lowest_level, highest_level;
-    uint32_t border[4]; // floats, or integers where those are what is read
+    uint32_t border[4]; // floats, or integers if the texture returns integers
 } Texture;
 
 // Returns its handle. The record must stay for ever, so that a stale handle can be explained.
@@ -43,7 +43,7 @@ uint64_t texture_add(Texture *texture);
 // The object, live or destroyed, or NULL.
 Texture *texture_named(uint64_t handle);
 
-// If the handle names a surface, a reported mistake explains any gaps in its array from now on.
+// If the handle is a surface's, uninitialized bytes in its array are no longer reported.
 void texture_excuse(uint64_t handle, Exemption excuse);
 
 // Why the last object could not be made, which is the likely cause of a bad handle; or NULL.

@@ -4,18 +4,18 @@
 #include "model/race/rule.h"
 
 typedef enum {
-    TOUCH_READ,     // also a volatile read of data, or one that is atomic for its own block only
-    TOUCH_WRITE,    // also an atomic for its own block only
+    TOUCH_READ,     // also a volatile read of data, or a block-scoped atomic read
+    TOUCH_WRITE,    // also a block-scoped atomic
     TOUCH_ATOMIC,   // a write that others may make at the same time
     TOUCH_TICKET,   // likewise, and its result is used
     TOUCH_LOCK,     // likewise, and a loop waits for its result
-    TOUCH_VOLATILE, // a write, which is a signal only to those who look out for it
-    TOUCH_PEEK,     // a read that may come at any time
+    TOUCH_VOLATILE, // a volatile write, which is a flag only to a reader that polls it
+    TOUCH_PEEK,     // an atomic read with no loop around it, which may come at any time
     TOUCH_POLL,     // a read that a loop waits on
     TOUCH_COUNT,
 } TouchKind;
 
-// Where an access stands in its kernel's code. A kernel with no flags has neither.
+// Where an access stands in its kernel's code, relative to flags. Zero in a kernel with no flags.
 typedef enum {
     TIMING_AFTER_WAIT = 1,    // it may come after a flag has been seen
     TIMING_BEFORE_SIGNAL = 2, // a fence and a flag may come after it

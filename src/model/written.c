@@ -115,7 +115,7 @@ void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t
         copy_piece(to, to_offset + done, from, from_offset + done, step);
 }
 
-// The first offset from `offset` on whose byte is not as `expected`, or `end`.
+// Compares the states of eight words at a time where it can.
 uint64_t written_skip(const Written *written, uint64_t offset, uint64_t end, bool expected)
 {
     const uint64_t all_written = 0x0101010101010101U * WORD_WRITTEN;

@@ -1,5 +1,5 @@
-// Which bytes of a piece of memory hold a value that the program gave them. A byte is written, or
-// never written (or a copy of that), or computed from something never written.
+// Which bytes of an allocation are initialized. A byte is written, or never written (or a copy of
+// such a byte), or computed from an uninitialized value. A run of unwritten bytes is a gap.
 #pragma once
 
 #include "base/base.h"
@@ -10,7 +10,7 @@ typedef uint32_t Origin;
 
 enum {
     WORD_WRITTEN = 0x0f,  // a bit for each byte
-    WORD_COMPUTED = 0x10, // its other bytes were computed from an unwritten value
+    WORD_COMPUTED = 0x10, // the word's unwritten bytes were computed from an uninitialized value
 };
 
 typedef struct {
@@ -18,9 +18,9 @@ typedef struct {
     uint64_t prefix;  // every byte below this offset is written
     uint8_t *states;  // one for each word of four bytes
     Origin *origins;  // likewise; NULL until an unwritten value is stored
-    Exemption excuse; // why its gaps are no finding, if they are none
+    Exemption excuse; // if set, why gaps here are not reported
     bool has_computed;
-    uint64_t travelled; // states that have been to a GPU and back
+    uint64_t travelled; // how many states have been copied to a GPU and back
 } Written;
 
 void written_init(Written *written, uint64_t size); // as never written
@@ -31,12 +31,12 @@ void written_mark(Written *written, uint64_t offset, uint64_t size);
 void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
                   uint64_t size);
 
-// Records a store of up to one word. `bytes` selects those stored, and `unwritten` those of them
-// that hold no proper value.
+// Records a store of up to one word. `bytes` is a mask of the bytes stored, and `unwritten` of
+// those among them that get an uninitialized value.
 void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
                    Origin origin);
 
-// The first offset in [offset, end) that is not as expected, written or not; else `end`.
+// The first offset in [offset, end) whose written state differs from `expected`; else `end`.
 uint64_t written_skip(const Written *written, uint64_t offset, uint64_t end, bool expected);
 
 // Moves `prefix` on as far as it can go.
@@ -46,7 +46,7 @@ void written_advance(Written *written);
 // *start == end if there is none.
 uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end);
 
-// For when a gap has been met.
+// Call this only on finding a gap, since it notes that the exemption was applied.
 static inline bool written_is_excused(const Written *written)
 {
     return exempt(written->excuse, written->excuse);

@@ -64,7 +64,7 @@ Finding *call_refusal(Cause cause, Status status)
 void call_send_refusal(Finding *finding)
 {
     HostCall call = call_site();
-    // A refused launch has its place already. The call goes before an allocation and its free.
+    // A refused launch has its place already. Otherwise the call goes first among the places.
     if (!finding->launch.kernel.function) {
         Place place = *finding_add_host(finding, ROLE_CALL, call.stack, call.name);
         memmove(finding->places + 1, finding->places, (finding->place_count - 1) * sizeof place);

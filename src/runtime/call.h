@@ -1,4 +1,4 @@
-// The CUDA call that a thread is making. Findings name it, whichever part they come from.
+// The CUDA call that a thread is making. Every part that sends a finding can name that call.
 //
 // One lock covers everything in src/runtime, and the engine with it. A call holds it from begin to
 // end, except while it waits.
@@ -18,11 +18,11 @@ void call_sleep(pthread_cond_t *condition, int milliseconds);
 typedef struct {
     const char *name; // as the user wrote it; lives for ever
     Api api;
-    bool per_thread_stream; // what the null stream stands for
+    bool per_thread_stream; // the null stream means the per-thread default stream
     const void *caller;     // the return address
-    const void *context;    // owns what the call makes
+    const void *context;    // owns what the call creates
     const HostStack *stack; // see call_site()
-    bool is_in_driver;      // a real one, whose accesses are not the program's
+    bool is_in_driver;      // in a real driver, whose accesses are not the program's
     bool refused;           // a finding says why it failed
 } Call;
 
@@ -31,12 +31,12 @@ extern _Thread_local Call call_current;
 // The name and stack of the current call. The stack is captured on first use.
 HostCall call_site(void);
 
-// Notes that the current call fails by the program's mistake. Returns NULL if that mistake has been
-// reported, or else a finding for the caller to add its facts to and hand to call_send_refusal().
+// Notes that the current call fails by the program's mistake. Returns NULL if that was reported
+// before, or else a finding for the caller to complete and pass to call_send_refusal().
 Finding *call_refusal(Cause cause, Status status);
 void call_send_refusal(Finding *finding);
 
-// The same, for a mistake that `detail` says all about. Returns `status`.
+// The same, for a mistake that `detail` fully describes. Returns `status`.
 Status call_refuse(Cause cause, Status status, const char *detail);
 // Ends the run, because the CPU engine lacks this use of the current call: "with a resource view".
 _Noreturn void call_unsupported(const char *how);

@@ -1,6 +1,5 @@
-// The device's size is fixed when it is first needed, since programs compare what is free before
-// and after. Large allocations are also held against the memory that the machine has at that
-// moment.
+// The device's size is fixed when first needed, since programs compare free memory before and
+// after. Large allocations are also checked against the memory that the machine has at that time.
 #include "runtime/capacity.h"
 
 #include "base/machine.h"
@@ -8,10 +7,10 @@
 #include "model/blame.h"
 #include "runtime/call.h"
 
-// A byte of the device takes this many of the machine:
+// One byte of device memory costs this many bytes of host memory:
 enum {
-    SHADOW_FACTOR = 6, // while a launch writes it in no simple order
-    PLAIN_FACTOR = 2,  // at most, while one sweeps it
+    SHADOW_FACTOR = 6, // while a launch writes it in a scattered order
+    PLAIN_FACTOR = 2,  // at most, while a launch accesses it in order
 };
 
 // Pinned memory is mostly copied, so only a part of it counts against the device.
@@ -51,7 +50,7 @@ static uint64_t share_of(MemoryKind kind)
     return kind == MEMORY_PINNED || kind == MEMORY_REGISTERED ? HOST_SHARE : 1;
 }
 
-// The largest allocation of a kind that would be admitted, or at least `wanted` if that would be.
+// The largest allocation of a kind that would be admitted, or at least `wanted` if that fits.
 static uint64_t largest(MemoryKind kind, uint64_t wanted)
 {
     uint64_t by_device = unused() * share_of(kind);

@@ -13,5 +13,5 @@ bool capacity_admits(MemoryKind kind, uint64_t size);
 void capacity_take(MemoryKind kind, uint64_t size);
 void capacity_give_back(MemoryKind kind, uint64_t size);
 
-// A program that launches a kernel after it was refused memory has found a way to go on.
+// A program that launches a kernel after a failed allocation has recovered from the failure.
 void capacity_note_launch(void);

@@ -1,8 +1,8 @@
 // The functions of CUDA's device runtime that Numba calls for grid.sync(). The toolkit has them as
 // machine code only, so a program that needs them is linked with these.
 //
-// The handle is the launch's workspace, whose second word is for the barrier. Each block adds to
-// that, and the first adds so much that the top bit flips when all have come.
+// The handle is the launch's workspace, whose second word is the barrier's counter. Each block adds
+// 1, except that the first adds so much that the top bit flips when all blocks have arrived.
 #pragma once
 
 #define DEVICE_RUNTIME_PREFIX "cudaCG"

@@ -1,4 +1,4 @@
-// The GPU engine's memory is allocations like any other here.
+// The emulated GPU's memory consists of ordinary allocations.
 #include "runtime/gpu_emulation.h"
 
 #include "finding/channel.h"
@@ -63,7 +63,7 @@ static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
 
 // --- The launch
 
-// For the tests, which hand each to the assembler.
+// For the tests, which pass each saved file to ptxas.
 static void save(const char *ptx)
 {
     static unsigned saved;
@@ -124,7 +124,7 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
     return emulation;
 }
 
-// A GPU keeps no account of what is written, so the CPU engine's own is thrown away.
+// A GPU does not track initialized bytes, so the CPU engine's own tracking is thrown away.
 LaunchState gpu_emulation_advance(CpuRun *run)
 {
     Allocation **live = allocation_list();

@@ -6,7 +6,7 @@
 
 typedef struct GpuEmulation GpuEmulation;
 
-// Replaces `*launch` by that of the rewritten kernel. NULL if it has none, and runs unchecked.
+// Replaces `*launch` by the rewritten kernel's. NULL if it cannot be rewritten, and runs unchecked.
 GpuEmulation *gpu_emulation_begin(const Launch **launch);
 LaunchState gpu_emulation_advance(CpuRun *run);
 // Takes the CPU engine's outcome, and gives the GPU engine's.

@@ -86,7 +86,7 @@ static void begin(LaunchWork *work)
     work->run = cpu_begin(launch);
 }
 
-// Until a waiting launch signals, nobody can know what it has done, so all of that is off limits.
+// Until a waiting launch sets a flag, nothing is ordered after its accesses, so any conflict races.
 static void show_touches(LaunchWork *work)
 {
     LaunchOutcome so_far = cpu_outcome_so_far(work->run);
@@ -178,7 +178,7 @@ Status kernel_launch(const LaunchRequest *request)
     LaunchWork *work = NEW(LaunchWork);
     *work = (LaunchWork){.work.call = call_site(), .record = record};
     work->work.signals = function->traits->signals;
-    // The host may order such a launch by its flag, which can be seen only while it waits.
+    // A launch that waits is never delayed: its flag's order shows only while it is waiting.
     if (function->traits->waits)
         queue_run_delayed(UINT64_MAX);
     work->work.is_held = !function->traits->waits && delay_begin();

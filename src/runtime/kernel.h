@@ -10,6 +10,6 @@ uint32_t kernel_max_threads(const Function *function);
 // How many blocks one multiprocessor holds at once; 0 if they could not be launched.
 uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared);
 
-// Only reports why it would be refused, in whichever stream.
+// Reports why the launch would be refused, in any stream, and launches nothing.
 Status kernel_check(LaunchRequest request);
 Status kernel_launch(const LaunchRequest *request);

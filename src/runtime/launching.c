@@ -64,13 +64,13 @@ static Refusal check_shape(const Launch *launch, LaunchLimits limits)
     return (Refusal){0};
 }
 
-// These limits are the assembler's, which a build that has only PTX has not met yet.
+// ptxas enforces these limits, so a build that has only PTX has not been checked against them.
 static Refusal check_code(const Function *function)
 {
     Status status = CUDA_ERROR_INVALID_PTX;
     uint64_t shared = function->traits->static_shared,
              constants = module_constant_bytes(function->module);
-    bool is_for_one_architecture = *function->kernel->module->target_suffix; // which may have more
+    bool is_for_one_architecture = *function->kernel->module->target_suffix; // sm_90a allows more
     if (shared > DEVICE_SHARED_DEFAULT && !is_for_one_architecture)
         return (Refusal){CAUSE_STATIC_SHARED_TOO_LARGE, status, shared, DEVICE_SHARED_DEFAULT,
                          NULL};
@@ -134,7 +134,7 @@ void launching_describe(const char *notes, bool are_suspect)
     is_suspect = are_suspect;
 }
 
-// False if some are missing.
+// False if some arguments are missing.
 static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
 {
     const PtxFunction *kernel = request->function->kernel;

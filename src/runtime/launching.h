@@ -10,7 +10,7 @@ typedef struct {
     Function *function;
     Dim3 grid, block;
     uint64_t dynamic_shared;
-    Stream *stream; // NULL if the call's handle stands for none
+    Stream *stream; // NULL if the call's handle is invalid
     bool cooperative;
     const CUlaunchAttribute *attributes;
     unsigned attribute_count;
@@ -27,18 +27,18 @@ typedef struct {
     uint64_t resident_blocks;
 } LaunchLimits;
 
-// Whether the user's options choose this launch. It is to be asked once for each.
+// Whether the user's options select this launch for checking. Call it once for each launch.
 bool launching_is_chosen(const Function *function);
 
-// What a script says of the launches that this thread makes from now on; NULL ends that. A suspect
-// launch has been reported for the types of its arguments, which explains the gaps that it leaves.
+// Attaches a script's notes to this thread's later launches; NULL ends that. A suspect launch has
+// been reported for its argument types, so memory that it leaves uninitialized is not reported.
 void launching_describe(const char *notes, bool are_suspect);
 
 // Packs the arguments into a record, or reports why the launch is refused. The function must have
 // been resolved, and have its traits.
 Status launching_admit(const LaunchRequest *request, LaunchLimits limits, LaunchRecord **record);
 
-// It frees the outcome's arrays.
+// Acts on the outcome of a finished launch, and frees the outcome's arrays.
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome);
-// The part of that which checks what it has touched against other work and the host.
+// The part of launching_conclude() that checks for races with other work and with the host.
 void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome);

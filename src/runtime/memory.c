@@ -1,4 +1,4 @@
-// The life of allocations.
+// Allocations, from the call that makes them to the call that frees them.
 #include "runtime/memory.h"
 
 #include "finding/channel.h"

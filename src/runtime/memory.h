@@ -1,25 +1,25 @@
-// Allocating and freeing memory of every kind, and the mistakes that a free can be.
+// Allocating and freeing memory of every kind, and reporting invalid frees.
 #pragma once
 
 #include "runtime/state.h"
 #include "runtime/streams/queue.h"
 
-// Each is NULL if there is no room. The allocation belongs to the current call's context.
+// Each is NULL if memory runs out. The allocation belongs to the current call's context.
 Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags);
 Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *stream);
-// It lasts as long as the process, and counts as written.
+// A module's variable lasts as long as the process, and counts as initialized.
 Allocation *memory_allocate_variable(const PtxVariable *variable);
 
-// A graph's allocation has one address for all its lives, and counts as freed between them.
+// A graph's allocation keeps one address for all launches, and counts as freed between them.
 Allocation *memory_reserve(uint64_t size);
-// Begins a life. The last one's free must have been issued.
+// Allocates it for a launch of the graph. The free for the previous launch must have been issued.
 Status memory_renew(Allocation *allocation, Stream *stream);
 
 Status memory_register(void *address, uint64_t size, unsigned flags);
 
-// Memory that a real driver has placed. Records of what lay there before are forgotten.
+// Memory that a real driver has allocated. Older records at these addresses are forgotten.
 Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size);
-// Its address means nothing from now on.
+// Counts such memory as freed, and stops finding it by its address.
 void memory_forget(Allocation *allocation);
 
 // The calls that free memory. Each takes certain kinds.
@@ -28,7 +28,7 @@ Status memory_check_free(FreeFamily family, uint64_t address); // only reports a
 Status memory_free(FreeFamily family, uint64_t address);
 Status memory_free_in_stream(uint64_t address, Stream *stream);
 
-// For a pool's sake, which takes memory back without waiting: earlier work is done with it.
+// Frees as a script's memory pool does, without a host wait, if earlier work has finished.
 void memory_free_quietly(uint64_t address);
 
 // Frees all that a context owns. Its work must have finished.
@@ -43,15 +43,15 @@ static inline bool memory_is_host(const Allocation *allocation)
     return memory_kind_is_host(allocation->kind);
 }
 
-// A __managed__ variable is, too.
+// Also true of a __managed__ variable.
 static inline bool memory_is_managed(const Allocation *allocation)
 {
     return allocation->host_visible && !memory_is_host(allocation);
 }
 
-// A refused call explains the gaps in the allocation at or near this address.
+// After a refused call, stops reporting uninitialized bytes in the allocation at or near here.
 void memory_excuse(uint64_t address);
-// For when there is no telling which of the allocations that exist was meant to be filled.
+// Likewise for every live allocation, when it is unknown which was meant to be written.
 void memory_excuse_all(Exemption excuse);
 
 void memory_report_leaks(void); // if the user has asked for that

@@ -1,5 +1,5 @@
-// The pages are shared anonymous memory, which mremap can map again and for which mincore tells
-// which pages exist, whichever mapping brought them about.
+// The pages are shared anonymous memory, so mremap can map them a second time, and mincore tells
+// which pages have been touched through either mapping.
 #include "runtime/mirror.h"
 
 #include "runtime/state.h"
@@ -50,7 +50,7 @@ void mirror_free(Allocation *allocation)
     allocation_free(allocation);
 }
 
-// What a kernel computed from unwritten values stays so, until the host has waited for it.
+// What a kernel computed from uninitialized values stays marked until the host synchronizes.
 static void mark_page(Written *written, uint64_t page)
 {
     uint64_t start = page * PAGE_BYTES, end = MIN(start + PAGE_BYTES, written->size);

@@ -4,7 +4,7 @@
 
 #include "model/allocation.h"
 
-// NULL if there is no room.
+// NULL if memory runs out.
 Allocation *mirror_new(MemoryKind kind, uint64_t size);
 void mirror_free(Allocation *allocation);
 

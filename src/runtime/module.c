@@ -14,7 +14,7 @@ struct Module {
     bool lacks_ptx;      // in some image
     ModulePlacement placement;
     PtxProgram *program;
-    PtxVariable **variables; // those that it allocated
+    PtxVariable **variables; // those that the module allocated itself
     struct {
         char *key;
         Function *value;
@@ -68,7 +68,7 @@ static bool is_in_device_memory(const PtxVariable *variable)
     return variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST;
 }
 
-// A pointer to a function then holds the same in a rewritten kernel as in the driver's own code.
+// Makes a function pointer have the same value in a rewritten kernel as in the driver's own code.
 static void take_function_addresses(const Module *module, const PtxVariable *table)
 {
     FOR_EACH (relocation, table->relocations) {
@@ -236,7 +236,7 @@ Function *module_function(Module *module, const char *name)
     return module->functions[index].value;
 }
 
-// A kernel that may be among the machine code is found, so that only using it is refused.
+// If some code has no PTX, any name is found, so that only using that kernel is refused.
 Function *module_find_function(Module *module, const char *name)
 {
     return find_kernel(module, name) || module->lacks_ptx ? module_function(module, name) : NULL;

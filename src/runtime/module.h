@@ -5,7 +5,7 @@
 #include "model/launch.h"
 #include "runtime/status.h"
 
-// Parts the units of PTX in an image that the driver's linker made. An empty unit stands for an
+// Separates the units of PTX in an image that cuLinkComplete made. An empty unit stands for an
 // input that had no PTX.
 #define MODULE_UNIT_SEPARATOR "\n\f\n"
 
@@ -25,21 +25,20 @@ typedef struct {
 // Of a module that a real driver has loaded, and whose variables are thus in place already.
 typedef struct {
     uint32_t target; // of the device: 90 for sm_90
-    // Gives it an address. False if that is of fresh memory, since the driver does not tell its
-    // own.
+    // Gives the variable an address. False if the driver hides its own, so that this is a copy.
     bool (*locate)(void *owner, PtxVariable *variable);
     void (*read)(void *bytes, uint64_t address, size_t size);
     void (*write)(uint64_t address, const void *bytes, size_t size);
     void *owner;
 } ModulePlacement;
 
-// A module of images that stay in place until it is first used.
+// Images that are added must stay valid until the module is first used.
 Module *module_new(ModulePlacement placement); // zero on the CPU
 void module_add_image(Module *module, const void *image);
 // A module of an image that the caller may free.
 Status module_load(const void *image, size_t size, Module **module);
 
-// The record for a kernel's name, without looking whether there is such a kernel.
+// The record for a kernel's name, without checking that there is such a kernel.
 Function *module_function(Module *module, const char *name);
 // NULL if there is none.
 Function *module_find_function(Module *module, const char *name);

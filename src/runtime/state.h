@@ -1,5 +1,4 @@
-// What src/runtime keeps about an allocation. Each group of fields belongs to the file that it
-// names.
+// What src/runtime keeps about an allocation. Each group of fields belongs to the file named above.
 #pragma once
 
 #include "runtime/device.h"
@@ -11,11 +10,11 @@ typedef struct HostState {
     // memory.c
     const void *context;
     unsigned flags;   // as given to the call that made it
-    MemoryPool *pool; // of a stream-ordered allocation, with:
+    MemoryPool *pool; // of a stream-ordered allocation; `born` is its place in the stream
     Moment born;
     Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
     bool free_issued;
-    bool is_borrowed; // on a GPU: found by asking the driver, so its end will not be seen
+    bool is_borrowed; // on a GPU: found by asking the driver, so its free will not be seen
 
     // history.c
     struct Layer *layers;
@@ -34,7 +33,7 @@ typedef struct HostState {
     bool opened; // host code touched this device memory, and was let through
 
     // fetch.c
-    struct LaunchRecord *last_launch; // that was given it
+    struct LaunchRecord *last_launch; // that had the allocation as an argument, or wrote to it
     int32_t last_parameter;
     bool last_launch_wrote;
 } HostState;
@@ -46,7 +45,7 @@ static inline HostState *state_of(Allocation *allocation)
     return allocation->host;
 }
 
-// Where host code finds its first byte, if it can reach it at all.
+// The host's address for the allocation, if it is host-visible.
 static inline uint64_t state_host_address(const Allocation *allocation)
 {
     return allocation->kind == MEMORY_REGISTERED ? (uintptr_t)allocation->data

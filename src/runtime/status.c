@@ -17,7 +17,7 @@ static ErrorName names[] = {
 #undef ERROR
 };
 
-// Those that people know by their wording. The rest are described by spelling out their names.
+// The errors whose wording is well known. The rest are described by spelling out their names.
 static const struct {
     Status status;
     const char *text;

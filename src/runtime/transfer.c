@@ -132,7 +132,7 @@ static Status check_side(const TransferWork *work, const Operand *operand)
 {
     Status status = CUDA_ERROR_INVALID_VALUE;
     bool is_null = operand->region.address < PAGE_BYTES;
-    // A GPU goes by the pointers, and refuses only pageable memory that is said to be its own.
+    // CUDA goes by the pointers, and refuses only pageable memory that is passed as device memory.
     if (!is_null && (operand->region.side != SIDE_DEVICE || operand->allocation))
         return CUDA_SUCCESS;
 
@@ -253,7 +253,7 @@ static void report_overlap(const Allocation *allocation, ByteRange range)
     channel_send(key, finding);
 }
 
-// CUDA accepts such a copy, and leaves its result undefined. One onto itself changes nothing.
+// CUDA accepts overlapping ranges, and the result is undefined. A copy onto itself is harmless.
 static void check_overlap(const TransferWork *work)
 {
     const Operand *to = &work->to, *from = &work->from;
@@ -330,7 +330,7 @@ static bool run(Work *header)
         if (work->from.allocation && work->from.allocation->host_visible)
             mirror_note_touched_pages();
 
-        // Races come first, since they excuse what is unwritten.
+        // Races are checked first, since a race explains uninitialized bytes.
         footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
         if (is_on_host(&work->to) && !is_on_host(&work->from))
             fetch_check(work->from.allocation, touches, reads, header->call);
@@ -345,7 +345,7 @@ static bool run(Work *header)
 
 // --- Issuing
 
-// As CUDA's "API synchronization behavior" has it. Where that says "might", the host does wait.
+// Follows CUDA's "API synchronization behavior". Where that says "might", the host does wait.
 static bool makes_host_wait(const TransferWork *work)
 {
     const Operand *to = &work->to, *from = &work->from;
@@ -371,9 +371,8 @@ Status transfer_check(Transfer transfer)
     transfer.stream = NULL;
     Status status = check(&(TransferWork){
         .transfer = transfer, .to = locate(transfer.to), .from = locate(transfer.from)});
-    if (status)
-        memory_excuse_all(
-            EXEMPT_REFUSED_CALL); // the graph will lack this node, and those that depend on it
+    if (status) // the graph will lack this node, and the nodes that depend on it
+        memory_excuse_all(EXEMPT_REFUSED_CALL);
     return status;
 }
 
@@ -386,9 +385,9 @@ Status transfer_submit(const Transfer *transfer)
     if (status) {
         memory_excuse(transfer->to.address);
         memory_excuse(transfer->from.address); // the two may have been mixed up
+        // With a bad destination, it is unknown which array the copy was meant to fill.
         if (transfer->to.side == SIDE_DEVICE && !checked.to.allocation && is_on_host(&checked.from))
-            memory_excuse_all(
-                EXEMPT_REFUSED_CALL); // there is no telling which array it was meant to fill
+            memory_excuse_all(EXEMPT_REFUSED_CALL);
         return status;
     }
     status = transfer->perform ? transfer->perform() : CUDA_SUCCESS;

@@ -1,5 +1,5 @@
-// Copies and fills of any shape: the mistakes that refuse one, what it makes the host wait for, and
-// the work itself.
+// Copies and fills of any shape: validating them, deciding whether the host waits, and carrying
+// them out.
 #pragma once
 
 #include "runtime/streams/queue.h"
@@ -23,13 +23,13 @@ typedef struct {
     Region to, from;
     Extent extent;
     bool pitched;   // the call takes pitches; else there is one row
-    Stream *stream; // NULL if the call's handle stands for none
+    Stream *stream; // NULL if the call's handle is invalid
     bool asynchronous;
-    bool is_node;       // of a graph: the host never waits, and pageable memory is read in its turn
-    Status invalid;     // what the call returns, if its arguments make no transfer
-    const char *reason; // for that, or NULL
+    bool is_node;       // of a graph: the host never waits, and pageable memory is not staged
+    Status invalid;     // the error to return, if the call's arguments are invalid
+    const char *reason; // why they are invalid, or NULL
 
-    // On a GPU, this makes the transfer once it is found sound. The work then moves no bytes.
+    // On a GPU, this has the driver make the validated transfer. The work then moves no bytes.
     Status (*perform)(void);
 
     // Of a fill, which has no `from`:
@@ -37,6 +37,6 @@ typedef struct {
     uint32_t value_bytes; // 1, 2 or 4; 0 for a copy
 } Transfer;
 
-// Only reports why a node would be refused. Memory that a graph allocates need not be there yet.
+// Only reports why a node would be refused. A graph's allocations need not exist yet.
 Status transfer_check(Transfer transfer);
 Status transfer_submit(const Transfer *transfer);

@@ -1,4 +1,4 @@
-// The driver's calls on CUDA arrays: their formats and limits, their life, and copies of one row.
+// The driver's calls on CUDA arrays: formats, limits, allocation, and one-dimensional copies.
 #include "cuda/array.h"
 
 #include "cuda/api.h"
@@ -70,7 +70,7 @@ struct cudaChannelFormatDesc array_channels_of_format(CUarray_format format, uns
 #define LIMIT(name) CU_DEVICE_ATTRIBUTE_MAXIMUM_##name
 #define NO_AXIS CU_DEVICE_ATTRIBUTE_MAX
 
-// The shapes that there are. An axis that a shape has is at least 1, and any other is 0.
+// The valid shapes. The size must be at least 1 along each axis of the shape, and 0 along others.
 static const struct {
     unsigned flags;
     CUdevice_attribute limits[3];

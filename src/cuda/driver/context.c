@@ -22,7 +22,7 @@ static const size_t default_limits[CONTEXT_LIMITS] = {
 static bool initialized, forked;
 static _Thread_local Context **stack;
 
-// --- Initialisation
+// --- Initialization
 
 static void in_forked_child(void)
 {
@@ -66,7 +66,7 @@ Status context_require_driver(void)
     return context_process_has_driver() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
-// --- Life
+// --- Creating and destroying
 
 static Context *current(void)
 {
@@ -176,7 +176,7 @@ CUresult api_cuCtxCreate_v4(CUcontext *result, CUctxCreateParams *options, unsig
                               flags, device);
 }
 
-// Its record stays, since other threads may still have it on their stacks.
+// The Context is not freed, since other threads may still have it on their stacks.
 CUresult api_cuCtxDestroy_v2(CUcontext context)
 {
     if (!context)
@@ -343,7 +343,7 @@ CUresult api_cuCtxSetCacheConfig(CUfunc_cache config)
     return CUDA_SUCCESS;
 }
 
-// The device's banks have a fixed size, so setting it does nothing.
+// Shared memory banks have a fixed size, so setting the size does nothing.
 CUresult api_cuCtxGetSharedMemConfig(CUsharedconfig *config)
 {
     return ANSWER(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
@@ -372,7 +372,7 @@ CUresult api_cuCtxSynchronize_v2(CUcontext context)
     return given_or_current(context) ? api_cuCtxSynchronize() : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-// With no profiler attached, and no cache, there is nothing for this and its like to do.
+// There is no profiler and no cache, so this call and its aliases have nothing to do.
 CUresult api_cuProfilerStart(void)
 {
     return CUDA_SUCCESS;

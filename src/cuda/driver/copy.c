@@ -1,4 +1,4 @@
-// The driver's copies and fills. Each only puts its arguments into the shape of a Transfer.
+// The driver's copies and fills. Each only translates its arguments into a Transfer.
 #include "cuda/copy.h"
 
 #include "cuda/api.h"

@@ -1,4 +1,4 @@
-// The calls that ask about the driver and its one device.
+// The calls that query the driver and its devices.
 #include "cuda/api.h"
 
 #include "cuda/attributes.h"

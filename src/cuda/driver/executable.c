@@ -14,7 +14,7 @@ typedef struct CUgraphExec_st {
     Graph *graph;
     CUgraph source; // may have been destroyed
     uint64_t flags;
-    Event *done; // with its last launch, which the next comes after
+    Event *done; // recorded after each launch; the next launch waits for it
 } Executable;
 
 static Executable *executable_of(CUgraphExec handle)
@@ -32,7 +32,7 @@ static Edge *edges_of(const Graph *graph)
     return edges;
 }
 
-// --- Life
+// --- Instantiating and destroying
 
 static bool has_cycle(const Graph *graph)
 {
@@ -165,7 +165,7 @@ static void issue(Operation operation, Stream *stream)
     }
 }
 
-// A node that has become unsound is reported, and the rest still run.
+// A node that is no longer valid is reported, and the other nodes still run.
 static Status issue_node(void *graph, uint32_t index, Stream *stream)
 {
     const GraphNode *node = ((Graph *)graph)->nodes[index];
@@ -222,7 +222,7 @@ CUresult api_cuGraphLaunch(CUgraphExec executable, CUstream handle)
                            "the stream was destroyed, or never created");
     if (stream->capture)
         call_unsupported("in a stream that is being captured");
-    if (capture_involves(stream)) // the legacy one, so this refuses
+    if (capture_involves(stream)) // the legacy stream, so capture_add() refuses
         return capture_add(stream, (Operation){.type = CU_GRAPH_NODE_TYPE_EMPTY});
 
     event_order_before(executable->done, stream);
@@ -231,7 +231,7 @@ CUresult api_cuGraphLaunch(CUgraphExec executable, CUstream handle)
     return status;
 }
 
-// There is nowhere to upload it to.
+// The CPU engine has nothing to upload.
 CUresult api_cuGraphUpload(CUgraphExec executable, CUstream stream)
 {
     if (!executable_of(executable))
@@ -309,7 +309,7 @@ CUresult api_cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNod
     return status;
 }
 
-// --- The memory of graphs. As with a pool, none is held back for reuse.
+// --- Graph memory. As with a pool, freed memory is not kept for reuse.
 
 static bool is_high_mark(CUgraphMem_attribute attribute)
 {

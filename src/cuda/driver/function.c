@@ -21,7 +21,7 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
     const Function *function = prepared(handle);
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
-    // Those on clusters, which the device does not have, are 0.
+    // The cluster attributes are 0, since the device has no clusters.
     const int64_t values[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = kernel_max_threads(function),
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = function->traits->static_shared,
@@ -60,8 +60,7 @@ static Status check_preference(CUfunction handle, unsigned preference, unsigned 
     return preference <= last ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-// Only launches of the oldest form would use it, and those are not supported. PyCUDA calls it
-// anyway.
+// Only cuLaunch and cuLaunchGrid use this shape, and are unsupported. PyCUDA sets it anyway.
 CUresult api_cuFuncSetBlockShape(CUfunction handle, UNUSED int x, UNUSED int y, UNUSED int z)
 {
     return handle_function(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
@@ -138,7 +137,7 @@ CUresult api_cuFuncLoad(CUfunction handle)
     return prepared(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-// --- Occupancy. The one flag is about a cache, and makes no difference here.
+// --- Occupancy. The only flag is about caching, and makes no difference here.
 
 CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction handle,
                                                                   int threads, size_t shared,
@@ -169,7 +168,7 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
     if (!grid || !block || limit < 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return CUDA_ERROR_INVALID_VALUE;
 
-    // The largest size, of the limit and the whole warps below it, that runs the most threads.
+    // Of the limit and the warp multiples below it, finds the largest that runs the most threads.
     int threads = MIN(limit ?: INT32_MAX, (int)kernel_max_threads(function));
     *grid = *block = 0;
     for (; threads > 0; threads = ROUND_UP(threads, WARP_SIZE) - WARP_SIZE) {

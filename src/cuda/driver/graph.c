@@ -1,4 +1,4 @@
-// The calls on a graph's shape: its life, its nodes and its edges.
+// The calls that create and destroy graphs, and that query and edit their nodes and edges.
 #include "cuda/api.h"
 
 #include "cuda/graph/graph.h"
@@ -49,7 +49,7 @@ CUresult api_cuGraphDestroyNode(CUgraphNode node)
     return CUDA_SUCCESS;
 }
 
-// Fills the caller's arrays, with nulls after the end, or only counts if there are none.
+// Fills the caller's arrays, padded with nulls. If the arrays are null, it only counts.
 static Status answer_list(GraphNode *const *list, const CUgraphEdgeData *list_data,
                           CUgraphNode *nodes, CUgraphEdgeData *data, size_t *count)
 {
@@ -108,9 +108,9 @@ CUresult api_cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *t
             arrput(ends, *node);
         }
     }
-    size_t room = *count;
+    size_t capacity = *count;
     Status status =
-        answer_edges(starts, from, data, count) ?: answer_list(ends, NULL, to, NULL, &room);
+        answer_edges(starts, from, data, count) ?: answer_list(ends, NULL, to, NULL, &capacity);
     dependencies_clear(&starts);
     arrfree(ends);
     return status;
@@ -145,7 +145,7 @@ static bool are_edges_of(CUgraph graph, const CUgraphNode *from, const CUgraphNo
     return graph_of(graph) && graph_holds(graph, from, count) && graph_holds(graph, to, count);
 }
 
-// A cycle shows only when the graph is instantiated.
+// A cycle is detected only when the graph is instantiated.
 CUresult api_cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from,
                                        const CUgraphNode *to, const CUgraphEdgeData *data,
                                        size_t count)
@@ -233,7 +233,7 @@ static void draw(FILE *file, const Graph *graph)
     fputs("}\n", file);
 }
 
-// The flags ask for detail, in no stated format. There is none.
+// The flags ask for more detail, in an unspecified format, and are ignored.
 CUresult api_cuGraphDebugDotPrint(CUgraph graph, const char *path, UNUSED unsigned flags)
 {
     if (!graph_of(graph) || !path)

@@ -1,4 +1,4 @@
-// The driver's launches. Each only puts its arguments into the shape of a LaunchRequest.
+// The driver's launches. Each only translates its arguments into a LaunchRequest.
 #include "cuda/launch.h"
 
 #include "cuda/api.h"

@@ -1,5 +1,5 @@
-// The driver's linker. Its output is an image that holds the PTX of its inputs one after the other;
-// they are linked when that image is used.
+// The driver's linker. Its output is an image that concatenates the PTX of its inputs. The real
+// linking happens when that image is used.
 #include "cuda/jit.h"
 
 #include "cuda/api.h"
@@ -21,7 +21,7 @@ void jit_answer_options(unsigned count, const CUjit_option *options, void **valu
         if (option != CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES &&
             option != CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
             continue;
-        // Each log's option comes just before that of its size, and the log stays empty.
+        // A log buffer's option is numbered just below that of its size. The log stays empty.
         for (unsigned log = 0; log < count; log++)
             if (options[log] == option - 1 && values[log] && values[i])
                 *(char *)values[log] = '\0';

@@ -12,7 +12,7 @@
 // `result` points to a pointer or a CUdeviceptr.
 static Status allocate(void *result, MemoryKind kind, uint64_t size, unsigned flags)
 {
-    // No bytes give a null pointer, except that the driver wants some on the device.
+    // A size of 0 gives a null pointer, except that the driver API refuses it for device memory.
     bool may_be_empty = call_current.api == API_RUNTIME || kind == MEMORY_PINNED;
     if (!result || (size == 0 && !may_be_empty))
         return CUDA_ERROR_INVALID_VALUE;
@@ -196,7 +196,7 @@ CUresult api_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
     return CUDA_SUCCESS;
 }
 
-// --- Hints on managed memory. It has only one place to be, so they are checked and no more.
+// --- Hints on managed memory. The memory never migrates, so the hints are only validated.
 
 static Status check_managed(CUdeviceptr address, size_t size)
 {
@@ -219,8 +219,8 @@ static CUmemLocation location_of(CUdevice device)
         device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
 }
 
-// The hint still takes its turn in the stream, and so orders it with the legacy stream.
-static Status take_turn(CUstream handle)
+// A hint is still work in the stream, and so synchronizes with the legacy stream.
+static Status advance_stream(CUstream handle)
 {
     Stream *stream = handle_stream(handle);
     if (!stream)
@@ -249,7 +249,7 @@ CUresult api_cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocati
 {
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
-    return check_managed(address, size) ?: check_location(location) ?: take_turn(stream);
+    return check_managed(address, size) ?: check_location(location) ?: advance_stream(stream);
 }
 
 CUresult api_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream)
@@ -263,5 +263,5 @@ CUresult api_cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t
     if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST &&
         flags != CU_MEM_ATTACH_SINGLE)
         return CUDA_ERROR_INVALID_VALUE;
-    return check_managed(address, size) ?: take_turn(stream);
+    return check_managed(address, size) ?: advance_stream(stream);
 }

@@ -58,7 +58,7 @@ CUresult api_cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned co
     return load(module, image, IMAGE_SIZE_UNKNOWN);
 }
 
-// A library's own options say only how long its image lasts, and the PTX is copied in any case.
+// A library's own options only say how long its image stays valid, and the PTX is always copied.
 // NOLINTBEGIN(readability-non-const-parameter): the types are CUDA's.
 CUresult api_cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *options,
                                void **values, unsigned count, UNUSED CUlibraryOption *own_options,
@@ -119,14 +119,15 @@ CUresult api_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
                                    : CUDA_ERROR_INVALID_HANDLE;
 }
 
-// Hands out as many as there is room for, and counts them all.
-static Status list_kernels(CUmodule handle, CUfunction *functions, unsigned room, unsigned *count)
+// Returns at most `capacity` kernels, and counts them all.
+static Status list_kernels(CUmodule handle, CUfunction *functions, unsigned capacity,
+                           unsigned *count)
 {
     Module *module = handle_get(HANDLE_MODULE, handle);
     if (!module)
         return CUDA_ERROR_INVALID_HANDLE;
     Function **kernels = module_kernels(module);
-    for (size_t i = 0; i < MIN(room, arrlenu(kernels)); i++)
+    for (size_t i = 0; i < MIN(capacity, arrlenu(kernels)); i++)
         functions[i] = hand_out(kernels[i]);
     Status status = ANSWER(count, arrlenu(kernels));
     arrfree(kernels);
@@ -138,10 +139,10 @@ CUresult api_cuModuleGetFunctionCount(unsigned *count, CUmodule module)
     return list_kernels(module, NULL, 0, count);
 }
 
-CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
+CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned capacity, CUmodule module)
 {
     unsigned count = 0;
-    return functions ? list_kernels(module, functions, room, &count) : CUDA_ERROR_INVALID_VALUE;
+    return functions ? list_kernels(module, functions, capacity, &count) : CUDA_ERROR_INVALID_VALUE;
 }
 
 // --- Variables

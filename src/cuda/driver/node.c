@@ -1,5 +1,5 @@
-// The calls that add nodes, and that get and set their parameters. Each puts its arguments into the
-// shape of an Operation, or takes them out of it.
+// The calls that add nodes, and that get and set their parameters. Each translates between its
+// arguments and an Operation.
 #include "cuda/graph/node.h"
 
 #include "cuda/api.h"
@@ -21,7 +21,7 @@ Operation *node_operation(CUgraphNode handle, CUgraphNodeType type)
 
 // --- Kernels
 
-// The runtime's structure is the driver's first, and the driver's later ones begin with that.
+// The runtime's structure equals the driver's v1, which is a prefix of the later versions.
 _Static_assert(sizeof(struct cudaKernelNodeParams) == sizeof(CUDA_KERNEL_NODE_PARAMS_v1), "alike");
 
 static Operation of_launch(const void *parameters, CUkernel kernel)
@@ -151,7 +151,7 @@ static Operation of_fill(const CUDA_MEMSET_NODE_PARAMS *fill)
                                       fill->width, fill->height));
 }
 
-// The same, where the call that sets a graph's node takes no context and the other two do.
+// Like ADD_SET_AND_UPDATE, where the add and update calls also take a context.
 #define WITH_CONTEXT(Kind, operation, parameter)                                            \
     CUresult api_cuGraphAdd##Kind##Node(CUgraphNode *result, CUgraph graph,                 \
                                         const CUgraphNode *before, size_t count, parameter, \
@@ -181,7 +181,7 @@ const Transfer *node_copy(CUgraphNode handle)
     return copy;
 }
 
-// It describes the same copy, with the positions folded into the pointers.
+// The result is an equivalent copy, with the offsets folded into the pointers.
 CUresult api_cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *result)
 {
     static const CUmemorytype types[] = {[SIDE_ANY] = CU_MEMORYTYPE_UNIFIED,
@@ -315,7 +315,7 @@ Operation node_of_free(CUdeviceptr address)
     return operation;
 }
 
-// It also tells the caller the address.
+// Also returns the address to the caller, in `request`.
 static Operation of_allocation(CUDA_MEM_ALLOC_NODE_PARAMS *request)
 {
     if (!request || request->bytesize == 0 || request->poolProps.handleTypes ||
@@ -364,7 +364,7 @@ CUresult api_cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address)
 
 // --- Nodes of any type
 
-// The runtime's union is the driver's, but for copies. Each member begins as its older form does.
+// The runtime's union equals the driver's, except for copies. Each member extends its older form.
 static Operation of_any(CUgraphNodeParams *given)
 {
     const char *unsupported = "for a node of semaphores or memory operations";

@@ -1,5 +1,5 @@
-// The calls on stream-ordered allocations and their pools. A pool only keeps accounts: it holds no
-// memory back for reuse, since that would hide a use after free.
+// The calls on stream-ordered allocations and their pools. A pool only counts bytes. It keeps no
+// memory for reuse, since that would hide a use after free.
 #include "cuda/api.h"
 
 #include "cuda/graph/capture.h"

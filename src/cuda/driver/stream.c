@@ -40,7 +40,7 @@ CUresult api_cuStreamGetPriority(CUstream handle, int *priority)
     return stream ? ANSWER(priority, stream->priority) : CUDA_ERROR_INVALID_HANDLE;
 }
 
-// Created and per-thread streams are numbered apart.
+// Created streams and per-thread streams are numbered separately, so their ids are interleaved.
 CUresult api_cuStreamGetId(CUstream handle, unsigned long long *id)
 {
     const Stream *stream = handle_stream(handle);
@@ -131,7 +131,7 @@ CUresult api_cuEventDestroy_v2(CUevent handle)
     return handle_release(HANDLE_EVENT, handle);
 }
 
-// The flags of these two matter only during a capture.
+// The flags of the next two calls matter only during a capture.
 CUresult api_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned flags)
 {
     Event *event = handle_get(HANDLE_EVENT, handle);

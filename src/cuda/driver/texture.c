@@ -13,7 +13,7 @@ typedef struct {
 
 #define ATTRIBUTE(name) ((size_t)attributes_value(device_current(), CU_DEVICE_ATTRIBUTE_##name))
 
-// --- Resources. Each of these returns what is wrong with one, or NULL.
+// --- Resources. Each function returns why the resource is invalid, or NULL.
 
 static void add_level(Texture *texture, const Array *array)
 {

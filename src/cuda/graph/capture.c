@@ -1,4 +1,4 @@
-// The captures that are under way, their rules, and the calls that begin, end and describe one.
+// The captures in progress, their rules, and the calls that begin, end and query a capture.
 #include "cuda/graph/capture.h"
 
 #include "cuda/api.h"
@@ -12,11 +12,11 @@ typedef struct {
     Call call;
     const char *kernel; // if the call is a launch
     bool is_reported;
-} Breach;
+} Violation;
 
 typedef struct {
     Stream *stream;
-    Dependencies last; // what its next node comes after
+    Dependencies last; // the dependencies of the stream's next node
 } Member;
 
 typedef struct Capture {
@@ -25,14 +25,14 @@ typedef struct Capture {
     bool made_graph;
     CUstreamCaptureMode mode;
     pthread_t thread;
-    Member *members;       // stb_ds array; the first began it
-    Dependencies *records; // stb_ds array of what each record of an event stands for
-    Dependencies dropped;  // by the program's wish, so they need not be joined
-    Breach breach;
+    Member *members;       // stb_ds array; the first is the origin stream
+    Dependencies *records; // stb_ds array: the dependencies that each event record stands for
+    Dependencies dropped;  // replaced by the program, so they need not be joined
+    Violation violation;
 } Capture;
 
 static Capture **captures;
-static Breach last_failure;
+static Violation last_failure;
 static _Thread_local CUstreamCaptureMode thread_mode;
 
 // A destroyed stream's record is reused, so a member may be out of date.
@@ -60,7 +60,7 @@ static void end(Capture *capture)
         if (captures[i] == capture)
             arrdel(captures, i);
     capture->graph->is_captured = false;
-    if (capture->breach.status && capture->made_graph)
+    if (capture->violation.status && capture->made_graph)
         graph_destroy(capture->graph);
     FOR_EACH (member, capture->members) {
         if (member->stream->capture == capture)
@@ -75,12 +75,12 @@ static void end(Capture *capture)
     free(capture);
 }
 
-// A capture ends with the stream that began it.
+// A capture ends when its origin stream is destroyed.
 static void end_orphans(void)
 {
     for (ptrdiff_t i = arrlen(captures) - 1; i >= 0; i--) {
         if (!is_present(captures[i], captures[i]->members)) {
-            captures[i]->breach.status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+            captures[i]->violation.status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
             end(captures[i]);
         }
     }
@@ -110,33 +110,33 @@ bool capture_involves(const Stream *stream)
     return stream->capture;
 }
 
-// --- Breaches
+// --- Violations
 
-static Status spoil(Capture *capture, Status status, const char *why)
+static Status invalidate(Capture *capture, Status status, const char *why)
 {
-    if (!capture->breach.status) {
+    if (!capture->violation.status) {
         call_site();
-        capture->breach = (Breach){status, why, .call = call_current};
+        capture->violation = (Violation){status, why, .call = call_current};
     }
     return status;
 }
 
-// The current call is refused because of the breach.
-static void blame(Breach *breach)
+// Reports the violation, because it has now made the current call fail.
+static void blame(Violation *violation)
 {
-    HostCall call = {breach->call.stack, breach->call.name};
+    HostCall call = {violation->call.stack, violation->call.name};
     uint64_t key = call_key(CAUSE_CAPTURE_SPOILED, call);
     call_current.refused = true;
     memory_excuse_all(EXEMPT_REFUSED_CALL);
-    if (breach->is_reported || !channel_is_new(key, 1))
+    if (violation->is_reported || !channel_is_new(key, 1))
         return;
-    breach->is_reported = true;
+    violation->is_reported = true;
     Finding *finding = finding_new(CAUSE_CAPTURE_SPOILED);
     finding->facts.refused.error =
-        finding_text(finding, status_name(breach->call.api, breach->status));
-    finding->detail = finding_text(finding, breach->why);
-    finding_add_host(finding, breach->kernel ? ROLE_LAUNCH : ROLE_CALL, call.stack,
-                     breach->kernel ?: call.name);
+        finding_text(finding, status_name(violation->call.api, violation->status));
+    finding->detail = finding_text(finding, violation->why);
+    finding_add_host(finding, violation->kernel ? ROLE_LAUNCH : ROLE_CALL, call.stack,
+                     violation->kernel ?: call.name);
     channel_send(key, finding);
 }
 
@@ -147,16 +147,16 @@ bool capture_blame_failure(void)
     return last_failure.status;
 }
 
-// Returns one of the captures that it spoils.
-static Capture *spoil_by_legacy_stream(void)
+// Returns one of the captures that it invalidates.
+static Capture *invalidate_by_legacy_stream(void)
 {
-    Capture *spoiled = NULL;
+    Capture *invalidated = NULL;
     FOR_EACH (capture, captures)
         if (blocks_legacy_stream(*capture))
-            spoil(spoiled = *capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
-                  "it uses the default stream, which would wait for a stream that is being "
-                  "captured");
-    return spoiled;
+            invalidate(invalidated = *capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                       "it uses the default stream, which would wait for a stream that is being "
+                       "captured");
+    return invalidated;
 }
 
 Status capture_forbid_in(Stream *stream, const char *why)
@@ -164,8 +164,8 @@ Status capture_forbid_in(Stream *stream, const char *why)
     if (!capture_involves(stream))
         return CUDA_SUCCESS;
     if (stream->capture)
-        return spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, why);
-    spoil_by_legacy_stream();
+        return invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, why);
+    invalidate_by_legacy_stream();
     return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
 }
 
@@ -174,8 +174,8 @@ Status capture_forbid_device_wait(void)
     Status status = CUDA_SUCCESS;
     end_orphans();
     FOR_EACH (capture, captures)
-        status = spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                       "it waits for the device while a stream is being captured");
+        status = invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                            "it waits for the device while a stream is being captured");
     return status;
 }
 
@@ -189,7 +189,8 @@ Status capture_forbid_unsafe(void)
         if (pthread_equal((*each)->thread, pthread_self())
                 ? mode != CU_STREAM_CAPTURE_MODE_RELAXED
                 : mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == mode)
-            status = spoil(*each, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            status =
+                invalidate(*each, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                            "a stream is being captured, and a graph could not repeat this call");
     }
     return status;
@@ -204,15 +205,15 @@ Status capture_add(Stream *stream, Operation operation)
         capture ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     bool is_copy = operation.type == CU_GRAPH_NODE_TYPE_MEMCPY;
     if (!capture)
-        capture = spoil_by_legacy_stream();
+        capture = invalidate_by_legacy_stream();
     else if (is_copy && !operation.transfer.asynchronous)
-        status = spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                       "it waits for a stream that is being captured");
-    if (capture->breach.status) {
+        status = invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                            "it waits for a stream that is being captured");
+    if (capture->violation.status) {
         if (operation.type == CU_GRAPH_NODE_TYPE_KERNEL &&
-            capture->breach.call.stack == call_site().stack)
-            capture->breach.kernel = operation.launch.function->name;
-        blame(&capture->breach);
+            capture->violation.call.stack == call_site().stack)
+            capture->violation.kernel = operation.launch.function->name;
+        blame(&capture->violation);
         return status;
     }
 
@@ -242,8 +243,9 @@ Status capture_forbid_event(const Event *event)
 {
     Capture *capture = capture_of_event(event);
     if (capture)
-        spoil(capture, CUDA_ERROR_CAPTURED_EVENT,
-              "the event was recorded in a capture, so it only stands for an edge of the graph");
+        invalidate(
+            capture, CUDA_ERROR_CAPTURED_EVENT,
+            "the event was recorded in a capture, so it only stands for an edge of the graph");
     return event->mark.capture ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
 
@@ -251,7 +253,7 @@ static Status check_usable(Stream *stream)
 {
     if (!stream->capture)
         return capture_forbid_in(stream, NULL);
-    return stream->capture->breach.status ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    return stream->capture->violation.status ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 
 Status capture_record(Stream *stream, Event *event, bool is_external)
@@ -284,16 +286,16 @@ Status capture_wait(Stream *stream, Event *event, bool is_external)
     if (!capture && !event->mark.capture && event_was_awaited(event))
         return CUDA_SUCCESS;
     if (!capture)
-        return spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
-                     "the event was recorded outside the capture, and the flag "
-                     "cudaEventWaitExternal is not given");
+        return invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+                          "the event was recorded outside the capture, and the flag "
+                          "cudaEventWaitExternal is not given");
     if (stream->kind == STREAM_LEGACY)
-        return spoil(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
-                     "the default stream cannot take part in a capture");
+        return invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                          "the default stream cannot take part in a capture");
     if (stream->capture && stream->capture != capture) {
         const char *why = "the event and the stream belong to different captures";
-        spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, why);
-        return spoil(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, why);
+        invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, why);
+        return invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, why);
     }
 
     if (!stream->capture)
@@ -316,8 +318,8 @@ static Status check_begin(const Stream *stream, CUstreamCaptureMode mode)
         return stream->capture ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
     call_site();
     last_failure =
-        (Breach){CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                 "the default stream cannot be captured; create a stream", .call = call_current};
+        (Violation){CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                    "the default stream cannot be captured; create a stream", .call = call_current};
     return last_failure.status;
 }
 
@@ -382,25 +384,27 @@ CUresult api_cuStreamEndCapture(CUstream handle, CUgraph *result)
         return CUDA_ERROR_ILLEGAL_STATE;
     Capture *capture = stream->capture;
     if (stream != capture->members->stream) {
-        spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in another stream");
-        last_failure = capture->breach;
+        invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED,
+                   "the capture began in another stream");
+        last_failure = capture->violation;
         return CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
     }
 
     Status status = CUDA_SUCCESS;
     if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
         !pthread_equal(capture->thread, pthread_self()))
-        status = spoil(capture, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
-                       "another thread began the capture, and its mode is not relaxed");
-    else if (capture->breach.status)
+        status = invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
+                            "another thread began the capture, and its mode is not relaxed");
+    else if (capture->violation.status)
         status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     else if (!is_joined(capture))
-        status = spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+        status =
+            invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
                        "work in a stream that the capture forked into is not joined; record an "
                        "event there, and have this stream wait for it");
     else
         (void)ANSWER(result, capture->graph);
-    last_failure = capture->breach;
+    last_failure = capture->violation;
     end(capture);
     return status;
 }
@@ -414,7 +418,7 @@ CUresult api_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return ANSWER(mode, old);
 }
 
-// --- Describing and steering
+// --- Querying and updating
 
 CUresult api_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *state,
                                        cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes,
@@ -429,7 +433,7 @@ CUresult api_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *s
         return ANSWER(state, CU_STREAM_CAPTURE_STATUS_NONE);
     if (!stream->capture)
         return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    if (stream->capture->breach.status)
+    if (stream->capture->violation.status)
         return ANSWER(state, CU_STREAM_CAPTURE_STATUS_INVALIDATED);
 
     Dependencies last = member_of(stream)->last;
@@ -471,7 +475,7 @@ CUresult api_cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode *
         !graph_holds(stream->capture->graph, nodes, count))
         return CUDA_ERROR_INVALID_VALUE;
 
-    // The nodes may be the very array that the capture's description pointed to.
+    // `nodes` may be the same array that cuStreamGetCaptureInfo returned.
     Dependencies *last = &member_of(stream)->last, next = {0};
     dependencies_add(flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES ? &stream->capture->dropped
                                                                  : &next,

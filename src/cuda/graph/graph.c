@@ -47,7 +47,7 @@ bool dependencies_have_data(Dependencies set)
 
 // --- Operations
 
-// One block holds a pointer to each argument, and then their bytes.
+// One heap block holds a pointer to each argument, and then the arguments' bytes.
 static void keep_arguments(LaunchRequest *launch)
 {
     const PtxFunction *kernel = launch->function->kernel;
@@ -190,7 +190,7 @@ Status graph_add(CUgraphNode *result, CUgraph handle, const CUgraphNode *before,
 
 void graph_assign(GraphNode *node, const Operation *operation)
 {
-    Operation old = node->operation; // the new one may borrow from it
+    Operation old = node->operation; // the new operation may point into the old
     node->operation = keep(*operation);
     if (old.type == CU_GRAPH_NODE_TYPE_KERNEL) // an attribute, which parameters do not change
         node->operation.launch.cooperative = old.launch.cooperative;

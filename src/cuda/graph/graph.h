@@ -11,12 +11,12 @@
 typedef struct CUgraph_st Graph;
 typedef struct CUgraphNode_st GraphNode;
 
-// What a node does. One that a call has just described borrows what it points to; a node's own is a
-// deep copy.
+// What a node does. An Operation built from a call's arguments borrows what it points to. A node
+// holds a deep copy.
 typedef struct {
     CUgraphNodeType type;
-    Status invalid; // what the call returns, if its arguments describe nothing
-    Call call;      // that described it, which is where a finding in a replay points
+    Status invalid; // the error to return, if the call's arguments are invalid
+    Call call;      // that described the node; findings in a graph launch point there
     union {
         struct {
             LaunchRequest launch;
@@ -30,7 +30,7 @@ typedef struct {
     };
 } Operation;
 
-// Two stb_ds arrays in step, since CUDA hands them out so.
+// Two parallel stb_ds arrays, since CUDA returns them in that form.
 typedef struct {
     GraphNode **nodes;
     CUgraphEdgeData *data;
@@ -51,26 +51,26 @@ struct CUgraph_st {
     UserReference *user_objects;
     bool has_memory_nodes;
     bool is_child, is_captured;        // then the program cannot destroy it
-    struct CUgraphExec_st *executable; // the only one, if it has memory nodes
+    struct CUgraphExec_st *executable; // a graph with memory nodes may have only one
 };
 
 Graph *graph_new(void);
 Graph *graph_clone(const Graph *graph);
 void graph_destroy(Graph *graph);
 
-// Each is NULL for a handle that stands for none.
+// Each is NULL for an invalid handle.
 Graph *graph_of(CUgraph handle);
 GraphNode *graph_node_of(CUgraphNode handle);
-// The clone of a node, in this graph or in one within it.
+// The clone of a node, in this graph or in a child graph.
 GraphNode *graph_find_clone(const Graph *graph, const GraphNode *original);
 
 // Whether a node, which may be NULL, can take the operation. Reports one that CUDA would refuse.
 Status graph_check_change(const GraphNode *node, const Operation *operation);
-// These two check what they are given, handles included. `data` may be NULL.
+// These two validate all their arguments, including handles. `data` may be NULL.
 Status graph_add(CUgraphNode *result, CUgraph handle, const CUgraphNode *before,
                  const CUgraphEdgeData *data, size_t count, Operation operation);
 Status graph_set(CUgraphNode handle, Operation operation);
-// The operation has been checked. It keeps its call, if it has one.
+// The operation must have been checked. It keeps its `call`, if that is set.
 void graph_assign(GraphNode *node, const Operation *operation);
 void graph_remove(GraphNode *node);
 
@@ -79,10 +79,10 @@ bool graph_holds(const Graph *graph, const CUgraphNode *nodes, size_t count);
 void graph_mark_ancestors(GraphNode *const *nodes, size_t count, bool *marks);
 
 ptrdiff_t dependencies_find(Dependencies set, const GraphNode *node); // -1 if it is not there
-// Adds those that are missing. `data` may be NULL.
+// Adds the nodes that are not yet in the set. `data` may be NULL.
 void dependencies_add(Dependencies *set, GraphNode *const *nodes, const CUgraphEdgeData *data,
                       size_t count);
 void dependencies_remove(Dependencies *set, ptrdiff_t index);
 void dependencies_clear(Dependencies *set);
-// Whether an answer without the edges' data would hide something.
+// Whether any edge has data, which a query without edge data would lose.
 bool dependencies_have_data(Dependencies set);

@@ -6,7 +6,7 @@
 // Sets the parameters of a node's clone in an executable graph.
 Status executable_set(CUgraphExec executable, CUgraphNode original, Operation operation);
 
-// Defines the three calls that take the given parameters and make `operation` of them.
+// Defines a node's add, set and update calls. `operation` is an expression over the parameters.
 #define ADD_SET_AND_UPDATE(Result, add, set, update, operation, ...)                              \
     Result api_##add(CUgraphNode *result, CUgraph graph, const CUgraphNode *before, size_t count, \
                      __VA_ARGS__)                                                                 \
@@ -28,6 +28,6 @@ Operation *node_operation(CUgraphNode handle, CUgraphNodeType type);
 const Transfer *node_copy(CUgraphNode handle);
 
 Operation node_of_transfer(Transfer transfer);
-// It reserves the address, which every launch then uses.
+// Reserves the address, which every launch of the graph then uses.
 Operation node_of_allocation(size_t size);
 Operation node_of_free(CUdeviceptr address);

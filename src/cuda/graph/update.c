@@ -1,4 +1,4 @@
-// An update pairs the nodes of two graphs, and walks the pairs twice: to judge, and to assign.
+// An update pairs each node with a node of the new graph, the model. It checks all, then assigns.
 #include "cuda/graph/update.h"
 
 typedef CUgraphExecUpdateResultInfo Outcome;
@@ -47,7 +47,7 @@ static Outcome pair_lists(Pairing *pairing, GraphNode **nodes, GraphNode **model
     return (Outcome){0};
 }
 
-// As CUDA does: the exits in the order of their creation, and the rest by the order of the edges.
+// As CUDA does: leaf nodes in the order of their creation, and the rest by the order of the edges.
 static Outcome pair(Pairing *pairing, const Graph *graph, const Graph *model)
 {
     Outcome changed = {.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};

@@ -3,6 +3,6 @@
 
 #include "cuda/graph/graph.h"
 
-// Each changes nothing unless the result is success. The operation has been checked.
+// Each changes nothing unless it succeeds. The operation must have been checked.
 CUgraphExecUpdateResultInfo graph_update(Graph *graph, const Graph *model);
 CUgraphExecUpdateResult graph_update_node(GraphNode *node, const Operation *operation);

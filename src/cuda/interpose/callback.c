@@ -1,5 +1,5 @@
-// A host function is run as on the CPU, if its stream can be emptied. The driver is then left out:
-// its thread would wait for our lock, whose holder may be in a call that waits for that thread.
+// If its stream can be drained, a host function runs as on the CPU. The driver's thread is avoided:
+// it would wait for our lock, whose holder may be in a call that waits for that thread.
 #include "runtime/streams/callback.h"
 
 #include "cuda/interpose/interposer.h"
@@ -41,7 +41,7 @@ static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
     is_in_callback = false;
 }
 
-// Always as a callback, which unlike a host function is still called after a fault.
+// Always uses cuStreamAddCallback: unlike a host function, a callback still runs after a fault.
 static Status submit_to_driver(Stream *stream, Callback callback)
 {
     static const WorkType type = {.run = run};
@@ -61,7 +61,7 @@ void interposer_finish_host_functions(CUstream handle)
     Stream *stream = queue_is_idle() ? NULL : interposer_stream(handle);
     if (!stream || queue_finish_host_functions(stream, HOST_FUNCTION_PATIENCE))
         return;
-    interposer_expect_holds();
+    interposer_expect_blocking();
     submit_to_driver(stream, (Callback){.handle = handle}); // holds the stream until they return
 }
 

@@ -1,4 +1,4 @@
-// The PTX of a load is kept, and parsed for a context only when one of its kernels is launched.
+// A loaded module's PTX is kept, and parsed for a context only when one of its kernels is launched.
 #include "cuda/interpose/code.h"
 
 #include "cuda/names.h"
@@ -8,7 +8,7 @@
 #include "runtime/process/objects.h"
 
 typedef struct {
-    const void **images; // stb_ds array; they stay in place
+    const void **images; // stb_ds array; the images must stay valid
     bool is_tiled;
 } LoadedImages;
 
@@ -28,7 +28,7 @@ typedef struct {
     const void *key;
     Code *code;
     const char *name;
-    bool is_kernel; // of a library, and not yet the function of a context
+    bool is_kernel; // a library's CUkernel, as opposed to a context's CUfunction
 } Handle;
 
 static struct {
@@ -37,7 +37,7 @@ static struct {
 } * codes;
 static Handle *handles;
 
-// By the hash of a cubin that was made from them; and by the handle of a link under way.
+// `compiled` is keyed by the hash of the resulting cubin, and `linking` by the CUlinkState.
 static struct {
     uint64_t key;
     LoadedImages value;
@@ -70,7 +70,7 @@ static Status note_load(Status status, void *result, const void *image, bool is_
 {
     if (status)
         return status;
-    (void)hmdel(codes, *(void **)result); // of a context that is gone
+    (void)hmdel(codes, *(void **)result); // left over from a destroyed context
     const char *file = object_holding(image);
     if (!image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
@@ -298,7 +298,7 @@ CUresult observe_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, UNUSED
     return status;
 }
 
-// Strings and tables that the compiler made have no name to the driver, and so get copies.
+// The driver cannot look up strings and tables that the compiler generated, so those are copied.
 static bool locate(void *owner, PtxVariable *variable)
 {
     const Code *code = owner;

@@ -14,7 +14,7 @@ typedef struct {
 FoundKernel code_find(const void *handle, RealContext *context);
 Function *code_function(const void *handle); // in the current context
 bool code_is_users(const void *handle);
-// For a function that the driver has derived from a kernel, as it does in a graph's node.
+// Registers a function that the driver has derived from a CUkernel, as in a graph's node.
 void code_recognise(CUfunction function);
 
 void code_note_ptx(const void *cubin, const void *const *units, const size_t *sizes, size_t count,

@@ -1,4 +1,4 @@
-// A context is known by its identifier as well as its handle, which a reset keeps.
+// A context is identified by its id as well as its handle, because a reset keeps the handle.
 #include "cuda/interpose/context.h"
 
 #include "runtime/memory.h"
@@ -8,7 +8,7 @@
 enum { MAILBOXES_AT_ONCE = 64 };
 
 static RealContext **contexts;
-static pid_t user; // the process that has them
+static pid_t user; // the process that owns the contexts
 
 // --- The device
 
@@ -25,7 +25,7 @@ bool context_trim(RealContext *context)
     return arrlen(context->shadows) < before;
 }
 
-// In stream order, since freeing it in any other way would wait for the program's kernels.
+// Allocates in stream order, since any other kind of free would wait for the program's kernels.
 static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
 {
     RealContext *context = (RealContext *)device;
@@ -36,7 +36,7 @@ static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
         }
     }
     context_trim(context);
-    // A little more, as the next launch may well need that.
+    // Over-allocate a little, since the next launch may need more.
     bytes += MIN(bytes / 4, 256 << 20);
     CUdeviceptr address = 0;
     while (REAL(cuMemAllocAsync)(&address, bytes, context->stream))
@@ -69,7 +69,7 @@ static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t 
            !REAL(cuStreamSynchronize)(context->stream);
 }
 
-// Many at once, since this may wait for running kernels. The pages outlive the context.
+// Registers many at once, since that may wait for running kernels. The pages outlive the context.
 static void add_mailboxes(RealContext *context)
 {
     size_t total = (size_t)MAILBOXES_AT_ONCE * GPU_MAILBOX_BYTES;
@@ -143,7 +143,7 @@ RealContext *context_current(void)
 static Status end_contexts(CUcontext handle, CUdevice ordinal)
 {
     queue_drain();
-    interposer_blur();
+    interposer_assume_synced();
     for (ptrdiff_t i = arrlen(contexts) - 1; i >= 0; i--)
         if (handle ? contexts[i]->handle == handle : contexts[i]->ordinal == ordinal)
             forget(i);

@@ -4,7 +4,7 @@
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 
-// The array is out of sight, as pageable memory is.
+// A CUDA array is not tracked on a GPU, so it is treated like pageable memory.
 Region interposer_array_region(CUarray array)
 {
     return (Region){(uintptr_t)array, SIDE_HOST, DEVICE_MAX_PITCH, UINT16_MAX};
@@ -12,7 +12,7 @@ Region interposer_array_region(CUarray array)
 
 static _Thread_local CUstream copy_stream;
 
-// Managed pages stay open until the device is done with them.
+// Managed pages stay unprotected until the device is done with them.
 static Status forward_and_wait(void)
 {
     guard_suspend();

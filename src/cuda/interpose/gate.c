@@ -12,9 +12,9 @@
 
 typedef enum {
     KIND_OF_PASSING,
-    KIND_OF_BLURRING,
+    KIND_OF_OPAQUE,
     KIND_OF_QUICK,
-    KIND_OF_WORK, // it may appear in a finding; after an abort it passes through
+    KIND_OF_WORK, // may appear in a finding; passes straight through after an abort
 } RouteKind;
 
 typedef struct {
@@ -33,7 +33,7 @@ static const Observer observers[] = {
 #define OBSERVE(name, kind) {#name, NULL, (void (*)(void))observe_##name, KIND_OF_##kind},
 #define SHARED(name, kind) {#name, NULL, (void (*)(void))api_##name, KIND_OF_##kind},
 #define SAME(name, other) {#name, #other, NULL, 0},
-#define BLUR(patterns) {"@(" patterns ")", NULL, NULL, KIND_OF_BLURRING},
+#define OPAQUE(patterns) {"@(" patterns ")", NULL, NULL, KIND_OF_OPAQUE},
 #include "cuda/interpose/observers.def"
     {"*", NULL, NULL, KIND_OF_PASSING},
 };
@@ -43,7 +43,7 @@ static _Thread_local struct {
     const GateFrame *frame;
 } current;
 
-static bool has_runtime; // so findings speak of its calls and errors
+static bool has_runtime; // if so, findings name the runtime's calls and errors
 
 // --- The real driver
 
@@ -108,7 +108,7 @@ HostCall interposer_site(void)
     return call;
 }
 
-void interposer_blur(void)
+void interposer_assume_synced(void)
 {
     StreamClock all = NULL;
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
@@ -117,23 +117,23 @@ void interposer_blur(void)
     arrfree(all);
 }
 
-static Status blur(void)
+static Status forward_opaque(void)
 {
     if (strstr(call_current.name, "Wait") || strstr(call_current.name, "MemOp"))
-        interposer_expect_holds();
+        interposer_expect_blocking();
     if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
                 call_current.name, FNM_EXTMATCH) == 0)
         interposer_expect_unknown_memory();
     queue_finish_host_functions(NULL, HOST_FUNCTION_PATIENCE);
-    interposer_blur();
+    interposer_assume_synced();
     interposer_forget_borrowed();
     return forward();
 }
 
 static Status observe(const Observer *observer)
 {
-    if (observer->kind == KIND_OF_BLURRING)
-        return blur();
+    if (observer->kind == KIND_OF_OPAQUE)
+        return forward_opaque();
     if (observer->kind == KIND_OF_WORK)
         call_current.context = context_current();
     if (observer->kind == KIND_OF_WORK && device_current()->fault)

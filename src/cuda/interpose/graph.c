@@ -1,5 +1,5 @@
-// A graph that holds kernels of the user's is replayed node by node, from a copy that follows its
-// updates. Each node goes through the gate, as if the program had made that call.
+// A graph with the user's kernels is replayed node by node, from a clone that is kept up to date.
+// Each node goes through the gate, as if the program had made that call.
 #include "cuda/interpose/code.h"
 #include "cuda/names.h"
 #include "finding/channel.h"
@@ -12,7 +12,7 @@ typedef struct {
     CUgraphExec key;
     CUgraph copy; // NULL if it cannot be replayed
     uint64_t users_kernels, other_kernels;
-    bool has_changed; // since those were counted
+    bool has_changed; // since the kernels were counted
 } Executable;
 
 typedef struct {
@@ -50,10 +50,10 @@ static CUDA_KERNEL_NODE_PARAMS kernel_of(CUgraphNode node)
     return kernel;
 }
 
-// --- Following
+// --- Keeping the clone up to date
 
 // Counts the kernels. False if some node cannot be replayed.
-static bool analysis_graph(Executable *executable, CUgraph graph)
+static bool analyze_graph(Executable *executable, CUgraph graph)
 {
     bool can_replay = true;
     CUgraphNode *nodes = nodes_of(graph);
@@ -64,9 +64,9 @@ static bool analysis_graph(Executable *executable, CUgraph graph)
             (*(code_is_users(kernel_of(*node).func) ? &executable->users_kernels
                                                     : &executable->other_kernels))++;
         if (type == CU_GRAPH_NODE_TYPE_GRAPH && !REAL(cuGraphChildGraphNodeGetGraph)(*node, &child))
-            can_replay &= analysis_graph(executable, child);
+            can_replay &= analyze_graph(executable, child);
         executable->users_kernels +=
-            type == CU_GRAPH_NODE_TYPE_CONDITIONAL; // its body is out of sight
+            type == CU_GRAPH_NODE_TYPE_CONDITIONAL; // its body is not visible
         can_replay &= type <= CU_GRAPH_NODE_TYPE_EVENT_RECORD;
     }
     arrfree(nodes);
@@ -88,7 +88,7 @@ static Status follow(Status status, const CUgraphExec *handle, CUgraph graph)
         return status;
     Executable executable = {.key = *handle};
     drop_copy(*handle);
-    if (analysis_graph(&executable, graph) && REAL(cuGraphClone)(&executable.copy, graph))
+    if (analyze_graph(&executable, graph) && REAL(cuGraphClone)(&executable.copy, graph))
         executable.copy = NULL;
     hmputs(executables, executable);
     return status;
@@ -113,7 +113,7 @@ CUresult observe_cuGraphExecDestroy(CUgraphExec handle)
     return forward();
 }
 
-// And any other change that a graph itself cannot take.
+// Also observes every other update that cannot be applied to the clone.
 CUresult observe_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode node,
                                        UNUSED unsigned is_enabled)
 {
@@ -121,7 +121,7 @@ CUresult observe_cuGraphNodeSetEnabled(CUgraphExec handle, UNUSED CUgraphNode no
     return forward();
 }
 
-// Defines the observer of a change to a node, which `setter` makes to the copy as well.
+// Defines the observer of an update to a node, which `setter` applies to the clone as well.
 #define FOLLOW_CHANGE(name, setter, ...)                                                    \
     CUresult observe_##name(CUgraphExec handle, CUgraphNode node, __VA_ARGS__)              \
     {                                                                                       \
@@ -266,7 +266,7 @@ CUresult observe_cuGraphLaunch(CUgraphExec handle, CUstream stream)
     Executable executable = hmgets(executables, handle);
     if (executable.has_changed && executable.copy) {
         executable = (Executable){.key = handle, .copy = executable.copy};
-        analysis_graph(&executable, executable.copy);
+        analyze_graph(&executable, executable.copy);
         hmputs(executables, executable);
     }
     if (interposer_is_capturing(stream) || !interposer_stream(stream))
@@ -282,6 +282,6 @@ CUresult observe_cuGraphLaunch(CUgraphExec handle, CUstream stream)
             "the graph allocates, waits on memory, or has conditional or disabled nodes");
     channel_tally()->launches_in_libraries += executable.other_kernels;
     interposer_expect_unknown_memory();
-    interposer_blur();
+    interposer_assume_synced();
     return forward();
 }

@@ -1,5 +1,5 @@
 // The interposer, in front of a real driver. Most calls pass straight through. Those in
-// observers.def are shown to src/runtime, which keeps the same account of them as on the CPU.
+// observers.def also go to src/runtime, which tracks them as it does on the CPU.
 //
 // An observer runs under the lock. Whatever may block in the driver is called without it.
 #pragma once
@@ -13,12 +13,12 @@
 #define OBSERVE(name, kind) typeof(name) observe_##name;
 #define SHARED(name, kind)
 #define SAME(name, other)
-#define BLUR(patterns)
+#define OPAQUE(patterns)
 #include "cuda/interpose/observers.def"
 #undef OBSERVE
 #undef SHARED
 #undef SAME
-#undef BLUR
+#undef OPAQUE
 #pragma GCC diagnostic pop
 
 // --- The members of gpu_engine
@@ -52,22 +52,22 @@ void *real_function(const char *name);
         outcome;                 \
     })
 
-// Makes the current call of the real driver, as the program made it.
+// Passes the current call to the real driver, with the program's arguments.
 Status forward(void);
-// A script's stack cannot be had under the lock, so a QUICK call asks for its site with this.
+// A script's stack cannot be captured under the lock, so a QUICK call gets its call site here.
 HostCall interposer_site(void);
-// After work or a wait that is not followed: all before counts as waited for, and as written.
-void interposer_blur(void);
+// After an untracked call: counts all earlier work as synchronized, and all memory as initialized.
+void interposer_assume_synced(void);
 
 // --- stream.c
 
-// The handle that means the same to a call with no per-thread suffix.
+// Resolves the null stream, so that the handle means the same in a call with no per-thread suffix.
 CUstream interposer_real_stream(CUstream handle);
-// NULL for a handle that stands for none.
+// NULL for an invalid handle.
 Stream *interposer_stream(CUstream handle);
 // While it is set, this thread's work counts as being in that stream.
 extern _Thread_local Stream *interposer_branch;
-// Whether what goes to the stream is only recorded, for a graph; or what goes to any is.
+// Whether this stream is being captured into a graph; and whether any stream is.
 bool interposer_is_capturing(CUstream handle);
 bool interposer_has_captures(void);
 // In the relaxed mode, this thread may wait and allocate without invalidating a capture.
@@ -77,28 +77,27 @@ CUstreamCaptureMode interposer_swap_capture_mode(CUstreamCaptureMode mode);
 
 // Whether this thread is the driver's, running a host function. It may make no CUDA call.
 bool interposer_is_in_callback(void);
-// Runs the host functions that new work in the stream comes after. The driver does not know of
-// them.
+// Runs the host functions that new work in the stream must follow, which the driver does not know.
 enum { HOST_FUNCTION_PATIENCE = 200 }; // milliseconds
 void interposer_finish_host_functions(CUstream handle);
 
 // --- memory.c
 
-// The allocation at an address. Memory that the driver knows, and that was not seen to be
-// allocated, gets one now.
+// The allocation at an address. If the driver knows the memory but the interposer did not see it
+// allocated, this creates the record.
 Allocation *interposer_memory_at(uint64_t address);
 void interposer_forget_borrowed(void);
-// Gives back memory that the program has freed. False if there was none.
+// Really frees the memory that the program has freed. False if there was none.
 bool interposer_empty_quarantine(void);
-// For when work may run on after its call has returned, and so would meet the guard itself.
+// For when work may still run after its call has returned, and would fault on protected pages.
 void interposer_stop_guarding_managed(void);
 void interposer_forget_memory(const void *context);
 
 // --- launch.c
 
-// From now on, a stream may be held up until the host does something.
-void interposer_expect_holds(void);
-// False if its work does not end soon: it may be waiting for the host.
+// From now on, a stream may be blocked until the host does something.
+void interposer_expect_blocking(void);
+// False if the stream's work does not end soon: it may be waiting for the host.
 bool interposer_wait_for_stream(CUstream handle);
 // From now on, a kernel may load a pointer to memory that is in no allocation.
 void interposer_expect_unknown_memory(void);

@@ -1,5 +1,5 @@
-// Launches the rewritten kernel in place of the program's, and waits for it, so that here too work
-// is done when it is issued. Only a launch that may be waiting for the host is left to run on.
+// Launches the rewritten kernel in place of the program's and waits for it, so that work is done
+// when it is issued, as on the CPU. Only a launch that may be waiting for the host is left running.
 
 #include "cpu/cpu.h"
 #include "cuda/interpose/code.h"
@@ -11,8 +11,8 @@
 
 #include <unistd.h>
 
-#define PATIENCE 0.1      // seconds, for work that may be held up
-#define LONG_PATIENCE 5.0 // before a kernel goes unchecked for it
+#define PATIENCE 0.1      // seconds, for work that may be blocked
+#define LONG_PATIENCE 5.0 // before a kernel is left unchecked because earlier work goes on
 #define BUSY_WAIT 0.05
 
 typedef struct {
@@ -24,11 +24,11 @@ typedef struct {
     CUevent end;
 } LaunchWork;
 
-static bool may_be_held, has_unknown_memory;
+static bool may_be_blocked, has_unknown_memory;
 
-void interposer_expect_holds(void)
+void interposer_expect_blocking(void)
 {
-    may_be_held = true;
+    may_be_blocked = true;
     interposer_stop_guarding_managed();
 }
 
@@ -48,7 +48,8 @@ static void wait_until_idle(double patience)
 
 bool interposer_wait_for_stream(CUstream handle)
 {
-    double start = seconds_on(CLOCK_MONOTONIC), patience = may_be_held ? PATIENCE : LONG_PATIENCE;
+    double start = seconds_on(CLOCK_MONOTONIC),
+           patience = may_be_blocked ? PATIENCE : LONG_PATIENCE;
     while (UNLOCKED(REAL(cuStreamQuery)(interposer_real_stream(handle))) ||
            !queue_is_clear(interposer_stream(handle))) {
         if (seconds_on(CLOCK_MONOTONIC) - start > patience)
@@ -79,7 +80,7 @@ static void show_progress(const LaunchWork *work, double seconds)
                   dim3_volume(launch->grid));
 }
 
-// False if it runs on.
+// False if the kernel is still running.
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
     double start = seconds_on(CLOCK_MONOTONIC), shown = 0;
@@ -142,11 +143,11 @@ static bool run(Work *header)
 
 // --- Launching
 
-// It may write anywhere, through pointers in memory.
+// An unchecked kernel may write anywhere, through pointers in memory.
 static Status run_unchecked(CUstream stream)
 {
     if (guard_stops_device())
-        interposer_blur();
+        interposer_assume_synced();
     Status status = forward();
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
     if (!status && interposer_stream(stream))
@@ -185,7 +186,7 @@ static LaunchLimits limits_for(const RealContext *context, CUfunction original,
     };
 }
 
-// Gives each pointer among the arguments an allocation. True if the host can reach one of them.
+// Finds or creates the allocation of each pointer argument. True if any is host-visible.
 static bool adopt_arguments(const Launch *launch)
 {
     bool is_shared_with_host = false;
@@ -271,7 +272,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     REAL(cuEventRecord)(work->end, interposer_real_stream(stream));
     bool may_wait =
         kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
-    if (!wait_for_end(work, may_wait || may_be_held || queue_has_device_work()))
+    if (!wait_for_end(work, may_wait || may_be_blocked || queue_has_device_work()))
         interposer_stop_guarding_managed();
     guard_resume();
     LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
@@ -288,7 +289,7 @@ static const char *obstacle_to(FoundKernel found, const RealContext *context)
     return rewritten(found, context)->obstacle;
 }
 
-// The driver takes the stream's context, if the kernel is tied to none.
+// The driver uses the stream's context for a kernel that is not bound to a context.
 static Status run_without_context(CUstream stream)
 {
     Status status = run_unchecked(stream);

@@ -1,5 +1,5 @@
-# The library that stands in front of a real driver. It decodes kernels with the CPU engine, at the
-# lowest level, and shares the files of src/cuda that only put a call's arguments into shape.
+# The interposer: the library in front of a real driver. It decodes kernels with the CPU engine,
+# built at the lowest level, and shares the files of src/cuda that only translate arguments.
 module_sources(interposer_sources cuda/interpose)
 foreach(shared driver/copy.c driver/launch.c elf_errors.c engine.c exports.S names.c script.c)
   list(APPEND interposer_sources ${api_source}/${shared})

@@ -1,5 +1,5 @@
-// Allocations get a margin, and freed ones are held back for a while, so that a stale or stray
-// pointer does not land in another.
+// Allocations get a margin, and freed memory is quarantined for a while, so that a stale or stray
+// pointer does not land in another allocation.
 #include "runtime/memory.h"
 
 #include "cuda/interpose/context.h"
@@ -7,7 +7,7 @@
 #include "runtime/hazards/guard.h"
 
 #define MOST_QUARANTINED (1ULL << 30)
-#define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory, so that most numbers are ruled out
+#define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory; rules out most integer arguments
 
 enum {
     MOST_IN_QUARANTINE = 1024,
@@ -36,7 +36,7 @@ Allocation *interposer_memory_at(uint64_t address)
     ByteRange range = {address, address};
     if (address < LOWEST_ADDRESS || !find_range(address, &range))
         return allocation_at(address);
-    // Mappings that lie side by side make one array.
+    // Adjacent mappings count as one allocation.
     while (find_range(range.end, &range) || find_range(range.start - 1, &range))
         ;
     CUmemorytype type = CU_MEMORYTYPE_DEVICE;
@@ -92,7 +92,7 @@ void interposer_forget_memory(const void *context)
     FOR_ALLOCATIONS (allocation)
         if (state_of(allocation)->context == context)
             memory_forget(allocation);
-    // Those of other contexts are lost with them, which takes a program that has several.
+    // Quarantined memory of other contexts is leaked too, if the program has several contexts.
     FOR_EACH (each, quarantine)
         memory_forget(*each);
 }
@@ -126,7 +126,7 @@ void interposer_stop_guarding_managed(void)
     leaves_managed_open = true;
 }
 
-static bool makes_room(Status status)
+static bool reclaims_memory(Status status)
 {
     RealContext *context = (RealContext *)call_current.context;
     return status == CUDA_ERROR_OUT_OF_MEMORY &&
@@ -138,7 +138,7 @@ static bool is_plausible(const void *result, size_t size)
     return result && size && size < SIZE_MAX / 2 && call_current.context;
 }
 
-// A script's pools are turned off, and so it may allocate in a capture, as it would from those.
+// A script's memory pools are turned off, so it may allocate in a capture, as a pool would allow.
 static bool stands_in_for_pool(void)
 {
     return interposer_has_captures() && host_stack_has_script();
@@ -155,7 +155,7 @@ CUresult observe_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
-    while (!relaxes && makes_room(status));
+    while (!relaxes && reclaims_memory(status));
     if (relaxes)
         interposer_swap_capture_mode(mode);
     if (!status)
@@ -172,7 +172,7 @@ CUresult observe_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t 
     Status status = CUDA_SUCCESS;
     do
         status = UNLOCKED(REAL(cuMemAllocPitch_v2)(address, pitch, width, rows, element_bytes));
-    while (makes_room(status));
+    while (reclaims_memory(status));
     if (status)
         return status;
     Allocation *allocation = note_allocation(MEMORY_DEVICE, *address, *pitch * height);
@@ -192,7 +192,7 @@ CUresult observe_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned f
     return status;
 }
 
-// In whole pages, which can be protected.
+// Allocates whole pages, so that they can be protected.
 CUresult observe_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
 {
     if (!is_plausible(pointer, size))
@@ -233,7 +233,7 @@ CUresult observe_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUme
     do
         status = UNLOCKED(pool ? REAL(cuMemAllocFromPoolAsync)(address, padded, pool, real)
                                : REAL(cuMemAllocAsync)(address, padded, real));
-    while (makes_room(status));
+    while (reclaims_memory(status));
     if (status)
         return status;
     HostState *state = note_allocation(MEMORY_DEVICE, *address, size)->host;
@@ -266,7 +266,7 @@ static Status free_now(FreeFamily family, uint64_t address)
         return forward();
     }
     Status status = memory_check_free(family, address);
-    if (status || stands_in_for_pool()) // the graph will use it still
+    if (status || stands_in_for_pool()) // the graph may still use the memory
         return status;
     Allocation *allocation = allocation_at(address);
     bool is_pooled = allocation->host->pool;
@@ -297,7 +297,7 @@ CUresult observe_cuMemHostUnregister(void *pointer)
     return free_now(FREE_REGISTERED, (uintptr_t)pointer);
 }
 
-// A pool keeps its addresses, so the record can stay until one is handed out again.
+// A pool keeps its addresses, so the record can stay until the address is allocated again.
 CUresult observe_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     if (!address || interposer_is_capturing(stream) || !interposer_stream(stream) ||

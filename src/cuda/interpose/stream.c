@@ -42,7 +42,7 @@ CUresult observe_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
 {
     Status status = forward();
     if (!status) {
-        (void)hmdel(streams, *handle); // of a context that is gone
+        (void)hmdel(streams, *handle); // left over from a destroyed context
         interposer_stream(*handle);
     }
     return status;
@@ -56,7 +56,7 @@ CUresult observe_cuStreamDestroy_v2(CUstream handle)
     return forward();
 }
 
-// The driver has found the work done. For a query, that is only because each launch was waited for.
+// The driver says that the work is done. For a query, that is only because we wait for each launch.
 static WaitMode wait_mode(void)
 {
     return ends_with(call_current.name, "Query") ? WAIT_QUERY : WAIT_DONE;

@@ -1,4 +1,4 @@
-// The checks wait on memory, so more threads at once are worth more than spare registers.
+// The checks are bound by memory latency, so occupancy is worth more than extra registers.
 #include "cuda/interpose/variant.h"
 
 #include "model/race/stamp.h"
@@ -34,7 +34,7 @@ uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute)
     return (uint64_t)value;
 }
 
-// Blocks that wait for each other must fit together as the original's do.
+// Blocks that wait for each other must be co-resident, as those of the original kernel are.
 static uint64_t blocks_at_once(Variant variant)
 {
     const Launch *launch = variant.launch;
@@ -53,13 +53,13 @@ static Key key_of(Variant variant)
     uint64_t threads =
         ROUND_UP(ROUND_UP(dim3_volume(variant.launch->block), WARP_SIZE) * blocks_at_once(variant),
                  THREAD_GRANULE);
-    uint64_t room =
+    uint64_t available =
         context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
         threads;
     uint64_t wanted =
         variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTERS_FOR_CHECKS;
-    uint64_t registers =
-        MIN(MIN(room, MOST_REGISTERS), MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
+    uint64_t registers = MIN(MIN(available, MOST_REGISTERS),
+                             MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
     return (Key){variant.context, variant.kernel, registers / REGISTER_GRANULE * REGISTER_GRANULE};
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 } Variant;
 
 bool variant_is_loaded(Variant variant);
-// Ready for the launch; or NULL, and why.
+// The function to launch; or NULL, with the reason in `obstacle`.
 CUfunction variant_load(Variant variant, const char **obstacle);
 
 uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute);

@@ -83,7 +83,7 @@ static Region in_array(cudaArray_const_t array, size_t x, size_t y)
     return copy_region_at(array_region((CUarray)array), x, y, 0);
 }
 
-// It runs on from one row of an array into the next.
+// A one-dimensional copy continues from one row of an array into the next.
 static Transfer copy_flat(Region to, Region from, size_t bytes, Direction direction)
 {
     return copy_directed(copy_row(to, from, bytes), direction);
@@ -121,7 +121,7 @@ cudaError_t api_cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_
                             direction));
 }
 
-// Puts an array in the place of a region. Returns the size of its elements, or 0 if there is none.
+// Replaces a region by a CUDA array. Returns the array's element size, or 0 if the handle is null.
 static size_t replace_region(Region *region, cudaArray_t handle, struct cudaPos position)
 {
     if (!handle)

@@ -1,5 +1,5 @@
-// Reads the symbol table with libelf. This runs for every library of every process, so the many
-// that hold no runtime cost one search of their names.
+// Reads the symbol table with libelf. This runs for every library of every process, so a library
+// with no CUDA runtime costs only one search of its string table.
 #include "cuda/runtime/embedded_runtime.h"
 
 #include <gelf.h>
@@ -36,7 +36,7 @@ static SymbolTable symbol_table(Elf *elf)
     return table;
 }
 
-// A function that is shorter than the jump can take it if only padding follows.
+// A function that is shorter than the jump can be patched if only padding follows it.
 static bool has_room(SymbolTable table, const Elf64_Sym *function)
 {
     if (function->st_size >= ROOM_FOR_JUMP)

@@ -1,5 +1,5 @@
 // Finds, by its symbols, a CUDA runtime that is linked into a program or library. The file is read
-// after it was loaded and may be another by then, so nothing that it says is taken on trust.
+// after it was loaded and may have been replaced since, so its contents are not trusted.
 #pragma once
 
 #include "base/base.h"
@@ -13,8 +13,8 @@ typedef struct {
     uint64_t address; // relative to where the object is loaded
 } RuntimeFunction;
 
-// The functions that have a runtime's names, as an stb_ds array; NULL if there is no runtime.
-// `segments` are those that were loaded. All lie in the same executable one, with room for a jump.
+// The runtime's functions, as an stb_ds array; NULL if there is no runtime. All lie in the same
+// executable segment among the loaded `segments`, and have space for a jump.
 RuntimeFunction *embedded_runtime_find(Elf *elf, const Elf64_Phdr *segments, size_t segment_count);
 
 const RuntimeFunction *embedded_runtime_function(const RuntimeFunction *functions,

@@ -11,7 +11,7 @@ typedef struct {
     cudaStream_t stream;
 } Configuration;
 
-// A stack, because working out one launch's arguments may launch another.
+// A stack, because evaluating one launch's arguments may launch another kernel.
 static _Thread_local Configuration *configurations;
 
 unsigned api___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream)

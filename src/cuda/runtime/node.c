@@ -36,7 +36,7 @@ static Direction direction_of(Side from, Side to)
     return to == SIDE_HOST ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
 }
 
-// It describes the same copy, with the positions folded into the pointers.
+// The result is an equivalent copy, with the offsets folded into the pointers.
 cudaError_t api_cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *result)
 {
     const Transfer *copy = node_copy(node);

@@ -72,8 +72,8 @@ static void redirect_object(const struct dl_phdr_info *object)
     close(file);
 }
 
-// Objects come in the order of their loading, so the new ones are last, unless some were unloaded.
-// The loader's lock is held meanwhile, and guards what is kept here.
+// Objects come in load order, so new objects are last, unless some were unloaded. The loader's lock
+// is held during the walk, and guards these statics.
 static int visit(struct dl_phdr_info *object, UNUSED size_t size, void *position)
 {
     static size_t seen;

@@ -1,13 +1,13 @@
 // The calls that nvcc's generated constructors and destructors make.
 //
-// They run under the dynamic loader's lock, which a call that is building a finding may want. They
-// therefore take a lock of their own, which is held only for a look at the map.
+// They run under the dynamic loader's lock, which another call may need while it builds a finding.
+// They therefore take a lock of their own, which is held only to access the map.
 #include "cuda/runtime/registry.h"
 
 #include "cuda/api.h"
 
 typedef struct {
-    const void *key; // the host's address for it
+    const void *key; // the symbol's host address
     Module *module;
     const char *name;   // as in the PTX; lasts until the module is unregistered
     Function *function; // of a kernel
@@ -97,7 +97,7 @@ char api___cudaInitModule(void **handle)
     return true;
 }
 
-// The handle goes only to __cudaLaunchKernel, which takes a host address as well.
+// The handle goes only to __cudaLaunchKernel, which also accepts a host address.
 cudaError_t api___cudaGetKernel(cudaKernel_t *kernel, const void *host)
 {
     return ANSWER(kernel, (cudaKernel_t)host);

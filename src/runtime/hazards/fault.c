@@ -44,8 +44,8 @@ static bool open_pages(uint64_t address, uint64_t size)
     return mprotect((void *)address, size, PROT_READ | PROT_WRITE) == 0;
 }
 
-// The host gets a copy of the bytes, so that it goes on with the values that it expected. What it
-// writes there is lost. A real device's memory stays closed, and the program crashes.
+// The host gets a copy of the bytes, so that it continues with the values that it expected. What it
+// writes there is lost. A real device's memory stays inaccessible, and the program crashes.
 static bool open_device_memory(Allocation *allocation, Fault fault)
 {
     report(CAUSE_DEVICE_POINTER_ON_HOST, allocation, fault);
@@ -70,7 +70,7 @@ static bool open_stray_page(const Allocation *nearest, Fault fault)
            open_pages(fault.address / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES);
 }
 
-// True if the access can be made again.
+// True if the faulting access can be retried.
 static bool resolve(Fault fault, ucontext_t *context)
 {
     Allocation *allocation = allocation_at(fault.address);
@@ -97,13 +97,13 @@ static bool resolve(Fault fault, ucontext_t *context)
 
 static void pass_to_program(int number, siginfo_t *info, void *context)
 {
-    // Its handler may pass the signal back to the one that it replaced, which is this one. A new
-    // signal comes with its error number cleared, which leaves room for a mark.
+    // The program's handler may chain back to this handler. A new signal has si_errno cleared, so
+    // that field can mark a signal that has been here before.
     bool came_back = info->si_errno == ELOOP;
     struct sigaction action = program_action;
     if (came_back || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
         signal(number, SIG_DFL);
-        if (info->si_code <= 0) // it was sent, so it will not happen again by itself
+        if (info->si_code <= 0) // sent by a process, so returning would not raise it again
             raise(number);
         return;
     }

@@ -1,4 +1,4 @@
-// Finds the gaps in what is fetched, and tells those that matter from padding.
+// Finds the uninitialized gaps in a copy to the host, and tells real gaps from padding.
 #include "runtime/hazards/fetch.h"
 
 #include "finding/channel.h"
@@ -108,7 +108,7 @@ typedef struct {
     GapList long_gaps;
 } Gaps;
 
-// Padding ends where a member begins that is aligned to more than its length.
+// Padding is shorter than the alignment of the member that follows it.
 static bool is_shaped_like_padding(ByteRange gap)
 {
     uint64_t alignment = MIN(gap.end & -gap.end, LARGEST_ALIGNMENT);
@@ -126,7 +126,7 @@ static void add_gap(Gaps *gaps, ByteRange gap)
     list->bytes += gap.end - gap.start;
 }
 
-// Words that were computed from unwritten values, or that follow from a mistake, are not gaps.
+// Words computed from uninitialized values, or that follow from a reported mistake, are not gaps.
 static void add_unexplained(Gaps *gaps, const Written *written, ByteRange gap)
 {
     uint64_t start = gap.start;

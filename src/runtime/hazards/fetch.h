@@ -1,10 +1,10 @@
-// What the host fetches from the device: reports memory that nothing wrote, and what is known of
-// the launch that should have written it.
+// Copies from the device to the host: reports uninitialized memory, with what is known of the
+// launch that should have written it.
 #pragma once
 
 #include "model/launch.h"
 
-// A launch, kept for as long as it is the last one that some allocation was given to.
+// A launch, kept for as long as it is the last launch of some allocation.
 typedef struct LaunchRecord {
     Launch launch;
     uint32_t references;
@@ -12,15 +12,15 @@ typedef struct LaunchRecord {
     uint8_t arguments[];
 } LaunchRecord;
 
-// Makes the launch the last one of every allocation that its arguments point into. Any `excuse`
-// explains the gaps in those.
+// Makes this the last launch of every allocation that its arguments point into. With an `excuse`,
+// gaps in those allocations are no longer reported.
 void fetch_note_arguments(LaunchRecord *record, Exemption excuse);
 // Notes that the launch wrote to the allocation.
 void fetch_note_write(LaunchRecord *record, Allocation *allocation);
 void fetch_release_record(LaunchRecord *record);
 void fetch_forget(Allocation *allocation);
 
-// Sets the finding's launch to the allocation's last one, if that is among its places.
+// Describes the allocation's last launch in the finding, if one of its places names that kernel.
 void fetch_describe_last_launch(const Allocation *allocation, Finding *finding);
 
 // Checks ranges of an allocation, in rising order, that `call` copies to the host.

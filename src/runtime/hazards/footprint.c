@@ -1,4 +1,4 @@
-// The rule between pieces of work, and between work and host code.
+// The data race rule between pieces of work in streams, and between such work and host code.
 #include "runtime/hazards/footprint.h"
 
 #include "finding/channel.h"
@@ -42,7 +42,7 @@ static void send(uint64_t key, Finding *finding, Allocation *allocation, ByteRan
     channel_send(key, finding);
 }
 
-// An H100 was seen to get the old bytes only in work that followed a large upload at once.
+// On an H100, only work that immediately followed a large upload was seen to read the old bytes.
 static Cause cause_of_race(Access earlier)
 {
     if (!earlier.span.upload)
@@ -68,7 +68,7 @@ static void report_race(Allocation *allocation, Access earlier, Access later)
     send(key, finding, allocation, (ByteRange){MAX(a.start, b.start), MIN(a.end, b.end)});
 }
 
-// With no `free_call`, the access came too early.
+// With no `free_call`, the access came before the stream-ordered allocation.
 static void report_outside_life(Allocation *allocation, Access access, const HostCall *free_call,
                                 const Stream *other_stream)
 {
@@ -105,21 +105,21 @@ static bool kinds_conflict(TouchKind a, TouchKind b)
         return false;
     if (a <= TOUCH_WRITE || b <= TOUCH_WRITE)
         return true;
-    // A volatile write is a signal to those who wait for it, and else an ordinary write.
+    // A volatile write sets a flag if the other access waits for it. Otherwise it is a plain write.
     TouchKind other = a == TOUCH_VOLATILE ? b : a;
     return (a == TOUCH_VOLATILE || b == TOUCH_VOLATILE) && other != TOUCH_LOCK &&
            other != TOUCH_POLL;
 }
 
 // A read with no loop around it is no wait, so only its size or a fence tells a flag from data.
-static bool is_looked_out_for(Access write, Access peek)
+static bool is_peeked_flag(Access write, Access peek)
 {
     ByteRange a = write.span.range, b = peek.span.range;
     return exempt(EXEMPT_PEEKED_FLAG, MIN(a.end, b.end) - MAX(a.start, b.start) <= WIDEST_FLAG ||
                                           write.span.has_fences);
 }
 
-// A copy may set a flag that a kernel looks out for. So may any write that a kernel has waited for.
+// A copy may set a flag that a kernel polls or peeks at. So may any write that a kernel waited for.
 static bool sets_flag_for(Access write, Access read, bool has_waited)
 {
     bool is_copy = write.kind == TOUCH_WRITE && !write.span.site;
@@ -127,7 +127,7 @@ static bool sets_flag_for(Access write, Access read, bool has_waited)
         (write.kind == TOUCH_WRITE || read.kind == TOUCH_PEEK))
         return true;
     if (read.kind == TOUCH_PEEK)
-        return (is_copy || write.kind == TOUCH_VOLATILE) && is_looked_out_for(write, read);
+        return (is_copy || write.kind == TOUCH_VOLATILE) && is_peeked_flag(write, read);
     return is_copy && read.kind == TOUCH_POLL;
 }
 
@@ -137,7 +137,7 @@ static bool races(const Work *work, const HandOvers *hand_overs, Access earlier,
            !hand_overs_order(hand_overs, earlier, later);
 }
 
-// True if it is an error.
+// True if it found an error, as opposed to a warning or nothing.
 static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs, const Touch *touch)
 {
     const Work *work = footprint->work;

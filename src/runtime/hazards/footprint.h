@@ -16,7 +16,7 @@ typedef struct {
     Upload upload;
 } Footprint;
 
-// Reports races with earlier work, and use of a stream-ordered allocation before its time.
+// Reports races with earlier work, and use of a stream-ordered allocation before it is allocated.
 void footprint_add(const Footprint *footprint);
 
 // Takes back what was added for work that has not finished.
@@ -27,17 +27,16 @@ void footprint_check_free(Allocation *allocation, const uint64_t *clock, const S
                           HostCall call);
 void footprint_forget(Allocation *allocation);
 
-// Adds to the host's clock, and forgets the work that it then covers. What that work wrote to
+// Joins `clock` into the host's, and forgets the work that is then covered. What that work wrote to
 // host-visible memory has now reached the host, in `call`, or in the current call if that is NULL.
 void footprint_host_waited(const uint64_t *clock, const HostCall *call);
 
-// Whether work that `clock` covers, and `other` does not, has touched memory that the host can
-// reach.
+// Whether work that `clock` covers, and `other` does not, has touched host-visible memory.
 bool footprint_shows_host(const uint64_t *clock, const uint64_t *other);
 
-// Whether host code that touches the range in this way comes too early: at every byte, or at any.
+// Whether such an access by host code would race with device work: at every byte, or at any byte.
 bool footprint_forbids(const Allocation *allocation, ByteRange range, TouchKind kind);
 bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchKind kind);
-// Reports one such access, made by the instruction that faulted. False if it is in order.
+// Reports such an access by the instruction that faulted. False if the access is no race.
 bool footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
                           const void *instruction);

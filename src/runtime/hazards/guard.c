@@ -11,7 +11,7 @@
 
 typedef enum { PAGE_OPEN, PAGE_READ_ONLY, PAGE_CLOSED } Protection;
 
-// Every run of pages is a mapping to the system, which allows a process only so many.
+// Each run of equally protected pages is a separate mapping, and Linux limits their number.
 enum { MOST_RUNS = 256 };
 
 static const int permissions[] = {
@@ -19,10 +19,10 @@ static const int permissions[] = {
 
 static Allocation **guarded_singly, **suspended;
 
-// Mixed pages cost a few system calls a time, so a run gives them only so many turns.
-enum { MIXED_TURNS = 1 << 16 };
-static int32_t mixed_turns_left = MIXED_TURNS;
-static Allocation **mixed; // those that may have a mixed page protected
+// Protecting a mixed page costs a few system calls, so a process has a budget for that.
+enum { MIXED_BUDGET = 1 << 16 };
+static int32_t mixed_budget_left = MIXED_BUDGET;
+static Allocation **mixed; // allocations that may have a mixed page protected
 static bool is_opening_mixed;
 
 typedef struct {
@@ -53,9 +53,9 @@ static Protection protection_by(typeof(footprint_forbids) forbids, const Allocat
 
 static bool admit_mixed_page(Allocation *allocation)
 {
-    if (is_opening_mixed || mixed_turns_left <= 0)
+    if (is_opening_mixed || mixed_budget_left <= 0)
         return false;
-    mixed_turns_left--;
+    mixed_budget_left--;
     if (!trap_system_calls(guard_open_mixed_pages))
         return false;
     fault_watch(); // the program's own handler must not see these faults
@@ -92,7 +92,7 @@ static bool protect(Allocation *allocation, uint64_t first, uint64_t end, Protec
     return true;
 }
 
-// Work then reaches it through the very pages that are protected.
+// If so, device work reaches the allocation through the same pages that are protected.
 static bool has_one_mapping(const Allocation *allocation)
 {
     return allocation_range_holds(allocation->address) ? allocation->kind == MEMORY_REGISTERED
@@ -178,9 +178,9 @@ bool guard_sees_reads(const Allocation *allocation, uint64_t offset)
     return protections && protections[(lead_of(allocation) + offset) / PAGE_BYTES] == PAGE_CLOSED;
 }
 
-bool guard_has_turns_to_spare(void)
+bool guard_has_spare_budget(void)
 {
-    return mixed_turns_left > MIXED_TURNS / 2;
+    return mixed_budget_left > MIXED_BUDGET / 2;
 }
 
 bool guard_open_for_instruction(Allocation *allocation, uint64_t offset)

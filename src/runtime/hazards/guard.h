@@ -1,8 +1,8 @@
 // Protects pages of host-visible memory while work that the host has not waited for is using them.
 //
-// A correct program must not notice. It never touches a page that is wholly off limits, but it may
-// touch a mixed one, of which only part is. There its instructions are let through one at a time,
-// and the page is opened before any system call, which would fail on it.
+// A correct program must not notice. It never touches a page that is wholly in use, but it may
+// touch a mixed page, of which only part is in use. Such accesses are single-stepped, and the page
+// is opened (unprotected) before any system call, which would fail on a protected page.
 #pragma once
 
 #include "model/allocation.h"
@@ -17,11 +17,11 @@ void guard_lift(Allocation *allocation);
 
 // Whether a read of this byte by the host would be noticed.
 bool guard_sees_reads(const Allocation *allocation, uint64_t offset);
-// Whether mixed pages may still be protected for the sake of a delay.
-bool guard_has_turns_to_spare(void);
+// Whether enough of the budget for mixed pages is left to delay work; see delay.h.
+bool guard_has_spare_budget(void);
 
-// Opens the page for the one instruction that has faulted on it. The second call sets that going,
-// and makes the first if it has not been made.
+// Opens the page for the one instruction that has faulted on it. guard_let_through() single-steps
+// that instruction, and first opens the page if that has not been done.
 bool guard_open_for_instruction(Allocation *allocation, uint64_t offset);
 void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context);
 void guard_open_mixed_pages(void);

@@ -1,5 +1,5 @@
-// A launch that sets a flag has its stream's clock kept, since whoever sees the flag comes after
-// all that the launch came after.
+// The clock of a launch that sets a flag is kept, since a thread that sees the flag is ordered
+// after everything that the launch was ordered after.
 #include "runtime/hazards/hand_over.h"
 
 enum { MOST_SIGNALLERS = 256 };
@@ -29,7 +29,7 @@ static void keep_signaller(const Work *work)
     signaller->clock[work->moment.slot] = signaller->moment.time;
 }
 
-// Whether launches in other streams wait for these bytes too, and so only take turns.
+// Whether launches in other streams also wait for these bytes, which makes them a mutex.
 static bool is_contested(const Touch *lock, const Work *work)
 {
     FOR_EACH (layer, lock->allocation->host->layers)
@@ -39,8 +39,8 @@ static bool is_contested(const Touch *lock, const Work *work)
     return false;
 }
 
-// A wait needs no fence to come after the launches before the signalling one. A ticket or a lock
-// might have been taken in the other order, so it orders only what it is there to hand over.
+// Even without a fence, a wait is ordered after the launches that precede the signalling launch. A
+// ticket or lock might have been taken in the other order, so it orders only what it protects.
 static void acquire(HandOvers *hand_overs, const Work *work, const Touch *touch, Stream *stream,
                     const AccessSpan *signal)
 {

@@ -4,11 +4,11 @@
 #include "model/origin.h"
 #include "runtime/hazards/guard.h"
 
-// A layer that grows by this many spans more than one piece of work needs forgets its older half,
-// so that endless scattered work with no wait takes bounded time and memory.
+// A layer forgets its older half when it has this many spans more than one piece of work needs, so
+// that endless scattered work with no synchronization takes bounded time and memory.
 enum { SPARE_SPANS = 1 << 14 };
 
-static Allocation **busy; // those with layers
+static Allocation **busy; // allocations that have layers
 
 static HostFlag host_flag_of(const KernelTraits *traits, TouchKind kind)
 {
@@ -42,7 +42,7 @@ Access history_access(const Footprint *footprint, const Touch *touch)
     return (Access){work->stream, touch->kind, span};
 }
 
-// --- Questions
+// --- Queries
 
 const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock)
 {
@@ -112,7 +112,7 @@ static Layer *layer_for(Allocation *allocation, const Work *work, TouchKind kind
     return &arrlast(state->layers);
 }
 
-// Time cannot tell work apart that nothing looked between, so there the lower offsets go.
+// Consecutive work may share one time, and among such spans those at lower offsets are dropped.
 static void forget_older_half(Layer *layer, uint64_t now)
 {
     uint64_t middle = layer->oldest + (now - layer->oldest) / 2;

@@ -1,7 +1,7 @@
-// What the work that the host has not waited for has touched, as the checks on it share that.
+// The accesses of all work that the host has not waited for. The checks in this folder share them.
 //
-// An allocation has a layer of spans for each stream and each way of touching it. Within a layer
-// the latest access to a byte stands for the earlier ones: whatever follows it follows them.
+// An allocation has a layer of spans for each stream and TouchKind. A layer keeps only the latest
+// access to a byte, since whatever is ordered after that is ordered after the earlier accesses too.
 #pragma once
 
 #include "runtime/hazards/footprint.h"

@@ -5,9 +5,9 @@
 #include "runtime/hazards/hand_over.h"
 #include "runtime/process/threads.h"
 
-enum { MOST_LOOKS = 4096, WIDEST_READ = 64, READS_OF_A_WAIT = 16 };
+enum { MOST_POLLS = 4096, WIDEST_READ = 64, READS_OF_A_WAIT = 16 };
 
-#define SECONDS_OF_A_WAIT 0.005 // for one that sleeps between its reads
+#define SECONDS_OF_A_WAIT 0.005 // for a polling loop that sleeps between its reads
 
 struct EarlierValues {
     uint64_t key; // the page's offset
@@ -29,20 +29,20 @@ typedef struct {
     uint32_t reads;
     double began;
     bool follows_query;
-} Look;
+} Poll;
 
 static Flag *flags; // that the host has not waited for: of each allocation and stream, the latest
 static struct {
     uint64_t key; // the instruction and the address
-    Look value;
-} * looks;
+    Poll value;
+} * polls;
 static struct {
     const void *key; // an instruction that has been seen to wait
     bool value;
 } * waiting_instructions;
 static bool was_told_to_wait; // by the latest query
 
-// What the host is being shown an earlier value of.
+// The flag whose earlier value the host is being shown, with its present value.
 static struct {
     uint8_t *bytes;
     size_t size;
@@ -53,7 +53,7 @@ static void host_has_seen(Moment signal)
 {
     StreamClock clock = NULL;
     hand_over_learn(&clock, signal);
-    hmfree(looks); // a loop may go round several flags
+    hmfree(polls); // one loop may poll several flags
     footprint_host_waited(clock, &(HostCall){0});
     arrfree(clock);
 }
@@ -74,7 +74,7 @@ static bool has_unseen_value(const Allocation *allocation, uint64_t offset)
            earlier.span.host_flag;
 }
 
-// The host is to see what it last could have known, so a flag that is set again keeps its value.
+// The host must see the last value that it could have known, so setting a flag again keeps that.
 void host_flags_keep_earlier_values(const Footprint *footprint)
 {
     FOR_EACH (page, footprint->earlier) {
@@ -117,7 +117,7 @@ void host_flags_watch(const Footprint *footprint)
         is_deliberate |= traits->has_system_fences || traits->has_system_atomics ||
                          (traits->has_fences && touch->kind == TOUCH_VOLATILE);
     }
-    // Nothing was protected while the launch ran, so whoever was running then may have seen it.
+    // No page was protected while the launch ran, so a running host thread may have seen the flag.
     if (has_flags &&
         exempt(EXEMPT_UNSEEN_POLL,
                work->runs_beside_host || (is_deliberate && !threads_others_are_blocked())))
@@ -142,14 +142,14 @@ bool host_flags_assume_unseen_polls(void)
         Flag flag = flags[i];
         if (!flag.allocation->freed && exempt(EXEMPT_UNSEEN_POLL, !is_watched(&flag))) {
             arrdelswap(flags, i);
-            host_has_seen(flag.signal); // which goes on with the rest
+            host_has_seen(flag.signal); // which calls this function again for the other flags
             return true;
         }
     }
     return false;
 }
 
-// --- When the host looks
+// --- When the host reads a flag
 
 static bool show_earlier_value(Allocation *allocation, uint64_t offset, ByteRange flag)
 {
@@ -170,7 +170,7 @@ void host_flag_restore_value(void)
     shown.bytes = NULL;
 }
 
-// By the prefix `lock`, or as an exchange.
+// An x86 instruction is atomic if it has the `lock` prefix, or is an exchange.
 static bool is_atomic(const uint8_t *instruction)
 {
     enum { LOCK = 0xf0, OPERAND_SIZE = 0x66, REX = 0x40, EXCHANGE = 0x86 };
@@ -179,14 +179,14 @@ static bool is_atomic(const uint8_t *instruction)
     return *instruction == LOCK || (*instruction & ~1) == EXCHANGE;
 }
 
-// Counts one more read.
-static bool is_wait(Look *look, const void *instruction)
+// Counts one more read, and says whether the reads now amount to a wait.
+static bool is_wait(Poll *poll, const void *instruction)
 {
-    bool waits = ++look->reads >= READS_OF_A_WAIT || hmget(waiting_instructions, instruction) ||
-                 seconds_on(CLOCK_MONOTONIC) - look->began > SECONDS_OF_A_WAIT;
+    bool waits = ++poll->reads >= READS_OF_A_WAIT || hmget(waiting_instructions, instruction) ||
+                 seconds_on(CLOCK_MONOTONIC) - poll->began > SECONDS_OF_A_WAIT;
     if (waits)
         hmput(waiting_instructions, instruction, true);
-    look->follows_query = was_told_to_wait;
+    poll->follows_query = was_told_to_wait;
     return waits;
 }
 
@@ -194,20 +194,20 @@ bool host_flag_touch(Allocation *allocation, uint64_t offset, Access signal, Tou
                      const void *instruction)
 {
     uint64_t key = hash_mix(hash_mix(0, (uintptr_t)instruction), allocation->address + offset);
-    ptrdiff_t known = hmgeti(looks, key);
-    bool has_room = known >= 0 || hmlen(looks) < MOST_LOOKS;
+    ptrdiff_t known = hmgeti(polls, key);
+    bool has_capacity = known >= 0 || hmlen(polls) < MOST_POLLS;
     if (kind != TOUCH_READ ? !is_atomic(instruction)
-                           : !has_room && signal.span.host_flag != HOST_FLAG_YES)
+                           : !has_capacity && signal.span.host_flag != HOST_FLAG_YES)
         return false;
-    bool has_waited = known >= 0 && is_wait(&looks[known].value, instruction);
-    if (kind != TOUCH_READ || has_waited || !has_room ||
+    bool has_waited = known >= 0 && is_wait(&polls[known].value, instruction);
+    if (kind != TOUCH_READ || has_waited || !has_capacity ||
         !show_earlier_value(allocation, offset, signal.span.range)) {
         exempt(EXEMPT_UNSEEN_POLL, !has_waited);
         host_has_seen(access_moment(signal));
     } else if (known < 0) {
         const HostStack *stack = host_stack_at_fault(instruction);
-        hmput(looks, key,
-              ((Look){allocation, offset, signal, stack, 1, seconds_on(CLOCK_MONOTONIC),
+        hmput(polls, key,
+              ((Poll){allocation, offset, signal, stack, 1, seconds_on(CLOCK_MONOTONIC),
                       was_told_to_wait}));
     }
     return true;
@@ -218,26 +218,26 @@ bool host_flag_touch(Allocation *allocation, uint64_t offset, Access signal, Tou
 void host_flags_note_query(QueryAnswer answer)
 {
     was_told_to_wait = answer == QUERY_TOO_SOON;
-    for (ptrdiff_t i = hmlen(looks) - 1; i >= 0; i--)
-        if (answer == QUERY_LATE || looks[i].value.follows_query)
-            (void)hmdel(looks, looks[i].key);
+    for (ptrdiff_t i = hmlen(polls) - 1; i >= 0; i--)
+        if (answer == QUERY_LATE || polls[i].value.follows_query)
+            (void)hmdel(polls, polls[i].key);
 }
 
-static void settle_looks(bool is_end)
+static void settle_polls(bool is_end)
 {
-    for (ptrdiff_t i = hmlen(looks) - 1; i >= 0; i--) {
-        Look look = looks[i].value;
-        if (!is_end && !stream_clock_covers(stream_host_clock(), access_moment(look.signal)))
+    for (ptrdiff_t i = hmlen(polls) - 1; i >= 0; i--) {
+        Poll poll = polls[i].value;
+        if (!is_end && !stream_clock_covers(stream_host_clock(), access_moment(poll.signal)))
             continue;
-        footprint_report_too_early(look.allocation, look.offset, look.signal, TOUCH_READ,
-                                   look.stack);
-        (void)hmdel(looks, looks[i].key);
+        footprint_report_too_early(poll.allocation, poll.offset, poll.signal, TOUCH_READ,
+                                   poll.stack);
+        (void)hmdel(polls, polls[i].key);
     }
 }
 
 void host_flags_settle(void)
 {
-    settle_looks(false);
+    settle_polls(false);
     for (ptrdiff_t i = arrlen(flags) - 1; i >= 0; i--) {
         Flag flag = flags[i];
         if (!flag.allocation->freed && !stream_clock_covers(stream_host_clock(), flag.signal))
@@ -256,5 +256,5 @@ void host_flags_settle(void)
 
 void host_flags_settle_all(void)
 {
-    settle_looks(true);
+    settle_polls(true);
 }

@@ -1,4 +1,4 @@
-// Only the stretch of the array that new spans reach is rebuilt.
+// Only the part of the array that the new spans overlap is rebuilt.
 #include "runtime/hazards/spans.h"
 
 size_t spans_search(const AccessSpan *spans, uint64_t offset)
@@ -55,7 +55,7 @@ static AccessSpans merge(const AccessSpan *old, size_t old_count, const AccessSp
 
 void spans_overlay(AccessSpans *spans, const AccessSpan *fresh, size_t count)
 {
-    // One more on each side, which the new ones may continue.
+    // Take one more span on each side, since the new spans may merge with it.
     size_t length = arrlenu(*spans);
     size_t first = spans_search(*spans, fresh[0].range.start);
     size_t end = spans_search(*spans, fresh[count - 1].range.end);

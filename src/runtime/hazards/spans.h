@@ -6,11 +6,11 @@
 // Whether host code may be meant to read these bytes while their launch runs.
 typedef enum {
     HOST_FLAG_NO,
-    HOST_FLAG_IF_POLLED, // volatile, atomic for the system, or beside a fence
-    HOST_FLAG_YES,       // beside a fence for the system
+    HOST_FLAG_IF_POLLED, // volatile, a system-scope atomic, or in a kernel with a fence
+    HOST_FLAG_YES,       // in a kernel with a system-scope fence
 } HostFlag;
 
-// Of a copy from pageable memory, whose call seems to wait for it and does not.
+// The size of a copy from pageable memory, whose call may return before the data has arrived.
 typedef enum { UPLOAD_NONE, UPLOAD_SMALL, UPLOAD_LARGE } Upload;
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     HostCall call;    // for a launch, the name is the kernel's
     const Site *site; // of a launch's access; NULL for a copy or fill
     Timing timing;
-    bool has_fences; // of a launch: it can hand data over through a flag
+    bool has_fences; // of a launch: it can publish data through a flag
     bool is_signal;  // a write that can end a wait, as opposed to one that changed nothing
     HostFlag host_flag;
     Upload upload;

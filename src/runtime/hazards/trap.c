@@ -1,5 +1,5 @@
 // Uses the processor's trap flag, and Linux's syscall user dispatch. The program's own handlers for
-// the two signals are set aside only while one is expected.
+// SIGTRAP and SIGSYS are replaced only while such a signal is expected.
 #include "runtime/hazards/trap.h"
 
 #include "cpu/cpu.h"
@@ -49,7 +49,7 @@ static void clear(Trap *trap)
     trap->callback = NULL;
 }
 
-static void spring(Trap *trap)
+static void fire(Trap *trap)
 {
     int saved_errno = errno;
     call_lock();
@@ -65,7 +65,7 @@ static void spring(Trap *trap)
 static void on_instruction(UNUSED int number, UNUSED siginfo_t *info, void *context)
 {
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-    spring(&instruction);
+    fire(&instruction);
 }
 
 void trap_after_instruction(ucontext_t *context, void (*after)(void))
@@ -76,7 +76,7 @@ void trap_after_instruction(ucontext_t *context, void (*after)(void))
 
 // --- System calls
 
-// What printf, malloc and a pause need. Each reaches memory only where an argument points.
+// The calls that printf, malloc and sleeping need. Each accesses only what its arguments point to.
 static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
 {
     static const int calls[] = {
@@ -94,7 +94,7 @@ static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
     return is_listed && made++ < MOST_HARMLESS_CALLS;
 }
 
-// The call has not been made. Stepping back makes it, once the trap is gone.
+// The system call has not run. Stepping back repeats the instruction once the trap is cleared.
 static void on_system_call(UNUSED int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -111,10 +111,10 @@ static void on_system_call(UNUSED int number, siginfo_t *info, void *context)
     }
     registers[REG_RIP] -= SYSCALL_BYTES;
     registers[REG_RAX] = info->si_syscall;
-    spring(&system_call);
+    fire(&system_call);
 }
 
-// A folder has a link for each folder in it, and two more.
+// A directory's link count is its number of subdirectories, here threads, plus two.
 static bool is_only_thread(void)
 {
     struct stat tasks;
@@ -161,7 +161,7 @@ bool trap_system_calls(void (*before)(void))
     return system_call.callback != NULL;
 }
 
-// Another thread leaves it set, since the program's may be in the middle of a trapped call.
+// Any other thread leaves the trap set, since the program's thread may be in a trapped call.
 void trap_release_system_calls(void)
 {
     if (is_filtered)

@@ -38,7 +38,7 @@ static struct {
 #undef X
 } real;
 
-// Another library's constructor may call one before this library's has run.
+// Another library's constructor may make these calls before this library's constructor has run.
 #define REAL(name) (real.name ?: (typeof(name) *)dlsym(RTLD_NEXT, #name))
 
 // --- The environment
@@ -90,7 +90,7 @@ static size_t most_variables(char *const *given)
     return count_of(given) + arrlenu(own_variables) + LIST_COUNT + 2; // the watch, and NULL
 }
 
-static size_t bytes_to_mend(char *const *given)
+static size_t bytes_to_restore(char *const *given)
 {
     size_t bytes = most_variables(given) * sizeof(char *);
     for (int i = 0; channel && i < LIST_COUNT; i++)
@@ -107,7 +107,7 @@ static char *write_folders(char *text, const char *item, const char *value)
     return stpcpy(stpcpy(stpcpy(text, item), *value ? ":" : ""), value);
 }
 
-// The library goes last. Any other driver is left out, since the loader would take it for this one.
+// Our library goes last. Any other libcuda.so is dropped, since the loader would confuse the two.
 static char *write_libraries(char *text, const char *item, const char *value)
 {
     for (size_t length; (length = strcspn(value += strspn(value, ": "), ": ")); value += length) {
@@ -127,13 +127,13 @@ static bool is_list(const char *variable)
     return found;
 }
 
-// The given environment with warpcheck's part put back, in `room` of bytes_to_mend().
-static char *const *mend(char *const *given, void *room)
+// The given environment with warpcheck's variables restored, in a buffer of bytes_to_restore().
+static char *const *restore(char *const *given, void *buffer)
 {
     const char *given_channel = value_in(given, CHANNEL_VARIABLE "=");
     if (!channel || (given_channel && strcmp(given_channel, channel) != 0))
         return given; // another warpcheck has started within this one
-    char **mended = room, **next = mended, *text = (char *)(mended + most_variables(given));
+    char **restored = buffer, **next = restored, *text = (char *)(restored + most_variables(given));
     for (char *const *variable = given; variable && *variable; variable++)
         if (!is_list(*variable))
             *next++ = *variable;
@@ -148,16 +148,16 @@ static char *const *mend(char *const *given, void *room)
     if (!value_in(given, WATCH_VARIABLE "="))
         *next++ = watch_variable();
     *next = NULL;
-    return mended;
+    return restored;
 }
 
-#define MENDED(given) mend(given, alloca(bytes_to_mend(given)))
+#define RESTORED(given) restore(given, alloca(bytes_to_restore(given)))
 
-// For the calls that start a shell from inside the C library, with the process's own.
-static void mend_own_environment(void)
+// For calls that start a shell from inside the C library, which use the process's own environment.
+static void restore_own_environment(void)
 {
-    char *const *mended = MENDED(environ);
-    for (char *const *variable = mended; variable && *variable; variable++) {
+    char *const *restored = RESTORED(environ);
+    for (char *const *variable = restored; variable && *variable; variable++) {
         const char *there = value_in(environ, *variable);
         if (!there || *there)
             putenv(must_format("%s", *variable));
@@ -170,33 +170,33 @@ static void mend_own_environment(void)
 
 STAND_IN int execve(const char *path, char *const words[], char *const environment[])
 {
-    return REAL(execve)(path, words, MENDED(environment));
+    return REAL(execve)(path, words, RESTORED(environment));
 }
 
 STAND_IN int execvpe(const char *name, char *const words[], char *const environment[])
 {
-    return REAL(execvpe)(name, words, MENDED(environment));
+    return REAL(execvpe)(name, words, RESTORED(environment));
 }
 
 STAND_IN int execveat(int folder, const char *path, char *const words[], char *const environment[],
                       int flags)
 {
-    return REAL(execveat)(folder, path, words, MENDED(environment), flags);
+    return REAL(execveat)(folder, path, words, RESTORED(environment), flags);
 }
 
 STAND_IN int fexecve(int file, char *const words[], char *const environment[])
 {
-    return REAL(fexecve)(file, words, MENDED(environment));
+    return REAL(fexecve)(file, words, RESTORED(environment));
 }
 
 STAND_IN int execv(const char *path, char *const words[])
 {
-    return REAL(execve)(path, words, MENDED(environ));
+    return REAL(execve)(path, words, RESTORED(environ));
 }
 
 STAND_IN int execvp(const char *name, char *const words[])
 {
-    return REAL(execvpe)(name, words, MENDED(environ));
+    return REAL(execvpe)(name, words, RESTORED(environ));
 }
 
 static int exec_list(typeof(execve) *exec, const char *program, const char *first, va_list rest,
@@ -214,7 +214,7 @@ static int exec_list(typeof(execve) *exec, const char *program, const char *firs
     for (size_t i = 1; i <= count; i++)
         words[i] = va_arg(rest, char *);
     char *const *environment = has_environment ? va_arg(rest, char **) : environ;
-    return exec(program, words, MENDED(environment));
+    return exec(program, words, RESTORED(environment));
 }
 
 #define EXEC_LIST(name, exec, has_environment)                                     \
@@ -236,7 +236,7 @@ STAND_IN int posix_spawn(pid_t *process, const char *path,
                          const posix_spawnattr_t *attributes, char *const words[],
                          char *const environment[])
 {
-    return REAL(posix_spawn)(process, path, actions, attributes, words, MENDED(environment));
+    return REAL(posix_spawn)(process, path, actions, attributes, words, RESTORED(environment));
 }
 
 STAND_IN int posix_spawnp(pid_t *process, const char *name,
@@ -244,18 +244,18 @@ STAND_IN int posix_spawnp(pid_t *process, const char *name,
                           const posix_spawnattr_t *attributes, char *const words[],
                           char *const environment[])
 {
-    return REAL(posix_spawnp)(process, name, actions, attributes, words, MENDED(environment));
+    return REAL(posix_spawnp)(process, name, actions, attributes, words, RESTORED(environment));
 }
 
 STAND_IN int system(const char *command)
 {
-    mend_own_environment();
+    restore_own_environment();
     return REAL(system)(command);
 }
 
 STAND_IN FILE *popen(const char *command, const char *mode)
 {
-    mend_own_environment();
+    restore_own_environment();
     return REAL(popen)(command, mode);
 }
 

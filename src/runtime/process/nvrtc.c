@@ -1,4 +1,4 @@
-// A program that is linked with NVRTC builds its kernels with line information. A cubin then also
+// Makes a program that links NVRTC compile its kernels with line information. A cubin then also
 // holds the PTX that it was made from.
 #include "finding/channel.h"
 
@@ -48,7 +48,7 @@ static int compile(const char *library, const void *caller, void *program, int c
     return result;
 }
 
-// Under a version that is not the default, only a linked caller finds it, and dlsym does not.
+// The symbol's version is not the default, so a linked caller finds it and dlsym does not.
 #define STAND_IN(RELEASE)                                                                    \
     __attribute__((visibility("default"))) Compile nvrtc_compile_##RELEASE;                  \
     __asm__(".symver nvrtc_compile_" #RELEASE ", nvrtcCompileProgram@libnvrtc.so." #RELEASE  \

@@ -1,17 +1,17 @@
-// A node carries on the stream of a node before it, if no other has yet.
+// A node continues the stream of one of its dependencies, unless another node already has.
 #include "runtime/streams/branches.h"
 
 #include "runtime/streams/event.h"
 
 typedef struct {
     uint32_t *before, *after; // stb_ds arrays
-    uint32_t waiting;         // for so many of those before it
+    uint32_t waiting;         // how many of its dependencies are not yet sorted
     Stream *stream;
     bool is_continued;
     Event *done;
 } Node;
 
-// As an stb_ds array.
+// A topological order, as an stb_ds array. Nodes on or after a cycle are left out.
 static uint32_t *sort(Node *nodes, uint32_t count)
 {
     uint32_t *order = NULL;

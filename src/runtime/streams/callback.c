@@ -49,12 +49,12 @@ static void *serve(void *unused)
     return unused;
 }
 
-static bool hand_over(Work *work)
+static bool send_to_thread(Work *work)
 {
     HostWork *host_work = (HostWork *)work;
     if (!work->started) {
         if (!ready) {
-            guard_open_mixed_pages(); // only one thread of the program's can be followed there
+            guard_open_mixed_pages(); // system calls can be trapped for only one thread
             threads_start(serve);
         }
         arrput(ready, host_work);
@@ -65,7 +65,7 @@ static bool hand_over(Work *work)
 
 void callback_submit(Stream *stream, Callback callback)
 {
-    static const WorkType type = {.run = hand_over};
+    static const WorkType type = {.run = send_to_thread};
     HostWork *host_work = NEW(HostWork);
     *host_work = (HostWork){.work.call = call_site(), .callback = callback};
     host_work->work.is_held = hmgeti(awaited_calls, host_work->work.call.stack) < 0;

@@ -1,5 +1,5 @@
-// Each access by the host costs two signals, so a host that is busy in such memory, or that spins
-// there, ends the delay.
+// Each host access costs two signals, so the delay ends if the host makes many accesses to
+// protected memory, or spins on it.
 #include "runtime/streams/delay.h"
 
 #include "finding/channel.h"
@@ -31,7 +31,7 @@ bool delay_watches_host(void)
     return is_watching;
 }
 
-// False if some of that memory is not protected against the host's reads.
+// False if some host-visible memory is not protected against the host's reads.
 static bool update_guards(void)
 {
     uint64_t bytes = 0;
@@ -62,7 +62,7 @@ bool delay_begin(void)
     if (!channel_tally()->settings.is_shuffled)
         return false;
     queue_run_delayed(!delay_draw(3));
-    if (delay_draw(2) || !guard_has_turns_to_spare())
+    if (delay_draw(2) || !guard_has_spare_budget())
         return false;
     bool was_watching = is_watching;
     is_watching = true;
@@ -91,7 +91,7 @@ void delay_note_host_access(Allocation *allocation, uint64_t offset, TouchKind k
         queue_end_delays(PATIENCE_MILLISECONDS);
 }
 
-// A look at a flag is judged when it comes again; see host_flag.h.
+// A read of a flag is judged only when it is repeated; see host_flag.h.
 void delay_check_host_accesses(const Footprint *footprint)
 {
     FOR_EACH (note, notes)

@@ -1,7 +1,7 @@
 // For --schedule: holds work back at random, so that streams overtake each other and the host.
 //
-// Work that is held has touched nothing yet. So the host's accesses to memory that the device can
-// reach are noted meanwhile, and judged when the work runs.
+// Held work has touched nothing yet, so the host's accesses to memory that the device can reach are
+// recorded meanwhile, and checked when the work runs.
 #pragma once
 
 #include "runtime/hazards/footprint.h"

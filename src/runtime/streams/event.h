@@ -1,4 +1,4 @@
-// Events: a stream's clock and the time of day, taken at one point of its work.
+// Events: a stream's vector clock and a timestamp, taken at one point of the stream's work.
 #pragma once
 
 #include "runtime/streams/queue.h"
@@ -19,11 +19,11 @@ typedef struct {
 Event *event_create(bool timed);
 void event_destroy(Event *event); // drops one reference
 
-// Whether the host has waited for all that it stands for.
+// Whether the host has waited for all the work that precedes the event.
 bool event_was_awaited(const Event *event);
 
 void event_record(Event *event, Stream *stream);
-// Puts the stream's later work after the event. One that was never recorded orders nothing.
+// Orders the stream's later work after the event. An event that was never recorded orders nothing.
 void event_order_before(const Event *event, Stream *stream);
 // Waits for two events, which may be the same.
 Status event_wait(const Event *first, const Event *second, WaitMode mode);

@@ -6,12 +6,12 @@
 
 #define SECONDS_TO_END 0.05 // a program that has slept for this long may count on an idle device
 
-enum { MOST_QUESTIONS = 1 << 12 };
+enum { MOST_QUERIES = 1 << 12 };
 
 static struct {
     uint64_t key;
     bool value;
-} * questions;
+} * queries;
 
 void query_note_work(Stream *stream)
 {
@@ -22,28 +22,28 @@ void query_note_work(Stream *stream)
 static QueryAnswer choose_answer(const uint64_t *clock)
 {
     double last_work = 0;
-    uint64_t question = 0;
+    uint64_t query = 0;
     FOR_EACH (stream, stream_list()) {
         uint32_t slot = (*stream)->slot;
         uint64_t asked = MIN(stream_clock_time(clock, slot), (*stream)->busy_until);
         if (asked <= stream_clock_time(stream_host_clock(), slot))
             continue;
-        question = hash_mix(hash_mix(question, slot + 1), asked);
+        query = hash_mix(hash_mix(query, slot + 1), asked);
         last_work = MAX(last_work, (*stream)->issued_at);
     }
-    if (!question)
+    if (!query)
         return QUERY_LATE;
-    question = hash_mix(question, (uintptr_t)call_site().stack);
-    if (hmgeti(questions, question) >= 0)
+    query = hash_mix(query, (uintptr_t)call_site().stack);
+    if (hmgeti(queries, query) >= 0)
         return QUERY_REPEATED;
     if (seconds_on(CLOCK_MONOTONIC_COARSE) - last_work > SECONDS_TO_END)
         return QUERY_LATE;
-    // A loop that feeds the stream between its questions must get an answer in the end.
-    if (hmlen(questions) == MOST_QUESTIONS) {
-        hmfree(questions);
+    // A loop that issues work between its queries must eventually be told that the work is done.
+    if (hmlen(queries) == MOST_QUERIES) {
+        hmfree(queries);
         return QUERY_REPEATED;
     }
-    hmput(questions, question, true);
+    hmput(queries, query, true);
     return QUERY_TOO_SOON;
 }
 

@@ -1,5 +1,5 @@
-// Calls that ask whether work has ended. It always has, but a program that ignores the answer has
-// not waited. So the first answer is "not yet", as it would be on a GPU.
+// Queries such as cudaStreamQuery. The work has always ended by then, but a program that ignores
+// the answer has not synchronized. So the first answer is "not ready", as it would be on a GPU.
 #pragma once
 
 #include "runtime/streams/stream.h"

@@ -15,12 +15,12 @@
 enum {
     RETRY_MICROSECONDS = 1000,
     // Retries in a row, while the host waits for a stuck launch, that make it a deadlock:
-    QUIET_RETRIES = 20,   // if every other thread of the process was blocked for good
+    QUIET_RETRIES = 20,   // if every other thread was blocked with no timeout
     MOST_RETRIES = 10000, // whatever the other threads were doing
-    // Retries in a row between the host's calls, after which it may be waiting for held work.
+    // Retries in a row with no new work, after which the host may be waiting for held work.
     HELD_RETRIES = 30,
     MOST_HELD_RETRIES = 300, // for one host function, however busy the host is
-    // Most host functions return at once. Giving them this long keeps runs alike.
+    // Most host functions return at once. Waiting this long for them makes runs repeatable.
     HEAD_START_MILLISECONDS = 20,
 };
 
@@ -65,7 +65,7 @@ static void finish_first(Stream *stream)
 {
     Work *work = stream->first;
     stream->first = work->next;
-    if (work->next) // it may have learned more while it ran
+    if (work->next) // the work may have acquired flags while it ran
         stream_clock_join(&work->next->clock, work->clock);
     discard(work);
     unfinished--;
@@ -106,16 +106,16 @@ void queue_note_progress(void)
     FOR_EACH (stream_, stream_list()) \
         for (Work *work = (*stream_)->first; work; work = work->next)
 
-// Picks one at random under --schedule. With no clock, any will do.
+// Finds held work that `clock` covers, or any if it is NULL. Under --schedule the choice is random.
 static Work *find_held(const uint64_t *clock, bool is_any_kind, bool touches_memory)
 {
     Work *found = NULL;
     uint64_t count = 0;
-    FOR_UNFINISHED(work)
-    if (work->is_held && (!clock || stream_clock_covers(clock, work->moment)) &&
-        (is_any_kind || work->type->touches_memory == touches_memory) &&
-        (!count++ || (channel_tally()->settings.is_shuffled && !delay_draw(count))))
-        found = work;
+    FOR_UNFINISHED (work)
+        if (work->is_held && (!clock || stream_clock_covers(clock, work->moment)) &&
+            (is_any_kind || work->type->touches_memory == touches_memory) &&
+            (!count++ || (channel_tally()->settings.is_shuffled && !delay_draw(count))))
+            found = work;
     return found;
 }
 
@@ -136,10 +136,10 @@ static void release_all(const uint64_t *clock)
 
 static bool covers_host_function(const uint64_t *clock)
 {
-    FOR_UNFINISHED(work)
-    if (!work->type->touches_memory && work->started &&
-        (!clock || stream_clock_covers(clock, work->moment)))
-        return true;
+    FOR_UNFINISHED (work)
+        if (!work->type->touches_memory && work->started &&
+            (!clock || stream_clock_covers(clock, work->moment)))
+            return true;
     return false;
 }
 
@@ -163,7 +163,7 @@ bool queue_finish_host_functions(Stream *stream, unsigned milliseconds)
     return have_returned;
 }
 
-// A host function may touch what the awaited work does, which shows only while that is protected.
+// A host function may race with the awaited work, which shows only while its pages are protected.
 static void release_host_functions_beside(const uint64_t *clock)
 {
     for (ptrdiff_t i = 0; held && i < arrlen(stream_list()); i++) {
@@ -186,9 +186,9 @@ uint64_t queue_time_before_delayed(uint32_t slot)
     uint64_t time = UINT64_MAX;
     if (!delay_watches_host() || find_stuck(NULL))
         return time;
-    FOR_UNFINISHED(work)
-    if (work->type->touches_memory)
-        time = MIN(time, stream_clock_time(work->clock, slot));
+    FOR_UNFINISHED (work)
+        if (work->type->touches_memory)
+            time = MIN(time, stream_clock_time(work->clock, slot));
     return time;
 }
 
@@ -199,12 +199,12 @@ void queue_end_delays(unsigned milliseconds)
         call_sleep(&progress, 1);
 }
 
-// The host has left CUDA alone for a while, or blocks, so it may be waiting by means of its own.
+// The host is blocked or has issued nothing for a while, so it may be waiting outside CUDA.
 static void release_for_idle_host(void)
 {
-    FOR_UNFINISHED(work)
-    if (work->is_held && !work->type->touches_memory)
-        callback_note_awaited(work->call);
+    FOR_UNFINISHED (work)
+        if (work->is_held && !work->type->touches_memory)
+            callback_note_awaited(work->call);
     release_all(NULL);
     delays_are_over = false;
 }
@@ -218,14 +218,14 @@ static void give_up(Work *work)
     run_all();
 }
 
-// The host may wait for a host function while it goes on feeding another stream.
+// The host may wait for a host function while it keeps issuing work to another stream.
 static bool is_overdue(void)
 {
     static uint64_t number, retries;
     uint64_t oldest = UINT64_MAX;
-    FOR_UNFINISHED(work)
-    if (work->is_held && !work->type->touches_memory)
-        oldest = MIN(oldest, work->number);
+    FOR_UNFINISHED (work)
+        if (work->is_held && !work->type->touches_memory)
+            oldest = MIN(oldest, work->number);
     retries = oldest == number && oldest != UINT64_MAX ? retries + 1 : 0;
     number = oldest;
     return retries >= MOST_HELD_RETRIES;
@@ -325,9 +325,9 @@ bool queue_is_idle(void)
 
 bool queue_has_device_work(void)
 {
-    FOR_UNFINISHED(work)
-    if (work->type->touches_memory)
-        return true;
+    FOR_UNFINISHED (work)
+        if (work->type->touches_memory)
+            return true;
     return false;
 }
 

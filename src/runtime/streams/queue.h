@@ -4,8 +4,8 @@
 // spins on memory which others may yet write, stays unfinished. Whatever CUDA orders after it then
 // queues up, and a thread in the background keeps trying.
 //
-// Work can also be held, so that it does not start until something needs it: a host function, which
-// the host could otherwise have waited for unseen, and under --schedule any work.
+// Work can also be held, so that it does not start until something needs it. Host functions are
+// held, since the host could otherwise wait for them unseen. Under --schedule any work may be held.
 #pragma once
 
 #include "runtime/call.h"
@@ -16,7 +16,7 @@ typedef struct Work Work;
 typedef struct {
     // False if it cannot finish yet. It is then run again, until it does.
     bool (*run)(Work *work);
-    // Of work that others must unblock: ends it, because the host waits and nobody will.
+    // Ends blocked work as deadlocked, because the host waits for it and nobody will unblock it.
     void (*give_up)(Work *work);
     bool touches_memory; // it is a launch, a copy or a fill
 } WorkType;
@@ -27,11 +27,11 @@ struct Work {
     HostCall call;
     Stream *stream;
     Moment moment;
-    StreamClock clock; // what it comes after
+    StreamClock clock; // what the work is ordered after
     uint64_t number;   // from 1, in the order of issue
     bool signals;      // it may set a flag, and so has a time of its own for that
     bool is_held, started;
-    bool runs_beside_host; // it is not running within a call of the host's
+    bool runs_beside_host; // it runs outside the CUDA call that issued it
     Work *next;
 };
 
@@ -52,12 +52,12 @@ uint32_t queue_own_threads(void);
 // The latest time of a stream that all delayed work comes after.
 uint64_t queue_time_before_delayed(uint32_t slot);
 
-// Lets the held work start that new work in the stream would come after; with NULL, all of it.
-// False if a host function among that has not returned after about so long.
+// Starts the held work that new work in the stream would be ordered after; with NULL, all of it.
+// False if one of those host functions has not returned after about `milliseconds`.
 bool queue_finish_host_functions(Stream *stream, unsigned milliseconds);
-// Lets that many of the pieces of work start that --schedule has held back.
+// Starts up to `count` of the pieces of work that --schedule has held back.
 void queue_run_delayed(uint64_t count);
-// Has the background thread run them all, and waits for about so long.
+// Has the background thread run all delayed work, and waits for up to about `milliseconds`.
 void queue_end_delays(unsigned milliseconds);
 // Whether nothing is unfinished that new work in this stream would come after.
 bool queue_is_clear(Stream *stream);
@@ -66,8 +66,7 @@ typedef enum {
     WAIT_BLOCK,
     WAIT_DONE, // a real driver says that the work has ended
     // These two return CUDA_ERROR_NOT_READY for work that has only just been issued, as on a GPU.
-    // The call is a wait when it is made again, or for WAIT_QUERY when the work has had time to
-    // end.
+    // The call synchronizes when repeated, or for WAIT_QUERY when the work has had time to end.
     WAIT_QUERY,
     WAIT_TIMING,
 } WaitMode;

@@ -29,7 +29,7 @@ static Stream *create_after(const uint64_t *past, StreamKind kind, int priority)
 {
     static uint64_t created, threads;
     Stream *stream = vacant_stream(past);
-    FOR_EACH (time, stream->clock) // its time goes on from the host's clock
+    FOR_EACH (time, stream->clock) // a reused slot's time continues from the host's clock
         *time = 0;
     *stream = (Stream){kind, 0, stream->slot, priority, stream->clock, .time_seen = true};
     stream_clock_join(&stream->clock, past);
@@ -43,8 +43,8 @@ Stream *stream_create(StreamKind kind, int priority)
     return create_after(NULL, kind, priority);
 }
 
-// It may take the slot of an earlier branch, so that clocks stay short however often a graph is
-// launched without a wait.
+// A branch may reuse the slot of an earlier branch, so that clocks stay short however often a graph
+// is launched without synchronizing.
 Stream *stream_fork(Stream *trunk)
 {
     StreamClock past = NULL;

@@ -1,10 +1,10 @@
 // Streams, and the order that CUDA promises between them and the host.
 //
-// A stream's time moves on only after somebody has taken note of it, so work that nothing could
-// tell apart shares one time, and the records of it can be merged.
+// A stream's time advances only after another clock has observed it, so consecutive work that
+// nothing can tell apart shares one time, and its records can be merged.
 //
-// Host threads share one clock. They order themselves by joins, locks and flags that cannot be seen
-// from here, so what one of them has waited for counts for all.
+// Host threads share one clock. They synchronize by joins, locks and flags that warpcheck cannot
+// see, so what one thread has waited for counts for all.
 #pragma once
 
 #include "finding/finding.h"
@@ -12,7 +12,7 @@
 
 typedef struct Stream {
     StreamKind kind;
-    uint64_t number; // counts streams of its kind, or both kinds that are created, from 1
+    uint64_t number; // from 1; per-thread streams and created streams are counted separately
     uint32_t slot;
     int priority;
     StreamClock clock;         // what its next work comes after
@@ -21,7 +21,7 @@ typedef struct Stream {
     bool time_seen;            // so its next work gets a new time
     bool destroyed;            // the slot is reused once the host has waited for its work
     struct Work *first, *last; // issued, and not yet finished; see queue.h
-    struct Capture *capture;   // that takes its work instead
+    struct Capture *capture;   // that records the stream's work, while it is capturing
 } Stream;
 
 Stream *stream_create(StreamKind kind, int priority);
@@ -35,7 +35,7 @@ Stream **stream_list(void); // an stb_ds array by slot, not to be changed or kep
 // Whether there has been any stream but the legacy one, so that work can be out of order.
 bool stream_are_several(void);
 
-// Puts the stream after the host, and after the streams that it synchronises with implicitly.
+// Orders the stream after the host, and after the streams that it synchronizes with implicitly.
 // Returns the moment of the work that is about to be issued to it.
 Moment stream_advance(Stream *stream);
 

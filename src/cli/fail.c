@@ -7,10 +7,6 @@
 
 void fail(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *message = phrase_from_list(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "warpcheck: %s\n", phrase_printable(message));
+    fprintf(stderr, "warpcheck: %s\n", phrase_printable(FORMATTED(format)));
     exit(STATUS_NOT_CHECKED);
 }

@@ -32,24 +32,13 @@ static const char *program_in_path(const char *name)
     return found;
 }
 
-static const char *glob_quoted(const char *text)
-{
-    char *quoted = phrase("%s%s", text, text), *to = quoted; // room for two bytes each
-    for (; *text; text++) {
-        if (strchr("*?[\\", *text))
-            *to++ = '\\';
-        *to++ = *text;
-    }
-    *to = '\0';
-    return quoted;
-}
-
 // Where pip puts the toolkit of the extra `nvcc`. It is in no PATH, even in an activated venv.
 static const char *toolkit_from_pip(const char *prefix)
 {
     glob_t found = {0};
     const char *pattern = "lib*/python3*/*-packages/nvidia/cu13/bin/nvcc";
-    bool exists = glob(phrase("%s/%s", glob_quoted(prefix), pattern), 0, NULL, &found) == 0;
+    bool exists =
+        glob(phrase("%s/%s", phrase_escaped(prefix, "*?[\\", '\\'), pattern), 0, NULL, &found) == 0;
     const char *toolkit = exists ? path_folder(path_folder(found.gl_pathv[0])) : NULL;
     globfree(&found);
     return toolkit;

@@ -59,7 +59,7 @@ char *nvcc_build(const Options *options, const char *folder)
     Child build = {.words = command_line(options, nvcc, program), .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
     ChildEnd end = child_run(&build);
-    if (end.status && !end.interrupted)
+    if (end.status && !end.facts.interrupted)
         sources_check_encoding(build.words);
     arrfree(build.words);
     arrfree(build.variables);
@@ -67,7 +67,7 @@ char *nvcc_build(const Options *options, const char *folder)
     if (end.start_error)
         fail("cannot run %s: %s. Put a working nvcc first in PATH.", nvcc,
              strerror(end.start_error));
-    if (end.interrupted)
+    if (end.facts.interrupted)
         fail("interrupted while building %s, so nothing was checked.", source);
     if (end.status)
         fail("nvcc could not build %s. Mend the errors above; if it needs more flags or sources, "

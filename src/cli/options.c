@@ -3,6 +3,7 @@
 #include "cli/options.h"
 
 #include "cli/fail.h"
+#include "finding/name.h"
 #include "report/phrase.h"
 
 #include <errno.h>
@@ -16,10 +17,9 @@ static void take_device(Options *options, const char *value)
 {
     static const char *const names[] = {
         [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu"};
-    for (options->device = 0; options->device < COUNT_OF(names); options->device++)
-        if (strcmp(value, names[options->device]) == 0)
-            return;
-    fail("--device takes auto, cpu or gpu, not '%s'.", value);
+    options->device = name_index(value, names, COUNT_OF(names));
+    if (options->device == COUNT_OF(names))
+        fail("--device takes auto, cpu or gpu, not '%s'.", value);
 }
 
 static void take_nvcc(Options *options, const char *value)
@@ -29,9 +29,8 @@ static void take_nvcc(Options *options, const char *value)
             arrput(options->nvcc_flags, *word);
 }
 
-static void take_optimize(Options *options, const char *value)
+static void take_optimize(Options *options, UNUSED const char *value)
 {
-    (void)value;
     options->optimize = true;
 }
 
@@ -57,42 +56,39 @@ static void take_suppressions(Options *options, const char *value)
     arrput(options->suppression_files, value);
 }
 
-static void take_warnings_as_errors(Options *options, const char *value)
+static void take_warnings_as_errors(Options *options, UNUSED const char *value)
 {
-    (void)value;
     options->warnings_are_errors = true;
 }
 
-// -1 if it is none.
-static long whole_number(const char *text)
+// `wanted` says what the option takes, for the message if the value is not in the range.
+static long number_in(const char *value, long least, long most, const char *wanted)
 {
     char *end = NULL;
     errno = 0;
-    long number = strtol(text, &end, 10);
-    return *end || end == text || errno ? -1 : number;
+    long number = strtol(value, &end, 10);
+    if (*end || end == value || errno || number < least || number > most)
+        fail("%s, not '%s'.", wanted, value);
+    return number;
 }
 
 static void take_error_exitcode(Options *options, const char *value)
 {
-    if (whole_number(value) < 0 || whole_number(value) > UINT8_MAX)
-        fail("--error-exitcode takes a status from 0 to 255, not '%s'.", value);
-    options->error_status = (int)whole_number(value);
+    options->error_status =
+        (int)number_in(value, 0, UINT8_MAX, "--error-exitcode takes a status from 0 to 255");
 }
 
 static void take_jobs(Options *options, const char *value)
 {
-    long jobs = whole_number(value);
-    if (jobs < 1 || jobs > MAX_JOBS)
-        fail("--jobs takes a number of threads from 1 to %d, not '%s'.", MAX_JOBS, value);
-    options->settings.jobs = (uint32_t)jobs;
+    const char *wanted = phrase("--jobs takes a number of threads from 1 to %d", MAX_JOBS);
+    options->settings.jobs = number_in(value, 1, MAX_JOBS, wanted);
 }
 
 static void take_schedule(Options *options, const char *value)
 {
-    if (whole_number(value) < 0)
-        fail("--schedule takes a whole number as its seed, not '%s'.", value);
     options->settings.is_shuffled = true;
-    options->settings.seed = (uint64_t)whole_number(value);
+    options->settings.seed =
+        number_in(value, 0, LONG_MAX, "--schedule takes a whole number as its seed");
 }
 
 static void add_patterns(char *list, const char *option, const char *value)
@@ -120,27 +116,23 @@ static void take_kernel_name_exclude(Options *options, const char *value)
 
 static void take_launch_skip(Options *options, const char *value)
 {
-    if (whole_number(value) < 0)
-        fail("--launch-skip takes a number of launches, not '%s'.", value);
-    options->settings.choice.skip = (uint64_t)whole_number(value);
+    options->settings.choice.skip =
+        number_in(value, 0, LONG_MAX, "--launch-skip takes a number of launches");
 }
 
 static void take_launch_count(Options *options, const char *value)
 {
-    if (whole_number(value) < 1)
-        fail("--launch-count takes a number of launches from 1 on, not '%s'.", value);
-    options->settings.choice.count = (uint64_t)whole_number(value);
+    options->settings.choice.count =
+        number_in(value, 1, LONG_MAX, "--launch-count takes a number of launches from 1 on");
 }
 
-static void take_leaks(Options *options, const char *value)
+static void take_leaks(Options *options, UNUSED const char *value)
 {
-    (void)value;
     options->settings.leaks = true;
 }
 
-static void show_version(Options *options, const char *value)
+static void show_version(UNUSED Options *options, UNUSED const char *value)
 {
-    (void)options, (void)value;
     puts("warpcheck " WARPCHECK_VERSION);
     exit(0);
 }
@@ -179,9 +171,8 @@ static const struct {
     {"version", NULL, show_version, ANY, "show the version"},
 };
 
-static void show_help(Options *options, const char *value)
+static void show_help(UNUSED Options *options, UNUSED const char *value)
 {
-    (void)options, (void)value;
     puts("Usage: warpcheck [OPTIONS] FILE.cu [ARGS]   build it with nvcc, then check it\n"
          "       warpcheck [OPTIONS] FILE.py [ARGS]   the same as: warpcheck python FILE.py\n"
          "       warpcheck [OPTIONS] COMMAND [ARGS]   check any program, and its child processes\n"

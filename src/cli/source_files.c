@@ -73,21 +73,22 @@ char *source_for_nvcc(char *word, const char *folder)
 // --- Encodings
 
 // Without a byte order mark, it shows in the zero half of the first character.
-static void check_bytes(const char *path, const char *bytes, size_t size)
+static char *read_checked(const char *path)
 {
+    size_t size = 0;
+    char *bytes = read_file(path, &size);
+    if (!bytes)
+        return NULL;
     bool has_mark = starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff");
     if (has_mark || (size >= 2 && (!bytes[0] || !bytes[1])))
         fail("%s is saved as UTF-16 or UTF-32, which %s cannot read. Save it as UTF-8.", path,
              ends_with(path, ".py") ? "Python" : "nvcc");
+    return bytes;
 }
 
 void source_check_encoding(const char *path)
 {
-    size_t size = 0;
-    char *bytes = read_file(path, &size);
-    if (bytes)
-        check_bytes(path, bytes, size);
-    free(bytes);
+    free(read_checked(path));
 }
 
 static bool add_file(char ***files, const char *path)
@@ -124,12 +125,8 @@ void sources_check_encoding(char **words)
         if (is_source(*word))
             add_file(&files, *word);
     for (ptrdiff_t i = 0; i < MIN(arrlen(files), MOST_HEADERS); i++) {
-        size_t size = 0;
-        char *text = read_file(files[i], &size);
-        if (text) {
-            check_bytes(files[i], text, size);
-            add_headers(&files, files[i], text, words);
-        }
+        char *text = read_checked(files[i]);
+        add_headers(&files, files[i], text, words);
         free(text);
     }
     arrfree(files);

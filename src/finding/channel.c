@@ -185,14 +185,14 @@ bool channel_is_new(uint64_t key, uint64_t occurrences)
     if (channel.is_muted)
         return false;
     Tally *tally = channel_tally();
-    pthread_mutex_lock(&channel.lock);
+    lock_channel();
     bool is_new = hmgeti(channel.counters, key) < 0;
     if (is_new) {
         uint32_t next = tally->findings++;
         hmput(channel.counters, key, next);
     }
     uint32_t counter = hmget(channel.counters, key);
-    pthread_mutex_unlock(&channel.lock);
+    unlock_channel();
 
     if (counter >= CHANNEL_MAX_FINDINGS)
         return false;
@@ -234,9 +234,9 @@ static void append(Finding *finding)
 
 void channel_send(uint64_t key, Finding *finding)
 {
-    pthread_mutex_lock(&channel.lock);
+    lock_channel();
     finding->counter = hmget(channel.counters, key);
-    pthread_mutex_unlock(&channel.lock);
+    unlock_channel();
     if (watch_send(key, finding))
         append(finding);
     else

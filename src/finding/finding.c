@@ -71,7 +71,6 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
             .file = finding_text(finding, site->file),
             .function = has_room ? finding_text(finding, site->function) : 0,
             .line = site->line,
-            .column = site->column,
         };
     }
     return place;

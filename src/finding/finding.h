@@ -27,7 +27,7 @@ typedef struct {
 // `object` and `address`, for the command to look up. A script has `object` and a line.
 typedef struct {
     Text file, function, object;
-    uint32_t line, column;
+    uint32_t line;
     uint64_t address; // as in the object's ELF file, and inside the calling instruction
 } Frame;
 
@@ -93,6 +93,11 @@ typedef enum {
 static inline bool memory_kind_is_host(MemoryKind kind)
 {
     return kind == MEMORY_PINNED || kind == MEMORY_REGISTERED;
+}
+
+static inline bool memory_kind_is_shared(MemoryKind kind)
+{
+    return kind == MEMORY_SHARED || kind == MEMORY_DYNAMIC_SHARED;
 }
 
 // The memory that a finding is about. Its allocation and its free are among the places.

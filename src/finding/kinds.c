@@ -1,14 +1,20 @@
 // The tables behind kinds.h.
 #include "finding/kinds.h"
 
-#include <string.h>
+#include "finding/name.h"
+
+#define X(name, text, severity) text,
+static const char *const kind_names[] = {FINDING_KINDS(X)};
+#undef X
 
 const char *kind_name(Kind kind)
 {
-#define X(name, text, severity) text,
-    static const char *const names[] = {FINDING_KINDS(X)};
-#undef X
-    return names[kind];
+    return kind_names[kind];
+}
+
+Kind kind_named(const char *name)
+{
+    return name_index(name, kind_names, KIND_COUNT);
 }
 
 Kind cause_kind(Cause cause)
@@ -28,21 +34,10 @@ Severity cause_severity(Cause cause)
     return cause == CAUSE_PARTLY_WRITTEN ? SEVERITY_WARNING : severities[cause_kind(cause)];
 }
 
-Kind kind_named(const char *name)
-{
-    Kind kind = 0;
-    while (kind < KIND_COUNT && strcmp(name, kind_name(kind)) != 0)
-        kind++;
-    return kind;
-}
-
 Cause cause_named(const char *name)
 {
 #define X(cause, kind) #cause,
     static const char *const names[] = {FINDING_CAUSES(X)};
 #undef X
-    Cause cause = 0;
-    while (cause < CAUSE_COUNT && strcmp(names[cause], name) != 0)
-        cause++;
-    return cause;
+    return name_index(name, names, CAUSE_COUNT);
 }

@@ -28,8 +28,7 @@ static const struct {
 
 static bool is_variable(MemoryKind kind)
 {
-    return kind == MEMORY_VARIABLE || kind == MEMORY_CONSTANT || kind == MEMORY_SHARED ||
-           kind == MEMORY_DYNAMIC_SHARED;
+    return kind == MEMORY_VARIABLE || kind == MEMORY_CONSTANT || memory_kind_is_shared(kind);
 }
 
 static bool is_allocation(MemoryKind kind)

@@ -9,6 +9,13 @@
 static const char *const cuda_c[TERM_COUNT] = {TERMS(X)};
 #undef X
 
+// Front ends spell most atomics alike, after a prefix of their own.
+#define ATOMICS(prefix, exchange, conjunction, disjunction)                 \
+    [TERM_ATOMIC_ADD] = prefix "add", [TERM_ATOMIC_CAS] = prefix "cas",     \
+    [TERM_ATOMIC_MAX] = prefix "max", [TERM_ATOMIC_MIN] = prefix "min",     \
+    [TERM_ATOMIC_XOR] = prefix "xor", [TERM_ATOMIC_EXCH] = prefix exchange, \
+    [TERM_ATOMIC_AND] = prefix conjunction, [TERM_ATOMIC_OR] = prefix disjunction
+
 static const char *const script[TERM_COUNT] = {
     [TERM_DIVIDED_BY] = "//",
     [TERM_LAUNCH] = "($1, $2)",
@@ -38,14 +45,7 @@ static const char *const numba[TERM_COUNT] = {
     [TERM_DEVICE_FENCE] = "cuda.threadfence()",
     [TERM_SHUFFLE_DOWN] = "cuda.shfl_down_sync()",
     [TERM_BALLOT] = "cuda.ballot_sync",
-    [TERM_ATOMIC_ADD] = "cuda.atomic.add",
-    [TERM_ATOMIC_CAS] = "cuda.atomic.cas",
-    [TERM_ATOMIC_EXCH] = "cuda.atomic.exch",
-    [TERM_ATOMIC_MAX] = "cuda.atomic.max",
-    [TERM_ATOMIC_MIN] = "cuda.atomic.min",
-    [TERM_ATOMIC_AND] = "cuda.atomic.and_",
-    [TERM_ATOMIC_OR] = "cuda.atomic.or_",
-    [TERM_ATOMIC_XOR] = "cuda.atomic.xor",
+    ATOMICS("cuda.atomic.", "exch", "and_", "or_"),
     [TERM_GLOBAL_INDEX] = "cuda.grid(1)",
     [TERM_INDEX_IN_BLOCK] = "cuda.threadIdx.x, and not cuda.grid()",
     [TERM_ANY_INDEX] = "cuda.grid(), cuda.threadIdx or cuda.blockIdx",
@@ -131,14 +131,7 @@ static const char *const cupy[TERM_COUNT] = {
 static const char *const cupy_jit[TERM_COUNT] = {
     [TERM_BLOCK_BARRIER] = "jit.syncthreads()",
     [TERM_WARP_BARRIER] = "jit.syncwarp()",
-    [TERM_ATOMIC_ADD] = "jit.atomic_add",
-    [TERM_ATOMIC_CAS] = "jit.atomic_cas",
-    [TERM_ATOMIC_EXCH] = "jit.atomic_exch",
-    [TERM_ATOMIC_MAX] = "jit.atomic_max",
-    [TERM_ATOMIC_MIN] = "jit.atomic_min",
-    [TERM_ATOMIC_AND] = "jit.atomic_and",
-    [TERM_ATOMIC_OR] = "jit.atomic_or",
-    [TERM_ATOMIC_XOR] = "jit.atomic_xor",
+    ATOMICS("jit.atomic_", "exch", "and", "or"),
     [TERM_GLOBAL_INDEX] = "jit.grid(1)",
     [TERM_IF_POSITIVE] = "`if i > 0:`",
     [TERM_GUARD_1D] = "`if $1:`",
@@ -147,14 +140,7 @@ static const char *const cupy_jit[TERM_COUNT] = {
 
 static const char *const triton[TERM_COUNT] = {
     [TERM_BLOCK_BARRIER] = "tl.debug_barrier()",
-    [TERM_ATOMIC_ADD] = "tl.atomic_add",
-    [TERM_ATOMIC_CAS] = "tl.atomic_cas",
-    [TERM_ATOMIC_EXCH] = "tl.atomic_xchg",
-    [TERM_ATOMIC_MAX] = "tl.atomic_max",
-    [TERM_ATOMIC_MIN] = "tl.atomic_min",
-    [TERM_ATOMIC_AND] = "tl.atomic_and",
-    [TERM_ATOMIC_OR] = "tl.atomic_or",
-    [TERM_ATOMIC_XOR] = "tl.atomic_xor",
+    ATOMICS("tl.atomic_", "xchg", "and", "or"),
     [TERM_GLOBAL_INDEX] = "tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)",
     [TERM_GUARD_1D] = "mask=offsets < n, where n is the number of elements",
     [TERM_MALLOC] = "torch.empty",

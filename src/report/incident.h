@@ -53,3 +53,4 @@ Apart incident_apart(const Incident *race);
 
 uint64_t incident_block_threads(const Incident *incident);
 uint64_t incident_grid_blocks(const Incident *incident);
+uint64_t incident_threads(const Incident *incident); // in the whole grid

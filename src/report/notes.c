@@ -2,6 +2,7 @@
 // to say what its arrays are. One in CUDA C has its own names and types, which come first.
 #include "report/notes.h"
 
+#include "report/json_values.h"
 #include "report/phrase.h"
 
 #include <jansson.h>
@@ -19,7 +20,7 @@ static json_t *notes_of(const Finding *record)
 
 static const char *text_in(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = text_at(object, key);
     return text && *text ? text : NULL;
 }
 

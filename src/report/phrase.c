@@ -13,11 +13,7 @@ char *phrase_from_list(const char *format, va_list arguments)
 
 char *phrase(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = phrase_from_list(format, arguments);
-    va_end(arguments);
-    return text;
+    return FORMATTED(format);
 }
 
 const char *phrase_count(uint64_t count, const char *noun)
@@ -52,6 +48,11 @@ const char *phrase_list(const char **items)
     return list;
 }
 
+const char *phrase_range(int64_t first, int64_t last)
+{
+    return phrase(first == last ? "%" PRId64 : "%" PRId64 " to %" PRId64, first, last);
+}
+
 const char *phrase_joined(const char **items, const char *separator)
 {
     size_t length = 0;
@@ -78,6 +79,18 @@ const char *phrase_extent(Dim3 extent, const char *noun)
     if (extent.y != 1)
         return phrase("%ux%u %ss", extent.x, extent.y, noun);
     return phrase_count(extent.x, noun);
+}
+
+const char *phrase_escaped(const char *text, const char *specials, char escape)
+{
+    char *escaped = phrase("%s%s", text, text), *to = escaped; // two bytes for each
+    for (; *text; text++) {
+        if (strchr(specials, *text))
+            *to++ = escape;
+        *to++ = *text;
+    }
+    *to = '\0';
+    return escaped;
 }
 
 const char *phrase_utf8(const char *text)

@@ -2,11 +2,12 @@
 // numbers are checked.
 #include "report/picture.h"
 
-#include "report/phrase.h"
+#include "finding/name.h"
+#include "report/json_values.h"
 
 #define X(name, word) word,
-static const char *const tone_names[] = {PICTURE_TONES(X) NULL};
-static const char *const act_names[] = {PICTURE_ACTS(X) NULL};
+static const char *const tone_names[] = {PICTURE_TONES(X)};
+static const char *const act_names[] = {PICTURE_ACTS(X)};
 #undef X
 
 const char *picture_tone_name(Tone tone)
@@ -16,20 +17,6 @@ const char *picture_tone_name(Tone tone)
 
 // --- Writing
 
-// The array of what `convert` makes of each item; NULL if there are none.
-#define CONVERTED(items, convert)                        \
-    ({                                                   \
-        json_t *array = (items) ? json_array() : NULL;   \
-        FOR_EACH (item, items)                           \
-            json_array_append_new(array, convert(item)); \
-        array;                                           \
-    })
-
-static json_t *words(const char *text)
-{
-    return text ? json_string(phrase_utf8(text)) : NULL;
-}
-
 static json_t *lane_number(int lane)
 {
     return lane == NO_LANE ? NULL : json_integer(lane);
@@ -37,8 +24,8 @@ static json_t *lane_number(int lane)
 
 static json_t *lane_object(const PictureLane *lane)
 {
-    return json_pack("{s:o, s:o*, s:o*, s:o*}", "name", words(lane->name), "detail",
-                     words(lane->detail), "memory", lane->is_memory ? json_true() : NULL,
+    return json_pack("{s:o, s:o*, s:o*, s:o*}", "name", string_or_none(lane->name), "detail",
+                     string_or_none(lane->detail), "memory", lane->is_memory ? json_true() : NULL,
                      "off_limits", lane->is_off_limits ? json_true() : NULL);
 }
 
@@ -47,26 +34,27 @@ static json_t *step_object(const PictureStep *step)
     return json_pack("{s:o*, s:i, s:o*, s:s, s:s, s:o, s:o*, s:o*}", "lane",
                      lane_number(step->lane), "row", step->row, "to", lane_number(step->to), "act",
                      act_names[step->act], "tone", tone_names[step->tone], "text",
-                     words(step->text), "place", words(step->place), "source", words(step->source));
+                     string_or_none(step->text), "place", string_or_none(step->place), "source",
+                     string_or_none(step->source));
 }
 
 static json_t *mark_object(const PictureMark *mark)
 {
     return json_pack("{s:I, s:I, s:s, s:o}", "first", (json_int_t)mark->first, "last",
                      (json_int_t)mark->last, "tone", tone_names[mark->tone], "label",
-                     words(mark->label));
+                     string_or_none(mark->label));
 }
 
 static json_t *border_object(const PictureBorder *border)
 {
     return json_pack("{s:I, s:o}", "before", (json_int_t)border->before, "label",
-                     words(border->label));
+                     string_or_none(border->label));
 }
 
 static json_t *strip_object(const PictureStrip *strip)
 {
-    return json_pack("{s:o, s:I, s:o*, s:o*, s:o*}", "title", words(strip->title), "length",
-                     (json_int_t)strip->length, "columns",
+    return json_pack("{s:o, s:I, s:o*, s:o*, s:o*}", "title", string_or_none(strip->title),
+                     "length", (json_int_t)strip->length, "columns",
                      strip->columns ? json_integer(strip->columns) : NULL, "marks",
                      CONVERTED(strip->marks, mark_object), "borders",
                      CONVERTED(strip->borders, border_object));
@@ -74,7 +62,7 @@ static json_t *strip_object(const PictureStrip *strip)
 
 static json_t *bar_object(const PictureBar *bar)
 {
-    return json_pack("{s:o, s:I, s:s}", "label", words(bar->label), "amount",
+    return json_pack("{s:o, s:I, s:s}", "label", string_or_none(bar->label), "amount",
                      (json_int_t)bar->amount, "tone", tone_names[bar->tone]);
 }
 
@@ -84,10 +72,10 @@ json_t *picture_to_json(const Picture *picture)
         return NULL;
     // clang-format off
     return json_pack("{s:o, s:o*, s:o*, s:o*, s:o*, s:o*}",
-                     "caption", words(picture->caption),
+                     "caption", string_or_none(picture->caption),
                      "lanes", CONVERTED(picture->lanes, lane_object),
                      "steps", CONVERTED(picture->steps, step_object),
-                     "unordered", words(picture->unordered),
+                     "unordered", string_or_none(picture->unordered),
                      "strips", CONVERTED(picture->strips, strip_object),
                      "bars", CONVERTED(picture->bars, bar_object));
     // clang-format on
@@ -95,14 +83,8 @@ json_t *picture_to_json(const Picture *picture)
 
 // --- Reading
 
-// A word from a later version stands for the first, which is the plainest.
-static int word_number(const char *const *names, const char *word)
-{
-    for (int i = 0; word && names[i]; i++)
-        if (strcmp(names[i], word) == 0)
-            return i;
-    return 0;
-}
+// An unknown name, as from a later version, stands for the first, which is the plainest.
+#define VALUE_NAMED(names, name) (name_index(name, names, COUNT_OF(names)) % COUNT_OF(names))
 
 static bool take_each(json_t *array, bool (*take)(json_t *, Picture *), Picture *picture)
 {
@@ -139,8 +121,8 @@ static bool take_step(json_t *object, Picture *picture)
     step.lane = (int)lane;
     step.row = (int)row;
     step.to = (int)to;
-    step.act = word_number(act_names, act);
-    step.tone = word_number(tone_names, tone);
+    step.act = VALUE_NAMED(act_names, act);
+    step.tone = VALUE_NAMED(tone_names, tone);
     arrput(picture->steps, step);
     return true;
 }
@@ -153,7 +135,7 @@ static bool take_mark(json_t *object, Picture *picture)
                     "label", &label) ||
         first > last)
         return false;
-    PictureMark mark = {first, last, word_number(tone_names, tone), label};
+    PictureMark mark = {first, last, VALUE_NAMED(tone_names, tone), label};
     arrput(arrlast(picture->strips).marks, mark);
     return true;
 }
@@ -188,7 +170,7 @@ static bool take_bar(json_t *object, Picture *picture)
     if (json_unpack(object, "{s:s, s:I, s?s}", "label", &label, "amount", &amount, "tone", &tone) ||
         amount < 0)
         return false;
-    arrput(picture->bars, ((PictureBar){label, amount, word_number(tone_names, tone)}));
+    arrput(picture->bars, ((PictureBar){label, amount, VALUE_NAMED(tone_names, tone)}));
     return true;
 }
 

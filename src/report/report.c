@@ -50,12 +50,7 @@ static const char *why_no_kernel(const Report *report)
 
 static void add_notice(Report *report, const char *message)
 {
-    ReportFinding notice = {
-        .kind = KIND_NOTICE,
-        .severity = SEVERITY_NONE,
-        .count = 1,
-        .message = message,
-    };
+    ReportFinding notice = {KIND_NOTICE, SEVERITY_NONE, message, .count = 1};
     arrput(report->notices, notice);
 }
 

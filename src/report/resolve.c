@@ -221,3 +221,8 @@ uint64_t incident_grid_blocks(const Incident *incident)
 {
     return volume(incident->record->launch.grid);
 }
+
+uint64_t incident_threads(const Incident *incident)
+{
+    return incident_grid_blocks(incident) * incident_block_threads(incident);
+}

@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 
 #define COMMENT_MARK "warpcheck: ignore "
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ANY_FOLDER "*/"
 #define BLANKS " \t\r"
 
@@ -41,14 +40,6 @@ static const char *read_line(char *line, Suppression **suppressions)
     return NULL;
 }
 
-static char *take_line(char **rest)
-{
-    char *line = *rest, *end = line + strcspn(line, "\r\n");
-    *rest = *end ? end + 1 + starts_with(end, "\r\n") : NULL;
-    *end = '\0';
-    return line;
-}
-
 const char *suppressions_read(const char *path, Suppression **suppressions)
 {
     FILE *file = fopen(path, "re");
@@ -62,9 +53,9 @@ const char *suppressions_read(const char *path, Suppression **suppressions)
                                                : NULL;
     fclose(file);
     char *rest = bytes + (starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-    for (int number = 1; rest && !fault; number++) {
+    for (int number = 1; rest < bytes + size && !fault; number++) {
         // Line by line, so that one comment in Latin-1 leaves the others as they are.
-        fault = read_line(phrase("%s", phrase_utf8(take_line(&rest))), suppressions);
+        fault = read_line(phrase("%s", phrase_utf8(take_line(&rest, bytes + size))), suppressions);
         fault = fault ? phrase("%s:%d: %s", path, number, fault) : NULL;
     }
     free(bytes);
@@ -81,8 +72,7 @@ bool suppressions_write(const Report *report, FILE *file)
     FOR_EACH (finding, report->findings) {
         const ReportLocation *main = finding->locations ?: &(ReportLocation){0};
         fprintf(file, "# %s\n%s ", phrase_printable(finding->message), kind_name(finding->kind));
-        for (const char *letter = basename(place_of(main->at)); *letter; letter++)
-            fprintf(file, strchr(" \\*?[", *letter) ? "\\%c" : "%c", *letter);
+        fputs(phrase_escaped(basename(place_of(main->at)), " \\*?[", '\\'), file);
         fprintf(file, main->source ? " %s\n" : "\n", phrase_printable(main->source ?: ""));
     }
     return !ferror(file);

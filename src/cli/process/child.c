@@ -78,8 +78,8 @@ static int start(const Child *child, pid_t *process)
 static void handle(Run *run, Event event)
 {
     run->is_killed |= event.kind == EVENT_KILLED;
-    run->end.interrupted |= event.kind == EVENT_STOP || run->is_killed;
-    if (run->end.interrupted && run->child->tally)
+    run->end.facts.interrupted |= event.kind == EVENT_STOP || run->is_killed;
+    if (run->end.facts.interrupted && run->child->tally)
         run->child->tally->interrupted = true;
     if (event.kind == EVENT_NONE || !run->process)
         return;
@@ -158,7 +158,7 @@ static void await_leftovers(Run *run)
     for (bool has_told = false;;) {
         for (double end = seconds_on(CLOCK_MONOTONIC) + PATIENCE_SECONDS;
              seconds_on(CLOCK_MONOTONIC) < end;) {
-            if (!reap(run) || run->end.interrupted)
+            if (!reap(run) || run->end.facts.interrupted)
                 return;
             await(run, PATIENCE_SECONDS);
         }
@@ -217,11 +217,10 @@ ChildEnd child_run(const Child *child)
 
     if (!child->is_tool && !run.end.facts.notice)
         await_leftovers(&run);
-    if (reap(&run) && (run.end.interrupted || run.end.facts.signal || run.end.facts.notice))
+    if (reap(&run) && (run.end.facts.interrupted || run.end.facts.signal || run.end.facts.notice))
         end_leftovers(&run);
     if (reap(&run))
         tell_of_leftovers(&run.end.facts);
-    run.end.facts.interrupted = run.end.interrupted;
     run.end.facts.seconds = seconds_on(CLOCK_MONOTONIC) - started;
     return run.end;
 }

@@ -14,7 +14,6 @@ typedef struct {
 typedef struct {
     int start_error; // the errno if it could not be started; else 0
     int status;      // as a shell gives it: 128 + N after signal N
-    bool interrupted;
     RunFacts facts;
 } ChildEnd;
 

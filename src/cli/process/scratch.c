@@ -14,9 +14,9 @@ enum { OPEN_FOLDERS = 16 };
 
 static char *folder;
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+                        UNUSED struct FTW *walk)
 {
-    (void)status, (void)type, (void)walk;
     remove(path);
     return 0;
 }

@@ -18,15 +18,9 @@ static Span subscripts(const Draft *draft)
     return array_mention(&draft->array, draft->subject).subscripts;
 }
 
-static uint64_t launched_threads(const Draft *draft)
-{
-    return incident_grid_blocks(draft->incident) * incident_block_threads(draft->incident);
-}
-
 static bool is_shared(const Draft *draft)
 {
-    MemoryKind kind = draft->record->memory.kind;
-    return kind == MEMORY_SHARED || kind == MEMORY_DYNAMIC_SHARED;
+    return memory_kind_is_shared(draft->record->memory.kind);
 }
 
 // Whether the launch itself treats `number` as a count of elements: it has a thread for each, or
@@ -34,7 +28,7 @@ static bool is_shared(const Draft *draft)
 static bool launch_counts(const Draft *draft, uint64_t number)
 {
     const LaunchFacts *launch = &draft->record->launch;
-    uint64_t threads = launched_threads(draft);
+    uint64_t threads = incident_threads(draft->incident);
     if (number <= threads && number + incident_block_threads(draft->incident) > threads)
         return true;
     uint32_t count = MIN(launch->argument_count, FINDING_MAX_ARGUMENTS);
@@ -316,8 +310,8 @@ static bool diagnose_spare_threads(Draft *draft)
     if (!place->has_thread || !array->element_size)
         return false;
     bool is_flat = launch->block.y == 1 && launch->grid.y == 1;
-    uint64_t threads =
-        is_shared(draft) ? incident_block_threads(draft->incident) : launched_threads(draft);
+    uint64_t threads = is_shared(draft) ? incident_block_threads(draft->incident)
+                                        : incident_threads(draft->incident);
     int64_t own =
         (is_shared(draft) ? 0 : (int64_t)place->block.x * launch->block.x) + place->thread.x;
     if (threads <= array->length || (is_flat ? stray_index(draft) != own : !may_be_own_cell(draft)))

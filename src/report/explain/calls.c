@@ -4,16 +4,7 @@
 
 static const char *detail(const Draft *draft)
 {
-    return incident_text(draft->incident, draft->record->detail) ?: "";
-}
-
-static void label_refusal(Draft *draft)
-{
-    const char *error = incident_text(draft->incident, draft->facts->refused.error);
-    draft_label(draft, draft->subject, "refused with %s", error ?: "an error");
-    if (draft->subject->role == ROLE_LAUNCH)
-        draft_note(draft, "the kernel does not run.%s",
-                   draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
+    return draft_text(draft, draft->record->detail) ?: "";
 }
 
 static const char *launched(const Draft *draft)
@@ -28,7 +19,6 @@ void explain_too_many_threads(Draft *draft)
     draft_message(draft,
                   "%s is launched with %" PRIu64 " threads in a block, and the limit is %" PRIu64,
                   launched(draft), given, limit);
-    label_refusal(draft);
     draft_why(draft, "%s is the size of one block%s.%s", draft_term(draft, TERM_BLOCK_SIZE_SETTING),
               launch->block.y > 1 ? phrase(", here %s", phrase_extent(launch->block, "thread"))
                                   : "",
@@ -53,7 +43,6 @@ void explain_dimension_too_large(Draft *draft)
     draft_message(draft, "%s is launched with %s = %" PRIu64 ", and the limit is %" PRIu64,
                   launched(draft), detail(draft), draft->facts->refused.given,
                   draft->facts->refused.limit);
-    label_refusal(draft);
     draft_why(draft,
               "it asks for %s of %s. A grid can reach 2147483647 in x, but only 65535 in y "
               "and z. A block can reach 64 in z.",
@@ -66,7 +55,6 @@ void explain_empty_launch(Draft *draft)
     const LaunchFacts *launch = &draft->record->launch;
     draft_message(draft, "%s is launched with %s of %s", launched(draft),
                   phrase_extent(launch->grid, "block"), phrase_extent(launch->block, "thread"));
-    label_refusal(draft);
     draft_why(draft,
               "every dimension must be at least 1. A division such as n %s threads rounds down, to "
               "0 for a small n.",
@@ -81,7 +69,6 @@ static void refuse_shared(Draft *draft)
     draft_message(draft, "%s asks for %s of shared memory, and its limit is %" PRIu64,
                   launched(draft), phrase_bytes(draft->facts->refused.given),
                   draft->facts->refused.limit);
-    label_refusal(draft);
 }
 
 void explain_shared_needs_opt_in(Draft *draft)
@@ -107,7 +94,6 @@ void explain_static_shared_too_large(Draft *draft)
     draft_message(draft, "%s declares %s of shared memory, and the limit is %s", launched(draft),
                   phrase_bytes(draft->facts->refused.given),
                   phrase_bytes(draft->facts->refused.limit));
-    label_refusal(draft);
     draft_why(draft,
               "arrays of a fixed size can take no more than that. A build for a GPU's machine "
               "code stops with `uses too much shared data`.");
@@ -123,7 +109,6 @@ void explain_constants_too_large(Draft *draft)
     draft_message(draft, "the module of %s declares %s of constant memory, and the limit is %s",
                   launched(draft), phrase_bytes(draft->facts->refused.given),
                   phrase_bytes(draft->facts->refused.limit));
-    label_refusal(draft);
     draft_why(draft,
               "a module's __constant__ variables share one bank, so no GPU can load any of its "
               "kernels.");
@@ -134,7 +119,6 @@ void explain_copy_of_heap(Draft *draft)
 {
     draft_message(draft, "%s is given memory that a kernel took with malloc or new",
                   draft_call(draft));
-    label_refusal(draft);
     draft_why(draft,
               "the device's heap is for device code only. The host can neither copy, fill nor "
               "free it.");
@@ -147,7 +131,6 @@ void explain_copy_of_heap(Draft *draft)
 void explain_copy_to_read_only(Draft *draft)
 {
     draft_message(draft, "%s writes to memory that was registered as read-only", draft_call(draft));
-    label_refusal(draft);
     draft_why(draft, "with cudaHostRegisterReadOnly, the device may only read that memory.");
     draft_fix(draft, "register it without that flag, or write to another buffer.");
 }
@@ -168,7 +151,6 @@ void explain_cooperative_too_large(Draft *draft)
     draft_message(draft, "the cooperative launch of %s has %s, and only %" PRIu64 " fit at once",
                   launched(draft), phrase_count(draft->facts->refused.given, "block"),
                   draft->facts->refused.limit);
-    label_refusal(draft);
     draft_why(draft, "%s needs all blocks on the device at the same time.",
               draft_term(draft, TERM_GRID_BARRIER));
     draft_fix(draft, "launch at most %s, and cover the data with a grid-stride loop.",
@@ -177,10 +159,9 @@ void explain_cooperative_too_large(Draft *draft)
 
 void explain_wrong_direction(Draft *draft)
 {
-    const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
+    const char *expected = draft_text(draft, draft->facts->refused.expected);
     draft_message(draft, "the direction given to %s does not match its pointers",
                   draft_call(draft));
-    label_refusal(draft);
     draft_why(draft,
               "the destination comes first and the source second. These two pointers make "
               "it a %s, so nothing is copied.",
@@ -192,7 +173,6 @@ void explain_pitch_below_width(Draft *draft)
 {
     draft_message(draft, "%s is given a pitch of %s for rows of %" PRIu64, draft_call(draft),
                   phrase_bytes(draft->facts->refused.given), draft->facts->refused.limit);
-    label_refusal(draft);
     draft_why(draft, "the pitch is the distance from one row to the next, so it cannot be less "
                      "than the width. Both count bytes.");
     draft_fix(
@@ -201,22 +181,15 @@ void explain_pitch_below_width(Draft *draft)
         draft_term(draft, TERM_MALLOC_PITCH));
 }
 
-static void explain_null_operand(Draft *draft)
-{
-    draft_message(draft, "the %s of %s is a null pointer", detail(draft), draft_call(draft));
-    label_refusal(draft);
-    draft_why(draft, "it was never given an allocation, or the allocation failed.");
-    draft_fix(draft, "allocate it before this call, and check the result.");
-}
-
 void explain_not_device_memory(Draft *draft)
 {
     if (!draft->facts->refused.given) {
-        explain_null_operand(draft);
+        draft_message(draft, "the %s of %s is a null pointer", detail(draft), draft_call(draft));
+        draft_why(draft, "it was never given an allocation, or the allocation failed.");
+        draft_fix(draft, "allocate it before this call, and check the result.");
         return;
     }
     draft_message(draft, "the %s of %s is not device memory", detail(draft), draft_call(draft));
-    label_refusal(draft);
     draft_why(draft, "it is a host pointer, or was never set.");
     draft_fix(draft,
               "pass the pointer that %s filled in, not its address. For a __device__ variable, use "
@@ -227,9 +200,8 @@ void explain_not_device_memory(Draft *draft)
 void explain_bad_free(Draft *draft)
 {
     const char *call = draft_call(draft);
-    const char *expected = incident_text(draft->incident, draft->facts->refused.expected);
+    const char *expected = draft_text(draft, draft->facts->refused.expected);
     const MemoryFacts *memory = &draft->record->memory;
-    label_refusal(draft);
     if (memory->kind != MEMORY_NONE && memory->offset) {
         draft_message(draft, "%s is given a pointer %s into %s", call, phrase_bytes(memory->offset),
                       draft->array.name);
@@ -253,7 +225,6 @@ void explain_call_refused(Draft *draft)
     draft_message(draft, "%s is refused: %s",
                   is_launch ? phrase("the launch of %s", launched(draft)) : draft_call(draft),
                   detail(draft));
-    label_refusal(draft);
     draft_why(draft, "a refused call does nothing, and the program goes on as if it had worked.");
     draft_fix(draft, "correct its arguments, and check the error that each CUDA call returns.");
 }
@@ -263,7 +234,6 @@ void explain_capture_spoiled(Draft *draft)
     bool is_launch = draft->subject->role == ROLE_LAUNCH;
     draft_message(draft, "%s spoils a stream capture: %s",
                   is_launch ? "a launch" : draft_call(draft), detail(draft));
-    label_refusal(draft);
     draft_why(draft,
               "a capture records work and runs none, so nothing can wait for that work. After a "
               "call that breaks its rules it gives no graph, and all its work is lost.");
@@ -281,7 +251,7 @@ static const char *passed_type(const Draft *draft)
 
 void explain_printf_mismatch(Draft *draft)
 {
-    const char *conversion = incident_text(draft->incident, draft->facts->format.conversion) ?: "%";
+    const char *conversion = draft_text(draft, draft->facts->format.conversion) ?: "%";
     uint32_t argument = draft->facts->format.argument, size = draft->facts->format.size;
     draft_why(draft, "printf goes by the format alone, so it prints other bytes than were meant, "
                      "here and for the values after it.");
@@ -330,16 +300,10 @@ void explain_grid_sync_not_cooperative(Draft *draft)
     draft_fix(draft, "%s.", draft_term(draft, TERM_MAKE_COOPERATIVE));
 }
 
-void explain_unsupported(Draft *draft)
+void explain_not_checked(Draft *draft)
 {
+    bool goes_on = draft->record->cause == CAUSE_LEFT_UNCHECKED;
     draft_message(draft, "%s", detail(draft));
     if (draft->subject->at.file)
-        draft_label(draft, draft->subject, "the run ends here");
-}
-
-void explain_left_unchecked(Draft *draft)
-{
-    draft_message(draft, "%s", detail(draft));
-    if (draft->subject->at.file)
-        draft_label(draft, draft->subject, "launched here");
+        draft_label(draft, draft->subject, goes_on ? "launched here" : "the run ends here");
 }

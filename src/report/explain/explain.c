@@ -17,16 +17,6 @@ enum { EXPLAINERS(X) EXPLAINED_CAUSES };
 #undef X
 _Static_assert((int)EXPLAINED_CAUSES == CAUSE_COUNT, "every cause needs a row in EXPLAINERS");
 
-// The text of the calling function's `format` and the arguments after it.
-#define FORMATTED(format)                                       \
-    ({                                                          \
-        va_list arguments;                                      \
-        va_start(arguments, format);                            \
-        const char *text = phrase_from_list(format, arguments); \
-        va_end(arguments);                                      \
-        text;                                                   \
-    })
-
 void draft_message(Draft *draft, const char *format, ...)
 {
     draft->finding.message = FORMATTED(format);
@@ -99,6 +89,11 @@ void draft_access(Draft *draft, const Spot *spot)
                 spot->role == ROLE_ATOMIC ? "" : draft_inside(draft, spot));
 }
 
+const char *draft_text(const Draft *draft, Text text)
+{
+    return incident_text(draft->incident, text);
+}
+
 const char *draft_term(const Draft *draft, Term term)
 {
     return dialect_term(draft->dialect, term);
@@ -150,28 +145,22 @@ const char *draft_stream(const Spot *spot)
                   spot->place->stream_number);
 }
 
-typedef struct {
+static const struct {
     const char *done, *does;
-} Verb;
-
-static Verb verb_of(const Spot *spot)
-{
-    static const Verb verbs[ROLE_COUNT] = {
-        [ROLE_READ] = {"read", "reads"},
-        [ROLE_WRITE] = {"written", "writes"},
-        [ROLE_ATOMIC] = {"updated atomically", "updates"},
-    };
-    return spot_is_access(spot) ? verbs[spot->role] : (Verb){"used", "uses"};
-}
+} verbs[ROLE_COUNT] = {
+    [ROLE_READ] = {"read", "reads"},
+    [ROLE_WRITE] = {"written", "writes"},
+    [ROLE_ATOMIC] = {"updated atomically", "updates"},
+};
 
 const char *draft_done(const Spot *spot)
 {
-    return verb_of(spot).done;
+    return verbs[spot->role].done ?: "used";
 }
 
 const char *draft_does(const Spot *spot)
 {
-    return verb_of(spot).does;
+    return verbs[spot->role].does ?: "uses";
 }
 
 static bool has_location(const Draft *draft, Point at, const char *role)
@@ -252,6 +241,15 @@ static void note_missing_lines(Draft *draft)
                    device_lacks ? "-g -lineinfo" : "-g");
 }
 
+static void label_refusal(Draft *draft)
+{
+    const char *error = draft_text(draft, draft->facts->refused.error);
+    draft_label(draft, draft->subject, "refused with %s", error ?: "an error");
+    if (draft->subject->role == ROLE_LAUNCH)
+        draft_note(draft, "the kernel does not run.%s",
+                   draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
+}
+
 ReportFinding explain(const Incident *incident)
 {
     const Finding *record = incident->record;
@@ -260,6 +258,7 @@ ReportFinding explain(const Incident *incident)
         .record = record,
         .facts = &record->facts,
         .subject = incident->subject,
+        .partner = incident->partner ?: incident->subject,
         .dialect = incident->dialect,
         .array = array_at(incident, incident->subject),
         .finding = {incident->kind, cause_severity(record->cause), .count = incident->count},
@@ -269,6 +268,8 @@ ReportFinding explain(const Incident *incident)
     if (memory && incident->kind != KIND_NOTICE)
         draft_note(&draft, "%s", memory);
 
+    if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS)
+        label_refusal(&draft);
     explainers[record->cause](&draft);
     if (record->launch.is_reordered)
         draft_note(&draft, "found in a replay of the launch, with its threads %s",

@@ -17,6 +17,7 @@ typedef struct {
     const Finding *record;
     const Facts *facts;
     const Spot *subject;
+    const Spot *partner; // the second access of a race; the subject if the record has only one
     Dialect dialect;
     Array array;         // as the subject sees it
     const char *element; // the element in question: "tile[3][7]"
@@ -35,6 +36,7 @@ void draft_label(Draft *draft, const Spot *spot, const char *format, ...) DRAFT_
 // Labels an access with who made it: "written by thread 3 of block 1".
 void draft_access(Draft *draft, const Spot *spot);
 
+const char *draft_text(const Draft *draft, Text text);       // of the record; NULL if it is empty
 const char *draft_term(const Draft *draft, Term term);       // in the dialect of the program
 const char *draft_who(const Draft *draft, const Spot *spot); // "thread 3 of block 1", "cudaMemcpy"
 const char *draft_where(const Draft *draft, const Spot *spot);  // "on line 18"
@@ -99,7 +101,7 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     X(CONSTANTS_TOO_LARGE, constants_too_large) X(COPY_TO_READ_ONLY, copy_to_read_only) \
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
-    X(UNSUPPORTED, unsupported) X(LEFT_UNCHECKED, left_unchecked)
+    X(UNSUPPORTED, not_checked) X(LEFT_UNCHECKED, not_checked)
 // clang-format on
 
 // NOLINTBEGIN(readability-redundant-declaration): some explainers cover several causes

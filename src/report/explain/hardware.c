@@ -34,11 +34,11 @@ void explain_shared_less_aligned(Draft *draft)
 void explain_wrong_space(Draft *draft)
 {
     MemoryKind kind = draft->record->memory.kind;
-    const char *named = incident_text(draft->incident, draft->record->detail);
-    const char *actual = kind == MEMORY_SHARED || kind == MEMORY_DYNAMIC_SHARED ? "shared"
-                         : kind == MEMORY_LOCAL                                 ? "local"
-                         : kind == MEMORY_CONSTANT                              ? "constant"
-                                                                                : "global";
+    const char *named = draft_text(draft, draft->record->detail);
+    const char *actual = memory_kind_is_shared(kind) ? "shared"
+                         : kind == MEMORY_LOCAL      ? "local"
+                         : kind == MEMORY_CONSTANT   ? "constant"
+                                                     : "global";
     draft_message(draft, "%s memory is %s with an instruction for %s memory", actual,
                   draft_done(draft->subject), named);
     draft_access(draft, draft->subject);

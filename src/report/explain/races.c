@@ -5,56 +5,48 @@
 #include "report/update.h"
 
 typedef struct {
-    Draft *draft;
     const Spot *first, *second; // in the order of the source
     const Spot *write, *other;  // the same two, by what they do
     Apart apart;
     const char *rivals; // "threads of a warp"
 } Race;
 
-static Race race_of(Draft *draft)
+// Labels the two accesses, and returns them in order.
+static Race label_race(Draft *draft)
 {
     static const char *const rivals[] = {
         [APART_BLOCKS] = "blocks",
         [APART_WARPS] = "threads of a block",
         [APART_LANES] = "threads of a warp",
     };
-    const Spot *a = draft->subject, *b = draft->incident->partner ?: a;
+    const Spot *a = draft->subject, *b = draft->partner;
     bool in_order = (point_compare(a->at, b->at) ?: (int)a->role - (int)b->role) <= 0;
-    Race race = {draft, in_order ? a : b, in_order ? b : a,
-                 .apart = incident_apart(draft->incident)};
+    Race race = {in_order ? a : b, in_order ? b : a, .apart = incident_apart(draft->incident)};
     bool first_writes = race.first->role == ROLE_WRITE || race.second->role == ROLE_READ;
     race.write = first_writes ? race.first : race.second;
     race.other = first_writes ? race.second : race.first;
     race.rivals = rivals[race.apart];
+    draft_access(draft, race.first);
+    draft_label(draft, race.second, "%s by %s, with nothing to order the two",
+                draft_done(race.second), draft_who(draft, race.second));
     return race;
 }
 
-static void label_pair(const Race *race)
+static const char *barrier_for(const Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
-    draft_access(draft, race->first);
-    draft_label(draft, race->second, "%s by %s, with nothing to order the two",
-                draft_done(race->second), draft_who(draft, race->second));
+    bool is_one_warp = race->apart == APART_LANES && incident_block_threads(draft->incident) <= 32;
+    return draft_term(draft, is_one_warp ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
 }
 
-static const char *barrier_for(const Race *race)
+static const char *fence_for(const Draft *draft)
 {
-    bool is_one_warp =
-        race->apart == APART_LANES && incident_block_threads(race->draft->incident) <= 32;
-    return draft_term(race->draft, is_one_warp ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
-}
-
-static const char *fence_for(const Race *race)
-{
-    return draft_term(race->draft,
-                      race->apart == APART_BLOCKS ? TERM_DEVICE_FENCE : TERM_BLOCK_FENCE);
+    bool is_across_blocks = incident_apart(draft->incident) == APART_BLOCKS;
+    return draft_term(draft, is_across_blocks ? TERM_DEVICE_FENCE : TERM_BLOCK_FENCE);
 }
 
 // For a race between blocks in a kernel that has a barrier: why that does not help. Else NULL.
-static const char *barrier_remark(const Race *race)
+static const char *barrier_remark(const Draft *draft, const Race *race)
 {
-    const Draft *draft = race->draft;
     const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     if (!barrier || race->apart != APART_BLOCKS)
         return NULL;
@@ -79,9 +71,8 @@ static void label_handoff(Draft *draft)
     draft_label(draft, incident_spot(draft->incident, ROLE_POLL), "the reader sees the flag here");
 }
 
-static bool diagnose_copy_in_flight(const Race *race)
+static bool diagnose_copy_in_flight(Draft *draft, UNUSED const Race *race)
 {
-    Draft *draft = race->draft;
     if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
         return false;
     const Spot *early = draft->incident->partner;
@@ -98,9 +89,8 @@ static bool diagnose_copy_in_flight(const Race *race)
     return true;
 }
 
-static bool diagnose_narrow_atomic(const Race *race)
+static bool diagnose_narrow_atomic(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     Strength a = race->first->place->strength, b = race->second->place->strength;
     if (race->apart != APART_BLOCKS || MIN(a, b) != STRENGTH_BLOCK_ATOMIC)
         return false;
@@ -113,9 +103,8 @@ static bool diagnose_narrow_atomic(const Race *race)
     return true;
 }
 
-static bool diagnose_handoff(const Race *race)
+static bool diagnose_handoff(Draft *draft, UNUSED const Race *race)
 {
-    Draft *draft = race->draft;
     Handoff handoff = draft->facts->race.handoff;
     if (handoff == HANDOFF_NONE)
         return false;
@@ -138,14 +127,13 @@ static bool diagnose_handoff(const Race *race)
                      "thread may see the flag before the data.");
     draft_fix(draft,
               "call %s before the flag is set %s, and again after the other thread has seen it.",
-              fence_for(race), signal);
+              fence_for(draft), signal);
     return true;
 }
 
 // The first run had them in order, and a replay did not.
-static bool diagnose_lucky_order(const Race *race)
+static bool diagnose_lucky_order(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     if (!draft->record->launch.is_reordered || draft->facts->race.lost_update)
         return false;
     draft_message(draft, "%s %s %s in an order that only luck gave them", race->rivals,
@@ -173,16 +161,15 @@ static const char *atomic_name(const Draft *draft, AtomicCall call)
     return dialect_term(call.in_python ? python : DIALECT_C, call.function);
 }
 
-static bool diagnose_lost_update(const Race *race)
+static bool diagnose_lost_update(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     Update update = update_in_race(draft->incident);
     if (!update.is_lost)
         return false;
     const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
     draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
                   draft->element);
-    const char *aside = barrier_remark(race);
+    const char *aside = barrier_remark(draft, race);
     if (!aside && race->write->place->strength == STRENGTH_VOLATILE)
         aside = "volatile does not make the two one step.";
     draft_why(draft,
@@ -214,9 +201,9 @@ static bool is_volatile(const Spot *spot)
     return spot->place->strength == STRENGTH_VOLATILE || spot->place->strength == STRENGTH_PEEK;
 }
 
-static const char *barrier_repair(const Race *race)
+static const char *barrier_repair(const Draft *draft, const Race *race)
 {
-    const char *barrier = barrier_for(race);
+    const char *barrier = barrier_for(draft, race);
     Point first = race->first->at, second = race->second->at;
     if (!first.file || point_compare(first, second) != 0)
         return phrase("put %s %s, where every thread reaches it.", barrier, between(race));
@@ -227,9 +214,8 @@ static const char *barrier_repair(const Race *race)
     return phrase("read into a local variable, call %s, and then write.", barrier);
 }
 
-static void blame_volatile(const Race *race)
+static void blame_volatile(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     const char *if_meant = "If any order will do, as in a search or an iteration to a fixed point, "
                            "say so: use the load() and store() of cuda::atomic_ref.";
     draft_message(draft, "%s share %s with nothing but volatile to order them", race->rivals,
@@ -244,7 +230,7 @@ static void blame_volatile(const Race *race)
                   "values with %s.",
                   draft_term(draft, TERM_WARP_BARRIER), draft_term(draft, TERM_SHUFFLE_DOWN));
     else if (race->apart == APART_WARPS)
-        draft_fix(draft, "%s %s", barrier_repair(race), if_meant);
+        draft_fix(draft, "%s %s", barrier_repair(draft, race), if_meant);
     else
         draft_fix(
             draft,
@@ -252,17 +238,16 @@ static void blame_volatile(const Race *race)
             draft_term(draft, TERM_DEVICE_FENCE), if_meant);
 }
 
-static bool diagnose_volatile(const Race *race)
+static bool diagnose_volatile(Draft *draft, const Race *race)
 {
     if (!is_volatile(race->first) || !is_volatile(race->second))
         return false;
-    blame_volatile(race);
+    blame_volatile(draft, race);
     return true;
 }
 
-static bool diagnose_plain_against_atomic(const Race *race)
+static bool diagnose_plain_against_atomic(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     bool first_is_atomic = race->first->place->strength >= STRENGTH_BLOCK_ATOMIC;
     if (first_is_atomic == (race->second->place->strength >= STRENGTH_BLOCK_ATOMIC))
         return false;
@@ -273,7 +258,7 @@ static bool diagnose_plain_against_atomic(const Race *race)
               "an atomic is safe against other atomics only. The %s %s %s can come "
               "before, after or among them.%s",
               is_volatile(plain) ? "volatile" : "plain", role_name(plain->role),
-              draft_where(draft, plain), and_then(barrier_remark(race)));
+              draft_where(draft, plain), and_then(barrier_remark(draft, race)));
     if (race->apart != APART_BLOCKS)
         draft_fix(draft, "put %s %s, where every thread reaches it.",
                   draft_term(draft, TERM_BLOCK_BARRIER), between(race));
@@ -288,9 +273,8 @@ static bool diagnose_plain_against_atomic(const Race *race)
     return true;
 }
 
-static bool diagnose_aliased_parameters(const Race *race)
+static bool diagnose_aliased_parameters(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     Array written = array_at(draft->incident, race->write);
     Array other = array_at(draft->incident, race->other);
     if (written.parameter == other.parameter || MIN(written.parameter, other.parameter) < 0 ||
@@ -311,9 +295,8 @@ static bool diagnose_aliased_parameters(const Race *race)
     return true;
 }
 
-static bool diagnose_two_writers(const Race *race)
+static bool diagnose_two_writers(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     if (race->other->role != ROLE_WRITE || point_compare(race->first->at, race->second->at) != 0)
         return false;
     draft_message(draft, "%s write different values to %s", race->rivals, draft->element);
@@ -335,20 +318,18 @@ static bool diagnose_two_writers(const Race *race)
     return true;
 }
 
-static void say_conflict(const Race *race, const char *party)
+static void say_conflict(Draft *draft, const Race *race, const char *party)
 {
-    Draft *draft = race->draft;
     draft_message(draft, "one %s %s %s while another %s it", party, draft_does(race->other),
                   draft->element, draft_does(race->write));
 }
 
 // Its barriers may well be grid.sync(), so what is missing is one more.
-static bool diagnose_cooperative_blocks(const Race *race)
+static bool diagnose_cooperative_blocks(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     if (race->apart != APART_BLOCKS || !draft->record->launch.cooperative)
         return false;
-    say_conflict(race, "block");
+    say_conflict(draft, race, "block");
     draft_why(
         draft,
         "blocks keep pace with each other only at %s, and none came between these two accesses.",
@@ -359,12 +340,11 @@ static bool diagnose_cooperative_blocks(const Race *race)
     return true;
 }
 
-static bool diagnose_blocks(const Race *race)
+static bool diagnose_blocks(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     if (race->apart != APART_BLOCKS)
         return false;
-    say_conflict(race, "block");
+    say_conflict(draft, race, "block");
     const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     if (!barrier) {
         draft_why(draft, "blocks run in any order, or at the same time, so the result depends on "
@@ -375,7 +355,7 @@ static bool diagnose_blocks(const Race *race)
     }
     draft_label(draft, barrier, "this waits for the threads of its own block only");
     draft_why(draft, "%s Blocks run in any order, so one can be steps ahead of another.",
-              barrier_remark(race));
+              barrier_remark(draft, race));
     draft_fix(draft,
               "make a launch for each step, since one launch ends before the next begins. "
               "Or use %s in place of %s.",
@@ -385,9 +365,8 @@ static bool diagnose_blocks(const Race *race)
 }
 
 // A barrier stands between the two lines, so they can only meet across two rounds of a loop.
-static bool diagnose_second_barrier(const Race *race)
+static bool diagnose_second_barrier(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
     uint32_t barrier = statement_barrier_between(race->first->at, race->second->at);
     if (!barrier || !draft->facts->race.barriers)
         return false;
@@ -406,10 +385,9 @@ static bool diagnose_second_barrier(const Race *race)
     return true;
 }
 
-static bool diagnose_missing_barrier(const Race *race)
+static bool diagnose_missing_barrier(Draft *draft, const Race *race)
 {
-    Draft *draft = race->draft;
-    say_conflict(race, "thread");
+    say_conflict(draft, race, "thread");
     draft_why(draft, "%s, so the result depends on which comes first.",
               race->apart == APART_LANES
                   ? "even the threads of one warp need not run in step"
@@ -420,13 +398,13 @@ static bool diagnose_missing_barrier(const Race *race)
     else if (race->apart == APART_LANES && incident_block_threads(draft->incident) > 32)
         aside = phrase(" Where only one warp takes part, %s is enough.",
                        draft_term(draft, TERM_WARP_BARRIER));
-    draft_fix(draft, "%s%s", barrier_repair(race), aside);
+    draft_fix(draft, "%s%s", barrier_repair(draft, race), aside);
     return true;
 }
 
 void explain_race(Draft *draft)
 {
-    static bool (*const diagnoses[])(const Race *) = {
+    static bool (*const diagnoses[])(Draft *, const Race *) = {
         diagnose_copy_in_flight,
         diagnose_narrow_atomic,
         diagnose_handoff,
@@ -441,17 +419,15 @@ void explain_race(Draft *draft)
         diagnose_second_barrier,
         diagnose_missing_barrier,
     };
-    Race race = race_of(draft);
-    label_pair(&race);
+    Race race = label_race(draft);
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
-        if (diagnoses[i](&race))
+        if (diagnoses[i](draft, &race))
             return;
 }
 
 void explain_same_value(Draft *draft)
 {
-    Race race = race_of(draft);
-    label_pair(&race);
+    Race race = label_race(draft);
     draft_message(draft, "%s write the same value to %s, in no order", race.rivals, draft->element);
     draft_why(draft, "the result is right for as long as the values agree, but it is still a race, "
                      "and often a sign of work done twice.");
@@ -462,15 +438,13 @@ void explain_same_value(Draft *draft)
 
 void explain_volatile_for_sync(Draft *draft)
 {
-    Race race = race_of(draft);
-    label_pair(&race);
-    blame_volatile(&race);
+    Race race = label_race(draft);
+    blame_volatile(draft, &race);
 }
 
 void explain_dropped_load(Draft *draft)
 {
-    Race race = race_of(draft);
-    label_pair(&race);
+    Race race = label_race(draft);
     draft_message(draft, "a thread reads %s while another writes it, and then drops the value",
                   draft->element);
     draft_why(draft,
@@ -482,8 +456,7 @@ void explain_dropped_load(Draft *draft)
 
 void explain_shuffled_load(Draft *draft)
 {
-    Race race = race_of(draft);
-    label_pair(&race);
+    Race race = label_race(draft);
     draft_message(draft,
                   "a thread overwrites %s after another has read it, with only a shuffle between",
                   draft->element);
@@ -496,15 +469,14 @@ void explain_shuffled_load(Draft *draft)
 
 void explain_reader_lacks_fence(Draft *draft)
 {
-    Race race = race_of(draft);
     draft_access(draft, draft->subject);
-    draft_access(draft, draft->incident->partner ?: draft->subject);
+    draft_access(draft, draft->partner);
     label_handoff(draft);
     draft_message(draft, "%s is handed over through a flag, with a fence on the writer's side only",
                   draft->element);
     draft_why(draft, "the writer's fence sends the data before the flag. Without a fence of its "
                      "own, the reader may still fetch the data before it sees the flag.");
-    draft_fix(draft, "call %s after the flag is seen %s%s.", fence_for(&race),
+    draft_fix(draft, "call %s after the flag is seen %s%s.", fence_for(draft),
               draft_where(draft, incident_spot(draft->incident, ROLE_POLL)),
               draft_term(draft, TERM_OR_ACQUIRE));
 }

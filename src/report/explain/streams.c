@@ -7,8 +7,10 @@ static void label_work(Draft *draft, const Spot *spot, const char *ending)
                 draft_stream(spot), ending);
 }
 
-static void label_launches(Draft *draft)
+// The earlier work, and the launches of both sides.
+static void label_earlier_work(Draft *draft)
 {
+    label_work(draft, draft->subject, "");
     FOR_EACH (spot, draft->incident->spots)
         if (spot->role == ROLE_LAUNCH)
             draft_label(draft, spot, "%s is launched here", spot->operation ?: "the kernel");
@@ -16,13 +18,12 @@ static void label_launches(Draft *draft)
 
 void explain_unordered_streams(Draft *draft)
 {
-    const Spot *earlier = draft->subject, *later = draft->incident->partner ?: earlier;
+    const Spot *earlier = draft->subject, *later = draft->partner;
     const char *first = draft_who(draft, earlier), *second = draft_who(draft, later);
     draft_message(draft, "%s %s %s while %s, in another stream, %s it", second, draft_does(later),
                   draft->array.name, first, draft_does(earlier));
     label_work(draft, later, ", with nothing to order the two");
-    label_work(draft, earlier, "");
-    label_launches(draft);
+    label_earlier_work(draft);
     draft_why(draft,
               "work in different streams may overlap or swap places, whichever was issued "
               "first. Here both touch %s.",
@@ -41,12 +42,11 @@ void explain_unordered_streams(Draft *draft)
 
 void explain_upload_under_way(Draft *draft)
 {
-    const Spot *copy = draft->subject, *later = draft->incident->partner ?: copy;
+    const Spot *copy = draft->subject, *later = draft->partner;
     draft_message(draft, "%s %s %s while %s may still be filling it", draft_who(draft, later),
                   draft_does(later), draft->array.name, draft_who(draft, copy));
     label_work(draft, later, ", which does not wait for the copy");
-    label_work(draft, copy, "");
-    label_launches(draft);
+    label_earlier_work(draft);
     draft_why(draft,
               "a copy from pageable memory returns once the bytes are staged, and they reach the "
               "device later. Only work that is ordered after %s waits for that.",
@@ -58,7 +58,7 @@ void explain_upload_under_way(Draft *draft)
 
 void explain_host_too_early(Draft *draft)
 {
-    const Spot *work = draft->subject, *host = draft->incident->partner ?: work;
+    const Spot *work = draft->subject, *host = draft->partner;
     const char *worker = draft_who(draft, work);
     Array array = array_at(draft->incident, host);
     draft_message(draft, "the host %s %s before %s has finished %s it", draft_does(host),
@@ -66,8 +66,7 @@ void explain_host_too_early(Draft *draft)
                   work->role == ROLE_READ ? "reading" : "writing");
     draft_label(draft, host, "%s by %s, which has not waited", draft_done(host),
                 draft_who(draft, host));
-    label_work(draft, work, "");
-    label_launches(draft);
+    label_earlier_work(draft);
     draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
                      "once, while the device may not even have begun.");
     draft_fix(draft, "wait for %s before the access %s, with %s or %s.", draft_stream(work),

@@ -1,27 +1,12 @@
 // A script and its kernel that disagree on an argument, and a type that is right on Linux only.
 #include "report/explain/explain.h"
 
-typedef struct {
-    const char *parameter, *declared, *given, *variable;
-    const char *element, *meant, *seen;
-    const char *host_repair, *kernel_repair;
-} Types;
+// A text of TypeFacts; NULL if the hook left it empty.
+#define TYPES(draft, field) draft_text(draft, (draft)->facts->types.field)
 
-static Types types_of(const Draft *draft)
+static const char *parameter_name(const Draft *draft)
 {
-#define WORDS(field) incident_text(draft->incident, draft->facts->types.field)
-    return (Types){
-        .parameter = incident_text(draft->incident, draft->record->detail) ?: "",
-        .declared = WORDS(declared) ?: "",
-        .given = WORDS(given) ?: "",
-        .variable = WORDS(variable),
-        .element = WORDS(element) ?: "",
-        .meant = WORDS(meant),
-        .seen = WORDS(seen),
-        .host_repair = WORDS(host_repair),
-        .kernel_repair = WORDS(kernel_repair),
-    };
-#undef WORDS
+    return draft_text(draft, draft->record->detail) ?: "";
 }
 
 static const Spot *call_of(const Incident *incident)
@@ -29,50 +14,48 @@ static const Spot *call_of(const Incident *incident)
     return incident->launch ?: incident_spot(incident, ROLE_CALL);
 }
 
-static void label_both_sides(Draft *draft, const Types *types, const char *is_given)
+static void label_both_sides(Draft *draft, const char *is_given)
 {
     const Spot *call = call_of(draft->incident);
-    draft_label(draft, call, "%s %s", types->variable ?: "the argument", is_given);
+    draft_label(draft, call, "%s %s", TYPES(draft, variable) ?: "the argument", is_given);
     FOR_EACH (other, draft->incident->merged)
         if (point_compare(call_of(other)->at, call->at) != 0)
             draft_label(draft, call_of(other), "and so here");
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "%s is declared as %s",
-                types->parameter, types->declared);
+                parameter_name(draft), TYPES(draft, declared));
 }
 
-static void note_values(Draft *draft, const Types *types, const char *reader)
+static void note_values(Draft *draft, const char *reader)
 {
-    if (types->meant && types->seen)
-        draft_note(draft, "%s%s was meant to be %s, and %s %s", types->parameter, types->element,
-                   types->meant, reader, types->seen);
+    if (TYPES(draft, meant) && TYPES(draft, seen))
+        draft_note(draft, "%s%s was meant to be %s, and %s %s", parameter_name(draft),
+                   TYPES(draft, element) ?: "", TYPES(draft, meant), reader, TYPES(draft, seen));
 }
 
 // `on_host` is NULL where the kernel's type cannot hold the values.
-static void fix_either_side(Draft *draft, const Types *types, const char *stars,
-                            const char *on_host)
+static void fix_either_side(Draft *draft, const char *stars, const char *on_host)
 {
-    if (!types->kernel_repair) {
+    if (!TYPES(draft, kernel_repair)) {
         draft_fix(draft, "%s.", on_host ?: "give the parameter a type that can hold the values");
         return;
     }
-    const char *in_kernel =
-        draft->facts->types.origin == TYPE_IN_SIGNATURE
-            ? phrase("write %s in the signature, or leave the signature out", types->kernel_repair)
-            : phrase("declare the parameter as %s %s%s", types->kernel_repair, stars,
-                     types->parameter);
+    const char *in_kernel = draft->facts->types.origin == TYPE_IN_SIGNATURE
+                                ? phrase("write %s in the signature, or leave the signature out",
+                                         TYPES(draft, kernel_repair))
+                                : phrase("declare the parameter as %s %s%s",
+                                         TYPES(draft, kernel_repair), stars, parameter_name(draft));
     draft_fix(draft, "%s%s%s.%s", on_host ?: "", on_host ? ". Or " : "", in_kernel,
               on_host ? "" : " Its present type cannot hold the values.");
 }
 
 void explain_argument_count(Draft *draft)
 {
-    Types types = types_of(draft);
     uint32_t given = draft->facts->types.arguments, declared = draft->facts->types.parameters;
     draft_message(draft, "%s is given %s, but has %s", draft_kernel(draft),
                   phrase_count(given, "argument"), phrase_count(declared, "parameter"));
     draft_label(draft, call_of(draft->incident), "this passes %u", given);
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "it takes %s",
-                types.parameter);
+                parameter_name(draft));
     draft_note(draft, "the kernel was not run");
     draft_why(draft, "arguments are matched by position, and nothing counts them. A parameter that "
                      "is given none holds whatever was there before.");
@@ -81,12 +64,11 @@ void explain_argument_count(Draft *draft)
 
 void explain_array_type(Draft *draft)
 {
-    Types types = types_of(draft);
     draft_message(draft, "%s is an array of %s, but %s takes it as %s",
-                  types.variable ?: types.parameter, types.given, draft_kernel(draft),
-                  types.declared);
-    label_both_sides(draft, &types, phrase("holds %s", types.given));
-    note_values(draft, &types, "the kernel sees");
+                  TYPES(draft, variable) ?: parameter_name(draft), TYPES(draft, given),
+                  draft_kernel(draft), TYPES(draft, declared));
+    label_both_sides(draft, phrase("holds %s", TYPES(draft, given)));
+    note_values(draft, "the kernel sees");
     draft_why(draft,
               "the kernel gets only an address. Nothing converts the elements, so their bytes "
               "are taken for another type.");
@@ -95,9 +77,9 @@ void explain_array_type(Draft *draft)
                          "for its padding.");
         return;
     }
-    const char *dtype = types.host_repair;
+    const char *dtype = TYPES(draft, host_repair);
     fix_either_side(
-        draft, &types, "*",
+        draft, "*",
         dtype ? phrase("make the array with dtype=np.%s, or convert it with .astype(np.%s)", dtype,
                        dtype)
               : NULL);
@@ -105,53 +87,52 @@ void explain_array_type(Draft *draft)
 
 void explain_fetched_type(Draft *draft)
 {
-    Types types = types_of(draft);
     draft_message(draft, "what %s wrote through %s is fetched into an array of %s",
-                  draft_kernel(draft), types.declared, types.given);
-    label_both_sides(draft, &types, phrase("holds %s", types.given));
-    note_values(draft, &types, "the host sees");
+                  draft_kernel(draft), TYPES(draft, declared), TYPES(draft, given));
+    label_both_sides(draft, phrase("holds %s", TYPES(draft, given)));
+    note_values(draft, "the host sees");
     draft_why(draft, "a copy moves bytes, and converts nothing.");
-    fix_either_side(draft, &types, "*",
-                    phrase("make the array with dtype=np.%s", types.host_repair));
+    fix_either_side(draft, "*",
+                    phrase("make the array with dtype=np.%s", TYPES(draft, host_repair)));
 }
 
 void explain_scalar_type(Draft *draft)
 {
-    Types types = types_of(draft);
-    draft_message(draft, "%s is passed as %s, but %s takes it as %s", types.parameter, types.given,
-                  draft_kernel(draft), types.declared);
-    label_both_sides(draft, &types, phrase("is passed as %s", types.given));
-    if (types.meant && types.seen && strcmp(types.meant, types.seen) != 0)
-        note_values(draft, &types, "the kernel sees");
+    draft_message(draft, "%s is passed as %s, but %s takes it as %s", parameter_name(draft),
+                  TYPES(draft, given), draft_kernel(draft), TYPES(draft, declared));
+    label_both_sides(draft, phrase("is passed as %s", TYPES(draft, given)));
+    if (strcmp(TYPES(draft, meant) ?: "", TYPES(draft, seen) ?: "") != 0)
+        note_values(draft, "the kernel sees");
     draft_why(draft,
               "an argument is passed as its bytes, and nothing converts it. One of the wrong "
               "width can also shift those after it.");
-    const char *repair = types.host_repair;
-    if (!types.meant)
+    const char *repair = TYPES(draft, host_repair);
+    if (!TYPES(draft, meant))
         draft_fix(draft,
                   "check the order of the arguments. A pointer takes an array on the device%s, "
                   "and a number takes a NumPy scalar of its own width.",
                   draft->dialect == DIALECT_PYCUDA ? ", as from gpuarray.to_gpu or InOut" : "");
     else if (repair && draft->facts->types.origin == TYPE_IN_PREPARE)
-        fix_either_side(draft, &types, "", phrase("give it as \"%s\" in prepare()", repair));
+        fix_either_side(draft, "", phrase("give it as \"%s\" in prepare()", repair));
     else
-        fix_either_side(draft, &types, "",
-                        repair ? phrase("pass np.%s(%s)", repair, types.variable ?: types.meant)
-                               : NULL);
+        fix_either_side(
+            draft, "",
+            repair ? phrase("pass np.%s(%s)", repair, TYPES(draft, variable) ?: TYPES(draft, meant))
+                   : NULL);
 }
 
 void explain_not_contiguous(Draft *draft)
 {
-    Types types = types_of(draft);
     bool is_signature = draft->facts->types.origin == TYPE_IN_SIGNATURE;
-    draft_message(draft, "%s is %s, but %s takes it as %s", types.variable ?: types.parameter,
+    draft_message(draft, "%s is %s, but %s takes it as %s",
+                  TYPES(draft, variable) ?: parameter_name(draft),
                   is_signature ? "laid out another way" : "a view that is not contiguous",
-                  draft_kernel(draft), types.declared);
-    label_both_sides(draft, &types, phrase("has %s", types.given));
-    note_values(draft, &types, "the kernel sees");
+                  draft_kernel(draft), TYPES(draft, declared));
+    label_both_sides(draft, phrase("has %s", TYPES(draft, given)));
+    note_values(draft, "the kernel sees");
     if (is_signature) {
         draft_why(draft, "::1 in a signature is a promise, so the kernel ignores the strides.");
-        fix_either_side(draft, &types, "", "pass a copy with that layout");
+        fix_either_side(draft, "", "pass a copy with that layout");
         return;
     }
     draft_why(draft,
@@ -160,20 +141,20 @@ void explain_not_contiguous(Draft *draft)
     draft_fix(draft,
               "pass a packed copy, %s.copy(), and assign it back if the kernel writes to it. "
               "Or pass the strides, and index with them.",
-              types.variable ?: "view");
+              TYPES(draft, variable) ?: "view");
 }
 
 void explain_narrow_long(Draft *draft)
 {
-    Types types = types_of(draft);
     draft_message(draft, "%s takes %s data as %s, and long has only 32 bits on Windows",
-                  types.parameter, types.given, types.declared);
+                  parameter_name(draft), TYPES(draft, given), TYPES(draft, declared));
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "%s is declared as %s",
-                types.parameter, types.declared);
-    draft_label(draft, call_of(draft->incident), "%s is %s", types.variable ?: "the argument",
-                types.given);
-    note_values(draft, &types, "on Windows the kernel sees");
+                parameter_name(draft), TYPES(draft, declared));
+    draft_label(draft, call_of(draft->incident), "%s is %s",
+                TYPES(draft, variable) ?: "the argument", TYPES(draft, given));
+    note_values(draft, "on Windows the kernel sees");
     draft_why(draft, "long has 64 bits on Linux, so this run is right. On Windows it has 32, in "
                      "device code too.");
-    draft_fix(draft, "use %s, which has 64 bits everywhere.", types.kernel_repair ?: "long long");
+    draft_fix(draft, "use %s, which has 64 bits everywhere.",
+              TYPES(draft, kernel_repair) ?: "long long");
 }

@@ -79,7 +79,7 @@ void explain_unwritten_memory(Draft *draft)
         draft_why(draft, "%s starts with whatever was there before.",
                   draft_term(draft, TERM_LOCAL_ARRAY));
         draft_fix(draft, "%s.", draft_term(draft, TERM_INITIALIZE_LOCAL));
-    } else if (kind == MEMORY_SHARED || kind == MEMORY_DYNAMIC_SHARED) {
+    } else if (memory_kind_is_shared(kind)) {
         explain_unwritten_shared(draft);
     } else {
         draft_why(draft,
@@ -141,22 +141,16 @@ void explain_absent_lane(Draft *draft)
                      "spare threads. Or ignore what comes from the missing lanes.");
 }
 
-static const char *gap_text(const Array *array, ByteRange gap)
-{
-    int64_t first = array_index(array, (int64_t)gap.start);
-    int64_t last = array_index(array, (int64_t)gap.end - 1);
-    return first == last ? phrase("%" PRId64, first)
-                         : phrase("%" PRId64 " to %" PRId64, first, last);
-}
-
 static void note_gaps(Draft *draft)
 {
     uint64_t count = draft->facts->gaps.gap_count;
     const char **gaps = NULL;
-    for (uint64_t i = 0; i < MIN(count, FINDING_MAX_GAPS); i++)
-        arrput(gaps, gap_text(&draft->array, draft->facts->gaps.gaps[i]));
+    const ByteRange *known = draft->facts->gaps.gaps;
+    for (const ByteRange *gap = known; gap < known + MIN(count, FINDING_MAX_GAPS); gap++)
+        arrput(gaps, phrase_range(array_index(&draft->array, (int64_t)gap->start),
+                                  array_index(&draft->array, (int64_t)gap->end - 1)));
     if (count > FINDING_MAX_GAPS)
-        arrput(gaps, phrase("%s", phrase_count(count - FINDING_MAX_GAPS, "more gap")));
+        arrput(gaps, phrase_count(count - FINDING_MAX_GAPS, "more gap"));
     draft_note(draft, "never written: %s %s", draft->array.element_size ? "elements" : "bytes",
                phrase_list(gaps));
     arrfree(gaps);
@@ -198,8 +192,7 @@ static bool diagnose_idle_store(Draft *draft)
 static bool diagnose_short_grid(Draft *draft)
 {
     const Array *array = &draft->array;
-    uint64_t block = incident_block_threads(draft->incident);
-    uint64_t threads = incident_grid_blocks(draft->incident) * block;
+    uint64_t threads = incident_threads(draft->incident);
     uint64_t each = array->element_size, fetched = draft->facts->gaps.bytes;
     if (!draft->record->launch.number || !each ||
         fetched - draft->facts->gaps.unwritten != threads * each)
@@ -274,8 +267,7 @@ void explain_index_never_used(Draft *draft)
 {
     const Incident *incident = draft->incident;
     draft_message(draft, "all %" PRIu64 " threads of %s do the same work",
-                  incident_grid_blocks(incident) * incident_block_threads(incident),
-                  draft_kernel(draft));
+                  incident_threads(incident), draft_kernel(draft));
     draft_label(draft, draft->subject, "it never looks at %s", draft_term(draft, TERM_ANY_INDEX));
     FOR_EACH (spot, incident->spots)
         if (spot != draft->subject && spot_is_access(spot))

@@ -77,7 +77,7 @@ static bool waits_for_arrivals(const Draft *draft)
 {
     const Place *place = draft->subject->place;
     for (const Frame *frame = place->frames; frame < place->frames + place->frame_count; frame++) {
-        const char *file = incident_text(draft->incident, frame->file);
+        const char *file = draft_text(draft, frame->file);
         if (file && source_is_library(file) && strstr(strstr(file, "/cuda/") ?: "", "barrier"))
             return true;
     }

@@ -14,13 +14,6 @@ static const struct {
 
 // --- Pictures
 
-static const char *range_words(const PictureMark *mark)
-{
-    if (mark->first == mark->last)
-        return phrase("%" PRId64, mark->first);
-    return phrase("%" PRId64 " to %" PRId64, mark->first, mark->last);
-}
-
 static bool is_alike(const PictureMark *a, const PictureMark *b)
 {
     return a->tone == b->tone && strcmp(a->label, b->label) == 0;
@@ -33,7 +26,7 @@ static void put_key(FILE *file, const PictureStrip *strip, const PictureMark *ma
         if (is_alike(other, mark) && other < mark)
             return;
         if (is_alike(other, mark) && !strip->columns)
-            arrput(ranges, range_words(other));
+            arrput(ranges, phrase_range(other->first, other->last));
     }
     markup(file, "<li><i class='%s'></i><span>", picture_tone_name(mark->tone));
     if (ranges)

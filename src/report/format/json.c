@@ -1,37 +1,29 @@
 // The report as JSON, in the format that docs/usage.md describes. What is unknown is left out.
 #include "report/format/format.h"
-#include "report/phrase.h"
+#include "report/json_values.h"
 
 #include <jansson.h>
 
-static json_t *string_or_none(const char *text)
+#define LIST(items, convert) (CONVERTED(items, convert) ?: json_array())
+
+static json_t *text_value(const char **text)
 {
-    return text ? json_string(phrase_utf8(text)) : NULL;
+    return string_or_none(*text);
 }
 
-static json_t *strings(const char **texts)
+static json_t *point_object(const Point *point)
 {
-    json_t *array = json_array();
-    FOR_EACH (text, texts)
-        json_array_append_new(array, string_or_none(*text));
-    return array;
-}
-
-static json_t *point_object(Point point)
-{
-    return json_pack("{s:o*, s:o*, s:o*}", "file", string_or_none(point.file), "line",
-                     point.file ? json_integer(point.line) : NULL, "function",
-                     string_or_none(point.function));
+    return json_pack("{s:o*, s:o*, s:o*}", "file", string_or_none(point->file), "line",
+                     point->file ? json_integer(point->line) : NULL, "function",
+                     string_or_none(point->function));
 }
 
 static json_t *location_object(const ReportLocation *location)
 {
-    json_t *callers = location->callers ? json_array() : NULL;
-    FOR_EACH (caller, location->callers)
-        json_array_append_new(callers, point_object(*caller));
+    json_t *callers = CONVERTED(location->callers, point_object);
 
     json_t *object = json_pack("{s:s}", "role", location->role);
-    json_object_update_new(object, point_object(location->at));
+    json_object_update_new(object, point_object(&location->at));
     json_object_update_new(object, json_pack("{s:o*, s:o*, s:o*}", "source",
                                              string_or_none(location->source), "label",
                                              string_or_none(location->label), "callers", callers));
@@ -39,16 +31,12 @@ static json_t *location_object(const ReportLocation *location)
         json_object_set_new(object, "excerpt",
                             json_pack("{s:I, s:o}", "first_line",
                                       (json_int_t)location->excerpt.first_line, "lines",
-                                      strings(location->excerpt.lines)));
+                                      LIST(location->excerpt.lines, text_value)));
     return object;
 }
 
 static json_t *finding_object(const ReportFinding *finding)
 {
-    json_t *locations = json_array();
-    FOR_EACH (location, finding->locations)
-        json_array_append_new(locations, location_object(location));
-
     // clang-format off
     return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:o*}",
                      "kind", kind_name(finding->kind),
@@ -57,21 +45,13 @@ static json_t *finding_object(const ReportFinding *finding)
                      "count", (json_int_t)finding->count,
                      "kernel", string_or_none(finding->kernel),
                      "context", string_or_none(finding->context),
-                     "locations", locations,
-                     "notes", strings(finding->notes),
+                     "locations", LIST(finding->locations, location_object),
+                     "notes", LIST(finding->notes, text_value),
                      "proof", string_or_none(finding->proof),
                      "why", string_or_none(finding->why),
                      "fix", string_or_none(finding->fix),
                      "picture", picture_to_json(&finding->picture));
     // clang-format on
-}
-
-static json_t *finding_array(const ReportFinding *findings)
-{
-    json_t *array = json_array();
-    FOR_EACH (finding, findings)
-        json_array_append_new(array, finding_object(finding));
-    return array;
 }
 
 static json_t *exemption_array(ExemptionSet exemptions)
@@ -85,6 +65,7 @@ static json_t *exemption_array(ExemptionSet exemptions)
 
 bool report_write_json(const Report *report, FILE *file)
 {
+    const char **omissions = report_omissions(report);
     // clang-format off
     json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
                              "version", REPORT_VERSION,
@@ -96,9 +77,9 @@ bool report_write_json(const Report *report, FILE *file)
                              "complete", report->complete,
                              "suppressed", (json_int_t)report->suppressed,
                              "seconds", report->seconds,
-                             "findings", finding_array(report->findings),
-                             "notices", finding_array(report->notices),
-                             "omissions", strings(report_omissions(report)),
+                             "findings", LIST(report->findings, finding_object),
+                             "notices", LIST(report->notices, finding_object),
+                             "omissions", LIST(omissions, text_value),
                              "exemptions", exemption_array(report->exemptions));
     // clang-format on
     // In ASCII, so that a terminal which is shown the file obeys nothing in it.

@@ -9,15 +9,8 @@
 // is, some of them on a terminal.
 static const char *plain(const char *text)
 {
-    text = phrase_printable(text);
-    char *escaped = phrase("%s%s", text, text), *to = escaped; // room for two bytes each
-    for (; *text; text++) {
-        if (strchr("[]\\{}", *text))
-            *to++ = strchr("{}", *text) ? *text : '\\';
-        *to++ = *text;
-    }
-    *to = '\0';
-    return escaped;
+    text = phrase_escaped(phrase_printable(text), "[]\\", '\\');
+    return phrase_escaped(phrase_escaped(text, "{", '{'), "}", '}');
 }
 
 static json_t *message(const char *text)

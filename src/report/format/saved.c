@@ -2,7 +2,7 @@
 #include "report/format/saved.h"
 
 #include "finding/name.h"
-#include "report/phrase.h"
+#include "report/json_values.h"
 
 #include <jansson.h>
 
@@ -12,11 +12,6 @@
 #define FOR_ITEMS(item, array)                                                           \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
         for (json_t *item = json_array_get(array, item##_index); item; item = NULL)
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
 
 // No number in a report is negative.
 static uint64_t number_at(const json_t *object, const char *key)

@@ -92,9 +92,9 @@ static const char *access_words(const Draft *draft, const Spot *spot)
     return phrase("%s by %s", draft_done(spot), draft_who(draft, spot));
 }
 
-static void say_first_of_many(Draft *draft)
+static void say_if_more_than(Draft *draft, uint64_t marked)
 {
-    if (draft->incident->count > 1)
+    if (draft->incident->count > marked)
         sketch_caption(draft, "Not every occurrence is marked.");
 }
 
@@ -126,8 +126,7 @@ void sketch_stray_access(Draft *draft)
     mark_other_strays(draft, &view);
     add_ends(&view);
     sketch_caption(draft, "The access goes beyond the memory that is there.");
-    if (draft->incident->count > arrlenu(view.strip->marks))
-        sketch_caption(draft, "Not every occurrence is marked.");
+    say_if_more_than(draft, arrlenu(view.strip->marks));
 }
 
 void sketch_stray_copy(Draft *draft)
@@ -166,7 +165,7 @@ void sketch_stray_texel(Draft *draft)
          access_words(draft, draft->subject));
     add_ends(&view);
     sketch_caption(draft, "The access goes beyond the memory that is there.");
-    say_first_of_many(draft);
+    say_if_more_than(draft, 1);
 }
 
 void sketch_misaligned(Draft *draft)
@@ -183,7 +182,7 @@ void sketch_misaligned(Draft *draft)
          phrase("%s %s", phrase_bytes(size), access_words(draft, draft->subject)));
     sketch_caption(draft, "An access of %s must begin at an aligned address: a multiple of %u.",
                    phrase_bytes(size), size);
-    say_first_of_many(draft);
+    say_if_more_than(draft, 1);
 }
 
 // --- Unwritten memory

@@ -1,11 +1,6 @@
 // Pictures of mistakes that are a short story: a few steps of the host and of one thread, in order.
 #include "report/sketch/sketch.h"
 
-static const char *text_of(const Draft *draft, Text text)
-{
-    return incident_text(draft->incident, text);
-}
-
 // The launch, with an arrow to a new lane for the subject's thread, which it returns.
 static int add_launch(Draft *draft, const char *memory)
 {
@@ -103,25 +98,18 @@ void sketch_leak(Draft *draft)
 
 static const char *pointer_target(const Draft *draft)
 {
-    switch (draft->record->cause) {
-    case CAUSE_NULL_POINTER:
-        return "null";
-    case CAUSE_HOST_POINTER:
-        return "host memory";
-    case CAUSE_WRITE_TO_CONSTANT:
-        return draft->record->memory.kind == MEMORY_REGISTERED ? "read-only memory"
-                                                               : "constant memory";
-    case CAUSE_WRONG_SPACE:
-        return "another state space";
-    case CAUSE_ATOMIC_ON_LOCAL:
-        return "a local variable";
-    case CAUSE_DEVICE_POINTER_ON_HOST:
-        return "device memory";
-    case CAUSE_NO_SUCH_OBJECT:
+    bool is_registered = draft->record->memory.kind == MEMORY_REGISTERED;
+    const char *targets[CAUSE_COUNT] = {
+        [CAUSE_NULL_POINTER] = "null",
+        [CAUSE_HOST_POINTER] = "host memory",
+        [CAUSE_WRITE_TO_CONSTANT] = is_registered ? "read-only memory" : "constant memory",
+        [CAUSE_WRONG_SPACE] = "another state space",
+        [CAUSE_ATOMIC_ON_LOCAL] = "a local variable",
+        [CAUSE_DEVICE_POINTER_ON_HOST] = "device memory",
+    };
+    if (draft->record->cause == CAUSE_NO_SUCH_OBJECT)
         return draft->facts->object.is_surface ? "no surface" : "no texture";
-    default:
-        return "no allocation";
-    }
+    return targets[draft->record->cause] ?: "no allocation";
 }
 
 void sketch_bad_pointer(Draft *draft)
@@ -170,7 +158,7 @@ void sketch_unwritten_value(Draft *draft)
 
 void sketch_types(Draft *draft)
 {
-    typeof(draft->facts->types) types = draft->facts->types;
+    TypeFacts types = draft->facts->types;
     Cause cause = draft->record->cause;
     const Spot *call = draft->incident->launch ?: incident_spot(draft->incident, ROLE_CALL);
     const Spot *parameter = incident_spot(draft->incident, ROLE_PARAMETER);
@@ -184,10 +172,10 @@ void sketch_types(Draft *draft)
     sketch_step(draft, giver, 0, is_fetched ? parameter : call, is_fetched ? kernels : hosts)->to =
         taker;
     sketch_fault(draft, taker, 0, is_fetched ? call : parameter, is_fetched ? hosts : kernels);
-    const char *meant = text_of(draft, types.meant), *seen = text_of(draft, types.seen);
+    const char *meant = draft_text(draft, types.meant), *seen = draft_text(draft, types.seen);
     if (meant && seen && strcmp(meant, seen) != 0) {
-        const char *value = phrase("%s%s", text_of(draft, draft->record->detail) ?: "it",
-                                   text_of(draft, types.element) ?: "");
+        const char *value = phrase("%s%s", draft_text(draft, draft->record->detail) ?: "it",
+                                   draft_text(draft, types.element) ?: "");
         sketch_step(draft, giver, 1, NULL, phrase("means %s to be %s", value, meant))->to = taker;
         sketch_fault(
             draft, taker, 1, NULL,
@@ -249,11 +237,11 @@ void sketch_stop(Draft *draft)
 void sketch_redundancy(Draft *draft)
 {
     const Incident *incident = draft->incident;
-    uint64_t threads = incident_grid_blocks(incident) * incident_block_threads(incident);
+    uint64_t threads = incident_threads(incident);
     int first = sketch_lane(draft, "the first thread", NULL);
     int rest =
         sketch_lane(draft, phrase("the other %s", phrase_count(threads - 1, "thread")), NULL);
-    sketch_step(draft, NO_LANE, 0, incident->launch, phrase("%s is launched", draft_kernel(draft)));
+    sketch_launch(draft);
     sketch_step(draft, first, 1, draft->subject, "does all of the work");
     sketch_fault(draft, rest, 1, draft->subject, "the same work again");
     sketch_caption(draft, "No thread looks at its index, so nothing tells them apart.");

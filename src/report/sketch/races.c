@@ -3,26 +3,16 @@
 #include "report/sketch/sketch.h"
 #include "report/update.h"
 
-enum { LEFT, MEMORY, RIGHT };
+enum { LEFT, MEMORY, RIGHT }; // the subject, which ran first, is on the left
 
 // The rows of a race within a launch. Those that stay empty take no room.
 enum { ROW_START, ROW_BEFORE, ROW_FIRST, ROW_FENCE, ROW_FLAG, ROW_SECOND, ROW_AFTER };
 
-typedef struct {
-    Draft *draft;
-    const Spot *left, *right; // the earlier access and the later, as they ran
-} Pair;
-
-static Pair pair_of(Draft *draft)
+static void add_lanes(Draft *draft, const char *memory)
 {
-    return (Pair){draft, draft->subject, draft->incident->partner ?: draft->subject};
-}
-
-static void add_lanes(const Pair *pair, const char *memory)
-{
-    sketch_lane_of(pair->draft, pair->left);
-    sketch_memory(pair->draft, memory);
-    sketch_lane_of(pair->draft, pair->right);
+    sketch_lane_of(draft, draft->subject);
+    sketch_memory(draft, memory);
+    sketch_lane_of(draft, draft->partner);
 }
 
 static const char *access_words(const Spot *spot)
@@ -34,10 +24,10 @@ static const char *access_words(const Spot *spot)
                : "updates it atomically";
 }
 
-static void add_access(const Pair *pair, int lane, int row)
+static void add_access(Draft *draft, int lane, int row)
 {
-    const Spot *spot = lane == LEFT ? pair->left : pair->right;
-    sketch_fault(pair->draft, lane, row, spot, access_words(spot));
+    const Spot *spot = lane == LEFT ? draft->subject : draft->partner;
+    sketch_fault(draft, lane, row, spot, access_words(spot));
 }
 
 static PictureStep *add_inferred(Draft *draft, int lane, int row, const Spot *spot,
@@ -49,14 +39,6 @@ static PictureStep *add_inferred(Draft *draft, int lane, int row, const Spot *sp
 }
 
 // --- Barriers
-
-static void add_block_start(Draft *draft)
-{
-    bool has_passed = draft->facts->race.barriers > 0;
-    sketch_step(draft, NO_LANE, ROW_START, NULL,
-                has_passed ? "the last barrier that their block passed" : "their block starts")
-        ->act = has_passed ? ACT_BARRIER : ACT_OTHER;
-}
 
 // Its place beside an access is known only where both are in one function.
 static void add_own_barrier(Draft *draft, int lane, const Spot *access)
@@ -72,30 +54,29 @@ static void add_own_barrier(Draft *draft, int lane, const Spot *access)
     add_inferred(draft, lane, row, barrier, "barrier, for its own block only")->act = ACT_BARRIER;
 }
 
-static void add_barriers(const Pair *pair)
+static void add_barriers(Draft *draft)
 {
-    Draft *draft = pair->draft;
-    if (incident_apart(draft->incident) != APART_BLOCKS) {
-        add_block_start(draft);
-        return;
+    if (incident_apart(draft->incident) == APART_BLOCKS) {
+        sketch_launch(draft);
+        add_own_barrier(draft, LEFT, draft->subject);
+        add_own_barrier(draft, RIGHT, draft->partner);
+    } else if (draft->facts->race.barriers) {
+        sketch_last_barrier(draft);
+    } else {
+        sketch_step(draft, NO_LANE, ROW_START, NULL, "their block starts");
     }
-    sketch_step(draft, NO_LANE, ROW_START, draft->incident->launch,
-                phrase("%s is launched", draft_kernel(draft)));
-    add_own_barrier(draft, LEFT, pair->left);
-    add_own_barrier(draft, RIGHT, pair->right);
 }
 
 // --- The forms of a race
 
 // The record has the fetch first, and does not say which thread wrote.
-static bool show_stale_fetch(const Pair *pair)
+static bool show_stale_fetch(Draft *draft)
 {
-    Draft *draft = pair->draft;
     bool is_texture = draft->record->cause == CAUSE_FETCH_AFTER_WRITE;
     if (!is_texture && draft->record->cause != CAUSE_STALE_LOAD)
         return false;
-    sketch_fault(draft, RIGHT, ROW_FIRST, pair->right, "writes it");
-    sketch_fault(draft, LEFT, ROW_SECOND, pair->left,
+    sketch_fault(draft, RIGHT, ROW_FIRST, draft->partner, "writes it");
+    sketch_fault(draft, LEFT, ROW_SECOND, draft->subject,
                  is_texture ? "fetches it through a texture"
                             : "fetches it through the read-only cache");
     draft->finding.picture.unordered =
@@ -104,37 +85,35 @@ static bool show_stale_fetch(const Pair *pair)
     return true;
 }
 
-static bool show_copy_in_flight(const Pair *pair)
+static bool show_copy_in_flight(Draft *draft)
 {
-    Draft *draft = pair->draft;
     if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
         return false;
-    draft->finding.picture.lanes[LEFT] =
-        (PictureLane){.name = "a copy", .detail = phrase("by %s", draft_who(draft, pair->left))};
-    sketch_step(draft, LEFT, ROW_BEFORE, pair->left, "begins, while its thread goes on");
+    draft->finding.picture.lanes[LEFT] = (PictureLane){
+        .name = "a copy", .detail = phrase("by %s", draft_who(draft, draft->subject))};
+    sketch_step(draft, LEFT, ROW_BEFORE, draft->subject, "begins, while its thread goes on");
     sketch_fault(draft, LEFT, ROW_FIRST, NULL, "its bytes arrive")->act = ACT_WRITE;
-    add_access(pair, RIGHT, ROW_FIRST);
+    add_access(draft, RIGHT, ROW_FIRST);
     draft->finding.picture.unordered = "nothing has waited for the copy";
     sketch_caption(draft, "The bytes may arrive before the other access or after it.");
     return true;
 }
 
-static bool show_handoff(const Pair *pair)
+static bool show_handoff(Draft *draft)
 {
-    Draft *draft = pair->draft;
     const Spot *poll = incident_spot(draft->incident, ROLE_POLL);
     const Spot *fence = incident_spot(draft->incident, ROLE_FENCE);
     bool is_readers_fault = draft->record->cause == CAUSE_READER_LACKS_FENCE;
     if (!poll && !is_readers_fault)
         return false;
-    add_access(pair, LEFT, ROW_FIRST);
+    add_access(draft, LEFT, ROW_FIRST);
     if (fence)
         add_inferred(draft, LEFT, ROW_FENCE, fence, "fence, for its own block only");
     add_inferred(draft, LEFT, ROW_FLAG, incident_spot(draft->incident, ROLE_SIGNAL),
                  is_readers_fault ? "sets a flag, after a fence" : "sets a flag")
         ->to = RIGHT;
     add_inferred(draft, RIGHT, ROW_FLAG, poll, "sees the flag");
-    add_access(pair, RIGHT, ROW_SECOND);
+    add_access(draft, RIGHT, ROW_SECOND);
     draft->finding.picture.unordered = is_readers_fault ? "no fence after the flag is seen"
                                        : fence          ? "the fence does not reach the other block"
                                                         : "no fence before the flag is set";
@@ -144,29 +123,27 @@ static bool show_handoff(const Pair *pair)
 }
 
 // The record has one half of each thread's update.
-static void add_update(const Pair *pair, int lane)
+static void add_update(Draft *draft, int lane)
 {
-    const Spot *own = lane == LEFT ? pair->left : pair->right;
-    const Spot *other = lane == LEFT ? pair->right : pair->left;
+    const Spot *own = lane == LEFT ? draft->subject : draft->partner;
+    const Spot *other = lane == LEFT ? draft->partner : draft->subject;
     const Spot *other_half = other->role == own->role ? NULL : other;
     if (own->role == ROLE_READ) {
-        add_access(pair, lane, ROW_FIRST);
-        add_inferred(pair->draft, lane, ROW_SECOND, other_half, "may write its result")->act =
-            ACT_WRITE;
+        add_access(draft, lane, ROW_FIRST);
+        add_inferred(draft, lane, ROW_SECOND, other_half, "may write its result")->act = ACT_WRITE;
     } else {
-        add_inferred(pair->draft, lane, ROW_FIRST, other_half, "reads it")->act = ACT_READ;
-        sketch_fault(pair->draft, lane, ROW_SECOND, own, "writes its result");
+        add_inferred(draft, lane, ROW_FIRST, other_half, "reads it")->act = ACT_READ;
+        sketch_fault(draft, lane, ROW_SECOND, own, "writes its result");
     }
 }
 
-static bool show_lost_update(const Pair *pair)
+static bool show_lost_update(Draft *draft)
 {
-    Draft *draft = pair->draft;
     if (draft->finding.severity != SEVERITY_ERROR || !update_in_race(draft->incident).is_lost)
         return false;
-    add_barriers(pair);
-    add_update(pair, LEFT);
-    add_update(pair, RIGHT);
+    add_barriers(draft);
+    add_update(draft, LEFT);
+    add_update(draft, RIGHT);
     draft->finding.picture.unordered = "nothing keeps the two updates apart";
     sketch_caption(draft, "Both threads can read the same old value before either writes. The "
                           "second write then wipes out the first.");
@@ -174,50 +151,47 @@ static bool show_lost_update(const Pair *pair)
 }
 
 // A barrier stands between the two lines, so they meet only across two rounds of a loop.
-static bool show_two_rounds(const Pair *pair)
+static bool show_two_rounds(Draft *draft)
 {
-    Draft *draft = pair->draft;
-    bool left_is_ahead = point_compare(pair->left->at, pair->right->at) < 0;
-    Point top = (left_is_ahead ? pair->left : pair->right)->at;
-    Point bottom = (left_is_ahead ? pair->right : pair->left)->at;
+    bool left_is_ahead = point_compare(draft->subject->at, draft->partner->at) < 0;
+    Point top = (left_is_ahead ? draft->subject : draft->partner)->at;
+    Point bottom = (left_is_ahead ? draft->partner : draft->subject)->at;
     uint32_t loop = statement_loop_around(top, bottom);
     if (incident_apart(draft->incident) == APART_BLOCKS || !draft->facts->race.barriers || !loop ||
         !statement_barrier_between(top, bottom))
         return false;
-    add_block_start(draft);
+    sketch_last_barrier(draft);
     add_inferred(draft, left_is_ahead ? LEFT : RIGHT, ROW_BEFORE,
                  &(Spot){.at = {.file = top.file, .line = loop}}, "goes on to the next round");
-    add_access(pair, LEFT, ROW_FIRST);
-    add_access(pair, RIGHT, ROW_FIRST);
+    add_access(draft, LEFT, ROW_FIRST);
+    add_access(draft, RIGHT, ROW_FIRST);
     sketch_caption(draft, "One thread can be in the loop's next round while the other is still in "
                           "this one.");
     return true;
 }
 
-static bool show_two_accesses(const Pair *pair)
+static bool show_two_accesses(Draft *draft)
 {
-    add_barriers(pair);
-    add_access(pair, LEFT, ROW_FIRST);
-    add_access(pair, RIGHT, ROW_FIRST);
-    sketch_caption(
-        pair->draft, "Each thread runs at its own pace, so either can get there first.%s",
-        pair->draft->record->cause == CAUSE_SAME_VALUE ? " Both wrote the same value." : "");
+    add_barriers(draft);
+    add_access(draft, LEFT, ROW_FIRST);
+    add_access(draft, RIGHT, ROW_FIRST);
+    sketch_caption(draft, "Each thread runs at its own pace, so either can get there first.%s",
+                   draft->record->cause == CAUSE_SAME_VALUE ? " Both wrote the same value." : "");
     return true;
 }
 
 void sketch_race(Draft *draft)
 {
-    static bool (*const forms[])(const Pair *) = {
+    static bool (*const forms[])(Draft *) = {
         show_stale_fetch, show_copy_in_flight, show_handoff,
         show_lost_update, show_two_rounds,     show_two_accesses,
     };
-    Pair pair = pair_of(draft);
-    add_lanes(&pair, draft->element);
+    add_lanes(draft, draft->element);
     draft->finding.picture.unordered = incident_apart(draft->incident) == APART_BLOCKS
                                            ? "nothing orders the two blocks"
                                            : "no barrier orders the two";
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (forms[i](&pair))
+        if (forms[i](draft))
             return;
 }
 
@@ -243,10 +217,9 @@ static void add_work(Draft *draft, int lane, int row, const Spot *work)
                  phrase("%s %s", work_name(draft, work), access_words(work)));
 }
 
-static void show_early_host(const Pair *pair)
+static void show_early_host(Draft *draft)
 {
-    Draft *draft = pair->draft;
-    const Spot *work = pair->left, *host = pair->right;
+    const Spot *work = draft->subject, *host = draft->partner;
     Array array = array_at(draft->incident, host);
     sketch_lane(draft, "the host", NULL);
     sketch_memory(draft, array_element(&array, draft->record->memory.offset));
@@ -263,16 +236,15 @@ static void show_early_host(const Pair *pair)
 
 void sketch_streams(Draft *draft)
 {
-    Pair pair = pair_of(draft);
     if (draft->record->cause == CAUSE_HOST_TOO_EARLY) {
-        show_early_host(&pair);
+        show_early_host(draft);
         return;
     }
-    add_lanes(&pair, draft->element);
-    sketch_step(draft, LEFT, 0, call_of(draft->incident, pair.left), "gets its work");
-    sketch_step(draft, RIGHT, 0, call_of(draft->incident, pair.right), "gets its work");
-    add_work(draft, LEFT, 1, pair.left);
-    add_work(draft, RIGHT, 1, pair.right);
+    add_lanes(draft, draft->element);
+    sketch_step(draft, LEFT, 0, call_of(draft->incident, draft->subject), "gets its work");
+    sketch_step(draft, RIGHT, 0, call_of(draft->incident, draft->partner), "gets its work");
+    add_work(draft, LEFT, 1, draft->subject);
+    add_work(draft, RIGHT, 1, draft->partner);
     draft->finding.picture.unordered = "neither waits for the other";
     sketch_caption(draft, "The work on the left was issued first, but either can run first.");
 }

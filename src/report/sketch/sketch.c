@@ -50,10 +50,7 @@ void sketch(Draft *draft)
 
 void sketch_caption(Draft *draft, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *sentence = phrase_from_list(format, arguments);
-    va_end(arguments);
+    const char *sentence = FORMATTED(format);
     const char **caption = &draft->finding.picture.caption;
     *caption = *caption ? phrase("%s %s", *caption, sentence) : sentence;
 }
@@ -130,6 +127,18 @@ PictureStep *sketch_fault(Draft *draft, int lane, int row, const Spot *spot, con
     step->tone = TONE_FAULT;
     step->act = spot ? acts[spot->role] : ACT_OTHER;
     return step;
+}
+
+void sketch_launch(Draft *draft)
+{
+    sketch_step(draft, NO_LANE, 0, draft->incident->launch,
+                phrase("%s is launched", draft_kernel(draft)));
+}
+
+void sketch_last_barrier(Draft *draft)
+{
+    const char *text = "the last barrier that their block passed";
+    sketch_step(draft, NO_LANE, 0, NULL, text)->act = ACT_BARRIER;
 }
 
 void sketch_bar(Draft *draft, const char *label, uint64_t amount, Tone tone)

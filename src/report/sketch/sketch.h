@@ -22,6 +22,9 @@ PictureStep *sketch_step(Draft *draft, int lane, int row, const Spot *spot, cons
 // The same for a step that is the mistake. An access gets its arrow.
 PictureStep *sketch_fault(Draft *draft, int lane, int row, const Spot *spot, const char *text);
 
+// Each adds the step in row 0 that all lanes take together.
+void sketch_launch(Draft *draft);
+void sketch_last_barrier(Draft *draft);
 void sketch_bar(Draft *draft, const char *label, uint64_t amount, Tone tone);
 
 // What the report says under the line of `spot`; else `otherwise`.

@@ -3,23 +3,13 @@
 
 enum { WARP_LANES = 32 };
 
-static const char *waiting_words(Cause cause)
-{
-    switch (cause) {
-    case CAUSE_DIFFERENT_BARRIERS:
-        return "waiting at this barrier";
-    case CAUSE_LANE_NOT_IN_MASK:
-        return "calling, though not in the mask";
-    case CAUSE_MASK_LANES_ABSENT:
-        return "waiting for the rest of the mask";
-    case CAUSE_ENDLESS_LOOP:
-        return "stuck here";
-    case CAUSE_STILL_RUNNING:
-        return "here when the program stopped";
-    default:
-        return "waiting here for ever";
-    }
-}
+static const char *const activities[CAUSE_COUNT] = {
+    [CAUSE_DIFFERENT_BARRIERS] = "waiting at this barrier",
+    [CAUSE_LANE_NOT_IN_MASK] = "calling, though not in the mask",
+    [CAUSE_MASK_LANES_ABSENT] = "waiting for the rest of the mask",
+    [CAUSE_ENDLESS_LOOP] = "stuck here",
+    [CAUSE_STILL_RUNNING] = "here when the program stopped",
+};
 
 static void add_group(Draft *draft, const Spot *spot)
 {
@@ -29,7 +19,8 @@ static void add_group(Draft *draft, const Spot *spot)
                                                 incident_block_threads(draft->incident)),
                                          phrase("among them %s", draft_who(draft, spot)))
                            : sketch_lane_of(draft, spot);
-    PictureStep *step = sketch_step(draft, lane, 1, spot, waiting_words(draft->record->cause));
+    const char *activity = activities[draft->record->cause] ?: "waiting here for ever";
+    PictureStep *step = sketch_step(draft, lane, 1, spot, activity);
     step->act = draft->record->cause == CAUSE_LANE_NOT_IN_MASK ? ACT_OTHER : ACT_STOP;
     step->tone = draft->incident->kind == KIND_NOTICE ? TONE_PLAIN : TONE_FAULT;
 }
@@ -86,11 +77,9 @@ void sketch_waits(Draft *draft)
     bool has_passed =
         draft->incident->kind == KIND_BARRIER_DIVERGENCE && draft->facts->wait.barriers;
     if (draft->finding.picture.lanes && has_passed)
-        sketch_step(draft, NO_LANE, 0, NULL, "the last barrier that their block passed")->act =
-            ACT_BARRIER;
+        sketch_last_barrier(draft);
     else if (draft->finding.picture.lanes)
-        sketch_step(draft, NO_LANE, 0, draft->incident->launch,
-                    phrase("%s is launched", draft_kernel(draft)));
+        sketch_launch(draft);
 
     if (cause == CAUSE_LANE_NOT_IN_MASK || cause == CAUSE_MASK_LANES_ABSENT)
         add_warp(draft);

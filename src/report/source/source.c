@@ -7,8 +7,6 @@
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum { TAB_WIDTH = 4 };
 
 static const Token boundary = {.text = ""};
@@ -101,8 +99,7 @@ static const char *tidy_line(char *line)
     return phrase_utf8(phrase("%.*s", length, line));
 }
 
-// As for the compilers, a line ends with LF, CRLF or CR.
-static char *take_line(char **rest, const char *end)
+char *take_line(char **rest, const char *end)
 {
     char *line = *rest, *at = line;
     while (at < end && *at != '\n' && *at != '\r')

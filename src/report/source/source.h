@@ -21,6 +21,11 @@ typedef struct {
     const Token *begin, *end;
 } Span;
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+// Cuts the next line off `*rest`. As in a compiler, a line ends with LF, CRLF or CR.
+char *take_line(char **rest, const char *end);
+
 // The text of a line without its indentation, as UTF-8; NULL if there is none.
 const char *source_line(Point point);
 int source_indent(Point point); // of that line, in columns

@@ -68,7 +68,7 @@ def test_the_log_takes_the_report_under_an_expanded_name(warpcheck, program, tmp
         (["--log-file=%q{OPEN"], "must start %p"),
         (["--log-file=same", "--sarif=./same"], "would overwrite"),
         (["--suppressions=mine.txt", "--gen-suppressions=mine.txt"], "would overwrite"),
-        (["--suppressions=misspelt.txt"], "misspelt.txt:2: 'race' is no kind"),
+        (["--suppressions=misspelt.txt"], "misspelt.txt:2: 'race' is not a kind"),
         (["--suppressions=wide.txt"], "not text in UTF-8"),
         (["--suppressions=absent.txt"], "cannot read absent.txt"),
         (["--error-exitcode=256"], "from 0 to 255"),
@@ -179,6 +179,14 @@ def test_merged_reports_say_once_what_was_not_checked(warpcheck, program):
     warpcheck("--launch-skip=5", program, "add", "flag")
     merged = warpcheck("report", *["report-1.json"] * 3).report
     assert (merged["omissions"], len(merged["notices"])) == (["6 launches left out as asked"], 1)
+
+
+def test_saved_reports_merge_whatever_their_wording(warpcheck, program, tmp_path):
+    report = warpcheck("--launch-skip=5", program, "add", "flag").report
+    report["omissions"] = ["two launches were skipped", "a server was left running"]
+    (tmp_path / "older.json").write_text(json.dumps(report))
+    merged = warpcheck("report", "older.json", "older.json").report
+    assert merged["omissions"] == ["4 launches left out as asked", "a server was left running"]
 
 
 @pytest.mark.parametrize("words", [["absent.cu"], ["report", "absent.json"]])

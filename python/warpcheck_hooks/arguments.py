@@ -64,7 +64,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Scalar:
-    """A value that is passed as it is. One that is no number has a dtype of kind V."""
+    """A value that is passed as it is. A non-numeric value has a dtype of kind V."""
 
     value: Any  # a NumPy scalar, or an array of one element
     spelling: str  # of its type: "float64", "Python float"
@@ -83,7 +83,7 @@ class Parameter:
     name: str = ""
     declaration: int | None = None  # the library's site
     pointers: int = 0
-    number: DType | None = None  # what it is, or points to, is made of; None for void or a struct
+    number: DType | None = None  # the scalar type of it or its target; None for void or a struct
     type_names: list[str] = field(default_factory=list)  # typedefs first
     element_size: int = 0  # of what it is, or points to
 
@@ -136,6 +136,6 @@ class Signature:
 
     @classmethod
     def of(cls, function: int | None) -> Signature:
-        """Of a CUfunction; with None, of the one that this thread has just looked up."""
+        """Of a CUfunction; with None, of the kernel that this thread has just looked up."""
         kernel, *lines = library.signature(function).decode(errors="replace").splitlines() or [""]
         return cls(kernel, [_parameter(line) for line in lines])

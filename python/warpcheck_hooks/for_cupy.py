@@ -33,7 +33,7 @@ def _hook_compiler(cupy: Any) -> None:
     if not hasattr(compiler, "_use_ptx"):
         raise AttributeError("its compiler cannot be made to give PTX")
     compiler._use_ptx = True
-    # Its accelerators are machine code. Without them, it compiles kernels of its own.
+    # CuPy's accelerators are machine code. Without them, it compiles kernels of its own.
     cupy._core._accelerator.set_routine_accelerators([])
     cupy._core._accelerator.set_reduction_accelerators([])
 
@@ -189,7 +189,7 @@ def hook_jit(interface: Any) -> None:
         code = inspect.unwrap(function).__code__
         file = str(Path(code.co_filename).absolute())
         for node in ast.walk(tree):
-            if isinstance(node, ast.stmt):  # the one that is made for a lambda has no line
+            if isinstance(node, ast.stmt):  # a lambda's made-up statement has no line
                 vars(node)["place"] = file, code.co_firstlineno + getattr(node, "lineno", 1) - 1
         return tree, source
 

@@ -115,7 +115,7 @@ class Launch:
 
 
 def _parameter_names(function: Any) -> Iterator[str]:
-    """A ufunc's kernel is made by Numba, round a function of the script's."""
+    """Numba generates a ufunc's kernel as a wrapper of a function in the script."""
     is_made = stack.is_library(function.__code__.co_filename)
     core = function.__globals__.get("__core__") if is_made else None
     names = inspect.signature(getattr(core, "py_func", function)).parameters

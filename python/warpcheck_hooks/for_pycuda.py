@@ -80,7 +80,7 @@ def hook_arrays(gpuarray: Any) -> None:
 
 
 def _note_upload(address: int, array: Any) -> None:
-    """Zeros are zeros in any type, and so give none."""
+    """An upload of zeros is right for any type, so it does not set the memory's type."""
     if isinstance(array, np.ndarray) and mismatches.is_number(array.dtype) and array.any():
         _remember(_uploads, address, Array.of(address, array))
 

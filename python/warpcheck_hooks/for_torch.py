@@ -28,7 +28,7 @@ def _refuse_cuda(torch: Any) -> None:
         stack.provide()
         library.refuse(NEEDS_GPU)
 
-    # A build without CUDA says no, and the script goes on without any kernel.
+    # A build without CUDA returns False, and the script goes on without any kernel.
     @wrap(torch.cuda, "is_available")
     def _(original: Callable[..., Any]) -> Any:
         if stack.user_is_calling():

@@ -10,7 +10,7 @@ from typing import Any
 from . import library, mismatches
 from .arguments import Argument, Array, Signature
 
-# What a finding has room for. The notes of the last arrays give way.
+# The most that a finding can hold. Beyond it, the notes on the last arrays are dropped.
 LONGEST_NOTES = 4000
 
 Note = dict[str, Any]

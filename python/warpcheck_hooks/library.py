@@ -77,7 +77,7 @@ def note_ptx(cubin: bytes, units: Sequence[bytes], is_tiled: bool = False) -> No
 
 def link(units: Sequence[bytes]) -> bytes:
     """An image that holds the PTX of all the units. What has none is left out."""
-    any_kind = 4  # CU_JIT_INPUT_LIBRARY, of which the least is demanded
+    any_kind = 4  # CU_JIT_INPUT_LIBRARY, which accepts the most inputs
     state, image, size = c_void_p(), c_void_p(), c_size_t()
     _driver.cuLinkCreate_v2(0, None, None, byref(state))
     for unit in units:

@@ -95,7 +95,7 @@ def first_difference(data: bytes, meant_as: DType, seen_as: DType) -> dict[str, 
 
 
 def holds(dtype: DType, values: Any) -> bool:
-    """Whether converting the values is a repair. It is none where it would cut an integer short."""
+    """Whether the dtype can hold the values. Converting is no repair if it truncates them."""
     if dtype.kind not in "iu" or values.dtype.kind not in "iuf":
         return True
     limits = np.iinfo(dtype)
@@ -106,7 +106,7 @@ def holds(dtype: DType, values: Any) -> bool:
 
 
 def _counts_bytes_as_elements(array: Array, kernel: DType, counts: Counts) -> bool:
-    """Bytes may be a workspace or packed pixels, unless their shape or their number says not."""
+    """Bytes may be a workspace or packed pixels, unless their shape or count rules that out."""
     if math.prod(array.shape) in counts:
         return True
     is_packed = kernel.kind != "f" and not math.prod(array.shape[-1:]) % kernel.itemsize
@@ -156,7 +156,7 @@ def _first_misplaced(array: Array, dtype: DType, strides: tuple[int, ...]) -> di
 
 
 def _is_given_stride(array: Array, size: int, strides: tuple[int, ...], counts: Counts) -> bool:
-    """A transpose's strides are also its extents, so there only another number tells."""
+    """A transpose's strides are also its extents, so an extent does not count as a stride."""
     span = size + sum(
         (extent - 1) * abs(step) for extent, step in zip(array.shape, strides, strict=True)
     )
@@ -167,7 +167,7 @@ def _is_given_stride(array: Array, size: int, strides: tuple[int, ...], counts: 
 
 
 def _check_layout(array: Array, counts: Counts) -> Mismatch | None:
-    """An array made in Fortran's order is meant so, as is a view that comes with its stride."""
+    """Fortran order is taken as intended, and so is a view whose stride is also passed."""
     dtype, strides = array.dtype, array.strides
     if strides is None or dtype is None or not array.is_view:
         return None
@@ -272,7 +272,7 @@ def _check_count(signature: Signature, arguments: Sequence[Argument], packed: by
 
 
 def check_array(kernel: str, array: Array, parameter: Parameter, variable: str) -> bool:
-    """For a kernel that is run for each element. Reports a mismatch, and returns whether none."""
+    """For an elementwise kernel. Reports any mismatch, and returns whether the types agree."""
     counts = Counter([math.prod(array.shape)])
     mismatch = _check_records(array, parameter) or _check_elements(array, parameter, counts)
     if mismatch:

@@ -31,7 +31,7 @@ def _watch(folder: str) -> None:
 
 
 def _ask_command(watch: str) -> str:
-    # A socket's address is short, so the folder is named by a descriptor.
+    # A socket's path has a short limit, so the folder is named by a descriptor.
     folder, connection = open_file(library.PRIVATE_FOLDER, os.O_PATH), socket(AF_UNIX)
     try:
         connection.settimeout(None)
@@ -65,7 +65,7 @@ class Plugin:
         return verdict == "fail", text.removesuffix("\n")
 
     def pytest_collection_finish(self) -> None:
-        """What modules did as they were imported is no test's doing. The last report has it."""
+        """Findings made while modules are imported fail no test. The final report has them."""
         self.take_findings()
 
     @pytest.hookimpl(hookwrapper=True)

@@ -25,7 +25,7 @@ LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + os.sep, HOOKS_FOLDER, "<frozen
 
 @functools.cache
 def _is_installed(folder: Path) -> bool:
-    """`pip install --target` puts a package in any folder, with a record beside it."""
+    """`pip install --target` puts a package in any folder, with its .dist-info beside it."""
     records = folder.parent.glob(f"{glob.escape(folder.name)}[-_]*.dist-info")
     return os.access(folder / "__init__.py", os.F_OK) and any(records)
 

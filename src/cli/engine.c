@@ -1,4 +1,4 @@
-// Tries the driver in a child process, which takes the driver's threads and any crash with it.
+// Tries the driver in a child process, so that its threads and any crash stay out of the command.
 #include "cli/engine.h"
 
 #include "cli/fail.h"

@@ -1,4 +1,4 @@
-// Ends the command through exit(), so that the scratch folder goes with it.
+// Ends the command through exit(), so that the scratch folder is removed.
 #include "cli/fail.h"
 
 #include "report/phrase.h"

@@ -59,8 +59,8 @@ const char *installation_nvcc(void)
     return nvcc;
 }
 
-// Only for a command that was named by its path. Links are not followed: pipx links to it from
-// outside a venv that holds nothing else.
+// Only for a command that was named by its path. Symbolic links are not followed: pipx links to the
+// command in a venv that holds only warpcheck.
 static const char *python_of_own_venv(void)
 {
     if (!strchr(program_invocation_name, '/'))

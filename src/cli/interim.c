@@ -1,5 +1,5 @@
-// A thread waits for requests, and a process of its own answers each. So what one report remembers
-// of sources and programs, which a later test may write anew, does not outlast it.
+// A thread waits for requests, and forks a process to answer each. So no report sees cached sources
+// or programs from an earlier one, which a later test may have rewritten.
 #include "cli/interim.h"
 
 #include "cli/policy.h"
@@ -62,7 +62,7 @@ static void *serve(UNUSED void *nothing)
     return NULL;
 }
 
-// A socket's address is short, so the folder is named by a descriptor.
+// A socket's path has a short limit, so the folder is named by a descriptor.
 static bool listen_in(const char *folder)
 {
     int opened = open(folder, O_PATH | O_CLOEXEC);
@@ -73,7 +73,7 @@ static bool listen_in(const char *folder)
     return is_bound && listen(service.listener, SOMAXCONN) == 0;
 }
 
-// Most runs ask for nothing, so a failure is for the runner that finds no socket to report.
+// Most runs ask for nothing, so a failure is left for the test runner to report.
 void interim_start(const Options *options, const char *channel_folder)
 {
     service.options = options;

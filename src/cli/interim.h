@@ -7,6 +7,6 @@
 
 #include "cli/options.h"
 
-// Call it once signals are held. `options` must last until interim_stop().
+// Call it after supervisor_hold_signals(). `options` must last until interim_stop().
 void interim_start(const Options *options, const char *channel_folder);
 void interim_stop(void);

@@ -128,7 +128,7 @@ static Report read_saved(const Options *options)
     return report;
 }
 
-// Or else a report's file would take the number of one that is closed.
+// Otherwise a report's file could get the descriptor of a closed standard stream.
 static void occupy_standard_streams(void)
 {
     int file = 0;

@@ -17,7 +17,7 @@ void manual_explain(const char *kind)
     if (!kind)
         return;
     if (kind_named(kind) >= KIND_NOTICE)
-        fail("'%s' is no kind of finding. `warpcheck explain` lists them.", kind);
+        fail("'%s' is not a kind of finding. `warpcheck explain` lists them.", kind);
     for (const char *section = strstr(findings_page, HEADING); section;) {
         section += strlen(HEADING);
         const char *next = strstr(section, HEADING);

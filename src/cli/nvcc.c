@@ -70,7 +70,7 @@ char *nvcc_build(const Options *options, const char *folder)
     if (end.facts.interrupted)
         fail("interrupted while building %s, so nothing was checked.", source);
     if (end.status)
-        fail("nvcc could not build %s. Mend the errors above; if it needs more flags or sources, "
+        fail("nvcc could not build %s. Fix the errors above; if it needs more flags or sources, "
              "give them with --nvcc=FLAGS.",
              source);
     if (access(program, X_OK) != 0)

@@ -143,7 +143,7 @@ static const struct {
     const char *name;
     const char *value; // as --help shows it; NULL if it takes none
     void (*take)(Options *options, const char *value);
-    enum { RUN, ANY } scope; // `warpcheck report` refuses those that would change what a run finds
+    enum { RUN, ANY } scope; // `warpcheck report` refuses RUN options, which change findings
     const char *help;
 } option_table[] = {
     {"device", "auto|cpu|gpu", take_device, ANY,
@@ -203,7 +203,7 @@ static _Noreturn void reject_option(const char *word)
     fail("--%s takes no value.", name);
 }
 
-// More options may follow it.
+// Takes `explain` or `report`, if that is the next word. More options may follow it.
 static bool take_action(Options *options, char **argv)
 {
     const char *word = argv[optind];

@@ -79,7 +79,7 @@ static bool is_program(const char *path)
     return is_read && (starts_with(start, ELFMAG) || starts_with(start, "#!"));
 }
 
-// An option that is given no name takes the next word, which was meant to be checked.
+// An option given without a file name takes the next word, which is the program to be checked.
 static bool is_code(const char *path)
 {
     char *target = realpath(path, NULL);

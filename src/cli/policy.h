@@ -6,5 +6,5 @@
 // Takes out what is suppressed, and makes errors of warnings if that was asked for.
 void policy_apply(const Options *options, Report *report);
 
-// Whether it has an error, and errors are to change the status.
+// Whether the report has an error, and the options let errors change the exit status.
 bool policy_fails(const Options *options, const Report *report);

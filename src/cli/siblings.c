@@ -1,4 +1,4 @@
-// They know of each other only through file locks, which need no clearing up after a crash.
+// Concurrent warpchecks coordinate only through file locks, which need no cleanup after a crash.
 #include "cli/siblings.h"
 
 #include "cli/fail.h"
@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATIENCE_MILLISECONDS = 5000 };
+enum { TIMEOUT_MILLISECONDS = 5000 };
 
 // The launcher's folder in /proc, on which each of its ranks holds a shared lock until it has
 // reported.
@@ -32,11 +32,11 @@ static bool is_held_by_another(int file)
     return flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-// False if it still holds when patience ends.
+// False if the condition still holds at the timeout.
 static bool wait_while(bool (*holds)(int file), int file)
 {
     for (int waited = 0; holds(file); waited++) {
-        if (waited == PATIENCE_MILLISECONDS)
+        if (waited == TIMEOUT_MILLISECONDS)
             return false;
         usleep(1000);
     }
@@ -54,7 +54,7 @@ static bool is_open_as(const char *path, int stream)
 
 FILE *siblings_open(const char *option, const char *path)
 {
-    // As /dev/stderr is. What the program writes there, or what was there before, must stay.
+    // The path may be a standard stream, such as /dev/stderr, which must not be truncated.
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (is_open_as(path, stream))
             return fdopen(fcntl(stream, F_DUPFD_CLOEXEC, 0), "w");
@@ -80,7 +80,7 @@ static bool has_unread_bytes(int pipe)
     return ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0;
 }
 
-// As many findings as a pipe takes in one piece, or else as many lines.
+// As many findings as a pipe takes in one atomic write, or else as many lines.
 static size_t piece_length(const char *text)
 {
     if (strnlen(text, PIPE_BUF + 1) <= PIPE_BUF)

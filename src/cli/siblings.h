@@ -10,7 +10,7 @@ FILE *siblings_open(const char *option, const char *path);
 // The text report, to standard error, so that no line is split by another's.
 void siblings_write(const Report *report, bool colour);
 
-// An MPI launcher kills all ranks as soon as one fails. So each rank joins as it starts, and one
-// that is about to fail first gives those on its machine a few seconds to report.
+// An MPI launcher kills all ranks as soon as one fails. So each rank joins as it starts, and a rank
+// that is about to fail first gives the others on its machine a few seconds to report.
 void siblings_join(void);
 void siblings_await(void);

@@ -1,5 +1,5 @@
-// A link will do as a stand-in, except for a source: nvcc hands the shell its real path as well. So
-// that gets a file which includes it. Reports name real paths either way.
+// A symbolic link can stand in for a path, except for a source file, whose real path nvcc also
+// hands to the shell. A source gets a file that includes it. Reports name real paths either way.
 #include "cli/source_files.h"
 
 #include "cli/fail.h"
@@ -72,7 +72,7 @@ char *source_for_nvcc(char *word, const char *folder)
 
 // --- Encodings
 
-// Without a byte order mark, it shows in the zero half of the first character.
+// Refuses UTF-16, known by its byte order mark or by a zero byte in its first character.
 static char *read_checked(const char *path)
 {
     size_t size = 0;

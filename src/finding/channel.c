@@ -1,6 +1,6 @@
-// Both ends of the channel. The findings file is a row of records, each cut off after its text.
-// The mark is a mapping of an empty file: it passes through fork and not through exec, as CUDA code
-// does, and a program cannot close it.
+// Both ends of the channel. The findings file is a sequence of records, each cut off after its
+// text. A process that can launch kernels is marked by a mapping of an empty file. Like CUDA code,
+// the mapping survives fork but not exec, and a program cannot close it.
 #include "finding/channel.h"
 
 #include "base/thread.h"
@@ -24,7 +24,7 @@ static Tally *map_tally(const char *folder, int flags)
 
 // --- In the command
 
-static char *mark_name; // the end of its path, which /proc shows without escapes
+static char *mark_name; // the end of the mark's path, which /proc shows without escapes
 
 Tally *channel_create(const char *folder, Settings settings)
 {
@@ -200,7 +200,7 @@ bool channel_is_new(uint64_t key, uint64_t occurrences)
     return watch_is_new(key, occurrences, is_new) || is_new;
 }
 
-// A record with no text ends the row, so its length is stored last.
+// The reader stops at a record with no text, so the text's length is stored last.
 static void append_to_spare(const Finding *finding, size_t size)
 {
     Tally *tally = channel.tally;
@@ -245,7 +245,7 @@ void channel_send(uint64_t key, Finding *finding)
 
 void channel_refuse(Finding *finding, const char *format, ...)
 {
-    // Several threads may reach the same instruction; the first speaks for all.
+    // Several threads may reach the same instruction; only the first one reports it.
     static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&first);
 

@@ -1,7 +1,7 @@
-// The way from checked processes to the command: a private folder, named in the environment.
-// Findings are appended to a file there as they are made, and counts live in a page that all map,
-// so a process that crashes, forks or closes its descriptors loses nothing. One that cannot open
-// the file puts its findings in that mapping as well.
+// How findings get from checked processes to the command: a private folder, named in the
+// environment. Findings are appended to a file there at once, and counts live in a shared mapping,
+// the tally, so a process that crashes, forks or closes its descriptors loses nothing. A process
+// that cannot open the file puts its findings in the tally as well.
 #pragma once
 
 #include "finding/exemption.h"
@@ -21,10 +21,10 @@ typedef enum {
     ENGINE_GPU_EMULATION, // the GPU engine's checks, with the CPU engine for a device
 } EngineKind;
 
-// Which launches to check. Each list holds patterns, one after the other up to an empty one.
+// Which launches to check. Each list is a sequence of patterns that ends with an empty string.
 typedef struct {
     char names[CHOICE_BYTES], excluded[CHOICE_BYTES];
-    uint64_t skip, count; // among those that the names leave; a count of 0 is no limit
+    uint64_t skip, count; // among the launches that match by name; a count of 0 is no limit
 } Choice;
 
 // What the command asks of every checked process.
@@ -34,7 +34,7 @@ typedef struct {
     bool is_shuffled; // threads run in an order that `seed` decides
     uint64_t seed;
     EngineKind engine;
-    char driver[PATH_MAX]; // the real one, for ENGINE_GPU
+    char driver[PATH_MAX]; // the path of NVIDIA's driver, for ENGINE_GPU
     Choice choice;
     uint64_t memory_limit, device_memory; // in bytes, as the user has stated them; else 0
 } Settings;
@@ -50,9 +50,10 @@ typedef struct {
     atomic_bool interrupted; // the command was told to stop, so launches give up
     atomic_bool has_progress_line;
     _Atomic uint64_t launches_checked;
-    _Atomic uint64_t launches_skipped, launches_in_libraries, launches_unchecked; // unasked
-    _Atomic uint64_t launches_matched; // by the names of the Choice
-    atomic_uint findings;              // may pass CHANNEL_MAX_FINDINGS; the rest were dropped
+    _Atomic uint64_t launches_skipped, launches_in_libraries;
+    _Atomic uint64_t launches_unchecked; // for any other reason than those two
+    _Atomic uint64_t launches_matched;   // by the names of the Choice
+    atomic_uint findings;                // may exceed CHANNEL_MAX_FINDINGS; the rest were dropped
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
     _Atomic ExemptionSet exemptions;
     RunningLaunch running[CHANNEL_MAX_RUNNING];
@@ -60,10 +61,10 @@ typedef struct {
     // Each is 0 after a run that was checked to its end.
     atomic_uint work_under_way;          // launches, copies and fills
     atomic_uint processes_over_capacity; // refused memory, with no launch since
-    atomic_uint processes_failed;        // warpcheck's own allocations did
+    atomic_uint processes_failed;        // one of warpcheck's own allocations failed
     atomic_uint records_lost;
 
-    atomic_bool is_file_torn; // it ends in part of a record, after which none could be read
+    atomic_bool is_file_torn; // the file ends in a partial record, so it takes no more
     _Atomic uint64_t spare_used;
     char spare[CHANNEL_SPARE_BYTES]; // records, as in the file
 } Tally;
@@ -81,9 +82,9 @@ bool channel_is_marked_in(const char *maps);
 
 // Ends the process with a message if the command cannot be reached.
 Tally *channel_tally(void);
-// Reaches it early, if it can, and marks this process and those that it forks as able to launch.
+// Connects early if it can, and marks this process and its forks as able to launch kernels.
 void channel_connect(void);
-// CUDA has started, so processes that are forked from now on are not.
+// CUDA has started, so processes forked from now on cannot launch, and do not inherit the mark.
 void channel_keep_mark(void);
 // From now on this library's findings and counts go nowhere, apart from a refusal.
 void channel_mute(void);

@@ -1,4 +1,4 @@
-// The names of the exemptions, and the note of those that were applied.
+// The names of the exemptions, and the record of which ones a run applied.
 #include "finding/exemption.h"
 
 static _Atomic ExemptionSet unreported, *noted = &unreported;
@@ -13,7 +13,7 @@ const char *exemption_name(Exemption exemption)
 
 bool exempt(Exemption exemption, bool applies)
 {
-    if (applies && !(*noted >> exemption & 1)) // a flood of uses only reads the shared word
+    if (applies && !(*noted >> exemption & 1)) // repeated uses only read the shared word
         *noted |= (ExemptionSet)1 << exemption;
     return applies;
 }

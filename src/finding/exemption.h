@@ -12,33 +12,33 @@
     X(LOOK_BACK,       "cub-look-back")    /* CUB sets its flag from the values that it has read */ \
     X(FIRST_GUESS,     "first-guess")      /* a compare-and-swap checks the guess, stale or not */ \
     X(POLLED_VOLATILE, "polled-volatile")  /* volatile is how a flag was spelled before atomic_ref */ \
-    X(PEEKED_FLAG,     "peeked-flag")      /* another stream may set it at any time */ \
-    X(HARMLESS_PEEK,   "harmless-peek")    /* no replayed order let it change a result */ \
+    X(PEEKED_FLAG,     "peeked-flag")      /* another stream may set the flag at any time */ \
+    X(HARMLESS_PEEK,   "harmless-peek")    /* the racing read changed no result in any replay */ \
     X(DROPPED_LOAD,    "dropped-load")     /* no result can depend on a value that is never used */ \
     X(SHUFFLED_LOAD,   "shuffled-load")    /* the storing lane has waited for the loaded value */ \
     X(SHUFFLED_FLAG,   "shuffled-flag")    /* cooperative groups have one lane wait for the others */ \
     X(MATRIX_IN_WARP,  "matrix-in-warp")   /* the whole warp makes such an access at once */ \
     X(TILED_KERNEL,    "tiled-kernel")     /* Triton's compiler places the barriers */ \
     X(LIBRARY_WARNING, "library-warning")  /* the user cannot change that code */ \
-    /* Unwritten memory that is no mistake. */ \
+    /* Uninitialized memory that is harmless. */ \
     X(LIBRARY_SCRATCH, "library-scratch")  /* CUB and Thrust compute on padding, and discard that */ \
     X(BITMAP,          "bitmap")           /* each bit is either set or cleared */ \
-    X(STRUCT_PADDING,  "struct-padding")   /* nothing is meant to write it */ \
+    X(STRUCT_PADDING,  "struct-padding")   /* nothing is meant to write padding */ \
     /* What warpcheck cannot see, and so takes to be right. */ \
     X(UNSEEN_WRITES,   "unseen-writes")    /* code that was not checked may have filled the array */ \
     X(UNSEEN_POLL,     "unseen-poll")      /* the host may have waited for the kernel's flag */ \
     X(UNSEEN_WAIT,     "unseen-wait")      /* the host may have waited for its own host function */ \
     /* The consequences of an error that is reported. */ \
-    X(STRAY_LOAD,      "after-stray-load")  /* the value that it should have had is unknown */ \
-    X(STRAY_STORE,     "after-stray-store") /* it was meant to fill the gap */ \
-    X(REFUSED_CALL,    "after-refusal")     /* likewise */ \
+    X(STRAY_LOAD,      "after-stray-load")  /* the value that it should have read is unknown */ \
+    X(STRAY_STORE,     "after-stray-store") /* the stray store was meant to initialize the gap */ \
+    X(REFUSED_CALL,    "after-refusal")     /* so was the refused call */ \
     X(CUT_SHORT,       "after-abort")       /* the rest of the launch was meant to fill the gap */ \
     X(MISLED,          "after-bad-branch")  /* garbage has sent threads the wrong way */ \
     X(DIVERGENCE,      "after-divergence")  /* the barrier that threads missed would have ordered them */ \
     X(RACE,            "after-race")        /* the read came before its write */ \
     X(LONG_ROWS,       "after-long-rows")   /* threads past the end of a row land in the next */ \
     X(BAD_POINTER,     "after-bad-pointer") /* calls refuse the pointer that the kernel was given */ \
-    X(WRONG_TYPES,     "after-wrong-types") /* a kernel that misreads its arguments strays */
+    X(WRONG_TYPES,     "after-wrong-types") /* misread arguments lead out of bounds */
 // clang-format on
 
 #define X(name, text) EXEMPT_##name,
@@ -51,5 +51,5 @@ const char *exemption_name(Exemption exemption);
 
 // Notes that the rule was applied if `applies`, and returns that.
 bool exempt(Exemption exemption, bool applies);
-// Where that is noted: in the tally for a checked process, and in the report for the command.
+// Sets where exempt() notes it: the tally in a checked process, or the report in the command.
 void exemptions_note_in(_Atomic ExemptionSet *applied);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // Template instances have names of many kilobytes, which must not crowd out the file names.
-enum { LONGEST_TEXT = 4096, ROOM_KEPT_FROM_FUNCTIONS = 12 << 10 };
+enum { LONGEST_TEXT = 4096, RESERVED_FOR_PATHS = 12 << 10 };
 
 Finding *finding_new(Cause cause)
 {
@@ -66,7 +66,7 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
     for (uint32_t index = 0; site; site = site->caller, index++) {
         if (!is_kept(index, depth))
             continue;
-        bool has_room = finding->text_used + ROOM_KEPT_FROM_FUNCTIONS < FINDING_TEXT_BYTES;
+        bool has_room = finding->text_used + RESERVED_FOR_PATHS < FINDING_TEXT_BYTES;
         place->frames[place->frame_count++] = (Frame){
             .file = finding_text(finding, site->file),
             .function = has_room ? finding_text(finding, site->function) : 0,
@@ -79,7 +79,7 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
 static Text object_path(Finding *finding, const struct link_map *object)
 {
     char path[PATH_MAX], origin[PATH_MAX] = "";
-    // A relative name counts from where the program was when it loaded the object.
+    // A relative name is relative to the working directory at the time the object was loaded.
     bool is_relative = *object->l_name != '/' && strchr(object->l_name, '/') &&
                        dlinfo((void *)object, RTLD_DI_ORIGIN, origin) == 0;
     char *name = is_relative

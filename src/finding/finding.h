@@ -55,11 +55,11 @@ typedef enum {
 typedef struct {
     Role role;
     uint32_t frame_count;
-    Frame frames[FINDING_MAX_FRAMES]; // innermost first; a deeper stack loses its middle
+    Frame frames[FINDING_MAX_FRAMES]; // innermost first; a deeper stack drops middle frames
 
     // In device code:
     bool has_thread;
-    bool is_unnamed; // `thread` and `block` only say how far it is from the other of a race
+    bool is_unnamed; // `thread` and `block` only tell whether the racers share a block or warp
     Dim3 thread, block;
     uint32_t threads;  // ROLE_WAIT: how many of the block's threads are here
     uint32_t size;     // of the access, in bytes
@@ -126,7 +126,7 @@ typedef struct {
     ThreadOrder order;
     uint32_t argument_count;
     Argument arguments[FINDING_MAX_ARGUMENTS];
-    Text notes; // what a script says of them, as JSON; see python/warpcheck_hooks/launches.py
+    Text notes; // on a script's arguments, as JSON; see python/warpcheck_hooks/launches.py
 } LaunchFacts;
 
 // How two racing threads seem to have tried to pass data, judged by the kernel's flags and fences.
@@ -143,7 +143,7 @@ typedef struct {
     uint64_t start, end;
 } ByteRange;
 
-// A bit for each barrier in a kernel's code, counted round.
+// A bit for each barrier in a kernel's code, by its number modulo 8.
 typedef uint8_t BarrierSet;
 
 // Where the mismatched type was written down, which decides the repair. mismatches.py has the same.
@@ -170,25 +170,25 @@ typedef union {
         Handoff handoff;
         bool lost_update;   // a volatile read and then write
         bool follows_lock;  // the later access comes after a lock in the code
-        BarrierSet steered; // those that the value read leads to or past
-        BarrierSet between; // those that stand between the two in the code, or in their loop
-        uint64_t barriers;  // that the later access's block had passed
+        BarrierSet steered; // barriers that the value read decides whether to reach
+        BarrierSet between; // barriers between the two accesses in the code, or in their loop
+        uint64_t barriers;  // how many the later access's block had passed
         uint64_t value;     // CAUSE_SAME_VALUE: the bits that both wrote
     } race;
     struct {
-        uint64_t barriers;           // that the block had passed
-        BarrierSet disagreeing;      // those at which the threads wait
+        uint64_t barriers;           // how many the block had passed
+        BarrierSet disagreeing;      // the barriers at which the threads wait
         BarrierSet inner;            // of two that disagree, the more deeply nested
-        uint32_t mask, present;      // of a warp: the lanes named, and those that came
+        uint32_t mask, present;      // of a warp: the lanes named, and those that arrived
         uint32_t expected, arrived;  // of a counted barrier, in threads
         uint64_t resident, finished; // blocks
     } wait;
     struct {
         uint64_t address;
-        bool loaded_pointer; // it came from memory or from inside a struct, not from an argument
+        bool loaded_pointer; // the pointer came from memory or a struct, not from an argument
     } access;
     struct {
-        uint64_t depth, bytes, limit; // of the calls so far, what they need at least, and the stack
+        uint64_t depth, bytes, limit; // nested calls, their least stack use, and the stack's size
     } stack;
     struct {
         uint64_t handle;
@@ -246,7 +246,7 @@ typedef struct {
 // Free it with free(), or hand it to channel_send().
 Finding *finding_new(Cause cause);
 
-// Adds a string, cut short if the record is full.
+// Adds a string, truncated if the record is full.
 Text finding_text(Finding *finding, const char *string);
 const char *finding_string(const Finding *finding, Text text);
 

@@ -22,7 +22,7 @@ void *folder_map(const char *folder, const char *name, size_t bytes, int flags)
     if (file < 0)
         return NULL;
     void *memory = MAP_FAILED;
-    // With its blocks in hand, a disk that fills up cannot fault a store to it.
+    // Allocate the disk blocks now, so that a full disk cannot make a later store fault.
     if (!(flags & O_CREAT) || (errno = posix_fallocate(file, 0, (off_t)bytes)) == 0)
         memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);

@@ -38,11 +38,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(VOLATILE_FOR_SYNC,       FRAGILE_SYNC) \
     X(READER_LACKS_FENCE,      FRAGILE_SYNC) \
     X(VOLATILE_PEEK,           FRAGILE_SYNC) /* shown only if a proof makes it a race */ \
-    X(DROPPED_LOAD,            FRAGILE_SYNC) /* what a proof can make of a race */ \
+    X(DROPPED_LOAD,            FRAGILE_SYNC) /* a race that a replay has found harmless */ \
     X(SHUFFLED_LOAD,           FRAGILE_SYNC) /* likewise */ \
     /* A load through the read-only cache, then a store that came before it; no facts. */ \
     X(STALE_LOAD,              GLOBAL_RACE) \
-    /* Two pieces of work, or work and then host code, the earlier one first; facts.range. */ \
+    /* Work in two streams, or in a stream and then the host, the earlier first; facts.range. */ \
     X(UNORDERED_STREAMS,       STREAM_RACE) \
     X(UPLOAD_UNDER_WAY,        STREAM_RACE) /* the earlier is a cudaMemcpy from pageable memory */ \
     X(UPLOAD_NOT_AWAITED,      FRAGILE_SYNC) \
@@ -59,8 +59,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(ACCESS_OUTSIDE,          OUT_OF_BOUNDS) \
     X(ACCESS_AFTER_FREE,       USE_AFTER_FREE) \
     X(ACCESS_MISALIGNED,       MISALIGNED_ACCESS) \
-    X(SHARED_LESS_ALIGNED,     MISALIGNED_ACCESS) /* than the access, by its declaration */ \
-    X(WRONG_SPACE,             INVALID_POINTER) /* `detail` is the one that the instruction names */ \
+    X(SHARED_LESS_ALIGNED,     MISALIGNED_ACCESS) /* declared less aligned than the access */ \
+    X(WRONG_SPACE,             INVALID_POINTER) /* `detail` is the instruction's state space */ \
     X(BAD_STRING,              INVALID_POINTER) /* for printf's %s */ \
     X(NULL_POINTER,            INVALID_POINTER) \
     X(HOST_POINTER,            INVALID_POINTER) /* mapped in the process, but not by CUDA */ \
@@ -70,7 +70,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
     X(STACK_OVERFLOW,          OUT_OF_BOUNDS) /* facts.stack */ \
     /* One use of a texture or surface; facts.object. */ \
-    X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why one could not be made */ \
+    X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why its creation failed */ \
     X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
     X(SURFACE_OUTSIDE,         OUT_OF_BOUNDS) \
     X(FETCH_AFTER_WRITE,       GLOBAL_RACE) /* the fetch, then a store to that memory; no facts */ \
@@ -128,7 +128,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(UNSUPPORTED,             NOTICE) \
     /* An allocation (ROLE_CALL) did not fit; facts.refused, and the device's size as memory.size. */ \
     X(OVER_CAPACITY,           NOTICE) \
-    /* One kernel ran unchecked; `detail` likewise. */ \
+    /* One kernel ran unchecked; `detail` names the cause and the way out. */ \
     X(LEFT_UNCHECKED,          NOTICE) \
     /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \
     X(STILL_RUNNING,           NOTICE)
@@ -148,7 +148,7 @@ Cause cause_named(const char *name); // as in the table; CAUSE_COUNT if there is
 Kind cause_kind(Cause cause);
 Severity cause_severity(Cause cause);
 
-// Whether it is a race within a launch, which a replay can judge.
+// Whether the cause is a data race within a launch, which a replay can judge.
 static inline bool cause_is_provable(Cause cause)
 {
     return cause <= CAUSE_SHUFFLED_LOAD;

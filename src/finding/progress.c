@@ -1,4 +1,4 @@
-// The line is drawn at the cursor, which then goes back, so an unfinished line of output survives.
+// The line is drawn at the cursor, which is then restored, so unfinished output survives.
 #include "finding/progress.h"
 
 #include "finding/channel.h"

@@ -117,7 +117,7 @@ static bool has_record_of(const char *folder, const char *package)
     return found;
 }
 
-// `pip install --target` puts a package in any folder, with a record beside it.
+// `pip install --target` puts a package in any folder, with a .dist-info folder beside it.
 static bool is_in_installed_package(const char *path)
 {
     bool found = false;

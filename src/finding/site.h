@@ -16,8 +16,8 @@ typedef struct Site {
 typedef struct HostStack HostStack;
 
 const HostStack *host_stack_capture(void);
-// In a script, the lines that matter are the interpreter's to tell. `ask` gives the calling
-// thread's, or NULL, and may have to wait for the interpreter's lock.
+// In a script, only the interpreter knows the lines that matter. `ask` returns the calling thread's
+// Python stack, or NULL, and may have to wait for the interpreter's lock.
 void host_stack_set_script(const Site *(*ask)(void));
 bool host_stack_has_script(void);
 // From a signal handler: the stack that begins at the faulting instruction.
@@ -25,8 +25,8 @@ const HostStack *host_stack_at_fault(const void *instruction);
 
 // Whether a source file belongs to the toolkit, the system or an installed package.
 bool source_is_library(const char *path);
-// Whether this one frame is in a library whose algorithms handle unwritten values by design (CUB,
-// Thrust), as opposed to a thin wrapper such as atomicAdd.
+// Whether this one frame is in a library whose algorithms handle uninitialized values by design
+// (CUB, Thrust), as opposed to a thin wrapper such as atomicAdd.
 bool site_is_in_algorithm(const Site *site);
 // Whether the code is such a library's own, and not a functor or an iterator that the user gave it.
 bool site_is_algorithms_own(const Site *site);

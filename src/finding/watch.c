@@ -1,5 +1,5 @@
-// Nothing is opened until there is a finding. If the folder is gone by then, so is the runner, and
-// the channel alone hears of it.
+// Nothing is opened until there is a finding. If the folder is gone by then, so is the test runner,
+// and the finding goes only to the channel.
 #include "finding/watch.h"
 
 #include "finding/folder.h"
@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Counters are taken in turn and used again, so no number of rounds exhausts them.
+// Counters are reused in rotation, so no number of rounds exhausts them.
 typedef struct {
     atomic_uint round, counters_taken;
     _Atomic uint64_t counts[CHANNEL_MAX_FINDINGS];
@@ -34,7 +34,7 @@ Finding **watch_take(const char *folder, Tally *tally)
         munmap(rounds, sizeof *rounds);
     }
 
-    // The file is moved aside before it is read, so that a process that runs on starts the next.
+    // The file is moved aside before it is read, so that a running process starts a new file.
     char *aside = must_format("%s/taken", folder);
     char *from = must_format("%s/findings", folder), *to = must_format("%s/findings", aside);
     mkdir(aside, 0700);
@@ -55,7 +55,7 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     char *_Atomic variable; // never freed, since a thread may be starting a child with it
-    const char *folder;     // within that, or NULL
+    const char *folder;     // points into `variable`, or NULL
     Rounds *rounds;
     struct {
         uint64_t key;

@@ -1,5 +1,5 @@
-// A watch lets a test runner learn what each of its tests did. It is a folder within the channel's,
-// and gets a copy of the findings of the process that began it and of that one's descendants.
+// A watch lets a test runner learn what each of its tests did. It is a folder within the channel's
+// folder, and gets a copy of the findings of the process that began it and of its descendants.
 //
 // The channel takes each mistake once. A watch takes it once in every round, and a round lasts
 // until the command takes the findings away. So the runner needs only to look whether the folder
@@ -17,13 +17,13 @@ Finding **watch_take(const char *folder, Tally *tally);
 
 // --- In a checked process
 
-// A process starts with the watch that the variable names. "" is none.
+// A process starts with the watch that WATCH_VARIABLE names. "" means no watch.
 void watch_begin(const char *folder);
 // NAME=VALUE, for a child. It takes no lock.
 char *watch_variable(void);
 
 // Counts a mistake, and tells whether the round lacks its record.
 bool watch_is_new(uint64_t key, uint64_t occurrences, bool is_new_to_channel);
-#define WATCH_UNCOUNTED 0 // the key of a record that is no mistake
-// Sends a copy. False if only the watch wants it, as the channel has one from an earlier round.
+#define WATCH_UNCOUNTED 0 // the key of a record that is not counted, such as a refusal
+// Sends a copy. False if only the watch wants it, as the channel had it in an earlier round.
 bool watch_send(uint64_t key, Finding *finding);

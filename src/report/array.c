@@ -74,7 +74,7 @@ Mention array_mention(const Array *array, const Spot *spot)
     return best;
 }
 
-// Several arguments may point into one allocation. The one that the line uses so is the best.
+// Several arguments may point into one allocation. Prefer the one that the line accesses that way.
 static int32_t guess_parameter(const Incident *incident, const Spot *spot)
 {
     int32_t best = NO_PARAMETER;
@@ -112,7 +112,7 @@ static Declaration indexed_by(const Mention *mention, const Spot *spot, MemoryKi
         return (Declaration){0};
 
     Declaration declared = declaration_find(spot->at, mention->name);
-    // The kernel's own parameters have had their turn, by their values.
+    // The kernel's own parameters were already matched by their values.
     bool is_ruled_out = declared.is_parameter && !spot->callers && is_allocation(kind);
     bool fits = kind == MEMORY_LOCAL ? declared.rank && !declared.is_static : declared.pointers;
     return fits && !is_ruled_out ? declared : (Declaration){0};
@@ -216,7 +216,7 @@ static void find_extents(Array *array, const Declaration *declared)
     }
     if (declared->rank == 2 && !product &&
         strcmp(span_text(declared->extents[0]) ?: "", span_text(declared->extents[1]) ?: "") == 0) {
-        uint64_t side = 1; // of a square whose side is a template's parameter
+        uint64_t side = 1; // of a square array whose side is a template parameter
         while (side * side < array->length)
             side++;
         array->extents[0] = array->extents[1] = (int64_t)side;
@@ -233,8 +233,8 @@ static uint32_t index_count(Span subscripts)
     return count;
 }
 
-// Python has no declarations. A local array, or one in a device function, is the one name on the
-// line that is used so, with an index for each of its axes. NULL if there is none.
+// Python has no declarations. A local array, or one in a device function, is taken to be the only
+// name on the line that fits the access and has an index for each axis. NULL if there is none.
 static const char *name_in_python(const Spot *spot, const Array *array)
 {
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);

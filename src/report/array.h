@@ -18,8 +18,8 @@ typedef struct {
     uint64_t length;       // whole elements from there on
     uint32_t rank;         // with `extents`, if it is declared with several known dimensions
     int64_t extents[DECLARATION_MAX_RANK];
-    bool is_scripts;                       // a script made it, and so has no sizeof for it
-    bool is_python;                        // it is indexed as a[3, 7], with these
+    bool is_scripts;                       // a script allocated it, so advice has no sizeof
+    bool is_python;                        // it is indexed as a[3, 7], by `strides`
     int64_t strides[DECLARATION_MAX_RANK]; // in bytes
 } Array;
 
@@ -36,8 +36,8 @@ const char *array_sizeof(const Array *array);                  // "sizeof(float)
 // A note such as "total is double[1], from cudaMalloc at sum.cu:26"; NULL if there is no memory.
 const char *array_note(const Incident *incident, const Array *array);
 
-// The mention of the array on the line of `spot` that its access most likely is. Its name is NULL
-// if the line has none.
+// Of the array's mentions on the line of `spot`, the one that most likely made the access. Its name
+// is NULL if the line has none.
 Mention array_mention(const Array *array, const Spot *spot);
 
 // The argument of the allocation's call that gives its size; empty if it cannot be found.

@@ -10,11 +10,11 @@ static const char *const cuda_c[TERM_COUNT] = {TERMS(X)};
 #undef X
 
 // Front ends spell most atomics alike, after a prefix of their own.
-#define ATOMICS(prefix, exchange, conjunction, disjunction)                 \
-    [TERM_ATOMIC_ADD] = prefix "add", [TERM_ATOMIC_CAS] = prefix "cas",     \
-    [TERM_ATOMIC_MAX] = prefix "max", [TERM_ATOMIC_MIN] = prefix "min",     \
-    [TERM_ATOMIC_XOR] = prefix "xor", [TERM_ATOMIC_EXCH] = prefix exchange, \
-    [TERM_ATOMIC_AND] = prefix conjunction, [TERM_ATOMIC_OR] = prefix disjunction
+#define ATOMICS(prefix, exchange, conjunction, disjunction)                     \
+    [TERM_ATOMIC_ADD] = (prefix "add"), [TERM_ATOMIC_CAS] = (prefix "cas"),     \
+    [TERM_ATOMIC_MAX] = (prefix "max"), [TERM_ATOMIC_MIN] = (prefix "min"),     \
+    [TERM_ATOMIC_XOR] = (prefix "xor"), [TERM_ATOMIC_EXCH] = (prefix exchange), \
+    [TERM_ATOMIC_AND] = (prefix conjunction), [TERM_ATOMIC_OR] = (prefix disjunction)
 
 static const char *const script[TERM_COUNT] = {
     [TERM_DIVIDED_BY] = "//",
@@ -149,17 +149,17 @@ static const char *const triton[TERM_COUNT] = {
 
 static const struct {
     const char *const *terms;
-    Dialect parent;
     const char *package; // as the hooks name it, and as a script imports it
+    Dialect parent;
     bool has_python_kernels;
 } dialects[DIALECT_COUNT] = {
     [DIALECT_C] = {cuda_c},
-    [DIALECT_SCRIPT] = {script, DIALECT_C},
-    [DIALECT_NUMBA] = {numba, DIALECT_SCRIPT, "numba", true},
-    [DIALECT_PYCUDA] = {pycuda, DIALECT_SCRIPT, "pycuda", false},
-    [DIALECT_CUPY] = {cupy, DIALECT_SCRIPT, "cupy", false},
-    [DIALECT_CUPY_JIT] = {cupy_jit, DIALECT_CUPY, "cupyx.jit", true},
-    [DIALECT_TRITON] = {triton, DIALECT_SCRIPT, "triton", true},
+    [DIALECT_SCRIPT] = {script, NULL, DIALECT_C},
+    [DIALECT_NUMBA] = {numba, "numba", DIALECT_SCRIPT, true},
+    [DIALECT_PYCUDA] = {pycuda, "pycuda", DIALECT_SCRIPT, false},
+    [DIALECT_CUPY] = {cupy, "cupy", DIALECT_SCRIPT, false},
+    [DIALECT_CUPY_JIT] = {cupy_jit, "cupyx.jit", DIALECT_CUPY, true},
+    [DIALECT_TRITON] = {triton, "triton", DIALECT_SCRIPT, true},
 };
 
 // The calls that front ends make on a script's behalf.

@@ -11,7 +11,7 @@ typedef struct {
     const Place *place;
     Role role;
     Point at;              // the innermost frame in the user's code, else the innermost of all
-    Point *callers;        // stb_ds array: the user's frames beyond that one
+    Point *callers;        // stb_ds array: the user's frames that called `at`
     const char *library;   // the library function that device code called at `at`, or NULL
     const char *operation; // the host's call or kernel, or a waiting instruction; else NULL
     bool on_host;
@@ -26,7 +26,7 @@ typedef struct Incident {
     Point kernel; // where the launched kernel's definition begins
     Spot *spots;  // stb_ds array, in the record's order
 
-    // Where it went wrong: the first spot that is no launch, allocation or free. Never NULL.
+    // Where it went wrong: the first spot that is not a launch, allocation or free. Never NULL.
     const Spot *subject;
     const Spot *partner;             // the second access, if the record has two; else NULL
     const Spot *launch, *allocation; // or NULL

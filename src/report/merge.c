@@ -1,5 +1,5 @@
 // Checks send a record for each pair of instructions, in each process, so one mistake arrives as
-// many. Two rules sort them out: is_same_mistake() and follows_from().
+// many. Two rules reduce them: is_same_mistake() and follows_from().
 #include "report/merge.h"
 
 #include "finding/exemption.h"
@@ -145,7 +145,7 @@ static bool follows_from_divergence(const Incident *race, const Incident *diverg
             race->record->facts.race.barriers == divergence->record->facts.wait.barriers);
 }
 
-// Threads that read a condition at different times go different ways. The race is then the cause.
+// Threads that race on a branch condition take different paths, so the race causes the divergence.
 static bool misleads_threads(const Incident *race, const Incident *divergence)
 {
     return is_race_error(race) &&
@@ -154,7 +154,7 @@ static bool misleads_threads(const Incident *race, const Incident *divergence)
            race->record->facts.race.barriers <= divergence->record->facts.wait.barriers;
 }
 
-// Threads past the end of a row land in the next one, and only those of the last leave the array.
+// Threads past the end of a row land in the next one, and only the last row's leave the array.
 static bool follows_from_long_rows(const Incident *race, const Incident *overrun)
 {
     const LaunchFacts *launch = &overrun->record->launch;
@@ -174,7 +174,7 @@ static bool refuses_same_pointer(const Incident *refusal, const Incident *access
            launch->arguments[parameter].value == refusal->record->facts.refused.given;
 }
 
-// One mistake that two checks have seen, in the words of the one that knows more.
+// Whether `other` is the same mistake, as seen by a check that knows more about it.
 static bool is_said_better(const Incident *incident, const Incident *other)
 {
     Cause cause = other->record->cause;
@@ -187,12 +187,12 @@ static bool is_said_better(const Incident *incident, const Incident *other)
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
 }
 
-// A read that came before its write found nothing there.
+// A read that raced ahead of its write found uninitialized memory.
 static bool follows_from_race(const Incident *effect, const Incident *race)
 {
     if (effect->kind == KIND_UNINITIALIZED_READ)
         return same_array(effect, race) || meet_in_source(effect, race);
-    const Spot *load = incident_spot(effect, ROLE_READ); // whose unwritten value was copied on
+    const Spot *load = incident_spot(effect, ROLE_READ); // that read the uninitialized value
     return effect->kind == KIND_UNINITIALIZED_COPY &&
            (same_array(effect, race) || same_line(load, race->subject) ||
             same_line(load, race->partner));
@@ -223,7 +223,7 @@ bool merge_is_library_warning(const Incident *incident)
     return is_inside;
 }
 
-// A kernel that misreads its arguments strays, and leaves gaps. Its races are its own.
+// Wrong argument types cause bad accesses and uninitialized results, but not data races.
 static bool follows_from_types(const Incident *incident)
 {
     return notes_are_suspect(incident->record) && incident->kind != KIND_NOTICE &&
@@ -273,7 +273,7 @@ static int compare_places(const void *first, const void *second)
                       ?: (from > to) - (from < to);
 }
 
-// Makes the best of a mistake's records speak for it, and gives it the others.
+// Picks the record that best describes a mistake, and attaches the others to it.
 static Incident combine(Incident *records)
 {
     qsort(records, arrlenu(records), sizeof *records, compare_places);

@@ -4,7 +4,7 @@
 #include "report/incident.h"
 
 // Takes over an stb_ds array in the order of arrival, and returns one in the order of each
-// mistake's first occurrence. Which record speaks for a mistake does not depend on that order.
+// mistake's first occurrence. Which record describes a mistake does not depend on that order.
 Incident *merge_incidents(Incident *incidents);
 
 // Whether it is a warning whose lines all lie in a library, and so is left out.

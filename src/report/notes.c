@@ -1,5 +1,5 @@
-// The notes are JSON from python/warpcheck_hooks/launches.py. A kernel in Python has nothing else
-// to say what its arrays are. One in CUDA C has its own names and types, which come first.
+// The notes are JSON from python/warpcheck_hooks/launches.py. For a kernel in Python, nothing else
+// tells what its arrays are. A kernel in CUDA C declares names and types, which win.
 #include "report/notes.h"
 
 #include "report/json_values.h"
@@ -33,7 +33,8 @@ static Dialect dialect_imported(const char *script)
 {
     Span file = source_tokens(script);
     for (const Token *token = file.begin; token < file.end; token++)
-        // A script with Triton may have kernels in CUDA C too, and its own launches all have notes.
+        // A script with Triton may have kernels in CUDA C too, and Triton's launches all have
+        // notes.
         if (token_is_any(token, "import from") && !token_is_any(token + 1, "triton") &&
             dialect_named(token[1].text))
             return dialect_named(token[1].text);
@@ -57,8 +58,8 @@ bool notes_are_suspect(const Finding *record)
     return json_is_true(json_object_get(notes_of(record), "suspect"));
 }
 
-// Several arguments may lie in one allocation. The one that the access derives from is the best,
-// and then one that its line names.
+// Several arguments may lie in one allocation. Prefer the argument that the address derives from,
+// and then an argument that the line names.
 static const json_t *note_on_allocation(const Incident *incident, const Spot *spot)
 {
     const MemoryFacts *memory = &incident->record->memory;

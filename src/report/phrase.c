@@ -110,8 +110,8 @@ const char *phrase_utf8(const char *text)
     return converted;
 }
 
-// The length of the control code at `text`, or 0: C0, C1, the separators of lines, and those
-// that turn text around.
+// The length of the control code at `text`, or 0: C0, C1, Unicode's line separators, and the
+// bidirectional controls.
 static size_t control_length(const uint8_t *text)
 {
     if (text[0] < ' ' || text[0] == 0x7f)

@@ -34,5 +34,5 @@ const char *phrase_extent(Dim3 extent, const char *noun); // "4 blocks", "16x16 
 const char *phrase_escaped(const char *text, const char *specials, char escape);
 // Text that is not UTF-8 is taken to be Latin-1.
 const char *phrase_utf8(const char *text);
-// As UTF-8, and with nothing that a terminal would obey.
+// As UTF-8, and with no control codes.
 const char *phrase_printable(const char *text);

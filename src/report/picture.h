@@ -44,14 +44,14 @@ typedef enum { PICTURE_ACTS(X) ACT_COUNT } Act;
 typedef struct {
     const char *name;   // "thread 3", "the host", "tile[4]"
     const char *detail; // "of block 1", or NULL
-    bool is_memory;     // the one that the others read and write
-    bool is_off_limits; // memory that they may not use, or that is not there
+    bool is_memory;     // the lane that the others read and write
+    bool is_off_limits; // memory that the others may not use, or that is not there
 } PictureLane;
 
 typedef struct {
     int lane; // NO_LANE if all lanes take it together
-    int row;  // steps of one row are in no order
-    int to;   // the lane that it sets off or signals to, or NO_LANE
+    int row;  // steps of one row are unordered
+    int to;   // the lane that it starts or signals to, or NO_LANE
     Act act;
     Tone tone;
     const char *text;
@@ -74,7 +74,7 @@ typedef struct {
     const char *title;
     int64_t length;
     int64_t columns;        // of a row; 0 if it is one row
-    PictureMark *marks;     // a later one covers an earlier
+    PictureMark *marks;     // a later mark covers an earlier one
     PictureBorder *borders; // in order; only a strip of one row shows them
 } PictureStrip;
 
@@ -96,5 +96,5 @@ typedef struct {
 const char *picture_tone_name(Tone tone);
 
 json_t *picture_to_json(const Picture *picture); // NULL if there is none
-// False if it is malformed or past the limits. One that passes is safe to draw.
+// False if it is malformed or past the limits. A picture that passes is safe to draw.
 bool picture_from_json(json_t *object, Picture *picture);

@@ -8,7 +8,7 @@
 const char *const report_device_names[] = {"", "cpu", "gpu", "both"};
 
 // Older libraries, PyCUDA among them, reduce within a warp through volatile. That stays a warning.
-static bool is_librarys_lockstep_code(const Finding *record)
+static bool is_library_lockstep_code(const Finding *record)
 {
     if (record->cause != CAUSE_VOLATILE_FOR_SYNC)
         return false;
@@ -24,7 +24,7 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
         if ((*record)->proof.verdict)
             continue;
-        if (!is_librarys_lockstep_code(*record))
+        if (!is_library_lockstep_code(*record))
             (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
     }
@@ -73,7 +73,7 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
                phrase("only the first %d distinct observations were kept", CHANNEL_MAX_FINDINGS));
     if (tally->records_lost)
         arrput(report->omissions,
-               phrase("%s could not be saved, for want of descriptors or disk space",
+               phrase("%s could not be saved, for lack of file descriptors or disk space",
                       phrase_count(tally->records_lost, "observation")));
 
     const char *ending = unrecorded_ending(tally);
@@ -105,7 +105,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     exemptions_note_in(NULL);
     report.exemptions = applied;
     bool is_cut_short = false;
-    size_t refusals = 0; // of memory, which a program may get over
+    size_t refusals = 0; // of memory, from which a program may recover
     FOR_EACH (mistake, mistakes) {
         Cause cause = mistake->record->cause;
         refusals += cause == CAUSE_OVER_CAPACITY;

@@ -39,7 +39,7 @@ typedef struct {
     int signal; // that ended the program, or 0
     bool interrupted;
     const char *notice;   // why the command ended or gave up a checked process, or NULL
-    const char *omission; // other processes that it leaves running, or NULL
+    const char *omission; // other processes that are left running, or NULL
 } RunFacts;
 
 // A set, since merged reports may come from both.
@@ -58,7 +58,7 @@ typedef struct {
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
     const char **omissions;  // what else was not checked, beside whole launches
     bool complete;           // kernels ran, and every one that was asked for was checked to its end
-    bool was_only_stopped;   // it would be but for a signal, of which the program's status tells
+    bool was_only_stopped;   // complete but for a signal, which the program's status shows
 } Report;
 
 // Takes over `records`, from channel_collect().

@@ -148,7 +148,7 @@ static const Spot *find_subject(const Incident *incident)
     return incident->spots ?: &nowhere;
 }
 
-// A kernel that a front end made has no line of the user's, but for the one that set it off.
+// A kernel that a front end generated has no line of the user's, so point at the script's launch.
 static void point_at_script(Spot *spot, const Spot *spots)
 {
     FOR_EACH (launch, spots) {

@@ -14,7 +14,7 @@ enum { LARGEST_FILE = 1 << 20 };
 
 // --- The file
 
-// The next word, in which a backslash keeps a blank. It stays, as a pattern reads it the same way.
+// The next word, in which a backslash escapes a blank. The backslash stays, for fnmatch().
 static char *take_word(char **rest)
 {
     char *word = *rest + strspn(*rest, BLANKS), *end = word;
@@ -30,7 +30,7 @@ static const char *read_line(char *line, Suppression **suppressions)
     if (!*kind || *kind == '#')
         return NULL;
     if (kind_named(kind) >= KIND_NOTICE)
-        return phrase("'%.40s' is no kind of finding; `warpcheck explain` lists them", kind);
+        return phrase("'%.40s' is not a kind of finding; `warpcheck explain` lists them", kind);
     if (!*place)
         return "a file's name must follow the kind, or * for every file";
     for (char *end = line + strlen(line); end > line && strchr(BLANKS, end[-1]);)
@@ -90,7 +90,7 @@ static bool is_alike_but_for_blanks(const char *a, const char *b)
     }
 }
 
-// This runs for every pair of a suppression and a location, so it makes no phrase.
+// This runs for every pair of a suppression and a location, so it allocates nothing.
 static bool matches(const Suppression *suppression, const char *place, const char *source)
 {
     return (!suppression->source || is_alike_but_for_blanks(suppression->source, source)) &&
@@ -111,7 +111,7 @@ static bool is_commented_away(Kind kind, const char *source)
     return false;
 }
 
-// Which of a race's accesses comes first can differ from run to run, so any of them counts.
+// Which of a race's accesses comes first can differ from run to run, so any of them can match.
 static bool is_suppressed(const Suppression *suppressions, const ReportFinding *finding)
 {
     FOR_EACH (location, finding->locations) {

@@ -16,5 +16,5 @@ typedef struct {
 const char *suppressions_read(const char *path, Suppression **suppressions);
 // Takes the findings out, and counts them.
 void suppressions_apply(const Suppression *suppressions, Report *report);
-// One for each finding. False if writing failed.
+// Writes a suppression for each finding. False if writing failed.
 bool suppressions_write(const Report *report, FILE *file);

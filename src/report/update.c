@@ -119,7 +119,7 @@ static bool stores_what_it_loads(Span line)
     return to && from && strcmp(to, from) == 0;
 }
 
-// A function may stand on one line, and its parameters are no uses of the array.
+// A function may stand on one line, and its parameter list is not a use of the array.
 static const Token *after_signature(Span line)
 {
     const Token *brace = span_find(line, "{");

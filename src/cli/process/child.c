@@ -1,6 +1,6 @@
-// A run lasts until the child has ended, and then for as long as processes that it left are at work
-// with CUDA. Others may be servers that are meant to stay, so they are ended only with a run that
-// is itself cut short.
+// A run lasts until the child has ended, and then while processes that it left behind still work
+// with CUDA. Other leftover processes may be servers that are meant to stay, so they are ended only
+// if the run is cut short.
 #include "cli/process/child.h"
 
 #include "cli/process/family.h"
@@ -14,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE_SECONDS 5.0 // for a process to show work, or to end when it is told to
+#define TIMEOUT_SECONDS 5.0 // for a process to show work, or to end when it is told to
 #define LEAST_WORK_SECONDS 0.1
-#define GLANCE_SECONDS 0.02
+#define POLL_SECONDS 0.02
 
 enum { MOST_NAMED = 3 };
 
@@ -140,7 +140,7 @@ static const char *names_of_leftovers(bool can_launch)
     return list;
 }
 
-// A figure that moves while processes launch kernels, or could and are busy, come or go.
+// A number that changes whenever a kernel is launched, or a CUDA process runs, starts or ends.
 static double signs_of_work(const Tally *tally)
 {
     double signs = (double)(tally->launches_checked + tally->launches_skipped);
@@ -156,11 +156,11 @@ static void await_leftovers(Run *run)
     const Tally *tally = run->child->tally;
     double before = (double)(tally->launches_checked + tally->launches_skipped);
     for (bool has_told = false;;) {
-        for (double end = seconds_on(CLOCK_MONOTONIC) + PATIENCE_SECONDS;
+        for (double end = seconds_on(CLOCK_MONOTONIC) + TIMEOUT_SECONDS;
              seconds_on(CLOCK_MONOTONIC) < end;) {
             if (!reap(run) || run->end.facts.interrupted)
                 return;
-            await(run, PATIENCE_SECONDS);
+            await(run, TIMEOUT_SECONDS);
         }
         double signs = signs_of_work(tally);
         if (fabs(signs - before) < LEAST_WORK_SECONDS)
@@ -176,18 +176,18 @@ static void await_leftovers(Run *run)
 
 static void end_leftovers(Run *run)
 {
-    // The program's own status cannot tell of those.
+    // A status of 0 from the program would hide that these were stopped.
     const char *launchers = run->end.status ? NULL : names_of_leftovers(true);
     if (launchers && !run->end.facts.notice)
         run->end.facts.notice = phrase("the run was stopped before %s had ended.", launchers);
     family_signal(run->is_killed ? SIGKILL : SIGTERM);
     double start = seconds_on(CLOCK_MONOTONIC);
     for (int number = 0; reap(run) && family_signal(number);) {
-        await(run, GLANCE_SECONDS);
+        await(run, POLL_SECONDS);
         double waited = seconds_on(CLOCK_MONOTONIC) - start;
-        if (waited > 2 * PATIENCE_SECONDS) // stuck inside the system
+        if (waited > 2 * TIMEOUT_SECONDS) // stuck in a system call
             return;
-        number = run->is_killed || waited > PATIENCE_SECONDS ? SIGKILL : 0;
+        number = run->is_killed || waited > TIMEOUT_SECONDS ? SIGKILL : 0;
     }
 }
 
@@ -212,7 +212,7 @@ ChildEnd child_run(const Child *child)
     if (run.end.start_error)
         return run.end;
     while (reap(&run) && run.process)
-        await(&run, PATIENCE_SECONDS);
+        await(&run, TIMEOUT_SECONDS);
     catch_up(&run);
 
     if (!child->is_tool && !run.end.facts.notice)

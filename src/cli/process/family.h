@@ -17,5 +17,5 @@ typedef struct {
 // Those that are alive, as an stb_ds array to free.
 Relative *family_list(void);
 
-// Signals all but the servers: those that are detached and cannot launch. False if there is none.
+// Signals all but servers, which are detached and cannot launch. False if none was signalled.
 bool family_signal(int number);

@@ -1,4 +1,4 @@
-// Looks more often as the room shrinks, so that the fastest growth cannot pass the reserve unseen.
+// Polls more often as free memory shrinks, so that no growth can use up the reserve unseen.
 #include "cli/process/memory_watch.h"
 
 #include "base/machine.h"
@@ -37,14 +37,14 @@ void memory_watch_configure(Settings *settings)
     settings->device_memory = size_in("WARPCHECK_DEVICE_MEMORY");
 }
 
-// What the processes that can launch hold.
+// The resident memory of the processes that can launch kernels.
 typedef struct {
     uint64_t all, most;
     Relative largest;
     bool has_victim;
 } Holdings;
 
-static pid_t victim; // the last one, which takes a while to give its memory back
+static pid_t victim; // the last process killed, which takes a while to give its memory back
 
 static Holdings weigh_family(void)
 {

@@ -1,5 +1,5 @@
-// Ends a checked process that is about to use up the memory, before the system ends one of its own
-// choice. What a launch will need for its shadow cannot be known when the program allocates.
+// Ends a checked process that is about to use up the memory, before the kernel's OOM killer picks
+// one. The shadow memory that a launch will need is not known when the program allocates.
 #pragma once
 
 #include "finding/channel.h"

@@ -67,7 +67,7 @@ char **preload_variables(const Options *options, const char *channel_folder)
              folder);
 
     char **variables = NULL;
-    remove_entries("LD_PRELOAD", "*/libcuda.so*"); // it would be taken for the one of that name
+    remove_entries("LD_PRELOAD", "*/libcuda.so*"); // it would be loaded in place of ours
     // By bare name, because LD_PRELOAD cannot hold a path with spaces. It goes last, because a
     // sanitizer's runtime insists on being first.
     arrput(variables, joined("LD_PRELOAD", getenv("LD_PRELOAD") ?: "", LIBRARY));

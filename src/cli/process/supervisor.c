@@ -1,5 +1,5 @@
-// Signals stay blocked and are taken one at a time, so there is no handler and no moment at which
-// one can end the command early.
+// Signals stay blocked and are taken one at a time, so there is no handler and no moment at which a
+// signal can end the command early.
 #include "cli/process/supervisor.h"
 
 #include "cli/fail.h"
@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// Between the two processes. These are taken after any ordinary signal that is pending.
+// Sent between the two processes. Real-time signals arrive after any pending ordinary signal.
 #define SIGNAL_ECHO SIGRTMIN
 #define SIGNAL_ORPHANED (SIGRTMIN + 1)
 
@@ -33,7 +33,7 @@ void supervisor_hold_signals(void)
         struct sigaction action;
         sigaction(number, NULL, &action);
         sigaddset(&awaited, number);
-        // One that the child will ignore, as under nohup, must not stop its launches.
+        // A signal that the child will ignore, as under nohup, must not stop its launches.
         if (passed_signals[i].asks_to_stop && action.sa_handler != SIG_IGN)
             sigaddset(&stopping, number);
     }
@@ -59,7 +59,7 @@ pid_t supervisor_job(void)
 
 // --- The user's process
 
-// It may have had children before it became warpcheck, so it ends only those that bear the mark.
+// This process may have had children before it ran warpcheck, so it kills only CUDA processes.
 static _Noreturn void outlive_supervisor(int number)
 {
     Relative *family = family_list();
@@ -134,7 +134,7 @@ static bool is_orphan(void)
     return getppid() != users_process;
 }
 
-// By a terminal. One that hangs up tells only the leader of its session.
+// Whether a terminal sends this signal to the whole job. A hangup goes only to the session leader.
 static bool is_sent_to_job(int number)
 {
     return number == SIGHUP ? getsid(0) != users_process : number == SIGINT || number == SIGQUIT;
@@ -143,9 +143,9 @@ static bool is_sent_to_job(int number)
 Event supervisor_await(double seconds)
 {
     time_t whole = (time_t)seconds;
-    struct timespec patience = {whole, (long)((seconds - (double)whole) * 1e9)};
+    struct timespec timeout = {whole, (long)((seconds - (double)whole) * 1e9)};
     siginfo_t received;
-    int number = sigtimedwait(&awaited, &received, &patience);
+    int number = sigtimedwait(&awaited, &received, &timeout);
     if (is_orphan())
         return (Event){.kind = EVENT_KILLED};
     if (number < 0 || number == SIGCHLD || number >= SIGRTMIN)

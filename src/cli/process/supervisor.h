@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     EventKind kind;
     int signal;
-    bool is_from_terminal; // which has told the whole job
+    bool is_from_terminal; // so the whole job has had the signal
 } Event;
 
 // From here on, signals wait for supervisor_await(). Call it before making anything that needs
@@ -27,9 +27,9 @@ void supervisor_hold_signals(void);
 void supervisor_start(void);
 
 Event supervisor_await(double seconds);
-// Returns once every signal that the user's process has had so far waits for supervisor_await().
+// Returns once the user's process has passed on every signal that it has had so far.
 void supervisor_catch_up(void);
 
-// What the program would have had without the command.
+// The signal mask that the program would have had without the command.
 const sigset_t *supervisor_original_mask(void);
-pid_t supervisor_job(void); // its process group; 0 if the supervisor has not left that
+pid_t supervisor_job(void); // the user's process group; 0 if the supervisor is still in it

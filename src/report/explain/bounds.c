@@ -1,5 +1,5 @@
-// Accesses and copies that leave their array. The same stray index has many causes, so each
-// diagnosis below tests for the traces of one, and the first that fits has the word.
+// Out-of-bounds accesses and copies. A bad index has many possible causes, so each diagnosis below
+// tests for the signs of one cause, and the first that fits writes the explanation.
 #include "report/sketch/sketch.h"
 
 // An index this far below zero, or this close to 2^32, was not meant: its arithmetic wrapped.
@@ -23,8 +23,8 @@ static bool is_shared(const Draft *draft)
     return memory_kind_is_shared(draft->record->memory.kind);
 }
 
-// Whether the launch itself treats `number` as a count of elements: it has a thread for each, or
-// is given it, whole or as rows and columns.
+// Whether the launch itself treats `number` as a count of elements: it has that many threads, or
+// `number` is an argument or the product of two arguments (rows and columns).
 static bool launch_counts(const Draft *draft, uint64_t number)
 {
     const LaunchFacts *launch = &draft->record->launch;
@@ -41,7 +41,7 @@ static bool launch_counts(const Draft *draft, uint64_t number)
     return false;
 }
 
-// A size such as 4 * n has its sizeof, in other words.
+// Whether the size is multiplied by sizeof, or by the element's size as a literal, as in 4 * n.
 static bool has_size_factor(const Draft *draft, Span size)
 {
     const Token *factor = span_find(size, phrase("%" PRIu64, draft->array.element_size));
@@ -114,7 +114,7 @@ static bool diagnose_wrong_sizeof(Draft *draft)
         return false;
     draft_label(draft, draft->incident->allocation, "this asks for %s",
                 phrase_bytes(draft->record->memory.size));
-    draft_why(draft, "its size is reckoned with sizeof(%s), which is %" PRIu64 "%s.", measured,
+    draft_why(draft, "its size is computed with sizeof(%s), which is %" PRIu64 "%s.", measured,
               each,
               variable.pointers ? ", the size of a pointer"
                                 : phrase(", but each element is a %s", draft->array.type));
@@ -180,7 +180,7 @@ static bool diagnose_wrapped_index(Draft *draft)
     int64_t index = stray_index(draft);
     if (index < UNSIGNED_RANGE && index >= UNSIGNED_RANGE - WRAPPED_DISTANCE) {
         draft_why(draft,
-                  "the index is %" PRId64 ", reckoned in an unsigned type, where it wraps round.%s",
+                  "the index is %" PRId64 ", computed in an unsigned type, where it wraps round.%s",
                   index - UNSIGNED_RANGE, draft_term(draft, TERM_UNSIGNED_REMARK));
         draft_fix(draft,
                   "test before you subtract, as in %s, and decide what the first element should "
@@ -194,7 +194,7 @@ static bool diagnose_wrapped_index(Draft *draft)
               "the index overflowed 32 bits: %" PRId64 " does not fit in an int, and comes "
               "out as %" PRId64 ".",
               index + UNSIGNED_RANGE, index);
-    draft_fix(draft, "reckon it in 64 bits from the first product on, as in %s * width + column.",
+    draft_fix(draft, "compute it in 64 bits from the first product on, as in %s * width + column.",
               draft_term(draft, TERM_WIDE_ROW));
     return true;
 }
@@ -264,7 +264,7 @@ static bool diagnose_off_by_one(Draft *draft)
 }
 
 // Whether the access is at the thread's own row and column, in either order. Only a script's array
-// has the strides to tell, so for any other it may be.
+// has known strides, so for any other array the answer is yes.
 static bool may_be_own_cell(const Draft *draft)
 {
     const Array *array = &draft->array;
@@ -410,7 +410,7 @@ void explain_access_outside(Draft *draft)
                       array->rank ? phrase_count(array->extents[0], "row")
                                   : array_count(array, array->length));
     if (array->is_python && array->rank)
-        draft_note(draft, "the indices are reckoned from the address, so one that is past the end "
+        draft_note(draft, "the indices are computed from the address, so one that is past the end "
                           "of its row shows as part of a later row");
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
         if (diagnoses[i](draft))
@@ -448,6 +448,6 @@ void explain_copy_outside(Draft *draft)
                          "pointer counts elements, while the size counts bytes.");
     } else {
         draft_why(draft, "its size is not the one that %s was given.", name);
-        draft_fix(draft, "reckon the size in bytes once, and use it for both.");
+        draft_fix(draft, "compute the size in bytes once, and use it for both.");
     }
 }

@@ -1,6 +1,6 @@
-// What all explanations share: the explainer of the cause goes first, and then come the other
-// lines of the mistake, the launch, the array, the calls that led there, and how to get lines.
-// The picture comes last, since it quotes the labels.
+// What all explanations share. The cause's explainer runs first. Then come the mistake's other
+// lines, the launch, the callers, and a hint if line information is missing. The picture comes
+// last, since it quotes the labels.
 #include "report/explain/explain.h"
 
 #include "report/explain/proof.h"
@@ -75,7 +75,7 @@ void draft_label(Draft *draft, const Spot *spot, const char *format, ...)
     if (!spot)
         return;
     const char *label = FORMATTED(format);
-    FOR_EACH (earlier, draft->finding.locations) // an unrolled loop has a line many times
+    FOR_EACH (earlier, draft->finding.locations) // an unrolled loop repeats a line
         if (point_compare(earlier->at, spot->at) == 0 && strcmp(earlier->label ?: "", label) == 0 &&
             strcmp(earlier->role, role_name(spot->role)) == 0)
             return;

@@ -31,7 +31,7 @@ void draft_note(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
 void draft_why(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
 void draft_fix(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
 
-// Shows the line of a spot, if there is one. The first that is labelled heads the report.
+// Shows the line of a spot, if there is one. The first labelled line heads the report.
 void draft_label(Draft *draft, const Spot *spot, const char *format, ...) DRAFT_FORMAT(3);
 // Labels an access with who made it: "written by thread 3 of block 1".
 void draft_access(Draft *draft, const Spot *spot);
@@ -46,7 +46,7 @@ const char *draft_inside(const Draft *draft, const Spot *spot); // ", inside mem
 const char *draft_stream(const Spot *spot);                     // "stream 2", or "its stream"
 const char *draft_done(const Spot *spot);                       // "read", "written"
 const char *draft_does(const Spot *spot);                       // "reads", "writes"
-const char *draft_use(const Draft *draft); // of an unwritten value: "decides a branch"
+const char *draft_use(const Draft *draft); // of an uninitialized value: "decides a branch"
 
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off
@@ -81,7 +81,7 @@ const char *draft_use(const Draft *draft); // of an unwritten value: "decides a 
     /* textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
     X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \
-    /* unwritten.c */ \
+    /* uninitialized.c */ \
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
     X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \
     X(PARTLY_WRITTEN, unwritten_copy) X(INDEX_NEVER_USED, index_never_used) \

@@ -1,4 +1,4 @@
-// What the CPU could run, and a GPU gets wrong or stops at.
+// Code that the CPU engine could run, but that gives wrong values or faults on a GPU.
 #include "report/explain/explain.h"
 
 void explain_stale_load(Draft *draft)
@@ -23,11 +23,12 @@ void explain_shared_less_aligned(Draft *draft)
     draft_message(draft, "%s is %s %s at a time, but is declared with less alignment than that",
                   draft->array.name, draft_done(draft->subject), phrase_bytes(size));
     draft_access(draft, draft->subject);
-    draft_why(draft,
-              "a GPU packs a kernel's shared variables, each at a multiple of its own alignment. "
-              "Beside the others, %s can begin at an address that is no multiple of %u, and a cast "
-              "does not align it.",
-              draft->array.name, size);
+    draft_why(
+        draft,
+        "a GPU packs a kernel's shared variables, each at a multiple of its own alignment. "
+        "Beside the others, %s can begin at an address that is not a multiple of %u, and a cast "
+        "does not align it.",
+        draft->array.name, size);
     draft_fix(draft, "declare %s with __align__(%u).", draft->array.name, size);
 }
 
@@ -43,7 +44,7 @@ void explain_wrong_space(Draft *draft)
                   draft_done(draft->subject), named);
     draft_access(draft, draft->subject);
     draft_why(draft,
-              "the instruction takes its address for one in %s memory, so a GPU faults or reaches "
+              "the instruction treats its address as one in %s memory, so a GPU faults or reaches "
               "other data. __ldg(), __ldcg(), __stcg() and their like are for global memory only.",
               named);
     draft_fix(draft, "use an ordinary load or store, which works in any memory.");
@@ -76,7 +77,7 @@ void explain_stack_overflow(Draft *draft)
                 draft_who(draft, draft->subject));
     draft_why(draft,
               "%s are under way, which take at least %s, and each thread's stack has %s. CUDA "
-              "cannot tell how deep a recursion goes, so it makes no room for one.",
+              "cannot tell how deep a recursion goes, so it reserves no stack for it.",
               phrase_count(draft->facts->stack.depth, "call"),
               phrase_bytes(draft->facts->stack.bytes), phrase_bytes(draft->facts->stack.limit));
     draft_fix(draft,

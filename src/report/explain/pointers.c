@@ -1,5 +1,5 @@
-// Pointers that cannot be used where they are: freed, misaligned, null, or from the other side of
-// the bus. And allocations that are never freed.
+// Pointers that cannot be used where they are: freed, misaligned, null, or host and device pointers
+// used on the wrong side. Also allocations that are never freed.
 #include "report/explain/explain.h"
 
 static void label_free(Draft *draft)
@@ -37,7 +37,7 @@ static void explain_before_graph(Draft *draft)
 void explain_after_free(Draft *draft)
 {
     const Spot *freed = incident_spot(draft->incident, ROLE_FREE);
-    if (!freed && draft->record->memory.kind == MEMORY_DEVICE) { // it has not lived yet
+    if (!freed && draft->record->memory.kind == MEMORY_DEVICE) { // not allocated yet
         explain_before_graph(draft);
         return;
     }
@@ -87,7 +87,7 @@ void explain_misaligned(Draft *draft)
 {
     uint32_t size = MAX(draft->subject->place->size, 1);
     int64_t offset = draft->record->memory.offset;
-    draft_message(draft, "%s is %s %s at a time, at an address that is no multiple of %u",
+    draft_message(draft, "%s is %s %s at a time, at an address that is not a multiple of %u",
                   draft->array.name, draft_done(draft->subject), phrase_bytes(size), size);
     draft_access(draft, draft->subject);
     if (draft->array.start % size)
@@ -149,7 +149,7 @@ void explain_wild_pointer(Draft *draft)
     draft_access(draft, draft->subject);
     draft_why(draft,
               "the pointer was never set, was overwritten, or has a huge index added to it.");
-    draft_fix(draft, "check that %s comes from %s, and how its index is reckoned.",
+    draft_fix(draft, "check that %s comes from %s, and how its index is computed.",
               pointer_name(draft), draft_term(draft, TERM_MALLOC));
 }
 
@@ -181,7 +181,7 @@ void explain_atomic_on_local(Draft *draft)
 
 void explain_bad_function_pointer(Draft *draft)
 {
-    draft_message(draft, "%s calls through a pointer that is no device function",
+    draft_message(draft, "%s calls through a pointer that is not a device function",
                   draft_kernel(draft));
     draft_label(draft, draft->subject, "called by %s", draft_who(draft, draft->subject));
     draft_why(draft,
@@ -191,7 +191,7 @@ void explain_bad_function_pointer(Draft *draft)
                      "as a template argument.");
 }
 
-// The host's allocator looks for its own record just before the pointer.
+// free() and delete read their allocation header, which lies just before the pointer.
 static bool diagnose_host_free(Draft *draft)
 {
     Span line = source_line_tokens(draft->subject->at);

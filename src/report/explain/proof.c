@@ -1,4 +1,4 @@
-// A proof holds bytes. The source says what type they have, or else the kernel's access does.
+// A proof holds raw bytes. Their type comes from the source, or else from the kernel's access.
 #include "report/explain/proof.h"
 
 #include "report/array.h"
@@ -40,7 +40,7 @@ static ValueType type_of(const Array *array, const Proof *proof)
     return (ValueType){proof->is_mixed ? BITS : is_real ? REAL : SIGNED, MAX(proof->size, 1)};
 }
 
-// With the fewest digits that tell it from its neighbours.
+// With the fewest digits that read back as the same value.
 static const char *real_text(double value, bool is_single)
 {
     if (fabs(value) < 1e15 && value == (double)(int64_t)value)

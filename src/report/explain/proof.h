@@ -3,8 +3,8 @@
 
 #include "report/incident.h"
 
-// The most telling of the records that are proofs of this mistake; NULL if none is.
+// The text of the strongest proof of this mistake among the records; NULL if there is none.
 const char *proof_text(const Incident *mistake, Finding **records);
-// The cause that a record comes to by its proofs: the worst that any of them found.
+// A record's cause after its replays: the most severe that any of them found.
 Cause proof_outcome(const Finding *record, Finding **records);
 const char *proof_order_name(ThreadOrder order); // "side by side"

@@ -1,6 +1,6 @@
-// Races within a launch. The repair depends on how far apart the two threads are and on what the
-// program already does to order them, so each diagnosis below tests for one pattern, and the first
-// that fits has the word.
+// Data races within a launch. The repair depends on how far apart the two threads are and on what
+// the program already does to order them, so each diagnosis below tests for one pattern, and the
+// first that fits writes the explanation.
 #include "report/explain/explain.h"
 #include "report/update.h"
 
@@ -131,7 +131,7 @@ static bool diagnose_handoff(Draft *draft, UNUSED const Race *race)
     return true;
 }
 
-// The first run had them in order, and a replay did not.
+// A lock or flag ordered the two accesses in the first run, but not in a replay.
 static bool diagnose_lucky_order(Draft *draft, const Race *race)
 {
     if (!draft->record->launch.is_reordered || draft->facts->race.lost_update)
@@ -324,7 +324,7 @@ static void say_conflict(Draft *draft, const Race *race, const char *party)
                   draft->element, draft_does(race->write));
 }
 
-// Its barriers may well be grid.sync(), so what is missing is one more.
+// A cooperative kernel's barriers may already be grid.sync(), so the advice is to add another.
 static bool diagnose_cooperative_blocks(Draft *draft, const Race *race)
 {
     if (race->apart != APART_BLOCKS || !draft->record->launch.cooperative)
@@ -364,7 +364,7 @@ static bool diagnose_blocks(Draft *draft, const Race *race)
     return true;
 }
 
-// A barrier stands between the two lines, so they can only meet across two rounds of a loop.
+// A barrier stands between the two lines, so they can race only across two loop iterations.
 static bool diagnose_second_barrier(Draft *draft, const Race *race)
 {
     uint32_t barrier = statement_barrier_between(race->first->at, race->second->at);

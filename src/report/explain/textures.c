@@ -25,7 +25,7 @@ void explain_no_such_object(Draft *draft)
         return;
     }
     if (handle)
-        draft_message(draft, "0x%" PRIx64 " is used as a %s object, but is none", handle, kind);
+        draft_message(draft, "0x%" PRIx64 " is used as a %s object, but is not one", handle, kind);
     else
         draft_message(draft, "a %s is %s through a null object", kind, draft_done(draft->subject));
     if (*refusal)

@@ -1,4 +1,4 @@
-// Threads that wait in vain: barriers and warp masks that disagree, deadlocks, and the position of
+// Threads that wait for ever: divergent barriers, wrong warp masks, deadlocks, and the position of
 // a launch that was stopped.
 #include "report/explain/explain.h"
 
@@ -72,7 +72,7 @@ void explain_mask_lanes_absent(Draft *draft)
               draft_term(draft, TERM_BALLOT));
 }
 
-// At a cuda::barrier, as the headers that it is in tell.
+// Whether the thread waits at a cuda::barrier, judged by the headers on its call stack.
 static bool waits_for_arrivals(const Draft *draft)
 {
     const Place *place = draft->subject->place;

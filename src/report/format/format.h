@@ -13,7 +13,7 @@ bool report_write_json(const Report *report, FILE *file);  // false if writing f
 bool report_write_sarif(const Report *report, FILE *file); // likewise
 bool report_write_html(const Report *report, FILE *file);  // likewise
 
-// What the text and the page both say.
-const char *report_where(const ReportFinding *finding); // of one with locations: what follows -->
+// Shared by the text and HTML reports.
+const char *report_where(const ReportFinding *finding); // the text after -->; needs a location
 const char *report_summary(const Report *report);       // the last line
 bool report_is_clean(const Report *report);             // all was checked, and nothing found

@@ -1,5 +1,5 @@
-// The report as one page that needs no other file. It has no script, and its policy lets the
-// browser run none and fetch nothing, should any text ever get past markup().
+// The report as one page that needs no other file. It has no script, and its content security
+// policy forbids scripts and fetches, in case any text ever gets past markup() unescaped.
 #include "report/format/listing.h"
 #include "report/format/svg.h"
 #include "report/phrase.h"

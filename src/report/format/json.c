@@ -82,7 +82,7 @@ bool report_write_json(const Report *report, FILE *file)
                              "omissions", LIST(omissions, text_value),
                              "exemptions", exemption_array(report->exemptions));
     // clang-format on
-    // In ASCII, so that a terminal which is shown the file obeys nothing in it.
+    // In ASCII, so that the file holds no control codes for a terminal.
     bool written =
         json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4) | JSON_ENSURE_ASCII) == 0;
     json_decref(root);

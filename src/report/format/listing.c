@@ -1,4 +1,4 @@
-// It reads no file. Every line comes from the report, so a saved one shows the code as it was.
+// It reads no file. Every line comes from the report, so a saved report shows the code as it was.
 #include "report/format/listing.h"
 
 #include "report/format/markup.h"
@@ -9,7 +9,7 @@ enum { LONGEST_LINE = 400 };
 // A line can have several entries. They sort so that the first has its best text.
 typedef struct {
     Point at;
-    bool is_elsewhere; // than in the file of the finding's first line
+    bool is_elsewhere; // in another file than the finding's first line
     enum { AROUND, MARK } rank;
     ptrdiff_t order;
     const char *text;               // or NULL

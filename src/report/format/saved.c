@@ -94,8 +94,8 @@ static bool is_recurrence(const ReportFinding *earlier, const ReportFinding *lat
            (later->kind != KIND_NOTICE || has_same_words);
 }
 
-// One report's findings are all distinct, even at one line, so each joins at most one earlier one.
-// The result says what is wrong with them, or is NULL.
+// One report's findings are all distinct, even at one line, so each is merged with at most one
+// finding of an earlier report. Returns what is wrong with the array, or NULL.
 static const char *add_findings(ReportFinding **sum, const json_t *array)
 {
     ptrdiff_t count = arrlen(*sum);

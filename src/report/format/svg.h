@@ -32,9 +32,9 @@ void paragraph_add(Paragraph *paragraph, const char *text, Font font, int width,
 // Centred on `middle`. This frees its lines.
 void paragraph_draw(FILE *file, Paragraph *paragraph, int middle, int top);
 
-// One that is far wider than its `room` will scroll, since it could not be read if it shrank.
+// A drawing far wider than its `room` scrolls, since it would be unreadable if it shrank.
 void svg_open(FILE *file, int room, int width, int height, const char *description);
 void svg_box(FILE *file, const char *style, int x, int y, int width, int height);
 void svg_line(FILE *file, const char *style, int x1, int y1, int x2, int y2);
-// Level or upright, with its point at the second end.
+// Horizontal or vertical, with its head at (x2, y2).
 void svg_arrow(FILE *file, const char *style, int x1, int y1, int x2, int y2);

@@ -1,6 +1,6 @@
 // A strip of cells, or a grid of them. An array may have billions, so each axis shows the indices
-// at which something begins or ends, and as many around those as fit. Each run that is left out
-// becomes one cell with dots, and all that it stands for look alike.
+// at which something begins or ends, and as many around those as fit. Each omitted run of indices,
+// whose cells all look alike, becomes one cell with dots.
 #include "report/format/svg.h"
 #include "report/phrase.h"
 
@@ -9,12 +9,12 @@ enum {
     NARROWEST_CELL = 12,
     USUAL_CELL = 30,
     WIDEST_CELL = 36,
-    WHOLE_STRIP = 32, // one that is no longer, such as a warp, is worth narrower cells
-    BEYOND = 2,       // cells that are shown past a stray one
+    WHOLE_STRIP = 32, // a strip up to this long, such as a warp, is shown whole
+    BEYOND = 2,       // cells that are shown past an out-of-bounds cell
     MOST_ROWS = 9,
     MOST_AROUND = 16,
     LABEL_HEIGHT = 16,
-    TIERS = 4, // of index labels, where they are too long for one
+    TIERS = 4, // rows of index labels, where one row is too crowded
     EDGE = 2,
 };
 
@@ -88,7 +88,7 @@ static Slot *slots_around(const int64_t *keys, int around)
     return slots;
 }
 
-// So that a stray cell is seen to lie among others that are outside.
+// Adds cells beyond an out-of-bounds cell, to show that its neighbours are outside too.
 static void extend_outwards(Slot **slots, int64_t length)
 {
     int64_t first = (*slots)->first, last = arrlast(*slots).last;
@@ -164,7 +164,7 @@ static int kept_inside(const Grid *grid, int middle, int width)
     return MAX(MIN(middle, grid->width - width / 2 - EDGE), width / 2 + EDGE);
 }
 
-// Keys always get their index, lower down if need be. The rest do if every index fits its cell.
+// Key cells always get a label, in a lower tier if need be. The others get one if all labels fit.
 static int choose_tiers(Grid *grid)
 {
     bool all_fit = true;

@@ -1,10 +1,10 @@
-// Pictures of arrays, with the cells marked that an access strayed to or that nothing wrote. A
-// record has the first occurrence of a mistake, so that is what is marked.
+// Pictures of arrays, with the out-of-bounds or uninitialized cells marked. A record has the first
+// occurrence of a mistake, so that is what is marked.
 #include "report/sketch/sketch.h"
 
 enum { MAX_OTHER_STRAYS = 2 };
 
-// A strip, and the way from offsets in the allocation to its cells.
+// A strip, and the mapping from offsets in the allocation to its cells.
 typedef struct {
     PictureStrip *strip;
     Array cells;
@@ -31,7 +31,7 @@ static View view_of_bytes(Draft *draft)
                     (Array){.length = memory->size}, 0);
 }
 
-// Whether its elements lie in a row in memory, in the order of their indices.
+// Whether its elements are contiguous in memory, in the order of their indices.
 static bool is_packed(const Array *array)
 {
     int64_t stride = (int64_t)array->element_size;
@@ -148,7 +148,7 @@ void sketch_stray_copy(Draft *draft)
     sketch_caption(draft, "The range that the call was given, from its first byte to its last.");
 }
 
-// Only the axis that the coordinates leave is shown.
+// Only the axis on which the coordinates are out of bounds is shown.
 void sketch_stray_texel(Draft *draft)
 {
     typeof(draft->facts->object) object = draft->facts->object;
@@ -216,7 +216,7 @@ void sketch_unwritten_copy(Draft *draft)
     uint64_t known = MIN(facts.gap_count, FINDING_MAX_GAPS);
     uint64_t known_end = known ? facts.gaps[known - 1].end : 0, end = offset + facts.bytes;
 
-    // Of a copy in rows, the record has only the number of bytes.
+    // Of a 2D or 3D copy, the record has only the number of bytes.
     const char *call = draft->subject->operation ?: "";
     bool is_one_range = !draft->record->memory.pitch && !strstr(call, "2D") && !strstr(call, "3D");
     if (is_one_range && draft->record->cause == CAUSE_PARTLY_WRITTEN)

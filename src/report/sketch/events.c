@@ -19,7 +19,7 @@ static int add_launch(Draft *draft, const char *memory)
 
 // --- The life of an allocation
 
-// Its allocation or its free is in another stream than its use.
+// The memory is allocated or freed in one stream, and used in another.
 static void show_unordered_life(Draft *draft, const Spot *freed)
 {
     int owner = freed ? sketch_lane_of(draft, freed) : sketch_lane(draft, "another stream", NULL);
@@ -49,7 +49,7 @@ static void show_early_use(Draft *draft)
     sketch_caption(draft, "The memory does not exist yet when it is used.");
 }
 
-// Returns the lane of the code that made it.
+// Returns the lane of the code that allocated the memory.
 static int add_allocation(Draft *draft)
 {
     bool is_object = draft->record->cause == CAUSE_OBJECT_DESTROYED;
@@ -224,14 +224,14 @@ void sketch_stop(Draft *draft)
         [CAUSE_GRID_SYNC_NOT_COOPERATIVE] = "tries to wait for the whole grid",
         [CAUSE_STACK_OVERFLOW] = "runs out of stack",
         [CAUSE_BAD_STRING] = "prints a string that it cannot read",
-        [CAUSE_BAD_FUNCTION_POINTER] = "calls what is no device function",
+        [CAUSE_BAD_FUNCTION_POINTER] = "calls through a bad function pointer",
     };
     const char *failure = failures[draft->record->cause];
     int thread = add_launch(draft, NULL);
     sketch_fault(draft, thread, 1, draft->subject,
                  failure ?: sketch_label(draft, draft->subject, "goes wrong"))
         ->act = failure ? ACT_STOP : ACT_OTHER;
-    sketch_caption(draft, "One thread that it happened to.");
+    sketch_caption(draft, "One of the threads in which this happened is shown.");
 }
 
 void sketch_redundancy(Draft *draft)

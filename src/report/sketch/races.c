@@ -40,7 +40,7 @@ static PictureStep *add_inferred(Draft *draft, int lane, int row, const Spot *sp
 
 // --- Barriers
 
-// Its place beside an access is known only where both are in one function.
+// Whether a barrier comes before or after an access is known only if both are in one function.
 static void add_own_barrier(Draft *draft, int lane, const Spot *access)
 {
     const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
@@ -150,7 +150,7 @@ static bool show_lost_update(Draft *draft)
     return true;
 }
 
-// A barrier stands between the two lines, so they meet only across two rounds of a loop.
+// A barrier stands between the two lines, so they race only across two loop iterations.
 static bool show_two_rounds(Draft *draft)
 {
     bool left_is_ahead = point_compare(draft->subject->at, draft->partner->at) < 0;

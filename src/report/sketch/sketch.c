@@ -91,7 +91,7 @@ static const char *place_of(const Draft *draft, Point at)
     return at.file || at.function ? point_name(at) : NULL;
 }
 
-// A step has little room, so it does without the line's comment.
+// A step has little room, so the line's comment is left out.
 static const char *code_at(Point at)
 {
     const char *line = source_line(at);
@@ -143,7 +143,7 @@ void sketch_last_barrier(Draft *draft)
 
 void sketch_bar(Draft *draft, const char *label, uint64_t amount, Tone tone)
 {
-    if (amount <= INT64_MAX) // else it is a negative number in disguise, and has no length
+    if (amount <= INT64_MAX) // a larger amount was a negative number, and has no bar
         arrput(draft->finding.picture.bars, ((PictureBar){label, (int64_t)amount, tone}));
 }
 

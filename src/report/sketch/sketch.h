@@ -17,7 +17,7 @@ int sketch_lane(Draft *draft, const char *name, const char *detail);
 int sketch_lane_of(Draft *draft, const Spot *spot); // its thread, its stream or the host
 int sketch_memory(Draft *draft, const char *name);
 
-// Adds a step at the line of `spot`, which may be NULL. The result lasts until the next is added.
+// Adds a step at the line of `spot`, which may be NULL. The result is valid until the next step.
 PictureStep *sketch_step(Draft *draft, int lane, int row, const Spot *spot, const char *text);
 // The same for a step that is the mistake. An access gets its arrow.
 PictureStep *sketch_fault(Draft *draft, int lane, int row, const Spot *spot, const char *text);

@@ -1,4 +1,4 @@
-// Pictures of threads that wait in vain: a lane for each group, which ends where the group waits.
+// Pictures of threads that wait for ever: a lane for each group, which ends where the group waits.
 #include "report/sketch/sketch.h"
 
 enum { WARP_LANES = 32 };

@@ -144,7 +144,7 @@ static Declaration declared_at(Span file, const Token *token, const char *name)
     const Token *start = token;
     const char *type = read_specifiers(file, &token);
     bool is_static = span_find(span_part(file, start, token), static_spaces) != NULL;
-    // In f(a * b), a is no type.
+    // In f(a * b), a is not a type.
     if (type && is_parameter && token_is_any(token, "* &") && token->spaced && token[1].spaced &&
         !declaration_type_size(type))
         type = NULL;

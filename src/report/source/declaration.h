@@ -30,7 +30,7 @@ Declaration declaration_only(Declaration *candidates);
 // The size of a built-in or well-known type; else 0.
 uint32_t declaration_type_size(const char *type);
 
-// The names by which an index counts across the grid, in CUDA C and in Numba.
+// The names that mark a global thread index, in CUDA C and in Numba.
 #define GRID_WORDS "blockIdx grid"
 
 // The first of `words` in an expression, or in the initializers and macros of the names that it

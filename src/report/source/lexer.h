@@ -16,7 +16,7 @@ typedef struct {
     bool in_comment, in_directive;
 
     // In Python:
-    const char *quotes; // that will end the long string that it is in, or NULL
+    const char *quotes; // that will end the current triple-quoted string, or NULL
     uint32_t brackets;  // that are open
     uint32_t *indents;  // stb_ds array: of the statements that opened blocks
     uint32_t indent;    // of this statement

@@ -1,6 +1,6 @@
 // Python as tokens that read like C, so that the same patterns find its statements: blocks get
-// braces, conditions parentheses, statements semicolons, and an assignment to a name a type. What
-// stands in a long string is taken to be a kernel in CUDA C.
+// braces, conditions parentheses, statements semicolons, and an assignment to a name a type. A
+// triple-quoted string is taken to be a kernel in CUDA C.
 #include "report/phrase.h"
 #include "report/source/lexer.h"
 

@@ -9,7 +9,7 @@ static bool ends_operand(const Token *token)
            (*token->text >= '0' && *token->text <= '9');
 }
 
-// After a parenthesis, a star that clings to its name is taken to dereference: if (x) *p = 1.
+// After a parenthesis, a star with no space before its name is taken to dereference: if (x) *p = 1.
 static bool is_prefix(const Token *token, const char *text)
 {
     return token_is(token, text) && !ends_operand(token - 1) &&
@@ -86,7 +86,7 @@ Span statement_argument(Point call, const char *function, uint32_t index)
     return list_item(line, name + 1, index);
 }
 
-// The <<< of the launch on a line. One that spans several lines may be known by any of them.
+// The <<< of the launch on a line. A launch that spans several lines is found from any of them.
 static const Token *launch_opening(Span line)
 {
     if (span_is_empty(line))
@@ -182,7 +182,7 @@ uint32_t statement_barrier_between(Point first, Point last)
     Span from = source_line_tokens(first), to = source_line_tokens(last);
     if (from.source != to.source || span_is_empty(from))
         return 0;
-    // One under an #if of its own may not have been compiled.
+    // A barrier under an #if of its own may not have been compiled.
     for (const Token *token = from.end; token < to.begin; token++)
         if (is_block_barrier(token) && token->conditions <= from.begin->conditions)
             return token->line;

@@ -15,7 +15,7 @@ typedef struct {
     Span value;             // what is assigned
 } Mention;
 
-// The mentions in a span, in order, as an stb_ds array. With a `name`, only those of it.
+// The mentions in a span, in order, as an stb_ds array. With a `name`, only that variable's.
 Mention *statement_mentions(Span span, const char *name);
 
 // An argument of the call of `function` on a line. Empty unless there is exactly one such call.

@@ -9,7 +9,7 @@
 #include <elfutils/libdwfl.h>
 #include <glob.h>
 
-// In a path, nvcc writes ? for each byte that is no part of UTF-8.
+// In a path, nvcc writes ? for each byte that is not valid UTF-8.
 static char *real_path_by_pattern(const char *path)
 {
     char *pattern = phrase("%s", path);

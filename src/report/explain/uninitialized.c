@@ -1,5 +1,5 @@
-// Values that nothing wrote, whether a kernel uses them or the host fetches them. And kernels whose
-// threads all do the same, which is one way to leave an array unwritten.
+// Uninitialized values, whether a kernel uses them or the host copies them back. Also kernels whose
+// threads all do the same work, which is one way to leave an array uninitialized.
 #include "report/sketch/sketch.h"
 
 const char *draft_use(const Draft *draft)
@@ -20,7 +20,7 @@ static void label_use(Draft *draft)
         draft_label(draft, use, "here the value %s", draft_use(draft));
 }
 
-// The line of a store to the shared array whose index or guard counts across the grid; else 0.
+// The line of a store to the shared array that is indexed by the global thread index; else 0.
 static uint32_t store_by_global_index(const Draft *draft)
 {
     if (!draft->array.is_named)
@@ -174,7 +174,7 @@ static bool diagnose_idle_store(Draft *draft)
     const Spot *store = incident_spot(draft->incident, ROLE_IDLE_STORE);
     if (!store)
         return false;
-    uint32_t on_its_line = 0; // an unrolled loop has one store many times
+    uint32_t on_its_line = 0; // an unrolled loop repeats a store
     FOR_EACH (spot, draft->incident->spots) {
         if (spot->role != ROLE_IDLE_STORE)
             continue;

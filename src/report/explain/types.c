@@ -1,8 +1,9 @@
 // A script and its kernel that disagree on an argument, and a type that is right on Linux only.
 #include "report/explain/explain.h"
 
-// A text of TypeFacts; NULL if the hook left it empty.
+// A text of TypeFacts. If the hook left it out, the first gives NULL and the second "".
 #define TYPES(draft, field) draft_text(draft, (draft)->facts->types.field)
+#define SPELLED(draft, field) (TYPES(draft, field) ?: "")
 
 static const char *parameter_name(const Draft *draft)
 {
@@ -22,14 +23,14 @@ static void label_both_sides(Draft *draft, const char *is_given)
         if (point_compare(call_of(other)->at, call->at) != 0)
             draft_label(draft, call_of(other), "and so here");
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "%s is declared as %s",
-                parameter_name(draft), TYPES(draft, declared));
+                parameter_name(draft), SPELLED(draft, declared));
 }
 
 static void note_values(Draft *draft, const char *reader)
 {
     if (TYPES(draft, meant) && TYPES(draft, seen))
         draft_note(draft, "%s%s was meant to be %s, and %s %s", parameter_name(draft),
-                   TYPES(draft, element) ?: "", TYPES(draft, meant), reader, TYPES(draft, seen));
+                   SPELLED(draft, element), TYPES(draft, meant), reader, TYPES(draft, seen));
 }
 
 // `on_host` is NULL where the kernel's type cannot hold the values.
@@ -65,9 +66,9 @@ void explain_argument_count(Draft *draft)
 void explain_array_type(Draft *draft)
 {
     draft_message(draft, "%s is an array of %s, but %s takes it as %s",
-                  TYPES(draft, variable) ?: parameter_name(draft), TYPES(draft, given),
-                  draft_kernel(draft), TYPES(draft, declared));
-    label_both_sides(draft, phrase("holds %s", TYPES(draft, given)));
+                  TYPES(draft, variable) ?: parameter_name(draft), SPELLED(draft, given),
+                  draft_kernel(draft), SPELLED(draft, declared));
+    label_both_sides(draft, phrase("holds %s", SPELLED(draft, given)));
     note_values(draft, "the kernel sees");
     draft_why(draft,
               "the kernel gets only an address. Nothing converts the elements, so their bytes "
@@ -88,8 +89,8 @@ void explain_array_type(Draft *draft)
 void explain_fetched_type(Draft *draft)
 {
     draft_message(draft, "what %s wrote through %s is fetched into an array of %s",
-                  draft_kernel(draft), TYPES(draft, declared), TYPES(draft, given));
-    label_both_sides(draft, phrase("holds %s", TYPES(draft, given)));
+                  draft_kernel(draft), SPELLED(draft, declared), SPELLED(draft, given));
+    label_both_sides(draft, phrase("holds %s", SPELLED(draft, given)));
     note_values(draft, "the host sees");
     draft_why(draft, "a copy moves bytes, and converts nothing.");
     fix_either_side(draft, "*",
@@ -99,9 +100,9 @@ void explain_fetched_type(Draft *draft)
 void explain_scalar_type(Draft *draft)
 {
     draft_message(draft, "%s is passed as %s, but %s takes it as %s", parameter_name(draft),
-                  TYPES(draft, given), draft_kernel(draft), TYPES(draft, declared));
-    label_both_sides(draft, phrase("is passed as %s", TYPES(draft, given)));
-    if (strcmp(TYPES(draft, meant) ?: "", TYPES(draft, seen) ?: "") != 0)
+                  SPELLED(draft, given), draft_kernel(draft), SPELLED(draft, declared));
+    label_both_sides(draft, phrase("is passed as %s", SPELLED(draft, given)));
+    if (strcmp(SPELLED(draft, meant), SPELLED(draft, seen)) != 0)
         note_values(draft, "the kernel sees");
     draft_why(draft,
               "an argument is passed as its bytes, and nothing converts it. One of the wrong "
@@ -127,8 +128,8 @@ void explain_not_contiguous(Draft *draft)
     draft_message(draft, "%s is %s, but %s takes it as %s",
                   TYPES(draft, variable) ?: parameter_name(draft),
                   is_signature ? "laid out another way" : "a view that is not contiguous",
-                  draft_kernel(draft), TYPES(draft, declared));
-    label_both_sides(draft, phrase("has %s", TYPES(draft, given)));
+                  draft_kernel(draft), SPELLED(draft, declared));
+    label_both_sides(draft, phrase("has %s", SPELLED(draft, given)));
     note_values(draft, "the kernel sees");
     if (is_signature) {
         draft_why(draft, "::1 in a signature is a promise, so the kernel ignores the strides.");
@@ -147,11 +148,11 @@ void explain_not_contiguous(Draft *draft)
 void explain_narrow_long(Draft *draft)
 {
     draft_message(draft, "%s takes %s data as %s, and long has only 32 bits on Windows",
-                  parameter_name(draft), TYPES(draft, given), TYPES(draft, declared));
+                  parameter_name(draft), SPELLED(draft, given), SPELLED(draft, declared));
     draft_label(draft, incident_spot(draft->incident, ROLE_PARAMETER), "%s is declared as %s",
-                parameter_name(draft), TYPES(draft, declared));
+                parameter_name(draft), SPELLED(draft, declared));
     draft_label(draft, call_of(draft->incident), "%s is %s",
-                TYPES(draft, variable) ?: "the argument", TYPES(draft, given));
+                TYPES(draft, variable) ?: "the argument", SPELLED(draft, given));
     note_values(draft, "on Windows the kernel sees");
     draft_why(draft, "long has 64 bits on Linux, so this run is right. On Windows it has 32, in "
                      "device code too.");

@@ -36,6 +36,10 @@ module_sources(ptx_sources ptx)
 add_library(ptx STATIC ${ptx_sources})
 target_link_libraries(ptx PUBLIC common zstd lz4 elf)
 
+module_sources(ir_sources ir)
+add_library(ir STATIC ${ir_sources})
+target_link_libraries(ir PUBLIC ptx)
+
 # The engine is built once for each level of vector instructions, and so is the library around it.
 # The command picks the best one that the processor has.
 set(WARPCHECK_LEVELS x86-64 x86-64-v3 x86-64-v4 CACHE STRING "Instruction set levels to build")
@@ -49,7 +53,7 @@ foreach(level ${WARPCHECK_LEVELS})
                          ${WARPCHECK_TUNING})
   # That flag keeps fma and sqrt out of vectors. Only the lowest level rounds in software, and needs it.
   target_compile_options(engine-${level} PRIVATE $<$<STREQUAL:${level},x86-64>:-frounding-math>)
-  target_link_libraries(engine-${level} PUBLIC ptx m)
+  target_link_libraries(engine-${level} PUBLIC ir m)
 endforeach()
 
 include(src/gpu/engine.cmake)

@@ -22,13 +22,14 @@ def instructions() -> dict[str, set[str]]:
     groups = {"integers and bits": computations("integer.def")}
     groups["floating point"] = computations("float.def")
     table = (SOURCE / "cpu/lower/lower.c").read_text()
-    for subject, rows in re.findall(r'// --- (.+)\n((?: +\{"\w+", lower_\w+\},\n)+)', table):
-        groups[subject.lower()] = set(re.findall(r'"(\w+)"', rows))
+    for subject, rows in re.findall(r"// --- (.+)\n((?: +\[PTX_\w+\] = \w+,\n)+)", table):
+        groups[subject.lower()] = set(re.findall(r"PTX_([a-z0-9]+)", rows))
+    groups["control flow"].add("brx")  # the IR turns it into branches
     return groups
 
 
 def functions() -> list[str]:
-    return re.findall(r'\{"(\w+)", \d+, OP_', (SOURCE / "cpu/isa/builtin.c").read_text())
+    return re.findall(r'\[EXTERNAL_\w+\] = "(\w+)"', (SOURCE / "ir/ir.c").read_text())
 
 
 def calls(prefix: str) -> dict[str, set[str]]:

@@ -9,11 +9,6 @@ typedef struct CpuRun CpuRun;
 // Decodes the kernel on first use. The program's variables must have their addresses by then.
 const KernelTraits *cpu_kernel_traits(const PtxProgram *program, const PtxFunction *kernel);
 
-// Warns if the kernel never looks at which thread it is. That takes no run.
-void cpu_report_redundant_threads(const Launch *launch);
-// For a launch that runs elsewhere: reports each printf whose values do not fit its format.
-void cpu_report_formats(const Launch *launch);
-
 // `launch` must outlive the run. Its shape and shared memory have been found valid.
 CpuRun *cpu_begin(const Launch *launch);
 

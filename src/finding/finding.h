@@ -66,6 +66,7 @@ typedef struct {
     uint32_t stride;   // what its index is multiplied by, in bytes; 0 if unknown
     int32_t parameter; // the kernel parameter that its address derives from, or NO_PARAMETER
     Strength strength;
+    Scope scope; // of an atomic
 
     // Host code's call ("cudaMemcpyAsync", or a kernel's mangled name), or a waiting instruction.
     Text operation;

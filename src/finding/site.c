@@ -178,9 +178,26 @@ bool site_is_in_algorithm(const Site *site)
            (starts_with(site->function, "_ZN3cub") || starts_with(site->function, "_ZN6thrust"));
 }
 
+bool site_is_under_algorithm(const Site *site)
+{
+    while (site && !site_is_in_algorithm(site))
+        site = site->caller;
+    return site;
+}
+
 bool site_is_algorithms_own(const Site *site)
 {
     while (site && !site_is_in_algorithm(site) && (!site->file || source_is_library(site->file)))
         site = site->caller;
     return site && site_is_in_algorithm(site);
+}
+
+uint64_t site_key(const Site *site)
+{
+    uint64_t key = 0;
+    for (; site; site = site->caller) {
+        key = hash_mix(key, site->file ? (uintptr_t)site->file : (uintptr_t)site->function);
+        key = hash_mix(key, (uint64_t)site->column << 32 | site->line);
+    }
+    return key;
 }

@@ -30,3 +30,8 @@ bool source_is_library(const char *path);
 bool site_is_in_algorithm(const Site *site);
 // Whether the code is such a library's own, and not a functor or an iterator that the user gave it.
 bool site_is_algorithms_own(const Site *site);
+// Whether it or any of its callers is in such a library.
+bool site_is_under_algorithm(const Site *site);
+
+// Equal for all unrolled copies of one call stack.
+uint64_t site_key(const Site *site);

@@ -14,4 +14,4 @@ set_source_files_properties(${gpu_source}/instrument/library_text.S PROPERTIES O
 
 module_sources(gpu_sources gpu)
 add_library(gpu STATIC ${gpu_sources} ${gpu_source}/instrument/library_text.S)
-target_link_libraries(gpu PUBLIC ptx)
+target_link_libraries(gpu PUBLIC ir)

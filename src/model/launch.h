@@ -4,26 +4,8 @@
 #include "model/allocation.h"
 #include "model/device_model.h"
 #include "model/touch.h"
+#include "model/traits.h"
 #include "ptx/program.h"
-
-// A line of a kernel that reaches memory through one of its parameters.
-typedef struct {
-    int32_t parameter;
-    uint32_t stride;
-    const Site *site;
-    bool writes;
-} ParameterAccess;
-
-// What static analysis says about a kernel.
-typedef struct {
-    uint64_t static_shared, local_bytes;
-    bool signals;    // it has an atomic or volatile write that others could wait for
-    bool waits;      // it waits for a flag that others could set
-    bool has_fences; // at device or system scope, so such a write can publish data
-    bool has_system_fences, has_system_atomics;
-    ParameterAccess *accesses;       // stb_ds array
-    ParameterAccess *other_accesses; // stb_ds array of the accesses through no parameter
-} KernelTraits;
 
 // The heap for malloc in kernels, in bytes.
 typedef struct {

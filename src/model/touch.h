@@ -37,11 +37,11 @@ static inline bool touch_reads_flag(TouchKind kind)
     return kind == TOUCH_TICKET || kind == TOUCH_LOCK || kind >= TOUCH_PEEK;
 }
 
-RULE TouchKind touch_kind(Strength strength, bool writes, bool is_used, bool waits)
+RULE TouchKind touch_kind(Atomicity atomicity, bool writes, bool is_used, bool waits)
 {
-    if (strength == STRENGTH_PLAIN || strength == STRENGTH_BLOCK_ATOMIC)
+    if (atomicity == STRENGTH_PLAIN || atomicity == ATOMIC_IN_BLOCK)
         return writes ? TOUCH_WRITE : TOUCH_READ;
-    if (strength == STRENGTH_VOLATILE)
+    if (atomicity == STRENGTH_VOLATILE)
         return writes ? TOUCH_VOLATILE : TOUCH_READ;
     if (!writes)
         return waits ? TOUCH_POLL : TOUCH_PEEK;

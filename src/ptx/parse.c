@@ -219,6 +219,7 @@ PtxModule *ptx_parse(const char *text, size_t length, char **error)
     hmfree(parser->files);
     hmfree(parser->latest_sites);
     arrfree(parser->pending_sites);
+    hmfree(parser->opcodes);
     arrfree(parser->debug_strings);
     hmfree(parser->debug_labels);
     hmfree(parser->code_labels);

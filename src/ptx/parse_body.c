@@ -195,7 +195,7 @@ static PtxOperand operand(Body *body, int depth)
 }
 
 // From its first word on, since modifiers may stand apart.
-static const char *opcode(Body *body, Token word)
+static const char *opcode_text(Body *body, Token word)
 {
     char joined[LONGEST_INSTRUCTION_NAME];
     for (size_t length = 0;; word = lexer_next(body->lexer)) {
@@ -208,13 +208,23 @@ static const char *opcode(Body *body, Token word)
     }
 }
 
+static const Opcode *opcode(Body *body, Token word)
+{
+    const char *text = opcode_text(body, word);
+    if (!hmget(body->parser->opcodes, text)) {
+        Opcode decoded = opcode_parse(text);
+        hmput(body->parser->opcodes, text, parser_keep(&decoded, sizeof decoded));
+    }
+    return hmget(body->parser->opcodes, text);
+}
+
 static void instruction(Body *body, Token word, PtxOperand *guard)
 {
     Lexer *lexer = body->lexer;
     PtxInstruction parsed = {.opcode = opcode(body, word), .guard = guard, .site = body->site};
 
     // In a call a bracket opens a list; elsewhere, an expression.
-    bool has_lists = starts_with(parsed.opcode, "call");
+    bool has_lists = parsed.opcode->operation == PTX_call;
     while (!lexer_accept(lexer, ";")) {
         if (parsed.operand_count)
             lexer_expect(lexer, ",");

@@ -1,26 +1,6 @@
 // Declarations of variables, with their types and initializers.
 #include "ptx/parser.h"
 
-PtxType ptx_type(const char *name, size_t length)
-{
-    static const struct {
-        const char *name;
-        PtxType type;
-    } types[] = {
-        {"b32", {'b', 4}},   {"b64", {'b', 8}},   {"u32", {'u', 4}},    {"s32", {'s', 4}},
-        {"u64", {'u', 8}},   {"s64", {'s', 8}},   {"f32", {'f', 4}},    {"f64", {'f', 8}},
-        {"pred", {'p', 4}},  {"b8", {'b', 1}},    {"u8", {'u', 1}},     {"s8", {'s', 1}},
-        {"b16", {'b', 2}},   {"u16", {'u', 2}},   {"s16", {'s', 2}},    {"b128", {'b', 16}},
-        {"f16", {'f', 2}},   {"f16x2", {'f', 4}}, {"bf16", {'f', 2}},   {"bf16x2", {'f', 4}},
-        {"tf32", {'f', 4}},  {"f32x2", {'f', 8}}, {"e4m3x2", {'f', 2}}, {"e5m2x2", {'f', 2}},
-        {"u16x2", {'u', 4}}, {"s16x2", {'s', 4}},
-    };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (token_is((Token){.text = name, .length = (uint32_t)length}, types[i].name))
-            return types[i].type;
-    return (PtxType){0};
-}
-
 static PtxSpace space_named(Token token)
 {
     static const char *const names[] = {

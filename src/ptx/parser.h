@@ -31,6 +31,10 @@ typedef struct {
         char *key;
         bool value;
     } * strings;
+    struct {
+        const char *key; // interned
+        const Opcode *value;
+    } * opcodes;
     char *scratch;
     uint64_t initial_bytes; // of all variables so far
 

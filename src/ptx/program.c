@@ -83,7 +83,7 @@ static void note_pointers_in(const PtxFunction ***found, const PtxProgram *progr
                              const PtxFunction *function)
 {
     FOR_EACH (instruction, function->instructions)
-        if (starts_with(instruction->opcode, "mov") && instruction->operand_count == 2 &&
+        if (instruction->opcode->operation == PTX_mov && instruction->operand_count == 2 &&
             instruction->operands[1].kind == PTX_SYMBOL)
             note_pointer(found,
                          ptx_resolve(program, function->module, instruction->operands[1].name));

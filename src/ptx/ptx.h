@@ -1,27 +1,12 @@
-// PTX text as a tree. The parser knows PTX's grammar and not its instructions: an opcode is a
-// string, with whatever operands follow it. Modules are never freed, because findings point into
-// them long after a program has unloaded them.
+// PTX text as a tree. The parser knows PTX's grammar, and leaves opcodes to opcode.h: any operands
+// may follow one. Modules are never freed, because findings point into them long after a program
+// has unloaded them.
 #pragma once
 
 #include "finding/site.h"
-
-typedef enum {
-    PTX_SPACE_GENERIC,
-    PTX_SPACE_GLOBAL,
-    PTX_SPACE_CONST,
-    PTX_SPACE_SHARED,
-    PTX_SPACE_LOCAL,
-    PTX_SPACE_PARAM,
-    PTX_SPACE_REG,
-    PTX_SPACE_OPAQUE, // texture, sampler and surface references
-} PtxSpace;
+#include "ptx/opcode.h"
 
 typedef enum { PTX_INTERNAL, PTX_VISIBLE, PTX_WEAK, PTX_EXTERN } PtxLinkage;
-
-typedef struct {
-    char class;    // 'b', 'u', 's', 'f', or 'p' for a predicate; 0 if it is no type
-    uint8_t bytes; // of the whole, for a packed type such as f16x2
-} PtxType;
 
 // Part of an initializer that is the address of a variable or function, known only after loading.
 typedef struct {
@@ -91,9 +76,14 @@ typedef struct PtxOperand {
     };
 } PtxOperand;
 
+static inline bool ptx_has_items(const PtxOperand *operand)
+{
+    return operand->kind >= PTX_ADDRESS;
+}
+
 typedef struct {
-    const char *opcode; // with its modifiers: "ld.global.f32"
-    PtxOperand *guard;  // or NULL
+    const Opcode *opcode;
+    PtxOperand *guard; // or NULL
     PtxOperand *operands;
     uint32_t operand_count;
     const Site *site;
@@ -135,10 +125,3 @@ PtxModule *ptx_parse(const char *text, size_t length, char **error);
 
 // The position of the kernel's parameter that holds a byte of the arguments, or -1.
 int32_t ptx_parameter_at(const PtxFunction *kernel, uint64_t offset);
-
-// Where the members of a vector are stored one by one from `position` on, makes one store of them
-// and returns how many they were; else 0.
-uint32_t ptx_join_stores(const PtxFunction *function, uint32_t position, PtxInstruction *joined);
-
-// The type that a modifier such as "f32" names.
-PtxType ptx_type(const char *name, size_t length);

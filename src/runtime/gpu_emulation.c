@@ -3,6 +3,7 @@
 
 #include "finding/channel.h"
 #include "gpu/gpu.h"
+#include "model/static_checks.h"
 #include "runtime/streams/stream.h"
 
 #include <stdio.h>
@@ -99,7 +100,8 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
     static const GpuDevice device = {allocate,     release,          clear, upload, download,
                                      take_mailbox, give_back_mailbox};
     const Launch *original = *launch;
-    const Rewritten *kernel = rewrite(original->program, original->kernel, UINT32_MAX, false);
+    const Rewritten *kernel = rewrite(original->program, original->kernel,
+                                      (RewriteOptions){UINT32_MAX, original->stack_limit, false});
     if (kernel->obstacle) {
         channel_tally()->launches_checked--;
         gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle);
@@ -107,7 +109,7 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
         return NULL;
     }
 
-    cpu_report_formats(original);
+    report_literal_formats(original);
     const PtxProgram *program = program_of(kernel);
     const PtxFunction *function = ptx_resolve(program, NULL, CHECKED_KERNEL_NAME).function;
     GpuEmulation *emulation = must_allocate(sizeof *emulation + function->parameter_bytes);

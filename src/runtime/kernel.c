@@ -3,6 +3,7 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
+#include "model/static_checks.h"
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
@@ -174,7 +175,7 @@ Status kernel_launch(const LaunchRequest *request)
 
     record->launch.is_unchecked = !launching_is_chosen(function);
     if (!record->launch.is_unchecked)
-        cpu_report_redundant_threads(&record->launch);
+        report_redundant_threads(&record->launch);
     LaunchWork *work = NEW(LaunchWork);
     *work = (LaunchWork){.work.call = call_site(), .record = record};
     work->work.signals = function->traits->signals;

@@ -65,10 +65,6 @@ static void check_function(const PtxFunction *function)
             check_operand(function, instruction->guard);
         for (const Site *site = instruction->site; site; site = site->caller)
             REQUIRE(site->function);
-        PtxInstruction joined;
-        uint32_t position = instruction - function->instructions;
-        REQUIRE(position + ptx_join_stores(function, position, &joined) <=
-                arrlenu(function->instructions));
     }
 }
 

@@ -195,7 +195,6 @@ __global__ void start_climbing(int depth, int *out)
 
 // expect: out-of-bounds
 // says: cudaLimitStackSize
-// needs-cpu: it is recursive
 SCENARIO(recursion_is_too_deep)
 {
     start_climbing<<<1, 1>>>(200, device_zeros<int>(1));
@@ -203,7 +202,6 @@ SCENARIO(recursion_is_too_deep)
 }
 
 // expect: clean
-// needs-cpu: it is recursive
 SCENARIO(recursion_has_its_stack)
 {
     int *out = device_zeros<int>(1);

@@ -82,11 +82,11 @@ static void test_operands(const PtxFunction *kernel)
     const PtxInstruction *branch = kernel->instructions, *load = branch + 1, *compare = branch + 2;
     EXPECT(branch->guard->negated && kernel->registers[branch->guard->index].class == 'p');
 
-    EXPECT(equal(load->opcode, "ld.shared::cta.v2.u32"));
+    EXPECT(equal(load->opcode->text, "ld.shared::cta.v2.u32"));
     EXPECT(load->operands[0].kind == PTX_VECTOR && load->operands[0].items[1].kind == PTX_SINK);
     EXPECT(load->operands[1].kind == PTX_ADDRESS && load->operands[1].integer == -8);
 
-    EXPECT(equal(compare->opcode, "setp.lt.u32") && compare->operands[0].kind == PTX_PAIR);
+    EXPECT(equal(compare->opcode->text, "setp.lt.u32") && compare->operands[0].kind == PTX_PAIR);
     EXPECT(equal(compare->operands[1].name, "%tid.x") && compare->operands[2].integer == 16);
 
     const PtxOperand *call = kernel->instructions[5].operands;

@@ -13,7 +13,7 @@ enum {
 // The argument that an access derives from, if there is just one.
 static bool base_of(const Warp *warp, const Op *op, uint64_t *base)
 {
-    int root = evidence_root(op);
+    int root = sole_argument(op->access.roots);
     const Launch *launch = warp->block->run->launch;
     if (root < 0 || 8ULL * root + 8 > launch->kernel->parameter_bytes)
         return false;
@@ -24,7 +24,7 @@ static bool base_of(const Warp *warp, const Op *op, uint64_t *base)
 static bool is_loaded_pointer(const Warp *warp, const Op *op)
 {
     const Kernel *kernel = warp->block->kernel;
-    int root = evidence_root(op);
+    int root = sole_argument(op->access.roots);
     int32_t parameter = root < 0 ? NO_PARAMETER : ptx_parameter_at(kernel->function, 8ULL * root);
     return parameter == NO_PARAMETER
                ? op->access.roots == ROOT_UNKNOWN

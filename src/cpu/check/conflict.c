@@ -45,8 +45,7 @@ static const Op *find_signal(const Pair *pair, const Op *poll)
 
 static bool is_narrow(const Op *op)
 {
-    return op->kind == OP_FENCE ? op->mode == SCOPE_BLOCK
-                                : op->access.strength == STRENGTH_BLOCK_ATOMIC;
+    return op->access.scope == SCOPE_BLOCK;
 }
 
 // The release of widest scope between the earlier access and its flag write.
@@ -58,17 +57,6 @@ static const Op *find_release(const Pair *pair, const Op *signal)
             (!found || is_narrow(found)))
             found = op;
     return found;
-}
-
-// CUB's decoupled look-back lets a block overwrite, in place, what an earlier block has read. It
-// has no fences, and needs none on any GPU: the flag's value depends on what was read.
-static bool is_librarys_look_back(const Pair *pair)
-{
-    if (!pair->is_from_earlier_block || pair->earlier->kind != OP_LOAD ||
-        !site_is_algorithms_own(pair->earlier->site) || !site_is_algorithms_own(pair->later->site))
-        return false;
-    const Op *poll = find_poll(pair), *signal = poll ? find_signal(pair, poll) : NULL;
-    return signal && site_is_algorithms_own(poll->site) && site_is_algorithms_own(signal->site);
 }
 
 static void describe_handoff(const Pair *pair, Finding *finding)
@@ -148,10 +136,11 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     uint64_t key =
         evidence_key(cause, pair.earlier, &window->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
-    // A separate key for the direction that the look-back exemption may cover.
-    key += pair.is_from_earlier_block && pair.earlier->kind == OP_LOAD && block->kernel->polls;
+    bool is_look_back =
+        pair.is_from_earlier_block && look_back_excuses(&pair.earlier->access, &op->access);
+    key += is_look_back;
     bool is_new = evidence_count(block->worker, key, !replay);
-    if (is_new ? exempt(EXEMPT_LOOK_BACK, is_librarys_look_back(&pair))
+    if (is_new ? exempt(EXEMPT_LOOK_BACK, is_look_back)
                : !block->run->retried || !prove_claim_retry(block->run, key))
         return;
 

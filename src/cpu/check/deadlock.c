@@ -196,7 +196,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
     qsort(sorted, count, sizeof(Block *), compare_ids);
     Waits waits = find_waits(sorted, count);
     Cause cause = cause_of(sorted[0], &waits);
-    uint64_t key = hash_mix(evidence_site_key(waits.at->op->site), cause);
+    uint64_t key = hash_mix(site_key(waits.at->op->site), cause);
     if (channel_is_new(key, 1)) {
         Finding *finding = describe(cause, sorted[0], &waits);
         barriers_describe(sorted[0], finding);

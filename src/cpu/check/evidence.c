@@ -20,19 +20,9 @@ void region_describe(const Region *region, int64_t offset, Finding *finding)
                                         .offset = offset};
 }
 
-uint64_t evidence_site_key(const Site *site)
-{
-    uint64_t key = 0;
-    for (; site; site = site->caller) {
-        key = hash_mix(key, site->file ? (uintptr_t)site->file : (uintptr_t)site->function);
-        key = hash_mix(key, join_words(site->line, site->column));
-    }
-    return key;
-}
-
 uint64_t evidence_key(Cause cause, const Op *op, const Region *region)
 {
-    uint64_t key = hash_mix(evidence_site_key(op->site), join_words(cause, op->kind));
+    uint64_t key = hash_mix(site_key(op->site), join_words(cause, op->kind));
     if (!region)
         return key;
     const Allocation *allocation = region->allocation;
@@ -79,13 +69,6 @@ Role evidence_role(const Op *op)
     return op->kind == OP_STORE ? ROLE_WRITE : op->kind == OP_ATOMIC ? ROLE_ATOMIC : ROLE_READ;
 }
 
-int evidence_root(const Op *op)
-{
-    Roots roots = op->access.roots;
-    bool is_one = __builtin_popcountll(roots) == 1 && roots < 1ULL << ROOT_ARGUMENTS;
-    return is_one ? __builtin_ctzll(roots) : -1;
-}
-
 Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const Op *op,
                            uint32_t block, uint32_t thread)
 {
@@ -97,8 +80,10 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
         place->size = op->access.size;
         place->stride = op->access.stride;
         place->strength = op->access.strength;
-        if (evidence_root(op) >= 0)
-            place->parameter = ptx_parameter_at(run->kernel->function, 8ULL * evidence_root(op));
+        place->scope = op->access.scope;
+        if (sole_argument(op->access.roots) >= 0)
+            place->parameter =
+                ptx_parameter_at(run->kernel->function, 8ULL * sole_argument(op->access.roots));
     }
     return place;
 }

@@ -15,7 +15,6 @@ Region region_of_allocation(Allocation *allocation);
 void region_describe(const Region *region, int64_t offset, Finding *finding);
 
 // Deduplication keys: equal for unrolled copies of a line, and for all that one line allocates.
-uint64_t evidence_site_key(const Site *site);
 uint64_t evidence_key(Cause cause, const Op *op, const Region *region);
 
 // channel_is_new(), for a check that may ask millions of times. evidence_flush() sends the counts.
@@ -34,6 +33,3 @@ Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op
 void evidence_describe_launch(const CpuRun *run, Finding *finding);
 // Adds the launch, and sends the finding.
 void evidence_send(const CpuRun *run, uint64_t key, Finding *finding);
-
-// The index of the only 8-byte word of the arguments that an access derives from, or -1.
-int evidence_root(const Op *op);

@@ -6,16 +6,14 @@
 #include "cpu/replay/replay.h"
 
 // Only its own block can access shared memory, so block scope is as good as device scope there.
-static Strength strength_in(const MemoryWindow *window, const Op *op)
-{
-    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC;
-    return is_narrow && window->shadow.is_shared ? STRENGTH_ATOMIC : op->access.strength;
-}
-
 static Scope scope_in(const MemoryWindow *window, const Op *op)
 {
-    bool is_narrow = op->access.strength == STRENGTH_BLOCK_ATOMIC || window->shadow.is_shared;
-    return is_narrow ? SCOPE_BLOCK : SCOPE_DEVICE;
+    return window->shadow.is_shared ? SCOPE_DEVICE : op->access.scope;
+}
+
+static ClockScope clocks_for(const MemoryWindow *window, const Op *op)
+{
+    return window->shadow.is_shared ? CLOCKS_OF_BLOCK : clock_scope(op->access.scope);
 }
 
 // Whether a volatile store goes to an address that the thread has just read: a read-modify-write.
@@ -67,7 +65,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
         wait_serve(warp, op, lane, phase);
     whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
     signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
-                scope_in(whole->window, op), op->access.acquires);
+                clocks_for(whole->window, op), op->access.acquires);
     if (signal && !is_barrier(whole))
         reorder_note_flag(warp->block->run);
 }
@@ -78,7 +76,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
     const Op *op = whole->op;
     FlagWrite write = {
         .thread = warp_thread(warp, lane),
-        .scope = scope_in(whole->window, op),
+        .scope = clocks_for(whole->window, op),
         .releases = op->access.releases,
         .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrow flags share a signal
     };
@@ -115,7 +113,7 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
     // By changing what other threads poll, this store may have kept them from a racing access.
     if (op->access.is_awaited && op->access.strength == STRENGTH_VOLATILE) {
         reorder_note_flag(warp->block->run);
-        reorder_note_pair(warp->block->run, op->access.number, op);
+        reorder_note_pair(warp->block->run, op->number, op);
     }
     // A flag orders what follows its read, but not the read itself, which might have come sooner.
     if (signal && op->kind != OP_STORE &&
@@ -130,17 +128,18 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *r
     CpuRun *run = warp->block->run;
     const BlockOrder *order = &warp->block->order;
     const WarpOrder *times = &order->warps[warp->index];
-    Strength strength = strength_in(window, op);
+    Strength strength = op->access.strength;
+    Atomicity atomicity = atomicity_of(strength, scope_in(window, op));
     LaneMask lanes = reach->lanes;
     if (UNLIKELY(run->launch->is_unchecked))
         lanes = run->replay ? replay_lanes_judged(warp, op, window, reach) : 0;
     if (!lanes)
         return;
-    bool is_blind_atomic = strength >= STRENGTH_ATOMIC && op->kind == OP_ATOMIC &&
+    bool is_blind_atomic = atomicity != ATOMIC_IN_BLOCK && op->kind == OP_ATOMIC &&
                            !op->access.observes && effect.wrote == lanes &&
                            !order->timeline->has_clocks;
-    Stamp stamp = stamp_new(times->now, op->access.number, strength, op->kind != OP_LOAD,
-                            warp_thread(warp, 0));
+    Stamp stamp =
+        stamp_new(times->now, op->number, atomicity, op->kind != OP_LOAD, warp_thread(warp, 0));
     if (strength == STRENGTH_PLAIN && reach->is_line)
         lanes =
             shadow_access_line(&window->shadow, order, stamp, op->access.size, reach->line, lanes);
@@ -155,7 +154,7 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *r
                             op->kind == OP_LOAD || op->access.only_reads ? 0 : UINT64_MAX};
     FOR_LANES_IN (lane, lanes) {
         Access access = {
-            .stamp = stamp_new(times->now, op->access.number, strength, effect.wrote >> lane & 1,
+            .stamp = stamp_new(times->now, op->number, atomicity, effect.wrote >> lane & 1,
                                warp_thread(warp, lane)),
             .offset = reach->offsets.lane[lane],
             .size = op->access.size,

@@ -115,7 +115,7 @@ static void leave_loop(Warp *warp, const Op *op, LaneMask lanes)
         return;
     Words exit = words_of(goes_back == op->mode);
     words_blend(&warp->slots[op->in[0]], &exit, lanes);
-    lose_track(warp->block, warp->block->kernel->written | ROOT_PRIVATE, EXEMPT_MISLED);
+    lose_track(warp->block, warp->block->kernel->traits.written | ROOT_PRIVATE, EXEMPT_MISLED);
 }
 
 static void judge_branch(Warp *warp, const Op *op)

@@ -56,9 +56,6 @@ Handler run_unset;
 
 // --- Origins
 
-// Whether a site or one of its callers is in a library, where uninitialized values are expected.
-bool taint_is_library(const Site *site);
-
 // Each gives the poison its origin if it has none, or clears it if it starts inside a library.
 Poison taint_from_memory(Warp *warp, const Op *op, uint32_t lane, Poison poison,
                          const Region *region, uint64_t offset);

@@ -99,7 +99,7 @@ static bool sets_unwritten_bits(const Warp *warp, Operand a, Operand b)
 // Whole bytes are shifted to pack them. Any other shift is how an optimized build multiplies.
 static Flow flow_of(const Computation *row, const Operand *operands)
 {
-    return operands[1].value % 8 && starts_with(row->forms, "shl") ? FLOW_MIX : row->flow;
+    return operands[1].value % 8 && row->operation == PTX_shl ? FLOW_MIX : row->flow;
 }
 
 static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, uint64_t probed)

@@ -3,20 +3,13 @@
 
 #include "cpu/replay/audit.h"
 
-bool taint_is_library(const Site *site)
-{
-    while (site && !site_is_in_algorithm(site))
-        site = site->caller;
-    return site;
-}
-
 // A library passes its own uninitialized shared and local memory to the user's functors. Global
 // memory that a functor reads is the user's responsibility.
 static bool is_expected(const Op *op, const Region *region)
 {
     return exempt(EXEMPT_LIBRARY_SCRATCH, region && region->allocation
                                               ? site_is_algorithms_own(op->site)
-                                              : taint_is_library(op->site));
+                                              : site_is_under_algorithm(op->site));
 }
 
 static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,

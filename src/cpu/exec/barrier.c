@@ -25,9 +25,9 @@ const Op *run_fence(Warp *warp, const Op *op)
 {
     BlockOrder *order = &warp->block->order;
     if (op->access.acquires)
-        order_fence_acquire(order, warp->index, warp->active, op->mode);
+        order_fence_acquire(order, warp->index, warp->active, clock_scope(op->access.scope));
     if (op->access.releases)
-        order_fence_release(order, warp->index, warp->active, op->mode);
+        order_fence_release(order, warp->index, warp->active, clock_scope(op->access.scope));
     return op + 1;
 }
 

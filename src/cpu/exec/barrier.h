@@ -6,7 +6,7 @@
 
 enum { BARRIER_COUNT = 16 };
 
-#define BARRIER_MODES "sync arrive popc and or"
+#define BARRIER_MODES MOD_sync, MOD_arrive, MOD_popc, MOD_and, MOD_or
 enum {
     BARRIER_SYNC,
     BARRIER_ARRIVE,
@@ -27,7 +27,6 @@ struct Block;
 
 // Inputs: the barrier's number and any thread count. A reduction uses the mailbox slots (op.h).
 Handler run_barrier;
-// `mode` is the scope.
 Handler run_fence;
 
 // Lets warps arrive, and opens the barriers that are full. True if any lanes can go on.

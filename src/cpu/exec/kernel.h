@@ -1,28 +1,8 @@
-// A kernel, decoded with all that it calls into one array of operations.
+// A kernel, lowered from its IR to one array of operations.
 #pragma once
 
 #include "cpu/exec/op.h"
-#include "model/launch.h"
-
-// clang-format off
-#define SPECIAL_REGISTERS(X) \
-    /* Those that tell threads apart. */ \
-    X(TID_X, "%tid.x") X(TID_Y, "%tid.y") X(TID_Z, "%tid.z") \
-    X(LANE, "%laneid") X(WARP, "%warpid") X(LANES_EQ, "%lanemask_eq") \
-    X(LANES_LT, "%lanemask_lt") X(LANES_LE, "%lanemask_le") \
-    X(LANES_GT, "%lanemask_gt") X(LANES_GE, "%lanemask_ge") \
-    X(BLOCK_X, "%ctaid.x") X(BLOCK_Y, "%ctaid.y") X(BLOCK_Z, "%ctaid.z") X(PROCESSOR, "%smid") \
-    /* Those that are the same for a whole launch. */ \
-    X(THREADS_X, "%ntid.x") X(THREADS_Y, "%ntid.y") X(THREADS_Z, "%ntid.z") \
-    X(BLOCKS_X, "%nctaid.x") X(BLOCKS_Y, "%nctaid.y") X(BLOCKS_Z, "%nctaid.z") \
-    X(WARPS, "%nwarpid") X(PROCESSORS, "%nsmid") X(GRID, "%gridid") \
-    X(WORKSPACE_HIGH, "%envreg1") X(WORKSPACE_LOW, "%envreg2") \
-    X(DYNAMIC_SHARED, "%dynamic_smem_size") X(TOTAL_SHARED, "%total_smem_size")
-// clang-format on
-
-#define X(name, text) SPECIAL_##name,
-typedef enum { SPECIAL_REGISTERS(X) SPECIAL_COUNT } Special;
-#undef X
+#include "ir/special.h"
 
 // A slot that is filled before a block starts, and never changes.
 typedef struct {
@@ -34,8 +14,7 @@ typedef struct {
     const char *name;
     uint32_t size;
     bool is_dynamic;
-    bool is_reserved;            // for cooperative groups, which expect it to be zero
-    const PtxVariable *declared; // or NULL
+    bool is_reserved;   // for cooperative groups, which expect it to be zero
     uint32_t alignment; // that it is sure to have on a GPU, up to that of the widest access
 } SharedVariable;
 
@@ -45,7 +24,7 @@ typedef struct {
     uint32_t size;       // in bytes
 } LocalFrame;
 
-// A function that is called in earnest, because it is recursive, or called through a pointer.
+// A function that is not inlined; see ir/inline.c.
 typedef struct {
     const PtxFunction *function;
     uint32_t label;
@@ -54,13 +33,6 @@ typedef struct {
     uint32_t registers;
     uint32_t stack_bytes; // the least that a call takes on a GPU
 } Callee;
-
-// What a call of printf passes, as far as the stores before it show.
-typedef struct {
-    uint64_t format;    // its address, if that is constant; else 0
-    OperandType *types; // stb_ds array
-    bool is_exact;      // no optimiser has merged, moved or retyped the stores
-} PrintfArguments;
 
 enum { HAND_OVER_SLOTS = 1 << 12 };
 
@@ -75,13 +47,12 @@ typedef struct KernelHistory {
 } KernelHistory;
 
 typedef struct {
-    const PtxProgram *program;
     const PtxFunction *function;
     KernelTraits traits;
 
     // stb_ds arrays:
     Op *ops; // callees come first, so that the lowest operation is always the one to run
-    const Op **accesses, **prints;
+    const Op **accesses;
     Input *inputs;
     SharedVariable *shared;
     LocalFrame *frames;
@@ -89,21 +60,20 @@ typedef struct {
     const Op *entry;
 
     // A warp's slots are the mailbox, the inputs, the registers that cannot affect whether a loop
-    // ends, the other registers, the kernel's stack, and a level of stack for each call in earnest.
+    // ends, the other registers, the kernel's stack, and a level of stack for each call of a
+    // callee.
     Slot first_input, first_counter, first_register, first_stack, first_level;
     uint32_t level_frames, level_slots, max_depth;
 
     struct KernelHistory *history; // of its launches so far
 
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
-    Roots written;         // all that its stores and atomics may reach
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
-    bool observes;          // it uses the value of some atomic or volatile read
-    bool reads_flags;       // likewise or by volatile, and that is neither CUB's nor an mbarrier
-    bool threads_are_alike; // it stores, and never looks at which thread it is
+    bool observes;    // it uses the value of some atomic or volatile read
+    bool reads_flags; // likewise or by volatile, and that is neither CUB's nor an mbarrier
 } Kernel;
 
-// Decodes on first use.
+// Lowers on first use.
 const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function);
 
 static inline Word kernel_shared_address(const Kernel *kernel, uint32_t array)

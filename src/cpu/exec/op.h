@@ -5,6 +5,7 @@
 // 8- or 16-bit value mean nothing.
 #pragma once
 
+#include "ir/ir.h"
 #include "model/race/order.h"
 
 typedef uint32_t Slot;
@@ -36,81 +37,34 @@ typedef enum {
     OP_COLLECTIVE, // among the lanes of a mask
     OP_EFFECT,     // any other that must run
     OP_STOP,       // its lanes do not go on to the next
-    // Only while decoding:
-    OP_LABEL,
-    OP_CALL,
-    OP_FRAME,
+    OP_LABEL,      // only while lowering
 } OpKind;
 
 // The mode of a move that was a load from the stack. Its label is the frame.
 enum { MOVE_LOADS = 1 };
 
-// How unwritten input bits spread to the result.
+// How uninitialized input bits spread to the result.
 typedef enum {
     FLOW_BITS,    // to the bits that they can change, still as a copy
     FLOW_MERGE,   // likewise, unless it sets bits in a value that nothing cleared
     FLOW_MIX,     // to the same bits, no longer as a copy
-    FLOW_SELECT,  // from the chosen operand, but an unwritten condition poisons everything
+    FLOW_SELECT,  // from the chosen operand, but an uninitialized condition poisons everything
     FLOW_SUM,     // to every higher bit
     FLOW_PRODUCT, // likewise, unless the other factor is zero
     FLOW_ALL,
 } Flow;
 
-typedef struct {
-    uint8_t bytes; // 0 where there is no operand
-    bool is_float;
-} OperandType;
-
 // A row of the tables in *.def.
 typedef struct {
-    const char *forms; // the opcodes that it serves, apart by spaces
+    const char *forms; // the opcodes that it serves, separated by spaces
     Handler *run;
     Flow flow;
     OperandType result, operands[4];
+    PtxOperation operation;
 } Computation;
-
-// What an address may derive from: a bit for each 8-byte word of the arguments, and these.
-typedef uint64_t Roots;
-enum { ROOT_ARGUMENTS = 61 };
-#define ROOT_VARIABLE (1ULL << 61)
-#define ROOT_PRIVATE (1ULL << 62) // shared or local memory
-#define ROOT_UNKNOWN (1ULL << 63)
 
 // The new value of a cell, from its old one and the operands.
 typedef uint64_t AtomicFunction(uint64_t old, uint64_t b, uint64_t c);
-
-typedef struct {
-    AtomicFunction *update;
-    Roots roots;
-    uint32_t number; // among the kernel's accesses, for stamps
-    uint32_t stride;
-    uint8_t size;
-    OperandType element; // as the source wrote it
-    uint8_t strength;
-    uint8_t space;         // the PtxSpace that its instruction names
-    uint8_t touch, timing; // a TouchKind and a Timing
-    bool acquires, releases;
-    bool observes;   // an atomic or polled read whose value is used
-    bool waits;      // that value decides whether a loop goes on
-    bool retries;    // a compare-and-swap whose result is its next guess
-    bool only_reads; // an atomic that leaves every value as it is
-    bool is_awaited; // a write that some wait may be for
-    bool is_mbarrier;
-    bool is_for_host;    // it has system scope
-    bool is_shuffled;    // a load whose value goes into a shuffle or a vote
-    bool is_bound;       // of a loop's counter
-    bool is_noncoherent; // a load through the read-only cache
-    bool assigns;        // an atomic that needs no earlier value
-    bool is_undisturbed; // a load that no store to shared memory runs beside
-    bool is_texel;       // made by the operation before it, which chooses the lanes
-    BarrierSet steered;  // the barriers that the value of a load leads to or past
-} MemoryAccess;
-
-typedef enum {
-    LOOP_ORDINARY,
-    LOOP_POLLING, // it may be waiting for another thread
-    LOOP_ENDLESS, // no path leads out
-} LoopKind;
 
 struct Op {
     Handler *run;
@@ -125,14 +79,16 @@ struct Op {
         const Computation *computation;
         const void *data;
     };
-    union {
+    // Of an access:
+    AtomicFunction *update;
+    uint32_t number;     // among the kernel's accesses, for stamps
+    bool is_undisturbed; // a load that no store to its shared array runs beside
+    bool is_texel;       // made by the operation before it, which chooses the lanes
+    union {              // as in its Instruction
         MemoryAccess access;
-        LoopKind loop;    // of a branch that goes back
-        bool leaves_loop; // of one that goes forward
-        struct {
-            BarrierSet bit;
-            uint32_t guarded; // how many operations the innermost branch or loop around it holds
-        } barrier;
+        BarrierFacts barrier;
+        LoopKind loop;
+        bool leaves_loop;
     };
     const Site *site;
 };
@@ -142,11 +98,9 @@ static inline bool op_accesses_memory(const Op *op)
     return op->kind == OP_LOAD || op->kind == OP_STORE || op->kind == OP_ATOMIC;
 }
 
-// A wait that changes nothing, and so could have been served at an earlier time.
 static inline bool op_is_passive_wait(const Op *op)
 {
-    return op_accesses_memory(op) && op->access.waits &&
-           (op->kind == OP_LOAD || op->access.only_reads);
+    return op_accesses_memory(op) && access_is_passive_wait(&op->access, op->kind == OP_LOAD);
 }
 
 // --- Addresses

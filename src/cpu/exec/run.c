@@ -85,24 +85,6 @@ static void dismiss_helpers(CpuRun *run)
 
 // --- The launch
 
-void cpu_report_redundant_threads(const Launch *launch)
-{
-    const Kernel *kernel = kernel_get(launch->program, launch->kernel);
-    uint64_t key = hash_mix(evidence_site_key(kernel->function->site), CAUSE_INDEX_NEVER_USED);
-    if (!kernel->threads_are_alike ||
-        dim3_volume(launch->grid) * dim3_volume(launch->block) < WARP_SIZE ||
-        !channel_is_new(key, 1))
-        return;
-    Finding *finding = finding_new(CAUSE_INDEX_NEVER_USED);
-    finding_add_site(finding, ROLE_KERNEL, kernel->function->site);
-    FOR_EACH (op, kernel->accesses)
-        if ((*op)->kind != OP_LOAD && (*op)->access.roots != ROOT_PRIVATE &&
-            finding->place_count < FINDING_MAX_PLACES - 1)
-            finding_add_site(finding, evidence_role(*op), (*op)->site);
-    launch_describe(launch, finding);
-    channel_send(key, finding);
-}
-
 CpuRun *run_new(const Launch *launch)
 {
     CpuRun *run = pool_take(sizeof(CpuRun));

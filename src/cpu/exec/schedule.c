@@ -106,7 +106,7 @@ bool schedule_delays_copy(Schedule *schedule)
 // runs at full speed, and an endless loop is seen to repeat.
 static bool heeds_visit(Warp *warp, const Op *op)
 {
-    uint32_t visit = warp->visits[op->access.number % COUNT_OF(warp->visits)]++;
+    uint32_t visit = warp->visits[op->number % COUNT_OF(warp->visits)]++;
     return visit < VISITS_ALL_HEEDED ||
            visit % ((1U << (31 - __builtin_clz(visit))) / HEEDED_PER_DOUBLING) == 0;
 }
@@ -145,7 +145,7 @@ static const Op *run_in_turn(Warp *warp, const Op *op)
         may_part &= is_heeded && schedule->may_part_lanes && !warp->taint.slots;
     else if (op->access.observes) // else a wait that cannot end would never be seen to repeat
         may_part &= is_heeded;
-    if (may_part && !op->access.is_texel)
+    if (may_part && !op->is_texel)
         warp_hold_back(warp, warp->active & ~lanes_going_first(schedule, warp->active), op);
 
     Handler *access = schedule->handlers[op - run->kernel->ops];

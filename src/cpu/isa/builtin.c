@@ -123,26 +123,26 @@ const Op *run_sleep(Warp *warp, const Op *op)
     return op + 1;
 }
 
-void builtin_bind(Op *op, const char *name, uint32_t argument_words)
+void builtin_bind(Op *op, const PtxFunction *function, uint32_t argument_words)
 {
     static const struct {
-        const char *name;
         uint32_t argument_words;
         OpKind kind;
         Handler *run;
     } builtins[] = {
-        {"vprintf", 4, OP_EFFECT, run_printf},
-        {"malloc", 2, OP_EFFECT, run_malloc},
-        {"__nv_aligned_device_malloc", 4, OP_EFFECT, run_malloc},
-        {"free", 2, OP_EFFECT, run_free},
-        {"__assertfail", 9, OP_STOP, run_assertion},
+        [EXTERNAL_PRINTF] = {4, OP_EFFECT, run_printf},
+        [EXTERNAL_MALLOC] = {2, OP_EFFECT, run_malloc},
+        [EXTERNAL_ALIGNED_MALLOC] = {4, OP_EFFECT, run_malloc},
+        [EXTERNAL_FREE] = {2, OP_EFFECT, run_free},
+        [EXTERNAL_ASSERTION] = {9, OP_STOP, run_assertion},
     };
-    for (size_t i = 0; i < COUNT_OF(builtins); i++)
-        if (strcmp(name, builtins[i].name) == 0 && argument_words == builtins[i].argument_words) {
-            op->run = builtins[i].run;
-            op->kind = builtins[i].kind;
-            return;
-        }
+    External external = external_named(function);
+    if (external && argument_words == builtins[external].argument_words) {
+        op->run = builtins[external].run;
+        op->kind = builtins[external].kind;
+        return;
+    }
+    const char *name = function->name;
     bool launches = strstr(name, "cudaLaunchDevice") || strstr(name, "cudaGetParameterBuffer") ||
                     strstr(name, "cudaCDP");
     op->run = run_refusal;

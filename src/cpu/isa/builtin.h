@@ -6,8 +6,8 @@
 
 // Makes the operation call the named function, whose arguments and results are in the mailbox slots
 // (op.h). Calling an unknown function ends the run as unsupported.
-void builtin_bind(Op *op, const char *name, uint32_t argument_words);
-Handler run_printf; // its data is a PrintfArguments
+void builtin_bind(Op *op, const PtxFunction *function, uint32_t argument_words);
+Handler run_printf; // its data is a PrintfCall
 Handler run_malloc, run_free;
 
 // The data names what is not supported.

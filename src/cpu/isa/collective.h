@@ -23,13 +23,13 @@ extern const Collective COLLECTIVE_SHUFFLE, COLLECTIVE_VOTE, COLLECTIVE_MATCH, C
     COLLECTIVE_SYNC;
 
 // The operation's `mode`, in the order of the modifiers.
-#define SHUFFLE_MODES "up down bfly idx"
+#define SHUFFLE_MODES MOD_up, MOD_down, MOD_bfly, MOD_idx
 enum { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX };
-#define VOTE_MODES "all any uni ballot"
+#define VOTE_MODES MOD_all, MOD_any, MOD_uni, MOD_ballot
 enum { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT };
-#define MATCH_MODES "any all"
+#define MATCH_MODES MOD_any, MOD_all
 enum { MATCH_ANY, MATCH_ALL };
-#define REDUCE_MODES "add and or xor min max"
+#define REDUCE_MODES MOD_add, MOD_and, MOD_or, MOD_xor, MOD_min, MOD_max
 enum {
     REDUCE_ADD,
     REDUCE_AND,

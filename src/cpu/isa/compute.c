@@ -5,6 +5,7 @@
 #include "cpu/isa/scalar.h"
 
 #include <pmmintrin.h>
+#include <stdio.h>
 
 #define WORDS_IN(Type) (sizeof(Type) > sizeof(Word) ? 2 : 1)
 
@@ -109,7 +110,8 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
     {                                                                      \
         sizeof(T), _Generic((T)0, f32 : true, f64 : true, default : false) \
     }
-#define ROW(name, forms, flow, R, ...) {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}},
+#define ROW(name, forms, flow, R, ...) \
+    {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}, PTX_unknown},
 #define OP1(name, forms, flow, R, A, expression) ROW(name, forms, flow, R, TYPE(A))
 #define OP2(name, forms, flow, R, A, B, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B))
 #define OP3(name, forms, flow, R, A, B, C, expression) \
@@ -117,25 +119,37 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
 #define OP2_BY_HAND(...) OP2(__VA_ARGS__, )
-static const Computation computations[] = {
+static Computation computations[] = {
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
 };
 
-const Computation *computation_named(const char *opcode)
+// A row's forms are opcodes, separated by spaces. Returns the key of the next, and moves past it.
+static uint64_t next_form(const char *prefix, const char **forms, PtxOperation *operation)
+{
+    size_t length = strcspn(*forms, " ");
+    char text[64];
+    snprintf(text, sizeof text, "%s%.*s", prefix, (int)length, *forms);
+    *forms += length + strspn(*forms + length, " ");
+    Opcode opcode = opcode_parse(text);
+    *operation = opcode.operation;
+    return opcode_key(&opcode);
+}
+
+const Computation *computation_of(const Opcode *opcode)
 {
     static struct {
-        char *key;
+        uint64_t key;
         const Computation *value;
-    } * by_opcode;
+    } * rows;
 
-    if (!by_opcode)
-        for (size_t i = 0; i < COUNT_OF(computations); i++)
-            for (char *rest = strdup(computations[i].forms); rest;) {
-                char *form = strsep(&rest, " ");
-                shput(by_opcode, form, &computations[i]);
+    if (!rows)
+        for (Computation *row = computations; row < computations + COUNT_OF(computations); row++)
+            for (const char *forms = row->forms; *forms;) {
+                uint64_t key = next_form("", &forms, &row->operation);
+                hmput(rows, key, row);
             }
-    return shget(by_opcode, opcode);
+    return hmget(rows, opcode_key(opcode));
 }
 
 const Op *run_rounded(Warp *warp, const Op *op)
@@ -205,7 +219,7 @@ static u32 add_floats(u32 a, u32 b)
 ATOMICS(X)
 #undef X
 
-u64 atomic_exchange_value(u64 old, u64 b, u64 c)
+static u64 atomic_exchange_value(u64 old, u64 b, u64 c)
 {
     (void)old, (void)c;
     return b;
@@ -216,21 +230,27 @@ u64 atomic_compare_and_swap(u64 old, u64 b, u64 c)
     return old == b ? c : old;
 }
 
-AtomicFunction *atomic_function_named(const char *operation)
+AtomicFunction *atomic_function_of(Opcode opcode)
 {
-#define X(name, forms, Type, expression) {" " forms " ", update_##name},
+#define X(name, forms, Type, expression) {forms, update_##name},
     static const struct {
         const char *forms;
         AtomicFunction *update;
-    } atomics[] = {{" exch.b32 exch.b64 ", atomic_exchange_value},
-                   {" cas.b16 cas.b32 cas.b64 ", atomic_compare_and_swap},
+    } atomics[] = {{"exch.b32 exch.b64", atomic_exchange_value},
+                   {"cas.b16 cas.b32 cas.b64", atomic_compare_and_swap},
                    ATOMICS(X)};
 #undef X
-    char *word = must_format(" %s ", operation);
-    AtomicFunction *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(atomics); i++)
-        if (strstr(atomics[i].forms, word))
-            found = atomics[i].update;
-    free(word);
-    return found;
+    static struct {
+        uint64_t key;
+        AtomicFunction *value;
+    } * rows;
+
+    opcode.operation = PTX_atom;
+    if (!rows)
+        for (size_t i = 0; i < COUNT_OF(atomics); i++)
+            for (const char *forms = atomics[i].forms; *forms;) {
+                uint64_t key = next_form("atom.", &forms, &opcode.operation);
+                hmput(rows, key, atomics[i].update);
+            }
+    return hmget(rows, opcode_key(&opcode));
 }

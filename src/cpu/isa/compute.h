@@ -4,13 +4,13 @@
 #include "cpu/exec/op.h"
 
 // The row for an opcode such as "add.s32", or NULL.
-const Computation *computation_named(const char *opcode);
+const Computation *computation_of(const Opcode *opcode);
 
 // Runs the operation's computation with `mode` as the rounding direction.
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
 enum { ROUND_AND_FLUSH = 4 }; // added to a Rounding, for .ftz
 Handler run_rounded;
 
-// What an atomic such as "add.u32" does to its memory word, or NULL.
-AtomicFunction *atomic_function_named(const char *operation);
-AtomicFunction atomic_exchange_value, atomic_compare_and_swap;
+// What an atomic with modifiers and a type such as .add.u32 does to its memory word, or NULL.
+AtomicFunction *atomic_function_of(Opcode opcode);
+AtomicFunction atomic_compare_and_swap;

@@ -9,14 +9,6 @@
 
 enum { TILE = 8, LANES_IN_ROW = 4, MOST_ELEMENTS = 16 * 256, WIDEST = 32 };
 
-uint32_t element_bits(Element element)
-{
-#define X(name, text, bits) bits,
-    static const uint32_t sizes[] = {MATRIX_ELEMENTS(X)};
-#undef X
-    return sizes[element];
-}
-
 // --- Layouts
 
 // With f16, m8n8k4 is four products, each by a quarter of the lanes. They are computed as the
@@ -24,7 +16,7 @@ uint32_t element_bits(Element element)
 static bool is_quartered(Fragment fragment)
 {
     Shape shape = fragment.shape;
-    return shape.m == 8 && shape.n == 8 && shape.k == 4 && fragment.element != ELEMENT_F64;
+    return shape.m == 8 && shape.n == 8 && shape.k == 4 && fragment.element != TYPE_f64;
 }
 
 static Shape whole_shape(Fragment fragment)
@@ -43,7 +35,7 @@ uint32_t fragment_length(Fragment fragment)
 
 uint32_t fragment_words(Fragment fragment)
 {
-    return fragment_length(fragment) * element_bits(fragment.element) / 32;
+    return fragment_length(fragment) * TYPES[fragment.element].bits / 32;
 }
 
 static Position quartered_position(Fragment fragment, uint32_t lane, uint32_t index)
@@ -54,7 +46,7 @@ static Position quartered_position(Fragment fragment, uint32_t lane, uint32_t in
              k = is_own_along_k ? own : index;
     if (fragment.role <= MATRIX_B)
         return fragment.role == MATRIX_A ? (Position){outer, k} : (Position){k, outer};
-    if (fragment.element == ELEMENT_F16)
+    if (fragment.element == TYPE_f16)
         return (Position){first + half + own, first + index};
     return (Position){first + half + (lane & 1) + (index & 2), first + (index & 5) + (lane & 2)};
 }
@@ -63,7 +55,7 @@ Position fragment_position(Fragment fragment, uint32_t lane, uint32_t index)
 {
     if (is_quartered(fragment))
         return quartered_position(fragment, lane, index);
-    uint32_t run = fragment.role >= MATRIX_C ? 2 : MAX(32 / element_bits(fragment.element), 1);
+    uint32_t run = fragment.role >= MATRIX_C ? 2 : MAX(32 / TYPES[fragment.element].bits, 1);
     uint32_t tile = index / run, across = lane / LANES_IN_ROW;
     uint32_t along = lane % LANES_IN_ROW * run + index % run, width = LANES_IN_ROW * run;
     if (fragment.role == MATRIX_B) {
@@ -82,7 +74,7 @@ typedef struct {
 
 static Slot slot_of(Fragment fragment, uint32_t index)
 {
-    return mailbox(MATRIX_SLOTS * fragment.role + index * element_bits(fragment.element) / 32);
+    return mailbox(MATRIX_SLOTS * fragment.role + index * TYPES[fragment.element].bits / 32);
 }
 
 #define EACH_LANE(value)                        \
@@ -94,27 +86,27 @@ static Slot slot_of(Fragment fragment, uint32_t index)
 
 static Numbers unpack(const Warp *warp, Fragment fragment, uint32_t index)
 {
-    uint32_t width = element_bits(fragment.element), shift = index * width % 32;
+    uint32_t width = TYPES[fragment.element].bits, shift = index * width % 32;
     const Words *words = &warp->slots[slot_of(fragment, index)];
     Numbers numbers;
     switch (fragment.element) {
-    case ELEMENT_F16:
+    case TYPE_f16:
         EACH_LANE(widen(bits, FORMAT_f16));
-    case ELEMENT_BF16:
+    case TYPE_bf16:
         EACH_LANE(BIT_CAST(f32, bits << 16));
-    case ELEMENT_TF32:
+    case TYPE_tf32:
         EACH_LANE(BIT_CAST(f32, bits >> 13 << 13));
-    case ELEMENT_F32:
+    case TYPE_f32:
         EACH_LANE(BIT_CAST(f32, bits));
-    case ELEMENT_F64:
+    case TYPE_f64:
         EACH_LANE(BIT_CAST(f64, join_words(bits, words[1].lane[lane])));
-    case ELEMENT_E4M3:
+    case TYPE_e4m3:
         EACH_LANE(widen(bits, FORMAT_e4m3));
-    case ELEMENT_E5M2:
+    case TYPE_e5m2:
         EACH_LANE(widen(bits, FORMAT_e5m2));
-    case ELEMENT_S32:
-    case ELEMENT_S8:
-    case ELEMENT_S4:
+    case TYPE_s32:
+    case TYPE_s8:
+    case TYPE_s4:
         EACH_LANE((s32)(bits << (32 - width)) >> (32 - width));
     default:
         EACH_LANE((s32)(bits & ((1U << width) - 1)));
@@ -141,14 +133,14 @@ static void deal_results(const Rendezvous *rendezvous, const MatrixProduct *prod
         Numbers sums;
         FOR_LANES (lane)
             sums.lane[lane] = matrix[product->places[MATRIX_D][index * WARP_SIZE + lane]];
-        if (fragment.element == ELEMENT_F32)
+        if (fragment.element == TYPE_f32)
             FOR_LANES (lane)
                 words->lane[lane] = BIT_CAST(Word, (f32)sums.lane[lane]);
-        else if (fragment.element == ELEMENT_F16)
+        else if (fragment.element == TYPE_f16)
             FOR_LANES (lane)
                 words->lane[lane] = (index % 2 ? words->lane[lane] : 0) |
                                     narrow(sums.lane[lane], FORMAT_f16, false) << index % 2 * 16;
-        else if (fragment.element == ELEMENT_S32)
+        else if (fragment.element == TYPE_s32)
             FOR_LANES (lane)
                 words->lane[lane] =
                     (Word)(s64)(product->saturates ? CLAMP(sums.lane[lane], INT32_MIN, INT32_MAX)
@@ -158,14 +150,14 @@ static void deal_results(const Rendezvous *rendezvous, const MatrixProduct *prod
                 FOR_LANES (lane)
                     words[half].lane[lane] = word_of(BIT_CAST(u64, sums.lane[lane]), half);
         taint_clear(rendezvous->warp, slot_of(fragment, index), ALL_LANES);
-        taint_clear(rendezvous->warp, slot_of(fragment, index) + (fragment.element == ELEMENT_F64),
+        taint_clear(rendezvous->warp, slot_of(fragment, index) + (fragment.element == TYPE_f64),
                     ALL_LANES);
     }
 }
 
 static Poison poison_of(const Warp *warp, Fragment fragment, uint32_t lane, uint32_t index)
 {
-    uint32_t width = MIN(element_bits(fragment.element), 32);
+    uint32_t width = MIN(TYPES[fragment.element].bits, 32);
     Poison poison = taint_get(warp, slot_of(fragment, index), lane);
     return poison.bits >> index * width % 32 & low_bits(width) ? poison : (Poison){0};
 }
@@ -190,7 +182,7 @@ static void spread_poison(Warp *warp, const MatrixProduct *product)
                 poison = own[at.row][at.column].bits ? own[at.row][at.column]
                          : rows[at.row].bits         ? rows[at.row]
                                                      : columns[at.column];
-                Word bits = fragment.element == ELEMENT_F16 ? 0xffffU << index % 2 * 16 : ALL_BITS;
+                Word bits = fragment.element == TYPE_f16 ? 0xffffU << index % 2 * 16 : ALL_BITS;
                 if (poison.bits)
                     taint_set(warp, slot, lane,
                               (Poison){bits | taint_get(warp, slot, lane).bits,

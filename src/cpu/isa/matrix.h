@@ -3,27 +3,12 @@
 
 #include "cpu/isa/collective.h"
 
-// clang-format off
-#define MATRIX_ELEMENTS(X) \
-    X(F16, "f16", 16) X(BF16, "bf16", 16) X(TF32, "tf32", 32) X(F32, "f32", 32) X(F64, "f64", 64) \
-    X(E4M3, "e4m3", 8) X(E5M2, "e5m2", 8) X(S32, "s32", 32) X(S8, "s8", 8) X(U8, "u8", 8) \
-    X(S4, "s4", 4) X(U4, "u4", 4) X(B1, "b1", 1)
-// clang-format on
-
-#define X(name, text, bits) ELEMENT_##name,
-typedef enum { MATRIX_ELEMENTS(X) ELEMENT_COUNT } Element;
-#undef X
-
 typedef enum { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_D, MATRIX_COUNT } MatrixRole;
-
-typedef struct {
-    uint32_t m, n, k;
-} Shape;
 
 typedef struct {
     MatrixRole role;
     Shape shape;
-    Element element;
+    TypeName element;
     bool is_column_major; // affects only the layout of m8n8k4 with f16
 } Fragment;
 
@@ -31,7 +16,6 @@ typedef struct {
     uint32_t row, column;
 } Position;
 
-uint32_t element_bits(Element element);
 // How many elements each lane holds. They are packed into words in order.
 uint32_t fragment_length(Fragment fragment);
 uint32_t fragment_words(Fragment fragment);

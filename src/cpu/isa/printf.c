@@ -1,9 +1,9 @@
 // printf in a kernel. The arguments lie in a buffer, each at a multiple of its size. Each
 // conversion is checked against what was stored there, and then left to the host's printf.
 #include "cpu/isa/builtin.h"
-#include "cpu/isa/format.h"
 #include "cpu/isa/scalar.h"
 #include "cpu/memory/access.h"
+#include "model/format.h"
 
 #include <stdio.h>
 

@@ -24,9 +24,9 @@ enum { TEXEL_SIZES = 5 }; // 1 to 16 bytes
 
 typedef enum { BOUNDARY_TRAP, BOUNDARY_CLAMP, BOUNDARY_ZERO } Boundary;
 
-#define TEXTURE_QUERIES                                                                          \
-    "width height depth array_size num_mipmap_levels num_samples normalized_coords filter_mode " \
-    "addr_mode_0 addr_mode_1 addr_mode_2"
+#define TEXTURE_QUERIES                                                                       \
+    MOD_width, MOD_height, MOD_depth, MOD_array_size, MOD_num_mipmap_levels, MOD_num_samples, \
+        MOD_normalized_coords, MOD_filter_mode, MOD_addr_mode_0, MOD_addr_mode_1, MOD_addr_mode_2
 typedef enum {
     QUERY_WIDTH,
     QUERY_HEIGHT,

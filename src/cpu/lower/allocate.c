@@ -1,7 +1,7 @@
 // Gives each register a slot, by a linear scan, and lays out a warp's slots as kernel.h has them.
 // Few slots keep a warp in the cache: a kernel may have thousands of registers and dozens alive.
-#include "cpu/analysis/graph.h"
 #include "cpu/isa/collective.h"
+#include "cpu/lower/code.h"
 #include "cpu/memory/local.h"
 
 enum { STACK_WORDS_FOR_CALLS = 1 << 16 };
@@ -45,7 +45,7 @@ static void scan(Allocator *allocator)
     Callee *callee = NULL;
     for (uint32_t i = 0; i < arrlen(decoder->code.ops); i++) {
         const Op *op = &decoder->code.ops[i];
-        bool starts_kernel = op->kind == OP_LABEL && op->label == decoder->entry_label;
+        bool starts_kernel = op->kind == OP_LABEL && op->label == decoder->ir->start;
         if (op->run == run_enter || starts_kernel) {
             callee = starts_kernel ? NULL : &decoder->kernel->callees[op->label];
             arrfree(pool->spare);
@@ -60,7 +60,7 @@ static void scan(Allocator *allocator)
 }
 
 // Keeps only the inputs that are still used, and returns the size of the mailbox.
-static uint32_t survey(Allocator *allocator)
+static uint32_t keep_used_inputs(Allocator *allocator)
 {
     Kernel *kernel = allocator->decoder->kernel;
     Input *used = NULL;
@@ -83,7 +83,7 @@ static uint32_t survey(Allocator *allocator)
 static void lay_out(Allocator *allocator)
 {
     Kernel *kernel = allocator->decoder->kernel;
-    kernel->first_input = survey(allocator);
+    kernel->first_input = keep_used_inputs(allocator);
     kernel->first_counter = kernel->first_input + (uint32_t)arrlen(kernel->inputs);
     kernel->first_register = kernel->first_counter + allocator->pools[1].count;
     kernel->first_stack = kernel->first_register + allocator->pools[0].count;
@@ -116,14 +116,64 @@ static Slot final_slot(const Allocator *allocator, Slot slot)
     }
 }
 
-void allocate(Decoder *decoder, const bool *steers)
+// --- What the allocation goes by
+
+static Lifetime *find_lifetimes(const Code *code, const uint32_t *positions)
+{
+    Exits *exits = NEW_ARRAY(Exits, arrlen(code->ops));
+    Mention *mentions = NULL;
+    for (uint32_t i = 0; i < arrlen(code->ops); i++) {
+        const Op *op = &code->ops[i];
+        exits[i] = op->kind == OP_BRANCH ? (Exits){positions[op->label], op->inputs}
+                                         : (Exits){NO_POSITION, op->kind != OP_STOP};
+        for (int k = 0; k < op->inputs + op->outputs; k++) {
+            Slot slot = k < op->inputs ? op->in[k] : op->out[k - op->inputs];
+            if (is_register(slot))
+                arrput(mentions,
+                       ((Mention){slot_index(slot), i,
+                                  .kind = k < op->inputs ? MENTION_READS : MENTION_SETS}));
+        }
+    }
+    Cfg graph = cfg_build(exits, (uint32_t)arrlen(code->ops));
+    Lifetime *lifetimes = cfg_lifetimes(&graph, mentions, code->registers);
+    cfg_free(&graph);
+    arrfree(mentions);
+    free(exits);
+    return lifetimes;
+}
+
+// For each register, whether it may affect a loop's end or its effects. To free().
+static bool *find_steering(const Code *code, const uint32_t *positions, uint32_t kernel_start)
+{
+    bool *steers = NEW_ARRAY(bool, code->registers);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (uint32_t i = (uint32_t)arrlen(code->ops), loop_start = UINT32_MAX; i-- > 0;) {
+            const Op *op = &code->ops[i];
+            loop_start = op->kind == OP_BRANCH ? MIN(loop_start, positions[op->label]) : loop_start;
+            bool counts = op->kind > OP_UNSET;
+            for (int k = 0; k < op->outputs; k++)
+                counts |= !is_register(op->out[k]) || steers[slot_index(op->out[k])];
+            for (int k = 0; counts && (loop_start <= i || i < kernel_start) && k < op->inputs; k++)
+                if (is_register(op->in[k]) && !steers[slot_index(op->in[k])])
+                    has_grown = steers[slot_index(op->in[k])] = true;
+        }
+    }
+    return steers;
+}
+
+void allocate(Decoder *decoder)
 {
     Code *code = &decoder->code;
-    Graph graph = graph_build(code);
-    uint32_t kernel_start = graph.blocks[graph.label_block[decoder->entry_label]].start;
+    uint32_t *positions = NEW_ARRAY(uint32_t, code->labels);
+    FOR_EACH (op, code->ops)
+        if (op->kind == OP_LABEL)
+            positions[op->label] = (uint32_t)(op - code->ops);
+    uint32_t kernel_start = positions[decoder->ir->start];
+    bool *steers = find_steering(code, positions, kernel_start);
     Allocator allocator = {
         .decoder = decoder,
-        .lifetimes = graph_lifetimes(&graph, code, code->registers),
+        .lifetimes = find_lifetimes(code, positions),
         .is_counter = NEW_ARRAY(bool, code->registers),
         .places = NEW_ARRAY(uint32_t, code->registers),
         .inputs = NEW_ARRAY(uint32_t, arrlen(decoder->kernel->inputs)),
@@ -148,7 +198,8 @@ void allocate(Decoder *decoder, const bool *steers)
             op->out[i] = final_slot(&allocator, op->out[i]);
     }
 
-    graph_free(&graph);
+    free(positions);
+    free(steers);
     arrfree(allocator.pools[0].spare);
     arrfree(allocator.pools[1].spare);
     free(allocator.lifetimes);

@@ -1,11 +1,7 @@
 // Runs the passes of code.h over a kernel, and notes what the engine and the host need to know.
-#include "cpu/check/taint.h"
-#include "cpu/isa/builtin.h"
 #include "cpu/isa/collective.h"
 #include "cpu/lower/code.h"
 #include "finding/channel.h"
-
-enum { MOST_SHARED_ARRAYS = 4000, MOST_REGISTERS = 1 << 24 };
 
 // --- What the passes share
 
@@ -55,17 +51,9 @@ void decoder_refuse(const Decoder *decoder, const char *reason)
     channel_refuse(finding, "this kernel is too large for the CPU engine: %s", reason);
 }
 
-RegisterRange decoder_registers(const Decoder *decoder, Code *code, uint32_t count)
-{
-    if ((uint64_t)code->registers + count > MOST_REGISTERS)
-        decoder_refuse(decoder, "it has more than 16 million registers");
-    code->registers += count;
-    return (RegisterRange){code->registers - count, count};
-}
-
 // --- Finishing
 
-static void note_synchronisation(Decoder *decoder)
+static void note_synchronization(Decoder *decoder)
 {
     Kernel *kernel = decoder->kernel;
     FOR_EACH (op, decoder->code.ops) {
@@ -77,8 +65,9 @@ static void note_synchronisation(Decoder *decoder)
         bool may_read_flag = op->kind == OP_LOAD ? op->access.strength != STRENGTH_PLAIN
                                                  : is_access && op->access.observes;
         kernel->reads_flags |=
-            may_read_flag && !op->access.is_mbarrier && !taint_is_library(op->site);
-        kernel->has_block_atomics |= is_access && op->access.strength == STRENGTH_BLOCK_ATOMIC;
+            may_read_flag && !op->access.is_mbarrier && !site_is_under_algorithm(op->site);
+        kernel->has_block_atomics |=
+            is_access && atomicity_of(op->access.strength, op->access.scope) == ATOMIC_IN_BLOCK;
 
         Word mask = 0;
         if (op->kind == OP_COLLECTIVE && op->data == &COLLECTIVE_SYNC) {
@@ -88,16 +77,6 @@ static void note_synchronisation(Decoder *decoder)
         }
     }
     kernel->has_partial_order |= kernel->has_clocks;
-}
-
-// Registers that a call saves do not show in PTX, so only the way back is counted for them.
-static uint32_t stack_bytes_of(const PtxFunction *function)
-{
-    enum { SMALLEST_FRAME = 16 };
-    uint64_t bytes = SMALLEST_FRAME;
-    FOR_EACH (variable, function->variables)
-        bytes += (*variable)->space == PTX_SPACE_LOCAL ? (*variable)->size : 0;
-    return (uint32_t)bytes;
 }
 
 // Drops the labels, and points each branch at its operation.
@@ -115,101 +94,47 @@ static void resolve_labels(Decoder *decoder)
         if (op->kind == OP_BRANCH) {
             op->target = kernel->ops + positions[op->label];
             op->run = op->target <= op ? run_loop : op->inputs ? run_branch : run_jump;
+            kernel->polls |= op->target <= op && op->loop == LOOP_POLLING;
         }
-    kernel->entry = kernel->ops + positions[decoder->entry_label];
-    FOR_EACH (callee, kernel->callees) {
+    kernel->entry = kernel->ops + positions[decoder->ir->start];
+    FOR_EACH (callee, kernel->callees)
         callee->entry = kernel->ops + positions[callee->label];
-        callee->stack_bytes = stack_bytes_of(callee->function);
-    }
     free(positions);
-}
-
-static void note_roots(Kernel *kernel, const Op *op)
-{
-    bool writes = op->kind != OP_LOAD;
-    kernel->written |= writes ? op->access.roots : 0;
-    if (op->access.roots % ROOT_VARIABLE == 0 && op->access.stride)
-        arrput(kernel->traits.other_accesses,
-               ((ParameterAccess){NO_PARAMETER, op->access.stride, op->site, writes}));
-    for (uint32_t root = 0; root < ROOT_ARGUMENTS; root++)
-        if (op->access.roots >> root & 1)
-            arrput(kernel->traits.accesses,
-                   ((ParameterAccess){ptx_parameter_at(kernel->function, 8ULL * root),
-                                      op->access.stride, op->site, writes}));
 }
 
 static void number_accesses(Decoder *decoder)
 {
     Kernel *kernel = decoder->kernel;
     FOR_EACH (op, kernel->ops) {
-        if (op->run == run_printf)
-            arrput(kernel->prints, op);
         if (!op_accesses_memory(op))
             continue;
-        op->access.number = (uint32_t)arrlen(kernel->accesses);
+        op->number = (uint32_t)arrlen(kernel->accesses);
+        op->is_undisturbed = op->kind == OP_LOAD && op->access.strength < STRENGTH_ATOMIC &&
+                             !op->access.may_race_in_shared && !kernel->has_clocks;
         arrput(kernel->accesses, op);
-        note_roots(kernel, op);
     }
     if (arrlen(kernel->accesses) > STAMP_INSTRUCTIONS)
         decoder_refuse(decoder, "it has more than 262144 loads and stores");
 }
 
-// Threads that draw tickets from an atomic, or print, each do something of their own. So do those
-// that only count themselves with one, as opposed to adding up an array.
-static bool threads_are_alike(const Kernel *kernel)
-{
-    FOR_EACH (input, kernel->inputs)
-        if (input->kind == INPUT_SPECIAL && input->value <= SPECIAL_PROCESSOR)
-            return false;
-    bool has_atomics = false, reads_array = false;
-    FOR_EACH (op, kernel->ops) {
-        if ((op->kind == OP_ATOMIC && op->access.observes) || op->kind == OP_COLLECTIVE ||
-            op->run == run_printf || op->run == run_malloc || op->run == run_refusal)
-            return false;
-        has_atomics |= op->kind == OP_ATOMIC;
-        reads_array |= op->kind == OP_LOAD && op->access.stride && op->access.roots != ROOT_PRIVATE;
-    }
-    return kernel->written & ~ROOT_PRIVATE && (!has_atomics || reads_array);
-}
-
-static void lay_out_shared(Decoder *decoder)
-{
-    Kernel *kernel = decoder->kernel;
-    if (arrlen(kernel->shared) > MOST_SHARED_ARRAYS)
-        decoder_refuse(decoder, "it has more than 4000 shared variables");
-    // As far apart as fits below 2^31, where sign extension does no harm.
-    kernel->shared_shift = (uint32_t)__builtin_clz((uint32_t)arrlen(kernel->shared) + 1) - 1;
-    FOR_EACH (variable, kernel->shared)
-        kernel->traits.static_shared += variable->is_reserved ? 0 : variable->size;
-}
-
 static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
 {
+    Ir *ir = ir_build(program, function);
     Kernel *kernel = NEW(Kernel);
-    *kernel = (Kernel){.program = program, .function = function, .history = NEW(KernelHistory)};
-    Decoder decoder = {.kernel = kernel};
-    inline_calls(&decoder);
+    *kernel = (Kernel){function, ir->traits, .history = NEW(KernelHistory)};
+    Decoder decoder = {.kernel = kernel, .ir = ir};
+    lower(&decoder);
     optimize(&decoder);
-    bool *steers = trace(&decoder);
-    note_synchronisation(&decoder);
-    allocate(&decoder, steers);
+    note_synchronization(&decoder);
+    allocate(&decoder);
     resolve_labels(&decoder);
     number_accesses(&decoder);
-    mark_undisturbed_loads(kernel);
-    lay_out_shared(&decoder);
-    kernel->threads_are_alike = threads_are_alike(kernel);
-    kernel->traits.local_bytes = 4ULL * decoder.stack_words;
+    // Shared arrays lie as far apart as fits below 2^31, where sign extension does no harm.
+    kernel->shared_shift = (uint32_t)__builtin_clz((uint32_t)arrlen(kernel->shared) + 1) - 1;
 
-    free(steers);
-    for (ptrdiff_t i = 0; i < hmlen(decoder.routines); i++) {
-        arrfree(decoder.routines[i].value->code.ops);
-        free(decoder.routines[i].value);
-    }
-    hmfree(decoder.routines);
-    hmfree(decoder.frame_numbers);
     hmfree(decoder.input_slots);
-    hmfree(decoder.shared_arrays);
     arrfree(decoder.code.ops);
+    ir_free(ir);
     return kernel;
 }
 

@@ -1,8 +1,7 @@
-// Lowers one function: gives its registers and parameters words, and goes through its instructions.
+// Lowers the IR: gives its registers and variables words, and goes through its instructions.
 #include "cpu/lower/lower.h"
 
-#include "cpu/analysis/graph.h"
-#include "cpu/check/taint.h"
+enum { MOST_SHARED_ARRAYS = 4000 };
 
 static void lower_hint(Lowering *lowering)
 {
@@ -15,91 +14,105 @@ static void lower_policy(Lowering *lowering)
     write_at(lowering, 0, constant64(lowering, 0), TYPE_B64);
 }
 
-// Whatever is not named here is looked up in the tables of *.def.
-static const struct {
-    const char *name;
-    Lower *lower;
-} instructions[] = {
+// Whatever is not named here is looked up in the tables of cpu/isa/*.def.
+static Lower *const lowerers[OPERATION_COUNT] = {
     // --- Moves, conversions and comparisons
-    {"mov", lower_move},
-    {"cvt", lower_convert},
-    {"cvta", lower_convert_address},
-    {"setp", lower_compare},
-    {"set", lower_set},
-    {"slct", lower_select_by_sign},
-    {"isspacep", lower_is_space},
+    [PTX_mov] = lower_move,
+    [PTX_cvt] = lower_convert,
+    [PTX_cvta] = lower_convert_address,
+    [PTX_setp] = lower_compare,
+    [PTX_set] = lower_set,
+    [PTX_slct] = lower_select_by_sign,
+    [PTX_isspacep] = lower_is_space,
     // --- Memory
-    {"ld", lower_load},
-    {"st", lower_store},
-    {"ldu", lower_load},
-    {"atom", lower_atomic},
-    {"red", lower_atomic},
-    {"cp", lower_copy},
+    [PTX_ld] = lower_load,
+    [PTX_ldu] = lower_load,
+    [PTX_st] = lower_store,
+    [PTX_atom] = lower_atomic,
+    [PTX_red] = lower_atomic,
+    [PTX_cp_async] = lower_copy,
+    [PTX_cp_async_commit_group] = lower_copy_group,
+    [PTX_cp_async_wait_group] = lower_copy_group,
+    [PTX_cp_async_wait_all] = lower_copy_group,
+    [PTX_cp_async_mbarrier_arrive] = lower_arrival_of_copies,
     // --- Control flow
-    {"bra", lower_branch},
-    {"brx", lower_branch_table},
-    {"call", lower_call},
-    {"ret", lower_return},
-    {"exit", lower_exit},
-    {"trap", lower_trap},
-    {"brkpt", lower_trap},
-    {"nanosleep", lower_sleep},
+    [PTX_bra] = lower_branch,
+    [PTX_call] = lower_call,
+    [PTX_ret] = lower_exit,
+    [PTX_exit] = lower_exit,
+    [PTX_trap] = lower_trap,
+    [PTX_brkpt] = lower_trap,
+    [PTX_nanosleep] = lower_sleep,
     // --- Barriers and fences
-    {"bar", lower_barrier},
-    {"barrier", lower_barrier},
-    {"mbarrier", lower_memory_barrier},
-    {"membar", lower_fence},
-    {"fence", lower_fence},
+    [PTX_bar] = lower_barrier,
+    [PTX_barrier] = lower_barrier,
+    [PTX_bar_warp] = lower_warp_sync,
+    [PTX_membar] = lower_fence,
+    [PTX_fence] = lower_fence,
+    [PTX_mbarrier_init] = lower_mbarrier_init,
+    [PTX_mbarrier_arrive] = lower_arrival,
+    [PTX_mbarrier_arrive_drop] = lower_arrival,
+    [PTX_mbarrier_test_wait] = lower_mbarrier_test,
+    [PTX_mbarrier_try_wait] = lower_mbarrier_test,
+    [PTX_mbarrier_pending_count] = lower_pending_count,
+    [PTX_mbarrier_inval] = lower_hint,
     // --- Warp-wide operations
-    {"shfl", lower_shuffle},
-    {"vote", lower_vote},
-    {"match", lower_match},
-    {"redux", lower_reduce},
-    {"activemask", lower_active_mask},
+    [PTX_shfl] = lower_shuffle,
+    [PTX_vote] = lower_vote,
+    [PTX_match] = lower_match,
+    [PTX_redux] = lower_reduce,
+    [PTX_activemask] = lower_active_mask,
     // --- Textures and surfaces
-    {"tex", lower_fetch},
-    {"tld4", lower_fetch},
-    {"txq", lower_texture_query},
-    {"suq", lower_texture_query},
-    {"suld", lower_surface_load},
-    {"sust", lower_surface_store},
-    {"sured", lower_surface_reduce},
+    [PTX_tex] = lower_fetch,
+    [PTX_tld4] = lower_fetch,
+    [PTX_txq] = lower_texture_query,
+    [PTX_suq] = lower_texture_query,
+    [PTX_suld] = lower_surface_load,
+    [PTX_sust] = lower_surface_store,
+    [PTX_sured] = lower_surface_reduce,
     // --- Tensor cores
-    {"mma", lower_mma},
-    {"wmma", lower_wmma},
-    {"ldmatrix", lower_load_matrix},
-    {"movmatrix", lower_move_matrix},
+    [PTX_mma] = lower_product,
+    [PTX_wmma_mma] = lower_product,
+    [PTX_wmma_load] = lower_tile_access,
+    [PTX_wmma_store] = lower_tile_access,
+    [PTX_ldmatrix] = lower_load_matrix,
+    [PTX_movmatrix] = lower_move_matrix,
     // --- Video
-    {"vadd", lower_video},
-    {"vsub", lower_video},
-    {"vabsdiff", lower_video},
-    {"vmin", lower_video},
-    {"vmax", lower_video},
-    {"vshl", lower_video},
-    {"vshr", lower_video},
-    {"vset", lower_video},
-    {"vadd2", lower_packed_video},
-    {"vadd4", lower_packed_video},
-    {"vsub2", lower_packed_video},
-    {"vsub4", lower_packed_video},
-    {"vavrg2", lower_packed_video},
-    {"vavrg4", lower_packed_video},
-    {"vabsdiff2", lower_packed_video},
-    {"vabsdiff4", lower_packed_video},
-    {"vmin2", lower_packed_video},
-    {"vmin4", lower_packed_video},
-    {"vmax2", lower_packed_video},
-    {"vmax4", lower_packed_video},
-    {"vset2", lower_packed_video},
-    {"vset4", lower_packed_video},
+    [PTX_vadd] = lower_video,
+    [PTX_vsub] = lower_video,
+    [PTX_vabsdiff] = lower_video,
+    [PTX_vmin] = lower_video,
+    [PTX_vmax] = lower_video,
+    [PTX_vshl] = lower_video,
+    [PTX_vshr] = lower_video,
+    [PTX_vset] = lower_video,
+    [PTX_vadd2] = lower_packed_video,
+    [PTX_vadd4] = lower_packed_video,
+    [PTX_vsub2] = lower_packed_video,
+    [PTX_vsub4] = lower_packed_video,
+    [PTX_vavrg2] = lower_packed_video,
+    [PTX_vavrg4] = lower_packed_video,
+    [PTX_vabsdiff2] = lower_packed_video,
+    [PTX_vabsdiff4] = lower_packed_video,
+    [PTX_vmin2] = lower_packed_video,
+    [PTX_vmin4] = lower_packed_video,
+    [PTX_vmax2] = lower_packed_video,
+    [PTX_vmax4] = lower_packed_video,
+    [PTX_vset2] = lower_packed_video,
+    [PTX_vset4] = lower_packed_video,
     // --- Hints that change only speed
-    {"prefetch", lower_hint},
-    {"prefetchu", lower_hint},
-    {"applypriority", lower_hint},
-    {"createpolicy", lower_policy},
-    {"discard", lower_hint},
-    {"pmevent", lower_hint},
-    {"griddepcontrol", lower_hint},
+    [PTX_prefetch] = lower_hint,
+    [PTX_prefetchu] = lower_hint,
+    [PTX_applypriority] = lower_hint,
+    [PTX_discard] = lower_hint,
+    [PTX_pmevent] = lower_hint,
+    [PTX_griddepcontrol] = lower_hint,
+    [PTX_createpolicy] = lower_policy,
+    // The IR's own
+    [PTX_frame] = lower_frame,
+    [PTX_unset] = lower_unset,
+    [PTX_enter] = lower_enter,
+    [PTX_leave] = lower_leave,
 };
 
 void lower_unsupported(Lowering *lowering)
@@ -109,69 +122,73 @@ void lower_unsupported(Lowering *lowering)
 
 // --- The opcode
 
-static bool take_span(Lowering *lowering, const char *modifier, size_t length)
+bool take(Lowering *lowering, Modifier modifier)
 {
-    for (char *dot = lowering->opcode; (dot = strchr(dot, '.')); dot++) {
-        char *end = dot + 1 + length;
-        if (strncmp(dot + 1, modifier, length) == 0 && (*end == '.' || !*end)) {
-            memmove(dot, end, strlen(end) + 1);
-            return true;
-        }
-    }
-    return false;
+    bool has = opcode_has(&lowering->opcode, modifier);
+    if (has)
+        lowering->opcode = opcode_with(lowering->opcode, modifier, false);
+    return has;
 }
 
-bool take(Lowering *lowering, const char *modifier)
+int take_one_of(Lowering *lowering, const Modifier *modifiers)
 {
-    return take_span(lowering, modifier, strlen(modifier));
-}
-
-int take_one_of(Lowering *lowering, const char *modifiers)
-{
-    for (int index = 0; *modifiers; index++) {
-        size_t length = strcspn(modifiers, " ");
-        if (take_span(lowering, modifiers, length))
+    for (int index = 0; modifiers[index] != MODIFIER_COUNT; index++)
+        if (take(lowering, modifiers[index]))
             return index;
-        modifiers += length + (modifiers[length] == ' ');
-    }
     return -1;
 }
 
-PtxType take_type(Lowering *lowering, char name[8])
+TypeName take_type_name(Lowering *lowering)
 {
-    char *dot = strrchr(lowering->opcode, '.');
-    PtxType type = dot ? ptx_type(dot + 1, strlen(dot + 1)) : (PtxType){0};
-    if (!type.class)
+    TypeName type = opcode_type(&lowering->opcode);
+    if (!type)
         lower_unsupported(lowering);
-    if (name)
-        memcpy(name, dot + 1, strlen(dot + 1) + 1);
-    *dot = '\0';
+    lowering->opcode.types[opcode_type_count(&lowering->opcode) - 1] = TYPE_none;
     return type;
+}
+
+PtxType take_type(Lowering *lowering)
+{
+    PtxType type = TYPES[take_type_name(lowering)].type;
+    if (!type.bytes)
+        lower_unsupported(lowering);
+    return type;
+}
+
+PtxSpace take_space(Lowering *lowering)
+{
+    PtxSpace space = lowering->opcode.space;
+    lowering->opcode.space = lowering->opcode.source_space;
+    lowering->opcode.source_space = PTX_SPACE_GENERIC;
+    return space;
+}
+
+uint32_t take_vector(Lowering *lowering)
+{
+    uint32_t elements = MAX(lowering->opcode.vector, 1);
+    lowering->opcode.vector = 0;
+    return elements;
+}
+
+void take_order_and_scope(Lowering *lowering)
+{
+    lowering->opcode.order = SEMANTICS_WEAK;
+    lowering->opcode.has_scope = false;
 }
 
 void take_rest(Lowering *lowering)
 {
-    *strchrnul(lowering->opcode, '.') = '\0';
+    lowering->opcode = (Opcode){.operation = lowering->opcode.operation};
 }
 
 // --- Instructions
 
-static Lower *lowerer_of(const char *opcode)
+static void lower_guarded(Lowering *lowering, const Instruction *instruction)
 {
-    size_t length = strcspn(opcode, ".");
-    for (size_t i = 0; i < COUNT_OF(instructions); i++)
-        if (strncmp(instructions[i].name, opcode, length) == 0 && !instructions[i].name[length])
-            return instructions[i].lower;
-    return lower_computation;
-}
-
-static void lower_guarded(Lowering *lowering, const PtxInstruction *instruction)
-{
-    if (strlen(instruction->opcode) >= LONGEST_OPCODE)
+    lowering->opcode = *instruction->opcode;
+    Lower *lower_it = lowerers[instruction->opcode->operation] ?: lower_computation;
+    if (instruction->effect == EFFECT_UNKNOWN)
         lower_unsupported(lowering);
-    memcpy(lowering->opcode, instruction->opcode, strlen(instruction->opcode) + 1);
-
-    Lower *lower_it = lowerer_of(instruction->opcode);
     if (instruction->guard && lower_it != lower_branch) {
         uint32_t past = lowering->code->labels++;
         emit_branch(lowering, read_operand(lowering, instruction->guard, TYPE_B32), true, past);
@@ -180,11 +197,12 @@ static void lower_guarded(Lowering *lowering, const PtxInstruction *instruction)
     } else {
         lower_it(lowering);
     }
-    if (strchr(lowering->opcode, '.'))
+    if (opcode_key(&lowering->opcode) !=
+        opcode_key(&(Opcode){.operation = lowering->opcode.operation}))
         lower_unsupported(lowering);
 }
 
-static void lower_instruction(Lowering *lowering, const PtxInstruction *instruction)
+static void lower_instruction(Lowering *lowering, const Instruction *instruction)
 {
     size_t emitted = arrlenu(lowering->code->ops);
     lowering->instruction = instruction;
@@ -193,157 +211,68 @@ static void lower_instruction(Lowering *lowering, const PtxInstruction *instruct
         return;
     }
     arrsetlen(lowering->code->ops, emitted);
-    emit_refusal(lowering, must_format("the PTX instruction `%s`", instruction->opcode));
+    emit_refusal(lowering, must_format("the PTX instruction `%s`", instruction->opcode->text));
 }
 
-static void lower_body(Lowering *lowering)
+// --- The kernel
+
+static void declare_registers(Lowering *lowering)
 {
-    const PtxFunction *function = lowering->function;
-    uint32_t label = 0; // the labels stand in the order of their positions
-    for (uint32_t i = 0;;) {
-        for (; label < arrlen(function->labels) && function->labels[label].position <= i; label++)
-            arrput(lowering->code->ops, op_label(RETURN_LABEL + 1 + label));
-        if (i == arrlen(function->instructions))
-            break;
-        PtxInstruction joined;
-        uint32_t count = ptx_join_stores(function, i, &joined);
-        lower_instruction(lowering, count ? &joined : &function->instructions[i]);
-        lowering->instruction = &function->instructions[i];
-        i += MAX(count, 1);
+    const Ir *ir = lowering->ir;
+    FOR_EACH (type, ir->registers)
+        arrput(lowering->first_word, new_registers(lowering, (type->bytes + 3U) / 4).first);
+    FOR_EACH (each, ir->stack_variables) {
+        const PtxVariable *variable = &(*each)->variable;
+        bool is_frame = variable->space == PTX_SPACE_LOCAL;
+        if (!is_frame && variable->size > MIB)
+            decoder_refuse(lowering->decoder, "it passes more than 1 MiB to a function");
+        uint32_t first = new_registers(lowering, is_frame ? 1 : (variable->size + 3) / 4).first;
+        arrput(lowering->variable_words, first);
     }
-}
-
-// --- Registers, parameters and frames
-
-static uint32_t words_in(uint64_t bytes)
-{
-    return (uint32_t)((bytes + 3) / 4);
-}
-
-static void declare_words(Lowering *lowering, PtxVariable **variables)
-{
-    FOR_EACH (variable, variables)
-        if ((*variable)->space == PTX_SPACE_PARAM || (*variable)->space == PTX_SPACE_REG) {
-            if ((*variable)->size > 1 << 20)
-                decoder_refuse(lowering->decoder, "it passes more than 1 MiB to a function");
-            RegisterRange words = new_registers(lowering, words_in((*variable)->size));
-            hmput(lowering->variables, *variable, words);
-        }
-}
-
-// A function's own parameters are copies, in and out, of what its caller sees.
-static RegisterRange copy_interface(Lowering *lowering, PtxVariable **variables, bool inward)
-{
-    RegisterRange outer = new_registers(lowering, 0);
-    FOR_EACH (variable, variables) {
-        RegisterRange own = hmget(lowering->variables, *variable);
-        for (uint32_t i = 0; i < own.count; i++, outer.count++) {
-            Slot ours = slot_new(TAG_REGISTER, own.first + i);
-            Slot theirs = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
-            emit_move(lowering, inward ? ours : theirs, inward ? theirs : ours);
-        }
-    }
-    return outer;
-}
-
-static void open_frame(Lowering *lowering, const PtxVariable *variable)
-{
-    Op *op = emit(lowering, OP_FRAME, NULL);
-    op->data = variable;
-    RegisterRange name = {slot_index(add_outputs(lowering, op, 1).word[0]), 1};
-    hmput(lowering->frames, variable, name);
-}
-
-static void open_frames(Lowering *lowering)
-{
-    const PtxFunction *function = lowering->function;
-    FOR_EACH (variable, function->variables)
-        if ((*variable)->space == PTX_SPACE_LOCAL)
-            open_frame(lowering, *variable);
-
-    FOR_EACH (instruction, function->instructions) {
-        if (function->is_kernel || instruction->operand_count != 2 ||
-            instruction->operands[1].kind != PTX_VARIABLE)
-            continue;
-        const PtxVariable *named = instruction->operands[1].variable;
-        if (named->space == PTX_SPACE_PARAM && hmgeti(lowering->frames, named) < 0) {
-            open_frame(lowering, named);
-            lower_spill(lowering, named);
-        }
-    }
-}
-
-// Sets, at the top, each register that some path would use unset. The user's own get the state of
-// an unset variable; padding in a parameter and a library's spare values are nobody's mistake.
-static void set_unset_registers(Lowering *lowering, uint32_t ptx_registers)
-{
-    Code *code = lowering->code;
-    Graph graph = graph_build(code);
-    Lifetime *lifetimes = graph_lifetimes(&graph, code, lowering->declared);
-    const Site *site = lowering->function->site;
-    bool is_users = !taint_is_library(site);
-
-    Op *settings = NULL;
-    for (uint32_t index = 0; index < lowering->declared; index++) {
-        if (!lifetimes[index].may_be_unset)
-            continue;
-        Op op = op_move(slot_new(TAG_REGISTER, index), constant(lowering, 0).word[0], site);
-        if (is_users && index < ptx_registers) {
-            op.kind = OP_UNSET;
-            op.run = run_unset;
-        }
-        arrput(settings, op);
-    }
-    if (settings) {
-        arrinsn(code->ops, 0, arrlenu(settings));
-        memcpy(code->ops, settings, arrlenu(settings) * sizeof(Op));
-    }
-    arrfree(settings);
-    free(lifetimes);
-    graph_free(&graph);
-}
-
-static uint32_t declare_registers(Lowering *lowering)
-{
-    const PtxFunction *function = lowering->function;
-    FOR_EACH (type, function->registers)
-        arrput(lowering->first_word, new_registers(lowering, words_in(type->bytes)).first);
-    uint32_t ptx_registers = lowering->code->registers;
-
-    if (!function->is_kernel)
-        declare_words(lowering, function->parameters);
-    declare_words(lowering, function->results);
-    declare_words(lowering, function->variables);
     lowering->carry = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
     lowering->declared = lowering->code->registers;
-    return ptx_registers;
+    lowering->is_set = NEW_ARRAY(bool, lowering->declared);
 }
 
-Routine *lower(Decoder *decoder, const PtxFunction *function)
+static void declare_memory(Lowering *lowering)
 {
-    Routine *routine = NEW(Routine);
-    routine->function = function;
-    routine->code.labels = RETURN_LABEL + 1 + (uint32_t)arrlen(function->labels);
-    PtxInstruction outside = {.site = function->site};
-    Lowering lowering = {decoder, function, routine, &routine->code, .instruction = &outside};
-    lowering.exit_label = routine->code.labels++;
+    const Ir *ir = lowering->ir;
+    Decoder *decoder = lowering->decoder;
+    if (MAX(ir->traits.local_bytes, ir->level_bytes) > 4 * MIB)
+        decoder_refuse(decoder, "a thread needs more than 4 MiB of local memory");
+    if (arrlen(ir->shared) > MOST_SHARED_ARRAYS)
+        decoder_refuse(decoder, "it has more than 4000 shared variables");
+    decoder->stack_words = (uint32_t)ir->traits.local_bytes / 4;
+    decoder->kernel->level_frames = (uint32_t)ir->level_bytes / 4;
+    FOR_EACH (array, ir->shared) {
+        bool is_dynamic = ir_is_dynamic_shared(*array);
+        arrput(decoder->kernel->shared,
+               ((SharedVariable){
+                   (*array)->name, is_dynamic ? 0 : (uint32_t)MIN((*array)->size, UINT32_MAX),
+                   is_dynamic, .alignment = ir->shared_alignments[array - ir->shared]}));
+    }
+    FOR_EACH (callee, ir->callees) {
+        hmput(lowering->callee_numbers, *callee, (uint32_t)(callee - ir->callees));
+        arrput(decoder->kernel->callees,
+               ((Callee){*callee, .stack_bytes = ir_call_bytes(*callee)}));
+    }
+}
 
-    uint32_t ptx_registers = declare_registers(&lowering);
-    arrput(routine->code.ops,
-           op_label(routine->code.labels++)); // so that no loop starts at the top
-    if (!function->is_kernel)
-        routine->parameters = copy_interface(&lowering, function->parameters, true);
-    open_frames(&lowering);
-    lower_body(&lowering);
-
-    arrput(routine->code.ops, op_label(lowering.exit_label));
-    routine->results = copy_interface(&lowering, function->results, false);
-    arrput(routine->code.ops, op_jump(RETURN_LABEL, lowering.instruction->site));
-
-    arrange(&routine->code);
-    set_unset_registers(&lowering, ptx_registers);
+void lower(Decoder *decoder)
+{
+    const Ir *ir = decoder->ir;
+    Lowering lowering = {decoder, ir, &decoder->code, .first_word = NULL};
+    decoder->code.labels = (uint32_t)arrlen(ir->code);
+    declare_memory(&lowering);
+    declare_registers(&lowering);
+    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
+        if (ir->code[i].is_target || i == ir->start)
+            arrput(decoder->code.ops, op_label(i));
+        lower_instruction(&lowering, &ir->code[i]);
+    }
     arrfree(lowering.first_word);
-    hmfree(lowering.variables);
-    hmfree(lowering.frames);
-    return routine;
+    arrfree(lowering.variable_words);
+    free(lowering.is_set);
+    hmfree(lowering.callee_numbers);
+    hmfree(lowering.frame_numbers);
 }

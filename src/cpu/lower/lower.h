@@ -8,8 +8,6 @@
 
 #include <setjmp.h>
 
-enum { LONGEST_OPCODE = 128 };
-
 // An operand, as the slots of its words.
 typedef struct {
     uint32_t count;
@@ -18,20 +16,25 @@ typedef struct {
 
 typedef struct {
     Decoder *decoder;
-    const PtxFunction *function;
-    Routine *routine;
+    const Ir *ir;
     Code *code;
-    uint32_t *first_word; // of each PTX register
-    struct {
-        const PtxVariable *key;
-        RegisterRange value; // a parameter's words, or the one register that names a frame
-    } * variables, *frames;
+    uint32_t *first_word; // of each IR register
+    uint32_t
+        *variable_words; // of each stack variable: its first word, or the one that names a frame
+    bool *is_set;        // for the words of passed variables and the carry: by the code so far
     Slot carry;
     uint32_t declared; // the registers from here on are each set once, by one instruction
-    uint32_t exit_label;
+    struct {
+        const PtxFunction *key;
+        uint32_t value;
+    } * callee_numbers;
+    struct {
+        LocalFrame key;
+        uint32_t value;
+    } * frame_numbers;
 
-    const PtxInstruction *instruction;
-    char opcode[LONGEST_OPCODE]; // what has not been taken yet
+    const Instruction *instruction;
+    Opcode opcode; // what has not been taken yet
     jmp_buf unsupported;
 } Lowering;
 
@@ -39,16 +42,25 @@ typedef void Lower(Lowering *lowering);
 
 #define TYPE_B32 ((PtxType){'b', 4})
 #define TYPE_B64 ((PtxType){'b', 8})
+#define TYPE_PREDICATE ((PtxType){'p', 4})
 
 _Noreturn void lower_unsupported(Lowering *lowering);
 
 // --- The opcode
 
-bool take(Lowering *lowering, const char *modifier);
-// The position in a list such as "rn rz rm rp" of the modifier that it took, or -1.
-int take_one_of(Lowering *lowering, const char *modifiers);
-// The last modifier, which must be a type. `name`, if any, receives its spelling.
-PtxType take_type(Lowering *lowering, char name[8]);
+bool take(Lowering *lowering, Modifier modifier);
+// The position in the list of the modifier that it took, or -1.
+#define TAKE_ONE_OF(lowering, ...) \
+    take_one_of(lowering, (const Modifier[]){__VA_ARGS__, MODIFIER_COUNT})
+int take_one_of(Lowering *lowering, const Modifier *modifiers);
+// The last of the types that are left.
+TypeName take_type_name(Lowering *lowering);
+PtxType take_type(Lowering *lowering);
+PtxSpace take_space(Lowering *lowering);
+// The number of elements, which is 1 if it has no vector.
+uint32_t take_vector(Lowering *lowering);
+// The IR has put these into the instruction's access.
+void take_order_and_scope(Lowering *lowering);
 // Marks the rest of the opcode as understood.
 void take_rest(Lowering *lowering);
 
@@ -64,9 +76,8 @@ void write_at(Lowering *lowering, uint32_t index, Value value, PtxType type);
 Value read_packed(Lowering *lowering, const PtxOperand *vector, PtxType element);
 void write_packed(Lowering *lowering, const PtxOperand *vector, Value value, PtxType element);
 
-// The address of a variable, a function or a special register's value, in its own space.
+// The address of a variable in its own space, or a special register's value.
 Value read_symbol(Lowering *lowering, const PtxOperand *operand);
-const PtxVariable *variable_named(Lowering *lowering, const PtxOperand *operand);
 
 // --- Operations
 
@@ -85,8 +96,9 @@ void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t la
 void emit_refusal(Lowering *lowering, const char *message);
 
 // Emits a row of the tables, such as COMPUTE(lowering, "add.s32", a, b).
-#define COMPUTE(lowering, opcode, ...) compute(lowering, opcode, (Value[4]){__VA_ARGS__})
-Value compute(Lowering *lowering, const char *opcode, const Value operands[4]);
+#define COMPUTE(lowering, literal, ...) \
+    compute(lowering, opcode_named(literal), (Value[4]){__VA_ARGS__})
+Value compute(Lowering *lowering, const Opcode *opcode, const Value operands[4]);
 // An integer narrower than `bytes` (4 or 8), extended to that width.
 Value extend(Lowering *lowering, Value value, PtxType type, uint32_t bytes);
 // The bits from `first` on, with those above `count` of no meaning.
@@ -95,28 +107,32 @@ Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, ui
 
 // --- Memory
 
-PtxSpace take_space(Lowering *lowering);
+// What the IR knows of the instruction's access, for a part of it with this size.
+MemoryAccess access_of(Lowering *lowering, uint32_t size);
 const PtxOperand *address_at(Lowering *lowering, uint32_t index);
 // As a generic one.
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space);
 // The operation has the address as its inputs so far.
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access);
-Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
-                MemoryAccess access);
+Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, MemoryAccess access);
+// The words of a passed variable from `offset` on. Those that were never set read as zero.
+Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t offset, uint32_t size,
+                   bool sets);
 
 // --- Instructions
 
-Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign;
-Lower lower_convert;
+Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign, lower_convert;
 Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_space;
 Lower lower_fetch, lower_texture_query;
 Lower lower_surface_load, lower_surface_store, lower_surface_reduce;
-Lower lower_branch, lower_branch_table, lower_call, lower_return, lower_exit, lower_trap;
-Lower lower_barrier, lower_fence, lower_shuffle, lower_vote, lower_match, lower_reduce;
-Lower lower_active_mask, lower_sleep, lower_memory_barrier;
-Lower lower_copy, lower_arrival_of_copies, lower_video, lower_packed_video;
-Lower lower_mma, lower_wmma, lower_load_matrix, lower_move_matrix;
+Lower lower_branch, lower_call, lower_exit, lower_trap;
+Lower lower_frame, lower_unset, lower_enter, lower_leave;
+Lower lower_barrier, lower_warp_sync, lower_fence, lower_sleep;
+Lower lower_shuffle, lower_vote, lower_match, lower_reduce, lower_active_mask;
+Lower lower_mbarrier_init, lower_arrival, lower_arrival_of_copies, lower_mbarrier_test;
+Lower lower_pending_count, lower_copy, lower_copy_group, lower_video, lower_packed_video;
+Lower lower_product, lower_tile_access, lower_load_matrix, lower_move_matrix;
 
 // Floats as lower_float.c handles them: 32 and 64 bits as they are, and narrower ones as doubles.
 typedef struct {
@@ -125,14 +141,17 @@ typedef struct {
 } FloatModifiers;
 
 FloatModifiers take_float_modifiers(Lowering *lowering);
-Value float_flush(Lowering *lowering, Value value, const char *format);
-Value float_open(Lowering *lowering, Value bits, const char *format, FloatModifiers modifiers);
-Value float_close(Lowering *lowering, Value value, const char *format, FloatModifiers modifiers);
-Value compute_rounded(Lowering *lowering, const char *opcode, const Value operands[4],
-                      int rounding);
-// Strips "x2" from a type's name, and returns how many numbers it holds.
-uint32_t split_packed_type(char name[8]);
-bool is_narrow_float(const char *format);
+Value float_flush(Lowering *lowering, Value value, TypeName format);
+Value float_open(Lowering *lowering, Value bits, TypeName format, FloatModifiers modifiers);
+Value float_close(Lowering *lowering, Value value, TypeName format, FloatModifiers modifiers);
+Value compute_rounded(Lowering *lowering, Opcode opcode, const Value operands[4], int rounding);
 
-// Copies a parameter whose address is taken into a frame.
-void lower_spill(Lowering *lowering, const PtxVariable *parameter);
+static inline bool is_narrow_float(TypeName format)
+{
+    return format != TYPE_f32 && format != TYPE_f64;
+}
+
+static inline bool is_pair(TypeName type)
+{
+    return TYPES[type].element != type;
+}

@@ -3,11 +3,9 @@
 
 #include "cpu/isa/compute.h"
 
-#include <stdio.h>
-
-static const Computation *row_named(Lowering *lowering, const char *opcode)
+static const Computation *row_of(Lowering *lowering, const Opcode *opcode)
 {
-    const Computation *row = computation_named(opcode);
+    const Computation *row = computation_of(opcode);
     if (!row)
         lower_unsupported(lowering);
     return row;
@@ -27,37 +25,32 @@ static uint32_t operand_count(const Computation *row)
 }
 
 // A row as it stands, on the instruction's operands from the second on.
-static Value compute_directly(Lowering *lowering, const char *opcode)
+static Value compute_directly(Lowering *lowering)
 {
-    const Computation *row = row_named(lowering, opcode);
+    const Opcode *opcode = &lowering->opcode;
+    const Computation *row = row_of(lowering, opcode);
     Value operands[4] = {0};
     for (uint32_t i = 0; i < operand_count(row); i++)
         operands[i] =
-            read_at(lowering, i + 1, type_of(row->operands[i], ends_with(opcode, ".pred")));
+            read_at(lowering, i + 1, type_of(row->operands[i], opcode_type(opcode) == TYPE_pred));
     return compute(lowering, opcode, operands);
 }
 
 // --- Floats
 
-static bool is_basic(const char *operation)
-{
-    char word[LONGEST_OPCODE + 2];
-    snprintf(word, sizeof word, " %s ", operation);
-    return strstr(" add sub mul fma mad div ", word);
-}
-
 // One of the numbers in a float instruction's operands: the only one, or a half of a pair.
-static Value compute_float(Lowering *lowering, PtxType type, const char *format, uint32_t half,
+static Value compute_float(Lowering *lowering, PtxType type, TypeName format, uint32_t half,
                            FloatModifiers modifiers)
 {
-    char opcode[LONGEST_OPCODE + 8];
-    const char *wide = strcmp(lowering->opcode, "fma") == 0 && modifiers.rounding == ROUND_NEAREST
-                           ? "odd.f64"
-                           : "f64";
-    snprintf(opcode, sizeof opcode, "%s.%s", lowering->opcode,
-             is_narrow_float(format) ? wide : format);
-    const Computation *row = row_named(lowering, opcode);
-    if (modifiers.flushes && strcmp(format, "f32") == 0 && is_basic(lowering->opcode)) {
+    Opcode opcode = lowering->opcode;
+    opcode.types[0] = is_narrow_float(format) ? TYPE_f64 : format;
+    if (is_narrow_float(format) && opcode.operation == PTX_fma &&
+        modifiers.rounding == ROUND_NEAREST)
+        opcode = opcode_with(opcode, MOD_odd, true);
+    const Computation *row = row_of(lowering, &opcode);
+    bool is_basic = OPCODE_IS(&opcode, PTX_add, PTX_sub, PTX_mul, PTX_fma, PTX_mad, PTX_div) &&
+                    !opcode_has(&opcode, MOD_approx);
+    if (modifiers.flushes && format == TYPE_f32 && is_basic) {
         modifiers.flushes = false;
         modifiers.rounding |= ROUND_AND_FLUSH;
     }
@@ -74,29 +67,26 @@ static Value compute_float(Lowering *lowering, PtxType type, const char *format,
     return row->result.is_float ? float_close(lowering, result, format, modifiers) : result;
 }
 
-static bool has_float_type(const Lowering *lowering)
-{
-    const char *dot = strrchr(lowering->opcode, '.');
-    return dot && ptx_type(dot + 1, strlen(dot + 1)).class == 'f';
-}
-
 // One result for each number that the type holds. Returns how many.
 static uint32_t compute_each(Lowering *lowering, Value results[2])
 {
     uint32_t count = 1;
-    if (has_float_type(lowering)) {
-        char format[8];
-        PtxType type = take_type(lowering, format);
+    if (TYPES[opcode_type(&lowering->opcode)].type.class == 'f') {
+        TypeName type = take_type_name(lowering), format = TYPES[type].element;
         FloatModifiers modifiers = take_float_modifiers(lowering);
         // A GPU keeps subnormal doubles, unless it approximates.
-        modifiers.flushes &= strcmp(format, "f64") != 0 || strstr(lowering->opcode, "approx");
-        if (!starts_with(lowering->opcode, "div.approx"))
-            take_one_of(lowering, "approx full"); // an exact result is within every stated error
-        count = split_packed_type(format);
+        modifiers.flushes &= format != TYPE_f64 || opcode_has(&lowering->opcode, MOD_approx);
+        // An exact result is within every stated error.
+        take(lowering, MOD_full);
+        if (lowering->opcode.operation != PTX_div)
+            take(lowering, MOD_approx);
+        if (lowering->opcode.types[0] || type == TYPE_f32x2)
+            lower_unsupported(lowering);
+        count += is_pair(type);
         for (uint32_t half = 0; half < count; half++)
-            results[half] = compute_float(lowering, type, format, half, modifiers);
+            results[half] = compute_float(lowering, TYPES[type].type, format, half, modifiers);
     } else {
-        results[0] = compute_directly(lowering, lowering->opcode);
+        results[0] = compute_directly(lowering);
     }
     take_rest(lowering);
     return count;
@@ -107,21 +97,25 @@ static uint32_t compute_each(Lowering *lowering, Value results[2])
 // Subtraction adds the complement, as the hardware does, so a carry of 1 means no borrow.
 static void lower_with_carry(Lowering *lowering, bool takes_carry, bool gives_carry)
 {
-    char name[8], product[LONGEST_OPCODE + 8];
-    PtxType type = take_type(lowering, name);
-    bool subtracts = starts_with(lowering->opcode, "sub");
+    Opcode product = lowering->opcode;
+    PtxType type = take_type(lowering);
+    bool subtracts = OPCODE_IS(&product, PTX_sub, PTX_subc);
     Value a = read_at(lowering, 1, type), b = read_at(lowering, 2, type);
-    if (starts_with(lowering->opcode, "mad")) {
-        snprintf(product, sizeof product, "mul%s.%s", strchrnul(lowering->opcode, '.'), name);
+    if (OPCODE_IS(&product, PTX_mad, PTX_madc)) {
+        product.operation = PTX_mul;
         take_rest(lowering);
-        a = COMPUTE(lowering, product, a, b);
+        a = compute(lowering, &product, (Value[4]){a, b});
         b = read_at(lowering, 3, type);
     }
     if (subtracts)
         b = COMPUTE(lowering, type.bytes == 8 ? "not.b64" : "not.b32", b);
 
     Slot zero = constant(lowering, 0).word[0];
-    Slot carry = takes_carry ? lowering->carry : constant(lowering, subtracts).word[0];
+    bool *is_set = &lowering->is_set[slot_index(lowering->carry)];
+    Slot carry = !takes_carry ? constant(lowering, subtracts).word[0]
+                 : *is_set    ? lowering->carry
+                              : zero;
+    *is_set |= gives_carry;
     for (uint32_t i = 0; i < a.count; i++) {
         Value sum =
             COMPUTE(lowering, "add.u64", pair_value(a.word[i], zero), pair_value(b.word[i], zero));
@@ -138,10 +132,8 @@ static void lower_with_carry(Lowering *lowering, bool takes_carry, bool gives_ca
 
 void lower_computation(Lowering *lowering)
 {
-    const char *opcode = lowering->opcode;
-    bool takes_carry = starts_with(opcode, "addc.") || starts_with(opcode, "subc.") ||
-                       starts_with(opcode, "madc.");
-    bool gives_carry = take(lowering, "cc");
+    bool takes_carry = OPCODE_IS(&lowering->opcode, PTX_addc, PTX_subc, PTX_madc);
+    bool gives_carry = take(lowering, MOD_cc);
     if (takes_carry || gives_carry) {
         lower_with_carry(lowering, takes_carry, gives_carry);
         return;
@@ -154,13 +146,13 @@ void lower_computation(Lowering *lowering)
 
 void lower_move(Lowering *lowering)
 {
-    if (take_one_of(lowering, "v2 v4") >= 0) {
-        PtxType element = take_type(lowering, NULL);
+    if (take_vector(lowering) > 1) {
+        PtxType element = take_type(lowering);
         Value packed = read_packed(lowering, operand_at(lowering, 1), element);
         write_packed(lowering, operand_at(lowering, 0), packed, element);
         return;
     }
-    PtxType type = take_type(lowering, NULL);
+    PtxType type = take_type(lowering);
     write_at(lowering, 0, read_at(lowering, 1, type), type);
 }
 
@@ -168,39 +160,39 @@ void lower_move(Lowering *lowering)
 static uint32_t compare(Lowering *lowering, Value results[2], bool wants_complement)
 {
     static const char *const combinations[] = {"and.pred", "or.pred", "xor.pred"};
-    int combination = take_one_of(lowering, "and or xor");
+    int combination = TAKE_ONE_OF(lowering, MOD_and, MOD_or, MOD_xor);
     uint32_t count = compute_each(lowering, results);
     if (count == 1 && wants_complement)
         results[count++] = COMPUTE(lowering, "not.pred", results[0]);
     for (uint32_t i = 0; combination >= 0 && i < count; i++)
         results[i] = COMPUTE(lowering, combinations[combination], results[i],
-                             read_at(lowering, 3, (PtxType){'p', 4}));
+                             read_at(lowering, 3, TYPE_PREDICATE));
     return count;
 }
 
 void lower_compare(Lowering *lowering)
 {
     const PtxOperand *destination = operand_at(lowering, 0);
-    bool is_pair = destination->kind == PTX_PAIR;
+    bool sets_two = destination->kind == PTX_PAIR;
     Value results[2];
-    compare(lowering, results, is_pair);
-    for (uint32_t i = 0; i <= is_pair; i++)
-        write_operand(lowering, is_pair ? &destination->items[i] : destination, results[i],
+    compare(lowering, results, sets_two);
+    for (uint32_t i = 0; i <= sets_two; i++)
+        write_operand(lowering, sets_two ? &destination->items[i] : destination, results[i],
                       TYPE_B32);
 }
 
 void lower_set(Lowering *lowering)
 {
-    char source[8], format[8], opcode[LONGEST_OPCODE + 8];
-    take_type(lowering, source);
-    PtxType type = take_type(lowering, format);
-    snprintf(opcode, sizeof opcode, "setp%s.%s", strchrnul(lowering->opcode, '.'), source);
-    memcpy(lowering->opcode, opcode, LONGEST_OPCODE);
+    TypeName source = take_type_name(lowering),
+             format = TYPES[opcode_type(&lowering->opcode)].element;
+    PtxType type = take_type(lowering);
+    lowering->opcode.operation = PTX_setp;
+    lowering->opcode.types[0] = source;
 
-    Word truth = type.class != 'f'             ? UINT32_MAX
-                 : starts_with(format, "bf16") ? 0x3f80
-                 : starts_with(format, "f16")  ? 0x3c00
-                                               : 0x3f800000;
+    Word truth = type.class != 'f'     ? UINT32_MAX
+                 : format == TYPE_bf16 ? 0x3f80
+                 : format == TYPE_f16  ? 0x3c00
+                                       : 0x3f800000;
     Value results[2] = {0};
     uint32_t count = compare(lowering, results, false);
     for (uint32_t i = 0; i < count; i++)
@@ -213,10 +205,10 @@ void lower_set(Lowering *lowering)
 
 void lower_select_by_sign(Lowering *lowering)
 {
-    PtxType sign_type = take_type(lowering, NULL), type = take_type(lowering, NULL);
+    PtxType sign_type = take_type(lowering), type = take_type(lowering);
     Value sign = read_at(lowering, 3, sign_type);
-    if (take(lowering, "ftz"))
-        sign = float_flush(lowering, sign, "f32");
+    if (take(lowering, MOD_ftz))
+        sign = float_flush(lowering, sign, TYPE_f32);
     Value is_first = COMPUTE(lowering, sign_type.class == 'f' ? "setp.ge.f32" : "setp.ge.s32", sign,
                              constant(lowering, 0));
     write_at(lowering, 0,

@@ -1,47 +1,25 @@
-// Branches, calls, and the ways in which a thread ends.
+// Branches, calls, frames, and the ways in which a thread ends. A callee gets its arguments and
+// gives its results through the mailbox.
 #include "cpu/lower/lower.h"
 
-#include "cpu/exec/warp.h"
+#include "cpu/check/taint.h"
 #include "cpu/isa/builtin.h"
-
-static uint32_t label_of(uint32_t ptx_label)
-{
-    return RETURN_LABEL + 1 + ptx_label;
-}
-
-static uint32_t label_at(Lowering *lowering, uint32_t index)
-{
-    const PtxOperand *target = operand_at(lowering, index);
-    if (target->kind != PTX_LABEL)
-        lower_unsupported(lowering);
-    return target->index;
-}
+#include "cpu/memory/local.h"
 
 void lower_branch(Lowering *lowering)
 {
-    take(lowering, "uni");
-    const PtxOperand *guard = lowering->instruction->guard;
-    Value predicate = guard ? read_operand(lowering, guard, TYPE_B32) : (Value){0};
-    emit_branch(lowering, predicate, false, label_of(label_at(lowering, 0)));
-}
-
-void lower_branch_table(Lowering *lowering)
-{
-    take(lowering, "idx");
-    take(lowering, "uni");
-    Value index = read_at(lowering, 0, TYPE_B32);
-    const uint32_t *targets = lowering->function->labels[label_at(lowering, 1)].targets;
-    for (uint32_t i = 0; i < arrlen(targets); i++) {
-        Value is_chosen = COMPUTE(lowering, "setp.eq.u32", index, constant(lowering, i));
-        emit_branch(lowering, is_chosen, false, label_of(targets[i]));
+    const Instruction *branch = lowering->instruction;
+    Value predicate = {0};
+    if (branch->guard) {
+        PtxOperand guard = *branch->guard;
+        guard.negated = false;
+        predicate = read_operand(lowering, &guard, TYPE_B32);
     }
-    emit(lowering, OP_STOP, run_trap);
-}
-
-void lower_return(Lowering *lowering)
-{
-    take(lowering, "uni");
-    emit_branch(lowering, (Value){0}, false, lowering->exit_label);
+    emit_branch(lowering, predicate, branch->guard && branch->guard->negated, branch->target);
+    if (lowering->ir->code + branch->target <= branch)
+        arrlast(lowering->code->ops).loop = branch->loop;
+    else
+        arrlast(lowering->code->ops).leaves_loop = branch->leaves_loop;
 }
 
 void lower_exit(Lowering *lowering)
@@ -54,62 +32,100 @@ void lower_trap(Lowering *lowering)
     emit(lowering, OP_STOP, run_trap);
 }
 
-// The words of a list of arguments or results, as an stb_ds array.
-static Slot *words_of_list(Lowering *lowering, const PtxOperand *list)
+// --- The start of a function
+
+// The user's own register gets the state of an unset variable. A library's spare values are
+// nobody's mistake.
+void lower_unset(Lowering *lowering)
 {
-    Slot *words = NULL;
-    for (uint32_t i = 0; list && i < list->count; i++) {
-        const PtxOperand *item = &list->items[i];
-        if (item->kind == PTX_VARIABLE) {
-            RegisterRange span = hmget(lowering->variables, item->variable);
-            for (uint32_t k = 0; k < span.count; k++)
-                arrput(words, slot_new(TAG_REGISTER, span.first + k));
-        } else {
-            PtxType type =
-                item->kind == PTX_REGISTER ? lowering->function->registers[item->index] : TYPE_B32;
-            Value value = read_operand(lowering, item, type);
-            for (uint32_t k = 0; k < value.count; k++)
-                arrput(words, value.word[k]);
+    const PtxOperand *unset = operand_at(lowering, 0);
+    Value words = read_operand(lowering, unset, lowering->ir->registers[unset->index]);
+    for (uint32_t i = 0; i < words.count; i++) {
+        emit_move(lowering, words.word[i], constant(lowering, 0).word[0]);
+        if (!site_is_in_algorithm(lowering->instruction->site)) {
+            arrlast(lowering->code->ops).kind = OP_UNSET;
+            arrlast(lowering->code->ops).run = run_unset;
         }
     }
-    return words;
 }
 
-static const PtxOperand *list_at(Lowering *lowering, uint32_t index)
+static uint32_t frame_number(Lowering *lowering, LocalFrame frame)
 {
-    const PtxInstruction *call = lowering->instruction;
-    return index < call->operand_count && call->operands[index].kind == PTX_LIST
-               ? &call->operands[index]
-               : NULL;
+    Kernel *kernel = lowering->decoder->kernel;
+    if (hmgeti(lowering->frame_numbers, frame) < 0) {
+        if (arrlen(kernel->frames) == MAX_FRAMES)
+            decoder_refuse(lowering->decoder, "it has more than 65536 stack frames");
+        hmput(lowering->frame_numbers, frame, (uint32_t)arrlen(kernel->frames));
+        arrput(kernel->frames, frame);
+    }
+    return hmget(lowering->frame_numbers, frame);
 }
 
-// call (results), function, (arguments), prototype; of which only the function must be there.
+void lower_frame(Lowering *lowering)
+{
+    const StackVariable *frame = ir_stack_variable(operand_at(lowering, 0));
+    const PtxVariable *variable = &frame->variable;
+    uint32_t number =
+        frame_number(lowering, (LocalFrame){variable->name, (uint32_t)variable->offset / 4,
+                                            (uint32_t)variable->size});
+    Slot name = slot_new(TAG_REGISTER, lowering->variable_words[variable->number]);
+    emit_move(lowering, name, constant(lowering, HIGH_LOCAL | number << FRAME_SHIFT).word[0]);
+    if (frame->callee) { // its address moves with the depth of calls
+        arrlast(lowering->code->ops).kind = OP_EFFECT;
+        arrlast(lowering->code->ops).run = run_name_frame;
+    }
+    Op *op = emit(lowering, OP_EFFECT, run_open_frame);
+    add_inputs(op, word_value(name));
+    op->mode = site_is_in_algorithm(lowering->instruction->site);
+}
+
+// --- Calls
+
+// Moves the words of a list from the mailbox, or to it. Returns how many they are.
+static uint32_t through_mailbox(Lowering *lowering, const PtxOperand *list, bool sets)
+{
+    uint32_t index = 0;
+    FOR_ITEMS (item, list) {
+        bool is_register = item->kind == PTX_REGISTER;
+        uint32_t size =
+            is_register ? lowering->ir->registers[item->index].bytes : item->variable->size;
+        for (uint32_t word = 0; 4 * word < size; word++, index++) {
+            Slot own = is_register
+                           ? slot_new(TAG_REGISTER, lowering->first_word[item->index] + word)
+                           : passed_words(lowering, item->variable, 4 * word, 4, sets).word[0];
+            emit_move(lowering, sets ? own : mailbox(index), sets ? mailbox(index) : own);
+        }
+    }
+    return index;
+}
+
 void lower_call(Lowering *lowering)
 {
-    take(lowering, "uni");
-    uint32_t position = list_at(lowering, 0) ? 1 : 0;
-    const PtxOperand *target = operand_at(lowering, position);
-    Call call = {0};
-    Value address = {0};
-    if (target->kind == PTX_SYMBOL)
-        call.callee = ptx_resolve(lowering->decoder->kernel->program, lowering->function->module,
-                                  target->name)
-                          .function;
-    if (!call.callee)
-        address = read_operand(lowering, target, TYPE_B64);
+    const Instruction *call = lowering->instruction;
+    take(lowering, MOD_uni);
+    Value pointer = call->callee ? (Value){0} : read_at(lowering, 2, TYPE_B64);
+    uint32_t words = through_mailbox(lowering, operand_at(lowering, 1), false);
+    Op *op = emit(lowering, OP_EFFECT, call->callee ? run_call : run_call_pointer);
+    add_inputs(op, pointer);
+    op->label = hmget(lowering->callee_numbers, call->callee);
+    op->data = call->print;
+    if (call->callee && !call->callee->has_body)
+        builtin_bind(op, call->callee, words);
+    through_mailbox(lowering, operand_at(lowering, 0), true);
+}
 
-    Slot *arguments = words_of_list(lowering, list_at(lowering, position + 1));
-    Slot *results = words_of_list(lowering, list_at(lowering, 0));
-    call.arguments = new_registers(lowering, (uint32_t)arrlen(arguments));
-    call.results = new_registers(lowering, (uint32_t)arrlen(results));
+void lower_enter(Lowering *lowering)
+{
+    uint32_t number = hmget(lowering->callee_numbers, lowering->instruction->callee);
+    lowering->decoder->kernel->callees[number].label = lowering->code->labels;
+    arrput(lowering->code->ops, op_label(lowering->code->labels++));
+    emit(lowering, OP_EFFECT, run_enter)->label = number;
+    through_mailbox(lowering, operand_at(lowering, 0), true);
+}
 
-    for (uint32_t i = 0; i < call.arguments.count; i++)
-        emit_move(lowering, slot_new(TAG_REGISTER, call.arguments.first + i), arguments[i]);
-    Op *op = emit(lowering, OP_CALL, NULL);
-    add_inputs(op, address);
-    op->data = memcpy(NEW(Call), &call, sizeof call);
-    for (uint32_t i = 0; i < call.results.count; i++)
-        emit_move(lowering, results[i], slot_new(TAG_REGISTER, call.results.first + i));
-    arrfree(arguments);
-    arrfree(results);
+void lower_leave(Lowering *lowering)
+{
+    through_mailbox(lowering, operand_at(lowering, 0), false);
+    emit(lowering, OP_STOP, run_leave)->label =
+        hmget(lowering->callee_numbers, lowering->instruction->callee);
 }

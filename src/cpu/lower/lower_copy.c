@@ -5,8 +5,9 @@
 
 static Value load(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
 {
-    Op *op = emit_access_at(lowering, OP_LOAD, address, offset,
-                            (MemoryAccess){.size = (uint8_t)bytes, .space = PTX_SPACE_GLOBAL});
+    MemoryAccess access = ir_copy_source(lowering->ir, lowering->instruction);
+    access.size = (uint8_t)bytes;
+    Op *op = emit_access_at(lowering, OP_LOAD, address, offset, access);
     return add_outputs(lowering, op, (bytes + 3) / 4);
 }
 
@@ -51,11 +52,9 @@ static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32
     return value;
 }
 
-static void lower_transfer(Lowering *lowering)
+void lower_copy(Lowering *lowering)
 {
-    bool has_policy = take(lowering, "L2::cache_hint");
-    take_one_of(lowering, "ca cg");
-    take_one_of(lowering, "L2::64B L2::128B L2::256B");
+    bool has_policy = take(lowering, MOD_cache_policy);
     const PtxOperand *size = operand_at(lowering, 2), *source = address_at(lowering, 1);
     uint32_t bytes = (uint32_t)size->integer;
     PtxSpace to = take_space(lowering), from = take_space(lowering);
@@ -70,30 +69,23 @@ static void lower_transfer(Lowering *lowering)
         value = load(lowering, address, source->integer, bytes);
     } else {
         Value wanted = read_operand(lowering, limit, TYPE_B32);
-        if (limit->kind == PTX_REGISTER && lowering->function->registers[limit->index].class == 'p')
+        if (limit->kind == PTX_REGISTER && lowering->ir->registers[limit->index].class == 'p')
             wanted = COMPUTE(lowering, "selp.b32", constant(lowering, 0), constant(lowering, bytes),
                              wanted);
         value = load_part(lowering, address, source->integer, bytes, wanted);
     }
-    Op *store = emit_access(lowering, OP_STORE, address_at(lowering, 0), PTX_SPACE_SHARED,
-                            (MemoryAccess){.size = (uint8_t)bytes});
+    Op *store =
+        emit_access(lowering, OP_STORE, address_at(lowering, 0), access_of(lowering, bytes));
     add_inputs(store, value);
     store->mode = STORE_IS_ASYNCHRONOUS;
 }
 
-void lower_copy(Lowering *lowering)
+void lower_copy_group(Lowering *lowering)
 {
-    if (!take(lowering, "async") || take(lowering, "bulk"))
-        lower_unsupported(lowering);
-    if (take(lowering, "commit_group")) {
+    if (lowering->opcode.operation == PTX_cp_async_commit_group)
         emit(lowering, OP_EFFECT, run_commit_copies);
-    } else if (take(lowering, "wait_group")) {
-        emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = operand_at(lowering, 0)->integer;
-    } else if (take(lowering, "wait_all")) {
+    else if (lowering->opcode.operation == PTX_cp_async_wait_all)
         emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = WAIT_FOR_ALL_COPIES;
-    } else if (take(lowering, "mbarrier") && take(lowering, "arrive")) {
-        lower_arrival_of_copies(lowering);
-    } else {
-        lower_transfer(lowering);
-    }
+    else
+        emit(lowering, OP_EFFECT, run_wait_for_copies)->offset = operand_at(lowering, 0)->integer;
 }

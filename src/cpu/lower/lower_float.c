@@ -5,57 +5,48 @@
 #include "cpu/isa/compute.h"
 #include "cpu/isa/scalar.h"
 
-#include <stdio.h>
-
-typedef struct {
-    char text[40];
-} Opcode;
-
-static Opcode conversion(const char *to, const char *from)
+static Opcode conversion(TypeName to, TypeName from)
 {
-    Opcode opcode;
-    snprintf(opcode.text, sizeof opcode.text, "cvt.%s.%s", to, from);
-    return opcode;
+    return (Opcode){.operation = PTX_cvt, .types = {to, from}};
 }
 
-static const char *working_format(Value value)
+static TypeName working_format(Value value)
 {
-    return value.count == 2 ? "f64" : "f32";
+    return value.count == 2 ? TYPE_f64 : TYPE_f32;
 }
 
-static Value step(Lowering *lowering, const char *name, Value value)
+static Value convert(Lowering *lowering, Value value, TypeName to, TypeName from)
 {
-    return COMPUTE(lowering, conversion(name, working_format(value)).text, value);
+    return compute_rounded(lowering, conversion(to, from), (Value[4]){value}, ROUND_NEAREST);
 }
 
-bool is_narrow_float(const char *format)
+// Applies one modifier of cvt. `bound` is for .ftz alone.
+static Value apply(Lowering *lowering, Modifier modifier, Value value, Value bound)
 {
-    return strcmp(format, "f32") != 0 && strcmp(format, "f64") != 0;
+    Opcode opcode = opcode_with(conversion(working_format(value), TYPE_none), modifier, true);
+    return compute(lowering, &opcode, (Value[4]){value, bound});
 }
 
-uint32_t split_packed_type(char name[8])
+static Value widened(Lowering *lowering, Value value)
 {
-    if (!ends_with(name, "x2"))
-        return 1;
-    name[strlen(name) - 2] = '\0';
-    return 2;
+    return convert(lowering, value, TYPE_f64, working_format(value));
 }
 
 FloatModifiers take_float_modifiers(Lowering *lowering)
 {
-    int rounding = take_one_of(lowering, "rn rz rm rp");
+    int rounding = TAKE_ONE_OF(lowering, MOD_rn, MOD_rz, MOD_rm, MOD_rp);
     return (FloatModifiers){
         .rounding = MAX(rounding, ROUND_NEAREST),
-        .flushes = take(lowering, "ftz"),
-        .saturates = take(lowering, "sat"),
-        .is_relu = take(lowering, "relu"),
-        .stays_finite = take(lowering, "satfinite"),
+        .flushes = take(lowering, MOD_ftz),
+        .saturates = take(lowering, MOD_sat),
+        .is_relu = take(lowering, MOD_relu),
+        .stays_finite = take(lowering, MOD_satfinite),
     };
 }
 
-Value compute_rounded(Lowering *lowering, const char *opcode, const Value operands[4], int rounding)
+Value compute_rounded(Lowering *lowering, Opcode opcode, const Value operands[4], int rounding)
 {
-    Value result = compute(lowering, opcode, operands);
+    Value result = compute(lowering, &opcode, operands);
     if (rounding != ROUND_NEAREST) {
         arrlast(lowering->code->ops).run = run_rounded;
         arrlast(lowering->code->ops).mode = (uint8_t)rounding;
@@ -64,42 +55,41 @@ Value compute_rounded(Lowering *lowering, const char *opcode, const Value operan
 }
 
 // Zero for what is subnormal in `format`, or would be once it is rounded to that precision.
-Value float_flush(Lowering *lowering, Value value, const char *format)
+Value float_flush(Lowering *lowering, Value value, TypeName format)
 {
-    f64 smallest = strcmp(format, "f16") == 0 ? 0x1p-14 - 0x1p-26
-                   : strcmp(format, "f64")    ? 0x1p-126
-                                              : 0x1p-1022;
+    f64 smallest = format == TYPE_f16   ? 0x1p-14 - 0x1p-26
+                   : format != TYPE_f64 ? 0x1p-126
+                                        : 0x1p-1022;
     Value bound = value.count == 2 ? constant64(lowering, BIT_CAST(u64, smallest))
                                    : constant(lowering, BIT_CAST(u32, (f32)smallest));
-    return COMPUTE(lowering, conversion("ftz", working_format(value)).text, value, bound);
+    return apply(lowering, MOD_ftz, value, bound);
 }
 
-Value float_open(Lowering *lowering, Value bits, const char *format, FloatModifiers modifiers)
+Value float_open(Lowering *lowering, Value bits, TypeName format, FloatModifiers modifiers)
 {
     if (is_narrow_float(format))
-        bits = step(lowering, "f64", COMPUTE(lowering, conversion("f32", format).text, bits));
+        bits = widened(lowering, convert(lowering, bits, TYPE_f32, format));
     return modifiers.flushes ? float_flush(lowering, bits, format) : bits;
 }
 
-static Value change_format(Lowering *lowering, Value value, const char *format,
+static Value change_format(Lowering *lowering, Value value, TypeName format,
                            FloatModifiers modifiers)
 {
-    if (strcmp(format, working_format(value)) == 0)
+    if (format == working_format(value))
         return value;
     if (is_narrow_float(format) && value.count == 1)
-        value = step(lowering, "f64", value);
-    char to[24];
-    snprintf(to, sizeof to, "%s%s", modifiers.stays_finite ? "satfinite." : "", format);
-    return compute_rounded(lowering, conversion(to, working_format(value)).text, (Value[4]){value},
-                           modifiers.rounding);
+        value = widened(lowering, value);
+    Opcode opcode = opcode_with(conversion(format, working_format(value)), MOD_satfinite,
+                                modifiers.stays_finite);
+    return compute_rounded(lowering, opcode, (Value[4]){value}, modifiers.rounding);
 }
 
-Value float_close(Lowering *lowering, Value value, const char *format, FloatModifiers modifiers)
+Value float_close(Lowering *lowering, Value value, TypeName format, FloatModifiers modifiers)
 {
     if (modifiers.is_relu)
-        value = step(lowering, "relu", value);
+        value = apply(lowering, MOD_relu, value, (Value){0});
     if (modifiers.saturates)
-        value = step(lowering, "sat", value);
+        value = apply(lowering, MOD_sat, value, (Value){0});
     if (modifiers.flushes && is_narrow_float(format))
         return change_format(lowering, float_flush(lowering, value, format), format, modifiers);
     value = change_format(lowering, value, format, modifiers);
@@ -110,8 +100,8 @@ Value float_close(Lowering *lowering, Value value, const char *format, FloatModi
 
 typedef struct {
     PtxType to, from;
-    char to_name[8], from_name[8];
-    int whole; // how it rounds to a whole number, or -1
+    TypeName to_name, from_name; // of one number, where it is a pair
+    int whole;                   // how it rounds to a whole number, or -1
     bool ties_away;
     FloatModifiers modifiers;
 } Conversion;
@@ -141,37 +131,37 @@ static Value integer_to_integer(Lowering *lowering, const Conversion *how, Value
 static Value integer_to_float(Lowering *lowering, const Conversion *how, Value value)
 {
     value = extend(lowering, value, how->from, 4);
-    const char *from = how->from.class == 's' ? (value.count == 2 ? "s64" : "s32")
-                                              : (value.count == 2 ? "u64" : "u32");
-    const char *to = is_narrow_float(how->to_name) ? "f64" : how->to_name;
-    value = compute_rounded(lowering, conversion(to, from).text, (Value[4]){value},
-                            how->modifiers.rounding);
+    TypeName from = how->from.class == 's' ? (value.count == 2 ? TYPE_s64 : TYPE_s32)
+                                           : (value.count == 2 ? TYPE_u64 : TYPE_u32);
+    TypeName to = is_narrow_float(how->to_name) ? TYPE_f64 : how->to_name;
+    value =
+        compute_rounded(lowering, conversion(to, from), (Value[4]){value}, how->modifiers.rounding);
     return float_close(lowering, value, how->to_name, how->modifiers);
 }
 
 // In a conversion, .ftz is about 32-bit floats alone. A GPU ignores it on the way to an f16.
-static FloatModifiers modifiers_for(const Conversion *how, const char *format)
+static FloatModifiers modifiers_for(const Conversion *how, TypeName format)
 {
     FloatModifiers modifiers = how->modifiers;
-    modifiers.flushes &= strcmp(format, "f32") == 0 && strcmp(how->to_name, "f16") != 0;
+    modifiers.flushes &= format == TYPE_f32 && how->to_name != TYPE_f16;
     return modifiers;
 }
 
 static Value from_float(Lowering *lowering, const Conversion *how, Value value)
 {
-    static const char *const roundings[] = {"rni", "rzi", "rmi", "rpi"};
+    static const Modifier roundings[] = {MOD_rni, MOD_rzi, MOD_rmi, MOD_rpi};
     if (is_narrow_float(how->from_name))
-        value = COMPUTE(lowering, conversion("f32", how->from_name).text, value);
+        value = convert(lowering, value, TYPE_f32, how->from_name);
     else
         value = float_open(lowering, value, how->from_name, modifiers_for(how, how->from_name));
 
     bool to_integer = how->to.class != 'f';
     if (how->whole >= 0 && !(to_integer && how->whole == ROUND_ZERO))
-        value = step(lowering, roundings[how->whole], value);
+        value = apply(lowering, roundings[how->whole], value, (Value){0});
     if (how->ties_away)
-        value = step(lowering, "rna", step(lowering, "f64", value));
+        value = apply(lowering, MOD_rna, widened(lowering, value), (Value){0});
     return to_integer
-               ? step(lowering, how->to_name, value)
+               ? convert(lowering, value, how->to_name, working_format(value))
                : float_close(lowering, value, how->to_name, modifiers_for(how, how->to_name));
 }
 
@@ -191,14 +181,15 @@ static Value to_pair(Lowering *lowering, const Conversion *how, bool from_pair)
 // cvt.pack.sat: two integers, clamped, shifted in below a third.
 static void lower_pack(Lowering *lowering)
 {
-    int narrow_type = take_one_of(lowering, "u2 s2 u4 s4 u8 s8 u16 s16");
-    if (narrow_type < 0 || !take(lowering, "sat") || !take(lowering, "s32"))
+    bool has_third = opcode_type(&lowering->opcode) == TYPE_b32 && take_type_name(lowering);
+    if (!take(lowering, MOD_sat) || take_type_name(lowering) != TYPE_s32)
         lower_unsupported(lowering);
-    uint32_t bits = 2U << narrow_type / 2;
-    Value packed = take(lowering, "b32") ? read_at(lowering, 3, TYPE_B32) : constant(lowering, 0);
+    TypeRow narrow = TYPES[take_type_name(lowering)];
+    uint32_t bits = narrow.bits;
+    Value packed = has_third ? read_at(lowering, 3, TYPE_B32) : constant(lowering, 0);
     for (uint32_t index = 1; index <= 2; index++) {
         Value item = clamp_integer(lowering, read_at(lowering, index, TYPE_B32), (PtxType){'s', 4},
-                                   narrow_type % 2, bits);
+                                   narrow.type.class == 's', bits);
         packed = COMPUTE(lowering, "shl.b32", packed, constant(lowering, bits));
         packed = COMPUTE(lowering, "bfi.b32", word_value(item.word[0]), packed,
                          constant(lowering, 0), constant(lowering, bits));
@@ -208,21 +199,23 @@ static void lower_pack(Lowering *lowering)
 
 void lower_convert(Lowering *lowering)
 {
-    if (take(lowering, "pack")) {
+    if (take(lowering, MOD_pack)) {
         lower_pack(lowering);
         return;
     }
     Conversion how = {0};
     how.modifiers = take_float_modifiers(lowering);
-    how.whole = take_one_of(lowering, "rni rzi rmi rpi");
-    how.ties_away = take(lowering, "rna");
-    how.from = take_type(lowering, how.from_name);
-    how.to = take_type(lowering, how.to_name);
-    bool from_pair = split_packed_type(how.from_name) == 2;
+    how.whole = TAKE_ONE_OF(lowering, MOD_rni, MOD_rzi, MOD_rmi, MOD_rpi);
+    how.ties_away = take(lowering, MOD_rna);
+    TypeName to = lowering->opcode.types[0], from = lowering->opcode.types[1];
+    how.from = take_type(lowering);
+    how.to = take_type(lowering);
+    how.from_name = TYPES[from].element;
+    how.to_name = TYPES[to].element;
 
     Value result;
-    if (split_packed_type(how.to_name) == 2)
-        result = to_pair(lowering, &how, from_pair);
+    if (is_pair(to))
+        result = to_pair(lowering, &how, is_pair(from));
     else if (how.from.class == 'f')
         result = from_float(lowering, &how, read_at(lowering, 1, how.from));
     else if (how.to.class == 'f')

@@ -28,44 +28,26 @@ static Value lane_number(Lowering *lowering)
 
 static Shape take_shape(Lowering *lowering)
 {
-    char *start = strstr(lowering->opcode, ".m"), *end = start;
-    if (!start)
+    Shape shape = lowering->opcode.shape;
+    if (!shape.m || (shape.m | shape.n) % 8 || shape.k % 4)
         lower_unsupported(lowering);
-    uint32_t sizes[3] = {0};
-    end++;
-    for (uint32_t i = 0; i < 3 && *end == "mnk"[i]; i++)
-        sizes[i] = (uint32_t)strtoul(end + 1, &end, 10);
-    if (!sizes[0] || !sizes[1] || (sizes[0] | sizes[1]) % 8 || sizes[2] % 4)
+    lowering->opcode.shape = (Shape){0};
+    take(lowering, MOD_sync);
+    take(lowering, MOD_aligned);
+    return shape;
+}
+
+static TypeName take_element(Lowering *lowering)
+{
+    static const bool is_element[TYPE_COUNT] = {
+        [TYPE_f16] = true, [TYPE_bf16] = true, [TYPE_tf32] = true, [TYPE_f32] = true,
+        [TYPE_f64] = true, [TYPE_e4m3] = true, [TYPE_e5m2] = true, [TYPE_s32] = true,
+        [TYPE_s8] = true,  [TYPE_u8] = true,   [TYPE_s4] = true,   [TYPE_u4] = true,
+        [TYPE_b1] = true};
+    TypeName type = take_type_name(lowering);
+    if (!is_element[type])
         lower_unsupported(lowering);
-    memmove(start, end, strlen(end) + 1);
-    return (Shape){sizes[0], sizes[1], sizes[2]};
-}
-
-// The first modifier that is left, which must be one of a list.
-static int take_next(Lowering *lowering, const char *const *names, int count)
-{
-    char *dot = strchr(lowering->opcode, '.');
-    size_t length = dot ? strcspn(dot + 1, ".") : 0;
-    for (int i = 0; dot && i < count; i++) {
-        if (strncmp(dot + 1, names[i], length) == 0 && !names[i][length]) {
-            memmove(dot, dot + 1 + length, strlen(dot + 1 + length) + 1);
-            return i;
-        }
-    }
-    lower_unsupported(lowering);
-}
-
-static Element take_element(Lowering *lowering)
-{
-#define X(name, text, bits) text,
-    static const char *const names[] = {MATRIX_ELEMENTS(X)};
-#undef X
-    return (Element)take_next(lowering, names, ELEMENT_COUNT);
-}
-
-static bool take_is_column_major(Lowering *lowering)
-{
-    return take_next(lowering, (const char *const[]){"row", "col"}, 2);
+    return type;
 }
 
 // --- Fragments
@@ -79,8 +61,8 @@ static const PtxOperand *register_of(Lowering *lowering, const PtxOperand *fragm
 
 static PtxType register_type(Fragment fragment)
 {
-    return (PtxType){fragment.element == ELEMENT_F64 || fragment.element == ELEMENT_F32 ? 'f' : 'b',
-                     fragment.element == ELEMENT_F64 ? 8 : 4};
+    return (PtxType){fragment.element == TYPE_f64 || fragment.element == TYPE_f32 ? 'f' : 'b',
+                     fragment.element == TYPE_f64 ? 8 : 4};
 }
 
 static uint32_t register_count(Fragment fragment)
@@ -90,25 +72,28 @@ static uint32_t register_count(Fragment fragment)
 
 // --- Products
 
-static void lower_product(Lowering *lowering, Shape shape, bool may_omit_halves)
+// The types are those of d, a, b and c. wmma omits the middle two if they are halves.
+void lower_product(Lowering *lowering)
 {
-    MatrixProduct product = {.saturates = take(lowering, "satfinite"),
-                             .counts_differences = take(lowering, "xor")};
-    take(lowering, "and");
-    take(lowering, "popc");
-    take(lowering, "rn");
+    Shape shape = take_shape(lowering);
+    MatrixProduct product = {.saturates = take(lowering, MOD_satfinite),
+                             .counts_differences = take(lowering, MOD_xor)};
+    take(lowering, MOD_and);
+    take(lowering, MOD_popc);
+    take(lowering, MOD_rn);
     Fragment *fragments = product.fragments;
     for (MatrixRole role = 0; role < MATRIX_COUNT; role++)
-        fragments[role] = (Fragment){role, shape, ELEMENT_F16,
-                                     role <= MATRIX_B && take_is_column_major(lowering)};
+        fragments[role] = (Fragment){role, shape, TYPE_f16,
+                                     role <= MATRIX_B && lowering->opcode.is_column_major[role]};
+    fragments[MATRIX_C].element = take_element(lowering);
+    if (lowering->opcode.operation == PTX_mma || opcode_type_count(&lowering->opcode) > 1) {
+        fragments[MATRIX_B].element = take_element(lowering);
+        fragments[MATRIX_A].element = take_element(lowering);
+    }
     fragments[MATRIX_D].element = take_element(lowering);
-    bool names_factors =
-        !may_omit_halves || strchr(lowering->opcode, '.') != strrchr(lowering->opcode, '.');
-    for (MatrixRole role = names_factors ? MATRIX_A : MATRIX_C; role <= MATRIX_C; role++)
-        fragments[role].element = take_element(lowering);
-    Element result = fragments[MATRIX_D].element;
+    TypeName result = fragments[MATRIX_D].element;
     const MatrixProduct *made = shape.k ? matrix_product_new(product) : NULL;
-    if (!made || (product.saturates && result != ELEMENT_S32))
+    if (!made || (product.saturates && result != TYPE_s32))
         lower_unsupported(lowering);
 
     for (MatrixRole role = MATRIX_A; role <= MATRIX_C; role++) {
@@ -129,13 +114,6 @@ static void lower_product(Lowering *lowering, Shape shape, bool may_omit_halves)
     }
 }
 
-void lower_mma(Lowering *lowering)
-{
-    take(lowering, "sync");
-    take(lowering, "aligned");
-    lower_product(lowering, take_shape(lowering), false);
-}
-
 // --- wmma.load and wmma.store
 
 typedef struct {
@@ -148,7 +126,7 @@ typedef struct {
 
 static Value advance(Lowering *lowering, const Tile *tile, Value address, Value elements)
 {
-    uint32_t bits = element_bits(tile->fragment.element);
+    uint32_t bits = TYPES[tile->fragment.element].bits;
     if (bits < 8)
         elements = COMPUTE(lowering, "shr.s32", elements,
                            constant(lowering, (Word)__builtin_ctz(8 / bits)));
@@ -170,26 +148,26 @@ static void check_row(Lowering *lowering, const Tile *tile, Value row)
 {
     uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment)),
              is_aligned = lowering->code->labels++;
+    MemoryAccess row_access = access_of(lowering, bytes);
+    row_access.touch = TOUCH_READ;
     Value low = COMPUTE(lowering, "add.u32", word_value(row.word[0]),
                         constant(lowering, (Word)tile->offset));
     Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
     emit_branch(lowering, COMPUTE(lowering, "setp.eq.u32", excess, constant(lowering, 0)), false,
                 is_aligned);
-    add_outputs(lowering,
-                emit_access_at(lowering, OP_LOAD, row, tile->offset,
-                               (MemoryAccess){.size = (uint8_t)bytes}),
+    add_outputs(lowering, emit_access_at(lowering, OP_LOAD, row, tile->offset, row_access),
                 bytes / 4);
     arrput(lowering->code->ops, op_label(is_aligned));
 }
 
 static Tile take_tile(Lowering *lowering, bool stores)
 {
-    int letter = take_one_of(lowering, "a b c d");
+    int letter = TAKE_ONE_OF(lowering, MOD_a, MOD_b, MOD_c, MOD_d);
     PtxSpace space = take_space(lowering);
     Shape shape = take_shape(lowering);
     if (letter < 0 || !shape.k)
         lower_unsupported(lowering);
-    Tile tile = {.is_column_major = take_is_column_major(lowering)};
+    Tile tile = {.is_column_major = lowering->opcode.is_column_major[0]};
     tile.fragment = (Fragment){(MatrixRole)letter, shape, take_element(lowering), false};
     uint32_t rows = letter == MATRIX_B ? shape.k : shape.m,
              columns = letter == MATRIX_A ? shape.k : shape.n;
@@ -222,13 +200,13 @@ static Op *emit_element_access(Lowering *lowering, const Tile *tile, OpKind kind
     Value elements =
         elements_to(lowering, tile, constant(lowering, at.row), constant(lowering, at.column));
     return emit_access_at(lowering, kind, advance(lowering, tile, tile->address, elements),
-                          tile->offset, (MemoryAccess){.size = (uint8_t)bytes});
+                          tile->offset, access_of(lowering, bytes));
 }
 
 // Of one access: a whole register where its elements lie side by side, and else one element.
 static uint32_t piece_bytes(Lowering *lowering, const Tile *tile)
 {
-    uint32_t bits = element_bits(tile->fragment.element);
+    uint32_t bits = TYPES[tile->fragment.element].bits;
     bool is_contiguous = tile->is_column_major == (tile->fragment.role == MATRIX_B);
     if (bits < 8 && !is_contiguous)
         lower_unsupported(lowering);
@@ -242,7 +220,7 @@ static void lower_tile_load(Lowering *lowering)
     PtxType type = register_type(tile.fragment);
     const PtxOperand *registers = operand_at(lowering, 0);
     uint32_t count = register_count(tile.fragment), piece = piece_bytes(lowering, &tile),
-             bits = element_bits(tile.fragment.element);
+             bits = TYPES[tile.fragment.element].bits;
     Value *values = NULL;
     for (uint32_t byte = 0; byte < count * type.bytes; byte += piece) {
         Value value = add_outputs(
@@ -262,7 +240,7 @@ static void lower_tile_store(Lowering *lowering)
 {
     Tile tile = take_tile(lowering, true);
     PtxType type = register_type(tile.fragment);
-    uint32_t piece = piece_bytes(lowering, &tile), bits = element_bits(tile.fragment.element);
+    uint32_t piece = piece_bytes(lowering, &tile), bits = TYPES[tile.fragment.element].bits;
     for (uint32_t byte = 0; byte < 4 * fragment_words(tile.fragment); byte += piece) {
         Value value = read_operand(
             lowering, register_of(lowering, operand_at(lowering, 1), byte / type.bytes), type);
@@ -271,17 +249,10 @@ static void lower_tile_store(Lowering *lowering)
     }
 }
 
-void lower_wmma(Lowering *lowering)
+void lower_tile_access(Lowering *lowering)
 {
-    take(lowering, "sync");
-    take(lowering, "aligned");
-    int action = take_one_of(lowering, "mma load store");
-    if (action <= 0) {
-        lower_product(lowering, take_shape(lowering), true);
-        return;
-    }
     emit_warp_sync(lowering);
-    (action == 1 ? lower_tile_load : lower_tile_store)(lowering);
+    (lowering->opcode.operation == PTX_wmma_load ? lower_tile_load : lower_tile_store)(lowering);
     emit_warp_sync(lowering);
 }
 
@@ -289,9 +260,8 @@ void lower_wmma(Lowering *lowering)
 
 static void take_eight_by_eight(Lowering *lowering)
 {
-    take(lowering, "sync");
-    take(lowering, "aligned");
-    if (!take(lowering, "m8n8") || !take(lowering, "b16"))
+    Shape shape = take_shape(lowering);
+    if (shape.m != 8 || shape.n != 8 || shape.k || take_type_name(lowering) != TYPE_b16)
         lower_unsupported(lowering);
 }
 
@@ -299,7 +269,7 @@ static void take_eight_by_eight(Lowering *lowering)
 void lower_load_matrix(Lowering *lowering)
 {
     take_eight_by_eight(lowering);
-    int doublings = take_one_of(lowering, "x1 x2 x4");
+    int doublings = TAKE_ONE_OF(lowering, MOD_x1, MOD_x2, MOD_x4);
     uint32_t count = 1U << MAX(doublings, 0);
     const PtxOperand *place = address_at(lowering, 1);
     Value address = read_address(lowering, place->items, take_space(lowering));
@@ -318,11 +288,11 @@ void lower_load_matrix(Lowering *lowering)
     }
     Value row = add_outputs(
         lowering,
-        emit_access_at(lowering, OP_LOAD, address, place->integer, (MemoryAccess){.size = 16}), 4);
+        emit_access_at(lowering, OP_LOAD, address, place->integer, access_of(lowering, 16)), 4);
     for (uint32_t word = 0; word < row.count; word++)
         emit_move(lowering, mailbox(word), row.word[word]);
     emit_for_warp(lowering, &COLLECTIVE_DEAL_ROWS,
-                  count + (take(lowering, "trans") ? MATRIX_TRANSPOSED : 0));
+                  count + (take(lowering, MOD_trans) ? MATRIX_TRANSPOSED : 0));
     emit_warp_sync(lowering);
     for (uint32_t i = 0; i < count; i++)
         write_operand(lowering, register_of(lowering, operand_at(lowering, 0), i),
@@ -332,7 +302,7 @@ void lower_load_matrix(Lowering *lowering)
 void lower_move_matrix(Lowering *lowering)
 {
     take_eight_by_eight(lowering);
-    take(lowering, "trans");
+    take(lowering, MOD_trans);
     emit_move(lowering, mailbox(0), read_at(lowering, 1, TYPE_B32).word[0]);
     emit_for_warp(lowering, &COLLECTIVE_TRANSPOSE, 1 + MATRIX_TRANSPOSED);
     write_at(lowering, 0, word_value(mailbox(MATRIX_SLOTS)), TYPE_B32);

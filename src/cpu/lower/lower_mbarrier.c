@@ -18,87 +18,71 @@ static uint64_t arrive_and_drop(uint64_t old, uint64_t count, uint64_t unused)
     return arrive(old - (count << 32), count, unused);
 }
 
-static MemoryAccess take_ordering(Lowering *lowering, bool releases)
+// An mbarrier of another block is refused.
+static Op *emit_barrier_access(Lowering *lowering, OpKind kind, uint32_t operand)
 {
-    bool is_relaxed = take(lowering, "relaxed");
-    take(lowering, releases ? "release" : "acquire");
-    take(lowering, "cta");
-    return (MemoryAccess){.size = 8,
-                          .strength = STRENGTH_BLOCK_ATOMIC,
-                          .is_mbarrier = true,
-                          .releases = releases && !is_relaxed,
-                          .acquires = !releases && !is_relaxed};
+    take_space(lowering);
+    take_type(lowering);
+    if (lowering->opcode.scope == SCOPE_BLOCK)
+        take_order_and_scope(lowering);
+    return emit_access(lowering, kind, address_at(lowering, operand), access_of(lowering, 8));
 }
 
-static void lower_arrival(Lowering *lowering, PtxSpace space, AtomicFunction *update)
+static Value low_word_of_address(Lowering *lowering, uint32_t operand)
 {
-    take(lowering, "noComplete");
-    MemoryAccess access = take_ordering(lowering, true);
-    access.update = update;
+    const PtxOperand *place = address_at(lowering, operand);
+    Value base = read_address(lowering, place->items, lowering->instruction->opcode->space);
+    return COMPUTE(lowering, "add.u32", word_value(base.word[0]),
+                   constant(lowering, (Word)place->integer));
+}
+
+void lower_mbarrier_init(Lowering *lowering)
+{
+    Value count = read_at(lowering, 1, TYPE_B32);
+    add_inputs(emit_barrier_access(lowering, OP_STORE, 0),
+               pair_value(count.word[0], count.word[0]));
+}
+
+void lower_arrival(Lowering *lowering)
+{
+    take(lowering, MOD_noComplete);
     Value count = lowering->instruction->operand_count > 2 ? read_at(lowering, 2, TYPE_B32)
                                                            : constant(lowering, 1);
     Value wide = extend(lowering, count, TYPE_B32, 8);
-    Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, 1), space, access);
+    Op *op = emit_barrier_access(lowering, OP_ATOMIC, 1);
+    op->update = lowering->opcode.operation == PTX_mbarrier_arrive ? arrive : arrive_and_drop;
     add_inputs(op, wide);
     write_at(lowering, 0, add_outputs(lowering, op, 2), TYPE_B64);
-}
-
-static Value low_word_of_address(Lowering *lowering, uint32_t operand, PtxSpace space)
-{
-    const PtxOperand *place = address_at(lowering, operand);
-    return COMPUTE(lowering, "add.u32",
-                   word_value(read_address(lowering, place->items, space).word[0]),
-                   constant(lowering, (Word)place->integer));
 }
 
 // Without .noinc it adds the arrival that it then makes, so all that is left is the release.
 void lower_arrival_of_copies(Lowering *lowering)
 {
-    PtxSpace space = take_space(lowering);
-    take(lowering, "b64");
-    MemoryAccess access = take_ordering(lowering, true);
-    access.update = arrive;
-    Value barrier = low_word_of_address(lowering, 0, space);
+    Value barrier = low_word_of_address(lowering, 0);
     add_inputs(emit(lowering, OP_EFFECT, run_tie_copies), barrier);
-    Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, 0), space, access);
-    add_inputs(op, constant64(lowering, take(lowering, "noinc")));
+    Op *op = emit_barrier_access(lowering, OP_ATOMIC, 0);
+    op->update = arrive;
+    add_inputs(op, constant64(lowering, take(lowering, MOD_noinc)));
     add_outputs(lowering, op, 2);
 }
 
-static void lower_test(Lowering *lowering, PtxSpace space)
+void lower_mbarrier_test(Lowering *lowering)
 {
     Value phase =
-        take(lowering, "parity")
+        take(lowering, MOD_parity)
             ? COMPUTE(lowering, "shl.b32", read_at(lowering, 2, TYPE_B32), constant(lowering, 31))
             : word_value(read_at(lowering, 2, TYPE_B64).word[1]);
-    Op *op = emit_access(lowering, OP_LOAD, address_at(lowering, 1), space,
-                         take_ordering(lowering, false));
+    Op *op = emit_barrier_access(lowering, OP_LOAD, 1);
     Value now = word_value(add_outputs(lowering, op, 2).word[1]);
     Value has_passed = field_of(lowering, COMPUTE(lowering, "xor.b32", now, phase), 31);
-    Value barrier = low_word_of_address(lowering, 1, space);
+    Value barrier = low_word_of_address(lowering, 1);
     add_inputs(emit(lowering, OP_EFFECT, run_land_tied_copies),
                pair_value(barrier.word[0], has_passed.word[0]));
     write_at(lowering, 0, has_passed, TYPE_B32);
 }
 
-void lower_memory_barrier(Lowering *lowering)
+void lower_pending_count(Lowering *lowering)
 {
-    PtxSpace space = take_space(lowering);
-    take(lowering, "b64");
-    if (take(lowering, "init")) {
-        Value count = read_at(lowering, 1, TYPE_B32);
-        Op *op = emit_access(lowering, OP_STORE, address_at(lowering, 0), space,
-                             (MemoryAccess){.size = 8});
-        add_inputs(op, pair_value(count.word[0], count.word[0]));
-    } else if (take(lowering, "arrive")) {
-        lower_arrival(lowering, space, arrive);
-    } else if (take(lowering, "arrive_drop")) {
-        lower_arrival(lowering, space, arrive_and_drop);
-    } else if (take_one_of(lowering, "test_wait try_wait") >= 0) {
-        lower_test(lowering, space);
-    } else if (take(lowering, "pending_count")) {
-        write_at(lowering, 0, word_value(read_at(lowering, 1, TYPE_B64).word[0]), TYPE_B32);
-    } else if (!take(lowering, "inval")) {
-        lower_unsupported(lowering);
-    }
+    take_type(lowering);
+    write_at(lowering, 0, word_value(read_at(lowering, 1, TYPE_B64).word[0]), TYPE_B32);
 }

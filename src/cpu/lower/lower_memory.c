@@ -1,49 +1,17 @@
-// Loads, stores, atomics and addresses. Every address becomes a generic one. Parameters are
-// registers, so an access to one by name is a move.
+// Loads, stores, atomics and addresses. Every address becomes a generic one. A passed variable is
+// held in registers, so an access to it is a move.
 #include "cpu/lower/lower.h"
 
 #include "cpu/isa/compute.h"
 #include "cpu/memory/access.h"
 
-PtxSpace take_space(Lowering *lowering)
+MemoryAccess access_of(Lowering *lowering, uint32_t size)
 {
-    if (take_one_of(lowering, "shared shared::cta") >= 0)
-        return PTX_SPACE_SHARED;
-    if (take_one_of(lowering, "param param::entry param::func") >= 0)
-        return PTX_SPACE_PARAM;
-    static const PtxSpace spaces[] = {PTX_SPACE_GENERIC, PTX_SPACE_GLOBAL, PTX_SPACE_CONST,
-                                      PTX_SPACE_LOCAL};
-    return spaces[1 + take_one_of(lowering, "global const local")];
-}
-
-static void take_cache_hints(Lowering *lowering)
-{
-    while (take_one_of(lowering,
-                       "ca cg cs lu wb weak L2::64B L2::128B L2::256B L2::cache_hint "
-                       "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last "
-                       "L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last") >= 0)
-        ;
-}
-
-static MemoryAccess take_semantics(Lowering *lowering, bool is_atomic)
-{
-    enum { RELAXED, ACQUIRE, RELEASE, BOTH };
-    int order = take_one_of(lowering, "relaxed acquire release acq_rel");
-    enum { BLOCK, SYSTEM };
-    int scope = take_one_of(lowering, "cta sys gpu cluster");
-    bool is_volatile = take_one_of(lowering, "volatile cv wt") >= 0;
-    bool is_noncoherent = take(lowering, "nc");
-    take(lowering, "mmio");
-    take_cache_hints(lowering);
-
-    MemoryAccess access = {.acquires = order == ACQUIRE || order == BOTH,
-                           .releases = order >= RELEASE,
-                           .is_for_host = scope == SYSTEM,
-                           .is_noncoherent = is_noncoherent};
-    if (is_atomic || order >= 0)
-        access.strength = scope == BLOCK ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
-    else
-        access.strength = is_volatile ? STRENGTH_VOLATILE : STRENGTH_PLAIN;
+    const Instruction *instruction = lowering->instruction;
+    MemoryAccess access = ir_accesses_memory(instruction)
+                              ? instruction->access
+                              : (MemoryAccess){ROOT_PRIVATE, .space = instruction->opcode->space};
+    access.size = (uint8_t)size;
     return access;
 }
 
@@ -64,9 +32,9 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index)
 
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
 {
-    const PtxVariable *variable = variable_named(lowering, base);
+    const PtxVariable *variable = base->kind == PTX_VARIABLE ? base->variable : NULL;
     if (space != PTX_SPACE_SHARED && base->kind == PTX_REGISTER &&
-        lowering->function->registers[base->index].bytes < 8)
+        lowering->ir->registers[base->index].bytes < 8)
         lower_unsupported(lowering); // only shared addresses fit in a word here
     return to_generic(lowering, read_operand(lowering, base, TYPE_B64),
                       variable ? variable->space : space);
@@ -84,56 +52,38 @@ Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offse
     return op;
 }
 
-Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, PtxSpace space,
-                MemoryAccess access)
+Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, MemoryAccess access)
 {
-    access.space = space;
-    return emit_access_at(lowering, kind, read_address(lowering, place->items, space),
+    return emit_access_at(lowering, kind, read_address(lowering, place->items, access.space),
                           place->integer, access);
 }
 
-// --- Parameters
+// --- Passed variables
 
-// The words of the parameter that an address names, if it is one that is held in registers.
-static const RegisterRange *parameter_words(Lowering *lowering, const PtxOperand *place,
-                                            uint32_t size)
+Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t offset, uint32_t size,
+                   bool sets)
 {
-    const PtxVariable *variable =
-        place->items->kind == PTX_VARIABLE ? place->items->variable : NULL;
-    ptrdiff_t index = hmgeti(lowering->variables, variable);
-    if (index < 0 || hmgeti(lowering->frames, variable) >= 0)
-        return NULL;
-    const RegisterRange *words = &lowering->variables[index].value;
-    if (place->integer < 0 || place->integer + size > 4 * (int64_t)words->count ||
-        place->integer % MIN(size, 4))
+    if ((uint64_t)offset + size > ROUND_UP(variable->size, 4) || offset % MIN(size, 4))
         lower_unsupported(lowering);
-    return words;
-}
-
-static Value words_at(const RegisterRange *words, uint32_t offset, uint32_t size)
-{
     Value value = {.count = (size + 3) / 4};
-    for (uint32_t i = 0; i < value.count; i++)
-        value.word[i] = slot_new(TAG_REGISTER, words->first + offset / 4 + i);
+    for (uint32_t i = 0; i < value.count; i++) {
+        uint32_t word = lowering->variable_words[variable->number] + offset / 4 + i;
+        lowering->is_set[word] |= sets;
+        value.word[i] =
+            lowering->is_set[word] ? slot_new(TAG_REGISTER, word) : constant(lowering, 0).word[0];
+    }
     return value;
 }
 
-void lower_spill(Lowering *lowering, const PtxVariable *parameter)
+static const PtxVariable *passed_at(const PtxOperand *place)
 {
-    RegisterRange words = hmget(lowering->variables, parameter);
-    PtxOperand name = {.kind = PTX_VARIABLE, .variable = parameter};
-    for (uint32_t offset = 0; offset < 4 * words.count; offset += 4) {
-        PtxOperand place = {.kind = PTX_ADDRESS, .count = 1, .items = &name, .integer = offset};
-        Op *store =
-            emit_access(lowering, OP_STORE, &place, PTX_SPACE_LOCAL, (MemoryAccess){.size = 4});
-        add_inputs(store, words_at(&words, offset, 4));
-    }
+    const StackVariable *named = ir_stack_variable(place);
+    return named && named->variable.space == PTX_SPACE_PASSED ? &named->variable : NULL;
 }
 
 // --- Instructions
 
 typedef struct {
-    PtxSpace space;
     PtxType element;
     bool is_vector;
     MemoryAccess access;
@@ -141,28 +91,34 @@ typedef struct {
 
 static Transfer take_transfer(Lowering *lowering)
 {
-    Transfer transfer = {.space = take_space(lowering), .access = take_semantics(lowering, false)};
-    uint32_t elements = 1U << (1 + take_one_of(lowering, "v2 v4"));
-    transfer.element = take_type(lowering, NULL);
-    if (elements * transfer.element.bytes > 4 * MAX_OUTPUTS)
+    take_space(lowering);
+    take_order_and_scope(lowering);
+    take(lowering, MOD_nc);
+    take(lowering, MOD_cache_policy);
+    uint32_t elements = take_vector(lowering);
+    PtxType element = take_type(lowering);
+    if (elements * element.bytes > 4 * MAX_OUTPUTS)
         lower_unsupported(lowering);
-    transfer.is_vector = elements > 1;
-    transfer.access.size = elements * transfer.element.bytes;
-    transfer.access.element = (OperandType){transfer.element.bytes, transfer.element.class == 'f'};
-    return transfer;
+    return (Transfer){element, elements > 1, access_of(lowering, elements * element.bytes)};
 }
 
 void lower_load(Lowering *lowering)
 {
     Transfer load = take_transfer(lowering);
     const PtxOperand *place = address_at(lowering, 1), *destination = operand_at(lowering, 0);
-    const RegisterRange *parameter = parameter_words(lowering, place, load.access.size);
+    uint32_t offset = (uint32_t)place->integer;
+    Constant known = destination->kind == PTX_REGISTER ? lowering->ir->constants[destination->index]
+                                                       : (Constant){0};
     Value value;
-    if (parameter) {
-        value = words_at(parameter, (uint32_t)place->integer, load.access.size);
-        value = field_of(lowering, value, (uint32_t)place->integer % 4 * 8);
+    if (known.is_known) { // an earlier store to the stack shows it
+        PtxOperand stored = {known.variable ? PTX_VARIABLE : PTX_INTEGER,
+                             .integer = (int64_t)known.bits, .variable = known.variable};
+        value = read_operand(lowering, &stored, (PtxType){'b', load.element.bytes});
+    } else if (passed_at(place)) {
+        value = passed_words(lowering, passed_at(place), offset, load.access.size, false);
+        value = field_of(lowering, value, offset % 4 * 8);
     } else {
-        Op *op = emit_access(lowering, OP_LOAD, place, load.space, load.access);
+        Op *op = emit_access(lowering, OP_LOAD, place, load.access);
         value = add_outputs(lowering, op, (load.access.size + 3) / 4);
         if (!load.is_vector && load.element.class != 's') // memory gives it extended with zeros
             load.element.bytes = MAX(load.element.bytes, 4);
@@ -179,42 +135,41 @@ void lower_store(Lowering *lowering)
     const PtxOperand *place = address_at(lowering, 0), *source = operand_at(lowering, 1);
     Value value = store.is_vector ? read_packed(lowering, source, store.element)
                                   : read_operand(lowering, source, store.element);
-    uint32_t size = store.access.size;
+    uint32_t size = store.access.size, offset = (uint32_t)place->integer;
     if (value.count != (size + 3) / 4)
         lower_unsupported(lowering);
-
-    const RegisterRange *parameter = parameter_words(lowering, place, size);
-    if (!parameter) {
-        add_inputs(emit_access(lowering, OP_STORE, place, store.space, store.access), value);
+    if (!passed_at(place)) {
+        add_inputs(emit_access(lowering, OP_STORE, place, store.access), value);
         return;
     }
-    Value words = words_at(parameter, (uint32_t)place->integer, size);
     if (size < 4)
-        value = with_field(lowering, words, value, (uint32_t)place->integer % 4 * 8, 8 * size);
+        value = with_field(lowering, passed_words(lowering, passed_at(place), offset, size, false),
+                           value, offset % 4 * 8, 8 * size);
+    Value words = passed_words(lowering, passed_at(place), offset, size, true);
     for (uint32_t i = 0; i < words.count; i++)
         emit_move(lowering, words.word[i], value.word[i]);
 }
 
 void lower_atomic(Lowering *lowering)
 {
-    uint32_t has_result = starts_with(lowering->opcode, "atom");
-    PtxSpace space = take_space(lowering);
-    MemoryAccess access = take_semantics(lowering, true);
-    const char *operation = lowering->opcode + strcspn(lowering->opcode, ".") + 1;
-    bool keeps_subnormals = space == PTX_SPACE_SHARED && strcmp(operation, "add.f32") == 0;
-    access.update = atomic_function_named(keeps_subnormals ? "add.noftz.f32" : operation);
-    PtxType type = take_type(lowering, NULL);
-    if (!access.update)
+    uint32_t has_result = lowering->opcode.operation == PTX_atom;
+    bool is_shared = take_space(lowering) == PTX_SPACE_SHARED;
+    take_order_and_scope(lowering);
+    take(lowering, MOD_cache_policy);
+    if (is_shared && opcode_type(&lowering->opcode) == TYPE_f32) // it keeps subnormals there
+        lowering->opcode = opcode_with(lowering->opcode, MOD_noftz, true);
+    AtomicFunction *update = atomic_function_of(lowering->opcode);
+    PtxType type = take_type(lowering);
+    if (!update)
         lower_unsupported(lowering);
     take_rest(lowering);
-    access.size = type.bytes;
-    access.element = (OperandType){type.bytes, type.class == 'f'};
-    access.assigns = access.update == atomic_exchange_value;
 
     Value b = read_at(lowering, has_result + 1, type), c = {0};
-    if (access.update == atomic_compare_and_swap)
+    if (update == atomic_compare_and_swap)
         c = read_at(lowering, has_result + 2, type);
-    Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, has_result), space, access);
+    Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, has_result),
+                         access_of(lowering, type.bytes));
+    op->update = update;
     add_inputs(op, b);
     add_inputs(op, c);
     Value old = add_outputs(lowering, op, b.count);
@@ -224,9 +179,9 @@ void lower_atomic(Lowering *lowering)
 
 void lower_convert_address(Lowering *lowering)
 {
-    bool leaves_generic = take(lowering, "to");
+    bool leaves_generic = take(lowering, MOD_to);
     PtxSpace space = take_space(lowering);
-    PtxType type = take_type(lowering, NULL);
+    PtxType type = take_type(lowering);
     Value address = read_at(lowering, 1, TYPE_B64);
     if (type.bytes < 8 && !(leaves_generic && space == PTX_SPACE_SHARED))
         lower_unsupported(lowering);

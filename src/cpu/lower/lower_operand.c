@@ -30,7 +30,11 @@ Value constant64(Lowering *lowering, uint64_t value)
 
 RegisterRange new_registers(Lowering *lowering, uint32_t count)
 {
-    return decoder_registers(lowering->decoder, lowering->code, count);
+    enum { MOST_REGISTERS = 1 << 24 };
+    if ((uint64_t)lowering->code->registers + count > MOST_REGISTERS)
+        decoder_refuse(lowering->decoder, "it has more than 16 million registers");
+    lowering->code->registers += count;
+    return (RegisterRange){lowering->code->registers - count, count};
 }
 
 Op *emit(Lowering *lowering, OpKind kind, Handler *run)
@@ -73,9 +77,9 @@ void emit_refusal(Lowering *lowering, const char *message)
     emit(lowering, OP_STOP, run_refusal)->data = message;
 }
 
-Value compute(Lowering *lowering, const char *opcode, const Value operands[4])
+Value compute(Lowering *lowering, const Opcode *opcode, const Value operands[4])
 {
-    const Computation *computation = computation_named(opcode);
+    const Computation *computation = computation_of(opcode);
     if (!computation)
         lower_unsupported(lowering);
     Op *op = emit(lowering, OP_COMPUTE, computation->run);
@@ -129,7 +133,7 @@ static Value register_words(Lowering *lowering, const PtxOperand *operand)
 {
     if (operand->selector)
         lower_unsupported(lowering);
-    Value value = {.count = (lowering->function->registers[operand->index].bytes + 3) / 4};
+    Value value = {.count = (lowering->ir->registers[operand->index].bytes + 3) / 4};
     for (uint32_t i = 0; i < value.count; i++)
         value.word[i] = slot_new(TAG_REGISTER, lowering->first_word[operand->index] + i);
     return value;
@@ -191,8 +195,7 @@ static bool redirect_result(Lowering *lowering, Value value, Value destination)
 {
     Op *last = &arrlast(lowering->code->ops);
     if (lowering->instruction->operands[0].kind != PTX_REGISTER || last->outputs != value.count ||
-        last->kind == OP_FRAME || last->kind == OP_MOVE ||
-        memcmp(last->out, value.word, value.count * sizeof(Slot)) != 0 ||
+        last->kind == OP_MOVE || memcmp(last->out, value.word, value.count * sizeof(Slot)) != 0 ||
         slot_index(value.word[0]) < lowering->declared)
         return false;
     memcpy(last->out, destination.word, value.count * sizeof(Slot));
@@ -211,7 +214,7 @@ void write_operand(Lowering *lowering, const PtxOperand *operand, Value value, P
     if (operand->kind != PTX_REGISTER)
         lower_unsupported(lowering);
 
-    uint32_t bytes = lowering->function->registers[operand->index].bytes;
+    uint32_t bytes = lowering->ir->registers[operand->index].bytes;
     if (bytes > type.bytes)
         value = extend(lowering, value, type, bytes);
     Value destination = register_words(lowering, operand);

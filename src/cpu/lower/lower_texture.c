@@ -51,7 +51,8 @@ static Geometry take_geometry(Lowering *lowering)
         {1, false, false}, {2, false, false}, {3, false, false}, {1, true, false},
         {2, true, false},  {3, false, true},  {3, true, true},
     };
-    int index = take_one_of(lowering, "1d 2d 3d a1d a2d cube acube");
+    int index =
+        TAKE_ONE_OF(lowering, MOD_1d, MOD_2d, MOD_3d, MOD_a1d, MOD_a2d, MOD_cube, MOD_acube);
     if (index < 0)
         lower_unsupported(lowering);
     return geometries[index];
@@ -69,7 +70,7 @@ static Op *emit_texel_access(Lowering *lowering, OpKind kind, MemoryAccess acces
     Op *op = emit(lowering, kind, run_access);
     add_inputs(op, pair_value(mailbox(TEXTURE_ADDRESS), mailbox(TEXTURE_ADDRESS + 1)));
     op->access = access;
-    op->access.is_texel = true;
+    op->is_texel = true;
     return op;
 }
 
@@ -96,12 +97,12 @@ static void write_texel(Lowering *lowering, PtxType type, uint32_t each)
 void lower_fetch(Lowering *lowering)
 {
     enum { BASE, LEVEL, GRADIENTS };
-    TextureUse use = {.gathers = starts_with(lowering->opcode, "tld4")};
-    use.channel = use.gathers ? (uint32_t)take_one_of(lowering, "r g b a") : 0;
-    int mipmap = take_one_of(lowering, "base level grad");
+    TextureUse use = {.gathers = lowering->opcode.operation == PTX_tld4};
+    use.channel = use.gathers ? (uint32_t)TAKE_ONE_OF(lowering, MOD_r, MOD_g, MOD_b, MOD_a) : 0;
+    int mipmap = TAKE_ONE_OF(lowering, MOD_base, MOD_level, MOD_grad);
     use.geometry = take_geometry(lowering);
-    uint32_t each = take_one_of(lowering, "v4 v2") == 1 ? 2 : 1, next = 2, axes = use.geometry.axes;
-    PtxType coordinate = take_type(lowering, NULL), result = take_type(lowering, NULL);
+    uint32_t each = take_vector(lowering) == 2 ? 2 : 1, next = 2, axes = use.geometry.axes;
+    PtxType coordinate = take_type(lowering), result = take_type(lowering);
     use.is_whole = coordinate.class != 'f';
     use.gives_halves = result.bytes == 2 * each;
 
@@ -121,7 +122,7 @@ void lower_fetch(Lowering *lowering)
 
     emit_use(lowering, run_fetch, use);
     for (uint32_t size = 1; size < 1U << TEXEL_SIZES; size *= 2) {
-        Op *load = emit_texel_access(lowering, OP_LOAD, (MemoryAccess){.size = size});
+        Op *load = emit_texel_access(lowering, OP_LOAD, access_of(lowering, size));
         for (uint32_t word = 0; 4 * word < size; word++)
             load->out[load->outputs++] = mailbox(TEXTURE_TEXEL + word);
     }
@@ -130,15 +131,15 @@ void lower_fetch(Lowering *lowering)
 
 void lower_texture_query(Lowering *lowering)
 {
-    TextureUse use = {.is_surface = starts_with(lowering->opcode, "suq")};
-    int query = take_one_of(lowering, TEXTURE_QUERIES);
+    TextureUse use = {.is_surface = lowering->opcode.operation == PTX_suq};
+    int query = TAKE_ONE_OF(lowering, TEXTURE_QUERIES);
     if (query < 0)
         lower_unsupported(lowering);
     use.query = query;
     pass_place(lowering, &use, 1, TYPE_B32);
-    if (take(lowering, "level"))
+    if (take(lowering, MOD_level))
         pass(lowering, &use, TEXTURE_LEVEL, read_at(lowering, 2, TYPE_B32));
-    PtxType type = take_type(lowering, NULL);
+    PtxType type = take_type(lowering);
     write_at(lowering, 0, add_outputs(lowering, emit_use(lowering, run_texture_query, use), 1),
              type);
 }
@@ -148,20 +149,20 @@ void lower_texture_query(Lowering *lowering)
 static TextureUse take_surface(Lowering *lowering)
 {
     TextureUse use = {.is_surface = true, .geometry = take_geometry(lowering)};
-    int boundary = take_one_of(lowering, "trap clamp zero");
+    int boundary = TAKE_ONE_OF(lowering, MOD_trap, MOD_clamp, MOD_zero);
     use.boundary = boundary < 0 ? BOUNDARY_TRAP : (Boundary)boundary;
-    take_one_of(lowering, "ca cg cs cv wb wt");
-    take(lowering, "b");
+    take_order_and_scope(lowering); // .cv and .wt
+    take(lowering, MOD_b);
     return use;
 }
 
 static MemoryAccess take_element(Lowering *lowering, PtxType *element)
 {
-    uint32_t count = 1U << (1 + take_one_of(lowering, "v2 v4"));
-    *element = take_type(lowering, NULL);
+    uint32_t count = take_vector(lowering);
+    *element = take_type(lowering);
     if (count * element->bytes > 4 * MAX_OUTPUTS)
         lower_unsupported(lowering);
-    return (MemoryAccess){.size = count * element->bytes, .element = {element->bytes, false}};
+    return access_of(lowering, count * element->bytes);
 }
 
 void lower_surface_load(Lowering *lowering)
@@ -197,12 +198,12 @@ void lower_surface_store(Lowering *lowering)
 void lower_surface_reduce(Lowering *lowering)
 {
     TextureUse use = take_surface(lowering);
-    use.counts_texels = take(lowering, "p");
-    const char *operation = lowering->opcode + strlen("sured.");
+    use.counts_texels = take(lowering, MOD_p);
     // Only a minimum or maximum of plain bits needs the surface's format, and it is refused.
-    AtomicFunction *update =
-        atomic_function_named(strcmp(operation, "add.b32") == 0 ? "add.u32" : operation);
-    PtxType type = take_type(lowering, NULL);
+    if (opcode_has(&lowering->opcode, MOD_add) && lowering->opcode.types[0] == TYPE_b32)
+        lowering->opcode.types[0] = TYPE_u32;
+    AtomicFunction *update = atomic_function_of(lowering->opcode);
+    PtxType type = take_type(lowering);
     if (!update)
         lower_unsupported(lowering);
     take_rest(lowering);
@@ -210,8 +211,8 @@ void lower_surface_reduce(Lowering *lowering)
     Value value = read_at(lowering, 1, type);
     pass_place(lowering, &use, 0, TYPE_B32);
     emit_use(lowering, run_surface_access, use);
-    MemoryAccess access = {.update = update, .size = type.bytes, .strength = STRENGTH_ATOMIC};
-    Op *op = emit_texel_access(lowering, OP_ATOMIC, access);
+    Op *op = emit_texel_access(lowering, OP_ATOMIC, access_of(lowering, type.bytes));
+    op->update = update;
     add_inputs(op, value);
     add_outputs(lowering, op, value.count);
 }

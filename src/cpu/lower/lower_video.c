@@ -4,10 +4,7 @@
 
 #include "cpu/isa/scalar.h"
 
-#include <stdio.h>
-
 typedef struct {
-    char name[16];     // "add", without the "v" and the count
     bool is_signed[3]; // of d, a and b
     bool saturates;
     int second, comparison, wraps; // each -1 if there is none
@@ -20,17 +17,15 @@ static Value number(Lowering *lowering, int64_t value)
 
 static bool take_is_signed(Lowering *lowering)
 {
-    return take_type(lowering, NULL).class == 's';
+    return take_type(lowering).class == 's';
 }
 
 static Video take_video(Lowering *lowering)
 {
-    Video video = {.saturates = take(lowering, "sat")};
-    video.second = take_one_of(lowering, "add min max");
-    video.comparison = take_one_of(lowering, "eq ne lt le gt ge");
-    video.wraps = take_one_of(lowering, "clamp wrap");
-    snprintf(video.name, sizeof video.name, "%.*s", (int)strcspn(lowering->opcode + 1, "24."),
-             lowering->opcode + 1);
+    Video video = {.saturates = take(lowering, MOD_sat)};
+    video.second = TAKE_ONE_OF(lowering, MOD_add, MOD_min, MOD_max);
+    video.comparison = TAKE_ONE_OF(lowering, MOD_eq, MOD_ne, MOD_lt, MOD_le, MOD_gt, MOD_ge);
+    video.wraps = TAKE_ONE_OF(lowering, MOD_clamp, MOD_wrap);
     for (int i = 2; i >= (video.comparison >= 0); i--)
         video.is_signed[i] = take_is_signed(lowering);
     return video;
@@ -60,12 +55,13 @@ static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
 {
     static const char *const comparisons[] = {"setp.eq.s64", "setp.ne.s64", "setp.lt.s64",
                                               "setp.le.s64", "setp.gt.s64", "setp.ge.s64"};
+    const Opcode *opcode = &lowering->opcode;
     if (video->comparison >= 0)
         return extend(lowering, COMPUTE(lowering, comparisons[video->comparison], a, b), TYPE_B32,
                       8);
-    if (strcmp(video->name, "absdiff") == 0)
+    if (OPCODE_IS(opcode, PTX_vabsdiff, PTX_vabsdiff2, PTX_vabsdiff4))
         return COMPUTE(lowering, "abs.s64", COMPUTE(lowering, "sub.s64", a, b));
-    if (strcmp(video->name, "avrg") == 0) { // rounds away from zero
+    if (OPCODE_IS(opcode, PTX_vavrg2, PTX_vavrg4)) { // rounds away from zero
         Value sum = COMPUTE(lowering, "add.s64", a, b);
         Value up = extend(lowering, COMPUTE(lowering, "setp.ge.s64", sum, number(lowering, 0)),
                           TYPE_B32, 8);
@@ -75,12 +71,16 @@ static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
     if (video->wraps >= 0) {
         Value amount = COMPUTE(lowering, video->wraps ? "and.b32" : "min.u32",
                                word_value(b.word[0]), constant(lowering, 32 - (Word)video->wraps));
-        return COMPUTE(lowering, strcmp(video->name, "shl") == 0 ? "shl.b64" : "shr.s64", a,
-                       amount);
+        return COMPUTE(lowering, opcode->operation == PTX_vshl ? "shl.b64" : "shr.s64", a, amount);
     }
-    char opcode[sizeof video->name + 8];
-    snprintf(opcode, sizeof opcode, "%s.s64", video->name);
-    return COMPUTE(lowering, opcode, a, b);
+    if (OPCODE_IS(opcode, PTX_vshl, PTX_vshr, PTX_vset, PTX_vset2, PTX_vset4))
+        lower_unsupported(lowering); // it lacks its mode
+    return COMPUTE(lowering,
+                   OPCODE_IS(opcode, PTX_vadd, PTX_vadd2, PTX_vadd4)   ? "add.s64"
+                   : OPCODE_IS(opcode, PTX_vsub, PTX_vsub2, PTX_vsub4) ? "sub.s64"
+                   : OPCODE_IS(opcode, PTX_vmin, PTX_vmin2, PTX_vmin4) ? "min.s64"
+                                                                       : "max.s64",
+                   a, b);
 }
 
 static Value saturate(Lowering *lowering, const Video *video, Value value, uint32_t bits)
@@ -141,8 +141,9 @@ static Value read_picked(Lowering *lowering, const Video *video, uint32_t index,
 
 void lower_packed_video(Lowering *lowering)
 {
-    uint32_t count = (uint32_t)(lowering->opcode[strcspn(lowering->opcode, "24")] - '0'),
-             bits = 32 / count;
+    bool has_four = OPCODE_IS(&lowering->opcode, PTX_vadd4, PTX_vsub4, PTX_vavrg4, PTX_vabsdiff4,
+                              PTX_vmin4, PTX_vmax4, PTX_vset4);
+    uint32_t count = has_four ? 4 : 2, bits = 32 / count;
     Video video = take_video(lowering);
     const char *mask = operand_at(lowering, 0)->selector;
     Value result = read_whole(lowering, 3);

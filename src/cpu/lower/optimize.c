@@ -1,12 +1,9 @@
 // Folds constants and copies, turns accesses at known stack and argument addresses into moves, and
 // drops what is unused. It never drops or merges an access that a check might judge.
-#include "cpu/analysis/graph.h"
 #include "cpu/exec/warp.h"
 #include "cpu/isa/compute.h"
-#include "cpu/lower/known_stack.h"
+#include "cpu/lower/code.h"
 #include "cpu/memory/local.h"
-
-enum { MOST_ROUNDS = 8 };
 
 typedef struct {
     Decoder *decoder;
@@ -14,7 +11,6 @@ typedef struct {
     uint32_t *settings; // of each register
     Slot *same_as;      // for a register that is a copy; else 0
     uint32_t *set_by;   // for a register that is set once: the operation in the new code, plus one
-    KnownStack stack;
 } Folder;
 
 static uint32_t *count_mentions(const Code *code, bool as_output)
@@ -47,9 +43,6 @@ static void look_through_copies(const Folder *folder, Op *op)
 static void keep(Folder *folder, Op op)
 {
     look_through_copies(folder, &op);
-    if (op.kind == OP_MOVE && known_stack_read(&folder->stack, op.in[0]) != op.in[0])
-        op = op_move(op.out[0], known_stack_read(&folder->stack, op.in[0]), op.site);
-    known_stack_pass(&folder->stack, &op);
     if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
         folder->same_as[slot_index(op.out[0])] = op.in[0];
         return;
@@ -78,30 +71,19 @@ static bool fold_computation(Folder *folder, const Op *op)
     return true;
 }
 
-// The operation that makes a register, if it is this one and its own inputs still stand.
-static const Op *made_by(const Folder *folder, Slot slot, const char *opcode)
+// A branch takes the place of the negations of its condition.
+static void fold_negations(Folder *folder, Op op)
 {
-    uint32_t index = is_register(slot) ? folder->set_by[slot_index(slot)] : 0;
-    const Op *op = index ? &folder->ops[index - 1] : NULL;
-    if (!op || op->kind != OP_COMPUTE || op->computation != computation_named(opcode))
-        return NULL;
-    for (int i = 0; i < op->inputs; i++)
-        if (!never_changes(folder, op->in[i]))
-            return NULL;
-    return op;
-}
-
-static void fold_branch(Folder *folder, Op op)
-{
-    for (const Op *negation = NULL; (negation = made_by(folder, op.in[0], "not.pred"));) {
-        op.in[0] = negation->in[0];
+    const Computation *negation = computation_of(opcode_named("not.pred"));
+    while (is_register(op.in[0]) && folder->set_by[slot_index(op.in[0])]) {
+        const Op *setter = &folder->ops[folder->set_by[slot_index(op.in[0])] - 1];
+        if (setter->kind != OP_COMPUTE || setter->computation != negation ||
+            !never_changes(folder, setter->in[0]))
+            break;
+        op.in[0] = setter->in[0];
         op.mode = !op.mode;
     }
-    Word condition = 0;
-    if (!decoder_is_constant(folder->decoder, op.in[0], &condition))
-        keep(folder, op);
-    else if ((condition != 0) != op.mode)
-        keep(folder, op_jump(op.label, op.site));
+    keep(folder, op);
 }
 
 static Slot new_register(Folder *folder)
@@ -116,7 +98,7 @@ static Slot new_register(Folder *folder)
 static void keep_permutation(Folder *folder, Slot to, Slot low, Slot high, Word selector,
                              const Site *site)
 {
-    const Computation *permute = computation_named("prmt.b32");
+    const Computation *permute = computation_of(opcode_named("prmt.b32"));
     keep(folder, (Op){permute->run,
                       {to},
                       {low, high, decoder_constant(folder->decoder, selector)},
@@ -135,10 +117,7 @@ static void access_word(Folder *folder, const Op *op, uint32_t index, Slot word,
         Word selector = (0x3210 & ~(nibbles << 4 * byte)) | (0x7654 & nibbles) << 4 * byte;
         keep_permutation(folder, word, word, op->in[2], selector, op->site);
     } else if (op->kind == OP_STORE) {
-        Op move = op_move(word, op->in[2 + index], op->site);
-        if (op->access.element.bytes && 4 * index % op->access.element.bytes == 0)
-            move.access.element = op->access.element;
-        keep(folder, move);
+        keep(folder, op_move(word, op->in[2 + index], op->site));
     } else {
         Slot whole = size < 4 ? new_register(folder) : op->out[index];
         Op move = op_move(whole, word, op->site);
@@ -179,7 +158,7 @@ static bool fold_access(Folder *folder, Op *op)
 static void fold(Decoder *decoder)
 {
     Code *code = &decoder->code;
-    Folder folder = {.decoder = decoder, .stack = known_stack_new(decoder)};
+    Folder folder = {.decoder = decoder};
     uint32_t *settings = count_mentions(code, true);
     for (uint32_t i = 0; i < code->registers; i++) {
         arrput(folder.settings, settings[i]);
@@ -188,12 +167,10 @@ static void fold(Decoder *decoder)
     }
 
     FOR_EACH (op, code->ops) {
-        if (!folder.stack.is_reachable && op->kind != OP_LABEL)
-            continue;
         look_through_copies(&folder, op);
         bool is_transfer = op->kind == OP_LOAD || op->kind == OP_STORE;
         if (op->kind == OP_BRANCH && op->inputs)
-            fold_branch(&folder, *op);
+            fold_negations(&folder, *op);
         else if (!(op->kind == OP_COMPUTE && fold_computation(&folder, op)) &&
                  !(is_transfer && fold_access(&folder, op)))
             keep(&folder, *op);
@@ -205,20 +182,9 @@ static void fold(Decoder *decoder)
     arrfree(folder.same_as);
     arrfree(folder.set_by);
     free(settings);
-    known_stack_free(&folder.stack);
 }
 
 // --- Dropping
-
-static void drop_marked(Code *code, bool *dropped)
-{
-    size_t kept = 0;
-    for (ptrdiff_t i = 0; i < arrlen(code->ops); i++)
-        if (!dropped[i])
-            code->ops[kept++] = code->ops[i];
-    arrsetlen(code->ops, kept);
-    free(dropped);
-}
 
 static bool is_unused(const Op *op, const uint32_t *uses)
 {
@@ -228,98 +194,27 @@ static bool is_unused(const Op *op, const uint32_t *uses)
     return true;
 }
 
+// From the last operation back, so that a whole unused chain goes at once.
 static void drop_unused(Code *code)
 {
     uint32_t *uses = count_mentions(code, false);
-    bool *dropped = NEW_ARRAY(bool, arrlen(code->ops));
-    for (ptrdiff_t i = arrlen(code->ops) - 1; i >= 0; i--) {
-        Op *op = &code->ops[i];
-        if (op->kind == OP_ATOMIC || op->kind == OP_LOAD)
-            op->access.observes =
-                op->access.strength >= STRENGTH_BLOCK_ATOMIC && !is_unused(op, uses);
-        dropped[i] = op->kind <= OP_UNSET && is_unused(op, uses);
-        for (int k = 0; dropped[i] && k < op->inputs; k++)
+    size_t first_kept = arrlenu(code->ops);
+    for (size_t i = first_kept; i-- > 0;) {
+        const Op *op = &code->ops[i];
+        if (op->kind > OP_UNSET || !is_unused(op, uses)) {
+            code->ops[--first_kept] = *op;
+            continue;
+        }
+        for (int k = 0; k < op->inputs; k++)
             if (is_register(op->in[k]))
                 uses[slot_index(op->in[k])]--;
     }
-    drop_marked(code, dropped);
+    arrdeln(code->ops, 0, first_kept);
     free(uses);
-}
-
-static bool *entry_labels(const Decoder *decoder)
-{
-    bool *is_entry = NEW_ARRAY(bool, decoder->code.labels);
-    is_entry[decoder->entry_label] = true;
-    FOR_EACH (callee, decoder->kernel->callees)
-        is_entry[callee->label] = true;
-    return is_entry;
-}
-
-static void drop_unreachable(Decoder *decoder)
-{
-    Code *code = &decoder->code;
-    Graph graph = graph_build(code);
-    bool *is_entry = entry_labels(decoder), *reached = NEW_ARRAY(bool, arrlen(graph.blocks));
-    for (uint32_t label = 0; label < code->labels; label++)
-        if (is_entry[label])
-            reached[graph.label_block[label]] = true;
-    graph_spread(&graph, reached, false);
-
-    bool *dropped = NEW_ARRAY(bool, arrlen(code->ops));
-    for (ptrdiff_t i = 0; i < arrlen(code->ops); i++)
-        dropped[i] = !reached[graph.block_of[i]];
-    drop_marked(code, dropped);
-    free(is_entry);
-    free(reached);
-    graph_free(&graph);
-}
-
-// Whether only labels lie between `op` and the label.
-static bool leads_to(const Op *op, const Op *end, uint32_t label)
-{
-    for (op++; op < end && op->kind == OP_LABEL; op++)
-        if (op->label == label)
-            return true;
-    return false;
-}
-
-static bool is_jump(const Op *op)
-{
-    return op->kind == OP_BRANCH && !op->inputs;
-}
-
-// Drops jumps to the next operation, turns a branch over a jump into one branch, and then drops the
-// labels that nothing names.
-static void drop_jumps(Decoder *decoder)
-{
-    Code *code = &decoder->code;
-    const Op *end = code->ops + arrlen(code->ops);
-    bool *named = entry_labels(decoder), *dropped = NEW_ARRAY(bool, arrlen(code->ops));
-    for (Op *op = code->ops; op < end; op++) {
-        if (op->kind != OP_BRANCH || dropped[op - code->ops])
-            continue;
-        if (op->inputs && is_jump(op + 1) && leads_to(op + 1, end, op->label)) {
-            op->label = op[1].label;
-            op->mode = !op->mode;
-            dropped[op + 1 - code->ops] = true;
-        }
-        dropped[op - code->ops] = is_jump(op) && leads_to(op, end, op->label);
-        named[op->label] |= !dropped[op - code->ops];
-    }
-    FOR_EACH (op, code->ops)
-        dropped[op - code->ops] |= op->kind == OP_LABEL && !named[op->label];
-    drop_marked(code, dropped);
-    free(named);
 }
 
 void optimize(Decoder *decoder)
 {
-    ptrdiff_t before = 0;
-    for (int round = 0; round < MOST_ROUNDS && arrlen(decoder->code.ops) != before; round++) {
-        before = arrlen(decoder->code.ops);
-        fold(decoder);
-        drop_unreachable(decoder);
-        drop_unused(&decoder->code);
-        drop_jumps(decoder);
-    }
+    fold(decoder);
+    drop_unused(&decoder->code);
 }

@@ -45,7 +45,7 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
 
 static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *array)
 {
-    return op->access.is_undisturbed && warp->block->is_in_step && !array->words_in_flight;
+    return op->is_undisturbed && warp->block->is_in_step && !array->words_in_flight;
 }
 
 // The fast path for the inner loads of a tiled loop.
@@ -143,7 +143,7 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
 // An access whose lanes went to many pages last time is likely to do so again, so prefetch.
 const Op *run_access(Warp *warp, const Op *op)
 {
-    uint32_t own = 1U << op->access.number % 32;
+    uint32_t own = 1U << op->number % 32;
     if (UNLIKELY(warp->scattered & own))
         pages_prefetch(warp, op, warp->active);
     LaneMask left = warp->active & ~serve(warp, op, warp->active);
@@ -163,7 +163,7 @@ __attribute__((noinline)) static const Op *serve_all_shared(Warp *warp, const Op
 
 const Op *run_shared_access(Warp *warp, const Op *op)
 {
-    return op->access.is_undisturbed && pick_from_shared(warp, op, warp->active)
+    return op->is_undisturbed && pick_from_shared(warp, op, warp->active)
                ? op + 1
                : serve_all_shared(warp, op);
 }

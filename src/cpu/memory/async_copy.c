@@ -66,7 +66,7 @@ static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_
         Stamp *words = array->in_flight + copy->reach.offsets.lane[lane] / 4;
         for (uint32_t i = 0; i < copy->op->access.size / 4U; i++) {
             array->words_in_flight += is_in_flight - (words[i] != 0);
-            words[i] = is_in_flight ? stamp_new(0, copy->op->access.number, STRENGTH_PLAIN, true,
+            words[i] = is_in_flight ? stamp_new(0, copy->op->number, STRENGTH_PLAIN, true,
                                                 warp_thread(warp, lane))
                                     : 0;
         }

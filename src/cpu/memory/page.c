@@ -21,7 +21,7 @@ void pages_begin(CpuRun *run)
 {
     const Launch *launch = run->launch;
     for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8); root++)
-        if (run->kernel->written >> root & 1)
+        if (run->kernel->traits.written >> root & 1)
             arrput(run->writable, allocation_of_root(launch, root));
 }
 
@@ -48,7 +48,7 @@ bool run_may_write(const CpuRun *run, const Allocation *allocation)
     FOR_EACH (writable, run->writable)
         if (*writable == allocation)
             return true;
-    Roots written = run->kernel->written;
+    Roots written = run->kernel->traits.written;
     return allocation->kind != MEMORY_CONSTANT &&
            (written & ROOT_UNKNOWN || (written & ROOT_VARIABLE && allocation->name));
 }

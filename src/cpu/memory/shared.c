@@ -91,7 +91,7 @@ static Traffic traffic_of(const CpuRun *run, const Op *op)
     // No deferring where a thread's clocks may change before the check, or an audit needs it now.
     if (run->kernel->has_partial_order || run->replay)
         return TRAFFIC_MIXED;
-    if (op->access.strength >= STRENGTH_BLOCK_ATOMIC)
+    if (op->access.strength >= STRENGTH_ATOMIC)
         return TRAFFIC_ATOMICS;
     return op->kind == OP_LOAD && op->access.strength == STRENGTH_PLAIN ? TRAFFIC_READS
                                                                         : TRAFFIC_MIXED;

@@ -200,13 +200,13 @@ static uint64_t operand_of(const Warp *warp, const Op *op, uint32_t index, uint3
         old;                                                                 \
     })
 
-static uint64_t update_cell(uint8_t *address, const MemoryAccess *access, bool is_contended,
-                            uint64_t b, uint64_t c, bool *altered)
+static uint64_t update_cell(uint8_t *address, const Op *op, bool is_contended, uint64_t b,
+                            uint64_t c, bool *altered)
 {
-    AtomicFunction *update = access->update;
-    return access->size == 4   ? UPDATE(uint32_t)
-           : access->size == 8 ? UPDATE(uint64_t)
-                               : UPDATE(uint16_t);
+    AtomicFunction *update = op->update;
+    return op->access.size == 4   ? UPDATE(uint32_t)
+           : op->access.size == 8 ? UPDATE(uint64_t)
+                                  : UPDATE(uint16_t);
 }
 
 static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
@@ -229,7 +229,7 @@ __attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, u
 {
     const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
     Words *results = &warp->slots[op->out[0]];
-    AtomicFunction *update = op->access.update;
+    AtomicFunction *update = op->update;
     LaneMask altered = 0;
     FOR_LANES_IN (lane, reach->lanes) {
         Word *cell = (Word *)(data + reach->offsets.lane[lane]), old = *cell;
@@ -259,11 +259,9 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
         Word offset = reach->offsets.lane[lane];
         uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
         bool altered = false;
-        uint64_t old =
-            update_cell(window->data + offset, &op->access, is_contended, b, c, &altered);
+        uint64_t old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
         effect.altered |= (LaneMask)altered << lane;
-        effect.wrote |= (LaneMask)(op->access.update != atomic_compare_and_swap || old == b)
-                        << lane;
+        effect.wrote |= (LaneMask)(op->update != atomic_compare_and_swap || old == b) << lane;
         if (UNLIKELY(poisoned || warp->taint.slots))
             update_poison(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)

@@ -310,7 +310,7 @@ static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdic
         return changes_result ||
                (!run->kernel->polls &&
                 (verdict == VERDICT_OTHER_READ
-                     ? order_of_atomics_matters(run) || run->kernel->prints
+                     ? order_of_atomics_matters(run) || run->kernel->traits.prints
                      : verdict > VERDICT_NO_DIFFERENCE && !suspect->is_between_lanes));
     default:
         return false;

@@ -18,7 +18,7 @@ void reorder_note_flag(CpuRun *run)
 
 void reorder_note_pair(CpuRun *run, uint32_t earlier, const Op *later)
 {
-    uint64_t slot = hash_mix(hash_mix(0, earlier + 1), later->access.number) % HAND_OVER_SLOTS;
+    uint64_t slot = hash_mix(hash_mix(0, earlier + 1), later->number) % HAND_OVER_SLOTS;
     atomic_bool *is_known = &run->kernel->history->hand_overs[slot];
     if (run->reads_flags && !*is_known)
         *is_known = run->has_new_hand_overs = true;

@@ -82,17 +82,17 @@ bool replay_may_report_deadlock(const Replay *replay)
 
 bool replay_watches(const Replay *replay, const Op *op)
 {
-    return replay_is_racing(replay, op) || replay->involvements[op->access.number].sees;
+    return replay_is_racing(replay, op) || replay->involvements[op->number].sees;
 }
 
 bool replay_is_racing(const Replay *replay, const Op *op)
 {
-    return replay->involvements[op->access.number].races;
+    return replay->involvements[op->number].races;
 }
 
 bool replay_lanes_race(const Replay *replay, const Op *op)
 {
-    return replay->involvements[op->access.number].races_in_warp;
+    return replay->involvements[op->number].races_in_warp;
 }
 
 // --- What loads see
@@ -123,7 +123,7 @@ static uint64_t value_loaded(const Warp *warp, const Op *op, uint32_t lane)
 
 const Op *replay_access(Warp *warp, const Op *op, Handler *access)
 {
-    uint32_t sees = warp->block->run->replay->involvements[op->access.number].sees;
+    uint32_t sees = warp->block->run->replay->involvements[op->number].sees;
     LaneMask lanes = sees ? warp->active : 0;
     uint64_t addresses[WARP_SIZE]; // the load may overwrite its own address
     FOR_LANES_IN (lane, lanes)

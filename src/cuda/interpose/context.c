@@ -132,6 +132,7 @@ RealContext *context_current(void)
                       .id = id};
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);
+    REAL(cuCtxGetLimit)(&context->stack_limit, CU_LIMIT_STACK_SIZE);
     context->target =
         (uint32_t)(10 * context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                    context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -148,6 +149,15 @@ static Status end_contexts(CUcontext handle, CUdevice ordinal)
         if (handle ? contexts[i]->handle == handle : contexts[i]->ordinal == ordinal)
             forget(i);
     return forward();
+}
+
+// The driver cannot be asked later, since its limit grows with each kernel that needs more.
+CUresult observe_cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    Status status = forward();
+    if (!status && limit == CU_LIMIT_STACK_SIZE && context_current())
+        context_current()->stack_limit = value;
+    return status;
 }
 
 CUresult observe_cuCtxDestroy_v2(CUcontext handle)

@@ -15,6 +15,7 @@ typedef struct {
     unsigned long long id;
     CUdevice ordinal;
     uint32_t target;       // 90 for sm_90
+    size_t stack_limit;    // the program's, for each thread
     CUstream stream;       // the interposer's own, which waits for none of the program's
     Shadow *shadows;       // stb_ds array; reused by later launches
     GpuMailbox *mailboxes; // likewise

@@ -1,11 +1,11 @@
 // Launches the rewritten kernel in place of the program's and waits for it, so that work is done
 // when it is issued, as on the CPU. Only a launch that may be waiting for the host is left running.
 
-#include "cpu/cpu.h"
 #include "cuda/interpose/code.h"
 #include "cuda/interpose/variant.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
+#include "model/static_checks.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 
@@ -229,8 +229,8 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
 
 static const Rewritten *rewritten(FoundKernel found, const RealContext *context)
 {
-    return rewrite(found.function->program, found.function->kernel, context->target,
-                   found.is_tiled);
+    return rewrite(found.function->program, found.function->kernel,
+                   (RewriteOptions){context->target, context->stack_limit, found.is_tiled});
 }
 
 static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
@@ -266,8 +266,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     }
 
     channel_tally()->launches_checked++;
-    cpu_report_redundant_threads(launch);
-    cpu_report_formats(launch);
+    report_redundant_threads(launch);
+    report_literal_formats(launch);
     REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
     REAL(cuEventRecord)(work->end, interposer_real_stream(stream));
     bool may_wait =
@@ -328,7 +328,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
 
     call_current.context = context;
     request.function = found.function;
-    request.function->traits = cpu_kernel_traits(found.function->program, found.function->kernel);
+    request.function->traits = &rewritten(found, context)->ir->traits;
     request.stream = interposer_stream(stream);
     LaunchWork work = {.work.call = call_site(), .context = context};
     Status status =

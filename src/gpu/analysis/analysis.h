@@ -1,22 +1,7 @@
-// What each instruction of a flat kernel means to the checks, found without running it.
+// Which checks each instruction gets on a GPU. The IR says what the instructions mean.
 #pragma once
 
-#include "finding/finding.h"
-#include "gpu/instrument/flatten.h"
-#include "model/touch.h"
-
-enum { PARAMETER_ROOTS = 64 };
-
-// What an address derives from.
-typedef struct {
-    uint64_t parameters; // a bit for each 8-byte word of the arguments
-    const PtxVariable *variable;
-    int64_t offset;   // from the variable; the least, if it is indexed
-    bool is_unknown;  // it may come from memory, or from several variables
-    bool is_indexed;  // more than a constant has been added
-    bool is_foreign;  // it is the driver's own
-    bool is_distance; // one argument has been taken from another
-} Provenance;
+#include "ir/ir.h"
 
 typedef enum {
     STEP_OTHER,
@@ -24,32 +9,29 @@ typedef enum {
     STEP_BARRIER,
     STEP_COUNTED_BARRIER,
     STEP_WARP_SYNC,
-    STEP_BRANCH, // that an unwritten value may decide
+    STEP_BRANCH, // that an uninitialized value may decide
+    STEP_CALL,   // of a callee
     STEP_ABORT,
 } StepKind;
 
+// An instruction, with its checks.
 typedef struct Step {
     StepKind kind;
-    const PtxInstruction *instruction;
-    bool releases, is_for_device; // it lets earlier accesses be handed over
-    bool is_for_all;              // those of the whole block, as a library's may without a barrier
-    bool acquires;                // it reads a flag
-    bool is_compared;             // a barrier that the threads of a block might not all reach
-    uint32_t
-        poison_source; // the load, plus one, from which its value or condition is computed; else 0
+    const Instruction *instruction;
+    bool releases;
+    bool is_for_all;  // it releases the whole block's accesses, as a library may without a barrier
+    bool acquires;    // it reads a flag
+    bool is_compared; // a barrier that the threads of a block might not all reach
+    uint32_t poison_source; // the load, plus one, that its value or condition comes from; else 0
 
     // Of an access:
-    PtxSpace space;
+    MemoryAccess access;
+    PtxSpace space; // as far as its provenance tells; constant memory counts as global
     Provenance provenance;
-    uint32_t size;
-    Strength strength;
-    bool reads, writes, is_judged;
-    bool decides; // a branch
-    bool updates; // the second half of a volatile update, or an atomic that uses the old value
+    bool reads, writes;
+    bool is_judged; // it gets the race check
+    bool updates;   // the second half of a volatile update, or an atomic that uses the old value
     bool may_poison;
-    bool is_shuffled; // its value goes into a shuffle or a vote
-    TouchKind touch;
-    Timing timing;
     // A load whose value only one side of a branch uses is judged there. The two name each other.
     struct Step *judged_at, *judges;
     bool is_used_if_taken;
@@ -58,38 +40,38 @@ typedef struct Step {
 } Step;
 
 typedef struct {
-    Step *steps;                // one for each instruction
-    const PtxVariable **shared; // stb_ds array; the dynamic ones are one, and the last
-    Provenance written;         // of all its writes to global memory
-    bool writes_variables;
+    Step *steps; // one for each instruction
+    uint32_t count;
+    Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
-    bool trusts_blocks; // as in GpuContext
-    bool judges_shared; // some access to shared memory could race
-    uint32_t tolerates; // as in GpuContext
-    const char *obstacle;
+    bool trusts_blocks;   // as in GpuContext
+    bool judges_shared;   // some access to shared memory could race
+    uint32_t tolerates;   // as in GpuContext
+    const char *obstacle; // why the kernel cannot be checked, or NULL
 } Analysis;
 
-Analysis analyze(const FlatKernel *kernel, bool trusts_blocks);
+Analysis analyze(const Ir *ir, bool trusts_blocks);
 
-// The position in `shared` of the array that an access surely lies in, or -1.
-int analysis_shared_array(const Analysis *analysis, const Step *step);
-// The word of the arguments that it surely derives from, or -1.
-int analysis_root(const Step *step);
+// The word of the arguments that an access surely derives from, or -1.
+static inline int analysis_root(const Step *step)
+{
+    return sole_argument(step->access.roots);
+}
 
-// --- data_flow.c follows values, with no regard to order
+// The .global or .const variable that it surely derives from, or NULL.
+static inline const PtxVariable *analysis_variable(const Step *step)
+{
+    return step->access.roots == ROOT_VARIABLE ? provenance_variable(step->provenance) : NULL;
+}
 
-// For each register. Each is to free().
-Provenance *flow_provenances(const PtxFunction *function);
-Provenance flow_provenance_of(const Provenance *provenances, const PtxOperand *operand);
+// --- basic_blocks.c
 
-typedef enum {
-    FLOW_IS_USED = 1,
-    FLOW_DECIDES = 2,  // a branch
-    FLOW_IS_GUESS = 4, // for a compare-and-swap
-    FLOW_IS_SHUFFLED = 16,
-    FLOW_VARIES = 8, // between the threads of a block
-} FlowMark;
-uint8_t *flow_marks(const PtxFunction *function);
-// The marks of the registers in an operand.
-uint8_t flow_marks_of(const uint8_t *marks, const PtxOperand *operand);
-bool flow_has_result(const PtxInstruction *instruction);
+// Finds the stores and branches whose value is computed from a load, with no join between.
+void analyze_poison(Analysis *analysis, const Ir *ir);
+// Groups loads of shared memory that cannot race.
+void analyze_batches(Analysis *analysis, const Ir *ir);
+
+// --- dropped_loads.c
+
+// Defers the race check of each load whose value only one side of the next branch uses.
+void analyze_dropped_loads(Analysis *analysis);

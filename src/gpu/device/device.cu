@@ -55,16 +55,16 @@ INLINE uint32_t thread_of(Cell cell)
     return ((uint32_t)cell & CELL_THREAD) >> CELL_THREAD_SHIFT;
 }
 
-INLINE Strength strength_of(Cell cell)
+INLINE Atomicity atomicity_in(Cell cell)
 {
-    return (Strength)((uint32_t)cell >> CELL_STRENGTH_SHIFT & 7);
+    return (uint32_t)cell >> CELL_ATOMICITY_SHIFT & 7;
 }
 
 // A store replaces a cell's contents. Reads do not race with reads, nor atomics with atomics, so
 // they are merged into the cell.
 INLINE bool is_store(Cell cell)
 {
-    return cell & CELL_WRITES && strength_of(cell) < STRENGTH_BLOCK_ATOMIC;
+    return cell & CELL_WRITES && atomicity_in(cell) < STRENGTH_ATOMIC;
 }
 
 INLINE bool is_access_set(Cell cell)
@@ -194,17 +194,17 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
     if (same_block &&
         ((context->trusts_blocks && !overwrites) || barriers_order(context, earlier, self, other)))
         return;
-    Conflict conflict = conflict_between(strength_of(earlier), strength_of(mine), same_block);
+    Conflict conflict = conflict_between(atomicity_in(earlier), atomicity_in(mine), same_block);
     if (conflict && earlier & mine & CELL_WRITES)
-        conflict = conflict_of_writes(conflict, strength_of(earlier), strength_of(mine),
+        conflict = conflict_of_writes(conflict, atomicity_in(earlier), atomicity_in(mine),
                                       access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));
     if (conflict == CONFLICT_PEEK) // only a replay could tell whether that matters
         return;
     // An access to a flag needs no fence. And if the cell does not identify the earlier thread, we
     // cannot tell whether that thread has fenced, so we assume that it has.
     bool is_flag =
-        strength_of(earlier) != STRENGTH_PLAIN &&
-        (strength_of(earlier) != STRENGTH_VOLATILE || strength_of(mine) != STRENGTH_VOLATILE);
+        atomicity_in(earlier) != STRENGTH_PLAIN &&
+        (atomicity_in(earlier) != STRENGTH_VOLATILE || atomicity_in(mine) != STRENGTH_VOLATILE);
     bool is_named = !is_access_set(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
                     (same_block && !barriers_order(context, earlier, self, thread_of(earlier)));
     if (!conflict || (has_acquired(context, self) &&
@@ -236,9 +236,9 @@ INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uin
             !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
         return matters_to_others && !(address & 4) ? earlier : mine;
     }
-    if (!(earlier & CELL_WRITES) && strength_of(earlier) != STRENGTH_PLAIN && mine & CELL_WRITES)
+    if (!(earlier & CELL_WRITES) && atomicity_in(earlier) != STRENGTH_PLAIN && mine & CELL_WRITES)
         return mine;
-    if ((earlier ^ mine) & (CELL_BYTES | CELL_WRITES | 7 << CELL_STRENGTH_SHIFT))
+    if ((earlier ^ mine) & (CELL_BYTES | CELL_WRITES | 7 << CELL_ATOMICITY_SHIFT))
         return earlier;
     Cell distance = (Cell)apart(context, earlier, mine) << CELL_EXTRA_SHIFT;
     if ((earlier ^ mine) & CELL_LANE_SYNC && distance <= APART_BY_LANE << CELL_EXTRA_SHIFT)
@@ -264,7 +264,8 @@ RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier
         return;
     bool is_past = is_over(context, earlier, self, is_shared);
     bool is_own = apart(context, earlier, self) == APART_NOT || is_past;
-    bool are_atomic = min(strength_of(earlier), strength_of(mine)) >= STRENGTH_ATOMIC;
+    bool are_atomic = min(atomicity_in(earlier), atomicity_in(mine)) >= STRENGTH_ATOMIC &&
+                      max(atomicity_in(earlier), atomicity_in(mine)) != ATOMIC_IN_BLOCK;
     if (!(is_shared && is_past) && !are_atomic && (!is_own || is_access_set(earlier)))
         judge(context, self, mine, earlier, access, {space, array, address});
 }
@@ -278,7 +279,7 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
              bytes = size >= 4 ? CELL_BYTES : ((1 << size) - 1) << where.address % 4;
     Cell mine = (self & ~(Cell)SELF_FLAGS) |
                 (Cell)(access >> ACCESS_SITE_SHIFT) << CELL_SITE_SHIFT |
-                (access & (CELL_WRITES | 7 << CELL_STRENGTH_SHIFT)) | bytes;
+                (access & (CELL_WRITES | 7 << CELL_ATOMICITY_SHIFT)) | bytes;
     if (stores)
         mine |= (value * 0x9e3779b1U >> 26) << CELL_EXTRA_SHIFT;
 
@@ -341,7 +342,7 @@ INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32
 
 INLINE void leave_footprint(const GpuRegion *region, uint32_t access, uint64_t offset)
 {
-    uint32_t kind = bitmap_of(touch_kind(strength_of(access), access & CELL_WRITES, false, false));
+    uint32_t kind = bitmap_of(touch_kind(atomicity_in(access), access & CELL_WRITES, false, false));
     uint32_t *word =
         global<uint32_t>(region->touched) + (uint64_t)kind * region->touched_words + offset / 32;
     uint32_t bits = ((1 << (access & ACCESS_SIZE)) - 1) << offset % 32;
@@ -591,9 +592,10 @@ ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, 
     return self;
 }
 
-ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site)
+// For a stack overflow, `stack` has the depth of calls in its high word and their bytes in its low.
+ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site, uint64_t stack)
 {
-    report(context, self, REPORT_ABORT, site, 0, 0, 0, 0);
+    report(context, self, REPORT_ABORT, site, 0, 0, stack, 0);
     // Wait, so that this abort does not cut off another thread that is writing the report.
 #pragma unroll 1
     for (int turn = 0; turn < 100; turn++)

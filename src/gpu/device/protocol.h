@@ -8,7 +8,7 @@
 
 // A shadow cell holds one earlier access to a word. From bit 0: the bytes touched (4 bits); a hash
 // of a store's value, or for reads and atomics the GpuApart and low site bits of the furthest other
-// such access (6); whether it wrote (1); its strength (3); the thread (10); its __syncwarp count
+// such access (6); whether it wrote (1); its atomicity (3); the thread (10); its __syncwarp count
 // (4); then the site, block and barrier count, in as many bits as the launch needs. Each thread
 // keeps its own thread, block and counts in this layout in a register, `self`.
 enum {
@@ -19,7 +19,7 @@ enum {
     CELL_OTHER_SITE_SHIFT = CELL_EXTRA_SHIFT + 2,
     OTHER_SITES = 16,
     CELL_WRITES = 1 << 10,
-    CELL_STRENGTH_SHIFT = 11,
+    CELL_ATOMICITY_SHIFT = 11,
     CELL_THREAD_SHIFT = 14,
     CELL_THREAD = 1023 << CELL_THREAD_SHIFT,
     CELL_LANE_SYNC_SHIFT = 24,
@@ -30,7 +30,7 @@ enum {
 typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } GpuApart;
 
 // An access as the rewriter describes it, in one constant: the size in bytes (5 bits), these flags,
-// and as in a cell, whether it writes and its strength. The site is in the bits above.
+// and as in a cell, whether it writes and its atomicity. The site is in the bits above.
 enum {
     ACCESS_SIZE = 0x1f,
     ACCESS_JUDGED = 1 << 5,  // it could race

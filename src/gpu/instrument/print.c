@@ -5,23 +5,35 @@
 
 #include <inttypes.h>
 
-static bool is_elsewhere(const PtxVariable *variable)
+static bool is_on_stack(const PtxVariable *variable)
 {
-    return variable->address != 0;
+    return variable->space == PTX_SPACE_LOCAL || variable->space == PTX_SPACE_PASSED;
 }
 
+// A callee's variables lie on the call stack; see rewrite_call.c.
+static bool is_elsewhere(const PtxVariable *variable)
+{
+    return variable->address ||
+           (is_on_stack(variable) && ((const StackVariable *)variable)->callee);
+}
+
+// Frames that are never alive together get one name, and so share their memory.
 const char *print_name(const Printer *printer, const PtxVariable *variable)
 {
     static _Thread_local char name[32];
+    const StackVariable *frame = (const StackVariable *)variable;
     if (is_elsewhere(variable))
         return "%variable";
-    const PtxVariable **variables = printer->kernel->variables;
-    for (ptrdiff_t i = 0; i < arrlen(variables); i++)
-        if (variables[i] == variable) {
-            snprintf(name, sizeof name, "variable_%td", i);
-            return name;
-        }
-    return variable->name;
+    if (variable->space == PTX_SPACE_SHARED)
+        snprintf(name, sizeof name, "variable_%d",
+                 ir_shared_array(printer->ir, (Provenance){.variable = variable}));
+    else if (variable->space == PTX_SPACE_LOCAL)
+        snprintf(name, sizeof name, "frame_%u_%u", frame->depth, frame->ordinal);
+    else if (variable->space == PTX_SPACE_PASSED)
+        snprintf(name, sizeof name, "passed_%u", variable->number);
+    else
+        return variable->name;
+    return name;
 }
 
 // --- Declarations
@@ -46,13 +58,13 @@ static void print_list(FILE *text, PtxVariable **parameters)
 
 void print_parameters(const Printer *printer)
 {
-    print_list(printer->text, printer->kernel->function.parameters);
+    print_list(printer->text, printer->ir->kernel->parameters);
 }
 
 static void print_shared(const Printer *printer, const PtxVariable *variable)
 {
     const char *name = print_name(printer, variable);
-    if (is_dynamic_shared(variable))
+    if (ir_is_dynamic_shared(variable))
         fprintf(printer->text, ".extern .shared .align %u .b8 %s[];\n", variable->align, name);
     else
         fprintf(printer->text, ".shared .align %u .b8 %s[%" PRIu64 "];\n", variable->align, name,
@@ -61,10 +73,9 @@ static void print_shared(const Printer *printer, const PtxVariable *variable)
 
 void print_declarations(const Printer *printer)
 {
-    FOR_EACH (variable, printer->kernel->variables)
-        if (!is_elsewhere(*variable))
-            print_shared(printer, *variable);
-    FOR_EACH (function, printer->kernel->externals) {
+    FOR_EACH (variable, printer->ir->shared)
+        print_shared(printer, *variable);
+    FOR_EACH (function, printer->ir->externals) {
         fputs((*function)->results ? ".extern .func (" : ".extern .func ", printer->text);
         print_list(printer->text, (*function)->results);
         fprintf(printer->text, "%s%s(", (*function)->results ? ") " : "", (*function)->name);
@@ -73,73 +84,38 @@ void print_declarations(const Printer *printer)
     }
 }
 
-static void print_frames(FILE *text, PtxVariable **variables)
+static void print_stack_variables(const Printer *printer)
 {
     struct {
-        const char *key;
+        char *key;
         PtxVariable value;
-    } *frames = NULL;
-    FOR_EACH (variable, variables) {
-        if ((*variable)->space != PTX_SPACE_LOCAL)
-            continue;
-        PtxVariable frame = shget(frames, (*variable)->name);
-        frame.size = MAX(frame.size, (*variable)->size);
-        frame.align = MAX(WIDEST_ACCESS, MAX(frame.align, (*variable)->align));
-        shput(frames, (*variable)->name, frame);
+    } *named = NULL;
+    sh_new_arena(named);
+    FOR_EACH (each, printer->ir->stack_variables) {
+        const PtxVariable *variable = &(*each)->variable;
+        PtxVariable memory = shget(named, print_name(printer, variable));
+        memory.size = MAX(memory.size, ROUND_UP(variable->size, 4));
+        memory.align = MAX(WIDEST_ACCESS, MAX(memory.align, variable->align));
+        if (!is_elsewhere(variable))
+            shput(named, print_name(printer, variable), memory);
     }
-    for (ptrdiff_t i = 0; i < shlen(frames); i++)
-        fprintf(text, ".local .align %u .b8 %s[%" PRIu64 "];\n", frames[i].value.align,
-                frames[i].key, frames[i].value.size);
-    shfree(frames);
+    for (ptrdiff_t i = 0; i < shlen(named); i++)
+        fprintf(printer->text, ".local .align %u .b8 %s[%" PRIu64 "];\n", named[i].value.align,
+                named[i].key, named[i].value.size);
+    shfree(named);
 }
 
 void print_locals(const Printer *printer)
 {
-    const PtxFunction *function = &printer->kernel->function;
-    FILE *text = printer->text;
-    fputs(".reg .b64 %variable;\n", text);
-    FOR_EACH (type, function->registers) {
+    const PtxType *registers = printer->ir->registers;
+    fputs(".reg .b64 %variable;\n", printer->text);
+    FOR_EACH (type, registers) {
         if (type->class == 'p')
-            fprintf(text, ".reg .pred %%r%td;\n", type - function->registers);
+            fprintf(printer->text, ".reg .pred %%r%td;\n", type - registers);
         else
-            fprintf(text, ".reg .b%u %%r%td;\n", 8U * type->bytes, type - function->registers);
+            fprintf(printer->text, ".reg .b%u %%r%td;\n", 8U * type->bytes, type - registers);
     }
-    print_frames(text, function->variables);
-    FOR_EACH (variable, function->variables)
-        if ((*variable)->space == PTX_SPACE_PARAM) {
-            print_parameter(text, *variable, (*variable)->name);
-            fputs(";\n", text);
-        }
-}
-
-// --- Labels
-
-uint32_t **print_label_positions(const Printer *printer)
-{
-    const PtxFunction *function = &printer->kernel->function;
-    bool *is_used = NEW_ARRAY(bool, arrlen(function->labels));
-    FOR_EACH (instruction, function->instructions)
-        for (uint32_t i = 0; i < instruction->operand_count; i++)
-            if (instruction->operands[i].kind == PTX_LABEL)
-                is_used[instruction->operands[i].index] = true;
-    FOR_EACH (label, function->labels)
-        FOR_EACH (target, label->targets)
-            is_used[*target] = true;
-
-    uint32_t **positions = NEW_ARRAY(uint32_t *, arrlen(function->instructions) + 1);
-    for (uint32_t i = 0; i < arrlen(function->labels); i++)
-        if (is_used[i])
-            arrput(positions[function->labels[i].position], i);
-    free(is_used);
-    return positions;
-}
-
-void print_label(const Printer *printer, uint32_t label)
-{
-    const uint32_t *targets = printer->kernel->function.labels[label].targets;
-    fprintf(printer->text, "L%u:%s", label, targets ? " .branchtargets" : "\n");
-    FOR_EACH (target, targets)
-        fprintf(printer->text, target + 1 < target_end ? " L%u," : " L%u;\n", *target);
+    print_stack_variables(printer);
 }
 
 // --- Instructions
@@ -182,40 +158,43 @@ void print_operand(const Printer *printer, const PtxOperand *operand)
         if (operand->integer && !is_elsewhere(operand->variable))
             fprintf(text, "+%" PRId64, operand->integer);
         break;
-    case PTX_LABEL:
-        fprintf(text, "L%u", operand->index);
-        break;
+    case PTX_LABEL: // in no branch, and so of no use
     case PTX_SYMBOL:
     case PTX_SINK:
-        fputs(operand->kind == PTX_SINK ? "_" : operand->name, text);
+        fputs(operand->kind == PTX_SYMBOL ? operand->name : "_", text);
         break;
     default:
         print_items(printer, operand, marks[operand->kind]);
     }
 }
 
-void print_preparation(const Printer *printer, const PtxInstruction *instruction)
+void print_preparation(const Printer *printer, const PtxOperand *operand)
 {
-    for (uint32_t i = 0; i < instruction->operand_count; i++) {
-        const PtxOperand *operand = &instruction->operands[i];
-        operand = operand->kind == PTX_ADDRESS ? operand->items : operand;
-        if (operand->kind == PTX_VARIABLE && is_elsewhere(operand->variable))
-            fprintf(printer->text, "mov.b64 %%variable, %#" PRIx64 ";\n",
-                    operand->variable->address + operand->integer);
-    }
+    operand = operand->kind == PTX_ADDRESS ? operand->items : operand;
+    if (operand->kind != PTX_VARIABLE || !is_elsewhere(operand->variable))
+        return;
+    if (operand->variable->address)
+        fprintf(printer->text, "mov.b64 %%variable, %#" PRIx64 ";\n",
+                operand->variable->address + operand->integer);
+    else
+        fprintf(printer->text, "add.s64 %%variable, %%level, %" PRId64 ";\n",
+                (int64_t)operand->variable->offset + operand->integer);
 }
 
-void print_instruction(const Printer *printer, const PtxInstruction *instruction)
+void print_instruction(const Printer *printer, const Instruction *instruction)
 {
-    const char *opcode = instruction->opcode;
-    const char *constant = opcode_has(opcode, "const") ? strstr(opcode, ".const") : NULL;
-    if (constant)
-        fprintf(printer->text, "%.*s.global%s", (int)(constant - opcode), opcode,
-                constant + strlen(".const"));
-    else if (strcmp(opcode, "mad.f32") == 0) // old PTX needed no rounding mode
-        fputs("mad.rn.f32", printer->text);
-    else
-        fputs(opcode, printer->text);
+    Opcode opcode = *instruction->opcode;
+    if (instruction->effect == EFFECT_BRANCH) {
+        fprintf(printer->text, "bra L%u;\n", instruction->target);
+        return;
+    }
+    if (opcode.space == PTX_SPACE_CONST) {
+        opcode.space = PTX_SPACE_GLOBAL;
+        opcode = *opcode_make(opcode);
+    } else if (opcode_key(&opcode) == opcode_key(opcode_named("mad.f32"))) {
+        opcode = *opcode_named("mad.rn.f32"); // old PTX needed no rounding mode
+    }
+    fputs(opcode.text, printer->text);
     for (uint32_t i = 0; i < instruction->operand_count; i++) {
         fputs(i ? ", " : " ", printer->text);
         print_operand(printer, &instruction->operands[i]);

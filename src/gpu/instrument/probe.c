@@ -2,15 +2,20 @@
 // orders those lanes, and a copy writes at the moment that it starts.
 #include "gpu/instrument/probe.h"
 
-#include "base/base.h"
-
 enum { LANES = 32, WIDEST = 16, ROWS_IN_MATRIX = 8 };
 
 typedef struct {
-    PtxFunction *flat;
-    PtxInstruction instruction; // that is being spelled out
+    Ir *ir;
+    Instruction *code;       // stb_ds array: the new code
+    Instruction instruction; // that is being spelled out
     PtxOperand allowed;
 } Prober;
+
+// What a probe stands for.
+typedef struct {
+    MemoryAccess access;
+    PtxOperand place; // the instruction's own operand
+} Probed;
 
 static const PtxOperand SINK = {.kind = PTX_SINK}, LANE = {PTX_SYMBOL, .name = "%laneid"},
                         ALL_LANES = {PTX_INTEGER, .integer = UINT32_MAX};
@@ -18,91 +23,74 @@ static const PtxType WORD = {'b', 4}, WIDE = {'b', 8}, PREDICATE = {'p', 1};
 
 // --- Writing instructions
 
-static PtxOperand number(int64_t value)
-{
-    return (PtxOperand){PTX_INTEGER, .integer = value};
-}
-
 static PtxOperand negation(PtxOperand predicate)
 {
     predicate.negated = !predicate.negated;
     return predicate;
 }
 
-static PtxOperand *copy_of(const PtxOperand *operands, size_t count)
+static Instruction *add(Prober *prober, Instruction instruction)
 {
-    return memcpy(NEW_ARRAY(PtxOperand, count), operands, count * sizeof *operands);
+    arrput(prober->code, instruction);
+    return &arrlast(prober->code);
 }
 
-static PtxInstruction *add(Prober *prober, const char *opcode, const PtxOperand *operands,
-                           uint32_t count)
-{
-    arrput(prober->flat->instructions, ((PtxInstruction){opcode, NULL, copy_of(operands, count),
-                                                         count, prober->instruction.site}));
-    return &arrlast(prober->flat->instructions);
-}
-
-static PtxOperand new_register(Prober *prober, PtxType type)
-{
-    arrput(prober->flat->registers, type);
-    return (PtxOperand){PTX_REGISTER, .index = (uint32_t)arrlen(prober->flat->registers) - 1};
-}
-
-#define ADD(prober, opcode, ...) \
-    add(prober, opcode, (PtxOperand[]){__VA_ARGS__}, COUNT_OF(((PtxOperand[]){__VA_ARGS__})))
+#define ADD(prober, opcode, ...)                                                               \
+    add(prober, IR_INSTRUCTION((prober)->ir, opcode_named(opcode), (prober)->instruction.site, \
+                               __VA_ARGS__))
 #define COMPUTE(prober, type, opcode, ...) \
-    ADD(prober, opcode, new_register(prober, type), __VA_ARGS__)->operands[0]
+    ADD(prober, opcode, ir_new_register((prober)->ir, type), __VA_ARGS__)->operands[0]
 
 static PtxType type_of(const Prober *prober, PtxOperand operand)
 {
-    return operand.kind == PTX_REGISTER ? prober->flat->registers[operand.index] : WIDE;
+    return operand.kind == PTX_REGISTER ? prober->ir->registers[operand.index] : WIDE;
 }
 
 static PtxOperand address_in(Prober *prober, PtxOperand place)
 {
     bool is_wide = type_of(prober, *place.items).bytes == WIDE.bytes;
     PtxOperand base = COMPUTE(prober, WIDE, is_wide ? "mov.u64" : "cvt.u64.u32", *place.items);
-    return COMPUTE(prober, WIDE, "add.s64", base, number(place.integer));
-}
-
-static PtxOperand place_at(PtxOperand address)
-{
-    return (PtxOperand){PTX_ADDRESS, .count = 1, .items = copy_of(&address, 1)};
+    return COMPUTE(prober, WIDE, "add.s64", base, ir_integer(place.integer));
 }
 
 // `value` is a word that is equal for equal stores, or else SINK for a load.
-static PtxInstruction *probe(Prober *prober, const char *space, PtxOperand address, uint32_t bytes,
-                             PtxOperand value)
+static Instruction *probe(Prober *prober, Probed probed, PtxOperand address, uint32_t bytes,
+                          PtxOperand value)
 {
     bool loads = value.kind == PTX_SINK;
-    const char *opcode = must_format("%s.probe%s.b%u", loads ? "ld" : "st", space, 8 * bytes);
-    PtxOperand place = place_at(address);
-    return ADD(prober, opcode, loads ? value : place, loads ? place : value, prober->allowed);
+    PtxOperand place = ir_place(prober->ir, address, 0);
+    Instruction *added =
+        ADD(prober, loads ? "(probe load)" : "(probe store)", loads ? value : place,
+            loads ? place : value, prober->allowed, probed.place);
+    added->access = probed.access;
+    added->access.size = (uint8_t)bytes;
+    added->access.element.bytes = WORD.bytes;
+    return added;
 }
 
-static void guard_with(PtxInstruction *instruction, PtxOperand predicate)
+static void guard_with(Prober *prober, Instruction *instruction, PtxOperand predicate)
 {
-    instruction->guard = copy_of(&predicate, 1);
+    instruction->guard = ir_copy_operands(prober->ir, &predicate, 1);
 }
 
 // --- cp.async
 
 // Bytes beyond those wanted become zeros, and their source is not touched. It must be aligned as
 // for the whole, though. Returns `value`, or 0 if the copy is all zeros.
-static PtxOperand probe_part(Prober *prober, PtxOperand source, uint32_t bytes, PtxOperand wanted,
-                             PtxOperand value)
+static PtxOperand probe_part(Prober *prober, Probed read, PtxOperand source, uint32_t bytes,
+                             PtxOperand wanted, PtxOperand value)
 {
-    PtxOperand last = COMPUTE(prober, WORD, "sub.u32", wanted, number(1)),
-               excess = COMPUTE(prober, WORD, "and.b32", value, number(bytes - 1)),
-               reads = COMPUTE(prober, PREDICATE, "setp.ne.u32", wanted, number(0)),
-               is_aligned = COMPUTE(prober, PREDICATE, "setp.eq.u32", excess, number(0)),
-               is_part = COMPUTE(prober, PREDICATE, "setp.lt.and.u32", last, number(bytes - 1),
+    PtxOperand last = COMPUTE(prober, WORD, "sub.u32", wanted, ir_integer(1)),
+               excess = COMPUTE(prober, WORD, "and.b32", value, ir_integer(bytes - 1)),
+               reads = COMPUTE(prober, PREDICATE, "setp.ne.u32", wanted, ir_integer(0)),
+               is_aligned = COMPUTE(prober, PREDICATE, "setp.eq.u32", excess, ir_integer(0)),
+               is_part = COMPUTE(prober, PREDICATE, "setp.lt.and.u32", last, ir_integer(bytes - 1),
                                  is_aligned),
                is_whole = COMPUTE(prober, PREDICATE, "xor.pred", reads, is_part),
-               end = COMPUTE(prober, WIDE, "mad.wide.u32", last, number(1), source);
-    guard_with(probe(prober, ".global", source, bytes, SINK), is_whole);
-    guard_with(probe(prober, ".global", end, 1, SINK), is_part);
-    return COMPUTE(prober, WORD, "selp.b32", value, number(0), reads);
+               end = COMPUTE(prober, WIDE, "mad.wide.u32", last, ir_integer(1), source);
+    guard_with(prober, probe(prober, read, source, bytes, SINK), is_whole);
+    guard_with(prober, probe(prober, read, end, 1, SINK), is_part);
+    return COMPUTE(prober, WORD, "selp.b32", value, ir_integer(0), reads);
 }
 
 static void probe_copy(Prober *prober)
@@ -110,24 +98,26 @@ static void probe_copy(Prober *prober)
     const PtxOperand *operands = prober->instruction.operands;
     uint32_t bytes = (uint32_t)operands[2].integer,
              count = prober->instruction.operand_count -
-                     (strstr(prober->instruction.opcode, "cache_hint") != NULL);
+                     opcode_has(prober->instruction.opcode, MOD_cache_policy);
+    Probed read = {ir_copy_source(prober->ir, &prober->instruction), operands[1]};
     PtxOperand source = address_in(prober, operands[1]),
                value = COMPUTE(prober, WORD, "cvt.u32.u64", source),
                wanted = count > 3 ? operands[3] : operands[2];
     if (wanted.kind == PTX_INTEGER && wanted.integer == bytes) {
-        probe(prober, ".global", source, bytes, SINK);
+        probe(prober, read, source, bytes, SINK);
     } else {
         if (type_of(prober, wanted).class == 'p')
-            wanted = COMPUTE(prober, WORD, "selp.b32", number(0), number(bytes), wanted);
-        value = probe_part(prober, source, bytes, wanted, value);
+            wanted = COMPUTE(prober, WORD, "selp.b32", ir_integer(0), ir_integer(bytes), wanted);
+        value = probe_part(prober, read, source, bytes, wanted, value);
     }
-    probe(prober, ".shared", address_in(prober, operands[0]), bytes, value);
+    probe(prober, (Probed){prober->instruction.access, operands[0]},
+          address_in(prober, operands[0]), bytes, value);
 }
 
 // --- Matrices
 
 typedef struct {
-    const char *space;
+    Probed probed;
     PtxOperand address;
     PtxOperand value; // as for probe()
 } Tile;
@@ -135,13 +125,14 @@ typedef struct {
 // Each lane names a row, or only so many as there are.
 static void probe_rows(Prober *prober, Tile tile)
 {
-    const char *opcode = prober->instruction.opcode;
-    uint32_t rows = ROWS_IN_MATRIX * (opcode_has(opcode, "x4") ? 4 : 1U + opcode_has(opcode, "x2"));
+    const Opcode *opcode = prober->instruction.opcode;
+    uint32_t rows =
+        ROWS_IN_MATRIX * (opcode_has(opcode, MOD_x4) ? 4 : 1U + opcode_has(opcode, MOD_x2));
     PtxOperand lane = COMPUTE(prober, WORD, "mov.u32", LANE),
-               has_row = COMPUTE(prober, PREDICATE, "setp.lt.u32", lane, number(rows));
-    PtxInstruction *row = probe(prober, tile.space, tile.address, WIDEST, tile.value);
+               has_row = COMPUTE(prober, PREDICATE, "setp.lt.u32", lane, ir_integer(rows));
+    Instruction *row = probe(prober, tile.probed, tile.address, WIDEST, tile.value);
     if (rows < LANES)
-        guard_with(row, has_row);
+        guard_with(prober, row, has_row);
 }
 
 // A line is a row or a column, whichever lies side by side in memory.
@@ -149,54 +140,50 @@ typedef struct {
     uint32_t lines, line_length, element_bits;
 } Layout;
 
-static Layout layout_of(const char *opcode)
+static Layout layout_of(const Opcode *opcode)
 {
-    uint32_t sizes[3] = {0};
-    char *rest = strstr(opcode, ".m") + 1;
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        sizes[i] = (uint32_t)strtoul(rest + 1, &rest, 10);
-    uint32_t rows = sizes[opcode_has(opcode, "b") ? 2 : 0],
-             columns = sizes[opcode_has(opcode, "a") ? 2 : 1],
-             bits = 8 * opcode_element_bytes(opcode)
-                        ?: opcode_has(opcode, "b1") ? 1
-                                                    : 4;
-    return opcode_has(opcode, "col") ? (Layout){columns, rows, bits}
-                                     : (Layout){rows, columns, bits};
+    uint32_t rows = opcode_has(opcode, MOD_b) ? opcode->shape.k : opcode->shape.m,
+             columns = opcode_has(opcode, MOD_a) ? opcode->shape.k : opcode->shape.n,
+             bits = TYPES[opcode_type(opcode)].bits;
+    return opcode->is_column_major[0] ? (Layout){columns, rows, bits}
+                                      : (Layout){rows, columns, bits};
 }
 
 // The pieces are as wide as PTX wants the lines to be aligned.
 static void probe_fragment(Prober *prober, Tile tile)
 {
-    const PtxInstruction *instruction = &prober->instruction;
+    const Instruction *instruction = &prober->instruction;
     Layout layout = layout_of(instruction->opcode);
     uint32_t bits = layout.element_bits, line_bytes = layout.line_length * bits / 8,
              piece = MIN(layout.lines * line_bytes / LANES, WIDEST), in_line = line_bytes / piece;
     PtxOperand elements =
-        instruction->operand_count > 2 ? instruction->operands[2] : number(layout.line_length);
-    PtxOperand stride = bits < 8 ? COMPUTE(prober, WORD, "div.s32", elements, number(8 / bits))
-                                 : COMPUTE(prober, WORD, "mul.lo.s32", elements, number(bits / 8));
+        instruction->operand_count > 2 ? instruction->operands[2] : ir_integer(layout.line_length);
+    PtxOperand stride = bits < 8
+                            ? COMPUTE(prober, WORD, "div.s32", elements, ir_integer(8 / bits))
+                            : COMPUTE(prober, WORD, "mul.lo.s32", elements, ir_integer(bits / 8));
     PtxOperand lane = COMPUTE(prober, WORD, "mov.u32", LANE),
-               own_line = COMPUTE(prober, WORD, "div.u32", lane, number(in_line)),
-               along = COMPUTE(prober, WORD, "rem.u32", lane, number(in_line)),
-               start = COMPUTE(prober, WIDE, "mad.wide.u32", along, number(piece), tile.address);
+               own_line = COMPUTE(prober, WORD, "div.u32", lane, ir_integer(in_line)),
+               along = COMPUTE(prober, WORD, "rem.u32", lane, ir_integer(in_line)),
+               start =
+                   COMPUTE(prober, WIDE, "mad.wide.u32", along, ir_integer(piece), tile.address);
     for (uint32_t first = 0; first < layout.lines; first += LANES / in_line) {
-        PtxOperand line = COMPUTE(prober, WORD, "add.u32", own_line, number(first));
-        probe(prober, tile.space, COMPUTE(prober, WIDE, "mad.wide.s32", line, stride, start), piece,
-              tile.value);
+        PtxOperand line = COMPUTE(prober, WORD, "add.u32", own_line, ir_integer(first));
+        probe(prober, tile.probed, COMPUTE(prober, WIDE, "mad.wide.s32", line, stride, start),
+              piece, tile.value);
     }
 }
 
 static PtxOperand hash_of(Prober *prober, const PtxOperand *values, uint32_t count)
 {
-    PtxOperand hash = number(0);
+    PtxOperand hash = ir_integer(0);
     for (const PtxOperand *value = values; value < values + count; value++) {
         PtxOperand word = *value;
         if (word.kind != PTX_REGISTER)
             continue;
         if (type_of(prober, word).bytes == WIDE.bytes)
             word = COMPUTE(prober, WORD, "cvt.u32.u64",
-                           COMPUTE(prober, WIDE, "shr.u64", word, number(32)));
-        hash = COMPUTE(prober, WORD, "mad.lo.u32", hash, number(31), word);
+                           COMPUTE(prober, WIDE, "shr.u64", word, ir_integer(32)));
+        hash = COMPUTE(prober, WORD, "mad.lo.u32", hash, ir_integer(31), word);
     }
     return hash;
 }
@@ -204,69 +191,66 @@ static PtxOperand hash_of(Prober *prober, const PtxOperand *values, uint32_t cou
 // The warp makes the access as one, or drops it as one. A dropped load gives zeros.
 static void probe_matrix(Prober *prober)
 {
-    const char *opcode = prober->instruction.opcode;
+    const Opcode *opcode = prober->instruction.opcode;
     PtxOperand *operands = prober->instruction.operands;
     bool loads = operands[1].kind == PTX_ADDRESS;
     PtxOperand *held = operands[!loads].count ? operands[!loads].items : &operands[!loads];
     uint32_t count = MAX(operands[!loads].count, 1);
-    Tile tile = {opcode_has(opcode, "shared")   ? ".shared"
-                 : opcode_has(opcode, "global") ? ".global"
-                                                : "",
-                 address_in(prober, operands[loads]), loads ? SINK : hash_of(prober, held, count)};
-    operands[loads] = place_at(tile.address); // the zeros may go to its old register
+    Tile tile = {{prober->instruction.access, operands[loads]},
+                 address_in(prober, operands[loads]),
+                 loads ? SINK : hash_of(prober, held, count)};
+    operands[loads] = ir_place(prober->ir, tile.address, 0); // the zeros may go to its old register
     ADD(prober, "bar.warp.sync", ALL_LANES);
-    (opcode_is(opcode, "wmma") ? probe_fragment : probe_rows)(prober, tile);
+    (OPCODE_IS(opcode, PTX_wmma_load, PTX_wmma_store) ? probe_fragment : probe_rows)(prober, tile);
     ADD(prober, "bar.warp.sync", ALL_LANES);
     ADD(prober, "vote.sync.all.pred", prober->allowed, prober->allowed, ALL_LANES);
     for (uint32_t i = 0; loads && i < count; i++)
         if (held[i].kind == PTX_REGISTER)
             ADD(prober, type_of(prober, held[i]).bytes == 8 ? "mov.b64" : "mov.b32", held[i],
-                number(0));
+                ir_integer(0));
 }
 
 // --- The pass
 
 typedef void Probing(Prober *prober);
 
-static Probing *probing_for(const PtxInstruction *instruction)
+static Probing *probing_for(const Instruction *instruction)
 {
-    const char *opcode = instruction->opcode;
-    if (starts_with(opcode, "cp.async.c") && instruction->operand_count >= 3)
+    const Opcode *opcode = instruction->opcode;
+    if (opcode->operation == PTX_cp_async && opcode->proxy == PROXY_GENERIC &&
+        instruction->operand_count >= 3)
         return probe_copy;
-    bool is_matrix = starts_with(opcode, "wmma.load") || starts_with(opcode, "wmma.store") ||
-                     (opcode_is(opcode, "ldmatrix stmatrix") && opcode_has(opcode, "m8n8"));
-    return is_matrix ? probe_matrix : NULL;
+    bool is_matrix = OPCODE_IS(opcode, PTX_wmma_load, PTX_wmma_store) ||
+                     (OPCODE_IS(opcode, PTX_ldmatrix, PTX_stmatrix) && opcode->shape.m == 8 &&
+                      opcode->shape.n == 8);
+    return is_matrix && instruction->operand_count >= 2 ? probe_matrix : NULL;
 }
 
-static void spell_out(PtxFunction *flat, PtxInstruction instruction, Probing *probing)
+static void spell_out(Prober *prober, uint32_t position, Probing *probing)
 {
-    Prober prober = {flat, instruction, {0}};
-    PtxOperand end = {PTX_LABEL, .index = (uint32_t)arrlen(flat->labels)};
-    if (instruction.guard)
-        guard_with(ADD(&prober, "bra", end), negation(*instruction.guard));
-    prober.allowed = COMPUTE(&prober, PREDICATE, "mov.pred", number(-1));
-    probing(&prober);
-    guard_with(&instruction, prober.allowed);
-    arrput(flat->instructions, instruction);
-    arrput(flat->labels, ((PtxLabel){(uint32_t)arrlen(flat->instructions), NULL}));
-}
-
-void probes_add(PtxFunction *flat)
-{
-    PtxInstruction *originals = flat->instructions;
-    ptrdiff_t labels = arrlen(flat->labels);
-    uint32_t *positions = NEW_ARRAY(uint32_t, arrlen(originals) + 1);
-    flat->instructions = NULL;
-    FOR_EACH (instruction, originals) {
-        Probing *probing = probing_for(instruction);
-        if (probing)
-            spell_out(flat, *instruction, probing);
-        else
-            arrput(flat->instructions, *instruction);
-        positions[instruction - originals + 1] = (uint32_t)arrlen(flat->instructions);
+    prober->instruction = prober->ir->code[position];
+    if (prober->instruction.guard) {
+        Instruction *skip = add(prober, ir_instruction(prober->ir, opcode_named("bra"),
+                                                       prober->instruction.site, NULL, 0));
+        guard_with(prober, skip, negation(*prober->instruction.guard));
+        skip->target = position + 1;
     }
-    for (ptrdiff_t i = 0; i < labels; i++)
-        flat->labels[i].position = positions[flat->labels[i].position];
-    free(positions);
-    arrfree(originals);
+    prober->allowed = COMPUTE(prober, PREDICATE, "mov.pred", ir_integer(-1));
+    probing(prober);
+    guard_with(prober, add(prober, prober->instruction), prober->allowed);
+}
+
+void probes_add(Ir *ir)
+{
+    Prober prober = {.ir = ir};
+    uint32_t *moved = NEW_ARRAY(uint32_t, arrlen(ir->code));
+    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
+        moved[i] = (uint32_t)arrlen(prober.code);
+        if (probing_for(&ir->code[i]))
+            spell_out(&prober, i, probing_for(&ir->code[i]));
+        else
+            add(&prober, ir->code[i]);
+    }
+    ir_replace_code(ir, prober.code, moved);
+    free(moved);
 }

@@ -1,18 +1,22 @@
 // An asynchronous copy or a matrix instruction touches memory in a way of its own. Probes spell
 // that out as ordinary loads and stores, which are checked and never made:
 //
-//     ld.probe.shared.b128  _, [address], allowed
-//     st.probe.shared.b128  [address], value, allowed
+//     probe_load   _, [address], allowed, [the instruction's own address]
+//     probe_store  [address], value, allowed, [the instruction's own address]
 //
-// One that fails clears the predicate `allowed`, which guards the instruction itself.
+// A probe that fails clears the predicate `allowed`, which guards the instruction itself.
 #pragma once
 
-#include "gpu/instrument/opcode.h"
-#include "ptx/ptx.h"
+#include "ir/ir.h"
 
-void probes_add(PtxFunction *flat);
+void probes_add(Ir *ir);
 
-static inline bool is_probe(const PtxInstruction *instruction)
+static inline bool is_probe(const Instruction *instruction)
 {
-    return opcode_has(instruction->opcode, "probe");
+    return OPCODE_IS(instruction->opcode, PTX_probe_load, PTX_probe_store);
+}
+
+static inline const PtxOperand *probed_address(const Instruction *probe)
+{
+    return &probe->operands[3];
 }

@@ -10,14 +10,11 @@ enum {
 // --- Steps
 
 // Threads that disagree on a barrier must still get past it, so it is made one that they may.
-static PtxInstruction unaligned(PtxInstruction barrier)
+static const Opcode *unaligned(const Opcode *barrier)
 {
-    char *rest = strdup(strchr(barrier.opcode, '.') ?: ""), *aligned = strstr(rest, ".aligned");
-    if (aligned)
-        memmove(aligned, aligned + strlen(".aligned"), strlen(aligned) - strlen(".aligned") + 1);
-    barrier.opcode = must_format("barrier%s", rest);
-    free(rest);
-    return barrier;
+    Opcode opcode = opcode_with(*barrier, MOD_aligned, false);
+    opcode.operation = PTX_barrier;
+    return opcode_make(opcode);
 }
 
 static void emit_low(Rewriter *rewriter, const PtxOperand *operand)
@@ -29,11 +26,11 @@ static void emit_low(Rewriter *rewriter, const PtxOperand *operand)
 
 static void emit_checked(Rewriter *rewriter, const Step *step)
 {
-    PtxInstruction instruction = *step->instruction;
+    Instruction instruction = *step->instruction;
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     if (step->releases)
-        CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d", step->is_for_device,
-             step->is_for_all);
+        CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d",
+             step->instruction->access.scope != SCOPE_BLOCK, step->is_for_all);
     if (step->acquires)
         CALL(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
@@ -43,32 +40,17 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     if (step->kind == STEP_BARRIER) {
         CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u",
              step->is_compared ? site + 1 : 0);
-        instruction = step->is_compared ? unaligned(instruction) : instruction;
+        instruction.opcode = step->is_compared ? unaligned(instruction.opcode) : instruction.opcode;
     } else if (step->kind == STEP_COUNTED_BARRIER) {
-        emit_low(rewriter, &instruction.operands[1 + flow_has_result(&instruction)]);
+        emit_low(rewriter, ir_barrier_count(&instruction));
         CALL(rewriter, "%self", "counted_barrier", THREAD " 64 %%step 32 %%low");
     } else if (step->kind == STEP_WARP_SYNC) {
         emit_low(rewriter, instruction.operands);
         CALL(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
-    } else if (step->kind == STEP_ABORT && opcode_is(instruction.opcode, "trap brkpt")) {
-        CALL(rewriter, "%self", "abort", THREAD " 32 %u", site);
+    } else if (step->kind == STEP_ABORT) {
+        CALL(rewriter, "%self", "abort", THREAD " 32 %u 64 0", site);
     }
     print_instruction(&rewriter->printer, &instruction);
-}
-
-// Nothing may come between a call and the stores of its arguments, so an assertion is reported
-// before the first of those.
-static void emit_early_abort(Rewriter *rewriter, const Step *step, const Step *end)
-{
-    const Step *steps = rewriter->kernel->analysis.steps, *call = step;
-    if (!starts_with(step->instruction->opcode, "st.param") ||
-        (step > steps && starts_with(step[-1].instruction->opcode, "st.param")))
-        return;
-    while (call < end && !opcode_is(call->instruction->opcode, "call"))
-        call++;
-    if (call < end && call->kind == STEP_ABORT)
-        CALL(rewriter, "%self", "abort", THREAD " 32 %u",
-             rewriter->site_of[position_of(rewriter, call)]);
 }
 
 static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
@@ -81,9 +63,15 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
              rewriter->site_of[step->poison_source - 1]);
         CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position]);
     }
-    if (!is_checked && is_probe(step->instruction))
+    if (step->instruction->effect == EFFECT_CALL ||
+        OPCODE_IS(step->instruction->opcode, PTX_enter, PTX_leave)) {
+        rewrite_call(rewriter, step);
         return;
-    print_preparation(&rewriter->printer, step->instruction);
+    }
+    if (step->instruction->effect == EFFECT_DECLARE || (!is_checked && is_probe(step->instruction)))
+        return;
+    for (uint32_t i = 0; i < step->instruction->operand_count - is_probe(step->instruction); i++)
+        print_preparation(&rewriter->printer, &step->instruction->operands[i]);
     if (step->may_poison)
         EMIT(rewriter, "mov.b32 %%poisoned%u, 0;\n", rewriter->site_of[position]);
     if (guard)
@@ -103,12 +91,12 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
 
 static bool share_a_base(const Step *a, const Step *b)
 {
-    if (a->kind != STEP_ACCESS || b->kind != STEP_ACCESS || a->size != b->size)
+    if (a->kind != STEP_ACCESS || b->kind != STEP_ACCESS || a->access.size != b->access.size)
         return false;
     const PtxOperand *first = &a->instruction->operands[1], *second = &b->instruction->operands[1];
     return first->items->kind == PTX_REGISTER && second->items->kind == PTX_REGISTER &&
            first->items->index == second->items->index &&
-           (first->integer - second->integer) % a->size == 0;
+           (first->integer - second->integer) % a->access.size == 0;
 }
 
 // Whether it lies between two others of the batch, which then vouch for it.
@@ -136,10 +124,10 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
             continue;
         rewrite_address(rewriter, step->instruction);
         EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-        rewrite_array_choice(rewriter, analysis_shared_array(&rewriter->kernel->analysis, step),
+        rewrite_array_choice(rewriter, ir_shared_array(rewriter->kernel->ir, step->provenance),
                              true);
         CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%low 32 %%offset 32 %%size 32 %u",
-             step->size);
+             step->access.size);
     }
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n@%%ok bra one_by_one_%u;\n", position);
     for (const Step *step = batch; step < end; step++) {
@@ -158,7 +146,7 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
 static void emit_head(Rewriter *rewriter)
 {
     const Rewritten *kernel = rewriter->kernel;
-    const PtxModule *module = kernel->flat.function.module;
+    const PtxModule *module = kernel->ir->kernel->module;
     uint32_t version = MAX(module->version, library_version());
     EMIT(rewriter, ".version %u.%u\n.target sm_%u%s\n%s\n", version / 10, version % 10,
          kernel->target, kernel->target == module->target ? module->target_suffix : "",
@@ -168,7 +156,7 @@ static void emit_head(Rewriter *rewriter)
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
     print_parameters(&rewriter->printer);
     EMIT(rewriter, "%s.param .align 8 .b8 " ARGUMENTS "[%zu])\n{\n",
-         kernel->flat.function.parameters ? ", " : "", rewritten_own_bytes(kernel));
+         kernel->ir->kernel->parameters ? ", " : "", rewritten_own_bytes(kernel));
     print_locals(&rewriter->printer);
     EMIT(rewriter,
          ".reg .b64 %%context, %%self, %%interval, %%step, %%shared_cells;\n"
@@ -196,44 +184,39 @@ static void emit_start(Rewriter *rewriter)
              kernel->static_shared_words);
         CALL(rewriter, "%shared_cells", "cells_in_shared", "64 %%wide 32 %u",
              kernel->static_shared_words);
-    } else if (kernel->analysis.shared) {
+    } else if (kernel->ir->shared) {
         CALL(rewriter, "%shared_cells", "cells_in_global", "64 %%context");
     }
+    rewrite_call_stack(rewriter);
 }
 
 static void emit_module(Rewriter *rewriter)
 {
-    const Step *steps = rewriter->kernel->analysis.steps;
-    uint32_t count = (uint32_t)arrlen(rewriter->kernel->flat.function.instructions);
-    uint32_t **labels = print_label_positions(&rewriter->printer);
+    const Analysis *analysis = &rewriter->kernel->analysis;
     emit_head(rewriter);
     emit_start(rewriter);
-    for (uint32_t i = 0; i <= count; i++) {
-        FOR_EACH (label, labels[i])
-            print_label(&rewriter->printer, *label);
-        arrfree(labels[i]);
-        if (i < count && steps[i].batch && rewriter->inlines) {
-            emit_batch(rewriter, &steps[i]);
-            i += steps[i].batch - 1;
-        } else if (i < count) {
-            if (steps[i].judges)
-                rewrite_late_check(rewriter, &steps[i]);
-            emit_early_abort(rewriter, &steps[i], steps + count);
-            emit_step(rewriter, &steps[i], i);
+    for (uint32_t i = 0; i < analysis->count; i++) {
+        const Step *step = &analysis->steps[i];
+        if (step->instruction->is_target)
+            EMIT(rewriter, "L%u:\n", i);
+        if (step->batch && rewriter->inlines) {
+            emit_batch(rewriter, step);
+            i += step->batch - 1;
+            continue;
         }
+        if (step->judges)
+            rewrite_late_check(rewriter, step);
+        emit_step(rewriter, step, i);
     }
-    EMIT(rewriter, "ret;\n}\n");
-    free(labels);
+    EMIT(rewriter, "}\n");
 }
 
 static void make(Rewritten *kernel)
 {
-    const PtxFunction *function = &kernel->flat.function;
-    Rewriter rewriter = {kernel,
-                         {.kernel = &kernel->flat},
-                         NEW_ARRAY(uint32_t, arrlen(function->instructions)),
-                         .inlines = false};
-    for (ptrdiff_t i = 0; i < arrlen(function->instructions); i++) {
+    const PtxFunction *function = kernel->ir->kernel;
+    Rewriter rewriter = {
+        kernel, {.ir = kernel->ir}, NEW_ARRAY(uint32_t, kernel->analysis.count), .inlines = false};
+    for (ptrdiff_t i = 0; i < kernel->analysis.count; i++) {
         const Step *step = &kernel->analysis.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
         if (step->kind != STEP_OTHER)
@@ -241,47 +224,60 @@ static void make(Rewritten *kernel)
         if (step->kind == STEP_ACCESS)
             rewrite_add_root(kernel, step);
     }
-    kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, PARAMETER_ROOTS);
-    FOR_EACH (array, kernel->analysis.shared)
+    kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, ROOT_ARGUMENTS);
+    FOR_EACH (array, kernel->ir->shared)
         kernel->static_shared_words +=
-            is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
+            ir_is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
     const Analysis *analysis = &kernel->analysis;
-    kernel->has_cells_in_shared = analysis->judges_shared && analysis->shared &&
-                                  !is_dynamic_shared(arrlast(analysis->shared)) &&
+    kernel->has_cells_in_shared = analysis->judges_shared && kernel->ir->shared &&
+                                  !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) &&
                                   !analysis->polls &&
                                   kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
     rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
 
     size_t length = 0;
-    if (arrlen(kernel->sites) < MOST_SITES) {
+    kernel->obstacle = arrlen(kernel->sites) < MOST_SITES ? rewrite_plan_calls(&rewriter)
+                                                          : "it has more than 262,144 accesses";
+    if (!kernel->obstacle) {
         rewriter.printer.text = open_memstream(&kernel->ptx, &length);
         emit_module(&rewriter);
         fclose(rewriter.printer.text);
-    } else {
-        kernel->obstacle = "it has more than 262,144 accesses";
     }
+    rewrite_free_calls(&rewriter);
     free(rewriter.site_of);
 }
 
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device,
-                         bool trusts_blocks)
+// The start of a callee, and the way back from one, are branch targets in the text.
+static void mark_call_targets(Ir *ir)
+{
+    ir->code[ir->start].is_target = true;
+    FOR_EACH (instruction, ir->code) {
+        instruction->is_target |= instruction->opcode->operation == PTX_enter;
+        if (instruction->effect == EFFECT_CALL)
+            instruction[1].is_target = true;
+    }
+}
+
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
+                         RewriteOptions options)
 {
     static struct {
         const PtxFunction *key;
         const Rewritten *value;
     } * rewritten;
-    if (hmget(rewritten, kernel))
-        return hmget(rewritten, kernel);
+    const Rewritten *known = hmget(rewritten, kernel);
+    if (known && (!known->ir->callees || known->options.stack_limit == options.stack_limit))
+        return known;
 
     Rewritten *result = NEW(Rewritten);
-    result->target = MAX(MIN(kernel->module->target, device), OLDEST_TARGET);
-    result->flat = flatten(program, kernel);
-    if (!result->flat.obstacle) {
-        probes_add(&result->flat.function);
-        result->analysis = analyze(&result->flat, trusts_blocks);
-    }
-    result->obstacle = result->flat.obstacle ?: result->analysis.obstacle;
+    result->ir = ir_build(program, kernel);
+    result->options = options;
+    result->target = MAX(MIN(kernel->module->target, options.device), OLDEST_TARGET);
+    probes_add(result->ir);
+    mark_call_targets(result->ir);
+    result->analysis = analyze(result->ir, options.trusts_blocks);
+    result->obstacle = result->analysis.obstacle;
     if (!result->obstacle)
         make(result);
     hmput(rewritten, kernel, result);

@@ -7,7 +7,14 @@
 #define CHECKED_KERNEL_NAME "checked_kernel"
 
 typedef struct {
-    FlatKernel flat;
+    uint32_t device;      // its target: a build for many may hold only the PTX of a newer one
+    uint64_t stack_limit; // the program's, for each thread
+    bool trusts_blocks;
+} RewriteOptions;
+
+typedef struct {
+    Ir *ir;
+    RewriteOptions options;
     Analysis analysis;
     const Step **sites;        // stb_ds array: those that a report can name
     const PtxVariable **roots; // stb_ds array: variables that have a region, after the arguments'
@@ -20,9 +27,8 @@ typedef struct {
 } Rewritten;
 
 // Rewrites on first use. The program's variables must have their addresses by then.
-// `device` is the device's target: a build for many may hold only the PTX of a newer one.
-const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel, uint32_t device,
-                         bool trusts_blocks);
+const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
+                         RewriteOptions options);
 
 static inline uint32_t rewritten_roots(const Rewritten *kernel)
 {
@@ -37,6 +43,6 @@ static inline size_t rewritten_own_bytes(const Rewritten *kernel)
 
 static inline size_t rewritten_argument_bytes(const Rewritten *kernel)
 {
-    return ROUND_UP(kernel->flat.function.parameter_bytes, sizeof(uint64_t)) +
+    return ROUND_UP(kernel->ir->kernel->parameter_bytes, sizeof(uint64_t)) +
            rewritten_own_bytes(kernel);
 }

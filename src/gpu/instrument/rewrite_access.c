@@ -6,21 +6,22 @@
 
 static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_root)
 {
-    return step->size |
+    return step->access.size |
            (step->is_judged && (!step->judged_at || rewriter->is_late) ? ACCESS_JUDGED : 0) |
            (step->reads ? ACCESS_READS : 0) |
-           (step->updates && (step->reads || step->strength == STRENGTH_VOLATILE) ? ACCESS_UPDATES
-                                                                                  : 0) |
+           (step->updates && (step->reads || step->access.strength == STRENGTH_VOLATILE)
+                ? ACCESS_UPDATES
+                : 0) |
            (has_root ? ACCESS_HAS_ROOT : 0) | (step->meets_narrower ? ACCESS_BY_WORDS : 0) |
-           (step->writes ? CELL_WRITES : 0) | step->strength << CELL_STRENGTH_SHIFT |
+           (step->writes ? CELL_WRITES : 0) |
+           atomicity_of(step->access.strength, step->access.scope) << CELL_ATOMICITY_SHIFT |
            rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
 }
 
 static uint32_t width_of(const Rewriter *rewriter, const PtxOperand *operand)
 {
-    return operand->kind == PTX_REGISTER
-               ? rewriter->kernel->flat.function.registers[operand->index].bytes
-               : 8;
+    return operand->kind == PTX_REGISTER ? rewriter->kernel->ir->registers[operand->index].bytes
+                                         : 8;
 }
 
 static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand)
@@ -34,9 +35,9 @@ static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *o
     EMIT(rewriter, ";\n");
 }
 
-void rewrite_address(Rewriter *rewriter, const PtxInstruction *instruction)
+void rewrite_address(Rewriter *rewriter, const Instruction *instruction)
 {
-    const PtxOperand *address = &instruction->operands[flow_has_result(instruction)];
+    const PtxOperand *address = ir_address(instruction);
     emit_widened(rewriter, "%address", address->items);
     EMIT(rewriter, "add.s64 %%address, %%address, %" PRId64 ";\n", address->integer);
 }
@@ -46,7 +47,7 @@ static void emit_value(Rewriter *rewriter, const Step *step)
 {
     const PtxOperand *value = &step->instruction->operands[1];
     uint32_t count = step->reads ? 0 : value->kind == PTX_VECTOR ? value->count : 1;
-    uint32_t bits = 8 * MIN(opcode_element_bytes(step->instruction->opcode), 8);
+    uint32_t bits = 8 * MIN(step->access.element.bytes, 8);
     EMIT(rewriter, "mov.b32 %%value, 0;\n");
     for (uint32_t i = 0; i < count; i++) {
         PtxOperand element = value->kind == PTX_VECTOR ? value->items[i] : *value;
@@ -61,28 +62,19 @@ static void emit_value(Rewriter *rewriter, const Step *step)
     }
 }
 
-static const PtxVariable *root_variable(const Step *step)
-{
-    const PtxVariable *variable = step->provenance.variable;
-    return variable && variable->address && !step->provenance.is_unknown &&
-                   !step->provenance.parameters
-               ? variable
-               : NULL;
-}
-
 // Its position among the roots, or -1.
 static int root_of(const Rewritten *kernel, const Step *step)
 {
     FOR_EACH (variable, kernel->roots)
-        if (*variable == root_variable(step))
+        if (*variable == analysis_variable(step))
             return (int)(kernel->argument_roots + (variable - kernel->roots));
     return analysis_root(step);
 }
 
 void rewrite_add_root(Rewritten *kernel, const Step *step)
 {
-    if (root_variable(step) && root_of(kernel, step) < 0)
-        arrput(kernel->roots, root_variable(step));
+    if (analysis_variable(step) && root_of(kernel, step) < 0)
+        arrput(kernel->roots, analysis_variable(step));
 }
 
 static void emit_global_check(Rewriter *rewriter, const Step *step)
@@ -109,7 +101,7 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
 
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
 {
-    const PtxVariable **arrays = rewriter->kernel->analysis.shared;
+    const PtxVariable **arrays = rewriter->kernel->ir->shared;
     uint32_t first_cell = 0;
     for (int i = 0; i < index; i++)
         first_cell += (uint32_t)(arrays[i]->size + 3) / 4;
@@ -120,7 +112,7 @@ void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
     const char *guard = is_sure ? "" : "@%ok ";
     EMIT(rewriter, "%smov.u32 %%offset, %%high;\n%smov.u32 %%array, %d;\n%smov.u32 %%first, %u;\n",
          guard, guard, index, guard, first_cell);
-    if (is_dynamic_shared(arrays[index]))
+    if (ir_is_dynamic_shared(arrays[index]))
         EMIT(rewriter, "%smov.u32 %%size, %%dynamic_smem_size;\n", guard);
     else
         EMIT(rewriter, "%smov.u32 %%size, %" PRIu64 ";\n", guard, arrays[index]->size);
@@ -128,13 +120,13 @@ void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
 
 static void emit_shared_check(Rewriter *rewriter, const Step *step)
 {
-    const Analysis *analysis = &rewriter->kernel->analysis;
-    int array = analysis_shared_array(analysis, step);
-    if (!opcode_has(step->instruction->opcode, "shared") &&
-        step->instruction->operands[flow_has_result(step->instruction)].items->kind != PTX_VARIABLE)
+    const Ir *ir = rewriter->kernel->ir;
+    int array = ir_shared_array(ir, step->provenance);
+    if (step->access.space != PTX_SPACE_SHARED &&
+        ir_address(step->instruction)->items->kind != PTX_VARIABLE)
         EMIT(rewriter, "cvta.to.shared.u64 %%address, %%address;\n");
     EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
-    for (int i = MAX(array, 0); i < (array < 0 ? arrlen(analysis->shared) : array + 1); i++)
+    for (int i = MAX(array, 0); i < (array < 0 ? arrlen(ir->shared) : array + 1); i++)
         rewrite_array_choice(rewriter, i, i == MAX(array, 0));
     CALL(rewriter, "%verdict",
          rewriter->kernel->has_cells_in_shared ? "shared_with_cells_in_shared"
@@ -147,9 +139,13 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
 static void emit_local_check(Rewriter *rewriter, const Step *step)
 {
     const PtxVariable *frame = step->provenance.variable;
-    if (!opcode_has(step->instruction->opcode, "local"))
+    if (step->access.space != PTX_SPACE_LOCAL)
         EMIT(rewriter, "cvta.to.local.u64 %%address, %%address;\n");
-    EMIT(rewriter, "mov.u64 %%wide, %s;\nsub.u64 %%address, %%address, %%wide;\n", frame->name);
+    if (((const StackVariable *)frame)->callee)
+        EMIT(rewriter, "add.s64 %%wide, %%level, %" PRIu64 ";\n", frame->offset);
+    else
+        EMIT(rewriter, "mov.u64 %%wide, %s;\n", print_name(&rewriter->printer, frame));
+    EMIT(rewriter, "sub.u64 %%address, %%address, %%wide;\n");
     CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size,
          describe(rewriter, step, true));
 }
@@ -157,7 +153,7 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
 static void emit_generic_check(Rewriter *rewriter, const Step *step, uint32_t position)
 {
     EMIT(rewriter, "isspacep.shared %%ok, %%address;\n@!%%ok bra not_shared_%u;\n", position);
-    if (rewriter->kernel->analysis.shared)
+    if (rewriter->kernel->ir->shared)
         emit_shared_check(rewriter, step);
     EMIT(rewriter, "bra checked_%u;\nnot_shared_%u:\n", position, position);
     EMIT(rewriter, "isspacep.local %%ok, %%address;\n@%%ok bra checked_%u;\n", position);
@@ -175,7 +171,7 @@ static bool holds_register(const PtxOperand *operands, uint32_t count, uint32_t 
 }
 
 // With no guard if it can be, or the assembler would keep the register's old value alive.
-static void emit_zeros(Rewriter *rewriter, const PtxInstruction *load, const PtxOperand *result)
+static void emit_zeros(Rewriter *rewriter, const Instruction *load, const PtxOperand *result)
 {
     for (uint32_t i = 0; result->kind == PTX_VECTOR && i < result->count; i++)
         emit_zeros(rewriter, load, &result->items[i]);
@@ -197,7 +193,7 @@ static void emit_check(Rewriter *rewriter, const Step *step, const Step *at)
         emit_local_check(rewriter, step);
     else if (step->space == PTX_SPACE_GENERIC)
         emit_generic_check(rewriter, step, position_of(rewriter, at));
-    else if (rewriter->kernel->analysis.shared)
+    else if (rewriter->kernel->ir->shared)
         emit_shared_check(rewriter, step);
 }
 
@@ -230,13 +226,13 @@ void rewrite_access(Rewriter *rewriter, const Step *step)
         EMIT(rewriter, "setp.gt.u32 %%ok, %%verdict, %d;\nselp.b32 %%poisoned%u, %u, 0, %%ok;\n",
              CHECKED_GOES_AHEAD, site, site + 1);
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n");
-    const PtxInstruction *instruction = step->instruction;
+    const Instruction *instruction = step->instruction;
     if (is_probe(instruction)) {
         uint32_t allowed = instruction->operands[2].index;
         EMIT(rewriter, "and.pred %%r%u, %%r%u, %%ok;\n", allowed, allowed);
         return;
     }
-    if (flow_has_result(instruction))
+    if (ir_result(instruction))
         emit_zeros(rewriter, instruction, instruction->operands);
     EMIT(rewriter, "@%%ok ");
     print_instruction(&rewriter->printer, instruction);

@@ -1,4 +1,4 @@
-// A rewriting under way, as rewrite.c and rewrite_access.c share it.
+// A rewriting under way, as the rewrite*.c files share it.
 #pragma once
 
 #include "gpu/instrument/library.h"
@@ -10,6 +10,7 @@ typedef struct {
     Rewritten *kernel;
     Printer printer;
     uint32_t *site_of; // each step
+    struct CallPlan *calls;
     bool inlines;
     bool is_late; // within rewrite_late_check()
 } Rewriter;
@@ -33,7 +34,17 @@ void rewrite_access(Rewriter *rewriter, const Step *step);
 // Emits, before a branch, the race check of the load that it judges.
 void rewrite_late_check(Rewriter *rewriter, const Step *branch);
 // Sets %address.
-void rewrite_address(Rewriter *rewriter, const PtxInstruction *instruction);
+void rewrite_address(Rewriter *rewriter, const Instruction *instruction);
 // Sets %array, %offset, %size and %first for the shared address in %low. Unless it `is_sure`, only
 // if this array begins nearer below it than those before.
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure);
+
+// --- rewrite_call.c
+
+// Lays out the call stack. Returns why that cannot be done, or NULL.
+const char *rewrite_plan_calls(Rewriter *rewriter);
+void rewrite_free_calls(Rewriter *rewriter);
+// Declares the call stack, and jumps over the callees to the kernel's own code.
+void rewrite_call_stack(Rewriter *rewriter);
+// Emits a call, or the start or end of a callee.
+void rewrite_call(Rewriter *rewriter, const Step *step);

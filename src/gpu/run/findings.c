@@ -43,22 +43,12 @@ static int32_t parameter_of(const GpuRun *run, const Step *step)
     return root < 0 ? NO_PARAMETER : ptx_parameter_at(run->launch->kernel, 8ULL * root);
 }
 
-static uint32_t stride_of(const GpuRun *run, const Step *step, int32_t parameter)
-{
-    const Site *site = step->instruction->site;
-    const KernelTraits *traits = run->launch->traits;
-    FOR_EACH (access, parameter == NO_PARAMETER ? traits->other_accesses : traits->accesses)
-        if (access->parameter == parameter && access->site->line == site->line &&
-            access->site->column == site->column)
-            return access->stride;
-    return 0;
-}
-
 static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, uint32_t block,
                          uint32_t thread)
 {
     Role role = step->kind == STEP_BARRIER ? ROLE_WAIT
                 : step->kind == STEP_ABORT ? ROLE_ABORT
+                : step->kind == STEP_CALL  ? ROLE_CALL
                 : !step->writes            ? ROLE_READ
                 : step->reads              ? ROLE_ATOMIC
                                            : ROLE_WRITE;
@@ -66,10 +56,11 @@ static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, 
     place->has_thread = true;
     place->thread = dim3_index(run->launch->block, thread);
     place->block = dim3_index(run->launch->grid, block);
-    place->size = step->size;
-    place->strength = step->strength;
+    place->size = step->access.size;
+    place->strength = step->access.strength;
+    place->scope = step->access.scope;
     place->parameter = parameter_of(run, step);
-    place->stride = stride_of(run, step, place->parameter);
+    place->stride = step->access.stride;
     return place;
 }
 
@@ -105,9 +96,9 @@ static void describe_private(const GpuRun *run, const GpuReport *report, const S
         return;
     }
     const PtxVariable *array =
-        run->kernel->analysis.shared[MIN(report->array, arrlenu(run->kernel->analysis.shared) - 1)];
-    finding->memory.kind = is_dynamic_shared(array) ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED;
-    finding->memory.size = is_dynamic_shared(array) ? run->launch->dynamic_shared : array->size;
+        run->kernel->ir->shared[MIN(report->array, arrlenu(run->kernel->ir->shared) - 1)];
+    finding->memory.kind = ir_is_dynamic_shared(array) ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED;
+    finding->memory.size = ir_is_dynamic_shared(array) ? run->launch->dynamic_shared : array->size;
     finding->memory.name = finding_text(finding, array->name);
 }
 
@@ -116,8 +107,8 @@ static bool is_shuffled_before(const Step *load, const Step *store)
 {
     bool is_between = false;
     for (const Step *step = load; step < store; step++)
-        is_between |= opcode_is(step->instruction->opcode, "shfl vote redux match");
-    return load->is_shuffled && !load->writes && store->writes && is_between;
+        is_between |= step->instruction->effect == EFFECT_COLLECTIVE;
+    return load->access.is_shuffled && !load->writes && store->writes && is_between;
 }
 
 static void describe_race(const GpuRun *run, const GpuReport *report, const Step *step,
@@ -134,7 +125,8 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
     finding->facts.race.lost_update =
         !step->reads && step->updates && report->earlier & CELL_WRITES;
     finding->facts.race.barriers = report->self / run->context.barrier_step;
-    finding->facts.race.steered = step->decides || step_of_cell(run, report->earlier)->decides;
+    finding->facts.race.steered =
+        step->access.decides || step_of_cell(run, report->earlier)->access.decides;
     const Step *barrier = NULL, *first = MIN(step, step_of_cell(run, report->earlier));
     FOR_EACH (site, run->kernel->sites)
         if ((*site)->kind == STEP_BARRIER && !(barrier && barrier > first))
@@ -153,7 +145,7 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
 // a better guess than the nearest allocation.
 static Allocation *likely_source(const GpuRun *run, const Step *step, uint64_t address)
 {
-    uint64_t sources = step->provenance.parameters;
+    uint64_t sources = step->access.roots & ARGUMENT_ROOTS;
     if (__builtin_popcountll(sources) != 1 || allocation_at(address))
         return NULL;
     Allocation *source = gpu_root_allocation(run, (uint32_t)__builtin_ctzll(sources));
@@ -170,7 +162,7 @@ static Allocation *blamed_allocation(const GpuRun *run, const Step *step, uint64
     *base = address;
     if (root >= 0)
         memcpy(base, run->launch->arguments + 8ULL * root, sizeof *base);
-    else if (step->provenance.variable && !step->provenance.is_unknown)
+    else if (provenance_variable(step->provenance))
         *base = step->provenance.variable->address;
     else if (likely_source(run, step, address))
         return likely_source(run, step, address);
@@ -190,7 +182,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
         report->space ? NULL : blamed_allocation(run, step, report->address, &base);
     finding->facts.access.address = report->address;
     finding->facts.access.loaded_pointer =
-        parameter == NO_PARAMETER ? step->provenance.is_unknown
+        parameter == NO_PARAMETER ? (step->provenance.roots & ROOT_UNKNOWN) != 0
                                   : run->launch->kernel->parameters[parameter]->size > 8;
     if (report->space)
         describe_private(run, report, step, finding);
@@ -198,8 +190,9 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
         allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
 
     bool is_inside = finding->memory.offset >= 0 &&
-                     (uint64_t)finding->memory.offset + step->size <= finding->memory.size;
-    bool begins_askew = report->space == SHARED_SPACE && finding->memory.offset % step->size == 0;
+                     (uint64_t)finding->memory.offset + step->access.size <= finding->memory.size;
+    bool begins_askew =
+        report->space == SHARED_SPACE && finding->memory.offset % step->access.size == 0;
     finding->cause = !report->space && !allocation     ? blame_stray_pointer(base)
                      : allocation && allocation->freed ? CAUSE_ACCESS_AFTER_FREE
                      : !is_inside                      ? CAUSE_ACCESS_OUTSIDE
@@ -235,6 +228,22 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
             written_store(written, word, WORD_WRITTEN, WORD_WRITTEN, true, origin);
 }
 
+Cause gpu_abort_cause(const GpuRun *run, const GpuReport *report)
+{
+    const Step *step = run->kernel->sites[report->site];
+    if (step->kind == STEP_CALL)
+        return report->address ? CAUSE_STACK_OVERFLOW : CAUSE_BAD_FUNCTION_POINTER;
+    return step->instruction->effect == EFFECT_CALL ? CAUSE_ASSERTION_FAILED : CAUSE_TRAP;
+}
+
+// A cell may not say which block read, so any other block counts as an earlier one.
+static bool is_look_back(const GpuRun *run, const GpuReport *report)
+{
+    return report->kind == REPORT_RACE + APART_BY_BLOCK &&
+           look_back_excuses(&step_of_cell(run, report->earlier)->access,
+                             &run->kernel->sites[report->site]->access);
+}
+
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
     if (report->kind == REPORT_UNFORESEEN) { // only the first address is known
@@ -243,6 +252,8 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
                 tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
         return;
     }
+    if (exempt(EXEMPT_LOOK_BACK, is_look_back(run, report)))
+        return;
     const Step *step = run->kernel->sites[report->site];
     const Allocation *near = report->space ? NULL : allocation_at(report->address) ?: allocation_nearest(report->address);
     uint64_t key = hash_mix(hash_mix((uintptr_t)step, report->kind),
@@ -265,8 +276,10 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         finding->facts.wait.inner = 1; // any read that decides a branch may have led there
         count = MAX(count, 2);         // explains races between those barriers in any block
     } else if (report->kind == REPORT_ABORT) {
-        finding->cause =
-            opcode_is(step->instruction->opcode, "call") ? CAUSE_ASSERTION_FAILED : CAUSE_TRAP;
+        finding->cause = gpu_abort_cause(run, report);
+        finding->facts.stack.depth = (uint32_t)(report->address >> 32);
+        finding->facts.stack.bytes = (uint32_t)report->address;
+        finding->facts.stack.limit = run->kernel->options.stack_limit;
     } else {
         describe_race(run, report, step, finding);
     }

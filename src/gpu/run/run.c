@@ -50,8 +50,9 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     GpuContext *context = &run->context;
     uint64_t blocks = dim3_volume(run->launch->grid);
     uint32_t block_shift = CELL_SITE_SHIFT + bits_for(MAX(arrlenu(kernel->sites), OTHER_SITES));
-    uint32_t room = 64 - block_shift - (kernel->analysis.has_barriers ? LEAST_BARRIER_BITS : 1);
-    uint32_t block_bits = MIN(bits_for(blocks), room);
+    uint32_t free_bits =
+        64 - block_shift - (kernel->analysis.has_barriers ? LEAST_BARRIER_BITS : 1);
+    uint32_t block_bits = MIN(bits_for(blocks), free_bits);
     context->block_mask = ((1ULL << block_bits) - 1) << block_shift;
     context->barrier_step = 1ULL << (block_shift + block_bits);
 
@@ -82,7 +83,7 @@ typedef struct {
 // argument that points outside its array, as for indices that start at 1.
 static Use use_of_all(const GpuRun *run)
 {
-    if (run->kernel->analysis.written.is_unknown)
+    if (run->kernel->analysis.written & ROOT_UNKNOWN)
         return (Use){true, true};
     uint64_t placed = 0, adrift = 0;
     for (uint32_t root = 0; root < run->kernel->argument_roots; root++) {
@@ -96,8 +97,7 @@ static Use use_of_all(const GpuRun *run)
     Use use = {0};
     for (ptrdiff_t i = 0; adrift && i < arrlen(run->kernel->sites); i++) {
         const Step *step = run->kernel->sites[i];
-        if (step->provenance.parameters & adrift && !(step->provenance.parameters & placed) &&
-            !step->provenance.variable && !step->provenance.is_unknown)
+        if (step->access.roots & adrift && !(step->access.roots & (placed | ~ARGUMENT_ROOTS)))
             use = (Use){true, use.is_written || step->writes};
     }
     return use;
@@ -111,8 +111,8 @@ static Use use_of(const GpuRun *run, const Allocation *allocation, Use use)
             continue;
         use.is_reached = true;
         use.is_written |= root < run->kernel->argument_roots
-                              ? analysis->written.parameters >> root & 1
-                              : analysis->writes_variables;
+                              ? analysis->written >> root & 1
+                              : (analysis->written & ROOT_VARIABLE) != 0;
     }
     use.is_written &= allocation->kind != MEMORY_CONSTANT;
     return use;
@@ -342,9 +342,8 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
         }
         gpu_report(run, report, MAX(counts[report->site * REPORT_KINDS + report->kind], 1));
         if (report->kind == REPORT_ABORT)
-            state = opcode_is(run->kernel->sites[report->site]->instruction->opcode, "call")
-                        ? LAUNCH_ASSERTED
-                        : LAUNCH_TRAPPED;
+            state = gpu_abort_cause(run, report) == CAUSE_ASSERTION_FAILED ? LAUNCH_ASSERTED
+                                                                           : LAUNCH_TRAPPED;
         report->self = 0;
     }
     free(counts);

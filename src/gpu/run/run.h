@@ -32,3 +32,4 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count);
 uint64_t gpu_touched_bytes(const GpuRegion *region);
 // Adds what the launch has touched in one allocation.
 void gpu_take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches);
+Cause gpu_abort_cause(const GpuRun *run, const GpuReport *report);

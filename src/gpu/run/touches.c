@@ -25,22 +25,20 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
     bool is_sure = false;
     FOR_EACH (site, run->kernel->sites) {
         const Step *step = *site;
-        if (step->kind != STEP_ACCESS || bitmap_of(step->touch) != bitmap ||
+        if (step->kind != STEP_ACCESS || bitmap_of(step->access.touch) != bitmap ||
             step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
         int root = analysis_root(step);
-        const PtxVariable *variable = step->provenance.variable;
-        const Allocation *source =
-            root >= 0 ? gpu_root_allocation(run, (uint32_t)root)
-            : variable && !step->provenance.is_unknown && !step->provenance.parameters
-                ? allocation_at(variable->address)
-                : NULL;
+        const PtxVariable *variable = analysis_variable(step);
+        const Allocation *source = root >= 0  ? gpu_root_allocation(run, (uint32_t)root)
+                                   : variable ? allocation_at(variable->address)
+                                              : NULL;
         if (source && source != allocation)
             continue;
         found.site = is_sure ? found.site : step->instruction->site;
         is_sure |= source != NULL;
-        found.kinds |= 1U << step->touch;
-        found.timing |= step->timing;
+        found.kinds |= 1U << step->access.touch;
+        found.timing |= step->access.timing;
     }
     // A volatile write conflicts with more than the other kinds, which may have set these bits.
     if (found.kinds & 1U << TOUCH_VOLATILE && found.kinds != 1U << TOUCH_VOLATILE)

@@ -92,7 +92,7 @@ static void thin_out_observers(Stamp *stamps, const BlockOrder *order)
 void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, Stamp access)
 {
     Stamp **stamps =
-        stamp_strength(access) == STRENGTH_PLAIN ? &access_set->plain : &access_set->strong;
+        stamp_atomicity(access) == STRENGTH_PLAIN ? &access_set->plain : &access_set->strong;
     if (arrlen(*stamps) && arrlast(*stamps) == access)
         return;
     if (arrlenu(*stamps) >= MAX(access_set->tidy_at, FIRST_TIDY)) {
@@ -104,6 +104,6 @@ void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, 
     }
     arrput(*stamps, access);
     access_set->has_writes |= stamp_writes(access);
-    access_set->strengths |= 1U << stamp_strength(access);
+    access_set->atomicities |= 1U << stamp_atomicity(access);
     memset(access_set->known_at, 0, sizeof access_set->known_at);
 }

@@ -9,7 +9,7 @@ enum { ACCESS_SET_MEMOS = 4 };
 
 typedef struct {
     Stamp *plain, *strong; // stb_ds arrays, oldest first
-    uint32_t strengths;    // a bit for each strength that has been added
+    uint32_t atomicities;  // a bit for each Atomicity that has been added
     uint32_t tidy_at;      // the size at which redundant stamps are next dropped
     bool has_writes;       // so its reads are observers
     // Cache: the barrier times of recent blocks that found every access here ordered before them.
@@ -29,11 +29,11 @@ static inline Stamp access_set_stamp(const AccessSet *access_set)
     return ACCESS_SET_MARK + (uintptr_t)access_set;
 }
 
-// Whether `earlier` conflicts with the same accesses as one of equal strength in this block would.
+// Whether `earlier` conflicts with the same accesses as one of equal atomicity in this block would.
 // With block-scope atomics, it matters which block a strong (atomic or volatile) access came from.
 static inline bool scopes_agree(const BlockOrder *order, Stamp earlier)
 {
-    return !order->timeline->has_block_atomics || stamp_strength(earlier) == STRENGTH_PLAIN ||
+    return !order->timeline->has_block_atomics || stamp_atomicity(earlier) == STRENGTH_PLAIN ||
            order_block_of(order, earlier) == order->block;
 }
 

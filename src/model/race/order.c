@@ -59,7 +59,7 @@ static Time tick(BlockOrder *order, WarpOrder *warp)
 static void knowledge_join(Knowledge *knowledge, const Knowledge *other)
 {
     clock_join(&knowledge->acquired, other->acquired);
-    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++) {
         clock_join(&knowledge->observed[scope], other->observed[scope]);
         clock_join(&knowledge->released[scope], other->released[scope]);
     }
@@ -68,7 +68,7 @@ static void knowledge_join(Knowledge *knowledge, const Knowledge *other)
 void knowledge_clear(Knowledge *knowledge)
 {
     clock_clear(&knowledge->acquired);
-    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++) {
         clock_clear(&knowledge->observed[scope]);
         clock_clear(&knowledge->released[scope]);
     }
@@ -245,11 +245,11 @@ void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *
 
 // --- Fences
 
-void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope)
+void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope)
 {
     FOR_LANES_IN (lane, lanes) {
         Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
-        for (Scope within = 0; within <= scope; within++) {
+        for (ClockScope within = 0; within <= scope; within++) {
             clock_join(&own->acquired, order->common.observed[within]);
             clock_join(&own->acquired, own->observed[within]);
             clock_clear(&own->observed[within]);
@@ -257,7 +257,7 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
     }
 }
 
-void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope)
+void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope)
 {
     tick(order, &order->warps[warp]);
     Clock *block_past = past_of_block(order);
@@ -265,7 +265,7 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope
         Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
         Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
         clock_join(&past, block_past);
-        for (Scope within = 0; within <= scope; within++) {
+        for (ClockScope within = 0; within <= scope; within++) {
             clock_clear(&own->released[within]); // the new clock covers the old
             clock_join(&own->released[within], past);
         }
@@ -300,7 +300,7 @@ Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)
         return acquired;
     const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
     uint32_t block = order_block_of(order, earlier);
-    for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
+    for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++)
         if (clock_knows(own->observed[scope], block, earlier) ||
             clock_knows(order->common.observed[scope], block, earlier))
             return ORDER_UNFENCED;

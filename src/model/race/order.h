@@ -23,13 +23,19 @@ typedef struct {
     bool has_block_atomics;
 } Timeline;
 
-typedef enum { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT } Scope;
+// A launch has no clusters and runs on one device, so every wider scope shares the device's clocks.
+typedef enum { CLOCKS_OF_BLOCK, CLOCKS_OF_DEVICE, CLOCK_SCOPES } ClockScope;
+
+static inline ClockScope clock_scope(Scope scope)
+{
+    return scope == SCOPE_BLOCK ? CLOCKS_OF_BLOCK : CLOCKS_OF_DEVICE;
+}
 
 // Which accesses of other threads happen before a thread's next access.
 typedef struct {
     Clock *acquired;
-    Clock *observed[SCOPE_COUNT]; // from flags that it read; its next fence acquires them
-    Clock *released[SCOPE_COUNT]; // by its earlier fences; its next flag write publishes them
+    Clock *observed[CLOCK_SCOPES]; // from flags that it read; its next fence acquires them
+    Clock *released[CLOCK_SCOPES]; // by its earlier fences; its next flag write publishes them
 } Knowledge;
 
 typedef struct {
@@ -72,8 +78,8 @@ void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *
 void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *rendezvous);
 void knowledge_clear(Knowledge *knowledge);
 
-void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
-void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Scope scope);
+void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope);
+void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope);
 
 // The clock that a release by the thread would publish now. The caller owns the reference.
 Clock *order_past_to_release(BlockOrder *order, uint32_t thread);

@@ -28,7 +28,7 @@ static bool is_past(const Trial *trial, Stamp earlier)
 
 static bool is_plain(Stamp stamp)
 {
-    return stamp_strength(stamp) == STRENGTH_PLAIN;
+    return stamp_atomicity(stamp) == STRENGTH_PLAIN;
 }
 
 // How far apart two threads are: 0 in one warp, 1 in one block, 2 in different blocks.
@@ -44,7 +44,7 @@ static int distance(const BlockOrder *order, Stamp a, Stamp b)
 static Conflict conflict_if_unordered(const Trial *trial, Stamp earlier)
 {
     bool same_block = order_block_of(trial->order, earlier) == trial->order->block;
-    return conflict_between(stamp_strength(earlier), stamp_strength(trial->stamp), same_block);
+    return conflict_between(stamp_atomicity(earlier), stamp_atomicity(trial->stamp), same_block);
 }
 
 static Conflict conflict_with(const Trial *trial, Stamp earlier, Order order)
@@ -58,7 +58,7 @@ static Conflict conflict_with(const Trial *trial, Stamp earlier, Order order)
         return conflict == CONFLICT_PEEK && !both_write ? CONFLICT_NONE : CONFLICT_UNFENCED;
     if (!both_write)
         return conflict;
-    return conflict_of_writes(conflict, stamp_strength(earlier), stamp_strength(trial->stamp),
+    return conflict_of_writes(conflict, stamp_atomicity(earlier), stamp_atomicity(trial->stamp),
                               trial->access->updates, trial->access->unchanged);
 }
 
@@ -103,10 +103,10 @@ static Order judge_all(Trial *trial, const Stamp *stamps, Side side)
     return weakest;
 }
 
-static bool could_conflict(uint32_t strengths, Strength strength)
+static bool could_conflict(uint32_t atomicities, Atomicity atomicity)
 {
-    for (Strength other = STRENGTH_VOLATILE; other < STRENGTH_COUNT; other++)
-        if (strengths >> other & 1 && conflict_between(other, strength, false))
+    for (Atomicity other = STRENGTH_VOLATILE; other < ATOMICITY_COUNT; other++)
+        if (atomicities >> other & 1 && conflict_between(other, atomicity, false))
             return true;
     return false;
 }
@@ -119,7 +119,8 @@ static bool judge_access_set(Trial *trial, AccessSet *access_set, Side side)
     if (*memo == trial->order->barrier)
         return true;
     Order weakest = judge_all(trial, access_set->plain, side);
-    if (access_set->strong && !could_conflict(access_set->strengths, stamp_strength(trial->stamp)))
+    if (access_set->strong &&
+        !could_conflict(access_set->atomicities, stamp_atomicity(trial->stamp)))
         return false;
     Order strong = judge_all(trial, access_set->strong, side);
     if (MIN(weakest, strong) == ORDER_FOR_BLOCK)
@@ -167,7 +168,7 @@ static bool stands_for(const Trial *trial, Stamp earlier)
 {
     if (!earlier || stamp_time(earlier) < trial->stale)
         return true;
-    bool is_alike = stamp_strength(earlier) == stamp_strength(trial->stamp);
+    bool is_alike = stamp_atomicity(earlier) == stamp_atomicity(trial->stamp);
     if (is_alike && trial->access->observes && stamp_writes(trial->stamp) &&
         !trial->order->timeline->has_block_atomics)
         return true;
@@ -195,8 +196,8 @@ static void remember(const Trial *trial, Witnesses *witnesses)
             return;
         }
         if (!trial->order->timeline->has_partial_order &&
-            stamp_strength(newer) == stamp_strength(stamp) &&
-            stamp_strength(older) == stamp_strength(stamp)) {
+            stamp_atomicity(newer) == stamp_atomicity(stamp) &&
+            stamp_atomicity(older) == stamp_atomicity(stamp)) {
             keep_furthest(trial, witnesses);
             return;
         }
@@ -217,7 +218,7 @@ static void remember_observation(const Trial *trial, Witnesses *writes)
     AccessSet *access_set = gather(trial, writes);
     // A chain of atomics that each read the previous one's value needs only its last.
     if (stamp_writes(trial->stamp) && !trial->order->timeline->has_block_atomics &&
-        !(access_set->strengths >> STRENGTH_VOLATILE & 1) && arrlen(access_set->strong) > 1)
+        !(access_set->atomicities >> STRENGTH_VOLATILE & 1) && arrlen(access_set->strong) > 1)
         arrdeln(access_set->strong, 0, arrlen(access_set->strong) - 1);
     else
         access_set_add(access_set, trial->order, trial->stale, trial->stamp & ~(Stamp)STAMP_WRITES);

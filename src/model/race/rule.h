@@ -12,6 +12,17 @@
 #define RULE static inline
 #endif
 
+// A strength and a scope, in the three bits that shadow memory has for them. Within one launch, the
+// rule needs to know of a scope only whether it is an atomic's own block.
+typedef unsigned Atomicity;
+enum { ATOMIC_IN_BLOCK = STRENGTH_COUNT, ATOMICITY_COUNT };
+
+RULE Atomicity atomicity_of(Strength strength, Scope scope)
+{
+    return strength == STRENGTH_ATOMIC && scope == SCOPE_BLOCK ? (Atomicity)ATOMIC_IN_BLOCK
+                                                               : (Atomicity)strength;
+}
+
 // From the mildest to the worst.
 typedef enum {
     CONFLICT_NONE,
@@ -23,16 +34,16 @@ typedef enum {
 } Conflict;
 
 // Classifies two unordered accesses to the same byte, at least one of which is a write.
-RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
+RULE Conflict conflict_between(Atomicity a, Atomicity b, bool same_block)
 {
     if (a == STRENGTH_PLAIN || b == STRENGTH_PLAIN)
         return CONFLICT_RACE;
-    if (!same_block && (a == STRENGTH_BLOCK_ATOMIC || b == STRENGTH_BLOCK_ATOMIC))
+    if (!same_block && (a == ATOMIC_IN_BLOCK || b == ATOMIC_IN_BLOCK))
         return CONFLICT_RACE;
     if (a != STRENGTH_VOLATILE && b != STRENGTH_VOLATILE)
         return CONFLICT_NONE;
     // A volatile word is a valid flag only to an access that polls, swaps or exchanges it.
-    Strength other = a == STRENGTH_VOLATILE ? b : a;
+    Atomicity other = a == STRENGTH_VOLATILE ? b : a;
     if (other == STRENGTH_PEEK || other == STRENGTH_ACCUMULATION)
         return CONFLICT_PEEK;
     return other == STRENGTH_VOLATILE ? CONFLICT_VOLATILE : CONFLICT_NONE;
@@ -40,7 +51,7 @@ RULE Conflict conflict_between(Strength a, Strength b, bool same_block)
 
 // Refines `conflict` where both accesses write. `updates`: the later is the store of a volatile
 // read-modify-write. `is_same`: it writes the value that was already there.
-RULE Conflict conflict_of_writes(Conflict conflict, Strength a, Strength b, bool updates,
+RULE Conflict conflict_of_writes(Conflict conflict, Atomicity a, Atomicity b, bool updates,
                                  bool is_same)
 {
     if (updates || a == STRENGTH_ACCUMULATION || b == STRENGTH_ACCUMULATION)

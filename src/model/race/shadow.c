@@ -142,7 +142,7 @@ Signal **shadow_signal(Shadow *shadow, uint32_t offset)
         leave_rows(shadow);
     Signal **signal = &shadow->signals[offset / 4];
     Stamp last_write = stamp_in(shadow->first[SIDE_WRITES], offset >> shadow->grain);
-    if (last_write && stamp_strength(last_write) == STRENGTH_PLAIN && shadow_follows_words(shadow))
+    if (last_write && stamp_atomicity(last_write) == STRENGTH_PLAIN && shadow_follows_words(shadow))
         signal_clear(signal);
     return signal;
 }
@@ -282,8 +282,8 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
     if (!second || stamp_access_set(second) || order->timeline->has_partial_order)
         return false;
     Stamp first = shadow->first[side][cell];
-    if (stamp_strength(first) != stamp_strength(stamp) ||
-        stamp_strength(second) != stamp_strength(stamp) ||
+    if (stamp_atomicity(first) != stamp_atomicity(stamp) ||
+        stamp_atomicity(second) != stamp_atomicity(stamp) ||
         !is_side_settled(shadow, side == SIDE_READS ? SIDE_WRITES : SIDE_READS, cell, stamp, ages))
         return false;
     uint32_t block = order_block_of(order, first);
@@ -326,7 +326,7 @@ LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes)
 {
     KnownAges ages = known_ages(shadow, order);
-    bool is_plain = stamp_strength(stamp) == STRENGTH_PLAIN;
+    bool is_plain = stamp_atomicity(stamp) == STRENGTH_PLAIN;
     fit_grain(shadow, size);
     uint32_t grain = shadow->grain, cells = size >> grain;
     if (is_plain && cells == 1)

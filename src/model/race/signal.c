@@ -6,7 +6,7 @@ enum { MOST_PHASES = 16 }; // the first and the latest ones are kept
 typedef struct {
     uint64_t thread; // with its block
     Clock *past;
-    Scope scope;
+    ClockScope scope;
 } Release;
 
 typedef struct {
@@ -45,7 +45,7 @@ void signal_clear(Signal **signal)
 
 // --- Reading
 
-void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
+void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, ClockScope scope,
                  bool acquires)
 {
     if (!signal)
@@ -53,9 +53,10 @@ void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Scope
     Knowledge *own = knowledge_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
     FOR_EACH (entry, signal->for_blocks)
         if (entry->block == order->block)
-            clock_join(acquires ? &own->acquired : &own->observed[SCOPE_BLOCK], entry->clock);
-    if (scope == SCOPE_DEVICE)
-        clock_join(acquires ? &own->acquired : &own->observed[SCOPE_DEVICE], signal->for_device);
+            clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_BLOCK], entry->clock);
+    if (scope == CLOCKS_OF_DEVICE)
+        clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_DEVICE],
+                   signal->for_device);
 }
 
 void signal_add_to(Clock **clock, const Signal *signal)
@@ -103,9 +104,9 @@ static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
     return &arrlast(signal->for_blocks).clock;
 }
 
-static Clock **carried(Signal *signal, const BlockOrder *order, Scope scope)
+static Clock **carried(Signal *signal, const BlockOrder *order, ClockScope scope)
 {
-    return scope == SCOPE_BLOCK ? signal_for_block(signal, order) : &signal->for_device;
+    return scope == CLOCKS_OF_BLOCK ? signal_for_block(signal, order) : &signal->for_device;
 }
 
 static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
@@ -114,7 +115,7 @@ static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
     forget_releases(signal);
     if (last->thread != thread)
         clock_clear(&last->past);
-    for (Scope within = 0; last->past && within <= last->scope; within++)
+    for (ClockScope within = 0; last->past && within <= last->scope; within++)
         clock_join(carried(signal, order, within), last->past);
 }
 
@@ -123,12 +124,12 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     const Knowledge *own = &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
     Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
     // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag.
-    Clock *released[SCOPE_COUNT] = {0};
-    for (Scope within = 0; within < SCOPE_COUNT; within++) {
+    Clock *released[CLOCK_SCOPES] = {0};
+    for (ClockScope within = 0; within < CLOCK_SCOPES; within++) {
         clock_join(&released[within], past && within <= write.scope ? past : own->released[within]);
         clock_join(&released[within], order->common.released[within]);
     }
-    if (!*signal && !released[SCOPE_BLOCK] && !(write.replaces && write.size))
+    if (!*signal && !released[CLOCKS_OF_BLOCK] && !(write.replaces && write.size))
         return;
     *signal = *signal ?: NEW(Signal);
 
@@ -139,7 +140,7 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     uint64_t thread = (uint64_t)order->block << 32 | write.thread;
     if (write.replaces)
         replace(*signal, order, thread);
-    for (Scope within = 0; within < SCOPE_COUNT; within++)
+    for (ClockScope within = 0; within < CLOCK_SCOPES; within++)
         if (released[within])
             clock_absorb(carried(*signal, order, within), released[within]);
     if (past) {

@@ -20,7 +20,7 @@ typedef struct {
 // An atomic or volatile write.
 typedef struct {
     uint32_t thread;
-    Scope scope;
+    ClockScope scope;
     bool releases;
     bool replaces;     // a store, so it keeps only its own thread's last release
     bool begins_phase; // known for certain, as for the first arrival at an mbarrier
@@ -28,7 +28,7 @@ typedef struct {
     uint64_t old_value;
 } FlagWrite;
 
-void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Scope scope,
+void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, ClockScope scope,
                  bool acquires);
 void signal_write(BlockOrder *order, Signal **signal, FlagWrite write);
 void signal_clear(Signal **signal);

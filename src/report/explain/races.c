@@ -91,8 +91,9 @@ static bool diagnose_copy_in_flight(Draft *draft, UNUSED const Race *race)
 
 static bool diagnose_narrow_atomic(Draft *draft, const Race *race)
 {
-    Strength a = race->first->place->strength, b = race->second->place->strength;
-    if (race->apart != APART_BLOCKS || MIN(a, b) != STRENGTH_BLOCK_ATOMIC)
+    const Place *a = race->first->place, *b = race->second->place;
+    if (race->apart != APART_BLOCKS || MIN(a->strength, b->strength) != STRENGTH_ATOMIC ||
+        MIN(a->scope, b->scope) != SCOPE_BLOCK)
         return false;
     draft_message(draft, "blocks update %s with an atomic that holds within one block only",
                   draft->element);
@@ -248,8 +249,8 @@ static bool diagnose_volatile(Draft *draft, const Race *race)
 
 static bool diagnose_plain_against_atomic(Draft *draft, const Race *race)
 {
-    bool first_is_atomic = race->first->place->strength >= STRENGTH_BLOCK_ATOMIC;
-    if (first_is_atomic == (race->second->place->strength >= STRENGTH_BLOCK_ATOMIC))
+    bool first_is_atomic = race->first->place->strength >= STRENGTH_ATOMIC;
+    if (first_is_atomic == (race->second->place->strength >= STRENGTH_ATOMIC))
         return false;
     const Spot *plain = first_is_atomic ? race->second : race->first;
     draft_message(draft, "%s is %s %s while other threads use it atomically", draft->element,

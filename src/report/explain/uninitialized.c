@@ -68,8 +68,7 @@ void explain_unwritten_memory(Draft *draft)
     const Spot *load = draft->subject;
     MemoryKind kind = draft->record->memory.kind;
     bool is_local = kind == MEMORY_LOCAL;
-    bool accumulates = load->role == ROLE_ATOMIC ||
-                       load->place->strength >= STRENGTH_BLOCK_ATOMIC ||
+    bool accumulates = load->role == ROLE_ATOMIC || load->place->strength >= STRENGTH_ATOMIC ||
                        strcmp(array_mention(&draft->array, load).assignment ?: "=", "=") != 0;
     draft_message(draft, "%s is %s before anything is written to it",
                   is_local ? draft->array.name : draft->element, accumulates ? "updated" : "read");

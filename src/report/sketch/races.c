@@ -19,7 +19,7 @@ static const char *access_words(const Spot *spot)
 {
     if (spot->role != ROLE_ATOMIC)
         return phrase("%s it", draft_does(spot));
-    return spot->place->strength == STRENGTH_BLOCK_ATOMIC
+    return spot->place->strength == STRENGTH_ATOMIC && spot->place->scope == SCOPE_BLOCK
                ? "updates it, atomically for its own block only"
                : "updates it atomically";
 }

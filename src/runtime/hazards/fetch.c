@@ -178,18 +178,27 @@ static bool is_struct_padding(const Gaps *gaps)
     return false;
 }
 
+static Roots parameter_roots(const PtxFunction *kernel, int32_t parameter)
+{
+    Roots roots = 0;
+    for (uint32_t root = 0; root < ROOT_ARGUMENTS; root++)
+        roots |= (Roots)(ptx_parameter_at(kernel, 8ULL * root) == parameter) << root;
+    return roots;
+}
+
 static void describe_launch(const HostState *state, Finding *finding)
 {
     launch_describe(&state->last_launch->launch, finding);
     finding->facts.gaps.parameter = state->last_parameter;
-    FOR_EACH (store, state->last_launch->launch.traits->accesses) {
-        if (!store->writes || store->parameter != state->last_parameter)
+    FOR_EACH (store, state->last_launch->launch.traits->writes) {
+        if (!(store->roots &
+              parameter_roots(state->last_launch->launch.kernel, state->last_parameter)))
             continue;
         finding->facts.gaps.stores++;
         finding->facts.gaps.stride = store->stride;
         if (!state->last_launch_wrote && finding->place_count < FINDING_MAX_PLACES - 1) {
             Place *place = finding_add_site(finding, ROLE_IDLE_STORE, store->site);
-            place->parameter = store->parameter;
+            place->parameter = state->last_parameter;
             place->stride = store->stride;
         }
     }

@@ -1,5 +1,4 @@
 // expect: clean
-// needs-cpu: recursion
 // Expression trees in each thread's own frame are evaluated by virtual calls, which differ from
 // lane to lane and recurse to different depths.
 #include "../case.h"

@@ -66,9 +66,9 @@ static LaneMask some_lanes(Generator *generator)
     return one_in(generator, 4) ? random_bits(&generator->random) | 0xffff : ALL_LANES;
 }
 
-static Scope some_scope(Generator *generator, uint32_t block_share)
+static ClockScope some_scope(Generator *generator, uint32_t block_share)
 {
-    return below(generator, 4) < block_share ? SCOPE_BLOCK : SCOPE_DEVICE;
+    return below(generator, 4) < block_share ? CLOCKS_OF_BLOCK : CLOCKS_OF_DEVICE;
 }
 
 static Step step_of(const Generator *generator, StepKind kind, LaneMask lanes)

@@ -6,9 +6,9 @@ typedef struct {
 } Events;
 
 typedef struct {
-    Events past;                // before it in causality order
-    Events fenced[SCOPE_COUNT]; // before a release fence of at least this scope
-    Events seen[SCOPE_COUNT];   // what an acquire fence of at least this scope would add
+    Events past;                 // before it in causality order
+    Events fenced[CLOCK_SCOPES]; // before a release fence of at least this scope
+    Events seen[CLOCK_SCOPES];   // what an acquire fence of at least this scope would add
 } View;
 
 // The release patterns that a write ends or passes on, by who is morally strong with their heads.
@@ -51,7 +51,7 @@ static void join(Events *events, const Events *other)
 static void join_views(View *view, const View *other)
 {
     join(&view->past, &other->past);
-    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++) {
         join(&view->fenced[scope], &other->fenced[scope]);
         join(&view->seen[scope], &other->seen[scope]);
     }
@@ -70,7 +70,7 @@ static bool overlaps(const Event *earlier, const Step *step, uint32_t offset, ui
 static bool are_morally_strong(const Step *a, const Step *b)
 {
     return a->is_atomic && b->is_atomic &&
-           (a->block == b->block || (a->scope == SCOPE_DEVICE && b->scope == SCOPE_DEVICE));
+           (a->block == b->block || (a->scope == CLOCKS_OF_DEVICE && b->scope == CLOCKS_OF_DEVICE));
 }
 
 // The write that an atomic reads its first byte from, or else replaces; if any.
@@ -90,24 +90,24 @@ static void receive(View *view, const Step *step, const Event *source)
         !are_morally_strong(&source->step, step))
         return;
     const Released *released = &source->released;
-    join(&view->seen[SCOPE_BLOCK], &released->for_block[step->block]);
-    join(&view->seen[SCOPE_DEVICE], &released->for_device);
+    join(&view->seen[CLOCKS_OF_BLOCK], &released->for_block[step->block]);
+    join(&view->seen[CLOCKS_OF_DEVICE], &released->for_device);
     if (step->acquires)
         join(&view->past, &released->for_block[step->block]);
-    if (step->acquires && step->scope == SCOPE_DEVICE)
+    if (step->acquires && step->scope == CLOCKS_OF_DEVICE)
         join(&view->past, &released->for_device);
 }
 
 static void send(const View *view, const Step *step, Released *released)
 {
-    join(&released->for_block[step->block], &view->fenced[SCOPE_BLOCK]);
-    join(&released->for_device, &view->fenced[SCOPE_DEVICE]);
+    join(&released->for_block[step->block], &view->fenced[CLOCKS_OF_BLOCK]);
+    join(&released->for_device, &view->fenced[CLOCKS_OF_DEVICE]);
 }
 
 static void release(const Event *event, Released *released)
 {
     join(&released->for_block[event->step.block], &event->past);
-    if (event->step.scope == SCOPE_DEVICE)
+    if (event->step.scope == CLOCKS_OF_DEVICE)
         join(&released->for_device, &event->past);
     released->last_release = event;
 }
@@ -165,9 +165,9 @@ static bool take_access(Model *model, const Step *step, uint32_t lane)
 
 static void take_fence(View *view, const Step *step)
 {
-    for (Scope scope = 0; step->acquires && scope <= step->scope; scope++)
+    for (ClockScope scope = 0; step->acquires && scope <= step->scope; scope++)
         join(&view->past, &view->seen[scope]);
-    for (Scope scope = 0; step->releases && scope <= step->scope; scope++)
+    for (ClockScope scope = 0; step->releases && scope <= step->scope; scope++)
         join(&view->fenced[scope], &view->past);
 }
 

@@ -15,23 +15,23 @@ static void note_synchronisation(Timeline *timeline, const Trace *trace)
 {
     for (const Step *step = trace->steps; step < trace->steps + trace->length; step++) {
         timeline->has_clocks |= step->acquires || step->releases || step->kind == STEP_ARRIVE;
-        timeline->has_block_atomics |= step->is_atomic && step->scope == SCOPE_BLOCK;
+        timeline->has_block_atomics |= step->is_atomic && step->scope == CLOCKS_OF_BLOCK;
         timeline->has_partial_order |= step->kind == STEP_SYNC_WARP && step->lanes != ALL_LANES;
     }
     timeline->has_partial_order |= timeline->has_clocks;
 }
 
-static Strength strength_of(const Step *step)
+static Atomicity atomicity_in(const Step *step)
 {
     if (!step->is_atomic)
         return STRENGTH_PLAIN;
-    return step->scope == SCOPE_BLOCK && !step->is_shared ? STRENGTH_BLOCK_ATOMIC : STRENGTH_ATOMIC;
+    return step->scope == CLOCKS_OF_BLOCK && !step->is_shared ? ATOMIC_IN_BLOCK : STRENGTH_ATOMIC;
 }
 
 static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, const Access *access)
 {
     uint32_t thread = stamp_thread(access->stamp);
-    Scope scope = step->is_shared ? SCOPE_BLOCK : step->scope;
+    ClockScope scope = step->is_shared ? CLOCKS_OF_BLOCK : step->scope;
     bool is_flag = order->timeline->has_clocks && step->is_atomic;
     Signal **signal = is_flag ? shadow_signal(shadow, access->offset) : NULL;
 
@@ -48,7 +48,7 @@ static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, cons
 
 static Stamp stamp_of(const BlockOrder *order, const Step *step, uint32_t number, uint32_t lane)
 {
-    return stamp_new(order->warps[step->warp].now, number, strength_of(step),
+    return stamp_new(order->warps[step->warp].now, number, atomicity_in(step),
                      step->kind != STEP_LOAD, step->warp * WARP_SIZE + lane);
 }
 
@@ -59,7 +59,7 @@ static bool judge_warp(Shadow *shadow, BlockOrder *order, const Step *step, uint
         offsets[lane] = step_offset(step, lane);
     LaneMask lanes = step->lanes;
     bool is_blind_atomic =
-        strength_of(step) == STRENGTH_ATOMIC && step->kind == STEP_UPDATE && !step->uses_value;
+        atomicity_in(step) == STRENGTH_ATOMIC && step->kind == STEP_UPDATE && !step->uses_value;
     if (!step->is_atomic && step->stride == step->size)
         lanes = shadow_access_line(shadow, order, stamp_of(order, step, number, 0), step->size,
                                    (int32_t)step->offset, lanes);

@@ -7,8 +7,8 @@
 // A step is its kind, block, warp and lanes, and then these.
 #define DATA .offset = 16, .size = 4
 #define PLAIN_FLAG .size = 4
-#define BLOCK_FLAG .size = 4, .is_atomic = true, .scope = SCOPE_BLOCK
-#define FLAG .size = 4, .is_atomic = true, .scope = SCOPE_DEVICE
+#define BLOCK_FLAG .size = 4, .is_atomic = true, .scope = CLOCKS_OF_BLOCK
+#define FLAG .size = 4, .is_atomic = true, .scope = CLOCKS_OF_DEVICE
 #define OTHER_FLAG FLAG, .offset = 4
 #define USED .uses_value = true
 #define ACQUIRE .acquires = true
@@ -85,7 +85,7 @@ static void test_a_fence_reaches_further_than_its_flag(void)
 {
     EXPECT_RACE(false,
                 {STEP_STORE, 0, 0, 1, DATA},
-                {STEP_FENCE, 0, 0, 1, .scope = SCOPE_DEVICE, RELEASE},
+                {STEP_FENCE, 0, 0, 1, .scope = CLOCKS_OF_DEVICE, RELEASE},
                 {STEP_UPDATE, 0, 0, 1, BLOCK_FLAG},
                 {STEP_UPDATE, 0, 1, 1, FLAG, USED, RELEASE},
                 {STEP_STORE, 0, 1, 1, OTHER_FLAG, RELEASE}, // orders the updates, but not the data

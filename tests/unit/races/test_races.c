@@ -12,17 +12,18 @@
 enum { DEFAULT_COUNT = 5000 };
 
 // Each takes something away from a step, and says whether there was any.
-#define WEAKENINGS(X)                                                                            \
-    X(barriers, step->kind == STEP_BARRIER, drop(step))                                          \
-    X(counted_barriers, step->kind == STEP_OPEN, step->waiting_warps = 0)                        \
-    X(whole_warp_syncs, step->kind == STEP_SYNC_WARP && step->lanes == ALL_LANES, drop(step))    \
-    X(partial_warp_syncs, step->kind == STEP_SYNC_WARP && step->lanes != ALL_LANES, drop(step))  \
-    X(block_fences, step->kind == STEP_FENCE && step->scope == SCOPE_BLOCK, drop(step))          \
-    X(device_fences, step->kind == STEP_FENCE && step->scope == SCOPE_DEVICE,                    \
-      step->scope = SCOPE_BLOCK)                                                                 \
-    X(acquires, step->is_atomic && step->acquires, step->acquires = false)                       \
-    X(releases, step->is_atomic && step->releases, step->releases = false)                       \
-    X(device_atomics, step->is_atomic && step->scope == SCOPE_DEVICE, step->scope = SCOPE_BLOCK) \
+#define WEAKENINGS(X)                                                                           \
+    X(barriers, step->kind == STEP_BARRIER, drop(step))                                         \
+    X(counted_barriers, step->kind == STEP_OPEN, step->waiting_warps = 0)                       \
+    X(whole_warp_syncs, step->kind == STEP_SYNC_WARP && step->lanes == ALL_LANES, drop(step))   \
+    X(partial_warp_syncs, step->kind == STEP_SYNC_WARP && step->lanes != ALL_LANES, drop(step)) \
+    X(block_fences, step->kind == STEP_FENCE && step->scope == CLOCKS_OF_BLOCK, drop(step))     \
+    X(device_fences, step->kind == STEP_FENCE && step->scope == CLOCKS_OF_DEVICE,               \
+      step->scope = CLOCKS_OF_BLOCK)                                                            \
+    X(acquires, step->is_atomic && step->acquires, step->acquires = false)                      \
+    X(releases, step->is_atomic && step->releases, step->releases = false)                      \
+    X(device_atomics, step->is_atomic && step->scope == CLOCKS_OF_DEVICE,                       \
+      step->scope = CLOCKS_OF_BLOCK)                                                            \
     X(observations, step->uses_value, step->uses_value = false)
 
 // What is left is a load by no lane.

@@ -15,7 +15,7 @@ static void print_step(const Step *step)
            names[step->kind]);
     if (step->is_atomic || step->kind == STEP_FENCE)
         printf(".%s.%s", orders[step->acquires][step->releases],
-               step->scope == SCOPE_BLOCK ? "cta" : "gpu");
+               step->scope == CLOCKS_OF_BLOCK ? "cta" : "gpu");
     if (step_is_access(step))
         printf(".%s.b%u [%u + %u * lane]%s", step->is_shared ? "shared" : "global", 8 * step->size,
                step->offset, step->stride, step->uses_value ? ", value used" : "");

@@ -29,7 +29,7 @@ typedef struct {
     uint32_t block, warp;
     LaneMask lanes;
     uint32_t waiting_warps; // of STEP_OPEN, as a mask
-    Scope scope;            // of an atomic or a fence
+    ClockScope scope;       // of an atomic or a fence
     bool acquires, releases;
     bool is_shared, is_atomic, uses_value;
     uint32_t offset, stride, size; // lane i is at offset + i * stride

@@ -1,7 +1,7 @@
 // The conversions of a printf format, and whether the values that are passed fit them.
 #pragma once
 
-#include "cpu/exec/kernel.h"
+#include "model/traits.h"
 
 typedef struct {
     const char *start, *length, *end; // its '%', any size such as "ll", and past its letter
@@ -12,6 +12,6 @@ typedef struct {
 Conversion format_parse(const char *start);
 // The type that a conversion takes, after an int for each `*`; of size 0 if it takes no argument.
 OperandType format_wants(Conversion conversion);
-bool format_disagrees(const PrintfArguments *passed, uint32_t index, OperandType wanted);
-void format_describe(const PrintfArguments *passed, uint32_t index, const char *format,
+bool format_disagrees(const PrintfCall *passed, uint32_t index, OperandType wanted);
+void format_describe(const PrintfCall *passed, uint32_t index, const char *format,
                      Conversion conversion, Finding *finding);

@@ -1,10 +1,10 @@
 // Orders a function's blocks so that every branch goes forward, except those that repeat a loop,
-// and each loop is in one piece. Running the lowest group of lanes then makes those who leave a
-// loop or a branch early wait for the rest.
+// and each loop is in one piece. The analyses can then go by positions. The CPU engine runs the
+// lanes that are at the lowest position, so those that leave a loop or a branch early wait.
 //
 // The loops are the graph's strongly connected parts, and inner loops are those that remain of a
 // part without its first block.
-#include "cpu/analysis/graph.h"
+#include "ir/passes.h"
 
 typedef struct {
     uint32_t region;  // only blocks of the region being ordered are visited
@@ -14,7 +14,7 @@ typedef struct {
 } Node;
 
 typedef struct {
-    Graph graph;
+    Cfg graph;
     Node *nodes;
     uint32_t regions;
     uint32_t *order;
@@ -83,30 +83,30 @@ static void place(Arranger *arranger, uint32_t head, uint32_t region)
     arrfree(parts);
 }
 
-void arrange(Code *code)
+Instruction *arrange(const Instruction *code)
 {
-    Arranger arranger = {.graph = graph_build(code), .regions = 1};
-    uint32_t count = (uint32_t)arrlen(arranger.graph.blocks), first_label = code->labels;
-    arranger.nodes = NEW_ARRAY(Node, count);
-    for (uint32_t i = 0; i < count; i++)
+    Arranger arranger = {.graph = cfg_of(code), .regions = 1};
+    const BasicBlock *blocks = arranger.graph.blocks;
+    arranger.nodes = NEW_ARRAY(Node, arrlen(blocks));
+    for (ptrdiff_t i = 0; i < arrlen(blocks); i++)
         arranger.nodes[i].region = 1;
     place(&arranger, 0, 1);
 
-    Op *ops = NULL;
-    code->labels += count;
+    Instruction *arranged = NULL;
+    uint32_t *moved = NEW_ARRAY(uint32_t, arrlen(code));
     FOR_EACH (index, arranger.order) {
-        const BasicBlock *block = &arranger.graph.blocks[*index];
+        const BasicBlock *block = &blocks[*index];
         uint32_t size = block->end - block->start, next = block->successors[0];
-        if (*index && arranger.graph.blocks[*index - 1].successors[0] == *index &&
-            index[-1] != *index - 1)
-            arrput(ops, op_label(first_label + *index));
-        memcpy(arraddnptr(ops, size), &code->ops[block->start], size * sizeof(Op));
+        moved[block->start] = (uint32_t)arrlen(arranged);
+        memcpy(arraddnptr(arranged, size), &code[block->start], size * sizeof *code);
         if (next != NO_BLOCK && (index + 1 == index_end || index[1] != next))
-            arrput(ops, op_jump(first_label + next, code->ops[block->end - 1].site));
+            arrput(arranged, jump_to(block->end, NULL, code[block->end - 1].site));
     }
-    arrfree(code->ops);
-    code->ops = ops;
+    FOR_EACH (instruction, arranged)
+        instruction->target = moved[instruction->target];
+    free(moved);
     arrfree(arranger.order);
     free(arranger.nodes);
-    graph_free(&arranger.graph);
+    cfg_free(&arranger.graph);
+    return arranged;
 }

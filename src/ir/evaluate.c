@@ -1,0 +1,129 @@
+// Works out the integer and address arithmetic on which an unoptimized build's branches and frame
+// accesses depend. Anything else is unknown.
+#include "ir/passes.h"
+
+static const Constant UNKNOWN = {0};
+
+static Constant number(uint64_t bits)
+{
+    return (Constant){true, NULL, bits};
+}
+
+Constant constant_as(Constant constant, TypeName type)
+{
+    uint32_t spare = 64 - MIN(TYPES[type].bits, 64);
+    if (!constant.is_known || !type || TYPES[type].bits > 64 || (constant.variable && spare))
+        return UNKNOWN;
+    if (type == TYPE_pred)
+        return number(constant.bits != 0);
+    constant.bits = TYPES[type].type.class == 's'
+                        ? (uint64_t)((int64_t)(constant.bits << spare) >> spare)
+                        : constant.bits << spare >> spare;
+    return constant;
+}
+
+Constant constant_of(const Analyzer *analyzer, const PtxOperand *operand)
+{
+    Constant constant = UNKNOWN;
+    if (operand->kind == PTX_REGISTER && !operand->selector)
+        constant = analyzer->ir->constants[operand->index];
+    else if (operand->kind == PTX_ADDRESS && operand->count == 1)
+        constant = constant_of(analyzer, operand->items);
+    else if (operand->kind == PTX_INTEGER || operand->kind == PTX_VARIABLE)
+        constant = (Constant){true, operand->kind == PTX_VARIABLE ? operand->variable : NULL, 0};
+    else if (operand->kind == PTX_FLOAT32 || operand->kind == PTX_FLOAT64) // only zero is of use
+        constant.is_known = !operand->integer;
+    constant.bits += (uint64_t)operand->integer;
+    constant.bits = operand->negated ? !constant.bits : constant.bits;
+    return constant;
+}
+
+static Constant compare(const Opcode *opcode, Constant a, Constant b)
+{
+    bool is_signed = TYPES[opcode_type(opcode)].type.class == 's';
+    bool is_less = is_signed ? (int64_t)a.bits < (int64_t)b.bits : a.bits < b.bits;
+    bool is_equal = a.bits == b.bits && !a.variable;
+    if (b.variable || (a.variable && b.bits)) // an address is only known not to be null
+        return UNKNOWN;
+    if (opcode_has(opcode, MOD_eq) || opcode_has(opcode, MOD_ne))
+        return number(is_equal == opcode_has(opcode, MOD_eq));
+    if (!a.variable && (opcode_has(opcode, MOD_lt) || opcode_has(opcode, MOD_ge)))
+        return number(is_less == opcode_has(opcode, MOD_lt));
+    if (!a.variable && (opcode_has(opcode, MOD_le) || opcode_has(opcode, MOD_gt)))
+        return number((is_less || is_equal) == opcode_has(opcode, MOD_le));
+    return UNKNOWN;
+}
+
+// Compilers use `or` to add a small offset to an aligned frame.
+static Constant move_address(PtxOperation operation, Constant a, Constant b)
+{
+    bool adds = operation == PTX_add || (operation == PTX_or && a.variable && !(a.bits & b.bits) &&
+                                         b.bits < a.variable->align);
+    return adds && !(a.variable && b.variable)
+               ? (Constant){true, a.variable ?: b.variable, a.bits + b.bits}
+               : UNKNOWN;
+}
+
+static Constant combine(const Opcode *opcode, uint64_t a, uint64_t b)
+{
+    bool is_signed = TYPES[opcode_type(opcode)].type.class == 's';
+    switch (opcode->operation) {
+    case PTX_add:
+        return number(a + b);
+    case PTX_sub:
+        return number(a - b);
+    case PTX_mul:
+        return opcode_has(opcode, MOD_hi) ? UNKNOWN : number(a * b);
+    case PTX_and:
+        return number(a & b);
+    case PTX_or:
+        return number(a | b);
+    case PTX_xor:
+        return number(a ^ b);
+    case PTX_shl:
+        return b < 64 ? number(a << b) : UNKNOWN;
+    case PTX_shr:
+        return b < 64 ? number(is_signed ? (uint64_t)((int64_t)a >> b) : a >> b) : UNKNOWN;
+    default:
+        return UNKNOWN;
+    }
+}
+
+static bool is_scalar_integer(TypeName type)
+{
+    return TYPES[type].type.class != 'f' && TYPES[type].element == type;
+}
+
+Constant evaluate(const Analyzer *analyzer, const Instruction *instruction)
+{
+    const Opcode *opcode = instruction->opcode;
+    TypeName type = opcode_type(opcode);
+    Constant a = constant_as(constant_of(analyzer, ir_operand(instruction, 1)), type),
+             b = constant_of(analyzer, ir_operand(instruction, 2));
+    b = constant_as(b, OPCODE_IS(opcode, PTX_shl, PTX_shr) ? TYPE_u32 : type);
+    if (opcode->operation == PTX_mov)
+        return a.bits && !is_scalar_integer(type) ? UNKNOWN : a;
+    if (!is_scalar_integer(type) || !is_scalar_integer(opcode->types[0]) ||
+        opcode_has(opcode, MOD_sat) || opcode_has(opcode, MOD_unknown))
+        return UNKNOWN;
+    if (opcode->operation == PTX_selp) {
+        Constant choice = constant_of(analyzer, ir_operand(instruction, 3));
+        return !choice.is_known ? UNKNOWN : choice.bits ? a : b;
+    }
+    if (!a.is_known || instruction->operand_count > 3)
+        return UNKNOWN;
+    if (opcode->operation == PTX_cvta)
+        return a.variable && a.variable->space == opcode->space ? a : UNKNOWN;
+    if (opcode->operation == PTX_cvt)
+        return constant_as(a, opcode->types[0]);
+    if (opcode->operation == PTX_not && !a.variable)
+        return constant_as(number(type == TYPE_pred ? !a.bits : ~a.bits), type);
+    if (!b.is_known)
+        return UNKNOWN;
+    if (opcode->operation == PTX_setp)
+        return compare(opcode, a, b);
+    if (a.variable || b.variable)
+        return move_address(opcode->operation, a, b);
+    return constant_as(combine(opcode, a.bits, b.bits),
+                       opcode_has(opcode, MOD_wide) ? TYPE_u64 : type);
+}

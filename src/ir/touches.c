@@ -1,0 +1,68 @@
+// Says what each access means to other launches and to the host. A flag that they use orders only
+// a part of this kernel: what can come after the wait, or before the signal. Loops are in one
+// piece, so positions in the code tell which.
+#include "ir/passes.h"
+
+typedef struct {
+    uint32_t first, last;
+} Positions;
+
+// The outermost loop around an instruction, or else the instruction. A callee may run at any time.
+static Positions reach_of(const Ir *ir, uint32_t position)
+{
+    Positions reach = {position, position};
+    if (position < ir->start)
+        return (Positions){0, NO_POSITION};
+    for (uint32_t i = position; i < arrlen(ir->code); i++)
+        if (ir->code[i].effect == EFFECT_BRANCH && ir->code[i].target <= reach.first)
+            reach = (Positions){ir->code[i].target, i};
+    return reach;
+}
+
+static void note_scope(KernelTraits *traits, const Instruction *instruction)
+{
+    const MemoryAccess *access = &instruction->access;
+    traits->has_fences |= access->releases && access->scope != SCOPE_BLOCK;
+    traits->has_system_fences |= access->releases && access->scope == SCOPE_SYSTEM;
+    traits->has_system_atomics |=
+        instruction->effect != EFFECT_FENCE && access->scope == SCOPE_SYSTEM;
+}
+
+void classify_touches(Analyzer *analyzer)
+{
+    Ir *ir = analyzer->ir;
+    uint32_t first_wait = NO_POSITION, first_read = NO_POSITION, last_signal = NO_POSITION;
+    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
+        const Instruction *instruction = &ir->code[i];
+        MemoryAccess *access = &ir->code[i].access;
+        if (ir_accesses_memory(instruction) || instruction->effect == EFFECT_FENCE)
+            note_scope(&ir->traits, instruction);
+        if (!ir_accesses_memory(instruction) || access->roots == ROOT_PRIVATE)
+            continue;
+        access->touch = touch_kind(atomicity_of(access->strength, access->scope),
+                                   instruction->effect != EFFECT_LOAD && !access->only_reads,
+                                   access->observes, access->waits && !access->retries);
+        if (touch_reads_flag(access->touch) && access->observes)
+            first_read = MIN(first_read, i);
+        if (access->touch == TOUCH_POLL || access->touch == TOUCH_LOCK)
+            first_wait = MIN(first_wait, i);
+        last_signal = touch_signals(access->touch) ? i : last_signal;
+    }
+    ir->traits.signals = last_signal != NO_POSITION;
+    ir->traits.waits = first_wait != NO_POSITION;
+
+    uint32_t waited = reach_of(ir, first_wait).first, read = reach_of(ir, first_read).first;
+    uint32_t signalled =
+        ir->traits.signals && ir->traits.has_fences ? reach_of(ir, last_signal).last : 0;
+    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
+        if (!ir_accesses_memory(&ir->code[i]))
+            continue;
+        // A flag that is read and not waited for orders no more than what its value may have led
+        // to.
+        uint32_t guard = ir->code[i].guard ? i : analyzer->nests[i].guard;
+        bool is_after = i >= waited || (guard != NO_POSITION && guard >= read) ||
+                        (i < ir->start && read != NO_POSITION);
+        ir->code[i].access.timing =
+            (is_after ? TIMING_AFTER_WAIT : 0) | (i < signalled ? TIMING_BEFORE_SIGNAL : 0);
+    }
+}

@@ -167,7 +167,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     else
         free(finding);
     prove_later(replay ? replay->original : block->run,
-                (Suspect){
+                (RaceCandidate){
                     .key = key,
                     .cause = cause,
                     .as_error = cause_of(CONFLICT_RACE, window),

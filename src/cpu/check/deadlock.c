@@ -40,7 +40,7 @@ static uint64_t hash_warp(const Kernel *kernel, const Warp *warp)
               slots + kernel_level(kernel, warp->deepest + 1));
 
     uint64_t hash = hash_mix(hash_groups(&warp->runnable), hash_groups(&warp->waiting));
-    hash = hash_mix(hash, hash_groups(&warp->napping) + warp->turns_apart);
+    hash = hash_mix(hash, hash_groups(&warp->yielded_lanes) + warp->turns_apart);
     FOR_LANES_IN (lane, warp->live)
         hash = hash_mix(hash, hashes.lane[lane] + warp->depth[lane]);
     return hash;
@@ -135,7 +135,7 @@ static Waits find_waits(const Block *const *blocks, size_t count)
                  warp++) {
                 add_waits(&waits, *warp, pass ? &(*warp)->waiting : &(*warp)->runnable);
                 if (!pass)
-                    add_waits(&waits, *warp, &(*warp)->napping);
+                    add_waits(&waits, *warp, &(*warp)->yielded_lanes);
             }
     return waits;
 }

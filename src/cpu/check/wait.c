@@ -14,54 +14,54 @@ typedef struct {
         Slot slot;
         Word value;
     } changes[2 * MOST_STEPS + MAX_OUTPUTS];
-} Foresight;
+} Speculation;
 
-static Word foreseen(const Foresight *foresight, Slot slot)
+static Word speculated(const Speculation *speculation, Slot slot)
 {
-    for (uint32_t i = foresight->count; i-- > 0;)
-        if (foresight->changes[i].slot == slot)
-            return foresight->changes[i].value;
-    return foresight->warp->slots[slot].lane[foresight->lane];
+    for (uint32_t i = speculation->count; i-- > 0;)
+        if (speculation->changes[i].slot == slot)
+            return speculation->changes[i].value;
+    return speculation->warp->slots[slot].lane[speculation->lane];
 }
 
-static void change(Foresight *foresight, Slot slot, Word value)
+static void change(Speculation *speculation, Slot slot, Word value)
 {
-    foresight->changes[foresight->count].slot = slot;
-    foresight->changes[foresight->count++].value = value;
+    speculation->changes[speculation->count].slot = slot;
+    speculation->changes[speculation->count++].value = value;
 }
 
-static void foresee_computation(Foresight *foresight, const Op *op)
+static void speculate(Speculation *speculation, const Op *op)
 {
-    Worker *worker = foresight->warp->block->worker;
+    Worker *worker = speculation->warp->block->worker;
     Warp *scratch = worker->scratch = worker->scratch ?: warp_new_scratch();
     for (int i = 0; i < op->inputs; i++)
-        scratch->slots[i] = words_of(foreseen(foresight, op->in[i]));
+        scratch->slots[i] = words_of(speculated(speculation, op->in[i]));
     warp_evaluate(scratch, op);
     for (int i = 0; i < op->outputs; i++)
-        change(foresight, op->out[i], scratch->slots[MAX_INPUTS + i].lane[0]);
+        change(speculation, op->out[i], scratch->slots[MAX_INPUTS + i].lane[0]);
 }
 
 // A lane's next observable operation, had its wait read `phase`; for NULL, with the value it read.
 static const Op *next_effect(Warp *warp, const Op *wait, uint32_t lane, const Phase *phase)
 {
-    Foresight foresight;
-    foresight.warp = warp;
-    foresight.lane = lane;
-    foresight.count = 0;
+    Speculation speculation;
+    speculation.warp = warp;
+    speculation.lane = lane;
+    speculation.count = 0;
     for (int i = 0; phase && i < wait->outputs; i++)
-        change(&foresight, wait->out[i], word_of(phase->value, i));
+        change(&speculation, wait->out[i], word_of(phase->value, i));
 
     const Op *op = wait + 1;
     for (int step = 0; step < MOST_STEPS; step++) {
         if (op->kind == OP_BRANCH) {
-            op = !op->inputs || (foreseen(&foresight, op->in[0]) != 0) != op->mode ? op->target
-                                                                                   : op + 1;
+            op = !op->inputs || (speculated(&speculation, op->in[0]) != 0) != op->mode ? op->target
+                                                                                       : op + 1;
             continue;
         }
         if (op->kind == OP_COMPUTE)
-            foresee_computation(&foresight, op);
+            speculate(&speculation, op);
         else if (op->kind == OP_MOVE || op->kind == OP_UNSET)
-            change(&foresight, op->out[0], foreseen(&foresight, op->in[0]));
+            change(&speculation, op->out[0], speculated(&speculation, op->in[0]));
         else if (op->kind != OP_FENCE && (op->kind != OP_EFFECT || op->outputs))
             return op;
         op++;

@@ -189,7 +189,7 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
     FOR_WARPS_IN (index, barrier->waiting)
         wake(block->warps[index], stray);
     if (barrier->expected)
-        knowledge_clear(&barrier->rendezvous);
+        thread_clocks_clear(&barrier->rendezvous);
     barrier->arrived = barrier->waiting = 0;
     block->barriers_in_use &= ~(1U << number);
 }
@@ -257,7 +257,7 @@ bool barriers_settle(Block *block)
 void barriers_reset(Block *block)
 {
     FOR_LANES_IN (number, block->barriers_in_use) {
-        knowledge_clear(&block->barriers[number].rendezvous);
+        thread_clocks_clear(&block->barriers[number].rendezvous);
         block->barriers[number] = (Barrier){0};
     }
     block->barriers_in_use = 0;

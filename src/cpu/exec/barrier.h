@@ -20,7 +20,7 @@ typedef struct {
     uint32_t arrived;  // warps
     uint32_t waiting;  // a bit for each arrived warp that is blocked here
     uint32_t expected; // threads; 0 for the whole block
-    Knowledge rendezvous;
+    ThreadClocks rendezvous;
 } Barrier;
 
 struct Block;

@@ -182,9 +182,9 @@ static Round run_round(Block *block)
         Warp *warp = block->line[i];
         if (!warp->runnable.count)
             continue;
-        int32_t fuel = warp->fuel;
+        int32_t budget = warp->budget;
         warp_run(warp);
-        block->worker->effort += EFFORT_OF_TURN + EFFORT_OF_LOOP * MAX(fuel - warp->fuel, 0);
+        block->worker->effort += EFFORT_OF_TURN + EFFORT_OF_LOOP * MAX(budget - warp->budget, 0);
         round.yielded |= warp->yielded;
         round.computed |= warp->yielded && !warp->polled;
     }
@@ -212,7 +212,7 @@ void block_run(Block *block)
     uint32_t changes = block->changes;
     block->has_given_way = false;
     for (uint32_t i = 0; i < block->warp_count; i++)
-        block->warps[i]->fuel = FULL_TANK;
+        block->warps[i]->budget = TURN_BUDGET;
 
     Round round;
     do

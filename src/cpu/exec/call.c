@@ -107,7 +107,7 @@ static void move_registers(Warp *warp, const Op *op, bool saves)
 const Op *run_enter(Warp *warp, const Op *op)
 {
     move_registers(warp, op, true);
-    if (--warp->fuel <= 0) { // recursion can take as long as any loop
+    if (--warp->budget <= 0) { // recursion can take as long as any loop
         warp->yielded = true;
         warp->stop = NULL;
     }

@@ -11,7 +11,7 @@ static void perform(const Rendezvous *rendezvous)
     const Replay *replay = warp->block->run->replay;
     if (warp->block->kernel->has_clocks)
         exempt(EXEMPT_SHUFFLED_FLAG,
-               order_tell_lanes(&warp->block->order, warp->index, rendezvous->lanes) &&
+               order_share_acquired(&warp->block->order, warp->index, rendezvous->lanes) &&
                    rendezvous->op->data != &COLLECTIVE_SYNC);
     warp->flag_readers |= warp->flag_readers & rendezvous->lanes ? rendezvous->lanes : 0;
     if (UNLIKELY(replay && replay->plan.audit))
@@ -83,7 +83,7 @@ static void dismiss(const Rendezvous *rendezvous)
 bool collectives_settle(Warp *warp)
 {
     const Group *lowest = NULL;
-    bool others_loop = warp->napping.count;
+    bool others_loop = warp->yielded_lanes.count;
     for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count;
          group++) {
         others_loop |= group->op->kind == OP_BRANCH;

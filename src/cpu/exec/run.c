@@ -121,7 +121,7 @@ void run_delete(CpuRun *run)
     builtin_release_freed(run);
     timeline_release(&run->timeline);
     schedule_free(run->schedule);
-    arrfree(run->suspects);
+    arrfree(run->candidates);
     arrfree(run->retried);
     free(run->workers);
     pool_give_back(run, sizeof(CpuRun));
@@ -177,8 +177,8 @@ LaunchState cpu_advance(CpuRun *run)
         channel_set_running(NULL);
     if (run->has_new_hand_overs && run->state == LAUNCH_FINISHED)
         reorder_launch(run, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started);
-    if (run->suspects && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
-        prove_suspects(run);
+    if (run->candidates && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
+        prove_candidates(run);
     _mm_setcsr(float_control);
     return run->state;
 }

@@ -11,7 +11,7 @@ typedef struct Block Block;
 typedef struct Page Page;
 typedef struct Replay Replay;
 typedef struct Schedule Schedule;
-typedef struct Suspect Suspect;
+typedef struct RaceCandidate RaceCandidate;
 
 enum { WORKER_MEMOS = 32 };
 
@@ -64,7 +64,7 @@ struct CpuRun {
 
     pthread_mutex_t lock;
     Allocation **freed;           // stb_ds array: given to free(), and released at the end
-    Suspect *suspects;            // stb_ds array: races first seen in this launch
+    RaceCandidate *candidates;    // stb_ds array: races first seen in this launch
     _Atomic uint64_t *retried;    // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes; // of the pages that it has written
     _Atomic double next_notice;   // when to show progress next

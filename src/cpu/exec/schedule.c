@@ -104,7 +104,7 @@ bool schedule_delays_copy(Schedule *schedule)
 
 // The schedule acts on exponentially fewer of a warp's visits to an access. So a long loop soon
 // runs at full speed, and an endless loop is seen to repeat.
-static bool heeds_visit(Warp *warp, const Op *op)
+static bool samples_visit(Warp *warp, const Op *op)
 {
     uint32_t visit = warp->visits[op->number % COUNT_OF(warp->visits)]++;
     return visit < VISITS_ALL_HEEDED ||
@@ -139,7 +139,7 @@ static const Op *run_in_turn(Warp *warp, const Op *op)
 {
     CpuRun *run = warp->block->run;
     Schedule *schedule = run->schedule;
-    bool is_heeded = (!run->replay || replay_is_racing(run->replay, op)) && heeds_visit(warp, op);
+    bool is_heeded = (!run->replay || replay_is_racing(run->replay, op)) && samples_visit(warp, op);
     bool may_part = !run->replay || replay_lanes_race(run->replay, op);
     if (!run->replay || run->replay->plan.purpose != REPLAY_PROVES)
         may_part &= is_heeded && schedule->may_part_lanes && !warp->taint.slots;

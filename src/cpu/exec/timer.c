@@ -5,7 +5,7 @@
 
 enum { FIRST_STEP = 32, LARGEST_STEP = 1 << 16 };
 // The clock is frozen between these two counts of idle reads. Any deadlock shows by the last.
-enum { FIRST_STILL_LOOK = 32, LAST_STILL_LOOK = 1 << 14 };
+enum { FIRST_STILL_READ = 32, LAST_STILL_READ = 1 << 14 };
 #define LONGEST_WAIT (1ULL << 40) // 18 minutes
 
 bool timer_is_in_wait(const Site *site)
@@ -19,25 +19,25 @@ bool timer_is_in_wait(const Site *site)
 
 bool timer_stands_still(const Block *block)
 {
-    return block->timer.idle_looks >= FIRST_STILL_LOOK &&
-           block->timer.idle_looks <= LAST_STILL_LOOK;
+    return block->timer.idle_clock_reads >= FIRST_STILL_READ &&
+           block->timer.idle_clock_reads <= LAST_STILL_READ;
 }
 
 // Starting a new wait counts as a change, so each wait in a series gets its own skips.
-static void count_look(Warp *warp, const Op *op)
+static void count_clock_read(Warp *warp, const Op *op)
 {
     Block *block = warp->block;
     Timer *timer = &block->timer;
-    if (!op->mode || op != warp->last_look) {
+    if (!op->mode || op != warp->last_clock_read) {
         count_one(&block->worker->changes);
-        timer->idle_looks = 0;
+        timer->idle_clock_reads = 0;
     } else if (timer->generation != run_generation(block->run)) {
         timer->generation = run_generation(block->run);
-        timer->idle_looks = 0;
-    } else if (++timer->idle_looks == FIRST_STILL_LOOK) {
+        timer->idle_clock_reads = 0;
+    } else if (++timer->idle_clock_reads == FIRST_STILL_READ) {
         block->run->waits_for_time = true;
     }
-    warp->last_look = op;
+    warp->last_clock_read = op;
 }
 
 const Op *run_clock(Warp *warp, const Op *op)
@@ -47,7 +47,7 @@ const Op *run_clock(Warp *warp, const Op *op)
     Timer *timer = &block->timer;
     if (!timer->cycles)
         timer->start = latest - block->run->skipped_time;
-    count_look(warp, op);
+    count_clock_read(warp, op);
     if (!timer_stands_still(block)) {
         timer->cycles += MIN(FIRST_STEP + timer->cycles / 16, LARGEST_STEP);
         block->repetition = (Repetition){0};

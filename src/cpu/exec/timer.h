@@ -9,8 +9,8 @@
 
 typedef struct {
     uint64_t start, cycles;
-    uint64_t generation; // run_generation() at the latest read of the clock
-    uint32_t idle_looks; // reads since the generation changed
+    uint64_t generation;       // run_generation() at the latest read of the clock
+    uint32_t idle_clock_reads; // reads since the generation changed
 } Timer;
 
 // `mode` is set where timer_is_in_wait().

@@ -8,7 +8,7 @@
 #include "model/pool.h"
 
 enum {
-    POLL_COST = FULL_TANK / 8,
+    POLL_COST = TURN_BUDGET / 8,
     TURNS_BEFORE_NAP = 16,
     TURNS_IN_ENDLESS_LOOP = 16, // enough for the bugs inside it to show
 };
@@ -67,7 +67,7 @@ void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op)
 {
     if (!lanes)
         return;
-    groups_add(&warp->napping, lanes, op);
+    groups_add(&warp->yielded_lanes, lanes, op);
     deactivate(warp, lanes);
     warp->block->has_given_way = true;
 }
@@ -77,7 +77,7 @@ void warp_start(Warp *warp, const Op *entry)
     warp->live = warp->present;
     warp->runnable.at[0] = (Group){.op = entry, .lanes = warp->live};
     warp->runnable.count = 1;
-    warp->napping.count = warp->waiting.count = 0;
+    warp->yielded_lanes.count = warp->waiting.count = 0;
     warp->has_arrived = warp->has_volatile_reads = warp->is_misled = false;
     warp->turns_apart = warp->endless_turns = warp->misled_turns = warp->bad_accesses = 0;
     warp->phases_seen = warp->flag_readers = 0;
@@ -129,12 +129,12 @@ void warp_run(Warp *warp)
             groups_add(&warp->runnable, warp->active, op);
         warp->active = 0;
     }
-    // Napping lanes wake only once no other lane can run.
-    if (warp->runnable.count || !warp->napping.count)
+    // Yielded lanes wake only once no other lane can run.
+    if (warp->runnable.count || !warp->yielded_lanes.count)
         return;
-    warp->runnable.count = warp->napping.count;
-    memcpy(warp->runnable.at, warp->napping.at, warp->napping.count * sizeof(Group));
-    warp->napping.count = 0;
+    warp->runnable.count = warp->yielded_lanes.count;
+    memcpy(warp->runnable.at, warp->yielded_lanes.at, warp->yielded_lanes.count * sizeof(Group));
+    warp->yielded_lanes.count = 0;
     warp->yielded = true;
 }
 
@@ -185,9 +185,9 @@ const Op *run_branch(Warp *warp, const Op *op)
 
 static void nap(Warp *warp, const Op *op)
 {
-    groups_add(&warp->napping, warp->active, op);
+    groups_add(&warp->yielded_lanes, warp->active, op);
     deactivate(warp, warp->active);
-    warp->fuel = FULL_TANK;
+    warp->budget = TURN_BUDGET;
     warp->turns_apart = 0;
 }
 
@@ -202,8 +202,8 @@ static void end_turn(Warp *warp, const Op *loop)
         nap(warp, loop->target);
     } else {
         warp->turns_apart = warp->converged ? 0 : warp->turns_apart + 1;
-        while (warp->napping.count) {
-            Group *group = &warp->napping.at[--warp->napping.count];
+        while (warp->yielded_lanes.count) {
+            Group *group = &warp->yielded_lanes.at[--warp->yielded_lanes.count];
             groups_add(&warp->runnable, group->lanes, group->op);
         }
         warp->yielded = true;
@@ -221,10 +221,10 @@ const Op *run_loop(Warp *warp, const Op *op)
 
     if (UNLIKELY(op->loop == LOOP_POLLING)) {
         if (warp->changes_seen == warp->block->changes)
-            warp->fuel -= POLL_COST;
+            warp->budget -= POLL_COST;
         warp->changes_seen = warp->block->changes;
     }
-    if (UNLIKELY(--warp->fuel <= 0))
+    if (UNLIKELY(--warp->budget <= 0))
         end_turn(warp, op);
     return op->target;
 }

@@ -28,7 +28,7 @@ struct Warp {
     const Op *stop; // the active lanes run until they reach or pass it
     LaneMask active, live;
     bool converged; // no other lane is alive, so results need no mask
-    int32_t fuel;   // backward branches left in this turn
+    int32_t budget; // backward branches left in this turn
     struct Block *block;
     uint32_t index;
     uint32_t scattered; // bit (number % 32): that access last touched many pages
@@ -42,11 +42,11 @@ struct Warp {
     bool has_volatile_reads;
     bool is_misled;   // it branched on an uninitialized value, which explains any divergence
     LaneMask present; // the lanes that the block has threads for
-    Groups runnable, napping, waiting;
+    Groups runnable, yielded_lanes, waiting;
 
-    LaneMask flag_readers; // have read a flag, or synchronized with a thread that has
-    uint64_t phases_seen;  // its waits may only read flag phases after this one; see wait.h
-    const Op *last_look;   // the latest operation that read the clock
+    LaneMask flag_readers;     // have read a flag, or synchronized with a thread that has
+    uint64_t phases_seen;      // its waits may only read flag phases after this one; see wait.h
+    const Op *last_clock_read; // the latest operation that read the clock
     struct AsyncCopies *async_copies; // NULL if it has made none
     uint32_t deepest;
     uint16_t depth[WARP_SIZE];       // of calls that are not inlined
@@ -60,7 +60,7 @@ struct Warp {
     Words slots[];
 };
 
-enum { FULL_TANK = 4096 };
+enum { TURN_BUDGET = 4096 };
 
 // Puts the lanes that are present at the start of a kernel.
 void warp_start(Warp *warp, const Op *entry);

@@ -35,7 +35,7 @@ static bool take_blocks(Worker *worker)
     return worker->next < worker->end;
 }
 
-static bool claim_room(Worker *worker)
+static bool claim_residency(Worker *worker)
 {
     CpuRun *run = worker->run;
     if (!run->kernel->polls)
@@ -55,7 +55,7 @@ static void give_up_room(CpuRun *run)
 
 static bool start_block(Worker *worker)
 {
-    if (!claim_room(worker))
+    if (!claim_residency(worker))
         return false;
     if (worker->next == worker->end && !take_blocks(worker)) {
         give_up_room(worker->run);
@@ -100,7 +100,7 @@ static uint64_t blocks_finished(const CpuRun *run)
     return finished;
 }
 
-static void give_notice(Worker *worker, const Block *block)
+static void show_progress(Worker *worker, const Block *block)
 {
     CpuRun *run = worker->run;
     double now = seconds_on(CLOCK_MONOTONIC_COARSE), due = run->next_notice;
@@ -111,7 +111,7 @@ static void give_notice(Worker *worker, const Block *block)
     pthread_mutex_lock(&run->lock);
     run->next_notice = now + SECONDS_BETWEEN_NOTICES;
     if (run->replay) {
-        replay_mind_time(run->replay);
+        replay_check_deadline(run->replay);
     } else if (due > 0 || is_interrupted) {
         channel_set_running(deadlock_position(block));
         run->has_given_notice = true;
@@ -136,10 +136,10 @@ static void retire(Worker *worker, Block *block)
 static void run_slice(Worker *worker, Block *block)
 {
     if (block->state == BLOCK_BUSY)
-        give_notice(worker, block);
+        show_progress(worker, block);
     block_run(block);
     if (block->state != BLOCK_DONE)
-        give_notice(worker, block);
+        show_progress(worker, block);
     if (block->state == BLOCK_STUCK && !block->awaits && !timer_stands_still(block))
         deadlock_report(worker->run, &block, 1);
     if (worker->run->worker_count == 1)

@@ -84,17 +84,17 @@ static void shuffle(const Rendezvous *rendezvous)
 
 static void vote(const Rendezvous *rendezvous)
 {
-    LaneMask ayes = lanes_set(operand(rendezvous, VALUE)) & rendezvous->lanes,
-             noes = rendezvous->lanes & ~ayes;
+    LaneMask true_lanes = lanes_set(operand(rendezvous, VALUE)) & rendezvous->lanes,
+             false_lanes = rendezvous->lanes & ~true_lanes;
     LaneMask doubtful = taint_doubtful(rendezvous->warp, mailbox(VALUE), rendezvous->lanes);
-    bool some_aye = ayes & ~doubtful, some_no = noes & ~doubtful;
+    bool some_aye = true_lanes & ~doubtful, some_no = false_lanes & ~doubtful;
     const struct {
         Word result, doubt;
     } outcomes[] = {
-        [VOTE_ALL] = {!noes, !some_no},
-        [VOTE_ANY] = {ayes != 0, !some_aye},
-        [VOTE_UNIFORM] = {!ayes || !noes, !(some_aye && some_no)},
-        [VOTE_BALLOT] = {ayes, doubtful},
+        [VOTE_ALL] = {!false_lanes, !some_no},
+        [VOTE_ANY] = {true_lanes != 0, !some_aye},
+        [VOTE_UNIFORM] = {!true_lanes || !false_lanes, !(some_aye && some_no)},
+        [VOTE_BALLOT] = {true_lanes, doubtful},
     };
     Words result = words_of(outcomes[rendezvous->op->mode].result);
     set_result(rendezvous, RESULT, &result);
@@ -153,7 +153,7 @@ static void reduce(const Rendezvous *rendezvous)
     poison_from_any(rendezvous, VALUE);
 }
 
-static void synchronise(const Rendezvous *rendezvous)
+static void synchronize(const Rendezvous *rendezvous)
 {
     const Warp *warp = rendezvous->warp;
     LaneMask lanes = rendezvous->mask | rendezvous->lanes;
@@ -163,4 +163,4 @@ static void synchronise(const Rendezvous *rendezvous)
 
 const Collective COLLECTIVE_SHUFFLE = {shuffle}, COLLECTIVE_VOTE = {vote},
                  COLLECTIVE_MATCH = {match}, COLLECTIVE_REDUCE = {reduce},
-                 COLLECTIVE_SYNC = {synchronise};
+                 COLLECTIVE_SYNC = {synchronize};

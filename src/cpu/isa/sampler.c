@@ -93,7 +93,7 @@ static void keep_within(Words *to, const Reals *texels, double step, double size
 }
 
 // Clamps a coordinate to a range that covers any texture, and in which texel indices are exact.
-static double tame(double coordinate)
+static double clamp_coordinate(double coordinate)
 {
     const double far = 0x1p40;
     coordinate = coordinate == coordinate ? coordinate : 0;
@@ -108,8 +108,8 @@ static void find_pair(Pair *pair, const Texture *texture, const Sample *sample,
     double scale = setting->is_normalized ? size : 1;
     Reals texels;
     FOR_LANES (lane) {
-        double at =
-            tame(sample->at[axis].lane[lane] * scale) + (s32)sample->offsets[axis].lane[lane];
+        double at = clamp_coordinate(sample->at[axis].lane[lane] * scale) +
+                    (s32)sample->offsets[axis].lane[lane];
         double fixed = blends ? floor((at - 0.5) * WEIGHT_ONE + 0.5) / WEIGHT_ONE : floor(at);
         texels.lane[lane] = floor(fixed);
         pair->weights.lane[lane] = (s32)((fixed - floor(fixed)) * WEIGHT_ONE);

@@ -139,7 +139,7 @@ static void judge_staleness(Warp *warp, const Op *load, LaneMask lanes)
 }
 
 // Reports the lanes whose operands are uninitialized, and returns the others.
-static LaneMask sound_lanes(Warp *warp, const Op *op, const Op *access)
+static LaneMask unpoisoned_lanes(Warp *warp, const Op *op, const Op *access)
 {
     const TextureUse *use = op->data;
     LaneMask lost = 0;
@@ -161,7 +161,7 @@ typedef void Server(Warp *warp, const Op *op, const Texture *texture, LaneMask l
 static void serve_by_object(Warp *warp, const Op *op, const Op *access, Server *serve)
 {
     const TextureUse *use = op->data;
-    for (LaneMask left = sound_lanes(warp, op, access); left;) {
+    for (LaneMask left = unpoisoned_lanes(warp, op, access); left;) {
         uint64_t handle = handle_of(warp, first_lane(left));
         LaneMask lanes = left & LANES_WHERE(lane, handle_of(warp, lane) == handle);
         const Texture *texture = texture_named(handle);

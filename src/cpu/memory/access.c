@@ -33,14 +33,14 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     uint64_t offset = access_offset(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
-    Reach reach;
-    reach_within(&reach, lows, lows->lane[first] - offset % PAGE_SIZE, page->window.size, op,
-                 lanes);
-    if (UNLIKELY(!(reach.lanes >> first & 1)))
+    LaneOffsets where;
+    lane_offsets_within(&where, lows, lows->lane[first] - offset % PAGE_SIZE, page->window.size, op,
+                        lanes);
+    if (UNLIKELY(!(where.lanes >> first & 1)))
         return blame_region(warp, op, first, &page->window.region, page->window.written,
                             (int64_t)offset);
-    page_access(warp, op, page, &reach);
-    return reach.lanes;
+    page_access(warp, op, page, &where);
+    return where.lanes;
 }
 
 static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *array)
@@ -69,9 +69,9 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
     SharedArray *array = shared_array_near(warp->block, address, &start);
     if (UNLIKELY(!array))
         return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
-    Reach reach;
-    reach_within(&reach, lows, start - (Word)op->offset, array->window.size, op, lanes);
-    if (UNLIKELY(!(reach.lanes >> first & 1)))
+    LaneOffsets where;
+    lane_offsets_within(&where, lows, start - (Word)op->offset, array->window.size, op, lanes);
+    if (UNLIKELY(!(where.lanes >> first & 1)))
         return blame_region(warp, op, first, &array->window.region, &array->written,
                             (int32_t)(address - start));
     if (UNLIKELY(op->access.space != PTX_SPACE_GENERIC && op->access.space != PTX_SPACE_SHARED))
@@ -79,10 +79,10 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
     if (UNLIKELY(op->access.size > array->alignment))
         blame_declaration(warp, op, first, &array->window.region, address - start);
     if (needs_no_judging(warp, op, array))
-        window_load(warp, op, &array->window, &reach);
+        window_load(warp, op, &array->window, &where);
     else
-        shared_access(warp, op, array, &reach);
-    return reach.lanes;
+        shared_access(warp, op, array, &where);
+    return where.lanes;
 }
 
 static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
@@ -92,17 +92,17 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
     if (op->kind != OP_LOAD)
         return blame_pointer(warp, op, first, CAUSE_WRITE_TO_CONSTANT);
     int64_t offset = (int64_t)(address - join_words(OFFSET_BIAS, HIGH_ARGUMENTS));
-    Reach reach;
-    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
-                 (uint32_t)region.size, op, lanes);
-    if (!(reach.lanes >> first & 1) || (uint64_t)offset >= region.size)
+    LaneOffsets where;
+    lane_offsets_within(&where, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
+                        (uint32_t)region.size, op, lanes);
+    if (!(where.lanes >> first & 1) || (uint64_t)offset >= region.size)
         return blame_region(warp, op, first, &region, NULL, offset);
 
     Written written = {.size = region.size, .prefix = region.size};
     MemoryWindow window = {(uint8_t *)warp->block->run->launch->arguments, (uint32_t)region.size,
                            .written = &written};
-    window_transfer(warp, op, &window, &reach);
-    return reach.lanes;
+    window_transfer(warp, op, &window, &where);
+    return where.lanes;
 }
 
 // An index so far out of bounds that it carried into the address's high word.

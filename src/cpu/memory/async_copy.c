@@ -7,9 +7,9 @@ typedef struct {
     uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
 } LateBytes;
 
-// An entry with no array is an mbarrier arrival: it ties earlier copies to the barriers in `reach`.
+// An entry with no array is an mbarrier arrival: it ties earlier copies to the barriers in `where`.
 typedef struct {
-    Reach reach;
+    LaneOffsets where;
     Words groups; // the commit group of each lane's part
     const Op *op;
     SharedArray *array;
@@ -19,7 +19,7 @@ typedef struct {
 
 struct AsyncCopies {
     Words commits; // by each lane so far
-    uint32_t count, room;
+    uint32_t count, capacity;
     Copy *copies;
 };
 
@@ -63,7 +63,7 @@ static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_
 {
     SharedArray *array = copy->array;
     FOR_LANES_IN (lane, lanes) {
-        Stamp *words = array->in_flight + copy->reach.offsets.lane[lane] / 4;
+        Stamp *words = array->in_flight + copy->where.offsets.lane[lane] / 4;
         for (uint32_t i = 0; i < copy->op->access.size / 4U; i++) {
             array->words_in_flight += is_in_flight - (words[i] != 0);
             words[i] = is_in_flight ? stamp_new(0, copy->op->number, STRENGTH_PLAIN, true,
@@ -75,9 +75,10 @@ static void mark(const Copy *copy, const Warp *warp, LaneMask lanes, bool is_in_
 
 static Copy *append(struct AsyncCopies *async_copies)
 {
-    if (async_copies->count == async_copies->room) {
-        Copy *more = aligned_alloc(
-            _Alignof(Copy), (async_copies->room = 2 * async_copies->room + 8) * sizeof(Copy));
+    if (async_copies->count == async_copies->capacity) {
+        Copy *more =
+            aligned_alloc(_Alignof(Copy),
+                          (async_copies->capacity = 2 * async_copies->capacity + 8) * sizeof(Copy));
         if (async_copies->copies)
             memcpy(more, async_copies->copies, async_copies->count * sizeof(Copy));
         free(async_copies->copies);
@@ -86,22 +87,22 @@ static Copy *append(struct AsyncCopies *async_copies)
     return &async_copies->copies[async_copies->count++];
 }
 
-static void take_off(Warp *warp, const Op *op, SharedArray *array, const Reach *reach,
-                     LateBytes *late)
+static void start_copy(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where,
+                       LateBytes *late)
 {
     struct AsyncCopies *async_copies = async_copies_of(warp);
     if (!array->in_flight)
         array->in_flight = NEW_ARRAY(Stamp, array->window.size / 4 + 1);
     Copy *copy = append(async_copies);
-    *copy = (Copy){*reach, async_copies->commits, op, .array = array, .late = late};
-    mark(copy, warp, reach->lanes, true);
+    *copy = (Copy){*where, async_copies->commits, op, .array = array, .late = late};
+    mark(copy, warp, where->lanes, true);
 }
 
-static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, LaneMask lanes,
+static void swap_bytes(SharedArray *array, const Op *op, const LaneOffsets *where, LaneMask lanes,
                        LateBytes *bytes)
 {
     FOR_LANES_IN (lane, lanes) {
-        uint8_t *place = array->window.data + reach->offsets.lane[lane],
+        uint8_t *place = array->window.data + where->offsets.lane[lane],
                 held[sizeof bytes->of[lane]];
         memcpy(held, place, op->access.size);
         memcpy(place, bytes->of[lane], op->access.size);
@@ -111,29 +112,29 @@ static void swap_bytes(SharedArray *array, const Op *op, const Reach *reach, Lan
 
 // Whether another copy targets the same bytes, as at a clamped edge. Such copies are told from a
 // race by the values that they find, so none may be delayed.
-static bool has_rivals(const SharedArray *array, const Reach *reach)
+static bool overlaps_other_copy(const SharedArray *array, const LaneOffsets *where)
 {
     bool has_any = false;
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word offset = reach->offsets.lane[lane];
+    FOR_LANES_IN (lane, where->lanes) {
+        Word offset = where->offsets.lane[lane];
         has_any |=
             (array->words_in_flight && array->in_flight[offset / 4]) ||
-            reach->lanes & ~(1U << lane) & LANES_WHERE(other, reach->offsets.lane[other] == offset);
+            where->lanes & ~(1U << lane) & LANES_WHERE(other, where->offsets.lane[other] == offset);
     }
     return has_any;
 }
 
 // If the schedule delays this copy, returns the bytes that it is about to overwrite; else NULL.
 static LateBytes *hold_back(const Warp *warp, const Op *op, const SharedArray *array,
-                            const Reach *reach)
+                            const LaneOffsets *where)
 {
     const CpuRun *run = warp->block->run;
     if (op->mode != STORE_IS_ASYNCHRONOUS || !run->schedule || run->replay ||
-        has_rivals(array, reach) || !schedule_delays_copy(run->schedule))
+        overlaps_other_copy(array, where) || !schedule_delays_copy(run->schedule))
         return NULL;
     LateBytes *bytes = NEW(LateBytes);
-    FOR_LANES_IN (lane, reach->lanes)
-        memcpy(bytes->of[lane], array->window.data + reach->offsets.lane[lane], op->access.size);
+    FOR_LANES_IN (lane, where->lanes)
+        memcpy(bytes->of[lane], array->window.data + where->offsets.lane[lane], op->access.size);
     return bytes;
 }
 
@@ -144,25 +145,26 @@ static void deliver_all(const Block *block)
         for (uint32_t k = 0; async_copies && k < async_copies->count; k++) {
             Copy *copy = &async_copies->copies[k];
             if (copy->late)
-                swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes, copy->late);
+                swap_bytes(copy->array, copy->op, &copy->where, copy->where.lanes, copy->late);
             free(copy->late);
             copy->late = NULL;
         }
     }
 }
 
-Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where)
 {
-    if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule && has_rivals(array, reach))
+    if (op->mode == STORE_IS_ASYNCHRONOUS && warp->block->run->schedule &&
+        overlaps_other_copy(array, where))
         deliver_all(warp->block);
-    LateBytes *late = hold_back(warp, op, array, reach);
-    Effect effect = window_transfer(warp, op, &array->window, reach);
+    LateBytes *late = hold_back(warp, op, array, where);
+    Effect effect = window_transfer(warp, op, &array->window, where);
     if (late)
-        swap_bytes(array, op, reach, reach->lanes, late);
+        swap_bytes(array, op, where, where->lanes, late);
     // Two threads' copies of the same bytes, as at a clamped edge, are left to the race rule.
     LaneMask repeats = op->mode == STORE_IS_ASYNCHRONOUS ? ~effect.altered : 0;
-    FOR_LANES_IN (lane, array->words_in_flight ? reach->lanes : 0) {
-        uint32_t first = reach->offsets.lane[lane] / 4;
+    FOR_LANES_IN (lane, array->words_in_flight ? where->lanes : 0) {
+        uint32_t first = where->offsets.lane[lane] / 4;
         for (uint32_t word = first; word < first + (op->access.size + 3U) / 4; word++)
             if (UNLIKELY(array->in_flight[word]) &&
                 (!(repeats >> lane & 1) ||
@@ -170,7 +172,7 @@ Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const R
                 report(warp, op, array, lane, word);
     }
     if (op->mode == STORE_IS_ASYNCHRONOUS)
-        take_off(warp, op, array, reach, late);
+        start_copy(warp, op, array, where, late);
     return effect;
 }
 
@@ -189,9 +191,9 @@ static void tidy(struct AsyncCopies *async_copies)
     for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
          copy++) {
         if (copy->array)
-            in_flight |= copy->reach.lanes;
-        copy->reach.lanes &= in_flight;
-        if (copy->reach.lanes)
+            in_flight |= copy->where.lanes;
+        copy->where.lanes &= in_flight;
+        if (copy->where.lanes)
             async_copies->copies[kept++] = *copy;
         else
             free(copy->late);
@@ -202,19 +204,19 @@ static void tidy(struct AsyncCopies *async_copies)
 // Counts as a same-value write: a write of another value was reported when it overlapped the copy.
 static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
 {
-    Reach written = copy->reach;
+    LaneOffsets written = copy->where;
     written.lanes &= lanes & ~copy->counted;
     copy->counted |= lanes;
     if (written.lanes)
         shared_judge(warp, copy->op, copy->array, &written, (Effect){.wrote = written.lanes});
 }
 
-static void land(const Warp *warp, Copy *copy, LaneMask lanes)
+static void complete_copy(const Warp *warp, Copy *copy, LaneMask lanes)
 {
     if (copy->late)
-        swap_bytes(copy->array, copy->op, &copy->reach, copy->reach.lanes & lanes, copy->late);
-    mark(copy, warp, copy->reach.lanes & lanes, false);
-    copy->reach.lanes &= ~lanes;
+        swap_bytes(copy->array, copy->op, &copy->where, copy->where.lanes & lanes, copy->late);
+    mark(copy, warp, copy->where.lanes & lanes, false);
+    copy->where.lanes &= ~lanes;
 }
 
 const Op *run_wait_for_copies(Warp *warp, const Op *op)
@@ -229,7 +231,7 @@ const Op *run_wait_for_copies(Warp *warp, const Op *op)
             lanes &= LANES_WHERE(lane, async_copies->commits.lane[lane] - copy->groups.lane[lane] >
                                            op->offset);
         count_as_write(warp, copy, lanes);
-        land(warp, copy, lanes);
+        complete_copy(warp, copy, lanes);
     }
     tidy(async_copies);
     return op + 1;
@@ -245,7 +247,7 @@ const Op *run_tie_copies(Warp *warp, const Op *op)
         if (copy->array)
             count_as_write(warp, copy, warp->active);
     *append(async_copies) =
-        (Copy){.reach = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
+        (Copy){.where = {.offsets = warp->slots[op->in[0]], .lanes = warp->active}};
     tidy(async_copies);
     return op + 1;
 }
@@ -257,10 +259,10 @@ static void land_tied_copies(Warp *warp, Word barrier)
     for (uint32_t i = async_copies->count; i--;) {
         Copy *copy = &async_copies->copies[i];
         if (copy->array)
-            land(warp, copy, tied);
+            complete_copy(warp, copy, tied);
         else
             tied |=
-                copy->reach.lanes & LANES_WHERE(lane, copy->reach.offsets.lane[lane] == barrier);
+                copy->where.lanes & LANES_WHERE(lane, copy->where.offsets.lane[lane] == barrier);
     }
     if (tied)
         tidy(async_copies);

@@ -9,7 +9,7 @@
 enum { STORE_IS_ASYNCHRONOUS = 1 };
 
 // Performs an asynchronous store, or any access to an array that has bytes in flight.
-Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where);
 void async_copy_forget(Warp *warp);
 
 Handler run_commit_copies;

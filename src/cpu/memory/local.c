@@ -129,22 +129,22 @@ static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *r
 }
 
 // The usual case, in which all lanes are at the same whole words.
-static bool access_together(Warp *warp, const Op *op, const Reach *reach, Slot first)
+static bool access_together(Warp *warp, const Op *op, const LaneOffsets *where, Slot first)
 {
-    Word offset = reach->offsets.lane[first_lane(reach->lanes)];
+    Word offset = where->offsets.lane[first_lane(where->lanes)];
     if (op->access.size < 4 ||
-        reach->lanes & LANES_WHERE(lane, reach->offsets.lane[lane] != offset))
+        where->lanes & LANES_WHERE(lane, where->offsets.lane[lane] != offset))
         return false;
     first += offset / 4;
     for (uint32_t i = 0; op->kind == OP_LOAD && i < op->outputs; i++)
-        if (taint_lanes(warp, first + i) & reach->lanes)
+        if (taint_lanes(warp, first + i) & where->lanes)
             return false;
     for (uint32_t i = 0; i < words_in(op->access.size); i++) {
         Slot to = op->kind == OP_LOAD ? op->out[i] : first + i;
         Slot from = op->kind == OP_LOAD ? first + i : op->in[2 + i];
-        words_blend(&warp->slots[to], &warp->slots[from], reach->lanes);
+        words_blend(&warp->slots[to], &warp->slots[from], where->lanes);
         if (warp->taint.slots)
-            taint_copy(warp, to, from, reach->lanes);
+            taint_copy(warp, to, from, where->lanes);
     }
     return true;
 }
@@ -169,18 +169,18 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
         return blame_pointer(warp, op, lead, CAUSE_ATOMIC_ON_LOCAL);
 
     Region region = region_of_frame(frame);
-    Reach reach;
-    reach_within(&reach, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset, frame->size, op,
-                 lanes);
-    if (!(reach.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
+    LaneOffsets where;
+    lane_offsets_within(&where, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
+                        frame->size, op, lanes);
+    if (!(where.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
         if (op->kind == OP_STORE)
             excuse_frame(warp, lead, frame, first);
         return blame_region(warp, op, lead, &region, NULL, offset);
     }
-    if (!access_together(warp, op, &reach, first))
-        FOR_LANES_IN (lane, reach.lanes)
-            access_lane(warp, op, lane, &region, first, reach.offsets.lane[lane]);
-    return reach.lanes;
+    if (!access_together(warp, op, &where, first))
+        FOR_LANES_IN (lane, where.lanes)
+            access_lane(warp, op, lane, &region, first, where.offsets.lane[lane]);
+    return where.lanes;
 }
 
 bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,

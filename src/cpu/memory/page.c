@@ -184,20 +184,20 @@ Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
 }
 
 // Following a wait in the code is not enough: the thread must have read a flag, or synchronized.
-static void note_touch(Warp *warp, const Op *op, Page *page, const Reach *reach)
+static void note_touch(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
 {
     TouchKind kind = op->access.touch;
     Timing timing = op->access.timing;
-    warp->flag_readers |= op->access.observes ? reach->lanes : 0;
-    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(reach->lanes & ~warp->flag_readers))) {
-        touched_add(page_to_touch(page, kind, timing), op, reach);
+    warp->flag_readers |= op->access.observes ? where->lanes : 0;
+    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(where->lanes & ~warp->flag_readers))) {
+        touched_add(page_to_touch(page, kind, timing), op, where);
         return;
     }
-    Reach part = *reach;
+    LaneOffsets part = *where;
     part.is_line = false;
-    part.lanes = reach->lanes & ~warp->flag_readers;
+    part.lanes = where->lanes & ~warp->flag_readers;
     touched_add(page_to_touch(page, kind, timing & ~TIMING_AFTER_WAIT), op, &part);
-    part.lanes = reach->lanes & warp->flag_readers;
+    part.lanes = where->lanes & warp->flag_readers;
     if (part.lanes)
         touched_add(page_to_touch(page, kind, timing), op, &part);
 }
@@ -221,13 +221,13 @@ const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
 }
 
 // The read-only cache is not coherent with the writes of its own launch, however they are ordered.
-static void judge_staleness(Warp *warp, const Op *op, const Page *page, const Reach *reach)
+static void judge_staleness(Warp *warp, const Op *op, const Page *page, const LaneOffsets *where)
 {
-    FOR_LANES_IN (lane, reach->lanes) {
-        const Site *writer = page_writer(page, reach->offsets.lane[lane], op->access.size);
+    FOR_LANES_IN (lane, where->lanes) {
+        const Site *writer = page_writer(page, where->offsets.lane[lane], op->access.size);
         if (writer)
             blame_stale(warp, op, lane, CAUSE_STALE_LOAD, page->window.region.allocation,
-                        page->window.start + reach->offsets.lane[lane], writer);
+                        page->window.start + where->offsets.lane[lane], writer);
     }
 }
 
@@ -261,27 +261,27 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
     }
 }
 
-void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach)
+void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
 {
     warp->block->awaits |= op->access.strength == STRENGTH_PLAIN ? AWAITS_PLAINLY : AWAITS_STRONGLY;
     if (UNLIKELY(warp->block->run->replay)) {
-        replay_transfer(warp, op, page, reach);
+        replay_transfer(warp, op, page, where);
         return;
     }
-    note_touch(warp, op, page, reach);
+    note_touch(warp, op, page, where);
     if (op->kind == OP_LOAD && !op->access.observes &&
         !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
-        window_load(warp, op, &page->window, reach);
+        window_load(warp, op, &page->window, where);
         return;
     }
     spin_lock(&page->lock);
     atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
     if (UNLIKELY(op->kind != OP_LOAD && !page->has_writer))
         save(warp->block->run, page, op);
-    Effect effect = window_transfer(warp, op, &page->window, reach);
-    window_judge(warp, op, &page->window, reach, effect);
+    Effect effect = window_transfer(warp, op, &page->window, where);
+    window_judge(warp, op, &page->window, where, effect);
     if (UNLIKELY(op->access.is_noncoherent && page->has_writer))
-        judge_staleness(warp, op, page, reach);
+        judge_staleness(warp, op, page, where);
     spin_unlock(&page->lock);
     if (effect.altered)
         count_one(&warp->block->worker->changes);

@@ -63,7 +63,7 @@ Touched *page_to_touch(Page *page, TouchKind kind, Timing timing);
 // If the launch has written any of these bytes, the site of a store to this page; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 
-void page_access(Warp *warp, const Op *op, Page *page, const Reach *reach);
+void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where);
 
 // For lanes that each access a different page, so that their cache misses overlap.
 void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);

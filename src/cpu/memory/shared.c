@@ -104,35 +104,36 @@ static void judge_deferred(SharedArray *array)
         WarpOrder *order = &access->warp->block->order.warps[access->warp->index];
         Time now = order->now;
         order->now = access->time;
-        window_judge(access->warp, access->op, &array->window, &access->reach, access->effect);
+        window_judge(access->warp, access->op, &array->window, &access->where, access->effect);
         order->now = now;
     }
     array->deferred_count = 0;
     array->traffic = TRAFFIC_MIXED;
 }
 
-void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach)
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where)
 {
     Effect effect = UNLIKELY(array->words_in_flight || op->mode == STORE_IS_ASYNCHRONOUS)
-                        ? async_copy_transfer(warp, op, array, reach)
-                        : window_transfer(warp, op, &array->window, reach);
-    shared_judge(warp, op, array, reach, effect);
+                        ? async_copy_transfer(warp, op, array, where)
+                        : window_transfer(warp, op, &array->window, where);
+    shared_judge(warp, op, array, where, effect);
 }
 
-void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect)
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where,
+                  Effect effect)
 {
-    warp->flag_readers |= op->access.observes ? reach->lanes : 0;
+    warp->flag_readers |= op->access.observes ? where->lanes : 0;
     Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;
     if (array->traffic != traffic || array->deferred_count == MOST_DEFERRED)
         judge_deferred(array);
     if (array->traffic == TRAFFIC_MIXED) {
-        window_judge(warp, op, &array->window, reach, effect);
+        window_judge(warp, op, &array->window, where, effect);
         return;
     }
     if (!array->deferred)
         array->deferred = aligned_alloc(_Alignof(Deferred), MOST_DEFERRED * sizeof(Deferred));
     array->deferred[array->deferred_count++] =
-        (Deferred){*reach, effect, warp->block->order.warps[warp->index].now, warp, op};
+        (Deferred){*where, effect, warp->block->order.warps[warp->index].now, warp, op};
 }

@@ -4,7 +4,7 @@
 #include "cpu/memory/window.h"
 
 typedef struct {
-    Reach reach;
+    LaneOffsets where;
     Effect effect;
     Time time;
     Warp *warp;
@@ -45,6 +45,7 @@ static inline SharedArray *shared_array_near(const Block *block, Word address, W
     return &block->shared[index];
 }
 
-void shared_access(Warp *warp, const Op *op, SharedArray *array, const Reach *reach);
+void shared_access(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where);
 // The race check of shared_access(), without the transfer.
-void shared_judge(Warp *warp, const Op *op, SharedArray *array, const Reach *reach, Effect effect);
+void shared_judge(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where,
+                  Effect effect);

@@ -18,23 +18,23 @@ static uint8_t *words_of_page(Touched *touched)
     return words;
 }
 
-void touched_add_words(Touched *touched, const Op *op, const Reach *reach)
+void touched_add_words(Touched *touched, const Op *op, const LaneOffsets *where)
 {
     uint8_t *words = words_of_page(touched);
-    uint32_t size = op->access.size, whole = reach_whole_words(reach, op);
-    if (reach_is_line_of_words(reach, op)) {
-        if (line_lacking(words + reach->line / 4, WORD_WRITTEN, reach->lanes))
-            line_fill(words + reach->line / 4, WORD_WRITTEN, reach->lanes);
+    uint32_t size = op->access.size, whole = whole_words_covered(where, op);
+    if (is_line_of_words(where, op)) {
+        if (line_lacking(words + where->line / 4, WORD_WRITTEN, where->lanes))
+            line_fill(words + where->line / 4, WORD_WRITTEN, where->lanes);
         return;
     }
     if (whole) {
-        memset(words + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN, whole);
+        memset(words + where->offsets.lane[first_lane(where->lanes)] / 4, WORD_WRITTEN, whole);
         return;
     }
-    uint32_t first = first_lane(reach->lanes);
-    LaneMask others = PARTS_WHERE(i, DIFFERS(reach->offsets.part[i], reach->offsets.lane[first]));
-    FOR_LANES_IN (lane, (reach->lanes & others) | 1U << first) {
-        Word offset = reach->offsets.lane[lane];
+    uint32_t first = first_lane(where->lanes);
+    LaneMask others = PARTS_WHERE(i, DIFFERS(where->offsets.part[i], where->offsets.lane[first]));
+    FOR_LANES_IN (lane, (where->lanes & others) | 1U << first) {
+        Word offset = where->offsets.lane[lane];
         uint8_t *word = words + offset / 4, bytes = (uint8_t)(((1U << size) - 1) << offset % 4);
         if (size < 4 && ~*word & bytes)
             __atomic_fetch_or(word, bytes, __ATOMIC_RELAXED);
@@ -48,7 +48,7 @@ void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t
 {
     Op resized = *op;
     resized.access.size = (uint8_t)size;
-    touched_add(touched, &resized, &(Reach){.offsets.lane = {offset}, .lanes = 1});
+    touched_add(touched, &resized, &(LaneOffsets){.offsets.lane = {offset}, .lanes = 1});
 }
 
 bool touched_has(const Touched *touched, uint32_t offset)

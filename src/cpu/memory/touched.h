@@ -12,14 +12,14 @@ typedef struct {
     bool rows[PAGE_SIZE / TOUCHED_ROW]; // the rows that a single access covered whole
 } Touched;
 
-void touched_add_words(Touched *touched, const Op *op, const Reach *reach);
+void touched_add_words(Touched *touched, const Op *op, const LaneOffsets *where);
 
-static inline void touched_add(Touched *touched, const Op *op, const Reach *reach)
+static inline void touched_add(Touched *touched, const Op *op, const LaneOffsets *where)
 {
     if (UNLIKELY(!touched->site))
         touched->site = op->site;
-    uint32_t start = reach->offsets.lane[first_lane(reach->lanes)],
-             size = 4 * reach_whole_words(reach, op);
+    uint32_t start = where->offsets.lane[first_lane(where->lanes)],
+             size = 4 * whole_words_covered(where, op);
     bool covers_rows = (start | size) % TOUCHED_ROW == 0, is_new = !size;
     for (uint32_t row = start / TOUCHED_ROW; row * TOUCHED_ROW < start + size; row++) {
         if (!touched->rows[row] && covers_rows)
@@ -27,7 +27,7 @@ static inline void touched_add(Touched *touched, const Op *op, const Reach *reac
         is_new |= !touched->rows[row];
     }
     if (is_new)
-        touched_add_words(touched, op, reach);
+        touched_add_words(touched, op, where);
 }
 
 // As if one lane of `op` had accessed these bytes. `offset` is a multiple of `size`.

@@ -24,15 +24,15 @@ static uint8_t *states_of(const MemoryWindow *window)
     return window->written->states + window->start / 4;
 }
 
-static LaneMask lanes_unwritten(const MemoryWindow *window, const Reach *reach, uint32_t size,
+static LaneMask lanes_unwritten(const MemoryWindow *window, const LaneOffsets *where, uint32_t size,
                                 uint32_t word)
 {
     const uint8_t *states = states_of(window) + word;
-    if (reach->is_line && size == sizeof(Word))
-        return line_lacking(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
+    if (where->is_line && size == sizeof(Word))
+        return line_lacking(states + where->line / 4, WORD_WRITTEN, where->lanes);
     LaneMask lanes = 0;
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word offset = reach->offsets.lane[lane];
+    FOR_LANES_IN (lane, where->lanes) {
+        Word offset = where->offsets.lane[lane];
         lanes |= (LaneMask)((~states[offset / 4] & bytes_of(offset, size)) != 0) << lane;
     }
     return lanes;
@@ -82,25 +82,25 @@ static Poison poison_stored(Warp *warp, const Op *op, uint32_t lane, Slot slot)
     return taint_from_variable(warp, op, lane, poison);
 }
 
-static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach,
-                          uint32_t word)
+static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window,
+                          const LaneOffsets *where, uint32_t word)
 {
     Slot slot = op->in[FIRST_VALUE + word];
-    LaneMask poisoned = taint_lanes(warp, slot) & reach->lanes;
+    LaneMask poisoned = taint_lanes(warp, slot) & where->lanes;
     if (!poisoned && window_is_all_written(window))
         return;
     uint8_t *states = states_of(window) + word;
-    if (!poisoned && reach_is_line_of_words(reach, op)) {
-        line_fill(states + reach->line / 4, WORD_WRITTEN, reach->lanes);
+    if (!poisoned && is_line_of_words(where, op)) {
+        line_fill(states + where->line / 4, WORD_WRITTEN, where->lanes);
         return;
     }
-    if (!poisoned && op->access.size < sizeof(Word) && reach_whole_words(reach, op)) {
-        memset(states + reach->offsets.lane[first_lane(reach->lanes)] / 4, WORD_WRITTEN,
-               reach_whole_words(reach, op));
+    if (!poisoned && op->access.size < sizeof(Word) && whole_words_covered(where, op)) {
+        memset(states + where->offsets.lane[first_lane(where->lanes)] / 4, WORD_WRITTEN,
+               whole_words_covered(where, op));
         return;
     }
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word offset = reach->offsets.lane[lane];
+    FOR_LANES_IN (lane, where->lanes) {
+        Word offset = where->offsets.lane[lane];
         if (op->access.size >= 4 && !(poisoned >> lane & 1))
             states[offset / 4] = WORD_WRITTEN;
         else
@@ -110,47 +110,47 @@ static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window, 
 
 // --- Loads and stores
 
-static void load_word(Words *result, const MemoryWindow *window, const Reach *reach, uint32_t size,
-                      uint32_t word)
+static void load_word(Words *result, const MemoryWindow *window, const LaneOffsets *where,
+                      uint32_t size, uint32_t word)
 {
     const uint8_t *data = window->data + 4ULL * word;
     if (size == 1)
-        FOR_LANES_IN (lane, reach->lanes)
-            result->lane[lane] = data[reach->offsets.lane[lane]];
+        FOR_LANES_IN (lane, where->lanes)
+            result->lane[lane] = data[where->offsets.lane[lane]];
     else if (size == 2)
-        FOR_LANES_IN (lane, reach->lanes)
-            result->lane[lane] = *(const uint16_t *)(data + reach->offsets.lane[lane]);
-    else if (size == sizeof(Word) && reach->is_line)
-        line_load(result, (const Word *)(data + reach->line), reach->lanes);
-    else if (!words_pick(result, data, window->size - 4 * word, &reach->offsets, 0, reach->lanes))
-        words_gather(result, data, &reach->offsets, reach->lanes);
+        FOR_LANES_IN (lane, where->lanes)
+            result->lane[lane] = *(const uint16_t *)(data + where->offsets.lane[lane]);
+    else if (size == sizeof(Word) && where->is_line)
+        line_load(result, (const Word *)(data + where->line), where->lanes);
+    else if (!words_pick(result, data, window->size - 4 * word, &where->offsets, 0, where->lanes))
+        words_gather(result, data, &where->offsets, where->lanes);
 }
 
-void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
+void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
-        load_word(&warp->slots[op->out[word]], window, reach, op->access.size, word);
+        load_word(&warp->slots[op->out[word]], window, where, op->access.size, word);
         if (LIKELY(window_is_all_written(window)))
             continue;
-        FOR_LANES_IN (lane, lanes_unwritten(window, reach, op->access.size, word))
+        FOR_LANES_IN (lane, lanes_unwritten(window, where, op->access.size, word))
             taint_set(warp, op->out[word], lane,
-                      poison_at(warp, op, lane, window, reach->offsets.lane[lane] + 4ULL * word));
+                      poison_at(warp, op, lane, window, where->offsets.lane[lane] + 4ULL * word));
     }
 }
 
 #define SCATTER(Type)                                                                              \
     FOR_LANES_IN (lane, lanes) {                                                                   \
-        Type *cell = (void *)(data + reach->offsets.lane[lane]), value = (Type)values->lane[lane]; \
+        Type *cell = (void *)(data + where->offsets.lane[lane]), value = (Type)values->lane[lane]; \
         altered |= -(LaneMask)(*cell != value) & LANE_BITS.lane[lane];                             \
         *cell = value;                                                                             \
     }
 
 // Returns the lanes that altered memory.
-static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const Words *values)
+static LaneMask scatter(uint8_t *data, const LaneOffsets *where, uint32_t size, const Words *values)
 {
-    LaneMask lanes = reach->lanes, altered = 0;
-    if (size == sizeof(Word) && reach->is_line) {
-        altered = line_store((Word *)(data + reach->line), values, reach->lanes);
+    LaneMask lanes = where->lanes, altered = 0;
+    if (size == sizeof(Word) && where->is_line) {
+        altered = line_store((Word *)(data + where->line), values, where->lanes);
     } else if (size == 1) {
         SCATTER(uint8_t)
     } else if (size == 2) {
@@ -161,15 +161,15 @@ static LaneMask scatter(uint8_t *data, const Reach *reach, uint32_t size, const 
     return altered;
 }
 
-static Effect store(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
+static Effect store(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
-    Effect effect = {.wrote = reach->lanes};
+    Effect effect = {.wrote = where->lanes};
     for (uint32_t word = 0; word < words_of_access(op); word++) {
         if (UNLIKELY(op->access.is_awaited))
-            load_word(&warp->results[word], window, reach, op->access.size, word);
-        effect.altered |= scatter(window->data + 4ULL * word, reach, op->access.size,
+            load_word(&warp->results[word], window, where, op->access.size, word);
+        effect.altered |= scatter(window->data + 4ULL * word, where, op->access.size,
                                   &warp->slots[op->in[FIRST_VALUE + word]]);
-        record_stores(warp, op, window, reach, word);
+        record_stores(warp, op, window, where, word);
     }
     return effect;
 }
@@ -225,22 +225,22 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
 
 // The usual case: one operand, and nothing poisoned. Inlined, its loop would spill registers.
 __attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, uint8_t *data,
-                                                     const Reach *reach)
+                                                     const LaneOffsets *where)
 {
     const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
     Words *results = &warp->slots[op->out[0]];
     AtomicFunction *update = op->update;
     LaneMask altered = 0;
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word *cell = (Word *)(data + reach->offsets.lane[lane]), old = *cell;
+    FOR_LANES_IN (lane, where->lanes) {
+        Word *cell = (Word *)(data + where->offsets.lane[lane]), old = *cell;
         *cell = (Word)update(old, operands->lane[lane], 0);
         altered |= (LaneMask)(*cell != old) << lane;
         results->lane[lane] = old;
     }
-    return (Effect){reach->lanes, altered};
+    return (Effect){where->lanes, altered};
 }
 
-static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
+static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
     const Allocation *allocation = window->region.allocation;
     bool is_contended = allocation && allocation->host_visible;
@@ -248,15 +248,15 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
     for (int i = FIRST_VALUE; i < op->inputs; i++)
         poisoned |= taint_lanes(warp, op->in[i]);
     for (uint32_t word = 0; word < words_of_access(op) && !window_is_all_written(window); word++)
-        poisoned |= lanes_unwritten(window, reach, op->access.size, word);
+        poisoned |= lanes_unwritten(window, where, op->access.size, word);
 
     if (!poisoned && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
         op->inputs == FIRST_VALUE + 1)
-        return update_words(warp, op, window->data, reach);
+        return update_words(warp, op, window->data, where);
 
     Effect effect = {0};
-    FOR_LANES_IN (lane, reach->lanes) {
-        Word offset = reach->offsets.lane[lane];
+    FOR_LANES_IN (lane, where->lanes) {
+        Word offset = where->offsets.lane[lane];
         uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
         bool altered = false;
         uint64_t old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
@@ -270,14 +270,14 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
     return effect;
 }
 
-Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach)
+Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where)
 {
     if (op->kind == OP_LOAD) {
-        window_load(warp, op, window, reach);
+        window_load(warp, op, window, where);
         return (Effect){0};
     }
     Effect effect =
-        op->kind == OP_STORE ? store(warp, op, window, reach) : update(warp, op, window, reach);
+        op->kind == OP_STORE ? store(warp, op, window, where) : update(warp, op, window, where);
     warp->block->changes += effect.altered != 0;
     return effect;
 }

@@ -24,12 +24,12 @@ typedef struct {
     LaneMask lanes;
     bool is_line; // coalesced: several lanes, with lane i at element i
     int32_t line; // if so, the offset for lane 0, which may be inactive and out of range
-} Reach;
+} LaneOffsets;
 
 // The lanes whose access, from `start`, is aligned and ends within `size` bytes. If only the first
 // half-warp is coalesced, as in a block that is 16 threads wide, the second is left for later.
-ALWAYS_INLINE void reach_within(Reach *reach, const Words *addresses, Word start, uint32_t size,
-                                const Op *op, LaneMask lanes)
+ALWAYS_INLINE void lane_offsets_within(LaneOffsets *where, const Words *addresses, Word start,
+                                       uint32_t size, const Op *op, LaneMask lanes)
 {
     uint32_t bytes = op->access.size, limit = size < bytes ? 0 : size - bytes + 1;
     uint32_t first = first_lane(lanes), shift = (uint32_t)__builtin_ctz(bytes);
@@ -43,23 +43,23 @@ ALWAYS_INLINE void reach_within(Reach *reach, const Words *addresses, Word start
         lanes & ~PARTS_WHERE(i, DIFFERS(offsets.part[i], (LANE_NUMBERS.part[i] << shift) + line));
     if (in_line == (1U << WARP_SIZE / 2) - 1)
         lanes = in_line;
-    reach->is_line = in_line == lanes && lanes & (lanes - 1);
-    reach->line = (int32_t)line;
-    reach->lanes = lanes;
-    words_copy(&reach->offsets, &offsets);
+    where->is_line = in_line == lanes && lanes & (lanes - 1);
+    where->line = (int32_t)line;
+    where->lanes = lanes;
+    words_copy(&where->offsets, &offsets);
 }
 
-static inline bool reach_is_line_of_words(const Reach *reach, const Op *op)
+static inline bool is_line_of_words(const LaneOffsets *where, const Op *op)
 {
-    return reach->is_line && op->access.size == sizeof(Word);
+    return where->is_line && op->access.size == sizeof(Word);
 }
 
 // The number of words, if the lanes cover whole ones with no gap; else 0.
-static inline uint32_t reach_whole_words(const Reach *reach, const Op *op)
+static inline uint32_t whole_words_covered(const LaneOffsets *where, const Op *op)
 {
-    uint32_t first = first_lane(reach->lanes), run = reach->lanes >> first;
+    uint32_t first = first_lane(where->lanes), run = where->lanes >> first;
     uint32_t bytes = (uint32_t)__builtin_popcount(run) * op->access.size;
-    return reach->is_line && !(run & (run + 1)) && (reach->offsets.lane[first] | bytes) % 4 == 0
+    return where->is_line && !(run & (run + 1)) && (where->offsets.lane[first] | bytes) % 4 == 0
                ? bytes / 4
                : 0;
 }
@@ -76,26 +76,27 @@ static inline bool window_is_all_written(const MemoryWindow *window)
     return window->start + window->size <= window->written->prefix;
 }
 
-void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach);
+void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window,
+                     const LaneOffsets *where);
 
 ALWAYS_INLINE void window_load(Warp *warp, const Op *op, const MemoryWindow *window,
-                               const Reach *reach)
+                               const LaneOffsets *where)
 {
     Words *result = &warp->slots[op->out[0]];
-    uint32_t first = first_lane(reach->lanes);
+    uint32_t first = first_lane(where->lanes);
     if (op->access.size != sizeof(Word) || !window_is_all_written(window))
-        window_load_any(warp, op, window, reach);
-    else if (reach->is_line)
-        line_load(result, (const Word *)(window->data + reach->line), reach->lanes);
-    else if (reach->lanes == 1U << first)
-        result->lane[first] = *(const Word *)(window->data + reach->offsets.lane[first]);
-    else if (!words_pick(result, window->data, window->size, &reach->offsets, 0, reach->lanes))
-        words_gather(result, window->data, &reach->offsets, reach->lanes);
+        window_load_any(warp, op, window, where);
+    else if (where->is_line)
+        line_load(result, (const Word *)(window->data + where->line), where->lanes);
+    else if (where->lanes == 1U << first)
+        result->lane[first] = *(const Word *)(window->data + where->offsets.lane[first]);
+    else if (!words_pick(result, window->data, window->size, &where->offsets, 0, where->lanes))
+        words_gather(result, window->data, &where->offsets, where->lanes);
 }
 
-Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach);
+Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where);
 
-// --- judge.c checks the accesses for races
+// --- race_check.c checks the accesses for races
 
-void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach,
+void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where,
                   Effect effect);

@@ -104,27 +104,28 @@ void audit_use(Warp *warp)
 
 // The first replay hides all other plain loads from the shadow, since they could displace this one.
 // The second hides the racing loads, so that the races which they displaced are reported.
-LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach)
+LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window,
+                      const LaneOffsets *where)
 {
     Audit *audit = audit_of(warp);
     if (op->kind != OP_LOAD)
-        return reach->lanes;
+        return where->lanes;
     if (!op_is_copy_of(op, audit->load))
-        return audit->follows_values || op->access.observes ? reach->lanes : 0;
+        return audit->follows_values || op->access.observes ? where->lanes : 0;
 
     if (audit->met_in != warp->block)
         memset(audit->met, 0, sizeof audit->met);
     audit->met_in = warp->block;
     LaneMask racing = 0;
-    FOR_LANES_IN (lane, reach->lanes) {
+    FOR_LANES_IN (lane, where->lanes) {
         audit->met[warp_thread(warp, lane)] = 0;
         for (int i = 0; audit->follows_values && i < op->outputs; i++)
-            if (races_at(audit, warp, window, reach->offsets.lane[lane] / 4 + i, lane)) {
+            if (races_at(audit, warp, window, where->offsets.lane[lane] / 4 + i, lane)) {
                 taint_set(warp, op->out[i], lane, (Poison){ALL_BITS, ORIGIN_RACING});
                 racing |= 1U << lane;
             }
     }
-    return reach->lanes & ~racing;
+    return where->lanes & ~racing;
 }
 
 // --- Both

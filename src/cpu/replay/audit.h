@@ -11,7 +11,8 @@ Cause audit_load(CpuRun *run, const Op *load, double *seconds_left);
 // --- For the engine, while such a replay runs
 
 // The lanes of an access to check for races.
-LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window, const Reach *reach);
+LaneMask audit_access(Warp *warp, const Op *op, const MemoryWindow *window,
+                      const LaneOffsets *where);
 // True if the audit has handled the race, which is then not reported.
 bool audit_race(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                 Stamp earlier);

@@ -22,11 +22,11 @@ enum { ALWAYS_RETRIED = 8 }; // launches; after that, at each power of two
 
 static double seconds_left = SECONDS_FOR_PROCESS, seconds_retried;
 
-void prove_later(CpuRun *run, Suspect suspect)
+void prove_later(CpuRun *run, RaceCandidate candidate)
 {
     pthread_mutex_lock(&run->lock);
-    if (arrlen(run->suspects) < MOST_SUSPECTS)
-        arrput(run->suspects, suspect);
+    if (arrlen(run->candidates) < MOST_CANDIDATES)
+        arrput(run->candidates, candidate);
     pthread_mutex_unlock(&run->lock);
 }
 
@@ -34,22 +34,22 @@ void prove_later(CpuRun *run, Suspect suspect)
 
 typedef struct {
     Replay *replays[2];
-    const Suspect *suspect;
+    const RaceCandidate *candidate;
     uint64_t count;      // of the values that differ
-    bool is_in_range;    // some lie in suspect_range()
+    bool is_in_range;    // some lie in candidate_range()
     const Page *page;    // of the best difference to show
     uint32_t byte, rank; // likewise; lower is better
 } Comparison;
 
 static void note_difference(Comparison *comparison, const Page *page, uint32_t byte)
 {
-    const Suspect *suspect = comparison->suspect;
+    const RaceCandidate *candidate = comparison->candidate;
     uint64_t offset = page->window.start + byte;
-    bool is_in_region = page->window.region.allocation == suspect->region.allocation;
-    ByteRange range = suspect_range(suspect);
+    bool is_in_region = page->window.region.allocation == candidate->region.allocation;
+    ByteRange range = candidate_range(candidate);
     comparison->is_in_range |= is_in_region && offset >= range.start && offset < range.end;
 
-    uint32_t rank = !is_in_region ? 2 : offset - suspect->offset >= suspect->size;
+    uint32_t rank = !is_in_region ? 2 : offset - candidate->offset >= candidate->size;
     const Page *best = comparison->page;
     if (!best || rank < comparison->rank ||
         (rank == comparison->rank && page_compare(page, best) < 0)) {
@@ -73,16 +73,16 @@ static uint32_t value_size(const Op *op)
 static bool is_comparable(const Comparison *comparison, const Page *page)
 {
     bool are_results_free = comparison->replays[0]->original->uses_atomic_results;
-    if (comparison->suspect->cause == CAUSE_VOLATILE_PEEK)
+    if (comparison->candidate->cause == CAUSE_VOLATILE_PEEK)
         return !are_results_free;
-    return page->window.region.allocation == comparison->suspect->region.allocation ||
+    return page->window.region.allocation == comparison->candidate->region.allocation ||
            (!are_results_free && !page->has_float_atomics);
 }
 
 // A peek (a volatile read that no loop waits on) may validly change the totals of atomic counters.
 static bool is_counter(const Comparison *comparison, const Page *page, uint32_t byte)
 {
-    for (int i = 0; i < 2 && comparison->suspect->cause == CAUSE_VOLATILE_PEEK; i++) {
+    for (int i = 0; i < 2 && comparison->candidate->cause == CAUSE_VOLATILE_PEEK; i++) {
         const Page *own = hmget(comparison->replays[i]->pages, page_address(page));
         if (own && byte >= own->atomics_start && byte < own->atomics_end)
             return true;
@@ -114,9 +114,9 @@ static bool order_of_atomics_matters(const CpuRun *run)
     return run->uses_atomic_results;
 }
 
-static Comparison compare_results(Replay *first, Replay *second, const Suspect *suspect)
+static Comparison compare_results(Replay *first, Replay *second, const RaceCandidate *candidate)
 {
-    Comparison comparison = {{first, second}, suspect, .page = NULL};
+    Comparison comparison = {{first, second}, candidate, .page = NULL};
     FOR_EACH (page, first->run->workers->pages)
         if ((*page)->writer)
             compare_page(&comparison, *page);
@@ -130,9 +130,9 @@ static Comparison compare_results(Replay *first, Replay *second, const Suspect *
 
 // --- Proofs
 
-static Finding *new_proof(const Suspect *suspect, Verdict verdict)
+static Finding *new_proof(const RaceCandidate *candidate, Verdict verdict)
 {
-    Finding *finding = finding_new(suspect->cause);
+    Finding *finding = finding_new(candidate->cause);
     finding->proof.verdict = verdict;
     return finding;
 }
@@ -148,7 +148,7 @@ static void describe_value(Finding *finding, const CpuRun *run, const Op *op, ui
 static Finding *proof_of_result(const Comparison *comparison)
 {
     const Page *page = comparison->page;
-    Finding *finding = new_proof(comparison->suspect, VERDICT_OTHER_RESULT);
+    Finding *finding = new_proof(comparison->candidate, VERDICT_OTHER_RESULT);
     describe_value(finding, comparison->replays[0]->original, page->writer, 0, 0);
     region_describe(&page->window.region, (int64_t)(page->window.start + comparison->byte),
                     finding);
@@ -161,14 +161,14 @@ static Finding *proof_of_result(const Comparison *comparison)
     return finding;
 }
 
-static Finding *proof_of_read(const CpuRun *run, const Suspect *suspect, uint32_t thread,
+static Finding *proof_of_read(const CpuRun *run, const RaceCandidate *candidate, uint32_t thread,
                               const Read reads[2])
 {
-    Finding *finding = new_proof(suspect, VERDICT_OTHER_READ);
-    describe_value(finding, run, reads->op, suspect->reading_block, thread);
-    uint64_t offset = reads->address - suspect->start;
+    Finding *finding = new_proof(candidate, VERDICT_OTHER_READ);
+    describe_value(finding, run, reads->op, candidate->reading_block, thread);
+    uint64_t offset = reads->address - candidate->start;
     uint32_t byte = (uint32_t)__builtin_ctzll(reads[0].value ^ reads[1].value) / 8;
-    region_describe(&suspect->region, (int64_t)(offset + byte), finding);
+    region_describe(&candidate->region, (int64_t)(offset + byte), finding);
     for (int i = 0; i < 2; i++) {
         uint64_t bits = reads[i].value << 8 * (offset % PROOF_BYTES);
         memcpy(finding->proof.bytes[i], &bits, PROOF_BYTES);
@@ -180,12 +180,12 @@ static Finding *compare_reads(const Replay *first, const Replay *second, size_t 
 {
     const CpuRun *run = first->original;
     for (uint32_t thread = 0; thread < dim3_volume(run->launch->block); thread++) {
-        const Reads *one = &first->sights[index].kept[thread],
-                    *other = &second->sights[index].kept[thread];
+        const Reads *one = &first->observed[index].kept[thread],
+                    *other = &second->observed[index].kept[thread];
         for (uint32_t i = 0; i < MIN(one->count, other->count); i++)
             if (one->at[i].address == other->at[i].address &&
                 one->at[i].value != other->at[i].value)
-                return proof_of_read(run, &run->suspects[index], thread,
+                return proof_of_read(run, &run->candidates[index], thread,
                                      (Read[]){one->at[i], other->at[i]});
     }
     return NULL;
@@ -194,18 +194,18 @@ static Finding *compare_reads(const Replay *first, const Replay *second, size_t 
 // NULL if the two orders show no effect of this race. `first` must have finished.
 static Finding *compare(Replay *first, Replay *second, size_t index)
 {
-    const Suspect *suspect = &first->original->suspects[index];
-    bool reads_differ = first->sights[index].hash != second->sights[index].hash;
-    if (suspect->accesses[0]->kind == OP_ATOMIC && suspect->accesses[1]->kind == OP_ATOMIC)
+    const RaceCandidate *candidate = &first->original->candidates[index];
+    bool reads_differ = first->observed[index].hash != second->observed[index].hash;
+    if (candidate->accesses[0]->kind == OP_ATOMIC && candidate->accesses[1]->kind == OP_ATOMIC)
         return NULL; // a race of too narrow a scope, which has no effect on the CPU
     if (second->has_aborted)
-        return suspect->cause == CAUSE_SAME_VALUE ? NULL : new_proof(suspect, VERDICT_ABORTS);
-    if (!reads_differ && !suspect_only_writes(suspect))
+        return candidate->cause == CAUSE_SAME_VALUE ? NULL : new_proof(candidate, VERDICT_ABORTS);
+    if (!reads_differ && !candidate_only_writes(candidate))
         return NULL;
-    Comparison results = compare_results(first, second, suspect);
+    Comparison results = compare_results(first, second, candidate);
     if (results.count && (reads_differ || results.is_in_range))
         return proof_of_result(&results);
-    return suspect->is_hand_over ? NULL : compare_reads(first, second, index);
+    return candidate->is_hand_over ? NULL : compare_reads(first, second, index);
 }
 
 // --- The replays of one launch
@@ -216,18 +216,18 @@ typedef struct {
     uint32_t orders_tried;
     Verdict obstacle;
     double seconds;
-    Finding *proofs[MOST_SUSPECTS];
-} Inquiry;
+    Finding *proofs[MOST_CANDIDATES];
+} ProofSearch;
 
 static Verdict verdict_of(const Finding *proof)
 {
     return proof ? proof->proof.verdict : VERDICT_NO_DIFFERENCE;
 }
 
-static void keep_better_proofs(Inquiry *inquiry, Replay *first, Replay *second)
+static void keep_better_proofs(ProofSearch *search, Replay *first, Replay *second)
 {
-    for (size_t i = 0; i < arrlenu(inquiry->run->suspects); i++) {
-        Finding **best = &inquiry->proofs[i];
+    for (size_t i = 0; i < arrlenu(search->run->candidates); i++) {
+        Finding **best = &search->proofs[i];
         Finding *proof =
             verdict_of(*best) > VERDICT_OTHER_RESULT ? compare(first, second, i) : NULL;
         if (verdict_of(proof) >= verdict_of(*best)) {
@@ -241,67 +241,68 @@ static void keep_better_proofs(Inquiry *inquiry, Replay *first, Replay *second)
     }
 }
 
-static void weigh(Inquiry *inquiry, Replay *replay)
+static void weigh(ProofSearch *search, Replay *replay)
 {
-    inquiry->obstacle = inquiry->obstacle ?: replay->obstacle;
-    inquiry->seconds += replay->seconds;
+    search->obstacle = search->obstacle ?: replay->obstacle;
+    search->seconds += replay->seconds;
     if (replay->has_ended || replay->has_aborted) {
-        inquiry->orders_tried++;
-        Replay *other = inquiry->measure;
+        search->orders_tried++;
+        Replay *other = search->measure;
         if (!other || (replay->has_ended && !other->has_ended)) {
-            inquiry->measure = replay;
+            search->measure = replay;
             replay = other;
         }
-        if (replay && inquiry->measure->has_ended)
-            keep_better_proofs(inquiry, inquiry->measure, replay);
+        if (replay && search->measure->has_ended)
+            keep_better_proofs(search, search->measure, replay);
     }
     replay_free(replay);
 }
 
-static bool is_worth_going_on(const Inquiry *inquiry)
+static bool is_worth_going_on(const ProofSearch *search)
 {
     bool is_open = false;
-    for (ptrdiff_t i = 0; i < arrlen(inquiry->run->suspects); i++)
-        is_open |= verdict_of(inquiry->proofs[i]) > VERDICT_ABORTS;
-    return is_open && !inquiry->obstacle && inquiry->seconds < SECONDS_STILL_QUICK &&
+    for (ptrdiff_t i = 0; i < arrlen(search->run->candidates); i++)
+        is_open |= verdict_of(search->proofs[i]) > VERDICT_ABORTS;
+    return is_open && !search->obstacle && search->seconds < SECONDS_STILL_QUICK &&
            !channel_tally()->interrupted;
 }
 
-static void try_orders(Inquiry *inquiry)
+static void try_orders(ProofSearch *search)
 {
     // A race can leave threads waiting forever, so a short launch gets short replays.
     double for_its_size =
-        SECONDS_STILL_QUICK / 4 + SECONDS_FOR_EFFORT * (double)inquiry->run->workers->effort;
+        SECONDS_STILL_QUICK / 4 + SECONDS_FOR_EFFORT * (double)search->run->workers->effort;
     double seconds = MIN(MIN(SECONDS_FOR_REPLAY, for_its_size), seconds_left / 2);
-    for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(inquiry); i++) {
-        Replay *one = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][0], 2 * i,
-                                                            .seconds = seconds}),
-               *other = replay_new(inquiry->run, (ReplayPlan){REPLAY_PROVES, orders[i][1],
-                                                              2 * i + 1, .seconds = seconds});
+    for (size_t i = 0; i < COUNT_OF(orders) && is_worth_going_on(search); i++) {
+        Replay *one = replay_new(search->run, (ReplayPlan){REPLAY_PROVES, orders[i][0], 2 * i,
+                                                           .seconds = seconds}),
+               *other = replay_new(search->run, (ReplayPlan){REPLAY_PROVES, orders[i][1], 2 * i + 1,
+                                                             .seconds = seconds});
         replay_run_both(one, other);
-        weigh(inquiry, one);
-        weigh(inquiry, other);
+        weigh(search, one);
+        weigh(search, other);
     }
-    seconds_left -= inquiry->seconds;
-    replay_free(inquiry->measure);
+    seconds_left -= search->seconds;
+    replay_free(search->measure);
 }
 
 // --- A race's final cause
 
-static const Op *load_of(const Suspect *suspect)
+static const Op *load_of(const RaceCandidate *candidate)
 {
-    return suspect_only_writes(suspect) ? NULL
-                                        : suspect->accesses[suspect->accesses[0]->kind != OP_LOAD];
+    return candidate_only_writes(candidate)
+               ? NULL
+               : candidate->accesses[candidate->accesses[0]->kind != OP_LOAD];
 }
 
 // Whether a race that would be a warning, or nothing, has been shown to matter.
-static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdict verdict)
+static bool is_shown_to_matter(const CpuRun *run, const RaceCandidate *candidate, Verdict verdict)
 {
     bool changes_result = verdict <= VERDICT_ABORTS;
-    switch (suspect->cause) {
+    switch (candidate->cause) {
     case CAUSE_VOLATILE_PEEK:
         return changes_result || (verdict == VERDICT_OTHER_READ && run->uses_atomic_results &&
-                                  load_of(suspect)->access.is_bound);
+                                  load_of(candidate)->access.is_bound);
     case CAUSE_SAME_VALUE:
         return changes_result && !run->uses_atomic_results;
     case CAUSE_VOLATILE_FOR_SYNC:
@@ -311,7 +312,7 @@ static bool is_shown_to_matter(const CpuRun *run, const Suspect *suspect, Verdic
                (!run->kernel->polls &&
                 (verdict == VERDICT_OTHER_READ
                      ? order_of_atomics_matters(run) || run->kernel->traits.prints
-                     : verdict > VERDICT_NO_DIFFERENCE && !suspect->is_between_lanes));
+                     : verdict > VERDICT_NO_DIFFERENCE && !candidate->is_between_lanes));
     default:
         return false;
     }
@@ -322,12 +323,13 @@ typedef struct {
     Cause value;
 } Audited;
 
-static Cause outcome_of(CpuRun *run, Suspect suspect, Verdict verdict, Audited **audited)
+static Cause outcome_of(CpuRun *run, RaceCandidate candidate, Verdict verdict, Audited **audited)
 {
-    Cause cause = is_shown_to_matter(run, &suspect, verdict) ? suspect.as_error : suspect.cause;
-    const Op *load = load_of(&suspect);
+    Cause cause =
+        is_shown_to_matter(run, &candidate, verdict) ? candidate.as_error : candidate.cause;
+    const Op *load = load_of(&candidate);
     bool can_audit = verdict > VERDICT_ABORTS && verdict <= VERDICT_TOO_LONG;
-    if (cause != suspect.as_error || !load || !can_audit)
+    if (cause != candidate.as_error || !load || !can_audit)
         return cause;
     if (hmgeti(*audited, load) < 0) {
         Cause softened = audit_load(run, load, &seconds_left);
@@ -355,38 +357,38 @@ bool prove_claim_retry(CpuRun *run, uint64_t key)
     return false;
 }
 
-static void keep_open(const CpuRun *run, const Suspect *suspect, Cause outcome)
+static void keep_open(const CpuRun *run, const RaceCandidate *candidate, Cause outcome)
 {
     KernelHistory *history = run->kernel->history;
-    if (outcome == suspect->as_error || outcome == CAUSE_READER_LACKS_FENCE)
-        (void)hmdel(history->open_races, suspect->key);
-    else if (hmgeti(history->open_races, suspect->key) < 0)
-        hmput(history->open_races, suspect->key, 0);
+    if (outcome == candidate->as_error || outcome == CAUSE_READER_LACKS_FENCE)
+        (void)hmdel(history->open_races, candidate->key);
+    else if (hmgeti(history->open_races, candidate->key) < 0)
+        hmput(history->open_races, candidate->key, 0);
 }
 
 // --- One launch
 
-void prove_suspects(CpuRun *run)
+void prove_candidates(CpuRun *run)
 {
     double seconds_before = seconds_left;
-    Inquiry inquiry = {run, .obstacle = replay_obstacle(run)};
-    try_orders(&inquiry);
+    ProofSearch search = {run, .obstacle = replay_obstacle(run)};
+    try_orders(&search);
 
-    Verdict otherwise = inquiry.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : inquiry.obstacle;
+    Verdict otherwise = search.orders_tried > 1 ? VERDICT_NO_DIFFERENCE : search.obstacle;
     Audited *audited = NULL;
-    for (ptrdiff_t i = 0; i < arrlen(run->suspects); i++) { // an audit may add some
-        Suspect suspect = run->suspects[i];
-        Finding *proof = inquiry.proofs[i];
+    for (ptrdiff_t i = 0; i < arrlen(run->candidates); i++) { // an audit may add some
+        RaceCandidate candidate = run->candidates[i];
+        Finding *proof = search.proofs[i];
         if (!proof && !otherwise)
             continue;
-        proof = proof ?: new_proof(&suspect, otherwise);
-        proof->proof.orders_tried = inquiry.orders_tried;
-        Cause outcome = outcome_of(run, suspect, proof->proof.verdict, &audited);
+        proof = proof ?: new_proof(&candidate, otherwise);
+        proof->proof.orders_tried = search.orders_tried;
+        Cause outcome = outcome_of(run, candidate, proof->proof.verdict, &audited);
         if (outcome == CAUSE_DROPPED_LOAD || outcome == CAUSE_SHUFFLED_LOAD)
             proof->proof.verdict = VERDICT_UNUSED;
         proof->proof.outcome = outcome;
-        keep_open(run, &suspect, outcome);
-        evidence_send(run, suspect.key, proof);
+        keep_open(run, &candidate, outcome);
+        evidence_send(run, candidate.key, proof);
     }
     hmfree(audited);
     seconds_retried += run->retried ? seconds_before - seconds_left : 0;

@@ -4,9 +4,9 @@
 
 #include "cpu/replay/replay.h"
 
-void prove_later(CpuRun *run, Suspect suspect);
-// For a launch that has ended. Sends a proof for each of its suspects.
-void prove_suspects(CpuRun *run);
+void prove_later(CpuRun *run, RaceCandidate candidate);
+// For a launch that has ended. Sends a proof for each of its candidates.
+void prove_candidates(CpuRun *run);
 
 // Picks races that were not errors in earlier launches, to be proved again in this one.
 void prove_choose_retries(CpuRun *run);

@@ -12,23 +12,23 @@
 #include "finding/channel.h"
 #include "model/pool.h"
 
-// A bit for each suspect.
-typedef struct Involvement {
+// A bit for each candidate.
+typedef struct AccessRoles {
     uint32_t races, races_in_warp, sees;
-} Involvement;
+} AccessRoles;
 
-// --- Suspects
+// --- Candidates
 
-bool suspect_only_writes(const Suspect *suspect)
+bool candidate_only_writes(const RaceCandidate *candidate)
 {
-    return suspect->accesses[0]->kind != OP_LOAD && suspect->accesses[1]->kind != OP_LOAD;
+    return candidate->accesses[0]->kind != OP_LOAD && candidate->accesses[1]->kind != OP_LOAD;
 }
 
-ByteRange suspect_range(const Suspect *suspect)
+ByteRange candidate_range(const RaceCandidate *candidate)
 {
-    return suspect->cause == CAUSE_SAME_VALUE
-               ? (ByteRange){suspect->offset, suspect->offset + suspect->size}
-               : (ByteRange){0, suspect->region.size};
+    return candidate->cause == CAUSE_SAME_VALUE
+               ? (ByteRange){candidate->offset, candidate->offset + candidate->size}
+               : (ByteRange){0, candidate->region.size};
 }
 
 bool op_is_copy_of(const Op *op, const Op *other)
@@ -38,37 +38,37 @@ bool op_is_copy_of(const Op *op, const Op *other)
 }
 
 // Any load may see the effect of racing stores. Otherwise only the racing load is watched.
-static Involvement involvement_of(const Op *op, const Suspect *suspects)
+static AccessRoles roles_of(const Op *op, const RaceCandidate *candidates)
 {
-    Involvement involvement = {0};
-    FOR_EACH (suspect, suspects) {
-        uint32_t bit = 1U << (suspect - suspects);
+    AccessRoles roles = {0};
+    FOR_EACH (candidate, candidates) {
+        uint32_t bit = 1U << (candidate - candidates);
         bool races =
-            op_is_copy_of(op, suspect->accesses[0]) || op_is_copy_of(op, suspect->accesses[1]);
-        involvement.races |= races ? bit : 0;
-        involvement.races_in_warp |= races && suspect->is_between_lanes ? bit : 0;
-        if (op->kind == OP_LOAD && (races || suspect_only_writes(suspect)))
-            involvement.sees |= bit;
+            op_is_copy_of(op, candidate->accesses[0]) || op_is_copy_of(op, candidate->accesses[1]);
+        roles.races |= races ? bit : 0;
+        roles.races_in_warp |= races && candidate->is_between_lanes ? bit : 0;
+        if (op->kind == OP_LOAD && (races || candidate_only_writes(candidate)))
+            roles.sees |= bit;
     }
-    return involvement;
+    return roles;
 }
 
 // Threads are switched where they use a flag or a lock. In lockstep order only a thread that writes
 // a flag yields, so that a waiter sees each value before the next.
-static Involvement involvement_in_flags(const Op *op, ReplayPlan plan)
+static AccessRoles roles_in_flags(const Op *op, ReplayPlan plan)
 {
     bool signals = op->kind != OP_LOAD && (op->access.releases || !op->access.observes);
-    return (Involvement){op->access.strength != STRENGTH_PLAIN &&
+    return (AccessRoles){op->access.strength != STRENGTH_PLAIN &&
                              (signals || plan.order != ORDER_IN_STEP),
                          plan.parts_lanes && op->access.observes, 0};
 }
 
 LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *window,
-                             const Reach *reach)
+                             const LaneOffsets *where)
 {
     ReplayPurpose purpose = warp->block->run->replay->plan.purpose;
-    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, window, reach)
-           : purpose == REPLAY_REORDERS ? reach->lanes
+    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, window, where)
+           : purpose == REPLAY_REORDERS ? where->lanes
                                         : 0;
 }
 
@@ -82,17 +82,17 @@ bool replay_may_report_deadlock(const Replay *replay)
 
 bool replay_watches(const Replay *replay, const Op *op)
 {
-    return replay_is_racing(replay, op) || replay->involvements[op->number].sees;
+    return replay_is_racing(replay, op) || replay->roles[op->number].sees;
 }
 
 bool replay_is_racing(const Replay *replay, const Op *op)
 {
-    return replay->involvements[op->number].races;
+    return replay->roles[op->number].races;
 }
 
 bool replay_lanes_race(const Replay *replay, const Op *op)
 {
-    return replay->involvements[op->number].races_in_warp;
+    return replay->roles[op->number].races_in_warp;
 }
 
 // --- What loads see
@@ -100,17 +100,17 @@ bool replay_lanes_race(const Replay *replay, const Op *op)
 static void note_read(const Warp *warp, uint32_t lane, uint32_t index, Read read)
 {
     Replay *replay = warp->block->run->replay;
-    const Suspect *suspect = &replay->original->suspects[index];
-    ByteRange range = suspect_range(suspect);
-    uint64_t offset = read.address - suspect->start;
+    const RaceCandidate *candidate = &replay->original->candidates[index];
+    ByteRange range = candidate_range(candidate);
+    uint64_t offset = read.address - candidate->start;
     if (offset >= range.end || offset + read.op->access.size <= range.start)
         return;
-    Sight *sight = &replay->sights[index];
+    ObservedReads *observed = &replay->observed[index];
     uint32_t thread = warp_thread(warp, lane);
-    sight->hash +=
+    observed->hash +=
         hash_mix(hash_mix(hash_mix(offset, 1), join_words(thread, warp->block->id)), read.value);
-    Reads *kept = &sight->kept[thread];
-    if (warp->block->id == suspect->reading_block && kept->count < READS_KEPT)
+    Reads *kept = &observed->kept[thread];
+    if (warp->block->id == candidate->reading_block && kept->count < READS_KEPT)
         kept->at[kept->count++] = read;
 }
 
@@ -123,7 +123,7 @@ static uint64_t value_loaded(const Warp *warp, const Op *op, uint32_t lane)
 
 const Op *replay_access(Warp *warp, const Op *op, Handler *access)
 {
-    uint32_t sees = warp->block->run->replay->involvements[op->number].sees;
+    uint32_t sees = warp->block->run->replay->roles[op->number].sees;
     LaneMask lanes = sees ? warp->active : 0;
     uint64_t addresses[WARP_SIZE]; // the load may overwrite its own address
     FOR_LANES_IN (lane, lanes)
@@ -169,7 +169,7 @@ Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
     return page;
 }
 
-void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
+void replay_transfer(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
 {
     CpuRun *run = warp->block->run;
     MemoryWindow *window = &page->window;
@@ -183,17 +183,17 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach)
     if (op->kind != OP_LOAD)
         page->has_mixed_types |=
             memcmp(&op->access.element, &page->writer->access.element, sizeof(OperandType)) != 0;
-    FOR_LANES_IN (lane, op->kind == OP_ATOMIC ? reach->lanes : 0) {
-        uint32_t offset = reach->offsets.lane[lane];
+    FOR_LANES_IN (lane, op->kind == OP_ATOMIC ? where->lanes : 0) {
+        uint32_t offset = where->offsets.lane[lane];
         page->atomics_start = page->atomics_end ? MIN(page->atomics_start, offset) : offset;
         page->atomics_end = MAX(page->atomics_end, offset + op->access.size);
     }
     page->has_float_atomics |= op->kind == OP_ATOMIC && op->access.element.is_float;
     run->replay->reads_host_flags |= op->access.waits && memory_kind_is_host(window->region.kind);
 
-    Effect effect = window_transfer(warp, op, window, reach);
+    Effect effect = window_transfer(warp, op, window, where);
     if (page->is_judged || page->writer || op->access.strength != STRENGTH_PLAIN)
-        window_judge(warp, op, window, reach, effect);
+        window_judge(warp, op, window, where, effect);
     if (effect.altered)
         count_one(&warp->block->worker->changes);
 }
@@ -221,7 +221,7 @@ Handler *replay_stand_in(Handler *handler)
 
 // --- Running
 
-void replay_mind_time(Replay *replay)
+void replay_check_deadline(Replay *replay)
 {
     const CpuRun *run = replay->run;
     double share_begun = (double)MIN(run->next_block, run->block_count) / (double)run->block_count;
@@ -266,12 +266,11 @@ Replay *replay_new(CpuRun *original, ReplayPlan plan)
         if ((*page)->writer)
             hmput(replay->inputs, page_address(*page), *page);
     FOR_EACH (op, original->kernel->accesses)
-        arrput(replay->involvements,
-               plan.purpose == REPLAY_PROVES     ? involvement_of(*op, original->suspects)
-               : plan.purpose == REPLAY_REORDERS ? involvement_in_flags(*op, plan)
-                                                 : (Involvement){0});
-    for (ptrdiff_t i = 0; plan.purpose == REPLAY_PROVES && i < arrlen(original->suspects); i++)
-        replay->sights[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
+        arrput(replay->roles, plan.purpose == REPLAY_PROVES ? roles_of(*op, original->candidates)
+                              : plan.purpose == REPLAY_REORDERS ? roles_in_flags(*op, plan)
+                                                                : (AccessRoles){0});
+    for (ptrdiff_t i = 0; plan.purpose == REPLAY_PROVES && i < arrlen(original->candidates); i++)
+        replay->observed[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
 
     replay->run = run_new(&replay->launch);
     replay->run->replay = replay;
@@ -320,9 +319,9 @@ void replay_free(Replay *replay)
     if (!replay)
         return;
     run_delete(replay->run);
-    for (size_t i = 0; i < MOST_SUSPECTS; i++)
-        free(replay->sights[i].kept);
-    arrfree(replay->involvements);
+    for (size_t i = 0; i < MOST_CANDIDATES; i++)
+        free(replay->observed[i].kept);
+    arrfree(replay->roles);
     hmfree(replay->pages);
     hmfree(replay->inputs);
     free(replay);

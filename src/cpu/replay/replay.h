@@ -6,13 +6,13 @@
 #include "cpu/memory/page.h"
 
 enum {
-    MOST_SUSPECTS = 32, // in a launch
-    READS_KEPT = 16,    // for each thread of a suspect's reading block
+    MOST_CANDIDATES = 32, // in a launch
+    READS_KEPT = 16,      // for each thread of a candidate's reading block
     RECENT_PAGES = 16,
 };
 
 // A data race whose effects the replays look for.
-struct Suspect {
+struct RaceCandidate {
     uint64_t key; // of its finding
     Cause cause;
     const Op *accesses[2];
@@ -24,12 +24,12 @@ struct Suspect {
     uint64_t start, offset, size; // the region's address, and the bytes that raced
 };
 
-// The bytes that a suspect can change directly, as offsets in its region.
-ByteRange suspect_range(const Suspect *suspect);
+// The bytes that a candidate can change directly, as offsets in its region.
+ByteRange candidate_range(const RaceCandidate *candidate);
 // Unrolling makes copies of an access, and one finding stands for them all.
 bool op_is_copy_of(const Op *op, const Op *other);
 // Whether neither of its accesses is a load.
-bool suspect_only_writes(const Suspect *suspect);
+bool candidate_only_writes(const RaceCandidate *candidate);
 
 typedef struct {
     const Op *op;
@@ -41,11 +41,11 @@ typedef struct {
     Read at[READS_KEPT];
 } Reads;
 
-// What the loads that a suspect can affect have seen.
+// What the loads that a candidate can affect have seen.
 typedef struct {
     uint64_t hash; // of all their addresses and values, independent of order
     Reads *kept;   // for each thread of its reading block
-} Sight;
+} ObservedReads;
 
 typedef struct {
     uint64_t key; // its address
@@ -75,14 +75,14 @@ struct Replay {
     Verdict obstacle; // why it was abandoned, if every other order would be too
     double seconds;   // of CPU time
     PageEntry *pages; // stb_ds hash map of the pages that it has touched
-    Sight sights[MOST_SUSPECTS];
+    ObservedReads observed[MOST_CANDIDATES];
 
     Launch launch;
     CpuRun *run;
     PageEntry *inputs; // stb_ds hash map of the pages that the original wrote
     PageEntry recent[RECENT_PAGES];
     Written all_written;
-    struct Involvement *involvements; // for each of the kernel's accesses
+    struct AccessRoles *roles; // for each of the kernel's accesses
     double started;
 };
 
@@ -104,7 +104,7 @@ bool replay_is_racing(const Replay *replay, const Op *op);
 bool replay_lanes_race(const Replay *replay, const Op *op);
 // The lanes of an access to check for races.
 LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *window,
-                             const Reach *reach);
+                             const LaneOffsets *where);
 // Whether a deadlock in the replay is a bug in the program, and not caused by the replay.
 bool replay_may_report_deadlock(const Replay *replay);
 // Makes the access, and notes what it sees.
@@ -113,5 +113,5 @@ const Op *replay_access(Warp *warp, const Op *op, Handler *access);
 Handler *replay_stand_in(Handler *handler);
 // A replay's versions of page_open() and page_access().
 Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start);
-void replay_transfer(Warp *warp, const Op *op, Page *page, const Reach *reach);
-void replay_mind_time(Replay *replay);
+void replay_transfer(Warp *warp, const Op *op, Page *page, const LaneOffsets *where);
+void replay_check_deadline(Replay *replay);

@@ -7,7 +7,7 @@
 typedef struct {
     Function *function;  // NULL for a library's kernel, which is not checked
     CUfunction original; // in this context, with the attributes that the program has set
-    bool is_tiled;       // by a compiler such as Triton; see `trusts_blocks` in GpuContext
+    bool is_tiled;       // by a compiler such as Triton; see `is_tiled` in GpuContext
 } FoundKernel;
 
 // The function is resolved, and has no `kernel` if there is no PTX for it.

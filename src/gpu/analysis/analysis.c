@@ -39,8 +39,8 @@ static void analyze_access(const Analysis *analysis, const Ir *ir, Step *step)
     step->reads = instruction->effect != EFFECT_STORE;
     step->writes = instruction->effect != EFFECT_LOAD;
     step->updates = instruction->effect == EFFECT_ATOMIC && !step->access.assigns;
-    step->is_judged = step->space != PTX_SPACE_SHARED ||
-                      (step->access.may_race_in_shared && !analysis->trusts_blocks);
+    step->is_judged =
+        step->space != PTX_SPACE_SHARED || (step->access.may_race_in_shared && !analysis->is_tiled);
     step->acquires = step->access.strength != STRENGTH_PLAIN && step->access.is_used &&
                      step->space != PTX_SPACE_LOCAL;
     step->kind = needs_no_check(step) ? STEP_OTHER : STEP_ACCESS;
@@ -124,7 +124,7 @@ static Step step_for(const Analysis *analysis, const Ir *ir, const Instruction *
     step.is_for_all = step.releases && site_is_under_algorithm(instruction->site);
     step.acquires = step.access.is_mbarrier && step.access.acquires;
     step.is_compared = step.kind == STEP_BARRIER && instruction->barrier.may_diverge &&
-                       !analysis->trusts_blocks &&
+                       !analysis->is_tiled &&
                        (opcode->operation == PTX_bar || opcode_has(opcode, MOD_aligned));
     if (is_checked_access(instruction))
         analyze_access(analysis, ir, &step);
@@ -172,10 +172,10 @@ static void check_names(Analysis *analysis, const Ir *ir)
     }
 }
 
-Analysis analyze(const Ir *ir, bool trusts_blocks)
+Analysis analyze(const Ir *ir, bool is_tiled)
 {
     Analysis analysis = {NEW_ARRAY(Step, arrlen(ir->code)), (uint32_t)arrlen(ir->code),
-                         .trusts_blocks = exempt(EXEMPT_TILED_KERNEL, trusts_blocks)};
+                         .is_tiled = exempt(EXEMPT_TILED_KERNEL, is_tiled)};
     for (uint32_t i = 0; i < analysis.count; i++) {
         analysis.steps[i] = step_for(&analysis, ir, &ir->code[i]);
         sum_up(&analysis, &analysis.steps[i]);

@@ -44,13 +44,13 @@ typedef struct {
     uint32_t count;
     Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
-    bool trusts_blocks;   // as in GpuContext
+    bool is_tiled;        // as in GpuContext
     bool judges_shared;   // some access to shared memory could race
     uint32_t tolerates;   // as in GpuContext
     const char *obstacle; // why the kernel cannot be checked, or NULL
 } Analysis;
 
-Analysis analyze(const Ir *ir, bool trusts_blocks);
+Analysis analyze(const Ir *ir, bool is_tiled);
 
 // The word of the arguments that an access surely derives from, or -1.
 static inline int analysis_root(const Step *step)

@@ -16,8 +16,8 @@ using Context = const GpuContext *;
 // Flags in the low bits of `self` (see protocol.h), which a cell uses to describe the access.
 enum {
     SELF_ACQUIRED = 1,
-    SELF_IS_BEYOND = 2,   // its block number does not fit in a cell
-    SELF_FIRST_SHIFT = 4, // the first and the last lane of its latest __syncwarp
+    SELF_BLOCK_OVERFLOW = 2, // its block number does not fit in a cell
+    SELF_FIRST_SHIFT = 4,    // the first and the last lane of its latest __syncwarp
     SELF_LAST_SHIFT = 9,
     SELF_PARTNERS = 1023 << SELF_FIRST_SHIFT,
     SELF_FLAGS = (1 << CELL_THREAD_SHIFT) - 1,
@@ -119,14 +119,14 @@ RARE void report(Context context, Cell self, uint32_t kind, uint32_t site, uint3
     uint32_t index = atomicAdd(counts + context->count_of_counts, 1);
     if (index >= MOST_REPORTS)
         return;
-    GpuReport *slot = global<GpuMail>(context->mail)->reports + index;
+    GpuReport *slot = global<ReportBuffer>(context->report_buffer)->reports + index;
     *slot = {kind, site, own_block(), thread_of(self), space, array, address, earlier, 0};
     __threadfence_system();
     *(volatile uint64_t *)&slot->self = self | CELL_WRITES;
     __threadfence_system();
 }
 
-INLINE uint32_t refuse(Context context, Cell self, uint32_t access, Where where)
+INLINE uint32_t report_bad_address(Context context, Cell self, uint32_t access, Where where)
 {
     report(context, self, REPORT_BAD_ADDRESS, access >> ACCESS_SITE_SHIFT, where.space, where.array,
            where.address, 0);
@@ -135,7 +135,7 @@ INLINE uint32_t refuse(Context context, Cell self, uint32_t access, Where where)
 
 // --- Races
 
-INLINE GpuApart apart(Context context, Cell a, Cell b)
+INLINE ThreadDistance apart(Context context, Cell a, Cell b)
 {
     if ((a ^ b) & fixed(context->block_mask))
         return APART_BY_BLOCK;
@@ -181,18 +181,18 @@ INLINE bool has_fenced(Context context, Cell earlier, bool same_block)
 // Checks two accesses to the same bytes, at least one of which writes.
 INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t access, Where where)
 {
-    GpuApart distance = apart(context, earlier, self);
+    ThreadDistance distance = apart(context, earlier, self);
     uint32_t other = thread_of(earlier);
     if (is_access_set(earlier) && (earlier & CELL_APART) >> CELL_EXTRA_SHIFT > distance) {
-        distance =
-            (GpuApart)((earlier & CELL_APART) >> CELL_EXTRA_SHIFT); // another thread read it too
+        distance = (ThreadDistance)((earlier & CELL_APART) >>
+                                    CELL_EXTRA_SHIFT); // another thread read it too
         other ^= distance == APART_BY_LANE ? 1 : 32;
     }
     bool same_block = distance != APART_BY_BLOCK;
     bool overwrites =
         !where.space && is_store(earlier) && is_store(mine) && (earlier ^ mine) & CELL_EXTRA;
     if (same_block &&
-        ((context->trusts_blocks && !overwrites) || barriers_order(context, earlier, self, other)))
+        ((context->is_tiled && !overwrites) || barriers_order(context, earlier, self, other)))
         return;
     Conflict conflict = conflict_between(atomicity_in(earlier), atomicity_in(mine), same_block);
     if (conflict && earlier & mine & CELL_WRITES)
@@ -249,8 +249,8 @@ INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uin
 }
 
 // The slow path: the cell held an access that may conflict. A store has already replaced it.
-RARE void settle(Context context, Cell self, Cell *cell, Cell mine, Cell earlier, uint32_t access,
-                 uint32_t space, uint32_t array, uint64_t address)
+RARE void visit_slow(Context context, Cell self, Cell *cell, Cell mine, Cell earlier,
+                     uint32_t access, uint32_t space, uint32_t array, uint64_t address)
 {
     bool is_shared = space == SHARED_SPACE;
     while (!is_store(mine)) {
@@ -293,7 +293,8 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
     bool is_own =
         !((earlier ^ mine) & (interval | CELL_THREAD | CELL_LANE_SYNC)) && !is_access_set(earlier);
     if (!is_vacant && !is_own)
-        settle(context, self, cell, mine, earlier, access, where.space, where.array, where.address);
+        visit_slow(context, self, cell, mine, earlier, access, where.space, where.array,
+                   where.address);
 }
 
 RARE void visit_rest(Context context, Cell self, Cell interval, Cell *cells, uint32_t access,
@@ -383,19 +384,20 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
         if (!region)
             return context->tolerates & tolerated && address >> 32
                        ? CHECKED_GOES_AHEAD
-                       : refuse(context, self, access, where);
+                       : report_bad_address(context, self, access, where);
     }
     uint64_t offset = address - fixed(region->start);
     uint32_t size = access & ACCESS_SIZE;
     if (offset >= fixed(region->size) || offset + size > fixed(region->size) ||
         address & (size - 1))
-        return refuse(context, self, access, where);
+        return report_bad_address(context, self, access, where);
 
     if (fixed(region->cells) && access & ACCESS_JUDGED)
         visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step),
                     global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
     else if (access & CELL_WRITES && !fixed(region->cells) && !fixed(region->states))
-        report(context, self, REPORT_UNFORESEEN, access >> ACCESS_SITE_SHIFT, 0, 0, address, 0);
+        report(context, self, REPORT_UNTRACKED_WRITE, access >> ACCESS_SITE_SHIFT, 0, 0, address,
+               0);
     if (fixed(region->touched))
         leave_footprint(region, access, offset);
     if (!fixed(region->states))
@@ -405,7 +407,7 @@ RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t a
                         poison_source, address);
 }
 
-// `start`, `size` and `cells` are the root's GpuShortcut.
+// `start`, `size` and `cells` are the root's FastRegion.
 ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start,
                                 uint64_t size, uint64_t cells, uint32_t root, uint64_t address,
                                 uint32_t access, uint32_t value, uint32_t poison_source)
@@ -430,8 +432,9 @@ RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t 
                             uint32_t access)
 {
     bool is_tolerated = !(access & ACCESS_HAS_ROOT) && context->tolerates & TOLERATES_SHARED;
-    return is_tolerated ? CHECKED_GOES_AHEAD
-                        : refuse(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
+    return is_tolerated
+               ? CHECKED_GOES_AHEAD
+               : report_bad_address(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
 }
 
 // `size` is that of the array, and `first_cell` where its cells begin among the block's.
@@ -441,7 +444,7 @@ INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *ce
 {
     if (!fits_shared(address, offset, size, access))
         return refuse_shared(context, self, array, offset, access);
-    if (access & ACCESS_JUDGED && !(self & SELF_IS_BEYOND))
+    if (access & ACCESS_JUDGED && !(self & SELF_BLOCK_OVERFLOW))
         visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value,
                     {SHARED_SPACE, array, offset});
     return CHECKED_GOES_AHEAD;
@@ -477,8 +480,9 @@ ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t address, uint32_t offs
 ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size,
                                uint32_t access)
 {
-    return fits(offset, size, access) ? CHECKED_GOES_AHEAD
-                                      : refuse(context, self, access, {LOCAL_SPACE, 0, offset});
+    return fits(offset, size, access)
+               ? CHECKED_GOES_AHEAD
+               : report_bad_address(context, self, access, {LOCAL_SPACE, 0, offset});
 }
 
 // --- The start of a thread
@@ -488,10 +492,10 @@ ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint
 ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
 {
     if (!(own_block() % PROGRESS_STEP | own_thread()))
-        global<GpuMail>(context->mail)->latest_block = own_block();
+        global<ReportBuffer>(context->report_buffer)->latest_block = own_block();
     Cell block = own_block() * (block_mask & -block_mask);
     return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT |
-           (block & ~block_mask ? SELF_IS_BEYOND : 0);
+           (block & ~block_mask ? SELF_BLOCK_OVERFLOW : 0);
 }
 
 // These two return the shadow cells for the block's shared memory: kept in global or shared memory.
@@ -514,7 +518,7 @@ ENTRY uint64_t warpcheck_cells_in_shared(uint64_t cells, uint32_t count)
 
 RARE void compare_barriers(Context context, Cell self, uint32_t site)
 {
-    if (self & SELF_IS_BEYOND || thread_of(self) % 32 != __ffs(__activemask()) - 1)
+    if (self & SELF_BLOCK_OVERFLOW || thread_of(self) % 32 != __ffs(__activemask()) - 1)
         return;
     Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)site << CELL_SITE_SHIFT | CELL_BYTES;
     Cell earlier = atomicExch(
@@ -547,7 +551,7 @@ ENTRY Cell warpcheck_warp_sync(Cell self, uint32_t mask)
            min(highest + (1 << CELL_LANE_SYNC_SHIFT), (uint32_t)CELL_LANE_SYNC);
 }
 
-INLINE void lift(uint64_t &record, Cell value)
+INLINE void atomic_max(uint64_t &record, Cell value)
 {
     if (current(record) < value)
         atomicMax((Cell *)&record, value);
@@ -558,11 +562,11 @@ ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device,
 {
     GpuBlockRecord *record = record_of(context, self);
     Cell time = time_of(context, self) + 1;
-    lift(*(uint64_t *)release_of(context, self), time);
+    atomic_max(*(uint64_t *)release_of(context, self), time);
     if (is_for_all || self & CELL_LANE_SYNC)
-        lift(record->released_for_all, time);
+        atomic_max(record->released_for_all, time);
     for (uint32_t scope = 0; scope <= is_for_device; scope++)
-        lift(record->released[scope], time);
+        atomic_max(record->released[scope], time);
     __threadfence();
     return self;
 }
@@ -571,7 +575,7 @@ ENTRY Cell warpcheck_acquire(Context context, Cell self)
 {
     if (self & SELF_ACQUIRED)
         return self;
-    lift(record_of(context, self)->acquired, ~time_of(context, self));
+    atomic_max(record_of(context, self)->acquired, ~time_of(context, self));
     __threadfence();
     return self | SELF_ACQUIRED;
 }
@@ -588,7 +592,7 @@ ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint
 ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, uint32_t site)
 {
     if (poison_source)
-        report(context, self, REPORT_DECIDED, poison_source - 1, 0, site, 0, 0);
+        report(context, self, REPORT_POISONED_BRANCH, poison_source - 1, 0, site, 0, 0);
     return self;
 }
 

@@ -7,10 +7,10 @@
 #include <stdint.h>
 
 // A shadow cell holds one earlier access to a word. From bit 0: the bytes touched (4 bits); a hash
-// of a store's value, or for reads and atomics the GpuApart and low site bits of the furthest other
-// such access (6); whether it wrote (1); its atomicity (3); the thread (10); its __syncwarp count
-// (4); then the site, block and barrier count, in as many bits as the launch needs. Each thread
-// keeps its own thread, block and counts in this layout in a register, `self`.
+// of a store's value, or for reads and atomics the ThreadDistance and low site bits of the furthest
+// other such access (6); whether it wrote (1); its atomicity (3); the thread (10); its __syncwarp
+// count (4); then the site, block and barrier count, in as many bits as the launch needs. Each
+// thread keeps its own thread, block and counts in this layout in a register, `self`.
 enum {
     CELL_BYTES = 0xf,
     CELL_EXTRA_SHIFT = 4,
@@ -27,7 +27,7 @@ enum {
     CELL_SITE_SHIFT = 28,
 };
 
-typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } GpuApart;
+typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } ThreadDistance;
 
 // An access as the rewriter describes it, in one constant: the size in bytes (5 bits), these flags,
 // and as in a cell, whether it writes and its atomicity. The site is in the bits above.
@@ -72,13 +72,13 @@ typedef struct {
 } GpuBlockRecord;
 
 typedef enum {
-    REPORT_RACE, // plus a GpuApart, so it takes four values
+    REPORT_RACE, // plus a ThreadDistance, so it takes four values
     REPORT_SAME_VALUE = REPORT_RACE + APART_BY_BLOCK + 1,
     REPORT_VOLATILE,
     REPORT_BAD_ADDRESS,
-    REPORT_POISONED,   // the uninitialized value loaded at this site has reached a store
-    REPORT_DECIDED,    // that value has decided the branch at the site in `array`
-    REPORT_UNFORESEEN, // not a bug: a write went to a region whose writes are not tracked
+    REPORT_POISONED,        // the uninitialized value loaded at this site has reached a store
+    REPORT_POISONED_BRANCH, // that value has decided the branch at the site in `array`
+    REPORT_UNTRACKED_WRITE, // not a bug: a write went to a region whose writes are not tracked
     REPORT_BARRIERS,
     REPORT_ABORT,
     REPORT_KINDS,
@@ -106,7 +106,7 @@ typedef struct {
 typedef struct {
     GpuReport reports[MOST_REPORTS];
     uint32_t latest_block; // roughly the latest block that has started
-} GpuMail;
+} ReportBuffer;
 
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
 
@@ -121,20 +121,20 @@ typedef struct {
     uint32_t region_count; // sorted by address
     uint32_t tolerates;    // TOLERATES_*: the accesses allowed outside every known region
     uint64_t counts;       // for each site and kind of report; then the number of reports
-    uint64_t mail;
+    uint64_t report_buffer;
     uint32_t count_of_counts;
-    uint32_t trusts_blocks; // tiled kernel: in a block, only unequal global stores race
+    uint32_t is_tiled; // tiled kernel: in a block, only unequal global stores race
     // A GpuRegion for each root (argument or variable that pointers derive from) follows.
 } GpuContext;
 
 // The fast path, for a region that needs only bounds and cells. Any other has size 0 here.
 typedef struct {
     uint64_t start, size, cells;
-} GpuShortcut;
+} FastRegion;
 
 // What the fast paths need, since kernel arguments cost nothing to read.
 typedef struct {
     uint64_t context;
     uint64_t block_mask, barrier_step;
-    // A GpuShortcut for each root follows.
+    // A FastRegion for each root follows.
 } GpuArguments;

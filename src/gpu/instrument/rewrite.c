@@ -276,7 +276,7 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
     result->target = MAX(MIN(kernel->module->target, options.device), OLDEST_TARGET);
     probes_add(result->ir);
     mark_call_targets(result->ir);
-    result->analysis = analyze(result->ir, options.trusts_blocks);
+    result->analysis = analyze(result->ir, options.is_tiled);
     result->obstacle = result->analysis.obstacle;
     if (!result->obstacle)
         make(result);

@@ -9,7 +9,7 @@
 typedef struct {
     uint32_t device;      // its target: a build for many may hold only the PTX of a newer one
     uint64_t stack_limit; // the program's, for each thread
-    bool trusts_blocks;
+    bool is_tiled;
 } RewriteOptions;
 
 typedef struct {
@@ -38,7 +38,7 @@ static inline uint32_t rewritten_roots(const Rewritten *kernel)
 // It takes the original's arguments, and then this many bytes of its own.
 static inline size_t rewritten_own_bytes(const Rewritten *kernel)
 {
-    return sizeof(GpuArguments) + rewritten_roots(kernel) * sizeof(GpuShortcut);
+    return sizeof(GpuArguments) + rewritten_roots(kernel) * sizeof(FastRegion);
 }
 
 static inline size_t rewritten_argument_bytes(const Rewritten *kernel)

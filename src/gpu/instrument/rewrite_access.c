@@ -83,14 +83,14 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
     if (step->poison_source)
         EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
              rewriter->site_of[step->poison_source - 1]);
-    size_t shortcut = sizeof(GpuArguments) + MAX(root, 0) * sizeof(GpuShortcut);
+    size_t fast_region = sizeof(GpuArguments) + MAX(root, 0) * sizeof(FastRegion);
     static const char *const members[] = {"%start", "%limit", "%cells"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         if (root < 0)
             EMIT(rewriter, "mov.b64 %s, 0;\n", members[i]);
         else
             EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", members[i],
-                 shortcut + i * sizeof(uint64_t));
+                 fast_region + i * sizeof(uint64_t));
     }
     CALL(
         rewriter, "%verdict", "global",

@@ -131,7 +131,7 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
     FOR_EACH (site, run->kernel->sites)
         if ((*site)->kind == STEP_BARRIER && !(barrier && barrier > first))
             barrier = *site;
-    if (barrier && !run->context.trusts_blocks && report->kind == REPORT_RACE + APART_BY_BLOCK)
+    if (barrier && !run->context.is_tiled && report->kind == REPORT_RACE + APART_BY_BLOCK)
         finding_add_site(finding, ROLE_BARRIER, barrier->instruction->site);
 
     const Allocation *allocation = report->space ? NULL : allocation_at(report->address);
@@ -218,7 +218,7 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
                             finding);
     launch_describe(run->launch, finding);
     Origin origin = origin_add(key, finding, load->instruction->site);
-    if (report->kind == REPORT_DECIDED && channel_is_new(origin_key(origin), 1))
+    if (report->kind == REPORT_POISONED_BRANCH && channel_is_new(origin_key(origin), 1))
         origin_send(origin, USE_BRANCH,
                     run->kernel->sites[MIN(report->array, arrlenu(run->kernel->sites) - 1)]
                         ->instruction->site);
@@ -246,7 +246,7 @@ static bool is_look_back(const GpuRun *run, const GpuReport *report)
 
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
-    if (report->kind == REPORT_UNFORESEEN) { // only the first address is known
+    if (report->kind == REPORT_UNTRACKED_WRITE) { // only the first address is known
         FOR_EACH (tracked, run->tracked)
             if (!tracked->region.states)
                 tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
@@ -263,7 +263,7 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         add_earlier(finding, run, report);
     add_thread(finding, run, step, report->block, report->thread);
 
-    if (report->kind == REPORT_POISONED || report->kind == REPORT_DECIDED) {
+    if (report->kind == REPORT_POISONED || report->kind == REPORT_POISONED_BRANCH) {
         note_unwritten(run, report, step, key, finding);
         return;
     }

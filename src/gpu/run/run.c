@@ -14,7 +14,7 @@ enum {
     MOST_TRAVELLED = 64 << 20,
 };
 
-_Static_assert(sizeof(GpuMail) <= GPU_MAILBOX_BYTES, "the reports must fit");
+_Static_assert(sizeof(ReportBuffer) <= GPU_MAILBOX_BYTES, "the reports must fit");
 
 static uint64_t root_address(const GpuRun *run, uint32_t root)
 {
@@ -70,7 +70,7 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
             reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
     context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
-    context->trusts_blocks = kernel->analysis.trusts_blocks;
+    context->is_tiled = kernel->analysis.is_tiled;
     context->tolerates = kernel->analysis.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
 }
@@ -243,11 +243,11 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
     GpuArguments *own = (GpuArguments *)(arguments + rewritten_argument_bytes(kernel) -
                                          rewritten_own_bytes(kernel));
     *own = (GpuArguments){run->context_address, run->context.block_mask, run->context.barrier_step};
-    GpuShortcut *shortcuts = (GpuShortcut *)(own + 1);
+    FastRegion *fast_regions = (FastRegion *)(own + 1);
     for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
         GpuRegion region = region_of_root(run, root);
         bool is_simple = !region.states && !region.touched && region.start % WIDEST_ACCESS == 0;
-        shortcuts[root] = (GpuShortcut){region.start, is_simple ? region.size : 0, region.cells};
+        fast_regions[root] = (FastRegion){region.start, is_simple ? region.size : 0, region.cells};
     }
 }
 
@@ -271,11 +271,11 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
     plan(run, options);
     run->memory = device->allocate(device, run->bytes);
     GpuMailbox mailbox = device->take_mailbox(device);
-    run->mail = mailbox.bytes;
-    run->context.mail = mailbox.address;
-    if (!run->memory || !run->mail)
+    run->report_buffer = mailbox.bytes;
+    run->context.report_buffer = mailbox.address;
+    if (!run->memory || !run->report_buffer)
         refuse_for_room(run);
-    memset(run->mail, 0, sizeof *run->mail);
+    memset(run->report_buffer, 0, sizeof *run->report_buffer);
 
     uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.releases,
                            &run->context.counts, &run->context_address};
@@ -327,7 +327,7 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
 {
     LaunchState state = LAUNCH_FINISHED;
     uint32_t *counts = NULL;
-    GpuReport *reports = run->mail->reports;
+    GpuReport *reports = run->report_buffer->reports;
     for (GpuReport *report = reports; report < reports + MOST_REPORTS; report++) {
         if (!report->self || report->site >= arrlen(run->kernel->sites) ||
             report->kind >= REPORT_KINDS)
@@ -357,7 +357,7 @@ void gpu_report_so_far(GpuRun *run)
 
 uint64_t gpu_blocks_begun(const GpuRun *run)
 {
-    return run->mail->latest_block + 1ULL;
+    return run->report_buffer->latest_block + 1ULL;
 }
 
 LaunchOutcome gpu_end(GpuRun *run)
@@ -372,7 +372,8 @@ LaunchOutcome gpu_end(GpuRun *run)
     outcome.state = take_reports(run, true);
     outcome.lost_writes = run->lost_writes;
     run->device->release(run->device, run->memory);
-    run->device->give_back_mailbox(run->device, (GpuMailbox){run->mail, run->context.mail});
+    run->device->give_back_mailbox(run->device,
+                                   (GpuMailbox){run->report_buffer, run->context.report_buffer});
     arrfree(run->tracked);
     free(run);
     return outcome;

@@ -19,7 +19,7 @@ struct GpuRun {
     uint64_t memory, bytes; // the one device allocation that holds all of the shadow
     uint64_t cleared;       // how many of its first bytes are zeroed
     uint64_t context_address;
-    GpuMail *mail;
+    ReportBuffer *report_buffer;
     bool may_store_poison; // a value computed from uninitialized data may overwrite good data
     bool lost_writes;
 };

@@ -1,7 +1,7 @@
 // Access sets grow by appending, and are pruned each time that they double.
 #include "model/race/access_set.h"
 
-enum { FIRST_TIDY = 64 };
+enum { FIRST_PRUNE = 64 };
 
 static Stamp *copy_stamps(const Stamp *stamps)
 {
@@ -51,8 +51,7 @@ static uint64_t thread_and_kind(const BlockOrder *order, Stamp stamp)
 
 // Drops each access that a later one of the same kind subsumes: whatever races with the earlier
 // also races with an access ordered after it. Observers are kept.
-static void thin_out(Stamp *stamps, bool has_writes, const BlockOrder *order, Time stale,
-                     Stamp newest)
+static void prune(Stamp *stamps, bool has_writes, const BlockOrder *order, Time stale, Stamp newest)
 {
     size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept_from = count;
     uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
@@ -73,7 +72,7 @@ static void thin_out(Stamp *stamps, bool has_writes, const BlockOrder *order, Ti
 
 // An earlier observer subsumes a later one, since more accesses are ordered after it. So only each
 // thread's first observer after each write is kept.
-static void thin_out_observers(Stamp *stamps, const BlockOrder *order)
+static void prune_observers(Stamp *stamps, const BlockOrder *order)
 {
     size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept = 0, writes = 0;
     uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
@@ -95,11 +94,11 @@ void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, 
         stamp_atomicity(access) == STRENGTH_PLAIN ? &access_set->plain : &access_set->strong;
     if (arrlen(*stamps) && arrlast(*stamps) == access)
         return;
-    if (arrlenu(*stamps) >= MAX(access_set->tidy_at, FIRST_TIDY)) {
-        thin_out(*stamps, access_set->has_writes, order, stale, access);
+    if (arrlenu(*stamps) >= MAX(access_set->prune_at, FIRST_PRUNE)) {
+        prune(*stamps, access_set->has_writes, order, stale, access);
         if (access_set->has_writes && stamps == &access_set->strong)
-            thin_out_observers(*stamps, order);
-        access_set->tidy_at =
+            prune_observers(*stamps, order);
+        access_set->prune_at =
             2 * (uint32_t)MAX(arrlen(access_set->plain), arrlen(access_set->strong));
     }
     arrput(*stamps, access);

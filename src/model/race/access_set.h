@@ -10,7 +10,7 @@ enum { ACCESS_SET_MEMOS = 4 };
 typedef struct {
     Stamp *plain, *strong; // stb_ds arrays, oldest first
     uint32_t atomicities;  // a bit for each Atomicity that has been added
-    uint32_t tidy_at;      // the size at which redundant stamps are next dropped
+    uint32_t prune_at;     // the size at which redundant stamps are next dropped
     bool has_writes;       // so its reads are observers
     // Cache: the barrier times of recent blocks that found every access here ordered before them.
     Time known_at[ACCESS_SET_MEMOS];

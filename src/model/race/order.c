@@ -1,4 +1,4 @@
-// Keeps the times and the knowledge of a block's threads up to date as they synchronize.
+// Keeps the times and the clocks of a block's threads up to date as they synchronize.
 #include "model/race/order.h"
 
 #include "finding/channel.h"
@@ -54,42 +54,42 @@ static Time tick(BlockOrder *order, WarpOrder *warp)
     return warp->now = warp->now < order->latest ? order->latest : next_time(order);
 }
 
-// --- Knowledge
+// --- Vector clocks
 
-static void knowledge_join(Knowledge *knowledge, const Knowledge *other)
+static void thread_clocks_join(ThreadClocks *clocks, const ThreadClocks *other)
 {
-    clock_join(&knowledge->acquired, other->acquired);
+    clock_join(&clocks->acquired, other->acquired);
     for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++) {
-        clock_join(&knowledge->observed[scope], other->observed[scope]);
-        clock_join(&knowledge->released[scope], other->released[scope]);
+        clock_join(&clocks->observed[scope], other->observed[scope]);
+        clock_join(&clocks->released[scope], other->released[scope]);
     }
 }
 
-void knowledge_clear(Knowledge *knowledge)
+void thread_clocks_clear(ThreadClocks *clocks)
 {
-    clock_clear(&knowledge->acquired);
+    clock_clear(&clocks->acquired);
     for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++) {
-        clock_clear(&knowledge->observed[scope]);
-        clock_clear(&knowledge->released[scope]);
+        clock_clear(&clocks->observed[scope]);
+        clock_clear(&clocks->released[scope]);
     }
 }
 
 // After a barrier: merges what each lane knows into what the whole block knows.
-static void level_warps(BlockOrder *order)
+static void merge_warp_clocks(BlockOrder *order)
 {
     for (uint32_t i = 0; i < order->warp_count; i++) {
         WarpOrder *warp = &order->warps[i];
-        FOR_LANES_IN (lane, warp->knowing) {
-            knowledge_join(&order->common, &warp->lanes[lane]);
-            knowledge_clear(&warp->lanes[lane]);
+        FOR_LANES_IN (lane, warp->with_clocks) {
+            thread_clocks_join(&order->common, &warp->lanes[lane]);
+            thread_clocks_clear(&warp->lanes[lane]);
         }
-        warp->knowing = 0;
+        warp->with_clocks = 0;
         warp->has_lane_times = false;
         warp->now = warp->synced = order->barrier;
     }
 }
 
-// The joint knowledge of `lanes` about their own warp, including their own accesses before `now`.
+// What `lanes` jointly know about their own warp, including their own accesses before `now`.
 static void times_known(const WarpOrder *warp, LaneMask lanes, Time times[WARP_SIZE])
 {
     for (uint32_t other = 0; other < WARP_SIZE; other++)
@@ -124,7 +124,7 @@ void order_init(BlockOrder *order, Timeline *timeline, uint32_t warp_count)
     *order = (BlockOrder){.timeline = timeline, .warp_count = warp_count};
     order->warps = must_resize(NULL, warp_count * sizeof(WarpOrder));
     for (uint32_t i = 0; i < warp_count; i++) {
-        order->warps[i].knowing = 0;
+        order->warps[i].with_clocks = 0;
         if (timeline->has_clocks)
             memset(order->warps[i].lanes, 0, sizeof order->warps[i].lanes);
     }
@@ -133,11 +133,11 @@ void order_init(BlockOrder *order, Timeline *timeline, uint32_t warp_count)
 static void forget_all(BlockOrder *order)
 {
     for (uint32_t i = 0; i < order->warp_count; i++) {
-        FOR_LANES_IN (lane, order->warps[i].knowing)
-            knowledge_clear(&order->warps[i].lanes[lane]);
-        order->warps[i].knowing = 0;
+        FOR_LANES_IN (lane, order->warps[i].with_clocks)
+            thread_clocks_clear(&order->warps[i].lanes[lane]);
+        order->warps[i].with_clocks = 0;
     }
-    knowledge_clear(&order->common);
+    thread_clocks_clear(&order->common);
 }
 
 void order_release(BlockOrder *order)
@@ -154,7 +154,7 @@ void order_start_block(BlockOrder *order, uint32_t block)
     take_run(order, TIMES_PER_OWNER);
     order->timeline->owners[order->latest / TIMES_PER_OWNER] = block;
     order->barrier = order->latest;
-    level_warps(order);
+    merge_warp_clocks(order);
 }
 
 // --- Barriers
@@ -162,55 +162,55 @@ void order_start_block(BlockOrder *order, uint32_t block)
 void order_barrier(BlockOrder *order)
 {
     order->barrier = next_time(order);
-    level_warps(order);
+    merge_warp_clocks(order);
 }
 
-static void pool_knowledge(WarpOrder *warp, LaneMask lanes, Knowledge *pool)
+static void pool_clocks(WarpOrder *warp, LaneMask lanes, ThreadClocks *pool)
 {
-    FOR_LANES_IN (lane, lanes & warp->knowing)
-        knowledge_join(pool, &warp->lanes[lane]);
+    FOR_LANES_IN (lane, lanes & warp->with_clocks)
+        thread_clocks_join(pool, &warp->lanes[lane]);
 }
 
-void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *rendezvous)
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const ThreadClocks *rendezvous)
 {
     // Lanes mostly know the same, and then share one result.
-    Knowledge before = {0};
-    const Knowledge *after = rendezvous;
+    ThreadClocks before = {0};
+    const ThreadClocks *after = rendezvous;
     FOR_LANES_IN (lane, lanes) {
-        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         if (memcmp(own, &before, sizeof before) == 0) {
-            knowledge_clear(own);
-            knowledge_join(own, after);
+            thread_clocks_clear(own);
+            thread_clocks_join(own, after);
         } else {
-            knowledge_clear(&before);
-            knowledge_join(&before, own);
-            knowledge_join(own, rendezvous);
+            thread_clocks_clear(&before);
+            thread_clocks_join(&before, own);
+            thread_clocks_join(own, rendezvous);
             after = own;
         }
     }
-    knowledge_clear(&before);
+    thread_clocks_clear(&before);
 }
 
 static bool know_the_same(const WarpOrder *warp, LaneMask lanes)
 {
     FOR_LANES_IN (lane, lanes)
-        if (memcmp(&warp->lanes[lane], &warp->lanes[first_lane(lanes)], sizeof(Knowledge)) != 0)
+        if (memcmp(&warp->lanes[lane], &warp->lanes[first_lane(lanes)], sizeof(ThreadClocks)) != 0)
             return false;
     return true;
 }
 
-bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes)
+bool order_share_acquired(BlockOrder *order, uint32_t index, LaneMask lanes)
 {
     WarpOrder *warp = &order->warps[index];
-    if (!(lanes & warp->knowing) || know_the_same(warp, lanes))
+    if (!(lanes & warp->with_clocks) || know_the_same(warp, lanes))
         return false;
-    Knowledge pool = {0};
-    pool_knowledge(warp, lanes, &pool);
+    ThreadClocks pool = {0};
+    pool_clocks(warp, lanes, &pool);
     FOR_LANES_IN (lane, lanes) {
-        knowledge_clear(knowledge_to_change(warp, lane));
-        knowledge_join(&warp->lanes[lane], &pool);
+        thread_clocks_clear(thread_clocks_to_change(warp, lane));
+        thread_clocks_join(&warp->lanes[lane], &pool);
     }
-    knowledge_clear(&pool);
+    thread_clocks_clear(&pool);
     return true;
 }
 
@@ -230,17 +230,17 @@ void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
         FOR_LANES_IN (lane, lanes)
             memcpy(warp->lane_times[lane], times, sizeof times);
     }
-    order_tell_lanes(order, index, lanes);
+    order_share_acquired(order, index, lanes);
 }
 
-void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *rendezvous)
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, ThreadClocks *rendezvous)
 {
     WarpOrder *warp = &order->warps[index];
     tick(order, warp);
     Time times[WARP_SIZE];
     times_known(warp, lanes, times);
     clock_absorb(&rendezvous->acquired, clock_of_warp(order->block, index, times));
-    pool_knowledge(warp, lanes, rendezvous);
+    pool_clocks(warp, lanes, rendezvous);
 }
 
 // --- Fences
@@ -248,7 +248,7 @@ void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope)
 {
     FOR_LANES_IN (lane, lanes) {
-        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         for (ClockScope within = 0; within <= scope; within++) {
             clock_join(&own->acquired, order->common.observed[within]);
             clock_join(&own->acquired, own->observed[within]);
@@ -262,7 +262,7 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
     tick(order, &order->warps[warp]);
     Clock *block_past = past_of_block(order);
     FOR_LANES_IN (lane, lanes) {
-        Knowledge *own = knowledge_to_change(&order->warps[warp], lane);
+        ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
         clock_join(&past, block_past);
         for (ClockScope within = 0; within <= scope; within++) {
@@ -286,7 +286,7 @@ Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
 
 Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
-    const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
+    const ThreadClocks *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
     uint32_t block = order_block_of(order, earlier);
     if (clock_knows(order->common.acquired, block, earlier))
         return ORDER_FOR_BLOCK;
@@ -298,7 +298,7 @@ Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)
     Order acquired = order_by_acquiring(order, thread, earlier);
     if (acquired)
         return acquired;
-    const Knowledge *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
+    const ThreadClocks *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
     uint32_t block = order_block_of(order, earlier);
     for (ClockScope scope = 0; scope < CLOCK_SCOPES; scope++)
         if (clock_knows(own->observed[scope], block, earlier) ||

@@ -36,15 +36,15 @@ typedef struct {
     Clock *acquired;
     Clock *observed[CLOCK_SCOPES]; // from flags that it read; its next fence acquires them
     Clock *released[CLOCK_SCOPES]; // by its earlier fences; its next flag write publishes them
-} Knowledge;
+} ThreadClocks;
 
 typedef struct {
     Time now;
     Time synced; // all lanes know each other's accesses before this
     bool has_lane_times;
     Time lane_times[WARP_SIZE][WARP_SIZE]; // lane i knows lane j's accesses before [i][j]
-    LaneMask knowing;                      // the lanes that have knowledge of their own
-    Knowledge lanes[WARP_SIZE];
+    LaneMask with_clocks;                  // the lanes that have clocks of their own
+    ThreadClocks lanes[WARP_SIZE];
 } WarpOrder;
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     _Atomic uint32_t block;
     Time barrier, latest;    // every thread knows the block's accesses before `barrier`
     Time run_start, run_end; // the range of times reserved for the block
-    Knowledge common;        // what all of its threads know
+    ThreadClocks common;     // what all of its threads know
     uint32_t warp_count;
     WarpOrder *warps;
 } BlockOrder;
@@ -70,13 +70,13 @@ void order_barrier(BlockOrder *order);
 void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes);
 // Shares what the lanes have learned from flags, but does not order their own accesses. False if
 // they all knew the same already.
-bool order_tell_lanes(BlockOrder *order, uint32_t index, LaneMask lanes);
+bool order_share_acquired(BlockOrder *order, uint32_t index, LaneMask lanes);
 
 // A barrier among some threads: each group that arrives adds to `rendezvous`, and each that waited
 // takes from it.
-void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, Knowledge *rendezvous);
-void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const Knowledge *rendezvous);
-void knowledge_clear(Knowledge *knowledge);
+void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, ThreadClocks *rendezvous);
+void order_depart(BlockOrder *order, uint32_t warp, LaneMask lanes, const ThreadClocks *rendezvous);
+void thread_clocks_clear(ThreadClocks *clocks);
 
 void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope);
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope);
@@ -84,9 +84,9 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
 // The clock that a release by the thread would publish now. The caller owns the reference.
 Clock *order_past_to_release(BlockOrder *order, uint32_t thread);
 
-static inline Knowledge *knowledge_to_change(WarpOrder *warp, uint32_t lane)
+static inline ThreadClocks *thread_clocks_to_change(WarpOrder *warp, uint32_t lane)
 {
-    warp->knowing |= 1U << lane;
+    warp->with_clocks |= 1U << lane;
     return &warp->lanes[lane];
 }
 

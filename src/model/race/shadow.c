@@ -108,9 +108,9 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
     Race worst = {0};
     uint32_t end = (access->offset + access->size) >> shadow->grain;
     for (uint32_t cell = access->offset >> shadow->grain; cell < end; cell++) {
-        Witnesses sides[SIDE_COUNT];
+        StampPair sides[SIDE_COUNT];
         for (Side side = 0; side < SIDE_COUNT; side++)
-            sides[side] = (Witnesses){stamp_in(shadow->first[side], cell),
+            sides[side] = (StampPair){stamp_in(shadow->first[side], cell),
                                       stamp_in(shadow->second[side], cell)};
 
         Race race = race_judge(sides, order, shadow->is_shared ? order->barrier : 0, access);

@@ -50,7 +50,8 @@ void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Clock
 {
     if (!signal)
         return;
-    Knowledge *own = knowledge_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
+    ThreadClocks *own =
+        thread_clocks_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
     FOR_EACH (entry, signal->for_blocks)
         if (entry->block == order->block)
             clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_BLOCK], entry->clock);
@@ -121,7 +122,8 @@ static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
 
 void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
 {
-    const Knowledge *own = &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
+    const ThreadClocks *own =
+        &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
     Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
     // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag.
     Clock *released[CLOCK_SCOPES] = {0};

@@ -1,4 +1,4 @@
-// Follows cpu/check/judge.c and cpu/exec/barrier.c, and sets the timeline's flags like
+// Follows cpu/check/race_check.c and cpu/exec/barrier.c, and sets the timeline's flags like
 // cpu/lower/decode.c.
 #include "races/replay.h"
 
@@ -8,7 +8,7 @@
 typedef struct {
     BlockOrder order;
     Shadow shared;
-    Knowledge rendezvous;
+    ThreadClocks rendezvous;
 } Seat;
 
 static void note_synchronisation(Timeline *timeline, const Trace *trace)
@@ -85,7 +85,7 @@ static void open_barrier(Seat *seat, uint32_t waiting_warps)
         FOR_LANES_IN (warp, waiting_warps)
             order_depart(&seat->order, warp, ALL_LANES, &seat->rendezvous);
     }
-    knowledge_clear(&seat->rendezvous);
+    thread_clocks_clear(&seat->rendezvous);
 }
 
 static bool take(Seat *seat, Shadow *global, const Step *step, uint32_t number)
@@ -115,7 +115,7 @@ static bool take(Seat *seat, Shadow *global, const Step *step, uint32_t number)
         open_barrier(seat, step->waiting_warps);
         break;
     case STEP_START:
-        knowledge_clear(&seat->rendezvous);
+        thread_clocks_clear(&seat->rendezvous);
         order_start_block(order, step->block);
         break;
     }
@@ -142,7 +142,7 @@ uint32_t replay_first_race(const Trace *trace)
             first = MIN(first, i);
 
     for (Seat *seat = seats; seat < seats + TRACE_RESIDENT; seat++) {
-        knowledge_clear(&seat->rendezvous);
+        thread_clocks_clear(&seat->rendezvous);
         shadow_release(&seat->shared);
         order_release(&seat->order);
     }

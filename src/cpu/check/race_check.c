@@ -123,16 +123,17 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         write_flag(whole, lane, signal);
 }
 
-void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *reach, Effect effect)
+void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where,
+                  Effect effect)
 {
     CpuRun *run = warp->block->run;
     const BlockOrder *order = &warp->block->order;
     const WarpOrder *times = &order->warps[warp->index];
     Strength strength = op->access.strength;
     Atomicity atomicity = atomicity_of(strength, scope_in(window, op));
-    LaneMask lanes = reach->lanes;
+    LaneMask lanes = where->lanes;
     if (UNLIKELY(run->launch->is_unchecked))
-        lanes = run->replay ? replay_lanes_judged(warp, op, window, reach) : 0;
+        lanes = run->replay ? replay_lanes_judged(warp, op, window, where) : 0;
     if (!lanes)
         return;
     bool is_blind_atomic = atomicity != ATOMIC_IN_BLOCK && op->kind == OP_ATOMIC &&
@@ -140,12 +141,12 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *r
                            !order->timeline->has_clocks;
     Stamp stamp =
         stamp_new(times->now, op->number, atomicity, op->kind != OP_LOAD, warp_thread(warp, 0));
-    if (strength == STRENGTH_PLAIN && reach->is_line)
+    if (strength == STRENGTH_PLAIN && where->is_line)
         lanes =
-            shadow_access_line(&window->shadow, order, stamp, op->access.size, reach->line, lanes);
+            shadow_access_line(&window->shadow, order, stamp, op->access.size, where->line, lanes);
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
         lanes = shadow_access_warp(&window->shadow, order, stamp, op->access.size,
-                                   reach->offsets.lane, lanes);
+                                   where->offsets.lane, lanes);
     if (!lanes)
         return;
 
@@ -156,7 +157,7 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const Reach *r
         Access access = {
             .stamp = stamp_new(times->now, op->number, atomicity, effect.wrote >> lane & 1,
                                warp_thread(warp, lane)),
-            .offset = reach->offsets.lane[lane],
+            .offset = where->offsets.lane[lane],
             .size = op->access.size,
             .unchanged = !(effect.altered >> lane & 1),
             .observes = op->access.observes,

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t size;
     bool is_dynamic;
     bool is_reserved;   // for cooperative groups, which expect it to be zero
-    uint32_t alignment; // that it is sure to have on a GPU, up to that of the widest access
+    uint32_t alignment; // guaranteed on a GPU, capped at that of the widest access
 } SharedVariable;
 
 typedef struct {
@@ -38,12 +38,12 @@ enum { HAND_OVER_SLOTS = 1 << 12 };
 
 typedef struct {
     uint64_t key;   // of its finding
-    uint32_t value; // the launches in which it could have come again
+    uint32_t value; // the number of launches in which the race could have recurred
 } OpenRace;
 
 typedef struct KernelHistory {
     atomic_bool hand_overs[HAND_OVER_SLOTS]; // by a hash of the two accesses; see reorder.h
-    OpenRace *open_races;                    // stb_ds hash map of those that are no error so far
+    OpenRace *open_races;                    // stb_ds hash map of races that are not yet errors
 } KernelHistory;
 
 typedef struct {
@@ -70,7 +70,7 @@ typedef struct {
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
     bool observes;    // it uses the value of some atomic or volatile read
-    bool reads_flags; // likewise or by volatile, and that is neither CUB's nor an mbarrier
+    bool reads_flags; // it reads an atomic or volatile flag, other than CUB's or an mbarrier
 } Kernel;
 
 // Lowers on first use.

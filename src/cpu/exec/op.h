@@ -13,7 +13,7 @@ typedef uint32_t Slot;
 typedef struct Warp Warp;
 typedef struct Op Op;
 
-// Executes an operation for the warp's active lanes, and returns the one that they go on with.
+// Executes an operation for the warp's active lanes, and returns their next operation.
 typedef const Op *Handler(Warp *warp, const Op *op);
 
 enum { MAX_INPUTS = 6, MAX_OUTPUTS = 4 };
@@ -27,7 +27,7 @@ static inline Slot mailbox(uint32_t index)
 typedef enum {
     OP_COMPUTE, // a function of its inputs alone
     OP_MOVE,
-    OP_UNSET, // gives its output the state of a variable that was never set
+    OP_UNSET, // marks its output as an uninitialized variable
     OP_LOAD,  // the inputs of these three are an address, then any values
     OP_STORE,
     OP_ATOMIC,
@@ -35,8 +35,8 @@ typedef enum {
     OP_BARRIER,
     OP_FENCE,
     OP_COLLECTIVE, // among the lanes of a mask
-    OP_EFFECT,     // any other that must run
-    OP_STOP,       // its lanes do not go on to the next
+    OP_EFFECT,     // any other operation with a side effect
+    OP_STOP,       // does not fall through to the next operation
     OP_LABEL,      // only while lowering
 } OpKind;
 
@@ -71,7 +71,7 @@ struct Op {
     Slot out[MAX_OUTPUTS], in[MAX_INPUTS];
     uint8_t outputs, inputs;
     uint8_t kind;
-    uint8_t mode; // a variant that the handler tells apart
+    uint8_t mode; // selects a variant of the handler
     uint32_t label;
     union {
         int64_t offset; // added to an address
@@ -82,8 +82,8 @@ struct Op {
     // Of an access:
     AtomicFunction *update;
     uint32_t number;     // among the kernel's accesses, for stamps
-    bool is_undisturbed; // a load that no store to its shared array runs beside
-    bool is_texel;       // made by the operation before it, which chooses the lanes
+    bool is_undisturbed; // a shared load with no store to its array between the same barriers
+    bool is_texel;       // run by the texture operation before it, which chooses the lanes
     union {              // as in its Instruction
         MemoryAccess access;
         BarrierFacts barrier;
@@ -114,7 +114,8 @@ enum {
     SPACE_SHARED = 2,    // the low word is the shared address
     SPACE_ARGUMENTS = 3, // the low word is the offset, plus OFFSET_BIAS
     SPACE_LOCAL = 4,     // and up; likewise, and the high word names the frame and the call depth
-    // Room for a stray index to carry into the high word without changing what that names.
+    // A margin, so that an out-of-bounds index can carry into the high word and name the same
+    // frame.
     HIGH_SLACK = 8,
     HIGH_SHARED = SPACE_SHARED << SPACE_SHIFT | HIGH_SLACK,
     HIGH_ARGUMENTS = SPACE_ARGUMENTS << SPACE_SHIFT | HIGH_SLACK,

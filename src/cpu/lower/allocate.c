@@ -90,7 +90,7 @@ static void lay_out(Allocator *allocator)
     kernel->first_level = kernel->first_stack + allocator->decoder->stack_words;
     FOR_EACH (callee, kernel->callees) {
         callee->first_register += kernel->first_register;
-        // A level holds frames, then the way back, then the saved registers.
+        // A level holds frames, then the return address, then the saved registers.
         kernel->level_slots =
             MAX(kernel->level_slots, kernel->level_frames + 1 + callee->registers);
     }
@@ -116,7 +116,7 @@ static Slot final_slot(const Allocator *allocator, Slot slot)
     }
 }
 
-// --- What the allocation goes by
+// --- Liveness, and which registers affect loops
 
 static Lifetime *find_lifetimes(const Code *code, const uint32_t *positions)
 {

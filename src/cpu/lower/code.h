@@ -32,8 +32,8 @@ static inline bool is_register(Slot slot)
     return slot_tag(slot) == TAG_REGISTER;
 }
 
-// Every register is set on every path to a use. One that is set in only one
-// place therefore holds one value, which is all that the later passes need to know.
+// Every register is set on every path to a use. A register with a single definition therefore
+// holds one value, as in SSA form, which is all that the later passes need to know.
 typedef struct {
     Op *ops; // stb_ds array
     uint32_t registers, labels;

@@ -34,7 +34,7 @@ typedef struct {
     } * frame_numbers;
 
     const Instruction *instruction;
-    Opcode opcode; // what has not been taken yet
+    Opcode opcode; // the modifiers and types not yet consumed
     jmp_buf unsupported;
 } Lowering;
 
@@ -59,7 +59,7 @@ PtxType take_type(Lowering *lowering);
 PtxSpace take_space(Lowering *lowering);
 // The number of elements, which is 1 if it has no vector.
 uint32_t take_vector(Lowering *lowering);
-// The IR has put these into the instruction's access.
+// Consumes the memory order and scope, which the IR has already put into the instruction's access.
 void take_order_and_scope(Lowering *lowering);
 // Marks the rest of the opcode as understood.
 void take_rest(Lowering *lowering);
@@ -101,7 +101,7 @@ void emit_refusal(Lowering *lowering, const char *message);
 Value compute(Lowering *lowering, const Opcode *opcode, const Value operands[4]);
 // An integer narrower than `bytes` (4 or 8), extended to that width.
 Value extend(Lowering *lowering, Value value, PtxType type, uint32_t bytes);
-// The bits from `first` on, with those above `count` of no meaning.
+// The bits from `first` on, shifted down. The bits above the wanted field are not cleared.
 Value field_of(Lowering *lowering, Value word, uint32_t first);
 Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, uint32_t count);
 
@@ -110,9 +110,9 @@ Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, ui
 // What the IR knows of the instruction's access, for a part of it with this size.
 MemoryAccess access_of(Lowering *lowering, uint32_t size);
 const PtxOperand *address_at(Lowering *lowering, uint32_t index);
-// As a generic one.
+// The operand's address, converted to a generic address.
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space);
-// The operation has the address as its inputs so far.
+// The returned operation's only inputs so far are the address.
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access);
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, MemoryAccess access);

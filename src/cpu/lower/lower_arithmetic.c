@@ -24,7 +24,7 @@ static uint32_t operand_count(const Computation *row)
     return count;
 }
 
-// A row as it stands, on the instruction's operands from the second on.
+// Emits a row of the tables with no modifiers, on the instruction's source operands.
 static Value compute_directly(Lowering *lowering)
 {
     const Opcode *opcode = &lowering->opcode;
@@ -76,7 +76,7 @@ static uint32_t compute_each(Lowering *lowering, Value results[2])
         FloatModifiers modifiers = take_float_modifiers(lowering);
         // A GPU keeps subnormal doubles, unless it approximates.
         modifiers.flushes &= format != TYPE_f64 || opcode_has(&lowering->opcode, MOD_approx);
-        // An exact result is within every stated error.
+        // An exact result meets the error bound of every approximate form.
         take(lowering, MOD_full);
         if (lowering->opcode.operation != PTX_div)
             take(lowering, MOD_approx);

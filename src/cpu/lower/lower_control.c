@@ -34,8 +34,8 @@ void lower_trap(Lowering *lowering)
 
 // --- The start of a function
 
-// The user's own register gets the state of an unset variable. A library's spare values are
-// nobody's mistake.
+// A register that may be read before it is set is marked uninitialized, but only in the user's own
+// code: libraries leave unused values unset on purpose.
 void lower_unset(Lowering *lowering)
 {
     const PtxOperand *unset = operand_at(lowering, 0);
@@ -81,7 +81,7 @@ void lower_frame(Lowering *lowering)
 
 // --- Calls
 
-// Moves the words of a list from the mailbox, or to it. Returns how many they are.
+// Moves arguments or results from the mailbox, or to it. Returns the number of words.
 static uint32_t through_mailbox(Lowering *lowering, const PtxOperand *list, bool sets)
 {
     uint32_t index = 0;

@@ -17,8 +17,8 @@ static void skip_unless(Lowering *lowering, const char *test, Value wanted, uint
     emit_branch(lowering, COMPUTE(lowering, test, wanted, constant(lowering, bytes)), true, label);
 }
 
-// The bytes beyond those wanted are zeros, and their source is not touched. One that is misaligned
-// is loaded whole, which reports it.
+// Bytes beyond src-size are zeros, and their source is not read. A misaligned source is loaded
+// whole, so that the load reports it.
 static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32_t bytes,
                        Value wanted)
 {

@@ -1,5 +1,5 @@
 // The modifiers of floating-point instructions, and conversions between all types. A float is
-// opened into a float or a double, worked on, and closed into the format that it is stored in.
+// widened ("opened") to a float or a double, computed on, and rounded ("closed") to its own format.
 #include "cpu/lower/lower.h"
 
 #include "cpu/isa/compute.h"
@@ -100,8 +100,8 @@ Value float_close(Lowering *lowering, Value value, TypeName format, FloatModifie
 
 typedef struct {
     PtxType to, from;
-    TypeName to_name, from_name; // of one number, where it is a pair
-    int whole;                   // how it rounds to a whole number, or -1
+    TypeName to_name, from_name; // for a packed pair, the type of one element
+    int whole;                   // the integer rounding mode (.rni and the like), or -1
     bool ties_away;
     FloatModifiers modifiers;
 } Conversion;

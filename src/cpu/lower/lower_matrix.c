@@ -1,5 +1,5 @@
-// Matrix instructions. Their loads and stores become each lane's own, and so are checked as any
-// are. The whole warp takes part in each, which orders its lanes as __syncwarp does.
+// Matrix instructions. Their loads and stores become ordinary accesses by each lane, and get the
+// usual checks. The whole warp takes part in each, which orders its lanes as __syncwarp does.
 #include "cpu/lower/lower.h"
 
 #include "cpu/isa/matrix.h"
@@ -143,7 +143,8 @@ static Value elements_to(Lowering *lowering, const Tile *tile, Value row, Value 
                    tile->is_column_major ? row : column);
 }
 
-// PTX wants each row aligned like a fragment. A row that is not gets a load that reports it.
+// PTX requires each row to be aligned like a fragment. A misaligned row gets a load that reports
+// it.
 static void check_row(Lowering *lowering, const Tile *tile, Value row)
 {
     uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment)),
@@ -203,7 +204,7 @@ static Op *emit_element_access(Lowering *lowering, const Tile *tile, OpKind kind
                           tile->offset, access_of(lowering, bytes));
 }
 
-// Of one access: a whole register where its elements lie side by side, and else one element.
+// The size of one access: a whole register if its elements are contiguous, or else one element.
 static uint32_t piece_bytes(Lowering *lowering, const Tile *tile)
 {
     uint32_t bits = TYPES[tile->fragment.element].bits;
@@ -265,7 +266,7 @@ static void take_eight_by_eight(Lowering *lowering)
         lower_unsupported(lowering);
 }
 
-// The lanes that name no row repeat one of those that do.
+// A lane that supplies no row address repeats the address of another lane.
 void lower_load_matrix(Lowering *lowering)
 {
     take_eight_by_eight(lowering);

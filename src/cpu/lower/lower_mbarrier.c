@@ -55,7 +55,7 @@ void lower_arrival(Lowering *lowering)
     write_at(lowering, 0, add_outputs(lowering, op, 2), TYPE_B64);
 }
 
-// Without .noinc it adds the arrival that it then makes, so all that is left is the release.
+// Without .noinc the pending count goes up by one and then down again, so only the release remains.
 void lower_arrival_of_copies(Lowering *lowering)
 {
     Value barrier = low_word_of_address(lowering, 0);

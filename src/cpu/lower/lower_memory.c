@@ -110,7 +110,7 @@ void lower_load(Lowering *lowering)
     Constant known = destination->kind == PTX_REGISTER ? lowering->ir->constants[destination->index]
                                                        : (Constant){0};
     Value value;
-    if (known.is_known) { // an earlier store to the stack shows it
+    if (known.is_known) { // the IR knows the value, from an earlier store to the stack
         PtxOperand stored = {known.variable ? PTX_VARIABLE : PTX_INTEGER,
                              .integer = (int64_t)known.bits, .variable = known.variable};
         value = read_operand(lowering, &stored, (PtxType){'b', load.element.bytes});
@@ -120,7 +120,7 @@ void lower_load(Lowering *lowering)
     } else {
         Op *op = emit_access(lowering, OP_LOAD, place, load.access);
         value = add_outputs(lowering, op, (load.access.size + 3) / 4);
-        if (!load.is_vector && load.element.class != 's') // memory gives it extended with zeros
+        if (!load.is_vector && load.element.class != 's') // the load already zero-extends
             load.element.bytes = MAX(load.element.bytes, 4);
     }
     if (load.is_vector)
@@ -156,7 +156,8 @@ void lower_atomic(Lowering *lowering)
     bool is_shared = take_space(lowering) == PTX_SPACE_SHARED;
     take_order_and_scope(lowering);
     take(lowering, MOD_cache_policy);
-    if (is_shared && opcode_type(&lowering->opcode) == TYPE_f32) // it keeps subnormals there
+    if (is_shared &&
+        opcode_type(&lowering->opcode) == TYPE_f32) // a GPU keeps subnormals in shared atomics
         lowering->opcode = opcode_with(lowering->opcode, MOD_noftz, true);
     AtomicFunction *update = atomic_function_of(lowering->opcode);
     PtxType type = take_type(lowering);

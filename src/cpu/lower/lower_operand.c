@@ -190,7 +190,7 @@ Value read_at(Lowering *lowering, uint32_t index, PtxType type)
     return read_operand(lowering, operand_at(lowering, index), type);
 }
 
-// A result that was made for this register alone goes straight into it.
+// Saves a move: the last operation writes the destination itself, in place of a temporary.
 static bool redirect_result(Lowering *lowering, Value value, Value destination)
 {
     Op *last = &arrlast(lowering->code->ops);

@@ -24,7 +24,7 @@ static Value variable_address(Lowering *lowering, const PtxVariable *variable)
     return constant64(lowering, variable->address);
 }
 
-// Cooperative groups use it. It comes after the kernel's own arrays.
+// The shared memory that is reserved for cooperative groups. It follows the kernel's own arrays.
 static Value reserved_shared_memory(Lowering *lowering)
 {
     Kernel *kernel = lowering->decoder->kernel;

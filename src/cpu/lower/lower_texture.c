@@ -79,7 +79,7 @@ static Op *emit_texel_access(Lowering *lowering, OpKind kind, MemoryAccess acces
 static void write_texel(Lowering *lowering, PtxType type, uint32_t each)
 {
     const PtxOperand *result = operand_at(lowering, 0);
-    if (result->kind == PTX_PAIR) { // with whether it is resident, and no array is sparse
+    if (result->kind == PTX_PAIR) { // d|p: p says the texel is resident, which it always is
         write_operand(lowering, result->items + 1, constant(lowering, 1), TYPE_B32);
         result = result->items;
     }

@@ -74,7 +74,7 @@ static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
         return COMPUTE(lowering, opcode->operation == PTX_vshl ? "shl.b64" : "shr.s64", a, amount);
     }
     if (OPCODE_IS(opcode, PTX_vshl, PTX_vshr, PTX_vset, PTX_vset2, PTX_vset4))
-        lower_unsupported(lowering); // it lacks its mode
+        lower_unsupported(lowering); // a shift lacks its mode, or vset its comparison
     return COMPUTE(lowering,
                    OPCODE_IS(opcode, PTX_vadd, PTX_vadd2, PTX_vadd4)   ? "add.s64"
                    : OPCODE_IS(opcode, PTX_vsub, PTX_vsub2, PTX_vsub4) ? "sub.s64"
@@ -93,7 +93,7 @@ static Value saturate(Lowering *lowering, const Video *video, Value value, uint3
                    number(lowering, video->is_signed[0] ? ~largest : 0));
 }
 
-// --- On one part
+// --- Scalar video instructions
 
 static uint32_t selected_bits(const char *selector)
 {
@@ -124,7 +124,7 @@ void lower_video(Lowering *lowering)
     write_whole(lowering, result);
 }
 
-// --- On two or four
+// --- SIMD video instructions, on two or four parts
 
 // A selector names a part of a and b for each position, the highest first.
 static Value read_picked(Lowering *lowering, const Video *video, uint32_t index, uint32_t position,

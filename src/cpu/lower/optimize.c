@@ -8,7 +8,7 @@
 typedef struct {
     Decoder *decoder;
     Op *ops;            // the new code
-    uint32_t *settings; // of each register
+    uint32_t *settings; // the number of definitions of each register
     Slot *same_as;      // for a register that is a copy; else 0
     uint32_t *set_by;   // for a register that is set once: the operation in the new code, plus one
 } Folder;
@@ -71,7 +71,7 @@ static bool fold_computation(Folder *folder, const Op *op)
     return true;
 }
 
-// A branch takes the place of the negations of its condition.
+// A branch on a negated predicate becomes the opposite branch on the predicate itself.
 static void fold_negations(Folder *folder, Op op)
 {
     const Computation *negation = computation_of(opcode_named("not.pred"));
@@ -184,7 +184,7 @@ static void fold(Decoder *decoder)
     free(settings);
 }
 
-// --- Dropping
+// --- Dead code elimination
 
 static bool is_unused(const Op *op, const uint32_t *uses)
 {

@@ -1,4 +1,4 @@
-// Chooses the checks of each instruction, and spares those that could find nothing.
+// Chooses the checks of each instruction, and omits checks that could find nothing.
 #include "gpu/analysis/analysis.h"
 
 #include "finding/exemption.h"
@@ -18,7 +18,7 @@ static PtxSpace space_of(const Step *step)
     return space == PTX_SPACE_CONST ? PTX_SPACE_GLOBAL : space;
 }
 
-// A fixed place in a frame cannot stray, and the bounds of the driver's own memory are unknown.
+// A constant offset within a frame is in bounds, and the driver's own memory has no known bounds.
 static bool needs_no_check(const Step *step)
 {
     const PtxVariable *variable = provenance_variable(step->provenance);
@@ -78,7 +78,7 @@ static void find_mixed_widths(Analysis *analysis)
 
 // --- Instructions
 
-// The others that touch memory have probes, or are not checked.
+// Other instructions that touch memory are checked through their probes, or not at all.
 static bool is_checked_access(const Instruction *instruction)
 {
     return ir_accesses_memory(instruction) && ir_address(instruction) &&
@@ -86,7 +86,7 @@ static bool is_checked_access(const Instruction *instruction)
             is_probe(instruction));
 }
 
-// An instruction that is unknown runs as it is, unless it could touch memory.
+// An unknown instruction runs unchanged, unless it could touch memory.
 static bool is_beyond_checks(const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;
@@ -131,7 +131,7 @@ static Step step_for(const Analysis *analysis, const Ir *ir, const Instruction *
     return step;
 }
 
-// --- The whole
+// --- The whole kernel
 
 static void sum_up(Analysis *analysis, const Step *step)
 {

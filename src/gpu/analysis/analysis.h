@@ -32,11 +32,12 @@ typedef struct Step {
     bool is_judged; // it gets the race check
     bool updates;   // the second half of a volatile update, or an atomic that uses the old value
     bool may_poison;
-    // A load whose value only one side of a branch uses is judged there. The two name each other.
+    // A load whose value only one side of a branch uses is race-checked at that branch.
+    // The load's `judged_at` is the branch, and the branch's `judges` is the load.
     struct Step *judged_at, *judges;
     bool is_used_if_taken;
-    bool meets_narrower; // it spans words, and the kernel may touch those singly
-    uint32_t batch; // so many steps from here on need only bounds, which can be checked at once
+    bool meets_narrower; // it spans several words, which narrower accesses may also touch
+    uint32_t batch;      // the number of steps from here whose bounds can be checked together
 } Step;
 
 typedef struct {
@@ -52,13 +53,13 @@ typedef struct {
 
 Analysis analyze(const Ir *ir, bool is_tiled);
 
-// The word of the arguments that an access surely derives from, or -1.
+// The argument word that an access is known to derive from, or -1.
 static inline int analysis_root(const Step *step)
 {
     return sole_argument(step->access.roots);
 }
 
-// The .global or .const variable that it surely derives from, or NULL.
+// The .global or .const variable that an access is known to derive from, or NULL.
 static inline const PtxVariable *analysis_variable(const Step *step)
 {
     return step->access.roots == ROOT_VARIABLE ? provenance_variable(step->provenance) : NULL;
@@ -66,7 +67,7 @@ static inline const PtxVariable *analysis_variable(const Step *step)
 
 // --- basic_blocks.c
 
-// Finds the stores and branches whose value is computed from a load, with no join between.
+// Finds the stores and branches whose value is computed from a load, with no branch target between.
 void analyze_poison(Analysis *analysis, const Ir *ir);
 // Groups loads of shared memory that cannot race.
 void analyze_batches(Analysis *analysis, const Ir *ir);

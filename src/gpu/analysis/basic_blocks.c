@@ -1,4 +1,4 @@
-// What can be told within straight code, where no other path joins.
+// Analyses of straight-line code, from one branch target to the next.
 #include "gpu/analysis/analysis.h"
 
 enum { SMALLEST_BATCH = 3 }; // loads
@@ -16,7 +16,7 @@ static LoadedValue source_of(const LoadedValue *sources, const PtxOperand *opera
     return is_known ? sources[operand->index] : (LoadedValue){0};
 }
 
-// Whether the result is as unknown as any of its operands. One that joins predicates may not be.
+// Whether any uninitialized operand poisons the result. Combining predicates may mask the poison.
 static bool passes_on(const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;
@@ -93,7 +93,7 @@ void analyze_poison(Analysis *analysis, const Ir *ir)
 
 // --- Batches
 
-// A load of shared memory that cannot race, from a register that is not among those set so far.
+// A load of shared memory that cannot race, and whose address register is set before `start`.
 static bool suits_batch(const Ir *ir, const Step *step, const uint32_t *set_at, uint32_t start)
 {
     if (step->kind != STEP_ACCESS || step->writes || step->is_judged || step->acquires ||

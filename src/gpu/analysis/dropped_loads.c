@@ -1,6 +1,6 @@
 // Spare threads often clamp their index, load an element that is another thread's, and drop it at
-// the bounds check that follows. No result can depend on that. With nothing between the load and
-// that branch, the load has the same order at the branch, where it is known whether it counts.
+// the bounds check that follows. No result can depend on that. If only arithmetic lies between
+// the load and that branch, the race check can move to the branch, and skip threads that drop it.
 #include "finding/exemption.h"
 #include "gpu/analysis/analysis.h"
 #include "gpu/instrument/probe.h"
@@ -31,7 +31,7 @@ static bool uses_value(const Values *values, const Instruction *instruction)
     return uses;
 }
 
-// False if there is no room for it.
+// False if `values` is full.
 static bool add_result(Values *values, const PtxOperand *result)
 {
     if (result->kind == PTX_REGISTER && values->count < MOST_VALUES) {

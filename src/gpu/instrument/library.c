@@ -1,4 +1,4 @@
-// Works on the text as nvcc lays it out: an instruction a line, and a body's braces in the margin.
+// Works on the text as nvcc lays it out: an instruction a line, and a body's braces in column 0.
 #include "gpu/instrument/library.h"
 
 #include <stdarg.h>
@@ -39,7 +39,7 @@ static Definition find(const char *function)
     return shget(found, function);
 }
 
-// Its parameters and its result become registers.
+// The function's parameters and result become registers.
 static void copy_line(FILE *text, const char *line)
 {
     char class = 0, width[3] = "", operand[32] = "", index[3] = "";

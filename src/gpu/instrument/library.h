@@ -6,10 +6,10 @@
 #include <stdio.h>
 
 uint32_t library_version(void); // as in PtxModule
-// All of a module that follows its target.
+// The module's text after its .target directive.
 const char *library_functions(void);
 
-// Prints a call of warpcheck_<function>, or with `inlines` a copy of it, which the assembler would
-// not make. The arguments are apart by spaces, each after its width: "64 %context 32 7".
+// Prints a call of warpcheck_<function>, or with `inlines` its body, since ptxas would not inline
+// it. The arguments are separated by spaces, each after its width: "64 %context 32 7".
 void library_call(FILE *text, bool inlines, const char *result, const char *function,
                   const char *format, ...) __attribute__((format(printf, 5, 6)));

@@ -1,4 +1,4 @@
-// Registers are printed untyped, and everything is renamed, since several modules may have a name.
+// Registers are printed untyped, and everything is renamed, since names from modules may clash.
 #include "gpu/instrument/print.h"
 
 #include "gpu/device/protocol.h"
@@ -38,7 +38,7 @@ const char *print_name(const Printer *printer, const PtxVariable *variable)
 
 // --- Declarations
 
-// The assembler wants a number passed as a number, and a struct as bytes.
+// ptxas requires a scalar parameter to be declared as a scalar, and a struct as a byte array.
 static void print_parameter(FILE *text, const PtxVariable *variable, const char *name)
 {
     if (variable->size == variable->type.bytes)
@@ -158,7 +158,7 @@ void print_operand(const Printer *printer, const PtxOperand *operand)
         if (operand->integer && !is_elsewhere(operand->variable))
             fprintf(text, "+%" PRId64, operand->integer);
         break;
-    case PTX_LABEL: // in no branch, and so of no use
+    case PTX_LABEL: // a label outside a branch is never used
     case PTX_SYMBOL:
     case PTX_SINK:
         fputs(operand->kind == PTX_SYMBOL ? operand->name : "_", text);

@@ -1,4 +1,4 @@
-// The IR as PTX text again. A variable that has an address is reached through that, in the module
+// Prints the IR as PTX. A variable that has an address is accessed at that address, in the module
 // that the program loaded, so constant memory is read as global memory.
 #pragma once
 
@@ -11,10 +11,10 @@ typedef struct {
     const Ir *ir;
 } Printer;
 
-// Its variables and the functions that it calls, for the level of the module.
+// Declares the kernel's variables and the functions that it calls, at module scope.
 void print_declarations(const Printer *printer);
 void print_parameters(const Printer *printer);
-// Its registers and its own variables, for the top of its body.
+// Declares the kernel's registers and its own variables, at the top of its body.
 void print_locals(const Printer *printer);
 
 const char *print_name(const Printer *printer,
@@ -22,5 +22,5 @@ const char *print_name(const Printer *printer,
 void print_operand(const Printer *printer, const PtxOperand *operand);
 // Puts the address of a variable that has no name in the text into the register %variable.
 void print_preparation(const Printer *printer, const PtxOperand *operand);
-// Without its guard. The label of a position is L and its number.
+// Prints an instruction without its guard. The label of position n is Ln.
 void print_instruction(const Printer *printer, const Instruction *instruction);

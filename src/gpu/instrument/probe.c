@@ -7,11 +7,11 @@ enum { LANES = 32, WIDEST = 16, ROWS_IN_MATRIX = 8 };
 typedef struct {
     Ir *ir;
     Instruction *code;       // stb_ds array: the new code
-    Instruction instruction; // that is being spelled out
+    Instruction instruction; // the one being expanded into probes
     PtxOperand allowed;
 } Prober;
 
-// What a probe stands for.
+// The access that a probe represents.
 typedef struct {
     MemoryAccess access;
     PtxOperand place; // the instruction's own operand
@@ -75,8 +75,8 @@ static void guard_with(Prober *prober, Instruction *instruction, PtxOperand pred
 
 // --- cp.async
 
-// Bytes beyond those wanted become zeros, and their source is not touched. It must be aligned as
-// for the whole, though. Returns `value`, or 0 if the copy is all zeros.
+// Bytes beyond src-size become zeros, and their source is not read. The source must still be
+// aligned for the full size. Returns `value`, or 0 if the copy is all zeros.
 static PtxOperand probe_part(Prober *prober, Probed read, PtxOperand source, uint32_t bytes,
                              PtxOperand wanted, PtxOperand value)
 {
@@ -122,7 +122,7 @@ typedef struct {
     PtxOperand value; // as for probe()
 } Tile;
 
-// Each lane names a row, or only so many as there are.
+// Each lane supplies the address of one row. Lanes beyond the number of rows supply none.
 static void probe_rows(Prober *prober, Tile tile)
 {
     const Opcode *opcode = prober->instruction.opcode;
@@ -135,7 +135,7 @@ static void probe_rows(Prober *prober, Tile tile)
         guard_with(prober, row, has_row);
 }
 
-// A line is a row or a column, whichever lies side by side in memory.
+// A line is a row or a column, whichever is contiguous in memory.
 typedef struct {
     uint32_t lines, line_length, element_bits;
 } Layout;
@@ -149,7 +149,7 @@ static Layout layout_of(const Opcode *opcode)
                                       : (Layout){rows, columns, bits};
 }
 
-// The pieces are as wide as PTX wants the lines to be aligned.
+// Each probe is as wide as the alignment that PTX requires of a line.
 static void probe_fragment(Prober *prober, Tile tile)
 {
     const Instruction *instruction = &prober->instruction;
@@ -188,7 +188,7 @@ static PtxOperand hash_of(Prober *prober, const PtxOperand *values, uint32_t cou
     return hash;
 }
 
-// The warp makes the access as one, or drops it as one. A dropped load gives zeros.
+// The whole warp makes the access, or the whole warp skips it. A skipped load gives zeros.
 static void probe_matrix(Prober *prober)
 {
     const Opcode *opcode = prober->instruction.opcode;

@@ -1,5 +1,5 @@
-// An asynchronous copy or a matrix instruction touches memory in a way of its own. Probes spell
-// that out as ordinary loads and stores, which are checked and never made:
+// An asynchronous copy or a matrix instruction has an access pattern of its own. Probes describe
+// that pattern as ordinary loads and stores, which are checked but never executed:
 //
 //     probe_load   _, [address], allowed, [the instruction's own address]
 //     probe_store  [address], value, allowed, [the instruction's own address]

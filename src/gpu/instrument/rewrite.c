@@ -9,7 +9,7 @@ enum {
 
 // --- Steps
 
-// Threads that disagree on a barrier must still get past it, so it is made one that they may.
+// Threads that diverge at a barrier must still get past it, so it is emitted without .aligned.
 static const Opcode *unaligned(const Opcode *barrier)
 {
     Opcode opcode = opcode_with(*barrier, MOD_aligned, false);
@@ -99,7 +99,7 @@ static bool share_a_base(const Step *a, const Step *b)
            (first->integer - second->integer) % a->access.size == 0;
 }
 
-// Whether it lies between two others of the batch, which then vouch for it.
+// Whether a load lies between two others of the batch, whose bounds checks then cover it.
 static bool is_flanked(const Step *step, const Step *batch)
 {
     bool below = false, above = false;
@@ -113,7 +113,7 @@ static bool is_flanked(const Step *step, const Step *batch)
     return below && above;
 }
 
-// The steps come twice: as they were, for when all loads are within bounds, and with their checks.
+// Emits the steps twice: unchecked, for when all the loads are in bounds, and with their checks.
 static void emit_batch(Rewriter *rewriter, const Step *batch)
 {
     uint32_t position = position_of(rewriter, batch);
@@ -248,7 +248,7 @@ static void make(Rewritten *kernel)
     free(rewriter.site_of);
 }
 
-// The start of a callee, and the way back from one, are branch targets in the text.
+// The start of a callee, and each return point, are branch targets in the text.
 static void mark_call_targets(Ir *ir)
 {
     ir->code[ir->start].is_target = true;

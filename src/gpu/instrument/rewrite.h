@@ -7,7 +7,7 @@
 #define CHECKED_KERNEL_NAME "checked_kernel"
 
 typedef struct {
-    uint32_t device;      // its target: a build for many may hold only the PTX of a newer one
+    uint32_t device;      // the GPU's target; a fat binary may hold PTX only for a newer GPU
     uint64_t stack_limit; // the program's, for each thread
     bool is_tiled;
 } RewriteOptions;
@@ -21,7 +21,7 @@ typedef struct {
     uint32_t target;           // as in sm_80
     uint32_t argument_roots;
     uint32_t static_shared_words;
-    bool has_cells_in_shared; // those of shared memory lie in shared memory
+    bool has_cells_in_shared; // the shadow of shared memory is itself in shared memory
     char *ptx;                // NULL if it cannot be checked
     const char *obstacle;     // then why
 } Rewritten;
@@ -35,7 +35,7 @@ static inline uint32_t rewritten_roots(const Rewritten *kernel)
     return kernel->argument_roots + (uint32_t)arrlen(kernel->roots);
 }
 
-// It takes the original's arguments, and then this many bytes of its own.
+// The rewritten kernel takes the original's arguments, and then this many more bytes.
 static inline size_t rewritten_own_bytes(const Rewritten *kernel)
 {
     return sizeof(GpuArguments) + rewritten_roots(kernel) * sizeof(FastRegion);

@@ -1,5 +1,5 @@
-// The check of one access, for each space. It runs only if that lets it, and a load that does not
-// gives zero.
+// Emits the check of one access, for each state space. The access runs only if its check allows it,
+// and a skipped load gives zero.
 #include "gpu/instrument/rewriter.h"
 
 #include <inttypes.h>
@@ -42,7 +42,7 @@ void rewrite_address(Rewriter *rewriter, const Instruction *instruction)
     EMIT(rewriter, "add.s64 %%address, %%address, %" PRId64 ";\n", address->integer);
 }
 
-// A word that is equal for equal values, by which two writes of one value are told.
+// A 32-bit hash of the stored value, by which two writes of the same value are recognized.
 static void emit_value(Rewriter *rewriter, const Step *step)
 {
     const PtxOperand *value = &step->instruction->operands[1];
@@ -62,7 +62,7 @@ static void emit_value(Rewriter *rewriter, const Step *step)
     }
 }
 
-// Its position among the roots, or -1.
+// The position among the roots of what the access derives from, or -1.
 static int root_of(const Rewritten *kernel, const Step *step)
 {
     FOR_EACH (variable, kernel->roots)
@@ -170,7 +170,7 @@ static bool holds_register(const PtxOperand *operands, uint32_t count, uint32_t 
     return false;
 }
 
-// With no guard if it can be, or the assembler would keep the register's old value alive.
+// Unguarded where possible, since a guard makes ptxas keep the register's old value live.
 static void emit_zeros(Rewriter *rewriter, const Instruction *load, const PtxOperand *result)
 {
     for (uint32_t i = 0; result->kind == PTX_VECTOR && i < result->count; i++)

@@ -1,6 +1,6 @@
 // Calls that are not inlined. A callee stays part of the one kernel, so that what the checks keep
 // for a thread stays in registers, and a call is a jump. The stack is a local array, which the
-// driver makes room for whatever the program's own limit is. That limit is checked as on the CPU.
+// driver allocates regardless of the program's stack limit. That limit is checked as on the CPU.
 //
 // A level of the stack holds the callee's variables, the position of its call, and the registers
 // that it keeps over its own calls. Arguments and results pass through the registers %mail.
@@ -176,7 +176,7 @@ void rewrite_call_stack(Rewriter *rewriter)
              plan->stack_bytes, rewriter->kernel->ir->start);
 }
 
-// Moves the words of a list from %mail, or to it.
+// Moves arguments or results from %mail, or to it.
 static void pass(Rewriter *rewriter, const PtxOperand *list, bool sets)
 {
     uint32_t word = 0;
@@ -235,7 +235,7 @@ static uint64_t weight_of(const PtxFunction *callee)
     return (1ULL << 32) + ir_call_bytes(callee);
 }
 
-// A call that cannot repeat is never too deep, since the driver makes room for those.
+// A call that is not recursive never overflows, since the driver sizes the stack for such calls.
 static void jump_to_callee(Rewriter *rewriter, uint32_t call, const Level *level)
 {
     const Ir *ir = rewriter->kernel->ir;

@@ -1,4 +1,4 @@
-// A rewriting under way, as the rewrite*.c files share it.
+// The state of a kernel's rewriting, which the rewrite*.c files share.
 #pragma once
 
 #include "gpu/instrument/library.h"
@@ -31,12 +31,12 @@ static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 void rewrite_add_root(Rewritten *kernel, const Step *step);
 // Emits the check, and then the access itself.
 void rewrite_access(Rewriter *rewriter, const Step *step);
-// Emits, before a branch, the race check of the load that it judges.
+// Emits, before a branch, the race check of the load that was deferred to it.
 void rewrite_late_check(Rewriter *rewriter, const Step *branch);
 // Sets %address.
 void rewrite_address(Rewriter *rewriter, const Instruction *instruction);
-// Sets %array, %offset, %size and %first for the shared address in %low. Unless it `is_sure`, only
-// if this array begins nearer below it than those before.
+// Sets %array, %offset, %size and %first for the shared address in %low. Unless `is_sure`, they
+// change only if this array begins nearer below the address than the arrays tried before.
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure);
 
 // --- rewrite_call.c

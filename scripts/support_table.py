@@ -38,7 +38,7 @@ def calls(prefix: str) -> dict[str, set[str]]:
         r"^// \S+\.c: (.+)", (SOURCE / "cuda/entry_points.def").read_text(), flags=re.M
     )
     for subject, rows in zip(parts[1::2], parts[2::2], strict=True):
-        for name in re.findall(rf"^[A-Z]+\(({prefix}[A-Z]\w*)", rows, re.M):
+        for name in re.findall(rf"\b({prefix}[A-Z]\w*),", rows):
             groups[subject].add(name.partition("_")[0])
     return groups
 

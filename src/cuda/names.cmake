@@ -34,7 +34,8 @@ foreach(name cudaSignalExternalSemaphoresAsync_v2 cudaStreamGetCaptureInfo_v2
 endforeach()
 
 set(call "_*cu[A-Za-z0-9_]+")
-collect(names ${api_source}/entry_points.def "\n(CALL|SAME)\\((${call})," "\\2")
+collect(names ${api_source}/entry_points.def "\n(CALL|BOTH|SAME)\\((${call})," "\\2")
+collect(names ${api_source}/entry_points.def "\nBOTH\\(${call},[ \n]+(${call})," "\\1")
 foreach(header cuda.h cudaEGL.h cudaGL.h cudaProfiler.h cudaVDPAU.h cuda_runtime_api.h
         cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
   set(header ${cuda_include}/${header})

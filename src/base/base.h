@@ -34,6 +34,13 @@ char *read_file(const char *path, size_t *size);
 #define NEW_ARRAY(Type, count) ((Type *)must_allocate(sizeof(Type) * (size_t)(count)))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+// The type of an stb_ds hash map.
+#define HASH_MAP(Key, Value) \
+    struct {                 \
+        Key key;             \
+        Value value;         \
+    } *
+
 // Points `item` at each element of an stb_ds array, which must not grow meanwhile.
 #define FOR_EACH(item, array)                                                                \
     for (typeof(*(array)) *item = (array), *item##_end = item ? item + arrlen(array) : item; \

@@ -31,10 +31,7 @@ static struct {
     Allocation **granules;
     uint64_t placed[2]; // tries so far in each zone
     uint64_t last_id;
-    struct {
-        uint64_t key; // id
-        Allocation *value;
-    } * live;
+    HASH_MAP(uint64_t, Allocation *) live; // by id
     Allocation **aliased;
 } space = {.lock = PTHREAD_MUTEX_INITIALIZER};
 

@@ -8,11 +8,8 @@
 enum { FIRST_ORIGIN = ORIGIN_RACING + 1 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const Site **sites; // in the order of `loads`
-static struct {
-    uint64_t key;
-    Finding *value; // cut off after its text
-} * loads;
+static const Site **sites;                  // in the order of `loads`
+static HASH_MAP(uint64_t, Finding *) loads; // each cut off after its text
 
 Origin origin_find(uint64_t key)
 {

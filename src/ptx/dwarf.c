@@ -9,10 +9,7 @@ typedef struct {
     Reader attributes;
 } Abbreviation;
 
-typedef struct {
-    uint64_t key;
-    Abbreviation value;
-} Abbreviations;
+typedef HASH_MAP(uint64_t, Abbreviation) Abbreviations;
 
 // --- The sections as bytes
 
@@ -51,7 +48,7 @@ void parse_debug_data(Parser *parser, uint8_t **bytes)
 
 // --- The bytes as entries
 
-static void read_abbreviations(const Parser *parser, Abbreviations **abbreviations)
+static void read_abbreviations(const Parser *parser, Abbreviations *abbreviations)
 {
     const uint8_t *bytes = parser->debug_abbreviations;
     Reader reader = {bytes, bytes + arrlen(bytes)};
@@ -158,7 +155,7 @@ static bool is_kept(const DwarfEntry *entry, const DwarfEntry *entries)
 }
 
 static void read_unit(const uint8_t *section, Reader reader, uint64_t unit,
-                      Abbreviations *abbreviations, DwarfEntry **entries)
+                      Abbreviations abbreviations, DwarfEntry **entries)
 {
     ptrdiff_t *open = NULL, parent = NO_ENTRY;
     while (reader.at < reader.end) {
@@ -186,7 +183,7 @@ DwarfEntry *dwarf_read(const Parser *parser)
 {
     enum { REST_OF_HEADER = 7 };
     const uint8_t *section = parser->debug_entries;
-    Abbreviations *abbreviations = NULL;
+    Abbreviations abbreviations = NULL;
     DwarfEntry *entries = NULL;
     read_abbreviations(parser, &abbreviations);
     for (Reader all = {section, section + arrlen(section)}; abbreviations && all.at < all.end;) {

@@ -27,18 +27,9 @@ typedef struct {
     uint32_t scope;
     uint32_t *parents;           // of each scope
     uint32_t *instruction_scope; // of each instruction
-    struct {
-        ScopedName key;
-        Binding value;
-    } * bindings;
-    struct {
-        Register key;
-        uint32_t value; // its index, plus one
-    } * used_registers;
-    struct {
-        ScopedName key;
-        uint32_t value;
-    } * labels;
+    HASH_MAP(ScopedName, Binding) bindings;
+    HASH_MAP(Register, uint32_t) used_registers; // each one's index, plus one
+    HASH_MAP(ScopedName, uint32_t) labels;
     struct TargetList {
         uint32_t label, scope;
         const char **names;

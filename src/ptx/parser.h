@@ -27,37 +27,19 @@ typedef struct {
 typedef struct {
     Lexer lexer;
     PtxModule *module;
-    struct {
-        char *key;
-        bool value;
-    } * strings;
-    struct {
-        const char *key; // interned
-        const Opcode *value;
-    } * opcodes;
+    HASH_MAP(char *, bool) strings;
+    HASH_MAP(const char *, const Opcode *) opcodes; // by the interned text
     char *scratch;
     uint64_t initial_bytes; // of all variables so far
 
-    struct {
-        uint32_t key;
-        const char *value;
-    } * files;
-    struct {
-        uint64_t key; // file, line and column
-        InlinedSite value;
-    } * latest_sites;
+    HASH_MAP(uint32_t, const char *) files;
+    HASH_MAP(uint64_t, InlinedSite) latest_sites; // by file, line and column
     PendingSite *pending_sites;
     char *debug_strings;
-    struct {
-        const char *key;
-        size_t value;
-    } * debug_labels;
+    HASH_MAP(const char *, size_t) debug_labels;
 
     // Of a -G build:
-    struct {
-        const char *key;
-        CodeLabel value;
-    } * code_labels;
+    HASH_MAP(const char *, CodeLabel) code_labels;
     uint8_t *debug_abbreviations, *debug_entries;
     bool has_inlined_at;
 } Parser;

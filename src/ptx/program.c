@@ -1,14 +1,11 @@
 // Links modules by name.
 #include "ptx/program.h"
 
-typedef struct {
-    char *key;
-    PtxSymbol value;
-} Name;
+typedef HASH_MAP(char *, PtxSymbol) SymbolMap;
 
 struct PtxNames {
-    Name **own;    // one map for each module
-    Name *visible; // definitions that other modules may use
+    SymbolMap *own;    // one map for each module
+    SymbolMap visible; // definitions that other modules may use
 };
 
 static PtxLinkage linkage_of(PtxSymbol symbol)
@@ -19,7 +16,7 @@ static PtxLinkage linkage_of(PtxSymbol symbol)
 }
 
 // The lookups of stb_ds that are safe beside each other need a map that exists.
-static PtxSymbol look_up(Name *names, const char *name)
+static PtxSymbol look_up(SymbolMap names, const char *name)
 {
     ptrdiff_t index = -1;
     if (names)
@@ -28,7 +25,7 @@ static PtxSymbol look_up(Name *names, const char *name)
     return index < 0 ? (PtxSymbol){0} : names[index].value;
 }
 
-static void declare(struct PtxNames *names, Name **own, const char *name, PtxSymbol symbol)
+static void declare(struct PtxNames *names, SymbolMap *own, const char *name, PtxSymbol symbol)
 {
     if (linkage_of(look_up(*own, name)) == PTX_EXTERN)
         shput(*own, name, symbol);
@@ -44,7 +41,7 @@ PtxProgram *ptx_link(PtxModule *const *modules, size_t count)
     PtxProgram *program = NEW(PtxProgram);
     program->names = NEW(struct PtxNames);
     for (size_t i = 0; i < count; i++) {
-        Name *own = NULL;
+        SymbolMap own = NULL;
         FOR_EACH (variable, modules[i]->variables)
             declare(program->names, &own, (*variable)->name, (PtxSymbol){.variable = *variable});
         FOR_EACH (function, modules[i]->functions)

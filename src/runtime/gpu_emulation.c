@@ -80,10 +80,7 @@ static void save(const char *ptx)
 
 static const PtxProgram *program_of(const Rewritten *kernel)
 {
-    static struct {
-        const Rewritten *key;
-        const PtxProgram *value;
-    } * programs;
+    static HASH_MAP(const Rewritten *, const PtxProgram *) programs;
     if (!hmget(programs, kernel)) {
         char *error = NULL;
         save(kernel->ptx);

@@ -15,10 +15,7 @@ struct Module {
     ModulePlacement placement;
     PtxProgram *program;
     PtxVariable **variables; // those that the module allocated itself
-    struct {
-        char *key;
-        Function *value;
-    } * functions;
+    HASH_MAP(char *, Function *) functions;
 };
 
 Module *module_new(ModulePlacement placement)

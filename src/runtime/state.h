@@ -20,7 +20,7 @@ typedef struct HostState {
     struct Layer *layers;
 
     // host_flag.c
-    struct EarlierValues *earlier_values;
+    HASH_MAP(uint64_t, uint8_t *) earlier_values; // by the page's offset
 
     // mirror.c
     bool *touched_pages;

@@ -18,10 +18,7 @@ typedef struct {
     void *handle;
     bool is_library;
     bool is_installed; // in a package or the system, and so not the user's to rebuild
-    struct {
-        const RealContext *key;
-        Module *value;
-    } * modules;
+    HASH_MAP(const RealContext *, Module *) modules;
 } Code;
 
 typedef struct {
@@ -31,17 +28,11 @@ typedef struct {
     bool is_kernel; // a library's CUkernel, as opposed to a context's CUfunction
 } Handle;
 
-static struct {
-    const void *key;
-    Code *value;
-} * codes;
+static HASH_MAP(const void *, Code *) codes;
 static Handle *handles;
 
-// `compiled` is keyed by the hash of the resulting cubin, and `linking` by the CUlinkState.
-static struct {
-    uint64_t key;
-    LoadedImages value;
-} * compiled, *linking;
+static HASH_MAP(uint64_t, LoadedImages) compiled; // by the hash of the resulting cubin
+static HASH_MAP(uint64_t, LoadedImages) linking;  // by the CUlinkState
 
 // --- Loading
 

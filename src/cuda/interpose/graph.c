@@ -224,10 +224,7 @@ static Status replay_node(void *data, uint32_t number, Stream *branch)
 
 static Edge *edges_of(CUgraph graph, CUgraphNode *nodes)
 {
-    struct {
-        CUgraphNode key;
-        uint32_t value;
-    } *numbers = NULL;
+    HASH_MAP(CUgraphNode, uint32_t) numbers = NULL;
     FOR_EACH (node, nodes)
         hmput(numbers, *node, (uint32_t)(node - nodes));
     size_t count = 0;

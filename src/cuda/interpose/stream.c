@@ -2,15 +2,9 @@
 #include "cuda/interpose/interposer.h"
 #include "runtime/streams/event.h"
 
-static struct {
-    CUstream key;
-    Stream *value;
-} * streams;
+static HASH_MAP(CUstream, Stream *) streams;
 
-static struct {
-    CUevent key;
-    Event *value;
-} * events;
+static HASH_MAP(CUevent, Event *) events;
 
 static uint32_t captures;
 

@@ -9,11 +9,6 @@ enum { MOST_POLLS = 4096, WIDEST_READ = 64, READS_OF_A_WAIT = 16 };
 
 #define SECONDS_OF_A_WAIT 0.005 // for a polling loop that sleeps between its reads
 
-struct EarlierValues {
-    uint64_t key; // the page's offset
-    uint8_t *value;
-};
-
 typedef struct {
     Allocation *allocation;
     ByteRange range;
@@ -32,15 +27,9 @@ typedef struct {
 } Poll;
 
 static Flag *flags; // that the host has not waited for: of each allocation and stream, the latest
-static struct {
-    uint64_t key; // the instruction and the address
-    Poll value;
-} * polls;
-static struct {
-    const void *key; // an instruction that has been seen to wait
-    bool value;
-} * waiting_instructions;
-static bool was_told_to_wait; // by the latest query
+static HASH_MAP(uint64_t, Poll) polls;                    // by the instruction and the address
+static HASH_MAP(const void *, bool) waiting_instructions; // those that have been seen to wait
+static bool was_told_to_wait;                             // by the latest query
 
 // The flag whose earlier value the host is being shown, with its present value.
 static struct {
@@ -246,11 +235,12 @@ void host_flags_settle(void)
         bool has_others = false;
         FOR_EACH (other, flags)
             has_others |= other->allocation == flag.allocation;
-        struct EarlierValues **kept = &flag.allocation->host->earlier_values;
-        for (ptrdiff_t page = 0; !has_others && page < hmlen(*kept); page++)
-            free((*kept)[page].value);
-        if (!has_others)
-            hmfree(*kept);
+        if (has_others)
+            continue;
+        HostState *state = flag.allocation->host;
+        for (ptrdiff_t page = 0; page < hmlen(state->earlier_values); page++)
+            free(state->earlier_values[page].value);
+        hmfree(state->earlier_values);
     }
 }
 

@@ -13,10 +13,7 @@ typedef struct {
 
 static HostWork **ready; // the first is running
 static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER;
-static struct {
-    const HostStack *key;
-    bool value;
-} * awaited_calls;
+static HASH_MAP(const HostStack *, bool) awaited_calls;
 static _Thread_local bool on_callback_thread;
 
 void callback_run(Work *work, Callback callback, Status fault)

@@ -8,10 +8,7 @@
 
 enum { MOST_QUERIES = 1 << 12 };
 
-static struct {
-    uint64_t key;
-    bool value;
-} * queries;
+static HASH_MAP(uint64_t, bool) queries;
 
 void query_note_work(Stream *stream)
 {

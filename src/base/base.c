@@ -29,6 +29,11 @@ void *must_resize(void *memory, size_t bytes)
     return or_give_up(realloc(memory, MAX(bytes, 1)));
 }
 
+void *must_copy(const void *bytes, size_t size)
+{
+    return memcpy(must_allocate(size), bytes, size);
+}
+
 char *must_format_list(const char *format, va_list arguments)
 {
     char *text = NULL;

@@ -16,6 +16,7 @@ enum { STATUS_NOT_CHECKED = 125 };
 extern void (*before_giving_up)(void);
 void *must_allocate(size_t bytes) __attribute__((malloc, returns_nonnull)); // zeroed
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
+void *must_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *must_format_list(const char *format, va_list arguments) __attribute__((returns_nonnull));
 // Zeroed pages that take up memory only once they are touched.
@@ -31,6 +32,7 @@ char *read_file(const char *path, size_t *size);
 #include <stb/stb_ds.h>
 
 #define NEW(Type) ((Type *)must_allocate(sizeof(Type)))
+#define NEW_WITH(Type, ...) ((Type *)must_copy(&(Type){__VA_ARGS__}, sizeof(Type)))
 #define NEW_ARRAY(Type, count) ((Type *)must_allocate(sizeof(Type) * (size_t)(count)))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

@@ -117,8 +117,8 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
     uint8_t *bytes = data ? data : new_data(size);
     if (!bytes)
         return NULL;
-    Allocation *allocation = NEW(Allocation);
-    *allocation = (Allocation){.kind = kind, .size = size, .data = bytes, .owns_data = !data};
+    Allocation *allocation =
+        NEW_WITH(Allocation, .kind = kind, .size = size, .data = bytes, .owns_data = !data);
     written_init(&allocation->written, size);
 
     pthread_mutex_lock(&space.lock);
@@ -139,9 +139,8 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
 
 Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
-    Allocation *allocation = NEW(Allocation);
-    *allocation =
-        (Allocation){.kind = kind, .address = address, .size = size, .data = (uint8_t *)address};
+    Allocation *allocation = NEW_WITH(Allocation, .kind = kind, .address = address, .size = size,
+                                      .data = (uint8_t *)address);
     written_init(&allocation->written, size);
     pthread_mutex_lock(&space.lock);
     allocation->id = ++space.last_id;

@@ -44,7 +44,7 @@ static const PtxDeclaration *declaration_of(Parser *parser, const DwarfEntry *en
         declared.class = class_of(type);
         declared.size = type->size;
     }
-    return parser_keep(&declared, sizeof declared);
+    return must_copy(&declared, sizeof declared);
 }
 
 void dwarf_apply_parameters(Parser *parser, const DwarfEntry *entries)

@@ -81,11 +81,9 @@ static void function(Parser *parser, PtxLinkage linkage, bool is_kernel)
 {
     static _Atomic uint64_t functions_so_far;
     Lexer *lexer = &parser->lexer;
-    PtxFunction *function = NEW(PtxFunction);
-    function->module = parser->module;
+    PtxFunction *function =
+        NEW_WITH(PtxFunction, .module = parser->module, .linkage = linkage, .is_kernel = is_kernel);
     function->address = FIRST_FUNCTION_ADDRESS + 16 * functions_so_far++;
-    function->linkage = linkage;
-    function->is_kernel = is_kernel;
 
     if (lexer_accept(lexer, ".attribute"))
         while (!token_is(lexer_next(lexer), ")") || token_is(lexer->token, ")"))
@@ -94,7 +92,7 @@ static void function(Parser *parser, PtxLinkage linkage, bool is_kernel)
     function->results = parameter_list(parser);
     function->name = parse_name(parser);
     function->parameters = parameter_list(parser);
-    function->site = parser_keep(&(Site){.function = function->name}, sizeof(Site));
+    function->site = NEW_WITH(Site, .function = function->name);
     if (is_kernel)
         pack_parameters(lexer, function);
     tuning_directives(lexer, function);
@@ -120,7 +118,7 @@ static void alias(Parser *parser)
     if (!copy)
         lexer_fail(&parser->lexer, "an alias names no function that has been defined");
     lexer_expect(&parser->lexer, ";");
-    copy = parser_keep(copy, sizeof *copy);
+    copy = must_copy(copy, sizeof *copy);
     copy->name = name;
     arrput(parser->module->functions, copy);
 }
@@ -193,11 +191,6 @@ static void module(Parser *parser)
     }
     parse_resolve_sites(parser);
     parse_resolve_dwarf(parser);
-}
-
-void *parser_keep(const void *bytes, size_t size)
-{
-    return memcpy(must_allocate(size), bytes, size);
 }
 
 PtxModule *ptx_parse(const char *text, size_t length, char **error)

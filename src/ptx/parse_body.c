@@ -182,7 +182,7 @@ static PtxOperand operand(Body *body, int depth)
     if (!lexer_accept(body->lexer, "|"))
         return first;
     PtxOperand both[] = {first, simple_operand(body, depth)};
-    return (PtxOperand){.kind = PTX_PAIR, .count = 2, .items = parser_keep(both, sizeof both)};
+    return (PtxOperand){.kind = PTX_PAIR, .count = 2, .items = must_copy(both, sizeof both)};
 }
 
 // From its first word on, since modifiers may stand apart.
@@ -204,7 +204,7 @@ static const Opcode *opcode(Body *body, Token word)
     const char *text = opcode_text(body, word);
     if (!hmget(body->parser->opcodes, text)) {
         Opcode decoded = opcode_parse(text);
-        hmput(body->parser->opcodes, text, parser_keep(&decoded, sizeof decoded));
+        hmput(body->parser->opcodes, text, must_copy(&decoded, sizeof decoded));
     }
     return hmget(body->parser->opcodes, text);
 }
@@ -318,7 +318,7 @@ static void statement(Body *body, int depth)
         directive(body);
     } else if (lexer_accept(lexer, "@")) {
         PtxOperand guard = operand(body, 0);
-        instruction(body, lexer_expect_kind(lexer, TOKEN_WORD), parser_keep(&guard, sizeof guard));
+        instruction(body, lexer_expect_kind(lexer, TOKEN_WORD), must_copy(&guard, sizeof guard));
     } else if (!lexer_accept(lexer, ";")) {
         Token word = lexer_expect_kind(lexer, TOKEN_WORD);
         if (lexer_accept(lexer, ":"))

@@ -123,7 +123,7 @@ void parse_resolve_sites(Parser *parser)
 {
     size_t length = arrlenu(parser->debug_strings);
     arrput(parser->debug_strings, '\0');
-    const char *strings = parser_keep(parser->debug_strings, length + 1);
+    const char *strings = must_copy(parser->debug_strings, length + 1);
     FOR_EACH (pending, parser->pending_sites) {
         pending->site->file = hmget(parser->files, pending->file);
         if (!pending->function_label)

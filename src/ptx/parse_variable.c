@@ -176,7 +176,7 @@ PtxVariable *parse_variable(Parser *parser, const PtxVariable *head)
 {
     Lexer *lexer = &parser->lexer;
     static _Atomic uint32_t declarations;
-    PtxVariable *variable = parser_keep(head, sizeof *head);
+    PtxVariable *variable = must_copy(head, sizeof *head);
     variable->number = declarations++;
     variable->name = parse_name(parser);
 

@@ -47,7 +47,6 @@ typedef struct {
 // One copy of each string, so that names compare as pointers.
 const char *parser_intern(Parser *parser, const char *text, size_t length);
 const char *parse_name(Parser *parser);
-void *parser_keep(const void *bytes, size_t size);
 
 // The words before a variable's name: its space, alignment and type. False if none begins here.
 bool parse_variable_head(Parser *parser, PtxVariable *head);

@@ -38,8 +38,7 @@ static void declare(struct PtxNames *names, SymbolMap *own, const char *name, Pt
 
 PtxProgram *ptx_link(PtxModule *const *modules, size_t count)
 {
-    PtxProgram *program = NEW(PtxProgram);
-    program->names = NEW(struct PtxNames);
+    PtxProgram *program = NEW_WITH(PtxProgram, .names = NEW(struct PtxNames));
     for (size_t i = 0; i < count; i++) {
         SymbolMap own = NULL;
         FOR_EACH (variable, modules[i]->variables)

@@ -176,8 +176,7 @@ Status kernel_launch(const LaunchRequest *request)
     record->launch.is_unchecked = !launching_is_chosen(function);
     if (!record->launch.is_unchecked)
         report_redundant_threads(&record->launch);
-    LaunchWork *work = NEW(LaunchWork);
-    *work = (LaunchWork){.work.call = call_site(), .record = record};
+    LaunchWork *work = NEW_WITH(LaunchWork, .work.call = call_site(), .record = record);
     work->work.signals = function->traits->signals;
     // A launch that waits is never delayed: its flag's order shows only while it is waiting.
     if (function->traits->waits)

@@ -275,8 +275,7 @@ Status memory_free_in_stream(uint64_t address, Stream *stream)
     if (status)
         return status;
     allocation->host->free_issued = true;
-    Free *work = NEW(Free);
-    *work = (Free){.work.call = call_site(), .allocation = allocation};
+    Free *work = NEW_WITH(Free, .work.call = call_site(), .allocation = allocation);
     queue_submit(stream, &work->work, &type);
     return CUDA_SUCCESS;
 }

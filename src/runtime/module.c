@@ -20,8 +20,7 @@ struct Module {
 
 Module *module_new(ModulePlacement placement)
 {
-    Module *module = NEW(Module);
-    module->placement = placement;
+    Module *module = NEW_WITH(Module, .placement = placement);
     sh_new_arena(module->functions);
     return module;
 }
@@ -226,9 +225,8 @@ Function *module_function(Module *module, const char *name)
 {
     ptrdiff_t index = shgeti(module->functions, name);
     if (index < 0) {
-        index = shputi(module->functions, name, NEW(Function));
-        *module->functions[index].value =
-            (Function){.module = module, .name = module->functions[index].key};
+        index = shputi(module->functions, name, NEW_WITH(Function, .module = module));
+        module->functions[index].value->name = module->functions[index].key;
     }
     return module->functions[index].value;
 }

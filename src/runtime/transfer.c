@@ -362,7 +362,7 @@ static bool makes_host_wait(const TransferWork *work)
 static void stage_source(TransferWork *work)
 {
     uint64_t bytes = reach(work->from.region, work->transfer.extent);
-    work->staged = memcpy(must_allocate(bytes), bytes_of(&work->from), bytes);
+    work->staged = must_copy(bytes_of(&work->from), bytes);
     work->from.region.address = (uintptr_t)work->staged;
 }
 
@@ -405,8 +405,7 @@ Status transfer_submit(const Transfer *transfer)
         !checked.from.allocation && (checked.work.is_held || !queue_is_clear(transfer->stream)))
         stage_source(&checked);
     checked.work.call = call_site();
-    TransferWork *work = NEW(TransferWork);
-    *work = checked;
+    TransferWork *work = must_copy(&checked, sizeof checked);
     queue_submit(transfer->stream, &work->work, &type);
     return waits ? queue_wait_for_stream(transfer->stream, WAIT_BLOCK) : status;
 }

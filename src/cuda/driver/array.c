@@ -151,8 +151,8 @@ static Status new_array(Array **result, const CUDA_ARRAY3D_DESCRIPTOR *shape)
     if (!memory)
         return CUDA_ERROR_OUT_OF_MEMORY;
     layout.address = memory->address;
-    *result = handle_add(HANDLE_ARRAY, NEW(Array), call_current.context);
-    **result = (Array){*shape, format, layout, memory, false};
+    *result = handle_add(HANDLE_ARRAY, NEW_WITH(Array, *shape, format, layout, memory, false),
+                         call_current.context);
     return CUDA_SUCCESS;
 }
 
@@ -255,8 +255,7 @@ CUresult api_cuMipmappedArrayCreate(CUmipmappedArray *result, const CUDA_ARRAY3D
         shape.Height = halved(shape.Height);
         shape.Depth = is_volume ? halved(shape.Depth) : shape.Depth;
     }
-    *result = handle_add(HANDLE_MIPMAP, memcpy(NEW(Mipmap), &mipmap, sizeof mipmap),
-                         call_current.context);
+    *result = handle_add(HANDLE_MIPMAP, must_copy(&mipmap, sizeof mipmap), call_current.context);
     return CUDA_SUCCESS;
 }
 

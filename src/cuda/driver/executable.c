@@ -118,8 +118,7 @@ CUresult api_cuGraphExecDestroy(CUgraphExec executable)
         graph_destroy(executable->graph);
     } else { // its user objects must outlast its launches
         Stream *stream = stream_create(STREAM_BRANCH, 0);
-        Disposal *disposal = NEW(Disposal);
-        disposal->graph = executable->graph;
+        Disposal *disposal = NEW_WITH(Disposal, .graph = executable->graph);
         event_order_before(executable->done, stream);
         queue_submit(stream, &disposal->work, &type);
         stream_destroy(stream);

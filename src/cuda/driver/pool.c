@@ -74,8 +74,7 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *propertie
         call_unsupported("for a pool of host, managed or shareable memory");
     if (api_check_device(properties->location.id))
         return CUDA_ERROR_INVALID_VALUE;
-    *pool = handle_add(HANDLE_POOL, NEW(MemoryPool), NULL);
-    (*pool)->limit = properties->maxSize;
+    *pool = handle_add(HANDLE_POOL, NEW_WITH(MemoryPool, .limit = properties->maxSize), NULL);
     return CUDA_SUCCESS;
 }
 

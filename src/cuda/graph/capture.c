@@ -326,12 +326,8 @@ static Status check_begin(const Stream *stream, CUstreamCaptureMode mode)
 static void begin(Stream *stream, Graph *graph, CUstreamCaptureMode mode)
 {
     static uint32_t last_id;
-    Capture *capture = NEW(Capture);
-    *capture = (Capture){.id = ++last_id,
-                         .graph = graph ?: graph_new(),
-                         .made_graph = !graph,
-                         .mode = mode,
-                         .thread = pthread_self()};
+    Capture *capture = NEW_WITH(Capture, .id = ++last_id, .graph = graph ?: graph_new(),
+                                .made_graph = !graph, .mode = mode, .thread = pthread_self());
     capture->graph->is_captured = true;
     join(capture, stream);
     arrput(captures, capture);

@@ -78,8 +78,7 @@ CUresult api_cuUserObjectCreate(CUuserObject *result, void *data, CUhostFn destr
     if (!result || !destroy || count == 0 || count > INT_MAX ||
         flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
         return CUDA_ERROR_INVALID_VALUE;
-    *result = handle_add(HANDLE_USER_OBJECT, NEW(UserObject), NULL);
-    **result = (UserObject){data, destroy, count};
+    *result = handle_add(HANDLE_USER_OBJECT, NEW_WITH(UserObject, data, destroy, count), NULL);
     return CUDA_SUCCESS;
 }
 

@@ -45,8 +45,7 @@ static void serve_callback(UNUSED CUstream stream, CUresult fault, void *data)
 static Status submit_to_driver(Stream *stream, Callback callback)
 {
     static const WorkType type = {.run = run};
-    HostWork *host_work = NEW(HostWork);
-    *host_work = (HostWork){.work.call = call_site(), .callback = callback};
+    HostWork *host_work = NEW_WITH(HostWork, .work.call = call_site(), .callback = callback);
     Status status = UNLOCKED(REAL(cuStreamAddCallback)(interposer_real_stream(callback.handle),
                                                        serve_callback, host_work, 0));
     if (status)

@@ -65,10 +65,8 @@ static Status note_load(Status status, void *result, const void *image, bool is_
     const char *file = object_holding(image);
     if (!image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
-    Code *code = NEW(Code);
-    *code = (Code){.handle = *(void **)result,
-                   .is_library = is_library,
-                   .is_installed = file && source_is_library(file)};
+    Code *code = NEW_WITH(Code, .handle = *(void **)result, .is_library = is_library,
+                          .is_installed = file && source_is_library(file));
     if (file)
         arrput(code->source.images, image);
     else if (image_cubin_size(image))

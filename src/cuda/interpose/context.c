@@ -125,11 +125,9 @@ RealContext *context_current(void)
         if (contexts[i]->handle == handle)
             forget(i);
     }
-    RealContext *context = NEW(RealContext);
-    *context =
-        (RealContext){{allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
-                      handle,
-                      .id = id};
+    RealContext *context = NEW_WITH(
+        RealContext, {allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
+        handle, .id = id);
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);
     REAL(cuCtxGetLimit)(&context->stack_limit, CU_LIMIT_STACK_SIZE);

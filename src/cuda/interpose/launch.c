@@ -275,7 +275,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     if (!wait_for_end(work, may_wait || may_be_blocked || queue_has_device_work()))
         interposer_stop_guarding_managed();
     guard_resume();
-    LaunchWork *queued = memcpy(NEW(LaunchWork), work, sizeof *work);
+    LaunchWork *queued = must_copy(work, sizeof *work);
     queued->record->references++;
     queue_submit(request->stream, &queued->work, &type);
     return CUDA_SUCCESS;

@@ -63,8 +63,7 @@ static bool send_to_thread(Work *work)
 void callback_submit(Stream *stream, Callback callback)
 {
     static const WorkType type = {.run = send_to_thread};
-    HostWork *host_work = NEW(HostWork);
-    *host_work = (HostWork){.work.call = call_site(), .callback = callback};
+    HostWork *host_work = NEW_WITH(HostWork, .work.call = call_site(), .callback = callback);
     host_work->work.is_held = hmgeti(awaited_calls, host_work->work.call.stack) < 0;
     queue_submit(stream, &host_work->work, &type);
 }

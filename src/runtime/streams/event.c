@@ -8,9 +8,7 @@ typedef struct {
 
 Event *event_create(bool timed)
 {
-    Event *event = NEW(Event);
-    *event = (Event){.timed = timed, .references = 1};
-    return event;
+    return NEW_WITH(Event, .timed = timed, .references = 1);
 }
 
 void event_destroy(Event *event)
@@ -40,8 +38,7 @@ static bool take_time(Work *work)
 void event_record(Event *event, Stream *stream)
 {
     static const WorkType type = {.run = take_time};
-    Record *record = NEW(Record);
-    record->event = event;
+    Record *record = NEW_WITH(Record, .event = event);
     event->mark = (EventMark){0};
     event->references++;
     queue_submit(stream, &record->work, &type);

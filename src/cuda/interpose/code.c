@@ -34,6 +34,12 @@ static Handle *handles;
 static HASH_MAP(uint64_t, LoadedImages) compiled; // by the hash of the resulting cubin
 static HASH_MAP(uint64_t, LoadedImages) linking;  // by the CUlinkState
 
+// The calls on modules and on libraries share their observers.
+static bool is_library_call(void)
+{
+    return starts_with(call_current.name, "cuLibrary");
+}
+
 // --- Loading
 
 static void add_ptx(LoadedImages *source, const void *image, size_t size)
@@ -56,16 +62,15 @@ static bool is_library_object(const char *file)
            starts_with(name, "libc10");
 }
 
-// `result` points to the handle that the call has made.
-static Status note_load(Status status, void *result, const void *image, bool is_library)
+static Status note_load(Status status, const CUmodule *handle, const void *image)
 {
     if (status)
         return status;
-    (void)hmdel(codes, *(void **)result); // left over from a destroyed context
+    (void)hmdel(codes, *handle); // left over from a destroyed context
     const char *file = object_holding(image);
     if (!image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
-    Code *code = NEW_WITH(Code, .handle = *(void **)result, .is_library = is_library,
+    Code *code = NEW_WITH(Code, .handle = *handle, .is_library = is_library_call(),
                           .is_installed = file && source_is_library(file));
     if (file)
         arrput(code->source.images, image);
@@ -77,39 +82,19 @@ static Status note_load(Status status, void *result, const void *image, bool is_
     return status;
 }
 
-static Status note_file(Status status, void *result, const char *path, bool is_library)
-{
-    size_t size = 0;
-    char *image = status ? NULL : read_file(path, &size);
-    note_load(status, result, image, is_library);
-    free(image);
-    return status;
-}
-
 CUresult observe_cuModuleLoadData(CUmodule *module, const void *image)
 {
-    return note_load(forward(), module, image, false);
+    return note_load(forward(), module, image);
 }
 
 CUresult observe_cuModuleLoad(CUmodule *module, const char *path)
 {
-    return note_file(forward(), module, path, false);
-}
-
-CUresult observe_cuLibraryLoadData(CUlibrary *library, const void *image,
-                                   UNUSED CUjit_option *options, UNUSED void **values,
-                                   UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
-                                   UNUSED void **own_values, UNUSED unsigned own_count)
-{
-    return note_load(forward(), library, image, true);
-}
-
-CUresult observe_cuLibraryLoadFromFile(CUlibrary *library, const char *path,
-                                       UNUSED CUjit_option *options, UNUSED void **values,
-                                       UNUSED unsigned count, UNUSED CUlibraryOption *own_options,
-                                       UNUSED void **own_values, UNUSED unsigned own_count)
-{
-    return note_file(forward(), library, path, true);
+    Status status = forward();
+    size_t size = 0;
+    char *image = status ? NULL : read_file(path, &size);
+    note_load(status, module, image);
+    free(image);
+    return status;
 }
 
 CUresult observe_cuLibraryGetModule(CUmodule *module, CUlibrary library)
@@ -200,15 +185,7 @@ CUresult observe_cuModuleGetFunction(CUfunction *function, CUmodule module, cons
 {
     Status status = forward();
     if (!status)
-        note_handle(*function, module, name, false);
-    return status;
-}
-
-CUresult observe_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
-{
-    Status status = forward();
-    if (!status)
-        note_handle(*kernel, library, name, true);
+        note_handle(*function, module, name, is_library_call());
     return status;
 }
 
@@ -221,28 +198,21 @@ CUresult observe_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
     return status;
 }
 
-// Notes the handles that the driver has listed for a module, or for a library if `are_kernels`.
-static Status note_list(void *const *list, unsigned capacity, void *owner, bool are_kernels)
-{
-    unsigned count = 0;
-    const char *name = NULL;
-    Status status = are_kernels ? REAL(cuLibraryGetKernelCount)(&count, owner)
-                                : REAL(cuModuleGetFunctionCount)(&count, owner);
-    for (unsigned i = 0; i < MIN(capacity, count); i++)
-        if (!(are_kernels ? REAL(cuKernelGetName)(&name, list[i])
-                          : REAL(cuFuncGetName)(&name, list[i])))
-            note_handle(list[i], owner, name, are_kernels);
-    return status;
-}
-
 CUresult observe_cuModuleEnumerateFunctions(CUfunction *list, unsigned capacity, CUmodule module)
 {
-    return forward() ?: note_list((void **)list, capacity, module, false);
-}
-
-CUresult observe_cuLibraryEnumerateKernels(CUkernel *list, unsigned capacity, CUlibrary library)
-{
-    return forward() ?: note_list((void **)list, capacity, library, true);
+    Status status = forward();
+    if (status)
+        return status;
+    bool are_kernels = is_library_call();
+    unsigned count = 0;
+    const char *name = NULL;
+    status = are_kernels ? REAL(cuLibraryGetKernelCount)(&count, (CUlibrary)module)
+                         : REAL(cuModuleGetFunctionCount)(&count, module);
+    for (unsigned i = 0; i < MIN(capacity, count); i++)
+        if (!(are_kernels ? REAL(cuKernelGetName)(&name, (CUkernel)list[i])
+                          : REAL(cuFuncGetName)(&name, list[i])))
+            note_handle(list[i], module, name, are_kernels);
+    return status;
 }
 
 static CUfunction function_of(Handle handle)

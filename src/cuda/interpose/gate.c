@@ -193,10 +193,3 @@ CUresult observe_cuGetProcAddress(const char *name, void **function, int release
         *function = names_stub(number);
     return status;
 }
-
-CUresult observe_cuGetProcAddress_v2(const char *name, void **function, int release,
-                                     cuuint64_t flags,
-                                     UNUSED CUdriverProcAddressQueryResult *outcome)
-{
-    return observe_cuGetProcAddress(name, function, release, flags);
-}

@@ -61,8 +61,7 @@ Status launch_refuse_function(void)
 {
     // Without a kernel, it is unknown which arrays the launch was meant to write.
     memory_excuse_all(EXEMPT_REFUSED_CALL);
-    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
-                       "the function is not a kernel");
+    return call_refuse(CUDA_ERROR_INVALID_HANDLE, "the function is not a kernel");
 }
 
 static void read_memory(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)

@@ -88,7 +88,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
     // A sticky error is no new finding: the abort that caused it has been reported.
     if (status && entry->needs == NEEDS_WORK && !call_current.refused &&
         !device_current()->sticky_error)
-        call_refuse(CAUSE_CALL_REFUSED, status, reason_for(status));
+        call_refuse(status, reason_for(status));
     call_unlock();
 
     if (status && status != CUDA_ERROR_NOT_READY && call_current.api == API_RUNTIME)

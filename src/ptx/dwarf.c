@@ -179,7 +179,8 @@ static void read_unit(const uint8_t *section, Reader reader, uint64_t unit,
     arrfree(open);
 }
 
-DwarfEntry *dwarf_read(const Parser *parser)
+// An stb_ds array, in the order of the section, so each entry comes before those inside it.
+static DwarfEntry *read_entries(const Parser *parser)
 {
     enum { REST_OF_HEADER = 7 };
     const uint8_t *section = parser->debug_entries;
@@ -225,7 +226,7 @@ void parse_resolve_dwarf(Parser *parser)
 {
     if (!parser->debug_entries || !parser->debug_abbreviations)
         return;
-    DwarfEntry *entries = dwarf_read(parser);
+    DwarfEntry *entries = read_entries(parser);
     if (!parser->has_inlined_at)
         dwarf_apply_inlining(parser, entries);
     dwarf_apply_parameters(parser, entries);

@@ -19,8 +19,6 @@ typedef struct {
     InlinedSite call; // of an inlined subroutine, once it has been applied
 } DwarfEntry;
 
-// An stb_ds array, in the order of the section, so each entry comes before those inside it.
-DwarfEntry *dwarf_read(const Parser *parser);
 const DwarfEntry *dwarf_at(const DwarfEntry *entries, uint64_t offset); // or NULL
 
 // The code position that an entry's `low` or `high` names. Its function is NULL if there is none.

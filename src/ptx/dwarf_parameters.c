@@ -5,22 +5,14 @@ enum { LONGEST_TYPE = 32 };
 
 static char class_of(const DwarfEntry *type)
 {
+    static const char classes[] = {
+        [DW_ATE_float] = 'f',    [DW_ATE_signed] = 's',        [DW_ATE_signed_char] = 's',
+        [DW_ATE_unsigned] = 'u', [DW_ATE_unsigned_char] = 'u', [DW_ATE_boolean] = 'p',
+    };
     if (type->tag == DW_TAG_enumeration_type)
         return 's';
-    switch (type->encoding) {
-    case DW_ATE_float:
-        return 'f';
-    case DW_ATE_signed:
-    case DW_ATE_signed_char:
-        return 's';
-    case DW_ATE_unsigned:
-    case DW_ATE_unsigned_char:
-        return 'u';
-    case DW_ATE_boolean:
-        return 'p';
-    default:
-        return 'b';
-    }
+    return type->encoding < COUNT_OF(classes) && classes[type->encoding] ? classes[type->encoding]
+                                                                         : 'b';
 }
 
 static const PtxDeclaration *declaration_of(Parser *parser, const DwarfEntry *entries,

@@ -45,8 +45,10 @@ typedef struct {
 } Entry;
 
 // The headers come last in a cubin, so they tell its size.
-static size_t cubin_size(const void *image)
+size_t image_cubin_size(const void *image)
 {
+    if (strncmp(image, ELFMAG, SELFMAG) != 0)
+        return 0;
     Elf64_Ehdr header;
     memcpy(&header, image, sizeof header);
     return MAX(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
@@ -70,7 +72,8 @@ static Section find_section(Elf *elf, size_t names, const char *wanted)
 static ImageStatus from_cubin(const void *image, size_t size, char **text)
 {
     elf_version(EV_CURRENT);
-    Elf *elf = elf_memory((char *)image, size == IMAGE_SIZE_UNKNOWN ? cubin_size(image) : size);
+    Elf *elf =
+        elf_memory((char *)image, size == IMAGE_SIZE_UNKNOWN ? image_cubin_size(image) : size);
     size_t names = 0;
     if (!elf || elf_getshdrstrndx(elf, &names)) {
         elf_end(elf);
@@ -185,11 +188,6 @@ const void **image_parts(const void *image)
         for (const void *const *input = wrapper->inputs; *input; input++)
             arrput(parts, *input);
     return parts;
-}
-
-size_t image_cubin_size(const void *image)
-{
-    return strncmp(image, ELFMAG, SELFMAG) == 0 ? cubin_size(image) : 0;
 }
 
 ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text)

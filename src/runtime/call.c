@@ -73,9 +73,9 @@ void call_send_refusal(Finding *finding)
     channel_send(call_key(finding->cause, call), finding);
 }
 
-Status call_refuse(Cause cause, Status status, const char *detail)
+Status call_refuse(Status status, const char *detail)
 {
-    Finding *finding = call_refusal(cause, status);
+    Finding *finding = call_refusal(CAUSE_CALL_REFUSED, status);
     if (finding) {
         finding->detail = finding_text(finding, detail);
         call_send_refusal(finding);

@@ -36,8 +36,8 @@ HostCall call_site(void);
 Finding *call_refusal(Cause cause, Status status);
 void call_send_refusal(Finding *finding);
 
-// The same, for a mistake that `detail` fully describes. Returns `status`.
-Status call_refuse(Cause cause, Status status, const char *detail);
+// The same, for a CAUSE_CALL_REFUSED that `detail` fully describes. Returns `status`.
+Status call_refuse(Status status, const char *detail);
 // Ends the run, because the CPU engine lacks this use of the current call: "with a resource view".
 _Noreturn void call_unsupported(const char *how);
 

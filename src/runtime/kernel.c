@@ -7,7 +7,6 @@
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
-#include "runtime/memory.h"
 #include "runtime/mirror.h"
 #include "runtime/streams/delay.h"
 

@@ -326,9 +326,7 @@ void memory_free_heap(Device *device)
 
 void memory_excuse(uint64_t address)
 {
-    Allocation *allocation = allocation_at(address);
-    if (!allocation)
-        allocation = allocation_nearest(address);
+    Allocation *allocation = allocation_at(address) ?: allocation_nearest(address);
     if (allocation)
         allocation->written.excuse = EXEMPT_REFUSED_CALL;
 }

@@ -55,9 +55,7 @@ static uint64_t reach(Region region, Extent extent)
 
 static Operand locate(Region region)
 {
-    Allocation *allocation = allocation_at(region.address);
-    if (!allocation)
-        allocation = allocation_nearest(region.address);
+    Allocation *allocation = allocation_at(region.address) ?: allocation_nearest(region.address);
     return (Operand){region, allocation, allocation ? state_offset(allocation, region.address) : 0};
 }
 
@@ -80,8 +78,7 @@ static Status check_array(const Transfer *transfer, const Operand *operand)
     if (region.side != SIDE_ARRAY)
         return CUDA_SUCCESS;
     if (!region.pitch)
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
-                           "the CUDA array was never allocated");
+        return call_refuse(CUDA_ERROR_INVALID_HANDLE, "the CUDA array was never allocated");
     const char *reason = NULL;
     if (!region.rows)
         reason = "the copy starts outside the CUDA array";
@@ -90,8 +87,7 @@ static Status check_array(const Transfer *transfer, const Operand *operand)
                  "and the other calls in bytes";
     else if (extent.height > region.rows - operand->offset / region.pitch % region.rows)
         reason = "the copy has more rows than the CUDA array";
-    return reason ? call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE, reason)
-                  : CUDA_SUCCESS;
+    return reason ? call_refuse(CUDA_ERROR_INVALID_VALUE, reason) : CUDA_SUCCESS;
 }
 
 static Status check_pitch(const Transfer *transfer, const Operand *operand)
@@ -104,9 +100,9 @@ static Status check_pitch(const Transfer *transfer, const Operand *operand)
     if (!transfer->pitched || (one_row && (is_fill(transfer) || region.pitch == 0)))
         return CUDA_SUCCESS;
     if (region.pitch > DEVICE_MAX_PITCH)
-        return call_refuse(CAUSE_CALL_REFUSED, status, "a pitch is above the device's limit");
+        return call_refuse(status, "a pitch is above the device's limit");
     if (extent.depth > 1 && region.rows < extent.height)
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
+        return call_refuse(CUDA_ERROR_INVALID_VALUE,
                            "a slice has fewer rows than the height asked for");
     if (region.pitch >= extent.width)
         return CUDA_SUCCESS;
@@ -193,12 +189,11 @@ static Status check(const TransferWork *work)
 {
     const Transfer *transfer = &work->transfer;
     if (transfer->invalid && transfer->reason)
-        return call_refuse(CAUSE_CALL_REFUSED, transfer->invalid, transfer->reason);
+        return call_refuse(transfer->invalid, transfer->reason);
     if (transfer->invalid || is_empty(transfer->extent))
         return transfer->invalid;
     if (!transfer->stream && !transfer->is_node)
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
-                           "the stream was destroyed, or never created");
+        return call_refuse(CUDA_ERROR_INVALID_HANDLE, "the stream was destroyed, or never created");
 
     const Operand *operands[] = {&work->to, &work->from};
     size_t count = is_fill(transfer) ? 1 : 2;
@@ -211,7 +206,7 @@ static Status check(const TransferWork *work)
         status = check_bounds(transfer, operands[i]) ?: check_permission(work, operands[i]);
     if (!status && is_fill(transfer) &&
         (transfer->to.address | transfer->to.pitch) % transfer->value_bytes != 0)
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
+        return call_refuse(CUDA_ERROR_INVALID_VALUE,
                            "the address or pitch is not a multiple of the value's size");
     return status;
 }

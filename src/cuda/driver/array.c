@@ -199,7 +199,7 @@ static Status refuse_free(const void *handle, const char *reason)
 {
     if (!handle && call_current.api == API_RUNTIME)
         return CUDA_SUCCESS;
-    return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE, reason);
+    return call_refuse(CUDA_ERROR_INVALID_HANDLE, reason);
 }
 
 CUresult api_cuArrayDestroy(CUarray handle)

@@ -4,7 +4,6 @@
 
 #include "cuda/graph/capture.h"
 #include "cuda/graph/node.h"
-#include "cuda/graph/update.h"
 #include "cuda/handle.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -198,7 +197,7 @@ static Status clear_allocations(const Executable *executable, Stream *stream)
             operation->allocation->host->free_issued)
             continue;
         if (!(executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH))
-            return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
+            return call_refuse(CUDA_ERROR_INVALID_VALUE,
                                "memory that its last launch allocated has not been freed; free it, "
                                "or instantiate with cudaGraphInstantiateFlagAutoFreeOnLaunch");
         memory_free_in_stream(operation->allocation->address, stream);
@@ -213,12 +212,11 @@ CUresult api_cuGraphLaunch(CUgraphExec executable, CUstream handle)
         memory_excuse_all(EXEMPT_REFUSED_CALL);
         return capture_blame_failure()
                    ? CUDA_ERROR_INVALID_VALUE
-                   : call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
+                   : call_refuse(CUDA_ERROR_INVALID_VALUE,
                                  "the executable graph was destroyed, or never instantiated");
     }
     if (!stream)
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE,
-                           "the stream was destroyed, or never created");
+        return call_refuse(CUDA_ERROR_INVALID_HANDLE, "the stream was destroyed, or never created");
     if (stream->capture)
         call_unsupported("in a stream that is being captured");
     if (capture_involves(stream)) // the legacy stream, so capture_add() refuses

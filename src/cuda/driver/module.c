@@ -8,8 +8,6 @@
 #include "ptx/image.h"
 #include "runtime/memory.h"
 
-#include <fatbinary_section.h>
-
 // --- Loading
 
 // `result` points to a module's or a library's handle.
@@ -17,11 +15,6 @@ static Status load(void *result, const void *image, size_t size)
 {
     if (!result || !image)
         return CUDA_ERROR_INVALID_VALUE;
-    int magic = 0;
-    if (size == IMAGE_SIZE_UNKNOWN && strnlen(image, sizeof magic) == sizeof magic)
-        memcpy(&magic, image, sizeof magic);
-    if (magic == FATBINC_MAGIC)
-        image = ((const __fatBinC_Wrapper_t *)image)->data;
 
     Module *module = NULL;
     Status status = module_load(image, size, &module);

@@ -13,11 +13,20 @@ static Operation invalid(CUgraphNodeType type)
     return (Operation){.type = type, .invalid = CUDA_ERROR_INVALID_VALUE};
 }
 
-Operation *node_operation(CUgraphNode handle, CUgraphNodeType type)
+// NULL unless the handle stands for a node of this type.
+static Operation *node_operation(CUgraphNode handle, CUgraphNodeType type)
 {
     GraphNode *node = graph_node_of(handle);
     return node && node->operation.type == type ? &node->operation : NULL;
 }
+
+// Defines the call that gets a parameter of a node. `value` is an expression over its `operation`.
+#define GET_PARAMETER(name, TYPE, Result, value)                                      \
+    CUresult api_##name(CUgraphNode node, typeof(Result) *result)                     \
+    {                                                                                 \
+        const Operation *operation = node_operation(node, CU_GRAPH_NODE_TYPE_##TYPE); \
+        return operation ? ANSWER(result, value) : CUDA_ERROR_INVALID_VALUE;          \
+    }
 
 // --- Kernels
 
@@ -249,25 +258,11 @@ ADD_SET_AND_UPDATE(CUresult, cuGraphAddEventWaitNode, cuGraphEventWaitNodeSetEve
                    cuGraphExecEventWaitNodeSetEvent, of_event(CU_GRAPH_NODE_TYPE_WAIT_EVENT, event),
                    CUevent event)
 
-CUresult api_cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS *result)
-{
-    const Operation *host = node_operation(node, CU_GRAPH_NODE_TYPE_HOST);
-    return host ? ANSWER(result,
-                         ((CUDA_HOST_NODE_PARAMS){host->callback.function, host->callback.data}))
-                : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult api_cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent *event)
-{
-    const Operation *record = node_operation(node, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
-    return record ? ANSWER(event, (CUevent)record->event) : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult api_cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent *event)
-{
-    const Operation *wait = node_operation(node, CU_GRAPH_NODE_TYPE_WAIT_EVENT);
-    return wait ? ANSWER(event, (CUevent)wait->event) : CUDA_ERROR_INVALID_VALUE;
-}
+GET_PARAMETER(cuGraphHostNodeGetParams, HOST, CUDA_HOST_NODE_PARAMS,
+              ((CUDA_HOST_NODE_PARAMS){operation->callback.function, operation->callback.data}))
+GET_PARAMETER(cuGraphEventRecordNodeGetEvent, EVENT_RECORD, CUevent, (CUevent)operation->event)
+GET_PARAMETER(cuGraphEventWaitNodeGetEvent, WAIT_EVENT, CUevent, (CUevent)operation->event)
+GET_PARAMETER(cuGraphChildGraphNodeGetGraph, GRAPH, CUgraph, operation->child)
 
 CUresult api_cuGraphAddChildGraphNode(CUgraphNode *result, CUgraph graph, const CUgraphNode *before,
                                       size_t count, CUgraph child)
@@ -279,12 +274,6 @@ CUresult api_cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphN
                                                 CUgraph child)
 {
     return executable_set(executable, node, of_child(child));
-}
-
-CUresult api_cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
-{
-    const Operation *operation = node_operation(node, CU_GRAPH_NODE_TYPE_GRAPH);
-    return operation ? ANSWER(child, operation->child) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult api_cuGraphAddEmptyNode(CUgraphNode *result, CUgraph graph, const CUgraphNode *before,
@@ -310,8 +299,8 @@ Operation node_of_free(CUdeviceptr address)
                            .allocation = allocation_at(address)};
     if (!operation.allocation || !operation.allocation->keeps_address ||
         operation.allocation->address != address)
-        operation.invalid = call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
-                                        "a graph can free only what a graph allocates");
+        operation.invalid =
+            call_refuse(CUDA_ERROR_INVALID_VALUE, "a graph can free only what a graph allocates");
     return operation;
 }
 
@@ -356,11 +345,7 @@ CUresult api_cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_
     return ANSWER(result, parameters);
 }
 
-CUresult api_cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address)
-{
-    const Operation *operation = node_operation(node, CU_GRAPH_NODE_TYPE_MEM_FREE);
-    return operation ? ANSWER(address, operation->allocation->address) : CUDA_ERROR_INVALID_VALUE;
-}
+GET_PARAMETER(cuGraphMemFreeNodeGetParams, MEM_FREE, CUdeviceptr, operation->allocation->address)
 
 // --- Nodes of any type
 

@@ -170,8 +170,7 @@ Status graph_add(CUgraphNode *result, CUgraph handle, const CUgraphNode *before,
     if (status)
         return status;
     if (frees_again(graph, &operation))
-        return call_refuse(CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_VALUE,
-                           "the graph frees this memory already");
+        return call_refuse(CUDA_ERROR_INVALID_VALUE, "the graph frees this memory already");
 
     Dependencies set = {0};
     dependencies_add(&set, before, data, count);

@@ -2,7 +2,6 @@
 // is its own handle. An executable graph is a private clone.
 #pragma once
 
-#include "cuda/graph/user_object.h"
 #include "runtime/launching.h"
 #include "runtime/streams/callback.h"
 #include "runtime/streams/event.h"
@@ -46,6 +45,11 @@ struct CUgraphNode_st {
     bool is_disabled;
 };
 
+typedef struct {
+    CUuserObject object;
+    uint64_t count;
+} UserReference;
+
 struct CUgraph_st {
     GraphNode **nodes; // stb_ds array
     UserReference *user_objects;
@@ -86,3 +90,11 @@ void dependencies_remove(Dependencies *set, ptrdiff_t index);
 void dependencies_clear(Dependencies *set);
 // Whether any edge has data, which a query without edge data would lose.
 bool dependencies_have_data(Dependencies set);
+
+// update.c. Each changes nothing unless it succeeds. The operation must have been checked.
+CUgraphExecUpdateResultInfo graph_update(Graph *graph, const Graph *model);
+CUgraphExecUpdateResult graph_update_node(GraphNode *node, const Operation *operation);
+
+// user_object.c. The lists are stb_ds arrays.
+void user_object_share(UserReference **to, const UserReference *from);
+void user_object_release_all(UserReference *references);

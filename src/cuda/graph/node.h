@@ -22,9 +22,7 @@ Status executable_set(CUgraphExec executable, CUgraphNode original, Operation op
         return executable_set(executable, node, operation);                                       \
     }
 
-// NULL unless the handle stands for a node of this type.
-Operation *node_operation(CUgraphNode handle, CUgraphNodeType type);
-// The same for a copy, which must be between plain pointers.
+// NULL unless the handle stands for a copy node. The copy must be between plain pointers.
 const Transfer *node_copy(CUgraphNode handle);
 
 Operation node_of_transfer(Transfer transfer);

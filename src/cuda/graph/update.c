@@ -1,5 +1,6 @@
+// Gives the nodes of an executable graph new parameters, within the limits that CUDA documents.
 // An update pairs each node with a node of the new graph, the model. It checks all, then assigns.
-#include "cuda/graph/update.h"
+#include "cuda/graph/graph.h"
 
 typedef CUgraphExecUpdateResultInfo Outcome;
 

@@ -1,6 +1,4 @@
-// The calls on user objects.
-#include "cuda/graph/user_object.h"
-
+// The calls on user objects: counted references to something of the program's, for graphs to hold.
 #include "cuda/api.h"
 #include "cuda/graph/graph.h"
 #include "cuda/handle.h"

@@ -2,7 +2,6 @@
 
 #include "cuda/interpose/interposer.h"
 #include "runtime/hazards/guard.h"
-#include "runtime/memory.h"
 
 // A CUDA array is not tracked on a GPU, so it is treated like pageable memory.
 Region interposer_array_region(CUarray array)

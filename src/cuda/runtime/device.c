@@ -82,10 +82,7 @@ cudaError_t api_cudaSetDeviceFlags(unsigned flags)
 // The runtime can always map host memory.
 cudaError_t api_cudaGetDeviceFlags(unsigned *result)
 {
-    unsigned flags = 0;
-    int active = 0;
-    api_cuDevicePrimaryCtxGetState(device_current()->ordinal, &flags, &active);
-    return ANSWER(result, flags | cudaDeviceMapHost);
+    return ANSWER(result, device_current()->primary.flags | cudaDeviceMapHost);
 }
 
 cudaError_t api_cudaInitDevice(int device, unsigned device_flags, unsigned flags)

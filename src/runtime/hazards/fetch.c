@@ -39,9 +39,7 @@ static void give(LaunchRecord *record, Allocation *allocation, int32_t parameter
     state->last_launch_wrote = false;
 }
 
-// Visits each allocation that an argument, or a member of one, points into.
-static void visit_arguments(LaunchRecord *record,
-                            void (*visit)(LaunchRecord *, Allocation *, int32_t parameter))
+void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
 {
     PtxVariable *const *parameters = record->launch.kernel->parameters;
     for (int32_t i = 0; i < arrlen(parameters); i++) {
@@ -49,23 +47,13 @@ static void visit_arguments(LaunchRecord *record,
         for (uint64_t at = ROUND_UP(parameters[i]->offset, 8); at + 8 <= end; at += 8) {
             memcpy(&word, record->arguments + at, sizeof word);
             Allocation *allocation = allocation_at(word);
-            if (allocation && !allocation->freed)
-                visit(record, allocation, i);
+            if (!allocation || allocation->freed)
+                continue;
+            give(record, allocation, i);
+            if (excuse)
+                allocation->written.excuse = excuse;
         }
     }
-}
-
-static void give_and_excuse(LaunchRecord *record, Allocation *allocation, int32_t parameter)
-{
-    give(record, allocation, parameter);
-    if (record->excuse)
-        allocation->written.excuse = record->excuse;
-}
-
-void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
-{
-    record->excuse = excuse;
-    visit_arguments(record, give_and_excuse);
     for (uint64_t at = 0, word = 0; excuse && at + 8 <= record->launch.kernel->parameter_bytes;
          at += 8) {
         memcpy(&word, record->arguments + at, sizeof word);

@@ -8,12 +8,11 @@
 typedef struct LaunchRecord {
     Launch launch;
     uint32_t references;
-    Exemption excuse;
     uint8_t arguments[];
 } LaunchRecord;
 
-// Makes this the last launch of every allocation that its arguments point into. With an `excuse`,
-// gaps in those allocations are no longer reported.
+// Makes this the last launch of every allocation that an argument, or a member of one, points into.
+// With an `excuse`, gaps in those allocations are no longer reported.
 void fetch_note_arguments(LaunchRecord *record, Exemption excuse);
 // Notes that the launch wrote to the allocation.
 void fetch_note_write(LaunchRecord *record, Allocation *allocation);

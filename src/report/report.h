@@ -7,6 +7,7 @@
 #pragma once
 
 #include "finding/channel.h"
+#include "report/edit/edit.h"
 #include "report/picture.h"
 #include "report/source/excerpt.h"
 
@@ -30,6 +31,8 @@ typedef struct {
     const char **notes;
     const char *proof;     // what a race's launch gave in other orders, or NULL
     const char *why, *fix; // NULL in a notice
+    Edit *edits;           // that carry out the fix, all or none; NULL if it is only prose
+    bool was_tried;        // the fix was tried, and removed the finding
     Picture picture;
 } ReportFinding;
 

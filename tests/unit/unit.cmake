@@ -25,3 +25,8 @@ add_unit_test(embedded-runtime ptx test_embedded_runtime.c ../../src/cuda/runtim
 set(suppression_sources suppress.c phrase.c point.c source/source.c source/lexer_python.c)
 list(TRANSFORM suppression_sources PREPEND ../../src/report/)
 add_unit_test(suppress "common;jansson" test_suppress.c ${suppression_sources})
+
+set(edit_sources phrase.c point.c edit/edit.c edit/layout.c edit/apply.c source/source.c
+                 source/lexer_python.c source/branches.c source/parser.c source/tree.c)
+list(TRANSFORM edit_sources PREPEND ../../src/report/)
+add_unit_test(edit "common;jansson" test_edit.c ${edit_sources})

@@ -61,13 +61,22 @@ static void begin_directive(Lexer *lexer, const char *name)
 {
     name += strspn(name, " \t");
     lexer->in_directive = true;
-    if (starts_with(name, "if"))
+    Branch **branches = &lexer->source->branches, current = (*branches)[lexer->branch];
+    uint32_t next = arrlenu(*branches);
+    if (starts_with(name, "if")) {
         lexer->conditions++;
-    else if (starts_with(name, "endif") && lexer->conditions)
+        arrput(*branches, ((Branch){lexer->branch, next, phrase("%s", name)}));
+        lexer->branch = next;
+    } else if (starts_with(name, "el") && lexer->conditions) {
+        arrput(*branches, ((Branch){current.parent, current.first, phrase("%s", name)}));
+        lexer->branch = next;
+    } else if (starts_with(name, "endif") && lexer->conditions) {
         lexer->conditions--;
+        lexer->branch = current.parent;
+    }
 }
 
-void lexer_add_c(Lexer *lexer, const char *line)
+void lexer_add_c(Lexer *lexer, const char *line, uint32_t offset)
 {
     Source *source = lexer->source;
     if (*line == '#' && !lexer->in_comment)
@@ -75,8 +84,16 @@ void lexer_add_c(Lexer *lexer, const char *line)
     Token **tokens = lexer->in_directive ? &source->directives : &source->code;
     for (const char *rest = line, *start; *(start = skip_blanks_and_comments(lexer, rest));) {
         size_t length = lexer_token_length(start);
-        Token token = {phrase("%.*s", (int)length, start), arrlenu(source->lines),
-                       lexer->conditions, start != rest || start == line, false};
+        Token token = {
+            .text = phrase_utf8(phrase("%.*s", (int)length, start)),
+            .line = arrlenu(source->lines),
+            .conditions = lexer->conditions,
+            .spaced = start != rest || start == line,
+            .offset = offset + (start - line),
+            .size = length,
+            .branch = lexer->branch,
+            .string = lexer->quotes ? arrlenu(source->strings) : 0,
+        };
         arrput(*tokens, token);
         rest = start + length;
     }
@@ -86,6 +103,7 @@ void lexer_add_c(Lexer *lexer, const char *line)
     }
 }
 
+// In place, so that each byte keeps its offset.
 static const char *tidy_line(char *line)
 {
     if (starts_with(line, BYTE_ORDER_MARK))
@@ -96,7 +114,8 @@ static const char *tidy_line(char *line)
     int length = (int)strlen(line);
     while (length > 0 && isspace((uint8_t)line[length - 1]))
         length--;
-    return phrase_utf8(phrase("%.*s", length, line));
+    line[length] = '\0';
+    return line;
 }
 
 char *take_line(char **rest, const char *end)
@@ -125,16 +144,20 @@ static Source *read_source(const char *path)
 
     size_t size = 0;
     char *text = read_file(path, &size);
+    source->text = (SourceText){path, text ? must_copy(text, size + 1) : "", size};
+    arrput(source->branches, (Branch){.directive = ""});
     Lexer lexer = {.source = source};
     bool is_python = point_is_python((Point){.file = path});
     for (char *rest = text; text && rest < text + size;) {
         char *line = take_line(&rest, text + size);
         arrput(source->indents, measure_indent(line));
-        arrput(source->lines, tidy_line(line));
+        lexer.line = tidy_line(line);
+        lexer.line_offset = lexer.line - text;
+        arrput(source->lines, phrase_utf8(phrase("%s", lexer.line)));
         if (is_python)
-            lexer_add_python(&lexer, arrlast(source->lines), strspn(line, " "));
+            lexer_add_python(&lexer, strspn(line, " "));
         else
-            lexer_add_c(&lexer, arrlast(source->lines));
+            lexer_add_c(&lexer, lexer.line, lexer.line_offset);
     }
     lexer_end_python(&lexer);
     free(text);
@@ -186,6 +209,16 @@ Span source_line_tokens(Point point)
     while (*span.end->text && span.end->line == point.line)
         span.end++;
     return span;
+}
+
+Span source_directives(const Source *source)
+{
+    return (Span){source, source->directives + 1, &arrlast(source->directives)};
+}
+
+SourceText source_text(const Source *source)
+{
+    return source->text;
 }
 
 Span source_macro(const Source *source, const char *name)

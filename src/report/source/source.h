@@ -10,6 +10,10 @@ typedef struct {
     uint16_t conditions; // how many #if enclose it
     bool spaced;         // from the token before it
     bool is_python;
+    // Its bytes in the file. The size is 0 for the tokens that make Python read like C.
+    uint32_t offset, size;
+    uint32_t branch; // the innermost branch of an #if that holds it, or 0; see branches.h
+    uint32_t string; // the triple-quoted Python string that it opens or lies in, from 1; or 0
 } Token;
 
 typedef struct Source Source;
@@ -34,6 +38,21 @@ int source_indent(Point point); // of that line, in columns
 Span source_tokens(const char *file);
 Span source_line_tokens(Point point);
 Span source_whole(const Source *source);
+// The tokens of its preprocessor lines, with an empty token after each directive.
+Span source_directives(const Source *source);
+
+// A file as it was read.
+typedef struct {
+    const char *path;
+    const char *bytes; // with a zero after them
+    uint32_t size;
+} SourceText;
+
+SourceText source_text(const Source *source);
+
+// Whether C code in a triple-quoted Python string reaches the compiler as it is written, so that
+// `text` would too.
+bool source_string_takes(const Source *source, uint32_t string, const char *text);
 
 // The body of `#define name`, if that takes no arguments; else an empty span.
 Span source_macro(const Source *source, const char *name);

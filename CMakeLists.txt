@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(warpcheck VERSION 0.1.0 LANGUAGES C)
+project(warpcheck VERSION 0.1.0 LANGUAGES C ASM)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -44,7 +44,7 @@ void cfg_free(Cfg *graph)
     free(graph->block_of);
 }
 
-void cfg_spread(const Cfg *graph, bool *marks, bool backwards)
+void cfg_mark_ancestors(const Cfg *graph, bool *marks)
 {
     uint32_t *pending = NULL;
     for (uint32_t index = 0; index < arrlen(graph->blocks); index++)
@@ -52,11 +52,10 @@ void cfg_spread(const Cfg *graph, bool *marks, bool backwards)
             arrput(pending, index);
     while (arrlen(pending)) {
         const BasicBlock *block = &graph->blocks[arrpop(pending)];
-        const uint32_t *next = backwards ? block->predecessors : block->successors;
-        for (ptrdiff_t i = 0; i < (backwards ? arrlen(block->predecessors) : 2); i++)
-            if (next[i] != NO_BLOCK && !marks[next[i]]) {
-                marks[next[i]] = true;
-                arrput(pending, next[i]);
+        FOR_EACH (before, block->predecessors)
+            if (!marks[*before]) {
+                marks[*before] = true;
+                arrput(pending, *before);
             }
     }
     arrfree(pending);

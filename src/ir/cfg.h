@@ -27,8 +27,8 @@ typedef struct {
 Cfg cfg_build(const Exits *exits, uint32_t count);
 void cfg_free(Cfg *graph);
 
-// Marks every block that can be reached from those that are marked, along or against the edges.
-void cfg_spread(const Cfg *graph, bool *marks, bool backwards);
+// Marks every block from which a marked block can be reached.
+void cfg_mark_ancestors(const Cfg *graph, bool *marks);
 
 typedef struct {
     uint32_t variable, position;

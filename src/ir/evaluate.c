@@ -22,13 +22,13 @@ Constant constant_as(Constant constant, TypeName type)
     return constant;
 }
 
-Constant constant_of(const Analyzer *analyzer, const PtxOperand *operand)
+Constant constant_of(const Ir *ir, const PtxOperand *operand)
 {
     Constant constant = UNKNOWN;
     if (operand->kind == PTX_REGISTER && !operand->selector)
-        constant = analyzer->ir->constants[operand->index];
+        constant = ir->constants[operand->index];
     else if (operand->kind == PTX_ADDRESS && operand->count == 1)
-        constant = constant_of(analyzer, operand->items);
+        constant = constant_of(ir, operand->items);
     else if (operand->kind == PTX_INTEGER || operand->kind == PTX_VARIABLE)
         constant = (Constant){true, operand->kind == PTX_VARIABLE ? operand->variable : NULL, 0};
     else if (operand->kind == PTX_FLOAT32 || operand->kind == PTX_FLOAT64) // only zero is of use
@@ -89,17 +89,27 @@ static Constant combine(const Opcode *opcode, uint64_t a, uint64_t b)
     }
 }
 
+static Constant evaluate_unary(const Opcode *opcode, Constant a)
+{
+    TypeName type = opcode->types[0];
+    if (opcode->operation == PTX_cvta)
+        return a.variable && a.variable->space == opcode->space ? a : UNKNOWN;
+    if (opcode->operation == PTX_cvt)
+        return constant_as(a, type);
+    return a.variable ? UNKNOWN : constant_as(number(type == TYPE_pred ? !a.bits : ~a.bits), type);
+}
+
 static bool is_scalar_integer(TypeName type)
 {
     return TYPES[type].type.class != 'f' && TYPES[type].element == type;
 }
 
-Constant evaluate(const Analyzer *analyzer, const Instruction *instruction)
+Constant evaluate(const Ir *ir, const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;
     TypeName type = opcode_type(opcode);
-    Constant a = constant_as(constant_of(analyzer, ir_operand(instruction, 1)), type),
-             b = constant_of(analyzer, ir_operand(instruction, 2));
+    Constant a = constant_as(constant_of(ir, ir_operand(instruction, 1)), type),
+             b = constant_of(ir, ir_operand(instruction, 2));
     b = constant_as(b, OPCODE_IS(opcode, PTX_shl, PTX_shr) ? TYPE_u32 : type);
     if (opcode->operation == PTX_mov)
         return a.bits && !is_scalar_integer(type) ? UNKNOWN : a;
@@ -107,17 +117,13 @@ Constant evaluate(const Analyzer *analyzer, const Instruction *instruction)
         opcode_has(opcode, MOD_sat) || opcode_has(opcode, MOD_unknown))
         return UNKNOWN;
     if (opcode->operation == PTX_selp) {
-        Constant choice = constant_of(analyzer, ir_operand(instruction, 3));
+        Constant choice = constant_of(ir, ir_operand(instruction, 3));
         return !choice.is_known ? UNKNOWN : choice.bits ? a : b;
     }
     if (!a.is_known || instruction->operand_count > 3)
         return UNKNOWN;
-    if (opcode->operation == PTX_cvta)
-        return a.variable && a.variable->space == opcode->space ? a : UNKNOWN;
-    if (opcode->operation == PTX_cvt)
-        return constant_as(a, opcode->types[0]);
-    if (opcode->operation == PTX_not && !a.variable)
-        return constant_as(number(type == TYPE_pred ? !a.bits : ~a.bits), type);
+    if (OPCODE_IS(opcode, PTX_cvta, PTX_cvt, PTX_not))
+        return evaluate_unary(opcode, a);
     if (!b.is_known)
         return UNKNOWN;
     if (opcode->operation == PTX_setp)

@@ -107,7 +107,7 @@ static Strength strength_of_volatile_load(const Analyzer *analyzer, const Instru
 
 static bool are_equal(const Analyzer *analyzer, const PtxOperand *a, const PtxOperand *b)
 {
-    Constant left = constant_of(analyzer, a), right = constant_of(analyzer, b);
+    Constant left = constant_of(analyzer->ir, a), right = constant_of(analyzer->ir, b);
     if (left.is_known && right.is_known)
         return left.variable == right.variable && left.bits == right.bits;
     return a->kind == PTX_REGISTER && b->kind == PTX_REGISTER &&

@@ -15,7 +15,6 @@ typedef struct {
 } Part;
 
 typedef struct {
-    Analyzer *analyzer;
     Ir *ir;
     uint8_t *settings;    // of each register: 0, 1, or 2 for more
     Part *parts;          // of each value
@@ -49,7 +48,7 @@ static void resolve_address(Folder *folder, Instruction *transfer)
     const Opcode *opcode = transfer->opcode;
     bool loads = opcode->operation == PTX_ld;
     const PtxOperand *address = ir_operand(transfer, loads);
-    Constant place = constant_of(folder->analyzer, address);
+    Constant place = constant_of(folder->ir, address);
     const PtxVariable *variable = place.is_known ? place.variable : NULL;
     uint32_t size = transfer_bytes(transfer);
     if (!variable || !size || address->kind != PTX_ADDRESS)
@@ -101,8 +100,7 @@ static void store_cells(Folder *folder, const Instruction *store)
         return;
     FOR_ITEMS (item, source) {
         uint32_t cell = cell_at(variable, offset);
-        Constant stored =
-            constant_as(constant_of(folder->analyzer, item), opcode_type(store->opcode));
+        Constant stored = constant_as(constant_of(folder->ir, item), opcode_type(store->opcode));
         if (cell != NO_VALUE &&
             !(stored.bits && TYPES[opcode_type(store->opcode)].type.class == 'f')) {
             set(folder, cell, stored);
@@ -139,7 +137,7 @@ static void follow(Folder *folder, Instruction *instruction)
         if (is_fixed_transfer(instruction) && is_elementwise)
             constant = load_cell(folder, instruction, element++);
         else if (instruction->effect == EFFECT_COMPUTE && item == result)
-            constant = evaluate(folder->analyzer, instruction);
+            constant = evaluate(folder->ir, instruction);
         constant.is_known &= !instruction->guard;
         if (item->kind == PTX_REGISTER)
             set(folder, item->index, constant);
@@ -147,17 +145,6 @@ static void follow(Folder *folder, Instruction *instruction)
 }
 
 // --- One pass
-
-static void count_settings(Folder *folder)
-{
-    FOR_EACH (instruction, folder->ir->code) {
-        if (!ir_result(instruction))
-            continue;
-        FOR_ITEMS (item, ir_result(instruction))
-            if (item->kind == PTX_REGISTER)
-                folder->settings[item->index] = MIN(folder->settings[item->index] + 1, 2);
-    }
-}
 
 // A loop's top is reached from below, which a forward pass has yet to see. It counts as reached if
 // any instruction of the loop is.
@@ -181,7 +168,7 @@ static void propagate(Folder *folder)
         forget_since(folder, is_reached && (is_entry || loop_end[i]) ? 0 : folder->first_jump[i]);
 
         Constant guard = instruction->guard && instruction->effect == EFFECT_BRANCH
-                             ? constant_of(folder->analyzer, instruction->guard)
+                             ? constant_of(folder->ir, instruction->guard)
                              : (Constant){0};
         folder->is_dropped[i] = !is_reached || (guard.is_known && !guard.bits);
         if (folder->is_dropped[i])
@@ -239,7 +226,6 @@ static void fold_once(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
     Folder folder = {
-        analyzer,
         ir,
         NEW_ARRAY(uint8_t, arrlen(ir->registers)),
         NEW_ARRAY(Part, analyzer->values),
@@ -248,7 +234,9 @@ static void fold_once(Analyzer *analyzer)
     };
     memset(folder.first_jump, 0xff, arrlenu(ir->code) * sizeof(uint32_t));
     memset(analyzer->ir->constants, 0, analyzer->values * sizeof(Constant));
-    count_settings(&folder);
+    FOR_EACH (instruction, ir->code)
+        FOR_RESULTS (item, instruction)
+            folder.settings[item->index] = MIN(folder.settings[item->index] + 1, 2);
     propagate(&folder);
     drop_marked(ir, folder.is_dropped);
     simplify_branches(ir, folder.is_dropped);

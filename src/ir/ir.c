@@ -84,6 +84,18 @@ StackVariable *ir_stack_variable(const PtxOperand *operand)
     return operand->kind == PTX_VARIABLE ? as_stack_variable(operand->variable) : NULL;
 }
 
+const PtxVariable *ir_passed_variable(const PtxOperand *operand)
+{
+    const StackVariable *named = ir_stack_variable(operand);
+    return named && named->variable.space == PTX_SPACE_PASSED ? &named->variable : NULL;
+}
+
+uint32_t ir_passed_bytes(const Ir *ir, const PtxOperand *item)
+{
+    return item->kind == PTX_REGISTER ? ir->registers[item->index].bytes
+                                      : (uint32_t)item->variable->size;
+}
+
 int ir_shared_array(const Ir *ir, Provenance provenance)
 {
     FOR_EACH (array, ir->shared)
@@ -190,6 +202,13 @@ Instruction ir_instruction(Ir *ir, const Opcode *opcode, const Site *site,
 {
     return (Instruction){opcode, NULL,           ir_copy_operands(ir, operands, count),
                          count,  opcode->effect, .site = site};
+}
+
+Instruction ir_jump_unless(Ir *ir, const Instruction *guarded, uint32_t target)
+{
+    PtxOperand *guard = ir_copy_operands(ir, guarded->guard, 1);
+    guard->negated = !guard->negated;
+    return jump_to(target, guard, guarded->site);
 }
 
 void ir_replace_code(Ir *ir, Instruction *code, const uint32_t *moved)

@@ -109,6 +109,10 @@ const PtxOperand *ir_address(const Instruction *instruction);
 const PtxOperand *ir_barrier_count(const Instruction *barrier);
 // The stack variable that an operand names or addresses by name, or NULL.
 StackVariable *ir_stack_variable(const PtxOperand *operand);
+// The same, only if it is an argument or result of a call.
+const PtxVariable *ir_passed_variable(const PtxOperand *operand);
+// The size of an item in a call's lists, which is a register or a passed variable.
+uint32_t ir_passed_bytes(const Ir *ir, const PtxOperand *item);
 Provenance ir_provenance(const Ir *ir, const PtxOperand *operand);
 // The position in `shared` of the array that an address surely lies in, or -1.
 int ir_shared_array(const Ir *ir, Provenance provenance);
@@ -129,6 +133,20 @@ uint32_t ir_call_bytes(const PtxFunction *callee);
 // Of each register, for an stb_ds array of instructions. To free().
 Lifetime *ir_lifetimes(const Instruction *code, uint32_t registers);
 
+static inline StackVariable *as_stack_variable(const PtxVariable *variable)
+{
+    return variable && (variable->space == PTX_SPACE_LOCAL || variable->space == PTX_SPACE_PASSED)
+               ? (StackVariable *)variable
+               : NULL;
+}
+
+// A call of a callee, as opposed to one of the driver's functions.
+static inline bool ir_calls_callee(const Instruction *instruction)
+{
+    return instruction->effect == EFFECT_CALL &&
+           (!instruction->callee || instruction->callee->has_body);
+}
+
 static inline bool ir_accesses_memory(const Instruction *instruction)
 {
     return instruction->effect >= EFFECT_LOAD && instruction->effect <= EFFECT_ATOMIC;
@@ -148,6 +166,11 @@ static inline bool ir_is_dynamic_shared(const PtxVariable *variable)
             *item##_end = item + (ptx_has_items(item##_whole) ? item##_whole->count : 1); \
          item != item##_end; item++)
 
+// Points `item` at each register that an instruction sets.
+#define FOR_RESULTS(item, instruction)                                          \
+    FOR_ITEMS (item, ir_result(instruction) ?: &(PtxOperand){.kind = PTX_SINK}) \
+        if (item->kind == PTX_REGISTER)
+
 // --- Changing it
 
 PtxOperand ir_new_register(Ir *ir, PtxType type);
@@ -157,12 +180,20 @@ Instruction ir_instruction(Ir *ir, const Opcode *opcode, const Site *site,
 #define IR_INSTRUCTION(ir, opcode, site, ...)                     \
     ir_instruction(ir, opcode, site, (PtxOperand[]){__VA_ARGS__}, \
                    COUNT_OF(((PtxOperand[]){__VA_ARGS__})))
+// A branch that is taken where the guard of `guarded` is false.
+Instruction ir_jump_unless(Ir *ir, const Instruction *guarded, uint32_t target);
 // Takes new code, whose branches still name old positions. `moved` gives the new one for each.
 void ir_replace_code(Ir *ir, Instruction *code, const uint32_t *moved);
 
 static inline PtxOperand ir_integer(int64_t value)
 {
     return (PtxOperand){PTX_INTEGER, .integer = value};
+}
+
+static inline Instruction jump_to(uint32_t target, PtxOperand *guard, const Site *site)
+{
+    return (Instruction){opcode_named("bra"), guard, .effect = EFFECT_BRANCH, .site = site,
+                         .target = target};
 }
 
 // [base + offset]

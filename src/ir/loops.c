@@ -50,12 +50,6 @@ static bool may_wait(const Instruction *instruction)
            (ir_accesses_memory(instruction) && instruction->access.observes);
 }
 
-static bool calls_callee(const Instruction *instruction)
-{
-    return instruction->effect == EFFECT_CALL &&
-           (!instruction->callee || instruction->callee->has_body);
-}
-
 void classify_loops(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
@@ -64,14 +58,14 @@ void classify_loops(Analyzer *analyzer)
     for (uint32_t i = 0; i < arrlen(ir->code); i++) {
         InstructionEffect effect = ir->code[i].effect;
         can_end[graph.block_of[i]] |=
-            effect == EFFECT_STOP || effect == EFFECT_UNKNOWN || calls_callee(&ir->code[i]);
+            effect == EFFECT_STOP || effect == EFFECT_UNKNOWN || ir_calls_callee(&ir->code[i]);
         callees_wait |= i < ir->start && may_wait(&ir->code[i]);
     }
-    cfg_spread(&graph, can_end, true);
+    cfg_mark_ancestors(&graph, can_end);
 
     for (uint32_t i = 0, past_wait = 0; i < arrlen(ir->code); i++) {
         Instruction *instruction = &ir->code[i];
-        if (may_wait(instruction) || (callees_wait && calls_callee(instruction)))
+        if (may_wait(instruction) || (callees_wait && ir_calls_callee(instruction)))
             past_wait = i + 1;
         if (goes_back(ir, i))
             instruction->loop = past_wait > instruction->target ? LOOP_POLLING

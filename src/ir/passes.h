@@ -85,9 +85,9 @@ void find_traits(Analyzer *analyzer);            // traits.c
 
 Cfg cfg_of(const Instruction *code);
 // evaluate.c has these three.
-Constant constant_of(const Analyzer *analyzer, const PtxOperand *operand);
+Constant constant_of(const Ir *ir, const PtxOperand *operand);
 Constant constant_as(Constant constant, TypeName type);
-Constant evaluate(const Analyzer *analyzer, const Instruction *instruction);
+Constant evaluate(const Ir *ir, const Instruction *instruction);
 // The uses of all the values in an operand, which may be NULL.
 uint32_t uses_of(const Analyzer *analyzer, const PtxOperand *operand);
 // The value that a register is a copy of, through any number of moves.
@@ -100,13 +100,6 @@ bool bounds_counter(const Analyzer *analyzer, uint32_t load); // counters.c
              (analyzer)->dependences + (analyzer)->first_dependence[value]; \
          dependence != (analyzer)->dependences;                             \
          dependence = (analyzer)->dependences + dependence->next)
-
-static inline StackVariable *as_stack_variable(const PtxVariable *variable)
-{
-    return variable && (variable->space == PTX_SPACE_LOCAL || variable->space == PTX_SPACE_PASSED)
-               ? (StackVariable *)variable
-               : NULL;
-}
 
 // The cell that holds a byte of a variable, or NO_VALUE.
 static inline uint32_t cell_at(const PtxVariable *variable, uint64_t offset)
@@ -141,10 +134,4 @@ static inline bool falls_through(const Instruction *instruction)
 static inline bool goes_back(const Ir *ir, uint32_t position)
 {
     return ir->code[position].effect == EFFECT_BRANCH && ir->code[position].target <= position;
-}
-
-static inline Instruction jump_to(uint32_t target, PtxOperand *guard, const Site *site)
-{
-    return (Instruction){opcode_named("bra"), guard, .effect = EFFECT_BRANCH, .site = site,
-                         .target = target};
 }

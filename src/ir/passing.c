@@ -7,12 +7,6 @@ enum { MOST_CELLS = 1 << 14, MOST_VALUES = 1 << 22 };
 
 #define IN_MEMORY UINT32_MAX
 
-static StackVariable *passed_variable(const PtxOperand *operand)
-{
-    StackVariable *variable = ir_stack_variable(operand);
-    return variable && variable->variable.space == PTX_SPACE_PASSED ? variable : NULL;
-}
-
 static bool moves_whole(const Ir *ir, const Instruction *instruction, const PtxOperand *address)
 {
     const PtxOperand *value = ir_operand(instruction, address == instruction->operands);
@@ -30,9 +24,9 @@ static uint32_t *choose_homes(Ir *ir)
     uint32_t *homes = NEW_ARRAY(uint32_t, arrlen(ir->stack_variables));
     FOR_EACH (instruction, ir->code)
         for (uint32_t i = 0; i < instruction->operand_count; i++) {
-            const StackVariable *passed = passed_variable(&instruction->operands[i]);
+            const PtxVariable *passed = ir_passed_variable(&instruction->operands[i]);
             if (passed && !moves_whole(ir, instruction, &instruction->operands[i]))
-                homes[passed->variable.number] = IN_MEMORY;
+                homes[passed->number] = IN_MEMORY;
         }
     FOR_EACH (each, ir->stack_variables) {
         const PtxVariable *variable = &(*each)->variable;
@@ -50,10 +44,10 @@ static bool settle(const uint32_t *homes, PtxOperand *operand)
 {
     for (uint32_t i = 0; operand->kind == PTX_LIST && i < operand->count; i++)
         settle(homes, &operand->items[i]);
-    const StackVariable *passed = passed_variable(operand);
-    if (!passed || homes[passed->variable.number] == IN_MEMORY)
+    const PtxVariable *passed = ir_passed_variable(operand);
+    if (!passed || homes[passed->number] == IN_MEMORY)
         return false;
-    *operand = (PtxOperand){PTX_REGISTER, .index = homes[passed->variable.number]};
+    *operand = (PtxOperand){PTX_REGISTER, .index = homes[passed->number]};
     return true;
 }
 

@@ -3,7 +3,6 @@
 #include "ir/passes.h"
 
 typedef struct {
-    const Analyzer *analyzer;
     Ir *ir;
     uint64_t *clobbered_from;  // for each stack variable: where indexed stores may begin
     bool are_frames_clobbered; // by a store that may have gone to any of them
@@ -144,11 +143,11 @@ static bool looks_like_address(const PtxOperand *operand)
 
 // A multiple of an argument is an index. That of a variable's address may be the address, aligned,
 // and that of the distance between two arguments may lead from one to the other.
-static Provenance provenance_of_product(const Tracer *tracer, const Instruction *instruction)
+static Provenance provenance_of_product(const Ir *ir, const Instruction *instruction)
 {
     Provenance product = INDEX;
     for (uint32_t i = 1; i < 3; i++) {
-        Provenance factor = ir_provenance(tracer->ir, ir_operand(instruction, i));
+        Provenance factor = ir_provenance(ir, ir_operand(instruction, i));
         product.variable = product.variable ?: factor.variable;
         product.roots |= factor.is_distance ? factor.roots
                          : factor.variable  ? factor.roots & ~ARGUMENT_ROOTS
@@ -156,7 +155,7 @@ static Provenance provenance_of_product(const Tracer *tracer, const Instruction 
         product.is_distance |= factor.is_distance;
     }
     product.is_ambiguous = product.variable;
-    Constant factor = constant_of(tracer->analyzer, ir_operand(instruction, 2));
+    Constant factor = constant_of(ir, ir_operand(instruction, 2));
     if (factor.is_known && !opcode_has(instruction->opcode, MOD_hi))
         product.stride = instruction->opcode->operation == PTX_shl          ? 1U << factor.bits % 32
                          : OPCODE_IS(instruction->opcode, PTX_mul, PTX_mad) ? (uint32_t)factor.bits
@@ -164,12 +163,12 @@ static Provenance provenance_of_product(const Tracer *tracer, const Instruction 
     return product;
 }
 
-static Provenance provenance_of_sum(const Tracer *tracer, const Instruction *instruction)
+static Provenance provenance_of_sum(const Ir *ir, const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;
     const PtxOperand *addend = ir_operand(instruction, 2);
-    Provenance left = ir_provenance(tracer->ir, ir_operand(instruction, 1)),
-               right = ir_provenance(tracer->ir, addend), sum = join(left, right);
+    Provenance left = ir_provenance(ir, ir_operand(instruction, 1)),
+               right = ir_provenance(ir, addend), sum = join(left, right);
     // Compilers use `or` to add to an aligned frame.
     bool adds_constant = OPCODE_IS(opcode, PTX_add, PTX_or) && addend->kind == PTX_INTEGER;
     if (adds_constant && sum.variable && !sum.is_indexed)
@@ -185,11 +184,11 @@ static Provenance provenance_of_sum(const Tracer *tracer, const Instruction *ins
 }
 
 // Another thread's pointer, or one that is put together from pieces, may be anybody's.
-static Provenance provenance_of_other(const Tracer *tracer, const Instruction *instruction)
+static Provenance provenance_of_other(const Ir *ir, const Instruction *instruction)
 {
     Provenance result = {ROOT_UNKNOWN, .is_indexed = true};
     for (uint32_t i = 1; i < instruction->operand_count; i++) {
-        Provenance source = ir_provenance(tracer->ir, &instruction->operands[i]);
+        Provenance source = ir_provenance(ir, &instruction->operands[i]);
         result.variable = result.variable ?: source.variable;
         result.is_foreign |= source.is_foreign;
     }
@@ -210,10 +209,10 @@ static Provenance provenance_of_result(const Tracer *tracer, const Instruction *
     switch (opcode->operation) {
     case PTX_mov:
         if (source->kind == PTX_VECTOR && source->count == 2 &&
-            constant_of(tracer->analyzer, &source->items[1]).is_known)
+            constant_of(tracer->ir, &source->items[1]).is_known)
             return ir_provenance(tracer->ir, source->items); // extended, as by cvt
         if (ptx_has_items(source) || ptx_has_items(instruction->operands))
-            return provenance_of_other(tracer, instruction);
+            return provenance_of_other(tracer->ir, instruction);
         first.roots |= looks_like_address(source) ? ROOT_UNKNOWN : 0;
         return first;
     case PTX_cvt:
@@ -221,23 +220,23 @@ static Provenance provenance_of_result(const Tracer *tracer, const Instruction *
     case PTX_cvta:
         return provenance_in(first, opcode->space);
     case PTX_mad:
-        return join(provenance_of_product(tracer, instruction),
+        return join(provenance_of_product(tracer->ir, instruction),
                     ir_provenance(tracer->ir, ir_operand(instruction, 3)));
     case PTX_mul:
     case PTX_div:
     case PTX_shl:
     case PTX_shr:
-        return provenance_of_product(tracer, instruction);
+        return provenance_of_product(tracer->ir, instruction);
     default:
         break;
     }
     if (OPCODE_IS(opcode, PTX_add, PTX_sub, PTX_and, PTX_or, PTX_xor, PTX_min, PTX_max, PTX_selp,
                   PTX_bfi))
-        return provenance_of_sum(tracer, instruction);
+        return provenance_of_sum(tracer->ir, instruction);
     if (OPCODE_IS(opcode, PTX_rem, PTX_neg, PTX_not, PTX_abs, PTX_popc, PTX_clz, PTX_bfe, PTX_setp,
                   PTX_unset))
         return INDEX;
-    return provenance_of_other(tracer, instruction);
+    return provenance_of_other(tracer->ir, instruction);
 }
 
 static void follow(Tracer *tracer, const Instruction *instruction)
@@ -278,8 +277,7 @@ static void index_variables(Ir *ir)
 void find_provenances(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
-    Tracer tracer = {analyzer, ir, NEW_ARRAY(uint64_t, arrlen(ir->stack_variables)),
-                     .has_changed = true};
+    Tracer tracer = {ir, NEW_ARRAY(uint64_t, arrlen(ir->stack_variables)), .has_changed = true};
     memset(tracer.clobbered_from, 0xff, arrlenu(ir->stack_variables) * sizeof(uint64_t));
     ir->provenances = NEW_ARRAY(Provenance, analyzer->values);
     index_variables(ir);

@@ -43,12 +43,9 @@ static void add_control(Preparer *preparer, Instruction instruction)
     Routine *routine = &preparer->routine;
     ptrdiff_t skip = arrlen(routine->code);
     PtxOperand *guard = instruction.guard;
-    if (guard) {
-        arrput(routine->code,
-               jump_to(0, ir_copy_operands(preparer->ir, guard, 1), instruction.site));
-        routine->code[skip].guard->negated = !guard->negated;
-        instruction.guard = NULL;
-    }
+    if (guard)
+        arrput(routine->code, ir_jump_unless(preparer->ir, &instruction, 0));
+    instruction.guard = NULL;
     if (instruction.opcode->operation == PTX_brx_idx)
         expand_table(preparer, instruction);
     else if (instruction.effect == EFFECT_CALL)

@@ -28,6 +28,22 @@ static void note_scope(KernelTraits *traits, const Instruction *instruction)
         instruction->effect != EFFECT_FENCE && access->scope == SCOPE_SYSTEM;
 }
 
+// The positions are of the first wait, the first read of a flag, and the last signal.
+static void set_timings(Analyzer *analyzer, uint32_t waited, uint32_t read, uint32_t signalled)
+{
+    Ir *ir = analyzer->ir;
+    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
+        if (!ir_accesses_memory(&ir->code[i]))
+            continue;
+        // A flag that is read and not waited for orders only what its value may have led to.
+        uint32_t guard = ir->code[i].guard ? i : analyzer->nests[i].guard;
+        bool is_after = i >= waited || (guard != NO_POSITION && guard >= read) ||
+                        (i < ir->start && read != NO_POSITION);
+        ir->code[i].access.timing =
+            (is_after ? TIMING_AFTER_WAIT : 0) | (i < signalled ? TIMING_BEFORE_SIGNAL : 0);
+    }
+}
+
 void classify_touches(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
@@ -54,15 +70,5 @@ void classify_touches(Analyzer *analyzer)
     uint32_t waited = reach_of(ir, first_wait).first, read = reach_of(ir, first_read).first;
     uint32_t signalled =
         ir->traits.signals && ir->traits.has_fences ? reach_of(ir, last_signal).last : 0;
-    for (uint32_t i = 0; i < arrlen(ir->code); i++) {
-        if (!ir_accesses_memory(&ir->code[i]))
-            continue;
-        // A flag that is read and not waited for orders no more than what its value may have led
-        // to.
-        uint32_t guard = ir->code[i].guard ? i : analyzer->nests[i].guard;
-        bool is_after = i >= waited || (guard != NO_POSITION && guard >= read) ||
-                        (i < ir->start && read != NO_POSITION);
-        ir->code[i].access.timing =
-            (is_after ? TIMING_AFTER_WAIT : 0) | (i < signalled ? TIMING_BEFORE_SIGNAL : 0);
-    }
+    set_timings(analyzer, waited, read, signalled);
 }

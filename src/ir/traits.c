@@ -22,24 +22,24 @@ static OperandType type_stored(const Ir *ir, const Instruction *call, Constant p
 }
 
 // The compiler packs the arguments into a buffer on the stack, each at a multiple of its size.
-static const PrintfCall *describe_printf(const Analyzer *analyzer, const Instruction *call)
+static const PrintfCall *describe_printf(const Ir *ir, const Instruction *call)
 {
     PrintfCall *print = NEW(PrintfCall);
     print->site = call->site;
     const PtxOperand *arguments = &call->operands[1];
     if (arguments->count != 2)
         return print;
-    Constant format = constant_of(analyzer, &arguments->items[0]),
-             place = constant_of(analyzer, &arguments->items[1]);
+    Constant format = constant_of(ir, &arguments->items[0]),
+             place = constant_of(ir, &arguments->items[1]);
     if (format.is_known && !format.bits && !as_stack_variable(format.variable))
         print->format = format.variable;
     bool is_frame = place.is_known && as_stack_variable(place.variable);
-    print->is_exact = place.is_known && (!is_frame || analyzer->ir->kernel->module->debug);
+    print->is_exact = place.is_known && (!is_frame || ir->kernel->module->debug);
     while (is_frame && place.bits < place.variable->size) {
-        OperandType type = type_stored(analyzer->ir, call, place);
+        OperandType type = type_stored(ir, call, place);
         if (!type.bytes && place.bits % 8) {
             place.bits += 4;
-            type = type_stored(analyzer->ir, call, place);
+            type = type_stored(ir, call, place);
         }
         if (type.bytes < 4)
             break;
@@ -60,7 +60,7 @@ static bool tells_threads_apart(const Analyzer *analyzer, const Instruction *ins
             special_named(instruction->operands[i].name) <= SPECIAL_PROCESSOR &&
             (effect != EFFECT_COMPUTE || uses_of(analyzer, ir_result(instruction)) & USE_ANY))
             return true;
-    if (effect == EFFECT_CALL && instruction->callee && !instruction->callee->has_body)
+    if (effect == EFFECT_CALL && !ir_calls_callee(instruction))
         return external_named(instruction->callee) < EXTERNAL_FREE;
     return (effect == EFFECT_ATOMIC && instruction->access.observes) ||
            effect == EFFECT_COLLECTIVE || effect == EFFECT_WARP_SYNC || effect == EFFECT_UNKNOWN ||
@@ -94,7 +94,7 @@ void find_traits(Analyzer *analyzer)
         bool is_atomic = instruction->effect == EFFECT_ATOMIC;
         if (instruction->effect == EFFECT_CALL &&
             external_named(instruction->callee) == EXTERNAL_PRINTF) {
-            instruction->print = describe_printf(analyzer, instruction);
+            instruction->print = describe_printf(ir, instruction);
             arrput(traits->prints, instruction->print);
         }
         if (instruction->effect != EFFECT_STORE && !is_atomic)

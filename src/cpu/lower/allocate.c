@@ -13,7 +13,6 @@ typedef struct {
 
 typedef struct {
     Decoder *decoder;
-    Lifetime *lifetimes;
     bool *is_counter;
     uint32_t *places;              // of each register, in its pool
     uint32_t *inputs;              // of each input among those that are used, plus one
@@ -21,19 +20,16 @@ typedef struct {
     uint32_t **starting, **ending; // the registers, for each operation
 } Allocator;
 
-static void open_lifetimes(Allocator *allocator, uint32_t position)
+// Opens the lifetimes that start at an operation, and then closes those that end there.
+static void pass_operation(Allocator *allocator, uint32_t position)
 {
     FOR_EACH (index, allocator->starting[position]) {
         Pool *pool = &allocator->pools[allocator->is_counter[*index]];
         allocator->places[*index] = arrlen(pool->spare) ? arrpop(pool->spare) : pool->count++;
     }
-    arrfree(allocator->starting[position]);
-}
-
-static void close_lifetimes(Allocator *allocator, uint32_t position)
-{
     FOR_EACH (index, allocator->ending[position])
         arrput(allocator->pools[allocator->is_counter[*index]].spare, allocator->places[*index]);
+    arrfree(allocator->starting[position]);
     arrfree(allocator->ending[position]);
 }
 
@@ -52,8 +48,7 @@ static void scan(Allocator *allocator)
             if (callee)
                 callee->first_register = pool->count;
         }
-        open_lifetimes(allocator, i);
-        close_lifetimes(allocator, i);
+        pass_operation(allocator, i);
         if (callee)
             callee->registers = pool->count - callee->first_register;
     }
@@ -171,9 +166,9 @@ void allocate(Decoder *decoder)
             positions[op->label] = (uint32_t)(op - code->ops);
     uint32_t kernel_start = positions[decoder->ir->start];
     bool *steers = find_steering(code, positions, kernel_start);
+    Lifetime *lifetimes = find_lifetimes(code, positions);
     Allocator allocator = {
         .decoder = decoder,
-        .lifetimes = find_lifetimes(code, positions),
         .is_counter = NEW_ARRAY(bool, code->registers),
         .places = NEW_ARRAY(uint32_t, code->registers),
         .inputs = NEW_ARRAY(uint32_t, arrlen(decoder->kernel->inputs)),
@@ -181,7 +176,7 @@ void allocate(Decoder *decoder)
         .ending = NEW_ARRAY(uint32_t *, arrlen(code->ops)),
     };
     for (uint32_t index = 0; index < code->registers; index++) {
-        const Lifetime *lifetime = &allocator.lifetimes[index];
+        const Lifetime *lifetime = &lifetimes[index];
         if (lifetime->start > lifetime->end)
             continue;
         allocator.is_counter[index] = !steers[index] && lifetime->start >= kernel_start;
@@ -202,7 +197,7 @@ void allocate(Decoder *decoder)
     free(steers);
     arrfree(allocator.pools[0].spare);
     arrfree(allocator.pools[1].spare);
-    free(allocator.lifetimes);
+    free(lifetimes);
     free(allocator.is_counter);
     free(allocator.places);
     free(allocator.inputs);

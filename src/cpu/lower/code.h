@@ -39,11 +39,6 @@ typedef struct {
     uint32_t registers, labels;
 } Code;
 
-// Consecutive registers.
-typedef struct {
-    uint32_t first, count;
-} RegisterRange;
-
 typedef struct {
     Kernel *kernel;
     const Ir *ir;

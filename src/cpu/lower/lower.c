@@ -1,12 +1,9 @@
 // Lowers the IR: gives its registers and variables words, and goes through its instructions.
 #include "cpu/lower/lower.h"
 
-enum { MOST_SHARED_ARRAYS = 4000 };
+#include "cpu/isa/builtin.h"
 
-static void lower_hint(Lowering *lowering)
-{
-    take_rest(lowering);
-}
+enum { MOST_SHARED_ARRAYS = 4000 };
 
 static void lower_policy(Lowering *lowering)
 {
@@ -55,7 +52,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_mbarrier_test_wait] = lower_mbarrier_test,
     [PTX_mbarrier_try_wait] = lower_mbarrier_test,
     [PTX_mbarrier_pending_count] = lower_pending_count,
-    [PTX_mbarrier_inval] = lower_hint,
+    [PTX_mbarrier_inval] = take_rest,
     // --- Warp-wide operations
     [PTX_shfl] = lower_shuffle,
     [PTX_vote] = lower_vote,
@@ -101,12 +98,12 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_vset2] = lower_packed_video,
     [PTX_vset4] = lower_packed_video,
     // --- Hints that change only speed
-    [PTX_prefetch] = lower_hint,
-    [PTX_prefetchu] = lower_hint,
-    [PTX_applypriority] = lower_hint,
-    [PTX_discard] = lower_hint,
-    [PTX_pmevent] = lower_hint,
-    [PTX_griddepcontrol] = lower_hint,
+    [PTX_prefetch] = take_rest,
+    [PTX_prefetchu] = take_rest,
+    [PTX_applypriority] = take_rest,
+    [PTX_discard] = take_rest,
+    [PTX_pmevent] = take_rest,
+    [PTX_griddepcontrol] = take_rest,
     [PTX_createpolicy] = lower_policy,
     // The IR's own
     [PTX_frame] = lower_frame,
@@ -211,7 +208,8 @@ static void lower_instruction(Lowering *lowering, const Instruction *instruction
         return;
     }
     arrsetlen(lowering->code->ops, emitted);
-    emit_refusal(lowering, must_format("the PTX instruction `%s`", instruction->opcode->text));
+    emit(lowering, OP_STOP, run_refusal)->data =
+        must_format("the PTX instruction `%s`", instruction->opcode->text);
 }
 
 // --- The kernel
@@ -220,16 +218,16 @@ static void declare_registers(Lowering *lowering)
 {
     const Ir *ir = lowering->ir;
     FOR_EACH (type, ir->registers)
-        arrput(lowering->first_word, new_registers(lowering, (type->bytes + 3U) / 4).first);
+        arrput(lowering->first_word, new_registers(lowering, (type->bytes + 3U) / 4));
     FOR_EACH (each, ir->stack_variables) {
         const PtxVariable *variable = &(*each)->variable;
         bool is_frame = variable->space == PTX_SPACE_LOCAL;
         if (!is_frame && variable->size > MIB)
             decoder_refuse(lowering->decoder, "it passes more than 1 MiB to a function");
-        uint32_t first = new_registers(lowering, is_frame ? 1 : (variable->size + 3) / 4).first;
+        uint32_t first = new_registers(lowering, is_frame ? 1 : (variable->size + 3) / 4);
         arrput(lowering->variable_words, first);
     }
-    lowering->carry = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
+    lowering->carry = new_value(lowering, 1).word[0];
     lowering->declared = lowering->code->registers;
     lowering->is_set = NEW_ARRAY(bool, lowering->declared);
 }

@@ -4,6 +4,7 @@
 // that refuses to run.
 #pragma once
 
+#include "cpu/isa/collective.h"
 #include "cpu/lower/code.h"
 
 #include <setjmp.h>
@@ -18,10 +19,9 @@ typedef struct {
     Decoder *decoder;
     const Ir *ir;
     Code *code;
-    uint32_t *first_word; // of each IR register
-    uint32_t
-        *variable_words; // of each stack variable: its first word, or the one that names a frame
-    bool *is_set;        // for the words of passed variables and the carry: by the code so far
+    uint32_t *first_word;     // of each IR register
+    uint32_t *variable_words; // of each stack variable: its first word, or its frame's name
+    bool *is_set;             // for the words of passed variables and the carry: by the code so far
     Slot carry;
     uint32_t declared; // the registers from here on are each set once, by one instruction
     struct {
@@ -72,6 +72,8 @@ Value read_at(Lowering *lowering, uint32_t index, PtxType type);
 // Extends the value as `type` says, if the register is wider.
 void write_operand(Lowering *lowering, const PtxOperand *operand, Value value, PtxType type);
 void write_at(Lowering *lowering, uint32_t index, Value value, PtxType type);
+// To a destination that is one word, or a pair of them such as d|p.
+void write_one_or_two(Lowering *lowering, Value first, Value second);
 // A vector's elements, of `bytes` each, packed into words, and back.
 Value read_packed(Lowering *lowering, const PtxOperand *vector, PtxType element);
 void write_packed(Lowering *lowering, const PtxOperand *vector, Value value, PtxType element);
@@ -85,15 +87,20 @@ Value word_value(Slot slot);
 Value pair_value(Slot low, Slot high);
 Value constant(Lowering *lowering, Word value);
 Value constant64(Lowering *lowering, uint64_t value);
-RegisterRange new_registers(Lowering *lowering, uint32_t count);
+// Returns the index of the first of `count` consecutive registers.
+uint32_t new_registers(Lowering *lowering, uint32_t count);
+// The same, as a value of up to four words.
+Value new_value(Lowering *lowering, uint32_t count);
 
 // The result is valid until the next operation is emitted.
 Op *emit(Lowering *lowering, OpKind kind, Handler *run);
 void add_inputs(Op *op, Value value);
 Value add_outputs(Lowering *lowering, Op *op, uint32_t count);
 void emit_move(Lowering *lowering, Slot to, Slot from);
+void emit_moves(Lowering *lowering, Value to, Value from);
+void emit_to_mailbox(Lowering *lowering, uint32_t first, Value value);
 void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t label);
-void emit_refusal(Lowering *lowering, const char *message);
+void emit_collective(Lowering *lowering, const Collective *collective, uint32_t mode, Value mask);
 
 // Emits a row of the tables, such as COMPUTE(lowering, "add.s32", a, b).
 #define COMPUTE(lowering, literal, ...) \
@@ -101,6 +108,8 @@ void emit_refusal(Lowering *lowering, const char *message);
 Value compute(Lowering *lowering, const Opcode *opcode, const Value operands[4]);
 // An integer narrower than `bytes` (4 or 8), extended to that width.
 Value extend(Lowering *lowering, Value value, PtxType type, uint32_t bytes);
+// An integer clamped to the range of `bits` bits, as a 64-bit value.
+Value clamp_integer(Lowering *lowering, Value value, PtxType from, bool to_signed, uint32_t bits);
 // The bits from `first` on, shifted down. The bits above the wanted field are not cleared.
 Value field_of(Lowering *lowering, Value word, uint32_t first);
 Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, uint32_t count);
@@ -112,10 +121,25 @@ MemoryAccess access_of(Lowering *lowering, uint32_t size);
 const PtxOperand *address_at(Lowering *lowering, uint32_t index);
 // The operand's address, converted to a generic address.
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space);
+// The low word of `address` plus `offset`.
+Value low_word_at(Lowering *lowering, Value address, int64_t offset);
 // The returned operation's only inputs so far are the address.
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access);
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, MemoryAccess access);
+// Consumes the whole opcode of an atomic, and sets `type`.
+AtomicFunction *take_update(Lowering *lowering, PtxType *type);
+
+// The value that a load or store moves.
+typedef struct {
+    PtxType element;
+    bool is_vector;
+    MemoryAccess access;
+} Transfer;
+
+Transfer take_transfer(Lowering *lowering);
+Value read_stored(Lowering *lowering, Transfer store);
+void write_loaded(Lowering *lowering, Transfer load, Value value);
 // The words of a passed variable from `offset` on. Those that were never set read as zero.
 Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t offset, uint32_t size,
                    bool sets);

@@ -146,14 +146,12 @@ void lower_computation(Lowering *lowering)
 
 void lower_move(Lowering *lowering)
 {
-    if (take_vector(lowering) > 1) {
-        PtxType element = take_type(lowering);
-        Value packed = read_packed(lowering, operand_at(lowering, 1), element);
-        write_packed(lowering, operand_at(lowering, 0), packed, element);
-        return;
-    }
     PtxType type = take_type(lowering);
-    write_at(lowering, 0, read_at(lowering, 1, type), type);
+    if (take_vector(lowering) > 1)
+        write_packed(lowering, operand_at(lowering, 0),
+                     read_packed(lowering, operand_at(lowering, 1), type), type);
+    else
+        write_at(lowering, 0, read_at(lowering, 1, type), type);
 }
 
 // The one or two predicates of setp and set, each combined with the third operand if there is one.
@@ -172,13 +170,9 @@ static uint32_t compare(Lowering *lowering, Value results[2], bool wants_complem
 
 void lower_compare(Lowering *lowering)
 {
-    const PtxOperand *destination = operand_at(lowering, 0);
-    bool sets_two = destination->kind == PTX_PAIR;
-    Value results[2];
-    compare(lowering, results, sets_two);
-    for (uint32_t i = 0; i <= sets_two; i++)
-        write_operand(lowering, sets_two ? &destination->items[i] : destination, results[i],
-                      TYPE_B32);
+    Value results[2] = {0};
+    compare(lowering, results, operand_at(lowering, 0)->kind == PTX_PAIR);
+    write_one_or_two(lowering, results[0], results[1]);
 }
 
 void lower_set(Lowering *lowering)

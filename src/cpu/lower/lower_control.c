@@ -86,11 +86,8 @@ static uint32_t through_mailbox(Lowering *lowering, const PtxOperand *list, bool
 {
     uint32_t index = 0;
     FOR_ITEMS (item, list) {
-        bool is_register = item->kind == PTX_REGISTER;
-        uint32_t size =
-            is_register ? lowering->ir->registers[item->index].bytes : item->variable->size;
-        for (uint32_t word = 0; 4 * word < size; word++, index++) {
-            Slot own = is_register
+        for (uint32_t word = 0; 4 * word < ir_passed_bytes(lowering->ir, item); word++, index++) {
+            Slot own = item->kind == PTX_REGISTER
                            ? slot_new(TAG_REGISTER, lowering->first_word[item->index] + word)
                            : passed_words(lowering, item->variable, 4 * word, 4, sets).word[0];
             emit_move(lowering, sets ? own : mailbox(index), sets ? mailbox(index) : own);

@@ -23,30 +23,23 @@ static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32
                        Value wanted)
 {
     uint32_t partly = lowering->code->labels++, done = lowering->code->labels++;
-    Value value = {.count = bytes / 4};
-    for (uint32_t i = 0; i < value.count; i++) {
-        value.word[i] = slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
+    Value value = new_value(lowering, bytes / 4);
+    for (uint32_t i = 0; i < value.count; i++)
         emit_move(lowering, value.word[i], constant(lowering, 0).word[0]);
-    }
     skip_unless(lowering, "setp.ne.u32", wanted, 0, done);
-    Value low =
-        COMPUTE(lowering, "add.u32", word_value(address.word[0]), constant(lowering, (Word)offset));
+    Value low = low_word_at(lowering, address, offset);
     Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
     Value reach = COMPUTE(lowering, "mad.lo.u32", excess, constant(lowering, bytes), wanted);
     skip_unless(lowering, "setp.ge.u32", reach, bytes, partly);
-    Value whole = load(lowering, address, offset, bytes);
-    for (uint32_t i = 0; i < value.count; i++)
-        emit_move(lowering, value.word[i], whole.word[i]);
+    emit_moves(lowering, value, load(lowering, address, offset, bytes));
     arrput(lowering->code->ops, op_jump(done, lowering->instruction->site));
 
     arrput(lowering->code->ops, op_label(partly));
     for (uint32_t byte = 0; byte + 1 < bytes; byte++) {
         skip_unless(lowering, "setp.gt.u32", wanted, byte, done);
-        Slot word = value.word[byte / 4];
-        emit_move(lowering, word,
-                  with_field(lowering, word_value(word), load(lowering, address, offset + byte, 1),
-                             byte % 4 * 8, 8)
-                      .word[0]);
+        Value word = word_value(value.word[byte / 4]),
+              loaded = load(lowering, address, offset + byte, 1);
+        emit_moves(lowering, word, with_field(lowering, word, loaded, byte % 4 * 8, 8));
     }
     arrput(lowering->code->ops, op_label(done));
     return value;

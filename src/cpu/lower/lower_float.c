@@ -106,8 +106,7 @@ typedef struct {
     FloatModifiers modifiers;
 } Conversion;
 
-static Value clamp_integer(Lowering *lowering, Value value, PtxType from, bool to_signed,
-                           uint32_t bits)
+Value clamp_integer(Lowering *lowering, Value value, PtxType from, bool to_signed, uint32_t bits)
 {
     Value largest = constant64(lowering, low_bits(bits - to_signed));
     value = extend(lowering, value, from, 8);

@@ -7,10 +7,7 @@
 
 static void emit_for_warp(Lowering *lowering, const Collective *collective, uint32_t mode)
 {
-    Op *op = emit(lowering, OP_COLLECTIVE, run_collective);
-    add_inputs(op, constant(lowering, ALL_LANES));
-    op->data = collective;
-    op->mode = (uint8_t)mode;
+    emit_collective(lowering, collective, mode, constant(lowering, ALL_LANES));
 }
 
 static void emit_warp_sync(Lowering *lowering)
@@ -52,8 +49,9 @@ static TypeName take_element(Lowering *lowering)
 
 // --- Fragments
 
-static const PtxOperand *register_of(Lowering *lowering, const PtxOperand *fragment, uint32_t index)
+static const PtxOperand *register_at(Lowering *lowering, uint32_t operand, uint32_t index)
 {
+    const PtxOperand *fragment = operand_at(lowering, operand);
     if (index >= (fragment->kind == PTX_VECTOR ? fragment->count : 1))
         lower_unsupported(lowering);
     return fragment->kind == PTX_VECTOR ? &fragment->items[index] : fragment;
@@ -97,19 +95,16 @@ void lower_product(Lowering *lowering)
         lower_unsupported(lowering);
 
     for (MatrixRole role = MATRIX_A; role <= MATRIX_C; role++) {
-        for (uint32_t i = 0, slot = MATRIX_SLOTS * role; i < register_count(fragments[role]); i++) {
-            Value value =
-                read_operand(lowering, register_of(lowering, operand_at(lowering, role + 1), i),
-                             register_type(fragments[role]));
-            for (uint32_t word = 0; word < value.count; word++)
-                emit_move(lowering, mailbox(slot++), value.word[word]);
-        }
+        PtxType type = register_type(fragments[role]);
+        for (uint32_t i = 0; i < register_count(fragments[role]); i++)
+            emit_to_mailbox(lowering, MATRIX_SLOTS * role + i * type.bytes / 4,
+                            read_operand(lowering, register_at(lowering, role + 1, i), type));
     }
     emit_for_warp(lowering, &made->collective, 0);
     PtxType type = register_type(fragments[MATRIX_D]);
     for (uint32_t i = 0; i < register_count(fragments[MATRIX_D]); i++) {
         Slot first = mailbox(MATRIX_SLOTS * MATRIX_D + i * type.bytes / 4);
-        write_operand(lowering, register_of(lowering, operand_at(lowering, 0), i),
+        write_operand(lowering, register_at(lowering, 0, i),
                       type.bytes == 8 ? pair_value(first, first + 1) : word_value(first), type);
     }
 }
@@ -143,16 +138,14 @@ static Value elements_to(Lowering *lowering, const Tile *tile, Value row, Value 
                    tile->is_column_major ? row : column);
 }
 
-// PTX requires each row to be aligned like a fragment. A misaligned row gets a load that reports
-// it.
+// PTX requires each row to be aligned like a fragment. If one is not, a load of it reports that.
 static void check_row(Lowering *lowering, const Tile *tile, Value row)
 {
     uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment)),
              is_aligned = lowering->code->labels++;
     MemoryAccess row_access = access_of(lowering, bytes);
     row_access.touch = TOUCH_READ;
-    Value low = COMPUTE(lowering, "add.u32", word_value(row.word[0]),
-                        constant(lowering, (Word)tile->offset));
+    Value low = low_word_at(lowering, row, tile->offset);
     Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
     emit_branch(lowering, COMPUTE(lowering, "setp.eq.u32", excess, constant(lowering, 0)), false,
                 is_aligned);
@@ -219,7 +212,6 @@ static void lower_tile_load(Lowering *lowering)
 {
     Tile tile = take_tile(lowering, false);
     PtxType type = register_type(tile.fragment);
-    const PtxOperand *registers = operand_at(lowering, 0);
     uint32_t count = register_count(tile.fragment), piece = piece_bytes(lowering, &tile),
              bits = TYPES[tile.fragment.element].bits;
     Value *values = NULL;
@@ -232,8 +224,8 @@ static void lower_tile_load(Lowering *lowering)
         else
             arrput(values, value);
     }
-    for (uint32_t i = 0; values && i < MAX(registers->count, 1); i++)
-        write_operand(lowering, register_of(lowering, registers, i), values[i % count], type);
+    for (uint32_t i = 0; values && i < MAX(operand_at(lowering, 0)->count, 1); i++)
+        write_operand(lowering, register_at(lowering, 0, i), values[i % count], type);
     arrfree(values);
 }
 
@@ -243,8 +235,7 @@ static void lower_tile_store(Lowering *lowering)
     PtxType type = register_type(tile.fragment);
     uint32_t piece = piece_bytes(lowering, &tile), bits = TYPES[tile.fragment.element].bits;
     for (uint32_t byte = 0; byte < 4 * fragment_words(tile.fragment); byte += piece) {
-        Value value = read_operand(
-            lowering, register_of(lowering, operand_at(lowering, 1), byte / type.bytes), type);
+        Value value = read_operand(lowering, register_at(lowering, 1, byte / type.bytes), type);
         value = field_of(lowering, value, byte % 4 * 8);
         add_inputs(emit_element_access(lowering, &tile, OP_STORE, byte * 8 / bits, piece), value);
     }
@@ -276,35 +267,30 @@ void lower_load_matrix(Lowering *lowering)
     Value address = read_address(lowering, place->items, take_space(lowering));
     emit_warp_sync(lowering);
     if (8 * count < WARP_SIZE) {
-        emit_move(lowering, mailbox(0), address.word[0]);
-        emit_move(
-            lowering, mailbox(1),
-            COMPUTE(lowering, "and.b32", lane_number(lowering), constant(lowering, 8 * count - 1))
-                .word[0]);
-        emit_move(lowering, mailbox(2), constant(lowering, WARP_SIZE - 1).word[0]);
+        Value source =
+            COMPUTE(lowering, "and.b32", lane_number(lowering), constant(lowering, 8 * count - 1));
+        Slot last_lane = constant(lowering, WARP_SIZE - 1).word[0];
+        emit_to_mailbox(lowering, 0, (Value){3, {address.word[0], source.word[0], last_lane}});
         emit_for_warp(lowering, &COLLECTIVE_SHUFFLE, SHUFFLE_INDEX);
-        address = pair_value(slot_new(TAG_REGISTER, new_registers(lowering, 1).first),
-                             constant(lowering, HIGH_SHARED).word[0]);
+        address =
+            pair_value(new_value(lowering, 1).word[0], constant(lowering, HIGH_SHARED).word[0]);
         emit_move(lowering, address.word[0], mailbox(COLLECTIVE_RESULT));
     }
-    Value row = add_outputs(
-        lowering,
-        emit_access_at(lowering, OP_LOAD, address, place->integer, access_of(lowering, 16)), 4);
-    for (uint32_t word = 0; word < row.count; word++)
-        emit_move(lowering, mailbox(word), row.word[word]);
+    Op *load = emit_access_at(lowering, OP_LOAD, address, place->integer, access_of(lowering, 16));
+    emit_to_mailbox(lowering, 0, add_outputs(lowering, load, 4));
     emit_for_warp(lowering, &COLLECTIVE_DEAL_ROWS,
                   count + (take(lowering, MOD_trans) ? MATRIX_TRANSPOSED : 0));
     emit_warp_sync(lowering);
     for (uint32_t i = 0; i < count; i++)
-        write_operand(lowering, register_of(lowering, operand_at(lowering, 0), i),
-                      word_value(mailbox(MATRIX_SLOTS + i)), TYPE_B32);
+        write_operand(lowering, register_at(lowering, 0, i), word_value(mailbox(MATRIX_SLOTS + i)),
+                      TYPE_B32);
 }
 
 void lower_move_matrix(Lowering *lowering)
 {
     take_eight_by_eight(lowering);
     take(lowering, MOD_trans);
-    emit_move(lowering, mailbox(0), read_at(lowering, 1, TYPE_B32).word[0]);
+    emit_to_mailbox(lowering, 0, read_at(lowering, 1, TYPE_B32));
     emit_for_warp(lowering, &COLLECTIVE_TRANSPOSE, 1 + MATRIX_TRANSPOSED);
     write_at(lowering, 0, word_value(mailbox(MATRIX_SLOTS)), TYPE_B32);
 }

@@ -5,9 +5,8 @@
 #include "cpu/isa/mbarrier.h"
 #include "cpu/memory/async_copy.h"
 
-static uint64_t arrive(uint64_t old, uint64_t count, uint64_t unused)
+static uint64_t arrive(uint64_t old, uint64_t count, UNUSED uint64_t unused)
 {
-    (void)unused;
     if ((uint32_t)old > count)
         return old - count;
     return ((old ^ PHASE_BIT) & ~(uint64_t)UINT32_MAX) | (old & ~PHASE_BIT) >> 32;
@@ -32,8 +31,7 @@ static Value low_word_of_address(Lowering *lowering, uint32_t operand)
 {
     const PtxOperand *place = address_at(lowering, operand);
     Value base = read_address(lowering, place->items, lowering->instruction->opcode->space);
-    return COMPUTE(lowering, "add.u32", word_value(base.word[0]),
-                   constant(lowering, (Word)place->integer));
+    return low_word_at(lowering, base, place->integer);
 }
 
 void lower_mbarrier_init(Lowering *lowering)

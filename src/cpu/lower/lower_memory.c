@@ -40,6 +40,12 @@ Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
                       variable ? variable->space : space);
 }
 
+Value low_word_at(Lowering *lowering, Value address, int64_t offset)
+{
+    return COMPUTE(lowering, "add.u32", word_value(address.word[0]),
+                   constant(lowering, (Word)offset));
+}
+
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access)
 {
@@ -75,26 +81,10 @@ Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t off
     return value;
 }
 
-static const PtxVariable *passed_at(const PtxOperand *place)
-{
-    const StackVariable *named = ir_stack_variable(place);
-    return named && named->variable.space == PTX_SPACE_PASSED ? &named->variable : NULL;
-}
-
 // --- Instructions
 
-typedef struct {
-    PtxType element;
-    bool is_vector;
-    MemoryAccess access;
-} Transfer;
-
-static Transfer take_transfer(Lowering *lowering)
+Transfer take_transfer(Lowering *lowering)
 {
-    take_space(lowering);
-    take_order_and_scope(lowering);
-    take(lowering, MOD_nc);
-    take(lowering, MOD_cache_policy);
     uint32_t elements = take_vector(lowering);
     PtxType element = take_type(lowering);
     if (elements * element.bytes > 4 * MAX_OUTPUTS)
@@ -102,10 +92,35 @@ static Transfer take_transfer(Lowering *lowering)
     return (Transfer){element, elements > 1, access_of(lowering, elements * element.bytes)};
 }
 
+Value read_stored(Lowering *lowering, Transfer store)
+{
+    Value value = (store.is_vector ? read_packed : read_operand)(lowering, operand_at(lowering, 1),
+                                                                 store.element);
+    if (value.count != (store.access.size + 3U) / 4)
+        lower_unsupported(lowering);
+    return value;
+}
+
+void write_loaded(Lowering *lowering, Transfer load, Value value)
+{
+    (load.is_vector ? write_packed : write_operand)(lowering, operand_at(lowering, 0), value,
+                                                    load.element);
+}
+
+static Transfer take_load_or_store(Lowering *lowering)
+{
+    take_space(lowering);
+    take_order_and_scope(lowering);
+    take(lowering, MOD_nc);
+    take(lowering, MOD_cache_policy);
+    return take_transfer(lowering);
+}
+
 void lower_load(Lowering *lowering)
 {
-    Transfer load = take_transfer(lowering);
+    Transfer load = take_load_or_store(lowering);
     const PtxOperand *place = address_at(lowering, 1), *destination = operand_at(lowering, 0);
+    const PtxVariable *passed = ir_passed_variable(place);
     uint32_t offset = (uint32_t)place->integer;
     Constant known = destination->kind == PTX_REGISTER ? lowering->ir->constants[destination->index]
                                                        : (Constant){0};
@@ -114,8 +129,8 @@ void lower_load(Lowering *lowering)
         PtxOperand stored = {known.variable ? PTX_VARIABLE : PTX_INTEGER,
                              .integer = (int64_t)known.bits, .variable = known.variable};
         value = read_operand(lowering, &stored, (PtxType){'b', load.element.bytes});
-    } else if (passed_at(place)) {
-        value = passed_words(lowering, passed_at(place), offset, load.access.size, false);
+    } else if (passed) {
+        value = passed_words(lowering, passed, offset, load.access.size, false);
         value = field_of(lowering, value, offset % 4 * 8);
     } else {
         Op *op = emit_access(lowering, OP_LOAD, place, load.access);
@@ -123,31 +138,34 @@ void lower_load(Lowering *lowering)
         if (!load.is_vector && load.element.class != 's') // the load already zero-extends
             load.element.bytes = MAX(load.element.bytes, 4);
     }
-    if (load.is_vector)
-        write_packed(lowering, destination, value, load.element);
-    else
-        write_operand(lowering, destination, value, load.element);
+    write_loaded(lowering, load, value);
 }
 
 void lower_store(Lowering *lowering)
 {
-    Transfer store = take_transfer(lowering);
-    const PtxOperand *place = address_at(lowering, 0), *source = operand_at(lowering, 1);
-    Value value = store.is_vector ? read_packed(lowering, source, store.element)
-                                  : read_operand(lowering, source, store.element);
+    Transfer store = take_load_or_store(lowering);
+    const PtxOperand *place = address_at(lowering, 0);
+    const PtxVariable *passed = ir_passed_variable(place);
+    Value value = read_stored(lowering, store);
     uint32_t size = store.access.size, offset = (uint32_t)place->integer;
-    if (value.count != (size + 3) / 4)
-        lower_unsupported(lowering);
-    if (!passed_at(place)) {
+    if (!passed) {
         add_inputs(emit_access(lowering, OP_STORE, place, store.access), value);
         return;
     }
     if (size < 4)
-        value = with_field(lowering, passed_words(lowering, passed_at(place), offset, size, false),
-                           value, offset % 4 * 8, 8 * size);
-    Value words = passed_words(lowering, passed_at(place), offset, size, true);
-    for (uint32_t i = 0; i < words.count; i++)
-        emit_move(lowering, words.word[i], value.word[i]);
+        value = with_field(lowering, passed_words(lowering, passed, offset, size, false), value,
+                           offset % 4 * 8, 8 * size);
+    emit_moves(lowering, passed_words(lowering, passed, offset, size, true), value);
+}
+
+AtomicFunction *take_update(Lowering *lowering, PtxType *type)
+{
+    AtomicFunction *update = atomic_function_of(lowering->opcode);
+    *type = take_type(lowering);
+    if (!update)
+        lower_unsupported(lowering);
+    take_rest(lowering);
+    return update;
 }
 
 void lower_atomic(Lowering *lowering)
@@ -156,14 +174,10 @@ void lower_atomic(Lowering *lowering)
     bool is_shared = take_space(lowering) == PTX_SPACE_SHARED;
     take_order_and_scope(lowering);
     take(lowering, MOD_cache_policy);
-    if (is_shared &&
-        opcode_type(&lowering->opcode) == TYPE_f32) // a GPU keeps subnormals in shared atomics
+    if (is_shared && opcode_type(&lowering->opcode) == TYPE_f32) // a GPU keeps subnormals there
         lowering->opcode = opcode_with(lowering->opcode, MOD_noftz, true);
-    AtomicFunction *update = atomic_function_of(lowering->opcode);
-    PtxType type = take_type(lowering);
-    if (!update)
-        lower_unsupported(lowering);
-    take_rest(lowering);
+    PtxType type;
+    AtomicFunction *update = take_update(lowering, &type);
 
     Value b = read_at(lowering, has_result + 1, type), c = {0};
     if (update == atomic_compare_and_swap)

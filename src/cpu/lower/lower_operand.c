@@ -1,7 +1,6 @@
 // Operands as words, and the emitting of operations.
 #include "cpu/lower/lower.h"
 
-#include "cpu/isa/builtin.h"
 #include "cpu/isa/compute.h"
 #include "cpu/isa/scalar.h"
 
@@ -28,13 +27,19 @@ Value constant64(Lowering *lowering, uint64_t value)
                       decoder_constant(lowering->decoder, (Word)(value >> 32)));
 }
 
-RegisterRange new_registers(Lowering *lowering, uint32_t count)
+uint32_t new_registers(Lowering *lowering, uint32_t count)
 {
     enum { MOST_REGISTERS = 1 << 24 };
     if ((uint64_t)lowering->code->registers + count > MOST_REGISTERS)
         decoder_refuse(lowering->decoder, "it has more than 16 million registers");
     lowering->code->registers += count;
-    return (RegisterRange){lowering->code->registers - count, count};
+    return lowering->code->registers - count;
+}
+
+Value new_value(Lowering *lowering, uint32_t count)
+{
+    Slot first = slot_new(TAG_REGISTER, new_registers(lowering, count));
+    return (Value){count, {first, first + 1, first + 2, first + 3}};
 }
 
 Op *emit(Lowering *lowering, OpKind kind, Handler *run)
@@ -52,16 +57,27 @@ void add_inputs(Op *op, Value value)
 
 Value add_outputs(Lowering *lowering, Op *op, uint32_t count)
 {
-    Value value = {.count = count};
+    Value value = new_value(lowering, count);
     for (uint32_t i = 0; i < count; i++)
-        value.word[i] = op->out[op->outputs++] =
-            slot_new(TAG_REGISTER, new_registers(lowering, 1).first);
+        op->out[op->outputs++] = value.word[i];
     return value;
 }
 
 void emit_move(Lowering *lowering, Slot to, Slot from)
 {
     arrput(lowering->code->ops, op_move(to, from, lowering->instruction->site));
+}
+
+void emit_moves(Lowering *lowering, Value to, Value from)
+{
+    for (uint32_t i = 0; i < to.count; i++)
+        emit_move(lowering, to.word[i], from.word[i]);
+}
+
+void emit_to_mailbox(Lowering *lowering, uint32_t first, Value value)
+{
+    for (uint32_t i = 0; i < value.count; i++)
+        emit_move(lowering, mailbox(first + i), value.word[i]);
 }
 
 void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t label)
@@ -72,9 +88,12 @@ void emit_branch(Lowering *lowering, Value predicate, bool on_false, uint32_t la
     op->label = label;
 }
 
-void emit_refusal(Lowering *lowering, const char *message)
+void emit_collective(Lowering *lowering, const Collective *collective, uint32_t mode, Value mask)
 {
-    emit(lowering, OP_STOP, run_refusal)->data = message;
+    Op *op = emit(lowering, OP_COLLECTIVE, run_collective);
+    add_inputs(op, mask);
+    op->data = collective;
+    op->mode = (uint8_t)mode;
 }
 
 Value compute(Lowering *lowering, const Opcode *opcode, const Value operands[4])
@@ -220,15 +239,22 @@ void write_operand(Lowering *lowering, const PtxOperand *operand, Value value, P
     Value destination = register_words(lowering, operand);
     if (destination.count > value.count)
         lower_unsupported(lowering);
-    if (destination.count == value.count && redirect_result(lowering, value, destination))
-        return;
-    for (uint32_t i = 0; i < destination.count; i++)
-        emit_move(lowering, destination.word[i], value.word[i]);
+    if (destination.count != value.count || !redirect_result(lowering, value, destination))
+        emit_moves(lowering, destination, value);
 }
 
 void write_at(Lowering *lowering, uint32_t index, Value value, PtxType type)
 {
     write_operand(lowering, operand_at(lowering, index), value, type);
+}
+
+void write_one_or_two(Lowering *lowering, Value first, Value second)
+{
+    const PtxOperand *destination = operand_at(lowering, 0);
+    bool is_two = destination->kind == PTX_PAIR;
+    write_operand(lowering, is_two ? &destination->items[0] : destination, first, TYPE_B32);
+    if (is_two)
+        write_operand(lowering, &destination->items[1], second, TYPE_B32);
 }
 
 static void check_vector(Lowering *lowering, const PtxOperand *vector, PtxType element)

@@ -4,58 +4,44 @@
 
 #include "cpu/exec/barrier.h"
 #include "cpu/isa/builtin.h"
-#include "cpu/isa/collective.h"
-
-static void post(Lowering *lowering, uint32_t first, Value value)
-{
-    for (uint32_t i = 0; i < value.count; i++)
-        emit_move(lowering, mailbox(first + i), value.word[i]);
-}
 
 // The mask is the last operand.
-static void emit_collective(Lowering *lowering, const Collective *collective, int mode)
+static void emit_for_mask(Lowering *lowering, const Collective *collective, int mode)
 {
     if (mode < 0 || !take(lowering, MOD_sync))
         lower_unsupported(lowering);
     Value mask = read_at(lowering, lowering->instruction->operand_count - 1, TYPE_B32);
-    Op *op = emit(lowering, OP_COLLECTIVE, run_collective);
-    add_inputs(op, mask);
-    op->data = collective;
-    op->mode = (uint8_t)mode;
+    emit_collective(lowering, collective, (uint32_t)mode, mask);
 }
 
-// d, or d|p.
 static void collect(Lowering *lowering)
 {
-    const PtxOperand *destination = operand_at(lowering, 0);
-    bool sets_two = destination->kind == PTX_PAIR;
-    for (uint32_t i = 0; i <= sets_two; i++)
-        write_operand(lowering, sets_two ? &destination->items[i] : destination,
-                      word_value(mailbox(COLLECTIVE_RESULT + i)), TYPE_B32);
+    write_one_or_two(lowering, word_value(mailbox(COLLECTIVE_RESULT)),
+                     word_value(mailbox(COLLECTIVE_RESULT + 1)));
 }
 
 void lower_shuffle(Lowering *lowering)
 {
     take_type(lowering);
     for (uint32_t i = 0; i < 3; i++)
-        post(lowering, i, read_at(lowering, i + 1, TYPE_B32));
-    emit_collective(lowering, &COLLECTIVE_SHUFFLE, TAKE_ONE_OF(lowering, SHUFFLE_MODES));
+        emit_to_mailbox(lowering, i, read_at(lowering, i + 1, TYPE_B32));
+    emit_for_mask(lowering, &COLLECTIVE_SHUFFLE, TAKE_ONE_OF(lowering, SHUFFLE_MODES));
     collect(lowering);
 }
 
 void lower_vote(Lowering *lowering)
 {
     take_type(lowering);
-    post(lowering, 0, read_at(lowering, 1, TYPE_PREDICATE));
-    emit_collective(lowering, &COLLECTIVE_VOTE, TAKE_ONE_OF(lowering, VOTE_MODES));
+    emit_to_mailbox(lowering, 0, read_at(lowering, 1, TYPE_PREDICATE));
+    emit_for_mask(lowering, &COLLECTIVE_VOTE, TAKE_ONE_OF(lowering, VOTE_MODES));
     collect(lowering);
 }
 
 void lower_match(Lowering *lowering)
 {
     PtxType type = take_type(lowering);
-    post(lowering, 0, extend(lowering, read_at(lowering, 1, type), type, 8));
-    emit_collective(lowering, &COLLECTIVE_MATCH, TAKE_ONE_OF(lowering, MATCH_MODES));
+    emit_to_mailbox(lowering, 0, extend(lowering, read_at(lowering, 1, type), type, 8));
+    emit_for_mask(lowering, &COLLECTIVE_MATCH, TAKE_ONE_OF(lowering, MATCH_MODES));
     collect(lowering);
 }
 
@@ -65,8 +51,8 @@ void lower_reduce(Lowering *lowering)
     int mode = type.class == 'f' ? -1 : TAKE_ONE_OF(lowering, REDUCE_MODES);
     if (type.class == 's' && (mode == REDUCE_MIN || mode == REDUCE_MAX))
         mode += REDUCE_SIGNED_MIN - REDUCE_MIN;
-    post(lowering, 0, read_at(lowering, 1, type));
-    emit_collective(lowering, &COLLECTIVE_REDUCE, mode);
+    emit_to_mailbox(lowering, 0, read_at(lowering, 1, type));
+    emit_for_mask(lowering, &COLLECTIVE_REDUCE, mode);
     collect(lowering);
 }
 
@@ -79,7 +65,7 @@ void lower_active_mask(Lowering *lowering)
 
 void lower_warp_sync(Lowering *lowering)
 {
-    emit_collective(lowering, &COLLECTIVE_SYNC, 0);
+    emit_for_mask(lowering, &COLLECTIVE_SYNC, 0);
 }
 
 // bar.sync a{, b};  bar.arrive a, b;  bar.red.op d, a{, b}, c;
@@ -95,7 +81,7 @@ void lower_barrier(Lowering *lowering)
         lower_unsupported(lowering);
     if (reduces) {
         take_type(lowering);
-        post(lowering, 0, read_at(lowering, barrier->operand_count - 1, TYPE_PREDICATE));
+        emit_to_mailbox(lowering, 0, read_at(lowering, barrier->operand_count - 1, TYPE_PREDICATE));
     }
     const PtxOperand *threads = ir_barrier_count(barrier);
     Value number = read_at(lowering, reduces, TYPE_B32);

@@ -1,7 +1,6 @@
 // Instructions on texture and surface objects; see cpu/isa/texture.h for the shape that they take.
 #include "cpu/lower/lower.h"
 
-#include "cpu/isa/compute.h"
 #include "cpu/isa/texture.h"
 #include "cpu/memory/access.h"
 
@@ -11,10 +10,8 @@
 
 static void pass(Lowering *lowering, TextureUse *use, uint32_t place, Value value)
 {
-    for (uint32_t i = 0; i < value.count; i++) {
-        emit_move(lowering, mailbox(place + i), value.word[i]);
-        use->operands |= 1U << (place + i);
-    }
+    emit_to_mailbox(lowering, place, value);
+    use->operands |= ((1U << value.count) - 1) << place;
 }
 
 // A vector may have more items than are needed, and one item may stand without braces.
@@ -156,43 +153,29 @@ static TextureUse take_surface(Lowering *lowering)
     return use;
 }
 
-static MemoryAccess take_element(Lowering *lowering, PtxType *element)
+// `place` is the operand that names the surface and the coordinates.
+static Op *emit_surface_access(Lowering *lowering, TextureUse use, uint32_t place, OpKind kind,
+                               MemoryAccess access)
 {
-    uint32_t count = take_vector(lowering);
-    *element = take_type(lowering);
-    if (count * element->bytes > 4 * MAX_OUTPUTS)
-        lower_unsupported(lowering);
-    return access_of(lowering, count * element->bytes);
+    pass_place(lowering, &use, place, TYPE_B32);
+    emit_use(lowering, run_surface_access, use);
+    return emit_texel_access(lowering, kind, access);
 }
 
 void lower_surface_load(Lowering *lowering)
 {
     TextureUse use = take_surface(lowering);
-    PtxType element;
-    MemoryAccess access = take_element(lowering, &element);
-    pass_place(lowering, &use, 1, TYPE_B32);
-    emit_use(lowering, run_surface_access, use);
-    Value value =
-        add_outputs(lowering, emit_texel_access(lowering, OP_LOAD, access), (access.size + 3) / 4);
-    if (access.size > element.bytes)
-        write_packed(lowering, operand_at(lowering, 0), value, element);
-    else
-        write_at(lowering, 0, value, element);
+    Transfer load = take_transfer(lowering);
+    Op *op = emit_surface_access(lowering, use, 1, OP_LOAD, load.access);
+    write_loaded(lowering, load, add_outputs(lowering, op, (load.access.size + 3) / 4));
 }
 
 void lower_surface_store(Lowering *lowering)
 {
     TextureUse use = take_surface(lowering);
-    PtxType element;
-    MemoryAccess access = take_element(lowering, &element);
-    Value value = access.size > element.bytes
-                      ? read_packed(lowering, operand_at(lowering, 1), element)
-                      : read_at(lowering, 1, element);
-    if (value.count != (access.size + 3U) / 4)
-        lower_unsupported(lowering);
-    pass_place(lowering, &use, 0, TYPE_B32);
-    emit_use(lowering, run_surface_access, use);
-    add_inputs(emit_texel_access(lowering, OP_STORE, access), value);
+    Transfer store = take_transfer(lowering);
+    Value value = read_stored(lowering, store);
+    add_inputs(emit_surface_access(lowering, use, 0, OP_STORE, store.access), value);
 }
 
 void lower_surface_reduce(Lowering *lowering)
@@ -202,16 +185,10 @@ void lower_surface_reduce(Lowering *lowering)
     // Only a minimum or maximum of plain bits needs the surface's format, and it is refused.
     if (opcode_has(&lowering->opcode, MOD_add) && lowering->opcode.types[0] == TYPE_b32)
         lowering->opcode.types[0] = TYPE_u32;
-    AtomicFunction *update = atomic_function_of(lowering->opcode);
-    PtxType type = take_type(lowering);
-    if (!update)
-        lower_unsupported(lowering);
-    take_rest(lowering);
-
+    PtxType type;
+    AtomicFunction *update = take_update(lowering, &type);
     Value value = read_at(lowering, 1, type);
-    pass_place(lowering, &use, 0, TYPE_B32);
-    emit_use(lowering, run_surface_access, use);
-    Op *op = emit_texel_access(lowering, OP_ATOMIC, access_of(lowering, type.bytes));
+    Op *op = emit_surface_access(lowering, use, 0, OP_ATOMIC, access_of(lowering, type.bytes));
     op->update = update;
     add_inputs(op, value);
     add_outputs(lowering, op, value.count);

@@ -2,23 +2,11 @@
 // merges the results into the third operand or combines them with it.
 #include "cpu/lower/lower.h"
 
-#include "cpu/isa/scalar.h"
-
 typedef struct {
     bool is_signed[3]; // of d, a and b
     bool saturates;
     int second, comparison, wraps; // each -1 if there is none
 } Video;
-
-static Value number(Lowering *lowering, int64_t value)
-{
-    return constant64(lowering, (uint64_t)value);
-}
-
-static bool take_is_signed(Lowering *lowering)
-{
-    return take_type(lowering).class == 's';
-}
 
 static Video take_video(Lowering *lowering)
 {
@@ -27,7 +15,7 @@ static Video take_video(Lowering *lowering)
     video.comparison = TAKE_ONE_OF(lowering, MOD_eq, MOD_ne, MOD_lt, MOD_le, MOD_gt, MOD_ge);
     video.wraps = TAKE_ONE_OF(lowering, MOD_clamp, MOD_wrap);
     for (int i = 2; i >= (video.comparison >= 0); i--)
-        video.is_signed[i] = take_is_signed(lowering);
+        video.is_signed[i] = take_type(lowering).class == 's';
     return video;
 }
 
@@ -63,7 +51,7 @@ static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
         return COMPUTE(lowering, "abs.s64", COMPUTE(lowering, "sub.s64", a, b));
     if (OPCODE_IS(opcode, PTX_vavrg2, PTX_vavrg4)) { // rounds away from zero
         Value sum = COMPUTE(lowering, "add.s64", a, b);
-        Value up = extend(lowering, COMPUTE(lowering, "setp.ge.s64", sum, number(lowering, 0)),
+        Value up = extend(lowering, COMPUTE(lowering, "setp.ge.s64", sum, constant64(lowering, 0)),
                           TYPE_B32, 8);
         return COMPUTE(lowering, "shr.s64", COMPUTE(lowering, "add.s64", sum, up),
                        constant(lowering, 1));
@@ -85,12 +73,9 @@ static Value operate(Lowering *lowering, const Video *video, Value a, Value b)
 
 static Value saturate(Lowering *lowering, const Video *video, Value value, uint32_t bits)
 {
-    if (!video->saturates)
-        return value;
-    int64_t largest = (int64_t)low_bits(bits - video->is_signed[0]);
-    value = COMPUTE(lowering, "min.s64", value, number(lowering, largest));
-    return COMPUTE(lowering, "max.s64", value,
-                   number(lowering, video->is_signed[0] ? ~largest : 0));
+    return video->saturates
+               ? clamp_integer(lowering, value, (PtxType){'s', 8}, video->is_signed[0], bits)
+               : value;
 }
 
 // --- Scalar video instructions

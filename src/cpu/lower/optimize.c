@@ -6,11 +6,15 @@
 #include "cpu/memory/local.h"
 
 typedef struct {
+    uint32_t definitions;
+    Slot same_as;    // if it is a copy; else 0
+    uint32_t set_by; // if it is set once: the operation in the new code, plus one
+} RegisterFacts;
+
+typedef struct {
     Decoder *decoder;
-    Op *ops;            // the new code
-    uint32_t *settings; // the number of definitions of each register
-    Slot *same_as;      // for a register that is a copy; else 0
-    uint32_t *set_by;   // for a register that is set once: the operation in the new code, plus one
+    Op *ops;                  // the new code
+    RegisterFacts *registers; // stb_ds array
 } Folder;
 
 static uint32_t *count_mentions(const Code *code, bool as_output)
@@ -30,27 +34,27 @@ static uint32_t *count_mentions(const Code *code, bool as_output)
 static bool never_changes(const Folder *folder, Slot slot)
 {
     return slot_tag(slot) == TAG_INPUT ||
-           (is_register(slot) && folder->settings[slot_index(slot)] == 1);
+           (is_register(slot) && folder->registers[slot_index(slot)].definitions == 1);
 }
 
 static void look_through_copies(const Folder *folder, Op *op)
 {
     for (int i = 0; i < op->inputs; i++)
-        if (is_register(op->in[i]) && folder->same_as[slot_index(op->in[i])])
-            op->in[i] = folder->same_as[slot_index(op->in[i])];
+        if (is_register(op->in[i]) && folder->registers[slot_index(op->in[i])].same_as)
+            op->in[i] = folder->registers[slot_index(op->in[i])].same_as;
 }
 
 static void keep(Folder *folder, Op op)
 {
     look_through_copies(folder, &op);
     if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
-        folder->same_as[slot_index(op.out[0])] = op.in[0];
+        folder->registers[slot_index(op.out[0])].same_as = op.in[0];
         return;
     }
     arrput(folder->ops, op);
     for (int i = 0; i < op.outputs; i++)
         if (never_changes(folder, op.out[i]))
-            folder->set_by[slot_index(op.out[i])] = (uint32_t)arrlen(folder->ops);
+            folder->registers[slot_index(op.out[i])].set_by = (uint32_t)arrlen(folder->ops);
 }
 
 static bool fold_computation(Folder *folder, const Op *op)
@@ -75,8 +79,8 @@ static bool fold_computation(Folder *folder, const Op *op)
 static void fold_negations(Folder *folder, Op op)
 {
     const Computation *negation = computation_of(opcode_named("not.pred"));
-    while (is_register(op.in[0]) && folder->set_by[slot_index(op.in[0])]) {
-        const Op *setter = &folder->ops[folder->set_by[slot_index(op.in[0])] - 1];
+    while (is_register(op.in[0]) && folder->registers[slot_index(op.in[0])].set_by) {
+        const Op *setter = &folder->ops[folder->registers[slot_index(op.in[0])].set_by - 1];
         if (setter->kind != OP_COMPUTE || setter->computation != negation ||
             !never_changes(folder, setter->in[0]))
             break;
@@ -88,9 +92,7 @@ static void fold_negations(Folder *folder, Op op)
 
 static Slot new_register(Folder *folder)
 {
-    arrput(folder->settings, 1);
-    arrput(folder->same_as, 0);
-    arrput(folder->set_by, 0);
+    arrput(folder->registers, (RegisterFacts){.definitions = 1});
     return slot_new(TAG_REGISTER, folder->decoder->code.registers++);
 }
 
@@ -159,12 +161,10 @@ static void fold(Decoder *decoder)
 {
     Code *code = &decoder->code;
     Folder folder = {.decoder = decoder};
-    uint32_t *settings = count_mentions(code, true);
-    for (uint32_t i = 0; i < code->registers; i++) {
-        arrput(folder.settings, settings[i]);
-        arrput(folder.same_as, 0);
-        arrput(folder.set_by, 0);
-    }
+    uint32_t *definitions = count_mentions(code, true);
+    for (uint32_t i = 0; i < code->registers; i++)
+        arrput(folder.registers, (RegisterFacts){.definitions = definitions[i]});
+    free(definitions);
 
     FOR_EACH (op, code->ops) {
         look_through_copies(&folder, op);
@@ -178,10 +178,7 @@ static void fold(Decoder *decoder)
 
     arrfree(code->ops);
     code->ops = folder.ops;
-    arrfree(folder.settings);
-    arrfree(folder.same_as);
-    arrfree(folder.set_by);
-    free(settings);
+    arrfree(folder.registers);
 }
 
 // --- Dead code elimination

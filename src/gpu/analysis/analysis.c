@@ -106,8 +106,7 @@ static StepKind kind_of(const Instruction *instruction)
         return ir_barrier_count(instruction) ? STEP_COUNTED_BARRIER : STEP_BARRIER;
     if (instruction->effect == EFFECT_WARP_SYNC)
         return STEP_WARP_SYNC;
-    if (instruction->effect == EFFECT_CALL &&
-        (!instruction->callee || instruction->callee->has_body))
+    if (ir_calls_callee(instruction))
         return STEP_CALL;
     bool asserts = instruction->effect == EFFECT_CALL &&
                    external_named(instruction->callee) == EXTERNAL_ASSERTION;

@@ -80,13 +80,10 @@ void analyze_poison(Analysis *analysis, const Ir *ir)
         Step *step = &analysis->steps[i];
         since = step->instruction->is_target ? i : since;
         find_poison_source(analysis, step, sources, since);
-        const PtxOperand *result = ir_result(step->instruction);
-        if (!result)
-            continue;
-        FOR_ITEMS (item, result)
-            if (item->kind == PTX_REGISTER)
-                sources[item->index] =
-                    item == result ? source_of_result(step, sources, i, since) : (LoadedValue){0};
+        FOR_RESULTS (item, step->instruction)
+            sources[item->index] = item == ir_result(step->instruction)
+                                       ? source_of_result(step, sources, i, since)
+                                       : (LoadedValue){0};
     }
     free(sources);
 }
@@ -118,11 +115,8 @@ void analyze_batches(Analysis *analysis, const Ir *ir)
         start = members ? start : i;
         if (suits_batch(ir, &steps[i], set_at, start) && ++members >= SMALLEST_BATCH)
             steps[start].batch = i + 1 - start;
-        if (!ir_result(instruction))
-            continue;
-        FOR_ITEMS (item, ir_result(instruction))
-            if (item->kind == PTX_REGISTER)
-                set_at[item->index] = i + 1;
+        FOR_RESULTS (item, instruction)
+            set_at[item->index] = i + 1;
     }
     free(set_at);
 }

@@ -1,10 +1,7 @@
 // Works on the text as nvcc lays it out: an instruction a line, and a body's braces in column 0.
 #include "gpu/instrument/library.h"
 
-#include <stdarg.h>
-
-// From library_text.S.
-extern const char gpu_library[];
+EMBED_TEXT(gpu_library, WARPCHECK_DEVICE_PTX); // what nvcc made of device.cu
 
 uint32_t library_version(void)
 {

@@ -5,16 +5,11 @@
 
 #include <inttypes.h>
 
-static bool is_on_stack(const PtxVariable *variable)
-{
-    return variable->space == PTX_SPACE_LOCAL || variable->space == PTX_SPACE_PASSED;
-}
-
 // A callee's variables lie on the call stack; see rewrite_call.c.
 static bool is_elsewhere(const PtxVariable *variable)
 {
     return variable->address ||
-           (is_on_stack(variable) && ((const StackVariable *)variable)->callee);
+           (as_stack_variable(variable) && as_stack_variable(variable)->callee);
 }
 
 // Frames that are never alive together get one name, and so share their memory.
@@ -48,17 +43,12 @@ static void print_parameter(FILE *text, const PtxVariable *variable, const char 
                 variable->size);
 }
 
-static void print_list(FILE *text, PtxVariable **parameters)
+void print_parameters(FILE *text, PtxVariable **parameters)
 {
     FOR_EACH (parameter, parameters) {
         fputs(parameter == parameters ? "" : ", ", text);
         print_parameter(text, *parameter, (*parameter)->name);
     }
-}
-
-void print_parameters(const Printer *printer)
-{
-    print_list(printer->text, printer->ir->kernel->parameters);
 }
 
 static void print_shared(const Printer *printer, const PtxVariable *variable)
@@ -77,9 +67,9 @@ void print_declarations(const Printer *printer)
         print_shared(printer, *variable);
     FOR_EACH (function, printer->ir->externals) {
         fputs((*function)->results ? ".extern .func (" : ".extern .func ", printer->text);
-        print_list(printer->text, (*function)->results);
+        print_parameters(printer->text, (*function)->results);
         fprintf(printer->text, "%s%s(", (*function)->results ? ") " : "", (*function)->name);
-        print_list(printer->text, (*function)->parameters);
+        print_parameters(printer->text, (*function)->parameters);
         fputs(");\n", printer->text);
     }
 }

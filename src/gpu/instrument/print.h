@@ -13,12 +13,12 @@ typedef struct {
 
 // Declares the kernel's variables and the functions that it calls, at module scope.
 void print_declarations(const Printer *printer);
-void print_parameters(const Printer *printer);
+void print_parameters(FILE *text, PtxVariable **parameters);
 // Declares the kernel's registers and its own variables, at the top of its body.
 void print_locals(const Printer *printer);
 
-const char *print_name(const Printer *printer,
-                       const PtxVariable *variable); // lasts until the next call
+// The result lasts until the next call.
+const char *print_name(const Printer *printer, const PtxVariable *variable);
 void print_operand(const Printer *printer, const PtxOperand *operand);
 // Puts the address of a variable that has no name in the text into the register %variable.
 void print_preparation(const Printer *printer, const PtxOperand *operand);

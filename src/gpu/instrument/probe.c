@@ -23,12 +23,6 @@ static const PtxType WORD = {'b', 4}, WIDE = {'b', 8}, PREDICATE = {'p', 1};
 
 // --- Writing instructions
 
-static PtxOperand negation(PtxOperand predicate)
-{
-    predicate.negated = !predicate.negated;
-    return predicate;
-}
-
 static Instruction *add(Prober *prober, Instruction instruction)
 {
     arrput(prober->code, instruction);
@@ -230,10 +224,7 @@ static void spell_out(Prober *prober, uint32_t position, Probing *probing)
 {
     prober->instruction = prober->ir->code[position];
     if (prober->instruction.guard) {
-        Instruction *skip = add(prober, ir_instruction(prober->ir, opcode_named("bra"),
-                                                       prober->instruction.site, NULL, 0));
-        guard_with(prober, skip, negation(*prober->instruction.guard));
-        skip->target = position + 1;
+        add(prober, ir_jump_unless(prober->ir, &prober->instruction, position + 1));
     }
     prober->allowed = COMPUTE(prober, PREDICATE, "mov.pred", ir_integer(-1));
     probing(prober);

@@ -17,13 +17,6 @@ static const Opcode *unaligned(const Opcode *barrier)
     return opcode_make(opcode);
 }
 
-static void emit_low(Rewriter *rewriter, const PtxOperand *operand)
-{
-    EMIT(rewriter, "mov.b32 %%low, ");
-    print_operand(&rewriter->printer, operand);
-    EMIT(rewriter, ";\n");
-}
-
 static void emit_checked(Rewriter *rewriter, const Step *step)
 {
     Instruction instruction = *step->instruction;
@@ -42,10 +35,10 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
              step->is_compared ? site + 1 : 0);
         instruction.opcode = step->is_compared ? unaligned(instruction.opcode) : instruction.opcode;
     } else if (step->kind == STEP_COUNTED_BARRIER) {
-        emit_low(rewriter, ir_barrier_count(&instruction));
+        EMIT_ENDING_IN(rewriter, ir_barrier_count(&instruction), "mov.b32 %%low, ");
         CALL(rewriter, "%self", "counted_barrier", THREAD " 64 %%step 32 %%low");
     } else if (step->kind == STEP_WARP_SYNC) {
-        emit_low(rewriter, instruction.operands);
+        EMIT_ENDING_IN(rewriter, instruction.operands, "mov.b32 %%low, ");
         CALL(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
     } else if (step->kind == STEP_ABORT) {
         CALL(rewriter, "%self", "abort", THREAD " 32 %u 64 0", site);
@@ -154,7 +147,7 @@ static void emit_head(Rewriter *rewriter)
     print_declarations(&rewriter->printer);
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
-    print_parameters(&rewriter->printer);
+    print_parameters(rewriter->printer.text, kernel->ir->kernel->parameters);
     EMIT(rewriter, "%s.param .align 8 .b8 " ARGUMENTS "[%zu])\n{\n",
          kernel->ir->kernel->parameters ? ", " : "", rewritten_own_bytes(kernel));
     print_locals(&rewriter->printer);
@@ -170,12 +163,9 @@ static void emit_head(Rewriter *rewriter)
 static void emit_start(Rewriter *rewriter)
 {
     const Rewritten *kernel = rewriter->kernel;
-    EMIT(rewriter, "ld.param.b64 %%context, [" ARGUMENTS "+%zu];\n",
-         offsetof(GpuArguments, context));
-    EMIT(rewriter, "ld.param.b64 %%wide, [" ARGUMENTS "+%zu];\n",
-         offsetof(GpuArguments, block_mask));
-    EMIT(rewriter, "ld.param.b64 %%step, [" ARGUMENTS "+%zu];\n",
-         offsetof(GpuArguments, barrier_step));
+    LOAD_ARGUMENT(rewriter, "%context", offsetof(GpuArguments, context));
+    LOAD_ARGUMENT(rewriter, "%wide", offsetof(GpuArguments, block_mask));
+    LOAD_ARGUMENT(rewriter, "%step", offsetof(GpuArguments, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
     CALL(rewriter, "%self", "begin", "64 %%context 64 %%wide");
     if (kernel->has_cells_in_shared) {

@@ -28,11 +28,9 @@ static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *o
 {
     uint32_t bytes = width_of(rewriter, operand);
     if (bytes == 8)
-        EMIT(rewriter, "mov.u64 %s, ", to);
+        EMIT_ENDING_IN(rewriter, operand, "mov.u64 %s, ", to);
     else
-        EMIT(rewriter, "cvt.u64.u%u %s, ", 8 * bytes, to);
-    print_operand(&rewriter->printer, operand);
-    EMIT(rewriter, ";\n");
+        EMIT_ENDING_IN(rewriter, operand, "cvt.u64.u%u %s, ", 8 * bytes, to);
 }
 
 void rewrite_address(Rewriter *rewriter, const Instruction *instruction)
@@ -89,8 +87,7 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
         if (root < 0)
             EMIT(rewriter, "mov.b64 %s, 0;\n", members[i]);
         else
-            EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", members[i],
-                 fast_region + i * sizeof(uint64_t));
+            LOAD_ARGUMENT(rewriter, members[i], fast_region + i * sizeof(uint64_t));
     }
     CALL(
         rewriter, "%verdict", "global",
@@ -141,7 +138,7 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
     const PtxVariable *frame = step->provenance.variable;
     if (step->access.space != PTX_SPACE_LOCAL)
         EMIT(rewriter, "cvta.to.local.u64 %%address, %%address;\n");
-    if (((const StackVariable *)frame)->callee)
+    if (as_stack_variable(frame)->callee)
         EMIT(rewriter, "add.s64 %%wide, %%level, %" PRIu64 ";\n", frame->offset);
     else
         EMIT(rewriter, "mov.u64 %%wide, %s;\n", print_name(&rewriter->printer, frame));

@@ -24,17 +24,11 @@ struct CallPlan {
     uint32_t mail_words;
 };
 
-static uint32_t size_of(const Ir *ir, const PtxOperand *item)
-{
-    return item->kind == PTX_REGISTER ? ir->registers[item->index].bytes
-                                      : (uint32_t)item->variable->size;
-}
-
 static uint32_t words_in(const Ir *ir, const PtxOperand *list)
 {
     uint32_t words = 0;
     FOR_ITEMS (item, list)
-        words += (size_of(ir, item) + 3) / 4;
+        words += (ir_passed_bytes(ir, item) + 3) / 4;
     return words;
 }
 
@@ -181,8 +175,7 @@ static void pass(Rewriter *rewriter, const PtxOperand *list, bool sets)
 {
     uint32_t word = 0;
     FOR_ITEMS (item, list) {
-        uint32_t size = size_of(rewriter->kernel->ir, item);
-        char *own = NULL, *mail = NULL;
+        uint32_t size = ir_passed_bytes(rewriter->kernel->ir, item);
         print_preparation(&rewriter->printer, item);
         for (uint32_t at = 0; item->kind == PTX_VARIABLE && at < size; at += 4, word++) {
             const char *name = print_name(&rewriter->printer, item->variable);
@@ -193,13 +186,12 @@ static void pass(Rewriter *rewriter, const PtxOperand *list, bool sets)
         }
         if (item->kind != PTX_REGISTER)
             continue;
-        own = must_format("%%r%u", item->index);
-        mail = size == 8 ? must_format("{%%mail%u, %%mail%u}", word, word + 1)
-                         : must_format("%%mail%u", word);
+        char own[16], mail[48];
+        snprintf(own, sizeof own, "%%r%u", item->index);
+        snprintf(mail, sizeof mail, size == 8 ? "{%%mail%u, %%mail%u}" : "%%mail%u", word,
+                 word + 1);
         EMIT(rewriter, "mov.b%u %s, %s;\n", 8 * size, sets ? own : mail, sets ? mail : own);
         word += size / 4;
-        free(own);
-        free(mail);
     }
 }
 
@@ -211,19 +203,18 @@ static void call_external(Rewriter *rewriter, const Instruction *call)
     const PtxOperand *results = &call->operands[0], *arguments = &call->operands[1];
     EMIT(rewriter, "{\n");
     for (uint32_t i = 0; i < arguments->count; i++) {
-        uint32_t bits = 8 * size_of(ir, &arguments->items[i]);
-        EMIT(rewriter, ".param .b%u a%u;\nst.param.b%u [a%u], ", bits, i, bits, i);
-        print_operand(&rewriter->printer, &arguments->items[i]);
-        EMIT(rewriter, ";\n");
+        uint32_t bits = 8 * ir_passed_bytes(ir, &arguments->items[i]);
+        EMIT_ENDING_IN(rewriter, &arguments->items[i], ".param .b%u a%u;\nst.param.b%u [a%u], ",
+                       bits, i, bits, i);
     }
     if (results->count)
-        EMIT(rewriter, ".param .b%u result;\n", 8 * size_of(ir, results->items));
+        EMIT(rewriter, ".param .b%u result;\n", 8 * ir_passed_bytes(ir, results->items));
     EMIT(rewriter, "call %s%s, (", results->count ? "(result), " : "", call->callee->name);
     for (uint32_t i = 0; i < arguments->count; i++)
         EMIT(rewriter, i ? ", a%u" : "a%u", i);
     EMIT(rewriter, ");\n");
     if (results->count) {
-        EMIT(rewriter, "ld.param.b%u ", 8 * size_of(ir, results->items));
+        EMIT(rewriter, "ld.param.b%u ", 8 * ir_passed_bytes(ir, results->items));
         print_operand(&rewriter->printer, results->items);
         EMIT(rewriter, ", [result];\n");
     }

@@ -16,10 +16,16 @@ typedef struct {
 } Rewriter;
 
 #define EMIT(rewriter, ...) fprintf((rewriter)->printer.text, __VA_ARGS__)
+// Emits an instruction whose last operand is one of the IR's.
+#define EMIT_ENDING_IN(rewriter, operand, ...)                                  \
+    (EMIT(rewriter, __VA_ARGS__), print_operand(&(rewriter)->printer, operand), \
+     EMIT(rewriter, ";\n"))
 
 #define CALL(rewriter, result, function, ...) \
     library_call((rewriter)->printer.text, (rewriter)->inlines, result, function, __VA_ARGS__)
 #define ARGUMENTS "warpcheck_arguments"
+#define LOAD_ARGUMENT(rewriter, to, offset) \
+    EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", to, offset)
 #define THREAD "64 %%context 64 %%self"
 
 static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)

@@ -87,12 +87,17 @@ static void add_earlier(Finding *finding, const GpuRun *run, const GpuReport *re
         ->is_unnamed = is_unnamed;
 }
 
-static void describe_private(const GpuRun *run, const GpuReport *report, const Step *step,
-                             Finding *finding)
+// `allocation` is for an access to global memory, and may be NULL.
+static void describe_memory(const GpuRun *run, const GpuReport *report,
+                            const Allocation *allocation, Finding *finding)
 {
+    if (allocation)
+        allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
+    if (!report->space)
+        return;
     finding->memory = (MemoryFacts){.kind = MEMORY_LOCAL, .offset = (int64_t)report->address};
     if (report->space == LOCAL_SPACE) {
-        finding->memory.size = step->provenance.variable->size;
+        finding->memory.size = run->kernel->sites[report->site]->provenance.variable->size;
         return;
     }
     const PtxVariable *array =
@@ -134,11 +139,7 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
     if (barrier && !run->context.is_tiled && report->kind == REPORT_RACE + APART_BY_BLOCK)
         finding_add_site(finding, ROLE_BARRIER, barrier->instruction->site);
 
-    const Allocation *allocation = report->space ? NULL : allocation_at(report->address);
-    if (allocation)
-        allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
-    else if (report->space)
-        describe_private(run, report, step, finding);
+    describe_memory(run, report, report->space ? NULL : allocation_at(report->address), finding);
 }
 
 // For a pointer that may have been reassigned, the only argument that it is known to derive from is
@@ -184,10 +185,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
     finding->facts.access.loaded_pointer =
         parameter == NO_PARAMETER ? (step->provenance.roots & ROOT_UNKNOWN) != 0
                                   : run->launch->kernel->parameters[parameter]->size > 8;
-    if (report->space)
-        describe_private(run, report, step, finding);
-    else if (allocation)
-        allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
+    describe_memory(run, report, allocation, finding);
 
     bool is_inside = finding->memory.offset >= 0 &&
                      (uint64_t)finding->memory.offset + step->access.size <= finding->memory.size;

@@ -10,17 +10,6 @@ enum {
     HOST_PAGE = 4096,
 };
 
-// The argument that an access derives from, if there is just one.
-static bool base_of(const Warp *warp, const Op *op, uint64_t *base)
-{
-    int root = sole_argument(op->access.roots);
-    const Launch *launch = warp->block->run->launch;
-    if (root < 0 || 8ULL * root + 8 > launch->kernel->parameter_bytes)
-        return false;
-    memcpy(base, launch->arguments + 8ULL * root, sizeof *base);
-    return true;
-}
-
 static bool is_loaded_pointer(const Warp *warp, const Op *op)
 {
     const Kernel *kernel = warp->block->kernel;
@@ -125,8 +114,10 @@ static Allocation *identify(uint64_t address, Cause *cause)
 LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
 {
     uint64_t base = address;
-    if (!allocation_at(address))
-        base_of(warp, op, &base);
+    int root = sole_argument(op->access.roots);
+    const Launch *launch = warp->block->run->launch;
+    if (!allocation_at(address) && root >= 0 && 8ULL * root + 8 <= launch->kernel->parameter_bytes)
+        memcpy(&base, launch->arguments + 8ULL * root, sizeof base);
     Cause cause = CAUSE_WILD_POINTER;
     Allocation *allocation = identify(base, &cause);
     if (!allocation)

@@ -26,8 +26,8 @@ static void mix_slots(Hashes *hashes, const Words *slot, const Words *end)
 static uint64_t hash_groups(const Groups *groups)
 {
     uint64_t hash = 0;
-    for (uint32_t i = 0; i < groups->count; i++)
-        hash += hash_mix((uintptr_t)groups->at[i].op, groups->at[i].lanes);
+    FOR_GROUPS (group, groups)
+        hash += hash_mix((uintptr_t)group->op, group->lanes);
     return hash;
 }
 
@@ -111,7 +111,7 @@ typedef struct {
 // The threads at each operation are counted only in the first block that has any there.
 static void add_waits(Waits *waits, const Warp *warp, const Groups *groups)
 {
-    for (const Group *group = groups->at; group < groups->at + groups->count; group++) {
+    FOR_GROUPS (group, groups) {
         Wait *wait = waits->at;
         while (wait < waits->at + waits->count && wait->op != group->op)
             wait++;
@@ -151,8 +151,7 @@ static Finding *describe(Cause cause, const Block *block, const Waits *waits)
     }
     finding->facts.wait.barriers = block->barriers_passed;
     finding->facts.wait.resident = run->launch->resident_blocks;
-    for (uint32_t i = 0; i < run->worker_count; i++)
-        finding->facts.wait.finished += run->workers[i].finished;
+    finding->facts.wait.finished = run_blocks_finished(run);
     evidence_describe_launch(run, finding);
     return finding;
 }

@@ -86,6 +86,6 @@ void wait_serve(Warp *warp, const Op *op, uint32_t lane, const Phase *phase)
 {
     for (int i = 0; i < op->outputs; i++)
         warp->slots[op->out[i]].lane[lane] = word_of(phase->value, i);
-    count_one(
-        &warp->block->worker->changes); // its next poll sees another value, so it is not stuck
+    // Its next poll sees another value, so it is not stuck.
+    count_one(&warp->block->worker->changes);
 }

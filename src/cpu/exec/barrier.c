@@ -38,8 +38,8 @@ static bool is_ready_to_arrive(const Warp *warp)
     const Groups *waiting = &warp->waiting;
     if (warp->has_arrived || !waiting->count || warp->runnable.count)
         return false;
-    for (uint32_t i = 0; i < waiting->count; i++)
-        if (waiting->at[i].op->kind != OP_BARRIER || waiting->at[i].key != waiting->at[0].key)
+    FOR_GROUPS (group, waiting)
+        if (group->op->kind != OP_BARRIER || group->key != waiting->at[0].key)
             return false;
     return true;
 }
@@ -60,8 +60,7 @@ static void add_divergent_place(Finding *finding, const Block *block, uint32_t w
     Place *place = NULL;
     FOR_WARPS_IN (index, warps) {
         const Warp *warp = block->warps[index];
-        for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count;
-             group++) {
+        FOR_GROUPS (group, &warp->waiting) {
             if (group->op != op)
                 continue;
             place =
@@ -101,8 +100,7 @@ static const Op *check_alignment(Block *block, uint32_t warps)
     const Op *inner = NULL;
     bool diverges = false;
     FOR_WARPS_IN (index, warps) {
-        const Groups *waiting = &block->warps[index]->waiting;
-        for (const Group *group = waiting->at; group < waiting->at + waiting->count; group++) {
+        FOR_GROUPS (group, &block->warps[index]->waiting) {
             if (group->op == inner || !(group->op->mode & BARRIER_ALIGNED))
                 continue;
             if (inner && !diverges)

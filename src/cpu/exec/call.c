@@ -1,5 +1,4 @@
 // Calls that are not inlined. Lanes may be at different call depths, so they are grouped by depth.
-#include "cpu/memory/access.h"
 #include "cpu/memory/local.h"
 #include "finding/channel.h"
 

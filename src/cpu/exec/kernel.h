@@ -60,8 +60,7 @@ typedef struct {
     const Op *entry;
 
     // A warp's slots are the mailbox, the inputs, the registers that cannot affect whether a loop
-    // ends, the other registers, the kernel's stack, and a level of stack for each call of a
-    // callee.
+    // ends, the other registers, the kernel's stack, and a level of stack for each nested call.
     Slot first_input, first_counter, first_register, first_stack, first_level;
     uint32_t level_frames, level_slots, max_depth;
 

@@ -114,8 +114,7 @@ enum {
     SPACE_SHARED = 2,    // the low word is the shared address
     SPACE_ARGUMENTS = 3, // the low word is the offset, plus OFFSET_BIAS
     SPACE_LOCAL = 4,     // and up; likewise, and the high word names the frame and the call depth
-    // A margin, so that an out-of-bounds index can carry into the high word and name the same
-    // frame.
+    // A margin, so that a stray index can carry into the high word and still name the same frame.
     HIGH_SLACK = 8,
     HIGH_SHARED = SPACE_SHARED << SPACE_SHIFT | HIGH_SLACK,
     HIGH_ARGUMENTS = SPACE_ARGUMENTS << SPACE_SHIFT | HIGH_SLACK,

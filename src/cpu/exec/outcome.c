@@ -1,6 +1,5 @@
+// Summarizes what a launch has accessed, for the race checks between launches, copies and the host.
 // Pages are visited in order, so that a byte range that spans pages becomes one Touch.
-#include "cpu/exec/outcome.h"
-
 #include "cpu/memory/page.h"
 
 static void add_touch(Touch **touches, Touch touch)
@@ -87,7 +86,8 @@ static int compare_pages(const void *a, const void *b)
     return page_compare(*(Page *const *)a, *(Page *const *)b);
 }
 
-LaunchOutcome outcome_of_run(CpuRun *run)
+// Called only while no helper threads run.
+LaunchOutcome cpu_outcome_so_far(CpuRun *run)
 {
     LaunchOutcome outcome = {run->state, !run->workers->has_signalled, run->lost_writes,
                              .touches = NULL};

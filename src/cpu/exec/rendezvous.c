@@ -67,9 +67,9 @@ static bool is_part_of(const Group *group, const Rendezvous *rendezvous)
 static Rendezvous rendezvous_of(Warp *warp, const Group *group)
 {
     Rendezvous rendezvous = {warp, group->op, 0, group->key};
-    for (uint32_t i = 0; i < warp->waiting.count; i++)
-        if (is_part_of(&warp->waiting.at[i], &rendezvous))
-            rendezvous.lanes |= warp->waiting.at[i].lanes;
+    FOR_GROUPS (other, &warp->waiting)
+        if (is_part_of(other, &rendezvous))
+            rendezvous.lanes |= other->lanes;
     return rendezvous;
 }
 
@@ -84,8 +84,7 @@ bool collectives_settle(Warp *warp)
 {
     const Group *lowest = NULL;
     bool others_loop = warp->yielded_lanes.count;
-    for (const Group *group = warp->waiting.at; group < warp->waiting.at + warp->waiting.count;
-         group++) {
+    FOR_GROUPS (group, &warp->waiting) {
         others_loop |= group->op->kind == OP_BRANCH;
         if (group->op->kind != OP_COLLECTIVE)
             continue;

@@ -6,7 +6,6 @@
 #include "cpu/check/evidence.h"
 #include "cpu/exec/block.h"
 #include "cpu/exec/helpers.h"
-#include "cpu/exec/outcome.h"
 #include "cpu/exec/schedule.h"
 #include "cpu/isa/builtin.h"
 #include "cpu/memory/page.h"
@@ -162,18 +161,18 @@ LaunchState cpu_advance(CpuRun *run)
 
     if (run->schedule)
         schedule_take_over(run);
-    pages_attach(run);
+    pages_set_present(run, true);
     worker_work(run->workers);
     dismiss_helpers(run);
-    pages_detach(run);
+    pages_set_present(run, false);
     if (run->schedule)
         schedule_hand_back(run);
 
     if (run->state == LAUNCH_STUCK && !may_be_freed(run))
         deadlock_report_stuck(run);
-    if (run->has_given_notice)
+    if (run->has_shown_progress)
         progress_clear();
-    if (run->has_given_notice && !channel_tally()->interrupted)
+    if (run->has_shown_progress && !channel_tally()->interrupted)
         channel_set_running(NULL);
     if (run->has_new_hand_overs && run->state == LAUNCH_FINISHED)
         reorder_launch(run, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started);
@@ -188,16 +187,11 @@ bool cpu_has_moved(const CpuRun *run)
     return run_generation(run) != run->last_start;
 }
 
-LaunchOutcome cpu_outcome_so_far(CpuRun *run)
-{
-    return outcome_of_run(run);
-}
-
 LaunchOutcome cpu_end(CpuRun *run)
 {
     if (run->state == LAUNCH_STUCK)
         deadlock_report_stuck(run);
-    LaunchOutcome outcome = outcome_of_run(run);
+    LaunchOutcome outcome = cpu_outcome_so_far(run);
     run_delete(run);
     return outcome;
 }

@@ -60,7 +60,7 @@ struct CpuRun {
     atomic_bool uses_atomic_results;             // so its output may validly depend on their order
     atomic_bool reads_flags, has_new_hand_overs; // see reorder.h
     atomic_bool waits_for_time;                  // some block's clock has been frozen; see timer.h
-    bool has_given_notice, has_had_helpers;
+    bool has_shown_progress, has_had_helpers;
 
     pthread_mutex_t lock;
     Allocation **freed;           // stb_ds array: given to free(), and released at the end
@@ -104,6 +104,14 @@ static inline uint64_t run_generation(const CpuRun *run)
     for (uint32_t i = 0; i < run->worker_count; i++)
         generation += run->workers[i].changes;
     return generation;
+}
+
+static inline uint64_t run_blocks_finished(const CpuRun *run)
+{
+    uint64_t finished = 0;
+    for (uint32_t i = 0; i < run->worker_count; i++)
+        finished += run->workers[i].finished;
+    return finished;
 }
 
 bool run_may_write(const CpuRun *run, const Allocation *allocation);

@@ -159,9 +159,8 @@ const Op *run_exit(Warp *warp, const Op *op)
     return op;
 }
 
-const Op *run_jump(Warp *warp, const Op *op)
+const Op *run_jump(UNUSED Warp *warp, const Op *op)
 {
-    (void)warp;
     return op->target;
 }
 

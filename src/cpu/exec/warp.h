@@ -15,6 +15,9 @@ typedef struct {
     Group at[WARP_SIZE];
 } Groups;
 
+#define FOR_GROUPS(group, groups) \
+    for (const Group *group = (groups)->at; group < (groups)->at + (groups)->count; group++)
+
 // Which bits of which slots are uninitialized; see taint.h.
 typedef struct {
     uint32_t slots;  // the number of poisoned slots; at 0 the warp runs at full speed
@@ -86,6 +89,19 @@ static inline void warp_set(Warp *warp, Slot slot, const Words *value)
         words_copy(&warp->slots[slot], value);
     else
         words_blend(&warp->slots[slot], value, warp->active);
+}
+
+// One lane's 64-bit value in two slots of the mailbox.
+static inline uint64_t mailbox_wide(const Warp *warp, uint32_t index, uint32_t lane)
+{
+    return join_words(warp->slots[mailbox(index)].lane[lane],
+                      warp->slots[mailbox(index + 1)].lane[lane]);
+}
+
+static inline void mailbox_set_wide(Warp *warp, uint32_t index, uint32_t lane, uint64_t value)
+{
+    warp->slots[mailbox(index)].lane[lane] = (Word)value;
+    warp->slots[mailbox(index + 1)].lane[lane] = (Word)(value >> 32);
 }
 
 static inline uint32_t warp_thread(const Warp *warp, uint32_t lane)

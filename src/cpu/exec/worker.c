@@ -7,8 +7,6 @@
 #include "finding/channel.h"
 #include "finding/progress.h"
 
-#include <time.h>
-
 enum {
     LARGEST_BATCH = 64,
     QUIET_ROUNDS = 3,
@@ -47,7 +45,7 @@ static bool claim_residency(Worker *worker)
     return false;
 }
 
-static void give_up_room(CpuRun *run)
+static void release_residency(CpuRun *run)
 {
     if (run->kernel->polls)
         run->resident--;
@@ -58,7 +56,7 @@ static bool start_block(Worker *worker)
     if (!claim_residency(worker))
         return false;
     if (worker->next == worker->end && !take_blocks(worker)) {
-        give_up_room(worker->run);
+        release_residency(worker->run);
         return false;
     }
     Block *block = arrlen(worker->spare) ? arrpop(worker->spare) : block_new(worker);
@@ -92,14 +90,6 @@ static size_t lightest_load(const CpuRun *run)
 
 // --- Running them
 
-static uint64_t blocks_finished(const CpuRun *run)
-{
-    uint64_t finished = 0;
-    for (uint32_t i = 0; i < run->worker_count; i++)
-        finished += run->workers[i].finished;
-    return finished;
-}
-
 static void show_progress(Worker *worker, const Block *block)
 {
     CpuRun *run = worker->run;
@@ -114,8 +104,8 @@ static void show_progress(Worker *worker, const Block *block)
         replay_check_deadline(run->replay);
     } else if (due > 0 || is_interrupted) {
         channel_set_running(deadlock_position(block));
-        run->has_given_notice = true;
-        progress_show(run->launch->kernel->name, now - run->started, blocks_finished(run),
+        run->has_shown_progress = true;
+        progress_show(run->launch->kernel->name, now - run->started, run_blocks_finished(run),
                       run->block_count);
     } else {
         run->started = now;
@@ -128,7 +118,7 @@ static void show_progress(Worker *worker, const Block *block)
 static void retire(Worker *worker, Block *block)
 {
     arrput(worker->spare, block);
-    give_up_room(worker->run);
+    release_residency(worker->run);
     count_one(&worker->finished);
     count_one(&worker->changes);
 }

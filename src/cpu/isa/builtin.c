@@ -8,12 +8,6 @@
 
 enum { LONGEST_STRING = 1 << 16 };
 
-uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane)
-{
-    return join_words(warp->slots[mailbox(mailbox_index)].lane[lane],
-                      warp->slots[mailbox(mailbox_index + 1)].lane[lane]);
-}
-
 static void report_bad_string(Warp *warp, const Op *op, uint32_t lane, uint64_t start,
                               uint64_t length)
 {
@@ -95,9 +89,8 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
     const Launch *launch = warp->block->run->launch;
     Dim3 block = dim3_index(launch->grid, warp->block->id),
          thread = dim3_index(launch->block, warp_thread(warp, lane));
-    char *file = builtin_string(warp, op, lane, builtin_pointer(warp, FILE_NAME, lane), SIZE_MAX);
-    char *function =
-        builtin_string(warp, op, lane, builtin_pointer(warp, FUNCTION, lane), SIZE_MAX);
+    char *file = builtin_string(warp, op, lane, mailbox_wide(warp, FILE_NAME, lane), SIZE_MAX);
+    char *function = builtin_string(warp, op, lane, mailbox_wide(warp, FUNCTION, lane), SIZE_MAX);
     fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
             file, warp->slots[mailbox(LINE)].lane[lane], function, block.x, block.y, block.z,
             thread.x, thread.y, thread.z, condition);
@@ -108,7 +101,7 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
 const Op *run_assertion(Warp *warp, const Op *op)
 {
     uint32_t lane = first_lane(warp->active);
-    char *condition = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane), SIZE_MAX);
+    char *condition = builtin_string(warp, op, lane, mailbox_wide(warp, 0, lane), SIZE_MAX);
     print_assertion(warp, op, lane, condition);
     op = abort_launch(warp, op, CAUSE_ASSERTION_FAILED, condition);
     arrfree(condition);
@@ -117,9 +110,8 @@ const Op *run_assertion(Warp *warp, const Op *op)
 
 // --- Time
 
-const Op *run_sleep(Warp *warp, const Op *op)
+const Op *run_sleep(UNUSED Warp *warp, const Op *op)
 {
-    (void)warp;
     return op + 1;
 }
 

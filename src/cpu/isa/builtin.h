@@ -14,7 +14,6 @@ Handler run_malloc, run_free;
 Handler run_refusal;
 Handler run_trap, run_assertion, run_sleep;
 
-uint64_t builtin_pointer(const Warp *warp, uint32_t mailbox_index, uint32_t lane);
 // A string in device memory, as an stb_ds array. It ends early at a bad address.
 char *builtin_string(Warp *warp, const Op *op, uint32_t lane, uint64_t address, size_t longest);
 

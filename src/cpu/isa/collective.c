@@ -1,7 +1,6 @@
 // What each warp-wide operation computes, and how poison propagates through it.
 #include "cpu/isa/collective.h"
 
-#include "cpu/check/evidence.h"
 #include "cpu/check/taint.h"
 
 enum { VALUE, SECOND, THIRD, RESULT = COLLECTIVE_RESULT, VERDICT };
@@ -87,13 +86,13 @@ static void vote(const Rendezvous *rendezvous)
     LaneMask true_lanes = lanes_set(operand(rendezvous, VALUE)) & rendezvous->lanes,
              false_lanes = rendezvous->lanes & ~true_lanes;
     LaneMask doubtful = taint_doubtful(rendezvous->warp, mailbox(VALUE), rendezvous->lanes);
-    bool some_aye = true_lanes & ~doubtful, some_no = false_lanes & ~doubtful;
+    bool some_true = true_lanes & ~doubtful, some_false = false_lanes & ~doubtful;
     const struct {
         Word result, doubt;
     } outcomes[] = {
-        [VOTE_ALL] = {!false_lanes, !some_no},
-        [VOTE_ANY] = {true_lanes != 0, !some_aye},
-        [VOTE_UNIFORM] = {!true_lanes || !false_lanes, !(some_aye && some_no)},
+        [VOTE_ALL] = {!false_lanes, !some_false},
+        [VOTE_ANY] = {true_lanes != 0, !some_true},
+        [VOTE_UNIFORM] = {!true_lanes || !false_lanes, !(some_true && some_false)},
         [VOTE_BALLOT] = {true_lanes, doubtful},
     };
     Words result = words_of(outcomes[rendezvous->op->mode].result);

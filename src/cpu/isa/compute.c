@@ -188,6 +188,7 @@ static u32 add_floats(u32 a, u32 b)
 
 // clang-format off
 #define ATOMICS(X) \
+    X(exchange,     "exch.b32 exch.b64", u64, b) \
     X(add,          "add.u32 add.s32 add.u64 add.s64", u64, old + b) \
     X(and,          "and.b32 and.b64", u64, old & b) \
     X(or,           "or.b32 or.b64", u64, old | b) \
@@ -209,21 +210,14 @@ static u32 add_floats(u32 a, u32 b)
     X(add_bf16x2,   "add.noftz.bf16x2", u32, add_narrow_pairs(old, b, FORMAT_bf16))
 // clang-format on
 
-#define X(name, forms, Type, expression)                        \
-    static u64 update_##name(u64 cell, u64 operand, u64 unused) \
-    {                                                           \
-        (void)unused;                                           \
-        Type old = (Type)cell, b = (Type)operand;               \
-        return (u64)(expression);                               \
+#define X(name, forms, Type, expression)                              \
+    static u64 update_##name(u64 cell, u64 operand, UNUSED u64 third) \
+    {                                                                 \
+        UNUSED Type old = (Type)cell, b = (Type)operand;              \
+        return (u64)(expression);                                     \
     }
 ATOMICS(X)
 #undef X
-
-static u64 atomic_exchange_value(u64 old, u64 b, u64 c)
-{
-    (void)old, (void)c;
-    return b;
-}
 
 u64 atomic_compare_and_swap(u64 old, u64 b, u64 c)
 {
@@ -236,9 +230,7 @@ AtomicFunction *atomic_function_of(Opcode opcode)
     static const struct {
         const char *forms;
         AtomicFunction *update;
-    } atomics[] = {{"exch.b32 exch.b64", atomic_exchange_value},
-                   {"cas.b16 cas.b32 cas.b64", atomic_compare_and_swap},
-                   ATOMICS(X)};
+    } atomics[] = {{"cas.b16 cas.b32 cas.b64", atomic_compare_and_swap}, ATOMICS(X)};
 #undef X
     static struct {
         uint64_t key;

@@ -27,9 +27,8 @@ const Op *run_malloc(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active) {
         uint64_t address =
-            allocate(warp->block->run->launch->heap, builtin_pointer(warp, 0, lane), op->site);
-        warp->slots[mailbox(0)].lane[lane] = (Word)address;
-        warp->slots[mailbox(1)].lane[lane] = (Word)(address >> 32);
+            allocate(warp->block->run->launch->heap, mailbox_wide(warp, 0, lane), op->site);
+        mailbox_set_wide(warp, 0, lane, address);
     }
     taint_clear(warp, mailbox(0), warp->active);
     taint_clear(warp, mailbox(1), warp->active);
@@ -47,8 +46,8 @@ static void report_bad_free(Warp *warp, const Op *op, uint32_t lane, Allocation 
     evidence_add_lane(finding, ROLE_CALL, warp, op, lane)->operation =
         finding_text(finding, "free");
     if (allocation)
-        allocation_describe(
-            allocation, (int64_t)(builtin_pointer(warp, 0, lane) - allocation->address), finding);
+        allocation_describe(allocation,
+                            (int64_t)(mailbox_wide(warp, 0, lane) - allocation->address), finding);
     evidence_send(warp->block->run, key, finding);
 }
 
@@ -70,7 +69,7 @@ static bool release(CpuRun *run, Allocation *allocation, const Site *site)
 const Op *run_free(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active) {
-        uint64_t address = builtin_pointer(warp, 0, lane);
+        uint64_t address = mailbox_wide(warp, 0, lane);
         Allocation *allocation = allocation_at(address);
         Poison poison = taint_get(warp, mailbox(0), lane);
         bool is_piece =

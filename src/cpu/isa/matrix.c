@@ -292,9 +292,8 @@ static ElementPlace in_rows(uint32_t matrix, Position at)
     return (ElementPlace){matrix * TILE + at.row, at.column};
 }
 
-static ElementPlace in_fragment(uint32_t matrix, Position at)
+static ElementPlace in_fragment(UNUSED uint32_t matrix, Position at)
 {
-    (void)matrix;
     return (ElementPlace){at.row * LANES_IN_ROW + at.column / 2, at.column % 2};
 }
 

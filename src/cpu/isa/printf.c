@@ -144,8 +144,8 @@ static void print_conversion(Printing *printing, Conversion conversion)
 // Returns how many arguments it took.
 static uint32_t print(Warp *warp, const Op *op, uint32_t lane, FILE *text)
 {
-    char *format = builtin_string(warp, op, lane, builtin_pointer(warp, 0, lane), SIZE_MAX);
-    Printing printing = {warp, op, lane, format, builtin_pointer(warp, 2, lane), .text = text};
+    char *format = builtin_string(warp, op, lane, mailbox_wide(warp, 0, lane), SIZE_MAX);
+    Printing printing = {warp, op, lane, format, mailbox_wide(warp, 2, lane), .text = text};
     for (const char *at = format; *at;) {
         if (*at != '%') {
             fputc(*at++, text);

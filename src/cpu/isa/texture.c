@@ -16,18 +16,6 @@ static Word operand(const Warp *warp, const TextureUse *use, uint32_t place, uin
     return use->operands >> place & 1 ? warp->slots[mailbox(place)].lane[lane] : 0;
 }
 
-static uint64_t handle_of(const Warp *warp, uint32_t lane)
-{
-    return join_words(warp->slots[mailbox(TEXTURE_HANDLE)].lane[lane],
-                      warp->slots[mailbox(TEXTURE_HANDLE + 1)].lane[lane]);
-}
-
-static void set_address(Warp *warp, uint32_t lane, uint64_t address)
-{
-    for (uint32_t i = 0; i < 2; i++)
-        warp->slots[mailbox(TEXTURE_ADDRESS + i)].lane[lane] = word_of(address, i);
-}
-
 static void run_for(Warp *warp, const Op *access, LaneMask lanes)
 {
     if (!lanes)
@@ -79,7 +67,7 @@ static Finding *new_finding(Warp *warp, const Op *access, LaneMask lanes, Cause 
 
 static void blame_object(Warp *warp, const TextureUse *use, const Op *access, LaneMask lanes)
 {
-    uint64_t handle = handle_of(warp, first_lane(lanes));
+    uint64_t handle = mailbox_wide(warp, TEXTURE_HANDLE, first_lane(lanes));
     const Texture *texture = texture_named(handle);
     bool is_stale = texture && texture->is_surface == use->is_surface;
     Cause cause = is_stale ? CAUSE_OBJECT_DESTROYED : CAUSE_NO_SUCH_OBJECT;
@@ -162,8 +150,9 @@ static void serve_by_object(Warp *warp, const Op *op, const Op *access, Server *
 {
     const TextureUse *use = op->data;
     for (LaneMask left = unpoisoned_lanes(warp, op, access); left;) {
-        uint64_t handle = handle_of(warp, first_lane(left));
-        LaneMask lanes = left & LANES_WHERE(lane, handle_of(warp, lane) == handle);
+        uint64_t handle = mailbox_wide(warp, TEXTURE_HANDLE, first_lane(left));
+        LaneMask lanes =
+            left & LANES_WHERE(lane, mailbox_wide(warp, TEXTURE_HANDLE, lane) == handle);
         const Texture *texture = texture_named(handle);
         if (texture && !texture->is_destroyed && texture->is_surface == use->is_surface)
             serve(warp, op, texture, lanes);
@@ -292,8 +281,8 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
 
 const Op *run_fetch(Warp *warp, const Op *op)
 {
-    serve_by_object(warp, op, op + TEXEL_SIZES,
-                    serve_fetch); // the widest load has all four outputs
+    // The widest load has all four outputs.
+    serve_by_object(warp, op, op + TEXEL_SIZES, serve_fetch);
     return op + 1 + TEXEL_SIZES;
 }
 
@@ -320,7 +309,7 @@ static void serve_surface(Warp *warp, const Op *op, const Texture *surface, Lane
                 at[axis] = MAX(0, MIN(at[axis], last[axis]));
             is_inside &= at[axis] >= 0 && at[axis] <= last[axis];
         }
-        set_address(warp, lane, texture_address(level, at[0], at[1], at[2]));
+        mailbox_set_wide(warp, TEXTURE_ADDRESS, lane, texture_address(level, at[0], at[1], at[2]));
         if (is_inside)
             reaching |= 1U << lane;
         else if (use->boundary == BOUNDARY_TRAP)

@@ -23,6 +23,9 @@ struct AsyncCopies {
     Copy *copies;
 };
 
+#define FOR_COPIES(copy, list) \
+    for (Copy *copy = (list)->copies; copy < (list)->copies + (list)->count; copy++)
+
 static struct AsyncCopies *async_copies_of(Warp *warp)
 {
     if (!warp->async_copies)
@@ -188,8 +191,7 @@ static void tidy(struct AsyncCopies *async_copies)
 {
     uint32_t kept = 0;
     LaneMask in_flight = 0;
-    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
-         copy++) {
+    FOR_COPIES (copy, async_copies) {
         if (copy->array)
             in_flight |= copy->where.lanes;
         copy->where.lanes &= in_flight;
@@ -222,8 +224,7 @@ static void complete_copy(const Warp *warp, Copy *copy, LaneMask lanes)
 const Op *run_wait_for_copies(Warp *warp, const Op *op)
 {
     struct AsyncCopies *async_copies = async_copies_of(warp);
-    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
-         copy++) {
+    FOR_COPIES (copy, async_copies) {
         if (!copy->array)
             continue;
         LaneMask lanes = warp->active;
@@ -242,8 +243,7 @@ const Op *run_wait_for_copies(Warp *warp, const Op *op)
 const Op *run_tie_copies(Warp *warp, const Op *op)
 {
     struct AsyncCopies *async_copies = async_copies_of(warp);
-    for (Copy *copy = async_copies->copies; copy < async_copies->copies + async_copies->count;
-         copy++)
+    FOR_COPIES (copy, async_copies)
         if (copy->array)
             count_as_write(warp, copy, warp->active);
     *append(async_copies) =

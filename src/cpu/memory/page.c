@@ -99,7 +99,7 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
     return page;
 }
 
-static void set_entries(CpuRun *run, bool are_present)
+void pages_set_present(CpuRun *run, bool are_present)
 {
     FOR_EACH (page, run->workers->pages) {
         const MemoryWindow *window = &(*page)->window;
@@ -108,16 +108,6 @@ static void set_entries(CpuRun *run, bool are_present)
             atomic_store_explicit(&directory->pages[window->start / PAGE_SIZE],
                                   are_present ? *page : NULL, memory_order_relaxed);
     }
-}
-
-void pages_attach(CpuRun *run)
-{
-    set_entries(run, true);
-}
-
-void pages_detach(CpuRun *run)
-{
-    set_entries(run, false);
 }
 
 // --- Saving, for replays

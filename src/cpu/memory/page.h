@@ -71,6 +71,5 @@ void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);
 // The rest are called while no helper threads run.
 void pages_begin(CpuRun *run);
 // A launch's pages are in the directories only while it runs, so that launches can be interleaved.
-void pages_attach(CpuRun *run);
-void pages_detach(CpuRun *run);
+void pages_set_present(CpuRun *run, bool are_present);
 void pages_free(CpuRun *run);

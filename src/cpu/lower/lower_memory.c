@@ -125,7 +125,10 @@ void lower_load(Lowering *lowering)
     Constant known = destination->kind == PTX_REGISTER ? lowering->ir->constants[destination->index]
                                                        : (Constant){0};
     Value value;
-    if (known.is_known) { // the IR knows the value, from an earlier store to the stack
+    // A Constant does not say whether the address of a shared variable is a generic one.
+    bool is_shared = known.variable && known.variable->space == PTX_SPACE_SHARED;
+    if (known.is_known &&
+        !is_shared) { // the IR knows the value, from an earlier store to the stack
         PtxOperand stored = {known.variable ? PTX_VARIABLE : PTX_INTEGER,
                              .integer = (int64_t)known.bits, .variable = known.variable};
         value = read_operand(lowering, &stored, (PtxType){'b', load.element.bytes});

@@ -22,22 +22,13 @@ typedef struct Instance {
     uint32_t first_register, depth, frames;
     uint64_t stack_top;
     bool is_through_pointer; // or one of its callers is
-    struct {
-        const PtxVariable *key;
-        StackVariable *value;
-    } * variables;
+    HASH_MAP(const PtxVariable *, StackVariable *) variables;
 } Instance;
 
 typedef struct {
     Ir *ir;
-    struct {
-        const PtxFunction *key;
-        Routine *value;
-    } * routines;
-    struct {
-        const PtxVariable *key;
-        bool value;
-    } * named; // module-level and shared variables
+    HASH_MAP(const PtxFunction *, Routine *) routines;
+    HASH_MAP(const PtxVariable *, bool) named; // module-level and shared variables
     const PtxVariable *dynamic_shared;
     const PtxFunction **pointed_to; // stb_ds array, once there has been a call through a pointer
     uint32_t earlier;               // instructions that are set aside

@@ -138,10 +138,7 @@ static uint64_t next_form(const char *prefix, const char **forms, PtxOperation *
 
 const Computation *computation_of(const Opcode *opcode)
 {
-    static struct {
-        uint64_t key;
-        const Computation *value;
-    } * rows;
+    static HASH_MAP(uint64_t, const Computation *) rows;
 
     if (!rows)
         for (Computation *row = computations; row < computations + COUNT_OF(computations); row++)
@@ -232,10 +229,7 @@ AtomicFunction *atomic_function_of(Opcode opcode)
         AtomicFunction *update;
     } atomics[] = {{"cas.b16 cas.b32 cas.b64", atomic_compare_and_swap}, ATOMICS(X)};
 #undef X
-    static struct {
-        uint64_t key;
-        AtomicFunction *value;
-    } * rows;
+    static HASH_MAP(uint64_t, AtomicFunction *) rows;
 
     opcode.operation = PTX_atom;
     if (!rows)

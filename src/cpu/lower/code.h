@@ -44,10 +44,7 @@ typedef struct {
     const Ir *ir;
     Code code; // its first labels are the IR's positions
     uint32_t stack_words;
-    struct {
-        uint64_t key;
-        Slot value;
-    } * input_slots;
+    HASH_MAP(uint64_t, Slot) input_slots;
 } Decoder;
 
 Slot decoder_input(Decoder *decoder, Input input);

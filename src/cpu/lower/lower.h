@@ -24,14 +24,8 @@ typedef struct {
     bool *is_set;             // for the words of passed variables and the carry: by the code so far
     Slot carry;
     uint32_t declared; // the registers from here on are each set once, by one instruction
-    struct {
-        const PtxFunction *key;
-        uint32_t value;
-    } * callee_numbers;
-    struct {
-        LocalFrame key;
-        uint32_t value;
-    } * frame_numbers;
+    HASH_MAP(const PtxFunction *, uint32_t) callee_numbers;
+    HASH_MAP(LocalFrame, uint32_t) frame_numbers;
 
     const Instruction *instruction;
     Opcode opcode; // the modifiers and types not yet consumed

@@ -22,10 +22,7 @@ typedef struct {
 
 static Definition find(const char *function)
 {
-    static struct {
-        const char *key;
-        Definition value;
-    } * found;
+    static HASH_MAP(const char *, Definition) found;
     if (shgeti(found, function) < 0) {
         char *head = must_format("func_retval0) warpcheck_%s(", function);
         const char *at = strstr(gpu_library, head), *body = strstr(at, "\n{\n") + strlen("\n{\n");

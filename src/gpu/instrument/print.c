@@ -76,10 +76,7 @@ void print_declarations(const Printer *printer)
 
 static void print_stack_variables(const Printer *printer)
 {
-    struct {
-        char *key;
-        PtxVariable value;
-    } *named = NULL;
+    HASH_MAP(char *, PtxVariable) named = NULL;
     sh_new_arena(named);
     FOR_EACH (each, printer->ir->stack_variables) {
         const PtxVariable *variable = &(*each)->variable;

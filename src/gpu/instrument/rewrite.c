@@ -252,10 +252,7 @@ static void mark_call_targets(Ir *ir)
 const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
                          RewriteOptions options)
 {
-    static struct {
-        const PtxFunction *key;
-        const Rewritten *value;
-    } * rewritten;
+    static HASH_MAP(const PtxFunction *, const Rewritten *) rewritten;
     const Rewritten *known = hmget(rewritten, kernel);
     if (known && (!known->ir->callees || known->options.stack_limit == options.stack_limit))
         return known;

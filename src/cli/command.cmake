@@ -4,7 +4,7 @@ add_executable(warpcheck ${command_sources})
 target_link_libraries(warpcheck PRIVATE common dw elf jansson)
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")
 set(findings_page ${PROJECT_SOURCE_DIR}/docs/findings.md)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/manual.c PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/report/manual.c PROPERTIES
                             OBJECT_DEPENDS ${findings_page}
                             COMPILE_DEFINITIONS WARPCHECK_FINDINGS_PAGE="${findings_page}")
 include(src/report/format/html.cmake)

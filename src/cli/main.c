@@ -4,7 +4,6 @@
 #include "cli/fail.h"
 #include "cli/installation.h"
 #include "cli/interim.h"
-#include "cli/manual.h"
 #include "cli/nvcc.h"
 #include "cli/outputs.h"
 #include "cli/policy.h"
@@ -17,6 +16,7 @@
 #include "cli/source_files.h"
 #include "finding/progress.h"
 #include "report/format/saved.h"
+#include "report/manual.h"
 #include "report/phrase.h"
 
 #include <errno.h>
@@ -113,7 +113,9 @@ static Report check(Options *options, int *program_status)
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);
     *program_status = end.status;
-    return report_build(channel_collect(folder), tally, end.facts);
+    Report report = report_build(channel_collect(folder), tally, end.facts);
+    report.program = options->command[0];
+    return report;
 }
 
 static Report read_saved(const Options *options)
@@ -126,6 +128,17 @@ static Report read_saved(const Options *options)
             fail("%s.", fault);
     }
     return report;
+}
+
+// With no name, it lists the kinds.
+static void explain_kind(const char *name)
+{
+    for (Kind kind = 0; !name && kind < KIND_NOTICE; kind++)
+        puts(kind_name(kind));
+    if (name && kind_named(name) >= KIND_NOTICE)
+        fail("'%s' is not a kind of finding. `warpcheck explain` lists them.", name);
+    if (name)
+        fputs(manual_section(kind_named(name)), stdout);
 }
 
 // Otherwise a report's file could get the descriptor of a closed standard stream.
@@ -143,7 +156,7 @@ int main(int argc, char **argv)
     occupy_standard_streams();
     Options options = options_parse(argc, argv);
     if (options.action == ACTION_EXPLAIN) {
-        manual_explain(options.command[0]);
+        explain_kind(options.command[0]);
         return EXIT_SUCCESS;
     }
     int status = EXIT_SUCCESS;

@@ -45,6 +45,7 @@ static void take_optimize(Options *options, UNUSED const char *value)
 TAKE_OUTPUT(json, OUTPUT_JSON, "json")
 TAKE_OUTPUT(sarif, OUTPUT_SARIF, "sarif")
 TAKE_OUTPUT(html, OUTPUT_HTML, "html")
+TAKE_OUTPUT(fix, OUTPUT_PATCH, "fix")
 TAKE_OUTPUT(log_file, OUTPUT_LOG, "log-file")
 TAKE_OUTPUT(gen_suppressions, OUTPUT_SUPPRESSIONS, "gen-suppressions")
 
@@ -154,6 +155,7 @@ static const struct {
     {"json", "FILE", take_json, ANY, "write the report as JSON as well"},
     {"sarif", "FILE", take_sarif, ANY, "write it as SARIF as well"},
     {"html", "FILE", take_html, ANY, "write it as a page as well, with a picture for each finding"},
+    {"fix", "FILE", take_fix, RUN, "write the repairs as a patch for git apply"},
     {"log-file", "FILE", take_log_file, ANY, "write it there, and not to standard error"},
     {"error-exitcode", "N", take_error_exitcode, ANY, "the status for an error, in place of 1"},
     {"warnings-as-errors", NULL, take_warnings_as_errors, ANY, "count warnings as errors"},

@@ -12,6 +12,7 @@ typedef enum {
     OUTPUT_SARIF,
     OUTPUT_HTML,
     OUTPUT_SUPPRESSIONS,
+    OUTPUT_PATCH,
     OUTPUT_COUNT
 } Output;
 

@@ -3,6 +3,7 @@
 
 #include "cli/fail.h"
 #include "cli/siblings.h"
+#include "report/format/patch.h"
 #include "report/phrase.h"
 
 #include <elf.h>
@@ -27,6 +28,7 @@ static struct {
     [OUTPUT_SARIF] = {"sarif", .write = report_write_sarif},
     [OUTPUT_HTML] = {"html", .write = report_write_html},
     [OUTPUT_SUPPRESSIONS] = {"gen-suppressions", .write = suppressions_write},
+    [OUTPUT_PATCH] = {"fix", .write = patch_write},
 };
 
 static const char *variable_named(const char *option, const char *name)
@@ -125,8 +127,10 @@ bool outputs_have_terminal(void)
     return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
-bool outputs_write(const Report *report)
+bool outputs_write(Report *report)
 {
+    if (outputs[OUTPUT_PATCH].file)
+        patch_choose(report, outputs[OUTPUT_PATCH].path);
     if (!outputs[OUTPUT_LOG].file)
         siblings_write(report, outputs_have_terminal() && !*(getenv("NO_COLOR") ?: ""));
     bool are_written = true;

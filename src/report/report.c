@@ -1,6 +1,7 @@
 // Runs the stages in order, and accounts for what the run left unchecked.
 #include "report/report.h"
 
+#include "report/edit/apply.h"
 #include "report/explain/explain.h"
 #include "report/explain/proof.h"
 #include "report/merge.h"
@@ -88,6 +89,18 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
         arrput(report->omissions, phrase("%s, so the rest was not checked", ending));
 }
 
+// A library's file is not the user's to change, nor is the copy that a hook keeps of a kernel which
+// is in no file.
+static void settle_edits(ReportFinding *finding)
+{
+    bool is_safe = !edits_overlap(finding->edits, finding->edits);
+    FOR_EACH (edit, finding->edits)
+        is_safe &= !source_is_library(edit->file) && !strstr(edit->file, "/kernels/generated-");
+    finding->changes = is_safe ? changes_of(finding->edits, LINES_OF_COMPILER) : NULL;
+    if (!finding->changes)
+        arrfree(finding->edits);
+}
+
 Report report_build(Finding **records, const Tally *tally, RunFacts run)
 {
     Report report = {
@@ -119,6 +132,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         else
             arrput(report.findings, finding);
     }
+    FOR_EACH (finding, report.findings)
+        settle_edits(finding);
     if (run.notice)
         add_notice(&report, run.notice);
 

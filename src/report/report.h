@@ -7,7 +7,7 @@
 #pragma once
 
 #include "finding/channel.h"
-#include "report/edit/edit.h"
+#include "report/edit/change.h"
 #include "report/picture.h"
 #include "report/source/excerpt.h"
 
@@ -32,6 +32,7 @@ typedef struct {
     const char *proof;     // what a race's launch gave in other orders, or NULL
     const char *why, *fix; // NULL in a notice
     Edit *edits;           // that carry out the fix, all or none; NULL if it is only prose
+    Change *changes;       // the same as lines; a saved report has only these
     bool was_tried;        // the fix was tried, and removed the finding
     Picture picture;
 } ReportFinding;
@@ -62,6 +63,11 @@ typedef struct {
     const char **omissions;  // what else was not checked, beside whole launches
     bool complete;           // kernels ran, and every one that was asked for was checked to its end
     bool was_only_stopped;   // complete but for a signal, which the program's status shows
+    const char *program;     // as the command line names it, or NULL
+    struct {                 // under --fix
+        Edit *edits;
+        const char *summary;
+    } patch;
 } Report;
 
 // Takes over `records`, from channel_collect().

@@ -1,6 +1,7 @@
 // The statement tree, and the edits that are written with it. A backtick marks the line in
 // question.
 #include "report/edit/apply.h"
+#include "report/format/patch.h"
 #include "report/phrase.h"
 #include "unit.h"
 
@@ -177,6 +178,37 @@ static void test_other_edits(void)
 }
 // clang-format on
 
+static const char *patch_of(Report *report)
+{
+    static char *text;
+    static size_t size;
+    FILE *file = open_memstream(&text, &size);
+    EXPECT(chdir(folder) == 0);
+    patch_choose(report, "p");
+    EXPECT(patch_write(report, file) && fclose(file) == 0);
+    return strstr(text, "@@");
+}
+
+static void test_a_patch_merges_equal_edits_and_leaves_out_a_rival(void)
+{
+    const Statement *s = at("void f() {\n`a;\nb;\nc;\nd;\ne;\nf;\ng;\nh;\ni; }");
+    ReportFinding findings[4] = {0};
+    for (int i = 0; i < 3; i++)
+        EXPECT(edit_replace(&findings[i].edits, s->span, i < 2 ? "x;" : "y;"));
+    EXPECT(edit_insert_after(&findings[1].edits, s, "B()"));
+    EXPECT(edit_insert_after(&findings[2].edits, s->next, "C()"));
+    EXPECT(edit_insert_last(&findings[3].edits, s->parent, "D()"));
+    Report report = {0};
+    for (size_t i = 0; i < COUNT_OF(findings); i++)
+        arrput(report.findings, findings[i]);
+    EXPECT(strcmp(patch_of(&report),
+                  "@@ -1,5 +1,6 @@\n void f() {\n-a;\n+x;\n+B();\n b;\n c;\n d;\n"
+                  "@@ -7,4 +8,4 @@\n f;\n g;\n h;\n-i; }\n\\ No newline at end of file\n"
+                  "+i; D(); }\n\\ No newline at end of file\n") == 0);
+    EXPECT(starts_with(report.patch.summary, "p repairs 3 of 4 findings"));
+    EXPECT(strstr(report.findings[2].notes[0], "not in the patch"));
+}
+
 int main(void)
 {
     EXPECT(mkdtemp(folder));
@@ -187,6 +219,7 @@ int main(void)
     test_insertions_in_python();
     test_kernels_in_strings();
     test_other_edits();
+    test_a_patch_merges_equal_edits_and_leaves_out_a_rival();
     rmdir(folder);
     return failures > 0;
 }

@@ -26,7 +26,8 @@ set(suppression_sources suppress.c phrase.c point.c source/source.c source/lexer
 list(TRANSFORM suppression_sources PREPEND ../../src/report/)
 add_unit_test(suppress "common;jansson" test_suppress.c ${suppression_sources})
 
-set(edit_sources phrase.c point.c edit/edit.c edit/layout.c edit/apply.c source/source.c
+set(edit_sources phrase.c point.c edit/edit.c edit/layout.c edit/apply.c edit/change.c
+                 format/patch.c source/excerpt.c source/source.c
                  source/lexer_python.c source/branches.c source/parser.c source/tree.c)
 list(TRANSFORM edit_sources PREPEND ../../src/report/)
 add_unit_test(edit "common;jansson" test_edit.c ${edit_sources})

@@ -42,6 +42,9 @@ static bool can_write(Span place, const char *code)
     for (const char *at = code; *at; at++)
         if ((uint8_t)*at >= 0x80)
             return false;
+    SourceText text = source_text(place.source);
+    if (strlen(text.bytes) != text.size) // a patch cannot hold a zero byte
+        return false;
     const Token *first = place.begin;
     return first->is_python || !first->string ||
            source_string_takes(place.source, first->string, code);

@@ -1,4 +1,5 @@
 // Races between pieces of work in different streams, and between work and host code.
+#include "report/edit/host_wait.h"
 #include "report/explain/explain.h"
 
 static void label_work(Draft *draft, const Spot *spot, const char *ending)
@@ -69,6 +70,12 @@ void explain_host_too_early(Draft *draft)
     label_earlier_work(draft);
     draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
                      "once, while the device may not even have begun.");
+    HostWait wait = edit_host_wait(&draft->finding.edits, draft->incident);
+    if (wait.call) {
+        draft_fix(draft, "wait for %s with %s, before the statement %s.", draft_stream(work),
+                  wait.call, point_from(wait.before, host->at));
+        return;
+    }
     draft_fix(draft, "wait for %s before the access %s, with %s or %s.", draft_stream(work),
               draft_where(draft, host), draft_term(draft, TERM_STREAM_SYNCHRONIZE),
               draft_term(draft, TERM_DEVICE_SYNCHRONIZE));

@@ -1,4 +1,5 @@
 // A script and its kernel that disagree on an argument, and a type that is right on Linux only.
+#include "report/edit/dtype.h"
 #include "report/explain/explain.h"
 
 // A text of TypeFacts. If the hook left it out, the first gives NULL and the second "".
@@ -13,6 +14,38 @@ static const char *parameter_name(const Draft *draft)
 static const Spot *call_of(const Incident *incident)
 {
     return incident->launch ?: incident_spot(incident, ROLE_CALL);
+}
+
+// The dtype that the script should use, by its own name for NumPy; NULL if none holds the values.
+static const char *wanted_dtype(const Draft *draft)
+{
+    const char *dtype = TYPES(draft, host_repair);
+    return dtype ? dtype_spelled(call_of(draft->incident)->at, dtype) ?: phrase("numpy.%s", dtype)
+                 : NULL;
+}
+
+static bool edit_argument(Edit **edits, const Incident *incident)
+{
+    const TypeFacts *types = &incident->record->facts.types;
+    const char *dtype = incident_text(incident, types->host_repair);
+    Point call = call_of(incident)->at;
+    if (incident->record->cause != CAUSE_SCALAR_TYPE)
+        return edit_array_dtype(edits, call, incident_text(incident, types->variable), dtype);
+    const Spot *parameter = incident_spot(incident, ROLE_PARAMETER);
+    Point kernel = parameter ? parameter->at : incident->kernel;
+    kernel.function = incident->kernel.function;
+    return edit_scalar_dtype(edits, call, kernel,
+                             incident_text(incident, incident->record->detail) ?: "", dtype);
+}
+
+// Of each call that makes the mistake, or of none.
+static void edit_arguments(Draft *draft)
+{
+    bool is_whole = edit_argument(&draft->finding.edits, draft->incident);
+    FOR_EACH (other, draft->incident->merged)
+        is_whole = is_whole && edit_argument(&draft->finding.edits, other);
+    if (!is_whole)
+        arrfree(draft->finding.edits);
 }
 
 static void label_both_sides(Draft *draft, const char *is_given)
@@ -78,11 +111,11 @@ void explain_array_type(Draft *draft)
                          "for its padding.");
         return;
     }
-    const char *dtype = TYPES(draft, host_repair);
+    const char *dtype = wanted_dtype(draft);
+    edit_arguments(draft);
     fix_either_side(
         draft, "*",
-        dtype ? phrase("make the array with dtype=np.%s, or convert it with .astype(np.%s)", dtype,
-                       dtype)
+        dtype ? phrase("make the array with dtype=%s, or convert it with .astype(%s)", dtype, dtype)
               : NULL);
 }
 
@@ -93,8 +126,8 @@ void explain_fetched_type(Draft *draft)
     label_both_sides(draft, phrase("holds %s", SPELLED(draft, given)));
     note_values(draft, "the host sees");
     draft_why(draft, "a copy moves bytes, and converts nothing.");
-    fix_either_side(draft, "*",
-                    phrase("make the array with dtype=np.%s", TYPES(draft, host_repair)));
+    edit_arguments(draft);
+    fix_either_side(draft, "*", phrase("make the array with dtype=%s", wanted_dtype(draft)));
 }
 
 void explain_scalar_type(Draft *draft)
@@ -108,6 +141,8 @@ void explain_scalar_type(Draft *draft)
               "an argument is passed as its bytes, and nothing converts it. One of the wrong "
               "width can also shift those after it.");
     const char *repair = TYPES(draft, host_repair);
+    if (TYPES(draft, meant) && draft->facts->types.origin != TYPE_IN_PREPARE)
+        edit_arguments(draft);
     if (!TYPES(draft, meant))
         draft_fix(draft,
                   "check the order of the arguments. A pointer takes an array on the device%s, "
@@ -116,10 +151,10 @@ void explain_scalar_type(Draft *draft)
     else if (repair && draft->facts->types.origin == TYPE_IN_PREPARE)
         fix_either_side(draft, "", phrase("give it as \"%s\" in prepare()", repair));
     else
-        fix_either_side(
-            draft, "",
-            repair ? phrase("pass np.%s(%s)", repair, TYPES(draft, variable) ?: TYPES(draft, meant))
-                   : NULL);
+        fix_either_side(draft, "",
+                        repair ? phrase("pass %s(%s)", wanted_dtype(draft),
+                                        TYPES(draft, variable) ?: TYPES(draft, meant))
+                               : NULL);
 }
 
 void explain_not_contiguous(Draft *draft)

@@ -108,6 +108,7 @@ static void put_finding(FILE *file, const ReportFinding *finding, unsigned numbe
     }
     put_remark(file, "why", "Why", finding->why);
     put_remark(file, "fix", "Fix", finding->fix);
+    listing_write_repair(finding, file);
     markup(file, "</article>\n");
 }
 

@@ -35,10 +35,18 @@ static json_t *location_object(const ReportLocation *location)
     return object;
 }
 
+static json_t *change_object(const Change *change)
+{
+    return json_pack("{s:o, s:I, s:o, s:o, s:o*, s:o*}", "file", string_or_none(change->file),
+                     "line", (json_int_t)change->line, "old", string_or_none(change->old), "new",
+                     string_or_none(change->new), "above", string_or_none(change->above), "below",
+                     string_or_none(change->below));
+}
+
 static json_t *finding_object(const ReportFinding *finding)
 {
     // clang-format off
-    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:o*}",
+    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:b, s:o*, s:o*}",
                      "kind", kind_name(finding->kind),
                      "severity", report_severity_name(finding->severity),
                      "message", string_or_none(finding->message),
@@ -50,6 +58,8 @@ static json_t *finding_object(const ReportFinding *finding)
                      "proof", string_or_none(finding->proof),
                      "why", string_or_none(finding->why),
                      "fix", string_or_none(finding->fix),
+                     "tried", finding->was_tried,
+                     "edits", CONVERTED(finding->changes, change_object),
                      "picture", picture_to_json(&finding->picture));
     // clang-format on
 }
@@ -67,9 +77,10 @@ bool report_write_json(const Report *report, FILE *file)
 {
     const char **omissions = report_omissions(report);
     // clang-format off
-    json_t *root = json_pack("{s:i, s:s, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
+    json_t *root = json_pack("{s:i, s:s, s:o*, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
                              "version", REPORT_VERSION,
                              "device", report_device_names[report->device],
+                             "program", string_or_none(report->program),
                              "launches", "checked", (json_int_t)report->launches_checked,
                                          "unchecked", (json_int_t)report->launches_unchecked,
                                          "skipped", (json_int_t)report->launches_skipped,

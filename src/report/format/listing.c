@@ -115,3 +115,24 @@ void listing_write(const ReportFinding *finding, FILE *file)
     markup(file, "</div>\n");
     arrfree(entries);
 }
+
+void listing_write_repair(const ReportFinding *finding, FILE *file)
+{
+    ShownLine *lines = changes_shown(finding->changes);
+    if (!lines)
+        return;
+    markup(file, "<div class='listing repair'>\n");
+    FOR_EACH (line, lines) {
+        if (line == lines || !point_shares_file(line[-1].at, line->at))
+            markup(file, "<div class='file'>%s</div>\n", path_from_here(line->at.file));
+        else if (line->skips)
+            markup(file, "<div class='skip'></div>\n");
+        markup(file, "<div class='line%s'><span>%u</span><code>%s</code></div>\n",
+               line->sign == '+'   ? " added"
+               : line->sign == '-' ? " removed"
+                                   : "",
+               line->at.line, phrase("%c %s", line->sign, line->text));
+    }
+    markup(file, "</div>\n");
+    arrfree(lines);
+}

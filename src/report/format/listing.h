@@ -4,3 +4,5 @@
 #include "report/format/format.h"
 
 void listing_write(const ReportFinding *finding, FILE *file);
+// The lines that its fix removes and adds, if it has edits.
+void listing_write_repair(const ReportFinding *finding, FILE *file);

@@ -1,5 +1,6 @@
 // The report as SARIF 2.1.0, which code hosts show beside the lines of a change.
 #include "report/format/format.h"
+#include "report/manual.h"
 #include "report/phrase.h"
 
 #include <ctype.h>
@@ -28,42 +29,102 @@ static const char *uri_of(const char *file)
     return phrase("%s%s", scheme, uri);
 }
 
-static json_t *location_object(const ReportLocation *location)
+// GitHub rejects a location that has no file and line. One without them stands at `fallback`.
+static json_t *location_object(const ReportLocation *location, Point fallback)
 {
-    Point at = location->at;
-    json_t *object = json_pack("{s:o}", "message", message(location->label ?: location->role));
-    json_t *region = at.line ? json_pack("{s:i}", "startLine", at.line) : NULL;
-    if (at.file)
-        json_object_set_new(object, "physicalLocation",
-                            json_pack("{s:{s:s}, s:O*}", "artifactLocation", "uri", uri_of(at.file),
-                                      "region", region));
-    if (at.function)
-        json_object_set_new(
-            object, "logicalLocations",
-            json_pack("[{s:s, s:s}]", "name", phrase_printable(at.function), "kind", "function"));
-    json_decref(region);
+    Point at = location->at.file ? location->at : fallback;
+    // clang-format off
+    json_t *object = json_pack("{s:o, s:{s:{s:s}, s:{s:i}}}",
+                               "message", message(location->label ?: location->role),
+                               "physicalLocation", "artifactLocation", "uri", uri_of(at.file),
+                                                   "region", "startLine", MAX(at.line, 1));
+    // clang-format on
+    if (location->at.function)
+        json_object_set_new(object, "logicalLocations",
+                            json_pack("[{s:s, s:s}]", "name",
+                                      phrase_printable(location->at.function), "kind", "function"));
     return object;
 }
 
-static json_t *result_object(const ReportFinding *finding)
+// The finding's first line that is known, or else the program.
+static Point known_point(const ReportFinding *finding, const Report *report)
+{
+    FOR_EACH (location, finding->locations)
+        if (location->at.file)
+            return location->at;
+    const char *program = report->program ?: ".";
+    return (Point){.file = starts_with(program, "./") ? program + 2 : program};
+}
+
+static json_t *replacement_object(const Change *change)
+{
+    const char **lines = change_split(change->old, LINES_OF_COMPILER);
+    // A region with no last column ends before the newline, which a file's last line may lack.
+    bool is_open = lines && !strpbrk(arrlast(lines), "\r\n");
+    // clang-format off
+    return json_pack("{s:{s:I, s:i, s:I, s:o*}, s:{s:s}}",
+                     "deletedRegion", "startLine", (json_int_t)change->line, "startColumn", 1,
+                                      "endLine", (json_int_t)change->line + arrlen(lines) - is_open,
+                                      "endColumn", is_open ? NULL : json_integer(1),
+                     "insertedContent", "text", phrase_utf8(change->new));
+    // clang-format on
+}
+
+static json_t *fixes_array(const ReportFinding *finding)
+{
+    if (!finding->changes)
+        return NULL;
+    json_t *files = json_array(), *replacements = NULL;
+    FOR_EACH (change, finding->changes) {
+        if (!replacements || strcmp(change[-1].file, change->file) != 0) {
+            replacements = json_array();
+            json_array_append_new(files,
+                                  json_pack("{s:{s:s}, s:o}", "artifactLocation", "uri",
+                                            uri_of(change->file), "replacements", replacements));
+        }
+        json_array_append_new(replacements, replacement_object(change));
+    }
+    return json_pack("[{s:o, s:o}]", "description", message(finding->fix ?: ""), "artifactChanges",
+                     files);
+}
+
+static json_t *result_object(const ReportFinding *finding, const Report *report)
 {
     json_t *first = json_array(), *related = json_array();
+    Point fallback = known_point(finding, report);
     FOR_EACH (location, finding->locations) {
-        json_t *object = location_object(location);
+        json_t *object = location_object(location, fallback);
         json_object_set_new(object, "id", json_integer(location - finding->locations));
         json_array_append_new(location == finding->locations ? first : related, object);
     }
+    if (!finding->locations)
+        json_array_append_new(first,
+                              location_object(&(ReportLocation){.role = "program"}, fallback));
     const char *proof = finding->proof ? phrase("\nProof: %s", plain(finding->proof)) : "";
     const char *text = phrase("%s%s\nWhy: %s\nFix: %s", plain(finding->message), proof,
                               plain(finding->why ?: ""), plain(finding->fix ?: ""));
     // clang-format off
-    return json_pack("{s:s, s:s, s:{s:s}, s:I, s:o, s:o}",
+    return json_pack("{s:s, s:s, s:{s:s}, s:I, s:o, s:o, s:o*, s:{s:b}}",
                      "ruleId", kind_name(finding->kind),
                      "level", report_severity_name(finding->severity),
                      "message", "text", text,
                      "occurrenceCount", (json_int_t)MAX(finding->count, 1),
                      "locations", first,
-                     "relatedLocations", related);
+                     "relatedLocations", related,
+                     "fixes", fixes_array(finding),
+                     "properties", "tried", finding->was_tried);
+    // clang-format on
+}
+
+static json_t *rule_object(Kind kind)
+{
+    // clang-format off
+    return json_pack("{s:s, s:{s:s}, s:{s:s}, s:{s:s, s:s}}",
+                     "id", kind_name(kind),
+                     "shortDescription", "text", manual_sentence(kind),
+                     "fullDescription", "text", manual_paragraph(kind),
+                     "help", "text", manual_section(kind),
+                             "markdown", phrase("## %s", manual_section(kind)));
     // clang-format on
 }
 
@@ -76,9 +137,9 @@ bool report_write_sarif(const Report *report, FILE *file)
 {
     json_t *rules = json_array(), *results = json_array(), *notices = json_array();
     for (Kind kind = 0; kind < KIND_NOTICE; kind++)
-        json_array_append_new(rules, json_pack("{s:s}", "id", kind_name(kind)));
+        json_array_append_new(rules, rule_object(kind));
     FOR_EACH (finding, report->findings)
-        json_array_append_new(results, result_object(finding));
+        json_array_append_new(results, result_object(finding, report));
     const char *level = report->complete ? "warning" : "error"; // an error says that the run failed
     FOR_EACH (notice, report->notices)
         json_array_append_new(notices, notification(level, notice->message));

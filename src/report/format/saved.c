@@ -60,6 +60,13 @@ static ReportLocation location_of(const json_t *object)
     return location;
 }
 
+static Change change_of(const json_t *object)
+{
+    return (Change){text_at(object, "file") ?: "", MAX(line_at(object, "line"), 1),
+                    text_at(object, "old") ?: "",  text_at(object, "new") ?: "",
+                    text_at(object, "above"),      text_at(object, "below")};
+}
+
 static ReportFinding finding_of(const json_t *object)
 {
     ReportFinding finding = {
@@ -71,6 +78,7 @@ static ReportFinding finding_of(const json_t *object)
         .proof = text_at(object, "proof"),
         .why = text_at(object, "why"),
         .fix = text_at(object, "fix"),
+        .was_tried = json_is_true(json_object_get(object, "tried")),
     };
     bool is_warning =
         strcmp(text_at(object, "severity") ?: "", report_severity_name(SEVERITY_WARNING)) == 0;
@@ -79,6 +87,8 @@ static ReportFinding finding_of(const json_t *object)
                                                    : SEVERITY_ERROR;
     FOR_ITEMS (location, json_object_get(object, "locations"))
         arrput(finding.locations, location_of(location));
+    FOR_ITEMS (change, json_object_get(object, "edits"))
+        arrput(finding.changes, change_of(change));
     add_strings(&finding.notes, json_object_get(object, "notes"));
     return finding;
 }
@@ -154,6 +164,7 @@ const char *saved_add(Report *sum, const char *path)
     sum->complete =
         (sum->complete || !sum->device) && json_is_true(json_object_get(root, "complete"));
     sum->device |= name_index(device, report_device_names, RAN_ON_BOTH) ?: RAN_ON_BOTH;
+    sum->program = sum->program ?: text_at(root, "program");
     Report counts = {.launches_unchecked = number_at(launches, "unchecked"),
                      .launches_skipped = number_at(launches, "skipped"),
                      .launches_in_libraries = number_at(launches, "in_libraries")};

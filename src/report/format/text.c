@@ -9,6 +9,8 @@ enum { PAGE_WIDTH = 100, LONGEST_SOURCE_LINE = 200 };
 #define BOLD "1"
 #define MARGIN "1;34"
 #define SUCCESS "1;32"
+#define ADDED "32"
+#define REMOVED "31"
 
 static const char *const severity_styles[] = {
     [SEVERITY_ERROR] = "1;31", [SEVERITY_WARNING] = "1;33", [SEVERITY_NONE] = "1;36"};
@@ -117,6 +119,26 @@ static void put_snippet(const Page *page, const ReportFinding *finding)
     arrfree(shown);
 }
 
+static void put_repair(const Page *page, const ShownLine *lines, Point previous)
+{
+    if (lines)
+        put_line(page, MARGIN, margin(page, " |"));
+    FOR_EACH (line, lines) {
+        if (!point_shares_file(line->at, previous)) {
+            put(page, MARGIN, margin(page, "::: "));
+            put_line(page, PLAIN, point_path(line->at));
+        } else if (line->skips) {
+            put_line(page, MARGIN, "...");
+        }
+        const char *style = line->sign == '+' ? ADDED : line->sign == '-' ? REMOVED : PLAIN;
+        put(page, MARGIN, phrase("%*u ", page->gutter, line->at.line));
+        put(page, style ?: MARGIN,
+            phrase("%c%s", style ? line->sign : '|', *line->text ? " " : ""));
+        put_line(page, style, excerpt_shortened(line->text, LONGEST_SOURCE_LINE));
+        previous = line->at;
+    }
+}
+
 const char *report_where(const ReportFinding *finding)
 {
     Point at = finding->locations[0].at;
@@ -131,6 +153,9 @@ static void put_finding(Page *page, const ReportFinding *finding)
     FOR_EACH (location, finding->locations)
         if (location->label)
             page->gutter = MAX(page->gutter, snprintf(NULL, 0, "%u", location->at.line));
+    ShownLine *repair = changes_shown(finding->changes);
+    FOR_EACH (line, repair)
+        page->gutter = MAX(page->gutter, snprintf(NULL, 0, "%u", line->at.line));
 
     bool is_notice = finding->kind == KIND_NOTICE;
     const char *severity = report_severity_name(finding->severity);
@@ -149,6 +174,8 @@ static void put_finding(Page *page, const ReportFinding *finding)
     put_remark(page, "proof: ", finding->proof);
     put_remark(page, "why: ", finding->why);
     put_remark(page, "fix: ", finding->fix);
+    put_repair(page, repair, finding->locations ? finding->locations->at : (Point){0});
+    arrfree(repair);
     fputc('\n', page->file);
 }
 
@@ -202,6 +229,10 @@ void report_write_text(const Report *report, FILE *file, bool colour)
 {
     report_write_findings(report, file, colour);
     Page page = {.file = file, .colour = colour};
+    if (report->patch.summary) {
+        put(&page, severity_styles[SEVERITY_NONE], "warpcheck");
+        put_line(&page, BOLD, phrase(": %s", report->patch.summary));
+    }
     Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
     put(&page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");
     put_line(&page, BOLD, phrase(": %s", report_summary(report)));

@@ -1,0 +1,198 @@
+// The wait goes into the function that both issues the work and leads to the access, outside any
+// loop around the access alone. With no such function the two may run on different threads, which a
+// wait would not order, so there is no edit.
+#include "report/edit/host_wait.h"
+
+#include "report/phrase.h"
+#include "report/source/script.h"
+#include "report/source/statement.h"
+
+typedef struct {
+    const Spot *issuer;     // the launch or the copy
+    const Statement *issue; // that call, or the call that led to it
+    const Statement *before;
+    bool is_direct; // `issue` is the call itself
+} Placement;
+
+static Point frame_of(const Spot *spot, ptrdiff_t depth)
+{
+    return depth ? spot->callers[depth - 1] : spot->at;
+}
+
+static Point point_of(const Statement *statement)
+{
+    return (Point){source_text(statement->span.source).path, NULL, statement->first_line};
+}
+
+static const Spot *issuer_of(const Incident *incident)
+{
+    return incident->subject->on_host ? incident->subject : incident->launch;
+}
+
+static const Statement *statement_before(const Statement *issue, const Statement *access)
+{
+    if (!issue || !access || tree_contains(issue, access) || tree_contains(access, issue) ||
+        tree_enclosing(issue, STATEMENT_FUNCTION) != tree_enclosing(access, STATEMENT_FUNCTION))
+        return NULL;
+    const Statement *common = tree_common(issue, access);
+    const Statement *before = common ? tree_child_toward(common, access) : NULL;
+    return before && before->kind == STATEMENT_ELSE ? tree_child_toward(before, access) : before;
+}
+
+static Placement place(const Incident *incident)
+{
+    const Spot *issuer = issuer_of(incident), *host = incident->partner;
+    if (!issuer || !host || incident->record->cause != CAUSE_HOST_TOO_EARLY)
+        return (Placement){0};
+    for (ptrdiff_t i = 0; i <= arrlen(issuer->callers); i++) {
+        for (ptrdiff_t j = 0; j <= arrlen(host->callers); j++) {
+            Point issued = frame_of(issuer, i), accessed = frame_of(host, j);
+            const Statement *issue = tree_at(issued), *access = tree_at(accessed);
+            // Of several statements on a line, it is not known which is meant.
+            if (issue != tree_last_at(issued))
+                continue;
+            const Statement *before = statement_before(issue, access);
+            if (before)
+                return (Placement){issuer, issue, before, i == 0};
+        }
+    }
+    return (Placement){0};
+}
+
+// What the issuing statement passes as its stream.
+static Span stream_argument(const Placement *placement)
+{
+    const Statement *issue = placement->issue;
+    const char *operation = placement->issuer->operation ?: "";
+    if (issue->kind > STATEMENT_DECLARATION)
+        return (Span){0};
+    if (issue->is_python) {
+        Span call = span_part(issue->span, issue->span.begin, issue->span.end - 1);
+        return script_keyword(call, script_last_list(call), "stream");
+    }
+    if (span_find(issue->span, "<<<"))
+        return statement_launch_setting(point_of(issue), 3);
+    Span last = {0};
+    for (uint32_t i = 0; ends_with(operation, "Async"); i++) {
+        Span argument = statement_argument(placement->issuer->at, operation, i);
+        if (span_is_empty(argument))
+            break;
+        last = argument;
+    }
+    return last;
+}
+
+// A variable that holds the work's stream, from the work up to the wait; else NULL.
+static const char *stream_name(const Placement *placement, const Place *work)
+{
+    Span stream = placement->is_direct ? stream_argument(placement) : (Span){0};
+    if (stream.end - stream.begin != 1 || !token_is_name(stream.begin) || !work->has_stream ||
+        work->stream_kind == STREAM_LEGACY || work->stream_kind == STREAM_BRANCH)
+        return NULL;
+    const char *name = stream.begin->text;
+    const Statement *issue = placement->issue, *before = placement->before;
+    // Under a loop or a condition of its own, the work may have had other streams.
+    if (issue->parent != before->parent || issue->span.begin > before->span.begin)
+        return NULL;
+    Span between = span_part(stream, issue->span.end, before->span.begin);
+    for (const Token *token = between.begin; token < between.end; token++)
+        if (token_is(token, name) &&
+            ((token_is(token + 1, "=") && !token_is_any(token - 1, ", (")) ||
+             token_is_any(token - 1, "& del") || ends_with(token[-2].text, "StreamDestroy")))
+            return NULL;
+    return name;
+}
+
+static const char *wait_in_python(const Statement *before, Dialect dialect, const char *stream)
+{
+    static const char *const waits[DIALECT_COUNT] = {
+        [DIALECT_NUMBA] = "numba.cuda.synchronize",
+        [DIALECT_PYCUDA] = "pycuda.driver.Context.synchronize",
+        [DIALECT_CUPY] = "cupy.cuda.runtime.deviceSynchronize",
+        [DIALECT_CUPY_JIT] = "cupy.cuda.runtime.deviceSynchronize",
+        [DIALECT_TRITON] = "torch.cuda.synchronize",
+    };
+    if (stream)
+        return phrase("%s.synchronize()", stream);
+    const char *function = waits[dialect] ? script_name_for(before, waits[dialect]) : NULL;
+    return function ? phrase("%s()", function) : NULL;
+}
+
+static bool has_calls(const Statement *statement, const char *prefix)
+{
+    Span file = source_whole(statement->span.source);
+    for (const Token *token = file.begin; token < file.end; token++) {
+        const char *after = token->text + strlen(prefix);
+        if (starts_with(token->text, prefix) && *after >= 'A' && *after <= 'Z' &&
+            token_is(token + 1, "("))
+            return true;
+    }
+    return false;
+}
+
+// In the API that the file uses. One that uses neither may not include CUDA's headers.
+static const char *wait_in_c(const Placement *placement, const char *stream)
+{
+    if (has_calls(placement->before, "cuda") || span_find(placement->issue->span, "<<<"))
+        return stream ? phrase("cudaStreamSynchronize(%s)", stream) : "cudaDeviceSynchronize()";
+    if (has_calls(placement->before, "cu"))
+        return stream ? phrase("cuStreamSynchronize(%s)", stream) : "cuCtxSynchronize()";
+    return NULL;
+}
+
+typedef struct {
+    Placement placement;
+    const char *call;
+} Wait;
+
+static void add_wait(Wait **waits, const Incident *incident)
+{
+    Placement placement = place(incident);
+    if (!placement.before) {
+        arrput(*waits, (Wait){0});
+        return;
+    }
+    const char *stream = stream_name(&placement, incident->subject->place);
+    const char *call = placement.before->is_python
+                           ? wait_in_python(placement.before, incident->dialect, stream)
+                           : wait_in_c(&placement, stream);
+    arrput(*waits, ((Wait){placement, call}));
+}
+
+// An earlier wait of the same kind lies between its work and its place.
+static bool is_needless(const Wait *wait, const Wait *all)
+{
+    const Statement *before = wait->placement.before;
+    FOR_EACH (other, all) {
+        const Statement *earlier = other->placement.before;
+        if (other->call && earlier->parent == before->parent &&
+            strcmp(other->call, wait->call) == 0 &&
+            wait->placement.issue->span.end <= earlier->span.begin &&
+            earlier->span.begin < before->span.begin)
+            return true;
+    }
+    return false;
+}
+
+HostWait edit_host_wait(Edit **edits, const Incident *incident)
+{
+    Wait *waits = NULL;
+    add_wait(&waits, incident);
+    FOR_EACH (other, incident->merged)
+        add_wait(&waits, other);
+    Edit *all = NULL;
+    HostWait first = {0};
+    bool is_whole = true;
+    FOR_EACH (wait, waits) {
+        if (wait->call && is_needless(wait, waits))
+            continue;
+        is_whole = is_whole && edit_insert_before(&all, wait->placement.before, wait->call);
+        if (is_whole && !first.call)
+            first = (HostWait){wait->call, point_of(wait->placement.before)};
+    }
+    for (ptrdiff_t i = 0; is_whole && i < arrlen(all); i++)
+        arrput(*edits, all[i]);
+    arrfree(all);
+    arrfree(waits);
+    return is_whole ? first : (HostWait){0};
+}

@@ -1,0 +1,13 @@
+// The edit that makes host code wait for the work whose memory it touches.
+#pragma once
+
+#include "report/edit/edit.h"
+#include "report/incident.h"
+
+typedef struct {
+    const char *call; // as it is written: "cudaStreamSynchronize(upload)"; NULL if there is no edit
+    Point before;     // the statement that it precedes
+} HostWait;
+
+// For a CAUSE_HOST_TOO_EARLY, and those that were merged into it.
+HostWait edit_host_wait(Edit **edits, const Incident *incident);

@@ -78,7 +78,7 @@ packages:
 	@scripts/install-packages $$(cat package/debian-packages) python3-dev python3-venv
 
 test-packages:
-	@scripts/install-packages chromium fonts-dejavu-core libopenmpi-dev openmpi-bin
+	@scripts/install-packages chromium fonts-dejavu-core lcov libopenmpi-dev openmpi-bin
 
 .venv/installed: pyproject.toml | all
 	@$(WITH_CUDA) scripts/make-venv

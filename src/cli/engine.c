@@ -71,7 +71,10 @@ void engine_choose(Options *options)
     options->target = CPU_TARGET;
     if (settings->is_shuffled && options->device == DEVICE_GPU)
         fail("--schedule cannot choose the order of a GPU's threads. Leave out --device=gpu.");
-    if (settings->is_shuffled || options->device == DEVICE_CPU) {
+    settings->has_coverage = options->outputs[OUTPUT_COVERAGE] != NULL;
+    if (settings->has_coverage && options->device == DEVICE_GPU)
+        fail("--coverage is measured on the CPU only. Leave out --device=gpu.");
+    if (settings->is_shuffled || settings->has_coverage || options->device == DEVICE_CPU) {
         settings->engine = getenv("WARPCHECK_EMULATE_GPU") ? ENGINE_GPU_EMULATION : ENGINE_CPU;
         return;
     }

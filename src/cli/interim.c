@@ -74,13 +74,13 @@ static bool listen_in(const char *folder)
 }
 
 // Most runs ask for nothing, so a failure is left for the test runner to report.
-void interim_start(const Options *options, const char *channel_folder)
+void interim_start(const Options *options, const char *folder)
 {
     service.options = options;
-    service.folder = channel_folder;
+    service.folder = folder;
     service.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     service.is_running =
-        listen_in(channel_folder) && pthread_create(&service.thread, NULL, serve, NULL) == 0;
+        listen_in(folder) && pthread_create(&service.thread, NULL, serve, NULL) == 0;
     if (!service.is_running)
         close(service.listener);
 }

@@ -89,6 +89,14 @@ static ChildEnd run_program(const Options *options, Child *program)
     return end;
 }
 
+static void add_coverage(Report *report)
+{
+    bool is_cut = false;
+    report->coverage = coverage_of_run(coverage_collect(&is_cut));
+    if (is_cut)
+        arrput(report->omissions, "the coverage lacks some lines, since its table is full");
+}
+
 static Report check(Options *options, int *program_status)
 {
     siblings_join();
@@ -101,7 +109,7 @@ static Report check(Options *options, int *program_status)
     supervisor_hold_signals();
     const char *folder = scratch_create();
     Tally *tally = channel_create(folder, options->settings);
-    if (!tally)
+    if (!tally || (options->settings.has_coverage && !coverage_create(folder)))
         fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
     supervisor_start();
     Child program = {.variables = preload_variables(options, folder), .tally = tally};
@@ -115,6 +123,8 @@ static Report check(Options *options, int *program_status)
     *program_status = end.status;
     Report report = report_build(channel_collect(folder), tally, end.facts);
     report.program = options->command[0];
+    if (options->settings.has_coverage)
+        add_coverage(&report);
     return report;
 }
 
@@ -164,7 +174,7 @@ int main(int argc, char **argv)
         options.action == ACTION_REPORT ? read_saved(&options) : check(&options, &status);
     policy_apply(&options, &report);
 
-    bool is_written = outputs_write(&report);
+    bool is_written = outputs_write(&options, &report);
     if (policy_fails(&options, &report))
         status = options.error_status;
     else if (!(report.complete || report.was_only_stopped) || !is_written)

@@ -46,6 +46,7 @@ TAKE_OUTPUT(json, OUTPUT_JSON, "json")
 TAKE_OUTPUT(sarif, OUTPUT_SARIF, "sarif")
 TAKE_OUTPUT(html, OUTPUT_HTML, "html")
 TAKE_OUTPUT(fix, OUTPUT_PATCH, "fix")
+TAKE_OUTPUT(coverage, OUTPUT_COVERAGE, "coverage")
 TAKE_OUTPUT(log_file, OUTPUT_LOG, "log-file")
 TAKE_OUTPUT(gen_suppressions, OUTPUT_SUPPRESSIONS, "gen-suppressions")
 
@@ -156,6 +157,7 @@ static const struct {
     {"sarif", "FILE", take_sarif, ANY, "write it as SARIF as well"},
     {"html", "FILE", take_html, ANY, "write it as a page as well, with a picture for each finding"},
     {"fix", "FILE", take_fix, RUN, "write the repairs as a patch for git apply"},
+    {"coverage", "FILE", take_coverage, ANY, "write which kernel lines ran, in LCOV's format"},
     {"log-file", "FILE", take_log_file, ANY, "write it there, and not to standard error"},
     {"error-exitcode", "N", take_error_exitcode, ANY, "the status for an error, in place of 1"},
     {"warnings-as-errors", NULL, take_warnings_as_errors, ANY, "count warnings as errors"},

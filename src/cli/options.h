@@ -13,6 +13,7 @@ typedef enum {
     OUTPUT_HTML,
     OUTPUT_SUPPRESSIONS,
     OUTPUT_PATCH,
+    OUTPUT_COVERAGE,
     OUTPUT_COUNT
 } Output;
 

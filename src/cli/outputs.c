@@ -29,6 +29,7 @@ static struct {
     [OUTPUT_HTML] = {"html", .write = report_write_html},
     [OUTPUT_SUPPRESSIONS] = {"gen-suppressions", .write = suppressions_write},
     [OUTPUT_PATCH] = {"fix", .write = patch_write},
+    [OUTPUT_COVERAGE] = {"coverage", .write = report_write_lcov},
 };
 
 static const char *variable_named(const char *option, const char *name)
@@ -127,10 +128,23 @@ bool outputs_have_terminal(void)
     return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
-bool outputs_write(Report *report)
+static const char *coverage_line(const Options *options, const Report *report, const char *path)
 {
+    if (report->coverage)
+        return phrase("%s; %s lists them", coverage_summary(report->coverage), path);
+    return phrase("%s is empty: %s", path,
+                  options->action == ACTION_REPORT ? "no report was saved with --coverage"
+                  : report->launches_checked
+                      ? "no kernel has lines in a source file of yours. A program needs -lineinfo or -G for those"
+                      : "no kernel was checked");
+}
+
+bool outputs_write(const Options *options, Report *report)
+{
+    if (outputs[OUTPUT_COVERAGE].file)
+        arrput(report->about_files, coverage_line(options, report, outputs[OUTPUT_COVERAGE].path));
     if (outputs[OUTPUT_PATCH].file)
-        patch_choose(report, outputs[OUTPUT_PATCH].path);
+        arrput(report->about_files, patch_choose(report, outputs[OUTPUT_PATCH].path));
     if (!outputs[OUTPUT_LOG].file)
         siblings_write(report, outputs_have_terminal() && !*(getenv("NO_COLOR") ?: ""));
     bool are_written = true;

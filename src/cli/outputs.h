@@ -6,6 +6,6 @@
 // Before the run, so that a bad path wastes no time and an old report cannot pass for a new one.
 void outputs_open(const Options *options);
 // False, after a message, if a file could not be written.
-bool outputs_write(Report *report);
+bool outputs_write(const Options *options, Report *report);
 
 bool outputs_have_terminal(void);

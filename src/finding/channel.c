@@ -159,6 +159,11 @@ Tally *channel_tally(void)
     return channel.tally;
 }
 
+const char *channel_folder(void)
+{
+    return channel.folder;
+}
+
 void channel_keep_mark(void)
 {
     channel_connect();

@@ -30,7 +30,7 @@ typedef struct {
 // What the command asks of every checked process.
 typedef struct {
     uint32_t jobs; // CPU threads; 0 for all that the process may use
-    bool leaks, shows_progress;
+    bool leaks, shows_progress, has_coverage;
     bool is_shuffled; // threads run in an order that `seed` decides
     uint64_t seed;
     EngineKind engine;
@@ -82,6 +82,7 @@ bool channel_is_marked_in(const char *maps);
 
 // Ends the process with a message if the command cannot be reached.
 Tally *channel_tally(void);
+const char *channel_folder(void); // once channel_tally() has returned
 // Connects early if it can, and marks this process and its forks as able to launch kernels.
 void channel_connect(void);
 // CUDA has started, so processes forked from now on cannot launch, and do not inherit the mark.

@@ -1,6 +1,7 @@
 // Compares and names places in the source.
 #include "report/point.h"
 
+#include "finding/site.h"
 #include "report/phrase.h"
 
 #include <limits.h>
@@ -18,6 +19,11 @@ const char *point_name(Point point)
     if (point.file)
         return phrase("%s:%u", phrase_utf8(basename(point.file)), point.line);
     return point.function ? phrase("%s()", point.function) : "an unknown place";
+}
+
+bool path_is_users(const char *path)
+{
+    return !source_is_library(path) && !strstr(path, "/kernels/generated-");
 }
 
 const char *path_folder(const char *path)

@@ -22,6 +22,8 @@ static inline bool point_is_python(Point point)
     return point.file && ends_with(point.file, ".py");
 }
 
+// Not a library's, nor the copy that a hook keeps of a kernel which is in no file.
+bool path_is_users(const char *path);
 const char *path_folder(const char *path);
 // Relative to the working directory, if it lies in that.
 const char *path_from_here(const char *path);

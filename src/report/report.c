@@ -89,13 +89,11 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
         arrput(report->omissions, phrase("%s, so the rest was not checked", ending));
 }
 
-// A library's file is not the user's to change, nor is the copy that a hook keeps of a kernel which
-// is in no file.
 static void settle_edits(ReportFinding *finding)
 {
     bool is_safe = !edits_overlap(finding->edits, finding->edits);
     FOR_EACH (edit, finding->edits)
-        is_safe &= !source_is_library(edit->file) && !strstr(edit->file, "/kernels/generated-");
+        is_safe &= path_is_users(edit->file);
     finding->changes = is_safe ? changes_of(finding->edits, LINES_OF_COMPILER) : NULL;
     if (!finding->changes)
         arrfree(finding->edits);

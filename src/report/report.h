@@ -7,6 +7,7 @@
 #pragma once
 
 #include "finding/channel.h"
+#include "report/coverage.h"
 #include "report/edit/change.h"
 #include "report/picture.h"
 #include "report/source/excerpt.h"
@@ -64,10 +65,9 @@ typedef struct {
     bool complete;           // kernels ran, and every one that was asked for was checked to its end
     bool was_only_stopped;   // complete but for a signal, which the program's status shows
     const char *program;     // as the command line names it, or NULL
-    struct {                 // under --fix
-        Edit *edits;
-        const char *summary;
-    } patch;
+    Edit *patch;             // under --fix: the edits that go into it
+    CoverageLine *coverage;  // under --coverage
+    const char **about_files; // what those two files hold, for the lines before the last
 } Report;
 
 // Takes over `records`, from channel_collect().

@@ -184,7 +184,7 @@ static const char *patch_of(Report *report)
     static size_t size;
     FILE *file = open_memstream(&text, &size);
     EXPECT(chdir(folder) == 0);
-    patch_choose(report, "p");
+    arrput(report->about_files, patch_choose(report, "p"));
     EXPECT(patch_write(report, file) && fclose(file) == 0);
     return strstr(text, "@@");
 }
@@ -205,7 +205,7 @@ static void test_a_patch_merges_equal_edits_and_leaves_out_a_rival(void)
                   "@@ -1,5 +1,6 @@\n void f() {\n-a;\n+x;\n+B();\n b;\n c;\n d;\n"
                   "@@ -7,4 +8,4 @@\n f;\n g;\n h;\n-i; }\n\\ No newline at end of file\n"
                   "+i; D(); }\n\\ No newline at end of file\n") == 0);
-    EXPECT(starts_with(report.patch.summary, "p repairs 3 of 4 findings"));
+    EXPECT(starts_with(report.about_files[0], "p repairs 3 of 4 findings"));
     EXPECT(strstr(report.findings[2].notes[0], "not in the patch"));
 }
 

@@ -64,6 +64,7 @@ static const Op *next_effect(Warp *warp, const Op *wait, uint32_t lane, const Ph
             change(&speculation, op->out[0], speculated(&speculation, op->in[0]));
         else if (op->kind != OP_FENCE && (op->kind != OP_EFFECT || op->outputs))
             return op;
+        step -= op->kind == OP_EFFECT; // so that --coverage, which adds such, changes no verdict
         op++;
     }
     return NULL;

@@ -189,9 +189,11 @@ static void lower_guarded(Lowering *lowering, const Instruction *instruction)
     if (instruction->guard && lower_it != lower_branch) {
         uint32_t past = lowering->code->labels++;
         emit_branch(lowering, read_operand(lowering, instruction->guard, TYPE_B32), true, past);
+        lower_coverage(lowering);
         lower_it(lowering);
         arrput(lowering->code->ops, op_label(past));
     } else {
+        lower_coverage(lowering);
         lower_it(lowering);
     }
     if (opcode_key(&lowering->opcode) !=
@@ -261,6 +263,7 @@ void lower(Decoder *decoder)
     const Ir *ir = decoder->ir;
     Lowering lowering = {decoder, ir, &decoder->code, .first_word = NULL};
     decoder->code.labels = (uint32_t)arrlen(ir->code);
+    coverage_list_program(ir->program);
     declare_memory(&lowering);
     declare_registers(&lowering);
     for (uint32_t i = 0; i < arrlen(ir->code); i++) {

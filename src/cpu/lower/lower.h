@@ -40,6 +40,10 @@ typedef void Lower(Lowering *lowering);
 
 _Noreturn void lower_unsupported(Lowering *lowering);
 
+// Under --coverage: lists every line of a program, and notes when the instruction's line runs.
+void coverage_list_program(const PtxProgram *program);
+void lower_coverage(Lowering *lowering);
+
 // --- The opcode
 
 bool take(Lowering *lowering, Modifier modifier);

@@ -12,6 +12,7 @@ void report_write_findings(const Report *report, FILE *file, bool colour); // wi
 bool report_write_json(const Report *report, FILE *file);  // false if writing failed
 bool report_write_sarif(const Report *report, FILE *file); // likewise
 bool report_write_html(const Report *report, FILE *file);  // likewise
+bool report_write_lcov(const Report *report, FILE *file);  // likewise
 
 // Shared by the text and HTML reports.
 const char *report_where(const ReportFinding *finding); // the text after -->; needs a location

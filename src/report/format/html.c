@@ -85,7 +85,7 @@ static void put_remark(FILE *file, const char *style, const char *heading, const
         markup(file, "<div class='%s'><h3>%s</h3><p>%s</p></div>\n", style, heading, text);
 }
 
-static void put_finding(FILE *file, const ReportFinding *finding, unsigned number)
+static void put_finding(FILE *file, const Report *report, const ReportFinding *finding, unsigned number)
 {
     markup(file, "<article id='finding-%u' class='%s'>\n<header>", number,
            report_severity_name(finding->severity));
@@ -99,7 +99,7 @@ static void put_finding(FILE *file, const ReportFinding *finding, unsigned numbe
 
     put_remark(file, "proof", "Proof", finding->proof);
     put_picture(file, &finding->picture);
-    listing_write(finding, file);
+    listing_write(finding, report->coverage, file);
     if (finding->notes) {
         markup(file, "<ul class='notes'>\n");
         FOR_EACH (note, finding->notes)
@@ -112,7 +112,7 @@ static void put_finding(FILE *file, const ReportFinding *finding, unsigned numbe
     markup(file, "</article>\n");
 }
 
-static void put_index_entry(FILE *file, const ReportFinding *finding, unsigned number)
+static void put_index_entry(FILE *file, UNUSED const Report *report, const ReportFinding *finding, unsigned number)
 {
     markup(file, "<li class='%s'><a href='#finding-%u'>", report_severity_name(finding->severity),
            number);
@@ -123,16 +123,26 @@ static void put_index_entry(FILE *file, const ReportFinding *finding, unsigned n
 
 // The findings and then the notices, numbered from 1.
 static void put_each(FILE *file, const Report *report,
-                     void (*put)(FILE *, const ReportFinding *, unsigned))
+                     void (*put)(FILE *, const Report *, const ReportFinding *, unsigned))
 {
     unsigned number = 0;
     FOR_EACH (finding, report->findings)
-        put(file, finding, ++number);
+        put(file, report, finding, ++number);
     FOR_EACH (notice, report->notices)
-        put(file, notice, ++number);
+        put(file, report, notice, ++number);
 }
 
 // --- The page
+
+static void put_coverage(FILE *file, const CoverageLine *coverage)
+{
+    if (!coverage)
+        return;
+    markup(file, "<article id='coverage' class='notice'>\n<header><span class='badge'>coverage</span></header>\n"
+                 "<h2>%s</h2>\n<p class='where'>A line that never ran was not checked.</p>\n", coverage_summary(coverage));
+    listing_write_never_ran(coverage, file);
+    markup(file, "</article>\n");
+}
 
 static void put_head(FILE *file, const char *summary)
 {
@@ -163,6 +173,7 @@ bool report_write_html(const Report *report, FILE *file)
     }
     markup(file, "<main>\n");
     put_each(file, report, put_finding);
+    put_coverage(file, report->coverage);
     markup(file, "</main>\n<footer>warpcheck " WARPCHECK_VERSION " judges the inputs that it ran, "
                  "and is no proof for others.</footer>\n</body>\n</html>\n");
     return !ferror(file);

@@ -73,6 +73,23 @@ static json_t *exemption_array(ExemptionSet exemptions)
     return array;
 }
 
+static json_t *coverage_array(const CoverageLine *lines)
+{
+    json_t *files = lines ? json_array() : NULL, *ran = NULL, *never_ran = NULL;
+    FOR_EACH (line, lines) {
+        if (line == lines || !point_shares_file(line[-1].at, line->at)) {
+            ran = json_array();
+            never_ran = json_array();
+            json_array_append_new(files, json_pack("{s:o, s:o, s:o}", "file", string_or_none(line->at.file), "ran", ran, "never_ran", never_ran));
+        }
+        if (line->has_run)
+            json_array_append_new(ran, json_integer(line->at.line));
+        else
+            json_array_append_new(never_ran, json_pack("{s:I, s:o}", "line", (json_int_t)line->at.line, "source", string_or_none(line->text)));
+    }
+    return files;
+}
+
 bool report_write_json(const Report *report, FILE *file)
 {
     const char **omissions = report_omissions(report);
@@ -93,6 +110,8 @@ bool report_write_json(const Report *report, FILE *file)
                              "omissions", LIST(omissions, text_value),
                              "exemptions", exemption_array(report->exemptions));
     // clang-format on
+    if (report->coverage)
+        json_object_set_new(root, "coverage", coverage_array(report->coverage));
     // In ASCII, so that the file holds no control codes for a terminal.
     bool written =
         json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4) | JSON_ENSURE_ASCII) == 0;

@@ -75,7 +75,7 @@ static void put_remark(FILE *file, const ReportLocation *location, int indent)
 }
 
 // The entries [first, end) are of one line.
-static void put_line(FILE *file, const Entry *first, const Entry *end, int common)
+static void put_line(FILE *file, const Entry *first, const Entry *end, int common, bool never_ran)
 {
     bool is_labelled = false;
     for (const Entry *entry = first; entry < end; entry++)
@@ -83,7 +83,7 @@ static void put_line(FILE *file, const Entry *first, const Entry *end, int commo
     const char *text = first->text ?: "";
     text = excerpt_shortened(text + MIN(indent_of(text), common), LONGEST_LINE + LONGEST_LINE / 2);
 
-    markup(file, "<div class='line%s'><span>%s</span>", is_labelled ? " marked" : "",
+    markup(file, "<div class='line%s%s'><span>%s</span>", is_labelled ? " marked" : "", never_ran ? " never-ran" : "",
            first->at.file ? phrase("%u", first->at.line) : "");
     if (first->text)
         markup(file, "<code>%s</code></div>\n", text);
@@ -94,7 +94,7 @@ static void put_line(FILE *file, const Entry *first, const Entry *end, int commo
             put_remark(file, entry->location, indent_of(text));
 }
 
-void listing_write(const ReportFinding *finding, FILE *file)
+void listing_write(const ReportFinding *finding, const CoverageLine *coverage, FILE *file)
 {
     Entry *entries = entries_of(finding);
     if (!entries)
@@ -110,7 +110,7 @@ void listing_write(const ReportFinding *finding, FILE *file)
                    first->at.file ? path_from_here(first->at.file) : point_name(first->at));
         else if (first[-1].at.line + 1 != first->at.line)
             markup(file, "<div class='skip'></div>\n");
-        put_line(file, first, end, common);
+        put_line(file, first, end, common, coverage_never_ran(coverage, first->at));
     }
     markup(file, "</div>\n");
     arrfree(entries);
@@ -135,4 +135,23 @@ void listing_write_repair(const ReportFinding *finding, FILE *file)
     }
     markup(file, "</div>\n");
     arrfree(lines);
+}
+
+void listing_write_never_ran(const CoverageLine *coverage, FILE *file)
+{
+    const CoverageLine *last = NULL;
+    FOR_EACH (line, coverage) {
+        if (line->has_run)
+            continue;
+        if (!last)
+            markup(file, "<div class='listing'>\n");
+        if (!last || !point_shares_file(last->at, line->at))
+            markup(file, "<div class='file'>%s</div>\n", path_from_here(line->at.file));
+        else if (last->at.line + 1 != line->at.line)
+            markup(file, "<div class='skip'></div>\n");
+        markup(file, "<div class='line never-ran'><span>%u</span><code>%s</code></div>\n", line->at.line, line->text);
+        last = line;
+    }
+    if (last)
+        markup(file, "</div>\n");
 }

@@ -3,6 +3,8 @@
 
 #include "report/format/format.h"
 
-void listing_write(const ReportFinding *finding, FILE *file);
+void listing_write(const ReportFinding *finding, const CoverageLine *coverage, FILE *file);
 // The lines that its fix removes and adds, if it has edits.
 void listing_write_repair(const ReportFinding *finding, FILE *file);
+// The lines of a coverage that never ran.
+void listing_write_never_ran(const CoverageLine *coverage, FILE *file);

@@ -35,32 +35,30 @@ static const char *for_shell(const char *path)
     return is_plain(path) ? word : phrase("'%s'", word);
 }
 
-void patch_choose(Report *report, const char *path)
+const char *patch_choose(Report *report, const char *path)
 {
     size_t repaired = 0, tried = 0, all = arrlenu(report->findings);
     FOR_EACH (finding, report->findings) {
         if (!finding->edits)
             continue;
-        const char *reason = why_left_out(finding, report->patch.edits);
+        const char *reason = why_left_out(finding, report->patch);
         if (reason) {
             arrput(finding->notes, phrase("its edit is not in the patch: %s", reason));
             continue;
         }
         FOR_EACH (edit, finding->edits)
-            arrput(report->patch.edits, *edit);
+            arrput(report->patch, *edit);
         repaired++;
         tried += finding->was_tried;
     }
-    if (!repaired) {
-        report->patch.summary = phrase("%s is empty: %s", path,
+    if (!repaired)
+        return phrase("%s is empty: %s", path,
                                        all ? "no finding has an edit that it can hold"
                                            : "there is no finding to repair");
-        return;
-    }
     const char *trials = tried == repaired ? "tried"
                          : tried           ? phrase("%zu tried", tried)
                                            : "not tried";
-    report->patch.summary = phrase("%s repairs %zu of %s (%s); apply it with: git apply %s", path,
+    return phrase("%s repairs %zu of %s (%s); apply it with: git apply %s", path,
                                    repaired, phrase_count(all, "finding"), trials, for_shell(path));
 }
 
@@ -120,7 +118,7 @@ static void put_hunks(FILE *file, const Change *first, const Change *end)
 
 bool patch_write(const Report *report, FILE *file)
 {
-    Change *changes = changes_of(report->patch.edits, LINES_OF_GIT);
+    Change *changes = changes_of(report->patch, LINES_OF_GIT);
     for (size_t first = 0, end = 0; first < arrlenu(changes); first = end) {
         while (end < arrlenu(changes) && strcmp(changes[end].file, changes[first].file) == 0)
             end++;

@@ -3,8 +3,8 @@
 
 #include "report/format/format.h"
 
-// Chooses the findings whose edits go into the patch at `path`. The report says how many those are,
-// and why any other that has edits is left out.
-void patch_choose(Report *report, const char *path);
+// Chooses the findings whose edits go into the patch at `path`, and returns a line that says how
+// many those are. Any other that has edits gets a note on why it is left out.
+const char * patch_choose(Report *report, const char *path);
 
 bool patch_write(const Report *report, FILE *file); // false if writing failed

@@ -143,6 +143,22 @@ static void add_omissions(Report *sum, const Report *counts, const json_t *array
     arrfree(counted);
 }
 
+static void add_coverage(CoverageLine **sum, const json_t *files)
+{
+    FOR_ITEMS (file, files) {
+        Point at = {.file = text_at(file, "file") ?: ""};
+        FOR_ITEMS (line, json_object_get(file, "ran")) {
+            at.line = (uint32_t)MIN(MAX(json_integer_value(line), 1), INT32_MAX);
+            arrput(*sum, ((CoverageLine){at, .has_run = true}));
+        }
+        FOR_ITEMS (line, json_object_get(file, "never_ran")) {
+            at.line = MAX(line_at(line, "line"), 1);
+            arrput(*sum, ((CoverageLine){at, .text = text_at(line, "source") ?: ""}));
+        }
+    }
+    *sum = coverage_merged(*sum);
+}
+
 const char *saved_add(Report *sum, const char *path)
 {
     json_error_t error;
@@ -176,6 +192,7 @@ const char *saved_add(Report *sum, const char *path)
     double seconds = json_number_value(json_object_get(root, "seconds"));
     sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
     add_omissions(sum, &counts, json_object_get(root, "omissions"));
+    add_coverage(&sum->coverage, json_object_get(root, "coverage"));
     FOR_ITEMS (name, json_object_get(root, "exemptions"))
         for (Exemption exemption = 1; exemption < EXEMPTION_COUNT; exemption++)
             if (strcmp(json_string_value(name) ?: "", exemption_name(exemption)) == 0)

@@ -229,9 +229,9 @@ void report_write_text(const Report *report, FILE *file, bool colour)
 {
     report_write_findings(report, file, colour);
     Page page = {.file = file, .colour = colour};
-    if (report->patch.summary) {
+    FOR_EACH (line, report->about_files) {
         put(&page, severity_styles[SEVERITY_NONE], "warpcheck");
-        put_line(&page, BOLD, phrase(": %s", report->patch.summary));
+        put_line(&page, BOLD, phrase(": %s", *line));
     }
     Severity worst = report_count(report, SEVERITY_ERROR) ? SEVERITY_ERROR : SEVERITY_WARNING;
     put(&page, report_is_clean(report) ? SUCCESS : severity_styles[worst], "warpcheck");

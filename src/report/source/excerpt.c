@@ -15,15 +15,21 @@ const char *excerpt_shortened(const char *line, size_t bytes)
     return phrase("%.*s ...", (int)bytes, line);
 }
 
+const char *excerpt_line(Point point)
+{
+    const char *text = source_line(point);
+    if (!text)
+        return NULL;
+    return phrase("%*s%s", *text ? MIN(source_indent(point), DEEPEST_INDENT) : 0, "", excerpt_shortened(text, LONGEST_LINE));
+}
+
 Excerpt excerpt_around(Point point)
 {
     if (!source_line(point))
         return (Excerpt){0};
     Excerpt excerpt = {point.line > LINES_AROUND ? point.line - LINES_AROUND : 1, NULL};
     Point at = {.file = point.file, .line = excerpt.first_line};
-    for (const char *text; at.line <= point.line + LINES_AROUND && (text = source_line(at));
-         at.line++)
-        arrput(excerpt.lines, phrase("%*s%s", *text ? MIN(source_indent(at), DEEPEST_INDENT) : 0,
-                                     "", excerpt_shortened(text, LONGEST_LINE)));
+    for (; at.line <= point.line + LINES_AROUND && source_line(at); at.line++)
+        arrput(excerpt.lines, excerpt_line(at));
     return excerpt;
 }

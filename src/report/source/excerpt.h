@@ -10,6 +10,7 @@ typedef struct {
 } Excerpt;
 
 Excerpt excerpt_around(Point point);
+const char *excerpt_line(Point point); // as an excerpt has it; NULL if there is none
 
 // A line that is longer than `bytes` is cut between two characters, and ends with dots.
 const char *excerpt_shortened(const char *line, size_t bytes);

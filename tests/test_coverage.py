@@ -28,7 +28,7 @@ __device__ int scaled(int x, bool is_large)
     return x;
 }
 
-__global__ void spare(int *out)
+__global__ void spare(int *out) // never
 {
     out[0] = 1; // never
 }

@@ -134,9 +134,9 @@ static const char *coverage_line(const Options *options, const Report *report, c
         return phrase("%s; %s lists them", coverage_summary(report->coverage), path);
     return phrase("%s is empty: %s", path,
                   options->action == ACTION_REPORT ? "no report was saved with --coverage"
-                  : report->launches_checked
-                      ? "no kernel has lines in a source file of yours. A program needs -lineinfo or -G for those"
-                      : "no kernel was checked");
+                  : report->launches_checked ? "no kernel has lines in a source file of yours. A "
+                                               "program needs -lineinfo or -G for those"
+                                             : "no kernel was checked");
 }
 
 bool outputs_write(const Options *options, Report *report)

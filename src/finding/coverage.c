@@ -36,7 +36,8 @@ CoveredLine *coverage_collect(bool *is_cut)
     CoveredLine *lines = NULL;
     for (const Slot *slot = table->slots; slot < table->slots + SLOTS; slot++)
         if (slot->file_name && slot->file_name <= NAME_BYTES && slot->line)
-            arrput(lines, ((CoveredLine){table->names + slot->file_name - 1, slot->line, slot->has_run}));
+            arrput(lines,
+                   ((CoveredLine){table->names + slot->file_name - 1, slot->line, slot->has_run}));
     *is_cut = table->is_cut;
     return lines;
 }
@@ -72,7 +73,8 @@ static uint32_t name_of(const char *file)
     if (start + size > NAME_BYTES)
         return 0;
     memcpy(table->names + start, file, size);
-    return slot->file_name = start + 1;
+    slot->file_name = start + 1;
+    return start + 1;
 }
 
 atomic_bool *coverage_flag(const char *file, uint32_t line)

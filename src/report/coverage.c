@@ -42,8 +42,9 @@ CoverageLine *coverage_of_run(const CoveredLine *lines)
 
 bool coverage_never_ran(const CoverageLine *lines, Point at)
 {
-    const CoverageLine *line =
-        lines ? bsearch(&(CoverageLine){.at = at}, lines, arrlenu(lines), sizeof *lines, compare_lines) : NULL;
+    const CoverageLine *line = lines ? bsearch(&(CoverageLine){.at = at}, lines, arrlenu(lines),
+                                               sizeof *lines, compare_lines)
+                                     : NULL;
     return line && !line->has_run;
 }
 

@@ -118,6 +118,9 @@ static void test_insertions_in_c(void)
     EDIT(KERNEL("#pragma unroll\n  `for (;;) {}\n"), BEFORE, KERNEL("  B();\n#pragma unroll\n  for (;;) {}\n"));
     EDIT(KERNEL("#if A\n#pragma unroll\n#endif\n  `for (;;) {}\n"), BEFORE, NULL);
     EDIT("void f() {\r\n  `g();\r\n}", AFTER, "void f() {\r\n  g();\r\n  B();\r\n}");
+    EDIT(KERNEL("  `try { f(); } catch (...) {}\n"), AFTER, KERNEL("  try { f(); } catch (...) {}\n  B();\n"));
+    EDIT(KERNEL("  struct { int x; } s[] = {{1}};\n  `n++;\n"), !s->previous->previous && AFTER,
+         KERNEL("  struct { int x; } s[] = {{1}};\n  n++;\n  B();\n"));
     EDIT("`int global;\n", AFTER, NULL);
     EDIT(KERNEL("  `n++;\n  a++;\n"), AFTER && edit_insert_before(e, s->next, "B()"), KERNEL("  n++;\n  B();\n  a++;\n"));
 }
@@ -144,6 +147,9 @@ static void test_insertions_in_python(void)
     EDIT(DEF("  `for i in a:\n    if i:\n      n += 1\n\n  f()\n"), LAST && AFTER,
          DEF("  for i in a:\n    if i:\n      n += 1\n    B()\n  B()\n\n  f()\n"));
     EDIT(DEF("  `if n: n = 1\n"), FIRST && LAST && AFTER, DEF("  if n: B(); n = 1; B()\n  B()\n"));
+    EDIT(DEF("  `try:\n    f()\n  except E:\n    g()\n  finally:\n    h()\n"), AFTER,
+         DEF("  try:\n    f()\n  except E:\n    g()\n  finally:\n    h()\n  B()\n"));
+    EDIT("@cuda.jit\n`def k():\n  f()\n", BEFORE, "B()\n@cuda.jit\ndef k():\n  f()\n");
     EDIT(DEF("  if n:\n    f()\n  `elif a:\n    g()\n"), BEFORE, NULL);
     EDIT(DEF("  \"\"\"Doc.\"\"\"\n  `f()\n"), edit_insert_first(e, s->parent, "B()"), DEF("  \"\"\"Doc.\"\"\"\n  B()\n  f()\n"));
 }

@@ -43,8 +43,8 @@ static bool is_control(InstructionEffect effect)
     return effect == EFFECT_BRANCH || effect == EFFECT_CALL || effect == EFFECT_STOP;
 }
 
-// The IR drops jumps, returns and calls that it does not need, and their lines would then seem not to
-// have run. So those are listed only where a kernel's IR keeps them.
+// The IR drops jumps, returns and calls that it does not need, and their lines would then seem not
+// to have run. So those are listed only where a kernel's IR keeps them.
 void coverage_list_program(const PtxProgram *program)
 {
     static HASH_MAP(const PtxProgram *, bool) listed;
@@ -55,7 +55,8 @@ void coverage_list_program(const PtxProgram *program)
         FOR_EACH (function, (*module)->functions) {
             const Site *last = NULL;
             FOR_EACH (instruction, (*function)->instructions) {
-                if (is_control(instruction->opcode->effect) || is_same_line(instruction->site, last))
+                if (is_control(instruction->opcode->effect) ||
+                    is_same_line(instruction->site, last))
                     continue;
                 last = instruction->site;
                 atomic_bool **flags = flags_of(last);
@@ -69,10 +70,12 @@ void lower_coverage(Lowering *lowering)
 {
     const Instruction *instruction = lowering->instruction, *previous = instruction - 1;
     PtxOperation operation = instruction->opcode->operation;
-    if (!channel_tally()->settings.has_coverage || operation == PTX_enter || operation == PTX_leave || operation == PTX_ret)
+    if (!channel_tally()->settings.has_coverage || operation == PTX_enter ||
+        operation == PTX_leave || operation == PTX_ret)
         return;
-    bool is_noted = instruction > lowering->ir->code && !instruction->is_target && !previous->guard &&
-                    !is_control(previous->effect) && previous->opcode->operation != PTX_enter &&
+    bool is_noted = instruction > lowering->ir->code && !instruction->is_target &&
+                    !previous->guard && !is_control(previous->effect) &&
+                    previous->opcode->operation != PTX_enter &&
                     is_same_line(instruction->site, previous->site);
     atomic_bool **flags = is_noted ? NULL : flags_of(instruction->site);
     if (flags)

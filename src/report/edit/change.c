@@ -74,7 +74,7 @@ Change *changes_of(const Edit *edits, LineRule rule)
     Edit *sorted = edits_in_order(edits);
     for (size_t first = 0, next = 0; first < arrlenu(sorted); first = next) {
         SourceText text = edit_source(&sorted[first]);
-        uint32_t begin = line_begin(text, sorted[first].begin, rule), end = begin;
+        uint32_t begin = line_begin(text, sorted[first].begin, rule), end;
         do
             end = next_line(text, sorted[next++].end, rule);
         while (next < arrlenu(sorted) && strcmp(sorted[next].file, text.path) == 0 &&

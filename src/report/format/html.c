@@ -85,7 +85,8 @@ static void put_remark(FILE *file, const char *style, const char *heading, const
         markup(file, "<div class='%s'><h3>%s</h3><p>%s</p></div>\n", style, heading, text);
 }
 
-static void put_finding(FILE *file, const Report *report, const ReportFinding *finding, unsigned number)
+static void put_finding(FILE *file, const Report *report, const ReportFinding *finding,
+                        unsigned number)
 {
     markup(file, "<article id='finding-%u' class='%s'>\n<header>", number,
            report_severity_name(finding->severity));
@@ -112,7 +113,8 @@ static void put_finding(FILE *file, const Report *report, const ReportFinding *f
     markup(file, "</article>\n");
 }
 
-static void put_index_entry(FILE *file, UNUSED const Report *report, const ReportFinding *finding, unsigned number)
+static void put_index_entry(FILE *file, UNUSED const Report *report, const ReportFinding *finding,
+                            unsigned number)
 {
     markup(file, "<li class='%s'><a href='#finding-%u'>", report_severity_name(finding->severity),
            number);
@@ -138,8 +140,11 @@ static void put_coverage(FILE *file, const CoverageLine *coverage)
 {
     if (!coverage)
         return;
-    markup(file, "<article id='coverage' class='notice'>\n<header><span class='badge'>coverage</span></header>\n"
-                 "<h2>%s</h2>\n<p class='where'>A line that never ran was not checked.</p>\n", coverage_summary(coverage));
+    markup(file,
+           "<article id='coverage' class='notice'>\n<header><span "
+           "class='badge'>coverage</span></header>\n"
+           "<h2>%s</h2>\n<p class='where'>A line that never ran was not checked.</p>\n",
+           coverage_summary(coverage));
     listing_write_never_ran(coverage, file);
     markup(file, "</article>\n");
 }

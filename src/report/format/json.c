@@ -80,12 +80,16 @@ static json_t *coverage_array(const CoverageLine *lines)
         if (line == lines || !point_shares_file(line[-1].at, line->at)) {
             ran = json_array();
             never_ran = json_array();
-            json_array_append_new(files, json_pack("{s:o, s:o, s:o}", "file", string_or_none(line->at.file), "ran", ran, "never_ran", never_ran));
+            json_array_append_new(files, json_pack("{s:o, s:o, s:o}", "file",
+                                                   string_or_none(line->at.file), "ran", ran,
+                                                   "never_ran", never_ran));
         }
         if (line->has_run)
             json_array_append_new(ran, json_integer(line->at.line));
         else
-            json_array_append_new(never_ran, json_pack("{s:I, s:o}", "line", (json_int_t)line->at.line, "source", string_or_none(line->text)));
+            json_array_append_new(never_ran,
+                                  json_pack("{s:I, s:o}", "line", (json_int_t)line->at.line,
+                                            "source", string_or_none(line->text)));
     }
     return files;
 }

@@ -83,8 +83,8 @@ static void put_line(FILE *file, const Entry *first, const Entry *end, int commo
     const char *text = first->text ?: "";
     text = excerpt_shortened(text + MIN(indent_of(text), common), LONGEST_LINE + LONGEST_LINE / 2);
 
-    markup(file, "<div class='line%s%s'><span>%s</span>", is_labelled ? " marked" : "", never_ran ? " never-ran" : "",
-           first->at.file ? phrase("%u", first->at.line) : "");
+    markup(file, "<div class='line%s%s'><span>%s</span>", is_labelled ? " marked" : "",
+           never_ran ? " never-ran" : "", first->at.file ? phrase("%u", first->at.line) : "");
     if (first->text)
         markup(file, "<code>%s</code></div>\n", text);
     else
@@ -149,7 +149,8 @@ void listing_write_never_ran(const CoverageLine *coverage, FILE *file)
             markup(file, "<div class='file'>%s</div>\n", path_from_here(line->at.file));
         else if (last->at.line + 1 != line->at.line)
             markup(file, "<div class='skip'></div>\n");
-        markup(file, "<div class='line never-ran'><span>%u</span><code>%s</code></div>\n", line->at.line, line->text);
+        markup(file, "<div class='line never-ran'><span>%u</span><code>%s</code></div>\n",
+               line->at.line, line->text);
         last = line;
     }
     if (last)

@@ -53,13 +53,13 @@ const char *patch_choose(Report *report, const char *path)
     }
     if (!repaired)
         return phrase("%s is empty: %s", path,
-                                       all ? "no finding has an edit that it can hold"
-                                           : "there is no finding to repair");
+                      all ? "no finding has an edit that it can hold"
+                          : "there is no finding to repair");
     const char *trials = tried == repaired ? "tried"
                          : tried           ? phrase("%zu tried", tried)
                                            : "not tried";
-    return phrase("%s repairs %zu of %s (%s); apply it with: git apply %s", path,
-                                   repaired, phrase_count(all, "finding"), trials, for_shell(path));
+    return phrase("%s repairs %zu of %s (%s); apply it with: git apply %s", path, repaired,
+                  phrase_count(all, "finding"), trials, for_shell(path));
 }
 
 static void put_name(FILE *file, const char *heading, char side, const char *path)

@@ -5,6 +5,6 @@
 
 // Chooses the findings whose edits go into the patch at `path`, and returns a line that says how
 // many those are. Any other that has edits gets a note on why it is left out.
-const char * patch_choose(Report *report, const char *path);
+const char *patch_choose(Report *report, const char *path);
 
 bool patch_write(const Report *report, FILE *file); // false if writing failed

@@ -20,7 +20,8 @@ const char *excerpt_line(Point point)
     const char *text = source_line(point);
     if (!text)
         return NULL;
-    return phrase("%*s%s", *text ? MIN(source_indent(point), DEEPEST_INDENT) : 0, "", excerpt_shortened(text, LONGEST_LINE));
+    return phrase("%*s%s", *text ? MIN(source_indent(point), DEEPEST_INDENT) : 0, "",
+                  excerpt_shortened(text, LONGEST_LINE));
 }
 
 Excerpt excerpt_around(Point point)

@@ -109,13 +109,26 @@ static void parse_header(Parser *parser, Statement *statement)
         skip_brackets(parser);
 }
 
-static void parse_else(Parser *parser, Statement *condition)
+// In Python, the brace that opens a block stands for a colon.
+static bool is_at_block(const Parser *parser)
 {
-    if (!is_at(parser, condition->is_python ? "else elif" : "else"))
+    const Token *token = *parser->at;
+    return is_at(parser, "{") &&
+           (!token->is_python || source_text(parser->source).bytes[token->offset] == ':');
+}
+
+// A clause that begins with one of `words`. Those of a try follow each other, as a chain.
+static void parse_else(Parser *parser, Statement *condition, const char *words)
+{
+    if (!is_at(parser, words) || condition->depth > DEEPEST)
         return;
     Statement *otherwise = begin(parser, condition, STATEMENT_ELSE);
-    accept(parser, "else");
+    if (!accept(parser, "else") && !is_at(parser, "elif"))
+        while (!is_at_end(parser) && !is_at_block(parser))
+            parser->at++;
     parse_body(parser, otherwise);
+    if (condition->kind == STATEMENT_BLOCK || condition->kind == STATEMENT_ELSE)
+        parse_else(parser, otherwise, words);
     finish(parser, otherwise);
     condition->otherwise = otherwise;
 }
@@ -145,9 +158,9 @@ static bool opens_lambda(const Token **first, const Token **brace)
 static StatementKind kind_with_braces(const Statement *statement, Span head)
 {
     if (statement->is_python)
-        return span_find(head, "def")          ? STATEMENT_FUNCTION
-               : token_is(head.begin, "class") ? STATEMENT_SCOPE
-                                               : STATEMENT_BLOCK;
+        return span_find(head, "def")     ? STATEMENT_FUNCTION
+               : span_find(head, "class") ? STATEMENT_SCOPE
+                                          : STATEMENT_BLOCK;
     const Token *last = head.end - 1;
     if (token_is_any(last, "= ] ,") || token_is_any(head.begin, "return enum"))
         return STATEMENT_SIMPLE;
@@ -192,12 +205,25 @@ static bool is_declaration(Span span)
     return token < span.end && token_is_name(token);
 }
 
+// The braces after `head`, and what belongs to them: the clauses of a try, or a class's variables.
+static void parse_definition(Parser *parser, Statement *statement, Span head)
+{
+    parse_body(parser, statement);
+    if (token_is(head.begin, "try"))
+        parse_else(parser, statement, statement->is_python ? "except else finally" : "catch");
+    if (statement->kind == STATEMENT_SCOPE && !statement->is_python &&
+        span_find(head, "struct class union"))
+        while (!is_at_end(parser) && !is_at(parser, "}") && !accept(parser, ";"))
+            skip_brackets(parser);
+}
+
 // Returns false where the statement turns out to be a construct with a macro before it.
 static bool parse_plain(Parser *parser, Statement *statement)
 {
     const Token **first = parser->at;
     for (int depth = 0; !is_at_end(parser);) {
-        if (depth == 0 && (is_at(parser, "}") || accept(parser, ";")))
+        bool is_decorator = statement->is_python && token_is(*first, "@"); // part of its def
+        if (depth == 0 && (is_at(parser, "}") || (!is_decorator && accept(parser, ";"))))
             break;
         if (depth == 0 && !statement->is_python && is_at(parser, "for while do if switch"))
             return false;
@@ -209,15 +235,12 @@ static bool parse_plain(Parser *parser, Statement *statement)
             arrput(statement->children, lambda);
             continue;
         }
-        // In Python, the brace that opens a block stands for a colon.
-        bool may_open = !statement->is_python ||
-                        source_text(parser->source).bytes[(*parser->at)->offset] == ':';
-        if (depth == 0 && is_at(parser, "{") && may_open) {
+        if (depth == 0 && is_at_block(parser)) {
             Span head = span_part(statement->span, *first, *parser->at);
             statement->kind =
                 span_is_empty(head) ? STATEMENT_BLOCK : kind_with_braces(statement, head);
             if (statement->kind != STATEMENT_SIMPLE && statement->depth <= DEEPEST) {
-                parse_body(parser, statement);
+                parse_definition(parser, statement, head);
                 return true;
             }
         }
@@ -252,7 +275,7 @@ static bool parse_construct(Parser *parser, Statement *statement)
         accept(parser, ";");
     }
     if (statement->kind == STATEMENT_IF || is_python)
-        parse_else(parser, statement);
+        parse_else(parser, statement, is_python ? "else elif" : "else");
     return true;
 }
 

@@ -12,7 +12,8 @@ typedef enum {
     STATEMENT_DECLARATION, // in Python, an assignment to one name
     STATEMENT_JUMP,        // return, break, continue, goto: see `keyword`
     STATEMENT_IF,
-    STATEMENT_ELSE, // `else if` and `elif` are an else whose only child is an if
+    // `else if` and `elif` are an else whose only child is an if. A clause of a try is an else too.
+    STATEMENT_ELSE,
     STATEMENT_LOOP, // for, while, do: see `keyword`
     STATEMENT_SWITCH,
     STATEMENT_BLOCK,    // bare braces, try, with, or a macro before braces

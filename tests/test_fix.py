@@ -56,6 +56,25 @@ int main()
 }
 """
 
+UPLOAD = """\
+#include <cstdio>
+
+__global__ void twice(int *cells) { cells[threadIdx.x] *= 2; }
+
+int main()
+{
+    int *cells, values[8] = {21};
+    cudaStream_t side;
+    cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
+    cudaMalloc(&cells, sizeof values);
+    cudaMemcpy(cells, values, sizeof values, cudaMemcpyHostToDevice);
+    twice<<<1, 8, 0, side>>>(cells);
+    cudaStreamSynchronize(side);
+    cudaMemcpy(values, cells, sizeof values, cudaMemcpyDeviceToHost);
+    puts(values[0] == 42 ? "ok" : "wrong");
+}
+"""
+
 CUPY = '''\
 import cupy
 
@@ -86,15 +105,15 @@ import numpy
 import pycuda.autoinit
 from pycuda import compiler, driver as cuda, gpuarray
 
-add = compiler.SourceModule("""
+module = compiler.SourceModule("""
 __global__ void add(const float *a, const float *b, float *out, float by) {
     out[threadIdx.x] = (a[threadIdx.x] + b[threadIdx.x]) * by;
-}""").get_function("add")
+}""")
 ones = numpy.ones(8)
 a = gpuarray.to_gpu(ones)
 b = numpy.arange(8).astype(float)
 out = numpy.zeros(8, numpy.float32)
-add(a, cuda.In(b), cuda.Out(out), numpy.int32(2), block=(8, 1, 1))
+module.get_function("add")(a, cuda.In(b), cuda.Out(out), numpy.int32(2), block=(8, 1, 1))
 print("ok" if out[7] == 16 else "wrong")
 '''
 
@@ -152,6 +171,10 @@ def built(once):
 def test_the_host_waits_with_the_names_that_it_has(repaired):
     stream, device = "cudaStreamSynchronize(side);", "cudaDeviceSynchronize();"
     assert repaired("waits.cu", HOST_WAITS) == [stream, device, device, stream]
+
+
+def test_the_host_waits_for_an_upload(repaired):
+    assert repaired("upload.cu", UPLOAD) == ["cudaDeviceSynchronize();"]
 
 
 def test_a_script_waits_with_its_own_imports(repaired):

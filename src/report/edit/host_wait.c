@@ -196,3 +196,15 @@ HostWait edit_host_wait(Edit **edits, const Incident *incident)
     arrfree(waits);
     return is_whole ? first : (HostWait){0};
 }
+
+bool edit_upload_wait(Edit **edits, const Incident *incident)
+{
+    const Spot *copy = incident->subject;
+    const Statement *issue = tree_at(copy->at);
+    if (!issue || issue != tree_last_at(copy->at) || issue->kind > STATEMENT_DECLARATION)
+        return false;
+    Placement placement = {copy, issue, issue, true};
+    return edit_insert_after(edits, issue,
+                             issue->is_python ? wait_in_python(issue, incident->dialect, NULL)
+                                              : wait_in_c(&placement, NULL));
+}

@@ -11,3 +11,7 @@ typedef struct {
 
 // For a CAUSE_HOST_TOO_EARLY, and those that were merged into it.
 HostWait edit_host_wait(Edit **edits, const Incident *incident);
+
+// For a copy from pageable memory that other streams do not wait for: a wait for the device after
+// it.
+bool edit_upload_wait(Edit **edits, const Incident *incident);

@@ -52,6 +52,7 @@ void explain_upload_under_way(Draft *draft)
               "a copy from pageable memory returns once the bytes are staged, and they reach the "
               "device later. Only work that is ordered after %s waits for that.",
               draft_stream(copy));
+    edit_upload_wait(&draft->finding.edits, draft->incident);
     draft_fix(draft, "%s.",
               dialect_fill(draft->dialect, TERM_AWAIT_UPLOAD,
                            draft_term(draft, TERM_DEVICE_SYNCHRONIZE), draft_stream(later)));

@@ -63,7 +63,8 @@ static bool may_bind(const Statement *statement, const Token *name)
     for (const Token *token = statement->span.begin; token < statement->span.end; token++) {
         if (token_is(token, after_targets))
             return token > name && token_is_any(name + 1, ", = : ) in");
-        if (token_is_any(token, "( [") && token_is_name(token - 1) && !token_is(token - 1, "for"))
+        if (token_is_any(token, "( [") && !token_is(token - 1, "for") &&
+            (token_is_name(token - 1) || token_is_any(token - 1, ") ]")))
             token = token_closing(token);
     }
     return false;

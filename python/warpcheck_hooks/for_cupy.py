@@ -25,7 +25,8 @@ _current = threading.local()
 
 def _prepared(source: str, options: Any) -> tuple[str, tuple[str, ...]]:
     is_users = getattr(_current, "is_users", False)
-    return lines.with_directives(source, is_users), tuple(compiling.flags_for(options, is_users))
+    located = lines.with_directives(source, None if is_users else "cupy")
+    return located, tuple(compiling.flags_for(options, is_users))
 
 
 def _hook_compiler(cupy: Any) -> None:

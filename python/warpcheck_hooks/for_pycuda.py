@@ -59,7 +59,7 @@ def hook_compiler(compiler: Any) -> None:
         original: Callable[..., Any], source: Any, options: list[str], *args: Any, **kwargs: Any
     ) -> Any:
         is_users = stack.user_is_calling(compiler.__name__)
-        source = lines.with_directives(str(source), is_users)
+        source = lines.with_directives(str(source), None if is_users else "pycuda")
         return original(source, compiling.flags_for(options, is_users), *args, **kwargs)
 
 

@@ -65,5 +65,5 @@ def hook_extensions(extensions: Any) -> None:
         given = bind(original, *args, **kwargs)
         sources = given["cuda_sources"] or []
         sources = [sources] if isinstance(sources, str) else sources
-        located = [lines.with_directives(source, True) for source in sources]
+        located = [lines.with_directives(source) for source in sources]
         return original(**{**given, "cuda_sources": located, "build_directory": None})

@@ -34,6 +34,7 @@ excuse = _service("excuse", None, c_uint64)
 free_quietly = _service("free_quietly", None, c_uint64)
 launches_checked = _service("launches_checked", c_uint64)
 begin_watch = _service("begin_watch", None, c_char_p)
+is_claimed = _service("is_claimed", c_bool, c_char_p)
 _report_types = _service(
     "report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p), *[c_uint32] * 3
 )

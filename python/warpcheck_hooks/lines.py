@@ -161,20 +161,20 @@ def directive(place: Place) -> str:
     return f'#line {place[1]} "{escaped.decode()}"'
 
 
-def _keep_copy(source: str, is_users: bool) -> str:
+def _keep_copy(source: str, package: str | None) -> str:
     """A file for the lines that are found nowhere. A library's goes where libraries' files are."""
-    folder = library.PRIVATE_FOLDER / ("kernels" if is_users else "site-packages")
-    folder.mkdir(exist_ok=True)
+    folder = library.PRIVATE_FOLDER / (f"site-packages/{package}" if package else "kernels")
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"generated-{os.getpid()}-{next(_copies)}.cu"
     path.write_text(source, encoding="utf-8")
     return str(path)
 
 
-def with_directives(source: str, is_users: bool) -> str:
-    """`is_users` tells a kernel that the script wrote whole from one that a front end made."""
+def with_directives(source: str, package: str | None = None) -> str:
+    """`package` is the front end that made the kernel, unless the script wrote it whole."""
     lines = re.split("\r\n?|\n", source.removeprefix("\ufeff"))
     places = _find_places(lines)
-    copy = _keep_copy(source, is_users)
+    copy = _keep_copy(source, package)
     result: list[str] = []
     expected, is_continued, in_comment = ("", 0), False, False
     for index, line in enumerate(lines):

@@ -21,6 +21,7 @@ from . import library
 DEEPEST = 12
 HOOKS_FOLDER = str(Path(__file__).parent)
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + os.sep, HOOKS_FOLDER, "<frozen ")
+FRONT_ENDS = ("cupy", "cupyx", "cupy_backends", "numba", "numba_cuda", "pycuda", "torch", "triton")
 
 
 @functools.cache
@@ -30,12 +31,20 @@ def _is_installed(folder: Path) -> bool:
     return os.access(folder / "__init__.py", os.F_OK) and any(records)
 
 
+def _is_front_end(file: str) -> bool:
+    """A checkout of one may lie inside the project."""
+    packages = (getattr(sys.modules.get(name), "__path__", ()) for name in FRONT_ENDS)
+    return any(file.startswith(folder + os.sep) for folders in packages for folder in folders)
+
+
 @functools.cache
 def is_library(file: str) -> bool:
+    if file.endswith(".py") and library.is_claimed(os.fsencode(file)):
+        return file.startswith(HOOKS_FOLDER)
     in_package = "/site-packages/" in file or "/dist-packages/" in file
     is_generated = file.startswith("<") or file.endswith((".pyx", ".pxi"))
     is_known = in_package or is_generated or file.startswith(LIBRARY_FOLDERS)
-    return is_known or any(map(_is_installed, Path(file).parents))
+    return is_known or _is_front_end(file) or any(map(_is_installed, Path(file).parents))
 
 
 def _frames() -> Iterator[FrameType]:

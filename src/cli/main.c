@@ -102,6 +102,7 @@ static Report check(Options *options, int *program_status)
     siblings_join();
     outputs_open(options);
     check_target(options);
+    library_set_ownership(&options->settings.ownership);
     engine_choose(options);
     options->settings.shows_progress = outputs_have_terminal();
     memory_watch_configure(&options->settings);

@@ -93,11 +93,16 @@ static void take_schedule(Options *options, const char *value)
         number_in(value, 0, LONG_MAX, "--schedule takes a whole number as its seed");
 }
 
+static char *end_of_list(char *list)
+{
+    while (*list)
+        list += strlen(list) + 1;
+    return list;
+}
+
 static void add_patterns(char *list, const char *option, const char *value)
 {
-    char *end = list, *rest = phrase("%s", value);
-    while (*end)
-        end += strlen(end) + 1;
+    char *end = end_of_list(list), *rest = phrase("%s", value);
     if (strlen(value) + 2 > CHOICE_BYTES - (size_t)(end - list))
         fail("the names for --%s pass %d bytes. Use a pattern such as 'scan*'.", option,
              CHOICE_BYTES);
@@ -114,6 +119,32 @@ static void take_kernel_name(Options *options, const char *value)
 static void take_kernel_name_exclude(Options *options, const char *value)
 {
     add_patterns(options->settings.choice.excluded, "kernel-name-exclude", value);
+}
+
+static void add_owned(char *list, const char *option, const char *entry)
+{
+    char *end = end_of_list(list);
+    if (strlen(entry) + 2 > OWNERSHIP_BYTES - (size_t)(end - list))
+        fail("the paths for --%s pass %d bytes. Name a folder above them.", option,
+             OWNERSHIP_BYTES);
+    memcpy(end, entry, strlen(entry) + 1);
+}
+
+static void take_library(Options *options, const char *value)
+{
+    const char *path = realpath(value, NULL);
+    if (!path)
+        fail("--library takes a library's folder or file, and cannot find '%s': %m.", value);
+    add_owned(options->settings.ownership.libraries, "library", path);
+}
+
+// A word that is no path may be a Python package's name, which only the program can resolve.
+static void take_own_code(Options *options, const char *value)
+{
+    const char *path = library_is_known(value) ? NULL : realpath(value, NULL);
+    if (!path && (!*value || strchr(value, '/')))
+        fail("--own-code takes a library's name, folder or file, and cannot find '%s': %m.", value);
+    add_owned(options->settings.ownership.own, "own-code", path ?: value);
 }
 
 static void take_launch_skip(Options *options, const char *value)
@@ -171,6 +202,8 @@ static const struct {
     {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, RUN, "run these kernels unchecked"},
     {"launch-skip", "N", take_launch_skip, RUN, "run the first N launches of the rest unchecked"},
     {"launch-count", "N", take_launch_count, RUN, "then check only N launches"},
+    {"library", "PATH", take_library, RUN, "take this folder or file for a library's code"},
+    {"own-code", "NAME|PATH", take_own_code, RUN, "take this library for your own code"},
     {"help", NULL, show_help, ANY, "show this text"},
     {"version", NULL, show_version, ANY, "show the version"},
 };

@@ -133,6 +133,7 @@ void *script_service(const char *name)
         {"warpcheck.peek", peek},
         {"warpcheck.excuse", excuse},
         {"warpcheck.free_quietly", free_quietly},
+        {"warpcheck.is_claimed", library_is_claimed},
         {"warpcheck.refuse", refuse},
         {"warpcheck.launches_checked", launches_checked},
         {"warpcheck.begin_watch", watch_begin},

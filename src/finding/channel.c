@@ -142,6 +142,7 @@ static void connect_once(void)
     channel.mark = mmap(NULL, MARK_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
     close(file);
     before_giving_up = note_failure;
+    library_set_ownership(&channel.tally->settings.ownership);
     exemptions_note_in(&channel.tally->exemptions);
 }
 

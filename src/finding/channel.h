@@ -6,6 +6,7 @@
 
 #include "finding/exemption.h"
 #include "finding/finding.h"
+#include "finding/library.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -36,6 +37,7 @@ typedef struct {
     EngineKind engine;
     char driver[PATH_MAX]; // the path of NVIDIA's driver, for ENGINE_GPU
     Choice choice;
+    Ownership ownership;
     uint64_t memory_limit, device_memory; // in bytes, as the user has stated them; else 0
 } Settings;
 

@@ -20,6 +20,7 @@
     X(MATRIX_IN_WARP,  "matrix-in-warp")   /* the whole warp makes such an access at once */ \
     X(TILED_KERNEL,    "tiled-kernel")     /* Triton's compiler places the barriers */ \
     X(LIBRARY_WARNING, "library-warning")  /* the user cannot change that code */ \
+    X(LIBRARY_RACE,    "library-race")     /* likewise, and the memory is the library's too */ \
     /* Uninitialized memory that is harmless. */ \
     X(LIBRARY_SCRATCH, "library-scratch")  /* CUB and Thrust compute on padding, and discard that */ \
     X(BITMAP,          "bitmap")           /* each bit is either set or cleared */ \

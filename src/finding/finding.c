@@ -33,6 +33,8 @@ Text finding_text(Finding *finding, const char *string)
     Text text = finding->text_used;
     size_t length = strnlen(string, MIN(room - 1, LONGEST_TEXT));
     memcpy(finding->text + text, string, length);
+    if (length == LONGEST_TEXT) // a mangled name ends with that of its variable or lambda
+        memcpy(finding->text + text + length / 2, strchr(string, 0) - length / 2, length / 2);
     finding->text_used += length + 1;
     return text;
 }
@@ -51,9 +53,19 @@ static Place *add_place(Finding *finding, Role role)
     return place;
 }
 
-static bool is_kept(uint32_t index, uint32_t depth)
+static bool is_users(const Site *site)
 {
-    return index < FINDING_MAX_FRAMES / 2 || depth - index <= FINDING_MAX_FRAMES / 2;
+    return site && site->file && !source_is_library(site->file);
+}
+
+// Of a deep stack: both ends, and between them the user's frames, each with the one that it calls.
+// A lambda lies in the middle of a template library's stack.
+static bool is_kept(const Site *site, uint32_t index, uint32_t depth, uint32_t kept)
+{
+    enum { END = FINDING_MAX_FRAMES / 3 };
+    if (depth <= FINDING_MAX_FRAMES || index < END || depth - index <= END)
+        return true;
+    return kept < 2 * END && (is_users(site) || is_users(site->caller));
 }
 
 Place *finding_add_site(Finding *finding, Role role, const Site *site)
@@ -64,7 +76,7 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
 
     Place *place = add_place(finding, role);
     for (uint32_t index = 0; site; site = site->caller, index++) {
-        if (!is_kept(index, depth))
+        if (!is_kept(site, index, depth, place->frame_count))
             continue;
         bool has_room = finding->text_used + RESERVED_FOR_PATHS < FINDING_TEXT_BYTES;
         place->frames[place->frame_count++] = (Frame){

@@ -8,7 +8,7 @@
 #include "finding/strength.h"
 
 enum {
-    FINDING_MAX_FRAMES = 24,
+    FINDING_MAX_FRAMES = 36,
     FINDING_MAX_PLACES = 10,
     FINDING_MAX_ARGUMENTS = 32,
     FINDING_MAX_GAPS = 4,

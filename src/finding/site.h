@@ -23,8 +23,14 @@ bool host_stack_has_script(void);
 // From a signal handler: the stack that begins at the faulting instruction.
 const HostStack *host_stack_at_fault(const void *instruction);
 
-// Whether a source file belongs to the toolkit, the system or an installed package.
-bool source_is_library(const char *path);
+// The library that a source file belongs to, or NULL if it is the user's; see library.h.
+const char *source_library(const char *path);
+
+static inline bool source_is_library(const char *path)
+{
+    return source_library(path) != NULL;
+}
+
 // Whether this one frame is in a library whose algorithms handle uninitialized values by design
 // (CUB, Thrust), as opposed to a thin wrapper such as atomicAdd.
 bool site_is_in_algorithm(const Site *site);

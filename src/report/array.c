@@ -3,6 +3,7 @@
 // function, where the name on the line is the one that the reader sees.
 #include "report/array.h"
 
+#include "finding/name.h"
 #include "report/notes.h"
 #include "report/phrase.h"
 #include "report/source/symbols.h"
@@ -158,7 +159,8 @@ static Declaration declared_pointer(const Incident *incident, const Spot *spot, 
         parameter = (Declaration){0}; // a struct, which holds the pointer
 
     // The two sides of a race between streams have only the host's name in common.
-    bool wants_host = array->host_name && (spot->on_host || incident->kind == KIND_STREAM_RACE);
+    bool wants_host = array->host_name && (spot->on_host || incident->kind == KIND_STREAM_RACE ||
+                                           (spot->in_library && !point_is_python(spot->at)));
     if (!spot->on_host && !wants_host &&
         (!parameter.name || (spot->callers && !is_on_line(spot, parameter.name)))) {
         Declaration indexed = indexed_on_line(spot, incident->record->memory.kind);
@@ -248,6 +250,43 @@ static const char *name_in_python(const Spot *spot, const Array *array)
     return !array->is_python || only.rank == MAX(array->rank, 1) ? only.name : NULL;
 }
 
+const char *array_symbol(const Finding *record)
+{
+    const char *symbol = finding_string(record, record->memory.name);
+    const char *piece = strstr(symbol, NAME_OF_PIECE);
+    return piece ? phrase("%.*s", (int)(piece - symbol), symbol) : symbol;
+}
+
+// A piece's name has an index for each of the outer dimensions, and then any for members.
+static void place_piece(Array *array, const Declaration *declared, const Finding *record)
+{
+    const char *rest = strstr(finding_string(record, record->memory.name), NAME_OF_PIECE);
+    if (!rest)
+        return;
+    bool is_flat = array->is_python || !declared->line;
+    uint32_t rank = is_flat ? 1 : declared->rank, given = 0;
+    uint64_t index = 0, length = 1, size = MAX(record->memory.size, 1);
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        bool is_given = starts_with(rest, NAME_OF_PIECE);
+        uint64_t at = is_given ? strtoul(rest + strlen(NAME_OF_PIECE), (char **)&rest, 10) : 0;
+        uint64_t extent = is_flat ? array->is_python * array->length
+                                  : (uint64_t)declaration_evaluate(declared->extents[axis]);
+        array->is_longer |= extent <= at;
+        extent = extent > at ? extent : is_given ? at + 1 : MAX(array->length, 1);
+        array->extents[axis] = is_flat ? array->extents[axis] : (int64_t)extent;
+        index = index * extent + at;
+        length *= extent;
+        given += is_given;
+    }
+    array->is_split = true;
+    array->is_longer |= *rest != '\0'; // a member, whose struct's size is unknown
+    array->is_named &= array->is_python || declared->line; // else it may be a struct
+    array->element_size = given == rank ? size : array->element_size;
+    array->start = -(int64_t)(index * array->element_size);
+    array->length = length;
+    array->rank = is_flat ? array->rank : rank > 1 ? rank : 0;
+}
+
 Array array_at(const Incident *incident, const Spot *spot)
 {
     const Finding *record = incident->record;
@@ -272,6 +311,7 @@ Array array_at(const Incident *incident, const Spot *spot)
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);
     notes_complete(incident, spot, &array);
+    place_piece(&array, &declared, record);
     // cupyx.jit makes up the names of shared arrays.
     bool has_no_name =
         memory->kind == MEMORY_LOCAL || (is_variable(memory->kind) && !array.is_python);
@@ -361,10 +401,13 @@ const char *array_note(const Incident *incident, const Array *array)
     const MemoryFacts *memory = &incident->record->memory;
     if (!is_allocation(memory->kind) && !is_variable(memory->kind))
         return NULL;
-    const char *note =
-        phrase("%s is %s%s", array->name, shape_text(array, memory->size - array->start),
-               memory_words[memory->kind].where);
-    if (array->start)
+    if (array->is_longer)
+        return phrase("%s is%s", array->name, memory_words[memory->kind].where);
+    uint64_t bytes =
+        array->is_split ? array->length * array->element_size : memory->size - array->start;
+    const char *note = phrase("%s is %s%s", array->name, shape_text(array, bytes),
+                              memory_words[memory->kind].where);
+    if (array->start && !array->is_split)
         note = phrase("%s, %s into its allocation", note, phrase_bytes(array->start));
     if (memory->pitch)
         note = phrase("%s, in rows of %s that lie %" PRIu64 " apart", note,
@@ -378,7 +421,7 @@ const char *array_note(const Incident *incident, const Array *array)
         return phrase("%s, from %s%s", note, is_renamed ? phrase("%s at ", array->host_name) : "",
                       point_name(made->at));
     }
-    const char *call = dialect_call(incident->dialect, made->operation) ?: "malloc";
+    const char *call = made->entry ?: dialect_call(incident->dialect, made->operation) ?: "malloc";
     if (array->host_name && strcmp(array->host_name, array->name) != 0)
         call = phrase("%s of %s", call, array->host_name);
     return phrase("%s, from %s %s", note, call, point_from(made->at, (Point){0}));

@@ -12,6 +12,8 @@ typedef struct {
     const char *type;      // of an element, or NULL
     bool is_named;
     bool is_scalar;
+    bool is_split;         // the memory is one piece of it, so `start` is not above 0
+    bool is_longer;        // split, and its length and extents are only known to be at least these
     int32_t parameter;     // the kernel parameter that points into it, or NO_PARAMETER
     uint64_t element_size; // 0 if unknown: it is then measured in bytes
     int64_t start;         // the offset in the allocation that `name` points at
@@ -25,6 +27,9 @@ typedef struct {
 
 // The incident's memory as the code at `spot` sees it.
 Array array_at(const Incident *incident, const Spot *spot);
+
+// The mangled name of a record's variable, which is the same for all pieces of a split array.
+const char *array_symbol(const Finding *record);
 
 // The element that holds the byte at an offset in the allocation. It may lie outside.
 int64_t array_index(const Array *array, int64_t offset);

@@ -16,6 +16,20 @@ static const char *const cuda_c[TERM_COUNT] = {TERMS(X)};
     [TERM_ATOMIC_XOR] = (prefix "xor"), [TERM_ATOMIC_EXCH] = (prefix exchange), \
     [TERM_ATOMIC_AND] = (prefix conjunction), [TERM_ATOMIC_OR] = (prefix disjunction)
 
+static const char *const kokkos[TERM_COUNT] = {
+    [TERM_BLOCK_BARRIER] = "the team's team_barrier()",
+    [TERM_DEVICE_FENCE] = "Kokkos::memory_fence()",
+    [TERM_ATOMIC_ADD] = "Kokkos::atomic_add",
+    [TERM_ATOMIC_CAS] = "Kokkos::atomic_compare_exchange",
+    [TERM_ATOMIC_EXCH] = "Kokkos::atomic_exchange",
+    [TERM_ATOMIC_MAX] = "Kokkos::atomic_max",
+    [TERM_ATOMIC_MIN] = "Kokkos::atomic_min",
+    [TERM_ATOMIC_AND] = "Kokkos::atomic_and",
+    [TERM_ATOMIC_OR] = "Kokkos::atomic_or",
+    [TERM_ATOMIC_XOR] = "Kokkos::atomic_xor",
+    [TERM_DEVICE_SYNCHRONIZE] = "Kokkos::fence",
+};
+
 static const char *const script[TERM_COUNT] = {
     [TERM_DIVIDED_BY] = "//",
     [TERM_LAUNCH] = "($1, $2)",
@@ -154,6 +168,7 @@ static const struct {
     bool has_python_kernels;
 } dialects[DIALECT_COUNT] = {
     [DIALECT_C] = {cuda_c},
+    [DIALECT_KOKKOS] = {kokkos, NULL, DIALECT_C},
     [DIALECT_SCRIPT] = {script, NULL, DIALECT_C},
     [DIALECT_NUMBA] = {numba, "numba", DIALECT_SCRIPT, true},
     [DIALECT_PYCUDA] = {pycuda, "pycuda", DIALECT_SCRIPT, false},
@@ -187,7 +202,7 @@ const char *dialect_fill(Dialect dialect, Term term, const char *first, const ch
 
 const char *dialect_call(Dialect dialect, const char *function)
 {
-    if (!function || dialect == DIALECT_C)
+    if (!function || dialect < DIALECT_SCRIPT)
         return function;
     for (size_t i = 0; i < COUNT_OF(hidden_calls); i++)
         if (word_is_any(function, hidden_calls[i].functions))

@@ -7,6 +7,7 @@
 
 typedef enum {
     DIALECT_C,
+    DIALECT_KOKKOS, // C++ whose kernels are compiled for the host as well
     DIALECT_SCRIPT, // Python, with no front end that is known
     DIALECT_NUMBA,
     DIALECT_PYCUDA,

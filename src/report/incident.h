@@ -14,8 +14,11 @@ typedef struct {
     Point *callers;        // stb_ds array: the user's frames that called `at`
     const char *library;   // the library function that device code called at `at`, or NULL
     const char *operation; // the host's call or kernel, or a waiting instruction; else NULL
+    const char *entry;     // the library function that host code called at `at`, or NULL
+    Point *inside;         // stb_ds array: the frames within that call, innermost first
+    const char *owner;     // the library that the innermost frame lies in, or NULL
     bool on_host;
-    bool in_library; // no frame is the user's
+    bool in_library; // no frame is the user's; in device code, `at` is then the launch if known
 } Spot;
 
 typedef struct Incident {
@@ -23,8 +26,10 @@ typedef struct Incident {
     Kind kind;
     Dialect dialect;
     uint64_t count;
-    Point kernel; // where the launched kernel's definition begins
-    Spot *spots;  // stb_ds array, in the record's order
+    Point kernel;             // where the launched kernel's definition begins
+    const char *kernel_owner; // the library that defines it, or NULL
+    const char *title;        // what the report calls it; see title.h
+    Spot *spots;              // stb_ds array, in the record's order
 
     // Where it went wrong: the first spot that is not a launch, allocation or free. Never NULL.
     const Spot *subject;
@@ -46,6 +51,9 @@ static inline bool spot_is_access(const Spot *spot)
 {
     return spot->role == ROLE_READ || spot->role == ROLE_WRITE || spot->role == ROLE_ATOMIC;
 }
+
+// Whether both are at one line, and reached by the same calls in the user's code.
+bool spot_has_same_calls(const Spot *a, const Spot *b);
 
 // How far apart the two threads of a race are.
 typedef enum { APART_BLOCKS, APART_WARPS, APART_LANES } Apart;

@@ -3,6 +3,7 @@
 #include "report/merge.h"
 
 #include "finding/exemption.h"
+#include "report/array.h"
 #include "report/notes.h"
 #include "report/update.h"
 
@@ -17,9 +18,16 @@ static bool is_race_warning(const Incident *incident)
     return cause_is_provable(cause) && cause_severity(cause) == SEVERITY_WARNING;
 }
 
+// All the lines of a library's kernel are shown at its launch, yet they are not one line.
+static Point line_of(const Spot *spot)
+{
+    return spot->in_library && spot->inside && !point_is_python(spot->at) ? *spot->inside
+                                                                          : spot->at;
+}
+
 static bool same_line(const Spot *a, const Spot *b)
 {
-    return a && b && point_compare(a->at, b->at) == 0;
+    return a && b && point_compare(line_of(a), line_of(b)) == 0;
 }
 
 static bool share_a_line(const Incident *a, const Incident *b)
@@ -33,14 +41,6 @@ static bool same_text(const Incident *a, Text in_a, const Incident *b, Text in_b
     return strcmp(finding_string(a->record, in_a), finding_string(b->record, in_b)) == 0;
 }
 
-static bool same_lines_called(const Spot *a, const Spot *b)
-{
-    bool same = same_line(a, b) && arrlen(a->callers) == arrlen(b->callers);
-    for (ptrdiff_t i = 0; same && i < arrlen(a->callers); i++)
-        same = point_compare(a->callers[i], b->callers[i]) == 0;
-    return same;
-}
-
 // By address, which tells apart two calls on one line, and the callers of one helper.
 static bool same_stack(const Spot *a, const Spot *b)
 {
@@ -48,7 +48,7 @@ static bool same_stack(const Spot *a, const Spot *b)
     bool same = first->frame_count == second->frame_count;
     for (uint32_t i = 0; same && i < first->frame_count; i++)
         same = first->frames[i].address == second->frames[i].address;
-    return same && same_lines_called(a, b);
+    return same && spot_has_same_calls(a, b);
 }
 
 static bool same_array(const Incident *a, const Incident *b)
@@ -59,7 +59,7 @@ static bool same_array(const Incident *a, const Incident *b)
     if (first->kind == MEMORY_DYNAMIC_SHARED)
         return point_compare(a->kernel, b->kernel) == 0;
     if (first->name || !a->allocation || !b->allocation)
-        return same_text(a, first->name, b, second->name);
+        return strcmp(array_symbol(a->record), array_symbol(b->record)) == 0;
     return same_stack(a->allocation, b->allocation);
 }
 
@@ -99,7 +99,7 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
     case KIND_USE_AFTER_FREE:
     case KIND_MISALIGNED_ACCESS:
         return same_array(a, b) ||
-               (same_place && same_lines_called(a->allocation, b->allocation)) ||
+               (same_place && spot_has_same_calls(a->allocation, b->allocation)) ||
                (same_place && a->record->memory.kind == MEMORY_NONE);
     case KIND_UNINITIALIZED_READ:
         return same_place || (same_array(a, b) && a->record->memory.kind != MEMORY_LOCAL);

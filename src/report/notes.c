@@ -50,6 +50,8 @@ Dialect notes_dialect(const Incident *incident)
             dialect = dialect_imported(spot->at.file);
         is_script |= spot->on_host && point_is_python(spot->at);
     }
+    if (strcmp(incident->kernel_owner ?: "", "Kokkos") == 0 && !is_script)
+        return DIALECT_KOKKOS;
     return !dialect && is_script ? DIALECT_SCRIPT : dialect;
 }
 
@@ -79,7 +81,7 @@ static const json_t *note_on_allocation(const Incident *incident, const Spot *sp
 
 static const json_t *note_on_shared(const Finding *record)
 {
-    const char *symbol = finding_string(record, record->memory.name);
+    const char *symbol = array_symbol(record);
     json_t *shared = json_object_get(notes_of(record), "shared");
     for (void *entry = json_object_iter(shared); entry;
          entry = json_object_iter_next(shared, entry))

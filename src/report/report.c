@@ -5,6 +5,7 @@
 #include "report/explain/explain.h"
 #include "report/explain/proof.h"
 #include "report/merge.h"
+#include "report/ownership.h"
 
 const char *const report_device_names[] = {"", "cpu", "gpu", "both"};
 
@@ -113,12 +114,15 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     _Atomic ExemptionSet applied = tally->exemptions;
     exemptions_note_in(&applied);
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
-    exemptions_note_in(NULL);
-    report.exemptions = applied;
     bool is_cut_short = false;
     size_t refusals = 0; // of memory, from which a program may recover
     FOR_EACH (mistake, mistakes) {
         Cause cause = mistake->record->cause;
+        const char *library = ownership_of_race(mistake);
+        if (exempt(EXEMPT_LIBRARY_RACE, library)) {
+            report_add_library_races(&report, library, 1);
+            continue;
+        }
         refusals += cause == CAUSE_OVER_CAPACITY;
         is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
         ReportFinding finding = explain(mistake);
@@ -132,6 +136,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     }
     FOR_EACH (finding, report.findings)
         settle_edits(finding);
+    exemptions_note_in(NULL);
+    report.exemptions = applied;
     if (run.notice)
         add_notice(&report, run.notice);
 
@@ -166,6 +172,16 @@ const char **report_omissions(const Report *report)
     FOR_EACH (omission, report->omissions)
         arrput(all, *omission);
     return all;
+}
+
+void report_add_library_races(Report *report, const char *library, uint64_t count)
+{
+    FOR_EACH (races, report->library_races)
+        if (strcmp(races->library, library) == 0) {
+            races->count = MIN(races->count + count, INT64_MAX);
+            return;
+        }
+    arrput(report->library_races, ((LibraryRaces){library, count}));
 }
 
 uint64_t report_count(const Report *report, Severity severity)

@@ -38,6 +38,12 @@ typedef struct {
     Picture picture;
 } ReportFinding;
 
+// Races within a library, on its own memory. They are counted, and fail nothing.
+typedef struct {
+    const char *library;
+    uint64_t count;
+} LibraryRaces;
+
 // What the command saw of the program's run.
 typedef struct {
     double seconds;
@@ -61,6 +67,7 @@ typedef struct {
     double seconds;
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
+    LibraryRaces *library_races;
     const char **omissions;  // what else was not checked, beside whole launches
     bool complete;           // kernels ran, and every one that was asked for was checked to its end
     bool was_only_stopped;   // complete but for a signal, which the program's status shows
@@ -75,6 +82,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run);
 
 // All that was not checked, for the last line: first whole launches, then the report's `omissions`.
 const char **report_omissions(const Report *report);
+
+void report_add_library_races(Report *report, const char *library, uint64_t count);
 
 uint64_t report_count(const Report *report, Severity severity);
 const char *report_severity_name(Severity severity);

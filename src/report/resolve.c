@@ -1,9 +1,11 @@
 // The first stage: from a record's stacks to the lines that the user wrote. A stack passes through
 // CUDA's runtime, nvcc's generated code and library headers, and all of those are skipped.
+#include "finding/library.h"
 #include "report/incident.h"
 #include "report/notes.h"
 #include "report/phrase.h"
 #include "report/source/symbols.h"
+#include "report/title.h"
 
 #include <fnmatch.h>
 
@@ -12,6 +14,7 @@ enum { WARP_THREADS = 32 };
 typedef struct {
     Point point;
     bool is_users;
+    const char *library; // NULL for code that a compiler wrote, too
 } Level;
 
 const char *incident_text(const Incident *incident, Text text)
@@ -42,12 +45,18 @@ static bool is_users_code(Point point)
            !starts_with(function, "libcudart");
 }
 
+static const char *library_at(Point point, const char *symbol)
+{
+    return point.file ? source_library(point.file) : library_of_symbol(symbol);
+}
+
+// With no lines, a template's kernel may as well be the user's lambda that was inlined into it.
 static void add_device_level(const Finding *record, const Frame *frame, Level **levels)
 {
     Point point = device_point(record, frame);
     Site bare = {.function = finding_string(record, frame->function)};
     bool is_users = is_users_code(point) && (point.file || !site_is_in_algorithm(&bare));
-    arrput(*levels, ((Level){point, is_users}));
+    arrput(*levels, ((Level){point, is_users, is_users ? NULL : library_at(point, bare.function)}));
 }
 
 static void add_host_levels(const Finding *record, const Frame *frame, Level **levels)
@@ -56,7 +65,7 @@ static void add_host_levels(const Finding *record, const Frame *frame, Level **l
         Point point = device_point(record, frame);
         point.function =
             strcmp(finding_string(record, frame->function), "<module>") ? point.function : NULL;
-        arrput(*levels, ((Level){point, true}));
+        arrput(*levels, ((Level){point, !library_at(point, NULL), NULL}));
         return;
     }
     const char *object = finding_string(record, frame->object);
@@ -65,8 +74,11 @@ static void add_host_levels(const Finding *record, const Frame *frame, Level **l
     Point *points = NULL;
     symbols_add_frames(object, frame->address, &points);
     FOR_EACH (point, points) {
-        bool is_users = is_users_code(*point) && (point->file || !source_is_library(object));
-        arrput(*levels, ((Level){*point, is_users}));
+        const char *library =
+            point->file ? source_library(point->file)
+                        : library_of_symbol(symbols_name_at(object, frame->address))
+                              ?: source_library(object);
+        arrput(*levels, ((Level){*point, is_users_code(*point) && !library, library}));
     }
     arrfree(points);
 }
@@ -95,13 +107,17 @@ static void skip_built_ins(Level *levels)
 static void choose_frames(Spot *spot, const Level *levels)
 {
     spot->in_library = true;
+    spot->owner = levels ? levels->library : NULL;
     FOR_EACH (level, levels) {
         if (level->is_users && spot->in_library) {
             spot->at = level->point;
             spot->library = level > levels ? level[-1].point.function : NULL;
+            spot->entry = level > levels && level[-1].library ? spot->library : NULL;
             spot->in_library = false;
         } else if (level->is_users && level->point.file) {
             arrput(spot->callers, level->point);
+        } else if (spot->in_library) {
+            arrput(spot->inside, level->point);
         }
     }
     if (spot->in_library && levels && !spot->on_host)
@@ -132,6 +148,8 @@ static Spot resolve_place(const Incident *incident, const Place *place)
     // CUDA's C++ header turns some calls into others, and the runtime turns them into the driver's.
     if (is_cuda_call(spot.operation ?: "") && starts_with(spot.library ?: "", "cuda"))
         spot.operation = spot.library;
+    if (!spot.on_host || !spot.entry || starts_with(spot.entry, "cuda") || *spot.entry == '_')
+        spot.entry = NULL;
     if (spot.on_host)
         spot.library = NULL;
     arrfree(levels);
@@ -148,15 +166,35 @@ static const Spot *find_subject(const Incident *incident)
     return incident->spots ?: &nowhere;
 }
 
-// A kernel that a front end generated has no line of the user's, so point at the script's launch.
-static void point_at_script(Spot *spot, const Spot *spots)
+// In a race between streams, each access is followed by its own launch.
+static Spot *launch_of(const Spot *spot, const Incident *incident)
 {
-    FOR_EACH (launch, spots) {
-        bool is_own = !spot->operation || strcmp(spot->operation, launch->operation ?: "") == 0;
-        if (launch->role == ROLE_LAUNCH && point_is_python(launch->at) && is_own) {
-            spot->library = spot->at.function;
-            spot->at = launch->at;
-        }
+    FOR_EACH (launch, incident->spots)
+        if (launch->role == ROLE_LAUNCH &&
+            (!spot->place->operation ||
+             (launch > spot && spot->place->operation == launch->place->operation)))
+            return launch;
+    return NULL;
+}
+
+// A library's kernel has no line of the user's, so point at the call that launched it.
+static void point_at_launch(Spot *spot, const Incident *incident)
+{
+    const Spot *launch = launch_of(spot, incident);
+    if (launch && launch->at.file) {
+        spot->library = launch->entry ?: spot->at.function;
+        spot->at = launch->at;
+    }
+}
+
+static void title_launches(Incident *incident)
+{
+    FOR_EACH (spot, incident->spots) {
+        Spot *launch = !spot->on_host && spot->place->operation ? launch_of(spot, incident) : NULL;
+        const char *symbol = finding_string(incident->record, spot->place->operation);
+        if (launch && spot_is_access(spot))
+            spot->operation = launch->operation =
+                title_of_kernel(symbol, launch->entry, spot, launch);
     }
 }
 
@@ -168,12 +206,14 @@ Incident incident_resolve(const Finding *record, uint64_t count)
         .count = count,
         .kernel = device_point(record, &record->launch.kernel),
     };
+    const char *symbol = finding_string(record, record->launch.kernel.function);
+    incident.kernel_owner = library_at(incident.kernel, symbol);
     for (uint32_t i = 0; i < MIN(record->place_count, FINDING_MAX_PLACES); i++)
         arrput(incident.spots, resolve_place(&incident, &record->places[i]));
 
     FOR_EACH (spot, incident.spots)
         if (spot->in_library && !spot->on_host)
-            point_at_script(spot, incident.spots);
+            point_at_launch(spot, &incident);
 
     incident.subject = find_subject(&incident);
     FOR_EACH (spot, incident.spots)
@@ -181,6 +221,10 @@ Incident incident_resolve(const Finding *record, uint64_t count)
             incident.partner = spot;
     incident.launch = incident_spot(&incident, ROLE_LAUNCH);
     incident.allocation = incident_spot(&incident, ROLE_ALLOCATION);
+    incident.title =
+        title_of_kernel(symbol, incident.kernel_owner,
+                        incident.subject->on_host ? NULL : incident.subject, incident.launch);
+    title_launches(&incident);
     incident.dialect = notes_dialect(&incident);
     return incident;
 }
@@ -191,6 +235,15 @@ const Spot *incident_spot(const Incident *incident, Role role)
         if (spot->role == role)
             return spot;
     return NULL;
+}
+
+bool spot_has_same_calls(const Spot *a, const Spot *b)
+{
+    bool same =
+        a && b && point_compare(a->at, b->at) == 0 && arrlen(a->callers) == arrlen(b->callers);
+    for (ptrdiff_t i = 0; same && i < arrlen(a->callers); i++)
+        same = point_compare(a->callers[i], b->callers[i]) == 0;
+    return same;
 }
 
 static uint32_t warp_of(Dim3 thread, Dim3 block)

@@ -3,6 +3,7 @@
 
 #include "cuda/names.h"
 #include "cuda/script.h"
+#include "finding/library.h"
 #include "ptx/image.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
@@ -71,7 +72,7 @@ static Status note_load(Status status, const CUmodule *handle, const void *image
     if (!image || is_library_object(file ?: object_holding(call_current.caller)))
         return status;
     Code *code = NEW_WITH(Code, .handle = *handle, .is_library = is_library_call(),
-                          .is_installed = file && source_is_library(file));
+                          .is_installed = file && library_is_installed(file));
     if (file)
         arrput(code->source.images, image);
     else if (image_cubin_size(image))

@@ -164,7 +164,7 @@ static Status run_library_kernel(CUstream stream)
 static Status leave_unchecked(const Function *function, const char *obstacle, CUstream stream)
 {
     const char *file = function->kernel ? function->kernel->site->file : NULL;
-    if (file && source_is_library(file))
+    if (file && library_is_installed(file))
         return run_library_kernel(stream);
     gpu_leave_unchecked(function->name, call_site(), obstacle);
     return run_unchecked(stream);

@@ -121,7 +121,7 @@ const char *draft_where(const Draft *draft, const Spot *spot)
 
 const char *draft_kernel(const Draft *draft)
 {
-    return draft->incident->kernel.function ?: "the kernel";
+    return draft->incident->title ?: "the kernel";
 }
 
 const char *draft_call(const Draft *draft)
@@ -219,7 +219,7 @@ static const char *launch_context(const Draft *draft)
 static void add_context(Draft *draft)
 {
     const Spot *subject = draft->subject;
-    draft->finding.kernel = draft->incident->kernel.function;
+    draft->finding.kernel = draft->incident->title;
     if (subject->role == ROLE_PARAMETER)
         draft->finding.context = NULL;
     else if (draft->finding.kernel && !subject->on_host &&
@@ -271,6 +271,7 @@ ReportFinding explain(const Incident *incident)
     if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS)
         label_refusal(&draft);
     explainers[record->cause](&draft);
+    explain_library_call(&draft);
     if (record->launch.is_reordered)
         draft_note(&draft, "found in a replay of the launch, with its threads %s",
                    proof_order_name(record->launch.order));

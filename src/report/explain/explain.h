@@ -48,6 +48,9 @@ const char *draft_done(const Spot *spot);                       // "read", "writ
 const char *draft_does(const Spot *spot);                       // "reads", "writes"
 const char *draft_use(const Draft *draft); // of an uninitialized value: "decides a branch"
 
+// After the explainer: puts advice for the caller in place of advice on a library's own kernel.
+void explain_library_call(Draft *draft);
+
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off
 #define EXPLAINERS(X) \

@@ -94,6 +94,12 @@ static json_t *coverage_array(const CoverageLine *lines)
     return files;
 }
 
+static json_t *races_object(const LibraryRaces *races)
+{
+    return json_pack("{s:o, s:I}", "library", string_or_none(races->library), "count",
+                     (json_int_t)races->count);
+}
+
 bool report_write_json(const Report *report, FILE *file)
 {
     const char **omissions = report_omissions(report);
@@ -116,6 +122,8 @@ bool report_write_json(const Report *report, FILE *file)
     // clang-format on
     if (report->coverage)
         json_object_set_new(root, "coverage", coverage_array(report->coverage));
+    if (report->library_races)
+        json_object_set_new(root, "library_races", LIST(report->library_races, races_object));
     // In ASCII, so that the file holds no control codes for a terminal.
     bool written =
         json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(4) | JSON_ENSURE_ASCII) == 0;

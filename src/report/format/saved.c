@@ -193,6 +193,9 @@ const char *saved_add(Report *sum, const char *path)
     sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);
     add_omissions(sum, &counts, json_object_get(root, "omissions"));
     add_coverage(&sum->coverage, json_object_get(root, "coverage"));
+    FOR_ITEMS (races, json_object_get(root, "library_races"))
+        report_add_library_races(sum, text_at(races, "library") ?: "a library",
+                                 number_at(races, "count"));
     FOR_ITEMS (name, json_object_get(root, "exemptions"))
         for (Exemption exemption = 1; exemption < EXEMPTION_COUNT; exemption++)
             if (strcmp(json_string_value(name) ?: "", exemption_name(exemption)) == 0)

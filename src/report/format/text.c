@@ -179,43 +179,6 @@ static void put_finding(Page *page, const ReportFinding *finding)
     fputc('\n', page->file);
 }
 
-static const char *verdict(const Report *report)
-{
-    static const char *const devices[] = {
-        [RAN_ON_CPU] = "CPU", [RAN_ON_GPU] = "GPU", [RAN_ON_BOTH] = "CPU and the GPU"};
-    uint64_t errors = report_count(report, SEVERITY_ERROR);
-    uint64_t warnings = report_count(report, SEVERITY_WARNING);
-    const char *found = errors ? phrase_count(errors, "error") : "no errors";
-    if (warnings)
-        found = phrase("%s and %s", found, phrase_count(warnings, "warning"));
-    if (!report->launches_checked)
-        return report->findings ? phrase("%s; no kernel was checked", found)
-                                : "no kernel was checked";
-    return phrase("%s in %s, checked on the %s in %.1f s", found,
-                  phrase_count(report->launches_checked, "launch"), devices[report->device],
-                  report->seconds);
-}
-
-const char *report_summary(const Report *report)
-{
-    const char **parts = NULL;
-    arrput(parts, verdict(report));
-    if (report->suppressed)
-        arrput(parts, phrase("%s suppressed", phrase_count(report->suppressed, "finding")));
-    const char **omissions = report_omissions(report);
-    FOR_EACH (omission, omissions)
-        arrput(parts, *omission);
-    const char *summary = phrase_joined(parts, "; ");
-    arrfree(parts);
-    return summary;
-}
-
-bool report_is_clean(const Report *report)
-{
-    return report->complete && !report->findings && !report->omissions &&
-           !report->launches_unchecked;
-}
-
 void report_write_findings(const Report *report, FILE *file, bool colour)
 {
     Page page = {.file = file, .colour = colour};

@@ -128,6 +128,12 @@ static Point *look_up(Dwfl_Module *module, uint64_t address)
     return frames;
 }
 
+const char *symbols_name_at(const char *object, uint64_t address)
+{
+    Dwfl_Module *module = open_object(object);
+    return module ? dwfl_module_addrname(module, address) : NULL;
+}
+
 void symbols_add_frames(const char *object, uint64_t address, Point **frames)
 {
     static struct {

@@ -7,6 +7,9 @@
 // one more for each inlining.
 void symbols_add_frames(const char *object, uint64_t address, Point **frames);
 
+// The mangled name of the function at that address, or NULL.
+const char *symbols_name_at(const char *object, uint64_t address);
+
 // As name_plain() has it, in UTF-8. NULL for an empty name.
 const char *symbols_plain_name(const char *symbol);
 

@@ -33,7 +33,7 @@ static int compile(const char *library, const void *caller, void *program, int c
     Dl_info object = {0};
     dladdr(caller, &object);
     Compile *real = find_real(library, object.dli_fname);
-    if (count < 0 || (count && !options) || source_is_library(object.dli_fname ?: ""))
+    if (count < 0 || (count && !options) || library_is_installed(object.dli_fname ?: ""))
         return real(program, count, options);
     const char **all = NULL;
     bool has_lines = false;

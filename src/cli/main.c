@@ -97,6 +97,16 @@ static void add_coverage(Report *report)
         arrput(report->omissions, "the coverage lacks some lines, since its table is full");
 }
 
+// As `pytest` or as `python -m pytest`.
+static bool runs_pytest(char **command)
+{
+    for (char **word = command; *word; word++)
+        if ((word == command || strcmp(word[-1], "-m") == 0) &&
+            strcmp(basename(*word), "pytest") == 0)
+            return true;
+    return false;
+}
+
 static Report check(Options *options, int *program_status)
 {
     siblings_join();
@@ -122,6 +132,8 @@ static Report check(Options *options, int *program_status)
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);
     *program_status = end.status;
+    end.facts.failure = end.facts.signal ? 0 : end.status;
+    end.facts.runs_tests = runs_pytest(options->command);
     Report report = report_build(channel_collect(folder), tally, end.facts);
     report.program = options->command[0];
     if (options->settings.has_coverage)

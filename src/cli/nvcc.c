@@ -7,6 +7,7 @@
 #include "cli/source_files.h"
 #include "report/phrase.h"
 #include "report/point.h"
+#include "report/toolchain.h"
 
 #include <unistd.h>
 
@@ -76,5 +77,6 @@ char *nvcc_build(const Options *options, const char *folder)
     if (access(program, X_OK) != 0)
         fail("nvcc made no program from %s. Take flags such as -c, -ptx and -o out of --nvcc.",
              source);
+    toolchain_note_built(program);
     return program;
 }

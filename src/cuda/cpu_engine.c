@@ -38,7 +38,8 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
             break;
         }
         if (unsupported)
-            channel_refuse(NULL, "the program calls %s with %s, which warpcheck does not support",
+            channel_refuse(finding_new_refusal(WAY_OUT_UNCHECKED, NULL),
+                           "the program calls %s with %s, which warpcheck does not support",
                            call_current.name, unsupported);
     }
 }

@@ -49,7 +49,8 @@ static const Route *new_route(uint32_t number)
     route->entry = find_entry_point(name);
     free(name);
     if (!route->entry)
-        channel_refuse(NULL, "the program calls %s, which warpcheck does not support on the CPU",
+        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                       "the program calls %s, which warpcheck does not support on the CPU",
                        route->call.name);
     return route;
 }

@@ -261,10 +261,7 @@ void channel_refuse(Finding *finding, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    if (!finding) {
-        finding = finding_new(CAUSE_UNSUPPORTED);
-        finding_add_host(finding, ROLE_CALL, host_stack_capture(), NULL);
-    }
+    finding = finding ?: finding_new_refusal(WAY_OUT_STATED, NULL);
     finding->detail = finding_text(finding, message);
     channel_tally();
     watch_send(WATCH_UNCOUNTED, finding);

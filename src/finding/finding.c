@@ -130,6 +130,17 @@ Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, con
     return place;
 }
 
+Finding *finding_new_refusal(WayOut way_out, const Site *site)
+{
+    Finding *finding = finding_new(CAUSE_UNSUPPORTED);
+    finding->facts.way_out = way_out;
+    if (site)
+        finding_add_site(finding, ROLE_KERNEL, site);
+    else
+        finding_add_host(finding, ROLE_CALL, host_stack_capture(), NULL);
+    return finding;
+}
+
 const char *role_name(Role role)
 {
 #define X(name, text) text,

@@ -165,6 +165,18 @@ typedef struct {
     uint32_t arguments, parameters; // CAUSE_ARGUMENT_COUNT: how many there are
 } TypeFacts;
 
+// What gets a run past a refusal. The command words it for the program's toolchain.
+typedef enum {
+    WAY_OUT_STATED, // `detail` has it, if there is one
+    WAY_OUT_GPU,
+    WAY_OUT_CPU,
+    WAY_OUT_UNCHECKED,    // neither engine checks this
+    WAY_OUT_OLDER_TARGET, // likewise, and only code for sm_90 and later has it
+    WAY_OUT_PTX,
+    WAY_OUT_SHARED_RUNTIME,
+    WAY_OUT_COUNT
+} WayOut;
+
 typedef union {
     // Between blocks, a ROLE_BARRIER place is a barrier of the kernel, which cannot order them.
     struct {
@@ -227,6 +239,7 @@ typedef union {
         Text expected; // CAUSE_WRONG_DIRECTION: the right one; CAUSE_BAD_FREE: the right call
     } refused;
     TypeFacts types; // `detail` is the parameter's name
+    WayOut way_out;
 } Facts;
 
 typedef struct {
@@ -254,5 +267,8 @@ const char *finding_string(const Finding *finding, Text text);
 // Each adds a place and returns it, for the caller to add what else it knows.
 Place *finding_add_site(Finding *finding, Role role, const Site *site);
 Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, const char *operation);
+
+// For channel_refuse(). Its place is `site` in a kernel, or with NULL the host's current call.
+Finding *finding_new_refusal(WayOut way_out, const Site *site);
 
 const char *role_name(Role role);

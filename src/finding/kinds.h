@@ -124,11 +124,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     /* The kernel (ROLE_KERNEL) and its stores. */ \
     X(INDEX_NEVER_USED,        REDUNDANT_THREADS) \
     X(NEVER_FREED,             LEAK) \
-    /* The run cannot be checked; `detail` names the cause and the way out. */ \
+    /* The run cannot be checked; `detail` names the cause; facts.way_out. */ \
     X(UNSUPPORTED,             NOTICE) \
     /* An allocation (ROLE_CALL) did not fit; facts.refused, and the device's size as memory.size. */ \
     X(OVER_CAPACITY,           NOTICE) \
-    /* One kernel ran unchecked; `detail` names the cause and the way out. */ \
+    /* One kernel ran unchecked; likewise. */ \
     X(LEFT_UNCHECKED,          NOTICE) \
     /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \
     X(STILL_RUNNING,           NOTICE)

@@ -46,4 +46,4 @@ uint64_t gpu_blocks_begun(const GpuRun *run);
 LaunchOutcome gpu_end(GpuRun *run);
 
 // Counts a launch of the user's that cannot be checked, and says why. `kernel` may be NULL.
-void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle);
+void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle, WayOut way_out);

@@ -1,6 +1,7 @@
 // Decodes opcodes a word at a time, and spells those that the engines make.
 #include "ptx/opcode.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 static const struct {
@@ -159,6 +160,60 @@ Opcode opcode_parse(const char *text)
     opcode.effect = operations[opcode.operation].effect;
     opcode.proxy = proxy_of(&opcode);
     return opcode;
+}
+
+// --- For refusals
+
+static bool overlaps(const Opcode *one, const Opcode *left)
+{
+    bool overlap = (one->vector && left->vector) || (one->order && left->order) ||
+                   (one->has_scope && left->has_scope) || (one->shape.m && left->shape.m) ||
+                   (one->space && (one->space == left->space || one->space == left->source_space));
+    for (size_t i = 0; i < COUNT_OF(one->modifiers); i++)
+        overlap |= (one->modifiers[i] & left->modifiers[i]) != 0;
+    for (uint32_t i = 0; i < opcode_type_count(left); i++)
+        overlap |= one->types[0] == left->types[i];
+    return overlap;
+}
+
+const char *opcode_word_among(const Opcode *opcode, const Opcode *left)
+{
+    const char *dot = opcode->text + strlen(operations[opcode->operation].spelling);
+    for (; (dot = strchr(dot, '.')); dot++) {
+        Opcode one = {0};
+        read_word(&one, (Word){dot + 1, strcspn(dot + 1, ".")}, &(uint32_t){0});
+        if (overlaps(&one, left))
+            return dot + 1;
+    }
+    return NULL;
+}
+
+const char *opcode_feature(const Opcode *opcode)
+{
+    static const struct {
+        const char *pattern, *feature;
+    } features[] = {
+        {"wgmma.*", "warpgroup matrix multiplication"},
+        {"tcgen05.*", "tensor memory"},
+        {"*@(.bulk|tensormap|proxy.async)*", "bulk asynchronous copies and tensor maps"},
+        {"@(*cluster*|mapa*|getctarank*)", FEATURE_CLUSTERS},
+        {"mbarrier.*_tx*", "the transaction counts of barriers"},
+        {"multimem.*", "multicast memory"},
+        {"setmaxnreg.*", "moving registers between warps"},
+        {"mma.sp*", "sparse matrix multiplication"},
+        {"@(alloca|stacksave|stackrestore).*", "arrays of variable size on the stack"},
+    };
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (fnmatch(features[i].pattern, opcode->text, FNM_EXTMATCH) == 0)
+            return features[i].feature;
+    return NULL;
+}
+
+bool opcode_is_unchecked(const Opcode *opcode)
+{
+    return (opcode->proxy == PROXY_ASYNC && opcode->effect != EFFECT_FENCE) ||
+           opcode->scope == SCOPE_CLUSTER || opcode_has(opcode, MOD_remote) ||
+           OPCODE_IS(opcode, PTX_setmaxnreg, PTX_mapa);
 }
 
 // --- Opcodes that the engines make

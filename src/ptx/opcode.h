@@ -110,6 +110,17 @@ const Opcode *opcode_make(Opcode fields);
 // Equal for opcodes that differ in no more than their spelling and cache hints.
 uint64_t opcode_key(const Opcode *opcode);
 
+// The first of an opcode's words that stands for something which `left` has, or NULL. It ends at
+// a dot.
+const char *opcode_word_among(const Opcode *opcode, const Opcode *left);
+
+#define FEATURE_CLUSTERS "thread block clusters"
+// What CUDA's programmers call the feature that needs this instruction, if the CPU engine lacks
+// that feature as a whole; else NULL.
+const char *opcode_feature(const Opcode *opcode);
+// Whether it belongs to clusters or asynchronous units, which no engine checks.
+bool opcode_is_unchecked(const Opcode *opcode);
+
 static inline bool opcode_has(const Opcode *opcode, Modifier modifier)
 {
     return opcode->modifiers[modifier / 64] >> modifier % 64 & 1;

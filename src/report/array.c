@@ -146,7 +146,9 @@ static Declaration declared_variable(const Incident *incident, const Spot *spot)
                             ? declared.type
                             : NULL;
     }
-    declared.name = name;
+    bool is_librarys = incident->kernel_owner && spot->at.file && !declared.line &&
+                       incident->record->memory.kind == MEMORY_DYNAMIC_SHARED;
+    declared.name = is_librarys ? NULL : name;
     return declared;
 }
 
@@ -250,6 +252,41 @@ static const char *name_in_python(const Spot *spot, const Array *array)
     return !array->is_python || only.rank == MAX(array->rank, 1) ? only.name : NULL;
 }
 
+// The one View that is declared on the allocation's line and indexed on this one, on the side of
+// the assignment that fits the access. NULL if there is none.
+static const char *view_on_line(const Spot *spot, const Spot *allocation, bool is_written)
+{
+    Span line = source_line_tokens(spot->at);
+    Declaration *candidates = NULL;
+    for (const Token *token = line.begin; token < line.end; token++) {
+        if (!token_is_name(token) || !token_is_any(token + 1, "( [") ||
+            !is_on_line(allocation, token->text))
+            continue;
+        const Token *after = token_closing(token + 1);
+        after += *after->text != '\0';
+        bool is_assigned = token_is_any(after, "= += -= *= /= |= &= ^= ++ --");
+        if (is_written ? is_assigned : !token_is(after, "="))
+            arrput(candidates, ((Declaration){.name = token->text}));
+    }
+    return declaration_only(candidates).name;
+}
+
+// Kokkos keeps a header before a View's elements. A View is indexed with (), and by its layout.
+static void place_view(Array *array, const Incident *incident, const Spot *spot)
+{
+    enum { HEADER_BYTES = 128 };
+    const Spot *made = incident->allocation;
+    uint64_t size = incident->record->memory.size;
+    if (!made || strcmp(made->entry ?: "", "View") != 0 || incident->dialect != DIALECT_KOKKOS ||
+        size < HEADER_BYTES || array->is_named)
+        return;
+    const Spot *other = spot == incident->subject ? incident->partner : NULL;
+    bool is_update = other && other->role == ROLE_WRITE && point_compare(other->at, spot->at) == 0;
+    array->name = view_on_line(spot, made, spot->role == ROLE_WRITE || is_update) ?: "the View";
+    array->header = array->start = HEADER_BYTES;
+    array->length = (size - HEADER_BYTES) / MAX(array->element_size, 1);
+}
+
 const char *array_symbol(const Finding *record)
 {
     const char *symbol = finding_string(record, record->memory.name);
@@ -312,6 +349,7 @@ Array array_at(const Incident *incident, const Spot *spot)
     find_extents(&array, &declared);
     notes_complete(incident, spot, &array);
     place_piece(&array, &declared, record);
+    place_view(&array, incident, spot);
     // cupyx.jit makes up the names of shared arrays.
     bool has_no_name =
         memory->kind == MEMORY_LOCAL || (is_variable(memory->kind) && !array.is_python);
@@ -405,9 +443,10 @@ const char *array_note(const Incident *incident, const Array *array)
         return phrase("%s is%s", array->name, memory_words[memory->kind].where);
     uint64_t bytes =
         array->is_split ? array->length * array->element_size : memory->size - array->start;
+    bool says_where = array->name == memory_words[memory->kind].unnamed && is_variable(memory->kind);
     const char *note = phrase("%s is %s%s", array->name, shape_text(array, bytes),
-                              memory_words[memory->kind].where);
-    if (array->start && !array->is_split)
+                              says_where ? "" : memory_words[memory->kind].where);
+    if (array->start > array->header)
         note = phrase("%s, %s into its allocation", note, phrase_bytes(array->start));
     if (memory->pitch)
         note = phrase("%s, in rows of %s that lie %" PRIu64 " apart", note,

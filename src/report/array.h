@@ -17,6 +17,7 @@ typedef struct {
     int32_t parameter;     // the kernel parameter that points into it, or NO_PARAMETER
     uint64_t element_size; // 0 if unknown: it is then measured in bytes
     int64_t start;         // the offset in the allocation that `name` points at
+    int64_t header;        // as much of that as a library keeps for itself
     uint64_t length;       // whole elements from there on
     uint32_t rank;         // with `extents`, if it is declared with several known dimensions
     int64_t extents[DECLARATION_MAX_RANK];

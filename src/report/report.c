@@ -38,11 +38,25 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     return incidents;
 }
 
-static const char *why_no_kernel(const Report *report)
+static const char *why_no_kernel(const Report *report, const Tally *tally, RunFacts run)
 {
+    if (report->launches_skipped && tally->launches_matched)
+        return phrase("--launch-skip left out every launch, so nothing was checked. The run has "
+                      "only %s.",
+                      phrase_count(tally->launches_matched, "launch"));
     if (report->launches_skipped)
-        return "the options left out every launch, so nothing was checked. --kernel-name takes a "
-               "kernel's whole name, or a pattern such as 'scan*'.";
+        return "the options left out every launch, so nothing was checked. --kernel-name and "
+               "--kernel-name-exclude take a kernel's whole name, or a pattern such as 'scan*'.";
+    const char *launched =
+        report->launches_in_libraries ? "a kernel other than libraries' machine code" : "a kernel";
+    if (run.runs_tests)
+        return phrase("no test launched %s, so nothing was checked. See above whether the tests "
+                      "that do were left out, were skipped or failed before their launch.",
+                      launched);
+    if (run.failure)
+        return phrase("the program failed with status %d before it launched %s, so nothing was "
+                      "checked. Its own output should say why.",
+                      run.failure, launched);
     if (report->launches_in_libraries)
         return "the program launched only libraries' kernels, which cannot be checked. Give it the "
                "arguments and input with which it reaches one of its own.";
@@ -110,6 +124,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         .launches_skipped = tally->launches_skipped,
         .launches_in_libraries = tally->launches_in_libraries,
         .seconds = run.seconds,
+        .failure = run.failure,
     };
     _Atomic ExemptionSet applied = tally->exemptions;
     exemptions_note_in(&applied);
@@ -150,7 +165,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     bool has_reason =
         report.omissions || tally->launches_unchecked || report_count(&report, SEVERITY_ERROR);
     if (!report.launches_checked && !has_reason)
-        add_notice(&report, why_no_kernel(&report));
+        add_notice(&report, why_no_kernel(&report, tally, run));
     if (refusals && !tally->processes_over_capacity)
         arrput(report.omissions, "the program went on without some memory that it asked for");
     if (run.omission)

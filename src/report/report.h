@@ -47,7 +47,9 @@ typedef struct {
 // What the command saw of the program's run.
 typedef struct {
     double seconds;
-    int signal; // that ended the program, or 0
+    int signal;  // that ended the program, or 0
+    int failure; // its exit status, if no signal ended it
+    bool runs_tests;
     bool interrupted;
     const char *notice;   // why the command ended or gave up a checked process, or NULL
     const char *omission; // other processes that are left running, or NULL
@@ -65,6 +67,7 @@ typedef struct {
     uint64_t suppressed;     // findings
     ExemptionSet exemptions; // that were applied
     double seconds;
+    int failure;             // the program's exit status, if no signal ended it
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
     LibraryRaces *library_races;

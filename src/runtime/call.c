@@ -85,6 +85,7 @@ Status call_refuse(Status status, const char *detail)
 
 void call_unsupported(const char *how)
 {
-    channel_refuse(NULL, "the program calls %s %s, which warpcheck does not support on the CPU",
+    channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                   "the program calls %s %s, which warpcheck does not support on the CPU",
                    call_current.name, how);
 }

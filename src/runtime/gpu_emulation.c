@@ -101,7 +101,8 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
                                       (RewriteOptions){UINT32_MAX, original->stack_limit, false});
     if (kernel->obstacle) {
         channel_tally()->launches_checked--;
-        gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle);
+        gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle,
+                            WAY_OUT_STATED);
         ((Launch *)original)->is_unchecked = true;
         return NULL;
     }

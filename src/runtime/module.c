@@ -209,10 +209,8 @@ static const PtxProgram *program_of(Module *module)
 
 static _Noreturn void refuse_without_ptx(const char *sort, const char *name)
 {
-    channel_refuse(NULL,
-                   "the %s %s has no PTX, only machine code; build it with `-arch=sm_80` or "
-                   "`-gencode arch=compute_80,code=compute_80`, and without -cubin or -dlto",
-                   sort, name);
+    channel_refuse(finding_new_refusal(WAY_OUT_PTX, NULL),
+                   "the %s %s has no PTX, only machine code", sort, name);
 }
 
 static const PtxFunction *find_kernel(Module *module, const char *name)

@@ -47,8 +47,10 @@ static void descend(Warp *warp, const Op *op, uint32_t lane, const Callee *calle
     if (warp->depth[lane] == kernel->max_depth) {
         Finding *finding = finding_new(CAUSE_UNSUPPORTED);
         evidence_add_lane(finding, ROLE_CALL, warp, op, lane);
-        channel_refuse(finding, "the CPU engine cannot follow this recursion beyond %u calls",
-                       kernel->max_depth);
+        channel_refuse(
+            finding,
+            "the CPU engine cannot follow this recursion beyond %u calls; try a smaller input",
+            kernel->max_depth);
     }
     warp->depth[lane]++;
     warp->deepest = MAX(warp->deepest, warp->depth[lane]);

@@ -3,6 +3,7 @@
 
 #include "cpu/memory/access.h"
 #include "finding/channel.h"
+#include "finding/name.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,7 @@ const Op *run_refusal(Warp *warp, const Op *op)
     Finding *finding = finding_new(CAUSE_UNSUPPORTED);
     evidence_add_lane(finding, ROLE_CALL, warp, op, first_lane(warp->active));
     launch_describe(warp->block->run->launch, finding);
+    finding->facts.way_out = op->mode;
     channel_refuse(finding, "the CPU engine does not support %s", (const char *)op->data);
 }
 
@@ -138,7 +140,9 @@ void builtin_bind(Op *op, const PtxFunction *function, uint32_t argument_words)
     bool launches = strstr(name, "cudaLaunchDevice") || strstr(name, "cudaGetParameterBuffer") ||
                     strstr(name, "cudaCDP");
     op->run = run_refusal;
+    op->mode = launches ? WAY_OUT_UNCHECKED : WAY_OUT_PTX;
     op->kind = OP_STOP;
     op->data = launches ? "launching kernels from a kernel (dynamic parallelism)"
-                        : must_format("the device function `%s`, which comes without PTX", name);
+                        : must_format("the device function `%s`, which comes without PTX",
+                                      name_plain(name));
 }

@@ -243,8 +243,7 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
 {
     const TextureUse *use = op->data;
     if (use->has_gradients && texture->is_anisotropic) {
-        Finding *finding = finding_new(CAUSE_UNSUPPORTED);
-        finding_add_site(finding, ROLE_READ, op->site);
+        Finding *finding = finding_new_refusal(WAY_OUT_GPU, op->site);
         channel_refuse(
             finding,
             "the kernel uses anisotropic filtering, which warpcheck does not support on the CPU");

@@ -46,8 +46,7 @@ Op op_label(uint32_t label)
 
 void decoder_refuse(const Decoder *decoder, const char *reason)
 {
-    Finding *finding = finding_new(CAUSE_UNSUPPORTED);
-    finding_add_site(finding, ROLE_KERNEL, decoder->kernel->function->site);
+    Finding *finding = finding_new_refusal(WAY_OUT_GPU, decoder->kernel->function->site);
     channel_refuse(finding, "this kernel is too large for the CPU engine: %s", reason);
 }
 

@@ -1,8 +1,6 @@
 // Lowers the IR: gives its registers and variables words, and goes through its instructions.
 #include "cpu/lower/lower.h"
 
-#include "cpu/isa/builtin.h"
-
 enum { MOST_SHARED_ARRAYS = 4000 };
 
 static void lower_policy(Lowering *lowering)
@@ -112,11 +110,6 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_leave] = lower_leave,
 };
 
-void lower_unsupported(Lowering *lowering)
-{
-    longjmp(lowering->unsupported, 1);
-}
-
 // --- The opcode
 
 bool take(Lowering *lowering, Modifier modifier)
@@ -198,7 +191,7 @@ static void lower_guarded(Lowering *lowering, const Instruction *instruction)
     }
     if (opcode_key(&lowering->opcode) !=
         opcode_key(&(Opcode){.operation = lowering->opcode.operation}))
-        lower_unsupported(lowering);
+        lower_unsupported_modifier(lowering, lowering->opcode);
 }
 
 static void lower_instruction(Lowering *lowering, const Instruction *instruction)
@@ -210,8 +203,7 @@ static void lower_instruction(Lowering *lowering, const Instruction *instruction
         return;
     }
     arrsetlen(lowering->code->ops, emitted);
-    emit(lowering, OP_STOP, run_refusal)->data =
-        must_format("the PTX instruction `%s`", instruction->opcode->text);
+    emit_refusal(lowering);
 }
 
 // --- The kernel

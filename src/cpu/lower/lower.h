@@ -30,6 +30,8 @@ typedef struct {
     const Instruction *instruction;
     Opcode opcode; // the modifiers and types not yet consumed
     jmp_buf unsupported;
+    const char *refusal; // what was unsupported
+    WayOut way_out;
 } Lowering;
 
 typedef void Lower(Lowering *lowering);
@@ -38,7 +40,15 @@ typedef void Lower(Lowering *lowering);
 #define TYPE_B64 ((PtxType){'b', 8})
 #define TYPE_PREDICATE ((PtxType){'p', 4})
 
+// --- Refusals: each gives up the instruction
+
 _Noreturn void lower_unsupported(Lowering *lowering);
+_Noreturn void lower_unsupported_part(Lowering *lowering, const char *part); // "a 32-bit address"
+_Noreturn void lower_unsupported_modifier(Lowering *lowering, Opcode left);
+// For a reason that has nothing to do with its opcode.
+_Noreturn void lower_refuse(Lowering *lowering, WayOut way_out, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void emit_refusal(Lowering *lowering); // in its place
 
 // Under --coverage: lists every line of a program, and notes when the instruction's line runs.
 void coverage_list_program(const PtxProgram *program);

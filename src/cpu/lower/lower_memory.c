@@ -26,7 +26,7 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index)
 {
     const PtxOperand *address = operand_at(lowering, index);
     if (address->kind != PTX_ADDRESS || address->count != 1)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "this form of address");
     return address;
 }
 
@@ -35,7 +35,7 @@ Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
     const PtxVariable *variable = base->kind == PTX_VARIABLE ? base->variable : NULL;
     if (space != PTX_SPACE_SHARED && base->kind == PTX_REGISTER &&
         lowering->ir->registers[base->index].bytes < 8)
-        lower_unsupported(lowering); // only shared addresses fit in a word here
+        lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
     return to_generic(lowering, read_operand(lowering, base, TYPE_B64),
                       variable ? variable->space : space);
 }
@@ -70,7 +70,7 @@ Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t off
                    bool sets)
 {
     if ((uint64_t)offset + size > ROUND_UP(variable->size, 4) || offset % MIN(size, 4))
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "an offset that is misaligned or outside its argument");
     Value value = {.count = (size + 3) / 4};
     for (uint32_t i = 0; i < value.count; i++) {
         uint32_t word = lowering->variable_words[variable->number] + offset / 4 + i;
@@ -88,7 +88,7 @@ Transfer take_transfer(Lowering *lowering)
     uint32_t elements = take_vector(lowering);
     PtxType element = take_type(lowering);
     if (elements * element.bytes > 4 * MAX_OUTPUTS)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a vector of more than 16 bytes");
     return (Transfer){element, elements > 1, access_of(lowering, elements * element.bytes)};
 }
 
@@ -202,7 +202,7 @@ void lower_convert_address(Lowering *lowering)
     PtxType type = take_type(lowering);
     Value address = read_at(lowering, 1, TYPE_B64);
     if (type.bytes < 8 && !(leaves_generic && space == PTX_SPACE_SHARED))
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
     if (!leaves_generic)
         address = to_generic(lowering, address, space);
     else if (space == PTX_SPACE_SHARED)

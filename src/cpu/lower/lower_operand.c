@@ -144,14 +144,14 @@ Value with_field(Lowering *lowering, Value word, Value field, uint32_t first, ui
 const PtxOperand *operand_at(Lowering *lowering, uint32_t index)
 {
     if (index >= lowering->instruction->operand_count)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "this number of operands");
     return &lowering->instruction->operands[index];
 }
 
 static Value register_words(Lowering *lowering, const PtxOperand *operand)
 {
     if (operand->selector)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a part of a register as an operand");
     Value value = {.count = (lowering->ir->registers[operand->index].bytes + 3) / 4};
     for (uint32_t i = 0; i < value.count; i++)
         value.word[i] = slot_new(TAG_REGISTER, lowering->first_word[operand->index] + i);
@@ -190,7 +190,7 @@ static Value read_whole(Lowering *lowering, const PtxOperand *operand, PtxType t
             return read_whole(lowering, operand->items, type);
         return read_packed(lowering, operand, (PtxType){'b', type.bytes / MAX(operand->count, 1)});
     default:
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "this kind of operand");
     }
 }
 
@@ -231,14 +231,14 @@ void write_operand(Lowering *lowering, const PtxOperand *operand, Value value, P
         return;
     }
     if (operand->kind != PTX_REGISTER)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a destination that is no register");
 
     uint32_t bytes = lowering->ir->registers[operand->index].bytes;
     if (bytes > type.bytes)
         value = extend(lowering, value, type, bytes);
     Value destination = register_words(lowering, operand);
     if (destination.count > value.count)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a destination that is wider than the result");
     if (destination.count != value.count || !redirect_result(lowering, value, destination))
         emit_moves(lowering, destination, value);
 }
@@ -260,7 +260,9 @@ void write_one_or_two(Lowering *lowering, Value first, Value second)
 static void check_vector(Lowering *lowering, const PtxOperand *vector, PtxType element)
 {
     if (vector->kind != PTX_VECTOR || !element.bytes || vector->count * element.bytes > 16)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, vector->kind == PTX_VECTOR
+                                             ? "a vector of more than 16 bytes"
+                                             : "a scalar in place of a vector");
 }
 
 Value read_packed(Lowering *lowering, const PtxOperand *vector, PtxType element)

@@ -2,6 +2,7 @@
 #include "cpu/lower/lower.h"
 
 #include "cpu/exec/timer.h"
+#include "finding/name.h"
 
 static Value shared_address(Lowering *lowering, ptrdiff_t array)
 {
@@ -20,7 +21,8 @@ static Value variable_address(Lowering *lowering, const PtxVariable *variable)
         return shared_address(lowering,
                               ir_shared_array(lowering->ir, (Provenance){.variable = variable}));
     if (!variable->address)
-        lower_unsupported(lowering);
+        lower_refuse(lowering, WAY_OUT_PTX, "the device variable `%s`, which comes without PTX",
+                     name_plain(variable->name));
     return constant64(lowering, variable->address);
 }
 
@@ -49,7 +51,13 @@ static Value special_register(Lowering *lowering, const char *name)
         return reserved_shared_memory(lowering);
     if (starts_with(name, "%envreg"))
         return constant(lowering, 0);
-    lower_unsupported(lowering);
+    if (*name != '%')
+        lower_refuse(lowering, WAY_OUT_PTX, "the address of `%s`, which comes without PTX",
+                     name_plain(name));
+    if (strstr(name, "cluster"))
+        lower_refuse(lowering, WAY_OUT_OLDER_TARGET,
+                     FEATURE_CLUSTERS " (the special register `%s`)", name);
+    lower_refuse(lowering, WAY_OUT_GPU, "the special register `%s`", name);
 }
 
 Value read_symbol(Lowering *lowering, const PtxOperand *operand)

@@ -8,8 +8,10 @@
 // The mask is the last operand.
 static void emit_for_mask(Lowering *lowering, const Collective *collective, int mode)
 {
-    if (mode < 0 || !take(lowering, MOD_sync))
+    if (mode < 0)
         lower_unsupported(lowering);
+    if (!take(lowering, MOD_sync))
+        lower_unsupported_part(lowering, "the lack of `.sync`");
     Value mask = read_at(lowering, lowering->instruction->operand_count - 1, TYPE_B32);
     emit_collective(lowering, collective, (uint32_t)mode, mask);
 }

@@ -33,7 +33,7 @@ static void pass_place(Lowering *lowering, TextureUse *use, uint32_t index, PtxT
     Geometry geometry = use->geometry;
     if (place->kind != PTX_ADDRESS || place->count != 1 + (geometry.axes > 0) ||
         place->items->kind != PTX_REGISTER)
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "a texture reference or a separate sampler");
     pass(lowering, use, TEXTURE_HANDLE, read_operand(lowering, place->items, TYPE_B64));
     if (!geometry.axes)
         return;
@@ -114,8 +114,8 @@ void lower_fetch(Lowering *lowering)
     if (next < count && operand_at(lowering, next)->kind == PTX_VECTOR)
         pass_items(lowering, &use, TEXTURE_OFFSETS, operand_at(lowering, next++), 0, axes,
                    TYPE_B32);
-    if (next < count) // a depth to compare with
-        lower_unsupported(lowering);
+    if (next < count)
+        lower_unsupported_part(lowering, "depth comparison");
 
     emit_use(lowering, run_fetch, use);
     for (uint32_t size = 1; size < 1U << TEXEL_SIZES; size *= 2) {

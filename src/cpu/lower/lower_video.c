@@ -99,7 +99,7 @@ void lower_video(Lowering *lowering)
     // For these, a GPU does not compute what PTX defines.
     if (video.second > 0 || operand_at(lowering, 0)->selector ||
         (video.saturates && !video.is_signed[0]))
-        lower_unsupported(lowering);
+        lower_unsupported_part(lowering, "`.min`, `.max`, an unsigned `.sat` or a merged result");
     Value result = operate(lowering, &video, read_selected(lowering, &video, 1),
                            read_selected(lowering, &video, 2));
     result = saturate(lowering, &video, result, 32);

@@ -85,8 +85,8 @@ CUresult api_cuLinkComplete(CUlinkState link, void **image, size_t *size)
     if (!handle_get(HANDLE_LINK, link))
         return CUDA_ERROR_INVALID_HANDLE;
     if (!link->image && link->lacks_ptx)
-        channel_refuse(NULL, "the program links only machine code with cuLinkComplete; give the "
-                             "linker PTX, as `nvcc -ptx` makes it");
+        channel_refuse(finding_new_refusal(WAY_OUT_PTX, NULL),
+                       "the program links only machine code with cuLinkComplete");
     if (!link->image)
         return CUDA_ERROR_INVALID_VALUE;
     if (link->lacks_ptx)

@@ -54,10 +54,10 @@ CUresult api_cuGetExportTable(const void **table, UNUSED const CUuuid *id)
     if (names_is_compiler(name) || channel_is_muted()) // the interposer hides the caller
         return ANSWER(table, NULL) ?: CUDA_ERROR_NOT_SUPPORTED;
     if (names_is_closed_library(name))
-        channel_refuse(NULL, "the program uses %s, a closed library that runs only on a GPU", name);
-    channel_refuse(NULL,
+        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                       "the program uses %s, a closed library that does not run on the CPU", name);
+    channel_refuse(finding_new_refusal(WAY_OUT_SHARED_RUNTIME, NULL),
                    "%s asks for the driver's private interface, as a statically linked CUDA "
-                   "runtime does once its symbols are stripped; link it with `-cudart shared`, or "
-                   "do not strip it",
+                   "runtime does once its symbols are stripped",
                    name);
 }

@@ -162,9 +162,10 @@ static PointerFact pointer_fact(Allocation *allocation, uint64_t address,
                                                         : (uintptr_t)state->pool},
     };
     if (attribute >= COUNT_OF(facts) || facts[attribute].size == 0)
-        channel_refuse(NULL,
-                       "the program asks %s for attribute %d, which warpcheck does not support",
-                       call_current.name, attribute);
+        channel_refuse(
+            finding_new_refusal(WAY_OUT_GPU, NULL),
+            "the program asks %s for attribute %d, which warpcheck does not support on the CPU",
+            call_current.name, attribute);
     return facts[attribute];
 }
 

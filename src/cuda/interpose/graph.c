@@ -276,7 +276,8 @@ CUresult observe_cuGraphLaunch(CUgraphExec handle, CUstream stream)
     for (uint64_t i = 0; i < executable.users_kernels; i++)
         gpu_leave_unchecked(
             NULL, call_site(),
-            "the graph allocates, waits on memory, or has conditional or disabled nodes");
+            "the graph allocates, waits on memory, or has conditional or disabled nodes",
+            WAY_OUT_CPU);
     channel_tally()->launches_in_libraries += executable.other_kernels;
     interposer_expect_unknown_memory();
     interposer_assume_synced();

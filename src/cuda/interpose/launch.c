@@ -120,7 +120,7 @@ static void finish(Work *header)
         char *why = must_format("the device stopped it with %s",
                                 status_name(API_DRIVER, status) ?: "an error");
         channel_tally()->launches_checked--;
-        gpu_leave_unchecked(launch->kernel->name, launch->call, why);
+        gpu_leave_unchecked(launch->kernel->name, launch->call, why, WAY_OUT_CPU);
         outcome.state = LAUNCH_TRAPPED;
         free(why);
     }
@@ -161,12 +161,13 @@ static Status run_library_kernel(CUstream stream)
     return run_unchecked(stream);
 }
 
-static Status leave_unchecked(const Function *function, const char *obstacle, CUstream stream)
+static Status leave_unchecked(const Function *function, const char *obstacle, WayOut way_out,
+                              CUstream stream)
 {
     const char *file = function->kernel ? function->kernel->site->file : NULL;
     if (file && library_is_installed(file))
         return run_library_kernel(stream);
-    gpu_leave_unchecked(function->name, call_site(), obstacle);
+    gpu_leave_unchecked(function->name, call_site(), obstacle, way_out);
     return run_unchecked(stream);
 }
 
@@ -249,7 +250,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
                         ? variant_load(variant, &obstacle)
                         : NULL;
     if (!work->checked)
-        return leave_unchecked(found.function, obstacle, stream);
+        return leave_unchecked(found.function, obstacle, WAY_OUT_CPU, stream);
 
     has_unknown_memory |= kernel->analysis.allocates;
     work->work.signals = launch->traits->signals;
@@ -262,7 +263,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
         guard_resume();
         launching_conclude(&work->work, work->record, gpu_end(work->run));
         work->run = NULL;
-        return leave_unchecked(found.function, status_description(API_DRIVER, status), stream);
+        return leave_unchecked(found.function, status_description(API_DRIVER, status), WAY_OUT_CPU,
+                               stream);
     }
 
     channel_tally()->launches_checked++;
@@ -284,8 +286,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
 static const char *obstacle_to(FoundKernel found, const RealContext *context)
 {
     if (!found.function->kernel)
-        return "it has no PTX, only machine code (add `-gencode arch=compute_80,code=compute_80` "
-               "to its build)";
+        return "it has no PTX, only machine code";
     return rewritten(found, context)->obstacle;
 }
 
@@ -294,7 +295,7 @@ static Status run_without_context(CUstream stream)
 {
     Status status = run_unchecked(stream);
     if (!status)
-        gpu_leave_unchecked(NULL, call_site(), "its thread has no current context");
+        gpu_leave_unchecked(NULL, call_site(), "its thread has no current context", WAY_OUT_CPU);
     return status;
 }
 
@@ -323,8 +324,9 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
         return run_unchecked(stream);
     }
     const char *obstacle = obstacle_to(found, context);
-    if (obstacle)
-        return leave_unchecked(found.function, obstacle, stream);
+    if (obstacle) // the CPU engine would refuse such a kernel too
+        return leave_unchecked(found.function, obstacle,
+                               found.function->kernel ? WAY_OUT_STATED : WAY_OUT_PTX, stream);
 
     call_current.context = context;
     request.function = found.function;
@@ -357,6 +359,8 @@ Status interposer_launch(LaunchRequest request, const void *function, CUstream s
 
 CUresult observe_cuLaunch(UNUSED CUfunction function)
 {
-    gpu_leave_unchecked(NULL, call_site(), "the call is one that CUDA has deprecated");
+    gpu_leave_unchecked(NULL, call_site(),
+                        "the call is one that CUDA has deprecated; use cuLaunchKernel",
+                        WAY_OUT_STATED);
     return run_unchecked(NULL);
 }

@@ -34,7 +34,7 @@ static void write_jumps(const RuntimeFunction *functions, uintptr_t base, const 
 {
     bool is_cuda_12 = embedded_runtime_function(functions, "cudaGetDeviceProperties_v2");
     if (!is_cuda_12 && embedded_runtime_function(functions, "cudaThreadExit"))
-        channel_refuse(NULL, "%s holds a CUDA runtime older than 12; build it with CUDA 12 or 13",
+        channel_refuse(NULL, "%s holds a CUDA runtime older than 12; use a build for CUDA 12 or 13",
                        path);
 
     uintptr_t start = UINTPTR_MAX, end = 0;
@@ -44,9 +44,8 @@ static void write_jumps(const RuntimeFunction *functions, uintptr_t base, const 
     }
     // The pages stay executable, for any thread that is running other code on them.
     if (mprotect((void *)start, end - start, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-        channel_refuse(NULL,
-                       "this system does not let warpcheck redirect the CUDA runtime inside %s; "
-                       "link it with `-cudart shared`",
+        channel_refuse(finding_new_refusal(WAY_OUT_SHARED_RUNTIME, NULL),
+                       "this system does not let warpcheck redirect the CUDA runtime inside %s",
                        path);
     FOR_EACH (function, functions) {
         Jump jump = {{0x49, 0xbb}, target_for(function->name, is_cuda_12), {0x41, 0xff, 0xe3}};

@@ -95,9 +95,7 @@ static bool is_beyond_checks(const Instruction *instruction)
     if (is_checked_access(instruction) &&
         (!instruction->access.size || instruction->access.size > WIDEST_ACCESS))
         return true;
-    return (opcode->proxy == PROXY_ASYNC && opcode->effect != EFFECT_FENCE) ||
-           opcode->scope == SCOPE_CLUSTER || opcode_has(opcode, MOD_remote) ||
-           OPCODE_IS(opcode, PTX_setmaxnreg, PTX_mapa);
+    return opcode_is_unchecked(opcode);
 }
 
 static StepKind kind_of(const Instruction *instruction)

@@ -288,7 +288,7 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         free(finding);
 }
 
-void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle)
+void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle, WayOut way_out)
 {
     uint64_t key = hash_mix(CAUSE_LEFT_UNCHECKED, (uintptr_t)(kernel ?: obstacle));
     channel_tally()->launches_unchecked++;
@@ -296,15 +296,12 @@ void gpu_leave_unchecked(const char *kernel, HostCall call, const char *obstacle
         return;
     char *name = kernel ? name_plain(kernel) : NULL;
     char *message =
-        !name ? must_format("a kernel that this call launches ran unchecked on the GPU, since %s; "
-                            "try --device=cpu",
-                            obstacle)
-              : must_format("the kernel %s ran unchecked on the GPU, since %s; try --device=cpu, "
-                            "or leave it out with --kernel-name-exclude=%s",
-                            name, obstacle, name);
+        must_format("%s%s ran unchecked on the GPU, since %s", name ? "the kernel " : "",
+                    name ?: "a kernel that this call launches", obstacle);
     Finding *finding = finding_new(CAUSE_LEFT_UNCHECKED);
     finding_add_host(finding, ROLE_CALL, call.stack, kernel);
     finding->detail = finding_text(finding, message);
+    finding->facts.way_out = way_out;
     channel_send(key, finding);
     free(name);
     free(message);

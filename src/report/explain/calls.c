@@ -299,11 +299,3 @@ void explain_grid_sync_not_cooperative(Draft *draft)
               "this aborts the kernel.");
     draft_fix(draft, "%s.", draft_term(draft, TERM_MAKE_COOPERATIVE));
 }
-
-void explain_not_checked(Draft *draft)
-{
-    bool goes_on = draft->record->cause == CAUSE_LEFT_UNCHECKED;
-    draft_message(draft, "%s", detail(draft));
-    if (draft->subject->at.file)
-        draft_label(draft, draft->subject, goes_on ? "launched here" : "the run ends here");
-}

@@ -229,18 +229,6 @@ static void add_context(Draft *draft)
         draft->finding.context = phrase("in %s", subject->at.function);
 }
 
-static void note_missing_lines(Draft *draft)
-{
-    bool device_lacks = false, host_lacks = false;
-    FOR_EACH (spot, draft->incident->spots)
-        if (!spot->at.file && spot->at.function && !spot->in_library)
-            *(spot->on_host ? &host_lacks : &device_lacks) = true;
-    if (device_lacks || host_lacks)
-        draft_note(draft, "for %s, build with nvcc %s, or give warpcheck the .cu file",
-                   device_lacks ? "source lines and names" : "the lines of host code",
-                   device_lacks ? "-g -lineinfo" : "-g");
-}
-
 static void label_refusal(Draft *draft)
 {
     const char *error = draft_text(draft, draft->facts->refused.error);
@@ -282,7 +270,7 @@ ReportFinding explain(const Incident *incident)
             add_location(&draft, spot, NULL);
     add_context(&draft);
     if (record->cause != CAUSE_UNSUPPORTED && record->cause != CAUSE_LEFT_UNCHECKED)
-        note_missing_lines(&draft);
+        explain_missing_lines(&draft);
     sketch(&draft);
     return draft.finding;
 }

@@ -50,6 +50,8 @@ const char *draft_use(const Draft *draft); // of an uninitialized value: "decide
 
 // After the explainer: puts advice for the caller in place of advice on a library's own kernel.
 void explain_library_call(Draft *draft);
+// Notes how to build the program so that the report has its lines, if it lacks some.
+void explain_missing_lines(Draft *draft);
 
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off
@@ -104,6 +106,7 @@ void explain_library_call(Draft *draft);
     X(CONSTANTS_TOO_LARGE, constants_too_large) X(COPY_TO_READ_ONLY, copy_to_read_only) \
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
+    /* refusals.c */ \
     X(UNSUPPORTED, not_checked) X(LEFT_UNCHECKED, not_checked)
 // clang-format on
 

@@ -16,6 +16,20 @@ static void advise_caller(Draft *draft)
     else
         return;
     draft_why(draft, "the kernel is a library's, and works on the arrays that this call gives it.");
+    draft->finding.edits = NULL;
+    draft->finding.was_tried = false;
+}
+
+// The library has a bounds check of its own for the threads beyond the range.
+static void advise_on_range(Draft *draft)
+{
+    draft_why(draft,
+              "%s runs this code for each index of the range that it is given, so the range "
+              "is too long for %s, or the index on this line is wrong.",
+              draft->incident->launch->entry, draft->array.name);
+    draft_fix(draft, "compare this index at both ends of the range %s with the size of %s.",
+              draft_where(draft, draft->incident->launch), draft->array.name);
+    draft->finding.edits = NULL;
 }
 
 void explain_library_call(Draft *draft)
@@ -29,7 +43,15 @@ void explain_library_call(Draft *draft)
             !point_is_python(subject->at))
             draft_note(draft, "in the library, that is %s", point_name(*subject->inside));
     }
-    if (draft->incident->kernel_owner && !draft->incident->kernel.file && !subject->in_library)
+    const Incident *incident = draft->incident;
+    if (!incident->kernel_owner || subject->in_library)
+        return;
+    if (draft->record->cause == CAUSE_ACCESS_OUTSIDE && draft->record->memory.id &&
+        incident->launch && incident->launch->entry)
+        advise_on_range(draft);
+    if (draft->dialect == DIALECT_KOKKOS) // edits are written in CUDA's own calls
+        draft->finding.edits = NULL;
+    if (!incident->kernel.file)
         draft_note(draft, "with no lines, the code of %s in this kernel cannot be told from yours",
-                   draft->incident->kernel_owner);
+                   incident->kernel_owner);
 }

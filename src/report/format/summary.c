@@ -41,6 +41,8 @@ const char *report_summary(const Report *report)
     const char **omissions = report_omissions(report);
     FOR_EACH (omission, omissions)
         arrput(parts, *omission);
+    if (report->failure && report->complete && !report_count(report, SEVERITY_ERROR))
+        arrput(parts, phrase("the program itself failed with status %d", report->failure));
     const char *summary = phrase_joined(parts, "; ");
     arrfree(parts);
     return summary;

@@ -104,11 +104,23 @@ static int concrete_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scop
     return count;
 }
 
+// clang writes no table of the units' addresses, which is all that libdw searches.
+static Dwarf_Die *unit_holding(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            break;
+    return unit;
+}
+
 static Point *look_up(Dwfl_Module *module, uint64_t address)
 {
     Point *frames = NULL, point = {0};
     Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *scopes = NULL;
+    Dwarf_Die *unit = unit_holding(module, address, &bias), *scopes = NULL;
     Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
     int line = 0;
     if (row && dwarf_lineno(row, &line) == 0 && line > 0)

@@ -13,7 +13,9 @@ void threads_start(void *(*body)(void *))
 {
     int error = thread_start(body);
     if (error)
-        channel_refuse(NULL, "warpcheck could not start a thread: %s", strerror(error));
+        channel_refuse(
+            NULL, "warpcheck could not start a thread: %s; raise `ulimit -u`, or free some memory",
+            strerror(error));
 }
 
 // The file gives the number of the system call that the thread is in, and then its arguments.

@@ -1,6 +1,5 @@
 // Gives each register a slot, by a linear scan, and lays out a warp's slots as kernel.h has them.
 // Few slots keep a warp in the cache: a kernel may have thousands of registers and dozens alive.
-#include "cpu/isa/collective.h"
 #include "cpu/lower/code.h"
 #include "cpu/memory/local.h"
 
@@ -54,17 +53,14 @@ static void scan(Allocator *allocator)
     }
 }
 
-// Keeps only the inputs that are still used, and returns the size of the mailbox.
-static uint32_t keep_used_inputs(Allocator *allocator)
+// Keeps only the inputs that are still used.
+static void keep_used_inputs(Allocator *allocator)
 {
     Kernel *kernel = allocator->decoder->kernel;
     Input *used = NULL;
-    uint32_t mailbox_slots = COLLECTIVE_SLOTS;
     FOR_EACH (op, allocator->decoder->code.ops)
         for (int i = 0; i < op->inputs + op->outputs; i++) {
             Slot slot = i < op->inputs ? op->in[i] : op->out[i - op->inputs];
-            if (slot_tag(slot) == TAG_MAILBOX)
-                mailbox_slots = MAX(mailbox_slots, slot_index(slot) + 1);
             if (slot_tag(slot) == TAG_INPUT && !allocator->inputs[slot_index(slot)]) {
                 arrput(used, kernel->inputs[slot_index(slot)]);
                 allocator->inputs[slot_index(slot)] = (uint32_t)arrlen(used);
@@ -72,13 +68,13 @@ static uint32_t keep_used_inputs(Allocator *allocator)
         }
     arrfree(kernel->inputs);
     kernel->inputs = used;
-    return mailbox_slots;
 }
 
 static void lay_out(Allocator *allocator)
 {
     Kernel *kernel = allocator->decoder->kernel;
-    kernel->first_input = keep_used_inputs(allocator);
+    keep_used_inputs(allocator);
+    kernel->first_input = allocator->decoder->code.mailbox_slots;
     kernel->first_counter = kernel->first_input + (uint32_t)arrlen(kernel->inputs);
     kernel->first_register = kernel->first_counter + allocator->pools[1].count;
     kernel->first_stack = kernel->first_register + allocator->pools[0].count;

@@ -37,6 +37,7 @@ static inline bool is_register(Slot slot)
 typedef struct {
     Op *ops; // stb_ds array
     uint32_t registers, labels;
+    uint32_t mailbox_slots;
 } Code;
 
 typedef struct {

@@ -52,6 +52,18 @@ void decoder_refuse(const Decoder *decoder, const char *reason)
 
 // --- Finishing
 
+// Before dead code goes, since an operation writes all its results there, used or not.
+static void size_mailbox(Code *code)
+{
+    code->mailbox_slots = COLLECTIVE_SLOTS;
+    FOR_EACH (op, code->ops)
+        for (int i = 0; i < op->inputs + op->outputs; i++) {
+            Slot slot = i < op->inputs ? op->in[i] : op->out[i - op->inputs];
+            if (slot_tag(slot) == TAG_MAILBOX)
+                code->mailbox_slots = MAX(code->mailbox_slots, slot_index(slot) + 1);
+        }
+}
+
 static void note_synchronization(Decoder *decoder)
 {
     Kernel *kernel = decoder->kernel;
@@ -123,6 +135,7 @@ static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
     *kernel = (Kernel){function, ir->traits, .history = NEW(KernelHistory)};
     Decoder decoder = {.kernel = kernel, .ir = ir};
     lower(&decoder);
+    size_mailbox(&decoder.code);
     optimize(&decoder);
     note_synchronization(&decoder);
     allocate(&decoder);

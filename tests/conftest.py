@@ -8,6 +8,7 @@ import fcntl
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -112,6 +113,42 @@ def started(*arguments, **options):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.fixture(scope="session")
+def loader(tmp_path_factory):
+    built = tmp_path_factory.mktemp("loader") / "loader"
+    source = Path(__file__).resolve().parent / "builds/load_and_launch.c"
+    toolkit = Path(shutil.which("ptxas") or "").resolve().parent.parent
+    driver = next(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*/libcuda.so.1"))
+    subprocess.run(["cc", source, f"-I{toolkit}/include", driver, "-o", built], check=True)
+    return built
+
+
+@pytest.fixture
+def launch(warpcheck, loader, tmp_path):
+    """launch(image, blocks) has a C program load the image, and launch its kernel k."""
+
+    def run(image, *arguments, env=None, options=()):
+        (tmp_path / "image").write_bytes(image)
+        return warpcheck(*options, loader, "image", *arguments, env=env)
+
+    return run
+
+
+def module(body, before=""):
+    """Its kernel has the address of a float in %out, and %r to spare."""
+    return f"""
+        .version 8.0
+        .target sm_80
+        .address_size 64
+        {before}
+        .entry k(.param .u64 out) {{
+            .reg .b64 %out;
+            .reg .b32 %r;
+            ld.param.u64 %out, [out];
+            {body}
+        }}""".encode()
 
 
 def assert_refused(run, *phrases: str):

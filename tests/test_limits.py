@@ -3,49 +3,13 @@
 unit/test_limits.c has each of the parser's limits. Here they are tested through the command.
 """
 
-import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
-from conftest import COMMAND, NOT_CHECKED, assert_refused
+from conftest import NOT_CHECKED, assert_refused, module
 
 MIB = 1 << 20
-
-
-@pytest.fixture(scope="module")
-def loader(tmp_path_factory):
-    built = tmp_path_factory.mktemp("limits") / "loader"
-    source = Path(__file__).resolve().parent / "builds/load_and_launch.c"
-    toolkit = Path(shutil.which("ptxas") or "").resolve().parent.parent
-    driver = next(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*/libcuda.so.1"))
-    subprocess.run(["cc", source, f"-I{toolkit}/include", driver, "-o", built], check=True)
-    return built
-
-
-@pytest.fixture
-def launch(warpcheck, loader, tmp_path):
-    def run(image, *arguments, env=None):
-        (tmp_path / "image").write_bytes(image)
-        return warpcheck(loader, "image", *arguments, env=env)
-
-    return run
-
-
-def module(body, before=""):
-    """Its kernel has the address of a float in %out, and %r to spare."""
-    return f"""
-        .version 8.0
-        .target sm_80
-        .address_size 64
-        {before}
-        .entry k(.param .u64 out) {{
-            .reg .b64 %out;
-            .reg .b32 %r;
-            ld.param.u64 %out, [out];
-            {body}
-        }}""".encode()
 
 
 def fatbin_that_unpacks_to(size):

@@ -160,4 +160,4 @@ def test_cupys_own_kernel_is_shown_at_the_scripts_call(warpcheck, tmp_path):
     assert accesses(race) == {("script.py", 4)}
     assert "indices that repeat" in race["fix"]
     (race,) = warpcheck("--own-code=cupy", sys.executable, "script.py").findings
-    assert "script.py" not in {file for file, _ in accesses(race)}
+    assert all(file.startswith("generated") for file, _ in accesses(race))

@@ -39,12 +39,14 @@ def _is_front_end(file: str) -> bool:
 
 @functools.cache
 def is_library(file: str) -> bool:
+    if _is_front_end(file):  # even if claimed: its many strings would pass for a kernel's source
+        return True
     if file.endswith(".py") and library.is_claimed(os.fsencode(file)):
         return file.startswith(HOOKS_FOLDER)
     in_package = "/site-packages/" in file or "/dist-packages/" in file
     is_generated = file.startswith("<") or file.endswith((".pyx", ".pxi"))
     is_known = in_package or is_generated or file.startswith(LIBRARY_FOLDERS)
-    return is_known or _is_front_end(file) or any(map(_is_installed, Path(file).parents))
+    return is_known or any(map(_is_installed, Path(file).parents))
 
 
 def _frames() -> Iterator[FrameType]:

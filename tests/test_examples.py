@@ -170,7 +170,12 @@ def test_faulty_cipher_stores_nothing_and_the_stream_is_not_blamed(warpcheck):
     assert "all 3840 threads of encrypt do the same work" in threads["message"]
     assert lines_in(source, fetch, "idle-store") == {line_of(source, "counts[i] = ")}
     assert lines_in(source, fetch, "allocation") == {line_of(source, "cuda.device_array_like")}
-    assert re.fullmatch("the only store .* never ran.", fetch["why"])
+    assert re.match("the only store .* never ran.", fetch["why"])
+    if run.report["device"] == "cpu":
+        assert lines_in(source, fetch, "condition") == {line_of(source, "if byte_at(x) ==")}
+        assert "values from 32 to 119 with -1" in fetch["why"]
+        assert "0.1234567 (an argument) with 0.2: always less" in fetch["why"]
+        assert "0.1234567 (an argument) never changes" in fetch["fix"]
     for finding in run.findings:
         assert "stream" not in finding["message"] + finding["why"] + finding["fix"]
 

@@ -23,6 +23,9 @@ LaunchOutcome cpu_outcome_so_far(CpuRun *run);
 // Frees the run. One that is still stuck is reported as a deadlock.
 LaunchOutcome cpu_end(CpuRun *run);
 
+// Replays part of a launch that has ended, on memory as it is now, and sends a profile.
+void cpu_profile(const Launch *launch, FetchQuestion question);
+
 // Writes out what kernels have printed. CUDA does so when the host waits or launches.
 void cpu_flush_output(void);
 

@@ -1,4 +1,5 @@
 // The Engine of the CPU's library: copies and launches go to a capture, or else to src/runtime.
+#include "cpu/cpu.h"
 #include "cuda/array.h"
 #include "cuda/gate.h"
 #include "cuda/graph/capture.h"
@@ -6,6 +7,7 @@
 #include "cuda/handle.h"
 #include "cuda/launch.h"
 #include "finding/channel.h"
+#include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 
 static Status submit(Transfer transfer, CUstream stream)
@@ -76,7 +78,18 @@ static void free_quietly(uint64_t address)
         memory_free_quietly(address);
 }
 
+static void profile(const Launch *launch, FetchQuestion question)
+{
+    if (channel_tally()->settings.engine != ENGINE_CPU || launch->is_unchecked ||
+        !launch->arguments)
+        return;
+    guard_suspend();
+    cpu_profile(launch, question);
+    guard_resume();
+}
+
 const Engine cpu_engine = {
+    .profile = profile,
     .dispatch = gate_dispatch,
     .launch = launch,
     .transfer = submit,

@@ -18,7 +18,7 @@ void script_note_function(const void *handle)
 static const Site *new_site(const char *file, const char *function, uint32_t line,
                             const Site *caller)
 {
-    return NEW_WITH(Site, strdup(file), strdup(function), line, 0, caller);
+    return NEW_WITH(Site, strdup(file), strdup(function), line, 0, .caller = caller);
 }
 
 static void print_parameter(FILE *text, const PtxVariable *parameter)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "finding/kinds.h"
+#include "finding/profile.h"
 #include "finding/proof.h"
 #include "finding/site.h"
 #include "finding/strength.h"
@@ -37,7 +38,7 @@ typedef struct {
     X(LAUNCH, "launch") X(ALLOCATION, "allocation") X(FREE, "free") X(CALL, "call") \
     X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
     X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel") \
-    X(PARAMETER, "parameter")
+    X(PARAMETER, "parameter") X(CONDITION, "condition")
 // clang-format on
 
 #define X(name, ...) ROLE_##name,
@@ -140,6 +141,8 @@ typedef enum {
 
 typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINTED, USE_REACHES_HOST } UnwrittenUse;
 
+typedef enum { FILLING_UNKNOWN, FILLING_NONE, FILLING_PART } Filling;
+
 typedef struct {
     uint64_t start, end;
 } ByteRange;
@@ -216,6 +219,7 @@ typedef union {
     } range;
     struct {
         UnwrittenUse use;
+        Filling filling; // of the allocation, when the value was first read
     } unwritten;
     // `launch` is the last one that was given the allocation, if any.
     struct {
@@ -252,6 +256,7 @@ typedef struct {
     LaunchFacts launch;
     Facts facts;
     Proof proof;
+    Profile profile;
     Text detail;
     uint32_t text_used;
     char text[FINDING_TEXT_BYTES];

@@ -10,6 +10,7 @@ typedef struct Site {
     const char *function; // mangled
     uint32_t line, column;
     const struct Site *caller;
+    bool is_borrowed; // the optimizer left this code without a line, so it has the one before it
 } Site;
 
 // The return addresses of a host call. Equal stacks are one object.

@@ -65,6 +65,15 @@ typedef struct {
     EarlierPage *earlier; // stb_ds array to free
 } LaunchOutcome;
 
+// What a finding at a copy to the host wants to know of the launch before it: about the stores to
+// the fetched allocation, or else about the source of an uninitialized value.
+typedef struct {
+    uint64_t key; // of the finding
+    const Allocation *fetched;
+    Roots roots; // of the arguments that point into it
+    const Site *load;
+} FetchQuestion;
+
 static inline uint64_t dim3_volume(Dim3 size)
 {
     return (uint64_t)size.x * size.y * size.z;

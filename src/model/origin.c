@@ -69,33 +69,34 @@ void origin_send(Origin origin, UnwrittenUse use, const Site *site)
     channel_send(origin_key(origin), finding);
 }
 
-static void report_fetch(Origin origin, uint64_t count, const HostCall *call)
+static Origin report_fetch(Origin origin, uint64_t count, const HostCall *call)
 {
     if (origin < FIRST_ORIGIN || !channel_is_new(origin_key(origin), count))
-        return;
+        return ORIGIN_NONE;
     Finding *finding = finding_of(origin, USE_REACHES_HOST);
     finding_add_host(finding, ROLE_USE, call->stack, call->name);
     channel_send(origin_key(origin), finding);
+    return origin;
 }
 
-void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call)
+Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call)
 {
     const Written *written = &allocation->written;
     if (!written->has_computed || !written->origins)
-        return;
+        return ORIGIN_NONE;
 
     // A run of words from one origin is counted at once.
-    Origin origin = ORIGIN_NONE;
+    Origin origin = ORIGIN_NONE, reported = ORIGIN_NONE;
     uint64_t run = 0;
     for (uint64_t word = range.start / 4; word * 4 < range.end; word++) {
         if (!(written->states[word] & WORD_COMPUTED))
             continue;
         if (written->origins[word] != origin) {
-            report_fetch(origin, run, call);
+            reported = report_fetch(origin, run, call) ?: reported;
             origin = written->origins[word];
             run = 0;
         }
         run++;
     }
-    report_fetch(origin, run, call);
+    return report_fetch(origin, run, call) ?: reported;
 }

@@ -21,5 +21,6 @@ const Site *origin_site(Origin origin);
 uint64_t origin_key(Origin origin);
 void origin_send(Origin origin, UnwrittenUse use, const Site *site);
 
-// Reports what was computed from unwritten values in a range that reaches the host.
-void origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);
+// Reports what was computed from unwritten values in a range that reaches the host. Returns an
+// origin that was reported for the first time, or ORIGIN_NONE.
+Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);

@@ -35,7 +35,7 @@ static void apply(Parser *parser, DwarfEntry *inlining, const DwarfEntry *outer)
         return;
     InlinedSite caller = outer ? outer->call : (InlinedSite){0};
     Site call = {dwarf_file(parser, inlining->call_file), outer ? outer->name : low.function->name,
-                 (uint32_t)inlining->call_line, 0, caller.site};
+                 (uint32_t)inlining->call_line, 0, .caller = caller.site};
     inlining->call = parser_caller(
         (InlinedSite){must_copy(&call, sizeof call), caller.site ? caller.callers + 1 : 0});
 

@@ -281,6 +281,8 @@ static void declaration(Body *body, const PtxVariable *head)
 static void loc(Body *body)
 {
     const Site *site = parse_loc(body->parser, body->function);
+    if (site && site->line == 0 && !body->function->module->debug)
+        body->site = parse_borrow_site(body->parser, body->site);
     if (!site || site->line == 0)
         return; // what the optimiser made up counts towards the line before it
     if (body->function->site->line == 0 && !site->caller)

@@ -119,6 +119,21 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
     return pending.site;
 }
 
+const Site *parse_borrow_site(Parser *parser, const Site *site)
+{
+    for (ptrdiff_t i = arrlen(parser->pending_sites) - 1;
+         site->line && !site->is_borrowed && i >= 0; i--) {
+        PendingSite copy = parser->pending_sites[i];
+        if (copy.site != site)
+            continue;
+        copy.site = must_copy(site, sizeof *site);
+        copy.site->is_borrowed = true;
+        arrput(parser->pending_sites, copy);
+        return copy.site;
+    }
+    return site;
+}
+
 void parse_resolve_sites(Parser *parser)
 {
     size_t length = arrlenu(parser->debug_strings);

@@ -59,6 +59,8 @@ void parse_body(Parser *parser, PtxFunction *function);
 void parse_file(Parser *parser);
 void parse_section(Parser *parser);
 const Site *parse_loc(Parser *parser, const PtxFunction *function);
+// A copy of an earlier result, for code that has no line of its own.
+const Site *parse_borrow_site(Parser *parser, const Site *site);
 void parse_resolve_sites(Parser *parser);
 
 // The caller to record for code inlined at `call`. Past MOST_CALLERS the innermost calls are left

@@ -30,12 +30,9 @@ typedef enum {
     X(GLOBAL_INDEX,         "blockIdx.x * blockDim.x + threadIdx.x") \
     X(INDEX_IN_BLOCK,       "threadIdx.x, with no blockIdx") \
     X(ANY_INDEX,            "threadIdx or blockIdx") \
-    X(WIDE_ROW,             "(size_t)row") \
-    X(IF_POSITIVE,          "if (i > 0)") \
-    X(GUARD_1D,             "if (i < n), where n is the number of elements") \
-    X(GUARD_2D,             "if (x < width && y < height)") /* for both, $1 is a test in Python */ \
+    X(MASK,                 "a bounds check") \
     X(UNSIGNED_REMARK,      " threadIdx and blockIdx are unsigned.") \
-    X(MODULO_REMARK,        " In C, % keeps the sign: wrap round with (i - 1 + n) % n.") \
+    X(MODULO_REMARK,        " In C, % keeps the sign: add the length before you take the remainder.") \
     X(OR_ACQUIRE,           ", or load the flag with cuda::memory_order_acquire") \
     X(OR_VOLATILE,          " or as volatile") \
     X(DYNAMIC_SHARED_ARRAY, "an extern __shared__ array") \
@@ -62,9 +59,8 @@ typedef enum {
     X(MEMCPY, "cudaMemcpy") X(MEMCPY_TO_SYMBOL, "cudaMemcpyToSymbol") X(MEMSET, "cudaMemset") \
     X(BYTE_ALLOCATOR, "$1") X(UNCLEARED_ALLOCATOR, "$1") X(DEALLOCATOR, "$1") /* $1 was called */ \
     X(HOST_MEMORY,          "memory from malloc, new, std::vector or the host's stack") \
-    X(WITH_MEMSET,          " with cudaMemset") \
     X(WITH_ZEROS,           "with cudaMemset for 0") \
-    X(COPY_OR_FILL,         "cudaMemcpy, cudaMemset") \
+    X(UPLOAD,               "cudaMemcpy") \
     X(SIZEOF_MISSING,       "sizeof is missing") \
     X(FILL_WITHOUT_SIZEOF,  "a cudaMemset or cudaMemcpy whose size lacks sizeof") \
     X(COPY_HAS_SIZEOF,      "the copy's size is in bytes, with sizeof, and that ") \

@@ -36,6 +36,7 @@ typedef struct Incident {
     const Spot *partner;             // the second access, if the record has two; else NULL
     const Spot *launch, *allocation; // or NULL
 
+    const struct Incident *profile; // the record with its profile (finding/profile.h), or NULL
     struct Incident *merged; // stb_ds array: the others of the same mistake, in a fixed order
 } Incident;
 

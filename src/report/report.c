@@ -18,17 +18,30 @@ static bool is_library_lockstep_code(const Finding *record)
     return incident_apart(&incident) == APART_LANES && merge_is_library_warning(&incident);
 }
 
+static const Incident *profile_of(const Finding *record, Finding **records)
+{
+    FOR_EACH (other, records)
+        if ((*other)->profile.is_known && (*other)->counter == record->counter &&
+            (*other)->process == record->process &&
+            (*other)->launch.number == record->launch.number) {
+            Incident profile = incident_resolve(*other, 1);
+            return must_copy(&profile, sizeof profile);
+        }
+    return NULL;
+}
+
 static Incident *resolve_all(Finding **records, const Tally *tally)
 {
     Incident *incidents = NULL;
     FOR_EACH (record, records) {
         uint32_t counter = (*record)->counter;
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
-        if ((*record)->proof.verdict)
+        if ((*record)->proof.verdict || (*record)->profile.is_known)
             continue;
         if (!is_library_lockstep_code(*record))
             (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
+        arrlast(incidents).profile = profile_of(*record, records);
     }
     for (size_t i = 0; i < CHANNEL_MAX_RUNNING; i++) {
         const RunningLaunch *running = &tally->running[i];

@@ -25,6 +25,8 @@ typedef struct {
     // engine runs no cubins.
     void (*note_ptx)(const void *cubin, const void *const *units, const size_t *sizes, size_t count,
                      bool is_tiled);
+    // Sends a profile (finding/profile.h) of a launch that has ended. NULL if it cannot replay.
+    void (*profile)(const Launch *launch, FetchQuestion question);
 } Engine;
 
 extern const Engine cpu_engine, gpu_engine;

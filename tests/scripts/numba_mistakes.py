@@ -11,7 +11,7 @@ from numba import cuda, float32, guvectorize, int32
 def past_the_last_row(a):
     row, column = cuda.grid(2)
     if column == 7:
-        # out-of-bounds: a[3, 7] | float32[3, 8] | from table at | row < a.shape[0] and column <
+        # out-of-bounds: a[3, 7] | float32[3, 8] | from table at | if row < a.shape[0]:
         a[row, column] = 1
 
 
@@ -137,7 +137,7 @@ def fill(out, value):
 
 short = cuda.device_array(100)
 fill[100 // 32, 32](short, 1.0)
-# uninitialized-copy: 96 to 99 | (n + threads - 1) // threads
+# uninitialized-copy: 96 to 99 | (100 + 32 - 1) // 32
 short.copy_to_host()
 
 with contextlib.suppress(Exception):
@@ -160,7 +160,7 @@ cuda.synchronize()
 
 landing = cuda.pinned_array(32)
 cuda.to_device(np.ones(32)).copy_to_host(landing, stream=first)
-# stream-race: landing | stream.synchronize()
+# stream-race: landing | first.synchronize()
 print(landing[0])
 cuda.synchronize()
 

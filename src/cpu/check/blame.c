@@ -3,6 +3,7 @@
 #include "cpu/check/blame.h"
 
 #include "cpu/memory/access.h"
+#include "cpu/profile/profile.h"
 #include "model/blame.h"
 
 enum {
@@ -38,6 +39,12 @@ static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const R
         finding->detail = finding_text(finding, spaces[op->access.space]);
     if (region)
         region_describe(region, offset, finding);
+    if (cause == CAUSE_ACCESS_OUTSIDE &&
+        (region->allocation || memory_kind_is_shared(region->kind)))
+        profile_request(warp->block->run,
+                        (ProfileRequest){key, warp->block->kernel->accesses[op->number],
+                                         .start = finding->facts.access.address - offset,
+                                         .block = warp->block->id});
     evidence_send(warp->block->run, key, finding);
 }
 

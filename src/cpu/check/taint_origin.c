@@ -1,6 +1,7 @@
 // Records where uninitialized values originate, and reports their uses.
 #include "cpu/check/taint.h"
 
+#include "cpu/profile/profile.h"
 #include "cpu/replay/audit.h"
 
 // A library passes its own uninitialized shared and local memory to the user's functors. Global
@@ -25,6 +26,11 @@ static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
     evidence_add_lane(load, op->kind == OP_ATOMIC ? ROLE_ATOMIC : ROLE_READ, warp, op, lane);
     if (region)
         region_describe(region, (int64_t)offset, load);
+    if (region && region->allocation)
+        load->facts.unwritten.filling =
+            written_skip(&region->allocation->written, 0, region->size, false) == region->size
+                ? FILLING_NONE
+                : FILLING_PART;
     launch_describe(warp->block->run->launch, load);
     return origin_add(key, load, op->site);
 }
@@ -70,7 +76,10 @@ bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, Unwrit
         audit_use(warp);
         return false;
     }
-    if (origin > ORIGIN_EXCUSED && evidence_is_new(warp->block->worker, origin_key(origin), 1))
+    if (origin > ORIGIN_EXCUSED && evidence_is_new(warp->block->worker, origin_key(origin), 1)) {
         origin_send(origin, use, op->site);
+        profile_request(warp->block->run,
+                        (ProfileRequest){origin_key(origin), .shared_load = origin_site(origin)});
+    }
     return origin;
 }

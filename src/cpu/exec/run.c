@@ -9,6 +9,7 @@
 #include "cpu/exec/schedule.h"
 #include "cpu/isa/builtin.h"
 #include "cpu/memory/page.h"
+#include "cpu/profile/profile.h"
 #include "cpu/replay/prove.h"
 #include "cpu/replay/reorder.h"
 #include "finding/channel.h"
@@ -20,7 +21,6 @@
 enum {
     EFFORT_ALONE = 50000,
     EFFORT_ALONE_AFTER_FINDING = 100 * EFFORT_ALONE,
-    DEFAULT_FLOAT_CONTROL = 0x1f80, // round to nearest, keep subnormals
 };
 
 const KernelTraits *cpu_kernel_traits(const PtxProgram *program, const PtxFunction *kernel)
@@ -122,6 +122,7 @@ void run_delete(CpuRun *run)
     schedule_free(run->schedule);
     arrfree(run->candidates);
     arrfree(run->retried);
+    arrfree(run->profile_requests);
     free(run->workers);
     pool_give_back(run, sizeof(CpuRun));
 }
@@ -176,6 +177,8 @@ LaunchState cpu_advance(CpuRun *run)
         channel_set_running(NULL);
     if (run->has_new_hand_overs && run->state == LAUNCH_FINISHED)
         reorder_launch(run, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started);
+    if (run->state != LAUNCH_STUCK && (run->profile_requests || run->candidates))
+        profile_launch(run);
     if (run->candidates && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
         prove_candidates(run);
     _mm_setcsr(float_control);

@@ -9,11 +9,13 @@
 
 typedef struct Block Block;
 typedef struct Page Page;
+typedef struct ProfileRequest ProfileRequest;
 typedef struct Replay Replay;
 typedef struct Schedule Schedule;
 typedef struct RaceCandidate RaceCandidate;
 
 enum { WORKER_MEMOS = 32 };
+enum { DEFAULT_FLOAT_CONTROL = 0x1f80 }; // round to nearest, keep subnormals
 
 // A worker's cache of the shared tables, so that a finding that repeats often takes no lock.
 typedef struct {
@@ -63,11 +65,12 @@ struct CpuRun {
     bool has_shown_progress, has_had_helpers;
 
     pthread_mutex_t lock;
-    Allocation **freed;           // stb_ds array: given to free(), and released at the end
-    RaceCandidate *candidates;    // stb_ds array: races first seen in this launch
-    _Atomic uint64_t *retried;    // stb_ds array: earlier races to prove again; see prove.h
-    _Atomic uint64_t saved_bytes; // of the pages that it has written
-    _Atomic double next_notice;   // when to show progress next
+    Allocation **freed;               // stb_ds array: given to free(), and released at the end
+    RaceCandidate *candidates;        // stb_ds array: races first seen in this launch
+    ProfileRequest *profile_requests; // stb_ds array
+    _Atomic uint64_t *retried;        // stb_ds array: earlier races to prove again; see prove.h
+    _Atomic uint64_t saved_bytes;     // of the pages that it has written
+    _Atomic double next_notice;       // when to show progress next
     double started;
 
     _Atomic uint64_t skipped_time; // in cycles

@@ -164,12 +164,6 @@ const Op *run_jump(UNUSED Warp *warp, const Op *op)
     return op->target;
 }
 
-// `mode` is set where the branch is taken on a false predicate.
-static inline LaneMask lanes_taking(const Warp *warp, const Op *op)
-{
-    return (lanes_set(&warp->slots[op->in[0]]) ^ -(LaneMask)op->mode) & warp->active;
-}
-
 const Op *run_branch(Warp *warp, const Op *op)
 {
     LaneMask taking = lanes_taking(warp, op);

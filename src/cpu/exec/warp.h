@@ -104,6 +104,12 @@ static inline void mailbox_set_wide(Warp *warp, uint32_t index, uint32_t lane, u
     warp->slots[mailbox(index + 1)].lane[lane] = (Word)(value >> 32);
 }
 
+// `mode` is set where the branch is taken on a false predicate.
+static inline LaneMask lanes_taking(const Warp *warp, const Op *op)
+{
+    return (lanes_set(&warp->slots[op->in[0]]) ^ -(LaneMask)op->mode) & warp->active;
+}
+
 static inline uint32_t warp_thread(const Warp *warp, uint32_t lane)
 {
     return warp->index * WARP_SIZE + lane;

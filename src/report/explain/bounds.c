@@ -1,5 +1,9 @@
 // Out-of-bounds accesses and copies. A bad index has many possible causes, so each diagnosis below
-// tests for the signs of one cause, and the first that fits writes the explanation.
+// tests for the signs of one cause, and the first that fits writes the explanation. The signs are
+// the observed indices. The source text stands in for them only where there is no profile.
+#include "report/edit/guard.h"
+#include "report/edit/sizes.h"
+#include "report/explain/indices.h"
 #include "report/sketch/sketch.h"
 
 // An index this far below zero, or this close to 2^32, was not meant: its arithmetic wrapped.
@@ -49,7 +53,15 @@ static bool has_size_factor(const Draft *draft, Span size)
            (factor && (token_is(factor - 1, "*") || token_is(factor + 1, "*")));
 }
 
-static bool lacks_sizeof(const Draft *draft)
+// Whether the accesses reach so little of `bytes` elements that the size was no count of them.
+static bool stays_far_below(const Draft *draft, const Indexing *indexing, uint64_t bytes)
+{
+    uint64_t each = draft->array.element_size;
+    return indexing->needed && each && bytes % each == 0 &&
+           indexing->needed < bytes / 2 + bytes / each / 2;
+}
+
+static bool lacks_sizeof(const Draft *draft, const Indexing *indexing)
 {
     uint64_t bytes = draft->record->memory.size, each = draft->array.element_size;
     Span size = array_size_argument(draft->incident);
@@ -61,14 +73,11 @@ static bool lacks_sizeof(const Draft *draft)
         return false;
     if (draft->record->cause == CAUSE_COPY_OUTSIDE)
         return each && draft->facts->range.bytes == bytes * each;
-    return launch_counts(draft, bytes) || (each && bytes % each) ||
+    if (stays_far_below(draft, indexing, bytes))
+        return false;
+    return (each && indexing->needed == bytes) || launch_counts(draft, bytes) ||
+           (each && bytes % each) ||
            (each && (uint64_t)declaration_evaluate(size) == bytes && bytes % (each * each));
-}
-
-static const char *times(Span count, uint64_t value, const char *factor)
-{
-    const char *text = span_text(count) ?: phrase("%" PRIu64, value);
-    return phrase(span_find(count, "+ - << ?") ? "(%s) * %s" : "%s * %s", text, factor);
 }
 
 static void say_sizeof_is_missing(Draft *draft)
@@ -78,9 +87,9 @@ static void say_sizeof_is_missing(Draft *draft)
                   phrase_bytes(bytes), bytes, draft_term(draft, TERM_SIZEOF_MISSING));
 }
 
-static bool diagnose_missing_sizeof(Draft *draft)
+static bool diagnose_missing_sizeof(Draft *draft, const Indexing *indexing)
 {
-    if (!lacks_sizeof(draft))
+    if (!lacks_sizeof(draft, indexing))
         return false;
     const Array *array = &draft->array;
     const Spot *allocation = draft->incident->allocation;
@@ -93,12 +102,16 @@ static bool diagnose_missing_sizeof(Draft *draft)
               array->element_size ? phrase(" At %s each, there is room for only %" PRIu64 ".",
                                            phrase_bytes(array->element_size), array->length)
                                   : "");
-    draft_fix(draft, "allocate %s bytes.",
-              times(array_size_argument(draft->incident), bytes, array_sizeof(array)));
+    const char *each = size_of_element(draft->incident, array);
+    const char *size =
+        size_times(array_size_argument(draft->incident), bytes, each ?: array_sizeof(array));
+    draft_fix(draft, "allocate %s bytes.", size);
+    if (each && !draft->record->memory.pitch)
+        edit_allocation_size(&draft->finding.edits, draft->incident, array, size);
     return true;
 }
 
-static bool diagnose_wrong_sizeof(Draft *draft)
+static bool diagnose_wrong_sizeof(Draft *draft, const Indexing *indexing)
 {
     Span size = array_size_argument(draft->incident);
     const Token *word = declaration_trace(size, "sizeof");
@@ -110,7 +123,8 @@ static bool diagnose_wrong_sizeof(Draft *draft)
         variable.pointers && !variable.rank ? sizeof(void *) : declaration_type_size(measured);
     bool is_bare_pointer = variable.pointers && draft->record->memory.size == sizeof(void *);
     if (!is_bare_pointer && (!each || each >= declaration_type_size(draft->array.type) ||
-                             !launch_counts(draft, draft->record->memory.size / each)))
+                             (indexing->needed != draft->record->memory.size / each &&
+                              !launch_counts(draft, draft->record->memory.size / each))))
         return false;
     draft_label(draft, draft->incident->allocation, "this asks for %s",
                 phrase_bytes(draft->record->memory.size));
@@ -118,11 +132,20 @@ static bool diagnose_wrong_sizeof(Draft *draft)
               each,
               variable.pointers ? ", the size of a pointer"
                                 : phrase(", but each element is a %s", draft->array.type));
-    draft_fix(draft, "multiply the number of elements by %s.", array_sizeof(&draft->array));
+    const char *right = size_of_element(draft->incident, &draft->array);
+    draft_fix(draft, "multiply the number of elements by %s.",
+              right ?: array_sizeof(&draft->array));
+    if (right && !is_bare_pointer && word >= size.begin && word < size.end) {
+        const char *before = span_text(span_part(size, size.begin, word)),
+                   *after = span_text(span_part(size, token_closing(word + 1) + 1, size.end));
+        edit_allocation_size(&draft->finding.edits, draft->incident, &draft->array,
+                             phrase("%s%s%s", before ? phrase("%s ", before) : "", right,
+                                    after ? phrase(" %s", after) : ""));
+    }
     return true;
 }
 
-static bool diagnose_no_dynamic_shared(Draft *draft)
+static bool diagnose_no_dynamic_shared(Draft *draft, UNUSED const Indexing *indexing)
 {
     const MemoryFacts *memory = &draft->record->memory;
     if (memory->kind != MEMORY_DYNAMIC_SHARED || memory->size)
@@ -138,25 +161,49 @@ static bool diagnose_no_dynamic_shared(Draft *draft)
     return true;
 }
 
-static bool diagnose_global_index_in_shared(Draft *draft)
+// Without a profile, the signs are a block other than the first, and the index or its text.
+static bool may_count_across_grid(const Draft *draft, const Indexing *indexing)
 {
     const Place *place = draft->subject->place;
-    int64_t global = (int64_t)place->block.x * draft->record->launch.block.x + place->thread.x;
-    Span index = subscripts(draft);
-    if (!is_shared(draft) || place->block.x + place->block.y + place->block.z == 0 ||
-        (span_is_empty(index) ? stray_index(draft) != global
-                              : !declaration_trace(index, GRID_WORDS)))
+    return place->block.x + place->block.y + place->block.z != 0 &&
+           (indexing->axes[0].follows == FOLLOWS_GRID ||
+            declaration_trace(subscripts(draft), GRID_WORDS));
+}
+
+static bool diagnose_block_index_in_shared(Draft *draft, const Indexing *indexing)
+{
+    if (!is_shared(draft))
         return false;
+    const Fit *fit = indexing->profile ? &indexing->profile->offset : NULL;
+    const IndexAxis *across = NULL;
+    FOR_AXES(axis, indexing)
+    if (fit && fit->block[axis - indexing->axes])
+        across = axis;
+    if (fit && fit->is_affine ? !across : !may_count_across_grid(draft, indexing))
+        return false;
+    if (across && across->follows == FOLLOWS_BLOCK) {
+        draft_why(draft,
+                  "the index grows with blockIdx.%c, but each block has its own copy of %s, which "
+                  "starts at 0.",
+                  across->name, draft->array.name);
+        draft_fix(draft,
+                  "take the term in blockIdx.%c out of the index. What blocks are to share must "
+                  "be in global memory.",
+                  across->name);
+        return true;
+    }
     draft_why(draft,
               "the index counts threads across the whole grid, but each block has its own "
               "copy of %s, which starts at 0.",
               draft->array.name);
     draft_fix(draft, "index shared memory by the thread's place in its block: %s.",
-              draft_term(draft, TERM_INDEX_IN_BLOCK));
+              indexing->axis_count > 1 || (across && across->name != 'x')
+                  ? "threadIdx, with no blockIdx"
+                  : draft_term(draft, TERM_INDEX_IN_BLOCK));
     return true;
 }
 
-static bool diagnose_dynamic_shared_in_elements(Draft *draft)
+static bool diagnose_dynamic_shared_in_elements(Draft *draft, const Indexing *indexing)
 {
     uint64_t bytes = draft->record->memory.size;
     const Spot *launch = draft->incident->launch;
@@ -166,52 +213,60 @@ static bool diagnose_dynamic_shared_in_elements(Draft *draft)
     bool is_a_count = bytes % incident_block_threads(draft->incident) == 0
                           ? bytes == incident_block_threads(draft->incident) || !span_is_empty(size)
                           : launch_counts(draft, bytes) || declaration_evaluate(size);
-    if (!is_a_count || has_size_factor(draft, size))
+    if (!(is_a_count || indexing->needed == bytes) || has_size_factor(draft, size) ||
+        stays_far_below(draft, indexing, bytes))
         return false;
     say_sizeof_is_missing(draft);
     draft_label(draft, launch, "this gives %s of dynamic shared memory", phrase_bytes(bytes));
     draft_why(draft, "%s counts bytes, not elements.", draft_term(draft, TERM_SHARED_SIZE_SETTING));
-    draft_fix(draft, "pass %s.", times(size, bytes, array_sizeof(&draft->array)));
+    const char *product = size_times(size, bytes, array_sizeof(&draft->array));
+    draft_fix(draft, "pass %s.", product);
+    if (declaration_type_size(draft->array.type) && indexing->needed <= bytes)
+        edit_replace(&draft->finding.edits, size, product);
     return true;
 }
 
-static bool diagnose_wrapped_index(Draft *draft)
+static bool diagnose_wrapped_index(Draft *draft, UNUSED const Indexing *indexing)
 {
     int64_t index = stray_index(draft);
     if (index < UNSIGNED_RANGE && index >= UNSIGNED_RANGE - WRAPPED_DISTANCE) {
         draft_why(draft,
                   "the index is %" PRId64 ", computed in an unsigned type, where it wraps round.%s",
                   index - UNSIGNED_RANGE, draft_term(draft, TERM_UNSIGNED_REMARK));
-        draft_fix(draft,
-                  "test before you subtract, as in %s, and decide what the first element should "
-                  "use instead.",
-                  draft_term(draft, TERM_IF_POSITIVE));
+        draft_fix(
+            draft,
+            "test before you subtract, and decide what the first element should use instead.");
         return true;
     }
     if (index > -WRAPPED_DISTANCE || index < INT32_MIN)
         return false;
+    bool would_fit = (uint64_t)(index + UNSIGNED_RANGE) < draft->array.length;
     draft_why(draft,
               "the index overflowed 32 bits: %" PRId64 " does not fit in an int, and comes "
               "out as %" PRId64 ".",
               index + UNSIGNED_RANGE, index);
-    draft_fix(draft, "compute it in 64 bits from the first product on, as in %s * width + column.",
-              draft_term(draft, TERM_WIDE_ROW));
+    draft_fix(draft, "compute it in 64 bits from the first product on.%s",
+              would_fit ? ""
+                        : phrase(" Even then it lies past the end of %s, so check its factors too.",
+                                 draft->array.name));
+    if (would_fit)
+        edit_widen_index(&draft->finding.edits, &draft->array, draft->subject);
     return true;
 }
 
-static bool diagnose_negative_index(Draft *draft)
+static bool diagnose_negative_index(Draft *draft, UNUSED const Indexing *indexing)
 {
     if (draft->record->memory.offset >= 0)
         return false;
     draft_why(draft, "the index is negative, so the access lands in whatever lies before %s.",
               draft->array.name);
-    draft_fix(draft,
-              "test that the index is at least 0, and decide what the edge should use instead.%s",
-              draft_term(draft, TERM_MODULO_REMARK));
+    draft_fix(
+        draft, "test that the index is at least 0, and decide what the edge should use instead.%s",
+        declaration_trace(subscripts(draft), "%") ? draft_term(draft, TERM_MODULO_REMARK) : "");
     return true;
 }
 
-static bool diagnose_pitch(Draft *draft)
+static bool diagnose_pitch(Draft *draft, UNUSED const Indexing *indexing)
 {
     const MemoryFacts *memory = &draft->record->memory;
     if (!memory->pitch || draft->array.element_size == 1)
@@ -220,10 +275,10 @@ static bool diagnose_pitch(Draft *draft)
               "the pitch is the distance between rows in bytes: %" PRIu64 ", for rows of %s. "
               "Used as a number of elements, it steps too far.",
               memory->pitch, phrase_bytes(memory->width));
-    draft_fix(draft,
-              "find a row as (%s *)((char *)%s + row * pitch), and keep the row below %" PRIu64 ".",
-              draft->array.type ?: "T", draft->array.is_named ? draft->array.name : "base",
-              memory->size / memory->pitch);
+    draft_fix(
+        draft,
+        "add the row's number times the pitch to (char *)%s, and keep the row below %" PRIu64 ".",
+        draft->array.is_named ? draft->array.name : " the array", memory->size / memory->pitch);
     return true;
 }
 
@@ -243,15 +298,22 @@ static const Token *inclusive_bound(const Draft *draft)
     return NULL;
 }
 
-static bool diagnose_off_by_one(Draft *draft)
+static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
 {
     const Array *array = &draft->array;
-    if (!array->element_size || stray_index(draft) != (int64_t)array->length)
+    if (!array->element_size || stray_index(draft) != (int64_t)array->length ||
+        indexing->needed > array->length + 1 ||
+        (indexing->profile && indexing->profile->longest_peer > draft->record->memory.size))
         return false;
     const Token *bound = inclusive_bound(draft), *plus = span_find(subscripts(draft), "+");
     bool adds_one = plus && token_is(plus + 1, "1") && token_is(plus + 2, "]");
+    Edit *edits = NULL;
+    if (adds_one ||
+        (bound && !edit_exclude_bound(&edits, source_tokens(draft->subject->at.file), bound)))
+        bound = NULL;
     if (!bound && !adds_one)
         return false;
+    draft->finding.edits = indexing->profile ? edits : NULL;
     draft_why(draft, "it is off by one: indices start at 0, so the last is %" PRId64 ".",
               (int64_t)array->length - 1);
     if (bound)
@@ -263,95 +325,50 @@ static bool diagnose_off_by_one(Draft *draft)
     return true;
 }
 
-// Whether the access is at the thread's own row and column, in either order. Only a script's array
-// has known strides, so for any other array the answer is yes.
-static bool may_be_own_cell(const Draft *draft)
+static bool diagnose_grid(Draft *draft, const Indexing *indexing)
 {
-    const Array *array = &draft->array;
-    if (!array->is_python || array->rank != 2)
-        return true;
-    const Place *place = draft->subject->place;
-    int64_t x = place->thread.x, y = place->thread.y;
-    if (!is_shared(draft)) {
-        x += (int64_t)place->block.x * draft->record->launch.block.x;
-        y += (int64_t)place->block.y * draft->record->launch.block.y;
-    }
-    int64_t offset = draft->record->memory.offset - array->start;
-    return offset == x * array->strides[0] + y * array->strides[1] ||
-           offset == y * array->strides[0] + x * array->strides[1];
+    return !is_shared(draft) && diagnose_grid_past_array(draft, indexing);
 }
 
-// The bounds check in Python, with the access's own indices where they can be read.
-static const char *python_guard(const Draft *draft)
+static bool diagnose_block_past_shared(Draft *draft, const Indexing *indexing)
 {
     const Array *array = &draft->array;
-    const char *name = array->is_named ? array->name : "array", *guard = NULL;
-    Span indices = subscripts(draft);
-    const Token *comma = span_is_empty(indices) ? NULL : indices.begin;
-    for (uint32_t axis = 0; axis < MAX(array->rank, 1); axis++) {
-        const char *index = phrase("%c", 'i' + axis);
-        if (comma && token_is_any(comma, "[ ,")) {
-            const Token *first = comma + 1;
-            comma = token_expression_end(first);
-            index = span_text(span_part(indices, first, comma)) ?: index;
-        }
-        const char *test = array->rank ? phrase("%s < %s.shape[%u]", index, name, axis)
-                                       : phrase("%s < %s.size", index, name);
-        guard = guard ? phrase("%s and %s", guard, test) : test;
-    }
-    return guard;
-}
-
-static bool diagnose_spare_threads(Draft *draft)
-{
-    const LaunchFacts *launch = &draft->record->launch;
-    const Array *array = &draft->array;
-    const Place *place = draft->subject->place;
-    if (!place->has_thread || !array->element_size)
+    uint64_t threads = incident_block_threads(draft->incident);
+    bool is_checked = false;
+    FOR_AXES(axis, indexing)
+    is_checked |= axis->is_checked;
+    if (!is_shared(draft) || !indexing->is_regular || is_checked || !array->element_size ||
+        threads <= array->length)
         return false;
-    bool is_flat = launch->block.y == 1 && launch->grid.y == 1;
-    uint64_t threads = is_shared(draft) ? incident_block_threads(draft->incident)
-                                        : incident_threads(draft->incident);
-    int64_t own =
-        (is_shared(draft) ? 0 : (int64_t)place->block.x * launch->block.x) + place->thread.x;
-    if (threads <= array->length || (is_flat ? stray_index(draft) != own : !may_be_own_cell(draft)))
-        return false;
-
-    sketch_bar(draft, is_shared(draft) ? "threads in a block" : "threads", threads, TONE_FAULT);
+    sketch_bar(draft, "threads in a block", threads, TONE_FAULT);
     sketch_bar(draft, "elements", array->length, TONE_GOOD);
-    if (is_shared(draft)) {
-        draft_why(draft, "a block has %" PRIu64 " threads, which is more than %s has elements.",
-                  threads, array->name);
-        draft_fix(draft,
-                  "size the array and the block by one constant, or let only the first %" PRIu64
-                  " threads use it.",
-                  array->length);
-        return true;
-    }
-    bool is_rounded = !is_flat || threads - array->length < launch->block.x;
-    draft_why(draft,
-              "the grid %s %" PRIu64 " threads for %s, and no bounds check stops the spare ones.",
-              is_rounded ? "is rounded up to whole blocks, so it has" : "has", threads,
-              array_count(array, array->length));
+    draft_why(draft, "a block has %" PRIu64 " threads, which is more than %s has elements.",
+              threads, array->name);
     draft_fix(draft,
-              "guard the access with %s. If it has such a check, compare its limit with the "
-              "size that was allocated.",
-              dialect_fill(draft->dialect, is_flat ? TERM_GUARD_1D : TERM_GUARD_2D,
-                           python_guard(draft), NULL));
+              "if each thread needs an element, size the array and the block by one constant. "
+              "Otherwise let only the first %" PRIu64 " threads use it.",
+              array->length);
     return true;
 }
 
-static bool diagnose_any_overrun(Draft *draft)
+static bool diagnose_any_overrun(Draft *draft, const Indexing *indexing)
 {
     const Array *array = &draft->array;
-    draft_why(draft,
-              "nothing checks an index on a GPU, so the access lands in whatever lies after %s.",
-              array->name);
+    if (indexing->needed)
+        draft_why(draft, "the accesses here reach %s, and nothing checks an index on a GPU.",
+                  array_element(array, indexing->profile->highest));
+    else
+        draft_why(
+            draft,
+            "nothing checks an index on a GPU, so the access lands in whatever lies after %s.",
+            array->name);
     if (draft->record->memory.kind == MEMORY_DYNAMIC_SHARED)
-        draft_fix(draft,
-                  "give the launch more dynamic shared memory, or keep the index below %" PRIu64
-                  ".",
-                  array->length);
+        draft_fix(
+            draft, "give the launch %s dynamic shared memory, or keep the index below %" PRIu64 ".",
+            indexing->needed ? phrase("at least %s of",
+                                      phrase_bytes(indexing->needed * MAX(array->element_size, 1)))
+                             : "more",
+            array->length);
     else if (array->element_size)
         draft_fix(draft, "keep the index below %" PRIu64 ", or make %s larger.",
                   array->rank ? (uint64_t)array->extents[0] : array->length, array->name);
@@ -375,17 +392,18 @@ static void explain_outside_frame(Draft *draft)
 
 void explain_access_outside(Draft *draft)
 {
-    static bool (*const diagnoses[])(Draft *) = {
+    static bool (*const diagnoses[])(Draft *, const Indexing *) = {
         diagnose_no_dynamic_shared,
         diagnose_wrapped_index,
         diagnose_negative_index,
-        diagnose_global_index_in_shared,
+        diagnose_block_index_in_shared,
         diagnose_dynamic_shared_in_elements,
         diagnose_pitch,
         diagnose_missing_sizeof,
         diagnose_wrong_sizeof,
+        diagnose_grid,
         diagnose_off_by_one,
-        diagnose_spare_threads,
+        diagnose_block_past_shared,
         diagnose_any_overrun,
     };
     const MemoryFacts *memory = &draft->record->memory;
@@ -412,8 +430,9 @@ void explain_access_outside(Draft *draft)
     if (array->is_python && array->rank)
         draft_note(draft, "the indices are computed from the address, so one that is past the end "
                           "of its row shows as part of a later row");
+    Indexing indexing = indexing_of(draft->incident, array);
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
-        if (diagnoses[i](draft))
+        if (diagnoses[i](draft, &indexing))
             return;
 }
 
@@ -432,7 +451,7 @@ void explain_copy_outside(Draft *draft)
     else
         draft_label(draft, call, "this runs %s past the end of %s",
                     phrase_bytes(memory->offset + range.bytes - memory->size), name);
-    if (diagnose_missing_sizeof(draft))
+    if (diagnose_missing_sizeof(draft, &(Indexing){0}))
         return;
     if (range.pitch) {
         draft_why(draft, "%s of %s, %" PRIu64 " bytes apart, do not fit.",

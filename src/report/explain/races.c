@@ -2,6 +2,7 @@
 // the program already does to order them, so each diagnosis below tests for one pattern, and the
 // first that fits writes the explanation.
 #include "report/explain/explain.h"
+#include "report/explain/indices.h"
 #include "report/update.h"
 
 typedef struct {
@@ -421,6 +422,8 @@ void explain_race(Draft *draft)
         diagnose_missing_barrier,
     };
     Race race = label_race(draft);
+    if (diagnose_index_without_block(draft))
+        return;
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
         if (diagnoses[i](draft, &race))
             return;

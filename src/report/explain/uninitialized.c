@@ -1,5 +1,7 @@
 // Uninitialized values, whether a kernel uses them or the host copies them back. Also kernels whose
 // threads all do the same work, which is one way to leave an array uninitialized.
+#include "report/edit/sizes.h"
+#include "report/explain/indices.h"
 #include "report/sketch/sketch.h"
 
 const char *draft_use(const Draft *draft)
@@ -20,10 +22,12 @@ static void label_use(Draft *draft)
         draft_label(draft, use, "here the value %s", draft_use(draft));
 }
 
-// The line of a store to the shared array that is indexed by the global thread index; else 0.
+// Without a profile: the line of a store to the shared array whose index, by its text, counts
+// across the grid; else 0.
 static uint32_t store_by_global_index(const Draft *draft)
 {
-    if (!draft->array.is_named)
+    Dim3 block = draft->subject->place->block;
+    if (!draft->array.is_named || block.x + block.y + block.z == 0)
         return 0;
     Mention *mentions =
         statement_mentions(statement_function_up_to(draft->subject->at), draft->array.name);
@@ -37,13 +41,21 @@ static uint32_t store_by_global_index(const Draft *draft)
 
 static void explain_unwritten_shared(Draft *draft)
 {
-    uint32_t store = store_by_global_index(draft);
-    if (store) {
+    const Profile *profile = indexing_of(draft->incident, &draft->array).profile;
+    int64_t offset = draft->record->memory.offset;
+    bool is_observed = profile && profile->only_in_first_block && offset >= profile->lowest &&
+                       offset < profile->highest + draft->incident->profile->subject->place->size;
+    uint32_t line = is_observed ? 0 : store_by_global_index(draft);
+    if (is_observed || line) {
         draft_why(draft,
-                  "the store on line %u indexes %s by the thread's place in the whole grid. "
-                  "Each block has its own copy, so only the first block's is set.",
-                  store, draft->array.name);
-        draft_fix(draft, "index shared memory by %s.", draft_term(draft, TERM_INDEX_IN_BLOCK));
+                  "the store %s goes by the thread's place in the whole grid. Each block has its "
+                  "own copy of %s, so only the first block's is set.",
+                  line ? phrase("on line %u", line)
+                       : draft_where(draft, draft->incident->profile->subject),
+                  draft->array.name);
+        draft_fix(draft,
+                  "index shared memory by %s, and choose the threads that set it in the same way.",
+                  draft_term(draft, TERM_INDEX_IN_BLOCK));
         return;
     }
     draft_why(draft, "shared memory is not cleared when a block starts. It holds whatever was "
@@ -63,15 +75,72 @@ static const char *allocator(const Draft *draft)
     return is_plain ? dialect_fill(draft->dialect, TERM_UNCLEARED_ALLOCATOR, call, NULL) : call ?: "allocating";
 }
 
+// What a line does with the element that it loads.
+typedef enum { LOAD_READS, LOAD_UPDATES, LOAD_ADDS } LoadUse;
+
+static LoadUse use_of_load(const Draft *draft)
+{
+    const Spot *load = draft->subject;
+    if (load->role == ROLE_ATOMIC || load->place->strength >= STRENGTH_ATOMIC)
+        return span_find(source_line_tokens(load->at),
+                         "atomicAdd atomicAdd_block atomicAdd_system atomicSub "
+                         "atomicInc atomicOr fetch_add fetch_sub atomic_add add sub")
+                   ? LOAD_ADDS
+                   : LOAD_UPDATES;
+    Mention *mentions = draft->array.is_named
+                            ? statement_mentions(source_line_tokens(load->at), draft->array.name)
+                            : NULL;
+    LoadUse use = LOAD_READS;
+    FOR_EACH (target, mentions) {
+        if (target->assignment && strcmp(target->assignment, "=") != 0)
+            use = word_is_any(target->assignment, "+= -= ++ -- |=") ? LOAD_ADDS : LOAD_UPDATES;
+        // Spelled out, as in a[i] = a[i] + x.
+        FOR_EACH (term, mentions)
+            if (target->assignment && term->whole.begin == target->value.begin &&
+                strcmp(span_text(term->whole), span_text(target->whole)) == 0)
+                use = token_is_any(term->whole.end, "+ -") ? LOAD_ADDS : LOAD_UPDATES;
+    }
+    arrfree(mentions);
+    return use;
+}
+
+// Zeros are the repair only for a sum of several terms, in memory that holds nothing else. A single
+// y[i] += x[i] may as well lack the copy that brings y, and zeros would hide that.
+static void advise_first_value(Draft *draft, LoadUse use)
+{
+    const Spot *load = draft->subject;
+    const Statement *statement = tree_at(load->at);
+    const Statement *loop = statement ? tree_enclosing(statement, STATEMENT_LOOP) : NULL;
+    Span index = array_mention(&draft->array, load).subscripts;
+    bool repeats = loop != NULL;
+    for (const Token *name = index.begin; loop && name < index.end; name++)
+        repeats &= !token_is_name(name) ||
+                   !span_find(span_part(loop->header, loop->header.begin,
+                                        span_find(loop->header, "= in") ?: loop->header.end),
+                              name->text);
+    bool is_sum = use == LOAD_ADDS && (load->role == ROLE_ATOMIC || repeats);
+    if (use != LOAD_ADDS)
+        draft_fix(draft, "give it the value that the update should start from, before the launch.");
+    else if (!is_sum)
+        draft_fix(draft,
+                  "if it is an input, copy its values to the device first. If it is a sum that "
+                  "starts here, give it a first value, %s.",
+                  draft_term(draft, TERM_WITH_ZEROS));
+    else
+        draft_fix(draft, "give it a first value before the launch, %s.",
+                  draft_term(draft, TERM_WITH_ZEROS));
+    if (is_sum && draft->facts->unwritten.filling == FILLING_NONE)
+        edit_clear_allocation(&draft->finding.edits, draft->incident, &draft->array);
+}
+
 void explain_unwritten_memory(Draft *draft)
 {
     const Spot *load = draft->subject;
     MemoryKind kind = draft->record->memory.kind;
     bool is_local = kind == MEMORY_LOCAL;
-    bool accumulates = load->role == ROLE_ATOMIC || load->place->strength >= STRENGTH_ATOMIC ||
-                       strcmp(array_mention(&draft->array, load).assignment ?: "=", "=") != 0;
+    LoadUse use = use_of_load(draft);
     draft_message(draft, "%s is %s before anything is written to it",
-                  is_local ? draft->array.name : draft->element, accumulates ? "updated" : "read");
+                  is_local ? draft->array.name : draft->element, use ? "updated" : "read");
     draft_access(draft, load);
     label_use(draft);
     if (is_local) {
@@ -85,17 +154,21 @@ void explain_unwritten_memory(Draft *draft)
                   "%s does not clear memory. It often holds zeros by chance, so this can "
                   "seem to work.",
                   allocator(draft));
-        if (accumulates)
-            draft_fix(draft, "give it a first value before the launch, %s.",
-                      draft_term(draft, TERM_WITH_ZEROS));
-        else if (draft->record->memory.offset > draft->array.start)
+        Filling filling = draft->facts->unwritten.filling;
+        bool has_a_part = filling ? filling == FILLING_PART
+                                  : !use && draft->record->memory.offset > draft->array.start;
+        if (use && !has_a_part)
+            advise_first_value(draft, use);
+        else if (has_a_part)
             draft_fix(draft,
                       "fill all of it first. Check that %sthe kernel which fills it covers every "
                       "element.",
                       draft_term(draft, TERM_COPY_HAS_SIZEOF));
         else
-            draft_fix(draft, "fill it before this launch, with %s or a kernel.",
-                      draft_term(draft, TERM_COPY_OR_FILL));
+            draft_fix(
+                draft,
+                "give it its data before this launch, with %s or the kernel that computes it.",
+                draft_term(draft, TERM_UPLOAD));
     }
 }
 
@@ -168,47 +241,6 @@ static bool diagnose_copied_gap(Draft *draft)
     return true;
 }
 
-static bool diagnose_idle_store(Draft *draft)
-{
-    const Spot *store = incident_spot(draft->incident, ROLE_IDLE_STORE);
-    if (!store)
-        return false;
-    uint32_t on_its_line = 0; // an unrolled loop repeats a store
-    FOR_EACH (spot, draft->incident->spots) {
-        if (spot->role != ROLE_IDLE_STORE)
-            continue;
-        draft_label(draft, spot, "no thread reached this store");
-        on_its_line += point_compare(spot->at, store->at) == 0;
-    }
-    draft_why(draft, "%s store to this array, %s, never ran.",
-              draft->facts->gaps.stores == on_its_line ? "the only" : "a",
-              draft_where(draft, store));
-    draft_fix(draft, "check the conditions and loops that lead to it, and the arguments that they "
-                     "depend on.");
-    return true;
-}
-
-static bool diagnose_short_grid(Draft *draft)
-{
-    const Array *array = &draft->array;
-    uint64_t threads = incident_threads(draft->incident);
-    uint64_t each = array->element_size, fetched = draft->facts->gaps.bytes;
-    if (!draft->record->launch.number || !each ||
-        fetched - draft->facts->gaps.unwritten != threads * each)
-        return false;
-    draft_label(draft, draft->incident->launch, "this launches %s",
-                phrase_count(threads, "thread"));
-    sketch_bar(draft, "threads", threads, TONE_FAULT);
-    sketch_bar(draft, "elements fetched", fetched / each, TONE_GOOD);
-    draft_why(draft, "the grid covered %" PRIu64 " of %s.", threads,
-              array_count(array, fetched / each));
-    draft_fix(draft,
-              "round the number of blocks up, as in (n + threads - 1) %s threads, and keep a "
-              "bounds check in the kernel. Or use a grid-stride loop.",
-              draft_term(draft, TERM_DIVIDED_BY));
-    return true;
-}
-
 static bool diagnose_short_fill(Draft *draft)
 {
     uint64_t each = draft->array.element_size, fetched = draft->facts->gaps.bytes;
@@ -228,8 +260,9 @@ static void explain_other_gaps(Draft *draft)
         draft_why(draft, "those parts hold whatever was there before. That is harmless only if the "
                          "host never looks at them.");
         draft_fix(draft,
-                  "write every element, clear %s%s first, or fetch only the part that is filled.",
-                  name, draft_term(draft, TERM_WITH_MEMSET));
+                  "write every element of %s that the host needs, or fetch only the part that is "
+                  "computed.",
+                  name);
         return;
     }
     if (!draft->record->launch.number)
@@ -257,8 +290,9 @@ void explain_unwritten_copy(Draft *draft)
                       unwritten == each ? "was" : "were");
         note_gaps(draft);
     }
-    if (!diagnose_copied_gap(draft) && !diagnose_short_grid(draft) && !diagnose_idle_store(draft) &&
-        !diagnose_short_fill(draft))
+    Indexing indexing = indexing_of(draft->incident, array);
+    if (!diagnose_copied_gap(draft) && !diagnose_idle_store(draft) &&
+        !diagnose_grid_short_of_array(draft, &indexing) && !diagnose_short_fill(draft))
         explain_other_gaps(draft);
 }
 
@@ -267,7 +301,8 @@ void explain_index_never_used(Draft *draft)
     const Incident *incident = draft->incident;
     draft_message(draft, "all %" PRIu64 " threads of %s do the same work",
                   incident_threads(incident), draft_kernel(draft));
-    draft_label(draft, draft->subject, "it never looks at %s", draft_term(draft, TERM_ANY_INDEX));
+    draft_label(draft, draft->subject, "nothing that it does depends on %s",
+                draft_term(draft, TERM_ANY_INDEX));
     FOR_EACH (spot, incident->spots)
         if (spot != draft->subject && spot_is_access(spot))
             draft_label(draft, spot, "every thread %s the same place", draft_does(spot));

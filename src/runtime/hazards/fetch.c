@@ -5,6 +5,7 @@
 #include "model/origin.h"
 #include "model/texture.h"
 #include "runtime/call.h"
+#include "runtime/engine.h"
 #include "runtime/state.h"
 
 enum {
@@ -192,6 +193,15 @@ static void describe_launch(const HostState *state, Finding *finding)
     }
 }
 
+static void profile_last_launch(Allocation *allocation, FetchQuestion question)
+{
+    const LaunchRecord *record = state_of(allocation)->last_launch;
+    if (!record || !engine->profile)
+        return;
+    question.roots = parameter_roots(record->launch.kernel, allocation->host->last_parameter);
+    engine->profile(&record->launch, question);
+}
+
 static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_t bytes,
                    const GapList *list, HostCall call)
 {
@@ -213,13 +223,18 @@ static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_
         describe_launch(allocation->host, finding);
     allocation_describe(allocation, (int64_t)offset, finding);
     channel_send(key, finding);
+    if (!copied_from)
+        profile_last_launch(allocation, (FetchQuestion){key, .fetched = allocation});
 }
 
 void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
 {
     Gaps gaps = {0};
     for (size_t i = 0; i < count; i++) {
-        origin_check_fetch(allocation, reads[i].range, &call);
+        Origin reported = origin_check_fetch(allocation, reads[i].range, &call);
+        if (reported)
+            profile_last_launch(
+                allocation, (FetchQuestion){origin_key(reported), .load = origin_site(reported)});
         find_gaps_in_rows(&gaps, allocation, reads[i].range);
     }
     uint64_t unwritten = gaps.short_gaps.bytes + gaps.long_gaps.bytes;

@@ -1,0 +1,30 @@
+// Edits to a kernel's indices: a bounds check, an exclusive bound, and 64-bit arithmetic. Like the
+// builders of edit.h, each adds nothing where it cannot be written safely.
+#pragma once
+
+#include "report/edit/edit.h"
+#include "report/indexing.h"
+
+// A bounds check in the names that the kernel has.
+typedef struct {
+    const char *passes, *fails; // "i < n" and "i >= n"; NULL if the kernel lacks some name
+    const Statement *kernel;
+    const Statement *after; // where the indices have been set; NULL for the kernel's start
+    bool has_place;         // each index is set once, before the access, by the kernel itself
+} BoundsCheck;
+
+// Keeps the position along each axis below its count. An axis with a count of 0 needs no check.
+// `array` is as the access sees it.
+BoundsCheck bounds_check_for(const Incident *incident, const Array *array, const Indexing *indexing,
+                             const uint64_t counts[AXES]);
+// Makes the threads that fail the check return, which is safe only if no others wait for them.
+bool edit_bounds_check(Edit **edits, const BoundsCheck *check, const Indexing *indexing);
+
+// Whether an integer argument of the launch has this value.
+bool launch_has_argument(const LaunchFacts *launch, uint64_t lowest, uint64_t highest);
+
+// Turns a <= into <, or a > into >=.
+bool edit_exclude_bound(Edit **edits, Span code, const Token *comparison);
+
+// Makes the products in the index of an access 64 bits wide.
+bool edit_widen_index(Edit **edits, const Array *array, const Spot *access);

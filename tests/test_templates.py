@@ -82,6 +82,18 @@ def test_a_race_within_one_call_on_the_librarys_variable(check):
     assert "1 race inside library" in last_line(run)
 
 
+def test_a_callback_on_the_librarys_memory_is_part_of_its_race(check):
+    run = check("join")
+    assert run.kinds == [], run.stderr
+    assert "inside library" in last_line(run)
+
+
+def test_two_lambdas_of_one_template_are_told_apart(check):
+    (race,) = check("streams").findings
+    for mark in ("clear", "set"):
+        assert f"the lambda at user.cu:{line(mark)}" in race["message"]
+
+
 def test_a_split_shared_array_keeps_its_indices(check):
     text = check("corners").stderr
     for words in ("ends[3] while", "ends is int[4]", "grid[1][2] while", "grid is int[2][3]"):

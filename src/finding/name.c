@@ -32,6 +32,9 @@ static char *last_component(const char *name)
     }
     if (starts_with(start, "operator()") && (starts_with(scope, "{lambda") || *scope == '$'))
         return strdup(NAME_OF_LAMBDA);
+    if (operator_length(start) && isalpha(*scope)) // its class says more than it does
+        return must_format("%.*s::%.*s", (int)strcspn(scope, "<[(:"), scope,
+                           (int)operator_length(start), start);
     size_t length = operator_length(start) ?: strcspn(start, "<[($");
     const char *piece = strstr(start, NAME_OF_PIECE);
     return strndup(start, piece ? MIN(length, (size_t)(piece - start)) : length);

@@ -345,6 +345,26 @@ SCENARIO(dropped_in_one_launch_only)
     return false;
 }
 
+__global__ void count_then_copy(int *count, int *out)
+{
+    __shared__ int first;
+    if (threadIdx.x == 0)
+        first = *out; // <- *
+    int seen = first; // <- *
+    atomicAdd(count, 1);
+    if (count[1])
+        out[1 + threadIdx.x] = seen;
+}
+
+// The replay that follows the racing value passes an atomic while a register holds it.
+// expect: fragile-sync
+SCENARIO(dropped_load_is_held_across_an_atomic)
+{
+    int *count = device_zeros<int>(2);
+    count_then_copy<<<1, 64>>>(count, device_zeros<int>(65));
+    return value_at(count) == 64;
+}
+
 __global__ void shift_after_shuffle(int *out, bool reads_next)
 {
     __shared__ int cells[32];

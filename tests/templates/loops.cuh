@@ -52,6 +52,25 @@ template <class Body> void for_each(int count, Body body)
     cudaDeviceSynchronize();
 }
 
+template <class Join> __global__ void reduce_kernel(Join join)
+{
+    extern __shared__ int last[];
+    last[threadIdx.x] = 0;
+    join(last[threadIdx.x], last[threadIdx.x ^ 1]);
+}
+
+template <class Join> void reduce(Join join)
+{
+    reduce_kernel<<<1, 64, 64 * sizeof(int)>>>(join);
+}
+
+template <class Body> void on_stream(Body body, Array flag)
+{
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    each_kernel<<<1, 1, sizeof(int), stream>>>(body, flag.data);
+}
+
 static __global__ void scatter_kernel(int *to, const int *indices)
 {
     to[indices[threadIdx.x]] = threadIdx.x;

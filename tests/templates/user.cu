@@ -29,7 +29,7 @@ __global__ void corners(int *out)
 int main(int, char **arguments)
 {
     std::string way = arguments[1];
-    loops::Array values(128), indices(64);
+    loops::Array values(128), indices(64), other(1);
     int *data = values.data;
     if (way == "correct") {
         loops::for_each(64, [=] __device__(int i) { data[i] = i; });
@@ -40,6 +40,12 @@ int main(int, char **arguments)
             loops::store<20>(&data[cell], i); // <- body
         };
         loops::for_each(64, body); // <- launch
+    } else if (way == "join") {
+        loops::reduce([] __device__(int &sum, const int &more) { sum += more + 1; });
+    } else if (way == "streams") {
+        auto clear = [=] __device__(int i) { data[i] = 0; }; // <- clear
+        loops::on_stream(clear, indices);
+        loops::on_stream([=] __device__(int i) { data[i] = 1; }, other); // <- set
     } else if (way == "scatter") {
         loops::scatter(values, indices, 64); // <- scatter
     } else {

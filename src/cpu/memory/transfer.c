@@ -213,6 +213,10 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
                           uint32_t lane)
 {
     for (uint32_t word = 0; word < words_of_access(op); word++) {
+        if (warp->block->run->replay) { // its memory has no states, and no poison gets this far
+            taint_clear(warp, op->out[word], 1U << lane);
+            continue;
+        }
         Poison old = poison_at(warp, op, lane, window, offset + 4ULL * word);
         Poison fresh = taint_from_variable(
             warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));

@@ -52,6 +52,7 @@ const char *draft_use(const Draft *draft); // of an uninitialized value: "decide
 void explain_library_call(Draft *draft);
 // Notes how to build the program so that the report has its lines, if it lacks some.
 void explain_missing_lines(Draft *draft);
+const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or ""
 
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off

@@ -81,3 +81,14 @@ void explain_missing_lines(Draft *draft)
         draft_note(draft, "for %s, %s",
                    device_lacks ? "source lines and names" : "the lines of host code", way);
 }
+
+const char *draft_way_to_optimize(const Draft *draft)
+{
+    Toolchain toolchain = toolchain_of(draft->incident);
+    bool has_kernel_strings = draft->dialect == DIALECT_CUPY || draft->dialect == DIALECT_PYCUDA;
+    if (toolchain == TOOLCHAIN_COMMAND || has_kernel_strings)
+        return " or --optimize";
+    return toolchain == TOOLCHAIN_NVCC    ? " or a build without -G"
+           : toolchain == TOOLCHAIN_CLANG ? " or a build with -O2"
+                                          : "";
+}

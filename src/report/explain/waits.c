@@ -150,6 +150,8 @@ void explain_still_running(Draft *draft)
                   draft_kernel(draft), draft->facts->wait.finished,
                   phrase_count(incident_grid_blocks(draft->incident), "block"));
     label_threads(draft, "are", "is");
-    draft_note(draft, "if it should have ended, look at the loop there. If it is only slow, try a "
-                      "smaller input or --optimize.");
+    draft_note(draft,
+               "if it should have ended, look at the loop there. If it is only slow, try a "
+               "smaller input%s.",
+               draft_way_to_optimize(draft));
 }

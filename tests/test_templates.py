@@ -100,6 +100,18 @@ def test_a_split_shared_array_keeps_its_indices(check):
         assert words in text
 
 
+@pytest.mark.parametrize(("scope", "severity"), [("Kokkos", "warning"), ("KokkosApp", "error")])
+def test_without_lines_a_race_that_may_be_the_librarys(warpcheck, nvcc, tmp_path, scope, severity):
+    (tmp_path / "bare.cu").write_text(f"""
+        namespace {scope} {{
+        __global__ void cuda_each() {{ extern __shared__ int last[]; *last = threadIdx.x; }}
+        }}
+        int main() {{ {scope}::cuda_each<<<1, 64, 4>>>(); cudaDeviceSynchronize(); }}""")
+    (race,) = warpcheck(nvcc(tmp_path / "bare.cu", "-arch=compute_80")).findings
+    assert race["severity"] == severity
+    assert ("line information" in race["fix"]) == (severity == "warning")
+
+
 KOKKOS = "Kokkos_Core.hpp Kokkos_Core_fwd.hpp"
 CHECKOUT = "core/src/Kokkos_Core.hpp core/src/Kokkos_Core_fwd.hpp"
 CUTLASS = "cutlass/cutlass.h cutlass/numeric_types.h"

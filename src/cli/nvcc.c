@@ -7,7 +7,7 @@
 #include "cli/source_files.h"
 #include "report/phrase.h"
 #include "report/point.h"
-#include "report/toolchain.h"
+#include "report/explain/toolchain.h"
 
 #include <unistd.h>
 

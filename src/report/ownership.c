@@ -61,15 +61,23 @@ static bool is_on_librarys_memory(const Incident *race)
     return is_scratch(race);
 }
 
+static bool is_race_on_librarys_memory(const Incident *mistake)
+{
+    bool is_so = cause_is_provable(mistake->record->cause) && is_on_librarys_memory(mistake);
+    FOR_EACH (other, mistake->merged)
+        is_so = is_so && is_on_librarys_memory(other);
+    return is_so;
+}
+
 const char *ownership_of_race(const Incident *mistake)
 {
-    if (!cause_is_provable(mistake->record->cause) || !is_on_librarys_memory(mistake))
-        return NULL;
     const char *library = library_at_work(mistake);
-    FOR_EACH (other, mistake->merged) {
-        if (!is_on_librarys_memory(other))
-            return NULL;
+    FOR_EACH (other, mistake->merged)
         library = library ?: library_at_work(other);
-    }
-    return library;
+    return library && is_race_on_librarys_memory(mistake) ? library : NULL;
+}
+
+bool ownership_is_in_doubt(const Incident *mistake)
+{
+    return mistake->kernel_owner && !mistake->kernel.file && is_race_on_librarys_memory(mistake);
 }

@@ -6,3 +6,5 @@
 // The name of the library within which a merged mistake lies, if it is a race on that library's own
 // memory; else NULL.
 const char *ownership_of_race(const Incident *mistake);
+// Whether it may be such a race, and only line information would tell.
+bool ownership_is_in_doubt(const Incident *mistake);

@@ -55,7 +55,9 @@ static void add_device_level(const Finding *record, const Frame *frame, Level **
 {
     Point point = device_point(record, frame);
     Site bare = {.function = finding_string(record, frame->function)};
-    bool is_users = is_users_code(point) && (point.file || !site_is_in_algorithm(&bare));
+    bool is_users = point.file ? is_users_code(point)
+                               : (is_users_code(point) || library_of_symbol(bare.function)) &&
+                                     !site_is_in_algorithm(&bare);
     arrput(*levels, ((Level){point, is_users, is_users ? NULL : library_at(point, bare.function)}));
 }
 

@@ -1,6 +1,7 @@
 // A mistake that no line of the user's has a part in, but for the call that launched a library's
 // kernel. Advice on how to change that kernel would be of no use.
 #include "report/explain/explain.h"
+#include "report/ownership.h"
 
 static void advise_caller(Draft *draft)
 {
@@ -51,7 +52,12 @@ void explain_library_call(Draft *draft)
         advise_on_range(draft);
     if (draft->dialect == DIALECT_KOKKOS) // edits are written in CUDA's own calls
         draft->finding.edits = NULL;
-    if (!incident->kernel.file)
-        draft_note(draft, "with no lines, the code of %s in this kernel cannot be told from yours",
-                   incident->kernel_owner);
+    if (exempt(EXEMPT_LIBRARY_RACE, ownership_is_in_doubt(incident))) {
+        draft->finding.severity = SEVERITY_WARNING;
+        draft->finding.was_tried = false;
+        draft_fix(draft,
+                  "check a build with line information. Without it, a race within %s, which you "
+                  "can ignore, cannot be told from a race in the code that you give it.",
+                  incident->kernel_owner);
+    }
 }

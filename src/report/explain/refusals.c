@@ -1,24 +1,24 @@
 // Why a run or a launch was not checked. The checked process gives the cause and the kind of way
 // out, which is worded here for the tools that this user has.
 #include "report/explain/explain.h"
-#include "report/toolchain.h"
+#include "report/explain/toolchain.h"
 
-#define OLDER_PATH "if the code has a path for older GPUs, "
-#define OR_UNCHECKED ", or else " RUN_UNCHECKED
 #define RUN_UNCHECKED "run that kernel unchecked on a GPU, with --kernel-name-exclude"
+#define OLDER_PATH(how) ("if the code has a path for older GPUs, " how ", or else " RUN_UNCHECKED)
+#define CHECK_THE_REST ("to check the other kernels, " RUN_UNCHECKED)
 
 // TOOLCHAIN_OTHER's words serve where a toolchain has none of its own.
 // clang-format off
 static const char *const ways_out[WAY_OUT_COUNT][TOOLCHAIN_COUNT] = {
     [WAY_OUT_GPU] = {"use a machine with a GPU, and --device=gpu"},
     [WAY_OUT_CPU] = {"try --device=cpu"},
-    [WAY_OUT_UNCHECKED] = {"to check the other kernels, " RUN_UNCHECKED},
+    [WAY_OUT_UNCHECKED] = {CHECK_THE_REST},
     [WAY_OUT_OLDER_TARGET] = {
-        [TOOLCHAIN_OTHER] = OLDER_PATH "compile it for sm_80" OR_UNCHECKED,
-        [TOOLCHAIN_NVCC] = OLDER_PATH "build it with `-arch=sm_80`" OR_UNCHECKED,
-        [TOOLCHAIN_CLANG] = OLDER_PATH "build it with `--cuda-gpu-arch=sm_80`" OR_UNCHECKED,
-        [TOOLCHAIN_COMMAND] = OLDER_PATH "take the architecture out of --nvcc" OR_UNCHECKED,
-        [TOOLCHAIN_PACKAGE] = "to check the other kernels, " RUN_UNCHECKED,
+        [TOOLCHAIN_OTHER] = OLDER_PATH("compile it for sm_80"),
+        [TOOLCHAIN_NVCC] = OLDER_PATH("build it with `-arch=sm_80`"),
+        [TOOLCHAIN_CLANG] = OLDER_PATH("build it with `--cuda-gpu-arch=sm_80`"),
+        [TOOLCHAIN_COMMAND] = OLDER_PATH("take the architecture out of --nvcc"),
+        [TOOLCHAIN_PACKAGE] = CHECK_THE_REST,
     },
     [WAY_OUT_PTX] = {
         [TOOLCHAIN_OTHER] = "have the program load it as PTX, or as a fatbin that holds PTX",

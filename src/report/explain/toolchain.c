@@ -1,6 +1,6 @@
 // Compilers sign what they build: clang in the .comment section, and nvcc, whose host compiler may
 // be clang too, with a section of its own.
-#include "report/toolchain.h"
+#include "report/explain/toolchain.h"
 
 #include "finding/library.h"
 #include "report/source/symbols.h"

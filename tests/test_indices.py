@@ -77,6 +77,16 @@ def test_the_gpu_engine_claims_no_more_than_it_sees(warpcheck, name):
         assert not re.search("no bounds check stops|compares|lets .* through", words_of(finding))
 
 
+def test_the_gpu_engine_suspects_the_index_first(warpcheck):
+    findings = warpcheck("--device=cpu", INDICES / "overruns.cu", env=EMULATED).findings
+    advice = {finding["kernel"]: finding["fix"] for finding in findings}
+
+    assert advice["carved"].startswith("check first that the index does not count across the grid")
+    assert advice["longer_input"].startswith("if the threads past the end have no work")
+    assert "blockIdx.x * blockDim.x" in advice["shared_seeds"]
+    assert "blockIdx" not in advice["merge_bins"]
+
+
 @pytest.mark.parametrize(
     "command",
     [

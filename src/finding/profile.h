@@ -50,7 +50,7 @@ typedef struct {
     bool is_sampled;   // it left out some blocks in between
     bool synchronizes; // the kernel has barriers or warp-wide operations
 
-    bool has_run, repeats;    // some thread made the access; some thread made it again
+    bool has_run;             // some thread made the access
     bool only_in_first_block; // though other blocks ran
     Fit offset;               // in bytes, from the start of the memory
     int64_t lowest, highest;  // of the offsets

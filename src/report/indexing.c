@@ -30,9 +30,11 @@ static Follows follows_of(const Fit *fit, const LaunchFacts *launch, int axis)
 static Fit guess_fit(const Incident *incident, const Array *array)
 {
     const LaunchFacts *launch = &incident->record->launch;
-    const Place *place = incident->subject->place;
+    const Place *place = (incident->partner ?: incident->subject)->place;
+    bool is_race = incident->kind == KIND_GLOBAL_RACE;
     bool is_flat = launch->block.y == 1 && launch->grid.y == 1;
-    if (!place->has_thread || place->is_unnamed || incident->kind != KIND_OUT_OF_BOUNDS ||
+    if (!place->has_thread || place->is_unnamed ||
+        (incident->kind != KIND_OUT_OF_BOUNDS && !is_race) ||
         (!is_flat && !(array->is_python && array->rank == 2)))
         return (Fit){0};
     for (int attempt = 0; attempt < 4; attempt++) {
@@ -47,7 +49,7 @@ static Fit guess_fit(const Incident *incident, const Array *array)
         // In the first block, an index into shared memory shows no sign of blockIdx.
         bool is_first = place->block.x + place->block.y + place->block.z == 0;
         bool is_shared = memory_kind_is_shared(incident->record->memory.kind);
-        if ((is_by_thread ? is_shared : !(is_shared && is_first)) &&
+        if ((is_by_thread ? is_shared || is_race : !is_race && !(is_shared && is_first)) &&
             fit_at(&fit, place) == incident->record->memory.offset)
             return fit;
     }

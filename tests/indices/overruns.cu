@@ -106,6 +106,14 @@ __global__ void no_count_given(float *out)
     out[GLOBAL_ID] = 1;
 }
 
+__global__ void neighbours(const float *in, float *out, int n)
+{
+    int i = GLOBAL_ID, next = i + 1;
+    if (i < n)
+        // out-of-bounds: no neighbour after it
+        out[i] = in[i] + in[next];
+}
+
 __global__ void shared_seeds(unsigned *seeds)
 {
     // global-race: follows threadIdx.x alone | blockIdx.x * blockDim.x | not atomic
@@ -144,6 +152,7 @@ int main()
     offsets_with_end<<<2, 64>>>(zeros<int>(100), zeros<int>(101), 100);
     spare_before_barrier<<<2, 64>>>(zeros<float>(100), 100);
     no_count_given<<<2, 64>>>(zeros<float>(100));
+    neighbours<<<2, 64>>>(zeros<float>(100), zeros<float>(100), 100);
     shared_seeds<<<4, 32>>>(zeros<unsigned>(128));
     merge_bins<<<4, 32>>>(zeros<unsigned>(32));
 }

@@ -45,6 +45,20 @@ __global__ void inclusive_loop(int *out, int n)
         out[k] = 1;
 }
 
+__global__ void inclusive_flat(int *image, int w, int h)
+{
+    int cell = (blockIdx.y * blockDim.y + threadIdx.y) * w + threadIdx.x;
+    if (cell <= w * h)
+        image[cell] = 1;
+}
+
+__global__ void extra_row(int *image, int w, int h)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < w)
+        image[y * w + x] = 1;
+}
+
 __global__ void checked(int *out, int n)
 {
     if (global_id() < n)
@@ -132,6 +146,11 @@ int main()
     e = zeros(n);
     inclusive_loop<<<1, 1>>>(e, n);
     EXPECT_ONES(e, n);
+    int *flat = zeros(w * h), *square = zeros(16 * 16);
+    inclusive_flat<<<dim3(1, 2), dim3(w, 8)>>>(flat, w, h);
+    EXPECT_ONES(flat, w * h);
+    extra_row<<<dim3(16 / 8 + 1, 16 / 8 + 1), dim3(8, 8)>>>(square, 16, 16);
+    EXPECT_ONES(square, 16 * 16);
 
     cudaMalloc(&f, n * sizeof(int));
     int blocks = ceil(n / threads);

@@ -77,7 +77,6 @@ static void describe_access(const Trace *trace, const Op *access, uint64_t start
     Profile *profile = &record->profile;
     finding_add_site(record, evidence_role(access), access->site)->size = access->access.size;
     profile->offset = address_fit(trace, access, start);
-    profile->repeats = own->repeats;
     memcpy(profile->extent, own->extent, sizeof profile->extent);
     FOR_EACH (op, trace->kernel->accesses) {
         if (!trace_of(trace, *op) || !op_is_copy_of(*op, access) ||
@@ -88,7 +87,6 @@ static void describe_access(const Trace *trace, const Op *access, uint64_t start
                  first_address(trace, access) >> trace->kernel->shared_shift))
             continue;
         add_range(trace, *op, start, profile);
-        profile->repeats |= *op != access;
     }
     profile->longest_peer = longest_peer(trace, &profile->offset, start);
     add_guards(trace, access, record);

@@ -231,7 +231,8 @@ BoundsCheck bounds_check_for(const Incident *incident, const Array *array, const
     const Spot *spot = indexing->access;
     Point in_kernel = spot->callers ? arrlast(spot->callers) : spot->at;
     bool is_python = dialect_has_python_kernels(incident->dialect);
-    const Statement *access = tree_at(in_kernel);
+    const Statement *access = spot->callers ? NULL : tree_holding(array_mention(array, spot).whole);
+    access = access ?: tree_at(in_kernel);
     BoundsCheck check = {.kernel = access ? tree_enclosing(access, STATEMENT_FUNCTION) : NULL};
     check.has_place = check.kernel && check.kernel->parent &&
                       check.kernel->parent->kind != STATEMENT_SIMPLE &&

@@ -306,7 +306,10 @@ static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
         (indexing->profile && indexing->profile->longest_peer > draft->record->memory.size))
         return false;
     const Token *bound = inclusive_bound(draft), *plus = span_find(subscripts(draft), "+");
-    bool adds_one = plus && token_is(plus + 1, "1") && token_is(plus + 2, "]");
+    bool is_shifted = indexing->profile && indexing->axis_count == 1 &&
+                      indexing->profile->offset.base - array->start == (int64_t)array->element_size;
+    bool adds_one =
+        (is_shifted && !bound) || (plus && token_is(plus + 1, "1") && token_is(plus + 2, "]"));
     Edit *edits = NULL;
     if (adds_one ||
         (bound && !edit_exclude_bound(&edits, source_tokens(draft->subject->at.file), bound)))
@@ -327,6 +330,9 @@ static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
 
 static bool diagnose_grid(Draft *draft, const Indexing *indexing)
 {
+    // Without a profile, the kernel's bounds checks are known only from its text.
+    if (!indexing->profile && diagnose_off_by_one(draft, indexing))
+        return true;
     return !is_shared(draft) && diagnose_grid_past_array(draft, indexing);
 }
 
@@ -362,7 +368,15 @@ static bool diagnose_any_overrun(Draft *draft, const Indexing *indexing)
             draft,
             "nothing checks an index on a GPU, so the access lands in whatever lies after %s.",
             array->name);
-    if (draft->record->memory.kind == MEMORY_DYNAMIC_SHARED)
+    Dim3 block = draft->subject->place->block;
+    if (is_shared(draft) && !(indexing->profile && indexing->is_affine) &&
+        block.x + block.y + block.z)
+        draft_fix(
+            draft,
+            "check first that the index does not count across the grid, since each block has its "
+            "own copy of %s. If it does not, keep it below %" PRIu64 " or make the array larger.",
+            array->name, array->rank ? (uint64_t)array->extents[0] : array->length);
+    else if (draft->record->memory.kind == MEMORY_DYNAMIC_SHARED)
         draft_fix(
             draft, "give the launch %s dynamic shared memory, or keep the index below %" PRIu64 ".",
             indexing->needed ? phrase("at least %s of",

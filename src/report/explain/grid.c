@@ -53,6 +53,8 @@ static const char *advise_allocation(const Draft *draft, uint64_t elements)
 static uint64_t elements_needed(const Draft *draft, const Indexing *indexing)
 {
     uint64_t needed = indexing->needed;
+    if (indexing->flat_check)
+        return needed;
     FOR_AXES(axis, indexing)
     needed = MAX(needed, axis->reached * axis->step / MAX(draft->array.element_size, 1));
     return needed;
@@ -216,12 +218,17 @@ static bool diagnose_spare_threads(Draft *draft, const Indexing *indexing, const
     draft_why(draft, "the grid %s %s%s for %s%s.", grid, workers(axis, axis->launched),
               along(indexing, axis), positions(draft, axis, axis->room), unstopped);
     BoundsCheck check = bounds_check_for(draft->incident, &draft->array, indexing, counts);
-    draft_fix(draft, "%s.%s", advise_check(draft, &check, positions(draft, axis, axis->room)),
-              !indexing->profile
-                  ? " If it has such a check, compare its limit with the size that was allocated."
-              : indexing->profile->synchronizes
-                  ? " The spare threads must still reach each barrier and warp-wide call."
-                  : "");
+    const char *advice = advise_check(draft, &check, positions(draft, axis, axis->room));
+    if (!indexing->profile)
+        draft_fix(draft,
+                  "if the threads past the end have no work, %s. If they have, or there is such a "
+                  "check already, make %s larger.",
+                  advice, draft->array.name);
+    else
+        draft_fix(draft, "%s.%s", advice,
+                  indexing->profile->synchronizes
+                      ? " The spare threads must still reach each barrier and warp-wide call."
+                      : "");
     edit_bounds_check(&draft->finding.edits, &check, indexing);
     return true;
 }
@@ -253,6 +260,9 @@ bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing)
         axis = each;
     if (!indexing->is_regular || !axis || !draft->array.element_size)
         return false;
+    if (indexing->flat_check && indexing->needed == draft->array.length + 1 &&
+        !has_longer_peer(draft, indexing))
+        return false; // it is off by one
     const IndexAxis *other = indexing_other_axis(indexing, axis);
     if (diagnose_crossed_checks(draft, indexing, axis) ||
         diagnose_inclusive_check(draft, indexing, axis) ||
@@ -267,9 +277,10 @@ bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing)
         return true;
     if (diagnose_spare_threads(draft, indexing, axis))
         return true;
-    if (is_outermost)
-        explain_small_array(draft, indexing, axis);
-    return is_outermost;
+    if (!is_outermost || !indexing->profile)
+        return false;
+    explain_small_array(draft, indexing, axis);
+    return true;
 }
 
 // --- Short of the array
@@ -393,8 +404,11 @@ bool diagnose_grid_short_of_array(Draft *draft, const Indexing *observed)
 bool diagnose_index_without_block(Draft *draft)
 {
     Indexing indexing = indexing_of(draft->incident, &draft->array);
-    if (!indexing.profile || !indexing.is_regular ||
-        incident_apart(draft->incident) != APART_BLOCKS)
+    // One access, often by thread 0, fits too much. Then the index's text must agree.
+    Span index = array_mention(&draft->array, indexing.access).subscripts;
+    bool is_known = indexing.profile || (declaration_trace(index, "threadIdx") &&
+                                         !declaration_trace(index, GRID_WORDS));
+    if (!is_known || !indexing.is_regular || incident_apart(draft->incident) != APART_BLOCKS)
         return false;
     const Dim3 grid = draft->record->launch.grid;
     FOR_AXES(axis, &indexing)

@@ -54,7 +54,7 @@ def assert_clean_and_right(run):
     assert (run.kinds, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
 
 
-@pytest.mark.parametrize("name", ["overruns.cu", "gaps.cu"])
+@pytest.mark.parametrize("name", ["overruns.cu", "gaps.cu", "random_states.py"])
 def test_causes_that_must_stay_prose(warpcheck, tmp_path, name):
     shutil.copy(INDICES / name, tmp_path)
     run = warpcheck("--device=cpu", "--fix=fix.patch", name)

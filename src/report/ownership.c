@@ -42,7 +42,8 @@ static bool is_scratch(const Incident *race)
                 return true;
     if (!launch || !made->at.file || !spot_has_same_calls(made, launch))
         return false;
-    return point_is_python(made->at) ||
+    // A script's line may also allocate an argument for the user's own kernel.
+    return (point_is_python(made->at) && race->kernel_owner) ||
            (made->entry && strcmp(made->entry, launch->entry ?: "") == 0);
 }
 

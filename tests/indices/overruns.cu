@@ -86,7 +86,7 @@ __global__ void offsets_with_end(int *offsets, const int *ends, int n)
 {
     int i = GLOBAL_ID;
     if (i <= n)
-        // out-of-bounds: allocate 101 elements | not off by one
+        // out-of-bounds: Otherwise allocate 101 elements | use < in place | not off by one
         offsets[i] = ends[i];
 }
 
@@ -98,6 +98,62 @@ __global__ void spare_before_barrier(float *out, int n)
     __syncthreads();
     // out-of-bounds: rounded up | if (i < n) | must still reach each barrier
     out[i] = tile[63 - threadIdx.x];
+}
+
+__global__ void staged_tail(const float *in, float *out, int n)
+{
+    __shared__ float tile[64];
+    int i = GLOBAL_ID;
+    // out-of-bounds: read i < n ? in[i] : 0 | 0 suits a sum | part of tile | not guard the
+    tile[threadIdx.x] = in[i];
+    __syncthreads();
+    atomicAdd(out, tile[63 - threadIdx.x]);
+}
+
+__global__ void carved_tail(const float *in, int n)
+{
+    float *squares = (float *)arena;
+    int i = GLOBAL_ID;
+    // out-of-bounds: read (i < n ? in[i] : 0) | part of squares | not guard the
+    squares[threadIdx.x] = 2 * in[i];
+}
+
+__global__ void shuffled_tail(const float *in, float *out, int n)
+{
+    int i = GLOBAL_ID;
+    // out-of-bounds: read i < n ? in[i] : 0 | leave mine unset | not guard the
+    float mine = in[i];
+    atomicAdd(out, __shfl_xor_sync(~0u, mine, 1));
+}
+
+__global__ void updated_tail(const float *in, float *out, int n)
+{
+    int i = GLOBAL_ID;
+    float top = -1;
+    // out-of-bounds: guard the access with if (i < n) | not neutral
+    top = fmaxf(top, in[i]);
+    atomicAdd(out, __shfl_xor_sync(~0u, top, 1));
+}
+
+__global__ void sized_by_name()
+{
+    extern __shared__ double wide[];
+    // out-of-bounds: use sizeof(double) in place of sizeof(float)
+    wide[threadIdx.x + 1] = 1;
+}
+
+__global__ void sized_by_number()
+{
+    extern __shared__ double wide[];
+    // out-of-bounds: 4 bytes for each of 32 elements | pass 32 * sizeof(double)
+    wide[threadIdx.x] = 1;
+}
+
+__global__ void half_as_many()
+{
+    extern __shared__ double wide[];
+    // out-of-bounds: more than wide has elements | not sizeof
+    wide[threadIdx.x] = 1;
 }
 
 __global__ void no_count_given(float *out)
@@ -151,6 +207,14 @@ int main()
     swapped_grid<<<dim3(2, 4), dim3(8, 8)>>>(zeros<float>(32 * 16), 32);
     offsets_with_end<<<2, 64>>>(zeros<int>(100), zeros<int>(101), 100);
     spare_before_barrier<<<2, 64>>>(zeros<float>(100), 100);
+    staged_tail<<<2, 64>>>(zeros<float>(100), zeros<float>(2), 100);
+    carved_tail<<<2, 64, 64 * sizeof(float)>>>(zeros<float>(100), 100);
+    shuffled_tail<<<2, 64>>>(zeros<float>(100), zeros<float>(2), 100);
+    updated_tail<<<2, 64>>>(zeros<float>(100), zeros<float>(2), 100);
+    size_t with_halo = (32 + 2) * sizeof(float);
+    sized_by_name<<<1, 32, with_halo>>>();
+    sized_by_number<<<1, 32, 32 * 4>>>();
+    half_as_many<<<1, 32, 16 * sizeof(double)>>>();
     no_count_given<<<2, 64>>>(zeros<float>(100));
     neighbours<<<2, 64>>>(zeros<float>(100), zeros<float>(100), 100);
     shared_seeds<<<4, 32>>>(zeros<unsigned>(128));

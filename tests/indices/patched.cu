@@ -39,6 +39,13 @@ __global__ void inclusive(int *out, int n)
     out[i] = 1;
 }
 
+__global__ void inclusive_prefix(const int *longer, int *out, int n)
+{
+    int i = global_id();
+    if (i <= n)
+        out[i] = longer[i] + 1;
+}
+
 __global__ void inclusive_loop(int *out, int n)
 {
     for (int k = 0; k <= n; k++)
@@ -98,6 +105,14 @@ __global__ void staged(int *out)
     out[threadIdx.x] = tile[31 - threadIdx.x];
 }
 
+__global__ void staged_wide(int *out)
+{
+    extern __shared__ double wide[];
+    wide[threadIdx.x] = 1;
+    __syncthreads();
+    out[threadIdx.x] = wide[31 - threadIdx.x];
+}
+
 __global__ void row_sums(int *sums, int terms)
 {
     for (int k = 0; k < terms; k++)
@@ -143,6 +158,11 @@ int main()
     d = zeros(n);
     inclusive<<<4, 32>>>(d, n);
     EXPECT_ONES(d, n);
+    int *prefix = zeros(n), *wide = zeros(32);
+    inclusive_prefix<<<4, 32>>>(zeros(128), prefix, n);
+    EXPECT_ONES(prefix, n);
+    staged_wide<<<1, threads, threads * sizeof(float)>>>(wide);
+    EXPECT_ONES(wide, 32);
     e = zeros(n);
     inclusive_loop<<<1, 1>>>(e, n);
     EXPECT_ONES(e, n);

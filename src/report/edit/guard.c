@@ -156,6 +156,58 @@ static const char *count_name(const Incident *incident, uint64_t count, Span ind
     return has_equal ? only ?: chosen : product ?: constant_with(incident, count);
 }
 
+// --- What the access fills
+
+enum { MOST_INDIRECTIONS = 4 };
+
+// A shared array of C++ or Numba, or a pointer into one.
+static bool is_shared_name(Point use, const char *name, int indirections)
+{
+    Declaration declared = declaration_find(use, name);
+    Span value = declared.value;
+    if (declared.is_static)
+        return span_find(source_line_tokens((Point){use.file, NULL, declared.line}), "__shared__");
+    if (point_is_python(use) && span_find(value, "shared"))
+        return true;
+    for (const Token *token = value.begin; token < value.end; token++)
+        if (declared.pointers && token_is_name(token) && indirections < MOST_INDIRECTIONS &&
+            is_shared_name(use, token->text, indirections + 1))
+            return true;
+    return false;
+}
+
+static void find_filled(BoundsCheck *check, const Array *array, const Indexing *indexing)
+{
+    const Spot *spot = indexing->access;
+    Span load = array_mention(array, spot).whole;
+    const Statement *statement = tree_holding(load);
+    const Statement *function = statement ? tree_enclosing(statement, STATEMENT_FUNCTION) : NULL;
+    if (!function)
+        return;
+    Span rest = span_part(load, statement->span.end, function->span.end);
+    Mention *targets = statement_mentions(statement->span, NULL);
+    FOR_EACH (target, targets) {
+        // An update, as in sum += a[i] or top = max(top, a[i]), may be skipped.
+        if (!target->assignment || strcmp(target->assignment, "=") != 0 ||
+            load.begin < target->value.begin || load.end > target->value.end ||
+            span_find(target->value, target->name))
+            continue;
+        // A helper sees shared memory as a parameter, with an element for each thread of a block.
+        bool is_staged = spot->callers && indexing->profile && indexing->profile->synchronizes &&
+                         declaration_trace(target->subscripts, "threadIdx") &&
+                         !declaration_trace(target->subscripts, GRID_WORDS);
+        bool is_shared = is_staged || is_shared_name(spot->at, target->name, 0);
+        bool is_variable = !target->is_element || declaration_find(spot->at, target->name).rank;
+        if (is_shared || (is_variable && span_find(rest, target->name))) {
+            check->filled = target->name;
+            check->fills_shared |= is_shared;
+            check->load = load;
+            check->value = target->value;
+        }
+    }
+    arrfree(targets);
+}
+
 // --- The check
 
 static void add_test(BoundsCheck *check, Span index, const char *count, bool is_python)
@@ -241,12 +293,16 @@ BoundsCheck bounds_check_for(const Incident *incident, const Array *array, const
     bool has_names = is_python
                          ? array->is_python && add_python_tests(&check, array, indexing, access)
                          : add_c_tests(&check, incident, array, indexing, counts, access);
-    return has_names ? check : (BoundsCheck){0};
+    if (!has_names)
+        check = (BoundsCheck){0};
+    find_filled(&check, array, indexing);
+    return check;
 }
 
 bool edit_bounds_check(Edit **edits, const BoundsCheck *check, const Indexing *indexing)
 {
-    if (!check->fails || !check->has_place || !indexing->profile || indexing->profile->synchronizes)
+    if (!check->fails || !check->has_place || check->fills_shared || !indexing->profile ||
+        indexing->profile->synchronizes)
         return false;
     const char *code =
         phrase(check->kernel->is_python ? "if %s:\n\treturn" : "if (%s)\n\treturn", check->fails);
@@ -256,6 +312,11 @@ bool edit_bounds_check(Edit **edits, const BoundsCheck *check, const Indexing *i
 
 // --- Other edits
 
+const char *exclusive_form(const Token *comparison)
+{
+    return token_is(comparison, ">") ? ">=" : "<";
+}
+
 bool edit_exclude_bound(Edit **edits, Span code, const Token *comparison)
 {
     // In i <= n - 1, the <= is meant.
@@ -264,7 +325,7 @@ bool edit_exclude_bound(Edit **edits, Span code, const Token *comparison)
         if (token_is_any(token, "- +"))
             return false;
     return edit_replace(edits, span_part(code, comparison, comparison + 1),
-                        token_is(comparison, ">") ? ">=" : "<");
+                        exclusive_form(comparison));
 }
 
 // Casts a factor of each product. False if there is none, or one has no name to cast.

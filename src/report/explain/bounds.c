@@ -111,13 +111,30 @@ static bool diagnose_missing_sizeof(Draft *draft, const Indexing *indexing)
     return true;
 }
 
+static const char *sizeof_operand(Span size, const Token *word)
+{
+    return span_text(span_part(size, word + 2, token_closing(word + 1)));
+}
+
+// The size with `right` in place of the sizeof at `word`; NULL if that lies behind a name.
+static const char *with_sizeof(Span size, const Token *word, const char *right)
+{
+    if (word < size.begin || word >= size.end)
+        return NULL;
+    const Token *next = token_closing(word + 1) + 1;
+    const char *before = span_text(span_part(size, size.begin, word)),
+               *after = span_text(span_part(size, next, size.end));
+    return phrase("%s%s%s%s%s", before ?: "", before && word->spaced ? " " : "", right,
+                  after && next->spaced ? " " : "", after ?: "");
+}
+
 static bool diagnose_wrong_sizeof(Draft *draft, const Indexing *indexing)
 {
     Span size = array_size_argument(draft->incident);
     const Token *word = declaration_trace(size, "sizeof");
     if (!word || !token_is(word + 1, "(") || !draft->array.type)
         return false;
-    const char *measured = span_text(span_part(size, word + 2, token_closing(word + 1)));
+    const char *measured = sizeof_operand(size, word);
     Declaration variable = declaration_find(draft->incident->allocation->at, measured);
     uint64_t each =
         variable.pointers && !variable.rank ? sizeof(void *) : declaration_type_size(measured);
@@ -135,13 +152,9 @@ static bool diagnose_wrong_sizeof(Draft *draft, const Indexing *indexing)
     const char *right = size_of_element(draft->incident, &draft->array);
     draft_fix(draft, "multiply the number of elements by %s.",
               right ?: array_sizeof(&draft->array));
-    if (right && !is_bare_pointer && word >= size.begin && word < size.end) {
-        const char *before = span_text(span_part(size, size.begin, word)),
-                   *after = span_text(span_part(size, token_closing(word + 1) + 1, size.end));
+    if (right && !is_bare_pointer)
         edit_allocation_size(&draft->finding.edits, draft->incident, &draft->array,
-                             phrase("%s%s%s", before ? phrase("%s ", before) : "", right,
-                                    after ? phrase(" %s", after) : ""));
-    }
+                             with_sizeof(size, word, right));
     return true;
 }
 
@@ -213,6 +226,8 @@ static bool diagnose_dynamic_shared_in_elements(Draft *draft, const Indexing *in
     bool is_a_count = bytes % incident_block_threads(draft->incident) == 0
                           ? bytes == incident_block_threads(draft->incident) || !span_is_empty(size)
                           : launch_counts(draft, bytes) || declaration_evaluate(size);
+    // With no profile, nothing tells whether the 4 of n * 4 is the size of another type.
+    is_a_count &= indexing->needed || !(span_find(size, "*") && span_find(size, "4 8"));
     if (!(is_a_count || indexing->needed == bytes) || has_size_factor(draft, size) ||
         stays_far_below(draft, indexing, bytes))
         return false;
@@ -223,6 +238,50 @@ static bool diagnose_dynamic_shared_in_elements(Draft *draft, const Indexing *in
     draft_fix(draft, "pass %s.", product);
     if (declaration_type_size(draft->array.type) && indexing->needed <= bytes)
         edit_replace(&draft->finding.edits, size, product);
+    return true;
+}
+
+// The launch gives each element the bytes of a smaller type, by a sizeof or as a number.
+static bool diagnose_dynamic_shared_of_other_type(Draft *draft, const Indexing *indexing)
+{
+    const Array *array = &draft->array;
+    const Spot *launch = draft->incident->launch;
+    uint64_t bytes = draft->record->memory.size, needed = indexing->needed;
+    if (draft->record->memory.kind != MEMORY_DYNAMIC_SHARED || !launch || array->start)
+        return false;
+    Span size = statement_launch_setting(launch->at, SHARED_SIZE_SETTING);
+    const Token *word = declaration_trace(size, "sizeof");
+    // Several sizeofs lay out several arrays.
+    if (word && (!token_is(word + 1, "(") ||
+                 span_find(span_part(size, word + 1, token_expression_end(word)), "sizeof")))
+        return false;
+    const char *measured = word ? sizeof_operand(size, word) : NULL;
+    uint64_t each = word ? declaration_type_size(measured) : needed ? bytes / needed : 0;
+    if (!each || each >= array->element_size || bytes % each || (each & (each - 1)))
+        return false;
+    uint64_t count = bytes / each;
+    bool is_count = !word    ? needed == count
+                    : needed ? needed <= count && needed > count / 2
+                             : count == incident_block_threads(draft->incident);
+    if (!is_count)
+        return false;
+    draft_label(draft, launch, "this gives %s of dynamic shared memory", phrase_bytes(bytes));
+    draft_why(draft,
+              "the launch gives %s for each of %" PRIu64
+              " elements%s, but an element of %s has %s.",
+              phrase_bytes(each), count, word ? phrase(", by sizeof(%s)", measured) : "",
+              array->name, phrase_bytes(array->element_size));
+    // The host may not know the kernel's name for the type, such as a template's T.
+    bool can_spell = declaration_type_size(array->type) == array->element_size;
+    const char *right = can_spell ? array_sizeof(array) : phrase("%" PRIu64, array->element_size);
+    if (word)
+        draft_fix(draft, "use %s in place of sizeof(%s) on line %u.",
+                  can_spell ? right : phrase("the size of the elements' type, %s,", right),
+                  measured, word->line);
+    else
+        draft_fix(draft, "pass %" PRIu64 " * %s.", count, right);
+    if (word && can_spell)
+        edit_replace(&draft->finding.edits, size, with_sizeof(size, word, right));
     return true;
 }
 
@@ -303,7 +362,7 @@ static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
     const Array *array = &draft->array;
     if (!array->element_size || stray_index(draft) != (int64_t)array->length ||
         indexing->needed > array->length + 1 ||
-        (indexing->profile && indexing->profile->longest_peer > draft->record->memory.size))
+        has_peer_one_longer(draft, indexing, array->element_size))
         return false;
     const Token *bound = inclusive_bound(draft), *plus = span_find(subscripts(draft), "+");
     bool is_shifted = indexing->profile && indexing->axis_count == 1 &&
@@ -314,14 +373,16 @@ static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
     if (adds_one ||
         (bound && !edit_exclude_bound(&edits, source_tokens(draft->subject->at.file), bound)))
         bound = NULL;
-    if (!bound && !adds_one)
+    bool has_longer_peer =
+        indexing->profile && indexing->profile->longest_peer > draft->record->memory.size;
+    if (!bound && (!adds_one || has_longer_peer))
         return false;
     draft->finding.edits = indexing->profile ? edits : NULL;
     draft_why(draft, "it is off by one: indices start at 0, so the last is %" PRId64 ".",
               (int64_t)array->length - 1);
     if (bound)
-        draft_fix(draft, "use %s in place of %s on line %u.", token_is(bound, ">") ? ">=" : "<",
-                  bound->text, bound->line);
+        draft_fix(draft, "use %s in place of %s on line %u.", exclusive_form(bound), bound->text,
+                  bound->line);
     else
         draft_fix(draft, "the last element has no neighbour after it. Test the index that is used, "
                          "with its + 1, against the length.");
@@ -412,6 +473,7 @@ void explain_access_outside(Draft *draft)
         diagnose_negative_index,
         diagnose_block_index_in_shared,
         diagnose_dynamic_shared_in_elements,
+        diagnose_dynamic_shared_of_other_type,
         diagnose_pitch,
         diagnose_missing_sizeof,
         diagnose_wrong_sizeof,

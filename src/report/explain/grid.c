@@ -124,7 +124,7 @@ static const Token **inclusive_bounds(const Spot *check)
 
 static bool diagnose_inclusive_check(Draft *draft, const Indexing *indexing, const IndexAxis *axis)
 {
-    if (!axis->is_checked || axis->limit != axis->room + 1 || has_longer_peer(draft, indexing))
+    if (!axis->is_checked || axis->limit != axis->room + 1)
         return false;
     ptrdiff_t loose = 0;
     FOR_AXES(each, indexing)
@@ -136,11 +136,21 @@ static bool diagnose_inclusive_check(Draft *draft, const Indexing *indexing, con
     FOR_EACH (bound, bounds)
         are_all =
             are_all && edit_exclude_bound(&edits, source_line_tokens(axis->check->at), *bound);
-    if (are_all) {
+    if (are_all && has_peer_one_longer(draft, indexing, axis->step)) {
+        draft_why(draft,
+                  "the %s %s lets %s through%s. Another array that the kernel indexes in the same "
+                  "way has room for them, but %s has only %s.",
+                  bounds[0]->text, draft_where(draft, axis->check), workers(axis, axis->limit),
+                  along(indexing, axis), draft->array.name, positions(draft, axis, axis->room));
+        draft_fix(draft, "if the last of them has no work, use %s in place of %s. Otherwise %s.",
+                  exclusive_form(bounds[0]), bounds[0]->text,
+                  advise_allocation(draft, elements_needed(draft, indexing)));
+        arrfree(edits);
+    } else if (are_all) {
         draft_why(draft, "it is off by one: indices start at 0, so the last%s is %" PRIu64 ".",
                   along(indexing, axis), axis->room - 1);
-        draft_fix(draft, "use %s in place of %s %s.", token_is(bounds[0], ">") ? ">=" : "<",
-                  bounds[0]->text, draft_where(draft, axis->check));
+        draft_fix(draft, "use %s in place of %s %s.", exclusive_form(bounds[0]), bounds[0]->text,
+                  draft_where(draft, axis->check));
         draft->finding.edits = edits;
     }
     arrfree(bounds);
@@ -193,6 +203,27 @@ static const char *advise_check(const Draft *draft, const BoundsCheck *check, co
                   check->passes);
 }
 
+// For spare threads that go on, and so must have a value in place of the one that they cannot load.
+static const char *advise_neutral_value(const Draft *draft, const BoundsCheck *check,
+                                        const char *count)
+{
+    const char *load = span_text(check->load), *choice;
+    if (!check->passes)
+        choice =
+            phrase("give the kernel the size, %s, and past it use 0 in place of %s", count, load);
+    else if (dialect_has_python_kernels(draft->dialect))
+        choice = phrase("read `(%s if %s else 0)`", load, check->passes);
+    else if (check->load.begin == check->value.begin && check->load.end == check->value.end)
+        choice = phrase("read %s ? %s : 0", check->passes, load);
+    else
+        choice = phrase("read (%s ? %s : 0)", check->passes, load);
+    return phrase(
+        "give the spare threads a neutral value, since a guard around the statement would "
+        "leave %s%s unset: %s. The 0 suits a sum; a product, minimum or maximum needs its own "
+        "neutral value",
+        check->fills_shared ? "their part of " : "", check->filled, choice);
+}
+
 static bool diagnose_spare_threads(Draft *draft, const Indexing *indexing, const IndexAxis *axis)
 {
     uint64_t counts[AXES] = {0};
@@ -218,7 +249,12 @@ static bool diagnose_spare_threads(Draft *draft, const Indexing *indexing, const
     draft_why(draft, "the grid %s %s%s for %s%s.", grid, workers(axis, axis->launched),
               along(indexing, axis), positions(draft, axis, axis->room), unstopped);
     BoundsCheck check = bounds_check_for(draft->incident, &draft->array, indexing, counts);
-    const char *advice = advise_check(draft, &check, positions(draft, axis, axis->room));
+    bool can_return = edit_bounds_check(&draft->finding.edits, &check, indexing);
+    const char *count = positions(draft, axis, axis->room);
+    const char *advice = advise_check(draft, &check, count);
+    if (check.filled && draft->dialect != DIALECT_TRITON)
+        advice = can_return ? phrase("%s, together with all that uses %s", advice, check.filled)
+                            : advise_neutral_value(draft, &check, count);
     if (!indexing->profile)
         draft_fix(draft,
                   "if the threads past the end have no work, %s. If they have, or there is such a "
@@ -229,7 +265,6 @@ static bool diagnose_spare_threads(Draft *draft, const Indexing *indexing, const
                   indexing->profile->synchronizes
                       ? " The spare threads must still reach each barrier and warp-wide call."
                       : "");
-    edit_bounds_check(&draft->finding.edits, &check, indexing);
     return true;
 }
 
@@ -261,7 +296,7 @@ bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing)
     if (!indexing->is_regular || !axis || !draft->array.element_size)
         return false;
     if (indexing->flat_check && indexing->needed == draft->array.length + 1 &&
-        !has_longer_peer(draft, indexing))
+        !has_peer_one_longer(draft, indexing, draft->array.element_size))
         return false; // it is off by one
     const IndexAxis *other = indexing_other_axis(indexing, axis);
     if (diagnose_crossed_checks(draft, indexing, axis) ||

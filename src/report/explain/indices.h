@@ -5,6 +5,14 @@
 #include "report/explain/explain.h"
 #include "report/indexing.h"
 
+// Whether another array that is indexed in the same way has exactly one element more. That suggests
+// that a <= is meant, which an array of any other length does not.
+static inline bool has_peer_one_longer(const Draft *draft, const Indexing *indexing, uint64_t step)
+{
+    return indexing->profile &&
+           indexing->profile->longest_peer == draft->record->memory.size + step;
+}
+
 // grid.c: the grid, the bounds checks and the array disagree.
 bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing);
 bool diagnose_grid_short_of_array(Draft *draft, const Indexing *indexing);

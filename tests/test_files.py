@@ -133,7 +133,9 @@ def report_on(files, folder: Path, save, *arguments: str, prefix=""):
     assert b"Traceback" not in run.stderr, run.stderr.decode(errors="replace")
     assert list(scratch.iterdir()) == []
     assert not (folder / "ran").exists()
-    report = json.loads(saved.read_text()) | {"seconds": 0}
+    report = json.loads(saved.read_text()) | {"seconds": 0, "program": ""}
+    for finding in report["findings"]:  # edits keep the file's own line ends and indentation
+        finding["edits"] = [edit["new"].split()[:1] for edit in finding.get("edits", [])]
     try:
         shown_folder = os.fsencode(folder).decode()
     except UnicodeDecodeError:

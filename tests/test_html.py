@@ -258,7 +258,7 @@ def test_a_programs_text_stays_text_in_every_format(warpcheck, nvcc, browser, tm
     assert_is_inert(browser, tmp_path / "page.html")
     assert MARKUP in browser.texts(".marked code")[0]
     assert browser.texts(".listing code")[2].endswith("ÿÀ¼?í\xa0? <b>")
-    assert browser.texts(".file") == ["<img src=x onerror=alert(1)>&'?[2J??.cu"]
+    assert set(browser.texts(".file")) == {"<img src=x onerror=alert(1)>&'?[2J??.cu"}
 
 
 # --- Saved reports

@@ -186,6 +186,14 @@ bool channel_is_muted(void)
     return channel.is_muted;
 }
 
+bool channel_knows(uint64_t key)
+{
+    lock_channel();
+    bool is_known = hmgeti(channel.counters, key) >= 0;
+    unlock_channel();
+    return is_known;
+}
+
 bool channel_is_new(uint64_t key, uint64_t occurrences)
 {
     if (channel.is_muted)

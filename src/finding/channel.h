@@ -99,6 +99,7 @@ bool channel_is_muted(void);
 //     if (channel_is_new(key, 1))
 //         channel_send(key, describe_the_mistake());
 bool channel_is_new(uint64_t key, uint64_t occurrences);
+bool channel_knows(uint64_t key);                  // without counting it
 void channel_send(uint64_t key, Finding *finding); // and frees it
 
 // Tells the command why the run cannot be checked, and ends the process with status 125.

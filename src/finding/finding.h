@@ -5,6 +5,7 @@
 #include "finding/kinds.h"
 #include "finding/profile.h"
 #include "finding/proof.h"
+#include "finding/repair.h"
 #include "finding/site.h"
 #include "finding/strength.h"
 
@@ -38,7 +39,7 @@ typedef struct {
     X(LAUNCH, "launch") X(ALLOCATION, "allocation") X(FREE, "free") X(CALL, "call") \
     X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
     X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel") \
-    X(PARAMETER, "parameter") X(CONDITION, "condition")
+    X(PARAMETER, "parameter") X(CONDITION, "condition") X(CHANGE, "change")
 // clang-format on
 
 #define X(name, ...) ROLE_##name,
@@ -216,6 +217,7 @@ typedef union {
     struct {
         uint64_t bytes;                // from memory.offset on
         uint64_t pitch, width, height; // of a 2D copy; else 0
+        bool kernel_waits;             // CAUSE_HOST_TOO_EARLY: for a flag
     } range;
     struct {
         UnwrittenUse use;
@@ -257,6 +259,7 @@ typedef struct {
     Facts facts;
     Proof proof;
     Profile profile;
+    Repair repair;
     Text detail;
     uint32_t text_used;
     char text[FINDING_TEXT_BYTES];

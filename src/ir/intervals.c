@@ -93,6 +93,9 @@ static bool spread(Around *around, Around more)
 
 void find_intervals(Analyzer *analyzer)
 {
+    FOR_EACH (instruction, analyzer->ir->code)
+        instruction->diverges = instruction->effect == EFFECT_BRANCH &&
+                                uses_of(analyzer, instruction->guard) & VALUE_VARIES;
     Ir *ir = analyzer->ir;
     uint32_t count = (uint32_t)arrlen(ir->code);
     Ahead *ahead = look_ahead(analyzer);

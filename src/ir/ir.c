@@ -2,7 +2,27 @@
 #include "ir/passes.h"
 #include "ir/special.h"
 
+// The changes bring new registers, and cells are numbered after those.
+static void make_changes(Analyzer *analyzer, const Amendments *amendments)
+{
+    Ir *ir = analyzer->ir;
+    ptrdiff_t before = arrlen(ir->registers);
+    amend(ir, amendments);
+    uint32_t added = (uint32_t)(arrlen(ir->registers) - before);
+    analyzer->values += added;
+    FOR_EACH (variable, ir->stack_variables)
+        (*variable)->first_cell += added;
+    free(ir->constants);
+    fold_constants(analyzer);
+}
+
 Ir *ir_build(const PtxProgram *program, const PtxFunction *kernel)
+{
+    return ir_build_amended(program, kernel, &(Amendments){0});
+}
+
+Ir *ir_build_amended(const PtxProgram *program, const PtxFunction *kernel,
+                     const Amendments *amendments)
 {
     Ir *ir = NEW(Ir);
     *ir = (Ir){.program = program, .kernel = kernel};
@@ -10,6 +30,8 @@ Ir *ir_build(const PtxProgram *program, const PtxFunction *kernel)
     inline_calls(ir);
     Analyzer analyzer = {.ir = ir, .values = settle_passed_variables(ir)};
     fold_constants(&analyzer);
+    if (amendments->count)
+        make_changes(&analyzer, amendments);
     find_provenances(&analyzer);
     describe_accesses(&analyzer);
     find_loops(&analyzer);

@@ -44,6 +44,7 @@ typedef struct {
     const Site *site;
     uint32_t target; // of a branch
     bool is_target;
+    bool diverges; // a branch that the threads of a block may take differently
     union {
         MemoryAccess access; // also of a fence
         BarrierFacts barrier;

@@ -1,7 +1,7 @@
 // The passes that make the IR, in the order in which ir_build() runs them.
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/amend.h"
 
 // --- Making the code
 
@@ -25,6 +25,8 @@ Instruction *arrange(const Instruction *code); // arrange.c
 void inline_calls(Ir *ir); // inline.c
 // Returns the number of values: see below.
 uint32_t settle_passed_variables(Ir *ir); // passing.c
+
+void amend(Ir *ir, const Amendments *amendments); // amend.c; only to try a repair
 
 // --- Analyzing it
 //

@@ -21,6 +21,8 @@ typedef struct {
     bool in_library; // no frame is the user's; in device code, `at` is then the launch if known
 } Spot;
 
+typedef struct Trials Trials;
+
 typedef struct Incident {
     const Finding *record;
     Kind kind;
@@ -38,6 +40,7 @@ typedef struct Incident {
 
     const struct Incident *profile; // the record with its profile (finding/profile.h), or NULL
     struct Incident *merged; // stb_ds array: the others of the same mistake, in a fixed order
+    const Trials *trials;    // set after merging
 } Incident;
 
 Incident incident_resolve(const Finding *record, uint64_t count);

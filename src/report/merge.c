@@ -3,9 +3,9 @@
 #include "report/merge.h"
 
 #include "finding/exemption.h"
-#include "report/array.h"
+#include "report/infer/array.h"
+#include "report/infer/update.h"
 #include "report/notes.h"
-#include "report/update.h"
 
 static bool is_race_error(const Incident *incident)
 {

@@ -1,7 +1,7 @@
 // What a script's hook has said of a launch: its front end, and the names and types of its arrays.
 #pragma once
 
-#include "report/array.h"
+#include "report/infer/array.h"
 
 // The front end that the launch's notes name, else the first one that the script imports.
 Dialect notes_dialect(const Incident *incident);

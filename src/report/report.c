@@ -4,8 +4,9 @@
 #include "report/edit/apply.h"
 #include "report/explain/explain.h"
 #include "report/explain/proof.h"
+#include "report/infer/ownership.h"
+#include "report/infer/trial.h"
 #include "report/merge.h"
-#include "report/ownership.h"
 
 const char *const report_device_names[] = {"", "cpu", "gpu", "both"};
 
@@ -36,7 +37,7 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     FOR_EACH (record, records) {
         uint32_t counter = (*record)->counter;
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
-        if ((*record)->proof.verdict || (*record)->profile.is_known)
+        if ((*record)->proof.verdict || (*record)->profile.is_known || (*record)->repair.result)
             continue;
         if (!is_library_lockstep_code(*record))
             (*record)->cause = proof_outcome(*record, records);
@@ -153,6 +154,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         }
         refusals += cause == CAUSE_OVER_CAPACITY;
         is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
+        mistake->trials = trials_of(mistake, records, report.device == RAN_ON_GPU);
         ReportFinding finding = explain(mistake);
         if (cause == CAUSE_STILL_RUNNING && run.notice) // which gives the real reason
             arrfree(finding.notes);

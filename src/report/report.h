@@ -34,6 +34,7 @@ typedef struct {
     const char *why, *fix; // NULL in a notice
     Edit *edits;           // that carry out the fix, all or none; NULL if it is only prose
     Change *changes;       // the same as lines; a saved report has only these
+    const char *trial;     // what was tried, and what came of it; or NULL
     bool was_tried;        // the fix was tried, and removed the finding
     Picture picture;
 } ReportFinding;
@@ -71,12 +72,12 @@ typedef struct {
     ReportFinding *findings; // in the order of their first occurrence
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
     LibraryRaces *library_races;
-    const char **omissions;  // what else was not checked, beside whole launches
-    bool complete;           // kernels ran, and every one that was asked for was checked to its end
-    bool was_only_stopped;   // complete but for a signal, which the program's status shows
-    const char *program;     // as the command line names it, or NULL
-    Edit *patch;             // under --fix: the edits that go into it
-    CoverageLine *coverage;  // under --coverage
+    const char **omissions; // what else was not checked, beside whole launches
+    bool complete;          // kernels ran, and every one that was asked for was checked to its end
+    bool was_only_stopped;  // complete but for a signal, which the program's status shows
+    const char *program;    // as the command line names it, or NULL
+    Edit *patch;            // under --fix: the edits that go into it
+    CoverageLine *coverage; // under --coverage
     const char **about_files; // what those two files hold, for the lines before the last
 } Report;
 

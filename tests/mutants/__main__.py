@@ -2,6 +2,7 @@
 
 WARPCHECK names the command under test, and defaults to the one that `make` builds. The status is 1
 if a mutant survives, an original is not clean, or anything could not be built or checked.
+With --patch, it is 1 if a patch does not repair what it claims to.
 """
 
 import argparse
@@ -12,10 +13,12 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 from .bundle import BUILDS, BuildError
 from .operators import OPERATORS, mutants_of
+from .patches import Fate, Patched, patch_mutants
 from .search import Result, all_programs, search
 from .verdict import Checker, Outcome
 
@@ -34,6 +37,7 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--cache", type=Path, default=ROOT / "build/mutants", help="where executables are kept")
     add("--verbose", action="store_true", help="list every mutant, and count them by operator")
     add("--diff", action="store_true", help="show the change that each listed mutant makes")
+    add("--patch", action="store_true", help="apply what --fix writes, and check again")
     add("--list", action="store_true", help="only list the mutants: build and run nothing")
     options = parser.parse_args(arguments)
 
@@ -110,6 +114,33 @@ def search_build(build: str, checker: Checker, options: argparse.Namespace) -> b
     return is_built and not any(result.verdict.outcome.is_failure for result in results)
 
 
+def print_fates(results: Sequence[Patched], is_verbose: bool) -> None:
+    for fate in Fate:
+        listed = [result for result in results if result.fate is fate]
+        if listed and (fate is Fate.FAILED or (is_verbose and fate is not Fate.REPAIRED)):
+            print(f"\n{fate.value}:")
+            for result in listed:
+                executable, number = result.attempt.command
+                print(f"  {result}  [{os.path.relpath(executable)} {number}]")
+    print(f"\n  {'operator':24}  faulty  repaired")
+    for name in OPERATORS:
+        if fates := [result.fate for result in results if result.attempt.mutant.operator == name]:
+            print(f"  {name:24} {len(fates):7} {fates.count(Fate.REPAIRED):9}")
+    print(f"\n{len(results):7}  faulty mutants with a mistake in a kernel")
+    for fate in Fate:
+        print(f"{sum(result.fate is fate for result in results):7}  {fate.value.lower()}")
+
+
+def patch_build(build: str, checker: Checker, options: argparse.Namespace) -> bool:
+    """Tries the patches for one build of every program, and says whether none fails."""
+    print(f"\n=== {build} build, patched", flush=True)
+    patch = partial(patch_mutants, build=build, checker=checker, cache=options.cache.resolve())
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = [result for some in pool.map(patch, options.programs) for result in some]
+    print_fates(results, options.verbose)
+    return not any(result.fate is Fate.FAILED for result in results)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse_options(arguments)
     if options.list:
@@ -118,7 +149,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolve()
     seeds = range(options.seed, options.seed + options.shuffles)
     checker = Checker(command, seeds, options.timeout)
-    passes = [search_build(build, checker, options) for build in options.build or BUILDS]
+    task = patch_build if options.patch else search_build
+    passes = [task(build, checker, options) for build in options.build or BUILDS]
     return 0 if all(passes) else 1
 
 

@@ -28,6 +28,7 @@ class Mutant:
     operator: str
     line: int
     text: str
+    is_on_device: bool
 
     def diff(self, original: str) -> str:
         lines = difflib.unified_diff(original.splitlines(), self.text.splitlines(), lineterm="")
@@ -262,5 +263,6 @@ def mutants_of(text: str) -> list[Mutant]:
             mutated = apply(edit, text)
             if (words := tuple(mutated.split())) not in seen:
                 seen.add(words)
-                mutants.append(Mutant(name, source.line_of(edit.site), mutated))
+                line = source.line_of(edit.site)
+                mutants.append(Mutant(name, line, mutated, source.is_on_device(edit.site)))
     return sorted(mutants, key=lambda mutant: mutant.line)

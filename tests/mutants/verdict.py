@@ -77,7 +77,7 @@ class Checker:
         schedule = [] if seed is None else [f"--schedule={seed}"]
         with tempfile.NamedTemporaryFile("r", suffix=".json") as saved:
             options = ["--device=cpu", f"--json={saved.name}", *schedule]
-            status, output = self._execute([str(self.command), *options, *program])
+            status, output = self.execute([*options, *program])
             report = json.loads(Path(saved.name).read_text() or "{}")
 
         def kinds(severity: str) -> frozenset[str]:
@@ -87,9 +87,10 @@ class Checker:
         notices = "; ".join(notice["message"] for notice in report.get("notices", []))
         return Run(seed, status, output, kinds("error"), kinds("warning"), notices)
 
-    def _execute(self, words: Sequence[str]) -> tuple[int | None, str]:
+    def execute(self, words: Sequence[str], folder: Path | None = None) -> tuple[int | None, str]:
         with subprocess.Popen(
-            words,
+            [self.command, *words],
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

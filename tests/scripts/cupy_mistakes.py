@@ -124,7 +124,7 @@ def translated(rows, total):
     # out-of-bounds: rows[3, 0] | float32[3, 4] | y < rows.shape[0]
     rows[y, x] = 1
     if y == 0:
-        # shared-race: tile[3] | jit.syncwarp()
+        # shared-race: tile[3] | jit.sync
         tile[x] = 1
     if x == 0 and y > 0:
         # global-race: jit.atomic_add(total, 0, 1)

@@ -43,7 +43,7 @@ def transpose(a, out):
     tile = cuda.shared.array((8, 8), float32)
     x, y = cuda.threadIdx.x, cuda.threadIdx.y
     tile[y, x] = a[y, x]
-    # shared-race: tile is float32[8, 8] | cuda.syncthreads() between
+    # shared-race: tile is float32[8, 8] | cuda.syncthreads() after
     out[y, x] = tile[x, y]
 
 

@@ -139,6 +139,17 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     bool is_look_back =
         pair.is_from_earlier_block && look_back_excuses(&pair.earlier->access, &op->access);
     key += is_look_back;
+    Fault fault = fault_between(race.conflict == CONFLICT_RACE && !is_look_back ? FAULT_RACE
+                                : race.conflict == CONFLICT_UNFENCED            ? FAULT_UNFENCED
+                                                                                : FAULT_BENIGN,
+                                pair.earlier, op,
+                                pair.is_between_blocks ? REACH_GRID
+                                : is_between_warps     ? REACH_BLOCK
+                                                       : REACH_WARP);
+    fault.warps = 1U << warp->index;
+    fault.is_shared = window->shadow.is_shared;
+    if (trial_takes(block->run, fault))
+        return;
     bool is_new = evidence_count(block->worker, key, !replay);
     if (is_new ? exempt(EXEMPT_LOOK_BACK, is_look_back)
                : !block->run->retried || !prove_claim_retry(block->run, key))
@@ -175,6 +186,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
                     .is_between_lanes = !pair.is_between_blocks && !is_between_warps,
                     .is_hand_over = is_hand_over,
                     .reading_block = op->kind == OP_STORE ? other_block : block->id,
+                    .suspect = {key, fault, {other_block, block->id}},
                     .region = window->region,
                     .start = window_region_address(block, window),
                     .offset = window->start + access->offset,

@@ -40,7 +40,10 @@ static void flush_count(Memo *memo)
 
 bool evidence_is_new(Worker *worker, uint64_t key, uint64_t occurrences)
 {
-    return !worker->run->launch->is_unchecked && evidence_count(worker, key, occurrences);
+    if (!worker->run->launch->is_unchecked)
+        return evidence_count(worker, key, occurrences);
+    trial_takes(worker->run, (Fault){FAULT_OTHER, {key, key}, .count = 1});
+    return false;
 }
 
 bool evidence_count(Worker *worker, uint64_t key, uint64_t occurrences)

@@ -1,5 +1,6 @@
 // Records where uninitialized values originate, and reports their uses.
 #include "cpu/check/taint.h"
+#include "cpu/repair/fault.h"
 
 #include "cpu/profile/profile.h"
 #include "cpu/replay/audit.h"
@@ -16,7 +17,13 @@ static bool is_expected(const Op *op, const Region *region)
 static Origin find_origin(Warp *warp, const Op *op, uint32_t lane, Cause cause,
                           const Region *region, uint64_t offset)
 {
-    if (warp->block->run->launch->is_unchecked || is_expected(op, region))
+    CpuRun *run = warp->block->run;
+    // A change that makes a read come before its write removes the race, but is no repair.
+    if (run->replay && region && memory_kind_is_shared(region->kind)) {
+        uint64_t load = evidence_key(cause, op, NULL);
+        trial_takes(run, (Fault){FAULT_UNWRITTEN, {load, load}, .count = 1});
+    }
+    if (run->launch->is_unchecked || is_expected(op, region))
         return ORIGIN_NONE;
     uint64_t key = evidence_key(cause, op, region);
     Origin origin = origin_find(key);

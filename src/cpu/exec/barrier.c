@@ -5,6 +5,7 @@
 #include "cpu/check/taint.h"
 #include "cpu/isa/collective.h"
 #include "cpu/memory/shared.h"
+#include "cpu/repair/fault.h"
 
 #define FOR_WARPS_IN(index, mask) FOR_LANES_IN (index, mask)
 
@@ -83,8 +84,10 @@ static void report_divergence(Block *block, uint32_t warps, const Op *one, const
                    evidence_key(CAUSE_DIFFERENT_BARRIERS, other, NULL);
     bool follows = block_is_astray(block);
     block->excuse = EXEMPT_DIVERGENCE;
-    if (follows || !evidence_is_new(block->worker, key, 1))
+    Fault fault = fault_between(FAULT_DIVERGENCE, one, other, REACH_BLOCK);
+    if (trial_takes(block->run, fault) || follows || !evidence_is_new(block->worker, key, 1))
         return;
+    repair_later(block->run, (Suspect){key, fault, {block->id, block->id}});
     Finding *finding = finding_new(CAUSE_DIFFERENT_BARRIERS);
     add_divergent_place(finding, block, warps, MIN(one, other));
     add_divergent_place(finding, block, warps, MAX(one, other));
@@ -166,6 +169,9 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
         const Op *op = block->warps[first_lane(barrier->waiting)]->waiting.at->op;
         if (mode_of(op) >= BARRIER_COUNT_TRUE)
             reduce(block, barrier->waiting, mode_of(op));
+        for (uint32_t i = 0; block->run->replay && !barrier->expected && i < block->warp_count; i++)
+            trial_note_absence(block->warps[i], op,
+                               block->warps[i]->present & ~block->warps[i]->live);
         block->is_in_step = all_wait_at(block, barrier->waiting, op);
         if (!block->is_in_step)
             stray = check_alignment(block, barrier->waiting);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/exec/op.h"
+#include "ir/amend.h"
 #include "ir/special.h"
 
 // A slot that is filled before a block starts, and never changes.
@@ -74,6 +75,10 @@ typedef struct {
 
 // Lowers on first use.
 const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function);
+// A changed kernel, for a trial of a repair.
+Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
+                   const Amendments *amendments);
+void kernel_free(Kernel *kernel);
 
 static inline Word kernel_shared_address(const Kernel *kernel, uint32_t array)
 {

@@ -14,6 +14,8 @@ static void perform(const Rendezvous *rendezvous)
                order_share_acquired(&warp->block->order, warp->index, rendezvous->lanes) &&
                    rendezvous->op->data != &COLLECTIVE_SYNC);
     warp->flag_readers |= warp->flag_readers & rendezvous->lanes ? rendezvous->lanes : 0;
+    if (UNLIKELY(replay) && rendezvous->op->data == &COLLECTIVE_SYNC)
+        trial_note_absence(warp, rendezvous->op, rendezvous->mask & warp->present & ~warp->live);
     if (UNLIKELY(replay && replay->plan.audit))
         audit_collective(warp, rendezvous->lanes);
     ((const Collective *)rendezvous->op->data)->perform(rendezvous);

@@ -10,6 +10,7 @@
 #include "cpu/isa/builtin.h"
 #include "cpu/memory/page.h"
 #include "cpu/profile/profile.h"
+#include "cpu/repair/repair.h"
 #include "cpu/replay/prove.h"
 #include "cpu/replay/reorder.h"
 #include "finding/channel.h"
@@ -84,11 +85,11 @@ static void dismiss_helpers(CpuRun *run)
 
 // --- The launch
 
-CpuRun *run_new(const Launch *launch)
+CpuRun *run_new(const Launch *launch, const Kernel *kernel)
 {
     CpuRun *run = pool_take(sizeof(CpuRun));
     run->launch = launch;
-    run->kernel = kernel_get(launch->program, launch->kernel);
+    run->kernel = kernel;
     run->block_count = dim3_volume(launch->grid);
     run->workers = aligned_alloc(_Alignof(Worker), helpers_available() * sizeof(Worker));
     run->workers[0] = (Worker){.run = run};
@@ -121,6 +122,7 @@ void run_delete(CpuRun *run)
     timeline_release(&run->timeline);
     schedule_free(run->schedule);
     arrfree(run->candidates);
+    arrfree(run->suspects);
     arrfree(run->retried);
     arrfree(run->profile_requests);
     free(run->workers);
@@ -130,7 +132,7 @@ void run_delete(CpuRun *run)
 CpuRun *cpu_begin(const Launch *launch)
 {
     cpu_flush_output();
-    CpuRun *run = run_new(launch);
+    CpuRun *run = run_new(launch, kernel_get(launch->program, launch->kernel));
     prove_choose_retries(run);
     const Settings *settings = &channel_tally()->settings;
     if (settings->is_shuffled)
@@ -181,6 +183,8 @@ LaunchState cpu_advance(CpuRun *run)
         profile_launch(run);
     if (run->candidates && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
         prove_candidates(run);
+    if (run->suspects && run->state == LAUNCH_FINISHED)
+        repair_suspects(run);
     _mm_setcsr(float_control);
     return run->state;
 }

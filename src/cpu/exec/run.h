@@ -13,6 +13,7 @@ typedef struct ProfileRequest ProfileRequest;
 typedef struct Replay Replay;
 typedef struct Schedule Schedule;
 typedef struct RaceCandidate RaceCandidate;
+typedef struct Suspect Suspect;
 
 enum { WORKER_MEMOS = 32 };
 enum { DEFAULT_FLOAT_CONTROL = 0x1f80 }; // round to nearest, keep subnormals
@@ -67,6 +68,7 @@ struct CpuRun {
     pthread_mutex_t lock;
     Allocation **freed;               // stb_ds array: given to free(), and released at the end
     RaceCandidate *candidates;        // stb_ds array: races first seen in this launch
+    Suspect *suspects;                // stb_ds array: those, and other faults, to repair
     ProfileRequest *profile_requests; // stb_ds array
     _Atomic uint64_t *retried;        // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes;     // of the pages that it has written
@@ -121,7 +123,7 @@ bool run_may_write(const CpuRun *run, const Allocation *allocation);
 // Records that stores through these roots were dropped because of a reported bug.
 void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse);
 
-CpuRun *run_new(const Launch *launch);
+CpuRun *run_new(const Launch *launch, const Kernel *kernel);
 void run_delete(CpuRun *run);
 
 // Runs blocks until none is left to start, or the launch stops.

@@ -70,7 +70,7 @@ void schedule_start_block(Block *block, uint64_t position)
         position = MIN(first + schedule->wave, block->run->block_count) - 1 - (position - first);
     }
     __uint128_t id = schedule->first_block + (__uint128_t)position * schedule->block_stride;
-    block_start(block, (uint32_t)(id % block->run->block_count));
+    block_start(block, (uint32_t)(schedule->lowest_block + id % block->run->block_count));
     for (uint32_t i = 0; i < block->warp_count; i++) {
         memset(block->warps[i]->visits, 0, sizeof block->warps[i]->visits);
         block->line[schedule->order == ORDER_BACKWARDS ? block->warp_count - 1 - i : i] =

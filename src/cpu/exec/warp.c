@@ -80,7 +80,7 @@ void warp_start(Warp *warp, const Op *entry)
     warp->yielded_lanes.count = warp->waiting.count = 0;
     warp->has_arrived = warp->has_volatile_reads = warp->is_misled = false;
     warp->turns_apart = warp->endless_turns = warp->misled_turns = warp->bad_accesses = 0;
-    warp->phases_seen = warp->flag_readers = 0;
+    warp->phases_seen = warp->flag_readers = warp->judged = 0;
     if (warp->async_copies)
         async_copy_forget(warp);
     if (warp->deepest) {

@@ -47,6 +47,7 @@ struct Warp {
     LaneMask present; // the lanes that the block has threads for
     Groups runnable, yielded_lanes, waiting;
 
+    LaneMask judged;           // in a replay: have made an access that was checked for races
     LaneMask flag_readers;     // have read a flag, or synchronized with a thread that has
     uint64_t phases_seen;      // its waits may only read flag phases after this one; see wait.h
     const Op *last_clock_read; // the latest operation that read the clock

@@ -128,9 +128,10 @@ static void number_accesses(Decoder *decoder)
         decoder_refuse(decoder, "it has more than 262144 loads and stores");
 }
 
-static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
+Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
+                   const Amendments *amendments)
 {
-    Ir *ir = ir_build(program, function);
+    Ir *ir = ir_build_amended(program, function, amendments);
     Kernel *kernel = NEW(Kernel);
     *kernel = (Kernel){function, ir->traits, .history = NEW(KernelHistory)};
     Decoder decoder = {.kernel = kernel, .ir = ir};
@@ -150,6 +151,20 @@ static Kernel *decode(const PtxProgram *program, const PtxFunction *function)
     return kernel;
 }
 
+void kernel_free(Kernel *kernel)
+{
+    arrfree(kernel->ops);
+    arrfree(kernel->accesses);
+    arrfree(kernel->inputs);
+    arrfree(kernel->shared);
+    arrfree(kernel->frames);
+    arrfree(kernel->callees);
+    arrfree(kernel->traits.writes);
+    arrfree(kernel->traits.prints);
+    free(kernel->history);
+    free(kernel);
+}
+
 const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function)
 {
     typedef struct {
@@ -163,7 +178,7 @@ const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function)
 
     Key key = {program, function};
     if (hmgeti(decoded, key) < 0) {
-        const Kernel *kernel = decode(program, function);
+        const Kernel *kernel = kernel_new(program, function, &(Amendments){0});
         hmput(decoded, key, kernel);
     }
     return hmget(decoded, key);

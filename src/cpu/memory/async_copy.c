@@ -2,6 +2,7 @@
 #include "cpu/memory/async_copy.h"
 
 #include "cpu/exec/schedule.h"
+#include "cpu/repair/fault.h"
 
 typedef struct {
     uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
@@ -51,8 +52,10 @@ static void report(Warp *warp, const Op *op, const SharedArray *array, uint32_t 
     const Op *copy = block->kernel->accesses[stamp_instruction(stamp)];
     uint64_t key = hash_mix(evidence_key(CAUSE_SHARED_RACE, copy, &array->window.region),
                             evidence_key(CAUSE_SHARED_RACE, op, NULL));
-    if (!evidence_is_new(block->worker, key, 1))
+    Fault fault = fault_between(FAULT_IN_FLIGHT, copy, op, REACH_BLOCK);
+    if (trial_takes(block->run, fault) || !evidence_is_new(block->worker, key, 1))
         return;
+    repair_later(block->run, (Suspect){key, fault, {block->id, block->id}});
     Finding *finding = finding_new(CAUSE_SHARED_RACE);
     evidence_add_thread(finding, ROLE_WRITE, block->run, copy, block->id, stamp_thread(stamp));
     evidence_add_lane(finding, evidence_role(op), warp, op, lane);

@@ -19,6 +19,12 @@ static uint8_t bytes_of(uint64_t offset, uint32_t size)
 
 // --- Initialization
 
+// A replay's global memory counts as written, whatever is stored to it.
+static bool keeps_states(const MemoryWindow *window)
+{
+    return window->written->states;
+}
+
 static uint8_t *states_of(const MemoryWindow *window)
 {
     return window->written->states + window->start / 4;
@@ -87,7 +93,7 @@ static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window,
 {
     Slot slot = op->in[FIRST_VALUE + word];
     LaneMask poisoned = taint_lanes(warp, slot) & where->lanes;
-    if (!poisoned && window_is_all_written(window))
+    if (window_is_all_written(window) && (!poisoned || !keeps_states(window)))
         return;
     uint8_t *states = states_of(window) + word;
     if (!poisoned && is_line_of_words(where, op)) {
@@ -266,7 +272,7 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
         uint64_t old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
         effect.altered |= (LaneMask)altered << lane;
         effect.wrote |= (LaneMask)(op->update != atomic_compare_and_swap || old == b) << lane;
-        if (UNLIKELY(poisoned || warp->taint.slots))
+        if (UNLIKELY(poisoned || warp->taint.slots) && keeps_states(window))
             update_poison(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
             warp->slots[op->out[word]].lane[lane] = word_of(old, word);

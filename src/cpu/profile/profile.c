@@ -202,7 +202,7 @@ void cpu_profile(const Launch *launch, FetchQuestion question)
 {
     unsigned float_control = _mm_getcsr();
     _mm_setcsr(DEFAULT_FLOAT_CONTROL);
-    CpuRun *run = run_new(launch);
+    CpuRun *run = run_new(launch, kernel_get(launch->program, launch->kernel));
     profile_request(run, (ProfileRequest){question.key, .shared_load = question.load,
                                           .fetched = question.fetched, .roots = question.roots});
     profile_launch(run);

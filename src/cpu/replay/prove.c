@@ -90,6 +90,14 @@ static bool is_counter(const Comparison *comparison, const Page *page, uint32_t 
     return false;
 }
 
+static bool has_float_atomics(const CpuRun *run)
+{
+    FOR_EACH (op, run->kernel->accesses)
+        if ((*op)->kind == OP_ATOMIC && (*op)->access.element.is_float)
+            return true;
+    return false;
+}
+
 static void compare_page(Comparison *comparison, const Page *page)
 {
     if (!is_comparable(comparison, page))
@@ -99,19 +107,20 @@ static void compare_page(Comparison *comparison, const Page *page)
     uint32_t size = page->window.size, step = value_size(page->writer);
     if (memcmp(one, other, size) == 0)
         return;
+    bool may_round = step >= 4 && has_float_atomics(comparison->replays[0]->original);
     for (uint32_t byte = 0; byte < size; byte++)
         if (one[byte] != other[byte] && !is_counter(comparison, page, byte)) {
-            note_difference(comparison, page, byte);
-            byte = ROUND_UP(byte + 1, step) - 1;
+            uint32_t start = byte / step * step;
+            if (!may_round || start + step > size ||
+                !differ_by_rounding(one + start, other + start, step))
+                note_difference(comparison, page, byte);
+            byte = start + step - 1;
         }
 }
 
 static bool order_of_atomics_matters(const CpuRun *run)
 {
-    FOR_EACH (op, run->kernel->accesses)
-        if ((*op)->kind == OP_ATOMIC && (*op)->access.element.is_float)
-            return true;
-    return run->uses_atomic_results;
+    return has_float_atomics(run) || run->uses_atomic_results;
 }
 
 static Comparison compare_results(Replay *first, Replay *second, const RaceCandidate *candidate)
@@ -179,12 +188,15 @@ static Finding *proof_of_read(const CpuRun *run, const RaceCandidate *candidate,
 static Finding *compare_reads(const Replay *first, const Replay *second, size_t index)
 {
     const CpuRun *run = first->original;
+    bool may_round = has_float_atomics(run);
     for (uint32_t thread = 0; thread < dim3_volume(run->launch->block); thread++) {
         const Reads *one = &first->observed[index].kept[thread],
                     *other = &second->observed[index].kept[thread];
         for (uint32_t i = 0; i < MIN(one->count, other->count); i++)
             if (one->at[i].address == other->at[i].address &&
-                one->at[i].value != other->at[i].value)
+                one->at[i].value != other->at[i].value &&
+                !(may_round && differ_by_rounding(&one->at[i].value, &other->at[i].value,
+                                                  value_size(one->at[i].op))))
                 return proof_of_read(run, &run->candidates[index], thread,
                                      (Read[]){one->at[i], other->at[i]});
     }
@@ -388,6 +400,11 @@ void prove_candidates(CpuRun *run)
             proof->proof.verdict = VERDICT_UNUSED;
         proof->proof.outcome = outcome;
         keep_open(run, &candidate, outcome);
+        Suspect suspect = candidate.suspect;
+        suspect.fault.kind = outcome == candidate.as_error         ? FAULT_RACE
+                             : outcome == CAUSE_READER_LACKS_FENCE ? FAULT_UNFENCED
+                                                                   : FAULT_BENIGN;
+        repair_later(run, suspect);
         evidence_send(run, candidate.key, proof);
     }
     hmfree(audited);

@@ -12,6 +12,8 @@
 #include "finding/channel.h"
 #include "model/pool.h"
 
+#include <math.h>
+
 // A bit for each candidate.
 typedef struct AccessRoles {
     uint32_t races, races_in_warp, sees;
@@ -67,9 +69,10 @@ LaneMask replay_lanes_judged(Warp *warp, const Op *op, const MemoryWindow *windo
                              const LaneOffsets *where)
 {
     ReplayPurpose purpose = warp->block->run->replay->plan.purpose;
-    return purpose == REPLAY_AUDITS     ? audit_access(warp, op, window, where)
-           : purpose == REPLAY_REORDERS ? where->lanes
-                                        : 0;
+    warp->judged |= where->lanes;
+    return purpose == REPLAY_AUDITS   ? audit_access(warp, op, window, where)
+           : purpose == REPLAY_PROVES ? 0
+                                      : where->lanes;
 }
 
 // Blocks that do not all fit on the device may count on starting in order.
@@ -150,6 +153,20 @@ const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint6
     return own ? own->window.data : saved ? page_as_it_was(saved) : allocation->data + start;
 }
 
+bool differ_by_rounding(const void *one, const void *other, uint32_t bytes)
+{
+    union {
+        float single;
+        double wide;
+    } a = {0}, b = {0};
+    memcpy(&a, one, MIN(bytes, sizeof a));
+    memcpy(&b, other, MIN(bytes, sizeof b));
+    double x = bytes == 4 ? a.single : a.wide, y = bytes == 4 ? b.single : b.wide;
+    double size = fmax(fabs(x), fabs(y));
+    // Small integers look like subnormal numbers. Terms may cancel, which leaves a larger error.
+    return size > 1e-30 && fabs(x - y) <= (bytes == 4 ? 1e-4 : 1e-11) * fmax(size, 1);
+}
+
 Page *replay_page(Replay *replay, Allocation *allocation, uint64_t start)
 {
     uint64_t address = allocation->address + start;
@@ -177,7 +194,8 @@ void replay_transfer(Warp *warp, const Op *op, Page *page, const LaneOffsets *wh
         page->writer = op;
         page->copy = window->data = pool_copy(window->data, window->size);
         run->saved_bytes += window->size;
-        if (run->saved_bytes > PROOF_MAX_SAVED && run->replay->plan.purpose == REPLAY_PROVES)
+        if (run->saved_bytes > PROOF_MAX_SAVED &&
+            (run->replay->plan.purpose == REPLAY_PROVES || run->replay->plan.trial))
             give_up(run->replay, VERDICT_TOO_LARGE);
     }
     if (op->kind != OP_LOAD)
@@ -258,23 +276,26 @@ Replay *replay_new(CpuRun *original, ReplayPlan plan)
     *replay = (Replay){
         .plan = plan,
         .original = original,
-        .launch = *original->launch,
+        .launch = *(plan.launch ?: original->launch),
         .all_written.prefix = UINT64_MAX,
     };
     replay->launch.is_unchecked = true;
     FOR_EACH (page, original->workers->pages)
         if ((*page)->writer)
             hmput(replay->inputs, page_address(*page), *page);
-    FOR_EACH (op, original->kernel->accesses)
-        arrput(replay->roles, plan.purpose == REPLAY_PROVES ? roles_of(*op, original->candidates)
-                              : plan.purpose == REPLAY_REORDERS ? roles_in_flags(*op, plan)
-                                                                : (AccessRoles){0});
+    const Kernel *kernel = plan.kernel ?: original->kernel;
+    FOR_EACH (op, kernel->accesses)
+        arrput(replay->roles, plan.purpose == REPLAY_PROVES   ? roles_of(*op, original->candidates)
+                              : plan.purpose == REPLAY_AUDITS ? (AccessRoles){0}
+                                                              : roles_in_flags(*op, plan));
     for (ptrdiff_t i = 0; plan.purpose == REPLAY_PROVES && i < arrlen(original->candidates); i++)
         replay->observed[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
 
-    replay->run = run_new(&replay->launch);
+    replay->run = run_new(&replay->launch, kernel);
+    replay->run->block_count = plan.blocks ?: original->block_count;
     replay->run->replay = replay;
     replay->run->schedule = schedule_new(replay->run, plan.order, plan.seed);
+    replay->run->schedule->lowest_block = plan.first_block;
     return replay;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cpu/memory/page.h"
+#include "cpu/repair/fault.h"
 
 enum {
     MOST_CANDIDATES = 32, // in a launch
@@ -20,6 +21,7 @@ struct RaceCandidate {
     bool is_between_lanes;
     bool is_hand_over; // threads take turns on purpose, so what each reads may well differ
     uint32_t reading_block;
+    Suspect suspect;
     Region region;
     uint64_t start, offset, size; // the region's address, and the bytes that raced
 };
@@ -56,6 +58,7 @@ typedef enum {
     REPLAY_PROVES,   // what the launch's races change; see prove.h
     REPLAY_REORDERS, // the threads that flags have ordered; see reorder.h
     REPLAY_AUDITS,   // a racing load; see audit.h
+    REPLAY_TRIES,    // a repair; see repair/trial.h
 } ReplayPurpose;
 
 typedef struct {
@@ -65,6 +68,11 @@ typedef struct {
     double seconds;   // of CPU time, after which it is abandoned
     bool parts_lanes; // for REPLAY_REORDERS
     struct Audit *audit;
+    // For REPLAY_TRIES, in place of the original's:
+    struct Trial *trial;
+    const Launch *launch;
+    const Kernel *kernel;
+    uint64_t first_block, blocks;
 } ReplayPlan;
 
 struct Replay {
@@ -96,6 +104,8 @@ void replay_free(Replay *replay); // may be NULL
 
 // The contents of a page after the replay.
 const uint8_t *replay_result(Replay *replay, const Allocation *allocation, uint64_t start);
+// Whether two floats of that size are as close as two orders of one sum would leave them.
+bool differ_by_rounding(const void *one, const void *other, uint32_t bytes);
 
 // --- For the engine, while a replay runs
 

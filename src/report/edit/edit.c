@@ -71,7 +71,8 @@ static bool is_editable(const Statement *statement, const char *code)
 
 static const char *terminated(const Statement *place, const char *code)
 {
-    return place->is_python || ends_with(code, "}") ? code : phrase("%s;", code);
+    return place->is_python || ends_with(code, "}") || ends_with(code, ";") ? code
+                                                                            : phrase("%s;", code);
 }
 
 static const char *as_lines(const Statement *place, const char *code, const char *indent)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/edit/edit.h"
-#include "report/indexing.h"
+#include "report/infer/indexing.h"
 
 // A bounds check in the names that the kernel has.
 typedef struct {

@@ -2,8 +2,8 @@
 // value. Like the builders of edit.h, each adds nothing where it cannot be written safely.
 #pragma once
 
-#include "report/array.h"
 #include "report/edit/edit.h"
+#include "report/infer/array.h"
 
 // False for a helper, which may allocate for several callers and is not changed for one of them.
 bool allocation_is_for_one(const Incident *incident);

@@ -3,7 +3,7 @@
 // observed and what the source says, and claims no more than those show.
 #pragma once
 
-#include "report/array.h"
+#include "report/infer/array.h"
 #include "report/phrase.h"
 #include "report/report.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/explain/explain.h"
-#include "report/indexing.h"
+#include "report/infer/indexing.h"
 
 // Whether another array that is indexed in the same way has exactly one element more. That suggests
 // that a <= is meant, which an array of any other length does not.

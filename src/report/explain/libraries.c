@@ -1,7 +1,7 @@
 // A mistake that no line of the user's has a part in, but for the call that launched a library's
 // kernel. Advice on how to change that kernel would be of no use.
 #include "report/explain/explain.h"
-#include "report/ownership.h"
+#include "report/infer/ownership.h"
 
 static void advise_caller(Draft *draft)
 {
@@ -19,6 +19,7 @@ static void advise_caller(Draft *draft)
     draft_why(draft, "the kernel is a library's, and works on the arrays that this call gives it.");
     draft->finding.edits = NULL;
     draft->finding.was_tried = false;
+    draft->finding.trial = NULL;
 }
 
 // The library has a bounds check of its own for the threads beyond the range.
@@ -55,6 +56,7 @@ void explain_library_call(Draft *draft)
     if (exempt(EXEMPT_LIBRARY_RACE, ownership_is_in_doubt(incident))) {
         draft->finding.severity = SEVERITY_WARNING;
         draft->finding.was_tried = false;
+        draft->finding.trial = NULL;
         draft_fix(draft,
                   "check a build with line information. Without it, a race within %s, which you "
                   "can ignore, cannot be told from a race in the code that you give it.",

@@ -1,7 +1,7 @@
 // A proof holds raw bytes. Their type comes from the source, or else from the kernel's access.
 #include "report/explain/proof.h"
 
-#include "report/array.h"
+#include "report/infer/array.h"
 #include "report/phrase.h"
 
 #include <float.h>

@@ -1,15 +1,16 @@
-// Data races within a launch. The repair depends on how far apart the two threads are and on what
-// the program already does to order them, so each diagnosis below tests for one pattern, and the
-// first that fits writes the explanation.
-#include "report/explain/explain.h"
+// Data races within a launch. Each diagnosis below tests for one cause, and the first that fits
+// writes the explanation. Trials of repairs decide which can fit: the cause is what the repair that
+// worked has removed. A diagnosis's own advice stands only where no repair is known to work.
 #include "report/explain/indices.h"
-#include "report/update.h"
+#include "report/explain/repair.h"
+#include "report/infer/update.h"
 
 typedef struct {
     const Spot *first, *second; // in the order of the source
     const Spot *write, *other;  // the same two, by what they do
     Apart apart;
     const char *rivals; // "threads of a warp"
+    const Trials *trials;
 } Race;
 
 // Labels the two accesses, and returns them in order.
@@ -22,7 +23,8 @@ static Race label_race(Draft *draft)
     };
     const Spot *a = draft->subject, *b = draft->partner;
     bool in_order = (point_compare(a->at, b->at) ?: (int)a->role - (int)b->role) <= 0;
-    Race race = {in_order ? a : b, in_order ? b : a, .apart = incident_apart(draft->incident)};
+    Race race = {in_order ? a : b, in_order ? b : a, .apart = incident_apart(draft->incident),
+                 .trials = draft->incident->trials};
     bool first_writes = race.first->role == ROLE_WRITE || race.second->role == ROLE_READ;
     race.write = first_writes ? race.first : race.second;
     race.other = first_writes ? race.second : race.first;
@@ -93,11 +95,20 @@ static bool diagnose_copy_in_flight(Draft *draft, UNUSED const Race *race)
 static bool diagnose_narrow_atomic(Draft *draft, const Race *race)
 {
     const Place *a = race->first->place, *b = race->second->place;
-    if (race->apart != APART_BLOCKS || MIN(a->strength, b->strength) != STRENGTH_ATOMIC ||
-        MIN(a->scope, b->scope) != SCOPE_BLOCK)
+    const TriedChange *wider = trials_change(race->trials, CHANGE_WIDER_SCOPE);
+    if (race->apart == APART_BLOCKS && MIN(a->strength, b->strength) == STRENGTH_ATOMIC &&
+        MIN(a->scope, b->scope) == SCOPE_BLOCK) {
+        draft_message(draft, "blocks update %s with an atomic that holds within one block only",
+                      draft->element);
+    } else if (wider) {
+        draft_message(
+            draft,
+            "%s is handed to another block through an atomic that holds within one block only",
+            draft->element);
+        draft_label(draft, &wider->spot, "this has block scope");
+    } else {
         return false;
-    draft_message(draft, "blocks update %s with an atomic that holds within one block only",
-                  draft->element);
+    }
     draft_why(draft,
               "an atomic with block scope, such as atomicAdd_block, is atomic among the "
               "threads of its own block. Against another block it is a plain read and write.");
@@ -105,15 +116,33 @@ static bool diagnose_narrow_atomic(Draft *draft, const Race *race)
     return true;
 }
 
-static bool diagnose_handoff(Draft *draft, UNUSED const Race *race)
+static bool diagnose_misplaced_line(Draft *draft, const Race *race)
 {
-    Handoff handoff = draft->facts->race.handoff;
-    if (handoff == HANDOFF_NONE)
+    const TriedChange *move = trials_change(race->trials, CHANGE_MOVE);
+    if (!move)
         return false;
-    const Spot *fence = incident_spot(draft->incident, ROLE_FENCE);
-    const char *signal = draft_where(draft, incident_spot(draft->incident, ROLE_SIGNAL));
+    Spot moved = move->spot;
+    moved.at.line = move->change.other_line;
+    const char *when = moved.at.line < move->spot.at.line ? "early" : "late";
+    draft_message(draft, "the step that should order the accesses to %s comes too %s",
+                  draft->element, when);
+    draft_label(draft, &moved, "this comes too %s", when);
+    draft_why(draft,
+              "a signal orders only what comes before it, and a wait only what comes after it.");
+    return true;
+}
+
+static bool diagnose_handoff(Draft *draft, const Race *race)
+{
+    const TriedChange *tried = trials_change(race->trials, CHANGE_FENCE);
+    const Spot *signal = incident_spot(draft->incident, ROLE_SIGNAL);
+    if (!tried && (!signal || !trials_allow(race->trials, CHANGE_FENCE)))
+        return false;
+    const Spot *fence = !tried ? incident_spot(draft->incident, ROLE_FENCE)
+                        : tried->change.placement == PLACED_AT ? &tried->spot
+                                                               : NULL;
     label_handoff(draft);
-    if (handoff == HANDOFF_NARROW_FENCE) {
+    if (fence) {
         draft_message(draft, "%s is handed to another block through a fence that covers one block",
                       draft->element);
         draft_label(draft, fence, "this fence has block scope");
@@ -127,16 +156,19 @@ static bool diagnose_handoff(Draft *draft, UNUSED const Race *race)
                   draft->element);
     draft_why(draft, "atomics and volatile do not order the accesses around them, so the other "
                      "thread may see the flag before the data.");
-    draft_fix(draft,
-              "call %s before the flag is set %s, and again after the other thread has seen it.",
-              fence_for(draft), signal);
+    if (signal)
+        draft_fix(
+            draft,
+            "call %s before the flag is set %s, and again after the other thread has seen it.",
+            fence_for(draft), draft_where(draft, signal));
     return true;
 }
 
 // A lock or flag ordered the two accesses in the first run, but not in a replay.
 static bool diagnose_lucky_order(Draft *draft, const Race *race)
 {
-    if (!draft->record->launch.is_reordered || draft->facts->race.lost_update)
+    if (!draft->record->launch.is_reordered || draft->facts->race.lost_update ||
+        race->trials->changes)
         return false;
     draft_message(draft, "%s %s %s in an order that only luck gave them", race->rivals,
                   race->other->role == ROLE_WRITE ? "write" : "read and write", draft->element);
@@ -166,7 +198,7 @@ static const char *atomic_name(const Draft *draft, AtomicCall call)
 static bool diagnose_lost_update(Draft *draft, const Race *race)
 {
     Update update = update_in_race(draft->incident);
-    if (!update.is_lost)
+    if (!update_is_lost(draft->incident))
         return false;
     const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
     draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
@@ -187,7 +219,19 @@ static bool diagnose_lost_update(Draft *draft, const Race *race)
         rest = phrase(" Put %s between the updates and the other lines shown, and let one thread "
                       "set the first value.",
                       draft_term(draft, TERM_BLOCK_BARRIER));
-    if (update.atomic.arguments)
+    const Statement *store = tree_at(race->write->at);
+    bool has_companion =
+        store && store->parent && store->parent->kind == STATEMENT_IF && store->next &&
+        (update.atomic.function == TERM_ATOMIC_MAX || update.atomic.function == TERM_ATOMIC_MIN);
+    if (has_companion ||
+        (race->trials->result == TRIAL_FAILED && race->trials->kinds >> CHANGE_ATOMIC & 1))
+        draft_fix(draft,
+                  "an atomic alone does not repair it. If each thread needs a value of its own, "
+                  "use a local variable. "
+                  "For the value at the time of an update, such as an index, use what %s returns. "
+                  "Values that must change together need a lock or a second pass.",
+                  draft_term(draft, TERM_ATOMIC_ADD));
+    else if (update.atomic.arguments)
         draft_fix(draft, "make it one step: %s(%s).%s", atomic_name(draft, update.atomic),
                   update.atomic.arguments, rest);
     else
@@ -299,7 +343,8 @@ static bool diagnose_aliased_parameters(Draft *draft, const Race *race)
 
 static bool diagnose_two_writers(Draft *draft, const Race *race)
 {
-    if (race->other->role != ROLE_WRITE || point_compare(race->first->at, race->second->at) != 0)
+    if (race->trials->changes || race->other->role != ROLE_WRITE ||
+        point_compare(race->first->at, race->second->at) != 0)
         return false;
     draft_message(draft, "%s write different values to %s", race->rivals, draft->element);
     draft_why(draft, "the writes come in no fixed order, so any one of the values may be left.");
@@ -370,7 +415,7 @@ static bool diagnose_blocks(Draft *draft, const Race *race)
 static bool diagnose_second_barrier(Draft *draft, const Race *race)
 {
     uint32_t barrier = statement_barrier_between(race->first->at, race->second->at);
-    if (!barrier || !draft->facts->race.barriers)
+    if (!barrier || !race_is_across_rounds(draft->incident))
         return false;
     uint32_t loop = statement_loop_around(race->first->at, race->second->at);
     draft_message(draft, "%s is %s for the next round while another thread still %s it",
@@ -404,29 +449,51 @@ static bool diagnose_missing_barrier(Draft *draft, const Race *race)
     return true;
 }
 
+typedef enum {
+    ADVICE_IS_TRIED,        // so it is withheld where the trials have failed
+    ADVICE_IS_TRIED_NEARBY, // within a block. Between blocks, it needs another array or launch.
+    ADVICE_IS_SIMPLER,      // than another launch, so it stands beside that repair
+    ADVICE_IS_UNTRIED,
+} AdviceKind;
+
 void explain_race(Draft *draft)
 {
-    static bool (*const diagnoses[])(Draft *, const Race *) = {
-        diagnose_copy_in_flight,
-        diagnose_narrow_atomic,
-        diagnose_handoff,
-        diagnose_lucky_order,
-        diagnose_lost_update,
-        diagnose_volatile,
-        diagnose_plain_against_atomic,
-        diagnose_aliased_parameters,
-        diagnose_two_writers,
-        diagnose_cooperative_blocks,
-        diagnose_blocks,
-        diagnose_second_barrier,
-        diagnose_missing_barrier,
+    static const struct {
+        bool (*fits)(Draft *, const Race *);
+        AdviceKind advice;
+    } diagnoses[] = {
+        {diagnose_misplaced_line, ADVICE_IS_TRIED},
+        {diagnose_copy_in_flight, ADVICE_IS_TRIED},
+        {diagnose_narrow_atomic, ADVICE_IS_TRIED},
+        {diagnose_handoff, ADVICE_IS_TRIED},
+        {diagnose_lucky_order, ADVICE_IS_UNTRIED},
+        {diagnose_lost_update, ADVICE_IS_UNTRIED},
+        {diagnose_volatile, ADVICE_IS_UNTRIED},
+        {diagnose_plain_against_atomic, ADVICE_IS_TRIED_NEARBY},
+        {diagnose_aliased_parameters, ADVICE_IS_SIMPLER},
+        {diagnose_two_writers, ADVICE_IS_UNTRIED},
+        {diagnose_cooperative_blocks, ADVICE_IS_TRIED},
+        {diagnose_blocks, ADVICE_IS_UNTRIED},
+        {diagnose_second_barrier, ADVICE_IS_TRIED},
+        {diagnose_missing_barrier, ADVICE_IS_TRIED},
     };
     Race race = label_race(draft);
     if (diagnose_index_without_block(draft))
         return;
-    for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
-        if (diagnoses[i](draft, &race))
-            return;
+    size_t fitting = 0;
+    while (!diagnoses[fitting].fits(draft, &race))
+        fitting++;
+    AdviceKind advice = diagnoses[fitting].advice;
+    if (advice == ADVICE_IS_TRIED_NEARBY)
+        advice = race.apart == APART_BLOCKS ? ADVICE_IS_SIMPLER : ADVICE_IS_TRIED;
+    if (advice == ADVICE_IS_TRIED && race.trials->result == TRIAL_FAILED)
+        draft_fix(draft, "no small repair is known. If the two threads are not meant to share this "
+                         "element, check its index. "
+                         "If they are, one must wait for the other: at a barrier that every thread "
+                         "reaches, outside any `if` or uneven loop, "
+                         "or for a lock or a flag.");
+    bool has_simpler = advice == ADVICE_IS_SIMPLER && trials_need_grid_barrier(race.trials);
+    draft_trials(draft, has_simpler ? draft->finding.fix : NULL);
 }
 
 void explain_same_value(Draft *draft)
@@ -483,4 +550,5 @@ void explain_reader_lacks_fence(Draft *draft)
     draft_fix(draft, "call %s after the flag is seen %s%s.", fence_for(draft),
               draft_where(draft, incident_spot(draft->incident, ROLE_POLL)),
               draft_term(draft, TERM_OR_ACQUIRE));
+    draft_trials(draft, NULL);
 }

@@ -71,6 +71,17 @@ void explain_host_too_early(Draft *draft)
     label_earlier_work(draft);
     draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
                      "once, while the device may not even have begun.");
+    if (draft->facts->range.kernel_waits) {
+        draft_fix(draft,
+                  "if the kernel waits for a flag that the host sets, see that the flag orders "
+                  "this access too, "
+                  "with a fence after the wait and a barrier for the threads that do not poll: a "
+                  "wait on the host would never end. "
+                  "Otherwise wait for %s before the access %s, with %s.",
+                  draft_stream(work), draft_where(draft, host),
+                  draft_term(draft, TERM_STREAM_SYNCHRONIZE));
+        return;
+    }
     HostWait wait = edit_host_wait(&draft->finding.edits, draft->incident);
     if (wait.call) {
         draft_fix(draft, "wait for %s with %s, before the statement %s.", draft_stream(work),

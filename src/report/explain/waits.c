@@ -1,6 +1,6 @@
 // Threads that wait for ever: divergent barriers, wrong warp masks, deadlocks, and the position of
 // a launch that was stopped.
-#include "report/explain/explain.h"
+#include "report/explain/repair.h"
 
 static void label_threads(Draft *draft, const char *plural, const char *singular)
 {
@@ -43,6 +43,7 @@ void explain_different_barriers(Draft *draft)
               draft_term(draft, TERM_BLOCK_BARRIER));
     draft_fix(draft, "move the barrier out of the branch, and keep only the work inside it. In a "
                      "loop, make every thread go round the same number of times.");
+    draft_trials(draft, NULL);
 }
 
 void explain_lane_not_in_mask(Draft *draft)

@@ -109,6 +109,7 @@ static void put_finding(FILE *file, const Report *report, const ReportFinding *f
     }
     put_remark(file, "why", "Why", finding->why);
     put_remark(file, "fix", "Fix", finding->fix);
+    put_remark(file, "trial", "Tried", finding->trial);
     listing_write_repair(finding, file);
     markup(file, "</article>\n");
 }

@@ -46,7 +46,7 @@ static json_t *change_object(const Change *change)
 static json_t *finding_object(const ReportFinding *finding)
 {
     // clang-format off
-    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:b, s:o*, s:o*}",
+    return json_pack("{s:s, s:s, s:o, s:I, s:o*, s:o*, s:o, s:o, s:o*, s:o*, s:o*, s:b, s:o*, s:o*, s:o*}",
                      "kind", kind_name(finding->kind),
                      "severity", report_severity_name(finding->severity),
                      "message", string_or_none(finding->message),
@@ -59,6 +59,7 @@ static json_t *finding_object(const ReportFinding *finding)
                      "why", string_or_none(finding->why),
                      "fix", string_or_none(finding->fix),
                      "tried", finding->was_tried,
+                     "trial", string_or_none(finding->trial),
                      "edits", CONVERTED(finding->changes, change_object),
                      "picture", picture_to_json(&finding->picture));
     // clang-format on

@@ -101,8 +101,9 @@ static json_t *result_object(const ReportFinding *finding, const Report *report)
         json_array_append_new(first,
                               location_object(&(ReportLocation){.role = "program"}, fallback));
     const char *proof = finding->proof ? phrase("\nProof: %s", plain(finding->proof)) : "";
-    const char *text = phrase("%s%s\nWhy: %s\nFix: %s", plain(finding->message), proof,
-                              plain(finding->why ?: ""), plain(finding->fix ?: ""));
+    const char *trial = finding->trial ? phrase("\nTried: %s", plain(finding->trial)) : "";
+    const char *text = phrase("%s%s\nWhy: %s\nFix: %s%s", plain(finding->message), proof,
+                              plain(finding->why ?: ""), plain(finding->fix ?: ""), trial);
     // clang-format off
     return json_pack("{s:s, s:s, s:{s:s}, s:I, s:o, s:o, s:o*, s:{s:b}}",
                      "ruleId", kind_name(finding->kind),

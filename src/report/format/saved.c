@@ -78,6 +78,7 @@ static ReportFinding finding_of(const json_t *object)
         .proof = text_at(object, "proof"),
         .why = text_at(object, "why"),
         .fix = text_at(object, "fix"),
+        .trial = text_at(object, "trial"),
         .was_tried = json_is_true(json_object_get(object, "tried")),
     };
     bool is_warning =

@@ -174,6 +174,7 @@ static void put_finding(Page *page, const ReportFinding *finding)
     put_remark(page, "proof: ", finding->proof);
     put_remark(page, "why: ", finding->why);
     put_remark(page, "fix: ", finding->fix);
+    put_remark(page, "tried: ", finding->trial);
     put_repair(page, repair, finding->locations ? finding->locations->at : (Point){0});
     arrfree(repair);
     fputc('\n', page->file);

@@ -1,7 +1,8 @@
 // Pictures of races: two lanes, and between them the memory that both touch. The two accesses share
 // a row, since neither comes first, unless a flag was meant to put one before the other.
+#include "report/infer/trial.h"
+#include "report/infer/update.h"
 #include "report/sketch/sketch.h"
-#include "report/update.h"
 
 enum { LEFT, MEMORY, RIGHT }; // the subject, which ran first, is on the left
 
@@ -104,7 +105,7 @@ static bool show_handoff(Draft *draft)
     const Spot *poll = incident_spot(draft->incident, ROLE_POLL);
     const Spot *fence = incident_spot(draft->incident, ROLE_FENCE);
     bool is_readers_fault = draft->record->cause == CAUSE_READER_LACKS_FENCE;
-    if (!poll && !is_readers_fault)
+    if (!is_readers_fault && (!poll || !trials_allow(draft->incident->trials, CHANGE_FENCE)))
         return false;
     add_access(draft, LEFT, ROW_FIRST);
     if (fence)
@@ -139,7 +140,7 @@ static void add_update(Draft *draft, int lane)
 
 static bool show_lost_update(Draft *draft)
 {
-    if (draft->finding.severity != SEVERITY_ERROR || !update_in_race(draft->incident).is_lost)
+    if (draft->finding.severity != SEVERITY_ERROR || !update_is_lost(draft->incident))
         return false;
     add_barriers(draft);
     add_update(draft, LEFT);
@@ -157,8 +158,8 @@ static bool show_two_rounds(Draft *draft)
     Point top = (left_is_ahead ? draft->subject : draft->partner)->at;
     Point bottom = (left_is_ahead ? draft->partner : draft->subject)->at;
     uint32_t loop = statement_loop_around(top, bottom);
-    if (incident_apart(draft->incident) == APART_BLOCKS || !draft->facts->race.barriers || !loop ||
-        !statement_barrier_between(top, bottom))
+    if (incident_apart(draft->incident) == APART_BLOCKS || !loop ||
+        !race_is_across_rounds(draft->incident))
         return false;
     sketch_last_barrier(draft);
     add_inferred(draft, left_is_ahead ? LEFT : RIGHT, ROW_BEFORE,

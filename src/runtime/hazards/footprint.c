@@ -94,6 +94,7 @@ void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access 
     Finding *finding = finding_new(CAUSE_HOST_TOO_EARLY);
     describe_access(finding, earlier);
     finding_add_host(finding, role_of(kind), stack, NULL);
+    finding->facts.range.kernel_waits = earlier.span.kernel_waits;
     send(key, finding, allocation, (ByteRange){offset, earlier.span.range.end});
 }
 

@@ -34,6 +34,7 @@ Access history_access(const Footprint *footprint, const Touch *touch)
     if (launch) {
         span.call.name = launch->kernel->name;
         span.site = touch->site ? touch->site : launch->kernel->site;
+        span.kernel_waits = launch->traits->waits;
         span.has_fences = launch->traits->has_fences;
         span.host_flag = host_flag_of(launch->traits, touch->kind);
         if (work->signals && (touch_signals(touch->kind) || touch->timing & TIMING_BEFORE_SIGNAL))

@@ -19,8 +19,9 @@ typedef struct {
     HostCall call;    // for a launch, the name is the kernel's
     const Site *site; // of a launch's access; NULL for a copy or fill
     Timing timing;
-    bool has_fences; // of a launch: it can publish data through a flag
-    bool is_signal;  // a write that can end a wait, as opposed to one that changed nothing
+    bool has_fences;   // of a launch: it can publish data through a flag
+    bool kernel_waits; // for a flag
+    bool is_signal;    // a write that can end a wait, as opposed to one that changed nothing
     HostFlag host_flag;
     Upload upload;
 } AccessSpan;

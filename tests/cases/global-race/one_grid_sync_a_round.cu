@@ -1,5 +1,5 @@
 // expect: global-race
-// says: call grid.sync() between lines
+// says: put grid.sync() after line
 #include <cooperative_groups.h>
 
 #include "../case.h"

@@ -1,6 +1,6 @@
 // A library also allocates the user's arrays, and accesses them on the user's behalf. So both the
 // code and the memory must be the library's, and where either is in doubt the race is reported.
-#include "report/ownership.h"
+#include "report/infer/ownership.h"
 
 #include "report/source/declaration.h"
 #include "report/source/symbols.h"

@@ -1,8 +1,9 @@
 // A read and a write on one line are not enough to go by: in a[i] += a[i - 1] they are of
 // different elements. So both accesses must be spelled the same, and the write must use the read.
-#include "report/update.h"
+#include "report/infer/update.h"
 
-#include "report/array.h"
+#include "report/infer/array.h"
+#include "report/infer/trial.h"
 #include "report/phrase.h"
 
 enum { LONGEST_UPDATE_IN_LINES = 4 };
@@ -21,7 +22,8 @@ static const struct {
     {"min fmin fminf", TERM_ATOMIC_MIN, false},
 };
 
-// The element as an atomic takes it: "&a[i]" in C, and "a, i" in Python. NULL if it has no index.
+// The element as an atomic takes it: "&a[i]" in C, and "a, i" in Python. NULL unless it has one
+// index.
 static const char *atomic_target(const Mention *target)
 {
     const char *element = span_text(target->whole);
@@ -29,6 +31,8 @@ static const char *atomic_target(const Mention *target)
         return *element == '*' ? element + 1 : phrase("&%s", element);
     Span index = target->subscripts;
     if (span_is_empty(index))
+        return NULL;
+    if (token_closing(index.begin) + 1 != target->whole.end)
         return NULL;
     index = span_part(index, index.begin + 1, token_closing(index.begin));
     bool is_tuple = token_expression_end(index.begin) < index.end;
@@ -49,14 +53,38 @@ static AtomicCall atomic_call(const char *spelling, const Mention *target, Span 
     return (AtomicCall){0};
 }
 
-// For x = x + v and x = max(x, v), where `old` is the value that was read.
+// Whether `operand` is all of one side of the operator, so that x - a + b is not taken for x - v.
+static bool binds_tighter(Span operand, const Token *operator)
+{
+    for (const Token *token = operand.begin; token < operand.end; token++) {
+        if (token_is_any(token, "( ["))
+            token = token_closing(token);
+        else if (token_is_any(token, "? || && | ^ & < > <= >= == != << >> if and or") ||
+                 (token_is(operator, "-") && token_is_any(token, "+ -")))
+            return false;
+    }
+    return true;
+}
+
+// For x = x + v, x = v + x and x = max(x, v), where `old` is the value that was read.
 static AtomicCall atomic_for_assignment(const Mention *target, Span old)
 {
     Span value = target->value;
-    if (old.begin == value.begin && old.end < value.end)
-        return atomic_call(old.end->text, target, span_part(value, old.end + 1, value.end));
-    if (old.begin == value.begin + 2 && token_is(old.end, ","))
+    Span after = span_part(value, old.end + 1, value.end),
+         before = span_part(value, value.begin, old.begin - 1);
+    if (old.begin == value.begin && old.end < value.end && binds_tighter(after, old.end))
+        return atomic_call(old.end->text, target, after);
+    if (old.end == value.end && token_is_any(old.begin - 1, "+ | & ^") &&
+        binds_tighter(before, old.begin - 1))
+        return atomic_call(old.begin[-1].text, target, before);
+    if (!token_is(value.begin + 1, "(") || token_closing(value.begin + 1) != value.end - 1)
+        return (AtomicCall){0};
+    if (old.begin == value.begin + 2 && token_is(old.end, ",") &&
+        token_expression_end(old.end + 1) == value.end - 1)
         return atomic_call(value.begin->text, target, span_part(value, old.end + 1, value.end - 1));
+    if (old.end == value.end - 1 && token_expression_end(value.begin + 2) == old.begin - 1)
+        return atomic_call(value.begin->text, target,
+                           span_part(value, value.begin + 2, old.begin - 1));
     return (AtomicCall){0};
 }
 
@@ -65,6 +93,13 @@ static AtomicCall atomic_for_comparison(const Mention *target, Span old)
 {
     bool keeps_larger = token_is_any(old.begin - 1, "> >=") || token_is_any(old.end, "< <=");
     bool keeps_smaller = token_is_any(old.begin - 1, "< <=") || token_is_any(old.end, "> >=");
+    // The value that is stored must be the one that was compared.
+    ptrdiff_t length = target->value.end - target->value.begin;
+    bool is_left = token_is_any(old.begin - 1, "> >= < <=");
+    const Token *compared = is_left ? old.begin - 1 - length : old.end + 1;
+    for (ptrdiff_t i = 0; i < length && compared > source_whole(old.source).begin; i++)
+        if (!token_is(compared + i, target->value.begin[i].text))
+            return (AtomicCall){0};
     if (keeps_larger == keeps_smaller)
         return (AtomicCall){0};
     return atomic_call(keeps_larger ? "max" : "min", target, target->value);
@@ -147,4 +182,21 @@ Update update_in_race(const Incident *race)
     update.is_lost |= race->record->facts.race.lost_update ||
                       (write->at.line == read->at.line && stores_what_it_loads(lines));
     return update;
+}
+
+bool update_is_lost(const Incident *mistake)
+{
+    return trials_change(mistake->trials, CHANGE_ATOMIC) ||
+           (trials_allow(mistake->trials, CHANGE_ATOMIC) && update_in_race(mistake).is_lost);
+}
+
+AtomicCall update_call_for(Span statements)
+{
+    Mention *mentions = statement_mentions(statements, NULL);
+    const char *name = NULL;
+    FOR_EACH (mention, mentions)
+        name = mention->assignment ? mention->name : name;
+    arrfree(mentions);
+    Update update = name ? update_in(statements, name) : (Update){0};
+    return update.is_lost ? update.atomic : (AtomicCall){0};
 }

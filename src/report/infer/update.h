@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/incident.h"
+#include "report/source/source.h"
 
 // The atomic call that can replace an update.
 typedef struct {
@@ -18,3 +19,7 @@ typedef struct {
 } Update;
 
 Update update_in_race(const Incident *race);
+// Whether updates are lost, going by the repairs that were tried where there are any.
+bool update_is_lost(const Incident *mistake);
+// The atomic call that does what the last assignment among some statements does.
+AtomicCall update_call_for(Span statements);

@@ -1,7 +1,7 @@
 // Finds the name and the element type of a finding's memory. A variable has its own name. An
 // allocation takes the name of the kernel parameter that points into it, except within a device
 // function, where the name on the line is the one that the reader sees.
-#include "report/array.h"
+#include "report/infer/array.h"
 
 #include "finding/name.h"
 #include "report/notes.h"
@@ -443,7 +443,8 @@ const char *array_note(const Incident *incident, const Array *array)
         return phrase("%s is%s", array->name, memory_words[memory->kind].where);
     uint64_t bytes =
         array->is_split ? array->length * array->element_size : memory->size - array->start;
-    bool says_where = array->name == memory_words[memory->kind].unnamed && is_variable(memory->kind);
+    bool says_where =
+        array->name == memory_words[memory->kind].unnamed && is_variable(memory->kind);
     const char *note = phrase("%s is %s%s", array->name, shape_text(array, bytes),
                               says_where ? "" : memory_words[memory->kind].where);
     if (array->start > array->header)

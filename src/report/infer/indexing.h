@@ -2,7 +2,7 @@
 // a profile, as on a GPU, it is a guess from the one access in the record.
 #pragma once
 
-#include "report/array.h"
+#include "report/infer/array.h"
 
 // What an index takes from one axis of the launch.
 typedef enum {

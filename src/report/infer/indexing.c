@@ -1,5 +1,5 @@
 // Turns a profile's coefficients, which count bytes, into positions along the axes of a launch.
-#include "report/indexing.h"
+#include "report/infer/indexing.h"
 
 static uint32_t along(Dim3 extent, int axis)
 {

@@ -1,0 +1,23 @@
+// The changes that might remove a fault, with the most likely and least intrusive first.
+#pragma once
+
+#include "cpu/repair/fault.h"
+#include "ir/amend.h"
+
+// Changes that are tried together, as an stb_ds array: one alone may bring no progress.
+typedef const Amendment **Step;
+
+typedef struct {
+    Outline outline;
+    bool has_flags, has_waits; // the kernel reads flags, and waits for some in a loop
+    // It releases data to other threads. That shows an order which its author means, and which a
+    // grid barrier or a compare-and-swap could silently reverse.
+    bool has_protocol;
+    bool allows_grid_barriers, allows_updates;
+    Amendment **made; // stb_ds array of all that the steps refer to
+} Proposer;
+
+Proposer proposer_for(const Ir *ir, const Kernel *kernel);
+// An stb_ds array. Free it, and each step.
+Step *candidates_for(Proposer *proposer, const Fault *fault);
+void proposer_release(Proposer *proposer);

@@ -1,0 +1,82 @@
+// The result of trying repairs: replays of a launch with a changed kernel. Like a proof, it is sent
+// to the command as a separate record, which has the same counter as the finding that it is about.
+#pragma once
+
+#include "base/base.h"
+
+// In the order in which they are preferred.
+typedef enum {
+    CHANGE_WAIT_COUNT,  // a wait for asynchronous copies leaves `count` groups in flight
+    CHANGE_WIDER_SCOPE, // the line's atomics of block scope get device scope
+    CHANGE_ATOMIC,      // the line's store, and the load that it updates, become one step
+    CHANGE_NO_BARRIER,  // the line's barrier is removed
+    CHANGE_BARRIER,
+    CHANGE_SPLIT,     // the line's store is put off until after a barrier
+    CHANGE_COPY_WAIT, // for all of a thread's asynchronous copies
+    CHANGE_FENCE,
+    CHANGE_MOVE, // the wait or signal on `other_line` goes here
+    CHANGE_KIND_COUNT
+} ChangeKind;
+
+// Of a barrier or a fence: the threads that it orders.
+typedef enum { REACH_WARP, REACH_BLOCK, REACH_GRID } Reach;
+
+// Where something new goes, relative to a line. Likewise in the order of preference.
+typedef enum {
+    PLACED_AT,       // in place of the line's narrower barrier or fence
+    PLACED_LOOP_END, // of the body of the innermost loop that holds the line
+    PLACED_AFTER,    // the statement
+    PLACED_BEFORE,
+    PLACED_AFTER_LOOP,
+    PLACED_BEFORE_LOOP,
+} ChangePlace;
+
+typedef enum {
+    UPDATE_OTHER, // it needs a compare-and-swap, unless the source shows more
+    UPDATE_ADD,
+    UPDATE_AND,
+    UPDATE_OR,
+    UPDATE_XOR,
+    UPDATE_MIN,
+    UPDATE_MAX,
+} UpdateKind;
+
+// A change to a kernel, in terms of a line of its source.
+typedef struct {
+    ChangeKind kind;
+    Reach reach;
+    ChangePlace placement;
+    bool is_unrolled; // it was made in each round of a loop that the line may hold
+    uint32_t count;
+    // CHANGE_ATOMIC: the load's. CHANGE_SPLIT: that of a branch which the barrier must follow, or
+    // 0.
+    // Of something new beside a statement: that of the effect on its far side, or 0.
+    uint32_t other_line;
+    bool ends_with_barrier; // CHANGE_SPLIT: a second one follows the store
+    struct {
+        UpdateKind kind;
+        uint8_t bytes;
+        bool is_float, is_unsigned;
+        bool is_used; // the old or new value goes elsewhere too
+    } update;
+} CodeChange;
+
+typedef enum {
+    TRIAL_NONE, // the record is not about a repair
+    TRIAL_WORKED,
+    TRIAL_FAILED,
+    TRIAL_CUT_SHORT, // by the limit on time
+} TrialResult;
+
+enum { MOST_CHANGES = 8 };
+
+// The record's places are the lines of the changes.
+typedef struct {
+    TrialResult result;
+    uint32_t trials;       // changed kernels that were replayed
+    uint32_t kinds;        // a bit for each ChangeKind among them
+    uint32_t helpful;      // those that removed some races, if none removed all
+    bool has_absences;     // some threads end before they reach a new barrier
+    bool with_more_blocks; // the launch had one block, and was also tried as two
+    CodeChange changes[MOST_CHANGES];
+} Repair;

@@ -1,0 +1,191 @@
+// Which changes keep what one thread computes: making a load and a store one step, and moving a
+// statement.
+#include "ir/passes.h"
+
+// --- Updates
+
+// How a register's value depends on what the load gave.
+typedef struct {
+    bool depends, is_unchanged, is_float;
+    bool is_unsigned; // the operation that it last went through
+    UpdateKind kind;
+} Derivation;
+
+static UpdateKind update_kind(const Opcode *opcode, uint32_t operand)
+{
+    switch (opcode->operation) {
+    case PTX_add:
+        return UPDATE_ADD;
+    case PTX_sub:
+        return operand == 1 ? UPDATE_ADD : UPDATE_OTHER;
+    case PTX_fma:
+    case PTX_mad:
+        return operand == 3 ? UPDATE_ADD : UPDATE_OTHER;
+    case PTX_and:
+        return UPDATE_AND;
+    case PTX_or:
+        return UPDATE_OR;
+    case PTX_xor:
+        return UPDATE_XOR;
+    case PTX_min:
+        return UPDATE_MIN;
+    case PTX_max:
+        return UPDATE_MAX;
+    default:
+        return UPDATE_OTHER;
+    }
+}
+
+static Derivation derive(const Derivation *registers, const Instruction *instruction)
+{
+    Derivation result = {0};
+    const Opcode *opcode = instruction->opcode;
+    for (uint32_t i = ir_result(instruction) != NULL; i < instruction->operand_count; i++)
+        FOR_ITEMS (item, &instruction->operands[i]) {
+            if (item->kind != PTX_REGISTER || !registers[item->index].depends)
+                continue;
+            Derivation from = registers[item->index];
+            UpdateKind kind = result.depends ? UPDATE_OTHER : update_kind(opcode, i);
+            bool keeps_kind = from.is_unchanged || from.kind == kind;
+            result = from;
+            if (opcode->operation != PTX_mov) {
+                result.is_unchanged = false;
+                result.is_float |= TYPES[opcode_type(opcode)].type.class == 'f';
+                result.kind = keeps_kind ? kind : UPDATE_OTHER;
+            }
+        }
+    if (OPCODE_IS(opcode, PTX_setp, PTX_min, PTX_max))
+        result.is_unsigned = TYPES[opcode_type(opcode)].type.class == 'u';
+    if (instruction->guard && registers[instruction->guard->index].depends)
+        result = registers[instruction->guard->index];
+    return result;
+}
+
+static bool is_single_value(const Ir *ir, const Instruction *transfer, uint32_t value)
+{
+    const PtxOperand *operand = ir_operand(transfer, value);
+    uint32_t size = transfer->access.size;
+    return !transfer->opcode->vector && transfer->operand_count == 2 && ir_address(transfer) &&
+           ir_address(transfer)->count == 1 && transfer->access.strength < STRENGTH_ATOMIC &&
+           (size == 2 || size == 4 || size == 8) &&
+           (operand->kind != PTX_REGISTER || ir->registers[operand->index].bytes >= size);
+}
+
+// Whether the code after a load, up to the store, can run again when a compare-and-swap fails.
+static bool can_repeat(const Ir *ir, uint32_t load, uint32_t store)
+{
+    for (uint32_t at = 0; at < arrlen(ir->code); at++) {
+        const Instruction *instruction = &ir->code[at];
+        bool is_inside = at > load && at < store;
+        if (instruction->effect == EFFECT_BRANCH
+                ? !is_inside && instruction->target > load && instruction->target <= store
+                : is_inside && ir_has_effect(instruction) && instruction->effect != EFFECT_LOAD)
+            return false;
+    }
+    return true;
+}
+
+// In if (v > best) { best = v; where = i; }, the two stores belong together.
+static bool guards_only(const Ir *ir, uint32_t branch, uint32_t store)
+{
+    for (uint32_t at = branch + 1; at < ir->code[branch].target; at++)
+        if (at != store &&
+            (ir->code[at].effect == EFFECT_STORE || ir->code[at].effect == EFFECT_ATOMIC))
+            return false;
+    return true;
+}
+
+bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change)
+{
+    const Instruction *read = &ir->code[load], *write = &ir->code[store];
+    if (read->opcode->operation != PTX_ld || write->opcode->operation != PTX_st || read->guard ||
+        write->guard || load < ir->start || !is_single_value(ir, read, 0) ||
+        !is_single_value(ir, write, 1) || read->access.size != write->access.size ||
+        read->operands->kind != PTX_REGISTER || !(read->access.roots & write->access.roots))
+        return false;
+
+    Derivation *registers = NEW_ARRAY(Derivation, arrlen(ir->registers)), stored = {0};
+    registers[read->operands->index] = (Derivation){true, .is_unchanged = true};
+    for (uint32_t at = load + 1; at < arrlen(ir->code); at++) {
+        const Instruction *instruction = &ir->code[at];
+        Derivation result = derive(registers, instruction);
+        if (at == store && result.depends && write->operands[1].kind == PTX_REGISTER)
+            stored = registers[write->operands[1].index];
+        else if (at < store && instruction->effect == EFFECT_BRANCH && result.depends)
+            stored = guards_only(ir, at, store) ? result : (Derivation){0};
+        else if (ir_has_effect(instruction) && site_key(instruction->site) != site_key(write->site))
+            change->update.is_used |= result.depends;
+        if (ir_result(instruction) && result.depends)
+            FOR_ITEMS (item, ir_result(instruction))
+                if (item->kind == PTX_REGISTER)
+                    registers[item->index] = result;
+    }
+    free(registers);
+    change->update.bytes = write->access.size;
+    change->update.kind = stored.kind;
+    change->update.is_float = stored.is_float;
+    change->update.is_unsigned = stored.is_unsigned;
+    return stored.depends && !stored.is_unchanged &&
+           (stored.kind == UPDATE_ADD || can_repeat(ir, load, store));
+}
+
+// --- Moves
+
+enum { IS_READ = 1, IS_SET = 2 };
+
+// Marks the registers that the instructions in a range read and set.
+static uint8_t *registers_in(const Ir *ir, uint32_t first, uint32_t end)
+{
+    uint8_t *marks = NEW_ARRAY(uint8_t, arrlen(ir->registers));
+    for (const Instruction *instruction = ir->code + first; instruction < ir->code + end;
+         instruction++) {
+        for (uint32_t i = 0; i < instruction->operand_count; i++)
+            FOR_ITEMS (item, &instruction->operands[i])
+                if (item->kind == PTX_REGISTER)
+                    marks[item->index] |=
+                        &instruction->operands[i] == ir_result(instruction) ? IS_SET : IS_READ;
+        if (instruction->guard)
+            marks[instruction->guard->index] |= IS_READ;
+    }
+    return marks;
+}
+
+// Whether threads enter a range only at its start, and leave it only at its end.
+static bool is_closed(const Ir *ir, uint32_t first, uint32_t end)
+{
+    for (uint32_t at = 0; at < arrlen(ir->code); at++) {
+        uint32_t target = ir->code[at].target;
+        if (ir->code[at].effect == EFFECT_BRANCH &&
+            (at >= first && at < end ? target < first || target > end
+                                     : target > first && target < end))
+            return false;
+    }
+    return true;
+}
+
+bool ir_can_move(const Ir *ir, const Line *line, Stretch statement, Application *application)
+{
+    uint32_t first = statement.first, end = statement.last + 1, to = application->where.position;
+    while (first > 0 && line_frame(line, &ir->code[first - 1]))
+        first--;
+    while (end < arrlen(ir->code) && line_frame(line, &ir->code[end]) &&
+           ir->code[end].effect != EFFECT_STOP)
+        end++;
+    while (end > statement.last + 1 && !is_closed(ir, first, end))
+        end--;
+    uint32_t crossed_first = MIN(to, end), crossed_end = MAX(to, first);
+    if ((to >= first && to <= end) || !is_closed(ir, first, end) ||
+        !is_closed(ir, crossed_first, crossed_end))
+        return false;
+
+    uint8_t *own = registers_in(ir, first, end),
+            *crossed = registers_in(ir, crossed_first, crossed_end);
+    bool is_free = true;
+    for (ptrdiff_t i = 0; i < arrlen(ir->registers); i++)
+        is_free &= !(own[i] && crossed[i] && (own[i] | crossed[i]) & IS_SET);
+    free(own);
+    free(crossed);
+    application->first = first;
+    application->subject = end - 1;
+    return is_free;
+}

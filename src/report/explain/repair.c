@@ -1,0 +1,194 @@
+#include "report/explain/repair.h"
+
+#include "report/edit/sync.h"
+
+// --- A change in words
+
+static const char *line_name(const Draft *draft, Point at)
+{
+    return point_shares_file(at, draft->subject->at) ? phrase("line %u", at.line) : point_name(at);
+}
+
+static const char *place_of(const Draft *draft, const SyncEdit *edit)
+{
+    Point at = edit->spot->at;
+    ChangePlace placement = edit->change->placement;
+    if (placement == PLACED_AT)
+        return phrase("in place of the one on %s", line_name(draft, at));
+    if (placement == PLACED_AFTER && edit->statement && edit->statement->kind == STATEMENT_JUMP)
+        return phrase("between computing the result on %s and returning it", line_name(draft, at));
+    if (placement == PLACED_AFTER && edit->statement)
+        at.line = edit->statement->last_line;
+    if (placement == PLACED_AFTER || placement == PLACED_BEFORE)
+        return phrase("%s %s", placement == PLACED_AFTER ? "after" : "before",
+                      line_name(draft, at));
+    const Statement *loop = sync_loop(edit);
+    at.line = loop ? loop->first_line : at.line;
+    if (placement == PLACED_LOOP_END && loop && span_find(loop->span, "continue"))
+        return phrase(
+            "where each round of the loop on %s ends, with an `if` in place of any `continue`",
+            line_name(draft, at));
+    return phrase("%s the loop %s %s",
+                  placement == PLACED_LOOP_END     ? "at the end of"
+                  : placement == PLACED_AFTER_LOOP ? "after"
+                                                   : "before",
+                  loop ? "that begins on" : "around", line_name(draft, at));
+}
+
+static const char *atomic_words(const SyncEdit *edit, const char *line)
+{
+    static const Term functions[] = {
+        [UPDATE_OTHER] = TERM_ATOMIC_CAS, [UPDATE_ADD] = TERM_ATOMIC_ADD,
+        [UPDATE_AND] = TERM_ATOMIC_AND,   [UPDATE_OR] = TERM_ATOMIC_OR,
+        [UPDATE_XOR] = TERM_ATOMIC_XOR,   [UPDATE_MIN] = TERM_ATOMIC_MIN,
+        [UPDATE_MAX] = TERM_ATOMIC_MAX,
+    };
+    const char *call = sync_atomic_call(edit);
+    Term function = functions[edit->change->update.kind];
+    if (edit->change->other_line && edit->change->other_line != edit->spot->at.line)
+        line = phrase("%s and its read on line %u", line, edit->change->other_line);
+    if (call)
+        return phrase("make %s one step: %s", line, call);
+    if (edit->change->update.bytes < 4)
+        return phrase(
+            "give the elements 32 bits, and make the update on %s one step, with an atomic", line);
+    if (function != TERM_ATOMIC_CAS && sync_has_atomic(edit, function))
+        return phrase("make the update on %s one step, with %s", line, sync_term(edit, function));
+    if (function == TERM_ATOMIC_ADD && edit->change->update.bytes == 8)
+        return phrase("make the update on %s one step, with %s on it as an unsigned long long",
+                      line, sync_term(edit, function));
+    return phrase("make the update on %s one step, with a loop around %s", line,
+                  sync_term(edit, TERM_ATOMIC_CAS));
+}
+
+// Without a cooperative launch, blocks meet only where a launch ends.
+static const char *launch_words(const Draft *draft, const SyncEdit *edit, const char *line)
+{
+    bool is_in_loop = sync_loop(edit);
+    if (edit->change->kind == CHANGE_SPLIT)
+        return phrase("on %s, write the results to a second array%s", line,
+                      is_in_loop ? ", make a launch for each round of the loop, and swap the two "
+                                   "arrays between launches"
+                                 : "");
+    return phrase(
+        "end the launch %s, and go on in another%s",
+        edit->change->placement == PLACED_AT ? phrase("at %s", line) : place_of(draft, edit),
+        is_in_loop && edit->change->placement < PLACED_AFTER_LOOP ? ": make a launch for each step"
+                                                                  : "");
+}
+
+static const char *split_words(const SyncEdit *edit, const char *line)
+{
+    const char *barrier = sync_call(edit);
+    bool is_guarded =
+        edit->change->other_line || (edit->statement && edit->statement->kind == STATEMENT_IF);
+    return phrase("on %s, read into a local variable, call %s%s, and then write%s", line, barrier,
+                  is_guarded ? " outside the `if`" : "",
+                  edit->change->ends_with_barrier ? phrase(", and call %s again", barrier) : "");
+}
+
+static const char *change_words(const Draft *draft, const SyncEdit *edit)
+{
+    const CodeChange *change = edit->change;
+    const char *line = line_name(draft, edit->spot->at);
+    if (change->reach == REACH_GRID && change->kind != CHANGE_FENCE &&
+        !draft->record->launch.cooperative)
+        return launch_words(draft, edit, line);
+    switch (change->kind) {
+    case CHANGE_WAIT_COUNT:
+        return phrase("make the wait on %s leave %s in flight", line,
+                      change->count ? phrase("only %s", phrase_count(change->count, "group"))
+                                    : "0 groups");
+    case CHANGE_WIDER_SCOPE:
+        return phrase("use device scope on %s: drop the _block suffix, or use "
+                      "cuda::thread_scope_device",
+                      line);
+    case CHANGE_ATOMIC:
+        return atomic_words(edit, line);
+    case CHANGE_NO_BARRIER:
+        return phrase("remove the barrier on %s", line);
+    case CHANGE_SPLIT:
+        return split_words(edit, line);
+    case CHANGE_COPY_WAIT:
+        return phrase("commit the copies and wait for them %s", place_of(draft, edit));
+    case CHANGE_MOVE:
+        return phrase("move line %u to %s", change->other_line, place_of(draft, edit));
+    default:
+        return phrase("put %s %s%s", sync_call(edit), place_of(draft, edit),
+                      change->kind == CHANGE_BARRIER && sync_is_skipped(edit)
+                          ? ". Every thread must reach it, so end the `if` before it, and test the "
+                            "condition again after it"
+                          : "");
+    }
+}
+
+// --- The repair
+
+static void offer_repair(Draft *draft, const char *simpler)
+{
+    const Trials *trials = draft->incident->trials;
+    const char *words = NULL;
+    Edit *edits = NULL;
+    bool is_written = true;
+    FOR_EACH (tried, trials->changes) {
+        SyncEdit edit = sync_edit_for(draft->incident, tried);
+        is_written = is_written && sync_edit_write(&edits, &edit);
+        const char *part = change_words(draft, &edit);
+        if (!words || !strstr(words, part))
+            words = !words ? part
+                           : phrase("%s; %s%s", words,
+                                    tried == &arrlast(trials->changes) ? "and " : "", part);
+        if (tried->change.kind == CHANGE_WAIT_COUNT)
+            draft_label(draft, &tried->spot, "this wait leaves the copy in flight");
+    }
+    bool stands_for_launch = trials_need_grid_barrier(trials) && !draft->record->launch.cooperative;
+    if (simpler)
+        draft_fix(draft, "%s Or %s, which is what was tried.", simpler, words);
+    else if (stands_for_launch && trials_change(trials, CHANGE_BARRIER))
+        draft_fix(draft, "%s. Or use %s there.", words,
+                  dialect_fill(draft->dialect, TERM_COOPERATIVE_LAUNCH, ",", NULL));
+    else
+        draft_fix(draft, "%s.", words);
+    draft->finding.trial = phrase(
+        "with %s, the launch%s ran in four orders with no %s.",
+        stands_for_launch             ? "a barrier for the whole grid there"
+        : arrlen(trials->changes) > 1 ? "these changes"
+                                      : "this change",
+        trials->with_more_blocks ? ", also as two blocks of half the size," : "",
+        draft->incident->kind == KIND_BARRIER_DIVERGENCE ? "divergence and no race" : "such race");
+    draft->finding.was_tried = true;
+    if (is_written)
+        draft->finding.edits = edits;
+    else
+        arrfree(edits);
+}
+
+static const char *kinds_in_words(uint32_t kinds)
+{
+    static const char *const names[CHANGE_KIND_COUNT] = {
+        [CHANGE_WAIT_COUNT] = "longer waits", [CHANGE_WIDER_SCOPE] = "wider scopes",
+        [CHANGE_ATOMIC] = "atomics",          [CHANGE_NO_BARRIER] = "fewer barriers",
+        [CHANGE_BARRIER] = "barriers",        [CHANGE_SPLIT] = "later writes",
+        [CHANGE_COPY_WAIT] = "waits",         [CHANGE_FENCE] = "fences",
+        [CHANGE_MOVE] = "moved lines",
+    };
+    const char *words = NULL;
+    for (ChangeKind kind = 0; kind < CHANGE_KIND_COUNT; kind++)
+        if (kinds >> kind & 1)
+            words = words ? phrase("%s, %s", words, names[kind]) : names[kind];
+    return words;
+}
+
+void draft_trials(Draft *draft, const char *simpler)
+{
+    const Trials *trials = draft->incident->trials;
+    if (trials->result == TRIAL_WORKED)
+        offer_repair(draft, simpler);
+    else if (trials->result)
+        draft->finding.trial =
+            phrase("%s (%s), and none was a whole repair%s.", phrase_count(trials->count, "change"),
+                   kinds_in_words(trials->kinds),
+                   trials->result == TRIAL_CUT_SHORT ? " within the limits of the search" : "");
+    else if (trials->is_on_gpu)
+        draft->finding.trial = "no. Repairs are tried only with --device=cpu.";
+}

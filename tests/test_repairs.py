@@ -1,0 +1,108 @@
+"""Repairs are tried before they are offered. The programs are in tests/repairs."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import shell
+
+PROGRAMS = Path(__file__).parent / "repairs"
+BUILDS = {"debug": [], "optimized": ["--optimize"]}
+
+# In each kernel, some change would remove the race and leave the result wrong.
+UNREPAIRABLE = """\
+__global__ void append(int *out) {
+    out[1 + out[0]] = 1;
+    out[0] += 1 + threadIdx.x / 64;
+}
+__global__ void reverse(int *out, int n) {
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        out[i] = out[n - 1 - i];
+}
+__global__ void prefix(int *out) {
+    for (int j = 0; j < threadIdx.x; j++)
+        out[threadIdx.x] += out[j] + 1;
+}
+__global__ void argmax(int *out) {
+    if (threadIdx.x > out[0]) {
+        out[0] = threadIdx.x;
+        out[1] = 2 * threadIdx.x;
+    }
+}
+int *zeros() { int *out; cudaMalloc(&out, 1024); cudaMemset(out, 0, 1024); return out; }
+int main() {
+    append<<<1, 64>>>(zeros());
+    reverse<<<1, 64>>>(zeros(), 256);
+    prefix<<<1, 64>>>(zeros());
+    argmax<<<1, 64>>>(zeros());
+}
+"""
+
+STORES_UNSET_MEMBER = """\
+#include <cstdio>
+struct Pair { int set, unset; };
+__device__ void fill(Pair &pair) { pair.set = threadIdx.x; }
+__global__ void copy(Pair *pairs, int *count) {
+    Pair pair;
+    fill(pair);
+    pairs[threadIdx.x] = pair;
+    atomicAdd(count + 1, 1);
+    *count += pair.set;
+}
+int main() {
+    Pair *pairs; int *count;
+    cudaMalloc(&pairs, 64 * sizeof(Pair)); cudaMalloc(&count, 8); cudaMemset(count, 0, 8);
+    copy<<<1, 64>>>(pairs, count);
+    cudaFree(pairs); cudaFree(count); puts("ended");
+}
+"""
+
+
+def assert_fixes(run, program):
+    """Each marked line has a finding with that fix, which was tried, and there are no others."""
+    marks = enumerate(program.read_text().splitlines(), 1)
+    wanted = {line: found[1] for line, text in marks if (found := re.search("fix: (.*)", text))}
+    assert len(run.findings) == len(wanted), run.stderr
+    for line, pattern in wanted.items():
+        [finding] = [f for f in run.findings if line in [at["line"] for at in f["locations"]]]
+        assert re.search(pattern, finding["fix"]), (line, finding["fix"])
+        assert finding["tried"]
+
+
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        *((name, build) for name in ("within_blocks.cu", "between_blocks.cu") for build in BUILDS),
+        ("numba_sums.py", "debug"),
+    ],
+)
+def test_the_patch_makes_the_program_right(warpcheck, tmp_path, name, build):
+    program = Path(shutil.copy(PROGRAMS / name, tmp_path))
+    assert_fixes(warpcheck("--fix=fix.patch", *BUILDS[build], name), program)
+    shell("git", "apply", "fix.patch", cwd=tmp_path)
+    patched = warpcheck(*BUILDS[build], name)
+    assert (patched.findings, patched.stdout) == ([], "ok\n")
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_repair_that_no_edit_can_make_is_given_in_words(warpcheck, build):
+    program = PROGRAMS / "in_words.cu"
+    run = warpcheck(*BUILDS[build], program)
+    assert_fixes(run, program)
+    assert not any(finding.get("edits") for finding in run.findings)
+
+
+def test_a_repair_that_fails_its_trial_is_not_offered(warpcheck, tmp_path):
+    (tmp_path / "wrong.cu").write_text(UNREPAIRABLE)
+    errors = [found for found in warpcheck("wrong.cu").findings if found["severity"] == "error"]
+    assert {found["kernel"] for found in errors} == {"append", "reverse", "prefix", "argmax"}
+    assert [found["kernel"] for found in errors if found["tried"] or "edits" in found] == []
+    assert "none was a whole repair" in errors[0]["trial"]
+
+
+def test_a_replay_survives_unset_values(warpcheck, tmp_path):
+    (tmp_path / "copy.cu").write_text(STORES_UNSET_MEMBER)
+    run = warpcheck("copy.cu")
+    assert (run.kinds, run.stdout) == (["global-race"], "ended\n")
+    assert run.findings[0]["tried"]

@@ -2,7 +2,7 @@
 
 WARPCHECK names the command under test, and defaults to the one that `make` builds. The status is 1
 if a mutant survives, an original is not clean, or anything could not be built or checked.
-With --patch, it is 1 if a patch does not repair what it claims to.
+With --patch, it is 1 if a patch that is called tried does not repair its program.
 """
 
 import argparse

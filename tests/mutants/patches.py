@@ -18,7 +18,8 @@ class Fate(Enum):
     PROSE = "a repair was tried, and is given in words only"
     NO_REPAIR = "no repair was found"
     PARTLY = "the patch repairs some findings, and says so"
-    FAILED = "THE PATCH FAILS"
+    UNTRIED_FAILS = "a patch that was not tried fails"
+    FAILED = "A TRIED PATCH FAILS"
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ def patch_mutants(program: Path, build: str, checker: Checker, cache: Path) -> l
         if faults[attempt.text] is None:
             return Patched(program, attempt, Fate.REPAIRED)
         is_whole = all(finding.get("edits") for finding in attempt.findings)
-        fate = Fate.FAILED if is_whole else Fate.PARTLY
+        failure = Fate.FAILED if all(error["tried"] for error in errors) else Fate.UNTRIED_FAILS
+        fate = failure if is_whole else Fate.PARTLY
         return Patched(program, attempt, fate, faults[attempt.text] or "")
 
     return [fate_of(attempt) for attempt in attempts]

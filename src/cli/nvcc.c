@@ -5,9 +5,9 @@
 #include "cli/installation.h"
 #include "cli/process/child.h"
 #include "cli/source_files.h"
+#include "report/explain/toolchain.h"
 #include "report/phrase.h"
 #include "report/point.h"
-#include "report/explain/toolchain.h"
 
 #include <unistd.h>
 

@@ -12,8 +12,7 @@ typedef struct {
 // negated.
 static bool comes_from(const Loop *loop, uint32_t value, uint32_t source, int copies_left)
 {
-    FOR_DEPENDENCES(dependence, loop->analyzer, value)
-    {
+    FOR_DEPENDENCES (dependence, loop->analyzer, value) {
         const Instruction *setter = &loop->analyzer->ir->code[dependence->position];
         bool is_copy = setter->effect == EFFECT_COMPUTE && setter->operand_count == 2 &&
                        dependence->source != NO_VALUE && dependence->position >= loop->first &&

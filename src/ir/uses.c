@@ -24,9 +24,10 @@ uint32_t uses_of(const Analyzer *analyzer, const PtxOperand *operand)
 
 static bool is_set_in_one_place(const Analyzer *analyzer, uint32_t value)
 {
-    FOR_DEPENDENCES(dependence, analyzer, value)
-    if (dependence->position != analyzer->dependences[analyzer->first_dependence[value]].position)
-        return false;
+    FOR_DEPENDENCES (dependence, analyzer, value)
+        if (dependence->position !=
+            analyzer->dependences[analyzer->first_dependence[value]].position)
+            return false;
     return true;
 }
 
@@ -232,8 +233,7 @@ static void pass_back(Marker *marker)
     while (arrlen(marker->pending)) {
         uint32_t value = arrpop(marker->pending), uses = analyzer->uses[value];
         bool is_chosen = uses & USE_ENDS_LOOP && !is_set_in_one_place(analyzer, value);
-        FOR_DEPENDENCES(dependence, analyzer, value)
-        {
+        FOR_DEPENDENCES (dependence, analyzer, value) {
             mark_value(marker, dependence->source, dependence->is_copy ? uses : uses & ~USE_GUESS);
             if (is_chosen)
                 mark_choice(marker, dependence->position);

@@ -11,6 +11,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,12 @@ class Run:
     @property
     def kinds(self) -> list[str]:
         return [finding["kind"] for finding in self.findings]
+
+
+@pytest.fixture
+def own_python(monkeypatch):
+    """Makes `warpcheck script.py` find the Python that has the front ends installed."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture

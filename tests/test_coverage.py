@@ -6,6 +6,8 @@ import shutil
 import pytest
 from conftest import assert_refused, shell
 
+pytestmark = pytest.mark.usefixtures("own_python")
+
 PROGRAM = """\
 __device__ int twice(int x)
 {

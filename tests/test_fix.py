@@ -7,6 +7,8 @@ import re
 import pytest
 from conftest import NOT_CHECKED, shell
 
+pytestmark = pytest.mark.usefixtures("own_python")
+
 EARLY_READ = """\
 #include <cstdio>
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from conftest import shell
 
+pytestmark = pytest.mark.usefixtures("own_python")
+
 INDICES = Path(__file__).resolve().parent / "indices"
 RESTYLED = INDICES.parent / "restyled"
 EXPECTATION = re.compile(r"\s*(?:#|//) ([a-z]+(?:-[a-z]+)+): (.*)")

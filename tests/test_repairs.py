@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from conftest import shell
 
+pytestmark = pytest.mark.usefixtures("own_python")
+
 PROGRAMS = Path(__file__).parent / "repairs"
 BUILDS = {"debug": [], "optimized": ["--optimize"]}
 

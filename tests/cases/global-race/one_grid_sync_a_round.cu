@@ -1,5 +1,5 @@
 // expect: global-race
-// says: put grid.sync() after line
+// says: keep pace with each other only at grid.sync()
 #include <cooperative_groups.h>
 
 #include "../case.h"

@@ -108,3 +108,10 @@ def test_a_replay_survives_unset_values(warpcheck, tmp_path):
     run = warpcheck("copy.cu")
     assert (run.kinds, run.stdout) == (["global-race"], "ended\n")
     assert run.findings[0]["tried"]
+
+
+def test_a_long_is_found_however_it_is_spelled(warpcheck):
+    run = warpcheck(PROGRAMS / "wide_identifiers.py")
+    assert run.kinds == ["portability"] * 3
+    types = [finding["fix"].split(",")[0] for finding in run.findings]
+    assert types == ["use unsigned long long", "use long long", "use unsigned long long"]

@@ -272,7 +272,7 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
         uint64_t old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
         effect.altered |= (LaneMask)altered << lane;
         effect.wrote |= (LaneMask)(op->update != atomic_compare_and_swap || old == b) << lane;
-        if (UNLIKELY(poisoned || warp->taint.slots) && keeps_states(window))
+        if (UNLIKELY(poisoned || warp->taint.slots))
             update_poison(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
             warp->slots[op->out[word]].lane[lane] = word_of(old, word);

@@ -3,11 +3,6 @@
 #include "report/infer/update.h"
 #include "report/phrase.h"
 
-static Span without_semicolon(Span span)
-{
-    return span_part(span, span.begin, span.end - token_is(span.end - 1, ";"));
-}
-
 // The statement that stores: the line's own, or the one that its `if` or loop holds.
 static const Statement *store_of(const SyncEdit *edit)
 {

@@ -137,13 +137,6 @@ bool sync_is_skipped(const SyncEdit *edit)
            edit->statement && tree_enclosing(edit->statement->parent, STATEMENT_IF);
 }
 
-// A statement without its semicolon.
-static Span code_of(const Statement *statement)
-{
-    Span span = statement->span;
-    return span_part(span, span.begin, span.end - token_is(span.end - 1, ";"));
-}
-
 // The statement, if it is a call and all that its line has.
 static const Statement *lone_call(const SyncEdit *edit)
 {
@@ -217,7 +210,8 @@ static bool move(Edit **edits, const SyncEdit *edit)
     if (!moved || !beside || moved != tree_last_at(from) || moved->parent != beside->parent ||
         moved == beside || (moved->is_python && moved->first_line != moved->last_line))
         return false;
-    return insert(edits, edit, span_text(code_of(moved))) && edit_remove(edits, moved);
+    return insert(edits, edit, span_text(without_semicolon(moved->span))) &&
+           edit_remove(edits, moved);
 }
 
 bool sync_edit_write(Edit **edits, const SyncEdit *edit)
@@ -249,7 +243,7 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
         return move(edits, edit);
     default:
         return change->placement == PLACED_AT && lone_call(edit)
-                   ? edit_replace(edits, code_of(edit->statement), sync_call(edit))
+                   ? edit_replace(edits, without_semicolon(edit->statement->span), sync_call(edit))
                    : insert(edits, edit, sync_call(edit));
     }
 }

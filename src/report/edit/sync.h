@@ -27,6 +27,11 @@ const Statement *sync_loop(const SyncEdit *edit);
 // Whether a new barrier would stand in an `if` that some threads do not enter.
 bool sync_is_skipped(const SyncEdit *edit);
 
+static inline Span without_semicolon(Span span)
+{
+    return span_part(span, span.begin, span.end - token_is(span.end - 1, ";"));
+}
+
 // store.c has the changes to a store.
 // The one atomic call that can make the update, or NULL.
 const char *sync_atomic_call(const SyncEdit *edit);

@@ -20,7 +20,7 @@ def computations(table: str) -> set[str]:
 
 def instructions() -> dict[str, set[str]]:
     groups = {"integers and bits": computations("integer.def")}
-    groups["floating point"] = computations("float.def")
+    groups["floating point"] = computations("float.def") - {"(math)"}  # the IR's own
     table = (SOURCE / "cpu/lower/lower.c").read_text()
     for subject, rows in re.findall(r"// --- (.+)\n((?: +\[PTX_\w+\] = \w+,\n)+)", table):
         groups[subject.lower()] = set(re.findall(r"PTX_([a-z0-9]+)", rows))

@@ -3,6 +3,8 @@
     // expect: KINDS      exactly the kinds that are reported, or `clean`
     // applies: NAME      an exemption that the run must apply
     // says: TEXT         a phrase that the report must hold
+    // remarks: TEXT      a phrase of its one remark, or `none`
+    // device-memory: SIZE  that it needs, though it touches little
     // options: OPTIONS   more options for warpcheck
     // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
     // needs-gpu: WHY     only a real GPU shows it
@@ -16,6 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent / "scenarios"
+
+WARNINGS = {"fragile-sync", "uninitialized-copy", "nan-result", "integer-overflow"}
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,16 @@ class Scenario:
         return re.findall(rf"^// {key}: (.*)$", self.comment, re.MULTILINE)
 
     @property
+    def env(self) -> dict[str, str]:
+        return {"WARPCHECK_DEVICE_MEMORY": size for size in self.header("device-memory")}
+
+    @property
     def kinds(self) -> set[str]:
         return set(self.header("expect")[0].split()) - {"clean"}
 
     @property
     def has_error(self) -> bool:
-        return bool(self.kinds - {"fragile-sync", "uninitialized-copy"})
+        return bool(self.kinds - WARNINGS)
 
     @property
     def marked_lines(self) -> set[int]:
@@ -57,6 +65,7 @@ def assert_verdict(scenario: Scenario, run):
     assert run.status == int(scenario.has_error), run.stderr
     if not scenario.has_error:
         assert run.stdout.split()[-1:] == ["ok"], run.stdout + run.stderr
+    if not scenario.has_error and not scenario.kinds & {"nan-result", "integer-overflow"}:
         return
     places = [place for finding in run.findings for place in finding["locations"]]
     places += [caller for place in places for caller in place.get("callers", [])]

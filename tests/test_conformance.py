@@ -69,7 +69,7 @@ def test_every_form_computes_what_a_gpu_does(warpcheck, tmp_path, level):
     (tmp_path / "forms.txt").write_text("\n".join(forms))
     files = (tmp_path / "forms.txt", tmp_path / "results.npy")
     run = warpcheck("--device=cpu", sys.executable, HARNESS, *files, env={"WARPCHECK_LEVEL": level})
-    assert (run.status, run.kinds) == (0, [])
+    assert (run.status, set(run.kinds)) == (0, {"nan-result"})  # the operands include 0 and -1
 
     approximations = iter(record["approximations"])
     results = by_form(forms, np.load(files[1]))

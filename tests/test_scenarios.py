@@ -29,16 +29,19 @@ def assert_as_expected(scenario, run):
     assert set(scenario.header("applies")) <= set(run.report["exemptions"]), run.stderr
     for phrase in scenario.header("says"):
         assert phrase in " ".join(run.stderr.split())
+    for phrase in scenario.header("remarks"):
+        messages = [remark["message"] for remark in run.report["remarks"]]
+        assert [phrase in message for message in messages] == [True] * (phrase != "none")
 
 
 @pytest.mark.parametrize("scenario", ON_CPU, ids=str)
 def test_unoptimized(warpcheck, command, scenario):
-    assert_as_expected(scenario, warpcheck(*command(scenario, "debug")))
+    assert_as_expected(scenario, warpcheck(*command(scenario, "debug"), env=scenario.env))
 
 
 @pytest.mark.parametrize("scenario", ON_CPU, ids=str)
 def test_optimized(warpcheck, command, scenario):
-    assert_verdict(scenario, warpcheck(*command(scenario, "optimized")))
+    assert_verdict(scenario, warpcheck(*command(scenario, "optimized"), env=scenario.env))
 
 
 @pytest.mark.parametrize("scenario", [s for s in ON_CPU if not s.kinds], ids=str)

@@ -25,6 +25,8 @@
     X(LIBRARY_SCRATCH, "library-scratch")  /* CUB and Thrust compute on padding, and discard that */ \
     X(BITMAP,          "bitmap")           /* each bit is either set or cleared */ \
     X(STRUCT_PADDING,  "struct-padding")   /* nothing is meant to write padding */ \
+    /* Arithmetic that wraps on purpose. */ \
+    X(HASH,            "hash")             /* hashes and generators are made of such operations */ \
     /* What warpcheck cannot see, and so takes to be right. */ \
     X(UNSEEN_WRITES,   "unseen-writes")    /* code that was not checked may have filled the array */ \
     X(UNSEEN_POLL,     "unseen-poll")      /* the host may have waited for the kernel's flag */ \

@@ -39,7 +39,8 @@ typedef struct {
     X(LAUNCH, "launch") X(ALLOCATION, "allocation") X(FREE, "free") X(CALL, "call") \
     X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
     X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel") \
-    X(PARAMETER, "parameter") X(CONDITION, "condition") X(CHANGE, "change")
+    X(PARAMETER, "parameter") X(CONDITION, "condition") X(CHANGE, "change") \
+    X(COMPUTE, "compute")
 // clang-format on
 
 #define X(name, ...) ROLE_##name,
@@ -110,6 +111,8 @@ typedef struct {
     uint64_t address, size;
     uint64_t pitch, width; // of a pitched allocation, in bytes; else 0
     Text name;             // of a variable, mangled
+    bool is_one_variable;  // MEMORY_LOCAL: and perhaps padding, as opposed to a whole frame
+    Text variable;         // its name, if the build says so; its size is then exact
     int64_t offset;        // of the byte in question; may lie outside
 } MemoryFacts;
 
@@ -232,6 +235,25 @@ typedef union {
         uint32_t stride;                  // as in Place
         int32_t parameter;
     } gaps;
+    struct {
+        Text operation; // "div", or the name of a math function
+        Text format;    // of the result: "f32"
+        uint32_t operand_count;
+        double operands[3], result;
+        bool is_printed;
+    } floats;
+    struct {
+        bool multiplies, adds; // operands[0] * operands[1] + operands[2], or only a part of that
+        int32_t operands[3];
+        int64_t exact;
+        bool becomes_float;
+    } integers;
+    struct {
+        double lowest, highest; // among the orders that were tried
+        uint64_t terms;
+        uint32_t digits; // that tell two numbers of its format apart
+        bool has_more_terms;
+    } sum;
     // `detail` is the format.
     struct {
         Text conversion;   // "%d"
@@ -267,6 +289,12 @@ typedef struct {
 
 // Free it with free(), or hand it to channel_send().
 Finding *finding_new(Cause cause);
+
+// Nothing past this many bytes of it matters.
+static inline size_t finding_used_bytes(const Finding *finding)
+{
+    return offsetof(Finding, text) + finding->text_used;
+}
 
 // Adds a string, truncated if the record is full.
 Text finding_text(Finding *finding, const char *string);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE } Severity;
 
 // clang-format off
 #define FINDING_KINDS(X) \
@@ -27,6 +27,9 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(REDUNDANT_THREADS,  "redundant-threads",  WARNING) \
     X(PORTABILITY,        "portability",        WARNING) \
     X(LEAK,               "leak",               WARNING) \
+    X(NAN_RESULT,         "nan-result",         WARNING) \
+    X(INTEGER_OVERFLOW,   "integer-overflow",   WARNING) \
+    X(ORDER_DEPENDENT,    "order-dependent",    REMARK)  \
     /* Not findings about the program, but they travel the same way. */ \
     X(NOTICE,             "notice",             NONE)
 
@@ -67,6 +70,9 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     X(WILD_POINTER,            INVALID_POINTER) \
     X(WRITE_TO_CONSTANT,       INVALID_POINTER) \
     X(ATOMIC_ON_LOCAL,         INVALID_POINTER) \
+    X(OTHER_THREADS_LOCAL,     INVALID_POINTER) /* ROLE_USE is where the pointer left its thread */ \
+    X(LOCAL_OF_ENDED_LAUNCH,   INVALID_POINTER) /* likewise */ \
+    X(LOCAL_OF_RETURNED_CALL,  INVALID_POINTER) \
     X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
     X(STACK_OVERFLOW,          OUT_OF_BOUNDS) /* facts.stack */ \
     /* One use of a texture or surface; facts.object. */ \
@@ -91,6 +97,13 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NONE } Severity;
     /* The copy, and any store that never ran (ROLE_IDLE_STORE); facts.gaps. */ \
     X(NOTHING_WRITTEN,         UNINITIALIZED_COPY) \
     X(PARTLY_WRITTEN,          UNINITIALIZED_COPY) /* a warning */ \
+    /* The operation (ROLE_COMPUTE), its result's way, and its arrival (ROLE_USE); facts.floats. */ \
+    X(NOT_FINITE,              NAN_RESULT) \
+    /* The operation (ROLE_COMPUTE), then where it was taken so (ROLE_USE); facts.integers. */ \
+    X(WRAPPED_NUMBER,          INTEGER_OVERFLOW) \
+    X(WRAPPED_OFFSET,          INTEGER_OVERFLOW) \
+    /* One of the atomics; facts.sum. */ \
+    X(SUM_IN_ANY_ORDER,        ORDER_DEPENDENT) \
     /* The call (ROLE_CALL); facts.format. */ \
     X(PRINTF_MISMATCH,         TYPE_MISMATCH) \
     /* The launch or copy, and the declaration (ROLE_PARAMETER); facts.types. */ \

@@ -40,5 +40,13 @@ bool site_is_algorithms_own(const Site *site);
 // Whether it or any of its callers is in such a library.
 bool site_is_under_algorithm(const Site *site);
 
+// Whether it or one of its callers lies in the PTX function with this very string for a name.
+static inline bool site_is_within(const Site *site, const char *function)
+{
+    while (site && site->function != function)
+        site = site->caller;
+    return site;
+}
+
 // Equal for all unrolled copies of one call stack.
 uint64_t site_key(const Site *site);

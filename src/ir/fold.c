@@ -58,7 +58,11 @@ static void resolve_address(Folder *folder, Instruction *transfer)
     bool suits = opcode->space == PTX_SPACE_GENERIC || opcode->space == PTX_SPACE_PARAM ||
                  opcode->space == variable->space;
     uint64_t limit = is_passed ? ROUND_UP(variable->size, 4) : variable->size;
-    if (!suits || !(is_frame || is_passed || (variable->space == PTX_SPACE_PARAM && loads)) ||
+    if (is_frame && as_stack_variable(variable)->may_be_outlived &&
+        !site_is_within(transfer->site, variable->name))
+        return;
+    if (!suits || place.bits < variable->lead ||
+        !(is_frame || is_passed || (variable->space == PTX_SPACE_PARAM && loads)) ||
         place.bits >= limit || place.bits + size > limit ||
         place.bits % (is_frame ? size : MIN(size, variable->align)))
         return;

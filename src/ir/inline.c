@@ -242,6 +242,7 @@ static void call_directly(Inliner *inliner, const Instance *caller, Instruction 
                                  is_through_pointer || caller->is_through_pointer};
         bind_lists(&instance, &call.operands[0], &call.operands[1]);
         copy_routine(inliner, &instance);
+        mark_math_call(ir, &call, function);
         return;
     }
     call.operand_count = 2;
@@ -318,6 +319,7 @@ static StackVariable *open_frame(Ir *ir, Instance *instance, PtxVariable like)
     *most = MAX(*most, instance->stack_top);
     StackVariable *frame = new_variable(ir, instance, like, PTX_SPACE_LOCAL);
     frame->ordinal = instance->frames++;
+    frame->may_be_outlived = like.is_from_depot && !instance->routine->function->is_kernel;
     APPEND(ir, "(frame)", site_in(instance, instance->routine->function->site), name_of(frame));
     return frame;
 }
@@ -379,6 +381,7 @@ static void copy_routine(Inliner *inliner, Instance *instance)
             arrput(ir->code, jump_to(count, NULL, site_in(instance, code[i].site)));
         else
             arrput(ir->code, copy_instruction(inliner, instance, code[i]));
+        mark_inlined_math(ir);
     }
     moved[count] = next_position(ir);
     for (uint32_t i = 0; i < count; i++)

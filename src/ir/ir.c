@@ -41,6 +41,7 @@ Ir *ir_build_amended(const PtxProgram *program, const PtxFunction *kernel,
     classify_touches(&analyzer);
     find_intervals(&analyzer);
     find_shared_alignments(&analyzer);
+    find_wrapping(&analyzer);
     find_traits(&analyzer);
 
     free(analyzer.nests);
@@ -147,7 +148,7 @@ uint32_t ir_call_bytes(const PtxFunction *callee)
     enum { SMALLEST_FRAME = 16 };
     uint64_t bytes = SMALLEST_FRAME;
     FOR_EACH (variable, callee->variables)
-        bytes += (*variable)->space == PTX_SPACE_LOCAL ? (*variable)->size : 0;
+        bytes += (*variable)->space == PTX_SPACE_LOCAL ? (*variable)->size - (*variable)->lead : 0;
     return (uint32_t)bytes;
 }
 

@@ -8,9 +8,10 @@
 // - Most calls are inlined, so each instruction's site is a whole call stack. A function that is
 //   not inlined is a callee. The callees stand before the kernel's own code.
 // - A call has the operands (results), (arguments), and for an indirect one the pointer.
-// - It has four instructions of its own:
+// - It has five instructions of its own:
 //       frame variable      the life of a local frame begins
 //       unset register      some path may read the register before it is set
+//       math d, x, y, r     d is r, which a math function has made of x and y; its site names that
 //       enter (parameters)  the start of a callee
 //       leave (results)     its end
 #pragma once
@@ -33,6 +34,12 @@ typedef struct {
     bool may_diverge; // some threads of a block may be at another barrier meanwhile
 } BarrierFacts;
 
+// How a 32-bit integer is taken. A sum or product has all the ways in which its result may be.
+typedef enum {
+    TAKEN_AS_NUMBER = 1, // signed, and widened or made a float
+    TAKEN_AS_OFFSET = 2, // widened, to go into an address
+} Taken;
+
 typedef struct {
     const Opcode *opcode;
     PtxOperand *guard; // or NULL
@@ -44,7 +51,8 @@ typedef struct {
     const Site *site;
     uint32_t target; // of a branch
     bool is_target;
-    bool diverges; // a branch that the threads of a block may take differently
+    bool diverges;               // a branch that the threads of a block may take differently
+    uint8_t takes, may_be_taken; // sets of Taken: of its operands, and of a result that may wrap
     union {
         MemoryAccess access; // also of a fence
         BarrierFacts barrier;
@@ -64,6 +72,7 @@ typedef struct {
     const PtxFunction *callee;  // whose stack level it is on; NULL for the kernel's
     uint32_t depth, ordinal;    // frames that agree in both are never alive together
     uint32_t first_cell, cells; // the passes follow so many of its words
+    bool may_be_outlived;       // by a pointer to it, since the user's function returns
 } StackVariable;
 
 // A number or an address that is the same in every thread and launch.

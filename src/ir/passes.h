@@ -23,6 +23,10 @@ uint32_t join_stores(Ir *ir, const PtxFunction *function, uint32_t position,
 Instruction *arrange(const Instruction *code); // arrange.c
 
 void inline_calls(Ir *ir); // inline.c
+// math.c has these two. Each appends a `math` instruction if one is due: after a call that has been
+// inlined, or after an instruction that ends a function which the compiler has inlined.
+void mark_math_call(Ir *ir, const Instruction *call, const PtxFunction *function);
+void mark_inlined_math(Ir *ir);
 // Returns the number of values: see below.
 uint32_t settle_passed_variables(Ir *ir); // passing.c
 
@@ -51,8 +55,9 @@ typedef enum {
     USE_BROADCAST = 1 << 12, // a loop stores it to shared memory
     USE_GUESS = 1 << 13,     // unchanged, it is what a compare-and-swap expects
     USE_SHUFFLED = 1 << 14,
-    USE_ROUNDED = 1 << 15,  // its low bits are looked at, or dropped
-    VALUE_VARIES = 1 << 16, // not a use: it may differ between the threads of a block
+    USE_ROUNDED = 1 << 15,   // its low bits are looked at, or dropped
+    USE_ADDRESSES = 1 << 16, // memory
+    VALUE_VARIES = 1 << 17,  // not a use: it may differ between the threads of a block
 } Use;
 
 // An instruction sets `value` from `source`, which is NO_VALUE if it comes from elsewhere.
@@ -81,6 +86,7 @@ void classify_loops(Analyzer *analyzer);         // loops.c
 void classify_touches(Analyzer *analyzer);       // touches.c
 void find_intervals(Analyzer *analyzer);         // intervals.c
 void find_shared_alignments(Analyzer *analyzer); // shared_layout.c
+void find_wrapping(Analyzer *analyzer);          // wrapping.c
 void find_traits(Analyzer *analyzer);            // traits.c
 
 // --- What the passes ask each other

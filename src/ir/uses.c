@@ -172,6 +172,7 @@ static void mark_operands(Marker *marker, const Instruction *instruction, bool i
     for (uint32_t i = ir_result(instruction) != NULL; uses && i < instruction->operand_count; i++)
         mark(marker, &instruction->operands[i], uses);
     mark(marker, instruction->guard, USE_ANY | USE_DECIDES);
+    mark(marker, ir_address(instruction), USE_ADDRESSES);
     if (instruction->effect == EFFECT_STORE && ir_operand(instruction, 1)->kind != PTX_ADDRESS)
         mark(marker, ir_operand(instruction, 1),
              USE_STORED |

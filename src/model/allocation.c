@@ -31,6 +31,7 @@ static struct {
     Allocation **granules;
     uint64_t placed[2]; // tries so far in each zone
     uint64_t last_id;
+    _Atomic uint64_t largest_size;
     HASH_MAP(uint64_t, Allocation *) live; // by id
     Allocation **aliased;
 } space = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -125,6 +126,7 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
     if (!space.granules)
         reserve();
     allocation->id = ++space.last_id;
+    space.largest_size = MAX(space.largest_size, size);
     bool fits = place(allocation);
     if (fits)
         hmput(space.live, allocation->id, allocation);
@@ -135,6 +137,11 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
     release_bytes(allocation);
     free(allocation);
     return NULL;
+}
+
+uint64_t allocation_largest_size(void)
+{
+    return space.largest_size;
 }
 
 Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)

@@ -57,6 +57,8 @@ Allocation *allocation_at(uint64_t address);
 Allocation *allocation_nearest(uint64_t address);
 bool allocation_range_holds(uint64_t address);
 
+uint64_t allocation_largest_size(void); // among all that there have been
+
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);
 // Sets `item` to each live allocation. The loop may allocate and free, and must run to its end.

@@ -2,6 +2,7 @@
 #include "model/origin.h"
 
 #include "finding/channel.h"
+#include "model/trail.h"
 
 #include <pthread.h>
 
@@ -19,14 +20,9 @@ Origin origin_find(uint64_t key)
     return index < 0 ? ORIGIN_NONE : FIRST_ORIGIN + index;
 }
 
-static size_t used_bytes(const Finding *finding)
-{
-    return offsetof(Finding, text) + finding->text_used;
-}
-
 Origin origin_add(uint64_t key, Finding *load, const Site *site)
 {
-    load = must_resize(load, used_bytes(load));
+    load = must_resize(load, finding_used_bytes(load));
     pthread_mutex_lock(&lock);
     if (hmgeti(loads, key) < 0) {
         hmput(loads, key, load);
@@ -41,7 +37,8 @@ Origin origin_add(uint64_t key, Finding *load, const Site *site)
 const Site *origin_site(Origin origin)
 {
     pthread_mutex_lock(&lock);
-    const Site *site = origin < FIRST_ORIGIN ? NULL : sites[origin - FIRST_ORIGIN];
+    const Site *site =
+        origin < FIRST_ORIGIN || origin & ORIGIN_ARITHMETIC ? NULL : sites[origin - FIRST_ORIGIN];
     pthread_mutex_unlock(&lock);
     return site;
 }
@@ -56,7 +53,7 @@ static Finding *finding_of(Origin origin, UnwrittenUse use)
     Finding *finding = NEW(Finding);
     pthread_mutex_lock(&lock);
     const Finding *load = loads[origin - FIRST_ORIGIN].value;
-    memcpy(finding, load, used_bytes(load));
+    memcpy(finding, load, finding_used_bytes(load));
     pthread_mutex_unlock(&lock);
     finding->facts.unwritten.use = use;
     return finding;
@@ -69,9 +66,16 @@ void origin_send(Origin origin, UnwrittenUse use, const Site *site)
     channel_send(origin_key(origin), finding);
 }
 
-static Origin report_fetch(Origin origin, uint64_t count, const HostCall *call)
+static Origin report_fetch(Origin origin, uint64_t count, const HostCall *call,
+                           const Allocation *allocation, uint64_t offset)
 {
-    if (origin < FIRST_ORIGIN || !channel_is_new(origin_key(origin), count))
+    Finding *arrival = origin & ORIGIN_NOT_FINITE ? trail_end(origin, count) : NULL;
+    if (arrival) {
+        finding_add_host(arrival, ROLE_USE, call->stack, call->name);
+        allocation_describe(allocation, (int64_t)offset, arrival);
+        trail_send(origin, arrival);
+    }
+    if (!origin_site(origin) || !channel_is_new(origin_key(origin), count))
         return ORIGIN_NONE;
     Finding *finding = finding_of(origin, USE_REACHES_HOST);
     finding_add_host(finding, ROLE_USE, call->stack, call->name);
@@ -87,16 +91,17 @@ Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCal
 
     // A run of words from one origin is counted at once.
     Origin origin = ORIGIN_NONE, reported = ORIGIN_NONE;
-    uint64_t run = 0;
+    uint64_t run = 0, start = 0;
     for (uint64_t word = range.start / 4; word * 4 < range.end; word++) {
         if (!(written->states[word] & WORD_COMPUTED))
             continue;
         if (written->origins[word] != origin) {
-            reported = report_fetch(origin, run, call) ?: reported;
+            reported = report_fetch(origin, run, call, allocation, start) ?: reported;
             origin = written->origins[word];
+            start = word * 4;
             run = 0;
         }
         run++;
     }
-    return report_fetch(origin, run, call) ?: reported;
+    return report_fetch(origin, run, call, allocation, start) ?: reported;
 }

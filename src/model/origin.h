@@ -10,17 +10,27 @@ enum {
     ORIGIN_RACING = 2,  // in a replay, a value whose use would make a race matter
 };
 
+// A value that is initialized is followed too, if arithmetic has gone wrong in making it. Its
+// origin is then a trail (trail.h), with one of these flags.
+enum {
+    ORIGIN_WRAPPED = 1 << 28,
+    ORIGIN_INFINITY = 1 << 29,
+    ORIGIN_NAN = 1 << 30,
+    ORIGIN_NOT_FINITE = ORIGIN_INFINITY | ORIGIN_NAN,
+    ORIGIN_ARITHMETIC = ORIGIN_WRAPPED | ORIGIN_NOT_FINITE,
+};
+
 // The origin known by `key`, or ORIGIN_NONE if there is none yet.
 Origin origin_find(uint64_t key);
 // Keeps a finding that describes the load, to be sent only if the value comes to matter.
 Origin origin_add(uint64_t key, Finding *load, const Site *site);
-// Where the load is; NULL for those three.
+// Where the load is; NULL for any origin that is none.
 const Site *origin_site(Origin origin);
 
 // Reports that a value mattered in a kernel, once channel_is_new() has said so of its key.
 uint64_t origin_key(Origin origin);
 void origin_send(Origin origin, UnwrittenUse use, const Site *site);
 
-// Reports what was computed from unwritten values in a range that reaches the host. Returns an
-// origin that was reported for the first time, or ORIGIN_NONE.
+// Reports what was computed from unwritten values, and computed NaNs and infinities, in a range
+// that reaches the host. Returns a load's origin that was reported for the first time, if any.
 Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);

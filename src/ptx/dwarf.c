@@ -120,11 +120,24 @@ static uint64_t *field_for(DwarfEntry *entry, uint64_t attribute)
         return &entry->call_line;
     case DW_AT_byte_size:
         return &entry->size;
+    case DW_AT_count:
+        return &entry->count;
     case DW_AT_encoding:
         return &entry->encoding;
     default:
         return NULL;
     }
+}
+
+// A place in the frame is the frame's address plus a number.
+static void read_location(DwarfEntry *entry, Reader expression)
+{
+    if (reader_fixed(&expression, 1) != DW_OP_addr)
+        return;
+    reader_take(&expression, sizeof(uint64_t));
+    bool adds = reader_fixed(&expression, 1) == DW_OP_plus_uconst;
+    entry->depot_offset = reader_unsigned(&expression);
+    entry->is_in_depot = adds && expression.at == expression.end;
 }
 
 static void read_attributes(DwarfEntry *entry, Reader *reader, Reader attributes, uint64_t unit)
@@ -135,6 +148,10 @@ static void read_attributes(DwarfEntry *entry, Reader *reader, Reader attributes
         uint64_t value = read_value(reader, form), *field = field_for(entry, attribute);
         if (field)
             *field = form == DW_FORM_ref4 ? unit + value : value;
+        if (attribute == DW_AT_upper_bound)
+            entry->count = value + 1;
+        if (attribute == DW_AT_location && form == DW_FORM_block1)
+            read_location(entry, (Reader){(const uint8_t *)text + 1, reader->at});
         if (form != DW_FORM_string || reader->at == reader->end)
             continue;
         if (attribute == DW_AT_name)
@@ -144,14 +161,13 @@ static void read_attributes(DwarfEntry *entry, Reader *reader, Reader attributes
     }
 }
 
-// Most entries describe variables, members or inlined functions' parameters, and are dropped.
+// Most entries describe members or inlined functions' parameters, and are dropped.
 static bool is_kept(const DwarfEntry *entry, const DwarfEntry *entries)
 {
     if (entry->tag == DW_TAG_formal_parameter)
         return entry->parent != NO_ENTRY && entries[entry->parent].tag == DW_TAG_subprogram &&
                entries[entry->parent].low;
-    return entry->tag != DW_TAG_variable && entry->tag != DW_TAG_member &&
-           entry->tag != DW_TAG_lexical_block;
+    return entry->tag != DW_TAG_member && entry->tag != DW_TAG_lexical_block;
 }
 
 static void read_unit(const uint8_t *section, Reader reader, uint64_t unit,
@@ -230,5 +246,6 @@ void parse_resolve_dwarf(Parser *parser)
     if (!parser->has_inlined_at)
         dwarf_apply_inlining(parser, entries);
     dwarf_apply_parameters(parser, entries);
+    dwarf_find_locals(parser, entries);
     arrfree(entries);
 }

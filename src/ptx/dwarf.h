@@ -16,7 +16,10 @@ typedef struct {
     uint64_t low, high;    // labels, numbered from 1
     uint64_t file, line, call_file, call_line;
     uint64_t size, encoding;
-    InlinedSite call; // of an inlined subroutine, once it has been applied
+    uint64_t count;        // of an array's dimension
+    bool is_in_depot;      // a variable that lies in its function's frame,
+    uint64_t depot_offset; // here
+    InlinedSite call;      // of an inlined subroutine, once it has been applied
 } DwarfEntry;
 
 const DwarfEntry *dwarf_at(const DwarfEntry *entries, uint64_t offset); // or NULL
@@ -29,3 +32,5 @@ const char *dwarf_file(Parser *parser, uint64_t number);
 void dwarf_apply_inlining(Parser *parser, DwarfEntry *entries);
 // Gives kernels' parameters their names and types.
 void dwarf_apply_parameters(Parser *parser, const DwarfEntry *entries);
+// Fills in the parser's `depot_variables`.
+void dwarf_find_locals(Parser *parser, const DwarfEntry *entries);

@@ -162,6 +162,11 @@ Opcode opcode_parse(const char *text)
     return opcode;
 }
 
+const char *opcode_operation_name(PtxOperation operation)
+{
+    return operations[operation].spelling;
+}
+
 // --- For refusals
 
 static bool overlaps(const Opcode *one, const Opcode *left)

@@ -110,6 +110,8 @@ const Opcode *opcode_make(Opcode fields);
 // Equal for opcodes that differ in no more than their spelling and cache hints.
 uint64_t opcode_key(const Opcode *opcode);
 
+const char *opcode_operation_name(PtxOperation operation); // "add"
+
 // The first of an opcode's words that stands for something which `left` has, or NULL. It ends at
 // a dot.
 const char *opcode_word_among(const Opcode *opcode, const Opcode *left);

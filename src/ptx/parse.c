@@ -191,6 +191,8 @@ static void module(Parser *parser)
     }
     parse_resolve_sites(parser);
     parse_resolve_dwarf(parser);
+    FOR_EACH (function, parser->module->functions)
+        parse_split_depot(parser, *function);
 }
 
 PtxModule *ptx_parse(const char *text, size_t length, char **error)
@@ -218,6 +220,9 @@ PtxModule *ptx_parse(const char *text, size_t length, char **error)
     hmfree(parser->code_labels);
     arrfree(parser->debug_abbreviations);
     arrfree(parser->debug_entries);
+    for (ptrdiff_t i = 0; i < hmlen(parser->depot_variables); i++)
+        arrfree(parser->depot_variables[i].value);
+    hmfree(parser->depot_variables);
     free(parser);
     return parsed;
 }

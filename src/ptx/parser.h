@@ -24,6 +24,12 @@ typedef struct {
     uint32_t position;
 } CodeLabel;
 
+// A variable of the source, in its function's frame.
+typedef struct {
+    uint64_t offset, size; // the size is 0 if it is unknown
+    const char *name;
+} DepotVariable;
+
 typedef struct {
     Lexer lexer;
     PtxModule *module;
@@ -42,6 +48,7 @@ typedef struct {
     HASH_MAP(const char *, CodeLabel) code_labels;
     uint8_t *debug_abbreviations, *debug_entries;
     bool has_inlined_at;
+    HASH_MAP(const PtxFunction *, DepotVariable *) depot_variables; // stb_ds arrays
 } Parser;
 
 // One copy of each string, so that names compare as pointers.
@@ -74,3 +81,5 @@ static inline InlinedSite parser_caller(InlinedSite call)
 void parse_debug_data(Parser *parser, uint8_t **bytes);
 // Adds what DWARF says to the module, whose sites must have been resolved.
 void parse_resolve_dwarf(Parser *parser);
+// Makes each variable in a function's frame a PtxVariable of its own. It comes after DWARF.
+void parse_split_depot(Parser *parser, PtxFunction *function);

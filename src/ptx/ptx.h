@@ -45,6 +45,11 @@ typedef struct {
     uint64_t address;               // of a .global or .const variable, set by whoever loads it
     uint32_t number;                // rises in the order of the declarations
     const PtxDeclaration *declared; // of a kernel's parameter in a -G build; else NULL
+
+    // Of a local variable that depot.c has taken out of its function's frame:
+    bool is_from_depot;
+    uint8_t lead;            // bytes that `size` counts before it, so that it is aligned as there
+    const char *source_name; // in a -G build
 } PtxVariable;
 
 typedef enum {

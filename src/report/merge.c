@@ -56,6 +56,8 @@ static bool same_array(const Incident *a, const Incident *b)
     const MemoryFacts *first = &a->record->memory, *second = &b->record->memory;
     if (first->kind != second->kind || first->kind == MEMORY_NONE)
         return false;
+    if (first->kind == MEMORY_LOCAL && !same_text(a, first->variable, b, second->variable))
+        return false;
     if (first->kind == MEMORY_DYNAMIC_SHARED)
         return point_compare(a->kernel, b->kernel) == 0;
     if (first->name || !a->allocation || !b->allocation)
@@ -111,6 +113,8 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
     case KIND_TYPE_MISMATCH:
         return same_place && same_text(a, a->record->detail, b, b->record->detail) &&
                (a->record->cause == CAUSE_PRINTF_MISMATCH || same_type_given(a, b));
+    case KIND_INTEGER_OVERFLOW:
+        return same_line(a->subject, b->subject);
     case KIND_KERNEL_ABORT:
     case KIND_NOTICE:
         return same_place && same_text(a, a->record->detail, b, b->record->detail);
@@ -174,6 +178,15 @@ static bool refuses_same_pointer(const Incident *refusal, const Incident *access
            launch->arguments[parameter].value == refusal->record->facts.refused.given;
 }
 
+static bool is_of_wrapped_value(const Incident *not_finite, const Incident *overflow)
+{
+    float wrapped = (float)(int32_t)overflow->record->facts.integers.exact;
+    const double *operands = not_finite->record->facts.floats.operands;
+    return point_compare(not_finite->kernel, overflow->kernel) == 0 &&
+           (same_line(not_finite->subject, incident_spot(overflow, ROLE_USE)) ||
+            (float)operands[0] == wrapped);
+}
+
 // Whether `other` is the same mistake, as seen by a check that knows more about it.
 static bool is_said_better(const Incident *incident, const Incident *other)
 {
@@ -182,6 +195,8 @@ static bool is_said_better(const Incident *incident, const Incident *other)
         incident->record->cause == CAUSE_GLOBAL_RACE)
         return same_array(incident, other) &&
                share_a_line(incident, other); // no barrier would help
+    if (incident->record->cause == CAUSE_NOT_FINITE)
+        return cause == CAUSE_WRAPPED_NUMBER && is_of_wrapped_value(incident, other);
     if (incident->record->cause == CAUSE_BAD_STRING)
         return cause == CAUSE_PRINTF_MISMATCH && same_line(incident->subject, other->subject);
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
@@ -216,7 +231,8 @@ static bool follows_from(const Incident *effect, const Incident *cause)
 
 bool merge_is_library_warning(const Incident *incident)
 {
-    bool is_inside = cause_severity(incident->record->cause) == SEVERITY_WARNING;
+    Severity severity = cause_severity(incident->record->cause);
+    bool is_inside = severity == SEVERITY_WARNING || severity == SEVERITY_REMARK;
     FOR_EACH (spot, incident->spots)
         if (spot == incident->subject || spot == incident->partner)
             is_inside &= spot->in_library || (spot->library && is_race_warning(incident));

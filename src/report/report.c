@@ -161,6 +161,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         finding.proof = proof_text(mistake, records);
         if (finding.kind == KIND_NOTICE)
             arrput(report.notices, finding);
+        else if (finding.severity == SEVERITY_REMARK)
+            arrput(report.remarks, finding);
         else
             arrput(report.findings, finding);
     }
@@ -224,7 +226,9 @@ uint64_t report_count(const Report *report, Severity severity)
 
 const char *report_severity_name(Severity severity)
 {
-    static const char *const names[] = {
-        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NONE] = "notice"};
+    static const char *const names[] = {[SEVERITY_ERROR] = "error",
+                                        [SEVERITY_WARNING] = "warning",
+                                        [SEVERITY_REMARK] = "remark",
+                                        [SEVERITY_NONE] = "notice"};
     return names[severity];
 }

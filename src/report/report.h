@@ -70,6 +70,7 @@ typedef struct {
     double seconds;
     int failure;             // the program's exit status, if no signal ended it
     ReportFinding *findings; // in the order of their first occurrence
+    ReportFinding *remarks;  // on code that may well be right; they never change the status
     ReportFinding *notices;  // why the run could not be checked, or where it was stopped
     LibraryRaces *library_races;
     const char **omissions; // what else was not checked, beside whole launches

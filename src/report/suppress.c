@@ -128,15 +128,21 @@ static bool is_suppressed(const Suppression *suppressions, const ReportFinding *
     return false;
 }
 
+// Returns how many it has removed.
+static uint64_t remove_suppressed(const Suppression *suppressions, ReportFinding **findings)
+{
+    ReportFinding *all = *findings;
+    *findings = NULL;
+    FOR_EACH (finding, all)
+        if (!is_suppressed(suppressions, finding))
+            arrput(*findings, *finding);
+    uint64_t removed = arrlenu(all) - arrlenu(*findings);
+    arrfree(all);
+    return removed;
+}
+
 void suppressions_apply(const Suppression *suppressions, Report *report)
 {
-    ReportFinding *all = report->findings;
-    report->findings = NULL;
-    FOR_EACH (finding, all) {
-        if (is_suppressed(suppressions, finding))
-            report->suppressed++;
-        else
-            arrput(report->findings, *finding);
-    }
-    arrfree(all);
+    report->suppressed += remove_suppressed(suppressions, &report->findings);
+    remove_suppressed(suppressions, &report->remarks);
 }

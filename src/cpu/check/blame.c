@@ -22,7 +22,7 @@ static bool is_loaded_pointer(const Warp *warp, const Op *op)
 }
 
 static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
-                   int64_t offset)
+                   int64_t offset, const Site *handed_on_at)
 {
     static const char *const spaces[] = {[PTX_SPACE_GLOBAL] = "global",
                                          [PTX_SPACE_CONST] = "constant",
@@ -33,14 +33,15 @@ static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const R
         return;
     Finding *finding = finding_new(cause);
     evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+    if (handed_on_at)
+        finding_add_site(finding, ROLE_USE, handed_on_at);
     finding->facts.access.address = access_address(warp, op, lane);
     finding->facts.access.loaded_pointer = is_loaded_pointer(warp, op);
     if (cause == CAUSE_WRONG_SPACE)
         finding->detail = finding_text(finding, spaces[op->access.space]);
     if (region)
         region_describe(region, offset, finding);
-    if (cause == CAUSE_ACCESS_OUTSIDE &&
-        (region->allocation || memory_kind_is_shared(region->kind)))
+    if (cause == CAUSE_ACCESS_OUTSIDE && region->kind != MEMORY_PARAMETERS)
         profile_request(warp->block->run,
                         (ProfileRequest){key, warp->block->kernel->accesses[op->number],
                                          .start = finding->facts.access.address - offset,
@@ -48,11 +49,9 @@ static void report(Warp *warp, const Op *op, uint32_t lane, Cause cause, const R
     evidence_send(warp->block->run, key, finding);
 }
 
-static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
-                     int64_t offset)
+static LaneMask skip(Warp *warp, const Op *op, uint32_t lane)
 {
     CpuRun *run = warp->block->run;
-    report(warp, op, lane, cause, region, offset);
     for (int i = 0; i < op->outputs; i++) {
         warp->slots[op->out[i]].lane[lane] = 0;
         taint_set(warp, op->out[i], lane, POISON_EXCUSED);
@@ -63,6 +62,13 @@ static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const
     if (++warp->bad_accesses == MOST_BAD_ACCESSES)
         run_stop(run, LAUNCH_ABANDONED);
     return 1U << lane;
+}
+
+static LaneMask drop(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
+                     int64_t offset)
+{
+    report(warp, op, lane, cause, region, offset, NULL);
+    return skip(warp, op, lane);
 }
 
 static void note_lost_write(Warp *warp, const Op *op)
@@ -97,7 +103,16 @@ LaneMask blame_space(Warp *warp, const Op *op, uint32_t lane, const Region *regi
 void blame_declaration(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                        int64_t offset)
 {
-    report(warp, op, lane, CAUSE_SHARED_LESS_ALIGNED, region, offset);
+    report(warp, op, lane, CAUSE_SHARED_LESS_ALIGNED, region, offset, NULL);
+}
+
+LaneMask blame_local(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
+                     const Site *handed_on_at)
+{
+    if (op->kind != OP_LOAD)
+        warp->block->excuse = warp->block->excuse ?: EXEMPT_STRAY_STORE;
+    report(warp, op, lane, cause, region, 0, handed_on_at);
+    return skip(warp, op, lane);
 }
 
 // Both lookups are slow, and bad accesses come in floods, so the last page's answer is cached.

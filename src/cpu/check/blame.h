@@ -20,3 +20,6 @@ LaneMask blame_space(Warp *warp, const Op *op, uint32_t lane, const Region *regi
 // A shared variable may be placed where this access would be misaligned. The access goes ahead.
 void blame_declaration(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                        int64_t offset);
+// A local variable that is gone, or not this thread's. The site may be NULL.
+LaneMask blame_local(Warp *warp, const Op *op, uint32_t lane, Cause cause, const Region *region,
+                     const Site *handed_on_at);

@@ -6,7 +6,12 @@
 
 Region region_of_allocation(Allocation *allocation)
 {
-    return (Region){allocation->kind, allocation->size, allocation->name, allocation};
+    return (Region){allocation->kind, allocation->size, allocation->name, .allocation = allocation};
+}
+
+Region region_of_frame(const LocalFrame *frame)
+{
+    return (Region){MEMORY_LOCAL, frame->size - frame->lead, frame->function, .frame = frame};
 }
 
 void region_describe(const Region *region, int64_t offset, Finding *finding)
@@ -18,6 +23,10 @@ void region_describe(const Region *region, int64_t offset, Finding *finding)
                                         .size = region->size,
                                         .name = finding_text(finding, region->name),
                                         .offset = offset};
+    if (region->frame) {
+        finding->memory.is_one_variable = region->frame->is_one_variable;
+        finding->memory.variable = finding_text(finding, region->frame->variable);
+    }
 }
 
 uint64_t evidence_key(Cause cause, const Op *op, const Region *region)
@@ -28,7 +37,8 @@ uint64_t evidence_key(Cause cause, const Op *op, const Region *region)
     const Allocation *allocation = region->allocation;
     if (allocation)
         key = hash_mix(key, (uintptr_t)allocation->made_by.stack + (uintptr_t)allocation->made_at);
-    return hash_mix(key, (uintptr_t)region->name);
+    return hash_mix(key, (uintptr_t)(region->frame ? region->frame->variable : NULL) +
+                             (uintptr_t)region->name);
 }
 
 static void flush_count(Memo *memo)

@@ -9,9 +9,11 @@ typedef struct {
     uint64_t size;
     const char *name;
     Allocation *allocation;
+    const LocalFrame *frame;
 } Region;
 
 Region region_of_allocation(Allocation *allocation);
+Region region_of_frame(const LocalFrame *frame);
 void region_describe(const Region *region, int64_t offset, Finding *finding);
 
 // Deduplication keys: equal for unrolled copies of a line, and for all that one line allocates.

@@ -1,6 +1,8 @@
 // Tracks which of a warp's slots are poisoned, and runs the operations that use them.
 #include "cpu/check/taint.h"
 
+#include "cpu/check/not_finite.h"
+#include "cpu/check/wrapped.h"
 #include "cpu/memory/local.h"
 #include "cpu/replay/audit.h"
 #include "model/pool.h"
@@ -53,6 +55,13 @@ void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Poison poison)
     Words bits = words_of(poison.bits), origins = words_of(poison.origin);
     words_blend(&warp->taint.bits[slot], &bits, lanes);
     words_blend(&warp->taint.origins[slot], &origins, lanes);
+}
+
+void taint_fill_each(Warp *warp, Slot slot, LaneMask lanes, const Words *origins)
+{
+    taint_fill(warp, slot, lanes, (Poison){ALL_BITS, ORIGIN_NONE});
+    if (taint_lanes(warp, slot) & lanes)
+        words_blend(&warp->taint.origins[slot], origins, lanes);
 }
 
 void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes)
@@ -136,7 +145,9 @@ static void judge_branch(Warp *warp, const Op *op)
 static const Op *step_access(Warp *warp, const Op *op)
 {
     LaneMask active = warp->active;
-    LaneMask lost = (taint_lanes(warp, op->in[0]) | taint_lanes(warp, op->in[1])) & active;
+    LaneMask lost =
+        (taint_unwritten_lanes(warp, op->in[0]) | taint_unwritten_lanes(warp, op->in[1])) & active;
+    wrapped_judge_address(warp, op);
     FOR_LANES_IN (lane, lost) {
         Poison low = taint_get(warp, op->in[0], lane);
         taint_report(warp, op, lane, low.bits ? low : taint_get(warp, op->in[1], lane),
@@ -159,6 +170,26 @@ static const Op *step_access(Warp *warp, const Op *op)
     for (int i = 0; i < op->outputs; i++)
         taint_fill(warp, op->out[i], lost, POISON_EXCUSED);
     return op + 1;
+}
+
+// An uninitialized operand explains whatever the result is, unless bits are only moved.
+static const Op *step_computation(Warp *warp, const Op *op)
+{
+    LaneMask unwritten = 0;
+    for (int i = 0; i < op->inputs; i++)
+        unwritten |= taint_unwritten_lanes(warp, op->in[i]) & warp->active;
+    NotFiniteOperands floats;
+    WrappedOperands integers;
+    bool moves_bits = op->computation->flow <= FLOW_SELECT;
+    not_finite_gather(&floats, warp, op, warp->active & ~(moves_bits ? 0 : unwritten));
+    wrapped_gather(&integers, warp, op, warp->active & ~unwritten);
+    taint_flow(warp, op, unwritten);
+    const Op *next = op->run(warp, op);
+    if (floats.lanes)
+        not_finite_pass_on(&floats, warp, op);
+    if (integers.lanes)
+        wrapped_pass_on(&integers, warp, op);
+    return next;
 }
 
 // Whether an operation passes these lanes' poisoned inputs to where a replay cannot track them.
@@ -186,12 +217,12 @@ const Op *taint_step(Warp *warp, const Op *op)
     }
     if (op_accesses_memory(op) && in & warp->active)
         return step_access(warp, op);
+    if (op->kind == OP_COMPUTE)
+        return step_computation(warp, op);
     if (op->kind == OP_MOVE && op->mode == MOVE_LOADS)
         local_load_poison(warp, op);
     else if (op->kind == OP_MOVE)
         taint_copy(warp, op->out[0], op->in[0], warp->active);
-    else if (op->kind == OP_COMPUTE)
-        taint_flow(warp, op, in & warp->active);
     else if (op->kind == OP_BRANCH)
         judge_branch(warp, op);
     else

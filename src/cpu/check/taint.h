@@ -1,5 +1,6 @@
 // Tracks uninitialized (poisoned) values through a warp's slots, bit by bit, up to a use that
-// matters. A warp that holds none pays nothing for this.
+// matters. A warp that holds none pays nothing for this. The results of arithmetic that went wrong
+// travel in the same way, but by rules of their own; see not_finite.h and wrapped.h.
 #pragma once
 
 #include "cpu/check/evidence.h"
@@ -18,12 +19,26 @@ typedef struct {
 
 static inline Poison poison_computed(Poison poison)
 {
-    return (Poison){poison.bits ? ALL_BITS : 0, poison.origin | ORIGIN_COMPUTED};
+    return (Poison){poison.bits && !(poison.origin & ORIGIN_WRAPPED) ? ALL_BITS : 0,
+                    poison.origin | ORIGIN_COMPUTED};
 }
 
 static inline LaneMask taint_lanes(const Warp *warp, Slot slot)
 {
     return warp->taint.slots ? warp->taint.lanes[slot] : 0;
+}
+
+// Those of them whose origin has one of these flags.
+static inline LaneMask taint_lanes_with(const Warp *warp, Slot slot, Origin flags)
+{
+    LaneMask lanes = taint_lanes(warp, slot);
+    return lanes ? lanes & PARTS_WHERE(i, DIFFERS(warp->taint.origins[slot].part[i] & flags, 0))
+                 : 0;
+}
+
+static inline LaneMask taint_unwritten_lanes(const Warp *warp, Slot slot)
+{
+    return taint_lanes(warp, slot) & ~taint_lanes_with(warp, slot, ORIGIN_ARITHMETIC);
 }
 
 static inline Poison taint_get(const Warp *warp, Slot slot, uint32_t lane)
@@ -41,6 +56,8 @@ static inline void taint_clear(Warp *warp, Slot slot, LaneMask lanes)
 
 void taint_set(Warp *warp, Slot slot, uint32_t lane, Poison poison);
 void taint_fill(Warp *warp, Slot slot, LaneMask lanes, Poison poison);
+// As taint_fill(), with an origin for each lane.
+void taint_fill_each(Warp *warp, Slot slot, LaneMask lanes, const Words *origins);
 void taint_copy(Warp *warp, Slot to, Slot from, LaneMask lanes);
 // The lanes in which a predicate is uninitialized.
 LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes);

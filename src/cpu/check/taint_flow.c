@@ -28,6 +28,8 @@ static void take_operands(const Warp *warp, const Op *op, uint32_t lane, Operand
         Operand operand = {0};
         for (uint32_t k = 0; k < words_in(type); k++, in++) {
             Poison poison = taint_get(warp, *in, lane);
+            if (poison.origin & ORIGIN_ARITHMETIC)
+                poison = (Poison){0};
             operand.value |= (uint64_t)warp->slots[*in].lane[lane] << (k ? 32 : 0);
             operand.bits |= (uint64_t)poison.bits << (k ? 32 : 0);
             operand.origin = worse(operand.origin, poison.origin);
@@ -45,7 +47,7 @@ static void set_trial(Warp *scratch, const Warp *warp, const Op *op, uint32_t ch
         for (uint32_t k = 0; k < words_in(op->computation->operands[i]); k++, input++) {
             Slot slot = op->in[input];
             Words bits = {0};
-            words_blend(&bits, &warp->taint.bits[slot], taint_lanes(warp, slot));
+            words_blend(&bits, &warp->taint.bits[slot], taint_unwritten_lanes(warp, slot));
             FOR_LANES (lane)
                 scratch->slots[input].lane[lane] =
                     (warp->slots[slot].lane[lane] & ~bits.lane[lane]) |

@@ -1,4 +1,5 @@
 // Records where uninitialized values originate, and reports their uses.
+#include "cpu/check/not_finite.h"
 #include "cpu/check/taint.h"
 #include "cpu/repair/fault.h"
 
@@ -78,6 +79,10 @@ Poison taint_absent_lane(Warp *warp, const Op *op, uint32_t lane)
 
 bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, UnwrittenUse use)
 {
+    if (poison.origin & ORIGIN_NOT_FINITE && use == USE_PRINTED)
+        not_finite_report_printed(op, poison.origin);
+    if (poison.origin & ORIGIN_ARITHMETIC)
+        return false;
     Origin origin = taint_from_variable(warp, op, lane, poison).origin & ~ORIGIN_COMPUTED;
     if (origin == ORIGIN_RACING) {
         audit_use(warp);

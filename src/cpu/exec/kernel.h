@@ -21,8 +21,12 @@ typedef struct {
 
 typedef struct {
     const char *function;
-    uint32_t first_word; // within its level of the stack
-    uint32_t size;       // in bytes
+    const char *variable; // as in MemoryFacts
+    uint32_t first_word;  // within its level of the stack
+    uint32_t size;        // in bytes
+    uint32_t lead;        // as in PtxVariable
+    bool is_one_variable, may_be_outlived;
+    uint16_t unused; // so that equal frames have equal bytes
 } LocalFrame;
 
 // A function that is not inlined; see ir/inline.c.
@@ -45,6 +49,7 @@ typedef struct {
 typedef struct KernelHistory {
     atomic_bool hand_overs[HAND_OVER_SLOTS]; // by a hash of the two accesses; see reorder.h
     OpenRace *open_races;                    // stb_ds hash map of races that are not yet errors
+    bool has_sought_sums;
 } KernelHistory;
 
 typedef struct {
@@ -64,13 +69,15 @@ typedef struct {
     // ends, the other registers, the kernel's stack, and a level of stack for each nested call.
     Slot first_input, first_counter, first_register, first_stack, first_level;
     uint32_t level_frames, level_slots, max_depth;
+    uint32_t first_frame; // kernels number their frames in turn, so that none takes another's
 
     struct KernelHistory *history; // of its launches so far
 
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
     bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
-    bool observes;    // it uses the value of some atomic or volatile read
-    bool reads_flags; // it reads an atomic or volatile flag, other than CUB's or an mbarrier
+    bool has_minus_infinity; // among its constants
+    bool observes;           // it uses the value of some atomic or volatile read
+    bool reads_flags;        // it reads an atomic or volatile flag, other than CUB's or an mbarrier
 } Kernel;
 
 // Lowers on first use.

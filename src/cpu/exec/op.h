@@ -61,6 +61,7 @@ typedef struct {
     Flow flow;
     OperandType result, operands[4];
     PtxOperation operation;
+    TypeName narrows_to; // the format of its result, if that is a float of under 32 bits
 } Computation;
 
 // The new value of a cell, from its old one and the operands.
@@ -81,10 +82,11 @@ struct Op {
     };
     // Of an access:
     AtomicFunction *update;
-    uint32_t number;     // among the kernel's accesses, for stamps
-    bool is_undisturbed; // a shared load with no store to its array between the same barriers
-    bool is_texel;       // run by the texture operation before it, which chooses the lanes
-    union {              // as in its Instruction
+    uint32_t number;      // among the kernel's accesses, for stamps
+    bool is_undisturbed;  // a shared load with no store to its array between the same barriers
+    bool takes_as_number; // a computation that widens a signed int, or makes it a float
+    bool is_texel;        // run by the texture operation before it, which chooses the lanes
+    union {               // as in its Instruction
         MemoryAccess access;
         BarrierFacts barrier;
         LoopKind loop;
@@ -111,6 +113,7 @@ static inline bool op_is_passive_wait(const Op *op)
 enum {
     SPACE_SHIFT = 28,
     SPACE_GLOBAL = 0,
+    SPACE_FOREIGN = 1,   // another thread's local memory; see cpu/check/local_pointers.h
     SPACE_SHARED = 2,    // the low word is the shared address
     SPACE_ARGUMENTS = 3, // the low word is the offset, plus OFFSET_BIAS
     SPACE_LOCAL = 4,     // and up; likewise, and the high word names the frame and the call depth

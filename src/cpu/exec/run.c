@@ -4,6 +4,7 @@
 
 #include "cpu/check/deadlock.h"
 #include "cpu/check/evidence.h"
+#include "cpu/check/sums.h"
 #include "cpu/exec/block.h"
 #include "cpu/exec/helpers.h"
 #include "cpu/exec/schedule.h"
@@ -133,6 +134,7 @@ CpuRun *cpu_begin(const Launch *launch)
 {
     cpu_flush_output();
     CpuRun *run = run_new(launch, kernel_get(launch->program, launch->kernel));
+    run->sums = sums_begin(run);
     prove_choose_retries(run);
     const Settings *settings = &channel_tally()->settings;
     if (settings->is_shuffled)
@@ -198,6 +200,8 @@ LaunchOutcome cpu_end(CpuRun *run)
 {
     if (run->state == LAUNCH_STUCK)
         deadlock_report_stuck(run);
+    if (run->sums)
+        sums_end(run);
     LaunchOutcome outcome = cpu_outcome_so_far(run);
     run_delete(run);
     return outcome;

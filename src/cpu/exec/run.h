@@ -13,6 +13,7 @@ typedef struct ProfileRequest ProfileRequest;
 typedef struct Replay Replay;
 typedef struct Schedule Schedule;
 typedef struct RaceCandidate RaceCandidate;
+typedef struct Sums Sums;
 typedef struct Suspect Suspect;
 
 enum { WORKER_MEMOS = 32 };
@@ -57,6 +58,7 @@ struct CpuRun {
     uint32_t worker_count, advances;
     Schedule *schedule;        // NULL for the usual order
     Replay *replay;            // NULL unless this run is a replay
+    Sums *sums;                // or NULL; see check/sums.h
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool has_unsaved_pages;
     atomic_bool lost_writes, has_findings, has_dropped_writes;

@@ -1,12 +1,13 @@
 // Includes the .def tables twice: once to define each row's handler, and once to list the rows.
 #include "cpu/isa/compute.h"
 
-#include "cpu/exec/warp.h"
+#include "cpu/check/not_finite.h"
 #include "cpu/isa/scalar.h"
 
 #include <pmmintrin.h>
 #include <stdio.h>
 
+#define IS_FLOAT(Type) _Generic((Type)0, f32 : true, f64 : true, default : false)
 #define WORDS_IN(Type) (sizeof(Type) > sizeof(Word) ? 2 : 1)
 
 static inline u64 two_words(const Words *const *in, uint32_t lane)
@@ -33,14 +34,6 @@ static inline u32 canonical_bits(f32 value)
              : BIT_CAST(u64, (f64)(value)), default \
              : (value))
 
-// A branch that is never taken costs less than a blend that the next operation must wait for.
-ALWAYS_INLINE void make_nans_canonical(Words *floats)
-{
-    if (UNLIKELY(PARTS_WHERE(i, IS_NAN(floats->part[i]))))
-        FOR_LANES (lane)
-            floats->lane[lane] = canonical_bits(BIT_CAST(f32, floats->lane[lane]));
-}
-
 __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, const Op *op)
 {
     words_blend(&warp->slots[op->out[0]], &warp->results[0], warp->active);
@@ -49,26 +42,59 @@ __attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, c
     return op + 1;
 }
 
+// For results that may not be finite, which are judged while their operands are still there.
+__attribute__((noinline)) static const Op *deliver_floats(Warp *warp, const Op *op)
+{
+    Words *floats = &warp->results[0];
+    if (op->computation->result.is_float && op->outputs == 1)
+        FOR_LANES (lane)
+            floats->lane[lane] = canonical_bits(BIT_CAST(f32, floats->lane[lane]));
+    not_finite_judge_results(warp, op);
+    return deliver_to_active_lanes(warp, op);
+}
+
+// Errs only by saying no. The high word of a double that is not finite is such a float too.
+ALWAYS_INLINE bool are_surely_finite(const Words *words)
+{
+    typedef f32 Floats __attribute__((vector_size(sizeof(Part))));
+    Floats sum = (Floats)words->part[0];
+    for (uint32_t i = 1; i < PARTS; i++)
+        sum += (Floats)words->part[i];
+    return !IS_NAN((Part)(sum * 0));
+}
+
 // A result may overwrite an operand, but only in its own lane, so the loop can be vectorized.
-#define HANDLER(name, Result, operands, expression)                             \
-    static const Op *compute_##name(Warp *warp, const Op *op)                   \
-    {                                                                           \
-        const Words *in[MAX_INPUTS + 1] = {0};                                  \
-        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] =    \
-            &warp->slots[op->in[i]];                                            \
-        bool is_direct = warp->converged;                                       \
-        Words *low = is_direct ? &warp->slots[op->out[0]] : &warp->results[0];  \
-        Words *high = is_direct ? &warp->slots[op->out[1]] : &warp->results[1]; \
-        _Pragma("GCC ivdep") FOR_LANES (lane)                                   \
-        {                                                                       \
-            operands Result result = (Result)(expression);                      \
-            low->lane[lane] = (Word)BITS_OF(result);                            \
-            if (WORDS_IN(Result) == 2)                                          \
-                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32);          \
-        }                                                                       \
-        if (_Generic((Result)0, f32 : true, default : false))                   \
-            make_nans_canonical(low);                                           \
-        return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);  \
+#define HANDLER(name, Result, operands, expression, narrows)                                  \
+    static const Op *compute_##name(Warp *warp, const Op *op)                                 \
+    {                                                                                         \
+        const Words *in[MAX_INPUTS + 1] = {0};                                                \
+        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] =                  \
+            &warp->slots[op->in[i]];                                                          \
+        const bool is_float = IS_FLOAT(Result) || (narrows), is_wide = WORDS_IN(Result) == 2; \
+        bool is_direct = warp->converged;                                                     \
+        Words own[2];                                                                         \
+        Words *low = is_float    ? &own[0]                                                    \
+                     : is_direct ? &warp->slots[op->out[0]]                                   \
+                                 : &warp->results[0];                                         \
+        Words *high = is_float    ? &own[1]                                                   \
+                      : is_direct ? &warp->slots[op->out[1]]                                  \
+                                  : &warp->results[1];                                        \
+        _Pragma("GCC ivdep") FOR_LANES (lane)                                                 \
+        {                                                                                     \
+            operands Result result = (Result)(expression);                                    \
+            low->lane[lane] = (Word)BITS_OF(result);                                          \
+            if (is_wide)                                                                      \
+                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32);                        \
+        }                                                                                     \
+        if (!is_float)                                                                        \
+            return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);            \
+        bool are_finite = !(narrows) && are_surely_finite(&own[is_wide]);                     \
+        is_direct &= are_finite;                                                              \
+        for (int i = 0; i <= is_wide; i++)                                                    \
+            words_copy(is_direct ? &warp->slots[op->out[i]] : &warp->results[i], &own[i]);    \
+        return LIKELY(is_direct)                                                              \
+                   ? op + 1                                                                   \
+                   : (are_finite ? deliver_to_active_lanes : deliver_floats)(warp, op);       \
     }
 
 // Written by hand since every address needs it. Adding word by word avoids SIMD shuffles.
@@ -92,26 +118,29 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
 #define TAKE4(A, B, C, D) \
     TAKE3(A, B, C) D d = OPERAND(D, in + WORDS_IN(A) + WORDS_IN(B) + WORDS_IN(C));
 
-#define OP1(name, forms, flow, R, A, expression) HANDLER(name, R, TAKE1(A), expression)
-#define OP2(name, forms, flow, R, A, B, expression) HANDLER(name, R, TAKE2(A, B), expression)
-#define OP3(name, forms, flow, R, A, B, C, expression) HANDLER(name, R, TAKE3(A, B, C), expression)
+#define OP1(name, forms, flow, R, A, expression) HANDLER(name, R, TAKE1(A), expression, false)
+#define OP2(name, forms, flow, R, A, B, expression) HANDLER(name, R, TAKE2(A, B), expression, false)
+#define OP3(name, forms, flow, R, A, B, C, expression) \
+    HANDLER(name, R, TAKE3(A, B, C), expression, false)
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
-    HANDLER(name, R, TAKE4(A, B, C, D), expression)
+    HANDLER(name, R, TAKE4(A, B, C, D), expression, false)
 #define OP2_BY_HAND(...)
+#define NARROWING(name, forms, N, expression) HANDLER(name, u32, TAKE1(f64), expression, true)
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
 #undef OP2_BY_HAND
+#undef NARROWING
 #undef OP1
 #undef OP2
 #undef OP3
 #undef OP4
 
-#define TYPE(T)                                                            \
-    {                                                                      \
-        sizeof(T), _Generic((T)0, f32 : true, f64 : true, default : false) \
+#define TYPE(T)                \
+    {                          \
+        sizeof(T), IS_FLOAT(T) \
     }
 #define ROW(name, forms, flow, R, ...) \
-    {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}, PTX_unknown},
+    {forms, compute_##name, FLOW_##flow, TYPE(R), {__VA_ARGS__}, .operation = PTX_unknown},
 #define OP1(name, forms, flow, R, A, expression) ROW(name, forms, flow, R, TYPE(A))
 #define OP2(name, forms, flow, R, A, B, expression) ROW(name, forms, flow, R, TYPE(A), TYPE(B))
 #define OP3(name, forms, flow, R, A, B, C, expression) \
@@ -119,6 +148,8 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
 #define OP2_BY_HAND(...) OP2(__VA_ARGS__, )
+#define NARROWING(name, forms, N, expression) \
+    {forms, compute_##name, FLOW_ALL, TYPE(u32), {TYPE(f64)}, .narrows_to = TYPE_##N},
 static Computation computations[] = {
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"

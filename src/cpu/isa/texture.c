@@ -132,7 +132,7 @@ static LaneMask unpoisoned_lanes(Warp *warp, const Op *op, const Op *access)
     const TextureUse *use = op->data;
     LaneMask lost = 0;
     FOR_LANES_IN (place, warp->taint.slots ? use->operands : 0) {
-        LaneMask poisoned = taint_lanes(warp, mailbox(place)) & warp->active;
+        LaneMask poisoned = taint_unwritten_lanes(warp, mailbox(place)) & warp->active;
         FOR_LANES_IN (lane, poisoned & ~lost)
             taint_report(warp, op, lane, taint_get(warp, mailbox(place), lane), USE_ADDRESS);
         taint_clear(warp, mailbox(place), poisoned);

@@ -45,6 +45,7 @@ typedef struct {
     const Ir *ir;
     Code code; // its first labels are the IR's positions
     uint32_t stack_words;
+    Taken watched; // the ways in which a value that has wrapped is of interest
     HASH_MAP(uint64_t, Slot) input_slots;
 } Decoder;
 

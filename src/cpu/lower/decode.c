@@ -52,6 +52,12 @@ void decoder_refuse(const Decoder *decoder, const char *reason)
 
 // --- Finishing
 
+static bool has_constant(Decoder *decoder, Word value)
+{
+    uint64_t key = join_words(value, INPUT_CONSTANT);
+    return hmgeti(decoder->input_slots, key) >= 0;
+}
+
 // Before dead code goes, since an operation writes all its results there, used or not.
 static void size_mailbox(Code *code)
 {
@@ -128,14 +134,24 @@ static void number_accesses(Decoder *decoder)
         decoder_refuse(decoder, "it has more than 262144 loads and stores");
 }
 
+// An offset can wrap and stay in its array only if that has 2^32 elements.
+static Taken ways_to_watch(void)
+{
+    return TAKEN_AS_NUMBER | (allocation_largest_size() > UINT32_MAX ? TAKEN_AS_OFFSET : 0);
+}
+
 Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
                    const Amendments *amendments)
 {
+    static uint32_t frames;
     Ir *ir = ir_build_amended(program, function, amendments);
     Kernel *kernel = NEW(Kernel);
-    *kernel = (Kernel){function, ir->traits, .history = NEW(KernelHistory)};
-    Decoder decoder = {.kernel = kernel, .ir = ir};
+    *kernel = (Kernel){function, ir->traits, .first_frame = frames, .history = NEW(KernelHistory)};
+    Decoder decoder = {.kernel = kernel, .ir = ir, .watched = ways_to_watch()};
     lower(&decoder);
+    frames += (uint32_t)arrlen(kernel->frames);
+    kernel->has_minus_infinity =
+        has_constant(&decoder, 0xff800000) || has_constant(&decoder, 0xfff00000);
     size_mailbox(&decoder.code);
     optimize(&decoder);
     note_synchronization(&decoder);
@@ -170,13 +186,14 @@ const Kernel *kernel_get(const PtxProgram *program, const PtxFunction *function)
     typedef struct {
         const PtxProgram *program;
         const PtxFunction *function;
+        uint64_t watched;
     } Key;
     static struct {
         Key key;
         const Kernel *value;
     } * decoded;
 
-    Key key = {program, function};
+    Key key = {program, function, ways_to_watch()};
     if (hmgeti(decoded, key) < 0) {
         const Kernel *kernel = kernel_new(program, function, &(Amendments){0});
         hmput(decoded, key, kernel);

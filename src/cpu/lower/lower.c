@@ -200,6 +200,7 @@ static void lower_instruction(Lowering *lowering, const Instruction *instruction
     lowering->instruction = instruction;
     if (!setjmp(lowering->unsupported)) {
         lower_guarded(lowering, instruction);
+        watch_wrapping(lowering, emitted);
         return;
     }
     arrsetlen(lowering->code->ops, emitted);
@@ -253,7 +254,8 @@ static void declare_memory(Lowering *lowering)
 void lower(Decoder *decoder)
 {
     const Ir *ir = decoder->ir;
-    Lowering lowering = {decoder, ir, &decoder->code, .first_word = NULL};
+    Lowering lowering = {decoder, ir, &decoder->code,
+                         .publishes_pointers = publishes_local_pointers(ir)};
     decoder->code.labels = (uint32_t)arrlen(ir->code);
     coverage_list_program(ir->program);
     declare_memory(&lowering);

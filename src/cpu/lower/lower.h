@@ -26,6 +26,7 @@ typedef struct {
     uint32_t declared; // the registers from here on are each set once, by one instruction
     HASH_MAP(const PtxFunction *, uint32_t) callee_numbers;
     HASH_MAP(LocalFrame, uint32_t) frame_numbers;
+    bool publishes_pointers;
 
     const Instruction *instruction;
     Opcode opcode; // the modifiers and types not yet consumed
@@ -152,7 +153,16 @@ void write_loaded(Lowering *lowering, Transfer load, Value value);
 Value passed_words(Lowering *lowering, const PtxVariable *variable, uint32_t offset, uint32_t size,
                    bool sets);
 
+// lower_pointers.c. Each of the last three follows the instruction's own operation.
+bool publishes_local_pointers(const Ir *ir);
+void publish_pointers(Lowering *lowering, Value stored);
+Value receive_pointers(Lowering *lowering, Value loaded);
+Value receive_shuffled(Lowering *lowering);
+
 // --- Instructions
+
+// Has the instruction's computation, at or after the operation `first`, look for wrapped values.
+void watch_wrapping(Lowering *lowering, size_t first);
 
 Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign, lower_convert;
 Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_space;

@@ -1,6 +1,7 @@
 // Instructions that compute: each becomes a row of the tables, with steps around it for modifiers.
 #include "cpu/lower/lower.h"
 
+#include "cpu/check/wrapped.h"
 #include "cpu/isa/compute.h"
 
 static const Computation *row_of(Lowering *lowering, const Opcode *opcode)
@@ -142,6 +143,18 @@ void lower_computation(Lowering *lowering)
     if (compute_each(lowering, results) == 2)
         results[0] = with_field(lowering, results[0], results[1], 16, 16);
     write_at(lowering, 0, results[0], (PtxType){'b', 4 * results[0].count});
+}
+
+void watch_wrapping(Lowering *lowering, size_t first)
+{
+    const Instruction *instruction = lowering->instruction;
+    Op *op = lowering->code->ops + first, *end = lowering->code->ops + arrlen(lowering->code->ops);
+    while (op < end && op->kind != OP_COMPUTE)
+        op++;
+    if (op < end && instruction->may_be_taken & lowering->decoder->watched)
+        op->run = run_watched;
+    if (op < end)
+        op->takes_as_number = instruction->takes & TAKEN_AS_NUMBER;
 }
 
 void lower_move(Lowering *lowering)

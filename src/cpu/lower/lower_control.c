@@ -58,16 +58,18 @@ static uint32_t frame_number(Lowering *lowering, LocalFrame frame)
         hmput(lowering->frame_numbers, frame, (uint32_t)arrlen(kernel->frames));
         arrput(kernel->frames, frame);
     }
-    return hmget(lowering->frame_numbers, frame);
+    return (kernel->first_frame + hmget(lowering->frame_numbers, frame)) % MAX_FRAMES;
 }
 
 void lower_frame(Lowering *lowering)
 {
     const StackVariable *frame = ir_stack_variable(operand_at(lowering, 0));
     const PtxVariable *variable = &frame->variable;
-    uint32_t number =
-        frame_number(lowering, (LocalFrame){variable->name, (uint32_t)variable->offset / 4,
-                                            (uint32_t)variable->size});
+    uint32_t number = frame_number(
+        lowering,
+        (LocalFrame){variable->name, variable->source_name, (uint32_t)variable->offset / 4,
+                     (uint32_t)variable->size, variable->lead, variable->is_from_depot,
+                     .may_be_outlived = frame->may_be_outlived});
     Slot name = slot_new(TAG_REGISTER, lowering->variable_words[variable->number]);
     emit_move(lowering, name, constant(lowering, HIGH_LOCAL | number << FRAME_SHIFT).word[0]);
     if (frame->callee) { // its address moves with the depth of calls

@@ -121,6 +121,8 @@ static Value integer_to_integer(Lowering *lowering, const Conversion *how, Value
 {
     if (how->modifiers.saturates)
         value = clamp_integer(lowering, value, how->from, how->to.class == 's', 8 * how->to.bytes);
+    else if (lowering->instruction->takes & lowering->decoder->watched && how->from.class == 'u')
+        value = COMPUTE(lowering, "mul.wide.u32", value, constant(lowering, 1)); // see wrapped.h
     else if (how->to.bytes > how->from.bytes)
         value = extend(lowering, value, how->from, how->to.bytes);
     value.count = (how->to.bytes + 3) / 4;

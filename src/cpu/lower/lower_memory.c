@@ -137,7 +137,7 @@ void lower_load(Lowering *lowering)
         value = field_of(lowering, value, offset % 4 * 8);
     } else {
         Op *op = emit_access(lowering, OP_LOAD, place, load.access);
-        value = add_outputs(lowering, op, (load.access.size + 3) / 4);
+        value = receive_pointers(lowering, add_outputs(lowering, op, (load.access.size + 3) / 4));
         if (!load.is_vector && load.element.class != 's') // the load already zero-extends
             load.element.bytes = MAX(load.element.bytes, 4);
     }
@@ -153,6 +153,7 @@ void lower_store(Lowering *lowering)
     uint32_t size = store.access.size, offset = (uint32_t)place->integer;
     if (!passed) {
         add_inputs(emit_access(lowering, OP_STORE, place, store.access), value);
+        publish_pointers(lowering, value);
         return;
     }
     if (size < 4)

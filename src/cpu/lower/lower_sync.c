@@ -28,7 +28,8 @@ void lower_shuffle(Lowering *lowering)
     for (uint32_t i = 0; i < 3; i++)
         emit_to_mailbox(lowering, i, read_at(lowering, i + 1, TYPE_B32));
     emit_for_mask(lowering, &COLLECTIVE_SHUFFLE, TAKE_ONE_OF(lowering, SHUFFLE_MODES));
-    collect(lowering);
+    write_one_or_two(lowering, receive_shuffled(lowering),
+                     word_value(mailbox(COLLECTIVE_RESULT + 1)));
 }
 
 void lower_vote(Lowering *lowering)

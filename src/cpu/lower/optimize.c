@@ -146,8 +146,10 @@ static bool fold_access(Folder *folder, Op *op)
     uint64_t limit = frame ? frame->size : is_argument ? kernel->function->parameter_bytes : 0;
     if (offset >= limit || offset + size > limit || offset % (frame ? size : MIN(size, 4)))
         return false;
+    if (frame && (offset < frame->lead || local_has_returned(frame, op)))
+        return false;
 
-    op->label = frame_of(high);
+    op->label = frame ? (uint32_t)(frame - kernel->frames) : 0;
     for (uint32_t i = 0; i < (size + 3) / 4; i++) {
         uint32_t word = (uint32_t)offset / 4 + i;
         Slot slot = frame ? slot_new(TAG_STACK, frame->first_word + word)

@@ -2,6 +2,7 @@
 #include "cpu/memory/access.h"
 
 #include "cpu/check/blame.h"
+#include "cpu/check/local_pointers.h"
 #include "cpu/memory/local.h"
 #include "cpu/memory/page.h"
 #include "cpu/memory/shared.h"
@@ -10,7 +11,8 @@ enum { SCATTERED_LANES = 28 }; // left over after the first group
 
 static Region arguments_region(const Warp *warp)
 {
-    return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes, NULL, NULL};
+    return (Region){MEMORY_PARAMETERS, warp->block->kernel->function->parameter_bytes,
+                    .name = NULL};
 }
 
 // Each serve function handles the first of `lanes` and any others that it can, and returns those.
@@ -24,11 +26,10 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
                   (allocation->kind == MEMORY_CONSTANT || allocation->is_read_only))))
         return blame_global(warp, op, first, address);
     if (UNLIKELY(op->access.space == PTX_SPACE_LOCAL ||
-                 (op->access.space == PTX_SPACE_CONST && allocation->kind != MEMORY_CONSTANT)))
-        return blame_space(
-            warp, op, first,
-            &(Region){allocation->kind, allocation->size, allocation->name, allocation},
-            (int64_t)access_offset(allocation, address));
+                 (op->access.space == PTX_SPACE_CONST && allocation->kind != MEMORY_CONSTANT))) {
+        Region region = region_of_allocation(allocation);
+        return blame_space(warp, op, first, &region, (int64_t)access_offset(allocation, address));
+    }
 
     uint64_t offset = access_offset(allocation, address);
     Page *page = page_at(warp->block->worker, allocation, offset);
@@ -131,6 +132,8 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
         if (UNLIKELY(op->access.space == PTX_SPACE_GLOBAL || op->access.space == PTX_SPACE_CONST))
             return blame_space(warp, op, first, &(Region){.kind = MEMORY_LOCAL}, 0);
         return local_serve(warp, op, lanes, address);
+    case SPACE_FOREIGN:
+        return local_pointers_blame(warp, op, first, address);
     case SPACE_ARGUMENTS:
         if (address >> 32 >> FRAME_SHIFT == HIGH_ARGUMENTS >> FRAME_SHIFT)
             return serve_arguments(warp, op, lanes, address);
@@ -175,6 +178,7 @@ static PtxSpace ptx_space_of(uint64_t address)
     case SPACE_SHARED:
         return PTX_SPACE_SHARED;
     case SPACE_LOCAL:
+    case SPACE_FOREIGN:
         return PTX_SPACE_LOCAL;
     case SPACE_ARGUMENTS:
         return PTX_SPACE_PARAM;

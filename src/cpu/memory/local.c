@@ -2,19 +2,16 @@
 #include "cpu/memory/local.h"
 
 #include "cpu/check/blame.h"
+#include "cpu/check/local_pointers.h"
 #include "cpu/isa/scalar.h"
 #include "cpu/memory/window.h"
 
 const LocalFrame *local_frame_named(const Kernel *kernel, Word high)
 {
+    uint32_t index = (frame_of(high) - kernel->first_frame) % MAX_FRAMES;
     bool is_frame = space_of(high) == SPACE_LOCAL && high % (1 << FRAME_SHIFT) == HIGH_SLACK &&
-                    frame_of(high) < arrlen(kernel->frames);
-    return is_frame ? &kernel->frames[frame_of(high)] : NULL;
-}
-
-static Region region_of_frame(const LocalFrame *frame)
-{
-    return (Region){MEMORY_LOCAL, frame->size, frame->function, NULL};
+                    index < arrlen(kernel->frames);
+    return is_frame ? &kernel->frames[index] : NULL;
 }
 
 static uint32_t words_in(uint32_t bytes)
@@ -55,7 +52,7 @@ const Op *run_open_frame(Warp *warp, const Op *op)
         left &= ~lanes;
         const LocalFrame *frame = local_frame_named(kernel, name);
         Slot first = kernel_level(kernel, depth_of(name)) + frame->first_word;
-        for (Slot slot = first; slot < first + words_in(frame->size); slot++) {
+        for (Slot slot = first + frame->lead / 4; slot < first + words_in(frame->size); slot++) {
             taint_fill(warp, slot, lanes, (Poison){op->mode ? 0 : ALL_BITS, ORIGIN_NONE});
             words_blend(&warp->slots[slot], &zeros, lanes);
         }
@@ -70,7 +67,7 @@ void local_load_poison(Warp *warp, const Op *op)
     const Kernel *kernel = warp->block->kernel;
     const LocalFrame *frame = &kernel->frames[op->label];
     Region region = region_of_frame(frame);
-    uint64_t offset = 4ULL * (op->in[0] - kernel->first_stack - frame->first_word);
+    uint64_t offset = 4ULL * (op->in[0] - kernel->first_stack - frame->first_word) - frame->lead;
     taint_clear(warp, op->out[0], warp->active);
     FOR_LANES_IN (lane, taint_lanes(warp, op->in[0]) & warp->active)
         taint_set(
@@ -123,8 +120,9 @@ static void access_lane(Warp *warp, const Op *op, uint32_t lane, const Region *r
         Poison poison;
         warp->slots[op->out[i]].lane[lane] = load_field(warp, field, &poison);
         if (poison.bits)
-            taint_set(warp, op->out[i], lane,
-                      taint_from_memory(warp, op, lane, poison, region, offset));
+            taint_set(
+                warp, op->out[i], lane,
+                taint_from_memory(warp, op, lane, poison, region, offset - region->frame->lead));
     }
 }
 
@@ -164,18 +162,24 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
     int64_t offset = 0;
     const LocalFrame *frame = frame_near(warp->block->kernel, address, &first, &offset);
     if (!frame)
-        return blame_global(warp, op, lead, address);
+        return local_pointers_blame(warp, op, lead, address);
     if (op->kind == OP_ATOMIC)
         return blame_pointer(warp, op, lead, CAUSE_ATOMIC_ON_LOCAL);
 
     Region region = region_of_frame(frame);
+    uint32_t depth = depth_of((Word)(address >> 32));
+    if (depth > warp->depth[lead] || (depth == warp->depth[lead] && local_has_returned(frame, op)))
+        return blame_local(warp, op, lead, CAUSE_LOCAL_OF_RETURNED_CALL, &region, NULL);
+
     LaneOffsets where;
     lane_offsets_within(&where, &warp->slots[op->in[0]], OFFSET_BIAS - (Word)op->offset,
                         frame->size, op, lanes);
+    if (frame->lead)
+        where.lanes &= ~PARTS_WHERE(i, IS_BELOW(where.offsets.part[i], frame->lead));
     if (!(where.lanes >> lead & 1) || (uint64_t)offset >= frame->size) {
         if (op->kind == OP_STORE)
             excuse_frame(warp, lead, frame, first);
-        return blame_region(warp, op, lead, &region, NULL, offset);
+        return blame_region(warp, op, lead, &region, NULL, offset - frame->lead);
     }
     if (!access_together(warp, op, &where, first))
         FOR_LANES_IN (lane, where.lanes)
@@ -195,6 +199,6 @@ bool local_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8
     Poison own;
     *byte = (uint8_t)load_field(warp, field_at(first, offset, 1, lane), &own);
     if (own.bits)
-        *poison = taint_from_memory(warp, op, lane, own, &region, offset);
+        *poison = taint_from_memory(warp, op, lane, own, &region, offset - frame->lead);
     return true;
 }

@@ -7,6 +7,12 @@
 // The frame that the high word of an address names, or NULL.
 const LocalFrame *local_frame_named(const Kernel *kernel, Word high);
 
+// Of an operation at the frame's own depth of calls.
+static inline bool local_has_returned(const LocalFrame *frame, const Op *op)
+{
+    return frame->may_be_outlived && !site_is_within(op->site, frame->function);
+}
+
 // Adds the call depth to the high word of a frame's address.
 Handler run_name_frame;
 // Marks the frame as uninitialized, or with `mode` set, as initialized.

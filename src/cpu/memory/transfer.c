@@ -1,5 +1,6 @@
 // Loads, stores and atomics on a window of memory.
-#include "cpu/check/taint.h"
+#include "cpu/check/not_finite.h"
+#include "cpu/check/sums.h"
 #include "cpu/isa/compute.h"
 #include "cpu/isa/scalar.h"
 #include "cpu/memory/window.h"
@@ -55,18 +56,26 @@ static Poison poison_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWin
     Poison poison = {0};
     FOR_LANES_IN (byte, unwritten)
         poison.bits |= 0xffU << 8 * byte;
-    if (!unwritten || written_is_excused(written))
-        return (Poison){poison.bits, POISON_EXCUSED.origin};
     if (written->origins)
         poison.origin =
             written->origins[offset / 4] | (state & WORD_COMPUTED ? ORIGIN_COMPUTED : 0);
+    if (poison.origin & ORIGIN_NOT_FINITE && !(state & WORD_COMPUTED))
+        poison.origin = ORIGIN_NONE; // it was there before the word's other bytes were stored
+    if (!unwritten || (!(poison.origin & ORIGIN_NOT_FINITE) && written_is_excused(written)))
+        return (Poison){poison.bits, POISON_EXCUSED.origin};
     return taint_from_memory(warp, op, lane, poison, &window->region, offset);
 }
 
 // A copied byte counts as initialized if any of its bits is, as after setting a bit field.
-static void record(const MemoryWindow *window, uint64_t offset, uint32_t size, Poison poison)
+static void record(Warp *warp, const Op *op, const MemoryWindow *window, uint64_t offset,
+                   Poison poison)
 {
+    uint32_t size = op->access.size;
     offset += window->start;
+    if (poison.origin & ORIGIN_WRAPPED) // memory has no room for how far it has wrapped
+        poison = (Poison){0};
+    if (poison.bits && poison.origin & ORIGIN_NOT_FINITE && window->region.allocation)
+        poison.origin = not_finite_moves_on(warp, op, ROLE_WRITE, poison.origin);
     bool is_computed = poison.origin & ORIGIN_COMPUTED;
     uint32_t unwritten = 0;
     for (uint32_t byte = 0; poison.bits && byte < MIN(size, 4); byte++) {
@@ -110,7 +119,7 @@ static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window,
         if (op->access.size >= 4 && !(poisoned >> lane & 1))
             states[offset / 4] = WORD_WRITTEN;
         else
-            record(window, offset + 4 * word, op->access.size, poison_stored(warp, op, lane, slot));
+            record(warp, op, window, offset + 4 * word, poison_stored(warp, op, lane, slot));
     }
 }
 
@@ -226,9 +235,10 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
         Poison old = poison_at(warp, op, lane, window, offset + 4ULL * word);
         Poison fresh = taint_from_variable(
             warp, op, lane, taint_get(warp, op->in[op->inputs - words_of_access(op) + word], lane));
+        bool is_old_worse = old.bits && !(old.origin & ORIGIN_NOT_FINITE && fresh.bits);
         if (!op->access.assigns)
-            fresh = poison_computed(old.bits ? old : fresh);
-        record(window, offset + 4ULL * word, op->access.size, fresh);
+            fresh = poison_computed(is_old_worse ? old : fresh);
+        record(warp, op, window, offset + 4ULL * word, fresh);
         taint_set(warp, op->out[word], lane, old);
     }
 }
@@ -254,6 +264,8 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
 {
     const Allocation *allocation = window->region.allocation;
     bool is_contended = allocation && allocation->host_visible;
+    if (UNLIKELY(warp->block->run->sums))
+        sums_observe(warp, op, window, where);
     LaneMask poisoned = 0;
     for (int i = FIRST_VALUE; i < op->inputs; i++)
         poisoned |= taint_lanes(warp, op->in[i]);

@@ -175,6 +175,11 @@ void print_instruction(const Printer *printer, const Instruction *instruction)
         fprintf(printer->text, "bra L%u;\n", instruction->target);
         return;
     }
+    if (opcode.operation == PTX_math) {
+        fprintf(printer->text, "mov.b%u %%r%u, %%r%u;\n", TYPES[opcode_type(&opcode)].bits,
+                instruction->operands[0].index, instruction->operands[3].index);
+        return;
+    }
     if (opcode.space == PTX_SPACE_CONST) {
         opcode.space = PTX_SPACE_GLOBAL;
         opcode = *opcode_make(opcode);

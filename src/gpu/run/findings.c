@@ -97,7 +97,11 @@ static void describe_memory(const GpuRun *run, const GpuReport *report,
         return;
     finding->memory = (MemoryFacts){.kind = MEMORY_LOCAL, .offset = (int64_t)report->address};
     if (report->space == LOCAL_SPACE) {
-        finding->memory.size = run->kernel->sites[report->site]->provenance.variable->size;
+        const PtxVariable *frame = run->kernel->sites[report->site]->provenance.variable;
+        finding->memory.size = frame->size - frame->lead;
+        finding->memory.offset -= frame->lead;
+        finding->memory.is_one_variable = frame->is_from_depot;
+        finding->memory.variable = finding_text(finding, frame->source_name);
         return;
     }
     const PtxVariable *array =

@@ -354,6 +354,23 @@ static bool widen_products(Edit **edits, Span value)
     return can;
 }
 
+bool edit_widen_product(Edit **edits, Point line)
+{
+    Span code = source_line_tokens(line), product = {0};
+    if (span_is_empty(code) || code.begin->is_python)
+        return false;
+    for (const Token *star = code.begin + 1; star < code.end; star++) {
+        if (!token_is(star, "*") || token_is_any(star - 1, "= ( , += -= ; { return"))
+            continue;
+        if (!span_is_empty(product)) // then it is not known which, nor that both are of ints
+            return false;
+        product = span_part(code, star - 1, star + 2);
+    }
+    // A variable of 32 bits would wrap it again.
+    return !span_is_empty(product) && !span_find(code, "int unsigned int32_t uint32_t") &&
+           widen_products(edits, product);
+}
+
 bool edit_widen_index(Edit **edits, const Array *array, const Spot *access)
 {
     Span index = subscript_of(array_mention(array, access).subscripts, 0);

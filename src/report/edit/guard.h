@@ -34,3 +34,5 @@ bool edit_exclude_bound(Edit **edits, Span code, const Token *comparison);
 
 // Makes the products in the index of an access 64 bits wide.
 bool edit_widen_index(Edit **edits, const Array *array, const Spot *access);
+// Computes the only product on a line in 64 bits.
+bool edit_widen_product(Edit **edits, Point line);

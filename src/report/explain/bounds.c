@@ -459,8 +459,9 @@ static void explain_outside_frame(Draft *draft)
     draft_message(draft, "%s is %s out of bounds", name, draft_done(draft->subject));
     draft_why(draft, "the access lies outside the %s that hold %s, so its index is too %s.",
               phrase_bytes(draft->record->memory.size),
-              draft->record->memory.kind == MEMORY_LOCAL ? "the function's local variables"
-                                                         : "the kernel's arguments",
+              draft->record->memory.is_one_variable        ? "it"
+              : draft->record->memory.kind == MEMORY_LOCAL ? "the function's local variables"
+                                                           : "the kernel's arguments",
               draft->record->memory.offset < 0 ? "small" : "large");
     draft_fix(draft, "keep the index within the declared size, or declare the array larger.");
 }
@@ -483,7 +484,7 @@ void explain_access_outside(Draft *draft)
         diagnose_any_overrun,
     };
     const MemoryFacts *memory = &draft->record->memory;
-    if (memory->kind == MEMORY_LOCAL || memory->kind == MEMORY_PARAMETERS) {
+    if (draft->array.is_part_of_frame || memory->kind == MEMORY_PARAMETERS) {
         draft_access(draft, draft->subject);
         explain_outside_frame(draft);
         return;

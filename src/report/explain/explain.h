@@ -83,7 +83,12 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(NULL_POINTER, null_pointer) X(HOST_POINTER, host_pointer) X(WILD_POINTER, wild_pointer) \
     X(WRITE_TO_CONSTANT, write_to_constant) X(DEVICE_POINTER_ON_HOST, device_pointer_on_host) \
     X(ATOMIC_ON_LOCAL, atomic_on_local) X(BAD_FUNCTION_POINTER, bad_function_pointer) \
-    X(NEVER_FREED, never_freed) \
+    X(OTHER_THREADS_LOCAL, other_threads_local) X(LOCAL_OF_ENDED_LAUNCH, local_that_is_gone) \
+    X(LOCAL_OF_RETURNED_CALL, local_that_is_gone) X(NEVER_FREED, never_freed) \
+    /* floats.c */ \
+    X(NOT_FINITE, not_finite) X(SUM_IN_ANY_ORDER, sum_in_any_order) \
+    /* overflow.c */ \
+    X(WRAPPED_NUMBER, wrapped) X(WRAPPED_OFFSET, wrapped) \
     /* textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
     X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \

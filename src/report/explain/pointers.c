@@ -1,6 +1,7 @@
 // Pointers that cannot be used where they are: freed, misaligned, null, or host and device pointers
 // used on the wrong side. Also allocations that are never freed.
 #include "report/explain/explain.h"
+#include "report/source/symbols.h"
 
 static void label_free(Draft *draft)
 {
@@ -177,6 +178,40 @@ void explain_atomic_on_local(Draft *draft)
                      "of a local variable or an argument.");
     draft_fix(draft, "pass the address of the memory that the threads share, not of a copy. For a "
                      "thread's own variable, use plain arithmetic.");
+}
+
+static const char *local_name(const Draft *draft)
+{
+    const char *name = draft_text(draft, draft->record->memory.variable);
+    return name ? phrase("local variable %s", name) : "local variable";
+}
+
+void explain_other_threads_local(Draft *draft)
+{
+    draft_message(draft, "a pointer to another thread's %s is used", local_name(draft));
+    draft_access(draft, draft->subject);
+    draft_label(draft, incident_spot(draft->incident, ROLE_USE),
+                "its address leaves its thread here");
+    draft_why(draft, "local memory is private. The same address means another variable in each "
+                     "thread, so this one reaches its own, or nothing.");
+    draft_fix(draft, "keep what threads share in shared or global memory, or pass on the value in "
+                     "place of its address.");
+}
+
+void explain_local_that_is_gone(Draft *draft)
+{
+    const char *owner = symbols_plain_name(draft_text(draft, draft->record->memory.name));
+    const Spot *stored = incident_spot(draft->incident, ROLE_USE);
+    draft_message(draft, "a pointer to the %s of %s is used after %s", local_name(draft),
+                  owner ?: "a function", stored ? "its launch has ended" : "that has returned");
+    draft_access(draft, draft->subject);
+    draft_label(draft, stored, "its address is stored here");
+    draft_why(draft,
+              "a local variable ends with its function, and its memory is then used for others.");
+    draft_fix(
+        draft,
+        stored ? "keep what must outlive a launch in global memory."
+               : "return the value, or let the caller own the variable and pass its address in.");
 }
 
 void explain_bad_function_pointer(Draft *draft)

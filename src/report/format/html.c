@@ -79,7 +79,7 @@ static void put_badge(FILE *file, const ReportFinding *finding)
                                         : phrase("%s: %s", severity, kind_name(finding->kind)));
 }
 
-static void put_remark(FILE *file, const char *style, const char *heading, const char *text)
+static void put_paragraph(FILE *file, const char *style, const char *heading, const char *text)
 {
     if (text)
         markup(file, "<div class='%s'><h3>%s</h3><p>%s</p></div>\n", style, heading, text);
@@ -98,7 +98,7 @@ static void put_finding(FILE *file, const Report *report, const ReportFinding *f
     if (finding->locations)
         markup(file, "<p class='where'>%s</p>\n", report_where(finding));
 
-    put_remark(file, "proof", "Proof", finding->proof);
+    put_paragraph(file, "proof", "Proof", finding->proof);
     put_picture(file, &finding->picture);
     listing_write(finding, report->coverage, file);
     if (finding->notes) {
@@ -107,9 +107,9 @@ static void put_finding(FILE *file, const Report *report, const ReportFinding *f
             markup(file, "<li>%s</li>\n", *note);
         markup(file, "</ul>\n");
     }
-    put_remark(file, "why", "Why", finding->why);
-    put_remark(file, "fix", "Fix", finding->fix);
-    put_remark(file, "trial", "Tried", finding->trial);
+    put_paragraph(file, "why", "Why", finding->why);
+    put_paragraph(file, "fix", "Fix", finding->fix);
+    put_paragraph(file, "trial", "Tried", finding->trial);
     listing_write_repair(finding, file);
     markup(file, "</article>\n");
 }
@@ -124,13 +124,15 @@ static void put_index_entry(FILE *file, UNUSED const Report *report, const Repor
            finding->locations ? point_name(finding->locations->at) : "");
 }
 
-// The findings and then the notices, numbered from 1.
+// The findings, the remarks and then the notices, numbered from 1.
 static void put_each(FILE *file, const Report *report,
                      void (*put)(FILE *, const Report *, const ReportFinding *, unsigned))
 {
     unsigned number = 0;
     FOR_EACH (finding, report->findings)
         put(file, report, finding, ++number);
+    FOR_EACH (remark, report->remarks)
+        put(file, report, remark, ++number);
     FOR_EACH (notice, report->notices)
         put(file, report, notice, ++number);
 }
@@ -172,7 +174,7 @@ bool report_write_html(const Report *report, FILE *file)
            : report_count(report, SEVERITY_ERROR) ? "error"
                                                   : "warning",
            summary);
-    if (arrlen(report->findings) + arrlen(report->notices) > 1) {
+    if (arrlen(report->findings) + arrlen(report->remarks) + arrlen(report->notices) > 1) {
         markup(file, "<nav><ol>\n");
         put_each(file, report, put_index_entry);
         markup(file, "</ol></nav>\n");

@@ -105,7 +105,7 @@ bool report_write_json(const Report *report, FILE *file)
 {
     const char **omissions = report_omissions(report);
     // clang-format off
-    json_t *root = json_pack("{s:i, s:s, s:o*, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o}",
+    json_t *root = json_pack("{s:i, s:s, s:o*, s:{s:I, s:I, s:I, s:I}, s:b, s:I, s:f, s:o, s:o, s:o, s:o, s:o}",
                              "version", REPORT_VERSION,
                              "device", report_device_names[report->device],
                              "program", string_or_none(report->program),
@@ -117,6 +117,7 @@ bool report_write_json(const Report *report, FILE *file)
                              "suppressed", (json_int_t)report->suppressed,
                              "seconds", report->seconds,
                              "findings", LIST(report->findings, finding_object),
+                             "remarks", LIST(report->remarks, finding_object),
                              "notices", LIST(report->notices, finding_object),
                              "omissions", LIST(omissions, text_value),
                              "exemptions", exemption_array(report->exemptions));

@@ -65,7 +65,7 @@ static int common_indent(const Entry *entries)
 
 static void put_remark(FILE *file, const ReportLocation *location, int indent)
 {
-    markup(file, "<div class='remark'><span></span><span><span class='indent'>%s</span>",
+    markup(file, "<div class='labels'><span></span><span><span class='indent'>%s</span>",
            phrase("%*s", indent, ""));
     if (location->label)
         markup(file, "<mark>%s</mark>", location->label);

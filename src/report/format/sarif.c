@@ -107,7 +107,7 @@ static json_t *result_object(const ReportFinding *finding, const Report *report)
     // clang-format off
     return json_pack("{s:s, s:s, s:{s:s}, s:I, s:o, s:o, s:o*, s:{s:b}}",
                      "ruleId", kind_name(finding->kind),
-                     "level", report_severity_name(finding->severity),
+                     "level", finding->severity == SEVERITY_REMARK ? "note" : report_severity_name(finding->severity),
                      "message", "text", text,
                      "occurrenceCount", (json_int_t)MAX(finding->count, 1),
                      "locations", first,
@@ -141,6 +141,8 @@ bool report_write_sarif(const Report *report, FILE *file)
         json_array_append_new(rules, rule_object(kind));
     FOR_EACH (finding, report->findings)
         json_array_append_new(results, result_object(finding, report));
+    FOR_EACH (remark, report->remarks)
+        json_array_append_new(results, result_object(remark, report));
     const char *level = report->complete ? "warning" : "error"; // an error says that the run failed
     FOR_EACH (notice, report->notices)
         json_array_append_new(notices, notification(level, notice->message));

@@ -81,11 +81,10 @@ static ReportFinding finding_of(const json_t *object)
         .trial = text_at(object, "trial"),
         .was_tried = json_is_true(json_object_get(object, "tried")),
     };
-    bool is_warning =
-        strcmp(text_at(object, "severity") ?: "", report_severity_name(SEVERITY_WARNING)) == 0;
-    finding.severity = finding.kind == KIND_NOTICE ? SEVERITY_NONE
-                       : is_warning                ? SEVERITY_WARNING
-                                                   : SEVERITY_ERROR;
+    finding.severity = finding.kind == KIND_NOTICE ? SEVERITY_NONE : SEVERITY_REMARK;
+    while (finding.kind != KIND_NOTICE && finding.severity > SEVERITY_ERROR &&
+           strcmp(text_at(object, "severity") ?: "", report_severity_name(finding.severity)) != 0)
+        finding.severity--;
     FOR_ITEMS (location, json_object_get(object, "locations"))
         arrput(finding.locations, location_of(location));
     FOR_ITEMS (change, json_object_get(object, "edits"))
@@ -174,6 +173,8 @@ const char *saved_add(Report *sum, const char *path)
     const char *fault = device && number_at(root, "version") ? NULL : NO_REPORT;
     fault = fault ?: add_findings(&sum->findings, json_object_get(root, "findings"));
     fault = fault ?: add_findings(&sum->notices, json_object_get(root, "notices"));
+    if (!fault && json_object_get(root, "remarks"))
+        fault = add_findings(&sum->remarks, json_object_get(root, "remarks"));
     if (fault)
         return phrase("%s %s", path, fault);
 

@@ -12,8 +12,10 @@ enum { PAGE_WIDTH = 100, LONGEST_SOURCE_LINE = 200 };
 #define ADDED "32"
 #define REMOVED "31"
 
-static const char *const severity_styles[] = {
-    [SEVERITY_ERROR] = "1;31", [SEVERITY_WARNING] = "1;33", [SEVERITY_NONE] = "1;36"};
+static const char *const severity_styles[] = {[SEVERITY_ERROR] = "1;31",
+                                              [SEVERITY_WARNING] = "1;33",
+                                              [SEVERITY_REMARK] = "1;36",
+                                              [SEVERITY_NONE] = "1;36"};
 
 typedef struct {
     FILE *file;
@@ -49,7 +51,7 @@ static size_t wrapped_length(const char *text, size_t width)
     return space ? (size_t)(space - text) : strcspn(text, " ");
 }
 
-static void put_remark(const Page *page, const char *heading, const char *text)
+static void put_paragraph(const Page *page, const char *heading, const char *text)
 {
     if (!text)
         return;
@@ -168,16 +170,29 @@ static void put_finding(Page *page, const ReportFinding *finding)
     }
     put_snippet(page, finding);
     FOR_EACH (note, finding->notes)
-        put_remark(page, "", *note);
+        put_paragraph(page, "", *note);
     if (finding->count > 1 && !is_notice)
-        put_remark(page, "", phrase("seen %" PRIu64 " times", finding->count));
-    put_remark(page, "proof: ", finding->proof);
-    put_remark(page, "why: ", finding->why);
-    put_remark(page, "fix: ", finding->fix);
-    put_remark(page, "tried: ", finding->trial);
+        put_paragraph(page, "", phrase("seen %" PRIu64 " times", finding->count));
+    put_paragraph(page, "proof: ", finding->proof);
+    put_paragraph(page, "why: ", finding->why);
+    put_paragraph(page, "fix: ", finding->fix);
+    put_paragraph(page, "tried: ", finding->trial);
     put_repair(page, repair, finding->locations ? finding->locations->at : (Point){0});
     arrfree(repair);
     fputc('\n', page->file);
+}
+
+// In three lines, since the program may well be right.
+static void put_remark(Page *page, const ReportFinding *remark)
+{
+    page->gutter = 2;
+    put(page, severity_styles[SEVERITY_REMARK], phrase("remark[%s]", kind_name(remark->kind)));
+    put_line(page, BOLD, phrase(": %s", remark->message));
+    put(page, MARGIN, margin(page, "--> "));
+    put_line(page, PLAIN,
+             phrase("%s: %s", remark->locations ? point_path(remark->locations->at) : "",
+                    remark->why ?: ""));
+    put_paragraph(page, "fix: ", remark->fix);
 }
 
 void report_write_findings(const Report *report, FILE *file, bool colour)
@@ -193,6 +208,8 @@ void report_write_text(const Report *report, FILE *file, bool colour)
 {
     report_write_findings(report, file, colour);
     Page page = {.file = file, .colour = colour};
+    FOR_EACH (remark, report->remarks)
+        put_remark(&page, remark);
     FOR_EACH (line, report->about_files) {
         put(&page, severity_styles[SEVERITY_NONE], "warpcheck");
         put_line(&page, BOLD, phrase(": %s", *line));

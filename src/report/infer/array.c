@@ -23,7 +23,7 @@ static const struct {
     [MEMORY_HEAP] = {"the allocation", " on the device's heap"},
     [MEMORY_SHARED] = {"the shared array", " in shared memory"},
     [MEMORY_DYNAMIC_SHARED] = {"dynamic shared memory", " in dynamic shared memory"},
-    [MEMORY_LOCAL] = {"a local variable", ""},
+    [MEMORY_LOCAL] = {"a local variable", " in local memory"},
     [MEMORY_PARAMETERS] = {"a parameter of the kernel", ""},
 };
 
@@ -150,6 +150,32 @@ static Declaration declared_variable(const Incident *incident, const Spot *spot)
                        incident->record->memory.kind == MEMORY_DYNAMIC_SHARED;
     declared.name = is_librarys ? NULL : name;
     return declared;
+}
+
+// A function may reach a local variable of its caller through a parameter.
+static Declaration declared_local(const Incident *incident, const Spot *spot)
+{
+    const char *name = incident_text(incident, incident->record->memory.variable);
+    if (!name)
+        return indexed_on_line(spot, MEMORY_LOCAL);
+    Declaration declared = declaration_find(spot->at, name);
+    FOR_EACH (caller, spot->callers)
+        if (!declared.line || declared.is_parameter)
+            declared = declaration_find(*caller, name);
+    declared.name = name;
+    return declared;
+}
+
+// Unless the build names it, the memory is taken for the array on the line only if their sizes
+// agree.
+static void place_local(Array *array, const Declaration *declared, const MemoryFacts *memory)
+{
+    uint64_t length = declared->rank ? 1 : 0;
+    for (uint32_t i = 0; i < declared->rank; i++)
+        length *= (uint64_t)declaration_evaluate(declared->extents[i]);
+    bool is_whole =
+        memory->variable ? declared->rank : length && length * array->element_size == memory->size;
+    array->is_part_of_frame = !memory->is_one_variable || !is_whole;
 }
 
 static Declaration declared_pointer(const Incident *incident, const Spot *spot, const Array *array)
@@ -333,13 +359,15 @@ Array array_at(const Incident *incident, const Spot *spot)
     if (is_variable(memory->kind)) {
         declared = declared_variable(incident, spot);
         array.is_scalar = declared.line && !declared.rank;
+    } else if (memory->kind == MEMORY_LOCAL) {
+        declared = declared_local(incident, spot);
     } else {
         array.parameter = find_parameter(incident, spot);
         declared = declared_pointer(incident, spot, &array);
     }
     array.is_named = declared.name != NULL;
     array.name = declared.name ?: memory_words[memory->kind].unnamed;
-    bool holds_pointers = declared.pointers > !is_variable(memory->kind);
+    bool holds_pointers = declared.pointers > is_allocation(memory->kind);
     array.type = declared.type && holds_pointers ? phrase("%s *", declared.type) : declared.type;
     array.element_size = element_size(incident, spot, &array);
 
@@ -347,6 +375,8 @@ Array array_at(const Incident *incident, const Spot *spot)
         array.start = (int64_t)(record->launch.arguments[array.parameter].value - memory->address);
     array.length = (memory->size - array.start) / MAX(array.element_size, 1);
     find_extents(&array, &declared);
+    if (memory->kind == MEMORY_LOCAL)
+        place_local(&array, &declared, memory);
     notes_complete(incident, spot, &array);
     place_piece(&array, &declared, record);
     place_view(&array, incident, spot);
@@ -437,7 +467,8 @@ static const char *shape_text(const Array *array, uint64_t bytes)
 const char *array_note(const Incident *incident, const Array *array)
 {
     const MemoryFacts *memory = &incident->record->memory;
-    if (!is_allocation(memory->kind) && !is_variable(memory->kind))
+    if (memory->kind == MEMORY_LOCAL ? array->is_part_of_frame
+                                     : !is_allocation(memory->kind) && !is_variable(memory->kind))
         return NULL;
     if (array->is_longer)
         return phrase("%s is%s", array->name, memory_words[memory->kind].where);

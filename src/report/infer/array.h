@@ -12,6 +12,7 @@ typedef struct {
     const char *type;      // of an element, or NULL
     bool is_named;
     bool is_scalar;
+    bool is_part_of_frame; // local, and where it lies within the memory is unknown
     bool is_split;         // the memory is one piece of it, so `start` is not above 0
     bool is_longer;        // split, and its length and extents are only known to be at least these
     int32_t parameter;     // the kernel parameter that points into it, or NO_PARAMETER

@@ -21,7 +21,7 @@ static View view_of_bytes(Draft *draft)
 {
     const MemoryFacts *memory = &draft->record->memory;
     const char *name = draft->array.name;
-    if (memory->kind == MEMORY_LOCAL)
+    if (memory->kind == MEMORY_LOCAL && !memory->is_one_variable)
         name = "the function's local variables";
     else if (memory->kind == MEMORY_PARAMETERS)
         name = "the kernel's arguments";
@@ -48,8 +48,7 @@ static View view_of_elements(Draft *draft)
     const Array *array = &draft->array;
     const MemoryFacts *memory = &draft->record->memory;
     uint64_t each = array->element_size;
-    if (!each || !is_packed(array) || memory->kind == MEMORY_LOCAL ||
-        memory->kind == MEMORY_PARAMETERS)
+    if (!each || !is_packed(array) || array->is_part_of_frame || memory->kind == MEMORY_PARAMETERS)
         return view_of_bytes(draft);
 
     int64_t columns = array->rank == 2 ? array->extents[1] : 0;

@@ -105,6 +105,9 @@ static const char *pointer_target(const Draft *draft)
         [CAUSE_WRITE_TO_CONSTANT] = is_registered ? "read-only memory" : "constant memory",
         [CAUSE_WRONG_SPACE] = "another state space",
         [CAUSE_ATOMIC_ON_LOCAL] = "a local variable",
+        [CAUSE_OTHER_THREADS_LOCAL] = "another thread's variable",
+        [CAUSE_LOCAL_OF_ENDED_LAUNCH] = "a variable that is gone",
+        [CAUSE_LOCAL_OF_RETURNED_CALL] = "a variable that is gone",
         [CAUSE_DEVICE_POINTER_ON_HOST] = "device memory",
     };
     if (draft->record->cause == CAUSE_NO_SUCH_OBJECT)

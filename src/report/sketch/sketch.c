@@ -25,6 +25,8 @@ static Sketch *const by_kind[KIND_COUNT] = {
     [KIND_REDUNDANT_THREADS] = sketch_redundancy,
     [KIND_PORTABILITY] = sketch_types,
     [KIND_LEAK] = sketch_leak,
+    [KIND_NAN_RESULT] = sketch_way_of_value,
+    [KIND_INTEGER_OVERFLOW] = sketch_way_of_value,
 };
 
 // The causes that differ from the rest of their kind.

@@ -42,6 +42,8 @@ void sketch_stray_texel(Draft *draft);
 void sketch_misaligned(Draft *draft);
 void sketch_unwritten_element(Draft *draft);
 void sketch_unwritten_copy(Draft *draft);
+// values.c
+void sketch_way_of_value(Draft *draft);
 // events.c
 void sketch_bad_life(Draft *draft);
 void sketch_leak(Draft *draft);

@@ -168,7 +168,7 @@ static Declaration find_before(Span file, const Token *use, const char *name)
         if (token_is(token, "}")) {
             closed_blocks++;
         } else if (token_is(token, "{") && closed_blocks) {
-            in_closed_header = --closed_blocks == 0;
+            in_closed_header = --closed_blocks == 0 && !token_is_any(token - 1, "= ]");
         } else if (token_is_any(token, "; {")) {
             in_closed_header = false;
         }

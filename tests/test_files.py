@@ -211,6 +211,24 @@ def test_a_script_is_reported_alike(clean_script_report, tmp_path, folder, save)
     assert report_on_script(tmp_path / folder, save) == clean_script_report
 
 
+SMALL_OVERRUN = """__global__ void fill(int *a) { a[threadIdx.x] = 1; }
+int main() { int *a; cudaMalloc(&a, 4); fill<<<1, 2>>>(a); }
+"""
+
+
+def test_a_name_in_capitals_and_a_folder_where_nothing_may_run(tmp_path):
+    (tmp_path / "MAIN.CU").write_text(SMALL_OVERRUN)
+    (tmp_path / "noexec").mkdir()
+    mount = "mount -t tmpfs -o noexec none noexec"
+    apart = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if subprocess.run([*apart, mount], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("this machine allows no mount namespace")
+    words = [*apart, f'{mount} && TMPDIR=$PWD/noexec "$0" MAIN.CU', COMMAND]
+    run = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    assert "error[out-of-bounds]" in run.stderr
+    assert "MAIN.CU:1" in run.stderr
+
+
 def test_a_scripts_name_may_start_with_a_dash(warpcheck, tmp_path):
     (tmp_path / "-c.py").write_text("print('ran')\n")
     (tmp_path / "python").symlink_to(sys.executable)

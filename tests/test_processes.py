@@ -191,6 +191,26 @@ def test_a_finding_needs_no_descriptor_or_folder(warpcheck, program, first, act)
     assert run.report["complete"]
 
 
+def test_a_child_that_cannot_reach_the_command_fails_the_run(warpcheck, program):
+    script = '"$0" race; WARPCHECK_CHANNEL=/nowhere "$0" race; true'
+    run = warpcheck("--error-exitcode=0", "sh", "-c", script, program)
+    assert run.status == NOT_CHECKED
+    assert "could not be checked" in run.report["notices"][0]["message"]
+
+
+def test_a_limit_on_the_size_of_files_is_named(program):
+    words = ["bash", "-c", 'ulimit -f 64; exec "$@"', "-", COMMAND, program, "race"]
+    run = subprocess.run(words, capture_output=True, text=True)
+    assert run.returncode == NOT_CHECKED
+    assert "`ulimit -f`" in run.stderr
+
+
+def test_a_child_with_such_a_limit_is_checked(warpcheck, program):
+    run = warpcheck("bash", "-c", 'ulimit -f 1; exec "$0" overrun', program)
+    assert run.kinds == OVERRUN
+    assert run.report["complete"]
+
+
 def test_findings_beyond_the_spare_room_are_counted(warpcheck, program):
     run = warpcheck("sh", "-c", 'for i in $(seq 150); do "$0" exhaust overrun; done', program)
     assert run.kinds == OVERRUN

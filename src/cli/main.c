@@ -8,6 +8,7 @@
 #include "cli/outputs.h"
 #include "cli/policy.h"
 #include "cli/process/child.h"
+#include "cli/process/lost_processes.h"
 #include "cli/process/memory_watch.h"
 #include "cli/process/preload.h"
 #include "cli/process/scratch.h"
@@ -33,7 +34,7 @@ static bool is_folder(const char *path)
 static void check_target(const Options *options)
 {
     const char *target = options->command[0];
-    bool is_cuda = ends_with(target, ".cu");
+    bool is_cuda = path_is_cuda(target);
     if (!is_cuda && options->nvcc_flags)
         fail("--nvcc is for building a .cu file, and %s is not one. Leave it out, or name the .cu "
              "file.",
@@ -52,8 +53,7 @@ static char **program_words(const Options *options, const char *folder)
     char **words = NULL, *target = options->command[0];
     if (ends_with(target, ".py"))
         arrput(words, (char *)installation_python());
-    arrput(words,
-           ends_with(target, ".cu") ? nvcc_build(options, folder) : path_as_argument(target));
+    arrput(words, path_is_cuda(target) ? nvcc_build(options, folder) : path_as_argument(target));
     for (char **argument = options->command + 1; *argument; argument++)
         arrput(words, *argument);
     arrput(words, NULL);
@@ -65,7 +65,7 @@ static const char *way_to_start(const char *program, const char *target, int err
     bool is_bare = !strchr(program, '/'), exists = access(program, F_OK) == 0;
     if (ends_with(target, ".py"))
         return phrase("Name the interpreter, as in: warpcheck .venv/bin/python %s", target);
-    if (ends_with(target, ".cu"))
+    if (path_is_cuda(target))
         return "Set TMPDIR to a folder where programs may run.";
     if (is_folder(program))
         return "It is a folder: name a program or a .cu file.";
@@ -121,7 +121,8 @@ static Report check(Options *options, int *program_status)
     const char *folder = scratch_create();
     Tally *tally = channel_create(folder, options->settings);
     if (!tally || (options->settings.has_coverage && !coverage_create(folder)))
-        fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
+        scratch_fail();
+    lost_processes_listen();
     supervisor_start();
     Child program = {.variables = preload_variables(options, folder), .tally = tally};
     program.words = program_words(options, folder);
@@ -134,6 +135,7 @@ static Report check(Options *options, int *program_status)
     *program_status = end.status;
     end.facts.failure = end.facts.signal ? 0 : end.status;
     end.facts.runs_tests = runs_pytest(options->command);
+    end.facts.notice = end.facts.notice ?: lost_processes_notice();
     Report report = report_build(channel_collect(folder), tally, end.facts);
     report.program = options->command[0];
     if (options->settings.has_coverage)

@@ -9,6 +9,7 @@
 #include "report/phrase.h"
 #include "report/point.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char *const debug_flags[] = {"-g", "-G", NULL};
@@ -70,11 +71,17 @@ char *nvcc_build(const Options *options, const char *folder)
              strerror(end.start_error));
     if (end.facts.interrupted)
         fail("interrupted while building %s, so nothing was checked.", source);
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_FSIZE, &files);
     if (end.status)
         fail("nvcc could not build %s. Fix the errors above; if it needs more flags or sources, "
-             "give them with --nvcc=FLAGS.",
-             source);
-    if (access(program, X_OK) != 0)
+             "give them with --nvcc=FLAGS.%s",
+             source,
+             files.rlim_cur == RLIM_INFINITY
+                 ? ""
+                 : phrase(" `ulimit -f` limits its files to %s, which may be too little.",
+                          phrase_size(files.rlim_cur)));
+    if (access(program, F_OK) != 0)
         fail("nvcc made no program from %s. Take flags such as -c, -ptx and -o out of --nvcc.",
              source);
     toolchain_note_built(program);

@@ -3,6 +3,7 @@
 #include "cli/source_files.h"
 
 #include "cli/fail.h"
+#include "cli/process/scratch.h"
 #include "report/phrase.h"
 #include "report/point.h"
 
@@ -16,9 +17,14 @@ enum { MOST_HEADERS = 1000 };
 
 static const char *const include_options[] = {"-I", "--include-path=", NULL};
 
+bool path_is_cuda(const char *path)
+{
+    return fnmatch("*.cu", path, FNM_CASEFOLD) == 0;
+}
+
 static bool is_source(const char *path)
 {
-    return fnmatch("*.@(cu|c|cc|cpp|cxx)", path, FNM_EXTMATCH) == 0;
+    return path_is_cuda(path) || fnmatch("*.@(c|cc|cpp|cxx)", path, FNM_EXTMATCH) == 0;
 }
 
 // What follows one of the options in a word, or else the whole word.
@@ -59,14 +65,16 @@ char *source_for_nvcc(char *word, const char *folder)
     static const char *const options[] = {"-I", "--include-path=", "-L", "--library-path=", NULL};
     static unsigned made;
     char *path = value_of(word, options), real[PATH_MAX];
-    if (!realpath(path, real) || (path_is_plain(path) && (!is_source(path) || path_is_plain(real))))
+    const char *ending = path_is_cuda(path) ? ".cu" : strrchr(path, '.');
+    if (!realpath(path, real) ||
+        (path_is_plain(path) &&
+         (!is_source(path) || (path_is_plain(real) && ends_with(path, ending)))))
         return word;
 
-    const char *ending = strrchr(path, '.');
     char *stand_in = phrase("%s/given-%u%s", folder, ++made,
                             ending && path_is_plain(ending) && !strchr(ending, '/') ? ending : "");
     if (is_source(path) ? !write_includer(stand_in, real) : symlink(real, stand_in) != 0)
-        fail("cannot write in %s: %m. Set TMPDIR to a folder with room.", folder);
+        scratch_fail();
     return phrase("%.*s%s", (int)(path - word), word, stand_in);
 }
 

@@ -17,3 +17,6 @@ char *path_as_argument(char *path);
 void source_check_encoding(const char *path);
 // The sources among nvcc's arguments, and the headers of the user's that they include.
 void sources_check_encoding(char **words);
+
+// By its ending, in either case: files from Windows often have .CU.
+bool path_is_cuda(const char *path);

@@ -44,6 +44,7 @@ void supervisor_hold_signals(void)
 
     sigset_t blocked = awaited;
     sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ); // so that a write past `ulimit -f` fails, and can be explained
     sigprocmask(SIG_BLOCK, &blocked, &original_mask);
 }
 

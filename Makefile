@@ -3,6 +3,7 @@
 #   make        builds build/bin/warpcheck
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
+#   make test-torch  installs PyTorch and Triton, and runs their tests
 #   make test-gpu  runs the tests that need a GPU
 #   make test-install  tests pip's install from a git URL, which builds everything anew
 #   make mutants  searches for silent passes in weakened programs; MUTANTS_FLAGS=--help says more
@@ -22,7 +23,7 @@ DIST = dist
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install wheel demo test test-gpu test-install numba-suite bench
+.PHONY: all install wheel demo test test-torch test-gpu test-install numba-suite bench
 .PHONY: mutants fuzz sanitize lint packages test-packages clean
 
 all: packages
@@ -42,8 +43,10 @@ test: all test-packages .venv/installed
 	cd build && ctest --output-on-failure --no-tests=error
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
-test-gpu: all .venv/installed
-	.venv/bin/python -m pip install --quiet --group gpu
+test-torch: all .venv/has-torch
+	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) -m torch $(PYTEST_FLAGS)
+
+test-gpu: all .venv/has-torch
 	WARPCHECK_TEST_DEVICE=gpu PATH=$(CURDIR)/.venv/bin:$$PATH $(WITH_CUDA) python -m pytest \
 	    --numprocesses=$(JOBS) -m 'gpu or either_device' $(PYTEST_FLAGS)
 
@@ -82,6 +85,10 @@ test-packages:
 
 .venv/installed: pyproject.toml | all
 	@$(WITH_CUDA) scripts/make-venv
+	@touch $@
+
+.venv/has-torch: .venv/installed
+	.venv/bin/python -m pip install --quiet --group torch
 	@touch $@
 
 clean:

@@ -20,6 +20,9 @@ import pytest
 
 pytest.register_assert_rewrite("cases")
 
+# It has a conftest of its own, and runs under the command.
+collect_ignore = ["pytorch"]
+
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck")).resolve()
 

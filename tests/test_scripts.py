@@ -225,12 +225,13 @@ def test_closed_libraries_are_named(warpcheck, tmp_path, call, library):
 
 
 @pytest.mark.parametrize("call", ["torch.cuda._lazy_init()", "torch.cuda.is_available()"])
-def test_pytorch_is_told_that_it_needs_a_gpu(warpcheck, tmp_path, call):
+def test_a_pytorch_without_cuda_is_told_which_to_install(warpcheck, tmp_path, call):
     package = tmp_path / "site-packages/torch"
-    write(package / "__init__.py", "from . import cuda\n")
+    write(package / "__init__.py", "from . import cuda, version\n__version__ = '2.11+cpu'\n")
+    write(package / "version.py", "cuda = None\n")
     write(package / "cuda.py", "def _lazy_init(): pass\ndef is_available(): return False\n")
     script = write(tmp_path / "program.py", f"import torch\n{call}\n")
     run = warpcheck(sys.executable, script, env={"PYTHONPATH": str(package.parent)})
 
     assert run.status == UNCHECKED
-    assert "PyTorch script needs a GPU" in run.report["notices"][0]["message"]
+    assert re.search(r"2.11\+cpu\) has no CUDA.*pip install", run.report["notices"][0]["message"])

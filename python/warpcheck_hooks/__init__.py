@@ -14,6 +14,8 @@ only Python knows: the script's stack, and the names and types of its arrays.
     arguments   what a launch is given, and what its kernel declares
     mismatches  the checks between those two
     numba_types the same for a Numba kernel's explicit signature
+    notes       gives the library the names and types of a launch's arrays
+    pytorch/    what for_torch and for_triton apply
     launches    what the library is told of a launch
     pytest_plugin fails the test that made a mistake
 """

@@ -1,69 +1,80 @@
-"""PyTorch: on a GPU, tensors get allocations of their own, and extensions are built with PTX.
-
-Its own kernels come as machine code only, which the CPU engine cannot run.
-"""
+"""PyTorch. The hooks themselves are in pytorch/, which imports torch as it is loaded."""
 
 from __future__ import annotations
 
 import atexit
+import importlib
 import os
-import re
 from collections.abc import Callable
 from typing import Any
 
-from . import library, lines, stack
-from .patching import bind, wrap
-
-NEEDS_GPU = "a PyTorch script needs a GPU, since PyTorch's own kernels come without PTX"
+from . import library, stack
+from .patching import wrap
 
 
-def _explain_idle_run() -> None:
-    if not library.launches_checked():
-        library.refuse(NEEDS_GPU)
+def _part(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.pytorch.{name}")
 
 
-def _refuse_cuda(torch: Any) -> None:
+def _refuse_build(torch: Any, what: str) -> None:
+    """Only a script that wants CUDA is refused. It may well get its kernels from elsewhere."""
+    message = (
+        f"this build of PyTorch ({torch.__version__}) {what}. Install the build for CUDA 13, which "
+        "needs no GPU under warpcheck: `pip install --force-reinstall 'torch>=2.11'`, from PyPI"
+    )
+
+    def explain_idle_run() -> None:
+        if not library.launches_checked():
+            library.refuse(message)
+
     @wrap(torch.cuda, "_lazy_init")
     def _(original: Callable[..., Any]) -> None:
         stack.provide()
-        library.refuse(NEEDS_GPU)
+        library.refuse(message)
 
-    # A build without CUDA returns False, and the script goes on without any kernel.
+    # It returns False, and the script goes on without any kernel.
     @wrap(torch.cuda, "is_available")
     def _(original: Callable[..., Any]) -> Any:
         if stack.user_is_calling():
-            atexit.register(_explain_idle_run)
+            atexit.register(explain_idle_run)
         return original()
 
 
+def has_hooks(torch: Any) -> bool:
+    """Whether this build and version let the hooks stand in for its operators."""
+    release = (torch.version.cuda or "0").partition(".")[0]
+    can_wrap = hasattr(torch._C, "_dispatch_get_computed_kernel_for_dispatch_key")
+    return can_wrap and int(release) >= (1 if library.ON_GPU else 13)
+
+
 def hook(torch: Any) -> None:
-    if not library.ON_GPU:
-        _refuse_cuda(torch)
+    if not torch.version.cuda:
+        _refuse_build(torch, "has no CUDA")
+        return
+    if not library.ON_GPU and not has_hooks(torch):
+        _refuse_build(torch, "is too old to run on the CPU engine")
         return
     stack.provide()
     # The caching allocator packs tensors together, which would hide overruns.
     os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
-
-
-def hook_extensions(extensions: Any) -> None:
-    if not library.ON_GPU:
+    if not has_hooks(torch):
         return
-    os.environ["TORCH_EXTENSIONS_DIR"] = str(library.PRIVATE_FOLDER / "torch")
+    # So that the stack of a backward pass has the script's call of it.
+    torch.autograd.set_multithreading_enabled(False)
+    _part("inductor").set_environment()
+    _part("operators").take_over()
+    _part("extensions").watch_functions()
+    if not library.ON_GPU:
+        _part("backends").restrict()
 
-    @wrap(extensions, "_get_cuda_arch_flags")
-    def _(original: Callable[..., Any], cflags: list[str] | None = None) -> list[str]:
-        flags = original(cflags)
-        targets = set(re.findall(r"arch=(compute_\w+)", " ".join([*flags, *(cflags or [])])))
-        return [*flags, "-lineinfo", *(f"-gencode=arch={t},code={t}" for t in sorted(targets))]
 
-    @wrap(extensions, "load", "build_directory")
-    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        return original(**{**bind(original, *args, **kwargs), "build_directory": None})
+def hook_extensions(cpp_extension: Any) -> None:
+    _part("extensions").hook_builds(cpp_extension)
 
-    @wrap(extensions, "load_inline", "cuda_sources", "build_directory")
-    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        given = bind(original, *args, **kwargs)
-        sources = given["cuda_sources"] or []
-        sources = [sources] if isinstance(sources, str) else sources
-        located = [lines.with_directives(source) for source in sources]
-        return original(**{**given, "cuda_sources": located, "build_directory": None})
+
+def hook_benchmarks(benchmarking: Any) -> None:
+    _part("inductor").hook_benchmarks(benchmarking)
+
+
+def hook_graphs(compile_fx: Any) -> None:
+    _part("inductor").hook_graphs(compile_fx)

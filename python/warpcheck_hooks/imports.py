@@ -22,6 +22,8 @@ HOOKS = {
     "cupy": ("for_cupy", "hook"),
     "torch": ("for_torch", "hook"),
     "torch.utils.cpp_extension": ("for_torch", "hook_extensions"),
+    "torch._inductor.runtime.benchmarking": ("for_torch", "hook_benchmarks"),
+    "torch._inductor.compile_fx": ("for_torch", "hook_graphs"),
     "triton": ("for_triton", "hook"),
     "_pytest.config": ("for_pytest", "hook"),
 }

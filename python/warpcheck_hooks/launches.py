@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from . import library, mismatches
 from .arguments import Argument, Array, Signature
-
-# The most that a finding can hold. Beyond it, the notes on the last arrays are dropped.
-LONGEST_NOTES = 4000
-
-Note = dict[str, Any]
+from .notes import Note as Note
+from .notes import described as described
 
 
 def note_on(array: Array, name: str, variable: str, parameter: int) -> Note:
@@ -26,24 +21,6 @@ def note_on(array: Array, name: str, variable: str, parameter: int) -> Note:
     if array.strides is not None:
         note["strides"] = array.strides
     return note
-
-
-@contextlib.contextmanager
-def described(
-    front_end: str, arrays: list[Note], is_suspect: bool = False, **more: Any
-) -> Iterator[None]:
-    """Describes the launches that are made within."""
-    while True:
-        notes = {"front end": front_end, "suspect": is_suspect, "arrays": arrays, **more}
-        text = json.dumps(notes, separators=(",", ":")).encode()
-        if len(text) <= LONGEST_NOTES or not arrays:
-            break
-        arrays = arrays[:-1]
-    library.describe_launches(text, is_suspect)
-    try:
-        yield
-    finally:
-        library.describe_launches(None, False)
 
 
 def judged(

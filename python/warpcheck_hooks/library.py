@@ -48,6 +48,9 @@ _note_ptx = _service(
 ON_GPU = bool(_note_ptx)
 
 
+service = _service
+
+
 def report_types(
     cause: str, kernel: str, declaration: int | None, words: Sequence[str], numbers: Sequence[int]
 ) -> None:

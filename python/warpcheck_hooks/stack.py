@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import glob
+import inspect
 import linecache
 import os
 import re
@@ -70,11 +71,22 @@ def user_is_calling(*through: str) -> bool:
     return False
 
 
+def _variables_of(frame: FrameType) -> ChainMap[str, Any]:
+    """Before Python 3.13, f_locals is a copy in the frame, which would keep arrays alive."""
+    variables = dict(frame.f_locals)
+    is_copy = sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED
+    kept = frame.f_locals
+    if is_copy and sys.getrefcount(kept) <= 3:  # else the script has it too, from locals()
+        for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
+            kept.pop(name, None)
+    return ChainMap(variables, frame.f_globals)
+
+
 def names_of(objects: Iterable[Any], identify: Callable[[Any], object] = id) -> list[str]:
     """What the innermost line of the script calls each of them, or "" for one with no name."""
     names: dict[object, str] = {}
     for frame in user_frames()[:1]:
-        code, variables = frame.f_code, ChainMap(frame.f_locals, frame.f_globals)
+        code, variables = frame.f_code, _variables_of(frame)
         used = code.co_names + code.co_varnames + code.co_freevars
         on_line = re.findall(r"\w+", linecache.getline(code.co_filename, frame.f_lineno))
         # The last of two names for one object wins.

@@ -67,6 +67,12 @@ Status launch_refuse_function(void)
     return call_refuse(CUDA_ERROR_INVALID_HANDLE, "the function is not a kernel");
 }
 
+static Stream *find_stream(CUstream handle)
+{
+    Stream *stream = handle_stream(handle);
+    return stream && !stream->capture ? stream : NULL;
+}
+
 static void read_memory(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
 {
     memcpy(bytes, allocation->data + offset, size);
@@ -95,6 +101,7 @@ const Engine cpu_engine = {
     .transfer = submit,
     .array_region = array_region,
     .find_function = handle_function,
+    .find_stream = find_stream,
     .read = read_memory,
     .free_quietly = free_quietly,
 };

@@ -30,8 +30,10 @@ Severity cause_severity(Cause cause)
 #define X(name, text, severity) SEVERITY_##severity,
     static const Severity severities[] = {FINDING_KINDS(X)};
 #undef X
-    // A correct program may fetch a buffer that it filled only in part.
-    return cause == CAUSE_PARTLY_WRITTEN ? SEVERITY_WARNING : severities[cause_kind(cause)];
+    // A correct program may fetch a buffer that it filled only in part, or discard what it reads.
+    return cause == CAUSE_PARTLY_WRITTEN || cause == CAUSE_READ_BEYOND_VIEW
+               ? SEVERITY_WARNING
+               : severities[cause_kind(cause)];
 }
 
 Cause cause_named(const char *name)

@@ -90,6 +90,12 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(DOUBLE_FREE,             USE_AFTER_FREE) \
     X(COPY_OVERLAPS,           API_ERROR) \
     X(OUTSIDE_STREAM_LIFE,     USE_AFTER_FREE) /* not ordered after its allocation or before its free */ \
+    /* A launch and one of its tensors, whose address is facts.access.address. */ \
+    X(WRITE_BEYOND_VIEW,       OUT_OF_BOUNDS) \
+    X(READ_BEYOND_VIEW,        OUT_OF_BOUNDS) /* a warning */ \
+    X(STRIDES_IGNORED,         TYPE_MISMATCH) \
+    /* Work on a tensor, its free, and then work on a tensor that may replace it (ROLE_USE). */ \
+    X(FREED_IN_USE,            USE_AFTER_FREE) \
     /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
     X(UNWRITTEN_MEMORY,        UNINITIALIZED_READ) \
     X(UNSET_VARIABLE,          UNINITIALIZED_READ) \

@@ -78,9 +78,16 @@ const HostStack *host_stack_at_fault(const void *instruction)
     return intern(&stack);
 }
 
+static _Thread_local const HostStack *pinned;
+
+void host_stack_pin(const HostStack *stack)
+{
+    pinned = stack;
+}
+
 const HostStack *host_stack_capture(void)
 {
-    return host_stack_at_fault(NULL);
+    return pinned ?: host_stack_at_fault(NULL);
 }
 
 const char *source_library(const char *path)

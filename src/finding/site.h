@@ -21,6 +21,8 @@ const HostStack *host_stack_capture(void);
 // Python stack, or NULL, and may have to wait for the interpreter's lock.
 void host_stack_set_script(const Site *(*ask)(void));
 bool host_stack_has_script(void);
+// Gives this thread's captures that stack, which saves asking the script; NULL ends that.
+void host_stack_pin(const HostStack *stack);
 // From a signal handler: the stack that begins at the faulting instruction.
 const HostStack *host_stack_at_fault(const void *instruction);
 

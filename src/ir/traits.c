@@ -92,6 +92,8 @@ void find_traits(Analyzer *analyzer)
     FOR_EACH (instruction, ir->code) {
         const MemoryAccess *access = &instruction->access;
         bool is_atomic = instruction->effect == EFFECT_ATOMIC;
+        traits->threads_cooperate |=
+            instruction->effect == EFFECT_BARRIER || instruction->effect == EFFECT_COLLECTIVE;
         if (instruction->effect == EFFECT_CALL &&
             external_named(instruction->callee) == EXTERNAL_PRINTF) {
             instruction->print = describe_printf(ir, instruction);
@@ -104,5 +106,5 @@ void find_traits(Analyzer *analyzer)
             arrput(traits->writes,
                    ((GlobalWrite){access->roots, access->stride, is_atomic, instruction->site}));
     }
-    traits->threads_are_alike = threads_are_alike(analyzer);
+    traits->threads_are_alike = !ir->kernel->module->is_tiled && threads_are_alike(analyzer);
 }

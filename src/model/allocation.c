@@ -101,10 +101,22 @@ static uint8_t *new_data(uint64_t size)
     return block + shift;
 }
 
-static void release_bytes(Allocation *allocation)
+static void release_data(const Allocation *allocation)
 {
     if (allocation->owns_data)
         free(allocation->data - allocation->data[-1] - 1);
+}
+
+void allocation_borrow_data(Allocation *allocation, uint8_t *data)
+{
+    release_data(allocation);
+    allocation->data = data;
+    allocation->owns_data = false;
+}
+
+static void release_bytes(Allocation *allocation)
+{
+    release_data(allocation);
     allocation->data = NULL;
     written_release(&allocation->written);
     free(allocation->pages);
@@ -229,6 +241,14 @@ Allocation *allocation_nearest(uint64_t address)
             return below ? below : above;
     }
     return NULL;
+}
+
+uint64_t allocation_newest_id(void)
+{
+    pthread_mutex_lock(&space.lock);
+    uint64_t id = space.last_id;
+    pthread_mutex_unlock(&space.lock);
+    return id;
 }
 
 static int compare_ids(const void *a, const void *b)

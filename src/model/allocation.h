@@ -43,6 +43,9 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data);
 // and so is usable only if the memory is host-visible.
 Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size);
 
+// Has a new allocation use the caller's bytes in place of its own.
+void allocation_borrow_data(Allocation *allocation, uint8_t *data);
+
 // Lets kernels also reach an allocation at `data`, the host's own address for it.
 void allocation_alias_host(Allocation *allocation);
 
@@ -58,6 +61,7 @@ Allocation *allocation_nearest(uint64_t address);
 bool allocation_range_holds(uint64_t address);
 
 uint64_t allocation_largest_size(void); // among all that there have been
+uint64_t allocation_newest_id(void); // ids rise
 
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);

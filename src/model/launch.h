@@ -27,6 +27,7 @@ typedef struct {
     uint64_t resident_blocks; // how many the device holds at once
     bool cooperative, is_unchecked;
     bool has_other_streams;
+    bool needs_touches;      // even with one stream
     uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
     HostCall call;
     const char *notes; // a script's description of the arguments; or NULL

@@ -66,6 +66,16 @@ void origin_send(Origin origin, UnwrittenUse use, const Site *site)
     channel_send(origin_key(origin), finding);
 }
 
+Origin origin_reaches_host(Origin origin, uint64_t count, const HostCall *call)
+{
+    if (!origin_site(origin) || !channel_is_new(origin_key(origin), count))
+        return ORIGIN_NONE;
+    Finding *finding = finding_of(origin, USE_REACHES_HOST);
+    finding_add_host(finding, ROLE_USE, call->stack, call->name);
+    channel_send(origin_key(origin), finding);
+    return origin;
+}
+
 static Origin report_fetch(Origin origin, uint64_t count, const HostCall *call,
                            const Allocation *allocation, uint64_t offset)
 {
@@ -75,12 +85,7 @@ static Origin report_fetch(Origin origin, uint64_t count, const HostCall *call,
         allocation_describe(allocation, (int64_t)offset, arrival);
         trail_send(origin, arrival);
     }
-    if (!origin_site(origin) || !channel_is_new(origin_key(origin), count))
-        return ORIGIN_NONE;
-    Finding *finding = finding_of(origin, USE_REACHES_HOST);
-    finding_add_host(finding, ROLE_USE, call->stack, call->name);
-    channel_send(origin_key(origin), finding);
-    return origin;
+    return origin_reaches_host(origin, count, call);
 }
 
 Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call)

@@ -31,6 +31,8 @@ const Site *origin_site(Origin origin);
 uint64_t origin_key(Origin origin);
 void origin_send(Origin origin, UnwrittenUse use, const Site *site);
 
+// Reports that `count` values from a load's origin reach the host. Returns it if that is news.
+Origin origin_reaches_host(Origin origin, uint64_t count, const HostCall *call);
 // Reports what was computed from unwritten values, and computed NaNs and infinities, in a range
 // that reaches the host. Returns a load's origin that was reported for the first time, if any.
 Origin origin_check_fetch(Allocation *allocation, ByteRange range, const HostCall *call);

@@ -47,6 +47,7 @@ typedef struct {
     bool has_fences; // for the device or the system, so such a write can hand data over
     bool has_system_fences, has_system_atomics;
     bool threads_are_alike;    // it stores, and never looks at which thread it is
+    bool threads_cooperate;    // through a barrier or a warp's collective
     GlobalWrite *writes;       // stb_ds array
     const PrintfCall **prints; // stb_ds array
 } KernelTraits;

@@ -51,12 +51,15 @@ static void pack_parameters(Lexer *lexer, PtxFunction *kernel)
     }
 }
 
-static void pragma(Lexer *lexer)
+// True for the pragma with which a script's hook marks a tiled module.
+static bool pragma(Lexer *lexer)
 {
+    bool is_tiled = false;
     do
-        lexer_expect_kind(lexer, TOKEN_STRING);
+        is_tiled |= token_is(lexer_expect_kind(lexer, TOKEN_STRING), "\"warpcheck tiled\"");
     while (lexer_accept(lexer, ","));
     lexer_expect(lexer, ";");
+    return is_tiled;
 }
 
 // .maxntid 256, 1, 1 and the like. Only the limit on threads changes what a launch does.
@@ -183,7 +186,7 @@ static void module(Parser *parser)
         else if (lexer_accept(lexer, ".section"))
             parse_section(parser);
         else if (lexer_accept(lexer, ".pragma"))
-            pragma(lexer);
+            parser->module->is_tiled |= pragma(lexer);
         else if (lexer_accept(lexer, ".alias"))
             alias(parser);
         else

@@ -121,8 +121,9 @@ struct PtxModule {
     uint32_t target;           // 80 for sm_80
     const char *target_suffix; // "a" for sm_90a
     bool debug;                // built with -G
-    PtxVariable **variables;   // stb_ds array
-    PtxFunction **functions;   // stb_ds array
+    bool is_tiled;           // its compiler, such as Triton, has arranged the threads of each block
+    PtxVariable **variables; // stb_ds array
+    PtxFunction **functions; // stb_ds array
 };
 
 // Returns NULL and a message to free() if the text is not PTX.

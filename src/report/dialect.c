@@ -142,13 +142,24 @@ static const char *const cupy_jit[TERM_COUNT] = {
     [TERM_GLOBAL_INDEX] = "jit.grid(1)",
 };
 
+// What a script does with tensors, whatever language its kernels are in.
+#define TENSOR_TERMS                                                                       \
+    [TERM_MALLOC] = "torch.empty", [TERM_UNCLEARED_ALLOCATOR] = "torch.empty",             \
+    [TERM_WITH_ZEROS] = "as with torch.zeros", [TERM_UPLOAD] = "copy_()",                  \
+    [TERM_HOST_MEMORY] = "the memory of a tensor on the CPU", [TERM_COPY_HAS_SIZEOF] = "", \
+    [TERM_STREAM_SYNCHRONIZE] = "stream.synchronize()",                                    \
+    [TERM_DEVICE_SYNCHRONIZE] = "torch.cuda.synchronize()",                                \
+    [TERM_EVENT_RECORD] = "stream.record_event()",                                         \
+    [TERM_STREAM_WAIT_EVENT] = "stream.wait_event(event)"
+
+static const char *const torch[TERM_COUNT] = {TENSOR_TERMS};
+
 static const char *const triton[TERM_COUNT] = {
     [TERM_BLOCK_BARRIER] = "tl.debug_barrier()",
     ATOMICS("tl.atomic_", "xchg", "and", "or"),
     [TERM_GLOBAL_INDEX] = "tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)",
     [TERM_MASK] = "a mask= that compares its offsets with the number of elements",
-    [TERM_MALLOC] = "torch.empty",
-    [TERM_WITH_ZEROS] = "as with torch.zeros",
+    TENSOR_TERMS,
 };
 
 static const struct {
@@ -164,6 +175,7 @@ static const struct {
     [DIALECT_PYCUDA] = {pycuda, "pycuda", DIALECT_SCRIPT, false},
     [DIALECT_CUPY] = {cupy, "cupy", DIALECT_SCRIPT, false},
     [DIALECT_CUPY_JIT] = {cupy_jit, "cupyx.jit", DIALECT_CUPY, true},
+    [DIALECT_TORCH] = {torch, "torch", DIALECT_C, false},
     [DIALECT_TRITON] = {triton, "triton", DIALECT_SCRIPT, true},
 };
 

@@ -13,6 +13,7 @@ typedef enum {
     DIALECT_PYCUDA,
     DIALECT_CUPY,
     DIALECT_CUPY_JIT,
+    DIALECT_TORCH, // with an extension's kernels, which its C++ launches
     DIALECT_TRITON,
     DIALECT_COUNT
 } Dialect;

@@ -86,7 +86,7 @@ static bool same_type_given(const Incident *a, const Incident *b)
 
 static bool is_same_mistake(const Incident *a, const Incident *b)
 {
-    if (a->kind != b->kind)
+    if (a->kind != b->kind || cause_severity(a->record->cause) != cause_severity(b->record->cause))
         return false;
     bool same_cause = a->record->cause == b->record->cause;
     bool same_place = same_cause && same_line(a->subject, b->subject);
@@ -197,6 +197,9 @@ static bool is_said_better(const Incident *incident, const Incident *other)
                share_a_line(incident, other); // no barrier would help
     if (incident->record->cause == CAUSE_NOT_FINITE)
         return cause == CAUSE_WRAPPED_NUMBER && is_of_wrapped_value(incident, other);
+    if (incident->record->cause == CAUSE_READ_BEYOND_VIEW)
+        return other->kind == KIND_OUT_OF_BOUNDS && cause != CAUSE_READ_BEYOND_VIEW &&
+               point_compare(incident->kernel, other->kernel) == 0;
     if (incident->record->cause == CAUSE_BAD_STRING)
         return cause == CAUSE_PRINTF_MISMATCH && same_line(incident->subject, other->subject);
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);

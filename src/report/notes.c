@@ -60,6 +60,11 @@ bool notes_are_suspect(const Finding *record)
     return json_is_true(json_object_get(notes_of(record), "suspect"));
 }
 
+bool notes_are_in_side_stream(const Finding *record)
+{
+    return json_is_true(json_object_get(notes_of(record), "side stream"));
+}
+
 // Several arguments may lie in one allocation. Prefer the argument that the address derives from,
 // and then an argument that the line names.
 static const json_t *note_on_allocation(const Incident *incident, const Spot *spot)
@@ -138,4 +143,24 @@ void notes_complete(const Incident *incident, const Spot *spot, Array *array)
     array->is_python = in_python || is_hosts;
     if (array->is_python)
         take_shape(array, note);
+}
+
+Tensor notes_tensor(const Incident *incident, uint64_t address)
+{
+    const json_t *notes = notes_of(incident->record), *arrays = json_object_get(notes, "arrays");
+    for (size_t i = 0; i < json_array_size(arrays); i++) {
+        const json_t *note = json_array_get(arrays, i), *axes = json_object_get(note, "axes");
+        if (!axes || (uint64_t)number_in(note, "address") != address)
+            continue;
+        Tensor tensor = {text_in(note, "name"), text_in(note, "variable"), text_in(note, "type"),
+                         MAX(number_in(note, "size"), 1),
+                         .has_zero_stride_given = json_is_true(json_object_get(notes, "zero"))};
+        for (size_t axis = 0; axis < json_array_size(axes); axis++) {
+            const json_t *pair = json_array_get(axes, axis);
+            arrput(tensor.extents, json_integer_value(json_array_get(pair, 0)));
+            arrput(tensor.strides, json_integer_value(json_array_get(pair, 1)));
+        }
+        return tensor;
+    }
+    return (Tensor){0};
 }

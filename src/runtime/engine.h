@@ -17,6 +17,7 @@ typedef struct {
     Status (*transfer)(Transfer transfer, CUstream stream);
     Region (*array_region)(CUarray array);
     Function *(*find_function)(const void *handle); // NULL if there is none
+    Stream *(*find_stream)(CUstream handle);        // NULL also if its work is being captured
 
     // For scripts: an unchecked read of device memory, and a free as by memory_free_quietly().
     void (*read)(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);

@@ -127,11 +127,34 @@ static void report(Refusal refusal, const Launch *launch)
 
 static _Thread_local const char *script_notes;
 static _Thread_local bool is_suspect;
+static _Thread_local TensorArguments script_tensors;
 
 void launching_describe(const char *notes, bool are_suspect)
 {
     script_notes = notes;
     is_suspect = are_suspect;
+}
+
+void launching_describe_tensors(const View *views, size_t bytes, const uint64_t *numbers,
+                                size_t count)
+{
+    script_tensors = (TensorArguments){{views, bytes}, numbers, count};
+}
+
+void launching_add_notes(Finding *finding)
+{
+    if (!finding->launch.notes)
+        finding->launch.notes = finding_text(finding, script_notes);
+}
+
+static TensorArguments copy_of_tensors(void)
+{
+    TensorArguments copy = script_tensors;
+    if (copy.views.first)
+        copy.views.first = must_copy(copy.views.first, copy.views.bytes);
+    if (copy.numbers)
+        copy.numbers = must_copy(copy.numbers, copy.number_count * sizeof *copy.numbers);
+    return copy;
 }
 
 // False if some arguments are missing.
@@ -160,6 +183,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
            notes = script_notes ? strlen(script_notes) : 0;
     LaunchRecord *record = must_allocate(sizeof *record + bytes + notes + 1);
     record->references = 1;
+    record->tensors = copy_of_tensors();
     record->launch = (Launch){
         .number = ++launches,
         .model = device->model,
@@ -175,6 +199,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
         .resident_blocks = limits.resident_blocks,
         .cooperative = request->cooperative,
         .has_other_streams = stream_are_several(),
+        .needs_touches = arguments_have_partial_view(script_tensors),
         .call = call_site(),
         .notes = notes ? memcpy(record->arguments + bytes, script_notes, notes) : NULL,
     };
@@ -216,6 +241,8 @@ void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
     }
     FOR_EACH (allocation, outcome.filled)
         fetch_note_write(record, *allocation);
+    if (!record->launch.is_unchecked)
+        arguments_check(record->tensors, &record->launch, outcome.touches);
     launching_add_footprint(work, record, outcome);
 }
 

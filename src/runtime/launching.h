@@ -34,6 +34,12 @@ bool launching_is_chosen(const Function *function);
 // been reported for its argument types, so memory that it leaves uninitialized is not reported.
 void launching_describe(const char *notes, bool are_suspect);
 
+// Likewise for the tensors that those launches are given; see TensorArguments.
+void launching_describe_tensors(const View *views, size_t bytes, const uint64_t *numbers,
+                                size_t count);
+// Gives a finding this thread's notes, if it has none from a launch.
+void launching_add_notes(Finding *finding);
+
 // Packs the arguments into a record, or reports why the launch is refused. The function must have
 // been resolved, and have its traits.
 Status launching_admit(const LaunchRequest *request, LaunchLimits limits, LaunchRecord **record);

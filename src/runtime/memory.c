@@ -9,6 +9,8 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/mirror.h"
+#include "runtime/tensors/cache.h"
+#include "runtime/tensors/operator.h"
 
 #include <sys/mman.h>
 
@@ -297,9 +299,12 @@ Status memory_free(FreeFamily family, uint64_t address)
         return status;
     allocation->host->free_issued = true;
 
-    // Freeing waits for the device, unless the allocation is stream-ordered.
+    // Freeing waits for the device, unless the allocation is stream-ordered or a tensor.
     if (allocation->host->pool)
         footprint_check_free(allocation, stream_host_clock(), NULL, call_site());
+    else if (family == FREE_DEVICE && (allocation->host->cached_for || operator_is_running()) &&
+             queue_is_idle())
+        cache_note_free(allocation);
     else
         status = queue_wait_for_device();
     if (!allocation->freed)

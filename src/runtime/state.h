@@ -16,6 +16,10 @@ typedef struct HostState {
     bool free_issued;
     bool is_borrowed; // on a GPU: found by asking the driver, so its free will not be seen
 
+    // tensors/cache.c
+    const struct Stream *cached_for;
+    uint64_t recorded_streams; // a bit for each slot, modulo 64
+
     // history.c
     struct Layer *layers;
 

@@ -9,6 +9,7 @@
 #include "runtime/memory.h"
 #include "runtime/mirror.h"
 #include "runtime/streams/delay.h"
+#include "runtime/tensors/operator.h"
 
 // A region, with what it was found to point into.
 typedef struct {
@@ -327,7 +328,7 @@ static bool run(Work *header)
 
         // Races are checked first, since a race explains uninitialized bytes.
         footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
-        if (is_on_host(&work->to) && !is_on_host(&work->from))
+        if (is_on_host(&work->to) && !is_on_host(&work->from) && !operator_is_running())
             fetch_check(work->from.allocation, touches, reads, header->call);
         guard_suspend();
         move_rows(work);

@@ -120,6 +120,15 @@ static Cause cause_of(Conflict conflict, const MemoryWindow *window)
     }
 }
 
+// Within a block of a tiled kernel, only stores of different values race. Spare threads repeat
+// the loads and stores of others there.
+static bool is_compilers_business(const Pair *pair, Conflict conflict)
+{
+    bool overwrites = pair->earlier->kind == OP_STORE && pair->later->kind == OP_STORE &&
+                      conflict != CONFLICT_SAME_VALUE;
+    return pair->kernel->function->module->is_tiled && !pair->is_between_blocks && !overwrites;
+}
+
 void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                      Race race)
 {
@@ -127,6 +136,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     uint32_t other_block = order_block_of(&block->order, race.earlier);
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id, other_block < block->id};
+    if (is_compilers_business(&pair, race.conflict))
+        return;
     Replay *replay = block->run->replay;
     if (replay && replay->plan.audit && audit_race(warp, op, window, access, race.earlier))
         return;

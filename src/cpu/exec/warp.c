@@ -153,6 +153,13 @@ const Op *run_active_mask(Warp *warp, const Op *op)
     return op + 1;
 }
 
+const Op *run_give_way(Warp *warp, const Op *op)
+{
+    if (warp->converged)
+        warp_give_way(warp);
+    return op + 1;
+}
+
 const Op *run_exit(Warp *warp, const Op *op)
 {
     warp_end_lanes(warp, warp->active);

@@ -81,7 +81,7 @@ void warp_end_lanes(Warp *warp, LaneMask lanes);
 void warp_give_way(Warp *warp);
 void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op);
 
-Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask;
+Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask, run_give_way;
 
 // Sets a slot in the active lanes.
 static inline void warp_set(Warp *warp, Slot slot, const Words *value)

@@ -127,7 +127,8 @@ static void number_accesses(Decoder *decoder)
             continue;
         op->number = (uint32_t)arrlen(kernel->accesses);
         op->is_undisturbed = op->kind == OP_LOAD && op->access.strength < STRENGTH_ATOMIC &&
-                             !op->access.may_race_in_shared && !kernel->has_clocks;
+                             (kernel->function->module->is_tiled ||
+                              (!op->access.may_race_in_shared && !kernel->has_clocks));
         arrput(kernel->accesses, op);
     }
     if (arrlen(kernel->accesses) > STAMP_INSTRUCTIONS)
@@ -148,6 +149,7 @@ Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
     Kernel *kernel = NEW(Kernel);
     *kernel = (Kernel){function, ir->traits, .first_frame = frames, .history = NEW(KernelHistory)};
     Decoder decoder = {.kernel = kernel, .ir = ir, .watched = ways_to_watch()};
+    exempt(EXEMPT_TILED_KERNEL, function->module->is_tiled);
     lower(&decoder);
     frames += (uint32_t)arrlen(kernel->frames);
     kernel->has_minus_infinity =

@@ -251,6 +251,28 @@ static void declare_memory(Lowering *lowering)
     }
 }
 
+// A tiled kernel's warps repeat each other's loads, and on a GPU they run close together. So each
+// warp lets the others catch up when it turns from global loads to stores, or back. `seen` has a
+// bit for each of those effects since they were last together.
+static void keep_warps_in_step(Lowering *lowering, const Instruction *instruction, uint32_t *seen)
+{
+    const uint32_t both = 1U << EFFECT_LOAD | 1U << EFFECT_STORE;
+    if (instruction->effect == EFFECT_BARRIER)
+        *seen = 0;
+    else if (instruction->is_target)
+        *seen = both;
+    uint32_t own = 1U << instruction->effect & both;
+    if (!own || instruction->access.space != PTX_SPACE_GLOBAL ||
+        instruction->access.strength != STRENGTH_PLAIN)
+        return;
+    lowering->instruction = instruction;
+    if (*seen & ~own)
+        emit(lowering, OP_EFFECT, run_give_way);
+    else
+        own |= *seen;
+    *seen = own;
+}
+
 void lower(Decoder *decoder)
 {
     const Ir *ir = decoder->ir;
@@ -260,9 +282,12 @@ void lower(Decoder *decoder)
     coverage_list_program(ir->program);
     declare_memory(&lowering);
     declare_registers(&lowering);
+    uint32_t since_barrier = 0;
     for (uint32_t i = 0; i < arrlen(ir->code); i++) {
         if (ir->code[i].is_target || i == ir->start)
             arrput(decoder->code.ops, op_label(i));
+        if (ir->kernel->module->is_tiled)
+            keep_warps_in_step(&lowering, &ir->code[i], &since_barrier);
         lower_instruction(&lowering, &ir->code[i]);
     }
     arrfree(lowering.first_word);

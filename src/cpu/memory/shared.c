@@ -123,6 +123,8 @@ void shared_judge(Warp *warp, const Op *op, SharedArray *array, const LaneOffset
                   Effect effect)
 {
     warp->flag_readers |= op->access.observes ? where->lanes : 0;
+    if (warp->block->kernel->function->module->is_tiled) // its compiler has placed the barriers
+        return;
     Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)
         array->traffic = traffic;

@@ -377,3 +377,16 @@ CUresult api_cuProfilerStart(void)
 {
     return CUDA_SUCCESS;
 }
+
+// The driver's log stays empty: what it would say is in the report.
+CUresult api_cuLogsRegisterCallback(CUlogsCallback callback, UNUSED void *data,
+                                    CUlogsCallbackHandle *handle)
+{
+    (void)ANSWER(handle, (CUlogsCallbackHandle)callback);
+    return callback ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuLogsUnregisterCallback(CUlogsCallbackHandle handle)
+{
+    return handle ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

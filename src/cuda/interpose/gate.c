@@ -164,12 +164,18 @@ uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame)
     return (uint64_t)status;
 }
 
+static Stream *find_stream(CUstream handle)
+{
+    return interposer_is_capturing(handle) ? NULL : interposer_stream(handle);
+}
+
 const Engine gpu_engine = {
     .dispatch = interposer_dispatch,
     .launch = interposer_launch,
     .transfer = interposer_transfer,
     .array_region = interposer_array_region,
     .find_function = code_function,
+    .find_stream = find_stream,
     .read = interposer_read,
     .free_quietly = interposer_free_quietly,
     .note_ptx = code_note_ptx,

@@ -8,6 +8,7 @@
 #include "model/static_checks.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
+#include "runtime/tensors/operator.h"
 
 #include <unistd.h>
 
@@ -143,13 +144,15 @@ static bool run(Work *header)
 
 // --- Launching
 
-// An unchecked kernel may write anywhere, through pointers in memory.
+// An unchecked kernel may write anywhere, through pointers in memory. What an operator of PyTorch
+// writes is known.
 static Status run_unchecked(CUstream stream)
 {
     if (guard_stops_device())
         interposer_assume_synced();
     Status status = forward();
-    memory_excuse_all(EXEMPT_UNSEEN_WRITES);
+    if (!operator_is_running())
+        memory_excuse_all(EXEMPT_UNSEEN_WRITES);
     if (!status && interposer_stream(stream))
         stream_advance(interposer_stream(stream));
     return status;

@@ -154,7 +154,8 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
     GpuRegion region = {.start = allocation->address, .size = allocation->size};
     if (use.is_written)
         region.cells = reserve(run, words_of(allocation) * sizeof(uint64_t));
-    if (use.is_reached && (options.tracks_footprints || is_guarded(allocation))) {
+    if (use.is_reached &&
+        (options.tracks_footprints || run->launch->needs_touches || is_guarded(allocation))) {
         region.touched_words = ROUND_UP(allocation->size, 64) / 32;
         region.touched_kinds =
             run->kernel->analysis.has_strong_accesses ? TOUCH_BITMAPS : 1U + use.is_written;

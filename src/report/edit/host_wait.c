@@ -110,6 +110,7 @@ static const char *wait_in_python(const Statement *before, Dialect dialect, cons
         [DIALECT_PYCUDA] = "pycuda.driver.Context.synchronize",
         [DIALECT_CUPY] = "cupy.cuda.runtime.deviceSynchronize",
         [DIALECT_CUPY_JIT] = "cupy.cuda.runtime.deviceSynchronize",
+        [DIALECT_TORCH] = "torch.cuda.synchronize",
         [DIALECT_TRITON] = "torch.cuda.synchronize",
     };
     if (stream)

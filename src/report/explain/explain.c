@@ -107,6 +107,10 @@ const char *draft_who(const Draft *draft, const Spot *spot)
         return dialect_call(draft->dialect, spot->operation)
                    ?: spot->on_host ? "host code"
                                     : draft_kernel(draft);
+    if (draft->dialect == DIALECT_TRITON)
+        return place->is_unnamed && incident_apart(draft->incident) == APART_BLOCKS
+                   ? "another program"
+                   : phrase("program %s", phrase_coordinates(place->block, launch->grid));
     if (place->is_unnamed)
         return incident_apart(draft->incident) == APART_BLOCKS ? "a thread of another block"
                                                                : "another thread of the block";
@@ -209,8 +213,10 @@ static const char *launch_context(const Draft *draft)
     const LaunchFacts *launch = &draft->record->launch;
     const Spot *call = draft->incident->launch;
     const char *context =
-        phrase("in %s, %s of %s", draft_kernel(draft), phrase_extent(launch->grid, "block"),
-               phrase_extent(launch->block, "thread"));
+        draft->dialect == DIALECT_TRITON
+            ? phrase("in %s, %s", draft_kernel(draft), phrase_extent(launch->grid, "program"))
+            : phrase("in %s, %s of %s", draft_kernel(draft), phrase_extent(launch->grid, "block"),
+                     phrase_extent(launch->block, "thread"));
     if (!call || !is_known(call))
         return context;
     return phrase("%s, launched %s", context, point_from(call->at, (Point){0}));
@@ -259,7 +265,9 @@ ReportFinding explain(const Incident *incident)
     if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS)
         label_refusal(&draft);
     explainers[record->cause](&draft);
+    explain_in_programs(&draft);
     explain_library_call(&draft);
+    explain_in_tensors(&draft);
     if (record->launch.is_reordered)
         draft_note(&draft, "found in a replay of the launch, with its threads %s",
                    proof_order_name(record->launch.order));

@@ -50,6 +50,11 @@ const char *draft_use(const Draft *draft); // of an uninitialized value: "decide
 
 // After the explainer: puts advice for the caller in place of advice on a library's own kernel.
 void explain_library_call(Draft *draft);
+// Likewise: words a finding in a Triton kernel by its programs, offsets and masks.
+void explain_in_programs(Draft *draft);
+void triton_advise_on_mask(Draft *draft, const char *tensor);
+// Likewise: adds what only the script's tensors show.
+void explain_in_tensors(Draft *draft);
 // Notes how to build the program so that the report has its lines, if it lacks some.
 void explain_missing_lines(Draft *draft);
 const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or ""
@@ -99,6 +104,9 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     /* types.c */ \
     X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
     X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
+    /* tensors.c */ \
+    X(WRITE_BEYOND_VIEW, beyond_view) X(READ_BEYOND_VIEW, beyond_view) \
+    X(STRIDES_IGNORED, strides_ignored) X(FREED_IN_USE, freed_in_use) \
     /* capacity.c */ \
     X(OVER_CAPACITY, over_capacity) \
     /* calls.c */ \

@@ -80,7 +80,8 @@ static void show_late_use(Draft *draft, const Spot *freed)
 void sketch_bad_life(Draft *draft)
 {
     const Spot *freed = incident_spot(draft->incident, ROLE_FREE);
-    if (draft->record->cause == CAUSE_OUTSIDE_STREAM_LIFE)
+    if (draft->record->cause == CAUSE_OUTSIDE_STREAM_LIFE ||
+        draft->record->cause == CAUSE_FREED_IN_USE)
         show_unordered_life(draft, freed);
     else if (!freed && draft->record->memory.kind == MEMORY_DEVICE)
         show_early_use(draft);
@@ -161,8 +162,8 @@ void sketch_unwritten_value(Draft *draft)
 
 void sketch_types(Draft *draft)
 {
-    TypeFacts types = draft->facts->types;
     Cause cause = draft->record->cause;
+    TypeFacts types = cause == CAUSE_STRIDES_IGNORED ? (TypeFacts){0} : draft->facts->types;
     const Spot *call = draft->incident->launch ?: incident_spot(draft->incident, ROLE_CALL);
     const Spot *parameter = incident_spot(draft->incident, ROLE_PARAMETER);
     int host = sketch_lane(draft, "the host", NULL);
@@ -171,7 +172,9 @@ void sketch_types(Draft *draft)
     int giver = is_fetched ? kernel : host, taker = is_fetched ? host : kernel;
 
     const char *hosts = sketch_label(draft, call, "gives one type");
-    const char *kernels = sketch_label(draft, parameter, "takes another");
+    const char *kernels =
+        sketch_label(draft, parameter,
+                     cause == CAUSE_STRIDES_IGNORED ? "takes it for contiguous" : "takes another");
     sketch_step(draft, giver, 0, is_fetched ? parameter : call, is_fetched ? kernels : hosts)->to =
         taker;
     sketch_fault(draft, taker, 0, is_fetched ? call : parameter, is_fetched ? hosts : kernels);

@@ -67,7 +67,7 @@ int sketch_lane_of(Draft *draft, const Spot *spot)
 {
     const Place *place = spot->place;
     const LaunchFacts *launch = &draft->record->launch;
-    if (place->is_unnamed)
+    if (place->is_unnamed || (place->has_thread && draft->dialect == DIALECT_TRITON))
         return sketch_lane(draft, draft_who(draft, spot), NULL);
     if (place->has_thread)
         return sketch_lane(draft,

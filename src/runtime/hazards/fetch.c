@@ -18,8 +18,11 @@ enum {
 
 void fetch_release_record(LaunchRecord *record)
 {
-    if (record && --record->references == 0)
-        free(record);
+    if (!record || --record->references > 0)
+        return;
+    free((void *)record->tensors.views.first);
+    free((void *)record->tensors.numbers);
+    free(record);
 }
 
 void fetch_forget(Allocation *allocation)

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "model/launch.h"
+#include "runtime/tensors/arguments.h"
 
 // A launch, kept for as long as it is the last launch of some allocation.
 typedef struct LaunchRecord {
     Launch launch;
+    TensorArguments tensors; // whose arrays it owns
     uint32_t references;
     uint8_t arguments[];
 } LaunchRecord;

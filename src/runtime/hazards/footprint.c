@@ -5,7 +5,9 @@
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/hand_over.h"
 #include "runtime/hazards/host_flag.h"
+#include "runtime/launching.h"
 #include "runtime/streams/delay.h"
+#include "runtime/tensors/cache.h"
 
 static Role role_of(TouchKind kind)
 {
@@ -20,7 +22,7 @@ static const HostStack *last_upload; // if no other work or wait has come since
 
 // --- Reports
 
-static void describe_access(Finding *finding, Access access)
+void footprint_describe_access(Finding *finding, Access access)
 {
     const AccessSpan *span = &access.span;
     Role role = role_of(access.kind);
@@ -39,6 +41,7 @@ static void send(uint64_t key, Finding *finding, Allocation *allocation, ByteRan
     finding->facts.range.bytes = range.end - range.start;
     allocation_describe(allocation, (int64_t)range.start, finding);
     fetch_describe_last_launch(allocation, finding);
+    launching_add_notes(finding);
     channel_send(key, finding);
 }
 
@@ -62,8 +65,8 @@ static void report_race(Allocation *allocation, Access earlier, Access later)
     if (!channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(cause);
-    describe_access(finding, earlier);
-    describe_access(finding, later);
+    footprint_describe_access(finding, earlier);
+    footprint_describe_access(finding, later);
     ByteRange a = earlier.span.range, b = later.span.range;
     send(key, finding, allocation, (ByteRange){MAX(a.start, b.start), MIN(a.end, b.end)});
 }
@@ -76,7 +79,7 @@ static void report_outside_life(Allocation *allocation, Access access, const Hos
     if (!channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(CAUSE_OUTSIDE_STREAM_LIFE);
-    describe_access(finding, access);
+    footprint_describe_access(finding, access);
     if (free_call) {
         Place *place = finding_add_host(finding, ROLE_FREE, free_call->stack, free_call->name);
         if (other_stream)
@@ -92,7 +95,7 @@ void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access 
     if (!channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(CAUSE_HOST_TOO_EARLY);
-    describe_access(finding, earlier);
+    footprint_describe_access(finding, earlier);
     finding_add_host(finding, role_of(kind), stack, NULL);
     finding->facts.range.kernel_waits = earlier.span.kernel_waits;
     send(key, finding, allocation, (ByteRange){offset, earlier.span.range.end});
@@ -193,6 +196,7 @@ void footprint_add(const Footprint *footprint)
             i++;
         history_keep(footprint, group, count);
     }
+    cache_check_reuse(footprint);
     last_upload = footprint->upload ? footprint->work->call.stack : NULL;
     hand_overs_conclude(&hand_overs, footprint);
     delay_check_host_accesses(footprint);

@@ -47,5 +47,6 @@ bool history_find_too_early(const Allocation *allocation, ByteRange range, Touch
 
 // --- footprint.c
 
+void footprint_describe_access(Finding *finding, Access access);
 void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access earlier,
                                 TouchKind kind, const HostStack *stack);

@@ -1,0 +1,147 @@
+"""Takes the place of each operator's CUDA kernel in PyTorch's dispatcher.
+
+So autograd, autocast, compiled graphs, extensions and all threads come here, and nothing above the
+kernels behaves differently. The library learns what the operator reads and writes, and in which
+stream. Then a GPU runs the real kernel, and the CPU engine PyTorch's kernel for the CPU.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .. import library, notes, stack
+from . import on_cpu, schemas, services, unwritten, views
+from .schemas import Operator
+from .views import WRITTEN, Tensor
+
+_aten = torch.library.Library("aten", "IMPL")  # the registrations last as long as it does
+_prims = torch.library.Library("prims", "FRAGMENT")
+_operator = functools.cache(Operator)
+
+
+class _Thread(threading.local):
+    is_in_operator = False
+    deferred: Callable[[], None]
+
+
+_thread = _Thread()
+
+
+def untraced(function: Callable[..., Any]) -> None:
+    """Keeps torch.compile from compiling a hook that its eager code calls, or what that calls."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
+def _run_natively(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
+    if not any(isinstance(given.get(name), int | float | complex) for name in operator.uses):
+        return operator.native.call_boxed(keys, **given)
+    # The 2 of `x * 2` arrives as a number, and only within a prim may a number stand for a tensor.
+    results = []
+    _thread.deferred = lambda: results.append(operator.native.call_boxed(keys, **given))
+    torch.ops.prims.warpcheck_call.default()
+    del _thread.deferred
+    return results.pop()
+
+
+def _is_memcpy(to: Tensor, source: Any) -> bool:
+    """Then copy_() calls cudaMemcpyAsync, and other operators for any conversion."""
+    if not isinstance(source, torch.Tensor):
+        return False
+    return bool(
+        to.device != source.device
+        or (
+            (to.dtype, to.shape, to.is_conj(), to.is_neg())
+            == (source.dtype, source.shape, source.is_conj(), source.is_neg())
+            and to.is_contiguous()
+            and source.is_contiguous()
+        )
+    )
+
+
+def _described(tensors: list[Tensor]) -> contextlib.AbstractContextManager[None]:
+    named = zip(tensors, stack.names_of(tensors), strict=True)
+    arrays = [views.note_on(tensor, "", name, is_pointer=False) for tensor, name in named]
+    return notes.described("torch", arrays)
+
+
+def _stream_of(tensors: list[Tensor], device: Any) -> int:
+    index = tensors[0].get_device() if tensors else getattr(device, "index", None)
+    return int(torch._C._cuda_getCurrentRawStream(-1 if index is None else index))
+
+
+def _run_announced(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
+    uses = [(tensor, use) for tensor, use in operator.tensors(given) if tensor.is_cuda]
+    tensors = [tensor for tensor, _ in uses]
+    packed = b"".join([views.pack(tensor, use) for tensor, use in uses])
+    stream = _stream_of(tensors, given.get("device"))
+    is_backward = torch._C._current_graph_task_id() != -1
+    is_native = library.ON_GPU or operator.allocates
+
+    # Names cost time, and only a finding needs them.
+    with _described(tensors) if tensors and services.has_streams() else contextlib.nullcontext():
+        facts = services.operator_begin(operator.title, stream, packed, len(packed), is_backward)
+    if facts & services.IS_CAPTURED:
+        if not is_native:
+            on_cpu.refuse(operator, "cannot be captured in a CUDA graph")
+        return _run_natively(operator, keys, given)
+
+    packed, sources = b"", None
+    _thread.is_in_operator = True
+    try:
+        if facts & services.READS_UNWRITTEN:
+            with _described(tensors):
+                sources = unwritten.Sources(operator, given)
+        result = _run_natively(operator, keys, given) if is_native else on_cpu.run(operator, given)
+        # The library has the arguments' writes, but not yet that they are initialized.
+        changed = {id(tensor): (tensor, use) for tensor, use in uses if use & WRITTEN}
+        for tensor in views.tensors_in(result):
+            changed.setdefault(id(tensor), (tensor, 0 if operator.allocates else WRITTEN))
+        if all(views.is_dense(tensor) for tensor, _ in changed.values()):
+            packed = b"".join([views.pack(tensor, use) for tensor, use in changed.values()])
+        else:
+            services.excuse_all()
+    finally:
+        _thread.is_in_operator = False
+        services.operator_end(packed, len(packed))
+    if sources:
+        sources.pass_on(result)
+    return result
+
+
+def _kernel(qualified: str, native: Any, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with torch._C.DisableTorchFunction():
+        operator = _operator(qualified, native)
+        given = operator.bind(args, kwargs)
+        if operator.name == "record_stream":
+            services.record_stream(args[0].data_ptr(), _raw_stream(args[1]))
+        elif not _thread.is_in_operator and not (
+            qualified == "aten::copy_" and _is_memcpy(*args[:2])
+        ):
+            return _run_announced(operator, keys, given)
+        return _run_natively(operator, keys, given)
+
+
+def _raw_stream(stream: Any) -> int:
+    fields = {name: getattr(stream, name) for name in ("stream_id", "device_index", "device_type")}
+    return int(torch.cuda.Stream(**fields).cuda_stream)
+
+
+def take_over() -> None:
+    untraced(_kernel)
+    _prims.define("warpcheck_call() -> ()")
+    _prims.impl("warpcheck_call", lambda: _thread.deferred(), "CompositeExplicitAutograd")
+    cuda = torch._C.DispatchKey.CUDA
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that a kernel is overridden
+        for qualified in schemas.cuda_operators():
+            native = torch._C._dispatch_get_computed_kernel_for_dispatch_key(qualified, cuda)
+            _aten.m.impl(qualified, "CUDA", functools.partial(_kernel, qualified, native), True)

@@ -1,0 +1,46 @@
+"""PyTorch and Triton, on either engine. `make test-torch` installs them, and runs these.
+
+Importing torch is slow, so most tests are in pytorch/, and run within one `warpcheck pytest`.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import DEVICE, ROOT, assert_refused
+
+pytestmark = [pytest.mark.torch, pytest.mark.either_device, pytest.mark.usefixtures("own_python")]
+
+CHECKS = Path(__file__).resolve().parent / "pytorch"
+EXAMPLE = ROOT / "examples/training"
+on_cpu_only = pytest.mark.skipif(DEVICE != "cpu", reason="a GPU runs it")
+
+
+@pytest.mark.parametrize(
+    "files", ["check_everyday.py check_mistakes.py", "check_extension.py"], ids=["triton", "c++"]
+)
+def test_correct_code_is_clean_and_each_mistake_is_explained(warpcheck, files):
+    run = warpcheck(sys.executable, "-B", "-m", "pytest", "-q", *files.split(), cwd=CHECKS)
+    assert re.match(r"\d+ passed(, \d+ warnings?)? in", run.stdout.splitlines()[-1]), run.stdout
+    assert (run.status, run.report["notices"]) == (1, []), run.stderr
+
+
+def test_the_faulty_example_loses_updates(warpcheck):
+    run = warpcheck(EXAMPLE / "faulty.py")
+    assert (run.kinds, run.status) == (["global-race"], 1), run.stderr
+    assert "tl.atomic_add(grad + columns, term), with the same mask=" in run.findings[0]["fix"]
+    assert "tl.store(grad" in run.findings[0]["locations"][0]["source"]
+    assert "tiled-kernel" in run.report["exemptions"]
+
+
+def test_the_repaired_example_is_clean_and_learns(warpcheck):
+    run = warpcheck(EXAMPLE / "repaired.py")
+    assert (run.findings, run.stdout[:3], run.status) == ([], "ok:", 0), run.stderr
+
+
+@on_cpu_only
+def test_an_operator_that_cannot_run_is_refused_by_name(warpcheck, tmp_path):
+    script = tmp_path / "stats.py"
+    script.write_text("import torch\ntorch.batch_norm_stats(torch.ones(2, 3, device='cuda'), 0)\n")
+    assert_refused(warpcheck(script), "aten.batch_norm_stats", "stats.py:2")

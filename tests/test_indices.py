@@ -62,9 +62,8 @@ def test_causes_that_must_stay_prose(warpcheck, tmp_path, name):
     run = warpcheck("--device=cpu", "--fix=fix.patch", name)
 
     assert_reports_as_marked(run, INDICES / name)
-    assert not any(
-        finding.get("edits") for finding in run.findings if "race" not in finding["kind"]
-    )
+    prose = [each for each in run.findings if "exchange the grid's" not in each["fix"]]
+    assert not any(finding.get("edits") for finding in prose if "race" not in finding["kind"])
 
 
 @pytest.mark.parametrize("name", ["overruns.cu", "gaps.cu"])
@@ -120,3 +119,17 @@ def test_an_example_in_another_style(warpcheck, tmp_path, name):
         shell("git", "apply", "fix.patch", cwd=tmp_path)
     source.write_text(source.read_text().replace(*BY_HAND[name]))
     assert_clean_and_right(warpcheck("--device=cpu", name))
+
+
+@pytest.mark.either_device
+@pytest.mark.parametrize("env", [{}, EMULATED], ids=["own engine", "emulated"])
+@pytest.mark.parametrize(
+    "command", ["subscripts.py", "short_grids.cu", "--optimize short_grids.cu"]
+)
+def test_axes_and_short_grids_on_either_engine(warpcheck, command, env):
+    *options, name = command.split()
+    run = warpcheck(*options, *["--device=cpu"] * bool(env), INDICES / name, env=env)
+
+    assert_reports_as_marked(run, INDICES / name)
+    errors = [finding for finding in run.findings if finding["severity"] == "error"]
+    assert not any("wraps" in each["message"] or each["kind"] == "short-grid" for each in errors)

@@ -16,6 +16,7 @@ only Python knows: the script's stack, and the names and types of its arrays.
     numba_types the same for a Numba kernel's explicit signature
     notes       gives the library the names and types of a launch's arrays
     pytorch/    what for_torch and for_triton apply
+    numba_indices has Numba's subscripts checked against their own axes
     launches    what the library is told of a launch
     pytest_plugin fails the test that made a mistake
 """

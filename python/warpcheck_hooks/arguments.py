@@ -57,9 +57,12 @@ class Array:
         return cls(address, dtype, shape, None if is_packed else strides, **more)
 
     def first_bytes(self, count: int) -> bytes:
+        return self.bytes_at(0, count)
+
+    def bytes_at(self, offset: int, count: int) -> bytes:
         if self.on_host is not None:
-            return bytes(self.on_host.ravel(order="K")[:count].tobytes()[:count])
-        return library.peek(self.address, count)
+            return bytes(self.on_host.ravel(order="K").view(np.uint8)[offset:][:count])
+        return library.peek(self.address + offset, count)
 
 
 @dataclass(frozen=True)

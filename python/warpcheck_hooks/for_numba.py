@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import launches, library, numba_types, stack
+from . import launches, library, numba_indices, numba_types, stack
 from .arguments import Array
 from .patching import bind, wrap
 
@@ -53,7 +53,7 @@ def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
 
     @wrap(driver._Linker, "complete")
     def _(original: Callable[..., Any], linker: Any) -> Any:
-        units = [unit.code for unit in linker._object_codes]
+        units = [numba_indices.revealed(unit.code) for unit in linker._object_codes]
         if library.ON_GPU:
             linked = original(linker)
             library.note_ptx(linked.code, units)
@@ -89,6 +89,7 @@ def _hook_shared_arrays(lowering: Any, implementations: Any) -> None:
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         array, given = original(*args, **kwargs), bind(original, *args, **kwargs)
         context, dtype = given["context"], given["dtype"]
+        numba_indices.note_declaration(given["builder"], _current.variable, given["symbol_name"])
         _shared_arrays[given["symbol_name"]] = {
             "name": _current.variable if _current.variable.isidentifier() else "",
             "type": str(dtype),
@@ -218,4 +219,5 @@ def hook(cuda: Any) -> None:
     _hook_compiling(module("dispatcher"), module("cudadrv.driver"), module("debuginfo"))
     _hook_broadcasts(module("cudadrv.devicearray"))
     _hook_shared_arrays(module("lowering"), module("cudaimpl"))
+    numba_indices.hook(module("lowering"), module("np.arrayobj"), module("cgutils"))
     _hook_launching(module("dispatcher"))

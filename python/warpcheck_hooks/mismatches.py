@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import library
+from . import library, stack
 from .arguments import Argument, Array, DType, Parameter, Scalar, Signature, c_name
 
 SAMPLE = 256  # elements looked at, for one that shows the difference
@@ -50,7 +50,7 @@ class Mismatch:
 
     @property
     def is_error(self) -> bool:
-        return self.cause != "NARROW_LONG"
+        return self.cause not in ("NARROW_LONG", "FORTRAN_ORDER")
 
     def report(self, kernel: str, parameter: Parameter, name: str) -> None:
         cause, *words, origin, arguments, parameters = astuple(self)
@@ -148,8 +148,8 @@ def _first_misplaced(array: Array, dtype: DType, strides: tuple[int, ...]) -> di
     indices = itertools.product(*(range(min(extent, SAMPLE)) for extent in array.shape))
     for position, index in enumerate(itertools.islice(indices, SAMPLE)):
         offsets = int(np.dot(index, strides)), position * dtype.itemsize
-        meant, seen = (library.peek(array.address + at, dtype.itemsize) for at in offsets)
-        if meant != seen and len(meant) == len(seen):
+        meant, seen = (array.bytes_at(at, dtype.itemsize) for at in offsets)
+        if meant != seen and len(meant) == len(seen) == dtype.itemsize:
             meant, seen = numbers_in(meant + seen, dtype)
             return {"element": str(list(index)), "meant": str(meant), "seen": str(seen)}
     return {}
@@ -167,7 +167,7 @@ def _is_given_stride(array: Array, size: int, strides: tuple[int, ...], counts: 
 
 
 def _check_layout(array: Array, counts: Counts) -> Mismatch | None:
-    """Fortran order is taken as intended, and so is a view whose stride is also passed."""
+    """A view whose stride is also passed is taken as intended."""
     dtype, strides = array.dtype, array.strides
     if strides is None or dtype is None or not array.is_view:
         return None
@@ -175,6 +175,29 @@ def _check_layout(array: Array, counts: Counts) -> Mismatch | None:
         return None
     layout = f"shape {array.shape} and strides {strides}"
     return Mismatch("NOT_CONTIGUOUS", given=layout, **_first_misplaced(array, dtype, strides))
+
+
+def _is_matrix(argument: Argument) -> bool:
+    """Whether its order makes a difference."""
+    return isinstance(argument, Array) and sum(extent > 1 for extent in argument.shape) > 1
+
+
+def _check_order(array: Argument, arguments: Sequence[Argument], counts: Counts) -> Mismatch | None:
+    """An array in Fortran's order suits a kernel that treats all its arrays alike, element by
+    element. One that is given the length of a row, or a matrix in C's order, counts rows."""
+    if not isinstance(array, Array) or array.strides is None or array.dtype is None:
+        return None
+    peers = [each for each in arguments if isinstance(each, Array) and each is not array]
+    meets_rows = any(_is_matrix(each) and each.strides is None for each in peers)
+    has_twin = any((each.shape, each.strides is None) == (array.shape, False) for each in peers)
+    is_told_row = array.shape[-1] in counts
+    if array.is_view or not _is_matrix(array) or stack.mentions_fortran_order():
+        return None
+    if not meets_rows and (has_twin or not is_told_row):
+        return None
+    misplaced = _first_misplaced(array, array.dtype, array.strides)
+    layout = f"shape {array.shape} and strides {array.strides}"
+    return Mismatch("FORTRAN_ORDER", given=layout, **misplaced) if misplaced else None
 
 
 # --- Scalars
@@ -241,6 +264,18 @@ def _pack(arguments: Sequence[Argument]) -> bytes:
     return packed
 
 
+def _first_early(signature: Signature, arguments: Sequence[Argument]) -> tuple[int, int] | None:
+    """Of arguments that have the right widths, the first that is packed too early, and where."""
+    for index, parameter in enumerate(signature.parameters):
+        size = len(_bytes_of(arguments[index]))
+        offset = len(_pack(arguments[: index + 1])) - size
+        if size != parameter.size or offset > parameter.offset:
+            return None
+        if offset < parameter.offset:
+            return index, offset
+    return None
+
+
 def _check_argument(
     argument: Argument, parameter: Parameter, counts: Counts, packed: bytes | None
 ) -> Mismatch | None:
@@ -301,9 +336,14 @@ def check_launch(
         return _check_count(signature, arguments, packed)
     scalars = (argument.value for argument in arguments if isinstance(argument, Scalar))
     counts = Counter(value.item() for value in scalars if value.dtype.kind in "iu")
+    early = _first_early(signature, arguments) if is_packed else None
     is_sound = True
     for index, parameter in enumerate(signature.parameters):
-        if mismatch := _check_argument(arguments[index], parameter, counts, packed):
+        argument = arguments[index]
+        mismatch = _check_argument(argument, parameter, counts, packed)
+        if early and early[0] == index:
+            mismatch = Mismatch("ARGUMENT_OFFSET", arguments=early[1], parameters=parameter.offset)
+        if mismatch := mismatch or _check_order(argument, arguments, counts):
             declared = (
                 parameter.spelling if parameter.name else f"a value of {parameter.size} bytes"
             )

@@ -14,7 +14,7 @@ import sysconfig
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from . import library
@@ -92,6 +92,18 @@ def names_of(objects: Iterable[Any], identify: Callable[[Any], object] = id) -> 
         # The last of two names for one object wins.
         names = {identify(variables[name]): name for name in (*used, *on_line) if name in variables}
     return [names.get(identify(each), "") for each in objects]
+
+
+def _asks_for_fortran(code: CodeType) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    has_order = any(isinstance(each, tuple) and "order" in each for each in code.co_consts)
+    is_named = "asfortranarray" in code.co_names or (has_order and "F" in code.co_consts)
+    return is_named or any(map(_asks_for_fortran, inner))
+
+
+def mentions_fortran_order() -> bool:
+    """Whether the code on the stack asks NumPy for that order anywhere, and so knows of it."""
+    return any(_asks_for_fortran(frame.f_code) for frame in user_frames())
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 #include "cuda/context.h"
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/memory.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
@@ -20,6 +21,8 @@ static void at_end(UNUSED int status, UNUSED void *unused)
         return;
     call_lock();
     queue_drain();
+    FOR_ALLOCATIONS (allocation)
+        leftovers_check_at_end(allocation);
     memory_report_leaks();
     // The lock is kept, so that no other thread starts a launch which the exit would cut short.
     if (channel_is_muted())

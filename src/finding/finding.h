@@ -169,8 +169,35 @@ typedef struct {
     Text element, meant, seen;       // "[0]", and its two values
     Text host_repair, kernel_repair; // the type that each side would need
     TypeOrigin origin;
-    uint32_t arguments, parameters; // CAUSE_ARGUMENT_COUNT: how many there are
+    // CAUSE_ARGUMENT_COUNT: how many there are. CAUSE_ARGUMENT_OFFSET: where each of the two lies.
+    uint32_t arguments, parameters;
 } TypeFacts;
+
+enum { SUBSCRIPT_MAX_RANK = 6 };
+
+typedef struct {
+    int64_t index, extent, stride; // the stride is in bytes
+} SubscriptAxis;
+
+// The array as a subscript saw it, which may be a view. It has no memory if it is a local array.
+typedef struct {
+    uint32_t rank, axis; // `axis` is the first that is at fault
+    uint32_t indexed;    // a bit for each axis that is given an integer
+    int64_t start;       // the offset of its first element
+    SubscriptAxis axes[SUBSCRIPT_MAX_RANK];
+} SubscriptFacts;
+
+// How a store is spread along one axis of a launch, in positions: values of what its index follows.
+typedef struct {
+    Follows follows;
+    int64_t step;             // in bytes, from one position to the next
+    uint64_t launched, limit; // in the grid, and that a bounds check lets through; 0 if none does
+} GridAxis;
+
+// memory.offset is that of the first element that the grid leaves out.
+typedef struct {
+    GridAxis axes[AXES];
+} ShortGridFacts;
 
 // What gets a run past a refusal. The command words it for the program's toolchain.
 typedef enum {
@@ -266,6 +293,8 @@ typedef union {
         uint64_t given, limit;
         Text expected; // CAUSE_WRONG_DIRECTION: the right one; CAUSE_BAD_FREE: the right call
     } refused;
+    SubscriptFacts subscript;
+    ShortGridFacts short_grid;
     TypeFacts types; // `detail` is the parameter's name
     WayOut way_out;
 } Facts;

@@ -30,10 +30,15 @@ Severity cause_severity(Cause cause)
 #define X(name, text, severity) SEVERITY_##severity,
     static const Severity severities[] = {FINDING_KINDS(X)};
 #undef X
-    // A correct program may fetch a buffer that it filled only in part, or discard what it reads.
-    return cause == CAUSE_PARTLY_WRITTEN || cause == CAUSE_READ_BEYOND_VIEW
-               ? SEVERITY_WARNING
-               : severities[cause_kind(cause)];
+    switch (cause) {
+    case CAUSE_PARTLY_WRITTEN:   // a correct program may fetch a buffer that it filled only in part,
+    case CAUSE_READ_BEYOND_VIEW: // discard what it reads,
+    case CAUSE_INDEX_WRAPS:      // count from the end,
+    case CAUSE_FORTRAN_ORDER:    // or index by columns
+        return SEVERITY_WARNING;
+    default:
+        return severities[cause_kind(cause)];
+    }
 }
 
 Cause cause_named(const char *name)

@@ -26,6 +26,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(FRAGILE_SYNC,       "fragile-sync",       WARNING) \
     X(REDUNDANT_THREADS,  "redundant-threads",  WARNING) \
     X(PORTABILITY,        "portability",        WARNING) \
+    X(SHORT_GRID,         "short-grid",         WARNING) \
     X(LEAK,               "leak",               WARNING) \
     X(NAN_RESULT,         "nan-result",         WARNING) \
     X(INTEGER_OVERFLOW,   "integer-overflow",   WARNING) \
@@ -75,6 +76,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(LOCAL_OF_RETURNED_CALL,  INVALID_POINTER) \
     X(BAD_FUNCTION_POINTER,    INVALID_POINTER) \
     X(STACK_OVERFLOW,          OUT_OF_BOUNDS) /* facts.stack */ \
+    /* A subscript in a Numba kernel; `detail` is its array's name; facts.subscript. */ \
+    X(INDEX_OUTSIDE,           OUT_OF_BOUNDS) \
+    X(INDEX_WRAPS,             OUT_OF_BOUNDS) /* a warning */ \
+    /* The store, its bounds check (ROLE_CONDITION) and any copy to the host; facts.short_grid. */ \
+    X(GRID_FALLS_SHORT,        SHORT_GRID) \
     /* One use of a texture or surface; facts.object. */ \
     X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why its creation failed */ \
     X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
@@ -118,6 +124,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(SCALAR_TYPE,             TYPE_MISMATCH) \
     X(NOT_CONTIGUOUS,          TYPE_MISMATCH) \
     X(FETCHED_TYPE,            TYPE_MISMATCH) \
+    X(FORTRAN_ORDER,           TYPE_MISMATCH) /* a warning */ \
+    X(ARGUMENT_OFFSET,         TYPE_MISMATCH) \
     X(NARROW_LONG,             PORTABILITY) \
     /* The refused call (ROLE_CALL or ROLE_LAUNCH); facts.refused. */ \
     X(TOO_MANY_THREADS,        API_ERROR) \

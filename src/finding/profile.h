@@ -16,6 +16,15 @@ typedef struct {
     int64_t base, thread[AXES], block[AXES];
 } Fit;
 
+// What an index takes from one axis of the launch.
+typedef enum {
+    FOLLOWS_NOTHING,
+    FOLLOWS_GRID,   // blockIdx * blockDim + threadIdx
+    FOLLOWS_THREAD, // threadIdx alone, though there are several blocks
+    FOLLOWS_BLOCK,  // blockIdx alone
+    FOLLOWS_OTHER,
+} Follows;
+
 // A comparison, before the access, of a value that follows the thread's place with a fixed number.
 typedef struct {
     Fit value;

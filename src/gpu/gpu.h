@@ -5,7 +5,7 @@
 #include "gpu/instrument/rewrite.h"
 #include "model/launch.h"
 
-enum { GPU_MAILBOX_BYTES = 8192 };
+enum { GPU_MAILBOX_BYTES = 12288 };
 
 // Host memory that the device can write.
 typedef struct {

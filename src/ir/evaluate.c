@@ -64,6 +64,23 @@ static Constant move_address(PtxOperation operation, Constant a, Constant b)
                : UNKNOWN;
 }
 
+static Constant divide(const Opcode *opcode, uint64_t a, uint64_t b, bool is_signed)
+{
+    if (!b || (is_signed && (int64_t)b == -1))
+        return UNKNOWN;
+    uint64_t quotient = is_signed ? (uint64_t)((int64_t)a / (int64_t)b) : a / b;
+    return number(opcode->operation == PTX_div ? quotient : a - quotient * b);
+}
+
+// The operands have been extended to 64 bits.
+static Constant multiply(const Opcode *opcode, uint64_t a, uint64_t b, bool is_signed)
+{
+    unsigned __int128 product = is_signed ? (unsigned __int128)((__int128)(int64_t)a * (int64_t)b)
+                                          : (unsigned __int128)a * b;
+    return number(
+        (uint64_t)(product >> (opcode_has(opcode, MOD_hi) ? TYPES[opcode_type(opcode)].bits : 0)));
+}
+
 static Constant combine(const Opcode *opcode, uint64_t a, uint64_t b)
 {
     bool is_signed = TYPES[opcode_type(opcode)].type.class == 's';
@@ -73,7 +90,19 @@ static Constant combine(const Opcode *opcode, uint64_t a, uint64_t b)
     case PTX_sub:
         return number(a - b);
     case PTX_mul:
-        return opcode_has(opcode, MOD_hi) ? UNKNOWN : number(a * b);
+    case PTX_mad:
+        return multiply(opcode, a, b, is_signed);
+    case PTX_div:
+    case PTX_rem:
+        return divide(opcode, a, b, is_signed);
+    case PTX_min:
+    case PTX_max:
+        return opcode_has(opcode, MOD_relu)
+                   ? UNKNOWN
+                   : number((is_signed ? (int64_t)a < (int64_t)b : a < b) ==
+                                    (opcode->operation == PTX_min)
+                                ? a
+                                : b);
     case PTX_and:
         return number(a & b);
     case PTX_or:
@@ -96,12 +125,20 @@ static Constant evaluate_unary(const Opcode *opcode, Constant a)
         return a.variable && a.variable->space == opcode->space ? a : UNKNOWN;
     if (opcode->operation == PTX_cvt)
         return constant_as(a, type);
-    return a.variable ? UNKNOWN : constant_as(number(type == TYPE_pred ? !a.bits : ~a.bits), type);
+    uint64_t bits = opcode->operation == PTX_neg ? -a.bits : type == TYPE_pred ? !a.bits : ~a.bits;
+    return a.variable ? UNKNOWN : constant_as(number(bits), type);
 }
 
 static bool is_scalar_integer(TypeName type)
 {
     return TYPES[type].type.class != 'f' && TYPES[type].element == type;
+}
+
+// One operand may decide a combination of predicates.
+static bool settles(const Opcode *opcode, Constant operand)
+{
+    return opcode_type(opcode) == TYPE_pred && operand.is_known &&
+           opcode->operation == (operand.bits ? PTX_or : PTX_and);
 }
 
 Constant evaluate(const Ir *ir, const Instruction *instruction)
@@ -120,9 +157,14 @@ Constant evaluate(const Ir *ir, const Instruction *instruction)
         Constant choice = constant_of(ir, ir_operand(instruction, 3));
         return !choice.is_known ? UNKNOWN : choice.bits ? a : b;
     }
-    if (!a.is_known || instruction->operand_count > 3)
+    if (settles(opcode, a) || settles(opcode, b))
+        return settles(opcode, a) ? a : b;
+    Constant addend =
+        opcode->operation == PTX_mad ? constant_of(ir, ir_operand(instruction, 3)) : number(0);
+    if (!a.is_known || !addend.is_known || addend.variable ||
+        instruction->operand_count > 3U + (opcode->operation == PTX_mad))
         return UNKNOWN;
-    if (OPCODE_IS(opcode, PTX_cvta, PTX_cvt, PTX_not))
+    if (OPCODE_IS(opcode, PTX_cvta, PTX_cvt, PTX_not, PTX_neg))
         return evaluate_unary(opcode, a);
     if (!b.is_known)
         return UNKNOWN;
@@ -130,6 +172,7 @@ Constant evaluate(const Ir *ir, const Instruction *instruction)
         return compare(opcode, a, b);
     if (a.variable || b.variable)
         return move_address(opcode->operation, a, b);
-    return constant_as(combine(opcode, a.bits, b.bits),
-                       opcode_has(opcode, MOD_wide) ? TYPE_u64 : type);
+    Constant result = combine(opcode, a.bits, b.bits);
+    result.bits += addend.bits;
+    return constant_as(result, opcode_has(opcode, MOD_wide) ? TYPE_u64 : type);
 }

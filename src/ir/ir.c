@@ -42,6 +42,7 @@ Ir *ir_build_amended(const PtxProgram *program, const PtxFunction *kernel,
     find_intervals(&analyzer);
     find_shared_alignments(&analyzer);
     find_wrapping(&analyzer);
+    describe_subscripts(&analyzer);
     find_traits(&analyzer);
 
     free(analyzer.nests);

@@ -18,7 +18,7 @@
 
 #include "ir/access.h"
 #include "ir/cfg.h"
-#include "model/launch.h"
+#include "model/subscript.h"
 
 #include <obstack.h>
 
@@ -58,6 +58,7 @@ typedef struct {
         BarrierFacts barrier;
         LoopKind loop;    // of a branch that goes back
         bool leaves_loop; // of one that goes forward
+        const Subscript *subscript;
         struct {
             const PtxFunction *callee; // of `enter`, `leave` and a direct call
             const PrintfCall *print;   // of a call of printf

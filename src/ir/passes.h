@@ -87,6 +87,7 @@ void classify_touches(Analyzer *analyzer);       // touches.c
 void find_intervals(Analyzer *analyzer);         // intervals.c
 void find_shared_alignments(Analyzer *analyzer); // shared_layout.c
 void find_wrapping(Analyzer *analyzer);          // wrapping.c
+void describe_subscripts(Analyzer *analyzer);    // indices/subscripts.c
 void find_traits(Analyzer *analyzer);            // traits.c
 
 // --- What the passes ask each other

@@ -51,7 +51,7 @@ typedef enum {
 typedef enum {
     EFFECT_UNKNOWN,
     EFFECT_COMPUTE, // nothing: the result depends on the operands alone
-    EFFECT_DECLARE, // it begins the life of a frame or a register
+    EFFECT_DECLARE, // it begins the life of a frame or a register, or describes a subscript
     EFFECT_LOAD,
     EFFECT_STORE,
     EFFECT_ATOMIC,

@@ -84,10 +84,25 @@ static bool same_type_given(const Incident *a, const Incident *b)
     return same_text(a, first->given, b, second->given) && first->arguments == second->arguments;
 }
 
+// A subscript of a local array, or of part of a shared one, does not know its memory. Its name
+// tells it from the other arrays on its line, and the access that follows it is the same mistake.
+static bool is_same_subscript(const Incident *a, const Incident *b)
+{
+    if (a->record->cause == b->record->cause)
+        return same_array(a, b) || (same_text(a, a->record->detail, b, b->record->detail) &&
+                                    point_compare(a->kernel, b->kernel) == 0);
+    bool lacks_memory = !a->record->memory.kind || !b->record->memory.kind;
+    return same_array(a, b) || (lacks_memory && same_line(a->subject, b->subject));
+}
+
 static bool is_same_mistake(const Incident *a, const Incident *b)
 {
     if (a->kind != b->kind || cause_severity(a->record->cause) != cause_severity(b->record->cause))
         return false;
+    if (a->record->cause == CAUSE_INDEX_WRAPS || b->record->cause == CAUSE_INDEX_WRAPS)
+        return a->record->cause == b->record->cause && is_same_subscript(a, b);
+    if (a->record->cause == CAUSE_INDEX_OUTSIDE || b->record->cause == CAUSE_INDEX_OUTSIDE)
+        return is_same_subscript(a, b);
     bool same_cause = a->record->cause == b->record->cause;
     bool same_place = same_cause && same_line(a->subject, b->subject);
     switch (a->kind) {
@@ -115,6 +130,8 @@ static bool is_same_mistake(const Incident *a, const Incident *b)
                (a->record->cause == CAUSE_PRINTF_MISMATCH || same_type_given(a, b));
     case KIND_INTEGER_OVERFLOW:
         return same_line(a->subject, b->subject);
+    case KIND_SHORT_GRID:
+        return same_line(a->launch, b->launch);
     case KIND_KERNEL_ABORT:
     case KIND_NOTICE:
         return same_place && same_text(a, a->record->detail, b, b->record->detail);
@@ -162,8 +179,12 @@ static bool misleads_threads(const Incident *race, const Incident *divergence)
 static bool follows_from_long_rows(const Incident *race, const Incident *overrun)
 {
     const LaunchFacts *launch = &overrun->record->launch;
-    return overrun->subject->role == ROLE_WRITE && (launch->block.y > 1 || launch->grid.y > 1) &&
-           same_array(race, overrun) && share_a_line(race, overrun);
+    bool has_rows = overrun->record->cause == CAUSE_INDEX_OUTSIDE
+                        ? overrun->record->facts.subscript.axis > 0
+                        : launch->block.y > 1 || launch->grid.y > 1;
+    return overrun->subject->role == ROLE_WRITE && has_rows &&
+           overrun->record->cause != CAUSE_INDEX_WRAPS && same_array(race, overrun) &&
+           share_a_line(race, overrun);
 }
 
 // Copies, fills and frees refuse the same bad pointer that a kernel was given.
@@ -264,12 +285,24 @@ static bool is_worth_showing(const Incident *incident, const Incident *all)
     return !exempt(EXEMPT_LIBRARY_WARNING, merge_is_library_warning(incident));
 }
 
+// A subscript has the indices as they were written. But the access knows more about the size of
+// dynamic shared memory, and a library's own indices mean nothing to the user.
+static bool has_better_indices(const Incident *incident)
+{
+    MemoryKind kind = incident->record->memory.kind;
+    return incident->record->cause == CAUSE_INDEX_OUTSIDE
+               ? kind != MEMORY_DYNAMIC_SHARED && !incident->subject->library
+               : kind == MEMORY_DYNAMIC_SHARED || incident->subject->library;
+}
+
 // Lower for a record that says more about the mistake: a lost update, then the widest race, since
 // its repair covers the narrower ones.
 static uint64_t rank(const Incident *incident)
 {
+    bool lacks_indices = incident->dialect == DIALECT_NUMBA && !has_better_indices(incident);
     if (!is_race_error(incident) && !is_race_warning(incident))
-        return 2 * (incident->record->launch.number - 1) + (incident->subject->role != ROLE_WRITE);
+        return 4 * (incident->record->launch.number - 1) + 2ULL * lacks_indices +
+               (incident->subject->role != ROLE_WRITE);
     if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT)
         return 0;
     bool has_read = incident_spot(incident, ROLE_READ) != NULL;

@@ -8,6 +8,7 @@
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/mirror.h"
 #include "runtime/tensors/cache.h"
 #include "runtime/tensors/operator.h"
@@ -163,6 +164,7 @@ static void release(Allocation *allocation, HostCall call)
         state->pool->used -= allocation->size;
     footprint_forget(allocation);
     fetch_forget(allocation);
+    leftovers_check_at_end(allocation);
     guard_lift(allocation);
     if (state->opened)
         mirror_close_addresses(allocation);
@@ -338,8 +340,10 @@ void memory_excuse(uint64_t address)
 
 void memory_excuse_all(Exemption excuse)
 {
-    FOR_ALLOCATIONS (allocation)
+    FOR_ALLOCATIONS (allocation) {
         allocation->written.excuse = excuse;
+        leftovers_forget(allocation);
+    }
 }
 
 void memory_report_leaks(void)

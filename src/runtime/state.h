@@ -40,6 +40,10 @@ typedef struct HostState {
     struct LaunchRecord *last_launch; // that had the allocation as an argument, or wrote to it
     int32_t last_parameter;
     bool last_launch_wrote;
+
+    // leftovers.c
+    struct LaunchRecord *last_writer;
+    bool is_written_in_chunks; // by launches of that kernel, with pointers to different parts
 } HostState;
 
 static inline HostState *state_of(Allocation *allocation)

@@ -6,6 +6,7 @@
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/memory.h"
 #include "runtime/mirror.h"
 #include "runtime/streams/delay.h"
@@ -330,6 +331,8 @@ static bool run(Work *header)
         footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
         if (is_on_host(&work->to) && !is_on_host(&work->from) && !operator_is_running())
             fetch_check(work->from.allocation, touches, reads, header->call);
+        if (work->to.allocation)
+            leftovers_forget(work->to.allocation);
         guard_suspend();
         move_rows(work);
         guard_resume();

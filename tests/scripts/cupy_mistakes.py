@@ -134,3 +134,14 @@ def translated(rows, total):
 
 
 translated[(1, 1), (4, 4)](cp.zeros((3, 4), np.float32), cp.zeros(2, np.float32))
+
+first_of_row = cp.RawKernel(
+    r"""
+extern "C" __global__ void first_of_row(const float *m, float *out, int width) {
+    out[threadIdx.x] = m[threadIdx.x * width];
+}""",
+    "first_of_row",
+)
+transposed = cp.asarray(np.arange(12).reshape(3, 4).T.astype(np.float32))
+# type-mismatch: transposed is in Fortran's order | m[0, 1] was meant to be 4.0 | ascontiguousarray
+first_of_row((1,), (4,), (transposed, cp.zeros(4, cp.float32), np.int32(3)))

@@ -36,7 +36,7 @@ assert np.allclose(product.copy_to_host(), square @ square)
 @cuda.jit("void(float64[:], float64[::1])")
 def previous(source, target):
     for i in range(cuda.grid(1), source.size, cuda.gridsize(1)):
-        target[i] = math.sqrt(source[i - 1])
+        target[i] = math.sqrt(source[i - 1] if i else source[-1])
 
 
 # Index -1 is the last element, and views have strides.

@@ -217,7 +217,7 @@ rows_and_columns_swapped[1, (8, 4)](np.zeros((4, 8)))
 def long_loop(out, n):
     digits = cuda.local.array(4, int32)
     for k in range(n):
-        # out-of-bounds: digits is written out of bounds
+        # out-of-bounds: digits[4] is written, but digits has only 4 elements
         digits[k] = k
     out[cuda.grid(1)] = digits[cuda.grid(1)]
 

@@ -175,3 +175,10 @@ ElementwiseKernel("float by, float *x", "x[i] *= by")(2, unconverted)
 add_up = ReductionKernel(np.int32, "0", "a + b", "x[i]", "const int *x")
 # type-mismatch: x is an array of int64 | int *
 add_up(gpuarray.to_gpu(np.arange(8)))
+
+paint = SourceModule("__global__ void paint(float4 *pixel, float4 colour) { *pixel = colour; }")
+pixel, red = gpuarray.zeros(4, np.float32), gpuarray.vec.make_float4(1, 0, 0, 1)
+# type-mismatch: colour is packed at byte 8 | at byte 16 | numpy.zeros(8, numpy.uint8)
+paint.get_function("paint")(pixel, red, block=(1, 1, 1))
+paint.get_function("paint")(pixel, np.zeros(8, np.uint8), red, block=(1, 1, 1))
+assert list(pixel.get()) == [1, 0, 0, 1]

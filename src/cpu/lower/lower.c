@@ -104,6 +104,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_griddepcontrol] = take_rest,
     [PTX_createpolicy] = lower_policy,
     // The IR's own
+    [PTX_subscript] = lower_subscript,
     [PTX_frame] = lower_frame,
     [PTX_unset] = lower_unset,
     [PTX_enter] = lower_enter,

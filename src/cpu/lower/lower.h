@@ -166,6 +166,7 @@ void watch_wrapping(Lowering *lowering, size_t first);
 
 Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign, lower_convert;
 Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_space;
+Lower lower_subscript;
 Lower lower_fetch, lower_texture_query;
 Lower lower_surface_load, lower_surface_store, lower_surface_reduce;
 Lower lower_branch, lower_call, lower_exit, lower_trap;

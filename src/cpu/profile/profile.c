@@ -92,6 +92,19 @@ static void describe_access(const Trace *trace, const Op *access, uint64_t start
     add_guards(trace, access, record);
 }
 
+// The access that a subscript's indices were for, or NULL if the optimizer has removed it.
+static const Op *access_for(const Trace *trace, const ProfileRequest *request)
+{
+    FOR_EACH (op, trace->kernel->accesses) {
+        const OpTrace *seen = trace_of(trace, *op);
+        if (seen && (*op)->site->line == request->subscript->line &&
+            seen->series->lowest.integer <= (int64_t)request->address &&
+            seen->series->highest.integer >= (int64_t)request->address)
+            return *op;
+    }
+    return NULL;
+}
+
 // --- The stores that should have filled an array
 
 static const Op *private_load_at(const Kernel *kernel, const Site *site)
@@ -155,12 +168,13 @@ static void answer(const Trace *trace, const ProfileRequest *request)
     *profile = (Profile){true, trace->is_complete, .is_sampled = trace->is_sampled};
     FOR_EACH (op, trace->kernel->ops)
         profile->synchronizes |= op->kind == OP_BARRIER || op->kind == OP_COLLECTIVE;
+    const Op *access = request->subscript ? access_for(trace, request) : request->access;
     if (request->fetched)
         describe_fetched(trace, request, record);
     else if (request->shared_load)
         describe_shared_stores(trace, request->shared_load, record);
-    else if (trace_of(trace, request->access))
-        describe_access(trace, request->access, request->start, record);
+    else if (access && trace_of(trace, access))
+        describe_access(trace, access, request->start, record);
     if (!record->place_count) {
         free(record);
         return;

@@ -5,13 +5,15 @@
 
 #include "cpu/exec/run.h"
 
-// What a finding wants to know. Exactly one of `access`, `shared_load` and `fetched` is set.
+// What a finding wants to know. Exactly one of `access`, `shared_load`, `fetched` and `subscript`
+// is set.
 struct ProfileRequest {
     uint64_t key;              // of the finding
     const Op *access;          // its addresses, counted from `start`
     const Site *shared_load;   // the stores that should have initialized what is loaded there
     const Allocation *fetched; // the stores to it, which derive from `roots`
-    uint64_t start;
+    const Site *subscript;     // the access on that line that went to `address`
+    uint64_t start, address;
     Roots roots;
     uint32_t block; // one that must be in the sample
 };

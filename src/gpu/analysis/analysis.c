@@ -104,6 +104,8 @@ static StepKind kind_of(const Instruction *instruction)
         return ir_barrier_count(instruction) ? STEP_COUNTED_BARRIER : STEP_BARRIER;
     if (instruction->effect == EFFECT_WARP_SYNC)
         return STEP_WARP_SYNC;
+    if (instruction->effect == EFFECT_DECLARE && instruction->opcode->operation == PTX_subscript)
+        return STEP_SUBSCRIPT;
     if (ir_calls_callee(instruction))
         return STEP_CALL;
     bool asserts = instruction->effect == EFFECT_CALL &&

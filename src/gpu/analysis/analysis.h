@@ -12,6 +12,7 @@ typedef enum {
     STEP_BRANCH, // that an uninitialized value may decide
     STEP_CALL,   // of a callee
     STEP_ABORT,
+    STEP_SUBSCRIPT,
 } StepKind;
 
 // An instruction, with its checks.

@@ -606,3 +606,40 @@ ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site, uint64_t s
         __nanosleep(1000);
     return self;
 }
+
+// --- Subscripts
+
+// The graver of `verdict` and what this index calls for.
+ENTRY uint32_t warpcheck_judge_index(uint32_t verdict, int64_t index, uint64_t extent,
+                                     uint32_t wraps, uint32_t varies)
+{
+    bool is_wrapped = wraps && index < 0;
+    return (uint64_t)index + (is_wrapped ? extent : 0) >= extent ? REPORT_STRAY_INDEX
+           : is_wrapped && varies ? max(verdict, (uint32_t)REPORT_WRAPPED_INDEX)
+                                  : verdict;
+}
+
+RARE uint64_t report_subscript(Context context, Cell self, uint32_t kind, uint32_t site)
+{
+    uint32_t *counts = global<uint32_t>(context->counts), *own = counts + site * REPORT_KINDS;
+    uint32_t bit = 1 << (kind - REPORT_PLAIN_INDEX);
+    bool is_first = !(*(volatile uint32_t *)&own[REPORT_PLAIN_INDEX] & bit) &&
+                    !(atomicOr(&own[REPORT_PLAIN_INDEX], bit) & bit);
+    if (kind == REPORT_PLAIN_INDEX || !is_first)
+        return 0;
+    uint32_t place = atomicAdd(counts + context->count_of_counts + 1, 1);
+    if (place >= MOST_SUBSCRIPTS)
+        return 0;
+    report(context, self, kind, site, 0, place, 0, 0);
+    return context->report_buffer + offsetof(ReportBuffer, subscripts) +
+           place * sizeof(int64_t[SUBSCRIPT_VALUES]);
+}
+
+// Where the thread is to store the subscript's values, or 0.
+ENTRY uint64_t warpcheck_subscript(Context context, Cell self, uint32_t kind, uint32_t site)
+{
+    uint32_t seen =
+        global<uint32_t>(fixed(context->counts))[site * REPORT_KINDS + REPORT_PLAIN_INDEX];
+    return seen >> (kind - REPORT_PLAIN_INDEX) & 1 ? 0
+                                                   : report_subscript(context, self, kind, site);
+}

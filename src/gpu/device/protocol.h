@@ -79,6 +79,11 @@ typedef enum {
     REPORT_POISONED,        // the uninitialized value loaded at this site has reached a store
     REPORT_POISONED_BRANCH, // that value has decided the branch at the site in `array`
     REPORT_UNTRACKED_WRITE, // not a bug: a write went to a region whose writes are not tracked
+    // Of a subscript, in rising order of gravity. The first is never reported. In place of its
+    // count stands a bit for each of the three that has occurred.
+    REPORT_PLAIN_INDEX,
+    REPORT_WRAPPED_INDEX,
+    REPORT_STRAY_INDEX,
     REPORT_BARRIERS,
     REPORT_ABORT,
     REPORT_KINDS,
@@ -88,6 +93,8 @@ enum {
     SHARED_SPACE = 1,
     LOCAL_SPACE = 2,
     MOST_REPORTS = 126,
+    MOST_SUBSCRIPTS = 24,
+    SUBSCRIPT_VALUES = 19, // SUBSCRIPT_MAX_VALUES
     RELEASE_SLOTS = 512,
     MOST_THREADS = 1024
 };
@@ -96,7 +103,7 @@ typedef struct {
     uint32_t kind, site;
     uint32_t block, thread;
     uint32_t space;   // 0 for global memory
-    uint32_t array;   // in shared memory
+    uint32_t array;   // in shared memory; of a subscript, its place in ReportBuffer
     uint64_t address; // global; else the offset in that array, or in the stack frame
     uint64_t earlier; // a cell
     uint64_t self;    // written last, and never 0
@@ -105,7 +112,9 @@ typedef struct {
 // In host memory, which outlives an abort and can be read while the kernel runs.
 typedef struct {
     GpuReport reports[MOST_REPORTS];
-    uint32_t latest_block; // roughly the latest block that has started
+    int64_t subscripts[MOST_SUBSCRIPTS]
+                      [SUBSCRIPT_VALUES]; // complete only when the kernel has ended
+    uint32_t latest_block;                // roughly the latest block that has started
 } ReportBuffer;
 
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
@@ -120,7 +129,8 @@ typedef struct {
     uint64_t regions;
     uint32_t region_count; // sorted by address
     uint32_t tolerates;    // TOLERATES_*: the accesses allowed outside every known region
-    uint64_t counts;       // for each site and kind of report; then the number of reports
+    uint64_t
+        counts; // for each site and kind of report; then the number of reports, and of subscripts
     uint64_t report_buffer;
     uint32_t count_of_counts;
     uint32_t is_tiled; // tiled kernel: in a block, only unequal global stores race

@@ -61,6 +61,8 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
         rewrite_call(rewriter, step);
         return;
     }
+    if (step->kind == STEP_SUBSCRIPT)
+        rewrite_subscript(rewriter, step);
     if (step->instruction->effect == EFFECT_DECLARE || (!is_checked && is_probe(step->instruction)))
         return;
     for (uint32_t i = 0; i < step->instruction->operand_count - is_probe(step->instruction); i++)
@@ -125,7 +127,7 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n@%%ok bra one_by_one_%u;\n", position);
     for (const Step *step = batch; step < end; step++) {
         Step bare = *step;
-        bare.kind = STEP_OTHER;
+        bare.kind = step->kind == STEP_SUBSCRIPT ? STEP_SUBSCRIPT : STEP_OTHER;
         emit_step(rewriter, &bare, position_of(rewriter, step));
     }
     EMIT(rewriter, "bra batch_done_%u;\none_by_one_%u:\n", position, position);
@@ -156,7 +158,7 @@ static void emit_head(Rewriter *rewriter)
          ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells, %%loaded_from;\n"
          ".reg .pred %%ok, %%was_loaded;\n"
          ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
-         ".reg .b32 %%poisoned<%td>;\n",
+         ".reg .b32 %%plain, %%poisoned<%td>;\nmov.b32 %%plain, 0;\n",
          arrlen(kernel->sites) + 1);
 }
 
@@ -206,6 +208,7 @@ static void make(Rewritten *kernel)
     const PtxFunction *function = kernel->ir->kernel;
     Rewriter rewriter = {
         kernel, {.ir = kernel->ir}, NEW_ARRAY(uint32_t, kernel->analysis.count), .inlines = false};
+    ptrdiff_t subscripts = 0;
     for (ptrdiff_t i = 0; i < kernel->analysis.count; i++) {
         const Step *step = &kernel->analysis.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
@@ -213,6 +216,7 @@ static void make(Rewritten *kernel)
             arrput(kernel->sites, step);
         if (step->kind == STEP_ACCESS)
             rewrite_add_root(kernel, step);
+        subscripts += step->kind == STEP_SUBSCRIPT;
     }
     kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, ROOT_ARGUMENTS);
     FOR_EACH (array, kernel->ir->shared)
@@ -224,7 +228,8 @@ static void make(Rewritten *kernel)
                                   !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) &&
                                   !analysis->polls &&
                                   kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
-    rewriter.inlines = !function->module->debug && arrlen(kernel->sites) <= MOST_INLINED_SITES;
+    rewriter.inlines =
+        !function->module->debug && arrlen(kernel->sites) - subscripts <= MOST_INLINED_SITES;
 
     size_t length = 0;
     kernel->obstacle = arrlen(kernel->sites) < MOST_SITES ? rewrite_plan_calls(&rewriter)

@@ -11,6 +11,7 @@ typedef struct {
     Printer printer;
     uint32_t *site_of; // each step
     struct CallPlan *calls;
+    uint32_t subscripts; // so far, of those whose indices vary
     bool inlines;
     bool is_late; // within rewrite_late_check()
 } Rewriter;
@@ -44,6 +45,10 @@ void rewrite_address(Rewriter *rewriter, const Instruction *instruction);
 // Sets %array, %offset, %size and %first for the shared address in %low. Unless `is_sure`, they
 // change only if this array begins nearer below the address than the arrays tried before.
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure);
+
+// --- rewrite_subscript.c
+
+void rewrite_subscript(Rewriter *rewriter, const Step *step);
 
 // --- rewrite_call.c
 

@@ -246,8 +246,28 @@ static bool is_look_back(const GpuRun *run, const GpuReport *report)
                              &run->kernel->sites[report->site]->access);
 }
 
+static void report_subscript(const GpuRun *run, const GpuReport *report)
+{
+    _Static_assert((int)SUBSCRIPT_VALUES == SUBSCRIPT_MAX_VALUES, "the two sides must agree");
+    const Subscript *subscript = run->kernel->sites[report->site]->instruction->subscript;
+    const int64_t *values = run->report_buffer->subscripts[report->array % MOST_SUBSCRIPTS];
+    SubscriptVerdict verdict = subscript_judge(subscript, values);
+    uint64_t key =
+        subscript_key(subscript, verdict.outside ? CAUSE_INDEX_OUTSIDE : CAUSE_INDEX_WRAPS);
+    if (!(verdict.outside | verdict.wrapped) || !channel_is_new(key, 1))
+        return;
+    Finding *finding =
+        subscript_finding(subscript, values, run->launch, report->block, report->thread);
+    launch_describe(run->launch, finding);
+    channel_send(key, finding);
+}
+
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
+    if (run->kernel->sites[report->site]->kind == STEP_SUBSCRIPT) {
+        report_subscript(run, report);
+        return;
+    }
     if (report->kind == REPORT_UNTRACKED_WRITE) { // only the first address is known
         FOR_EACH (tracked, run->tracked)
             if (!tracked->region.states)

@@ -69,7 +69,7 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
         context->releases =
             reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
-    context->counts = reserve(run, (context->count_of_counts + 1ULL) * sizeof(uint32_t));
+    context->counts = reserve(run, (context->count_of_counts + 2ULL) * sizeof(uint32_t));
     context->is_tiled = kernel->analysis.is_tiled;
     context->tolerates = kernel->analysis.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
@@ -341,7 +341,9 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
                 run->device->download(run->device, counts, run->context.counts,
                                       run->context.count_of_counts * sizeof *counts);
         }
-        gpu_report(run, report, MAX(counts[report->site * REPORT_KINDS + report->kind], 1));
+        const uint32_t *own = &counts[(size_t)report->site * REPORT_KINDS];
+        if (report->kind != REPORT_WRAPPED_INDEX || own[REPORT_PLAIN_INDEX] & 1)
+            gpu_report(run, report, MAX(own[report->kind], 1));
         if (report->kind == REPORT_ABORT)
             state = gpu_abort_cause(run, report) == CAUSE_ASSERTION_FAILED ? LAUNCH_ASSERTED
                                                                            : LAUNCH_TRAPPED;

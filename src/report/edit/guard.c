@@ -6,8 +6,7 @@
 
 // --- The indices
 
-// Subscript `number` of a[i, j], or all that is between the brackets of a[i].
-static Span subscript_of(Span subscripts, uint32_t number)
+Span subscript_of(Span subscripts, uint32_t number)
 {
     const Token *opening = span_is_empty(subscripts) ? NULL : subscripts.begin;
     for (; opening && token_is_any(opening, "[ ,"); number--) {

@@ -5,6 +5,9 @@
 #include "report/edit/edit.h"
 #include "report/infer/indexing.h"
 
+// Subscript `number` of a[i, j], or all that is between the brackets of a[i].
+Span subscript_of(Span subscripts, uint32_t number);
+
 // A bounds check in the names that the kernel has.
 typedef struct {
     const char *passes, *fails; // "i < n" and "i >= n"; NULL if the kernel lacks some name

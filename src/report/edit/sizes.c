@@ -107,24 +107,63 @@ static Span only_value(Point launch, const Token *name)
     return is_changed || declared.is_parameter ? (Span){0} : declared.value;
 }
 
-// Looks through names, parentheses, dim3 and tuples.
-static Span component_of(Point launch, Span grid, int axis, int indirections)
+static bool is_used_once(Point launch, const Token *name)
+{
+    Mention *mentions = statement_mentions(statement_function(launch), name->text);
+    bool is_once = arrlen(mentions) <= 2; // with its definition
+    arrfree(mentions);
+    return is_once;
+}
+
+// Looks through names, parentheses, dim3 and tuples. With `is_private`, only through names that
+// nothing else uses.
+static Span component_of(Point launch, Span grid, int axis, bool is_private, int indirections)
 {
     if (span_is_empty(grid) || indirections > MOST_INDIRECTIONS)
         return (Span){0};
     const Token *opening = grid.begin + token_is_any(grid.begin, "dim3 make_uint3");
     if (token_is_any(opening, "( {") && token_closing(opening) == grid.end - 1)
-        return component_of(launch, item_of(grid, opening, axis), 0, indirections + 1);
+        return component_of(launch, item_of(grid, opening, axis), 0, is_private, indirections + 1);
     if (grid.end - grid.begin == 1 && token_is_name(grid.begin))
-        return component_of(launch, only_value(launch, grid.begin), axis, indirections + 1);
+        return is_private && !is_used_once(launch, grid.begin)
+                   ? (Span){0}
+                   : component_of(launch, only_value(launch, grid.begin), axis, is_private,
+                                  indirections + 1);
     return axis == 0 ? grid : (Span){0};
+}
+
+// Further apart, one may use a name that is not yet defined where the other stands.
+static bool can_exchange(Span a, Span b)
+{
+    return !span_is_empty(a) && !span_is_empty(b) && a.source == b.source &&
+           (a.end <= b.begin || b.end <= a.begin) &&
+           abs((int)a.begin->line - (int)b.begin->line) <= 1;
+}
+
+bool edit_exchange_grid_axes(Edit **edits, const Incident *incident, int first, int second)
+{
+    if (!incident->launch)
+        return false;
+    Span grid = grid_of_launch(incident),
+         a = component_of(incident->launch->at, grid, first, true, 0),
+         b = component_of(incident->launch->at, grid, second, true, 0);
+    Edit *both = NULL;
+    if (!can_exchange(a, b) || !edit_replace(&both, a, span_text(b)) ||
+        !edit_replace(&both, b, span_text(a))) {
+        arrfree(both);
+        return false;
+    }
+    FOR_EACH (edit, both)
+        arrput(*edits, *edit);
+    arrfree(both);
+    return true;
 }
 
 GridDivision grid_division(const Incident *incident, int axis)
 {
     if (!incident->launch)
         return (GridDivision){0};
-    Span whole = component_of(incident->launch->at, grid_of_launch(incident), axis, 0),
+    Span whole = component_of(incident->launch->at, grid_of_launch(incident), axis, false, 0),
          inner = whole;
     if (span_is_empty(whole))
         return (GridDivision){0};

@@ -27,5 +27,8 @@ typedef struct {
 
 GridDivision grid_division(const Incident *incident, int axis);
 
+// Exchanges the numbers of blocks along two axes.
+bool edit_exchange_grid_axes(Edit **edits, const Incident *incident, int first, int second);
+
 // Makes the allocation start as zeros.
 bool edit_clear_allocation(Edit **edits, const Incident *incident, const Array *array);

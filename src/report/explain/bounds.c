@@ -418,9 +418,10 @@ static bool diagnose_block_past_shared(Draft *draft, const Indexing *indexing)
     return true;
 }
 
-static bool diagnose_any_overrun(Draft *draft, const Indexing *indexing)
+static void explain_any_overrun(Draft *draft)
 {
     const Array *array = &draft->array;
+    const Indexing found = indexing_of(draft->incident, array), *indexing = &found;
     if (indexing->needed)
         draft_why(draft, "the accesses here reach %s, and nothing checks an index on a GPU.",
                   array_element(array, indexing->profile->highest));
@@ -449,7 +450,6 @@ static bool diagnose_any_overrun(Draft *draft, const Indexing *indexing)
                   array->rank ? (uint64_t)array->extents[0] : array->length, array->name);
     else
         draft_fix(draft, "check the index, and the size that %s was given.", array->name);
-    return true;
 }
 
 // The offset is within the function's frame, so the index into the array is not known.
@@ -466,7 +466,7 @@ static void explain_outside_frame(Draft *draft)
     draft_fix(draft, "keep the index within the declared size, or declare the array larger.");
 }
 
-void explain_access_outside(Draft *draft)
+bool diagnose_overrun(Draft *draft, bool is_outermost)
 {
     static bool (*const diagnoses[])(Draft *, const Indexing *) = {
         diagnose_no_dynamic_shared,
@@ -481,8 +481,19 @@ void explain_access_outside(Draft *draft)
         diagnose_grid,
         diagnose_off_by_one,
         diagnose_block_past_shared,
-        diagnose_any_overrun,
     };
+    Indexing indexing = indexing_of(draft->incident, &draft->array);
+    if (!is_outermost)
+        return diagnose_block_index_in_shared(draft, &indexing) ||
+               (!is_shared(draft) && diagnose_grid_past_array(draft, &indexing));
+    for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
+        if (diagnoses[i](draft, &indexing))
+            return true;
+    return false;
+}
+
+void explain_access_outside(Draft *draft)
+{
     const MemoryFacts *memory = &draft->record->memory;
     if (draft->array.is_part_of_frame || memory->kind == MEMORY_PARAMETERS) {
         draft_access(draft, draft->subject);
@@ -507,10 +518,8 @@ void explain_access_outside(Draft *draft)
     if (array->is_python && array->rank)
         draft_note(draft, "the indices are computed from the address, so one that is past the end "
                           "of its row shows as part of a later row");
-    Indexing indexing = indexing_of(draft->incident, array);
-    for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
-        if (diagnoses[i](draft, &indexing))
-            return;
+    if (!diagnose_overrun(draft, true))
+        explain_any_overrun(draft);
 }
 
 void explain_copy_outside(Draft *draft)

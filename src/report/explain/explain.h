@@ -81,6 +81,10 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     /* bounds.c */ \
     X(ACCESS_OUTSIDE, access_outside) X(HOST_ACCESS_OUTSIDE, access_outside) \
     X(COPY_OUTSIDE, copy_outside) \
+    /* subscripts.c */ \
+    X(INDEX_OUTSIDE, index_outside) X(INDEX_WRAPS, index_wraps) \
+    /* grid.c */ \
+    X(GRID_FALLS_SHORT, short_grid) \
     /* pointers.c */ \
     X(ACCESS_AFTER_FREE, after_free) X(HOST_ACCESS_AFTER_FREE, after_free) \
     X(COPY_AFTER_FREE, after_free) X(DOUBLE_FREE, double_free) \
@@ -104,6 +108,7 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     /* types.c */ \
     X(ARGUMENT_COUNT, argument_count) X(ARRAY_TYPE, array_type) X(SCALAR_TYPE, scalar_type) \
     X(NOT_CONTIGUOUS, not_contiguous) X(FETCHED_TYPE, fetched_type) X(NARROW_LONG, narrow_long) \
+    X(FORTRAN_ORDER, fortran_order) X(ARGUMENT_OFFSET, argument_offset) \
     /* tensors.c */ \
     X(WRITE_BEYOND_VIEW, beyond_view) X(READ_BEYOND_VIEW, beyond_view) \
     X(STRIDES_IGNORED, strides_ignored) X(FREED_IN_USE, freed_in_use) \

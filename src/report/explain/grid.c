@@ -104,6 +104,9 @@ static bool diagnose_swapped_grid(Draft *draft, const IndexAxis *axis, uint64_t 
               workers(axis, count), axis->name, other_count, other->name);
     draft_fix(draft, "exchange the grid's two dimensions, and divide each by the block's size "
                      "along its new axis.");
+    if (axis->per_block == other->per_block && axis->is_checked && other->is_checked)
+        edit_exchange_grid_axes(&draft->finding.edits, draft->incident, axis->name - 'x',
+                                other->name - 'x');
     return true;
 }
 
@@ -357,6 +360,37 @@ static void advise_rounding_up(Draft *draft, const Indexing *indexing, const uin
     arrfree(changes);
 }
 
+// The grid has fewer positions along `axis` than its count.
+static void explain_short_axis(Draft *draft, const Indexing *indexing, const IndexAxis *axis,
+                               const uint64_t *counts)
+{
+    uint64_t count = counts[axis - indexing->axes];
+    const IndexAxis *other = indexing_other_axis(indexing, axis);
+    compare_in_bars(draft, indexing, axis, axis->launched, "needed", count);
+    if (diagnose_swapped_grid(draft, axis, count, other,
+                              other ? counts[other - indexing->axes] : 0))
+        return;
+    draft_label(draft, draft->incident->launch, "this launches %s%s", workers(axis, axis->launched),
+                along(indexing, axis));
+    draft_why(draft, "the grid covered %" PRIu64 " of %s%s.", axis->launched,
+              positions(draft, axis, count), along(indexing, axis));
+    if (axis->follows == FOLLOWS_THREAD)
+        draft_fix(draft,
+                  "the index follows threadIdx.%c alone. Add blockIdx.%c times blockDim.%c to it, "
+                  "and launch %s%s.",
+                  axis->name, axis->name, axis->name,
+                  phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
+                  along(indexing, axis));
+    else if (count - axis->launched < axis->per_block)
+        advise_rounding_up(draft, indexing, counts);
+    else
+        draft_fix(draft, "launch %s%s%s.",
+                  phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
+                  along(indexing, axis),
+                  axis->is_checked ? ", or use a grid-stride loop"
+                                   : ", or fetch only the part that is computed");
+}
+
 static bool diagnose_tight_check(Draft *draft, const Indexing *indexing, const IndexAxis *axis,
                                  uint64_t fetched)
 {
@@ -413,25 +447,43 @@ bool diagnose_grid_short_of_array(Draft *draft, const Indexing *observed)
             return true;
         return false;
     }
-    uint64_t count = counts[axis - indexing->axes];
-    const IndexAxis *other = indexing_other_axis(indexing, axis);
-    compare_in_bars(draft, indexing, axis, axis->launched, "needed", count);
-    if (diagnose_swapped_grid(draft, axis, count, other,
-                              other ? counts[other - indexing->axes] : 0))
-        return true;
-    draft_label(draft, draft->incident->launch, "this launches %s%s", workers(axis, axis->launched),
-                along(indexing, axis));
-    draft_why(draft, "the grid covered %" PRIu64 " of %s%s.", axis->launched,
-              positions(draft, axis, count), along(indexing, axis));
-    if (count - axis->launched < axis->per_block)
-        advise_rounding_up(draft, indexing, counts);
-    else
-        draft_fix(draft, "launch %s%s%s.",
-                  phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
-                  along(indexing, axis),
-                  axis->is_checked ? ", or use a grid-stride loop"
-                                   : ", or fetch only the part that is computed");
+    explain_short_axis(draft, indexing, axis, counts);
     return true;
+}
+
+void explain_short_grid(Draft *draft)
+{
+    Dim3 block = draft->record->launch.block;
+    const uint32_t threads[AXES] = {block.x, block.y, block.z};
+    Indexing indexing = {.access = draft->subject, .is_affine = true, .is_regular = true};
+    uint64_t counts[AXES] = {0};
+    const IndexAxis *axis = NULL;
+    for (int number = AXES - 1; number >= 0; number--) {
+        GridAxis found = draft->facts->short_grid.axes[number];
+        indexing.axes[number] = (IndexAxis){found.follows,
+                                            (char)('x' + number),
+                                            llabs(found.step),
+                                            found.follows == FOLLOWS_BLOCK ? 1 : threads[number],
+                                            found.launched,
+                                            .limit = found.limit,
+                                            .is_checked = found.limit != 0};
+        indexing.axis_count += found.follows != FOLLOWS_NOTHING;
+        counts[number] = found.limit;
+        axis = found.limit > found.launched ? &indexing.axes[number] : axis;
+    }
+    if (!axis)
+        return;
+    const char *name = draft->array.name;
+    draft_message(
+        draft, "the grid has %s%s where %s needs %" PRIu64 ", so part of %s keeps its old values",
+        workers(axis, axis->launched), along(&indexing, axis), draft_kernel(draft), axis->limit,
+        name);
+    explain_short_axis(draft, &indexing, axis, counts);
+    draft_label(draft, incident_spot(draft->incident, ROLE_CONDITION),
+                "this would let %s through%s", workers(axis, axis->limit), along(&indexing, axis));
+    draft_label(draft, incident_spot(draft->incident, ROLE_CALL),
+                "the host fetches the rest of %s unchanged", name);
+    draft_note(draft, "the first that no thread writes is %s", draft->element);
 }
 
 // --- Blocks that share their part

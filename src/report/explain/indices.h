@@ -13,6 +13,9 @@ static inline bool has_peer_one_longer(const Draft *draft, const Indexing *index
            indexing->profile->longest_peer == draft->record->memory.size + step;
 }
 
+// bounds.c: tries the known causes of an index that is too large. An inner axis has fewer.
+bool diagnose_overrun(Draft *draft, bool is_outermost);
+
 // grid.c: the grid, the bounds checks and the array disagree.
 bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing);
 bool diagnose_grid_short_of_array(Draft *draft, const Indexing *indexing);

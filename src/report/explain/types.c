@@ -180,6 +180,36 @@ void explain_not_contiguous(Draft *draft)
               TYPES(draft, variable) ?: "view");
 }
 
+void explain_fortran_order(Draft *draft)
+{
+    const char *name = TYPES(draft, variable) ?: parameter_name(draft);
+    draft_message(draft, "%s is in Fortran's order, column by column, and %s is not told so", name,
+                  draft_kernel(draft));
+    label_both_sides(draft, phrase("has %s", SPELLED(draft, given)));
+    note_values(draft, "a kernel that counts row by row sees");
+    draft_why(draft,
+              "a transpose only exchanges the strides, and .astype() and a copy to the device "
+              "keep that order. The kernel gets the address, and not the strides.");
+    draft_fix(draft, "if the kernel counts row by row, copy numpy.ascontiguousarray(array) to the "
+                     "device. If it counts by columns, say so with numpy.asfortranarray(array).");
+}
+
+void explain_argument_offset(Draft *draft)
+{
+    uint32_t given = draft->facts->types.arguments, declared = draft->facts->types.parameters;
+    draft_message(draft, "%s is packed at byte %u of the arguments, but %s looks for it at byte %u",
+                  parameter_name(draft), given, draft_kernel(draft), declared);
+    label_both_sides(draft, phrase("is packed at byte %u", given));
+    draft_why(draft,
+              "PyCUDA packs a struct or a vector as plain bytes, right after the argument "
+              "before it. The kernel expects %s at a multiple of its alignment.",
+              SPELLED(draft, declared));
+    draft_fix(
+        draft,
+        "make %s the first parameter, or pass numpy.zeros(%u, numpy.uint8) before it as padding.",
+        parameter_name(draft), declared - given);
+}
+
 void explain_narrow_long(Draft *draft)
 {
     draft_message(draft, "%s takes %s data as %s, and long has only 32 bits on Windows",

@@ -53,7 +53,7 @@ static bool is_on_line(const Spot *spot, const char *name)
     return name && span_find(source_line_tokens(spot->at), name);
 }
 
-static bool could_be_access(const Mention *mention, const Spot *spot)
+bool mention_could_be_access(const Mention *mention, const Spot *spot)
 {
     if (spot->library || spot->role == ROLE_ATOMIC)
         return mention->is_address;
@@ -69,7 +69,7 @@ Mention array_mention(const Array *array, const Spot *spot)
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), array->name);
     Mention best = mentions ? mentions[0] : (Mention){0};
     for (ptrdiff_t i = arrlen(mentions) - 1; i >= 0; i--)
-        if (could_be_access(&mentions[i], spot))
+        if (mention_could_be_access(&mentions[i], spot))
             best = mentions[i];
     arrfree(mentions);
     return best;
@@ -85,7 +85,7 @@ static int32_t guess_parameter(const Incident *incident, const Spot *spot)
             continue;
         const char *name = declaration_of_parameter(incident->kernel, i).name;
         Mention mention = array_mention(&(Array){.name = name, .is_named = name != NULL}, spot);
-        int fit = mention.name ? 1 + could_be_access(&mention, spot) : 0;
+        int fit = mention.name ? 1 + mention_could_be_access(&mention, spot) : 0;
         if (fit > best_fit) {
             best = i;
             best_fit = fit;
@@ -125,7 +125,7 @@ static Declaration indexed_on_line(const Spot *spot, MemoryKind kind)
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
     Declaration *candidates = NULL;
     FOR_EACH (mention, mentions)
-        if (could_be_access(mention, spot))
+        if (mention_could_be_access(mention, spot))
             arrput(candidates, indexed_by(mention, spot, kind));
     arrfree(mentions);
     return declaration_only(candidates);
@@ -270,7 +270,7 @@ static const char *name_in_python(const Spot *spot, const Array *array)
     Mention *mentions = statement_mentions(source_line_tokens(spot->at), NULL);
     Declaration *candidates = NULL;
     FOR_EACH (mention, mentions)
-        if (!span_is_empty(mention->subscripts) && could_be_access(mention, spot))
+        if (!span_is_empty(mention->subscripts) && mention_could_be_access(mention, spot))
             arrput(candidates, ((Declaration){.name = mention->name,
                                               .rank = index_count(mention->subscripts)}));
     arrfree(mentions);
@@ -350,6 +350,35 @@ static void place_piece(Array *array, const Declaration *declared, const Finding
     array->rank = is_flat ? array->rank : rank > 1 ? rank : 0;
 }
 
+// A subscript knows its own array, which may be a view that the kernel has made.
+static void take_subscript(Array *array, const Incident *incident, const Spot *spot)
+{
+    const Finding *record = incident->record;
+    const SubscriptFacts *facts = &record->facts.subscript;
+    if (record->cause != CAUSE_INDEX_OUTSIDE && record->cause != CAUSE_INDEX_WRAPS)
+        return;
+    const char *name = incident_text(incident, record->detail);
+    if (is_on_line(spot, name) || (name && !array->is_named)) {
+        array->name = name;
+        array->is_named = true;
+    } else if (!record->memory.kind) {
+        array->name = "the array";
+    }
+    array->is_python = true;
+    array->is_scalar = array->is_split = array->is_longer = false;
+    array->element_size = spot->place->size;
+    array->start = facts->start;
+    array->rank = facts->rank > 1 && facts->rank <= DECLARATION_MAX_RANK ? facts->rank : 0;
+    array->length = 1;
+    for (uint32_t axis = 0; axis < facts->rank; axis++) {
+        array->length *= (uint64_t)facts->axes[axis].extent;
+        if (axis < MAX(array->rank, 1)) {
+            array->extents[axis] = facts->axes[axis].extent;
+            array->strides[axis] = facts->axes[axis].stride;
+        }
+    }
+}
+
 Array array_at(const Incident *incident, const Spot *spot)
 {
     const Finding *record = incident->record;
@@ -387,6 +416,7 @@ Array array_at(const Incident *incident, const Spot *spot)
     if (dialect_has_python_kernels(incident->dialect) && !spot->on_host &&
         !(array.is_named && is_on_line(spot, array.name)) && (is_passed_on || has_no_name))
         array.name = name_in_python(spot, &array) ?: array.name;
+    take_subscript(&array, incident, spot);
     array.is_scripts = incident->dialect > DIALECT_SCRIPT;
     return array;
 }

@@ -43,6 +43,8 @@ const char *array_sizeof(const Array *array);                  // "sizeof(float)
 // A note such as "total is double[1], from cudaMalloc at sum.cu:26"; NULL if there is no memory.
 const char *array_note(const Incident *incident, const Array *array);
 
+// Whether a mention reads, writes or takes an address as the access at `spot` does.
+bool mention_could_be_access(const Mention *mention, const Spot *spot);
 // Of the array's mentions on the line of `spot`, the one that most likely made the access. Its name
 // is NULL if the line has none.
 Mention array_mention(const Array *array, const Spot *spot);

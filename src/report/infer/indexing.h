@@ -4,15 +4,6 @@
 
 #include "report/infer/array.h"
 
-// What an index takes from one axis of the launch.
-typedef enum {
-    FOLLOWS_NOTHING,
-    FOLLOWS_GRID,   // blockIdx * blockDim + threadIdx
-    FOLLOWS_THREAD, // threadIdx alone, though there are several blocks
-    FOLLOWS_BLOCK,  // blockIdx alone
-    FOLLOWS_OTHER,
-} Follows;
-
 // A position is a value of what the index follows.
 typedef struct {
     Follows follows;

@@ -167,6 +167,26 @@ void sketch_stray_texel(Draft *draft)
     say_if_more_than(draft, 1);
 }
 
+// Likewise.
+void sketch_subscript(Draft *draft)
+{
+    const SubscriptFacts *facts = &draft->facts->subscript;
+    SubscriptAxis axis = facts->axes[facts->axis];
+    const char *name = draft->array.name;
+    bool wraps = draft->record->cause == CAUSE_INDEX_WRAPS;
+    View view = add_view(draft,
+                         phrase("%s: %s",
+                                facts->rank > 1 ? phrase("axis %u of %s", facts->axis, name) : name,
+                                phrase_count((uint64_t)axis.extent, "element")),
+                         (Array){.length = (uint64_t)axis.extent}, 0);
+    mark(&view, axis.index + (wraps ? axis.extent : 0), 1, TONE_FAULT,
+         access_words(draft, draft->subject));
+    add_ends(&view);
+    sketch_caption(draft, wraps ? "The negative index counts from the end."
+                                : "The index lies outside its axis.");
+    say_if_more_than(draft, 1);
+}
+
 void sketch_misaligned(Draft *draft)
 {
     uint32_t size = MAX(draft->subject->place->size, 1);
@@ -193,6 +213,13 @@ void sketch_unwritten_element(Draft *draft)
          phrase("never written, but %s", access_words(draft, draft->subject)));
     sketch_caption(draft,
                    "Other cells may be unwritten too: only the first that mattered is marked.");
+}
+
+void sketch_short_grid(Draft *draft)
+{
+    View view = view_of_elements(draft);
+    mark(&view, draft->record->memory.offset, 1, TONE_FAULT, "the first that no thread writes");
+    sketch_caption(draft, "The grid ends before the bounds check does.");
 }
 
 static bool gaps_are_whole_elements(const Draft *draft)

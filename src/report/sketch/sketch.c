@@ -24,6 +24,7 @@ static Sketch *const by_kind[KIND_COUNT] = {
     [KIND_FRAGILE_SYNC] = sketch_race,
     [KIND_REDUNDANT_THREADS] = sketch_redundancy,
     [KIND_PORTABILITY] = sketch_types,
+    [KIND_SHORT_GRID] = sketch_short_grid,
     [KIND_LEAK] = sketch_leak,
     [KIND_NAN_RESULT] = sketch_way_of_value,
     [KIND_INTEGER_OVERFLOW] = sketch_way_of_value,
@@ -35,6 +36,7 @@ static Sketch *const by_cause[CAUSE_COUNT] = {
     [CAUSE_STACK_OVERFLOW] = sketch_stop,     [CAUSE_BAD_FUNCTION_POINTER] = sketch_stop,
     [CAUSE_PRINTF_MISMATCH] = sketch_stop,    [CAUSE_UPLOAD_NOT_AWAITED] = sketch_streams,
     [CAUSE_BAD_STRING] = sketch_stop,         [CAUSE_STILL_RUNNING] = sketch_waits,
+    [CAUSE_INDEX_OUTSIDE] = sketch_subscript, [CAUSE_INDEX_WRAPS] = sketch_subscript,
 };
 
 void sketch(Draft *draft)

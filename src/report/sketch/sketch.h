@@ -37,6 +37,8 @@ void sketch_streams(Draft *draft);
 void sketch_waits(Draft *draft);
 // arrays.c
 void sketch_stray_access(Draft *draft);
+void sketch_short_grid(Draft *draft);
+void sketch_subscript(Draft *draft);
 void sketch_stray_copy(Draft *draft);
 void sketch_stray_texel(Draft *draft);
 void sketch_misaligned(Draft *draft);

@@ -6,6 +6,7 @@
 #include "model/texture.h"
 #include "runtime/call.h"
 #include "runtime/engine.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/state.h"
 
 enum {
@@ -54,8 +55,12 @@ void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
             if (!allocation || allocation->freed)
                 continue;
             give(record, allocation, i);
-            if (excuse)
+            if (excuse) {
                 allocation->written.excuse = excuse;
+                leftovers_forget(allocation);
+            } else if (record->launch.traits->written & (1ULL << MIN(at / 8, 63) | ROOT_UNKNOWN)) {
+                leftovers_note_launch(record, allocation);
+            }
         }
     }
     for (uint64_t at = 0, word = 0; excuse && at + 8 <= record->launch.kernel->parameter_bytes;
@@ -71,6 +76,8 @@ void fetch_note_write(LaunchRecord *record, Allocation *allocation)
         return;
     give(record, allocation, NO_PARAMETER);
     allocation->host->last_launch_wrote = true;
+    if (allocation->host->last_writer != record)
+        leftovers_forget(allocation);
 }
 
 void fetch_describe_last_launch(const Allocation *allocation, Finding *finding)
@@ -232,6 +239,7 @@ static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_
 
 void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
 {
+    leftovers_check_fetch(allocation, reads, count, call);
     Gaps gaps = {0};
     for (size_t i = 0; i < count; i++) {
         Origin reported = origin_check_fetch(allocation, reads[i].range, &call);

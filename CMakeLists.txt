@@ -28,7 +28,7 @@ function(module_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-module_sources(common_sources base finding)
+module_sources(common_sources base finding cache)
 add_library(common STATIC ${common_sources})
 target_link_libraries(common PUBLIC dl pthread iberty)
 

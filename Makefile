@@ -22,6 +22,8 @@ BUILD = build
 DIST = dist
 WITH_CUDA = scripts/with-cuda
 MAKEFLAGS += --no-print-directory
+# What these targets compile stays out of the user's cache.
+export WARPCHECK_CACHE_DIR = $(CURDIR)/build/cache
 
 .PHONY: all install wheel demo test test-torch test-gpu test-install numba-suite bench
 .PHONY: mutants fuzz sanitize lint packages test-packages clean

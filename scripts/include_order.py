@@ -10,6 +10,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 # What each folder stands on directly. It may include those, and all that they stand on.
 STANDS_ON = {
     "base": [],
+    "cache": ["base"],
     "finding": ["base"],
     "ptx": ["finding"],
     "model": ["ptx"],
@@ -17,10 +18,10 @@ STANDS_ON = {
     "cpu": ["ir"],
     "gpu": ["ir"],
     "runtime": ["cpu", "gpu"],
-    "cuda": ["runtime"],
+    "cuda": ["runtime", "cache"],
     "cuda/interpose": ["cuda"],
     "report": ["finding"],
-    "cli": ["report"],
+    "cli": ["report", "cache"],
 }
 
 

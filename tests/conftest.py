@@ -3,6 +3,7 @@
 WARPCHECK names the command under test, and defaults to the one that `make` builds.
 """
 
+import atexit
 import contextlib
 import fcntl
 import itertools
@@ -12,6 +13,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,11 @@ DEVICE = os.environ.get("WARPCHECK_TEST_DEVICE", "cpu")
 
 # A timeout, only for a run that hangs. No test depends on speed.
 PATIENCE_SECONDS = int(os.environ.get("WARPCHECK_TEST_PATIENCE", "600"))
+
+# The tests share a cache of their own, whose name the workers inherit.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["WARPCHECK_CACHE_DIR"] = tempfile.mkdtemp(prefix="cache-of-tests-")
+    atexit.register(shutil.rmtree, os.environ["WARPCHECK_CACHE_DIR"], ignore_errors=True)
 
 
 @dataclass(frozen=True)

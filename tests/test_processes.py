@@ -371,7 +371,7 @@ exec g++ "$@"
     os.mkfifo(tmp_path / "said")
     with started(f"--nvcc=-ccbin={compiler}", SOURCE) as process:
         tools = [follow(number) for number in (tmp_path / "said").read_text().split()]
-        assert list(scratch.glob("*/tmpxft*"))
+        assert list(scratch.glob("*/build/tmpxft*"))
         stop(process, how)
         _, report = process.communicate(timeout=PATIENCE_SECONDS)
     assert "interrupted while building" in report

@@ -1,10 +1,13 @@
 // The command: build the program if it is a .cu file, run it with warpcheck's library in place of
 // CUDA, then report what came through the channel and choose the exit status.
+#include "cli/build/cache_place.h"
+#include "cli/build/cached_tool.h"
+#include "cli/build/nvcc.h"
+#include "cli/build/source_files.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
 #include "cli/installation.h"
 #include "cli/interim.h"
-#include "cli/nvcc.h"
 #include "cli/outputs.h"
 #include "cli/policy.h"
 #include "cli/process/child.h"
@@ -14,7 +17,6 @@
 #include "cli/process/scratch.h"
 #include "cli/process/supervisor.h"
 #include "cli/siblings.h"
-#include "cli/source_files.h"
 #include "finding/progress.h"
 #include "report/format/saved.h"
 #include "report/manual.h"
@@ -122,6 +124,8 @@ static Report check(Options *options, int *program_status)
     Tally *tally = channel_create(folder, options->settings);
     if (!tally || (options->settings.has_coverage && !coverage_create(folder)))
         scratch_fail();
+    cached_tool_offer(folder);
+    cache_place_choose(options, folder);
     lost_processes_listen();
     supervisor_start();
     Child program = {.variables = preload_variables(options, folder), .tally = tally};
@@ -177,6 +181,7 @@ static void occupy_standard_streams(void)
 
 int main(int argc, char **argv)
 {
+    cached_tool_run_if_named(argv);
     preload_leave_outer_run(argv);
     occupy_standard_streams();
     Options options = options_parse(argc, argv);

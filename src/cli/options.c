@@ -6,10 +6,14 @@
 #include "finding/name.h"
 #include "report/phrase.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <libiberty/libiberty.h>
 #include <stdio.h>
+
+#define LARGEST_SIZE 0x1p50
 
 enum { MAX_JOBS = 1024, FIRST_OPTION_CODE = 256 };
 
@@ -32,6 +36,11 @@ static void take_nvcc(Options *options, const char *value)
 static void take_optimize(Options *options, UNUSED const char *value)
 {
     options->optimize = true;
+}
+
+static void take_no_cache(Options *options, UNUSED const char *value)
+{
+    options->has_no_cache = true;
 }
 
 #define TAKE_OUTPUT(name, output, option)                        \
@@ -184,6 +193,7 @@ static const struct {
     {"nvcc", "FLAGS", take_nvcc, RUN, "more flags or sources for a .cu file; may be repeated"},
     {"optimize", NULL, take_optimize, RUN,
      "build a .cu file with -O3: faster, but hides some mistakes"},
+    {"no-cache", NULL, take_no_cache, RUN, "compile everything anew, and keep nothing"},
     {"json", "FILE", take_json, ANY, "write the report as JSON as well"},
     {"sarif", "FILE", take_sarif, ANY, "write it as SARIF as well"},
     {"html", "FILE", take_html, ANY, "write it as a page as well, with a picture for each finding"},
@@ -287,4 +297,20 @@ Options options_parse(int argc, char **argv)
              "(see warpcheck --help).");
     options.command = argv + optind;
     return options;
+}
+
+uint64_t options_size_in(const char *variable)
+{
+    static const char units[] = "MGT";
+    const char *text = getenv(variable);
+    if (!text || !*text)
+        return 0;
+    char *unit = NULL;
+    double size = strtod(text, &unit) * MIB;
+    bool has_unit = fnmatch("?( )[MGT]?(B|iB)", unit, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    for (const char *each = units; has_unit && *each != toupper(unit[*unit == ' ']); each++)
+        size *= 1024;
+    if (!has_unit || !(size >= MIB && size <= LARGEST_SIZE))
+        fail("%s takes a size from 1M on, such as 512M or 8G, not '%s'.", variable, text);
+    return (uint64_t)size;
 }

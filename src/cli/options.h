@@ -22,7 +22,7 @@ typedef struct {
     Device device;
     unsigned target; // 80 for compute_80: what to build a .cu file for
     Settings settings;
-    bool optimize, warnings_are_errors;
+    bool optimize, has_no_cache, warnings_are_errors;
     int error_status;
     char **nvcc_flags;                 // stb_ds array of words
     const char *outputs[OUTPUT_COUNT]; // the patterns for their names, or NULL
@@ -33,3 +33,6 @@ typedef struct {
 
 // Does not return after --help, --version or bad usage.
 Options options_parse(int argc, char **argv);
+
+// The bytes that an environment variable states, as in 512M; 0 if it is unset.
+uint64_t options_size_in(const char *variable);

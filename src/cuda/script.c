@@ -1,6 +1,7 @@
 // The services for Python scripts. The GIL is not held while a service runs.
 #include "cuda/script.h"
 
+#include "cache/store.h"
 #include "finding/watch.h"
 #include "runtime/engine.h"
 #include "runtime/memory.h"
@@ -167,6 +168,10 @@ void *script_service(const char *name)
         {"warpcheck.is_claimed", library_is_claimed},
         {"warpcheck.refuse", refuse},
         {"warpcheck.launches_checked", launches_checked},
+        {"warpcheck.cache_connect", cache_connect},
+        {"warpcheck.cache_load", cache_load},
+        {"warpcheck.cache_store", cache_store},
+        {"warpcheck.free", free},
         {"warpcheck.begin_watch", watch_begin},
         {"warpcheck.note_ptx", engine->note_ptx},
     };

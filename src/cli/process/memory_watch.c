@@ -2,39 +2,20 @@
 #include "cli/process/memory_watch.h"
 
 #include "base/machine.h"
-#include "cli/fail.h"
+#include "cli/options.h"
 #include "cli/process/family.h"
 #include "report/phrase.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <signal.h>
 
 #define FASTEST_GROWTH 32e9 // bytes a second
 #define SHORTEST_PAUSE 0.002
 #define LONGEST_PAUSE 0.25
-#define LARGEST_SIZE 0x1p50
-
-static uint64_t size_in(const char *variable)
-{
-    static const char units[] = "MGT";
-    const char *text = getenv(variable);
-    if (!text || !*text)
-        return 0;
-    char *unit = NULL;
-    double size = strtod(text, &unit) * MIB;
-    bool has_unit = fnmatch("?( )[MGT]?(B|iB)", unit, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-    for (const char *each = units; has_unit && *each != toupper(unit[*unit == ' ']); each++)
-        size *= 1024;
-    if (!has_unit || !(size >= MIB && size <= LARGEST_SIZE))
-        fail("%s takes a size from 1M on, such as 512M or 8G, not '%s'.", variable, text);
-    return (uint64_t)size;
-}
 
 void memory_watch_configure(Settings *settings)
 {
-    settings->memory_limit = size_in("WARPCHECK_MEMORY_LIMIT");
-    settings->device_memory = size_in("WARPCHECK_DEVICE_MEMORY");
+    settings->memory_limit = options_size_in("WARPCHECK_MEMORY_LIMIT");
+    settings->device_memory = options_size_in("WARPCHECK_DEVICE_MEMORY");
 }
 
 // The resident memory of the processes that can launch kernels.

@@ -4,8 +4,8 @@
 #include "cli/process/scratch.h"
 
 #include "base/base.h"
+#include "cli/build/source_files.h"
 #include "cli/fail.h"
-#include "cli/source_files.h"
 
 #include <errno.h>
 #include <ftw.h>

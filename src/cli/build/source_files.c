@@ -1,6 +1,6 @@
 // A symbolic link can stand in for a path, except for a source file, whose real path nvcc also
 // hands to the shell. A source gets a file that includes it. Reports name real paths either way.
-#include "cli/source_files.h"
+#include "cli/build/source_files.h"
 
 #include "cli/fail.h"
 #include "cli/process/scratch.h"

@@ -1,15 +1,18 @@
 // Chooses nvcc's flags. The user's flags come last, so that they win.
-#include "cli/nvcc.h"
+#include "cli/build/nvcc.h"
 
+#include "cli/build/cached_tool.h"
+#include "cli/build/source_files.h"
 #include "cli/fail.h"
 #include "cli/installation.h"
 #include "cli/process/child.h"
-#include "cli/source_files.h"
+#include "cli/process/scratch.h"
 #include "report/explain/toolchain.h"
 #include "report/phrase.h"
 #include "report/point.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const debug_flags[] = {"-g", "-G", NULL};
@@ -51,14 +54,39 @@ static char **command_line(const Options *options, const char *nvcc, char *progr
     return words;
 }
 
-char *nvcc_build(const Options *options, const char *folder)
+// A program that was built through a link in this run's folder names its sources by that link.
+static bool names_link(char **words, const char *folder)
+{
+    struct stat status;
+    for (char **word = words; *word; word++)
+        if (strstr(*word, folder) && lstat(strstr(*word, folder), &status) == 0 &&
+            S_ISLNK(status.st_mode))
+            return true;
+    return false;
+}
+
+static char **through_cache(char **words, char *program, const char *channel_folder)
+{
+    char *cached[] = {phrase("%s/" CACHED_TOOL, channel_folder), "", program};
+    if (access(cached[0], X_OK) == 0 && !names_link(words, path_folder(program))) {
+        arrinsn(words, 0, COUNT_OF(cached));
+        memcpy(words, cached, sizeof cached);
+    }
+    return words;
+}
+
+char *nvcc_build(const Options *options, const char *channel_folder)
 {
     const char *source = options->command[0], *nvcc = installation_nvcc();
     if (!nvcc)
         fail("a .cu file needs nvcc, which is not in PATH, CUDA_HOME or /usr/local/cuda. Install "
              "warpcheck with its extra, as warpcheck[nvcc], or set CUDA_HOME to a toolkit.");
-    char *program = phrase("%s/program", folder);
-    Child build = {.words = command_line(options, nvcc, program), .is_tool = true};
+    char *folder = phrase("%s/build", channel_folder), *program = phrase("%s/program", folder);
+    if (mkdir(folder, S_IRWXU) != 0)
+        scratch_fail();
+    Child build = {.words =
+                       through_cache(command_line(options, nvcc, program), program, channel_folder),
+                   .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
     ChildEnd end = child_run(&build);
     if (end.status && !end.facts.interrupted)
@@ -71,6 +99,8 @@ char *nvcc_build(const Options *options, const char *folder)
              strerror(end.start_error));
     if (end.facts.interrupted)
         fail("interrupted while building %s, so nothing was checked.", source);
+    if (end.status == STATUS_NOT_CHECKED) // from the cached tool, which has said why
+        exit(end.status);
     struct rlimit files = {0};
     getrlimit(RLIMIT_FSIZE, &files);
     if (end.status)

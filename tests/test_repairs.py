@@ -60,22 +60,41 @@ int main() {
 }
 """
 
+DEADLOCKS_AFTER_RACE = """\
+#include <cstdio>
+__global__ void gather() {
+    __shared__ int absent;
+    if (threadIdx.x == 0)
+        absent = 0;
+    __syncthreads();
+    if (threadIdx.x == 63)
+        absent = 64;
+    atomicSub(&absent, 1);
+    while (atomicAdd(&absent, 0) != 0) {}
+}
+int main() {
+    gather<<<1, 64>>>();
+    cudaDeviceSynchronize(); puts("ok");
+}
+"""
 
-def assert_fixes(run, program):
-    """Each marked line has a finding with that fix, which was tried, and there are no others."""
+
+def assert_fixes(run, program, tried=True):
+    """Each marked line has a finding with that fix, and there are no others."""
     marks = enumerate(program.read_text().splitlines(), 1)
     wanted = {line: found[1] for line, text in marks if (found := re.search("fix: (.*)", text))}
     assert len(run.findings) == len(wanted), run.stderr
     for line, pattern in wanted.items():
         [finding] = [f for f in run.findings if line in [at["line"] for at in f["locations"]]]
         assert re.search(pattern, finding["fix"]), (line, finding["fix"])
-        assert finding["tried"]
+        assert finding["tried"] == tried
 
 
 @pytest.mark.parametrize(
     ("name", "build"),
     [
         *((name, build) for name in ("within_blocks.cu", "between_blocks.cu") for build in BUILDS),
+        ("flags_and_locks.cu", "debug"),
         ("numba_sums.py", "debug"),
     ],
 )
@@ -101,6 +120,25 @@ def test_a_repair_that_fails_its_trial_is_not_offered(warpcheck, tmp_path):
     assert {found["kernel"] for found in errors} == {"append", "reverse", "prefix", "argmax"}
     assert [found["kernel"] for found in errors if found["tried"] or "edits" in found] == []
     assert "none was a whole repair" in errors[0]["trial"]
+
+
+def test_the_repair_of_a_race_is_offered_for_the_deadlock_that_it_causes(warpcheck, tmp_path):
+    (tmp_path / "gather.cu").write_text(DEADLOCKS_AFTER_RACE)
+    run = warpcheck("--fix=fix.patch", "gather.cu")
+    assert sorted(run.kinds) == ["deadlock", "shared-race"]
+    assert all(found["tried"] and "__syncthreads()" in found["fix"] for found in run.findings)
+    shell("git", "apply", "fix.patch", cwd=tmp_path)
+    patched = warpcheck("gather.cu")
+    assert (patched.findings, patched.stdout) == ([], "ok\n")
+
+
+@pytest.mark.either_device
+@pytest.mark.parametrize("build", BUILDS)
+def test_the_gpu_engine_advises_no_more_than_it_knows(warpcheck, build):
+    program = PROGRAMS / "untried.cu"
+    run = warpcheck(*BUILDS[build], program, env={"WARPCHECK_EMULATE_GPU": "1"})
+    assert_fixes(run, program, tried=False)
+    assert all("--device=cpu" in finding["trial"] for finding in run.findings)
 
 
 def test_a_replay_survives_unset_values(warpcheck, tmp_path):

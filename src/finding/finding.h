@@ -215,12 +215,16 @@ typedef union {
     // Between blocks, a ROLE_BARRIER place is a barrier of the kernel, which cannot order them.
     struct {
         Handoff handoff;
-        bool lost_update;   // a volatile read and then write
+        // Both accesses are halves of an update. The CPU engine knows that only of volatile ones.
+        bool lost_update;
+        UpdateKind update;  // what that does, if it is known
+        bool reads_others;  // it follows a read of another element of its array
+        bool ignores_block; // on a GPU: the later address follows threadIdx, and not blockIdx
+        bool is_plain_flag; // one access waits for the other, and they are not both atomic
         bool follows_lock;  // the later access comes after a lock in the code
         BarrierSet steered; // barriers that the value read decides whether to reach
         BarrierSet between; // barriers between the two accesses in the code, or in their loop
         uint64_t barriers;  // how many the later access's block had passed
-        uint64_t value;     // CAUSE_SAME_VALUE: the bits that both wrote
     } race;
     struct {
         uint64_t barriers;           // how many the block had passed

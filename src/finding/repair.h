@@ -6,10 +6,13 @@
 
 // In the order in which they are preferred.
 typedef enum {
-    CHANGE_WAIT_COUNT,  // a wait for asynchronous copies leaves `count` groups in flight
-    CHANGE_WIDER_SCOPE, // the line's atomics of block scope get device scope
-    CHANGE_ATOMIC,      // the line's store, and the load that it updates, become one step
-    CHANGE_NO_BARRIER,  // the line's barrier is removed
+    CHANGE_WAIT_COUNT,   // a wait for asynchronous copies leaves `count` groups in flight
+    CHANGE_WIDER_SCOPE,  // the line's atomics of block scope get device scope
+    CHANGE_ATOMIC,       // the line's store, and the load that it updates, become one step
+    CHANGE_ATOMIC_READ,  // the plain load that the line's loop waits on
+    CHANGE_ATOMIC_WRITE, // the plain store that sets a flag or frees a lock
+    CHANGE_TEST_AND_SET, // the line's wait for a lock, and the store on `other_line`, are one step
+    CHANGE_NO_BARRIER,   // the line's barrier is removed
     CHANGE_BARRIER,
     CHANGE_SPLIT,     // the line's store is put off until after a barrier
     CHANGE_COPY_WAIT, // for all of a thread's asynchronous copies
@@ -48,16 +51,17 @@ typedef struct {
     ChangePlace placement;
     bool is_unrolled; // it was made in each round of a loop that the line may hold
     uint32_t count;
-    // CHANGE_ATOMIC: the load's. CHANGE_SPLIT: that of a branch which the barrier must follow, or
-    // 0.
+    // CHANGE_ATOMIC: the load's. CHANGE_SPLIT: of a branch that the barrier must follow, or 0.
     // Of something new beside a statement: that of the effect on its far side, or 0.
     uint32_t other_line;
+    uint32_t if_line;       // CHANGE_BARRIER: of an `if` that is split in two around it, or 0
     bool ends_with_barrier; // CHANGE_SPLIT: a second one follows the store
     struct {
         UpdateKind kind;
         uint8_t bytes;
-        bool is_float, is_unsigned;
-        bool is_used; // the old or new value goes elsewhere too
+        bool is_float, is_unsigned, is_volatile;
+        bool is_used;    // the old or new value goes elsewhere too
+        bool can_repeat; // the code from the load to the store has no other effect
     } update;
 } CodeChange;
 

@@ -55,6 +55,8 @@ typedef struct {
     bool only_reads; // an atomic that leaves every value as it is
     bool assigns;    // an atomic that needs no earlier value
     bool is_awaited; // a write that some wait may be for
+    bool spins;      // a plain or volatile load in a loop that does nothing but wait for a value
+    bool signals;    // a plain store that may set a flag or free a lock, and not just initialize it
     bool is_mbarrier;
     bool is_shuffled;        // a load whose value goes into a shuffle or a vote
     bool is_bound;           // a load of a loop counter's bound
@@ -67,6 +69,19 @@ typedef struct {
 static inline bool access_is_passive_wait(const MemoryAccess *access, bool is_load)
 {
     return access->waits && (is_load || access->only_reads);
+}
+
+static inline bool access_awaits_plainly(const MemoryAccess *wait, const MemoryAccess *write)
+{
+    if (wait->strength == STRENGTH_PLAIN)
+        return wait->spins && (write->signals || write->strength != STRENGTH_PLAIN);
+    return write->signals && wait->waits && !wait->retries && wait->size == 4;
+}
+
+// Whether one of two racing accesses waits for the other, and at least one of them is plain.
+static inline bool are_ends_of_plain_flag(const MemoryAccess *one, const MemoryAccess *other)
+{
+    return access_awaits_plainly(one, other) || access_awaits_plainly(other, one);
 }
 
 // CUB's decoupled look-back lets a block overwrite, in place, what an earlier block has read. It

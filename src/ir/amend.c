@@ -8,7 +8,7 @@ typedef struct {
     uint32_t start;            // of the code that it has inserted, in the new code
     uint32_t end;              // of that code
     PtxOperand address, value; // that a load had, or that a store will have
-    PtxOperand is_due;         // whether a store has been put off
+    PtxOperand is_due;         // whether a store, or the rest of an `if`, has been put off
 } Work;
 
 typedef struct {
@@ -125,7 +125,7 @@ static void emit_barrier(Amender *amender, Reach reach)
     }
 }
 
-// --- Stores that are put off
+// --- Work that is put off until after a barrier
 
 static void set_due(Amender *amender, Work *work, bool is_due)
 {
@@ -140,6 +140,30 @@ static void emit_store_when_due(Amender *amender, Work *work)
     store.guard = ir_copy_operands(amender->ir, &work->is_due, 1);
     emit(amender, store);
     set_due(amender, work, false);
+}
+
+// The threads that skip the `if` join the others at the barrier, and then skip its second half.
+static void emit_barrier_across_if(Amender *amender, Work *work)
+{
+    set_due(amender, work, true);
+    emit_barrier(amender, work->amendment->change.reach);
+    PtxOperand skips = ir_new_register(amender->ir, PREDICATE);
+    EMIT(amender, opcode_named("not.pred"), skips, work->is_due);
+    set_due(amender, work, false);
+    emit_branch(amender, skips, 0); // amend() sets the target
+}
+
+// --- Flags
+
+static void emit_word_atomic(Amender *amender, const Instruction *access, Modifier operation,
+                             PtxOperand result, PtxOperand value)
+{
+    Opcode atomic = {.operation = PTX_atom,
+                     .types = {operation == MOD_add ? TYPE_u32 : TYPE_b32},
+                     .space = access->opcode->space};
+    EMIT(amender, opcode_make(opcode_with(atomic, operation, true)), result, *ir_address(access),
+         value)
+        ->guard = access->guard;
 }
 
 // --- Updates
@@ -169,7 +193,8 @@ static void emit_update_load(Amender *amender, Work *work, Instruction load)
 }
 
 // A sum adds what the thread has added, which holds even if the load was hoisted out of a loop.
-// Any other update swaps, and starts again if the value has changed. Two addresses are no update.
+// Any other update swaps, and starts again if the value has changed. So does a sum whose old value
+// is used, which thereby gets the value that an atomic would return. Two addresses are no update.
 static void emit_update_store(Amender *amender, Work *work, const Instruction *store)
 {
     const CodeChange *change = &work->amendment->change;
@@ -182,7 +207,8 @@ static void emit_update_store(Amender *amender, Work *work, const Instruction *s
 
     Opcode atomic = {.operation = PTX_atom, .space = store->opcode->space};
     PtxOperand seen = ir_new_register(amender->ir, (PtxType){'b', bytes});
-    if (change->update.kind == UPDATE_ADD && bytes >= 4) {
+    if (change->update.kind == UPDATE_ADD && bytes >= 4 &&
+        !(change->update.is_used && change->update.can_repeat)) {
         bool is_float = change->update.is_float, is_wide = bytes == 8;
         atomic.types[0] = is_float  ? (is_wide ? TYPE_f64 : TYPE_f32)
                           : is_wide ? TYPE_u64
@@ -216,6 +242,12 @@ static bool emit_altered(Amender *amender, Work *work, uint32_t position)
         emit_update_load(amender, work, instruction);
         return true;
     }
+    if (change->kind == CHANGE_TEST_AND_SET && position == work->application.first) {
+        const PtxOperand *taken = &amender->ir->code[work->application.subject].operands[1];
+        emit_word_atomic(amender, &instruction, MOD_exch, *instruction.operands,
+                         ir_integer((int64_t)constant_of(amender->ir, taken).bits));
+        return true;
+    }
     if (position != work->application.subject)
         return false;
     Opcode opcode = *instruction.opcode;
@@ -231,6 +263,13 @@ static bool emit_altered(Amender *amender, Work *work, uint32_t position)
     case CHANGE_ATOMIC:
         emit_update_store(amender, work, &instruction);
         return true;
+    case CHANGE_ATOMIC_READ:
+        emit_word_atomic(amender, &instruction, MOD_add, *instruction.operands, ir_integer(0));
+        return true;
+    case CHANGE_ATOMIC_WRITE:
+        emit_word_atomic(amender, &instruction, MOD_exch, ir_new_register(amender->ir, WORD),
+                         instruction.operands[1]);
+        return true;
     case CHANGE_SPLIT:
         work->address = keep(amender, instruction.operands[0]);
         work->value = keep(amender, instruction.operands[1]);
@@ -238,7 +277,7 @@ static bool emit_altered(Amender *amender, Work *work, uint32_t position)
         arrlast(amender->code).guard = instruction.guard;
         return true;
     default:
-        return change->kind == CHANGE_NO_BARRIER;
+        return change->kind == CHANGE_NO_BARRIER || change->kind == CHANGE_TEST_AND_SET;
     }
 }
 
@@ -262,7 +301,9 @@ static void emit_inserted(Amender *amender, Work *work)
         emit_bare(amender, "cp.async.wait_all");
     if (change->kind == CHANGE_FENCE)
         emit_bare(amender, change->reach == REACH_GRID ? "membar.gl" : "membar.cta");
-    if (change->kind == CHANGE_BARRIER || change->kind == CHANGE_SPLIT)
+    if (change->if_line)
+        emit_barrier_across_if(amender, work);
+    else if (change->kind == CHANGE_BARRIER || change->kind == CHANGE_SPLIT)
         emit_barrier(amender, change->reach);
     if (change->kind == CHANGE_SPLIT)
         emit_store_when_due(amender, work);
@@ -284,12 +325,18 @@ static const Work *mover_of(const Amender *amender, uint32_t position)
     return NULL;
 }
 
-static uint32_t new_target(const Amender *amender, uint32_t branch)
+// Where a branch from an old position to an old target now leads.
+static uint32_t new_target(const Amender *amender, uint32_t branch, uint32_t target)
 {
-    uint32_t target = amender->ir->code[branch].target;
     const Work *mover = mover_of(amender, branch);
     if (mover)
         return target > mover->application.subject ? mover->end : amender->homes[target];
+    FOR_EACH (work, amender->works) {
+        const Application *split = &work->application;
+        if (work->amendment->change.if_line && branch >= split->first &&
+            branch < split->where.position && target == amender->ir->code[split->first].target)
+            return work->start + 1;
+    }
     FOR_EACH (work, amender->works) {
         const Insertion *where = &work->application.where;
         bool is_inside = branch >= where->first && branch <= where->last;
@@ -328,7 +375,8 @@ void amend(Ir *ir, const Amendments *amendments)
         amender.site = ir->code[position].site;
         start = position == ir->start ? next_position(&amender) : start;
         FOR_EACH (work, amender.works)
-            if (position == ir->start && work->amendment->change.kind == CHANGE_SPLIT)
+            if (position == ir->start &&
+                (work->amendment->change.kind == CHANGE_SPLIT || work->amendment->change.if_line))
                 set_due(&amender, work, false);
         FOR_EACH (work, amender.works)
             if (inserts(work) && work->application.where.position == position)
@@ -338,7 +386,13 @@ void amend(Ir *ir, const Amendments *amendments)
             emit_original(&amender, position);
     }
     FOR_EACH (branch, amender.branches)
-        amender.code[amender.homes[*branch]].target = new_target(&amender, *branch);
+        amender.code[amender.homes[*branch]].target =
+            new_target(&amender, *branch, ir->code[*branch].target);
+    FOR_EACH (work, amender.works)
+        if (work->amendment->change.if_line)
+            amender.code[work->end - 1].target =
+                new_target(&amender, work->application.where.position,
+                           ir->code[work->application.first].target);
 
     uint32_t *same = NEW_ARRAY(uint32_t, arrlen(amender.code));
     for (uint32_t i = 0; i < arrlen(amender.code); i++)

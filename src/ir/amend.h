@@ -17,7 +17,9 @@ typedef struct {
 typedef struct {
     Insertion where;
     uint32_t subject; // the instruction that it alters, if any
-    uint32_t first;   // CHANGE_ATOMIC: the load. CHANGE_MOVE: where the code up to `subject` begins
+    // The load that becomes one step with `subject`; where the code that is moved, up to `subject`,
+    // begins; or the first branch over an `if` that is split.
+    uint32_t first;
 } Application;
 
 typedef struct {
@@ -80,7 +82,11 @@ bool ir_has_effect(const Instruction *instruction);
 // False if other statements' effects lie before that place.
 bool ir_place_after(const Ir *ir, Stretch statement, Insertion *where);
 
-// dependence.c has these two.
+// dependence.c has the rest.
+// Whether two accesses, with no barrier between them, surely have one address.
+bool ir_same_address(const Ir *ir, uint32_t first, uint32_t second);
+// Whether an address is computed from threadIdx, and from no block number or value in memory.
+bool ir_ignores_block(const Ir *ir, uint32_t access);
 // Fills in `change->update`, if the two can be made one step.
 bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change);
 // Sets `application->first` and `application->subject` to all of a statement's code, if that could

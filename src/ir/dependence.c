@@ -1,6 +1,99 @@
-// Which changes keep what one thread computes: making a load and a store one step, and moving a
-// statement.
+// What addresses and values are computed from, and so which changes keep what one thread computes:
+// making a load and a store one step, and moving a statement.
 #include "ir/passes.h"
+#include "ir/special.h"
+
+// --- Addresses
+
+// The last instruction before a position that sets a register, or NO_POSITION.
+static uint32_t setter_of(const Ir *ir, uint32_t index, uint32_t before)
+{
+    while (before-- > 0)
+        FOR_RESULTS (result, &ir->code[before])
+            if (result->index == index)
+                return before;
+    return NO_POSITION;
+}
+
+// An operand as it is when an instruction reads it.
+typedef struct {
+    const PtxOperand *operand;
+    uint32_t position;
+} Reading;
+
+// Unoptimized code computes each mention of an element anew, and may load its index again.
+static bool are_same(const Ir *ir, Reading a, Reading b, int *budget)
+{
+    const PtxOperand *x = a.operand, *y = b.operand;
+    if (x->kind != y->kind || --*budget < 0)
+        return false;
+    if (ptx_has_items(x)) {
+        bool same = x->count == y->count && x->integer == y->integer;
+        for (uint32_t i = 0; same && i < x->count; i++)
+            same = are_same(ir, (Reading){x->items + i, a.position},
+                            (Reading){y->items + i, b.position}, budget);
+        return same;
+    }
+    if (x->kind != PTX_REGISTER)
+        return x->kind == PTX_SYMBOL     ? strcmp(x->name, y->name) == 0
+               : x->kind == PTX_VARIABLE ? x->variable == y->variable && x->integer == y->integer
+                                         : x->kind == PTX_INTEGER && x->integer == y->integer;
+    uint32_t first = setter_of(ir, x->index, a.position),
+             second = setter_of(ir, y->index, b.position);
+    if (first == second || first == NO_POSITION || second == NO_POSITION)
+        return first == second && x->index == y->index;
+    const Instruction *one = &ir->code[first], *other = &ir->code[second];
+    bool same = strcmp(one->opcode->text, other->opcode->text) == 0 && !one->guard &&
+                !other->guard && one->operand_count == other->operand_count &&
+                (one->effect == EFFECT_COMPUTE || one->effect == EFFECT_LOAD);
+    for (uint32_t i = 1; same && i < one->operand_count; i++)
+        same = are_same(ir, (Reading){one->operands + i, first},
+                        (Reading){other->operands + i, second}, budget);
+    return same;
+}
+
+bool ir_same_address(const Ir *ir, uint32_t first, uint32_t second)
+{
+    Reading a = {ir_address(&ir->code[first]), first}, b = {ir_address(&ir->code[second]), second};
+    int budget = 256;
+    return a.operand && b.operand && are_same(ir, a, b, &budget);
+}
+
+static bool sets_any(const Instruction *instruction, const bool *registers)
+{
+    FOR_RESULTS (result, instruction)
+        if (registers[result->index])
+            return true;
+    return false;
+}
+
+bool ir_ignores_block(const Ir *ir, uint32_t access)
+{
+    bool *feeds = NEW_ARRAY(bool, arrlen(ir->registers));
+    bool has_thread = false, has_other = false;
+    const PtxOperand *address = ir_address(&ir->code[access]);
+    if (address && address->items->kind == PTX_REGISTER)
+        feeds[address->items->index] = true;
+    for (const Instruction *setter = ir->code + access; setter-- > ir->code;) {
+        if (!sets_any(setter, feeds))
+            continue;
+        has_other |= ir_has_effect(setter) || setter < ir->code + ir->start;
+        for (uint32_t i = 1; i < setter->operand_count; i++)
+            FOR_ITEMS (item, &setter->operands[i]) {
+                Special special =
+                    item->kind == PTX_SYMBOL ? special_named(item->name) : SPECIAL_COUNT;
+                has_thread |= special <= SPECIAL_TID_Z;
+                has_other |= (special > SPECIAL_TID_Z && special <= SPECIAL_PROCESSOR) ||
+                             (is_fixed_transfer(setter) && ir_stack_variable(item));
+                if (item->kind == PTX_REGISTER)
+                    feeds[item->index] = true;
+            }
+    }
+    for (uint32_t later = access + 1; later < arrlen(ir->code); later++)
+        has_other |= sets_any(&ir->code[later], feeds); // a loop moves it on
+    free(feeds);
+    return has_thread && !has_other;
+}
 
 // --- Updates
 
@@ -61,6 +154,12 @@ static Derivation derive(const Derivation *registers, const Instruction *instruc
     return result;
 }
 
+static bool is_indexed_by(const Derivation *registers, const Instruction *instruction)
+{
+    const PtxOperand *place = ir_address(instruction);
+    return place && place->items->kind == PTX_REGISTER && registers[place->items->index].depends;
+}
+
 static bool is_single_value(const Ir *ir, const Instruction *transfer, uint32_t value)
 {
     const PtxOperand *operand = ir_operand(transfer, value);
@@ -113,7 +212,9 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
             stored = registers[write->operands[1].index];
         else if (at < store && instruction->effect == EFFECT_BRANCH && result.depends)
             stored = guards_only(ir, at, store) ? result : (Derivation){0};
-        else if (ir_has_effect(instruction) && site_key(instruction->site) != site_key(write->site))
+        else if (ir_has_effect(instruction) &&
+                 (site_key(instruction->site) != site_key(write->site) ||
+                  is_indexed_by(registers, instruction)))
             change->update.is_used |= result.depends;
         if (ir_result(instruction) && result.depends)
             FOR_ITEMS (item, ir_result(instruction))
@@ -125,8 +226,10 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
     change->update.kind = stored.kind;
     change->update.is_float = stored.is_float;
     change->update.is_unsigned = stored.is_unsigned;
+    change->update.is_volatile = write->access.strength != STRENGTH_PLAIN;
+    change->update.can_repeat = can_repeat(ir, load, store);
     return stored.depends && !stored.is_unchanged &&
-           (stored.kind == UPDATE_ADD || can_repeat(ir, load, store));
+           (stored.kind == UPDATE_ADD || change->update.can_repeat);
 }
 
 // --- Moves

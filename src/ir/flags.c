@@ -168,6 +168,69 @@ static void find_awaited_writes(Ir *ir)
             write->access.is_awaited = may_meet(write->access.roots, awaited);
 }
 
+// --- Flags that are not atomic. They order nothing, but a race on one needs its own repair.
+
+// Whether each round of a loop computes a value afresh, from what lies at the same addresses. A
+// value that depends on itself, as a counter does, uses up the budget.
+static bool is_fresh(const Analyzer *analyzer, uint32_t value, Stretch loop, int *budget)
+{
+    FOR_DEPENDENCES (dependence, analyzer, value) {
+        if (dependence->position < loop.first || dependence->position > loop.last)
+            continue;
+        const Instruction *setter = &analyzer->ir->code[dependence->position];
+        const PtxOperand *address = setter->effect == EFFECT_LOAD ? ir_address(setter) : NULL;
+        uint32_t source = address && address->items->kind == PTX_REGISTER ? address->items->index
+                                                                          : dependence->source;
+        if (--*budget < 0 || (source != NO_VALUE && !is_fresh(analyzer, source, loop, budget)))
+            return false;
+    }
+    return true;
+}
+
+static bool spins(const Analyzer *analyzer, const Instruction *load)
+{
+    const Instruction *code = analyzer->ir->code;
+    uint32_t repeat = nest_of(analyzer, load).repeat;
+    if (load->effect != EFFECT_LOAD || load->access.strength >= STRENGTH_ATOMIC ||
+        repeat == NO_POSITION || !(uses(analyzer, load) & USE_ENDS_LOOP))
+        return false;
+    Stretch loop = {code[repeat].target, repeat};
+    int budget = 64;
+    for (const Instruction *inside = code + loop.first; inside <= code + loop.last; inside++) {
+        InstructionEffect effect = inside->effect;
+        bool is_idle = !ir_has_effect(inside) || effect == EFFECT_LOAD || effect == EFFECT_BRANCH ||
+                       effect == EFFECT_FENCE || effect == EFFECT_SLEEP;
+        if (!is_idle || (inside->guard && !is_fresh(analyzer, inside->guard->index, loop, &budget)))
+            return false;
+    }
+    return true;
+}
+
+// A store is taken for a first value if no wait comes before it, and it is 0 or goes to a lock.
+static void find_plain_flags(const Analyzer *analyzer)
+{
+    Roots watched = 0, awaited_so_far = 0;
+    FOR_EACH (read, analyzer->ir->code) {
+        if (!ir_accesses_memory(read))
+            continue;
+        MemoryAccess *access = &read->access;
+        access->spins = spins(analyzer, read);
+        if (access->spins || access_is_passive_wait(access, read->effect == EFFECT_LOAD))
+            watched |= access->roots;
+    }
+    const PtxOperand zero = ir_integer(0);
+    FOR_EACH (each, analyzer->ir->code) {
+        if (!ir_accesses_memory(each))
+            continue;
+        MemoryAccess *access = &each->access;
+        awaited_so_far |= access->spins || access->waits ? access->roots : 0;
+        access->signals = each->opcode->operation == PTX_st && !is_strong(each) &&
+                          (may_meet(access->roots, awaited_so_far) ||
+                           (may_meet(access->roots, watched) &&
+                            !are_equal(analyzer, ir_operand(each, 1), &zero)));
+    }
+}
+
 // A library's own code takes part in a look-back if it both polls a flag and sets it.
 static void find_look_back(Ir *ir)
 {
@@ -194,6 +257,7 @@ void classify_flags(Analyzer *analyzer)
         retried |= is_swap(each) && each->access.observes ? each->access.roots : 0;
     }
     find_waits(analyzer);
+    find_plain_flags(analyzer);
     FOR_EACH (each, analyzer->ir->code) {
         if (each->effect == EFFECT_ATOMIC)
             refine_atomic(analyzer, each);

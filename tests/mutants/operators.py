@@ -9,18 +9,10 @@ import difflib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from .statements import Source, Statement
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Puts `text` in place of start..end. `site` is where the weakened construct begins."""
-
-    site: int
-    start: int
-    end: int
-    text: str
+from .nonatomic import nonatomic_edits
+from .statements import Edit, Source, Statement
 
 
 @dataclass(frozen=True)
@@ -131,14 +123,13 @@ def remove(pattern: str) -> Operator:
     return rewrite((pattern, ";"))
 
 
-def substitute(*rules: tuple[str, str], device_only: bool = False) -> Operator:
+def substitute(*rules: tuple[str, str]) -> Operator:
     """Replaces each piece of text that matches a rule's pattern, declarations included."""
 
     def edits(source: Source) -> Iterator[Edit]:
         for pattern, template in rules:
             for match in re.finditer(pattern, source.uncommented):
-                if not device_only or source.is_on_device(match.start()):
-                    yield Edit(match.start(), match.start(), match.end(), match.expand(template))
+                yield Edit(match.start(), match.start(), match.end(), match.expand(template))
 
     return edits
 
@@ -158,15 +149,6 @@ def move(pattern: str, *, earlier: bool = False, later: bool = False) -> Operato
                 yield exchange(source, statement.start, statement, statement.next)
 
     return edits
-
-
-def make_nonatomic(kind: str) -> Operator:
-    """`kind` names one of the two stand-ins in nonatomic.h."""
-    return substitute(
-        (r"\b(atomic[A-Z][A-Za-z]+)(?:_block|_system)?\(", rf"{kind}::\1("),
-        (r"\b(\w+)\.(load|store|fetch_add|fetch_sub)\(", rf"{kind}::view(\1).\2("),
-        device_only=True,
-    )
 
 
 def leave_one_more_pending(source: Source) -> Iterator[Edit]:
@@ -206,8 +188,8 @@ OPERATORS: dict[str, Operator] = {
         ("memory_order_(?:acquire|release|acq_rel|seq_cst)", "memory_order_relaxed"),
         (r"\b(ld|st)\.(?:acquire|release)\b", r"\1.relaxed"),
     ),
-    "atomic-to-plain": make_nonatomic("Plain"),
-    "atomic-to-volatile": make_nonatomic("Volatile"),
+    "atomic-to-plain": partial(nonatomic_edits, "Plain"),
+    "atomic-to-volatile": partial(nonatomic_edits, "Volatile"),
     "remove-volatile": substitute((r"(?<!asm )\bvolatile ", "")),
     # Waits and signals, of which some are on the host
     "remove-spin-wait": remove(SPIN_WAIT),

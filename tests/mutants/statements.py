@@ -28,6 +28,16 @@ class Statement:
     next: "Statement | None" = None
 
 
+@dataclass(frozen=True)
+class Edit:
+    """Puts `text` in place of start..end. `site` is where the weakened construct begins."""
+
+    site: int
+    start: int
+    end: int
+    text: str
+
+
 def blank(pattern: re.Pattern[str], text: str) -> str:
     """Hides each match behind spaces, so that offsets stay as they were."""
     return pattern.sub(lambda match: " " * len(match[0]), text)

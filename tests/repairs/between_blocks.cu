@@ -34,6 +34,44 @@ __global__ void appends(int *out)
         out[1] = thread_number();
 }
 
+__device__ int listed[ALL];
+__global__ void appends_in_index(int *count)
+{
+    listed[(*count)++] = thread_number(); // fix: atomicAdd\(count, 1\), and go on from the old
+}
+
+__device__ int &cell_at(int *table, int column)
+{
+    return table[column];
+}
+__global__ void through_accessor(int *out)
+{
+    cell_at(out, threadIdx.x % 2) += 1; // fix: atomicAdd\(&cell_at\(out, threadIdx.x % 2\), 1\)
+}
+
+__global__ void volatile_sum(volatile int *out)
+{
+    out[0] += threadIdx.x % 2; // fix: atomicAdd\(\(int \*\)&out\[0\],
+}
+
+__global__ void signed_wide_sum(long long *out)
+{
+    *out -= blockIdx.x; // fix: atomicAdd\(\(unsigned long long \*\)out,
+}
+
+__global__ void product(int *out)
+{
+    out[0] = (out[0] + 1) * (1 + (threadIdx.x == 0)) - 1; // fix: a loop around atomicCAS
+}
+
+__device__ float peak;
+__global__ void largest_float()
+{
+    float value = thread_number() * 37 % ALL;
+    if (value > peak)
+        peak = value; // fix: a loop around atomicCAS
+}
+
 __device__ float mean;
 __global__ void rounding_sum()
 {
@@ -102,6 +140,10 @@ int main()
     ok &= RESULT_OF(through_a_copy) == 6 * N;
     ok &= RESULT_OF(largest) == ALL - 1;
     ok &= RESULT_OF(appends) == ALL;
+    ok &= RESULT_OF(appends_in_index) == ALL;
+    ok &= RESULT_OF(through_accessor) == ALL / 2;
+    ok &= RESULT_OF(volatile_sum) == ALL / 2;
+    ok &= RESULT_OF(product) == 15;
     ok &= RESULT_OF(narrow_atomic) == ALL;
     ok &= RESULT_OF(hands_over) == 7;
     ok &= RESULT_OF(announces_too_early) == 9;
@@ -109,7 +151,16 @@ int main()
               void *arguments[] = {&out};
               cudaLaunchCooperativeKernel((void *)cooperates, BLOCKS, N, arguments);
           }) == ALL - 1;
-    float sum;
+    long long wide = 0, *on_device;
+    cudaMalloc(&on_device, sizeof wide);
+    cudaMemset(on_device, 0, sizeof wide);
+    signed_wide_sum<<<BLOCKS, N>>>(on_device);
+    cudaMemcpy(&wide, on_device, sizeof wide, cudaMemcpyDeviceToHost);
+    cudaFree(on_device);
+    float sum, largest;
+    largest_float<<<BLOCKS, N>>>();
+    cudaMemcpyFromSymbol(&largest, peak, sizeof largest);
+    ok &= wide == -6 * N && largest == ALL - 1;
     rounding_sum<<<BLOCKS, N>>>();
     cudaMemcpyFromSymbol(&sum, mean, sizeof sum);
     puts(ok && sum > 4.63f && sum < 4.64f ? "ok" : "wrong");

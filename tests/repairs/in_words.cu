@@ -57,7 +57,7 @@ __global__ void smooth(unsigned *a, int n)
 
 __global__ void product(unsigned *a)
 {
-    a[0] *= 3 + 2 * threadIdx.x; // fix: a loop around atomicCAS
+    SCALE(a[0], 3 + 2 * threadIdx.x); // fix: a loop around atomicCAS
 }
 
 int main()

@@ -64,11 +64,22 @@ def scan(values, result):
         numba.cuda.atomic.add(result, 0, sums[t])
 
 
+@numba.cuda.jit
+def guarded(values, result):
+    mirror = numba.cuda.shared.array(N, np.float64)
+    t = numba.cuda.threadIdx.x
+    if t < N // 2 + 8:
+        mirror[t] = values[numba.cuda.grid(1)]  # fix: end the `if` before it
+        if t < N // 2:
+            numba.cuda.atomic.add(result, 0, 2 * mirror[N // 2 + 7 - t])
+
+
 def total(kernel):
     result = numba.cuda.to_device(np.zeros(1))
     kernel[BLOCKS, N](numba.cuda.to_device(np.ones(N * BLOCKS)), result)
     return result.copy_to_host()[0]
 
 
-totals = [total(kernel) for kernel in (spelled_out, through_helper, through_a_copy, tree, scan)]
-print("ok" if totals == [N * BLOCKS] * 5 else "wrong")
+kernels = (spelled_out, through_helper, through_a_copy, tree, scan, guarded)
+totals = [total(kernel) for kernel in kernels]
+print("ok" if totals == [N * BLOCKS] * len(kernels) else "wrong")

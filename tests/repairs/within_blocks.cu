@@ -161,6 +161,30 @@ __global__ void long_statement(int *data)
              row[N - 1 - t];
 }
 
+__global__ void all_under_a_guard(int *data, int used)
+{
+    __shared__ int tile[N];
+    int t = threadIdx.x, *row = data + blockIdx.x * N;
+    if (t < used) {
+        const int own = row[t];
+        tile[t] = own; // fix: end the `if` before it
+        row[t] = tile[used - 1 - t] + own;
+    }
+}
+
+__global__ void guard_before_a_barrier(int *data, int used)
+{
+    __shared__ int tile[N], sums[N];
+    int t = threadIdx.x, *row = data + blockIdx.x * N;
+    sums[t] = -1;
+    if (t < used) {
+        tile[t] = row[t]; // fix: end the `if` before it
+        sums[t] = tile[used - 1 - t] + tile[t / 2] - t / 2;
+    }
+    __syncthreads();
+    row[t] = sums[N - 1 - t];
+}
+
 template <class Launch, class Want> bool gives(Launch launch, Want want)
 {
     std::vector<int> values(ALL);
@@ -197,5 +221,7 @@ int main()
     ok &= GIVES(t % 2 ? t + 1 - N : N - 1 - t, barrier_in_each_branch);
     ok &= GIVES(3 * (N - 1 - t), helper_called_twice);
     ok &= GIVES(N - 1 + t, long_statement);
+    ok &= GIVES(t < 50 ? 49 : t, all_under_a_guard, 50);
+    ok &= GIVES(t < N - 50 ? -1 : t - (N - 50), guard_before_a_barrier, 50);
     puts(ok ? "ok" : "wrong");
 }

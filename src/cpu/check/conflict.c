@@ -175,8 +175,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
     finding->facts.race.between = barriers_between(&pair);
     finding->facts.race.barriers = block->barriers_passed;
-    memcpy(&finding->facts.race.value, window->data + access->offset,
-           MIN(access->size, sizeof(uint64_t)));
+    finding->facts.race.is_plain_flag = are_ends_of_plain_flag(&pair.earlier->access, &op->access);
     const Op *poll = find_poll(&pair);
     finding->facts.race.follows_lock = poll && poll->kind == OP_ATOMIC && takes_lock(poll);
     describe_handoff(&pair, finding);

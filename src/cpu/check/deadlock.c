@@ -186,6 +186,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
 {
     bool is_first = run_goes_on(run);
     run_stop(run, LAUNCH_ABANDONED);
+    run->has_deadlocked |= is_first;
     // The blocks may be waiting for a write that was dropped because of a reported bug.
     if (!is_first || (run->replay && !replay_may_report_deadlock(run->replay)) ||
         exempt(EXEMPT_STRAY_STORE, run->has_dropped_writes) || block_is_astray(blocks[0]))
@@ -200,6 +201,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
         Finding *finding = describe(cause, sorted[0], &waits);
         barriers_describe(sorted[0], finding);
         channel_send(key, finding);
+        run->deadlock_key = key;
     }
     free(sorted);
 }

@@ -185,7 +185,7 @@ LaunchState cpu_advance(CpuRun *run)
         profile_launch(run);
     if (run->candidates && run->state != LAUNCH_STUCK && run->state != LAUNCH_ABANDONED)
         prove_candidates(run);
-    if (run->suspects && run->state == LAUNCH_FINISHED)
+    if ((run->suspects && run->state == LAUNCH_FINISHED) || run->has_deadlocked)
         repair_suspects(run);
     _mm_setcsr(float_control);
     return run->state;

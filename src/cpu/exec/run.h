@@ -68,9 +68,11 @@ struct CpuRun {
     bool has_shown_progress, has_had_helpers;
 
     pthread_mutex_t lock;
-    Allocation **freed;               // stb_ds array: given to free(), and released at the end
-    RaceCandidate *candidates;        // stb_ds array: races first seen in this launch
-    Suspect *suspects;                // stb_ds array: those, and other faults, to repair
+    Allocation **freed;        // stb_ds array: given to free(), and released at the end
+    RaceCandidate *candidates; // stb_ds array: races first seen in this launch
+    Suspect *suspects;         // stb_ds array: those, and other faults, to repair
+    bool has_deadlocked;
+    uint64_t deadlock_key;            // of its finding, if it has sent one
     ProfileRequest *profile_requests; // stb_ds array
     _Atomic uint64_t *retried;        // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes;     // of the pages that it has written

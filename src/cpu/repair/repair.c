@@ -161,8 +161,8 @@ static bool add_step(Search *search, Step step)
     ptrdiff_t before = arrlen(search->remedy.changes);
     FOR_EACH (amendment, step) {
         bool is_new = true;
-        for (ptrdiff_t i = 0; i < before; i++)
-            is_new &= !clashes(*amendment, search->remedy.changes[i]);
+        FOR_EACH (taken, search->remedy.changes)
+            is_new &= !clashes(*amendment, *taken);
         if (is_new)
             arrput(search->remedy.changes, *amendment);
     }
@@ -171,12 +171,14 @@ static bool add_step(Search *search, Step step)
 
 // Lower is better. A step that removes the fault in question beats any that does not. An atomic
 // beats barriers around an update, and a barrier that all threads reach beats one that some do not.
+// Splitting an `if` comes last, since the branch may be that of an early return.
 static double rate(const Search *search, Step step, const Trial *trial, const Fault *fault,
                    uint64_t absences)
 {
     bool is_update = (*step)->change.kind == CHANGE_ATOMIC && !search->proposer.has_waits;
     double bonus = find_fault(trial->faults, fault) ? 0 : BONUS_FOR_REMOVAL * (1 + is_update);
-    return score(trial->faults) + (trial->absences > absences ? 0.5 : 0) - bonus;
+    double penalty = (*step)->change.if_line ? 0.75 : trial->absences > absences ? 0.5 : 0;
+    return score(trial->faults) + penalty - bonus;
 }
 
 // Takes the best of the steps that might remove a fault. False if none brings progress.
@@ -276,9 +278,9 @@ static void prune(Search *search)
 
 // --- Samples
 
-static bool blocks_cooperate(const CpuRun *run)
+static bool blocks_cooperate(const Search *search)
 {
-    return run->kernel->polls || run->kernel->reads_flags;
+    return search->proposer.has_waits || search->rig.original->kernel->reads_flags;
 }
 
 // The first and the last blocks, or all of them.
@@ -289,7 +291,7 @@ static void verify(Search *search)
     uint64_t count = MIN(MAX(EFFORT_VERIFIED / effort / 2, 1), blocks);
     Sample samples[] = {search->sample, {0, count, false}, {blocks - count, count, false}};
     size_t used = COUNT_OF(samples);
-    if (blocks_cooperate(run) || 2 * count >= blocks) {
+    if (blocks_cooperate(search) || 2 * count >= blocks) {
         samples[1].count = blocks;
         used = search->sample.count == blocks ? 1 : 2;
     }
@@ -302,8 +304,9 @@ static void verify(Search *search)
     }
 }
 
-static Sample sample_around_suspects(const CpuRun *run)
+static Sample sample_around_suspects(const Search *search)
 {
+    const CpuRun *run = search->rig.original;
     uint64_t first = UINT64_MAX, last = 0;
     FOR_EACH (suspect, run->suspects) {
         first = MIN(first, MIN(suspect->blocks[0], suspect->blocks[1]));
@@ -311,8 +314,8 @@ static Sample sample_around_suspects(const CpuRun *run)
     }
     // A second block shows whether a race within the first is one between blocks too.
     last = MAX(last, MIN(first + 1, run->block_count - 1));
-    return blocks_cooperate(run) ? (Sample){0, run->block_count, false}
-                                 : (Sample){first, last - first + 1, false};
+    return blocks_cooperate(search) ? (Sample){0, run->block_count, false}
+                                    : (Sample){first, last - first + 1, false};
 }
 
 // A kernel that is written for any grid must stay right when its one block becomes two.
@@ -341,7 +344,9 @@ static bool begin(Search *search, Sample sample)
         crosses_blocks |= fault->reach == REACH_GRID && matters(search, fault);
         has_others |= fault->kind == FAULT_OTHER && matters(search, fault);
     }
-    return trial.has_ended && (!sample.is_halved || (crosses_blocks && !has_others));
+    if (sample.is_halved)
+        return trial.has_ended && crosses_blocks && !has_others;
+    return trial.has_ended || search->rig.original->has_deadlocked;
 }
 
 static void remedy_free(Remedy *remedy)
@@ -414,11 +419,25 @@ static bool wants_grid_barrier(const Search *search)
     return false;
 }
 
+// The races of a launch that did not end have had no proof. They may be why it did not.
+static void suspect_races_of_deadlock(CpuRun *run)
+{
+    FOR_EACH (candidate, run->candidates)
+        repair_later(run, candidate->suspect);
+    uint64_t key = run->deadlock_key;
+    if (key && arrlen(run->suspects))
+        repair_later(run, (Suspect){key,
+                                    {FAULT_OTHER, {key, key}, .count = 1},
+                                    {run->suspects->blocks[0], run->suspects->blocks[0]}});
+}
+
 void repair_suspects(CpuRun *run)
 {
+    if (run->has_deadlocked)
+        suspect_races_of_deadlock(run);
     bool is_needed = false;
     FOR_EACH (suspect, run->suspects)
-        is_needed |= suspect->fault.kind != FAULT_BENIGN;
+        is_needed |= suspect->fault.kind != FAULT_BENIGN && suspect->fault.kind != FAULT_OTHER;
     if (!is_needed || seconds_left <= 0 || replay_obstacle(run))
         return;
     double started = seconds_on(CLOCK_THREAD_CPUTIME_ID);
@@ -431,7 +450,7 @@ void repair_suspects(CpuRun *run)
     };
     bool has_begun = search.proposer.outline.lines &&
                      ((may_be_halved(run) && begin(&search, (Sample){0, 2, true})) ||
-                      begin(&search, sample_around_suspects(run)));
+                      begin(&search, sample_around_suspects(&search)));
     if (has_begun)
         seek(&search);
     if (has_begun && wants_grid_barrier(&search) && has_time(&search)) {

@@ -139,14 +139,14 @@ static Trial run_orders(TrialRig *rig, const Amendment **changes, Sample sample,
 
 Trial trial_run(TrialRig *rig, const Amendment **changes, Sample sample)
 {
-    bool has_update = false;
-    FOR_EACH (amendment, changes)
-        has_update |= (*amendment)->change.kind == CHANGE_ATOMIC;
+    bool has_update = false, has_flags = rig->original->kernel->reads_flags;
+    FOR_EACH (amendment, changes) {
+        ChangeKind kind = (*amendment)->change.kind;
+        has_update |= kind == CHANGE_ATOMIC;
+        has_flags |= kind == CHANGE_ATOMIC_READ || kind == CHANGE_TEST_AND_SET;
+    }
     // Flags order threads in the order in which they come, so each order may show other races.
-    return run_orders(rig, changes, sample,
-                      rig->original->kernel->reads_flags ? ALL_ORDERS
-                      : has_update                       ? 2
-                                                         : 1);
+    return run_orders(rig, changes, sample, has_flags ? ALL_ORDERS : has_update ? 2 : 1);
 }
 
 Trial trial_run_in_all_orders(TrialRig *rig, const Amendment **changes, Sample sample)

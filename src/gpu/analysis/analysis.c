@@ -48,7 +48,7 @@ static void analyze_access(const Analysis *analysis, const Ir *ir, Step *step)
         step->access.scope = SCOPE_DEVICE;
 }
 
-static bool may_share_an_array(const Step *a, const Step *b)
+bool steps_share_an_array(const Step *a, const Step *b)
 {
     if (a->space != b->space && a->space != PTX_SPACE_GENERIC && b->space != PTX_SPACE_GENERIC)
         return false;
@@ -71,9 +71,24 @@ static void find_mixed_widths(Analysis *analysis)
              wide->access.size > 4 && !wide->meets_narrower && i < arrlen(accesses); i++)
             wide->meets_narrower = accesses[i]->access.size < wide->access.size &&
                                    (wide->writes || accesses[i]->writes) &&
-                                   may_share_an_array(wide, accesses[i]);
+                                   steps_share_an_array(wide, accesses[i]);
     }
     arrfree(accesses);
+}
+
+// An atomic needs no fence before a later access to the same word, if that word is a flag.
+static void find_reads_of_data(Analysis *analysis)
+{
+    Step *end = analysis->steps + analysis->count, **flags = NULL;
+    for (Step *step = analysis->steps; step < end; step++)
+        if (step->acquires && !step->access.is_mbarrier)
+            arrput(flags, step);
+    for (Step *load = analysis->steps; flags && load < end; load++) {
+        load->avoids_flags = load->kind == STEP_ACCESS && !load->writes;
+        FOR_EACH (flag, flags)
+            load->avoids_flags &= !steps_share_an_array(load, *flag);
+    }
+    arrfree(flags);
 }
 
 // --- Instructions
@@ -181,6 +196,7 @@ Analysis analyze(const Ir *ir, bool is_tiled)
     }
     check_names(&analysis, ir);
     find_mixed_widths(&analysis);
+    find_reads_of_data(&analysis);
     analyze_poison(&analysis, ir);
     analyze_batches(&analysis, ir);
     analyze_dropped_loads(&analysis);

@@ -38,6 +38,7 @@ typedef struct Step {
     struct Step *judged_at, *judges;
     bool is_used_if_taken;
     bool meets_narrower; // it spans several words, which narrower accesses may also touch
+    bool avoids_flags;   // a load from an array in which the kernel reads no flag
     uint32_t batch;      // the number of steps from here whose bounds can be checked together
 } Step;
 
@@ -53,6 +54,8 @@ typedef struct {
 } Analysis;
 
 Analysis analyze(const Ir *ir, bool is_tiled);
+// False if two accesses surely go to different arrays.
+bool steps_share_an_array(const Step *a, const Step *b);
 
 // The argument word that an access is known to derive from, or -1.
 static inline int analysis_root(const Step *step)

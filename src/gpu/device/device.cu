@@ -202,8 +202,9 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
         return;
     // An access to a flag needs no fence. And if the cell does not identify the earlier thread, we
     // cannot tell whether that thread has fenced, so we assume that it has.
+    bool reads_data = !(access & CELL_WRITES) && access & ACCESS_AVOIDS_FLAGS;
     bool is_flag =
-        atomicity_in(earlier) != STRENGTH_PLAIN &&
+        !reads_data && atomicity_in(earlier) != STRENGTH_PLAIN &&
         (atomicity_in(earlier) != STRENGTH_VOLATILE || atomicity_in(mine) != STRENGTH_VOLATILE);
     bool is_named = !is_access_set(earlier) || apart(context, earlier, self) == APART_BY_BLOCK ||
                     (same_block && !barriers_order(context, earlier, self, thread_of(earlier)));

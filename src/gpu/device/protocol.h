@@ -33,9 +33,10 @@ typedef enum { APART_NOT, APART_BY_LANE, APART_BY_WARP, APART_BY_BLOCK } ThreadD
 // and as in a cell, whether it writes and its atomicity. The site is in the bits above.
 enum {
     ACCESS_SIZE = 0x1f,
-    ACCESS_JUDGED = 1 << 5,  // it could race
-    ACCESS_READS = 1 << 6,   // a load or an atomic
-    ACCESS_UPDATES = 1 << 7, // the store of a volatile read-modify-write
+    ACCESS_JUDGED = 1 << 5,               // it could race
+    ACCESS_READS = 1 << 6,                // a load or an atomic
+    ACCESS_UPDATES = 1 << 7,              // the store of a volatile read-modify-write
+    ACCESS_AVOIDS_FLAGS = ACCESS_UPDATES, // the same bit of a load: it cannot be reading a flag
     ACCESS_HAS_ROOT = 1 << 8,
     ACCESS_BY_WORDS = 1 << 9, // a narrower access may touch any of its words
     ACCESS_SITE_SHIFT = 14,

@@ -12,8 +12,8 @@ static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_ro
            (step->updates && (step->reads || step->access.strength == STRENGTH_VOLATILE)
                 ? ACCESS_UPDATES
                 : 0) |
-           (has_root ? ACCESS_HAS_ROOT : 0) | (step->meets_narrower ? ACCESS_BY_WORDS : 0) |
-           (step->writes ? CELL_WRITES : 0) |
+           (step->avoids_flags ? ACCESS_AVOIDS_FLAGS : 0) | (has_root ? ACCESS_HAS_ROOT : 0) |
+           (step->meets_narrower ? ACCESS_BY_WORDS : 0) | (step->writes ? CELL_WRITES : 0) |
            atomicity_of(step->access.strength, step->access.scope) << CELL_ATOMICITY_SHIFT |
            rewriter->site_of[position_of(rewriter, step)] << ACCESS_SITE_SHIFT;
 }

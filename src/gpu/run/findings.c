@@ -2,12 +2,14 @@
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "gpu/run/run.h"
+#include "ir/amend.h"
 #include "model/adopted.h"
 #include "model/blame.h"
 #include "model/origin.h"
 
 enum { FURTHEST_STRAY = 16 };    // in multiples of the allocation's size
 enum { LARGEST_ELEMENT = 1024 }; // likewise, for an allocation whose size forgot sizeof
+enum { LONGEST_UPDATE = 200 };   // in instructions
 
 static uint64_t site_of_cell(const GpuRun *run, uint64_t cell)
 {
@@ -120,23 +122,72 @@ static bool is_shuffled_before(const Step *load, const Step *store)
     return load->access.is_shuffled && !load->writes && store->writes && is_between;
 }
 
+// The other half of the update that an access is part of, or NULL.
+static const Step *other_half(const GpuRun *run, const Step *step, CodeChange *change)
+{
+    const Ir *ir = run->kernel->ir;
+    int64_t own = step->instruction - ir->code, direction = step->writes ? -1 : 1;
+    for (int64_t at = own + direction; at >= 0 && at < arrlen(ir->code); at += direction) {
+        uint32_t load = (uint32_t)MIN(at, own), store = (uint32_t)MAX(at, own);
+        if (ir->code[at].effect == EFFECT_BARRIER || store - load > LONGEST_UPDATE)
+            break;
+        if (ir_accesses_memory(&ir->code[at]) && ir_same_address(ir, load, store) &&
+            ir_find_update(ir, load, store, change))
+            return step + (at - own);
+    }
+    return NULL;
+}
+
+// Whether a thread reads another element of the array since its last barrier, as a scan does.
+static bool reads_others(const GpuRun *run, const Step *store)
+{
+    const Ir *ir = run->kernel->ir;
+    uint32_t own = (uint32_t)(store->instruction - ir->code);
+    for (uint32_t at = own; at-- > 0 && ir->code[at].effect != EFFECT_BARRIER;) {
+        const Step *load = store - (own - at);
+        if (load->kind == STEP_ACCESS && !load->writes && steps_share_an_array(load, store) &&
+            !other_half(run, load, &(CodeChange){0}) && !ir_same_address(ir, at, own))
+            return true;
+    }
+    return false;
+}
+
+// With no replay to try an atomic, the code must show whether updates are lost.
+static void describe_update(const GpuRun *run, const Step *one, const Step *other, Finding *finding)
+{
+    const Step *store = one->writes ? one : other, *rival = one->writes ? other : one;
+    CodeChange change = {0};
+    const Step *its_store = rival->writes ? rival : other_half(run, rival, &change);
+    if (!its_store || !store->writes || !other_half(run, store, &change) ||
+        site_key(its_store->instruction->site) != site_key(store->instruction->site))
+        return;
+    finding->facts.race.lost_update = true;
+    finding->facts.race.reads_others = reads_others(run, store);
+    if (!change.update.is_float || change.update.kind == UPDATE_ADD)
+        finding->facts.race.update = change.update.kind;
+}
+
 static void describe_race(const GpuRun *run, const GpuReport *report, const Step *step,
                           Finding *finding)
 {
+    const Step *earlier = step_of_cell(run, report->earlier);
     finding->cause = report->kind == REPORT_SAME_VALUE ? CAUSE_SAME_VALUE
                      : report->kind == REPORT_VOLATILE ? CAUSE_VOLATILE_FOR_SYNC
                      : report->space                   ? CAUSE_SHARED_RACE
                                                        : CAUSE_GLOBAL_RACE;
-    if (report->kind == REPORT_RACE + APART_BY_LANE &&
-        is_shuffled_before(step_of_cell(run, report->earlier), step))
+    if (report->kind == REPORT_RACE + APART_BY_LANE && is_shuffled_before(earlier, step))
         finding->cause = CAUSE_SHUFFLED_LOAD;
     finding->facts.race.between = 1; // the device does not tell barriers apart
     finding->facts.race.lost_update =
         !step->reads && step->updates && report->earlier & CELL_WRITES;
+    describe_update(run, step, earlier, finding);
+    finding->facts.race.is_plain_flag = are_ends_of_plain_flag(&earlier->access, &step->access);
+    finding->facts.race.handoff = step->avoids_flags ? HANDOFF_NO_FENCE : HANDOFF_NONE;
+    finding->facts.race.ignores_block =
+        ir_ignores_block(run->kernel->ir, (uint32_t)(step->instruction - run->kernel->ir->code));
     finding->facts.race.barriers = report->self / run->context.barrier_step;
-    finding->facts.race.steered =
-        step->access.decides || step_of_cell(run, report->earlier)->access.decides;
-    const Step *barrier = NULL, *first = MIN(step, step_of_cell(run, report->earlier));
+    finding->facts.race.steered = step->access.decides || earlier->access.decides;
+    const Step *barrier = NULL, *first = MIN(step, earlier);
     FOR_EACH (site, run->kernel->sites)
         if ((*site)->kind == STEP_BARRIER && !(barrier && barrier > first))
             barrier = *site;

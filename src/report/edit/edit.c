@@ -321,7 +321,7 @@ bool edit_remove(Edit **edits, const Statement *statement)
 }
 
 // Any name before an initializer, or after a comma, may be one that it declares.
-static bool declares_name_used_in(const Statement *statement, Span rest)
+bool edit_declares_name_used_in(const Statement *statement, Span rest)
 {
     if (statement->kind != STATEMENT_DECLARATION)
         return false;
@@ -361,7 +361,7 @@ bool edit_guard(Edit **edits, const Statement *first, const Statement *last, con
     Span rest = span_part(run, run.end, (scope ?: parent)->span.end);
     FOR_EACH (child, parent->children)
         if ((*child)->span.begin >= run.begin && (*child)->span.end <= run.end &&
-            declares_name_used_in(*child, rest))
+            edit_declares_name_used_in(*child, rest))
             return false;
     if (parent->kind == STATEMENT_SWITCH && first != last) // a label may lie between
         return false;
@@ -394,6 +394,26 @@ bool edit_guard(Edit **edits, const Statement *first, const Statement *last, con
         phrase(is_short ? "if (%s) %.*s" : "if (%s) { %.*s }", condition, (int)(end - begin),
                text.bytes + begin),
         0);
+    return true;
+}
+
+bool edit_interrupt_if(Edit **edits, const Statement *last, const char *code)
+{
+    const Statement *guard = last->parent;
+    const char *condition = span_text(guard->condition);
+    SourceText text = text_of(last);
+    if (!is_editable(last, code) || !is_editable(guard, condition) || !last->next ||
+        guard->is_braceless_body || !is_unbroken(guard->condition) ||
+        last->span.begin->branch != guard->span.begin->branch ||
+        !layout_begins_line(text, guard->span.begin) || !layout_ends_line(text, last_token(last)))
+        return false;
+    bool has_own_brace = guard->open && layout_begins_line(text, guard->open);
+    const char *lines = guard->is_python ? phrase("%s\nif %s:", code, condition)
+                                         : phrase("}\n%s;\nif (%s)%s{", code, condition,
+                                                  has_own_brace ? "\n" : " ");
+    add_lines_after(edits, text, last_token(last),
+                    as_lines(guard, lines, layout_indent(text, guard->span.begin->offset)),
+                    order_after(last) + 1);
     return true;
 }
 

@@ -29,6 +29,11 @@ bool edit_remove(Edit **edits, const Statement *statement);
 // name that is used after them.
 bool edit_guard(Edit **edits, const Statement *first, const Statement *last, const char *condition);
 
+// Whether a statement may declare a name that `rest` has.
+bool edit_declares_name_used_in(const Statement *statement, Span rest);
+// Ends an `if` after one of its statements, puts `code` there, and repeats the `if` for the rest.
+bool edit_interrupt_if(Edit **edits, const Statement *last, const char *code);
+
 // `text` is one line, and stands as it is given.
 bool edit_replace(Edit **edits, Span span, const char *text);
 // Keeps the span as it is written, with a text on each side; either may be "".

@@ -1,10 +1,8 @@
 // Rewrites an assignment: as one atomic call, or with a barrier between its reads and its write.
 #include "report/edit/sync.h"
-#include "report/infer/update.h"
 #include "report/phrase.h"
 
-// The statement that stores: the line's own, or the one that its `if` or loop holds.
-static const Statement *store_of(const SyncEdit *edit)
+const Statement *sync_store(const SyncEdit *edit)
 {
     const Statement *statement = edit->statement;
     if (!statement || statement != tree_last_at(edit->spot->at))
@@ -52,6 +50,14 @@ bool sync_has_atomic(const SyncEdit *edit, Term function)
     return bytes == 4 || (bytes == 8 && type && starts_with(type, "unsigned long long"));
 }
 
+// Signed and unsigned numbers add alike, and CUDA has 64-bit atomics for one type only.
+static bool needs_wide_cast(const SyncEdit *edit, Term function)
+{
+    return edit->change->update.bytes == 8 && !edit->change->update.is_float &&
+           !sync_has_atomic(edit, function) && function != TERM_ATOMIC_MAX &&
+           function != TERM_ATOMIC_MIN;
+}
+
 // The statements that an atomic call takes the place of.
 typedef struct {
     const Statement *store;
@@ -64,7 +70,7 @@ typedef struct {
 
 static Replaced find_replaced(const SyncEdit *edit)
 {
-    Replaced replaced = {store_of(edit), .copy = NULL};
+    Replaced replaced = {sync_store(edit), .copy = NULL};
     const Statement *store = replaced.store;
     if (!store)
         return replaced;
@@ -97,6 +103,29 @@ static Replaced find_replaced(const SyncEdit *edit)
     return replaced;
 }
 
+// The negative of an unsigned operand is right only for a 32-bit integer. For any other element,
+// an operand that may be unsigned gets the element's type first.
+static AtomicCall with_safe_negation(const SyncEdit *edit, AtomicCall call)
+{
+    Span operand = call.subtracted;
+    if (span_is_empty(operand) || call.in_python ||
+        (edit->change->update.bytes == 4 && !edit->change->update.is_float))
+        return call;
+    Mention *mentions = statement_mentions(operand, NULL);
+    bool is_signed =
+        mentions ? mentions->whole.begin == operand.begin && mentions->whole.end == operand.end &&
+                       word_is_any(sync_type_of(edit, mentions) ?: "", "int float double")
+                 : !strpbrk(span_text(operand), "uU(");
+    arrfree(mentions);
+    if (is_signed)
+        return call;
+    const char *type = !edit->change->update.is_float    ? "long long"
+                       : edit->change->update.bytes == 4 ? "float"
+                                                         : "double";
+    return atomic_call_on(call.function, &call.target,
+                          phrase("-(%s)(%s)", type, span_text(operand)));
+}
+
 static const char *call_text(const SyncEdit *edit, AtomicCall call)
 {
     // The function goes by the element's type, and the source may have converted to another.
@@ -107,9 +136,15 @@ static const char *call_text(const SyncEdit *edit, AtomicCall call)
                             (call.function == TERM_ATOMIC_MAX || call.function == TERM_ATOMIC_MIN
                                  ? type && is_unsigned == edit->change->update.is_unsigned
                                  : edit->change->update.kind != UPDATE_OTHER));
-    return call.arguments && keeps_meaning && sync_has_atomic(edit, call.function)
-               ? phrase("%s(%s)", sync_term(edit, call.function), call.arguments)
-               : NULL;
+    if (!call.arguments || !keeps_meaning)
+        return NULL;
+    call = with_safe_negation(edit, call);
+    const char *own = sync_type_of(edit, &call.target);
+    if (needs_wide_cast(edit, call.function) && !call.in_python &&
+        declaration_type_size(own) == 8 && !edit->change->update.is_used)
+        return phrase("%s((unsigned long long *)%s)", sync_term(edit, call.function),
+                      call.arguments);
+    return sync_has_atomic(edit, call.function) ? sync_spell_atomic(edit, call) : NULL;
 }
 
 const char *sync_atomic_call(const SyncEdit *edit)
@@ -121,8 +156,7 @@ bool sync_make_atomic(Edit **edits, const SyncEdit *edit)
 {
     Replaced replaced = find_replaced(edit);
     const char *call = call_text(edit, replaced.call);
-    // An atomic takes no pointer to volatile.
-    if (!call || edit->incident->subject->place->strength == STRENGTH_VOLATILE)
+    if (!call)
         return false;
     if (replaced.comparison) {
         const Statement *whole = replaced.comparison;
@@ -131,18 +165,23 @@ bool sync_make_atomic(Edit **edits, const SyncEdit *edit)
     if (replaced.is_copy_used)
         return edit_replace(edits, replaced.old, call) && edit_remove(edits, replaced.store);
     Span code = without_semicolon(replaced.store->span);
-    Mention target = assignment_in(replaced.store);
-    bool is_postfix = token_is_any(target.whole.end, "++ --");
-    bool is_alone = is_postfix
-                        ? target.whole.begin == code.begin && target.whole.end + 1 == code.end
+    Mention target = replaced.call.target;
+    Span place = target.whole;
+    if (token_is(place.begin - 1, "(") && token_is(place.end, ")")) // (*p)++
+        place = span_part(place, place.begin - 1, place.end + 1);
+    else if (token_is(place.begin, "*") && token_is_any(place.end, "++ --"))
+        return false;
+    bool is_postfix = token_is_any(place.end, "++ --");
+    bool is_alone = is_postfix ? place.begin == code.begin && place.end + 1 == code.end
                     : span_is_empty(target.value)
-                        ? target.whole.begin == code.begin + 1 && target.whole.end == code.end
-                        : target.whole.begin == code.begin && target.value.end == code.end;
+                        ? place.begin == code.begin + 1 && place.end == code.end
+                        : place.begin == code.begin && target.value.end == code.end;
     // An atomic returns the old value, as x++ does.
     if (!is_alone)
-        return is_postfix && !token_is(target.whole.begin, "*") &&
-               edit_replace(edits, span_part(code, target.whole.begin, target.whole.end + 1), call);
-    return edit_replace(edits, code, call) && (!replaced.copy || edit_remove(edits, replaced.copy));
+        return is_postfix && edit_replace(edits, span_part(code, place.begin, place.end + 1), call);
+    // An optimizer may have let another read of the element use this one's value.
+    return !edit->change->update.is_used && edit_replace(edits, code, call) &&
+           (!replaced.copy || edit_remove(edits, replaced.copy));
 }
 
 // --- Splitting
@@ -205,14 +244,12 @@ static bool split_in_place(Edit **edits, const Split *split)
 // Whether the condition and the element mean the same after the `if` as in it.
 static bool can_test_again(const Split *split, const Statement *guard)
 {
-    bool can = !span_find(guard->condition, "[ ( * -> = ++ --") || split->store->is_python;
-    can &= !span_find(guard->condition, "[");
+    bool can = sync_can_test_again(guard, split->store->span.begin);
     Span body = span_part(guard->span, guard->condition.end, split->store->span.begin);
     Mention *mentions = statement_mentions(body, NULL);
     FOR_EACH (mention, mentions)
-        can &= !mention->assignment ||
-               !(span_find(guard->condition, mention->name) ||
-                 (!split->store->is_python && span_find(split->target.whole, mention->name)));
+        can &= !mention->assignment || split->store->is_python ||
+               !span_find(split->target.whole, mention->name);
     arrfree(mentions);
     return can;
 }
@@ -259,7 +296,7 @@ static bool is_early_exit(const SyncEdit *edit)
 
 bool sync_split_store(Edit **edits, const SyncEdit *edit)
 {
-    const Statement *store = store_of(edit);
+    const Statement *store = sync_store(edit);
     if (!store)
         return false;
     Split split = {edit, store, assignment_in(store), .barrier = sync_call(edit)};

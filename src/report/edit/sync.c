@@ -133,8 +133,31 @@ static bool insert(Edit **edits, const SyncEdit *edit, const char *code)
 
 bool sync_is_skipped(const SyncEdit *edit)
 {
-    return edit->incident->trials->has_absences && edit->change->reach == REACH_BLOCK &&
-           edit->statement && tree_enclosing(edit->statement->parent, STATEMENT_IF);
+    return edit->change->if_line ||
+           (edit->incident->trials->has_absences && edit->change->reach == REACH_BLOCK &&
+            edit->statement && tree_enclosing(edit->statement->parent, STATEMENT_IF));
+}
+
+// A trial may have had the barrier inside the `if`, with the other threads gone. Splitting the `if`
+// does the same only if nothing else can keep those threads from it.
+static bool insert_across_if(Edit **edits, const SyncEdit *edit)
+{
+    ChangePlace placement = edit->change->placement;
+    const Statement *last = neighbor(edit);
+    if (last && (placement == PLACED_BEFORE || placement == PLACED_BEFORE_LOOP))
+        last = last->previous;
+    if (!last || placement <= PLACED_LOOP_END || last->parent->kind != STATEMENT_IF ||
+        (edit->change->is_unrolled && last->kind == STATEMENT_LOOP))
+        return false;
+    const Statement *guard = last->parent;
+    uint32_t tried = edit->change->if_line;
+    bool is_alone = !tree_enclosing(guard->parent, STATEMENT_IF) && !edit->spot->callers;
+    bool is_as_tried = tried
+                           ? tried >= guard->first_line && tried <= guard->condition.end[-1].line &&
+                                 (is_alone || !edit->incident->trials->has_absences)
+                           : is_alone;
+    return is_as_tried && guard->parent->kind != STATEMENT_ELSE &&
+           sync_split_if(edits, last, sync_call(edit));
 }
 
 // The statement, if it is a call and all that its line has.
@@ -225,14 +248,19 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
           !edit_include(edits, edit->statement, "cooperative_groups.h"))))
         return false;
     if (change->kind == CHANGE_BARRIER && sync_is_skipped(edit))
-        return false;
+        return insert_across_if(edits, edit);
     switch (change->kind) {
     case CHANGE_WAIT_COUNT:
         return set_wait_count(edits, edit);
     case CHANGE_WIDER_SCOPE:
         return widen_scope(edits, edit);
     case CHANGE_ATOMIC:
-        return sync_make_atomic(edits, edit);
+        return sync_atomic_call(edit) ? sync_make_atomic(edits, edit)
+                                      : sync_make_swap_loop(edits, edit);
+    case CHANGE_ATOMIC_READ:
+    case CHANGE_ATOMIC_WRITE:
+    case CHANGE_TEST_AND_SET:
+        return sync_make_flag_atomic(edits, edit);
     case CHANGE_NO_BARRIER:
         return edit_remove(edits, lone_call(edit));
     case CHANGE_SPLIT:

@@ -5,6 +5,7 @@
 #include "report/edit/edit.h"
 #include "report/infer/array.h"
 #include "report/infer/trial.h"
+#include "report/infer/update.h"
 
 // A change, and the statement that its line begins.
 typedef struct {
@@ -33,9 +34,29 @@ static inline Span without_semicolon(Span span)
 }
 
 // store.c has the changes to a store.
+// The statement that stores: the line's own, or the one that its `if` or loop holds; or NULL.
+const Statement *sync_store(const SyncEdit *edit);
 // The one atomic call that can make the update, or NULL.
 const char *sync_atomic_call(const SyncEdit *edit);
 // Whether CUDA has that function for the update's type.
 bool sync_has_atomic(const SyncEdit *edit, Term function);
 bool sync_make_atomic(Edit **edits, const SyncEdit *edit);
 bool sync_split_store(Edit **edits, const SyncEdit *edit);
+
+// swap.c: for an update that CUDA has no atomic for.
+bool sync_make_swap_loop(Edit **edits, const SyncEdit *edit);
+
+// flag.c has the changes to a flag or a lock, and what all atomic calls need.
+// The declared type of an element, or the one that it is cast to; NULL if that is not known.
+const char *sync_type_of(const SyncEdit *edit, const Mention *element);
+// The call's text, with a cast if its element is volatile; NULL if that cannot be written.
+const char *sync_spell_atomic(const SyncEdit *edit, AtomicCall call);
+// The atomic call that takes the place of the flag's plain access, or NULL.
+const char *sync_flag_call(const SyncEdit *edit);
+bool sync_make_flag_atomic(Edit **edits, const SyncEdit *edit);
+
+// branch.c takes a barrier out of an `if`.
+// Whether the condition of an `if` is the same when its body has run up to a token.
+bool sync_can_test_again(const Statement *guard, const Token *until);
+// Ends the `if` after one of its statements, and begins it again after `barrier`.
+bool sync_split_if(Edit **edits, const Statement *last, const char *barrier);

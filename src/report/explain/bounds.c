@@ -4,6 +4,7 @@
 #include "report/edit/guard.h"
 #include "report/edit/sizes.h"
 #include "report/explain/indices.h"
+#include "report/infer/trial.h"
 #include "report/sketch/sketch.h"
 
 // An index this far below zero, or this close to 2^32, was not meant: its arithmetic wrapped.
@@ -433,11 +434,12 @@ static void explain_any_overrun(Draft *draft)
     Dim3 block = draft->subject->place->block;
     if (is_shared(draft) && !(indexing->profile && indexing->is_affine) &&
         block.x + block.y + block.z)
-        draft_fix(
-            draft,
-            "check first that the index does not count across the grid, since each block has its "
-            "own copy of %s. If it does not, keep it below %" PRIu64 " or make the array larger.",
-            array->name, array->rank ? (uint64_t)array->extents[0] : array->length);
+        draft_fix(draft,
+                  "check first that the index does not count across the grid: each block has its "
+                  "own copy "
+                  "of %s, which it indexes by threadIdx. If it does not, keep it below %" PRIu64
+                  " or make the array larger.",
+                  array->name, array->rank ? (uint64_t)array->extents[0] : array->length);
     else if (draft->record->memory.kind == MEMORY_DYNAMIC_SHARED)
         draft_fix(
             draft, "give the launch %s dynamic shared memory, or keep the index below %" PRIu64 ".",
@@ -445,6 +447,14 @@ static void explain_any_overrun(Draft *draft)
                                       phrase_bytes(indexing->needed * MAX(array->element_size, 1)))
                              : "more",
             array->length);
+    else if (array->element_size && !indexing->profile && draft->incident->allocation &&
+             !draft->subject->on_host)
+        draft_fix(
+            draft,
+            "if every thread has work to do, make the allocation %s large enough for all of them. "
+            "If this one has none, keep the index below %" PRIu64 ".",
+            draft_where(draft, draft->incident->allocation),
+            array->rank ? (uint64_t)array->extents[0] : array->length);
     else if (array->element_size)
         draft_fix(draft, "keep the index below %" PRIu64 ", or make %s larger.",
                   array->rank ? (uint64_t)array->extents[0] : array->length, array->name);
@@ -520,6 +530,9 @@ void explain_access_outside(Draft *draft)
                           "of its row shows as part of a later row");
     if (!diagnose_overrun(draft, true))
         explain_any_overrun(draft);
+    if (draft->incident->trials->is_on_gpu && !access->on_host)
+        draft_note(draft, "the cause is judged from this one access. --device=cpu goes by the "
+                          "indices of all threads");
 }
 
 void explain_copy_outside(Draft *draft)

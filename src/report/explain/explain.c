@@ -4,6 +4,7 @@
 #include "report/explain/explain.h"
 
 #include "report/explain/proof.h"
+#include "report/explain/repair.h"
 #include "report/sketch/sketch.h"
 
 enum { MAX_OTHER_LINES_SHOWN = 4 };
@@ -266,6 +267,7 @@ ReportFinding explain(const Incident *incident)
         label_refusal(&draft);
     explainers[record->cause](&draft);
     explain_in_programs(&draft);
+    draft_race_behind_deadlock(&draft);
     explain_library_call(&draft);
     explain_in_tensors(&draft);
     if (record->launch.is_reordered)

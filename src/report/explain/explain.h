@@ -64,9 +64,11 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
 #define EXPLAINERS(X) \
     /* races.c */ \
     X(GLOBAL_RACE, race) X(SHARED_RACE, race) X(SAME_VALUE, same_value) \
-    X(VOLATILE_FOR_SYNC, volatile_for_sync) X(READER_LACKS_FENCE, reader_lacks_fence) \
+    X(VOLATILE_FOR_SYNC, volatile_for_sync) \
     X(VOLATILE_PEEK, volatile_for_sync) X(DROPPED_LOAD, dropped_load) \
     X(SHUFFLED_LOAD, shuffled_load) \
+    /* hand_overs.c */ \
+    X(READER_LACKS_FENCE, reader_lacks_fence) \
     /* hardware.c */ \
     X(STALE_LOAD, stale_load) X(SHARED_LESS_ALIGNED, shared_less_aligned) \
     X(WRONG_SPACE, wrong_space) X(BAD_STRING, bad_string) X(STACK_OVERFLOW, stack_overflow) \

@@ -491,10 +491,11 @@ void explain_short_grid(Draft *draft)
 bool diagnose_index_without_block(Draft *draft)
 {
     Indexing indexing = indexing_of(draft->incident, &draft->array);
-    // One access, often by thread 0, fits too much. Then the index's text must agree.
+    // One access, often by thread 0, fits too much. Then the code or the text must agree.
     Span index = array_mention(&draft->array, indexing.access).subscripts;
-    bool is_known = indexing.profile || (declaration_trace(index, "threadIdx") &&
-                                         !declaration_trace(index, GRID_WORDS));
+    bool is_known =
+        indexing.profile || draft->facts->race.ignores_block ||
+        (declaration_trace(index, "threadIdx") && !declaration_trace(index, GRID_WORDS));
     if (!is_known || !indexing.is_regular || incident_apart(draft->incident) != APART_BLOCKS)
         return false;
     const Dim3 grid = draft->record->launch.grid;

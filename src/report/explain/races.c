@@ -1,17 +1,9 @@
 // Data races within a launch. Each diagnosis below tests for one cause, and the first that fits
 // writes the explanation. Trials of repairs decide which can fit: the cause is what the repair that
 // worked has removed. A diagnosis's own advice stands only where no repair is known to work.
-#include "report/explain/indices.h"
-#include "report/explain/repair.h"
-#include "report/infer/update.h"
+#include "report/explain/races.h"
 
-typedef struct {
-    const Spot *first, *second; // in the order of the source
-    const Spot *write, *other;  // the same two, by what they do
-    Apart apart;
-    const char *rivals; // "threads of a warp"
-    const Trials *trials;
-} Race;
+#include "report/explain/indices.h"
 
 // Labels the two accesses, and returns them in order.
 static Race label_race(Draft *draft)
@@ -41,14 +33,7 @@ static const char *barrier_for(const Draft *draft, const Race *race)
     return draft_term(draft, is_one_warp ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
 }
 
-static const char *fence_for(const Draft *draft)
-{
-    bool is_across_blocks = incident_apart(draft->incident) == APART_BLOCKS;
-    return draft_term(draft, is_across_blocks ? TERM_DEVICE_FENCE : TERM_BLOCK_FENCE);
-}
-
-// For a race between blocks in a kernel that has a barrier: why that does not help. Else NULL.
-static const char *barrier_remark(const Draft *draft, const Race *race)
+const char *barrier_remark(const Draft *draft, const Race *race)
 {
     const Spot *barrier = incident_spot(draft->incident, ROLE_BARRIER);
     if (!barrier || race->apart != APART_BLOCKS)
@@ -66,180 +51,6 @@ static const char *between(const Race *race)
     if (!from.file || !to.file || strcmp(from.file, to.file) != 0)
         return phrase("between %s and %s", point_name(from), point_name(to));
     return phrase("between lines %u and %u", from.line, to.line);
-}
-
-static void label_handoff(Draft *draft)
-{
-    draft_label(draft, incident_spot(draft->incident, ROLE_SIGNAL), "the writer sets a flag here");
-    draft_label(draft, incident_spot(draft->incident, ROLE_POLL), "the reader sees the flag here");
-}
-
-static bool diagnose_copy_in_flight(Draft *draft, UNUSED const Race *race)
-{
-    if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
-        return false;
-    const Spot *early = draft->incident->partner;
-    draft_message(draft, "%s is %s while an asynchronous copy to it is under way", draft->element,
-                  draft_done(early));
-    draft_why(draft,
-              "the copy %s returns at once, and its bytes arrive at any time until its thread "
-              "waits for them. A barrier does not wait for them.",
-              draft_where(draft, draft->subject));
-    draft_fix(draft,
-              "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
-              "cp.async.wait_group or the pipeline's consumer_wait), and then put %s.",
-              draft_term(draft, TERM_BLOCK_BARRIER));
-    return true;
-}
-
-static bool diagnose_narrow_atomic(Draft *draft, const Race *race)
-{
-    const Place *a = race->first->place, *b = race->second->place;
-    const TriedChange *wider = trials_change(race->trials, CHANGE_WIDER_SCOPE);
-    if (race->apart == APART_BLOCKS && MIN(a->strength, b->strength) == STRENGTH_ATOMIC &&
-        MIN(a->scope, b->scope) == SCOPE_BLOCK) {
-        draft_message(draft, "blocks update %s with an atomic that holds within one block only",
-                      draft->element);
-    } else if (wider) {
-        draft_message(
-            draft,
-            "%s is handed to another block through an atomic that holds within one block only",
-            draft->element);
-        draft_label(draft, &wider->spot, "this has block scope");
-    } else {
-        return false;
-    }
-    draft_why(draft,
-              "an atomic with block scope, such as atomicAdd_block, is atomic among the "
-              "threads of its own block. Against another block it is a plain read and write.");
-    draft_fix(draft, "use device scope: drop the _block suffix, or use cuda::thread_scope_device.");
-    return true;
-}
-
-static bool diagnose_misplaced_line(Draft *draft, const Race *race)
-{
-    const TriedChange *move = trials_change(race->trials, CHANGE_MOVE);
-    if (!move)
-        return false;
-    Spot moved = move->spot;
-    moved.at.line = move->change.other_line;
-    const char *when = moved.at.line < move->spot.at.line ? "early" : "late";
-    draft_message(draft, "the step that should order the accesses to %s comes too %s",
-                  draft->element, when);
-    draft_label(draft, &moved, "this comes too %s", when);
-    draft_why(draft,
-              "a signal orders only what comes before it, and a wait only what comes after it.");
-    return true;
-}
-
-static bool diagnose_handoff(Draft *draft, const Race *race)
-{
-    const TriedChange *tried = trials_change(race->trials, CHANGE_FENCE);
-    const Spot *signal = incident_spot(draft->incident, ROLE_SIGNAL);
-    if (!tried && (!signal || !trials_allow(race->trials, CHANGE_FENCE)))
-        return false;
-    const Spot *fence = !tried ? incident_spot(draft->incident, ROLE_FENCE)
-                        : tried->change.placement == PLACED_AT ? &tried->spot
-                                                               : NULL;
-    label_handoff(draft);
-    if (fence) {
-        draft_message(draft, "%s is handed to another block through a fence that covers one block",
-                      draft->element);
-        draft_label(draft, fence, "this fence has block scope");
-        draft_why(draft, "a fence with block scope orders accesses for its own block. Another "
-                         "block may see the flag before the data.");
-        draft_fix(draft, "use %s %s, or cuda::thread_scope_device.",
-                  draft_term(draft, TERM_DEVICE_FENCE), draft_where(draft, fence));
-        return true;
-    }
-    draft_message(draft, "%s is handed over through a flag, with no fence before the flag is set",
-                  draft->element);
-    draft_why(draft, "atomics and volatile do not order the accesses around them, so the other "
-                     "thread may see the flag before the data.");
-    if (signal)
-        draft_fix(
-            draft,
-            "call %s before the flag is set %s, and again after the other thread has seen it.",
-            fence_for(draft), draft_where(draft, signal));
-    return true;
-}
-
-// A lock or flag ordered the two accesses in the first run, but not in a replay.
-static bool diagnose_lucky_order(Draft *draft, const Race *race)
-{
-    if (!draft->record->launch.is_reordered || draft->facts->race.lost_update ||
-        race->trials->changes)
-        return false;
-    draft_message(draft, "%s %s %s in an order that only luck gave them", race->rivals,
-                  race->other->role == ROLE_WRITE ? "write" : "read and write", draft->element);
-    draft_why(draft,
-              "a lock or a flag happened to come between the two in this run. When the threads "
-              "reach it in another order, nothing does.");
-    draft_fix(draft,
-              "if the write sets a first value, do that before the launch, with %s or another "
-              "kernel: a lock would not make it come first. Move any other access inside the lock, "
-              "or after the wait for the flag.",
-              draft_term(draft, TERM_MEMSET));
-    return true;
-}
-
-static const char *and_then(const char *sentence)
-{
-    return sentence ? phrase(" %s", sentence) : "";
-}
-
-// Python source with no front end that compiles Python is taken to be Numba's.
-static const char *atomic_name(const Draft *draft, AtomicCall call)
-{
-    Dialect python = dialect_has_python_kernels(draft->dialect) ? draft->dialect : DIALECT_NUMBA;
-    return dialect_term(call.in_python ? python : DIALECT_C, call.function);
-}
-
-static bool diagnose_lost_update(Draft *draft, const Race *race)
-{
-    Update update = update_in_race(draft->incident);
-    if (!update_is_lost(draft->incident))
-        return false;
-    const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
-    draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
-                  draft->element);
-    const char *aside = barrier_remark(draft, race);
-    if (!aside && race->write->place->strength == STRENGTH_VOLATILE)
-        aside = "volatile does not make the two one step.";
-    draft_why(draft,
-              "%s is a read and then a write. Two threads can read the same old value, and "
-              "then one result overwrites the other.%s",
-              update.operation ?: "the update", and_then(aside));
-
-    bool has_other_lines = false;
-    FOR_EACH (other, draft->incident->merged)
-        has_other_lines |= !update_in_race(other).is_lost;
-    const char *rest = "";
-    if (has_other_lines && draft->incident->kind == KIND_SHARED_RACE)
-        rest = phrase(" Put %s between the updates and the other lines shown, and let one thread "
-                      "set the first value.",
-                      draft_term(draft, TERM_BLOCK_BARRIER));
-    const Statement *store = tree_at(race->write->at);
-    bool has_companion =
-        store && store->parent && store->parent->kind == STATEMENT_IF && store->next &&
-        (update.atomic.function == TERM_ATOMIC_MAX || update.atomic.function == TERM_ATOMIC_MIN);
-    if (has_companion ||
-        (race->trials->result == TRIAL_FAILED && race->trials->kinds >> CHANGE_ATOMIC & 1))
-        draft_fix(draft,
-                  "an atomic alone does not repair it. If each thread needs a value of its own, "
-                  "use a local variable. "
-                  "For the value at the time of an update, such as an index, use what %s returns. "
-                  "Values that must change together need a lock or a second pass.",
-                  draft_term(draft, TERM_ATOMIC_ADD));
-    else if (update.atomic.arguments)
-        draft_fix(draft, "make it one step: %s(%s).%s", atomic_name(draft, update.atomic),
-                  update.atomic.arguments, rest);
-    else
-        draft_fix(draft,
-                  "make it one step with an atomic such as %s or %s, or give each thread its own "
-                  "element and combine them afterwards.%s",
-                  draft_term(draft, TERM_ATOMIC_ADD), draft_term(draft, TERM_ATOMIC_CAS), rest);
-    return true;
 }
 
 static bool is_volatile(const Spot *spot)
@@ -292,6 +103,16 @@ static bool diagnose_volatile(Draft *draft, const Race *race)
     return true;
 }
 
+// On a GPU, it is only known that the reader has also read some flag.
+static const char *if_handed_over(const Draft *draft, const Race *race)
+{
+    if (!race->trials->is_on_gpu || draft->facts->race.handoff != HANDOFF_NO_FENCE)
+        return NULL;
+    return phrase("If a flag or a counter is meant to say that the total is ready, call %s before "
+                  "it is set, and again after it is seen.",
+                  draft_term(draft, TERM_DEVICE_FENCE));
+}
+
 static bool diagnose_plain_against_atomic(Draft *draft, const Race *race)
 {
     bool first_is_atomic = race->first->place->strength >= STRENGTH_ATOMIC;
@@ -314,8 +135,10 @@ static bool diagnose_plain_against_atomic(Draft *draft, const Race *race)
                   "write must be an atomic too.",
                   draft_term(draft, TERM_MEMSET));
     else
-        draft_fix(draft, "read the total after the launch, on the host or in another kernel. For "
-                         "the value at the time of an update, use what the atomic returns.");
+        draft_fix(draft,
+                  "read the total after the launch, on the host or in another kernel. For "
+                  "the value at the time of an update, use what the atomic returns.%s",
+                  and_then(if_handed_over(draft, race)));
     return true;
 }
 
@@ -465,9 +288,11 @@ void explain_race(Draft *draft)
         {diagnose_misplaced_line, ADVICE_IS_TRIED},
         {diagnose_copy_in_flight, ADVICE_IS_TRIED},
         {diagnose_narrow_atomic, ADVICE_IS_TRIED},
+        {diagnose_plain_flag, ADVICE_IS_UNTRIED},
         {diagnose_handoff, ADVICE_IS_TRIED},
         {diagnose_lucky_order, ADVICE_IS_UNTRIED},
         {diagnose_lost_update, ADVICE_IS_UNTRIED},
+        {diagnose_same_ticket, ADVICE_IS_TRIED},
         {diagnose_volatile, ADVICE_IS_UNTRIED},
         {diagnose_plain_against_atomic, ADVICE_IS_TRIED_NEARBY},
         {diagnose_aliased_parameters, ADVICE_IS_SIMPLER},
@@ -536,19 +361,4 @@ void explain_shuffled_load(Draft *draft)
               "not promise that a shuffle orders memory.");
     draft_fix(draft, "call %s before the write %s.", draft_term(draft, TERM_WARP_BARRIER),
               draft_where(draft, race.write));
-}
-
-void explain_reader_lacks_fence(Draft *draft)
-{
-    draft_access(draft, draft->subject);
-    draft_access(draft, draft->partner);
-    label_handoff(draft);
-    draft_message(draft, "%s is handed over through a flag, with a fence on the writer's side only",
-                  draft->element);
-    draft_why(draft, "the writer's fence sends the data before the flag. Without a fence of its "
-                     "own, the reader may still fetch the data before it sees the flag.");
-    draft_fix(draft, "call %s after the flag is seen %s%s.", fence_for(draft),
-              draft_where(draft, incident_spot(draft->incident, ROLE_POLL)),
-              draft_term(draft, TERM_OR_ACQUIRE));
-    draft_trials(draft, NULL);
 }

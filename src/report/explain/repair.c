@@ -37,14 +37,8 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
 
 static const char *atomic_words(const SyncEdit *edit, const char *line)
 {
-    static const Term functions[] = {
-        [UPDATE_OTHER] = TERM_ATOMIC_CAS, [UPDATE_ADD] = TERM_ATOMIC_ADD,
-        [UPDATE_AND] = TERM_ATOMIC_AND,   [UPDATE_OR] = TERM_ATOMIC_OR,
-        [UPDATE_XOR] = TERM_ATOMIC_XOR,   [UPDATE_MIN] = TERM_ATOMIC_MIN,
-        [UPDATE_MAX] = TERM_ATOMIC_MAX,
-    };
     const char *call = sync_atomic_call(edit);
-    Term function = functions[edit->change->update.kind];
+    Term function = atomic_function_for(edit->change->update.kind);
     if (edit->change->other_line && edit->change->other_line != edit->spot->at.line)
         line = phrase("%s and its read on line %u", line, edit->change->other_line);
     if (call)
@@ -59,6 +53,21 @@ static const char *atomic_words(const SyncEdit *edit, const char *line)
                       line, sync_term(edit, function));
     return phrase("make the update on %s one step, with a loop around %s", line,
                   sync_term(edit, TERM_ATOMIC_CAS));
+}
+
+static const char *flag_words(const SyncEdit *edit, const char *line)
+{
+    ChangeKind kind = edit->change->kind;
+    const char *call = sync_flag_call(edit);
+    if (kind == CHANGE_ATOMIC_READ)
+        return phrase("read the flag on %s with %s", line,
+                      call ?: phrase("an %s of 0", sync_term(edit, TERM_ATOMIC_ADD)));
+    call = call ?: sync_term(edit, TERM_ATOMIC_EXCH);
+    if (kind == CHANGE_ATOMIC_WRITE)
+        return phrase("make the write on %s atomic, with %s", line, call);
+    return phrase("test and set the lock in one step on %s, with %s in place of the read there and "
+                  "the write on line %u",
+                  line, call, edit->change->other_line);
 }
 
 // Without a cooperative launch, blocks meet only where a launch ends.
@@ -104,7 +113,14 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
                       "cuda::thread_scope_device",
                       line);
     case CHANGE_ATOMIC:
-        return atomic_words(edit, line);
+        return phrase("%s%s", atomic_words(edit, line),
+                      change->update.is_used && change->update.kind == UPDATE_ADD
+                          ? ", and go on from the old value that it returns"
+                          : "");
+    case CHANGE_ATOMIC_READ:
+    case CHANGE_ATOMIC_WRITE:
+    case CHANGE_TEST_AND_SET:
+        return flag_words(edit, line);
     case CHANGE_NO_BARRIER:
         return phrase("remove the barrier on %s", line);
     case CHANGE_SPLIT:
@@ -149,13 +165,15 @@ static void offer_repair(Draft *draft, const char *simpler)
                   dialect_fill(draft->dialect, TERM_COOPERATIVE_LAUNCH, ",", NULL));
     else
         draft_fix(draft, "%s.", words);
-    draft->finding.trial = phrase(
-        "with %s, the launch%s ran in four orders with no %s.",
-        stands_for_launch             ? "a barrier for the whole grid there"
-        : arrlen(trials->changes) > 1 ? "these changes"
-                                      : "this change",
-        trials->with_more_blocks ? ", also as two blocks of half the size," : "",
-        draft->incident->kind == KIND_BARRIER_DIVERGENCE ? "divergence and no race" : "such race");
+    draft->finding.trial =
+        phrase("with %s, the launch%s ran in four orders with no %s.",
+               stands_for_launch             ? "a barrier for the whole grid there"
+               : arrlen(trials->changes) > 1 ? "these changes"
+                                             : "this change",
+               trials->with_more_blocks ? ", also as two blocks of half the size," : "",
+               draft->incident->kind == KIND_BARRIER_DIVERGENCE ? "divergence and no race"
+               : draft->incident->kind == KIND_DEADLOCK         ? "deadlock and no race"
+                                                                : "such race");
     draft->finding.was_tried = true;
     if (is_written)
         draft->finding.edits = edits;
@@ -166,11 +184,18 @@ static void offer_repair(Draft *draft, const char *simpler)
 static const char *kinds_in_words(uint32_t kinds)
 {
     static const char *const names[CHANGE_KIND_COUNT] = {
-        [CHANGE_WAIT_COUNT] = "longer waits", [CHANGE_WIDER_SCOPE] = "wider scopes",
-        [CHANGE_ATOMIC] = "atomics",          [CHANGE_NO_BARRIER] = "fewer barriers",
-        [CHANGE_BARRIER] = "barriers",        [CHANGE_SPLIT] = "later writes",
-        [CHANGE_COPY_WAIT] = "waits",         [CHANGE_FENCE] = "fences",
+        [CHANGE_WAIT_COUNT] = "longer waits",
+        [CHANGE_WIDER_SCOPE] = "wider scopes",
+        [CHANGE_ATOMIC] = "atomics",
+        [CHANGE_NO_BARRIER] = "fewer barriers",
+        [CHANGE_BARRIER] = "barriers",
+        [CHANGE_SPLIT] = "later writes",
+        [CHANGE_COPY_WAIT] = "waits",
+        [CHANGE_FENCE] = "fences",
         [CHANGE_MOVE] = "moved lines",
+        [CHANGE_ATOMIC_READ] = "atomic reads",
+        [CHANGE_ATOMIC_WRITE] = "atomic writes",
+        [CHANGE_TEST_AND_SET] = "atomic locks",
     };
     const char *words = NULL;
     for (ChangeKind kind = 0; kind < CHANGE_KIND_COUNT; kind++)
@@ -191,4 +216,12 @@ void draft_trials(Draft *draft, const char *simpler)
                    trials->result == TRIAL_CUT_SHORT ? " within the limits of the search" : "");
     else if (trials->is_on_gpu)
         draft->finding.trial = "no. Repairs are tried only with --device=cpu.";
+}
+
+void draft_race_behind_deadlock(Draft *draft)
+{
+    if (draft->incident->kind != KIND_DEADLOCK || draft->incident->trials->result != TRIAL_WORKED)
+        return;
+    draft_why(draft, "%s That follows from a data race in the same launch.", draft->finding.why);
+    offer_repair(draft, NULL);
 }

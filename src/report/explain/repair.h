@@ -7,3 +7,5 @@
 // If a repair worked, makes it the fix, with its edits. `simpler` is advice to give first, or
 // NULL. If none worked, notes what was tried, or that nothing was.
 void draft_trials(Draft *draft, const char *simpler);
+// If the repair of a race also ended a deadlock, makes it the fix for that too.
+void draft_race_behind_deadlock(Draft *draft);

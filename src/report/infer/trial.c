@@ -22,20 +22,21 @@ static void add_change(Trials *trials, TriedChange new)
             known->change.placement == new.change.placement) {
             known->change.reach = MAX(known->change.reach, new.change.reach);
             known->change.count = MIN(known->change.count, new.change.count);
+            known->change.if_line = known->change.if_line ?: new.change.if_line;
             known->change.ends_with_barrier |= new.change.ends_with_barrier;
             return;
         }
     arrput(trials->changes, new);
 }
 
-static bool races_within(const Incident *race, Point first, uint32_t last_line)
+bool race_has_lines(const Incident *race, Point first, uint32_t last_line)
 {
     bool does = false;
     FOR_EACH (spot, race->spots)
         does |= spot_is_access(spot) && point_shares_file(spot->at, first) &&
                 spot->at.line >= first.line && spot->at.line <= last_line;
     FOR_EACH (other, race->merged)
-        does |= races_within(other, first, last_line);
+        does |= race_has_lines(other, first, last_line);
     return does;
 }
 
@@ -52,7 +53,7 @@ static bool leave_statement(const Incident *mistake, TriedChange *tried)
     uint32_t last_passed = MIN(change->other_line, tried->spot.at.line);
     tried->spot.at.line = statement->first_line;
     change->placement = PLACED_BEFORE;
-    return !races_within(mistake, tried->spot.at, last_passed);
+    return !race_has_lines(mistake, tried->spot.at, last_passed);
 }
 
 static void add_record(Trials *trials, const Finding *record)
@@ -112,6 +113,13 @@ const TriedChange *trials_change(const Trials *trials, ChangeKind kind)
         if (tried->change.kind == kind)
             return tried;
     return NULL;
+}
+
+const TriedChange *trials_flag_change(const Trials *trials)
+{
+    return trials_change(trials, CHANGE_TEST_AND_SET)
+               ?: trials_change(trials, CHANGE_ATOMIC_READ)
+                      ?: trials_change(trials, CHANGE_ATOMIC_WRITE);
 }
 
 bool trials_allow(const Trials *trials, ChangeKind kind)

@@ -21,8 +21,12 @@ const Trials *trials_of(const Incident *mistake, Finding **records, bool is_on_g
 
 // The first change of a kind in the repair that worked, or NULL.
 const TriedChange *trials_change(const Trials *trials, ChangeKind kind);
+// Likewise, one that makes a flag or a lock atomic.
+const TriedChange *trials_flag_change(const Trials *trials);
 // False if a repair worked without that kind of change, or it was tried and was of no help.
 bool trials_allow(const Trials *trials, ChangeKind kind);
+// Whether any of its accesses is on the lines from `first` to `last_line`.
+bool race_has_lines(const Incident *race, Point first, uint32_t last_line);
 // Whether a barrier orders a race's two lines within one round of a loop, so that they meet only
 // across rounds. One that is there but does not run would leave a repair between the lines.
 bool race_is_across_rounds(const Incident *race);

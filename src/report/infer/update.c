@@ -22,9 +22,7 @@ static const struct {
     {"min fmin fminf", TERM_ATOMIC_MIN, false},
 };
 
-// The element as an atomic takes it: "&a[i]" in C, and "a, i" in Python. NULL unless it has one
-// index.
-static const char *atomic_target(const Mention *target)
+const char *atomic_target(const Mention *target)
 {
     const char *element = span_text(target->whole);
     if (!target->whole.begin->is_python)
@@ -39,16 +37,36 @@ static const char *atomic_target(const Mention *target)
     return phrase(is_tuple ? "%s, (%s)" : "%s, %s", target->name, span_text(index) ?: "");
 }
 
+AtomicCall atomic_call_on(Term function, const Mention *target, const char *value)
+{
+    const char *address = atomic_target(target);
+    return address ? (AtomicCall){function, phrase("%s, %s", address, value),
+                                  target->whole.begin->is_python, .target = *target}
+                   : (AtomicCall){0};
+}
+
+Term atomic_function_for(UpdateKind kind)
+{
+    static const Term functions[] = {
+        [UPDATE_OTHER] = TERM_ATOMIC_CAS, [UPDATE_ADD] = TERM_ATOMIC_ADD,
+        [UPDATE_AND] = TERM_ATOMIC_AND,   [UPDATE_OR] = TERM_ATOMIC_OR,
+        [UPDATE_XOR] = TERM_ATOMIC_XOR,   [UPDATE_MIN] = TERM_ATOMIC_MIN,
+        [UPDATE_MAX] = TERM_ATOMIC_MAX,
+    };
+    return functions[kind];
+}
+
 static AtomicCall atomic_call(const char *spelling, const Mention *target, Span operand)
 {
-    const char *address = atomic_target(target), *value = span_text(operand) ?: "1";
-    for (size_t i = 0; address && i < COUNT_OF(atomics); i++) {
+    const char *value = span_text(operand) ?: "1";
+    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
         if (!word_is_any(spelling, atomics[i].spellings))
             continue;
         if (atomics[i].negates)
             value = phrase(operand.end - operand.begin > 1 ? "-(%s)" : "-%s", value);
-        return (AtomicCall){atomics[i].function, phrase("%s, %s", address, value),
-                            target->whole.begin->is_python};
+        AtomicCall call = atomic_call_on(atomics[i].function, target, value);
+        call.subtracted = atomics[i].negates ? operand : (Span){0};
+        return call;
     }
     return (AtomicCall){0};
 }
@@ -186,12 +204,33 @@ Update update_in_race(const Incident *race)
 
 bool update_is_lost(const Incident *mistake)
 {
-    return trials_change(mistake->trials, CHANGE_ATOMIC) ||
-           (trials_allow(mistake->trials, CHANGE_ATOMIC) && update_in_race(mistake).is_lost);
+    FOR_EACH (tried, mistake->trials->changes)
+        if (tried->change.kind == CHANGE_ATOMIC &&
+            race_has_lines(mistake, tried->spot.at, tried->spot.at.line))
+            return true;
+    return trials_allow(mistake->trials, CHANGE_ATOMIC) && update_in_race(mistake).is_lost;
+}
+
+// For a target that no mention covers, such as a call that returns a reference.
+static AtomicCall call_for_whole(Span statement)
+{
+    Mention target = statement_assignment(statement);
+    if (!target.name || statement.begin->is_python || target.whole.end - target.whole.begin < 2 ||
+        token_is(statement.begin, "if") || span_find(target.value, "++ --"))
+        return (AtomicCall){0};
+    if (strcmp(target.assignment, "=") != 0)
+        return atomic_call(target.assignment, &target, target.value);
+    Span old = span_find_tokens(target.value, target.whole);
+    bool is_only =
+        old.begin && !span_find_tokens(span_part(old, old.end, target.value.end), old).begin;
+    return is_only ? atomic_for_assignment(&target, old) : (AtomicCall){0};
 }
 
 AtomicCall update_call_for(Span statements)
 {
+    AtomicCall whole = call_for_whole(statements);
+    if (whole.arguments)
+        return whole;
     Mention *mentions = statement_mentions(statements, NULL);
     const char *name = NULL;
     FOR_EACH (mention, mentions)

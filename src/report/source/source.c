@@ -285,3 +285,16 @@ const Token *span_find(Span span, const char *words)
             return token;
     return NULL;
 }
+
+Span span_find_tokens(Span span, Span wanted)
+{
+    ptrdiff_t length = wanted.end - wanted.begin;
+    for (const Token *token = span.begin; token + length <= span.end; token++) {
+        ptrdiff_t same = 0;
+        while (same < length && token_is(token + same, wanted.begin[same].text))
+            same++;
+        if (same == length)
+            return span_part(span, token, token + length);
+    }
+    return (Span){0};
+}

@@ -88,3 +88,5 @@ static inline Span span_part(Span span, const Token *begin, const Token *end)
 
 const char *span_text(Span span);                     // NULL if it is empty
 const Token *span_find(Span span, const char *words); // the first that is one of them, or NULL
+// The first place in a span that has the tokens of `wanted`; empty if there is none.
+Span span_find_tokens(Span span, Span wanted);

@@ -62,6 +62,25 @@ Mention *statement_mentions(Span span, const char *name)
     return mentions;
 }
 
+Mention statement_assignment(Span statement)
+{
+    const Token *first = statement.begin, *end = token_expression_end(first);
+    if (token_is_any(first, "++ --"))
+        return (Mention){first[1].text, span_part(statement, first + 1, end),
+                         .assignment = first->text};
+    for (const Token *token = first; token < end; token++) {
+        if (token_is_any(token, "( ["))
+            token = token_closing(token);
+        else if (token_is_any(token, "++ --") && (token + 1 != end || token_is(first, "*")))
+            break; // it steps a pointer
+        else if (token_is_any(token, assignments))
+            return (Mention){first->text, span_part(statement, first, token),
+                             .assignment = token->text,
+                             .value = span_part(statement, token + 1, end)};
+    }
+    return (Mention){0};
+}
+
 // Item `index` of the list that `opening` begins.
 static Span list_item(Span file, const Token *opening, uint32_t index)
 {

@@ -18,6 +18,10 @@ typedef struct {
 // The mentions in a span, in order, as an stb_ds array. With a `name`, only that variable's.
 Mention *statement_mentions(Span span, const char *name);
 
+// The target of a simple statement's outermost assignment, whatever its form: at(i), *(p + 1). Its
+// name is that of its first token, or NULL if the statement is no assignment.
+Mention statement_assignment(Span statement);
+
 // An argument of the call of `function` on a line. Empty unless there is exactly one such call.
 Span statement_argument(Point call, const char *function, uint32_t index);
 

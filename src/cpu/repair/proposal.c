@@ -1,0 +1,93 @@
+#include "cpu/repair/proposal.h"
+
+Amendment *new_amendment(Proposal *proposal, const Line *line, CodeChange change)
+{
+    change.is_unrolled = line->is_unrolled;
+    Amendment *amendment = NEW_WITH(Amendment, change, line->site, .applications = NULL);
+    arrput(proposal->proposer->made, amendment);
+    return amendment;
+}
+
+void propose(Proposal *proposal, const Amendment *amendment)
+{
+    Step step = NULL;
+    arrput(step, amendment);
+    arrput(proposal->steps, step);
+}
+
+void propose_together(Proposal *proposal, Step step)
+{
+    if (arrlen(step) > 1)
+        arrput(proposal->steps, step);
+    else
+        arrfree(step);
+}
+
+// --- Lines
+
+// The instructions of a line that pass a test, as the subjects of applications.
+static Application *find_on(const Proposal *proposal, const Line *line, Test *test)
+{
+    Application *found = NULL;
+    FOR_EACH (copy, line->copies)
+        for (uint32_t at = copy->first; at <= copy->last; at++) {
+            const Instruction *instruction = &proposal->ir->code[at];
+            if (ir_has_effect(instruction) && test(proposal, instruction) &&
+                line_frame(line, instruction))
+                arrput(found, ((Application){.subject = at}));
+        }
+    return found;
+}
+
+bool has_on(const Proposal *proposal, const Line *line, Test *test)
+{
+    Application *found = find_on(proposal, line, test);
+    bool has_any = found;
+    arrfree(found);
+    return has_any;
+}
+
+bool is_written_on(const Line *line, const Instruction *instruction)
+{
+    const Site *frame = instruction->site;
+    while (frame && (!frame->file || source_is_library(frame->file)))
+        frame = frame->caller;
+    return frame == line_frame(line, instruction);
+}
+
+Amendment *alter(Proposal *proposal, const Line *line, Test *test, CodeChange change)
+{
+    Application *found = find_on(proposal, line, test);
+    if (!found || !is_written_on(line, &proposal->ir->code[found->subject])) {
+        arrfree(found);
+        return NULL;
+    }
+    Amendment *amendment = new_amendment(proposal, line, change);
+    amendment->applications = found;
+    return amendment;
+}
+
+bool is_faulty(const Proposal *proposal, const Instruction *instruction)
+{
+    return fault_is_at(proposal->fault, site_key(instruction->site));
+}
+
+bool is_faulty_store(const Proposal *proposal, const Instruction *instruction)
+{
+    return instruction->opcode->operation == PTX_st && is_faulty(proposal, instruction) &&
+           instruction >= proposal->ir->code + proposal->ir->start;
+}
+
+bool is_faulty_load(const Proposal *proposal, const Instruction *instruction)
+{
+    return instruction->effect == EFFECT_LOAD && is_faulty(proposal, instruction);
+}
+
+bool is_wait(UNUSED const Proposal *proposal, const Instruction *instruction)
+{
+    return (ir_accesses_memory(instruction) && instruction->access.waits &&
+            !instruction->access.retries) ||
+           (ir_accesses_memory(instruction) && instruction->access.acquires &&
+            !instruction->access.releases) ||
+           instruction->opcode->operation == PTX_cp_async_wait_group;
+}

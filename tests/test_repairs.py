@@ -120,6 +120,10 @@ def test_a_repair_that_fails_its_trial_is_not_offered(warpcheck, tmp_path):
     assert {found["kernel"] for found in errors} == {"append", "reverse", "prefix", "argmax"}
     assert [found["kernel"] for found in errors if found["tried"] or "edits" in found] == []
     assert "none was a whole repair" in errors[0]["trial"]
+    advice = [found["fix"] for found in errors]
+    assert any("write the results to a second array" in fix for fix in advice)
+    assert "Use atomicMax for this one" in advice[-2]
+    assert advice[-1].startswith("repair the race on line")
 
 
 def test_the_repair_of_a_race_is_offered_for_the_deadlock_that_it_causes(warpcheck, tmp_path):

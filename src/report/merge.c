@@ -377,3 +377,21 @@ Incident *merge_incidents(Incident *incidents)
     arrfree(incidents);
     return mistakes;
 }
+
+// Lower for a race that is more apt to cause others.
+static int depth_of_race(const Incident *race)
+{
+    return race->record->facts.race.is_plain_flag ? 0 : update_in_race(race).is_lost ? 1 : 2;
+}
+
+const Incident *merge_likely_cause(const Incident *race, const Incident *mistakes)
+{
+    const Incident *cause = race;
+    FOR_EACH (other, mistakes)
+        if (other != race && is_race_error(race) && is_race_error(other) &&
+            other->record->process == race->record->process &&
+            other->record->launch.number == race->record->launch.number &&
+            depth_of_race(other) < depth_of_race(cause))
+            cause = other;
+    return cause == race ? NULL : cause;
+}

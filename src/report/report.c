@@ -154,6 +154,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
         }
         refusals += cause == CAUSE_OVER_CAPACITY;
         is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
+        mistake->likely_cause = merge_likely_cause(mistake, mistakes);
         mistake->trials = trials_of(mistake, records, tally->settings.engine != ENGINE_CPU);
         ReportFinding finding = explain(mistake);
         if (cause == CAUSE_STILL_RUNNING && run.notice) // which gives the real reason

@@ -272,6 +272,22 @@ static bool diagnose_missing_barrier(Draft *draft, const Race *race)
     return true;
 }
 
+static void advise_without_repair(Draft *draft, const Race *race)
+{
+    const char *if_unshared = draft->array.is_scalar ? "variable, make it a local one"
+                                                     : "element, check its index";
+    bool may_be_in_place =
+        race->other->role == ROLE_READ && draft->incident->kind == KIND_GLOBAL_RACE;
+    draft_fix(draft,
+              "no small repair is known. If the two threads are not meant to share this %s. %sIf "
+              "one must wait for the other, it needs a barrier that every thread reaches, outside "
+              "any `if` or uneven loop, or a lock or a flag.",
+              if_unshared,
+              may_be_in_place ? "If the read is meant to see the value from before the launch, "
+                                "write the results to a second array. "
+                              : "");
+}
+
 typedef enum {
     ADVICE_IS_TRIED,        // so it is withheld where the trials have failed
     ADVICE_IS_TRIED_NEARBY, // within a block. Between blocks, it needs another array or launch.
@@ -312,11 +328,11 @@ void explain_race(Draft *draft)
     if (advice == ADVICE_IS_TRIED_NEARBY)
         advice = race.apart == APART_BLOCKS ? ADVICE_IS_SIMPLER : ADVICE_IS_TRIED;
     if (advice == ADVICE_IS_TRIED && race.trials->result == TRIAL_FAILED)
-        draft_fix(draft, "no small repair is known. If the two threads are not meant to share this "
-                         "element, check its index. "
-                         "If they are, one must wait for the other: at a barrier that every thread "
-                         "reaches, outside any `if` or uneven loop, "
-                         "or for a lock or a flag.");
+        advise_without_repair(draft, &race);
+    const Incident *cause = draft->incident->likely_cause;
+    if (cause && !race.trials->changes)
+        draft_fix(draft, "repair the race %s first, since this one may follow from it. If not, %s",
+                  draft_where(draft, cause->subject), draft->finding.fix);
     bool has_simpler = advice == ADVICE_IS_SIMPLER && trials_need_grid_barrier(race.trials);
     draft_trials(draft, has_simpler ? draft->finding.fix : NULL);
 }

@@ -70,12 +70,18 @@ static const char *flag_words(const SyncEdit *edit, const char *line)
                   line, call, edit->change->other_line);
 }
 
+static bool is_under_if(const SyncEdit *split)
+{
+    return split->change->other_line || (split->statement && split->statement->kind == STATEMENT_IF);
+}
+
 // Without a cooperative launch, blocks meet only where a launch ends.
 static const char *launch_words(const Draft *draft, const SyncEdit *edit, const char *line)
 {
     bool is_in_loop = sync_loop(edit);
     if (edit->change->kind == CHANGE_SPLIT)
-        return phrase("on %s, write the results to a second array%s", line,
+        return phrase("on %s, write the results to a second array%s%s", line,
+                      is_under_if(edit) ? " that starts as a copy of the first" : "",
                       is_in_loop ? ", make a launch for each round of the loop, and swap the two "
                                    "arrays between launches"
                                  : "");
@@ -89,11 +95,21 @@ static const char *launch_words(const Draft *draft, const SyncEdit *edit, const 
 static const char *split_words(const SyncEdit *edit, const char *line)
 {
     const char *barrier = sync_call(edit);
-    bool is_guarded =
-        edit->change->other_line || (edit->statement && edit->statement->kind == STATEMENT_IF);
     return phrase("on %s, read into a local variable, call %s%s, and then write%s", line, barrier,
-                  is_guarded ? " outside the `if`" : "",
+                  is_under_if(edit) ? " outside the `if`" : "",
                   edit->change->ends_with_barrier ? phrase(", and call %s again", barrier) : "");
+}
+
+// Where the `if` cannot be split as it stands, its condition may well change on the way.
+static const char *if_words(const SyncEdit *edit)
+{
+    Edit *edits = NULL;
+    bool can_split = sync_edit_write(&edits, edit);
+    arrfree(edits);
+    return phrase(". Every thread must reach it, so end the `if` before it, and %s",
+                  can_split ? "test the condition again after it"
+                            : "do the rest under a second `if`, with the condition's first result "
+                              "kept in a variable");
 }
 
 static const char *change_words(const Draft *draft, const SyncEdit *edit)
@@ -131,10 +147,7 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
         return phrase("move line %u to %s", change->other_line, place_of(draft, edit));
     default:
         return phrase("put %s %s%s", sync_call(edit), place_of(draft, edit),
-                      change->kind == CHANGE_BARRIER && sync_is_skipped(edit)
-                          ? ". Every thread must reach it, so end the `if` before it, and test the "
-                            "condition again after it"
-                          : "");
+                      change->kind == CHANGE_BARRIER && sync_is_skipped(edit) ? if_words(edit) : "");
     }
 }
 

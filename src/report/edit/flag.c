@@ -13,11 +13,11 @@ static const Token *end_of_cast(Span element)
     return token_is(closing - 1, "*") && closing + 1 < element.end ? closing : NULL;
 }
 
-static const char *type_of_member(Span file, const char *name)
+static Declaration declared_member(Span file, const char *name)
 {
     const Token *declarator = span_find(file, name);
     Point at = {source_text(file.source).path, NULL, declarator->line};
-    return declaration_find(at, name).type;
+    return declaration_find(at, name);
 }
 
 const char *sync_type_of(const SyncEdit *edit, const Mention *element)
@@ -27,18 +27,23 @@ const char *sync_type_of(const SyncEdit *edit, const Mention *element)
     if (cast)
         return span_text(
             span_part(whole, whole.begin + 2 + token_is(whole.begin + 2, "volatile"), cast - 1));
+    uint32_t levels = 0; // subscripts after the last name
     for (const Token *token = whole.begin; token < whole.end; token++) {
-        if (token_is(token, "["))
+        if (token_is(token, "[") || (name && token_is(token, "("))) {
+            levels += token_is(token, "[");
             token = token_closing(token);
-        else if (token_is_any(token, ". ->"))
+        } else if (token_is_any(token, ". ->")) {
             member = token + 1;
-        else if (!name && token_is_name(token))
+            levels = 0;
+        } else if (!name && token_is_name(token)) {
             name = token;
+        }
     }
-    if (member)
-        return type_of_member(source_whole(whole.source), member->text);
-    Declaration declared = name ? declaration_find(edit->spot->at, name->text) : (Declaration){0};
-    return declared.pointers <= 1 && !(declared.pointers && declared.rank) ? declared.type : NULL;
+    Declaration declared = member ? declared_member(source_whole(whole.source), member->text)
+                           : name ? declaration_find(edit->spot->at, name->text)
+                                  : (Declaration){0};
+    bool is_value = levels + token_is(whole.begin, "*") == declared.pointers + declared.rank;
+    return is_value ? declared.type : NULL;
 }
 
 // An atomic takes no pointer to volatile.

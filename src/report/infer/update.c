@@ -226,9 +226,26 @@ static AtomicCall call_for_whole(Span statement)
     return is_only ? atomic_for_assignment(&target, old) : (AtomicCall){0};
 }
 
+// For the one (*(int *)p)++ in a statement, whose parentheses may hold any element.
+static AtomicCall call_for_enclosed(Span statement)
+{
+    const Token *step = span_find(statement, "++ --");
+    if (!step || span_find(span_part(statement, step + 1, statement.end), "++ --"))
+        return (AtomicCall){0};
+    for (const Token *opening = statement.begin; opening < step; opening++)
+        if (token_is(opening, "(") && token_closing(opening) == step - 1 &&
+            !token_is_name(opening - 1)) {
+            Mention target = {opening[1].text, span_part(statement, opening + 1, step - 1),
+                              .assignment = step->text};
+            return atomic_call(step->text, &target, (Span){0});
+        }
+    return (AtomicCall){0};
+}
+
 AtomicCall update_call_for(Span statements)
 {
     AtomicCall whole = call_for_whole(statements);
+    whole = whole.arguments ? whole : call_for_enclosed(statements);
     if (whole.arguments)
         return whole;
     Mention *mentions = statement_mentions(statements, NULL);

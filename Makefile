@@ -63,9 +63,10 @@ numba-suite: all .venv/installed
 	.venv/bin/python -m pip install --quiet --group numba-suite
 	$(WITH_CUDA) .venv/bin/python scripts/numba_suite.py
 
-bench: all .venv/installed
+bench: all .venv/has-torch
 	@scripts/install-packages oclgrind pocl-opencl-icd ocl-icd-opencl-dev
 	@$(WITH_CUDA) .venv/bin/python bench/on_cpu.py
+	@$(WITH_CUDA) .venv/bin/python bench/on_triton.py
 	@if nvidia-smi -L >/dev/null 2>&1; then $(WITH_CUDA) .venv/bin/python bench/on_gpu.py; fi
 
 fuzz: packages

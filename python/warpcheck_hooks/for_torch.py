@@ -61,6 +61,8 @@ def hook(torch: Any) -> None:
         return
     # So that the stack of a backward pass has the script's call of it.
     torch.autograd.set_multithreading_enabled(False)
+    # In deterministic mode, torch.empty would fill with NaN, which is no initialization either.
+    torch._C._set_deterministic_fill_uninitialized_memory(False)
     _part("inductor").set_environment()
     _part("operators").take_over()
     _part("extensions").watch_functions()

@@ -86,3 +86,9 @@ def hook(triton: Any) -> None:
     _hook_compiler(triton, importlib.import_module("triton.backends.nvidia.compiler"))
     _hook_launches(driver)
     _hook_benchmarks(triton, driver)
+
+
+def hook_interpreter(interpreter: Any) -> None:
+    @wrap(interpreter.InterpretedFunction, "run")
+    def _(*_: Any, **__: Any) -> None:
+        library.refuse("Triton's interpreter launches no kernel to check; unset TRITON_INTERPRET")

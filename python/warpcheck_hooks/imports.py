@@ -25,6 +25,7 @@ HOOKS = {
     "torch._inductor.runtime.benchmarking": ("for_torch", "hook_benchmarks"),
     "torch._inductor.compile_fx": ("for_torch", "hook_graphs"),
     "triton": ("for_triton", "hook"),
+    "triton.runtime.interpreter": ("for_triton", "hook_interpreter"),
     "_pytest.config": ("for_pytest", "hook"),
 }
 

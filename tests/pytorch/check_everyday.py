@@ -158,6 +158,14 @@ def test_a_checkpoint_repeats_its_dropout():
     assert_close(x.grad, y.detach())
 
 
+def test_deterministic_mode():
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert torch.ones(3, device="cuda").cumsum(0, dtype=int).tolist() == [1, 2, 3]
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 def test_saving_and_loading():
     model, file = nn.Linear(3, 4).cuda(), io.BytesIO()
     torch.save(model.state_dict(), file)

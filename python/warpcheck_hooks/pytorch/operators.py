@@ -52,6 +52,12 @@ def _run_natively(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
     return results.pop()
 
 
+def _run(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
+    if library.ON_GPU or operator.allocates:
+        return _run_natively(operator, keys, given)
+    return on_cpu.run(operator, given)
+
+
 def _is_memcpy(to: Tensor, source: Any) -> bool:
     """Then copy_() calls cudaMemcpyAsync, and other operators for any conversion."""
     if not isinstance(source, torch.Tensor):
@@ -84,13 +90,12 @@ def _run_announced(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
     packed = b"".join([views.pack(tensor, use) for tensor, use in uses])
     stream = _stream_of(tensors, given.get("device"))
     is_backward = torch._C._current_graph_task_id() != -1
-    is_native = library.ON_GPU or operator.allocates
 
     # Names cost time, and only a finding needs them.
     with _described(tensors) if tensors and services.has_streams() else contextlib.nullcontext():
         facts = services.operator_begin(operator.title, stream, packed, len(packed), is_backward)
     if facts & services.IS_CAPTURED:
-        if not is_native:
+        if not library.ON_GPU and not operator.allocates:
             on_cpu.refuse(operator, "cannot be captured in a CUDA graph")
         return _run_natively(operator, keys, given)
 
@@ -100,7 +105,7 @@ def _run_announced(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
         if facts & services.READS_UNWRITTEN:
             with _described(tensors):
                 sources = unwritten.Sources(operator, given)
-        result = _run_natively(operator, keys, given) if is_native else on_cpu.run(operator, given)
+        result = _run(operator, keys, given)
         # The library has the arguments' writes, but not yet that they are initialized.
         changed = {id(tensor): (tensor, use) for tensor, use in uses if use & WRITTEN}
         for tensor in views.tensors_in(result):
@@ -123,11 +128,10 @@ def _kernel(qualified: str, native: Any, keys: Any, /, *args: Any, **kwargs: Any
         given = operator.bind(args, kwargs)
         if operator.name == "record_stream":
             services.record_stream(args[0].data_ptr(), _raw_stream(args[1]))
-        elif not _thread.is_in_operator and not (
-            qualified == "aten::copy_" and _is_memcpy(*args[:2])
-        ):
-            return _run_announced(operator, keys, given)
-        return _run_natively(operator, keys, given)
+            return _run_natively(operator, keys, given)
+        if qualified == "aten::copy_" and _is_memcpy(*args[:2]):
+            return _run_natively(operator, keys, given)
+        return (_run if _thread.is_in_operator else _run_announced)(operator, keys, given)
 
 
 def _raw_stream(stream: Any) -> int:

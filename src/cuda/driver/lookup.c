@@ -43,17 +43,15 @@ CUresult api_cuGetProcAddress(const char *name, void **function, int release, cu
     return status ?: *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-// The driver's private tables are undocumented. NVIDIA's compilers work without them, and its
-// profiler records nothing. Any other caller would go on to launch nothing and report success, so
-// the run ends here.
+// The driver's private tables are undocumented. NVIDIA's compilers work without them. Any other
+// caller would go on to launch nothing and report success, so the run ends here.
 CUresult api_cuGetExportTable(const void **table, UNUSED const CUuuid *id)
 {
     Dl_info caller = {0};
     dladdr(call_current.caller, &caller);
     const char *name = caller.dli_fname ? basename(caller.dli_fname) : "the program";
 
-    if (names_is_compiler(name) || starts_with(name, "libcupti") ||
-        channel_is_muted()) // the interposer hides the caller
+    if (names_is_compiler(name) || channel_is_muted()) // the interposer hides the caller
         return ANSWER(table, NULL) ?: CUDA_ERROR_NOT_SUPPORTED;
     if (names_is_closed_library(name))
         channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),

@@ -19,14 +19,25 @@ static void *or_give_up(void *memory)
     _exit(STATUS_NOT_CHECKED);
 }
 
+// Much is kept until the process ends, which a checked program's LeakSanitizer must not report.
+extern void ignore_leak(void *memory) __asm__("__lsan_ignore_object")
+    __attribute__((weak, visibility("default")));
+
+static void *kept(void *memory)
+{
+    if (ignore_leak && memory)
+        ignore_leak(memory);
+    return or_give_up(memory);
+}
+
 void *must_allocate(size_t bytes)
 {
-    return or_give_up(calloc(1, MAX(bytes, 1)));
+    return kept(calloc(1, MAX(bytes, 1)));
 }
 
 void *must_resize(void *memory, size_t bytes)
 {
-    return or_give_up(realloc(memory, MAX(bytes, 1)));
+    return kept(realloc(memory, MAX(bytes, 1)));
 }
 
 void *must_copy(const void *bytes, size_t size)
@@ -37,7 +48,7 @@ void *must_copy(const void *bytes, size_t size)
 char *must_format_list(const char *format, va_list arguments)
 {
     char *text = NULL;
-    return or_give_up(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    return kept(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
 char *must_format(const char *format, ...)

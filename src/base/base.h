@@ -48,12 +48,14 @@ char *read_file(const char *path, size_t *size);
     for (typeof(*(array)) *item = (array), *item##_end = item ? item + arrlen(array) : item; \
          item != item##_end; item++)
 
-// Removes `value` from an stb_ds array whose order does not matter.
+// Removes `value` from an stb_ds array whose order does not matter, and that holds it at most once.
 #define REMOVE_FROM(array, value)                                               \
     ({                                                                          \
         for (ptrdiff_t position = arrlen(array) - 1; position >= 0; position--) \
-            if ((array)[position] == (value))                                   \
+            if ((array)[position] == (value)) {                                 \
                 arrdelswap(array, position);                                    \
+                break;                                                          \
+            }                                                                   \
     })
 
 #ifndef MIN

@@ -3,23 +3,17 @@
 #include "cli/interim.h"
 
 #include "cli/policy.h"
+#include "cli/service.h"
 #include "finding/watch.h"
 #include "report/format/format.h"
 #include "report/phrase.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static struct {
     const Options *options;
     const char *folder;
-    int listener;
-    bool is_running;
-    pthread_t thread;
 } service;
 
 static Report report_round(const char *watch)
@@ -47,49 +41,27 @@ static void answer(int connection)
     fflush(reply);
 }
 
-static void *serve(UNUSED void *nothing)
+static void answer_in_child(int connection)
 {
-    for (int connection; (connection = accept4(service.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        pid_t answerer = fork();
-        if (answerer == 0) {
-            answer(connection);
-            _exit(0);
-        }
-        close(connection);
-        if (answerer > 0)
-            waitpid(answerer, NULL, 0);
+    pid_t answerer = fork();
+    if (answerer == 0) {
+        answer(connection);
+        _exit(0);
     }
-    return NULL;
+    if (answerer > 0)
+        waitpid(answerer, NULL, 0);
 }
 
-// A socket's path has a short limit, so the folder is named by a descriptor.
-static bool listen_in(const char *folder)
-{
-    int opened = open(folder, O_PATH | O_CLOEXEC);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/interim", opened);
-    bool is_bound = bind(service.listener, (struct sockaddr *)&address, sizeof address) == 0;
-    close(opened);
-    return is_bound && listen(service.listener, SOMAXCONN) == 0;
-}
+static Service listener = {.answer = answer_in_child};
 
-// Most runs ask for nothing, so a failure is left for the test runner to report.
 void interim_start(const Options *options, const char *folder)
 {
     service.options = options;
     service.folder = folder;
-    service.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    service.is_running =
-        listen_in(folder) && pthread_create(&service.thread, NULL, serve, NULL) == 0;
-    if (!service.is_running)
-        close(service.listener);
+    service_start(&listener, folder, "interim");
 }
 
 void interim_stop(void)
 {
-    if (!service.is_running)
-        return;
-    shutdown(service.listener, SHUT_RDWR);
-    pthread_join(service.thread, NULL);
-    close(service.listener);
+    service_stop(&listener);
 }

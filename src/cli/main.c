@@ -6,6 +6,7 @@
 #include "cli/build/source_files.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
+#include "cli/frame_service.h"
 #include "cli/installation.h"
 #include "cli/interim.h"
 #include "cli/outputs.h"
@@ -132,7 +133,9 @@ static Report check(Options *options, int *program_status)
     program.words = program_words(options, folder);
 
     interim_start(options, folder);
+    frame_service_start(folder);
     ChildEnd end = run_program(options, &program);
+    frame_service_stop();
     interim_stop();
     if (tally->has_progress_line)
         fputs(PROGRESS_ERASER, stderr);

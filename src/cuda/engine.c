@@ -3,10 +3,20 @@
 #include "runtime/engine.h"
 
 #include "cuda/gate.h"
+#include "runtime/host/heap.h"
+#include "runtime/process/tools.h"
 
 const Engine *const engine = &LIBRARY_ENGINE;
 
+static void prepare(void)
+{
+    tools_refuse_rivals();
+    heap_start();
+}
+
 uint64_t gate_pass(uint32_t number, const GateFrame *frame)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
     return engine->dispatch(number, frame);
 }

@@ -16,6 +16,7 @@ include(${api_source}/names.cmake)
 
 module_sources(runtime_sources runtime)
 add_library(runtime OBJECT ${runtime_sources})
+target_link_options(runtime INTERFACE -static-libgcc) # for its unwinder
 target_include_directories(runtime SYSTEM PUBLIC ${cuda_include} ${api_generated})
 
 module_sources(api_sources cuda)
@@ -27,10 +28,10 @@ target_include_directories(api SYSTEM PRIVATE ${cuda_include} ${api_generated})
 
 foreach(level ${WARPCHECK_LEVELS})
   set(folder ${PROJECT_BINARY_DIR}/lib/warpcheck/${level})
-  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api> $<TARGET_OBJECTS:runtime>)
+  add_library(cuda-${level} SHARED $<TARGET_OBJECTS:api>)
   set_target_properties(cuda-${level} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${api_source}/exports.map)
-  target_link_libraries(cuda-${level} PRIVATE gpu engine-${level} elf)
+  target_link_libraries(cuda-${level} PRIVATE runtime gpu engine-${level} elf)
   target_link_options(cuda-${level} PRIVATE LINKER:--version-script=${api_source}/exports.map
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/runtime/process/nvrtc.map
                       LINKER:--exclude-libs=ALL LINKER:-z,nodelete)

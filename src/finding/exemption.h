@@ -25,6 +25,7 @@
     X(LIBRARY_SCRATCH, "library-scratch")  /* CUB and Thrust compute on padding, and discard that */ \
     X(BITMAP,          "bitmap")           /* each bit is either set or cleared */ \
     X(STRUCT_PADDING,  "struct-padding")   /* nothing is meant to write padding */ \
+    X(ROUND_TRIP,      "round-trip")       /* the host gets back what it sent, and no result */ \
     /* Arithmetic that wraps on purpose. */ \
     X(HASH,            "hash")             /* hashes and generators are made of such operations */ \
     /* What warpcheck cannot see, and so takes to be right. */ \

@@ -40,7 +40,7 @@ typedef struct {
     X(BARRIER, "barrier") X(FENCE, "fence") X(SIGNAL, "signal") X(POLL, "poll") \
     X(WAIT, "wait") X(USE, "use") X(IDLE_STORE, "idle-store") X(ABORT, "abort") X(KERNEL, "kernel") \
     X(PARAMETER, "parameter") X(CONDITION, "condition") X(CHANGE, "change") \
-    X(COMPUTE, "compute")
+    X(COMPUTE, "compute") X(UPLOAD, "upload") X(HOST_ALLOCATION, "host-allocation")
 // clang-format on
 
 #define X(name, ...) ROLE_##name,
@@ -92,7 +92,14 @@ typedef enum {
     MEMORY_DYNAMIC_SHARED,
     MEMORY_LOCAL,      // `name` is the function that owns the frame
     MEMORY_PARAMETERS, // the launch's own arguments
+    MEMORY_HOST_HEAP,  // from malloc or new in host code
+    MEMORY_HOST_VARIABLE,
 } MemoryKind;
+
+static inline bool memory_kind_is_pageable(MemoryKind kind)
+{
+    return kind == MEMORY_HOST_HEAP || kind == MEMORY_HOST_VARIABLE;
+}
 
 static inline bool memory_kind_is_host(MemoryKind kind)
 {
@@ -265,6 +272,8 @@ typedef union {
         uint32_t stores;                  // lines of that kernel that store to it
         uint32_t stride;                  // as in Place
         int32_t parameter;
+        bool is_read_in_place; // host code has read the byte at `read_at`, with no copy
+        uint64_t read_at;
     } gaps;
     struct {
         Text operation; // "div", or the name of a math function

@@ -6,3 +6,8 @@
 int folder_open(const char *folder, const char *name, int flags);
 // Shared and writable. NULL with errno set if it cannot be.
 void *folder_map(const char *folder, const char *name, size_t bytes, int flags);
+
+// Sockets there. Each gives -1 if it fails. `seconds` limits each send and receive.
+int folder_listen(const char *folder, const char *name);
+int folder_connect(const char *folder, const char *name, int seconds);
+void folder_set_patience(int connection, int seconds);

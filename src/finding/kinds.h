@@ -90,6 +90,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(DEVICE_POINTER_ON_HOST,  INVALID_POINTER) \
     X(HOST_ACCESS_OUTSIDE,     OUT_OF_BOUNDS) \
     X(HOST_ACCESS_AFTER_FREE,  USE_AFTER_FREE) \
+    /* Bytes past an allocation were found changed, in a ROLE_CALL if any; no facts. */ \
+    X(REDZONE_WRITTEN,         OUT_OF_BOUNDS) \
     /* A copy, fill or free; facts.range. */ \
     X(COPY_OUTSIDE,            OUT_OF_BOUNDS) \
     X(COPY_AFTER_FREE,         USE_AFTER_FREE) \

@@ -257,6 +257,14 @@ static int compare_ids(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+uint64_t allocation_count(void)
+{
+    pthread_mutex_lock(&space.lock);
+    uint64_t count = hmlenu(space.live);
+    pthread_mutex_unlock(&space.lock);
+    return count;
+}
+
 Allocation **allocation_list(void)
 {
     Allocation **list = NULL;
@@ -267,6 +275,14 @@ Allocation **allocation_list(void)
     if (list)
         qsort(list, arrlen(list), sizeof(Allocation *), compare_ids);
     return list;
+}
+
+void allocation_note_upload(Allocation *allocation, ByteRange gaps, HostCall call, HostCall source)
+{
+    ByteRange before = allocation->upload.range;
+    if (allocation->upload.call.stack == call.stack) // a row, or a piece in a loop
+        gaps = (ByteRange){MIN(gaps.start, before.start), MAX(gaps.end, before.end)};
+    allocation->upload = (typeof(allocation->upload)){gaps, call, source};
 }
 
 static void add_call(Finding *finding, Role role, HostCall call, const Site *site)
@@ -291,4 +307,10 @@ void allocation_describe(const Allocation *allocation, int64_t offset, Finding *
     };
     add_call(finding, ROLE_ALLOCATION, allocation->made_by, allocation->made_at);
     add_call(finding, ROLE_FREE, allocation->freed_by, allocation->freed_at);
+    ByteRange uploaded = allocation->upload.range;
+    if (finding->cause == CAUSE_UNWRITTEN_MEMORY && (uint64_t)offset < uploaded.end &&
+        (uint64_t)offset + sizeof(uint64_t) > uploaded.start) {
+        add_call(finding, ROLE_UPLOAD, allocation->upload.call, NULL);
+        add_call(finding, ROLE_HOST_ALLOCATION, allocation->upload.source, NULL);
+    }
 }

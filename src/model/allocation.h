@@ -29,6 +29,10 @@ typedef struct Allocation {
 
     HostCall made_by, freed_by;
     const Site *made_at, *freed_at; // in place of those calls, for MEMORY_HEAP
+    struct {
+        ByteRange range; // holds the gaps that it brought
+        HostCall call, source;
+    } upload; // the latest of host memory that nothing had written
 
     // Owned by runtime/state.h and by the CPU engine.
     struct HostState *host;
@@ -63,6 +67,7 @@ bool allocation_range_holds(uint64_t address);
 uint64_t allocation_largest_size(void); // among all that there have been
 uint64_t allocation_newest_id(void); // ids rise
 
+uint64_t allocation_count(void); // of live ones
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);
 // Sets `item` to each live allocation. The loop may allocate and free, and must run to its end.
@@ -70,6 +75,9 @@ Allocation **allocation_list(void);
     for (Allocation **item##_all = allocation_list(), **item##_next = item##_all, *item; \
          item##_next - item##_all < arrlen(item##_all) ? (item = *item##_next++) != NULL \
                                                        : (arrfree(item##_all), false);)
+
+// `source` has allocated the host's memory.
+void allocation_note_upload(Allocation *allocation, ByteRange gaps, HostCall call, HostCall source);
 
 // Sets the finding's memory, and adds the places of the allocation and of any free.
 void allocation_describe(const Allocation *allocation, int64_t offset, Finding *finding);

@@ -93,6 +93,19 @@ void written_mark(Written *written, uint64_t offset, uint64_t size)
     memset(written->states + offset / 4, WORD_WRITTEN, (end - offset) / 4);
 }
 
+void written_erase(Written *written, uint64_t offset, uint64_t size)
+{
+    uint64_t end = offset + size;
+    lower_prefix(written, offset);
+    for (; offset < end && offset % 4; offset++)
+        written_store(written, offset / 4, 1 << offset % 4, 1 << offset % 4, false, 0);
+    for (; offset < end && end % 4; end--)
+        written_store(written, (end - 1) / 4, 1 << (end - 1) % 4, 1 << (end - 1) % 4, false, 0);
+    memset(written->states + offset / 4, 0, (end - offset) / 4);
+    if (written->origins)
+        memset(written->origins + offset / 4, 0, (end - offset) / 4 * sizeof(Origin));
+}
+
 // Copies the state of `count` bytes that lie within one word on each side.
 static void copy_piece(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
                        uint32_t count)

@@ -28,6 +28,7 @@ void written_release(Written *written);
 void written_forget(Written *written); // makes all of it never written again
 
 void written_mark(Written *written, uint64_t offset, uint64_t size);
+void written_erase(Written *written, uint64_t offset, uint64_t size); // as never written
 void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t from_offset,
                   uint64_t size);
 
@@ -45,6 +46,14 @@ void written_advance(Written *written);
 // The first run of bytes in [*start, end) that are not written, as [*start, result). Returns
 // *start == end if there is none.
 uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end);
+
+enum { PADDING_LIMIT = 16 }; // the largest alignment of a member
+
+// Padding is shorter than the alignment of the member that follows it.
+static inline bool written_gap_is_like_padding(uint64_t start, uint64_t end)
+{
+    return end - start < MIN(end & -end, PADDING_LIMIT);
+}
 
 // Call this only on finding a gap, since it notes that the exemption was applied.
 static inline bool written_is_excused(const Written *written)

@@ -29,6 +29,11 @@ void call_unlock(void)
     trap_resume();
 }
 
+bool call_is_locked(void)
+{
+    return lock_depth > 0;
+}
+
 void call_sleep(pthread_cond_t *condition, int milliseconds)
 {
     if (milliseconds <= 0) {

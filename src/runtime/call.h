@@ -12,6 +12,7 @@
 // A thread may take the lock again, as the fault handler does when a call touches guarded memory.
 void call_lock(void);
 void call_unlock(void);
+bool call_is_locked(void); // by this thread
 // Lets go of the lock until the condition is signalled, or for at most `milliseconds` if positive.
 void call_sleep(pthread_cond_t *condition, int milliseconds);
 

@@ -7,7 +7,7 @@
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
-#include "runtime/mirror.h"
+#include "runtime/host/writes.h"
 #include "runtime/streams/delay.h"
 
 enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
@@ -75,7 +75,7 @@ static void begin(LaunchWork *work)
     if (dim3_volume(launch->grid) > MOST_BLOCKS) // else its timeline would run out, minutes later
         channel_refuse(NULL, "a launch has more than 250 million blocks, which is more than can be "
                              "checked; try a smaller input");
-    mirror_note_touched_pages();
+    host_writes_notice_all();
     if (launch->is_unchecked) {
         tally->launches_skipped++;
     } else {
@@ -117,7 +117,7 @@ static bool run(Work *header)
         if (state == LAUNCH_STUCK) {
             if (!header->started && !work->emulation)
                 show_touches(work);
-            mirror_assume_written();
+            host_writes_assume_all();
             if (cpu_has_moved(work->run))
                 queue_note_progress();
             return false;

@@ -9,6 +9,9 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/host/io.h"
+#include "runtime/host/watchpoint.h"
+#include "runtime/host/writes.h"
 #include "runtime/mirror.h"
 #include "runtime/tensors/cache.h"
 #include "runtime/tensors/operator.h"
@@ -28,6 +31,8 @@ static Allocation *enter(Allocation *allocation, const void *context)
 {
     capacity_take(allocation->kind, allocation->size);
     state_of(allocation)->context = context;
+    if (allocation->kind != MEMORY_DEVICE && allocation->kind != MEMORY_ARRAY)
+        io_expect(allocation);
     fault_watch();
     return allocation;
 }
@@ -46,8 +51,11 @@ Allocation *memory_allocate(MemoryKind kind, uint64_t size, unsigned flags)
     if (!capacity_admits(kind, size))
         return NULL;
     bool is_device_only = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
-    return enter_from_call(
+    Allocation *allocation = enter_from_call(
         is_device_only ? allocation_new(kind, size, NULL) : mirror_new(kind, size), flags);
+    if (allocation && !is_device_only)
+        watchpoint_set_on_end(allocation);
+    return allocation;
 }
 
 static void enter_pool(Allocation *allocation, MemoryPool *pool, Moment born)
@@ -111,6 +119,8 @@ Allocation *memory_allocate_variable(const PtxVariable *variable)
     if (!allocation)
         return NULL;
     capacity_take(kind, size);
+    if (variable->managed)
+        io_expect(allocation);
     allocation->name = variable->name;
     written_mark(&allocation->written, 0, size);
     fault_watch();
@@ -166,11 +176,12 @@ static void release(Allocation *allocation, HostCall call)
     fetch_forget(allocation);
     leftovers_check_at_end(allocation);
     guard_lift(allocation);
+    host_writes_end(allocation);
     if (state->opened)
         mirror_close_addresses(allocation);
 
     allocation->freed_by = call;
-    if (state->touched_pages)
+    if (state->is_mirrored)
         mirror_free(allocation);
     else
         allocation_free(allocation);

@@ -1,13 +1,16 @@
-// The pages are shared anonymous memory, so mremap can map them a second time, and mincore tells
-// which pages have been touched through either mapping.
+// The pages are shared anonymous memory, so mremap can map them a second time. Where there are too
+// many allocations for that, they come from the heap, and are found like those of a real driver.
 #include "runtime/mirror.h"
 
+#include "model/adopted.h"
+#include "runtime/host/writes.h"
 #include "runtime/state.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
-static Allocation **partly_touched;
+enum { ALIGNMENT = 256, MOST_IN_QUARANTINE = 1024, LARGEST_IN_QUARANTINE = 64 << 10 };
+
+static uint32_t mirrors;
 
 static uint64_t mapped_bytes(uint64_t size)
 {
@@ -20,7 +23,7 @@ void mirror_close_addresses(const Allocation *allocation)
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-Allocation *mirror_new(MemoryKind kind, uint64_t size)
+static Allocation *map_twice(MemoryKind kind, uint64_t size)
 {
     uint64_t bytes = mapped_bytes(size);
     void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -35,78 +38,57 @@ Allocation *mirror_new(MemoryKind kind, uint64_t size)
         munmap(data, bytes);
         return NULL;
     }
-    allocation->host_visible = true;
-    state_of(allocation)->touched_pages = NEW_ARRAY(bool, bytes / PAGE_BYTES);
-    arrput(partly_touched, allocation);
+    mirrors++;
+    if (kind != MEMORY_VARIABLE && !host_writes_begin(allocation, bytes - size))
+        host_writes_follow_pages(allocation);
     return allocation;
+}
+
+static Allocation *take_from_heap(MemoryKind kind, uint64_t size)
+{
+    void *data = aligned_alloc(ALIGNMENT, ROUND_UP(size + ADOPTED_MARGIN, ALIGNMENT));
+    if (!data)
+        return NULL;
+    Allocation *allocation = allocation_adopt(kind, (uintptr_t)data, size);
+    allocation->is_unguardable = true;
+    if (!host_writes_begin(allocation, ADOPTED_MARGIN))
+        written_mark(&allocation->written, 0, size);
+    return allocation;
+}
+
+Allocation *mirror_new(MemoryKind kind, uint64_t size)
+{
+    Allocation *allocation = mirrors < MOST_MIRRORS || size >= MIB || kind == MEMORY_VARIABLE
+                                 ? map_twice(kind, size)
+                                 : take_from_heap(kind, size);
+    if (allocation)
+        allocation->host_visible = state_of(allocation)->is_mirrored = true;
+    return allocation;
+}
+
+static void give_to_heap(Allocation *allocation)
+{
+    static Allocation *quarantine[MOST_IN_QUARANTINE];
+    static uint64_t freed;
+    Allocation *evicted = allocation;
+    if (allocation->size <= LARGEST_IN_QUARANTINE) {
+        evicted = quarantine[freed % MOST_IN_QUARANTINE];
+        quarantine[freed++ % MOST_IN_QUARANTINE] = allocation;
+    }
+    if (evicted) {
+        adopted_remove(evicted);
+        free((void *)evicted->address);
+    }
 }
 
 void mirror_free(Allocation *allocation)
 {
-    REMOVE_FROM(partly_touched, allocation);
-    free(allocation->host->touched_pages);
-    mirror_close_addresses(allocation);
-    munmap(allocation->data, mapped_bytes(allocation->size));
+    if (allocation_range_holds(allocation->address)) {
+        mirror_close_addresses(allocation);
+        munmap(allocation->data, mapped_bytes(allocation->size));
+        mirrors--;
+    } else {
+        give_to_heap(allocation);
+    }
     allocation_free(allocation);
-}
-
-// What a kernel computed from uninitialized values stays marked until the host synchronizes.
-static void mark_page(Written *written, uint64_t page)
-{
-    uint64_t start = page * PAGE_BYTES, end = MIN(start + PAGE_BYTES, written->size);
-    if (!written->has_computed) {
-        written_mark(written, start, end - start);
-        return;
-    }
-    for (uint64_t offset = start; offset < end; offset += 4)
-        if (!(written->states[offset / 4] & WORD_COMPUTED))
-            written_mark(written, offset, MIN(4, end - offset));
-}
-
-// True once every page has been touched.
-static bool note_pages(Allocation *allocation, bool assume_all)
-{
-    uint64_t pages = mapped_bytes(allocation->size) / PAGE_BYTES, untouched = 0;
-    bool *touched = allocation->host->touched_pages;
-    uint8_t *resident = must_allocate(pages);
-    assume_all = assume_all || mincore(allocation->data, allocation->size, resident) != 0;
-    for (uint64_t page = 0; page < pages; page++) {
-        if (!touched[page] && (assume_all || resident[page] & 1)) {
-            touched[page] = true;
-            mark_page(&allocation->written, page);
-        }
-        untouched += !touched[page];
-    }
-    free(resident);
-    return untouched == 0;
-}
-
-static void note_all(bool assume_all)
-{
-    for (ptrdiff_t i = arrlen(partly_touched) - 1; i >= 0; i--)
-        if (note_pages(partly_touched[i], assume_all))
-            arrdelswap(partly_touched, i);
-}
-
-// The first touch of a page is a page fault, and counting those is cheaper than looking at pages.
-// A system that does not count them says 0.
-static bool any_page_fault_since_last_time(void)
-{
-    static long faults;
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    long before = faults;
-    faults = usage.ru_minflt + usage.ru_majflt;
-    return faults == 0 || faults != before;
-}
-
-void mirror_note_touched_pages(void)
-{
-    if (arrlen(partly_touched) > 0 && any_page_fault_since_last_time())
-        note_all(false);
-}
-
-void mirror_assume_written(void)
-{
-    note_all(true);
 }

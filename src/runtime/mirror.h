@@ -4,15 +4,13 @@
 
 #include "model/allocation.h"
 
+// Each takes up to three of the 65,530 mappings that Linux allows a process. Further allocations
+// are not protected, on either engine.
+enum { MOST_MIRRORS = 8192 };
+
 // NULL if memory runs out.
 Allocation *mirror_new(MemoryKind kind, uint64_t size);
 void mirror_free(Allocation *allocation);
-
-// Host writes are not seen, so every page that anybody has touched counts as written. Call this
-// before work that may read them.
-void mirror_note_touched_pages(void);
-// For when the host may write while a kernel reads: counts all pages as written.
-void mirror_assume_written(void);
 
 // Makes the addresses of the allocation inaccessible again.
 void mirror_close_addresses(const Allocation *allocation);

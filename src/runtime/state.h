@@ -27,7 +27,17 @@ typedef struct HostState {
     HASH_MAP(uint64_t, uint8_t *) earlier_values; // by the page's offset
 
     // mirror.c
-    bool *touched_pages;
+    bool is_mirrored;
+
+    // host/writes.c
+    bool is_partly_written;
+    uint64_t redzone;    // bytes after the allocation that hold the pattern
+    uint64_t searched;   // bytes that have been compared with the pattern
+    bool *touched_pages; // in place of the pattern
+    long page_faults;    // of the process, when the pages were last looked at
+
+    // host/watchpoint.c
+    bool watches_end, watches_gaps;
 
     // guard.c
     uint8_t *protections; // by page

@@ -7,8 +7,10 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/host/pageable.h"
+#include "runtime/host/watchpoint.h"
+#include "runtime/host/writes.h"
 #include "runtime/memory.h"
-#include "runtime/mirror.h"
 #include "runtime/streams/delay.h"
 #include "runtime/tensors/operator.h"
 
@@ -23,7 +25,8 @@ typedef struct {
     Work work;
     Transfer transfer;
     Operand to, from;
-    uint8_t *staged; // pageable source bytes, taken because the work had to queue
+    uint8_t *staged;   // pageable source bytes, taken because the work had to queue
+    bool holds_source; // the program cannot change or free the pageable source before the work runs
 } TransferWork;
 
 static bool is_fill(const Transfer *transfer)
@@ -152,6 +155,16 @@ static Status check_side(const TransferWork *work, const Operand *operand)
     return send_refusal(finding, status, other);
 }
 
+void transfer_describe(const Transfer *transfer, Region region, uint64_t bytes, Finding *finding)
+{
+    finding->facts.range.bytes = bytes;
+    if (!transfer->pitched)
+        return;
+    finding->facts.range.pitch = region.pitch;
+    finding->facts.range.width = transfer->extent.width;
+    finding->facts.range.height = transfer->extent.height * transfer->extent.depth;
+}
+
 static Status check_bounds(const Transfer *transfer, const Operand *operand)
 {
     const Allocation *allocation = operand->allocation;
@@ -166,12 +179,7 @@ static Status check_bounds(const Transfer *transfer, const Operand *operand)
     Finding *finding =
         call_refusal(allocation->freed ? CAUSE_COPY_AFTER_FREE : CAUSE_COPY_OUTSIDE, status);
     if (finding)
-        finding->facts.range.bytes = bytes;
-    if (finding && transfer->pitched) {
-        finding->facts.range.pitch = operand->region.pitch;
-        finding->facts.range.width = transfer->extent.width;
-        finding->facts.range.height = transfer->extent.height * transfer->extent.depth;
-    }
+        transfer_describe(transfer, operand->region, bytes, finding);
     return send_refusal(finding, status, operand);
 }
 
@@ -211,6 +219,23 @@ static Status check(const TransferWork *work)
         return call_refuse(CUDA_ERROR_INVALID_VALUE,
                            "the address or pitch is not a multiple of the value's size");
     return status;
+}
+
+// CUDA would carry out a copy that overruns the host's buffer. Here only what fits is copied, or
+// nothing if there are several rows.
+static void fit_pageable(TransferWork *work, const Operand *operand)
+{
+    Transfer *transfer = &work->transfer;
+    if (operand->allocation || is_fill(transfer) || is_empty(transfer->extent))
+        return;
+    uint64_t bytes = reach(operand->region, transfer->extent);
+    uint64_t fitting = pageable_check_bounds(transfer, operand->region, bytes);
+    if (fitting == bytes)
+        return;
+    transfer->is_shortened = true;
+    transfer->extent.width = transfer->pitched ? 0 : fitting;
+    if (work->to.allocation)
+        work->to.allocation->written.excuse = EXEMPT_REFUSED_CALL;
 }
 
 // --- The work
@@ -279,6 +304,19 @@ static void fill_row(uint8_t *row, const Transfer *fill)
         memcpy(row + at, &fill->value, fill->value_bytes);
 }
 
+static void note_uploaded_gaps(const TransferWork *work, uint64_t to_offset, uint64_t from_offset)
+{
+    const Allocation *pinned = work->from.allocation;
+    uint64_t width = work->transfer.extent.width, start = from_offset;
+    if (!pinned && work->holds_source)
+        pageable_carry_gaps(work->to.allocation, to_offset, work->from.region.address + from_offset,
+                            width, work->work.call);
+    if (pinned && written_next_gap(&pinned->written, &start, from_offset + width) > start)
+        allocation_note_upload(work->to.allocation,
+                               (ByteRange){to_offset + start - from_offset, to_offset + width},
+                               work->work.call, pinned->made_by);
+}
+
 static void move_rows(const TransferWork *work)
 {
     const Operand *to = &work->to, *from = &work->from;
@@ -296,6 +334,8 @@ static void move_rows(const TransferWork *work)
                          from_offset, extent.width);
         else if (to->allocation)
             written_mark(&to->allocation->written, to_offset, extent.width);
+        if (to->allocation && to->allocation->kind == MEMORY_DEVICE && is_on_host(from))
+            note_uploaded_gaps(work, to_offset, from_offset);
     }
 }
 
@@ -324,8 +364,8 @@ static bool run(Work *header)
         add_touches(&touches, &work->from, work->transfer.extent, TOUCH_READ);
         size_t reads = arrlenu(touches);
         add_touches(&touches, &work->to, work->transfer.extent, TOUCH_WRITE);
-        if (work->from.allocation && work->from.allocation->host_visible)
-            mirror_note_touched_pages();
+        if (work->from.allocation)
+            host_writes_notice(work->from.allocation);
 
         // Races are checked first, since a race explains uninitialized bytes.
         footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
@@ -336,6 +376,8 @@ static bool run(Work *header)
         guard_suspend();
         move_rows(work);
         guard_resume();
+        if (work->to.allocation && !is_fill(&work->transfer) && !is_on_host(&work->from))
+            watchpoint_set_on_gaps(work->to.allocation);
         arrfree(touches);
     }
     free(work->staged);
@@ -389,7 +431,10 @@ Status transfer_submit(const Transfer *transfer)
             memory_excuse_all(EXEMPT_REFUSED_CALL);
         return status;
     }
-    status = transfer->perform ? transfer->perform() : CUDA_SUCCESS;
+    fit_pageable(&checked, &checked.to);
+    fit_pageable(&checked, &checked.from);
+    transfer = &checked.transfer;
+    status = transfer->perform ? transfer->perform(transfer) : CUDA_SUCCESS;
     if (status || is_empty(transfer->extent))
         return status;
 
@@ -400,8 +445,10 @@ Status transfer_submit(const Transfer *transfer)
     }
     bool waits = makes_host_wait(&checked);
     checked.work.is_held = !waits && !upload_of(&checked) && delay_begin();
-    if (!waits && !is_fill(transfer) && !transfer->perform && !transfer->is_node &&
-        !checked.from.allocation && (checked.work.is_held || !queue_is_clear(transfer->stream)))
+    bool has_pageable_source = !is_fill(transfer) && !checked.from.allocation;
+    checked.holds_source = has_pageable_source &&
+                           (waits || (!checked.work.is_held && queue_is_clear(transfer->stream)));
+    if (has_pageable_source && !checked.holds_source && !transfer->perform && !transfer->is_node)
         stage_source(&checked);
     checked.work.call = call_site();
     TransferWork *work = must_copy(&checked, sizeof checked);

@@ -2,6 +2,7 @@
 // them out.
 #pragma once
 
+#include "finding/finding.h"
 #include "runtime/streams/queue.h"
 
 // Where the call says that a pointer points.
@@ -19,7 +20,7 @@ typedef struct {
     uint64_t height, depth;
 } Extent;
 
-typedef struct {
+typedef struct Transfer {
     Region to, from;
     Extent extent;
     bool pitched;   // the call takes pitches; else there is one row
@@ -30,7 +31,8 @@ typedef struct {
     const char *reason; // why they are invalid, or NULL
 
     // On a GPU, this has the driver make the validated transfer. The work then moves no bytes.
-    Status (*perform)(void);
+    Status (*perform)(const struct Transfer *transfer);
+    bool is_shortened; // to what fits in the host's buffer
 
     // Of a fill, which has no `from`:
     uint32_t value;
@@ -40,3 +42,6 @@ typedef struct {
 // Only reports why a node would be refused. A graph's allocations need not exist yet.
 Status transfer_check(Transfer transfer);
 Status transfer_submit(const Transfer *transfer);
+
+// Sets facts.range, for one side of the transfer that covers `bytes`.
+void transfer_describe(const Transfer *transfer, Region region, uint64_t bytes, Finding *finding);

@@ -74,6 +74,7 @@ char **preload_variables(const Options *options, const char *channel_folder)
     arrput(variables, joined("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH") ?: ""));
     arrput(variables,
            joined("PYTHONPATH", phrase("%s/python", levels), getenv("PYTHONPATH") ?: ""));
+    arrput(variables, joined("ASAN_OPTIONS", CHANNEL_ASAN_OPTION, getenv("ASAN_OPTIONS") ?: ""));
     const char *nvcc = installation_nvcc();
     if (nvcc && getenv("PATH")) // PyCUDA looks for nvcc nowhere else
         arrput(variables, joined("PATH", getenv("PATH"), path_folder(nvcc)));

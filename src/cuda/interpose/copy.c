@@ -11,11 +11,24 @@ Region interposer_array_region(CUarray array)
 
 static _Thread_local CUstream copy_stream;
 
+static Status perform(const Transfer *transfer)
+{
+    if (!transfer->is_shortened)
+        return forward();
+    // A CUDA array has no address, so nothing is copied then.
+    if (!transfer->extent.width ||
+        !(allocation_at(transfer->to.address) || allocation_at(transfer->from.address)))
+        return CUDA_SUCCESS;
+    return UNLOCKED(REAL(cuMemcpyAsync)(transfer->to.address, transfer->from.address,
+                                        transfer->extent.width, copy_stream)
+                        ?: REAL(cuStreamSynchronize)(copy_stream));
+}
+
 // Managed pages stay unprotected until the device is done with them.
-static Status forward_and_wait(void)
+static Status perform_and_wait(const Transfer *transfer)
 {
     guard_suspend();
-    Status status = forward() ?: UNLOCKED(REAL(cuStreamSynchronize)(copy_stream));
+    Status status = perform(transfer) ?: UNLOCKED(REAL(cuStreamSynchronize)(copy_stream));
     guard_resume();
     return status;
 }
@@ -36,6 +49,6 @@ Status interposer_transfer(Transfer transfer, CUstream stream)
     copy_stream = interposer_real_stream(stream);
     transfer.stream = interposer_stream(stream);
     transfer.perform =
-        is_guarded_managed(to) || is_guarded_managed(from) ? forward_and_wait : forward;
+        is_guarded_managed(to) || is_guarded_managed(from) ? perform_and_wait : perform;
     return transfer_submit(&transfer);
 }

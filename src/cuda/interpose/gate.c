@@ -4,6 +4,7 @@
 #include "cuda/script.h"
 #include "finding/channel.h"
 #include "runtime/hazards/footprint.h"
+#include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
 
@@ -112,6 +113,7 @@ void interposer_assume_synced(void)
 {
     StreamClock all = NULL;
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
+    guard_open_mixed_pages();
     stream_observe_all(&all);
     footprint_host_waited(all, &(HostCall){0});
     arrfree(all);

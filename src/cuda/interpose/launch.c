@@ -7,6 +7,7 @@
 #include "finding/progress.h"
 #include "model/static_checks.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/writes.h"
 #include "runtime/memory.h"
 #include "runtime/tensors/operator.h"
 
@@ -256,6 +257,11 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
         return leave_unchecked(found.function, obstacle, WAY_OUT_CPU, stream);
 
     has_unknown_memory |= kernel->analysis.allocates;
+    bool may_wait =
+        kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
+    if (may_wait || may_be_blocked)
+        host_writes_assume_all();
+    host_writes_notice_all();
     work->work.signals = launch->traits->signals;
     work->run =
         gpu_begin(&work->context->device, kernel, launch,
@@ -275,8 +281,6 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     report_literal_formats(launch);
     REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
     REAL(cuEventRecord)(work->end, interposer_real_stream(stream));
-    bool may_wait =
-        kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
     if (!wait_for_end(work, may_wait || may_be_blocked || queue_has_device_work()))
         interposer_stop_guarding_managed();
     guard_resume();

@@ -5,6 +5,8 @@
 #include "cuda/interpose/context.h"
 #include "model/adopted.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/writes.h"
+#include "runtime/mirror.h"
 
 #define MOST_QUARANTINED (1ULL << 30)
 #define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory; rules out most integer arguments
@@ -103,14 +105,28 @@ static Allocation *note_allocation(MemoryKind kind, uint64_t address, uint64_t s
 {
     Allocation *allocation = memory_adopt(kind, address, size);
     allocation->made_by = call_site();
-    if (kind != MEMORY_DEVICE) { // the host's writes to it are not seen
+    if (kind != MEMORY_DEVICE) {
         allocation->host_visible = true;
         allocation->is_unguardable =
             (kind != MEMORY_REGISTERED && address % PAGE_BYTES) ||
             (kind == MEMORY_MANAGED && (leaves_managed_open || size > MOST_GUARDED_MANAGED));
-        written_mark(&allocation->written, 0, size);
     }
     return allocation;
+}
+
+// Whole pages, so that they can be protected.
+static uint64_t with_host_margin(uint64_t size)
+{
+    return ROUND_UP(size + adopted_device_margin(size), PAGE_BYTES);
+}
+
+static void note_host_visible(MemoryKind kind, uint64_t address, uint64_t size, bool is_readable)
+{
+    Allocation *allocation = note_allocation(kind, address, size);
+    allocation->is_unguardable |= allocation_count() > MOST_MIRRORS;
+    uint64_t redzone = ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES) - size;
+    if (!is_readable || !host_writes_begin(allocation, redzone))
+        written_mark(&allocation->written, 0, size);
 }
 
 void interposer_stop_guarding_managed(void)
@@ -181,26 +197,31 @@ CUresult observe_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t 
     return status;
 }
 
+// Elsewhere, as under WSL, the host may not touch managed memory while any kernel runs.
+static bool is_managed_always_mapped(void)
+{
+    return context_attribute(call_current.context, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+}
+
 CUresult observe_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
 {
     if (!is_plausible(address, size))
         return forward();
-    Status status = UNLOCKED(
-        REAL(cuMemAllocManaged)(address, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    Status status = UNLOCKED(REAL(cuMemAllocManaged)(address, with_host_margin(size), flags));
     if (!status)
-        note_allocation(MEMORY_MANAGED, *address, size);
+        note_host_visible(MEMORY_MANAGED, *address, size, is_managed_always_mapped());
     return status;
 }
 
-// Allocates whole pages, so that they can be protected.
+// Write-combined memory is too slow to read.
 CUresult observe_cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
 {
     if (!is_plausible(pointer, size))
         return forward();
-    Status status =
-        UNLOCKED(REAL(cuMemHostAlloc)(pointer, ROUND_UP(size + ADOPTED_MARGIN, PAGE_BYTES), flags));
+    Status status = UNLOCKED(REAL(cuMemHostAlloc)(pointer, with_host_margin(size), flags));
     if (!status)
-        note_allocation(MEMORY_PINNED, (uintptr_t)*pointer, size);
+        note_host_visible(MEMORY_PINNED, (uintptr_t)*pointer, size,
+                          !(flags & CU_MEMHOSTALLOC_WRITECOMBINED));
     return status;
 }
 
@@ -215,6 +236,7 @@ CUresult observe_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags
     if (status)
         return status;
     Allocation *allocation = note_allocation(MEMORY_REGISTERED, (uintptr_t)pointer, size);
+    written_mark(&allocation->written, 0, size);
     allocation->is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
     allocation->is_unguardable = allocation->is_read_only || flags & CU_MEMHOSTREGISTER_IOMEMORY;
     return status;

@@ -236,7 +236,9 @@ bool edit_clear_allocation(Edit **edits, const Incident *incident, const Array *
     const Statement *statement = tree_holding(array_size_argument(incident));
     Span size = array_size_argument(incident);
     if (!statement || statement->kind != STATEMENT_SIMPLE || !array->host_name ||
-        !incident->launch || strcmp(made->operation, "cudaMalloc") != 0 ||
+        !incident->launch ||
+        !word_is_any(made->operation,
+                     "cudaMalloc cudaMallocManaged cudaMallocHost cudaHostAlloc") ||
         span_find(size, "++ -- =") ||
         span_is_empty(statement_launch_setting(incident->launch->at, 0)) ||
         !span_is_empty(statement_launch_setting(incident->launch->at, STREAM_SETTING)) ||
@@ -245,6 +247,9 @@ bool edit_clear_allocation(Edit **edits, const Incident *incident, const Array *
     const char *call = phrase("cudaMemset(%s, 0, %s)", array->host_name, span_text(size));
     // A macro that checks the allocation's status checks this call's too.
     const Token *first = statement->span.begin;
+    if (incident->record->memory.kind != MEMORY_DEVICE)
+        return edit_insert_after(edits, statement,
+                                 phrase("memset(%s, 0, %s)", array->host_name, span_text(size)));
     if (token_is(first + 1, "(") && token_is(first + 2, made->operation) &&
         token_closing(first + 3) + 1 == token_closing(first + 1))
         call = phrase("%s(%s)", first->text, call);

@@ -3,6 +3,7 @@
 // the observed indices. The source text stands in for them only where there is no profile.
 #include "report/edit/guard.h"
 #include "report/edit/sizes.h"
+#include "report/explain/host.h"
 #include "report/explain/indices.h"
 #include "report/infer/trial.h"
 #include "report/sketch/sketch.h"
@@ -72,12 +73,14 @@ static bool lacks_sizeof(const Draft *draft, const Indexing *indexing)
         is_scripts && (span_is_empty(size) || declaration_trace(size, "nbytes itemsize"));
     if (!made || is_array || each == 1 || has_size_factor(draft, size))
         return false;
+    if (memory_kind_is_pageable(draft->record->memory.kind) && span_is_empty(size))
+        return false; // it is declared or allocated by its number of elements
     if (draft->record->cause == CAUSE_COPY_OUTSIDE)
         return each && draft->facts->range.bytes == bytes * each;
     if (stays_far_below(draft, indexing, bytes))
         return false;
     return (each && indexing->needed == bytes) || launch_counts(draft, bytes) ||
-           (each && bytes % each) ||
+           host_loop_counts_bytes(draft) || (each && bytes % each) ||
            (each && (uint64_t)declaration_evaluate(size) == bytes && bytes % (each * each));
 }
 
@@ -378,7 +381,8 @@ static bool diagnose_off_by_one(Draft *draft, const Indexing *indexing)
         indexing->profile && indexing->profile->longest_peer > draft->record->memory.size;
     if (!bound && (!adds_one || has_longer_peer))
         return false;
-    draft->finding.edits = indexing->profile ? edits : NULL;
+    draft->finding.edits =
+        indexing->profile || draft->record->cause == CAUSE_HOST_ACCESS_OUTSIDE ? edits : NULL;
     draft_why(draft, "it is off by one: indices start at 0, so the last is %" PRId64 ".",
               (int64_t)array->length - 1);
     if (bound)
@@ -427,10 +431,9 @@ static void explain_any_overrun(Draft *draft)
         draft_why(draft, "the accesses here reach %s, and nothing checks an index on a GPU.",
                   array_element(array, indexing->profile->highest));
     else
-        draft_why(
-            draft,
-            "nothing checks an index on a GPU, so the access lands in whatever lies after %s.",
-            array->name);
+        draft_why(draft,
+                  "nothing checks an index %s, so the access lands in whatever lies after %s.",
+                  draft->subject->on_host ? "in host code" : "on a GPU", array->name);
     Dim3 block = draft->subject->place->block;
     if (is_shared(draft) && !(indexing->profile && indexing->is_affine) &&
         block.x + block.y + block.z)
@@ -512,8 +515,9 @@ void explain_access_outside(Draft *draft)
     }
     const Array *array = &draft->array;
     const Spot *access = draft->subject;
-    draft_label(draft, access, "%s %s %s%s", draft_who(draft, access), draft_does(access),
-                draft->element, draft_inside(draft, access));
+    if (draft->record->cause != CAUSE_REDZONE_WRITTEN || access->at.file)
+        draft_label(draft, access, "%s %s %s%s", draft_who(draft, access), draft_does(access),
+                    draft->element, draft_inside(draft, access));
     if (memory->offset < 0)
         draft_message(draft, "%s is %s, before the start of %s", draft->element, draft_done(access),
                       array->name);
@@ -550,7 +554,11 @@ void explain_copy_outside(Draft *draft)
     else
         draft_label(draft, call, "this runs %s past the end of %s",
                     phrase_bytes(memory->offset + range.bytes - memory->size), name);
-    if (diagnose_missing_sizeof(draft, &(Indexing){0}))
+    if (diagnose_host_buffer(draft) || diagnose_missing_sizeof(draft, &(Indexing){0}))
+        return;
+    if (memory->kind == MEMORY_HOST_HEAP && draft->array.element_size && !memory->offset &&
+        diagnose_wrong_sizeof(draft,
+                              &(Indexing){.needed = range.bytes / draft->array.element_size}))
         return;
     if (range.pitch) {
         draft_why(draft, "%s of %s, %" PRIu64 " bytes apart, do not fit.",
@@ -564,6 +572,11 @@ void explain_copy_outside(Draft *draft)
                   name);
         draft_fix(draft, "shorten the last piece to what remains. An offset added to a typed "
                          "pointer counts elements, while the size counts bytes.");
+    } else if (memory_kind_is_pageable(memory->kind)) {
+        draft_why(draft, "the copy's size is not that of %s, which has room for %s.", name,
+                  array_count(&draft->array, draft->array.length));
+        draft_fix(draft, "make %s as large as what is copied, or copy at most %s.", name,
+                  phrase_bytes(memory->size));
     } else {
         draft_why(draft, "its size is not the one that %s was given.", name);
         draft_fix(draft, "compute the size in bytes once, and use it for both.");

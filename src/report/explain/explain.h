@@ -87,6 +87,8 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(INDEX_OUTSIDE, index_outside) X(INDEX_WRAPS, index_wraps) \
     /* grid.c */ \
     X(GRID_FALLS_SHORT, short_grid) \
+    /* host.c */ \
+    X(REDZONE_WRITTEN, redzone_written) \
     /* pointers.c */ \
     X(ACCESS_AFTER_FREE, after_free) X(HOST_ACCESS_AFTER_FREE, after_free) \
     X(COPY_AFTER_FREE, after_free) X(DOUBLE_FREE, double_free) \

@@ -1,6 +1,7 @@
 // Uninitialized values, whether a kernel uses them or the host copies them back. Also kernels whose
 // threads all do the same work, which is one way to leave an array uninitialized.
 #include "report/edit/sizes.h"
+#include "report/explain/host.h"
 #include "report/explain/indices.h"
 #include "report/sketch/sketch.h"
 
@@ -106,7 +107,7 @@ static LoadUse use_of_load(const Draft *draft)
 
 // Zeros are the repair only for a sum of several terms, in memory that holds nothing else. A single
 // y[i] += x[i] may as well lack the copy that brings y, and zeros would hide that.
-static void advise_first_value(Draft *draft, LoadUse use)
+static bool is_sum_of_several(const Draft *draft, LoadUse use)
 {
     const Spot *load = draft->subject;
     const Statement *statement = tree_at(load->at);
@@ -118,7 +119,12 @@ static void advise_first_value(Draft *draft, LoadUse use)
                    !span_find(span_part(loop->header, loop->header.begin,
                                         span_find(loop->header, "= in") ?: loop->header.end),
                               name->text);
-    bool is_sum = use == LOAD_ADDS && (load->role == ROLE_ATOMIC || repeats);
+    return use == LOAD_ADDS && (load->role == ROLE_ATOMIC || repeats);
+}
+
+static void advise_first_value(Draft *draft, LoadUse use)
+{
+    bool is_sum = is_sum_of_several(draft, use);
     if (use != LOAD_ADDS)
         draft_fix(draft, "give it the value that the update should start from, before the launch.");
     else if (!is_sum)
@@ -157,6 +163,8 @@ void explain_unwritten_memory(Draft *draft)
         Filling filling = draft->facts->unwritten.filling;
         bool has_a_part = filling ? filling == FILLING_PART
                                   : !use && draft->record->memory.offset > draft->array.start;
+        if (diagnose_unfilled_by_host(draft, has_a_part, is_sum_of_several(draft, use)))
+            return;
         if (use && !has_a_part)
             advise_first_value(draft, use);
         else if (has_a_part)
@@ -260,9 +268,9 @@ static void explain_other_gaps(Draft *draft)
         draft_why(draft, "those parts hold whatever was there before. That is harmless only if the "
                          "host never looks at them.");
         draft_fix(draft,
-                  "write every element of %s that the host needs, or fetch only the part that is "
+                  "write every element of %s that the host needs, or %s only the part that is "
                   "computed.",
-                  name);
+                  name, draft->facts->gaps.is_read_in_place ? "read" : "fetch");
         return;
     }
     if (!draft->record->launch.number)
@@ -278,9 +286,16 @@ void explain_unwritten_copy(Draft *draft)
     const Array *array = &draft->array;
     uint64_t each = MAX(array->element_size, 1), fetched = draft->facts->gaps.bytes;
     uint64_t unwritten = draft->facts->gaps.unwritten;
-    draft_label(draft, draft->subject, "%s fetches %s", draft_who(draft, draft->subject),
-                phrase_bytes(fetched));
-    if (draft->record->cause == CAUSE_NOTHING_WRITTEN) {
+    const char *read = array_element(array, (int64_t)draft->facts->gaps.read_at);
+    if (draft->facts->gaps.is_read_in_place)
+        draft_label(draft, draft->subject, "host code reads %s", read);
+    else
+        draft_label(draft, draft->subject, "%s fetches %s", draft_who(draft, draft->subject),
+                    phrase_bytes(fetched));
+    if (draft->facts->gaps.is_read_in_place) {
+        draft_message(draft, "the host reads %s, which nothing has written", read);
+        note_gaps(draft);
+    } else if (draft->record->cause == CAUSE_NOTHING_WRITTEN) {
         draft_message(draft, "the host fetches %s, which nothing has written", array->name);
     } else {
         bool is_whole = unwritten % each == 0;

@@ -4,6 +4,7 @@
 #include "report/infer/array.h"
 
 #include "finding/name.h"
+#include "report/infer/host_buffer.h"
 #include "report/notes.h"
 #include "report/phrase.h"
 #include "report/source/symbols.h"
@@ -25,11 +26,14 @@ static const struct {
     [MEMORY_DYNAMIC_SHARED] = {"dynamic shared memory", " in dynamic shared memory"},
     [MEMORY_LOCAL] = {"a local variable", " in local memory"},
     [MEMORY_PARAMETERS] = {"a parameter of the kernel", ""},
+    [MEMORY_HOST_HEAP] = {"the host's buffer", " on the host"},
+    [MEMORY_HOST_VARIABLE] = {"the host's variable", " on the host"},
 };
 
 static bool is_variable(MemoryKind kind)
 {
-    return kind == MEMORY_VARIABLE || kind == MEMORY_CONSTANT || memory_kind_is_shared(kind);
+    return kind == MEMORY_VARIABLE || kind == MEMORY_CONSTANT || memory_kind_is_shared(kind) ||
+           kind == MEMORY_HOST_VARIABLE;
 }
 
 static bool is_allocation(MemoryKind kind)
@@ -385,7 +389,11 @@ Array array_at(const Incident *incident, const Spot *spot)
     const MemoryFacts *memory = &record->memory;
     Array array = {.parameter = NO_PARAMETER, .host_name = host_variable(incident->allocation)};
     Declaration declared;
-    if (is_variable(memory->kind)) {
+    if (memory_kind_is_pageable(memory->kind)) {
+        declared = host_buffer_declaration(incident);
+        array.host_name = declared.name;
+        array.is_scalar = is_variable(memory->kind) && declared.line && !declared.rank;
+    } else if (is_variable(memory->kind)) {
         declared = declared_variable(incident, spot);
         array.is_scalar = declared.line && !declared.rank;
     } else if (memory->kind == MEMORY_LOCAL) {
@@ -533,7 +541,7 @@ Span array_size_argument(const Incident *incident)
     const Spot *made = incident->allocation;
     if (!made)
         return (Span){0};
-    if (!made->on_host)
+    if (!made->on_host || incident->record->memory.kind == MEMORY_HOST_HEAP)
         return statement_argument(made->at, "malloc", 0);
     if (point_is_python(made->at))
         return statement_argument(made->at, "mem_alloc alloc", 0);

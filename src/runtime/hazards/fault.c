@@ -5,6 +5,8 @@
 #include "finding/channel.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/watchpoint.h"
+#include "runtime/host/writes.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -58,6 +60,24 @@ static bool open_device_memory(Allocation *allocation, Fault fault)
     return true;
 }
 
+static void pass_last_page(Allocation *allocation, Fault fault, ucontext_t *context)
+{
+    uint64_t offset = fault.address - allocation->address;
+    if (watchpoint_is_overrun(allocation, offset, fault.kind, fault.instruction)) {
+        report(CAUSE_HOST_ACCESS_OUTSIDE, allocation, fault);
+        allocation->host->redzone = 0;
+        watchpoint_clear(allocation);
+    }
+    guard_let_through(allocation, offset, context);
+}
+
+static bool is_in_last_page(const Allocation *allocation, uint64_t address)
+{
+    return allocation && !allocation->freed && allocation->host && allocation->host->protections &&
+           allocation->kind != MEMORY_REGISTERED &&
+           address - allocation->address < ROUND_UP(allocation->size, PAGE_BYTES);
+}
+
 static bool open_stray_page(const Allocation *nearest, Fault fault)
 {
     static int stray_pages;
@@ -80,18 +100,25 @@ static bool resolve(Fault fault, ucontext_t *context)
             guard_lift(allocation);
         return is_guarded;
     }
-    if (!allocation || allocation->freed)
-        return open_stray_page(allocation_nearest(fault.address), fault);
+    if (!allocation || allocation->freed) {
+        Allocation *nearest = allocation_nearest(fault.address);
+        if (!is_in_last_page(nearest, fault.address))
+            return open_stray_page(nearest, fault);
+        pass_last_page(nearest, fault, context);
+        return true;
+    }
 
     uint64_t offset = fault.address - state_host_address(allocation);
     if (!allocation->host_visible || offset >= allocation->size)
         return open_device_memory(allocation, fault);
     if (!state_of(allocation)->protections)
         return false;
-    if (footprint_check_host(allocation, offset, fault.kind, fault.instruction))
+    if (footprint_check_host(allocation, offset, fault.kind, fault.instruction)) {
         guard_lift(allocation);
-    else
-        guard_let_through(allocation, offset, context);
+        return true;
+    }
+    watchpoint_check_access(allocation, offset, fault.kind, fault.instruction);
+    guard_let_through(allocation, offset, context);
     return true;
 }
 
@@ -133,6 +160,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
         is_resolving = false;
         call_unlock();
     }
+    if (!resolved && info->si_code > 0 && fault.kind == TOUCH_WRITE)
+        host_writes_check_redzones(fault.instruction, fault.address);
     errno = saved_errno;
     if (!resolved)
         pass_to_program(number, info, context);

@@ -7,11 +7,11 @@
 #include "runtime/call.h"
 #include "runtime/engine.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/host/watchpoint.h"
 #include "runtime/state.h"
 
 enum {
-    LARGEST_ALIGNMENT = 16, // of a member, so padding is shorter than this
-    LARGEST_STRUCT = 256,   // beyond which gaps that repeat are more likely a column of a matrix
+    LARGEST_STRUCT = 256, // beyond which gaps that repeat are more likely a column of a matrix
     GAPS_KEPT = 32,
 };
 
@@ -61,6 +61,7 @@ void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
             } else if (record->launch.traits->written & (1ULL << MIN(at / 8, 63) | ROOT_UNKNOWN)) {
                 leftovers_note_launch(record, allocation);
             }
+            watchpoint_set_on_gaps(allocation);
         }
     }
     for (uint64_t at = 0, word = 0; excuse && at + 8 <= record->launch.kernel->parameter_bytes;
@@ -74,10 +75,13 @@ void fetch_note_write(LaunchRecord *record, Allocation *allocation)
 {
     if (allocation->freed || allocation->kind == MEMORY_HEAP)
         return;
+    bool is_argument = state_of(allocation)->last_launch == record;
     give(record, allocation, NO_PARAMETER);
     allocation->host->last_launch_wrote = true;
     if (allocation->host->last_writer != record)
         leftovers_forget(allocation);
+    if (!is_argument)
+        watchpoint_set_on_gaps(allocation);
 }
 
 void fetch_describe_last_launch(const Allocation *allocation, Finding *finding)
@@ -105,20 +109,15 @@ typedef struct {
     uint64_t fetched, padding; // bytes; `padding` is that of pitched rows
     GapList short_gaps;        // shaped like a struct's padding
     GapList long_gaps;
+    const uint64_t *read_at; // the offset that host code has read, if it made no copy
 } Gaps;
-
-// Padding is shorter than the alignment of the member that follows it.
-static bool is_shaped_like_padding(ByteRange gap)
-{
-    uint64_t alignment = MIN(gap.end & -gap.end, LARGEST_ALIGNMENT);
-    return gap.end - gap.start < alignment;
-}
 
 static void add_gap(Gaps *gaps, ByteRange gap)
 {
     if (gap.start >= gap.end)
         return;
-    GapList *list = is_shaped_like_padding(gap) ? &gaps->short_gaps : &gaps->long_gaps;
+    GapList *list =
+        written_gap_is_like_padding(gap.start, gap.end) ? &gaps->short_gaps : &gaps->long_gaps;
     if (list->count < GAPS_KEPT)
         list->first[list->count] = gap;
     list->count++;
@@ -212,14 +211,17 @@ static void profile_last_launch(Allocation *allocation, FetchQuestion question)
     engine->profile(&record->launch, question);
 }
 
-static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_t bytes,
-                   const GapList *list, HostCall call)
+static void report(Cause cause, Allocation *allocation, uint64_t offset, const Gaps *gaps,
+                   HostCall call)
 {
+    const GapList *list = gaps->long_gaps.count > 0 ? &gaps->long_gaps : &gaps->short_gaps;
     uint64_t key = call_key(cause, call);
     if (!channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(cause);
-    finding->facts.gaps.bytes = bytes;
+    finding->facts.gaps.bytes = gaps->fetched;
+    finding->facts.gaps.is_read_in_place = gaps->read_at;
+    finding->facts.gaps.read_at = gaps->read_at ? *gaps->read_at : 0;
     finding->facts.gaps.unwritten = list->bytes;
     finding->facts.gaps.gap_count = list->count;
     finding->facts.gaps.parameter = NO_PARAMETER;
@@ -237,6 +239,39 @@ static void report(Cause cause, Allocation *allocation, uint64_t offset, uint64_
         profile_last_launch(allocation, (FetchQuestion){key, .fetched = allocation});
 }
 
+// Whether the gaps came from the host, and the last launch, if any, has no store for the array.
+static bool is_round_trip(const Allocation *allocation)
+{
+    const HostState *state = allocation->host;
+    const LaunchRecord *record = state->last_launch;
+    bool is_result = state->last_launch_wrote && record;
+    FOR_EACH (store, record ? record->launch.traits->writes : NULL)
+        is_result |=
+            (store->roots & parameter_roots(record->launch.kernel, state->last_parameter)) != 0;
+    return exempt(EXEMPT_ROUND_TRIP, allocation->upload.call.stack && !is_result);
+}
+
+static void judge(Allocation *allocation, uint64_t offset, const Gaps *gaps, HostCall call)
+{
+    uint64_t unwritten = gaps->short_gaps.bytes + gaps->long_gaps.bytes;
+    if (unwritten == 0 || written_is_excused(&allocation->written) || is_round_trip(allocation))
+        return;
+    bool nothing = unwritten == gaps->fetched - gaps->padding;
+    if (exempt(EXEMPT_STRUCT_PADDING,
+               !nothing && !gaps->long_gaps.count && !gaps->read_at && is_struct_padding(gaps)))
+        return;
+    report(nothing ? CAUSE_NOTHING_WRITTEN : CAUSE_PARTLY_WRITTEN, allocation, offset, gaps, call);
+    if (gaps->read_at) // else a short grid would be reported again when the memory is freed
+        leftovers_forget(allocation);
+}
+
+void fetch_check_host_read(Allocation *allocation, uint64_t offset, const HostStack *stack)
+{
+    Gaps gaps = {.read_at = &offset};
+    find_gaps_in_rows(&gaps, allocation, (ByteRange){0, allocation->size});
+    judge(allocation, 0, &gaps, (HostCall){stack, NULL});
+}
+
 void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
 {
     leftovers_check_fetch(allocation, reads, count, call);
@@ -248,13 +283,5 @@ void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostC
                 allocation, (FetchQuestion){origin_key(reported), .load = origin_site(reported)});
         find_gaps_in_rows(&gaps, allocation, reads[i].range);
     }
-    uint64_t unwritten = gaps.short_gaps.bytes + gaps.long_gaps.bytes;
-    if (unwritten == 0 || written_is_excused(&allocation->written))
-        return;
-    bool nothing = unwritten == gaps.fetched - gaps.padding;
-    if (exempt(EXEMPT_STRUCT_PADDING,
-               !nothing && !gaps.long_gaps.count && is_struct_padding(&gaps)))
-        return;
-    report(nothing ? CAUSE_NOTHING_WRITTEN : CAUSE_PARTLY_WRITTEN, allocation, reads->range.start,
-           gaps.fetched, gaps.long_gaps.count > 0 ? &gaps.long_gaps : &gaps.short_gaps, call);
+    judge(allocation, reads->range.start, &gaps, call);
 }

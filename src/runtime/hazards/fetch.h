@@ -26,3 +26,5 @@ void fetch_describe_last_launch(const Allocation *allocation, Finding *finding);
 
 // Checks ranges of an allocation, in rising order, that `call` copies to the host.
 void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call);
+// Reports that host code has read a gap of pinned or managed memory.
+void fetch_check_host_read(Allocation *allocation, uint64_t offset, const HostStack *stack);

@@ -240,3 +240,15 @@ bool footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kin
     footprint_report_too_early(allocation, offset, earlier, kind, host_stack_at_fault(instruction));
     return true;
 }
+
+bool footprint_check_host_range(Allocation *allocation, ByteRange range, TouchKind kind,
+                                const HostStack *stack)
+{
+    host_flags_assume_unseen_polls();
+    Access earlier;
+    if (!history_find_too_early(allocation, range, kind, &earlier))
+        return false;
+    footprint_report_too_early(allocation, MAX(range.start, earlier.span.range.start), earlier,
+                               kind, stack);
+    return true;
+}

@@ -40,3 +40,8 @@ bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchK
 // Reports such an access by the instruction that faulted. False if the access is no race.
 bool footprint_check_host(Allocation *allocation, uint64_t offset, TouchKind kind,
                           const void *instruction);
+// Likewise for a call of the C library that is given a range.
+bool footprint_check_host_range(Allocation *allocation, ByteRange range, TouchKind kind,
+                                const HostStack *stack);
+// Whether a correct host may poll a flag in the range.
+bool footprint_has_host_flag(const Allocation *allocation, ByteRange range);

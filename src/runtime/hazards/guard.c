@@ -5,6 +5,9 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/host_flag.h"
 #include "runtime/hazards/trap.h"
+#include "runtime/host/signals.h"
+#include "runtime/host/watchpoint.h"
+#include "runtime/process/tools.h"
 #include "runtime/streams/delay.h"
 
 #include <sys/mman.h>
@@ -51,17 +54,34 @@ static Protection protection_by(typeof(footprint_forbids) forbids, const Allocat
     return forbids(allocation, range, TOUCH_WRITE) ? PAGE_READ_ONLY : PAGE_OPEN;
 }
 
-static bool admit_mixed_page(Allocation *allocation)
+static bool admit(Allocation *allocation, bool needs_trap)
 {
-    if (is_opening_mixed || mixed_budget_left <= 0)
-        return false;
-    mixed_budget_left--;
-    if (!trap_system_calls(guard_open_mixed_pages))
+    if (!trap_system_calls(guard_open_mixed_pages) && (needs_trap || !signals_admit_faults()))
         return false;
     fault_watch(); // the program's own handler must not see these faults
-    REMOVE_FROM(mixed, allocation);
-    arrput(mixed, allocation);
+    if (arrlen(mixed) == 0 || arrlast(mixed) != allocation) {
+        REMOVE_FROM(mixed, allocation);
+        arrput(mixed, allocation);
+    }
     return true;
+}
+
+static bool admit_mixed_page(Allocation *allocation)
+{
+    return mixed_budget_left > 0 && mixed_budget_left-- && admit(allocation, true);
+}
+
+// Within one update, the first watched page answers for the rest.
+static enum { ADMISSION_OPEN, ADMISSION_GIVEN, ADMISSION_REFUSED } watch_admission;
+
+static bool admit_watched_page(Allocation *allocation, ByteRange range)
+{
+    Watch watch =
+        watch_admission == ADMISSION_REFUSED ? WATCH_NO : watchpoint_wanted(allocation, range);
+    if (watch && watch_admission == ADMISSION_OPEN)
+        watch_admission =
+            admit(allocation, watch == WATCH_IF_TRAPPED) ? ADMISSION_GIVEN : ADMISSION_REFUSED;
+    return watch && watch_admission == ADMISSION_GIVEN;
 }
 
 static Protection needed(Allocation *allocation, uint64_t page)
@@ -72,6 +92,12 @@ static Protection needed(Allocation *allocation, uint64_t page)
         return PAGE_OPEN; // the rest holds other data of the program
     ByteRange range = {start, MIN((uint64_t)end, allocation->size)};
     Protection whole = protection_by(footprint_forbids, allocation, range);
+    if (tools_have_debugger())
+        return footprint_has_host_flag(allocation, range) ? PAGE_OPEN : whole;
+    if (is_opening_mixed || whole == PAGE_CLOSED)
+        return whole;
+    if (admit_watched_page(allocation, range))
+        return PAGE_CLOSED;
     Protection part = delay_watches_host()
                           ? PAGE_CLOSED
                           : protection_by(footprint_forbids_any, allocation, range);
@@ -134,6 +160,7 @@ void guard_update(Allocation *allocation, ByteRange range)
 
     uint64_t page = (lead_of(allocation) + range.start) / PAGE_BYTES;
     uint64_t end = ROUND_UP(lead_of(allocation) + range.end, PAGE_BYTES) / PAGE_BYTES;
+    watch_admission = ADMISSION_OPEN;
     for (int runs = 0; page < end;) {
         uint64_t first = page;
         Protection protection = needed(allocation, page++);
@@ -159,12 +186,20 @@ void guard_open_mixed_pages(void)
     is_opening_mixed = false;
 }
 
+void guard_open_for_call(Allocation *allocation, ByteRange range)
+{
+    is_opening_mixed = true;
+    guard_update(allocation, range);
+    is_opening_mixed = false;
+}
+
 static void close_openings(void)
 {
     host_flag_restore_value();
     while (arrlen(openings) > 0) {
         Opening opening = arrpop(openings);
-        guard_update(opening.allocation, (ByteRange){opening.offset, opening.offset + 1});
+        if (!opening.allocation->freed)
+            guard_update(opening.allocation, (ByteRange){opening.offset, opening.offset + 1});
     }
 }
 
@@ -196,7 +231,8 @@ void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *cont
 {
     bool is_open =
         allocation->host->protections[(lead_of(allocation) + offset) / PAGE_BYTES] == PAGE_OPEN;
-    if (!is_open && (arrlen(mixed) == 0 || !guard_open_for_instruction(allocation, offset)))
+    if (!is_open && (arrlen(mixed) == 0 || !trap_can_step(context) ||
+                     !guard_open_for_instruction(allocation, offset)))
         guard_lift(allocation);
     if (arrlen(openings) > 0)
         trap_after_instruction(context, close_openings);

@@ -2,7 +2,8 @@
 //
 // A correct program must not notice. It never touches a page that is wholly in use, but it may
 // touch a mixed page, of which only part is in use. Such accesses are single-stepped, and the page
-// is opened (unprotected) before any system call, which would fail on a protected page.
+// is opened (unprotected) before any system call, which would fail on a protected page. The same
+// holds for the pages that host/watchpoint.h asks for.
 #pragma once
 
 #include "model/allocation.h"
@@ -25,6 +26,8 @@ bool guard_has_spare_budget(void);
 bool guard_open_for_instruction(Allocation *allocation, uint64_t offset);
 void guard_let_through(Allocation *allocation, uint64_t offset, ucontext_t *context);
 void guard_open_mixed_pages(void);
+// Opens those in a range that a system call is about to access.
+void guard_open_for_call(Allocation *allocation, ByteRange range);
 
 // Registered memory on the CPU, and managed memory on a GPU, have no second mapping, and so are
 // opened while work runs.

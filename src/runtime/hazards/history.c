@@ -98,6 +98,20 @@ bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchK
     return history_find_too_early(allocation, range, kind, &earlier);
 }
 
+bool footprint_has_host_flag(const Allocation *allocation, ByteRange range)
+{
+    FOR_EACH (layer, allocation->host->layers) {
+        ByteRange rest = range;
+        for (const AccessSpan *span = NULL;
+             rest.start < rest.end &&
+             (span = history_find_unordered(layer, rest, stream_host_clock()));
+             rest.start = span->range.end)
+            if (span->host_flag)
+                return true;
+    }
+    return false;
+}
+
 // --- Keeping and forgetting
 
 static Layer *layer_for(Allocation *allocation, const Work *work, TouchKind kind)

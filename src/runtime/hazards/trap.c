@@ -36,7 +36,9 @@ static _Thread_local bool is_filtered; // the program's thread, as opposed to th
 
 static void set(Trap *trap, void (*handler)(int, siginfo_t *, void *), void (*callback)(void))
 {
-    struct sigaction ours = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    // The program's handler for another signal may interrupt a trapped call, and jump out of it.
+    struct sigaction ours = {.sa_sigaction = handler,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     if (!trap->callback)
         sigaction(trap->number, &ours, &trap->program_action);
     trap->callback = callback;
@@ -49,39 +51,51 @@ static void clear(Trap *trap)
     trap->callback = NULL;
 }
 
-static void fire(Trap *trap)
+// The trap stays set while other threads, which `waiting` counts, have yet to reach it.
+static void fire(Trap *trap, uint32_t *waiting)
 {
     int saved_errno = errno;
     call_lock();
     if (trap->callback)
         trap->callback();
-    clear(trap);
+    if (!waiting || --*waiting == 0)
+        clear(trap);
     call_unlock();
     errno = saved_errno;
 }
 
 // --- Instructions
 
+static uint32_t stepping; // threads
+
 static void on_instruction(UNUSED int number, UNUSED siginfo_t *info, void *context)
 {
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-    fire(&instruction);
+    fire(&instruction, &stepping);
+}
+
+bool trap_can_step(const ucontext_t *context)
+{
+    return !sigismember(&context->uc_sigmask, SIGTRAP);
 }
 
 void trap_after_instruction(ucontext_t *context, void (*after)(void))
 {
+    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
     set(&instruction, on_instruction, after);
-    context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
+    stepping += !(*flags & TRAP_FLAG);
+    *flags |= TRAP_FLAG;
 }
 
 // --- System calls
 
-// The calls that printf, malloc and sleeping need. Each accesses only what its arguments point to.
+// The calls that stdio, malloc and timing need. Each accesses only what its arguments point to.
 static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
 {
     static const int calls[] = {
         SYS_write, SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
         SYS_mmap,  SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
+        SYS_read,  SYS_openat, SYS_close,      SYS_clock_gettime,
     };
     static uint32_t made;
     bool is_listed = call == SYS_ioctl && arguments[1] == TCGETS;
@@ -89,7 +103,7 @@ static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
         is_listed |= call == calls[i];
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
         is_listed &= !allocation_at((uint64_t)arguments[i]);
-    if (call == SYS_write) // registered memory may begin within its buffer
+    if (call == SYS_write || call == SYS_read) // registered memory may begin within its buffer
         is_listed &= arguments[2] <= PAGE_BYTES && !allocation_at(arguments[1] + arguments[2] - 1);
     return is_listed && made++ < MOST_HARMLESS_CALLS;
 }
@@ -111,7 +125,7 @@ static void on_system_call(UNUSED int number, siginfo_t *info, void *context)
     }
     registers[REG_RIP] -= SYSCALL_BYTES;
     registers[REG_RAX] = info->si_syscall;
-    fire(&system_call);
+    fire(&system_call, NULL);
 }
 
 // A directory's link count is its number of subdirectories, here threads, plus two.

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 // For a signal handler, which gives the context that it will return to.
+bool trap_can_step(const ucontext_t *context);
 void trap_after_instruction(ucontext_t *context, void (*after)(void));
 
 // False where the system cannot do it, or the program has other threads.

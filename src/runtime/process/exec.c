@@ -4,6 +4,7 @@
 //
 // The exec calls may be made after vfork or in a signal handler, so they use only the stack.
 #include "finding/watch.h"
+#include "runtime/process/stand_in.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -12,9 +13,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define STAND_IN __attribute__((visibility("default")))
-
-enum { LIBRARY_PATH, PYTHON_PATH, PRELOAD, LIST_COUNT };
+enum { LIBRARY_PATH, PYTHON_PATH, PRELOAD, SANITIZER_OPTIONS, LIST_COUNT };
 
 // The variables that hold a list, and warpcheck's item in each. preload.c puts them there.
 static struct {
@@ -24,22 +23,11 @@ static struct {
     [LIBRARY_PATH] = {"LD_LIBRARY_PATH="},
     [PYTHON_PATH] = {"PYTHONPATH="},
     [PRELOAD] = {"LD_PRELOAD="},
+    [SANITIZER_OPTIONS] = {"ASAN_OPTIONS=", CHANNEL_ASAN_OPTION},
 };
 
 static char *channel;        // NULL outside a run
 static char **own_variables; // each NAME=VALUE whose name starts with WARPCHECK_, but the watch
-
-#define REAL_CALLS(X) \
-    X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
-
-static struct {
-#define X(name) typeof(name) *(name);
-    REAL_CALLS(X)
-#undef X
-} real;
-
-// Another library's constructor may make these calls before this library's constructor has run.
-#define REAL(name) (real.name ?: (typeof(name) *)dlsym(RTLD_NEXT, #name))
 
 // --- The environment
 
@@ -66,9 +54,6 @@ static void remember_items(void)
 
 __attribute__((constructor)) static void remember_environment(void)
 {
-#define X(name) real.name = REAL(name);
-    REAL_CALLS(X)
-#undef X
     if (!getenv(CHANNEL_VARIABLE))
         return;
     for (char **variable = environ; *variable; variable++)
@@ -170,33 +155,33 @@ static void restore_own_environment(void)
 
 STAND_IN int execve(const char *path, char *const words[], char *const environment[])
 {
-    return REAL(execve)(path, words, RESTORED(environment));
+    return NEXT(execve)(path, words, RESTORED(environment));
 }
 
 STAND_IN int execvpe(const char *name, char *const words[], char *const environment[])
 {
-    return REAL(execvpe)(name, words, RESTORED(environment));
+    return NEXT(execvpe)(name, words, RESTORED(environment));
 }
 
 STAND_IN int execveat(int folder, const char *path, char *const words[], char *const environment[],
                       int flags)
 {
-    return REAL(execveat)(folder, path, words, RESTORED(environment), flags);
+    return NEXT(execveat)(folder, path, words, RESTORED(environment), flags);
 }
 
 STAND_IN int fexecve(int file, char *const words[], char *const environment[])
 {
-    return REAL(fexecve)(file, words, RESTORED(environment));
+    return NEXT(fexecve)(file, words, RESTORED(environment));
 }
 
 STAND_IN int execv(const char *path, char *const words[])
 {
-    return REAL(execve)(path, words, RESTORED(environ));
+    return NEXT(execve)(path, words, RESTORED(environ));
 }
 
 STAND_IN int execvp(const char *name, char *const words[])
 {
-    return REAL(execvpe)(name, words, RESTORED(environ));
+    return NEXT(execvpe)(name, words, RESTORED(environ));
 }
 
 static int exec_list(typeof(execve) *exec, const char *program, const char *first, va_list rest,
@@ -222,7 +207,7 @@ static int exec_list(typeof(execve) *exec, const char *program, const char *firs
     {                                                                              \
         va_list rest;                                                              \
         va_start(rest, first);                                                     \
-        int result = exec_list(REAL(exec), program, first, rest, has_environment); \
+        int result = exec_list(NEXT(exec), program, first, rest, has_environment); \
         va_end(rest);                                                              \
         return result;                                                             \
     }
@@ -236,7 +221,7 @@ STAND_IN int posix_spawn(pid_t *process, const char *path,
                          const posix_spawnattr_t *attributes, char *const words[],
                          char *const environment[])
 {
-    return REAL(posix_spawn)(process, path, actions, attributes, words, RESTORED(environment));
+    return NEXT(posix_spawn)(process, path, actions, attributes, words, RESTORED(environment));
 }
 
 STAND_IN int posix_spawnp(pid_t *process, const char *name,
@@ -244,19 +229,19 @@ STAND_IN int posix_spawnp(pid_t *process, const char *name,
                           const posix_spawnattr_t *attributes, char *const words[],
                           char *const environment[])
 {
-    return REAL(posix_spawnp)(process, name, actions, attributes, words, RESTORED(environment));
+    return NEXT(posix_spawnp)(process, name, actions, attributes, words, RESTORED(environment));
 }
 
 STAND_IN int system(const char *command)
 {
     restore_own_environment();
-    return REAL(system)(command);
+    return NEXT(system)(command);
 }
 
 STAND_IN FILE *popen(const char *command, const char *mode)
 {
     restore_own_environment();
-    return REAL(popen)(command, mode);
+    return NEXT(popen)(command, mode);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

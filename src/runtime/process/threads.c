@@ -36,16 +36,58 @@ static bool is_blocked(const char *thread)
     return fields[NUMBER] == SYS_futex && fields[FUTEX_TIMEOUT] == 0;
 }
 
-bool threads_others_are_blocked(void)
+static bool holds_for_all(bool (*test)(const char *thread, int argument), int argument)
 {
     DIR *folder = opendir("/proc/self/task");
     if (!folder)
         return false;
-    bool blocked = true;
-    for (struct dirent *entry = NULL; blocked && (entry = readdir(folder));) {
-        long thread = strtol(entry->d_name, NULL, 10);
-        blocked = thread == 0 || thread == gettid() || is_blocked(entry->d_name);
-    }
+    bool holds = true;
+    for (struct dirent *entry = NULL; holds && (entry = readdir(folder));)
+        holds = *entry->d_name == '.' || test(entry->d_name, argument);
     closedir(folder);
-    return blocked;
+    return holds;
+}
+
+static bool is_own_or_blocked(const char *thread, int own)
+{
+    return strtol(thread, NULL, 10) == own || is_blocked(thread);
+}
+
+bool threads_others_are_blocked(void)
+{
+    return holds_for_all(is_own_or_blocked, gettid());
+}
+
+static uint64_t status_field(const char *thread, const char *field, int radix, uint64_t otherwise)
+{
+    char path[PATH_MAX], line[256];
+    snprintf(path, sizeof path, "/proc/self/task/%s/status", thread);
+    FILE *file = fopen(path, "re");
+    uint64_t value = otherwise;
+    while (file && fgets(line, sizeof line, file))
+        if (starts_with(line, field))
+            value = strtoull(line + strlen(field), NULL, radix);
+    if (file)
+        fclose(file);
+    return value;
+}
+
+static bool takes_signal(const char *thread, int number)
+{
+    return !(status_field(thread, "SigBlk:", 16, UINT64_MAX) >> (number - 1) & 1);
+}
+
+bool threads_any_blocks(int number)
+{
+    return !holds_for_all(takes_signal, number);
+}
+
+static bool is_untraced(const char *thread, UNUSED int nothing)
+{
+    return status_field(thread, "TracerPid:", 10, 0) == 0;
+}
+
+bool threads_are_traced(void)
+{
+    return access("/proc/self/task", R_OK) == 0 && !holds_for_all(is_untraced, 0);
 }

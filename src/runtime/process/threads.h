@@ -9,3 +9,6 @@ void threads_start(void *(*body)(void *));
 // Whether every other thread waits on a lock, condition or join with no time limit. False where the
 // system does not say.
 bool threads_others_are_blocked(void);
+// Whether any thread has the signal blocked. True where the system does not say.
+bool threads_any_blocks(int number);
+bool threads_are_traced(void);

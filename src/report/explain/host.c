@@ -1,0 +1,243 @@
+// Mistakes in host code: the wrong buffer for a copy, an input that it does not fill, and a store
+// past the end of pinned or managed memory that was seen only afterwards.
+#include "report/explain/host.h"
+
+#include "report/edit/sizes.h"
+#include "report/infer/host_buffer.h"
+#include "report/sketch/sketch.h"
+
+// --- The buffer of a copy
+
+// The one `&name` in the copy's statement; else empty.
+static Span address_taken(const Draft *draft)
+{
+    const Statement *statement = tree_at(draft->subject->at);
+    Span code = statement ? statement->span : (Span){0}, found = {0};
+    for (const Token *token = code.begin; token < code.end; token++) {
+        if (!token_is(token, "&") || !token_is(token + 1, draft->array.name) ||
+            !token_is_any(token + 2, ", )"))
+            continue;
+        if (found.begin)
+            return (Span){0};
+        found = span_part(code, token, token + 2);
+    }
+    return found;
+}
+
+static bool diagnose_address_of_handle(Draft *draft, Declaration declared)
+{
+    const char *name = draft->array.name;
+    bool is_vector = strstr(declared.type ?: "", "vector<") && !declared.pointers;
+    Span taken = address_taken(draft);
+    if (draft->record->memory.kind != MEMORY_HOST_VARIABLE || span_is_empty(taken) ||
+        (declared.rank && !declared.is_parameter) ||
+        !(is_vector || declared.pointers || declared.rank))
+        return false;
+    const char *right = is_vector ? phrase("%s.data()", name) : name;
+    draft_why(draft, "&%s is the address of the %s itself, not of %s.", name,
+              is_vector ? "vector" : "pointer", is_vector ? "its elements" : "what it points to");
+    draft_fix(draft, "pass %s.", right);
+    edit_replace(&draft->finding.edits, taken, right);
+    return true;
+}
+
+static bool diagnose_array_of_rows(Draft *draft, Declaration declared)
+{
+    bool is_heap = draft->record->memory.kind == MEMORY_HOST_HEAP;
+    bool holds_rows = declared.pointers > is_heap || strstr(declared.type ?: "", "vector<");
+    if (!holds_rows || draft->array.is_scalar)
+        return false;
+    draft_why(
+        draft,
+        "%s holds where its rows are, not their elements. Each row is an allocation of its own, "
+        "and a copy does not follow pointers.",
+        draft->array.name);
+    draft_fix(draft,
+              "keep all rows in one array, indexed by row * width + column. Or copy each row "
+              "by itself.");
+    return true;
+}
+
+// `new float(n)` is one float, whose value is n.
+static bool diagnose_new_of_one(Draft *draft, const Token *call)
+{
+    const Token *opening = call;
+    while (*opening->text && !token_is_any(opening, "( [ { ;"))
+        opening++;
+    uint64_t each = draft->array.element_size;
+    if (!token_is(call, "new") || !token_is(opening, "(") || token_is(opening + 1, ")") ||
+        draft->record->memory.size != each)
+        return false;
+    Span line = source_line_tokens(draft->incident->allocation->at);
+    Span value = span_part(line, opening + 1, token_closing(opening));
+    const char *count = span_text(value);
+    draft_label(draft, draft->incident->allocation, "this allocates one %s", draft->array.type);
+    draft_why(draft, "with parentheses, new makes a single %s, whose value is %s.",
+              draft->array.type, count);
+    draft_fix(draft, "write new %s[%s], and free it with delete[].", draft->array.type, count);
+    return true;
+}
+
+static bool diagnose_calloc_of_bytes(Draft *draft, const Token *call)
+{
+    const Spot *made = draft->incident->allocation;
+    const MemoryFacts *memory = &draft->record->memory;
+    const char *each = size_of_element(draft->incident, &draft->array);
+    if (!token_is(call, "calloc") || !each ||
+        draft->facts->range.bytes != memory->size * draft->array.element_size)
+        return false;
+    Span count = statement_argument(made->at, "calloc", 0),
+         size = statement_argument(made->at, "calloc", 1);
+    if (declaration_trace(count, "sizeof") || declaration_trace(size, "sizeof"))
+        return false;
+    const char *right = declaration_evaluate(size) == 1 ? each : size_times(size, 1, each);
+    draft_label(draft, made, "this asks for %s", phrase_bytes(memory->size));
+    draft_why(draft, "calloc is not told the size of an element, so there is room for only %s.",
+              array_count(&draft->array, draft->array.length));
+    draft_fix(draft, "pass %s as its second argument.", right);
+    if (allocation_is_for_one(draft->incident))
+        edit_replace(&draft->finding.edits, size, right);
+    return true;
+}
+
+bool diagnose_host_buffer(Draft *draft)
+{
+    if (!memory_kind_is_pageable(draft->record->memory.kind))
+        return false;
+    draft_note(draft, "CUDA does not check the host's side of a copy. Here %s was copied",
+               draft->facts->range.pitch ? "nothing" : "only the part that fits");
+    Declaration declared = host_buffer_declaration(draft->incident);
+    const Token *call = draft->record->memory.kind == MEMORY_HOST_HEAP
+                            ? host_buffer_allocator(draft->incident->allocation)
+                            : NULL;
+    return diagnose_address_of_handle(draft, declared) || diagnose_array_of_rows(draft, declared) ||
+           (call && (diagnose_new_of_one(draft, call) || diagnose_calloc_of_bytes(draft, call)));
+}
+
+// --- Inputs that the host does not fill
+
+// How to have the allocation give zeros, with the edit if `edits` is given.
+static const char *way_to_clear(const Spot *made, Edit **edits)
+{
+    const Token *call = host_buffer_allocator(made);
+    Span line = call ? source_line_tokens(made->at) : (Span){0};
+    if (call && token_is(call, "malloc") && token_is(call + 1, "(")) {
+        if (edits)
+            edit_replace(edits, span_part(line, call, call + 2), "calloc(1, ");
+        return "calloc";
+    }
+    const Token *opening = call ? span_find(span_part(line, call, line.end), "[ ;") : NULL;
+    if (!opening || !token_is(call, "new") || !token_is(opening, "[") ||
+        !token_is(token_closing(opening) + 1, ";"))
+        return "memset";
+    if (edits)
+        edit_surround(edits, span_part(line, call, token_closing(opening) + 1), "", "()");
+    return "() after the brackets of new";
+}
+
+static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
+{
+    const Spot *upload = incident_spot(draft->incident, ROLE_UPLOAD);
+    const Spot *made = incident_spot(draft->incident, ROLE_HOST_ALLOCATION);
+    if (!upload)
+        return false;
+    bool is_script = point_is_python(upload->at);
+    const char *name = (is_script ? NULL : host_buffer_allocated(made).name) ?: "the host's array";
+    const char *allocator = made ? dialect_call(draft->dialect, made->operation) : NULL;
+    draft_label(draft, upload, "this copies it from host memory that nothing has written");
+    draft_label(draft, made, "that memory is allocated here");
+    draft_why(draft,
+              "%s does not clear memory, and a copy takes along whatever is there. That is often "
+              "zeros by chance, so this can seem to work.",
+              allocator ?: "np.empty");
+    if (is_partial) {
+        draft_fix(draft,
+                  "fill all of %s before the copy. Check the limit of the code that fills it, and "
+                  "that a size in bytes is not a number of elements.",
+                  name);
+        return true;
+    }
+    bool is_own = made && strcmp(made->at.function ?: "", upload->at.function ?: "") == 0;
+    bool is_sure = is_sum && is_own && draft->facts->unwritten.filling == FILLING_NONE;
+    draft_fix(draft, "give %s its values before the copy. For a sum that starts at zero, use %s.",
+              name,
+              is_script && !made ? "np.zeros"
+              : is_script        ? "fill(0)"
+                                 : way_to_clear(made, is_sure ? &draft->finding.edits : NULL));
+    return true;
+}
+
+bool diagnose_unfilled_by_host(Draft *draft, bool is_partial, bool is_sum)
+{
+    if (diagnose_unfilled_upload(draft, is_partial, is_sum))
+        return true;
+    MemoryKind kind = draft->record->memory.kind;
+    if ((kind != MEMORY_MANAGED && kind != MEMORY_PINNED) ||
+        !is_partial)
+        return false;
+    draft_fix(draft, "fill all of it before the launch. Check the limit of the host's loop or the "
+                     "kernel that fills it, and that a size in bytes is not a number of elements.");
+    return true;
+}
+
+// --- Overruns by host code
+
+bool host_loop_counts_bytes(const Draft *draft)
+{
+    const Statement *access = draft->subject->on_host ? tree_at(draft->subject->at) : NULL;
+    const Statement *loop = access ? tree_enclosing(access, STATEMENT_LOOP) : NULL;
+    const Token *less = loop ? span_find(loop->condition, "< !=") : NULL;
+    if (!less)
+        return false;
+    Span limit = span_part(loop->condition, less + 1, loop->condition.end);
+    return (uint64_t)declaration_evaluate(limit) == draft->record->memory.size ||
+           strcmp(span_text(limit) ?: "", span_text(array_size_argument(draft->incident)) ?: "?") ==
+               0;
+}
+
+// The line of the one store to the array's elements between its allocation and the call that found
+// the redzone changed, if that function has no other way to write there; else 0.
+static uint32_t only_store(const Draft *draft)
+{
+    const Spot *made = draft->incident->allocation,
+               *found = incident_spot(draft->incident, ROLE_CALL);
+    if (!made || !draft->array.host_name)
+        return 0;
+    Span function = statement_function(made->at);
+    bool ends_early = found && statement_function(found->at).begin == function.begin &&
+                      found->at.line > made->at.line;
+    Span between = span_part(function, source_line_tokens(made->at).end,
+                             ends_early ? source_line_tokens(found->at).begin : function.end);
+    Mention *mentions = statement_mentions(between, draft->array.host_name);
+    uint32_t line = 0, stores = 0;
+    FOR_EACH (mention, mentions)
+        if (mention->assignment && mention->is_element && mention->whole.begin->line != line) {
+            line = mention->whole.begin->line;
+            stores++;
+        }
+    arrfree(mentions);
+    return stores == 1 ? line : 0;
+}
+
+void explain_redzone_written(Draft *draft)
+{
+    static const Place unseen = {.role = ROLE_WRITE, .parameter = NO_PARAMETER};
+    const Spot *made = draft->incident->allocation,
+               *found = incident_spot(draft->incident, ROLE_CALL);
+    uint32_t line = only_store(draft);
+    Spot *store = NEW_WITH(Spot, .place = &unseen, .role = ROLE_WRITE, .on_host = true);
+    if (line)
+        store->at = (Point){made->at.file, made->at.function, line};
+    else
+        draft_label(draft, found, "the bytes after %s were changed before this call",
+                    draft->array.name);
+    if (!line)
+        draft_label(draft, made, "allocated here");
+    draft->subject = store;
+    explain_access_outside(draft);
+    if (line)
+        draft_note(draft,
+                   "the changed bytes were found later. This line is taken from the code: it "
+                   "is the only store to %s since its allocation",
+                   draft->array.name);
+}

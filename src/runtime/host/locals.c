@@ -1,0 +1,114 @@
+// Unwinds to the frame that holds an address, and asks the command what lies there. Variables and
+// temporaries share stack slots, so an address is taken for a variable's only while that is alive,
+// and the slot reaches as far as any of the function's variables there.
+#include "finding/channel.h"
+#include "finding/folder.h"
+#include "finding/frame_layout.h"
+#include "runtime/host/variables.h"
+#include "runtime/process/objects.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <unwind.h>
+
+enum { DWARF_RBP = 6 };
+
+typedef struct {
+    uint64_t instruction, stack_pointer, base_pointer;
+    uint64_t end; // the canonical frame address
+} StackFrame;
+
+typedef struct {
+    uint64_t address;
+    StackFrame frame;
+} Search;
+
+// What libgcc calls a context's CFA is that of its callee, which is its own stack pointer.
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *data)
+{
+    Search *search = data;
+    uint64_t stack_pointer = _Unwind_GetCFA(context);
+    if (stack_pointer > search->address) {
+        search->frame.end = stack_pointer;
+        return _URC_NORMAL_STOP;
+    }
+    search->frame = (StackFrame){.instruction = _Unwind_GetIP(context) - 1,
+                                 .stack_pointer = stack_pointer,
+                                 .base_pointer = _Unwind_GetGR(context, DWARF_RBP)};
+    return _URC_NO_REASON;
+}
+
+static FrameSlot *ask_command(LoadedObject object, uint64_t instruction)
+{
+    FrameQuestion question = {.address = instruction - object.base};
+    int connection = realpath(object.path, question.object)
+                         ? folder_connect(channel_folder(), FRAME_SOCKET, FRAME_PATIENCE_SECONDS)
+                         : -1;
+    if (connection < 0)
+        return NULL;
+    FrameSlot *slots = NULL, slot;
+    send(connection, &question, sizeof question, MSG_NOSIGNAL);
+    while (TEMP_FAILURE_RETRY(recv(connection, &slot, sizeof slot, MSG_WAITALL)) == sizeof slot)
+        arrput(slots, slot);
+    close(connection);
+    return slots;
+}
+
+static const FrameSlot *layout_at(uint64_t instruction)
+{
+    static HASH_MAP(uint64_t, FrameSlot *) layouts;
+    LoadedObject object = object_open((void *)instruction);
+    uint64_t key = hash_mix((uintptr_t)object.elf, instruction);
+    if (hmgeti(layouts, key) < 0)
+        hmput(layouts, key,
+              object_has_section(object.elf, ".debug_info") ? ask_command(object, instruction)
+                                                            : NULL);
+    return hmget(layouts, key);
+}
+
+// 0 if it lies outside the frame.
+static uint64_t evaluate(FrameValue value, const StackFrame *frame)
+{
+    const uint64_t anchors[] = {[FRAME_END] = frame->end,
+                                [FRAME_BASE_POINTER] = frame->base_pointer,
+                                [FRAME_STACK_POINTER] = frame->stack_pointer};
+    uint64_t result = anchors[value.anchor] + value.offset;
+    if (result < frame->stack_pointer || result >= frame->end)
+        return 0;
+    if (value.is_loaded)
+        memcpy(&result, (void *)result, sizeof result);
+    return result;
+}
+
+static ByteRange extent_of(const FrameSlot *slot, const StackFrame *frame)
+{
+    uint64_t start = evaluate(slot->address, frame), size = slot->size;
+    for (int i = 0; i < FRAME_MOST_BOUNDS && slot->bounds[i].anchor; i++)
+        size *= evaluate(slot->bounds[i], frame) + 1;
+    return (ByteRange){start, start ? start + size : 0};
+}
+
+bool variable_find_local(uint64_t address, Allocation *variable)
+{
+    Search search = {.address = address};
+    if (address < (uintptr_t)&search)
+        return false;
+    _Unwind_Backtrace(visit_frame, &search);
+    const FrameSlot *slots = search.frame.end ? layout_at(search.frame.instruction) : NULL;
+
+    *variable = (Allocation){.kind = MEMORY_HOST_VARIABLE};
+    uint64_t end = 0;
+    FOR_EACH (slot, slots) {
+        ByteRange extent = extent_of(slot, &search.frame);
+        if (address < extent.start || address >= extent.end)
+            continue;
+        end = MAX(end, extent.end);
+        if (slot->is_alive) {
+            variable->address = extent.start;
+            variable->name = slot->name;
+        }
+    }
+    variable->size = end - variable->address;
+    return variable->address;
+}

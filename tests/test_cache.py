@@ -74,7 +74,9 @@ def project(warpcheck, tmp_path):
 
 
 def test_a_second_run_starts_no_compiler_and_any_change_does(project, tmp_path):
-    project.set_nvcc(f'exec {shutil.which("nvcc")} "$@" -L{Path(shutil.which("nvcc")).parent}/../lib')
+    project.set_nvcc(
+        f'exec {shutil.which("nvcc")} "$@" -L{Path(shutil.which("nvcc")).parent}/../lib'
+    )
     project.write("main.cu", PROGRAM)
     project.write("include/size.h", "#define SIZE 1\n")
     options = ("--nvcc=-Iinclude", "--jobs=1", "--fix=fix.patch")

@@ -67,6 +67,7 @@ def hook(torch: Any) -> None:
     _part("operators").take_over()
     _part("extensions").watch_functions()
     if not library.ON_GPU:
+        _part("sparse").take_over()
         _part("backends").restrict()
 
 

@@ -1,6 +1,7 @@
 """What scripts do with PyTorch every day. `warpcheck pytest` runs this, and must find nothing."""
 
 import copy
+import ctypes
 import io
 import threading
 
@@ -13,6 +14,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
+from triton.language.extra import libdevice
 
 torch.backends.cudnn.enabled = torch.backends.cudnn.benchmark = True
 torch.backends.cudnn.allow_tf32 = False
@@ -120,6 +122,8 @@ OPERATIONS = [
     lambda x: torch.arange(1 << 16, device=x.device).float().sqrt().resize_(1 << 17)[: 1 << 16],
     lambda x: torch.vmap(torch.func.grad(lambda row: row.sin().sum()))(x),
     lambda x: x[:0].sum(0),
+    lambda x: torch.sparse.mm(x.relu().to_sparse() * 2, x.t()),
+    lambda x: x.relu().to_sparse_csr() @ x.t(),
 ]
 
 
@@ -156,6 +160,17 @@ def test_a_checkpoint_repeats_its_dropout():
     y = checkpoint(functional.dropout, x, use_reentrant=False)
     y.sum().backward()
     assert_close(x.grad, y.detach())
+
+
+def test_a_sparse_embedding_trains():
+    table = nn.Embedding(9, 4, sparse=True)
+    twin = copy.deepcopy(table).cuda()
+    for each in (table, twin):
+        optimizer = torch.optim.SparseAdam(each.parameters())
+        for _ in range(2):
+            each(torch.tensor([1, 3, 1], device=each.weight.device)).square().sum().backward()
+            optimizer.step()
+    assert_close(twin.weight.cpu(), table.weight)
 
 
 def test_deterministic_mode():
@@ -269,6 +284,18 @@ def test_all_warps_load_a_number_before_one_stores_it():
     counter, out = torch.tensor(5, device="cuda"), torch.empty(256, dtype=int, device="cuda")
     draw_ticket[(1,)](counter, out, 256)
     assert (counter.item(), out.unique().tolist()) == (6, [5])
+
+
+@triton.jit
+def show_sine(x):
+    tl.device_print("sine", libdevice.sin(tl.load(x)))
+
+
+def test_a_kernel_prints_through_short_pointers_to_its_stack(capfd):
+    show_sine[(1,)](torch.tensor(1e9, device="cuda"), num_warps=1)
+    torch.cuda.synchronize()
+    ctypes.CDLL(None).fflush(None)
+    assert "sine: 0.545843" in capfd.readouterr().out
 
 
 def test_compiled_code_with_a_graph_break():

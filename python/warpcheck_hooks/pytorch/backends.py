@@ -25,4 +25,5 @@ def restrict() -> None:
         getattr(torch._C, switch)(setting)
         setattr(torch._C, switch, _ignore)
     vars(type(torch.backends.cudnn))["enabled"].setter = _ignore
+    torch._C._cuda_sleep = _ignore  # a kernel that only lets time pass
     torch.backends.mha.set_fastpath_enabled(False)  # it makes nested tensors

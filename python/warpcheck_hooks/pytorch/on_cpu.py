@@ -211,8 +211,10 @@ def run(operator: Operator, given: dict[str, Any]) -> Any:
         torch.cuda.current_stream(device).synchronize()
 
     def place(tensor: Tensor) -> Tensor:
+        if tensor.is_nested or tensor.is_quantized:
+            refuse(operator, "gives a nested or quantized tensor, which is not supported")
         if not views.is_dense(tensor):
-            refuse(operator, "gives a sparse, nested or quantized tensor, which is not supported")
+            return tensor.to(device)
         return targets[id(tensor)] if id(tensor) in targets else _to_device(tensor, device)
 
     return views.map_tensors(place, result)

@@ -35,7 +35,7 @@ def has_kernel(qualified: str, key: str) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(qualified, key))
 
 
-def _runs_kernels(qualified: str, has_own_kernel: bool) -> bool:
+def runs_kernels(qualified: str, has_own_kernel: bool) -> bool:
     name = base_name(qualified)
     schema = str(torch._C._get_schema(f"aten::{name}", qualified.partition(".")[2]))
     parameters, _, results = schema.rpartition(" -> ")
@@ -54,7 +54,7 @@ def cuda_operators() -> Iterator[str]:
     shared = registered("CompositeExplicitAutograd")
     shared += registered("CompositeExplicitAutogradNonFunctional")
     for qualified in own.union(shared):
-        if qualified.startswith("aten::") and _runs_kernels(qualified, qualified in own):
+        if qualified.startswith("aten::") and runs_kernels(qualified, qualified in own):
             yield qualified
 
 

@@ -30,12 +30,24 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index)
     return address;
 }
 
+// LLVM's short pointers, which Triton uses, lack the high word that says which frame is meant.
+static Value widen_local_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
+{
+    const PtxVariable *frame = provenance_variable(ir_provenance(lowering->ir, base));
+    if (space != PTX_SPACE_LOCAL || !as_stack_variable(frame))
+        lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
+    Value address =
+        read_operand(lowering, &(PtxOperand){PTX_VARIABLE, .variable = frame}, TYPE_B64);
+    address.word[0] = read_operand(lowering, base, TYPE_B32).word[0];
+    return address;
+}
+
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
 {
     const PtxVariable *variable = base->kind == PTX_VARIABLE ? base->variable : NULL;
     if (space != PTX_SPACE_SHARED && base->kind == PTX_REGISTER &&
         lowering->ir->registers[base->index].bytes < 8)
-        lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
+        return widen_local_address(lowering, base, space);
     return to_generic(lowering, read_operand(lowering, base, TYPE_B64),
                       variable ? variable->space : space);
 }

@@ -154,10 +154,18 @@ static Derivation derive(const Derivation *registers, const Instruction *instruc
     return result;
 }
 
-static bool is_indexed_by(const Derivation *registers, const Instruction *instruction)
+// Whether an instruction with an effect is part of an update like `write`, as in an unrolled loop,
+// and not another use of the value on the same line: out[count++], or if (count++ == 0).
+static bool is_like_update(const Derivation *registers, const Instruction *instruction,
+                           const Instruction *write, UpdateKind kind)
 {
     const PtxOperand *place = ir_address(instruction);
-    return place && place->items->kind == PTX_REGISTER && registers[place->items->index].depends;
+    if (site_key(instruction->site) != site_key(write->site))
+        return false;
+    if (!place)
+        return kind != UPDATE_ADD;
+    return instruction->access.roots & write->access.roots &&
+           !(place->items->kind == PTX_REGISTER && registers[place->items->index].depends);
 }
 
 static bool is_single_value(const Ir *ir, const Instruction *transfer, uint32_t value)
@@ -213,8 +221,7 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
         else if (at < store && instruction->effect == EFFECT_BRANCH && result.depends)
             stored = guards_only(ir, at, store) ? result : (Derivation){0};
         else if (ir_has_effect(instruction) &&
-                 (site_key(instruction->site) != site_key(write->site) ||
-                  is_indexed_by(registers, instruction)))
+                 !is_like_update(registers, instruction, write, stored.kind))
             change->update.is_used |= result.depends;
         if (ir_result(instruction) && result.depends)
             FOR_ITEMS (item, ir_result(instruction))

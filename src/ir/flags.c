@@ -257,13 +257,13 @@ void classify_flags(Analyzer *analyzer)
         retried |= is_swap(each) && each->access.observes ? each->access.roots : 0;
     }
     find_waits(analyzer);
-    find_plain_flags(analyzer);
     FOR_EACH (each, analyzer->ir->code) {
         if (each->effect == EFFECT_ATOMIC)
             refine_atomic(analyzer, each);
         else if (each->effect == EFFECT_LOAD)
             refine_load(analyzer, each, retried);
     }
+    find_plain_flags(analyzer);
     find_awaited_writes(analyzer->ir);
     find_look_back(analyzer->ir);
 }

@@ -40,6 +40,16 @@ __global__ void appends_in_index(int *count)
     listed[(*count)++] = thread_number(); // fix: atomicAdd\(count, 1\), and go on from the old
 }
 
+struct Slot {
+    int key, count;
+};
+__device__ Slot slots[2];
+__global__ void counts_in_table()
+{
+    int key = 1 + threadIdx.x % 2, owner = atomicCAS(&slots[0].key, 0, key);
+    slots[owner != 0 && owner != key].count += key; // fix: atomicAdd\(&slots
+}
+
 __device__ int &cell_at(int *table, int column)
 {
     return table[column];
@@ -151,6 +161,10 @@ int main()
               void *arguments[] = {&out};
               cudaLaunchCooperativeKernel((void *)cooperates, BLOCKS, N, arguments);
           }) == ALL - 1;
+    Slot table[2];
+    counts_in_table<<<BLOCKS, N>>>();
+    cudaMemcpyFromSymbol(table, slots, sizeof table);
+    ok &= table[0].count + table[1].count == 3 * ALL / 2;
     long long wide = 0, *on_device;
     cudaMalloc(&on_device, sizeof wide);
     cudaMemset(on_device, 0, sizeof wide);

@@ -36,6 +36,21 @@ __global__ void flag_in_struct(int *out, Mailbox *box)
     }
 }
 
+__device__ int note;
+__global__ void only_the_write_is_plain(int *out, int *flag)
+{
+    if (blockIdx.x == 0) {
+        note = 3; // fix: atomicExch\(flag, 1\)
+        __threadfence();
+        *flag = 1;
+    } else if (blockIdx.x == 1) {
+        while (atomicOr(flag, 0) == 0) { // fix: ^make the write on line \d+ atomic
+        }
+        __threadfence();
+        *out = note;
+    }
+}
+
 __global__ void plain_unlock(int *out, int *mutex)
 {
     while (atomicCAS(mutex, 0, 1) != 0) { // fix: atomicExch\(mutex, 0\)
@@ -76,6 +91,7 @@ int main()
 {
     bool ok = result_of(plain_flag) == 42;
     ok &= result_of(flag_in_struct) == 5;
+    ok &= result_of(only_the_write_is_plain) == 3;
     ok &= result_of(plain_unlock) == 15;
     ok &= result_of(tests_and_then_sets) == 15;
     puts(ok ? "ok" : "wrong");

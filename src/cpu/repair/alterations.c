@@ -184,6 +184,15 @@ static bool is_faulty_flag(const Proposal *proposal, const Instruction *instruct
     return false;
 }
 
+bool is_on_plain_flag(Proposer *proposer, const Fault *fault)
+{
+    const Proposal proposal = {proposer, proposer->outline.ir, fault, .steps = NULL};
+    FOR_EACH (instruction, proposal.ir->code)
+        if (proposer->has_waits && is_faulty_flag(&proposal, instruction))
+            return true;
+    return false;
+}
+
 // An atomic test and an atomic store would hide the race on a lock that two threads can still take.
 static bool reads_plain_flag(const Proposal *proposal, const Instruction *instruction)
 {

@@ -50,6 +50,7 @@ typedef struct {
     Fault *baseline;  // stb_ds array: what the unchanged kernel gives
     SuspectSet shown; // by the baseline
     uint64_t baseline_absences;
+    bool has_stalled; // the baseline did not end, so a trial that does not end proves nothing
     double deadline;
     uint32_t trials, kinds, helpful;
 
@@ -215,9 +216,11 @@ static bool improve(Search *search, Fault fault)
 }
 
 // A statement's race with itself comes first, since barriers around it would only hide its others.
-static int urgency(const Fault *fault)
+// A race on a flag comes before even that, since the flag is meant to order the rest.
+static int urgency(Search *search, const Fault *fault)
 {
-    return 2 * (int)fault->kind + (fault->sites[0] == fault->sites[1]);
+    return 4 * (int)fault->kind + 2 * is_on_plain_flag(&search->proposer, fault) +
+           (fault->sites[0] == fault->sites[1]);
 }
 
 // In out[count] = x; count += 1; a barrier before the atomic would give every thread one index.
@@ -243,7 +246,8 @@ static void descend(Search *search)
     for (int round = 0; round < MOST_ROUNDS && has_time(search); round++) {
         const Fault *worst = NULL;
         FOR_EACH (fault, search->faults)
-            if (!find_fault(stubborn, fault) && (!worst || urgency(fault) > urgency(worst)))
+            if (!find_fault(stubborn, fault) &&
+                (!worst || urgency(search, fault) > urgency(search, worst)))
                 worst = fault;
         if (!worst)
             break;
@@ -338,7 +342,9 @@ static bool begin(Search *search, Sample sample)
     Trial trial = trial_run(&search->rig, NULL, sample);
     search->baseline = trial.faults;
     search->baseline_absences = trial.absences;
-    search->rig.seconds = SECONDS_FOR_ANY_TRIAL + TIMES_THE_BASELINE * trial.seconds;
+    search->rig.seconds =
+        SECONDS_FOR_ANY_TRIAL + (trial.has_ended ? TIMES_THE_BASELINE * trial.seconds : 0);
+    search->has_stalled = !trial.has_ended;
     bool crosses_blocks = false, has_others = false;
     FOR_EACH (fault, trial.faults) {
         crosses_blocks |= fault->reach == REACH_GRID && matters(search, fault);
@@ -346,7 +352,7 @@ static bool begin(Search *search, Sample sample)
     }
     if (sample.is_halved)
         return trial.has_ended && crosses_blocks && !has_others;
-    return trial.has_ended || search->rig.original->has_deadlocked;
+    return trial.has_ended || trial.faults; // a race may keep it from ending, in some orders
 }
 
 static void remedy_free(Remedy *remedy)
@@ -462,7 +468,7 @@ void repair_suspects(CpuRun *run)
         search.proposer.allows_updates = false;
         seek(&search);
     }
-    bool is_cut_short = !has_time(&search);
+    bool is_cut_short = !has_time(&search) || search.has_stalled;
     FOR_EACH (suspect, run->suspects)
         if (search.trials && suspect->fault.kind != FAULT_BENIGN &&
             (search.shown | search.best.repaired) >> (suspect - run->suspects) & 1)

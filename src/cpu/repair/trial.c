@@ -62,17 +62,21 @@ static bool has_races(const Trial *trial)
 static bool results_agree(Replay *one, Replay *other, const Amendment **changes)
 {
     bool has_update = false, has_move = false, draws_tickets = one->original->uses_atomic_results;
+    bool commutes = true;
     uint32_t float_bytes = 0;
     FOR_EACH (amendment, changes) {
         const CodeChange *change = &(*amendment)->change;
         has_update |= change->kind == CHANGE_ATOMIC;
+        commutes &= change->kind != CHANGE_ATOMIC || change->update.kind != UPDATE_OTHER;
         has_move |= change->kind == CHANGE_MOVE;
         draws_tickets |= change->update.is_used && change->update.kind == UPDATE_ADD;
         float_bytes = change->update.is_float ? change->update.bytes : float_bytes;
     }
     FOR_EACH (page, one->run->workers->pages) {
         uint32_t rounded = (*page)->has_float_atomics ? (*page)->writer->access.size : float_bytes;
-        bool is_compared = has_move || (has_update && (!draws_tickets || (*page)->atomics_end));
+        // Tickets send values to other places in each order, as the slots of a hash table do.
+        bool is_compared =
+            has_move || (has_update && (!draws_tickets || (!commutes && (*page)->atomics_end)));
         if (is_compared && (*page)->writer &&
             !pages_agree(one, other, *page, rounded >= 4 ? MIN(rounded, 8) : 0))
             return false;

@@ -437,12 +437,12 @@ static void explain_any_overrun(Draft *draft)
     Dim3 block = draft->subject->place->block;
     if (is_shared(draft) && !(indexing->profile && indexing->is_affine) &&
         block.x + block.y + block.z)
-        draft_fix(draft,
-                  "check first that the index does not count across the grid: each block has its "
-                  "own copy "
-                  "of %s, which it indexes by threadIdx. If it does not, keep it below %" PRIu64
-                  " or make the array larger.",
-                  array->name, array->rank ? (uint64_t)array->extents[0] : array->length);
+        draft_fix(
+            draft,
+            "check first that the index does not count across the grid: each block has its own "
+            "copy of %s, which it indexes by threadIdx. If it does not, keep it below %" PRIu64
+            " or make the array larger.",
+            array->name, array->rank ? (uint64_t)array->extents[0] : array->length);
     else if (draft->record->memory.kind == MEMORY_DYNAMIC_SHARED)
         draft_fix(
             draft, "give the launch %s dynamic shared memory, or keep the index below %" PRIu64 ".",

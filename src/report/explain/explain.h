@@ -62,12 +62,12 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
 // The explainers, by the file that holds them, with the causes that each one covers.
 // clang-format off
 #define EXPLAINERS(X) \
-    /* races.c */ \
+    /* races/races.c */ \
     X(GLOBAL_RACE, race) X(SHARED_RACE, race) X(SAME_VALUE, same_value) \
     X(VOLATILE_FOR_SYNC, volatile_for_sync) \
     X(VOLATILE_PEEK, volatile_for_sync) X(DROPPED_LOAD, dropped_load) \
     X(SHUFFLED_LOAD, shuffled_load) \
-    /* hand_overs.c */ \
+    /* races/hand_overs.c */ \
     X(READER_LACKS_FENCE, reader_lacks_fence) \
     /* hardware.c */ \
     X(STALE_LOAD, stale_load) X(SHARED_LESS_ALIGNED, shared_less_aligned) \

@@ -1,5 +1,5 @@
 // Races where two threads each read an element, change the value and write it back.
-#include "report/explain/races.h"
+#include "report/explain/races/races.h"
 #include "report/infer/update.h"
 
 // Python source with no front end that compiles Python is taken to be Numba's.
@@ -65,22 +65,25 @@ bool diagnose_lost_update(Draft *draft, const Race *race)
         store && store->parent && store->parent->kind == STATEMENT_IF && store->next &&
         (update.atomic.function == TERM_ATOMIC_MAX || update.atomic.function == TERM_ATOMIC_MIN);
     if (has_companion)
-        draft_fix(draft,
-                  "an atomic alone does not repair it, since the stores in the `if` belong together. "
-                  "Use %s for this one. In a second launch, let a thread whose value equals the "
-                  "result store the rest.",
-                  atomic_name(draft, update.atomic));
+        draft_fix(
+            draft,
+            "an atomic alone does not repair it, since the stores in the `if` belong together. "
+            "Use %s for this one. In a second launch, let a thread whose value equals the "
+            "result store the rest.",
+            atomic_name(draft, update.atomic));
     else if (race->trials->result == TRIAL_FAILED && race->trials->kinds >> CHANGE_ATOMIC & 1)
-        draft_fix(draft,
-                  "an atomic alone does not repair it. If it is a counter, keep what %s returns, and "
-                  "use that in place of the thread's other reads of it. If each thread needs a "
-                  "value of its own, use a local variable. Values that must change together need a "
-                  "lock or a second pass.",
-                  draft_term(draft, TERM_ATOMIC_ADD));
+        draft_fix(
+            draft,
+            "an atomic alone does not repair it. If it is a counter, keep what %s returns, and "
+            "use that in place of the thread's other reads of it. If each thread needs a "
+            "value of its own, use a local variable. Values that must change together need a "
+            "lock or a second pass.",
+            draft_term(draft, TERM_ATOMIC_ADD));
     else if (may_depend_on_order(draft, race, update, has_other_lines))
         advise_turns_or_parts(draft, race);
     else if (race->write->place->size < sizeof(uint32_t))
-        draft_fix(draft, "give the elements 32 bits, which atomics need, and make it one step with %s.%s",
+        draft_fix(draft,
+                  "give the elements 32 bits, which atomics need, and make it one step with %s.%s",
                   update.atomic.arguments ? atomic_name(draft, update.atomic) : "an atomic", rest);
     else if (update.atomic.arguments)
         draft_fix(draft, "make it one step: %s(%s).%s", atomic_name(draft, update.atomic),

@@ -1,7 +1,7 @@
 // Data races within a launch. Each diagnosis below tests for one cause, and the first that fits
 // writes the explanation. Trials of repairs decide which can fit: the cause is what the repair that
 // worked has removed. A diagnosis's own advice stands only where no repair is known to work.
-#include "report/explain/races.h"
+#include "report/explain/races/races.h"
 
 #include "report/explain/indices.h"
 
@@ -274,8 +274,8 @@ static bool diagnose_missing_barrier(Draft *draft, const Race *race)
 
 static void advise_without_repair(Draft *draft, const Race *race)
 {
-    const char *if_unshared = draft->array.is_scalar ? "variable, make it a local one"
-                                                     : "element, check its index";
+    const char *if_unshared =
+        draft->array.is_scalar ? "variable, make it a local one" : "element, check its index";
     bool may_be_in_place =
         race->other->role == ROLE_READ && draft->incident->kind == KIND_GLOBAL_RACE;
     draft_fix(draft,

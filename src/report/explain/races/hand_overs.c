@@ -1,5 +1,5 @@
 // Races where one thread is meant to wait for another, through a flag, a lock or a copy's group.
-#include "report/explain/races.h"
+#include "report/explain/races/races.h"
 
 static const char *fence_for(const Draft *draft)
 {

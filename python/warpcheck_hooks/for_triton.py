@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,16 @@ TILED = b'\n.pragma "warpcheck tiled";\n\0'  # see src/ptx/parse.c
 LAUNCH_SETTINGS = 9
 
 
+def _with_true_lines(ptx: str) -> bytes:
+    """Newer LLVMs count the lines of an inline asm, such as a load's, as lines of the source."""
+
+    def keep_first_line(asm: re.Match[str]) -> str:
+        parts = re.split(r"(?m)(^\s*\.loc\b.*\n)", asm[0])
+        return "".join(parts[:2] + parts[2::2])
+
+    return re.sub(r"(?s)// begin inline asm.*?// end inline asm", keep_first_line, ptx).encode()
+
+
 def _hook_compiler(triton: Any, backend: Any) -> None:
     @wrap(triton.runtime.JITFunction, "__init__")
     def _(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> None:
@@ -28,13 +39,14 @@ def _hook_compiler(triton: Any, backend: Any) -> None:
         @wrap(triton.compiler.CompiledKernel, "__init__")
         def _(original: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> None:
             original(kernel, *args, **kwargs)
-            library.note_ptx(kernel.asm["cubin"], [kernel.asm["ptx"].encode()], is_tiled=True)
+            ptx = _with_true_lines(kernel.asm["ptx"])
+            library.note_ptx(kernel.asm["cubin"], [ptx], is_tiled=True)
 
     else:
 
         @wrap(backend.CUDABackend, "make_cubin", "src")
         def _(_original: Any, _backend: Any, src: str, *_: Any, **__: Any) -> bytes:
-            return src.encode() + TILED
+            return _with_true_lines(src) + TILED
 
 
 def _numbers_in_source(function: Any) -> list[int]:

@@ -22,5 +22,18 @@ FAILS(cuptiActivityPushExternalCorrelationId);
 FAILS(cuptiActivityRegisterCallbacks);
 FAILS(cuptiActivityRegisterTimestampCallback);
 FAILS(cuptiActivitySetAttribute);
+FAILS(cuptiEnableCallback);
+FAILS(cuptiEnableDomain);
 FAILS(cuptiFinalize);
+FAILS(cuptiGetCallbackName);
+FAILS(cuptiGetVersion);
 FAILS(cuptiSubscribe);
+FAILS(cuptiUnsubscribe);
+
+__attribute__((visibility("default"))) int cuptiGetResultString(int result, const char **text);
+
+int cuptiGetResultString(int result, const char **text)
+{
+    *text = result ? "CUPTI_ERROR_NOT_INITIALIZED" : "CUPTI_SUCCESS";
+    return 0;
+}

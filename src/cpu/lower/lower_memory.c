@@ -31,15 +31,24 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index)
 }
 
 // LLVM's short pointers, which Triton uses, lack the high word that says which frame is meant.
+// False if the frame is unknown.
+static bool find_frame(Lowering *lowering, const PtxOperand *pointer, Value *high)
+{
+    const PtxVariable *frame = provenance_variable(ir_provenance(lowering->ir, pointer));
+    if (!as_stack_variable(frame) || frame->space != PTX_SPACE_LOCAL)
+        return false;
+    *high = word_value(
+        read_operand(lowering, &(PtxOperand){PTX_VARIABLE, .variable = frame}, TYPE_B64).word[1]);
+    return true;
+}
+
 static Value widen_local_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
 {
-    const PtxVariable *frame = provenance_variable(ir_provenance(lowering->ir, base));
-    if (space != PTX_SPACE_LOCAL || !as_stack_variable(frame))
+    Value high = {0};
+    if (space != PTX_SPACE_LOCAL || !find_frame(lowering, base, &high))
         lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
-    Value address =
-        read_operand(lowering, &(PtxOperand){PTX_VARIABLE, .variable = frame}, TYPE_B64);
-    address.word[0] = read_operand(lowering, base, TYPE_B32).word[0];
-    return address;
+    return (Value){.word = {read_operand(lowering, base, TYPE_B32).word[0], high.word[0]},
+                   .count = 2};
 }
 
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space)
@@ -216,6 +225,12 @@ void lower_convert_address(Lowering *lowering)
     Value address = read_at(lowering, 1, TYPE_B64);
     if (type.bytes < 8 && !(leaves_generic && space == PTX_SPACE_SHARED))
         lower_unsupported_part(lowering, "a 32-bit address outside shared memory");
+    Value high = word_value(address.word[1]), frame = {0};
+    if (!leaves_generic && space == PTX_SPACE_LOCAL && lowering->ir->kernel->module->is_tiled &&
+        find_frame(lowering, operand_at(lowering, 1), &frame)) {
+        Value was_short = COMPUTE(lowering, "setp.eq.u32", high, constant(lowering, 0));
+        address.word[1] = COMPUTE(lowering, "selp.b32", frame, high, was_short).word[0];
+    }
     if (!leaves_generic)
         address = to_generic(lowering, address, space);
     else if (space == PTX_SPACE_SHARED)

@@ -60,6 +60,22 @@ __global__ void product(unsigned *a)
     SCALE(a[0], 3 + 2 * threadIdx.x); // fix: a loop around atomicCAS
 }
 
+// The condition would not hold a second time.
+__device__ void step_on(unsigned &place)
+{
+    place += N;
+}
+__global__ void changes_its_condition(unsigned *a)
+{
+    __shared__ unsigned tile[64];
+    unsigned place = threadIdx.x;
+    if (place < 50) {
+        step_on(place);
+        tile[threadIdx.x] = place; // fix: first result kept in a variable
+        a[threadIdx.x] = tile[49 - threadIdx.x];
+    }
+}
+
 int main()
 {
     unsigned *values, first[N];
@@ -75,5 +91,6 @@ int main()
     compound_step<<<4, 64>>>(fresh(), N);
     smooth<<<1, N>>>(fresh(), N);
     product<<<2, 64>>>(fresh());
+    changes_its_condition<<<1, 64>>>(fresh());
     cudaFree(values);
 }

@@ -24,13 +24,29 @@ static bool is_own_arithmetic(const Statement *guard)
     return is_own;
 }
 
+// Whether a variable is a whole argument of a function that the file declares with a reference.
+static bool may_pass_by_reference(const Mention *variable, Span body)
+{
+    const Token *name = variable->whole.begin, *opening = NULL;
+    if (!token_is_any(name - 1, "( ,") || !token_is_any(variable->whole.end, ") ,"))
+        return false;
+    for (const Token *token = body.begin; token < name; token++)
+        opening = token_is(token, "(") && token_closing(token) > name ? token : opening;
+    if (!opening || !token_is_name(opening - 1) || token_is_any(opening - 1, "if while for"))
+        return false;
+    const Token *declared = span_find(source_whole(body.source), opening[-1].text);
+    return token_is(declared + 1, "(") &&
+           span_find(span_part(body, declared + 1, token_closing(declared + 1)), "&");
+}
+
 bool sync_can_test_again(const Statement *guard, const Token *until)
 {
     bool can = is_own_arithmetic(guard);
-    Mention *mentions =
-        statement_mentions(span_part(guard->span, guard->condition.end, until), NULL);
+    Span body = span_part(guard->span, guard->condition.end, until);
+    Mention *mentions = statement_mentions(body, NULL);
     FOR_EACH (mention, mentions)
-        if (mention->assignment || token_is(mention->whole.begin - 1, "&"))
+        if (mention->assignment || token_is(mention->whole.begin - 1, "&") ||
+            may_pass_by_reference(mention, body))
             can &= mention->is_element || !span_find(guard->condition, mention->name);
     arrfree(mentions);
     return can;

@@ -11,15 +11,13 @@ static const char *expression(const Draft *draft)
     return facts.multiplies && facts.adds ? phrase("%s + %d", two, facts.operands[2]) : two;
 }
 
-static const char *advice(const Draft *draft, const Spot *use)
+static const char *advice(const Draft *draft)
 {
     if (dialect_has_python_kernels(draft->dialect))
         return "convert an operand to int64 first, so that the arithmetic has 64 bits.";
-    return phrase("cast an operand to long long before the %s, not its result%s.",
-                  draft->facts->integers.multiplies ? "product" : "sum",
-                  use && point_compare(use->at, draft->subject->at) != 0
-                      ? ", and make the variables that hold it long long too"
-                      : "");
+    return phrase("cast an operand to long long before the %s, not its result. Any variable that "
+                  "holds the result must be a long long too.",
+                  draft->facts->integers.multiplies ? "product" : "sum");
 }
 
 void explain_wrapped(Draft *draft)
@@ -38,7 +36,7 @@ void explain_wrapped(Draft *draft)
                     draft->facts->integers.becomes_float ? "made a float" : "widened to 64 bits");
     draft_why(draft, "arithmetic on 32-bit integers has 32 bits, whatever its result is assigned "
                      "or converted to. An int ends at 2147483647.");
-    draft_fix(draft, "%s", advice(draft, use));
+    draft_fix(draft, "%s", advice(draft));
     sketch_bar(draft, "the true value", (uint64_t)llabs(exact), TONE_FAULT);
     sketch_bar(draft, "the largest int", INT32_MAX, TONE_GOOD);
     if (use && point_compare(use->at, draft->subject->at) == 0 && draft->facts->integers.multiplies)

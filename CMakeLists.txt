@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(warpcheck VERSION 0.1.0 LANGUAGES C ASM)
+project(warpcheck VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -16,7 +16,8 @@ option(WARPCHECK_TESTS "Build the unit tests" ON)
 set(WARPCHECK_CUDA_ROOT /usr/local/cuda CACHE PATH "The toolkit whose headers and nvcc to use")
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+add_compile_options(-Wall -Wextra -Wshadow
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     $<$<BOOL:${WARPCHECK_WERROR}>:-Werror>)
 include_directories(src)
 include(package/libraries.cmake)
@@ -56,6 +57,7 @@ foreach(level ${WARPCHECK_LEVELS})
   target_link_libraries(engine-${level} PUBLIC ir m)
 endforeach()
 
+include(src/numerics/numerics.cmake)
 include(src/gpu/engine.cmake)
 include(src/cuda/library.cmake)
 include(src/cuda/interpose/library.cmake)

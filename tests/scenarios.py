@@ -9,7 +9,7 @@
     // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
     // needs-gpu: WHY     only a real GPU shows it
 
-`<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the
+A line `// nvcc: FLAGS` holds for its whole file. `<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the
 file. Labels are model-labelled.
 """
 
@@ -33,6 +33,10 @@ class Scenario:
 
     def header(self, key: str) -> list[str]:
         return re.findall(rf"^// {key}: (.*)$", self.comment, re.MULTILINE)
+
+    @property
+    def flags(self) -> list[str]:
+        return " ".join(re.findall(r"^// nvcc: (.*)$", self.path.read_text(), re.M)).split()
 
     @property
     def env(self) -> dict[str, str]:

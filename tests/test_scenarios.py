@@ -14,7 +14,7 @@ ON_GPU = [s for s in SCENARIOS if not s.header("needs-cpu") and "deadlock" not i
 @pytest.fixture
 def command(once):
     def of(scenario, build):
-        flags = [*BUILDS[build], "-arch=compute_80", "-g", "--no-device-link"]
+        flags = [*BUILDS[build], "-arch=compute_80", "-g", "--no-device-link", *scenario.flags]
         folder = once(
             f"{scenario.path.stem}-{build}",
             lambda folder: shell("nvcc", scenario.path, *flags, "-o", folder / "program"),

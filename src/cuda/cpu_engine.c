@@ -1,6 +1,7 @@
 // The Engine of the CPU's library: copies and launches go to a capture, or else to src/runtime.
 #include "cpu/cpu.h"
 #include "cuda/array.h"
+#include "cuda/context.h"
 #include "cuda/gate.h"
 #include "cuda/graph/capture.h"
 #include "cuda/graph/node.h"
@@ -16,6 +17,19 @@ static Status submit(Transfer transfer, CUstream stream)
     if (capture_involves(transfer.stream))
         return capture_add(transfer.stream, node_of_transfer(transfer));
     return transfer_submit(&transfer);
+}
+
+static Status submit_routine(Routine *routine, CUstream handle, UNUSED bool (*perform)(void))
+{
+    Stream *stream = handle_stream(handle);
+    if (capture_involves(stream))
+        return capture_add(stream, (Operation){.type = NODE_TYPE_ROUTINE, .routine = routine});
+    return routine_submit(routine, stream, NULL);
+}
+
+static Status start(void)
+{
+    return context_require_driver() ?: context_require_current() ?: device_current()->sticky_error;
 }
 
 void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned count)
@@ -99,6 +113,9 @@ const Engine cpu_engine = {
     .dispatch = gate_dispatch,
     .launch = launch,
     .transfer = submit,
+    .routine = submit_routine,
+    .allocation_at = allocation_at,
+    .start = start,
     .array_region = array_region,
     .find_function = handle_function,
     .find_stream = find_stream,

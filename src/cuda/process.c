@@ -1,6 +1,7 @@
 // What the library does as a process starts, loads a library and ends. It is preloaded into every
 // process that the command starts, and changes nothing in a process that does not use CUDA.
 #include "cuda/context.h"
+#include "cuda/libraries/binding.h"
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
 #include "runtime/hazards/leftovers.h"
@@ -13,6 +14,7 @@ __attribute__((visibility("default"))) void __gmon_start__(void);
 void __gmon_start__(void)
 {
     redirect_new_objects();
+    binding_bind_new_libraries();
 }
 
 static void at_end(UNUSED int status, UNUSED void *unused)

@@ -54,6 +54,7 @@ typedef struct {
     atomic_bool interrupted; // the command was told to stop, so launches give up
     atomic_bool has_progress_line;
     _Atomic uint64_t launches_checked;
+    _Atomic uint64_t library_calls; // that were checked
     _Atomic uint64_t launches_skipped, launches_in_libraries;
     _Atomic uint64_t launches_unchecked; // for any other reason than those two
     _Atomic uint64_t launches_matched;   // by the names of the Choice

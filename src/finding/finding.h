@@ -259,6 +259,11 @@ typedef union {
         uint64_t bytes;                // from memory.offset on
         uint64_t pitch, width, height; // of a 2D copy; else 0
         bool kernel_waits;             // CAUSE_HOST_TOO_EARLY: for a flag
+        // Of a library's operand, whose columns are the rows of such a copy:
+        Text operand, leading; // "B", "ldb"
+        uint32_t element_bytes;
+        uint64_t item; // of a batch
+        int64_t item_stride;
     } range;
     struct {
         UnwrittenUse use;

@@ -104,6 +104,12 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(STRIDES_IGNORED,         TYPE_MISMATCH) \
     /* Work on a tensor, its free, and then work on a tensor that may replace it (ROLE_USE). */ \
     X(FREED_IN_USE,            USE_AFTER_FREE) \
+    /* An operand of a library's call; facts.range, and `detail` is the library. */ \
+    X(OPERAND_OUTSIDE,         OUT_OF_BOUNDS) \
+    X(OPERAND_NULL,            INVALID_POINTER) \
+    X(OPERAND_NOT_ON_DEVICE,   INVALID_POINTER) \
+    X(OPERAND_NOT_ON_HOST,     INVALID_POINTER) /* a scalar, against the handle's pointer mode */ \
+    X(OPERAND_UNWRITTEN,       UNINITIALIZED_READ) \
     /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
     X(UNWRITTEN_MEMORY,        UNINITIALIZED_READ) \
     X(UNSET_VARIABLE,          UNINITIALIZED_READ) \
@@ -145,6 +151,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(NOT_DEVICE_MEMORY,       API_ERROR) \
     X(BAD_FREE,                API_ERROR) \
     X(CALL_REFUSED,            API_ERROR) /* any other; `detail` says what was wrong */ \
+    X(ROUTINE_REFUSED,         API_ERROR) /* likewise, by a library */ \
     X(CAPTURE_SPOILED,         API_ERROR) /* `detail` says which rule the call broke */ \
     /* The place (ROLE_ABORT); `detail` is the assertion's text. */ \
     X(ASSERTION_FAILED,        KERNEL_ABORT) \

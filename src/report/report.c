@@ -133,6 +133,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     Report report = {
         .device = tally->settings.engine == ENGINE_GPU ? RAN_ON_GPU : RAN_ON_CPU,
         .launches_checked = tally->launches_checked,
+        .library_calls = tally->library_calls,
         .launches_unchecked =
             tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
         .launches_skipped = tally->launches_skipped,
@@ -176,13 +177,15 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
 
     add_omissions(&report, tally, run, is_cut_short);
     bool has_lost_some = tally->records_lost || tally->findings > CHANNEL_MAX_FINDINGS;
-    bool is_checked = report.launches_checked && !tally->launches_unchecked && !has_lost_some &&
+    bool has_checked =
+        report.launches_checked || (report.library_calls && !report.launches_unchecked);
+    bool is_checked = has_checked && !tally->launches_unchecked && !has_lost_some &&
                       !unrecorded_ending(tally) && arrlenu(report.notices) == refusals;
     report.was_only_stopped = is_checked && (run.signal || run.interrupted);
     report.complete = is_checked && !report.was_only_stopped;
     bool has_reason =
         report.omissions || tally->launches_unchecked || report_count(&report, SEVERITY_ERROR);
-    if (!report.launches_checked && !has_reason)
+    if (!has_checked && !has_reason)
         add_notice(&report, why_no_kernel(&report, tally, run));
     if (refusals && !tally->processes_over_capacity)
         arrput(report.omissions, "the program went on without some memory that it asked for");

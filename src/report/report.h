@@ -63,6 +63,7 @@ extern const char *const report_device_names[RAN_ON_BOTH + 1]; // as JSON has th
 typedef struct {
     RanOn device;
     uint64_t launches_checked;
+    uint64_t library_calls;      // that were checked
     uint64_t launches_unchecked; // for any reason, such as these two:
     uint64_t launches_skipped, launches_in_libraries;
     uint64_t suppressed;     // findings

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/launching.h"
+#include "runtime/routine.h"
 #include "runtime/transfer.h"
 
 struct GateFrame;
@@ -15,9 +16,15 @@ typedef struct {
     // These take the program's handles, and look them up.
     Status (*launch)(LaunchRequest request, const void *function, CUstream stream);
     Status (*transfer)(Transfer transfer, CUstream stream);
+    // `perform` is as for routine_submit(), and only a GPU uses it.
+    Status (*routine)(Routine *routine, CUstream stream, bool (*perform)(void));
     Region (*array_region)(CUarray array);
     Function *(*find_function)(const void *handle); // NULL if there is none
     Stream *(*find_stream)(CUstream handle);        // NULL also if its work is being captured
+
+    Allocation *(*allocation_at)(uint64_t address);
+    // Starts CUDA as a call of the runtime would. NULL if a real driver does that.
+    Status (*start)(void);
 
     // For scripts: an unchecked read of device memory, and a free as by memory_free_quietly().
     void (*read)(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);

@@ -133,7 +133,10 @@ static Status replay(Graph *graph, Stream *stream);
 
 static void issue(Operation operation, Stream *stream)
 {
-    switch (operation.type) {
+    switch ((int)operation.type) {
+    case NODE_TYPE_ROUTINE:
+        routine_submit(operation.routine, stream, NULL);
+        break;
     case CU_GRAPH_NODE_TYPE_KERNEL:
         operation.launch.stream = stream;
         kernel_launch(&operation.launch);

@@ -36,7 +36,10 @@ CUresult api_cuGraphNodeFindInClone(CUgraphNode *result, CUgraphNode original, C
 
 CUresult api_cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-    return graph_node_of(node) ? ANSWER(type, node->operation.type) : CUDA_ERROR_INVALID_VALUE;
+    if (!graph_node_of(node))
+        return CUDA_ERROR_INVALID_VALUE;
+    return ANSWER(type, node->operation.type == NODE_TYPE_ROUTINE ? CU_GRAPH_NODE_TYPE_KERNEL
+                                                                  : node->operation.type);
 }
 
 CUresult api_cuGraphDestroyNode(CUgraphNode node)
@@ -224,7 +227,7 @@ static void draw(FILE *file, const Graph *graph)
     FOR_EACH (node, graph->nodes) {
         const Operation *operation = &(*node)->operation;
         fprintf(file, "\"%p\" [label=\"%u\\n%s\"];\n", (void *)*node, (*node)->index,
-                labels[operation->type] ?: operation->launch.function->name);
+                operation->type == NODE_TYPE_ROUTINE ? operation->call.name : labels[operation->type] ?: operation->launch.function->name);
         FOR_EACH (earlier, (*node)->before.nodes)
             fprintf(file, "\"%p\" -> \"%p\";\n", (void *)*earlier, (void *)*node);
         if (operation->type == CU_GRAPH_NODE_TYPE_GRAPH)

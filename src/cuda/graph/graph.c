@@ -85,6 +85,8 @@ static Operation keep(Operation operation)
         operation.child->is_child = true;
     } else if (holds_event(&operation)) {
         operation.event->references++;
+    } else if (operation.type == NODE_TYPE_ROUTINE) {
+        operation.routine->references++;
     }
     return operation;
 }
@@ -97,6 +99,8 @@ static void release(const Operation *operation)
         graph_destroy(operation->child);
     else if (holds_event(operation))
         event_destroy(operation->event);
+    else if (operation->type == NODE_TYPE_ROUTINE)
+        routine_release(operation->routine);
 }
 
 static Status check_operation(const Operation *operation)

@@ -3,12 +3,16 @@
 #pragma once
 
 #include "runtime/launching.h"
+#include "runtime/routine.h"
 #include "runtime/streams/callback.h"
 #include "runtime/streams/event.h"
 #include "runtime/transfer.h"
 
 typedef struct CUgraph_st Graph;
 typedef struct CUgraphNode_st GraphNode;
+
+// A captured call of a library. The program sees a kernel's node, whose parameters it cannot get.
+#define NODE_TYPE_ROUTINE ((CUgraphNodeType)0x100)
 
 // What a node does. An Operation built from a call's arguments borrows what it points to. A node
 // holds a deep copy.
@@ -22,6 +26,7 @@ typedef struct {
             const void *function; // the handle, as it was given
         };
         Transfer transfer;
+        Routine *routine;
         Callback callback;
         Graph *child;
         Event *event;

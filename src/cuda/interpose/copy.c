@@ -1,6 +1,7 @@
 // Copies are checked before the driver sees them.
 
 #include "cuda/interpose/interposer.h"
+#include "cuda/libraries/binding.h"
 #include "runtime/hazards/guard.h"
 
 // A CUDA array is not tracked on a GPU, so it is treated like pageable memory.
@@ -41,7 +42,8 @@ static bool is_guarded_managed(const Allocation *allocation)
 
 Status interposer_transfer(Transfer transfer, CUstream stream)
 {
-    if (!call_current.context || transfer.invalid || interposer_is_capturing(stream))
+    if (!call_current.context || transfer.invalid || binding_is_in_library() ||
+        interposer_is_capturing(stream))
         return forward();
     interposer_finish_host_functions(stream);
     const Allocation *to = interposer_memory_at(transfer.to.address),

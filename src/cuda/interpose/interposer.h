@@ -26,6 +26,7 @@
 uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame);
 Status interposer_launch(LaunchRequest request, const void *function, CUstream stream);
 Status interposer_transfer(Transfer transfer, CUstream stream);
+Status interposer_routine(Routine *routine, CUstream stream, bool (*perform)(void));
 Region interposer_array_region(CUarray array);
 void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
 void interposer_free_quietly(uint64_t address);

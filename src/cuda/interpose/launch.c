@@ -3,6 +3,7 @@
 
 #include "cuda/interpose/code.h"
 #include "cuda/interpose/variant.h"
+#include "cuda/libraries/binding.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
 #include "model/static_checks.h"
@@ -351,7 +352,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
 
 Status interposer_launch(LaunchRequest request, const void *function, CUstream stream)
 {
-    if (device_current()->fault || interposer_is_capturing(stream))
+    if (device_current()->fault || binding_is_in_library() || interposer_is_capturing(stream))
         return forward();
     interposer_finish_host_functions(stream);
     if (!code_is_users(function))

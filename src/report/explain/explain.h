@@ -102,6 +102,10 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(NOT_FINITE, not_finite) X(SUM_IN_ANY_ORDER, sum_in_any_order) \
     /* overflow.c */ \
     X(WRAPPED_NUMBER, wrapped) X(WRAPPED_OFFSET, wrapped) \
+    /* routines.c */ \
+    X(OPERAND_OUTSIDE, operand_outside) X(OPERAND_NULL, operand_elsewhere) \
+    X(OPERAND_NOT_ON_DEVICE, operand_elsewhere) X(OPERAND_NOT_ON_HOST, operand_not_on_host) \
+    X(OPERAND_UNWRITTEN, operand_unwritten) X(ROUTINE_REFUSED, routine_refused) \
     /* textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
     X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \

@@ -17,6 +17,16 @@ static void label_earlier_work(Draft *draft)
             draft_label(draft, spot, "%s is launched here", spot->operation ?: "the kernel");
 }
 
+// The call that gives a library's handle its stream; NULL for other work.
+static const char *stream_setter(const char *call)
+{
+    static const char *const prefixes[] = {"cublas", "curand", "cufft", "cusolverDn"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(call, prefixes[i]) && !starts_with(call, "cublasLt"))
+            return phrase("%sSetStream", prefixes[i]);
+    return NULL;
+}
+
 void explain_unordered_streams(Draft *draft)
 {
     const Spot *earlier = draft->subject, *later = draft->partner;
@@ -36,7 +46,9 @@ void explain_unordered_streams(Draft *draft)
                          "order the graph's launch with the other work.");
         return;
     }
-    draft_fix(draft, "put both in one stream. Or call %s in %s after %s, and %s in %s before %s.",
+    const char *setter = stream_setter(second) ?: stream_setter(first);
+    draft_fix(draft, "put both in one stream%s. Or call %s in %s after %s, and %s in %s before %s.",
+              setter && draft->dialect < DIALECT_SCRIPT ? phrase(", with %s", setter) : "",
               draft_term(draft, TERM_EVENT_RECORD), draft_stream(earlier), first,
               draft_term(draft, TERM_STREAM_WAIT_EVENT), draft_stream(later), second);
 }

@@ -122,6 +122,8 @@ bool report_write_json(const Report *report, FILE *file)
                              "omissions", LIST(omissions, text_value),
                              "exemptions", exemption_array(report->exemptions));
     // clang-format on
+    if (report->library_calls)
+        json_object_set_new(root, "library_calls", json_integer((json_int_t)report->library_calls));
     if (report->coverage)
         json_object_set_new(root, "coverage", coverage_array(report->coverage));
     if (report->library_races)

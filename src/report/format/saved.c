@@ -190,6 +190,7 @@ const char *saved_add(Report *sum, const char *path)
     add_to(&sum->launches_unchecked, counts.launches_unchecked);
     add_to(&sum->launches_skipped, counts.launches_skipped);
     add_to(&sum->launches_in_libraries, counts.launches_in_libraries);
+    add_to(&sum->library_calls, number_at(root, "library_calls"));
     add_to(&sum->suppressed, number_at(root, "suppressed"));
     double seconds = json_number_value(json_object_get(root, "seconds"));
     sum->seconds += MIN(MAX(seconds, 0), LONGEST_RUN_SECONDS);

@@ -14,12 +14,14 @@ static const char *verdict(const Report *report)
     if (warnings)
         found =
             phrase("%s%s%s", found ?: "", found ? " and " : "", phrase_count(warnings, "warning"));
-    if (!report->launches_checked)
+    const char *checked = phrase_count(report->launches_checked, "launch");
+    if (report->library_calls)
+        checked = phrase("%s and %s", checked, phrase_count(report->library_calls, "library call"));
+    if (!report->launches_checked && !report->library_calls)
         return found ? phrase("%s; no kernel was checked", found) : "no kernel was checked";
     return phrase("%s%s in %s, checked on the %s in %.1f s",
                   errors || passes ? "" : "the check is incomplete: ", found ?: "nothing found",
-                  phrase_count(report->launches_checked, "launch"), devices[report->device],
-                  report->seconds);
+                  checked, devices[report->device], report->seconds);
 }
 
 static const char *library_races_text(const LibraryRaces *races)

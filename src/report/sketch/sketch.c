@@ -32,11 +32,21 @@ static Sketch *const by_kind[KIND_COUNT] = {
 
 // The causes that differ from the rest of their kind.
 static Sketch *const by_cause[CAUSE_COUNT] = {
-    [CAUSE_COPY_OUTSIDE] = sketch_stray_copy, [CAUSE_SURFACE_OUTSIDE] = sketch_stray_texel,
-    [CAUSE_STACK_OVERFLOW] = sketch_stop,     [CAUSE_BAD_FUNCTION_POINTER] = sketch_stop,
-    [CAUSE_PRINTF_MISMATCH] = sketch_stop,    [CAUSE_UPLOAD_NOT_AWAITED] = sketch_streams,
-    [CAUSE_BAD_STRING] = sketch_stop,         [CAUSE_STILL_RUNNING] = sketch_waits,
-    [CAUSE_INDEX_OUTSIDE] = sketch_subscript, [CAUSE_INDEX_WRAPS] = sketch_subscript,
+    [CAUSE_COPY_OUTSIDE] = sketch_stray_copy,
+    [CAUSE_SURFACE_OUTSIDE] = sketch_stray_texel,
+    [CAUSE_STACK_OVERFLOW] = sketch_stop,
+    [CAUSE_BAD_FUNCTION_POINTER] = sketch_stop,
+    [CAUSE_PRINTF_MISMATCH] = sketch_stop,
+    [CAUSE_UPLOAD_NOT_AWAITED] = sketch_streams,
+    [CAUSE_BAD_STRING] = sketch_stop,
+    [CAUSE_STILL_RUNNING] = sketch_waits,
+    [CAUSE_INDEX_OUTSIDE] = sketch_subscript,
+    [CAUSE_INDEX_WRAPS] = sketch_subscript,
+    [CAUSE_OPERAND_OUTSIDE] = sketch_stray_copy,
+    [CAUSE_OPERAND_NULL] = sketch_stop,
+    [CAUSE_OPERAND_NOT_ON_DEVICE] = sketch_stop,
+    [CAUSE_OPERAND_NOT_ON_HOST] = sketch_stop,
+    [CAUSE_OPERAND_UNWRITTEN] = sketch_unwritten_element,
 };
 
 void sketch(Draft *draft)

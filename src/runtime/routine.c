@@ -1,0 +1,382 @@
+// A routine's operands are checked when its turn comes, since a batch's pointers may be made by the
+// work before it. On a GPU that is when it is issued.
+#include "runtime/routine.h"
+
+#include "finding/channel.h"
+#include "model/blame.h"
+#include "model/origin.h"
+#include "runtime/engine.h"
+#include "runtime/hazards/footprint.h"
+#include "runtime/hazards/guard.h"
+#include "runtime/memory.h"
+#include "runtime/mirror.h"
+#include "runtime/streams/delay.h"
+
+#define FARTHEST (UINT64_MAX / 32) // in elements
+
+// Where one operand of one item lies. It has no allocation if it is on the host, or not used.
+typedef struct {
+    Allocation *allocation;
+    uint64_t offset;
+    OperandUse use;
+} Location;
+
+typedef struct {
+    Work work;
+    Routine *routine;
+    bool is_performed;   // by the real library
+    Location *locations; // stb_ds array, item by item
+    Touch *touches;      // stb_ds array
+} RoutineWork;
+
+// --- Shapes
+
+uint32_t routine_type_bytes(cudaDataType type)
+{
+    static const uint8_t sizes[] = {
+        [CUDA_R_8I] = 1,  [CUDA_R_8U] = 1,  [CUDA_R_16F] = 2, [CUDA_R_16BF] = 2, [CUDA_R_32F] = 4,
+        [CUDA_R_32I] = 4, [CUDA_R_64F] = 8, [CUDA_R_64I] = 8, [CUDA_C_32F] = 8,  [CUDA_C_64F] = 16,
+    };
+    return (size_t)type < COUNT_OF(sizes) ? sizes[type] : 0;
+}
+
+ByteRange routine_column(const RoutineOperand *operand, uint64_t column)
+{
+    int64_t diagonal = (int64_t)column, first = MAX(diagonal - operand->above, 0),
+            end = MIN(diagonal + operand->below + 1, (int64_t)operand->rows);
+    int64_t start = (int64_t)(column * operand->leading) +
+                    (operand->is_banded ? MAX(operand->above, 0) - diagonal : 0);
+    return (ByteRange){(uint64_t)(start + first), (uint64_t)(start + MAX(first, end))};
+}
+
+// It saturates, so that a size that makes no sense stays too large.
+uint64_t routine_reach(const RoutineOperand *operand)
+{
+    if (!operand->rows || !operand->columns)
+        return 0;
+    if (MAX(operand->rows, operand->columns) >= ALL_DIAGONALS)
+        return FARTHEST;
+    uint64_t last = MIN(operand->columns, operand->rows + MAX(operand->above, 0)) - 1;
+    unsigned __int128 reach = (unsigned __int128)last * operand->leading;
+    reach += routine_column(operand, last).end - last * operand->leading;
+    for (size_t i = 0; i < COUNT_OF(operand->planes); i++)
+        reach +=
+            (unsigned __int128)(MAX(operand->planes[i].count, 1) - 1) * operand->planes[i].stride;
+    return MIN(reach, FARTHEST);
+}
+
+bool routine_needs_device_values(const Routine *routine)
+{
+    bool does = false;
+    for (const RoutineOperand *operand = routine->operands;
+         operand < routine->operands + routine->count; operand++)
+        does |= operand->is_indirect ||
+                (operand->factor && !routine->operands[operand->factor - 1].is_on_host);
+    return does;
+}
+
+// --- Findings
+
+static Finding *new_finding(const RoutineWork *work, Cause cause, const RoutineOperand *operand)
+{
+    if (!channel_is_new(call_key(cause, work->work.call), 1))
+        return NULL;
+    Finding *finding = finding_new(cause);
+    Role role =
+        operand->use == USE_READS || cause == CAUSE_OPERAND_UNWRITTEN ? ROLE_READ : ROLE_WRITE;
+    finding_add_host(finding, role, work->work.call.stack, work->work.call.name);
+    finding->detail = finding_text(finding, work->routine->library);
+    uint32_t each = routine_type_bytes(operand->type);
+    finding->facts.range = (typeof(finding->facts.range)){
+        .bytes = routine_reach(operand) * each,
+        .pitch = operand->leading * each,
+        .width = operand->rows * each,
+        .height = operand->columns,
+        .operand = finding_text(finding, operand->name),
+        .leading = finding_text(finding, operand->leading_name),
+        .element_bytes = each,
+    };
+    return finding;
+}
+
+static void send(const RoutineWork *work, Finding *finding, const Allocation *allocation,
+                 uint64_t offset)
+{
+    if (finding && allocation)
+        allocation_describe(allocation, (int64_t)offset, finding);
+    if (finding)
+        channel_send(call_key(finding->cause, work->work.call), finding);
+}
+
+// --- Finding the operands
+
+static bool locate(const RoutineWork *work, const RoutineOperand *operand, uint64_t base,
+                   uint64_t item, Location *location)
+{
+    uint64_t each = routine_type_bytes(operand->type), bytes = routine_reach(operand) * each;
+    Allocation *allocation = engine->allocation_at(base) ?: allocation_nearest(base);
+    if (!allocation) {
+        Cause cause = blame_stray_pointer(base);
+        if (cause == CAUSE_NULL_POINTER)
+            blame_mind_null_pointer();
+        send(work,
+             new_finding(work,
+                         cause == CAUSE_NULL_POINTER ? CAUSE_OPERAND_NULL
+                                                     : CAUSE_OPERAND_NOT_ON_DEVICE,
+                         operand),
+             NULL, 0);
+        return false;
+    }
+    uint64_t offset = state_offset(allocation, base) + item * each * (uint64_t)operand->stride;
+    *location = (Location){allocation, offset, location->use};
+    if (!allocation->freed && offset <= allocation->size && bytes <= allocation->size - offset)
+        return true;
+    Finding *finding = new_finding(
+        work, allocation->freed ? CAUSE_COPY_AFTER_FREE : CAUSE_OPERAND_OUTSIDE, operand);
+    if (finding) {
+        finding->facts.range.item = item;
+        finding->facts.range.item_stride = operand->stride;
+    }
+    send(work, finding, allocation, offset);
+    return false;
+}
+
+static void add_touch(Touch **touches, Touch touch)
+{
+    Touch *last = *touches ? &arrlast(*touches) : NULL;
+    if (last && last->allocation == touch.allocation && last->kind == touch.kind &&
+        touch.range.start >= last->range.start && touch.range.start <= last->range.end)
+        last->range.end = MAX(last->range.end, touch.range.end);
+    else if (touch.range.end > touch.range.start)
+        arrput(*touches, touch);
+}
+
+static void add_touches(Touch **touches, const RoutineOperand *operand, Location location,
+                        TouchKind kind)
+{
+    RoutineOperand shape = *operand;
+    if (shape.leading == shape.rows && MIN(shape.above, shape.below) == ALL_DIAGONALS) {
+        shape.rows *= shape.columns;
+        shape.columns = 1;
+    }
+    uint64_t each = routine_type_bytes(shape.type);
+    for (uint64_t outer = 0; outer < MAX(shape.planes[1].count, 1); outer++)
+        for (uint64_t inner = 0; inner < MAX(shape.planes[0].count, 1); inner++)
+            for (uint64_t column = 0; column < shape.columns; column++) {
+                uint64_t plane = location.offset + each * (outer * shape.planes[1].stride +
+                                                           inner * shape.planes[0].stride);
+                ByteRange rows = routine_column(&shape, column);
+                add_touch(touches, (Touch){location.allocation,
+                                           kind,
+                                           {plane + each * rows.start, plane + each * rows.end},
+                                           .site = NULL});
+            }
+}
+
+static bool is_zero(const RoutineOperand *factor, Location location)
+{
+    static const uint8_t zeros[LARGEST_SCALAR];
+    uint8_t value[LARGEST_SCALAR];
+    uint32_t bytes = routine_type_bytes(factor->type);
+    if (location.allocation)
+        engine->read(value, location.allocation, location.offset, bytes);
+    return memcmp(location.allocation ? value : factor->host_value, zeros, bytes) == 0;
+}
+
+static bool fetch_pointer(RoutineWork *work, const RoutineOperand *operand, uint64_t item,
+                          uint64_t *pointer)
+{
+    RoutineOperand entry = {operand->name, .type = CUDA_R_64I, USE_READS, 1, 1, 1, .stride = 1};
+    Location location = {0};
+    if (!locate(work, &entry, operand->address, item, &location))
+        return false;
+    add_touches(&work->touches, &entry, location, TOUCH_READ);
+    engine->read(pointer, location.allocation, location.offset, sizeof *pointer);
+    return true;
+}
+
+static bool locate_item(RoutineWork *work, uint64_t item)
+{
+    const Routine *routine = work->routine;
+    Location *locations = arraddnptr(work->locations, routine->count);
+    for (uint32_t i = 0; i < routine->count; i++) {
+        const RoutineOperand *operand = &routine->operands[i];
+        int factor = operand->factor - 1;
+        bool is_unread = factor >= 0 && is_zero(&routine->operands[factor], locations[factor]);
+        locations[i] = (Location){
+            .use = routine_reach(operand) ? operand->use & ~(is_unread ? USE_READS : 0) : 0};
+        uint64_t base = operand->address;
+        if (!locations[i].use || operand->is_on_host)
+            continue;
+        if ((operand->is_indirect && !fetch_pointer(work, operand, item, &base)) ||
+            !locate(work, operand, base, operand->is_indirect ? 0 : item, &locations[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool locate_all(RoutineWork *work)
+{
+    const Routine *routine = work->routine;
+    bool are_valid = true;
+    for (uint64_t item = 0; are_valid && item < routine->batch; item++)
+        are_valid = locate_item(work, item);
+    for (uint32_t i = 0; !are_valid && i < routine->count; i++)
+        if (routine->operands[i].use & USE_WRITES && routine->operands[i].is_indirect)
+            memory_excuse_all(EXEMPT_REFUSED_CALL);
+        else if (routine->operands[i].use & USE_WRITES)
+            memory_excuse(routine->operands[i].address);
+    return are_valid;
+}
+
+// --- The work
+
+// What follows from a mistake that has been reported is no news, and a NaN is initialized.
+static bool is_news(const Written *written, uint64_t offset)
+{
+    Origin origin = written->origins ? written->origins[offset / 4] : ORIGIN_NONE;
+    return origin != ORIGIN_EXCUSED &&
+           !(origin & ORIGIN_NOT_FINITE && written->states[offset / 4] & WORD_COMPUTED);
+}
+
+static void check_written(const RoutineWork *work, const RoutineOperand *operand, const Touch *read)
+{
+    const Written *written = &read->allocation->written;
+    for (uint64_t start = read->range.start, end = 0; start < read->range.end; start = end) {
+        end = written_next_gap(written, &start, read->range.end);
+        while (start < end && !is_news(written, start))
+            start++;
+        if (start < end && !written_is_excused(written))
+            send(work, new_finding(work, CAUSE_OPERAND_UNWRITTEN, operand), read->allocation,
+                 start);
+        if (start < end)
+            return;
+    }
+}
+
+static int compare_touches(const void *first, const void *second)
+{
+    const Touch *a = first, *b = second;
+    return (a->allocation->id > b->allocation->id) - (a->allocation->id < b->allocation->id)
+               ?: (int)a->kind - (int)b->kind
+                      ?: (a->range.start > b->range.start) - (a->range.start < b->range.start);
+}
+
+static void check_and_note_touches(RoutineWork *work)
+{
+    const Routine *routine = work->routine;
+    FOR_EACH (location, work->locations) {
+        const RoutineOperand *operand =
+            &routine->operands[(location - work->locations) % routine->count];
+        if (!location->allocation)
+            continue;
+        Touch *own = NULL;
+        add_touches(&own, operand, *location,
+                    location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
+        FOR_EACH (touch, own) {
+            if (location->use & USE_READS)
+                check_written(work, operand, touch);
+            add_touch(&work->touches, *touch);
+        }
+        arrfree(own);
+    }
+    if (work->touches)
+        qsort(work->touches, arrlenu(work->touches), sizeof(Touch), compare_touches);
+    Touch *merged = NULL;
+    FOR_EACH (touch, work->touches)
+        add_touch(&merged, *touch);
+    footprint_add(&(Footprint){.work = &work->work, .touches = merged});
+    FOR_EACH (touch, merged)
+        if (touch->kind == TOUCH_WRITE)
+            written_mark(&touch->allocation->written, touch->range.start,
+                         touch->range.end - touch->range.start);
+    arrfree(merged);
+}
+
+static void compute(const RoutineWork *work)
+{
+    Routine *routine = work->routine;
+    guard_suspend();
+    for (const Location *item = work->locations; item < work->locations + arrlen(work->locations);
+         item += routine->count) {
+        void *data[MOST_OPERANDS] = {0};
+        for (uint32_t i = 0; i < routine->count; i++) {
+            RoutineOperand *operand = &routine->operands[i];
+            if (item[i].allocation)
+                data[i] = item[i].allocation->data + item[i].offset;
+            else if (operand->is_on_host)
+                data[i] =
+                    operand->use & USE_WRITES ? (void *)operand->address : operand->host_value;
+        }
+        routine->compute(routine, data);
+    }
+    guard_resume();
+}
+
+void routine_release(Routine *routine)
+{
+    if (--routine->references == 0)
+        free(routine);
+}
+
+static void release(RoutineWork *work)
+{
+    routine_release(work->routine);
+    arrfree(work->locations);
+    arrfree(work->touches);
+}
+
+static bool run(Work *header)
+{
+    RoutineWork *work = (RoutineWork *)header;
+    if (!device_current()->fault && (work->is_performed || locate_all(work))) {
+        mirror_note_touched_pages();
+        check_and_note_touches(work);
+        if (!work->is_performed)
+            compute(work);
+    }
+    release(work);
+    return true;
+}
+
+// --- Issuing
+
+// False if one that should be on the host is not.
+static bool check_host_operands(const RoutineWork *work, bool *gives_result)
+{
+    Routine *routine = work->routine;
+    for (RoutineOperand *operand = routine->operands; operand < routine->operands + routine->count;
+         operand++) {
+        if (!operand->is_on_host)
+            continue;
+        const Allocation *allocation = allocation_at(operand->address);
+        if (!operand->address || (allocation && !allocation->host_visible)) {
+            send(work,
+                 new_finding(work, allocation ? CAUSE_OPERAND_NOT_ON_HOST : CAUSE_OPERAND_NULL,
+                             operand),
+                 allocation, 0);
+            return false;
+        }
+        *gives_result |= (operand->use & USE_WRITES) != 0;
+    }
+    return true;
+}
+
+Status routine_submit(Routine *routine, Stream *stream, bool (*perform)(void))
+{
+    static const WorkType type = {.run = run, .touches_memory = true};
+    if (!stream)
+        return call_refuse(CUDA_ERROR_INVALID_HANDLE, "its stream was destroyed, or never created");
+    channel_tally()->library_calls++;
+    routine->references++;
+    RoutineWork work = {
+        .work.call = call_site(), .routine = routine, .is_performed = perform != NULL};
+    bool waits = false;
+    if (!check_host_operands(&work, &waits) || (perform && !(locate_all(&work) && perform()))) {
+        release(&work);
+        return CUDA_SUCCESS;
+    }
+    work.work.is_held = !perform && !waits && delay_begin();
+    queue_submit(stream, must_copy(&work, sizeof work), &type);
+    return waits ? queue_wait_for_stream(stream, perform ? WAIT_DONE : WAIT_BLOCK) : CUDA_SUCCESS;
+}

@@ -1,0 +1,187 @@
+// Calls of cuBLAS, cuRAND and cuFFT.
+// nvcc: -lcublas -lcurand -lcufft
+#include "scenario.h"
+
+#include <cublas_v2.h>
+#include <cufft.h>
+#include <curand.h>
+
+static const float ONE = 1, ZERO = 0;
+
+static cublasHandle_t new_handle()
+{
+    cublasHandle_t handle;
+    cublasCreate(&handle);
+    return handle;
+}
+
+static float *device_ones(int count)
+{
+    return to_device(std::vector<float>(count, 1));
+}
+
+// C = A * B + beta * C, where A is 2 by 3 and B is 3 by 4.
+static cublasStatus_t multiply(cublasHandle_t handle, const float *b, int ldb, float beta, float *c)
+{
+    const float *a = device_ones(6);
+    const auto plain = CUBLAS_OP_N;
+    return cublasSgemm(handle, plain, plain, 2, 4, 3, &ONE, a, 2, b, ldb, &beta, c, 2); // <- *
+}
+
+// expect: clean
+SCENARIO(product_overwrites_its_result)
+{
+    float *c = device_unwritten<float>(8);
+    multiply(new_handle(), device_ones(12), 3, 0, c);
+    return holds(c, 8, [](int) { return 3; });
+}
+
+// expect: uninitialized-read
+// says: beta is not 0
+SCENARIO(product_adds_to_an_unwritten_result)
+{
+    return multiply(new_handle(), device_ones(12), 3, 1, device_unwritten<float>(8));
+}
+
+// expect: out-of-bounds
+// says: ldb is 4, but B has 3 rows; cuBLAS counts in columns
+// says: pass 3 as ldb
+SCENARIO(leading_dimension_is_a_rows_length)
+{
+    return multiply(new_handle(), device_ones(12), 4, 0, device_unwritten<float>(8));
+}
+
+// expect: api-error
+// says: ldb is 2, but B has 3 rows
+SCENARIO(leading_dimension_is_too_small)
+{
+    return multiply(new_handle(), device_ones(12), 2, 0, device_unwritten<float>(8));
+}
+
+// expect: invalid-pointer
+// says: a pointer that is not to device memory as B
+SCENARIO(matrix_is_on_the_host)
+{
+    float b[12] = {};
+    return multiply(new_handle(), b, 3, 0, device_unwritten<float>(8));
+}
+
+// expect: use-after-free
+SCENARIO(matrix_was_freed)
+{
+    float *b = device_ones(12), *c = device_zeros<float>(8);
+    cudaFree(b);
+    return multiply(new_handle(), b, 3, 0, c);
+}
+
+// expect: invalid-pointer
+// says: CUBLAS_POINTER_MODE_DEVICE
+SCENARIO(result_is_on_the_device_by_mistake)
+{
+    return cublasSasum(new_handle(), 4, device_ones(4), 1, device_zeros<float>(1)); // <- *
+}
+
+__global__ void fill(float *values, float value)
+{
+    values[threadIdx.x] = value;
+}
+
+// expect: stream-race
+// says: with cublasSetStream
+SCENARIO(handle_is_left_in_the_default_stream)
+{
+    float *b = device_ones(12), *c = device_zeros<float>(8), sum;
+    cublasHandle_t handle = new_handle();
+    fill<<<1, 12, 0, new_stream(cudaStreamNonBlocking)>>>(b, 2);
+    return cublasSasum(handle, 12, b, 1, &sum) || value_at(c); // <- *
+}
+
+// expect: clean
+SCENARIO(streams_share_a_matrix_by_its_triangles)
+{
+    float *a = device_ones(16), *x = device_ones(4);
+    cublasHandle_t handle = new_handle();
+    cublasSetStream(handle, new_stream());
+    cublasSsyr(handle, CUBLAS_FILL_MODE_UPPER, 4, &ONE, x, 1, a, 4);
+    cublasSetStream(handle, new_stream());
+    cublasSsyr(handle, CUBLAS_FILL_MODE_LOWER, 3, &ONE, x, 1, a + 1, 4);
+    return holds(a, 16, [](int) { return 2; });
+}
+
+// expect: clean
+SCENARIO(captured_with_scalars_on_the_device)
+{
+    float *x = device_ones(4), *factor = device_ones(1), *sum = device_unwritten<float>(1);
+    cublasHandle_t handle = new_handle();
+    cudaStream_t stream = new_stream();
+    cublasSetStream(handle, stream);
+    cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    fill<<<1, 1, 0, stream>>>(factor, 3);
+    cublasSscal(handle, 4, factor, x, 1);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, stream);
+    cudaGraphLaunch(executable, stream);
+    cublasSasum(handle, 4, x, 1, sum);
+    return value_at(sum) == 36;
+}
+
+// expect: clean
+SCENARIO(transpose_names_no_second_matrix)
+{
+    float host[6] = {0, 1, 2, 3, 4, 5}, *a = device_unwritten<float>(6),
+          *c = device_unwritten<float>(6);
+    cublasSetMatrix(2, 3, sizeof(float), host, 2, a, 2);
+    cublasSgeam(new_handle(), CUBLAS_OP_T, CUBLAS_OP_N, 3, 2, &ONE, a, 2, &ZERO, nullptr, 3, c, 3);
+    cublasGetVector(2, sizeof(float), c, 3, host, 1);
+    return host[0] == 0 && host[1] == 1 && value_at(c + 1) == 2;
+}
+
+__global__ void add_unwritten(const float *term, float *sum)
+{
+    *sum += *term; // <- other_arrays_stay_unwritten
+}
+
+// expect: uninitialized-read
+SCENARIO(other_arrays_stay_unwritten)
+{
+    float *term = device_unwritten<float>(1), *c = device_unwritten<float>(8);
+    multiply(new_handle(), device_ones(12), 3, 0, c);
+    add_unwritten<<<1, 1>>>(term, c);
+    return value_at(c) == 3;
+}
+
+static curandGenerator_t new_generator()
+{
+    curandGenerator_t generator;
+    curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT);
+    return generator;
+}
+
+// expect: out-of-bounds
+// says: this number is the size of
+SCENARIO(random_numbers_are_counted_in_bytes)
+{
+    float *numbers = device_unwritten<float>(8);
+    return curandGenerateUniform(new_generator(), numbers, 8 * sizeof(float)); // <- *
+}
+
+// expect: api-error
+// says: normal numbers come in pairs
+SCENARIO(odd_count_of_normal_numbers)
+{
+    return curandGenerateNormal(new_generator(), device_unwritten<float>(7), 7, 0, 1); // <- *
+}
+
+// expect: out-of-bounds
+// says: n / 2 + 1 complex numbers
+SCENARIO(real_transform_in_place_has_no_padding)
+{
+    float *signal = device_ones(16);
+    cufftHandle plan;
+    cufftPlan1d(&plan, 16, CUFFT_R2C, 1);
+    return cufftExecR2C(plan, signal, reinterpret_cast<cufftComplex *>(signal)); // <- *
+}

@@ -8,8 +8,8 @@
 #include "runtime/engine.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/writes.h"
 #include "runtime/memory.h"
-#include "runtime/mirror.h"
 #include "runtime/streams/delay.h"
 
 #define FARTHEST (UINT64_MAX / 32) // in elements
@@ -270,6 +270,7 @@ static void check_and_note_touches(RoutineWork *work)
             &routine->operands[(location - work->locations) % routine->count];
         if (!location->allocation)
             continue;
+        host_writes_notice(location->allocation);
         Touch *own = NULL;
         add_touches(&own, operand, *location,
                     location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
@@ -330,7 +331,6 @@ static bool run(Work *header)
 {
     RoutineWork *work = (RoutineWork *)header;
     if (!device_current()->fault && (work->is_performed || locate_all(work))) {
-        mirror_note_touched_pages();
         check_and_note_touches(work);
         if (!work->is_performed)
             compute(work);

@@ -202,3 +202,71 @@ def test_parallel_runs(project):
     with ThreadPoolExecutor(6) as pool:
         runs = pool.map(lambda n: project.warpcheck(f"{n % 3}.cu", env=env), range(18))
     assert [run.stdout for run in runs] == [f"{n % 3}\n" for n in range(18)]
+
+
+# --- Scripts
+
+CUPY = """\
+import cupy as cp
+compile_program, compiled = cp.cuda.compiler.nvrtc.compileProgram, []
+class Counting:
+    def __getattr__(self, name): return getattr(cp.cuda.nvrtc, name)
+    def compileProgram(self, *args): compiled.append(1); compile_program(*args)
+cp.cuda.compiler.nvrtc = Counting()
+a = cp.arange(4, dtype=cp.int32) + 1
+fill = cp.RawKernel('''
+extern "C" __global__ void fill(int *a) { a[threadIdx.x] = 1; }''', "fill")
+fill((1,), (5,), (a,))
+print(bool(compiled))
+"""
+
+NUMBA = """\
+from numba import cuda
+from numba.cuda.cudadrv.nvvm import CompilationUnit
+compile_unit, compiled = CompilationUnit.compile, []
+CompilationUnit.compile = lambda unit: compiled.append(1) or compile_unit(unit)
+@cuda.jit
+def fill(a): a[cuda.threadIdx.x] = 1
+fill[1, 5](cuda.device_array(4, "int32"))
+print(bool(compiled))
+"""
+
+PYCUDA = """\
+import os, pycuda.autoinit, pycuda.compiler, pycuda.driver
+before = os.path.getsize("log")
+module = pycuda.compiler.SourceModule('''
+__global__ void fill(int *a) { a[threadIdx.x] = 1; }''')
+module.get_function("fill")(pycuda.driver.mem_alloc(16), block=(5, 1, 1))
+print(os.path.getsize("log") > before)
+"""
+
+
+@pytest.mark.usefixtures("own_python")
+@pytest.mark.parametrize("script", [CUPY, NUMBA, PYCUDA], ids=["cupy", "numba", "pycuda"])
+def test_a_scripts_kernels_are_compiled_once_for_each_place(project, script):
+    project.set_nvcc(f'exec {shutil.which("nvcc")} "$@"')
+    for name in ("one.py", "two.py"):
+        project.write(name, script)
+    assert project.run(source="one.py")[0] == "True", project.last.stderr
+    fresh = project.last.findings
+    assert project.run(source="one.py")[0] == "False"
+    assert project.last.findings == fresh
+    assert project.run(source="two.py")[0] == "True"
+    assert project.last.findings[0]["locations"][0]["file"].endswith("two.py")
+
+
+@pytest.mark.usefixtures("own_python")
+def test_a_header_of_a_cupy_kernel_is_read_anew(project):
+    project.write(
+        "one.py",
+        """\
+import cupy as cp
+a = cp.empty(1, cp.int32)
+code = '#include "size.h"\\nextern "C" __global__ void put(int *a) { *a = SIZE; }'
+cp.RawKernel(code, "put", options=("-Iinclude",))((1,), (1,), (a,))
+print(a.get()[0])
+""",
+    )
+    for size in "12":
+        project.write("include/size.h", f"#define SIZE {size}\n")
+        assert project.run(source="one.py")[0] == size, project.last.stderr

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from conftest import COMMAND, shell
+from conftest import COMMAND, NOT_CHECKED, shell
 
 KERNELS = """\
 __global__ void add(int *total) {
@@ -16,6 +16,23 @@ __global__ void flag(int *seen) {
 }
 __global__ void judged(int *total) {
     total[0] += threadIdx.x;  // warpcheck: ignore global-race
+}
+__global__ void odd(int *total) {
+    asm volatile("mov.b32 %0, %%pm0;" : "=r"(total[blockIdx.x * 64 + threadIdx.x]));
+}
+extern "C" void launch_odd() {
+    int *cell, fetched;
+    cudaMalloc(&cell, 64 * 64 * sizeof(int));
+    odd<<<64, 64>>>(cell);
+    cudaMemcpy(&fetched, cell, sizeof(int), cudaMemcpyDeviceToHost);
+}
+extern "C" void launch_too_many() {
+    flag<<<dim3(65535, 65535), 1>>>(0);
+}
+extern "C" void use_what_was_refused() {
+    int *cell = 0;
+    cudaIpcOpenMemHandle((void **)&cell, cudaIpcMemHandle_t(), 0);
+    add<<<1, 1>>>(cell);
 }
 extern "C" void launch(int kernel, int threads) {
     int *cell;
@@ -29,7 +46,8 @@ extern "C" void launch(int kernel, int threads) {
 MODULE = """\
 import ctypes, subprocess, sys
 ADD, FLAG, JUDGED = range(3)
-launch = ctypes.CDLL(LIBRARY).launch
+library = ctypes.CDLL(LIBRARY)
+launch = library.launch
 
 def in_child(code, env=None):
     subprocess.run([sys.executable, "-c", "from kernels import *; " + code], env=env)
@@ -147,6 +165,38 @@ def test_each_test_answers_for_its_own_launches(suite, flags):
     assert ends["test_known_race"].get("type") == "pytest.xfail"
     assert "calls cuIpcGetMemHandle" in ends["test_refused_child"].text
     assert (sorted(run.kinds), run.status) == (["global-race", "same-value-race"], 1)
+
+
+REFUSALS = """\
+from kernels import *
+def test_instruction(): library.launch_odd()
+def test_between(): launch(ADD, 1)
+def test_instruction_again(): library.launch_odd()
+def test_grid(): library.launch_too_many()
+def test_call(): library.use_what_was_refused()
+def test_hook():
+    sys.modules["warpcheck_hooks"].library.refuse("a hook does not fit")
+def test_last(): launch(ADD, 1)
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_a_refusal_fails_only_its_test(suite, flags):
+    run, ends = suite(REFUSALS, flags=flags)
+    reasons = {"instruction": "%pm0", "instruction_again": "%pm0", "grid": "250 million"}
+    reasons |= {"call": "cudaIpcOpenMemHandle", "hook": "does not fit"}
+    assert set(ends) == {f"test_{name}" for name in reasons}, run.stdout
+    for name, reason in reasons.items():
+        assert reason in ends[f"test_{name}"].text
+    assert "5 failed, 2 passed" in run.stdout
+    assert (run.status, run.kinds) == (NOT_CHECKED, [])
+    assert "the rest of each test or cell with a refusal was not checked" in run.stderr
+
+
+def test_an_error_after_a_refusal_is_found(suite):
+    run, ends = suite(REFUSALS + "def test_race(): launch(ADD, 32)\n")
+    assert "error[global-race]" in ends["test_race"].text
+    assert (run.status, run.kinds) == (1, ["global-race"])
 
 
 def test_counts_are_each_tests_own_and_add_up_in_the_last_report(suite):

@@ -39,6 +39,21 @@ def test_the_repaired_example_is_clean_and_learns(warpcheck):
     assert (run.findings, run.stdout[:3], run.status) == ([], "ok:", 0), run.stderr
 
 
+@pytest.mark.parametrize("script", ["cached_triton.py", "cached_extension.py"])
+def test_a_second_run_starts_no_compiler(warpcheck, tmp_path, script):
+    log = tmp_path / "log"
+    env = {"WARPCHECK_CACHE_DIR": str(tmp_path / "cache")}
+    for variable, compiler in {"CC": "cc", "CXX": "c++", "PYTORCH_NVCC": "nvcc"}.items():
+        env[variable] = str(tmp_path / compiler)
+        (tmp_path / compiler).write_text(f'#!/bin/sh\necho >> {log}\nexec {compiler} "$@"\n')
+        (tmp_path / compiler).chmod(0o755)
+    fresh = warpcheck(CHECKS / script, env=env)
+    assert (fresh.kinds, fresh.stdout) == (["out-of-bounds"], "compiled\n"), fresh.stderr
+    log.unlink()
+    again = warpcheck(CHECKS / script, env=env)
+    assert (again.findings, again.stdout, log.exists()) == (fresh.findings, "", False)
+
+
 @on_cpu_only
 def test_an_operator_that_cannot_run_is_refused_by_name(warpcheck, tmp_path):
     script = tmp_path / "stats.py"

@@ -18,5 +18,10 @@ only Python knows: the script's stack, and the names and types of its arrays.
     pytorch/    what for_torch and for_triton apply
     numba_indices has Numba's subscripts checked against their own axes
     launches    what the library is told of a launch
+    sources     text that is in no file, under a path that reports can show
+    cache       warpcheck's cache
+    cached_compilers puts each front end's compiler behind it
+    watch       what was found during one test or one cell
+    notebook/   cells, their reports, and the programs that run a notebook and install the kernel
     pytest_plugin fails the test that made a mistake
 """

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import compiling, launches, library, lines, stack, temporary
+from . import cached_compilers, compiling, launches, library, lines, stack, temporary
 from .arguments import Argument, Array, Scalar, Signature
 from .patching import bind, wrap
 
@@ -48,6 +48,7 @@ def _hook_compiler(cupy: Any) -> None:
     if not hasattr(compiler, "_kernel_cache_backend"):
         raise AttributeError("its kernel cache cannot be turned off")
     compiler._kernel_cache_backend = NoCache()
+    cached_compilers.hook_cupy(compiler)
 
     @wrap(compiler, "_compile_with_cache_cuda", "source", "options")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

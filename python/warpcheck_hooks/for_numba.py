@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import launches, library, numba_indices, numba_types, stack
+from . import cached_compilers, launches, library, numba_indices, numba_types, stack
 from .arguments import Array
 from .patching import bind, wrap
 
@@ -217,6 +217,7 @@ def hook(cuda: Any) -> None:
     # The script did not ask for lines, so it is not told of a function that has none.
     warnings.filterwarnings("ignore", "(?s).*Could not find source for function")
     _hook_compiling(module("dispatcher"), module("cudadrv.driver"), module("debuginfo"))
+    cached_compilers.hook_numba(module("cudadrv.nvvm"))
     _hook_broadcasts(module("cudadrv.devicearray"))
     _hook_shared_arrays(module("lowering"), module("cudaimpl"))
     numba_indices.hook(module("lowering"), module("np.arrayobj"), module("cgutils"))

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from . import compiling, launches, library, lines, mismatches, stack, temporary
+from . import cached_compilers, compiling, launches, library, lines, mismatches, stack, temporary
 from .arguments import Argument, Array, Parameter, Scalar, Signature, c_name
 from .patching import bind, wrap
 
@@ -52,6 +52,7 @@ def hook_compiler(compiler: Any) -> None:
 
     @wrap(compiler, "call_capture_output")
     def _(original: Callable[..., Any], command: list[str], *args: Any, **kwargs: Any) -> Any:
+        command = cached_compilers.pycuda_command(command, kwargs.get("cwd"))
         return original(temporary.for_tool(command), *args, **kwargs)
 
     @wrap(compiler, "compile_plain", "source", "options")

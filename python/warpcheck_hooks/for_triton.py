@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import library, notes, stack
+from . import cached_compilers, library, notes, stack
 from .patching import wrap
 from .pytorch import inductor
 
@@ -95,7 +95,9 @@ def hook(triton: Any) -> None:
     os.environ["TRITON_CACHE_DIR"] = str(library.PRIVATE_FOLDER / "triton")
     os.environ.pop("TRITON_DISABLE_LINE_INFO", None)
     driver = importlib.import_module("triton.backends.nvidia.driver")
-    _hook_compiler(triton, importlib.import_module("triton.backends.nvidia.compiler"))
+    backend = importlib.import_module("triton.backends.nvidia.compiler")
+    _hook_compiler(triton, backend)
+    cached_compilers.hook_triton(triton, backend, importlib.import_module("triton.runtime.build"))
     _hook_launches(driver)
     _hook_benchmarks(triton, driver)
 

@@ -26,6 +26,8 @@ HOOKS = {
     "torch._inductor.compile_fx": ("for_torch", "hook_graphs"),
     "triton": ("for_triton", "hook"),
     "triton.runtime.interpreter": ("for_triton", "hook_interpreter"),
+    "IPython.core.interactiveshell": ("notebook.shell", "hook"),
+    "numba.core.caching": ("notebook.cells", "hook_numba_cache"),
     "_pytest.config": ("for_pytest", "hook"),
 }
 

@@ -33,7 +33,7 @@ describe_launches = _service("describe_launches", None, c_char_p, c_bool)
 excuse = _service("excuse", None, c_uint64)
 free_quietly = _service("free_quietly", None, c_uint64)
 launches_checked = _service("launches_checked", c_uint64)
-begin_watch = _service("begin_watch", None, c_char_p)
+begin_watch = _service("begin_watch", None, c_char_p, c_bool)
 is_claimed = _service("is_claimed", c_bool, c_char_p)
 _report_types = _service(
     "report_types", None, c_char_p, c_char_p, c_void_p, POINTER(c_char_p), *[c_uint32] * 3
@@ -65,12 +65,16 @@ def peek(address: int, size: int) -> bytes:
     return buffer.raw[:found]
 
 
+class NotCheckedError(RuntimeError):
+    """A refusal, in a process that runs tests or cells."""
+
+
 def refuse(message: str) -> NoReturn:
-    """Ends the process, and the run with status 125."""
+    """Ends the process, or only its test or cell. The run's status is 125."""
     with contextlib.suppress(AttributeError, OSError, ValueError):
         sys.stdout.flush()
     _refuse(message.encode())
-    raise AssertionError("the library has ended the process")
+    raise NotCheckedError(message)
 
 
 def note_ptx(cubin: bytes, units: Sequence[bytes], is_tiled: bool = False) -> None:

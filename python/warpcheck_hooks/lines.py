@@ -19,15 +19,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import library, stack
+from . import cache, sources, stack
 
 # The share of a string's text that must be found, for it to count as part of the kernel.
 LEAST_MATCH = 0.4
 MOST_FILES = 200
 
 Place = tuple[str, int]
-
-_copies = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def _lines_of_source(file: str) -> list[str]:
 
 @functools.cache
 def _passages_in(file: str) -> list[Passage]:
-    is_script, path = file.endswith(".py"), str(Path(file).absolute())
+    is_script, path = sources.is_python(file), str(Path(file).absolute())
     file_lines = linecache.getlines(file) if is_script else _lines_of_source(file)
     if not is_script:
         numbers = tuple(range(1, len(file_lines) + 1))
@@ -94,13 +92,14 @@ def _passages_in(file: str) -> list[Passage]:
 def _user_files() -> list[str]:
     """Those on the stack first, since the first of two equal strings wins."""
     files = [frame.f_code.co_filename for frame in stack.user_frames()]
+    files += reversed(sources.cells)
     modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
     files += [file for module in modules if isinstance(file := module.get("__file__"), str)]
-    scripts = [file for file in files if file.endswith(".py") and not stack.is_library(file)]
+    scripts = [file for file in files if sources.is_python(file) and not stack.is_library(file)]
     folders = dict.fromkeys([*(Path(file).parent for file in scripts), Path()])
     patterns = ("*.cu", "*/*.cu", "*.cuh", "*/*.cuh")
-    sources = (str(file) for folder in folders for glob in patterns for file in folder.glob(glob))
-    return [*dict.fromkeys(scripts), *itertools.islice(sources, MOST_FILES)]
+    beside = (str(file) for folder in folders for glob in patterns for file in folder.glob(glob))
+    return [*dict.fromkeys(scripts), *itertools.islice(beside, MOST_FILES)]
 
 
 def _align(passage: Passage, texts: list[str]) -> tuple[float, int, dict[int, int]]:
@@ -162,12 +161,11 @@ def directive(place: Place) -> str:
 
 
 def _keep_copy(source: str, package: str | None) -> str:
-    """A file for the lines that are found nowhere. A library's goes where libraries' files are."""
-    folder = library.PRIVATE_FOLDER / (f"site-packages/{package}" if package else "kernels")
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"generated-{os.getpid()}-{next(_copies)}.cu"
-    path.write_text(source, encoding="utf-8")
-    return str(path)
+    """A path for the lines that are found nowhere. A library's looks like libraries' paths."""
+    folder = f"site-packages/{package}" if package else "kernels"
+    path = f"/warpcheck/{folder}/generated-{cache.digest(source)[:12]}.cu"
+    sources.provide(path, source)
+    return path
 
 
 def with_directives(source: str, package: str | None = None) -> str:

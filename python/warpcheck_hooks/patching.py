@@ -15,6 +15,7 @@ KNOWN_VERSIONS = {
     "cupy": "CuPy 14",
     "torch": "PyTorch 2.11",
     "triton": "Triton 3.6",
+    "IPython": "IPython 8 or 9",
     "pytest": "pytest 7 or later",
 }
 

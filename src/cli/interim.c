@@ -2,6 +2,7 @@
 // or programs from an earlier one, which a later test may have rewritten.
 #include "cli/interim.h"
 
+#include "cli/cell_reports.h"
 #include "cli/policy.h"
 #include "cli/service.h"
 #include "finding/watch.h"
@@ -16,28 +17,30 @@ static struct {
     const char *folder;
 } service;
 
-static Report report_round(const char *watch)
-{
-    Tally *tally = NEW(Tally);
-    tally->settings = service.options->settings;
-    tally->launches_checked = 1; // a test needs no notice that it launched nothing
-    Finding **records = watch_take(phrase("%s/%s", service.folder, watch), tally);
-    Report report = report_build(records, tally, (RunFacts){0});
-    policy_apply(service.options, &report);
-    return report;
-}
-
 static void answer(int connection)
 {
     char watch[NAME_MAX + 2];
     if (!fgets(watch, sizeof watch, fdopen(connection, "r")))
         return;
     watch[strcspn(watch, "/\n")] = '\0';
-    Report report = report_round(watch);
-    bool fails = policy_fails(service.options, &report) || !report.complete;
+    Tally *tally = NEW(Tally);
+    tally->settings = service.options->settings;
+    tally->launches_checked = 1; // a test needs no notice that it launched nothing
+    Finding **records = watch_take(phrase("%s/%s", service.folder, watch), tally);
+    bool is_cell = starts_with(watch, "cell-");
+    Report report = is_cell ? cell_reports_add(service.folder, records, tally)
+                            : report_build(records, tally, (RunFacts){0});
+    policy_apply(service.options, &report);
+
     FILE *reply = fdopen(connection, "w");
-    fputs(fails ? "fail\n" : "pass\n", reply);
+    const char *verdict = policy_fails(service.options, &report) ? "error" : "pass";
+    fprintf(reply, "%s%c", report.complete ? verdict : "refused", '\0');
     report_write_findings(&report, reply, false);
+    if (is_cell)
+        report_write_remarks(&report, reply, false);
+    fputc('\0', reply);
+    if (is_cell)
+        report_write_html_part(&report, reply);
     fflush(reply);
 }
 

@@ -4,11 +4,13 @@
 #include "cli/build/cached_tool.h"
 #include "cli/build/nvcc.h"
 #include "cli/build/source_files.h"
+#include "cli/cell_reports.h"
 #include "cli/engine.h"
 #include "cli/fail.h"
 #include "cli/frame_service.h"
 #include "cli/installation.h"
 #include "cli/interim.h"
+#include "cli/notebook.h"
 #include "cli/outputs.h"
 #include "cli/policy.h"
 #include "cli/process/child.h"
@@ -22,6 +24,7 @@
 #include "report/format/saved.h"
 #include "report/manual.h"
 #include "report/phrase.h"
+#include "report/source/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +37,11 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static bool needs_python(const char *target)
+{
+    return ends_with(target, ".py") || path_is_notebook(target);
+}
+
 static void check_target(const Options *options)
 {
     const char *target = options->command[0];
@@ -42,20 +50,25 @@ static void check_target(const Options *options)
         fail("--nvcc is for building a .cu file, and %s is not one. Leave it out, or name the .cu "
              "file.",
              target);
-    if (!is_cuda && !ends_with(target, ".py"))
+    if (!is_cuda && !needs_python(target))
         return;
     if (access(target, R_OK) != 0)
         fail("cannot read %s: %m. Check its name and the working directory.", target);
     if (is_folder(target))
         fail("%s is a folder. Name the source file itself.", target);
-    source_check_encoding(target);
+    if (path_is_notebook(target))
+        notebook_check_options(options);
+    else
+        source_check_encoding(target);
 }
 
 static char **program_words(const Options *options, const char *folder)
 {
     char **words = NULL, *target = options->command[0];
-    if (ends_with(target, ".py"))
+    if (needs_python(target))
         arrput(words, (char *)installation_python());
+    if (path_is_notebook(target))
+        notebook_add_runner(&words);
     arrput(words, path_is_cuda(target) ? nvcc_build(options, folder) : path_as_argument(target));
     for (char **argument = options->command + 1; *argument; argument++)
         arrput(words, *argument);
@@ -68,6 +81,8 @@ static const char *way_to_start(const char *program, const char *target, int err
     bool is_bare = !strchr(program, '/'), exists = access(program, F_OK) == 0;
     if (ends_with(target, ".py"))
         return phrase("Name the interpreter, as in: warpcheck .venv/bin/python %s", target);
+    if (path_is_notebook(target))
+        return "Activate the environment that has the notebook's packages.";
     if (path_is_cuda(target))
         return "Set TMPDIR to a folder where programs may run.";
     if (is_folder(program))
@@ -125,6 +140,7 @@ static Report check(Options *options, int *program_status)
     Tally *tally = channel_create(folder, options->settings);
     if (!tally || (options->settings.has_coverage && !coverage_create(folder)))
         scratch_fail();
+    source_find_copies_in(phrase("%s/sources", folder));
     cached_tool_offer(folder);
     cache_place_choose(options, folder);
     lost_processes_listen();
@@ -143,7 +159,7 @@ static Report check(Options *options, int *program_status)
     end.facts.failure = end.facts.signal ? 0 : end.status;
     end.facts.runs_tests = runs_pytest(options->command);
     end.facts.notice = end.facts.notice ?: lost_processes_notice();
-    Report report = report_build(channel_collect(folder), tally, end.facts);
+    Report report = cell_reports_sum(folder, tally, end.facts);
     report.program = options->command[0];
     if (options->settings.has_coverage)
         add_coverage(&report);
@@ -192,6 +208,8 @@ int main(int argc, char **argv)
         explain_kind(options.command[0]);
         return EXIT_SUCCESS;
     }
+    if (options.action == ACTION_INSTALL_KERNEL)
+        notebook_install_kernel(&options, argv);
     int status = EXIT_SUCCESS;
     Report report =
         options.action == ACTION_REPORT ? read_saved(&options) : check(&options, &status);

@@ -222,7 +222,9 @@ static void show_help(UNUSED Options *options, UNUSED const char *value)
 {
     puts("Usage: warpcheck [OPTIONS] FILE.cu [ARGS]   build it with nvcc, then check it\n"
          "       warpcheck [OPTIONS] FILE.py [ARGS]   the same as: warpcheck python FILE.py\n"
+         "       warpcheck [OPTIONS] FILE.ipynb       run a notebook's cells, and check them\n"
          "       warpcheck [OPTIONS] COMMAND [ARGS]   check any program, and its child processes\n"
+         "       warpcheck [OPTIONS] install-kernel   give Jupyter a kernel that checks each cell\n"
          "       warpcheck report [OPTIONS] A.json... merge saved reports, and show them\n"
          "       warpcheck explain [KIND]             say what a kind of finding means\n"
          "\n"
@@ -250,15 +252,17 @@ static _Noreturn void reject_option(const char *word)
     fail("--%s takes no value.", name);
 }
 
-// Takes `explain` or `report`, if that is the next word. More options may follow it.
+// Takes a word such as `report`, if that is the next word. More options may follow it.
 static bool take_action(Options *options, char **argv)
 {
     const char *word = argv[optind];
     if (options->action != ACTION_CHECK || !word || strcmp(argv[optind - 1], "--") == 0)
         return false;
-    options->action = strcmp(word, "explain") == 0  ? ACTION_EXPLAIN
-                      : strcmp(word, "report") == 0 ? ACTION_REPORT
-                                                    : ACTION_CHECK;
+    static const char *const names[] = {[ACTION_CHECK] = "",
+                                        [ACTION_EXPLAIN] = "explain",
+                                        [ACTION_REPORT] = "report",
+                                        [ACTION_INSTALL_KERNEL] = "install-kernel"};
+    options->action = name_index(word, names, COUNT_OF(names)) % COUNT_OF(names);
     optind += options->action != ACTION_CHECK;
     return options->action != ACTION_CHECK;
 }
@@ -273,7 +277,7 @@ Options options_parse(int argc, char **argv)
     Options options = {.error_status = 1};
     const char *for_run = NULL;
     opterr = 0;
-    for (;;) {
+    while (options.action != ACTION_INSTALL_KERNEL) { // which has options of its own
         const char *word = argv[optind];
         int code = getopt_long(argc, argv, "+", known, NULL);
         if (code == -1 && !take_action(&options, argv))

@@ -5,7 +5,7 @@
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } Device;
 
-typedef enum { ACTION_CHECK, ACTION_EXPLAIN, ACTION_REPORT } Action;
+typedef enum { ACTION_CHECK, ACTION_EXPLAIN, ACTION_REPORT, ACTION_INSTALL_KERNEL } Action;
 typedef enum {
     OUTPUT_LOG,
     OUTPUT_JSON,

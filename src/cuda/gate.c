@@ -4,7 +4,8 @@
 #include "cuda/api.h"
 #include "cuda/context.h"
 #include "cuda/names.h"
-#include "finding/channel.h"
+#include "finding/refusal.h"
+#include "runtime/memory.h"
 #include "runtime/streams/callback.h"
 
 typedef struct {
@@ -41,17 +42,21 @@ static const EntryPoint *find_entry_point(const char *name)
     return NULL;
 }
 
+static void refuse_call(void)
+{
+    channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                   "the program calls %s, which warpcheck does not support on the CPU",
+                   call_current.name);
+}
+
 static const Route *new_route(uint32_t number)
 {
     channel_connect(); // now, while the program has descriptors left and has not forked
     Route *route = NEW(Route);
     char *name = names_describe(number, &route->call);
-    route->entry = find_entry_point(name);
+    static const EntryPoint missing = {.function = refuse_call, .needs = NEEDS_NOTHING};
+    route->entry = find_entry_point(name) ?: &missing;
     free(name);
-    if (!route->entry)
-        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
-                       "the program calls %s, which warpcheck does not support on the CPU",
-                       route->call.name);
     return route;
 }
 
@@ -76,6 +81,25 @@ static const char *reason_for(Status status)
                : status_description(call_current.api, status);
 }
 
+// Where the process goes on from a refusal, this is where it does.
+static Status invoke_or_give_up(const EntryPoint *entry, const GateFrame *frame)
+{
+    jmp_buf escape, *outer = refusal_escape;
+    unsigned refusals = refusals_survived;
+    refusal_escape = &escape;
+    if (setjmp(escape)) {
+        refusal_escape = outer;
+        memory_excuse_all(EXEMPT_REFUSED_CALL);
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    Status status = (Status)gate_invoke(entry->function, frame);
+    refusal_escape = outer;
+    // A launch was given up. A script should not go on with its results, but C code may exit on an
+    // error, and so end all the tests.
+    bool must_raise = refusals_survived != refusals && host_stack_has_script();
+    return must_raise ? CUDA_ERROR_NOT_SUPPORTED : status;
+}
+
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
     // Capture the stack first: another thread may hold Python's GIL while it waits for our lock.
@@ -84,7 +108,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
     call_lock();
     Status status = provide(entry->needs);
     if (!status)
-        status = (Status)gate_invoke(entry->function, frame);
+        status = invoke_or_give_up(entry, frame);
 
     // A sticky error is no new finding: the abort that caused it has been reported.
     if (status && entry->needs == NEEDS_WORK && !call_current.refused &&

@@ -2,6 +2,7 @@
 #include "cuda/script.h"
 
 #include "cache/store.h"
+#include "finding/refusal.h"
 #include "finding/watch.h"
 #include "runtime/engine.h"
 #include "runtime/memory.h"
@@ -69,6 +70,20 @@ static void print_parameter(FILE *text, const PtxVariable *parameter)
     fputc('\n', text);
 }
 
+// Nothing, if the kernel is refused and the process goes on.
+static void print_signature(FILE *text, Function *function)
+{
+    jmp_buf escape, *outer = refusal_escape;
+    refusal_escape = &escape;
+    if (!setjmp(escape)) {
+        module_resolve(function);
+        fprintf(text, "%s\n", function->name);
+        FOR_EACH (parameter, function->kernel->parameters)
+            print_parameter(text, *parameter);
+    }
+    refusal_escape = outer;
+}
+
 // The kernel's name, and then a line for each parameter. Valid until this thread calls again.
 static const char *signature(const void *handle)
 {
@@ -78,12 +93,8 @@ static const char *signature(const void *handle)
     FILE *text = open_memstream(&lines, &length);
     call_lock();
     Function *function = engine->find_function(handle ?: last_function);
-    if (function) {
-        module_resolve(function);
-        fprintf(text, "%s\n", function->name);
-        FOR_EACH (parameter, function->kernel->parameters)
-            print_parameter(text, *parameter);
-    }
+    if (function)
+        print_signature(text, function);
     call_unlock();
     fclose(text);
     return lines;
@@ -146,7 +157,7 @@ static void free_quietly(uint64_t address)
 
 static void refuse(const char *message)
 {
-    channel_refuse(NULL, "%s", message);
+    refusal_send(NULL, "%s", message);
 }
 
 static uint64_t launches_checked(void)

@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -199,7 +198,7 @@ bool channel_knows(uint64_t key)
 
 bool channel_is_new(uint64_t key, uint64_t occurrences)
 {
-    if (channel.is_muted)
+    if (channel.is_muted || watch_is_muted())
         return false;
     Tally *tally = channel_tally();
     lock_channel();
@@ -211,8 +210,8 @@ bool channel_is_new(uint64_t key, uint64_t occurrences)
     uint32_t counter = hmget(channel.counters, key);
     unlock_channel();
 
-    if (counter >= CHANNEL_MAX_FINDINGS)
-        return false;
+    if (counter >= CHANNEL_MAX_FINDINGS) // a long session's tests and cells still get theirs
+        return watch_is_new(key, occurrences, false);
     tally->counts[counter] += occurrences;
     return watch_is_new(key, occurrences, is_new) || is_new;
 }
@@ -270,25 +269,10 @@ void channel_send(uint64_t key, Finding *finding)
         free(finding);
 }
 
-void channel_refuse(Finding *finding, const char *format, ...)
+void channel_send_uncounted(Finding *finding)
 {
-    // Several threads may reach the same instruction; only the first one reports it.
-    static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&first);
-
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-
-    finding = finding ?: finding_new_refusal(WAY_OUT_STATED, NULL);
-    finding->detail = finding_text(finding, message);
-    channel_tally();
     watch_send(WATCH_UNCOUNTED, finding);
     append(finding);
-    fflush(stdout);
-    _exit(STATUS_NOT_CHECKED);
 }
 
 void channel_set_running(Finding *position)

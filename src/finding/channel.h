@@ -104,8 +104,10 @@ bool channel_is_muted(void);
 bool channel_is_new(uint64_t key, uint64_t occurrences);
 bool channel_knows(uint64_t key);                  // without counting it
 void channel_send(uint64_t key, Finding *finding); // and frees it
+void channel_send_uncounted(Finding *finding);
 
-// Tells the command why the run cannot be checked, and ends the process with status 125.
+// Tells the command why the run cannot be checked, and ends the process with status 125, or
+// only the current call; see refusal.h.
 // `finding` is a CAUSE_UNSUPPORTED with the places involved, or NULL for the host's current call.
 _Noreturn void channel_refuse(Finding *finding, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -321,6 +321,7 @@ typedef struct {
     Cause cause;
     uint32_t process;
     uint32_t counter; // which of the channel's counters holds its count
+    bool is_survived; // a refusal that ended only a test or a cell
     uint32_t place_count;
     Place places[FINDING_MAX_PLACES];
     MemoryFacts memory;

@@ -57,13 +57,16 @@ static struct {
     char *_Atomic variable; // never freed, since a thread may be starting a child with it
     const char *folder;     // points into `variable`, or NULL
     Rounds *rounds;
+    pid_t runner;
+    atomic_bool has_muted;
+    uint32_t muted_round;
     struct {
         uint64_t key;
         Sighting value;
     } * sightings;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void watch_begin(const char *folder)
+void watch_begin(const char *folder, bool is_runner)
 {
     pthread_mutex_lock(&watch.lock);
     watch.variable = must_format(WATCH_VARIABLE "=%s", folder);
@@ -71,6 +74,8 @@ void watch_begin(const char *folder)
     if (watch.rounds)
         munmap(watch.rounds, sizeof *watch.rounds);
     watch.rounds = NULL;
+    watch.runner = is_runner ? getpid() : 0;
+    watch.has_muted = false;
     hmfree(watch.sightings);
     pthread_mutex_unlock(&watch.lock);
 }
@@ -82,7 +87,7 @@ char *watch_variable(void)
 
 __attribute__((constructor)) static void inherit_watch(void)
 {
-    watch_begin(getenv(WATCH_VARIABLE) ?: "");
+    watch_begin(getenv(WATCH_VARIABLE) ?: "", false);
 }
 
 static bool count(Rounds *rounds, uint64_t key, uint64_t occurrences, bool is_new_to_channel)
@@ -99,12 +104,17 @@ static bool count(Rounds *rounds, uint64_t key, uint64_t occurrences, bool is_ne
     return is_new;
 }
 
+static bool has_rounds(void)
+{
+    if (watch.folder && !watch.rounds)
+        watch.rounds = map_rounds(watch.folder);
+    return watch.rounds;
+}
+
 bool watch_is_new(uint64_t key, uint64_t occurrences, bool is_new_to_channel)
 {
     pthread_mutex_lock(&watch.lock);
-    if (watch.folder && !watch.rounds)
-        watch.rounds = map_rounds(watch.folder);
-    bool is_new = watch.rounds && count(watch.rounds, key, occurrences, is_new_to_channel);
+    bool is_new = has_rounds() && count(watch.rounds, key, occurrences, is_new_to_channel);
     pthread_mutex_unlock(&watch.lock);
     return is_new;
 }
@@ -134,4 +144,25 @@ bool watch_send(uint64_t key, Finding *finding)
         append(finding, sighting.counter);
     pthread_mutex_unlock(&watch.lock);
     return !sighting.is_repeat;
+}
+
+bool watch_mute_round(void)
+{
+    pthread_mutex_lock(&watch.lock);
+    bool is_runner = watch.runner == getpid() && has_rounds();
+    watch.muted_round = is_runner ? watch.rounds->round : 0;
+    watch.has_muted = is_runner;
+    pthread_mutex_unlock(&watch.lock);
+    return is_runner;
+}
+
+bool watch_is_muted(void)
+{
+    if (!watch.has_muted)
+        return false;
+    pthread_mutex_lock(&watch.lock);
+    bool is_muted = watch.has_muted =
+        watch.has_muted && watch.runner == getpid() && watch.muted_round == watch.rounds->round;
+    pthread_mutex_unlock(&watch.lock);
+    return is_muted;
 }

@@ -1,7 +1,7 @@
 // Asks the system whether an address is the host's.
 #include "model/blame.h"
 
-#include "finding/channel.h"
+#include "finding/refusal.h"
 #include "model/allocation.h"
 
 #include <errno.h>
@@ -41,6 +41,6 @@ void blame_note_refusal(void)
 void blame_mind_null_pointer(void)
 {
     if (has_refused)
-        channel_refuse(NULL, "the program used a null pointer after it was refused memory that a "
-                             "GPU may have had, so what follows would say nothing of a run there");
+        refusal_send(NULL, "the program used a null pointer after it was refused memory that a "
+                           "GPU may have had, so what follows would say nothing of a run there");
 }

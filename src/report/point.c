@@ -4,6 +4,7 @@
 #include "finding/site.h"
 #include "report/phrase.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -19,6 +20,12 @@ const char *point_name(Point point)
     if (point.file)
         return phrase("%s:%u", phrase_utf8(basename(point.file)), point.line);
     return point.function ? phrase("%s()", point.function) : "an unknown place";
+}
+
+bool path_is_cell(const char *path)
+{
+    static const char pattern[] = "@(*:cell +([0-9])|?(*:)In\\[+([0-9])\\])?(.+([0-9]))";
+    return fnmatch(pattern, basename(path), FNM_EXTMATCH) == 0;
 }
 
 bool path_is_users(const char *path)

@@ -17,9 +17,12 @@ static inline bool point_shares_file(Point a, Point b)
     return a.file && b.file && strcmp(a.file, b.file) == 0;
 }
 
+// A notebook's cell goes by a path such as "/home/me/book.ipynb:cell 3" or "/home/me/In[7]".
+bool path_is_cell(const char *path);
+
 static inline bool point_is_python(Point point)
 {
-    return point.file && ends_with(point.file, ".py");
+    return point.file && (ends_with(point.file, ".py") || path_is_cell(point.file));
 }
 
 // Not a library's, nor the copy that a hook keeps of a kernel which is in no file.

@@ -144,7 +144,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     _Atomic ExemptionSet applied = tally->exemptions;
     exemptions_note_in(&applied);
     Incident *mistakes = merge_incidents(resolve_all(records, tally));
-    bool is_cut_short = false;
+    bool is_cut_short = false, has_survived = false;
     size_t refusals = 0; // of memory, from which a program may recover
     FOR_EACH (mistake, mistakes) {
         Cause cause = mistake->record->cause;
@@ -154,7 +154,9 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
             continue;
         }
         refusals += cause == CAUSE_OVER_CAPACITY;
-        is_cut_short |= cause == CAUSE_UNSUPPORTED || cause == CAUSE_STILL_RUNNING;
+        has_survived |= mistake->record->is_survived;
+        is_cut_short |= (cause == CAUSE_UNSUPPORTED && !mistake->record->is_survived) ||
+                        cause == CAUSE_STILL_RUNNING;
         mistake->likely_cause = merge_likely_cause(mistake, mistakes);
         mistake->trials = trials_of(mistake, records, tally->settings.engine != ENGINE_CPU);
         ReportFinding finding = explain(mistake);
@@ -175,6 +177,8 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     if (run.notice)
         add_notice(&report, run.notice);
 
+    if (has_survived)
+        arrput(report.omissions, "the rest of each test or cell with a refusal was not checked");
     add_omissions(&report, tally, run, is_cut_short);
     bool has_lost_some = tally->records_lost || tally->findings > CHANNEL_MAX_FINDINGS;
     bool has_checked =

@@ -72,9 +72,6 @@ static void begin(LaunchWork *work)
 {
     const Launch *launch = &work->record->launch;
     Tally *tally = channel_tally();
-    if (dim3_volume(launch->grid) > MOST_BLOCKS) // else its timeline would run out, minutes later
-        channel_refuse(NULL, "a launch has more than 250 million blocks, which is more than can be "
-                             "checked; try a smaller input");
     host_writes_notice_all();
     if (launch->is_unchecked) {
         tally->launches_skipped++;
@@ -172,6 +169,9 @@ Status kernel_launch(const LaunchRequest *request)
     if (status)
         return status;
 
+    if (dim3_volume(request->grid) > MOST_BLOCKS) // else its timeline would run out, minutes later
+        channel_refuse(NULL, "a launch has more than 250 million blocks, which is more than can be "
+                             "checked; try a smaller input");
     record->launch.is_unchecked = !launching_is_chosen(function);
     if (!record->launch.is_unchecked)
         report_redundant_threads(&record->launch);

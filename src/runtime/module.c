@@ -188,10 +188,10 @@ static const PtxProgram *program_of(Module *module)
     arrfree(module->images);
 
     PtxModule **units = NULL;
-    FOR_EACH (text, module->texts) {
+    FOR_EACH (text, module->texts)
         parse_units(module, *text, &units);
+    FOR_EACH (text, module->texts) // only now, since a test may go on from a refusal
         free(*text);
-    }
     arrfree(module->texts);
     if (calls_device_runtime(units))
         parse_units(module, DEVICE_RUNTIME_PTX, &units);

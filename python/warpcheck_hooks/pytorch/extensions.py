@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from .. import library, lines
+from .. import cached_compilers, library, lines
 from ..patching import bind, wrap
 from . import arguments
 from .operators import untraced
@@ -25,6 +25,7 @@ _registrations: list[Any] = []  # each lasts as long as its object
 
 def hook_builds(cpp_extension: Any) -> None:
     os.environ["TORCH_EXTENSIONS_DIR"] = str(library.PRIVATE_FOLDER / "torch")
+    cached_compilers.hook_extensions(cpp_extension)
 
     @wrap(cpp_extension, "_get_cuda_arch_flags")
     def _(original: Callable[..., Any], cflags: list[str] | None = None) -> list[str]:

@@ -39,8 +39,6 @@ static const char *without(const char *text, const char *folder)
 // With its file's content, so that each version of a source has an entry of its own.
 static const char *word_key(const char *word, const char *folder)
 {
-    if (!starts_with(word, folder))
-        return phrase("%s %s", without(word, folder), digest_text(digest_of_path(word)));
     size_t size = 0;
     const char *bytes = read_file(word, &size) ?: "";
     return phrase("%s %s", without(word, folder), digest_text(digest_of(bytes, size)));
@@ -67,7 +65,8 @@ static const char *key_for(const char *given, char **words, const char *folder)
     gethostname(host, sizeof host);
     arrput(parts, given);
     arrput(parts, without(get_current_dir_name() ?: "", folder));
-    for (char **word = words; *word; word++)
+    arrput(parts, words[0]);
+    for (char **word = words + 1; *word; word++)
         arrput(parts, word_key(*word, folder));
     const char *key = phrase_joined(parts, "\2");
     return strstr(key, "native") ? phrase("%s\2%s", key, host) : key;

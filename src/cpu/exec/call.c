@@ -1,6 +1,6 @@
 // Calls that are not inlined. Lanes may be at different call depths, so they are grouped by depth.
 #include "cpu/memory/local.h"
-#include "finding/channel.h"
+#include "finding/refusal.h"
 
 static LaneMask lanes_as_deep(const Warp *warp, LaneMask lanes)
 {
@@ -47,10 +47,13 @@ static void descend(Warp *warp, const Op *op, uint32_t lane, const Callee *calle
     if (warp->depth[lane] == kernel->max_depth) {
         Finding *finding = finding_new(CAUSE_UNSUPPORTED);
         evidence_add_lane(finding, ROLE_CALL, warp, op, lane);
-        channel_refuse(
+        refusal_send(
             finding,
             "the CPU engine cannot follow this recursion beyond %u calls; try a smaller input",
             kernel->max_depth);
+        run_stop(warp->block->run, LAUNCH_ABANDONED);
+        warp_end_lanes(warp, 1U << lane);
+        return;
     }
     warp->depth[lane]++;
     warp->deepest = MAX(warp->deepest, warp->depth[lane]);

@@ -2,8 +2,8 @@
 #include "cpu/isa/builtin.h"
 
 #include "cpu/memory/access.h"
-#include "finding/channel.h"
 #include "finding/name.h"
+#include "finding/refusal.h"
 
 #include <stdio.h>
 
@@ -50,7 +50,9 @@ const Op *run_refusal(Warp *warp, const Op *op)
     evidence_add_lane(finding, ROLE_CALL, warp, op, first_lane(warp->active));
     launch_describe(warp->block->run->launch, finding);
     finding->facts.way_out = op->mode;
-    channel_refuse(finding, "the CPU engine does not support %s", (const char *)op->data);
+    refusal_send(finding, "the CPU engine does not support %s", (const char *)op->data);
+    run_stop(warp->block->run, LAUNCH_ABANDONED);
+    return run_exit(warp, op);
 }
 
 static const Op *abort_launch(Warp *warp, const Op *op, Cause cause, const char *detail)

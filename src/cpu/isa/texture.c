@@ -6,7 +6,7 @@
 #include "cpu/isa/scalar.h"
 #include "cpu/memory/access.h"
 #include "cpu/memory/page.h"
-#include "finding/channel.h"
+#include "finding/refusal.h"
 
 enum { CHANNELS = 4 };
 
@@ -244,9 +244,11 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
     const TextureUse *use = op->data;
     if (use->has_gradients && texture->is_anisotropic) {
         Finding *finding = finding_new_refusal(WAY_OUT_GPU, op->site);
-        channel_refuse(
+        refusal_send(
             finding,
             "the kernel uses anisotropic filtering, which warpcheck does not support on the CPU");
+        run_stop(warp->block->run, LAUNCH_ABANDONED);
+        return;
     }
     Sample sample;
     Tap taps[MOST_TAPS];

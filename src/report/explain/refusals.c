@@ -63,7 +63,10 @@ void explain_not_checked(Draft *draft)
                       draft->subject->operation);
     draft_message(draft, "%s", text);
     if (draft->subject->at.file)
-        draft_label(draft, draft->subject, goes_on ? "launched here" : "the run ends here");
+        draft_label(draft, draft->subject,
+                    goes_on                      ? "launched here"
+                    : draft->record->is_survived ? "the check ends here"
+                                                 : "the run ends here");
 }
 
 void explain_missing_lines(Draft *draft)

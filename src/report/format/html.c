@@ -186,3 +186,16 @@ bool report_write_html(const Report *report, FILE *file)
                  "and is no proof for others.</footer>\n</body>\n</html>\n");
     return !ferror(file);
 }
+
+// The style is nested in a class, named three times to outweigh the other page's own rules, which
+// are undone. Jupyter would take text between dollar signs for mathematics.
+void report_write_html_part(const Report *report, FILE *file)
+{
+    markup(file, "<div class='warpcheck tex2jax_ignore mathjax_ignore'><style>\n"
+                 ".warpcheck.warpcheck.warpcheck {\n"
+                 ":where(:not(svg, svg *)) { all: revert; }\n");
+    fputs(html_style, file);
+    markup(file, "}\n</style><div class='part'>\n");
+    put_each(file, report, put_finding);
+    markup(file, "</div></div>\n");
+}

@@ -13,6 +13,9 @@ enum { CONTEXT_LINES = 3 };
 static const char *why_left_out(const ReportFinding *finding, const Edit *chosen)
 {
     FOR_EACH (edit, finding->edits)
+        if (path_is_cell(edit->file))
+            return "a patch cannot change a notebook's cell";
+    FOR_EACH (edit, finding->edits)
         if (*path_from_here(edit->file) == '/')
             return phrase("%s lies outside the working directory", phrase_utf8(edit->file));
     if (edits_overlap(finding->edits, chosen))

@@ -204,12 +204,18 @@ void report_write_findings(const Report *report, FILE *file, bool colour)
         put_finding(&page, notice);
 }
 
-void report_write_text(const Report *report, FILE *file, bool colour)
+void report_write_remarks(const Report *report, FILE *file, bool colour)
 {
-    report_write_findings(report, file, colour);
     Page page = {.file = file, .colour = colour};
     FOR_EACH (remark, report->remarks)
         put_remark(&page, remark);
+}
+
+void report_write_text(const Report *report, FILE *file, bool colour)
+{
+    report_write_findings(report, file, colour);
+    report_write_remarks(report, file, colour);
+    Page page = {.file = file, .colour = colour};
     FOR_EACH (line, report->about_files) {
         put(&page, severity_styles[SEVERITY_NONE], "warpcheck");
         put_line(&page, BOLD, phrase(": %s", *line));

@@ -136,6 +136,13 @@ static int measure_indent(const char *line)
     return indent;
 }
 
+static const char *copies;
+
+void source_find_copies_in(const char *folder)
+{
+    copies = folder;
+}
+
 static Source *read_source(const char *path)
 {
     Source *source = NEW(Source);
@@ -144,6 +151,7 @@ static Source *read_source(const char *path)
 
     size_t size = 0;
     char *text = read_file(path, &size);
+    text = text ?: copies ? read_file(phrase("%s%s", copies, path), &size) : NULL;
     source->text = (SourceText){path, text ? must_copy(text, size + 1) : "", size};
     arrput(source->branches, (Branch){.directive = ""});
     Lexer lexer = {.source = source};

@@ -27,6 +27,10 @@ typedef struct {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+// The hooks for Python keep text that is in no file, such as a notebook's cell, under its path in
+// that folder.
+void source_find_copies_in(const char *folder);
+
 // Cuts the next line off `*rest`. As in a compiler, a line ends with LF, CRLF or CR.
 char *take_line(char **rest, const char *end);
 

@@ -2,7 +2,7 @@
 #include "runtime/streams/queue.h"
 
 #include "cpu/cpu.h"
-#include "finding/channel.h"
+#include "finding/refusal.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/host_flag.h"
 #include "runtime/process/threads.h"
@@ -49,7 +49,10 @@ static bool try_to_run(Work *work)
         return false;
     work->runs_beside_host |= is_in_background || work->started;
     channel_tally()->work_under_way++;
+    jmp_buf *escape = refusal_escape;
+    refusal_escape = NULL; // work cannot be left half done
     bool done = work->type->run(work);
+    refusal_escape = escape;
     channel_tally()->work_under_way--;
     work->started = true;
     return done;

@@ -235,7 +235,7 @@ static void retire(Allocation *allocation, const HostCall *call)
         }
     }
     if (changed.start < changed.end)
-        guard_update(allocation, changed);
+        guard_update(allocation, state->watches_gaps ? (ByteRange){0, allocation->size} : changed);
     if (arrlen(state->layers) == 0)
         footprint_forget(allocation);
 }

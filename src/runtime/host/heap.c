@@ -5,7 +5,6 @@
 #include "runtime/host/heap.h"
 
 #include "base/spin_lock.h"
-#include "base/thread.h"
 #include "runtime/host/pattern.h"
 #include "runtime/process/objects.h"
 #include "runtime/process/stand_in.h"
@@ -13,6 +12,8 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <unistd.h>
 
 enum {
     QUOTA = 64,
@@ -42,6 +43,7 @@ static struct {
     _Atomic uint16_t starts[TABLE_SIZE]; // how many blocks start at an address with this hash
     _Atomic int64_t fill_budget;
     _Atomic uint32_t uncopied, count;
+    _Atomic pid_t forking; // the process, while it forks
     SpinLock lock;
     Block blocks[MOST_BLOCKS]; // by address
 } heap;
@@ -51,6 +53,18 @@ static struct {
 static _Atomic uint16_t *starts_like(uint64_t address)
 {
     return &heap.starts[hash_mix(0, address) % TABLE_SIZE];
+}
+
+// The lock is not held across a fork, where other libraries' handlers call free. So a child may find
+// it taken by a thread that it lacks, and then starts with no records.
+static void lock_records(void)
+{
+    pid_t forking = heap.forking;
+    if (UNLIKELY(forking) && forking != getpid() && heap.lock) {
+        heap.count = 0;
+        spin_unlock(&heap.lock);
+    }
+    spin_lock(&heap.lock);
 }
 
 // The first block that starts above the address.
@@ -81,7 +95,7 @@ static void drop(Block *block)
 
 static void keep(Block block)
 {
-    spin_lock(&heap.lock);
+    lock_records();
     Block *next = block_after(block.start + block.size);
     // A block that overlaps this one was freed unseen.
     while (next > heap.blocks && next[-1].start + next[-1].size >= block.start)
@@ -98,7 +112,7 @@ static void forget(const void *pointer)
 {
     if (LIKELY(!heap.is_on || !*starts_like((uintptr_t)pointer)))
         return;
-    spin_lock(&heap.lock);
+    lock_records();
     Block *block = block_holding((uintptr_t)pointer);
     if (block && block->start == (uintptr_t)pointer)
         drop(block);
@@ -134,7 +148,7 @@ typedef enum { CONTENT_SET, CONTENT_FRESH } Content;
 
 __attribute__((noinline)) static void record(Block block, Content content, const void *caller)
 {
-    if (heap.count >= (block.size < SMALL ? MOST_BLOCKS / 2 : MOST_BLOCKS) ||
+    if (heap.forking || heap.count >= (block.size < SMALL ? MOST_BLOCKS / 2 : MOST_BLOCKS) ||
         (block.size < EDGE && heap.uncopied > MOST_UNCOPIED))
         return;
     const char *object = object_holding(caller);
@@ -224,14 +238,21 @@ STAND_IN void free(void *pointer)
 
 // --- Starting
 
-static void take_lock(void)
+static void before_fork(void)
 {
-    spin_lock(&heap.lock);
+    heap.forking = getpid();
 }
 
-static void release_lock(void)
+static void after_fork(void)
 {
+    heap.forking = 0;
+}
+
+static void after_fork_in_child(void)
+{
+    lock_records();
     spin_unlock(&heap.lock);
+    after_fork();
 }
 
 static bool lies_in(ByteRange object, const void *address)
@@ -254,7 +275,7 @@ static void start_once(void)
     heap.fill_budget = FILL_BUDGET;
     if (!heap.is_script)
         host_stack_capture(); // the first one loads the unwinder
-    pthread_atfork(take_lock, release_lock, release_lock);
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
     heap.is_on = true;
 }
 
@@ -275,7 +296,7 @@ __attribute__((constructor)) static void start_early(void)
 
 static Block look_up(uint64_t address)
 {
-    spin_lock(&heap.lock);
+    lock_records();
     const Block *found = block_holding(address);
     Block block = found ? *found : (Block){0};
     spin_unlock(&heap.lock);
@@ -318,7 +339,7 @@ ByteRange *heap_find_gaps(uint64_t address, uint64_t size)
         return gaps;
 
     heap.fill_budget += (int64_t)MIN(size, block.filled);
-    spin_lock(&heap.lock);
+    lock_records();
     Block *record = block_holding(address);
     if (record)
         record->found_written += size;

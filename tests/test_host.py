@@ -106,7 +106,7 @@ def test_a_debugger_has_no_signal_to_stop_at(warpcheck, once, tmp_path):
 
 def test_address_sanitizer_reports_only_the_programs_own_leaks(warpcheck, once):
     program = built(once, "beside-asan", "-Xcompiler=-fsanitize=address")
-    run = warpcheck("env", "ASAN_OPTIONS=protect_shadow_gap=0", program)
+    run = warpcheck("env", "ASAN_OPTIONS=detect_leaks=1", program)
     assert (run.status, run.findings, run.stdout) == (0, [], "ok\n"), run.stderr
     run = warpcheck(program, "leak")
     assert "byte(s) leaked" in run.stderr

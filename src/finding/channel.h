@@ -12,8 +12,9 @@
 #include <stdatomic.h>
 
 #define CHANNEL_VARIABLE "WARPCHECK_CHANNEL"
-// AddressSanitizer would refuse to start behind a preloaded library. Ours passes each call on.
-#define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
+// AddressSanitizer would refuse to start behind a preloaded library, and takes addresses that
+// NVIDIA's driver needs.
+#define CHANNEL_ASAN_OPTION "verify_asan_link_order=0:protect_shadow_gap=0"
 
 enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4, CHOICE_BYTES = 4096 };
 enum { CHANNEL_SPARE_BYTES = 1 << 20 };

@@ -78,6 +78,47 @@ SCENARIO(overrun_beside_another_thread)
     return true;
 }
 
+static void fill_with(float value, float *array, int length)
+{
+    for (int i = 0; i < length; i++)
+        array[i] = value; // <- helper_overruns helper_overruns_beside_a_thread
+}
+
+static bool lets_helper_fill(int count)
+{
+    float *values;
+    cudaMallocManaged(&values, count);
+    fill_with(1, values, count);
+    return !cudaFree(values);
+}
+
+// expect: out-of-bounds
+// says: allocate count * sizeof(float) bytes
+SCENARIO(helper_overruns)
+{
+    return lets_helper_fill(1 << 10);
+}
+
+// expect: out-of-bounds
+// says: allocate count * sizeof(float) bytes
+SCENARIO(helper_overruns_beside_a_thread)
+{
+    std::thread(pause).detach();
+    return lets_helper_fill(1 << 10);
+}
+
+// expect: out-of-bounds
+// says: this may be the store
+SCENARIO(one_of_two_stores_overruns)
+{
+    std::thread(pause).detach();
+    int *values;
+    cudaMallocManaged(&values, N * sizeof(int));
+    values[0] = 1;
+    values[N] = 1; // <- one_of_two_stores_overruns
+    return !cudaFree(values);
+}
+
 // expect: out-of-bounds
 // needs-cpu: the driver's threads make system calls that cannot be trapped
 SCENARIO(host_reads_past_the_end)
@@ -178,11 +219,11 @@ SCENARIO(input_is_filled_in_part)
 // expect: uninitialized-read
 SCENARIO(pinned_input_lacks_its_last)
 {
-    int *pinned, *in = device_unwritten<int>(N), *out = device_unwritten<int>(N);
-    cudaMallocHost(&pinned, N * sizeof(int));
+    float *pinned, *in = device_unwritten<float>(N), *out = device_unwritten<float>(N);
+    cudaMallocHost(&pinned, N * sizeof(float));
     for (int i = 0; i < N - 1; i++)
         pinned[i] = 0;
-    cudaMemcpy(in, pinned, N * sizeof(int), cudaMemcpyHostToDevice);
+    cudaMemcpy(in, pinned, N * sizeof(float), cudaMemcpyHostToDevice);
     twice<<<4, 256>>>(out, in, N);
     return to_host(out, N)[0] == 0;
 }
@@ -302,14 +343,12 @@ static bool sums_list(int length, size_t last_size)
 }
 
 // expect: clean
-// needs-cpu: the driver takes long over so many
 SCENARIO(more_allocations_than_mappings)
 {
     return sums_list(24000, sizeof(Node));
 }
 
 // expect: out-of-bounds
-// needs-cpu: the driver takes long over so many
 SCENARIO(last_of_many_is_too_small)
 {
     return sums_list(9000, sizeof(Node *));

@@ -53,6 +53,17 @@ SCENARIO(block_is_sized_for_another_type)
 }
 
 // expect: out-of-bounds
+// says: matrix.cells has 1000 bytes where 1000 elements were meant
+SCENARIO(member_lacks_sizeof)
+{
+    struct {
+        float *cells;
+    } matrix;
+    matrix.cells = (float *)malloc(N);
+    return uploaded(matrix.cells, N);
+}
+
+// expect: out-of-bounds
 // says: write new int[N]
 SCENARIO(new_makes_one_element)
 {

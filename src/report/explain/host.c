@@ -126,6 +126,8 @@ static const char *way_to_clear(const Spot *made, Edit **edits)
             edit_replace(edits, span_part(line, call, call + 2), "calloc(1, ");
         return "calloc";
     }
+    if (made && strcmp(made->entry ?: "", "reserve") == 0)
+        return "resize";
     const Token *opening = call ? span_find(span_part(line, call, line.end), "[ ;") : NULL;
     if (!opening || !token_is(call, "new") || !token_is(opening, "[") ||
         !token_is(token_closing(opening) + 1, ";"))
@@ -143,7 +145,8 @@ static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
         return false;
     bool is_script = point_is_python(upload->at);
     const char *name = (is_script ? NULL : host_buffer_allocated(made).name) ?: "the host's array";
-    const char *allocator = made ? dialect_call(draft->dialect, made->operation) : NULL;
+    const char *allocator =
+        made ? made->entry ?: dialect_call(draft->dialect, made->operation) : NULL;
     draft_label(draft, upload, "this copies it from host memory that nothing has written");
     draft_label(draft, made, "that memory is allocated here");
     draft_why(draft,
@@ -172,8 +175,7 @@ bool diagnose_unfilled_by_host(Draft *draft, bool is_partial, bool is_sum)
     if (diagnose_unfilled_upload(draft, is_partial, is_sum))
         return true;
     MemoryKind kind = draft->record->memory.kind;
-    if ((kind != MEMORY_MANAGED && kind != MEMORY_PINNED) ||
-        !is_partial)
+    if ((kind != MEMORY_MANAGED && kind != MEMORY_PINNED) || !is_partial)
         return false;
     draft_fix(draft, "fill all of it before the launch. Check the limit of the host's loop or the "
                      "kernel that fills it, and that a size in bytes is not a number of elements.");
@@ -182,62 +184,122 @@ bool diagnose_unfilled_by_host(Draft *draft, bool is_partial, bool is_sum)
 
 // --- Overruns by host code
 
+static bool passes(Point call, Span argument)
+{
+    const Token *name = argument.end - argument.begin == 1 && token_is_name(argument.begin)
+                            ? span_find(source_line_tokens(call), argument.begin->text)
+                            : NULL;
+    return name && token_is_any(name - 1, "( ,") && token_is_any(name + 1, ", )");
+}
+
 bool host_loop_counts_bytes(const Draft *draft)
 {
-    const Statement *access = draft->subject->on_host ? tree_at(draft->subject->at) : NULL;
-    const Statement *loop = access ? tree_enclosing(access, STATEMENT_LOOP) : NULL;
+    const Spot *access = draft->subject;
+    if (!access->on_host)
+        return false;
+    Span size = array_size_argument(draft->incident);
+    const Statement *statement = tree_at(access->at);
+    const Statement *loop = statement ? tree_enclosing(statement, STATEMENT_LOOP) : NULL;
     const Token *less = loop ? span_find(loop->condition, "< !=") : NULL;
     if (!less)
         return false;
     Span limit = span_part(loop->condition, less + 1, loop->condition.end);
-    return (uint64_t)declaration_evaluate(limit) == draft->record->memory.size ||
-           strcmp(span_text(limit) ?: "", span_text(array_size_argument(draft->incident)) ?: "?") ==
-               0;
+    bool is_given = limit.end - limit.begin == 1 && access->callers &&
+                    declaration_find(access->at, limit.begin->text).is_parameter &&
+                    passes(*access->callers, size);
+    return is_given || (uint64_t)declaration_evaluate(limit) == draft->record->memory.size ||
+           strcmp(span_text(limit) ?: "", span_text(size) ?: "?") == 0;
 }
 
-// The line of the one store to the array's elements between its allocation and the call that found
-// the redzone changed, if that function has no other way to write there; else 0.
-static uint32_t only_store(const Draft *draft)
+// The function that a mention is a whole argument of, unless that is CUDA's or a kernel; else NULL.
+static const Token *host_function_given(const Mention *mention)
 {
+    const Token *token = mention->whole.begin;
+    if (mention->is_element || !token_is_any(token - 1, "( ,") ||
+        !token_is_any(mention->whole.end, ", )"))
+        return NULL;
+    while (*token->text && !token_is_any(token, "; { }") &&
+           !(token_is(token, "(") && token_closing(token) >= mention->whole.end))
+        token--;
+    bool is_call = token_is(token, "(") && token_is_name(token - 1);
+    return is_call && !starts_with(token[-1].text, "cu") ? token - 1 : NULL;
+}
+
+// The one line of a function of this file that stores through the argument's parameter; else 0.
+static uint32_t store_in_callee(Point call, const Token *function, const Mention *argument)
+{
+    uint32_t index = 0, line = 0, lines = 0;
+    for (const Token *at = function + 2; at < argument->whole.begin;
+         at = token_expression_end(at) + 1)
+        index++;
+    Declaration parameter =
+        declaration_of_parameter((Point){call.file, function->text, function->line}, index);
+    const Statement *definition =
+        parameter.name ? tree_at((Point){call.file, NULL, parameter.line}) : NULL;
+    if (!definition)
+        return 0;
+    Mention *mentions = statement_mentions(definition->span, parameter.name);
+    FOR_EACH (mention, mentions)
+        if (mention->assignment && mention->is_element && mention->whole.begin->line != line) {
+            line = mention->whole.begin->line;
+            lines++;
+        }
+    arrfree(mentions);
+    return lines == 1 ? line : 0;
+}
+
+// The lines that may have stored to the array between its allocation and the call that found the
+// redzone changed, as an stb_ds array.
+static Spot *possible_stores(const Draft *draft)
+{
+    static const Place unseen = {.role = ROLE_WRITE, .parameter = NO_PARAMETER};
     const Spot *made = draft->incident->allocation,
                *found = incident_spot(draft->incident, ROLE_CALL);
     if (!made || !draft->array.host_name)
-        return 0;
+        return NULL;
     Span function = statement_function(made->at);
     bool ends_early = found && statement_function(found->at).begin == function.begin &&
                       found->at.line > made->at.line;
     Span between = span_part(function, source_line_tokens(made->at).end,
                              ends_early ? source_line_tokens(found->at).begin : function.end);
     Mention *mentions = statement_mentions(between, draft->array.host_name);
-    uint32_t line = 0, stores = 0;
-    FOR_EACH (mention, mentions)
-        if (mention->assignment && mention->is_element && mention->whole.begin->line != line) {
-            line = mention->whole.begin->line;
-            stores++;
+    Spot *stores = NULL;
+    FOR_EACH (mention, mentions) {
+        const Token *callee = host_function_given(mention);
+        Spot store = {&unseen, ROLE_WRITE, made->at, .on_host = true};
+        store.at.line = mention->whole.begin->line;
+        uint32_t inner = callee ? store_in_callee(store.at, callee, mention) : 0;
+        if (inner) {
+            arrput(store.callers, store.at);
+            store.at = (Point){made->at.file, callee->text, inner};
         }
+        if ((callee || (mention->assignment && mention->is_element)) &&
+            (!stores || arrlast(stores).at.line != store.at.line))
+            arrput(stores, store);
+    }
     arrfree(mentions);
-    return stores == 1 ? line : 0;
+    return stores;
 }
 
 void explain_redzone_written(Draft *draft)
 {
-    static const Place unseen = {.role = ROLE_WRITE, .parameter = NO_PARAMETER};
-    const Spot *made = draft->incident->allocation,
-               *found = incident_spot(draft->incident, ROLE_CALL);
-    uint32_t line = only_store(draft);
-    Spot *store = NEW_WITH(Spot, .place = &unseen, .role = ROLE_WRITE, .on_host = true);
-    if (line)
-        store->at = (Point){made->at.file, made->at.function, line};
-    else
-        draft_label(draft, found, "the bytes after %s were changed before this call",
-                    draft->array.name);
-    if (!line)
-        draft_label(draft, made, "allocated here");
-    draft->subject = store;
-    explain_access_outside(draft);
-    if (line)
+    enum { MOST_SHOWN = 4 };
+    static const Place nowhere = {.role = ROLE_WRITE, .parameter = NO_PARAMETER};
+    static const Spot unknown = {&nowhere, ROLE_WRITE, .on_host = true};
+    const char *name = draft->array.name;
+    Spot *stores = possible_stores(draft);
+    if (arrlen(stores) == 1) {
         draft_note(draft,
                    "the changed bytes were found later. This line is taken from the code: it "
                    "is the only store to %s since its allocation",
-                   draft->array.name);
+                   name);
+    } else {
+        for (ptrdiff_t i = 0; i < MIN(arrlen(stores), MOST_SHOWN); i++)
+            draft_label(draft, &stores[i], "this may be the store, which was not seen");
+        draft_label(draft, incident_spot(draft->incident, ROLE_CALL),
+                    "the bytes after %s were changed before this call", name);
+        draft_label(draft, draft->incident->allocation, "allocated here");
+    }
+    draft->subject = arrlen(stores) == 1 ? stores : &unknown;
+    explain_access_outside(draft);
 }

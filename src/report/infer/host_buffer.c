@@ -33,14 +33,28 @@ Declaration host_buffer_allocated(const Spot *made)
 {
     if (!made)
         return (Declaration){0};
-    const Token *token = host_buffer_allocator(made);
-    if (!token)
+    const Token *call = host_buffer_allocator(made), *equals = call;
+    if (!call)
         return vector_on_line(made->at);
-    while (*token->text && !token_is_any(token, "= ; { }"))
-        token--;
-    bool is_plain =
-        token_is(token, "=") && token_is_name(token - 1) && !token_is_any(token - 2, ". ->");
-    return declaration_find(made->at, is_plain ? token[-1].text : NULL);
+    while (*equals->text && !token_is_any(equals, "= ; { }"))
+        equals--;
+    if (!token_is(equals, "=") || !token_is_name(equals - 1))
+        return (Declaration){0};
+    if (!token_is_any(equals - 2, ". ->"))
+        return declaration_find(made->at, equals[-1].text);
+
+    // A member's declaration is out of reach, but a cast or new gives its type.
+    Span line = source_line_tokens(made->at);
+    const Token *first = equals - 1;
+    while (token_is_any(first - 1, ". ->") && token_is_name(first - 2))
+        first -= 2;
+    const char *type = NULL;
+    if (token_is(equals + 1, "(") && token_is(call - 1, ")") && token_is(call - 2, "*"))
+        type = span_text(span_part(line, equals + 2, call - 2));
+    else if (token_is(call, "new") && token_is(call + 2, "["))
+        type = call[1].text;
+    return (Declaration){
+        .name = span_text(span_part(line, first, equals)), .type = type, .pointers = 1};
 }
 
 Declaration host_buffer_declaration(const Incident *incident)

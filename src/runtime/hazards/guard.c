@@ -92,7 +92,7 @@ static Protection needed(Allocation *allocation, uint64_t page)
         return PAGE_OPEN; // the rest holds other data of the program
     ByteRange range = {start, MIN((uint64_t)end, allocation->size)};
     Protection whole = protection_by(footprint_forbids, allocation, range);
-    if (tools_have_debugger())
+    if (tools_mind_signals())
         return footprint_has_host_flag(allocation, range) ? PAGE_OPEN : whole;
     if (is_opening_mixed || whole == PAGE_CLOSED)
         return whole;

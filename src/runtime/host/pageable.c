@@ -6,17 +6,25 @@
 #include "runtime/host/heap.h"
 #include "runtime/host/variables.h"
 
-static bool find_buffer(uint64_t address, Allocation *buffer)
+// A loop often repeats one copy, and unwinding for it again would double its cost. So this is
+// false, too, for a copy that has been seen to fit.
+static bool find_variable(uint64_t address, uint64_t bytes, Allocation *variable)
 {
-    return heap_find(address, buffer) ||
-           (!host_stack_has_script() &&
-            (variable_find_local(address, buffer) || variable_find_global(address, buffer)));
+    static uint64_t fitted[64];
+    uint64_t key = hash_mix(hash_mix(hash_mix(0, (uintptr_t)call_site().stack), address), bytes);
+    uint64_t *known = &fitted[key % COUNT_OF(fitted)];
+    if (*known == key || host_stack_has_script())
+        return false;
+    bool found = variable_find_local(address, variable) || variable_find_global(address, variable);
+    if (!found || bytes <= variable->address + variable->size - address)
+        *known = key;
+    return found;
 }
 
 uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t bytes)
 {
     Allocation buffer;
-    if (!find_buffer(region.address, &buffer))
+    if (!heap_find(region.address, &buffer) && !find_variable(region.address, bytes, &buffer))
         return bytes;
     uint64_t offset = region.address - buffer.address;
     if (bytes <= buffer.size - offset)

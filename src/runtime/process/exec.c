@@ -87,7 +87,7 @@ static size_t bytes_to_restore(char *const *given)
 // A folder must come first, or another driver or sitecustomize would win.
 static char *write_folders(char *text, const char *item, const char *value)
 {
-    if (strcspn(value, ":") == strlen(item) && starts_with(value, item))
+    if (starts_with(value, item) && strcspn(value + strlen(item), ":") == 0)
         return stpcpy(text, value);
     return stpcpy(stpcpy(stpcpy(text, item), *value ? ":" : ""), value);
 }

@@ -4,14 +4,6 @@
 #include "finding/channel.h"
 #include "runtime/process/threads.h"
 
-bool tools_have_debugger(void)
-{
-    static int answer = -1;
-    if (answer < 0)
-        answer = threads_are_traced();
-    return answer;
-}
-
 extern void tsan_init(void) __asm__("__tsan_init") __attribute__((weak, visibility("default")));
 
 static bool has_thread_sanitizer(void)
@@ -21,6 +13,14 @@ static bool has_thread_sanitizer(void)
 #else
     return tsan_init != NULL;
 #endif
+}
+
+bool tools_mind_signals(void)
+{
+    static int answer = -1;
+    if (answer < 0)
+        answer = has_thread_sanitizer() || threads_are_traced();
+    return answer;
 }
 
 void tools_refuse_rivals(void)

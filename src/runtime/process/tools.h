@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-// A debugger stops at every signal, so under one a correct access must raise none.
-bool tools_have_debugger(void);
+// A debugger stops at every signal, and ThreadSanitizer reports what a handler allocates. Under
+// either, a correct access must raise no signal.
+bool tools_mind_signals(void);
 // Ends the run, with the cause, under a tool that warpcheck cannot share a process with.
 void tools_refuse_rivals(void);

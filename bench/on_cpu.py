@@ -65,6 +65,17 @@ def compare_sizes(ours: Command, folder: Path, runs: int) -> None:
     print(f"A tiny launch takes {tiny.times['launches'] / TINY_LAUNCHES * 1e6:.1f} microseconds.")
 
 
+def compare_routines(ours: Command, folder: Path, runs: int) -> None:
+    program = build("routines", folder, "-O3", "-lcublas", "-lopenblas")
+    (measured,) = measure([[*ours, program]], runs)
+    rows = [
+        [name, f"{seconds * 1e6:,.1f}", f"{measured.times[f'{name}_beneath'] * 1e6:,.1f}"]
+        for name, seconds in measured.times.items()
+        if not name.endswith("_beneath")
+    ]
+    print_table(["call and size", "checked, microseconds", "OpenBLAS alone"], rows)
+
+
 def seconds_to_run(command: Command, runs: int, **variables: str) -> float:
     def once() -> float:
         start = time.perf_counter()
@@ -96,6 +107,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         compare_workloads(ours, Path(folder), options.runs)
         compare_sizes(ours, Path(folder), 3)
+        compare_routines(ours, Path(folder), 5)
         compare_whole_runs(ours, Path(folder), options.runs)
 
 

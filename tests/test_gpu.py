@@ -30,11 +30,11 @@ def test_prebuilt_and_by_default(warpcheck, nvcc, case):
     assert run.report["device"] == "gpu"
 
 
-def test_a_librarys_kernels_are_counted_and_raise_no_alarm(warpcheck):
+def test_a_librarys_call_is_counted_and_raises_no_alarm(warpcheck):
     run = warpcheck("--device=gpu", "--nvcc=-lcublas", PROGRAMS / "beside_cublas.cu")
     assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
     assert run.report["launches"]["checked"] == 1
-    assert re.search(r"\d+ launch(es)? of libraries' kernels not checked", run.stderr)
+    assert run.report["library_calls"] == 1
 
 
 def test_a_kernel_with_no_ptx_does_not_pass(warpcheck, nvcc):

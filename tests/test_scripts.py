@@ -212,18 +212,6 @@ def test_a_version_that_the_hooks_do_not_fit_is_refused(warpcheck, tmp_path, mod
     assert f"do not fit this version of {package}" in run.report["notices"][0]["message"]
 
 
-@pytest.mark.parametrize(
-    ("call", "library"),
-    [("cp.ones((8, 8)) @ cp.ones((8, 8))", "cublas"), ("cp.random.rand(8)", "curand")],
-)
-def test_closed_libraries_are_named(warpcheck, tmp_path, call, library):
-    script = write(tmp_path / "program.py", f"import cupy as cp\nprint({call})\n")
-    run = warpcheck(sys.executable, script)
-
-    assert (run.stdout, run.status) == ("", UNCHECKED), run.stderr
-    assert library in run.report["notices"][0]["message"].lower()
-
-
 @pytest.mark.parametrize("call", ["torch.cuda._lazy_init()", "torch.cuda.is_available()"])
 def test_a_pytorch_without_cuda_is_told_which_to_install(warpcheck, tmp_path, call):
     package = tmp_path / "site-packages/torch"

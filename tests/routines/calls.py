@@ -16,6 +16,7 @@ from cuda.pathfinder import load_nvidia_dynamic_lib
 SIDE = 6  # of each matrix in memory; a buffer holds two
 TYPES = {"S": "f4", "D": "f8", "C": "c8", "Z": "c16", "H": "f2", "B": "u2", "b": "i1", "i": "i4"}
 CODES = {"S": 0, "D": 1, "H": 2, "b": 3, "C": 4, "Z": 5, "i": 10, "B": 14}
+WITH_BIAS, WITH_AUX = 4 | 16 | 256 | 512, 128  # bits of an epilogue
 REAL = {"C": "S", "Z": "D"}
 
 # A number stands for itself. Any other word is a kind and perhaps a type, which by default is the
@@ -96,7 +97,8 @@ CZ ?her2k_v2 0 0 4 3 h M 6 M 6 hr M 6
 SDCZ ?geam 2 0 3 4 h M 6 h M 6 M 5
 SZ ?dgmm 0 3 4 M 6 M 2 M 5
 D ?dgmm 1 3 4 M 6 M -1 M 5
-SDCZ ?getrfBatched 4 P 5 Mi Mi 2
+SD ?getrfBatched 4 P 5 Mi Mi 2
+CZ ?getrfBatched 4 P 6 Mi Mi 2
 SZ ?getrsBatched 1 4 3 P 6 I P 6 hi 2
 DC ?getriBatched 4 P 6 I P 5 Mi 2
 SZ ?matinvBatched 4 P 6 P 5 Mi 2
@@ -223,8 +225,13 @@ def run_lt():
         assign("MatmulDesc", product, 7, ctypes.c_int(epilogue))
         a, b, c, d, aux = (case.device(letter, case.numbers(letter, m * k)) for _ in range(5))
         bias = case.device(letter, case.numbers(letter, m))
-        for attribute, value in ((8, bias), (11, aux), (12, m)):
-            assign("MatmulDesc", product, attribute, ctypes.c_int64(value))
+        for attribute, value, users in (
+            (8, bias, WITH_BIAS),
+            (11, aux, WITH_AUX),
+            (12, m, WITH_AUX),
+        ):
+            if epilogue & users:  # cuBLAS refuses what the epilogue does not use
+                assign("MatmulDesc", product, attribute, ctypes.c_int64(value))
         of_a, of_c = layout(letter, m, k, by_rows), layout(letter, m, n, by_rows)
         of_b = layout(letter, *((n, k) if transposes else (k, n)), by_rows)
         operands = (case.host("S"), a, of_a, b, of_b, case.host("S"), c, of_c, d, of_c)
@@ -247,7 +254,9 @@ def run_fft():
         count = 2 * 40 * (2 if embed else 1)
         values = case.numbers(given, count)
         if made in "SD":  # only the spectrum of real numbers has a defined result
-            spectra = np.fft.rfftn(case.random.uniform(-1, 1, (2, *lengths)), axes=range(1, 1 + len(lengths)))
+            spectra = np.fft.rfftn(
+                case.random.uniform(-1, 1, (2, *lengths)), axes=range(1, 1 + len(lengths))
+            )
             places = np.indices(spectra.shape)
             strides = (40, 12, 2) if embed else np.array(spectra.copy().strides) // spectra.itemsize
             values[np.tensordot(strides, places, 1)] = spectra
@@ -255,11 +264,15 @@ def run_fft():
         target = source if in_place else case.device(made, case.numbers(made, count))
         sizes, extents = (np.array(x or (), "i4") for x in (lengths, embed))
         side = (extents.ctypes.data if embed else 0, 2, 40)
-        plan = created(fft, "cufftPlanMany", len(lengths), sizes.ctypes.data, *side, *side, kinds[kind], 2)
+        plan = created(
+            fft, "cufftPlanMany", len(lengths), sizes.ctypes.data, *side, *side, kinds[kind], 2
+        )
         call(fft, f"cufftExec{kind}", plan, source, target, 1 if len(lengths) == 2 else -1)
         if in_place and made in "SD":  # what is left in the rows' padding is not defined
             real = cupy.asnumpy(case.buffers[0][2]).view(TYPES[made])[: 2 * spectra.size]
-            results[f"{case.title} {made}"] = real.reshape(*spectra.shape[:-1], -1)[..., : lengths[-1]]
+            results[f"{case.title} {made}"] = real.reshape(*spectra.shape[:-1], -1)[
+                ..., : lengths[-1]
+            ]
         else:
             case.save()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import importlib
 import os
 from collections.abc import Callable
@@ -57,6 +58,8 @@ def hook(torch: Any) -> None:
     stack.provide()
     # The caching allocator packs tensors together, which would hide overruns.
     os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
+    # Without it a free calls CUDA, which a DataLoader's worker must not do for inherited garbage.
+    os.register_at_fork(after_in_child=gc.freeze)
     if not has_hooks(torch):
         return
     # So that the stack of a backward pass has the script's call of it.
@@ -79,5 +82,9 @@ def hook_benchmarks(benchmarking: Any) -> None:
     _part("inductor").hook_benchmarks(benchmarking)
 
 
-def hook_graphs(compile_fx: Any) -> None:
-    _part("inductor").hook_graphs(compile_fx)
+def hook_autotuner(heuristics: Any) -> None:
+    _part("inductor").hook_autotuner(heuristics)
+
+
+def hook_compiler(compile_fx: Any) -> None:
+    _part("inductor").hook_compiler(compile_fx)

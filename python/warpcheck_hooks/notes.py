@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from . import library
 LONGEST_NOTES = 4000
 
 Note = dict[str, Any]
+
+_current = threading.local()  # an extension's function may call an operator, which has notes too
 
 
 @contextlib.contextmanager
@@ -26,8 +29,10 @@ def described(
         if len(text) <= LONGEST_NOTES or not arrays:
             break
         arrays = arrays[:-1]
+    outer, _current.notes = getattr(_current, "notes", (None, False)), (text, is_suspect)
     library.describe_launches(text, is_suspect)
     try:
         yield
     finally:
-        library.describe_launches(None, False)
+        _current.notes = outer
+        library.describe_launches(*outer)

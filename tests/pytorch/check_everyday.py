@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import gc
 import io
 import threading
 
@@ -135,6 +136,11 @@ def test_an_operator_agrees_with_the_cpu(operation):
     assert_close(result.cpu(), operation(x), atol=1e-4, rtol=1e-4)
 
 
+def test_halves_are_rounded_once_as_on_a_gpu():
+    x = torch.randn(4, 3000, device="cuda").bfloat16()
+    assert (x.log_softmax(1) != x.float().log_softmax(1).bfloat16()).float().mean() < 0.01
+
+
 def test_tensors_on_two_devices_are_an_error():
     with pytest.raises(RuntimeError, match="same device"):
         torch.ones(3, device="cuda") + torch.ones(3)
@@ -198,6 +204,15 @@ def test_a_loader_with_workers_prefetches_in_a_stream():
         batch.record_stream(torch.cuda.current_stream())
         total += scaled(batch, 2).sum(0)
     assert_close(total.cpu(), 2 * data.sum(0))
+
+
+def test_a_worker_inherits_garbage_that_holds_a_tensor():
+    cycle = [torch.ones(3, device="cuda")]
+    cycle.append(cycle)
+    gc.collect()  # so that it is old, and waits for the worker's collection
+    del cycle
+    loader = DataLoader([1, 2], num_workers=1, worker_init_fn=lambda _: gc.collect())
+    assert [batch.item() for batch in loader] == [1, 2]
 
 
 def test_streams_share_a_tensor_by_columns_and_are_timed():

@@ -29,8 +29,9 @@ void launch(float *values, int n, cudaStream_t stream);
 
 at::Tensor run(at::Tensor x, int64_t n, bool in_current)
 {
+    at::Tensor ones = at::ones_like(x);
     launch(x.data_ptr<float>(), n, in_current ? c10::cuda::getCurrentCUDAStream().stream() : 0);
-    return at::ones_like(x);
+    return ones;
 }
 
 TORCH_LIBRARY(doubling, m) { m.def("run(Tensor(a!) x, int n, bool in_current) -> Tensor"); }

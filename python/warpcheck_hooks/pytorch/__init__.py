@@ -7,7 +7,8 @@ schemas     what an operator reads and writes
 operators   stands in for each operator's CUDA kernel, on both engines
 unwritten   carries uninitialized elements through an operator
 on_cpu      runs an operator on the CPU engine's memory
-sparse      runs an operator on sparse tensors
+copies      runs an operator on copies of its tensors
+sparse      does so for sparse tensors
 substitutes operators that PyTorch has only for CUDA
 randomness  CUDA's generators, for operators that run on the CPU
 backends    keeps PyTorch from cuDNN and fused attention, on the CPU

@@ -59,8 +59,17 @@ def hook_benchmarks(benchmarking: Any) -> None:
         return run_once(lambda: fn(*fn_args or (), **fn_kwargs or {}))
 
 
-def hook_graphs(compile_fx: Any) -> None:
-    """The CUDA graphs of mode="reduce-overhead" need the caching allocator, and only save time."""
+def hook_autotuner(heuristics: Any) -> None:
+    """To save device memory it would fetch buffers to the host, also before they are written."""
+
+    @wrap(heuristics.CachingAutotuner, "copy_args_to_cpu_if_needed")
+    def _(*_: Any, **__: Any) -> dict[str, Any]:
+        return {}
+
+
+def hook_compiler(compile_fx: Any) -> None:
+    """Leaves out what only saves a GPU's time. Its CUDA graphs also need the caching allocator."""
+    compile_fx.config.triton.autotune_pointwise = False
 
     @wrap(compile_fx, "cudagraphify", "model")
     def _(_original: Any, model: Any, *_: Any, **__: Any) -> Any:

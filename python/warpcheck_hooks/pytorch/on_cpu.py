@@ -24,6 +24,7 @@ SMALLEST_LENT = 1 << 16  # bytes; a smaller result is copied sooner than it is l
 WIDENED = {
     "mm": 0, "bmm": 0, "addmm": 0, "baddbmm": 0, "addmv": 0, "convolution": 0,
     "convolution_backward": 0, "native_layer_norm": 2, "native_layer_norm_backward": 0,
+    "nll_loss_forward": 0, "nll_loss_backward": 0, "cumsum": 0,
 }  # fmt: skip
 # Their CUDA kernels take indices, lengths or settings from the host as well.
 TAKES_HOST_TENSORS = re.compile(r"_?(unsafe_)?index(_put|$)|_ctc_loss|_fused_|_foreach_|copy_")
@@ -151,7 +152,12 @@ def _call_as_cuda_would(
     half = next((dtype for dtype in HALVES if dtype in floats), None)
     # A product of two types is an error, which the kernel for the CPU raises too.
     is_sound = len(floats) == 1 or "norm" in operator.name
-    if half and operator.name in WIDENED and is_sound and "out_dtype" not in given:
+    if (
+        half
+        and operator.name in WIDENED
+        and is_sound
+        and not (given.get("out_dtype") or given.get("dtype"))
+    ):
         return _call_on_copies(operator, given, half)
     try:
         result = _call(operator, given)

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 
 from .. import library, notes, stack
-from . import on_cpu, schemas, services, unwritten, views
+from . import copies, on_cpu, schemas, services, unwritten, views
 from .schemas import Operator
 from .views import WRITTEN, Tensor
 
@@ -53,9 +53,16 @@ def _run_natively(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
 
 
 def _run(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
-    if library.ON_GPU or operator.allocates:
+    if not library.ON_GPU and not operator.allocates:
+        return on_cpu.run(operator, given)
+    try:
         return _run_natively(operator, keys, given)
-    return on_cpu.run(operator, given)
+    except RuntimeError as error:
+        # A few kernels, as for `2 ** x`, put their number on the device and call another operator,
+        # and PyTorch cannot pass such a number to Python.
+        if "pybind_utils" not in str(error):
+            raise
+    return copies.run(operator, given)
 
 
 def _is_memcpy(to: Tensor, source: Any) -> bool:

@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 
-from . import schemas, views
+from . import copies, schemas
 from .operators import untraced
 from .schemas import Operator
-from .views import WRITTEN, Tensor
 
 # These only put a tensor together from dense parts, or copy those.
 ASSEMBLERS = re.compile(r"copy_|empty|clone|_coalesced_|.*resize|_sparse_\w+_tensor|zero_")
@@ -23,19 +22,7 @@ _operator = functools.cache(Operator)
 
 def _kernel(qualified: str, /, *args: Any, **kwargs: Any) -> Any:
     operator = _operator(qualified, None)
-    given = operator.bind(args, kwargs)
-    copies = {name: views.map_tensors(torch.Tensor.cpu, value) for name, value in given.items()}
-    result = operator.call(**copies)
-    targets: dict[int, Tensor] = {}
-    pairs = zip(operator.tensors(given), operator.tensors(copies), strict=True)
-    for (target, use), (outcome, _) in pairs:
-        if use & WRITTEN:
-            if target.layout is not torch.sparse_coo:
-                target.resize_as_(outcome.cuda())
-            targets[id(outcome)] = target.copy_(outcome.cuda())
-    return views.map_tensors(
-        lambda each: targets[id(each)] if id(each) in targets else each.cuda(), result
-    )
+    return copies.run(operator, operator.bind(args, kwargs))
 
 
 def take_over() -> None:

@@ -15,12 +15,23 @@ from .views import Tensor
 Kernel = Callable[..., Any]
 
 
-def _softmax(call: Kernel, self: Tensor, dim: int, half_to_float: bool, **out: Tensor) -> Any:
-    return call(self.float() if half_to_float else self, dim, False, **out)
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
-def _softmax_backward(call: Kernel, input_dtype: Any, **given: Any) -> Any:
-    return call(**given, input_dtype=given["output"].dtype).to(input_dtype)
+def _softmax(call: Kernel, self: Tensor, dim: int, half_to_float: bool) -> Any:
+    """The CPU's kernel for halves rounds more often than a GPU's."""
+    if not self.is_floating_point():
+        return call(self, dim, half_to_float)  # which raises
+    result = call(_widened(self), dim, False)
+    return result if half_to_float else result.to(self.dtype)
+
+
+def _softmax_backward(
+    call: Kernel, grad_output: Tensor, output: Tensor, dim: int, input_dtype: Any
+) -> Any:
+    output = _widened(output)
+    return call(_widened(grad_output), output, dim, output.dtype).to(input_dtype)
 
 
 def _product(call: Kernel, out_dtype: Any, **given: Any) -> Any:
@@ -38,7 +49,7 @@ def _histogram(call: Kernel, self: Tensor, **given: Any) -> Any:
 def _rms_norm(
     _: Kernel, input: Tensor, normalized_shape: list[int], weight: Tensor, eps: float | None
 ) -> Any:
-    wide = input.to(torch.promote_types(input.dtype, torch.float32))
+    wide = _widened(input)
     axes = list(range(-len(normalized_shape), 0))
     eps = torch.finfo(wide.dtype).eps if eps is None else eps
     rstd = (wide.square().mean(axes, keepdim=True) + eps).rsqrt()

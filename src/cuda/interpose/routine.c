@@ -5,6 +5,7 @@
 #include "cuda/interpose/interposer.h"
 #include "cuda/libraries/binding.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/tensors/operator.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
 __attribute__((visibility("default"))) void __gmon_start__(void);
@@ -33,7 +34,9 @@ Status interposer_routine(Routine *routine, CUstream stream, bool (*perform)(voi
 {
     call_current.is_in_driver = true;
     call_current.context = context_current();
-    if (!call_current.context || device_current()->fault || interposer_is_capturing(stream)) {
+    // What an operator of PyTorch reads and writes is known, and its temporaries are not.
+    if (!call_current.context || device_current()->fault || operator_is_running() ||
+        interposer_is_capturing(stream)) {
         perform();
         return CUDA_SUCCESS;
     }

@@ -194,6 +194,15 @@ def test_the_least_recently_used_go_first(project):
     assert (project.entries / "notes.txt").exists()
 
 
+def test_a_build_that_cannot_be_traced_runs_and_is_not_kept(project):
+    """A process has one tracer at most, and here another cached build is the first."""
+    inner = '"$TMPDIR/../warpcheck-cached" "" "$TMPDIR/none" sh -c "echo inner; :>$TMPDIR/none"'
+    project.set_nvcc(f"{inner}\n{QUICK_NVCC}")
+    assert project.run() == ("1", True)
+    assert project.last.stderr.startswith("inner\n")
+    assert len([*project.entries.iterdir()]) == 1
+
+
 def test_parallel_runs(project):
     for number in range(3):
         project.write(f"{number}.cu", f"echo {number} #" + "x" * 400_000)

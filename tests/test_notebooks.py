@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -210,6 +211,12 @@ def test_a_refusal_fails_only_its_cell(session, code, reason):
         assert answer.status == "error"
         assert reason in answer.text
     assert "error[out-of-bounds]" in session.run(FILL.format(threads=5)).text
+
+
+@pytest.mark.parametrize("magic", ["x = 1\n%time ", "x = 1\n%timeit -n1 -r1 ", "%%time\n"])
+def test_a_magic_keeps_the_cells_lines(session, magic):
+    answer = session.run(magic + FILL.format(threads=5))
+    assert re.search(r"launched at my.ipynb:In\[\d+\]:2\b", answer.text), answer.text
 
 
 def test_an_interrupt_ends_only_its_cell(session):

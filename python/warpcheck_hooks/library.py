@@ -68,13 +68,17 @@ def peek(address: int, size: int) -> bytes:
 class NotCheckedError(RuntimeError):
     """A refusal, in a process that runs tests or cells."""
 
+    def _render_traceback_(self) -> list[str]:
+        """For IPython. The report gives the place."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 def refuse(message: str) -> NoReturn:
     """Ends the process, or only its test or cell. The run's status is 125."""
     with contextlib.suppress(AttributeError, OSError, ValueError):
         sys.stdout.flush()
     _refuse(message.encode())
-    raise NotCheckedError(message)
+    raise NotCheckedError(message) from None
 
 
 def note_ptx(cubin: bytes, units: Sequence[bytes], is_tiled: bool = False) -> None:

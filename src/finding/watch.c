@@ -161,8 +161,9 @@ bool watch_is_muted(void)
     if (!watch.has_muted)
         return false;
     pthread_mutex_lock(&watch.lock);
-    bool is_muted = watch.has_muted =
+    bool is_muted =
         watch.has_muted && watch.runner == getpid() && watch.muted_round == watch.rounds->round;
+    watch.has_muted = is_muted;
     pthread_mutex_unlock(&watch.lock);
     return is_muted;
 }

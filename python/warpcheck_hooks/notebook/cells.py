@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import sources
+from .. import sources, stack
 from ..patching import wrap
 
 # What %time and %timeit call the code that they compile.
@@ -47,6 +47,9 @@ def _path_for(text: str, number: int) -> str:
 
 def _lines_before(code: str) -> int:
     """IPython drops the blank lines that start a cell, and a magic runs only a part of one."""
+    if running and running.path and not running.is_magic:
+        callers = (each for each in stack.user_frames() if each.f_code.co_filename == running.path)
+        return next((each.f_lineno - 1 for each in callers), 0)
     whole = running.text if running else code
     body = whole.find("\n", whole.find("%%")) if running and running.is_magic else 0
     return whole.count("\n", 0, max(whole.find(code.strip(), body), 0))

@@ -26,8 +26,7 @@ def _show(shell: Any, found: watch.Round, result: Any) -> None:
         )
     if found.verdict == "refused" and result.success:
         result.error_in_exec = library.NotCheckedError("warpcheck could not check this cell")
-        error = type(result.error_in_exec), result.error_in_exec, None
-        shell.showtraceback(error, exception_only=True)
+        shell.showtraceback((library.NotCheckedError, result.error_in_exec, None))
 
 
 def _hook_running(shell: Any) -> None:

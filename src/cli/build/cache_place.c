@@ -5,20 +5,24 @@
 #include "report/phrase.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define SIZE_VARIABLE "WARPCHECK_CACHE_SIZE"
 #define DEFAULT_LIMIT (1024 * MIB)
 
-static const char *absolute_in(const char *variable)
+// Under sudo it may be another user's, who could then not use what is made there.
+static const char *own_folder_in(const char *variable)
 {
     const char *path = getenv(variable);
-    return path && *path == '/' ? path : NULL;
+    struct stat status;
+    return path && *path == '/' && (stat(path, &status) != 0 || status.st_uid == geteuid()) ? path
+                                                                                            : NULL;
 }
 
 static const char *chosen_folder(void)
 {
-    const char *named = getenv("WARPCHECK_CACHE_DIR"), *caches = absolute_in("XDG_CACHE_HOME"),
-               *home = absolute_in("HOME");
+    const char *named = getenv("WARPCHECK_CACHE_DIR"), *caches = own_folder_in("XDG_CACHE_HOME"),
+               *home = own_folder_in("HOME");
     if (named && *named)
         return named;
     return caches ? phrase("%s/warpcheck", caches)

@@ -202,8 +202,12 @@ def test_a_cell_shows_its_findings_each_time(session):
 
 @pytest.mark.parametrize(
     ("code", "reason"),
-    [(REFUSED_CALL, "cuIpcGetMemHandle"), (FILL.format(threads=1).replace("fill", "odd"), "%pm0")],
-    ids=["call", "instruction"],
+    [
+        (REFUSED_CALL, "cuIpcGetMemHandle"),
+        ("cp.linalg.svd(cp.eye(3))", "of cuSOLVER"),
+        (FILL.format(threads=1).replace("fill", "odd"), "%pm0"),
+    ],
+    ids=["call", "library", "instruction"],
 )
 def test_a_refusal_fails_only_its_cell(session, code, reason):
     for _ in range(2):

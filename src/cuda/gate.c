@@ -81,23 +81,28 @@ static const char *reason_for(Status status)
                : status_description(call_current.api, status);
 }
 
-// Where the process goes on from a refusal, this is where it does.
+typedef struct {
+    const EntryPoint *entry;
+    const GateFrame *frame;
+    Status status;
+} Invocation;
+
+static void invoke(void *argument)
+{
+    Invocation *call = argument;
+    call->status = (Status)gate_invoke(call->entry->function, call->frame);
+}
+
 static Status invoke_or_give_up(const EntryPoint *entry, const GateFrame *frame)
 {
-    jmp_buf escape, *outer = refusal_escape;
+    Invocation call = {entry, frame, CUDA_ERROR_NOT_SUPPORTED};
     unsigned refusals = refusals_survived;
-    refusal_escape = &escape;
-    if (setjmp(escape)) {
-        refusal_escape = outer;
+    if (!refusal_attempt(invoke, &call))
         memory_excuse_all(EXEMPT_REFUSED_CALL);
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
-    Status status = (Status)gate_invoke(entry->function, frame);
-    refusal_escape = outer;
     // A launch was given up. A script should not go on with its results, but C code may exit on an
     // error, and so end all the tests.
     bool must_raise = refusals_survived != refusals && host_stack_has_script();
-    return must_raise ? CUDA_ERROR_NOT_SUPPORTED : status;
+    return must_raise ? CUDA_ERROR_NOT_SUPPORTED : call.status;
 }
 
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)

@@ -70,18 +70,9 @@ static void print_parameter(FILE *text, const PtxVariable *parameter)
     fputc('\n', text);
 }
 
-// Nothing, if the kernel is refused and the process goes on.
-static void print_signature(FILE *text, Function *function)
+static void resolve(void *function)
 {
-    jmp_buf escape, *outer = refusal_escape;
-    refusal_escape = &escape;
-    if (!setjmp(escape)) {
-        module_resolve(function);
-        fprintf(text, "%s\n", function->name);
-        FOR_EACH (parameter, function->kernel->parameters)
-            print_parameter(text, *parameter);
-    }
-    refusal_escape = outer;
+    module_resolve(function);
 }
 
 // The kernel's name, and then a line for each parameter. Valid until this thread calls again.
@@ -93,8 +84,11 @@ static const char *signature(const void *handle)
     FILE *text = open_memstream(&lines, &length);
     call_lock();
     Function *function = engine->find_function(handle ?: last_function);
-    if (function)
-        print_signature(text, function);
+    if (function && refusal_attempt(resolve, function)) {
+        fprintf(text, "%s\n", function->name);
+        FOR_EACH (parameter, function->kernel->parameters)
+            print_parameter(text, *parameter);
+    }
     call_unlock();
     fclose(text);
     return lines;

@@ -51,3 +51,16 @@ void channel_refuse(Finding *finding, const char *format, ...)
     va_end(arguments);
     longjmp(*refusal_escape, 1);
 }
+
+bool refusal_attempt(void (*run)(void *), void *argument)
+{
+    jmp_buf escape, *outer = refusal_escape;
+    if (setjmp(escape)) {
+        refusal_escape = outer;
+        return false;
+    }
+    refusal_escape = &escape;
+    run(argument);
+    refusal_escape = outer;
+    return true;
+}

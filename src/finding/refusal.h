@@ -11,6 +11,9 @@
 // without harm: not during a launch or a copy. Without it, the process ends.
 extern _Thread_local jmp_buf *refusal_escape;
 
+// Calls `run` with that set. False if a refusal has ended it.
+bool refusal_attempt(void (*run)(void *), void *argument);
+
 // How many refusals this process has gone on from.
 extern atomic_uint refusals_survived;
 

@@ -3,7 +3,7 @@
 
 #include "cuda/libraries/binding.h"
 #include "cuda/names.h"
-#include "finding/channel.h"
+#include "finding/refusal.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
 
@@ -130,6 +130,23 @@ static bool is_for_real_library(const LibraryEntry *entry, const void *caller)
            names_is_closed_library(basename(object_holding(caller) ?: ""));
 }
 
+typedef struct {
+    Arguments *arguments;
+    uint32_t status;
+} Invocation;
+
+static void invoke(void *argument)
+{
+    Invocation *call = argument;
+    const LibraryEntry *entry = call->arguments->entry;
+    if (!entry->call)
+        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                       "the program calls %s of %s, which warpcheck does not support on the CPU",
+                       call_current.name, entry->library->title);
+    if (!engine->start || !engine->start())
+        call->status = entry->call->run(call->arguments);
+}
+
 // This reads past the arguments, in the caller's stack.
 __attribute__((no_sanitize("address", "undefined"))) uint64_t
 stand_in_enter(uint64_t r0, uint64_t r1, uint64_t r2, uint64_t r3, uint64_t r4, uint64_t r5,
@@ -150,16 +167,13 @@ stand_in_enter(uint64_t r0, uint64_t r1, uint64_t r2, uint64_t r3, uint64_t r4, 
     if (host_stack_has_script()) // first: another thread may hold Python's GIL, and wait for the
                                  // lock
         call_site();
-    if (!arguments.entry->call)
-        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
-                       "the program calls %s of %s, which warpcheck does not support on the CPU",
-                       call_current.name, arguments.entry->library->title);
     call_lock();
-    uint32_t status = engine->start && engine->start() ? arguments.entry->library->failure.number
-                                                       : arguments.entry->call->run(&arguments);
+    Invocation call = {&arguments, arguments.entry->library->failure.number};
+    if (!refusal_attempt(invoke, &call))
+        memory_excuse_all(EXEMPT_REFUSED_CALL);
     call_unlock();
     call_current = outer;
-    return status;
+    return call.status;
 }
 
 // --- Arguments

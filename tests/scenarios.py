@@ -9,8 +9,8 @@
     // needs-cpu: WHY     the GPU engine does not find its mistake, or cannot check it
     // needs-gpu: WHY     only a real GPU shows it
 
-A line `// nvcc: FLAGS` holds for its whole file. `<- NAME` marks a line at which that scenario's report must point, and `<- *` one for any in the
-file. Labels are model-labelled.
+A line `// nvcc: FLAGS` holds for its whole file. `<- NAME` marks a line at which that
+scenario's report must point, and `<- *` one for any in the file. Labels are model-labelled.
 """
 
 import re
@@ -40,7 +40,8 @@ class Scenario:
 
     @property
     def env(self) -> dict[str, str]:
-        return {"WARPCHECK_DEVICE_MEMORY": size for size in self.header("device-memory")}
+        sizes = self.header("device-memory")
+        return {"WARPCHECK_DEVICE_MEMORY": sizes[0]} if sizes else {}
 
     @property
     def kinds(self) -> set[str]:

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cuda_fp16.h>
+#include <mma.h>
 
 template <class T, class Function> __global__ void apply(T *values, Function function)
 {
@@ -63,6 +64,40 @@ SCENARIO(nan_is_only_printed)
 SCENARIO(too_large_for_a_half)
 {
     return std::isinf(on_device(300.0F, Square{}));
+}
+
+template <class Sum> __global__ void multiply_tiles(Sum *product)
+{
+    using namespace nvcuda::wmma;
+    fragment<matrix_a, 16, 16, 16, __half, row_major> a;
+    fragment<matrix_b, 16, 16, 16, __half, row_major> b;
+    fragment<accumulator, 16, 16, 16, Sum> sums;
+    fill_fragment(a, 100.0F);
+    fill_fragment(b, 100.0F);
+    fill_fragment(sums, 0.0F);
+    mma_sync(sums, a, b, sums); // <- tile_sums_in_halves
+    store_matrix_sync(product, sums, 16, mem_row_major);
+}
+
+template <class Sum> float first_of_tile()
+{
+    Sum *product = to_device(std::vector<Sum>(16 * 16));
+    multiply_tiles<<<1, 32>>>(product);
+    return value_at(product);
+}
+
+// expect: nan-result
+// says: 160000
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(tile_sums_in_halves)
+{
+    return std::isinf(first_of_tile<__half>());
+}
+
+// expect: clean
+SCENARIO(tile_sums_in_floats)
+{
+    return first_of_tile<float>() == 160000;
 }
 
 __global__ void take_means(const float *sums, const int *counts, float *means)

@@ -105,6 +105,26 @@ static void begin(Warp *warp, const Op *op, LaneMask lanes, bool is_nan)
                (Poison){ALL_BITS, (Origin)memo->value | ORIGIN_COMPUTED});
 }
 
+void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane, TypeName format,
+                             f64 exact)
+{
+    uint64_t key = evidence_key(CAUSE_NOT_FINITE, op, NULL);
+    Origin origin = trail_find(key);
+    if (!origin) {
+        Finding *finding = finding_new(CAUSE_NOT_FINITE);
+        evidence_add_lane(finding, ROLE_COMPUTE, warp, op, lane);
+        launch_describe(warp->block->run->launch, finding);
+        finding->facts.floats = (typeof(finding->facts.floats)){
+            .operation = finding_text(finding, opcode_operation_name(PTX_cvt)),
+            .format = finding_text(finding, TYPES[format].name),
+            .operand_count = 1,
+            .operands = {exact},
+            .result = copysign(INFINITY, exact)};
+        origin = trail_begin(key, finding);
+    }
+    taint_fill(warp, slot, 1U << lane, (Poison){ALL_BITS, origin | ORIGIN_COMPUTED});
+}
+
 // A NaN from infinities counts too where those may be the kernel's own, as when it masks a whole
 // row.
 void not_finite_judge_results(Warp *warp, const Op *op)

@@ -9,6 +9,10 @@
 // Ends a computation whose results, still in warp->results, may not all be finite.
 void not_finite_judge_results(Warp *warp, const Op *op);
 
+// For a matrix product's sum that is too large for its format.
+void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane, TypeName format,
+                             double exact);
+
 typedef struct {
     LaneMask lanes; // that have a marked operand
     Words origins;

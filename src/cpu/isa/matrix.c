@@ -4,7 +4,7 @@
 // Products are summed as doubles. PTX leaves their order and rounding unspecified.
 #include "cpu/isa/matrix.h"
 
-#include "cpu/check/taint.h"
+#include "cpu/check/not_finite.h"
 #include "cpu/isa/scalar.h"
 
 enum { TILE = 8, LANES_IN_ROW = 4, MOST_ELEMENTS = 16 * 256, WIDEST = 32 };
@@ -155,6 +155,21 @@ static void deal_results(const Rendezvous *rendezvous, const MatrixProduct *prod
     }
 }
 
+static void mark_overflows(const Rendezvous *rendezvous, const MatrixProduct *product,
+                           const f64 *matrix)
+{
+    Fragment fragment = product->fragments[MATRIX_D];
+    const f64 rounds_to_infinity = fragment.element == TYPE_f16 ? 0x1.ffep15 : 0x1.ffffffp127;
+    for (uint32_t i = 0; i < fragment_length(fragment) * WARP_SIZE; i++) {
+        f64 sum = matrix[product->places[MATRIX_D][i]];
+        if (UNLIKELY(fabs(sum) >= rounds_to_infinity) && isfinite(sum) &&
+            fragment.element != TYPE_f64 && !rendezvous->warp->block->run->launch->is_unchecked)
+            not_finite_mark_rounded(rendezvous->warp, rendezvous->op,
+                                    slot_of(fragment, i / WARP_SIZE), i % WARP_SIZE,
+                                    fragment.element, sum);
+    }
+}
+
 static Poison poison_of(const Warp *warp, Fragment fragment, uint32_t lane, uint32_t index)
 {
     uint32_t width = MIN(TYPES[fragment.element].bits, 32);
@@ -226,6 +241,7 @@ static void multiply(const Rendezvous *rendezvous)
         }
     }
     deal_results(rendezvous, product, c);
+    mark_overflows(rendezvous, product, c);
     if (UNLIKELY(has_poison(rendezvous->warp)))
         spread_poison(rendezvous->warp, product);
 }

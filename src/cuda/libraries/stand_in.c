@@ -180,13 +180,15 @@ stand_in_enter(uint64_t r0, uint64_t r1, uint64_t r2, uint64_t r3, uint64_t r4, 
 
 int argument_position(const Arguments *arguments, const char *name)
 {
-    size_t length = strlen(name);
     int position = 0;
     for (const char *rest = arguments->entry->call->parameters; *rest; position++) {
-        size_t size = strcspn(rest, " ");
-        if (size == length && memcmp(rest, name, size) == 0)
+        const char *letter = name;
+        for (; *letter && *letter == *rest; letter++)
+            rest++;
+        if (!*letter && (!*rest || *rest == ' '))
             return position;
-        rest += size + (rest[size] == ' ');
+        while (*rest && *rest++ != ' ') {
+        }
     }
     return -1;
 }

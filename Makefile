@@ -4,6 +4,7 @@
 #   make demo   checks a faulty program, and then its repair
 #   make test   runs every test; PYTEST_FLAGS='-k deadlock' picks some of those that pytest runs
 #   make test-torch  installs PyTorch and Triton, and runs their tests
+#   make test-newest  runs the scripts' tests with the newest release of each Python front end
 #   make test-gpu  runs the tests that need a GPU
 #   make test-install  tests pip's install from a git URL, which builds everything anew
 #   make mutants  searches for silent passes in weakened programs; MUTANTS_FLAGS=--help says more
@@ -26,7 +27,7 @@ MAKEFLAGS += --no-print-directory
 export WARPCHECK_CACHE_DIR = $(CURDIR)/build/cache
 
 .PHONY: all install wheel demo test test-torch test-gpu test-install numba-suite bench
-.PHONY: mutants fuzz sanitize lint packages test-packages clean
+.PHONY: test-newest mutants fuzz sanitize lint packages test-packages clean
 
 all: packages
 	@$(WITH_CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
@@ -47,6 +48,16 @@ test: all test-packages .venv/installed
 
 test-torch: all .venv/has-torch
 	$(WITH_CUDA) .venv/bin/python -m pytest --numprocesses=$(JOBS) -m torch $(PYTEST_FLAGS)
+
+# PyTorch pins NVIDIA's packages, so it gets an environment of its own.
+test-newest: all
+	rm -rf build/newest build/newest-torch
+	$(WITH_CUDA) scripts/make-venv build/newest newest
+	$(WITH_CUDA) build/newest/bin/python -m pytest --numprocesses=$(JOBS) -m 'not gpu and not torch' \
+	    tests/test_front_ends.py tests/test_scripts.py $(PYTEST_FLAGS)
+	$(WITH_CUDA) scripts/make-venv build/newest-torch newest-torch
+	PATH=$(CURDIR)/build/newest-torch/bin:$$PATH $(WITH_CUDA) python -m pytest \
+	    --numprocesses=$(JOBS) -m torch $(PYTEST_FLAGS)
 
 test-gpu: all .venv/has-torch
 	WARPCHECK_TEST_DEVICE=gpu PATH=$(CURDIR)/.venv/bin:$$PATH $(WITH_CUDA) python -m pytest \

@@ -16,6 +16,7 @@ only Python knows: the script's stack, and the names and types of its arrays.
     numba_types the same for a Numba kernel's explicit signature
     notes       gives the library the names and types of a launch's arrays
     pytorch/    what for_torch and for_triton apply
+    cupy_pools  gives each of CuPy's arrays an allocation of its own
     numba_indices has Numba's subscripts checked against their own axes
     launches    what the library is told of a launch
     sources     text that is in no file, under a path that reports can show

@@ -4,19 +4,22 @@ and the arguments of raw kernels are checked."""
 from __future__ import annotations
 
 import ast
+import functools
 import importlib
 import inspect
 import os
+import sys
 import threading
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import cached_compilers, compiling, launches, library, lines, stack, temporary
+from . import cached_compilers, compiling, cupy_pools, launches, library, lines, stack, temporary
 from .arguments import Argument, Array, Scalar, Signature
-from .patching import bind, wrap
+from .patching import bind, replace_class, wrap
 
 _current = threading.local()
 
@@ -63,52 +66,7 @@ def _hook_compiler(cupy: Any) -> None:
         return original(**{**given, "code_type": "ptx", "separate_compilation": False})
 
 
-# --- Memory
-
-
-class Owner:
-    """Gives its memory back as a pool would take it, without waiting for the device."""
-
-    def __init__(self, address: int) -> None:
-        self.address, self.free = address, library.free_quietly
-
-    def __del__(self) -> None:
-        self.free(self.address)
-
-
-def _hook_pools(cupy: Any) -> None:
-    """A pool rounds sizes up and packs arrays together, which would hide overruns."""
-    memory = cupy.cuda.memory
-
-    def allocate(size: int) -> Any:
-        if not size:
-            return memory._malloc(0)
-        try:
-            address = cupy.cuda.runtime.malloc(size)
-        except cupy.cuda.runtime.CUDARuntimeError:
-            raise memory.OutOfMemoryError(size, 0) from None
-        return memory.MemoryPointer(memory.UnownedMemory(address, size, Owner(address), 0), 0)
-
-    class MemoryPool(memory.MemoryPool):  # type: ignore[misc,name-defined]
-        def __init__(self, allocator: Callable[[int], Any] | None = None) -> None:
-            super().__init__(allocator)
-            self.allocate = allocator or allocate
-
-        def malloc(self, size: int) -> Any:
-            return self.allocate(size)
-
-    cupy.cuda.MemoryPool = memory.MemoryPool = MemoryPool
-    cupy._default_memory_pool = MemoryPool()
-    cupy.cuda.set_allocator(cupy._default_memory_pool.malloc)
-
-
 # --- The script's kernels
-
-
-def _replace(cupy: Any, subclass: type) -> None:
-    """CuPy's classes are compiled, and cannot be changed. Pickle must find a subclass by name."""
-    subclass.__module__, subclass.__qualname__ = "cupy", subclass.__name__
-    setattr(cupy, subclass.__name__, subclass)
 
 
 def _argument(cupy: Any, value: Any) -> Argument:
@@ -119,6 +77,20 @@ def _argument(cupy: Any, value: Any) -> Argument:
     if isinstance(value, bool | int | float | complex):
         return Scalar(np.asarray(value)[()], f"Python {type(value).__name__}")
     return Array(int(getattr(value, "ptr", 0)))
+
+
+def _keep_for_itself(cupy: Any, *names: str) -> None:
+    """CuPy's compiled modules go on using these as they are now.
+
+    Such a module has no Python frames, so its calls would seem to come from the script.
+    """
+    own = types.ModuleType(cupy.__name__)
+    vars(own).update({name: getattr(cupy, name) for name in names})
+    vars(own)["__getattr__"] = functools.partial(getattr, cupy)
+    for name, module in list(sys.modules.items()):
+        is_compiled = name.startswith("cupy.") and str(vars(module).get("__file__")).endswith(".so")
+        if is_compiled and vars(module).get("cupy") is cupy:
+            vars(module)["cupy"] = own
 
 
 def _hook_raw_kernels(cupy: Any) -> None:
@@ -165,8 +137,9 @@ def _hook_raw_kernels(cupy: Any) -> None:
             kernel.is_users = self.is_users
             return kernel
 
-    _replace(cupy, RawKernel)
-    _replace(cupy, RawModule)
+    _keep_for_itself(cupy, "RawKernel", "RawModule")
+    replace_class(cupy, RawKernel)
+    replace_class(cupy, RawModule)
 
 
 def _hook_generated_kernels(cupy: Any, base: Any) -> None:
@@ -178,7 +151,7 @@ def _hook_generated_kernels(cupy: Any, base: Any) -> None:
         with launches.described("cupy", launches.notes_on(arguments, names, stack.names_of(args))):
             return base.__call__(kernel, *args, **kwargs)
 
-    _replace(cupy, type(base.__name__, (base,), {"__call__": call}))
+    replace_class(cupy, type(base.__name__, (base,), {"__call__": call}))
 
 
 def hook_jit(interface: Any) -> None:
@@ -217,7 +190,7 @@ def hook(cupy: Any) -> None:
     os.environ["CUPY_CACHE_DIR"] = str(library.PRIVATE_FOLDER / "cupy")
     importlib.import_module("cupy._core._accelerator")
     _hook_compiler(cupy)
-    _hook_pools(cupy)
+    cupy_pools.hook(cupy)
     _hook_raw_kernels(cupy)
     _hook_generated_kernels(cupy, cupy.ElementwiseKernel)
     _hook_generated_kernels(cupy, cupy.ReductionKernel)

@@ -30,6 +30,20 @@ def _with_lines(options: dict[str, Any]) -> dict[str, Any]:
     return {**options, "lineinfo": not options["debug"], "lto": False}
 
 
+def hook_linking(driver: Any) -> None:
+    @wrap(driver._Linker, "complete")
+    def _(original: Callable[..., Any], linker: Any) -> Any:
+        getattr(linker, "_materialize_pending_cu", lambda: None)()  # numba-cuda-mlir's
+        units = [numba_indices.revealed(unit.code) for unit in linker._object_codes]
+        if library.ON_GPU:
+            linked = original(linker)
+            library.note_ptx(linked.code, units)
+            return linked
+        linker.linker, linker._complete = True, True
+        linker._info_log = linker._error_log = ""
+        return driver.ObjectCode.from_cubin(library.link(units))
+
+
 def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
     @wrap(dispatcher, "compile_cuda", "debug", "lineinfo", "lto")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -50,17 +64,6 @@ def _hook_compiling(dispatcher: Any, driver: Any, debuginfo: Any) -> None:
     @wrap(driver._Linker, "__init__", "lto")
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
         original(**{**bind(original, *args, **kwargs), "lto": False})
-
-    @wrap(driver._Linker, "complete")
-    def _(original: Callable[..., Any], linker: Any) -> Any:
-        units = [numba_indices.revealed(unit.code) for unit in linker._object_codes]
-        if library.ON_GPU:
-            linked = original(linker)
-            library.note_ptx(linked.code, units)
-            return linked
-        linker.linker, linker._complete = True, True
-        linker._info_log = linker._error_log = ""
-        return driver.ObjectCode.from_cubin(library.link(units))
 
     # The user's cache holds machine code, and must not come to hold anything else.
     @wrap(dispatcher.CUDADispatcher, "enable_caching")
@@ -218,6 +221,7 @@ def hook(cuda: Any) -> None:
     warnings.filterwarnings("ignore", "(?s).*Could not find source for function")
     _hook_compiling(module("dispatcher"), module("cudadrv.driver"), module("debuginfo"))
     cached_compilers.hook_numba(module("cudadrv.nvvm"))
+    hook_linking(module("cudadrv.driver"))
     _hook_broadcasts(module("cudadrv.devicearray"))
     _hook_shared_arrays(module("lowering"), module("cudaimpl"))
     numba_indices.hook(module("lowering"), module("np.arrayobj"), module("cgutils"))

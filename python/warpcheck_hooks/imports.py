@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 # The module of a front end, and the hook's module and function.
 HOOKS = {
     "numba.cuda": ("for_numba", "hook"),
+    "numba_cuda_mlir.cuda": ("for_numba_mlir", "hook"),
+    "cuda.bindings.cyruntime": ("for_cuda_python", "hook_runtime"),
+    "cuda.bindings.nvrtc": ("for_cuda_python", "hook_nvrtc"),
+    "cuda.bindings._v2.nvrtc": ("for_cuda_python", "hook_second_nvrtc"),
+    "cuda.core": ("for_cuda_python", "hook_core"),
     "pycuda.driver": ("for_pycuda", "hook_driver"),
     "pycuda.compiler": ("for_pycuda", "hook_compiler"),
     "pycuda.gpuarray": ("for_pycuda", "hook_arrays"),
@@ -33,13 +38,13 @@ HOOKS = {
 }
 
 
-def apply_hook(module: "ModuleType") -> None:
-    name, function = HOOKS[module.__name__]
+def apply_hook(module: "ModuleType", imported_as: str) -> None:
+    name, function = HOOKS[imported_as]
     hook = getattr(importlib.import_module(f"{__package__}.{name}"), function)
     try:
         hook(module)
     except (AttributeError, ImportError) as misfit:
-        importlib.import_module(f"{__package__}.patching").refuse_version(module.__name__, misfit)
+        importlib.import_module(f"{__package__}.patching").refuse_version(imported_as, misfit)
 
 
 class HookingLoader:
@@ -51,8 +56,9 @@ class HookingLoader:
 
     def exec_module(self, module: "Any") -> None:
         module.__loader__ = module.__spec__.loader = self.loader
+        name = module.__name__  # cuda.core takes that of its build for one release of CUDA
         self.loader.exec_module(module)
-        apply_hook(module)
+        apply_hook(module, name)
 
 
 class HookingFinder:

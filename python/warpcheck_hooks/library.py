@@ -27,11 +27,12 @@ def _service(name: str, result: Any, *parameters: Any) -> Any:
 
 
 new_site = _service("site", c_void_p, c_char_p, c_char_p, c_uint32, c_void_p)
-set_stack = _service("set_stack", None, c_void_p)
+set_stack = _service("set_stack", None, c_void_p, c_bool)
 signature = _service("signature", c_char_p, c_void_p)
 describe_launches = _service("describe_launches", None, c_char_p, c_bool)
 excuse = _service("excuse", None, c_uint64)
 free_quietly = _service("free_quietly", None, c_uint64)
+pool_for_stream = _service("pool_for_stream", None, c_uint64, c_void_p)
 launches_checked = _service("launches_checked", c_uint64)
 begin_watch = _service("begin_watch", None, c_char_p, c_bool)
 is_claimed = _service("is_claimed", c_bool, c_char_p)
@@ -49,6 +50,11 @@ ON_GPU = bool(_note_ptx)
 
 
 service = _service
+
+
+def entry_point(name: str) -> int | None:
+    """The address of one of the library's CUDA functions."""
+    return ctypes.cast(_driver[name], c_void_p).value if hasattr(_driver, name) else None
 
 
 def report_types(

@@ -11,6 +11,8 @@ from . import library
 
 KNOWN_VERSIONS = {
     "numba": "numba-cuda 0.30",
+    "numba_cuda_mlir": "numba-cuda-mlir 0.6",
+    "cuda": "cuda-bindings 13, and cuda-core 0.6 to 1.3",
     "pycuda": "PyCUDA 2026.1",
     "cupy": "CuPy 14",
     "torch": "PyTorch 2.11",
@@ -46,6 +48,12 @@ def wrap(owner: Any, name: str, *needed: str) -> Callable[[Callable[..., Any]], 
         setattr(owner, name, replacement)
 
     return replace
+
+
+def replace_class(module: Any, subclass: type) -> None:
+    """For a compiled class, which cannot be changed. Pickle must find the subclass by name."""
+    subclass.__module__, subclass.__qualname__ = module.__name__, subclass.__name__
+    setattr(module, subclass.__name__, subclass)
 
 
 def bind(function: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:

@@ -22,7 +22,17 @@ from . import library
 DEEPEST = 12
 HOOKS_FOLDER = str(Path(__file__).parent)
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + os.sep, HOOKS_FOLDER, "<frozen ")
-FRONT_ENDS = ("cupy", "cupyx", "cupy_backends", "numba", "numba_cuda", "pycuda", "torch", "triton")
+FRONT_ENDS = (
+    "cupy",
+    "cupyx",
+    "cupy_backends",
+    "numba",
+    "numba_cuda",
+    "numba_cuda_mlir",
+    "pycuda",
+    "torch",
+    "triton",
+)
 
 
 @functools.cache
@@ -125,7 +135,11 @@ def _current_site() -> int | None:
 
 
 @functools.cache
-def provide() -> None:
-    """Has the library ask for the script's lines, until the interpreter begins to shut down."""
-    library.set_stack(_current_site)
-    atexit.register(library.set_stack, None)
+def provide(keeps_native: bool = False) -> None:
+    """Has the library ask for the script's lines, until the interpreter begins to shut down.
+
+    Without a front end's hook, the library calls this itself. The call may then have come through
+    the user's own C++, whose frames it keeps.
+    """
+    library.set_stack(_current_site, keeps_native)
+    atexit.register(library.set_stack, None, False)

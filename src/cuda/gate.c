@@ -6,6 +6,7 @@
 #include "cuda/names.h"
 #include "finding/refusal.h"
 #include "runtime/memory.h"
+#include "runtime/process/python.h"
 #include "runtime/streams/callback.h"
 
 typedef struct {
@@ -108,7 +109,9 @@ static Status invoke_or_give_up(const EntryPoint *entry, const GateFrame *frame)
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
     // Capture the stack first: another thread may hold Python's GIL while it waits for our lock.
-    if (entry->needs >= NEEDS_HANDLE && host_stack_has_script())
+    if (entry->needs >= NEEDS_HANDLE)
+        python_provide_stack();
+    if (entry->needs >= NEEDS_HANDLE && host_stack_asks_script())
         call_site();
     call_lock();
     Status status = provide(entry->needs);

@@ -6,8 +6,8 @@
 #include "finding/watch.h"
 #include "runtime/engine.h"
 #include "runtime/memory.h"
+#include "runtime/process/python.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -23,39 +23,6 @@ static const Site *new_site(const char *file, const char *function, uint32_t lin
 {
     return NEW_WITH(Site, strdup(file), strdup(function), line, 0, .caller = caller);
 }
-
-// --- The script's stack
-
-static const Site *(*ask_hook)(void);
-static struct {
-    int (*take_lock)(void);
-    void (*release_lock)(int);
-    void (*fetch_error)(void **, void **, void **);
-    void (*restore_error)(void *, void *, void *);
-} python;
-
-// An array may be freed while an exception unwinds, and Python code would then lose the exception.
-static const Site *ask_for_stack(void)
-{
-    void *error[3] = {0};
-    int state = python.take_lock();
-    python.fetch_error(&error[0], &error[1], &error[2]);
-    const Site *site = ask_hook();
-    python.restore_error(error[0], error[1], error[2]);
-    python.release_lock(state);
-    return site;
-}
-
-static void set_stack(const Site *(*ask)(void))
-{
-    python = (typeof(python)){
-        dlsym(RTLD_DEFAULT, "PyGILState_Ensure"), dlsym(RTLD_DEFAULT, "PyGILState_Release"),
-        dlsym(RTLD_DEFAULT, "PyErr_Fetch"), dlsym(RTLD_DEFAULT, "PyErr_Restore")};
-    ask_hook = ask ?: ask_hook;
-    host_stack_set_script(ask && python.restore_error ? ask_for_stack : ask);
-}
-
-// --- Launches and memory
 
 static void print_parameter(FILE *text, const PtxVariable *parameter)
 {
@@ -163,7 +130,7 @@ void *script_service(const char *name)
 {
     const ScriptService services[] = {
         {"warpcheck.site", new_site},
-        {"warpcheck.set_stack", set_stack},
+        {"warpcheck.set_stack", python_set_stack},
         {"warpcheck.signature", signature},
         {"warpcheck.describe_launches", launching_describe},
         {"warpcheck.report_types", report_types},

@@ -80,6 +80,15 @@ static void record_stream(uint64_t address, CUstream handle)
     leave(outer);
 }
 
+// A pool like PyTorch's has made the allocation, and will hand it out again in that stream.
+static void pool_for_stream(uint64_t address, CUstream handle)
+{
+    Call outer = enter();
+    if (memory_at(address))
+        cache_adopt(memory_at(address), engine->find_stream(handle));
+    leave(outer);
+}
+
 static void excuse_all(void)
 {
     call_lock();
@@ -128,6 +137,7 @@ const ScriptService script_tensor_services[] = {
     {"warpcheck.set_unwritten", set_unwritten},
     {"warpcheck.report_unwritten", report_unwritten},
     {"warpcheck.record_stream", record_stream},
+    {"warpcheck.pool_for_stream", pool_for_stream},
     {"warpcheck.excuse_all", excuse_all},
     {"warpcheck.describe_tensors", launching_describe_tensors},
     {"warpcheck.bytes_at", bytes_at},

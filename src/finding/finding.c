@@ -117,6 +117,8 @@ Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, con
     for (uint32_t i = 0; i < place->frame_count; i++)
         place->frames[i].object = finding_text(finding, "script");
 
+    Place script = *place;
+    place->frame_count = 0;
     const struct link_map *ours = object_holding(finding_add_host);
     for (uint32_t i = 0; stack && i < stack->depth && place->frame_count < FINDING_MAX_FRAMES;
          i++) {
@@ -127,6 +129,8 @@ Place *finding_add_host(Finding *finding, Role role, const HostStack *stack, con
                 .address = (uintptr_t)stack->instructions[i] - object->l_addr,
             };
     }
+    for (uint32_t i = 0; i < script.frame_count && place->frame_count < FINDING_MAX_FRAMES; i++)
+        place->frames[place->frame_count++] = script.frames[i];
     return place;
 }
 

@@ -5,6 +5,7 @@
 #include "finding/host_stack.h"
 #include "finding/library.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <pthread.h>
 
@@ -47,25 +48,8 @@ static const HostStack *intern(const HostStack *stack)
     return kept;
 }
 
-static const Site *(*_Atomic ask_script)(void);
-
-void host_stack_set_script(const Site *(*ask)(void))
+static HostStack native_stack(const void *instruction)
 {
-    ask_script = ask;
-}
-
-bool host_stack_has_script(void)
-{
-    return ask_script != NULL;
-}
-
-const HostStack *host_stack_at_fault(const void *instruction)
-{
-    const Site *(*ask)(void) = ask_script;
-    const Site *script = ask ? ask() : NULL;
-    if (script)
-        return intern(&(HostStack){.script = script});
-
     void *returns[HOST_STACK_DEPTH];
     int depth = backtrace(returns, HOST_STACK_DEPTH);
 
@@ -75,6 +59,86 @@ const HostStack *host_stack_at_fault(const void *instruction)
             stack.depth = 0; // what came before is the signal handler
         stack.instructions[stack.depth++] = (char *)returns[i] - (returns[i] != instruction);
     }
+    return stack;
+}
+
+// --- Scripts
+
+static const Site *(*_Atomic ask_script)(void);
+static const void *_Atomic interpreter_object;
+
+typedef struct {
+    const void *start;
+    bool is_users; // and no part of Python or of an installed package
+} CodeObject;
+
+static CodeObject object_at(const void *address)
+{
+    static HASH_MAP(const void *, CodeObject) known;
+    take_lock();
+    CodeObject object = hmget(known, address);
+    release_lock();
+    Dl_info info;
+    if (object.start || !dladdr(address, &info))
+        return object;
+    object = (CodeObject){info.dli_fbase, !library_is_installed(info.dli_fname) &&
+                                              !strstr(info.dli_fname, "/lib-dynload/") &&
+                                              !starts_with(basename(info.dli_fname), "libffi")};
+    take_lock();
+    hmput(known, address, object);
+    release_lock();
+    return object;
+}
+
+// Keeps the user's frames inside the innermost of `object`. False if that has none.
+static bool cut_at(HostStack *stack, const void *object)
+{
+    HostStack inside = {0};
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        CodeObject own = object_at(stack->instructions[i]);
+        if (own.start == object) {
+            *stack = inside;
+            return true;
+        }
+        if (own.is_users)
+            inside.instructions[inside.depth++] = stack->instructions[i];
+    }
+    return false;
+}
+
+void host_stack_set_script(const Site *(*ask)(void), const void *interpreter)
+{
+    interpreter_object = interpreter ? object_at(interpreter).start : NULL;
+    ask_script = ask;
+}
+
+bool host_stack_asks_script(void)
+{
+    return ask_script != NULL;
+}
+
+bool host_stack_has_script(void)
+{
+    return ask_script && !interpreter_object;
+}
+
+bool host_stack_passes_through(const void *address)
+{
+    HostStack stack = native_stack(NULL);
+    return cut_at(&stack, object_at(address).start);
+}
+
+const HostStack *host_stack_at_fault(const void *instruction)
+{
+    const Site *(*ask)(void) = ask_script;
+    const void *interpreter = interpreter_object;
+    const Site *script = ask && !interpreter ? ask() : NULL;
+    if (script)
+        return intern(&(HostStack){.script = script});
+
+    HostStack stack = native_stack(instruction);
+    if (ask && interpreter && cut_at(&stack, interpreter))
+        stack.script = ask();
     return intern(&stack);
 }
 

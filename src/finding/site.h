@@ -19,8 +19,12 @@ typedef struct HostStack HostStack;
 const HostStack *host_stack_capture(void);
 // In a script, only the interpreter knows the lines that matter. `ask` returns the calling thread's
 // Python stack, or NULL, and may have to wait for the interpreter's lock.
-void host_stack_set_script(const Site *(*ask)(void));
-bool host_stack_has_script(void);
+// With `interpreter`, an address in its code, the user's native frames that it has called are kept.
+void host_stack_set_script(const Site *(*ask)(void), const void *interpreter);
+bool host_stack_asks_script(void);
+bool host_stack_has_script(void); // and nothing else: a front end with hooks makes the calls
+// Whether the calling thread's stack has a frame in the program or library that holds an address.
+bool host_stack_passes_through(const void *address);
 // Gives this thread's captures that stack, which saves asking the script; NULL ends that.
 void host_stack_pin(const HostStack *stack);
 // From a signal handler: the stack that begins at the faulting instruction.

@@ -298,10 +298,12 @@ Status memory_free_in_stream(uint64_t address, Stream *stream)
 void memory_free_quietly(uint64_t address)
 {
     Allocation *allocation = memory_at(address);
-    if (allocation && queue_is_idle())
+    if (allocation && queue_is_idle()) {
+        cache_note_free(allocation);
         release(allocation, call_site());
-    else if (allocation)
+    } else if (allocation) {
         memory_free(FREE_DEVICE, address);
+    }
 }
 
 Status memory_free(FreeFamily family, uint64_t address)

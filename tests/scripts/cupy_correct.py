@@ -2,6 +2,7 @@
 
 import cupy as cp
 import numpy as np
+import pytest
 
 host = np.random.default_rng(1).uniform(1, 2, (37, 53)).astype(np.float32)
 device = cp.asarray(host)
@@ -44,4 +45,21 @@ assert np.array_equal(column.get(), host[:, 2])
 quads = cp.zeros(8, np.float32)
 cp.RawModule(code=SOURCE).get_function("as_vectors")((1,), (4,), (quads, 2, 0.5))
 assert quads.get().tolist() == [0.5, 0, 0, 0] * 2
+# CuPy launches a raw kernel of its own for this, on a transposed view.
+square = np.arange(16).reshape(4, 4)
+assert np.array_equal((cp.asarray(square) @ cp.asarray(square)).get(), square @ square)
+
+# A pool keeps its documented accounts, and its limit.
+pool = cp.cuda.MemoryPool()
+with cp.cuda.using_allocator(pool.malloc):
+    pool.set_limit(size=4096)
+    pooled = cp.zeros(100, cp.float32)
+    assert (pool.used_bytes(), pool.total_bytes()) == (512, 512)
+    del pooled
+    assert (pool.used_bytes(), pool.total_bytes(), pool.n_free_blocks()) == (0, 512, 1)
+    with pytest.raises(cp.cuda.memory.OutOfMemoryError):
+        cp.zeros(2000, cp.float32)
+    pool.free_all_blocks()
+    assert pool.total_bytes() == 0
+
 print("ok")

@@ -145,3 +145,14 @@ extern "C" __global__ void first_of_row(const float *m, float *out, int width) {
 transposed = cp.asarray(np.arange(12).reshape(3, 4).T.astype(np.float32))
 # type-mismatch: transposed is in Fortran's order | m[0, 1] was meant to be 4.0 | ascontiguousarray
 first_of_row((1,), (4,), (transposed, cp.zeros(4, cp.float32), np.int32(3)))
+
+owner, reader = cp.cuda.Stream(non_blocking=True), cp.cuda.Stream(non_blocking=True)
+with owner:
+    sevens = cp.full(64, 7, cp.int32)
+owner.synchronize()
+with reader:
+    # use-after-free: CuPy's pool waits for nothing | is synchronized
+    doubled = sevens * 2
+del sevens
+with owner:
+    ones = cp.full(64, 1, cp.int32)

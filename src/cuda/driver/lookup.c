@@ -56,6 +56,11 @@ CUresult api_cuGetExportTable(const void **table, UNUSED const CUuuid *id)
     if (names_is_closed_library(name))
         channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
                        "the program uses %s, a closed library that does not run on the CPU", name);
+    if (strstr(caller.dli_fname ?: "", "-packages/")) // which the user cannot link again
+        channel_refuse(finding_new_refusal(WAY_OUT_GPU, NULL),
+                       "the Python package %s does not run on the CPU, since its %s holds a CUDA "
+                       "runtime that warpcheck cannot replace",
+                       source_library(caller.dli_fname) ?: "", name);
     channel_refuse(finding_new_refusal(WAY_OUT_SHARED_RUNTIME, NULL),
                    "%s asks for the driver's private interface, as a statically linked CUDA "
                    "runtime does once its symbols are stripped",

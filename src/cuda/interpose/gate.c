@@ -7,6 +7,7 @@
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
+#include "runtime/process/python.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -156,7 +157,9 @@ uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame)
     call_current.caller = frame->return_address;
     call_current.is_in_driver = true;
     current = (typeof(current)){route, frame};
-    if (route->observer->kind == KIND_OF_WORK && host_stack_has_script())
+    if (route->observer->kind == KIND_OF_WORK)
+        python_provide_stack();
+    if (route->observer->kind == KIND_OF_WORK && host_stack_asks_script())
         call_site();
     call_lock();
     Status status = observe(route->observer);

@@ -95,18 +95,29 @@ void explain_freed_in_use(Draft *draft)
 {
     const Spot *use = draft->subject, *freed = incident_spot(draft->incident, ROLE_FREE);
     const char *name = draft->array.host_name ?: draft->array.is_named ? draft->array.name : NULL;
+    bool is_cupys = draft->dialect == DIALECT_CUPY || draft->dialect == DIALECT_CUPY_JIT;
+    const char *thing = is_cupys ? "array" : "tensor";
     draft_message(draft, "%s is freed while %s, in another stream, may still be %s it",
-                  name ?: "a tensor", draft_who(draft, use),
-                  use->role == ROLE_READ ? "reading" : "writing");
+                  name
+                      ?: is_cupys ? "an array"
+                                  : "a tensor",
+                  draft_who(draft, use), use->role == ROLE_READ ? "reading" : "writing");
     draft_label(draft, use, "%s by %s in %s", draft_done(use), draft_who(draft, use),
                 draft_stream(use));
     draft_label(draft, freed, "its last reference goes here");
     draft_label(draft, incident_spot(draft->incident, ROLE_USE),
-                "this writes a new tensor, which may get the same memory");
+                "this writes a new %s, which may get the same memory", thing);
     draft_why(draft,
-              "PyTorch waits for nothing when it frees a tensor. It gives the memory to the next "
-              "tensor of %s, in which this tensor was allocated.",
-              draft_stream(freed));
+              "%s waits for nothing when it frees memory. It gives it to the next %s of %s, in "
+              "which this one was allocated.",
+              is_cupys ? "CuPy's pool" : "PyTorch", thing, draft_stream(freed));
+    if (is_cupys) {
+        draft_fix(draft,
+                  "keep %s until the stream that uses it is synchronized, or until the allocating "
+                  "stream has waited for an event of that one.",
+                  name ?: "the array");
+        return;
+    }
     draft_fix(draft,
               "call %s.record_stream() with the stream that uses it. Or keep it until the "
               "allocating stream has waited for that one, with wait_stream().",

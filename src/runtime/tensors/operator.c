@@ -2,6 +2,7 @@
 #include "runtime/tensors/operator.h"
 
 #include "runtime/hazards/footprint.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/tensors/cache.h"
 
 enum {
@@ -100,6 +101,7 @@ void operator_end(Views results)
             FOR_EACH (range, ranges)
                 written_mark(&allocation->written, range->start, range->end - range->start);
             written_advance(&allocation->written);
+            leftovers_forget(allocation);
         }
         arrfree(ranges);
     }

@@ -51,14 +51,15 @@ def _definition(lower: Any, variable: Any) -> Any:
 
 
 def _name_of(lower: Any, variable: Any) -> str:
-    """As the source spells it, if it is a name or a member of one."""
+    """As the source spells it, with the member .0 for an earlier subscript: a[i].b is a.0.b."""
     name: str = variable.unversioned_name
     if not name.startswith("$"):
         return name
     definition = _definition(lower, variable)
-    if getattr(definition, "op", None) == "getattr":
+    operation = getattr(definition, "op", None)
+    if operation in ("getattr", "getitem", "static_getitem"):
         owner = _name_of(lower, definition.value)
-        return owner and f"{owner}.{definition.attr}"
+        return owner and f"{owner}.{definition.attr if operation == 'getattr' else 0}"
     return str(definition.name) if type(definition).__name__ in ("Global", "FreeVar") else ""
 
 

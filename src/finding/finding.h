@@ -190,6 +190,7 @@ typedef struct {
 typedef struct {
     uint32_t rank, axis; // `axis` is the first that is at fault
     uint32_t indexed;    // a bit for each axis that is given an integer
+    bool is_derived;     // the kernel made the view, so it may differ between threads
     int64_t start;       // the offset of its first element
     SubscriptAxis axes[SUBSCRIPT_MAX_RANK];
 } SubscriptFacts;

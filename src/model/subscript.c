@@ -65,6 +65,7 @@ Finding *subscript_finding(const Subscript *subscript, const int64_t *values, co
         .rank = subscript->rank,
         .axis = (uint32_t)__builtin_ctz(verdict.outside ?: verdict.wrapped ?: 1),
         .indexed = subscript->indexed,
+        .is_derived = subscript->is_derived,
         .start = describe_memory(subscript, (uint64_t)values[0], launch, finding),
     };
     for (uint32_t axis = 0; axis < subscript->rank; axis++)

@@ -23,6 +23,7 @@ typedef struct {
     uint8_t checked;           // and that is not a constant within a constant extent
     uint8_t wrapping;          // a negative index counts from the end
     uint8_t varying;           // it wraps, and its index may differ between threads
+    bool is_derived;           // as in SubscriptFacts
     int32_t parameter;         // that `data` derives from, or NO_PARAMETER
     const PtxVariable *shared; // the array that `data` lies in, at `shared_offset`; or NULL
     int64_t shared_offset;

@@ -89,8 +89,9 @@ static bool same_type_given(const Incident *a, const Incident *b)
 static bool is_same_subscript(const Incident *a, const Incident *b)
 {
     if (a->record->cause == b->record->cause)
-        return same_array(a, b) || (same_text(a, a->record->detail, b, b->record->detail) &&
-                                    point_compare(a->kernel, b->kernel) == 0);
+        return same_array(a, b) ||
+               (a->record->detail && same_text(a, a->record->detail, b, b->record->detail) &&
+                point_compare(a->kernel, b->kernel) == 0);
     bool lacks_memory = !a->record->memory.kind || !b->record->memory.kind;
     return same_array(a, b) || (lacks_memory && same_line(a->subject, b->subject));
 }

@@ -152,6 +152,9 @@ void mistakes()
     // short-grid: 1 thread along y | launch 40 blocks along y
     escape_times<<<4, 32>>>(a = cleared(), WIDTH, HEIGHT);
     fetch(a);
+    // short-grid: launch 4 blocks along x and 40 blocks along y
+    escape_times<<<3, 32>>>(a = cleared(), WIDTH, HEIGHT);
+    fetch(a);
     // short-grid: 3 blocks along z where interior needs 9
     interior<<<dim3(1, 1, 3), dim3(16, 16)>>>({a = cleared(), {10, 10, 10}});
     fetch(a);

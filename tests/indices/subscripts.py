@@ -72,6 +72,16 @@ count[1, 5](np.arange(5), np.zeros((2, 2, 4), np.int32))
 
 
 @cuda.jit
+def push(bodies):
+    for k in range(4):
+        # out-of-bounds: bodies[...].place[3] is written | only 3 elements | not bodies.size
+        bodies[cuda.grid(1)].place[k] = 1
+
+
+push[1, 4](np.zeros(4, [("place", np.float32, (3,)), ("mass", np.float32)]))
+
+
+@cuda.jit
 def from_above(field, out):
     x, y = cuda.grid(2)
     # out-of-bounds: field[-1, 0] | wraps round to field[3, 0] | (y - 1) % field.shape[0]

@@ -2,6 +2,8 @@
 #include "ir/passes.h"
 #include "ir/special.h"
 
+#include <stdio.h>
+
 // Whether some operand that the value is computed from tells threads or blocks apart. A load counts
 // by its address, and the argument of a function that is not inlined always does.
 static bool differs_between_threads(const Analyzer *analyzer, const PtxOperand *operand)
@@ -31,12 +33,21 @@ static bool differs_between_threads(const Analyzer *analyzer, const PtxOperand *
     return differs;
 }
 
-// A member of a tuple has $ in place of its dot.
+// A member has $ in place of its dot, and $0 stands for an earlier subscript.
 static const char *name_in(const PtxOperand *symbol)
 {
-    char *name = strdup(symbol->name + strlen("%$"));
-    for (char *at = name; (at = strchr(at, '$'));)
-        *at = '.';
+    char *name = NULL;
+    size_t length = 0;
+    FILE *text = open_memstream(&name, &length);
+    for (const char *at = symbol->name + strlen("%$"); *at; at++) {
+        bool is_subscript = starts_with(at, "$0");
+        if (is_subscript)
+            fputs("[...]", text);
+        else
+            fputc(*at == '$' ? '.' : *at, text);
+        at += is_subscript;
+    }
+    fclose(text);
     return name;
 }
 
@@ -73,6 +84,7 @@ static const Subscript *describe(const Analyzer *analyzer, const Instruction *in
         Subscript, name_in(operands), (Role)operands[1].integer, (uint32_t)operands[2].integer,
         (instruction->operand_count - SUBSCRIPT_DATA) / VALUES_PER_AXIS,
         .indexed = (uint8_t)operands[3].integer, .wrapping = (uint8_t)operands[4].integer,
+        .is_derived = differs_between_threads(analyzer, data),
         .parameter = root < 0 ? NO_PARAMETER : ptx_parameter_at(ir->kernel, 8ULL * root),
         .shared = shared < 0 || provenance.is_indexed ? NULL : ir->shared[shared],
         .shared_offset = provenance.offset, .site = instruction->site);

@@ -323,6 +323,32 @@ bool diagnose_grid_past_array(Draft *draft, const Indexing *indexing)
 
 // --- Short of the array
 
+// "4 blocks along x and 3 blocks along y", for the axes that fall short of their counts.
+static const char *blocks_needed(const Indexing *indexing, const uint64_t *counts)
+{
+    const char **parts = NULL;
+    FOR_AXES(axis, indexing)
+    {
+        uint64_t count = counts[axis - indexing->axes];
+        if (axis->launched < count)
+            arrput(parts,
+                   phrase("%s%s",
+                          phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
+                          along(indexing, axis)));
+    }
+    const char *list = phrase_list(parts);
+    arrfree(parts);
+    return list;
+}
+
+static bool lacks_one_block_at_most(const Indexing *indexing, const uint64_t *counts)
+{
+    bool is_close = true;
+    FOR_AXES(axis, indexing)
+    is_close &= counts[axis - indexing->axes] < axis->launched + axis->per_block;
+    return is_close;
+}
+
 // Rounds the grid up along each axis that falls short of its count. A kernel with no bounds check
 // gets one.
 static void advise_rounding_up(Draft *draft, const Indexing *indexing, const uint64_t *counts)
@@ -346,7 +372,8 @@ static void advise_rounding_up(Draft *draft, const Indexing *indexing, const uin
         needs_check |= !axis->is_checked;
     }
     const char *advice = phrase("round the number of blocks up%s",
-                                changes ? phrase(", as in %s", phrase_list(changes)) : "");
+                                changes ? phrase(", as in %s", phrase_list(changes))
+                                        : phrase(", to %s", blocks_needed(indexing, counts)));
     if (needs_check) {
         Array array = array_at(draft->incident, indexing->access);
         BoundsCheck check = bounds_check_for(draft->incident, &array, indexing, unchecked);
@@ -381,12 +408,10 @@ static void explain_short_axis(Draft *draft, const Indexing *indexing, const Ind
                   axis->name, axis->name, axis->name,
                   phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
                   along(indexing, axis));
-    else if (count - axis->launched < axis->per_block)
+    else if (lacks_one_block_at_most(indexing, counts))
         advise_rounding_up(draft, indexing, counts);
     else
-        draft_fix(draft, "launch %s%s%s.",
-                  phrase_count((count + axis->per_block - 1) / axis->per_block, "block"),
-                  along(indexing, axis),
+        draft_fix(draft, "launch %s%s.", blocks_needed(indexing, counts),
                   axis->is_checked ? ", or use a grid-stride loop"
                                    : ", or fetch only the part that is computed");
 }

@@ -39,34 +39,41 @@ static const char *extent_in_words(const Draft *draft)
                                                         : "row"));
 }
 
+// Whether code could use the array's name, which is not so for img[...].
+static bool is_spelled_out(const Draft *draft)
+{
+    return draft->array.is_named && !strchr(draft->array.name, '[');
+}
+
 static const char *extent_in_code(const Draft *draft)
 {
     const SubscriptFacts *facts = &draft->facts->subscript;
-    if (!draft->array.is_named)
+    if (!is_spelled_out(draft))
         return phrase("%" PRId64, faulty_axis(draft).extent);
     return facts->rank == 1 ? phrase("%s.size", draft->array.name)
                             : phrase("%s.shape[%u]", draft->array.name, facts->axis);
 }
 
-// The faulty index as the line spells it; NULL if the line has several that it could be.
+// The faulty index as the line spells it; NULL if the line has several that it could be. Of a[i]
+// and a[i + 1], the second is the first to be too large.
 static const char *index_in_code(const Draft *draft)
 {
-    if (!draft->array.is_named)
+    if (!is_spelled_out(draft))
         return NULL;
-    const char *only = NULL;
-    bool is_unique = true;
+    Declaration *all = NULL, *shifted = NULL;
     Mention *mentions =
         statement_mentions(source_line_tokens(draft->subject->at), draft->array.name);
     FOR_EACH (mention, mentions) {
-        if (span_is_empty(mention->subscripts) || !mention_could_be_access(mention, draft->subject))
+        Span index = subscript_of(mention->subscripts, draft->facts->subscript.axis);
+        if (span_is_empty(index) || !mention_could_be_access(mention, draft->subject))
             continue;
-        const char *text =
-            span_text(subscript_of(mention->subscripts, draft->facts->subscript.axis));
-        is_unique &= text && (!only || strcmp(text, only) == 0);
-        only = text;
+        arrput(all, ((Declaration){.name = span_text(index)}));
+        if (span_find(index, faulty_axis(draft).index < 0 ? "-" : "+"))
+            arrput(shifted, arrlast(all));
     }
     arrfree(mentions);
-    return is_unique ? only : NULL;
+    const char *only = declaration_only(all).name, *furthest = declaration_only(shifted).name;
+    return only ?: furthest;
 }
 
 static void label_access(Draft *draft)
@@ -127,8 +134,9 @@ void explain_index_outside(Draft *draft)
     SubscriptAxis axis = faulty_axis(draft);
     bool is_outermost =
         axis.extent * axis.stride == (int64_t)(draft->array.length * draft->array.element_size);
-    if (axis.index < 0 || !draft->record->memory.kind || !is_dense(draft) ||
-        !diagnose_overrun(draft, is_outermost))
+    bool is_fixed =
+        draft->record->memory.kind && is_spelled_out(draft) && !draft->facts->subscript.is_derived;
+    if (axis.index < 0 || !is_fixed || !is_dense(draft) || !diagnose_overrun(draft, is_outermost))
         explain_any_index(draft);
 }
 
@@ -142,6 +150,7 @@ void explain_index_wraps(Draft *draft)
                      "not negative, so this thread has probably stepped over the edge.");
     draft_fix(draft,
               "test that %s is at least 0, and decide what the edge should use instead. If the "
-              "array is meant to be periodic, say so with (%s) %% %s.",
-              index ?: "the index", index ?: "index", extent_in_code(draft));
+              "array is meant to be periodic, say so with %s %% %s.",
+              index ?: "the index", index ? phrase("(%s)", index) : "the index",
+              extent_in_code(draft));
 }

@@ -362,12 +362,9 @@ static void take_subscript(Array *array, const Incident *incident, const Spot *s
     if (record->cause != CAUSE_INDEX_OUTSIDE && record->cause != CAUSE_INDEX_WRAPS)
         return;
     const char *name = incident_text(incident, record->detail);
-    if (is_on_line(spot, name) || (name && !array->is_named)) {
-        array->name = name;
-        array->is_named = true;
-    } else if (!record->memory.kind) {
-        array->name = "the array";
-    }
+    array->name = name ?: "the array";
+    array->is_named = name != NULL;
+    array->type = array->element_size == spot->place->size ? array->type : NULL;
     array->is_python = true;
     array->is_scalar = array->is_split = array->is_longer = false;
     array->element_size = spot->place->size;
@@ -507,6 +504,8 @@ const char *array_note(const Incident *incident, const Array *array)
     const MemoryFacts *memory = &incident->record->memory;
     if (memory->kind == MEMORY_LOCAL ? array->is_part_of_frame
                                      : !is_allocation(memory->kind) && !is_variable(memory->kind))
+        return NULL;
+    if (array->is_python && !array->type) // a subscript's view, which has only a shape
         return NULL;
     if (array->is_longer)
         return phrase("%s is%s", array->name, memory_words[memory->kind].where);

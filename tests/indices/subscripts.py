@@ -37,6 +37,22 @@ padded_tile[1, 4](np.zeros(4))
 
 
 @cuda.jit
+def row_sums(out):
+    """The GPU engine checks the bounds of such a run of loads together."""
+    rows = cuda.shared.array((4, 8), float32)
+    x, y = cuda.threadIdx.x, cuda.threadIdx.y
+    rows[y, x] = x
+    cuda.syncthreads()
+    total = float32(0)
+    for k in range(8):
+        total += rows[y, k]
+    out[y, x] = total
+
+
+row_sums[1, (8, 4)](np.zeros((4, 8)))
+
+
+@cuda.jit
 def window(out, n):
     near = cuda.local.array((3, 3), int32)
     for k in range(n):

@@ -62,7 +62,7 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
         return;
     }
     if (step->kind == STEP_SUBSCRIPT)
-        rewrite_subscript(rewriter, step);
+        rewrite_subscript(rewriter, step, rewriter->site_of[position]);
     if (step->instruction->effect == EFFECT_DECLARE || (!is_checked && is_probe(step->instruction)))
         return;
     for (uint32_t i = 0; i < step->instruction->operand_count - is_probe(step->instruction); i++)

@@ -42,11 +42,10 @@ static void emit_report(Rewriter *rewriter, const Step *step, uint32_t site)
 
 // Where an index may wrap, the host must also learn that some thread's did not. A bit of %plain
 // says that this thread has told it.
-void rewrite_subscript(Rewriter *rewriter, const Step *step)
+void rewrite_subscript(Rewriter *rewriter, const Step *step, uint32_t site)
 {
     const Subscript *subscript = step->instruction->subscript;
-    uint32_t site = rewriter->site_of[position_of(rewriter, step)],
-             told = subscript->varying ? 1U << rewriter->subscripts++ % 32 : 0;
+    uint32_t told = subscript->varying ? 1U << rewriter->subscripts++ % 32 : 0;
     EMIT(rewriter, "{\nand.b32 %%low, %%plain, %u;\nsetp.eq.u32 %%ok, %%low, %u;\n", told, told);
     for (uint32_t axis = 0; axis < subscript->rank; axis++) {
         if (!(subscript->checked >> axis & 1))

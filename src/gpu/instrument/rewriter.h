@@ -48,7 +48,7 @@ void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure);
 
 // --- rewrite_subscript.c
 
-void rewrite_subscript(Rewriter *rewriter, const Step *step);
+void rewrite_subscript(Rewriter *rewriter, const Step *step, uint32_t site);
 
 // --- rewrite_call.c
 

@@ -119,11 +119,13 @@ Allocation *memory_allocate_variable(const PtxVariable *variable)
     if (!allocation)
         return NULL;
     capacity_take(kind, size);
-    if (variable->managed)
-        io_expect(allocation);
     allocation->name = variable->name;
     written_mark(&allocation->written, 0, size);
     fault_watch();
+    if (variable->managed) {
+        io_expect(allocation);
+        watchpoint_set_on_end(allocation);
+    }
     return allocation;
 }
 

@@ -6,6 +6,7 @@
 
 enum { PAGE_BYTES = 4096 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its fields are grouped by owner
 typedef struct HostState {
     // memory.c
     const void *context;
@@ -38,6 +39,7 @@ typedef struct HostState {
 
     // host/watchpoint.c
     bool watches_end, watches_gaps;
+    bool is_short_result; // work has left gaps in it, and no read of one has been reported since
 
     // guard.c
     uint8_t *protections; // by page

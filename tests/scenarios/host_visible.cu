@@ -127,6 +127,18 @@ SCENARIO(host_reads_past_the_end)
     return values[N] == 0; // <- host_reads_past_the_end
 }
 
+__managed__ int table[100];
+
+// expect: out-of-bounds
+// says: table[100] is written
+// needs-cpu: the driver places a variable, with no redzone
+SCENARIO(managed_variable_is_overrun)
+{
+    for (int i = 0; i <= 100; i++)
+        table[i] = i; // <- managed_variable_is_overrun
+    return true;
+}
+
 // expect: out-of-bounds
 SCENARIO(fread_is_given_too_little)
 {
@@ -176,6 +188,17 @@ SCENARIO(another_thread_reads_the_gap)
 SCENARIO(gap_is_saved_to_a_file)
 {
     return fwrite(numbered(8 * N, N), sizeof(int), 8 * N, tmpfile()) == 8 * N;
+}
+
+// expect: uninitialized-copy
+// says: the host reads
+SCENARIO(gap_is_saved_element_by_element)
+{
+    int *values = numbered(N, N / 2);
+    FILE *file = tmpfile();
+    for (int i = 0; i < N; i++)
+        fwrite(&values[i], sizeof(int), 1, file);
+    return ftell(file) == N * sizeof(int);
 }
 
 // expect: clean

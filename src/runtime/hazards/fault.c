@@ -30,7 +30,7 @@ static _Thread_local bool is_resolving;
 static void report(Cause cause, const Allocation *allocation, Fault fault)
 {
     // Keyed by the allocation: a loop over it is one mistake, whatever code it runs through.
-    uint64_t key = call_key(cause, allocation->made_by);
+    uint64_t key = hash_mix(call_key(cause, allocation->made_by), (uintptr_t)allocation->name);
     if (!channel_is_new(key, 1))
         return;
     Finding *finding = finding_new(cause);

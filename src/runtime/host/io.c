@@ -7,11 +7,9 @@
 
 #include "finding/channel.h"
 #include "runtime/call.h"
-#include "runtime/hazards/fetch.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/host/watchpoint.h"
-#include "runtime/host/writes.h"
 #include "runtime/memory.h"
 #include "runtime/process/stand_in.h"
 
@@ -57,12 +55,18 @@ static void check_range(Allocation *allocation, ByteRange range, TouchKind kind,
         guard_lift(allocation);
         return;
     }
-    if (kind == TOUCH_READ && allocation->host->watches_gaps) {
-        host_writes_notice(allocation);
-        fetch_check(allocation, &(Touch){allocation, kind, range, .site = NULL}, 1, call);
-    }
+    if (kind == TOUCH_READ)
+        watchpoint_check_read(allocation, range, call.stack);
     watchpoint_clear(allocation);
     guard_open_for_call(allocation, range);
+}
+
+// Capturing the stack would slow a loop that saves one element at a time.
+static bool is_at_rest(const Allocation *allocation, ByteRange range)
+{
+    const HostState *state = allocation->host;
+    return !state || (range.end <= allocation->size && !state->layers && !state->guarded_pages &&
+                      !watchpoint_may_find_gap(allocation, range));
 }
 
 static void check(const char *name, uint64_t start, size_t size, TouchKind kind)
@@ -74,12 +78,18 @@ static void check(const char *name, uint64_t start, size_t size, TouchKind kind)
     Allocation *allocation = memory_at(start) ?: memory_at(end - 1);
     if (!allocation || !allocation->host_visible)
         return;
+    uint64_t base = state_host_address(allocation);
+    ByteRange range = {MAX(start, base) - base, MAX(end, base) - base};
+    call_lock();
+    bool is_quiet = is_at_rest(allocation, range);
+    call_unlock();
+    if (is_quiet)
+        return;
     int saved_errno = errno;
     HostCall call = {host_stack_capture(), name}; // a script's stack is not taken under the lock
     call_lock();
-    uint64_t base = state_host_address(allocation);
-    if (!allocation->freed && end > base)
-        check_range(allocation, (ByteRange){MAX(start, base) - base, end - base}, kind, call);
+    if (!allocation->freed)
+        check_range(allocation, range, kind, call);
     call_unlock();
     errno = saved_errno;
 }

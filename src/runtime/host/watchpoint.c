@@ -61,6 +61,7 @@ void watchpoint_set_on_gaps(Allocation *allocation)
     uint64_t start = allocation->written.prefix;
     written_advance(&allocation->written);
     bool has_gaps = allocation->written.prefix < allocation->size;
+    state->is_short_result = has_gaps;
     if (!has_gaps && !state->watches_gaps)
         return;
     start = state->watches_gaps ? 0 : start;
@@ -118,6 +119,23 @@ void watchpoint_check_access(Allocation *allocation, uint64_t offset, TouchKind 
         fetch_check_host_read(allocation, offset, host_stack_at_fault(instruction));
     }
     clear_on_gaps(allocation);
+}
+
+bool watchpoint_may_find_gap(const Allocation *allocation, ByteRange range)
+{
+    return allocation->host->is_short_result && first_gap(&allocation->written, range).end;
+}
+
+void watchpoint_check_read(Allocation *allocation, ByteRange range, const HostStack *stack)
+{
+    if (!watchpoint_may_find_gap(allocation, range))
+        return;
+    host_writes_notice(allocation);
+    ByteRange gap = first_gap(&allocation->written, range);
+    if (!gap.end)
+        return;
+    allocation->host->is_short_result = false;
+    fetch_check_host_read(allocation, gap.start, stack);
 }
 
 bool watchpoint_is_overrun(const Allocation *allocation, uint64_t offset, TouchKind kind,

@@ -22,6 +22,9 @@ void watchpoint_clear(Allocation *allocation);
 // For an access within the allocation that has faulted and is no race: reports a read of a gap.
 void watchpoint_check_access(Allocation *allocation, uint64_t offset, TouchKind kind,
                              const void *instruction);
+// Likewise for a range that a call of the C library reads. Without a finding, the first is cheap.
+bool watchpoint_may_find_gap(const Allocation *allocation, ByteRange range);
+void watchpoint_check_read(Allocation *allocation, ByteRange range, const HostStack *stack);
 // Whether an access past the allocation's end, in its last page, is a mistake.
 bool watchpoint_is_overrun(const Allocation *allocation, uint64_t offset, TouchKind kind,
                            const void *instruction);

@@ -176,6 +176,14 @@ def hook_extensions(cpp_extension: Any) -> None:
     def _(original: Callable[..., Any], compiler: str) -> Any:
         return None if getattr(_current, "builds_library", False) else original(compiler)
 
+    # Newer releases put ccache or sccache before a compiler, wherever one is installed.
+    if hasattr(cpp_extension, "_wrap_compiler"):
+
+        @wrap(cpp_extension, "_wrap_compiler")
+        def _(original: Callable[..., Any], compiler: str | list[str]) -> Any:
+            words = [compiler] if isinstance(compiler, str) else compiler
+            return words if getattr(_current, "builds_library", False) else original(compiler)
+
     def run(command: list[str], **kwargs: Any) -> Any:
         if getattr(_current, "builds_library", False) and command[:2] == ["ninja", "-v"]:
             command = _ninja_command(command, Path(kwargs["cwd"]))

@@ -120,6 +120,7 @@ void cached_tool_run_if_named(char **argv)
     if (!cache_connect(path_folder(argv[0])))
         tool_run(words);
 
+    setenv("CCACHE_DISABLE", "1", true); // its files would count as inputs, and it changes them
     const char *key = key_for(argv[1], words, folder);
     signal(SIGXFSZ, SIG_IGN);
     if (restore(key, output))

@@ -173,6 +173,35 @@ def test_programs_add_to_one_row(fixed):
     assert totals.unique().tolist() == [8] or not fixed
 
 
+@triton.jit
+def largest(x, top, atomic: tl.constexpr):
+    own = tl.max(tl.load(x + tl.program_id(0) * 256 + tl.arange(0, 256)))
+    if atomic:
+        tl.atomic_max(top, own)
+    else:
+        old = tl.load(top)
+        tl.store(top, tl.maximum(old, own))
+
+
+@finds(r"^(?!.*block)error\[global-race\]: programs update top\[0\]", r"tl\.atomic_max")
+def test_programs_raise_one_maximum(fixed):
+    largest[(4,)](torch.arange(1024.0, device="cuda"), ones(1), fixed)
+
+
+@triton.jit
+def count(labels, counts, atomic: tl.constexpr):
+    i = tl.arange(0, 64)
+    if atomic:
+        tl.atomic_add(counts + tl.load(labels + i), i)
+    else:
+        tl.store(counts + tl.load(labels + i), i)
+
+
+@finds(r"error\[global-race\]: one program stores different values", r"do not repeat")
+def test_the_offsets_of_a_store_repeat(fixed):
+    count[(1,)](torch.arange(64, device="cuda") % 4, ones(4).int(), fixed)
+
+
 @triton.autotune([triton.Config({"block": block}) for block in (32, 64, 256)], key=["masked"])
 @triton.jit
 def clear(x, n, masked: tl.constexpr, block: tl.constexpr):

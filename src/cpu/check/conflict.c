@@ -179,7 +179,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     const Op *poll = find_poll(&pair);
     finding->facts.race.follows_lock = poll && poll->kind == OP_ATOMIC && takes_lock(poll);
     describe_handoff(&pair, finding);
-    if (pair.is_between_blocks)
+    if (pair.is_between_blocks && !block->kernel->function->module->is_tiled)
         describe_barrier(&pair, finding);
     region_describe(&window->region, (int64_t)(window->start + access->offset), finding);
     bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;

@@ -155,7 +155,7 @@ def test_only_warpchecks_part_of_the_environment_is_put_back(warpcheck):
     run = warpcheck("env", "-i", "A=1", "PYTHONPATH=mine", "LD_PRELOAD=libm.so.6", "env", "env")
     variables = dict(line.split("=", 1) for line in run.stdout.splitlines())
     others = {name for name in variables if not name.startswith("WARPCHECK_")}
-    assert others == {"A", "PYTHONPATH", "LD_PRELOAD", "LD_LIBRARY_PATH"}
+    assert others == {"A", "ASAN_OPTIONS", "PYTHONPATH", "LD_PRELOAD", "LD_LIBRARY_PATH"}
     assert variables["LD_PRELOAD"] == "libm.so.6:libcuda.so.1"
     assert variables["PYTHONPATH"].split(":")[1:] == ["mine"]
 

@@ -16,7 +16,6 @@ include(${api_source}/names.cmake)
 
 module_sources(runtime_sources runtime)
 add_library(runtime OBJECT ${runtime_sources})
-target_link_options(runtime INTERFACE -static-libgcc) # for its unwinder
 target_include_directories(runtime SYSTEM PUBLIC ${cuda_include} ${api_generated})
 
 module_sources(api_sources cuda)

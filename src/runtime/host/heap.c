@@ -55,8 +55,8 @@ static _Atomic uint16_t *starts_like(uint64_t address)
     return &heap.starts[hash_mix(0, address) % TABLE_SIZE];
 }
 
-// The lock is not held across a fork, where other libraries' handlers call free. So a child may find
-// it taken by a thread that it lacks, and then starts with no records.
+// The lock is not held across a fork, where other libraries' handlers call free. So a child may
+// find it taken by a thread that it lacks, and then starts with no records.
 static void lock_records(void)
 {
     pid_t forking = heap.forking;
@@ -198,8 +198,7 @@ STAND_IN void *malloc(size_t size)
 
 STAND_IN void *calloc(size_t count, size_t each)
 {
-    // Before glibc 2.34, dlsym calls this, and can do without the memory.
-    return NEXT(calloc) ? NOTED(calloc, (count, each), count * each, CONTENT_SET) : NULL;
+    return NOTED(calloc, (count, each), count * each, CONTENT_SET);
 }
 
 STAND_IN void *realloc(void *pointer, size_t size)

@@ -7,6 +7,7 @@
 #include "runtime/host/variables.h"
 #include "runtime/process/objects.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -24,18 +25,36 @@ typedef struct {
     StackFrame frame;
 } Search;
 
+// The C library loads it in the same way for backtrace(). Linking it would need a newer glibc.
+static struct {
+    typeof(_Unwind_Backtrace) *walk;
+    typeof(_Unwind_GetCFA) *frame_address;
+    typeof(_Unwind_GetIP) *return_address;
+    typeof(_Unwind_GetGR) *saved_register;
+} unwinder;
+
+static bool load_unwinder(void)
+{
+    void *library = unwinder.walk ? NULL : dlopen("libgcc_s.so.1", RTLD_NOW);
+    if (library)
+        unwinder = (typeof(unwinder)){
+            dlsym(library, "_Unwind_Backtrace"), dlsym(library, "_Unwind_GetCFA"),
+            dlsym(library, "_Unwind_GetIP"), dlsym(library, "_Unwind_GetGR")};
+    return unwinder.walk;
+}
+
 // What libgcc calls a context's CFA is that of its callee, which is its own stack pointer.
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *data)
 {
     Search *search = data;
-    uint64_t stack_pointer = _Unwind_GetCFA(context);
+    uint64_t stack_pointer = unwinder.frame_address(context);
     if (stack_pointer > search->address) {
         search->frame.end = stack_pointer;
         return _URC_NORMAL_STOP;
     }
-    search->frame = (StackFrame){.instruction = _Unwind_GetIP(context) - 1,
+    search->frame = (StackFrame){.instruction = unwinder.return_address(context) - 1,
                                  .stack_pointer = stack_pointer,
-                                 .base_pointer = _Unwind_GetGR(context, DWARF_RBP)};
+                                 .base_pointer = unwinder.saved_register(context, DWARF_RBP)};
     return _URC_NO_REASON;
 }
 
@@ -92,9 +111,9 @@ static ByteRange extent_of(const FrameSlot *slot, const StackFrame *frame)
 bool variable_find_local(uint64_t address, Allocation *variable)
 {
     Search search = {.address = address};
-    if (address < (uintptr_t)&search)
+    if (address < (uintptr_t)&search || !load_unwinder())
         return false;
-    _Unwind_Backtrace(visit_frame, &search);
+    unwinder.walk(visit_frame, &search);
     const FrameSlot *slots = search.frame.end ? layout_at(search.frame.instruction) : NULL;
 
     *variable = (Allocation){.kind = MEMORY_HOST_VARIABLE};

@@ -272,10 +272,33 @@ static bool follows_from_types(const Incident *incident)
            incident->kind != KIND_GLOBAL_RACE && incident->kind != KIND_STREAM_RACE;
 }
 
+// A cast to int of a wrapped result asks for its low 32 bits, as a phase or a random number does.
+static bool is_cast_to_int(const Incident *incident)
+{
+    const Spot *use = incident_spot(incident, ROLE_USE);
+    if (incident->record->cause != CAUSE_WRAPPED_NUMBER || !use)
+        return false;
+    Span used = source_line_tokens(use->at), made = source_line_tokens(incident->subject->at);
+    for (const Token *type = used.begin; type < used.end; type++) {
+        if (!token_is_any(type, "int int32_t int32 signed") || !token_is_any(type + 1, ") > ("))
+            continue;
+        const Token *operand = type + (token_is(type + 1, "(") ? 1 : 2);
+        Span value =
+            span_part(used, operand, token_is(operand, "(") ? token_closing(operand) : operand + 1);
+        if (same_line(use, incident->subject) && span_find(value, "* +"))
+            return true;
+        for (const Token *name = made.begin; name < made.end; name++)
+            if (token_is_any(name + 1, "= += *=") && span_find(value, name->text))
+                return true;
+    }
+    return false;
+}
+
 static bool is_worth_showing(const Incident *incident, const Incident *all)
 {
     Cause cause = incident->record->cause;
     if (exempt(EXEMPT_WRONG_TYPES, follows_from_types(incident)) ||
+        exempt(EXEMPT_HASH, is_cast_to_int(incident)) ||
         exempt(EXEMPT_HARMLESS_PEEK, cause == CAUSE_VOLATILE_PEEK))
         return false;
     exempt(EXEMPT_DROPPED_LOAD, cause == CAUSE_DROPPED_LOAD);

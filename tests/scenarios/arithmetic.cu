@@ -322,3 +322,18 @@ SCENARIO(barriers_fix_the_order_of_a_sum)
     add_in_turn<<<1, 128>>>(total);
     return value_at(total) > 0;
 }
+
+__global__ void oscillate(float *waves, unsigned step)
+{
+    unsigned phase = threadIdx.x * step;
+    waves[threadIdx.x] = (int)phase / 2147483648.0F;
+}
+
+// expect: clean
+// applies: hash
+SCENARIO(phase_wraps_and_is_cast_to_int)
+{
+    float *waves = to_device(std::vector<float>(32));
+    oscillate<<<1, 32>>>(waves, 1U << 27);
+    return value_at(waves + 16) == -1;
+}

@@ -9,6 +9,12 @@ static const char *atomic_name(const Draft *draft, AtomicCall call)
     return dialect_term(call.in_python ? python : DIALECT_C, call.function);
 }
 
+static bool lacks_atomic(const Draft *draft, AtomicCall call)
+{
+    return call.arguments && !call.in_python && call.function != TERM_ATOMIC_ADD &&
+           word_is_any(draft->array.type ?: "", "float double");
+}
+
 // With no trial, an atomic is advised only where the order of the updates cannot matter: the
 // operation commutes, and no update builds on another element, as the steps of a scan do.
 static bool may_depend_on_order(const Draft *draft, const Race *race, Update update,
@@ -74,17 +80,24 @@ bool diagnose_lost_update(Draft *draft, const Race *race)
     else if (race->trials->result == TRIAL_FAILED && race->trials->kinds >> CHANGE_ATOMIC & 1)
         draft_fix(
             draft,
-            "an atomic alone does not repair it. If it is a counter, keep what %s returns, and "
+            "an atomic alone does not repair it. If it is a total, make its updates atomic, and "
+            "repair the kernel's other races too.%s If it is a counter, keep what %s returns, and "
             "use that in place of the thread's other reads of it. If each thread needs a "
             "value of its own, use a local variable. Values that must change together need a "
             "lock or a second pass.",
-            draft_term(draft, TERM_ATOMIC_ADD));
+            rest, draft_term(draft, TERM_ATOMIC_ADD));
     else if (may_depend_on_order(draft, race, update, has_other_lines))
         advise_turns_or_parts(draft, race);
     else if (race->write->place->size < sizeof(uint32_t))
         draft_fix(draft,
                   "give the elements 32 bits, which atomics need, and make it one step with %s.%s",
                   update.atomic.arguments ? atomic_name(draft, update.atomic) : "an atomic", rest);
+    else if (lacks_atomic(draft, update.atomic))
+        draft_fix(draft,
+                  "CUDA has no %s for a %s. Make it one step with a loop around %s on its bits, or "
+                  "give each thread its own element and combine them afterwards.%s",
+                  atomic_name(draft, update.atomic), draft->array.type,
+                  draft_term(draft, TERM_ATOMIC_CAS), rest);
     else if (update.atomic.arguments)
         draft_fix(draft, "make it one step: %s(%s).%s", atomic_name(draft, update.atomic),
                   update.atomic.arguments, rest);

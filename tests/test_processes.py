@@ -413,7 +413,7 @@ def test_a_killed_script_leaves_no_kernels_behind(scratch, tmp_path):
     (tmp_path / "fill.py").write_text(FILL + "\nfill(5)\nprint(flush=True)\ninput()\n")
     with started(sys.executable, tmp_path / "fill.py", stdin=subprocess.PIPE) as process:
         process.stdout.readline()
-        assert list(scratch.glob("*/kernels/*"))
+        assert list(scratch.glob("*/sources/warpcheck/kernels/*"))
         process.kill()
         assert "error[out-of-bounds]" in process.stderr.read()
 

@@ -10,16 +10,10 @@
 #include "runtime/hazards/guard.h"
 #include "runtime/host/writes.h"
 #include "runtime/memory.h"
+#include "runtime/routine_marks.h"
 #include "runtime/streams/delay.h"
 
 #define FARTHEST (UINT64_MAX / 32) // in elements
-
-// Where one operand of one item lies. It has no allocation if it is on the host, or not used.
-typedef struct {
-    Allocation *allocation;
-    uint64_t offset;
-    OperandUse use;
-} Location;
 
 typedef struct {
     Work work;
@@ -27,6 +21,7 @@ typedef struct {
     bool is_performed;   // by the real library
     Location *locations; // stb_ds array, item by item
     Touch *touches;      // stb_ds array
+    Origin trail;        // of a NaN or an infinity among its inputs
 } RoutineWork;
 
 // --- Shapes
@@ -232,19 +227,21 @@ static bool locate_all(RoutineWork *work)
 // --- The work
 
 // What follows from a mistake that has been reported is no news, and a NaN is initialized.
-static bool is_news(const Written *written, uint64_t offset)
+static bool is_news(RoutineWork *work, const Written *written, uint64_t offset)
 {
     Origin origin = written->origins ? written->origins[offset / 4] : ORIGIN_NONE;
-    return origin != ORIGIN_EXCUSED &&
-           !(origin & ORIGIN_NOT_FINITE && written->states[offset / 4] & WORD_COMPUTED);
+    bool is_trail = origin & ORIGIN_NOT_FINITE && written->states[offset / 4] & WORD_COMPUTED;
+    if (is_trail && !(work->trail & ORIGIN_NAN))
+        work->trail = origin;
+    return origin != ORIGIN_EXCUSED && !is_trail;
 }
 
-static void check_written(const RoutineWork *work, const RoutineOperand *operand, const Touch *read)
+static void check_written(RoutineWork *work, const RoutineOperand *operand, const Touch *read)
 {
     const Written *written = &read->allocation->written;
     for (uint64_t start = read->range.start, end = 0; start < read->range.end; start = end) {
         end = written_next_gap(written, &start, read->range.end);
-        while (start < end && !is_news(written, start))
+        while (start < end && !is_news(work, written, start))
             start++;
         if (start < end && !written_is_excused(written))
             send(work, new_finding(work, CAUSE_OPERAND_UNWRITTEN, operand), read->allocation,
@@ -275,7 +272,7 @@ static void check_and_note_touches(RoutineWork *work)
         add_touches(&own, operand, *location,
                     location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
         FOR_EACH (touch, own) {
-            if (location->use & USE_READS)
+            if (location->use & USE_READS && !routine->only_copies)
                 check_written(work, operand, touch);
             add_touch(&work->touches, *touch);
         }
@@ -292,6 +289,8 @@ static void check_and_note_touches(RoutineWork *work)
             written_mark(&touch->allocation->written, touch->range.start,
                          touch->range.end - touch->range.start);
     arrfree(merged);
+    if (routine->only_copies)
+        routine_copy_gaps(routine, work->locations);
 }
 
 static void compute(const RoutineWork *work)
@@ -310,6 +309,8 @@ static void compute(const RoutineWork *work)
                     operand->use & USE_WRITES ? (void *)operand->address : operand->host_value;
         }
         routine->compute(routine, data);
+        if (work->trail)
+            routine_pass_on_trail(routine, item, work->trail, work->work.call);
     }
     guard_resume();
 }

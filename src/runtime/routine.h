@@ -37,6 +37,7 @@ typedef struct Routine {
     const char *library; // "cuBLAS"
     uint64_t batch;
     uint32_t count;
+    bool only_copies; // its first operand to its second, element by element
     RoutineOperand operands[MOST_OPERANDS]; // a factor stands before what it multiplies
     // For one item of the batch. `data` has each operand's elements, or NULL if it is not used.
     void (*compute)(const struct Routine *routine, void *const *data);

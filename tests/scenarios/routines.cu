@@ -185,3 +185,40 @@ SCENARIO(real_transform_in_place_has_no_padding)
     cufftPlan1d(&plan, 16, CUFFT_R2C, 1);
     return cufftExecR2C(plan, signal, reinterpret_cast<cufftComplex *>(signal)); // <- *
 }
+
+static float *copy_of_half_written_vector()
+{
+    float *x = device_unwritten<float>(8), *y = device_ones(8);
+    cudaMemset(x, 0, 4 * sizeof(float));
+    cublasScopy(new_handle(), 8, x, 1, y, 1);
+    return y;
+}
+
+// expect: clean
+SCENARIO(copied_gap_is_never_used)
+{
+    return value_at(copy_of_half_written_vector()) == 0;
+}
+
+// expect: uninitialized-read
+SCENARIO(copied_gap_is_summed)
+{
+    const float *y = copy_of_half_written_vector();
+    float sum = 0;
+    return cublasSasum(new_handle(), 8, y, 1, &sum); // <- copied_gap_is_summed
+}
+
+__global__ void invert_distances(float *x)
+{
+    x[threadIdx.x] /= threadIdx.x; // <- infinity_passes_through_calls
+}
+
+// expect: nan-result
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(infinity_passes_through_calls)
+{
+    float *x = device_ones(4), *y = device_ones(4), sum = 0;
+    invert_distances<<<1, 4>>>(x);
+    cublasSaxpy(new_handle(), 4, &ONE, x, 1, y, 1);
+    return cublasSasum(new_handle(), 4, y, 1, &sum);
+}

@@ -10,6 +10,13 @@ static void x_into_y(Algebra *call)
                    call->n, NULL);
 }
 
+static void copying(Algebra *call)
+{
+    x_into_y(call);
+    call->routine.only_copies = (argument_size(&call->arguments, "incx") < 0) ==
+                                (argument_size(&call->arguments, "incy") < 0);
+}
+
 // With an increment that is not positive, these routines do nothing.
 static int64_t length_if_forwards(const Algebra *call)
 {
@@ -280,8 +287,8 @@ static void multiply_by_triangle(const Algebra *call, void *const *data)
 const LibraryCall BLAS_CALLS[] = {
     ALGEBRA("?axpy_v2", ALL, "n alpha " X_Y, x_into_y, "?axpy"),
     ALGEBRA("AxpyEx", "S", "n alpha alphatype " TYPED_X_Y, x_into_y, "?axpy"),
-    ALGEBRA("?copy_v2", ALL, "n " X_Y, x_into_y, "?copy"),
-    ALGEBRA("CopyEx", "S", "n " TYPED_X_Y, x_into_y, "?copy"),
+    ALGEBRA("?copy_v2", ALL, "n " X_Y, copying, "?copy"),
+    ALGEBRA("CopyEx", "S", "n " TYPED_X_Y, copying, "?copy"),
     ALGEBRA("?swap_v2", ALL, "n " X_Y, exchange, "?swap"),
     ALGEBRA("SwapEx", "S", "n " TYPED_X_Y, exchange, "?swap"),
     ALGEBRA("?scal_v2", ALL, "n alpha x incx", scaling, "?scal"),

@@ -310,7 +310,7 @@ static void compute(const RoutineWork *work)
         }
         routine->compute(routine, data);
         if (work->trail)
-            routine_pass_on_trail(routine, item, work->trail, work->work.call);
+            routine_pass_on_trail(routine, item, work->trail, &work->work.call);
     }
     guard_resume();
 }

@@ -2,6 +2,7 @@
 // nvcc: -lcublas -lcurand -lcufft
 #include "scenario.h"
 
+#include <cmath>
 #include <cublas_v2.h>
 #include <cufft.h>
 #include <curand.h>
@@ -220,5 +221,6 @@ SCENARIO(infinity_passes_through_calls)
     float *x = device_ones(4), *y = device_ones(4), sum = 0;
     invert_distances<<<1, 4>>>(x);
     cublasSaxpy(new_handle(), 4, &ONE, x, 1, y, 1);
-    return cublasSasum(new_handle(), 4, y, 1, &sum);
+    cublasSasum(new_handle(), 4, y, 1, &sum);
+    return sum == INFINITY;
 }

@@ -111,6 +111,26 @@ def test_a_choice_that_leaves_no_launch_does_not_pass(warpcheck, actor, option):
     assert_refused(warpcheck(option, actor, "launch"), "left out every launch")
 
 
+@pytest.mark.either_device
+@pytest.mark.parametrize(("second", "kinds"), [("launch", []), ("overrun", ["out-of-bounds"])])
+def test_the_program_is_stopped_after_some_launches(warpcheck, actor, second, kinds):
+    run = warpcheck("--stop-after=2", "--leaks", actor, "launch", "hi", second, "late", "overrun")
+    assert (run.kinds, run.status, run.stdout) == (kinds, len(kinds), "hi\n"), run.stderr
+    assert (run.report["launches"]["checked"], run.report["complete"]) == (2, True)
+    assert "stopped as --stop-after=2 asks" in run.stderr.splitlines()[-1]
+
+
+def test_the_stop_counts_and_ends_all_processes(warpcheck, actor):
+    script = f"{actor} launch; {actor} launch launch; echo late; exit 7"
+    run = warpcheck("--stop-after=2", "sh", "-c", script)
+    assert (run.status, run.stdout, run.report["launches"]["checked"]) == (0, "", 2), run.stderr
+
+
+def test_a_program_that_ends_before_the_stop_keeps_its_status(warpcheck, actor):
+    run = warpcheck("--stop-after=2", actor, "launch", "fail")
+    assert (run.status, run.report["omissions"]) == (7, [])
+
+
 def test_an_error_outranks_the_programs_status(warpcheck, actor):
     assert warpcheck(actor, "overrun", "fail").status == 1
 
@@ -286,6 +306,9 @@ def test_a_long_launch_shows_its_progress_on_a_terminal(actor):
         (["--kernel-name=" + "k" * 5000, "true"], ["pass 4096 bytes"]),
         (["--launch-skip=-1", "true"], ["--launch-skip takes a number", "'-1'"]),
         (["--launch-count=0", "true"], ["--launch-count takes a number", "'0'"]),
+        (["--stop-after=0", "true"], ["--stop-after takes a number", "'0'"]),
+        (["--devices=17", "true"], ["--devices takes a number of devices from 1 to 16"]),
+        (["--device=gpu", "--devices=2", "true"], ["--devices", "Leave out --device=gpu"]),
         (["--json=nowhere/report.json", "echo", "ran"], ["cannot write nowhere/report.json"]),
         (["--json", "sum.cu", "true"], ["would overwrite sum.cu, a source file"]),
         (["missing.cu"], ["cannot read missing.cu", "No such file"]),

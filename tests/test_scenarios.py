@@ -8,7 +8,11 @@ from scenarios import SCENARIOS, assert_verdict
 
 BUILDS = {"debug": ["-G"], "optimized": ["-lineinfo"]}
 ON_CPU = [scenario for scenario in SCENARIOS if not scenario.header("needs-gpu")]
-ON_GPU = [s for s in SCENARIOS if not s.header("needs-cpu") and "deadlock" not in s.kinds]
+ON_GPU = [
+    s
+    for s in SCENARIOS
+    if not s.header("needs-cpu") and "deadlock" not in s.kinds and s.path.stem != "devices"
+]
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ only Python knows: the script's stack, and the names and types of its arrays.
     imports     applies a hook when the module that it is for has been imported
     for_*       the hooks, one module for each front end, and one for pytest
     patching    wraps a front end's functions, or refuses its version
+    devices     whether the script asks for the number of devices
     compiling   how kernels in CUDA C are built
     library     the services of warpcheck's library
     stack       the script's frames

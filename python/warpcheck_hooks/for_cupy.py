@@ -17,7 +17,17 @@ from typing import Any
 
 import numpy as np
 
-from . import cached_compilers, compiling, cupy_pools, launches, library, lines, stack, temporary
+from . import (
+    cached_compilers,
+    compiling,
+    cupy_pools,
+    devices,
+    launches,
+    library,
+    lines,
+    stack,
+    temporary,
+)
 from .arguments import Argument, Array, Scalar, Signature
 from .patching import bind, replace_class, wrap
 
@@ -191,6 +201,7 @@ def hook(cupy: Any) -> None:
     importlib.import_module("cupy._core._accelerator")
     _hook_compiler(cupy)
     cupy_pools.hook(cupy)
+    devices.watch_count(cupy.cuda.runtime, "getDeviceCount")
     _hook_raw_kernels(cupy)
     _hook_generated_kernels(cupy, cupy.ElementwiseKernel)
     _hook_generated_kernels(cupy, cupy.ReductionKernel)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import cached_compilers, launches, library, numba_indices, numba_types, stack
+from . import cached_compilers, devices, launches, library, numba_indices, numba_types, stack
 from .arguments import Array
 from .patching import bind, wrap
 
@@ -226,3 +226,4 @@ def hook(cuda: Any) -> None:
     _hook_shared_arrays(module("lowering"), module("cudaimpl"))
     numba_indices.hook(module("lowering"), module("np.arrayobj"), module("cgutils"))
     _hook_launching(module("dispatcher"))
+    devices.watch_count(type(cuda.gpus), "__len__", "__iter__")

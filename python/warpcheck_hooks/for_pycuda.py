@@ -15,7 +15,17 @@ from typing import Any
 
 import numpy as np
 
-from . import cached_compilers, compiling, launches, library, lines, mismatches, stack, temporary
+from . import (
+    cached_compilers,
+    compiling,
+    devices,
+    launches,
+    library,
+    lines,
+    mismatches,
+    stack,
+    temporary,
+)
 from .arguments import Argument, Array, Parameter, Scalar, Signature, c_name
 from .patching import bind, wrap
 
@@ -321,4 +331,5 @@ def hook_driver(driver: Any) -> None:
     stack.provide()
     _hook_copies(driver)
     _hook_pool(driver)
+    devices.watch_count(driver.Device, "count")
     _hook_launches(driver)

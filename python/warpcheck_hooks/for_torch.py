@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import library, stack
+from . import devices, library, stack
 from .patching import wrap
 
 
@@ -62,6 +62,7 @@ def hook(torch: Any) -> None:
     os.register_at_fork(after_in_child=gc.freeze)
     if not has_hooks(torch):
         return
+    devices.watch_count(torch.cuda, "device_count")
     # So that the stack of a backward pass has the script's call of it.
     torch.autograd.set_multithreading_enabled(False)
     # In deterministic mode, torch.empty would fill with NaN, which is no initialization either.

@@ -34,6 +34,7 @@ excuse = _service("excuse", None, c_uint64)
 free_quietly = _service("free_quietly", None, c_uint64)
 pool_for_stream = _service("pool_for_stream", None, c_uint64, c_void_p)
 launches_checked = _service("launches_checked", c_uint64)
+note_device_count = _service("note_device_count", None)
 begin_watch = _service("begin_watch", None, c_char_p, c_bool)
 is_claimed = _service("is_claimed", c_bool, c_char_p)
 _report_types = _service(

@@ -74,7 +74,10 @@ void engine_choose(Options *options)
     settings->has_coverage = options->outputs[OUTPUT_COVERAGE] != NULL;
     if (settings->has_coverage && options->device == DEVICE_GPU)
         fail("--coverage is measured on the CPU only. Leave out --device=gpu.");
-    if (settings->is_shuffled || settings->has_coverage || options->device == DEVICE_CPU) {
+    if (settings->devices && options->device == DEVICE_GPU)
+        fail("--devices sets how many devices the CPU presents. Leave out --device=gpu.");
+    if (settings->is_shuffled || settings->has_coverage || settings->devices ||
+        options->device == DEVICE_CPU) {
         settings->engine = getenv("WARPCHECK_EMULATE_GPU") ? ENGINE_GPU_EMULATION : ENGINE_CPU;
         return;
     }

@@ -95,6 +95,12 @@ static void take_jobs(Options *options, const char *value)
     options->settings.jobs = number_in(value, 1, MAX_JOBS, wanted);
 }
 
+static void take_devices(Options *options, const char *value)
+{
+    const char *wanted = phrase("--devices takes a number of devices from 1 to %d", MOST_DEVICES);
+    options->settings.devices = number_in(value, 1, MOST_DEVICES, wanted);
+}
+
 static void take_schedule(Options *options, const char *value)
 {
     options->settings.is_shuffled = true;
@@ -168,6 +174,12 @@ static void take_launch_count(Options *options, const char *value)
         number_in(value, 1, LONG_MAX, "--launch-count takes a number of launches from 1 on");
 }
 
+static void take_stop_after(Options *options, const char *value)
+{
+    options->settings.stop_after =
+        number_in(value, 1, LONG_MAX, "--stop-after takes a number of launches from 1 on");
+}
+
 static void take_leaks(Options *options, UNUSED const char *value)
 {
     options->settings.leaks = true;
@@ -190,6 +202,7 @@ static const struct {
 } option_table[] = {
     {"device", "auto|cpu|gpu", take_device, ANY,
      "where kernels run; auto takes a GPU where one works"},
+    {"devices", "N", take_devices, RUN, "show the program N devices, on the CPU"},
     {"nvcc", "FLAGS", take_nvcc, RUN, "more flags or sources for a .cu file; may be repeated"},
     {"optimize", NULL, take_optimize, RUN,
      "build a .cu file with -O3: faster, but hides some mistakes"},
@@ -212,6 +225,7 @@ static const struct {
     {"kernel-name-exclude", "NAMES", take_kernel_name_exclude, RUN, "run these kernels unchecked"},
     {"launch-skip", "N", take_launch_skip, RUN, "run the first N launches of the rest unchecked"},
     {"launch-count", "N", take_launch_count, RUN, "then check only N launches"},
+    {"stop-after", "N", take_stop_after, RUN, "end the program once N launches are checked"},
     {"library", "PATH", take_library, RUN, "take this folder or file for a library's code"},
     {"own-code", "NAME|PATH", take_own_code, RUN, "take this library for your own code"},
     {"help", NULL, show_help, ANY, "show this text"},

@@ -22,6 +22,7 @@ static Status submit(Transfer transfer, CUstream stream)
 static Status submit_routine(Routine *routine, CUstream handle, UNUSED bool (*perform)(void))
 {
     Stream *stream = handle_stream(handle);
+    routine->device = (stream ? stream->device : device_current())->ordinal;
     if (capture_involves(stream))
         return capture_add(stream, (Operation){.type = NODE_TYPE_ROUTINE, .routine = routine});
     return routine_submit(routine, stream, NULL);
@@ -63,11 +64,16 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
 static Status launch(LaunchRequest request, const void *function, CUstream stream)
 {
     launch_refuse_unsupported(request.attributes, request.attribute_count);
-    request.function = handle_function(function);
     request.stream = handle_stream(stream);
+    // The driver runs a kernel that no context owns on the device of the stream.
+    ON_DEVICE(request.stream && call_current.api == API_DRIVER ? request.stream->device
+                                                               : device_current());
+    request.function = handle_function(function);
     if (!request.function)
         return launch_refuse_function();
-    if (!capture_involves(request.stream))
+    request.has_foreign_stream =
+        request.stream && request.stream->device != module_device(request.function->module);
+    if (request.has_foreign_stream || !capture_involves(request.stream))
         return kernel_launch(&request);
     return capture_add(
         request.stream,

@@ -106,6 +106,14 @@ static Status invoke_or_give_up(const EntryPoint *entry, const GateFrame *frame)
     return must_raise ? CUDA_ERROR_NOT_SUPPORTED : call.status;
 }
 
+static bool is_sticky(Status status)
+{
+    for (int device = 0; device < device_count(); device++)
+        if (device_at(device)->sticky_error == status)
+            return true;
+    return device_current()->sticky_error;
+}
+
 static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
 {
     // Capture the stack first: another thread may hold Python's GIL while it waits for our lock.
@@ -119,8 +127,7 @@ static Status invoke_locked(const EntryPoint *entry, const GateFrame *frame)
         status = invoke_or_give_up(entry, frame);
 
     // A sticky error is no new finding: the abort that caused it has been reported.
-    if (status && entry->needs == NEEDS_WORK && !call_current.refused &&
-        !device_current()->sticky_error)
+    if (status && entry->needs == NEEDS_WORK && !call_current.refused && !is_sticky(status))
         call_refuse(status, reason_for(status));
     call_unlock();
 

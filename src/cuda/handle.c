@@ -75,5 +75,6 @@ Stream *handle_stream(CUstream handle)
 Function *handle_function(const void *handle)
 {
     Function *function = call_current.api == API_RUNTIME ? registry_function(handle) : NULL;
-    return function ? function : handle_get(HANDLE_FUNCTION, handle);
+    function = function ?: handle_get(HANDLE_FUNCTION, handle);
+    return function ? module_function_on_current_device(function) : NULL;
 }

@@ -6,6 +6,7 @@
 #include "finding/watch.h"
 #include "runtime/engine.h"
 #include "runtime/memory.h"
+#include "runtime/peer.h"
 #include "runtime/process/python.h"
 
 #include <inttypes.h>
@@ -121,6 +122,11 @@ static void refuse(const char *message)
     refusal_send(NULL, "%s", message);
 }
 
+static void note_device_count(void)
+{
+    peer_note_count((HostCall){host_stack_capture(), NULL});
+}
+
 static uint64_t launches_checked(void)
 {
     return channel_tally()->launches_checked;
@@ -140,6 +146,7 @@ void *script_service(const char *name)
         {"warpcheck.is_claimed", library_is_claimed},
         {"warpcheck.refuse", refuse},
         {"warpcheck.launches_checked", launches_checked},
+        {"warpcheck.note_device_count", note_device_count},
         {"warpcheck.cache_connect", cache_connect},
         {"warpcheck.cache_load", cache_load},
         {"warpcheck.cache_store", cache_store},

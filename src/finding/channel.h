@@ -17,6 +17,7 @@
 #define CHANNEL_ASAN_OPTION "verify_asan_link_order=0:protect_shadow_gap=0"
 
 enum { CHANNEL_MAX_FINDINGS = 4096, CHANNEL_MAX_RUNNING = 4, CHOICE_BYTES = 4096 };
+enum { MOST_DEVICES = 16 };
 enum { CHANNEL_SPARE_BYTES = 1 << 20 };
 
 typedef enum {
@@ -33,7 +34,9 @@ typedef struct {
 
 // What the command asks of every checked process.
 typedef struct {
-    uint32_t jobs; // CPU threads; 0 for all that the process may use
+    uint32_t jobs;       // CPU threads; 0 for all that the process may use
+    uint32_t devices;    // that the CPU engine presents; 0 if the user has not said, which means 1
+    uint64_t stop_after; // checked launches; 0 for no limit
     bool leaks, shows_progress, has_coverage;
     bool is_shuffled; // threads run in an order that `seed` decides
     uint64_t seed;
@@ -53,9 +56,12 @@ typedef struct {
 typedef struct {
     Settings settings;
     atomic_bool interrupted; // the command was told to stop, so launches give up
+    atomic_bool is_stopped;  // `stop_after` is reached, so the command ends the program
     atomic_bool has_progress_line;
     _Atomic uint64_t launches_checked;
-    _Atomic uint64_t library_calls; // that were checked
+    _Atomic uint64_t launches_ended;  // among those
+    _Atomic uint64_t launches_queued; // that have not begun
+    _Atomic uint64_t library_calls;   // that were checked
     _Atomic uint64_t launches_skipped, launches_in_libraries;
     _Atomic uint64_t launches_unchecked; // for any other reason than those two
     _Atomic uint64_t launches_matched;   // by the names of the Choice

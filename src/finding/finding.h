@@ -76,6 +76,8 @@ typedef struct {
     bool has_stream;
     StreamKind stream_kind;
     uint64_t stream_number;
+    bool has_device; // there are several, and the stream or the launch is on this one
+    uint8_t device;
 } Place;
 
 typedef enum {
@@ -121,6 +123,8 @@ typedef struct {
     bool is_one_variable;  // MEMORY_LOCAL: and perhaps padding, as opposed to a whole frame
     Text variable;         // its name, if the build says so; its size is then exact
     int64_t offset;        // of the byte in question; may lie outside
+    uint8_t device;
+    bool is_from_pool; // of stream-ordered allocations
 } MemoryFacts;
 
 typedef struct {
@@ -134,6 +138,7 @@ typedef struct {
     Frame kernel;    // its mangled name, and where its definition begins
     Dim3 grid, block;
     uint64_t dynamic_shared;
+    uint8_t device;
     bool cooperative;
     bool is_reordered; // the finding comes from a replay, whose threads ran in `order`
     ThreadOrder order;

@@ -69,6 +69,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(NULL_POINTER,            INVALID_POINTER) \
     X(HOST_POINTER,            INVALID_POINTER) /* mapped in the process, but not by CUDA */ \
     X(WILD_POINTER,            INVALID_POINTER) \
+    X(OTHER_DEVICES_MEMORY,    INVALID_POINTER) /* to which the launch's device has no access */ \
     X(WRITE_TO_CONSTANT,       INVALID_POINTER) \
     X(ATOMIC_ON_LOCAL,         INVALID_POINTER) \
     X(OTHER_THREADS_LOCAL,     INVALID_POINTER) /* ROLE_USE is where the pointer left its thread */ \
@@ -108,6 +109,7 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(OPERAND_OUTSIDE,         OUT_OF_BOUNDS) \
     X(OPERAND_NULL,            INVALID_POINTER) \
     X(OPERAND_NOT_ON_DEVICE,   INVALID_POINTER) \
+    X(OPERAND_ON_OTHER_DEVICE, INVALID_POINTER) \
     X(OPERAND_NOT_ON_HOST,     INVALID_POINTER) /* a scalar, against the handle's pointer mode */ \
     X(OPERAND_UNWRITTEN,       UNINITIALIZED_READ) \
     /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
@@ -150,6 +152,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(PITCH_BELOW_WIDTH,       API_ERROR) \
     X(NOT_DEVICE_MEMORY,       API_ERROR) \
     X(BAD_FREE,                API_ERROR) \
+    /* In these four, `given` is the device that it belongs to, and `limit` the one that is needed. */ \
+    X(OTHER_DEVICES_STREAM,    API_ERROR) \
+    X(OTHER_DEVICES_KERNEL,    API_ERROR) \
+    X(OTHER_DEVICES_EVENT,     API_ERROR) \
+    X(TIME_ACROSS_DEVICES,     API_ERROR) \
     X(CALL_REFUSED,            API_ERROR) /* any other; `detail` says what was wrong */ \
     X(ROUTINE_REFUSED,         API_ERROR) /* likewise, by a library */ \
     X(CAPTURE_SPOILED,         API_ERROR) /* `detail` says which rule the call broke */ \
@@ -164,6 +171,8 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(UNSUPPORTED,             NOTICE) \
     /* An allocation (ROLE_CALL) did not fit; facts.refused, and the device's size as memory.size. */ \
     X(OVER_CAPACITY,           NOTICE) \
+    /* A call (ROLE_CALL) asked for the number of devices, and there is one; no facts. */ \
+    X(DEVICES_COUNTED,         NOTICE) \
     /* One kernel ran unchecked; likewise. */ \
     X(LEFT_UNCHECKED,          NOTICE) \
     /* Where a long launch has got to: ROLE_WAIT places, facts.wait. */ \

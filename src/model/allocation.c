@@ -304,6 +304,8 @@ void allocation_describe(const Allocation *allocation, int64_t offset, Finding *
         .width = allocation->width,
         .name = finding_text(finding, allocation->name),
         .offset = offset,
+        .device = allocation->device,
+        .is_from_pool = allocation->is_from_pool,
     };
     add_call(finding, ROLE_ALLOCATION, allocation->made_by, allocation->made_at);
     add_call(finding, ROLE_FREE, allocation->freed_by, allocation->freed_at);

@@ -12,6 +12,8 @@ typedef struct {
     const char *name; // "cudaMalloc"; a string that lives for ever
 } HostCall;
 
+typedef uint32_t DeviceSet; // a bit for each ordinal
+
 typedef struct Allocation {
     uint64_t id;
     MemoryKind kind;
@@ -23,6 +25,9 @@ typedef struct Allocation {
     bool host_visible;   // host code can reach it without a copy
     bool is_unguardable; // and its pages cannot be protected against early accesses
     bool is_read_only;   // registered as read-only for the device
+    uint8_t device;      // that it was allocated on
+    DeviceSet barred;    // the devices whose kernels have no access to it
+    bool is_from_pool;   // of stream-ordered allocations
     bool freed;
     bool keeps_address; // even while freed, so that a graph can allocate it again
     Written written;
@@ -38,6 +43,11 @@ typedef struct Allocation {
     struct HostState *host;
     struct PageDirectory *pages;
 } Allocation;
+
+static inline bool allocation_is_barred(const Allocation *allocation, int device)
+{
+    return allocation->barred >> device & 1;
+}
 
 // The address is a multiple of the page size. The bytes are zeroed and count as uninitialized. With
 // `data`, those bytes are used instead and stay the caller's. NULL if memory runs out.
@@ -65,7 +75,7 @@ Allocation *allocation_nearest(uint64_t address);
 bool allocation_range_holds(uint64_t address);
 
 uint64_t allocation_largest_size(void); // among all that there have been
-uint64_t allocation_newest_id(void); // ids rise
+uint64_t allocation_newest_id(void);    // ids rise
 
 uint64_t allocation_count(void); // of live ones
 // The live allocations, oldest first, as an stb_ds array to free.

@@ -14,6 +14,7 @@ void launch_describe(const Launch *launch, Finding *finding)
         .block = launch->block,
         .dynamic_shared = launch->dynamic_shared,
         .notes = finding_text(finding, launch->notes),
+        .device = (uint8_t)launch->device,
         .cooperative = launch->cooperative,
     };
     if (launch->arguments)

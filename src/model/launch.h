@@ -11,11 +11,13 @@
 typedef struct {
     uint64_t limit;
     _Atomic uint64_t used;
+    DeviceSet barred; // as in Allocation
 } DeviceHeap;
 
 typedef struct {
     uint64_t number;          // from 1
     const DeviceModel *model; // that the CPU engine presents
+    int device;               // its ordinal
     DeviceHeap *heap;
     const PtxProgram *program;
     const PtxFunction *kernel;

@@ -49,6 +49,9 @@ static const char *const script[TERM_COUNT] = {
     [TERM_FILL_WITHOUT_SIZEOF] = "a fill or copy whose size counts elements",
     [TERM_COPY_HAS_SIZEOF] = "",
     [TERM_AWAIT_UPLOAD] = "call $1 after the copy, or make an asynchronous copy in $2",
+    [TERM_ON_DEVICE] = "while device $1 is current",
+    [TERM_COPY_TO_DEVICE] = "a peer copy",
+    [TERM_ENABLE_PEER] = "enable peer access to device $2 while device $1 is current",
 };
 
 static const char *const numba[TERM_COUNT] = {
@@ -89,6 +92,8 @@ static const char *const numba[TERM_COUNT] = {
     [TERM_DEVICE_SYNCHRONIZE] = "cuda.synchronize()",
     [TERM_EVENT_RECORD] = "event.record(stream)",
     [TERM_STREAM_WAIT_EVENT] = "event.wait(stream)",
+    [TERM_ON_DEVICE] = "under `with cuda.gpus[$1]`",
+    [TERM_COPY_TO_DEVICE] = "copy_to_device",
 };
 
 static const char *const pycuda[TERM_COUNT] = {
@@ -123,6 +128,9 @@ static const char *const cupy[TERM_COUNT] = {
     [TERM_SHARED_SIZE_SETTING] = "shared_mem=",
     [TERM_RAISE_SHARED_LIMIT] = "set the kernel's max_dynamic_shared_size_bytes to $2",
     [TERM_MAKE_COOPERATIVE] = "make it with enable_cooperative_groups=True",
+    [TERM_ON_DEVICE] = "under `with cp.cuda.Device($1)`",
+    [TERM_COPY_TO_DEVICE] = "cp.asarray",
+    [TERM_ENABLE_PEER] = "call cp.cuda.runtime.deviceEnablePeerAccess($2) on device $1",
     [TERM_MALLOC] = "cp.empty",
     [TERM_MEMCPY_TO_SYMBOL] = "get_global and a copy",
     [TERM_MEMSET] = "fill(0)",
@@ -143,13 +151,14 @@ static const char *const cupy_jit[TERM_COUNT] = {
 };
 
 // What a script does with tensors, whatever language its kernels are in.
-#define TENSOR_TERMS                                                                       \
-    [TERM_MALLOC] = "torch.empty", [TERM_UNCLEARED_ALLOCATOR] = "torch.empty",             \
-    [TERM_WITH_ZEROS] = "as with torch.zeros", [TERM_UPLOAD] = "copy_()",                  \
-    [TERM_HOST_MEMORY] = "the memory of a tensor on the CPU", [TERM_COPY_HAS_SIZEOF] = "", \
-    [TERM_STREAM_SYNCHRONIZE] = "stream.synchronize()",                                    \
-    [TERM_DEVICE_SYNCHRONIZE] = "torch.cuda.synchronize()",                                \
-    [TERM_EVENT_RECORD] = "stream.record_event()",                                         \
+#define TENSOR_TERMS                                                                         \
+    [TERM_ON_DEVICE] = "under `with torch.cuda.device($1)`", [TERM_COPY_TO_DEVICE] = "to()", \
+    [TERM_MALLOC] = "torch.empty", [TERM_UNCLEARED_ALLOCATOR] = "torch.empty",               \
+    [TERM_WITH_ZEROS] = "as with torch.zeros", [TERM_UPLOAD] = "copy_()",                    \
+    [TERM_HOST_MEMORY] = "the memory of a tensor on the CPU", [TERM_COPY_HAS_SIZEOF] = "",   \
+    [TERM_STREAM_SYNCHRONIZE] = "stream.synchronize()",                                      \
+    [TERM_DEVICE_SYNCHRONIZE] = "torch.cuda.synchronize()",                                  \
+    [TERM_EVENT_RECORD] = "stream.record_event()",                                           \
     [TERM_STREAM_WAIT_EVENT] = "stream.wait_event(event)"
 
 static const char *const torch[TERM_COUNT] = {TENSOR_TERMS};

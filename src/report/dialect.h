@@ -68,7 +68,11 @@ typedef enum {
     /* Streams. */ \
     X(STREAM_SYNCHRONIZE, "cudaStreamSynchronize") X(DEVICE_SYNCHRONIZE, "cudaDeviceSynchronize") \
     X(EVENT_RECORD, "cudaEventRecord") X(STREAM_WAIT_EVENT, "cudaStreamWaitEvent") \
-    X(AWAIT_UPLOAD,         "call $1() after the copy, or make it with cudaMemcpyAsync in $2")
+    X(AWAIT_UPLOAD,         "call $1() after the copy, or make it with cudaMemcpyAsync in $2") \
+    /* Devices, which $1 and $2 number. */ \
+    X(ON_DEVICE,            "after cudaSetDevice($1)") \
+    X(COPY_TO_DEVICE,       "cudaMemcpyPeer") \
+    X(ENABLE_PEER,          "call cudaDeviceEnablePeerAccess($2, 0) while device $1 is current")
 // clang-format on
 
 #define X(key, in_c) TERM_##key,

@@ -37,14 +37,15 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
     FOR_EACH (record, records) {
         uint32_t counter = (*record)->counter;
         uint64_t count = counter < CHANNEL_MAX_FINDINGS ? tally->counts[counter] : 0;
-        if ((*record)->proof.verdict || (*record)->profile.is_known || (*record)->repair.result)
+        if ((*record)->proof.verdict || (*record)->profile.is_known || (*record)->repair.result ||
+            (*record)->cause == CAUSE_DEVICES_COUNTED)
             continue;
         if (!is_library_lockstep_code(*record))
             (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
         arrlast(incidents).profile = profile_of(*record, records);
     }
-    for (size_t i = 0; i < CHANNEL_MAX_RUNNING; i++) {
+    for (size_t i = 0; i < CHANNEL_MAX_RUNNING && !tally->is_stopped; i++) {
         const RunningLaunch *running = &tally->running[i];
         if (running->process && running->position.cause == CAUSE_STILL_RUNNING)
             arrput(incidents, incident_resolve(&running->position, 1));
@@ -89,7 +90,7 @@ static const char *unrecorded_ending(const Tally *tally)
 {
     if (tally->processes_failed)
         return "warpcheck ran out of memory in a process";
-    if (tally->work_under_way)
+    if (tally->work_under_way && !tally->is_stopped)
         return "a process was ended in the middle of a launch or copy";
     if (tally->processes_over_capacity)
         return "the program launched nothing after it was refused memory";
@@ -107,6 +108,8 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
                       phrase_count(tally->records_lost, "observation")));
 
     const char *ending = unrecorded_ending(tally);
+    if (run.is_stopped && !ending)
+        ending = phrase("stopped as --stop-after=%" PRIu64 " asks", tally->settings.stop_after);
     if (run.interrupted)
         ending = "the run was interrupted";
     else if (run.signal && !run.notice)
@@ -116,6 +119,19 @@ static void add_omissions(Report *report, const Tally *tally, RunFacts run, bool
         ending = "the run was cut short";
     if (ending)
         arrput(report->omissions, phrase("%s, so the rest was not checked", ending));
+}
+
+// Whether the user's own code has asked for the number of devices, as opposed to a library.
+static bool has_counted_devices(Finding **records)
+{
+    FOR_EACH (record, records) {
+        if ((*record)->cause != CAUSE_DEVICES_COUNTED)
+            continue;
+        const Spot *call = incident_resolve(*record, 1).subject;
+        if (!call->in_library && !call->inside)
+            return true;
+    }
+    return false;
 }
 
 static void settle_edits(ReportFinding *finding)
@@ -130,12 +146,12 @@ static void settle_edits(ReportFinding *finding)
 
 Report report_build(Finding **records, const Tally *tally, RunFacts run)
 {
+    uint64_t unchecked = tally->launches_unchecked + (run.is_stopped ? 0 : tally->launches_queued);
     Report report = {
         .device = tally->settings.engine == ENGINE_GPU ? RAN_ON_GPU : RAN_ON_CPU,
-        .launches_checked = tally->launches_checked,
+        .launches_checked = run.is_stopped ? tally->launches_ended : tally->launches_checked,
         .library_calls = tally->library_calls,
-        .launches_unchecked =
-            tally->launches_unchecked + tally->launches_skipped + tally->launches_in_libraries,
+        .launches_unchecked = unchecked + tally->launches_skipped + tally->launches_in_libraries,
         .launches_skipped = tally->launches_skipped,
         .launches_in_libraries = tally->launches_in_libraries,
         .seconds = run.seconds,
@@ -183,18 +199,21 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     bool has_lost_some = tally->records_lost || tally->findings > CHANNEL_MAX_FINDINGS;
     bool has_checked =
         report.launches_checked || (report.library_calls && !report.launches_unchecked);
-    bool is_checked = has_checked && !tally->launches_unchecked && !has_lost_some &&
-                      !unrecorded_ending(tally) && arrlenu(report.notices) == refusals;
+    bool is_checked = has_checked && !unchecked && !has_lost_some && !unrecorded_ending(tally) &&
+                      arrlenu(report.notices) == refusals;
     report.was_only_stopped = is_checked && (run.signal || run.interrupted);
     report.complete = is_checked && !report.was_only_stopped;
-    bool has_reason =
-        report.omissions || tally->launches_unchecked || report_count(&report, SEVERITY_ERROR);
+    bool has_reason = report.omissions || unchecked || report_count(&report, SEVERITY_ERROR);
     if (!has_checked && !has_reason)
         add_notice(&report, why_no_kernel(&report, tally, run));
     if (refusals && !tally->processes_over_capacity)
         arrput(report.omissions, "the program went on without some memory that it asked for");
     if (run.omission)
         arrput(report.omissions, run.omission);
+    if (has_counted_devices(records))
+        arrput(report.omissions,
+               "the program asked for the number of devices and got 1; --devices=2 "
+               "runs its code for more");
     return report;
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     int failure; // its exit status, if no signal ended it
     bool runs_tests;
     bool interrupted;
+    bool is_stopped;      // by --stop-after
     const char *notice;   // why the command ended or gave up a checked process, or NULL
     const char *omission; // other processes that are left running, or NULL
 } RunFacts;

@@ -28,8 +28,9 @@ static uint64_t machine_room(void)
 uint64_t capacity_total(Device *device)
 {
     if (!device->memory_total)
-        device->memory_total = channel_tally()->settings.device_memory
-                                   ?: MAX(machine_room() / SHADOW_FACTOR / MIB, 1) * MIB;
+        device->memory_total =
+            channel_tally()->settings.device_memory
+                ?: MAX(machine_room() / SHADOW_FACTOR / device_count() / MIB, 1) * MIB;
     return device->memory_total;
 }
 
@@ -90,14 +91,14 @@ bool capacity_admits(MemoryKind kind, uint64_t size)
     return size <= limit;
 }
 
-void capacity_take(MemoryKind kind, uint64_t size)
+void capacity_take(const Allocation *allocation)
 {
-    device_current()->memory_used += size / share_of(kind);
+    device_at(allocation->device)->memory_used += allocation->size / share_of(allocation->kind);
 }
 
-void capacity_give_back(MemoryKind kind, uint64_t size)
+void capacity_give_back(const Allocation *allocation)
 {
-    device_current()->memory_used -= size / share_of(kind);
+    device_at(allocation->device)->memory_used -= allocation->size / share_of(allocation->kind);
 }
 
 void capacity_note_launch(void)

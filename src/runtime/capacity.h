@@ -10,8 +10,9 @@ uint64_t capacity_free(void);
 
 // Whether the current call may allocate that much. If not, the report will say why.
 bool capacity_admits(MemoryKind kind, uint64_t size);
-void capacity_take(MemoryKind kind, uint64_t size);
-void capacity_give_back(MemoryKind kind, uint64_t size);
+// These two are about the allocation's device.
+void capacity_take(const Allocation *allocation);
+void capacity_give_back(const Allocation *allocation);
 
 // A program that launches a kernel after a failed allocation has recovered from the failure.
 void capacity_note_launch(void);

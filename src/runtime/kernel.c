@@ -54,11 +54,14 @@ uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t d
 static void finish(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
+    ON_DEVICE(device_at(work->record->launch.device));
     if (work->run) {
         LaunchOutcome outcome = cpu_end(work->run);
         if (work->emulation)
             outcome = gpu_emulation_end(work->emulation, outcome);
         launching_conclude(header, work->record, outcome);
+        if (!work->record->launch.is_unchecked)
+            launching_count_end();
     }
     if (work->workspace) {
         footprint_forget(work->workspace);
@@ -97,9 +100,9 @@ static bool run(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
     if (!header->started) {
-        channel_tally()->launches_unchecked--;
+        channel_tally()->launches_queued--;
         // After an abort the device runs nothing, so there is nothing to check.
-        if (!device_current()->fault)
+        if (!device_at(work->record->launch.device)->fault)
             begin(work);
     }
     if (work->run) {
@@ -164,6 +167,7 @@ Status kernel_launch(const LaunchRequest *request)
 {
     static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
     const Function *function = kernel_prepare(request->function);
+    ON_DEVICE(module_device(function->module));
     LaunchRecord *record = NULL;
     Status status = launching_admit(request, limits_for(request), &record);
     if (status)
@@ -185,7 +189,7 @@ Status kernel_launch(const LaunchRequest *request)
         work->workspace = new_workspace();
         record->launch.grid_workspace = work->workspace->address;
     }
-    channel_tally()->launches_unchecked++; // until it starts
+    channel_tally()->launches_queued++;
     queue_submit(request->stream, &work->work, &type);
     return CUDA_SUCCESS;
 }

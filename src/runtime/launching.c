@@ -1,6 +1,7 @@
 // A launch is checked and its arguments are packed when it is issued. The rest is work in a stream.
 #include "runtime/launching.h"
 
+#include "cpu/cpu.h"
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "runtime/capacity.h"
@@ -8,6 +9,8 @@
 #include "runtime/memory.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
+#include <unistd.h>
 
 // --- Choosing
 
@@ -79,6 +82,17 @@ static Refusal check_code(const Function *function)
     return (Refusal){0};
 }
 
+static Refusal refuse_foreign_stream(const LaunchRequest *request)
+{
+    Status status = CUDA_ERROR_INVALID_HANDLE;
+    int of_kernel = module_device(request->function->module)->ordinal,
+        of_stream = request->stream->device->ordinal;
+    const Context *context = call_current.context;
+    return context->device->ordinal == of_kernel
+               ? (Refusal){CAUSE_OTHER_DEVICES_STREAM, status, of_stream, of_kernel, NULL}
+               : (Refusal){CAUSE_OTHER_DEVICES_KERNEL, status, of_kernel, of_stream, NULL};
+}
+
 static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchLimits limits)
 {
     Status invalid = CUDA_ERROR_INVALID_VALUE;
@@ -108,7 +122,7 @@ static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchL
     if (!request->stream)
         return (Refusal){CAUSE_CALL_REFUSED, CUDA_ERROR_INVALID_HANDLE, 0, 0,
                          "the stream was destroyed, or never created"};
-    return (Refusal){0};
+    return request->has_foreign_stream ? refuse_foreign_stream(request) : (Refusal){0};
 }
 
 static void report(Refusal refusal, const Launch *launch)
@@ -187,6 +201,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
     record->launch = (Launch){
         .number = ++launches,
         .model = device->model,
+        .device = device->ordinal,
         .heap = &device->heap,
         .program = function->program,
         .kernel = function->kernel,
@@ -244,6 +259,22 @@ void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
     if (!record->launch.is_unchecked)
         arguments_check(record->tensors, &record->launch, outcome.touches);
     launching_add_footprint(work, record, outcome);
+}
+
+// The lock is kept, and no exit handler runs, so nothing is reported that the cut has caused.
+void launching_count_end(void)
+{
+    enum { SECONDS_TO_BE_ENDED = 10 };
+    Tally *tally = channel_tally();
+    if (channel_is_muted() || ++tally->launches_ended < tally->settings.stop_after ||
+        !tally->settings.stop_after)
+        return;
+    cpu_flush_output();
+    fflush(stdout);
+    tally->is_stopped = true;
+    // The command ends all processes together, so that no parent goes on to its next step.
+    sleep(SECONDS_TO_BE_ENDED);
+    _exit(EXIT_SUCCESS);
 }
 
 void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome)

@@ -10,7 +10,8 @@ typedef struct {
     Function *function;
     Dim3 grid, block;
     uint64_t dynamic_shared;
-    Stream *stream; // NULL if the call's handle is invalid
+    Stream *stream;          // NULL if the call's handle is invalid
+    bool has_foreign_stream; // of another device than the function's; a graph's nodes may have that
     bool cooperative;
     const CUlaunchAttribute *attributes;
     unsigned attribute_count;
@@ -46,5 +47,7 @@ Status launching_admit(const LaunchRequest *request, LaunchLimits limits, Launch
 
 // Acts on the outcome of a finished launch, and frees the outcome's arrays.
 void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome);
+// Counts a checked launch that has been concluded. Does not return if --stop-after is reached.
+void launching_count_end(void);
 // The part of launching_conclude() that checks for races with other work and with the host.
 void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutcome outcome);

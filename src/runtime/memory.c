@@ -13,6 +13,7 @@
 #include "runtime/host/watchpoint.h"
 #include "runtime/host/writes.h"
 #include "runtime/mirror.h"
+#include "runtime/peer.h"
 #include "runtime/tensors/cache.h"
 #include "runtime/tensors/operator.h"
 
@@ -29,7 +30,8 @@ Allocation *memory_at(uint64_t address)
 // Charges the allocation to the device, and starts catching host accesses to it.
 static Allocation *enter(Allocation *allocation, const void *context)
 {
-    capacity_take(allocation->kind, allocation->size);
+    peer_place(allocation, NULL);
+    capacity_take(allocation);
     state_of(allocation)->context = context;
     if (allocation->kind != MEMORY_DEVICE && allocation->kind != MEMORY_ARRAY)
         io_expect(allocation);
@@ -62,6 +64,7 @@ static void enter_pool(Allocation *allocation, MemoryPool *pool, Moment born)
 {
     pool->used += allocation->size;
     pool->most_used = MAX(pool->most_used, pool->used);
+    peer_place(allocation, pool);
     allocation->host->pool = pool;
     allocation->host->born = born;
 }
@@ -70,6 +73,7 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
 {
     if (pool->limit && size > pool->limit - pool->used)
         return NULL;
+    ON_DEVICE(pool->device);
     Allocation *allocation = memory_allocate(MEMORY_DEVICE, size, 0);
     if (allocation)
         enter_pool(allocation, pool, stream_advance(stream));
@@ -118,7 +122,8 @@ Allocation *memory_allocate_variable(const PtxVariable *variable)
         variable->managed ? mirror_new(kind, size) : allocation_new(kind, size, NULL);
     if (!allocation)
         return NULL;
-    capacity_take(kind, size);
+    peer_place(allocation, NULL);
+    capacity_take(allocation);
     allocation->name = variable->name;
     written_mark(&allocation->written, 0, size);
     fault_watch();
@@ -171,7 +176,7 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
 static void release(Allocation *allocation, HostCall call)
 {
     HostState *state = allocation->host;
-    capacity_give_back(allocation->kind, allocation->size);
+    capacity_give_back(allocation);
     if (state->pool)
         state->pool->used -= allocation->size;
     footprint_forget(allocation);
@@ -315,15 +320,18 @@ Status memory_free(FreeFamily family, uint64_t address)
     if (status)
         return status;
     allocation->host->free_issued = true;
+    if (allocation->barred) // any device may have been given a copy of it
+        queue_run_delayed(UINT64_MAX);
 
-    // Freeing waits for the device, unless the allocation is stream-ordered or a tensor.
+    // Freeing waits for the devices that have the memory, unless the allocation is stream-ordered
+    // or a tensor.
     if (allocation->host->pool)
         footprint_check_free(allocation, stream_host_clock(), NULL, call_site());
     else if (family == FREE_DEVICE && (allocation->host->cached_for || operator_is_running()) &&
              queue_is_idle())
         cache_note_free(allocation);
     else
-        status = queue_wait_for_device();
+        status = queue_wait_for_devices(~allocation->barred | device_bit(device_current()));
     if (!allocation->freed)
         release(allocation, call_site());
     return status;
@@ -339,7 +347,7 @@ void memory_free_context(const void *context)
 void memory_free_heap(Device *device)
 {
     FOR_ALLOCATIONS (allocation)
-        if (allocation->kind == MEMORY_HEAP)
+        if (allocation->kind == MEMORY_HEAP && allocation->device == device->ordinal)
             allocation_free(allocation);
     device->heap.used = 0;
 }
@@ -363,9 +371,12 @@ void memory_excuse_all(Exemption excuse)
 
 void memory_report_leaks(void)
 {
-    // After an abort every free is refused, so what is left is no leak.
-    if (!channel_tally()->settings.leaks || device_current()->fault)
+    if (!channel_tally()->settings.leaks)
         return;
+    // After an abort every free is refused, so what is left is no leak.
+    for (int device = 0; device < device_count(); device++)
+        if (device_at(device)->fault)
+            return;
     FOR_ALLOCATIONS (allocation) {
         uint64_t key = call_key(CAUSE_NEVER_FREED, allocation->made_by);
         if (!allocation->made_by.stack || allocation->kind == MEMORY_REGISTERED ||

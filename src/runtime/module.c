@@ -16,6 +16,12 @@ struct Module {
     PtxProgram *program;
     PtxVariable **variables; // those that the module allocated itself
     HASH_MAP(char *, Function *) functions;
+
+    Device *device; // NULL if no context owns it; it is then device 0's, and has copies for others
+    Module *original; // of such a copy
+    Module *copies[MOST_DEVICES];
+    size_t
+        managed_count; // of a copy: how many of the original's __managed__ variables it has taken
 };
 
 Module *module_new(ModulePlacement placement)
@@ -46,18 +52,60 @@ static ImageStatus extract(Module *module, const void *image, size_t size)
     return status;
 }
 
-Status module_load(const void *image, size_t size, Module **module)
+Status module_load(const void *image, size_t size, Device *device, Module **module)
 {
     Module found = {0};
     if (extract(&found, image, size) == IMAGE_INVALID)
         return CUDA_ERROR_INVALID_IMAGE;
     *module = module_new((ModulePlacement){0});
+    (*module)->device = device;
     (*module)->texts = found.texts;
     (*module)->lacks_ptx = found.lacks_ptx;
     return CUDA_SUCCESS;
 }
 
+// --- Devices
+
+Device *module_device(const Module *module)
+{
+    return module->device ?: device_at(0);
+}
+
+Module *module_on_current_device(Module *module)
+{
+    Device *device = device_current();
+    module = module->original ?: module;
+    if (module->device || device == module_device(module))
+        return module;
+    Module **copy = &module->copies[device->ordinal];
+    if (!*copy) {
+        *copy = module_new(module->placement);
+        (*copy)->device = device;
+        (*copy)->original = module;
+    }
+    return *copy;
+}
+
+Function *module_function_on_current_device(Function *function)
+{
+    Module *module = module_on_current_device(function->module);
+    return module == function->module ? function : module_function(module, function->name);
+}
+
 // --- Variables
+
+static const PtxProgram *program_of(Module *module);
+
+// A copy meets its variables in the same order as the original.
+static uint64_t next_managed_address(Module *copy)
+{
+    size_t earlier = copy->managed_count++;
+    program_of(copy->original);
+    FOR_EACH (variable, copy->original->variables)
+        if ((*variable)->managed && earlier-- == 0)
+            return (*variable)->address;
+    return 0;
+}
 
 static bool is_in_device_memory(const PtxVariable *variable)
 {
@@ -87,6 +135,11 @@ static void allocate(Module *module, PtxVariable *variable)
             arrput(module->variables, variable);
         return;
     }
+    if (module->original && variable->managed) {
+        variable->address = next_managed_address(module);
+        return;
+    }
+    ON_DEVICE(module_device(module));
     const Allocation *allocation = memory_allocate_variable(variable);
     if (!allocation)
         channel_refuse(NULL, "there is no room for the device variable %s; try a smaller one",
@@ -141,6 +194,7 @@ static void initialize(const Module *module, const PtxVariable *variable)
 
 void module_reset(Module *module)
 {
+    module = module_on_current_device(module);
     FOR_EACH (variable, module->variables) {
         Allocation *allocation = allocation_at((*variable)->address);
         memset(allocation->data, 0, allocation->size);
@@ -183,16 +237,20 @@ static const PtxProgram *program_of(Module *module)
 {
     if (module->program)
         return module->program;
-    FOR_EACH (image, module->images)
-        extract(module, *image, IMAGE_SIZE_UNKNOWN);
-    arrfree(module->images);
+    Module *source = module->original ?: module;
+    FOR_EACH (image, source->images)
+        extract(source, *image, IMAGE_SIZE_UNKNOWN);
+    arrfree(source->images);
+    module->lacks_ptx = source->lacks_ptx;
 
     PtxModule **units = NULL;
-    FOR_EACH (text, module->texts)
+    FOR_EACH (text, source->texts)
         parse_units(module, *text, &units);
-    FOR_EACH (text, module->texts) // only now, since a test may go on from a refusal
-        free(*text);
-    arrfree(module->texts);
+    if (source->device || device_count() == 1) { // else a copy may need them
+        FOR_EACH (text, source->texts)           // only now, since a test may go on from a refusal
+            free(*text);
+        arrfree(source->texts);
+    }
     if (calls_device_runtime(units))
         parse_units(module, DEVICE_RUNTIME_PTX, &units);
 
@@ -250,6 +308,7 @@ void module_resolve(Function *function)
 
 Allocation *module_find_variable(Module *module, const char *name)
 {
+    module = module_on_current_device(module);
     const PtxVariable *variable = ptx_resolve(program_of(module), NULL, name).variable;
     if (variable && variable->address)
         return allocation_at(variable->address);

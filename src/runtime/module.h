@@ -10,6 +10,7 @@
 #define MODULE_UNIT_SEPARATOR "\n\f\n"
 
 typedef struct Module Module;
+struct Device;
 
 typedef struct {
     Module *module;
@@ -36,7 +37,14 @@ typedef struct {
 Module *module_new(ModulePlacement placement); // zero on the CPU
 void module_add_image(Module *module, const void *image);
 // A module of an image that the caller may free.
-Status module_load(const void *image, size_t size, Module **module);
+Status module_load(const void *image, size_t size, struct Device *device, Module **module);
+
+// Code that no context owns has variables and function attributes of its own on each device, but
+// for __managed__ variables. These give the module or the function as the current device has it.
+Module *module_on_current_device(Module *module);
+Function *module_function_on_current_device(Function *function);
+// The device that it was loaded on, or is the copy for.
+struct Device *module_device(const Module *module);
 
 // The record for a kernel's name, without checking that there is such a kernel.
 Function *module_function(Module *module, const char *name);
@@ -50,5 +58,6 @@ uint64_t module_constant_bytes(Module *module);
 void module_resolve(Function *function);
 bool module_try_to_resolve(Function *function);
 
-// After a device reset: variables and function attributes are as they were when it was loaded.
+// After a reset of the current device: variables and function attributes are as they were when it
+// was loaded.
 void module_reset(Module *module);

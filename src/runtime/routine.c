@@ -124,6 +124,13 @@ static bool locate(const RoutineWork *work, const RoutineOperand *operand, uint6
     }
     uint64_t offset = state_offset(allocation, base) + item * each * (uint64_t)operand->stride;
     *location = (Location){allocation, offset, location->use};
+    if (!allocation->freed && allocation_is_barred(allocation, work->routine->device)) {
+        Finding *finding = new_finding(work, CAUSE_OPERAND_ON_OTHER_DEVICE, operand);
+        if (finding)
+            finding->places->device = (uint8_t)work->routine->device;
+        send(work, finding, allocation, offset);
+        return false;
+    }
     if (!allocation->freed && offset <= allocation->size && bytes <= allocation->size - offset)
         return true;
     Finding *finding = new_finding(

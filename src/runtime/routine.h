@@ -34,6 +34,7 @@ typedef struct {
 // The first member of a larger record, which is freed with its last reference.
 typedef struct Routine {
     uint32_t references;
+    int device;          // that it runs on
     const char *library; // "cuBLAS"
     uint64_t batch;
     uint32_t count;

@@ -407,6 +407,25 @@ static void stage_source(TransferWork *work)
     work->from.region.address = (uintptr_t)work->staged;
 }
 
+// A copy between two devices is serialized with both, if it is synchronous or in the legacy stream.
+static DeviceSet serialized_devices(const TransferWork *work)
+{
+    const Allocation *to = work->to.allocation, *from = work->from.allocation;
+    bool may_overlap = work->transfer.asynchronous && work->transfer.stream->kind != STREAM_LEGACY;
+    if (may_overlap || work->transfer.is_node || !is_device_only(&work->to) ||
+        !is_device_only(&work->from) || to->device == from->device)
+        return 0;
+    return 1U << to->device | 1U << from->device | device_bit(work->transfer.stream->device);
+}
+
+// Programs count on an upload having arrived for the default stream of the device that it goes to.
+static void order_upload(const TransferWork *work)
+{
+    ON_DEVICE(device_at(work->to.allocation->device));
+    if (device_current() != work->transfer.stream->device)
+        stream_observe(work->transfer.stream, &stream_legacy()->clock);
+}
+
 Status transfer_check(Transfer transfer)
 {
     transfer.stream = NULL;
@@ -452,6 +471,10 @@ Status transfer_submit(const Transfer *transfer)
         stage_source(&checked);
     checked.work.call = call_site();
     TransferWork *work = must_copy(&checked, sizeof checked);
+    stream_serialize(transfer->stream, serialized_devices(&checked));
     queue_submit(transfer->stream, &work->work, &type);
+    stream_serialize(transfer->stream, serialized_devices(&checked));
+    if (upload_of(&checked))
+        order_upload(&checked);
     return waits ? queue_wait_for_stream(transfer->stream, WAIT_BLOCK) : status;
 }

@@ -97,14 +97,16 @@ def _to_device(result: Tensor, device: Any) -> Tensor:
 
 
 def _require_one_device(operator: Operator, tensors: list[Tensor]) -> None:
+    used = {str(t.device) for t in tensors if t.is_cuda or (t.is_cpu and t.dim() and t.numel())}
     if (
-        any(tensor.is_cpu and tensor.dim() and tensor.numel() for tensor in tensors)
+        (len(used) > 1 or "cpu" in used)
         and (operator.qualified in _own_kernels or operator.name == "convolution")
         and not TAKES_HOST_TENSORS.match(operator.name)
     ):
+        first, second, *_ = *sorted(used, reverse=True), "cuda:0"
         raise RuntimeError(
             "Expected all tensors to be on the same device, but found at least two devices, "
-            f"cuda:0 and cpu! (in aten.{operator.name})"
+            f"{first} and {second}! (in aten.{operator.name})"
         )
 
 

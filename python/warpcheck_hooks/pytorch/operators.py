@@ -86,16 +86,21 @@ def _described(tensors: list[Tensor]) -> contextlib.AbstractContextManager[None]
     return notes.described("torch", arrays)
 
 
-def _stream_of(tensors: list[Tensor], device: Any) -> int:
+def _device_of(tensors: list[Tensor], device: Any) -> int:
+    """The ordinal of the device that an operator runs on, or -1 for the current one."""
     index = tensors[0].get_device() if tensors else getattr(device, "index", None)
-    return int(torch._C._cuda_getCurrentRawStream(-1 if index is None else index))
+    return -1 if index is None else int(index)
 
 
 def _run_announced(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
     uses = [(tensor, use) for tensor, use in operator.tensors(given) if tensor.is_cuda]
     tensors = [tensor for tensor, _ in uses]
+    device = _device_of(tensors, given.get("device"))
+    if device not in (-1, torch._C._cuda_getDevice()):  # the default stream is the current device's
+        with torch.cuda.device(device):
+            return _run_announced(operator, keys, given)
     packed = b"".join([views.pack(tensor, use) for tensor, use in uses])
-    stream = _stream_of(tensors, given.get("device"))
+    stream = int(torch._C._cuda_getCurrentRawStream(device))
     is_backward = torch._C._current_graph_task_id() != -1
 
     # Names cost time, and only a finding needs them.

@@ -105,9 +105,22 @@ static bool reap(Run *run)
     return ended == 0;
 }
 
+// For --stop-after. No handler gets to run, since it could take the cut for a failure.
+static void stop(Run *run)
+{
+    run->end.facts.is_stopped = true;
+    if (run->process)
+        kill(run->process, SIGKILL);
+    family_signal(SIGKILL);
+}
+
 static void await(Run *run, double seconds)
 {
     const Tally *tally = run->child->tally;
+    if (tally && tally->is_stopped)
+        stop(run);
+    if (tally && tally->settings.stop_after)
+        seconds = MIN(seconds, POLL_SECONDS);
     double pause = tally ? memory_watch_look(&tally->settings, &run->end.facts.notice) : seconds;
     handle(run, supervisor_await(MIN(pause, seconds)));
 }
@@ -158,7 +171,7 @@ static void await_leftovers(Run *run)
     for (bool has_told = false;;) {
         for (double end = seconds_on(CLOCK_MONOTONIC) + TIMEOUT_SECONDS;
              seconds_on(CLOCK_MONOTONIC) < end;) {
-            if (!reap(run) || run->end.facts.interrupted)
+            if (!reap(run) || run->end.facts.interrupted || run->end.facts.is_stopped)
                 return;
             await(run, TIMEOUT_SECONDS);
         }
@@ -177,7 +190,8 @@ static void await_leftovers(Run *run)
 static void end_leftovers(Run *run)
 {
     // A status of 0 from the program would hide that these were stopped.
-    const char *launchers = run->end.status ? NULL : names_of_leftovers(true);
+    const char *launchers =
+        run->end.status || run->end.facts.is_stopped ? NULL : names_of_leftovers(true);
     if (launchers && !run->end.facts.notice)
         run->end.facts.notice = phrase("the run was stopped before %s had ended.", launchers);
     family_signal(run->is_killed ? SIGKILL : SIGTERM);
@@ -215,8 +229,12 @@ ChildEnd child_run(const Child *child)
         await(&run, TIMEOUT_SECONDS);
     catch_up(&run);
 
-    if (!child->is_tool && !run.end.facts.notice)
+    if (!child->is_tool && !run.end.facts.notice && !run.end.facts.is_stopped)
         await_leftovers(&run);
+    if (run.end.facts.is_stopped) {
+        end_leftovers(&run);
+        run.end.status = run.end.facts.signal = 0;
+    }
     if (reap(&run) && (run.end.facts.interrupted || run.end.facts.signal || run.end.facts.notice))
         end_leftovers(&run);
     if (reap(&run))

@@ -68,6 +68,8 @@ char **preload_variables(const Options *options, const char *channel_folder)
 
     char **variables = NULL;
     remove_entries("LD_PRELOAD", "*/libcuda.so*"); // it would be loaded in place of ours
+    if (options->settings.stop_after) // a script is ended with no chance to flush its output
+        arrput(variables, "PYTHONUNBUFFERED=1");
     // By bare name, because LD_PRELOAD cannot hold a path with spaces. It goes last, because a
     // sanitizer's runtime insists on being first.
     arrput(variables, joined("LD_PRELOAD", getenv("LD_PRELOAD") ?: "", LIBRARY));

@@ -153,6 +153,10 @@ LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
         note_lost_write(warp, op);
         return drop(warp, op, lane, CAUSE_ACCESS_AFTER_FREE, &region, offset);
     }
+    if (allocation_is_barred(allocation, launch->device)) {
+        note_lost_write(warp, op);
+        return drop(warp, op, lane, CAUSE_OTHER_DEVICES_MEMORY, &region, offset);
+    }
     if ((uint64_t)offset < allocation->size)
         return drop(warp, op, lane, CAUSE_WRITE_TO_CONSTANT, &region, offset);
     return blame_region(warp, op, lane, &region, &allocation->written, offset);

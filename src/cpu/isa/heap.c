@@ -9,8 +9,9 @@ static uint64_t heap_share(uint64_t size)
     return ROUND_UP(MAX(size, 1), HEAP_STEP);
 }
 
-static uint64_t allocate(DeviceHeap *heap, uint64_t size, const Site *site)
+static uint64_t allocate(const Launch *launch, uint64_t size, const Site *site)
 {
+    DeviceHeap *heap = launch->heap;
     if (size > heap->limit)
         return 0;
     bool fits = atomic_fetch_add(&heap->used, heap_share(size)) + heap_share(size) <= heap->limit;
@@ -20,6 +21,8 @@ static uint64_t allocate(DeviceHeap *heap, uint64_t size, const Site *site)
         return 0;
     }
     allocation->made_at = site;
+    allocation->device = (uint8_t)launch->device;
+    allocation->barred = heap->barred;
     return allocation->address;
 }
 
@@ -27,7 +30,7 @@ const Op *run_malloc(Warp *warp, const Op *op)
 {
     FOR_LANES_IN (lane, warp->active) {
         uint64_t address =
-            allocate(warp->block->run->launch->heap, mailbox_wide(warp, 0, lane), op->site);
+            allocate(warp->block->run->launch, mailbox_wide(warp, 0, lane), op->site);
         mailbox_set_wide(warp, 0, lane, address);
     }
     taint_clear(warp, mailbox(0), warp->active);

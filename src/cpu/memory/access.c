@@ -22,6 +22,8 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     uint32_t first = first_lane(lanes);
     Allocation *allocation = allocation_at(address);
     if (UNLIKELY(!allocation || allocation->freed ||
+                 (allocation->barred &&
+                  allocation_is_barred(allocation, warp->block->run->launch->device)) ||
                  (op->kind != OP_LOAD &&
                   (allocation->kind == MEMORY_CONSTANT || allocation->is_read_only))))
         return blame_global(warp, op, first, address);

@@ -7,6 +7,7 @@
 #include "cuda/runtime/registry.h"
 #include "finding/channel.h"
 #include "runtime/memory.h"
+#include "runtime/peer.h"
 
 enum { CONTEXT_API_VERSION = 3020 };
 
@@ -21,6 +22,7 @@ static const size_t default_limits[CONTEXT_LIMITS] = {
 
 static bool initialized, forked;
 static _Thread_local Context **stack;
+static _Thread_local int chosen_device; // by cudaSetDevice
 
 // --- Initialization
 
@@ -73,6 +75,24 @@ static Context *current(void)
     return arrlen(stack) > 0 ? arrlast(stack) : NULL;
 }
 
+static void follow_stack(void)
+{
+    device_select(current() ? current()->device : device_at(chosen_device));
+}
+
+static void push(Context *context)
+{
+    arrput(stack, context);
+    follow_stack();
+}
+
+static Context *pop(void)
+{
+    Context *context = arrpop(stack);
+    follow_stack();
+    return context;
+}
+
 static bool is_primary(const Context *context)
 {
     return context == &context->device->primary;
@@ -101,12 +121,14 @@ static void deactivate(Context *context)
 {
     if (!context->active)
         return;
+    ON_DEVICE(context->device);
     queue_wait_for_device();
     memory_free_context(context);
     handle_destroy_context(context);
     context->device->fault = context->device->sticky_error = CUDA_SUCCESS;
     if (is_primary(context)) {
         memory_free_heap(context->device);
+        peer_disconnect(context->device);
         registry_reset();
     }
     context->active = false;
@@ -116,6 +138,7 @@ void context_use_primary(Device *device)
 {
     device->primary_references += !device->runtime_holds_primary;
     device->runtime_holds_primary = true;
+    chosen_device = device->ordinal;
     activate(&device->primary);
     api_cuCtxSetCurrent(&device->primary);
 }
@@ -153,7 +176,7 @@ CUresult api_cuCtxCreate_v2(CUcontext *result, unsigned flags, CUdevice device)
     Context *context = handle_add(HANDLE_CONTEXT, NEW(Context), NULL);
     *context = (Context){device_at(device), .flags = flags};
     activate(context);
-    arrput(stack, context);
+    push(context);
     return ANSWER(result, context);
 }
 
@@ -186,7 +209,7 @@ CUresult api_cuCtxDestroy_v2(CUcontext context)
     handle_destroy(context);
     deactivate(context);
     if (current() == context)
-        (void)arrpop(stack);
+        pop();
     return CUDA_SUCCESS;
 }
 
@@ -246,7 +269,7 @@ CUresult api_cuCtxPushCurrent_v2(CUcontext context)
 {
     if (!handle_get(HANDLE_CONTEXT, context))
         return context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
-    arrput(stack, context);
+    push(context);
     return CUDA_SUCCESS;
 }
 
@@ -254,7 +277,7 @@ CUresult api_cuCtxPopCurrent_v2(CUcontext *result)
 {
     if (!current())
         return CUDA_ERROR_INVALID_CONTEXT;
-    Context *context = arrpop(stack);
+    Context *context = pop();
     (void)ANSWER(result, context);
     return CUDA_SUCCESS;
 }
@@ -369,7 +392,11 @@ CUresult api_cuCtxSynchronize(void)
 
 CUresult api_cuCtxSynchronize_v2(CUcontext context)
 {
-    return given_or_current(context) ? api_cuCtxSynchronize() : CUDA_ERROR_INVALID_CONTEXT;
+    context = given_or_current(context);
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    ON_DEVICE(context->device);
+    return api_cuCtxSynchronize();
 }
 
 // There is no profiler and no cache, so this call and its aliases have nothing to do.

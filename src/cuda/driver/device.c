@@ -3,12 +3,11 @@
 
 #include "cuda/attributes.h"
 #include "runtime/capacity.h"
+#include "runtime/peer.h"
 
 #include <stdio.h>
 
 static const char device_name[] = "warpcheck CPU device";
-static const char bus_id[] = "0000:00:00.0";
-static const CUuuid device_uuid = {"warpcheck-cpu-0"};
 
 static Status answer_text(char *buffer, int length, const char *text)
 {
@@ -25,6 +24,8 @@ CUresult api_cuDriverGetVersion(int *version)
 
 CUresult api_cuDeviceGetCount(int *count)
 {
+    if (!host_stack_has_script()) // a script's hooks know whether the script itself is asking
+        peer_note_count(call_site());
     return ANSWER(count, device_count());
 }
 
@@ -40,7 +41,11 @@ CUresult api_cuDeviceGetName(char *name, int length, CUdevice device)
 
 CUresult api_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
-    return api_check_device(device) ?: ANSWER(uuid, device_uuid);
+    if (api_check_device(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    CUuuid own = {0};
+    snprintf(own.bytes, sizeof own.bytes, "warpcheck-cpu-%x", device & 0xf);
+    return ANSWER(uuid, own);
 }
 
 CUresult api_cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
@@ -65,18 +70,21 @@ CUresult api_cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 
 CUresult api_cuDeviceGetPCIBusId(char *id, int length, CUdevice device)
 {
+    char bus_id[sizeof "0000:00:00.0"];
+    snprintf(bus_id, sizeof bus_id, "0000:%02x:00.0", device & 0xff);
     return api_check_device(device) ?: answer_text(id, length, bus_id);
 }
 
-// The domain and the function may be left out, and every part of this device's id is 0.
+// The domain and the function may be left out, and the bus is the ordinal. All else is 0.
 CUresult api_cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
 {
     if (!id || !strchr(id, ':'))
         return CUDA_ERROR_INVALID_VALUE;
-    return id[strspn(id, "0:.")] ? CUDA_ERROR_INVALID_DEVICE : ANSWER(device, 0);
-}
-
-CUresult api_cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
-{
-    return api_check_device(device) ?: api_check_device(peer) ?: ANSWER(can, 0);
+    const char *bus = strchr(id, ':') == strrchr(id, ':') ? id : strchr(id, ':') + 1;
+    char *rest = NULL;
+    unsigned long ordinal = strtoul(bus, &rest, 16);
+    if (id + strspn(id, "0:") < bus || rest[strspn(rest, "0:.")] ||
+        ordinal >= (unsigned)device_count())
+        return CUDA_ERROR_INVALID_DEVICE;
+    return ANSWER(device, (int)ordinal);
 }

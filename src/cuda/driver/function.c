@@ -79,15 +79,19 @@ CUresult api_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config)
 CUresult api_cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
                                   CUdevice device)
 {
-    return api_check_device(device)
-               ?: (Status)api_cuFuncGetAttribute(value, attribute, (CUfunction)kernel);
+    if (api_check_device(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    ON_DEVICE(device_at(device));
+    return api_cuFuncGetAttribute(value, attribute, (CUfunction)kernel);
 }
 
 CUresult api_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
                                   CUdevice device)
 {
-    return api_check_device(device)
-               ?: (Status)api_cuFuncSetAttribute((CUfunction)kernel, attribute, value);
+    if (api_check_device(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    ON_DEVICE(device_at(device));
+    return api_cuFuncSetAttribute((CUfunction)kernel, attribute, value);
 }
 
 CUresult api_cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice device)

@@ -141,6 +141,7 @@ static PointerFact pointer_fact(Allocation *allocation, uint64_t address,
     const HostState *state = state_of(allocation);
     uint64_t offset = state_offset(allocation, address);
     uint64_t host = allocation->host_visible ? state_host_address(allocation) + offset : 0;
+    bool is_barred = allocation_is_barred(allocation, device_current()->ordinal);
     const PointerFact facts[] = {
         [CU_POINTER_ATTRIBUTE_CONTEXT] = {8, (uintptr_t)state->context},
         [CU_POINTER_ATTRIBUTE_MEMORY_TYPE] = {4, memory_is_host(allocation) ? CU_MEMORYTYPE_HOST
@@ -150,13 +151,15 @@ static PointerFact pointer_fact(Allocation *allocation, uint64_t address,
         [CU_POINTER_ATTRIBUTE_SYNC_MEMOPS] = {4, false},
         [CU_POINTER_ATTRIBUTE_BUFFER_ID] = {8, allocation->id},
         [CU_POINTER_ATTRIBUTE_IS_MANAGED] = {4, memory_is_managed(allocation)},
-        [CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL] = {4, 0},
+        [CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL] = {4, allocation->device},
         [CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE] = {4, false},
         [CU_POINTER_ATTRIBUTE_RANGE_START_ADDR] = {8, address - offset},
         [CU_POINTER_ATTRIBUTE_RANGE_SIZE] = {8, allocation->size},
         [CU_POINTER_ATTRIBUTE_MAPPED] = {4, true},
         [CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE] = {4, false},
-        [CU_POINTER_ATTRIBUTE_ACCESS_FLAGS] = {4, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE},
+        [CU_POINTER_ATTRIBUTE_ACCESS_FLAGS] = {4, is_barred
+                                                      ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE
+                                                      : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE},
         [CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE] = {8, allocation->keeps_address
                                                         ? 0
                                                         : (uintptr_t)state->pool},

@@ -1,4 +1,4 @@
-// The calls that load code and find what is in it. With one device, a library is a module that no
+// The calls that load code and find what is in it. A library is a module that no
 // context owns, and a kernel is a function.
 #include "cuda/api.h"
 
@@ -17,7 +17,8 @@ static Status load(void *result, const void *image, size_t size)
         return CUDA_ERROR_INVALID_VALUE;
 
     Module *module = NULL;
-    Status status = module_load(image, size, &module);
+    Status status =
+        module_load(image, size, call_current.context ? device_current() : NULL, &module);
     if (!status)
         *(void **)result = handle_add(HANDLE_MODULE, module, call_current.context);
     return status;

@@ -6,10 +6,14 @@
 #include "cuda/graph/node.h"
 #include "cuda/handle.h"
 #include "runtime/memory.h"
+#include "runtime/peer.h"
 
 static MemoryPool *pool_of(CUmemoryPool handle)
 {
-    return handle == &device_current()->default_pool ? handle : handle_get(HANDLE_POOL, handle);
+    for (int device = 0; device < device_count(); device++)
+        if (handle == &device_at(device)->default_pool)
+            return handle;
+    return handle_get(HANDLE_POOL, handle);
 }
 
 CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
@@ -31,9 +35,11 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
     return allocation || size == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
+CUresult api_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream handle)
 {
-    return api_cuMemAllocFromPoolAsync(address, size, device_current()->current_pool, stream);
+    const Stream *stream = handle_stream(handle);
+    const Device *device = stream ? stream->device : device_current();
+    return api_cuMemAllocFromPoolAsync(address, size, device->current_pool, handle);
 }
 
 CUresult api_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
@@ -58,7 +64,7 @@ CUresult api_cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
 
 CUresult api_cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
 {
-    if (api_check_device(device) || !pool_of(pool))
+    if (api_check_device(device) || !pool_of(pool) || pool->device != device_at(device))
         return CUDA_ERROR_INVALID_VALUE;
     device_at(device)->current_pool = pool;
     return CUDA_SUCCESS;
@@ -74,7 +80,10 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *propertie
         call_unsupported("for a pool of host, managed or shareable memory");
     if (api_check_device(properties->location.id))
         return CUDA_ERROR_INVALID_VALUE;
-    *pool = handle_add(HANDLE_POOL, NEW_WITH(MemoryPool, .limit = properties->maxSize), NULL);
+    *pool = handle_add(
+        HANDLE_POOL,
+        NEW_WITH(MemoryPool, device_at(properties->location.id), .limit = properties->maxSize),
+        NULL);
     return CUDA_SUCCESS;
 }
 
@@ -82,7 +91,7 @@ CUresult api_cuMemPoolDestroy(CUmemoryPool pool)
 {
     if (handle_release(HANDLE_POOL, pool))
         return CUDA_ERROR_INVALID_VALUE;
-    Device *device = device_current();
+    Device *device = pool->device;
     if (device->current_pool == pool)
         device->current_pool = &device->default_pool;
     return CUDA_SUCCESS;
@@ -128,4 +137,39 @@ CUresult api_cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attrib
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
+}
+
+// --- Access from other devices
+
+static Device *device_in(CUmemLocation location)
+{
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_at(location.id) : NULL;
+}
+
+CUresult api_cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *list, size_t count)
+{
+    if (!pool_of(pool) || (count && !list))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (const CUmemAccessDesc *access = list; access < list + count; access++) {
+        const Device *device = device_in(access->location);
+        bool has_access = access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+        if (access->flags == CU_MEM_ACCESS_FLAGS_PROT_READ)
+            call_unsupported("for read-only access");
+        if (!device || (!has_access && device == pool->device))
+            return CUDA_ERROR_INVALID_DEVICE;
+        peer_set_pool_access(device, pool, has_access);
+    }
+    return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the type is CUDA's.
+CUresult api_cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool,
+                                CUmemLocation *location)
+{
+    const Device *device = location ? device_in(*location) : NULL;
+    if (!pool_of(pool) || !device)
+        return CUDA_ERROR_INVALID_VALUE;
+    bool has_access = device == pool->device || pool->peers & device_bit(device);
+    return ANSWER(flags,
+                  has_access ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE);
 }

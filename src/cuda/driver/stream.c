@@ -3,6 +3,7 @@
 
 #include "cuda/graph/capture.h"
 #include "cuda/handle.h"
+#include "runtime/peer.h"
 #include "runtime/streams/callback.h"
 #include "runtime/streams/event.h"
 
@@ -50,8 +51,8 @@ CUresult api_cuStreamGetId(CUstream handle, unsigned long long *id)
 
 CUresult api_cuStreamGetDevice(CUstream handle, CUdevice *device)
 {
-    return handle_stream(handle) ? ANSWER(device, device_current()->ordinal)
-                                 : CUDA_ERROR_INVALID_HANDLE;
+    const Stream *stream = handle_stream(handle);
+    return stream ? ANSWER(device, stream->device->ordinal) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult api_cuStreamGetCtx(CUstream handle, CUcontext *context)
@@ -140,6 +141,8 @@ CUresult api_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsi
         return CUDA_ERROR_INVALID_HANDLE;
     if (flags > CU_EVENT_RECORD_EXTERNAL)
         return CUDA_ERROR_INVALID_VALUE;
+    if (event->device != stream->device)
+        return peer_refuse(CAUSE_OTHER_DEVICES_EVENT, event->device, stream->device);
     if (capture_involves(stream))
         return capture_record(stream, event, flags);
     if (flags)
@@ -192,5 +195,7 @@ CUresult api_cuEventElapsedTime_v2(float *milliseconds, CUevent start_handle, CU
         return CUDA_ERROR_INVALID_VALUE;
     if (!start || !end)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (start->device != end->device)
+        return peer_refuse(CAUSE_TIME_ACROSS_DEVICES, end->device, start->device);
     return capture_forbid_event(start) ?: capture_forbid_event(end) ?: event_elapsed(start, end, milliseconds);
 }

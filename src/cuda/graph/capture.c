@@ -92,10 +92,15 @@ bool capture_is_under_way(void)
     return arrlen(captures) > 0;
 }
 
+static bool is_on_current_device(const Capture *capture, const Member *member)
+{
+    return is_present(capture, member) && member->stream->device == device_current();
+}
+
 static bool blocks_legacy_stream(const Capture *capture)
 {
     FOR_EACH (member, capture->members)
-        if (is_present(capture, member) && member->stream->kind != STREAM_NON_BLOCKING)
+        if (is_on_current_device(capture, member) && member->stream->kind != STREAM_NON_BLOCKING)
             return true;
     return false;
 }
@@ -174,8 +179,10 @@ Status capture_forbid_device_wait(void)
     Status status = CUDA_SUCCESS;
     end_orphans();
     FOR_EACH (capture, captures)
-        status = invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                            "it waits for the device while a stream is being captured");
+        FOR_EACH (member, (*capture)->members)
+            if (is_on_current_device(*capture, member))
+                status = invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                                    "it waits for the device while a stream is being captured");
     return status;
 }
 

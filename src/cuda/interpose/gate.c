@@ -115,7 +115,7 @@ void interposer_assume_synced(void)
     StreamClock all = NULL;
     memory_excuse_all(EXEMPT_UNSEEN_WRITES);
     guard_open_mixed_pages();
-    stream_observe_all(&all);
+    stream_observe_devices(ALL_DEVICES, &all);
     footprint_host_waited(all, &(HostCall){0});
     arrfree(all);
 }

@@ -118,8 +118,9 @@ static void finish(Work *header)
     }
 
     const Launch *launch = &work->record->launch;
-    if (status && status != CUDA_ERROR_DEINITIALIZED && outcome.state == LAUNCH_FINISHED &&
-        !device_current()->fault) {
+    bool is_lost = status && status != CUDA_ERROR_DEINITIALIZED &&
+                   outcome.state == LAUNCH_FINISHED && !device_current()->fault;
+    if (is_lost) {
         char *why = must_format("the device stopped it with %s",
                                 status_name(API_DRIVER, status) ?: "an error");
         channel_tally()->launches_checked--;
@@ -128,6 +129,8 @@ static void finish(Work *header)
         free(why);
     }
     launching_conclude(header, work->record, outcome);
+    if (!is_lost)
+        launching_count_end();
     fetch_release_record(work->record);
 }
 

@@ -100,13 +100,6 @@ Transfer copy_3d(const struct cudaMemcpy3DParms *copy)
     return copy_directed(copy_with_arrays(transfer, copy), copy->kind);
 }
 
-static Transfer copy_peer(void *to, int to_device, const void *from, int from_device, size_t bytes)
-{
-    Transfer transfer = copy_1d(to, from, bytes, cudaMemcpyDeviceToDevice);
-    transfer.invalid = api_check_device(to_device) ?: api_check_device(from_device);
-    return transfer;
-}
-
 static Transfer fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent extent)
 {
     return (Transfer){.to = region_at(to, (struct cudaPos){0}),
@@ -125,9 +118,6 @@ PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy2D, cudaMemcpy2DAsync,
                 size_t height, Direction direction)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemcpy3D, cudaMemcpy3DAsync, copy_3d(copy),
                 const struct cudaMemcpy3DParms *copy)
-PLAIN_AND_ASYNC(cudaError_t, cudaMemcpyPeer, cudaMemcpyPeerAsync,
-                copy_peer(to, to_device, from, from_device, bytes), void *to, int to_device,
-                const void *from, int from_device, size_t bytes)
 PLAIN_AND_ASYNC(cudaError_t, cudaMemset3D, cudaMemset3DAsync, fill_3d(to, value, extent),
                 struct cudaPitchedPtr to, int value, struct cudaExtent extent)
 

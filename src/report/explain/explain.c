@@ -139,7 +139,7 @@ const char *draft_inside(const Draft *draft, const Spot *spot)
     return spot->library ? phrase(", inside %s", dialect_call(draft->dialect, spot->library)) : "";
 }
 
-const char *draft_stream(const Spot *spot)
+static const char *stream_name(const Spot *spot)
 {
     StreamKind kind = spot->place->stream_kind;
     if (!spot->place->has_stream)
@@ -148,6 +148,14 @@ const char *draft_stream(const Spot *spot)
         return kind == STREAM_LEGACY ? "the default stream" : "a branch of a graph";
     return phrase("%sstream %" PRIu64, kind == STREAM_PER_THREAD ? "per-thread " : "",
                   spot->place->stream_number);
+}
+
+const char *draft_stream(const Spot *spot)
+{
+    const Place *place = spot->place;
+    bool names_device = place->has_device && place->stream_kind != STREAM_BRANCH;
+    return names_device ? phrase("%s of device %d", stream_name(spot), place->device)
+                        : stream_name(spot);
 }
 
 static const struct {

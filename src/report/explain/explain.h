@@ -39,13 +39,14 @@ void draft_access(Draft *draft, const Spot *spot);
 const char *draft_text(const Draft *draft, Text text);       // of the record; NULL if it is empty
 const char *draft_term(const Draft *draft, Term term);       // in the dialect of the program
 const char *draft_who(const Draft *draft, const Spot *spot); // "thread 3 of block 1", "cudaMemcpy"
-const char *draft_where(const Draft *draft, const Spot *spot);  // "on line 18"
-const char *draft_kernel(const Draft *draft);                   // its name, or "the kernel"
-const char *draft_call(const Draft *draft);                     // "cudaFree", or "the call"
-const char *draft_inside(const Draft *draft, const Spot *spot); // ", inside memcpy", or ""
-const char *draft_stream(const Spot *spot);                     // "stream 2", or "its stream"
-const char *draft_done(const Spot *spot);                       // "read", "written"
-const char *draft_does(const Spot *spot);                       // "reads", "writes"
+const char *draft_where(const Draft *draft, const Spot *spot);    // "on line 18"
+const char *draft_kernel(const Draft *draft);                     // its name, or "the kernel"
+const char *draft_call(const Draft *draft);                       // "cudaFree", or "the call"
+const char *draft_inside(const Draft *draft, const Spot *spot);   // ", inside memcpy", or ""
+const char *draft_stream(const Spot *spot);                       // "stream 2", or "its stream"
+const char *draft_done(const Spot *spot);                         // "read", "written"
+const char *draft_does(const Spot *spot);                         // "reads", "writes"
+const char *draft_on_device(const Draft *draft, uint64_t device); // "after cudaSetDevice(1)"
 const char *draft_use(const Draft *draft); // of an uninitialized value: "decides a branch"
 
 // After the explainer: puts advice for the caller in place of advice on a library's own kernel.
@@ -106,6 +107,10 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(OPERAND_OUTSIDE, operand_outside) X(OPERAND_NULL, operand_elsewhere) \
     X(OPERAND_NOT_ON_DEVICE, operand_elsewhere) X(OPERAND_NOT_ON_HOST, operand_not_on_host) \
     X(OPERAND_UNWRITTEN, operand_unwritten) X(ROUTINE_REFUSED, routine_refused) \
+    /* devices.c */ \
+    X(OTHER_DEVICES_MEMORY, other_devices_memory) X(OPERAND_ON_OTHER_DEVICE, other_devices_operand) \
+    X(OTHER_DEVICES_STREAM, other_devices_stream) X(OTHER_DEVICES_KERNEL, other_devices_kernel) \
+    X(OTHER_DEVICES_EVENT, other_devices_event) X(TIME_ACROSS_DEVICES, time_across_devices) \
     /* textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
     X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \
@@ -134,7 +139,7 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(BAD_FREE, bad_free) X(CALL_REFUSED, call_refused) X(ASSERTION_FAILED, assertion_failed) \
     X(TRAP, trap) X(GRID_SYNC_NOT_COOPERATIVE, grid_sync_not_cooperative) \
     /* refusals.c */ \
-    X(UNSUPPORTED, not_checked) X(LEFT_UNCHECKED, not_checked)
+    X(UNSUPPORTED, not_checked) X(LEFT_UNCHECKED, not_checked) X(DEVICES_COUNTED, not_checked)
 // clang-format on
 
 // NOLINTBEGIN(readability-redundant-declaration): some explainers cover several causes

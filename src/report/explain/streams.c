@@ -46,6 +46,16 @@ void explain_unordered_streams(Draft *draft)
                          "order the graph's launch with the other work.");
         return;
     }
+    if (earlier->place->device != later->place->device) {
+        draft_note(draft,
+                   "each device has its own default stream, and %s waits for one device only",
+                   draft_term(draft, TERM_DEVICE_SYNCHRONIZE));
+        draft_fix(
+            draft, "create an event on device %d. Call %s in %s after %s, and %s in %s before %s.",
+            earlier->place->device, draft_term(draft, TERM_EVENT_RECORD), draft_stream(earlier),
+            first, draft_term(draft, TERM_STREAM_WAIT_EVENT), draft_stream(later), second);
+        return;
+    }
     const char *setter = stream_setter(second) ?: stream_setter(first);
     draft_fix(draft, "put both in one stream%s. Or call %s in %s after %s, and %s in %s before %s.",
               setter && draft->dialect < DIALECT_SCRIPT ? phrase(", with %s", setter) : "",
@@ -92,6 +102,12 @@ void explain_host_too_early(Draft *draft)
                   "Otherwise wait for %s before the access %s, with %s.",
                   draft_stream(work), draft_where(draft, host),
                   draft_term(draft, TERM_STREAM_SYNCHRONIZE));
+        return;
+    }
+    if (work->place->has_device) { // a wait for the device that is current may not be enough
+        draft_fix(draft, "wait for %s before the access %s: call %s %s.", draft_stream(work),
+                  draft_where(draft, host), draft_term(draft, TERM_DEVICE_SYNCHRONIZE),
+                  draft_on_device(draft, work->place->device));
         return;
     }
     HostWait wait = edit_host_wait(&draft->finding.edits, draft->incident);

@@ -104,6 +104,7 @@ static const char *pointer_target(const Draft *draft)
         [CAUSE_NULL_POINTER] = "null",
         [CAUSE_HOST_POINTER] = "host memory",
         [CAUSE_WRITE_TO_CONSTANT] = is_registered ? "read-only memory" : "constant memory",
+        [CAUSE_OTHER_DEVICES_MEMORY] = "another device's memory",
         [CAUSE_WRONG_SPACE] = "another state space",
         [CAUSE_ATOMIC_ON_LOCAL] = "a local variable",
         [CAUSE_OTHER_THREADS_LOCAL] = "another thread's variable",

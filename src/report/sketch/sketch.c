@@ -45,6 +45,7 @@ static Sketch *const by_cause[CAUSE_COUNT] = {
     [CAUSE_OPERAND_OUTSIDE] = sketch_stray_copy,
     [CAUSE_OPERAND_NULL] = sketch_stop,
     [CAUSE_OPERAND_NOT_ON_DEVICE] = sketch_stop,
+    [CAUSE_OPERAND_ON_OTHER_DEVICE] = sketch_stop,
     [CAUSE_OPERAND_NOT_ON_HOST] = sketch_stop,
     [CAUSE_OPERAND_UNWRITTEN] = sketch_unwritten_element,
 };

@@ -8,7 +8,7 @@ typedef struct {
 
 Event *event_create(bool timed)
 {
-    return NEW_WITH(Event, .timed = timed, .references = 1);
+    return NEW_WITH(Event, .timed = timed, .references = 1, .device = device_current());
 }
 
 void event_destroy(Event *event)
@@ -55,6 +55,7 @@ void event_order_before(const Event *event, Stream *stream)
 Status event_wait(const Event *first, const Event *second, WaitMode mode)
 {
     StreamClock clock = NULL; // another thread may record the event anew meanwhile
+    ON_DEVICE(first->device);
     stream_clock_join(&clock, first->clock);
     stream_clock_join(&clock, second->clock);
     Status status = queue_wait(clock, mode);

@@ -14,6 +14,7 @@ typedef struct {
     StreamClock clock;   // NULL until it is recorded
     double time;         // in seconds
     EventMark mark;
+    Device *device;
 } Event;
 
 Event *event_create(bool timed);

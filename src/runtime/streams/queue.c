@@ -48,6 +48,7 @@ static bool try_to_run(Work *work)
     if (work->is_held || covers_unfinished(work->clock, work->stream))
         return false;
     work->runs_beside_host |= is_in_background || work->started;
+    ON_DEVICE(work->stream->device);
     channel_tally()->work_under_way++;
     jmp_buf *escape = refusal_escape;
     refusal_escape = NULL; // work cannot be left half done
@@ -374,6 +375,7 @@ Status queue_wait(const uint64_t *clock, WaitMode mode)
 Status queue_wait_for_stream(Stream *stream, WaitMode mode)
 {
     StreamClock clock = NULL;
+    ON_DEVICE(stream->device);
     stream_observe(stream, &clock);
     Status status = queue_wait(clock, mode);
     arrfree(clock);
@@ -382,8 +384,13 @@ Status queue_wait_for_stream(Stream *stream, WaitMode mode)
 
 Status queue_wait_for_device(void)
 {
+    return queue_wait_for_devices(device_bit(device_current()));
+}
+
+Status queue_wait_for_devices(DeviceSet devices)
+{
     StreamClock clock = NULL;
-    stream_observe_all(&clock);
+    stream_observe_devices(devices, &clock);
     Status status = queue_wait(clock, WAIT_BLOCK);
     arrfree(clock);
     return status;

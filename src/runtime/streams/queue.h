@@ -75,6 +75,7 @@ typedef enum {
 Status queue_wait(const uint64_t *clock, WaitMode mode);
 Status queue_wait_for_stream(Stream *stream, WaitMode mode);
 Status queue_wait_for_device(void);
+Status queue_wait_for_devices(DeviceSet devices);
 
 // The process is ending: gives up on launches that are still stuck.
 void queue_drain(void);

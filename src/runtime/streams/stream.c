@@ -1,8 +1,8 @@
 // The streams' clocks, and the implicit order between the legacy stream and blocking ones.
 #include "runtime/streams/stream.h"
 
+#include "finding/channel.h"
 #include "runtime/call.h"
-#include "runtime/device.h"
 
 #include <inttypes.h>
 
@@ -31,7 +31,13 @@ static Stream *create_after(const uint64_t *past, StreamKind kind, int priority)
     Stream *stream = vacant_stream(past);
     FOR_EACH (time, stream->clock) // a reused slot's time continues from the host's clock
         *time = 0;
-    *stream = (Stream){kind, 0, stream->slot, priority, stream->clock, .time_seen = true};
+    *stream = (Stream){kind,
+                       0,
+                       stream->slot,
+                       priority,
+                       stream->clock,
+                       .time_seen = true,
+                       .device = device_current()};
     stream_clock_join(&stream->clock, past);
     if (kind != STREAM_LEGACY && kind != STREAM_BRANCH)
         stream->number = kind == STREAM_PER_THREAD ? ++threads : ++created;
@@ -48,6 +54,7 @@ Stream *stream_create(StreamKind kind, int priority)
 Stream *stream_fork(Stream *trunk)
 {
     StreamClock past = NULL;
+    ON_DEVICE(trunk->device);
     stream_advance(trunk);
     stream_observe(trunk, &past);
     Stream *branch = create_after(past, STREAM_BRANCH, 0);
@@ -77,10 +84,12 @@ static void end_of_thread(void *stream)
 
 Stream *stream_per_thread(void)
 {
-    static pthread_key_t key;
-    static bool has_key;
-    if (!has_key)
-        has_key = pthread_key_create(&key, end_of_thread) == 0;
+    static pthread_key_t keys[MOST_DEVICES];
+    static bool has_key[MOST_DEVICES];
+    int device = device_current()->ordinal;
+    if (!has_key[device])
+        has_key[device] = pthread_key_create(&keys[device], end_of_thread) == 0;
+    pthread_key_t key = keys[device];
     if (!pthread_getspecific(key))
         pthread_setspecific(key, stream_create(STREAM_PER_THREAD, 0));
     return pthread_getspecific(key);
@@ -93,7 +102,8 @@ Stream **stream_list(void)
 
 bool stream_are_several(void)
 {
-    return arrlen(streams) > 1 || (streams && streams[0]->kind != STREAM_LEGACY);
+    return arrlen(streams) > 1 || device_count() > 1 ||
+           (streams && streams[0]->kind != STREAM_LEGACY);
 }
 
 static void note(Stream *stream, StreamClock *clock)
@@ -102,19 +112,26 @@ static void note(Stream *stream, StreamClock *clock)
     stream_clock_join(clock, stream->clock);
 }
 
-static void note_blocking_streams(StreamClock *clock)
+static bool is_blocking(const Stream *stream)
+{
+    return stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD;
+}
+
+static void note_blocking_streams(const Device *device, StreamClock *clock)
 {
     FOR_EACH (other, streams)
-        if ((*other)->kind == STREAM_BLOCKING || (*other)->kind == STREAM_PER_THREAD)
+        if (is_blocking(*other) && (*other)->device == device)
             note(*other, clock);
 }
 
 Moment stream_advance(Stream *stream)
 {
+    ON_DEVICE(stream->device);
     stream_clock_join(&stream->clock, host_clock);
+    stream_clock_join(&stream->clock, stream->device->peer_copies);
     if (stream->kind == STREAM_LEGACY)
-        note_blocking_streams(&stream->clock);
-    else if (stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD)
+        note_blocking_streams(stream->device, &stream->clock);
+    else if (is_blocking(stream))
         note(stream_legacy(), &stream->clock);
 
     uint64_t before = ROUND_UP(stream_clock_time(stream->clock, stream->slot), TIME_STEP);
@@ -127,14 +144,32 @@ Moment stream_advance(Stream *stream)
 void stream_observe(Stream *stream, StreamClock *clock)
 {
     note(stream, clock);
+    stream_clock_join(clock, stream->device->peer_copies);
     if (stream->kind == STREAM_LEGACY)
-        note_blocking_streams(clock);
+        note_blocking_streams(stream->device, clock);
 }
 
-void stream_observe_all(StreamClock *clock)
+void stream_observe_devices(DeviceSet devices, StreamClock *clock)
 {
     FOR_EACH (stream, streams)
-        note(*stream, clock);
+        if (devices & device_bit((*stream)->device))
+            note(*stream, clock);
+    for (int device = 0; device < device_count(); device++)
+        if (devices >> device & 1)
+            stream_clock_join(clock, device_at(device)->peer_copies);
+}
+
+void stream_serialize(Stream *stream, DeviceSet devices)
+{
+    if (!devices)
+        return;
+    StreamClock all = NULL;
+    stream_observe_devices(devices | device_bit(stream->device), &all);
+    stream_clock_join(&stream->clock, all);
+    for (int device = 0; device < device_count(); device++)
+        if (devices >> device & 1)
+            stream_clock_join(&device_at(device)->peer_copies, all);
+    arrfree(all);
 }
 
 const uint64_t *stream_host_clock(void)
@@ -152,4 +187,6 @@ void stream_describe(const Stream *stream, Place *place)
     place->stream_kind = stream->kind;
     place->stream_number = stream->number;
     place->has_stream = true;
+    place->has_device = device_count() > 1;
+    place->device = (uint8_t)stream->device->ordinal;
 }

@@ -7,7 +7,7 @@
 // see, so what one thread has waited for counts for all.
 #pragma once
 
-#include "finding/finding.h"
+#include "runtime/device.h"
 #include "runtime/streams/stream_clock.h"
 
 typedef struct Stream {
@@ -22,8 +22,10 @@ typedef struct Stream {
     bool destroyed;            // the slot is reused once the host has waited for its work
     struct Work *first, *last; // issued, and not yet finished; see queue.h
     struct Capture *capture;   // that records the stream's work, while it is capturing
+    Device *device;
 } Stream;
 
+// A new stream, the legacy stream and the per-thread stream are those of the current device.
 Stream *stream_create(StreamKind kind, int priority);
 // A branch that comes after all that has been issued to `trunk`.
 Stream *stream_fork(Stream *trunk);
@@ -39,9 +41,13 @@ bool stream_are_several(void);
 // Returns the moment of the work that is about to be issued to it.
 Moment stream_advance(Stream *stream);
 
-// Adds all that has been issued to the stream, or to any stream, to a clock.
+// Adds all that has been issued to the stream, or to any stream of the devices, to a clock.
 void stream_observe(Stream *stream, StreamClock *clock);
-void stream_observe_all(StreamClock *clock);
+void stream_observe_devices(DeviceSet devices, StreamClock *clock);
+
+// Orders a stream after all work of the devices so far, and all their later work after the stream.
+// A synchronous copy between two devices has that before and after it.
+void stream_serialize(Stream *stream, DeviceSet devices);
 
 // What the host has waited for.
 const uint64_t *stream_host_clock(void);

@@ -1,0 +1,123 @@
+// Memory, streams, events and kernels of one device that are used on another.
+#include "report/explain/explain.h"
+
+static const char *with_devices(const Draft *draft, Term term, uint64_t first, uint64_t second)
+{
+    return dialect_fill(draft->dialect, term, phrase("%" PRIu64, first),
+                        phrase("%" PRIu64, second));
+}
+
+const char *draft_on_device(const Draft *draft, uint64_t device)
+{
+    return with_devices(draft, TERM_ON_DEVICE, device, 0);
+}
+
+// --- Memory
+
+static void explain_barred(Draft *draft, const char *name, const char *user, unsigned device)
+{
+    const MemoryFacts *memory = &draft->record->memory;
+    unsigned owner = memory->device;
+    draft_message(draft, "%s is on device %u, which %s cannot reach from device %u", name, owner,
+                  user, device);
+    draft_label(draft, draft->incident->allocation, "allocated on device %u", owner);
+    if (memory->kind == MEMORY_VARIABLE || memory->kind == MEMORY_CONSTANT) {
+        draft_why(draft, "each device has its own copy of a variable, at an address of its own.");
+        draft_fix(draft, "take its address %s.", draft_on_device(draft, device));
+    } else if (memory->is_from_pool) {
+        draft_why(draft, "a pool's memory is private to the pool's device, even where peer access "
+                         "is enabled.");
+        draft_fix(draft,
+                  "allocate it in a stream of device %u, or give that device access to the pool "
+                  "with cudaMemPoolSetAccess.",
+                  device);
+    } else {
+        draft_why(draft,
+                  "memory belongs to the device that was current when it was allocated, and device "
+                  "%u has no peer access to device %u. A GPU stops with an illegal address.",
+                  device, owner);
+        draft_fix(
+            draft,
+            "allocate it %s, or copy it there with %s, or run this %s. To share it, first %s.",
+            draft_on_device(draft, device), draft_term(draft, TERM_COPY_TO_DEVICE),
+            draft_on_device(draft, owner), with_devices(draft, TERM_ENABLE_PEER, device, owner));
+    }
+}
+
+void explain_other_devices_memory(Draft *draft)
+{
+    unsigned device = draft->record->launch.device;
+    draft_access(draft, draft->subject);
+    draft_label(draft, draft->incident->launch, "launched on device %u", device);
+    explain_barred(draft, draft->array.name, draft_kernel(draft), device);
+}
+
+void explain_other_devices_operand(Draft *draft)
+{
+    unsigned device = draft->subject->place->device;
+    draft_label(draft, draft->subject, "runs on device %u", device);
+    explain_barred(draft, draft_text(draft, draft->facts->range.operand) ?: "an operand",
+                   draft_call(draft), device);
+}
+
+// --- Refused calls
+
+static void label_refusal(Draft *draft)
+{
+    draft_label(draft, draft->subject, "fails with %s",
+                draft_text(draft, draft->facts->refused.error));
+}
+
+void explain_other_devices_stream(Draft *draft)
+{
+    uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
+    draft_message(draft, "%s is launched on device %" PRIu64 ", in a stream of device %" PRIu64,
+                  draft_kernel(draft), needed, given);
+    label_refusal(draft);
+    draft_why(draft,
+              "a stream belongs to the device that was current when it was created, and takes "
+              "launches only for that device. The kernel does not run.%s",
+              draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
+    draft_fix(draft, "use a stream that is created %s, or launch the kernel %s.",
+              draft_on_device(draft, needed), draft_on_device(draft, given));
+}
+
+void explain_other_devices_kernel(Draft *draft)
+{
+    uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
+    draft_message(draft, "%s was loaded on device %" PRIu64 ", and is launched on device %" PRIu64,
+                  draft_kernel(draft), given, needed);
+    label_refusal(draft);
+    draft_why(draft, "a module belongs to the context that was current when it was loaded. The "
+                     "kernel does not run.");
+    draft_fix(draft,
+              "load the module once for each device, and launch the function that was loaded on "
+              "device %" PRIu64 ".",
+              needed);
+}
+
+void explain_other_devices_event(Draft *draft)
+{
+    uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
+    draft_message(draft,
+                  "an event of device %" PRIu64 " is recorded in a stream of device %" PRIu64,
+                  given, needed);
+    label_refusal(draft);
+    draft_why(draft, "an event belongs to the device that was current when it was created. It is "
+                     "not recorded, so a wait for it orders nothing.");
+    draft_fix(draft, "create the event %s. Streams of any device may then wait for it.",
+              draft_on_device(draft, needed));
+}
+
+void explain_time_across_devices(Draft *draft)
+{
+    draft_message(draft, "%s is given an event of device %" PRIu64 " and one of device %" PRIu64,
+                  draft_call(draft), draft->facts->refused.limit, draft->facts->refused.given);
+    label_refusal(draft);
+    draft_why(draft, "each device has its own clock, so the call gives no time.");
+    draft_fix(draft,
+              "create and record both events on one device. To include the other device's "
+              "work, have the stream wait for that device's event with %s before it "
+              "records the end.",
+              draft_term(draft, TERM_STREAM_WAIT_EVENT));
+}

@@ -36,11 +36,12 @@ static void explain_barred(Draft *draft, const char *name, const char *user, uns
                   "memory belongs to the device that was current when it was allocated, and device "
                   "%u has no peer access to device %u. A GPU stops with an illegal address.",
                   device, owner);
-        draft_fix(
-            draft,
-            "allocate it %s, or copy it there with %s, or run this %s. To share it, first %s.",
-            draft_on_device(draft, device), draft_term(draft, TERM_COPY_TO_DEVICE),
-            draft_on_device(draft, owner), with_devices(draft, TERM_ENABLE_PEER, device, owner));
+        draft_fix(draft,
+                  "allocate it %s, or copy it there with %s, or run this %s, in a stream of that "
+                  "device. To share it, first %s.",
+                  draft_on_device(draft, device), draft_term(draft, TERM_COPY_TO_DEVICE),
+                  draft_on_device(draft, owner),
+                  with_devices(draft, TERM_ENABLE_PEER, device, owner));
     }
 }
 

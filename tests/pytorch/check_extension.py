@@ -61,11 +61,11 @@ def test_a_column_is_taken_for_contiguous(extension, fixed):
     assert (column.sum().item() == 16) == fixed
 
 
-@finds(r"error\[out-of-bounds\]: twice writes \w+\[8\], which is outside the view")
+@finds(r"error\[out-of-bounds\]: twice writes values\[8\], which is outside the view")
 def test_a_custom_operator_leaves_its_row(extension, fixed):
-    row = torch.ones(8, 8, device="cuda")[2]
-    torch.ops.doubling.run(row, 8 if fixed else 9, True)
-    assert row.sum().item() == 16
+    matrix = torch.ones(8, 8, device="cuda")
+    torch.ops.doubling.run(matrix[2], 8 if fixed else 9, True)
+    assert matrix[2].sum().item() == 16
 
 
 @finds(r"error\[uninitialized-read\]: values\[0\] is updated", r"torch\.empty")

@@ -27,6 +27,8 @@ static Tensor describe_view(Draft *draft)
 {
     Tensor tensor = notes_tensor(draft->incident, draft->facts->access.address);
     Array *array = &draft->array;
+    if (!tensor.parameter && !tensor.variable && array->is_named) // as the kernel's source has it
+        tensor.parameter = array->name;
     array->start = (int64_t)(draft->facts->access.address - draft->record->memory.address);
     array->length = 1;
     for (ptrdiff_t axis = 0; axis < arrlen(tensor.extents); axis++)

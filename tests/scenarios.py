@@ -19,7 +19,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent / "scenarios"
 
-WARNINGS = {"fragile-sync", "uninitialized-copy", "nan-result", "integer-overflow"}
+WARNINGS = {"fragile-sync", "uninitialized-copy", "nan-result", "integer-overflow", "short-grid"}
 
 
 @dataclass(frozen=True)

@@ -376,3 +376,138 @@ SCENARIO(last_of_many_is_too_small)
 {
     return sums_list(9000, sizeof(Node *));
 }
+
+// --- Members
+
+struct Particle {
+    float position, velocity;
+};
+
+__global__ void move(Particle *particles)
+{
+    particles[threadIdx.x].position += particles[threadIdx.x].velocity; // <- velocity_is_never_set
+}
+
+// expect: uninitialized-read
+SCENARIO(velocity_is_never_set)
+{
+    Particle *particles = managed<Particle>(64);
+    for (int i = 0; i < 64; i++)
+        particles[i].position = i;
+    move<<<1, 64>>>(particles);
+    return !cudaDeviceSynchronize();
+}
+
+struct Hit {
+    int is_hit;
+    float distance, normal[3], shade;
+};
+
+__global__ void trace(Hit *hits)
+{
+    hits[threadIdx.x].is_hit = 0;
+    if (threadIdx.x % 5 == 0)
+        hits[threadIdx.x] = {1, 2, {0, 0, 1}, 1};
+}
+
+// expect: clean
+SCENARIO(host_copies_structs_with_unset_members)
+{
+    Hit *hits = managed<Hit>(64);
+    trace<<<1, 64>>>(hits);
+    cudaDeviceSynchronize();
+    float sum = 0;
+    for (int i = 0; i < 64; i++) {
+        Hit hit = hits[i];
+        sum += hit.is_hit ? hit.distance : 0;
+    }
+    return sum == 26;
+}
+
+// --- NaNs
+
+__global__ void ratios(float *out, int zero_at)
+{
+    float distance = int(threadIdx.x) - zero_at;
+    out[threadIdx.x] = distance / distance; // <- *
+}
+
+static float *with_nan_at(int index)
+{
+    float *values = managed<float>(32);
+    ratios<<<1, 32>>>(values, index);
+    cudaDeviceSynchronize();
+    return values;
+}
+
+// expect: nan-result
+// needs-cpu: arithmetic is followed only there
+SCENARIO(host_reads_a_nan)
+{
+    float *values = with_nan_at(7), sum = 0;
+    for (int i = 0; i < 32; i++)
+        sum += values[i];
+    return sum != sum;
+}
+
+// expect: nan-result
+// needs-cpu: arithmetic is followed only there
+SCENARIO(memcpy_reads_a_nan)
+{
+    std::vector<float> copy(32);
+    memcpy(copy.data(), with_nan_at(7), copy.size() * sizeof(float));
+    return copy[0] == 1;
+}
+
+// expect: nan-result
+// needs-cpu: arithmetic is followed only there
+SCENARIO(nan_is_passed_on_after_a_wait)
+{
+    float *out = device_unwritten<float>(32);
+    twice<<<1, 32>>>(out, with_nan_at(7), 32);
+    return to_host(out, 32)[0] == 2;
+}
+
+// expect: clean
+SCENARIO(host_skips_or_replaces_a_nan)
+{
+    float *values = with_nan_at(0), *out = device_unwritten<float>(32), sum = 0;
+    for (int i = 1; i < 32; i++)
+        sum += values[i];
+    values[0] = 0;
+    twice<<<1, 32>>>(out, values, 32);
+    return sum == 31 && to_host(out, 32)[0] == 0 && *(volatile float *)values == 0;
+}
+
+// --- Short grids
+
+static int *numbered_by_short_grid()
+{
+    int *values = managed_zeros(N);
+    number<<<N / 256, 256>>>(values, N); // <- host_reads_what_the_grid_left
+    cudaDeviceSynchronize();
+    return values;
+}
+
+// expect: short-grid
+SCENARIO(host_reads_what_the_grid_left)
+{
+    return numbered_by_short_grid()[N - 1] == 0;
+}
+
+// expect: clean
+SCENARIO(host_finishes_what_the_grid_left)
+{
+    int *values = numbered_by_short_grid();
+    for (int i = N / 256 * 256; i < N; i++)
+        values[i] += i;
+    return values[N - 1] == N - 1;
+}
+
+// expect: clean
+// needs-cpu: the driver's threads make system calls that cannot be trapped
+SCENARIO(host_ignores_what_the_grid_left)
+{
+    int *values = numbered_by_short_grid();
+    return values[99] == 99 && !cudaFree(values);
+}

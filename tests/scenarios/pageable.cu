@@ -277,3 +277,85 @@ SCENARIO(narrow_members_take_every_value)
     sum_members<<<1, 256>>>(on_device, count, total);
     return value_at(total) == count && to_host(on_device, count)[1].key == 1;
 }
+
+// --- Gaps that repeat
+
+__global__ void lengths(const float2 *points, float *out)
+{
+    float2 point = points[threadIdx.x]; // <- member_is_never_set
+    out[threadIdx.x] = point.x * point.x + point.y * point.y;
+}
+
+// expect: uninitialized-read
+SCENARIO(member_is_never_set)
+{
+    float2 *points = new float2[64];
+    float *out = device_unwritten<float>(64);
+    for (int i = 0; i < 64; i++)
+        points[i].x = i;
+    lengths<<<1, 64>>>(uploaded(points, 64), out);
+    return to_host(out, 64)[0] == 0;
+}
+
+struct alignas(16) Account {
+    int id;
+    double history[40];
+    int age;
+};
+
+__global__ void grow_older(Account *accounts)
+{
+    Account account = accounts[threadIdx.x];
+    account.age += account.id;
+    accounts[threadIdx.x] = account;
+}
+
+// expect: clean
+SCENARIO(large_padded_structs_go_there_and_back)
+{
+    Account *host = new Account[8];
+    for (int i = 0; i < 8; i++) {
+        host[i].id = host[i].age = i;
+        for (double &entry : host[i].history)
+            entry = i;
+    }
+    Account *accounts = uploaded(host, 8);
+    grow_older<<<1, 8>>>(accounts);
+    return to_host(accounts, 8)[7].age == 14;
+}
+
+// --- Vectors and freed blocks
+
+// expect: uninitialized-read
+// says: call resize in place of reserve
+SCENARIO(vector_is_only_reserved)
+{
+    std::vector<int> values;
+    values.reserve(N); // <- vector_is_only_reserved
+    return nonzero(values.data(), N);
+}
+
+// expect: out-of-bounds
+// says: keep all rows in one array
+SCENARIO(nested_vector_is_taken_for_flat)
+{
+    std::vector<std::vector<int>> rows(10, std::vector<int>(10, 1));
+    return uploaded(&rows[0][0], 100);
+}
+
+// expect: out-of-bounds
+// says: keep all rows in one array
+SCENARIO(first_row_is_taken_for_all)
+{
+    int *rows[10];
+    for (int i = 0; i < 10; i++)
+        rows[i] = new int[10]();
+    return uploaded(rows[0], 100);
+}
+
+// expect: use-after-free
+SCENARIO(freed_block_is_uploaded)
+{
+    const int *values = std::vector<int>(N, 1).data();
+    return uploaded(values, N);
+}

@@ -41,6 +41,43 @@ static bool diagnose_address_of_handle(Draft *draft, Declaration declared)
     return true;
 }
 
+// Whether the block is allocated for one element of an array: `rows[i] = new ...`,
+// `rows[i].resize`. A block that only lacks its sizeof is no row.
+static bool is_one_row(const Draft *draft)
+{
+    const Spot *made = draft->incident->allocation;
+    uint64_t size = draft->record->memory.size;
+    if (draft->record->memory.kind != MEMORY_HOST_HEAP || !made || draft->record->memory.offset ||
+        draft->facts->range.bytes % size)
+        return false;
+    Span line = source_line_tokens(made->at);
+    const Token *call = host_buffer_allocator(made);
+    if (call && !token_is(call, "new") && !span_find(line, "sizeof"))
+        return false;
+    for (const Token *token = line.begin; token < line.end; token++) {
+        bool is_assigned = call && token_is(token + 1, "=") && token < call;
+        bool is_resized = token_is(token + 1, ".") && token_is_any(token + 2, "resize assign");
+        bool is_nested = !call && token_is(token, "vector") && token_is(token + 1, "<") &&
+                         (token_is(token + 2, "vector") ||
+                          (token_is(token + 2, "std") && token_is(token + 4, "vector")));
+        if (is_nested || (token_is(token, "]") && (is_assigned || is_resized)))
+            return true;
+    }
+    return false;
+}
+
+static bool diagnose_one_row(Draft *draft)
+{
+    if (!is_one_row(draft))
+        return false;
+    draft_label(draft, draft->incident->allocation, "this allocates each row by itself");
+    draft_why(draft, "the copy starts in one row and runs on as if the next one followed it, but "
+                     "each row is an allocation of its own.");
+    draft_fix(draft, "keep all rows in one array, indexed by row * width + column. Or copy each "
+                     "row by itself.");
+    return true;
+}
+
 static bool diagnose_array_of_rows(Draft *draft, Declaration declared)
 {
     bool is_heap = draft->record->memory.kind == MEMORY_HOST_HEAP;
@@ -111,6 +148,7 @@ bool diagnose_host_buffer(Draft *draft)
                             ? host_buffer_allocator(draft->incident->allocation)
                             : NULL;
     return diagnose_address_of_handle(draft, declared) || diagnose_array_of_rows(draft, declared) ||
+           diagnose_one_row(draft) ||
            (call && (diagnose_new_of_one(draft, call) || diagnose_calloc_of_bytes(draft, call)));
 }
 
@@ -126,8 +164,6 @@ static const char *way_to_clear(const Spot *made, Edit **edits)
             edit_replace(edits, span_part(line, call, call + 2), "calloc(1, ");
         return "calloc";
     }
-    if (made && strcmp(made->entry ?: "", "reserve") == 0)
-        return "resize";
     const Token *opening = call ? span_find(span_part(line, call, line.end), "[ ;") : NULL;
     if (!opening || !token_is(call, "new") || !token_is(opening, "[") ||
         !token_is(token_closing(opening) + 1, ";"))
@@ -135,6 +171,12 @@ static const char *way_to_clear(const Spot *made, Edit **edits)
     if (edits)
         edit_surround(edits, span_part(line, call, token_closing(opening) + 1), "", "()");
     return "() after the brackets of new";
+}
+
+static bool is_reserved(const Spot *made)
+{
+    const Token *call = made ? span_find(source_line_tokens(made->at), "reserve") : NULL;
+    return call && token_is_any(call - 1, ". ->") && !host_buffer_allocator(made);
 }
 
 static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
@@ -149,14 +191,25 @@ static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
         made ? made->entry ?: dialect_call(draft->dialect, made->operation) : NULL;
     draft_label(draft, upload, "this copies it from host memory that nothing has written");
     draft_label(draft, made, "that memory is allocated here");
+    if (is_reserved(made)) {
+        draft_why(draft, "reserve makes room for elements, but creates none.");
+        if (is_partial)
+            draft_fix(draft, "copy and use only size() elements, or call resize before the copy.");
+        else
+            draft_fix(draft,
+                      "call resize in place of reserve, and give %s its values before the copy.",
+                      name);
+        return true;
+    }
     draft_why(draft,
               "%s does not clear memory, and a copy takes along whatever is there. That is often "
               "zeros by chance, so this can seem to work.",
               allocator ?: "np.empty");
     if (is_partial) {
         draft_fix(draft,
-                  "fill all of %s before the copy. Check the limit of the code that fills it, and "
-                  "that a size in bytes is not a number of elements.",
+                  "fill all of %s before the copy. Check the limit of the code that fills it, that "
+                  "it sets each member of a struct, and that a size in bytes is not a number of "
+                  "elements.",
                   name);
         return true;
     }
@@ -178,7 +231,8 @@ bool diagnose_unfilled_by_host(Draft *draft, bool is_partial, bool is_sum)
     if ((kind != MEMORY_MANAGED && kind != MEMORY_PINNED) || !is_partial)
         return false;
     draft_fix(draft, "fill all of it before the launch. Check the limit of the host's loop or the "
-                     "kernel that fills it, and that a size in bytes is not a number of elements.");
+                     "kernel that fills it, that it sets each member of a struct, and that a size "
+                     "in bytes is not a number of elements.");
     return true;
 }
 

@@ -15,6 +15,7 @@
 typedef struct {
     Dwarf_Addr address;
     Dwarf_Word line; // of that address
+    bool is_inlined; // the address is in an inlined call
     FrameValue frame_base;
     FrameSlot *slots;
 } Call;
@@ -117,11 +118,31 @@ static Dwarf_Word line_in(Dwarf_Die *scope, const Call *call)
     return call->line;
 }
 
+// An inlined call that is over has left its stack slots to others. But if the address is in
+// inlined code, the compiler may have merged it with the equal tail of another such call.
+static bool has_returned(Dwarf_Die *scope, const Call *call, Dwarf_Word line_reached)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line = 0;
+    return !call->is_inlined &&
+           dwarf_formudata(dwarf_attr(scope, DW_AT_call_line, &attribute), &line) == 0 &&
+           line <= line_reached;
+}
+
+static bool is_in_inlined_call(Dwarf_Die *scope, Dwarf_Addr address)
+{
+    FOR_CHILDREN (child, scope)
+        if (is_scope(&child) && dwarf_haspc(&child, address) > 0)
+            return dwarf_tag(&child) == DW_TAG_inlined_subroutine ||
+                   is_in_inlined_call(&child, address);
+    return false;
+}
+
 static void add_scope(Call *call, Dwarf_Die *scope)
 {
     Dwarf_Word reached = dwarf_haspc(scope, call->address) > 0 ? line_in(scope, call) : 0;
     FOR_CHILDREN (child, scope) {
-        if (is_scope(&child))
+        if (is_scope(&child) && !has_returned(&child, call, reached))
             add_scope(call, &child);
         if (dwarf_tag(&child) == DW_TAG_variable || dwarf_tag(&child) == DW_TAG_formal_parameter)
             add_variable(call, &child, reached);
@@ -150,6 +171,7 @@ static FrameSlot *layout_in_unit(Dwarf_Die *unit, Dwarf_Addr address)
     FOR_EACH (function, functions)
         if (dwarf_haspc(function, address) > 0) {
             call.frame_base = value_of(function, DW_AT_frame_base, &call);
+            call.is_inlined = is_in_inlined_call(function, address);
             add_scope(&call, function);
             break;
         }

@@ -184,6 +184,18 @@ static Roots parameter_roots(const PtxFunction *kernel, int32_t parameter)
     return roots;
 }
 
+uint64_t fetch_element_size(const Allocation *allocation)
+{
+    const HostState *state = allocation->host;
+    const LaunchRecord *record = state->last_launch;
+    Roots roots = record ? parameter_roots(record->launch.kernel, state->last_parameter) : 0;
+    uint64_t size = 1;
+    FOR_EACH (store, record ? record->launch.traits->writes : NULL)
+        if (store->roots & roots && store->stride <= LARGEST_STRUCT)
+            size = MAX(size, store->stride);
+    return size;
+}
+
 static void describe_launch(const HostState *state, Finding *finding)
 {
     launch_describe(&state->last_launch->launch, finding);
@@ -257,8 +269,10 @@ static void judge(Allocation *allocation, uint64_t offset, const Gaps *gaps, Hos
     if (unwritten == 0 || written_is_excused(&allocation->written) || is_round_trip(allocation))
         return;
     bool nothing = unwritten == gaps->fetched - gaps->padding;
-    if (exempt(EXEMPT_STRUCT_PADDING,
-               !nothing && !gaps->long_gaps.count && !gaps->read_at && is_struct_padding(gaps)))
+    // Short gaps that the host itself has left are no news to it, however they are spread.
+    bool is_from_host = allocation->host_visible || allocation->upload.call.stack;
+    if (exempt(EXEMPT_STRUCT_PADDING, !nothing && !gaps->long_gaps.count && !gaps->read_at &&
+                                          (is_from_host || is_struct_padding(gaps))))
         return;
     report(nothing ? CAUSE_NOTHING_WRITTEN : CAUSE_PARTLY_WRITTEN, allocation, offset, gaps, call);
     if (gaps->read_at) // else a short grid would be reported again when the memory is freed

@@ -24,6 +24,9 @@ void fetch_forget(Allocation *allocation);
 // Describes the allocation's last launch in the finding, if one of its places names that kernel.
 void fetch_describe_last_launch(const Allocation *allocation, Finding *finding);
 
+// The size of the elements that the allocation's last launch stores to; 1 if that is not known.
+uint64_t fetch_element_size(const Allocation *allocation);
+
 // Checks ranges of an allocation, in rising order, that `call` copies to the host.
 void fetch_check(Allocation *allocation, const Touch *reads, size_t count, HostCall call);
 // Reports that host code has read a gap of pinned or managed memory.

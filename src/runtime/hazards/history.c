@@ -1,8 +1,9 @@
 // Keeps the layers of each allocation, and retires their spans as the host waits.
 #include "runtime/hazards/history.h"
 
-#include "model/origin.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/leftovers.h"
+#include "runtime/host/not_finite.h"
 
 // A layer forgets its older half when it has this many spans more than one piece of work needs, so
 // that endless scattered work with no synchronization takes bounded time and memory.
@@ -195,9 +196,10 @@ static void hand_to_host(Allocation *allocation, ByteRange range, const HostCall
 {
     if (allocation->written.has_computed) {
         HostCall wait = call ? *call : call_site();
-        origin_check_fetch(allocation, range, &wait);
+        not_finite_hand_to_host(allocation, range, &wait);
+    } else {
+        written_mark(&allocation->written, range.start, range.end - range.start);
     }
-    written_mark(&allocation->written, range.start, range.end - range.start);
 }
 
 // Widens `changed` to hold the spans that it drops.
@@ -234,8 +236,11 @@ static void retire(Allocation *allocation, const HostCall *call)
             arrdelswap(state->layers, i);
         }
     }
+    bool has_leftovers = arrlen(state->layers) == 0 && leftovers_hand_to_host(allocation);
     if (changed.start < changed.end)
-        guard_update(allocation, state->watches_gaps ? (ByteRange){0, allocation->size} : changed);
+        guard_update(allocation, state->watches_gaps || has_leftovers
+                                     ? (ByteRange){0, allocation->size}
+                                     : changed);
     if (arrlen(state->layers) == 0)
         footprint_forget(allocation);
 }

@@ -3,9 +3,26 @@
 #include "finding/channel.h"
 #include "ir/indices/short_grid.h"
 #include "runtime/call.h"
+#include "runtime/hazards/guard.h"
 #include "runtime/state.h"
 
 enum { MOST_ANALYSES = 64 }; // of one kernel with one shape of launch
+
+// Leftovers in pinned or managed memory, as they were when the host waited.
+typedef struct {
+    ShortGrid found;
+    uint64_t offset; // of the first
+    uint64_t hash;   // of the bytes from there on, up to a page
+    bool is_read;
+} Handed;
+
+static HASH_MAP(const Allocation *, Handed) handed;
+
+static Handed *handed_of(const Allocation *allocation)
+{
+    ptrdiff_t index = hmlen(handed) > 0 ? hmgeti(handed, allocation) : -1;
+    return index < 0 ? NULL : &handed[index].value;
+}
 
 // The arguments that point into the allocation, and the sum of their offsets in it.
 static Roots roots_into(const Launch *launch, const Allocation *allocation, uint64_t *offsets)
@@ -28,6 +45,8 @@ void leftovers_forget(Allocation *allocation)
     fetch_release_record(state->last_writer);
     state->last_writer = NULL;
     state->is_written_in_chunks = false;
+    if (handed_of(allocation))
+        (void)hmdel(handed, allocation);
 }
 
 void leftovers_note_launch(LaunchRecord *record, Allocation *allocation)
@@ -48,7 +67,7 @@ void leftovers_note_launch(LaunchRecord *record, Allocation *allocation)
 }
 
 // A program that fetches after each of many launches pays for the first few only.
-static bool is_worth_analyzing(const Launch *launch)
+static uint32_t *analyses_like(const Launch *launch)
 {
     static HASH_MAP(uint64_t, uint32_t) analyses;
     uint64_t key = (uintptr_t)launch->kernel;
@@ -56,10 +75,9 @@ static bool is_worth_analyzing(const Launch *launch)
                               launch->block.x, launch->block.y, launch->block.z};
     for (size_t i = 0; i < COUNT_OF(shape); i++)
         key = hash_mix(key, shape[i]);
-    uint32_t before = hmget(analyses, key);
-    hmput(analyses, key, MIN(before + 1, MOST_ANALYSES));
-    return before < MOST_ANALYSES && !launch->is_unchecked &&
-           !site_is_in_algorithm(launch->kernel->site);
+    if (hmgeti(analyses, key) < 0)
+        hmput(analyses, key, 0);
+    return &hmgetp(analyses, key)->value;
 }
 
 static const Ir *ir_of(const Launch *launch)
@@ -92,35 +110,83 @@ static void report(const ShortGrid *found, const Launch *launch, const Allocatio
     channel_send(key, finding);
 }
 
-void leftovers_check_fetch(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
+static bool analyze(Allocation *allocation, ShortGrid *found)
 {
     const HostState *state = state_of(allocation);
     if (!state->last_writer || state->is_written_in_chunks)
-        return;
+        return false;
     const Launch *launch = &state->last_writer->launch;
+    uint32_t *analyses = analyses_like(launch);
+    if (*analyses >= MOST_ANALYSES || launch->is_unchecked ||
+        site_is_in_algorithm(launch->kernel->site))
+        return false;
+    ++*analyses;
     ByteRange memory = {allocation->address, allocation->address + allocation->size};
     uint64_t offsets = 0;
+    return short_grid_find(ir_of(launch), launch, memory, roots_into(launch, allocation, &offsets),
+                           found);
+}
+
+void leftovers_check_fetch(Allocation *allocation, const Touch *reads, size_t count, HostCall call)
+{
     ShortGrid found;
-    if (!is_worth_analyzing(launch) ||
-        !short_grid_find(ir_of(launch), launch, memory, roots_into(launch, allocation, &offsets),
-                         &found))
+    if (!analyze(allocation, &found))
         return;
     // A fetch of what was never written has a finding of its own.
     uint64_t missed = found.first_missed - allocation->address;
     if (written_skip(&allocation->written, missed, missed + 1, true) == missed &&
-        !allocation->written.excuse && call.stack)
+        !allocation->written.excuse)
         return;
     for (size_t i = 0; i < count; i++)
         if (reads[i].range.start <= missed && missed < reads[i].range.end) {
-            report(&found, launch, allocation, call);
+            report(&found, &allocation->host->last_writer->launch, allocation, call);
             return;
         }
 }
 
+// --- Pinned and managed memory
+
+// It opens the pages, since there may be no second mapping.
+static uint64_t hash_from(Allocation *allocation, uint64_t offset)
+{
+    guard_lift(allocation);
+    uint64_t hash = 0, end = MIN(offset + PAGE_BYTES, allocation->size);
+    for (; allocation->data && offset < end; offset++)
+        hash = hash_mix(hash, allocation->data[offset]);
+    return hash;
+}
+
+bool leftovers_hand_to_host(Allocation *allocation)
+{
+    ShortGrid found;
+    if (!allocation->host_visible || handed_of(allocation) || !analyze(allocation, &found))
+        return false;
+    --*analyses_like(&allocation->host->last_writer->launch); // only the last of them is reported
+    uint64_t offset = found.first_missed - allocation->address;
+    const Allocation *key = allocation;
+    hmput(handed, key, ((Handed){found, offset, .hash = hash_from(allocation, offset)}));
+    return true;
+}
+
+uint64_t leftovers_first_unread(const Allocation *allocation)
+{
+    const Handed *left = handed_of(allocation);
+    return left && !left->is_read ? left->offset : allocation->size;
+}
+
+void leftovers_note_access(Allocation *allocation, ByteRange range)
+{
+    if (range.end <= leftovers_first_unread(allocation))
+        return;
+    handed_of(allocation)->is_read = true;
+    guard_update(allocation, (ByteRange){0, allocation->size});
+}
+
 void leftovers_check_at_end(Allocation *allocation)
 {
-    if (allocation->host_visible)
-        leftovers_check_fetch(allocation, &(Touch){.range = {0, allocation->size}}, 1,
-                              (HostCall){0});
+    const Handed *left = handed_of(allocation);
+    if (left && (left->is_read || !guard_sees_reads(allocation, left->offset)) &&
+        hash_from(allocation, left->offset) == left->hash)
+        report(&left->found, &allocation->host->last_writer->launch, allocation, (HostCall){0});
     leftovers_forget(allocation);
 }

@@ -24,12 +24,16 @@ enum {
     EDGE = 64 << 10,         // of a larger block that is not filled whole, each end is
 };
 
+// Freed blocks are held back for a while, so that an address in one can mean nothing else.
+enum { QUARANTINE_BLOCKS = 256 };
+#define QUARANTINE_BYTES (64 * MIB)
+
 #define LARGEST_FILL (32 * MIB)
 #define FILL_BUDGET (256 * MIB) // for blocks that are not uploaded
 
 typedef struct {
     uint64_t start, size;
-    HostCall made_by;
+    HostCall made_by, freed_by;
     uint64_t filled;        // bytes at each end that got the pattern
     uint64_t found_written; // bytes that uploads have searched in vain
     uint16_t path;
@@ -46,6 +50,10 @@ static struct {
     _Atomic pid_t forking; // the process, while it forks
     SpinLock lock;
     Block blocks[MOST_BLOCKS]; // by address
+    struct {
+        ByteRange ring[QUARANTINE_BLOCKS];
+        uint64_t entered, left, bytes;
+    } quarantine;
 } heap;
 
 // --- The records
@@ -117,6 +125,65 @@ static void forget(const void *pointer)
     if (block && block->start == (uintptr_t)pointer)
         drop(block);
     spin_unlock(&heap.lock);
+}
+
+// --- Freed blocks
+
+static Block *block_at(uint64_t start)
+{
+    Block *block = block_holding(start);
+    return block && block->start == start ? block : NULL;
+}
+
+// With the lock held.
+static void make_room_in_quarantine(uint64_t size)
+{
+    typeof(heap.quarantine) *held = &heap.quarantine;
+    while (held->entered - held->left == QUARANTINE_BLOCKS ||
+           held->bytes + size > QUARANTINE_BYTES) {
+        ByteRange oldest = held->ring[held->left++ % QUARANTINE_BLOCKS];
+        held->bytes -= oldest.end - oldest.start;
+        Block *block = block_at(oldest.start);
+        if (block && block->freed_by.name) {
+            drop(block);
+            NEXT(free)((void *)oldest.start);
+        }
+    }
+}
+
+static Block look_up(uint64_t address)
+{
+    lock_records();
+    const Block *found = block_holding(address);
+    Block block = found ? *found : (Block){0};
+    spin_unlock(&heap.lock);
+    return block;
+}
+
+// False if the pointer is left for the caller to free.
+__attribute__((noinline)) UNUSED static bool quarantine(void *pointer)
+{
+    Block seen = look_up((uintptr_t)pointer);
+    if (seen.start != (uintptr_t)pointer)
+        return false;
+    if (seen.freed_by.name || seen.size > QUARANTINE_BYTES / 2 || heap.forking || heap.is_script) {
+        forget(pointer);
+        if (seen.freed_by.name) // the C library is to see both frees
+            NEXT(free)(pointer);
+        return false;
+    }
+    HostCall call = {host_stack_capture(), strcmp(seen.made_by.name, "new") ? "free" : "delete"};
+    lock_records();
+    make_room_in_quarantine(seen.size);
+    Block *block = block_at(seen.start);
+    if (block) {
+        block->freed_by = call;
+        heap.quarantine.ring[heap.quarantine.entered++ % QUARANTINE_BLOCKS] =
+            (ByteRange){seen.start, seen.start + seen.size};
+        heap.quarantine.bytes += seen.size;
+    }
+    spin_unlock(&heap.lock);
+    return block;
 }
 
 // --- New blocks
@@ -228,8 +295,9 @@ STAND_IN size_t malloc_usable_size(void *pointer)
 
 STAND_IN void free(void *pointer)
 {
-    forget(pointer);
-    NEXT(free)(pointer);
+    if (LIKELY(!heap.is_on || !pointer || !*starts_like((uintptr_t)pointer)) ||
+        !quarantine(pointer))
+        NEXT(free)(pointer);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
@@ -293,15 +361,6 @@ __attribute__((constructor)) static void start_early(void)
 
 // --- Copies
 
-static Block look_up(uint64_t address)
-{
-    lock_records();
-    const Block *found = block_holding(address);
-    Block block = found ? *found : (Block){0};
-    spin_unlock(&heap.lock);
-    return block;
-}
-
 bool heap_find(uint64_t address, Allocation *block)
 {
     Block found = look_up(address);
@@ -312,7 +371,9 @@ bool heap_find(uint64_t address, Allocation *block)
     *block = (Allocation){.kind = MEMORY_HOST_HEAP,
                           .address = found.start,
                           .size = found.size,
-                          .made_by = found.made_by};
+                          .made_by = found.made_by,
+                          .freed = found.freed_by.name,
+                          .freed_by = found.freed_by};
     return true;
 }
 
@@ -328,7 +389,7 @@ static void add_gaps(ByteRange **all, const Block *block, ByteRange part, ByteRa
 ByteRange *heap_find_gaps(uint64_t address, uint64_t size)
 {
     Block block = look_up(address);
-    if (!block.filled || block.found_written >= block.size)
+    if (!block.filled || block.freed_by.name || block.found_written >= block.size)
         return NULL;
     ByteRange *gaps = NULL, copied = {address - block.start, address - block.start + size};
     add_gaps(&gaps, &block, (ByteRange){0, block.filled}, copied);

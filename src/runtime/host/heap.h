@@ -7,7 +7,8 @@
 // From now on blocks are recorded. A process that holds no CUDA code never starts.
 void heap_start(void);
 
-// Describes the recorded block that holds the address, or that ends there. False if there is none.
+// Describes the recorded block that holds the address, or that ends there. It may have been freed.
+// False if there is none.
 bool heap_find(uint64_t address, Allocation *block);
 
 // The parts of a range that nothing has written, as an stb_ds array of offsets from `address`.

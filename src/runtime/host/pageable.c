@@ -27,18 +27,19 @@ uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t
     if (!heap_find(region.address, &buffer) && !find_variable(region.address, bytes, &buffer))
         return bytes;
     uint64_t offset = region.address - buffer.address;
-    if (bytes <= buffer.size - offset)
+    if (bytes <= buffer.size - offset && !buffer.freed)
         return bytes;
 
-    uint64_t key = hash_mix(call_key(CAUSE_COPY_OUTSIDE, call_site()), buffer.kind);
+    Cause cause = buffer.freed ? CAUSE_COPY_AFTER_FREE : CAUSE_COPY_OUTSIDE;
+    uint64_t key = hash_mix(call_key(cause, call_site()), buffer.kind);
     if (channel_is_new(key, 1)) {
-        Finding *finding = finding_new(CAUSE_COPY_OUTSIDE);
+        Finding *finding = finding_new(cause);
         finding_add_host(finding, ROLE_CALL, call_site().stack, call_site().name);
         transfer_describe(transfer, region, bytes, finding);
         allocation_describe(&buffer, (int64_t)offset, finding);
         channel_send(key, finding);
     }
-    return buffer.size - offset;
+    return MIN(bytes, buffer.size - offset);
 }
 
 void pageable_carry_gaps(Allocation *to, uint64_t offset, uint64_t from, uint64_t size,

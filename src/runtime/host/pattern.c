@@ -3,7 +3,6 @@
 // and none of its bytes is a character or a bool.
 #include "runtime/host/pattern.h"
 
-#include "model/written.h"
 #include "runtime/state.h"
 
 #include <pthread.h>
@@ -128,10 +127,8 @@ ByteRange *pattern_find_gaps(const uint8_t *base, ByteRange range)
         bool is_last = gap.end == whole.end;
         bool is_lone_edge = arrlen(matches.runs) == 1 && (is_last || gap.start == whole.start);
         gap.start += has_narrow_stores ? WORD : 0;
-        if (has_narrow_stores
-                ? !is_last || gap.start == gap.end
-                : !is_lone_edge && (written_gap_is_like_padding(gap.start, gap.end) ||
-                                    (singles_are_chance && gap.end - gap.start == WORD)))
+        if (has_narrow_stores ? !is_last || gap.start == gap.end
+                              : !is_lone_edge && singles_are_chance && gap.end - gap.start == WORD)
             continue;
         if (is_last && pattern_holds(base + whole.end, range.end - whole.end))
             gap.end = range.end;

@@ -8,5 +8,5 @@ void pattern_fill(uint8_t *bytes, uint64_t size);
 bool pattern_holds(const uint8_t *bytes, uint64_t size);
 
 // The parts of a range of offsets from `base` that the host has not written, as an stb_ds array.
-// It leaves out padding, and whatever may be data that equals the pattern by chance.
+// It leaves out whatever may be data that equals the pattern by chance.
 ByteRange *pattern_find_gaps(const uint8_t *base, ByteRange range);

@@ -6,7 +6,10 @@
 #include "runtime/call.h"
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/leftovers.h"
+#include "runtime/host/not_finite.h"
 #include "runtime/host/writes.h"
+#include "runtime/host/x86.h"
 #include "runtime/process/objects.h"
 #include "runtime/state.h"
 
@@ -19,12 +22,38 @@ enum {
 
 static int32_t steps_for_ends = STEPS_FOR_ENDS, steps_for_gaps = STEPS_FOR_GAPS;
 
-// The first gap in the range that is not padding; else empty.
-static ByteRange first_gap(const Written *written, ByteRange range)
+// A short gap at the very end is a missing element, unless earlier structs have gaps too.
+static bool is_padding(const Written *written, uint64_t start, uint64_t end)
 {
+    return written_gap_is_like_padding(start, end) &&
+           (end < written->size ||
+            written_skip(written, MIN(written->prefix, start), start, true) < start);
+}
+
+// The host may copy a struct whole, and use only the members that are set. So this moves an offset
+// past the elements that are written in part.
+static uint64_t skip_partial_elements(const Allocation *allocation, uint64_t start, uint64_t end)
+{
+    uint64_t each = fetch_element_size(allocation);
+    while (start < end) {
+        uint64_t element = start / each * each, next = MIN(element + each, allocation->size);
+        if (written_skip(&allocation->written, element, next, false) == next)
+            break;
+        start = next;
+    }
+    return start;
+}
+
+// The first gap in the range that the host has no reason to read; else empty.
+static ByteRange first_gap(const Allocation *allocation, ByteRange range)
+{
+    const Written *written = &allocation->written;
     for (uint64_t start = range.start, end = 0; start < range.end; start = end) {
         end = written_next_gap(written, &start, range.end);
-        if (start < end && (end == written->size || !written_gap_is_like_padding(start, end)))
+        if (start == end || is_padding(written, start, end))
+            continue;
+        start = skip_partial_elements(allocation, start, end);
+        if (start < end)
             return (ByteRange){start, end};
     }
     return (ByteRange){0, 0};
@@ -34,10 +63,19 @@ Watch watchpoint_wanted(const Allocation *allocation, ByteRange page)
 {
     const HostState *state = allocation->host;
     if (state->watches_gaps && !allocation->written.excuse) {
-        ByteRange gap = first_gap(&allocation->written, page);
+        ByteRange gap = first_gap(allocation, page);
         bool needs_steps = gap.start > page.start || gap.end < page.end;
         if (gap.end && (!needs_steps || (steps_for_gaps > 0 && steps_for_gaps--)))
             return state->last_launch ? WATCH_YES : WATCH_IF_TRAPPED;
+    }
+    if (steps_for_gaps > 0 && not_finite_lies_in(allocation, page)) {
+        steps_for_gaps--;
+        return WATCH_YES;
+    }
+    uint64_t unread = leftovers_first_unread(allocation);
+    if (steps_for_gaps > 0 && page.end > unread) {
+        steps_for_gaps -= page.start < unread;
+        return WATCH_IF_TRAPPED;
     }
     bool is_partial = page.end - page.start < PAGE_BYTES;
     return state->watches_end && is_partial && steps_for_ends > 0 && steps_for_ends--
@@ -99,13 +137,21 @@ static bool is_in_gap(const Allocation *allocation, uint64_t start, uint64_t off
     while (start > 0 && offset - start < PADDING_LIMIT &&
            written_skip(&allocation->written, start - 1, start, false) == start)
         start--;
-    ByteRange gap = first_gap(&allocation->written, (ByteRange){start, end});
-    return gap.end && gap.start == start;
+    ByteRange gap = first_gap(allocation, (ByteRange){start, end});
+    return gap.end && gap.start <= offset;
 }
 
 void watchpoint_check_access(Allocation *allocation, uint64_t offset, TouchKind kind,
                              const void *instruction)
 {
+    ByteRange range = {offset, MIN(offset + x86_access_size(instruction), allocation->size)};
+    if (!call_current.name)
+        leftovers_note_access(allocation, range);
+    if (not_finite_lies_in(allocation, range)) {
+        if (kind == TOUCH_READ && !call_current.name)
+            not_finite_check_read(allocation, range, host_stack_at_fault(instruction));
+        return;
+    }
     if (!allocation->host->watches_gaps || !is_in_gap(allocation, offset, offset))
         return;
     // A host that has begun to fill the gaps is left to go on at full speed.
@@ -123,15 +169,18 @@ void watchpoint_check_access(Allocation *allocation, uint64_t offset, TouchKind 
 
 bool watchpoint_may_find_gap(const Allocation *allocation, ByteRange range)
 {
-    return allocation->host->is_short_result && first_gap(&allocation->written, range).end;
+    return not_finite_lies_in(allocation, range) ||
+           (allocation->host->is_short_result && first_gap(allocation, range).end);
 }
 
 void watchpoint_check_read(Allocation *allocation, ByteRange range, const HostStack *stack)
 {
+    leftovers_note_access(allocation, range);
+    not_finite_check_read(allocation, range, stack);
     if (!watchpoint_may_find_gap(allocation, range))
         return;
     host_writes_notice(allocation);
-    ByteRange gap = first_gap(&allocation->written, range);
+    ByteRange gap = first_gap(allocation, range);
     if (!gap.end)
         return;
     allocation->host->is_short_result = false;

@@ -1,6 +1,7 @@
-// Catches the host's instruction that reads a gap of pinned or managed memory, or that overruns the
-// allocation within its last page. hazards/guard.c protects the pages that this asks for, and steps
-// over the correct accesses to them, for as long as a budget lasts.
+// Catches the host's instruction that reads a gap, a NaN or a short grid's leftovers in pinned or
+// managed memory, or that overruns the allocation within its last page. hazards/guard.c protects
+// the pages that this asks for, and steps over the correct accesses to them, for as long as a
+// budget lasts.
 #pragma once
 
 #include "model/launch.h"

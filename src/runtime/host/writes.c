@@ -5,6 +5,7 @@
 #include "finding/channel.h"
 #include "runtime/call.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/not_finite.h"
 #include "runtime/host/pattern.h"
 #include "runtime/state.h"
 
@@ -16,7 +17,7 @@
 #define LARGEST_PATTERN (64 * MIB)
 #define PATTERN_BUDGET (512 * MIB) // after which only small allocations get one
 #define SEARCH_BUDGET (256 * MIB)  // for an allocation, beyond SEARCHES times its size
-enum { SEARCHES = 8, LEAST_SEARCH_COST = 64 << 10 };
+enum { SEARCHES = 8, LEAST_SEARCH_COST = 64 << 10, COST_OF_GAP = 256 };
 
 static Allocation **partly_written;
 
@@ -124,6 +125,7 @@ static void compare_with_pattern(Allocation *allocation)
             start = gap->end;
         }
         mark(written, start, end);
+        allocation->host->searched += arrlenu(gaps) * COST_OF_GAP;
         arrfree(gaps);
     }
 }
@@ -164,6 +166,7 @@ void host_writes_notice(Allocation *allocation)
 {
     HostState *state = allocation->host;
     Written *written = &allocation->written;
+    not_finite_notice(allocation);
     if (!state || !state->is_partly_written)
         return;
     if (state->touched_pages) {
@@ -188,6 +191,7 @@ void host_writes_notice(Allocation *allocation)
 
 void host_writes_notice_all(void)
 {
+    not_finite_notice_all();
     for (ptrdiff_t i = arrlen(partly_written) - 1; i >= 0; i--)
         host_writes_notice(partly_written[i]);
 }
@@ -239,5 +243,6 @@ void host_writes_end(Allocation *allocation)
     if (state->redzone)
         check_redzone(allocation, NULL);
     stop_following(allocation);
+    not_finite_forget(allocation);
     free(state->touched_pages);
 }

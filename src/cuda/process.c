@@ -5,6 +5,7 @@
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/host/not_finite.h"
 #include "runtime/memory.h"
 
 // The start-up code of every program and library calls this, if it exists, before its constructors.
@@ -23,8 +24,10 @@ static void at_end(UNUSED int status, UNUSED void *unused)
         return;
     call_lock();
     queue_drain();
-    FOR_ALLOCATIONS (allocation)
+    FOR_ALLOCATIONS (allocation) {
         leftovers_check_at_end(allocation);
+        not_finite_check_at_end(allocation);
+    }
     memory_report_leaks();
     // The lock is kept, so that no other thread starts a launch which the exit would cut short.
     if (channel_is_muted())

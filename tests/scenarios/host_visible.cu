@@ -468,6 +468,14 @@ SCENARIO(nan_is_passed_on_after_a_wait)
     return to_host(out, 32)[0] == 2;
 }
 
+// expect: nan-result
+// needs-cpu: arithmetic is followed only there
+SCENARIO(nan_is_read_after_a_system_call)
+{
+    float *values = with_nan_at(7);
+    return getppid() && values[7] != 1;
+}
+
 // expect: clean
 SCENARIO(host_skips_or_replaces_a_nan)
 {

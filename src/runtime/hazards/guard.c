@@ -5,6 +5,7 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/host_flag.h"
 #include "runtime/hazards/trap.h"
+#include "runtime/host/not_finite.h"
 #include "runtime/host/signals.h"
 #include "runtime/host/watchpoint.h"
 #include "runtime/process/tools.h"
@@ -181,6 +182,7 @@ void guard_open_mixed_pages(void)
     is_opening_mixed = true;
     while (arrlen(mixed) > 0) {
         Allocation *allocation = arrpop(mixed);
+        not_finite_note_unwatched(allocation);
         guard_update(allocation, (ByteRange){0, allocation->size});
     }
     is_opening_mixed = false;

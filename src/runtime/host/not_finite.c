@@ -13,6 +13,8 @@ typedef struct {
     Allocation *allocation;
     ByteRange extent; // holds all such words
     uint32_t *values; // by word of the allocation
+    HostCall wait;
+    bool is_unwatched;
 } Kept;
 
 static Kept *all_kept;
@@ -41,13 +43,14 @@ static uint32_t value_of(const Allocation *allocation, uint64_t word)
     return value;
 }
 
-static void keep(Allocation *allocation, uint64_t word)
+static void keep(Allocation *allocation, uint64_t word, const HostCall *wait)
 {
     if (!kept_for(allocation))
         arrput(all_kept, ((Kept){allocation,
                                  {allocation->size, 0},
-                                 NEW_ARRAY(uint32_t, allocation->size / WORD)}));
+                                 .values = NEW_ARRAY(uint32_t, allocation->size / WORD)}));
     Kept *kept = kept_for(allocation);
+    kept->wait = *wait;
     kept->values[word] = value_of(allocation, word);
     kept->extent.start = MIN(kept->extent.start, word * WORD);
     kept->extent.end = MAX(kept->extent.end, (word + 1) * WORD);
@@ -71,13 +74,13 @@ void not_finite_hand_to_host(Allocation *allocation, ByteRange range, const Host
         if (!trail_of(&allocation->written, word))
             continue;
         give_up_to(allocation, start, word * WORD, wait);
-        keep(allocation, word);
+        keep(allocation, word, wait);
         start = (word + 1) * WORD;
     }
     give_up_to(allocation, start, range.end, wait);
 }
 
-void not_finite_forget(Allocation *allocation)
+static void forget(Allocation *allocation)
 {
     Kept *kept = kept_for(allocation);
     if (!kept)
@@ -111,13 +114,29 @@ void not_finite_notice(Allocation *allocation)
         return;
     drop_overwritten(kept, kept->extent);
     if (!not_finite_lies_in(allocation, kept->extent))
-        not_finite_forget(allocation);
+        forget(allocation);
 }
 
 void not_finite_notice_all(void)
 {
     for (ptrdiff_t i = arrlen(all_kept) - 1; i >= 0; i--)
         not_finite_notice(all_kept[i].allocation);
+}
+
+void not_finite_note_unwatched(const Allocation *allocation)
+{
+    Kept *kept = kept_for(allocation);
+    if (kept)
+        kept->is_unwatched = true;
+}
+
+void not_finite_check_at_end(Allocation *allocation)
+{
+    not_finite_notice(allocation);
+    const Kept *kept = kept_for(allocation);
+    if (kept && kept->is_unwatched)
+        origin_check_fetch(allocation, kept->extent, &kept->wait);
+    forget(allocation);
 }
 
 bool not_finite_lies_in(const Allocation *allocation, ByteRange range)

@@ -7,7 +7,10 @@
 // The host has waited for the work that wrote the range. Reports what was computed from
 // uninitialized values, and counts all but the NaNs and infinities as written.
 void not_finite_hand_to_host(Allocation *allocation, ByteRange range, const HostCall *wait);
-void not_finite_forget(Allocation *allocation);
+// Once the pages have been opened for a system call, reads go unseen. Those that the host has not
+// overwritten by the end of the allocation's life are then reported at the wait.
+void not_finite_note_unwatched(const Allocation *allocation);
+void not_finite_check_at_end(Allocation *allocation);
 
 // Drops those that the host has overwritten.
 void not_finite_notice(Allocation *allocation);

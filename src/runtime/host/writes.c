@@ -243,6 +243,6 @@ void host_writes_end(Allocation *allocation)
     if (state->redzone)
         check_redzone(allocation, NULL);
     stop_following(allocation);
-    not_finite_forget(allocation);
+    not_finite_check_at_end(allocation);
     free(state->touched_pages);
 }

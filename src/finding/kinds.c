@@ -31,7 +31,7 @@ Severity cause_severity(Cause cause)
     static const Severity severities[] = {FINDING_KINDS(X)};
 #undef X
     switch (cause) {
-    case CAUSE_PARTLY_WRITTEN:   // a correct program may fetch a buffer that it filled only in part,
+    case CAUSE_PARTLY_WRITTEN: // a correct program may fetch a buffer that it filled only in part,
     case CAUSE_READ_BEYOND_VIEW: // discard what it reads,
     case CAUSE_INDEX_WRAPS:      // count from the end,
     case CAUSE_FORTRAN_ORDER:    // or index by columns

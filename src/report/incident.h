@@ -41,7 +41,7 @@ typedef struct Incident {
     const struct Incident *profile; // the record with its profile (finding/profile.h), or NULL
     struct Incident *merged; // stb_ds array: the others of the same mistake, in a fixed order
     const struct Incident *likely_cause; // see merge.h; set after merging
-    const Trials *trials;    // set after merging
+    const Trials *trials;                // set after merging
 } Incident;
 
 Incident incident_resolve(const Finding *record, uint64_t count);

@@ -12,6 +12,7 @@ enum { MOST_OPERANDS = 10, LARGEST_SCALAR = 40 }; // the parameters of rotm are 
 typedef enum { USE_READS = 1, USE_WRITES = 2, USE_UPDATES = 3 } OperandUse;
 
 // A matrix, stored by columns. A vector is one row, with its increment for `leading`.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): initializers rely on this order
 typedef struct {
     const char *name, *leading_name; // as the library's documents have them: "B", "ldb"
     uint64_t address;
@@ -38,7 +39,7 @@ typedef struct Routine {
     const char *library; // "cuBLAS"
     uint64_t batch;
     uint32_t count;
-    bool only_copies; // its first operand to its second, element by element
+    bool only_copies;                       // its first operand to its second, element by element
     RoutineOperand operands[MOST_OPERANDS]; // a factor stands before what it multiplies
     // For one item of the batch. `data` has each operand's elements, or NULL if it is not used.
     void (*compute)(const struct Routine *routine, void *const *data);

@@ -186,6 +186,7 @@ __global__ void divide_by_unset(const float *divisor, float *out)
 }
 
 // expect: uninitialized-read
+// needs-cpu: the GPU engine does not follow floats
 SCENARIO(nan_from_an_uninitialized_value)
 {
     float *out = device_zeros<float>(1);

@@ -36,6 +36,7 @@ __global__ void use_two_windows(float *out, int n)
 
 // expect: out-of-bounds
 // says: right[-1] is read, before the start of right
+// needs-cpu: the GPU engine does not follow pointers to local variables
 SCENARIO(underrun_in_a_helper)
 {
     use_two_windows<<<1, 1>>>(device_zeros<float>(1), 3);

@@ -143,7 +143,8 @@ SCENARIO(transpose_names_no_second_matrix)
 
 __global__ void add_unwritten(const float *term, float *sum)
 {
-    *sum += *term; // <- other_arrays_stay_unwritten
+    if (*term > 0) // <- other_arrays_stay_unwritten
+        *sum += *term;
 }
 
 // expect: uninitialized-read

@@ -20,10 +20,11 @@ static const char *const SIZES[] = {"m", "n", "k", "kl", "ku", "nrhs", "batchCou
 
 void algebra_note_mistake(Algebra *call, const char *format, ...)
 {
+    if (*call->mistake)
+        return;
     va_list values;
     va_start(values, format);
-    if (!*call->mistake)
-        vsnprintf(call->mistake, sizeof call->mistake, format, values);
+    vsnprintf(call->mistake, sizeof call->mistake, format, values);
     va_end(values);
 }
 
@@ -219,7 +220,7 @@ void algebra_call(const Algebra *call, void *const *data, const char *routine, c
     const Routine *own = &call->routine;
     const Method *method = call->arguments.entry->call->data;
     char letter = working_letter(own), name[LONGEST_NAME];
-    void *copies[MOST_OPERANDS];
+    void *copies[MOST_OPERANDS] = {0};
     for (uint32_t i = 0; i < own->count; i++)
         copies[i] = working_copy(&own->operands[i], data[i],
                                  working_type(&own->operands[i], letter, method));

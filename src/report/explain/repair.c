@@ -72,7 +72,8 @@ static const char *flag_words(const SyncEdit *edit, const char *line)
 
 static bool is_under_if(const SyncEdit *split)
 {
-    return split->change->other_line || (split->statement && split->statement->kind == STATEMENT_IF);
+    return split->change->other_line ||
+           (split->statement && split->statement->kind == STATEMENT_IF);
 }
 
 // Without a cooperative launch, blocks meet only where a launch ends.
@@ -147,7 +148,8 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
         return phrase("move line %u to %s", change->other_line, place_of(draft, edit));
     default:
         return phrase("put %s %s%s", sync_call(edit), place_of(draft, edit),
-                      change->kind == CHANGE_BARRIER && sync_is_skipped(edit) ? if_words(edit) : "");
+                      change->kind == CHANGE_BARRIER && sync_is_skipped(edit) ? if_words(edit)
+                                                                              : "");
     }
 }
 

@@ -64,7 +64,9 @@ void triton_advise_on_mask(Draft *draft, const char *tensor)
                   "the sizes of %s, and check the strides and the grid.",
                   tensor);
     else
-        draft_fix(draft, "%s a mask= that keeps its offsets within %s, as in mask=offsets < n%s. If they are all meant to be inside, check the strides and the grid.",
+        draft_fix(draft,
+                  "%s a mask= that keeps its offsets within %s, as in mask=offsets < n%s. If they "
+                  "are all meant to be inside, check the strides and the grid.",
                   access.is_known ? "give the access" : "see that the access has", tensor, other);
 }
 

@@ -93,9 +93,10 @@ void trap_after_instruction(ucontext_t *context, void (*after)(void))
 static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
 {
     static const int calls[] = {
-        SYS_write, SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
-        SYS_mmap,  SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
-        SYS_read,  SYS_openat, SYS_close,      SYS_clock_gettime, SYS_getrusage, SYS_getpid, SYS_futex, SYS_mremap, SYS_madvise,
+        SYS_write,  SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
+        SYS_mmap,   SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
+        SYS_read,   SYS_openat, SYS_close,      SYS_clock_gettime,   SYS_getrusage,
+        SYS_getpid, SYS_futex,  SYS_mremap,     SYS_madvise,
     };
     static uint32_t made;
     bool is_listed = call == SYS_ioctl && arguments[1] == TCGETS;

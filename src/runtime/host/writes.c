@@ -3,6 +3,7 @@
 #include "runtime/host/writes.h"
 
 #include "finding/channel.h"
+#include "model/blame.h"
 #include "runtime/call.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/host/not_finite.h"
@@ -59,6 +60,14 @@ static void check_redzone(Allocation *allocation, const void *faulted)
     channel_send(key, finding);
 }
 
+// A real driver takes its memory away when the last user releases a context, which is not observed.
+static bool has_redzone(const Allocation *allocation)
+{
+    return allocation->host->redzone &&
+           (allocation->host->is_mirrored ||
+            blame_stray_pointer((uintptr_t)allocation->data) == CAUSE_HOST_POINTER);
+}
+
 static pid_t owner;     // a forked child has no managed memory
 static ByteRange reach; // of the loops that may run on from the end of an allocation
 
@@ -85,7 +94,8 @@ void host_writes_check_redzones(const void *instruction, uint64_t address)
             (instruction && !holds(reach_of(allocation), address)))
             continue;
         guard_lift(allocation);
-        check_redzone(allocation, instruction);
+        if (has_redzone(allocation))
+            check_redzone(allocation, instruction);
     }
     call_unlock();
 }
@@ -240,7 +250,7 @@ void host_writes_follow_pages(Allocation *allocation)
 void host_writes_end(Allocation *allocation)
 {
     HostState *state = allocation->host;
-    if (state->redzone)
+    if (has_redzone(allocation))
         check_redzone(allocation, NULL);
     stop_following(allocation);
     not_finite_check_at_end(allocation);

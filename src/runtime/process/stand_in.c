@@ -6,8 +6,10 @@
 #include <stdatomic.h>
 
 // The linker defines these at the ends of the section.
-extern NextFunction first_next[] __asm__("__start_next_functions") __attribute__((visibility("hidden")));
-extern NextFunction end_of_nexts[] __asm__("__stop_next_functions") __attribute__((visibility("hidden")));
+extern NextFunction first_next[] __asm__("__start_next_functions")
+    __attribute__((visibility("hidden")));
+extern NextFunction end_of_nexts[] __asm__("__stop_next_functions")
+    __attribute__((visibility("hidden")));
 
 __attribute__((constructor(101))) void stand_ins_resolve(void)
 {

@@ -14,10 +14,10 @@ typedef struct {
 void stand_ins_resolve(void);
 
 // The function that the program would have called. It is NULL only within stand_ins_resolve().
-#define NEXT(name)                                                                          \
-    ({                                                                                      \
+#define NEXT(name)                                                                           \
+    ({                                                                                       \
         static NextFunction next __attribute__((section("next_functions"))) = {#name, NULL}; \
-        if (UNLIKELY(!next.function))                                                       \
-            stand_ins_resolve();                                                            \
-        (typeof(name) *)next.function;                                                      \
+        if (UNLIKELY(!next.function))                                                        \
+            stand_ins_resolve();                                                             \
+        (typeof(name) *)next.function;                                                       \
     })

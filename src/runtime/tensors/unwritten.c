@@ -24,7 +24,8 @@ static Origin origin_of_read(Allocation *allocation, uint64_t offset)
     return origin_add(key, read, NEW_WITH(Site, .function = call.name));
 }
 
-static void note_source(UnwrittenSource *source, Allocation *allocation, uint64_t offset, Origin earlier)
+static void note_source(UnwrittenSource *source, Allocation *allocation, uint64_t offset,
+                        Origin earlier)
 {
     source->copied = earlier;
     source->computed = earlier ?: origin_of_read(allocation, offset);
@@ -40,7 +41,9 @@ bool unwritten_find(const View *view, uint8_t *mask, UnwrittenSource *source)
     for (uint64_t i = 0, count = view_elements(view); i < count; i++) {
         uint64_t start = view_offset(view, allocation, i), end = start + view->element_size;
         uint64_t gap = written_skip(&allocation->written, start, end, true);
-        Origin origin = gap < end && allocation->written.origins ? allocation->written.origins[gap / 4] : ORIGIN_NONE;
+        Origin origin = gap < end && allocation->written.origins
+                            ? allocation->written.origins[gap / 4]
+                            : ORIGIN_NONE;
         if (origin & ORIGIN_NOT_FINITE && !source->trail)
             source->trail = origin;
         mask[i] = gap < end && !(origin & ORIGIN_ARITHMETIC);

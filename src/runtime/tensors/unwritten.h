@@ -7,8 +7,8 @@
 
 // Where the first uninitialized element that an operator reads comes from.
 typedef struct {
-    Origin copied;    // for a result that only copies it; ORIGIN_NONE if nothing has read it before
-    Origin computed;  // for any other result: that, or else this read by the current call
+    Origin copied;   // for a result that only copies it; ORIGIN_NONE if nothing has read it before
+    Origin computed; // for any other result: that, or else this read by the current call
     Origin trail; // of the first NaN or infinity that a kernel has computed, which the mask lacks
     bool is_computed; // it is itself no mere copy
 } UnwrittenSource;

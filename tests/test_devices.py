@@ -125,6 +125,7 @@ def test_pytorch_moves_tensors_between_devices(warpcheck, tmp_path):
         "first = torch.ones(4, device='cuda:0', requires_grad=True)\n"
         "second = (first * 2).to('cuda:1') * 3\n"
         "second.sum().backward()\n"
+        "assert second.expand(2, 4).to('cuda:0', torch.int32).sum() == 48\n"
         "with pytest.raises(RuntimeError, match='cuda:1 and cuda:0'):\n"
         "    first + second\n"
         "print(torch.cuda.device_count(), second.device, first.grad.sum().item())\n"

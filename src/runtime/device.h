@@ -34,12 +34,12 @@ typedef struct CUmemPoolHandle_st {
 typedef struct Device {
     const DeviceModel *model;
     int ordinal;
+    DeviceSet peers; // that have enabled access to its memory
     // A kernel that aborts sets `fault`, and no later work runs. When the host next synchronizes,
     // the fault becomes the sticky error, which every call returns until a reset.
     Status fault, sticky_error;
     struct Stream *legacy_stream; // see stream_legacy()
     uint64_t *peer_copies; // a StreamClock that all later work comes after; see stream_serialize()
-    DeviceSet peers;       // that have enabled access to its memory
     Context primary;
     int primary_references;
     bool runtime_holds_primary;         // one of those references is the runtime API's

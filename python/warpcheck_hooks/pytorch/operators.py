@@ -65,19 +65,32 @@ def _run(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
     return copies.run(operator, given)
 
 
+def _are_alike(to: Tensor, source: Tensor) -> bool:
+    return bool(
+        (to.dtype, to.shape, to.is_conj(), to.is_neg())
+        == (source.dtype, source.shape, source.is_conj(), source.is_neg())
+        and to.is_contiguous()
+        and source.is_contiguous()
+    )
+
+
 def _is_memcpy(to: Tensor, source: Any) -> bool:
     """Then copy_() calls cudaMemcpyAsync, and other operators for any conversion."""
     if not isinstance(source, torch.Tensor):
         return False
-    return bool(
-        to.device != source.device
-        or (
-            (to.dtype, to.shape, to.is_conj(), to.is_neg())
-            == (source.dtype, source.shape, source.is_conj(), source.is_neg())
-            and to.is_contiguous()
-            and source.is_contiguous()
-        )
-    )
+    return bool(to.device != source.device or _are_alike(to, source))
+
+
+def _converts_between_devices(to: Tensor, source: Any) -> bool:
+    """For this, copy_() has a kernel that uses peer access, which only a GPU can run."""
+    if library.ON_GPU or not (isinstance(source, torch.Tensor) and to.is_cuda and source.is_cuda):
+        return False
+    return bool(to.device != source.device and not _are_alike(to, source))
+
+
+def _copy_in_steps(to: Tensor, source: Tensor) -> Tensor:
+    converted = torch.empty(to.shape, dtype=to.dtype, device=source.device).copy_(source)
+    return to.copy_(torch.empty_like(converted, device=to.device).copy_(converted))
 
 
 def _described(tensors: list[Tensor]) -> contextlib.AbstractContextManager[None]:
@@ -141,6 +154,8 @@ def _kernel(qualified: str, native: Any, keys: Any, /, *args: Any, **kwargs: Any
         if operator.name == "record_stream":
             services.record_stream(args[0].data_ptr(), _raw_stream(args[1]))
             return _run_natively(operator, keys, given)
+        if qualified == "aten::copy_" and _converts_between_devices(*args[:2]):
+            return _copy_in_steps(*args[:2])
         if qualified == "aten::copy_" and _is_memcpy(*args[:2]):
             return _run_natively(operator, keys, given)
         return (_run if _thread.is_in_operator else _run_announced)(operator, keys, given)

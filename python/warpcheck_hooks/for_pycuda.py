@@ -332,4 +332,5 @@ def hook_driver(driver: Any) -> None:
     _hook_copies(driver)
     _hook_pool(driver)
     devices.watch_count(driver.Device, "count")
+    driver.Device.count = staticmethod(driver.Device.count)
     _hook_launches(driver)

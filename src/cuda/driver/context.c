@@ -42,11 +42,8 @@ CUresult api_cuInit(unsigned flags)
 {
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
-    if (!initialized) {
+    if (!initialized)
         channel_keep_mark();
-        for (int i = 0; i < device_count(); i++)
-            handle_add(HANDLE_CONTEXT, &device_at(i)->primary, NULL);
-    }
     initialized = true;
     return forked ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
 }
@@ -113,6 +110,7 @@ static void activate(Context *context)
     if (context->active)
         return;
     *context = (Context){context->device, .active = true, .id = ++last_id, .flags = context->flags};
+    handle_add(HANDLE_CONTEXT, context, NULL);
     for (unsigned limit = 0; limit < CONTEXT_LIMITS; limit++)
         set_limit(context, limit, default_limits[limit]);
 }
@@ -173,7 +171,7 @@ CUresult api_cuCtxCreate_v2(CUcontext *result, unsigned flags, CUdevice device)
     Status status = result ? check_flags(flags, device) : CUDA_ERROR_INVALID_VALUE;
     if (status)
         return status;
-    Context *context = handle_add(HANDLE_CONTEXT, NEW(Context), NULL);
+    Context *context = NEW(Context);
     *context = (Context){device_at(device), .flags = flags};
     activate(context);
     push(context);

@@ -27,10 +27,9 @@ static Device *numbered(int ordinal)
     return &devices[ordinal];
 }
 
-// The command probes a driver before there is a run to ask.
 int device_count(void)
 {
-    return channel_folder() ? (int)(channel_tally()->settings.devices ?: 1) : 1;
+    return (int)(channel_tally()->settings.devices ?: 1);
 }
 
 Device *device_at(int ordinal)

@@ -150,7 +150,10 @@ Tensor notes_tensor(const Incident *incident, uint64_t address)
     const json_t *notes = notes_of(incident->record), *arrays = json_object_get(notes, "arrays");
     for (size_t i = 0; i < json_array_size(arrays); i++) {
         const json_t *note = json_array_get(arrays, i), *axes = json_object_get(note, "axes");
-        if (!axes || (uint64_t)number_in(note, "address") != address)
+        // A tensor and its transpose have one address.
+        if (!axes || (uint64_t)number_in(note, "address") != address ||
+            (incident->record->cause == CAUSE_STRIDES_IGNORED &&
+             json_is_true(json_object_get(note, "contiguous"))))
             continue;
         Tensor tensor = {text_in(note, "name"), text_in(note, "variable"), text_in(note, "type"),
                          MAX(number_in(note, "size"), 1),

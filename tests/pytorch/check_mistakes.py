@@ -46,6 +46,37 @@ def test_an_operator_reads_what_the_grid_left_out(fixed):
     assert (out - 2).abs().max().item() == 0 or not fixed
 
 
+@finds(r"error\[uninitialized-read\]", r"aten\.argmax")
+def test_an_empty_row_decides_an_index(fixed):
+    logits = torch.empty(4, 4, device="cuda")
+    logits[: 4 if fixed else 3] = 1
+    assert len(logits.argmax(1).tolist()) == 4
+
+
+@finds(r"error\[uninitialized-read\]", r"scores\[6\] is read")
+def test_an_empty_tail_decides_what_is_selected(fixed):
+    scores = torch.empty(8, device="cuda")
+    scores[: 8 if fixed else 6] = 1
+    assert len(scores[scores > 0]) >= 6
+
+
+@finds(r"error\[uninitialized-read\]")
+def test_a_fused_step_takes_an_empty_gradient(fixed):
+    weight = ones(8).requires_grad_()
+    optimizer = torch.optim.AdamW([weight], fused=True)
+    scaler = torch.amp.GradScaler()
+    scaler.scale(weight.sum()).backward()
+    weight.grad = (torch.zeros if fixed else torch.empty)(8, device="cuda")
+    scaler.step(optimizer)
+    assert len(weight.tolist()) == 8
+
+
+@finds(r"error\[type-mismatch\]", r"strides \(1, 6\)")
+def test_a_tensor_is_added_to_its_transpose(fixed):
+    x, out = ones(6, 6), ones(6, 6)
+    add[(1,)](x, x.T.contiguous() if fixed else x.T, out, 36, 64)
+
+
 @finds(r"error\[uninitialized-read\]: weights\[3, 0\] is read", r"aten\.mm")
 def test_a_product_reads_an_empty_row(fixed):
     weights = torch.empty(4, 4, device="cuda")
@@ -171,6 +202,32 @@ def test_programs_add_to_one_row(fixed):
     totals = torch.zeros(2, 16, device="cuda")
     column_sums[(8,)](ones(8, 32), totals, 32, fixed)
     assert totals.unique().tolist() == [8] or not fixed
+
+
+@triton.jit
+def scatter_rows(x, sums, atomic: tl.constexpr):
+    i = tl.arange(0, 32)
+    target = sums + i
+    if atomic:
+        tl.atomic_add(target, tl.load(x + i))
+    else:
+        tl.store(target, tl.load(target) + tl.load(x + i))
+
+
+@finds(r"error\[global-race\]", r"tl\.atomic_add\(target, tl\.load\(x \+ i\)\)")
+def test_an_update_has_two_loads_on_its_line(fixed):
+    scatter_rows[(2,)](ones(32), ones(32), fixed)
+
+
+def test_a_graph_allocates_its_kernels_result():
+    x, graph = ones(32), torch.cuda.CUDAGraph()
+    add[(1,)](x, x, torch.empty_like(x), 32, 32)
+    with torch.cuda.graph(graph):
+        out = torch.empty_like(x)
+        add[(1,)](x, x, out, 32, 32)
+    x.fill_(2)
+    graph.replay()
+    assert out.unique().tolist() == [4]
 
 
 @triton.jit

@@ -6,6 +6,7 @@ on a whole buffer and use a part. Where the flow cannot be told, the results cou
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
@@ -49,7 +50,7 @@ class Sources:
         written = [tensor for tensor, use in self.operator.tensors(given) if use & WRITTEN]
         return written or list(views.tensors_in(result))
 
-    def _rehearse(self, garbage: float) -> list[Tensor]:
+    def _rehearse(self, garbage: float, slope: float = 0) -> list[Tensor]:
         """Runs the operator on the CPU, with ones in place of initialized floats."""
 
         def stand_in(tensor: Tensor) -> Tensor:
@@ -58,30 +59,37 @@ class Sources:
             if not tensor.is_floating_point():
                 return _values_of(tensor)
             ones = torch.ones(tensor.shape, dtype=torch.float32, device="cpu")
-            return (
-                ones.masked_fill_(self.masks[id(tensor)], garbage)
-                if id(tensor) in self.masks
-                else ones
-            )
+            if id(tensor) not in self.masks:
+                # A single number may be a switch, such as whether to skip an optimizer's step.
+                return _values_of(tensor).float() if tensor.numel() == 1 else ones
+            ramp = garbage + slope * ones.flatten().cumsum(0).view_as(ones)
+            return torch.where(self.masks[id(tensor)], ramp, ones)
 
         given = {name: views.map_tensors(stand_in, value) for name, value in self.given.items()}
         return self._outputs(given, self.operator.call(**given))
 
     def _follow_nans(self, outputs: list[Tensor]) -> None:
         """The garbage could be NaN, and so whatever that turns into NaN depends on it."""
-        try:
-            marked, spoiled = self._rehearse(MARKER), self._rehearse(float("nan"))
-        except (
-            RuntimeError,
-            IndexError,
-            TypeError,
-            ValueError,
-        ):  # as for a kernel that only CUDA has
-            return
+        marked, spoiled = self._rehearse(MARKER), self._rehearse(float("nan"))
         for output, plain, probe in zip(outputs, marked, spoiled, strict=False):
             if probe.is_floating_point() and probe.shape == output.shape:
                 mask = probe.isnan() & ~plain.isnan()
                 self._mark(output, mask, computes=bool((plain[mask] != MARKER).any()))
+
+    def _follow_order(self, outputs: list[Tensor]) -> None:
+        """An index, as from argmax, depends on the garbage if that can move it."""
+        rising, falling = self._rehearse(2, slope=1), self._rehearse(-2, slope=-1)
+        for output, high, low in zip(outputs, rising, falling, strict=False):
+            if not output.is_floating_point() and high.shape == low.shape == output.shape:
+                self._mark(output, high != low, computes=True)
+
+    def _decides_on_host(self) -> bool:
+        """The host waits for these to learn an answer, or the size of their result."""
+        masks = [t for t, _ in self.operator.tensors(self.given) if t.dtype is torch.bool]
+        return self.operator.name in ("equal", "nonzero") or (
+            self.operator.name in ("index", "masked_select")
+            and any(id(mask) in self.masks for mask in masks)
+        )
 
     def _follow_trail(self, outputs: list[Tensor]) -> None:
         """A kernel's NaN or infinity goes on in the results that are not finite."""
@@ -103,7 +111,7 @@ class Sources:
         if not self.masks or operator.is_random:
             return
         selects = operator.name == "where" or SELECTORS.match(operator.name)
-        if operator.name == "equal":
+        if self._decides_on_host():
             services.report_unwritten(self.first)
         elif operator.name in COPIES or ("pointwise" in operator.tags and not selects):
             mask = functools.reduce(torch.logical_or, self.masks.values())
@@ -113,4 +121,8 @@ class Sources:
             for output in outputs:
                 self._mark(output, torch.ones((), dtype=torch.bool, device="cpu"), computes=True)
         else:
-            self._follow_nans(outputs)
+            # A rehearsal fails for a kernel that only CUDA has.
+            with contextlib.suppress(RuntimeError, IndexError, TypeError, ValueError):
+                self._follow_nans(outputs)
+                if not all(output.is_floating_point() for output in outputs):
+                    self._follow_order(outputs)

@@ -66,5 +66,6 @@ def note_on(tensor: Tensor, name: str, variable: str, is_pointer: bool) -> Note:
         "size": size,
         "shape": [0] if is_pointer else tensor.shape,
         "axes": list(zip(tensor.shape, tensor.stride(), strict=True)),
+        "contiguous": tensor.is_contiguous(),
     }
     return note if is_pointer else {**note, "strides": [step * size for step in tensor.stride()]}

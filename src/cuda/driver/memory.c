@@ -10,13 +10,19 @@
 // --- Allocating and freeing
 
 // `result` points to a pointer or a CUdeviceptr.
+// A script's memory pools are turned off, so it may allocate in a capture, as a pool would allow.
+static bool stands_in_for_pool(void)
+{
+    return capture_is_under_way() && host_stack_has_script();
+}
+
 static Status allocate(void *result, MemoryKind kind, uint64_t size, unsigned flags)
 {
     // A size of 0 gives a null pointer, except that the driver API refuses it for device memory.
     bool may_be_empty = call_current.api == API_RUNTIME || kind == MEMORY_PINNED;
     if (!result || (size == 0 && !may_be_empty))
         return CUDA_ERROR_INVALID_VALUE;
-    Status status = size ? capture_forbid_unsafe() : CUDA_SUCCESS;
+    Status status = size && !stands_in_for_pool() ? capture_forbid_unsafe() : CUDA_SUCCESS;
     if (status)
         return status;
     const Allocation *allocation = size ? memory_allocate(kind, size, flags) : NULL;
@@ -81,7 +87,9 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
 
 CUresult api_cuMemFree_v2(CUdeviceptr address)
 {
-    return address ? capture_forbid_unsafe() ?: memory_free(FREE_DEVICE, address) : CUDA_SUCCESS;
+    if (!address || stands_in_for_pool()) // the graph may still use the memory
+        return CUDA_SUCCESS;
+    return capture_forbid_unsafe() ?: memory_free(FREE_DEVICE, address);
 }
 
 CUresult api_cuMemFreeHost(void *pointer)

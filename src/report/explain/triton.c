@@ -94,10 +94,22 @@ static const char *term_added(Span value)
                : NULL;
 }
 
+static bool loads_own_pointer(Access store)
+{
+    for (const Token *load = store.value.begin; load < store.value.end; load++)
+        if (token_is(load, "load") && token_is(load + 1, "(") &&
+            strcmp(span_text(span_part(store.value, load + 2, token_expression_end(load + 2)))
+                       ?: "",
+                   span_text(store.pointer) ?: " ") == 0)
+            return true;
+    return false;
+}
+
 static bool diagnose_update(Draft *draft, const Spot *read, const Spot *write)
 {
     Access load = access_at(draft, read), store = access_at(draft, write);
-    const char *from = span_text(load.pointer), *to = span_text(store.pointer);
+    const char *to = span_text(store.pointer),
+               *from = !load.is_known && loads_own_pointer(store) ? to : span_text(load.pointer);
     if (read->role != ROLE_READ || write->role != ROLE_WRITE || !from || !to ||
         strcmp(from, to) != 0 || read->at.line > write->at.line)
         return false;

@@ -173,7 +173,7 @@ def test_faulty_cipher_stores_nothing_and_the_stream_is_not_blamed(warpcheck):
     assert re.match("the only store .* never ran.", fetch["why"])
     if run.report["device"] == "cpu":
         assert lines_in(source, fetch, "condition") == {line_of(source, "if byte_at(x) ==")}
-        assert "values from 32 to 119 with -1" in fetch["why"]
+        assert "-1 with values from 32 to 119" in fetch["why"]
         assert "0.1234567 (an argument) with 0.2: always less" in fetch["why"]
         assert "0.1234567 (an argument) never changes" in fetch["fix"]
     for finding in run.findings:

@@ -203,10 +203,10 @@ clear[1, 1](np.zeros((6, 4), order="F"))
     run = warpcheck("--jobs=1", "--html=page.html", sys.executable, "shift.py")
     stray, unwritten, by_columns = (finding["picture"] for finding in run.findings)
 
-    assert marks(stray) == (30, [(30, 30, "fault")])
+    assert marks(stray) == (6, [(6, 6, "fault")])  # along the axis that it leaves
     assert marks(unwritten) == (35, [(0, 34, "good"), (10, 34, "unwritten")])
-    assert [picture["strips"][0]["columns"] for picture in (stray, unwritten)] == [5, 5]
-    assert marks(by_columns) == (192, [(240, 247, "fault")])  # in bytes: it is not row-major
+    assert unwritten["strips"][0]["columns"] == 5
+    assert marks(by_columns) == (6, [(6, 6, "fault")])
     assert "cuMem" not in (tmp_path / "page.html").read_text()
 
 

@@ -239,6 +239,7 @@ static void show_help(UNUSED Options *options, UNUSED const char *value)
          "       warpcheck [OPTIONS] FILE.ipynb       run a notebook's cells, and check them\n"
          "       warpcheck [OPTIONS] COMMAND [ARGS]   check any program, and its child processes\n"
          "       warpcheck [OPTIONS] install-kernel   give Jupyter a kernel that checks each cell\n"
+         "           [--name=NAME] [--sys-prefix|--prefix=FOLDER]\n"
          "       warpcheck report [OPTIONS] A.json... merge saved reports, and show them\n"
          "       warpcheck explain [KIND]             say what a kind of finding means\n"
          "\n"

@@ -8,6 +8,7 @@
 #include "runtime/engine.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/leftovers.h"
 #include "runtime/host/writes.h"
 #include "runtime/memory.h"
 #include "runtime/routine_marks.h"
@@ -278,6 +279,10 @@ static void check_and_note_touches(RoutineWork *work)
         Touch *own = NULL;
         add_touches(&own, operand, *location,
                     location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
+        if (location->use == USE_READS)
+            leftovers_check_fetch(location->allocation, own, arrlenu(own), work->work.call);
+        else
+            leftovers_forget(location->allocation);
         FOR_EACH (touch, own) {
             if (location->use & USE_READS && !routine->only_copies)
                 check_written(work, operand, touch);

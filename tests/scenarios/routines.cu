@@ -225,3 +225,29 @@ SCENARIO(infinity_passes_through_calls)
     cublasSasum(new_handle(), 4, y, 1, &sum);
     return sum == INFINITY;
 }
+
+__global__ void double_each(float *x, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        x[i] *= 2; // <- short_grid_feeds_a_sum
+}
+
+// expect: short-grid
+SCENARIO(short_grid_feeds_a_sum)
+{
+    float *x = device_ones(40), sum = 0;
+    double_each<<<1, 32>>>(x, 40);
+    cublasSasum(new_handle(), 40, x, 1, &sum);
+    return sum == 72;
+}
+
+// expect: clean
+SCENARIO(call_finishes_what_the_grid_left)
+{
+    float *x = device_ones(40);
+    const float two = 2;
+    double_each<<<1, 32>>>(x, 40);
+    cublasSscal(new_handle(), 8, &two, x + 32, 1);
+    return holds(x, 40, [](int) { return 2; });
+}

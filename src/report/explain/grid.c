@@ -507,7 +507,7 @@ void explain_short_grid(Draft *draft)
     draft_label(draft, incident_spot(draft->incident, ROLE_CONDITION),
                 "this would let %s through%s", workers(axis, axis->limit), along(&indexing, axis));
     draft_label(draft, incident_spot(draft->incident, ROLE_CALL),
-                "the host fetches the rest of %s unchanged", name);
+                "this takes the rest of %s unchanged", name);
     draft_note(draft, "the first that no thread writes is %s", draft->element);
 }
 

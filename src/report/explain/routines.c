@@ -145,7 +145,9 @@ void explain_operand_unwritten(Draft *draft)
         draft_fix(draft, "pass 0 as beta if %s is only the result. Otherwise fill it first.",
                   operand.name);
     else
-        draft_fix(draft, "fill all of %s first. If only a part is meant, check the call's sizes%s.",
+        draft_fix(draft,
+                  "fill all of %s first; if a kernel does that, see that its grid is large enough. "
+                  "If only a part is meant, check the call's sizes%s.",
                   operand.name,
                   operand.leading_name ? phrase(" and %s", operand.leading_name) : "");
 }

@@ -24,6 +24,7 @@ void algebra_note_mistake(Algebra *call, const char *format, ...)
         return;
     va_list values;
     va_start(values, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it errs in a file that is built twice
     vsnprintf(call->mistake, sizeof call->mistake, format, values);
     va_end(values);
 }

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    CPU_TARGET = 80,
     OLDEST_TARGET = 75,
     OLDEST_RELEASE = 13000, // the device's half of the engine is PTX from this release
     ATTRIBUTE_MAJOR = 75,
@@ -20,7 +19,7 @@ enum {
 
 typedef struct {
     const char *obstacle; // a literal, which lies at the same address in both processes
-    int target;
+    uint32_t target;
     char driver[PATH_MAX];
 } Probe;
 
@@ -68,7 +67,8 @@ static Probe probe_gpu(void)
 void engine_choose(Options *options)
 {
     Settings *settings = &options->settings;
-    options->target = CPU_TARGET;
+    options->target =
+        settings->arch.number ? settings->arch : (Target){.number = DEFAULT_CAPABILITY};
     if (settings->is_shuffled && options->device == DEVICE_GPU)
         fail("--schedule cannot choose the order of a GPU's threads. Leave out --device=gpu.");
     settings->has_coverage = options->outputs[OUTPUT_COVERAGE] != NULL;
@@ -86,7 +86,13 @@ void engine_choose(Options *options)
         fail("--device=gpu needs a GPU that works, and %s. Use --device=cpu.", probe.obstacle);
     if (probe.obstacle)
         return;
+    bool is_another_model = settings->arch.number && settings->arch.number != probe.target;
+    if (is_another_model && options->device == DEVICE_GPU)
+        fail("--arch asks for sm_%u, and the GPU is sm_%u. Leave out --arch, or --device=gpu.",
+             settings->arch.number, probe.target);
+    if (is_another_model)
+        return;
     settings->engine = ENGINE_GPU;
     memcpy(settings->driver, probe.driver, sizeof settings->driver);
-    options->target = (unsigned)MIN(probe.target, CPU_TARGET);
+    options->target.number = MIN(probe.target, options->target.number);
 }

@@ -101,6 +101,21 @@ static void take_devices(Options *options, const char *value)
     options->settings.devices = number_in(value, 1, MOST_DEVICES, wanted);
 }
 
+static void take_arch(Options *options, const char *value)
+{
+    static const uint32_t capabilities[] = {CAPABILITIES};
+    Target target = target_named(value);
+    const char **names = NULL;
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        arrput(names, phrase("sm_%u", capabilities[i]));
+        if (strcmp(value, phrase("%s%s", arrlast(names), target.suffix)) == 0)
+            options->settings.arch = target;
+    }
+    if (!target.number || options->settings.arch.number != target.number)
+        fail("--arch takes one of %s, not '%s'.", phrase_joined(names, ", "), value);
+    arrfree(names);
+}
+
 static void take_schedule(Options *options, const char *value)
 {
     options->settings.is_shuffled = true;
@@ -202,6 +217,8 @@ static const struct {
 } option_table[] = {
     {"device", "auto|cpu|gpu", take_device, ANY,
      "where kernels run; auto takes a GPU where one works"},
+    {"arch", "sm_NN", take_arch, RUN,
+     "the device to present; by default what the code is built for"},
     {"devices", "N", take_devices, RUN, "show the program N devices, on the CPU"},
     {"nvcc", "FLAGS", take_nvcc, RUN, "more flags or sources for a .cu file; may be repeated"},
     {"optimize", NULL, take_optimize, RUN,

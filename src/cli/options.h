@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     Action action;
     Device device;
-    unsigned target; // 80 for compute_80: what to build a .cu file for
+    Target target; // what to build a .cu file for
     Settings settings;
     bool optimize, has_no_cache, warnings_are_errors;
     int error_status;

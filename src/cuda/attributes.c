@@ -16,17 +16,20 @@ static const Row rows[] = {
 #define MEMBER(member, name, value) \
     {CU_DEVICE_ATTRIBUTE_##name, sizeof((Properties *)0)->member, offsetof(Properties, member)},
 #define ONLY_IN_12(name, value) {CU_DEVICE_ATTRIBUTE_##name, sizeof(int), 0},
+#define NO_MEMBER(name, value)
 #include "cuda/attributes.def"
 #undef MEMBER
 #undef ONLY_IN_12
+#undef NO_MEMBER
 };
 
 int attributes_value(const Device *device, CUdevice_attribute attribute)
 {
-    const DeviceModel *model = device->model;
+    const DeviceModel *model = model_settled();
     const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
 #define MEMBER(member, name, value) [CU_DEVICE_ATTRIBUTE_##name] = (value),
 #define ONLY_IN_12(name, value) MEMBER(, name, value)
+#define NO_MEMBER(name, value) MEMBER(, name, value)
 #include "cuda/attributes.def"
     };
     return values[attribute];

@@ -179,6 +179,7 @@ void channel_mute(void)
     Tally *own = must_map(sizeof *own);
     own->settings.jobs = channel_tally()->settings.jobs;
     own->settings.devices = channel_tally()->settings.devices;
+    own->settings.arch = channel_tally()->settings.arch;
     channel.tally = own;
     exemptions_note_in(&own->exemptions);
     channel.is_muted = true;

@@ -7,6 +7,7 @@
 #include "finding/exemption.h"
 #include "finding/finding.h"
 #include "finding/library.h"
+#include "finding/target.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct {
     uint32_t jobs;       // CPU threads; 0 for all that the process may use
     uint32_t devices;    // that the CPU engine presents; 0 if the user has not said, which means 1
+    Target arch;         // their model; 0 if the user has not said
     uint64_t stop_after; // checked launches; 0 for no limit
     bool leaks, shows_progress, has_coverage;
     bool is_shuffled; // threads run in an order that `seed` decides

@@ -1,7 +1,7 @@
-// The GPUs that the CPU engine can present. To add a model, add a row in device_model.c.
+// The GPUs that the CPU engine can present. A model is a row of device_model.c.
 #pragma once
 
-#include "base/base.h"
+#include "finding/target.h"
 
 // Limits that are the same on every GPU, and so hold for the GPU engine too.
 enum {
@@ -27,7 +27,18 @@ typedef struct {
     uint32_t copy_engines, single_to_double_ratio;
 } DeviceModel;
 
-extern const DeviceModel device_models[]; // the first is the default
+enum { DEVICE_MODEL_COUNT = COUNT_OF(((uint32_t[]){CAPABILITIES})) };
+
+extern const DeviceModel device_models[DEVICE_MODEL_COUNT]; // oldest first
+
+// The oldest that can run the target's code, or NULL.
+const DeviceModel *device_model_for(Target target);
+
+// They came together: thread block clusters, tensor maps and programmatic dependent launches.
+static inline bool device_model_has_clusters(const DeviceModel *model)
+{
+    return model->target >= 90;
+}
 
 // How many such blocks one multiprocessor holds at once.
 uint32_t device_model_occupancy(const DeviceModel *model, uint64_t threads, uint64_t shared_bytes);

@@ -15,7 +15,12 @@
 
 enum { WRAPPER_OF_LINK = 2 };
 enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
-enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
+enum {
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_ARCHITECTURE = 0x100000,
+    FLAG_FAMILY = 0x200000
+};
 
 typedef struct {
     uint32_t magic, version;
@@ -136,16 +141,16 @@ static ImageStatus from_entry(const Entry *entry, char **text)
     return status;
 }
 
-// Higher is better. PTX beats the copy inside a cubin, whose line numbers have gaps.
-static int64_t rank(const EntryHeader *entry, uint32_t target)
+static Target target_of(const EntryHeader *entry)
 {
-    if (entry->kind != ENTRY_PTX && entry->kind != ENTRY_CUBIN)
-        return INT64_MIN;
-    int64_t closeness = entry->target <= target ? entry->target : -(int64_t)entry->target;
-    return ((int64_t)(entry->kind == ENTRY_PTX) << 40) + closeness;
+    return (Target){entry->target,
+                    {entry->flags & FLAG_ARCHITECTURE ? 'a'
+                     : entry->flags & FLAG_FAMILY     ? 'f'
+                                                      : 0}};
 }
 
-static ImageStatus from_fatbin(const char *image, size_t size, uint32_t target, char **text)
+// Adds the entries of PTX and of machine code to an stb_ds array.
+static ImageStatus list_entries(const char *image, size_t size, Entry **entries)
 {
     FatbinHeader header;
     if (size < sizeof header)
@@ -153,10 +158,7 @@ static ImageStatus from_fatbin(const char *image, size_t size, uint32_t target, 
     memcpy(&header, image, sizeof header);
     if (header.header_size > size || header.size > size - header.header_size)
         return IMAGE_INVALID;
-    if (header.size == 0)
-        return IMAGE_EMPTY;
 
-    Entry best = {0};
     const char *at = image + header.header_size;
     for (uint64_t left = header.size; left >= sizeof(EntryHeader);) {
         EntryHeader entry;
@@ -164,12 +166,45 @@ static ImageStatus from_fatbin(const char *image, size_t size, uint32_t target, 
         if (entry.header_size < sizeof entry || entry.header_size > left ||
             entry.padded_size > left - entry.header_size)
             return IMAGE_INVALID;
-        if (rank(&entry, target) > rank(&best.header, target))
-            best = (Entry){entry, at + entry.header_size};
+        if (entry.kind == ENTRY_PTX || entry.kind == ENTRY_CUBIN)
+            arrput(*entries, ((Entry){entry, at + entry.header_size}));
         at += entry.header_size + entry.padded_size;
         left -= entry.header_size + entry.padded_size;
     }
-    return best.payload ? from_entry(&best, text) : IMAGE_WITHOUT_PTX;
+    return header.size ? IMAGE_OK : IMAGE_EMPTY;
+}
+
+// Higher is better. For one target, PTX beats the copy inside a cubin, whose line numbers have
+// gaps.
+static int64_t rank(const Entry *entry, uint32_t capability)
+{
+    if (!entry)
+        return INT64_MIN;
+    Target target = target_of(&entry->header);
+    bool runs = capability == IMAGE_ANY_DEVICE || target_runs_on(target, capability);
+    int64_t closeness = runs ? target.number : -(int64_t)target.number;
+    int64_t specificity = *target.suffix == 'a' ? 2 : *target.suffix == 'f';
+    return 8 * closeness + 2 * specificity + (entry->header.kind == ENTRY_PTX);
+}
+
+static ImageStatus from_fatbin(const char *image, size_t size, uint32_t capability, char **text)
+{
+    Entry *entries = NULL;
+    ImageStatus status = list_entries(image, size, &entries);
+    const Entry *ptx = NULL, *cubin = NULL;
+    FOR_EACH (entry, entries) {
+        const Entry **best = entry->header.kind == ENTRY_PTX ? &ptx : &cubin;
+        if (rank(entry, capability) > rank(*best, capability))
+            *best = entry;
+    }
+    if (status == IMAGE_OK) {
+        bool is_cubin_closer = rank(cubin, capability) > rank(ptx, capability);
+        status = is_cubin_closer ? from_entry(cubin, text) : IMAGE_WITHOUT_PTX;
+        if (status != IMAGE_OK && ptx)
+            status = from_entry(ptx, text);
+    }
+    arrfree(entries);
+    return status;
 }
 
 static bool has_magic(const void *image, size_t size, uint32_t magic)
@@ -190,10 +225,15 @@ const void **image_parts(const void *image)
     return parts;
 }
 
+static const void *unwrapped(const void *image, size_t size)
+{
+    bool is_wrapper = size == IMAGE_SIZE_UNKNOWN && has_magic(image, size, WRAPPER_MAGIC);
+    return is_wrapper ? ((const Wrapper *)image)->fatbin : image;
+}
+
 ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, char **text)
 {
-    if (size == IMAGE_SIZE_UNKNOWN && has_magic(image, size, WRAPPER_MAGIC))
-        image = ((const Wrapper *)image)->fatbin;
+    image = unwrapped(image, size);
     if (has_magic(image, size, FATBIN_MAGIC))
         return from_fatbin(image, size, target, text);
     if (size >= sizeof(Elf64_Ehdr) && strncmp(image, ELFMAG, SELFMAG) == 0)
@@ -204,4 +244,32 @@ ImageStatus image_extract_ptx(const void *image, size_t size, uint32_t target, c
         return IMAGE_INVALID;
     *text = memcpy(must_allocate(length + 1), image, length);
     return IMAGE_OK;
+}
+
+static Target target_in(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, ".target"));) {
+        at += strlen(".target");
+        Target target = target_named(at + strspn(at, " \t"));
+        if (target.number)
+            return target;
+    }
+    return (Target){0};
+}
+
+ImageCode *image_list_code(const void *image, size_t size)
+{
+    ImageCode *codes = NULL;
+    Entry *entries = NULL;
+    char *text = NULL;
+    image = unwrapped(image, size);
+    if (has_magic(image, size, FATBIN_MAGIC))
+        list_entries(image, size, &entries);
+    else if (image_extract_ptx(image, size, 0, &text) == IMAGE_OK)
+        arrput(codes, ((ImageCode){target_in(text), .is_ptx = true}));
+    FOR_EACH (entry, entries)
+        arrput(codes, ((ImageCode){target_of(&entry->header), entry->header.kind == ENTRY_PTX}));
+    arrfree(entries);
+    free(text);
+    return codes;
 }

@@ -11,8 +11,7 @@ static _Thread_local int current;
 static void set_up(void)
 {
     for (Device *device = devices; device < devices + MOST_DEVICES; device++)
-        *device = (Device){.model = device_models,
-                           .ordinal = (int)(device - devices),
+        *device = (Device){.ordinal = (int)(device - devices),
                            .primary.device = device,
                            .default_pool.device = device,
                            .graph_pool = {device, .peers = ALL_DEVICES},

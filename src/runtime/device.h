@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/launch.h"
+#include "runtime/model_choice.h"
 #include "runtime/status.h"
 
 enum {
@@ -32,7 +33,6 @@ typedef struct CUmemPoolHandle_st {
 } MemoryPool;
 
 typedef struct Device {
-    const DeviceModel *model;
     int ordinal;
     DeviceSet peers; // that have enabled access to its memory
     // A kernel that aborts sets `fault`, and no later work runs. When the host next synchronizes,

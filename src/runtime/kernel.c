@@ -3,6 +3,7 @@
 
 #include "cpu/cpu.h"
 #include "finding/channel.h"
+#include "finding/name.h"
 #include "model/static_checks.h"
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
@@ -23,11 +24,27 @@ typedef struct {
 
 // --- Functions
 
+// The host's code goes by the device and the kernel's by its target, so the two must agree.
+static void check_target(const Function *function)
+{
+    const PtxModule *unit = function->kernel->module;
+    Target target = {unit->target, {*unit->target_suffix}};
+    uint32_t capability = model_chosen()->target;
+    if (target_runs_on(target, capability))
+        return;
+    const DeviceModel *needed = device_model_for(target);
+    channel_refuse(NULL, "the kernel %s has PTX only for sm_%u%s, and the device is sm_%u; %s",
+                   name_plain(function->name), target.number, target.suffix, capability,
+                   needed ? must_format("use --arch=sm_%u", needed->target)
+                          : "build it for a target that --arch accepts");
+}
+
 Function *kernel_prepare(Function *function)
 {
     if (function->traits)
         return function;
     module_resolve(function);
+    check_target(function);
     function->traits = cpu_kernel_traits(function->program, function->kernel);
     uint64_t shared = function->traits->static_shared;
     function->dynamic_shared_limit = DEVICE_SHARED_DEFAULT - MIN(shared, DEVICE_SHARED_DEFAULT);
@@ -45,7 +62,7 @@ uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t d
 {
     if (threads > kernel_max_threads(function) || dynamic_shared > function->dynamic_shared_limit)
         return 0;
-    return device_model_occupancy(device_current()->model, threads,
+    return device_model_occupancy(model_chosen(), threads,
                                   function->traits->static_shared + dynamic_shared);
 }
 
@@ -141,7 +158,7 @@ static Allocation *new_workspace(void)
 static LaunchLimits limits_for(const LaunchRequest *request)
 {
     const Function *function = request->function;
-    const DeviceModel *model = device_current()->model;
+    const DeviceModel *model = model_chosen();
     uint64_t shared = function->traits->static_shared, threads = dim3_volume(request->block);
     return (LaunchLimits){
         .threads = kernel_max_threads(function),

@@ -200,7 +200,7 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
     record->tensors = copy_of_tensors();
     record->launch = (Launch){
         .number = ++launches,
-        .model = device->model,
+        .model = model_chosen(),
         .device = device->ordinal,
         .heap = &device->heap,
         .program = function->program,

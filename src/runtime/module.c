@@ -6,6 +6,7 @@
 #include "ptx/image.h"
 #include "runtime/device_runtime.h"
 #include "runtime/memory.h"
+#include "runtime/process/objects.h"
 
 struct Module {
     uint64_t constant_bytes, variables_counted;
@@ -31,19 +32,36 @@ Module *module_new(ModulePlacement placement)
     return module;
 }
 
+// An installed library registers hundreds of images in a row.
+static bool is_installed(const void *image)
+{
+    static _Thread_local ByteRange library;
+    if ((uintptr_t)image >= library.start && (uintptr_t)image < library.end)
+        return true;
+    const char *file = object_holding(image);
+    if (!file || !*file || !library_is_installed(file))
+        return false;
+    library = object_extent(image);
+    return true;
+}
+
 void module_add_image(Module *module, const void *image)
 {
     const void **parts = image_parts(image);
-    FOR_EACH (part, parts)
+    bool has_say = !module->placement.target && !is_installed(image);
+    FOR_EACH (part, parts) {
         arrput(module->images, *part);
+        if (has_say)
+            model_consider(*part, IMAGE_SIZE_UNKNOWN);
+    }
     arrfree(parts);
 }
 
 static ImageStatus extract(Module *module, const void *image, size_t size)
 {
     char *text = NULL;
-    ImageStatus status = image_extract_ptx(
-        image, size, module->placement.target ?: device_current()->model->target, &text);
+    ImageStatus status =
+        image_extract_ptx(image, size, module->placement.target ?: model_chosen()->target, &text);
     if (status == IMAGE_TOO_LARGE)
         channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_OK)
@@ -55,6 +73,7 @@ static ImageStatus extract(Module *module, const void *image, size_t size)
 Status module_load(const void *image, size_t size, Device *device, Module **module)
 {
     Module found = {0};
+    model_consider(image, size);
     if (extract(&found, image, size) == IMAGE_INVALID)
         return CUDA_ERROR_INVALID_IMAGE;
     *module = module_new((ModulePlacement){0});

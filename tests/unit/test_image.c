@@ -135,7 +135,8 @@ static void test_choice_of_entry(void)
     add_entry(&image, PTX, 90, PLAIN, "90", 2);
     add_entry(&image, PTX, 60, PLAIN, "60", 2);
     add_entry(&image, PTX, 75, PLAIN, "75", 2);
-    EXPECT(yields(image.bytes, image.size, 80, "75"));
+    EXPECT(yields(image.bytes, image.size, 80, TEXT));
+    EXPECT(yields(image.bytes, image.size, 75, "75"));
     EXPECT(yields(image.bytes, image.size, 90, "90"));
     EXPECT(yields(image.bytes, image.size, 50, "60"));
 }

@@ -42,7 +42,7 @@ static char **command_line(const Options *options, const char *nvcc, char *progr
     for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
         arrput(words, (char *)*flag);
     if (!names_architecture(options->nvcc_flags))
-        arrput(words, phrase("-arch=compute_%u", options->target)); // only PTX can be checked
+        arrput(words, phrase("-arch=compute_%u%s", options->target.number, options->target.suffix));
     arrput(words, phrase("--output-file=%s", program));
     const char *folder = path_folder(program);
     arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));

@@ -379,7 +379,7 @@ CUresult api_cuCtxSetSharedMemConfig(CUsharedconfig config)
 CUresult api_cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {
     (void)ANSWER(least, 0);
-    (void)ANSWER(greatest, device_current()->model->highest_priority);
+    (void)ANSWER(greatest, model_chosen()->highest_priority);
     return CUDA_SUCCESS;
 }
 

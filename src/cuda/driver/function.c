@@ -29,7 +29,7 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = function->traits->local_bytes,
         [CU_FUNC_ATTRIBUTE_NUM_REGS] = REGISTERS_PER_THREAD,
         [CU_FUNC_ATTRIBUTE_PTX_VERSION] = function->kernel->module->target,
-        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = device_current()->model->target,
+        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = model_chosen()->target,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = function->dynamic_shared_limit,
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = function->shared_carveout,
     };
@@ -43,7 +43,7 @@ CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribut
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
-        value + function->traits->static_shared <= device_current()->model->shared_opt_in)
+        value + function->traits->static_shared <= model_chosen()->shared_opt_in)
         function->dynamic_shared_limit = value;
     else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
              value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED)
@@ -176,7 +176,7 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
     int threads = MIN(limit ?: INT32_MAX, (int)kernel_max_threads(function));
     *grid = *block = 0;
     for (; threads > 0; threads = ROUND_UP(threads, WARP_SIZE) - WARP_SIZE) {
-        int blocks = device_current()->model->multiprocessors *
+        int blocks = model_chosen()->multiprocessors *
                      kernel_occupancy(function, threads, shared_for ? shared_for(threads) : shared);
         if (blocks * threads > *grid * *block) {
             *grid = blocks;

@@ -55,7 +55,8 @@ CUresult api_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data,
     jit_answer_options(count, options, values);
 
     char *text = NULL;
-    ImageStatus status = image_extract_ptx(data, size, device_current()->model->target, &text);
+    model_consider(data, size);
+    ImageStatus status = image_extract_ptx(data, size, model_chosen()->target, &text);
     if (status == IMAGE_TOO_LARGE)
         channel_refuse(NULL, IMAGE_TOO_LARGE_MESSAGE);
     if (status == IMAGE_INVALID && type < CU_JIT_INPUT_OBJECT)

@@ -13,9 +13,8 @@ CUresult api_cuStreamCreateWithPriority(CUstream *result, unsigned flags, int pr
 {
     if (!result || flags > CU_STREAM_NON_BLOCKING)
         return CUDA_ERROR_INVALID_VALUE;
-    Stream *stream =
-        stream_create(flags ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
-                      MAX(MIN(priority, 0), device_current()->model->highest_priority));
+    Stream *stream = stream_create(flags ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
+                                   MAX(MIN(priority, 0), model_chosen()->highest_priority));
     return ANSWER(result, handle_add(HANDLE_STREAM, stream, call_current.context));
 }
 

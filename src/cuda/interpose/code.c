@@ -47,7 +47,8 @@ static void add_ptx(LoadedImages *source, const void *image, size_t size)
 {
     const RealContext *context = context_current();
     char *text = NULL;
-    if (image_extract_ptx(image, size, context ? context->target : UINT32_MAX, &text) == IMAGE_OK)
+    if (image_extract_ptx(image, size, context ? context->target : IMAGE_ANY_DEVICE, &text) ==
+        IMAGE_OK)
         arrput(source->images, text);
 }
 

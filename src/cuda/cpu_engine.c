@@ -39,10 +39,6 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
         const CUlaunchAttributeValue *value = &attributes[i].value;
         const char *unsupported = NULL;
         switch (attributes[i].id) {
-        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-            if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
-                unsupported = "clusters of blocks";
-            break;
         case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
         case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
             unsupported = "an event among its attributes";
@@ -51,7 +47,7 @@ void launch_refuse_unsupported(const CUlaunchAttribute *attributes, unsigned cou
             if (value->deviceUpdatableKernelNode.deviceUpdatable)
                 unsupported = "a node that kernels update";
             break;
-        default: // hints, and permissions to overlap that can safely be ignored
+        default: // hints, and what launching_admit() reads
             break;
         }
         if (unsupported)

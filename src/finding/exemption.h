@@ -19,6 +19,8 @@
     X(SHUFFLED_FLAG,   "shuffled-flag")    /* cooperative groups have one lane wait for the others */ \
     X(MATRIX_IN_WARP,  "matrix-in-warp")   /* the whole warp makes such an access at once */ \
     X(TILED_KERNEL,    "tiled-kernel")     /* Triton's compiler places the barriers */ \
+    X(COPIED_TILE,     "copied-tile")      /* CuTe and Triton pass cp.async's bytes on with no proxy fence */ \
+    X(RELEASED_STAGE,  "released-stage")   /* CUTLASS frees a peer's stage by an arrival of block scope */ \
     X(LIBRARY_WARNING, "library-warning")  /* the user cannot change that code */ \
     X(LIBRARY_RACE,    "library-race")     /* likewise, and the memory is the library's too */ \
     /* Uninitialized memory that is harmless. */ \

@@ -55,6 +55,16 @@ typedef enum {
     STREAM_BRANCH, // of a graph that is being replayed
 } StreamKind;
 
+// What makes an access for a thread, and so what must be waited for before it is complete.
+typedef enum {
+    AGENT_THREAD,
+    AGENT_GROUP_READ,   // a bulk copy in its thread's group: cp.async.bulk.wait_group.read
+    AGENT_GROUP_WRITE,  // likewise: cp.async.bulk.wait_group
+    AGENT_PRODUCT,      // wgmma.wait_group
+    AGENT_BARRIER_COPY, // a copy or store that completes at an mbarrier
+    AGENT_COUNT
+} Agent;
+
 typedef struct {
     Role role;
     uint32_t frame_count;
@@ -70,6 +80,7 @@ typedef struct {
     int32_t parameter; // the kernel parameter that its address derives from, or NO_PARAMETER
     Strength strength;
     Scope scope; // of an atomic
+    Agent agent;
 
     // Host code's call ("cudaMemcpyAsync", or a kernel's mangled name), or a waiting instruction.
     Text operation;
@@ -136,7 +147,7 @@ typedef struct {
 typedef struct {
     uint64_t number; // from 1 within the process; 0 if there is no launch
     Frame kernel;    // its mangled name, and where its definition begins
-    Dim3 grid, block;
+    Dim3 grid, block, cluster; // as in Launch
     uint64_t dynamic_shared;
     uint8_t device;
     bool cooperative;
@@ -153,7 +164,18 @@ typedef enum {
     HANDOFF_NO_FENCE,       // ROLE_SIGNAL and ROLE_POLL, with no fence before the signal
     HANDOFF_NARROW_FENCE,   // as above, with a ROLE_FENCE that covers one block only
     HANDOFF_COPY_IN_FLIGHT, // the earlier access is an asynchronous copy, not yet waited for
+    HANDOFF_NO_PROXY_FENCE, // the earlier is ordered, but not for the later one's agent
 } Handoff;
+
+// The mbarrier that a thread waits at, or that a copy completes at. Phases count from 0.
+typedef struct {
+    bool is_known;
+    bool has_missed_phase; // the waiting warp has not seen the phase before the current one end
+    uint32_t phase;        // the current one; for a copy, the one that it counts for
+    uint32_t phases_seen;  // how many had ended when the thread's warp last passed it
+    uint32_t count, pending;                // arrivals
+    uint32_t bytes_expected, bytes_arrived; // in the current phase, or the one before if they spill
+} MbarrierFacts;
 
 typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINTED, USE_REACHES_HOST } UnwrittenUse;
 
@@ -238,6 +260,7 @@ typedef union {
         BarrierSet steered; // barriers that the value read decides whether to reach
         BarrierSet between; // barriers between the two accesses in the code, or in their loop
         uint64_t barriers;  // how many the later access's block had passed
+        MbarrierFacts mbarrier; // where one access is by AGENT_BARRIER_COPY
     } race;
     struct {
         uint64_t barriers;           // how many the block had passed
@@ -246,7 +269,12 @@ typedef union {
         uint32_t mask, present;      // of a warp: the lanes named, and those that arrived
         uint32_t expected, arrived;  // of a counted barrier, in threads
         uint64_t resident, finished; // blocks
+        MbarrierFacts mbarrier;
     } wait;
+    struct {
+        uint32_t rank; // of the block whose memory it is
+        Dim3 block;
+    } peer;
     struct {
         uint64_t address;
         bool loaded_pointer; // the pointer came from memory or a struct, not from an argument

@@ -46,10 +46,14 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(SHUFFLED_LOAD,           FRAGILE_SYNC) /* likewise */ \
     /* A load through the read-only cache, then a store that came before it; no facts. */ \
     X(STALE_LOAD,              GLOBAL_RACE) \
+    /* A warpgroup product (ROLE_COMPUTE), and in the first a use of its result (ROLE_USE). */ \
+    X(RESULT_IN_FLIGHT,        SHARED_RACE) \
+    X(PRODUCT_UNFENCED,        SHARED_RACE) \
     /* Work in two streams, or in a stream and then the host, the earlier first; facts.range. */ \
     X(UNORDERED_STREAMS,       STREAM_RACE) \
     X(UPLOAD_UNDER_WAY,        STREAM_RACE) /* the earlier is a cudaMemcpy from pageable memory */ \
     X(UPLOAD_NOT_AWAITED,      FRAGILE_SYNC) \
+    X(STARTED_EARLY,           STREAM_RACE) /* both are launches of one stream */ \
     X(HOST_TOO_EARLY,          STREAM_RACE) \
     /* A ROLE_WAIT place for each group of threads; facts.wait. */ \
     X(DIFFERENT_BARRIERS,      BARRIER_DIVERGENCE) \
@@ -59,6 +63,17 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(ENDLESS_LOOP,            DEADLOCK) /* it repeats its state, or has no way out */ \
     X(BLOCKS_DO_NOT_FIT,       DEADLOCK) /* others could not start while these wait */ \
     X(BARRIER_NEVER_FILLS,     DEADLOCK) /* named or counted barriers */ \
+    X(PHASE_NEVER_ENDS,        DEADLOCK) /* of an mbarrier; facts.wait.mbarrier */ \
+    /* An access to the shared memory of a cluster's block; facts.peer. */ \
+    X(PEER_NOT_STARTED,        USE_AFTER_FREE) \
+    X(PEER_MAY_HAVE_EXITED,    USE_AFTER_FREE) \
+    X(EXIT_IN_FLIGHT,          USE_AFTER_FREE) /* the access is a bulk copy's, not waited for */ \
+    X(NO_SUCH_PEER,            OUT_OF_BOUNDS) \
+    /* A bulk copy; `detail` names the operand, and facts.refused has it and its alignment. */ \
+    X(BULK_MISALIGNED,         MISALIGNED_ACCESS) \
+    /* A tensor copy; `detail` says what is wrong with its map. */ \
+    X(BAD_TENSOR_MAP,          INVALID_POINTER) \
+    X(TENSOR_MAP_ON_STACK,     INVALID_POINTER) \
     /* One access by a kernel; facts.access. */ \
     X(ACCESS_OUTSIDE,          OUT_OF_BOUNDS) \
     X(ACCESS_AFTER_FREE,       USE_AFTER_FREE) \

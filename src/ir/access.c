@@ -1,5 +1,6 @@
 // Says what each access and fence is, as far as its own opcode and address show.
 #include "finding/exemption.h"
+#include "ir/async.h"
 #include "ir/passes.h"
 
 static MemoryAccess access_through(const Ir *ir, const PtxOperand *address, PtxSpace space)
@@ -16,6 +17,34 @@ MemoryAccess ir_copy_source(const Ir *ir, const Instruction *copy)
     access.size = copy->access.size;
     access.timing = copy->access.timing;
     access.is_in_look_back = copy->access.is_in_look_back;
+    return access;
+}
+
+// On the CPU and on a GPU alike, a tensor map begins with its tensor's address. So a map among the
+// arguments is a root, as a pointer there is.
+static MemoryAccess access_through_map(const Ir *ir, const PtxOperand *map)
+{
+    Provenance place = ir_provenance(ir, map->items);
+    const PtxVariable *variable = place.is_indexed ? NULL : provenance_variable(place);
+    uint64_t word = variable && variable->space == PTX_SPACE_PARAM
+                        ? (variable->offset + (uint64_t)(place.offset + map->integer)) / 8
+                        : ROOT_ARGUMENTS;
+    return (MemoryAccess){word < ROOT_ARGUMENTS ? 1ULL << word : ROOT_UNKNOWN,
+                          .scope = SCOPE_DEVICE, .space = PTX_SPACE_GLOBAL};
+}
+
+static MemoryAccess access_of_bulk(const Ir *ir, const PtxOperand *place, PtxSpace space)
+{
+    MemoryAccess access =
+        place->count > 1 ? access_through_map(ir, place) : access_through(ir, place, space);
+    access.is_async = true;
+    return access;
+}
+
+MemoryAccess ir_bulk_source(const Ir *ir, const Instruction *copy)
+{
+    MemoryAccess access = access_of_bulk(ir, ir_operand(copy, 1), copy->opcode->source_space);
+    access.timing = copy->access.timing;
     return access;
 }
 
@@ -48,6 +77,13 @@ static MemoryAccess describe(const Ir *ir, const Instruction *instruction)
                       instruction->effect == EFFECT_ATOMIC ? SEMANTICS_RELAXED : SEMANTICS_WEAK);
     } else if (opcode->operation == PTX_cp_async) {
         access.size = (uint8_t)ir_operand(instruction, 2)->integer;
+    } else if (ir_is_bulk_copy(instruction)) {
+        access = access_of_bulk(ir, ir_operand(instruction, 0), opcode->space);
+        access.strength = opcode->operation == PTX_bulk_reduce ? STRENGTH_ATOMIC : STRENGTH_PLAIN;
+    } else if (OPCODE_IS(opcode, PTX_st_async, PTX_red_async)) {
+        access.size = (uint8_t)transfer_bytes(instruction);
+        access.is_async = opcode_has(opcode, MOD_complete_tx);
+        add_order(&access, opcode, SEMANTICS_WEAK);
     } else if (opcode->operation == PTX_mbarrier_init) {
         access.size = sizeof(uint64_t);
     } else if (instruction->effect == EFFECT_ATOMIC ||
@@ -57,7 +93,9 @@ static MemoryAccess describe(const Ir *ir, const Instruction *instruction)
         access.scope = SCOPE_BLOCK;
         access.is_mbarrier = true;
         add_order(&access, opcode,
-                  instruction->effect == EFFECT_ATOMIC ? SEMANTICS_RELEASE : SEMANTICS_ACQUIRE);
+                  OPCODE_IS(opcode, PTX_mbarrier_expect_tx, PTX_mbarrier_complete_tx)
+                      ? SEMANTICS_RELAXED
+                  : instruction->effect == EFFECT_ATOMIC ? SEMANTICS_RELEASE : SEMANTICS_ACQUIRE);
     }
     return access;
 }
@@ -83,11 +121,18 @@ static void find_bitmaps(Ir *ir)
 
 void describe_accesses(Analyzer *analyzer)
 {
+    KernelTraits *traits = &analyzer->ir->traits;
     FOR_EACH (instruction, analyzer->ir->code) {
+        const Opcode *opcode = instruction->opcode;
+        traits->reaches_peers |= opcode->operation == PTX_mapa ||
+                                 opcode_has(opcode, MOD_multicast) ||
+                                 opcode_has(opcode, MOD_multicast_all);
+        traits->has_async_units |= ir_is_bulk_copy(instruction) || ir_is_warpgroup_product(instruction) ||
+                                   opcode_has(opcode, MOD_complete_tx);
         if (ir_accesses_memory(instruction))
             instruction->access = describe(analyzer->ir, instruction);
-        if (instruction->effect == EFFECT_FENCE && instruction->opcode->proxy == PROXY_GENERIC)
-            add_order(&instruction->access, instruction->opcode, SEMANTICS_ACQ_REL);
+        if (instruction->effect == EFFECT_FENCE && opcode->proxy == PROXY_GENERIC)
+            add_order(&instruction->access, opcode, SEMANTICS_ACQ_REL);
     }
     find_bitmaps(analyzer->ir);
 }

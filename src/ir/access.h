@@ -58,6 +58,7 @@ typedef struct {
     bool spins;      // a plain or volatile load in a loop that does nothing but wait for a value
     bool signals;    // a plain store that may set a flag or free a lock, and not just initialize it
     bool is_mbarrier;
+    bool is_async;           // made by an asynchronous unit, and not by the thread; see ir/async.h
     bool is_shuffled;        // a load whose value goes into a shuffle or a vote
     bool is_bound;           // a load of a loop counter's bound
     bool is_noncoherent;     // a load through the read-only cache

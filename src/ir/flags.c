@@ -133,7 +133,7 @@ static void refine_atomic(const Analyzer *analyzer, Instruction *atomic)
     access->only_reads = only_reads(analyzer, atomic);
     bool accumulates = !is_swap(atomic) && !opcode_has(atomic->opcode, MOD_exch) &&
                        !access->waits && !access->only_reads && !access->is_mbarrier;
-    if (accumulates && (access->scope != SCOPE_BLOCK || is_private(atomic)))
+    if (accumulates && (access->scope >= SCOPE_DEVICE || (is_private(atomic) && !analyzer->ir->traits.reaches_peers)))
         access->strength = STRENGTH_ACCUMULATION;
 }
 

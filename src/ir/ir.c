@@ -1,4 +1,5 @@
 // Runs the passes, and has what all readers and writers of the IR share.
+#include "ir/async.h"
 #include "ir/passes.h"
 #include "ir/special.h"
 
@@ -193,7 +194,7 @@ Lifetime *ir_lifetimes(const Instruction *code, uint32_t registers)
     FOR_EACH (instruction, code) {
         const PtxOperand *result = ir_result(instruction);
         Mention mention = {.position = (uint32_t)(instruction - code), .kind = MENTION_READS};
-        for (uint32_t i = result != NULL; i < instruction->operand_count; i++)
+        for (uint32_t i = result && !ir_is_warpgroup_product(instruction); i < instruction->operand_count; i++)
             add_mentions(&mentions, &instruction->operands[i], mention);
         if (instruction->guard)
             add_mentions(&mentions, instruction->guard, mention);

@@ -216,6 +216,7 @@ static Provenance provenance_of_result(const Tracer *tracer, const Instruction *
         first.roots |= looks_like_address(source) ? ROOT_UNKNOWN : 0;
         return first;
     case PTX_cvt:
+    case PTX_mapa:
         return first;
     case PTX_cvta:
         return provenance_in(first, opcode->space);

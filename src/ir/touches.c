@@ -22,7 +22,7 @@ static Positions reach_of(const Ir *ir, uint32_t position)
 static void note_scope(KernelTraits *traits, const Instruction *instruction)
 {
     const MemoryAccess *access = &instruction->access;
-    traits->has_fences |= access->releases && access->scope != SCOPE_BLOCK;
+    traits->has_fences |= access->releases && access->scope >= SCOPE_DEVICE;
     traits->has_system_fences |= access->releases && access->scope == SCOPE_SYSTEM;
     traits->has_system_atomics |=
         instruction->effect != EFFECT_FENCE && access->scope == SCOPE_SYSTEM;

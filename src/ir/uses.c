@@ -1,5 +1,6 @@
 // Finds what becomes of each value. Each use is marked where it happens, and is then passed back to
 // the values that it depends on, with no regard to order.
+#include "ir/async.h"
 #include "ir/passes.h"
 #include "ir/special.h"
 
@@ -169,7 +170,7 @@ static void mark_operands(Marker *marker, const Instruction *instruction, bool i
     uint32_t uses = (counts ? USE_ANY : 0) |
                     (instruction->effect == EFFECT_COLLECTIVE ? USE_SHUFFLED : 0) |
                     (OPCODE_IS(opcode, PTX_and, PTX_rem, PTX_div, PTX_shr) ? USE_ROUNDED : 0);
-    for (uint32_t i = ir_result(instruction) != NULL; uses && i < instruction->operand_count; i++)
+    for (uint32_t i = ir_result(instruction) && !ir_is_warpgroup_product(instruction); uses && i < instruction->operand_count; i++)
         mark(marker, &instruction->operands[i], uses);
     mark(marker, instruction->guard, USE_ANY | USE_DECIDES);
     mark(marker, ir_address(instruction), USE_ADDRESSES);

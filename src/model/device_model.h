@@ -5,6 +5,8 @@
 
 // Limits that are the same on every GPU, and so hold for the GPU engine too.
 enum {
+    DEVICE_PORTABLE_CLUSTER = 8, // blocks
+    DEVICE_MAX_CLUSTER = 16,
     DEVICE_MAX_THREADS = 1024, // in a thread block, and along its x and y
     DEVICE_MAX_BLOCK_Z = 64,
     DEVICE_MAX_GRID_X = INT32_MAX,

@@ -1,5 +1,21 @@
-// Describes a launch in a finding.
+// The places of a launch's blocks, and its description in a finding.
 #include "model/launch.h"
+
+Dim3 launch_clusters(const Launch *launch)
+{
+    Dim3 grid = launch->grid, cluster = launch_cluster(launch);
+    return (Dim3){grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};
+}
+
+Dim3 launch_block_index(const Launch *launch, uint64_t block)
+{
+    if (!launch->cluster.x)
+        return dim3_index(launch->grid, block);
+    Dim3 size = launch->cluster, member = dim3_index(size, block % dim3_volume(size));
+    Dim3 cluster = dim3_index(launch_clusters(launch), block / dim3_volume(size));
+    return (Dim3){cluster.x * size.x + member.x, cluster.y * size.y + member.y,
+                  cluster.z * size.z + member.z};
+}
 
 void launch_describe(const Launch *launch, Finding *finding)
 {
@@ -12,6 +28,7 @@ void launch_describe(const Launch *launch, Finding *finding)
                    .line = kernel->site->line},
         .grid = launch->grid,
         .block = launch->block,
+        .cluster = launch->cluster,
         .dynamic_shared = launch->dynamic_shared,
         .notes = finding_text(finding, launch->notes),
         .device = (uint8_t)launch->device,

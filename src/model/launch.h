@@ -23,11 +23,13 @@ typedef struct {
     const PtxFunction *kernel;
     const KernelTraits *traits;
     Dim3 grid, block;
+    Dim3 cluster; // in blocks; zeros if none was asked for, and each block is then its own
     uint64_t dynamic_shared;
     const uint8_t *arguments; // packed, kernel->parameter_bytes long
     uint64_t stack_limit;     // for each thread, in bytes
     uint64_t resident_blocks; // how many the device holds at once
     bool cooperative, is_unchecked;
+    bool may_start_early; // before the launch ahead of it in its stream has ended
     bool has_other_streams;
     bool needs_touches;      // even with one stream
     uint64_t grid_workspace; // of a cooperative launch on the CPU: 8 zeroed device bytes; else 0
@@ -86,6 +88,21 @@ static inline Dim3 dim3_index(Dim3 size, uint64_t position)
 {
     return (Dim3){position % size.x, position / size.x % size.y, position / size.x / size.y};
 }
+
+static inline Dim3 launch_cluster(const Launch *launch)
+{
+    return launch->cluster.x ? launch->cluster : (Dim3){1, 1, 1};
+}
+
+static inline uint32_t launch_cluster_blocks(const Launch *launch)
+{
+    return (uint32_t)dim3_volume(launch_cluster(launch));
+}
+
+// The grid's size in clusters.
+Dim3 launch_clusters(const Launch *launch);
+// The engines number blocks cluster by cluster, and within each by rank. This gives blockIdx.
+Dim3 launch_block_index(const Launch *launch, uint64_t block);
 
 // Sets the finding's launch, and adds the place of the host's call.
 void launch_describe(const Launch *launch, Finding *finding);

@@ -55,7 +55,7 @@ Finding *subscript_finding(const Subscript *subscript, const int64_t *values, co
     Place *place = finding_add_site(finding, subscript->role, subscript->site);
     place->has_thread = true;
     place->thread = dim3_index(launch->block, thread);
-    place->block = dim3_index(launch->grid, block);
+    place->block = launch_block_index(launch, block);
     place->size = subscript->element_size;
     place->parameter = subscript->parameter;
     finding->detail = finding_text(finding, subscript->name);

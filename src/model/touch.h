@@ -15,11 +15,12 @@ typedef enum {
     TOUCH_COUNT,
 } TouchKind;
 
-// Where an access stands in its kernel's code, relative to flags. Zero in a kernel with no flags.
+// Where an access stands in its kernel's code, relative to flags and waits. Usually zero.
 typedef enum {
     TIMING_AFTER_WAIT = 1,    // it may come after a flag has been seen
     TIMING_BEFORE_SIGNAL = 2, // a fence and a flag may come after it
-    TIMING_COUNT = 4,
+    TIMING_EARLY = 4,         // in a launch that may start early: before griddepcontrol.wait
+    TIMING_COUNT = 8,
 } Timing;
 
 static inline bool touch_writes(TouchKind kind)
@@ -39,7 +40,7 @@ static inline bool touch_reads_flag(TouchKind kind)
 
 RULE TouchKind touch_kind(Atomicity atomicity, bool writes, bool is_used, bool waits)
 {
-    if (atomicity == STRENGTH_PLAIN || atomicity == ATOMIC_IN_BLOCK)
+    if (atomicity == STRENGTH_PLAIN || atomicity_scope(atomicity) < SCOPE_DEVICE)
         return writes ? TOUCH_WRITE : TOUCH_READ;
     if (atomicity == STRENGTH_VOLATILE)
         return writes ? TOUCH_VOLATILE : TOUCH_READ;

@@ -46,6 +46,8 @@ typedef struct {
     bool waits;      // for a flag that others could set
     bool has_fences; // for the device or the system, so such a write can hand data over
     bool has_system_fences, has_system_atomics;
+    bool reaches_peers;        // it can address the shared memory of its cluster's other blocks
+    bool has_async_units;      // bulk copies, warpgroup products, or stores that end at an mbarrier
     bool threads_are_alike;    // it stores, and never looks at which thread it is
     bool threads_cooperate;    // through a barrier or a warp's collective
     GlobalWrite *writes;       // stb_ds array

@@ -16,6 +16,7 @@ static const struct {
 static const char *const modifiers[MODIFIER_COUNT] = {
     [MOD_cache_policy] = "L2::cache_hint",
 #define MODIFIER(name) [MOD_##name] = #name,
+#define SPELLED(name, spelling) [MOD_##name] = spelling,
 #include "ptx/opcodes.def"
 };
 
@@ -135,7 +136,8 @@ static void read_word(Opcode *opcode, Word word, uint32_t *layouts)
 
 static Proxy proxy_of(const Opcode *opcode)
 {
-    if (opcode_has(opcode, MOD_async) || opcode_has(opcode, MOD_bulk))
+    if (opcode_has(opcode, MOD_async) || opcode_has(opcode, MOD_async_proxy) ||
+        OPCODE_IS(opcode, PTX_bulk_copy, PTX_bulk_reduce, PTX_wgmma, PTX_wgmma_sparse))
         return PROXY_ASYNC;
     if (OPCODE_IS(opcode, PTX_tex, PTX_tld4, PTX_suld, PTX_sust, PTX_sured))
         return PROXY_TEXTURE;
@@ -218,7 +220,9 @@ bool opcode_is_unchecked(const Opcode *opcode)
 {
     return (opcode->proxy == PROXY_ASYNC && opcode->effect != EFFECT_FENCE) ||
            opcode->scope == SCOPE_CLUSTER || opcode_has(opcode, MOD_remote) ||
-           OPCODE_IS(opcode, PTX_setmaxnreg, PTX_mapa);
+           OPCODE_IS(opcode, PTX_setmaxnreg, PTX_mapa, PTX_barrier_cluster, PTX_st_async,
+                     PTX_red_async, PTX_st_bulk, PTX_tensormap_replace, PTX_tensormap_copy,
+                     PTX_mbarrier_expect_tx, PTX_mbarrier_complete_tx);
 }
 
 // --- Opcodes that the engines make

@@ -36,6 +36,7 @@ typedef enum {
     MOD_cache_policy, // .L2::cache_hint, which adds an operand
     MOD_remote,       // .shared::cluster, which may name another block's memory
 #define MODIFIER(name) MOD_##name,
+#define SPELLED(name, spelling) MOD_##name,
 #include "ptx/opcodes.def"
     MODIFIER_COUNT
 } Modifier;

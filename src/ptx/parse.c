@@ -62,7 +62,7 @@ static bool pragma(Lexer *lexer)
     return is_tiled;
 }
 
-// .maxntid 256, 1, 1 and the like. Only the limit on threads changes what a launch does.
+// .maxntid 256, 1, 1 and the like. Only those on threads and clusters change what a launch does.
 static void tuning_directives(Lexer *lexer, PtxFunction *function)
 {
     while (lexer->token.kind == TOKEN_DIRECTIVE) {
@@ -70,13 +70,20 @@ static void tuning_directives(Lexer *lexer, PtxFunction *function)
         uint64_t product = 1;
         if (token_is(directive, ".pragma"))
             pragma(lexer);
-        while (lexer->token.kind == TOKEN_INTEGER) {
-            product *= lexer_expect_uint32(lexer);
-            product = MIN(product, UINT32_MAX);
+        uint32_t sizes[3] = {1, 1, 1};
+        for (uint32_t axis = 0; lexer->token.kind == TOKEN_INTEGER; axis = (axis + 1) % 3) {
+            sizes[axis] = lexer_expect_uint32(lexer);
+            product = MIN(product * sizes[axis], UINT32_MAX);
             lexer_accept(lexer, ",");
         }
         if (token_is(directive, ".maxntid") || token_is(directive, ".reqntid"))
             function->max_threads = (uint32_t)product;
+        if (token_is(directive, ".reqnctapercluster"))
+            memcpy(function->cluster, sizes, sizeof sizes);
+        if (token_is(directive, ".maxclusterrank"))
+            function->max_cluster = (uint32_t)product;
+        function->needs_cluster |= token_is(directive, ".explicitcluster");
+        function->counts_clusters |= token_is(directive, ".blocksareclusters");
     }
 }
 

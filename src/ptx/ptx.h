@@ -107,6 +107,10 @@ typedef struct {
     bool is_kernel, has_body;
     const Site *site;         // where its definition begins
     uint32_t max_threads;     // from .maxntid or .reqntid; 0 if there is no limit
+    uint32_t cluster[3];      // from .reqnctapercluster; zeros if the launch decides
+    uint32_t max_cluster;     // from .maxclusterrank; 0 if there is no limit
+    bool needs_cluster;       // .explicitcluster
+    bool counts_clusters;     // .blocksareclusters: a launch gives its grid in clusters
     uint64_t parameter_bytes; // of a kernel's packed arguments
     // stb_ds arrays:
     PtxVariable **parameters, **results;

@@ -222,6 +222,8 @@ static bool is_said_better(const Incident *incident, const Incident *other)
     if (incident->record->cause == CAUSE_READ_BEYOND_VIEW)
         return other->kind == KIND_OUT_OF_BOUNDS && cause != CAUSE_READ_BEYOND_VIEW &&
                point_compare(incident->kernel, other->kernel) == 0;
+    if (incident->record->cause == CAUSE_PEER_NOT_STARTED) // one barrier repairs both
+        return cause == CAUSE_SHARED_RACE && share_a_line(incident, other);
     if (incident->record->cause == CAUSE_BAD_STRING)
         return cause == CAUSE_PRINTF_MISMATCH && same_line(incident->subject, other->subject);
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
@@ -327,7 +329,8 @@ static uint64_t rank(const Incident *incident)
     if (!is_race_error(incident) && !is_race_warning(incident))
         return 4 * (incident->record->launch.number - 1) + 2ULL * lacks_indices +
                (incident->subject->role != ROLE_WRITE);
-    if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT)
+    if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT ||
+        incident->subject->place->agent)
         return 0;
     bool has_read = incident_spot(incident, ROLE_READ) != NULL;
     return !update_in_race(incident).is_lost << 8 | incident_apart(incident) << 4 | !has_read;

@@ -49,6 +49,8 @@ Function *kernel_prepare(Function *function)
     uint64_t shared = function->traits->static_shared;
     function->dynamic_shared_limit = DEVICE_SHARED_DEFAULT - MIN(shared, DEVICE_SHARED_DEFAULT);
     function->shared_carveout = CU_SHAREDMEM_CARVEOUT_DEFAULT;
+    memcpy(function->cluster, function->kernel->cluster, sizeof function->cluster);
+    function->allows_large_clusters = false;
     return function;
 }
 
@@ -56,6 +58,14 @@ uint32_t kernel_max_threads(const Function *function)
 {
     uint32_t declared = function->kernel->max_threads;
     return declared ? MIN(declared, DEVICE_MAX_THREADS) : DEVICE_MAX_THREADS;
+}
+
+uint32_t kernel_max_cluster(const Function *function)
+{
+    if (!device_model_has_clusters(model_chosen()))
+        return 1;
+    uint32_t most = function->allows_large_clusters ? DEVICE_MAX_CLUSTER : DEVICE_PORTABLE_CLUSTER;
+    return MIN(function->kernel->max_cluster ?: most, most);
 }
 
 uint32_t kernel_occupancy(const Function *function, uint64_t threads, uint64_t dynamic_shared)
@@ -162,6 +172,7 @@ static LaunchLimits limits_for(const LaunchRequest *request)
     uint64_t shared = function->traits->static_shared, threads = dim3_volume(request->block);
     return (LaunchLimits){
         .threads = kernel_max_threads(function),
+        .cluster_blocks = kernel_max_cluster(function),
         .dynamic_shared = function->dynamic_shared_limit,
         .dynamic_shared_by_opting_in = model->shared_opt_in - MIN(shared, model->shared_opt_in),
         .resident_blocks = (uint64_t)model->multiprocessors *

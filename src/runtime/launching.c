@@ -6,6 +6,7 @@
 #include "finding/name.h"
 #include "runtime/capacity.h"
 #include "runtime/hazards/footprint.h"
+#include "runtime/hazards/predecessor.h"
 #include "runtime/memory.h"
 
 #include <fnmatch.h>
@@ -67,6 +68,28 @@ static Refusal check_shape(const Launch *launch, LaunchLimits limits)
     return (Refusal){0};
 }
 
+static Refusal check_cluster(const Launch *launch, LaunchLimits limits)
+{
+    Status status = CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    const uint32_t *declared = launch->kernel->cluster;
+    Dim3 grid = launch->grid, cluster = launch_cluster(launch);
+    uint64_t blocks = dim3_volume(cluster);
+    const char *flaw = NULL;
+    if (launch->kernel->needs_cluster && !launch->cluster.x)
+        flaw = "the kernel must be launched with a cluster size, and none is given";
+    else if (*declared && memcmp(declared, &cluster, sizeof cluster) != 0)
+        flaw = "the cluster size differs from the kernel's __cluster_dims__";
+    else if (!blocks || grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)
+        flaw = "the grid is not a multiple of the cluster size in each dimension";
+    else if (blocks > limits.cluster_blocks)
+        flaw = limits.cluster_blocks == 1 ? "clusters need sm_90 or later"
+               : limits.cluster_blocks == DEVICE_PORTABLE_CLUSTER && blocks <= DEVICE_MAX_CLUSTER
+                   ? "a cluster of more than 8 blocks needs "
+                     "cudaFuncAttributeNonPortableClusterSizeAllowed"
+                   : "the cluster has more blocks than the kernel or the device allows";
+    return flaw ? (Refusal){CAUSE_CALL_REFUSED, status, 0, 0, flaw} : (Refusal){0};
+}
+
 // ptxas enforces these limits, so a build that has only PTX has not been checked against them.
 static Refusal check_code(const Function *function)
 {
@@ -99,6 +122,7 @@ static Refusal check(const LaunchRequest *request, const Launch *launch, LaunchL
     Refusal code = check_code(request->function), shape = check_shape(launch, limits);
     if (code.status)
         return code;
+    shape = shape.status ? shape : check_cluster(launch, limits);
     if (shape.status)
         return shape;
 
@@ -188,6 +212,43 @@ static bool pack_arguments(const LaunchRequest *request, uint8_t *packed)
     return true;
 }
 
+static const CUlaunchAttributeValue *find_attribute(const LaunchRequest *request,
+                                                    CUlaunchAttributeID id)
+{
+    for (unsigned i = request->attribute_count; i-- > 0;)
+        if (request->attributes[i].id == id)
+            return &request->attributes[i].value;
+    return NULL;
+}
+
+Dim3 launching_cluster(const LaunchRequest *request)
+{
+    const CUlaunchAttributeValue *value =
+        find_attribute(request, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+    const Function *function = request->function;
+    const uint32_t *own = *function->cluster ? function->cluster : function->kernel->cluster;
+    return value && value->clusterDim.x
+               ? (Dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z}
+               : (Dim3){own[0], own[1], own[2]};
+}
+
+static Dim3 grid_in_blocks(const LaunchRequest *request)
+{
+    Dim3 grid = request->grid, cluster = launching_cluster(request);
+    return request->function->kernel->counts_clusters
+               ? (Dim3){grid.x * cluster.x, grid.y * cluster.y, grid.z * cluster.z}
+               : grid;
+}
+
+static bool may_start_early(const LaunchRequest *request)
+{
+    const CUlaunchAttributeValue *value =
+        find_attribute(request, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+    // Older code cannot wait, and gets no overlap.
+    return value && value->programmaticStreamSerializationAllowed &&
+           request->function->kernel->module->target >= 90;
+}
+
 static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limits)
 {
     static uint64_t launches;
@@ -206,13 +267,15 @@ static LaunchRecord *new_record(const LaunchRequest *request, LaunchLimits limit
         .program = function->program,
         .kernel = function->kernel,
         .traits = function->traits,
-        .grid = request->grid,
+        .grid = grid_in_blocks(request),
         .block = request->block,
+        .cluster = launching_cluster(request),
         .dynamic_shared = request->dynamic_shared,
         .arguments = pack_arguments(request, record->arguments) ? record->arguments : NULL,
         .stack_limit = device->stack_limit,
         .resident_blocks = limits.resident_blocks,
         .cooperative = request->cooperative,
+        .may_start_early = may_start_early(request),
         .has_other_streams = stream_are_several(),
         .needs_touches = arguments_have_partial_view(script_tensors),
         .call = call_site(),
@@ -284,6 +347,8 @@ void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutco
                                .launch = &record->launch,
                                .earlier = outcome.earlier,
                                .left_flags = outcome.left_flags});
+    if (!record->launch.is_unchecked)
+        predecessor_replace(work, &record->launch, &outcome.touches);
     FOR_EACH (page, outcome.earlier)
         free(page->bytes);
     arrfree(outcome.earlier);

@@ -23,7 +23,7 @@ typedef struct {
 
 // What the device allows this launch.
 typedef struct {
-    uint64_t threads;
+    uint64_t threads, cluster_blocks;
     uint64_t dynamic_shared, dynamic_shared_by_opting_in;
     uint64_t resident_blocks;
 } LaunchLimits;
@@ -40,6 +40,9 @@ void launching_describe_tensors(const View *views, size_t bytes, const uint64_t 
                                 size_t count);
 // Gives a finding this thread's notes, if it has none from a launch.
 void launching_add_notes(Finding *finding);
+
+// The size of its clusters, by its attributes or else its function's; zeros if neither says.
+Dim3 launching_cluster(const LaunchRequest *request);
 
 // Packs the arguments into a record, or reports why the launch is refused. The function must have
 // been resolved, and have its traits.

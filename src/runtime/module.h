@@ -21,6 +21,8 @@ typedef struct {
     const KernelTraits *traits;
     uint64_t dynamic_shared_limit;
     int shared_carveout;
+    uint32_t cluster[3]; // as in PtxFunction, or as its attributes have set it
+    bool allows_large_clusters;
 } Function;
 
 // Of a module that a real driver has loaded, and whose variables are thus in place already.

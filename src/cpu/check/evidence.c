@@ -88,7 +88,7 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
     Place *place = finding_add_site(finding, role, op->site);
     place->has_thread = true;
     place->thread = dim3_index(run->launch->block, thread);
-    place->block = dim3_index(run->launch->grid, block);
+    place->block = launch_block_index(run->launch, block);
     if (op_accesses_memory(op)) {
         place->size = op->access.size;
         place->stride = op->access.stride;

@@ -91,7 +91,7 @@ static void print_assertion(Warp *warp, const Op *op, uint32_t lane, const char 
 {
     enum { FILE_NAME = 2, LINE = 4, FUNCTION = 5 };
     const Launch *launch = warp->block->run->launch;
-    Dim3 block = dim3_index(launch->grid, warp->block->id),
+    Dim3 block = launch_block_index(launch, warp->block->id),
          thread = dim3_index(launch->block, warp_thread(warp, lane));
     char *file = builtin_string(warp, op, lane, mailbox_wide(warp, FILE_NAME, lane), SIZE_MAX);
     char *function = builtin_string(warp, op, lane, mailbox_wide(warp, FUNCTION, lane), SIZE_MAX);

@@ -26,7 +26,7 @@ static Handler **handlers;
 static Coordinates coordinates_of(const Warp *warp, uint32_t lane)
 {
     Dim3 thread = dim3_index(current->launch->block, warp_thread(warp, lane)),
-         block = dim3_index(current->launch->grid, warp->block->id);
+         block = launch_block_index(current->launch, warp->block->id);
     return (Coordinates){{thread.x, thread.y, thread.z, block.x, block.y, block.z}};
 }
 

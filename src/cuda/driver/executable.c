@@ -131,14 +131,17 @@ CUresult api_cuGraphExecDestroy(CUgraphExec executable)
 
 static Status replay(Graph *graph, Stream *stream);
 
-static void issue(Operation operation, Stream *stream)
+static void issue(const GraphNode *node, Stream *stream)
 {
+    Operation operation = node->operation;
     switch ((int)operation.type) {
     case NODE_TYPE_ROUTINE:
         routine_submit(operation.routine, stream, NULL);
         break;
     case CU_GRAPH_NODE_TYPE_KERNEL:
         operation.launch.stream = stream;
+        operation.launch.attributes = node->attributes;
+        operation.launch.attribute_count = arrlenu(node->attributes);
         kernel_launch(&operation.launch);
         break;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
@@ -177,7 +180,7 @@ static Status issue_node(void *graph, uint32_t index, Stream *stream)
     if (node->operation.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         status = memory_renew(node->operation.allocation, stream);
     else if (!node->is_disabled)
-        issue(node->operation, stream);
+        issue(node, stream);
     call_current = launch;
     return status;
 }

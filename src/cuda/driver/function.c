@@ -21,7 +21,6 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
     const Function *function = prepared(handle);
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
-    // The cluster attributes are 0, since the device has no clusters.
     const int64_t values[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = kernel_max_threads(function),
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = function->traits->static_shared,
@@ -32,9 +31,28 @@ CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfu
         [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = model_chosen()->target,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = function->dynamic_shared_limit,
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = function->shared_carveout,
+        [CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = function->kernel->needs_cluster,
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = function->cluster[0],
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = function->cluster[1],
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = function->cluster[2],
+        [CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = function->allows_large_clusters,
     };
     return attribute < COUNT_OF(values) ? ANSWER(value, values[attribute])
                                         : CUDA_ERROR_INVALID_VALUE;
+}
+
+static Status set_cluster_attribute(Function *function, CUfunction_attribute attribute, int value)
+{
+    uint32_t axis = attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+    if (axis < AXES && *function->kernel->cluster)
+        return CUDA_ERROR_NOT_PERMITTED;
+    if (axis < AXES && value >= 0)
+        function->cluster[axis] = value;
+    else if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        function->allows_large_clusters = value;
+    else if (attribute != CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)
+        return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value)
@@ -49,7 +67,7 @@ CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribut
              value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED)
         function->shared_carveout = value;
     else
-        return CUDA_ERROR_INVALID_VALUE;
+        return set_cluster_attribute(function, attribute, value);
     return CUDA_SUCCESS;
 }
 
@@ -192,6 +210,41 @@ CUresult api_cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction 
 {
     return api_cuOccupancyMaxPotentialBlockSizeWithFlags(grid, block, handle, shared_for, shared,
                                                          limit, 0);
+}
+
+static int resident_blocks(const Function *function, const CUlaunchConfig *config)
+{
+    uint64_t threads = dim3_volume((Dim3){config->blockDimX, config->blockDimY, config->blockDimZ});
+    return (int)(model_chosen()->multiprocessors *
+                 kernel_occupancy(function, MAX(threads, 1), config->sharedMemBytes));
+}
+
+CUresult api_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
+                                          const CUlaunchConfig *config)
+{
+    Function *function = prepared(handle);
+    if (!function)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (!config)
+        return CUDA_ERROR_INVALID_VALUE;
+    uint64_t blocks = dim3_volume(launching_cluster(&(LaunchRequest){
+        function, .attributes = config->attrs, .attribute_count = config->numAttrs}));
+    if (!blocks || blocks > kernel_max_cluster(function))
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    return ANSWER(clusters, resident_blocks(function, config) / blocks);
+}
+
+CUresult api_cuOccupancyMaxPotentialClusterSize(int *blocks, CUfunction handle,
+                                                const CUlaunchConfig *config)
+{
+    Function *function = prepared(handle);
+    if (!function)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (!config)
+        return CUDA_ERROR_INVALID_VALUE;
+    uint64_t required = dim3_volume(launching_cluster(&(LaunchRequest){.function = function}));
+    return ANSWER(blocks,
+                  resident_blocks(function, config) ? required ?: kernel_max_cluster(function) : 0);
 }
 
 CUresult api_cuOccupancyAvailableDynamicSMemPerBlock(size_t *shared, CUfunction handle, int blocks,

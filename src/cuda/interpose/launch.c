@@ -189,6 +189,7 @@ static LaunchLimits limits_for(const RealContext *context, CUfunction original,
         .dynamic_shared_by_opting_in =
             context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
             variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .cluster_blocks = DEVICE_MAX_CLUSTER,
         .resident_blocks = request->cooperative ? resident_blocks(context, original, request->block,
                                                                   request->dynamic_shared)
                                                 : 0,

@@ -98,6 +98,11 @@ cudaError_t api_cudaFuncGetAttributes(struct cudaFuncAttributes *result, const v
         .binaryVersion = GET(BINARY_VERSION),
         .maxDynamicSharedSizeBytes = GET(MAX_DYNAMIC_SHARED_SIZE_BYTES),
         .preferredShmemCarveout = GET(PREFERRED_SHARED_MEMORY_CARVEOUT),
+        .clusterDimMustBeSet = GET(CLUSTER_SIZE_MUST_BE_SET),
+        .requiredClusterWidth = GET(REQUIRED_CLUSTER_WIDTH),
+        .requiredClusterHeight = GET(REQUIRED_CLUSTER_HEIGHT),
+        .requiredClusterDepth = GET(REQUIRED_CLUSTER_DEPTH),
+        .nonPortableClusterSizeAllowed = GET(NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
     };
 #undef GET
     return ANSWER(result, attributes);
@@ -108,6 +113,35 @@ cudaError_t api_cudaKernelSetAttributeForDevice(cudaKernel_t kernel,
                                                 int device)
 {
     return (Status)api_cuKernelSetAttribute((CUfunction_attribute)attribute, value, kernel, device);
+}
+
+// What the occupancy calculator reads of it.
+static CUlaunchConfig driver_config(const cudaLaunchConfig_t *config)
+{
+    return (CUlaunchConfig){.blockDimX = config->blockDim.x,
+                            .blockDimY = config->blockDim.y,
+                            .blockDimZ = config->blockDim.z,
+                            .sharedMemBytes = config->dynamicSmemBytes,
+                            .attrs = (CUlaunchAttribute *)config->attrs,
+                            .numAttrs = config->numAttrs};
+}
+
+cudaError_t api_cudaOccupancyMaxActiveClusters(int *clusters, const void *function,
+                                               const cudaLaunchConfig_t *config)
+{
+    if (!config)
+        return cudaErrorInvalidValue;
+    CUlaunchConfig same = driver_config(config);
+    return (Status)api_cuOccupancyMaxActiveClusters(clusters, (CUfunction)function, &same);
+}
+
+cudaError_t api_cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *function,
+                                                     const cudaLaunchConfig_t *config)
+{
+    if (!config)
+        return cudaErrorInvalidValue;
+    CUlaunchConfig same = driver_config(config);
+    return (Status)api_cuOccupancyMaxPotentialClusterSize(blocks, (CUfunction)function, &same);
 }
 
 // --- Streams and events

@@ -194,7 +194,7 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
     if (same_block &&
         ((context->is_tiled && !overwrites) || barriers_order(context, earlier, self, other)))
         return;
-    Conflict conflict = conflict_between(atomicity_in(earlier), atomicity_in(mine), same_block);
+    Conflict conflict = conflict_between(atomicity_in(earlier), atomicity_in(mine), same_block ? SCOPE_BLOCK : SCOPE_DEVICE);
     if (conflict && earlier & mine & CELL_WRITES)
         conflict = conflict_of_writes(conflict, atomicity_in(earlier), atomicity_in(mine),
                                       access & ACCESS_UPDATES, !((earlier ^ mine) & CELL_EXTRA));

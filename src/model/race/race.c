@@ -44,7 +44,7 @@ static int distance(const BlockOrder *order, Stamp a, Stamp b)
 static Conflict conflict_if_unordered(const RaceCheck *check, Stamp earlier)
 {
     bool same_block = order_block_of(check->order, earlier) == check->order->block;
-    return conflict_between(stamp_atomicity(earlier), stamp_atomicity(check->stamp), same_block);
+    return conflict_between(stamp_atomicity(earlier), stamp_atomicity(check->stamp), same_block ? SCOPE_BLOCK : SCOPE_DEVICE);
 }
 
 static Conflict conflict_with(const RaceCheck *check, Stamp earlier, Order order)
@@ -106,7 +106,7 @@ static Order judge_all(RaceCheck *check, const Stamp *stamps, Side side)
 static bool could_conflict(uint32_t atomicities, Atomicity atomicity)
 {
     for (Atomicity other = STRENGTH_VOLATILE; other < ATOMICITY_COUNT; other++)
-        if (atomicities >> other & 1 && conflict_between(other, atomicity, false))
+        if (atomicities >> other & 1 && conflict_between(other, atomicity, SCOPE_DEVICE))
             return true;
     return false;
 }

@@ -13,14 +13,19 @@
 #endif
 
 // A strength and a scope, in the three bits that shadow memory has for them. Within one launch, the
-// rule needs to know of a scope only whether it is an atomic's own block.
+// rule needs to know of a scope only whether it is narrower than the device.
 typedef unsigned Atomicity;
-enum { ATOMIC_IN_BLOCK = STRENGTH_COUNT, ATOMICITY_COUNT };
+enum { ATOMIC_IN_BLOCK = STRENGTH_COUNT, ATOMIC_IN_CLUSTER, ATOMICITY_COUNT };
 
 RULE Atomicity atomicity_of(Strength strength, Scope scope)
 {
-    return strength == STRENGTH_ATOMIC && scope == SCOPE_BLOCK ? (Atomicity)ATOMIC_IN_BLOCK
+    return strength == STRENGTH_ATOMIC && scope < SCOPE_DEVICE ? ATOMIC_IN_BLOCK + (Atomicity)scope
                                                                : (Atomicity)strength;
+}
+
+RULE Scope atomicity_scope(Atomicity atomicity)
+{
+    return atomicity < ATOMIC_IN_BLOCK ? SCOPE_DEVICE : (Scope)(atomicity - ATOMIC_IN_BLOCK);
 }
 
 // From the mildest to the worst.
@@ -30,15 +35,17 @@ typedef enum {
     CONFLICT_VOLATILE,   // volatile is used in place of a barrier
     CONFLICT_SAME_VALUE, // two writes of one value
     CONFLICT_UNFENCED,   // the later thread saw the flag, but lacks the fence after it
+    CONFLICT_PROXY,      // ordered, but with no proxy fence before the asynchronous access
     CONFLICT_RACE,
 } Conflict;
 
-// Classifies two unordered accesses to the same byte, at least one of which is a write.
-RULE Conflict conflict_between(Atomicity a, Atomicity b, bool same_block)
+// Classifies two unordered accesses to the same byte, at least one of which is a write. `apart` is
+// the narrowest scope that holds both threads.
+RULE Conflict conflict_between(Atomicity a, Atomicity b, Scope apart)
 {
     if (a == STRENGTH_PLAIN || b == STRENGTH_PLAIN)
         return CONFLICT_RACE;
-    if (!same_block && (a == ATOMIC_IN_BLOCK || b == ATOMIC_IN_BLOCK))
+    if (atomicity_scope(a) < apart || atomicity_scope(b) < apart)
         return CONFLICT_RACE;
     if (a != STRENGTH_VOLATILE && b != STRENGTH_VOLATILE)
         return CONFLICT_NONE;

@@ -115,7 +115,11 @@ const char *draft_who(const Draft *draft, const Spot *spot)
     if (place->is_unnamed)
         return incident_apart(draft->incident) == APART_BLOCKS ? "a thread of another block"
                                                                : "another thread of the block";
-    return phrase("thread %s of block %s", phrase_coordinates(place->thread, launch->block),
+    return phrase("%sthread %s of block %s",
+                  place->agent == AGENT_PRODUCT ? "the wgmma of "
+                  : place->agent                ? "the asynchronous copy of "
+                                                : "",
+                  phrase_coordinates(place->thread, launch->block),
                   phrase_coordinates(place->block, launch->grid));
 }
 

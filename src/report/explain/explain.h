@@ -35,6 +35,8 @@ void draft_fix(Draft *draft, const char *format, ...) DRAFT_FORMAT(2);
 void draft_label(Draft *draft, const Spot *spot, const char *format, ...) DRAFT_FORMAT(3);
 // Labels an access with who made it: "written by thread 3 of block 1".
 void draft_access(Draft *draft, const Spot *spot);
+// Labels each ROLE_WAIT with the threads that wait there.
+void draft_waits(Draft *draft);
 
 const char *draft_text(const Draft *draft, Text text);       // of the record; NULL if it is empty
 const char *draft_term(const Draft *draft, Term term);       // in the dialect of the program
@@ -70,12 +72,21 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(SHUFFLED_LOAD, shuffled_load) \
     /* races/hand_overs.c */ \
     X(READER_LACKS_FENCE, reader_lacks_fence) \
+    /* races/async.c */ \
+    X(RESULT_IN_FLIGHT, result_in_flight) X(PRODUCT_UNFENCED, product_unfenced) \
+    X(PHASE_NEVER_ENDS, phase_never_ends) \
+    /* hopper.c */ \
+    X(PEER_NOT_STARTED, peer_not_started) X(PEER_MAY_HAVE_EXITED, peer_may_have_exited) \
+    X(EXIT_IN_FLIGHT, exit_in_flight) X(NO_SUCH_PEER, no_such_peer) \
+    X(BULK_MISALIGNED, bulk_misaligned) X(BAD_TENSOR_MAP, bad_tensor_map) \
+    X(TENSOR_MAP_ON_STACK, tensor_map_on_stack) \
     /* hardware.c */ \
     X(STALE_LOAD, stale_load) X(SHARED_LESS_ALIGNED, shared_less_aligned) \
     X(WRONG_SPACE, wrong_space) X(BAD_STRING, bad_string) X(STACK_OVERFLOW, stack_overflow) \
     /* streams.c */ \
     X(UNORDERED_STREAMS, unordered_streams) X(HOST_TOO_EARLY, host_too_early) \
     X(UPLOAD_UNDER_WAY, upload_under_way) X(UPLOAD_NOT_AWAITED, upload_under_way) \
+    X(STARTED_EARLY, started_early) \
     /* waits.c */ \
     X(DIFFERENT_BARRIERS, different_barriers) X(LANE_NOT_IN_MASK, lane_not_in_mask) \
     X(MASK_LANES_ABSENT, mask_lanes_absent) X(ENDLESS_SPIN, endless_spin) \

@@ -27,6 +27,23 @@ static const char *stream_setter(const char *call)
     return NULL;
 }
 
+void explain_started_early(Draft *draft)
+{
+    const Spot *earlier = draft->subject, *later = draft->partner;
+    const char *first = draft_who(draft, earlier), *second = draft_who(draft, later);
+    draft_message(draft, "%s %s %s before it has waited for %s, which %s it", second,
+                  draft_does(later), draft->array.name, first, draft_does(earlier));
+    label_work(draft, later, ", before any wait for the launch ahead");
+    label_earlier_work(draft);
+    draft_why(draft,
+              "programmatic stream serialization lets %s start before %s has ended, and before its "
+              "writes are visible. Here both touch %s.",
+              second, first, draft->element);
+    draft_fix(draft,
+              "call cudaGridDependencySynchronize() (griddepcontrol.wait) before the access %s.",
+              draft_where(draft, later));
+}
+
 void explain_unordered_streams(Draft *draft)
 {
     const Spot *earlier = draft->subject, *later = draft->partner;

@@ -16,7 +16,7 @@ static void label_threads(Draft *draft, const char *plural, const char *singular
     }
 }
 
-static void label_waits(Draft *draft)
+void draft_waits(Draft *draft)
 {
     label_threads(draft, "wait", "waits");
 }
@@ -36,7 +36,7 @@ void explain_different_barriers(Draft *draft)
 {
     draft_message(draft, "the threads of a block wait at different %s calls",
                   draft_term(draft, TERM_BLOCK_BARRIER));
-    label_waits(draft);
+    draft_waits(draft);
     draft_why(draft,
               "every thread of a block must reach the same %s. When a branch or a loop sends them "
               "to different ones, a GPU may hang or let them through too early.",
@@ -63,7 +63,7 @@ void explain_mask_lanes_absent(Draft *draft)
     uint32_t mask = draft->facts->wait.mask, present = draft->facts->wait.present;
     draft_message(draft, "%s waits for %s that its mask names but that never make the call",
                   warp_call(draft), phrase_count(__builtin_popcount(mask & ~present), "lane"));
-    label_waits(draft);
+    draft_waits(draft);
     draft_note(draft, "the mask is 0x%08x, and the lanes that call are 0x%08x", mask, present);
     draft_why(draft, "every lane in the mask that is still running must make the same call. "
                      "Otherwise a GPU may hang or give a wrong value.");
@@ -89,7 +89,7 @@ void explain_endless_spin(Draft *draft)
 {
     draft_message(draft, "%s waits for a change in memory that no thread can make",
                   draft_kernel(draft));
-    label_waits(draft);
+    draft_waits(draft);
     draft_why(draft, "every thread has ended or is waiting too, so the loop will read the same "
                      "value for ever.");
     if (waits_for_arrivals(draft))
@@ -118,7 +118,7 @@ void explain_blocks_do_not_fit(Draft *draft)
 {
     uint64_t resident = draft->facts->wait.resident;
     draft_message(draft, "blocks wait for other blocks that cannot start until they end");
-    label_waits(draft);
+    draft_waits(draft);
     draft_label(draft, draft->incident->launch,
                 "%s are launched, and the device holds %" PRIu64 " at once",
                 phrase_count(incident_grid_blocks(draft->incident), "block"), resident);
@@ -138,7 +138,7 @@ void explain_barrier_never_fills(Draft *draft)
                       phrase_count(expected, "thread"), draft->facts->wait.arrived);
     else
         draft_message(draft, "a barrier waits for threads that can never arrive");
-    label_waits(draft);
+    draft_waits(draft);
     draft_why(draft, "the other threads have ended or wait somewhere else, so it never opens.");
     draft_fix(draft, "make the barrier's count the number of threads that reach it, and have them "
                      "all use the same barrier number.");

@@ -56,9 +56,8 @@ static Cause cause_of_race(Access earlier)
 }
 
 // Two calls that race are one mistake, whichever came first and on however many arrays.
-static void report_race(Allocation *allocation, Access earlier, Access later)
+void footprint_report_race(Cause cause, Allocation *allocation, Access earlier, Access later)
 {
-    Cause cause = cause_of_race(earlier);
     uint64_t key = call_key(cause, earlier.span.call) + call_key(cause, later.span.call);
     if (cause_severity(cause) == SEVERITY_ERROR)
         allocation->written.excuse = EXEMPT_RACE;
@@ -103,7 +102,7 @@ void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access 
 
 // --- The rule
 
-static bool kinds_conflict(TouchKind a, TouchKind b)
+bool footprint_conflict(TouchKind a, TouchKind b)
 {
     if (!touch_writes(a) && !touch_writes(b))
         return false;
@@ -153,7 +152,7 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
         return true;
     }
     FOR_EACH (layer, state->layers) {
-        if (layer->stream == work->stream || !kinds_conflict(layer->kind, touch->kind))
+        if (layer->stream == work->stream || !footprint_conflict(layer->kind, touch->kind))
             continue;
         ByteRange rest = touch->range;
         for (const AccessSpan *span = NULL;
@@ -162,7 +161,7 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
             Access earlier = {layer->stream, layer->kind, *span};
             if (!races(work, hand_overs, earlier, access))
                 continue;
-            report_race(touch->allocation, earlier, access);
+            footprint_report_race(cause_of_race(earlier), touch->allocation, earlier, access);
             if (cause_of_race(earlier) != CAUSE_UPLOAD_NOT_AWAITED)
                 return true;
         }
@@ -170,7 +169,7 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
     return false;
 }
 
-static size_t group_length(const Touch *first, const Touch *end)
+size_t footprint_group_length(const Touch *first, const Touch *end)
 {
     const Touch *touch = first;
     while (touch < end && touch->allocation == first->allocation && touch->kind == first->kind &&
@@ -189,7 +188,7 @@ void footprint_add(const Footprint *footprint)
     size_t total = arrlenu(footprint->touches);
     for (size_t first = 0, count = 0; first < total; first += count) {
         const Touch *group = footprint->touches + first;
-        count = group_length(group, footprint->touches + total);
+        count = footprint_group_length(group, footprint->touches + total);
         if (group->allocation->freed)
             continue;
         for (size_t i = 0; i < count && !check_touch(footprint, &hand_overs, &group[i]);)

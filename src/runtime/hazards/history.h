@@ -47,6 +47,10 @@ bool history_find_too_early(const Allocation *allocation, ByteRange range, Touch
 
 // --- footprint.c
 
+bool footprint_conflict(TouchKind a, TouchKind b);
+// How many touches from `first` on share its allocation, kind and timing.
+size_t footprint_group_length(const Touch *first, const Touch *end);
+void footprint_report_race(Cause cause, Allocation *allocation, Access earlier, Access later);
 void footprint_describe_access(Finding *finding, Access access);
 void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access earlier,
                                 TouchKind kind, const HostStack *stack);

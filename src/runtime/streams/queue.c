@@ -306,6 +306,9 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type)
     work->type = type;
     work->stream = stream;
     work->number = ++issued;
+    Moment last = {stream->slot, stream_clock_time(stream->clock, stream->slot)};
+    work->previous = stream_clock_covers(stream_host_clock(), last) ? 0 : stream->last_number;
+    stream->last_number = work->number;
     held += work->is_held;
     stream->time_seen |= work->signals;
     work->moment = stream_advance(stream);

@@ -29,7 +29,9 @@ struct Work {
     Moment moment;
     StreamClock clock; // what the work is ordered after
     uint64_t number;   // from 1, in the order of issue
-    bool signals;      // it may set a flag, and so has a time of its own for that
+    uint64_t
+        previous; // the number of its stream's work before it, unless the host has waited; or 0
+    bool signals; // it may set a flag, and so has a time of its own for that
     bool is_held, started;
     bool runs_beside_host; // it runs outside the CUDA call that issued it
     Work *next;

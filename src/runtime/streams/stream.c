@@ -37,6 +37,7 @@ static Stream *create_after(const uint64_t *past, StreamKind kind, int priority)
                        priority,
                        stream->clock,
                        .time_seen = true,
+                       .predecessor = stream->predecessor,
                        .device = device_current()};
     stream_clock_join(&stream->clock, past);
     if (kind != STREAM_LEGACY && kind != STREAM_BRANCH)

@@ -15,13 +15,15 @@ typedef struct Stream {
     uint64_t number; // from 1; per-thread streams and created streams are counted separately
     uint32_t slot;
     int priority;
-    StreamClock clock;         // what its next work comes after
-    uint64_t busy_until;       // the time of its latest launch, copy or fill
-    double issued_at;          // and when that was, in seconds
-    bool time_seen;            // so its next work gets a new time
-    bool destroyed;            // the slot is reused once the host has waited for its work
-    struct Work *first, *last; // issued, and not yet finished; see queue.h
-    struct Capture *capture;   // that records the stream's work, while it is capturing
+    StreamClock clock;               // what its next work comes after
+    uint64_t busy_until;             // the time of its latest launch, copy or fill
+    double issued_at;                // and when that was, in seconds
+    bool time_seen;                  // so its next work gets a new time
+    bool destroyed;                  // the slot is reused once the host has waited for its work
+    struct Work *first, *last;       // issued, and not yet finished; see queue.h
+    struct Capture *capture;         // that records the stream's work, while it is capturing
+    uint64_t last_number;            // of its latest work
+    struct Predecessor *predecessor; // see runtime/hazards/predecessor.h
     Device *device;
 } Stream;
 

@@ -301,6 +301,9 @@ void explain_race(Draft *draft)
         bool (*fits)(Draft *, const Race *);
         AdviceKind advice;
     } diagnoses[] = {
+        {diagnose_proxy_fence, ADVICE_IS_UNTRIED},
+        {diagnose_agent, ADVICE_IS_UNTRIED},
+        {diagnose_cluster, ADVICE_IS_UNTRIED},
         {diagnose_misplaced_line, ADVICE_IS_TRIED},
         {diagnose_copy_in_flight, ADVICE_IS_TRIED},
         {diagnose_narrow_atomic, ADVICE_IS_TRIED},

@@ -20,6 +20,11 @@ static inline const char *and_then(const char *sentence)
     return sentence ? phrase(" %s", sentence) : "";
 }
 
+// async.c
+bool diagnose_proxy_fence(Draft *draft, const Race *race);
+bool diagnose_agent(Draft *draft, const Race *race);
+bool diagnose_cluster(Draft *draft, const Race *race);
+
 // hand_overs.c
 bool diagnose_misplaced_line(Draft *draft, const Race *race);
 bool diagnose_copy_in_flight(Draft *draft, const Race *race);

@@ -116,6 +116,7 @@ static void depend_on_operands(Marker *marker, const Instruction *instruction, u
     InstructionEffect effect = instruction->effect;
     bool computes = effect == EFFECT_COMPUTE || effect == EFFECT_COLLECTIVE ||
                     effect == EFFECT_BARRIER || effect == EFFECT_UNKNOWN;
+    computes &= instruction->opcode->operation != PTX_elect; // its result follows the lane
     ptrdiff_t before = arrlen(marker->analyzer->dependences);
     for (uint32_t i = 1; computes && i < instruction->operand_count; i++)
         FOR_ITEMS (item, &instruction->operands[i])
@@ -245,7 +246,7 @@ static void pass_back(Marker *marker)
 
 static bool varies_by_itself(const Analyzer *analyzer, const Instruction *instruction)
 {
-    return ir_accesses_memory(instruction) || instruction->opcode->operation == PTX_enter ||
+    return ir_accesses_memory(instruction) || OPCODE_IS(instruction->opcode, PTX_enter, PTX_elect) ||
            (ir_operand(instruction, 1)->kind == PTX_SYMBOL &&
             uses_of(analyzer, ir_operand(instruction, 1)) & VALUE_VARIES);
 }

@@ -207,7 +207,7 @@ const char *opcode_feature(const Opcode *opcode)
         {"mbarrier.*_tx*", "the transaction counts of barriers"},
         {"multimem.*", "multicast memory"},
         {"setmaxnreg.*", "moving registers between warps"},
-        {"mma.sp*", "sparse matrix multiplication"},
+        {"cvt.rs.*", "stochastic rounding"},
         {"@(alloca|stacksave|stackrestore).*", "arrays of variable size on the stack"},
     };
     for (size_t i = 0; i < COUNT_OF(features); i++)

@@ -8,9 +8,10 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import HEAD, Module
+from harness import HEAD, RECORDED_TARGET, Module
 
 ROUNDING = "(|.rn|.rz|.rm|.rp)"
 COMPARISONS = "(eq|ne|lt|le|gt|ge|lo|ls|hi|hs|equ|neu|ltu|leu|gtu|geu|num|nan)"
@@ -43,6 +44,8 @@ def on_integers() -> Iterator[str]:
     yield "prmt.b32(|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16) >i32, <i32, <i32, <bits"
     yield "shf.(l|r).(clamp|wrap).b32 >i32, <i32, <i32, <below70"
     yield "lop3.b32 >i32, <i32, <i32, <i32, (0x1a|0x80|0x96|0xca|0xe8|0xfe)"
+    yield "lop3.(and|or).b32 (>i32|_)<or>>p, <i32, <i32, <i32, (0x80|0x1a), <p"
+    yield "(add|min|max|min.relu|max.relu).(u16x2|s16x2|s32) >i32, <i32, <i32"
     yield "fns.b32 >i32, <i32, <below32, (0|1|2|5|-1|-3)"
     yield "(and|or|xor).pred >p, <p, <p"
     yield "(not|mov).pred >p, <p"
@@ -53,6 +56,9 @@ def on_floats() -> Iterator[str]:
     for k in FLOATS:
         yield f"(add|sub|mul|div){ROUNDING}(|.ftz)(|.sat).{k} >{k}, <{k}, <{k}"
         yield f"(fma|mad){ROUNDING}(|.ftz)(|.sat|.relu).{k} >{k}, <{k}, <{k}, <{k}"
+        yield f"fma.rn.oob(|.relu).{k} >{k}, " + ", ".join([f"<{k}"] * 3)
+        if k.endswith("x2"):
+            yield f"fma.rn.oob(|.relu).{k} >{k}, <fills, <fills, <fills"
         yield f"(rcp|sqrt){ROUNDING}(|.ftz).{k} >{k}, <{k}"
         yield f"(abs|neg)(|.ftz).{k} >{k}, <{k}"
         yield f"(min|max)(|.ftz)(|.NaN)(|.xorsign.abs).{k} >{k}, <{k}, <{k}"
@@ -128,6 +134,22 @@ def in_memory() -> Iterator[str]:
         yield f"{fill}; {copy}; {wait}; ld.shared.v2.b64 {{>i64, >i64}}, [%shared_cell]"
 
 
+def wide_atomics() -> Iterator[str]:
+    for k, count in itertools.product(("f16", "bf16", "f16x2", "bf16x2", "f32"), (2, 4, 8)):
+        terms, results = (vector([mark + k] * count) for mark in "<>")
+        cell = f"global.v{count}.b{16 if k.endswith('16') else 32}"
+        action = f"global.(add|add.noftz|min.noftz|max.noftz).v{count}.{k}"
+        for atomic in (f"atom.{action} {results},", f"red.{action}"):
+            yield f"st.{cell} [%cell], {terms}; {atomic} [%cell], {terms}; ld.{cell} {results}, [%cell]"
+    for space, cell in (("global", "[%cell]"), ("shared", "[%shared_cell]")):
+        names = ("%old", "%guess", "%new")
+        start = "; ".join(f".reg .b128 {name}; mov.b128 {name}, {{<below2, <below2}}" for name in names)
+        atomic = f"(exch.b128 %old, {cell}|cas.b128 %old, {cell}, %guess), %new"
+        end = f"mov.b128 {{>i64, >i64}}, %old; ld.{space}.v2.b64 {{>i64, >i64}}, {cell}"
+        start += f"; st.{space}.b128 {cell}, %old"
+        yield f"{start}; mov.b128 %new, {{<i64, <i64}}; atom.{space}.{atomic}; {end}"
+
+
 def across_lanes() -> Iterator[str]:
     for mode, clamp in (("up", 0), ("down", 31), ("bfly", 31), ("idx", 31)):
         segments = "|".join(str(32 - width << 8 | clamp) for width in (32, 8, 2))
@@ -139,6 +161,7 @@ def across_lanes() -> Iterator[str]:
     yield f"match.any.sync.(b32 >i32, <i32|b64 >i32, <i64), {mask}"
     yield f"match.all.sync.(b32 >i32<or>>p, <i32|b64 >i32<or>>p, <i64), {mask}"
     yield f"redux.sync.(add|min|max|and|or|xor).(u32|s32|b32) >i32, <i32, {mask}"
+    yield f"elect.sync (>i32|_)<or>>p, {mask}"
     yield "bar.red.(popc.u32 >i32|and.pred >p|or.pred >p), 0, <p"
 
 
@@ -147,7 +170,7 @@ ELEMENT_BITS |= {"s32": 32, "s8": 8, "u8": 8, "s4": 4, "u4": 4, "b1": 1}
 # The factors' types, and those of the sums.
 PRODUCTS = [("f16", "f16", c, d) for c in ("f16", "f32") for d in ("f16", "f32")]
 PRODUCTS += [(a, a, "f32", "f32") for a in ("bf16", "tf32")] + [("f64",) * 4]
-PRODUCTS += [(a, b, "f32", "f32") for a in ("e4m3", "e5m2") for b in ("e4m3", "e5m2")]
+PRODUCTS += [(a, b, c, c) for a in ("e4m3", "e5m2") for b in ("e4m3", "e5m2") for c in ("f16", "f32")]
 PRODUCTS += [(a + n, b + n, "s32", "s32") for a in "su" for b in "su" for n in "84"]
 PRODUCTS += [("b1", "b1", "s32", "s32")]
 
@@ -175,6 +198,9 @@ def matrices() -> Iterator[str]:
         fill = "st.shared.v2.b64 [%shared_cell], {<i64, <i64}; bar.warp.sync -1"
         load = f"ldmatrix.sync.aligned.m8n8.x{count}(|.trans).shared.b16"
         yield f"{fill}; {load} {vector(['>i32'] * count)}, [%shared_cell]"
+        store = f"stmatrix.sync.aligned.m8n8.x{count}(|.trans).shared.b16 [%shared_cell]"
+        fetch = "bar.warp.sync -1; ld.shared.v2.b64 {>i64, >i64}, [%shared_cell]"
+        yield f"{fill}; {store}, {vector(['<bits'] * count)}; {fetch}"
     yield "movmatrix.sync.aligned.m8n8.trans.b16 >i32, <bits"
     for (a, b, c, d), m, k in itertools.product(PRODUCTS, (8, 16), (4, 8, 16, 32, 64, 128, 256)):
         scale = 4 if (m, k, a) == (8, 4, "f16") else 1
@@ -189,6 +215,26 @@ def matrices() -> Iterator[str]:
             ending = "(.xor.popc|.and.popc)" if a == "b1" else ""
             types = f"{d}.{a}.{b}.{c}{ending}"
             yield f"mma.sync.aligned.m{m}n8k{k}.{layouts}(|.satfinite).{types} {operands}"
+
+
+def rounded_products() -> Iterator[str]:
+    """Those of doubles have a defined order, so any operands will do."""
+    for m, k in ((8, 4), (16, 4), (16, 8), (16, 16)):
+        counts = zip("><<<", (m // 4, m * k // 32, k // 4, m // 4), strict=True)
+        operands = ", ".join(vector([mark + "f64"] * count) for mark, count in counts)
+        yield f"mma.sync.aligned.m{m}n8k{k}.row.col{ROUNDING}.f64.f64.f64.f64 {operands}"
+
+
+def sparse_products() -> Iterator[str]:
+    for (a, b, c, d), k in itertools.product(PRODUCTS, (8, 16, 32, 64, 128)):
+        parts = ((f">{result_kind(d)}", 128, d), (f"<{kind_of(a)}", 8 * k, a), (f"<{kind_of(b)}", 8 * k, b), (f"<{kind_of(c)}", 128, c))
+        counts = [registers(size, element) for _, size, element in parts]
+        if counts[1] not in (2, 4):
+            continue
+        operands = ", ".join(vector([part[0]] * n) for part, n in zip(parts, counts, strict=True))
+        opcode = f"sync.aligned.m16n8k{k}.row.col(|.satfinite).{d}.{a}.{b}.{c} {operands}"
+        for variant, metadata in (("sp", "pairs"), ("sp::ordered_metadata", "ordered_pairs")):
+            yield f"mma.{variant}.{opcode}, <{'singles' if a == 'tf32' else metadata}, (0|1|2|3)"
 
 
 def tiles() -> Iterator[str]:
@@ -245,7 +291,7 @@ def assembled(forms: list[str]) -> list[str]:
     """Those that the assembler takes."""
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "forms.ptx")).write_text(Module(forms).text)
-        command = ["ptxas", "-O0", "-arch=sm_89", source, "-o", source.with_suffix(".cubin")]
+        command = ["ptxas", "-O0", f"-arch={RECORDED_TARGET}", source, "-o", source.with_suffix(".cubin")]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if not done.returncode:
         return forms
@@ -258,7 +304,7 @@ def assembled(forms: list[str]) -> list[str]:
     return assembled(rest) if rest else []
 
 
-def all_forms() -> list[str]:
+def candidates() -> list[str]:
     groups = (
         on_integers,
         on_floats,
@@ -266,12 +312,20 @@ def all_forms() -> list[str]:
         conversions,
         video,
         in_memory,
+        wide_atomics,
         across_lanes,
         matrices,
+        rounded_products,
+        sparse_products,
         tiles,
     )
     forms = list(
         dict.fromkeys(form for group in groups for pattern in group() for form in expand(pattern))
     )
-    forms = [form for form in forms if not MISCOMPILED.match(form)]
-    return [form for at in range(0, len(forms), 200) for form in assembled(forms[at : at + 200])]
+    return [form for form in forms if not MISCOMPILED.match(form)]
+
+
+def accepted(forms: list[str]) -> list[str]:
+    batches = (forms[at : at + 200] for at in range(0, len(forms), 200))
+    with ThreadPoolExecutor() as pool:
+        return [form for batch in pool.map(assembled, batches) for form in batch]

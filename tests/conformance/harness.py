@@ -4,7 +4,7 @@ A form is PTX in which `<kind` stands for an operand of operands.py, `&kind` for
 table and `>kind` for a result. %cell and %shared_cell are 16 bytes of the thread's own, and %tile
 is 2 KiB of its warp's, of which %in_tile is its own part.
 
-    harness.py FORMS.txt RESULTS.npy
+    harness.py FORMS.txt RESULTS.npy [TARGET]
 """
 
 import ctypes
@@ -18,8 +18,9 @@ from operands import ROWS, table
 
 PLACEHOLDER = re.compile(r"([<>&])(\w+)")
 FORMS_IN_MODULE = 64
-HEAD = """.version 8.7
-.target sm_89
+RECORDED_TARGET = "sm_90a"
+HEAD = """.version 8.8
+.target TARGET
 .address_size 64
 .visible .entry forms(.param .b64 operands, .param .b64 results, .param .b64 scratch) {
 .shared .align 16 .b8 cells[8192];
@@ -48,12 +49,12 @@ def result_kinds(form: str) -> list[str]:
 class Module:
     """One kernel, with a line for each form."""
 
-    def __init__(self, forms: list[str]):
+    def __init__(self, forms: list[str], target: str = RECORDED_TARGET):
         self.kinds = sorted(
             {kind for form in forms for mark, kind in PLACEHOLDER.findall(form) if mark != ">"}
         )
         self.results = 0
-        self.text = HEAD + "".join(map(self.line, forms)) + "ret;\n}\n"
+        self.text = HEAD.replace("TARGET", target) + "".join(map(self.line, forms)) + "ret;\n}\n"
 
     def line(self, form: str) -> str:
         before, after, uses = [], [], Counter()
@@ -111,7 +112,7 @@ class Driver:
         kernel = self.make("cuModuleGetFunction", loaded, b"forms")
         results = np.zeros((module.results, ROWS), np.uint64)
         arrays = (
-            np.stack([table(kind) for kind in module.kinds]),
+            np.stack([table(kind) for kind in module.kinds or ["bits"]]),
             results,
             np.zeros(ROWS * 64, "u1"),
         )
@@ -124,11 +125,12 @@ class Driver:
         return results
 
 
-def run(forms: list[str]) -> np.ndarray:
+def run(forms: list[str], target: str = RECORDED_TARGET) -> np.ndarray:
     """A row of the array for each result of each form."""
     driver, starts = Driver(), range(0, len(forms), FORMS_IN_MODULE)
-    return np.concatenate([driver.run(Module(forms[at : at + FORMS_IN_MODULE])) for at in starts])
+    modules = (Module(forms[at : at + FORMS_IN_MODULE], target) for at in starts)
+    return np.concatenate([driver.run(module) for module in modules])
 
 
 if __name__ == "__main__":
-    np.save(sys.argv[2], run(Path(sys.argv[1]).read_text().splitlines()))
+    np.save(sys.argv[2], run(Path(sys.argv[1]).read_text().splitlines(), *sys.argv[3:]))

@@ -82,10 +82,33 @@ def small_floats(name: str) -> np.ndarray:
     return words
 
 
+def words_of(choices: list[int], bits: int) -> np.ndarray:
+    """Words whose every field of that many bits is one of the choices."""
+    fields = np.array(choices, dtype=np.uint64)
+    picks = (fields[noise(f"{choices}{at}") % len(fields)] << np.uint64(at) for at in range(0, 32, bits))
+    return functools.reduce(np.bitwise_or, picks)
+
+
+# The choices for each field, and its bits.
+FIELDS = {
+    # The columns of a sparse matrix's elements.
+    "ordered_pairs": ([0b0100, 0b1000, 0b1001, 0b1100, 0b1101, 0b1110], 4),
+    "pairs": ([pair for pair in range(16) if pair % 5], 4),
+    "singles": ([0b0100, 0b1110], 4),
+    # Halves, among them the NaN with which tensor copies fill, and others like it.
+    "fills": ([0x7FF7, 0xFFF7, 0x7FFF, 0x7FF6, 0x3C00, 0xC100, 0x4248, 0], 16),
+    # Scales that keep sums exact.
+    "ue8m0": ([126, 127, 128, 129], 8),
+    "ue4m3": ([0x30, 0x38, 0x3C, 0x40], 8),
+}
+
+
 @functools.cache
 def table(kind: str) -> np.ndarray:
     if kind.startswith("small_"):
         return small_floats(kind.removeprefix("small_"))
+    if kind in FIELDS:
+        return words_of(*FIELDS[kind])
     if kind.startswith("below"):
         return noise(kind) % np.uint64(kind.removeprefix("below"))
     if kind.endswith("x2"):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from forms import all_forms
+from forms import accepted, candidates
 from harness import result_kinds, run
 from operands import FLOATS
 
@@ -50,5 +50,5 @@ def save(forms: list[str], results: np.ndarray) -> None:
 
 
 if __name__ == "__main__":
-    chosen = all_forms()
+    chosen = accepted(candidates())
     save(chosen, run(chosen))

@@ -46,10 +46,10 @@ static const Addition *addition_of(const Op *op)
         {"atom.add.f32", .digits = 9},
         {"atom.add.noftz.f32", .digits = 9},
         {"atom.add.f64", .digits = 17},
-        {"atom.add.noftz.f16", {5, 10, true}, 5},
-        {"atom.add.noftz.bf16", {8, 7, true}, 4},
-        {"atom.add.noftz.f16x2", {5, 10, true}, 5},
-        {"atom.add.noftz.bf16x2", {8, 7, true}, 4},
+        {"atom.add.noftz.f16", {5, 10, true, false}, 5},
+        {"atom.add.noftz.bf16", {8, 7, true, false}, 4},
+        {"atom.add.noftz.f16x2", {5, 10, true, false}, 5},
+        {"atom.add.noftz.bf16x2", {8, 7, true, false}, 4},
     };
     for (size_t i = 0; op->kind == OP_ATOMIC && i < COUNT_OF(additions); i++)
         if (op->update == atomic_function_of(*opcode_named(additions[i].opcode)))

@@ -2,6 +2,7 @@
 #include "cpu/isa/collective.h"
 
 #include "cpu/check/taint.h"
+#include "cpu/isa/scalar.h"
 
 enum { VALUE, SECOND, THIRD, RESULT = COLLECTIVE_RESULT, VERDICT };
 
@@ -119,6 +120,13 @@ static void match(const Rendezvous *rendezvous)
 
 // --- Reductions
 
+static Word combine_floats(int mode, f32 a, f32 b)
+{
+    bool is_min = mode == REDUCE_FLOAT_MIN || mode == REDUCE_MIN_OR_NAN;
+    f32 result = is_min ? FLOAT_MIN(u32, a, b) : FLOAT_MAX(u32, a, b);
+    return canonical_bits(mode >= REDUCE_MIN_OR_NAN && (a != a || b != b) ? NAN : result);
+}
+
 static Word combine(int mode, Word a, Word b)
 {
     switch (mode) {
@@ -136,8 +144,10 @@ static Word combine(int mode, Word a, Word b)
         return MAX(a, b);
     case REDUCE_SIGNED_MIN:
         return (int32_t)a < (int32_t)b ? a : b;
-    default:
+    case REDUCE_SIGNED_MAX:
         return (int32_t)a > (int32_t)b ? a : b;
+    default:
+        return combine_floats(mode, BIT_CAST(f32, a), BIT_CAST(f32, b));
     }
 }
 
@@ -152,6 +162,15 @@ static void reduce(const Rendezvous *rendezvous)
     poison_from_any(rendezvous, VALUE);
 }
 
+// PTX does not say which lane is elected. A GPU takes the lowest, and libraries rely on that.
+static void elect(const Rendezvous *rendezvous)
+{
+    Words leader = words_of(first_lane(rendezvous->lanes)), is_leader = {0};
+    is_leader.lane[first_lane(rendezvous->lanes)] = true;
+    set_result(rendezvous, RESULT, &leader);
+    set_result(rendezvous, VERDICT, &is_leader);
+}
+
 static void synchronize(const Rendezvous *rendezvous)
 {
     const Warp *warp = rendezvous->warp;
@@ -162,4 +181,4 @@ static void synchronize(const Rendezvous *rendezvous)
 
 const Collective COLLECTIVE_SHUFFLE = {shuffle}, COLLECTIVE_VOTE = {vote},
                  COLLECTIVE_MATCH = {match}, COLLECTIVE_REDUCE = {reduce},
-                 COLLECTIVE_SYNC = {synchronize};
+                 COLLECTIVE_ELECT = {elect}, COLLECTIVE_SYNC = {synchronize};

@@ -20,7 +20,7 @@ typedef struct {
 } Collective;
 
 extern const Collective COLLECTIVE_SHUFFLE, COLLECTIVE_VOTE, COLLECTIVE_MATCH, COLLECTIVE_REDUCE,
-    COLLECTIVE_SYNC;
+    COLLECTIVE_ELECT, COLLECTIVE_SYNC;
 
 // The operation's `mode`, in the order of the modifiers.
 #define SHUFFLE_MODES MOD_up, MOD_down, MOD_bfly, MOD_idx
@@ -38,7 +38,11 @@ enum {
     REDUCE_MIN,
     REDUCE_MAX,
     REDUCE_SIGNED_MIN,
-    REDUCE_SIGNED_MAX
+    REDUCE_SIGNED_MAX,
+    REDUCE_FLOAT_MIN,
+    REDUCE_FLOAT_MAX,
+    REDUCE_MIN_OR_NAN,
+    REDUCE_MAX_OR_NAN,
 };
 
 Handler run_collective;

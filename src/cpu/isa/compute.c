@@ -15,11 +15,6 @@ static inline u64 two_words(const Words *const *in, uint32_t lane)
     return join_words(in[0]->lane[lane], in[1]->lane[lane]);
 }
 
-static inline u32 canonical_bits(f32 value)
-{
-    return value != value ? 0x7fffffffU : BIT_CAST(u32, value); // the one NaN that a GPU makes
-}
-
 // One lane of the operand that begins at `in`, and a result as bits.
 #define OPERAND(Type, in)                              \
     _Generic((Type)0, f32                              \
@@ -180,7 +175,7 @@ const Computation *computation_of(const Opcode *opcode)
     return hmget(rows, opcode_key(opcode));
 }
 
-const Op *run_rounded(Warp *warp, const Op *op)
+uint32_t rounding_begin(uint32_t mode)
 {
     static const uint32_t directions[] = {
         [ROUND_NEAREST] = _MM_ROUND_NEAREST,
@@ -189,23 +184,40 @@ const Op *run_rounded(Warp *warp, const Op *op)
         [ROUND_UP] = _MM_ROUND_UP,
     };
     uint32_t control = _mm_getcsr();
-    _mm_setcsr(control | directions[op->mode % ROUND_AND_FLUSH] |
-               (op->mode & ROUND_AND_FLUSH ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
-    op->computation->run(warp, op);
+    if (mode)
+        _mm_setcsr(control | directions[mode % ROUND_AND_FLUSH] |
+                   (mode & ROUND_AND_FLUSH ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
+    return control;
+}
+
+void rounding_end(uint32_t control)
+{
     _mm_setcsr(control);
+}
+
+const Op *run_rounded(Warp *warp, const Op *op)
+{
+    uint32_t control = rounding_begin(op->mode);
+    op->computation->run(warp, op);
+    rounding_end(control);
     return op + 1;
 }
 
 // --- Atomics
 
-static u32 add_narrow(u32 a, u32 b, Format format)
+static u32 combine_narrow(Modifier how, u32 old, u32 operand, Format format)
 {
-    return narrow((f64)widen(a & 0xffff, format) + widen(b & 0xffff, format), format, false);
+    f64 a = widen(old, format), b = widen(operand, format);
+    return narrow(how == MOD_add   ? a + b
+                  : how == MOD_min ? FLOAT_MIN(u64, a, b)
+                                   : FLOAT_MAX(u64, a, b),
+                  format, false);
 }
 
-static u32 add_narrow_pairs(u32 a, u32 b, Format format)
+static u32 combine_pairs(Modifier how, u32 old, u32 operand, Format format)
 {
-    return add_narrow(a, b, format) | add_narrow(a >> 16, b >> 16, format) << 16;
+    return combine_narrow(how, old, operand, format) |
+           combine_narrow(how, old >> 16, operand >> 16, format) << 16;
 }
 
 static u32 add_floats(u32 a, u32 b)
@@ -216,7 +228,7 @@ static u32 add_floats(u32 a, u32 b)
 
 // clang-format off
 #define ATOMICS(X) \
-    X(exchange,     "exch.b32 exch.b64", u64, b) \
+    X(exchange,     "exch.b32 exch.b64 exch.b128", u64, b) \
     X(add,          "add.u32 add.s32 add.u64 add.s64", u64, old + b) \
     X(and,          "and.b32 and.b64", u64, old & b) \
     X(or,           "or.b32 or.b64", u64, old | b) \
@@ -232,10 +244,11 @@ static u32 add_floats(u32 a, u32 b)
     X(add_f32,      "add.f32", u32, add_floats(old, b)) \
     X(add_f32_kept, "add.noftz.f32", u32, canonical_bits(BIT_CAST(f32, old) + BIT_CAST(f32, b))) \
     X(add_f64,      "add.f64", u64, BIT_CAST(u64, BIT_CAST(f64, old) + BIT_CAST(f64, b))) \
-    X(add_f16,      "add.noftz.f16", u32, add_narrow(old, b, FORMAT_f16)) \
-    X(add_bf16,     "add.noftz.bf16", u32, add_narrow(old, b, FORMAT_bf16)) \
-    X(add_f16x2,    "add.noftz.f16x2", u32, add_narrow_pairs(old, b, FORMAT_f16)) \
-    X(add_bf16x2,   "add.noftz.bf16x2", u32, add_narrow_pairs(old, b, FORMAT_bf16))
+    NARROW_ATOMICS(X, add, f16) NARROW_ATOMICS(X, min, f16) NARROW_ATOMICS(X, max, f16) \
+    NARROW_ATOMICS(X, add, bf16) NARROW_ATOMICS(X, min, bf16) NARROW_ATOMICS(X, max, bf16)
+#define NARROW_ATOMICS(X, how, N) \
+    X(how##_##N,     #how ".noftz." #N, u32, combine_narrow(MOD_##how, old, b, FORMAT_##N)) \
+    X(how##_##N##x2, #how ".noftz." #N "x2", u32, combine_pairs(MOD_##how, old, b, FORMAT_##N))
 // clang-format on
 
 #define X(name, forms, Type, expression)                              \
@@ -258,7 +271,7 @@ AtomicFunction *atomic_function_of(Opcode opcode)
     static const struct {
         const char *forms;
         AtomicFunction *update;
-    } atomics[] = {{"cas.b16 cas.b32 cas.b64", atomic_compare_and_swap}, ATOMICS(X)};
+    } atomics[] = {{"cas.b16 cas.b32 cas.b64 cas.b128", atomic_compare_and_swap}, ATOMICS(X)};
 #undef X
     static HASH_MAP(uint64_t, AtomicFunction *) rows;
 

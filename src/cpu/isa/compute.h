@@ -10,6 +10,9 @@ const Computation *computation_of(const Opcode *opcode);
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
 enum { ROUND_AND_FLUSH = 4 }; // added to a Rounding, for .ftz
 Handler run_rounded;
+// Puts such a mode in force. The result is for rounding_end().
+uint32_t rounding_begin(uint32_t mode);
+void rounding_end(uint32_t control);
 
 // What an atomic with modifiers and a type such as .add.u32 does to its memory word, or NULL.
 AtomicFunction *atomic_function_of(Opcode opcode);

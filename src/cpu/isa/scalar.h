@@ -99,6 +99,11 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
 
 // --- Floating point
 
+static inline u32 canonical_bits(f32 value)
+{
+    return value != value ? 0x7fffffffU : BIT_CAST(u32, value); // the one NaN that a GPU makes
+}
+
 // If only one operand is NaN the result is the other, and -0 is below +0.
 #define FLOAT_MIN(Bits, a, b)                                                  \
     ((a) != (a)   ? (b)                                                        \
@@ -122,20 +127,24 @@ static inline u32 look_up_logic(u32 a, u32 b, u32 c, u32 table)
 // A format narrower than float.
 typedef struct {
     int exponent_bits, fraction_bits;
-    bool has_infinity;
+    bool has_infinity, lacks_nan;
 } Format;
 
-#define FORMAT_f16 ((Format){5, 10, true})
-#define FORMAT_bf16 ((Format){8, 7, true})
-#define FORMAT_tf32 ((Format){8, 10, true})
-#define FORMAT_e5m2 ((Format){5, 2, true})
-#define FORMAT_e4m3 ((Format){4, 3, false})
+#define FORMAT_f16 ((Format){5, 10, .has_infinity = true})
+#define FORMAT_bf16 ((Format){8, 7, .has_infinity = true})
+#define FORMAT_tf32 ((Format){8, 10, .has_infinity = true})
+#define FORMAT_e5m2 ((Format){5, 2, .has_infinity = true})
+#define FORMAT_e4m3 ((Format){4, 3, .has_infinity = false})
+#define FORMAT_e3m2 ((Format){3, 2, .lacks_nan = true})
+#define FORMAT_e2m3 ((Format){2, 3, .lacks_nan = true})
+#define FORMAT_e2m1 ((Format){2, 1, .lacks_nan = true})
 
 static inline f64 power_of_two(int exponent)
 {
     return BIT_CAST(f64, (u64)(exponent + 1023) << 52);
 }
 
+// What a NaN becomes: in a format that has none, the largest number.
 static inline u32 format_nan(Format format)
 {
     return (1U << (format.exponent_bits + format.fraction_bits)) - 1;
@@ -143,7 +152,8 @@ static inline u32 format_nan(Format format)
 
 static inline u32 format_largest(Format format)
 {
-    return format_nan(format) - (format.has_infinity ? 1U << format.fraction_bits : 1);
+    return format_nan(format) -
+           (format.has_infinity ? 1U << format.fraction_bits : !format.lacks_nan);
 }
 
 static inline f32 widen(u32 bits, Format format)
@@ -170,6 +180,20 @@ static inline u32 narrow(f64 value, Format format, bool stays_finite)
     magnitude = MIN(magnitude, format_largest(format) + (rounds_outward && !stays_finite));
     u32 sign = BIT_CAST(s64, value) < 0 ? format_nan(format) + 1 : 0;
     return value != value ? format_nan(format) : sign | magnitude;
+}
+
+// ue8m0 is an exponent alone: the powers of two from -127 to 127, and NaN.
+static inline f32 widen_scale(u8 bits)
+{
+    return bits == 0xff ? NAN : (f32)power_of_two(bits - 127);
+}
+
+// Rounds the magnitude in the current direction, which is up or toward zero.
+static inline u32 narrow_scale(f64 value, bool stays_finite)
+{
+    int exponent = CLAMP((int)(BIT_CAST(u64, value) >> 52 & 0x7ff) - 1023, -127, 128);
+    int bits = exponent + 127 + (rint(fabs(value) * power_of_two(-exponent)) > 1);
+    return value != value ? 0xff : MIN(bits, 0xff - stays_finite);
 }
 
 static inline f64 sum_to_odd(f64 a, f64 b)

@@ -17,6 +17,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_cvta] = lower_convert_address,
     [PTX_setp] = lower_compare,
     [PTX_set] = lower_set,
+    [PTX_lop3] = lower_logic,
     [PTX_slct] = lower_select_by_sign,
     [PTX_isspacep] = lower_is_space,
     // --- Memory
@@ -56,6 +57,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_vote] = lower_vote,
     [PTX_match] = lower_match,
     [PTX_redux] = lower_reduce,
+    [PTX_elect] = lower_elect,
     [PTX_activemask] = lower_active_mask,
     // --- Textures and surfaces
     [PTX_tex] = lower_fetch,
@@ -71,6 +73,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_wmma_load] = lower_tile_access,
     [PTX_wmma_store] = lower_tile_access,
     [PTX_ldmatrix] = lower_load_matrix,
+    [PTX_stmatrix] = lower_store_matrix,
     [PTX_movmatrix] = lower_move_matrix,
     // --- Video
     [PTX_vadd] = lower_video,
@@ -97,6 +100,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_vset4] = lower_packed_video,
     // --- Hints that change only speed
     [PTX_prefetch] = take_rest,
+    [PTX_setmaxnreg] = take_rest,
     [PTX_prefetchu] = take_rest,
     [PTX_applypriority] = take_rest,
     [PTX_discard] = take_rest,

@@ -132,6 +132,8 @@ const PtxOperand *address_at(Lowering *lowering, uint32_t index);
 Value read_address(Lowering *lowering, const PtxOperand *base, PtxSpace space);
 // The low word of `address` plus `offset`.
 Value low_word_at(Lowering *lowering, Value address, int64_t offset);
+// Returns the label that it branches to, for the caller to place.
+uint32_t emit_branch_if_aligned(Lowering *lowering, Value address, int64_t offset, uint32_t bytes);
 // The returned operation's only inputs so far are the address.
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access);
@@ -166,16 +168,16 @@ void watch_wrapping(Lowering *lowering, size_t first);
 
 Lower lower_computation, lower_move, lower_compare, lower_set, lower_select_by_sign, lower_convert;
 Lower lower_load, lower_store, lower_atomic, lower_convert_address, lower_is_space;
-Lower lower_subscript;
+Lower lower_logic, lower_wide_transfer, lower_vector_atomic, lower_subscript;
 Lower lower_fetch, lower_texture_query;
 Lower lower_surface_load, lower_surface_store, lower_surface_reduce;
 Lower lower_branch, lower_call, lower_exit, lower_trap;
 Lower lower_frame, lower_unset, lower_enter, lower_leave;
 Lower lower_barrier, lower_warp_sync, lower_fence, lower_sleep;
-Lower lower_shuffle, lower_vote, lower_match, lower_reduce, lower_active_mask;
+Lower lower_shuffle, lower_vote, lower_match, lower_reduce, lower_elect, lower_active_mask;
 Lower lower_mbarrier_init, lower_arrival, lower_arrival_of_copies, lower_mbarrier_test;
 Lower lower_pending_count, lower_copy, lower_copy_group, lower_video, lower_packed_video;
-Lower lower_product, lower_tile_access, lower_load_matrix, lower_move_matrix;
+Lower lower_product, lower_tile_access, lower_load_matrix, lower_store_matrix, lower_move_matrix;
 
 // Floats as lower_float.c handles them: 32 and 64 bits as they are, and narrower ones as doubles.
 typedef struct {

@@ -176,6 +176,9 @@ static Value to_pair(Lowering *lowering, const Conversion *how, bool from_pair)
         halves[half] = from_float(lowering, how, source);
     }
     uint32_t bits = 4 * how->to.bytes;
+    if (bits < 8)
+        return COMPUTE(lowering, "bfi.b32", halves[1], halves[0], constant(lowering, bits),
+                       constant(lowering, bits));
     return with_field(lowering, halves[0], halves[1], bits, bits);
 }
 

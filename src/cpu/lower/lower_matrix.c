@@ -1,29 +1,29 @@
 // Matrix instructions. Their loads and stores become ordinary accesses by each lane, and get the
 // usual checks. The whole warp takes part in each, which orders its lanes as __syncwarp does.
-#include "cpu/lower/lower.h"
+#include "cpu/lower/lower_matrix.h"
 
 #include "cpu/isa/matrix.h"
 #include "finding/exemption.h"
 
-static void emit_for_warp(Lowering *lowering, const Collective *collective, uint32_t mode)
+void emit_for_warp(Lowering *lowering, const Collective *collective, uint32_t mode)
 {
     emit_collective(lowering, collective, mode, constant(lowering, ALL_LANES));
 }
 
-static void emit_warp_sync(Lowering *lowering)
+void emit_warp_sync(Lowering *lowering)
 {
     exempt(EXEMPT_MATRIX_IN_WARP, true);
     emit_for_warp(lowering, &COLLECTIVE_SYNC, 0);
 }
 
-static Value lane_number(Lowering *lowering)
+Value lane_number(Lowering *lowering)
 {
     return word_value(decoder_input(lowering->decoder, (Input){INPUT_SPECIAL, SPECIAL_LANE}));
 }
 
 // --- The opcode
 
-static Shape take_shape(Lowering *lowering)
+Shape take_shape(Lowering *lowering)
 {
     Shape shape = lowering->opcode.shape;
     if (!shape.m || (shape.m | shape.n) % 8 || shape.k % 4)
@@ -40,7 +40,7 @@ static TypeName take_element(Lowering *lowering)
         [TYPE_f16] = true, [TYPE_bf16] = true, [TYPE_tf32] = true, [TYPE_f32] = true,
         [TYPE_f64] = true, [TYPE_e4m3] = true, [TYPE_e5m2] = true, [TYPE_s32] = true,
         [TYPE_s8] = true,  [TYPE_u8] = true,   [TYPE_s4] = true,   [TYPE_u4] = true,
-        [TYPE_b1] = true};
+        [TYPE_b1] = true,  [TYPE_e3m2] = true, [TYPE_e2m3] = true, [TYPE_e2m1] = true};
     TypeName type = take_type_name(lowering);
     if (!is_element[type])
         lower_unsupported(lowering);
@@ -49,7 +49,7 @@ static TypeName take_element(Lowering *lowering)
 
 // --- Fragments
 
-static const PtxOperand *register_at(Lowering *lowering, uint32_t operand, uint32_t index)
+const PtxOperand *register_at(Lowering *lowering, uint32_t operand, uint32_t index)
 {
     const PtxOperand *fragment = operand_at(lowering, operand);
     if (index >= (fragment->kind == PTX_VECTOR ? fragment->count : 1))
@@ -71,39 +71,75 @@ static uint32_t register_count(Fragment fragment)
 // --- Products
 
 // The types are those of d, a, b and c. wmma omits the middle two if they are halves.
-void lower_product(Lowering *lowering)
+static void take_fragments(Lowering *lowering, MatrixProduct *product)
 {
     Shape shape = take_shape(lowering);
-    MatrixProduct product = {.saturates = take(lowering, MOD_satfinite),
-                             .counts_differences = take(lowering, MOD_xor)};
-    take(lowering, MOD_and);
-    take(lowering, MOD_popc);
-    take(lowering, MOD_rn);
-    Fragment *fragments = product.fragments;
+    Fragment *fragments = product->fragments;
     for (MatrixRole role = 0; role < MATRIX_COUNT; role++)
         fragments[role] = (Fragment){role, shape, TYPE_f16,
-                                     role <= MATRIX_B && lowering->opcode.is_column_major[role]};
+                                     .is_column_major = role <= MATRIX_B &&
+                                                        lowering->opcode.is_column_major[role]};
     fragments[MATRIX_C].element = take_element(lowering);
     if (lowering->opcode.operation == PTX_mma || opcode_type_count(&lowering->opcode) > 1) {
         fragments[MATRIX_B].element = take_element(lowering);
         fragments[MATRIX_A].element = take_element(lowering);
     }
     fragments[MATRIX_D].element = take_element(lowering);
-    TypeName result = fragments[MATRIX_D].element;
-    const MatrixProduct *made = shape.k ? matrix_product_new(product) : NULL;
-    if (!made || (product.saturates && result != TYPE_s32))
+    fragments[MATRIX_A].shape.k >>= product->is_sparse;
+}
+
+// .kind says how narrow floats are packed, and how many scales a row has if nothing else does.
+static void take_kind(Lowering *lowering, MatrixProduct *product)
+{
+    bool has_bytes = TAKE_ONE_OF(lowering, MOD_f8f6f4, MOD_mxf8f6f4) >= 0;
+    TAKE_ONE_OF(lowering, MOD_mxf4, MOD_mxf4nvf4);
+    for (MatrixRole role = MATRIX_A; has_bytes && role <= MATRIX_B; role++)
+        if (product->fragments[role].element == TYPE_e2m1)
+            product->fragments[role].element = TYPE_e2m1_in_byte;
+    if (!take(lowering, MOD_block_scale))
+        return;
+    int doublings = TAKE_ONE_OF(lowering, MOD_scales_1, MOD_scales_2, MOD_scales_4);
+    product->scales = 1U << (doublings < 0 ? !has_bytes : doublings);
+    product->scale_type = TAKE_ONE_OF(lowering, MOD_ue8m0, MOD_ue4m3) ? TYPE_e4m3 : TYPE_ue8m0;
+}
+
+// After d, a, b and c: {metadata, selector,} {scales of a, {byte, thread}, scales of b, {...}}
+static void pass_extras(Lowering *lowering, const MatrixProduct *product)
+{
+    uint32_t operand = MATRIX_COUNT, extra = product->is_sparse ? EXTRA_METADATA : EXTRA_SCALES;
+    for (uint32_t end = product->scales ? EXTRA_COUNT : EXTRA_SCALES; extra < end; operand++)
+        FOR_ITEMS (item, operand_at(lowering, operand))
+            emit_to_mailbox(lowering, product->extras + extra++,
+                            read_operand(lowering, item, TYPE_B32));
+}
+
+void lower_product(Lowering *lowering)
+{
+    MatrixProduct described = {.saturates = take(lowering, MOD_satfinite),
+                               .counts_differences = take(lowering, MOD_xor),
+                               .is_sparse = TAKE_ONE_OF(lowering, MOD_sp, MOD_sp_ordered) >= 0};
+    take(lowering, MOD_and);
+    take(lowering, MOD_popc);
+    int rounding = TAKE_ONE_OF(lowering, MOD_rn, MOD_rz, MOD_rm, MOD_rp);
+    take_fragments(lowering, &described);
+    take_kind(lowering, &described);
+    Fragment result = described.fragments[MATRIX_D];
+    const MatrixProduct *product = result.shape.k ? matrix_product_new(described) : NULL;
+    if (!product || (described.saturates && result.element != TYPE_s32))
         lower_unsupported(lowering);
 
     for (MatrixRole role = MATRIX_A; role <= MATRIX_C; role++) {
-        PtxType type = register_type(fragments[role]);
-        for (uint32_t i = 0; i < register_count(fragments[role]); i++)
-            emit_to_mailbox(lowering, MATRIX_SLOTS * role + i * type.bytes / 4,
+        Fragment fragment = product->fragments[role];
+        PtxType type = register_type(fragment);
+        for (uint32_t i = 0; i < register_count(fragment); i++)
+            emit_to_mailbox(lowering, fragment.slot + i * type.bytes / 4,
                             read_operand(lowering, register_at(lowering, role + 1, i), type));
     }
-    emit_for_warp(lowering, &made->collective, 0);
-    PtxType type = register_type(fragments[MATRIX_D]);
-    for (uint32_t i = 0; i < register_count(fragments[MATRIX_D]); i++) {
-        Slot first = mailbox(MATRIX_SLOTS * MATRIX_D + i * type.bytes / 4);
+    pass_extras(lowering, product);
+    emit_for_warp(lowering, &product->collective, MAX(rounding, 0));
+    PtxType type = register_type(result);
+    for (uint32_t i = 0; i < register_count(result); i++) {
+        Slot first = mailbox(product->fragments[MATRIX_D].slot + i * type.bytes / 4);
         write_operand(lowering, register_at(lowering, 0, i),
                       type.bytes == 8 ? pair_value(first, first + 1) : word_value(first), type);
     }
@@ -141,14 +177,10 @@ static Value elements_to(Lowering *lowering, const Tile *tile, Value row, Value 
 // PTX requires each row to be aligned like a fragment. If one is not, a load of it reports that.
 static void check_row(Lowering *lowering, const Tile *tile, Value row)
 {
-    uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment)),
-             is_aligned = lowering->code->labels++;
+    uint32_t bytes = MIN(16, 4 * fragment_words(tile->fragment));
     MemoryAccess row_access = access_of(lowering, bytes);
     row_access.touch = TOUCH_READ;
-    Value low = low_word_at(lowering, row, tile->offset);
-    Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
-    emit_branch(lowering, COMPUTE(lowering, "setp.eq.u32", excess, constant(lowering, 0)), false,
-                is_aligned);
+    uint32_t is_aligned = emit_branch_if_aligned(lowering, row, tile->offset, bytes);
     add_outputs(lowering, emit_access_at(lowering, OP_LOAD, row, tile->offset, row_access),
                 bytes / 4);
     arrput(lowering->code->ops, op_label(is_aligned));
@@ -162,7 +194,7 @@ static Tile take_tile(Lowering *lowering, bool stores)
     if (letter < 0 || !shape.k)
         lower_unsupported(lowering);
     Tile tile = {.is_column_major = lowering->opcode.is_column_major[0]};
-    tile.fragment = (Fragment){(MatrixRole)letter, shape, take_element(lowering), false};
+    tile.fragment = (Fragment){(MatrixRole)letter, shape, .element = take_element(lowering)};
     uint32_t rows = letter == MATRIX_B ? shape.k : shape.m,
              columns = letter == MATRIX_A ? shape.k : shape.n;
     tile.stride = lowering->instruction->operand_count > 2
@@ -246,51 +278,4 @@ void lower_tile_access(Lowering *lowering)
     emit_warp_sync(lowering);
     (lowering->opcode.operation == PTX_wmma_load ? lower_tile_load : lower_tile_store)(lowering);
     emit_warp_sync(lowering);
-}
-
-// --- ldmatrix and movmatrix
-
-static void take_eight_by_eight(Lowering *lowering)
-{
-    Shape shape = take_shape(lowering);
-    if (shape.m != 8 || shape.n != 8 || shape.k || take_type_name(lowering) != TYPE_b16)
-        lower_unsupported(lowering);
-}
-
-// A lane that supplies no row address repeats the address of another lane.
-void lower_load_matrix(Lowering *lowering)
-{
-    take_eight_by_eight(lowering);
-    int doublings = TAKE_ONE_OF(lowering, MOD_x1, MOD_x2, MOD_x4);
-    uint32_t count = 1U << MAX(doublings, 0);
-    const PtxOperand *place = address_at(lowering, 1);
-    Value address = read_address(lowering, place->items, take_space(lowering));
-    emit_warp_sync(lowering);
-    if (8 * count < WARP_SIZE) {
-        Value source =
-            COMPUTE(lowering, "and.b32", lane_number(lowering), constant(lowering, 8 * count - 1));
-        Slot last_lane = constant(lowering, WARP_SIZE - 1).word[0];
-        emit_to_mailbox(lowering, 0, (Value){3, {address.word[0], source.word[0], last_lane}});
-        emit_for_warp(lowering, &COLLECTIVE_SHUFFLE, SHUFFLE_INDEX);
-        address =
-            pair_value(new_value(lowering, 1).word[0], constant(lowering, HIGH_SHARED).word[0]);
-        emit_move(lowering, address.word[0], mailbox(COLLECTIVE_RESULT));
-    }
-    Op *load = emit_access_at(lowering, OP_LOAD, address, place->integer, access_of(lowering, 16));
-    emit_to_mailbox(lowering, 0, add_outputs(lowering, load, 4));
-    emit_for_warp(lowering, &COLLECTIVE_DEAL_ROWS,
-                  count + (take(lowering, MOD_trans) ? MATRIX_TRANSPOSED : 0));
-    emit_warp_sync(lowering);
-    for (uint32_t i = 0; i < count; i++)
-        write_operand(lowering, register_at(lowering, 0, i), word_value(mailbox(MATRIX_SLOTS + i)),
-                      TYPE_B32);
-}
-
-void lower_move_matrix(Lowering *lowering)
-{
-    take_eight_by_eight(lowering);
-    take(lowering, MOD_trans);
-    emit_to_mailbox(lowering, 0, read_at(lowering, 1, TYPE_B32));
-    emit_for_warp(lowering, &COLLECTIVE_TRANSPOSE, 1 + MATRIX_TRANSPOSED);
-    write_at(lowering, 0, word_value(mailbox(MATRIX_SLOTS)), TYPE_B32);
 }

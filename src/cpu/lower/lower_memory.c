@@ -67,6 +67,16 @@ Value low_word_at(Lowering *lowering, Value address, int64_t offset)
                    constant(lowering, (Word)offset));
 }
 
+uint32_t emit_branch_if_aligned(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
+{
+    uint32_t label = lowering->code->labels++;
+    Value excess = COMPUTE(lowering, "and.b32", low_word_at(lowering, address, offset),
+                           constant(lowering, bytes - 1));
+    emit_branch(lowering, COMPUTE(lowering, "setp.eq.u32", excess, constant(lowering, 0)), false,
+                label);
+    return label;
+}
+
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access)
 {
@@ -128,18 +138,25 @@ void write_loaded(Lowering *lowering, Transfer load, Value value)
                                                     load.element);
 }
 
-static Transfer take_load_or_store(Lowering *lowering)
+// True if the access is too wide for one operation, and has been lowered in pieces.
+static bool lower_if_wide(Lowering *lowering)
 {
     take_space(lowering);
     take_order_and_scope(lowering);
     take(lowering, MOD_nc);
     take(lowering, MOD_cache_policy);
-    return take_transfer(lowering);
+    const Opcode *opcode = &lowering->opcode;
+    bool is_wide = opcode->vector * TYPES[opcode_type(opcode)].type.bytes > 4 * MAX_OUTPUTS;
+    if (is_wide)
+        lower_wide_transfer(lowering);
+    return is_wide;
 }
 
 void lower_load(Lowering *lowering)
 {
-    Transfer load = take_load_or_store(lowering);
+    if (lower_if_wide(lowering))
+        return;
+    Transfer load = take_transfer(lowering);
     const PtxOperand *place = address_at(lowering, 1), *destination = operand_at(lowering, 0);
     const PtxVariable *passed = ir_passed_variable(place);
     uint32_t offset = (uint32_t)place->integer;
@@ -167,7 +184,9 @@ void lower_load(Lowering *lowering)
 
 void lower_store(Lowering *lowering)
 {
-    Transfer store = take_load_or_store(lowering);
+    if (lower_if_wide(lowering))
+        return;
+    Transfer store = take_transfer(lowering);
     const PtxOperand *place = address_at(lowering, 0);
     const PtxVariable *passed = ir_passed_variable(place);
     Value value = read_stored(lowering, store);
@@ -199,6 +218,10 @@ void lower_atomic(Lowering *lowering)
     bool is_shared = take_space(lowering) == PTX_SPACE_SHARED;
     take_order_and_scope(lowering);
     take(lowering, MOD_cache_policy);
+    if (lowering->opcode.vector) {
+        lower_vector_atomic(lowering);
+        return;
+    }
     if (is_shared && opcode_type(&lowering->opcode) == TYPE_f32) // a GPU keeps subnormals there
         lowering->opcode = opcode_with(lowering->opcode, MOD_noftz, true);
     PtxType type;
@@ -207,12 +230,16 @@ void lower_atomic(Lowering *lowering)
     Value b = read_at(lowering, has_result + 1, type), c = {0};
     if (update == atomic_compare_and_swap)
         c = read_at(lowering, has_result + 2, type);
+    if (b.count + c.count > MAX_INPUTS - 2) { // so a 16-byte guess goes through the mailbox
+        emit_to_mailbox(lowering, 0, b);
+        b.count = 0;
+    }
     Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, has_result),
                          access_of(lowering, type.bytes));
     op->update = update;
     add_inputs(op, b);
     add_inputs(op, c);
-    Value old = add_outputs(lowering, op, b.count);
+    Value old = add_outputs(lowering, op, (type.bytes + 3) / 4);
     if (has_result)
         write_at(lowering, 0, old, type);
 }

@@ -51,11 +51,23 @@ void lower_match(Lowering *lowering)
 void lower_reduce(Lowering *lowering)
 {
     PtxType type = take_type(lowering);
-    int mode = type.class == 'f' ? -1 : TAKE_ONE_OF(lowering, REDUCE_MODES);
-    if (type.class == 's' && (mode == REDUCE_MIN || mode == REDUCE_MAX))
+    int mode = TAKE_ONE_OF(lowering, REDUCE_MODES);
+    if (mode >= REDUCE_MIN && type.class == 's')
         mode += REDUCE_SIGNED_MIN - REDUCE_MIN;
-    emit_to_mailbox(lowering, 0, read_at(lowering, 1, type));
+    else if (mode >= REDUCE_MIN && type.class == 'f')
+        mode += (take(lowering, MOD_NaN) ? REDUCE_MIN_OR_NAN : REDUCE_FLOAT_MIN) - REDUCE_MIN;
+    else if (type.class == 'f')
+        lower_unsupported(lowering);
+    Value value = read_at(lowering, 1, type);
+    emit_to_mailbox(lowering, 0,
+                    take(lowering, MOD_abs) ? COMPUTE(lowering, "abs.f32", value) : value);
     emit_for_mask(lowering, &COLLECTIVE_REDUCE, mode);
+    collect(lowering);
+}
+
+void lower_elect(Lowering *lowering)
+{
+    emit_for_mask(lowering, &COLLECTIVE_ELECT, 0);
     collect(lowering);
 }
 

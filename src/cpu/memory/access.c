@@ -173,6 +173,19 @@ const Op *run_shared_access(Warp *warp, const Op *op)
                : serve_all_shared(warp, op);
 }
 
+const Op *run_misaligned(Warp *warp, const Op *op)
+{
+    FOR_LANES_IN (lane, warp->active) {
+        uint64_t address = access_address(warp, op, lane);
+        Allocation *allocation = allocation_at(address);
+        if (!allocation || allocation->freed) // the access itself reports that
+            continue;
+        Region region = region_of_allocation(allocation);
+        blame_region(warp, op, lane, &region, NULL, (int64_t)access_offset(allocation, address));
+    }
+    return op + 1;
+}
+
 static PtxSpace ptx_space_of(uint64_t address)
 {
     const Allocation *allocation = NULL;

@@ -5,6 +5,8 @@
 
 // run_shared_access is for an address that is known to be in shared memory.
 Handler run_access, run_shared_access;
+// Reports an access to global memory that is known to be misaligned, and makes none.
+Handler run_misaligned;
 // `mode` is a PtxSpace.
 Handler run_is_space;
 

@@ -224,6 +224,22 @@ static uint64_t update_cell(uint8_t *address, const Op *op, bool is_contended, u
                                   : UPDATE(uint16_t);
 }
 
+// An exchange, or a compare-and-swap whose guess is in the mailbox. Returns whether it wrote.
+__attribute__((target("cx16"))) static bool swap_16_bytes(Warp *warp, const Op *op, uint32_t lane,
+                                                          u128 *cell, u128 *old, bool *altered)
+{
+    bool compares = op->update == atomic_compare_and_swap;
+    u128 guess = 0, value = 0;
+    for (uint32_t word = 0; word < words_of_access(op); word++) {
+        guess |= (u128)warp->slots[mailbox(word)].lane[lane] << 32 * word;
+        value |= (u128)warp->slots[op->in[FIRST_VALUE + word]].lane[lane] << 32 * word;
+    }
+    while ((*old = __sync_val_compare_and_swap(cell, guess, value)) != guess && !compares)
+        guess = *old;
+    *altered = *old == guess && *old != value;
+    return *old == guess;
+}
+
 static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
                           uint32_t lane)
 {
@@ -279,15 +295,21 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
     Effect effect = {0};
     FOR_LANES_IN (lane, where->lanes) {
         Word offset = where->offsets.lane[lane];
-        uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
-        bool altered = false;
-        uint64_t old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
+        bool altered = false, wrote = false;
+        u128 old = 0;
+        if (UNLIKELY(op->access.size == sizeof old)) {
+            wrote = swap_16_bytes(warp, op, lane, (u128 *)(window->data + offset), &old, &altered);
+        } else {
+            uint64_t b = operand_of(warp, op, 0, lane), c = operand_of(warp, op, 1, lane);
+            old = update_cell(window->data + offset, op, is_contended, b, c, &altered);
+            wrote = op->update != atomic_compare_and_swap || old == b;
+        }
         effect.altered |= (LaneMask)altered << lane;
-        effect.wrote |= (LaneMask)(op->update != atomic_compare_and_swap || old == b) << lane;
+        effect.wrote |= (LaneMask)wrote << lane;
         if (UNLIKELY(poisoned || warp->taint.slots))
             update_poison(warp, op, window, offset, lane);
         for (uint32_t word = 0; word < words_of_access(op); word++)
-            warp->slots[op->out[word]].lane[lane] = word_of(old, word);
+            warp->slots[op->out[word]].lane[lane] = (Word)(old >> 32 * word);
     }
     return effect;
 }

@@ -1,4 +1,6 @@
-"""The CPU engine computes what an H200 computed, for each form of each instruction."""
+"""The CPU engine computes what an H100 or H200 computed, for each form of each instruction, and
+for those of later GPUs what the PTX ISA says.
+"""
 
 import sys
 from pathlib import Path
@@ -6,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cases import supported_levels
-from harness import result_kinds
+from conftest import shell
+from harness import RECORDED_TARGET, Module, result_kinds
 from operands import table
 from record import RECORD, by_form, checksum, is_approximate
+from reference import cases_for
 
 HARNESS = Path(__file__).parent / "conformance/harness.py"
 
@@ -62,17 +66,22 @@ def is_within_bounds(form, ours, theirs):
     return is_close.all()
 
 
+def computed(warpcheck, folder, forms, target, level):
+    files = (folder / "forms.txt", folder / "results.npy")
+    files[0].write_text("\n".join(forms))
+    command = (sys.executable, HARNESS, *files, target)
+    run = warpcheck("--device=cpu", *command, env={"WARPCHECK_LEVEL": level})
+    assert run.status == 0, run.stderr
+    assert set(run.kinds) <= {"nan-result"}  # the operands include 0 and -1
+    return by_form(forms, np.load(files[1]))
+
+
 @pytest.mark.parametrize("level", supported_levels())
 def test_every_form_computes_what_a_gpu_does(warpcheck, tmp_path, level):
     record = np.load(RECORD)
     forms = record["forms"].tobytes().decode().splitlines()
-    (tmp_path / "forms.txt").write_text("\n".join(forms))
-    files = (tmp_path / "forms.txt", tmp_path / "results.npy")
-    run = warpcheck("--device=cpu", sys.executable, HARNESS, *files, env={"WARPCHECK_LEVEL": level})
-    assert (run.status, set(run.kinds)) == (0, {"nan-result"})  # the operands include 0 and -1
-
     approximations = iter(record["approximations"])
-    results = by_form(forms, np.load(files[1]))
+    results = computed(warpcheck, tmp_path, forms, RECORDED_TARGET, level)
     wrong = [
         form
         for (form, rows), recorded in zip(results, record["checksums"], strict=True)
@@ -83,3 +92,23 @@ def test_every_form_computes_what_a_gpu_does(warpcheck, tmp_path, level):
         )
     ]
     assert wrong == []
+
+
+@pytest.mark.parametrize("level", supported_levels())
+@pytest.mark.parametrize("target", ["sm_120a", "sm_100a"])
+def test_later_forms_compute_what_the_isa_says(warpcheck, tmp_path, target, level):
+    expected = dict(cases_for(target))
+    wrong = [
+        form
+        for form, rows in computed(warpcheck, tmp_path, list(expected), target, level)
+        if checksum(form, rows) != checksum(form, np.array(expected[form], np.uint64))
+    ]
+    assert wrong == []
+
+
+@pytest.mark.parametrize("target", ["sm_120a", "sm_100a"])
+def test_later_forms_are_ptx(tmp_path, target):
+    (tmp_path / "forms.ptx").write_text(
+        Module([form for form, _ in cases_for(target)], target).text
+    )
+    shell("ptxas", "-O0", f"-arch={target}", "forms.ptx", cwd=tmp_path)

@@ -39,7 +39,7 @@ def source(tmp_path):
         ("wgmma.fence.sync.aligned;", "warpgroup matrix multiplication", "--device=gpu"),
         ("cp.async.bulk.commit_group;", "bulk asynchronous copies", "for sm_80"),
         ("alloca.u64 %out, 8;", "arrays of variable size", "--device=gpu"),
-        ("cvt.rn.f16x2.e2m1x2 %r, %r;", "`.e2m1x2` in the PTX instruction", "--device=gpu"),
+        ("cvt.rn.bf16x2.s2f6x2 %r, %r;", "`.s2f6x2` in the PTX instruction", "--device=gpu"),
         ("ld.global.sat.b32 %r, [%out];", "`.sat` in the PTX instruction", "--device=gpu"),
         ("ld.global.b32 %r, [%r];", "a 32-bit address", "--device=gpu"),
         ("shfl.up.b32 %r, %r, 1, 0;", "the lack of `.sync`", "--device=gpu"),

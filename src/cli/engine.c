@@ -69,6 +69,8 @@ void engine_choose(Options *options)
     Settings *settings = &options->settings;
     options->target =
         settings->arch.number ? settings->arch : (Target){.number = DEFAULT_CAPABILITY};
+    if (options->target.number >= FIRST_WITH_SUFFIX && !*options->target.suffix)
+        *options->target.suffix = 'a'; // the device is known, so all that it has may be used
     if (settings->is_shuffled && options->device == DEVICE_GPU)
         fail("--schedule cannot choose the order of a GPU's threads. Leave out --device=gpu.");
     settings->has_coverage = options->outputs[OUTPUT_COVERAGE] != NULL;

@@ -22,6 +22,7 @@
 #include "cli/siblings.h"
 #include "finding/progress.h"
 #include "report/format/saved.h"
+#include "report/infer/other_targets.h"
 #include "report/manual.h"
 #include "report/phrase.h"
 #include "report/source/source.h"
@@ -161,6 +162,9 @@ static Report check(Options *options, int *program_status)
     end.facts.notice = end.facts.notice ?: lost_processes_notice();
     Report report = cell_reports_sum(folder, tally, end.facts);
     report.program = options->command[0];
+    const char *other_code = other_targets_omission(folder);
+    if (other_code)
+        arrput(report.omissions, other_code);
     if (options->settings.has_coverage)
         add_coverage(&report);
     return report;

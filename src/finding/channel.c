@@ -13,7 +13,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MARK_BYTES = 1 };
@@ -234,21 +233,13 @@ static void append_to_spare(const Finding *finding, size_t size)
     memcpy(record + offsetof(Finding, text_used), &finding->text_used, sizeof finding->text_used);
 }
 
-// A write past `ulimit -f` would end the program with SIGXFSZ.
-static bool is_past_limit(int file, ssize_t size)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-           (rlim_t)(lseek(file, 0, SEEK_END) + size) > limit.rlim_cur;
-}
-
 static void append(Finding *finding)
 {
     finding->process = (uint32_t)getpid();
     ssize_t size = (ssize_t)offsetof(Finding, text) + finding->text_used;
     Tally *tally = channel.tally;
     int file = folder_open(channel.folder, "findings", O_WRONLY | O_APPEND | O_CREAT);
-    ssize_t written = file < 0 || tally->is_file_torn || is_past_limit(file, size)
+    ssize_t written = file < 0 || tally->is_file_torn || folder_is_past_limit(file, size)
                           ? 0
                           : write(file, finding, size);
     if (written > 0 && written < size)

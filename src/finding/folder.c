@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -17,6 +18,13 @@ int folder_open(const char *folder, const char *name, int flags)
     int file = open(path, flags | O_CLOEXEC, 0600);
     free(path);
     return file;
+}
+
+bool folder_is_past_limit(int file, size_t bytes)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           (rlim_t)lseek(file, 0, SEEK_END) + bytes > limit.rlim_cur;
 }
 
 void *folder_map(const char *folder, const char *name, size_t bytes, int flags)

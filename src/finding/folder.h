@@ -1,9 +1,12 @@
 // Files in the private folder that the command shares with checked processes. `flags` are open()'s.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 int folder_open(const char *folder, const char *name, int flags);
+// Whether appending so much would pass `ulimit -f`, and so end the program with SIGXFSZ.
+bool folder_is_past_limit(int file, size_t bytes);
 // Shared and writable. NULL with errno set if it cannot be.
 void *folder_map(const char *folder, const char *name, size_t bytes, int flags);
 

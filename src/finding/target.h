@@ -6,7 +6,7 @@
 // The compute capabilities that the CPU engine can present, oldest first; see model/device_model.c.
 #define CAPABILITIES 75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121
 
-enum { DEFAULT_CAPABILITY = 80 };
+enum { DEFAULT_CAPABILITY = 80, FIRST_WITH_SUFFIX = 90 };
 
 typedef struct {
     uint32_t number; // 90 for sm_90; 0 if it is not known

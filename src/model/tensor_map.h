@@ -87,15 +87,27 @@ RULE uint32_t tensor_swizzle_span(const TensorMap *map)
     return (uint32_t)CHUNK_BYTES << map->swizzle;
 }
 
+// With interleave, dimension 0 counts slices of 16 or 32 bytes, and each is a row of its own. The
+// last dimension but one then counts a pixel's slices, and a copy takes only one of those.
+RULE uint32_t box_unit_bits(const TensorMap *map)
+{
+    return map->interleave ? 64U << map->interleave : tensor_element_bits(map->type);
+}
+
+RULE bool box_goes_along(const TensorMap *map, uint32_t dimension)
+{
+    return map->interleave ? dimension + 1 != map->last_dimension : dimension > 0;
+}
+
 RULE uint32_t box_row_bytes(const TensorMap *map)
 {
-    return map->box[0] * tensor_element_bits(map->type) / 8;
+    return (map->interleave ? 1 : map->box[0]) * box_unit_bits(map) / 8;
 }
 
 // From one row to the next in shared memory. A swizzled row takes its whole span.
 RULE uint32_t box_pitch(const TensorMap *map)
 {
-    return map->swizzle ? tensor_swizzle_span(map) : box_row_bytes(map);
+    return map->swizzle && !map->interleave ? tensor_swizzle_span(map) : box_row_bytes(map);
 }
 
 RULE uint32_t box_extent(const TensorMap *map, uint32_t dimension)
@@ -106,14 +118,16 @@ RULE uint32_t box_extent(const TensorMap *map, uint32_t dimension)
 RULE uint32_t box_rows(const TensorMap *map, BoxMode mode)
 {
     uint32_t rows = mode == BOX_IM2COL ? map->box[1] : mode == BOX_FOUR_ROWS ? 4 : 1;
-    for (uint32_t i = 1; mode == BOX_TILE && i <= map->last_dimension; i++)
-        rows *= box_extent(map, i);
+    for (uint32_t i = 0; mode == BOX_TILE && i <= map->last_dimension; i++)
+        rows *= box_goes_along(map, i) ? box_extent(map, i) : 1;
     return rows;
 }
 
-// The coordinate of a row in one dimension from 1 on. `row` becomes what carries to the next.
+// The coordinate of a row in one dimension. `row` becomes what carries to the next.
 RULE int64_t box_coordinate(const TensorMap *map, const Box *box, uint32_t dimension, uint32_t *row)
 {
+    if (!box_goes_along(map, dimension))
+        return box->at[dimension];
     if (box->mode == BOX_FOUR_ROWS)
         return box->at[1 + *row];
     int64_t at = box->at[dimension], step = map->steps[dimension], index = *row;
@@ -124,8 +138,9 @@ RULE int64_t box_coordinate(const TensorMap *map, const Box *box, uint32_t dimen
     if (dimension == map->last_dimension)
         return at + index;
     // The filter's base goes on to the upper corner, and starts again at the lower one.
-    int64_t lower = map->lower[dimension - 1], offset = box->offsets[dimension - 1],
-            end = (int64_t)map->sizes[dimension] + map->upper[dimension - 1];
+    uint32_t axis = dimension - !map->interleave;
+    int64_t lower = map->lower[axis], offset = box->offsets[axis],
+            end = (int64_t)map->sizes[dimension] + map->upper[axis];
     int64_t left = at < end ? (end - at + step - 1) / step : 1,
             whole = lower < end ? (end - lower + step - 1) / step : 1;
     *row = index < left ? 0 : (uint32_t)(1 + (index - left) / whole);
@@ -134,8 +149,9 @@ RULE int64_t box_coordinate(const TensorMap *map, const Box *box, uint32_t dimen
 
 RULE BoxRow box_row(const TensorMap *map, const Box *box, uint32_t row)
 {
-    int64_t bits = tensor_element_bits(map->type), bytes = box_row_bytes(map);
-    int64_t first = box->at[0] * bits / 8, left = map->sizes[0] * bits / 8 - first;
+    int64_t bits = box_unit_bits(map), bytes = box_row_bytes(map);
+    int64_t first = box_coordinate(map, box, 0, &row) * bits / 8,
+            left = map->sizes[0] * bits / 8 - first;
     uint64_t address = map->address + (uint64_t)first;
     bool is_inside = left > 0 && first + bytes > 0;
     for (uint32_t i = 1; i <= map->last_dimension; i++) {

@@ -27,8 +27,7 @@ typedef struct {
 // The host's code goes by the device and the kernel's by its target, so the two must agree.
 static void check_target(const Function *function)
 {
-    const PtxModule *unit = function->kernel->module;
-    Target target = {unit->target, {*unit->target_suffix}};
+    Target target = module_target(function->kernel->module);
     uint32_t capability = model_chosen()->target;
     if (target_runs_on(target, capability))
         return;

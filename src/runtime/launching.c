@@ -33,7 +33,11 @@ bool launching_is_chosen(const Function *function)
         (*choice->excluded && matches_any(choice->excluded, function->name)))
         return false;
     uint64_t before = tally->launches_matched++;
-    return before >= choice->skip && (!choice->count || before - choice->skip < choice->count);
+    if (before < choice->skip || (choice->count && before - choice->skip >= choice->count))
+        return false;
+    if (function->kernel)
+        module_list_files(function->kernel->module);
+    return true;
 }
 
 // --- Refusals

@@ -2,6 +2,7 @@
 #include "runtime/module.h"
 
 #include "finding/channel.h"
+#include "finding/kernel_files.h"
 #include "finding/name.h"
 #include "ptx/image.h"
 #include "runtime/device_runtime.h"
@@ -357,4 +358,23 @@ uint64_t module_constant_bytes(Module *module)
         module->variables_counted = arrlenu(module->variables);
     }
     return module->constant_bytes;
+}
+
+void module_list_files(const PtxModule *unit)
+{
+    static HASH_MAP(const void *, const PtxModule *) listed; // units, and each file's latest
+    if (hmgeti(listed, unit) >= 0)
+        return;
+    hmput(listed, unit, unit);
+    const char *last = NULL;
+    FOR_EACH (function, unit->functions)
+        FOR_EACH (instruction, (*function)->instructions)
+            for (const Site *site = instruction->site; site; site = site->caller) {
+                if (!site->file || site->file == last || hmget(listed, site->file) == unit)
+                    continue;
+                last = site->file;
+                hmput(listed, site->file, unit);
+                if (!source_is_library(site->file))
+                    kernel_files_add((KernelFile){module_target(unit), site->file});
+            }
 }

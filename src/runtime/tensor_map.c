@@ -1,4 +1,5 @@
-// The rules are those that cuda.h gives for each call, and name its parameters.
+// The rules are those that cuda.h gives for each call, and name its parameters. Where the
+// driver differs from them, they follow the driver; see tests/conformance/tensor_maps.py.
 #include "runtime/tensor_map.h"
 
 #include "runtime/call.h"
@@ -7,6 +8,7 @@
 #include <stdio.h>
 
 enum { MAP_ALIGNMENT = 64, LARGEST_BOX = 256, MOST_PIXELS = 1024, LARGEST_STEP = 8 };
+enum { MOST_BOX_BYTES = 228 << 10 };
 
 _Static_assert(sizeof(TensorMap) <= sizeof(CUtensorMap), "a CUtensorMap holds one");
 
@@ -44,9 +46,6 @@ static Status check_choices(const TensorMapRequest *request)
             "tensorRank is %u, and must be from %u to 5", request->rank, least_rank)
     REQUIRE(!request->fill || (type >= TENSOR_F16 && type <= TENSOR_TF32_FTZ),
             "oobFill asks for NaN, and the elements are integers")
-    REQUIRE(request->interleave != CU_TENSOR_MAP_INTERLEAVE_32B ||
-                request->swizzle == CU_TENSOR_MAP_SWIZZLE_32B,
-            "an interleave of 32 bytes needs a swizzle of 32 bytes")
     return CUDA_SUCCESS;
 }
 
@@ -83,7 +82,8 @@ static Status check_corners(const TensorMapRequest *request)
         REQUIRE(MIN(lower, upper) >= -limit && MAX(lower, upper) < limit,
                 "the corners are %d and %d, and must be from %d to %d", lower, upper, -limit,
                 limit - 1)
-        REQUIRE(lower < (int64_t)request->sizes[i + 1] + upper, "the corners enclose no pixel")
+        REQUIRE(lower < (int64_t)request->sizes[i + !request->interleave] + upper,
+                "the corners enclose no pixel")
     }
     return CUDA_SUCCESS;
 }
@@ -101,10 +101,15 @@ static Status check_box(const TensorMapRequest *request)
                 "boxDim[%u] is %u, and must be from 1 to 256", i, request->box[i])
     REQUIRE(type < TENSOR_U4_PADDED || request->box[0] == 128, "%s must be 128 for this type",
             first)
-    REQUIRE(request->interleave || row % CHUNK_BYTES == 0,
-            "%s makes a row of %u bytes, which must be a multiple of 16", first, row)
+    REQUIRE(row % CHUNK_BYTES == 0, "%s makes a row of %u bytes, which must be a multiple of 16",
+            first, row)
     REQUIRE(request->interleave || !request->swizzle || row <= span,
             "%s makes a row of %u bytes, and the swizzle spans only %u", first, row, span)
+    uint64_t bytes = row;
+    for (uint32_t i = 1; i < (request->is_im2col ? 2 : request->rank); i++)
+        bytes *= request->box[i] / (request->is_im2col ? 1 : request->steps[i]);
+    REQUIRE(bytes <= MOST_BOX_BYTES, "the box has %" PRIu64 " bytes, more than shared memory",
+            bytes)
     return request->is_im2col ? check_corners(request) : CUDA_SUCCESS;
 }
 

@@ -140,10 +140,13 @@ def wide_atomics() -> Iterator[str]:
         cell = f"global.v{count}.b{16 if k.endswith('16') else 32}"
         action = f"global.(add|add.noftz|min.noftz|max.noftz).v{count}.{k}"
         for atomic in (f"atom.{action} {results},", f"red.{action}"):
-            yield f"st.{cell} [%cell], {terms}; {atomic} [%cell], {terms}; ld.{cell} {results}, [%cell]"
+            update = f"st.{cell} [%cell], {terms}; {atomic} [%cell], {terms}"
+            yield f"{update}; ld.{cell} {results}, [%cell]"
     for space, cell in (("global", "[%cell]"), ("shared", "[%shared_cell]")):
         names = ("%old", "%guess", "%new")
-        start = "; ".join(f".reg .b128 {name}; mov.b128 {name}, {{<below2, <below2}}" for name in names)
+        start = "; ".join(
+            f".reg .b128 {name}; mov.b128 {name}, {{<below2, <below2}}" for name in names
+        )
         atomic = f"(exch.b128 %old, {cell}|cas.b128 %old, {cell}, %guess), %new"
         end = f"mov.b128 {{>i64, >i64}}, %old; ld.{space}.v2.b64 {{>i64, >i64}}, {cell}"
         start += f"; st.{space}.b128 {cell}, %old"
@@ -170,7 +173,9 @@ ELEMENT_BITS |= {"s32": 32, "s8": 8, "u8": 8, "s4": 4, "u4": 4, "b1": 1}
 # The factors' types, and those of the sums.
 PRODUCTS = [("f16", "f16", c, d) for c in ("f16", "f32") for d in ("f16", "f32")]
 PRODUCTS += [(a, a, "f32", "f32") for a in ("bf16", "tf32")] + [("f64",) * 4]
-PRODUCTS += [(a, b, c, c) for a in ("e4m3", "e5m2") for b in ("e4m3", "e5m2") for c in ("f16", "f32")]
+PRODUCTS += [
+    (a, b, c, c) for a in ("e4m3", "e5m2") for b in ("e4m3", "e5m2") for c in ("f16", "f32")
+]
 PRODUCTS += [(a + n, b + n, "s32", "s32") for a in "su" for b in "su" for n in "84"]
 PRODUCTS += [("b1", "b1", "s32", "s32")]
 
@@ -227,14 +232,22 @@ def rounded_products() -> Iterator[str]:
 
 def sparse_products() -> Iterator[str]:
     for (a, b, c, d), k in itertools.product(PRODUCTS, (8, 16, 32, 64, 128)):
-        parts = ((f">{result_kind(d)}", 128, d), (f"<{kind_of(a)}", 8 * k, a), (f"<{kind_of(b)}", 8 * k, b), (f"<{kind_of(c)}", 128, c))
+        parts = (
+            (f">{result_kind(d)}", 128, d),
+            (f"<{kind_of(a)}", 8 * k, a),
+            (f"<{kind_of(b)}", 8 * k, b),
+            (f"<{kind_of(c)}", 128, c),
+        )
         counts = [registers(size, element) for _, size, element in parts]
         if counts[1] not in (2, 4):
             continue
         operands = ", ".join(vector([part[0]] * n) for part, n in zip(parts, counts, strict=True))
         opcode = f"sync.aligned.m16n8k{k}.row.col(|.satfinite).{d}.{a}.{b}.{c} {operands}"
+        # With any other selector, the assembler may make an illegal instruction.
+        selectors = "|".join(map(str, range(8 // counts[1] >> (ELEMENT_BITS[a] < 16))))
         for variant, metadata in (("sp", "pairs"), ("sp::ordered_metadata", "ordered_pairs")):
-            yield f"mma.{variant}.{opcode}, <{'singles' if a == 'tf32' else metadata}, (0|1|2|3)"
+            kind = "singles" if a == "tf32" else metadata
+            yield f"mma.{variant}.{opcode}, <{kind}, ({selectors})"
 
 
 def tiles() -> Iterator[str]:
@@ -291,7 +304,14 @@ def assembled(forms: list[str]) -> list[str]:
     """Those that the assembler takes."""
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "forms.ptx")).write_text(Module(forms).text)
-        command = ["ptxas", "-O0", f"-arch={RECORDED_TARGET}", source, "-o", source.with_suffix(".cubin")]
+        command = [
+            "ptxas",
+            "-O0",
+            f"-arch={RECORDED_TARGET}",
+            source,
+            "-o",
+            source.with_suffix(".cubin"),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if not done.returncode:
         return forms

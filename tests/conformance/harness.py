@@ -22,7 +22,7 @@ RECORDED_TARGET = "sm_90a"
 HEAD = """.version 8.8
 .target TARGET
 .address_size 64
-.visible .entry forms(.param .b64 operands, .param .b64 results, .param .b64 scratch) {
+.visible .entry run(.param .b64 operands, .param .b64 results, .param .b64 scratch) {
 .shared .align 16 .b8 cells[8192];
 .reg .b64 %tables, %operands, %results, %cell, %tile, %in_tile, %wide;
 .reg .b32 %thread, %shared_cell, %word, %half_mask; .reg .pred %predicate;
@@ -91,6 +91,7 @@ class Module:
 class Driver:
     def __init__(self):
         self.library = ctypes.CDLL("libcuda.so.1")
+        self.kernels: dict[str, ctypes.c_void_p] = {}
         self.call("cuInit", 0)
         self.call("cuCtxSetCurrent", self.make("cuDevicePrimaryCtxRetain", 0))
 
@@ -107,21 +108,26 @@ class Driver:
         self.call("cuMemcpyHtoD_v2", memory, array.ctypes, size)
         return memory
 
-    def run(self, module: Module) -> np.ndarray:
-        loaded = self.make("cuModuleLoadData", module.text.encode())
-        kernel = self.make("cuModuleGetFunction", loaded, b"forms")
-        results = np.zeros((module.results, ROWS), np.uint64)
-        arrays = (
-            np.stack([table(kind) for kind in module.kinds or ["bits"]]),
-            results,
-            np.zeros(ROWS * 64, "u1"),
-        )
+    def kernel(self, text: str) -> ctypes.c_void_p:
+        if text not in self.kernels:
+            loaded = self.make("cuModuleLoadData", text.encode())
+            self.kernels[text] = self.make("cuModuleGetFunction", loaded, b"run")
+        return self.kernels[text]
+
+    def launch(self, kernel, threads: int, *arrays: np.ndarray, more=lambda memory: []) -> None:
+        """The kernel may change the arrays. `more` gives the addresses of further arguments."""
         memory = [self.upload(array) for array in arrays]
-        arguments = (ctypes.c_void_p * 3)(*map(ctypes.addressof, memory))
-        self.call("cuLaunchKernel", kernel, 1, 1, 1, ROWS, 1, 1, 0, None, arguments, None)
-        self.call("cuMemcpyDtoH_v2", results.ctypes, memory[1], ctypes.c_size_t(results.nbytes))
-        for each in memory:
+        addresses = [*map(ctypes.addressof, memory), *more(memory)]
+        arguments = (ctypes.c_void_p * len(addresses))(*addresses)
+        self.call("cuLaunchKernel", kernel, 1, 1, 1, threads, 1, 1, 0, None, arguments, None)
+        for array, each in zip(arrays, memory, strict=True):
+            self.call("cuMemcpyDtoH_v2", array.ctypes, each, ctypes.c_size_t(array.nbytes))
             self.call("cuMemFree_v2", each)
+
+    def run(self, module: Module) -> np.ndarray:
+        tables = np.stack([table(kind) for kind in module.kinds or ["bits"]])
+        results, scratch = np.zeros((module.results, ROWS), np.uint64), np.zeros(ROWS * 64, "u1")
+        self.launch(self.kernel(module.text), ROWS, tables, results, scratch)
         return results
 
 

@@ -85,7 +85,9 @@ def small_floats(name: str) -> np.ndarray:
 def words_of(choices: list[int], bits: int) -> np.ndarray:
     """Words whose every field of that many bits is one of the choices."""
     fields = np.array(choices, dtype=np.uint64)
-    picks = (fields[noise(f"{choices}{at}") % len(fields)] << np.uint64(at) for at in range(0, 32, bits))
+    picks = (
+        fields[noise(f"{choices}{at}") % len(fields)] << np.uint64(at) for at in range(0, 32, bits)
+    )
     return functools.reduce(np.bitwise_or, picks)
 
 
@@ -97,6 +99,9 @@ FIELDS = {
     "singles": ([0b0100, 0b1110], 4),
     # Halves, among them the NaN with which tensor copies fill, and others like it.
     "fills": ([0x7FF7, 0xFFF7, 0x7FFF, 0x7FF6, 0x3C00, 0xC100, 0x4248, 0], 16),
+    # Narrow floats that are padded to bytes.
+    "low_6_bits": (list(range(64)), 8),
+    "middle_4_bits": (list(range(0, 64, 4)), 8),
     # Scales that keep sums exact.
     "ue8m0": ([126, 127, 128, 129], 8),
     "ue4m3": ([0x30, 0x38, 0x3C, 0x40], 8),

@@ -35,16 +35,18 @@ static bool names_architecture(char **flags)
     return false;
 }
 
-static char **command_line(const Options *options, const char *nvcc, char *program)
+// `output` is the flags that say what to make.
+static char **command_line(const Options *options, Target target, const char *nvcc,
+                           const char *folder, char *const output[2])
 {
     char **words = NULL;
     arrput(words, (char *)nvcc);
     for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
         arrput(words, (char *)*flag);
-    if (!names_architecture(options->nvcc_flags))
-        arrput(words, phrase("-arch=compute_%u%s", options->target.number, options->target.suffix));
-    arrput(words, phrase("--output-file=%s", program));
-    const char *folder = path_folder(program);
+    if (!names_architecture(options->nvcc_flags)) // only PTX can be checked
+        arrput(words, phrase("-arch=compute_%u%s", target.number, target.suffix));
+    for (size_t i = 0; i < 2 && output[i]; i++)
+        arrput(words, output[i]);
     arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));
     FOR_EACH (flag, options->nvcc_flags)
         arrput(words, source_for_nvcc(*flag, folder));
@@ -75,6 +77,44 @@ static char **through_cache(char **words, char *program, const char *channel_fol
     return words;
 }
 
+static bool compiles_for(const Options *options, Target target, const char *nvcc, char *folder)
+{
+    char *const output[] = {"--compile", phrase("--output-directory=%s", folder)};
+    Child trial = {command_line(options, target, nvcc, folder, output), .is_tool = true,
+                   .is_quiet = true};
+    arrput(trial.variables, phrase("TMPDIR=%s", folder));
+    ChildEnd end = child_run(&trial);
+    arrfree(trial.words);
+    arrfree(trial.variables);
+    if (end.facts.interrupted)
+        fail("interrupted while building %s, so nothing was checked.", options->command[0]);
+    return !end.status && !end.start_error;
+}
+
+// After a failed build: the oldest target for which the sources compile, if that is a newer one.
+// Each row begins with its most capable target, so that a plain mistake costs few trials.
+static Target newer_target(const Options *options, const char *nvcc, char *folder)
+{
+    static const Target generations[][3] = {
+        {{90, "a"}, {89, ""}, {90, ""}}, {{120, "a"}, {120, ""}}, {{100, "a"}}};
+    Target own = options->target;
+    if (names_architecture(options->nvcc_flags))
+        return (Target){0};
+    for (size_t i = 0; i < COUNT_OF(generations); i++) {
+        const Target *row = generations[i];
+        bool is_newer = row->number > own.number || (row->number == own.number && !*own.suffix);
+        if (!is_newer || !compiles_for(options, *row, nvcc, folder))
+            continue;
+        if (compiles_for(options, own, nvcc, folder)) // it was the link that failed
+            break;
+        for (size_t k = 1; k < COUNT_OF(generations[i]); k++)
+            if (row[k].number > own.number && compiles_for(options, row[k], nvcc, folder))
+                return row[k];
+        return *row;
+    }
+    return (Target){0};
+}
+
 char *nvcc_build(const Options *options, const char *channel_folder)
 {
     const char *source = options->command[0], *nvcc = installation_nvcc();
@@ -84,9 +124,9 @@ char *nvcc_build(const Options *options, const char *channel_folder)
     char *folder = phrase("%s/build", channel_folder), *program = phrase("%s/program", folder);
     if (mkdir(folder, S_IRWXU) != 0)
         scratch_fail();
-    Child build = {.words =
-                       through_cache(command_line(options, nvcc, program), program, channel_folder),
-                   .is_tool = true};
+    char **words = command_line(options, options->target, nvcc, folder,
+                                (char *[2]){phrase("--output-file=%s", program)});
+    Child build = {.words = through_cache(words, program, channel_folder), .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
     ChildEnd end = child_run(&build);
     if (end.status && !end.facts.interrupted)
@@ -101,6 +141,11 @@ char *nvcc_build(const Options *options, const char *channel_folder)
         fail("interrupted while building %s, so nothing was checked.", source);
     if (end.status == STATUS_NOT_CHECKED) // from the cached tool, which has said why
         exit(end.status);
+    Target needed = end.status ? newer_target(options, nvcc, folder) : (Target){0};
+    if (needed.number)
+        fail("%s builds for sm_%u%s, and not for sm_%u%s. Check it with --arch=sm_%u.", source,
+             needed.number, needed.suffix, options->target.number, options->target.suffix,
+             needed.number);
     struct rlimit files = {0};
     getrlimit(RLIMIT_FSIZE, &files);
     if (end.status)

@@ -61,6 +61,8 @@ static int start(const Child *child, pid_t *process)
     posix_spawn_file_actions_init(&streams);
     if (child->is_tool) {
         posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        if (child->is_quiet)
+            posix_spawn_file_actions_addopen(&streams, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
         posix_spawn_file_actions_adddup2(&streams, STDERR_FILENO, STDOUT_FILENO);
     }
 

@@ -8,6 +8,7 @@ typedef struct {
     char **words;     // ends with NULL; the first is looked up in PATH
     char **variables; // stb_ds array of NAME=VALUE, which override the environment
     bool is_tool;     // nvcc, which must not use the program's standard input and output
+    bool is_quiet;    // a tool whose messages are not shown
     Tally *tally;     // of the checked program; NULL for a tool
 } Child;
 

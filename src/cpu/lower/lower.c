@@ -11,13 +11,13 @@ static void lower_policy(Lowering *lowering)
 
 // Whatever is not named here is looked up in the tables of cpu/isa/*.def.
 static Lower *const lowerers[OPERATION_COUNT] = {
+    [PTX_lop3] = lower_logic,
     // --- Moves, conversions and comparisons
     [PTX_mov] = lower_move,
     [PTX_cvt] = lower_convert,
     [PTX_cvta] = lower_convert_address,
     [PTX_setp] = lower_compare,
     [PTX_set] = lower_set,
-    [PTX_lop3] = lower_logic,
     [PTX_slct] = lower_select_by_sign,
     [PTX_isspacep] = lower_is_space,
     // --- Memory

@@ -11,7 +11,10 @@ ON_CPU = [scenario for scenario in SCENARIOS if not scenario.header("needs-gpu")
 ON_GPU = [
     s
     for s in SCENARIOS
-    if not s.header("needs-cpu") and "deadlock" not in s.kinds and s.path.stem != "devices"
+    if not s.header("needs-cpu")
+    and "deadlock" not in s.kinds
+    and "--devices=2" not in s.header("options")
+    and s.path.stem != "devices"
 ]
 
 

@@ -15,6 +15,14 @@ CpuRun *cpu_begin(const Launch *launch);
 // Runs until the launch ends or is stuck. A stuck one can be set aside while others run, and
 // advanced again later.
 LaunchState cpu_advance(CpuRun *run);
+// While time is held, a wait with a timeout for a flag that others could set is stuck, and does not
+// expire.
+void cpu_hold_time(CpuRun *run, bool is_held);
+// From the next advance on, the launch runs on one thread, and first shows each access to global
+// memory to the observer, except floating-point sums. If that returns false, the launch is stuck
+// there until it is advanced again. NULL ends this.
+typedef bool Observer(void *context, const Touch *touch);
+void cpu_observe(CpuRun *run, Observer *observer, void *context);
 // Whether the last advance changed memory, which may free another launch.
 bool cpu_has_moved(const CpuRun *run);
 

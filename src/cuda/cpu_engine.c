@@ -94,6 +94,12 @@ static void read_memory(void *bytes, const Allocation *allocation, uint64_t offs
     memcpy(bytes, allocation->data + offset, size);
 }
 
+static bool peek(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+{
+    read_memory(bytes, allocation, offset, size);
+    return true;
+}
+
 static void free_quietly(uint64_t address)
 {
     if (!capture_is_under_way()) // else the captured graph may still use the memory
@@ -121,6 +127,7 @@ const Engine cpu_engine = {
     .array_region = array_region,
     .find_function = handle_function,
     .find_stream = find_stream,
+    .peek = peek,
     .read = read_memory,
     .free_quietly = free_quietly,
 };

@@ -4,6 +4,7 @@
 
 #include "cuda/gate.h"
 #include "runtime/host/heap.h"
+#include "runtime/host/stack.h"
 #include "runtime/process/tools.h"
 
 const Engine *const engine = &LIBRARY_ENGINE;
@@ -18,5 +19,7 @@ uint64_t gate_pass(uint32_t number, const GateFrame *frame)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare);
-    return engine->dispatch(number, frame);
+    uint64_t result = engine->dispatch(number, frame);
+    stack_refill();
+    return result;
 }

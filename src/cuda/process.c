@@ -5,6 +5,7 @@
 #include "cuda/runtime/redirect.h"
 #include "finding/channel.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/hazards/unread.h"
 #include "runtime/host/not_finite.h"
 #include "runtime/memory.h"
 
@@ -28,6 +29,7 @@ static void at_end(UNUSED int status, UNUSED void *unused)
         leftovers_check_at_end(allocation);
         not_finite_check_at_end(allocation);
     }
+    unread_check_all();
     memory_report_leaks();
     // The lock is kept, so that no other thread starts a launch which the exit would cut short.
     if (channel_is_muted())

@@ -136,6 +136,7 @@ typedef struct {
     int64_t offset;        // of the byte in question; may lie outside
     uint8_t device;
     bool is_from_pool; // of stream-ordered allocations
+    bool is_from_graph;
 } MemoryFacts;
 
 typedef struct {
@@ -145,8 +146,8 @@ typedef struct {
 
 // The launch that a finding is about. Its host call is among the places.
 typedef struct {
-    uint64_t number; // from 1 within the process; 0 if there is no launch
-    Frame kernel;    // its mangled name, and where its definition begins
+    uint64_t number;           // from 1 within the process; 0 if there is no launch
+    Frame kernel;              // its mangled name, and where its definition begins
     Dim3 grid, block, cluster; // as in Launch
     uint64_t dynamic_shared;
     uint8_t device;
@@ -170,10 +171,10 @@ typedef enum {
 // The mbarrier that a thread waits at, or that a copy completes at. Phases count from 0.
 typedef struct {
     bool is_known;
-    bool has_missed_phase; // the waiting warp has not seen the phase before the current one end
-    uint32_t phase;        // the current one; for a copy, the one that it counts for
-    uint32_t phases_seen;  // how many had ended when the thread's warp last passed it
-    uint32_t count, pending;                // arrivals
+    bool has_missed_phase;   // the waiting warp has not seen the phase before the current one end
+    uint32_t phase;          // the current one; for a copy, the one that it counts for
+    uint32_t phases_seen;    // how many had ended when the thread's warp last passed it
+    uint32_t count, pending; // arrivals
     uint32_t bytes_expected, bytes_arrived; // in the current phase, or the one before if they spill
 } MbarrierFacts;
 
@@ -252,14 +253,14 @@ typedef union {
         Handoff handoff;
         // Both accesses are halves of an update. The CPU engine knows that only of volatile ones.
         bool lost_update;
-        UpdateKind update;  // what that does, if it is known
-        bool reads_others;  // it follows a read of another element of its array
-        bool ignores_block; // on a GPU: the later address follows threadIdx, and not blockIdx
-        bool is_plain_flag; // one access waits for the other, and they are not both atomic
-        bool follows_lock;  // the later access comes after a lock in the code
-        BarrierSet steered; // barriers that the value read decides whether to reach
-        BarrierSet between; // barriers between the two accesses in the code, or in their loop
-        uint64_t barriers;  // how many the later access's block had passed
+        UpdateKind update;      // what that does, if it is known
+        bool reads_others;      // it follows a read of another element of its array
+        bool ignores_block;     // on a GPU: the later address follows threadIdx, and not blockIdx
+        bool is_plain_flag;     // one access waits for the other, and they are not both atomic
+        bool follows_lock;      // the later access comes after a lock in the code
+        BarrierSet steered;     // barriers that the value read decides whether to reach
+        BarrierSet between;     // barriers between the two accesses in the code, or in their loop
+        uint64_t barriers;      // how many the later access's block had passed
         MbarrierFacts mbarrier; // where one access is by AGENT_BARRIER_COPY
     } race;
     struct {
@@ -285,6 +286,7 @@ typedef union {
     struct {
         uint64_t handle;
         bool is_surface, is_layered;
+        uint8_t device;   // that it was created on
         int64_t at[3];    // x is in bytes
         uint32_t size[3]; // in texels
         uint32_t texel_bytes;
@@ -292,7 +294,8 @@ typedef union {
     struct {
         uint64_t bytes;                // from memory.offset on
         uint64_t pitch, width, height; // of a 2D copy; else 0
-        bool kernel_waits;             // CAUSE_HOST_TOO_EARLY: for a flag
+        bool kernel_waits;             // for a flag; between streams, both kernels do
+        bool is_size_unknown;          // memory.size is only the most that it can be
         // Of a library's operand, whose columns are the rows of such a copy:
         Text operand, leading; // "B", "ldb"
         uint32_t element_bytes;
@@ -326,6 +329,7 @@ typedef union {
         int32_t operands[3];
         int64_t exact;
         bool becomes_float;
+        bool is_shift; // which an optimized build makes of a product with a power of two
     } integers;
     struct {
         double lowest, highest; // among the orders that were tried

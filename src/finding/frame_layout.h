@@ -16,7 +16,11 @@ typedef struct {
     uint64_t address; // as in the object's ELF file, and inside a calling instruction
 } FrameQuestion;
 
-typedef enum { FRAME_NOWHERE, FRAME_END, FRAME_BASE_POINTER, FRAME_STACK_POINTER } FrameAnchor;
+// By their DWARF numbers. A call preserves only some: a bit for each.
+enum { FRAME_REGISTERS = 16, FRAME_RSP = 7, FRAME_PRESERVED = 0xf0c8 };
+
+// A register's anchor is FRAME_REGISTER plus its number.
+typedef enum { FRAME_NOWHERE, FRAME_END, FRAME_REGISTER } FrameAnchor;
 
 // An address in the frame, or the word that is stored there.
 typedef struct {
@@ -28,7 +32,7 @@ typedef struct {
 typedef struct {
     char name[FRAME_NAME_BYTES];
     FrameValue address;
-    uint64_t size;
+    uint64_t size; // 0 for a variable-length array whose size or address the optimizer has lost
     FrameValue bounds[FRAME_MOST_BOUNDS]; // of a variable-length array: last indices, for `size`
     bool is_alive;                        // it is in scope at the call, and declared before it
 } FrameSlot;

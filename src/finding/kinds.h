@@ -55,6 +55,10 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(UPLOAD_NOT_AWAITED,      FRAGILE_SYNC) \
     X(STARTED_EARLY,           STREAM_RACE) /* both are launches of one stream */ \
     X(HOST_TOO_EARLY,          STREAM_RACE) \
+    /* Likewise, launches on two devices that lack system scope. */ \
+    X(ATOMICS_ACROSS_DEVICES,  STREAM_RACE) \
+    X(FENCE_ACROSS_DEVICES,    STREAM_RACE) /* the data, which a flag hands over */ \
+    X(FLAG_ACROSS_DEVICES,     FRAGILE_SYNC) \
     /* A ROLE_WAIT place for each group of threads; facts.wait. */ \
     X(DIFFERENT_BARRIERS,      BARRIER_DIVERGENCE) \
     X(LANE_NOT_IN_MASK,        BARRIER_DIVERGENCE) \
@@ -95,11 +99,12 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     /* A subscript in a Numba kernel; `detail` is its array's name; facts.subscript. */ \
     X(INDEX_OUTSIDE,           OUT_OF_BOUNDS) \
     X(INDEX_WRAPS,             OUT_OF_BOUNDS) /* a warning */ \
-    /* The store, its bounds check (ROLE_CONDITION) and any copy to the host; facts.short_grid. */ \
+    /* The access, its bounds check (ROLE_CONDITION) and any copy to the host; facts.short_grid. */ \
     X(GRID_FALLS_SHORT,        SHORT_GRID) \
     /* One use of a texture or surface; facts.object. */ \
     X(NO_SUCH_OBJECT,          INVALID_POINTER) /* `detail` is why its creation failed */ \
     X(OBJECT_DESTROYED,        USE_AFTER_FREE) \
+    X(OTHER_DEVICES_OBJECT,    INVALID_POINTER) \
     X(SURFACE_OUTSIDE,         OUT_OF_BOUNDS) \
     X(FETCH_AFTER_WRITE,       GLOBAL_RACE) /* the fetch, then a store to that memory; no facts */ \
     /* One access by host code; facts.access. */ \
@@ -167,10 +172,11 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(PITCH_BELOW_WIDTH,       API_ERROR) \
     X(NOT_DEVICE_MEMORY,       API_ERROR) \
     X(BAD_FREE,                API_ERROR) \
-    /* In these four, `given` is the device that it belongs to, and `limit` the one that is needed. */ \
+    /* In these five, `given` is the device that it belongs to, and `limit` the one that is needed. */ \
     X(OTHER_DEVICES_STREAM,    API_ERROR) \
     X(OTHER_DEVICES_KERNEL,    API_ERROR) \
     X(OTHER_DEVICES_EVENT,     API_ERROR) \
+    X(OTHER_DEVICES_HANDLE,    API_ERROR) /* of the library that `detail` names */ \
     X(TIME_ACROSS_DEVICES,     API_ERROR) \
     X(CALL_REFUSED,            API_ERROR) /* any other; `detail` says what was wrong */ \
     X(ROUTINE_REFUSED,         API_ERROR) /* likewise, by a library */ \

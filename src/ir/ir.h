@@ -129,6 +129,8 @@ Provenance ir_provenance(const Ir *ir, const PtxOperand *operand);
 int ir_shared_array(const Ir *ir, Provenance provenance);
 // The read of global memory that a cp.async makes. Its own `access` is the write.
 MemoryAccess ir_copy_source(const Ir *ir, const Instruction *copy);
+// Whether the innermost loop around an instruction may be waiting for another thread.
+bool ir_is_in_polling_loop(const Ir *ir, const Instruction *instruction);
 // The functions that the driver provides.
 typedef enum {
     EXTERNAL_NONE,

@@ -75,3 +75,12 @@ void classify_loops(Analyzer *analyzer)
     free(can_end);
     cfg_free(&graph);
 }
+
+bool ir_is_in_polling_loop(const Ir *ir, const Instruction *instruction)
+{
+    size_t position = instruction - ir->code;
+    for (size_t i = position; i < arrlenu(ir->code); i++)
+        if (goes_back(ir, (uint32_t)i) && ir->code[i].target <= position)
+            return ir->code[i].loop == LOOP_POLLING;
+    return false;
+}

@@ -28,6 +28,19 @@ static void note_scope(KernelTraits *traits, const Instruction *instruction)
         instruction->effect != EFFECT_FENCE && access->scope == SCOPE_SYSTEM;
 }
 
+static void note_reach(KernelTraits *traits, const MemoryAccess *access)
+{
+    bool is_narrow = access->strength >= STRENGTH_ATOMIC && access->scope != SCOPE_SYSTEM;
+    if (access->strength != STRENGTH_PLAIN)
+        *(is_narrow ? &traits->device_wide : &traits->system_wide) |= access->roots;
+}
+
+// No other launch can reach the counter of grid.sync(), so a wait for it orders nothing of theirs.
+static bool is_of_grid_barrier(const Ir *ir, const Instruction *instruction)
+{
+    return ir_address(instruction) && ir_provenance(ir, ir_address(instruction)).is_foreign;
+}
+
 // The positions are of the first wait, the first read of a flag, and the last signal.
 static void set_timings(Analyzer *analyzer, uint32_t waited, uint32_t read, uint32_t signalled)
 {
@@ -44,6 +57,24 @@ static void set_timings(Analyzer *analyzer, uint32_t waited, uint32_t read, uint
     }
 }
 
+// After a wait with a timeout, a second look at the flag tells which of the two has ended it.
+static bool reads_polled_flag(const Analyzer *analyzer, const Instruction *load)
+{
+    const PtxOperand *address = ir_address(load);
+    if (load->effect != EFFECT_LOAD || load->access.strength != STRENGTH_VOLATILE || !address ||
+        address->items->kind != PTX_REGISTER)
+        return false;
+    for (const Instruction *poll = analyzer->ir->code; poll < load; poll++) {
+        const PtxOperand *polled =
+            ir_accesses_memory(poll) && poll->access.touch == TOUCH_POLL ? ir_address(poll) : NULL;
+        if (polled && polled->items->kind == PTX_REGISTER && polled->integer == address->integer &&
+            original_of(analyzer, polled->items->index) ==
+                original_of(analyzer, address->items->index))
+            return true;
+    }
+    return false;
+}
+
 void classify_touches(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
@@ -58,14 +89,21 @@ void classify_touches(Analyzer *analyzer)
         access->touch = touch_kind(atomicity_of(access->strength, access->scope),
                                    instruction->effect != EFFECT_LOAD && !access->only_reads,
                                    access->observes, access->waits && !access->retries);
+        if (reads_polled_flag(analyzer, instruction))
+            access->touch = TOUCH_PEEK;
+        bool waits = access->touch == TOUCH_POLL || access->touch == TOUCH_LOCK;
+        ir->traits.waits |= waits;
+        last_signal = touch_signals(access->touch) ? i : last_signal;
+        if (is_of_grid_barrier(ir, instruction))
+            continue;
+        note_reach(&ir->traits, access);
         if (touch_reads_flag(access->touch) && access->observes)
             first_read = MIN(first_read, i);
-        if (access->touch == TOUCH_POLL || access->touch == TOUCH_LOCK)
+        if (waits)
             first_wait = MIN(first_wait, i);
-        last_signal = touch_signals(access->touch) ? i : last_signal;
     }
     ir->traits.signals = last_signal != NO_POSITION;
-    ir->traits.waits = first_wait != NO_POSITION;
+    ir->traits.waits_beyond_grid = first_wait != NO_POSITION;
 
     uint32_t waited = reach_of(ir, first_wait).first, read = reach_of(ir, first_read).first;
     uint32_t signalled =

@@ -157,13 +157,21 @@ static bool is_users(const Ir *ir, const Site *site)
     return site->file ? !source_is_library(site->file) : !ir->kernel->module->debug;
 }
 
+// An optimized build shifts where the source multiplies by a power of two.
+static bool may_be_product(const Ir *ir, const Instruction *instruction)
+{
+    return instruction->opcode->operation == PTX_shl && !ir->kernel->module->debug &&
+           magnitude(ir, instruction, 2) - 1 < 30;
+}
+
 void find_wrapping(Analyzer *analyzer)
 {
     uint8_t *taken = find_taken(analyzer);
     bool *is_hash = find_hashes(analyzer, taken);
     FOR_EACH (instruction, analyzer->ir->code) {
         const PtxOperand *result = ir_operand(instruction, 0);
-        if (OPCODE_IS(instruction->opcode, PTX_add, PTX_mul, PTX_mad) &&
+        if ((OPCODE_IS(instruction->opcode, PTX_add, PTX_mul, PTX_mad) ||
+             may_be_product(analyzer->ir, instruction)) &&
             is_of_ints(instruction->opcode) && result->kind == PTX_REGISTER &&
             taken[result->index] && is_users(analyzer->ir, instruction->site) &&
             !exempt(EXEMPT_HASH, is_hash[result->index]))

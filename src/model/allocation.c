@@ -306,6 +306,7 @@ void allocation_describe(const Allocation *allocation, int64_t offset, Finding *
         .offset = offset,
         .device = allocation->device,
         .is_from_pool = allocation->is_from_pool,
+        .is_from_graph = allocation->keeps_address,
     };
     add_call(finding, ROLE_ALLOCATION, allocation->made_by, allocation->made_at);
     add_call(finding, ROLE_FREE, allocation->freed_by, allocation->freed_at);

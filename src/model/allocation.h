@@ -22,12 +22,13 @@ typedef struct Allocation {
     const char *name;      // of a variable
     uint8_t *data;         // readable and writable for as long as it lives
     bool owns_data;
-    bool host_visible;   // host code can reach it without a copy
-    bool is_unguardable; // and its pages cannot be protected against early accesses
-    bool is_read_only;   // registered as read-only for the device
-    uint8_t device;      // that it was allocated on
-    DeviceSet barred;    // the devices whose kernels have no access to it
-    bool is_from_pool;   // of stream-ordered allocations
+    bool host_visible;    // host code can reach it without a copy
+    bool is_unguardable;  // and its pages cannot be protected against early accesses
+    bool is_read_only;    // registered as read-only for the device
+    uint8_t device;       // that it was allocated on
+    DeviceSet barred;     // the devices whose kernels have no access to it
+    bool is_from_pool;    // of stream-ordered allocations
+    bool is_size_unknown; // of a host's variable: `size` is only the most that it can be
     bool freed;
     bool keeps_address; // even while freed, so that a graph can allocate it again
     Written written;

@@ -44,3 +44,17 @@ void launch_describe(const Launch *launch, Finding *finding)
     }
     finding_add_host(finding, ROLE_LAUNCH, launch->call.stack, kernel->name);
 }
+
+Roots launch_roots_into(const Launch *launch, const Allocation *allocation, uint64_t *offsets)
+{
+    Roots roots = 0;
+    for (uint64_t root = 0, word = 0;
+         root < MIN(launch->kernel->parameter_bytes / sizeof word, ROOT_ARGUMENTS); root++) {
+        memcpy(&word, launch->arguments + root * sizeof word, sizeof word);
+        if (word - allocation->address < allocation->size) {
+            roots |= 1ULL << root;
+            *offsets += word - allocation->address;
+        }
+    }
+    return roots;
+}

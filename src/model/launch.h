@@ -104,5 +104,8 @@ Dim3 launch_clusters(const Launch *launch);
 // The engines number blocks cluster by cluster, and within each by rank. This gives blockIdx.
 Dim3 launch_block_index(const Launch *launch, uint64_t block);
 
+// The arguments that point into the allocation. It adds their offsets in it to `offsets`.
+Roots launch_roots_into(const Launch *launch, const Allocation *allocation, uint64_t *offsets);
+
 // Sets the finding's launch, and adds the place of the host's call.
 void launch_describe(const Launch *launch, Finding *finding);

@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     bool is_surface, is_destroyed;
+    uint8_t device; // that was current when it was created
     HostCall made_by, destroyed_by;
 
     TexelFormat format;

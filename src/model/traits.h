@@ -41,15 +41,18 @@ typedef struct {
 
 typedef struct {
     uint64_t static_shared, local_bytes;
-    Roots written;   // all that its stores and atomics may reach
-    bool signals;    // it has an atomic or volatile write that others could wait for
-    bool waits;      // for a flag that others could set
-    bool has_fences; // for the device or the system, so such a write can hand data over
+    Roots written;          // all that its stores and atomics may reach
+    bool signals;           // it has an atomic or volatile write that others could wait for
+    bool waits;             // for a flag that others could set
+    bool waits_beyond_grid; // and not only in grid.sync()
+    bool has_fences;        // for the device or the system, so such a write can hand data over
     bool has_system_fences, has_system_atomics;
-    bool reaches_peers;        // it can address the shared memory of its cluster's other blocks
-    bool has_async_units;      // bulk copies, warpgroup products, or stores that end at an mbarrier
-    bool threads_are_alike;    // it stores, and never looks at which thread it is
-    bool threads_cooperate;    // through a barrier or a warp's collective
-    GlobalWrite *writes;       // stb_ds array
+    bool reaches_peers;     // it can address the shared memory of its cluster's other blocks
+    bool has_async_units;   // bulk copies, warpgroup products, or stores that end at an mbarrier
+    bool threads_are_alike; // it stores, and never looks at which thread it is
+    bool threads_cooperate; // through a barrier or a warp's collective
+    GlobalWrite *writes;    // stb_ds array
+    // All that its atomics of each scope may reach. Volatile accesses count as system-wide.
+    Roots device_wide, system_wide;
     const PrintfCall **prints; // stb_ds array
 } KernelTraits;

@@ -224,6 +224,8 @@ static bool is_said_better(const Incident *incident, const Incident *other)
                point_compare(incident->kernel, other->kernel) == 0;
     if (incident->record->cause == CAUSE_PEER_NOT_STARTED) // one barrier repairs both
         return cause == CAUSE_SHARED_RACE && share_a_line(incident, other);
+    if (incident->record->cause == CAUSE_FLAG_ACROSS_DEVICES)
+        return cause == CAUSE_ATOMICS_ACROSS_DEVICES && share_a_line(incident, other);
     if (incident->record->cause == CAUSE_BAD_STRING)
         return cause == CAUSE_PRINTF_MISMATCH && same_line(incident->subject, other->subject);
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
@@ -296,11 +298,24 @@ static bool is_cast_to_int(const Incident *incident)
     return false;
 }
 
+// A shift that the source spells as one places bits, and may well reach the sign.
+static bool is_written_as_shift(const Incident *incident)
+{
+    if (incident->kind != KIND_INTEGER_OVERFLOW || !incident->record->facts.integers.is_shift)
+        return false;
+    Span line = source_line_tokens(incident->subject->at);
+    bool multiplies = false;
+    for (const Token *token = line.begin; token < line.end; token++)
+        multiplies |= token_is(token, "*=") ||
+                      (token_is(token, "*") && !token_is_any(token - 1, "= ( , ; { } return"));
+    return !multiplies || span_find(line, "<< <<=");
+}
+
 static bool is_worth_showing(const Incident *incident, const Incident *all)
 {
     Cause cause = incident->record->cause;
     if (exempt(EXEMPT_WRONG_TYPES, follows_from_types(incident)) ||
-        exempt(EXEMPT_HASH, is_cast_to_int(incident)) ||
+        exempt(EXEMPT_HASH, is_cast_to_int(incident) || is_written_as_shift(incident)) ||
         exempt(EXEMPT_HARMLESS_PEEK, cause == CAUSE_VOLATILE_PEEK))
         return false;
     exempt(EXEMPT_DROPPED_LOAD, cause == CAUSE_DROPPED_LOAD);

@@ -14,7 +14,7 @@ static void set_up(void)
         *device = (Device){.ordinal = (int)(device - devices),
                            .primary.device = device,
                            .default_pool.device = device,
-                           .graph_pool = {device, .peers = ALL_DEVICES},
+                           .graph_pool.device = device,
                            .current_pool = &device->default_pool,
                            .heap.barred = ~(1U << (device - devices))};
 }

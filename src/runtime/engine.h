@@ -26,6 +26,8 @@ typedef struct {
     // Starts CUDA as a call of the runtime would. NULL if a real driver does that.
     Status (*start)(void);
 
+    // An unchecked read of device memory that waits for no other work. False if it has failed.
+    bool (*peek)(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
     // For scripts: an unchecked read of device memory, and a free as by memory_free_quietly().
     void (*read)(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
     void (*free_quietly)(uint64_t address);

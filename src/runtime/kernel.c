@@ -8,10 +8,14 @@
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/rounds.h"
 #include "runtime/host/writes.h"
 #include "runtime/streams/delay.h"
 
 enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
+
+// A wait with a timeout gives the host so long to set its flag, or to launch a kernel that does.
+enum { SECONDS_OF_PATIENCE = 1 };
 
 typedef struct {
     Work work;
@@ -19,7 +23,9 @@ typedef struct {
     Allocation *workspace;
     GpuEmulation *emulation;
     CpuRun *run;
+    Rounds *rounds; // or NULL
     bool has_shown_touches;
+    double moved_at; // when it last got further, in seconds
 } LaunchWork;
 
 // --- Functions
@@ -81,6 +87,8 @@ static void finish(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
     ON_DEVICE(device_at(work->record->launch.device));
+    if (work->rounds)
+        rounds_end(work->rounds);
     if (work->run) {
         LaunchOutcome outcome = cpu_end(work->run);
         if (work->emulation)
@@ -110,6 +118,9 @@ static void begin(LaunchWork *work)
             work->emulation = gpu_emulation_begin(&launch);
     }
     work->run = cpu_begin(launch);
+    work->moved_at = seconds_on(CLOCK_MONOTONIC_COARSE);
+    if (!work->emulation)
+        work->rounds = rounds_begin(&work->work, launch, work->run);
 }
 
 // Until a waiting launch sets a flag, nothing is ordered after its accesses, so any conflict races.
@@ -132,6 +143,11 @@ static bool run(Work *header)
             begin(work);
     }
     if (work->run) {
+        bool is_patient = !header->is_overdue &&
+                          seconds_on(CLOCK_MONOTONIC_COARSE) - work->moved_at < SECONDS_OF_PATIENCE;
+        if (work->rounds && !rounds_let_advance(work->rounds, is_patient))
+            return false;
+        cpu_hold_time(work->run, is_patient && !work->emulation);
         guard_suspend();
         LaunchState state =
             work->emulation ? gpu_emulation_advance(work->run) : cpu_advance(work->run);
@@ -144,7 +160,9 @@ static bool run(Work *header)
             if (!header->started && !work->emulation)
                 show_touches(work);
             host_writes_assume_all();
-            if (cpu_has_moved(work->run))
+            if (!header->started || cpu_has_moved(work->run))
+                work->moved_at = seconds_on(CLOCK_MONOTONIC_COARSE);
+            if (cpu_has_moved(work->run) || (work->rounds && rounds_is_paused(work->rounds)))
                 queue_note_progress();
             return false;
         }

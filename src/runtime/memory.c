@@ -9,6 +9,7 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/hazards/unread.h"
 #include "runtime/host/io.h"
 #include "runtime/host/watchpoint.h"
 #include "runtime/host/writes.h"
@@ -80,8 +81,9 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
     return allocation;
 }
 
-Allocation *memory_reserve(uint64_t size)
+Allocation *memory_reserve(uint64_t size, Device *device, DeviceSet peers)
 {
+    ON_DEVICE(device);
     Allocation *allocation =
         size <= capacity_total(device_current()) || capacity_admits(MEMORY_DEVICE, size)
             ? allocation_new(MEMORY_DEVICE, size, NULL)
@@ -89,6 +91,8 @@ Allocation *memory_reserve(uint64_t size)
     if (!allocation)
         return NULL;
     allocation->keeps_address = true;
+    allocation->device = (uint8_t)device->ordinal;
+    state_of(allocation)->graph_peers = peers;
     allocation->made_by = call_site();
     allocation_free(allocation);
     return allocation;
@@ -98,6 +102,7 @@ static void revive(Allocation *allocation, const void *context, Moment born)
 {
     if (!allocation_revive(allocation))
         channel_refuse(NULL, "there is no room for a graph's allocation; try a smaller input");
+    ON_DEVICE(device_at(allocation->device));
     enter_pool(enter(allocation, context), &device_current()->graph_pool, born);
 }
 
@@ -108,6 +113,7 @@ Status memory_renew(Allocation *allocation, Stream *stream)
         allocation->host->free_issued = false;
         return CUDA_SUCCESS;
     }
+    ON_DEVICE(device_at(allocation->device));
     if (!capacity_admits(allocation->kind, allocation->size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     revive(allocation, call_current.context, stream_advance(stream));
@@ -182,6 +188,7 @@ static void release(Allocation *allocation, HostCall call)
     footprint_forget(allocation);
     fetch_forget(allocation);
     leftovers_check_at_end(allocation);
+    unread_check_at_end(allocation);
     guard_lift(allocation);
     host_writes_end(allocation);
     if (state->opened)
@@ -366,6 +373,7 @@ void memory_excuse_all(Exemption excuse)
     FOR_ALLOCATIONS (allocation) {
         allocation->written.excuse = excuse;
         leftovers_forget(allocation);
+        unread_give_up(allocation);
     }
 }
 

@@ -11,7 +11,7 @@ Allocation *memory_allocate_in_stream(uint64_t size, MemoryPool *pool, Stream *s
 Allocation *memory_allocate_variable(const PtxVariable *variable);
 
 // A graph's allocation keeps one address for all launches, and counts as freed between them.
-Allocation *memory_reserve(uint64_t size);
+Allocation *memory_reserve(uint64_t size, Device *device, DeviceSet peers);
 // Allocates it for a launch of the graph. The free for the previous launch must have been issued.
 Status memory_renew(Allocation *allocation, Stream *stream);
 

@@ -8,7 +8,10 @@
 static void set_barred(Allocation *allocation, const MemoryPool *pool)
 {
     const Device *owner = device_at(allocation->device);
-    DeviceSet admitted = device_bit(owner) | (pool ? pool->peers : owner->peers);
+    DeviceSet peers = allocation->keeps_address ? allocation->host->graph_peers
+                      : pool                    ? pool->peers
+                                                : owner->peers;
+    DeviceSet admitted = device_bit(owner) | peers;
     bool is_open = allocation->host_visible || allocation->kind == MEMORY_REGISTERED;
     allocation->barred = is_open || device_count() == 1 ? 0 : ~admitted;
 }

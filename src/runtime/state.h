@@ -13,7 +13,8 @@ typedef struct HostState {
     unsigned flags;   // as given to the call that made it
     MemoryPool *pool; // of a stream-ordered allocation; `born` is its place in the stream
     Moment born;
-    Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
+    Moment *rebirths;      // stb_ds array: a graph allocates it again, while its free is in a queue
+    DeviceSet graph_peers; // that its node gives access to
     bool free_issued;
     bool is_borrowed; // on a GPU: found by asking the driver, so its free will not be seen
 
@@ -56,6 +57,13 @@ typedef struct HostState {
     // leftovers.c
     struct LaunchRecord *last_writer;
     bool is_written_in_chunks; // by launches of that kernel, with pointers to different parts
+
+    // unread.c
+    struct LaunchRecord *reader;
+    bool may_be_read_whole;
+
+    // short_grids.c
+    uint64_t changed_after; // the number of the newest launch at the time
 } HostState;
 
 static inline HostState *state_of(Allocation *allocation)

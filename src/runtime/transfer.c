@@ -368,7 +368,10 @@ static bool run(Work *header)
             host_writes_notice(work->from.allocation);
 
         // Races are checked first, since a race explains uninitialized bytes.
-        footprint_add(&(Footprint){.work = header, .touches = touches, .upload = upload_of(work)});
+        footprint_add(&(Footprint){.work = header,
+                                   .touches = touches,
+                                   .is_fetch = is_on_host(&work->to),
+                                   .upload = upload_of(work)});
         if (is_on_host(&work->to) && !is_on_host(&work->from) && !operator_is_running())
             fetch_check(work->from.allocation, touches, reads, header->call);
         if (work->to.allocation)

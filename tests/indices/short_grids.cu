@@ -54,6 +54,47 @@ __global__ void one_block(float *a, int n)
         a[threadIdx.x] = 1;
 }
 
+__global__ void interleaved(float *a, int n)
+{
+    int i = threadIdx.x * gridDim.x + blockIdx.x;
+    if (i < n)
+        a[i] = 1;
+}
+
+__global__ void from_first(float *a, int first, int n)
+{
+    int i = first + place();
+    if (i < n)
+        a[i] = 1;
+}
+
+__constant__ int constant_count;
+
+__global__ void up_to_constant(float *a)
+{
+    if (place() < constant_count)
+        a[place()] = 1;
+}
+
+__global__ void up_to_count(float *a, const int *count)
+{
+    if (place() < *count)
+        a[place()] = 1;
+}
+
+__global__ void histogram(const float *values, int n, float *bins)
+{
+    if (place() < n)
+        atomicAdd(&bins[(int)values[place()]], 1);
+}
+
+__global__ void count_by_block(const float *values, int n, float *counts)
+{
+    int count = __syncthreads_count(place() < n && values[place()] == 0);
+    if (threadIdx.x == 0)
+        counts[blockIdx.x] = count;
+}
+
 // --- These cover all that they mean to.
 
 __global__ void grid_stride(float *a, int n)
@@ -127,6 +168,27 @@ __global__ void block_sums(float *sums, int n)
         sums[blockIdx.x] = count;
 }
 
+__global__ void tail_by_last_block(float *a, int n)
+{
+    if (place() < n)
+        a[place()] = 1;
+    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0)
+        for (int j = gridDim.x * blockDim.x; j < n; j++)
+            a[j] = 1;
+}
+
+__global__ void share_of_process(float *a, int first, int n)
+{
+    if (first + place() < n)
+        a[first + place()] = 1;
+}
+
+__global__ void crop(const float *in, int n, float *out)
+{
+    if (place() < n)
+        out[place()] = in[place()];
+}
+
 float *cleared()
 {
     float *a;
@@ -138,6 +200,13 @@ float *cleared()
 void fetch(float *a, int bytes = BYTES)
 {
     cudaMemcpy(host, a, bytes, cudaMemcpyDeviceToHost);
+}
+
+int *count_of(int value)
+{
+    int *count = (int *)cleared();
+    cudaMemcpy(count, &value, sizeof value, cudaMemcpyHostToDevice);
+    return count;
 }
 
 void mistakes()
@@ -164,6 +233,28 @@ void mistakes()
     // short-grid: follows threadIdx.x alone
     one_block<<<1, 256>>>(a = cleared(), N);
     fetch(a);
+    // short-grid: 2 blocks along y
+    flat_grid<<<dim3(3, 1), 256>>>(a = cleared(), N);
+    fetch(a);
+    // short-grid: 768 threads where interleaved needs 1000
+    interleaved<<<N / 256, 256>>>(a = cleared(), N);
+    fetch(a);
+    // short-grid: 768 threads where from_first needs 990
+    from_first<<<(N - 10) / 256, 256>>>(a = cleared(), 10, N);
+    fetch(a);
+    cudaMemcpyToSymbol(constant_count, &N, sizeof N);
+    // short-grid: 768 threads where up_to_constant needs 1000
+    up_to_constant<<<N / 256, 256>>>(a = cleared());
+    fetch(a);
+    // short-grid: 768 threads where up_to_count needs 1000
+    up_to_count<<<N / 256, 256>>>(a = cleared(), count_of(N));
+    fetch(a);
+    // short-grid: part of values is never read | (N + 256 - 1) / 256
+    histogram<<<N / 256, 256>>>(cleared(), N, a = cleared());
+    fetch(a);
+    // short-grid: 768 threads where count_by_block needs 1000
+    count_by_block<<<N / 256, 256>>>(cleared(), N, a = cleared());
+    fetch(a, 3 * sizeof(float));
 
     cudaMallocManaged(&a, BYTES);
     cudaMemset(a, 0, BYTES);
@@ -199,10 +290,28 @@ void correct()
     one_block<<<1, N - 768>>>(a + 768, N - 768), fetch(a);
     fill<<<3, 256>>>(a = cleared(), N);
     cudaMemset(a + 768, 0, (N - 768) * sizeof(float)), fetch(a);
+
+    interleaved<<<4, 256>>>(a = cleared(), N), fetch(a);
+    tail_by_last_block<<<3, 256>>>(a = cleared(), N), fetch(a);
+    share_of_process<<<2, 256>>>(a = cleared(), 0, N), fetch(a);
+    int *count = count_of(512);
+    up_to_count<<<2, 256>>>(a = cleared(), count);
+    cudaMemcpy(count, &N, sizeof N, cudaMemcpyHostToDevice), fetch(a);
+}
+
+void correct_readers()
+{
+    float *a = cleared(), *in = cleared();
+    histogram<<<1, N - 768>>>(in + 768, N - 768, a), fetch(a);
+    histogram<<<3, 256>>>(in, N, a), fetch(a);
+    count_by_block<<<3, 256>>>(in = cleared(), N, a);
+    cudaMemcpy(a + 3, in + 768, (N - 768) * sizeof(float), cudaMemcpyDeviceToDevice), fetch(a);
+    crop<<<2, 256>>>(cleared(), N, a), fetch(a, 512 * sizeof(float));
 }
 
 int main()
 {
     correct();
+    correct_readers();
     mistakes();
 }

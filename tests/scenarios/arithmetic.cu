@@ -194,6 +194,52 @@ SCENARIO(nan_from_an_uninitialized_value)
     return value_at(out) == 0;
 }
 
+template <class T> __global__ void add_atomically(T *total, T term)
+{
+    atomicAdd(total, term); // <- atomic_sum_of_halves atomic_sum_of_floats atomic_sum_of_doubles
+}
+
+template <class T> double atomic_sum_of(T term)
+{
+    T *sum = device_unwritten<T>(1);
+    cudaMemset(sum, 0, sizeof(T));
+    add_atomically<<<4, 32>>>(sum, term);
+    T total;
+    cudaMemcpy(&total, sum, sizeof total, cudaMemcpyDeviceToHost);
+    return total;
+}
+
+// expect: nan-result
+// says: a half ends at 65504
+// says: the infinity reaches the host, from sum into total
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(atomic_sum_of_halves)
+{
+    return std::isinf(atomic_sum_of(__half(1024)));
+}
+
+// expect: nan-result
+// says: which began as 3e+38 + 1e+38
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(atomic_sum_of_floats)
+{
+    return std::isinf(atomic_sum_of(1e38F));
+}
+
+// expect: nan-result
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(atomic_sum_of_doubles)
+{
+    return std::isinf(atomic_sum_of(-1e307));
+}
+
+// expect: clean
+SCENARIO(atomic_sums_that_fit_or_are_given_infinity)
+{
+    return atomic_sum_of(__half(256)) == 32768 && atomic_sum_of(0x1p120F) == 0x1p127 &&
+           std::isinf(atomic_sum_of(INFINITY));
+}
+
 // --- Integers
 
 __global__ void measure(int width, int height, long long *area)
@@ -210,6 +256,33 @@ SCENARIO(product_is_widened_too_late)
     auto *area = device_zeros<long long>(1);
     measure<<<1, 1>>>(70000, 70000, area);
     return value_at(area) == 605032704;
+}
+
+__global__ void count_bytes(int megabytes, long long *bytes)
+{
+    *bytes = megabytes * 1024 * 1024; // <- product_with_a_power_of_two
+}
+
+__global__ void place_sample(int bits, long long *sample)
+{
+    *sample = bits << 16;
+}
+
+// expect: integer-overflow
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(product_with_a_power_of_two)
+{
+    auto *bytes = device_zeros<long long>(1);
+    count_bytes<<<1, 1>>>(3072, bytes);
+    return value_at(bytes) < 0;
+}
+
+// expect: clean
+SCENARIO(shift_moves_a_bit_into_the_sign)
+{
+    auto *sample = device_zeros<long long>(1);
+    place_sample<<<1, 1>>>(0xffff, sample);
+    return value_at(sample) == -65536;
 }
 
 __global__ void average(const int *values, int n, float *mean)

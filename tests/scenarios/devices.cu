@@ -344,3 +344,72 @@ SCENARIO(time_between_devices)
     float time;
     return !cudaEventElapsedTime(&time, events[0], events[1]); // <- time_between_devices
 }
+
+// --- Textures and graphs
+
+__global__ void fetch(cudaTextureObject_t texture, int *values)
+{
+    values[threadIdx.x] = tex1Dfetch<int>(texture, threadIdx.x); // <- texture_of_other_device
+}
+
+static bool fetches_on(int device, int creator)
+{
+    cudaResourceDesc resource = {cudaResourceTypeLinear};
+    resource.res.linear = {zeros_on(0), cudaCreateChannelDesc<int>(), BYTES};
+    cudaTextureDesc sampling = {};
+    cudaTextureObject_t texture;
+    share(0, 1);
+    cudaSetDevice(creator);
+    cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
+    int *values = zeros_on(device);
+    fetch<<<1, N>>>(texture, values);
+    return value_at(values) == 0;
+}
+
+// expect: invalid-pointer
+// options: --devices=2
+// says: a texture object of device 0 is used on device 1
+SCENARIO(texture_of_other_device)
+{
+    return fetches_on(1, 0);
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(own_texture_over_a_peers_memory)
+{
+    return fetches_on(1, 1);
+}
+
+static bool fills_graphs_allocation(size_t peers)
+{
+    cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+    cudaMemAllocNodeParams request = {
+        .accessDescs = &access, .accessDescCount = peers, .bytesize = BYTES};
+    request.poolProps.allocType = cudaMemAllocationTypePinned;
+    request.poolProps.location = {cudaMemLocationTypeDevice, 1};
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    share(1, 0);
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddMemAllocNode(&node, graph, nullptr, 0, &request);
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, 0);
+    return fill_from(0, (int *)request.dptr) && fill_from(1, (int *)request.dptr);
+}
+
+// expect: invalid-pointer
+// options: --devices=2
+// says: list device 0 in the accessDescs
+SCENARIO(graphs_allocation_is_private)
+{
+    return fills_graphs_allocation(0);
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(graphs_allocation_names_its_peer)
+{
+    return fills_graphs_allocation(1);
+}

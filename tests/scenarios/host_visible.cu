@@ -1,9 +1,11 @@
 // What host code does to pinned and managed memory.
 #include "scenario.h"
 
+#include <aio.h>
 #include <csignal>
 #include <fcntl.h>
 #include <fstream>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <thread>
@@ -518,4 +520,21 @@ SCENARIO(host_ignores_what_the_grid_left)
 {
     int *values = numbered_by_short_grid();
     return values[99] == 99 && !cudaFree(values);
+}
+
+// expect: clean
+SCENARIO(system_calls_on_a_result_with_gaps_beside_a_thread)
+{
+    std::thread([] { pause(); }).detach();
+    int file = fileno(tmpfile());
+    const ssize_t bytes = 100 * sizeof(int);
+    iovec start = {numbered(N, 100), bytes};
+    aiocb request = {.aio_fildes = file, .aio_buf = nullptr, .aio_nbytes = bytes};
+    bool right = syscall(SYS_writev, file, &start, 1) == bytes &&
+                 syscall(SYS_write, file, numbered(N, 100), bytes) == bytes &&
+                 getrandom(numbered(N, 100) + 100, 64, 0) == 64;
+    request.aio_buf = numbered(N, 100);
+    for (aio_write(&request); aio_error(&request) == EINPROGRESS;)
+        usleep(100);
+    return right && aio_return(&request) == bytes;
 }

@@ -21,7 +21,7 @@ template <class T> T *uploaded(const T *host, size_t count)
 template <class T> __global__ void count_nonzero(const T *values, int count, int *total)
 {
     for (int i = threadIdx.x; i < count; i += blockDim.x)
-        if (values[i] != 0) // <- input_is_filled_in_part large_block_is_never_filled
+        if (values[i] != 0) // <- *
             atomicAdd(total, 1);
 }
 
@@ -358,4 +358,26 @@ SCENARIO(freed_block_is_uploaded)
 {
     const int *values = std::vector<int>(N, 1).data();
     return uploaded(values, N);
+}
+
+// --- The stack
+
+// expect: uninitialized-read
+// says: a local variable starts with whatever is on the stack
+SCENARIO(local_array_is_filled_in_part)
+{
+    int host[N];
+    for (int i = 0; i < N / 2; i++)
+        host[i] = 1;
+    return nonzero(host, N) == N / 2;
+}
+
+// expect: clean
+SCENARIO(unset_part_of_a_local_array_is_not_used)
+{
+    int host[N], *total = device_zeros<int>(1);
+    for (int i = 0; i < N / 2; i++)
+        host[i] = 1;
+    count_nonzero<<<1, 256>>>(uploaded(host, N), N / 2, total);
+    return value_at(total) == N / 2;
 }

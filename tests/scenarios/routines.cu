@@ -251,3 +251,43 @@ SCENARIO(call_finishes_what_the_grid_left)
     cublasSscal(new_handle(), 8, &two, x + 32, 1);
     return holds(x, 40, [](int) { return 2; });
 }
+
+// --- Two devices
+
+static bool sums_on_second_device(int handles_device, int streams_device)
+{
+    cublasHandle_t handle;
+    cudaSetDevice(streams_device);
+    cudaStream_t stream = new_stream();
+    cudaSetDevice(handles_device);
+    cublasCreate(&handle);
+    cudaSetDevice(1);
+    cublasSetStream(handle, stream);
+    float sum = 0, *values = managed_zeros<float>(8);
+    values[3] = 2;
+    cublasSasum(handle, 8, values, 1, &sum); // <- *
+    return sum == 2;
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(handle_stream_and_call_on_one_device)
+{
+    return sums_on_second_device(1, 1);
+}
+
+// expect: api-error
+// options: --devices=2
+// says: cublasSasum is given a handle of device 0, while device 1 is current
+SCENARIO(handle_of_other_device)
+{
+    return sums_on_second_device(0, 1);
+}
+
+// expect: api-error
+// options: --devices=2
+// says: with a stream of device 0
+SCENARIO(handle_has_other_devices_stream)
+{
+    return sums_on_second_device(1, 0);
+}

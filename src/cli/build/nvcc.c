@@ -52,6 +52,8 @@ static char **command_line(const Options *options, Target target, const char *nv
         arrput(words, source_for_nvcc(*flag, folder));
     // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
     arrput(words, phrase("-L%s/../lib", path_folder(nvcc)));
+    // Nor does the loader, for cuBLAS and the like. LD_LIBRARY_PATH still comes first.
+    arrput(words, phrase("-Xlinker=--enable-new-dtags,-rpath,%s/../lib", path_folder(nvcc)));
     arrput(words, NULL);
     return words;
 }

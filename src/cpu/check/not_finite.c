@@ -105,8 +105,9 @@ static void begin(Warp *warp, const Op *op, LaneMask lanes, bool is_nan)
                (Poison){ALL_BITS, (Origin)memo->value | ORIGIN_COMPUTED});
 }
 
-void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane, TypeName format,
-                             f64 exact)
+// The mark of an infinity that began with `operation` on one or two finite numbers.
+static Poison overflow_of(Warp *warp, const Op *op, uint32_t lane, TypeName format,
+                          PtxOperation operation, f64 a, f64 b)
 {
     uint64_t key = evidence_key(CAUSE_NOT_FINITE, op, NULL);
     Origin origin = trail_find(key);
@@ -115,14 +116,48 @@ void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane,
         evidence_add_lane(finding, ROLE_COMPUTE, warp, op, lane);
         launch_describe(warp->block->run->launch, finding);
         finding->facts.floats = (typeof(finding->facts.floats)){
-            .operation = finding_text(finding, opcode_operation_name(PTX_cvt)),
+            .operation = finding_text(finding, opcode_operation_name(operation)),
             .format = finding_text(finding, TYPES[format].name),
-            .operand_count = 1,
-            .operands = {exact},
-            .result = copysign(INFINITY, exact)};
+            .operand_count = operation == PTX_cvt ? 1 : 2,
+            .operands = {a, b},
+            .result = copysign(INFINITY, a)};
         origin = trail_begin(key, finding);
     }
-    taint_fill(warp, slot, 1U << lane, (Poison){ALL_BITS, origin | ORIGIN_COMPUTED});
+    return (Poison){ALL_BITS, origin | ORIGIN_COMPUTED};
+}
+
+void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane, TypeName format,
+                             f64 exact)
+{
+    taint_fill(warp, slot, 1U << lane, overflow_of(warp, op, lane, format, PTX_cvt, exact, 0));
+}
+
+TypeName not_finite_format_of_sum(TypeName type)
+{
+    return type == TYPE_f16x2    ? TYPE_f16
+           : type == TYPE_bf16x2 ? TYPE_bf16
+           : EXPONENTS[type]     ? type
+                                 : TYPE_none;
+}
+
+static f64 number_in(uint64_t bits, TypeName format)
+{
+    return format == TYPE_f64 ? BIT_CAST(f64, bits)
+           : format == TYPE_f32
+               ? BIT_CAST(f32, (Word)bits)
+               : widen(bits & UINT16_MAX, format == TYPE_f16 ? FORMAT_f16 : FORMAT_bf16);
+}
+
+Poison not_finite_of_sum(Warp *warp, const Op *op, uint32_t lane, uint64_t old, uint64_t term)
+{
+    TypeName format = op->sum_format;
+    uint64_t sum = op->update(old, term, 0);
+    for (uint32_t at = 0; at < 8U * op->access.size; at += 8U * TYPES[format].type.bytes) {
+        f64 a = number_in(old >> at, format), b = number_in(term >> at, format);
+        if (isinf(number_in(sum >> at, format)) && isfinite(a) && isfinite(b))
+            return overflow_of(warp, op, lane, format, PTX_add, a, b);
+    }
+    return (Poison){0};
 }
 
 // A NaN from infinities counts too where those may be the kernel's own, as when it masks a whole

@@ -13,6 +13,11 @@ void not_finite_judge_results(Warp *warp, const Op *op);
 void not_finite_mark_rounded(Warp *warp, const Op *op, Slot slot, uint32_t lane, TypeName format,
                              double exact);
 
+// For Op.sum_format, given the type of an atomic addition.
+TypeName not_finite_format_of_sum(TypeName type);
+// The mark for what that atomic leaves in memory, if it has added `term` to `old` and overflowed.
+Poison not_finite_of_sum(Warp *warp, const Op *op, uint32_t lane, uint64_t old, uint64_t term);
+
 typedef struct {
     LaneMask lanes; // that have a marked operand
     Words origins;

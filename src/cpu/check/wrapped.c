@@ -79,9 +79,12 @@ static Origin begin(const Warp *warp, const Op *op, uint32_t lane, s128 exact)
     launch_describe(warp->block->run->launch, finding);
     typeof(finding->facts.integers) *facts = &finding->facts.integers;
     facts->multiplies = op->computation->operation != PTX_add;
-    facts->adds = op->computation->operation != PTX_mul;
+    facts->is_shift = op->computation->operation == PTX_shl;
+    facts->adds = op->computation->operation != PTX_mul && !facts->is_shift;
     for (int i = 0; i < op->inputs; i++)
         facts->operands[i] = (s32)warp->slots[op->in[i]].lane[lane];
+    if (facts->is_shift)
+        facts->operands[1] = 1 << facts->operands[1];
     facts->exact = (s64)exact;
     return trail_begin(key, finding);
 }
@@ -114,6 +117,7 @@ const Op *run_watched(Warp *warp, const Op *op)
     PtxOperation operation = op->computation->operation;
     LaneMask lanes = operation == PTX_add   ? IS_LARGE(AS_FLOAT(a) + AS_FLOAT(b))
                      : operation == PTX_mul ? IS_LARGE(AS_FLOAT(a) * AS_FLOAT(b))
+                     : operation == PTX_shl ? IS_LARGE(AS_FLOAT(a) * (f32)(1U << b->lane[0]))
                                             : IS_LARGE(AS_FLOAT(a) * AS_FLOAT(b) + AS_FLOAT(c));
     return UNLIKELY(lanes & warp->active) ? run_near_limit(warp, op, lanes & warp->active)
                                           : op->computation->run(warp, op);

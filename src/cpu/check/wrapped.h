@@ -6,7 +6,7 @@
 
 #include "cpu/check/taint.h"
 
-// Runs the operation's computation, which is a sum or a product.
+// Runs the operation's computation, which is a sum, a product or a shift by a constant.
 Handler run_watched;
 
 typedef struct {

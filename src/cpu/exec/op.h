@@ -85,6 +85,7 @@ struct Op {
     uint32_t number;      // among the kernel's accesses, for stamps
     bool is_undisturbed;  // a shared load with no store to its array between the same barriers
     bool takes_as_number; // a computation that widens a signed int, or makes it a float
+    uint8_t sum_format;   // the TypeName of an atomic's floating-point sum; else TYPE_none
     bool is_texel;        // run by the texture operation before it, which chooses the lanes
     union {               // as in its Instruction
         MemoryAccess access;

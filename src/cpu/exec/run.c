@@ -7,6 +7,7 @@
 #include "cpu/check/sums.h"
 #include "cpu/exec/block.h"
 #include "cpu/exec/helpers.h"
+#include "cpu/exec/observe.h"
 #include "cpu/exec/schedule.h"
 #include "cpu/isa/builtin.h"
 #include "cpu/memory/page.h"
@@ -41,7 +42,7 @@ void run_consider_helpers(CpuRun *run)
 {
     uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
     uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
-    if (!count || run->schedule ||
+    if (!count || run->schedule || run->observer ||
         run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
         return;
     for (uint32_t i = 1; i <= count; i++)
@@ -143,11 +144,15 @@ CpuRun *cpu_begin(const Launch *launch)
     return run;
 }
 
-// Only a block that polls global memory can be unblocked by the host or by another launch.
-static bool may_be_freed(const CpuRun *run)
+void cpu_hold_time(CpuRun *run, bool is_held)
 {
-    FOR_EACH (block, run->workers->blocks)
-        if (run->kernel->polls && (*block)->awaits & AWAITS_STRONGLY)
+    run->is_time_held = is_held;
+}
+
+bool run_may_be_freed(const Worker *worker)
+{
+    FOR_EACH (block, worker->blocks)
+        if (worker->run->kernel->polls && (*block)->awaits & AWAITS_STRONGLY)
             return true;
     return false;
 }
@@ -166,14 +171,16 @@ LaunchState cpu_advance(CpuRun *run)
 
     if (run->schedule)
         schedule_take_over(run);
+    observe_take_over(run);
     pages_set_present(run, true);
     worker_work(run->workers);
     dismiss_helpers(run);
     pages_set_present(run, false);
+    observe_hand_back(run);
     if (run->schedule)
         schedule_hand_back(run);
 
-    if (run->state == LAUNCH_STUCK && !may_be_freed(run))
+    if (run->state == LAUNCH_STUCK && !run->is_paused && !run_may_be_freed(run->workers))
         deadlock_report_stuck(run);
     if (run->has_shown_progress)
         progress_clear();

@@ -56,15 +56,19 @@ struct CpuRun {
     Worker *workers;       // the first is the calling thread
     uint64_t last_start;   // the generation when it was last advanced
     uint32_t worker_count, advances;
-    Schedule *schedule;        // NULL for the usual order
-    Replay *replay;            // NULL unless this run is a replay
-    Sums *sums;                // or NULL; see check/sums.h
+    Schedule *schedule; // NULL for the usual order
+    Replay *replay;     // NULL unless this run is a replay
+    Sums *sums;         // or NULL; see check/sums.h
+    Observer *observer; // or NULL
+    void *observer_context;
     _Atomic LaunchState state; // LAUNCH_FINISHED for as long as nothing stops it
     atomic_bool has_unsaved_pages;
     atomic_bool lost_writes, has_findings, has_dropped_writes;
     atomic_bool uses_atomic_results;             // so its output may validly depend on their order
     atomic_bool reads_flags, has_new_hand_overs; // see reorder.h
     atomic_bool waits_for_time;                  // some block's clock has been frozen; see timer.h
+    bool is_time_held;                           // see cpu_hold_time()
+    bool is_paused;                              // by its observer
     bool has_shown_progress, has_had_helpers;
 
     pthread_mutex_t lock;
@@ -128,6 +132,8 @@ bool run_may_write(const CpuRun *run, const Allocation *allocation);
 void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse);
 
 CpuRun *run_new(const Launch *launch, const Kernel *kernel);
+// Only a block that polls global memory can be unblocked by the host or by another launch.
+bool run_may_be_freed(const Worker *worker);
 void run_delete(CpuRun *run);
 
 // Runs blocks until none is left to start, or the launch stops.

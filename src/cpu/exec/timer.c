@@ -66,6 +66,8 @@ const Op *run_clock(Warp *warp, const Op *op)
 bool timer_skip_ahead(Worker *worker, uint64_t generation)
 {
     CpuRun *run = worker->run;
+    if (run->is_time_held && run_may_be_freed(worker))
+        return generation != run_generation(run);
     pthread_mutex_lock(&run->lock);
     uint64_t skip = generation == run->skipped_at ? 2 * run->last_skip : LARGEST_STEP;
     if (run->waits_for_time && skip < LONGEST_WAIT && generation == run_generation(run)) {

@@ -1,8 +1,8 @@
 // The device's clocks. Time passes only when a thread reads it, in growing steps, so that a timed
 // busy wait ends soon and runs are repeatable. A cycle is a nanosecond.
 //
-// The waits of libcu++ read the clock, to back off or to time out. It is frozen for them while
-// nothing else happens, so that deadlock detection sees their state repeat.
+// The waits of libcu++ and polling loops read the clock, to back off or to time out. It is frozen
+// for them while nothing else happens, so that deadlock detection sees their state repeat.
 #pragma once
 
 #include "cpu/exec/run.h"
@@ -13,7 +13,7 @@ typedef struct {
     uint32_t idle_clock_reads; // reads since the generation changed
 } Timer;
 
-// `mode` is set where timer_is_in_wait().
+// `mode` is set where timer_is_in_wait(), or in a polling loop.
 Handler run_clock;
 bool timer_is_in_wait(const Site *site);
 

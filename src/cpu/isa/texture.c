@@ -69,19 +69,21 @@ static void blame_object(Warp *warp, const TextureUse *use, const Op *access, La
 {
     uint64_t handle = mailbox_wide(warp, TEXTURE_HANDLE, first_lane(lanes));
     const Texture *texture = texture_named(handle);
-    bool is_stale = texture && texture->is_surface == use->is_surface;
-    Cause cause = is_stale ? CAUSE_OBJECT_DESTROYED : CAUSE_NO_SUCH_OBJECT;
+    Cause cause = !texture || texture->is_surface != use->is_surface ? CAUSE_NO_SUCH_OBJECT
+                  : texture->is_destroyed                            ? CAUSE_OBJECT_DESTROYED
+                                                                     : CAUSE_OTHER_DEVICES_OBJECT;
     uint64_t key = evidence_key(cause, access, NULL);
     Finding *finding = new_finding(warp, access, lanes, cause, key);
     if (!finding)
         return;
     finding->facts.object.handle = handle;
     finding->facts.object.is_surface = use->is_surface;
+    finding->facts.object.device = texture ? texture->device : 0;
     if (texture)
         finding_add_host(finding, ROLE_ALLOCATION, texture->made_by.stack, texture->made_by.name);
     else
         finding->detail = finding_text(finding, texture_last_refusal);
-    if (is_stale)
+    if (cause == CAUSE_OBJECT_DESTROYED)
         finding_add_host(finding, ROLE_FREE, texture->destroyed_by.stack,
                          texture->destroyed_by.name);
     evidence_send(warp->block->run, key, finding);
@@ -154,7 +156,8 @@ static void serve_by_object(Warp *warp, const Op *op, const Op *access, Server *
         LaneMask lanes =
             left & LANES_WHERE(lane, mailbox_wide(warp, TEXTURE_HANDLE, lane) == handle);
         const Texture *texture = texture_named(handle);
-        if (texture && !texture->is_destroyed && texture->is_surface == use->is_surface)
+        if (texture && !texture->is_destroyed && texture->is_surface == use->is_surface &&
+            texture->device == warp->block->run->launch->device)
             serve(warp, op, texture, lanes);
         else
             blame_object(warp, use, access, lanes);

@@ -2,6 +2,7 @@
 // held in registers, so an access to it is a move.
 #include "cpu/lower/lower.h"
 
+#include "cpu/check/not_finite.h"
 #include "cpu/isa/compute.h"
 #include "cpu/memory/access.h"
 
@@ -224,6 +225,8 @@ void lower_atomic(Lowering *lowering)
     }
     if (is_shared && opcode_type(&lowering->opcode) == TYPE_f32) // a GPU keeps subnormals there
         lowering->opcode = opcode_with(lowering->opcode, MOD_noftz, true);
+    TypeName format =
+        opcode_has(&lowering->opcode, MOD_add) ? opcode_type(&lowering->opcode) : TYPE_none;
     PtxType type;
     AtomicFunction *update = take_update(lowering, &type);
 
@@ -237,6 +240,7 @@ void lower_atomic(Lowering *lowering)
     Op *op = emit_access(lowering, OP_ATOMIC, address_at(lowering, has_result),
                          access_of(lowering, type.bytes));
     op->update = update;
+    op->sum_format = not_finite_format_of_sum(format);
     add_inputs(op, b);
     add_inputs(op, c);
     Value old = add_outputs(lowering, op, (type.bytes + 3) / 4);

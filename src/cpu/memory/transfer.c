@@ -276,6 +276,24 @@ __attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, u
     return (Effect){where->lanes, altered};
 }
 
+// A quick test. Only a term that is large for its format can carry a sum past the largest number.
+static bool may_overflow(const Warp *warp, const Op *op, LaneMask lanes)
+{
+    enum { FLOAT_2_TO_THE_65 = 0x60000000 }; // as a double's top word, these bits are 2^513
+    if (op->sum_format != TYPE_f32 && op->sum_format != TYPE_f64)
+        return op->sum_format != TYPE_none;
+    const Words *terms = &warp->slots[op->in[op->inputs - 1]];
+    return lanes & ~PARTS_WHERE(i, DIFFERS(terms->part[i] & FLOAT_2_TO_THE_65, FLOAT_2_TO_THE_65));
+}
+
+static void judge_sum(Warp *warp, const Op *op, const MemoryWindow *window, Word offset,
+                      uint32_t lane, uint64_t old)
+{
+    Poison mark = not_finite_of_sum(warp, op, lane, old, operand_of(warp, op, 0, lane));
+    if (mark.bits)
+        record(warp, op, window, offset + 4ULL * (words_of_access(op) - 1), mark);
+}
+
 static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
     const Allocation *allocation = window->region.allocation;
@@ -288,8 +306,11 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
     for (uint32_t word = 0; word < words_of_access(op) && !window_is_all_written(window); word++)
         poisoned |= lanes_unwritten(window, where, op->access.size, word);
 
-    if (!poisoned && !warp->taint.slots && !is_contended && op->access.size == sizeof(Word) &&
-        op->inputs == FIRST_VALUE + 1)
+    bool judges_sums = may_overflow(warp, op, where->lanes) && keeps_states(window) &&
+                       !warp->block->run->launch->is_unchecked;
+
+    if (!poisoned && !judges_sums && !warp->taint.slots && !is_contended &&
+        op->access.size == sizeof(Word) && op->inputs == FIRST_VALUE + 1)
         return update_words(warp, op, window->data, where);
 
     Effect effect = {0};
@@ -308,6 +329,8 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
         effect.wrote |= (LaneMask)wrote << lane;
         if (UNLIKELY(poisoned || warp->taint.slots))
             update_poison(warp, op, window, offset, lane);
+        if (UNLIKELY(judges_sums) && !(poisoned >> lane & 1))
+            judge_sum(warp, op, window, offset, lane, old);
         for (uint32_t word = 0; word < words_of_access(op); word++)
             warp->slots[op->out[word]].lane[lane] = (Word)(old >> 32 * word);
     }

@@ -285,9 +285,9 @@ CUresult api_cuGraphAddEmptyNode(CUgraphNode *result, CUgraph graph, const CUgra
 
 // --- Memory
 
-Operation node_of_allocation(size_t size)
+Operation node_of_allocation(size_t size, Device *device, DeviceSet peers)
 {
-    Allocation *allocation = memory_reserve(size);
+    Allocation *allocation = memory_reserve(size, device, peers);
     return (Operation){.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
                        .invalid = allocation ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY,
                        .allocation = allocation};
@@ -315,7 +315,15 @@ static Operation of_allocation(CUDA_MEM_ALLOC_NODE_PARAMS *request)
         call_unsupported("for host memory");
     if (location.type != CU_MEM_LOCATION_TYPE_DEVICE || api_check_device(location.id))
         return invalid(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
-    Operation operation = node_of_allocation(request->bytesize);
+    DeviceSet peers = 0;
+    for (size_t i = 0; i < request->accessDescCount; i++) {
+        const Device *peer =
+            request->accessDescs ? device_at(request->accessDescs[i].location.id) : NULL;
+        if (!peer)
+            return invalid(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+        peers |= request->accessDescs[i].flags ? device_bit(peer) : 0;
+    }
+    Operation operation = node_of_allocation(request->bytesize, device_at(location.id), peers);
     request->dptr = operation.allocation ? operation.allocation->address : 0;
     return operation;
 }
@@ -339,7 +347,8 @@ CUresult api_cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_
         return CUDA_ERROR_INVALID_VALUE;
     CUDA_MEM_ALLOC_NODE_PARAMS parameters = {
         .poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE},
+                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                   .id = operation->allocation->device}},
         .bytesize = operation->allocation->size,
         .dptr = operation->allocation->address};
     return ANSWER(result, parameters);

@@ -25,7 +25,7 @@ CUresult api_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
     if (size && capture_involves(stream)) {
-        Operation operation = node_of_allocation(size);
+        Operation operation = node_of_allocation(size, pool_of(pool)->device, pool_of(pool)->peers);
         Status status = capture_add(stream, operation);
         *address = status ? 0 : operation.allocation->address;
         return status;

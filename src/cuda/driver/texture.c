@@ -164,7 +164,9 @@ static Status create(unsigned long long *handle, const CUDA_RESOURCE_DESC *resou
         return CUDA_ERROR_INVALID_VALUE;
     Object *object = NEW(Object);
     Texture *texture = &object->texture;
-    *texture = (Texture){.is_surface = !sampling, .made_by = call_site()};
+    *texture = (Texture){.is_surface = !sampling,
+                         .device = (uint8_t)device_current()->ordinal,
+                         .made_by = call_site()};
     Status status = CUDA_ERROR_INVALID_VALUE;
     const char *reason = take_resource(texture, resource);
     if (!reason && sampling)

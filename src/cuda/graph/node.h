@@ -27,5 +27,5 @@ const Transfer *node_copy(CUgraphNode handle);
 
 Operation node_of_transfer(Transfer transfer);
 // Reserves the address, which every launch of the graph then uses.
-Operation node_of_allocation(size_t size);
+Operation node_of_allocation(size_t size, Device *device, DeviceSet peers);
 Operation node_of_free(CUdeviceptr address);

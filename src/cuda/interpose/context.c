@@ -1,6 +1,7 @@
 // A context is identified by its id as well as its handle, because a reset keeps the handle.
 #include "cuda/interpose/context.h"
 
+#include "runtime/hazards/unread.h"
 #include "runtime/memory.h"
 
 #include <unistd.h>
@@ -176,6 +177,7 @@ static void at_end(UNUSED int status, UNUSED void *unused)
         return;
     call_lock();
     queue_drain();
+    unread_check_all();
     memory_report_leaks();
     call_unlock();
 }

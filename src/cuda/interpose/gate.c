@@ -183,6 +183,7 @@ const Engine gpu_engine = {
     .array_region = interposer_array_region,
     .find_function = code_function,
     .find_stream = find_stream,
+    .peek = interposer_peek,
     .read = interposer_read,
     .free_quietly = interposer_free_quietly,
     .note_ptx = code_note_ptx,

@@ -28,6 +28,7 @@ Status interposer_launch(LaunchRequest request, const void *function, CUstream s
 Status interposer_transfer(Transfer transfer, CUstream stream);
 Status interposer_routine(Routine *routine, CUstream stream, bool (*perform)(void));
 Region interposer_array_region(CUarray array);
+bool interposer_peek(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
 void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
 void interposer_free_quietly(uint64_t address);
 

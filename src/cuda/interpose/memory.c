@@ -339,6 +339,13 @@ void interposer_free_quietly(uint64_t address)
     hold_back(allocation);
 }
 
+bool interposer_peek(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
+{
+    const RealContext *context = context_current();
+    return context &&
+           context->device.download(&context->device, bytes, allocation->address + offset, size);
+}
+
 void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)
 {
     UNLOCKED(REAL(cuMemcpyDtoH_v2)(bytes, allocation->address + offset, size));

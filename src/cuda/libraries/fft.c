@@ -129,6 +129,8 @@ static uint32_t make_plan(Arguments *arguments)
             ? library_handle_numbered(arguments, *ARGUMENT_POINTER(uint32_t, arguments, "result"))
             : library_handle(arguments);
     if (handle) {
+        handle->device = device_current();
+        handle->made_by = call_site();
         free(handle->plan);
         handle->plan = must_copy(&plan, sizeof plan);
     }

@@ -28,9 +28,33 @@ LibraryHandle *library_handle(const Arguments *arguments)
 LibraryHandle *library_handle_add(const Arguments *arguments, uint64_t handle)
 {
     uint64_t key = key_of(arguments, handle);
-    LibraryHandle *added = NEW(LibraryHandle);
+    LibraryHandle *added =
+        NEW_WITH(LibraryHandle, .device = device_current(), .made_by = call_site());
     hmput(handles, key, added);
     return added;
+}
+
+// With a GPU only the driver knows the current device.
+void library_handle_check_device(const Arguments *arguments, CUstream stream)
+{
+    const LibraryHandle *handle =
+        stand_in_has_gpu() || device_count() == 1 ? NULL : library_handle(arguments);
+    if (!handle)
+        return;
+    const Stream *found = handle->device == device_current() ? engine->find_stream(stream) : NULL;
+    const Device *used = found ? found->device : device_current();
+    Finding *finding = used == handle->device
+                           ? NULL
+                           : call_refusal(CAUSE_OTHER_DEVICES_HANDLE, CUDA_ERROR_INVALID_HANDLE);
+    if (!finding)
+        return;
+    finding->detail = finding_text(finding, arguments->entry->library->title);
+    finding->facts.refused =
+        (typeof(finding->facts.refused)){.given = handle->device->ordinal,
+                                         .limit = used->ordinal,
+                                         .expected = found ? finding_text(finding, "stream") : 0};
+    finding_add_host(finding, ROLE_ALLOCATION, handle->made_by.stack, handle->made_by.name);
+    call_send_refusal(finding);
 }
 
 uint32_t library_handle_refuse(Arguments *arguments)

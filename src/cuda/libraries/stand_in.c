@@ -28,6 +28,8 @@ static const CudaLibrary libraries[] = {
     {"cuSPARSE", "libcusparse[.-]*", "cusparse", {HANDLE_CALLS}, STATUSES("CUSPARSE", 3, 6)},
     {"cuTENSOR", "libcutensor[.-]*", "cutensor", {HANDLE_CALLS}, STATUSES("CUTENSOR", 7, 13)},
     {"cuDNN", "libcudnn[.-]*", "cudnn", {HANDLE_CALLS}, STATUSES("CUDNN", 2000, 5000)},
+    {"NCCL", "libnccl[.-]*", "nccl", {NCCL_CALLS},
+     {4, "ncclInvalidArgument"}, {4, "ncclInvalidArgument"}, {1, "ncclUnhandledCudaError"}},
 };
 // clang-format on
 
@@ -43,7 +45,7 @@ static _Thread_local uint32_t calls_in_library;
 
 const CudaLibrary *stand_in_library(const char *file)
 {
-    for (size_t i = 0; starts_with(file, "libcu") && i < COUNT_OF(libraries); i++)
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
         if (fnmatch(libraries[i].file, file, 0) == 0)
             return &libraries[i];
     return NULL;
@@ -78,7 +80,8 @@ const LibraryEntry *stand_in_entry(const CudaLibrary *library, const char *name,
     for (size_t i = 0; i < COUNT_OF(library->calls) && library->calls[i]; i++)
         for (const LibraryCall *call = library->calls[i]; call->names && !entry.call; call++)
             entry.call = serves(call, rest, length, &entry.type) ? call : NULL;
-    if (stand_in_has_gpu() && (!entry.call || library->calls[0] == HANDLE_CALLS))
+    if (stand_in_has_gpu() &&
+        (!entry.call || library->calls[0] == HANDLE_CALLS || library->calls[0] == NCCL_CALLS))
         return NULL;
     const char *version = strstr(name, "_v2");
     entry.name = version
@@ -268,6 +271,7 @@ static bool perform(void)
 
 uint32_t stand_in_submit(Arguments *arguments, Routine *routine, CUstream stream)
 {
+    library_handle_check_device(arguments, stream);
     submitted = (typeof(submitted)){arguments, 0};
     Status status = engine->routine(routine, stream, perform);
     routine_release(routine);

@@ -49,7 +49,7 @@ struct LibraryEntry {
 };
 
 extern const LibraryCall BLAS_CALLS[], BLAS_CHORES[], BLAS_LT_CALLS[], FFT_CALLS[], RAND_CALLS[],
-    SOLVER_CALLS[], BLAS_SOLVER_CALLS[], HANDLE_CALLS[];
+    SOLVER_CALLS[], BLAS_SOLVER_CALLS[], HANDLE_CALLS[], NCCL_CALLS[];
 
 // --- For binding.c
 
@@ -112,6 +112,8 @@ uint32_t stand_in_submit(Arguments *arguments, Routine *routine, CUstream stream
 // --- Handles, in handles.c. The parameter is named `handle`.
 
 typedef struct {
+    const Device *device;
+    HostCall made_by;
     CUstream stream;
     HASH_MAP(const char *, int) settings; // by name, such as "PointerMode"
     void *plan;                           // to free()
@@ -121,6 +123,8 @@ LibraryHandle *library_handle(const Arguments *arguments); // NULL if it is not 
 LibraryHandle *library_handle_numbered(const Arguments *arguments, uint64_t handle);
 LibraryHandle *library_handle_add(const Arguments *arguments, uint64_t handle);
 int library_handle_setting(LibraryHandle *handle, const char *name);
+// Reports work with the call's handle, if it has one, on another device than the handle's own.
+void library_handle_check_device(const Arguments *arguments, CUstream stream);
 StandIn library_handle_refuse; // for a call that would work with an invalid one
 StandIn library_handle_create, library_handle_destroy;
 StandIn library_handle_set_stream, library_handle_get_stream, library_handle_set,

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Ir ir; // a copy with its own constants
-    const Launch *launch;
+    const WalkPlan *plan;
     ThreadPlace place;
     ValueFacts *values;
     PositionFacts *positions;
@@ -34,14 +34,20 @@ typedef struct {
 
 // --- Values
 
+#define NOTHING ((Ingredients){0})
+
+static Ingredients mixed(Ingredients a, Ingredients b)
+{
+    return (Ingredients){a.places | b.places, a.arguments | b.arguments, a.offsets | b.offsets};
+}
+
 static void set(Walker *walker, uint32_t value, Constant constant, Ingredients ingredients)
 {
     if (value == NO_VALUE)
         return;
     walker->ir.constants[value] = constant;
     // Another path's value may have had other ingredients.
-
-    walker->values[value].ingredients |= ingredients;
+    walker->values[value].ingredients = mixed(walker->values[value].ingredients, ingredients);
     if (walker->values[value].settings != 1)
         arrput(walker->changed, value);
 }
@@ -54,9 +60,10 @@ static void forget_since(Walker *walker, size_t index)
 
 static Ingredients ingredients_of(const Walker *walker, const PtxOperand *operand)
 {
-    Ingredients ingredients = 0;
+    Ingredients ingredients = NOTHING;
     FOR_ITEMS (item, operand)
-        ingredients |= item->kind == PTX_REGISTER ? walker->values[item->index].ingredients : 0;
+        if (item->kind == PTX_REGISTER)
+            ingredients = mixed(ingredients, walker->values[item->index].ingredients);
     return ingredients;
 }
 
@@ -71,16 +78,16 @@ static void set_results(Walker *walker, const Instruction *instruction, Constant
 static void forget_frame(Walker *walker, const PtxVariable *variable, uint64_t start, uint64_t end)
 {
     for (uint64_t at = start / 4 * 4; at < end && cell_at(variable, at) != NO_VALUE; at += 4)
-        set(walker, cell_at(variable, at), (Constant){0}, 0);
+        set(walker, cell_at(variable, at), (Constant){0}, NOTHING);
     uint32_t before = cell_at(variable, start / 4 * 4 - 4);
     if (before != NO_VALUE && walker->values[before].bytes > 4)
-        set(walker, before, (Constant){0}, 0);
+        set(walker, before, (Constant){0}, NOTHING);
 }
 
 // Forgets what the instruction sets, in registers and in the stack.
 static void forget_effect(Walker *walker, const Instruction *instruction)
 {
-    set_results(walker, instruction, (Constant){0}, 0);
+    set_results(walker, instruction, (Constant){0}, NOTHING);
     if (instruction->opcode->operation != PTX_st)
         return;
     const PtxOperand *address = instruction->operands;
@@ -101,10 +108,11 @@ static void load_fixed(Walker *walker, const Instruction *load)
     bool is_elementwise = MAX(load->operands->count, 1) == MAX(load->opcode->vector, 1);
     FOR_ITEMS (item, load->operands) {
         Constant held = {.is_known = variable->space == PTX_SPACE_PARAM && bytes <= 8};
-        Ingredients ingredients = FROM_ARGUMENT;
+        Ingredients ingredients = {.arguments =
+                                       1U << MIN((variable->offset + offset) / 4, OTHER_WORDS)};
         uint32_t cell = cell_at(variable, offset);
         if (held.is_known) {
-            memcpy(&held.bits, walker->launch->arguments + variable->offset + offset, bytes);
+            memcpy(&held.bits, walker->plan->launch->arguments + variable->offset + offset, bytes);
         } else if (cell != NO_VALUE && offset % 4 == 0 && walker->values[cell].bytes >= bytes) {
             held = walker->ir.constants[cell];
             ingredients = walker->values[cell].ingredients;
@@ -113,6 +121,26 @@ static void load_fixed(Walker *walker, const Instruction *load)
         if (item->kind == PTX_REGISTER)
             set(walker, item->index, constant_as(held, opcode_type(load->opcode)), ingredients);
         offset += bytes;
+    }
+}
+
+// A value that all threads load from one address is as good as an argument.
+static void load_common(Walker *walker, const Instruction *load)
+{
+    const PtxOperand *operand = ir_address(load);
+    Constant address = constant_of(&walker->ir, operand);
+    uint64_t at = address.bits + (address.variable ? address.variable->address : 0);
+    bool is_common = address.is_known && !ingredients_of(walker, operand).places &&
+                     load->access.roots != ROOT_PRIVATE && element_bytes(load) <= 8 &&
+                     MAX(load->operands->count, 1) == MAX(load->opcode->vector, 1);
+    FOR_ITEMS (item, load->operands) {
+        Constant held = {0};
+        held.is_known = is_common && walker->plan->recall(walker->plan->launch, at,
+                                                          element_bytes(load), &held.bits);
+        if (item->kind == PTX_REGISTER)
+            set(walker, item->index, constant_as(held, opcode_type(load->opcode)),
+                (Ingredients){.arguments = (ArgumentWords)held.is_known << OTHER_WORDS});
+        at += element_bytes(load);
     }
 }
 
@@ -134,40 +162,40 @@ static void store_fixed(Walker *walker, const Instruction *store)
 
 static void read_special(Walker *walker, const Instruction *move, Special special)
 {
-    Dim3 block = walker->launch->block;
-    const uint32_t threads[AXES] = {block.x, block.y, block.z};
     Constant constant = {.is_known = true};
-    Ingredients ingredients = 0;
+    Ingredients ingredients = NOTHING;
     if (special <= SPECIAL_TID_Z) {
         constant.bits = walker->place.thread[special];
-        ingredients = FROM_THREAD << special;
+        ingredients.places = FROM_THREAD << special;
     } else if (special >= SPECIAL_BLOCK_X && special <= SPECIAL_BLOCK_Z) {
         constant.bits = walker->place.block[special - SPECIAL_BLOCK_X];
-        ingredients = FROM_BLOCK << (special - SPECIAL_BLOCK_X);
+        ingredients.places = FROM_BLOCK << (special - SPECIAL_BLOCK_X);
     } else if (special >= SPECIAL_THREADS_X && special <= SPECIAL_THREADS_Z) {
-        constant.bits = threads[special - SPECIAL_THREADS_X];
+        constant.bits = walker->plan->threads[special - SPECIAL_THREADS_X];
+    } else if (special >= SPECIAL_BLOCKS_X && special <= SPECIAL_BLOCKS_Z) {
+        constant.bits = walker->plan->blocks[special - SPECIAL_BLOCKS_X];
     } else {
         constant.is_known = false;
-        ingredients = special <= SPECIAL_PROCESSOR ? FROM_THREAD : 0;
+        ingredients.places = special <= SPECIAL_PROCESSOR ? FROM_THREAD : 0;
     }
     set_results(walker, move, constant, ingredients);
 }
 
-static bool is_offset_by(Ingredients place, Ingredients term)
+static ArgumentWords offsets_in(Ingredients place, Ingredients term)
 {
-    return place & FROM_PLACE && term & FROM_ARGUMENT && !(term & FROM_PLACE);
+    return place.places && !term.places ? term.arguments : 0;
 }
 
 static Ingredients combine_ingredients(const Walker *walker, const Instruction *instruction)
 {
-    Ingredients first = 0, last = 0;
+    Ingredients first = NOTHING, last = NOTHING;
     for (uint32_t i = 1; i < instruction->operand_count; i++) {
-        first |= last;
+        first = mixed(first, last);
         last = ingredients_of(walker, &instruction->operands[i]);
     }
-    bool has_offset = OPCODE_IS(instruction->opcode, PTX_add, PTX_sub, PTX_mad) &&
-                      (is_offset_by(first, last) || is_offset_by(last, first));
-    return first | last | (has_offset ? FROM_OFFSET : 0);
+    if (OPCODE_IS(instruction->opcode, PTX_add, PTX_sub, PTX_mad))
+        first.offsets |= offsets_in(first, last) | offsets_in(last, first);
+    return mixed(first, last);
 }
 
 static void compute(Walker *walker, const Instruction *instruction)
@@ -203,23 +231,28 @@ static GuardOutcome test_guard(Walker *walker, uint32_t position)
     if (!facts->is_visited)
         walker->walk.guards[position] = walked;
     facts->is_visited = true;
-    facts->follows_place |= (walked.ingredients & FROM_PLACE) != 0;
+    facts->follows_place |= walked.ingredients.places != 0;
     return walked.outcome;
 }
 
-static void note_write(Walker *walker, uint32_t position)
+bool walk_lists(const WalkPlan *plan, const Instruction *instruction)
 {
-    const Instruction *write = &walker->ir.code[position];
-    const PtxOperand *address = ir_address(write);
-    if (!address || write->access.roots == ROOT_PRIVATE)
+    return ir_accesses_memory(instruction) && instruction->access.roots != ROOT_PRIVATE &&
+           (instruction->effect == EFFECT_LOAD) == plan->lists_loads;
+}
+
+static void note_access(Walker *walker, uint32_t position)
+{
+    const PtxOperand *address = ir_address(&walker->ir.code[position]);
+    if (!address)
         return;
-    WalkedWrite walked = {position, constant_of(&walker->ir, address),
-                          ingredients_of(walker, address), .roams = false};
+    WalkedAccess walked = {position, constant_of(&walker->ir, address),
+                           ingredients_of(walker, address).places, .roams = false};
     bool is_listed = false;
-    FOR_EACH (earlier, walker->walk.writes)
+    FOR_EACH (earlier, walker->walk.accesses)
         is_listed |= earlier->position == position;
     if (!is_listed || position >= walker->unknown_until)
-        arrput(walker->walk.writes, walked);
+        arrput(walker->walk.accesses, walked);
 }
 
 static void forget_loop(Walker *walker, uint32_t top)
@@ -256,10 +289,12 @@ static bool follow(Walker *walker, uint32_t position)
         *awaited = *awaited ?: (uint32_t)arrlen(walker->changed) + 1;
         return guard == GUARD_UNKNOWN;
     }
-    if (instruction->effect == EFFECT_STORE || instruction->effect == EFFECT_ATOMIC)
-        note_write(walker, position);
+    if (walk_lists(walker->plan, instruction))
+        note_access(walker, position);
     if (instruction->effect == EFFECT_COMPUTE && guard == GUARD_TRUE)
         compute(walker, instruction);
+    else if (instruction->opcode->operation == PTX_ld && guard == GUARD_TRUE)
+        load_common(walker, instruction);
     else
         forget_effect(walker, instruction);
     return instruction->effect != EFFECT_STOP;
@@ -322,13 +357,13 @@ static void prepare(Walker *walker)
     }
 }
 
-Walk walk_thread(const Ir *ir, const Launch *launch, ThreadPlace place)
+Walk walk_thread(const WalkPlan *plan, ThreadPlace place)
 {
-    Walker walker = {*ir, launch, place, .values = NULL};
+    Walker walker = {*plan->ir, plan, place, .values = NULL};
     prepare(&walker);
     follow_all(&walker);
-    FOR_EACH (write, walker.walk.writes)
-        write->roams = is_in_loop_that_follows_place(&walker, write->position);
+    FOR_EACH (access, walker.walk.accesses)
+        access->roams = is_in_loop_that_follows_place(&walker, access->position);
     free(walker.ir.constants);
     free(walker.values);
     free(walker.positions);
@@ -338,6 +373,6 @@ Walk walk_thread(const Ir *ir, const Launch *launch, ThreadPlace place)
 
 void walk_free(Walk *walk)
 {
-    arrfree(walk->writes);
+    arrfree(walk->accesses);
     free(walk->guards);
 }

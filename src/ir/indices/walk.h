@@ -1,6 +1,7 @@
 // Follows one thread through a kernel without running it, as far as the launch's arguments and the
-// thread's place decide its way. The thread need not exist: it may lie beyond the grid. What memory
-// holds is unknown, and so is the size of the grid. Where a branch is unknown, both ways are taken.
+// thread's place decide its way. The thread need not exist: it may lie beyond the grid. Of memory,
+// only what all threads load from one address may be known. Where a branch is unknown, both ways
+// are taken.
 #pragma once
 
 #include "ir/ir.h"
@@ -9,22 +10,26 @@ typedef struct {
     uint32_t thread[AXES], block[AXES];
 } ThreadPlace;
 
+// A bit for each of the first 32-bit words of the arguments, and one for the rest and for memory.
+typedef uint32_t ArgumentWords;
+enum { OTHER_WORDS = 31 };
+
 // What arithmetic has made a value from. A load starts afresh.
-typedef enum {
-    FROM_THREAD = 1, // threadIdx.x, and then .y and .z
-    FROM_BLOCK = 1 << AXES,
-    FROM_PLACE = (1 << 2 * AXES) - 1,
-    FROM_ARGUMENT = 1 << 2 * AXES,
-    FROM_OFFSET = FROM_ARGUMENT << 1, // an argument was added to the thread's place
+typedef struct {
+    uint8_t places; // FROM_THREAD and FROM_BLOCK
+    ArgumentWords arguments;
+    ArgumentWords offsets; // the arguments that were added to the thread's place
 } Ingredients;
 
-// A store or an atomic that the thread may make. One in a loop is listed for two iterations.
+enum { FROM_THREAD = 1, FROM_BLOCK = 1 << AXES }; // for x, and shifted for y and z
+
+// An access that the thread may make. One in a loop is listed for two iterations.
 typedef struct {
     uint32_t position;
     Constant address;
-    Ingredients ingredients; // of the address
+    uint8_t places; // that the address is made from
     bool roams; // it moves on in a loop whose course depends on the thread, as a grid-stride loop's
-} WalkedWrite;
+} WalkedAccess;
 
 typedef enum { GUARD_UNKNOWN, GUARD_FALSE, GUARD_TRUE } GuardOutcome;
 
@@ -34,9 +39,21 @@ typedef struct {
 } WalkedGuard;
 
 typedef struct {
-    WalkedWrite *writes; // stb_ds array
-    WalkedGuard *guards; // for each position
+    WalkedAccess *accesses; // stb_ds array
+    WalkedGuard *guards;    // for each position
 } Walk;
 
-Walk walk_thread(const Ir *ir, const Launch *launch, ThreadPlace place);
+typedef struct {
+    const Ir *ir;
+    const Launch *launch;
+    uint32_t threads[AXES], blocks[AXES];
+    bool lists_loads; // in place of stores and atomics
+    // What the launch has read at an address. False if that is not known.
+    bool (*recall)(const Launch *launch, uint64_t address, size_t size, uint64_t *bits);
+} WalkPlan;
+
+Walk walk_thread(const WalkPlan *plan, ThreadPlace place);
 void walk_free(Walk *walk);
+
+// Whether the plan's walks list such an instruction.
+bool walk_lists(const WalkPlan *plan, const Instruction *instruction);

@@ -545,6 +545,10 @@ void explain_copy_outside(Draft *draft)
     const Spot *call = draft->subject;
     const char *name = draft->array.name;
     typeof(draft->facts->range) range = draft->facts->range;
+    if (range.is_size_unknown) {
+        explain_past_variable_length(draft);
+        return;
+    }
     draft_message(draft, "%s covers %s%s, but %s has only %" PRIu64, draft_call(draft),
                   phrase_bytes(range.bytes),
                   memory->offset ? phrase(" from byte %" PRId64 " on", memory->offset) : "", name,

@@ -24,6 +24,15 @@ static void explain_barred(Draft *draft, const char *name, const char *user, uns
     if (memory->kind == MEMORY_VARIABLE || memory->kind == MEMORY_CONSTANT) {
         draft_why(draft, "each device has its own copy of a variable, at an address of its own.");
         draft_fix(draft, "take its address %s.", draft_on_device(draft, device));
+    } else if (memory->is_from_graph) {
+        draft_why(
+            draft,
+            "a graph's allocation is private to its device, even where peer access is enabled.");
+        draft_fix(
+            draft,
+            "list device %u in the accessDescs of the allocation's node. If the graph is captured, "
+            "give that device access to the pool with cudaMemPoolSetAccess before the capture.",
+            device);
     } else if (memory->is_from_pool) {
         draft_why(draft, "a pool's memory is private to the pool's device, even where peer access "
                          "is enabled.");
@@ -108,6 +117,29 @@ void explain_other_devices_event(Draft *draft)
                      "not recorded, so a wait for it orders nothing.");
     draft_fix(draft, "create the event %s. Streams of any device may then wait for it.",
               draft_on_device(draft, needed));
+}
+
+void explain_other_devices_handle(Draft *draft)
+{
+    uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
+    bool is_stream = draft->facts->refused.expected;
+    draft_message(draft, "%s is given a handle of device %" PRIu64 ", %s %" PRIu64 "%s",
+                  draft_call(draft), given, is_stream ? "with a stream of device" : "while device",
+                  needed, is_stream ? "" : " is current");
+    draft_label(draft, draft->subject, "would run on device %" PRIu64, needed);
+    draft_label(draft, draft->incident->allocation, "created on device %" PRIu64, given);
+    draft_why(draft,
+              "%s keeps a handle's buffers on the device that was current when it was created. On "
+              "another device, a call may fail or give wrong results.",
+              draft_text(draft, draft->record->detail));
+    if (is_stream)
+        draft_fix(draft, "give the handle a stream that is created %s.",
+                  draft_on_device(draft, given));
+    else
+        draft_fix(draft,
+                  "use one handle for each device, and create this one %s. If the call is meant "
+                  "for device %" PRIu64 ", make it %s.",
+                  draft_on_device(draft, needed), given, draft_on_device(draft, given));
 }
 
 void explain_time_across_devices(Draft *draft)

@@ -257,6 +257,13 @@ static void label_refusal(Draft *draft)
                    draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
 }
 
+// A NaN's memory is where it reaches the host, which may be several launches later.
+static const Spot *spot_at_memory(const Incident *incident)
+{
+    const Spot *use = incident->kind == KIND_NAN_RESULT ? incident_spot(incident, ROLE_USE) : NULL;
+    return use && use->on_host ? use : incident->subject;
+}
+
 ReportFinding explain(const Incident *incident)
 {
     const Finding *record = incident->record;
@@ -267,7 +274,7 @@ ReportFinding explain(const Incident *incident)
         .subject = incident->subject,
         .partner = incident->partner ?: incident->subject,
         .dialect = incident->dialect,
-        .array = array_at(incident, incident->subject),
+        .array = array_at(incident, spot_at_memory(incident)),
         .finding = {incident->kind, cause_severity(record->cause), .count = incident->count},
     };
     draft.element = array_element(&draft.array, record->memory.offset);
@@ -275,7 +282,8 @@ ReportFinding explain(const Incident *incident)
     if (memory && incident->kind != KIND_NOTICE)
         draft_note(&draft, "%s", memory);
 
-    if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS)
+    if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS &&
+        record->cause != CAUSE_OTHER_DEVICES_HANDLE)
         label_refusal(&draft);
     explainers[record->cause](&draft);
     explain_in_programs(&draft);

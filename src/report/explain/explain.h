@@ -87,6 +87,8 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(UNORDERED_STREAMS, unordered_streams) X(HOST_TOO_EARLY, host_too_early) \
     X(UPLOAD_UNDER_WAY, upload_under_way) X(UPLOAD_NOT_AWAITED, upload_under_way) \
     X(STARTED_EARLY, started_early) \
+    X(ATOMICS_ACROSS_DEVICES, atomics_across_devices) X(FLAG_ACROSS_DEVICES, flag_across_devices) \
+    X(FENCE_ACROSS_DEVICES, fence_across_devices) \
     /* waits.c */ \
     X(DIFFERENT_BARRIERS, different_barriers) X(LANE_NOT_IN_MASK, lane_not_in_mask) \
     X(MASK_LANES_ABSENT, mask_lanes_absent) X(ENDLESS_SPIN, endless_spin) \
@@ -122,9 +124,11 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     X(OTHER_DEVICES_MEMORY, other_devices_memory) X(OPERAND_ON_OTHER_DEVICE, other_devices_operand) \
     X(OTHER_DEVICES_STREAM, other_devices_stream) X(OTHER_DEVICES_KERNEL, other_devices_kernel) \
     X(OTHER_DEVICES_EVENT, other_devices_event) X(TIME_ACROSS_DEVICES, time_across_devices) \
+    X(OTHER_DEVICES_HANDLE, other_devices_handle) \
     /* textures.c */ \
     X(NO_SUCH_OBJECT, no_such_object) X(OBJECT_DESTROYED, object_destroyed) \
     X(SURFACE_OUTSIDE, surface_outside) X(FETCH_AFTER_WRITE, fetch_after_write) \
+    X(OTHER_DEVICES_OBJECT, other_devices_object) \
     /* uninitialized.c */ \
     X(UNWRITTEN_MEMORY, unwritten_memory) X(UNSET_VARIABLE, unset_variable) \
     X(ABSENT_LANE, absent_lane) X(NOTHING_WRITTEN, unwritten_copy) \

@@ -1,5 +1,6 @@
 // NaNs and infinities, and sums that depend on the order of their terms.
 #include "report/explain/explain.h"
+#include "report/infer/host_buffer.h"
 
 #include <math.h>
 
@@ -76,7 +77,7 @@ static void advise_on_overflow(Draft *draft, const char *operation, const FloatF
     if (is_in_exp(draft, operation, facts))
         draft_fix(draft, "keep the argument of exp small. In a softmax, subtract the largest value "
                          "from each first, which leaves the ratios as they are.");
-    else if (strcmp(operation, "cvt") == 0)
+    else if (strcmp(operation, "cvt") == 0 || strcmp(format, "f16") == 0)
         draft_fix(draft, "keep this value, and any sum that it is part of, in a wider type, or "
                          "scale it down first.");
     else
@@ -118,6 +119,16 @@ static void advise(Draft *draft, const char *operation, const FloatFacts *facts)
     }
 }
 
+// The array is named as the host knows it; see explain().
+static const char *on_arrival(const Draft *draft, const Spot *use)
+{
+    const char *to = host_buffer_copied(use, COPY_DESTINATION),
+               *from = host_buffer_copied(use, COPY_SOURCE);
+    if (to && from)
+        return phrase(", from %s into %s", from, to);
+    return draft->array.is_named ? phrase(", in %s", draft->element) : "";
+}
+
 // Returns whether it is a NaN in the end.
 static bool label_way(Draft *draft, bool is_nan)
 {
@@ -131,7 +142,8 @@ static bool label_way(Draft *draft, bool is_nan)
         } else if (spot->role == ROLE_USE && draft->facts->floats.is_printed) {
             draft_label(draft, spot, "the %s is printed", noun_for(is_nan));
         } else if (spot->role == ROLE_USE) {
-            draft_label(draft, spot, "the %s reaches the host", noun_for(is_nan));
+            draft_label(draft, spot, "the %s reaches the host%s", noun_for(is_nan),
+                        on_arrival(draft, spot));
         }
     }
     return is_nan;

@@ -499,16 +499,17 @@ void explain_short_grid(Draft *draft)
     if (!axis)
         return;
     const char *name = draft->array.name;
-    draft_message(
-        draft, "the grid has %s%s where %s needs %" PRIu64 ", so part of %s keeps its old values",
-        workers(axis, axis->launched), along(&indexing, axis), draft_kernel(draft), axis->limit,
-        name);
+    draft_message(draft, "the grid has %s%s where %s needs %" PRIu64 ", so part of %s %s",
+                  workers(axis, axis->launched), along(&indexing, axis), draft_kernel(draft),
+                  axis->limit, name,
+                  draft->subject->role == ROLE_READ ? "is never read" : "keeps its old values");
     explain_short_axis(draft, &indexing, axis, counts);
     draft_label(draft, incident_spot(draft->incident, ROLE_CONDITION),
                 "this would let %s through%s", workers(axis, axis->limit), along(&indexing, axis));
     draft_label(draft, incident_spot(draft->incident, ROLE_CALL),
                 "this takes the rest of %s unchanged", name);
-    draft_note(draft, "the first that no thread writes is %s", draft->element);
+    draft_note(draft, "the first that no thread %s is %s", draft_does(draft->subject),
+               draft->element);
 }
 
 // --- Blocks that share their part

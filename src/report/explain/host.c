@@ -152,6 +152,22 @@ bool diagnose_host_buffer(Draft *draft)
            (call && (diagnose_new_of_one(draft, call) || diagnose_calloc_of_bytes(draft, call)));
 }
 
+void explain_past_variable_length(Draft *draft)
+{
+    const char *name = draft->array.name;
+    draft->finding.notes = NULL; // they state a size
+    draft_message(draft, "%s covers %s, but %s has room for at most %" PRIu64, draft_call(draft),
+                  phrase_bytes(draft->facts->range.bytes), name, draft->record->memory.size);
+    draft_label(draft, draft->subject, "this runs past the end of %s", name);
+    draft_note(draft, "an optimized build does not record the size of a variable-length array. "
+                      "Build without -O to see it");
+    draft_why(
+        draft,
+        "the copy's size is not that of %s, and CUDA does not check the host's side of a copy.",
+        name);
+    draft_fix(draft, "make %s as large as what is copied, or copy only its own size.", name);
+}
+
 // --- Inputs that the host does not fill
 
 // How to have the allocation give zeros, with the edit if `edits` is given.
@@ -179,6 +195,24 @@ static bool is_reserved(const Spot *made)
     return call && token_is_any(call - 1, ". ->") && !host_buffer_allocator(made);
 }
 
+static void explain_unset_local(Draft *draft, const Spot *upload, bool is_partial)
+{
+    const char *name = host_buffer_copied(upload, COPY_SOURCE) ?: "the variable";
+    draft_label(draft, upload, "this copies it from a local variable that nothing has written");
+    draft_why(draft, "a local variable starts with whatever is on the stack, and a copy takes that "
+                     "along. It is often zeros by chance, so this can seem to work.");
+    if (is_partial)
+        draft_fix(draft,
+                  "fill all of %s before the copy. Check the limit of the code that fills it, and "
+                  "that it sets each member of a struct.",
+                  name);
+    else
+        draft_fix(draft,
+                  "give %s its values before the copy. For a sum that starts at zero, declare it "
+                  "with = {}.",
+                  name);
+}
+
 static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
 {
     const Spot *upload = incident_spot(draft->incident, ROLE_UPLOAD);
@@ -186,6 +220,10 @@ static bool diagnose_unfilled_upload(Draft *draft, bool is_partial, bool is_sum)
     if (!upload)
         return false;
     bool is_script = point_is_python(upload->at);
+    if (!made && !is_script) {
+        explain_unset_local(draft, upload, is_partial);
+        return true;
+    }
     const char *name = (is_script ? NULL : host_buffer_allocated(made).name) ?: "the host's array";
     const char *allocator =
         made ? made->entry ?: dialect_call(draft->dialect, made->operation) : NULL;

@@ -6,6 +6,8 @@
 
 // Of a copy that overruns a variable or a block from malloc or new.
 bool diagnose_host_buffer(Draft *draft);
+// For a copy that overruns a local array whose size is not known.
+void explain_past_variable_length(Draft *draft);
 
 // Of a kernel that reads what the host left unwritten, all of the array or a part. `is_sum`: zeros
 // would be the right start.

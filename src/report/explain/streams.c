@@ -63,6 +63,15 @@ void explain_unordered_streams(Draft *draft)
                          "order the graph's launch with the other work.");
         return;
     }
+    if (earlier->place->device != later->place->device && draft->facts->range.kernel_waits) {
+        draft_note(draft, "__syncthreads() covers one block, and grid.sync() one device's grid");
+        draft_fix(
+            draft,
+            "if the kernels synchronize through flags, put such a step between these two accesses "
+            "too: the first is followed by __threadfence_system() and a flag, and the second waits "
+            "for that flag. If neither waits for the other, order the launches with an event.");
+        return;
+    }
     if (earlier->place->device != later->place->device) {
         draft_note(draft,
                    "each device has its own default stream, and %s waits for one device only",
@@ -79,6 +88,61 @@ void explain_unordered_streams(Draft *draft)
               draft_term(draft, TERM_EVENT_RECORD), draft_stream(earlier), first,
               draft_term(draft, TERM_STREAM_WAIT_EVENT), draft_stream(later), second);
 }
+
+// --- Between devices
+
+static void label_both(Draft *draft)
+{
+    label_work(draft, draft->partner, "");
+    label_earlier_work(draft);
+}
+
+static const char *advise_system_atomics(const Draft *draft)
+{
+    return dialect_has_python_kernels(draft->dialect)
+               ? "give each device its own array, and combine the arrays afterwards."
+               : "use the atomics that end in _system on both devices, such as atomicAdd_system, "
+                 "or cuda::atomic with thread_scope_system.";
+}
+
+void explain_atomics_across_devices(Draft *draft)
+{
+    draft_message(draft, "devices %d and %d update %s with atomics that cover only one device",
+                  draft->subject->place->device, draft->partner->place->device, draft->element);
+    label_both(draft);
+    draft_why(draft, "an atomic without system scope is atomic only among the threads of its own "
+                     "device, so an update by the other device can be lost.");
+    draft_fix(draft, "%s", advise_system_atomics(draft));
+}
+
+void explain_flag_across_devices(Draft *draft)
+{
+    draft_message(
+        draft, "devices %d and %d share the flag %s through an atomic that covers only one device",
+        draft->subject->place->device, draft->partner->place->device, draft->element);
+    label_both(draft);
+    draft_why(draft, "CUDA does not promise that an atomic without system scope is seen by another "
+                     "device, or sees that device's.");
+    draft_fix(draft, "%s", advise_system_atomics(draft));
+}
+
+void explain_fence_across_devices(Draft *draft)
+{
+    const Spot *write = draft->subject->role == ROLE_WRITE ? draft->subject : draft->partner;
+    draft_message(draft,
+                  "device %d hands %s to another device with a fence that covers only its own",
+                  write->place->device, draft->array.name);
+    label_both(draft);
+    draft_why(draft,
+              "a fence without system scope orders writes only for the threads of its own device. "
+              "The other device can see the flag before it sees %s.",
+              draft->element);
+    draft_fix(draft, "use %s before the flag is set, and after it is seen.",
+              dialect_has_python_kernels(draft->dialect) ? "cuda.threadfence_system()"
+                                                         : "__threadfence_system()");
+}
+
+// --- Uploads and the host
 
 void explain_upload_under_way(Draft *draft)
 {

@@ -47,6 +47,23 @@ void explain_object_destroyed(Draft *draft)
     draft_fix(draft, "destroy it after its last use. If it was created anew, pass the new handle.");
 }
 
+void explain_other_devices_object(Draft *draft)
+{
+    const char *kind = object_kind(draft->facts->object.is_surface);
+    unsigned owner = draft->facts->object.device, device = draft->record->launch.device;
+    draft_message(draft, "a %s object of device %u is used on device %u", kind, owner, device);
+    draft_access(draft, draft->subject);
+    draft_label(draft, draft->incident->launch, "launched on device %u", device);
+    draft_label(draft, draft->incident->allocation, "created on device %u", owner);
+    draft_why(draft, "the handle is an index into a table of the device that was current when the "
+                     "object was created. On another device it stands for another object or for "
+                     "none, even with peer access.");
+    draft_fix(draft,
+              "give each device its own %s object, over its own copy of the data: allocate that "
+              "and create the object %s.",
+              kind, draft_on_device(draft, device));
+}
+
 void explain_surface_outside(Draft *draft)
 {
     const int64_t *at = draft->facts->object.at;

@@ -2,6 +2,7 @@
 #include "report/infer/host_buffer.h"
 
 #include "report/phrase.h"
+#include "report/source/statement.h"
 #include "report/source/symbols.h"
 
 const Token *host_buffer_allocator(const Spot *made)
@@ -71,4 +72,13 @@ Declaration host_buffer_declaration(const Incident *incident)
     }
     declared.name = name;
     return declared;
+}
+
+const char *host_buffer_copied(const Spot *copy, CopySide side)
+{
+    static const char calls[] = "cudaMemcpy cudaMemcpyAsync cudaMemcpyToSymbol "
+                                "cudaMemcpyFromSymbol cuMemcpyHtoD cuMemcpyDtoH";
+    if (!word_is_any(copy->operation ?: "", calls))
+        return NULL;
+    return statement_variable(statement_argument(copy->at, copy->operation, side));
 }

@@ -14,3 +14,7 @@ Declaration host_buffer_allocated(const Spot *made);
 
 // The variable, or the pointer to the block, that is the incident's memory.
 Declaration host_buffer_declaration(const Incident *incident);
+
+// The variable that a plain copy's call names on one side; NULL if there is none.
+typedef enum { COPY_DESTINATION, COPY_SOURCE } CopySide;
+const char *host_buffer_copied(const Spot *copy, CopySide side);

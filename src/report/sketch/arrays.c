@@ -218,7 +218,8 @@ void sketch_unwritten_element(Draft *draft)
 void sketch_short_grid(Draft *draft)
 {
     View view = view_of_elements(draft);
-    mark(&view, draft->record->memory.offset, 1, TONE_FAULT, "the first that no thread writes");
+    mark(&view, draft->record->memory.offset, 1, TONE_FAULT,
+         phrase("the first that no thread %s", draft_does(draft->subject)));
     sketch_caption(draft, "The grid ends before the bounds check does.");
 }
 

@@ -36,10 +36,9 @@ static FrameValue value_of(Dwarf_Die *entry, unsigned name, const Call *call)
     FrameValue value = {.offset = (int64_t)operations->number, .is_loaded = count == 2};
     if (operation == DW_OP_call_frame_cfa)
         value.anchor = FRAME_END;
-    if (operation == DW_OP_breg6 || (is_base && operation == DW_OP_reg6))
-        value.anchor = FRAME_BASE_POINTER;
-    if (operation == DW_OP_breg7 || (is_base && operation == DW_OP_reg7))
-        value.anchor = FRAME_STACK_POINTER;
+    unsigned number = operation - (is_base && operation < DW_OP_breg0 ? DW_OP_reg0 : DW_OP_breg0);
+    if (number < FRAME_REGISTERS && FRAME_PRESERVED >> number & 1)
+        value.anchor = FRAME_REGISTER + number;
     if (operation == DW_OP_fbreg && !call->frame_base.is_loaded) {
         value.anchor = call->frame_base.anchor;
         value.offset += call->frame_base.offset;
@@ -80,6 +79,13 @@ static bool measure(Dwarf_Die *type, const Call *call, FrameSlot *slot)
     return true;
 }
 
+static bool has_variable_length(Dwarf_Die *variable, Dwarf_Die *type)
+{
+    Dwarf_Word size = 0;
+    return dwarf_tag(type) == DW_TAG_array_type && dwarf_aggregate_size(type, &size) != 0 &&
+           !dwarf_hasattr_integrate(variable, DW_AT_declaration);
+}
+
 static void add_variable(Call *call, Dwarf_Die *variable, Dwarf_Word line_reached)
 {
     int declared = 0;
@@ -90,8 +96,14 @@ static void add_variable(Call *call, Dwarf_Die *variable, Dwarf_Word line_reache
             dwarf_decl_line(variable, &declared) == 0 && (Dwarf_Word)declared <= line_reached,
     };
     snprintf(slot.name, sizeof slot.name, "%s", dwarf_diename(variable) ?: "");
-    if (slot.address.anchor && type_of(variable, &type) && measure(&type, call, &slot))
+    if (!type_of(variable, &type))
+        return;
+    if (slot.address.anchor && measure(&type, call, &slot)) {
         arrput(call->slots, slot);
+    } else if (slot.is_alive && has_variable_length(variable, &type)) {
+        slot.size = 0;
+        arrput(call->slots, slot);
+    }
 }
 
 // --- Scopes

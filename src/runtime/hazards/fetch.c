@@ -7,6 +7,8 @@
 #include "runtime/call.h"
 #include "runtime/engine.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/hazards/short_grids.h"
+#include "runtime/hazards/unread.h"
 #include "runtime/host/watchpoint.h"
 #include "runtime/state.h"
 
@@ -46,6 +48,7 @@ static void give(LaunchRecord *record, Allocation *allocation, int32_t parameter
 
 void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
 {
+    short_grids_note_launch(&record->launch);
     PtxVariable *const *parameters = record->launch.kernel->parameters;
     for (int32_t i = 0; i < arrlen(parameters); i++) {
         uint64_t word = 0, end = parameters[i]->offset + parameters[i]->size;
@@ -60,7 +63,11 @@ void fetch_note_arguments(LaunchRecord *record, Exemption excuse)
                 leftovers_forget(allocation);
             } else if (record->launch.traits->written & (1ULL << MIN(at / 8, 63) | ROOT_UNKNOWN)) {
                 leftovers_note_launch(record, allocation);
+            } else {
+                unread_note_launch(record, allocation);
             }
+            if (excuse || record->launch.traits->written & ROOT_UNKNOWN)
+                unread_give_up(allocation);
             watchpoint_set_on_gaps(allocation);
         }
     }

@@ -5,6 +5,8 @@
 #include "runtime/hazards/fetch.h"
 #include "runtime/hazards/hand_over.h"
 #include "runtime/hazards/host_flag.h"
+#include "runtime/hazards/scopes.h"
+#include "runtime/hazards/unread.h"
 #include "runtime/launching.h"
 #include "runtime/streams/delay.h"
 #include "runtime/tensors/cache.h"
@@ -66,6 +68,8 @@ void footprint_report_race(Cause cause, Allocation *allocation, Access earlier, 
     Finding *finding = finding_new(cause);
     footprint_describe_access(finding, earlier);
     footprint_describe_access(finding, later);
+    finding->facts.range.kernel_waits = earlier.span.site && later.span.site &&
+                                        (earlier.span.kernel_waits || later.span.kernel_waits);
     ByteRange a = earlier.span.range, b = later.span.range;
     send(key, finding, allocation, (ByteRange){MAX(a.start, b.start), MIN(a.end, b.end)});
 }
@@ -166,7 +170,7 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
                 return true;
         }
     }
-    return false;
+    return device_count() > 1 && scopes_check(footprint, hand_overs, touch);
 }
 
 size_t footprint_group_length(const Touch *first, const Touch *end)
@@ -191,6 +195,8 @@ void footprint_add(const Footprint *footprint)
         count = footprint_group_length(group, footprint->touches + total);
         if (group->allocation->freed)
             continue;
+        if (!footprint->launch && !footprint->is_fetch && group->kind == TOUCH_READ)
+            unread_give_up(group->allocation);
         for (size_t i = 0; i < count && !check_touch(footprint, &hand_overs, &group[i]);)
             i++;
         history_keep(footprint, group, count);

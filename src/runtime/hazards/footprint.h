@@ -13,6 +13,7 @@ typedef struct {
     const Launch *launch;       // NULL for a copy or fill
     const EarlierPage *earlier; // stb_ds array
     bool left_flags;            // as in LaunchOutcome
+    bool is_fetch;              // a copy to the host
     Upload upload;
 } Footprint;
 

@@ -85,19 +85,19 @@ HandOvers hand_overs_find(const Footprint *footprint)
     return hand_overs;
 }
 
-bool hand_overs_order(const HandOvers *hand_overs, Access earlier, Access later)
+HandOverOrder hand_overs_order(const HandOvers *hand_overs, Access earlier, Access later)
 {
     if (later.span.timing & TIMING_AFTER_WAIT &&
         stream_clock_covers(hand_overs->after_waits, access_moment(earlier)))
-        return true;
+        return HANDED_TO_LATER;
     if (!(later.span.timing & TIMING_BEFORE_SIGNAL) && !touch_signals(later.kind))
-        return false;
+        return HANDED_NOT;
     FOR_EACH (waiter, hand_overs->waiters)
         if (waiter->slot == earlier.stream->slot &&
             (earlier.span.time > ROUND_UP(waiter->time, TIME_STEP) ||
              (earlier.span.timing & TIMING_AFTER_WAIT && earlier.span.time + 1 >= waiter->time)))
-            return true;
-    return false;
+            return HANDED_TO_EARLIER;
+    return HANDED_NOT;
 }
 
 void hand_overs_conclude(HandOvers *hand_overs, const Footprint *footprint)

@@ -10,9 +10,11 @@ typedef struct {
     Moment *waiters;         // stb_ds array: launches that waited for this work, and ended first
 } HandOvers;
 
+typedef enum { HANDED_NOT, HANDED_TO_LATER, HANDED_TO_EARLIER } HandOverOrder;
+
 HandOvers hand_overs_find(const Footprint *footprint);
 // `later` is an access by this work, and `earlier` an access by work that ended before it.
-bool hand_overs_order(const HandOvers *hand_overs, Access earlier, Access later);
+HandOverOrder hand_overs_order(const HandOvers *hand_overs, Access earlier, Access later);
 // Joins what the work waited for into its stream's clock, and frees the arrays.
 void hand_overs_conclude(HandOvers *hand_overs, const Footprint *footprint);
 

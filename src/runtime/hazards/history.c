@@ -22,6 +22,14 @@ static HostFlag host_flag_of(const KernelTraits *traits, TouchKind kind)
                : HOST_FLAG_NO;
 }
 
+static bool has_only_device_scope(const Launch *launch, const Allocation *allocation)
+{
+    uint64_t offsets = 0;
+    Roots roots = launch_roots_into(launch, allocation, &offsets) | ROOT_UNKNOWN |
+                  (allocation->kind == MEMORY_VARIABLE ? ROOT_VARIABLE : 0);
+    return launch->traits->device_wide & roots && !(launch->traits->system_wide & roots);
+}
+
 Access history_access(const Footprint *footprint, const Touch *touch)
 {
     const Work *work = footprint->work;
@@ -35,7 +43,10 @@ Access history_access(const Footprint *footprint, const Touch *touch)
     if (launch) {
         span.call.name = launch->kernel->name;
         span.site = touch->site ? touch->site : launch->kernel->site;
-        span.kernel_waits = launch->traits->waits;
+        span.kernel_waits = launch->traits->waits_beyond_grid;
+        span.has_system_fences = launch->traits->has_system_fences;
+        span.is_within_device = touch->kind > TOUCH_WRITE && device_count() > 1 &&
+                                has_only_device_scope(launch, touch->allocation);
         span.has_fences = launch->traits->has_fences;
         span.host_flag = host_flag_of(launch->traits, touch->kind);
         if (work->signals && (touch_signals(touch->kind) || touch->timing & TIMING_BEFORE_SIGNAL))

@@ -1,6 +1,6 @@
 // The `short-grid` check: elements that the last launch to write an array left out, though its
 // bounds check allows them. A launch only leaves its record here. It is analyzed, by
-// ir/indices/short_grid.h, when the host gets the array.
+// short_grids.h, when the host gets the array.
 #pragma once
 
 #include "runtime/hazards/fetch.h"

@@ -19,9 +19,11 @@ typedef struct {
     HostCall call;    // for a launch, the name is the kernel's
     const Site *site; // of a launch's access; NULL for a copy or fill
     Timing timing;
-    bool has_fences;   // of a launch: it can publish data through a flag
-    bool kernel_waits; // for a flag
-    bool is_signal;    // a write that can end a wait, as opposed to one that changed nothing
+    bool has_fences; // of a launch: it can publish data through a flag
+    bool has_system_fences;
+    bool is_within_device; // an atomic that surely lacks system scope; false with one device
+    bool kernel_waits;     // for a flag
+    bool is_signal;        // a write that can end a wait, as opposed to one that changed nothing
     HostFlag host_flag;
     Upload upload;
 } AccessSpan;

@@ -5,6 +5,7 @@
 #include "cpu/cpu.h"
 #include "runtime/call.h"
 #include "runtime/hazards/fault.h"
+#include "runtime/host/system_calls.h"
 #include "runtime/state.h"
 #include "runtime/streams/queue.h"
 
@@ -22,7 +23,7 @@ enum {
     RESTORER_BYTES = 16, // of the C library's code that returns from a handler
 };
 
-enum { SYSCALL_ARGUMENTS = 6, MOST_HARMLESS_CALLS = 1 << 16 };
+enum { MOST_HARMLESS_CALLS = 1 << 16 };
 
 typedef struct {
     int number;
@@ -89,22 +90,14 @@ void trap_after_instruction(ucontext_t *context, void (*after)(void))
 
 // --- System calls
 
-// The calls that stdio, malloc and timing need. Each accesses only what its arguments point to.
-static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
+static bool is_harmless(int call, const long arguments[SYSCALL_ARGUMENTS])
 {
-    static const int calls[] = {
-        SYS_write,  SYS_fstat,  SYS_newfstatat, SYS_lseek,           SYS_brk,
-        SYS_mmap,   SYS_munmap, SYS_getrandom,  SYS_clock_nanosleep, SYS_sched_yield,
-        SYS_read,   SYS_openat, SYS_close,      SYS_clock_gettime,   SYS_getrusage,
-        SYS_getpid, SYS_futex,  SYS_mremap,     SYS_madvise,
-    };
     static uint32_t made;
-    bool is_listed = call == SYS_ioctl && arguments[1] == TCGETS;
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        is_listed |= call == calls[i];
+    bool is_listed = system_call_is_simple(call) || (call == SYS_ioctl && arguments[1] == TCGETS);
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
         is_listed &= !allocation_at((uint64_t)arguments[i]);
-    if (call == SYS_write || call == SYS_read) // registered memory may begin within its buffer
+    // Registered memory may begin within the buffer.
+    if (call == SYS_write || call == SYS_read || call == SYS_pwrite64 || call == SYS_pread64)
         is_listed &= arguments[2] <= PAGE_BYTES && !allocation_at(arguments[1] + arguments[2] - 1);
     return is_listed && made++ < MOST_HARMLESS_CALLS;
 }
@@ -113,15 +106,12 @@ static bool is_harmless(int call, const greg_t arguments[SYSCALL_ARGUMENTS])
 static void on_system_call(UNUSED int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    const greg_t a[SYSCALL_ARGUMENTS] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                                         registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    const long a[SYSCALL_ARGUMENTS] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                                       registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
     if (is_harmless(info->si_syscall, a)) {
-        int saved_errno = errno;
         trap_pause();
-        long result = syscall(info->si_syscall, a[0], a[1], a[2], a[3], a[4], a[5]);
-        registers[REG_RAX] = result == -1 ? -errno : result;
+        registers[REG_RAX] = system_call_make(info->si_syscall, a);
         trap_resume();
-        errno = saved_errno;
         return;
     }
     registers[REG_RIP] -= SYSCALL_BYTES;

@@ -352,6 +352,11 @@ void heap_start(void)
     pthread_once(&once, start_once);
 }
 
+bool heap_fills_all(void)
+{
+    return heap.is_on && !heap.is_script;
+}
+
 // On a GPU, the first CUDA call that is seen may come after the host's arrays are allocated.
 __attribute__((constructor)) static void start_early(void)
 {

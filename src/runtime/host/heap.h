@@ -6,6 +6,8 @@
 
 // From now on blocks are recorded. A process that holds no CUDA code never starts.
 void heap_start(void);
+// Whether it has started, and all fresh blocks get the pattern, as they do not in a script.
+bool heap_fills_all(void);
 
 // Describes the recorded block that holds the address, or that ends there. It may have been freed.
 // False if there is none.

@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -31,6 +32,11 @@ void io_expect(const Allocation *allocation)
     uint64_t start = state_host_address(allocation);
     lowest = MIN(lowest, start);
     highest = MAX(highest, start + allocation->size);
+}
+
+bool io_may_be_guarded(uint64_t address)
+{
+    return address >= lowest && address < highest;
 }
 
 static void report_overrun(Allocation *allocation, ByteRange range, HostCall call)
@@ -69,7 +75,7 @@ static bool is_at_rest(const Allocation *allocation, ByteRange range)
                       !watchpoint_may_find_gap(allocation, range));
 }
 
-static void check(const char *name, uint64_t start, size_t size, TouchKind kind)
+void io_check(const char *name, uint64_t start, size_t size, TouchKind kind)
 {
     uint64_t end = start + MIN(size, UINT64_MAX - start);
     if (LIKELY(end <= lowest || start >= highest) || !size || call_current.name)
@@ -97,7 +103,7 @@ static void check(const char *name, uint64_t start, size_t size, TouchKind kind)
 static void check_all(const char *name, const struct iovec *buffers, size_t count, TouchKind kind)
 {
     for (size_t i = 0; highest && buffers && count <= IOV_MAX && i < count; i++)
-        check(name, (uintptr_t)buffers[i].iov_base, buffers[i].iov_len, kind);
+        io_check(name, (uintptr_t)buffers[i].iov_base, buffers[i].iov_len, kind);
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,cert-dcl*)
@@ -110,8 +116,8 @@ static void check_all(const char *name, const struct iovec *buffers, size_t coun
         return NEXT(name) arguments;                      \
     }
 
-#define READS(name, size) check(name, (uintptr_t)data, size, TOUCH_READ)
-#define FILLS(name, size) check(name, (uintptr_t)data, size, TOUCH_WRITE)
+#define READS(name, size) io_check(name, (uintptr_t)data, size, TOUCH_READ)
+#define FILLS(name, size) io_check(name, (uintptr_t)data, size, TOUCH_WRITE)
 #define READS_ALL(name, all, count) check_all(name, all, count, TOUCH_READ)
 #define FILLS_ALL(name, all, count) check_all(name, all, count, TOUCH_WRITE)
 
@@ -144,6 +150,11 @@ CALL(ssize_t, pread, (int file, void *data, size_t size, off_t at),
      (file, data, size, at), FILLS("pread", size))
 CALL(ssize_t, pread64, (int file, void *data, size_t size, off64_t at),
      (file, data, size, at), FILLS("pread", size))
+CALL(ssize_t, __pread_chk, (int file, void *data, size_t size, off_t at, size_t limit),
+     (file, data, size, at, limit), FILLS("pread", size))
+CALL(ssize_t, getrandom, (void *data, size_t size, unsigned flags),
+     (data, size, flags), FILLS("getrandom", size))
+CALL(int, getentropy, (void *data, size_t size), (data, size), FILLS("getentropy", size))
 
 CALL(ssize_t, writev, (int file, Buffers all, int count),
      (file, all, count), READS_ALL("writev", all, count))
@@ -157,6 +168,14 @@ CALL(ssize_t, preadv, (int file, Buffers all, int count, off_t at),
      (file, all, count, at), FILLS_ALL("preadv", all, count))
 CALL(ssize_t, preadv64, (int file, Buffers all, int count, off64_t at),
      (file, all, count, at), FILLS_ALL("preadv", all, count))
+CALL(ssize_t, pwritev2, (int file, Buffers all, int count, off_t at, int flags),
+     (file, all, count, at, flags), READS_ALL("pwritev2", all, count))
+CALL(ssize_t, pwritev64v2, (int file, Buffers all, int count, off64_t at, int flags),
+     (file, all, count, at, flags), READS_ALL("pwritev2", all, count))
+CALL(ssize_t, preadv2, (int file, Buffers all, int count, off_t at, int flags),
+     (file, all, count, at, flags), FILLS_ALL("preadv2", all, count))
+CALL(ssize_t, preadv64v2, (int file, Buffers all, int count, off64_t at, int flags),
+     (file, all, count, at, flags), FILLS_ALL("preadv2", all, count))
 
 CALL(ssize_t, send, (int file, const void *data, size_t size, int flags),
      (file, data, size, flags), READS("send", size))

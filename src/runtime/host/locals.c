@@ -13,11 +13,10 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { DWARF_RBP = 6 };
-
 typedef struct {
-    uint64_t instruction, stack_pointer, base_pointer;
+    uint64_t instruction, stack_pointer;
     uint64_t end; // the canonical frame address
+    uint64_t registers[FRAME_REGISTERS];
 } StackFrame;
 
 typedef struct {
@@ -53,8 +52,11 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *da
         return _URC_NORMAL_STOP;
     }
     search->frame = (StackFrame){.instruction = unwinder.return_address(context) - 1,
-                                 .stack_pointer = stack_pointer,
-                                 .base_pointer = unwinder.saved_register(context, DWARF_RBP)};
+                                 .stack_pointer = stack_pointer};
+    for (int i = 0; i < FRAME_REGISTERS; i++)
+        if (FRAME_PRESERVED >> i & 1)
+            search->frame.registers[i] =
+                i == FRAME_RSP ? stack_pointer : unwinder.saved_register(context, i);
     return _URC_NO_REASON;
 }
 
@@ -89,10 +91,11 @@ static const FrameSlot *layout_at(uint64_t instruction)
 // 0 if it lies outside the frame.
 static uint64_t evaluate(FrameValue value, const StackFrame *frame)
 {
-    const uint64_t anchors[] = {[FRAME_END] = frame->end,
-                                [FRAME_BASE_POINTER] = frame->base_pointer,
-                                [FRAME_STACK_POINTER] = frame->stack_pointer};
-    uint64_t result = anchors[value.anchor] + value.offset;
+    uint64_t anchor = value.anchor >= FRAME_REGISTER
+                          ? frame->registers[value.anchor - FRAME_REGISTER]
+                      : value.anchor == FRAME_END ? frame->end
+                                                  : 0;
+    uint64_t result = anchor + value.offset;
     if (result < frame->stack_pointer || result >= frame->end)
         return 0;
     if (value.is_loaded)
@@ -106,6 +109,30 @@ static ByteRange extent_of(const FrameSlot *slot, const StackFrame *frame)
     for (int i = 0; i < FRAME_MOST_BOUNDS && slot->bounds[i].anchor; i++)
         size *= evaluate(slot->bounds[i], frame) + 1;
     return (ByteRange){start, start ? start + size : 0};
+}
+
+// A variable-length array lies below the rest of its frame. So whatever its size, it ends before
+// the next variable, and before the saved frame pointer.
+static bool bound_by_neighbours(const FrameSlot *slots, const StackFrame *frame, uint64_t address,
+                                Allocation *variable)
+{
+    uint64_t end = frame->end - 2 * sizeof(void *), lost = 0, unplaced = 0;
+    const char *name = NULL, *own = NULL;
+    FOR_EACH (slot, slots) {
+        uint64_t start = extent_of(slot, frame).start;
+        end = slot->is_alive && start > address ? MIN(end, start) : end;
+        if (!slot->size && start == address)
+            own = slot->name;
+        if (!slot->size && !start)
+            name = unplaced++ ? NULL : slot->name;
+        lost += !slot->size;
+    }
+    *variable = (Allocation){.kind = MEMORY_HOST_VARIABLE,
+                             .address = address,
+                             .size = end - address,
+                             .name = own ?: name,
+                             .is_size_unknown = true};
+    return lost && address < end;
 }
 
 bool variable_find_local(uint64_t address, Allocation *variable)
@@ -129,5 +156,5 @@ bool variable_find_local(uint64_t address, Allocation *variable)
         }
     }
     variable->size = end - variable->address;
-    return variable->address;
+    return variable->address || bound_by_neighbours(slots, &search.frame, address, variable);
 }

@@ -4,6 +4,7 @@
 #include "finding/channel.h"
 #include "runtime/call.h"
 #include "runtime/host/heap.h"
+#include "runtime/host/stack.h"
 #include "runtime/host/variables.h"
 
 // A loop often repeats one copy, and unwinding for it again would double its cost. So this is
@@ -36,6 +37,7 @@ uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t
         Finding *finding = finding_new(cause);
         finding_add_host(finding, ROLE_CALL, call_site().stack, call_site().name);
         transfer_describe(transfer, region, bytes, finding);
+        finding->facts.range.is_size_unknown = buffer.is_size_unknown;
         allocation_describe(&buffer, (int64_t)offset, finding);
         channel_send(key, finding);
     }
@@ -45,9 +47,9 @@ uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t
 void pageable_carry_gaps(Allocation *to, uint64_t offset, uint64_t from, uint64_t size,
                          HostCall call)
 {
-    ByteRange *gaps = heap_find_gaps(from, size);
-    Allocation block;
-    if (gaps && heap_find(from, &block))
+    ByteRange *gaps = stack_find_gaps(from, size);
+    Allocation block = {0};
+    if (gaps || ((gaps = heap_find_gaps(from, size)) && heap_find(from, &block)))
         allocation_note_upload(to, (ByteRange){offset + gaps->start, offset + arrlast(gaps).end},
                                call, block.made_by);
     FOR_EACH (gap, gaps)

@@ -10,7 +10,7 @@
 enum {
     WORD = sizeof(uint32_t),
     PERIOD = PAGE_BYTES / WORD,
-    BATCH = 64, // words that are compared at once
+    BATCH = PATTERN_RUN / WORD, // words that are compared at once
 
     // Random data matches a word once in 2^32, and half a word once in 2^15.
     WORDS_PER_CHANCE_MATCH = 1 << 12,
@@ -28,7 +28,7 @@ static void make_words(void)
         words[i] = 0x81808080 | ((uint32_t)hash_mix(hash_mix(1, i % PERIOD), 0) & 0x7e7e7e) | 0x101;
 }
 
-static const uint8_t *pattern_at(const uint8_t *address)
+const uint8_t *pattern_at(const uint8_t *address)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_words);

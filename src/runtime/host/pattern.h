@@ -4,6 +4,10 @@
 
 #include "finding/finding.h"
 
+// So many bytes of the pattern for an address lie in one piece at pattern_at().
+enum { PATTERN_RUN = 256 };
+const uint8_t *pattern_at(const uint8_t *address);
+
 void pattern_fill(uint8_t *bytes, uint64_t size);
 bool pattern_holds(const uint8_t *bytes, uint64_t size);
 

@@ -28,7 +28,7 @@ static bool is_programs(const void *caller)
            !starts_with(basename(object_holding(caller) ?: ""), "libcuda.so");
 }
 
-static void open_pages(void)
+void signals_open_pages(void)
 {
     if (!atomic_exchange(&has_protected, false))
         return;
@@ -42,13 +42,13 @@ static void note_mask(int how, const sigset_t *mask, const void *caller)
     if (!mask || how == SIG_UNBLOCK || !sigismember(mask, SIGSEGV) || !is_programs(caller))
         return;
     masks = MASKS_CHANGED;
-    open_pages();
+    signals_open_pages();
 }
 
 static void note_handler(int number, sighandler_t handler, const void *caller)
 {
     if (number == SIGSEGV && handler != SIG_DFL && is_programs(caller))
-        open_pages();
+        signals_open_pages();
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved

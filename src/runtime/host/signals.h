@@ -6,3 +6,6 @@
 
 // Call it before protecting such a page. False if a thread of the program may be blocking SIGSEGV.
 bool signals_admit_faults(void);
+
+// Opens the pages that signals_admit_faults() has let be protected, if there may be any.
+void signals_open_pages(void);

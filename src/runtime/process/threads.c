@@ -5,6 +5,7 @@
 #include "finding/channel.h"
 
 #include <dirent.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,24 @@ void threads_start(void *(*body)(void *))
         channel_refuse(
             NULL, "warpcheck could not start a thread: %s; raise `ulimit -u`, or free some memory",
             strerror(error));
+}
+
+static void *(*watcher_body)(void *);
+static _Atomic pid_t watcher;
+
+static void *run_watcher(void *unused)
+{
+    watcher = gettid();
+    return watcher_body(unused);
+}
+
+void threads_start_watcher(void *(*body)(void *))
+{
+    watcher_body = body;
+    watcher = 0;
+    threads_start(run_watcher);
+    while (!watcher)
+        sched_yield();
 }
 
 // The file gives the number of the system call that the thread is in, and then its arguments.
@@ -50,7 +69,8 @@ static bool holds_for_all(bool (*test)(const char *thread, int argument), int ar
 
 static bool is_own_or_blocked(const char *thread, int own)
 {
-    return strtol(thread, NULL, 10) == own || is_blocked(thread);
+    long number = strtol(thread, NULL, 10);
+    return number == own || number == watcher || is_blocked(thread);
 }
 
 bool threads_others_are_blocked(void)

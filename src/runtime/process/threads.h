@@ -5,6 +5,8 @@
 
 // Starts a thread that runs for ever, and takes none of the program's signals.
 void threads_start(void *(*body)(void *));
+// For the one thread that runs none of the program's code, and so never counts among the others.
+void threads_start_watcher(void *(*body)(void *));
 
 // Whether every other thread waits on a lock, condition or join with no time limit. False where the
 // system does not say.

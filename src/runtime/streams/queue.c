@@ -217,8 +217,14 @@ static void release_for_idle_host(void)
 
 static void give_up(Work *work)
 {
-    work->type->give_up(work);
-    finish_first(work->stream);
+    uint64_t before = steps;
+    work->is_overdue = true;
+    bool is_done = try_to_run(work);
+    work->is_overdue = false;
+    if (!is_done && steps == before)
+        work->type->give_up(work);
+    if (is_done || steps == before)
+        finish_first(work->stream);
     run_all();
 }
 
@@ -273,7 +279,7 @@ void queue_retry(void)
     if (unfinished == 0 || (!held && !find_stuck(NULL)))
         return;
     if (!is_watching)
-        threads_start(watch);
+        threads_start_watcher(watch);
     is_watching = true;
     pthread_cond_signal(&got_stuck);
 }

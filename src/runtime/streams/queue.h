@@ -33,6 +33,7 @@ struct Work {
         previous; // the number of its stream's work before it, unless the host has waited; or 0
     bool signals; // it may set a flag, and so has a time of its own for that
     bool is_held, started;
+    bool is_overdue;       // it is blocked, and this is its last run before it is given up
     bool runs_beside_host; // it runs outside the CUDA call that issued it
     Work *next;
 };

@@ -84,6 +84,8 @@ static MemoryAccess describe(const Ir *ir, const Instruction *instruction)
         access.size = (uint8_t)transfer_bytes(instruction);
         access.is_async = opcode_has(opcode, MOD_complete_tx);
         add_order(&access, opcode, SEMANTICS_WEAK);
+    } else if (opcode->operation == PTX_try_cancel) {
+        access.is_async = true;
     } else if (opcode->operation == PTX_mbarrier_init) {
         access.size = sizeof(uint64_t);
     } else if (instruction->effect == EFFECT_ATOMIC ||
@@ -95,7 +97,8 @@ static MemoryAccess describe(const Ir *ir, const Instruction *instruction)
         add_order(&access, opcode,
                   OPCODE_IS(opcode, PTX_mbarrier_expect_tx, PTX_mbarrier_complete_tx)
                       ? SEMANTICS_RELAXED
-                  : instruction->effect == EFFECT_ATOMIC ? SEMANTICS_RELEASE : SEMANTICS_ACQUIRE);
+                  : instruction->effect == EFFECT_ATOMIC ? SEMANTICS_RELEASE
+                                                         : SEMANTICS_ACQUIRE);
     }
     return access;
 }
@@ -127,11 +130,13 @@ void describe_accesses(Analyzer *analyzer)
         traits->reaches_peers |= opcode->operation == PTX_mapa ||
                                  opcode_has(opcode, MOD_multicast) ||
                                  opcode_has(opcode, MOD_multicast_all);
-        traits->has_async_units |= ir_is_bulk_copy(instruction) || ir_is_warpgroup_product(instruction) ||
+        traits->has_async_units |= ir_is_bulk_copy(instruction) ||
+                                   ir_is_warpgroup_product(instruction) ||
                                    opcode_has(opcode, MOD_complete_tx);
         if (ir_accesses_memory(instruction))
             instruction->access = describe(analyzer->ir, instruction);
-        if (instruction->effect == EFFECT_FENCE && opcode->proxy == PROXY_GENERIC)
+        if (instruction->effect == EFFECT_FENCE &&
+            (opcode->proxy == PROXY_GENERIC || opcode_has(opcode, MOD_tensormap_proxy)))
             add_order(&instruction->access, opcode, SEMANTICS_ACQ_REL);
     }
     find_bitmaps(analyzer->ir);

@@ -64,6 +64,7 @@ void ir_free(Ir *ir)
     arrfree(ir->callees);
     arrfree(ir->externals);
     free(ir->shared_alignments);
+    free(ir->shared_offsets);
     free(ir->constants);
     free(ir->provenances);
     free(ir);
@@ -194,7 +195,8 @@ Lifetime *ir_lifetimes(const Instruction *code, uint32_t registers)
     FOR_EACH (instruction, code) {
         const PtxOperand *result = ir_result(instruction);
         Mention mention = {.position = (uint32_t)(instruction - code), .kind = MENTION_READS};
-        for (uint32_t i = result && !ir_is_warpgroup_product(instruction); i < instruction->operand_count; i++)
+        for (uint32_t i = result && !ir_is_warpgroup_product(instruction);
+             i < instruction->operand_count; i++)
             add_mentions(&mentions, &instruction->operands[i], mention);
         if (instruction->guard)
             add_mentions(&mentions, instruction->guard, mention);

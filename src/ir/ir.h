@@ -99,6 +99,7 @@ typedef struct {
     const PtxFunction **externals; // functions that it calls, and that have no body
 
     uint32_t *shared_alignments; // that each array is sure to have on a GPU
+    uint32_t *shared_offsets;    // where a GPU would put each, to 16 bytes
     Constant *constants;         // of each register; unknown unless it is set in one place
     Provenance *provenances;     // of each register
     struct obstack operands;

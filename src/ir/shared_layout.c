@@ -5,6 +5,7 @@
 // ptxas packs them in the order of their declarations, and under -G by falling alignment and then
 // rising size. A -G build stands for the user's own build too, so it must suit both.
 #include "ir/passes.h"
+#include "model/device_model.h"
 
 enum { WIDEST_ALIGNMENT = 16 };
 
@@ -50,6 +51,24 @@ static void trust_rounded_addresses(const Analyzer *analyzer)
     }
 }
 
+// The dynamic array comes last, aligned for every declaration of one in its module.
+static void find_offsets(Ir *ir, const Packed *by_number)
+{
+    uint64_t offset = DEVICE_SHARED_RESERVED, alignment = WIDEST_ALIGNMENT;
+    ir->shared_offsets = NEW_ARRAY(uint32_t, arrlen(ir->shared));
+    FOR_EACH (array, by_number) {
+        offset = ROUND_UP(offset, MAX(array->variable->align, WIDEST_ALIGNMENT));
+        ir->shared_offsets[array->alignment - ir->shared_alignments] = (uint32_t)offset;
+        offset += array->variable->size;
+    }
+    if (arrlen(ir->shared) == arrlen(by_number))
+        return;
+    FOR_EACH (variable, arrlast(ir->shared)->module->variables)
+        if (ir_is_dynamic_shared(*variable))
+            alignment = MAX(alignment, (*variable)->align);
+    ir->shared_offsets[arrlen(by_number)] = (uint32_t)ROUND_UP(offset, alignment);
+}
+
 void find_shared_alignments(Analyzer *analyzer)
 {
     Ir *ir = analyzer->ir;
@@ -60,8 +79,10 @@ void find_shared_alignments(Analyzer *analyzer)
         if (!ir_is_dynamic_shared(ir->shared[i]))
             arrput(packed, ((Packed){ir->shared[i], &ir->shared_alignments[i]}));
     }
-    if (arrlen(packed) > 1) {
+    if (arrlen(packed) > 1)
         pack(packed, by_declaration);
+    find_offsets(ir, packed);
+    if (arrlen(packed) > 1) {
         if (ir->kernel->module->debug)
             pack(packed, as_for_debugging);
         trust_rounded_addresses(analyzer);

@@ -20,6 +20,9 @@ enum {
     ORIGIN_ARITHMETIC = ORIGIN_WRAPPED | ORIGIN_NOT_FINITE,
 };
 
+// The result of a warpgroup product that has not been waited for; see cpu/async/warpgroup.h.
+enum { ORIGIN_IN_FLIGHT = 1 << 27 };
+
 // The origin known by `key`, or ORIGIN_NONE if there is none yet.
 Origin origin_find(uint64_t key);
 // Keeps a finding that describes the load, to be sent only if the value comes to matter.

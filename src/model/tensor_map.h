@@ -104,10 +104,18 @@ RULE uint32_t box_row_bytes(const TensorMap *map)
     return (map->interleave ? 1 : map->box[0]) * box_unit_bits(map) / 8;
 }
 
+// How many bytes of a row each chunk of shared memory holds.
+RULE uint32_t box_chunk_bytes(const TensorMap *map)
+{
+    return map->type >= TENSOR_U4_PADDED ? 2 * tensor_element_bits(map->type)
+                                         : (uint32_t)CHUNK_BYTES;
+}
+
 // From one row to the next in shared memory. A swizzled row takes its whole span.
 RULE uint32_t box_pitch(const TensorMap *map)
 {
-    return map->swizzle && !map->interleave ? tensor_swizzle_span(map) : box_row_bytes(map);
+    return map->swizzle && !map->interleave ? tensor_swizzle_span(map)
+                        : box_row_bytes(map) / box_chunk_bytes(map) * CHUNK_BYTES;
 }
 
 RULE uint32_t box_extent(const TensorMap *map, uint32_t dimension)

@@ -200,11 +200,7 @@ const char *opcode_feature(const Opcode *opcode)
     static const struct {
         const char *pattern, *feature;
     } features[] = {
-        {"wgmma.*", "warpgroup matrix multiplication"},
         {"tcgen05.*", "tensor memory"},
-        {"*@(.bulk|tensormap|proxy.async)*", "bulk asynchronous copies and tensor maps"},
-        {"@(*cluster*|mapa*|getctarank*)", FEATURE_CLUSTERS},
-        {"mbarrier.*_tx*", "the transaction counts of barriers"},
         {"multimem.*", "multicast memory"},
         {"setmaxnreg.*", "moving registers between warps"},
         {"cvt.rs.*", "stochastic rounding"},

@@ -117,7 +117,6 @@ const char *opcode_operation_name(PtxOperation operation); // "add"
 // a dot.
 const char *opcode_word_among(const Opcode *opcode, const Opcode *left);
 
-#define FEATURE_CLUSTERS "thread block clusters"
 // What CUDA's programmers call the feature that needs this instruction, if the CPU engine lacks
 // that feature as a whole; else NULL.
 const char *opcode_feature(const Opcode *opcode);

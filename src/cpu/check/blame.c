@@ -100,6 +100,21 @@ LaneMask blame_space(Warp *warp, const Op *op, uint32_t lane, const Region *regi
     return drop(warp, op, lane, CAUSE_WRONG_SPACE, region, offset);
 }
 
+LaneMask blame_rank(Warp *warp, const Op *op, uint32_t lane, uint32_t rank)
+{
+    uint64_t key = evidence_key(CAUSE_NO_SUCH_PEER, op, NULL);
+    if (evidence_is_new(warp->block->worker, key, 1)) {
+        Finding *finding = finding_new(CAUSE_NO_SUCH_PEER);
+        evidence_add_lane(finding, evidence_role(op), warp, op, lane);
+        finding->facts.peer.rank = rank;
+        evidence_send(warp->block->run, key, finding);
+    }
+    FOR_MEMBERS (member, warp->block)
+        if (op->kind != OP_LOAD)
+            (*member)->excuse = (*member)->excuse ?: EXEMPT_STRAY_STORE;
+    return skip(warp, op, lane);
+}
+
 void blame_declaration(Warp *warp, const Op *op, uint32_t lane, const Region *region,
                        int64_t offset)
 {

@@ -12,6 +12,9 @@ LaneMask blame_global(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
 // The pointer cannot be attributed to any memory.
 LaneMask blame_pointer(Warp *warp, const Op *op, uint32_t lane, Cause cause);
 
+// The address is in the shared memory of a rank that the cluster does not have.
+LaneMask blame_rank(Warp *warp, const Op *op, uint32_t lane, uint32_t rank);
+
 // A load through a non-coherent cache reads bytes that this launch wrote at `writer`.
 void blame_stale(Warp *warp, const Op *load, uint32_t lane, Cause cause, Allocation *memory,
                  uint64_t offset, const Site *writer);

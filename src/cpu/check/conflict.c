@@ -2,6 +2,9 @@
 // them. That is guessed from the order of the kernel's operations.
 #include "cpu/check/conflict.h"
 
+#include "cpu/async/mbarrier.h"
+#include "cpu/async/warpgroup.h"
+#include "cpu/memory/async_copy.h"
 #include "cpu/replay/audit.h"
 #include "cpu/replay/prove.h"
 #include "finding/exemption.h"
@@ -21,7 +24,7 @@ static const Op *end_of(const Kernel *kernel)
 static const Op *find_poll(const Pair *pair)
 {
     for (const Op *op = pair->later; op-- > pair->kernel->ops;)
-        if (op_accesses_memory(op) && op->access.observes)
+        if (op_accesses_memory(op) && op->access.observes && !op->access.is_mbarrier)
             return op;
     return NULL;
 }
@@ -45,7 +48,7 @@ static const Op *find_signal(const Pair *pair, const Op *poll)
 
 static bool is_narrow(const Op *op)
 {
-    return op->access.scope == SCOPE_BLOCK;
+    return op->access.scope < SCOPE_DEVICE;
 }
 
 // The release of widest scope between the earlier access and its flag write.
@@ -116,34 +119,52 @@ static Cause cause_of(Conflict conflict, const MemoryWindow *window)
     case CONFLICT_UNFENCED:
         return CAUSE_READER_LACKS_FENCE;
     default:
-        return window->shadow.is_shared ? CAUSE_SHARED_RACE : CAUSE_GLOBAL_RACE;
+        return window_is_shared(window) ? CAUSE_SHARED_RACE : CAUSE_GLOBAL_RACE;
     }
 }
 
-// Within a block of a tiled kernel, only stores of different values race. Spare threads repeat
-// the loads and stores of others there.
-static bool is_compilers_business(const Pair *pair, Conflict conflict)
+static bool is_async(const Pair *pair)
+{
+    return pair->earlier->access.is_async || pair->later->access.is_async;
+}
+
+// Within a block of a tiled kernel, only asynchronous operations and global stores of different
+// values race. Spare threads repeat the loads and stores of others there.
+static bool is_compilers_business(const Pair *pair, Conflict conflict, const MemoryWindow *window)
 {
     bool overwrites = pair->earlier->kind == OP_STORE && pair->later->kind == OP_STORE &&
-                      conflict != CONFLICT_SAME_VALUE;
-    return pair->kernel->function->module->is_tiled && !pair->is_between_blocks && !overwrites;
+                      conflict != CONFLICT_SAME_VALUE && !window_is_shared(window);
+    return pair->kernel->function->module->is_tiled && !pair->is_between_blocks && !overwrites &&
+           !is_async(pair);
+}
+
+// A product begins only when its whole warpgroup has come, and so after those threads' waits. A copy
+// that is still in flight is found by its marks; see memory/async_copy.h.
+static bool is_copied_tile(const Warp *warp, const Pair *pair, Conflict conflict, Issuer copier)
+{
+    bool is_own_product = warp->operation && warp->operation->is_product && !pair->is_between_blocks &&
+                          copier.thread / WARP_SIZE / WARPGROUP_WARPS == warp->index / WARPGROUP_WARPS;
+    return pair->earlier->mode == STORE_IS_ASYNCHRONOUS && (conflict == CONFLICT_PROXY || is_own_product);
 }
 
 void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
                      Race race)
 {
     const Block *block = warp->block;
-    uint32_t other_block = order_block_of(&block->order, race.earlier);
+    Issuer other = timeline_issuer(block->order.timeline, race.earlier);
+    uint32_t other_block = other.block;
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id, other_block < block->id};
-    if (is_compilers_business(&pair, race.conflict))
+    if (is_compilers_business(&pair, race.conflict, window) ||
+        exempt(EXEMPT_COPIED_TILE, is_copied_tile(warp, &pair, race.conflict, other)))
         return;
     Replay *replay = block->run->replay;
-    if (replay && replay->plan.audit && audit_race(warp, op, window, access, race.earlier))
+    if (replay && replay->plan.audit && !is_async(&pair) &&
+        audit_race(warp, op, window, access, race.earlier))
         return;
 
     Cause cause = cause_of(race.conflict, window);
-    bool is_between_warps = stamp_thread(race.earlier) / WARP_SIZE != warp->index;
+    bool is_between_warps = other.thread / WARP_SIZE != warp->index;
     uint64_t key =
         evidence_key(cause, pair.earlier, &window->region) + evidence_key(cause, op, NULL);
     key = hash_mix(key, pair.is_between_blocks ? 2 : is_between_warps);
@@ -158,7 +179,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
                                 : is_between_warps     ? REACH_BLOCK
                                                        : REACH_WARP);
     fault.warps = 1U << warp->index;
-    fault.is_shared = window->shadow.is_shared;
+    fault.is_shared = window_is_shared(window);
     if (trial_takes(block->run, fault))
         return;
     bool is_new = evidence_count(block->worker, key, !replay);
@@ -167,10 +188,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
         return;
 
     Finding *finding = finding_new(cause);
-    evidence_add_thread(finding, evidence_role(pair.earlier), block->run, pair.earlier, other_block,
-                        stamp_thread(race.earlier));
-    evidence_add_thread(finding, evidence_role(op), block->run, op, block->id,
-                        stamp_thread(access->stamp));
+    evidence_add_stamp(finding, block->run, race.earlier);
+    evidence_add_stamp(finding, block->run, access->stamp);
     finding->facts.race.lost_update = access->updates && stamp_writes(race.earlier);
     finding->facts.race.steered = pair.earlier->access.steered | op->access.steered;
     finding->facts.race.between = barriers_between(&pair);
@@ -178,8 +197,13 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     finding->facts.race.is_plain_flag = are_ends_of_plain_flag(&pair.earlier->access, &op->access);
     const Op *poll = find_poll(&pair);
     finding->facts.race.follows_lock = poll && poll->kind == OP_ATOMIC && takes_lock(poll);
-    describe_handoff(&pair, finding);
-    if (pair.is_between_blocks && !block->kernel->function->module->is_tiled)
+    if (race.conflict == CONFLICT_PROXY)
+        finding->facts.race.handoff = HANDOFF_NO_PROXY_FENCE;
+    else if (other.agent == AGENT_BARRIER_COPY)
+        finding->facts.race.mbarrier = mbarrier_of_copy(warp, race.earlier);
+    else if (!is_async(&pair))
+        describe_handoff(&pair, finding);
+    if (pair.is_between_blocks && !is_async(&pair) && !block->kernel->function->module->is_tiled)
         describe_barrier(&pair, finding);
     region_describe(&window->region, (int64_t)(window->start + access->offset), finding);
     bool is_hand_over = finding->facts.race.handoff || cause == CAUSE_READER_LACKS_FENCE;
@@ -198,7 +222,7 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
                     .reading_block = op->kind == OP_STORE ? other_block : block->id,
                     .suspect = {key, fault, {other_block, block->id}},
                     .region = window->region,
-                    .start = window_region_address(block, window),
+                    .start = window_region_address(window),
                     .offset = window->start + access->offset,
                     .size = access->size,
                 });

@@ -2,6 +2,7 @@
 // spin loop that counts its iterations is still seen to repeat.
 #include "cpu/check/deadlock.h"
 
+#include "cpu/async/mbarrier.h"
 #include "cpu/check/evidence.h"
 #include "cpu/memory/shared.h"
 #include "cpu/replay/replay.h"
@@ -140,6 +141,18 @@ static Waits find_waits(const Block *const *blocks, size_t count)
     return waits;
 }
 
+static void put_first(Waits *waits, const Warp *warp)
+{
+    for (Wait *wait = waits->at; wait < waits->at + waits->count; wait++)
+        FOR_GROUPS (group, &warp->runnable)
+            if (wait->op == group->op) {
+                Wait first = *wait;
+                memmove(waits->at + 1, waits->at, (size_t)(wait - waits->at) * sizeof *wait);
+                waits->at[0] = first;
+                return;
+            }
+}
+
 static Finding *describe(Cause cause, const Block *block, const Waits *waits)
 {
     const CpuRun *run = block->run;
@@ -196,10 +209,17 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
     qsort(sorted, count, sizeof(Block *), compare_ids);
     Waits waits = find_waits(sorted, count);
     Cause cause = cause_of(sorted[0], &waits);
+    const Warp *waiter = cause == CAUSE_ENDLESS_SPIN ? mbarrier_most_at_fault(sorted, count) : NULL;
+    if (waiter) {
+        cause = CAUSE_PHASE_NEVER_ENDS;
+        put_first(&waits, waiter);
+    }
     uint64_t key = hash_mix(site_key(waits.at->op->site), cause);
     if (channel_is_new(key, 1)) {
         Finding *finding = describe(cause, sorted[0], &waits);
         barriers_describe(sorted[0], finding);
+        if (waiter)
+            mbarrier_describe_wait(waiter, finding);
         channel_send(key, finding);
         run->deadlock_key = key;
     }

@@ -1,6 +1,7 @@
 // Keys, counts and places for the engine's findings.
 #include "cpu/check/evidence.h"
 
+#include "cpu/async/operation.h"
 #include "cpu/replay/replay.h"
 #include "finding/channel.h"
 
@@ -104,7 +105,22 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
 Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op, uint32_t lane)
 {
     const Block *block = warp->block;
-    return evidence_add_thread(finding, role, block->run, op, block->id, warp_thread(warp, lane));
+    const AsyncOperation *operation = op->is_driven && op->access.is_async ? warp->operation : NULL;
+    Place *place = evidence_add_thread(finding, role, block->run, op, block->id,
+                                       warp_thread(warp, operation ? operation->lane : lane));
+    if (operation)
+        place->agent = timeline_issuer(&block->run->timeline, async_stamp(operation, op)).agent;
+    return place;
+}
+
+Place *evidence_add_stamp(Finding *finding, const CpuRun *run, Stamp access)
+{
+    const Op *op = run->kernel->accesses[stamp_instruction(access)];
+    Issuer issuer = timeline_issuer(&run->timeline, access);
+    Place *place =
+        evidence_add_thread(finding, evidence_role(op), run, op, issuer.block, issuer.thread);
+    place->agent = issuer.agent;
+    return place;
 }
 
 void evidence_describe_launch(const CpuRun *run, Finding *finding)

@@ -32,6 +32,8 @@ Place *evidence_add_thread(Finding *finding, Role role, const CpuRun *run, const
                            uint32_t block, uint32_t thread);
 Place *evidence_add_lane(Finding *finding, Role role, const Warp *warp, const Op *op,
                          uint32_t lane);
+// Likewise, of whatever made an access.
+Place *evidence_add_stamp(Finding *finding, const CpuRun *run, Stamp access);
 void evidence_describe_launch(const CpuRun *run, Finding *finding);
 // Adds the launch, and sends the finding.
 void evidence_send(const CpuRun *run, uint64_t key, Finding *finding);

@@ -1,19 +1,26 @@
 // Checks a warp's accesses against shadow memory, and applies its flags' releases and acquires.
+#include "cpu/async/operation.h"
 #include "cpu/check/conflict.h"
 #include "cpu/check/wait.h"
-#include "cpu/isa/mbarrier.h"
 #include "cpu/replay/reorder.h"
 #include "cpu/replay/replay.h"
 
-// Only its own block can access shared memory, so block scope is as good as device scope there.
-static Scope scope_in(const MemoryWindow *window, const Op *op)
+// Where only its own block can access shared memory, block scope is as good as device scope there.
+static bool is_blocks_own(const Warp *warp, const MemoryWindow *window)
 {
-    return window->shadow.is_shared ? SCOPE_DEVICE : op->access.scope;
+    return window_is_shared(window) && !warp->block->kernel->traits.reaches_peers;
 }
 
-static ClockScope clocks_for(const MemoryWindow *window, const Op *op)
+// An mbarrier is atomic for its whole cluster, whatever scope its ordering has.
+static Scope scope_in(const Warp *warp, const MemoryWindow *window, const Op *op)
 {
-    return window->shadow.is_shared ? CLOCKS_OF_BLOCK : clock_scope(op->access.scope);
+    return is_blocks_own(warp, window) || op->access.is_mbarrier ? SCOPE_DEVICE : op->access.scope;
+}
+
+static ClockScope clocks_for(const Warp *warp, const MemoryWindow *window, const Op *op)
+{
+    return is_blocks_own(warp, window) ? CLOCKS_OF_BLOCK
+                                       : clock_scope(warp->block->order.timeline, op->access.scope);
 }
 
 // Whether a volatile store goes to an address that the thread has just read: a read-modify-write.
@@ -65,7 +72,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
         wait_serve(warp, op, lane, phase);
     whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
     signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
-                clocks_for(whole->window, op), op->access.acquires);
+                clocks_for(warp, whole->window, op), op->access.acquires);
     if (signal && !is_barrier(whole))
         reorder_note_flag(warp->block->run);
 }
@@ -76,7 +83,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
     const Op *op = whole->op;
     FlagWrite write = {
         .thread = warp_thread(warp, lane),
-        .scope = clocks_for(whole->window, op),
+        .scope = clocks_for(warp, whole->window, op),
         .releases = op->access.releases,
         .replaces = op->kind == OP_STORE && op->access.size >= 4, // narrow flags share a signal
     };
@@ -86,7 +93,6 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
         write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
         write.size += 4;
     }
-    write.begins_phase = op->access.is_mbarrier && mbarrier_has_no_arrivals(write.old_value);
     signal_write(&warp->block->order, signal, write);
     const Allocation *allocation = whole->window->region.allocation;
     if (allocation && (allocation->host_visible || warp->block->run->launch->has_other_streams))
@@ -99,7 +105,8 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
     const Op *op = whole->op;
     MemoryWindow *window = whole->window;
     BlockOrder *order = &warp->block->order;
-    bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN;
+    bool is_flag = order->timeline->has_clocks && op->access.strength != STRENGTH_PLAIN &&
+                   !op->access.is_mbarrier;
     Signal **signal = is_flag ? shadow_signal(&window->shadow, access->offset) : NULL;
     if (op->access.strength == STRENGTH_VOLATILE)
         access->updates =
@@ -123,6 +130,39 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         write_flag(whole, lane, signal);
 }
 
+static void judge_operation(Warp *warp, const Op *op, MemoryWindow *window,
+                            const LaneOffsets *where, LaneMask lanes, Effect effect)
+{
+    const AsyncOperation *operation = warp->operation;
+    if (operation->is_repeated)
+        return;
+    Access access = {
+        .stamp = async_stamp(operation, op),
+        .size = op->access.size,
+        .unchanged = !effect.altered,
+        .is_async = true,
+        .issuer = warp_thread(warp, operation->lane),
+        .proxy = !operation->has_proxy      ? KNOWN_FULLY
+                 : window_is_shared(window) ? KNOWN_TO_ASYNC_SHARED
+                                            : KNOWN_TO_ASYNC_GLOBAL,
+    };
+    Race races[WARP_SIZE];
+    FOR_LANES_IN (lane, shadow_access_pieces(&window->shadow, &warp->block->order, access,
+                                             where->offsets.lane, lanes, races)) {
+        access.offset = where->offsets.lane[lane];
+        conflict_report(warp, op, window, &access, races[lane]);
+    }
+}
+
+// Of the lanes that test one mbarrier, at least one of any two did not initialize it.
+static LaneMask lanes_worth_judging(const LaneOffsets *where, LaneMask lanes)
+{
+    Word offset = where->offsets.lane[first_lane(lanes)];
+    LaneMask alike = lanes & LANES_WHERE(lane, where->offsets.lane[lane] == offset);
+    return (lanes & ~alike) | 1U << first_lane(alike) |
+           1U << (WARP_SIZE - 1 - __builtin_clz(alike));
+}
+
 void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where,
                   Effect effect)
 {
@@ -130,13 +170,19 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
     const BlockOrder *order = &warp->block->order;
     const WarpOrder *times = &order->warps[warp->index];
     Strength strength = op->access.strength;
-    Atomicity atomicity = atomicity_of(strength, scope_in(window, op));
+    Atomicity atomicity = atomicity_of(strength, scope_in(warp, window, op));
     LaneMask lanes = where->lanes;
     if (UNLIKELY(run->launch->is_unchecked))
         lanes = run->replay ? replay_lanes_judged(warp, op, window, where) : 0;
     if (!lanes)
         return;
-    bool is_blind_atomic = atomicity != ATOMIC_IN_BLOCK && op->kind == OP_ATOMIC &&
+    if (UNLIKELY(op->access.is_async)) {
+        judge_operation(warp, op, window, where, lanes, effect);
+        return;
+    }
+    if (op->access.is_mbarrier && op->kind == OP_LOAD)
+        lanes = lanes_worth_judging(where, lanes);
+    bool is_blind_atomic = atomicity < ATOMIC_IN_BLOCK && op->kind == OP_ATOMIC &&
                            !op->access.observes && effect.wrote == lanes &&
                            !order->timeline->has_clocks;
     Stamp stamp =
@@ -160,7 +206,7 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
             .offset = where->offsets.lane[lane],
             .size = op->access.size,
             .unchanged = !(effect.altered >> lane & 1),
-            .observes = op->access.observes,
+            .observes = op->access.observes && !op->access.is_mbarrier,
         };
         judge_lane(&whole, lane, &access);
     }

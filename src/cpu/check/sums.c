@@ -93,7 +93,7 @@ void sums_observe(const Warp *warp, const Op *op, const MemoryWindow *window,
                   const LaneOffsets *where)
 {
     bool is_shared = !window->region.allocation;
-    uint64_t base = window_region_address(warp->block, window) + window->start;
+    uint64_t base = window_region_address(window) + window->start;
     uint32_t size = op->access.size, seen = 0;
     FOR_LANES_IN (lane, op->access.element.is_float ? where->lanes : 0) {
         Word offset = where->offsets.lane[lane];

@@ -1,6 +1,7 @@
 // Tracks which of a warp's slots are poisoned, and runs the operations that use them.
 #include "cpu/check/taint.h"
 
+#include "cpu/async/warpgroup.h"
 #include "cpu/check/not_finite.h"
 #include "cpu/check/wrapped.h"
 #include "cpu/memory/local.h"
@@ -27,11 +28,11 @@ static void mark(Warp *warp, Slot slot, LaneMask lanes)
     taint->lanes[slot] |= lanes;
 }
 
-// A replay tracks only the values of racing reads; see cpu/replay/audit.h.
+// A replay tracks only the values of racing reads (see cpu/replay/audit.h), and those in flight.
 static bool is_followed(const Warp *warp, Poison poison)
 {
-    return poison.bits &&
-           (!warp->block->run->replay || (poison.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
+    return poison.bits && (!warp->block->run->replay || poison.origin & ORIGIN_IN_FLIGHT ||
+                           (poison.origin & ~ORIGIN_COMPUTED) == ORIGIN_RACING);
 }
 
 void taint_set(Warp *warp, Slot slot, uint32_t lane, Poison poison)
@@ -200,6 +201,12 @@ static bool leaves_thread(const Warp *warp, const Op *op, LaneMask poisoned)
     return poisoned & LANES_WHERE(lane, space_of(warp->slots[op->in[1]].lane[lane]) != SPACE_LOCAL);
 }
 
+static bool uses_values(const Warp *warp, const Op *op, LaneMask poisoned)
+{
+    return op->kind == OP_COMPUTE ? op->computation->flow > FLOW_SELECT
+                                  : leaves_thread(warp, op, poisoned);
+}
+
 const Op *taint_step(Warp *warp, const Op *op)
 {
     const LaneMask *poisoned = warp->taint.lanes;
@@ -211,6 +218,9 @@ const Op *taint_step(Warp *warp, const Op *op)
     if (LIKELY(!((in | out) & warp->active)))
         return op->run(warp, op);
 
+    if (UNLIKELY(warp->groups) && uses_values(warp, op, in & warp->active) &&
+        warpgroup_check_use(warp, op))
+        return taint_step(warp, op);
     if (warp->block->run->replay && leaves_thread(warp, op, in & warp->active)) {
         audit_use(warp);
         return run_exit(warp, op);

@@ -81,7 +81,7 @@ bool taint_report(Warp *warp, const Op *op, uint32_t lane, Poison poison, Unwrit
 {
     if (poison.origin & ORIGIN_NOT_FINITE && use == USE_PRINTED)
         not_finite_report_printed(op, poison.origin);
-    if (poison.origin & ORIGIN_ARITHMETIC)
+    if (poison.origin & (ORIGIN_ARITHMETIC | ORIGIN_IN_FLIGHT))
         return false;
     Origin origin = taint_from_variable(warp, op, lane, poison).origin & ~ORIGIN_COMPUTED;
     if (origin == ORIGIN_RACING) {

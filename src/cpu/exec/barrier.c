@@ -1,6 +1,7 @@
 // Barriers complete between scheduling rounds, once every runnable warp of the block has run.
 #include "cpu/exec/barrier.h"
 
+#include "cpu/async/warpgroup.h"
 #include "cpu/check/evidence.h"
 #include "cpu/check/taint.h"
 #include "cpu/isa/collective.h"
@@ -25,10 +26,18 @@ const Op *run_barrier(Warp *warp, const Op *op)
 const Op *run_fence(Warp *warp, const Op *op)
 {
     BlockOrder *order = &warp->block->order;
+    ClockScope scope = clock_scope(order->timeline, op->access.scope);
     if (op->access.acquires)
-        order_fence_acquire(order, warp->index, warp->active, clock_scope(op->access.scope));
+        order_fence_acquire(order, warp->index, warp->active, scope);
     if (op->access.releases)
-        order_fence_release(order, warp->index, warp->active, clock_scope(op->access.scope));
+        order_fence_release(order, warp->index, warp->active, scope);
+    return op + 1;
+}
+
+const Op *run_proxy_fence(Warp *warp, const Op *op)
+{
+    if (warp->block->kernel->traits.has_async_units)
+        order_fence_proxy(&warp->block->order, warp->index, warp->active, op->mode);
     return op + 1;
 }
 
@@ -52,6 +61,8 @@ static void wake(Warp *warp, const Op *only)
         if (!only || warp->waiting.at[i].op == only)
             warp_wake(warp, i);
     warp->has_arrived = false;
+    if (UNLIKELY(warp->earliness))
+        cluster_share_wait(warp);
 }
 
 // --- Opening
@@ -255,6 +266,8 @@ bool barriers_settle(Block *block)
         if (is_ready_to_arrive(block->warps[index]))
             moved |= arrive(block, block->warps[index], live_warps);
     moved |= open_full_barriers(block, live_warps, false);
+    moved |= block->at_products && warpgroups_settle(block);
+    moved |= block->cluster->has_arrivals && cluster_settle(block);
     return moved || (!can_run && open_full_barriers(block, live_warps, true));
 }
 
@@ -269,6 +282,12 @@ void barriers_reset(Block *block)
 
 void barriers_describe(const Block *block, Finding *finding)
 {
+    if (block->at_products) {
+        uint32_t first = first_lane(block->at_products) / WARPGROUP_WARPS * WARPGROUP_WARPS;
+        finding->facts.wait.expected = WARPGROUP_WARPS * WARP_SIZE;
+        finding->facts.wait.arrived =
+            WARP_SIZE * __builtin_popcount((block->at_products >> first) % (1U << WARPGROUP_WARPS));
+    }
     FOR_LANES_IN (number, block->barriers_in_use) {
         const Barrier *barrier = &block->barriers[number];
         if (barrier->expected && barrier->waiting) {

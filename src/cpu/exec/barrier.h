@@ -28,6 +28,7 @@ struct Block;
 // Inputs: the barrier's number and any thread count. A reduction uses the mailbox slots (op.h).
 Handler run_barrier;
 Handler run_fence;
+Handler run_proxy_fence; // `mode` is a Knowledge
 
 // Lets warps arrive, and opens the barriers that are full. True if any lanes can go on.
 bool barriers_settle(struct Block *block);

@@ -1,7 +1,10 @@
 // Creates thread blocks, and runs their warps round-robin. A worker reuses one Block for many.
 #include "cpu/exec/block.h"
 
+#include "cpu/async/mbarrier.h"
+#include "cpu/async/operation.h"
 #include "cpu/check/deadlock.h"
+#include "cpu/check/lifetime.h"
 #include "cpu/check/taint.h"
 #include "cpu/memory/async_copy.h"
 #include "model/pool.h"
@@ -13,6 +16,7 @@ enum { EFFORT_OF_LOOP = 8, EFFORT_OF_TURN = 100 };
 static Word launch_special(const Block *block, Special special)
 {
     const Launch *launch = block->run->launch;
+    Dim3 cluster = launch_cluster(launch), clusters = launch_clusters(launch);
     const Word values[SPECIAL_COUNT] = {
         [SPECIAL_THREADS_X] = launch->block.x,
         [SPECIAL_THREADS_Y] = launch->block.y,
@@ -20,6 +24,14 @@ static Word launch_special(const Block *block, Special special)
         [SPECIAL_BLOCKS_X] = launch->grid.x,
         [SPECIAL_BLOCKS_Y] = launch->grid.y,
         [SPECIAL_BLOCKS_Z] = launch->grid.z,
+        [SPECIAL_CLUSTERS_X] = clusters.x,
+        [SPECIAL_CLUSTERS_Y] = clusters.y,
+        [SPECIAL_CLUSTERS_Z] = clusters.z,
+        [SPECIAL_MEMBERS_X] = cluster.x,
+        [SPECIAL_MEMBERS_Y] = cluster.y,
+        [SPECIAL_MEMBERS_Z] = cluster.z,
+        [SPECIAL_RANKS] = launch_cluster_blocks(launch),
+        [SPECIAL_HAS_CLUSTERS] = launch->cluster.x != 0,
         [SPECIAL_WARPS] = launch->model->threads_per_multiprocessor / WARP_SIZE,
         [SPECIAL_PROCESSORS] = launch->model->multiprocessors,
         [SPECIAL_GRID] = (Word)launch->number,
@@ -101,13 +113,30 @@ static void fill_launch_inputs(Block *block)
 static void fill_block_inputs(Block *block)
 {
     const Kernel *kernel = block->kernel;
-    Dim3 index = dim3_index(block->run->launch->grid, block->id);
-    const Word values[] = {index.x, index.y, index.z,
-                           block->id % block->run->launch->model->multiprocessors};
-    FOR_EACH (input, kernel->inputs)
+    const Launch *launch = block->run->launch;
+    Dim3 index = launch_block_index(launch, block->id), cluster = index, member = {0};
+    if (launch->cluster.x) {
+        cluster = dim3_index(launch_clusters(launch), block->id / launch_cluster_blocks(launch));
+        member = dim3_index(launch->cluster, block->rank);
+    }
+    const Word values[] = {index.x,
+                           index.y,
+                           index.z,
+                           cluster.x,
+                           cluster.y,
+                           cluster.z,
+                           member.x,
+                           member.y,
+                           member.z,
+                           block->rank,
+                           block->id % launch->model->multiprocessors};
+    FOR_EACH (input, kernel->inputs) {
+        Slot slot = kernel->first_input + (Slot)(input - kernel->inputs);
         if (input->kind == INPUT_SPECIAL && input->value - SPECIAL_BLOCK_X < COUNT_OF(values))
-            set_everywhere(block, kernel->first_input + (Slot)(input - kernel->inputs),
-                           values[input->value - SPECIAL_BLOCK_X]);
+            set_everywhere(block, slot, values[input->value - SPECIAL_BLOCK_X]);
+        else if (input->kind == INPUT_SHARED && kernel->traits.reaches_peers)
+            set_everywhere(block, slot, block->shared[input->value].address);
+    }
 }
 
 // --- Lifetime
@@ -142,11 +171,16 @@ void block_free(Block *block)
 {
     barriers_reset(block);
     shared_release(block);
+    mbarriers_forget(block);
+    lifetime_forget(block);
+    cluster_release(&block->own_cluster);
     order_release(&block->order);
     for (uint32_t i = 0; i < block->warp_count; i++) {
         taint_release(block->warps[i]);
         if (block->warps[i]->async_copies)
             async_copy_forget(block->warps[i]);
+        if (block->warps[i]->groups)
+            async_groups_forget(block->warps[i]);
         pool_give_back(block->warps[i], warp_bytes(block->kernel));
     }
     free(block);
@@ -155,6 +189,14 @@ void block_free(Block *block)
 void block_start(Block *block, uint32_t id)
 {
     block->id = id;
+    block->rank = id % block->run->timeline.cluster_blocks;
+    cluster_release(&block->own_cluster);
+    cluster_join(&block->own_cluster, block);
+    block->at_products = 0;
+    if (block->kernel->has_clocks) {
+        mbarriers_forget(block);
+        lifetime_forget(block);
+    }
     block->state = BLOCK_BUSY;
     block->excuse = EXEMPT_NOTHING;
     block->is_in_step = true;
@@ -219,13 +261,18 @@ void block_run(Block *block)
         round = run_round(block);
     while (barriers_settle(block) && !round.yielded && run_goes_on(block->run));
 
+    if (block->kernel->traits.reaches_peers && changes != block->changes)
+        count_one(&block->worker->changes);
     if (has_ended(block)) {
         block->state = BLOCK_DONE;
+        if (block->visits)
+            lifetime_check_exit(block);
     } else if (!run_goes_on(block->run) || block->has_given_way) {
         block->repetition = (Repetition){0};
         block->state = BLOCK_BUSY;
     } else if (!round.yielded) {
         block->awaits = 0;
+        block->repetition = (Repetition){.generation = run_generation(block->run)};
         block->state = BLOCK_STUCK;
     } else if (deadlock_repeats(block)) {
         block->state = BLOCK_STUCK;

@@ -17,6 +17,7 @@ typedef struct {
     bool is_dynamic;
     bool is_reserved;   // for cooperative groups, which expect it to be zero
     uint32_t alignment; // guaranteed on a GPU, capped at that of the widest access
+    uint32_t offset; // where a GPU would put it, if swizzles or descriptors depend on that; else 0
 } SharedVariable;
 
 typedef struct {
@@ -74,7 +75,7 @@ typedef struct {
     struct KernelHistory *history; // of its launches so far
 
     uint32_t shared_shift; // array i lies in the middle of the addresses (i + 1) << shared_shift
-    bool has_clocks, has_partial_order, has_block_atomics, has_warp_syncs, polls;
+    bool has_clocks, has_partial_order, has_block_atomics, has_weak_order, has_warp_syncs, polls;
     bool has_minus_infinity; // among its constants
     bool observes;           // it uses the value of some atomic or volatile read
     bool reads_flags;        // it reads an atomic or volatile flag, other than CUB's or an mbarrier
@@ -89,7 +90,7 @@ void kernel_free(Kernel *kernel);
 
 static inline Word kernel_shared_address(const Kernel *kernel, uint32_t array)
 {
-    return (2 * array + 3) << (kernel->shared_shift - 1);
+    return ((2 * array + 3) << (kernel->shared_shift - 1)) + kernel->shared[array].offset;
 }
 
 static inline Slot kernel_level(const Kernel *kernel, uint32_t depth)

@@ -39,7 +39,7 @@ void observe_take_over(CpuRun *run)
 {
     run->is_paused = false;
     FOR_EACH (op, run->observer ? run->kernel->ops : NULL)
-        if (op->run == run_access && op->access.roots != ROOT_PRIVATE && !op->is_texel)
+        if (op->run == run_access && op->access.roots != ROOT_PRIVATE && !op->is_driven)
             op->run = run_observed;
 }
 

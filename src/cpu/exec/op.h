@@ -86,7 +86,7 @@ struct Op {
     bool is_undisturbed;  // a shared load with no store to its array between the same barriers
     bool takes_as_number; // a computation that widens a signed int, or makes it a float
     uint8_t sum_format;   // the TypeName of an atomic's floating-point sum; else TYPE_none
-    bool is_texel;        // run by the texture operation before it, which chooses the lanes
+    bool is_driven;       // run by a texture or asynchronous operation, which chooses the lanes
     union {               // as in its Instruction
         MemoryAccess access;
         BarrierFacts barrier;
@@ -128,6 +128,8 @@ enum {
     DEPTH_SHIFT = 20,
     MAX_DEPTH = 1 << 10,
 };
+// In a kernel that reaches its peers, the top of a shared address is its block's rank.
+enum { RANK_SHIFT = 26, RANKS = 32 };
 #define OFFSET_BIAS 0x80000000U
 
 static inline uint32_t space_of(Word high)

@@ -65,10 +65,9 @@ static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pag
     written_advance(&allocation->written);
     bool has_others = false;
     for (Page **page = pages; page < end; page++) {
-        if (run->workers->released) {
-            mark_unreleased_writes(run, *page, 0);
-            mark_unreleased_writes(run, *page, TIMING_AFTER_WAIT);
-        }
+        for (Timing timing = 0; run->workers->released && timing < TIMING_COUNT; timing++)
+            if (!(timing & TIMING_BEFORE_SIGNAL))
+                mark_unreleased_writes(run, *page, timing);
         has_others |= (*page)->other_touched != NULL;
         if (allocation->host_visible && !(*page)->is_unsaved &&
             has_flags(*page, &run->kernel->traits))

@@ -39,7 +39,9 @@ Schedule *schedule_new(const CpuRun *run, ThreadOrder order, uint64_t seed)
 
     // Every GPU starts blocks in order, and blocks that wait for earlier ones rely on that. In such
     // a kernel, only blocks that are resident together may be reordered.
-    uint64_t count = run->block_count, resident = MAX(run->launch->resident_blocks, 2);
+    uint32_t cluster = run->timeline.cluster_blocks;
+    uint64_t count = run->block_count / cluster,
+             resident = MAX(run->launch->resident_blocks / cluster, 2);
     schedule->wave = !run->kernel->polls || count <= resident ? count : resident / 2;
     if (order == ORDER_SHUFFLED && count > 1 && !run->kernel->polls) {
         schedule->first_block = draw(schedule, count);
@@ -65,12 +67,16 @@ size_t schedule_width(const Schedule *schedule)
 void schedule_start_block(Block *block, uint64_t position)
 {
     const Schedule *schedule = block->run->schedule;
+    uint32_t size = block->run->timeline.cluster_blocks, rank = position % size;
+    uint64_t count = block->run->block_count / size;
+    position /= size;
     if (schedule->order == ORDER_BACKWARDS) {
+        rank = size - 1 - rank;
         uint64_t first = position - position % schedule->wave;
-        position = MIN(first + schedule->wave, block->run->block_count) - 1 - (position - first);
+        position = MIN(first + schedule->wave, count) - 1 - (position - first);
     }
     __uint128_t id = schedule->first_block + (__uint128_t)position * schedule->block_stride;
-    block_start(block, (uint32_t)(schedule->lowest_block + id % block->run->block_count));
+    block_start(block, (uint32_t)(schedule->lowest_block + id % count * size + rank));
     for (uint32_t i = 0; i < block->warp_count; i++) {
         memset(block->warps[i]->visits, 0, sizeof block->warps[i]->visits);
         block->line[schedule->order == ORDER_BACKWARDS ? block->warp_count - 1 - i : i] =
@@ -145,7 +151,7 @@ static const Op *run_in_turn(Warp *warp, const Op *op)
         may_part &= is_heeded && schedule->may_part_lanes && !warp->taint.slots;
     else if (op->access.observes) // else a wait that cannot end would never be seen to repeat
         may_part &= is_heeded;
-    if (may_part && !op->is_texel)
+    if (may_part && !op->is_driven)
         warp_hold_back(warp, warp->active & ~lanes_going_first(schedule, warp->active), op);
 
     Handler *access = schedule->handlers[op - run->kernel->ops];

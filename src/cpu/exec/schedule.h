@@ -10,9 +10,9 @@
 struct Schedule {
     ThreadOrder order;
     uint64_t seed, draws;
-    uint64_t first_block, block_stride;
-    uint64_t lowest_block; // where only part of the grid runs
-    uint64_t wave;         // how many blocks are reversed at a time
+    uint64_t first_block, block_stride; // these and `wave` count whole clusters
+    uint64_t lowest_block;              // where only part of the grid runs
+    uint64_t wave;                      // how many blocks are reversed at a time
     bool may_part_lanes;
     Handler **handlers; // the original handler of each operation
 };

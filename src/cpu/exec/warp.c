@@ -1,6 +1,7 @@
 // Schedules the lanes of one warp, and executes its control flow.
 #include "cpu/exec/warp.h"
 
+#include "cpu/async/operation.h"
 #include "cpu/check/taint.h"
 #include "cpu/exec/block.h"
 #include "cpu/isa/collective.h"
@@ -83,6 +84,11 @@ void warp_start(Warp *warp, const Op *entry)
     warp->phases_seen = warp->flag_readers = warp->judged = 0;
     if (warp->async_copies)
         async_copy_forget(warp);
+    if (warp->groups)
+        async_groups_forget(warp);
+    warp->awaited = NULL;
+    warp->at_cluster_barrier = 0;
+    warp->earliness = warp->block->run->launch->may_start_early ? TIMING_EARLY : 0;
     if (warp->deepest) {
         memset(warp->depth, 0, sizeof warp->depth);
         memset(warp->stack_bytes, 0, sizeof warp->stack_bytes);
@@ -117,6 +123,24 @@ static const Op *execute(Warp *warp, const Op *op)
     while (op < warp->stop)
         op = op->run(warp, op);
     return op;
+}
+
+void warp_drive(Warp *warp, const Op *access, LaneMask lanes)
+{
+    if (!lanes)
+        return;
+    LaneMask active = warp->active;
+    bool converged = warp->converged;
+    warp->converged &= lanes == active;
+    warp->active = lanes;
+    for (uint32_t i = 0; i < 2; i++)
+        taint_clear(warp, access->in[i], lanes);
+    if (warp->taint.slots)
+        taint_step(warp, access);
+    else
+        access->run(warp, access);
+    warp->active = active;
+    warp->converged = converged;
 }
 
 void warp_run(Warp *warp)

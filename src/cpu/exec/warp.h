@@ -51,7 +51,12 @@ struct Warp {
     LaneMask flag_readers;     // have read a flag, or synchronized with a thread that has
     uint64_t phases_seen;      // its waits may only read flag phases after this one; see wait.h
     const Op *last_clock_read; // the latest operation that read the clock
-    struct AsyncCopies *async_copies; // NULL if it has made none
+    struct AsyncCopies *async_copies;       // NULL if it has made none
+    struct AsyncGroups *groups;             // likewise, of bulk copies and warpgroup products
+    const struct AsyncOperation *operation; // while that makes its accesses through the lanes
+    const struct Mbarrier *awaited;         // that it last tested, if it did not pass
+    LaneMask at_cluster_barrier;            // have arrived in its current phase
+    Timing earliness; // TIMING_EARLY until it is known to follow the launch ahead of its own
     uint32_t deepest;
     uint16_t depth[WARP_SIZE];       // of calls that are not inlined
     uint32_t stack_bytes[WARP_SIZE]; // that those would take on a GPU
@@ -80,6 +85,9 @@ void warp_end_lanes(Warp *warp, LaneMask lanes);
 // For a schedule: ends the turn after this operation, or suspends `lanes` so that the others run.
 void warp_give_way(Warp *warp);
 void warp_hold_back(Warp *warp, LaneMask lanes, const Op *op);
+
+// Runs an `is_driven` access in any lanes, whichever are active.
+void warp_drive(Warp *warp, const Op *access, LaneMask lanes);
 
 Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask, run_give_way;
 

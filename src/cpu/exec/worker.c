@@ -24,9 +24,10 @@ static bool take_blocks(Worker *worker)
     uint64_t taken = atomic_load_explicit(&run->next_block, memory_order_relaxed);
     if (taken >= run->block_count)
         return false;
-    uint64_t batch = 1;
+    uint64_t cluster = run->timeline.cluster_blocks, batch = cluster;
     if (!run->kernel->polls && run->worker_count > 1)
-        batch += MIN((run->block_count - taken) / (4ULL * run->worker_count), LARGEST_BATCH - 1);
+        batch += MIN((run->block_count - taken) / (4ULL * run->worker_count), LARGEST_BATCH - 1) /
+                 cluster * cluster;
     taken = atomic_fetch_add(&run->next_block, batch);
     worker->next = MIN(taken, run->block_count);
     worker->end = MIN(worker->next + batch, run->block_count);
@@ -38,33 +39,38 @@ static bool claim_residency(Worker *worker)
     CpuRun *run = worker->run;
     if (!run->kernel->polls)
         return arrlen(worker->blocks) < MOST_UNPOLLED;
-    uint64_t resident = run->resident;
-    while (resident < run->launch->resident_blocks)
-        if (atomic_compare_exchange_weak(&run->resident, &resident, resident + 1))
+    uint64_t resident = run->resident, cluster = run->timeline.cluster_blocks;
+    while (resident + cluster <= MAX(run->launch->resident_blocks, cluster))
+        if (atomic_compare_exchange_weak(&run->resident, &resident, resident + cluster))
             return true;
     return false;
 }
 
-static void release_residency(CpuRun *run)
+static void release_residency(CpuRun *run, uint32_t blocks)
 {
     if (run->kernel->polls)
-        run->resident--;
+        run->resident -= blocks;
 }
 
-static bool start_block(Worker *worker)
+static bool start_cluster(Worker *worker)
 {
     if (!claim_residency(worker))
         return false;
     if (worker->next == worker->end && !take_blocks(worker)) {
-        release_residency(worker->run);
+        release_residency(worker->run, worker->run->timeline.cluster_blocks);
         return false;
     }
-    Block *block = arrlen(worker->spare) ? arrpop(worker->spare) : block_new(worker);
-    if (worker->run->schedule)
-        schedule_start_block(block, worker->next++);
-    else
-        block_start(block, (uint32_t)worker->next++);
-    arrput(worker->blocks, block);
+    Cluster *cluster = NULL;
+    for (uint32_t i = 0; i < worker->run->timeline.cluster_blocks; i++) {
+        Block *block = arrlen(worker->spare) ? arrpop(worker->spare) : block_new(worker);
+        if (worker->run->schedule)
+            schedule_start_block(block, worker->next++);
+        else
+            block_start(block, (uint32_t)worker->next++);
+        cluster = cluster ?: block->cluster;
+        cluster_join(cluster, block);
+        arrput(worker->blocks, block);
+    }
     return true;
 }
 
@@ -72,7 +78,7 @@ static bool start_block(Worker *worker)
 static bool start_blocks(Worker *worker, size_t total)
 {
     size_t before = arrlenu(worker->blocks);
-    while (arrlenu(worker->blocks) < total && start_block(worker))
+    while (arrlenu(worker->blocks) < total && start_cluster(worker))
         ;
     return arrlenu(worker->blocks) > before;
 }
@@ -118,7 +124,7 @@ static void show_progress(Worker *worker, const Block *block)
 static void retire(Worker *worker, Block *block)
 {
     arrput(worker->spare, block);
-    release_residency(worker->run);
+    release_residency(worker->run, 1);
     count_one(&worker->finished);
     count_one(&worker->changes);
 }
@@ -130,8 +136,8 @@ static void run_slice(Worker *worker, Block *block)
     block_run(block);
     if (block->state != BLOCK_DONE)
         show_progress(worker, block);
-    if (block->state == BLOCK_STUCK && !block->awaits && !timer_stands_still(block))
-        deadlock_report(worker->run, &block, 1);
+    if (block->state == BLOCK_STUCK && cluster_is_stuck(block))
+        deadlock_report(worker->run, block->cluster->blocks, worker->run->timeline.cluster_blocks);
     if (worker->run->worker_count == 1)
         run_consider_helpers(worker->run);
 }
@@ -142,20 +148,23 @@ static BlockState run_blocks(Worker *worker, uint64_t *generation)
 {
     BlockState liveliest = BLOCK_STUCK;
     size_t kept = 0;
-    *generation = 0;
+    *generation = UINT64_MAX;
     FOR_EACH (slot, worker->blocks) {
         Block *block = *slot;
         bool sleeps = block->state == BLOCK_STUCK &&
                       block->repetition.generation == run_generation(worker->run);
-        if (!sleeps && run_goes_on(worker->run))
+        if (!sleeps && block->state != BLOCK_DONE && run_goes_on(worker->run))
             run_slice(worker, block);
-        if (block->state == BLOCK_DONE) {
+    }
+    FOR_EACH (slot, worker->blocks) {
+        Block *block = *slot;
+        if (cluster_is_done(block)) {
             retire(worker, block);
             liveliest = BLOCK_BUSY;
             continue;
         }
-        *generation =
-            kept ? MIN(*generation, block->repetition.generation) : block->repetition.generation;
+        if (block->state != BLOCK_DONE)
+            *generation = MIN(*generation, block->repetition.generation);
         liveliest = MIN(liveliest, block->state);
         worker->blocks[kept++] = block;
     }
@@ -197,7 +206,7 @@ void worker_work(Worker *worker)
     CpuRun *run = worker->run;
     worker->stuck_at = UINT64_MAX;
     worker->is_working = true;
-    while (run_goes_on(run) && (arrlen(worker->blocks) || start_block(worker))) {
+    while (run_goes_on(run) && (arrlen(worker->blocks) || start_cluster(worker))) {
         if (run->schedule) {
             start_blocks(worker, schedule_width(run->schedule));
             schedule_arrange(run->schedule, worker->blocks);

@@ -16,24 +16,6 @@ static Word operand(const Warp *warp, const TextureUse *use, uint32_t place, uin
     return use->operands >> place & 1 ? warp->slots[mailbox(place)].lane[lane] : 0;
 }
 
-static void run_for(Warp *warp, const Op *access, LaneMask lanes)
-{
-    if (!lanes)
-        return;
-    LaneMask active = warp->active;
-    bool converged = warp->converged;
-    warp->converged &= lanes == active;
-    warp->active = lanes;
-    for (uint32_t i = 0; i < 2; i++)
-        taint_clear(warp, access->in[i], lanes);
-    if (warp->taint.slots)
-        taint_step(warp, access);
-    else
-        access->run(warp, access);
-    warp->active = active;
-    warp->converged = converged;
-}
-
 static void give_zeros(Warp *warp, const Op *op, LaneMask lanes, Poison poison)
 {
     Words zeros = {0};
@@ -270,7 +252,7 @@ static void serve_fetch(Warp *warp, const Op *op, const Texture *texture, LaneMa
         for (uint32_t i = 0; i < 2; i++)
             words_blend(&warp->slots[load->in[i]], &tap->address[i], tap->inside);
         judge_staleness(warp, load, tap->inside);
-        run_for(warp, load, tap->inside);
+        warp_drive(warp, load, tap->inside);
         for (uint32_t channel = 0; channel < texture->format.channels; channel++)
             if (!use->gathers)
                 take_channel(&results[channel], warp, use, texture, tap, channel, index > 0);
@@ -322,7 +304,7 @@ static void serve_surface(Warp *warp, const Op *op, const Texture *surface, Lane
             outside |= 1U << lane;
     }
     give_zeros(warp, access, outside, (Poison){0});
-    run_for(warp, access, reaching);
+    warp_drive(warp, access, reaching);
 }
 
 const Op *run_surface_access(Warp *warp, const Op *op)

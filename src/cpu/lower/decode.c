@@ -1,4 +1,5 @@
 // Runs the passes of code.h over a kernel, and notes what the engine and the host need to know.
+#include "cpu/exec/cluster.h"
 #include "cpu/isa/collective.h"
 #include "cpu/lower/code.h"
 #include "finding/channel.h"
@@ -73,8 +74,11 @@ static void size_mailbox(Code *code)
 static void note_synchronization(Decoder *decoder)
 {
     Kernel *kernel = decoder->kernel;
+    kernel->has_weak_order = kernel->traits.has_async_units || kernel->traits.reaches_peers;
     FOR_EACH (op, decoder->code.ops) {
         bool is_access = op_accesses_memory(op);
+        kernel->has_weak_order |= (is_access && op->access.is_mbarrier) ||
+                                  op->run == run_cluster_arrive || op->run == run_cluster_wait;
         bool fences =
             (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
         kernel->has_clocks |= fences || (op->kind == OP_BARRIER && op->inputs == 2);
@@ -84,7 +88,8 @@ static void note_synchronization(Decoder *decoder)
         kernel->reads_flags |=
             may_read_flag && !op->access.is_mbarrier && !site_is_under_algorithm(op->site);
         kernel->has_block_atomics |=
-            is_access && atomicity_of(op->access.strength, op->access.scope) == ATOMIC_IN_BLOCK;
+            is_access && !op->access.is_mbarrier &&
+            atomicity_of(op->access.strength, op->access.scope) >= ATOMIC_IN_BLOCK;
 
         Word mask = 0;
         if (op->kind == OP_COLLECTIVE && op->data == &COLLECTIVE_SYNC) {
@@ -93,7 +98,22 @@ static void note_synchronization(Decoder *decoder)
                 !decoder_is_constant(decoder, op->in[0], &mask) || mask != ALL_LANES;
         }
     }
+    kernel->has_clocks |= kernel->has_weak_order;
     kernel->has_partial_order |= kernel->has_clocks;
+}
+
+// A loop that tests only mbarriers waits for its own cluster, and needs no other block to start.
+static bool waits_only_at_mbarriers(const Kernel *kernel)
+{
+    bool has_any = false;
+    FOR_EACH (op, kernel->ops) {
+        if (!op_accesses_memory(op) || !op->access.observes)
+            continue;
+        if (!op->access.is_mbarrier)
+            return false;
+        has_any = true;
+    }
+    return has_any;
 }
 
 // Drops the labels, and points each branch at its operation.
@@ -113,6 +133,7 @@ static void resolve_labels(Decoder *decoder)
             op->run = op->target <= op ? run_loop : op->inputs ? run_branch : run_jump;
             kernel->polls |= op->target <= op && op->loop == LOOP_POLLING;
         }
+    kernel->polls &= !waits_only_at_mbarriers(kernel);
     kernel->entry = kernel->ops + positions[decoder->ir->start];
     FOR_EACH (callee, kernel->callees)
         callee->entry = kernel->ops + positions[callee->label];
@@ -127,6 +148,7 @@ static void number_accesses(Decoder *decoder)
             continue;
         op->number = (uint32_t)arrlen(kernel->accesses);
         op->is_undisturbed = op->kind == OP_LOAD && op->access.strength < STRENGTH_ATOMIC &&
+                             !kernel->traits.has_async_units && !kernel->traits.reaches_peers &&
                              (kernel->function->module->is_tiled ||
                               (!op->access.may_race_in_shared && !kernel->has_clocks));
         arrput(kernel->accesses, op);
@@ -162,6 +184,7 @@ Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
     number_accesses(&decoder);
     // Shared arrays lie as far apart as fits below 2^31, where sign extension does no harm.
     kernel->shared_shift = (uint32_t)__builtin_clz((uint32_t)arrlen(kernel->shared) + 1) - 1;
+    kernel->shared_shift -= kernel->traits.reaches_peers ? __builtin_ctz(RANKS) : 0;
 
     hmfree(decoder.input_slots);
     arrfree(decoder.code.ops);

@@ -1,7 +1,7 @@
 // Lowers the IR: gives its registers and variables words, and goes through its instructions.
 #include "cpu/lower/lower.h"
 
-enum { MOST_SHARED_ARRAYS = 4000 };
+enum { MOST_SHARED_ARRAYS = 4000, MOST_ARRAYS_IN_CLUSTER = 120 };
 
 static void lower_policy(Lowering *lowering)
 {
@@ -31,6 +31,27 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_cp_async_wait_group] = lower_copy_group,
     [PTX_cp_async_wait_all] = lower_copy_group,
     [PTX_cp_async_mbarrier_arrive] = lower_arrival_of_copies,
+    // --- Bulk copies, clusters and warpgroups
+    [PTX_bulk_copy] = lower_bulk_copy,
+    [PTX_bulk_reduce] = lower_bulk_copy,
+    [PTX_bulk_commit_group] = lower_bulk_group,
+    [PTX_bulk_wait_group] = lower_bulk_group,
+    [PTX_st_async] = lower_async_store,
+    [PTX_red_async] = lower_async_store,
+    [PTX_st_bulk] = lower_bulk_fill,
+    [PTX_tensormap_replace] = lower_map_replace,
+    [PTX_tensormap_copy] = lower_map_copy,
+    [PTX_try_cancel] = lower_try_cancel,
+    [PTX_query_cancel] = lower_query_cancel,
+    [PTX_barrier_cluster] = lower_cluster_barrier,
+    [PTX_mapa] = lower_map_to_rank,
+    [PTX_getctarank] = lower_rank_of_address,
+    [PTX_griddepcontrol] = lower_dependency_control,
+    [PTX_wgmma] = lower_warpgroup_product,
+    [PTX_wgmma_sparse] = lower_warpgroup_product,
+    [PTX_wgmma_fence] = lower_product_group,
+    [PTX_wgmma_commit_group] = lower_product_group,
+    [PTX_wgmma_wait_group] = lower_product_group,
     // --- Control flow
     [PTX_bra] = lower_branch,
     [PTX_call] = lower_call,
@@ -51,6 +72,8 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_mbarrier_test_wait] = lower_mbarrier_test,
     [PTX_mbarrier_try_wait] = lower_mbarrier_test,
     [PTX_mbarrier_pending_count] = lower_pending_count,
+    [PTX_mbarrier_expect_tx] = lower_transaction_count,
+    [PTX_mbarrier_complete_tx] = lower_transaction_count,
     [PTX_mbarrier_inval] = take_rest,
     // --- Warp-wide operations
     [PTX_shfl] = lower_shuffle,
@@ -105,7 +128,7 @@ static Lower *const lowerers[OPERATION_COUNT] = {
     [PTX_applypriority] = take_rest,
     [PTX_discard] = take_rest,
     [PTX_pmevent] = take_rest,
-    [PTX_griddepcontrol] = take_rest,
+    [PTX_bulk_prefetch] = take_rest,
     [PTX_createpolicy] = lower_policy,
     // The IR's own
     [PTX_subscript] = lower_subscript,
@@ -153,6 +176,7 @@ PtxType take_type(Lowering *lowering)
 PtxSpace take_space(Lowering *lowering)
 {
     PtxSpace space = lowering->opcode.space;
+    take(lowering, MOD_remote); // a shared address names its block
     lowering->opcode.space = lowering->opcode.source_space;
     lowering->opcode.source_space = PTX_SPACE_GENERIC;
     return space;
@@ -240,6 +264,10 @@ static void declare_memory(Lowering *lowering)
         decoder_refuse(decoder, "a thread needs more than 4 MiB of local memory");
     if (arrlen(ir->shared) > MOST_SHARED_ARRAYS)
         decoder_refuse(decoder, "it has more than 4000 shared variables");
+    if (arrlen(ir->shared) > MOST_ARRAYS_IN_CLUSTER &&
+        (ir->traits.reaches_peers || ir->traits.has_async_units))
+        decoder_refuse(decoder,
+                       "it has more than 120 shared variables, with clusters or bulk copies");
     decoder->stack_words = (uint32_t)ir->traits.local_bytes / 4;
     decoder->kernel->level_frames = (uint32_t)ir->level_bytes / 4;
     FOR_EACH (array, ir->shared) {
@@ -247,7 +275,9 @@ static void declare_memory(Lowering *lowering)
         arrput(decoder->kernel->shared,
                ((SharedVariable){
                    (*array)->name, is_dynamic ? 0 : (uint32_t)MIN((*array)->size, UINT32_MAX),
-                   is_dynamic, .alignment = ir->shared_alignments[array - ir->shared]}));
+                   is_dynamic, .alignment = ir->shared_alignments[array - ir->shared],
+                   .offset =
+                       ir->traits.has_async_units ? ir->shared_offsets[array - ir->shared] : 0}));
     }
     FOR_EACH (callee, ir->callees) {
         hmput(lowering->callee_numbers, *callee, (uint32_t)(callee - ir->callees));

@@ -138,6 +138,8 @@ uint32_t emit_branch_if_aligned(Lowering *lowering, Value address, int64_t offse
 Op *emit_access_at(Lowering *lowering, OpKind kind, Value address, int64_t offset,
                    MemoryAccess access);
 Op *emit_access(Lowering *lowering, OpKind kind, const PtxOperand *place, MemoryAccess access);
+// A load that an asynchronous operation drives; see cpu/async/operation.h.
+void emit_piece_load(Lowering *lowering, MemoryAccess access, uint32_t size);
 // Consumes the whole opcode of an atomic, and sets `type`.
 AtomicFunction *take_update(Lowering *lowering, PtxType *type);
 
@@ -178,6 +180,11 @@ Lower lower_shuffle, lower_vote, lower_match, lower_reduce, lower_elect, lower_a
 Lower lower_mbarrier_init, lower_arrival, lower_arrival_of_copies, lower_mbarrier_test;
 Lower lower_pending_count, lower_copy, lower_copy_group, lower_video, lower_packed_video;
 Lower lower_product, lower_tile_access, lower_load_matrix, lower_store_matrix, lower_move_matrix;
+Lower lower_transaction_count, lower_bulk_copy, lower_bulk_group, lower_bulk_fill,
+    lower_async_store;
+Lower lower_map_replace, lower_map_copy, lower_try_cancel, lower_query_cancel;
+Lower lower_cluster_barrier, lower_map_to_rank, lower_rank_of_address, lower_dependency_control;
+Lower lower_warpgroup_product, lower_product_group;
 
 // Floats as lower_float.c handles them: 32 and 64 bits as they are, and narrower ones as doubles.
 typedef struct {

@@ -271,10 +271,12 @@ void lower_convert_address(Lowering *lowering)
 
 void lower_is_space(Lowering *lowering)
 {
+    bool includes_peers = take(lowering, MOD_remote);
     PtxSpace space = take_space(lowering);
     Value address = read_address(lowering, operand_at(lowering, 1), PTX_SPACE_GENERIC);
     Op *op = emit(lowering, OP_EFFECT, run_is_space);
     add_inputs(op, address);
     op->mode = (uint8_t)space;
+    op->label = includes_peers;
     write_at(lowering, 0, add_outputs(lowering, op, 1), TYPE_B32);
 }

@@ -55,9 +55,6 @@ static Value special_register(Lowering *lowering, const char *name)
     if (*name != '%')
         lower_refuse(lowering, WAY_OUT_PTX, "the address of `%s`, which comes without PTX",
                      name_plain(name));
-    if (strstr(name, "cluster"))
-        lower_refuse(lowering, WAY_OUT_OLDER_TARGET,
-                     FEATURE_CLUSTERS " (the special register `%s`)", name);
     lower_refuse(lowering, WAY_OUT_GPU, "the special register `%s`", name);
 }
 

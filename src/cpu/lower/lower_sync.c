@@ -110,10 +110,30 @@ void lower_barrier(Lowering *lowering)
         collect(lowering);
 }
 
+// Only the async proxy is told apart from a thread's own accesses.
+static void lower_proxy_fence(Lowering *lowering)
+{
+    const Opcode opcode = lowering->opcode;
+    bool is_shared_only = opcode.space == PTX_SPACE_SHARED || opcode_has(&opcode, MOD_async_proxy);
+    if (opcode_has(&opcode, MOD_unknown))
+        lower_unsupported(lowering);
+    take_rest(lowering);
+    if (opcode.proxy == PROXY_ASYNC && opcode.space != PTX_SPACE_GLOBAL)
+        emit(lowering, OP_FENCE, run_proxy_fence)->mode = KNOWN_TO_ASYNC_SHARED;
+    if (opcode.proxy == PROXY_ASYNC && !is_shared_only)
+        emit(lowering, OP_FENCE, run_proxy_fence)->mode = KNOWN_TO_ASYNC_GLOBAL;
+}
+
+// A fence that is restricted to some accesses is taken to order all.
 void lower_fence(Lowering *lowering)
 {
+    if (take(lowering, MOD_proxy) && !take(lowering, MOD_tensormap_proxy)) {
+        lower_proxy_fence(lowering);
+        return;
+    }
     if (!lowering->opcode.has_scope)
         lower_unsupported(lowering);
+    TAKE_ONE_OF(lowering, MOD_mbarrier_init, MOD_own_shared_only, MOD_cluster_shared_only);
     take_order_and_scope(lowering);
     emit(lowering, OP_FENCE, run_fence)->access = lowering->instruction->access;
 }

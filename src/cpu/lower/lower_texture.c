@@ -67,7 +67,7 @@ static Op *emit_texel_access(Lowering *lowering, OpKind kind, MemoryAccess acces
     Op *op = emit(lowering, kind, run_access);
     add_inputs(op, pair_value(mailbox(TEXTURE_ADDRESS), mailbox(TEXTURE_ADDRESS + 1)));
     op->access = access;
-    op->is_texel = true;
+    op->is_driven = true;
     return op;
 }
 

@@ -2,6 +2,7 @@
 #include "cpu/memory/access.h"
 
 #include "cpu/check/blame.h"
+#include "cpu/check/lifetime.h"
 #include "cpu/check/local_pointers.h"
 #include "cpu/memory/local.h"
 #include "cpu/memory/page.h"
@@ -55,23 +56,26 @@ static bool needs_no_judging(const Warp *warp, const Op *op, const SharedArray *
 ALWAYS_INLINE bool pick_from_shared(Warp *warp, const Op *op, LaneMask lanes)
 {
     const Words *lows = &warp->slots[op->in[0]];
-    Word start = 0;
     const SharedArray *array =
-        shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset, &start);
+        shared_array_near(warp->block, lows->lane[first_lane(lanes)] + (Word)op->offset);
     return array && op->access.size == sizeof(Word) && array->alignment >= sizeof(Word) &&
            needs_no_judging(warp, op, array) && array->written.prefix == array->written.size &&
            words_pick(&warp->slots[op->out[0]], array->window.data, array->window.size, lows,
-                      start - (Word)op->offset, lanes);
+                      array->address - (Word)op->offset, lanes);
 }
 
 static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
 {
     uint32_t first = first_lane(lanes);
     const Words *lows = &warp->slots[op->in[0]];
-    Word address = lows->lane[first] + (Word)op->offset, start = 0;
-    SharedArray *array = shared_array_near(warp->block, address, &start);
+    Word address = lows->lane[first] + (Word)op->offset;
+    Block *owner = shared_owner(warp->block, address);
+    if (UNLIKELY(!owner))
+        return blame_rank(warp, op, first, address >> RANK_SHIFT);
+    SharedArray *array = shared_array_near(owner, address);
     if (UNLIKELY(!array))
         return blame_pointer(warp, op, first, CAUSE_WILD_POINTER);
+    Word start = array->address;
     LaneOffsets where;
     lane_offsets_within(&where, lows, start - (Word)op->offset, array->window.size, op, lanes);
     if (UNLIKELY(!(where.lanes >> first & 1)))
@@ -79,8 +83,10 @@ static LaneMask serve_shared(Warp *warp, const Op *op, LaneMask lanes)
                             (int32_t)(address - start));
     if (UNLIKELY(op->access.space != PTX_SPACE_GENERIC && op->access.space != PTX_SPACE_SHARED))
         return blame_space(warp, op, first, &array->window.region, address - start);
-    if (UNLIKELY(op->access.size > array->alignment))
+    if (UNLIKELY(op->access.size > array->alignment) && !op->access.is_async)
         blame_declaration(warp, op, first, &array->window.region, address - start);
+    if (UNLIKELY(owner != warp->block || op->access.is_async))
+        lifetime_note_access(warp, op, array, where.lanes);
     if (needs_no_judging(warp, op, array))
         window_load(warp, op, &array->window, &where);
     else
@@ -111,12 +117,11 @@ static LaneMask serve_arguments(Warp *warp, const Op *op, LaneMask lanes, uint64
 // An index so far out of bounds that it carried into the address's high word.
 static LaneMask blame_far_from_shared(Warp *warp, const Op *op, uint32_t lane, uint64_t address)
 {
-    Word start = 0;
-    SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
+    SharedArray *array = shared_array_near(warp->block, (Word)address);
     if (!array || address >> 32 >> FRAME_SHIFT != HIGH_SHARED >> FRAME_SHIFT)
         return blame_global(warp, op, lane, address);
     return blame_region(warp, op, lane, &array->window.region, &array->written,
-                        (int64_t)(address - join_words(start, HIGH_SHARED)));
+                        (int64_t)(address - join_words(array->address, HIGH_SHARED)));
 }
 
 static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
@@ -208,9 +213,12 @@ const Op *run_is_space(Warp *warp, const Op *op)
 {
     // Kernel arguments lie within PTX's generic address window for global memory.
     FOR_LANES_IN (lane, warp->active) {
-        PtxSpace space = ptx_space_of(access_address(warp, op, lane));
+        uint64_t address = access_address(warp, op, lane);
+        PtxSpace space = ptx_space_of(address);
+        bool is_peers = space == PTX_SPACE_SHARED && !op->label &&
+                        shared_owner(warp->block, (Word)address) != warp->block;
         bool is_in_window = op->mode == PTX_SPACE_GLOBAL && space == PTX_SPACE_PARAM;
-        warp->slots[op->out[0]].lane[lane] = space == op->mode || is_in_window;
+        warp->slots[op->out[0]].lane[lane] = (space == op->mode && !is_peers) || is_in_window;
     }
     return op + 1;
 }
@@ -235,13 +243,14 @@ static bool peek_at(Warp *warp, const Op *op, uint32_t lane, const MemoryWindow 
 bool access_peek(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint8_t *byte,
                  Poison *poison)
 {
-    Word high = (Word)(address >> 32), start = 0;
+    Word high = (Word)(address >> 32);
     if (space_of(high) == SPACE_LOCAL)
         return local_peek(warp, op, lane, address, byte, poison);
     if (high == HIGH_SHARED) {
-        const SharedArray *array = shared_array_near(warp->block, (Word)address, &start);
-        return array &&
-               peek_at(warp, op, lane, &array->window, (Word)address - start, byte, poison);
+        const SharedArray *array = shared_array_near(
+            shared_owner(warp->block, (Word)address) ?: warp->block, (Word)address);
+        return array && peek_at(warp, op, lane, &array->window, (Word)address - array->address,
+                                byte, poison);
     }
     if (high == HIGH_ARGUMENTS) {
         MemoryWindow whole = {(uint8_t *)warp->block->run->launch->arguments,

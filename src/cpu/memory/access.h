@@ -7,7 +7,7 @@
 Handler run_access, run_shared_access;
 // Reports an access to global memory that is known to be misaligned, and makes none.
 Handler run_misaligned;
-// `mode` is a PtxSpace.
+// `mode` is a PtxSpace. `label` is set if the shared memory of the cluster's other blocks counts.
 Handler run_is_space;
 
 static inline uint64_t access_address(const Warp *warp, const Op *op, uint32_t lane)

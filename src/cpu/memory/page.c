@@ -177,7 +177,7 @@ Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
 static void note_touch(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
 {
     TouchKind kind = op->access.touch;
-    Timing timing = op->access.timing;
+    Timing timing = op->access.timing | warp->earliness;
     warp->flag_readers |= op->access.observes ? where->lanes : 0;
     if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(where->lanes & ~warp->flag_readers))) {
         touched_add(page_to_touch(page, kind, timing), op, where);

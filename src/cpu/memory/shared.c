@@ -1,6 +1,7 @@
 // Shared arrays keep their shadow from one block to the next, since older stamps are ignored.
 #include "cpu/memory/shared.h"
 
+#include "cpu/async/mbarrier.h"
 #include "cpu/memory/async_copy.h"
 #include "model/pool.h"
 
@@ -11,6 +12,12 @@ enum { MOST_DEFERRED = 1024 };
                      *array##_end = array + arrlen((block)->kernel->shared); \
          array < array##_end; array++)
 
+// Else a barrier does not end all earlier accesses.
+static bool is_private(const Kernel *kernel)
+{
+    return !kernel->traits.reaches_peers && !kernel->traits.has_async_units;
+}
+
 void shared_init(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
@@ -19,6 +26,7 @@ void shared_init(Block *block)
         uint32_t size =
             variable->is_dynamic ? (uint32_t)block->run->launch->dynamic_shared : variable->size;
         written_init(&array->written, size);
+        array->block = block;
         array->alignment = variable->alignment;
         array->window = (MemoryWindow){
             .data = pool_take(size),
@@ -27,7 +35,7 @@ void shared_init(Block *block)
             .region = {variable->is_dynamic ? MEMORY_DYNAMIC_SHARED : MEMORY_SHARED, size,
                        variable->name},
         };
-        shadow_init(&array->window.shadow, size, true);
+        shadow_init(&array->window.shadow, size, is_private(block->kernel));
         variable++;
     }
 }
@@ -47,7 +55,14 @@ void shared_release(Block *block)
 void shared_reset(Block *block)
 {
     const SharedVariable *variable = block->kernel->shared;
+    block->shared_base = block->kernel->traits.reaches_peers ? block->rank << RANK_SHIFT : 0;
     FOR_ARRAYS (array, block) {
+        array->address = block->shared_base +
+                         kernel_shared_address(block->kernel, (uint32_t)(array - block->shared));
+        if (!array->window.shadow.is_private) {
+            shadow_release(&array->window.shadow);
+            shadow_init(&array->window.shadow, array->window.size, false);
+        }
         memset(array->window.data, 0, array->window.size);
         written_forget(&array->written);
         if (array->words_in_flight)
@@ -78,12 +93,11 @@ uint64_t shared_hash(const Block *block)
     return hash;
 }
 
-uint64_t window_region_address(const Block *block, const MemoryWindow *window)
+uint64_t window_region_address(const MemoryWindow *window)
 {
     if (window->region.allocation)
         return window->region.allocation->address;
-    uint32_t array = (uint32_t)((const SharedArray *)window - block->shared);
-    return join_words(kernel_shared_address(block->kernel, array), HIGH_SHARED);
+    return join_words(((const SharedArray *)window)->address, HIGH_SHARED);
 }
 
 static Traffic traffic_of(const CpuRun *run, const Op *op)
@@ -117,13 +131,17 @@ void shared_access(Warp *warp, const Op *op, SharedArray *array, const LaneOffse
                         ? async_copy_transfer(warp, op, array, where)
                         : window_transfer(warp, op, &array->window, where);
     shared_judge(warp, op, array, where, effect);
+    if (UNLIKELY(op->access.is_mbarrier))
+        mbarrier_apply(warp, op, array, where);
 }
 
 void shared_judge(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where,
                   Effect effect)
 {
     warp->flag_readers |= op->access.observes ? where->lanes : 0;
-    if (warp->block->kernel->function->module->is_tiled) // its compiler has placed the barriers
+    const Kernel *kernel = warp->block->kernel;
+    if (kernel->function->module->is_tiled &&
+        is_private(kernel)) // its compiler placed the barriers
         return;
     Traffic traffic = traffic_of(warp->block->run, op);
     if (array->traffic == TRAFFIC_NONE)

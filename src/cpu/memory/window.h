@@ -15,8 +15,13 @@ typedef struct {
     Shadow shadow;
 } MemoryWindow;
 
+static inline bool window_is_shared(const MemoryWindow *window)
+{
+    return !window->region.allocation;
+}
+
 // The generic address of its region.
-uint64_t window_region_address(const Block *block, const MemoryWindow *window);
+uint64_t window_region_address(const MemoryWindow *window);
 
 // Where each lane's access begins, in bytes. All of them lie inside the window, and are aligned.
 typedef struct {

@@ -185,8 +185,12 @@ static void answer(const Trace *trace, const ProfileRequest *request)
 
 void profile_request(CpuRun *run, ProfileRequest request)
 {
+    const KernelTraits *traits = &run->kernel->traits;
     if (request.shared_load &&
         (run->block_count == 1 || !private_load_at(run->kernel, request.shared_load)))
+        return;
+    if (traits->reaches_peers ||
+        traits->has_async_units) // it runs blocks alone, and lanes as threads
         return;
     pthread_mutex_lock(&run->lock);
     arrput(run->profile_requests, request);

@@ -325,11 +325,11 @@ static Sample sample_around_suspects(const Search *search)
 // A kernel that is written for any grid must stay right when its one block becomes two.
 static bool may_be_halved(const CpuRun *run)
 {
-    uint32_t specials = 0;
+    uint64_t specials = 0;
     FOR_EACH (input, run->kernel->inputs)
-        specials |= input->kind == INPUT_SPECIAL ? 1U << input->value : 0;
+        specials |= input->kind == INPUT_SPECIAL ? 1ULL << input->value : 0;
     return run->block_count == 1 && run->launch->block.x % 2 == 0 && !run->kernel->shared &&
-           !run->kernel->has_warp_syncs &&
+           !run->kernel->has_warp_syncs && !run->launch->cluster.x &&
            specials >> SPECIAL_BLOCK_X & specials >> SPECIAL_THREADS_X & 1;
 }
 

@@ -31,7 +31,7 @@ static Audit *audit_of(const Warp *warp)
 static uint64_t place_of(const Block *block, const MemoryWindow *window, uint32_t word,
                          bool is_within_block)
 {
-    uint64_t place = (window_region_address(block, window) + window->start) / 4 + word;
+    uint64_t place = (window_region_address(window) + window->start) / 4 + word;
     return is_within_block
                ? hash_mix(hash_mix(hash_mix(0, place), block->id), block->barriers_passed)
                : place;

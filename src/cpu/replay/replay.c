@@ -292,10 +292,12 @@ Replay *replay_new(CpuRun *original, ReplayPlan plan)
         replay->observed[i].kept = NEW_ARRAY(Reads, dim3_volume(original->launch->block));
 
     replay->run = run_new(&replay->launch, kernel);
-    replay->run->block_count = plan.blocks ?: original->block_count;
+    uint32_t cluster = launch_cluster_blocks(&replay->launch), lead = plan.first_block % cluster;
+    replay->run->block_count = plan.blocks ? (lead + plan.blocks + cluster - 1) / cluster * cluster
+                                           : original->block_count;
     replay->run->replay = replay;
     replay->run->schedule = schedule_new(replay->run, plan.order, plan.seed);
-    replay->run->schedule->lowest_block = plan.first_block;
+    replay->run->schedule->lowest_block = plan.first_block - lead;
     return replay;
 }
 

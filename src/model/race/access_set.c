@@ -51,7 +51,8 @@ static uint64_t thread_and_kind(const BlockOrder *order, Stamp stamp)
 
 // Drops each access that a later one of the same kind subsumes: whatever races with the earlier
 // also races with an access ordered after it. Observers are kept.
-static void prune(Stamp *stamps, bool has_writes, const BlockOrder *order, Time stale, Stamp newest)
+static void prune(Stamp *stamps, bool has_writes, const BlockOrder *order, uint32_t thread,
+                  Time stale, Stamp newest)
 {
     size_t count = arrlenu(stamps), capacity = 2 * count + 1, kept_from = count;
     uint64_t *seen = NEW_ARRAY(uint64_t, capacity);
@@ -61,7 +62,7 @@ static void prune(Stamp *stamps, bool has_writes, const BlockOrder *order, Time 
             continue;
         bool is_observer = has_writes && !stamp_writes(stamp);
         bool is_covered = kind_of(stamp) == kind_of(newest) && scopes_agree(order, stamp) &&
-                          order_of(order, stamp_thread(newest), stamp) >= ORDER_FOR_THREAD;
+                          order_of(order, thread, stamp) >= ORDER_FOR_THREAD;
         if (is_observer || (!is_covered && insert(seen, capacity, thread_and_kind(order, stamp))))
             stamps[--kept_from] = stamp;
     }
@@ -88,14 +89,15 @@ static void prune_observers(Stamp *stamps, const BlockOrder *order)
         arrdeln(stamps, kept, count - kept);
 }
 
-void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, Stamp access)
+void access_set_add(AccessSet *access_set, const BlockOrder *order, uint32_t thread, Time stale,
+                    Stamp access)
 {
     Stamp **stamps =
         stamp_atomicity(access) == STRENGTH_PLAIN ? &access_set->plain : &access_set->strong;
     if (arrlen(*stamps) && arrlast(*stamps) == access)
         return;
     if (arrlenu(*stamps) >= MAX(access_set->prune_at, FIRST_PRUNE)) {
-        prune(*stamps, access_set->has_writes, order, stale, access);
+        prune(*stamps, access_set->has_writes, order, thread, stale, access);
         if (access_set->has_writes && stamps == &access_set->strong)
             prune_observers(*stamps, order);
         access_set->prune_at =

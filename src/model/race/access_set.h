@@ -41,4 +41,6 @@ AccessSet *access_set_copy(const AccessSet *access_set);
 void access_set_free(AccessSet *access_set);
 
 // Accesses before `stale` belong to an earlier block's use of shared memory.
-void access_set_add(AccessSet *access_set, const BlockOrder *order, Time stale, Stamp access);
+// `thread` is the one that makes or starts the access.
+void access_set_add(AccessSet *access_set, const BlockOrder *order, uint32_t thread, Time stale,
+                    Stamp access);

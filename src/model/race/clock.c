@@ -1,12 +1,13 @@
 // A clock is a big-endian Patricia tree, reference-counted. A leaf holds the times of one warp's
-// lanes, and one more leaf for each block holds a time for all of its threads.
+// lanes, and one more leaf for each block holds a time for all of its threads. The top of a key is
+// its Knowledge.
 #include "model/race/clock.h"
 
 #include "base/base.h"
 
 #include <stdatomic.h>
 
-enum { WHOLE_BLOCK = MAX_WARPS, KEYS_PER_BLOCK = 2 * MAX_WARPS };
+enum { WHOLE_BLOCK = MAX_WARPS, KEYS_PER_BLOCK = 2 * MAX_WARPS, KNOWLEDGE_SHIFT = 40 };
 
 struct Clock {
     atomic_uint references;
@@ -116,6 +117,29 @@ Clock *clock_of_warp(uint32_t block, uint32_t warp, const Time times[WARP_SIZE])
     return new_leaf(key_of(block, warp), times);
 }
 
+static Clock *with_knowledge(const Clock *clock, Knowledge knowledge)
+{
+    uint64_t key = clock->prefix % (1ULL << KNOWLEDGE_SHIFT) | (uint64_t)knowledge
+                                                                   << KNOWLEDGE_SHIFT;
+    return clock->bit ? new_branch(key, clock->bit, with_knowledge(clock->sides[0], knowledge),
+                                   with_knowledge(clock->sides[1], knowledge))
+                      : new_leaf(key, clock->times);
+}
+
+Clock *clock_restated(Clock *clock, Knowledge knowledge)
+{
+    if (!clock)
+        return NULL;
+    if (clock->bit >> KNOWLEDGE_SHIFT) {
+        Clock *restated = clock_restated(clock->sides[0], knowledge);
+        clock_absorb(&restated, clock_restated(clock->sides[1], knowledge));
+        return restated;
+    }
+    Knowledge old = clock->prefix >> KNOWLEDGE_SHIFT;
+    return old > KNOWN_TO_HAVE_RUN || old == knowledge ? retain(clock)
+                                                       : with_knowledge(clock, knowledge);
+}
+
 void clock_join(Clock **clock, Clock *other)
 {
     if (!other || other == *clock)
@@ -163,10 +187,11 @@ static Time time_at(const Clock *clock, uint64_t key, uint32_t lane)
     return clock->prefix == key ? clock->times[lane] : 0;
 }
 
-bool clock_knows(const Clock *clock, uint32_t block, Stamp access)
+bool clock_knows_as(const Clock *clock, Knowledge knowledge, uint32_t block, Stamp access)
 {
+    uint64_t first = key_of(block, 0) | (uint64_t)knowledge << KNOWLEDGE_SHIFT;
     uint32_t thread = stamp_thread(access);
     Time time = stamp_time(access);
-    return clock && (time < time_at(clock, key_of(block, WHOLE_BLOCK), 0) ||
-                     time < time_at(clock, key_of(block, thread / WARP_SIZE), thread % WARP_SIZE));
+    return clock && (time < time_at(clock, first + WHOLE_BLOCK, 0) ||
+                     time < time_at(clock, first + thread / WARP_SIZE, thread % WARP_SIZE));
 }

@@ -7,10 +7,21 @@
 
 typedef struct Clock Clock;
 
+// In what way a clock knows an access.
+typedef enum {
+    KNOWN_FULLY,
+    KNOWN_TO_HAVE_RUN,     // through synchronization that makes no store visible
+    KNOWN_TO_ASYNC_SHARED, // through a proxy fence, for each state space
+    KNOWN_TO_ASYNC_GLOBAL,
+} Knowledge;
+
 // Knows every access that the block made before `time`.
 Clock *clock_of_block(uint32_t block, Time time);
 // Knows the accesses that each lane of a warp made before its time.
 Clock *clock_of_warp(uint32_t block, uint32_t warp, const Time times[WARP_SIZE]);
+
+// What `clock` knows fully or to have run, the result knows in the given way. The rest is kept.
+Clock *clock_restated(Clock *clock, Knowledge knowledge);
 
 // Adds what `other` knows. clock_absorb() also drops the caller's reference to `other`.
 void clock_join(Clock **clock, Clock *other);
@@ -19,4 +30,9 @@ void clock_clear(Clock **clock);
 
 // Whether `clock` knows every access that `other` knows.
 bool clock_covers(const Clock *clock, const Clock *other);
-bool clock_knows(const Clock *clock, uint32_t block, Stamp access);
+bool clock_knows_as(const Clock *clock, Knowledge knowledge, uint32_t block, Stamp access);
+
+static inline bool clock_knows(const Clock *clock, uint32_t block, Stamp access)
+{
+    return clock_knows_as(clock, KNOWN_FULLY, block, access);
+}

@@ -27,16 +27,21 @@ void timeline_release(Timeline *timeline)
         munmap(surplus, LAST_TIME / TIMES_PER_OWNER * sizeof(uint32_t));
 }
 
-static void take_run(BlockOrder *order, uint32_t length)
+static Time take_times(Timeline *timeline, uint32_t length)
 {
-    uint64_t start = atomic_fetch_add(&order->timeline->next_time, length);
+    uint64_t start = atomic_fetch_add(&timeline->next_time, length);
     if (start + length > LAST_TIME)
         channel_refuse(
             finding_new(CAUSE_UNSUPPORTED),
             "a launch has more than 250 million blocks, or passes more than 2 billion "
             "barriers and fences, which is more than can be checked; try a smaller input");
-    order->run_start = order->latest = (Time)start;
-    order->run_end = (Time)start + length;
+    return (Time)start;
+}
+
+static void take_run(BlockOrder *order, uint32_t length)
+{
+    order->run_start = order->latest = take_times(order->timeline, length);
+    order->run_end = order->run_start + length;
 }
 
 static Time next_time(BlockOrder *order)
@@ -233,14 +238,18 @@ void order_sync_warp(BlockOrder *order, uint32_t index, LaneMask lanes)
     order_share_acquired(order, index, lanes);
 }
 
+Clock *order_accesses_of_lanes(BlockOrder *order, uint32_t warp, LaneMask lanes)
+{
+    tick(order, &order->warps[warp]);
+    Time times[WARP_SIZE];
+    times_known(&order->warps[warp], lanes, times);
+    return clock_of_warp(order->block, warp, times);
+}
+
 void order_arrive(BlockOrder *order, uint32_t index, LaneMask lanes, ThreadClocks *rendezvous)
 {
-    WarpOrder *warp = &order->warps[index];
-    tick(order, warp);
-    Time times[WARP_SIZE];
-    times_known(warp, lanes, times);
-    clock_absorb(&rendezvous->acquired, clock_of_warp(order->block, index, times));
-    pool_clocks(warp, lanes, rendezvous);
+    clock_absorb(&rendezvous->acquired, order_accesses_of_lanes(order, index, lanes));
+    pool_clocks(&order->warps[index], lanes, rendezvous);
 }
 
 // --- Fences
@@ -249,7 +258,7 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
 {
     FOR_LANES_IN (lane, lanes) {
         ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
-        for (ClockScope within = 0; within <= scope; within++) {
+        FOR_CLOCK_SCOPES (within, order->timeline, scope) {
             clock_join(&own->acquired, order->common.observed[within]);
             clock_join(&own->acquired, own->observed[within]);
             clock_clear(&own->observed[within]);
@@ -265,7 +274,7 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
         ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
         clock_join(&past, block_past);
-        for (ClockScope within = 0; within <= scope; within++) {
+        FOR_CLOCK_SCOPES (within, order->timeline, scope) {
             clock_clear(&own->released[within]); // the new clock covers the old
             clock_join(&own->released[within], past);
         }
@@ -282,7 +291,98 @@ Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
     return past;
 }
 
+// --- mbarriers, clusters and proxies
+
+Clock *order_past_of_lanes(BlockOrder *order, uint32_t warp, LaneMask lanes)
+{
+    Clock *past = order_accesses_of_lanes(order, warp, lanes), *joined = NULL;
+    FOR_LANES_IN (lane, lanes) {
+        Clock *own = order->warps[warp].lanes[lane].acquired;
+        clock_join(&past, own == joined ? NULL : own);
+        joined = own;
+    }
+    clock_absorb(&past, past_of_block(order));
+    return past;
+}
+
+Clock *order_past_of_arrival(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope,
+                             bool releases)
+{
+    Clock *past = order_past_of_lanes(order, warp, lanes);
+    if (releases)
+        return past;
+    Clock *weak = clock_restated(past, KNOWN_TO_HAVE_RUN);
+    clock_clear(&past);
+    clock_join(&weak, order->common.released[scope]);
+    FOR_LANES_IN (lane, lanes)
+        clock_join(&weak, order->warps[warp].lanes[lane].released[scope]);
+    return weak;
+}
+
+void order_learn(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock *clock, bool acquires)
+{
+    ThreadClocks learned = {.acquired = acquires ? clock : clock_restated(clock, KNOWN_TO_HAVE_RUN),
+                            .observed[CLOCKS_OF_BLOCK] = acquires ? NULL : clock};
+    order_depart(order, warp, lanes, &learned);
+    if (!acquires)
+        clock_clear(&learned.acquired);
+}
+
+void order_fence_proxy(BlockOrder *order, uint32_t warp, LaneMask lanes, Knowledge knowledge)
+{
+    Clock *past = order_past_of_lanes(order, warp, lanes),
+          *fenced = clock_restated(past, knowledge);
+    order_learn(order, warp, lanes, fenced, true);
+    clock_clear(&fenced);
+    clock_clear(&past);
+}
+
+// --- Asynchronous operations. Each takes three entries in the table of owners.
+
+enum { OWNER_STAND_IN, OWNER_BLOCK, OWNER_THREAD, OWNERS_PER_OPERATION };
+
+Time order_begin_operation(const BlockOrder *order, uint32_t home, Agent agent, uint32_t thread)
+{
+    Time time = take_times(order->timeline, OWNERS_PER_OPERATION * TIMES_PER_OWNER);
+    uint32_t *owners = &order->timeline->owners[time / TIMES_PER_OWNER];
+    owners[OWNER_STAND_IN] = agents_block(agent, home);
+    owners[OWNER_BLOCK] = order->block;
+    owners[OWNER_THREAD] = thread;
+    return time;
+}
+
+Issuer timeline_issuer(const Timeline *timeline, Stamp access)
+{
+    const uint32_t *owners = &timeline->owners[stamp_time(access) / TIMES_PER_OWNER];
+    Agent agent = owners[OWNER_STAND_IN] >> AGENT_SHIFT;
+    return agent ? (Issuer){owners[OWNER_BLOCK], owners[OWNER_THREAD], agent}
+                 : (Issuer){*owners, stamp_thread(access), AGENT_THREAD};
+}
+
+Clock *timeline_clock_of_operation(const Timeline *timeline, Stamp access)
+{
+    Time times[WARP_SIZE] = {0};
+    times[stamp_thread(access) % WARP_SIZE] = stamp_time(access) + 1;
+    return clock_of_warp(timeline_block_of(timeline, access), stamp_thread(access) / WARP_SIZE,
+                         times);
+}
+
 // --- Queries
+
+bool order_knows_as(const BlockOrder *order, uint32_t thread, Knowledge knowledge, Stamp earlier)
+{
+    const ThreadClocks *own = &order->warps[thread / WARP_SIZE].lanes[thread % WARP_SIZE];
+    uint32_t block = order_block_of(order, earlier);
+    return clock_knows_as(own->acquired, knowledge, block, earlier) ||
+           clock_knows_as(order->common.acquired, knowledge, block, earlier);
+}
+
+// Only a thread's plain store needs more than to have run: it needs to be made visible.
+static bool is_done_once_run(uint32_t block, Stamp access)
+{
+    return !stamp_writes(access) || stamp_atomicity(access) >= STRENGTH_ATOMIC ||
+           block != real_block(block);
+}
 
 Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier)
 {
@@ -290,7 +390,11 @@ Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier
     uint32_t block = order_block_of(order, earlier);
     if (clock_knows(order->common.acquired, block, earlier))
         return ORDER_FOR_BLOCK;
-    return clock_knows(own->acquired, block, earlier) ? ORDER_FOR_THREAD : ORDER_NONE;
+    return clock_knows(own->acquired, block, earlier) ||
+                   (order->timeline->has_weak_order && is_done_once_run(block, earlier) &&
+                    order_knows_as(order, thread, KNOWN_TO_HAVE_RUN, earlier))
+               ? ORDER_FOR_THREAD
+               : ORDER_NONE;
 }
 
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier)

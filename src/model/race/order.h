@@ -20,15 +20,38 @@ typedef struct {
     uint32_t *owners;              // the block that owns each run of TIMES_PER_OWNER times
     bool has_clocks;
     bool has_partial_order; // clocks, or __syncwarp among some lanes only
-    bool has_block_atomics;
+    bool has_block_atomics; // or of cluster scope
+    bool has_weak_order;    // some clocks may know accesses as KNOWN_TO_HAVE_RUN
+    uint32_t cluster_blocks;
 } Timeline;
 
-// A launch has no clusters and runs on one device, so every wider scope shares the device's clocks.
-typedef enum { CLOCKS_OF_BLOCK, CLOCKS_OF_DEVICE, CLOCK_SCOPES } ClockScope;
+// A launch runs on one device, so system scope shares the device's clocks.
+typedef enum { CLOCKS_OF_BLOCK, CLOCKS_OF_CLUSTER, CLOCKS_OF_DEVICE, CLOCK_SCOPES } ClockScope;
 
-static inline ClockScope clock_scope(Scope scope)
+static inline ClockScope clock_scope(const Timeline *timeline, Scope scope)
 {
-    return scope == SCOPE_BLOCK ? CLOCKS_OF_BLOCK : CLOCKS_OF_DEVICE;
+    return scope >= SCOPE_DEVICE                                    ? CLOCKS_OF_DEVICE
+           : scope == SCOPE_CLUSTER && timeline->cluster_blocks > 1 ? CLOCKS_OF_CLUSTER
+                                                                    : CLOCKS_OF_BLOCK;
+}
+
+// The scopes up to `widest`. A launch without clusters keeps no clocks for them.
+#define FOR_CLOCK_SCOPES(scope, timeline, widest)             \
+    for (ClockScope scope = 0; scope <= (ClockScope)(widest); \
+         scope += (timeline)->cluster_blocks > 1 ? 1 : 2)
+
+// An asynchronous operation is no part of its thread's program order. Its accesses are those of a
+// stand-in thread, whose operations complete in order, in a stand-in block for each kind of Agent.
+enum { AGENT_SHIFT = 28 };
+
+static inline uint32_t agents_block(Agent agent, uint32_t block)
+{
+    return block | (uint32_t)agent << AGENT_SHIFT;
+}
+
+static inline uint32_t real_block(uint32_t block)
+{
+    return block % (1U << AGENT_SHIFT);
 }
 
 // Which accesses of other threads happen before a thread's next access.
@@ -84,6 +107,32 @@ void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
 // The clock that a release by the thread would publish now. The caller owns the reference.
 Clock *order_past_to_release(BlockOrder *order, uint32_t thread);
 
+// All that the lanes know, with their own accesses so far. The caller owns the reference.
+Clock *order_past_of_lanes(BlockOrder *order, uint32_t warp, LaneMask lanes);
+// What their arrival at an mbarrier or a cluster's barrier publishes; likewise. Without `releases`,
+// that is only what they have run, and what earlier fences of that scope have released.
+Clock *order_past_of_arrival(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope,
+                             bool releases);
+// Only the lanes' own accesses so far; likewise.
+Clock *order_accesses_of_lanes(BlockOrder *order, uint32_t warp, LaneMask lanes);
+// Without `acquires`, the lanes need a fence before they know the clock fully.
+void order_learn(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock *clock, bool acquires);
+void order_fence_proxy(BlockOrder *order, uint32_t warp, LaneMask lanes, Knowledge knowledge);
+
+// --- Asynchronous operations
+
+typedef struct {
+    uint32_t block, thread;
+    Agent agent;
+} Issuer;
+
+// A time for one operation, whose stand-in thread belongs to the block `home`.
+Time order_begin_operation(const BlockOrder *order, uint32_t home, Agent agent, uint32_t thread);
+// The real thread behind any access.
+Issuer timeline_issuer(const Timeline *timeline, Stamp access);
+// Knows that access, and the earlier ones of its stand-in thread.
+Clock *timeline_clock_of_operation(const Timeline *timeline, Stamp access);
+
 static inline ThreadClocks *thread_clocks_to_change(WarpOrder *warp, uint32_t lane)
 {
     warp->with_clocks |= 1U << lane;
@@ -102,6 +151,17 @@ static inline uint32_t order_block_of(const BlockOrder *order, Stamp access)
     return timeline_block_of(order->timeline, access);
 }
 
+// The narrowest scope that holds this block and the access's.
+static inline Scope order_scope_between(const BlockOrder *order, Stamp access)
+{
+    uint32_t other = real_block(order_block_of(order, access)),
+             size = order->timeline->cluster_blocks;
+    return other == order->block                             ? SCOPE_BLOCK
+           : size > 1 && other / size == order->block / size ? SCOPE_CLUSTER
+                                                             : SCOPE_DEVICE;
+}
+
+bool order_knows_as(const BlockOrder *order, uint32_t thread, Knowledge knowledge, Stamp earlier);
 Order order_by_acquiring(const BlockOrder *order, uint32_t thread, Stamp earlier); // or ORDER_NONE
 Order order_by_clocks(const BlockOrder *order, uint32_t thread, Stamp earlier);
 

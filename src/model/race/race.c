@@ -9,21 +9,41 @@ typedef struct {
     Time stale;
     const Access *access;
     Stamp stamp;
+    uint32_t thread; // that makes or starts the access
     Race worst;
     bool observed; // an observer ordered before this access has seen the remaining strong writes
 } RaceCheck;
+
+// An asynchronous operation goes through a proxy, so it needs a store only to have run, and a
+// fence.
+static bool precedes_operation(const RaceCheck *check, Stamp earlier)
+{
+    return stamp_time(earlier) == stamp_time(check->stamp) ||
+           order_knows_as(check->order, check->thread, KNOWN_TO_HAVE_RUN, earlier);
+}
+
+static bool lacks_proxy_fence(const RaceCheck *check, Stamp earlier)
+{
+    uint32_t block = order_block_of(check->order, earlier);
+    return check->access->proxy && stamp_writes(earlier) && block == real_block(block) &&
+           conflict_between(stamp_atomicity(earlier), stamp_atomicity(check->stamp), SCOPE_BLOCK) &&
+           !order_knows_as(check->order, check->thread, check->access->proxy, earlier);
+}
 
 static Order order_for(const RaceCheck *check, Stamp earlier)
 {
     if (!earlier || stamp_time(earlier) < check->stale)
         return ORDER_FOR_BLOCK;
-    return order_of(check->order, stamp_thread(check->stamp), earlier);
+    Order order = order_of(check->order, check->thread, earlier);
+    return order < ORDER_FOR_THREAD && check->access->is_async && precedes_operation(check, earlier)
+               ? ORDER_FOR_THREAD
+               : order;
 }
 
 static bool is_past(const RaceCheck *check, Stamp earlier)
 {
     return !earlier || stamp_time(earlier) < check->stale ||
-           order_is_past(check->order, stamp_thread(check->stamp), earlier);
+           order_is_past(check->order, check->thread, earlier);
 }
 
 static bool is_plain(Stamp stamp)
@@ -43,8 +63,8 @@ static int distance(const BlockOrder *order, Stamp a, Stamp b)
 
 static Conflict conflict_if_unordered(const RaceCheck *check, Stamp earlier)
 {
-    bool same_block = order_block_of(check->order, earlier) == check->order->block;
-    return conflict_between(stamp_atomicity(earlier), stamp_atomicity(check->stamp), same_block ? SCOPE_BLOCK : SCOPE_DEVICE);
+    return conflict_between(stamp_atomicity(earlier), stamp_atomicity(check->stamp),
+                            order_scope_between(check->order, earlier));
 }
 
 static Conflict conflict_with(const RaceCheck *check, Stamp earlier, Order order)
@@ -52,7 +72,9 @@ static Conflict conflict_with(const RaceCheck *check, Stamp earlier, Order order
     Conflict conflict =
         order >= ORDER_FOR_THREAD ? CONFLICT_NONE : conflict_if_unordered(check, earlier);
     if (conflict == CONFLICT_NONE)
-        return conflict;
+        return UNLIKELY(check->access->is_async) && lacks_proxy_fence(check, earlier)
+                   ? CONFLICT_PROXY
+                   : CONFLICT_NONE;
     bool both_write = stamp_writes(earlier) && stamp_writes(check->stamp);
     if (order == ORDER_UNFENCED)
         return conflict == CONFLICT_PEEK && !both_write ? CONFLICT_NONE : CONFLICT_UNFENCED;
@@ -66,7 +88,7 @@ static bool is_handed_over(const RaceCheck *check, Stamp earlier, Order order)
 {
     return check->order->timeline->has_clocks && order != ORDER_NONE && earlier &&
            stamp_time(earlier) >= check->stale &&
-           order_by_barriers(check->order, stamp_thread(check->stamp), earlier) == ORDER_NONE &&
+           order_by_barriers(check->order, check->thread, earlier) == ORDER_NONE &&
            conflict_if_unordered(check, earlier);
 }
 
@@ -116,7 +138,7 @@ static bool judge_access_set(RaceCheck *check, AccessSet *access_set, Side side)
 {
     // Thousands of threads may each read what thousands added to, so cache the result per block.
     Time *memo = &access_set->known_at[check->order->block % ACCESS_SET_MEMOS];
-    if (*memo == check->order->barrier)
+    if (*memo == check->order->barrier && !check->access->is_async)
         return true;
     Order weakest = judge_all(check, access_set->plain, side);
     if (access_set->strong &&
@@ -156,9 +178,9 @@ static AccessSet *gather(const RaceCheck *check, StampPair *pair)
         return access_set;
     access_set = NEW(AccessSet);
     if (pair->second)
-        access_set_add(access_set, check->order, check->stale, pair->second);
+        access_set_add(access_set, check->order, check->thread, check->stale, pair->second);
     if (pair->first)
-        access_set_add(access_set, check->order, check->stale, pair->first);
+        access_set_add(access_set, check->order, check->thread, check->stale, pair->first);
     *pair = (StampPair){0, access_set_stamp(access_set)};
     return access_set;
 }
@@ -169,6 +191,10 @@ static bool subsumes(const RaceCheck *check, Stamp earlier)
     if (!earlier || stamp_time(earlier) < check->stale)
         return true;
     bool is_alike = stamp_atomicity(earlier) == stamp_atomicity(check->stamp);
+    if (UNLIKELY(check->access->is_async) && is_alike &&
+        stamp_thread(earlier) == stamp_thread(check->stamp) &&
+        order_block_of(check->order, earlier) == order_block_of(check->order, check->stamp))
+        return true;
     if (is_alike && check->access->observes && stamp_writes(check->stamp) &&
         !check->order->timeline->has_block_atomics)
         return true;
@@ -202,7 +228,7 @@ static void remember(const RaceCheck *check, StampPair *pair)
             return;
         }
     }
-    access_set_add(gather(check, pair), check->order, check->stale, stamp);
+    access_set_add(gather(check, pair), check->order, check->thread, check->stale, stamp);
 }
 
 static bool needs_observer(const RaceCheck *check, Stamp write)
@@ -221,13 +247,15 @@ static void remember_observation(const RaceCheck *check, StampPair *writes)
         !(access_set->atomicities >> STRENGTH_VOLATILE & 1) && arrlen(access_set->strong) > 1)
         arrdeln(access_set->strong, 0, arrlen(access_set->strong) - 1);
     else
-        access_set_add(access_set, check->order, check->stale, check->stamp & ~(Stamp)STAMP_WRITES);
+        access_set_add(access_set, check->order, check->thread, check->stale,
+                       check->stamp & ~(Stamp)STAMP_WRITES);
 }
 
 Race race_judge(StampPair cell[SIDE_COUNT], const BlockOrder *order, Time stale,
                 const Access *access)
 {
-    RaceCheck check = {order, stale, access, .stamp = access->stamp};
+    RaceCheck check = {order, stale, access, .stamp = access->stamp,
+                       .thread = access->is_async ? access->issuer : stamp_thread(access->stamp)};
     Side side = stamp_writes(access->stamp) ? SIDE_WRITES : SIDE_READS;
     judge_side(&check, &cell[SIDE_WRITES], SIDE_WRITES);
     check.observed = false;

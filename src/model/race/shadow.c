@@ -19,10 +19,10 @@ static size_t plane_bytes(const Shadow *shadow)
            sizeof(Stamp);
 }
 
-void shadow_init(Shadow *shadow, uint32_t size, bool is_shared)
+void shadow_init(Shadow *shadow, uint32_t size, bool is_private)
 {
-    *shadow =
-        (Shadow){.size = size, .grain = COARSEST_GRAIN, .is_in_rows = true, .is_shared = is_shared};
+    *shadow = (Shadow){
+        .size = size, .grain = COARSEST_GRAIN, .is_in_rows = true, .is_private = is_private};
 }
 
 void shadow_release(Shadow *shadow)
@@ -102,29 +102,71 @@ static void set_stamp(Shadow *shadow, Stamp **plane, uint32_t cell, Stamp stamp)
         (*plane)[cell] = stamp;
 }
 
+typedef struct {
+    StampPair sides[SIDE_COUNT];
+} Cell;
+
+ALWAYS_INLINE Cell cell_get(const Shadow *shadow, uint32_t index)
+{
+    Cell cell;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        cell.sides[side] = (StampPair){stamp_in(shadow->first[side], index),
+                                       stamp_in(shadow->second[side], index)};
+    return cell;
+}
+
+ALWAYS_INLINE void cell_put(Shadow *shadow, uint32_t index, const Cell *cell)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        shadow->access_sets += stamp_access_set(cell->sides[side].second) != NULL;
+        shadow->access_sets -= stamp_access_set(stamp_in(shadow->second[side], index)) != NULL;
+        set_stamp(shadow, &shadow->first[side], index, cell->sides[side].first);
+        set_stamp(shadow, &shadow->second[side], index, cell->sides[side].second);
+    }
+}
+
 Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access)
 {
     fit_grain(shadow, access->size);
     Race worst = {0};
     uint32_t end = (access->offset + access->size) >> shadow->grain;
-    for (uint32_t cell = access->offset >> shadow->grain; cell < end; cell++) {
-        StampPair sides[SIDE_COUNT];
-        for (Side side = 0; side < SIDE_COUNT; side++)
-            sides[side] = (StampPair){stamp_in(shadow->first[side], cell),
-                                      stamp_in(shadow->second[side], cell)};
-
-        Race race = race_judge(sides, order, shadow->is_shared ? order->barrier : 0, access);
+    for (uint32_t index = access->offset >> shadow->grain; index < end; index++) {
+        Cell cell = cell_get(shadow, index);
+        Race race = race_judge(cell.sides, order, shadow->is_private ? order->barrier : 0, access);
         worst = race.conflict > worst.conflict ? race : worst;
         worst.handed_over = worst.handed_over ?: race.handed_over;
-
-        for (Side side = 0; side < SIDE_COUNT; side++) {
-            shadow->access_sets += stamp_access_set(sides[side].second) != NULL;
-            shadow->access_sets -= stamp_access_set(stamp_in(shadow->second[side], cell)) != NULL;
-            set_stamp(shadow, &shadow->first[side], cell, sides[side].first);
-            set_stamp(shadow, &shadow->second[side], cell, sides[side].second);
-        }
+        cell_put(shadow, index, &cell);
     }
     return worst;
+}
+
+// A tile's cells mostly have one history, and then one verdict.
+LaneMask shadow_access_pieces(Shadow *shadow, const BlockOrder *order, Access access,
+                              const uint32_t offsets[WARP_SIZE], LaneMask lanes,
+                              Race races[WARP_SIZE])
+{
+    fit_grain(shadow, access.size);
+    LaneMask racing = 0;
+    Cell before = {0}, after = {0};
+    bool may_repeat = false;
+    FOR_LANES_IN (lane, lanes) {
+        uint32_t end = (offsets[lane] + access.size) >> shadow->grain;
+        for (uint32_t index = offsets[lane] >> shadow->grain; index < end; index++) {
+            Cell cell = cell_get(shadow, index);
+            if (!may_repeat || memcmp(&cell, &before, sizeof cell) != 0) {
+                before = after = cell;
+                Race race = race_judge(after.sides, order, 0, &access);
+                may_repeat = !stamp_access_set(after.sides[SIDE_READS].second) &&
+                             !stamp_access_set(after.sides[SIDE_WRITES].second);
+                if (race.conflict > (racing >> lane & 1 ? races[lane].conflict : CONFLICT_NONE)) {
+                    races[lane] = race;
+                    racing |= 1U << lane;
+                }
+            }
+            cell_put(shadow, index, &after);
+        }
+    }
+    return racing;
 }
 
 Stamp shadow_last_write(const Shadow *shadow, uint32_t offset)
@@ -157,7 +199,7 @@ typedef struct {
 
 static KnownAges known_ages(const Shadow *shadow, const BlockOrder *order)
 {
-    Time start = shadow->is_shared ? 0 : order->run_start;
+    Time start = shadow->is_private ? 0 : order->run_start;
     return (KnownAges){(Stamp)start << 32, (Stamp)(MAX(order->barrier, start) - start) << 32,
                        (Stamp)(order->latest - start + 1) << 32};
 }
@@ -288,7 +330,7 @@ static bool is_covered(const Shadow *shadow, const BlockOrder *order, uint32_t c
         return false;
     uint32_t block = order_block_of(order, first);
     if (block != order_block_of(order, second))
-        return !shadow->is_shared;
+        return !shadow->is_private;
     return block == order->block && MIN(stamp_time(first), stamp_time(second)) >= order->barrier &&
            stamp_thread(first ^ second) >= WARP_SIZE;
 }

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t size; // in bytes
     uint8_t grain; // log2 of the bytes that a cell covers
     bool is_in_rows;
-    bool is_shared; // shared memory: reused by one block after another, and never cleared
+    bool is_private; // only one block's threads use it; reused by the next block, and never cleared
     uint32_t access_sets;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
     Signal **signals;                              // one for each word; NULL until needed
@@ -30,6 +30,10 @@ typedef struct {
     bool unchanged; // a write that left the value as it was
     bool updates;   // a volatile write to what the thread has just read
     bool observes;  // an atomic or polled read whose value is used
+    // Of an asynchronous operation, whose stamp has a stand-in thread; see order.h.
+    bool is_async;
+    uint16_t issuer;
+    Knowledge proxy; // how the issuer must know a thread's store; KNOWN_FULLY if it needs no fence
 } Access;
 
 typedef struct {
@@ -38,7 +42,7 @@ typedef struct {
     Stamp handed_over; // a conflicting access that only a flag or a lock orders; or 0
 } Race;
 
-void shadow_init(Shadow *shadow, uint32_t size, bool is_shared);
+void shadow_init(Shadow *shadow, uint32_t size, bool is_private);
 void shadow_release(Shadow *shadow);
 
 // Needs no lock: a stale plane only wastes the hint.
@@ -51,6 +55,12 @@ static inline void shadow_prefetch(const Shadow *shadow, uint32_t offset)
 
 // Checks an access and records it. Returns its most severe conflict.
 Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access);
+
+// The same, for one operation's accesses at each of the lanes' `offsets`. Returns the lanes that
+// have a conflict, which is then in `races`.
+LaneMask shadow_access_pieces(Shadow *shadow, const BlockOrder *order, Access access,
+                              const uint32_t offsets[WARP_SIZE], LaneMask lanes,
+                              Race races[WARP_SIZE]);
 
 // The latest write to a byte; 0 if there is none, or if several are unordered.
 Stamp shadow_last_write(const Shadow *shadow, uint32_t offset);

@@ -1,4 +1,5 @@
-// A signal has a clock for readers anywhere on the device, and one for each block that wrote it.
+// A signal has a clock for readers anywhere on the device, and one for each block and cluster that
+// wrote it.
 #include "model/race/signal.h"
 
 enum { MOST_PHASES = 16 }; // the first and the latest ones are kept
@@ -12,6 +13,7 @@ typedef struct {
 typedef struct {
     const BlockOrder *writer;
     uint32_t block;
+    ClockScope scope; // the clock is for that block, or for its cluster
     Clock *clock;
 } BlockSignal;
 
@@ -45,6 +47,12 @@ void signal_clear(Signal **signal)
 
 // --- Reading
 
+static bool is_for(const BlockSignal *entry, const BlockOrder *order)
+{
+    uint32_t size = entry->scope == CLOCKS_OF_BLOCK ? 1 : order->timeline->cluster_blocks;
+    return entry->block == order->block || (size > 1 && entry->block / size == order->block / size);
+}
+
 void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, ClockScope scope,
                  bool acquires)
 {
@@ -53,8 +61,8 @@ void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Clock
     ThreadClocks *own =
         thread_clocks_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
     FOR_EACH (entry, signal->for_blocks)
-        if (entry->block == order->block)
-            clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_BLOCK], entry->clock);
+        if (entry->scope <= scope && is_for(entry, order))
+            clock_join(acquires ? &own->acquired : &own->observed[entry->scope], entry->clock);
     if (scope == CLOCKS_OF_DEVICE)
         clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_DEVICE],
                    signal->for_device);
@@ -77,7 +85,7 @@ static void end_phase(Timeline *timeline, Signal *signal, FlagWrite write)
     Signal *kept = NEW(Signal);
     clock_join(&kept->for_device, signal->for_device);
     FOR_EACH (entry, signal->for_blocks) {
-        arrput(kept->for_blocks, ((BlockSignal){entry->writer, entry->block, NULL}));
+        arrput(kept->for_blocks, ((BlockSignal){entry->writer, entry->block, entry->scope, NULL}));
         clock_join(&arrlast(kept->for_blocks).clock, entry->clock);
     }
     if (arrlen(signal->phases) == MOST_PHASES) {
@@ -89,25 +97,25 @@ static void end_phase(Timeline *timeline, Signal *signal, FlagWrite write)
 
 // --- Writing
 
-// The signal's clock for this block. Also drops the clocks of blocks that have ended.
-static Clock **signal_for_block(Signal *signal, const BlockOrder *order)
+// The signal's clock for this block or cluster. Also drops the clocks of blocks that have ended.
+static Clock **signal_for_block(Signal *signal, const BlockOrder *order, ClockScope scope)
 {
     for (ptrdiff_t i = arrlen(signal->for_blocks) - 1; i >= 0; i--) {
         BlockSignal *entry = &signal->for_blocks[i];
-        if (entry->block == order->block)
+        if (entry->scope == scope && is_for(entry, order))
             return &entry->clock;
         if (atomic_load_explicit(&entry->writer->block, memory_order_relaxed) != entry->block) {
             clock_clear(&entry->clock);
             arrdelswap(signal->for_blocks, i);
         }
     }
-    arrput(signal->for_blocks, ((BlockSignal){order, order->block, NULL}));
+    arrput(signal->for_blocks, ((BlockSignal){order, order->block, scope, NULL}));
     return &arrlast(signal->for_blocks).clock;
 }
 
 static Clock **carried(Signal *signal, const BlockOrder *order, ClockScope scope)
 {
-    return scope == CLOCKS_OF_BLOCK ? signal_for_block(signal, order) : &signal->for_device;
+    return scope < CLOCKS_OF_DEVICE ? signal_for_block(signal, order, scope) : &signal->for_device;
 }
 
 static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
@@ -116,8 +124,9 @@ static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
     forget_releases(signal);
     if (last->thread != thread)
         clock_clear(&last->past);
-    for (ClockScope within = 0; last->past && within <= last->scope; within++)
-        clock_join(carried(signal, order, within), last->past);
+    FOR_CLOCK_SCOPES (within, order->timeline, last->scope)
+        if (last->past)
+            clock_join(carried(signal, order, within), last->past);
 }
 
 void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
@@ -127,7 +136,7 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
     // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag.
     Clock *released[CLOCK_SCOPES] = {0};
-    for (ClockScope within = 0; within < CLOCK_SCOPES; within++) {
+    FOR_CLOCK_SCOPES (within, order->timeline, CLOCKS_OF_DEVICE) {
         clock_join(&released[within], past && within <= write.scope ? past : own->released[within]);
         clock_join(&released[within], order->common.released[within]);
     }
@@ -136,8 +145,8 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     *signal = *signal ?: NEW(Signal);
 
     Clock *widest = released[write.scope];
-    if (write.size && (write.replaces || write.begins_phase ||
-                       (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
+    if (write.size &&
+        (write.replaces || (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
         end_phase(order->timeline, *signal, write);
     uint64_t thread = (uint64_t)order->block << 32 | write.thread;
     if (write.replaces)

@@ -22,9 +22,8 @@ typedef struct {
     uint32_t thread;
     ClockScope scope;
     bool releases;
-    bool replaces;     // a store, so it keeps only its own thread's last release
-    bool begins_phase; // known for certain, as for the first arrival at an mbarrier
-    uint32_t size;     // of `old_value`; 0 if no wait could need that value
+    bool replaces; // a store, so it keeps only its own thread's last release
+    uint32_t size; // of `old_value`; 0 if no wait could need that value
     uint64_t old_value;
 } FlagWrite;
 

@@ -122,3 +122,21 @@ def test_thread_sanitizer_and_valgrind_are_named(warpcheck, once, tmp_path):
         shell("cc", "-shared", "-xc", "-", "-o", tmp_path / library, input=code)
         run = warpcheck("env", f"LD_PRELOAD={tmp_path / library}", built(once, "beside-tools"))
         assert_refused(run, name)
+
+
+def test_an_optimized_variable_length_array_ends_before_its_neighbours(warpcheck, tmp_path):
+    (tmp_path / "lengths.cu").write_text(
+        "__global__ void clear(float *values) { values[threadIdx.x] = 0; }\n"
+        "int main(int count, char **) {\n"
+        "    float *values, fits[100 * count], host[100 * count];\n"
+        "    cudaMalloc(&values, 800);\n"
+        "    clear<<<1, 200>>>(values);\n"
+        "    cudaMemcpy(fits, values, 400, cudaMemcpyDeviceToHost);\n"
+        "    cudaMemcpy(values, fits, 800, cudaMemcpyHostToDevice);\n"
+        "    cudaMemcpy(host, values, 400, cudaMemcpyDeviceToHost);\n"
+        "}\n"
+    )
+    run = warpcheck("--optimize", "lengths.cu")
+    assert [(each["kind"], each["locations"][0]["line"]) for each in run.findings] == [
+        ("out-of-bounds", 7)
+    ], run.stderr

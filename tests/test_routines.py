@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import NOT_CHECKED, ROOT
+from conftest import NOT_CHECKED, ROOT, shell
 
 pytestmark = pytest.mark.usefixtures("own_python")
 
@@ -62,3 +62,20 @@ def test_any_other_call_is_refused_by_name_but_a_handle_is_not(warpcheck, tmp_pa
     run = warpcheck("other.py")
     assert (run.status, run.stdout) == (NOT_CHECKED, "True\n")
     assert "cusolverDnDgesvd_bufferSize of cuSOLVER" in run.stderr
+
+
+def test_nccl_is_refused_by_name_at_its_first_collective(warpcheck, tmp_path):
+    """The stand-ins replace every function of a library with that name."""
+    (tmp_path / "nccl.c").write_text(
+        "int ncclCommInitAll(void) { return 1; }\nint ncclAllReduce(void) { return 0; }\n"
+    )
+    shell("cc", "-shared", "-fPIC", "nccl.c", "-o", "libnccl.so.2", cwd=tmp_path)
+    (tmp_path / "reduce.py").write_text(
+        "import ctypes\n"
+        "nccl, communicators = ctypes.CDLL('./libnccl.so.2'), (ctypes.c_void_p * 2)()\n"
+        "print(nccl.ncclCommInitAll(communicators, 2, None), all(communicators), flush=True)\n"
+        "nccl.ncclAllReduce()\n"
+    )
+    run = warpcheck("--devices=2", "reduce.py")
+    assert (run.status, run.stdout) == (NOT_CHECKED, "0 True\n")
+    assert "ncclAllReduce of NCCL" in run.stderr

@@ -13,7 +13,7 @@ ON_GPU = [
     for s in SCENARIOS
     if not s.header("needs-cpu")
     and "deadlock" not in s.kinds
-    and "--devices=2" not in s.header("options")
+    and not any(option.startswith("--devices") for option in s.header("options"))
     and s.path.stem != "devices"
 ]
 

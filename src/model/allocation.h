@@ -30,7 +30,8 @@ typedef struct Allocation {
     bool is_from_pool;    // of stream-ordered allocations
     bool is_size_unknown; // of a host's variable: `size` is only the most that it can be
     bool freed;
-    bool keeps_address; // even while freed, so that a graph can allocate it again
+    bool keeps_address;    // even while freed, so that a graph can allocate it again
+    DeviceSet graph_peers; // to which that graph gives access
     Written written;
 
     HostCall made_by, freed_by;

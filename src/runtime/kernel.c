@@ -87,10 +87,10 @@ static void finish(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
     ON_DEVICE(device_at(work->record->launch.device));
-    if (work->rounds)
-        rounds_end(work->rounds);
     if (work->run) {
         LaunchOutcome outcome = cpu_end(work->run);
+        if (work->rounds)
+            rounds_end(work->rounds, outcome.touches);
         if (work->emulation)
             outcome = gpu_emulation_end(work->emulation, outcome);
         launching_conclude(header, work->record, outcome);
@@ -131,6 +131,18 @@ static void show_touches(LaunchWork *work)
     if (!so_far.left_flags)
         arrfree(so_far.touches);
     launching_add_footprint(&work->work, work->record, so_far);
+}
+
+static Touch *touches_so_far(Work *header)
+{
+    const LaunchWork *work = (LaunchWork *)header;
+    if (!work->run || work->emulation)
+        return NULL;
+    LaunchOutcome so_far = cpu_outcome_so_far(work->run);
+    FOR_EACH (page, so_far.earlier)
+        free(page->bytes);
+    arrfree(so_far.earlier);
+    return so_far.touches;
 }
 
 static bool run(Work *header)
@@ -210,7 +222,8 @@ Status kernel_check(LaunchRequest request)
 
 Status kernel_launch(const LaunchRequest *request)
 {
-    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
+    static const WorkType type = {
+        .run = run, .give_up = finish, .touches_so_far = touches_so_far, .touches_memory = true};
     const Function *function = kernel_prepare(request->function);
     ON_DEVICE(module_device(function->module));
     LaunchRecord *record = NULL;

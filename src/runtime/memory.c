@@ -92,7 +92,7 @@ Allocation *memory_reserve(uint64_t size, Device *device, DeviceSet peers)
         return NULL;
     allocation->keeps_address = true;
     allocation->device = (uint8_t)device->ordinal;
-    state_of(allocation)->graph_peers = peers;
+    allocation->graph_peers = peers;
     allocation->made_by = call_site();
     allocation_free(allocation);
     return allocation;

@@ -8,7 +8,7 @@
 static void set_barred(Allocation *allocation, const MemoryPool *pool)
 {
     const Device *owner = device_at(allocation->device);
-    DeviceSet peers = allocation->keeps_address ? allocation->host->graph_peers
+    DeviceSet peers = allocation->keeps_address ? allocation->graph_peers
                       : pool                    ? pool->peers
                                                 : owner->peers;
     DeviceSet admitted = device_bit(owner) | peers;

@@ -13,8 +13,7 @@ typedef struct HostState {
     unsigned flags;   // as given to the call that made it
     MemoryPool *pool; // of a stream-ordered allocation; `born` is its place in the stream
     Moment born;
-    Moment *rebirths;      // stb_ds array: a graph allocates it again, while its free is in a queue
-    DeviceSet graph_peers; // that its node gives access to
+    Moment *rebirths; // stb_ds array: a graph allocates it again, while its free is in a queue
     bool free_issued;
     bool is_borrowed; // on a GPU: found by asking the driver, so its free will not be seen
 

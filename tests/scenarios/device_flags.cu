@@ -278,3 +278,93 @@ SCENARIO(halo_is_overwritten_within_a_step)
 {
     return relaxes<false>();
 }
+
+// --- An all-reduce, in which each block meets its twins on the other devices
+
+const int MOST_DEVICES = 3;
+
+struct Peers {
+    int count, *inputs[MOST_DEVICES], *flags[MOST_DEVICES];
+};
+
+__device__ void meet_twins(const Peers &peers, int device, int place, int round)
+{
+    int first = (place * gridDim.x + blockIdx.x) * MOST_DEVICES, peer = threadIdx.x;
+    __syncthreads();
+    if (peer < peers.count) {
+        cuda::atomic_ref<int> given(peers.flags[peer][first + device]),
+            taken(peers.flags[device][first + peer]);
+        given.store(round, cuda::memory_order_release);
+        while (taken.load(cuda::memory_order_acquire) != round) {
+        }
+    }
+    __syncthreads();
+}
+
+__global__ void advance(int *input)
+{
+    input[threadIdx.x]++;
+}
+
+template <bool meets_before>
+__global__ void add_inputs(Peers peers, int *sums, int device, int round, bool meets_after)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+    if (meets_before)
+        meet_twins(peers, device, 0, round);
+    for (int peer = 0; peer < peers.count; peer++)
+        sum += peers.inputs[peer][i]; // <- *
+    sums[i] = sum;
+    if (meets_after)
+        meet_twins(peers, device, 1, round);
+}
+
+template <bool meets_before, bool meets_after> static bool reduces()
+{
+    const int ROUNDS = 6;
+    Peers peers;
+    int *sums[MOST_DEVICES];
+    cudaGetDeviceCount(&peers.count);
+    for (int device = 0; device < peers.count; device++) {
+        cudaSetDevice(device);
+        for (int step = 1; step < peers.count; step++)
+            cudaDeviceEnablePeerAccess((device + step) % peers.count, 0);
+        for (int **array : {peers.inputs, peers.flags, sums})
+            array[device] = device_zeros<int>(N);
+    }
+    for (int round = 1; round <= ROUNDS; round++)
+        for (int device = 0; device < peers.count; device++) {
+            cudaSetDevice(device);
+            advance<<<1, N>>>(peers.inputs[device]);
+            add_inputs<meets_before><<<2, N / 2>>>(peers, sums[device], device, round, meets_after);
+        }
+    return value_at(sums[peers.count - 1]) == ROUNDS * peers.count;
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(all_reduce_on_two)
+{
+    return reduces<true, true>();
+}
+
+// expect: clean
+// options: --devices=3
+SCENARIO(all_reduce_on_three)
+{
+    return reduces<true, true>();
+}
+
+// expect: stream-race
+// options: --devices=2
+SCENARIO(all_reduce_starts_too_soon)
+{
+    return reduces<false, true>();
+}
+
+// expect: stream-race
+// options: --devices=2
+SCENARIO(all_reduce_ends_too_soon)
+{
+    return reduces<true, false>();
+}

@@ -396,6 +396,8 @@ static bool fills_graphs_allocation(size_t peers)
     cudaGraphAddMemAllocNode(&node, graph, nullptr, 0, &request);
     cudaGraphInstantiate(&executable, graph);
     cudaGraphLaunch(executable, 0);
+    cudaFree(request.dptr);
+    cudaGraphLaunch(executable, 0);
     return fill_from(0, (int *)request.dptr) && fill_from(1, (int *)request.dptr);
 }
 

@@ -143,6 +143,7 @@ RealContext *context_current(void)
 static Status end_contexts(CUcontext handle, CUdevice ordinal)
 {
     queue_drain();
+    unread_check_all();
     interposer_assume_synced();
     for (ptrdiff_t i = arrlen(contexts) - 1; i >= 0; i--)
         if (handle ? contexts[i]->handle == handle : contexts[i]->ordinal == ordinal)

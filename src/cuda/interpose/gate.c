@@ -5,6 +5,7 @@
 #include "finding/channel.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/hazards/unread.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
 #include "runtime/process/python.h"
@@ -127,6 +128,8 @@ static Status forward_opaque(void)
     if (fnmatch("@(cuMemMap|cuIpcOpen*|cu*Mapped*|cuMemPoolImport*|cuMulticast*)",
                 call_current.name, FNM_EXTMATCH) == 0)
         interposer_expect_unknown_memory();
+    if (starts_with(call_current.name, "cuDevicePrimaryCtxRelease")) // as the runtime does at exit
+        unread_check_all();
     queue_finish_host_functions(NULL, HOST_FUNCTION_PATIENCE);
     interposer_assume_synced();
     interposer_forget_borrowed();

@@ -238,14 +238,17 @@ static const char *launch_context(const Draft *draft)
 static void add_context(Draft *draft)
 {
     const Spot *subject = draft->subject;
+    bool is_between_streams =
+        draft->incident->kind == KIND_STREAM_RACE && draft->partner->place->has_stream;
+    Point head = (is_between_streams ? draft->partner : subject)->at;
     draft->finding.kernel = draft->incident->title;
     if (subject->role == ROLE_PARAMETER)
         draft->finding.context = NULL;
     else if (draft->finding.kernel && !subject->on_host &&
              draft->incident->kind != KIND_STREAM_RACE)
         draft->finding.context = launch_context(draft);
-    else if (subject->at.file && subject->at.function)
-        draft->finding.context = phrase("in %s", subject->at.function);
+    else if (head.file && head.function)
+        draft->finding.context = phrase("in %s", head.function);
 }
 
 static void label_refusal(Draft *draft)

@@ -29,6 +29,13 @@ static void keep_signaller(const Work *work)
     signaller->clock[work->moment.slot] = signaller->moment.time;
 }
 
+static void free_arrays(HandOvers *hand_overs)
+{
+    arrfree(hand_overs->after_waits);
+    arrfree(hand_overs->after_end);
+    arrfree(hand_overs->waiters);
+}
+
 // Whether launches in other streams also wait for these bytes, which makes them a mutex.
 static bool is_contested(const Touch *lock, const Work *work)
 {
@@ -71,17 +78,78 @@ static void follow(HandOvers *hand_overs, const Work *work, const Touch *touch, 
     }
 }
 
-HandOvers hand_overs_find(const Footprint *footprint)
+static void follow_all(HandOvers *hand_overs, const Work *work, const Touch *touches)
 {
-    HandOvers hand_overs = {0};
-    const Work *work = footprint->work;
-    FOR_EACH (touch, footprint->touches) {
+    FOR_EACH (touch, touches) {
         if (touch->kind == TOUCH_READ || touch->allocation->freed)
             continue;
         FOR_EACH (layer, state_of(touch->allocation)->layers)
             if (layer->stream != work->stream)
-                follow(&hand_overs, work, touch, layer);
+                follow(hand_overs, work, touch, layer);
     }
+}
+
+// --- Launches that have set a flag, and are themselves still waiting
+
+typedef struct {
+    const Work *work;
+    Touch *touches;
+} Stalled;
+
+static bool polls_for(const Touch *touches, const Touch *others)
+{
+    FOR_EACH (poll, touches)
+        FOR_EACH (signal, poll->kind == TOUCH_POLL || poll->kind == TOUCH_LOCK ? others : NULL)
+            if (touch_signals(signal->kind) &&
+                (poll->kind != TOUCH_LOCK || signal->kind != TOUCH_LOCK) &&
+                signal->allocation == poll->allocation && signal->range.start < poll->range.end &&
+                poll->range.start < signal->range.end)
+                return true;
+    return false;
+}
+
+// A wait for such a launch comes after its signal, and after all that it has itself waited for.
+static void acquire_from_stalled(HandOvers *hand_overs, const Touch *touches, Stalled *all)
+{
+    FOR_EACH (stalled, all) {
+        const Work *work = stalled->work;
+        if (!work || !polls_for(touches, stalled->touches))
+            continue;
+        stalled->work = NULL;
+        HandOvers its = {0};
+        stream_clock_join(&its.after_end, work->clock);
+        follow_all(&its, work, stalled->touches);
+        its.after_end[work->moment.slot] = moment_of_signal(work->moment).time;
+        stream_clock_join(&hand_overs->after_waits, its.after_end);
+        stream_clock_join(&hand_overs->after_end, its.after_end);
+        free_arrays(&its);
+        acquire_from_stalled(hand_overs, stalled->touches, all);
+    }
+}
+
+static void follow_stalled(HandOvers *hand_overs, const Footprint *footprint)
+{
+    Stalled *all = NULL;
+    FOR_EACH (stream, stream_list()) {
+        Work *work = (*stream)->first;
+        if (work && work != footprint->work && work->started && work->signals &&
+            work->type->touches_so_far)
+            arrput(all, ((Stalled){work, work->type->touches_so_far(work)}));
+    }
+    acquire_from_stalled(hand_overs, footprint->touches, all);
+    FOR_EACH (stalled, all)
+        arrfree(stalled->touches);
+    arrfree(all);
+}
+
+// --- For a footprint
+
+HandOvers hand_overs_find(const Footprint *footprint)
+{
+    HandOvers hand_overs = {0};
+    follow_all(&hand_overs, footprint->work, footprint->touches);
+    if (footprint->launch && footprint->launch->traits->waits_beyond_grid && !queue_is_idle())
+        follow_stalled(&hand_overs, footprint);
     return hand_overs;
 }
 
@@ -107,7 +175,5 @@ void hand_overs_conclude(HandOvers *hand_overs, const Footprint *footprint)
     stream_clock_join(&work->stream->clock, hand_overs->after_end);
     if (stream_are_several() && (work->signals || !footprint->launch))
         keep_signaller(work);
-    arrfree(hand_overs->after_waits);
-    arrfree(hand_overs->after_end);
-    arrfree(hand_overs->waiters);
+    free_arrays(hand_overs);
 }

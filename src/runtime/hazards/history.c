@@ -221,6 +221,9 @@ static void retire_spans(Allocation *allocation, Layer *layer, const HostCall *c
     if (waited < layer->oldest)
         return;
     uint64_t done_with = MIN(waited, queue_time_before_delayed(layer->stream->slot));
+    if (layer->kind == TOUCH_POLL &&
+        queue_has_stalled_work()) // whose flag may have ended this wait
+        done_with = layer->oldest - 1;
     size_t kept = 0;
     FOR_EACH (span, layer->spans) {
         if (span->time > done_with)

@@ -45,13 +45,6 @@ static void release(Rounds *rounds)
     hmfree(rounds->unreleased);
 }
 
-void rounds_end(Rounds *rounds)
-{
-    release(rounds);
-    REMOVE_FROM(all, rounds);
-    free(rounds);
-}
-
 // --- Accesses
 
 static uint64_t page_of(const Touch *touch)
@@ -136,4 +129,26 @@ bool rounds_let_advance(Rounds *rounds, bool is_patient)
 bool rounds_is_paused(const Rounds *rounds)
 {
     return rounds->is_paused;
+}
+
+static bool is_unreleased(Rounds *rounds, Touch touch)
+{
+    for (uint64_t end = touch.range.end; touch.range.start < end;
+         touch.range.start = touch.range.end) {
+        touch.range.end = MIN(end, ROUND_UP(touch.range.start + 1, 64));
+        const PageBits *page = hmget(rounds->unreleased, page_of(&touch));
+        if (!page || ~page->bytes[touch.kind][word_of(&touch)] & bits_of(&touch))
+            return false;
+    }
+    return true;
+}
+
+void rounds_end(Rounds *rounds, Touch *touches)
+{
+    FOR_EACH (touch, rounds->is_paused ? NULL : touches)
+        if (touch->kind == TOUCH_READ && is_unreleased(rounds, *touch))
+            touch->timing &= ~TIMING_BEFORE_SIGNAL;
+    release(rounds);
+    REMOVE_FROM(all, rounds);
+    free(rounds);
 }

@@ -14,4 +14,6 @@ Rounds *rounds_begin(Work *work, const Launch *launch, CpuRun *run);
 // Before each advance. False if it is to stay paused, since no other has run and `is_patient`.
 bool rounds_let_advance(Rounds *rounds, bool is_patient);
 bool rounds_is_paused(const Rounds *rounds);
-void rounds_end(Rounds *rounds);
+// A read may stand before a signal in the code, and yet have come after the last one that was made.
+// This corrects the timing of such touches.
+void rounds_end(Rounds *rounds, Touch *touches);

@@ -11,5 +11,5 @@ void unread_note_launch(LaunchRecord *record, Allocation *allocation);
 void unread_give_up(Allocation *allocation);
 
 void unread_check_at_end(Allocation *allocation);
-// For the end of the process, also with short_grids_conclude().
+// For the end of the process or of its context. It also calls short_grids_conclude().
 void unread_check_all(void);

@@ -344,6 +344,11 @@ bool queue_has_device_work(void)
     return false;
 }
 
+bool queue_has_stalled_work(void)
+{
+    return unfinished && find_stuck(NULL);
+}
+
 uint64_t queue_issued(void)
 {
     return issued;

@@ -18,6 +18,8 @@ typedef struct {
     bool (*run)(Work *work);
     // Ends blocked work as deadlocked, because the host waits for it and nobody will unblock it.
     void (*give_up)(Work *work);
+    // What blocked work has touched so far, as an stb_ds array to free. It may be NULL.
+    Touch *(*touches_so_far)(Work *work);
     bool touches_memory; // it is a launch, a copy or a fill
 } WorkType;
 
@@ -50,6 +52,8 @@ void queue_note_progress(void);
 bool queue_is_idle(void);
 // Whether any launch, copy or fill is unfinished.
 bool queue_has_device_work(void);
+// Whether any launch has started, and is waiting.
+bool queue_has_stalled_work(void);
 uint64_t queue_issued(void);
 uint32_t queue_own_threads(void);
 // The latest time of a stream that all delayed work comes after.

@@ -2,10 +2,21 @@
 
 import argparse
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
-from timing import DEFAULT_COMMAND, OPTIMISED, Command, Times, build, measure, print_table, run_once
+from timing import (
+    DEFAULT_COMMAND,
+    HOPPER,
+    OPTIMISED,
+    Command,
+    Times,
+    build,
+    measure,
+    print_table,
+    run_once,
+)
 
 TOOLS = ("memcheck", "initcheck", "synccheck", "racecheck")
 
@@ -34,6 +45,11 @@ def compare(program: Path, size: str, options: argparse.Namespace) -> None:
     print_table(["kernel", "plain, ms", *columns], rows)
 
 
+def is_hopper() -> bool:
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    return subprocess.check_output(query, text=True).startswith("9.0")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpcheck", type=Path, default=DEFAULT_COMMAND)
@@ -45,6 +61,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         compare(build("workloads", Path(folder), *OPTIMISED), "large", options)
         compare(build("extras", Path(folder), *OPTIMISED), "16", options)
+        if is_hopper():
+            compare(build("hopper_gemm", Path(folder), *OPTIMISED, HOPPER), "4096", options)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 DEFAULT_COMMAND = HERE.parent / "build/bin/warpcheck"
 OPTIMISED = ("-O3", "-lineinfo")
+HOPPER = "-gencode=arch=compute_90a,code=compute_90a"
 
 Command = list[str | Path]
 Times = dict[str, float]
@@ -24,7 +25,8 @@ class Measurement:
 
 def build(name: str, folder: Path, *flags: str) -> Path:
     source, program = HERE / f"{name}.cu", folder / "".join([Path(name).name, *flags])
-    subprocess.run(["nvcc", "-g", "-arch=compute_80", *flags, source, "-o", program], check=True)
+    target = [] if HOPPER in flags else ["-arch=compute_80"]
+    subprocess.run(["nvcc", "-g", *target, *flags, source, "-o", program], check=True)
     return program
 
 

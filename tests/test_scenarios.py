@@ -60,6 +60,8 @@ def test_correct_ones_stay_so_in_other_orders(warpcheck, command, scenario):
 @pytest.mark.either_device
 @pytest.mark.parametrize("scenario", [s for s in ON_GPU if not s.kinds], ids=str)
 def test_gpu_engine_raises_no_false_alarm(warpcheck, command, scenario):
+    if DEVICE == "cpu" and scenario.header("needs-gpu"):
+        pytest.skip(scenario.header("needs-gpu")[0])
     env = {"WARPCHECK_EMULATE_GPU": "1"} if DEVICE == "cpu" else {}
     assert_verdict(scenario, warpcheck(*command(scenario, "debug"), env=env))
 

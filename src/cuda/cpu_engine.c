@@ -8,8 +8,10 @@
 #include "cuda/handle.h"
 #include "cuda/launch.h"
 #include "finding/channel.h"
+#include "gpu/gpu.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/memory.h"
+#include "runtime/model_choice.h"
 
 static Status submit(Transfer transfer, CUstream stream)
 {
@@ -116,12 +118,39 @@ static void profile(const Launch *launch, FetchQuestion question)
     guard_resume();
 }
 
+// Here the opaque bytes are the TensorMap itself.
+static Status store_map(CUtensorMap *map, TensorMap meaning)
+{
+    memcpy(map, &meaning, sizeof meaning);
+    if (channel_tally()->settings.engine == ENGINE_GPU_EMULATION)
+        gpu_note_tensor_map(map, meaning);
+    return CUDA_SUCCESS;
+}
+
+static Status encode_map(CUtensorMap *map, const TensorMapRequest *request)
+{
+    if (!device_model_has_clusters(model_chosen()))
+        return call_refuse(CUDA_ERROR_NOT_SUPPORTED, "tensor maps need sm_90 or later");
+    Status status = tensor_map_check(request);
+    return status ?: store_map(memset(map, 0, sizeof *map), tensor_map_meaning(request));
+}
+
+static Status move_map(CUtensorMap *map, uint64_t address)
+{
+    TensorMap meaning;
+    memcpy(&meaning, map, sizeof meaning);
+    meaning.address = address;
+    return store_map(map, meaning);
+}
+
 const Engine cpu_engine = {
     .profile = profile,
     .dispatch = gate_dispatch,
     .launch = launch,
     .transfer = submit,
     .routine = submit_routine,
+    .encode_map = encode_map,
+    .move_map = move_map,
     .allocation_at = allocation_at,
     .start = start,
     .array_region = array_region,

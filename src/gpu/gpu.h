@@ -30,6 +30,14 @@ typedef struct {
     bool may_miss_memory;   // the process has device memory that is in no allocation
 } GpuOptions;
 
+// A tensor map's bytes are opaque, so the engine must be told what each one that is encoded means.
+void gpu_note_tensor_map(const void *bytes, TensorMap meaning);
+const TensorMap *gpu_tensor_map(const void *bytes); // NULL if it has not been told
+
+// The conditions of all graphs, as an stb_ds array. A checked kernel's cudaGraphSetConditional()
+// sets these, and gpu_end() brings their values back.
+extern GpuCondition *gpu_conditions;
+
 typedef struct GpuRun GpuRun;
 
 // `launch` and `device` must outlive the run. It ends the process if the device has no room.

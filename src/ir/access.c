@@ -24,11 +24,7 @@ MemoryAccess ir_copy_source(const Ir *ir, const Instruction *copy)
 // arguments is a root, as a pointer there is.
 static MemoryAccess access_through_map(const Ir *ir, const PtxOperand *map)
 {
-    Provenance place = ir_provenance(ir, map->items);
-    const PtxVariable *variable = place.is_indexed ? NULL : provenance_variable(place);
-    uint64_t word = variable && variable->space == PTX_SPACE_PARAM
-                        ? (variable->offset + (uint64_t)(place.offset + map->integer)) / 8
-                        : ROOT_ARGUMENTS;
+    uint64_t word = (uint64_t)ir_map_argument(ir, map) / 8;
     return (MemoryAccess){word < ROOT_ARGUMENTS ? 1ULL << word : ROOT_UNKNOWN,
                           .scope = SCOPE_DEVICE, .space = PTX_SPACE_GLOBAL};
 }

@@ -63,8 +63,50 @@ WarpgroupProduct ir_warpgroup_product(const Instruction *product)
         parts.negates ^= number_if(&operands, factor->type.class == 'f') < 0;
     uint32_t depth = opcode->shape.k * factor->bits / 8;
     bool may_transpose = factor->bits == 16;
-    parts.tiles[0] = (MatrixTile){opcode->shape.m, depth >> is_sparse,
-                                  number_if(&operands, may_transpose && parts.a->kind != PTX_VECTOR)};
+    parts.tiles[0] =
+        (MatrixTile){opcode->shape.m, depth >> is_sparse,
+                     number_if(&operands, may_transpose && parts.a->kind != PTX_VECTOR)};
     parts.tiles[1] = (MatrixTile){opcode->shape.n, depth, number_if(&operands, may_transpose)};
     return parts;
+}
+
+int64_t ir_map_argument(const Ir *ir, const PtxOperand *tensor)
+{
+    Provenance place = ir_provenance(ir, tensor->items);
+    const PtxVariable *variable = place.is_indexed ? NULL : provenance_variable(place);
+    return variable && variable->space == PTX_SPACE_PARAM
+               ? (int64_t)variable->offset + place.offset + tensor->integer
+               : -1;
+}
+
+MapField ir_map_field(const Instruction *replace)
+{
+#define FIELD(modifier, member, count)                                                           \
+    {                                                                                            \
+        modifier, offsetof(TensorMap, member), sizeof(((TensorMap *)0)->member) / (count), count \
+    }
+    static const struct Field {
+        Modifier modifier;
+        uint32_t offset, bytes, count;
+    } fields[] = {
+        FIELD(MOD_global_address, address, 1),
+        FIELD(MOD_global_stride, strides, TENSOR_MAX_RANK - 1),
+        FIELD(MOD_global_dim, sizes, TENSOR_MAX_RANK),
+        FIELD(MOD_box_dim, box, TENSOR_MAX_RANK),
+        FIELD(MOD_element_stride, steps, TENSOR_MAX_RANK),
+        FIELD(MOD_rank, last_dimension, 1),
+        FIELD(MOD_elemtype, type, 1),
+        FIELD(MOD_interleave_layout, interleave, 1),
+        FIELD(MOD_swizzle_mode, swizzle, 1),
+        FIELD(MOD_swizzle_atomicity, atomicity, 1),
+        FIELD(MOD_fill_mode, fills_nan, 1),
+    };
+#undef FIELD
+    for (const struct Field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        uint64_t ordinal = field->count > 1 ? (uint64_t)ir_operand(replace, 1)->integer : 0;
+        if (opcode_has(replace->opcode, field->modifier) && ordinal < field->count)
+            return (MapField){field->offset + (uint32_t)ordinal * field->bytes, field->bytes,
+                              ir_operand(replace, 1 + (field->count > 1))};
+    }
+    return (MapField){0};
 }

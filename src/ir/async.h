@@ -44,3 +44,13 @@ BulkCopy ir_bulk_copy(const Instruction *copy);
 // The read that it makes. Its own `access` is the write. Neither has a size.
 MemoryAccess ir_bulk_source(const Ir *ir, const Instruction *copy);
 WarpgroupProduct ir_warpgroup_product(const Instruction *product);
+// Where the map of a tensor's operand surely lies among the kernel's arguments, or -1.
+int64_t ir_map_argument(const Ir *ir, const PtxOperand *tensor);
+
+// The part of a TensorMap that a tensormap.replace sets. It has no bytes if there is no such part.
+typedef struct {
+    uint32_t offset, bytes;
+    const PtxOperand *value;
+} MapField;
+
+MapField ir_map_field(const Instruction *replace);

@@ -5,6 +5,7 @@
 
 #include "runtime/launching.h"
 #include "runtime/routine.h"
+#include "runtime/tensor_map.h"
 #include "runtime/transfer.h"
 
 struct GateFrame;
@@ -21,6 +22,9 @@ typedef struct {
     Region (*array_region)(CUarray array);
     Function *(*find_function)(const void *handle); // NULL if there is none
     Stream *(*find_stream)(CUstream handle);        // NULL also if its work is being captured
+
+    Status (*encode_map)(CUtensorMap *map, const TensorMapRequest *request);
+    Status (*move_map)(CUtensorMap *map, uint64_t address);
 
     Allocation *(*allocation_at)(uint64_t address);
     // Starts CUDA as a call of the runtime would. NULL if a real driver does that.

@@ -113,13 +113,15 @@ static Status check_box(const TensorMapRequest *request)
     return request->is_im2col ? check_corners(request) : CUDA_SUCCESS;
 }
 
-Status tensor_map_encode(const TensorMapRequest *request, TensorMap *map)
+Status tensor_map_check(const TensorMapRequest *request)
 {
-    Status status = check_choices(request) ?: check_tensor(request) ?: check_box(request);
-    if (status)
-        return status;
+    return check_choices(request) ?: check_tensor(request) ?: check_box(request);
+}
+
+TensorMap tensor_map_meaning(const TensorMapRequest *request)
+{
     uint8_t swizzle = MIN(request->swizzle, CU_TENSOR_MAP_SWIZZLE_128B);
-    *map = (TensorMap){
+    TensorMap map = {
         .address = request->address,
         .last_dimension = request->rank - 1,
         .type = type_of(request->type),
@@ -130,15 +132,15 @@ Status tensor_map_encode(const TensorMapRequest *request, TensorMap *map)
         .is_im2col = request->is_im2col,
     };
     for (uint32_t i = 0; i < request->rank; i++) {
-        map->sizes[i] = MIN(request->sizes[i], UINT32_MAX); // no coordinate gets that far
-        map->steps[i] = request->steps[i];
-        map->box[i] = request->is_im2col && i > 1 ? 1 : request->box[i];
+        map.sizes[i] = MIN(request->sizes[i], UINT32_MAX); // no coordinate gets that far
+        map.steps[i] = request->steps[i];
+        map.box[i] = request->is_im2col && i > 1 ? 1 : request->box[i];
         if (i >= 1)
-            map->strides[i - 1] = request->strides[i - 1];
+            map.strides[i - 1] = request->strides[i - 1];
         if (i >= 2 && request->is_im2col) {
-            map->lower[i - 2] = (int16_t)request->lower[i - 2];
-            map->upper[i - 2] = (int16_t)request->upper[i - 2];
+            map.lower[i - 2] = (int16_t)request->lower[i - 2];
+            map.upper[i - 2] = (int16_t)request->upper[i - 2];
         }
     }
-    return CUDA_SUCCESS;
+    return map;
 }

@@ -20,5 +20,6 @@ typedef struct {
     const int *lower, *upper;
 } TensorMapRequest;
 
-// Fills in `map`, or reports why CUDA refuses the call.
-Status tensor_map_encode(const TensorMapRequest *request, TensorMap *map);
+// Reports why CUDA refuses the call, if it does.
+Status tensor_map_check(const TensorMapRequest *request);
+TensorMap tensor_map_meaning(const TensorMapRequest *request);

@@ -92,8 +92,11 @@ static void run_batch(Mover *mover, uint32_t grain)
     LaneMask lanes = (LaneMask)low_bits(batch->count);
     load_batch(mover, load, batch, lanes);
     set_addresses(warp, PIECE_TARGET, batch->targets, lanes);
-    warp->slots[mailbox(PIECE_REDUCTION)] = words_of(mover->reduction);
-    warp->slots[mailbox(PIECE_REDUCTION + 1)] = words_of(0);
+    if (store->kind == OP_ATOMIC) { // the mailbox has only the slots that some operation names
+        warp->slots[mailbox(PIECE_REDUCTION)] = words_of(mover->reduction);
+        if (mailbox(PIECE_REDUCTION + 1) < warp->block->kernel->first_input)
+            warp->slots[mailbox(PIECE_REDUCTION + 1)] = words_of(0);
+    }
 
     ptrdiff_t held = mover->delayer ? arrlen(mover->delayer->late) : 0;
     if (mover->delayer)

@@ -27,6 +27,8 @@ uint64_t interposer_dispatch(uint32_t number, const GateFrame *frame);
 Status interposer_launch(LaunchRequest request, const void *function, CUstream stream);
 Status interposer_transfer(Transfer transfer, CUstream stream);
 Status interposer_routine(Routine *routine, CUstream stream, bool (*perform)(void));
+Status interposer_encode_map(CUtensorMap *map, const TensorMapRequest *request);
+Status interposer_move_map(CUtensorMap *map, uint64_t address);
 Region interposer_array_region(CUarray array);
 bool interposer_peek(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
 void interposer_read(void *bytes, const Allocation *allocation, uint64_t offset, size_t size);
@@ -94,9 +96,20 @@ bool interposer_empty_quarantine(void);
 // For when work may still run after its call has returned, and would fault on protected pages.
 void interposer_stop_guarding_managed(void);
 void interposer_forget_memory(const void *context);
+// Makes it a stream-ordered allocation, which begins at this point of the stream.
+void interposer_note_pooled(Allocation *allocation, Stream *stream);
+
+// --- graph/memory_nodes.c
+
+// Whether an allocation of a graph begins here. The driver must not be asked to free it.
+bool interposer_is_graph_memory(uint64_t address);
+Status interposer_capture_allocation(CUdeviceptr *address, size_t size, CUstream stream);
+Status interposer_capture_free(uint64_t address, CUstream stream);
 
 // --- launch.c
 
+// Whether a launch of this kernel would run checked.
+bool interposer_can_check(const void *function);
 // From now on, a stream may be blocked until the host does something.
 void interposer_expect_blocking(void);
 // False if the stream's work does not end soon: it may be waiting for the host.

@@ -189,7 +189,10 @@ static LaunchLimits limits_for(const RealContext *context, CUfunction original,
         .dynamic_shared_by_opting_in =
             context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
             variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .cluster_blocks = DEVICE_MAX_CLUSTER,
+        .cluster_blocks =
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+                ? DEVICE_MAX_CLUSTER
+                : DEVICE_PORTABLE_CLUSTER,
         .resident_blocks = request->cooperative ? resident_blocks(context, original, request->block,
                                                                   request->dynamic_shared)
                                                 : 0,
@@ -209,6 +212,20 @@ static bool adopt_arguments(const Launch *launch)
     return is_shared_with_host;
 }
 
+// The rewritten kernel declares no cluster size of its own. Returns an stb_ds array.
+static CUlaunchAttribute *attributes_for(const LaunchRequest *request, Dim3 cluster)
+{
+    CUlaunchAttribute *attributes = NULL;
+    for (unsigned i = 0; i < request->attribute_count; i++)
+        if (request->attributes[i].id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            arrput(attributes, request->attributes[i]);
+    if (cluster.x)
+        arrput(attributes,
+               ((CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                    .value.clusterDim = {cluster.x, cluster.y, cluster.z}}));
+    return attributes;
+}
+
 static Status start(const LaunchWork *work, const LaunchRequest *request, const Rewritten *kernel,
                     CUstream stream)
 {
@@ -219,7 +236,8 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
     FOR_EACH (parameter, request->function->kernel->parameters)
         arrput(pointers, arguments + (*parameter)->offset);
     arrput(pointers, arguments + bytes - rewritten_own_bytes(kernel));
-    Dim3 grid = request->grid, block = request->block;
+    Dim3 grid = work->record->launch.grid, block = request->block;
+    CUlaunchAttribute *attributes = attributes_for(request, work->record->launch.cluster);
     CUlaunchConfig config = {grid.x,
                              grid.y,
                              grid.z,
@@ -228,10 +246,11 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
                              block.z,
                              (unsigned)request->dynamic_shared,
                              stream,
-                             (CUlaunchAttribute *)request->attributes,
-                             request->attribute_count};
+                             attributes,
+                             (unsigned)arrlen(attributes)};
     Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
                                  ?: REAL(cuLaunchKernelEx)(&config, work->checked, pointers, NULL));
+    arrfree(attributes);
     arrfree(pointers);
     free(arguments);
     return status;
@@ -322,6 +341,20 @@ static bool is_tuned_for_other_code(FoundKernel found)
                variant_attribute(found.original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
 }
 
+// Such a kernel cannot run as it is in a replay of its graph, so it is never left out.
+static bool sets_conditions(FoundKernel found, const RealContext *context)
+{
+    return gpu_conditions && !obstacle_to(found, context) &&
+           rewritten(found, context)->analysis.sets_conditions;
+}
+
+bool interposer_can_check(const void *function)
+{
+    RealContext *context = context_current();
+    FoundKernel found = context ? code_find(function, context) : (FoundKernel){0};
+    return found.function && !is_tuned_for_other_code(found) && !obstacle_to(found, context);
+}
+
 static Status run_users_kernel(LaunchRequest request, const void *handle, CUstream stream)
 {
     RealContext *context = context_current();
@@ -331,7 +364,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     FoundKernel found = code_find(handle, context);
     if (!found.function || is_tuned_for_other_code(found))
         return run_library_kernel(stream);
-    if (!launching_is_chosen(found.function)) {
+    if (!launching_is_chosen(found.function) && !sets_conditions(found, context)) {
         channel_tally()->launches_skipped++;
         return run_unchecked(stream);
     }
@@ -344,6 +377,9 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     request.function = found.function;
     request.function->traits = &rewritten(found, context)->ir->traits;
     request.stream = interposer_stream(stream);
+    for (int axis = 0; axis < 3; axis++)
+        request.function->cluster[axis] = (uint32_t)variant_attribute(
+            found.original, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
     LaunchWork work = {.work.call = call_site(), .context = context};
     Status status =
         launching_admit(&request, limits_for(context, found.original, &request), &work.record);

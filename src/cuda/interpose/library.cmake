@@ -1,7 +1,7 @@
 # The interposer: the library in front of a real driver. It decodes kernels with the CPU engine,
 # built at the lowest level, and shares the files of src/cuda that only translate arguments.
 module_sources(interposer_sources cuda/interpose cuda/libraries)
-foreach(shared driver/copy.c driver/launch.c elf_errors.c engine.c exports.S names.c script.c script_tensors.c)
+foreach(shared driver/copy.c driver/launch.c driver/tensor_map.c elf_errors.c engine.c exports.S names.c script.c script_tensors.c)
   list(APPEND interposer_sources ${api_source}/${shared})
 endforeach()
 list(GET WARPCHECK_LEVELS 0 lowest_level)

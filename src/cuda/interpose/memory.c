@@ -242,12 +242,19 @@ CUresult observe_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags
     return status;
 }
 
+void interposer_note_pooled(Allocation *allocation, Stream *stream)
+{
+    static MemoryPool any_pool;
+    allocation->host->pool = &any_pool;
+    allocation->host->born = stream_advance(stream);
+}
+
 CUresult observe_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
                                          CUstream stream)
 {
-    static MemoryPool any_pool;
-    if (!is_plausible(address, size) || interposer_is_capturing(stream) ||
-        !interposer_stream(stream))
+    if (is_plausible(address, size) && interposer_is_capturing(stream))
+        return interposer_capture_allocation(address, size, stream);
+    if (!is_plausible(address, size) || !interposer_stream(stream))
         return forward();
     size_t padded = size + adopted_device_margin(size);
     CUstream real = interposer_real_stream(stream);
@@ -258,9 +265,8 @@ CUresult observe_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUme
     while (reclaims_memory(status));
     if (status)
         return status;
-    HostState *state = note_allocation(MEMORY_DEVICE, *address, size)->host;
-    state->pool = &any_pool;
-    state->born = stream_advance(interposer_stream(stream));
+    interposer_note_pooled(note_allocation(MEMORY_DEVICE, *address, size),
+                           interposer_stream(stream));
     return status;
 }
 
@@ -296,6 +302,8 @@ static Status free_now(FreeFamily family, uint64_t address)
     if (status)
         return status;
     memory_free(family, address);
+    if (interposer_is_graph_memory(address))
+        return CUDA_SUCCESS;
     if (family == FREE_DEVICE && !is_pooled) {
         hold_back(allocation);
         return CUDA_SUCCESS;
@@ -322,10 +330,12 @@ CUresult observe_cuMemHostUnregister(void *pointer)
 // A pool keeps its addresses, so the record can stay until the address is allocated again.
 CUresult observe_cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
-    if (!address || interposer_is_capturing(stream) || !interposer_stream(stream) ||
-        is_borrowed(address))
+    if (interposer_is_capturing(stream))
+        return interposer_capture_free(address, stream);
+    if (!address || !interposer_stream(stream) || is_borrowed(address))
         return forward();
-    return memory_free_in_stream(address, interposer_stream(stream)) ?: forward();
+    Status status = memory_free_in_stream(address, interposer_stream(stream));
+    return status || interposer_is_graph_memory(address) ? status : forward();
 }
 
 void interposer_free_quietly(uint64_t address)

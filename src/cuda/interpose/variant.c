@@ -5,6 +5,7 @@
 
 enum {
     REGISTERS_FOR_CHECKS = 16,
+    REGISTERS_FOR_CLOCKS = 64,
     FEWEST_REGISTERS = 32,
     MOST_REGISTERS = 248,
     REGISTER_GRANULE = 8,
@@ -57,7 +58,8 @@ static Key key_of(Variant variant)
         context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
         threads;
     uint64_t wanted =
-        variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTERS_FOR_CHECKS;
+        variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) +
+        (variant.kernel->analysis.is_clocked ? REGISTERS_FOR_CLOCKS : REGISTERS_FOR_CHECKS);
     uint64_t registers = MIN(MIN(available, MOST_REGISTERS),
                              MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
     return (Key){variant.context, variant.kernel, registers / REGISTER_GRANULE * REGISTER_GRANULE};
@@ -103,5 +105,8 @@ CUfunction variant_load(Variant variant, const char **obstacle)
         shared > variant_attribute(found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
         REAL(cuFuncSetAttribute)
     (found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared);
+    if (found.function && launch_cluster_blocks(variant.launch) > DEVICE_PORTABLE_CLUSTER)
+        REAL(cuFuncSetAttribute)
+    (found.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     return found.function;
 }

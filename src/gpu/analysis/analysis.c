@@ -38,13 +38,16 @@ static void analyze_access(const Analysis *analysis, const Ir *ir, Step *step)
     step->space = space_of(step);
     step->reads = instruction->effect != EFFECT_STORE;
     step->writes = instruction->effect != EFFECT_LOAD;
+    if (step->access.is_async && !step->space) // st.async
+        step->space = PTX_SPACE_SHARED;
     step->updates = instruction->effect == EFFECT_ATOMIC && !step->access.assigns;
     step->is_judged =
         step->space != PTX_SPACE_SHARED || (step->access.may_race_in_shared && !analysis->is_tiled);
     step->acquires = step->access.strength != STRENGTH_PLAIN && step->access.is_used &&
                      step->space != PTX_SPACE_LOCAL;
     step->kind = needs_no_check(step) ? STEP_OTHER : STEP_ACCESS;
-    if (step->space == PTX_SPACE_SHARED) // only its own block can reach it
+    if (step->space == PTX_SPACE_SHARED &&
+        !ir->traits.reaches_peers) // only its own block can reach it
         step->access.scope = SCOPE_DEVICE;
 }
 
@@ -67,8 +70,9 @@ static void find_mixed_widths(Analysis *analysis)
             arrput(accesses, step);
     FOR_EACH (each, accesses) {
         Step *wide = *each;
-        for (ptrdiff_t i = 0;
-             wide->access.size > 4 && !wide->meets_narrower && i < arrlen(accesses); i++)
+        for (ptrdiff_t i = 0; wide->access.size > 4 && !wide->access.is_async &&
+                              !wide->meets_narrower && i < arrlen(accesses);
+             i++)
             wide->meets_narrower = accesses[i]->access.size < wide->access.size &&
                                    (wide->writes || accesses[i]->writes) &&
                                    steps_share_an_array(wide, accesses[i]);
@@ -102,7 +106,7 @@ static bool is_checked_access(const Instruction *instruction)
 }
 
 // An unknown instruction runs unchanged, unless it could touch memory.
-static bool is_beyond_checks(const Instruction *instruction)
+static bool is_beyond_checks(const Ir *ir, const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;
     if (instruction->effect == EFFECT_UNKNOWN && (ir_address(instruction) || opcode->operation))
@@ -110,7 +114,7 @@ static bool is_beyond_checks(const Instruction *instruction)
     if (is_checked_access(instruction) &&
         (!instruction->access.size || instruction->access.size > WIDEST_ACCESS))
         return true;
-    return opcode_is_unchecked(opcode);
+    return is_beyond_clocks(ir, instruction);
 }
 
 static StepKind kind_of(const Instruction *instruction)
@@ -121,6 +125,9 @@ static StepKind kind_of(const Instruction *instruction)
         return STEP_WARP_SYNC;
     if (instruction->effect == EFFECT_DECLARE && instruction->opcode->operation == PTX_subscript)
         return STEP_SUBSCRIPT;
+    if (instruction->opcode->operation == PTX_griddepcontrol &&
+        opcode_has(instruction->opcode, MOD_wait))
+        return STEP_AWAIT_LAUNCH;
     if (ir_calls_callee(instruction))
         return STEP_CALL;
     bool asserts = instruction->effect == EFFECT_CALL &&
@@ -138,7 +145,7 @@ static Step step_for(const Analysis *analysis, const Ir *ir, const Instruction *
     step.is_for_all = step.releases && site_is_under_algorithm(instruction->site);
     step.acquires = step.access.is_mbarrier && step.access.acquires;
     step.is_compared = step.kind == STEP_BARRIER && instruction->barrier.may_diverge &&
-                       !analysis->is_tiled &&
+                       !analysis->is_tiled && !ir->traits.has_async_units &&
                        (opcode->operation == PTX_bar || opcode_has(opcode, MOD_aligned));
     if (is_checked_access(instruction))
         analyze_access(analysis, ir, &step);
@@ -147,10 +154,10 @@ static Step step_for(const Analysis *analysis, const Ir *ir, const Instruction *
 
 // --- The whole kernel
 
-static void sum_up(Analysis *analysis, const Step *step)
+static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
 {
     const Instruction *instruction = step->instruction;
-    if (is_beyond_checks(instruction))
+    if (is_beyond_checks(ir, instruction))
         analysis->obstacle = must_format("it has the instruction `%s`", instruction->opcode->text);
     analysis->has_barriers |= instruction->effect == EFFECT_BARRIER;
     analysis->has_releases |= step->releases || step->kind == STEP_COUNTED_BARRIER;
@@ -166,8 +173,9 @@ static void sum_up(Analysis *analysis, const Step *step)
         return;
     analysis->has_strong_accesses |=
         step->access.strength != STRENGTH_PLAIN && step->space != PTX_SPACE_SHARED;
-    analysis->judges_shared |= step->is_judged && (step->space == PTX_SPACE_SHARED || !step->space);
-    if (step->writes && (step->space == PTX_SPACE_GLOBAL || !step->space))
+    analysis->judges_shared |= step->is_judged && !step->access.is_async &&
+                               (step->space == PTX_SPACE_SHARED || !step->space);
+    if (step->writes && !step->is_tensor && (step->space == PTX_SPACE_GLOBAL || !step->space))
         analysis->written |= step->access.roots;
 }
 
@@ -180,7 +188,8 @@ static void check_names(Analysis *analysis, const Ir *ir)
     FOR_EACH (function, ir->externals) {
         External external = external_named(*function);
         analysis->allocates |= external == EXTERNAL_MALLOC || external == EXTERNAL_ALIGNED_MALLOC;
-        if (!external)
+        analysis->sets_conditions |= is_condition_setter(*function);
+        if (!external && !is_condition_setter(*function))
             analysis->obstacle =
                 must_format("it calls %s, which comes without PTX", (*function)->name);
     }
@@ -189,16 +198,21 @@ static void check_names(Analysis *analysis, const Ir *ir)
 Analysis analyze(const Ir *ir, bool is_tiled)
 {
     Analysis analysis = {NEW_ARRAY(Step, arrlen(ir->code)), (uint32_t)arrlen(ir->code),
-                         .is_tiled = exempt(EXEMPT_TILED_KERNEL, is_tiled)};
+                         .is_tiled = exempt(EXEMPT_TILED_KERNEL, is_tiled),
+                         .is_clocked = needs_clocks(ir),
+                         .may_overlap = may_overlap_launches(ir->kernel->module)};
     for (uint32_t i = 0; i < analysis.count; i++) {
         analysis.steps[i] = step_for(&analysis, ir, &ir->code[i]);
-        sum_up(&analysis, &analysis.steps[i]);
+        if (analysis.is_clocked)
+            analyze_clocked(&analysis, ir, &analysis.steps[i]);
+        sum_up(&analysis, ir, &analysis.steps[i]);
     }
     check_names(&analysis, ir);
     find_mixed_widths(&analysis);
     find_reads_of_data(&analysis);
     analyze_poison(&analysis, ir);
-    analyze_batches(&analysis, ir);
+    if (!analysis.is_clocked) // where every access to shared memory leaves a mark
+        analyze_batches(&analysis, ir);
     analyze_dropped_loads(&analysis);
     return analysis;
 }

@@ -13,6 +13,8 @@ typedef enum {
     STEP_CALL,   // of a callee
     STEP_ABORT,
     STEP_SUBSCRIPT,
+    STEP_AWAIT_LAUNCH, // griddepcontrol.wait
+    STEP_CLOCKED,      // any other that matters to a clocked kernel
 } StepKind;
 
 // An instruction, with its checks.
@@ -40,6 +42,12 @@ typedef struct Step {
     bool meets_narrower; // it spans several words, which narrower accesses may also touch
     bool avoids_flags;   // a load from an array in which the kernel reads no flag
     uint32_t batch;      // the number of steps from here whose bounds can be checked together
+    bool is_summed;      // a load whose value goes straight into arithmetic
+
+    // Of an asynchronous operation's operand:
+    Agent agent;
+    bool is_tensor;
+    int64_t map_offset; // where its tensor map lies among the arguments, or -1
 } Step;
 
 typedef struct {
@@ -47,15 +55,25 @@ typedef struct {
     uint32_t count;
     Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
+    bool sets_conditions; // of a graph
     bool is_tiled;        // as in GpuContext
     bool judges_shared;   // some access to shared memory could race
     uint32_t tolerates;   // as in GpuContext
+    bool may_overlap;     // its module has kernels for launches that start early
+    bool is_clocked;      // see device/clocks.h; the next three are set only then
+    bool has_operations, has_arrivals,
+        builds_maps;      // asynchronous ones; bar.arrive; tensormap.replace
     const char *obstacle; // why the kernel cannot be checked, or NULL
 } Analysis;
 
 Analysis analyze(const Ir *ir, bool is_tiled);
 // False if two accesses surely go to different arrays.
 bool steps_share_an_array(const Step *a, const Step *b);
+
+static inline bool is_condition_setter(const PtxFunction *external)
+{
+    return strcmp(external->name, "cudaGraphSetConditional") == 0;
+}
 
 // The argument word that an access is known to derive from, or -1.
 static inline int analysis_root(const Step *step)
@@ -75,6 +93,13 @@ static inline const PtxVariable *analysis_variable(const Step *step)
 void analyze_poison(Analysis *analysis, const Ir *ir);
 // Groups loads of shared memory that cannot race.
 void analyze_batches(Analysis *analysis, const Ir *ir);
+
+// --- clocked.c
+
+bool needs_clocks(const Ir *ir);
+bool is_beyond_clocks(const Ir *ir, const Instruction *instruction);
+void analyze_clocked(Analysis *analysis, const Ir *ir, Step *step);
+bool may_overlap_launches(const PtxModule *module);
 
 // --- dropped_loads.c
 

@@ -80,10 +80,14 @@ void analyze_poison(Analysis *analysis, const Ir *ir)
         Step *step = &analysis->steps[i];
         since = step->instruction->is_target ? i : since;
         find_poison_source(analysis, step, sources, since);
-        FOR_RESULTS (item, step->instruction)
-            sources[item->index] = item == ir_result(step->instruction)
-                                       ? source_of_result(step, sources, i, since)
-                                       : (LoadedValue){0};
+        FOR_RESULTS (item, step->instruction) {
+            LoadedValue *source = &sources[item->index];
+            *source = item == ir_result(step->instruction)
+                          ? source_of_result(step, sources, i, since)
+                          : (LoadedValue){0};
+            if (source->load && source->is_computed)
+                analysis->steps[source->load - 1].is_summed = true;
+        }
     }
     free(sources);
 }

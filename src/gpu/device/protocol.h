@@ -39,6 +39,8 @@ enum {
     ACCESS_AVOIDS_FLAGS = ACCESS_UPDATES, // the same bit of a load: it cannot be reading a flag
     ACCESS_HAS_ROOT = 1 << 8,
     ACCESS_BY_WORDS = 1 << 9, // a narrower access may touch any of its words
+    ACCESS_AS_THREAD =
+        ACCESS_BY_WORDS, // the same bit of a copy: st.async, which needs no proxy fence
     ACCESS_SITE_SHIFT = 14,
     MOST_SITES = 1 << 18,
     WIDEST_ACCESS = 16,
@@ -69,6 +71,7 @@ typedef struct {
     uint64_t released[2];      // the time of the latest release plus one, at block and device scope
     uint64_t released_for_all; // likewise, by a thread that may have released others' accesses too
     uint64_t acquired;         // the complement of the earliest time at which a thread read a flag
+    uint64_t waited;           // likewise, at which one waited for the preceding launch
     uint64_t barriers[2];      // the latest arrivals at even and at odd barriers
 } GpuBlockRecord;
 
@@ -86,6 +89,20 @@ typedef enum {
     REPORT_WRAPPED_INDEX,
     REPORT_STRAY_INDEX,
     REPORT_BARRIERS,
+    // Of a clocked kernel; see clocks.h. In the first three, `earlier` is a Mark.
+    REPORT_UNORDERED,
+    REPORT_NO_PROXY_FENCE,
+    REPORT_PEER_EXITED,      // `address` is that block's rank
+    REPORT_PEER_NOT_STARTED, // in these two, `earlier` is the rank
+    REPORT_NO_SUCH_PEER,
+    REPORT_BULK_MISALIGNED,  // `earlier` is the size; or the alignment, and below that the excess
+    REPORT_BAD_MAP,          // `array` is a MapFlaw
+    REPORT_UNKNOWN_MAP,      // not a bug, but the copy was not checked
+    REPORT_COPIED_UNWRITTEN, // not a bug: a copy has read nothing but uninitialized bytes
+    REPORT_PRODUCT_UNFENCED,
+    REPORT_RESULT_IN_FLIGHT,   // `array` is the position of the instruction that uses it
+    REPORT_MAY_EXIT_IN_FLIGHT, // a bug if the next count, which is never reported, ends above 0
+    REPORT_THREADS_IN_FLIGHT,
     REPORT_ABORT,
     REPORT_KINDS,
 } GpuReportKind;
@@ -118,6 +135,13 @@ typedef struct {
     uint32_t latest_block;                // roughly the latest block that has started
 } ReportBuffer;
 
+typedef struct {
+    uint64_t handle; // of a graph's conditional node
+    uint32_t value;
+} GpuCondition;
+
+enum { COUNT_OF_REPORTS, COUNT_OF_SUBSCRIPTS, HAS_WAITED_FOR_LAUNCH, OTHER_COUNTS };
+
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
 
 typedef struct {
@@ -130,11 +154,24 @@ typedef struct {
     uint64_t regions;
     uint32_t region_count; // sorted by address
     uint32_t tolerates;    // TOLERATES_*: the accesses allowed outside every known region
-    uint64_t
-        counts; // for each site and kind of report; then the number of reports, and of subscripts
+    uint64_t counts;       // for each site and kind of report, and then the OTHER_COUNTS
     uint64_t report_buffer;
     uint32_t count_of_counts;
-    uint32_t is_tiled; // tiled kernel: in a block, only unequal global stores race
+    uint32_t is_tiled;   // tiled kernel: in a block, only unequal global stores race
+    uint64_t conditions; // GpuCondition
+    uint32_t condition_count;
+    uint32_t may_start_early; // the second half of each region's bitmaps is for early accesses
+    uint32_t cluster_blocks;  // 1 unless the kernel is clocked
+
+    // Of a clocked kernel; see clocks.h:
+    uint32_t clock_stride;                // between the clusters that have clocks
+    uint64_t clocks;                      // BlockClocks, and what follows each
+    uint32_t clock_bytes, granule_offset; // from one of those to the next, and to its granules
+    uint32_t granule_bytes,
+        granule_shift;                 // the size of a Granule, and of the memory that it covers
+    uint64_t encoded_maps, built_maps; // EncodedMap, and BuiltMap or 0
+    uint32_t encoded_map_count;
+    uint32_t may_copy_unwritten;
     // A GpuRegion for each root (argument or variable that pointers derive from) follows.
 } GpuContext;
 

@@ -1,18 +1,29 @@
 // Works on the text as nvcc lays it out: an instruction a line, and a body's braces in column 0.
 #include "gpu/instrument/library.h"
 
-EMBED_TEXT(gpu_library, WARPCHECK_DEVICE_PTX); // what nvcc made of device.cu
+// What nvcc made of device.cu.
+EMBED_TEXT(plain_library, WARPCHECK_DEVICE_PTX_75);
+EMBED_TEXT(clocked_library, WARPCHECK_DEVICE_PTX_90);
 
 uint32_t library_version(void)
 {
-    char *rest = strstr(gpu_library, "\n.version") + strlen("\n.version");
+    char *rest = strstr(plain_library, "\n.version") + strlen("\n.version");
     unsigned long major = strtoul(rest, &rest, 10);
     return (uint32_t)(10 * major + strtoul(rest + 1, NULL, 10));
 }
 
-const char *library_functions(void)
+static const char *text_of(Library library)
 {
-    return strstr(gpu_library, ".address_size");
+    return library.is_clocked ? clocked_library : plain_library;
+}
+
+// The assembler leaves out a function that nothing calls, unless it is visible.
+void library_print(Library library)
+{
+    const char *rest = strstr(text_of(library), ".address_size");
+    for (const char *word; (word = strstr(rest, ".visible ")); rest = word + strlen(".visible "))
+        fwrite(rest, 1, (size_t)(word - rest), library.text);
+    fputs(rest, library.text);
 }
 
 typedef struct {
@@ -20,17 +31,19 @@ typedef struct {
     const char *body, *end;
 } Definition;
 
-static Definition find(const char *function)
+static Definition find(Library library, const char *function)
 {
-    static HASH_MAP(const char *, Definition) found;
-    if (shgeti(found, function) < 0) {
+    static HASH_MAP(const char *, Definition) tables[2];
+    if (shgeti(tables[library.is_clocked], function) < 0) {
         char *head = must_format("func_retval0) warpcheck_%s(", function);
-        const char *at = strstr(gpu_library, head), *body = strstr(at, "\n{\n") + strlen("\n{\n");
+        const char *at = strstr(text_of(library), head),
+                   *body = strstr(at, "\n{\n") + strlen("\n{\n");
         bool is_wide = starts_with(at - strlen("64 "), "64");
-        shput(found, function, ((Definition){is_wide ? "64" : "32", body, strstr(body, "\n}\n")}));
+        shput(tables[library.is_clocked], function,
+              ((Definition){is_wide ? "64" : "32", body, strstr(body, "\n}\n")}));
         free(head);
     }
-    return shget(found, function);
+    return shget(tables[library.is_clocked], function);
 }
 
 // The function's parameters and result become registers.
@@ -69,32 +82,33 @@ static void print_copy(FILE *text, const char *result, Definition definition, ch
     fprintf(text, "returned:\nmov.b%s %s, %%result;\n", definition.result_width, result);
 }
 
-static void print_call(FILE *text, const char *result, const char *function, char *arguments)
+static void print_call(Library library, const char *result, const char *function, char *arguments)
 {
+    FILE *text = library.text;
     int count = 0;
     for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
         fprintf(text, ".param .b%s a%d;\nst.param.b%s [a%d], %s;\n", width, count, width, count,
                 strsep(&arguments, " "));
-    const char *width = find(function).result_width;
+    const char *width = find(library, function).result_width;
     fprintf(text, ".param .b%s result;\ncall (result), warpcheck_%s, (", width, function);
     for (int i = 0; i < count; i++)
         fprintf(text, i ? ", a%d" : "a%d", i);
     fprintf(text, ");\nld.param.b%s %s, [result];\n", width, result);
 }
 
-void library_call(FILE *text, bool inlines, const char *result, const char *function,
-                  const char *format, ...)
+void library_call(Library library, const char *result, const char *function, const char *format,
+                  ...)
 {
-    char arguments[256];
+    char arguments[512];
     va_list values;
     va_start(values, format);
     vsnprintf(arguments, sizeof arguments, format, values);
     va_end(values);
 
-    fputs("{\n", text);
-    if (inlines)
-        print_copy(text, result, find(function), arguments);
+    fputs("{\n", library.text);
+    if (library.inlines)
+        print_copy(library.text, result, find(library, function), arguments);
     else
-        print_call(text, result, function, arguments);
-    fputs("}\n", text);
+        print_call(library, result, function, arguments);
+    fputs("}\n", library.text);
 }

@@ -5,11 +5,17 @@
 
 #include <stdio.h>
 
+typedef struct {
+    FILE *text;      // that it is printed to
+    bool is_clocked; // with the functions for such kernels
+    bool inlines;
+} Library;
+
 uint32_t library_version(void); // as in PtxModule
-// The module's text after its .target directive.
-const char *library_functions(void);
+// Prints the module's text after its .target directive.
+void library_print(Library library);
 
 // Prints a call of warpcheck_<function>, or with `inlines` its body, since ptxas would not inline
 // it. The arguments are separated by spaces, each after its width: "64 %context 32 7".
-void library_call(FILE *text, bool inlines, const char *result, const char *function,
-                  const char *format, ...) __attribute__((format(printf, 5, 6)));
+void library_call(Library library, const char *result, const char *function, const char *format,
+                  ...) __attribute__((format(printf, 4, 5)));

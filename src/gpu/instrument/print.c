@@ -1,6 +1,7 @@
 // Registers are printed untyped, and everything is renamed, since names from modules may clash.
 #include "gpu/instrument/print.h"
 
+#include "gpu/analysis/analysis.h"
 #include "gpu/device/protocol.h"
 
 #include <inttypes.h>
@@ -66,6 +67,8 @@ void print_declarations(const Printer *printer)
     FOR_EACH (variable, printer->ir->shared)
         print_shared(printer, *variable);
     FOR_EACH (function, printer->ir->externals) {
+        if (is_condition_setter(*function))
+            continue;
         fputs((*function)->results ? ".extern .func (" : ".extern .func ", printer->text);
         print_parameters(printer->text, (*function)->results);
         fprintf(printer->text, "%s%s(", (*function)->results ? ") " : "", (*function)->name);

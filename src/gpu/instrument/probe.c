@@ -2,6 +2,8 @@
 // orders those lanes, and a copy writes at the moment that it starts.
 #include "gpu/instrument/probe.h"
 
+#include "ir/async.h"
+
 enum { LANES = 32, WIDEST = 16, ROWS_IN_MATRIX = 8 };
 
 typedef struct {
@@ -204,6 +206,46 @@ static void probe_matrix(Prober *prober)
                 ir_integer(0));
 }
 
+// Each lane stands for one word of the map.
+static void probe_map_copy(Prober *prober)
+{
+    const PtxOperand *target = prober->instruction.operands;
+    PtxOperand lane = COMPUTE(prober, WORD, "mov.u32", LANE),
+               word = COMPUTE(prober, WIDE, "mad.wide.u32", lane, ir_integer(WORD.bytes),
+                              address_in(prober, *target));
+    probe(prober, (Probed){prober->instruction.access, *target}, word, WORD.bytes, ir_integer(0));
+    ADD(prober, "vote.sync.all.pred", prober->allowed, prober->allowed, ALL_LANES);
+}
+
+// --- Operations that are checked as a whole
+
+static void name_operand(Prober *prober, MemoryAccess access, PtxOperand place, bool writes)
+{
+    uint32_t bytes = access.size ?: CHUNK_BYTES;
+    probe(prober, (Probed){access, place}, ir_integer(0), bytes, writes ? ir_integer(0) : SINK);
+}
+
+static void name_operands(Prober *prober, Instruction operation)
+{
+    prober->instruction = operation;
+    prober->allowed = SINK;
+    PtxOperand *operands = operation.operands;
+    if (ir_is_warpgroup_product(&operation)) {
+        MemoryAccess read = {ROOT_PRIVATE, .scope = SCOPE_DEVICE, .space = PTX_SPACE_SHARED,
+                             .is_async = true};
+        for (int i = 1; i <= 2; i++) // the checks may replace a descriptor, so it takes copies
+            if (operands[i].kind != PTX_VECTOR)
+                operands[i] = COMPUTE(prober, WIDE, "mov.b64", operands[i]);
+        for (int i = 1; i <= 2; i++)
+            name_operand(prober, read, ir_place(prober->ir, ir_integer(0), 0), false);
+    } else {
+        if (ir_is_bulk_copy(&operation))
+            name_operand(prober, ir_bulk_source(prober->ir, &operation), operands[1], false);
+        name_operand(prober, operation.access, operands[0], true);
+    }
+    add(prober, operation);
+}
+
 // --- The pass
 
 typedef void Probing(Prober *prober);
@@ -214,6 +256,8 @@ static Probing *probing_for(const Instruction *instruction)
     if (opcode->operation == PTX_cp_async && opcode->proxy == PROXY_GENERIC &&
         instruction->operand_count >= 3)
         return probe_copy;
+    if (opcode->operation == PTX_tensormap_copy)
+        return probe_map_copy;
     bool is_matrix = OPCODE_IS(opcode, PTX_wmma_load, PTX_wmma_store) ||
                      (OPCODE_IS(opcode, PTX_ldmatrix, PTX_stmatrix) && opcode->shape.m == 8 &&
                       opcode->shape.n == 8);
@@ -237,7 +281,10 @@ void probes_add(Ir *ir)
     uint32_t *moved = NEW_ARRAY(uint32_t, arrlen(ir->code));
     for (uint32_t i = 0; i < arrlen(ir->code); i++) {
         moved[i] = (uint32_t)arrlen(prober.code);
-        if (probing_for(&ir->code[i]))
+        if (ir_is_warpgroup_product(&ir->code[i]) ||
+            (ir_accesses_memory(&ir->code[i]) && ir->code[i].access.is_async))
+            name_operands(&prober, ir->code[i]);
+        else if (probing_for(&ir->code[i]))
             spell_out(&prober, i, probing_for(&ir->code[i]));
         else
             add(&prober, ir->code[i]);

@@ -21,13 +21,22 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
 {
     Instruction instruction = *step->instruction;
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
+    bool is_clocked = rewriter->kernel->analysis.is_clocked;
     if (step->releases)
         CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d",
-             step->instruction->access.scope != SCOPE_BLOCK, step->is_for_all);
+             step->instruction->access.scope >= SCOPE_DEVICE, step->is_for_all);
+    if (step->releases && is_clocked)
+        CALL(rewriter, "%self", "release_to_flags", ACTOR);
     if (step->acquires)
         CALL(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
+        if (step->acquires && is_clocked)
+            CALL(rewriter, "%self", "acquire_from_flags", ACTOR);
+        return;
+    }
+    if (step->kind == STEP_CLOCKED) {
+        rewrite_clocked(rewriter, step);
         return;
     }
     if (step->kind == STEP_BARRIER) {
@@ -40,10 +49,25 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     } else if (step->kind == STEP_WARP_SYNC) {
         EMIT_ENDING_IN(rewriter, instruction.operands, "mov.b32 %%low, ");
         CALL(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
+        if (is_clocked)
+            rewrite_join(rewriter, &instruction);
     } else if (step->kind == STEP_ABORT) {
         CALL(rewriter, "%self", "abort", THREAD " 32 %u 64 0", site);
     }
-    print_instruction(&rewriter->printer, &instruction);
+    if (is_clocked && instruction.effect == EFFECT_BARRIER)
+        rewrite_clocked_barrier(rewriter, &instruction);
+    else
+        print_instruction(&rewriter->printer, &instruction);
+    if (step->kind == STEP_AWAIT_LAUNCH)
+        CALL(rewriter, "%self", "await_launch", THREAD);
+}
+
+// The checks need registers in every warp, so none are moved between warps.
+static bool has_no_code(const Step *step, bool is_checked)
+{
+    return step->instruction->effect == EFFECT_DECLARE ||
+           step->instruction->opcode->operation == PTX_setmaxnreg ||
+           (is_probe(step->instruction) && (!is_checked || step->access.is_async));
 }
 
 static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
@@ -63,8 +87,9 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
     }
     if (step->kind == STEP_SUBSCRIPT)
         rewrite_subscript(rewriter, step, rewriter->site_of[position]);
-    if (step->instruction->effect == EFFECT_DECLARE || (!is_checked && is_probe(step->instruction)))
+    if (has_no_code(step, is_checked) || rewrite_exit(rewriter, step))
         return;
+    rewrite_result_uses(rewriter, step);
     for (uint32_t i = 0; i < step->instruction->operand_count - is_probe(step->instruction); i++)
         print_preparation(&rewriter->printer, &step->instruction->operands[i]);
     if (step->may_poison)
@@ -143,9 +168,9 @@ static void emit_head(Rewriter *rewriter)
     const Rewritten *kernel = rewriter->kernel;
     const PtxModule *module = kernel->ir->kernel->module;
     uint32_t version = MAX(module->version, library_version());
-    EMIT(rewriter, ".version %u.%u\n.target sm_%u%s\n%s\n", version / 10, version % 10,
-         kernel->target, kernel->target == module->target ? module->target_suffix : "",
-         library_functions());
+    EMIT(rewriter, ".version %u.%u\n.target sm_%u%s\n", version / 10, version % 10, kernel->target,
+         kernel->target == module->target ? module->target_suffix : "");
+    library_print(library_of(rewriter));
     print_declarations(&rewriter->printer);
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
@@ -179,6 +204,8 @@ static void emit_start(Rewriter *rewriter)
     } else if (kernel->ir->shared) {
         CALL(rewriter, "%shared_cells", "cells_in_global", "64 %%context");
     }
+    if (kernel->analysis.is_clocked)
+        rewrite_begin_clocks(rewriter);
     rewrite_call_stack(rewriter);
 }
 
@@ -224,22 +251,25 @@ static void make(Rewritten *kernel)
             ir_is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
     const Analysis *analysis = &kernel->analysis;
-    kernel->has_cells_in_shared = analysis->judges_shared && kernel->ir->shared &&
-                                  !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) &&
-                                  !analysis->polls &&
-                                  kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
+    kernel->has_cells_in_shared =
+        analysis->judges_shared && !analysis->is_clocked && kernel->ir->shared &&
+        !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) && !analysis->polls &&
+        kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
     rewriter.inlines =
         !function->module->debug && arrlen(kernel->sites) - subscripts <= MOST_INLINED_SITES;
 
     size_t length = 0;
-    kernel->obstacle = arrlen(kernel->sites) < MOST_SITES ? rewrite_plan_calls(&rewriter)
-                                                          : "it has more than 262,144 accesses";
+    int most_sites = analysis->is_clocked ? MOST_CLOCKED_SITES : MOST_SITES;
+    kernel->obstacle = arrlen(kernel->sites) < most_sites
+                           ? rewrite_plan_calls(&rewriter)
+                           : must_format("it has more than %d accesses", most_sites);
     if (!kernel->obstacle) {
         rewriter.printer.text = open_memstream(&kernel->ptx, &length);
         emit_module(&rewriter);
         fclose(rewriter.printer.text);
     }
     rewrite_free_calls(&rewriter);
+    hmfree(rewriter.watched);
     free(rewriter.site_of);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/analysis/analysis.h"
-#include "gpu/device/protocol.h"
+#include "gpu/device/clocks.h"
 
 #define CHECKED_KERNEL_NAME "checked_kernel"
 

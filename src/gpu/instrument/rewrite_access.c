@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static uint32_t describe(const Rewriter *rewriter, const Step *step, bool has_root)
+uint32_t rewrite_description(const Rewriter *rewriter, const Step *step, bool has_root)
 {
     return step->access.size |
            (step->is_judged && (!step->judged_at || rewriter->is_late) ? ACCESS_JUDGED : 0) |
@@ -24,7 +24,7 @@ static uint32_t width_of(const Rewriter *rewriter, const PtxOperand *operand)
                                          : 8;
 }
 
-static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand)
+void rewrite_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand)
 {
     uint32_t bytes = width_of(rewriter, operand);
     if (bytes == 8)
@@ -33,11 +33,16 @@ static void emit_widened(Rewriter *rewriter, const char *to, const PtxOperand *o
         EMIT_ENDING_IN(rewriter, operand, "cvt.u64.u%u %s, ", 8 * bytes, to);
 }
 
+void rewrite_place(Rewriter *rewriter, const PtxOperand *place)
+{
+    print_preparation(&rewriter->printer, place);
+    rewrite_widened(rewriter, "%address", place->items);
+    EMIT(rewriter, "add.s64 %%address, %%address, %" PRId64 ";\n", place->integer);
+}
+
 void rewrite_address(Rewriter *rewriter, const Instruction *instruction)
 {
-    const PtxOperand *address = ir_address(instruction);
-    emit_widened(rewriter, "%address", address->items);
-    EMIT(rewriter, "add.s64 %%address, %%address, %" PRId64 ";\n", address->integer);
+    rewrite_place(rewriter, ir_address(instruction));
 }
 
 // A 32-bit hash of the stored value, by which two writes of the same value are recognized.
@@ -53,7 +58,7 @@ static void emit_value(Rewriter *rewriter, const Step *step)
             element.kind = PTX_INTEGER;
         if (element.kind > PTX_INTEGER || width_of(rewriter, &element) > 8)
             continue;
-        emit_widened(rewriter, "%wide", &element);
+        rewrite_widened(rewriter, "%wide", &element);
         EMIT(rewriter, "and.b64 %%wide, %%wide, %#" PRIx64 ";\n", UINT64_MAX >> (64 - bits));
         EMIT(rewriter, "mov.b64 {%%low, %%high}, %%wide;\nmad.lo.u32 %%low, %%high, 40503, %%low;\n"
                        "mad.lo.u32 %%value, %%value, 31, %%low;\n");
@@ -75,12 +80,33 @@ void rewrite_add_root(Rewritten *kernel, const Step *step)
         arrput(kernel->roots, analysis_variable(step));
 }
 
+void rewrite_root_start(Rewriter *rewriter, const Step *step)
+{
+    int root = root_of(rewriter->kernel, step);
+    if (root < 0)
+        EMIT(rewriter, "mov.b64 %%start, 0;\n");
+    else
+        LOAD_ARGUMENT(rewriter, "%start", sizeof(GpuArguments) + root * sizeof(FastRegion));
+}
+
+// What a thread stores after it has taken in an uninitialized tile counts as computed from that.
+static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
+{
+    return rewriter->kernel->ir->traits.has_async_units && !step->reads &&
+           step->access.strength == STRENGTH_PLAIN &&
+           step->instruction->operands[1].kind != PTX_INTEGER;
+}
+
 static void emit_global_check(Rewriter *rewriter, const Step *step)
 {
     int root = root_of(rewriter->kernel, step);
     if (step->poison_source)
         EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
              rewriter->site_of[step->poison_source - 1]);
+    else if (takes_threads_poison(rewriter, step))
+        EMIT(rewriter, "ld.local.u32 %%low, [%%actor+%zu];\n", offsetof(Actor, poison));
+    else
+        EMIT(rewriter, "mov.b32 %%low, 0;\n");
     size_t fast_region = sizeof(GpuArguments) + MAX(root, 0) * sizeof(FastRegion);
     static const char *const members[] = {"%start", "%limit", "%cells"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
@@ -89,11 +115,10 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
         else
             LOAD_ARGUMENT(rewriter, members[i], fast_region + i * sizeof(uint64_t));
     }
-    CALL(
-        rewriter, "%verdict", "global",
-        THREAD
-        " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 %%value 32 %s",
-        MAX(root, 0), describe(rewriter, step, root >= 0), step->poison_source ? "%low" : "0");
+    CALL(rewriter, "%verdict", "global",
+         THREAD " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 "
+                "%%value 32 %%low",
+         MAX(root, 0), rewrite_description(rewriter, step, root >= 0));
 }
 
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
@@ -115,22 +140,52 @@ void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
         EMIT(rewriter, "%smov.u32 %%size, %" PRIu64 ";\n", guard, arrays[index]->size);
 }
 
-static void emit_shared_check(Rewriter *rewriter, const Step *step)
+static const char *shared_space(const Rewriter *rewriter)
+{
+    return rewriter->kernel->ir->traits.reaches_peers ? "shared::cluster" : "shared";
+}
+
+void rewrite_shared_address(Rewriter *rewriter, const Step *step, const PtxOperand *place)
+{
+    if (step->access.space != PTX_SPACE_SHARED && place->items->kind != PTX_VARIABLE)
+        EMIT(rewriter, "cvta.to.%s.u64 %%address, %%address;\n", shared_space(rewriter));
+    EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
+}
+
+void rewrite_shared_place(Rewriter *rewriter, const Step *step, const PtxOperand *place)
 {
     const Ir *ir = rewriter->kernel->ir;
     int array = ir_shared_array(ir, step->provenance);
-    if (step->access.space != PTX_SPACE_SHARED &&
-        ir_address(step->instruction)->items->kind != PTX_VARIABLE)
-        EMIT(rewriter, "cvta.to.shared.u64 %%address, %%address;\n");
-    EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
+    rewrite_shared_address(rewriter, step, place);
+    if (rewriter->kernel->analysis.is_clocked)
+        EMIT(rewriter, "mov.u32 %%rank, %%cluster_ctarank;\nmov.u32 %%array, 0;\n");
+    if (ir->traits.reaches_peers &&
+        (step->access.space != PTX_SPACE_SHARED ||
+         opcode_has(probed_instruction(step->instruction)->opcode, MOD_remote)))
+        EMIT(rewriter, "mov.u32 %%high, %%rank;\ngetctarank.shared::cluster.u32 %%rank, %%low;\n"
+                       "mapa.shared::cluster.u32 %%low, %%low, %%high;\n");
     for (int i = MAX(array, 0); i < (array < 0 ? arrlen(ir->shared) : array + 1); i++)
         rewrite_array_choice(rewriter, i, i == MAX(array, 0));
-    CALL(rewriter, "%verdict",
-         rewriter->kernel->has_cells_in_shared ? "shared_with_cells_in_shared"
-                                               : "shared_with_cells_in_global",
-         THREAD " 64 %%interval 64 %%shared_cells 32 %%low 32 %%array 32 %%offset 32 %%size "
-                "32 %%first 32 %u 32 %%value",
-         describe(rewriter, step, array >= 0));
+}
+
+#define SHARED_ACCESS THREAD " 64 %%interval 64 %%shared_cells 32 %%low " ARRAY " 32 %u 32 %%value"
+
+static void emit_shared_check(Rewriter *rewriter, const Step *step)
+{
+    const Rewritten *kernel = rewriter->kernel;
+    uint32_t access =
+        rewrite_description(rewriter, step, ir_shared_array(kernel->ir, step->provenance) >= 0);
+    rewrite_shared_place(rewriter, step, ir_address(step->instruction));
+    if (kernel->analysis.is_clocked)
+        CALL(rewriter, "%verdict", "clocked_shared", SHARED_ACCESS " 64 %%actor 32 %%rank 32 %d",
+             access,
+             (is_cp_async_probe(step->instruction) ? USE_IS_CP_ASYNC : 0) |
+                 (step->is_summed ? USE_IS_SUMMED : 0));
+    else
+        CALL(rewriter, "%verdict",
+             kernel->has_cells_in_shared ? "shared_with_cells_in_shared"
+                                         : "shared_with_cells_in_global",
+             SHARED_ACCESS, access);
 }
 
 static void emit_local_check(Rewriter *rewriter, const Step *step)
@@ -144,12 +199,13 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
         EMIT(rewriter, "mov.u64 %%wide, %s;\n", print_name(&rewriter->printer, frame));
     EMIT(rewriter, "sub.u64 %%address, %%address, %%wide;\n");
     CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size,
-         describe(rewriter, step, true));
+         rewrite_description(rewriter, step, true));
 }
 
 static void emit_generic_check(Rewriter *rewriter, const Step *step, uint32_t position)
 {
-    EMIT(rewriter, "isspacep.shared %%ok, %%address;\n@!%%ok bra not_shared_%u;\n", position);
+    EMIT(rewriter, "isspacep.%s %%ok, %%address;\n@!%%ok bra not_shared_%u;\n",
+         shared_space(rewriter), position);
     if (rewriter->kernel->ir->shared)
         emit_shared_check(rewriter, step);
     EMIT(rewriter, "bra checked_%u;\nnot_shared_%u:\n", position, position);

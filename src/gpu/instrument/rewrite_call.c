@@ -221,6 +221,13 @@ static void call_external(Rewriter *rewriter, const Instruction *call)
     EMIT(rewriter, "}\n");
 }
 
+static void set_condition(Rewriter *rewriter, const PtxOperand *arguments)
+{
+    EMIT_ENDING_IN(rewriter, &arguments->items[0], "mov.b64 %%wide, ");
+    EMIT_ENDING_IN(rewriter, &arguments->items[1], "mov.b32 %%low, ");
+    CALL(rewriter, "%self", "set_condition", THREAD " 64 %%wide 32 %%low");
+}
+
 static uint64_t weight_of(const PtxFunction *callee)
 {
     return (1ULL << 32) + ir_call_bytes(callee);
@@ -294,6 +301,8 @@ void rewrite_call(Rewriter *rewriter, const Step *step)
         leave(rewriter, instruction, position);
     else if (step->kind == STEP_CALL)
         call_callee(rewriter, instruction, position);
+    else if (is_condition_setter(instruction->callee))
+        set_condition(rewriter, &instruction->operands[1]);
     else
         call_external(rewriter, instruction);
 }

@@ -11,7 +11,8 @@ typedef struct {
     Printer printer;
     uint32_t *site_of; // each step
     struct CallPlan *calls;
-    uint32_t subscripts; // so far, of those whose indices vary
+    uint32_t subscripts;              // so far, of those whose indices vary
+    HASH_MAP(uint64_t, bool) watched; // see rewrite_product.c
     bool inlines;
     bool is_late; // within rewrite_late_check()
 } Rewriter;
@@ -23,11 +24,19 @@ typedef struct {
      EMIT(rewriter, ";\n"))
 
 #define CALL(rewriter, result, function, ...) \
-    library_call((rewriter)->printer.text, (rewriter)->inlines, result, function, __VA_ARGS__)
+    library_call(library_of(rewriter), result, function, __VA_ARGS__)
 #define ARGUMENTS "warpcheck_arguments"
 #define LOAD_ARGUMENT(rewriter, to, offset) \
     EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", to, offset)
 #define THREAD "64 %%context 64 %%self"
+#define ACTOR THREAD " 64 %%actor"
+#define ARRAY "32 %%array 32 %%offset 32 %%size 32 %%first"
+
+static inline Library library_of(const Rewriter *rewriter)
+{
+    return (Library){rewriter->printer.text, rewriter->kernel->analysis.is_clocked,
+                     rewriter->inlines};
+}
 
 static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 {
@@ -40,11 +49,46 @@ void rewrite_add_root(Rewritten *kernel, const Step *step);
 void rewrite_access(Rewriter *rewriter, const Step *step);
 // Emits, before a branch, the race check of the load that was deferred to it.
 void rewrite_late_check(Rewriter *rewriter, const Step *branch);
-// Sets %address.
+// The access, as ACCESS_* describes it to the device.
+uint32_t rewrite_description(const Rewriter *rewriter, const Step *step, bool has_root);
+void rewrite_widened(Rewriter *rewriter, const char *to, const PtxOperand *operand);
+// These two set %address.
+void rewrite_place(Rewriter *rewriter, const PtxOperand *place);
 void rewrite_address(Rewriter *rewriter, const Instruction *instruction);
+// Sets %start to that of the allocation which the access derives from, or to 0.
+void rewrite_root_start(Rewriter *rewriter, const Step *step);
+// Sets %low to the shared address that %address stands for, which is that of `place`.
+void rewrite_shared_address(Rewriter *rewriter, const Step *step, const PtxOperand *place);
+// Likewise, and chooses its array. In a clocked kernel it also sets %rank, and %low is then the
+// address of the same place in this block.
+void rewrite_shared_place(Rewriter *rewriter, const Step *step, const PtxOperand *place);
 // Sets %array, %offset, %size and %first for the shared address in %low. Unless `is_sure`, they
 // change only if this array begins nearer below the address than the arrays tried before.
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure);
+
+// --- rewrite_clocks.c
+
+void rewrite_begin_clocks(Rewriter *rewriter);
+// Each of these two also emits the instruction itself.
+void rewrite_clocked(Rewriter *rewriter, const Step *step);
+void rewrite_clocked_barrier(Rewriter *rewriter, const Instruction *barrier);
+// Joins the clocks of the lanes that its last operand names.
+void rewrite_join(Rewriter *rewriter, const Instruction *collective);
+// False unless the step may end a thread that other blocks could miss, and has been emitted.
+bool rewrite_exit(Rewriter *rewriter, const Step *step);
+
+// --- rewrite_copy.c
+
+void rewrite_copy(Rewriter *rewriter, const Step *step);
+void rewrite_map_edit(Rewriter *rewriter, const Instruction *edit);
+
+// --- rewrite_product.c
+
+void rewrite_product(Rewriter *rewriter, const Step *step);
+// Finds and declares what follows the products' results.
+void rewrite_plan_results(Rewriter *rewriter);
+// Emits, before any step, the check of the results that it uses.
+void rewrite_result_uses(Rewriter *rewriter, const Step *step);
 
 // --- rewrite_subscript.c
 

@@ -45,8 +45,8 @@ static int32_t parameter_of(const GpuRun *run, const Step *step)
     return root < 0 ? NO_PARAMETER : ptx_parameter_at(run->launch->kernel, 8ULL * root);
 }
 
-static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, uint32_t block,
-                         uint32_t thread)
+Place *gpu_add_thread(Finding *finding, const GpuRun *run, const Step *step, uint32_t block,
+                      uint32_t thread)
 {
     Role role = step->kind == STEP_BARRIER ? ROLE_WAIT
                 : step->kind == STEP_ABORT ? ROLE_ABORT
@@ -57,7 +57,8 @@ static Place *add_thread(Finding *finding, const GpuRun *run, const Step *step, 
     Place *place = finding_add_site(finding, role, step->instruction->site);
     place->has_thread = true;
     place->thread = dim3_index(run->launch->block, thread);
-    place->block = dim3_index(run->launch->grid, block);
+    place->block = run->kernel->analysis.is_clocked ? launch_block_index(run->launch, block)
+                                                    : dim3_index(run->launch->grid, block);
     place->size = step->access.size;
     place->strength = step->access.strength;
     place->scope = step->access.scope;
@@ -84,18 +85,18 @@ static void add_earlier(Finding *finding, const GpuRun *run, const GpuReport *re
         block = block ? block - 1 : 1;
     else if (is_unnamed)
         thread ^= distance == APART_BY_WARP ? 32 : 1;
-    add_thread(finding, run, (is_unnamed ? other_step_of_cell : step_of_cell)(run, report->earlier),
-               block, thread)
+    gpu_add_thread(finding, run,
+                   (is_unnamed ? other_step_of_cell : step_of_cell)(run, report->earlier), block,
+                   thread)
         ->is_unnamed = is_unnamed;
 }
 
-// `allocation` is for an access to global memory, and may be NULL.
-static void describe_memory(const GpuRun *run, const GpuReport *report,
-                            const Allocation *allocation, Finding *finding)
+void gpu_describe_memory(const GpuRun *run, const GpuReport *report, const Allocation *allocation,
+                         Finding *finding)
 {
     if (allocation)
         allocation_describe(allocation, (int64_t)(report->address - allocation->address), finding);
-    if (!report->space)
+    if (!report->space || (report->space == SHARED_SPACE && !run->kernel->ir->shared))
         return;
     finding->memory = (MemoryFacts){.kind = MEMORY_LOCAL, .offset = (int64_t)report->address};
     if (report->space == LOCAL_SPACE) {
@@ -194,7 +195,8 @@ static void describe_race(const GpuRun *run, const GpuReport *report, const Step
     if (barrier && !run->context.is_tiled && report->kind == REPORT_RACE + APART_BY_BLOCK)
         finding_add_site(finding, ROLE_BARRIER, barrier->instruction->site);
 
-    describe_memory(run, report, report->space ? NULL : allocation_at(report->address), finding);
+    gpu_describe_memory(run, report, report->space ? NULL : allocation_at(report->address),
+                        finding);
 }
 
 // For a pointer that may have been reassigned, the only argument that it is known to derive from is
@@ -240,7 +242,7 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
     finding->facts.access.loaded_pointer =
         parameter == NO_PARAMETER ? (step->provenance.roots & ROOT_UNKNOWN) != 0
                                   : run->launch->kernel->parameters[parameter]->size > 8;
-    describe_memory(run, report, allocation, finding);
+    gpu_describe_memory(run, report, allocation, finding);
 
     bool is_inside = finding->memory.offset >= 0 &&
                      (uint64_t)finding->memory.offset + step->access.size <= finding->memory.size;
@@ -253,7 +255,8 @@ static void describe_bad_address(GpuRun *run, const GpuReport *report, const Ste
                                                        : CAUSE_ACCESS_MISALIGNED;
     if (allocation && step->writes)
         allocation->written.excuse = EXEMPT_STRAY_STORE;
-    run->lost_writes |= step->writes && !report->space && (!allocation || allocation->freed);
+    run->lost_writes |= step->access.is_async ||
+                        (step->writes && !report->space && (!allocation || allocation->freed));
 }
 
 // This load becomes the origin of the words that the device marked WORD_COMPUTED.
@@ -264,7 +267,12 @@ static void note_unwritten(const GpuRun *run, const GpuReport *report, const Ste
     int root = analysis_root(load);
     const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : poisoned;
     finding->cause = CAUSE_UNWRITTEN_MEMORY;
-    if (source && !source->freed)
+    if (load->space == PTX_SPACE_SHARED || load->access.is_async) {
+        source = allocation_at(run->unwritten_source);
+        if (source && !source->freed)
+            allocation_describe(source, (int64_t)(run->unwritten_source - source->address),
+                                finding);
+    } else if (source && !source->freed)
         allocation_describe(source,
                             source == poisoned ? (int64_t)(report->address - source->address)
                                                : (int64_t)source->written.prefix,
@@ -325,6 +333,11 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
                 tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
         return;
     }
+    if (report->kind == REPORT_UNKNOWN_MAP || report->kind == REPORT_COPIED_UNWRITTEN) {
+        run->has_unknown_map |= report->kind == REPORT_UNKNOWN_MAP;
+        run->unwritten_source = run->unwritten_source ?: report->address;
+        return;
+    }
     if (exempt(EXEMPT_LOOK_BACK, is_look_back(run, report)))
         return;
     const Step *step = run->kernel->sites[report->site];
@@ -332,15 +345,23 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
     uint64_t key = hash_mix(hash_mix((uintptr_t)step, report->kind),
                             near ? (uintptr_t)near->made_by.stack : 0);
     Finding *finding = finding_new(CAUSE_TRAP);
-    if (report->earlier)
-        add_earlier(finding, run, report);
-    add_thread(finding, run, step, report->block, report->thread);
-
     if (report->kind == REPORT_POISONED || report->kind == REPORT_POISONED_BRANCH) {
+        step -= step->access.is_async && step->writes; // a copy's source comes before its target
+        gpu_add_thread(finding, run, step, report->block, report->thread);
         note_unwritten(run, report, step, key, finding);
         return;
     }
-    if (report->kind == REPORT_BAD_ADDRESS) {
+    bool is_clocked = report->kind >= REPORT_UNORDERED && report->kind != REPORT_ABORT;
+    if (report->earlier && !is_clocked)
+        add_earlier(finding, run, report);
+    if (!is_clocked)
+        gpu_add_thread(finding, run, step, report->block, report->thread);
+
+    if (is_clocked) {
+        gpu_describe_clocked(run, report, finding);
+        run->lost_writes |=
+            report->kind == REPORT_BULK_MISALIGNED || report->kind == REPORT_BAD_MAP;
+    } else if (report->kind == REPORT_BAD_ADDRESS) {
         describe_bad_address(run, report, step, finding);
     } else if (report->kind == REPORT_BARRIERS) {
         finding->cause = CAUSE_DIFFERENT_BARRIERS;

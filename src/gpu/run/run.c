@@ -16,6 +16,8 @@ enum {
 
 _Static_assert(sizeof(ReportBuffer) <= GPU_MAILBOX_BYTES, "the reports must fit");
 
+GpuCondition *gpu_conditions;
+
 static uint64_t root_address(const GpuRun *run, uint32_t root)
 {
     if (root >= run->kernel->argument_roots)
@@ -29,6 +31,16 @@ Allocation *gpu_root_allocation(const GpuRun *run, uint32_t root)
 {
     uint64_t address = root_address(run, root);
     return allocation_at(address) ?: allocation_at(address - 1);
+}
+
+Allocation *gpu_allocation_of(const GpuRun *run, const Step *step)
+{
+    int root = analysis_root(step);
+    const PtxVariable *variable = analysis_variable(step);
+    return step->is_tensor ? gpu_tensor_allocation(run, step)
+           : root >= 0     ? gpu_root_allocation(run, (uint32_t)root)
+           : variable      ? allocation_at(variable->address)
+                           : NULL;
 }
 
 // --- Planning. Addresses are offsets until the memory has been allocated.
@@ -69,7 +81,14 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
         context->releases =
             reserve(run, MIN(1ULL << block_bits, RELEASE_SLOTS) * MOST_THREADS * sizeof(uint64_t));
     context->count_of_counts = (uint32_t)arrlen(kernel->sites) * REPORT_KINDS;
-    context->counts = reserve(run, (context->count_of_counts + 2ULL) * sizeof(uint32_t));
+    context->counts =
+        reserve(run, (context->count_of_counts + (uint64_t)OTHER_COUNTS) * sizeof(uint32_t));
+    context->cluster_blocks = 1;
+    context->may_start_early = run->launch->may_start_early;
+    if (kernel->analysis.is_clocked)
+        context->clocks = reserve(run, gpu_plan_clocks(run));
+    if (kernel->analysis.builds_maps)
+        context->built_maps = reserve(run, BUILT_MAP_SLOTS * sizeof(BuiltMap));
     context->is_tiled = kernel->analysis.is_tiled;
     context->tolerates = kernel->analysis.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
@@ -97,7 +116,8 @@ static Use use_of_all(const GpuRun *run)
     Use use = {0};
     for (ptrdiff_t i = 0; adrift && i < arrlen(run->kernel->sites); i++) {
         const Step *step = run->kernel->sites[i];
-        if (step->access.roots & adrift && !(step->access.roots & (placed | ~ARGUMENT_ROOTS)))
+        if (!step->is_tensor && step->access.roots & adrift &&
+            !(step->access.roots & (placed | ~ARGUMENT_ROOTS)))
             use = (Use){true, use.is_written || step->writes};
     }
     return use;
@@ -114,6 +134,11 @@ static Use use_of(const GpuRun *run, const Allocation *allocation, Use use)
                               ? analysis->written >> root & 1
                               : (analysis->written & ROOT_VARIABLE) != 0;
     }
+    for (ptrdiff_t i = 0; analysis->has_operations && i < arrlen(run->kernel->sites); i++) {
+        const Step *step = run->kernel->sites[i];
+        if (step->is_tensor && gpu_tensor_may_reach(run, step, allocation))
+            use = (Use){true, use.is_written || step->writes};
+    }
     use.is_written &= allocation->kind != MEMORY_CONSTANT;
     return use;
 }
@@ -128,9 +153,10 @@ static bool is_guarded(const Allocation *allocation)
     return allocation->host_visible && !allocation->is_unguardable;
 }
 
-uint64_t gpu_touched_bytes(const GpuRegion *region)
+uint64_t gpu_touched_bytes(const GpuRun *run, const GpuRegion *region)
 {
-    return (uint64_t)region->touched_kinds * region->touched_words * sizeof(uint32_t);
+    return (1ULL + run->launch->may_start_early) * region->touched_kinds * region->touched_words *
+           sizeof(uint32_t);
 }
 
 static bool has_gaps(const Allocation *allocation)
@@ -141,8 +167,9 @@ static bool has_gaps(const Allocation *allocation)
 static bool may_store_poison(const GpuRun *run)
 {
     FOR_EACH (site, run->kernel->sites) {
-        int root = (*site)->may_poison ? analysis_root(*site) : -1;
-        const Allocation *source = root >= 0 ? gpu_root_allocation(run, (uint32_t)root) : NULL;
+        bool is_copied = (*site)->access.is_async && !(*site)->writes;
+        const Allocation *source =
+            (*site)->may_poison || is_copied ? gpu_allocation_of(run, *site) : NULL;
         if (source && has_gaps(source) && !source->written.excuse)
             return true;
     }
@@ -159,7 +186,7 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use use, GpuOptions
         region.touched_words = ROUND_UP(allocation->size, 64) / 32;
         region.touched_kinds =
             run->kernel->analysis.has_strong_accesses ? TOUCH_BITMAPS : 1U + use.is_written;
-        region.touched = reserve(run, gpu_touched_bytes(&region));
+        region.touched = reserve(run, gpu_touched_bytes(run, &region));
     }
     Written *written = &allocation->written;
     // While an allocation is partly uninitialized, every launch uploads and downloads its states.
@@ -179,8 +206,34 @@ static int compare_addresses(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static bool may_copy_unwritten(const GpuRun *run)
+{
+    for (ptrdiff_t i = 0; run->kernel->analysis.has_operations && i < arrlen(run->kernel->sites);
+         i++) {
+        const Step *step = run->kernel->sites[i];
+        if (!step->access.is_async || step->writes || step->space != PTX_SPACE_GLOBAL)
+            continue;
+        const Allocation *source = gpu_allocation_of(run, step);
+        FOR_EACH (tracked, run->tracked)
+            if (tracked->region.states && (!source || source == tracked->allocation))
+                return true;
+    }
+    return false;
+}
+
+static uint64_t condition_bytes(const GpuRun *run)
+{
+    return run->context.condition_count * sizeof(GpuCondition);
+}
+
 static void plan(GpuRun *run, GpuOptions options)
 {
+    // A launch that starts early is compared with what the one before it has touched.
+    static bool has_seen_early_launch;
+    has_seen_early_launch |= run->launch->may_start_early;
+    options.tracks_footprints |= has_seen_early_launch || run->kernel->analysis.may_overlap;
+
+    gpu_choose_maps(run);
     reserve(run, 1); // so that no offset is 0
     plan_blocks(run, options);
     Allocation **live = allocation_list();
@@ -191,11 +244,18 @@ static void plan(GpuRun *run, GpuOptions options)
     FOR_EACH (allocation, live)
         plan_region(run, *allocation, use_of(run, *allocation, of_all), options);
     arrfree(live);
+    run->context.may_copy_unwritten = may_copy_unwritten(run);
 
     run->cleared = run->bytes;
     FOR_EACH (tracked, run->tracked)
         if (tracked->region.states)
             tracked->region.states = reserve(run, words_of(tracked->allocation));
+    if (run->kernel->analysis.sets_conditions && gpu_conditions) {
+        run->context.condition_count = (uint32_t)arrlen(gpu_conditions);
+        run->context.conditions = reserve(run, condition_bytes(run));
+    }
+    if (run->maps)
+        run->context.encoded_maps = reserve(run, arrlenu(run->maps) * sizeof *run->maps);
     run->context_address =
         reserve(run, sizeof(GpuContext) + (rewritten_roots(run->kernel) + arrlenu(run->tracked)) *
                                               sizeof(GpuRegion));
@@ -278,8 +338,10 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
         refuse_for_room(run);
     memset(run->report_buffer, 0, sizeof *run->report_buffer);
 
-    uint64_t *offsets[] = {&run->context.shared_cells, &run->context.blocks, &run->context.releases,
-                           &run->context.counts, &run->context_address};
+    uint64_t *offsets[] = {
+        &run->context.shared_cells, &run->context.blocks,       &run->context.releases,
+        &run->context.counts,       &run->context.conditions,   &run->context.clocks,
+        &run->context.built_maps,   &run->context.encoded_maps, &run->context_address};
     for (size_t i = 0; i < COUNT_OF(offsets); i++)
         place(offsets[i], run->memory);
     device->clear(device, run->memory, run->cleared);
@@ -292,6 +354,11 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
             device->upload(device, region->states, tracked->allocation->written.states,
                            words_of(tracked->allocation));
     }
+    if (run->context.conditions)
+        device->upload(device, run->context.conditions, gpu_conditions, condition_bytes(run));
+    if (run->maps)
+        device->upload(device, run->context.encoded_maps, run->maps,
+                       arrlenu(run->maps) * sizeof *run->maps);
     upload_context(run);
     return run;
 }
@@ -323,6 +390,14 @@ static bool take_states(const GpuRun *run, const Tracked *tracked)
     return changes;
 }
 
+// Some reports hold only if the other counts of their site bear them out.
+static bool is_confirmed(const GpuReport *report, const uint32_t *counts)
+{
+    return report->kind == REPORT_WRAPPED_INDEX        ? counts[REPORT_PLAIN_INDEX] & 1
+           : report->kind == REPORT_MAY_EXIT_IN_FLIGHT ? counts[REPORT_THREADS_IN_FLIGHT]
+                                                       : true;
+}
+
 // While the kernel still runs, the counts and states cannot be downloaded.
 static LaunchState take_reports(GpuRun *run, bool has_ended)
 {
@@ -333,7 +408,8 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
         if (!report->self || report->site >= arrlen(run->kernel->sites) ||
             report->kind >= REPORT_KINDS)
             continue;
-        if (!has_ended && report->kind >= REPORT_POISONED && report->kind != REPORT_BARRIERS)
+        if (!has_ended && report->kind >= REPORT_POISONED &&
+            (report->kind < REPORT_BARRIERS || report->kind >= REPORT_MAY_EXIT_IN_FLIGHT))
             continue;
         if (!counts) {
             counts = NEW_ARRAY(uint32_t, run->context.count_of_counts);
@@ -342,7 +418,7 @@ static LaunchState take_reports(GpuRun *run, bool has_ended)
                                       run->context.count_of_counts * sizeof *counts);
         }
         const uint32_t *own = &counts[(size_t)report->site * REPORT_KINDS];
-        if (report->kind != REPORT_WRAPPED_INDEX || own[REPORT_PLAIN_INDEX] & 1)
+        if (is_confirmed(report, own))
             gpu_report(run, report, MAX(own[report->kind], 1));
         if (report->kind == REPORT_ABORT)
             state = gpu_abort_cause(run, report) == CAUSE_ASSERTION_FAILED ? LAUNCH_ASSERTED
@@ -372,11 +448,22 @@ LaunchOutcome gpu_end(GpuRun *run)
         if (tracked->region.touched && !tracked->allocation->freed)
             gpu_take_touches(run, tracked, &outcome.touches);
     }
+    if (run->context.conditions)
+        run->device->download(run->device, gpu_conditions, run->context.conditions,
+                              condition_bytes(run));
     outcome.state = take_reports(run, true);
-    outcome.lost_writes = run->lost_writes;
+    outcome.lost_writes = run->lost_writes || run->has_unknown_map;
+    if (run->has_unknown_map) {
+        channel_tally()->launches_checked--;
+        gpu_leave_unchecked(run->launch->kernel->name, run->launch->call,
+                            "it copies through a tensor map that neither a call of this process "
+                            "nor the kernel itself has made",
+                            WAY_OUT_CPU);
+    }
     run->device->release(run->device, run->memory);
     run->device->give_back_mailbox(run->device,
                                    (GpuMailbox){run->report_buffer, run->context.report_buffer});
+    arrfree(run->maps);
     arrfree(run->tracked);
     free(run);
     return outcome;

@@ -28,11 +28,7 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
         if (step->kind != STEP_ACCESS || bitmap_of(step->access.touch) != bitmap ||
             step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
-        int root = analysis_root(step);
-        const PtxVariable *variable = analysis_variable(step);
-        const Allocation *source = root >= 0  ? gpu_root_allocation(run, (uint32_t)root)
-                                   : variable ? allocation_at(variable->address)
-                                              : NULL;
+        const Allocation *source = gpu_allocation_of(run, step);
         if (source && source != allocation)
             continue;
         found.site = is_sure ? found.site : step->instruction->site;
@@ -47,25 +43,33 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
     return found;
 }
 
+// Adds a touch like `touch` for each run of set bits.
+static void add_runs(Touch **touches, Touch touch, const uint64_t *bits)
+{
+    uint64_t size = touch.allocation->size;
+    while ((touch.range.start = next_bit(bits, touch.range.end, size, true)) < size) {
+        touch.range.end = next_bit(bits, touch.range.start, size, false);
+        arrput(*touches, touch);
+    }
+}
+
 void gpu_take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches)
 {
     const GpuRegion *region = &tracked->region;
-    uint64_t bytes = gpu_touched_bytes(region), *all = must_allocate(bytes);
+    uint64_t bytes = gpu_touched_bytes(run, region), *all = must_allocate(bytes),
+             words = region->touched_words / 2;
     run->device->download(run->device, all, region->touched, bytes);
     for (unsigned bitmap = 0; bitmap < region->touched_kinds; bitmap++) {
-        const uint64_t *bits = all + bitmap * region->touched_words / 2;
         Candidates candidates = candidates_for(run, tracked->allocation, bitmap);
-        for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++)
-            for (uint64_t start = 0, end = 0;
-                 candidates.kinds >> kind & 1 &&
-                 (start = next_bit(bits, end, region->size, true)) < region->size;) {
-                end = next_bit(bits, start, region->size, false);
-                arrput(*touches, ((Touch){tracked->allocation,
-                                          kind,
-                                          {start, end},
-                                          candidates.site,
-                                          candidates.timing}));
-            }
+        for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++) {
+            if (!(candidates.kinds >> kind & 1))
+                continue;
+            Touch touch = {tracked->allocation, kind, .site = candidates.site, candidates.timing};
+            add_runs(touches, touch, all + bitmap * words);
+            touch.timing |= TIMING_EARLY;
+            if (run->launch->may_start_early)
+                add_runs(touches, touch, all + (region->touched_kinds + bitmap) * words);
+        }
     }
     free(all);
 }

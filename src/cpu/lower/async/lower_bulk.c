@@ -252,43 +252,16 @@ void lower_bulk_fill(Lowering *lowering)
 
 void lower_map_replace(Lowering *lowering)
 {
-#define FIELD(modifier, member, count)                                                           \
-    {                                                                                            \
-        modifier, offsetof(TensorMap, member), sizeof(((TensorMap *)0)->member) / (count), count \
-    }
-    static const struct Field {
-        Modifier modifier;
-        uint32_t offset, size, count;
-    } fields[] = {
-        FIELD(MOD_global_address, address, 1),
-        FIELD(MOD_global_stride, strides, TENSOR_MAX_RANK - 1),
-        FIELD(MOD_global_dim, sizes, TENSOR_MAX_RANK),
-        FIELD(MOD_box_dim, box, TENSOR_MAX_RANK),
-        FIELD(MOD_element_stride, steps, TENSOR_MAX_RANK),
-        FIELD(MOD_rank, last_dimension, 1),
-        FIELD(MOD_elemtype, type, 1),
-        FIELD(MOD_interleave_layout, interleave, 1),
-        FIELD(MOD_swizzle_mode, swizzle, 1),
-        FIELD(MOD_swizzle_atomicity, atomicity, 1),
-        FIELD(MOD_fill_mode, fills_nan, 1),
-    };
-#undef FIELD
-    const struct Field *field = fields;
-    while (field < fields + COUNT_OF(fields) && !take(lowering, field->modifier))
-        field++;
-    if (field == fields + COUNT_OF(fields))
+    MapField field = ir_map_field(lowering->instruction);
+    if (!field.bytes)
         lower_unsupported(lowering);
-    uint64_t ordinal = field->count > 1 ? (uint64_t)operand_at(lowering, 1)->integer : 0;
-    if (ordinal >= field->count)
-        lower_unsupported_part(lowering, "this ordinal");
-    take(lowering, MOD_tile);
-    take(lowering, MOD_b1024);
-    Value value = read_at(lowering, 1 + (field->count > 1), take_type(lowering));
+    Value value = read_at(lowering, (uint32_t)(field.value - lowering->instruction->operands),
+                          take_type(lowering));
     Value map = generic_address(lowering, address_at(lowering, 0), take_space(lowering));
-    add_inputs(emit_access_at(lowering, OP_STORE, map,
-                              (int64_t)(field->offset + ordinal * field->size),
-                              access_of(lowering, field->size)),
-               value);
+    take_rest(lowering);
+    add_inputs(
+        emit_access_at(lowering, OP_STORE, map, field.offset, access_of(lowering, field.bytes)),
+        value);
 }
 
 // The warp makes this copy together, a word in each lane.

@@ -21,7 +21,8 @@ ON_GPU = [
 @pytest.fixture
 def command(once):
     def of(scenario, build):
-        flags = [*BUILDS[build], "-arch=compute_80", "-g", "--no-device-link", *scenario.flags]
+        flags = [*BUILDS[build], "-g", "--no-device-link", *scenario.flags]
+        flags += [] if any(flag.startswith("-gencode") for flag in flags) else ["-arch=compute_80"]
         folder = once(
             f"{scenario.path.stem}-{build}",
             lambda folder: shell("nvcc", scenario.path, *flags, "-o", folder / "program"),

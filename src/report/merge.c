@@ -231,9 +231,15 @@ static bool is_said_better(const Incident *incident, const Incident *other)
     return is_race_warning(incident) && is_race_error(other) && meet_in_source(incident, other);
 }
 
-// A read that raced ahead of its write found uninitialized memory.
+// Mostly, a read that raced ahead of its write found uninitialized memory.
 static bool follows_from_race(const Incident *effect, const Incident *race)
 {
+    if (effect->record->cause == CAUSE_EXIT_IN_FLIGHT) // the same copy, not waited for
+        return share_a_line(effect, race);
+    if (effect->record->cause == CAUSE_PHASE_NEVER_ENDS) // the phases are out of step
+        return race->kind == KIND_SHARED_RACE && race->subject->place->agent == AGENT_BARRIER_COPY &&
+               effect->record->process == race->record->process &&
+               effect->record->launch.number == race->record->launch.number;
     if (effect->kind == KIND_UNINITIALIZED_READ)
         return same_array(effect, race) || meet_in_source(effect, race);
     const Spot *load = incident_spot(effect, ROLE_READ); // that read the uninitialized value
@@ -344,11 +350,14 @@ static uint64_t rank(const Incident *incident)
     if (!is_race_error(incident) && !is_race_warning(incident))
         return 4 * (incident->record->launch.number - 1) + 2ULL * lacks_indices +
                (incident->subject->role != ROLE_WRITE);
-    if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT ||
-        incident->subject->place->agent)
-        return 0;
+    const MbarrierFacts *mbarrier = &incident->record->facts.race.mbarrier;
     bool has_read = incident_spot(incident, ROLE_READ) != NULL;
-    return !update_in_race(incident).is_lost << 8 | incident_apart(incident) << 4 | !has_read;
+    if (incident->record->facts.race.handoff == HANDOFF_COPY_IN_FLIGHT || mbarrier->bytes_arrived ||
+        mbarrier->has_missed_phase)
+        return 0;
+    if (incident->subject->place->agent)
+        return 1 + !has_read;
+    return 4 + (!update_in_race(incident).is_lost << 8 | incident_apart(incident) << 4 | !has_read);
 }
 
 // Of the two accesses, the one that stands first or last in the source.

@@ -105,6 +105,18 @@ static void deliver_late_pieces(Mbarrier *barrier)
     arrsetlen(barrier->late, kept);
 }
 
+static void note_pass(Mbarrier *barrier, Pass *last, const Op *wait, LaneMask lanes)
+{
+    bool is_same = last->wait && last->phases == barrier->phase &&
+                   site_key(last->wait->site) == site_key(wait->site);
+    bool is_repeated = barrier->phase && is_same && last->lanes & lanes;
+    *last = (Pass){wait, barrier->phase, lanes | (is_same ? last->lanes : 0), is_repeated};
+    if (is_repeated && !barrier->repeated_at) {
+        barrier->repeated_at = wait;
+        barrier->repeated_phase = barrier->phase - 1;
+    }
+}
+
 static void test(Warp *warp, const Op *op, Mbarrier *barrier, LaneMask lanes)
 {
     const Words *now = &warp->slots[op->out[1]], *awaited = &warp->slots[op->in[2]];
@@ -122,10 +134,7 @@ static void test(Warp *warp, const Op *op, Mbarrier *barrier, LaneMask lanes)
     order_learn(&warp->block->order, warp->index, passed, barrier->arrived, op->access.acquires);
     cluster_share_wait(warp);
     deliver_late_pieces(barrier);
-    uint32_t *seen = &barrier->phases_seen[warp->index], own = 1U << warp->index;
-    barrier->repeating =
-        *seen == barrier->phase ? barrier->repeating | own : barrier->repeating & ~own;
-    *seen = barrier->phase;
+    note_pass(barrier, &barrier->passes[warp->index], op, passed);
 }
 
 void mbarrier_apply(Warp *warp, const Op *op, const SharedArray *array, const LaneOffsets *where)
@@ -148,7 +157,7 @@ void mbarrier_apply(Warp *warp, const Op *op, const SharedArray *array, const La
 
 static MbarrierFacts facts_for(const Mbarrier *barrier, const Warp *warp)
 {
-    uint32_t seen = barrier->phases_seen[warp->index];
+    uint32_t seen = barrier->passes[warp->index].phases;
     return (MbarrierFacts){.is_known = true,
                            .has_missed_phase = seen + 1 == barrier->phase,
                            .phase = barrier->phase,
@@ -175,7 +184,7 @@ MbarrierFacts mbarrier_of_copy(const Warp *warp, Stamp copy)
         is_current && !bytes->expected && bytes[1].expected && facts.phases_seen == facts.phase;
     facts.is_known = stamp_time(copy) > bytes[2].last_copy;
     facts.phase -= !is_current;
-    facts.has_missed_phase = barrier->repeating >> warp->index & 1;
+    facts.has_missed_phase = barrier->passes[warp->index].is_repeated;
     facts.bytes_expected = spills ? bytes[1].expected : 0;
     facts.bytes_arrived = spills ? bytes[1].arrived + bytes->arrived : 0;
     return facts;
@@ -207,4 +216,13 @@ void mbarrier_describe_wait(const Warp *warp, Finding *finding)
     facts->has_missed_phase &= facts->pending == facts->count;
     if (!facts->pending && facts->bytes_expected)
         finding_add_site(finding, ROLE_SIGNAL, warp->awaited->expected_at->site);
+    const Block *block = warp->block;
+    for (ptrdiff_t i = 0; facts->pending && i < hmlen(block->mbarriers); i++) {
+        const Mbarrier *barrier = block->mbarriers[i].value;
+        if (barrier->repeated_at) {
+            finding_add_site(finding, ROLE_POLL, barrier->repeated_at->site);
+            facts->phase = barrier->repeated_phase;
+            return;
+        }
+    }
 }

@@ -16,6 +16,14 @@ typedef struct {
     Time last_copy; // of this phase or an earlier one
 } PhaseBytes;
 
+// A warp's latest wait that passed.
+typedef struct {
+    const Op *wait;
+    uint32_t phases; // that had ended
+    LaneMask lanes;
+    bool is_repeated;
+} Pass;
+
 typedef struct Mbarrier {
     uint32_t number; // of its copies' stand-in thread
     uint32_t phase;  // how many have ended
@@ -26,8 +34,9 @@ typedef struct Mbarrier {
     // For findings:
     PhaseBytes bytes[3]; // of the current phase, and the two before it
     const Op *expected_at;
-    uint32_t phases_seen[MAX_WARPS]; // at each warp's last wait that passed
-    uint32_t repeating;              // a bit for each warp whose last such wait saw no new phase
+    Pass passes[MAX_WARPS];
+    const Op *repeated_at; // a wait that the same lanes have passed twice for one phase
+    uint32_t repeated_phase;
 } Mbarrier;
 
 // The mbarrier at a shared address of its own block.

@@ -203,6 +203,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
         finding->facts.race.mbarrier = mbarrier_of_copy(warp, race.earlier);
     else if (!is_async(&pair))
         describe_handoff(&pair, finding);
+    if (is_async(&pair) && poll)
+        finding_add_site(finding, ROLE_POLL, poll->site);
     if (pair.is_between_blocks && !is_async(&pair) && !block->kernel->function->module->is_tiled)
         describe_barrier(&pair, finding);
     region_describe(&window->region, (int64_t)(window->start + access->offset), finding);

@@ -1,5 +1,5 @@
 // Runs the passes of code.h over a kernel, and notes what the engine and the host need to know.
-#include "cpu/exec/cluster.h"
+#include "cpu/async/operation.h"
 #include "cpu/isa/collective.h"
 #include "cpu/lower/code.h"
 #include "finding/channel.h"
@@ -60,9 +60,9 @@ static bool has_constant(Decoder *decoder, Word value)
 }
 
 // Before dead code goes, since an operation writes all its results there, used or not.
-static void size_mailbox(Code *code)
+static void size_mailbox(Code *code, const KernelTraits *traits)
 {
-    code->mailbox_slots = COLLECTIVE_SLOTS;
+    code->mailbox_slots = traits->has_async_units ? (uint32_t)PIECE_END : COLLECTIVE_SLOTS;
     FOR_EACH (op, code->ops)
         for (int i = 0; i < op->inputs + op->outputs; i++) {
             Slot slot = i < op->inputs ? op->in[i] : op->out[i - op->inputs];
@@ -176,7 +176,7 @@ Kernel *kernel_new(const PtxProgram *program, const PtxFunction *function,
     frames += (uint32_t)arrlen(kernel->frames);
     kernel->has_minus_infinity =
         has_constant(&decoder, 0xff800000) || has_constant(&decoder, 0xfff00000);
-    size_mailbox(&decoder.code);
+    size_mailbox(&decoder.code, &kernel->traits);
     optimize(&decoder);
     note_synchronization(&decoder);
     allocate(&decoder);

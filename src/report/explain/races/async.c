@@ -108,9 +108,13 @@ static void blame_operation_in_flight(Draft *draft, const Spot *operation)
               groups[agent].commit, groups[agent].wait, draft_where(draft, draft->partner));
 }
 
-bool diagnose_agent(Draft *draft, UNUSED const Race *race)
+bool diagnose_agent(Draft *draft, const Race *race)
 {
     const Spot *earlier = draft->subject, *later = draft->partner;
+    // With no flag between the blocks, no wait for the operation would order them.
+    if (race->apart == APART_BLOCKS && draft->incident->kind == KIND_GLOBAL_RACE &&
+        !incident_spot(draft->incident, ROLE_POLL))
+        return false;
     if (earlier->place->agent) {
         blame_operation_in_flight(draft, earlier);
         return true;
@@ -193,6 +197,8 @@ void explain_product_unfenced(Draft *draft)
 void explain_phase_never_ends(Draft *draft)
 {
     const MbarrierFacts *barrier = &draft->facts->wait.mbarrier;
+    const Spot *repeated = incident_spot(draft->incident, ROLE_POLL);
+    uint32_t arrived = barrier->count - barrier->pending;
     draft_waits(draft);
     if (!barrier->pending) {
         draft_message(draft, "an mbarrier expects %s, and its copies bring %u",
@@ -204,6 +210,12 @@ void explain_phase_never_ends(Draft *draft)
                   "expected have come. So phase %u never does.",
                   barrier->phase);
         advise_on_bytes(draft, barrier);
+    } else if (repeated) {
+        draft_message(draft, "threads wait twice for phase %u of an mbarrier, and the pipeline then stalls", barrier->phase);
+        draft_label(draft, repeated, "this wait passes again for a phase that has ended");
+        draft_why(draft, "the wait names parity %u once more, so it passes at once, before the next phase has "
+                         "ended. The threads use old data, and get out of step with the others.", barrier->phase % 2);
+        advise_on_parity(draft);
     } else if (barrier->has_missed_phase) {
         draft_message(
             draft,
@@ -216,8 +228,8 @@ void explain_phase_never_ends(Draft *draft)
             barrier->phase % 2, barrier->phase - 1, barrier->phase);
         advise_on_parity(draft);
     } else {
-        draft_message(draft, "an mbarrier waits for %s, and only %u can come",
-                      phrase_count(barrier->count, "arrival"), barrier->count - barrier->pending);
+        draft_message(draft, "an mbarrier waits for %s, and %s can come",
+                      phrase_count(barrier->count, "arrival"), arrived ? phrase("only %u", arrived) : "none");
         draft_why(draft, "every thread has ended or is waiting too, so its phase %u never ends.",
                   barrier->phase);
         draft_fix(draft,

@@ -21,6 +21,7 @@
     X(TILED_KERNEL,    "tiled-kernel")     /* Triton's compiler places the barriers */ \
     X(COPIED_TILE,     "copied-tile")      /* CuTe and Triton pass cp.async's bytes on with no proxy fence */ \
     X(RELEASED_STAGE,  "released-stage")   /* CUTLASS frees a peer's stage by an arrival of block scope */ \
+    X(SPECIALIZED,     "specialized-warps") /* producers and consumers each run code of their own */ \
     X(LIBRARY_WARNING, "library-warning")  /* the user cannot change that code */ \
     X(LIBRARY_RACE,    "library-race")     /* likewise, and the memory is the library's too */ \
     /* Uninitialized memory that is harmless. */ \

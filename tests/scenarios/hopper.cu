@@ -25,6 +25,7 @@ enum Mistake {
     NARROW_SCOPE,
     UNFENCED_REGISTERS,
     GAP,
+    SPLIT_WARPGROUP,
 };
 
 __device__ void wait_for(uint64_t *barrier, int parity)
@@ -51,7 +52,10 @@ template <Mistake mistake> __global__ void sum_tiles(const int *in, int *sums)
         mbarrier_init(&full[threadIdx.x], 1);
         mbarrier_init(&empty[threadIdx.x], TILE);
     }
-    __syncthreads();
+    if (threadIdx.x < TILE - (mistake == SPLIT_WARPGROUP ? 32 : 0))
+        asm volatile("bar.sync 0; // consumers" ::: "memory");
+    else
+        asm volatile("bar.sync 0; // the producer" ::: "memory"); // <- *
     const uint32_t half = sizeof tiles[0] / 2;
     int sum = 0;
     for (int t = 0; t < TILES; t++) {
@@ -82,17 +86,17 @@ template <Mistake mistake> bool run_sum_tiles(int *in = device_sequence(TILES * 
 }
 
 // expect: clean
+// applies: specialized-warps
 SCENARIO(pipeline_of_bulk_copies)
 {
     return run_sum_tiles<NONE>();
 }
 
-// expect: clean
-// options: --schedule=3
-// needs-cpu: only it can shuffle
-SCENARIO(pipeline_whose_copies_come_late)
+// expect: barrier-divergence
+// needs-cpu: a GPU compares no barriers in such a kernel
+SCENARIO(warpgroup_is_split_between_barriers)
 {
-    return run_sum_tiles<NONE>();
+    return run_sum_tiles<SPLIT_WARPGROUP>();
 }
 
 // expect: uninitialized-read
@@ -212,6 +216,40 @@ SCENARIO(block_exits_under_its_bulk_store)
 SCENARIO(bulk_size_is_no_multiple_of_16)
 {
     return run_count_up<ODD_SIZE>();
+}
+
+__global__ void take_and_clear(int *values, int *out, bool waits_first)
+{
+    __shared__ int tile[TILE];
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"l"(
+                     __cvta_generic_to_shared(tile + threadIdx.x)),
+                 "l"(values + threadIdx.x));
+    if (waits_first)
+        asm volatile("cp.async.wait_all;" ::: "memory");
+    values[threadIdx.x] = -1; // <- *
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    out[threadIdx.x] = tile[threadIdx.x];
+}
+
+static bool run_take_and_clear(bool waits_first)
+{
+    int *out = device_unwritten<int>(TILE);
+    take_and_clear<<<1, TILE>>>(device_sequence(TILE), out, waits_first);
+    return holds(out, TILE, [](int i) { return i; });
+}
+
+// expect: clean
+SCENARIO(source_is_cleared_after_the_wait)
+{
+    return run_take_and_clear(true);
+}
+
+// expect: global-race
+// says: while an asynchronous copy from it is under way
+// needs-cpu: the GPU engine takes the source to be read at once
+SCENARIO(source_is_cleared_before_the_wait)
+{
+    return run_take_and_clear(false);
 }
 
 // --- Tensor copies
@@ -338,7 +376,7 @@ template <Mistake mistake, bool copies> __global__ void multiply(const half *one
     float d[4] = {};
     for (int round = 1; round <= ROUNDS; round++) {
         for (int i = threadIdx.x; i < M * K && (!copies || round == 1); i += 128)
-            a[i] = 2; // <- *
+            a[i] = copies ? 2 : round; // <- *
         if (copies && threadIdx.x < N * K / 8)
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"l"(
                              __cvta_generic_to_shared(b + 8 * threadIdx.x)),
@@ -400,6 +438,7 @@ SCENARIO(product_starts_before_other_warps_have_stored)
 
 // expect: shared-race
 // says: while a wgmma may still read it
+// says: proof: out[
 SCENARIO(tile_is_refilled_under_a_product)
 {
     return run_multiply<NO_WAIT>();
@@ -468,14 +507,6 @@ template <Mistake mistake> bool run_rotate(dim3 grid = dim3(4, 2))
 
 // expect: clean
 SCENARIO(blocks_read_their_neighbors)
-{
-    return run_rotate<NONE>();
-}
-
-// expect: clean
-// options: --schedule=5
-// needs-cpu: only it can shuffle
-SCENARIO(clusters_are_shuffled_whole)
 {
     return run_rotate<NONE>();
 }

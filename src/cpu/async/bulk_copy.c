@@ -287,7 +287,8 @@ static Word in_rank(Word address, uint32_t rank)
 static void copy_for_lane(Warp *warp, const Op *op, uint32_t lane)
 {
     const BulkPlan *plan = op->data;
-    Copy copy = {{copy_again}, op, plan, .operation = {lane, .has_proxy = plan->has_proxy}};
+    Copy copy = {
+        {.finish = copy_again}, op, plan, .operation = {lane, .has_proxy = plan->has_proxy}};
     if (!read_operands(warp, &copy)) {
         warp->block->excuse = warp->block->excuse ?: EXEMPT_STRAY_STORE;
         run_lose_writes(warp->block->run, ROOT_UNKNOWN, EXEMPT_STRAY_STORE);

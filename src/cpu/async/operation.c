@@ -29,6 +29,8 @@ AsyncGroups *async_groups_of(Warp *warp)
 static void release(Pending *pending)
 {
     clock_clear(&pending->done);
+    if (pending->late && pending->late->release)
+        pending->late->release(pending->late);
     free(pending->late);
 }
 

@@ -40,6 +40,7 @@ static inline Stamp async_stamp(const AsyncOperation *operation, const Op *acces
 // What a wait does besides ordering; see schedule.h.
 typedef struct LateWork {
     void (*finish)(Warp *warp, const struct LateWork *work);
+    void (*release)(struct LateWork *work); // of what it holds; or NULL
 } LateWork;
 
 typedef struct {
@@ -57,7 +58,10 @@ typedef struct AsyncGroups {
     uint32_t copies_committed[WARP_SIZE], products_committed;
     Pending *pending; // stb_ds array
     uint32_t products_issued, products_done;
-    const Op *products[PRODUCTS_NAMED]; // the latest, by their numbers
+    struct {
+        const Op *op;
+        uint32_t first; // of the products in flight that have added to the same accumulators
+    } products[PRODUCTS_NAMED]; // the latest, by their numbers
     bool has_product_fence;
 } AsyncGroups;
 

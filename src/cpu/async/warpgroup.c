@@ -1,11 +1,12 @@
-// Fetches a product's tiles by checked loads, and keeps track of its results.
+// Brings a warpgroup together, and keeps track of its products' results.
 #include "cpu/async/warpgroup.h"
 
-#include "cpu/isa/warpgroup_product.h"
-#include "cpu/memory/shared.h"
+#include "cpu/async/tiles.h"
+#include "cpu/exec/schedule.h"
 #include "cpu/repair/fault.h"
 
-enum { LAST_LANE = WARP_SIZE - 1, PRODUCT_NUMBERS = 1 << 20 };
+// A mark has its product's number in its low bits, and the accumulator's index above those.
+enum { PRODUCT_NUMBERS = 1 << 20, MOST_ACCUMULATORS = ORIGIN_IN_FLIGHT / PRODUCT_NUMBERS };
 
 // --- Results in flight
 
@@ -42,7 +43,7 @@ void warpgroup_hand_over_results(Warp *warp)
 static void report_use(Warp *warp, const Op *use, Slot slot, uint32_t lane)
 {
     Block *block = warp->block;
-    const Op *product = warp->groups->products[product_in(warp, slot, lane) % PRODUCTS_NAMED];
+    const Op *product = warp->groups->products[product_in(warp, slot, lane) % PRODUCTS_NAMED].op;
     uint64_t key = evidence_key(CAUSE_RESULT_IN_FLIGHT, product, NULL);
     Fault fault = fault_between(FAULT_IN_FLIGHT, product, use, REACH_WARP);
     if (trial_takes(block->run, fault) || !evidence_is_new(block->worker, key, 1))
@@ -72,53 +73,95 @@ bool warpgroup_check_use(Warp *warp, const Op *op)
     return was_in_flight;
 }
 
+static uint32_t first_product_in(const Warp *warp, Slot slot, uint32_t lane)
+{
+    return warp->groups->products[product_in(warp, slot, lane) % PRODUCTS_NAMED].first;
+}
+
+static void number_product(Warp *warp, const Op *op)
+{
+    AsyncGroups *groups = async_groups_of(warp);
+    Slot slot = mailbox(PRODUCT_ACCUMULATORS);
+    bool continues =
+        lanes_in_flight(warp, slot) & lanes_set(&warp->slots[mailbox(PRODUCT_ACCUMULATES)]) & 1;
+    uint32_t number = ++groups->products_issued,
+             first = continues ? first_product_in(warp, slot, 0) : number;
+    groups->products[number % PRODUCTS_NAMED].op = op;
+    groups->products[number % PRODUCTS_NAMED].first = first;
+}
+
 // An uninitialized result keeps that mark instead.
 static void mark_results(Warp *warp, const Op *op)
 {
-    AsyncGroups *groups = async_groups_of(warp);
-    uint32_t number = ++groups->products_issued;
-    groups->products[number % PRODUCTS_NAMED] = op;
+    uint32_t number = warp->groups->products_issued;
     for (uint32_t i = 0; i < product_accumulators(op->data); i++) {
         Slot slot = mailbox(PRODUCT_ACCUMULATORS + i);
-        taint_fill(warp, slot, ~taint_lanes(warp, slot),
-                   (Poison){ALL_BITS, ORIGIN_IN_FLIGHT | number % PRODUCT_NUMBERS});
+        taint_fill(
+            warp, slot, ~taint_lanes(warp, slot),
+            (Poison){ALL_BITS, ORIGIN_IN_FLIGHT | i * PRODUCT_NUMBERS | number % PRODUCT_NUMBERS});
     }
 }
 
-// --- Tiles
+// --- Products that finish late
 
-// What to add to an address in a descriptor, to get one in the array that it begins in.
-static Word descriptor_base(const Block *block, uint64_t descriptor)
+typedef struct {
+    LateWork work;
+    Tiles *tiles;
+    uint32_t first; // as in AsyncGroups
+    Word metadata[WARP_SIZE];
+} LateProduct;
+
+// Leaves in the mailbox what the product comes to with the later tiles, less what it came to.
+static void find_difference(Warp *warp, const LateProduct *late, const Tiles *later)
 {
-    const SharedVariable *variables = block->kernel->shared, *nearest = NULL;
-    FOR_EACH (variable, variables)
-        if (variable->offset <= descriptor_start(descriptor) &&
-            (!nearest || variable->offset > nearest->offset))
-            nearest = variable;
-    nearest = nearest ?: variables;
-    return nearest ? block->shared[nearest - variables].address - nearest->offset : 0;
+    const Op *op = late->tiles->op;
+    uint32_t own = warp->index % WARPGROUP_WARPS;
+    ProductPlan plan = *(const ProductPlan *)op->data;
+    Op undoing = *op;
+    undoing.data = &plan;
+    plan.negates = !plan.negates;
+    memcpy(warp->slots[mailbox(PRODUCT_METADATA)].lane, late->metadata, sizeof late->metadata);
+    warp->slots[mailbox(PRODUCT_ACCUMULATES)] = words_of(false);
+    product_accumulate(warp, &undoing, &late->tiles->a[own], &late->tiles->b);
+    warp->slots[mailbox(PRODUCT_ACCUMULATES)] = words_of(true);
+    product_accumulate(warp, op, &later->a[own], &later->b);
 }
 
-// Loads the chunks [first, end) through one warp, which must thus be ordered after their writes.
-static void fetch(Warp *warp, const Op *op, Stamp stamp, Factor *factor, MatrixRole role,
-                  uint32_t first, uint32_t end)
+// The results have moved on since, so each slot that has their mark is corrected.
+static void finish_late(Warp *warp, const LateWork *work)
 {
-    const ProductPlan *plan = op->data;
-    const AsyncOperation operation = {LAST_LANE, {stamp}, .has_proxy = true, .is_product = true};
-    uint64_t descriptor = mailbox_wide(warp, role == MATRIX_A ? PRODUCT_A : PRODUCT_B, 0);
-    Word base = descriptor_base(warp->block, descriptor);
-    for (uint32_t chunk = first; chunk < end; chunk += WARP_SIZE) {
-        LaneMask lanes = ALL_LANES >> (WARP_SIZE - MIN(end - chunk, WARP_SIZE));
-        FOR_LANES_IN (lane, lanes)
-            mailbox_set_wide(
-                warp, PIECE_SOURCE, lane,
-                join_words(base + descriptor_chunk(descriptor, plan->tiles[role], chunk + lane),
-                           HIGH_SHARED));
-        async_drive(warp, &operation, op + 1, lanes);
-        factor_add_chunks(factor, plan, role, warp, mailbox(PIECE_BYTES), chunk - first, lanes);
-    }
-    for (uint32_t word = 0; word < CHUNK_BYTES / sizeof(Word); word++)
-        taint_clear(warp, mailbox(PIECE_BYTES + word), ALL_LANES);
+    const LateProduct *late = (const LateProduct *)work;
+    const Tiles *later = tiles_if_changed(warp, late->tiles);
+    if (!later)
+        return;
+    find_difference(warp, late, later);
+    const Kernel *kernel = warp->block->kernel;
+    for (Slot slot = kernel->first_counter; slot < kernel_slot_count(kernel); slot++)
+        FOR_LANES_IN (lane, lanes_in_flight(warp, slot)) {
+            uint32_t index =
+                taint_get(warp, slot, lane).origin / PRODUCT_NUMBERS % MOST_ACCUMULATORS;
+            Word *result = &warp->slots[slot].lane[lane];
+            if (first_product_in(warp, slot, lane) == late->first)
+                *result =
+                    product_sum(later->op->data, *result,
+                                warp->slots[mailbox(PRODUCT_ACCUMULATORS + index)].lane[lane]);
+        }
+}
+
+static void release_late(LateWork *work)
+{
+    tiles_release(((LateProduct *)work)->tiles);
+}
+
+static LateWork *delay(const Warp *warp, Tiles *tiles)
+{
+    const AsyncGroups *groups = warp->groups;
+    LateProduct *late =
+        NEW_WITH(LateProduct, .work = {finish_late, release_late}, .tiles = tiles,
+                 .first = groups->products[groups->products_issued % PRODUCTS_NAMED].first);
+    memcpy(late->metadata, warp->slots[mailbox(PRODUCT_METADATA)].lane, sizeof late->metadata);
+    tiles->references++;
+    return &late->work;
 }
 
 // --- The product
@@ -168,39 +211,30 @@ static const Op *product_of(const Warp *warp)
 
 static void multiply(Warp *const *warps, const Op *op)
 {
-    const ProductPlan *plan = op->data;
     Block *block = warps[0]->block;
-    Warp *last = warps[WARPGROUP_WARPS - 1];
-    uint32_t leader = warp_thread(warps[0], 0),
-             share = tile_chunks(plan->tiles[MATRIX_A]) / WARPGROUP_WARPS;
-    Stamp stamp = async_begin(warps[0], 0, AGENT_PRODUCT, block->id, leader);
-    Factor a, b;
-    factor_init(&b, plan, MATRIX_B);
-    fetch(last, op, stamp, &b, MATRIX_B, 0, tile_chunks(plan->tiles[MATRIX_B]));
+    Stamp stamp = async_begin(warps[0], 0, AGENT_PRODUCT, block->id, warp_thread(warps[0], 0));
+    Tiles *tiles = tiles_fetch(warps, op, stamp);
+    Schedule *schedule = block->run->schedule;
+    bool is_late = schedule && schedule_delays_copy(schedule);
 
     Clock *issued = NULL;
     for (uint32_t i = 0; i < WARPGROUP_WARPS; i++) {
-        factor_init(&a, plan, MATRIX_A);
-        if (plan->has_a_in_registers)
-            factor_add_registers(&a, plan, warps[i]);
-        else
-            fetch(warps[i], op, stamp, &a, MATRIX_A, i * share, (i + 1) * share);
-        product_accumulate(warps[i], op, &a, &b);
-        factor_release(&a);
+        number_product(warps[i], op);
+        product_accumulate(warps[i], op, &tiles->a[i], &tiles->b);
         mark_results(warps[i], op);
         clock_absorb(&issued, order_accesses_of_lanes(&block->order, warps[i]->index, ALL_LANES));
     }
-    factor_release(&b);
-
     Clock *done = clock_restated(issued, KNOWN_TO_HAVE_RUN);
     clock_absorb(&done, timeline_clock_of_operation(block->order.timeline, stamp));
     for (uint32_t i = 0; i < WARPGROUP_WARPS; i++) {
-        Pending pending = {AGENT_PRODUCT, ALL_LANES, .product = warps[i]->groups->products_issued};
+        Pending pending = {AGENT_PRODUCT, ALL_LANES, .product = warps[i]->groups->products_issued,
+                           .late = is_late ? delay(warps[i], tiles) : NULL};
         clock_join(&pending.done, done);
         async_groups_add(warps[i], pending);
     }
     clock_clear(&issued);
     clock_clear(&done);
+    tiles_release(tiles);
 }
 
 static bool is_gathered(const Block *block, uint32_t first)

@@ -151,6 +151,17 @@ static bool all_wait_at(const Block *block, uint32_t warps, const Op *op)
     return true;
 }
 
+static bool are_specialized(const Block *block, uint32_t warps)
+{
+    bool are_whole = block->kernel->traits.has_async_units;
+    for (uint32_t first = 0; first < block->warp_count; first += WARPGROUP_WARPS) {
+        uint32_t group = warps & ((1U << WARPGROUP_WARPS) - 1) << first;
+        are_whole &=
+            !group || all_wait_at(block, group, block->warps[first_lane(group)]->waiting.at->op);
+    }
+    return are_whole;
+}
+
 static void reduce(Block *block, uint32_t warps, int mode)
 {
     uint32_t threads = 0, are_true = 0;
@@ -184,7 +195,8 @@ static void open_barrier(Block *block, uint32_t number, uint32_t live_warps)
             trial_note_absence(block->warps[i], op,
                                block->warps[i]->present & ~block->warps[i]->live);
         block->is_in_step = all_wait_at(block, barrier->waiting, op);
-        if (!block->is_in_step)
+        if (!block->is_in_step &&
+            !exempt(EXEMPT_SPECIALIZED, are_specialized(block, barrier->waiting)))
             stray = check_alignment(block, barrier->waiting);
     }
     if (block->kernel->observes)

@@ -23,7 +23,7 @@ void schedule_free(Schedule *schedule); // may be NULL
 void schedule_take_over(CpuRun *run);
 void schedule_hand_back(CpuRun *run);
 
-// Whether the next asynchronous copy arrives only when it is waited for.
+// Whether the next asynchronous copy or product takes effect only when it is waited for.
 bool schedule_delays_copy(Schedule *schedule);
 
 // How many blocks run interleaved.

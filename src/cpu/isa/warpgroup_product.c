@@ -70,9 +70,20 @@ void factor_init(Factor *factor, const ProductPlan *plan, MatrixRole role)
     memset(factor->poisons, 0, factor->lines * sizeof(Poison));
 }
 
+void factor_copy(Factor *copy, const Factor *factor)
+{
+    *copy = *factor;
+    copy->numbers = pool_copy(factor->numbers, factor_bytes(factor));
+}
+
 void factor_release(Factor *factor)
 {
     pool_give_back(factor->numbers, factor_bytes(factor));
+}
+
+bool factors_agree(const Factor *one, const Factor *other)
+{
+    return memcmp(one->numbers, other->numbers, factor_bytes(one)) == 0;
 }
 
 // The four lanes of a row hold every other column, so four such lines are kept side by side.
@@ -226,6 +237,19 @@ static void add_sums(Warp *warp, const Op *op, uint32_t index, const Numbers *su
             s64 sum = (s64)(s32)words[lane] + (s32)sums->lane[lane];
             words[lane] = (Word)(plan->saturates ? CLAMP(sum, INT32_MIN, INT32_MAX) : sum);
         }
+}
+
+Word product_sum(const ProductPlan *plan, Word one, Word other)
+{
+    if (plan->result != TYPE_f16)
+        return plan->result == TYPE_s32 ? one + other
+                                        : BIT_CAST(Word, BIT_CAST(f32, one) + BIT_CAST(f32, other));
+    Word sum = 0;
+    for (uint32_t shift = 0; shift < 32; shift += 16)
+        sum |= narrow(widen(one >> shift, FORMAT_f16) + widen(other >> shift, FORMAT_f16),
+                      FORMAT_f16, false)
+               << shift;
+    return sum;
 }
 
 // An uninitialized element poisons only its row or column of the result: tiles are often padded.

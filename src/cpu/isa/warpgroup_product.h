@@ -44,11 +44,16 @@ typedef struct {
 } Factor;
 
 void factor_init(Factor *factor, const ProductPlan *plan, MatrixRole role);
+void factor_copy(Factor *copy, const Factor *factor);
 void factor_release(Factor *factor);
 // Each lane has a chunk in the four slots from `bytes` on. Lane 0's has the number `first`.
 void factor_add_chunks(Factor *factor, const ProductPlan *plan, MatrixRole role, const Warp *warp,
                        Slot bytes, uint32_t first, LaneMask lanes);
 void factor_add_registers(Factor *a, const ProductPlan *plan, const Warp *warp);
 
+bool factors_agree(const Factor *one, const Factor *other);
+
+// Adds two words of accumulators.
+Word product_sum(const ProductPlan *plan, Word one, Word other);
 // Updates the warp's accumulators, and leaves only the poison of those that are uninitialized.
 void product_accumulate(Warp *warp, const Op *op, const Factor *a, const Factor *b);

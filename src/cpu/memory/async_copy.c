@@ -2,11 +2,19 @@
 #include "cpu/memory/async_copy.h"
 
 #include "cpu/exec/schedule.h"
+#include "cpu/memory/access.h"
+#include "cpu/memory/page.h"
 #include "cpu/repair/fault.h"
 
 typedef struct {
     uint8_t of[WARP_SIZE][4 * MAX_OUTPUTS]; // each lane
 } LateBytes;
+
+typedef struct {
+    LaneMask lanes;
+    uint64_t addresses[WARP_SIZE];
+    Word words[WARP_SIZE][MAX_OUTPUTS];
+} Sources;
 
 // An entry with no array is an mbarrier arrival: it ties earlier copies to the barriers in `where`.
 typedef struct {
@@ -16,12 +24,14 @@ typedef struct {
     SharedArray *array;
     LaneMask counted; // the lanes already recorded as a write
     LateBytes *late;  // to free(); NULL if the bytes have arrived already
+    Sources *sources; // likewise; NULL if the kernel cannot write them
 } Copy;
 
 struct AsyncCopies {
     Words commits; // by each lane so far
     uint32_t count, capacity;
     Copy *copies;
+    Sources noted; // for the next store
 };
 
 #define FOR_COPIES(copy, list) \
@@ -38,8 +48,10 @@ static struct AsyncCopies *async_copies_of(Warp *warp)
 
 void async_copy_forget(Warp *warp)
 {
-    for (uint32_t i = 0; i < warp->async_copies->count; i++)
-        free(warp->async_copies->copies[i].late);
+    FOR_COPIES (copy, warp->async_copies) {
+        free(copy->late);
+        free(copy->sources);
+    }
     free(warp->async_copies->copies);
     free(warp->async_copies);
     warp->async_copies = NULL;
@@ -101,6 +113,9 @@ static void start_copy(Warp *warp, const Op *op, SharedArray *array, const LaneO
         array->in_flight = NEW_ARRAY(Stamp, array->window.size / 4 + 1);
     Copy *copy = append(async_copies);
     *copy = (Copy){*where, async_copies->commits, op, .array = array, .late = late};
+    if (async_copies->noted.lanes & where->lanes)
+        copy->sources = must_copy(&async_copies->noted, sizeof(Sources));
+    async_copies->noted.lanes &= ~where->lanes;
     mark(copy, warp, where->lanes, true);
 }
 
@@ -198,10 +213,12 @@ static void tidy(struct AsyncCopies *async_copies)
         if (copy->array)
             in_flight |= copy->where.lanes;
         copy->where.lanes &= in_flight;
-        if (copy->where.lanes)
+        if (copy->where.lanes) {
             async_copies->copies[kept++] = *copy;
-        else
+        } else {
             free(copy->late);
+            free(copy->sources);
+        }
     }
     async_copies->count = kept;
 }
@@ -216,8 +233,50 @@ static void count_as_write(Warp *warp, Copy *copy, LaneMask lanes)
         shared_judge(warp, copy->op, copy->array, &written, (Effect){.wrote = written.lanes});
 }
 
+const Op *run_note_copy_source(Warp *warp, const Op *op)
+{
+    Sources *noted = &async_copies_of(warp)->noted;
+    FOR_LANES_IN (lane, warp->active) {
+        noted->addresses[lane] = access_address(warp, op, lane);
+        for (int word = 2; word < op->inputs; word++)
+            noted->words[lane][word - 2] = warp->slots[op->in[word]].lane[lane];
+        const Allocation *source = allocation_at(noted->addresses[lane]);
+        bool may_change = source && !warp->block->run->launch->is_unchecked &&
+                          run_may_write(warp->block->run, source);
+        noted->lanes |= (LaneMask)may_change << lane;
+    }
+    return op + 1;
+}
+
+static void check_source(const Warp *warp, const Copy *copy, uint32_t lane)
+{
+    Allocation *source = allocation_at(copy->sources->addresses[lane]);
+    if (!source || source->freed)
+        return;
+    uint64_t offset = access_offset(source, copy->sources->addresses[lane]),
+             size = copy->op->access.size;
+    if (offset + size > source->size ||
+        memcmp(source->data + offset, copy->sources->words[lane], size) == 0)
+        return;
+    Worker *worker = warp->block->worker;
+    const Site *writer =
+        page_writer(page_at(worker, source, offset), offset % PAGE_SIZE, (uint32_t)size);
+    Region region = region_of_allocation(source);
+    uint64_t key = evidence_key(CAUSE_GLOBAL_RACE, copy->op, &region);
+    if (!writer || !evidence_is_new(worker, key, 1))
+        return;
+    Finding *finding = finding_new(CAUSE_GLOBAL_RACE);
+    evidence_add_lane(finding, ROLE_READ, warp, copy->op, lane)->parameter = NO_PARAMETER;
+    finding_add_site(finding, ROLE_WRITE, writer);
+    finding->facts.race.handoff = HANDOFF_COPY_IN_FLIGHT;
+    region_describe(&region, (int64_t)offset, finding);
+    evidence_send(worker->run, key, finding);
+}
+
 static void complete_copy(const Warp *warp, Copy *copy, LaneMask lanes)
 {
+    FOR_LANES_IN (lane, copy->sources ? copy->sources->lanes & copy->where.lanes & lanes : 0)
+        check_source(warp, copy, lane);
     if (copy->late)
         swap_bytes(copy->array, copy->op, &copy->where, copy->where.lanes & lanes, copy->late);
     mark(copy, warp, copy->where.lanes & lanes, false);

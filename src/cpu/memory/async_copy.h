@@ -12,6 +12,10 @@ enum { STORE_IS_ASYNCHRONOUS = 1 };
 Effect async_copy_transfer(Warp *warp, const Op *op, SharedArray *array, const LaneOffsets *where);
 void async_copy_forget(Warp *warp);
 
+// Before an asynchronous store, in a kernel that may write its source: the inputs are the source's
+// address, and the words that were loaded. They must still be there at the wait.
+Handler run_note_copy_source;
+
 Handler run_commit_copies;
 // `offset` is how many of the latest groups may stay in flight, or WAIT_FOR_ALL_COPIES.
 enum { WAIT_FOR_ALL_COPIES = -1 };

@@ -7,6 +7,7 @@ typedef struct {
     uint32_t *before, *after; // stb_ds arrays
     uint32_t waiting;         // how many of its dependencies are not yet sorted
     Stream *stream;
+    uint64_t work; // its number
     bool is_continued;
     Event *done;
 } Node;
@@ -91,7 +92,13 @@ Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *s
         Node *node = &nodes[*number];
         FOR_EACH (earlier, node->before)
             event_order_before(nodes[*earlier].done, node->stream);
+        // These events are not the program's, so they do not keep a launch from starting early.
+        node->stream->last_number = 0;
+        FOR_EACH (earlier, node->before)
+            if (nodes[*earlier].stream == node->stream)
+                node->stream->last_number = MAX(node->stream->last_number, nodes[*earlier].work);
         status = status ?: issue(graph, *number, node->stream);
+        node->work = node->stream->last_number;
         event_record(node->done = event_create(false), node->stream);
     }
 

@@ -11,6 +11,20 @@ static Value load(Lowering *lowering, Value address, int64_t offset, uint32_t by
     return add_outputs(lowering, op, (bytes + 3) / 4);
 }
 
+static Value load_whole(Lowering *lowering, Value address, int64_t offset, uint32_t bytes)
+{
+    Value value = load(lowering, address, offset, bytes);
+    Roots roots = ir_copy_source(lowering->ir, lowering->instruction).roots;
+    if (lowering->ir->traits.written & ~ROOT_PRIVATE &
+        (roots & ROOT_UNKNOWN ? ~0ULL : roots | ROOT_UNKNOWN)) {
+        Op *note = emit(lowering, OP_EFFECT, run_note_copy_source);
+        add_inputs(note, address);
+        add_inputs(note, value);
+        note->offset = offset;
+    }
+    return value;
+}
+
 static void skip_unless(Lowering *lowering, const char *test, Value wanted, uint32_t bytes,
                         uint32_t label)
 {
@@ -31,7 +45,7 @@ static Value load_part(Lowering *lowering, Value address, int64_t offset, uint32
     Value excess = COMPUTE(lowering, "and.b32", low, constant(lowering, bytes - 1));
     Value reach = COMPUTE(lowering, "mad.lo.u32", excess, constant(lowering, bytes), wanted);
     skip_unless(lowering, "setp.ge.u32", reach, bytes, partly);
-    emit_moves(lowering, value, load(lowering, address, offset, bytes));
+    emit_moves(lowering, value, load_whole(lowering, address, offset, bytes));
     arrput(lowering->code->ops, op_jump(done, lowering->instruction->site));
 
     arrput(lowering->code->ops, op_label(partly));
@@ -59,7 +73,7 @@ void lower_copy(Lowering *lowering)
     const PtxOperand *limit =
         lowering->instruction->operand_count > 3U + has_policy ? operand_at(lowering, 3) : NULL;
     if (!limit || (limit->kind == PTX_INTEGER && limit->integer == bytes)) {
-        value = load(lowering, address, source->integer, bytes);
+        value = load_whole(lowering, address, source->integer, bytes);
     } else {
         Value wanted = read_operand(lowering, limit, TYPE_B32);
         if (limit->kind == PTX_REGISTER && lowering->ir->registers[limit->index].class == 'p')

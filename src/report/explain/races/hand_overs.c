@@ -18,12 +18,13 @@ bool diagnose_copy_in_flight(Draft *draft, UNUSED const Race *race)
     if (draft->facts->race.handoff != HANDOFF_COPY_IN_FLIGHT)
         return false;
     const Spot *early = draft->incident->partner;
-    draft_message(draft, "%s is %s while an asynchronous copy to it is under way", draft->element,
-                  draft_done(early));
+    bool is_source = draft->subject->role == ROLE_READ;
+    draft_message(draft, "%s is %s while an asynchronous copy %s it is under way", draft->element,
+                  draft_done(early), is_source ? "from" : "to");
     draft_why(draft,
-              "the copy %s returns at once, and its bytes arrive at any time until its thread "
+              "the copy %s returns at once, and its bytes %s at any time until its thread "
               "waits for them. A barrier does not wait for them.",
-              draft_where(draft, draft->subject));
+              draft_where(draft, draft->subject), is_source ? "are read" : "arrive");
     draft_fix(draft,
               "commit the copy and wait for its group before this line (__pipeline_wait_prior, "
               "cp.async.wait_group or the pipeline's consumer_wait), and then put %s.",

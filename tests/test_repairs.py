@@ -78,6 +78,53 @@ int main() {
 }
 """
 
+# A signal or a wait would end each finding, but nothing shows that it is the one that was meant.
+UNKNOWN_INTENT = """\
+__global__ void expects_too_many(int *out) {
+    if (threadIdx.x < 32)
+        asm volatile("bar.sync 1, 64;" ::: "memory");
+    else
+        out[threadIdx.x] = 1;
+    __syncthreads();
+}
+__global__ void scale(int *values) { values[threadIdx.x] *= 2; }
+__global__ void square(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; }
+int main() {
+    int *out, *scratch, *in;
+    cudaMalloc(&out, 256); cudaMalloc(&scratch, 256); cudaMemset(scratch, 0, 256);
+    cudaMallocHost(&in, 256); memset(in, 0, 256);
+    expects_too_many<<<1, 64>>>(out);
+    cudaStream_t streams[2];
+    for (cudaStream_t &stream : streams) {
+        cudaStreamCreate(&stream);
+        scale<<<1, 64, 0, stream>>>(scratch);
+    }
+    square<<<1, 64>>>(out, in);
+    in[0] = 3;
+    cudaDeviceSynchronize();
+}
+"""
+
+ONE_THREAD_POLLS = """\
+#include <cstdio>
+__global__ void copy(int *out, volatile int *flag, int *in) {
+    if (threadIdx.x == 0) {
+        while (!*flag) {}
+        __threadfence_system();
+    }
+    out[threadIdx.x] = in[threadIdx.x];
+}
+int main() {
+    int *out, *flag, *in;
+    cudaMallocHost(&out, 256); cudaMallocHost(&flag, 4); cudaMallocHost(&in, 256);
+    *flag = 0; memset(in, 0, 256);
+    copy<<<1, 64>>>(out, flag, in);
+    in[63] = 5;
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+    cudaDeviceSynchronize(); puts(out[63] == 5 ? "ok" : "wrong");
+}
+"""
+
 
 def assert_fixes(run, program, tried=True):
     """Each marked line has a finding with that fix, and there are no others."""
@@ -95,6 +142,8 @@ def assert_fixes(run, program, tried=True):
     [
         *((name, build) for name in ("within_blocks.cu", "between_blocks.cu") for build in BUILDS),
         ("flags_and_locks.cu", "debug"),
+        ("signals_and_waits.cu", "debug"),
+        ("exchanges.cu", "debug"),
         ("numba_sums.py", "debug"),
     ],
 )
@@ -133,6 +182,40 @@ def test_the_repair_of_a_race_is_offered_for_the_deadlock_that_it_causes(warpche
     assert all(found["tried"] and "__syncthreads()" in found["fix"] for found in run.findings)
     shell("git", "apply", "fix.patch", cwd=tmp_path)
     patched = warpcheck("gather.cu")
+    assert (patched.findings, patched.stdout) == ([], "ok\n")
+
+
+def test_a_stream_waits_for_the_work_that_it_races_with(warpcheck, tmp_path):
+    name = Path(shutil.copy(PROGRAMS / "between_streams.cu", tmp_path)).name
+    run = warpcheck("--fix=fix.patch", name)
+    assert all(found["tried"] for found in run.findings)
+    assert "also race the other way round" in run.findings[0]["fix"]
+    patch = (tmp_path / "fix.patch").read_text()
+    assert re.findall(r"^\+ *(cuda(?:StreamWait|\w+Synchronize).*);", patch, re.MULTILINE) == [
+        "cudaStreamWaitEvent(user, done)",
+        "cudaStreamWaitEvent(maker, done)",
+        "cudaStreamWaitEvent(user, is_clear)",
+        "cudaDeviceSynchronize()",
+    ]
+    shell("git", "apply", "fix.patch", cwd=tmp_path)
+    patched = warpcheck(name)
+    assert (patched.findings, patched.stdout) == ([], "ok\n")
+
+
+def test_no_wait_or_signal_is_written_on_a_guess(warpcheck, tmp_path):
+    (tmp_path / "unknown.cu").write_text(UNKNOWN_INTENT)
+    run = warpcheck("unknown.cu")
+    assert sorted(run.kinds) == ["deadlock", "stream-race", "stream-race"]
+    assert not any(found["tried"] or "edits" in found for found in run.findings)
+    assert any("write that before the launch" in found["fix"] for found in run.findings)
+
+
+def test_threads_that_do_not_poll_for_the_host_get_a_barrier(warpcheck, tmp_path):
+    (tmp_path / "polls.cu").write_text(ONE_THREAD_POLLS)
+    [finding] = warpcheck("--fix=fix.patch", "polls.cu").findings
+    assert finding["fix"] == "put __syncthreads() after the `if` that begins on line 3."
+    shell("git", "apply", "fix.patch", cwd=tmp_path)
+    patched = warpcheck("polls.cu")
     assert (patched.findings, patched.stdout) == ([], "ok\n")
 
 

@@ -28,8 +28,9 @@ bool cpu_has_moved(const CpuRun *run);
 
 // What a stuck launch has touched so far.
 LaunchOutcome cpu_outcome_so_far(CpuRun *run);
-// Frees the run. One that is still stuck is reported as a deadlock.
-LaunchOutcome cpu_end(CpuRun *run);
+// Reports a stuck launch as a deadlock, and seeks a repair.
+void cpu_give_up(CpuRun *run);
+LaunchOutcome cpu_end(CpuRun *run); // and frees the run
 
 // Replays part of a launch that has ended, on memory as it is now, and sends a profile.
 void cpu_profile(const Launch *launch, FetchQuestion question);

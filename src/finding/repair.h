@@ -12,17 +12,40 @@ typedef enum {
     CHANGE_ATOMIC_READ,  // the plain load that the line's loop waits on
     CHANGE_ATOMIC_WRITE, // the plain store that sets a flag or frees a lock
     CHANGE_TEST_AND_SET, // the line's wait for a lock, and the store on `other_line`, are one step
+    CHANGE_AWAIT,        // the line's arrival at a barrier also waits for the others
     CHANGE_NO_BARRIER,   // the line's barrier is removed
     CHANGE_BARRIER,
     CHANGE_SPLIT,     // the line's store is put off until after a barrier
     CHANGE_COPY_WAIT, // for all of a thread's asynchronous copies
     CHANGE_FENCE,
-    CHANGE_MOVE, // the wait or signal on `other_line` goes here
+    CHANGE_MOVE,   // the wait or signal on `other_line` goes here
+    CHANGE_REPEAT, // the barrier on `other_line` is here too
+    CHANGE_SIGNAL, // that the wait on `other_line` is for
+    CHANGE_WAIT,   // for the signal on `other_line`
+    // For the work of a host call, before another call:
+    CHANGE_STREAM_WAIT, // each of the two has always had the same stream
+    CHANGE_HOST_WAIT,   // for the whole device
     CHANGE_KIND_COUNT
 } ChangeKind;
 
 // Of a barrier or a fence: the threads that it orders.
 typedef enum { REACH_WARP, REACH_BLOCK, REACH_GRID } Reach;
+
+// What a signal and its wait use.
+typedef enum {
+    PRIMITIVE_NONE,
+    PRIMITIVE_NAMED_BARRIER, // bar.arrive and bar.sync
+    PRIMITIVE_MBARRIER,      // also as a cuda::barrier in shared memory
+    PRIMITIVE_SEMAPHORE,
+    PRIMITIVE_LATCH,
+    PRIMITIVE_SPIN_LOCK,   // a word that is 0 while it is free
+    PRIMITIVE_TICKET_LOCK, // a count of the holders so far
+} Primitive;
+
+static inline bool primitive_is_lock(Primitive primitive)
+{
+    return primitive >= PRIMITIVE_SPIN_LOCK;
+}
 
 // Where something new goes, relative to a line. Likewise in the order of preference.
 typedef enum {
@@ -34,6 +57,11 @@ typedef enum {
     PLACED_BEFORE_LOOP,
 } ChangePlace;
 
+static inline bool place_is_before(ChangePlace place)
+{
+    return place == PLACED_BEFORE || place == PLACED_BEFORE_LOOP;
+}
+
 typedef enum {
     UPDATE_OTHER, // it needs a compare-and-swap, unless the source shows more
     UPDATE_ADD,
@@ -42,6 +70,8 @@ typedef enum {
     UPDATE_XOR,
     UPDATE_MIN,
     UPDATE_MAX,
+    UPDATE_EXCHANGE, // the old value is kept, and one that does not depend on it is stored
+    UPDATE_CLAIM,    // the same, only if the old value is a certain one
 } UpdateKind;
 
 // A change to a kernel, in terms of a line of its source.
@@ -49,12 +79,14 @@ typedef struct {
     ChangeKind kind;
     Reach reach;
     ChangePlace placement;
-    bool is_unrolled; // it was made in each round of a loop that the line may hold
+    Primitive primitive; // of CHANGE_AWAIT, CHANGE_SIGNAL and CHANGE_WAIT
+    bool is_unrolled;    // it was made in each round of a loop that the line may hold
     uint32_t count;
     // CHANGE_ATOMIC: the load's. CHANGE_SPLIT: of a branch that the barrier must follow, or 0.
     // Of something new beside a statement: that of the effect on its far side, or 0.
     uint32_t other_line;
     uint32_t if_line;       // CHANGE_BARRIER: of an `if` that is split in two around it, or 0
+    uint32_t twin_line;     // CHANGE_SIGNAL: of an arrival at another mbarrier, or 0
     bool ends_with_barrier; // CHANGE_SPLIT: a second one follows the store
     struct {
         UpdateKind kind;

@@ -17,9 +17,11 @@ typedef struct {
 typedef struct {
     Insertion where;
     uint32_t subject; // the instruction that it alters, if any
-    // The load that becomes one step with `subject`; where the code that is moved, up to `subject`,
-    // begins; or the first branch over an `if` that is split.
+    // The load that becomes one step with `subject`; where the code that is moved or copied, up to
+    // `subject`, begins; the first branch over an `if` that is split; or the wait for a lock.
     uint32_t first;
+    uint32_t lead;    // where the arithmetic of a moved or copied statement begins
+    uint32_t resumes; // after a copy that takes a statement's place: the end of that; else 0
 } Application;
 
 typedef struct {
@@ -38,6 +40,9 @@ typedef struct {
 // As ir_build(), with the changes made.
 Ir *ir_build_amended(const PtxProgram *program, const PtxFunction *kernel,
                      const Amendments *amendments);
+
+// Whether an instruction is what signals or waits, in a statement that uses the primitive.
+bool ir_uses_primitive(const Instruction *instruction, Primitive primitive);
 
 // --- Where changes can be made
 
@@ -82,13 +87,27 @@ bool ir_has_effect(const Instruction *instruction);
 // False if other statements' effects lie before that place.
 bool ir_place_after(const Ir *ir, Stretch statement, Insertion *where);
 
-// dependence.c has the rest.
+// dependence.c has these four.
 // Whether two accesses, with no barrier between them, surely have one address.
 bool ir_same_address(const Ir *ir, uint32_t first, uint32_t second);
 // Whether an address is computed from threadIdx, and from no block number or value in memory.
 bool ir_ignores_block(const Ir *ir, uint32_t access);
 // Fills in `change->update`, if the two can be made one step.
 bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change);
-// Sets `application->first` and `application->subject` to all of a statement's code, if that could
-// run at `application->where` and compute the same.
+// Likewise, if the stored value does not depend on the loaded one.
+bool ir_find_exchange(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change);
+
+// relocate.c has the rest.
+// Whether threads enter a range only at its start, and leave it only at its end.
+bool ir_is_closed(const Ir *ir, uint32_t first, uint32_t end);
+// Whether no thread runs both instructions, unless it goes round a loop.
+bool ir_are_alternatives(const Ir *ir, uint32_t one, uint32_t other);
+// A statement's effects, with the loops and branches of its own around them.
+Stretch ir_core_of(const Ir *ir, const Line *line, Stretch statement);
+// Lists, in an stb_ds array, what must run before a core at its new place. False if that is more
+// than arithmetic.
+bool ir_find_preparations(const Ir *ir, const Application *copy, uint32_t **positions);
+// These fill in the application, if the statement could run at `application->where`: as well, or
+// instead.
+bool ir_can_copy(const Ir *ir, const Line *line, Stretch statement, Application *application);
 bool ir_can_move(const Ir *ir, const Line *line, Stretch statement, Application *application);

@@ -66,7 +66,7 @@ static bool begins_update(const Analyzer *analyzer, const Instruction *load)
         return false;
     const Instruction *code = analyzer->ir->code, *next = load + 1; // the code never ends in these
     while (next->effect == EFFECT_COMPUTE || next->effect == EFFECT_DECLARE ||
-           (next->effect == EFFECT_BRANCH && next->guard && code + next->target > next))
+           (next->effect == EFFECT_BRANCH && code + next->target > next))
         next++;
     return next->effect == EFFECT_STORE && next->access.strength == STRENGTH_VOLATILE &&
            may_meet(next->access.roots, load->access.roots) && uses(analyzer, load) & USE_STORED;
@@ -133,7 +133,8 @@ static void refine_atomic(const Analyzer *analyzer, Instruction *atomic)
     access->only_reads = only_reads(analyzer, atomic);
     bool accumulates = !is_swap(atomic) && !opcode_has(atomic->opcode, MOD_exch) &&
                        !access->waits && !access->only_reads && !access->is_mbarrier;
-    if (accumulates && (access->scope >= SCOPE_DEVICE || (is_private(atomic) && !analyzer->ir->traits.reaches_peers)))
+    if (accumulates && (access->scope >= SCOPE_DEVICE ||
+                        (is_private(atomic) && !analyzer->ir->traits.reaches_peers)))
         access->strength = STRENGTH_ACCUMULATION;
 }
 

@@ -30,7 +30,7 @@ void mark_inlined_math(Ir *ir);
 // Returns the number of values: see below.
 uint32_t settle_passed_variables(Ir *ir); // passing.c
 
-void amend(Ir *ir, const Amendments *amendments); // amend.c; only to try a repair
+void amend(Ir *ir, const Amendments *amendments); // amend/; only to try a repair
 
 // --- Analyzing it
 //

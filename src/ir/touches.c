@@ -104,6 +104,7 @@ void classify_touches(Analyzer *analyzer)
     }
     ir->traits.signals = last_signal != NO_POSITION;
     ir->traits.waits_beyond_grid = first_wait != NO_POSITION;
+    ir->traits.first_wait = first_wait != NO_POSITION ? ir->code[first_wait].site : NULL;
 
     uint32_t waited = reach_of(ir, first_wait).first, read = reach_of(ir, first_read).first;
     uint32_t signalled =

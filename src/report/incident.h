@@ -31,6 +31,7 @@ typedef struct Incident {
     Point kernel;             // where the launched kernel's definition begins
     const char *kernel_owner; // the library that defines it, or NULL
     const char *title;        // what the report calls it; see title.h
+    bool is_last_launch;      // the program made none after the record's
     Spot *spots;              // stb_ds array, in the record's order
 
     // Where it went wrong: the first spot that is not a launch, allocation or free. Never NULL.

@@ -44,6 +44,8 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
             (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
         arrlast(incidents).profile = profile_of(*record, records);
+        arrlast(incidents).is_last_launch =
+            (*record)->launch.number == tally->launches_checked + tally->launches_skipped;
     }
     for (size_t i = 0; i < CHANNEL_MAX_RUNNING && !tally->is_stopped; i++) {
         const RunningLaunch *running = &tally->running[i];

@@ -105,6 +105,18 @@ static void finish(Work *header)
     fetch_release_record(work->record);
 }
 
+static void give_up(Work *header)
+{
+    LaunchWork *work = (LaunchWork *)header;
+    ON_DEVICE(device_at(work->record->launch.device));
+    if (work->run) {
+        guard_suspend();
+        cpu_give_up(work->run);
+        guard_resume();
+    }
+    finish(header);
+}
+
 static void begin(LaunchWork *work)
 {
     const Launch *launch = &work->record->launch;
@@ -223,7 +235,7 @@ Status kernel_check(LaunchRequest request)
 Status kernel_launch(const LaunchRequest *request)
 {
     static const WorkType type = {
-        .run = run, .give_up = finish, .touches_so_far = touches_so_far, .touches_memory = true};
+        .run = run, .give_up = give_up, .touches_so_far = touches_so_far, .touches_memory = true};
     const Function *function = kernel_prepare(request->function);
     ON_DEVICE(module_device(function->module));
     LaunchRecord *record = NULL;

@@ -222,6 +222,7 @@ void deadlock_report(CpuRun *run, Block *const *blocks, size_t count)
             mbarrier_describe_wait(waiter, finding);
         channel_send(key, finding);
         run->deadlock_key = key;
+        run->deadlocked_block = sorted[0]->id;
     }
     free(sorted);
 }

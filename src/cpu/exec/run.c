@@ -200,6 +200,17 @@ LaunchState cpu_advance(CpuRun *run)
     return run->state;
 }
 
+void cpu_give_up(CpuRun *run)
+{
+    if (run->state != LAUNCH_STUCK)
+        return;
+    unsigned float_control = _mm_getcsr();
+    _mm_setcsr(DEFAULT_FLOAT_CONTROL);
+    deadlock_report_stuck(run);
+    repair_suspects(run);
+    _mm_setcsr(float_control);
+}
+
 bool cpu_has_moved(const CpuRun *run)
 {
     return run_generation(run) != run->last_start;
@@ -207,8 +218,6 @@ bool cpu_has_moved(const CpuRun *run)
 
 LaunchOutcome cpu_end(CpuRun *run)
 {
-    if (run->state == LAUNCH_STUCK)
-        deadlock_report_stuck(run);
     if (run->sums)
         sums_end(run);
     LaunchOutcome outcome = cpu_outcome_so_far(run);

@@ -77,6 +77,7 @@ struct CpuRun {
     Suspect *suspects;         // stb_ds array: those, and other faults, to repair
     bool has_deadlocked;
     uint64_t deadlock_key;            // of its finding, if it has sent one
+    uint32_t deadlocked_block;        // the first of them
     ProfileRequest *profile_requests; // stb_ds array
     _Atomic uint64_t *retried;        // stb_ds array: earlier races to prove again; see prove.h
     _Atomic uint64_t saved_bytes;     // of the pages that it has written

@@ -7,7 +7,7 @@ enum { LOADS_BEFORE_STORE = 4 };
 static bool is_faulty_barrier(const Proposal *proposal, const Instruction *instruction)
 {
     return instruction->effect == EFFECT_BARRIER && !ir_result(instruction) &&
-           is_faulty(proposal, instruction);
+           is_like_faulty(proposal, instruction);
 }
 
 static bool leaves_copies_in_flight(UNUSED const Proposal *proposal, const Instruction *instruction)
@@ -75,10 +75,12 @@ static bool find_updated_load(const Ir *ir, Application *application, uint32_t s
         if (earlier->effect != EFFECT_LOAD || !(earlier->access.roots & store->access.roots))
             continue;
         tried++;
-        CodeChange found = *change;
-        if (ir_find_update(ir, at, application->subject, &found) && skipped-- == 0) {
+        CodeChange exchange = *change, update = *change;
+        bool is_exchange = ir_find_exchange(ir, at, application->subject, &exchange);
+        if ((is_exchange || ir_find_update(ir, at, application->subject, &update)) &&
+            skipped-- == 0) {
             application->first = at;
-            *change = found;
+            *change = is_exchange ? exchange : update;
             return true;
         }
     }
@@ -120,6 +122,20 @@ void propose_updates(Proposal *proposal)
     FOR_EACH (line, proposal->proposer->outline.lines)
         if (proposal->proposer->allows_updates)
             propose_updates_on(proposal, line);
+}
+
+bool is_on_claim(const Proposal *proposal)
+{
+    const Ir *ir = proposal->ir;
+    FOR_EACH (store, ir->code) {
+        Application application = {.subject = (uint32_t)(store - ir->code)};
+        CodeChange change = {.kind = CHANGE_ATOMIC};
+        if (store->effect == EFFECT_STORE && is_faulty(proposal, store) && find_updated_load(ir, &application, 0, &change) &&
+            change.update.kind == UPDATE_CLAIM && change.update.is_used &&
+            is_faulty(proposal, &ir->code[application.first]))
+            return true;
+    }
+    return false;
 }
 
 // --- Flags and locks that are not atomic
@@ -175,7 +191,7 @@ void add_test_and_sets(Proposal *proposal, Step *step)
 static bool is_faulty_flag(const Proposal *proposal, const Instruction *instruction)
 {
     if (!is_word_transfer(instruction) || is_strong(instruction) ||
-        !is_faulty(proposal, instruction))
+        !is_like_faulty(proposal, instruction))
         return false;
     FOR_EACH (other, proposal->ir->code)
         if (ir_accesses_memory(other) && is_faulty(proposal, other) &&

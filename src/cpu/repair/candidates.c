@@ -7,6 +7,8 @@ static void find_extent(Proposal *proposal)
     proposal->first = UINT32_MAX;
     for (uint32_t at = 0; at < arrlen(ir->code); at++)
         if (ir_has_effect(&ir->code[at]) && is_faulty(proposal, &ir->code[at])) {
+            const Site *site = ir->code[at].site;
+            proposal->sources[site_key(site) == proposal->fault->sites[1]] = source_key(site);
             proposal->first = MIN(proposal->first, at);
             proposal->last = at;
         }
@@ -26,6 +28,13 @@ Step *candidates_for(Proposer *proposer, const Fault *fault)
 {
     Proposal proposal = {proposer, proposer->outline.ir, fault, .steps = NULL};
     find_extent(&proposal);
+    if (fault->kind == FAULT_DEADLOCK) {
+        propose_awaited_arrivals(&proposal);
+        propose_moves(&proposal);
+        propose_missing_signals(&proposal);
+        propose_missing_waits(&proposal);
+        return proposal.steps;
+    }
     if (fault->kind >= FAULT_ABSENCE) {
         propose_removed_barriers(&proposal);
         return proposal.steps;
@@ -41,15 +50,29 @@ Step *candidates_for(Proposer *proposer, const Fault *fault)
     // An update that a lock or a flag is meant to guard is no case for an atomic.
     if (!proposer->has_waits)
         propose_updates(&proposal);
-    if (fault->kind != FAULT_UNFENCED)
+    // After a barrier between the two, every thread would take the element for its own.
+    if (fault->kind != FAULT_UNFENCED && !is_on_claim(&proposal)) {
+        propose_awaited_arrivals(&proposal);
         propose_barriers(&proposal);
+    }
     if (fault->kind != FAULT_IN_FLIGHT) {
         propose_fences(&proposal);
         propose_moves(&proposal);
     }
+    if (fault->kind != FAULT_UNFENCED) {
+        propose_missing_waits(&proposal);
+        propose_repeated_barriers(&proposal);
+    }
     if (proposer->has_waits)
         propose_updates(&proposal);
     return proposal.steps;
+}
+
+void steps_free(Step *steps)
+{
+    FOR_EACH (step, steps)
+        arrfree(*step);
+    arrfree(steps);
 }
 
 static bool releases(UNUSED const Proposal *proposal, const Instruction *instruction)

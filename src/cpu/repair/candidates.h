@@ -18,8 +18,8 @@ typedef struct {
 } Proposer;
 
 Proposer proposer_for(const Ir *ir, const Kernel *kernel);
-// An stb_ds array. Free it, and each step.
-Step *candidates_for(Proposer *proposer, const Fault *fault);
+Step *candidates_for(Proposer *proposer, const Fault *fault); // an stb_ds array
+void steps_free(Step *steps);
 // Whether it is between the two ends of a flag or a lock that is not atomic.
 bool is_on_plain_flag(Proposer *proposer, const Fault *fault);
 void proposer_release(Proposer *proposer);

@@ -12,6 +12,7 @@ typedef enum {
     FAULT_ABSENCE,   // a barrier that threads never reach, though they have used shared data
     FAULT_DIVERGENCE,
     FAULT_UNWRITTEN, // a read of shared memory that nothing has written
+    FAULT_DEADLOCK,  // of a suspect. A trial that deadlocks has only not ended.
     FAULT_OTHER,     // any other finding
 } FaultKind;
 

@@ -1,7 +1,7 @@
 // Candidates that put a barrier, a fence or a wait between two statements, or inside one.
 #include "cpu/repair/proposal.h"
 
-enum { MOST_GAPS = 40, LINES_TO_MOVE = 3 };
+enum { LINES_TO_MOVE = 3 };
 
 static bool may_signal(UNUSED const Proposal *proposal, const Instruction *instruction)
 {
@@ -115,7 +115,7 @@ static void propose_splits(Proposal *proposal, Reach reach)
 
 // --- Changes between statements
 
-static bool lies_between(const Proposal *proposal, const Gap *gap)
+bool lies_between(const Proposal *proposal, const Gap *gap)
 {
     FOR_EACH (application, gap->applications)
         if (application->where.position > proposal->first &&
@@ -140,7 +140,7 @@ static bool widens(const Proposal *proposal, const Gap *gap, CodeChange change)
             (only->effect == EFFECT_BARRIER && !ir_result(only) && change.reach == REACH_GRID));
 }
 
-static Amendment *insert(Proposal *proposal, const Gap *gap, CodeChange change)
+Amendment *change_in_gap(Proposal *proposal, const Gap *gap, CodeChange change)
 {
     change.placement = widens(proposal, gap, change) ? PLACED_AT : gap->placement;
     change.other_line = change.other_line ?: gap->other_line;
@@ -165,7 +165,7 @@ static void propose_in_gaps(Proposal *proposal, CodeChange change)
         FOR_EACH (gap, proposal->proposer->outline.gaps)
             if (widens(proposal, gap, change) == is_wider && can_hold(proposal, gap, change) &&
                 count++ < MOST_GAPS)
-                propose(proposal, insert(proposal, gap, change));
+                propose(proposal, change_in_gap(proposal, gap, change));
 }
 
 void propose_copy_waits(Proposal *proposal)
@@ -199,7 +199,7 @@ static void propose_split_ifs(Proposal *proposal)
     FOR_EACH (gap, proposal->proposer->outline.gaps) {
         if (!gap->guards || !can_hold(proposal, gap, change) || widens(proposal, gap, change))
             continue;
-        Amendment *amendment = insert(proposal, gap, change);
+        Amendment *amendment = change_in_gap(proposal, gap, change);
         bool can_split = true;
         FOR_EACH (application, amendment->applications)
             can_split = can_split && find_if_to_split(proposal->ir, application);
@@ -245,18 +245,18 @@ void propose_fences(Proposal *proposal)
     const Gap *gaps = proposal->proposer->outline.gaps;
     FOR_EACH (gap, gaps)
         if (widens(proposal, gap, change))
-            propose(proposal, insert(proposal, gap, change));
+            propose(proposal, change_in_gap(proposal, gap, change));
     FOR_EACH (gap, gaps) {
-        bool is_before = gap->placement == PLACED_BEFORE || gap->placement == PLACED_BEFORE_LOOP;
+        bool is_before = place_is_before(gap->placement);
         if (gap->placement != PLACED_LOOP_END && arrlen(at_flags) < MOST_GAPS &&
             has_on(proposal, gap->line, is_before ? may_signal : may_poll)) {
-            arrput(at_flags, insert(proposal, gap, change));
+            arrput(at_flags, change_in_gap(proposal, gap, change));
             propose(proposal, arrlast(at_flags));
         }
     }
     FOR_EACH (gap, gaps)
         if (at_flags && gap->placement != PLACED_LOOP_END && has_on(proposal, gap->line, is_faulty))
-            propose(proposal, insert(proposal, gap, change));
+            propose(proposal, change_in_gap(proposal, gap, change));
     if (at_flags)
         add_test_and_sets(proposal, &at_flags);
     propose_together(proposal, at_flags);
@@ -270,23 +270,24 @@ static bool is_barrier(UNUSED const Proposal *proposal, const Instruction *instr
 static void propose_move(Proposal *proposal, const Line *line, const Gap *gap)
 {
     bool is_down = gap->line > line;
-    if (is_down == has_on(proposal, line, is_wait) && !has_on(proposal, line, is_barrier))
+    if (is_down == has_on(proposal, line, is_wait) && !has_on(proposal, line, is_barrier) &&
+        proposal->fault->kind != FAULT_DEADLOCK)
         return;
     if (gap->line->site->file != line->site->file || gap->line->depth != line->depth ||
         abs((int)gap->line->site->line - (int)line->site->line) > 4 * LINES_TO_MOVE ||
         (is_down ? gap->placement != PLACED_AFTER && gap->placement != PLACED_AFTER_LOOP
-                 : gap->placement != PLACED_BEFORE && gap->placement != PLACED_BEFORE_LOOP) ||
+                 : !place_is_before(gap->placement)) ||
         arrlen(gap->applications) != arrlen(line->copies) || labs(gap->line - line) > LINES_TO_MOVE)
         return;
     Amendment *amendment =
-        insert(proposal, gap, (CodeChange){CHANGE_MOVE, .other_line = line->site->line});
+        change_in_gap(proposal, gap, (CodeChange){CHANGE_MOVE, .other_line = line->site->line});
     for (ptrdiff_t i = 0; i < arrlen(line->copies); i++)
         if (!ir_can_move(proposal->ir, line, line->copies[i], &amendment->applications[i]))
             return;
     propose(proposal, amendment);
 }
 
-// A wait may come too late, or a signal too early.
+// A wait may come too late, or a signal too early. In a deadlock it may be the other way round.
 void propose_moves(Proposal *proposal)
 {
     const Outline *outline = &proposal->proposer->outline;

@@ -72,15 +72,34 @@ bool is_faulty(const Proposal *proposal, const Instruction *instruction)
     return fault_is_at(proposal->fault, site_key(instruction->site));
 }
 
+uint64_t source_key(const Site *site)
+{
+    uint64_t key = 0;
+    for (; site; site = site->caller) {
+        key =
+            hash_mix(key, site_key(&(Site){site->file, NULL, site->line, .column = site->column}));
+        if (site->file && !source_is_library(site->file))
+            break;
+    }
+    return key;
+}
+
+bool is_like_faulty(const Proposal *proposal, const Instruction *instruction)
+{
+    uint64_t key = source_key(instruction->site);
+    return key == proposal->sources[0] || key == proposal->sources[1] ||
+           is_faulty(proposal, instruction);
+}
+
 bool is_faulty_store(const Proposal *proposal, const Instruction *instruction)
 {
-    return instruction->opcode->operation == PTX_st && is_faulty(proposal, instruction) &&
+    return instruction->opcode->operation == PTX_st && is_like_faulty(proposal, instruction) &&
            instruction >= proposal->ir->code + proposal->ir->start;
 }
 
 bool is_faulty_load(const Proposal *proposal, const Instruction *instruction)
 {
-    return instruction->effect == EFFECT_LOAD && is_faulty(proposal, instruction);
+    return instruction->effect == EFFECT_LOAD && is_like_faulty(proposal, instruction);
 }
 
 bool is_wait(UNUSED const Proposal *proposal, const Instruction *instruction)

@@ -8,8 +8,11 @@ typedef struct {
     const Ir *ir;
     const Fault *fault;
     uint32_t first, last; // the code between the fault's instructions, and the loops around both
+    uint64_t sources[2];  // the source_key() of each of those instructions
     Step *steps;
 } Proposal;
+
+enum { MOST_GAPS = 40 }; // for one kind of change
 
 typedef bool Test(const Proposal *proposal, const Instruction *instruction);
 
@@ -25,7 +28,10 @@ bool is_written_on(const Line *line, const Instruction *instruction);
 // A change to the instructions that are written on a line and pass a test; NULL if there are none.
 Amendment *alter(Proposal *proposal, const Line *line, Test *test, CodeChange change);
 
-Test is_faulty, is_faulty_load, is_faulty_store, is_wait;
+// Equal for an instruction's copies in all calls of the user's function that it is written in.
+uint64_t source_key(const Site *site);
+// An edit to a function changes all its calls, so the last three pass those copies too.
+Test is_wait, is_faulty, is_like_faulty, is_faulty_load, is_faulty_store;
 
 static inline bool is_strong(const Instruction *instruction)
 {
@@ -37,12 +43,22 @@ void propose_removed_barriers(Proposal *proposal);
 void propose_wait_counts(Proposal *proposal);
 void propose_wider_scopes(Proposal *proposal);
 void propose_updates(Proposal *proposal);
+// Whether the fault is between a test for a free element and the store that takes it.
+bool is_on_claim(const Proposal *proposal);
 void propose_atomic_flags(Proposal *proposal);
 // Adds the changes that make each lock's test and its store one step.
 void add_test_and_sets(Proposal *proposal, Step *step);
 
 // insertions.c has those that put something between statements.
+bool lies_between(const Proposal *proposal, const Gap *gap); // the fault's instructions
+Amendment *change_in_gap(Proposal *proposal, const Gap *gap, CodeChange change);
 void propose_barriers(Proposal *proposal);
 void propose_fences(Proposal *proposal);
 void propose_copy_waits(Proposal *proposal);
 void propose_moves(Proposal *proposal);
+
+// counterparts.c has those that complete the kernel's own synchronization.
+void propose_awaited_arrivals(Proposal *proposal);
+void propose_repeated_barriers(Proposal *proposal);
+void propose_missing_waits(Proposal *proposal);
+void propose_missing_signals(Proposal *proposal);

@@ -50,7 +50,8 @@ typedef struct {
     Fault *baseline;  // stb_ds array: what the unchanged kernel gives
     SuspectSet shown; // by the baseline
     uint64_t baseline_absences;
-    bool has_stalled; // the baseline did not end, so a trial that does not end proves nothing
+    bool has_stalled;    // the baseline did not end, so a trial that does not end proves nothing
+    bool has_deadlocked; // as the launch did
     double deadline;
     uint32_t trials, kinds, helpful;
 
@@ -209,9 +210,7 @@ static bool improve(Search *search, Fault fault)
         arrsetlen(search->remedy.changes, before);
     }
     add_step(search, best);
-    FOR_EACH (step, steps)
-        arrfree(*step);
-    arrfree(steps);
+    steps_free(steps);
     return arrlenu(search->remedy.changes) > before;
 }
 
@@ -221,6 +220,15 @@ static int urgency(Search *search, const Fault *fault)
 {
     return 4 * (int)fault->kind + 2 * is_on_plain_flag(&search->proposer, fault) +
            (fault->sites[0] == fault->sites[1]);
+}
+
+static bool is_made_atomic(const Search *search, uint32_t load)
+{
+    FOR_EACH (amendment, search->remedy.changes)
+        FOR_EACH (update, (*amendment)->applications)
+            if ((*amendment)->change.kind == CHANGE_ATOMIC && update->first == load)
+                return true;
+    return false;
 }
 
 // In out[count] = x; count += 1; a barrier before the atomic would give every thread one index.
@@ -234,7 +242,9 @@ static bool reads_before_update(const Search *search, const Fault *fault)
         uint64_t store = site_key(ir->code[update->subject].site);
         for (uint32_t at = 0; fault_is_at(fault, store) && at < update->first; at++)
             if (ir->code[at].effect == EFFECT_LOAD && site_key(ir->code[at].site) != store &&
-                fault_is_at(fault, site_key(ir->code[at].site)))
+                fault_is_at(fault, site_key(ir->code[at].site)) &&
+                ir->code[at].access.roots & ir->code[update->subject].access.roots &&
+                !is_made_atomic(search, at))
                 return true;
     }
     return false;
@@ -256,6 +266,43 @@ static void descend(Search *search)
             arrput(stubborn, fault);
     }
     arrfree(stubborn);
+}
+
+// Whether some other place for a signal gives a race. If none does, nothing shows what the signal
+// would stand for, and it may well be another launch's to give.
+static bool can_come_too_early(Search *search, Step *steps, const Amendment *signal)
+{
+    bool can = false;
+    FOR_EACH (step, steps) {
+        const CodeChange *other = &(**step)->change;
+        if (can || **step == signal || other->kind != CHANGE_SIGNAL ||
+            other->other_line != signal->change.other_line || !has_time(search))
+            continue;
+        Trial trial = try_changes(search, *step);
+        FOR_EACH (fault, trial.faults)
+            can |= fault->kind == FAULT_RACE;
+        arrfree(trial.faults);
+    }
+    return can;
+}
+
+// Takes the first step that lets the launch end with no fault.
+static bool end_deadlock(Search *search)
+{
+    Step *steps = candidates_for(&search->proposer, &(Fault){.kind = FAULT_DEADLOCK});
+    FOR_EACH (step, steps) {
+        if (arrlen(search->remedy.changes) || !has_time(search))
+            break;
+        Trial trial = try_changes(search, *step);
+        if (trial.has_ended && !arrlen(trial.faults) &&
+            ((**step)->change.kind != CHANGE_SIGNAL || can_come_too_early(search, steps, **step))) {
+            add_step(search, *step);
+            arrfree(search->faults);
+        }
+        arrfree(trial.faults);
+    }
+    steps_free(steps);
+    return arrlen(search->remedy.changes);
 }
 
 // Drops the changes that no repaired suspect needs, and notes whom each of the others serves.
@@ -345,6 +392,7 @@ static bool begin(Search *search, Sample sample)
     search->rig.seconds =
         SECONDS_FOR_ANY_TRIAL + (trial.has_ended ? TIMES_THE_BASELINE * trial.seconds : 0);
     search->has_stalled = !trial.has_ended;
+    search->has_deadlocked = trial.has_deadlocked && search->rig.original->has_deadlocked;
     bool crosses_blocks = false, has_others = false;
     FOR_EACH (fault, trial.faults) {
         crosses_blocks |= fault->reach == REACH_GRID && matters(search, fault);
@@ -352,7 +400,8 @@ static bool begin(Search *search, Sample sample)
     }
     if (sample.is_halved)
         return trial.has_ended && crosses_blocks && !has_others;
-    return trial.has_ended || trial.faults; // a race may keep it from ending, in some orders
+    // A race may keep it from ending, in some orders.
+    return trial.has_ended || trial.faults || search->has_deadlocked;
 }
 
 static void remedy_free(Remedy *remedy)
@@ -371,6 +420,8 @@ static void seek(Search *search)
     SuspectSet faulty = search->shown =
         still_faulty(search, (Trial){search->faults, .has_ended = true});
     descend(search);
+    if (search->has_deadlocked && !arrlen(search->remedy.changes) && end_deadlock(search))
+        faulty = ~0ULL;
     FOR_EACH (amendment, search->remedy.changes)
         search->helpful |= 1U << (*amendment)->change.kind;
     // A suspect that does not show in the sample may follow from the others.
@@ -426,25 +477,24 @@ static bool wants_grid_barrier(const Search *search)
 }
 
 // The races of a launch that did not end have had no proof. They may be why it did not.
-static void suspect_races_of_deadlock(CpuRun *run)
+static void suspect_deadlock(CpuRun *run)
 {
     FOR_EACH (candidate, run->candidates)
         repair_later(run, candidate->suspect);
     uint64_t key = run->deadlock_key;
-    if (key && arrlen(run->suspects))
-        repair_later(run, (Suspect){key,
-                                    {FAULT_OTHER, {key, key}, .count = 1},
-                                    {run->suspects->blocks[0], run->suspects->blocks[0]}});
+    uint32_t block = run->suspects ? run->suspects->blocks[0] : run->deadlocked_block;
+    if (key)
+        repair_later(run, (Suspect){key, {FAULT_DEADLOCK, {key, key}, .count = 1}, {block, block}});
 }
 
 void repair_suspects(CpuRun *run)
 {
     if (run->has_deadlocked)
-        suspect_races_of_deadlock(run);
+        suspect_deadlock(run);
     bool is_needed = false;
     FOR_EACH (suspect, run->suspects)
-        is_needed |= suspect->fault.kind != FAULT_BENIGN && suspect->fault.kind != FAULT_OTHER;
-    if (!is_needed || seconds_left <= 0 || replay_obstacle(run))
+        is_needed |= suspect->fault.kind != FAULT_BENIGN;
+    if (!is_needed || run->launch->is_unchecked || seconds_left <= 0 || replay_obstacle(run))
         return;
     double started = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     Ir *ir = ir_build(run->launch->program, run->launch->kernel);

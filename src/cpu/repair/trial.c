@@ -51,6 +51,20 @@ static bool pages_agree(Replay *one, Replay *other, const Page *page, uint32_t f
     return true;
 }
 
+// The same for any order of the words that a replay has left in the pages that it wrote.
+static uint64_t hash_of_words(Replay *replay)
+{
+    uint64_t hash = 0;
+    FOR_EACH (page, replay->run->workers->pages) {
+        const MemoryWindow *window = &(*page)->window;
+        for (uint32_t at = 0, word; (*page)->writer && at + 4 <= window->size; at += 4) {
+            memcpy(&word, window->data + at, sizeof word);
+            hash += hash_mix(1, word);
+        }
+    }
+    return hash;
+}
+
 static bool has_races(const Trial *trial)
 {
     FOR_EACH (fault, trial->faults)
@@ -69,9 +83,12 @@ static bool results_agree(Replay *one, Replay *other, const Amendment **changes)
         has_update |= change->kind == CHANGE_ATOMIC;
         commutes &= change->kind != CHANGE_ATOMIC || change->update.kind != UPDATE_OTHER;
         has_move |= change->kind == CHANGE_MOVE;
-        draws_tickets |= change->update.is_used && change->update.kind == UPDATE_ADD;
+        draws_tickets |= change->update.is_used &&
+                         (change->update.kind == UPDATE_ADD || change->update.kind >= UPDATE_EXCHANGE);
         float_bytes = change->update.is_float ? change->update.bytes : float_bytes;
     }
+    if (has_move && draws_tickets && hash_of_words(one) == hash_of_words(other))
+        return true;
     FOR_EACH (page, one->run->workers->pages) {
         uint32_t rounded = (*page)->has_float_atomics ? (*page)->writer->access.size : float_bytes;
         // Tickets send values to other places in each order, as the slots of a hash table do.
@@ -127,6 +144,7 @@ static Trial run_orders(TrialRig *rig, const Amendment **changes, Sample sample,
                                         .launch = &launch, .kernel = kernel,
                                         .first_block = sample.first, .blocks = sample.count});
         replay_run(replay);
+        trial.has_deadlocked = replay->run->has_deadlocked;
         absences = first ? absences : trial.absences;
         trial.has_ended = replay->has_ended &&
                           (!first || has_races(&trial) || results_agree(first, replay, changes));
@@ -147,7 +165,8 @@ Trial trial_run(TrialRig *rig, const Amendment **changes, Sample sample)
     FOR_EACH (amendment, changes) {
         ChangeKind kind = (*amendment)->change.kind;
         has_update |= kind == CHANGE_ATOMIC;
-        has_flags |= kind == CHANGE_ATOMIC_READ || kind == CHANGE_TEST_AND_SET;
+        has_flags |=
+            kind == CHANGE_ATOMIC_READ || kind == CHANGE_TEST_AND_SET || kind == CHANGE_WAIT;
     }
     // Flags order threads in the order in which they come, so each order may show other races.
     return run_orders(rig, changes, sample, has_flags ? ALL_ORDERS : has_update ? 2 : 1);

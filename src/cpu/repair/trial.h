@@ -14,7 +14,7 @@ typedef struct {
 typedef struct Trial {
     Fault *faults;     // stb_ds array
     uint64_t absences; // barriers that some threads had exited before
-    bool has_ended;
+    bool has_ended, has_deadlocked;
     double seconds;
 } Trial;
 

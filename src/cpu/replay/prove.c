@@ -391,8 +391,10 @@ void prove_candidates(CpuRun *run)
     for (ptrdiff_t i = 0; i < arrlen(run->candidates); i++) { // an audit may add some
         RaceCandidate candidate = run->candidates[i];
         Finding *proof = search.proofs[i];
-        if (!proof && !otherwise)
+        if (!proof && !otherwise) { // in other orders, the race may keep the launch from ending
+            repair_later(run, candidate.suspect);
             continue;
+        }
         proof = proof ?: new_proof(&candidate, otherwise);
         proof->proof.orders_tried = search.orders_tried;
         Cause outcome = outcome_of(run, candidate, proof->proof.verdict, &audited);

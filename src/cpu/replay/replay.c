@@ -265,7 +265,9 @@ Verdict replay_obstacle(const CpuRun *original)
 {
     if (original->has_unsaved_pages)
         return VERDICT_TOO_LARGE;
-    if (original->advances > 1 || original->freed)
+    // Others may have changed memory while it waited. If it has deadlocked, a replay shows whether
+    // that matters.
+    if ((original->advances > 1 && !original->has_deadlocked) || original->freed)
         return VERDICT_UNREPEATABLE;
     return has_room_for_replays(original) ? VERDICT_NONE : VERDICT_NO_MEMORY;
 }

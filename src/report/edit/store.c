@@ -64,14 +64,30 @@ typedef struct {
     const Statement *comparison; // the `if` of a maximum or a minimum, or NULL
     const Statement *copy;       // the declaration of a variable for the old value, or NULL
     Span old;                    // its initializer
+    Span expression;             // that has the update as a step, if no statement is just that
     bool is_copy_used;           // also after the store
     AtomicCall call;
 } Replaced;
+
+// The condition of an `if` or the value of a `return`, if it has a ++ or a --; else empty.
+static Span expression_with_step(const Statement *statement)
+{
+    Span expression = {0};
+    if (statement && statement->kind == STATEMENT_IF)
+        expression = statement->condition;
+    else if (statement && statement->kind == STATEMENT_JUMP)
+        expression = without_semicolon(
+            span_part(statement->span, statement->keyword + 1, statement->span.end));
+    return span_find(expression, "++ --") ? expression : (Span){0};
+}
 
 static Replaced find_replaced(const SyncEdit *edit)
 {
     Replaced replaced = {sync_store(edit), .copy = NULL};
     const Statement *store = replaced.store;
+    Span expression = expression_with_step(edit->statement);
+    if (!span_is_empty(expression))
+        return (Replaced){.expression = expression, .call = update_call_for(expression)};
     if (!store)
         return replaced;
     replaced.call = update_call_for(store->span);
@@ -164,7 +180,8 @@ bool sync_make_atomic(Edit **edits, const SyncEdit *edit)
     }
     if (replaced.is_copy_used)
         return edit_replace(edits, replaced.old, call) && edit_remove(edits, replaced.store);
-    Span code = without_semicolon(replaced.store->span);
+    bool is_step = !span_is_empty(replaced.expression);
+    Span code = is_step ? replaced.expression : without_semicolon(replaced.store->span);
     Mention target = replaced.call.target;
     Span place = target.whole;
     if (token_is(place.begin - 1, "(") && token_is(place.end, ")")) // (*p)++
@@ -177,7 +194,7 @@ bool sync_make_atomic(Edit **edits, const SyncEdit *edit)
                         ? place.begin == code.begin + 1 && place.end == code.end
                         : place.begin == code.begin && target.value.end == code.end;
     // An atomic returns the old value, as x++ does.
-    if (!is_alone)
+    if (!is_alone || is_step)
         return is_postfix && edit_replace(edits, span_part(code, place.begin, place.end + 1), call);
     // An optimizer may have let another read of the element use this one's value.
     return !edit->change->update.is_used && edit_replace(edits, code, call) &&

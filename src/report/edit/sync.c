@@ -80,10 +80,28 @@ const Statement *sync_loop(const SyncEdit *edit)
     return loop;
 }
 
-// The statement that something new goes before or after, or NULL.
-static const Statement *neighbor(const SyncEdit *edit)
+// The jump that a line's branch stands for, if that reads no memory.
+static const Statement *way_out(const Statement *statement)
+{
+    if (statement->kind == STATEMENT_IF && !statement->otherwise && statement->children)
+        statement = arrlast(statement->children);
+    else if (statement->kind != STATEMENT_JUMP)
+        statement = statement->next;
+    return statement && statement->kind == STATEMENT_JUMP && !span_find(statement->span, "[ ( * ->")
+               ? statement
+               : NULL;
+}
+
+bool sync_is_on_way_out(const SyncEdit *edit)
+{
+    return primitive_is_lock(edit->change->primitive) && edit->change->placement == PLACED_AT;
+}
+
+const Statement *sync_neighbor(const SyncEdit *edit)
 {
     const Statement *statement = edit->statement;
+    if (sync_is_on_way_out(edit))
+        return way_out(statement);
     switch (edit->change->placement) {
     case PLACED_BEFORE:
         return statement->first_line == edit->spot->at.line && statement->kind != STATEMENT_ELSE
@@ -116,9 +134,9 @@ static bool insert_in_return(Edit **edits, const Statement *statement, const cha
 
 static bool insert(Edit **edits, const SyncEdit *edit, const char *code)
 {
-    const Statement *statement = neighbor(edit);
+    const Statement *statement = sync_neighbor(edit);
     ChangePlace placement = edit->change->placement;
-    bool is_before = placement == PLACED_BEFORE || placement == PLACED_BEFORE_LOOP;
+    bool is_before = place_is_before(placement);
     if (!statement)
         return placement == PLACED_AFTER && insert_in_return(edits, edit->statement, code);
     if (placement == PLACED_LOOP_END ||
@@ -143,8 +161,8 @@ bool sync_is_skipped(const SyncEdit *edit)
 static bool insert_across_if(Edit **edits, const SyncEdit *edit)
 {
     ChangePlace placement = edit->change->placement;
-    const Statement *last = neighbor(edit);
-    if (last && (placement == PLACED_BEFORE || placement == PLACED_BEFORE_LOOP))
+    const Statement *last = sync_neighbor(edit);
+    if (last && place_is_before(placement))
         last = last->previous;
     if (!last || placement <= PLACED_LOOP_END || last->parent->kind != STATEMENT_IF ||
         (edit->change->is_unrolled && last->kind == STATEMENT_LOOP))
@@ -229,12 +247,23 @@ static bool widen_scope(Edit **edits, const SyncEdit *edit)
 static bool move(Edit **edits, const SyncEdit *edit)
 {
     Point from = {edit->spot->at.file, .line = edit->change->other_line};
-    const Statement *moved = tree_at(from), *beside = neighbor(edit);
+    const Statement *moved = tree_at(from), *beside = sync_neighbor(edit);
     if (!moved || !beside || moved != tree_last_at(from) || moved->parent != beside->parent ||
-        moved == beside || (moved->is_python && moved->first_line != moved->last_line))
+        moved == beside || !sync_means_same_at(moved, edit) ||
+        (moved->is_python && moved->first_line != moved->last_line))
         return false;
     return insert(edits, edit, span_text(without_semicolon(moved->span))) &&
            edit_remove(edits, moved);
+}
+
+static bool insert_counterpart(Edit **edits, const SyncEdit *edit)
+{
+    const char *code = sync_counterpart(edit);
+    if (code && sync_is_on_way_out(edit))
+        return edit_insert_before(edits, sync_neighbor(edit), code);
+    if (code && edit->change->placement == PLACED_AT)
+        return edit_replace(edits, without_semicolon(edit->statement->span), code);
+    return code && insert(edits, edit, code);
 }
 
 bool sync_edit_write(Edit **edits, const SyncEdit *edit)
@@ -255,6 +284,8 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
     case CHANGE_WIDER_SCOPE:
         return widen_scope(edits, edit);
     case CHANGE_ATOMIC:
+        if (change->update.kind >= UPDATE_EXCHANGE)
+            return sync_make_exchange(edits, edit) || sync_make_swap_loop(edits, edit);
         return sync_atomic_call(edit) ? sync_make_atomic(edits, edit)
                                       : sync_make_swap_loop(edits, edit);
     case CHANGE_ATOMIC_READ:
@@ -269,6 +300,12 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
         return insert(edits, edit, copy_wait(edit->statement));
     case CHANGE_MOVE:
         return move(edits, edit);
+    case CHANGE_AWAIT:
+        return sync_await_arrival(edits, edit);
+    case CHANGE_REPEAT:
+    case CHANGE_SIGNAL:
+    case CHANGE_WAIT:
+        return insert_counterpart(edits, edit);
     default:
         return change->placement == PLACED_AT && lone_call(edit)
                    ? edit_replace(edits, without_semicolon(edit->statement->span), sync_call(edit))

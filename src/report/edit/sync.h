@@ -24,6 +24,10 @@ const char *sync_term(const SyncEdit *edit, Term term);
 const char *sync_call(const SyncEdit *edit);
 // The loop that a change is placed by, or NULL.
 const Statement *sync_loop(const SyncEdit *edit);
+// Whether the change frees a lock on a jump that leads past its release.
+bool sync_is_on_way_out(const SyncEdit *edit);
+// The statement that something new goes before or after, or NULL.
+const Statement *sync_neighbor(const SyncEdit *edit);
 
 // Whether a new barrier would stand in an `if` that some threads do not enter.
 bool sync_is_skipped(const SyncEdit *edit);
@@ -46,6 +50,10 @@ bool sync_split_store(Edit **edits, const SyncEdit *edit);
 // swap.c: for an update that CUDA has no atomic for.
 bool sync_make_swap_loop(Edit **edits, const SyncEdit *edit);
 
+// exchange.c: for an UPDATE_EXCHANGE or an UPDATE_CLAIM.
+const char *sync_exchange_call(const SyncEdit *edit); // or NULL
+bool sync_make_exchange(Edit **edits, const SyncEdit *edit);
+
 // flag.c has the changes to a flag or a lock, and what all atomic calls need.
 // The declared type of an element, or the one that it is cast to; NULL if that is not known.
 const char *sync_type_of(const SyncEdit *edit, const Mention *element);
@@ -60,3 +68,10 @@ bool sync_make_flag_atomic(Edit **edits, const SyncEdit *edit);
 bool sync_can_test_again(const Statement *guard, const Token *until);
 // Ends the `if` after one of its statements, and begins it again after `barrier`.
 bool sync_split_if(Edit **edits, const Statement *last, const char *barrier);
+
+// counterpart.c writes signals and waits as the user's own are written.
+// Whether a statement's names stand for the same values at the place of the change.
+bool sync_means_same_at(const Statement *statement, const SyncEdit *edit);
+// The code of a CHANGE_REPEAT, CHANGE_SIGNAL or CHANGE_WAIT; NULL if it cannot be written.
+const char *sync_counterpart(const SyncEdit *edit);
+bool sync_await_arrival(Edit **edits, const SyncEdit *edit);

@@ -290,7 +290,7 @@ ReportFinding explain(const Incident *incident)
         label_refusal(&draft);
     explainers[record->cause](&draft);
     explain_in_programs(&draft);
-    draft_race_behind_deadlock(&draft);
+    draft_repair_of_deadlock(&draft);
     explain_library_call(&draft);
     explain_in_tensors(&draft);
     if (record->launch.is_reordered)

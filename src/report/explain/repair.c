@@ -13,6 +13,13 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
 {
     Point at = edit->spot->at;
     ChangePlace placement = edit->change->placement;
+    const Statement *jump =
+        edit->statement && sync_is_on_way_out(edit) ? sync_neighbor(edit) : NULL;
+    if (jump)
+        return phrase("before the `%s` on %s", jump->keyword->text,
+                      line_name(draft, tree_start(jump)));
+    if (sync_is_on_way_out(edit))
+        return phrase("on the way out at %s", line_name(draft, at));
     if (placement == PLACED_AT)
         return phrase("in place of the one on %s", line_name(draft, at));
     if (placement == PLACED_AFTER && edit->statement && edit->statement->kind == STATEMENT_JUMP)
@@ -37,7 +44,8 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
 
 static const char *atomic_words(const SyncEdit *edit, const char *line)
 {
-    const char *call = sync_atomic_call(edit);
+    bool is_exchange = edit->change->update.kind >= UPDATE_EXCHANGE;
+    const char *call = is_exchange ? sync_exchange_call(edit) : sync_atomic_call(edit);
     Term function = atomic_function_for(edit->change->update.kind);
     if (edit->change->other_line && edit->change->other_line != edit->spot->at.line)
         line = phrase("%s and its read on line %u", line, edit->change->other_line);
@@ -46,7 +54,7 @@ static const char *atomic_words(const SyncEdit *edit, const char *line)
     if (edit->change->update.bytes < 4)
         return phrase(
             "give the elements 32 bits, and make the update on %s one step, with an atomic", line);
-    if (function != TERM_ATOMIC_CAS && sync_has_atomic(edit, function))
+    if ((function != TERM_ATOMIC_CAS || is_exchange) && sync_has_atomic(edit, function))
         return phrase("make the update on %s one step, with %s", line, sync_term(edit, function));
     if (function == TERM_ATOMIC_ADD && edit->change->update.bytes == 8)
         return phrase("make the update on %s one step, with %s on it as an unsigned long long",
@@ -113,6 +121,31 @@ static const char *if_words(const SyncEdit *edit)
                               "kept in a variable");
 }
 
+static const char *counterpart_words(const Draft *draft, const SyncEdit *edit)
+{
+    const CodeChange *change = edit->change;
+    const char *code = sync_counterpart(edit), *place = place_of(draft, edit);
+    if (code && !strchr(code, '\n'))
+        return phrase("put %s %s", code, place);
+    if (primitive_is_lock(change->primitive))
+        return phrase("release the lock %s: call %s, and then %s", place,
+                      sync_term(edit, TERM_DEVICE_FENCE),
+                      change->primitive == PRIMITIVE_SPIN_LOCK
+                          ? phrase("set it to 0 with %s", sync_term(edit, TERM_ATOMIC_EXCH))
+                          : phrase("add 1 to the count that line %u waits on, with %s",
+                                   change->other_line, sync_term(edit, TERM_ATOMIC_ADD)));
+    if (change->kind == CHANGE_REPEAT)
+        return phrase("repeat the barrier of line %u %s", change->other_line, place);
+    bool is_signal = change->kind == CHANGE_SIGNAL;
+    const char *action =
+        change->primitive == PRIMITIVE_SEMAPHORE
+            ? (is_signal ? "release the semaphore" : "acquire the semaphore")
+        : change->primitive == PRIMITIVE_LATCH
+            ? (is_signal ? "count down the latch" : "wait for the latch")
+            : (is_signal ? "arrive at the barrier" : "arrive and wait at the barrier");
+    return phrase("%s, %s of line %u", place, action, change->other_line);
+}
+
 static const char *change_words(const Draft *draft, const SyncEdit *edit)
 {
     const CodeChange *change = edit->change;
@@ -131,7 +164,8 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
                       line);
     case CHANGE_ATOMIC:
         return phrase("%s%s", atomic_words(edit, line),
-                      change->update.is_used && change->update.kind == UPDATE_ADD
+                      change->update.is_used && (change->update.kind == UPDATE_ADD ||
+                                                 change->update.kind >= UPDATE_EXCHANGE)
                           ? ", and go on from the old value that it returns"
                           : "");
     case CHANGE_ATOMIC_READ:
@@ -144,6 +178,12 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
         return split_words(edit, line);
     case CHANGE_COPY_WAIT:
         return phrase("commit the copies and wait for them %s", place_of(draft, edit));
+    case CHANGE_AWAIT:
+        return phrase("wait for the barrier where %s arrives at it", line);
+    case CHANGE_REPEAT:
+    case CHANGE_SIGNAL:
+    case CHANGE_WAIT:
+        return counterpart_words(draft, edit);
     case CHANGE_MOVE:
         return phrase("move line %u to %s", change->other_line, place_of(draft, edit));
     default:
@@ -211,6 +251,10 @@ static const char *kinds_in_words(uint32_t kinds)
         [CHANGE_ATOMIC_READ] = "atomic reads",
         [CHANGE_ATOMIC_WRITE] = "atomic writes",
         [CHANGE_TEST_AND_SET] = "atomic locks",
+        [CHANGE_AWAIT] = "arrivals that wait",
+        [CHANGE_REPEAT] = "repeated barriers",
+        [CHANGE_SIGNAL] = "signals",
+        [CHANGE_WAIT] = "waits for signals",
     };
     const char *words = NULL;
     for (ChangeKind kind = 0; kind < CHANGE_KIND_COUNT; kind++)
@@ -233,10 +277,44 @@ void draft_trials(Draft *draft, const char *simpler)
         draft->finding.trial = "no. Repairs are tried only with --device=cpu.";
 }
 
-void draft_race_behind_deadlock(Draft *draft)
+const char *draft_missing_step(Draft *draft)
 {
-    if (draft->incident->kind != KIND_DEADLOCK || draft->incident->trials->result != TRIAL_WORKED)
+    FOR_EACH (tried, draft->incident->trials->changes) {
+        const CodeChange *change = &tried->change;
+        Spot other = tried->spot;
+        other.at.line = change->other_line;
+        if (change->kind == CHANGE_AWAIT ||
+            (change->kind == CHANGE_REPEAT && change->placement == PLACED_AT)) {
+            draft_label(draft, &tried->spot, "this arrives, and does not wait");
+            return "an arrival at a barrier only lets the others go on. The thread that arrives is "
+                   "not held back.";
+        }
+        if (change->kind == CHANGE_WAIT) {
+            draft_label(draft, &other, "nothing waits for this");
+            return "a signal orders nothing until the other thread waits for it.";
+        }
+        if (change->kind == CHANGE_SIGNAL)
+            return phrase(
+                primitive_is_lock(change->primitive)
+                    ? "a thread takes the lock on line %u, and never releases it."
+                    : "the threads that line %u waits for never signal that they are done.",
+                change->other_line);
+    }
+    return NULL;
+}
+
+void draft_repair_of_deadlock(Draft *draft)
+{
+    const Trials *trials = draft->incident->trials;
+    if (draft->incident->kind != KIND_DEADLOCK || trials->result != TRIAL_WORKED)
         return;
-    draft_why(draft, "%s That follows from a data race in the same launch.", draft->finding.why);
+    const char *cause = draft_missing_step(draft);
+    if (cause)
+        draft_why(draft, "%s", cause);
+    else if (trials_change(trials, CHANGE_MOVE))
+        draft_why(draft, "%s A signal and a wait are in the wrong order.", draft->finding.why);
+    else
+        draft_why(draft, "%s That follows from a data race in the same launch.",
+                  draft->finding.why);
     offer_repair(draft, NULL);
 }

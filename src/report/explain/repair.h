@@ -8,4 +8,7 @@
 // NULL. If none worked, notes what was tried, or that nothing was.
 void draft_trials(Draft *draft, const char *simpler);
 // If the repair of a race also ended a deadlock, makes it the fix for that too.
-void draft_race_behind_deadlock(Draft *draft);
+void draft_repair_of_deadlock(Draft *draft);
+// If the repair adds a signal or a wait: labels the line that lacks it, and returns the cause in
+// words. Else NULL.
+const char *draft_missing_step(Draft *draft);

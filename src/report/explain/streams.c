@@ -1,6 +1,8 @@
 // Races between pieces of work in different streams, and between work and host code.
 #include "report/edit/host_wait.h"
+#include "report/edit/poller.h"
 #include "report/explain/explain.h"
+#include "report/infer/trial.h"
 
 static void label_work(Draft *draft, const Spot *spot, const char *ending)
 {
@@ -42,6 +44,28 @@ void explain_started_early(Draft *draft)
     draft_fix(draft,
               "call cudaGridDependencySynchronize() (griddepcontrol.wait) before the access %s.",
               draft_where(draft, later));
+}
+
+// The fix so far has the wait in words, for the order in which the race was first seen.
+static void offer_waits(Draft *draft)
+{
+    const Trials *trials = draft->incident->trials;
+    if (trials->result != TRIAL_WORKED)
+        return;
+    HostWait wait = edit_stream_waits(&draft->finding.edits, draft->incident);
+    bool is_both_ways = false;
+    FOR_EACH (tried, trials->changes)
+        is_both_ways |= !spot_has_same_calls(&tried->spot, &trials->changes->spot) &&
+                        spot_has_same_calls(&tried->spot, &trials->changes->waiter);
+    if (is_both_ways)
+        draft_fix(draft, "%s The two also race the other way round, which needs a second wait.",
+                  draft->finding.fix);
+    if (wait.call)
+        draft_fix(draft, "%s The statement %s can also wait on the host, with %s before it.",
+                  draft->finding.fix, point_from(wait.before, draft->subject->at), wait.call);
+    draft->finding.trial = "each time, the earlier work had ended before the later was issued, so "
+                           "the program has run as it would with the wait.";
+    draft->finding.was_tried = true;
 }
 
 void explain_unordered_streams(Draft *draft)
@@ -87,6 +111,12 @@ void explain_unordered_streams(Draft *draft)
               setter && draft->dialect < DIALECT_SCRIPT ? phrase(", with %s", setter) : "",
               draft_term(draft, TERM_EVENT_RECORD), draft_stream(earlier), first,
               draft_term(draft, TERM_STREAM_WAIT_EVENT), draft_stream(later), second);
+    if (draft->facts->range.kernel_waits)
+        draft_note(
+            draft,
+            "a kernel waits for a flag, which does not order these accesses. A flag needs "
+            "device scope, a barrier and a fence before it is set, and both after it is seen");
+    offer_waits(draft);
 }
 
 // --- Between devices
@@ -161,6 +191,31 @@ void explain_upload_under_way(Draft *draft)
                            draft_term(draft, TERM_DEVICE_SYNCHRONIZE), draft_stream(later)));
 }
 
+static void advise_on_flag(Draft *draft)
+{
+    const Spot *work = draft->subject, *poll = incident_spot(draft->incident, ROLE_POLL);
+    const char *barrier = draft_term(draft, TERM_BLOCK_BARRIER);
+    const Statement *guard =
+        poll && draft->partner->role != ROLE_READ
+            ? edit_barrier_after_poll(&draft->finding.edits, poll, work, barrier)
+            : NULL;
+    if (guard) {
+        draft_label(draft, poll, "only some threads wait for the flag here");
+        draft_why(draft, "a flag orders only the threads that wait for it. The others go on at "
+                         "once, while the host may not even have begun.");
+        draft_fix(draft, "put %s after the `if` that begins on line %u.", barrier,
+                  guard->first_line);
+        return;
+    }
+    draft_fix(draft,
+              "if the kernel waits for a flag that the host sets, see that the flag orders this "
+              "access too, with a fence after the wait and a barrier for the threads that do not "
+              "poll: a wait on the host would never end. Otherwise wait for %s before the access "
+              "%s, with %s.",
+              draft_stream(work), draft_where(draft, draft->partner),
+              draft_term(draft, TERM_STREAM_SYNCHRONIZE));
+}
+
 void explain_host_too_early(Draft *draft)
 {
     const Spot *work = draft->subject, *host = draft->partner;
@@ -175,13 +230,15 @@ void explain_host_too_early(Draft *draft)
     draft_why(draft, "a launch or an asynchronous copy only queues the work. The host goes on at "
                      "once, while the device may not even have begun.");
     if (draft->facts->range.kernel_waits) {
+        advise_on_flag(draft);
+        return;
+    }
+    // With no later launch to read it, the value may well be this one's input.
+    if (work->role == ROLE_READ && !work->on_host && draft->incident->is_last_launch) {
         draft_fix(draft,
-                  "if the kernel waits for a flag that the host sets, see that the flag orders "
-                  "this access too, "
-                  "with a fence after the wait and a barrier for the threads that do not poll: a "
-                  "wait on the host would never end. "
-                  "Otherwise wait for %s before the access %s, with %s.",
-                  draft_stream(work), draft_where(draft, host),
+                  "if %s is meant to read what the host writes %s, write that before the launch. "
+                  "If not, wait for %s before the write, with %s.",
+                  worker, draft_where(draft, host), draft_stream(work),
                   draft_term(draft, TERM_STREAM_SYNCHRONIZE));
         return;
     }

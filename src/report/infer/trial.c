@@ -4,12 +4,16 @@
 #include "report/source/statement.h"
 #include "report/source/tree.h"
 
+static bool is_repair_of(const Finding *record, const Incident *incident)
+{
+    return record->repair.result && record->counter == incident->record->counter;
+}
+
 static const Finding *repair_record(const Incident *incident, Finding **records)
 {
     const Finding *best = NULL;
     FOR_EACH (record, records)
-        if ((*record)->repair.result && (*record)->counter == incident->record->counter &&
-            (!best || (*record)->repair.result < best->repair.result))
+        if (is_repair_of(*record, incident) && (!best || (*record)->repair.result < best->repair.result))
             best = *record;
     return best;
 }
@@ -18,6 +22,7 @@ static void add_change(Trials *trials, TriedChange new)
 {
     FOR_EACH (known, trials->changes)
         if (point_compare(known->spot.at, new.spot.at) == 0 &&
+            point_compare(known->waiter.at, new.waiter.at) == 0 &&
             known->change.kind == new.change.kind &&
             known->change.placement == new.change.placement) {
             known->change.reach = MAX(known->change.reach, new.change.reach);
@@ -47,7 +52,7 @@ static bool leave_statement(const Incident *mistake, TriedChange *tried)
     CodeChange *change = &tried->change;
     const Statement *statement = tree_at(tried->spot.at);
     if (change->kind < CHANGE_BARRIER || change->kind == CHANGE_SPLIT ||
-        change->kind == CHANGE_MOVE || !statement || statement->kind > STATEMENT_JUMP ||
+        change->kind >= CHANGE_MOVE || !statement || statement->kind > STATEMENT_JUMP ||
         change->other_line < statement->first_line || change->other_line > statement->last_line)
         return true;
     uint32_t last_passed = MIN(change->other_line, tried->spot.at.line);
@@ -68,17 +73,30 @@ static void add_record(Trials *trials, const Finding *record)
     if (repair->result != TRIAL_WORKED)
         return;
     Incident incident = incident_resolve(record, 1);
+    Spot waiter = *(incident_spot(&incident, ROLE_WAIT) ?: &(Spot){0});
     FOR_EACH (spot, incident.spots)
         if (spot->role == ROLE_CHANGE)
-            add_change(trials, (TriedChange){repair->changes[spot->place - record->places], *spot});
+            add_change(trials, (TriedChange){repair->changes[spot->place - record->places], *spot,
+                                             waiter});
+}
+
+// A wait between streams must work each time that they race. Any other repair need be found once.
+static void add_incident(Trials *trials, const Incident *incident, Finding **records)
+{
+    const Finding *best = repair_record(incident, records);
+    if (!best || incident->record->cause != CAUSE_UNORDERED_STREAMS) {
+        add_record(trials, best);
+        return;
+    }
+    FOR_EACH (record, records)
+        if (is_repair_of(*record, incident))
+            add_record(trials, *record);
 }
 
 static int order_on_line(const TriedChange *tried)
 {
     ChangePlace placement = tried->change.placement;
-    return placement == PLACED_BEFORE || placement == PLACED_BEFORE_LOOP ? 0
-           : placement == PLACED_AT                                      ? 1
-                                                                         : 2;
+    return place_is_before(placement) ? 0 : placement == PLACED_AT ? 1 : 2;
 }
 
 // At one place, a barrier comes last, as it did in the trial.
@@ -91,12 +109,11 @@ static int compare_changes(const void *first, const void *second)
 const Trials *trials_of(const Incident *mistake, Finding **records, bool is_on_gpu)
 {
     Trials *trials = NEW_WITH(Trials, .is_on_gpu = is_on_gpu);
-    const Finding *record = repair_record(mistake, records);
-    if (!record)
+    if (!repair_record(mistake, records))
         return trials;
-    add_record(trials, record);
+    add_incident(trials, mistake, records);
     FOR_EACH (other, mistake->merged)
-        add_record(trials, repair_record(other, records));
+        add_incident(trials, other, records);
     FOR_EACH (tried, trials->changes)
         if (!leave_statement(mistake, tried))
             trials->result = TRIAL_CUT_SHORT;

@@ -5,7 +5,8 @@
 
 typedef struct {
     CodeChange change;
-    Spot spot; // its line
+    Spot spot;   // its line
+    Spot waiter; // of a wait for a host call's work: the call that comes after it
 } TriedChange;
 
 struct Trials {

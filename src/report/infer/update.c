@@ -51,7 +51,8 @@ Term atomic_function_for(UpdateKind kind)
         [UPDATE_OTHER] = TERM_ATOMIC_CAS, [UPDATE_ADD] = TERM_ATOMIC_ADD,
         [UPDATE_AND] = TERM_ATOMIC_AND,   [UPDATE_OR] = TERM_ATOMIC_OR,
         [UPDATE_XOR] = TERM_ATOMIC_XOR,   [UPDATE_MIN] = TERM_ATOMIC_MIN,
-        [UPDATE_MAX] = TERM_ATOMIC_MAX,
+        [UPDATE_MAX] = TERM_ATOMIC_MAX,   [UPDATE_EXCHANGE] = TERM_ATOMIC_EXCH,
+        [UPDATE_CLAIM] = TERM_ATOMIC_CAS,
     };
     return functions[kind];
 }
@@ -126,7 +127,9 @@ static AtomicCall atomic_for_comparison(const Mention *target, Span old)
 static Update classify(const Mention *write, const Mention *read)
 {
     if (strcmp(write->assignment, "=") != 0) {
-        AtomicCall atomic = atomic_call(write->assignment, write, write->value);
+        bool is_step = word_is_any(write->assignment, "++ --"); // what follows is not its operand
+        AtomicCall atomic =
+            atomic_call(write->assignment, write, is_step ? (Span){0} : write->value);
         return (Update){read == write, write->assignment, atomic};
     }
     if (read == write)
@@ -197,6 +200,10 @@ Update update_in_race(const Incident *race)
         write->at.line - read->at.line < LONGEST_UPDATE_IN_LINES &&
         !statement_barrier_between(read->at, write->at))
         update = update_in(span_part(lines, after_signature(first), lines.end), array.name);
+    // A mention leaves out a cast before it, as in *(volatile int *)p.
+    if (update.atomic.arguments && token_is(update.atomic.target.whole.begin - 1, ")") &&
+        token_is(update.atomic.target.whole.begin - 2, "*"))
+        update.atomic.arguments = NULL;
     update.is_lost |= race->record->facts.race.lost_update ||
                       (write->at.line == read->at.line && stores_what_it_loads(lines));
     return update;

@@ -58,3 +58,8 @@ bool tree_contains(const Statement *outer, const Statement *inner);
 const Statement *tree_common(const Statement *a, const Statement *b);
 // The child or else of `outer` that contains `inner`, or NULL.
 const Statement *tree_child_toward(const Statement *outer, const Statement *inner);
+
+static inline Point tree_start(const Statement *statement)
+{
+    return (Point){source_text(statement->span.source).path, NULL, statement->first_line};
+}

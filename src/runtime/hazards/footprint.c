@@ -7,6 +7,7 @@
 #include "runtime/hazards/host_flag.h"
 #include "runtime/hazards/scopes.h"
 #include "runtime/hazards/unread.h"
+#include "runtime/hazards/waits.h"
 #include "runtime/launching.h"
 #include "runtime/streams/delay.h"
 #include "runtime/tensors/cache.h"
@@ -58,9 +59,14 @@ static Cause cause_of_race(Access earlier)
 }
 
 // Two calls that race are one mistake, whichever came first and on however many arrays.
+static uint64_t race_key(Cause cause, Access earlier, Access later)
+{
+    return call_key(cause, earlier.span.call) + call_key(cause, later.span.call);
+}
+
 void footprint_report_race(Cause cause, Allocation *allocation, Access earlier, Access later)
 {
-    uint64_t key = call_key(cause, earlier.span.call) + call_key(cause, later.span.call);
+    uint64_t key = race_key(cause, earlier, later);
     if (cause_severity(cause) == SEVERITY_ERROR)
         allocation->written.excuse = EXEMPT_RACE;
     if (!channel_is_new(key, 1))
@@ -101,6 +107,9 @@ void footprint_report_too_early(Allocation *allocation, uint64_t offset, Access 
     footprint_describe_access(finding, earlier);
     finding_add_host(finding, role_of(kind), stack, NULL);
     finding->facts.range.kernel_waits = earlier.span.kernel_waits;
+    const Site *wait = waits_site_in_kernel(earlier.span.call);
+    if (earlier.span.kernel_waits && wait)
+        finding_add_site(finding, ROLE_POLL, wait);
     send(key, finding, allocation, (ByteRange){offset, earlier.span.range.end});
 }
 
@@ -165,8 +174,11 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
             Access earlier = {layer->stream, layer->kind, *span};
             if (!races(work, hand_overs, earlier, access))
                 continue;
-            footprint_report_race(cause_of_race(earlier), touch->allocation, earlier, access);
-            if (cause_of_race(earlier) != CAUSE_UPLOAD_NOT_AWAITED)
+            Cause cause = cause_of_race(earlier);
+            footprint_report_race(cause, touch->allocation, earlier, access);
+            if (cause == CAUSE_UNORDERED_STREAMS)
+                waits_try(race_key(cause, earlier, access), earlier, access, work);
+            if (cause != CAUSE_UPLOAD_NOT_AWAITED)
                 return true;
         }
     }
@@ -186,6 +198,7 @@ void footprint_add(const Footprint *footprint)
 {
     if (host_flags_assume_unseen_polls())
         stream_clock_join(&footprint->work->clock, stream_host_clock());
+    waits_note_call(footprint);
     HandOvers hand_overs = hand_overs_find(footprint);
     host_flags_keep_earlier_values(footprint);
 

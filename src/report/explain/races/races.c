@@ -195,6 +195,20 @@ static void say_conflict(Draft *draft, const Race *race, const char *party)
                   draft->element, draft_does(race->write));
 }
 
+// The repair completes the kernel's own signals and waits, or repeats its own barrier.
+static bool diagnose_missing_wait(Draft *draft, const Race *race)
+{
+    const char *cause = draft_missing_step(draft);
+    if (!cause && !trials_change(race->trials, CHANGE_REPEAT))
+        return false;
+    say_conflict(draft, race, race->apart == APART_BLOCKS ? "block" : "thread");
+    draft_why(draft, "%s",
+              cause
+                  ?: "threads run at their own pace between barriers, and none came between "
+                     "these two accesses.");
+    return true;
+}
+
 // A cooperative kernel's barriers may already be grid.sync(), so the advice is to add another.
 static bool diagnose_cooperative_blocks(Draft *draft, const Race *race)
 {
@@ -306,6 +320,7 @@ void explain_race(Draft *draft)
         {diagnose_agent, ADVICE_IS_UNTRIED},
         {diagnose_cluster, ADVICE_IS_UNTRIED},
         {diagnose_misplaced_line, ADVICE_IS_TRIED},
+        {diagnose_missing_wait, ADVICE_IS_TRIED},
         {diagnose_copy_in_flight, ADVICE_IS_TRIED},
         {diagnose_narrow_atomic, ADVICE_IS_TRIED},
         {diagnose_plain_flag, ADVICE_IS_UNTRIED},

@@ -48,6 +48,13 @@ bool diagnose_lost_update(Draft *draft, const Race *race)
     if (!update_is_lost(draft->incident))
         return false;
     const char *rivals = race->apart == APART_BLOCKS ? "blocks" : "threads";
+    const TriedChange *tried = trials_change(race->trials, CHANGE_ATOMIC);
+    if (tried && tried->change.update.kind == UPDATE_CLAIM) {
+        draft_message(draft, "%s can each find %s free, and each take it", rivals, draft->element);
+        draft_why(draft, "the test is a read, and the store a separate write. Another thread can "
+                         "pass the same test between the two.");
+        return true;
+    }
     draft_message(draft, "%s update %s at the same time, so updates are lost", rivals,
                   draft->element);
     const char *aside = barrier_remark(draft, race);

@@ -101,17 +101,22 @@ static Line *find_lines(const Ir *ir)
 
 // --- Gaps beside statements
 
-// The line of the nearest effect in one direction, if it is in the same call; else 0.
+// The line of the nearest effect in one direction, if it is in the same call; else 0. An optimizer
+// may put an `else` before its `if`, so beyond a jump the order of lines means nothing.
 static uint32_t neighboring_line(const Ir *ir, const Line *line, uint32_t from, int step)
 {
     const Site *own = line_frame(line, &ir->code[from]);
+    bool is_other_arm = false;
     for (int64_t at = (int64_t)from + step; at >= 0 && at < arrlen(ir->code); at += step) {
         if (step > 0 && goes_back(ir, (uint32_t)at))
             return 0;
-        if (ir_has_effect(&ir->code[at])) {
-            const Site *frame = frame_beside(own, &ir->code[at]);
-            return frame && frame->file == own->file ? frame->line : 0;
-        }
+        is_other_arm |= !falls_through(&ir->code[at]) && !ir->kernel->module->debug;
+        if (!ir_has_effect(&ir->code[at]))
+            continue;
+        const Site *frame = frame_beside(own, &ir->code[at]);
+        if (!frame || frame->file != own->file)
+            return 0;
+        return is_other_arm && (frame->line < own->line) == (step > 0) ? 0 : frame->line;
     }
     return 0;
 }

@@ -1,5 +1,5 @@
-// What addresses and values are computed from, and so which changes keep what one thread computes:
-// making a load and a store one step, and moving a statement.
+// What addresses and values are computed from, and so whether a load and a store can be made one
+// step without changing what one thread computes.
 #include "ir/passes.h"
 #include "ir/special.h"
 
@@ -100,6 +100,8 @@ bool ir_ignores_block(const Ir *ir, uint32_t access)
 // How a register's value depends on what the load gave.
 typedef struct {
     bool depends, is_unchanged, is_float;
+    bool is_set;      // since the load
+    int equality;     // of a predicate: 1 if it says that the value equals another, -1 if differs
     bool is_unsigned; // the operation that it last went through
     UpdateKind kind;
 } Derivation;
@@ -129,6 +131,14 @@ static UpdateKind update_kind(const Opcode *opcode, uint32_t operand)
     }
 }
 
+static int equality_after(const Opcode *opcode, Derivation from)
+{
+    if (opcode->operation == PTX_setp && from.is_unchanged &&
+        TYPES[opcode_type(opcode)].type.class != 'f')
+        return opcode_has(opcode, MOD_eq) - opcode_has(opcode, MOD_ne);
+    return opcode->operation == PTX_not ? -from.equality : 0;
+}
+
 static Derivation derive(const Derivation *registers, const Instruction *instruction)
 {
     Derivation result = {0};
@@ -143,6 +153,7 @@ static Derivation derive(const Derivation *registers, const Instruction *instruc
             result = from;
             if (opcode->operation != PTX_mov) {
                 result.is_unchanged = false;
+                result.equality = equality_after(opcode, from);
                 result.is_float |= TYPES[opcode_type(opcode)].type.class == 'f';
                 result.kind = keeps_kind ? kind : UPDATE_OTHER;
             }
@@ -152,6 +163,19 @@ static Derivation derive(const Derivation *registers, const Instruction *instruc
     if (instruction->guard && registers[instruction->guard->index].depends)
         result = registers[instruction->guard->index];
     return result;
+}
+
+// Unoptimized code chooses between two values by setting one register on two paths.
+static void set_results(Derivation *registers, const Instruction *instruction, Derivation result)
+{
+    FOR_RESULTS (item, instruction) {
+        Derivation *known = &registers[item->index];
+        bool is_mixed = known->is_set && known->depends != result.depends;
+        *known = result.depends ? result : *known;
+        known->is_set = true;
+        if (is_mixed && known->kind == UPDATE_ADD)
+            known->kind = UPDATE_OTHER;
+    }
 }
 
 // Whether an instruction with an effect is part of an update like `write`, as in an unrolled loop,
@@ -174,7 +198,7 @@ static bool is_single_value(const Ir *ir, const Instruction *transfer, uint32_t 
     uint32_t size = transfer->access.size;
     return !transfer->opcode->vector && transfer->operand_count == 2 && ir_address(transfer) &&
            ir_address(transfer)->count == 1 && transfer->access.strength < STRENGTH_ATOMIC &&
-           (size == 2 || size == 4 || size == 8) &&
+           size <= 8 &&
            (operand->kind != PTX_REGISTER || ir->registers[operand->index].bytes >= size);
 }
 
@@ -202,13 +226,19 @@ static bool guards_only(const Ir *ir, uint32_t branch, uint32_t store)
     return true;
 }
 
+static bool may_be_one_step(const Ir *ir, uint32_t load, uint32_t store)
+{
+    const Instruction *read = &ir->code[load], *write = &ir->code[store];
+    return read->opcode->operation == PTX_ld && write->opcode->operation == PTX_st &&
+           !read->guard && !write->guard && load >= ir->start && is_single_value(ir, read, 0) &&
+           is_single_value(ir, write, 1) && read->access.size == write->access.size &&
+           read->operands->kind == PTX_REGISTER && read->access.roots & write->access.roots;
+}
+
 bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change)
 {
     const Instruction *read = &ir->code[load], *write = &ir->code[store];
-    if (read->opcode->operation != PTX_ld || write->opcode->operation != PTX_st || read->guard ||
-        write->guard || load < ir->start || !is_single_value(ir, read, 0) ||
-        !is_single_value(ir, write, 1) || read->access.size != write->access.size ||
-        read->operands->kind != PTX_REGISTER || !(read->access.roots & write->access.roots))
+    if (!may_be_one_step(ir, load, store) || write->access.size < 2)
         return false;
 
     Derivation *registers = NEW_ARRAY(Derivation, arrlen(ir->registers)), stored = {0};
@@ -223,10 +253,7 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
         else if (ir_has_effect(instruction) &&
                  !is_like_update(registers, instruction, write, stored.kind))
             change->update.is_used |= result.depends;
-        if (ir_result(instruction) && result.depends)
-            FOR_ITEMS (item, ir_result(instruction))
-                if (item->kind == PTX_REGISTER)
-                    registers[item->index] = result;
+        set_results(registers, instruction, result);
     }
     free(registers);
     change->update.bytes = write->access.size;
@@ -239,63 +266,50 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
            (stored.kind == UPDATE_ADD || change->update.can_repeat);
 }
 
-// --- Moves
+// --- Exchanges
 
-enum { IS_READ = 1, IS_SET = 2 };
-
-// Marks the registers that the instructions in a range read and set.
-static uint8_t *registers_in(const Ir *ir, uint32_t first, uint32_t end)
+// Whether a store's value comes from its own array, as in a swap of two elements.
+static bool stores_from_own_array(const Ir *ir, uint32_t store)
 {
-    uint8_t *marks = NEW_ARRAY(uint8_t, arrlen(ir->registers));
-    for (const Instruction *instruction = ir->code + first; instruction < ir->code + end;
-         instruction++) {
-        for (uint32_t i = 0; i < instruction->operand_count; i++)
-            FOR_ITEMS (item, &instruction->operands[i])
-                if (item->kind == PTX_REGISTER)
-                    marks[item->index] |=
-                        &instruction->operands[i] == ir_result(instruction) ? IS_SET : IS_READ;
-        if (instruction->guard)
-            marks[instruction->guard->index] |= IS_READ;
+    const Instruction *write = &ir->code[store];
+    Derivation *registers = NEW_ARRAY(Derivation, arrlen(ir->registers));
+    for (const Instruction *each = ir->code + ir->start; each < write; each++) {
+        bool is_own = each->effect == EFFECT_LOAD && each->access.roots & write->access.roots;
+        set_results(registers, each,
+                    is_own ? (Derivation){.depends = true} : derive(registers, each));
     }
-    return marks;
+    const PtxOperand *value = &write->operands[1];
+    bool does = value->kind == PTX_REGISTER && registers[value->index].depends;
+    free(registers);
+    return does;
 }
 
-// Whether threads enter a range only at its start, and leave it only at its end.
-static bool is_closed(const Ir *ir, uint32_t first, uint32_t end)
+bool ir_find_exchange(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change)
 {
-    for (uint32_t at = 0; at < arrlen(ir->code); at++) {
-        uint32_t target = ir->code[at].target;
-        if (ir->code[at].effect == EFFECT_BRANCH &&
-            (at >= first && at < end ? target < first || target > end
-                                     : target > first && target < end))
-            return false;
-    }
-    return true;
-}
-
-bool ir_can_move(const Ir *ir, const Line *line, Stretch statement, Application *application)
-{
-    uint32_t first = statement.first, end = statement.last + 1, to = application->where.position;
-    while (first > 0 && line_frame(line, &ir->code[first - 1]))
-        first--;
-    while (end < arrlen(ir->code) && line_frame(line, &ir->code[end]) &&
-           ir->code[end].effect != EFFECT_STOP)
-        end++;
-    while (end > statement.last + 1 && !is_closed(ir, first, end))
-        end--;
-    uint32_t crossed_first = MIN(to, end), crossed_end = MAX(to, first);
-    if ((to >= first && to <= end) || !is_closed(ir, first, end) ||
-        !is_closed(ir, crossed_first, crossed_end))
+    if (!may_be_one_step(ir, load, store) || !ir_same_address(ir, load, store) ||
+        stores_from_own_array(ir, store))
         return false;
-
-    uint8_t *own = registers_in(ir, first, end),
-            *crossed = registers_in(ir, crossed_first, crossed_end);
-    bool is_free = true;
-    for (ptrdiff_t i = 0; i < arrlen(ir->registers); i++)
-        is_free &= !(own[i] && crossed[i] && (own[i] | crossed[i]) & IS_SET);
-    free(own);
-    free(crossed);
-    application->first = first;
-    application->subject = end - 1;
-    return is_free;
+    Derivation *registers = NEW_ARRAY(Derivation, arrlen(ir->registers));
+    registers[ir->code[load].operands->index] = (Derivation){true, .is_unchanged = true};
+    uint32_t tests = 0, others = 0; // branches between the two
+    bool is_used = false;
+    for (uint32_t at = load + 1; at < arrlen(ir->code); at++) {
+        const Instruction *each = &ir->code[at];
+        Derivation result = derive(registers, each);
+        bool is_test = at < store && each->effect == EFFECT_BRANCH && each->guard &&
+                       each->target > store && result.equality == (each->guard->negated ? 1 : -1);
+        tests += is_test;
+        others += at < store && !is_test && ir_has_effect(each) && each->effect != EFFECT_LOAD &&
+                  each->effect != EFFECT_STORE;
+        is_used |= is_test ? !guards_only(ir, at, store) : ir_has_effect(each) && result.depends;
+        set_results(registers, each, result);
+    }
+    free(registers);
+    change->update.kind = tests ? UPDATE_CLAIM : UPDATE_EXCHANGE;
+    change->update.bytes = ir->code[store].access.size;
+    change->update.is_volatile = ir->code[store].access.strength != STRENGTH_PLAIN;
+    change->update.is_used = is_used;
+    change->update.can_repeat = can_repeat(ir, load, store);
+    return !others && (tests ? tests == 1 && change->update.can_repeat
+                             : is_used && ir_is_closed(ir, load, store + 1));
 }

@@ -1,60 +1,5 @@
 // Writes the instructions of each change into the code.
-#include "ir/passes.h"
-
-// An application of a change, while it is being made.
-typedef struct {
-    const Amendment *amendment;
-    Application application;
-    uint32_t start;            // of the code that it has inserted, in the new code
-    uint32_t end;              // of that code
-    PtxOperand address, value; // that a load had, or that a store will have
-    PtxOperand is_due;         // whether a store, or the rest of an `if`, has been put off
-} Work;
-
-typedef struct {
-    Ir *ir;
-    const Amendments *amendments;
-    const Site *site; // for what is emitted
-    Work *works;      // stb_ds array, in the order of their insertions
-    Instruction *code;
-    uint32_t *homes;    // the new position of each old instruction
-    uint32_t *places;   // that of what runs next when a branch arrives at its old position
-    uint32_t *branches; // stb_ds array of old positions
-} Amender;
-
-static const PtxType PREDICATE = {'p', 1}, WORD = {'b', 4}, ADDRESS = {'b', 8};
-
-#define EMIT(amender, opcode, ...) \
-    emit(amender, IR_INSTRUCTION((amender)->ir, opcode, (amender)->site, __VA_ARGS__))
-
-static Instruction *emit(Amender *amender, Instruction instruction)
-{
-    arrput(amender->code, instruction);
-    return &arrlast(amender->code);
-}
-
-static uint32_t next_position(const Amender *amender)
-{
-    return (uint32_t)arrlen(amender->code);
-}
-
-static void emit_bare(Amender *amender, const char *opcode)
-{
-    emit(amender, ir_instruction(amender->ir, opcode_named(opcode), amender->site, NULL, 0));
-}
-
-static void emit_branch(Amender *amender, PtxOperand condition, uint32_t target)
-{
-    emit(amender, jump_to(target, ir_copy_operands(amender->ir, &condition, 1), amender->site));
-}
-
-static PtxOperand compute(Amender *amender, const char *opcode, PtxType type, PtxOperand a,
-                          PtxOperand b)
-{
-    PtxOperand result = ir_new_register(amender->ir, type);
-    EMIT(amender, opcode_named(opcode), result, a, b);
-    return result;
-}
+#include "ir/amend/amender.h"
 
 static const char *by_size(uint32_t bytes, const char *half, const char *word, const char *wide)
 {
@@ -155,8 +100,8 @@ static void emit_barrier_across_if(Amender *amender, Work *work)
 
 // --- Flags
 
-static void emit_word_atomic(Amender *amender, const Instruction *access, Modifier operation,
-                             PtxOperand result, PtxOperand value)
+void emit_word_atomic(Amender *amender, const Instruction *access, Modifier operation,
+                      PtxOperand result, PtxOperand value)
 {
     Opcode atomic = {.operation = PTX_atom,
                      .types = {operation == MOD_add ? TYPE_u32 : TYPE_b32},
@@ -206,7 +151,7 @@ static void emit_update_store(Amender *amender, Work *work, const Instruction *s
     emit_bare(amender, "trap");
 
     Opcode atomic = {.operation = PTX_atom, .space = store->opcode->space};
-    PtxOperand seen = ir_new_register(amender->ir, (PtxType){'b', bytes});
+    PtxOperand seen = ir_new_register(amender->ir, (PtxType){'b', MAX(bytes, 2)});
     if (change->update.kind == UPDATE_ADD && bytes >= 4 &&
         !(change->update.is_used && change->update.can_repeat)) {
         bool is_float = change->update.is_float, is_wide = bytes == 8;
@@ -219,7 +164,10 @@ static void emit_update_store(Amender *amender, Work *work, const Instruction *s
         EMIT(amender, opcode_named(is_wide ? "mov.b64" : "mov.b32"), old, value);
         return;
     }
-    atomic.types[0] = bytes == 2 ? TYPE_b16 : bytes == 4 ? TYPE_b32 : TYPE_b64;
+    atomic.types[0] = bytes == 1   ? TYPE_b8
+                      : bytes == 2 ? TYPE_b16
+                      : bytes == 4 ? TYPE_b32
+                                   : TYPE_b64;
     EMIT(amender, opcode_make(opcode_with(atomic, MOD_cas, true)), seen, place, old, value);
     const char *compare = by_size(bytes, "setp.ne.b16", "setp.ne.b32", "setp.ne.b64");
     emit_branch(amender, compute(amender, compare, PREDICATE, seen, old), work->start);
@@ -248,6 +196,8 @@ static bool emit_altered(Amender *amender, Work *work, uint32_t position)
                          ir_integer((int64_t)constant_of(amender->ir, taken).bits));
         return true;
     }
+    if (primitive_is_lock(change->primitive) && position == work->application.first)
+        work->address = keep(amender, *ir_address(&instruction));
     if (position != work->application.subject)
         return false;
     Opcode opcode = *instruction.opcode;
@@ -269,6 +219,9 @@ static bool emit_altered(Amender *amender, Work *work, uint32_t position)
     case CHANGE_ATOMIC_WRITE:
         emit_word_atomic(amender, &instruction, MOD_exch, ir_new_register(amender->ir, WORD),
                          instruction.operands[1]);
+        return true;
+    case CHANGE_AWAIT:
+        emit_arrival_that_waits(amender, instruction);
         return true;
     case CHANGE_SPLIT:
         work->address = keep(amender, instruction.operands[0]);
@@ -309,9 +262,15 @@ static void emit_inserted(Amender *amender, Work *work)
         emit_store_when_due(amender, work);
     if (change->ends_with_barrier)
         emit_barrier(amender, change->reach);
-    if (change->kind == CHANGE_MOVE)
+    if (change->kind == CHANGE_MOVE) {
+        emit_preparations(amender, &work->application);
         for (uint32_t at = work->application.first; at <= work->application.subject; at++)
             emit_original(amender, at);
+    } else if (primitive_is_lock(change->primitive)) {
+        emit_unlock(amender, work);
+    } else if (change->kind >= CHANGE_REPEAT) {
+        emit_copy(amender, work);
+    }
     work->end = next_position(amender);
 }
 
@@ -388,11 +347,15 @@ void amend(Ir *ir, const Amendments *amendments)
     FOR_EACH (branch, amender.branches)
         amender.code[amender.homes[*branch]].target =
             new_target(&amender, *branch, ir->code[*branch].target);
-    FOR_EACH (work, amender.works)
+    FOR_EACH (work, amender.works) {
+        const Application *made = &work->application;
         if (work->amendment->change.if_line)
             amender.code[work->end - 1].target =
-                new_target(&amender, work->application.where.position,
-                           ir->code[work->application.first].target);
+                new_target(&amender, made->where.position, ir->code[made->first].target);
+        if (made->resumes)
+            amender.code[work->end - 1].target =
+                new_target(&amender, made->resumes - 1, made->resumes);
+    }
 
     uint32_t *same = NEW_ARRAY(uint32_t, arrlen(amender.code));
     for (uint32_t i = 0; i < arrlen(amender.code); i++)

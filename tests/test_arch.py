@@ -116,20 +116,30 @@ def test_an_unknown_model_is_refused(warpcheck, value):
     assert_refused(warpcheck(f"--arch={value}", "true"), "sm_75, sm_80", "sm_121")
 
 
+def test_a_source_file_that_does_not_build_is_told_the_target_that_it_needs(warpcheck, tmp_path):
+    text = "__global__ void k(int *out) { *out = __clusterSizeInBlocks(); }\n"
+    (tmp_path / "k.cu").write_text(text + "int main() {}\n")
+    assert_refused(warpcheck("k.cu"), "builds for sm_90,", "--arch=sm_90.")
+    (tmp_path / "k.cu").write_text(text + "int main() { mistake }\n")
+    run = warpcheck("k.cu")
+    assert (run.status, "--arch" in run.stderr) == (NOT_CHECKED, False)
+
+
 @pytest.mark.parametrize(
-    ("code", "target"),
+    ("code", "own", "needed"),
     [
-        ("*out = __clusterSizeInBlocks();", "sm_90"),
-        ("*out = nothing;", None),
+        ("wgmma.fence.sync.aligned; elect.sync %r|_, -1;", "sm_80", "sm_90a"),
+        ("wgmma.fence.sync.aligned;", "sm_120a", "sm_90a"),
+        ("setmaxnreg.dec.sync.aligned.u32 40;", "sm_90", "sm_90a"),
+        ("min.s16x2 %r, %r, %r;", "sm_89", "sm_90"),
+        ("add.f32x2 %out, %out, %out;", "sm_90a", "sm_120"),
+        ("call __cuda_ptx_fence_is_not_supported_before_SM_90__;", "sm_80", "sm_90"),
     ],
 )
-def test_a_source_file_is_told_the_target_that_it_needs(warpcheck, tmp_path, code, target):
-    (tmp_path / "k.cu").write_text(f"__global__ void k(long *out) {{ {code} }}\nint main() {{}}\n")
-    run = warpcheck("k.cu")
-    if target:
-        assert_refused(run, f"builds for {target},", f"--arch={target.removesuffix('a')}.")
-    else:
-        assert (run.status, "--arch" in run.stderr) == (NOT_CHECKED, False)
+def test_ptx_that_its_own_target_lacks_is_told_which_has_it(launch, code, own, needed):
+    before = ".extern .func __cuda_ptx_fence_is_not_supported_before_SM_90__();" * ("call" in code)
+    run = launch(module(code, before).replace(b"sm_80", own.encode()))
+    assert_refused(run, f"build it for {needed}, as --arch={needed.removesuffix('a')} does")
 
 
 # Each header's text, and the target that is named after a run for sm_80.
@@ -156,3 +166,22 @@ def test_the_last_line_tells_of_code_for_another_target(launch, tmp_path, header
     last = run.stderr.splitlines()[-1]
     assert (run.status, "__CUDA_ARCH__" in last) == (0, bool(target))
     assert not target or ("config.h:" in last and last.endswith(f"a build for {target}"))
+
+
+def test_thrust_takes_hoppers_paths_with_no_finding(warpcheck, nvcc, tmp_path):
+    """Its transform has bulk copies there, and its merge sort dependent launches."""
+    (tmp_path / "sort.cu").write_text("""\
+#include <thrust/sort.h>
+#include <thrust/transform.h>
+struct Less { __device__ bool operator()(int a, int b) const { return a < b; } };
+int main() {
+    int *values, n = 20000;
+    cudaMallocManaged(&values, n * sizeof(int));
+    for (int i = 0; i < n; i++) values[i] = i;
+    thrust::transform(thrust::device, values, values + n, values, cuda::std::negate<int>());
+    thrust::sort(thrust::device, values, values + n, Less());
+    for (int i = 0; i < n; i++) if (values[i] != i + 1 - n) return 1;
+}
+""")
+    run = warpcheck(nvcc(tmp_path / "sort.cu", "-g", "-lineinfo", *ptx(90)))
+    assert (run.status, run.kinds) == (0, []), run.stderr

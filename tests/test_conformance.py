@@ -2,6 +2,7 @@
 for those of later GPUs what the PTX ISA says.
 """
 
+import json
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from cases import supported_levels
 from conftest import shell
 from harness import RECORDED_TARGET, Module, result_kinds
 from operands import table
-from record import RECORD, by_form, checksum, is_approximate
+from record import RECORD, SUITES, SUITES_RECORD, by_form, checksum, is_approximate
 from reference import cases_for
 
 HARNESS = Path(__file__).parent / "conformance/harness.py"
@@ -112,3 +113,18 @@ def test_later_forms_are_ptx(tmp_path, target):
         Module([form for form, _ in cases_for(target)], target).text
     )
     shell("ptxas", "-O0", f"-arch={target}", "forms.ptx", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("level", supported_levels())
+@pytest.mark.parametrize("suite", SUITES)
+def test_asynchronous_units_do_what_a_gpus_do(warpcheck, suite, level):
+    script = f"import json, record; print(json.dumps(record.digests({suite!r})))"
+    run = warpcheck(
+        *("--device=cpu", "--arch=sm_90", sys.executable, "-c", script),
+        env={"WARPCHECK_LEVEL": level},
+        cwd=HARNESS.parent,
+    )
+    assert set(run.kinds) <= {"api-error" if suite == "tensor_maps" else "nan-result"}, run.stderr
+    ours, recorded = json.loads(run.stdout), dict(np.load(SUITES_RECORD)[suite].tolist())
+    assert len(ours) == len(recorded)
+    assert [name for name, (key, digest) in ours.items() if recorded[key] != digest] == []

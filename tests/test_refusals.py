@@ -34,10 +34,6 @@ def source(tmp_path):
     ("code", "cause", "way_out"),
     [
         ("mov.b32 %r, %pm0;", "support the special register `%pm0`;", "--device=gpu"),
-        ("mov.b32 %r, %clusterid.x;", "thread block clusters (the special", "for sm_80"),
-        ("barrier.cluster.arrive;", "thread block clusters", "for sm_80"),
-        ("wgmma.fence.sync.aligned;", "warpgroup matrix multiplication", "--device=gpu"),
-        ("cp.async.bulk.commit_group;", "bulk asynchronous copies", "for sm_80"),
         ("alloca.u64 %out, 8;", "arrays of variable size", "--device=gpu"),
         ("cvt.rn.bf16x2.s2f6x2 %r, %r;", "`.s2f6x2` in the PTX instruction", "--device=gpu"),
         ("ld.global.sat.b32 %r, [%out];", "`.sat` in the PTX instruction", "--device=gpu"),
@@ -51,6 +47,17 @@ def test_the_feature_or_operand_is_named(launch, code, cause, way_out):
     assert_refused(run, cause, way_out)
     assert "mov.b32" not in run.stderr
     assert "no errors" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("tcgen05.fence::before_thread_sync;", "tensor memory (the PTX instruction `tcgen05"),
+        ("cvt.rs.f16x2.f32 %r, %r, %r, %r;", "stochastic rounding"),
+    ],
+)
+def test_what_only_sm_100a_has_is_named(launch, code, cause):
+    assert_refused(launch(module(code).replace(b"sm_80", b"sm_100a")), cause)
 
 
 def test_a_source_file_is_told_of_the_option(warpcheck, source):

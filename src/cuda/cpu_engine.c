@@ -131,6 +131,9 @@ static Status encode_map(CUtensorMap *map, const TensorMapRequest *request)
 {
     if (!device_model_has_clusters(model_chosen()))
         return call_refuse(CUDA_ERROR_NOT_SUPPORTED, "tensor maps need sm_90 or later");
+    if (model_chosen()->target < 100 && (request->type >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B ||
+                                         request->swizzle > CU_TENSOR_MAP_SWIZZLE_128B))
+        return call_refuse(CUDA_ERROR_INVALID_VALUE, "sm_90 has no such tensorDataType or swizzle");
     Status status = tensor_map_check(request);
     return status ?: store_map(memset(map, 0, sizeof *map), tensor_map_meaning(request));
 }

@@ -23,6 +23,7 @@ static const struct Layout {
     {"RAJA", {"camp/camp.hpp", "camp/tuple.hpp"}, "camp/*"},
     {"CuPy", {"cupy/carray.cuh", "cupy/complex.cuh"}, "cupy/*"},
     {"CUB", {"cub/cub.cuh", "cub/version.cuh"}, "cub/*"},
+    {"libcu++", {"cuda/std/version", "cuda/atomic"}, "@(cuda|nv)/*"},
     {"Thrust", {"thrust/version.h", "thrust/device_vector.h"}, "thrust/*"},
 };
 

@@ -13,16 +13,20 @@ typedef struct {
     char suffix[2];  // "a" for that architecture only, "f" for its family, or else empty
 } Target;
 
-// Of text that begins with a name such as "sm_90a".
-static inline Target target_named(const char *text)
+// Of text that begins as in "90a".
+static inline Target target_numbered(const char *text)
 {
-    Target target = {0};
     char *rest = NULL;
-    if (starts_with(text, "sm_"))
-        target.number = (uint32_t)strtoul(text + strlen("sm_"), &rest, 10);
+    Target target = {(uint32_t)strtoul(text, &rest, 10), ""};
     if (target.number && (*rest == 'a' || *rest == 'f'))
         target.suffix[0] = *rest;
     return target;
+}
+
+// Of text that begins as in "sm_90a".
+static inline Target target_named(const char *text)
+{
+    return starts_with(text, "sm_") ? target_numbered(text + strlen("sm_")) : (Target){0};
 }
 
 // Whether a device of that compute capability can run PTX for the target.

@@ -33,8 +33,8 @@ RULE uint32_t descriptor_chunk(uint64_t descriptor, MatrixTile tile, uint32_t ch
              within = chunk % (8 * in_row), in_span = span / CHUNK_BYTES;
     uint32_t offset = 0;
     if (!tile.is_transposed)
-        offset = group * stride + within / in_row * span +
-                 within % in_row * (mode ? (uint32_t)CHUNK_BYTES : leading);
+        offset = group * stride + within / in_row * span + within % in_row / in_span * leading +
+                 within % in_row % in_span * CHUNK_BYTES;
     else if (mode)
         offset = group / in_span * leading + group % in_span * CHUNK_BYTES + within / 8 * stride +
                  within % 8 * span;

@@ -27,6 +27,8 @@ typedef enum {
     TENSOR_TYPE_COUNT
 } TensorType;
 
+enum { ATOMS_OF_16, ATOMS_OF_32, ATOMS_FLIPPED, ATOMS_OF_64 }; // a swizzle's, in bytes
+
 // Each field is what tensormap.replace stores there. Dimension 0 is the innermost.
 typedef struct {
     uint64_t address;
@@ -39,7 +41,7 @@ typedef struct {
     uint8_t type;       // a TensorType
     uint8_t interleave; // 0, or 1 and 2 for 16 and 32 bytes
     uint8_t swizzle;    // 0, or 1 to 3 for 32 to 128 bytes
-    uint8_t atomicity;  // of the swizzle; 0 for chunks
+    uint8_t atomicity;  // of the swizzle
     uint8_t fills_nan, is_im2col;
     int16_t lower[TENSOR_MAX_RANK - 2], upper[TENSOR_MAX_RANK - 2]; // corners, for im2col
 } TensorMap;
@@ -87,6 +89,15 @@ RULE uint32_t tensor_swizzle_span(const TensorMap *map)
     return (uint32_t)CHUNK_BYTES << map->swizzle;
 }
 
+// Where a chunk goes in shared memory. Wider atoms move together, and repeat after fewer lines.
+RULE uint32_t tensor_swizzled(const TensorMap *map, uint32_t address)
+{
+    if (map->atomicity == ATOMS_OF_16)
+        return swizzled(address, tensor_swizzle_span(map), 0);
+    return address ^
+           address / SWIZZLE_LINE * (map->atomicity == ATOMS_OF_64 ? 64 : 32) % SWIZZLE_LINE;
+}
+
 // With interleave, dimension 0 counts slices of 16 or 32 bytes, and each is a row of its own. The
 // last dimension but one then counts a pixel's slices, and a copy takes only one of those.
 RULE uint32_t box_unit_bits(const TensorMap *map)
@@ -114,8 +125,9 @@ RULE uint32_t box_chunk_bytes(const TensorMap *map)
 // From one row to the next in shared memory. A swizzled row takes its whole span.
 RULE uint32_t box_pitch(const TensorMap *map)
 {
-    return map->swizzle && !map->interleave ? tensor_swizzle_span(map)
-                        : box_row_bytes(map) / box_chunk_bytes(map) * CHUNK_BYTES;
+    return map->swizzle && !map->interleave
+               ? tensor_swizzle_span(map)
+               : box_row_bytes(map) / box_chunk_bytes(map) * CHUNK_BYTES;
 }
 
 RULE uint32_t box_extent(const TensorMap *map, uint32_t dimension)

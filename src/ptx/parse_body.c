@@ -205,6 +205,7 @@ static const Opcode *opcode(Body *body, Token word)
     if (!hmget(body->parser->opcodes, text)) {
         Opcode decoded = opcode_parse(text);
         hmput(body->parser->opcodes, text, must_copy(&decoded, sizeof decoded));
+        arrput(body->parser->module->opcodes, hmget(body->parser->opcodes, text));
     }
     return hmget(body->parser->opcodes, text);
 }

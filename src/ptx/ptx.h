@@ -128,6 +128,7 @@ struct PtxModule {
     bool is_tiled;           // its compiler, such as Triton, has arranged the threads of each block
     PtxVariable **variables; // stb_ds array
     PtxFunction **functions; // stb_ds array
+    const Opcode **opcodes;  // stb_ds array: each that it uses, once
 };
 
 // Returns NULL and a message to free() if the text is not PTX.

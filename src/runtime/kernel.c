@@ -5,6 +5,7 @@
 #include "finding/channel.h"
 #include "finding/name.h"
 #include "model/static_checks.h"
+#include "ptx/requirements.h"
 #include "runtime/gpu_emulation.h"
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
@@ -33,7 +34,15 @@ typedef struct {
 // The host's code goes by the device and the kernel's by its target, so the two must agree.
 static void check_target(const Function *function)
 {
-    Target target = module_target(function->kernel->module);
+    Target target = ptx_target(function->kernel->module);
+    Requirement unmet = ptx_unmet_requirement(function->kernel->module);
+    if (unmet.name)
+        channel_refuse(
+            NULL,
+            "the kernel %s is compiled for sm_%u%s, and its file uses `%s`; build it for "
+            "sm_%u%s, as --arch=sm_%u does for a .cu file or a script",
+            name_plain(function->name), target.number, target.suffix, unmet.name,
+            unmet.target.number, unmet.target.suffix, unmet.target.number);
     uint32_t capability = model_chosen()->target;
     if (target_runs_on(target, capability))
         return;

@@ -73,7 +73,8 @@ const DeviceModel *model_chosen(void)
 {
     if (settled)
         return settled;
-    Target asked = channel_tally()->settings.arch;
+    channel_connect(); // a stand-in for the driver is asked about its device before there is a run
+    Target asked = channel_folder() ? channel_tally()->settings.arch : (Target){0};
     if (asked.number)
         return settled = device_model_for(asked);
 

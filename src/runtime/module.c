@@ -5,6 +5,7 @@
 #include "finding/kernel_files.h"
 #include "finding/name.h"
 #include "ptx/image.h"
+#include "ptx/requirements.h"
 #include "runtime/device_runtime.h"
 #include "runtime/memory.h"
 #include "runtime/process/objects.h"
@@ -375,6 +376,6 @@ void module_list_files(const PtxModule *unit)
                 last = site->file;
                 hmput(listed, site->file, unit);
                 if (!source_is_library(site->file))
-                    kernel_files_add((KernelFile){module_target(unit), site->file});
+                    kernel_files_add((KernelFile){ptx_target(unit), site->file});
             }
 }

@@ -60,11 +60,6 @@ uint64_t module_constant_bytes(Module *module);
 void module_resolve(Function *function);
 bool module_try_to_resolve(Function *function);
 
-static inline Target module_target(const PtxModule *unit)
-{
-    return (Target){unit->target, {*unit->target_suffix}};
-}
-
 // Tells the command, once, which of the user's files a unit of PTX came from.
 void module_list_files(const PtxModule *unit);
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from forms import expand, vector
 from harness import Driver
-from operands import table
+from operands import FLOATS, table, with_one_nan
 
 THREADS = 128
 SHARED_BYTES, GLOBAL_BYTES = 8 << 10, 64 << 10
@@ -292,5 +292,13 @@ def run_copy(driver: Driver, copy: Copy) -> np.ndarray:
     return data if "mbarrier" in copy.instruction() else tensor
 
 
+def comparable(copy: Copy, result: np.ndarray) -> np.ndarray:
+    """A fill is one particular NaN, but a reduction may give any."""
+    kind = copy.element.removesuffix("_ftz").removeprefix("t")
+    if kind not in FLOATS or "reduce" not in copy.instruction():
+        return result
+    return with_one_nan(result.view(f"u{ELEMENTS[copy.element]}").astype("u8"), kind)
+
+
 def run(driver: Driver) -> Iterator[tuple[str, np.ndarray]]:
-    return ((str(copy), run_copy(driver, copy)) for copy in all_copies())
+    return ((str(copy), comparable(copy, run_copy(driver, copy))) for copy in all_copies())

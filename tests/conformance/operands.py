@@ -121,3 +121,14 @@ def table(kind: str) -> np.ndarray:
     if kind in ("p", "bits"):
         return noise(kind) % np.uint64(2) if kind == "p" else noise(kind)
     return floats(kind) if kind in FLOATS else integers(int(kind[1:]))
+
+
+def with_one_nan(bits: np.ndarray, kind: str) -> np.ndarray:
+    """PTX does not say which NaN an instruction gives."""
+    if kind.endswith("x2"):
+        return with_one_nan(bits & 0xFFFF, kind[:-2]) | with_one_nan(bits >> 16, kind[:-2]) << 16
+    if kind not in FLOATS:
+        return bits
+    exponent_bits, fraction_bits = FLOATS[kind]
+    ones = (1 << exponent_bits + fraction_bits) - 1
+    return np.where(bits & ones > ones >> fraction_bits << fraction_bits, np.uint64(ones), bits)

@@ -1,18 +1,24 @@
 """Records what a GPU computes for every form. Run it on a machine with one, and ptxas.
 
-An exact form is kept as a checksum of its results, and an approximate one as the results.
+An exact form is kept as a checksum of its results, and an approximate one as the results. Each
+product, copy or tensor map of SUITES is kept as two checksums, of its description and its result.
 """
 
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import copies
 import numpy as np
+import tensor_maps
+import warpgroup
 from forms import accepted, candidates
-from harness import result_kinds, run
-from operands import FLOATS
+from harness import Driver, result_kinds, run
+from operands import with_one_nan
 
 RECORD = Path(__file__).with_name("instructions.npz")
+SUITES_RECORD = Path(__file__).with_name("suites.npz")
+SUITES = {"warpgroup": warpgroup.run, "copies": copies.run, "tensor_maps": tensor_maps.run}
 
 
 def is_approximate(form: str) -> bool:
@@ -22,17 +28,6 @@ def is_approximate(form: str) -> bool:
 def by_form(forms: list[str], results: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     ends = np.cumsum([len(result_kinds(form)) for form in forms])
     return zip(forms, np.split(results, ends[:-1]), strict=True)
-
-
-def with_one_nan(bits: np.ndarray, kind: str) -> np.ndarray:
-    """PTX does not say which NaN an instruction gives."""
-    if kind.endswith("x2"):
-        return with_one_nan(bits & 0xFFFF, kind[:-2]) | with_one_nan(bits >> 16, kind[:-2]) << 16
-    if kind not in FLOATS:
-        return bits
-    exponent_bits, fraction_bits = FLOATS[kind]
-    ones = (1 << exponent_bits + fraction_bits) - 1
-    return np.where(bits & ones > ones >> fraction_bits << fraction_bits, np.uint64(ones), bits)
 
 
 def checksum(form: str, rows: np.ndarray) -> int:
@@ -49,6 +44,13 @@ def save(forms: list[str], results: np.ndarray) -> None:
     )
 
 
+def digests(suite: str) -> dict[str, tuple[int, int]]:
+    results = SUITES[suite](Driver())
+    return {name: (zlib.crc32(name.encode()), zlib.crc32(result)) for name, result in results}
+
+
 if __name__ == "__main__":
     chosen = accepted(candidates())
     save(chosen, run(chosen))
+    tables = {suite: np.array(list(digests(suite).values()), np.uint32) for suite in SUITES}
+    np.savez_compressed(SUITES_RECORD, **tables)

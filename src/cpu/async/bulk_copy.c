@@ -91,8 +91,7 @@ static const char *flaw_of_map(const Copy *copy)
 static const char *unsupported_in(const Copy *copy)
 {
     const TensorMap *map = &copy->map;
-    return map->interleave  ? "an interleaved layout"
-           : map->atomicity ? "a swizzle of more than 16 bytes at a time"
+    return map->atomicity == ATOMS_FLIPPED ? "a swizzle that flips halves of 8 bytes"
            : map->type >= TENSOR_U4_PADDED && copy->plan->to_global ? "padded elements, for a store"
                                                                     : NULL;
 }
@@ -167,6 +166,18 @@ static uint32_t move_value(Mover *mover, const Copy *copy, uint64_t target)
     return copy->operands[BULK_SIZE];
 }
 
+// A GPU stores all of the chunk in which a row of the tensor ends. PTX does not say so, and so the
+// program is not to blame for any part of that which lies past the allocation.
+static uint32_t stored_bytes(uint64_t address, uint32_t in_tensor, uint32_t in_chunk)
+{
+    const Allocation *allocation =
+        in_tensor && in_tensor < in_chunk ? allocation_at(address) : NULL;
+    uint64_t offset = allocation ? address - allocation->address : 0;
+    return allocation && offset + in_tensor <= allocation->size
+               ? (uint32_t)MIN(in_chunk, allocation->size - offset)
+               : in_tensor;
+}
+
 // `first` is the chunk's first byte in its row, and it has `size` bytes there.
 static void move_chunk(Mover *mover, bool to_global, BoxRow row, uint32_t first, uint32_t size,
                        uint64_t chunk)
@@ -175,7 +186,7 @@ static void move_chunk(Mover *mover, bool to_global, BoxRow row, uint32_t first,
              end = CLAMP(row.end, first + start, first + size) - first;
     uint64_t global = row.address + first + start;
     if (to_global) {
-        pieces_copy(mover, chunk + start, global, end - start);
+        pieces_copy(mover, chunk + start, global, stored_bytes(global, end - start, size - start));
         return;
     }
     pieces_copy(mover, global, chunk + start, end - start);
@@ -193,8 +204,8 @@ static uint32_t move_box(Mover *mover, const Copy *copy, uint64_t target)
     for (size_t i = 0; i < COUNT_OF(box.offsets); i++)
         box.offsets[i] = (uint16_t)copy->operands[BULK_OFFSETS + i];
     check_address(mover->warp, copy, shared_address(tile), TENSOR_SHARED_ALIGNMENT);
-    check_multiple(mover->warp, copy, "first coordinate",
-                   llabs(box.at[0]) * tensor_element_bits(map->type) / 8, CHUNK_BYTES, NULL);
+    check_multiple(mover->warp, copy, "first coordinate", llabs(box.at[0]) * box_unit_bits(map) / 8,
+                   CHUNK_BYTES, NULL);
 
     for (size_t word = 0; word < COUNT_OF(mover->fill); word++)
         mover->fill[word] = map->fills_nan ? OUTSIDE_NAN : 0;
@@ -206,8 +217,8 @@ static uint32_t move_box(Mover *mover, const Copy *copy, uint64_t target)
         BoxRow row = box_row(map, &box, i);
         for (uint32_t chunk = 0; chunk * packed < bytes; chunk++)
             move_chunk(mover, to_global, row, chunk * packed, packed,
-                       shared_address(swizzled(tile + i * box_pitch(map) + chunk * CHUNK_BYTES,
-                                               tensor_swizzle_span(map), 0)));
+                       shared_address(
+                           tensor_swizzled(map, tile + i * box_pitch(map) + chunk * CHUNK_BYTES)));
     }
     return rows * bytes;
 }

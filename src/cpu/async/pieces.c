@@ -21,8 +21,9 @@ void reduction_prepare(uint32_t mode)
         uint32_t bits = TYPES[types[type]].bits;
         if (modes[mode] == MOD_and || modes[mode] == MOD_or || modes[mode] == MOD_xor)
             atomic.types[0] = bits == 32 ? TYPE_b32 : bits == 64 ? TYPE_b64 : TYPE_none;
+        bool keeps_subnormals = bits == 16 || type == TENSOR_F32 || type == TENSOR_TF32;
         reductions[1 + mode * TENSOR_TYPE_COUNT + type] =
-            atomic_function_of(opcode_with(atomic, MOD_noftz, bits == 16));
+            atomic_function_of(opcode_with(atomic, MOD_noftz, keeps_subnormals));
     }
 }
 

@@ -74,7 +74,7 @@ static Target target_of_query(const Token *token, Target ran)
     const char *number = strstr(token->text, "_SM_");
     if (!starts_with(token->text, "NV_") || !number)
         return (Target){0};
-    Target target = target_named(phrase("sm_%s", number + strlen("_SM_")));
+    Target target = target_numbered(number + strlen("_SM_"));
     bool holds = starts_with(token->text, "NV_PROVIDES_")
                      ? target.number <= ran.number
                      : target.number == ran.number && (!*target.suffix || *ran.suffix == 'a');

@@ -62,8 +62,19 @@ static bool is_on_librarys_memory(const Incident *race)
     return is_scratch(race);
 }
 
+// Only the library decides how the different kernels of one call overlap, whatever the memory.
+static bool is_between_librarys_launches(const Incident *race)
+{
+    const Spot *a = race->subject, *b = race->partner;
+    return b && a->in_library && b->in_library && is_within_one_call(a, b) &&
+           strcmp(finding_string(race->record, a->place->operation),
+                  finding_string(race->record, b->place->operation)) != 0;
+}
+
 static bool is_race_on_librarys_memory(const Incident *mistake)
 {
+    if (mistake->record->cause == CAUSE_STARTED_EARLY)
+        return is_between_librarys_launches(mistake);
     bool is_so = cause_is_provable(mistake->record->cause) && is_on_librarys_memory(mistake);
     FOR_EACH (other, mistake->merged)
         is_so = is_so && is_on_librarys_memory(other);

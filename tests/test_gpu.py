@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -101,3 +102,44 @@ def test_an_overrun_by_an_asynchronous_copy_is_dropped(warpcheck):
     run = warpcheck("--device=gpu", sys.executable, PRODUCT, "--unmasked")
     expected = {("out-of-bounds", PRODUCT, *lines_marked("overruns", PRODUCT))}
     assert (set(first_lines(run)), run.stdout) == (expected, "ok\n"), run.stderr
+
+
+@pytest.fixture
+def hopper_gemm(nvcc, tmp_path):
+    """Builds the benchmark's product, without the statement that is given."""
+    if not is_hopper():
+        pytest.skip("wgmma needs a Hopper GPU")
+
+    def build(dropped: str = "") -> Path:
+        source = tmp_path / "gemm.cu"
+        source.write_text(
+            (EXAMPLES.parent / "bench/hopper_gemm.cu").read_text().replace(dropped, "")
+        )
+        return nvcc(source, "-O3", "-lineinfo", "-gencode=arch=compute_90a,code=compute_90a")
+
+    return build
+
+
+def is_hopper() -> bool:
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    return subprocess.check_output(query, text=True).startswith("9.0")
+
+
+@pytest.mark.parametrize("size", ["512", "2048"], ids=["whole", "sampled"])
+def test_a_warp_specialized_product_is_clean_and_right(warpcheck, hopper_gemm, size):
+    run = warpcheck("--device=gpu", hopper_gemm(), size)
+    assert (run.findings, run.status) == ([], 0), run.stderr
+
+
+@pytest.mark.parametrize(
+    ("dropped", "message"),
+    [
+        ("wgmma.wait_group.sync.aligned 0;", "while a wgmma may still read it"),
+        ("fence_proxy_async();", "with no proxy fence between"),
+        ("bar.sync %0, %1;", "asynchronous copy"),
+        ("cp_async_bulk_wait_group(n32_t<0>());", "exits while an asynchronous copy"),
+    ],
+)
+def test_a_large_product_that_lacks_a_wait_or_a_fence(warpcheck, hopper_gemm, dropped, message):
+    run = warpcheck("--device=gpu", hopper_gemm(dropped), "2048")
+    assert any(message in finding["message"] for finding in run.findings), run.stderr

@@ -1,6 +1,6 @@
 // Bulk and tensor copies, clusters and dependent launches, in the sizes and shapes that matter to
 // the GPU engine's sampling.
-// nvcc: -arch=compute_90a
+// nvcc: -gencode=arch=compute_90a,code=compute_90a
 #include "scenario.h"
 
 #include <cooperative_groups.h>
@@ -167,6 +167,7 @@ __device__ void copy_box(const CUtensorMap *to, const CUtensorMap *from, int ste
     __shared__ uint64_t full;
     int at[] = {int(blockIdx.x * SIDE), int(blockIdx.y * step)};
     set_up(&full);
+    fence_proxy_tensormap_generic(sem_acquire, scope_gpu, from, n32_t<128>());
     expect(&full, BYTES);
     cp_async_bulk_tensor(space_cluster, space_global, tile, from, at, &full); // <- *
     await(&full);
@@ -200,6 +201,39 @@ SCENARIO(matrix_is_copied_in_boxes)
 SCENARIO(map_is_larger_than_its_array)
 {
     return copies_matrix(299, SIDE);
+}
+
+// The warp points a copy of the map at another matrix.
+__global__ void redirect(CUtensorMap *map, const int *matrix)
+{
+    __shared__ alignas(128) CUtensorMap copy;
+    reinterpret_cast<int *>(&copy)[threadIdx.x] = reinterpret_cast<int *>(map)[threadIdx.x];
+    __syncwarp();
+    if (threadIdx.x == 0)
+        tensormap_replace_global_address(space_shared, &copy, uint64_t(matrix));
+    __syncwarp();
+    tensormap_cp_fenceproxy(sem_release, scope_gpu, map, &copy, n32_t<128>());
+}
+
+static bool copies_redirected(int count)
+{
+    int *to = device_unwritten<int>(N);
+    CUtensorMap *from = to_device<CUtensorMap>({map_of(device_zeros<int>(N), SIDE)});
+    redirect<<<1, 32>>>(from, device_sequence(count));
+    copy_matrix<<<1, 1>>>(map_of(to, SIDE), from, SIDE);
+    return holds(to, N, [](int i) { return i; });
+}
+
+// expect: clean
+SCENARIO(map_is_changed_by_a_kernel)
+{
+    return copies_redirected(N);
+}
+
+// expect: out-of-bounds
+SCENARIO(changed_map_is_too_large)
+{
+    return copies_redirected(N - 4);
 }
 
 // --- Clusters

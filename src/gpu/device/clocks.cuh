@@ -62,6 +62,13 @@ INLINE Mark own_mark(Thread me, uint32_t access, uint32_t detail, uint32_t time)
     return mark;
 }
 
+INLINE void forget_maps(Thread me)
+{
+#pragma unroll
+    for (uint32_t i = 0; i < CACHED_MAPS; i++)
+        me->maps[i].key = 0;
+}
+
 // Only a sample of a large grid's clusters has clocks: each clock_stride-th, and the last.
 ENTRY Cell warpcheck_begin_clocks(Context context, Cell self, uint64_t actor)
 {
@@ -74,9 +81,7 @@ ENTRY Cell warpcheck_begin_clocks(Context context, Cell self, uint64_t actor)
 #pragma unroll
     for (uint32_t i = 0; i < offsetof(Actor, bytes) / sizeof(uint64_t); i++)
         ((uint64_t *)me.operator->())[i] = 0;
-#pragma unroll
-    for (uint32_t i = 0; i < CACHED_MAPS; i++)
-        me->maps[i].address = 0;
+    forget_maps(me);
     me->clocks = is_followed ? fixed(context->clocks) + slot * fixed(context->clock_bytes) : 0;
     me->time = 1;
     return self;
@@ -355,9 +360,10 @@ INLINE void await_warpgroup(Thread me, uint32_t group)
     const uint64_t *commit = &warp_of(global<BlockClocks>(me->clocks), sibling)->commit;
     uint64_t found = 0;
 #pragma unroll 1
-    for (uint32_t turn = 0; turn < MOST_TURNS; turn++)
-        if (__all_sync(ALL_LANES, (found = current(*commit)) >> 32 >= group))
-            break;
+    for (uint32_t turn = 0;
+         turn < MOST_TURNS && __any_sync(ALL_LANES, (found = current(*commit)) >> 32 < group);
+         turn++)
+        __nanosleep(100);
     learn(me, (uint32_t)found);
     join_lanes(me, ALL_LANES);
     me->time++;

@@ -103,10 +103,15 @@ typedef struct {
 // How far the bytes of a map are from an encoded one, in bits. CUTLASS and Triton change one bit.
 enum { MOST_CHANGED_BITS = 1 };
 
+// What global memory needs for the loads through a map. If it lies within a large allocation, only
+// a race is left to find; and not even that if the launch cannot write there.
+typedef enum { CHECK_EACH_LOAD, CHECK_SOME_LOADS, CHECK_NO_LOAD } LoadCheck;
+
 typedef struct {
-    uint64_t address, meaning;
+    uint64_t key, meaning;
     uint32_t bytes, extent; // of a box: how many it counts for, and how many it spans
-    uint32_t is_harmless;   // a load through it can show nothing in global memory
+    uint32_t is_unfit;      // for the copy's rank or mode
+    LoadCheck check;
 } CachedMap;
 
 // What is known of one thread. It lies in that thread's local memory.
@@ -125,8 +130,6 @@ typedef struct {
 
     // The copy that it is about to issue:
     uint32_t bytes, extent, is_refused, copied_poison;
-    uint32_t mbarrier,
-        targets; // a shared::cluster address, and for a multicast a bit for each rank
     uint64_t map;
     Box box;
 

@@ -10,7 +10,7 @@
 
 enum {
     SMALL_REGION = 256 << 10, // bytes
-    JUDGED_GRANULES = 2,
+    JUDGED_SOURCES = 2,       // granules, in a large grid; of a target, one
 };
 
 INLINE void refuse_copy(Thread me, uint32_t access, Where where)
@@ -65,7 +65,8 @@ INLINE void leave_footprints(Thread me, const GpuRegion *region, Rows rows, uint
     }
 }
 
-// The corners stand for the rest. A store still leaves its mark in every cell, for later accesses.
+// In a large region the corners stand for the rest. A store leaves its mark all round its edge,
+// where the corner of a box that is shifted along one axis lands.
 INLINE void visit_rows(Thread me, const GpuRegion *region, Rows rows, uint32_t access,
                        uint32_t value)
 {
@@ -84,10 +85,11 @@ INLINE void visit_rows(Thread me, const GpuRegion *region, Rows rows, uint32_t a
     Cell mine = cell_for(me.self, word_access, value, 0);
 #pragma unroll 1
     for (uint32_t row = 0; !is_small && is_store(access) && row < rows.count; row++) {
-        ulonglong2 *pairs = (ulonglong2 *)(cells + (rows[row] - region->start + 4) / 8 * 2);
-#pragma unroll 8
-        for (uint32_t pair = 0; pair < (words - ((rows[row] - region->start) / 4 & 1)) / 2; pair++)
-            pairs[pair] = {mine, mine};
+        Cell *line = cells + (rows[row] - region->start) / 4;
+        uint32_t step = row == 0 || row + 1 == rows.count ? 1 : word_step;
+#pragma unroll 1
+        for (uint32_t word = 0; word < words; word += step)
+            line[word] = mine;
     }
 }
 
@@ -172,13 +174,10 @@ INLINE uint32_t value_of_copy(uint32_t shared_address)
     return own_block() + shared_address / CHUNK_BYTES * 31;
 }
 
-ENTRY Cell warpcheck_begin_copy(Context context, Cell self, uint64_t actor, uint32_t bytes,
-                                uint32_t mbarrier, uint32_t targets)
+ENTRY Cell warpcheck_begin_copy(Context context, Cell self, uint64_t actor, uint32_t bytes)
 {
     Thread me = {context, self, actor};
     me->bytes = me->extent = bytes;
-    me->mbarrier = mbarrier;
-    me->targets = targets;
     me->is_refused = me->copied_poison = 0;
     me->map = 0;
     return self;
@@ -198,18 +197,19 @@ ENTRY Cell warpcheck_copy_global(Context context, Cell self, uint64_t actor, uin
 
 // --- Tensors
 
-INLINE bool is_harmless(Context context, const TensorMap *map)
+INLINE LoadCheck check_for_loads(Context context, const TensorMap *map)
 {
     const GpuRegion *region = find_region(context, map->address);
-    if (!region || region->cells || region->states || region->touched)
-        return false;
+    if (!region || region->states || region->touched ||
+        (region->cells && region->size <= SMALL_REGION))
+        return CHECK_EACH_LOAD;
     uint64_t end = map->address - region->start + (uint64_t)map->sizes[0] * box_unit_bits(map) / 8;
 #pragma unroll 1
     for (uint32_t i = 1; i <= map->last_dimension && end <= region->size; i++)
         end += map->strides[i - 1] >> 31 && map->sizes[i] > 1
                    ? region->size
                    : (map->sizes[i] - 1) * map->strides[i - 1];
-    return end <= region->size;
+    return end > region->size ? CHECK_EACH_LOAD : region->cells ? CHECK_SOME_LOADS : CHECK_NO_LOAD;
 }
 
 // Returns its meaning, or 0. A copy with no usable map is left to the device.
@@ -235,16 +235,27 @@ INLINE uint64_t admit_map(Thread me, uint64_t address, uint32_t access)
     return 0;
 }
 
-RARE void cache_map(Context context, Cell self, uint64_t actor, uint64_t address, uint32_t access)
+INLINE uint64_t key_of_map(uint64_t address, uint32_t rank, uint32_t mode)
+{
+    return address | (uint64_t)(mode << 3 | rank) << 56;
+}
+
+RARE void cache_map(Context context, Cell self, uint64_t actor, uint64_t address, uint32_t rank,
+                    uint32_t access)
 {
     Thread me = {context, self, actor};
-    CachedMap cached = {address, admit_map(me, address, access)};
+    CachedMap cached = {key_of_map(address, rank, me->box.mode), admit_map(me, address, access)};
     if (cached.meaning) {
         const TensorMap *map = global<const TensorMap>(cached.meaning);
         uint32_t rows = box_rows(map, me->box.mode);
         cached.bytes = rows * box_row_bytes(map);
         cached.extent = (rows - 1) * box_pitch(map) + box_row_bytes(map);
-        cached.is_harmless = is_harmless(context, map);
+        cached.check = check_for_loads(context, map);
+        bool fits_rank = map->last_dimension + 1 == rank;
+        cached.is_unfit = !fits_rank || map->is_im2col != (me->box.mode == BOX_IM2COL);
+        if (cached.is_unfit)
+            report(context, self, REPORT_BAD_MAP, access >> ACCESS_SITE_SHIFT, 0,
+                   fits_rank ? MAP_OF_OTHER_MODE : MAP_OF_OTHER_RANK, 0, 0);
     }
 #pragma unroll
     for (uint32_t i = CACHED_MAPS - 1; i > 0; i--)
@@ -254,29 +265,23 @@ RARE void cache_map(Context context, Cell self, uint64_t actor, uint64_t address
 
 // Sets the copy's size, and its `map` if global memory needs a look.
 ENTRY Cell warpcheck_find_map(Context context, Cell self, uint64_t actor, uint64_t address,
-                              uint32_t rank, uint32_t access)
+                              uint32_t rank, uint32_t mode, uint32_t access)
 {
     Thread me = {context, self, actor};
     uint32_t slot = CACHED_MAPS;
 #pragma unroll
     for (uint32_t i = 0; i < CACHED_MAPS; i++)
-        slot = me->maps[i].address == address && address ? i : slot;
+        slot = me->maps[i].key == key_of_map(address, rank, mode) ? i : slot;
+    me->box.mode = (BoxMode)mode;
     if (slot == CACHED_MAPS)
-        cache_map(context, self, actor, address, access);
+        cache_map(context, self, actor, address, rank, access);
     CachedMap cached = me->maps[slot % CACHED_MAPS];
-    if (!cached.meaning)
-        return self;
-    const TensorMap *map = global<const TensorMap>(cached.meaning);
-    bool fits_rank = map->last_dimension + 1 == rank;
-    if (!fits_rank || map->is_im2col != (me->box.mode == BOX_IM2COL)) {
-        report(context, self, REPORT_BAD_MAP, access >> ACCESS_SITE_SHIFT, 0,
-               fits_rank ? MAP_OF_OTHER_MODE : MAP_OF_OTHER_RANK, 0, 0);
-        me->is_refused = true;
-    }
     me->bytes = cached.bytes;
     me->extent = cached.extent;
-    me->map =
-        me->is_refused || (cached.is_harmless && !(access & CELL_WRITES)) ? 0 : cached.meaning;
+    me->is_refused = cached.is_unfit;
+    bool needs_look = access & CELL_WRITES || cached.check == CHECK_EACH_LOAD ||
+                      (cached.check == CHECK_SOME_LOADS && is_judged(me->copies));
+    me->map = needs_look && !cached.is_unfit ? cached.meaning : 0;
     return self;
 }
 
@@ -312,7 +317,8 @@ RARE void check_box(Context context, Cell self, uint64_t actor, uint32_t access,
 ENTRY Cell warpcheck_copy_box(Context context, Cell self, uint64_t actor, uint32_t access,
                               uint32_t shared_address)
 {
-    if (Thread { context, self, actor } -> map)
+    Thread me = {context, self, actor};
+    if (me->map)
         check_box(context, self, actor, access, value_of_copy(shared_address));
     return self;
 }
@@ -332,21 +338,15 @@ INLINE uint32_t address_in(uint32_t rank, uint32_t address)
     return address;
 }
 
-// The blocks in which the copy completes.
-INLINE uint32_t targets_of(Thread me)
-{
-    return me->targets ? me->targets : 1 << rank_of(me->mbarrier) % 32;
-}
-
 // Only a block's own mbarriers can be tested.
-INLINE uint32_t current_parity(Thread me, uint32_t rank)
+INLINE uint32_t current_parity(uint32_t rank, uint32_t mbarrier)
 {
     uint32_t parity = ANY_PARITY;
     if (rank == own_rank())
         asm volatile("{ .reg .pred is_odd; mbarrier.test_wait.parity.shared.b64 is_odd, [%1], 0;"
                      "selp.u32 %0, 1, 0, is_odd; }"
                      : "=r"(parity)
-                     : "r"(address_in(rank, me->mbarrier)));
+                     : "r"(address_in(rank, mbarrier)));
     return parity;
 }
 
@@ -366,9 +366,8 @@ RARE void judge_range(Context context, Cell self, uint64_t actor, uint32_t rank,
     Thread me = {context, self, actor};
     Use use = {rank, array, first, shift, start, end, access};
     Interval granules = granules_of(me, use);
-    uint32_t step = is_small_grid()
-                        ? 1
-                        : (granules.end - granules.start + JUDGED_GRANULES - 1) / JUDGED_GRANULES;
+    uint32_t samples = access & CELL_WRITES ? 1 : JUDGED_SOURCES,
+             step = is_small_grid() ? 1 : (granules.end - granules.start + samples - 1) / samples;
     granules.start += __umulhi((me->copies + own_block()) * 0x9e3779b1U, step);
 #pragma unroll 1
     for (uint32_t index = granules.start; index < granules.end; index += step) {
@@ -378,97 +377,111 @@ RARE void judge_range(Context context, Cell self, uint64_t actor, uint32_t rank,
     }
 }
 
-INLINE void check_range(Thread me, Use use, uint32_t kind)
+// How a copy ends.
+struct Ending {
+    uint32_t kind;     // a Completion
+    uint32_t mbarrier; // a shared::cluster address
+    uint32_t targets;  // of a multicast: a bit for each rank; else 0
+};
+
+// Calls `visit` with each rank of a multicast, or else with the one given.
+template <class Visit> INLINE void for_targets(uint32_t targets, uint32_t rank, Visit visit)
+{
+    if (!targets)
+        visit(rank);
+#pragma unroll 1
+    for (; targets; targets &= targets - 1)
+        visit(__ffs(targets) - 1);
+}
+
+INLINE void check_range(Thread me, Use use, Ending ending)
 {
     bool writes = use.access & CELL_WRITES;
-    uint32_t detail = kind | (writes && me->copied_poison ? MARK_UNWRITTEN : 0);
-    uint32_t time = kind == BY_MBARRIER ? me->time : me->committed[kind] + 1;
+    uint32_t detail = ending.kind | (writes && me->copied_poison ? MARK_UNWRITTEN : 0);
+    uint32_t time = ending.kind == BY_MBARRIER ? me->time : me->committed[BY_BULK_GROUP] + 1;
     ByteSpan span = span_of(use);
-    if (kind == BY_MBARRIER) {
-        span.mbarrier = mbarrier_slot(me->mbarrier);
-        span.parity = writes ? current_parity(me, use.rank) : ANY_PARITY;
-        span.rank = writes ? use.rank : rank_of(me->mbarrier);
+    if (ending.kind == BY_MBARRIER) {
+        span.mbarrier = mbarrier_slot(ending.mbarrier);
+        span.parity = writes ? current_parity(use.rank, ending.mbarrier) : ANY_PARITY;
+        span.rank = writes ? use.rank : rank_of(ending.mbarrier) % cluster_blocks(me);
     }
-    Interval granules = granules_of(me, use);
     if (!writes || is_judged(me->copies))
         judge_range(me.context, me.self, me.actor, use.rank, use.array, use.first, use.start,
                     use.end, use.shift, use.access);
-    record_operation(me, use, granules, 1, {span.bits, own_mark(me, use.access, detail, time)});
+    record_operation(me, use, granules_of(me, use), 1,
+                     {span.bits, own_mark(me, use.access, detail, time)});
 }
 
-INLINE void check_shared_operand(Thread me, uint32_t address, uint32_t rank, uint32_t array,
-                                 uint32_t offset, uint32_t size, uint32_t first, uint32_t access,
-                                 uint32_t kind, uint32_t alignment)
+INLINE void note_pending(Thread me, uint32_t site, Where where)
 {
-    Where where = {SHARED_SPACE, array, (uint64_t)(int32_t)offset};
-    uint32_t extent = me->extent, start = first + offset;
-    if (!extent || !is_aligned(me, access, where, address, alignment))
+    me->pending_group = me->committed[BY_BULK_GROUP] + 1;
+    if (me->pending_site)
         return;
-    if (offset >= size || extent > size - offset) {
-        refuse_copy(me, access, {SHARED_SPACE, array, offset >= size ? where.address : size});
-        return;
-    }
-    uint32_t ranks = access & CELL_WRITES && me->targets ? me->targets : 1 << min(rank, 31);
-#pragma unroll 1
-    for (; ranks; ranks &= ranks - 1) {
-        rank = __ffs(ranks) - 1;
-        if (!visit_peer(me, rank, access, where))
-            me->is_refused = true;
-        else if (me->clocks)
-            check_range(me, {rank, array, first, address - start, start, start + extent, access, 0},
-                        kind);
-    }
-    if (kind != BY_BULK_GROUP)
-        return;
-    me->pending_group = me->committed[kind] + 1;
-    if (!me->pending_site) {
-        me->pending_site = (access >> ACCESS_SITE_SHIFT) + 1;
-        count_pending(me, 1);
-        report(me.context, me.self, REPORT_MAY_EXIT_IN_FLIGHT, me->pending_site - 1, SHARED_SPACE,
-               array, offset, 0);
-    }
+    me->pending_site = site + 1;
+    count_pending(me, 1);
+    report(me.context, me.self, REPORT_MAY_EXIT_IN_FLIGHT, site, where.space, where.array,
+           where.address, 0);
 }
 
 // `address` is that of the place in this block, and `rank` says whose it is.
 ENTRY Cell warpcheck_copy_shared(Context context, Cell self, uint64_t actor, uint32_t address,
                                  uint32_t rank, uint32_t array, uint32_t offset, uint32_t size,
-                                 uint32_t first_cell, uint32_t access, uint32_t kind,
-                                 uint32_t alignment)
+                                 uint32_t first_cell, uint32_t access, uint32_t alignment,
+                                 uint32_t kind, uint32_t mbarrier, uint32_t targets)
 {
-    check_shared_operand({context, self, actor}, address, rank, array, offset, size, 4 * first_cell,
-                         access, kind, alignment);
+    Thread me = {context, self, actor};
+    Where where = {SHARED_SPACE, array, (uint64_t)(int32_t)offset};
+    uint32_t extent = me->extent, first = 4 * first_cell, start = first + offset;
+    if (!extent || !is_aligned(me, access, where, address, alignment))
+        return self;
+    if (offset >= size || extent > size - offset) {
+        refuse_copy(me, access, {SHARED_SPACE, array, offset >= size ? where.address : size});
+        return self;
+    }
+    for_targets(targets, rank, [&](uint32_t target) {
+        if (!visit_peer(me, target, access, where))
+            me->is_refused = true;
+        else if (me->clocks)
+            check_range(me, {target, array, first, address - start, start, start + extent, access},
+                        {kind, mbarrier, targets});
+    });
+    if (kind == BY_BULK_GROUP)
+        note_pending(me, access >> ACCESS_SITE_SHIFT, where);
     return self;
 }
 
 // --- Issuing
 
 // A copy that is refused still completes, or else its readers would wait for ever.
-INLINE void signal_mbarriers(Thread me)
+INLINE void signal_mbarriers(Thread me, Ending ending)
 {
-    uint32_t targets = targets_of(me) & ((1 << cluster_blocks(me)) - 1), time = ++me->time;
+    uint32_t time = ++me->time, named = rank_of(ending.mbarrier);
     release_for_cells(me);
-    if (me->clocks) {
+    if (me->clocks)
         raise_to(&own_warp(me)->released, time);
-#pragma unroll 1
-        for (uint32_t ranks = targets; ranks; ranks &= ranks - 1)
-            raise_to(&clocks_of(me, __ffs(ranks) - 1)->mbarriers[mbarrier_slot(me->mbarrier)].time,
-                     time);
-        flush_for(targets != 1 << own_rank());
-    }
-#pragma unroll 1
-    for (uint32_t ranks = me->is_refused ? targets : 0; ranks; ranks &= ranks - 1)
-        asm volatile("mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [%0], %1;" ::"r"(
-                         address_in(__ffs(ranks) - 1, me->mbarrier)),
-                     "r"(me->bytes)
-                     : "memory");
+    for_targets(ending.targets, named, [&](uint32_t rank) {
+        if (me->clocks && rank < cluster_blocks(me))
+            raise_to(&clocks_of(me, rank)->mbarriers[mbarrier_slot(ending.mbarrier)].time, time);
+    });
+    flush_for(ending.targets || named != own_rank());
+    if (!me->is_refused)
+        return;
+    for_targets(ending.targets, named, [&](uint32_t rank) {
+        if (rank < cluster_blocks(me))
+            asm volatile("mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [%0], %1;" ::"r"(
+                             address_in(rank, ending.mbarrier)),
+                         "r"(me->bytes)
+                         : "memory");
+    });
 }
 
 // Returns whether the copy goes ahead.
-ENTRY uint32_t warpcheck_issue_copy(Context context, Cell self, uint64_t actor, uint32_t kind)
+ENTRY uint32_t warpcheck_issue_copy(Context context, Cell self, uint64_t actor, uint32_t kind,
+                                    uint32_t mbarrier, uint32_t targets)
 {
     Thread me = {context, self, actor};
     me->copies++;
     if (kind == BY_MBARRIER)
-        signal_mbarriers(me);
+        signal_mbarriers(me, {kind, mbarrier, targets});
     return !me->is_refused;
 }

@@ -64,13 +64,19 @@ INLINE Interval chunks_of(uint32_t shape, uint32_t thread)
                                   : Interval{0, count};
 }
 
+// With a depth that nvcc knows, there is no division.
+INLINE uint32_t chunk_address(uint64_t descriptor, uint32_t shape, uint32_t chunk)
+{
+    return shape & SHAPE_DEEP ? descriptor_chunk(descriptor, tile_of(shape | SHAPE_DEEP), chunk)
+                              : descriptor_chunk(descriptor, tile_of(shape & ~SHAPE_DEEP), chunk);
+}
+
 // Whole lines, within which the swizzle moves the chunks.
 INLINE Interval lines_of(uint64_t descriptor, uint32_t shape, uint32_t thread)
 {
     Interval chunks = chunks_of(shape, thread);
-    return {descriptor_chunk(descriptor, tile_of(shape), chunks.start) & ~(SWIZZLE_LINE - 1U),
-            (descriptor_chunk(descriptor, tile_of(shape), chunks.end - 1) | (SWIZZLE_LINE - 1)) +
-                1};
+    return {chunk_address(descriptor, shape, chunks.start) & ~(SWIZZLE_LINE - 1U),
+            (chunk_address(descriptor, shape, chunks.end - 1) | (SWIZZLE_LINE - 1)) + 1};
 }
 
 // The address of the first byte that the thread's warp reads in a range; else the range's end.
@@ -440,9 +446,8 @@ ENTRY uint64_t warpcheck_operand(Context context, Cell self, uint64_t actor, uin
     bool is_first = shape & SHAPE_BY_WARPS;
     if (__all_sync(ALL_LANES, (operand | 7) == me->operands[!is_first]))
         return descriptor;
-    MatrixTile tile = tile_of(shape);
     uint32_t base = descriptor_start(descriptor) - offset,
-             last = descriptor_chunk(descriptor, tile, tile_chunks(tile) - 1) - base;
+             last = chunk_address(descriptor, shape, tile_chunks(tile_of(shape)) - 1) - base;
     if (offset >= size || last + CHUNK_BYTES > size) {
         report_bad_address(
             context, self, access,
@@ -482,7 +487,8 @@ ENTRY uint64_t warpcheck_product(Context context, Cell self, uint64_t actor, uin
 ENTRY Cell warpcheck_use_result(Context context, Cell self, uint64_t actor, uint64_t product,
                                 uint32_t position)
 {
-    if ((uint32_t)product > Thread { context, self, actor } -> completed[BY_PRODUCT])
+    Thread me = {context, self, actor};
+    if ((uint32_t)product > me->completed[BY_PRODUCT])
         report(context, self, REPORT_RESULT_IN_FLIGHT, product >> 32, 0, position, 0, 0);
     return self;
 }

@@ -65,12 +65,7 @@ RARE uint64_t find_meaning(Context context, uint64_t address)
 
 ENTRY Cell warpcheck_forget_maps(Context context, Cell self, uint64_t actor)
 {
-#pragma unroll
-    for (uint32_t i = 0; i < CACHED_MAPS; i++)
-        Thread
-        {
-            context, self, actor
-            } -> maps[i].address = 0;
+    forget_maps({context, self, actor});
     return self;
 }
 

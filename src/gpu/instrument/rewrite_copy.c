@@ -3,6 +3,8 @@
 #include "gpu/instrument/rewriter.h"
 #include "ir/async.h"
 
+#define ENDING " 32 %d 32 %%barrier 32 %%targets"
+
 // Stores an operand in a member of the Actor.
 static void emit_member(Rewriter *rewriter, size_t offset, size_t bytes, const PtxOperand *value)
 {
@@ -41,21 +43,20 @@ static void emit_begin(Rewriter *rewriter, const Step *step, BulkCopy copy)
         rewrite_widened(rewriter, "%wide", copy.blocks);
         EMIT(rewriter, "cvt.u32.u64 %%targets, %%wide;\nand.b32 %%targets, %%targets, 0xffff;\n");
     }
-    CALL(rewriter, "%self", "begin_copy", ACTOR " 32 %%count 32 %%barrier 32 %%targets");
+    CALL(rewriter, "%self", "begin_copy", ACTOR " 32 %%count");
 }
 
 static void emit_map(Rewriter *rewriter, const Step *probe, BulkCopy copy)
 {
-    const PtxOperand mode = ir_integer(copy.mode), no_offset = ir_integer(0);
-    emit_member(rewriter, offsetof(Actor, box.mode), sizeof(BoxMode), &mode);
+    const PtxOperand no_offset = ir_integer(0);
     emit_members(rewriter, offsetof(Actor, box.at), sizeof(int32_t), &copy.tensor->items[1]);
     if (copy.offsets)
         emit_members(rewriter, offsetof(Actor, box.offsets), sizeof(uint16_t), copy.offsets);
     else if (copy.mode == BOX_IM2COL)
         emit_member(rewriter, offsetof(Actor, box.offsets), sizeof(uint64_t), &no_offset);
     rewrite_place(rewriter, copy.tensor);
-    CALL(rewriter, "%self", "find_map", ACTOR " 64 %%address 32 %u 32 %u", copy.rank,
-         rewrite_description(rewriter, probe, false));
+    CALL(rewriter, "%self", "find_map", ACTOR " 64 %%address 32 %u 32 %d 32 %u", copy.rank,
+         copy.mode, rewrite_description(rewriter, probe, false));
 }
 
 static void emit_operand(Rewriter *rewriter, const Step *probe, BulkCopy copy)
@@ -75,9 +76,10 @@ static void emit_operand(Rewriter *rewriter, const Step *probe, BulkCopy copy)
     }
     rewrite_shared_place(rewriter, probe, place);
     EMIT(rewriter, "mov.b32 %%place, %%low;\n");
-    CALL(rewriter, "%self", "copy_shared", ACTOR " 32 %%low 32 %%rank " ARRAY " 32 %u 32 %d 32 %u",
-         access | (copy.source ? 0 : ACCESS_AS_THREAD), copy.barrier ? BY_MBARRIER : BY_BULK_GROUP,
-         copy.tensor ? TENSOR_SHARED_ALIGNMENT : probe->access.size);
+    CALL(rewriter, "%self", "copy_shared", ACTOR " 32 %%low 32 %%rank " ARRAY " 32 %u 32 %u" ENDING,
+         access | (copy.source ? 0 : ACCESS_AS_THREAD),
+         copy.tensor ? TENSOR_SHARED_ALIGNMENT : probe->access.size,
+         copy.barrier ? BY_MBARRIER : BY_BULK_GROUP);
 }
 
 void rewrite_copy(Rewriter *rewriter, const Step *step)
@@ -92,7 +94,7 @@ void rewrite_copy(Rewriter *rewriter, const Step *step)
     if (copy.source)
         emit_operand(rewriter, source, copy);
     emit_operand(rewriter, target, copy);
-    CALL(rewriter, "%verdict", "issue_copy", ACTOR " 32 %d",
+    CALL(rewriter, "%verdict", "issue_copy", ACTOR ENDING,
          copy.barrier ? BY_MBARRIER : BY_BULK_GROUP);
     for (uint32_t i = 0; i < step->instruction->operand_count; i++)
         print_preparation(&rewriter->printer, &step->instruction->operands[i]);

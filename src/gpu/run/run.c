@@ -87,8 +87,8 @@ static void plan_blocks(GpuRun *run, GpuOptions options)
     context->may_start_early = run->launch->may_start_early;
     if (kernel->analysis.is_clocked)
         context->clocks = reserve(run, gpu_plan_clocks(run));
-    if (kernel->analysis.builds_maps)
-        context->built_maps = reserve(run, BUILT_MAP_SLOTS * sizeof(BuiltMap));
+    if (kernel->analysis.builds_maps && !run->lasting_maps)
+        context->built_maps = reserve(run, BUILT_MAP_BYTES);
     context->is_tiled = kernel->analysis.is_tiled;
     context->tolerates = kernel->analysis.tolerates |
                          (options.may_miss_memory || run->launch->cooperative ? TOLERATES_ALL : 0);
@@ -344,6 +344,7 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
         &run->context.built_maps,   &run->context.encoded_maps, &run->context_address};
     for (size_t i = 0; i < COUNT_OF(offsets); i++)
         place(offsets[i], run->memory);
+    run->context.built_maps = run->context.built_maps ?: run->lasting_maps;
     device->clear(device, run->memory, run->cleared);
     FOR_EACH (tracked, run->tracked) {
         GpuRegion *region = &tracked->region;
@@ -456,8 +457,7 @@ LaunchOutcome gpu_end(GpuRun *run)
     if (run->has_unknown_map) {
         channel_tally()->launches_checked--;
         gpu_leave_unchecked(run->launch->kernel->name, run->launch->call,
-                            "it copies through a tensor map that neither a call of this process "
-                            "nor the kernel itself has made",
+                            "it copies through a tensor map whose making was not seen",
                             WAY_OUT_CPU);
     }
     run->device->release(run->device, run->memory);

@@ -3,6 +3,8 @@
 
 #include "gpu/gpu.h"
 
+#define BUILT_MAP_BYTES (BUILT_MAP_SLOTS * sizeof(BuiltMap))
+
 typedef struct {
     Allocation *allocation;
     GpuRegion region;
@@ -23,6 +25,7 @@ struct GpuRun {
     bool lost_writes;
     EncodedMap *maps;          // stb_ds array: those that the kernel may use
     uint64_t unwritten_source; // the first address from which a bulk copy took nothing initialized
+    uint64_t lasting_maps;     // the table of built maps, if it outlives the launch
     bool has_unknown_map;
 };
 

@@ -64,15 +64,30 @@ static void offer(GpuRun *run, ptrdiff_t map)
     arrput(run->maps, offered);
 }
 
+// A kernel that builds maps and copies through none must be making them for later kernels.
+static uint64_t lasting_table(const GpuDevice *device, bool creates)
+{
+    static HASH_MAP(const GpuDevice *, uint64_t) tables;
+    uint64_t table = hmget(tables, device);
+    if (!table && creates && (table = device->allocate(device, BUILT_MAP_BYTES))) {
+        device->clear(device, table, BUILT_MAP_BYTES);
+        hmput(tables, device, table);
+    }
+    return table;
+}
+
 void gpu_choose_maps(GpuRun *run)
 {
-    bool has_others = run->kernel->analysis.builds_maps;
+    bool builds = run->kernel->analysis.builds_maps, has_others = builds, copies = false;
     FOR_EACH (site, run->kernel->sites) {
         ptrdiff_t map = (*site)->is_tensor ? map_of(run, *site) : -1;
         if (map >= 0)
             offer(run, map);
         has_others |= (*site)->is_tensor && map < 0;
+        copies |= (*site)->is_tensor;
     }
+    if (has_others && !(builds && copies))
+        run->lasting_maps = lasting_table(run->device, builds);
     for (ptrdiff_t map = hmlen(encoded) - 1;
          has_others && map >= 0 && arrlen(run->maps) < MOST_OFFERED; map--)
         if (allocation_at(encoded[map].value.address) || hmlen(encoded) <= MOST_OFFERED)
@@ -80,12 +95,12 @@ void gpu_choose_maps(GpuRun *run)
     run->context.encoded_map_count = (uint32_t)arrlen(run->maps);
 }
 
-// A map that the kernel has built may be of any allocation.
+// A map that a kernel has built may be of any allocation.
 bool gpu_tensor_may_reach(const GpuRun *run, const Step *step, const Allocation *allocation)
 {
     if (map_of(run, step) >= 0)
         return gpu_tensor_allocation(run, step) == allocation;
-    bool may_reach = run->kernel->analysis.builds_maps;
+    bool may_reach = run->kernel->analysis.builds_maps || run->lasting_maps;
     FOR_EACH (map, run->maps)
         may_reach |= map->meaning.address - allocation->address < allocation->size;
     return may_reach;

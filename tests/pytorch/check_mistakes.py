@@ -307,6 +307,18 @@ def test_a_side_stream_does_not_wait(fixed):
     torch.cuda.synchronize()
 
 
+@finds(r"error\[stream-race\]: aten\.index_select reads table while aten\.mul", r"wait_stream")
+def test_an_index_selects_from_a_table_that_is_being_made(fixed):
+    side, y, rows = torch.cuda.Stream(), ones(64), torch.arange(4, device="cuda")
+    torch.cuda.synchronize()
+    table = y * 2
+    if fixed:
+        side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        table.index_select(0, rows)
+    torch.cuda.synchronize()
+
+
 @finds(r"error\[stream-race\]: aten\.sum reads out while add", r"wait_stream")
 def test_a_side_stream_is_not_waited_for(fixed):
     side, y, out = torch.cuda.Stream(), ones(64), ones(64)

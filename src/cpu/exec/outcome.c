@@ -63,9 +63,10 @@ static void add_allocation(LaunchOutcome *outcome, const CpuRun *run, Page **pag
 {
     Allocation *allocation = (*pages)->window.region.allocation;
     written_advance(&allocation->written);
-    bool has_others = false;
+    bool has_others = false,
+         has_last_release = run->workers->released && run->state != LAUNCH_STUCK;
     for (Page **page = pages; page < end; page++) {
-        for (Timing timing = 0; run->workers->released && timing < TIMING_COUNT; timing++)
+        for (Timing timing = 0; has_last_release && timing < TIMING_COUNT; timing++)
             if (!(timing & TIMING_BEFORE_SIGNAL))
                 mark_unreleased_writes(run, *page, timing);
         has_others |= (*page)->other_touched != NULL;

@@ -172,7 +172,9 @@ static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs,
              (span = history_find_unordered(layer, rest, work->clock));
              rest.start = span->range.end) {
             Access earlier = {layer->stream, layer->kind, *span};
-            if (!races(work, hand_overs, earlier, access))
+            bool may_miss = footprint->is_in_part && (span->range.start > touch->range.start ||
+                                                      span->range.end < touch->range.end);
+            if (may_miss || !races(work, hand_overs, earlier, access))
                 continue;
             Cause cause = cause_of_race(earlier);
             footprint_report_race(cause, touch->allocation, earlier, access);
@@ -212,9 +214,11 @@ void footprint_add(const Footprint *footprint)
             unread_give_up(group->allocation);
         for (size_t i = 0; i < count && !check_touch(footprint, &hand_overs, &group[i]);)
             i++;
-        history_keep(footprint, group, count);
+        if (!footprint->is_in_part)
+            history_keep(footprint, group, count);
     }
-    cache_check_reuse(footprint);
+    if (!footprint->is_in_part)
+        cache_check_reuse(footprint);
     last_upload = footprint->upload ? footprint->work->call.stack : NULL;
     hand_overs_conclude(&hand_overs, footprint);
     delay_check_host_accesses(footprint);

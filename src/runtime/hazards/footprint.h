@@ -14,6 +14,7 @@ typedef struct {
     const EarlierPage *earlier; // stb_ds array
     bool left_flags;            // as in LaunchOutcome
     bool is_fetch;              // a copy to the host
+    bool is_in_part; // it touched some bytes of its one range, so it races only with work on all
     Upload upload;
 } Footprint;
 

@@ -27,23 +27,26 @@ bool operator_is_running(void)
 typedef struct {
     Work work;
     Touch *touches; // stb_ds array
+    bool is_in_part;
 } OperatorWork;
 
 static bool run(Work *header)
 {
     OperatorWork *work = (OperatorWork *)header;
-    footprint_add(&(Footprint){.work = header, .touches = work->touches});
+    footprint_add(
+        &(Footprint){.work = header, .touches = work->touches, .is_in_part = work->is_in_part});
     arrfree(work->touches);
     return true;
 }
 
 // One piece of work for each view, since several views may overlap.
-static void submit(Allocation *allocation, const ByteRange *ranges, TouchKind kind)
+static void submit(Allocation *allocation, const ByteRange *ranges, TouchKind kind, bool is_in_part)
 {
     static const WorkType type = {.run = run, .touches_memory = true};
     if (arrlen(ranges) > MOST_LONE_RANGES && !stream_are_several())
         return;
-    OperatorWork *work = NEW_WITH(OperatorWork, .work.call = current.call);
+    OperatorWork *work =
+        NEW_WITH(OperatorWork, .work.call = current.call, .is_in_part = is_in_part);
     FOR_EACH (range, ranges)
         arrput(work->touches, ((Touch){allocation, kind, *range, .site = NULL}));
     queue_submit(current.stream, &work->work, &type);
@@ -70,8 +73,10 @@ static Allocation *add_access(const View *view, ByteRange **ranges)
     if (current.is_backward)
         cache_record_stream(allocation, NULL);
     view_add_ranges(view, allocation, ranges);
-    if (view->use && !(view->use & VIEW_IN_PART))
-        submit(allocation, *ranges, view->use & VIEW_WRITTEN ? TOUCH_WRITE : TOUCH_READ);
+    bool is_in_part = view->use & VIEW_IN_PART;
+    if (view->use && (!is_in_part || arrlen(*ranges) == 1))
+        submit(allocation, *ranges, view->use & VIEW_WRITTEN ? TOUCH_WRITE : TOUCH_READ,
+               is_in_part);
     return allocation;
 }
 

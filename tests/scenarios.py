@@ -1,6 +1,7 @@
 """The programs in scenarios/, several to a file, each under lines that say what is expected of it.
 
     // expect: KINDS      exactly the kinds that are reported, or `clean`
+    // severity: warning  of a kind that is usually an error
     // applies: NAME      an exemption that the run must apply
     // says: TEXT         a phrase that the report must hold
     // remarks: TEXT      a phrase of its one remark, or `none`
@@ -49,7 +50,7 @@ class Scenario:
 
     @property
     def has_error(self) -> bool:
-        return bool(self.kinds - WARNINGS)
+        return bool(self.kinds - WARNINGS) and not self.header("severity")
 
     @property
     def marked_lines(self) -> set[int]:

@@ -24,6 +24,8 @@ int main(int, char **argv)
     if (act == "count") {
         int count;
         cudaGetDeviceCount(&count);
+    } else if (act == "second") {
+        cudaSetDevice(1);
     } else if (act == "library") {
         cudaSetDevice(1);
         cublasHandle_t handle;
@@ -52,7 +54,8 @@ def program(once, nvcc):
 
 
 @pytest.mark.parametrize(
-    ("words", "has_hint"), [("count", True), ("nothing", False), ("--devices=1 count", False)]
+    ("words", "has_hint"),
+    [("count", True), ("second", True), ("nothing", False), ("--devices=1 count", False)],
 )
 def test_a_program_that_counts_devices_is_told_of_the_option(warpcheck, program, words, has_hint):
     *options, act = words.split()

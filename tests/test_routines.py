@@ -40,6 +40,8 @@ assert np.allclose(cp.linalg.solve(a, cp.asarray(b)).get(), np.linalg.solve(host
 assert np.allclose(cp.linalg.inv(a).get(), np.linalg.inv(host))
 assert np.allclose(cp.linalg.det(a).get(), np.linalg.det(host))
 assert np.allclose(cp.linalg.cholesky(a @ a.T).get(), np.linalg.cholesky(host @ host.T))
+batch = cp.stack([a @ a.T] * 2)
+assert np.allclose(cp.linalg.cholesky(batch).get(), np.linalg.cholesky(batch.get()))
 assert np.allclose(cp.fft.rfft2(a).get(), np.fft.rfft2(host))
 print("ok")
 """

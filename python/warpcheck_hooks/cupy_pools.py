@@ -41,18 +41,25 @@ def hook(cupy: Any) -> None:
         library.pool_for_stream(address, cupy.cuda.get_current_stream().ptr)
         return pointer_to(address, size, Owner(address, entry))
 
+    allocators: dict[int, Callable[[int], Any] | None] = {}  # by the pool's id
+
     class MemoryPool(memory.MemoryPool):  # type: ignore[misc,name-defined]
+        # A compiled module that is imported later expects the original's size and table.
+        __slots__ = ()
+        __pyx_vtable__ = memory.MemoryPool.__pyx_vtable__
+
         def __init__(self, allocator: Callable[[int], Any] | None = None) -> None:
             super().__init__(lambda size: pointer_to(next(addresses), size, None))
-            self.allocator = allocator
+            allocators[id(self)] = allocator
 
         def malloc(self, size: int) -> Any:
             if not size:
                 return memory._malloc(0)
             entry = super().malloc(size)
-            if not self.allocator:
+            allocator = allocators[id(self)]
+            if not allocator:
                 return allocate(size, entry)
-            pointer = self.allocator(size)
+            pointer = allocator(size)
             return pointer_to(pointer.ptr, size, (pointer, entry))
 
     cupy.cuda.MemoryPool = memory.MemoryPool = MemoryPool

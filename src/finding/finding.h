@@ -298,6 +298,7 @@ typedef union {
         bool is_size_unknown;          // memory.size is only the most that it can be
         // Of a library's operand, whose columns are the rows of such a copy:
         Text operand, leading; // "B", "ldb"
+        Text other;            // that it overlaps; none for another item's
         uint32_t element_bytes;
         uint64_t item; // of a batch
         int64_t item_stride;

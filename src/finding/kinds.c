@@ -32,9 +32,10 @@ Severity cause_severity(Cause cause)
 #undef X
     switch (cause) {
     case CAUSE_PARTLY_WRITTEN: // a correct program may fetch a buffer that it filled only in part,
-    case CAUSE_READ_BEYOND_VIEW: // discard what it reads,
-    case CAUSE_INDEX_WRAPS:      // count from the end,
-    case CAUSE_FORTRAN_ORDER:    // or index by columns
+    case CAUSE_READ_BEYOND_VIEW:       // discard what it reads,
+    case CAUSE_CONSTANT_SET_ELSEWHERE: // want a variable's zeros,
+    case CAUSE_INDEX_WRAPS:            // count from the end,
+    case CAUSE_FORTRAN_ORDER:          // or index by columns
         return SEVERITY_WARNING;
     default:
         return severities[cause_kind(cause)];

@@ -132,10 +132,15 @@ typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_REMARK, SEVERITY_NONE 
     X(OPERAND_ON_OTHER_DEVICE, INVALID_POINTER) \
     X(OPERAND_NOT_ON_HOST,     INVALID_POINTER) /* a scalar, against the handle's pointer mode */ \
     X(OPERAND_UNWRITTEN,       UNINITIALIZED_READ) \
+    X(OPERAND_MISALIGNED,      MISALIGNED_ACCESS) \
+    X(OPERANDS_OVERLAP,        API_ERROR) \
+    X(SCALAR_OF_OTHER_SIZE,    TYPE_MISMATCH) \
     /* The load (ROLE_READ), then where the value mattered (ROLE_USE); facts.unwritten. */ \
     X(UNWRITTEN_MEMORY,        UNINITIALIZED_READ) \
     X(UNSET_VARIABLE,          UNINITIALIZED_READ) \
     X(ABSENT_LANE,             UNINITIALIZED_READ) /* a shuffle read a lane that did not take part */ \
+    /* The copy (ROLE_WRITE) to the variable of facts.object.device, and a launch on another. */ \
+    X(CONSTANT_SET_ELSEWHERE,  UNINITIALIZED_READ) /* a warning */ \
     /* The copy, and any store that never ran (ROLE_IDLE_STORE); facts.gaps. */ \
     X(NOTHING_WRITTEN,         UNINITIALIZED_COPY) \
     X(PARTLY_WRITTEN,          UNINITIALIZED_COPY) /* a warning */ \

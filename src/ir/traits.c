@@ -107,4 +107,7 @@ void find_traits(Analyzer *analyzer)
                    ((GlobalWrite){access->roots, access->stride, is_atomic, instruction->site}));
     }
     traits->threads_are_alike = !ir->kernel->module->is_tiled && threads_are_alike(analyzer);
+    FOR_EACH (variable, ir->globals)
+        if ((*variable)->space == PTX_SPACE_CONST)
+            arrput(traits->constants, *variable);
 }

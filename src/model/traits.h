@@ -54,6 +54,7 @@ typedef struct {
     GlobalWrite *writes;    // stb_ds array
     // All that its atomics of each scope may reach. Volatile accesses count as system-wide.
     Roots device_wide, system_wide;
-    const Site *first_wait; // of those beyond the grid, or NULL
-    const PrintfCall **prints; // stb_ds array
+    const Site *first_wait;        // of those beyond the grid, or NULL
+    const PtxVariable **constants; // stb_ds array: the .const variables that it names
+    const PrintfCall **prints;     // stb_ds array
 } KernelTraits;

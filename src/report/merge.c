@@ -84,12 +84,18 @@ static bool same_type_given(const Incident *a, const Incident *b)
     return same_text(a, first->given, b, second->given) && first->arguments == second->arguments;
 }
 
+static int64_t extent_passed(const Incident *incident)
+{
+    typeof(incident->record->facts.subscript) subscript = incident->record->facts.subscript;
+    return subscript.axes[subscript.axis].extent;
+}
+
 // A subscript of a local array, or of part of a shared one, does not know its memory. Its name
 // tells it from the other arrays on its line, and the access that follows it is the same mistake.
 static bool is_same_subscript(const Incident *a, const Incident *b)
 {
     if (a->record->cause == b->record->cause)
-        return same_array(a, b) ||
+        return (same_array(a, b) && extent_passed(a) == extent_passed(b)) ||
                (a->record->detail && same_text(a, a->record->detail, b, b->record->detail) &&
                 point_compare(a->kernel, b->kernel) == 0);
     bool lacks_memory = !a->record->memory.kind || !b->record->memory.kind;
@@ -237,7 +243,8 @@ static bool follows_from_race(const Incident *effect, const Incident *race)
     if (effect->record->cause == CAUSE_EXIT_IN_FLIGHT) // the same copy, not waited for
         return share_a_line(effect, race);
     if (effect->record->cause == CAUSE_PHASE_NEVER_ENDS) // the phases are out of step
-        return race->kind == KIND_SHARED_RACE && race->subject->place->agent == AGENT_BARRIER_COPY &&
+        return race->kind == KIND_SHARED_RACE &&
+               race->subject->place->agent == AGENT_BARRIER_COPY &&
                effect->record->process == race->record->process &&
                effect->record->launch.number == race->record->launch.number;
     if (effect->kind == KIND_UNINITIALIZED_READ)

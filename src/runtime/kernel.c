@@ -11,6 +11,7 @@
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/rounds.h"
 #include "runtime/host/writes.h"
+#include "runtime/peer.h"
 #include "runtime/streams/delay.h"
 
 enum { GRID_WORKSPACE_BYTES = 8, MOST_BLOCKS = 250000000 };
@@ -135,6 +136,7 @@ static void begin(LaunchWork *work)
         tally->launches_skipped++;
     } else {
         tally->launches_checked++;
+        peer_check_constants(launch);
         if (tally->settings.engine == ENGINE_GPU_EMULATION)
             work->emulation = gpu_emulation_begin(&launch);
     }

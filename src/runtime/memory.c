@@ -11,6 +11,7 @@
 #include "runtime/hazards/leftovers.h"
 #include "runtime/hazards/unread.h"
 #include "runtime/host/io.h"
+#include "runtime/host/pageable.h"
 #include "runtime/host/watchpoint.h"
 #include "runtime/host/writes.h"
 #include "runtime/mirror.h"
@@ -162,6 +163,7 @@ Status memory_register(void *address, uint64_t size, unsigned flags)
     uint64_t start = (uintptr_t)address;
     if (size == 0 || allocation_range_holds(start) || !is_mapped(start, size))
         return CUDA_ERROR_INVALID_VALUE;
+    size = pageable_check_registration(start, size);
     if (overlaps_registered(start, size))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     if (!capacity_admits(MEMORY_REGISTERED, size))

@@ -74,3 +74,42 @@ void peer_note_count(HostCall call)
     finding_add_host(finding, ROLE_CALL, call.stack, call.name);
     channel_send(key, finding);
 }
+
+// --- Constants
+
+void peer_note_write(Allocation *allocation, HostCall call)
+{
+    if (allocation->kind == MEMORY_CONSTANT)
+        state_of(allocation)->set_by = call;
+}
+
+static const Allocation *set_twin_of(const Allocation *own)
+{
+    FOR_ALLOCATIONS (other)
+        if (other->kind == MEMORY_CONSTANT && other->device != own->device &&
+            other->size == own->size && other->host && other->host->set_by.name &&
+            strcmp(other->name, own->name) == 0)
+            return other;
+    return NULL;
+}
+
+void peer_check_constants(const Launch *launch)
+{
+    if (device_count() == 1)
+        return;
+    FOR_EACH (variable, launch->traits->constants) {
+        Allocation *own = (*variable)->initial || (*variable)->relocations
+                              ? NULL
+                              : allocation_at((*variable)->address);
+        const Allocation *twin = own && !state_of(own)->set_by.name ? set_twin_of(own) : NULL;
+        uint64_t key = call_key(CAUSE_CONSTANT_SET_ELSEWHERE, launch->call);
+        if (!twin || !channel_is_new(key, 1))
+            continue;
+        Finding *finding = finding_new(CAUSE_CONSTANT_SET_ELSEWHERE);
+        finding_add_host(finding, ROLE_WRITE, twin->host->set_by.stack, twin->host->set_by.name);
+        finding->facts.object.device = twin->device;
+        launch_describe(launch, finding);
+        allocation_describe(own, 0, finding);
+        channel_send(key, finding);
+    }
+}

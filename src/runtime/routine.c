@@ -9,12 +9,11 @@
 #include "runtime/hazards/footprint.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/leftovers.h"
+#include "runtime/host/pageable.h"
 #include "runtime/host/writes.h"
 #include "runtime/memory.h"
 #include "runtime/routine_marks.h"
 #include "runtime/streams/delay.h"
-
-#define FARTHEST (UINT64_MAX / 32) // in elements
 
 typedef struct {
     Work work;
@@ -24,52 +23,6 @@ typedef struct {
     Touch *touches;      // stb_ds array
     Origin trail;        // of a NaN or an infinity among its inputs
 } RoutineWork;
-
-// --- Shapes
-
-uint32_t routine_type_bytes(cudaDataType type)
-{
-    static const uint8_t sizes[] = {
-        [CUDA_R_8I] = 1,  [CUDA_R_8U] = 1,  [CUDA_R_16F] = 2, [CUDA_R_16BF] = 2, [CUDA_R_32F] = 4,
-        [CUDA_R_32I] = 4, [CUDA_R_64F] = 8, [CUDA_R_64I] = 8, [CUDA_C_32F] = 8,  [CUDA_C_64F] = 16,
-    };
-    return (size_t)type < COUNT_OF(sizes) ? sizes[type] : 0;
-}
-
-ByteRange routine_column(const RoutineOperand *operand, uint64_t column)
-{
-    int64_t diagonal = (int64_t)column, first = MAX(diagonal - operand->above, 0),
-            end = MIN(diagonal + operand->below + 1, (int64_t)operand->rows);
-    int64_t start = (int64_t)(column * operand->leading) +
-                    (operand->is_banded ? MAX(operand->above, 0) - diagonal : 0);
-    return (ByteRange){(uint64_t)(start + first), (uint64_t)(start + MAX(first, end))};
-}
-
-// It saturates, so that a size that makes no sense stays too large.
-uint64_t routine_reach(const RoutineOperand *operand)
-{
-    if (!operand->rows || !operand->columns)
-        return 0;
-    if (MAX(operand->rows, operand->columns) >= ALL_DIAGONALS)
-        return FARTHEST;
-    uint64_t last = MIN(operand->columns, operand->rows + MAX(operand->above, 0)) - 1;
-    unsigned __int128 reach = (unsigned __int128)last * operand->leading;
-    reach += routine_column(operand, last).end - last * operand->leading;
-    for (size_t i = 0; i < COUNT_OF(operand->planes); i++)
-        reach +=
-            (unsigned __int128)(MAX(operand->planes[i].count, 1) - 1) * operand->planes[i].stride;
-    return MIN(reach, FARTHEST);
-}
-
-bool routine_needs_device_values(const Routine *routine)
-{
-    bool does = false;
-    for (const RoutineOperand *operand = routine->operands;
-         operand < routine->operands + routine->count; operand++)
-        does |= operand->is_indirect ||
-                (operand->factor && !routine->operands[operand->factor - 1].is_on_host);
-    return does;
-}
 
 // --- Findings
 
@@ -104,6 +57,32 @@ static void send(const RoutineWork *work, Finding *finding, const Allocation *al
         channel_send(call_key(finding->cause, work->work.call), finding);
 }
 
+// What follows from a mistake that has been reported is no news, and a NaN is initialized.
+static bool is_news(RoutineWork *work, const Written *written, uint64_t offset)
+{
+    Origin origin = written->origins ? written->origins[offset / 4] : ORIGIN_NONE;
+    bool is_trail = origin & ORIGIN_NOT_FINITE && written->states[offset / 4] & WORD_COMPUTED;
+    if (is_trail && !(work->trail & ORIGIN_NAN))
+        work->trail = origin;
+    return origin != ORIGIN_EXCUSED && !is_trail;
+}
+
+static bool check_written(RoutineWork *work, const RoutineOperand *operand, const Touch *read)
+{
+    const Written *written = &read->allocation->written;
+    for (uint64_t start = read->range.start, end = 0; start < read->range.end; start = end) {
+        end = written_next_gap(written, &start, read->range.end);
+        while (start < end && !is_news(work, written, start))
+            start++;
+        if (start < end && !written_is_excused(written))
+            send(work, new_finding(work, CAUSE_OPERAND_UNWRITTEN, operand), read->allocation,
+                 start);
+        if (start < end)
+            return false;
+    }
+    return true;
+}
+
 // --- Finding the operands
 
 static bool locate(const RoutineWork *work, const RoutineOperand *operand, uint64_t base,
@@ -132,10 +111,16 @@ static bool locate(const RoutineWork *work, const RoutineOperand *operand, uint6
         send(work, finding, allocation, offset);
         return false;
     }
-    if (!allocation->freed && offset <= allocation->size && bytes <= allocation->size - offset)
+    // Each part of a complex number may be accessed by itself.
+    uint64_t part = operand->type == CUDA_C_32F || operand->type == CUDA_C_64F ? each / 2 : each;
+    bool fits = offset <= allocation->size && bytes <= allocation->size - offset;
+    if (!allocation->freed && fits && base % part == 0)
         return true;
-    Finding *finding = new_finding(
-        work, allocation->freed ? CAUSE_COPY_AFTER_FREE : CAUSE_OPERAND_OUTSIDE, operand);
+    Finding *finding = new_finding(work,
+                                   allocation->freed ? CAUSE_COPY_AFTER_FREE
+                                   : fits            ? CAUSE_OPERAND_MISALIGNED
+                                                     : CAUSE_OPERAND_OUTSIDE,
+                                   operand);
     if (finding) {
         finding->facts.range.item = item;
         finding->facts.range.item_stride = operand->stride;
@@ -144,46 +129,19 @@ static bool locate(const RoutineWork *work, const RoutineOperand *operand, uint6
     return false;
 }
 
-static void add_touch(Touch **touches, Touch touch)
+static bool is_all_zero(const void *bytes, uint64_t count)
 {
-    Touch *last = *touches ? &arrlast(*touches) : NULL;
-    if (last && last->allocation == touch.allocation && last->kind == touch.kind &&
-        touch.range.start >= last->range.start && touch.range.start <= last->range.end)
-        last->range.end = MAX(last->range.end, touch.range.end);
-    else if (touch.range.end > touch.range.start)
-        arrput(*touches, touch);
-}
-
-static void add_touches(Touch **touches, const RoutineOperand *operand, Location location,
-                        TouchKind kind)
-{
-    RoutineOperand shape = *operand;
-    if (shape.leading == shape.rows && MIN(shape.above, shape.below) == ALL_DIAGONALS) {
-        shape.rows *= shape.columns;
-        shape.columns = 1;
-    }
-    uint64_t each = routine_type_bytes(shape.type);
-    for (uint64_t outer = 0; outer < MAX(shape.planes[1].count, 1); outer++)
-        for (uint64_t inner = 0; inner < MAX(shape.planes[0].count, 1); inner++)
-            for (uint64_t column = 0; column < shape.columns; column++) {
-                uint64_t plane = location.offset + each * (outer * shape.planes[1].stride +
-                                                           inner * shape.planes[0].stride);
-                ByteRange rows = routine_column(&shape, column);
-                add_touch(touches, (Touch){location.allocation,
-                                           kind,
-                                           {plane + each * rows.start, plane + each * rows.end},
-                                           .site = NULL});
-            }
+    static const uint8_t zeros[LARGEST_SCALAR];
+    return memcmp(bytes, zeros, count) == 0;
 }
 
 static bool is_zero(const RoutineOperand *factor, Location location)
 {
-    static const uint8_t zeros[LARGEST_SCALAR];
     uint8_t value[LARGEST_SCALAR];
     uint32_t bytes = routine_type_bytes(factor->type);
     if (location.allocation)
         engine->read(value, location.allocation, location.offset, bytes);
-    return memcmp(location.allocation ? value : factor->host_value, zeros, bytes) == 0;
+    return is_all_zero(location.allocation ? value : factor->host_value, bytes);
 }
 
 static bool fetch_pointer(RoutineWork *work, const RoutineOperand *operand, uint64_t item,
@@ -193,9 +151,17 @@ static bool fetch_pointer(RoutineWork *work, const RoutineOperand *operand, uint
     Location location = {0};
     if (!locate(work, &entry, operand->address, item, &location))
         return false;
-    add_touches(&work->touches, &entry, location, TOUCH_READ);
+    routine_add_touches(&work->touches, &entry, location, TOUCH_READ);
     engine->read(pointer, location.allocation, location.offset, sizeof *pointer);
-    return true;
+    if (engine->allocation_at(*pointer))
+        return true;
+    host_writes_notice(location.allocation);
+    entry.name = "the array of pointers";
+    Touch read = {location.allocation,
+                  TOUCH_READ,
+                  {location.offset, location.offset + sizeof *pointer},
+                  .site = NULL};
+    return check_written(work, &entry, &read) || written_is_excused(&location.allocation->written);
 }
 
 static bool locate_item(RoutineWork *work, uint64_t item)
@@ -234,31 +200,6 @@ static bool locate_all(RoutineWork *work)
 
 // --- The work
 
-// What follows from a mistake that has been reported is no news, and a NaN is initialized.
-static bool is_news(RoutineWork *work, const Written *written, uint64_t offset)
-{
-    Origin origin = written->origins ? written->origins[offset / 4] : ORIGIN_NONE;
-    bool is_trail = origin & ORIGIN_NOT_FINITE && written->states[offset / 4] & WORD_COMPUTED;
-    if (is_trail && !(work->trail & ORIGIN_NAN))
-        work->trail = origin;
-    return origin != ORIGIN_EXCUSED && !is_trail;
-}
-
-static void check_written(RoutineWork *work, const RoutineOperand *operand, const Touch *read)
-{
-    const Written *written = &read->allocation->written;
-    for (uint64_t start = read->range.start, end = 0; start < read->range.end; start = end) {
-        end = written_next_gap(written, &start, read->range.end);
-        while (start < end && !is_news(work, written, start))
-            start++;
-        if (start < end && !written_is_excused(written))
-            send(work, new_finding(work, CAUSE_OPERAND_UNWRITTEN, operand), read->allocation,
-                 start);
-        if (start < end)
-            return;
-    }
-}
-
 static int compare_touches(const void *first, const void *second)
 {
     const Touch *a = first, *b = second;
@@ -267,9 +208,27 @@ static int compare_touches(const void *first, const void *second)
                       ?: (a->range.start > b->range.start) - (a->range.start < b->range.start);
 }
 
+static void check_overlap(const RoutineWork *work)
+{
+    const Routine *routine = work->routine;
+    Overlap overlap;
+    if (!routine_find_overlap(routine, work->locations, &overlap))
+        return;
+    const RoutineOperand
+        *result = &routine->operands[(overlap.result - work->locations) % routine->count],
+        *other = &routine->operands[(overlap.other - work->locations) % routine->count];
+    Finding *finding = new_finding(work, CAUSE_OPERANDS_OVERLAP, result);
+    if (finding) {
+        finding->facts.range.other = other == result ? 0 : finding_text(finding, other->name);
+        finding->facts.range.item_stride = result->stride;
+    }
+    send(work, finding, overlap.result->allocation, overlap.offset);
+}
+
 static void check_and_note_touches(RoutineWork *work)
 {
     const Routine *routine = work->routine;
+    check_overlap(work);
     FOR_EACH (location, work->locations) {
         const RoutineOperand *operand =
             &routine->operands[(location - work->locations) % routine->count];
@@ -277,8 +236,8 @@ static void check_and_note_touches(RoutineWork *work)
             continue;
         host_writes_notice(location->allocation);
         Touch *own = NULL;
-        add_touches(&own, operand, *location,
-                    location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
+        routine_add_touches(&own, operand, *location,
+                            location->use & USE_WRITES ? TOUCH_WRITE : TOUCH_READ);
         if (location->use == USE_READS)
             leftovers_check_fetch(location->allocation, own, arrlenu(own), work->work.call);
         else
@@ -286,7 +245,7 @@ static void check_and_note_touches(RoutineWork *work)
         FOR_EACH (touch, own) {
             if (location->use & USE_READS && !routine->only_copies)
                 check_written(work, operand, touch);
-            add_touch(&work->touches, *touch);
+            routine_add_touch(&work->touches, *touch);
         }
         arrfree(own);
     }
@@ -294,7 +253,7 @@ static void check_and_note_touches(RoutineWork *work)
         qsort(work->touches, arrlenu(work->touches), sizeof(Touch), compare_touches);
     Touch *merged = NULL;
     FOR_EACH (touch, work->touches)
-        add_touch(&merged, *touch);
+        routine_add_touch(&merged, *touch);
     footprint_add(&(Footprint){.work = &work->work, .touches = merged});
     FOR_EACH (touch, merged)
         if (touch->kind == TOUCH_WRITE)
@@ -354,6 +313,23 @@ static bool run(Work *header)
 
 // --- Issuing
 
+// The calls that take any type take a scalar as void *. Its variable may be too small, or so large
+// that only its low half is read, which is 0 for a round number.
+static void check_scalar_type(const RoutineWork *work, const RoutineOperand *operand)
+{
+    uint64_t bytes = routine_type_bytes(operand->type);
+    bool is_lost = strcmp(operand->name, "alpha") == 0 && is_all_zero(operand->host_value, bytes);
+    Allocation variable;
+    if (!operand->is_untyped ||
+        !pageable_find_variable(operand->address, is_lost ? 2 * bytes + 1 : bytes, &variable) ||
+        variable.address != operand->address || variable.is_size_unknown)
+        return;
+    is_lost = is_lost && variable.size == 2 * bytes &&
+              !is_all_zero((const void *)variable.address, variable.size);
+    if (is_lost || variable.size < bytes)
+        send(work, new_finding(work, CAUSE_SCALAR_OF_OTHER_SIZE, operand), &variable, 0);
+}
+
 // False if one that should be on the host is not.
 static bool check_host_operands(const RoutineWork *work, bool *gives_result)
 {
@@ -370,6 +346,8 @@ static bool check_host_operands(const RoutineWork *work, bool *gives_result)
                  allocation, 0);
             return false;
         }
+        if (!allocation)
+            check_scalar_type(work, operand);
         *gives_result |= (operand->use & USE_WRITES) != 0;
     }
     return true;

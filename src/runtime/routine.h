@@ -29,6 +29,8 @@ typedef struct {
     bool is_indirect; // `address` is instead that of a pointer for each item
     int factor;       // 1 + the operand that, if it is 0, keeps this one from being read; or 0
     bool is_on_host;  // the call itself reads or writes it, so it is in no stream
+    bool is_untyped;  // a scalar that is passed as void *
+    bool is_in_place; // an input that the call may overwrite with its result
     _Alignas(16) uint8_t host_value[LARGEST_SCALAR];
 } RoutineOperand;
 
@@ -52,6 +54,12 @@ uint32_t routine_type_bytes(cudaDataType type);
 ByteRange routine_column(const RoutineOperand *operand, uint64_t column);
 // The index past its last element.
 uint64_t routine_reach(const RoutineOperand *operand);
+
+// For a call that may work in place: it does so if these two are laid out alike.
+static inline void routine_allow_in_place(RoutineOperand *input, const RoutineOperand *result)
+{
+    input->is_in_place = input->address == result->address && input->leading == result->leading;
+}
 
 // Whether a check must read device memory: a factor, or the pointers of a batch.
 bool routine_needs_device_values(const Routine *routine);

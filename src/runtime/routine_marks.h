@@ -2,14 +2,7 @@
 // trail of a NaN or an infinity that a kernel computed.
 #pragma once
 
-#include "runtime/routine.h"
-
-// Where one operand of one item lies. It has no allocation if it is on the host, or not used.
-typedef struct {
-    Allocation *allocation;
-    uint64_t offset;
-    OperandUse use;
-} Location;
+#include "runtime/routine_shapes.h"
 
 // From the first operand to the second.
 void routine_copy_gaps(const Routine *routine, const Location *item);

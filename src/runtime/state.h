@@ -27,6 +27,9 @@ typedef struct HostState {
     // host_flag.c
     HASH_MAP(uint64_t, uint8_t *) earlier_values; // by the page's offset
 
+    // peer.c
+    HostCall set_by; // of a constant variable: the latest copy to it
+
     // mirror.c
     bool is_mirrored;
 

@@ -11,6 +11,7 @@
 #include "runtime/host/watchpoint.h"
 #include "runtime/host/writes.h"
 #include "runtime/memory.h"
+#include "runtime/peer.h"
 #include "runtime/streams/delay.h"
 #include "runtime/tensors/operator.h"
 
@@ -374,8 +375,10 @@ static bool run(Work *header)
                                    .upload = upload_of(work)});
         if (is_on_host(&work->to) && !is_on_host(&work->from) && !operator_is_running())
             fetch_check(work->from.allocation, touches, reads, header->call);
-        if (work->to.allocation)
+        if (work->to.allocation) {
             leftovers_forget(work->to.allocation);
+            peer_note_write(work->to.allocation, header->call);
+        }
         guard_suspend();
         move_rows(work);
         guard_resume();

@@ -224,6 +224,9 @@ void mistakes()
     // short-grid: launch 4 blocks along x and 40 blocks along y
     escape_times<<<3, 32>>>(a = cleared(), WIDTH, HEIGHT);
     fetch(a);
+    // short-grid: launch 32 blocks along y
+    escape_times<<<dim3(2, 2), 16>>>(a = cleared(), 32, 32);
+    fetch(a);
     // short-grid: 3 blocks along z where interior needs 9
     interior<<<dim3(1, 1, 3), dim3(16, 16)>>>({a = cleared(), {10, 10, 10}});
     fetch(a);

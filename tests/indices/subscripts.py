@@ -138,3 +138,15 @@ def strided(out):
 
 
 strided[1, 32](np.zeros(100))
+
+
+@cuda.jit
+def two_mistakes_on_one_array(table):
+    corner = table[0, 2:5]
+    # out-of-bounds: corner[3] is written | the last is 2
+    corner[3] = 1
+    # out-of-bounds: table[1, 8] is written
+    table[1, 8 + cuda.grid(1)] = 1
+
+
+two_mistakes_on_one_array[1, 1](np.zeros((4, 8)))

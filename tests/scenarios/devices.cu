@@ -7,6 +7,7 @@ const int N = 256, BYTES = N * sizeof(int);
 
 __device__ int counter = 5;
 __managed__ int common;
+__constant__ int offset;
 
 __global__ void fill(int *values, int value)
 {
@@ -150,6 +151,55 @@ SCENARIO(variables_are_per_device_unless_managed)
     bool ok = counter_on(0) == 6 && counter_on(1) == 5 && counter_on(2) == 8 && common == 4;
     cudaDeviceReset();
     return ok && counter_on(2) == 5 && counter_on(0) == 6;
+}
+
+__global__ void fill_from_offset(int *values)
+{
+    values[threadIdx.x] = offset + threadIdx.x;
+}
+
+// The first device's offset is 0.
+static bool numbers_both_halves(int first_to_set)
+{
+    for (int device = first_to_set; device < 2; device++) {
+        int start = device * N;
+        cudaSetDevice(device);
+        cudaMemcpyToSymbol(offset, &start, sizeof start); // <- constant_is_set_on_one_device
+    }
+    int *values[] = {zeros_on(0), zeros_on(1)};
+    for (int device = 0; device < 2; device++) {
+        cudaSetDevice(device);
+        fill_from_offset<<<1, N>>>(values[device]);
+    }
+    return value_at(values[1]) == N;
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(constant_is_set_on_each_device)
+{
+    return numbers_both_halves(0);
+}
+
+// expect: uninitialized-read
+// severity: warning
+// options: --devices=2
+// says: uses offset on device 0, but it was set only on device 1
+SCENARIO(constant_is_set_on_one_device)
+{
+    return numbers_both_halves(1);
+}
+
+// expect: api-error
+// options: --devices=2
+// says: That holds for one device, so do it after cudaSetDevice(1) too
+SCENARIO(attribute_is_set_on_one_device)
+{
+    cudaFuncSetAttribute(fill, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+    fill<<<1, N, 65536>>>(zeros_on(0), 7);
+    int *values = zeros_on(1);
+    fill<<<1, N, 65536>>>(values, 7); // <- attribute_is_set_on_one_device
+    return true;
 }
 
 // expect: clean

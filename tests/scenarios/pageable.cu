@@ -45,6 +45,23 @@ SCENARIO(download_overruns_malloc)
 }
 
 // expect: out-of-bounds
+// says: cudaHostRegister covers 4000 bytes
+SCENARIO(registration_overruns_its_block)
+{
+    int *host = (int *)calloc(N, 1);
+    cudaHostRegister(host, BYTES, 0); // <- registration_overruns_its_block
+    return nonzero(host, N / 4) == 0;
+}
+
+// expect: clean
+SCENARIO(registration_is_rounded_to_pages)
+{
+    int *host = (int *)calloc(N, sizeof(int)), *later = (int *)calloc(N, sizeof(int));
+    cudaHostRegister(host, 4096, 0);
+    return nonzero(host, N) == 0 && !cudaHostUnregister(host) && later;
+}
+
+// expect: out-of-bounds
 // says: its size is computed with sizeof(float)
 SCENARIO(block_is_sized_for_another_type)
 {

@@ -1,11 +1,12 @@
-// Calls of cuBLAS, cuRAND and cuFFT.
-// nvcc: -lcublas -lcurand -lcufft
+// Calls of cuBLAS, cuRAND, cuFFT and cuSOLVER.
+// nvcc: -lcublas -lcurand -lcufft -lcusolver
 #include "scenario.h"
 
 #include <cmath>
 #include <cublas_v2.h>
 #include <cufft.h>
 #include <curand.h>
+#include <cusolverDn.h>
 
 static const float ONE = 1, ZERO = 0;
 
@@ -250,6 +251,151 @@ SCENARIO(call_finishes_what_the_grid_left)
     double_each<<<1, 32>>>(x, 40);
     cublasSscal(new_handle(), 8, &two, x + 32, 1);
     return holds(x, 40, [](int) { return 2; });
+}
+
+// --- Results that overlap
+
+// Each is 4 by 4, in a matrix with 8 rows.
+static void multiply_blocks(const float *a, const float *b, float *c)
+{
+    const auto plain = CUBLAS_OP_N;
+    cublasSgemm(new_handle(), plain, plain, 4, 4, 4, &ONE, a, 8, b, 8, &ZERO, c, 8); // <- *
+}
+
+// expect: api-error
+// says: as part of both B and its result C
+SCENARIO(product_in_place)
+{
+    float *matrix = device_ones(64);
+    multiply_blocks(matrix, matrix + 4, matrix + 4);
+    return true;
+}
+
+// expect: clean
+SCENARIO(blocks_interleave_without_overlap)
+{
+    float *matrix = device_ones(64);
+    multiply_blocks(matrix, matrix + 32, matrix + 4);
+    return value_at(matrix + 4) == 4;
+}
+
+static bool adds_in_place(cublasOperation_t first)
+{
+    float *a = device_ones(16), *b = device_ones(16);
+    cublasHandle_t handle = new_handle();
+    cublasSaxpy(handle, 16, &ONE, a, 1, a, 1);
+    cublasSdgmm(handle, CUBLAS_SIDE_LEFT, 4, 4, a, 4, b, 1, a, 4);
+    cublasSgeam(handle, first, CUBLAS_OP_T, 4, 4, &ONE, a, 4, &ONE, b, 4, a, 4); // <- *
+    return value_at(a) == 3;
+}
+
+// expect: clean
+SCENARIO(calls_that_work_in_place)
+{
+    return adds_in_place(CUBLAS_OP_N);
+}
+
+// expect: api-error
+SCENARIO(transpose_in_place)
+{
+    return adds_in_place(CUBLAS_OP_T);
+}
+
+// expect: api-error
+// says: C takes 16 elements, and its stride is 4
+SCENARIO(results_of_a_batch_overlap)
+{
+    float *a = device_ones(16), *c = device_ones(32);
+    const auto plain = CUBLAS_OP_N;
+    cublasSgemmStridedBatched(new_handle(), plain, plain, 4, 4, 4, &ONE, a, 4, 0, a, 4, 0, // <- *
+                              &ZERO, c, 4, 4, 2);
+    return true;
+}
+
+// --- Types, alignment and workspace
+
+template <class Scalar> static bool multiplies_halves(cublasComputeType_t compute)
+{
+    __half *a = to_device(std::vector<__half>(64, 1.0f)), *c = device_zeros<__half>(64);
+    Scalar factor = 1.0f, none = 0.0f;
+    const auto plain = CUBLAS_OP_N;
+    const auto half = CUDA_R_16F;
+    cublasGemmEx(new_handle(), plain, plain, 8, 8, 8, &factor, a, half, 8, a, half, 8, // <- *
+                 &none, c, half, 8, compute, CUBLAS_GEMM_DEFAULT);
+    return float(value_at(c)) == 8;
+}
+
+// expect: clean
+SCENARIO(scalars_have_the_compute_type)
+{
+    return multiplies_halves<float>(CUBLAS_COMPUTE_32F) &&
+           multiplies_halves<__half>(CUBLAS_COMPUTE_16F);
+}
+
+// expect: type-mismatch
+// says: reads 4 bytes as alpha, but factor has 2
+SCENARIO(scalars_have_the_type_of_the_matrices)
+{
+    return multiplies_halves<__half>(CUBLAS_COMPUTE_32F);
+}
+
+// expect: type-mismatch
+// says: declare factor as __half
+SCENARIO(float_is_read_as_a_half)
+{
+    return multiplies_halves<float>(CUBLAS_COMPUTE_16F);
+}
+
+// expect: misaligned-access
+SCENARIO(vector_is_misaligned)
+{
+    float *x = (float *)((char *)device_ones(16) + 2);
+    return !cublasSscal(new_handle(), 8, &ONE, x, 1); // <- *
+}
+
+// expect: api-error
+// says: aligned as a complex number
+SCENARIO(real_input_is_not_aligned_as_a_complex_one)
+{
+    cufftHandle plan;
+    cufftPlan1d(&plan, 64, CUFFT_R2C, 1);
+    return !cufftExecR2C(plan, device_ones(65) + 1, device_zeros<cufftComplex>(33)); // <- *
+}
+
+// expect: out-of-bounds
+// says: divide it by 4
+SCENARIO(pitch_is_given_as_leading_dimension)
+{
+    float *b;
+    size_t pitch;
+    cudaMallocPitch(&b, &pitch, 3 * sizeof *b, 4);
+    cudaMemset2D(b, pitch, 0, 3 * sizeof *b, 4);
+    return !multiply(new_handle(), b, pitch, 0, device_ones(8));
+}
+
+// expect: uninitialized-read
+// says: the array of pointers
+// needs-cpu: a GPU's fresh memory may hold a valid pointer
+SCENARIO(pointers_of_a_batch_are_never_set)
+{
+    float **all = device_unwritten<float *>(2);
+    const auto n = CUBLAS_OP_N;
+    cublasSgemmBatched(new_handle(), n, n, 2, 2, 2, &ONE, all, 2, all, 2, &ZERO, all, 2, 2); // <- *
+    return true;
+}
+
+// expect: out-of-bounds
+// says: cuSOLVER counts elements
+SCENARIO(workspace_lacks_sizeof)
+{
+    cusolverDnHandle_t solver;
+    cusolverDnCreate(&solver);
+    const auto lower = CUBLAS_FILL_MODE_LOWER;
+    float *a = device_ones(64 * 64), *work;
+    int length, *info = device_zeros<int>(1);
+    cusolverDnSpotrf_bufferSize(solver, lower, 64, a, 64, &length);
+    cudaMalloc(&work, length);
+    return !cusolverDnSpotrf(solver, lower, 64, a, 64, work, length, info); // <- *
 }
 
 // --- Two devices

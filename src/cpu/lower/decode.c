@@ -201,6 +201,7 @@ void kernel_free(Kernel *kernel)
     arrfree(kernel->frames);
     arrfree(kernel->callees);
     arrfree(kernel->traits.writes);
+    arrfree(kernel->traits.constants);
     arrfree(kernel->traits.prints);
     free(kernel->history);
     free(kernel);

@@ -5,6 +5,7 @@
 #include "cuda/interpose/context.h"
 #include "model/adopted.h"
 #include "runtime/hazards/guard.h"
+#include "runtime/host/pageable.h"
 #include "runtime/host/writes.h"
 #include "runtime/mirror.h"
 
@@ -235,6 +236,7 @@ CUresult observe_cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags
     Status status = forward();
     if (status)
         return status;
+    size = pageable_check_registration((uintptr_t)pointer, size);
     Allocation *allocation = note_allocation(MEMORY_REGISTERED, (uintptr_t)pointer, size);
     written_mark(&allocation->written, 0, size);
     allocation->is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;

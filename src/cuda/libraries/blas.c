@@ -1,6 +1,14 @@
 // cuBLAS's routines of levels 1 to 3: the shapes of their operands, and their table.
 #include "cuda/libraries/linear_algebra.h"
 
+// For a call whose elements each depend only on their twins in that input.
+static void allow_in_place(Algebra *call, const char *input, const char *result)
+{
+    RoutineOperand *operands = call->routine.operands;
+    routine_allow_in_place(&operands[algebra_operand(call, input)],
+                           &operands[algebra_operand(call, result)]);
+}
+
 // --- Level 1
 
 static void x_into_y(Algebra *call)
@@ -8,6 +16,7 @@ static void x_into_y(Algebra *call)
     algebra_vector(call, "x", USE_READS, call->n, "alpha");
     algebra_vector(call, "y", algebra_operand(call, "alpha") < 0 ? USE_WRITES : USE_UPDATES,
                    call->n, NULL);
+    allow_in_place(call, "x", "y");
 }
 
 static void copying(Algebra *call)
@@ -53,6 +62,7 @@ static void exchange(Algebra *call)
 {
     algebra_vector(call, "x", USE_UPDATES, call->n, NULL);
     algebra_vector(call, "y", USE_UPDATES, call->n, NULL);
+    allow_in_place(call, "x", "y");
 }
 
 static void rotation(Algebra *call)
@@ -184,6 +194,8 @@ static void product_on_one_side(Algebra *call)
     algebra_matrix(call, "B", USE_READS, call->m, call->n, "alpha");
     bool adds = argument_exists(&call->arguments, "beta");
     algebra_matrix(call, "C", adds ? USE_UPDATES : USE_WRITES, call->m, call->n, "beta");
+    if (!adds) // trmm
+        allow_in_place(call, "B", "C");
 }
 
 static void triangular_system(Algebra *call)
@@ -206,6 +218,10 @@ static void sum_of_matrices(Algebra *call)
     factor(call, "A", "transa", call->m, call->n, "alpha");
     factor(call, "B", "transb", call->m, call->n, "beta");
     algebra_matrix(call, "C", USE_WRITES, call->m, call->n, NULL);
+    if (!algebra_transposes(call, "transa"))
+        allow_in_place(call, "A", "C");
+    if (!algebra_transposes(call, "transb"))
+        allow_in_place(call, "B", "C");
 }
 
 static void product_with_diagonal(Algebra *call)
@@ -217,6 +233,7 @@ static void product_with_diagonal(Algebra *call)
     if (was_right) // its increment may be 0
         *call->mistake = '\0';
     algebra_matrix(call, "C", USE_WRITES, call->m, call->n, NULL);
+    allow_in_place(call, "A", "C");
 }
 
 // --- What BLAS lacks

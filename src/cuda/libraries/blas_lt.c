@@ -259,12 +259,14 @@ static uint32_t matmul(Arguments *arguments)
         stand_in_add(routine,
                      (RoutineOperand){scalars[i], .address = argument_word(arguments, scalars[i]),
                                       INT_OF("desc", DESC_SCALE_TYPE), USE_READS, 1, 1, 1,
-                                      .is_on_host = !INT_OF("desc", DESC_POINTER_MODE)});
+                                      .is_on_host = !INT_OF("desc", DESC_POINTER_MODE),
+                                      .is_untyped = true});
     add_matrix(product, arguments, "A", "Adesc", USE_READS, INT_OF("desc", DESC_TRANSA));
     add_matrix(product, arguments, "B", "Bdesc", USE_READS, INT_OF("desc", DESC_TRANSB));
     add_matrix(product, arguments, "C", argument_word(arguments, "Cdesc") ? "Cdesc" : "Ddesc",
                USE_READS, OP_N);
     add_matrix(product, arguments, "D", "Ddesc", USE_WRITES, OP_N);
+    routine_allow_in_place(&routine->operands[C], &routine->operands[D]);
     product->m = (int)extent(product, D, true);
     product->n = (int)extent(product, D, false);
     product->k = (int)extent(product, A, false);

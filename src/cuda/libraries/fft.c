@@ -228,15 +228,21 @@ static uint32_t execute(Arguments *arguments)
     if (!is_real(plan) && direction != FORWARD && direction != INVERSE)
         return stand_in_refuse(arguments, arguments->entry->library->bad_value,
                                "its direction is neither CUFFT_FORWARD nor CUFFT_INVERSE");
+    uint64_t in = argument_word(arguments, "idata"), out = argument_word(arguments, "odata");
+    if ((in | out) %
+        MAX(MAX(routine_type_bytes(plan->in.type), routine_type_bytes(plan->out.type)), 1))
+        return stand_in_refuse(
+            arguments, arguments->entry->library->bad_value,
+            "its input and its output must each be aligned as a complex number is");
 
     Transform *transform = stand_in_new_routine(arguments, sizeof *transform);
     transform->routine.compute = compute;
     transform->routine.batch = plan->batch;
     transform->plan = *plan;
     transform->is_inverse = is_real(plan) ? type_is_complex(plan->in.type) : direction == INVERSE;
-    uint64_t in = argument_word(arguments, "idata"), out = argument_word(arguments, "odata");
     add_side(transform, "idata", in, plan->in, USE_READS, in == out);
     add_side(transform, "odata", out, plan->out, USE_WRITES, in == out);
+    transform->routine.operands[0].is_in_place = in == out;
     return stand_in_submit(arguments, &transform->routine, handle->stream);
 }
 

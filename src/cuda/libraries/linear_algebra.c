@@ -135,7 +135,9 @@ RoutineOperand *algebra_scalar(Algebra *call, const char *name, OperandUse use, 
         type = type_real_part(type);
     return add(call,
                (RoutineOperand){name, .type = type, use, count, 1, count,
-                                .is_on_host = call->has_scalars_on_host},
+                                .is_on_host = call->has_scalars_on_host,
+                                .is_untyped = argument_exists(&call->arguments, "computeType") ||
+                                              companion(call, "", name, "type")},
                NULL);
 }
 

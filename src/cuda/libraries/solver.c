@@ -1,7 +1,19 @@
 // Dense LU and Cholesky factorizations, as cuSOLVER has them for one matrix and cuBLAS for a batch.
 #include "cuda/libraries/linear_algebra.h"
 
+// The CPU needs none, but a program that is told so must still provide it.
+enum { WORKSPACE_ELEMENTS = 1 };
+
 // --- Shapes
+
+static void workspace(Algebra *call)
+{
+    if (argument_exists(&call->arguments, "Workspace"))
+        algebra_matrix(call, "Workspace", USE_WRITES,
+                       stand_in_has_gpu() ? MAX(argument_int(&call->arguments, "Lwork"), 0)
+                                          : WORKSPACE_ELEMENTS * (call->n > 0),
+                       1, NULL);
+}
 
 static void lu(Algebra *call)
 {
@@ -9,6 +21,7 @@ static void lu(Algebra *call)
     algebra_matrix(call, "A", USE_UPDATES, rows, call->n, NULL);
     algebra_ints(call, "ipiv", USE_WRITES, MIN(rows, call->n));
     algebra_ints(call, "info", USE_WRITES, 1);
+    workspace(call);
 }
 
 static void cholesky(Algebra *call)
@@ -16,6 +29,7 @@ static void cholesky(Algebra *call)
     algebra_keep_triangle(call, algebra_matrix(call, "A", USE_UPDATES, call->n, call->n, NULL),
                           ALL_DIAGONALS);
     algebra_ints(call, "info", USE_WRITES, 1);
+    workspace(call);
 }
 
 // A batch has one `info`, which cuBLAS gives on the host.
@@ -128,12 +142,11 @@ static void invert(const Algebra *call, void *const *data)
     free(pivots);
 }
 
-// The CPU needs no workspace, but a program may not expect to be told 0.
 static uint32_t workspace_size(Arguments *arguments)
 {
     uint32_t status = library_handle_accept(arguments);
     if (!status && !stand_in_has_gpu())
-        *ARGUMENT_POINTER(int, arguments, "Lwork") = 1;
+        *ARGUMENT_POINTER(int, arguments, "Lwork") = WORKSPACE_ELEMENTS;
     return status;
 }
 
@@ -145,9 +158,9 @@ const LibraryCall SOLVER_CALLS[] = {
     {"DnGetStream SpGetStream", .parameters = "handle result", library_handle_get_stream},
     {"Dn?getrf_bufferSize", "SDCZ", "handle m n A lda Lwork", workspace_size, NULL},
     {"Dn?potrf_bufferSize", "SDCZ", "handle uplo n A lda Lwork", workspace_size, NULL},
-    ALGEBRA("Dn?getrf", "SDCZ", "m n A lda Workspace ipiv info", lu, "?getrf"),
+    ALGEBRA("Dn?getrf", "SDCZ", "m n A lda Workspace ipiv info", lu, "?getrf", .order = "m n A lda ipiv info"),
     ALGEBRA("Dn?getrs", "SDCZ", "trans n nrhs A lda ipiv B ldb info", system_by_lu, .compute = solve_by_lu),
-    ALGEBRA("Dn?potrf", "SDCZ", "uplo n A lda Workspace Lwork info", cholesky, "?potrf"),
+    ALGEBRA("Dn?potrf", "SDCZ", "uplo n A lda Workspace Lwork info", cholesky, "?potrf", .order = "uplo n A lda info"),
     ALGEBRA("Dn?potrfBatched", "SDCZ", "uplo n Aarray lda info batchCount", cholesky, "?potrf"),
     ALGEBRA("Dn?potrs", "SDCZ", "uplo n nrhs A lda B ldb info", system_by_cholesky, .compute = solve_by_cholesky),
     ALGEBRA("Dn?potrsBatched", "SDCZ", "uplo n nrhs Aarray lda Barray ldb info batchCount", system_by_cholesky, .compute = solve_by_cholesky),

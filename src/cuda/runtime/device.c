@@ -1,5 +1,6 @@
 // The runtime's calls on the device, on errors and on versions.
 #include "cuda/api.h"
+#include "runtime/peer.h"
 
 #include "cuda/attributes.h"
 #include "cuda/context.h"
@@ -68,6 +69,8 @@ cudaError_t api_cudaChooseDevice(int *device, const struct cudaDeviceProp *wante
 
 cudaError_t api_cudaSetDevice(int device)
 {
+    if (device > 0 && !host_stack_has_script()) // the program may go on with the wrong one
+        peer_note_count(call_site());
     if (api_check_device(device))
         return cudaErrorInvalidDevice;
     context_use_primary(device_at(device));

@@ -577,9 +577,9 @@ void explain_copy_outside(Draft *draft)
         draft_fix(draft, "shorten the last piece to what remains. An offset added to a typed "
                          "pointer counts elements, while the size counts bytes.");
     } else if (memory_kind_is_pageable(memory->kind)) {
-        draft_why(draft, "the copy's size is not that of %s, which has room for %s.", name,
+        draft_why(draft, "the call's size is not that of %s, which has room for %s.", name,
                   array_count(&draft->array, draft->array.length));
-        draft_fix(draft, "make %s as large as what is copied, or copy at most %s.", name,
+        draft_fix(draft, "make %s as large as that size, or give the call at most %s.", name,
                   phrase_bytes(memory->size));
     } else {
         draft_why(draft, "its size is not the one that %s was given.", name);

@@ -76,9 +76,13 @@ void explain_shared_needs_opt_in(Draft *draft)
     refuse_shared(draft);
     draft_why(draft, "a block gets more than 48 KiB only if its kernel has opted in.");
     uint64_t bytes = draft->record->launch.dynamic_shared ?: draft->facts->refused.given;
-    draft_fix(draft, "before the launch, %s.",
+    unsigned device = draft->record->launch.device;
+    draft_fix(draft, "before the launch, %s.%s",
               dialect_fill(draft->dialect, TERM_RAISE_SHARED_LIMIT, launched(draft),
-                           phrase("%" PRIu64, bytes)));
+                           phrase("%" PRIu64, bytes)),
+              device ? phrase(" That holds for one device, so do it %s too.",
+                              draft_on_device(draft, device))
+                     : "");
 }
 
 void explain_shared_too_large(Draft *draft)

@@ -70,6 +70,19 @@ void explain_other_devices_operand(Draft *draft)
                    draft_call(draft), device);
 }
 
+void explain_constant_set_elsewhere(Draft *draft)
+{
+    unsigned device = draft->record->launch.device, other = draft->facts->object.device;
+    const char *name = draft->array.name;
+    draft_message(draft, "%s uses %s on device %u, but it was set only on device %u",
+                  draft_kernel(draft), name, device, other);
+    draft_label(draft, draft->subject, "this sets the copy of device %u", other);
+    draft_label(draft, draft->incident->launch, "launched on device %u, where %s is all zeros",
+                device, name);
+    draft_why(draft, "each device has its own copy of a constant variable.");
+    draft_fix(draft, "set it once for each device, also %s.", draft_on_device(draft, device));
+}
+
 // --- Refused calls
 
 static void label_refusal(Draft *draft)

@@ -286,7 +286,7 @@ ReportFinding explain(const Incident *incident)
         draft_note(&draft, "%s", memory);
 
     if (incident->kind == KIND_API_ERROR && record->cause != CAUSE_COPY_OVERLAPS &&
-        record->cause != CAUSE_OTHER_DEVICES_HANDLE)
+        record->cause != CAUSE_OPERANDS_OVERLAP && record->cause != CAUSE_OTHER_DEVICES_HANDLE)
         label_refusal(&draft);
     explainers[record->cause](&draft);
     explain_in_programs(&draft);

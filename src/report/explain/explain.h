@@ -119,6 +119,8 @@ const char *draft_way_to_optimize(const Draft *draft); // " or --optimize", or "
     /* routines.c */ \
     X(OPERAND_OUTSIDE, operand_outside) X(OPERAND_NULL, operand_elsewhere) \
     X(OPERAND_NOT_ON_DEVICE, operand_elsewhere) X(OPERAND_NOT_ON_HOST, operand_not_on_host) \
+    X(OPERAND_MISALIGNED, operand_misaligned) X(OPERANDS_OVERLAP, operands_overlap) \
+    X(SCALAR_OF_OTHER_SIZE, scalar_of_other_size) X(CONSTANT_SET_ELSEWHERE, constant_set_elsewhere) \
     X(OPERAND_UNWRITTEN, operand_unwritten) X(ROUTINE_REFUSED, routine_refused) \
     /* devices.c */ \
     X(OTHER_DEVICES_MEMORY, other_devices_memory) X(OPERAND_ON_OTHER_DEVICE, other_devices_operand) \

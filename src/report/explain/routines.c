@@ -29,6 +29,13 @@ static bool is_scalar(Operand operand)
     return operand.needed == 1 && word_is_any(operand.name, "alpha beta result c s");
 }
 
+// As a number of bytes, it would spread the columns over just the room that there is.
+static bool is_leading_in_bytes(Operand operand, uint64_t each, uint64_t room)
+{
+    return operand.leading_name && operand.leading > operand.rows * each &&
+           operand.leading * operand.columns == room * each;
+}
+
 static void advise_on_overrun(Draft *draft, Operand operand, uint64_t room)
 {
     typeof(draft->facts->range) range = draft->facts->range;
@@ -41,6 +48,12 @@ static void advise_on_overrun(Draft *draft, Operand operand, uint64_t room)
                   "check the number of items and their stride, which counts elements, against the "
                   "size of %s.",
                   draft->array.name);
+    } else if (!is_vector && is_leading_in_bytes(operand, range.element_bytes, room)) {
+        draft_why(draft,
+                  "%s is %" PRIu64 ", which fits as a pitch in bytes. %s counts it in elements.",
+                  operand.leading_name, operand.leading, operand.library);
+        draft_fix(draft, "if that is the pitch of %s, divide it by %u.", draft->array.name,
+                  range.element_bytes);
     } else if (operand.leading_name && operand.leading > operand.rows &&
                operand.rows * operand.columns <= room) {
         if (is_vector)
@@ -108,10 +121,10 @@ void explain_operand_elsewhere(Draft *draft)
                   "set CUBLAS_POINTER_MODE_HOST before this call, or keep %s in device memory.",
                   operand.name);
     } else {
-        draft_why(draft,
-                  "%s works on the device, and copies nothing. Even the array of a batch's "
-                  "pointers must be there.",
-                  operand.library);
+        bool has_pointers =
+            strstr(draft_call(draft), "Batched") && !strstr(draft_call(draft), "Strided");
+        draft_why(draft, "%s works on the device, and copies nothing.%s", operand.library,
+                  has_pointers ? " Even the array of a batch's pointers must be there." : "");
         draft_fix(draft, "allocate %s with %s, and copy it there or back.", operand.name,
                   draft_term(draft, TERM_MALLOC));
     }
@@ -150,6 +163,62 @@ void explain_operand_unwritten(Draft *draft)
                   "If only a part is meant, check the call's sizes%s.",
                   operand.name,
                   operand.leading_name ? phrase(" and %s", operand.leading_name) : "");
+}
+
+void explain_operand_misaligned(Draft *draft)
+{
+    Operand operand = operand_of(draft);
+    draft_message(draft, "%s is given byte %" PRId64 " of %s as %s, whose elements have %s",
+                  draft_call(draft), draft->record->memory.offset, draft->array.name, operand.name,
+                  phrase_bytes(draft->facts->range.element_bytes));
+    draft_label(draft, draft->subject, "%s is %s here", operand.name, draft_done(draft->subject));
+    draft_note(draft, "the call is skipped");
+    draft_why(draft, "a GPU accesses an element only at a multiple of its size.");
+    draft_fix(draft, "round the offset of %s up to a multiple of %u bytes.", operand.name,
+              draft->facts->range.element_bytes);
+}
+
+void explain_operands_overlap(Draft *draft)
+{
+    Operand operand = operand_of(draft);
+    const char *other = draft_text(draft, draft->facts->range.other);
+    int64_t stride = draft->facts->range.item_stride;
+    if (other)
+        draft_message(draft, "%s is given %s as part of both %s and its result %s",
+                      draft_call(draft), draft->element, other, operand.name);
+    else
+        draft_message(draft, "two items of the batch of %s have %s in their result %s",
+                      draft_call(draft), draft->element, operand.name);
+    draft_label(draft, draft->subject, "%s is written here", operand.name);
+    draft_why(draft,
+              "%s computes in no fixed order, so one part may overwrite what another %s. The "
+              "result is undefined, though small sizes may seem to work.",
+              operand.library, other ? "has yet to read" : "has written");
+    if (other)
+        draft_fix(draft,
+                  "give %s an array of its own, and swap the pointers afterwards if need be.",
+                  operand.name);
+    else
+        draft_fix(draft, "give each item a part of its own: %s takes %s%s.", operand.name,
+                  phrase_count(operand.needed, "element"),
+                  stride ? phrase(", and its stride is %" PRId64, stride) : "");
+}
+
+void explain_scalar_of_other_size(Draft *draft)
+{
+    Operand operand = operand_of(draft);
+    uint64_t given = draft->record->memory.size, wanted = draft->facts->range.element_bytes;
+    draft_message(draft, "%s %s %s as %s, but %s has %" PRIu64, draft_call(draft),
+                  draft_does(draft->subject), phrase_bytes(wanted), operand.name, draft->array.name,
+                  given);
+    draft_label(draft, draft->subject, "%s",
+                given > wanted ? "alpha comes out as 0"
+                               : phrase("%s is %s here", operand.name, draft_done(draft->subject)));
+    draft_why(draft, "the call takes it as void *. Its type is the call's compute or scale type, "
+                     "and not that of the matrices.");
+    draft_fix(draft, "declare %s as %s, or change the type that the call is told.",
+              draft->array.name,
+              wanted == 2 ? "__half" : phrase("that type, of %s", phrase_bytes(wanted)));
 }
 
 void explain_routine_refused(Draft *draft)

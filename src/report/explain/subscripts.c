@@ -117,6 +117,11 @@ static void explain_any_index(Draft *draft)
     if (is_negative)
         draft_fix(draft, "test that %s is at least 0, and decide what the edge should use instead.",
                   index ?: "the index");
+    else if (index && !index[strspn(index, "0123456789")])
+        draft_fix(draft,
+                  "indices start at 0, so the last is %" PRId64
+                  ". Use one up to that, or make %s larger.",
+                  faulty_axis(draft).extent - 1, draft->array.name);
     else
         draft_fix(draft,
                   "keep the index below %" PRId64

@@ -176,6 +176,6 @@ static bool has_blocks_for(const IndexAxis *axis, uint64_t count, const IndexAxi
 
 bool axes_are_swapped(const IndexAxis *a, uint64_t a_count, const IndexAxis *b, uint64_t b_count)
 {
-    return (a->launched < a_count || b->launched < b_count) && has_blocks_for(a, b_count, b) &&
-           has_blocks_for(b, a_count, a);
+    return a_count != b_count && (a->launched < a_count || b->launched < b_count) &&
+           has_blocks_for(a, b_count, b) && has_blocks_for(b, a_count, a);
 }

@@ -58,6 +58,10 @@ static Sketch *const by_cause[CAUSE_COUNT] = {
     [CAUSE_OPERAND_NOT_ON_DEVICE] = sketch_stop,
     [CAUSE_OPERAND_ON_OTHER_DEVICE] = sketch_stop,
     [CAUSE_OPERAND_NOT_ON_HOST] = sketch_stop,
+    [CAUSE_OPERAND_MISALIGNED] = sketch_stop,
+    [CAUSE_OPERANDS_OVERLAP] = sketch_stop,
+    [CAUSE_SCALAR_OF_OTHER_SIZE] = sketch_stop,
+    [CAUSE_CONSTANT_SET_ELSEWHERE] = sketch_stop,
     [CAUSE_OPERAND_UNWRITTEN] = sketch_unwritten_element,
 };
 

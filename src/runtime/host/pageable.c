@@ -6,10 +6,10 @@
 #include "runtime/host/heap.h"
 #include "runtime/host/stack.h"
 #include "runtime/host/variables.h"
+#include "runtime/state.h"
 
-// A loop often repeats one copy, and unwinding for it again would double its cost. So this is
-// false, too, for a copy that has been seen to fit.
-static bool find_variable(uint64_t address, uint64_t bytes, Allocation *variable)
+// A loop often repeats one copy, and unwinding for it again would double its cost.
+bool pageable_find_variable(uint64_t address, uint64_t bytes, Allocation *variable)
 {
     static uint64_t fitted[64];
     uint64_t key = hash_mix(hash_mix(hash_mix(0, (uintptr_t)call_site().stack), address), bytes);
@@ -22,10 +22,15 @@ static bool find_variable(uint64_t address, uint64_t bytes, Allocation *variable
     return found;
 }
 
+static bool find_buffer(uint64_t address, uint64_t bytes, Allocation *buffer)
+{
+    return heap_find(address, buffer) || pageable_find_variable(address, bytes, buffer);
+}
+
 uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t bytes)
 {
     Allocation buffer;
-    if (!heap_find(region.address, &buffer) && !find_variable(region.address, bytes, &buffer))
+    if (!find_buffer(region.address, bytes, &buffer))
         return bytes;
     uint64_t offset = region.address - buffer.address;
     if (bytes <= buffer.size - offset && !buffer.freed)
@@ -42,6 +47,17 @@ uint64_t pageable_check_bounds(const Transfer *transfer, Region region, uint64_t
         channel_send(key, finding);
     }
     return MIN(bytes, buffer.size - offset);
+}
+
+uint64_t pageable_check_registration(uint64_t address, uint64_t bytes)
+{
+    // A program may round a start down to its page, or a size up to whole pages.
+    uint64_t surely = bytes % PAGE_BYTES ? bytes : bytes - MIN(bytes, PAGE_BYTES);
+    Allocation buffer;
+    if (address % PAGE_BYTES == 0 || !find_buffer(address, surely, &buffer) ||
+        surely < buffer.address + buffer.size - address)
+        return bytes;
+    return pageable_check_bounds(&(Transfer){0}, (Region){.address = address}, bytes);
 }
 
 void pageable_carry_gaps(Allocation *to, uint64_t offset, uint64_t from, uint64_t size,

@@ -168,6 +168,18 @@ static Touch *touches_so_far(Work *header)
     return so_far.touches;
 }
 
+static void note_stuck(LaunchWork *work)
+{
+    bool is_first = !work->work.started;
+    if (is_first && !work->emulation)
+        show_touches(work);
+    host_writes_assume_all();
+    if (is_first || cpu_has_moved(work->run))
+        work->moved_at = seconds_on(CLOCK_MONOTONIC_COARSE);
+    if (cpu_has_moved(work->run) || (work->rounds && rounds_is_paused(work->rounds)))
+        queue_note_progress();
+}
+
 static bool run(Work *header)
 {
     LaunchWork *work = (LaunchWork *)header;
@@ -192,13 +204,7 @@ static bool run(Work *header)
             work->has_shown_touches = false;
         }
         if (state == LAUNCH_STUCK) {
-            if (!header->started && !work->emulation)
-                show_touches(work);
-            host_writes_assume_all();
-            if (!header->started || cpu_has_moved(work->run))
-                work->moved_at = seconds_on(CLOCK_MONOTONIC_COARSE);
-            if (cpu_has_moved(work->run) || (work->rounds && rounds_is_paused(work->rounds)))
-                queue_note_progress();
+            note_stuck(work);
             return false;
         }
     }

@@ -137,6 +137,14 @@ def assert_fixes(run, program, tried=True):
         assert finding["tried"] == tried
 
 
+def assert_patch_works(warpcheck, tmp_path, name, *options):
+    program = Path(shutil.copy(PROGRAMS / name, tmp_path))
+    assert_fixes(warpcheck("--fix=fix.patch", *options, name), program)
+    shell("git", "apply", "fix.patch", cwd=tmp_path)
+    patched = warpcheck(*options, name)
+    assert (patched.findings, patched.stdout) == ([], "ok\n")
+
+
 @pytest.mark.parametrize(
     ("name", "build"),
     [
@@ -148,11 +156,14 @@ def assert_fixes(run, program, tried=True):
     ],
 )
 def test_the_patch_makes_the_program_right(warpcheck, tmp_path, name, build):
-    program = Path(shutil.copy(PROGRAMS / name, tmp_path))
-    assert_fixes(warpcheck("--fix=fix.patch", *BUILDS[build], name), program)
-    shell("git", "apply", "fix.patch", cwd=tmp_path)
-    patched = warpcheck(*BUILDS[build], name)
-    assert (patched.findings, patched.stdout) == ([], "ok\n")
+    assert_patch_works(warpcheck, tmp_path, name, *BUILDS[build])
+
+
+@pytest.mark.parametrize("name", ["clusters.cu", "bulk_copies.cu", "products.cu"])
+def test_the_patch_makes_a_program_for_hopper_right(warpcheck, tmp_path, name):
+    assert_patch_works(
+        warpcheck, tmp_path, name, "--nvcc=-gencode=arch=compute_90a,code=compute_90a"
+    )
 
 
 @pytest.mark.parametrize("build", BUILDS)

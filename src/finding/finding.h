@@ -55,16 +55,6 @@ typedef enum {
     STREAM_BRANCH, // of a graph that is being replayed
 } StreamKind;
 
-// What makes an access for a thread, and so what must be waited for before it is complete.
-typedef enum {
-    AGENT_THREAD,
-    AGENT_GROUP_READ,   // a bulk copy in its thread's group: cp.async.bulk.wait_group.read
-    AGENT_GROUP_WRITE,  // likewise: cp.async.bulk.wait_group
-    AGENT_PRODUCT,      // wgmma.wait_group
-    AGENT_BARRIER_COPY, // a copy or store that completes at an mbarrier
-    AGENT_COUNT
-} Agent;
-
 typedef struct {
     Role role;
     uint32_t frame_count;

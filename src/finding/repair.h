@@ -3,10 +3,11 @@
 #pragma once
 
 #include "base/base.h"
+#include "finding/agent.h"
 
 // In the order in which they are preferred.
 typedef enum {
-    CHANGE_WAIT_COUNT,   // a wait for asynchronous copies leaves `count` groups in flight
+    CHANGE_WAIT_COUNT, // a wait for asynchronous copies or products leaves `count` groups in flight
     CHANGE_WIDER_SCOPE,  // the line's atomics of block scope get device scope
     CHANGE_ATOMIC,       // the line's store, and the load that it updates, become one step
     CHANGE_ATOMIC_READ,  // the plain load that the line's loop waits on
@@ -18,10 +19,13 @@ typedef enum {
     CHANGE_SPLIT,     // the line's store is put off until after a barrier
     CHANGE_COPY_WAIT, // for all of a thread's asynchronous copies
     CHANGE_FENCE,
-    CHANGE_MOVE,   // the wait or signal on `other_line` goes here
-    CHANGE_REPEAT, // the barrier on `other_line` is here too
-    CHANGE_SIGNAL, // that the wait on `other_line` is for
-    CHANGE_WAIT,   // for the signal on `other_line`
+    CHANGE_PROXY_FENCE,
+    CHANGE_GROUP_WAIT, // for all the groups of `agent`
+    CHANGE_COMMIT,     // of such a group
+    CHANGE_MOVE,       // the wait or signal on `other_line` goes here
+    CHANGE_REPEAT,     // the barrier, or the wait for an mbarrier, on `other_line` is here too
+    CHANGE_SIGNAL,     // that the wait on `other_line` is for
+    CHANGE_WAIT,       // for the signal on `other_line`
     // For the work of a host call, before another call:
     CHANGE_STREAM_WAIT, // each of the two has always had the same stream
     CHANGE_HOST_WAIT,   // for the whole device
@@ -29,7 +33,7 @@ typedef enum {
 } ChangeKind;
 
 // Of a barrier or a fence: the threads that it orders.
-typedef enum { REACH_WARP, REACH_BLOCK, REACH_GRID } Reach;
+typedef enum { REACH_WARP, REACH_BLOCK, REACH_CLUSTER, REACH_GRID } Reach;
 
 // What a signal and its wait use.
 typedef enum {
@@ -55,6 +59,7 @@ typedef enum {
     PLACED_BEFORE,
     PLACED_AFTER_LOOP,
     PLACED_BEFORE_LOOP,
+    PLACED_KERNEL_END,
 } ChangePlace;
 
 static inline bool place_is_before(ChangePlace place)
@@ -80,13 +85,17 @@ typedef struct {
     Reach reach;
     ChangePlace placement;
     Primitive primitive; // of CHANGE_AWAIT, CHANGE_SIGNAL and CHANGE_WAIT
+    Agent agent;         // whose operations a wait or a commit is for
+    bool commits;        // CHANGE_GROUP_WAIT: the open group is committed first
     bool is_unrolled;    // it was made in each round of a loop that the line may hold
     uint32_t count;
     // CHANGE_ATOMIC: the load's. CHANGE_SPLIT: of a branch that the barrier must follow, or 0.
     // Of something new beside a statement: that of the effect on its far side, or 0.
     uint32_t other_line;
-    uint32_t if_line;       // CHANGE_BARRIER: of an `if` that is split in two around it, or 0
-    uint32_t twin_line;     // CHANGE_SIGNAL: of an arrival at another mbarrier, or 0
+    uint32_t if_line; // CHANGE_BARRIER: of an `if` that is split in two around it, or 0
+    // CHANGE_SIGNAL: of an arrival at another mbarrier. CHANGE_GROUP_WAIT: of the product, in the
+    // same function. Or 0.
+    uint32_t twin_line;
     bool ends_with_barrier; // CHANGE_SPLIT: a second one follows the store
     struct {
         UpdateKind kind;

@@ -46,6 +46,8 @@ static void report_use(Warp *warp, const Op *use, Slot slot, uint32_t lane)
     const Op *product = warp->groups->products[product_in(warp, slot, lane) % PRODUCTS_NAMED].op;
     uint64_t key = evidence_key(CAUSE_RESULT_IN_FLIGHT, product, NULL);
     Fault fault = fault_between(FAULT_IN_FLIGHT, product, use, REACH_WARP);
+    fault.is_async = true;
+    fault.pending = 1U << AGENT_PRODUCT;
     if (trial_takes(block->run, fault) || !evidence_is_new(block->worker, key, 1))
         return;
     repair_later(block->run, (Suspect){key, fault, {block->id, block->id}});

@@ -138,13 +138,35 @@ static bool is_compilers_business(const Pair *pair, Conflict conflict, const Mem
            !is_async(pair);
 }
 
-// A product begins only when its whole warpgroup has come, and so after those threads' waits. A copy
-// that is still in flight is found by its marks; see memory/async_copy.h.
+// A product begins only when its whole warpgroup has come, and so after those threads' waits. A
+// copy that is still in flight is found by its marks; see memory/async_copy.h.
 static bool is_copied_tile(const Warp *warp, const Pair *pair, Conflict conflict, Issuer copier)
 {
-    bool is_own_product = warp->operation && warp->operation->is_product && !pair->is_between_blocks &&
-                          copier.thread / WARP_SIZE / WARPGROUP_WARPS == warp->index / WARPGROUP_WARPS;
-    return pair->earlier->mode == STORE_IS_ASYNCHRONOUS && (conflict == CONFLICT_PROXY || is_own_product);
+    bool is_own_product =
+        warp->operation && warp->operation->is_product && !pair->is_between_blocks &&
+        copier.thread / WARP_SIZE / WARPGROUP_WARPS == warp->index / WARPGROUP_WARPS;
+    return pair->earlier->mode == STORE_IS_ASYNCHRONOUS &&
+           (conflict == CONFLICT_PROXY || is_own_product);
+}
+
+static Fault fault_of(const Warp *warp, const Pair *pair, Conflict conflict, Issuer other)
+{
+    const Block *block = warp->block;
+    uint32_t cluster = launch_cluster_blocks(block->run->launch);
+    bool is_unfenced = conflict == CONFLICT_UNFENCED || conflict == CONFLICT_PROXY;
+    FaultKind kind = conflict == CONFLICT_RACE ? FAULT_RACE
+                     : is_unfenced             ? FAULT_UNFENCED
+                                               : FAULT_BENIGN;
+    Reach reach = other.block / cluster != block->id / cluster ? REACH_GRID
+                  : pair->is_between_blocks                    ? REACH_CLUSTER
+                  : other.thread / WARP_SIZE != warp->index    ? REACH_BLOCK
+                                                               : REACH_WARP;
+    Fault fault = fault_between(kind, pair->earlier, pair->later, reach);
+    fault.warps = 1U << warp->index;
+    fault.is_async = other.agent || warp->operation;
+    fault.lacks_proxy_fence = conflict == CONFLICT_PROXY;
+    fault.pending = other.agent ? 1U << other.agent : 0;
+    return fault;
 }
 
 void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const Access *access,
@@ -171,14 +193,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     bool is_look_back =
         pair.is_from_earlier_block && look_back_excuses(&pair.earlier->access, &op->access);
     key += is_look_back;
-    Fault fault = fault_between(race.conflict == CONFLICT_RACE && !is_look_back ? FAULT_RACE
-                                : race.conflict == CONFLICT_UNFENCED            ? FAULT_UNFENCED
-                                                                                : FAULT_BENIGN,
-                                pair.earlier, op,
-                                pair.is_between_blocks ? REACH_GRID
-                                : is_between_warps     ? REACH_BLOCK
-                                                       : REACH_WARP);
-    fault.warps = 1U << warp->index;
+    Fault fault = fault_of(warp, &pair, race.conflict, other);
+    fault.kind = is_look_back && fault.kind == FAULT_RACE ? FAULT_BENIGN : fault.kind;
     fault.is_shared = window_is_shared(window);
     if (trial_takes(block->run, fault))
         return;

@@ -2,6 +2,7 @@
 #include "cpu/check/lifetime.h"
 
 #include "cpu/async/operation.h"
+#include "cpu/repair/fault.h"
 
 // By the lanes of one warp, which may be a stand-in.
 typedef struct {
@@ -20,8 +21,21 @@ static void report(Cause cause, const SharedArray *array, Stamp access)
     CpuRun *run = owner->run;
     const Op *op = run->kernel->accesses[stamp_instruction(access)];
     uint64_t key = evidence_key(cause, op, &array->window.region);
-    if (block_is_astray(owner) || !evidence_is_new(owner->worker, key, 1))
+    Issuer visitor = timeline_issuer(owner->order.timeline, access);
+    bool is_at_exit = cause != CAUSE_PEER_NOT_STARTED;
+    Fault fault = {FAULT_RACE,
+                   {site_key(op->site), key},
+                   visitor.block == owner->id ? REACH_BLOCK : REACH_CLUSTER,
+                   .is_shared = true,
+                   .is_async = is_at_exit && visitor.agent,
+                   .is_at_start = !is_at_exit,
+                   .is_at_exit = is_at_exit,
+                   .pending = is_at_exit && visitor.agent ? 1U << visitor.agent : 0,
+                   .count = 1};
+    if (block_is_astray(owner) || trial_takes(run, fault) ||
+        !evidence_is_new(owner->worker, key, 1))
         return;
+    repair_later(run, (Suspect){key, fault, {visitor.block, owner->id}});
     Finding *finding = finding_new(cause);
     evidence_add_stamp(finding, run, access);
     finding->facts.peer.rank = owner->rank;

@@ -1,5 +1,6 @@
 // A thread arrives and waits in two steps, so the barrier has a mask of arrived lanes in each warp.
 #include "cpu/exec/block.h"
+#include "cpu/repair/fault.h"
 
 #define FOR_CLUSTER_WARPS(warp, block)             \
     FOR_MEMBERS (member, block)                    \
@@ -68,6 +69,12 @@ const Op *run_cluster_wait(Warp *warp, const Op *op)
     return op + 1;
 }
 
+static void note_absences(const Block *block, const Op *wait)
+{
+    FOR_CLUSTER_WARPS (warp, block)
+        trial_note_absence(*warp, wait, (*warp)->present & ~(*warp)->live);
+}
+
 bool cluster_settle(Block *block)
 {
     Cluster *cluster = block->cluster;
@@ -77,14 +84,18 @@ bool cluster_settle(Block *block)
     cluster->has_arrivals = false;
     clock_absorb(&cluster->arrived, cluster->arriving);
     cluster->arriving = NULL;
+    const Op *wait = NULL;
     FOR_CLUSTER_WARPS (warp, block) {
         (*warp)->at_cluster_barrier = 0;
         for (uint32_t i = (*warp)->waiting.count; i-- > 0;)
             if ((*warp)->waiting.at[i].op->run == run_cluster_wait) {
+                wait = (*warp)->waiting.at[i].op;
                 pass_barrier(*warp, (*warp)->waiting.at[i].lanes);
                 warp_wake(*warp, i);
             }
     }
+    if (wait && block->run->replay)
+        note_absences(block, wait);
     count_one(&block->worker->changes);
     return true;
 }

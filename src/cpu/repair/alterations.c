@@ -10,10 +10,9 @@ static bool is_faulty_barrier(const Proposal *proposal, const Instruction *instr
            is_like_faulty(proposal, instruction);
 }
 
-static bool leaves_copies_in_flight(UNUSED const Proposal *proposal, const Instruction *instruction)
+static bool leaves_groups_in_flight(const Proposal *proposal, const Instruction *instruction)
 {
-    return instruction->opcode->operation == PTX_cp_async_wait_group &&
-           instruction->operands->integer > 0;
+    return waits_for_groups(proposal, instruction) && instruction->operands->integer > 0;
 }
 
 static bool is_narrow_atomic(UNUSED const Proposal *proposal, const Instruction *instruction)
@@ -22,18 +21,42 @@ static bool is_narrow_atomic(UNUSED const Proposal *proposal, const Instruction 
            instruction->opcode->scope == SCOPE_BLOCK && instruction->access.roots != ROOT_PRIVATE;
 }
 
-void propose_wait_counts(Proposal *proposal)
+// Whether a mangled name has that integer as its only template argument.
+static bool has_template_argument(const char *name, int64_t value)
 {
+    const char *literal = strstr(name, "IL");
+    char *end = NULL;
+    return literal && literal[2] && strtol(literal + 3, &end, 10) == value &&
+           starts_with(end, "EE");
+}
+
+// The frame that gives a wait its count. A wrapper such as wait<1>() has it from its caller.
+static const Site *frame_with_count(const Instruction *wait)
+{
+    const Site *frame = wait->site;
+    while (frame->caller &&
+           (!frame->file || source_is_library(frame->file) ||
+            (frame->function && has_template_argument(frame->function, wait->operands->integer))))
+        frame = frame->caller;
+    return frame;
+}
+
+void propose_wait_counts(Proposal *proposal, Agent agent)
+{
+    proposal->agent = agent;
     FOR_EACH (line, proposal->proposer->outline.lines) {
-        CodeChange change = {CHANGE_WAIT_COUNT, .count = 0};
-        const Amendment *for_all = alter(proposal, line, leaves_copies_in_flight, change);
-        if (!for_all)
-            continue;
-        const Instruction *wait = &proposal->ir->code[for_all->applications->subject];
-        for (change.count = (uint32_t)MIN(wait->operands->integer, 8) - 1; change.count > 0;
-             change.count--)
-            propose(proposal, alter(proposal, line, leaves_copies_in_flight, change));
-        propose(proposal, for_all);
+        Application *waits = find_on(proposal, line, leaves_groups_in_flight);
+        const Instruction *wait = waits ? &proposal->ir->code[waits->subject] : NULL;
+        uint32_t count = wait && frame_with_count(wait) == line_frame(line, wait)
+                             ? (uint32_t)MIN(wait->operands->integer, 8)
+                             : 0;
+        while (count-- > 0) {
+            Amendment *amendment = new_amendment(
+                proposal, line, (CodeChange){CHANGE_WAIT_COUNT, .count = count, .agent = agent});
+            amendment->applications = find_on(proposal, line, leaves_groups_in_flight);
+            propose(proposal, amendment);
+        }
+        arrfree(waits);
     }
 }
 
@@ -130,9 +153,9 @@ bool is_on_claim(const Proposal *proposal)
     FOR_EACH (store, ir->code) {
         Application application = {.subject = (uint32_t)(store - ir->code)};
         CodeChange change = {.kind = CHANGE_ATOMIC};
-        if (store->effect == EFFECT_STORE && is_faulty(proposal, store) && find_updated_load(ir, &application, 0, &change) &&
-            change.update.kind == UPDATE_CLAIM && change.update.is_used &&
-            is_faulty(proposal, &ir->code[application.first]))
+        if (store->effect == EFFECT_STORE && is_faulty(proposal, store) &&
+            find_updated_load(ir, &application, 0, &change) && change.update.kind == UPDATE_CLAIM &&
+            change.update.is_used && is_faulty(proposal, &ir->code[application.first]))
             return true;
     }
     return false;

@@ -17,6 +17,11 @@ static void find_extent(Proposal *proposal)
         proposal->first = 0;
         proposal->last = (uint32_t)arrlen(ir->code);
     }
+    // A block's memory must exist from before any visit, and until after it.
+    if (proposal->fault->is_at_start)
+        proposal->first = 0;
+    if (proposal->fault->is_at_exit)
+        proposal->last = (uint32_t)arrlen(ir->code);
     for (uint32_t at = proposal->last; at < arrlen(ir->code); at++)
         if (ir->code[at].effect == EFFECT_BRANCH && ir->code[at].target <= proposal->first) {
             proposal->first = ir->code[at].target - (ir->code[at].target > 0);
@@ -39,12 +44,20 @@ Step *candidates_for(Proposer *proposer, const Fault *fault)
         propose_removed_barriers(&proposal);
         return proposal.steps;
     }
-    propose_wait_counts(&proposal);
+    if (fault->is_async) {
+        propose_for_operation(&proposal);
+        return proposal.steps;
+    }
+    if (fault->is_at_start || fault->is_at_exit) {
+        propose_barriers(&proposal);
+        return proposal.steps;
+    }
+    propose_wait_counts(&proposal, AGENT_THREAD);
     if (fault->kind == FAULT_IN_FLIGHT) {
         propose_moves(&proposal);
         propose_copy_waits(&proposal);
     }
-    if (fault->reach == REACH_GRID)
+    if (fault->reach >= REACH_CLUSTER)
         propose_wider_scopes(&proposal);
     propose_atomic_flags(&proposal);
     // An update that a lock or a flag is meant to guard is no case for an atomic.

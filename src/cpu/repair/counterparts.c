@@ -90,12 +90,6 @@ static SyncPart part_of_line(const Proposal *proposal, const Line *line)
 
 // --- Places
 
-static bool is_in_same_function(const Line *one, const Line *other)
-{
-    return one->site->file == other->site->file &&
-           site_key(one->site->caller) == site_key(other->site->caller);
-}
-
 // The copy of a line that goes with one of a gap's; NULL if it is not known which.
 static const Stretch *copy_for(const Line *line, const Gap *gap, const Application *application)
 {
@@ -219,16 +213,17 @@ void propose_awaited_arrivals(Proposal *proposal)
     }
 }
 
-void propose_repeated_barriers(Proposal *proposal)
+static void propose_repetitions(Proposal *proposal, bool (*repeats)(const Proposal *, const Line *),
+                                CodeChange change)
 {
     uint32_t count = 0;
     FOR_EACH (line, proposal->proposer->outline.lines) {
-        if (!has_own_barrier(proposal, line))
+        if (!repeats(proposal, line))
             continue;
         FOR_EACH (gap, proposal->proposer->outline.gaps) {
             Amendment *amendment =
                 gap->line != line && lies_between(proposal, gap) && count < MOST_GAPS
-                    ? copy_into(proposal, line, gap, (CodeChange){.kind = CHANGE_REPEAT})
+                    ? copy_into(proposal, line, gap, change)
                     : NULL;
             if (amendment) {
                 propose(proposal, amendment);
@@ -236,6 +231,23 @@ void propose_repeated_barriers(Proposal *proposal)
             }
         }
     }
+}
+
+void propose_repeated_barriers(Proposal *proposal)
+{
+    propose_repetitions(proposal, has_own_barrier, (CodeChange){.kind = CHANGE_REPEAT});
+}
+
+static bool only_waits_for_mbarrier(const Proposal *proposal, const Line *line)
+{
+    SyncPart part = part_of_line(proposal, line);
+    return part.primitive == PRIMITIVE_MBARRIER && part.waits && !part.signals;
+}
+
+void propose_repeated_waits(Proposal *proposal)
+{
+    propose_repetitions(proposal, only_waits_for_mbarrier,
+                        (CodeChange){CHANGE_REPEAT, .agent = AGENT_BARRIER_COPY});
 }
 
 void propose_missing_waits(Proposal *proposal)

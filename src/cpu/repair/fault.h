@@ -6,7 +6,7 @@
 // From the least to the most serious.
 typedef enum {
     FAULT_BENIGN,   // a race that is no error, unless a proof has shown that it matters
-    FAULT_UNFENCED, // only the reader's fence is missing
+    FAULT_UNFENCED, // only the reader's fence, or a proxy fence, is missing
     FAULT_RACE,
     FAULT_IN_FLIGHT, // an access to the target of an asynchronous copy
     FAULT_ABSENCE,   // a barrier that threads never reach, though they have used shared data
@@ -18,10 +18,15 @@ typedef enum {
 
 typedef struct {
     FaultKind kind;
-    uint64_t sites[2]; // the site_key() of the two instructions; for FAULT_OTHER, the finding's key
-    Reach reach;       // that a barrier would need, to order its threads
-    bool is_shared;    // its memory is
-    uint32_t warps;    // of a block, in which it has been seen
+    uint64_t
+        sites[2];   // the site_key() of the two instructions, or a finding's key for any it lacks
+    Reach reach;    // that a barrier would need, to order its threads
+    bool is_shared; // its memory is
+    bool is_async;  // an asynchronous unit makes one of the accesses
+    bool lacks_proxy_fence;
+    bool is_at_start, is_at_exit; // the block whose shared memory is accessed may not be running
+    uint8_t pending;              // a bit for each Agent whose operation may not have ended
+    uint32_t warps;               // of a block, in which it has been seen
     uint64_t count;
 } Fault;
 

@@ -21,7 +21,9 @@ static bool synchronizes(const Proposal *proposal, const Instruction *instructio
     return may_signal(proposal, instruction) || may_poll(proposal, instruction) ||
            (instruction->effect == EFFECT_BARRIER &&
             (ir_result(instruction) || ir_barrier_count(instruction))) ||
-           OPCODE_IS(instruction->opcode, PTX_cp_async_commit_group, PTX_cp_async_mbarrier_arrive);
+           OPCODE_IS(instruction->opcode, PTX_cp_async_commit_group, PTX_cp_async_mbarrier_arrive,
+                     PTX_bulk_commit_group, PTX_wgmma_commit_group) ||
+           (proposal->fault->is_async && is_wait(proposal, instruction));
 }
 
 // --- Splitting a statement's reads from its write
@@ -45,8 +47,7 @@ static bool is_in_uneven_loop(const Ir *ir, uint32_t position)
     return false;
 }
 
-// The innermost branch over a statement, or NO_POSITION.
-static uint32_t branch_over(const Ir *ir, uint32_t first)
+uint32_t branch_over(const Ir *ir, uint32_t first)
 {
     for (uint32_t at = first; at-- > 0;)
         if (ir->code[at].effect == EFFECT_BRANCH && ir->code[at].target > first)
@@ -137,7 +138,7 @@ static bool widens(const Proposal *proposal, const Gap *gap, CodeChange change)
                change.reach == REACH_GRID;
     return change.kind == CHANGE_BARRIER &&
            (only->effect == EFFECT_WARP_SYNC ||
-            (only->effect == EFFECT_BARRIER && !ir_result(only) && change.reach == REACH_GRID));
+            (only->effect == EFFECT_BARRIER && !ir_result(only) && change.reach > REACH_BLOCK));
 }
 
 Amendment *change_in_gap(Proposal *proposal, const Gap *gap, CodeChange change)
@@ -150,15 +151,26 @@ Amendment *change_in_gap(Proposal *proposal, const Gap *gap, CodeChange change)
     return amendment;
 }
 
-static bool can_hold(const Proposal *proposal, const Gap *gap, CodeChange change)
+// A thread must not arrive at the cluster's barrier again before it has waited there.
+static bool is_inside_cluster_barrier(const Ir *ir, uint32_t position)
 {
-    return lies_between(proposal, gap) &&
-           (change.kind != CHANGE_BARRIER || change.reach == REACH_WARP ||
-            gap->placement == PLACED_BEFORE_LOOP ||
-            !is_in_uneven_loop(proposal->ir, gap->applications->where.position));
+    while (position-- > 0)
+        if (ir->code[position].opcode->operation == PTX_barrier_cluster)
+            return opcode_has(ir->code[position].opcode, MOD_arrive);
+    return false;
 }
 
-static void propose_in_gaps(Proposal *proposal, CodeChange change)
+bool can_hold(const Proposal *proposal, const Gap *gap, CodeChange change)
+{
+    uint32_t position = gap->applications->where.position;
+    if (!lies_between(proposal, gap) ||
+        (change.reach == REACH_CLUSTER && is_inside_cluster_barrier(proposal->ir, position)))
+        return false;
+    return change.kind != CHANGE_BARRIER || change.reach == REACH_WARP ||
+           gap->placement == PLACED_BEFORE_LOOP || !is_in_uneven_loop(proposal->ir, position);
+}
+
+void propose_in_gaps(Proposal *proposal, CodeChange change)
 {
     uint32_t count = 0;
     for (int is_wider = 1; is_wider >= 0; is_wider--)
@@ -166,6 +178,21 @@ static void propose_in_gaps(Proposal *proposal, CodeChange change)
             if (widens(proposal, gap, change) == is_wider && can_hold(proposal, gap, change) &&
                 count++ < MOST_GAPS)
                 propose(proposal, change_in_gap(proposal, gap, change));
+}
+
+// No statement has a gap there if the last one is an `if`.
+void propose_at_kernel_end(Proposal *proposal, CodeChange change)
+{
+    const Ir *ir = proposal->ir;
+    Gap gap = {.placement = PLACED_KERNEL_END};
+    FOR_EACH (line, proposal->proposer->outline.lines)
+        gap.line = line->depth ? gap.line : line;
+    for (uint32_t at = ir->start; at < arrlen(ir->code); at++)
+        if (ir->code[at].opcode->operation == PTX_ret)
+            arrput(gap.applications, ((Application){.where = {at, .entry = FROM_ANYWHERE}}));
+    if (gap.line && gap.applications)
+        propose(proposal, change_in_gap(proposal, &gap, change));
+    arrfree(gap.applications);
 }
 
 void propose_copy_waits(Proposal *proposal)
@@ -221,8 +248,12 @@ void propose_barriers(Proposal *proposal)
     const Fault *fault = proposal->fault;
     bool is_in_each_warp = fault->reach == REACH_WARP && __builtin_popcount(fault->warps) > 1;
     const Reach reaches[] = {is_in_each_warp ? REACH_WARP : REACH_BLOCK,
-                             is_in_each_warp ? REACH_BLOCK : REACH_WARP, REACH_GRID};
+                             is_in_each_warp ? REACH_BLOCK : REACH_WARP, REACH_CLUSTER, REACH_GRID};
+    if (fault->is_at_exit)
+        propose_at_kernel_end(proposal, (CodeChange){CHANGE_BARRIER, .reach = REACH_CLUSTER});
     for (const Reach *reach = reaches; reach < reaches + COUNT_OF(reaches); reach++) {
+        if (*reach == REACH_CLUSTER && fault->reach != REACH_CLUSTER)
+            continue;
         if (*reach == REACH_GRID
                 ? fault->reach < REACH_GRID || !proposal->proposer->allows_grid_barriers ||
                       proposal->proposer->has_protocol
@@ -239,8 +270,10 @@ void propose_barriers(Proposal *proposal)
 // A fence belongs before a flag is set, and after it is seen. Else it may serve beside the data.
 void propose_fences(Proposal *proposal)
 {
-    CodeChange change = {CHANGE_FENCE,
-                         .reach = proposal->fault->is_shared ? REACH_BLOCK : REACH_GRID};
+    CodeChange change = {CHANGE_FENCE, .reach = proposal->fault->is_shared &&
+                                                        proposal->fault->reach <= REACH_BLOCK
+                                                    ? REACH_BLOCK
+                                                    : REACH_GRID};
     Step at_flags = NULL;
     const Gap *gaps = proposal->proposer->outline.gaps;
     FOR_EACH (gap, gaps)

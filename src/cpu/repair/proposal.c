@@ -25,8 +25,13 @@ void propose_together(Proposal *proposal, Step step)
 
 // --- Lines
 
-// The instructions of a line that pass a test, as the subjects of applications.
-static Application *find_on(const Proposal *proposal, const Line *line, Test *test)
+bool is_in_same_function(const Line *one, const Line *other)
+{
+    return one->site->file == other->site->file &&
+           site_key(one->site->caller) == site_key(other->site->caller);
+}
+
+Application *find_on(const Proposal *proposal, const Line *line, Test *test)
 {
     Application *found = NULL;
     FOR_EACH (copy, line->copies)
@@ -108,5 +113,6 @@ bool is_wait(UNUSED const Proposal *proposal, const Instruction *instruction)
             !instruction->access.retries) ||
            (ir_accesses_memory(instruction) && instruction->access.acquires &&
             !instruction->access.releases) ||
-           instruction->opcode->operation == PTX_cp_async_wait_group;
+           OPCODE_IS(instruction->opcode, PTX_cp_async_wait_group, PTX_bulk_wait_group,
+                     PTX_wgmma_wait_group);
 }

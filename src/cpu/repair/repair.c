@@ -154,7 +154,8 @@ static bool clashes(const Amendment *one, const Amendment *other)
     if (alters || other->applications->subject)
         return one->applications->subject == other->applications->subject;
     return one->site == other->site && one->change.placement == other->change.placement &&
-           one->change.kind == other->change.kind && one->change.reach == other->change.reach;
+           one->change.kind == other->change.kind && one->change.reach == other->change.reach &&
+           one->change.agent == other->change.agent;
 }
 
 // False if the step has nothing to add.
@@ -363,8 +364,8 @@ static Sample sample_around_suspects(const Search *search)
         first = MIN(first, MIN(suspect->blocks[0], suspect->blocks[1]));
         last = MAX(last, MAX(suspect->blocks[0], suspect->blocks[1]));
     }
-    // A second block shows whether a race within the first is one between blocks too.
-    last = MAX(last, MIN(first + 1, run->block_count - 1));
+    // A second block or cluster shows whether a race within the first is one between them too.
+    last = MAX(last, MIN(first + launch_cluster_blocks(run->launch), run->block_count - 1));
     return blocks_cooperate(search) ? (Sample){0, run->block_count, false}
                                     : (Sample){first, last - first + 1, false};
 }

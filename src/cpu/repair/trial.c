@@ -14,6 +14,8 @@ bool trial_takes(CpuRun *run, Fault fault)
         if (fault_is_same(known, &fault)) {
             known->kind = MAX(known->kind, fault.kind);
             known->reach = MAX(known->reach, fault.reach);
+            known->lacks_proxy_fence |= fault.lacks_proxy_fence;
+            known->pending |= fault.pending;
             known->warps |= fault.warps;
             known->count++;
             return true;
@@ -83,8 +85,8 @@ static bool results_agree(Replay *one, Replay *other, const Amendment **changes)
         has_update |= change->kind == CHANGE_ATOMIC;
         commutes &= change->kind != CHANGE_ATOMIC || change->update.kind != UPDATE_OTHER;
         has_move |= change->kind == CHANGE_MOVE;
-        draws_tickets |= change->update.is_used &&
-                         (change->update.kind == UPDATE_ADD || change->update.kind >= UPDATE_EXCHANGE);
+        draws_tickets |= change->update.is_used && (change->update.kind == UPDATE_ADD ||
+                                                    change->update.kind >= UPDATE_EXCHANGE);
         float_bytes = change->update.is_float ? change->update.bytes : float_bytes;
     }
     if (has_move && draws_tickets && hash_of_words(one) == hash_of_words(other))

@@ -63,11 +63,24 @@ static void emit_barrier(Amender *amender, Reach reach)
         EMIT(amender, opcode_named("bar.warp.sync"), ir_integer(UINT32_MAX));
         return;
     }
+    if (reach == REACH_CLUSTER) {
+        emit_bare(amender, "barrier.cluster.arrive");
+        emit_bare(amender, "barrier.cluster.wait");
+        return;
+    }
     EMIT(amender, opcode_named("bar.sync"), ir_integer(0));
     if (reach == REACH_GRID) {
         emit_wait_for_blocks(amender);
         EMIT(amender, opcode_named("bar.sync"), ir_integer(0));
     }
+}
+
+static void emit_group_change(Amender *amender, const CodeChange *change)
+{
+    if (change->kind == CHANGE_COMMIT || change->commits)
+        emit_bare(amender, group_instructions(change->agent).commit);
+    if (change->kind == CHANGE_GROUP_WAIT)
+        EMIT(amender, opcode_named(group_instructions(change->agent).wait), ir_integer(0));
 }
 
 // --- Work that is put off until after a barrier
@@ -254,6 +267,10 @@ static void emit_inserted(Amender *amender, Work *work)
         emit_bare(amender, "cp.async.wait_all");
     if (change->kind == CHANGE_FENCE)
         emit_bare(amender, change->reach == REACH_GRID ? "membar.gl" : "membar.cta");
+    if (change->kind == CHANGE_PROXY_FENCE)
+        emit_bare(amender, "fence.proxy.async");
+    if (change->kind == CHANGE_GROUP_WAIT || change->kind == CHANGE_COMMIT)
+        emit_group_change(amender, change);
     if (change->if_line)
         emit_barrier_across_if(amender, work);
     else if (change->kind == CHANGE_BARRIER || change->kind == CHANGE_SPLIT)

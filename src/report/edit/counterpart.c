@@ -5,8 +5,7 @@
 
 // --- Statements
 
-// The one statement on a line of the change's file, or NULL.
-static const Statement *statement_on(const SyncEdit *edit, uint32_t line)
+const Statement *sync_statement_on(const SyncEdit *edit, uint32_t line)
 {
     Point at = {edit->spot->at.file, .line = line};
     const Statement *statement = line ? tree_at(at) : NULL;
@@ -23,7 +22,7 @@ static bool is_assigned_in(Span span, const char *name)
     return is_assigned;
 }
 
-static bool names_mean_same(Span code, const Statement *home, const SyncEdit *edit)
+bool sync_names_mean_same(Span code, const Statement *home, const SyncEdit *edit)
 {
     const Statement *beside = sync_neighbor(edit);
     if (!beside)
@@ -45,7 +44,7 @@ static bool names_mean_same(Span code, const Statement *home, const SyncEdit *ed
 
 bool sync_means_same_at(const Statement *statement, const SyncEdit *edit)
 {
-    return names_mean_same(statement->span, statement, edit);
+    return sync_names_mean_same(statement->span, statement, edit);
 }
 
 // --- Calls
@@ -174,7 +173,7 @@ static bool frees_lock(Span body, Span lock, Primitive primitive)
 static const char *unlock_in_place(Span word, const Statement *wait, const SyncEdit *edit)
 {
     return !span_is_empty(word) && edit->change->primitive == PRIMITIVE_SPIN_LOCK &&
-                   names_mean_same(word, wait, edit)
+                   sync_names_mean_same(word, wait, edit)
                ? phrase("__threadfence();\natomicExch(%s, 0)", span_text(word))
                : NULL;
 }
@@ -222,7 +221,7 @@ static Span sole_input(const Statement *statement)
 // is its barrier, in the arrival's form, if a like wait for the other barrier shows that.
 static const char *arrival_like_twin(const Statement *wait, const SyncEdit *edit)
 {
-    const Statement *twin = statement_on(edit, edit->change->twin_line);
+    const Statement *twin = sync_statement_on(edit, edit->change->twin_line);
     Span test = wait->kind == STATEMENT_LOOP ? wait->condition : without_semicolon(wait->span);
     test.begin += !span_is_empty(test) && token_is(test.begin, "!");
     CallParts call = span_is_empty(test) ? (CallParts){0} : as_call(test);
@@ -234,7 +233,7 @@ static const char *arrival_like_twin(const Statement *wait, const SyncEdit *edit
     for (const Token *token = function.begin; token < function.end; token++)
         if (token_is(token, call.name->text) &&
             have_same_text(first_argument(token + 1, function), theirs) &&
-            names_mean_same(own, wait, edit))
+            sync_names_mean_same(own, wait, edit))
             return phrase("%s%s%s", span_text(span_part(whole, whole.begin, theirs.begin)),
                           span_text(own), span_text(span_part(whole, theirs.end, whole.end)));
     return NULL;
@@ -267,13 +266,16 @@ static const char *repetition_of(const Statement *barrier, const SyncEdit *edit)
     if (edit->change->placement == PLACED_AT &&
         !(replaced.name && have_same_text(call.object, replaced.object)))
         return NULL;
-    return call.name ? span_text(without_semicolon(barrier->span)) : NULL;
+    bool is_wait_loop = edit->change->agent && barrier->kind == STATEMENT_LOOP;
+    return is_wait_loop ? span_text(barrier->span)
+           : call.name  ? span_text(without_semicolon(barrier->span))
+                        : NULL;
 }
 
 const char *sync_counterpart(const SyncEdit *edit)
 {
     const CodeChange *change = edit->change;
-    const Statement *other = edit->statement ? statement_on(edit, change->other_line) : NULL;
+    const Statement *other = edit->statement ? sync_statement_on(edit, change->other_line) : NULL;
     if (!other)
         return NULL;
     if (primitive_is_lock(change->primitive))
@@ -307,7 +309,7 @@ static const char *wait_with_token(const Statement *statement)
 
 bool sync_await_arrival(Edit **edits, const SyncEdit *edit)
 {
-    const Statement *arrival = statement_on(edit, edit->spot->at.line);
+    const Statement *arrival = sync_statement_on(edit, edit->spot->at.line);
     const char *code = arrival ? wait_for(arrival, edit->change->primitive) : NULL;
     if (code)
         return edit_replace(edits, without_semicolon(arrival->span), code);

@@ -29,20 +29,20 @@ const char *sync_term(const SyncEdit *edit, Term term)
     return name ? phrase("%s%s", name, text + length) : text;
 }
 
-// Through the variable that the function keeps its grid in, if it has one.
-static const char *grid_barrier(const SyncEdit *edit)
+// The barrier of the group that a function of cooperative groups gives, such as this_grid. It goes
+// through the variable that the user's function keeps the group in, if it has one.
+static const char *group_barrier(const SyncEdit *edit, const char *function)
 {
-    if (!edit->statement)
-        return sync_term(edit, TERM_GRID_BARRIER);
     Span before = statement_function_up_to(edit->spot->at);
     const Statement *declaration =
-        tree_holding(span_part(before, span_find(before, "this_grid") ?: before.end, before.end));
+        tree_holding(span_part(before, span_find(before, function) ?: before.end, before.end));
     const Token *equals = declaration ? span_find(declaration->span, "=") : NULL;
     if (equals && declaration->kind == STATEMENT_DECLARATION &&
+        !token_is(span_find(declaration->span, function) + 3, ".") &&
         tree_contains(declaration->parent, edit->statement))
         return phrase("%s.sync()", equals[-1].text);
     return edit->statement->is_python ? sync_term(edit, TERM_GRID_BARRIER)
-                                      : "cooperative_groups::this_grid().sync()";
+                                      : phrase("cooperative_groups::%s().sync()", function);
 }
 
 const char *sync_call(const SyncEdit *edit)
@@ -50,9 +50,13 @@ const char *sync_call(const SyncEdit *edit)
     Reach reach = edit->change->reach;
     if (edit->change->kind == CHANGE_FENCE)
         return sync_term(edit, reach == REACH_GRID ? TERM_DEVICE_FENCE : TERM_BLOCK_FENCE);
-    return reach == REACH_GRID
-               ? grid_barrier(edit)
-               : sync_term(edit, reach == REACH_WARP ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
+    if (reach == REACH_CLUSTER)
+        return edit->statement && !edit->statement->is_python ? group_barrier(edit, "this_cluster")
+                                                              : "cluster.sync()";
+    if (reach == REACH_GRID)
+        return edit->statement ? group_barrier(edit, "this_grid")
+                               : sync_term(edit, TERM_GRID_BARRIER);
+    return sync_term(edit, reach == REACH_WARP ? TERM_WARP_BARRIER : TERM_BLOCK_BARRIER);
 }
 
 static const char *copy_wait(const Statement *statement)
@@ -113,6 +117,11 @@ const Statement *sync_neighbor(const SyncEdit *edit)
         return statement && statement->kind != STATEMENT_JUMP && statement->kind != STATEMENT_ELSE
                    ? statement
                    : NULL;
+    case PLACED_KERNEL_END:
+        statement = tree_enclosing(statement, STATEMENT_FUNCTION);
+        return statement && statement->children && !span_find(statement->span, "return")
+                   ? arrlast(statement->children)
+                   : NULL;
     default:
         return sync_loop(edit);
     }
@@ -137,6 +146,8 @@ static bool insert(Edit **edits, const SyncEdit *edit, const char *code)
     const Statement *statement = sync_neighbor(edit);
     ChangePlace placement = edit->change->placement;
     bool is_before = place_is_before(placement);
+    if (!code)
+        return false;
     if (!statement)
         return placement == PLACED_AFTER && insert_in_return(edits, edit->statement, code);
     if (placement == PLACED_LOOP_END ||
@@ -206,11 +217,13 @@ static bool set_wait_count(Edit **edits, const SyncEdit *edit)
     const char *count = phrase("%u", edit->change->count), *digits = "0123456789";
     Span span = edit->statement->span;
     for (const Token *token = span.begin; token < span.end; token++) {
-        const char *in_ptx = strstr(token->text, "wait_group ");
-        if (in_ptx && strspn(in_ptx += strlen("wait_group "), digits))
+        const char *in_ptx = *token->text == '"' ? strstr(token->text, "wait_group") : NULL;
+        in_ptx = in_ptx ? strchr(in_ptx, ' ') : NULL;
+        if (in_ptx && strspn(++in_ptx, digits))
             return replace_within(edits, only(span, token), in_ptx, strspn(in_ptx, digits), count);
-        if (ends_with(token->text, "wait_prior") && token_is_any(token + 1, "( <") &&
-            strspn(token[2].text, digits) && token_is_any(token + 3, ") >"))
+        if ((strcasestr(token->text, "wait") || token_is(token, "n32_t")) &&
+            token_is_any(token + 1, "( <") && strspn(token[2].text, digits) &&
+            token_is_any(token + 3, ") >"))
             return edit_replace(edits, only(span, token + 2), count);
     }
     return false;
@@ -271,8 +284,9 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
     const CodeChange *change = edit->change;
     if (!edit->statement)
         return false;
-    if (change->reach == REACH_GRID && change->kind != CHANGE_FENCE &&
-        (!edit->incident->record->launch.cooperative ||
+    if (change->reach > REACH_BLOCK && change->kind != CHANGE_FENCE &&
+        ((change->reach == REACH_GRID ? !edit->incident->record->launch.cooperative
+                                      : edit->statement->is_python) ||
          (starts_with(sync_call(edit), "cooperative_groups") &&
           !edit_include(edits, edit->statement, "cooperative_groups.h"))))
         return false;
@@ -298,6 +312,10 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
         return sync_split_store(edits, edit);
     case CHANGE_COPY_WAIT:
         return insert(edits, edit, copy_wait(edit->statement));
+    case CHANGE_PROXY_FENCE:
+    case CHANGE_GROUP_WAIT:
+    case CHANGE_COMMIT:
+        return insert(edits, edit, sync_operation_code(edit));
     case CHANGE_MOVE:
         return move(edits, edit);
     case CHANGE_AWAIT:

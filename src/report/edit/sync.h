@@ -70,8 +70,19 @@ bool sync_can_test_again(const Statement *guard, const Token *until);
 bool sync_split_if(Edit **edits, const Statement *last, const char *barrier);
 
 // counterpart.c writes signals and waits as the user's own are written.
+// The one statement on a line of the change's file, or NULL.
+const Statement *sync_statement_on(const SyncEdit *edit, uint32_t line);
+// As the next, for a part of the statement `home`.
+bool sync_names_mean_same(Span code, const Statement *home, const SyncEdit *edit);
 // Whether a statement's names stand for the same values at the place of the change.
 bool sync_means_same_at(const Statement *statement, const SyncEdit *edit);
 // The code of a CHANGE_REPEAT, CHANGE_SIGNAL or CHANGE_WAIT; NULL if it cannot be written.
 const char *sync_counterpart(const SyncEdit *edit);
 bool sync_await_arrival(Edit **edits, const SyncEdit *edit);
+
+// operations.c
+// The code of a CHANGE_PROXY_FENCE, CHANGE_GROUP_WAIT or CHANGE_COMMIT; NULL if it cannot be
+// written.
+const char *sync_operation_code(const SyncEdit *edit);
+// The output operands of the product that a CHANGE_GROUP_WAIT is for, if they can be named there.
+const char *sync_accumulators(const SyncEdit *edit);

@@ -1,5 +1,5 @@
 // The lifetime of shared memory in a cluster, and the operands of bulk and tensor copies.
-#include "report/explain/explain.h"
+#include "report/explain/repair.h"
 
 static const char *peer_of(const Draft *draft)
 {
@@ -18,6 +18,7 @@ void explain_peer_not_started(Draft *draft)
     draft_fix(
         draft,
         "call cluster.sync() in every thread before the first access to another block's memory.");
+    draft_trials(draft, NULL);
 }
 
 void explain_peer_may_have_exited(Draft *draft)
@@ -31,6 +32,7 @@ void explain_peer_may_have_exited(Draft *draft)
               peer_of(draft));
     draft_fix(draft, "call cluster.sync() in every thread at the end of the kernel, after the last "
                      "access to another block's memory.");
+    draft_trials(draft, NULL);
 }
 
 void explain_exit_in_flight(Draft *draft)
@@ -53,6 +55,7 @@ void explain_exit_in_flight(Draft *draft)
         draft_fix(draft,
                   "wait for the copy's mbarrier before the kernel ends, or do not start copies "
                   "that nothing will use.");
+    draft_trials(draft, NULL);
 }
 
 void explain_no_such_peer(Draft *draft)

@@ -20,6 +20,12 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
                       line_name(draft, tree_start(jump)));
     if (sync_is_on_way_out(edit))
         return phrase("on the way out at %s", line_name(draft, at));
+    if (placement == PLACED_KERNEL_END) {
+        const Statement *kernel = tree_enclosing(edit->statement, STATEMENT_FUNCTION);
+        return kernel && !span_find(kernel->span, "return")
+                   ? "at the end of the kernel"
+                   : "at the end of the kernel, and before any `return`";
+    }
     if (placement == PLACED_AT)
         return phrase("in place of the one on %s", line_name(draft, at));
     if (placement == PLACED_AFTER && edit->statement && edit->statement->kind == STATEMENT_JUMP)
@@ -135,7 +141,8 @@ static const char *counterpart_words(const Draft *draft, const SyncEdit *edit)
                           : phrase("add 1 to the count that line %u waits on, with %s",
                                    change->other_line, sync_term(edit, TERM_ATOMIC_ADD)));
     if (change->kind == CHANGE_REPEAT)
-        return phrase("repeat the barrier of line %u %s", change->other_line, place);
+        return phrase("repeat the %s of line %u %s", change->agent ? "wait" : "barrier",
+                      change->other_line, place);
     bool is_signal = change->kind == CHANGE_SIGNAL;
     const char *action =
         change->primitive == PRIMITIVE_SEMAPHORE
@@ -144,6 +151,23 @@ static const char *counterpart_words(const Draft *draft, const SyncEdit *edit)
             ? (is_signal ? "count down the latch" : "wait for the latch")
             : (is_signal ? "arrive at the barrier" : "arrive and wait at the barrier");
     return phrase("%s, %s of line %u", place, action, change->other_line);
+}
+
+static const char *operation_words(const Draft *draft, const SyncEdit *edit)
+{
+    const CodeChange *change = edit->change;
+    const char *place = place_of(draft, edit);
+    if (change->kind == CHANGE_PROXY_FENCE)
+        return phrase("put a proxy fence (fence.proxy.async) %s", place);
+    GroupInstructions group = group_instructions(change->agent);
+    if (change->kind == CHANGE_COMMIT)
+        return phrase("put %s %s", group.commit, place);
+    bool needs_operands = draft->record->cause == CAUSE_RESULT_IN_FLIGHT;
+    return phrase("put %s%s 0 %s%s", change->commits ? phrase("%s and ", group.commit) : "",
+                  group.wait, place,
+                  needs_operands ? ". In inline PTX, give the wait the accumulators as \"+f\" "
+                                   "operands, so that the compiler keeps their uses after it"
+                                 : "");
 }
 
 static const char *change_words(const Draft *draft, const SyncEdit *edit)
@@ -178,6 +202,10 @@ static const char *change_words(const Draft *draft, const SyncEdit *edit)
         return split_words(edit, line);
     case CHANGE_COPY_WAIT:
         return phrase("commit the copies and wait for them %s", place_of(draft, edit));
+    case CHANGE_PROXY_FENCE:
+    case CHANGE_GROUP_WAIT:
+    case CHANGE_COMMIT:
+        return operation_words(draft, edit);
     case CHANGE_AWAIT:
         return phrase("wait for the barrier where %s arrives at it", line);
     case CHANGE_REPEAT:
@@ -210,7 +238,8 @@ static void offer_repair(Draft *draft, const char *simpler)
                            : phrase("%s; %s%s", words,
                                     tried == &arrlast(trials->changes) ? "and " : "", part);
         if (tried->change.kind == CHANGE_WAIT_COUNT)
-            draft_label(draft, &tried->spot, "this wait leaves the copy in flight");
+            draft_label(draft, &tried->spot, "this wait leaves the %s in flight",
+                        tried->change.agent == AGENT_PRODUCT ? "wgmma" : "copy");
     }
     bool stands_for_launch = trials_need_grid_barrier(trials) && !draft->record->launch.cooperative;
     if (simpler)
@@ -228,6 +257,7 @@ static void offer_repair(Draft *draft, const char *simpler)
                trials->with_more_blocks ? ", also as two blocks of half the size," : "",
                draft->incident->kind == KIND_BARRIER_DIVERGENCE ? "divergence and no race"
                : draft->incident->kind == KIND_DEADLOCK         ? "deadlock and no race"
+               : draft->incident->kind == KIND_USE_AFTER_FREE   ? "such access"
                                                                 : "such race");
     draft->finding.was_tried = true;
     if (is_written)
@@ -247,12 +277,15 @@ static const char *kinds_in_words(uint32_t kinds)
         [CHANGE_SPLIT] = "later writes",
         [CHANGE_COPY_WAIT] = "waits",
         [CHANGE_FENCE] = "fences",
+        [CHANGE_PROXY_FENCE] = "proxy fences",
+        [CHANGE_GROUP_WAIT] = "waits for groups",
+        [CHANGE_COMMIT] = "commits",
         [CHANGE_MOVE] = "moved lines",
         [CHANGE_ATOMIC_READ] = "atomic reads",
         [CHANGE_ATOMIC_WRITE] = "atomic writes",
         [CHANGE_TEST_AND_SET] = "atomic locks",
         [CHANGE_AWAIT] = "arrivals that wait",
-        [CHANGE_REPEAT] = "repeated barriers",
+        [CHANGE_REPEAT] = "repeated barriers or waits",
         [CHANGE_SIGNAL] = "signals",
         [CHANGE_WAIT] = "waits for signals",
     };

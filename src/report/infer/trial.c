@@ -13,7 +13,8 @@ static const Finding *repair_record(const Incident *incident, Finding **records)
 {
     const Finding *best = NULL;
     FOR_EACH (record, records)
-        if (is_repair_of(*record, incident) && (!best || (*record)->repair.result < best->repair.result))
+        if (is_repair_of(*record, incident) &&
+            (!best || (*record)->repair.result < best->repair.result))
             best = *record;
     return best;
 }
@@ -23,11 +24,12 @@ static void add_change(Trials *trials, TriedChange new)
     FOR_EACH (known, trials->changes)
         if (point_compare(known->spot.at, new.spot.at) == 0 &&
             point_compare(known->waiter.at, new.waiter.at) == 0 &&
-            known->change.kind == new.change.kind &&
+            known->change.kind == new.change.kind && known->change.agent == new.change.agent &&
             known->change.placement == new.change.placement) {
             known->change.reach = MAX(known->change.reach, new.change.reach);
             known->change.count = MIN(known->change.count, new.change.count);
             known->change.if_line = known->change.if_line ?: new.change.if_line;
+            known->change.commits |= new.change.commits;
             known->change.ends_with_barrier |= new.change.ends_with_barrier;
             return;
         }
@@ -76,8 +78,8 @@ static void add_record(Trials *trials, const Finding *record)
     Spot waiter = *(incident_spot(&incident, ROLE_WAIT) ?: &(Spot){0});
     FOR_EACH (spot, incident.spots)
         if (spot->role == ROLE_CHANGE)
-            add_change(trials, (TriedChange){repair->changes[spot->place - record->places], *spot,
-                                             waiter});
+            add_change(trials,
+                       (TriedChange){repair->changes[spot->place - record->places], *spot, waiter});
 }
 
 // A wait between streams must work each time that they race. Any other repair need be found once.

@@ -93,6 +93,14 @@ static void blame_operation_in_flight(Draft *draft, const Spot *operation)
     draft_message(draft, "%s is %s while %s %s may still %s it", draft->element,
                   draft_done(draft->partner), agent == AGENT_PRODUCT ? "a" : "an",
                   operation_of(operation), operation->role == ROLE_READ ? "read" : "write");
+    const Trials *trials = draft->incident->trials;
+    if (arrlen(trials->changes) == 1 && trials_change(trials, CHANGE_BARRIER)) {
+        draft_why(draft,
+                  "the %s %s is over only for the threads that have waited for it. Other threads "
+                  "need a barrier after that wait.",
+                  operation_of(operation), draft_where(draft, operation));
+        return;
+    }
     if (agent == AGENT_BARRIER_COPY) {
         blame_barrier_copy(draft, operation);
         return;
@@ -153,7 +161,11 @@ bool diagnose_cluster(Draft *draft, const Race *race)
         draft_fix(draft, "use device scope: .gpu in place of .cluster.");
         return true;
     }
-    if (are_atomic || !memory_kind_is_shared(draft->record->memory.kind))
+    const TriedChange *barrier = trials_change(race->trials, CHANGE_BARRIER);
+    bool is_within_cluster = memory_kind_is_shared(draft->record->memory.kind) ||
+                             (barrier && barrier->change.reach == REACH_CLUSTER);
+    if (are_atomic || !is_within_cluster ||
+        (race->trials->changes && !barrier && !trials_change(race->trials, CHANGE_SPLIT)))
         return false;
     draft_message(draft, "one block of a cluster %s %s while another %s it",
                   draft_does(race->other), draft->element, draft_does(race->write));
@@ -183,6 +195,7 @@ void explain_result_in_flight(Draft *draft)
               "call wgmma.commit_group after the product, and wgmma.wait_group 0 before this "
               "use. In inline PTX, give that wait the accumulators as \"+f\" operands, so that the "
               "compiler keeps their uses after it.");
+    draft_trials(draft, NULL);
 }
 
 void explain_product_unfenced(Draft *draft)
@@ -211,10 +224,15 @@ void explain_phase_never_ends(Draft *draft)
                   barrier->phase);
         advise_on_bytes(draft, barrier);
     } else if (repeated) {
-        draft_message(draft, "threads wait twice for phase %u of an mbarrier, and the pipeline then stalls", barrier->phase);
+        draft_message(
+            draft, "threads wait twice for phase %u of an mbarrier, and the pipeline then stalls",
+            barrier->phase);
         draft_label(draft, repeated, "this wait passes again for a phase that has ended");
-        draft_why(draft, "the wait names parity %u once more, so it passes at once, before the next phase has "
-                         "ended. The threads use old data, and get out of step with the others.", barrier->phase % 2);
+        draft_why(
+            draft,
+            "the wait names parity %u once more, so it passes at once, before the next phase has "
+            "ended. The threads use old data, and get out of step with the others.",
+            barrier->phase % 2);
         advise_on_parity(draft);
     } else if (barrier->has_missed_phase) {
         draft_message(
@@ -229,7 +247,8 @@ void explain_phase_never_ends(Draft *draft)
         advise_on_parity(draft);
     } else {
         draft_message(draft, "an mbarrier waits for %s, and %s can come",
-                      phrase_count(barrier->count, "arrival"), arrived ? phrase("only %u", arrived) : "none");
+                      phrase_count(barrier->count, "arrival"),
+                      arrived ? phrase("only %u", arrived) : "none");
         draft_why(draft, "every thread has ended or is waiting too, so its phase %u never ends.",
                   barrier->phase);
         draft_fix(draft,

@@ -1,6 +1,7 @@
 """--devices, beyond scenarios/devices.cu: the driver API, libraries, scripts and the last line."""
 
 import pytest
+from conftest import COMMAND
 
 pytestmark = pytest.mark.usefixtures("own_python")
 
@@ -48,7 +49,10 @@ int main(int, char **argv)
 def program(once, nvcc):
     def build(folder):
         (folder / "program.cu").write_text(PROGRAM)
-        nvcc(folder / "program.cu", "-g", "-lcublas", "-lcuda").rename(folder / "program")
+        # NVIDIA's wheels have no stub of the driver to link with.
+        driver = next(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*/libcuda.so.1"))
+        built = nvcc(folder / "program.cu", "-g", "-lcublas", f"-Xlinker={driver}")
+        built.rename(folder / "program")
 
     return once("devices", build) / "program"
 
@@ -73,6 +77,11 @@ def test_a_module_belongs_to_its_device(warpcheck, program):
     run = warpcheck("--devices=2", program, "module")
     assert (run.kinds, run.stdout) == (["api-error"], "400\n"), run.stderr
     assert run.findings[0]["message"] == "k was loaded on device 0, and is launched on device 1"
+
+
+def test_a_source_links_to_the_driver_with_any_toolkit(warpcheck, program):
+    run = warpcheck("--devices=2", "--nvcc=-lcublas -lcuda", program.with_suffix(".cu"), "module")
+    assert run.kinds == ["api-error"], run.stderr
 
 
 NUMBA = """

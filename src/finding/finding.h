@@ -319,7 +319,7 @@ typedef union {
         bool multiplies, adds; // operands[0] * operands[1] + operands[2], or only a part of that
         int32_t operands[3];
         int64_t exact;
-        bool becomes_float;
+        bool becomes_float, is_divided; // where it is taken; a quotient is then converted
         bool is_shift; // which an optimized build makes of a product with a power of two
     } integers;
     struct {

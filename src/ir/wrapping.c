@@ -22,6 +22,53 @@ static bool is_of_ints(const Opcode *opcode)
            !opcode_has(opcode, MOD_sat) && !opcode_has(opcode, MOD_cc);
 }
 
+// The size of a constant operand; else 0.
+static uint64_t magnitude(const Ir *ir, const Instruction *instruction, uint32_t index)
+{
+    Constant constant = constant_of(ir, ir_operand(instruction, index));
+    return constant.is_known && !constant.variable ? (uint64_t)llabs((int32_t)constant.bits) : 0;
+}
+
+static bool is_shift_right(const Instruction *instruction, TypeName type)
+{
+    return instruction->opcode->operation == PTX_shr && opcode_type(instruction->opcode) == type;
+}
+
+static bool multiplies_by_reciprocal(const Ir *ir, const Instruction *instruction)
+{
+    return OPCODE_IS(instruction->opcode, PTX_mul, PTX_mad) &&
+           opcode_type(instruction->opcode) == TYPE_s32 &&
+           opcode_has(instruction->opcode, MOD_hi) &&
+           magnitude(ir, instruction, 2) >= SMALLEST_MAGIC;
+}
+
+// NULL unless the operand is a register that something sets.
+static const Instruction *operand_setter(const Analyzer *analyzer, const Instruction *instruction,
+                                         uint32_t index)
+{
+    const PtxOperand *operand = ir_operand(instruction, index);
+    if (operand->kind == PTX_REGISTER)
+        FOR_DEPENDENCES (dependence, analyzer, operand->index)
+            return setter_of(analyzer, dependence);
+    return NULL;
+}
+
+// An optimized build divides an int by a constant with a product's high half and a shift, or with
+// a shift after it has added the sign, so as to round towards zero.
+static bool divides_by_constant(const Analyzer *analyzer, const Instruction *instruction)
+{
+    const Ir *ir = analyzer->ir;
+    if (ir->kernel->module->debug)
+        return false;
+    const Instruction *source =
+        is_shift_right(instruction, TYPE_s32) ? operand_setter(analyzer, instruction, 1) : NULL;
+    if (!source || source->opcode->operation != PTX_add)
+        return multiplies_by_reciprocal(ir, source ?: instruction);
+    const Instruction *sign = operand_setter(analyzer, source, 2);
+    return sign && is_shift_right(sign, TYPE_u32) &&
+           magnitude(ir, sign, 2) + magnitude(ir, instruction, 2) == 32;
+}
+
 static bool passes_on(const Analyzer *analyzer, const Dependence *dependence)
 {
     const Instruction *setter = setter_of(analyzer, dependence);
@@ -29,14 +76,8 @@ static bool passes_on(const Analyzer *analyzer, const Dependence *dependence)
         is_of_ints(setter->opcode) && OPCODE_IS(setter->opcode, PTX_add, PTX_sub, PTX_mul, PTX_mad,
                                                 PTX_neg, PTX_shl, PTX_div, PTX_selp);
     return dependence->source != NO_VALUE &&
-           (computes || dependence->is_copy || ir_accesses_memory(setter));
-}
-
-// The size of a constant operand; else 0.
-static uint64_t magnitude(const Ir *ir, const Instruction *instruction, uint32_t index)
-{
-    Constant constant = constant_of(ir, ir_operand(instruction, index));
-    return constant.is_known && !constant.variable ? (uint64_t)llabs((int32_t)constant.bits) : 0;
+           (computes || dependence->is_copy || ir_accesses_memory(setter) ||
+            divides_by_constant(analyzer, setter));
 }
 
 static uint64_t largest_of_two(const Ir *ir, const Instruction *instruction)
@@ -170,6 +211,8 @@ void find_wrapping(Analyzer *analyzer)
     bool *is_hash = find_hashes(analyzer, taken);
     FOR_EACH (instruction, analyzer->ir->code) {
         const PtxOperand *result = ir_operand(instruction, 0);
+        if (divides_by_constant(analyzer, instruction)) // its steps do not follow true values
+            instruction->takes = taken[result->index] & TAKEN_AS_NUMBER;
         if ((OPCODE_IS(instruction->opcode, PTX_add, PTX_mul, PTX_mad) ||
              may_be_product(analyzer->ir, instruction)) &&
             is_of_ints(instruction->opcode) && result->kind == PTX_REGISTER &&

@@ -213,7 +213,7 @@ Report report_build(Finding **records, const Tally *tally, RunFacts run)
     if (run.omission)
         arrput(report.omissions, run.omission);
     if (has_counted_devices(records))
-        arrput(report.omissions, "the program looked for more devices, and there is 1; --devices=2 "
+        arrput(report.omissions, "the program was shown only 1 device; --devices=2 "
                                  "runs its code for more");
     return report;
 }

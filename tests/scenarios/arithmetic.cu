@@ -303,6 +303,39 @@ SCENARIO(sum_wraps_before_the_mean)
     return value_at(mean) < 0;
 }
 
+template <int COUNT> __global__ void share_out(int first, int second, float *share)
+{
+    *share = (first + second) / COUNT; // <- sum_is_halved sum_is_divided_by_a_constant
+}
+
+template <int COUNT> static float share_of(int first, int second)
+{
+    float *share = device_zeros<float>(1);
+    share_out<COUNT><<<1, 1>>>(first, second, share);
+    return value_at(share);
+}
+
+// expect: integer-overflow
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(sum_is_halved)
+{
+    return share_of<2>(2000000000, 2000000000) < 0;
+}
+
+// expect: integer-overflow
+// needs-cpu: the GPU engine does not follow values
+SCENARIO(sum_is_divided_by_a_constant)
+{
+    return share_of<100>(2000000000, 2000000000) < 0;
+}
+
+// expect: clean
+SCENARIO(sums_at_the_limits_are_divided)
+{
+    return share_of<8>(-2147483647, -1) < 0 && share_of<7>(2147483646, 1) > 0 &&
+           share_of<7>(-2147483647, -1) < 0;
+}
+
 // expect: clean
 SCENARIO(sum_wraps_and_comes_back)
 {

@@ -262,3 +262,19 @@ SCENARIO(reset_frees_the_heap)
     }
     return has_room;
 }
+
+__global__ void flag_after_tiles(int tiles, unsigned *out)
+{
+    extern __shared__ float carved[];
+    unsigned *flag = (unsigned *)(carved + tiles * 256);
+    *flag = 1; // <- piece_of_dynamic_shared_memory_has_no_room
+    *out = *flag;
+}
+
+// expect: out-of-bounds
+// says: at least 3076 bytes
+SCENARIO(piece_of_dynamic_shared_memory_has_no_room)
+{
+    flag_after_tiles<<<1, 1, 3 * 256 * sizeof(float)>>>(3, device_zeros<unsigned>(1));
+    return false;
+}

@@ -49,7 +49,12 @@ static char **command_line(const Options *options, Target target, const char *nv
         arrput(words, output[i]);
     arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));
     FOR_EACH (flag, options->nvcc_flags)
-        arrput(words, source_for_nvcc(*flag, folder));
+        if (strcmp(*flag, "-lcuda") == 0) { // NVIDIA's PyPI packages have no stub of the driver
+            arrput(words, phrase("-L%s/lib/warpcheck/gpu", installation_prefix()));
+            arrput(words, "-l:libcuda.so.1");
+        } else {
+            arrput(words, source_for_nvcc(*flag, folder));
+        }
     // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
     arrput(words, phrase("-L%s/../lib", path_folder(nvcc)));
     // Nor does the loader, for cuBLAS and the like. LD_LIBRARY_PATH still comes first.

@@ -145,6 +145,8 @@ void wrapped_gather(WrappedOperands *operands, Warp *warp, const Op *op, LaneMas
                                : NULL;
         if (finding) {
             finding->facts.integers.becomes_float = op->computation->result.is_float;
+            finding->facts.integers.is_divided =
+                !op->computation->result.is_float && op->computation->result.bytes < 8;
             trail_send(trail, finding);
         }
         FOR_LANES_IN (lane, marked)

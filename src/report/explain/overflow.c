@@ -31,6 +31,8 @@ void explain_wrapped(Draft *draft)
     if (is_offset)
         draft_label(draft, use, "so this misses %s, and reaches another element",
                     array_element(&draft->array, draft->record->memory.offset));
+    else if (draft->facts->integers.is_divided)
+        draft_label(draft, use, "and is divided, before it is widened or made a float");
     else
         draft_label(draft, use, "and is only then %s",
                     draft->facts->integers.becomes_float ? "made a float" : "widened to 64 bits");

@@ -226,11 +226,16 @@ static const char *host_variable(const Spot *allocation)
     return statement_variable(statement_argument(allocation->at, allocation->operation, 0));
 }
 
+enum { LARGEST_SHARED_ELEMENT = 64 };
+
 static uint64_t element_size(const Incident *incident, const Spot *spot, const Array *array)
 {
     uint32_t stride = incident->kind == KIND_UNINITIALIZED_COPY
                           ? incident->record->facts.gaps.stride
                           : spot->place->stride;
+    // A piece of dynamic shared memory starts at a multiple of whatever lies before it.
+    if (incident->record->memory.kind == MEMORY_DYNAMIC_SHARED && stride > LARGEST_SHARED_ELEMENT)
+        stride = 0;
     uint32_t size = declaration_type_size(array->type) ?: stride;
     if (size || spot->on_host)
         return size;

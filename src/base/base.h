@@ -58,6 +58,20 @@ char *read_file(const char *path, size_t *size);
             }                                                                   \
     })
 
+// Binary search: the first `index` below `count` from which on the condition holds, or `count`.
+#define FIRST_WHERE(index, count, condition)                            \
+    ({                                                                  \
+        size_t search_low = 0;                                          \
+        for (size_t search_high = (count); search_low < search_high;) { \
+            size_t index = (search_low + search_high) / 2;              \
+            if (condition)                                              \
+                search_high = index;                                    \
+            else                                                        \
+                search_low = index + 1;                                 \
+        }                                                               \
+        search_low;                                                     \
+    })
+
 #ifndef MIN
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

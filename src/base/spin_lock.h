@@ -18,6 +18,11 @@ static inline void spin_lock(SpinLock *lock)
                 sched_yield();
 }
 
+static inline bool spin_try_lock(SpinLock *lock)
+{
+    return !atomic_exchange_explicit(lock, true, memory_order_acquire);
+}
+
 static inline void spin_unlock(SpinLock *lock)
 {
     atomic_store_explicit(lock, false, memory_order_release);

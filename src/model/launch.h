@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/allocation.h"
+#include "model/byte_mask.h"
 #include "model/device_model.h"
 #include "model/touch.h"
 #include "model/traits.h"
@@ -44,7 +45,21 @@ typedef struct {
     ByteRange range;
     const Site *site; // an instruction that touched these bytes, or ones close by
     Timing timing;
+    ByteMask *mask; // if the range has gaps, and then it is one page; else NULL. See FOR_RUNS.
 } Touch;
+
+// Each appends to an stb_ds array, and joins ranges that meet. `bytes` are those of the page that
+// is the touch's range.
+void touches_add(Touch **touches, Touch touch);
+void touches_add_page(Touch **touches, Touch touch, const ByteMask *bytes);
+// Gives each run of bytes a touch of its own, with no mask.
+void touches_unmask(Touch **touches);
+void touches_free(Touch **touches);
+
+static inline Touch touch_part(const Touch *touch, ByteRange run)
+{
+    return (Touch){touch->allocation, touch->kind, run, touch->site, touch->timing, NULL};
+}
 
 // A page of host-visible memory in which a launch has set flags, as it was before the launch.
 typedef struct {
@@ -65,7 +80,7 @@ typedef struct {
     LaunchState state;
     bool left_flags;      // its atomic and volatile writes changed nothing, and so ended no wait
     bool lost_writes;     // a write used a bad pointer, so any allocation may have gaps
-    Touch *touches;       // stb_ds array to free, sorted by allocation, kind, timing and offset
+    Touch *touches;       // for touches_free(); sorted by allocation, kind, timing and offset
     Allocation **filled;  // stb_ds array to free: written allocations that `touches` may lack
     EarlierPage *earlier; // stb_ds array to free
 } LaunchOutcome;

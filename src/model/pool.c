@@ -55,9 +55,14 @@ static void *take(size_t bytes, bool *is_used)
     return memory;
 }
 
+void *pool_take_dirty(size_t bytes)
+{
+    return take(bytes, &(bool){false});
+}
+
 void *pool_copy(const void *memory, size_t bytes)
 {
-    return memcpy(take(bytes, &(bool){false}), memory, bytes);
+    return memcpy(pool_take_dirty(bytes), memory, bytes);
 }
 
 void *pool_take(size_t bytes)

@@ -8,5 +8,6 @@ enum { HUGE_PAGE = 2 << 20 };
 
 // Zeroed, and aligned for any vector.
 void *pool_take(size_t bytes) __attribute__((malloc, returns_nonnull));
+void *pool_take_dirty(size_t bytes) __attribute__((malloc, returns_nonnull)); // not zeroed
 void *pool_copy(const void *memory, size_t bytes);
 void pool_give_back(void *memory, size_t bytes); // may be NULL

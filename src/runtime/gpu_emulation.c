@@ -148,7 +148,7 @@ LaunchOutcome gpu_emulation_end(GpuEmulation *emulation, LaunchOutcome outcome)
 {
     LaunchOutcome checked = gpu_end(emulation->run);
     checked.state = MAX(checked.state, outcome.state);
-    arrfree(outcome.touches);
+    touches_free(&outcome.touches);
     free(emulation);
     return checked;
 }

@@ -99,8 +99,10 @@ static void finish(Work *header)
     ON_DEVICE(device_at(work->record->launch.device));
     if (work->run) {
         LaunchOutcome outcome = cpu_end(work->run);
-        if (work->rounds)
+        if (work->rounds) {
+            touches_unmask(&outcome.touches);
             rounds_end(work->rounds, outcome.touches);
+        }
         if (work->emulation)
             outcome = gpu_emulation_end(work->emulation, outcome);
         launching_conclude(header, work->record, outcome);
@@ -152,7 +154,7 @@ static void show_touches(LaunchWork *work)
     LaunchOutcome so_far = cpu_outcome_so_far(work->run);
     work->has_shown_touches = so_far.left_flags;
     if (!so_far.left_flags)
-        arrfree(so_far.touches);
+        touches_free(&so_far.touches);
     launching_add_footprint(&work->work, work->record, so_far);
 }
 
@@ -165,6 +167,7 @@ static Touch *touches_so_far(Work *header)
     FOR_EACH (page, so_far.earlier)
         free(page->bytes);
     arrfree(so_far.earlier);
+    touches_unmask(&so_far.touches);
     return so_far.touches;
 }
 

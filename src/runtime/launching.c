@@ -323,6 +323,8 @@ void launching_conclude(Work *work, LaunchRecord *record, LaunchOutcome outcome)
     }
     FOR_EACH (allocation, outcome.filled)
         fetch_note_write(record, *allocation);
+    if (record->launch.needs_touches)
+        touches_unmask(&outcome.touches);
     if (!record->launch.is_unchecked)
         arguments_check(record->tensors, &record->launch, outcome.touches);
     launching_add_footprint(work, record, outcome);
@@ -356,6 +358,6 @@ void launching_add_footprint(Work *work, const LaunchRecord *record, LaunchOutco
     FOR_EACH (page, outcome.earlier)
         free(page->bytes);
     arrfree(outcome.earlier);
-    arrfree(outcome.touches);
+    touches_free(&outcome.touches);
     arrfree(outcome.filled);
 }

@@ -23,6 +23,7 @@ typedef struct HostState {
 
     // history.c
     struct Layer *layers;
+    struct LayerIndex *layer_index; // NULL while there are few layers
 
     // host_flag.c
     HASH_MAP(uint64_t, uint8_t *) earlier_values; // by the page's offset

@@ -23,6 +23,13 @@ static ClockScope clocks_for(const Warp *warp, const MemoryWindow *window, const
                                        : clock_scope(warp->block->order.timeline, op->access.scope);
 }
 
+// Atomics that meet nothing else cannot race. Narrow ones still tell a flag's word from its bytes.
+static bool needs_no_shadow(const MemoryWindow *window, const Op *op)
+{
+    return window->has_only_atomics && op_is_device_atomic(op) && op->access.size >= sizeof(Word) &&
+           shadow_is_empty(&window->shadow);
+}
+
 // Whether a volatile store goes to an address that the thread has just read: a read-modify-write.
 static bool follows_own_read(Warp *warp, const Op *op, uint32_t lane, uint64_t place)
 {
@@ -51,11 +58,19 @@ typedef struct {
 } WarpAccess;
 
 // An mbarrier or a grid barrier: arrivals come in any order, but the result does not depend on it.
-static bool is_barrier(const WarpAccess *whole)
+static bool is_barrier(const Warp *warp, const Op *op, const MemoryWindow *window)
 {
-    const Allocation *allocation = whole->window->region.allocation;
-    return whole->op->access.is_mbarrier ||
-           (allocation && allocation->address == whole->warp->block->run->launch->grid_workspace);
+    const Allocation *allocation = window->region.allocation;
+    return op->access.is_mbarrier ||
+           (allocation && allocation->address == warp->block->run->launch->grid_workspace);
+}
+
+static void note_atomic_result(const Warp *warp, const Op *op, const MemoryWindow *window)
+{
+    CpuRun *run = warp->block->run;
+    if (op->kind == OP_ATOMIC && op->access.observes && !run->uses_atomic_results &&
+        !is_barrier(warp, op, window))
+        run->uses_atomic_results = true;
 }
 
 static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bool is_read_alone)
@@ -73,7 +88,7 @@ static void read_flag(WarpAccess *whole, uint32_t lane, const Signal *signal, bo
     whole->phases_seen = MAX(whole->phases_seen, phase ? phase->number : UINT64_MAX);
     signal_read(&warp->block->order, warp_thread(warp, lane), phase ? phase->signal : signal,
                 clocks_for(warp, whole->window, op), op->access.acquires);
-    if (signal && !is_barrier(whole))
+    if (signal && !is_barrier(warp, op, whole->window))
         reorder_note_flag(warp->block->run);
 }
 
@@ -112,7 +127,8 @@ static void judge_lane(WarpAccess *whole, uint32_t lane, Access *access)
         access->updates =
             follows_own_read(warp, op, lane, (uintptr_t)window->data + access->offset);
 
-    Race race = shadow_access(&window->shadow, order, access);
+    Race race =
+        needs_no_shadow(window, op) ? (Race){0} : shadow_access(&window->shadow, order, access);
     if (UNLIKELY(race.conflict))
         conflict_report(warp, op, window, access, race);
     if (race.handed_over)
@@ -180,6 +196,9 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
         judge_operation(warp, op, window, where, lanes, effect);
         return;
     }
+    note_atomic_result(warp, op, window);
+    if (!order->timeline->has_clocks && needs_no_shadow(window, op))
+        return;
     if (op->access.is_mbarrier && op->kind == OP_LOAD)
         lanes = lanes_worth_judging(where, lanes);
     bool is_blind_atomic = atomicity < ATOMIC_IN_BLOCK && op->kind == OP_ATOMIC &&
@@ -213,7 +232,29 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
     if (order->timeline->has_clocks && strength != STRENGTH_PLAIN)
         warp->phases_seen =
             MAX(warp->phases_seen, MIN(whole.phases_seen, order->timeline->phases_ended));
-    if (op->kind == OP_ATOMIC && op->access.observes && !run->uses_atomic_results &&
-        !is_barrier(&whole))
-        run->uses_atomic_results = true;
+}
+
+void windows_judge(Warp *warp, const Op *op, MemoryWindow *const windows[WARP_SIZE],
+                   const LaneOffsets *where, Effect effect)
+{
+    const BlockOrder *order = &warp->block->order;
+    LaneMask lanes = warp->block->run->launch->is_unchecked ? 0 : where->lanes;
+    if (!lanes)
+        return;
+    if (op->access.strength == STRENGTH_PLAIN) {
+        Shadow *shadows[WARP_SIZE];
+        FOR_LANES_IN (lane, lanes)
+            shadows[lane] = &windows[lane]->shadow;
+        Stamp stamp = stamp_new(order->warps[warp->index].now, op->number, STRENGTH_PLAIN,
+                                op->kind != OP_LOAD, warp_thread(warp, 0));
+        lanes = shadows_access(shadows, order, stamp, op->access.size, where->offsets.lane, lanes);
+    }
+    note_atomic_result(warp, op, windows[first_lane(where->lanes)]);
+    LaneOffsets one = *where;
+    FOR_LANES_IN (lane, lanes) {
+        one.lanes = 1U << lane;
+        if (!needs_no_shadow(windows[lane], op))
+            window_judge(warp, op, windows[lane], &one,
+                         (Effect){effect.wrote & one.lanes, effect.altered & one.lanes});
+    }
 }

@@ -23,7 +23,7 @@ static const Op *run_observed(Warp *warp, const Op *op)
                        op->access.touch,
                        {offset, offset + op->access.size},
                        op->site,
-                       op->access.timing};
+                       .timing = op->access.timing};
         bool is_number = op->access.touch == TOUCH_ATOMIC && op->sum_format;
         if (is_number || run->observer(run->observer_context, &touch))
             continue;

@@ -101,6 +101,12 @@ static inline bool op_accesses_memory(const Op *op)
     return op->kind == OP_LOAD || op->kind == OP_STORE || op->kind == OP_ATOMIC;
 }
 
+// No two such accesses conflict; see conflict_between().
+static inline bool op_is_device_atomic(const Op *op)
+{
+    return op->access.strength >= STRENGTH_ATOMIC && op->access.scope >= SCOPE_DEVICE;
+}
+
 static inline bool op_is_passive_wait(const Op *op)
 {
     return op_accesses_memory(op) && access_is_passive_wait(&op->access, op->kind == OP_LOAD);

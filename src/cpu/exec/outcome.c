@@ -2,42 +2,40 @@
 // Pages are visited in order, so that a byte range that spans pages becomes one Touch.
 #include "cpu/memory/page.h"
 
-static void add_touch(Touch **touches, Touch touch)
-{
-    Touch *last = arrlen(*touches) ? &arrlast(*touches) : NULL;
-    if (last && last->allocation == touch.allocation && last->kind == touch.kind &&
-        last->timing == touch.timing && last->range.end == touch.range.start)
-        last->range.end = touch.range.end;
-    else
-        arrput(*touches, touch);
-}
-
 static void add_touches(Touch **touches, const Page *page, TouchKind kind, Timing timing)
 {
     const MemoryWindow *window = &page->window;
     const Touched *touched = page_touched(page, kind, timing);
-    for (uint32_t start = 0, end = 0; touched && touched->site && start < PAGE_SIZE; start = end) {
-        end = touched_next_run(touched, &start);
-        ByteRange range = {window->start + start, window->start + end};
-        if (end > start)
-            add_touch(touches,
-                      (Touch){window->region.allocation, kind, range, touched->site, timing});
+    if (!touched || !touched->site)
+        return;
+    ByteRange whole = {window->start, window->start + window->size};
+    Touch touch = {window->region.allocation, kind, whole, touched->site, timing, NULL};
+    if (touched->rows == UINT64_MAX) {
+        touches_add(touches, touch);
+        return;
     }
+    ByteMask bytes = touched_mask(touched);
+    touches_add_page(touches, touch, &bytes);
 }
 
 // Preceding a flag write in the code is not enough: that flag must have released the write.
 static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
 {
     const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
-    const Shadow *shadow = &page->window.shadow;
+    Shadow *shadow = &page->window.shadow;
+    bool was_packed = writes && shadow->packed;
+    if (was_packed)
+        shadow_unpack(shadow);
     for (uint32_t offset = 0; writes && offset < page->window.size; offset += 1U << shadow->grain) {
-        Stamp write = touched_has(writes, offset) ? shadow_last_write(shadow, offset) : 0;
+        Stamp write = touched_has(writes, offset, 1) ? shadow_last_write(shadow, offset) : 0;
         if (write &&
             !clock_knows(run->workers->released, timeline_block_of(&run->timeline, write), write))
             touched_add_bytes(page_to_touch(page, TOUCH_WRITE, timing),
                               run->kernel->accesses[stamp_instruction(write)], offset,
                               1U << shadow->grain);
     }
+    if (was_packed)
+        shadow_pack(shadow);
 }
 
 static bool has_flags(const Page *page, const KernelTraits *traits)

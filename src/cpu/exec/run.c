@@ -74,6 +74,7 @@ static void dismiss_helpers(CpuRun *run)
         FOR_EACH (page, worker->pages)
             arrput(first->pages, *page);
         arrfree(worker->pages);
+        packing_forget(worker);
         warp_free_scratch(worker->scratch);
         first->changes += worker->changes;
         first->finished += worker->finished;
@@ -117,6 +118,7 @@ static void free_blocks(Block **blocks)
 
 void run_delete(CpuRun *run)
 {
+    packing_forget(run->workers);
     pages_free(run);
     free_blocks(run->workers->blocks);
     free_blocks(run->workers->spare);

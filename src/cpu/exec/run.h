@@ -30,11 +30,12 @@ typedef struct {
     uint64_t next, end;      // the blocks that it has taken and not yet started
     uint64_t effort;         // roughly, in operations
     uint64_t last_generation;
-    uint32_t rounds;       // since one of its blocks finished
-    uint32_t quiet_rounds; // consecutive rounds with all its blocks waiting and no change
-    Page **pages;          // stb_ds array of the pages that it opened
-    bool has_signalled;    // one of its atomic or volatile writes changed global memory
-    Clock *released;       // released to flags that the host or another stream could read
+    uint32_t rounds;              // since one of its blocks finished
+    uint32_t quiet_rounds;        // consecutive rounds with all its blocks waiting and no change
+    Page **pages;                 // stb_ds array of the pages that it opened
+    struct PackingQueue *packing; // or NULL; see memory/packing.h
+    bool has_signalled;           // one of its atomic or volatile writes changed global memory
+    Clock *released;              // released to flags that the host or another stream could read
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
 
@@ -46,15 +47,21 @@ typedef struct {
     atomic_bool is_working;
 } Worker;
 
+// Some roots of addresses, with what they stand for in a launch.
+typedef struct {
+    Roots roots;
+    Allocation **arguments; // stb_ds array
+} RootSet;
+
 // Contended fields have a cache line of their own.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct CpuRun {
     const Launch *launch;
     const Kernel *kernel;
     uint64_t block_count;
-    Allocation **writable; // stb_ds array: the allocations that its stores derive from
-    Worker *workers;       // the first is the calling thread
-    uint64_t last_start;   // the generation when it was last advanced
+    RootSet written, contested; // as in KernelTraits and in Kernel
+    Worker *workers;            // the first is the calling thread
+    uint64_t last_start;        // the generation when it was last advanced
     uint32_t worker_count, advances;
     Schedule *schedule; // NULL for the usual order
     Replay *replay;     // NULL unless this run is a replay

@@ -34,7 +34,6 @@ struct Warp {
     int32_t budget; // backward branches left in this turn
     struct Block *block;
     uint32_t index;
-    uint32_t scattered; // bit (number % 32): that access last touched many pages
     Taint taint;
 
     bool yielded, polled; // how its turn ended

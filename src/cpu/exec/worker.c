@@ -3,6 +3,7 @@
 #include "cpu/check/deadlock.h"
 #include "cpu/exec/block.h"
 #include "cpu/exec/schedule.h"
+#include "cpu/memory/packing.h"
 #include "cpu/replay/replay.h"
 #include "finding/channel.h"
 #include "finding/progress.h"
@@ -134,6 +135,8 @@ static void run_slice(Worker *worker, Block *block)
     if (block->state == BLOCK_BUSY)
         show_progress(worker, block);
     block_run(block);
+    if (worker->packing)
+        packing_trim(worker);
     if (block->state != BLOCK_DONE)
         show_progress(worker, block);
     if (block->state == BLOCK_STUCK && cluster_is_stuck(block))

@@ -151,6 +151,8 @@ static void number_accesses(Decoder *decoder)
                              !kernel->traits.has_async_units && !kernel->traits.reaches_peers &&
                              (kernel->function->module->is_tiled ||
                               (!op->access.may_race_in_shared && !kernel->has_clocks));
+        if (op->is_driven || !op_is_device_atomic(op))
+            kernel->contested |= op->access.roots | (op->is_driven ? ROOT_UNKNOWN : 0);
         arrput(kernel->accesses, op);
     }
     if (arrlen(kernel->accesses) > STAMP_INSTRUCTIONS)

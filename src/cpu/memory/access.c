@@ -8,7 +8,8 @@
 #include "cpu/memory/page.h"
 #include "cpu/memory/shared.h"
 
-enum { SCATTERED_LANES = 28 }; // left over after the first group
+enum { FEW_GROUPS = 4 };           // with more pages than this, lanes are better served one by one
+#define WIDEST_WINDOW (1ULL << 31) // for a gather's signed offsets
 
 static Region arguments_region(const Warp *warp)
 {
@@ -16,7 +17,21 @@ static Region arguments_region(const Warp *warp)
                     .name = NULL};
 }
 
-// Each serve function handles the first of `lanes` and any others that it can, and returns those.
+// Each serve function handles some of `lanes`, usually with the first, and returns those.
+
+static LaneMask serve_scattered(Warp *warp, const Op *op, LaneMask lanes, Allocation *allocation,
+                                uint64_t offset)
+{
+    uint64_t start = offset - offset % WIDEST_WINDOW;
+    MemoryWindow window = {allocation->data + start,
+                           (uint32_t)MIN(allocation->size - start, WIDEST_WINDOW), start,
+                           &allocation->written, .region = region_of_allocation(allocation)};
+    const Words *lows = &warp->slots[op->in[0]];
+    LaneOffsets where;
+    lane_offsets_within(&where, lows, lows->lane[first_lane(lanes)] - (Word)(offset - start),
+                        window.size, op, lanes);
+    return pages_access(warp, op, &window, &where);
+}
 
 static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
 {
@@ -43,6 +58,12 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     if (UNLIKELY(!(where.lanes >> first & 1)))
         return blame_region(warp, op, first, &page->window.region, page->window.written,
                             (int64_t)offset);
+    if (FEW_GROUPS * __builtin_popcount(where.lanes) < __builtin_popcount(lanes) &&
+        allocation->size > PAGE_SIZE && pages_can_access(warp, op)) {
+        LaneMask served = serve_scattered(warp, op, lanes, allocation, offset);
+        if (served)
+            return served;
+    }
     page_access(warp, op, page, &where);
     return where.lanes;
 }
@@ -150,16 +171,9 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     }
 }
 
-// An access whose lanes went to many pages last time is likely to do so again, so prefetch.
 const Op *run_access(Warp *warp, const Op *op)
 {
-    uint32_t own = 1U << op->number % 32;
-    if (UNLIKELY(warp->scattered & own))
-        pages_prefetch(warp, op, warp->active);
-    LaneMask left = warp->active & ~serve(warp, op, warp->active);
-    warp->scattered = __builtin_popcount(left) >= SCATTERED_LANES ? warp->scattered | own
-                                                                  : warp->scattered & ~own;
-    while (left)
+    for (LaneMask left = warp->active; left;)
         left &= ~serve(warp, op, left);
     return op + 1;
 }

@@ -1,12 +1,8 @@
-// Opens pages, records which bytes a launch accesses in each, and saves their earlier contents.
+// Opens pages, saves their earlier contents, and frees them.
 #include "cpu/memory/page.h"
 
-#include "cpu/check/blame.h"
-#include "cpu/memory/access.h"
 #include "cpu/replay/replay.h"
 #include "model/pool.h"
-
-enum { LARGEST_IN_CACHE = 256 << 10 }; // the largest allocation that fits, with its shadow
 
 // --- Opening
 
@@ -17,12 +13,29 @@ static Allocation *allocation_of_root(const Launch *launch, uint64_t root)
     return allocation_at(address) ?: allocation_nearest(address);
 }
 
+static RootSet resolve_roots(const Launch *launch, Roots roots)
+{
+    RootSet set = {roots, NULL};
+    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8); root++)
+        if (roots >> root & 1)
+            arrput(set.arguments, allocation_of_root(launch, root));
+    return set;
+}
+
+static bool reaches(const RootSet *set, const Allocation *allocation)
+{
+    FOR_EACH (argument, set->arguments)
+        if (*argument == allocation)
+            return true;
+    return allocation->kind != MEMORY_CONSTANT &&
+           (set->roots & ROOT_UNKNOWN || (set->roots & ROOT_VARIABLE && allocation->name));
+}
+
 void pages_begin(CpuRun *run)
 {
-    const Launch *launch = run->launch;
-    for (uint64_t root = 0; root < MIN(ROOT_ARGUMENTS, launch->kernel->parameter_bytes / 8); root++)
-        if (run->kernel->traits.written >> root & 1)
-            arrput(run->writable, allocation_of_root(launch, root));
+    const Kernel *kernel = run->kernel;
+    run->written = resolve_roots(run->launch, kernel->traits.written);
+    run->contested = resolve_roots(run->launch, kernel->contested);
 }
 
 void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse)
@@ -45,12 +58,7 @@ void run_lose_writes(CpuRun *run, Roots roots, Exemption excuse)
 
 bool run_may_write(const CpuRun *run, const Allocation *allocation)
 {
-    FOR_EACH (writable, run->writable)
-        if (*writable == allocation)
-            return true;
-    Roots written = run->kernel->traits.written;
-    return allocation->kind != MEMORY_CONSTANT &&
-           (written & ROOT_UNKNOWN || (written & ROOT_VARIABLE && allocation->name));
+    return reaches(&run->written, allocation);
 }
 
 static _Atomic(Page *) *entry_of(CpuRun *run, Allocation *allocation, uint64_t offset)
@@ -91,6 +99,7 @@ Page *page_open(Worker *worker, Allocation *allocation, uint64_t offset)
 
     Page *page = page_new(allocation, start), *rival = NULL;
     atomic_init(&page->is_judged, run_may_write(worker->run, allocation));
+    page->window.has_only_atomics = !reaches(&worker->run->contested, allocation);
     if (!atomic_compare_exchange_strong(entry_of(worker->run, allocation, offset), &rival, page)) {
         pool_give_back(page, sizeof(Page));
         return rival;
@@ -122,7 +131,7 @@ static bool is_always_saved(const CpuRun *run, const Op *op, const Allocation *a
            (allocation->host_visible && op->access.strength != STRENGTH_PLAIN);
 }
 
-static void save(CpuRun *run, Page *page, const Op *op)
+void page_save(CpuRun *run, Page *page, const Op *op)
 {
     const MemoryWindow *window = &page->window;
     page->writer = op;
@@ -144,58 +153,20 @@ const uint8_t *page_as_it_was(const Page *page)
     return page->copy ?: zeros;
 }
 
-// --- Accesses
+// --- What has been touched
 
-const Touched *page_touched(const Page *page, TouchKind kind, Timing timing)
+Touched *page_add_touched(Page *page, TouchKind kind, Timing timing)
 {
-    if (LIKELY(kind < (TouchKind)USUAL_TOUCHES && !timing))
-        return &page->touched[kind];
-    for (const OtherTouched *other = page->other_touched; other; other = other->next)
-        if (other->kind == kind && other->timing == timing)
-            return &other->touched;
-    return NULL;
-}
-
-static Touched *add_touched(Page *page, TouchKind kind, Timing timing)
-{
-    spin_lock(&page->lock);
-    if (!page_touched(page, kind, timing)) {
-        OtherTouched *other = NEW(OtherTouched);
-        *other = (OtherTouched){.kind = kind, .timing = timing, .next = page->other_touched};
-        page->other_touched = other;
-    }
-    spin_unlock(&page->lock);
-    return (Touched *)page_touched(page, kind, timing);
-}
-
-Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
-{
-    return (Touched *)page_touched(page, kind, timing) ?: add_touched(page, kind, timing);
-}
-
-// Following a wait in the code is not enough: the thread must have read a flag, or synchronized.
-static void note_touch(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
-{
-    TouchKind kind = op->access.touch;
-    Timing timing = op->access.timing | warp->earliness;
-    warp->flag_readers |= op->access.observes ? where->lanes : 0;
-    if (LIKELY(!(timing & TIMING_AFTER_WAIT) || !(where->lanes & ~warp->flag_readers))) {
-        touched_add(page_to_touch(page, kind, timing), op, where);
-        return;
-    }
-    LaneOffsets part = *where;
-    part.is_line = false;
-    part.lanes = where->lanes & ~warp->flag_readers;
-    touched_add(page_to_touch(page, kind, timing & ~TIMING_AFTER_WAIT), op, &part);
-    part.lanes = where->lanes & warp->flag_readers;
-    if (part.lanes)
-        touched_add(page_to_touch(page, kind, timing), op, &part);
+    OtherTouched *other =
+        NEW_WITH(OtherTouched, .kind = kind, .timing = timing, .next = page->other_touched);
+    page->other_touched = other;
+    return &other->touched;
 }
 
 static const Site *site_touching(const Touched *touched, uint32_t start, uint32_t end)
 {
     for (uint32_t byte = start; touched->site && byte < end; byte++)
-        if (touched_has(touched, byte))
+        if (touched_has(touched, byte, 1))
             return touched->site;
     return NULL;
 }
@@ -208,74 +179,6 @@ const Site *page_writer(const Page *page, uint32_t offset, uint32_t size)
     for (const OtherTouched *other = page->other_touched; other && !site; other = other->next)
         site = touch_writes(other->kind) ? site_touching(&other->touched, offset, end) : NULL;
     return site;
-}
-
-// The read-only cache is not coherent with the writes of its own launch, however they are ordered.
-static void judge_staleness(Warp *warp, const Op *op, const Page *page, const LaneOffsets *where)
-{
-    FOR_LANES_IN (lane, where->lanes) {
-        const Site *writer = page_writer(page, where->offsets.lane[lane], op->access.size);
-        if (writer)
-            blame_stale(warp, op, lane, CAUSE_STALE_LOAD, page->window.region.allocation,
-                        page->window.start + where->offsets.lane[lane], writer);
-    }
-}
-
-void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes)
-{
-    const Allocation *allocation = allocation_at(access_address(warp, op, first_lane(lanes)));
-    const struct PageDirectory *directory =
-        allocation ? __atomic_load_n(&allocation->pages, __ATOMIC_ACQUIRE) : NULL;
-    if (!directory || allocation->size < LARGEST_IN_CACHE)
-        return;
-    const Page *pages[WARP_SIZE] = {0};
-    uint32_t offsets[WARP_SIZE], kind = MIN(op->access.touch, TOUCH_ATOMIC);
-    FOR_LANES_IN (lane, lanes) {
-        uint64_t offset = access_address(warp, op, lane) - allocation->address;
-        pages[lane] = offset < allocation->size ? directory->pages[offset / PAGE_SIZE] : NULL;
-        if (!pages[lane])
-            continue;
-        offsets[lane] = offset % PAGE_SIZE;
-        __builtin_prefetch(allocation->data + offset);
-        if (offset >= allocation->written.prefix)
-            __builtin_prefetch(allocation->written.states + offset / 4);
-        __builtin_prefetch(pages[lane]);
-        __builtin_prefetch(&pages[lane]->lock);
-        __builtin_prefetch(&pages[lane]->touched[kind].rows[offsets[lane] / TOUCHED_ROW]);
-    }
-    FOR_LANES_IN (lane, lanes) {
-        if (!pages[lane])
-            continue;
-        __builtin_prefetch(pages[lane]->touched[kind].words + offsets[lane] / 4);
-        shadow_prefetch(&pages[lane]->window.shadow, offsets[lane]);
-    }
-}
-
-void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
-{
-    warp->block->awaits |= op->access.strength == STRENGTH_PLAIN ? AWAITS_PLAINLY : AWAITS_STRONGLY;
-    if (UNLIKELY(warp->block->run->replay)) {
-        replay_transfer(warp, op, page, where);
-        return;
-    }
-    note_touch(warp, op, page, where);
-    if (op->kind == OP_LOAD && !op->access.observes &&
-        !atomic_load_explicit(&page->is_judged, memory_order_relaxed)) {
-        window_load(warp, op, &page->window, where);
-        return;
-    }
-    spin_lock(&page->lock);
-    atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
-    if (UNLIKELY(op->kind != OP_LOAD && !page->has_writer))
-        save(warp->block->run, page, op);
-    Effect effect = window_transfer(warp, op, &page->window, where);
-    window_judge(warp, op, &page->window, where, effect);
-    if (UNLIKELY(op->access.is_noncoherent && page->has_writer))
-        judge_staleness(warp, op, page, where);
-    spin_unlock(&page->lock);
-    if (effect.altered)
-        count_one(&warp->block->worker->changes);
-    warp->block->worker->has_signalled |= effect.altered && touch_signals(op->access.touch);
 }
 
 // --- The end
@@ -307,5 +210,6 @@ void pages_free(CpuRun *run)
     FOR_EACH (page, run->workers->pages)
         page_free(*page);
     arrfree(run->workers->pages);
-    arrfree(run->writable);
+    arrfree(run->written.arguments);
+    arrfree(run->contested.arguments);
 }

@@ -2,6 +2,7 @@
 // shadow for races within the launch, and the footprint for races with other work.
 #pragma once
 
+#include "cpu/memory/packing.h"
 #include "cpu/memory/touched.h"
 
 // The bytes of a page that were accessed with a less common kind or timing.
@@ -19,6 +20,8 @@ struct Page {
     SpinLock lock;
     atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
     bool has_writer;       // beside the lock, so that a store need not fetch `writer`
+    const Worker *holder;  // of the lock, in an access to several pages
+    ShadowUse use;
     Touched touched[USUAL_TOUCHES]; // by kind, with no timing
     OtherTouched *_Atomic other_touched;
 
@@ -58,15 +61,41 @@ int page_compare(const Page *page, const Page *other);
 const uint8_t *page_as_it_was(const Page *page);
 
 // NULL if nothing has touched the page in that way.
-const Touched *page_touched(const Page *page, TouchKind kind, Timing timing);
-Touched *page_to_touch(Page *page, TouchKind kind, Timing timing);
+static inline const Touched *page_touched(const Page *page, TouchKind kind, Timing timing)
+{
+    if (LIKELY(kind < (TouchKind)USUAL_TOUCHES && !timing))
+        return &page->touched[kind];
+    for (const OtherTouched *other = page->other_touched; other; other = other->next)
+        if (other->kind == kind && other->timing == timing)
+            return &other->touched;
+    return NULL;
+}
+
+Touched *page_add_touched(Page *page, TouchKind kind, Timing timing);
+
+// Needs the lock.
+static inline Touched *page_to_touch(Page *page, TouchKind kind, Timing timing)
+{
+    return (Touched *)page_touched(page, kind, timing) ?: page_add_touched(page, kind, timing);
+}
+
 // If the launch has written any of these bytes, the site of a store to this page; else NULL.
 const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 
+// --- page_access.c
+
 void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where);
 
-// For lanes that each access a different page, so that their cache misses overlap.
-void pages_prefetch(const Warp *warp, const Op *op, LaneMask lanes);
+// Whether pages_access() can make this access.
+bool pages_can_access(const Warp *warp, const Op *op);
+// For lanes that lie far apart: `window` is many pages of an allocation, and has no shadow. Returns
+// the lanes that it has served, which may be none.
+LaneMask pages_access(Warp *warp, const Op *op, MemoryWindow *window, LaneOffsets *where);
+
+// --- page.c
+
+// Call it with the lock, before the first store.
+void page_save(CpuRun *run, Page *page, const Op *op);
 
 // The rest are called while no helper threads run.
 void pages_begin(CpuRun *run);

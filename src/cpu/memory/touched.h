@@ -1,38 +1,73 @@
-// Which bytes of a page a launch has accessed in one way. Workers update it without a lock, and
-// test before they write, so that its cache lines stay shared between readers of the same page.
+// Which bytes of a page a launch has accessed in one way. Changing it takes the page's lock, and
+// asking takes none, so that its cache lines stay shared between readers of the same page.
 #pragma once
 
 #include "cpu/memory/window.h"
 
-enum { PAGE_SIZE = 4096, TOUCHED_ROW = 64 };
+enum { PAGE_SIZE = MASK_BYTES };
 
 typedef struct {
-    const Site *site;                   // of the first access; NULL if there was none
-    uint8_t *words;                     // for each word, a bit for each byte; NULL until needed
-    bool rows[PAGE_SIZE / TOUCHED_ROW]; // the rows that a single access covered whole
+    const Site *site; // of the first access; NULL if there was none
+    uint64_t rows;    // a bit for each row of the mask that is known to be touched whole
+    ByteMask *bytes;  // of the other rows; NULL until needed
 } Touched;
 
-void touched_add_words(Touched *touched, const Op *op, const LaneOffsets *where);
+// `count` bits, from 1 to 64, from bit `first` on.
+static inline uint64_t bits_from(uint32_t first, uint32_t count)
+{
+    return UINT64_MAX >> (64 - count) << first;
+}
+
+// The rows that hold any of the bytes.
+static inline uint64_t rows_of(uint32_t start, uint32_t size)
+{
+    return bits_from(start / MASK_ROW, (start + size - 1) / MASK_ROW - start / MASK_ROW + 1);
+}
+
+// Whether it has all of these bytes, which lie in one row.
+static inline bool touched_has(const Touched *touched, uint32_t offset, uint32_t size)
+{
+    if (touched->rows >> offset / MASK_ROW & 1)
+        return true;
+    const ByteMask *bytes = __atomic_load_n(&touched->bytes, __ATOMIC_ACQUIRE);
+    return bytes && !(~bytes->rows[offset / MASK_ROW] & bits_from(offset % MASK_ROW, size));
+}
+
+bool touched_has_lanes(const Touched *touched, uint32_t size, const LaneOffsets *where);
+
+// Whether adding the access would change nothing. It may err by saying no.
+static inline bool touched_covers(const Touched *touched, const Op *op, const LaneOffsets *where)
+{
+    uint32_t size = bytes_covered(where, op);
+    if (size)
+        return !(rows_of(where->offsets.lane[first_lane(where->lanes)], size) & ~touched->rows);
+    return touched->rows == UINT64_MAX || touched_has_lanes(touched, op->access.size, where);
+}
+
+ByteMask *touched_make_mask(Touched *touched);
+
+// The bytes lie in one row.
+static inline void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size)
+{
+    if (UNLIKELY(!touched->site))
+        touched->site = op->site;
+    uint64_t *row = &(touched->bytes ?: touched_make_mask(touched))->rows[offset / MASK_ROW];
+    if ((*row |= bits_from(offset % MASK_ROW, size)) == UINT64_MAX)
+        touched->rows |= 1ULL << offset / MASK_ROW;
+}
+
+void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where);
 
 static inline void touched_add(Touched *touched, const Op *op, const LaneOffsets *where)
 {
     if (UNLIKELY(!touched->site))
         touched->site = op->site;
-    uint32_t start = where->offsets.lane[first_lane(where->lanes)],
-             size = 4 * whole_words_covered(where, op);
-    bool covers_rows = (start | size) % TOUCHED_ROW == 0, is_new = !size;
-    for (uint32_t row = start / TOUCHED_ROW; row * TOUCHED_ROW < start + size; row++) {
-        if (!touched->rows[row] && covers_rows)
-            touched->rows[row] = true;
-        is_new |= !touched->rows[row];
-    }
-    if (is_new)
-        touched_add_words(touched, op, where);
+    uint32_t start = where->offsets.lane[first_lane(where->lanes)], size = bytes_covered(where, op);
+    if (size && (start | size) % MASK_ROW == 0)
+        touched->rows |= rows_of(start, size);
+    else if (touched->rows != UINT64_MAX)
+        touched_add_pieces(touched, op, where);
 }
 
-// As if one lane of `op` had accessed these bytes. `offset` is a multiple of `size`.
-void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size);
-bool touched_has(const Touched *touched, uint32_t offset);
-// The first run of touched bytes from *start on, as [*start, result). Empty if there is none.
-uint32_t touched_next_run(const Touched *touched, uint32_t *start);
+ByteMask touched_mask(const Touched *touched);
 void touched_release(Touched *touched);

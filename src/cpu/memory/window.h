@@ -9,8 +9,9 @@
 typedef struct {
     uint8_t *data;
     uint32_t size;
-    uint64_t start;   // within its region
-    Written *written; // of the whole region
+    uint64_t start;        // within its region
+    Written *written;      // of the whole region
+    bool has_only_atomics; // as far as the kernel's code shows; they are of the device's scope
     Region region;
     Shadow shadow;
 } MemoryWindow;
@@ -59,14 +60,20 @@ static inline bool is_line_of_words(const LaneOffsets *where, const Op *op)
     return where->is_line && op->access.size == sizeof(Word);
 }
 
-// The number of words, if the lanes cover whole ones with no gap; else 0.
+// The number of bytes, if the lanes cover them in order with no gap; else 0.
+static inline uint32_t bytes_covered(const LaneOffsets *where, const Op *op)
+{
+    uint32_t run = where->lanes >> first_lane(where->lanes);
+    return where->is_line && !(run & (run + 1))
+               ? (uint32_t)__builtin_popcount(run) * op->access.size
+               : 0;
+}
+
+// The number of words, if those bytes are whole ones; else 0.
 static inline uint32_t whole_words_covered(const LaneOffsets *where, const Op *op)
 {
-    uint32_t first = first_lane(where->lanes), run = where->lanes >> first;
-    uint32_t bytes = (uint32_t)__builtin_popcount(run) * op->access.size;
-    return where->is_line && !(run & (run + 1)) && (where->offsets.lane[first] | bytes) % 4 == 0
-               ? bytes / 4
-               : 0;
+    uint32_t bytes = bytes_covered(where, op);
+    return (where->offsets.lane[first_lane(where->lanes)] | bytes) % 4 == 0 ? bytes / 4 : 0;
 }
 
 // --- transfer.c moves the values, and tracks whether they are initialized
@@ -105,3 +112,6 @@ Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const Lan
 
 void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where,
                   Effect effect);
+// The same, with a window for each lane, in a kernel that has no clocks or for a plain access.
+void windows_judge(Warp *warp, const Op *op, MemoryWindow *const windows[WARP_SIZE],
+                   const LaneOffsets *where, Effect effect);

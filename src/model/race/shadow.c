@@ -13,7 +13,7 @@ static uint32_t cell_count(const Shadow *shadow, uint8_t grain)
     return (shadow->size + (1U << grain) - 1) >> grain;
 }
 
-static size_t plane_bytes(const Shadow *shadow)
+size_t shadow_plane_bytes(const Shadow *shadow)
 {
     return cell_count(shadow, shadow->grain + (shadow->is_in_rows ? __builtin_ctz(ROW) : 0)) *
            sizeof(Stamp);
@@ -32,12 +32,13 @@ void shadow_release(Shadow *shadow)
         for (uint32_t cell = 0; second && cell < cell_count(shadow, shadow->grain); cell++)
             if (stamp_access_set(second[cell]))
                 access_set_free(stamp_access_set(second[cell]));
-        pool_give_back(shadow->first[side], plane_bytes(shadow));
-        pool_give_back(shadow->second[side], plane_bytes(shadow));
+        pool_give_back(shadow->first[side], shadow_plane_bytes(shadow));
+        pool_give_back(shadow->second[side], shadow_plane_bytes(shadow));
     }
     for (uint32_t word = 0; shadow->signals && word < cell_count(shadow, 2); word++)
         signal_clear(&shadow->signals[word]);
     free(shadow->signals);
+    free(shadow->packed);
 }
 
 static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
@@ -53,20 +54,20 @@ static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
             shadow->access_sets++;
         }
     }
-    pool_give_back(*plane, plane_bytes(shadow));
+    pool_give_back(*plane, shadow_plane_bytes(shadow));
     *plane = finer;
 }
 
 static void leave_rows(Shadow *shadow)
 {
-    size_t old_bytes = plane_bytes(shadow);
+    size_t old_bytes = shadow_plane_bytes(shadow);
     uint32_t cells = cell_count(shadow, shadow->grain);
     shadow->is_in_rows = false;
     for (Side side = 0; side < SIDE_COUNT; side++) {
         Stamp *rows = shadow->first[side];
         if (!rows)
             continue;
-        Stamp *plane = shadow->first[side] = pool_take(plane_bytes(shadow));
+        Stamp *plane = shadow->first[side] = pool_take(shadow_plane_bytes(shadow));
         for (size_t row = 0; row < cells / ROW; row++)
             for (uint32_t i = 0; rows[row] && i < ROW; i++)
                 plane[row * ROW + i] = rows[row] + i;
@@ -97,7 +98,7 @@ static Stamp stamp_in(const Stamp *plane, uint32_t cell)
 static void set_stamp(Shadow *shadow, Stamp **plane, uint32_t cell, Stamp stamp)
 {
     if (!*plane && stamp)
-        *plane = pool_take(plane_bytes(shadow));
+        *plane = pool_take(shadow_plane_bytes(shadow));
     if (*plane)
         (*plane)[cell] = stamp;
 }
@@ -220,7 +221,7 @@ static Stamp *plane_for(Shadow *shadow, Stamp stamp)
 {
     Stamp **plane = &shadow->first[side_of(stamp)];
     if (UNLIKELY(!*plane))
-        *plane = pool_take(plane_bytes(shadow));
+        *plane = pool_take(shadow_plane_bytes(shadow));
     return *plane;
 }
 
@@ -342,7 +343,7 @@ ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, W
     if ((uint64_t)start + ROW * size > shadow->size)
         return false;
     if (shadow->is_in_rows && lanes == ROW_LANES && cell % ROW == 0) {
-        if (!shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES])
+        if (shadow_is_empty(shadow))
             shadow->grain = (uint8_t)grain;
         if (shadow->grain == grain && stamp_cells(shadow, cell / ROW, 1, stamp, ages))
             return true;
@@ -379,5 +380,19 @@ LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp
     FOR_LANES_IN (lane, cells == 1 && is_plain != stamp_writes(stamp) ? lanes : 0)
         if (is_covered(shadow, order, offsets[lane] >> grain, stamp + lane, ages))
             lanes &= ~(1U << lane);
+    return lanes;
+}
+
+LaneMask shadows_access(Shadow *const shadows[WARP_SIZE], const BlockOrder *order, Stamp stamp,
+                        uint32_t size, const uint32_t offsets[WARP_SIZE], LaneMask lanes)
+{
+    KnownAges ages = known_ages(shadows[first_lane(lanes)], order);
+    FOR_LANES_IN (lane, lanes) {
+        Shadow *shadow = shadows[lane];
+        fit_grain(shadow, size);
+        if (size >> shadow->grain == 1 &&
+            stamp_cells(shadow, offsets[lane] >> shadow->grain, 1, stamp + lane, ages))
+            lanes &= ~(1U << lane);
+    }
     return lanes;
 }

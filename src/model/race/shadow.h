@@ -22,6 +22,7 @@ typedef struct {
     uint32_t access_sets;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
     Signal **signals;                              // one for each word; NULL until needed
+    struct PackedPlanes *packed;                   // in place of the planes, if it is not NULL
 } Shadow;
 
 typedef struct {
@@ -44,6 +45,17 @@ typedef struct {
 
 void shadow_init(Shadow *shadow, uint32_t size, bool is_private);
 void shadow_release(Shadow *shadow);
+
+// A packed shadow is compressed, and can only be unpacked or released. It has no access sets.
+void shadow_pack(Shadow *shadow);
+void shadow_unpack(Shadow *shadow);
+size_t shadow_plane_bytes(const Shadow *shadow);
+size_t shadow_bytes(const Shadow *shadow); // of its planes
+
+static inline bool shadow_is_empty(const Shadow *shadow)
+{
+    return !shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES] && !shadow->access_sets;
+}
 
 // Needs no lock: a stale plane only wastes the hint.
 static inline void shadow_prefetch(const Shadow *shadow, uint32_t offset)
@@ -81,3 +93,6 @@ LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp
 // The same, for plain accesses to consecutive elements. `line` is the offset for lane 0.
 LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             int32_t line, LaneMask lanes);
+// The same, for plain accesses with a shadow for each lane.
+LaneMask shadows_access(Shadow *const shadows[WARP_SIZE], const BlockOrder *order, Stamp stamp,
+                        uint32_t size, const uint32_t offsets[WARP_SIZE], LaneMask lanes);

@@ -153,38 +153,56 @@ static bool races(const Work *work, const HandOvers *hand_overs, Access earlier,
            !hand_overs_order(hand_overs, earlier, later);
 }
 
-// True if it found an error, as opposed to a warning or nothing.
+// Each check returns true if it found an error, as opposed to a warning or nothing.
+
+static bool check_against_layer(const Footprint *footprint, const HandOvers *hand_overs,
+                                const Touch *touch, const Layer *layer)
+{
+    const Work *work = footprint->work;
+    FOR_UNORDERED (span, layer, touch->range, work->clock) {
+        Access earlier = {layer->stream, layer->kind, span},
+               access = history_access(footprint, touch);
+        bool may_miss = footprint->is_in_part && (span.range.start > touch->range.start ||
+                                                  span.range.end < touch->range.end);
+        if (may_miss || !races(work, hand_overs, earlier, access))
+            continue;
+        Cause cause = cause_of_race(earlier);
+        footprint_report_race(cause, touch->allocation, earlier, access);
+        if (cause == CAUSE_UNORDERED_STREAMS)
+            waits_try(race_key(cause, earlier, access), earlier, access, work);
+        if (cause != CAUSE_UPLOAD_NOT_AWAITED)
+            return true;
+    }
+    return false;
+}
+
 static bool check_touch(const Footprint *footprint, const HandOvers *hand_overs, const Touch *touch)
 {
     const Work *work = footprint->work;
-    HostState *state = state_of(touch->allocation);
-    Access access = history_access(footprint, touch);
-    if (!stream_clock_covers(work->clock, state->born) &&
-        !stream_clock_covers(hand_overs->after_waits, state->born)) {
-        report_outside_life(touch->allocation, access, NULL, NULL);
+    Moment born = state_of(touch->allocation)->born;
+    if (!stream_clock_covers(work->clock, born) &&
+        !stream_clock_covers(hand_overs->after_waits, born)) {
+        Touch first = touch_part(touch, byte_mask_first_run(touch->mask, touch->range));
+        report_outside_life(touch->allocation, history_access(footprint, &first), NULL, NULL);
         return true;
     }
-    FOR_EACH (layer, state->layers) {
-        if (layer->stream == work->stream || !footprint_conflict(layer->kind, touch->kind))
+    FOR_EACH (layer, history_rivals(touch, work->stream)) {
+        if (layer->stream == work->stream || !footprint_conflict(layer->kind, touch->kind) ||
+            !history_find_unordered(layer, touch->range, work->clock, &(AccessSpan){0}))
             continue;
-        ByteRange rest = touch->range;
-        for (const AccessSpan *span = NULL;
-             (span = history_find_unordered(layer, rest, work->clock));
-             rest.start = span->range.end) {
-            Access earlier = {layer->stream, layer->kind, *span};
-            bool may_miss = footprint->is_in_part && (span->range.start > touch->range.start ||
-                                                      span->range.end < touch->range.end);
-            if (may_miss || !races(work, hand_overs, earlier, access))
-                continue;
-            Cause cause = cause_of_race(earlier);
-            footprint_report_race(cause, touch->allocation, earlier, access);
-            if (cause == CAUSE_UNORDERED_STREAMS)
-                waits_try(race_key(cause, earlier, access), earlier, access, work);
-            if (cause != CAUSE_UPLOAD_NOT_AWAITED)
+        FOR_RUNS (run, touch->mask, touch->range) {
+            Touch part = touch_part(touch, run);
+            if (check_against_layer(footprint, hand_overs, &part, layer))
                 return true;
         }
     }
-    return device_count() > 1 && scopes_check(footprint, hand_overs, touch);
+    if (device_count() > 1)
+        FOR_RUNS (run, touch->mask, touch->range) {
+            Touch part = touch_part(touch, run);
+            if (scopes_check(footprint, hand_overs, &part))
+                return true;
+        }
+    return false;
 }
 
 size_t footprint_group_length(const Touch *first, const Touch *end)
@@ -229,10 +247,9 @@ void footprint_check_free(Allocation *allocation, const uint64_t *clock, const S
                           HostCall call)
 {
     FOR_EACH (layer, state_of(allocation)->layers) {
-        const AccessSpan *span =
-            history_find_unordered(layer, (ByteRange){0, allocation->size}, clock);
-        if (span)
-            report_outside_life(allocation, (Access){layer->stream, layer->kind, *span}, &call,
+        AccessSpan span;
+        if (history_find_unordered(layer, (ByteRange){0, allocation->size}, clock, &span))
+            report_outside_life(allocation, (Access){layer->stream, layer->kind, span}, &call,
                                 stream);
     }
 }

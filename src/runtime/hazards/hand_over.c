@@ -41,7 +41,7 @@ static bool is_contested(const Touch *lock, const Work *work)
 {
     FOR_EACH (layer, lock->allocation->host->layers)
         if (layer->kind == TOUCH_LOCK && layer->stream != work->stream &&
-            history_find_unordered(layer, lock->range, work->clock))
+            history_find_unordered(layer, lock->range, work->clock, &(AccessSpan){0}))
             return true;
     return false;
 }
@@ -67,14 +67,16 @@ static void follow(HandOvers *hand_overs, const Work *work, const Touch *touch, 
 {
     bool acquires = touch_reads_flag(touch->kind) && touch_writes(layer->kind);
     bool is_awaited = work->started && touch_writes(touch->kind) && touch_reads_flag(layer->kind);
-    ByteRange rest = touch->range;
-    for (const AccessSpan *span = NULL;
-         (acquires || is_awaited) && (span = history_find_unordered(layer, rest, work->clock));
-         rest.start = span->range.end) {
-        if (acquires)
-            acquire(hand_overs, work, touch, layer->stream, span);
-        if (is_awaited)
-            arrput(hand_overs->waiters, ((Moment){layer->stream->slot, span->time}));
+    if (!acquires && !is_awaited)
+        return;
+    FOR_RUNS (run, touch->mask, touch->range) {
+        Touch part = touch_part(touch, run);
+        FOR_UNORDERED (span, layer, run, work->clock) {
+            if (acquires)
+                acquire(hand_overs, work, &part, layer->stream, &span);
+            if (is_awaited)
+                arrput(hand_overs->waiters, ((Moment){layer->stream->slot, span.time}));
+        }
     }
 }
 
@@ -83,7 +85,7 @@ static void follow_all(HandOvers *hand_overs, const Work *work, const Touch *tou
     FOR_EACH (touch, touches) {
         if (touch->kind == TOUCH_READ || touch->allocation->freed)
             continue;
-        FOR_EACH (layer, state_of(touch->allocation)->layers)
+        FOR_EACH (layer, history_rivals(touch, work->stream))
             if (layer->stream != work->stream)
                 follow(hand_overs, work, touch, layer);
     }
@@ -96,14 +98,22 @@ typedef struct {
     Touch *touches;
 } Stalled;
 
+static bool overlap(const Touch *poll, const Touch *signal)
+{
+    FOR_RUNS (run, poll->mask, poll->range)
+        if (signal->range.start < run.end && run.start < signal->range.end)
+            return true;
+    return false;
+}
+
+// `others` have no masks.
 static bool polls_for(const Touch *touches, const Touch *others)
 {
     FOR_EACH (poll, touches)
         FOR_EACH (signal, poll->kind == TOUCH_POLL || poll->kind == TOUCH_LOCK ? others : NULL)
             if (touch_signals(signal->kind) &&
                 (poll->kind != TOUCH_LOCK || signal->kind != TOUCH_LOCK) &&
-                signal->allocation == poll->allocation && signal->range.start < poll->range.end &&
-                poll->range.start < signal->range.end)
+                signal->allocation == poll->allocation && overlap(poll, signal))
                 return true;
     return false;
 }

@@ -1,6 +1,7 @@
 // Keeps the layers of each allocation, and retires their spans as the host waits.
 #include "runtime/hazards/history.h"
 
+#include "runtime/hazards/claims.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/hazards/leftovers.h"
 #include "runtime/host/not_finite.h"
@@ -8,6 +9,14 @@
 // A layer forgets its older half when it has this many spans more than one piece of work needs, so
 // that endless scattered work with no synchronization takes bounded time and memory.
 enum { SPARE_SPANS = 1 << 14 };
+
+enum { FEW_LAYERS = 16 };
+
+// Keeps the cost of work from growing with the number of streams that use its allocation.
+typedef struct LayerIndex {
+    Claim *claims[2];                        // by whether they write
+    HASH_MAP(uint64_t, ptrdiff_t) positions; // of the layers, by stream and kind
+} LayerIndex;
 
 static Allocation **busy; // allocations that have layers
 
@@ -39,7 +48,8 @@ Access history_access(const Footprint *footprint, const Touch *touch)
                        .call = work->call,
                        .timing = touch->timing,
                        .is_signal = !footprint->left_flags || touch->kind == TOUCH_WRITE,
-                       .upload = footprint->upload};
+                       .upload = footprint->upload,
+                       .mask = touch->mask};
     if (launch) {
         span.call.name = launch->kernel->name;
         span.site = touch->site ? touch->site : launch->kernel->site;
@@ -57,14 +67,52 @@ Access history_access(const Footprint *footprint, const Touch *touch)
 
 // --- Queries
 
-const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock)
+// Sets `span` to each span that overlaps the range and that the clock does not cover.
+#define FOR_OVERLAPS(span, spans, layer, bytes, clock)                                           \
+    for (const AccessSpan *span = (spans) ? (spans) + spans_search(spans, (bytes).start) : NULL; \
+         span && span < (spans) + arrlen(spans) && span->range.start < (bytes).end; span++)      \
+        if (!stream_clock_covers(clock, (Moment){(layer)->stream->slot, span->time}))
+
+bool history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock,
+                            AccessSpan *found)
 {
-    const AccessSpan *end = layer->spans + arrlen(layer->spans);
-    for (const AccessSpan *span = layer->spans + spans_search(layer->spans, range.start);
-         span < end && span->range.start < range.end; span++)
-        if (!stream_clock_covers(clock, (Moment){layer->stream->slot, span->time}))
-            return span;
-    return NULL;
+    if (range.start >= range.end)
+        return false;
+    const AccessSpan *solid = NULL, *masked = NULL;
+    FOR_OVERLAPS (span, layer->spans, layer, range, clock) {
+        solid = span;
+        range.end = MIN(range.end, span->range.end);
+        break;
+    }
+    ByteRange first = {0};
+    FOR_OVERLAPS (span, layer->masked, layer, range, clock) {
+        ByteRange run = byte_mask_first_run(
+            span->mask, (ByteRange){MAX(span->range.start, range.start), span->range.end});
+        if (run.start < MIN(run.end, range.end)) {
+            masked = span;
+            first = run;
+            range.end = run.start;
+        }
+    }
+    if (solid && MAX(solid->range.start, range.start) < range.end) {
+        *found = *solid;
+        found->range.end = masked ? first.start : solid->range.end;
+    } else if (masked) {
+        *found = *masked;
+        found->range = first;
+        found->mask = NULL;
+    }
+    return solid || masked;
+}
+
+const Layer *history_rivals(const Touch *touch, const Stream *stream)
+{
+    const HostState *state = state_of(touch->allocation);
+    const LayerIndex *index = state->layer_index;
+    bool has_rivals = !index || claims_have_other(index->claims[true], touch->range, stream) ||
+                      (touch_writes(touch->kind) &&
+                       claims_have_other(index->claims[false], touch->range, stream));
+    return has_rivals ? state->layers : NULL;
 }
 
 // If the range holds both data and a flag, this finds the access to the data.
@@ -73,12 +121,13 @@ bool history_find_too_early(const Allocation *allocation, ByteRange range, Touch
 {
     bool found = false;
     FOR_EACH (layer, allocation->host->layers) {
-        const AccessSpan *span = history_conflicts_with_host(layer->kind, kind)
-                                     ? history_find_unordered(layer, range, stream_host_clock())
-                                     : NULL;
-        if (span && (!found || earlier->span.host_flag))
-            *earlier = (Access){layer->stream, layer->kind, *span};
-        found |= span != NULL;
+        AccessSpan span;
+        if (!history_conflicts_with_host(layer->kind, kind) ||
+            !history_find_unordered(layer, range, stream_host_clock(), &span))
+            continue;
+        if (!found || earlier->span.host_flag)
+            *earlier = (Access){layer->stream, layer->kind, span};
+        found = true;
     }
     return found;
 }
@@ -87,9 +136,9 @@ bool footprint_shows_host(const uint64_t *clock, const uint64_t *other)
 {
     FOR_EACH (allocation, busy)
         FOR_EACH (layer, (*allocation)->host_visible ? (*allocation)->host->layers : NULL) {
-            const AccessSpan *span =
-                history_find_unordered(layer, (ByteRange){0, UINT64_MAX}, other);
-            if (span && stream_clock_covers(clock, (Moment){layer->stream->slot, span->time}))
+            AccessSpan span;
+            if (history_find_unordered(layer, (ByteRange){0, UINT64_MAX}, other, &span) &&
+                stream_clock_covers(clock, (Moment){layer->stream->slot, span.time}))
                 return true;
         }
     return false;
@@ -112,45 +161,109 @@ bool footprint_forbids_any(const Allocation *allocation, ByteRange range, TouchK
 
 bool footprint_has_host_flag(const Allocation *allocation, ByteRange range)
 {
-    FOR_EACH (layer, allocation->host->layers) {
-        ByteRange rest = range;
-        for (const AccessSpan *span = NULL;
-             rest.start < rest.end &&
-             (span = history_find_unordered(layer, rest, stream_host_clock()));
-             rest.start = span->range.end)
-            if (span->host_flag)
+    FOR_EACH (layer, allocation->host->layers)
+        FOR_UNORDERED (span, layer, range, stream_host_clock())
+            if (span.host_flag)
                 return true;
-    }
     return false;
+}
+
+// --- The index
+
+static uint64_t layer_key(const Stream *stream, TouchKind kind)
+{
+    return (uint64_t)stream->slot * TOUCH_COUNT + kind;
+}
+
+static void claim(LayerIndex *index, const Layer *layer, const AccessSpan *spans, size_t count)
+{
+    for (size_t i = 0; index && i < count; i++)
+        claims_add(&index->claims[touch_writes(layer->kind)], spans[i].range, layer->stream);
+}
+
+static void index_layer(HostState *state, const Layer *layer)
+{
+    LayerIndex *index = state->layer_index;
+    hmput(index->positions, layer_key(layer->stream, layer->kind), layer - state->layers);
+    claim(index, layer, layer->spans, arrlenu(layer->spans));
+    claim(index, layer, layer->masked, arrlenu(layer->masked));
+}
+
+static void drop_index(HostState *state)
+{
+    LayerIndex *index = state->layer_index;
+    if (!index)
+        return;
+    arrfree(index->claims[false]);
+    arrfree(index->claims[true]);
+    hmfree(index->positions);
+    free(index);
+    state->layer_index = NULL;
 }
 
 // --- Keeping and forgetting
 
-static Layer *layer_for(Allocation *allocation, const Work *work, TouchKind kind)
+static size_t span_count(const Layer *layer)
 {
-    HostState *state = state_of(allocation);
+    return arrlenu(layer->spans) + arrlenu(layer->masked);
+}
+
+#define LAYER_DROP(span, layer, condition)            \
+    ({                                                \
+        SPANS_DROP(span, (layer)->spans, condition);  \
+        SPANS_DROP(span, (layer)->masked, condition); \
+    })
+
+static Layer *find_layer(HostState *state, const Stream *stream, TouchKind kind)
+{
+    LayerIndex *index = state->layer_index;
+    if (index) {
+        ptrdiff_t entry = hmgeti(index->positions, layer_key(stream, kind));
+        return entry < 0 ? NULL : &state->layers[index->positions[entry].value];
+    }
     FOR_EACH (layer, state->layers)
-        if (layer->stream == work->stream && layer->kind == kind)
+        if (layer->stream == stream && layer->kind == kind)
             return layer;
+    return NULL;
+}
+
+static Layer *add_layer(Allocation *allocation, const Work *work, TouchKind kind)
+{
+    HostState *state = allocation->host;
     if (!state->layers)
         arrput(busy, allocation);
     arrput(state->layers,
            ((Layer){work->stream, kind, .oldest = moment_of_signal(work->moment).time}));
+    if (state->layer_index) {
+        index_layer(state, &arrlast(state->layers));
+    } else if (arrlen(state->layers) > FEW_LAYERS) {
+        state->layer_index = NEW(LayerIndex);
+        FOR_EACH (layer, state->layers)
+            index_layer(state, layer);
+    }
     return &arrlast(state->layers);
+}
+
+static void remove_layer(HostState *state, Layer *layer)
+{
+    LayerIndex *index = state->layer_index;
+    if (index) {
+        const Layer *last = &arrlast(state->layers);
+        hmput(index->positions, layer_key(last->stream, last->kind), layer - state->layers);
+        (void)hmdel(index->positions, layer_key(layer->stream, layer->kind));
+    }
+    LAYER_DROP(span, layer, true);
+    arrfree(layer->spans);
+    arrfree(layer->masked);
+    arrdelswap(state->layers, layer - state->layers);
 }
 
 // Consecutive work may share one time, and among such spans those at lower offsets are dropped.
 static void forget_older_half(Layer *layer, uint64_t now)
 {
     uint64_t middle = layer->oldest + (now - layer->oldest) / 2;
-    size_t kept = 0, excess = arrlenu(layer->spans) / 2;
-    FOR_EACH (span, layer->spans) {
-        if (span->time <= middle && excess > 0)
-            excess--;
-        else
-            layer->spans[kept++] = *span;
-    }
-    arrsetlen(layer->spans, kept);
+    size_t excess = span_count(layer) / 2;
+    LAYER_DROP(span, layer, span->time <= middle && excess > 0 && excess--);
     if (excess > 0)
         layer->oldest = middle + 1;
 }
@@ -158,11 +271,13 @@ static void forget_older_half(Layer *layer, uint64_t now)
 void history_keep(const Footprint *footprint, const Touch *touches, size_t count)
 {
     Allocation *allocation = touches->allocation;
-    Layer *layer = layer_for(allocation, footprint->work, touches->kind);
+    const Work *work = footprint->work;
+    Layer *layer = find_layer(state_of(allocation), work->stream, touches->kind)
+                       ?: add_layer(allocation, work, touches->kind);
     ByteRange changed = {touches->range.start, touches[count - 1].range.end};
     layer->limit = MAX(layer->limit, 2 * count + SPARE_SPANS);
-    if (arrlenu(layer->spans) > layer->limit) {
-        forget_older_half(layer, footprint->work->moment.time);
+    if (span_count(layer) > layer->limit) {
+        forget_older_half(layer, work->moment.time);
         changed = (ByteRange){0, allocation->size};
     }
 
@@ -170,6 +285,8 @@ void history_keep(const Footprint *footprint, const Touch *touches, size_t count
     for (size_t i = 0; i < count; i++)
         fresh[i] = history_access(footprint, &touches[i]).span;
     spans_overlay(&layer->spans, fresh, count);
+    spans_overlay_masked(&layer->masked, fresh, count);
+    claim(allocation->host->layer_index, layer, fresh, count);
     free(fresh);
     guard_update(allocation, changed);
 }
@@ -179,8 +296,9 @@ void footprint_forget(Allocation *allocation)
     HostState *state = state_of(allocation);
     if (!state->layers)
         return;
-    FOR_EACH (layer, state->layers)
-        arrfree(layer->spans);
+    drop_index(state);
+    while (arrlen(state->layers))
+        remove_layer(state, &arrlast(state->layers));
     arrfree(state->layers);
     REMOVE_FROM(busy, allocation);
 }
@@ -190,12 +308,10 @@ void footprint_withdraw(const Work *work)
     FOR_EACH (allocation, busy) {
         bool has_changed = false;
         FOR_EACH (layer, (*allocation)->host->layers) {
-            size_t kept = 0;
-            FOR_EACH (span, layer->spans)
-                if (layer->stream != work->stream || span->call.stack != work->call.stack)
-                    layer->spans[kept++] = *span;
-            has_changed |= kept < arrlenu(layer->spans);
-            arrsetlen(layer->spans, kept);
+            size_t before = span_count(layer);
+            LAYER_DROP(span, layer,
+                       layer->stream == work->stream && span->call.stack == work->call.stack);
+            has_changed |= span_count(layer) < before;
         }
         if (has_changed)
             guard_update(*allocation, (ByteRange){0, (*allocation)->size});
@@ -224,18 +340,18 @@ static void retire_spans(Allocation *allocation, Layer *layer, const HostCall *c
     if (layer->kind == TOUCH_POLL &&
         queue_has_stalled_work()) // whose flag may have ended this wait
         done_with = layer->oldest - 1;
-    size_t kept = 0;
-    FOR_EACH (span, layer->spans) {
-        if (span->time > done_with)
-            layer->spans[kept++] = *span;
-        if (span->time > waited)
-            continue;
-        if (allocation->host_visible && touch_writes(layer->kind))
-            hand_to_host(allocation, span->range, call);
-        changed->start = MIN(changed->start, span->range.start);
-        changed->end = MAX(changed->end, span->range.end);
-    }
-    arrsetlen(layer->spans, kept);
+    const AccessSpans all[] = {layer->spans, layer->masked};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        FOR_EACH (span, all[i]) {
+            if (span->time > waited)
+                continue;
+            if (allocation->host_visible && touch_writes(layer->kind))
+                FOR_RUNS (run, span->mask, span->range)
+                    hand_to_host(allocation, run, call);
+            changed->start = MIN(changed->start, span->range.start);
+            changed->end = MAX(changed->end, span->range.end);
+        }
+    LAYER_DROP(span, layer, span->time <= done_with);
     layer->oldest = done_with + 1;
 }
 
@@ -245,10 +361,8 @@ static void retire(Allocation *allocation, const HostCall *call)
     ByteRange changed = {allocation->size, 0};
     for (ptrdiff_t i = arrlen(state->layers) - 1; i >= 0; i--) {
         retire_spans(allocation, &state->layers[i], call, &changed);
-        if (arrlen(state->layers[i].spans) == 0) {
-            arrfree(state->layers[i].spans);
-            arrdelswap(state->layers, i);
-        }
+        if (span_count(&state->layers[i]) == 0)
+            remove_layer(state, &state->layers[i]);
     }
     bool has_leftovers = arrlen(state->layers) == 0 && leftovers_hand_to_host(allocation);
     if (changed.start < changed.end)

@@ -12,6 +12,7 @@ typedef struct Layer {
     uint64_t oldest; // no span has an earlier time
     size_t limit;
     AccessSpans spans;
+    AccessSpans masked; // later than any of `spans` that has the same bytes
 } Layer;
 
 // One side of a race.
@@ -38,9 +39,16 @@ void history_keep(const Footprint *footprint, const Touch *touches, size_t count
 // Forgets what the host's clock covers. See footprint_host_waited().
 void history_retire(const HostCall *call);
 
-// The first span of the layer that overlaps the range and that the clock does not cover, or NULL.
-const AccessSpan *history_find_unordered(const Layer *layer, ByteRange range,
-                                         const uint64_t *clock);
+// Finds the first span of the layer that overlaps the range and that the clock does not cover. It
+// has no mask.
+bool history_find_unordered(const Layer *layer, ByteRange range, const uint64_t *clock,
+                            AccessSpan *found);
+// Sets `span` to each such span in turn.
+#define FOR_UNORDERED(span, layer, bytes, clock)         \
+    for (AccessSpan span = {.range.end = (bytes).start}; \
+         history_find_unordered(layer, (ByteRange){span.range.end, (bytes).end}, clock, &span);)
+// The layers that may matter to a touch by this stream: all, or NULL if surely none does.
+const Layer *history_rivals(const Touch *touch, const Stream *stream);
 // An access by unfinished work that host code would race with.
 bool history_find_too_early(const Allocation *allocation, ByteRange range, TouchKind kind,
                             Access *earlier);

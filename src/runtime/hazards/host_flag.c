@@ -101,7 +101,8 @@ void host_flags_watch(const Footprint *footprint)
         if (!is_host_flag(footprint, touch))
             continue;
         const KernelTraits *traits = footprint->launch->traits;
-        add_flag((Flag){touch->allocation, touch->range, signal});
+        FOR_RUNS (run, touch->mask, touch->range)
+            add_flag((Flag){touch->allocation, run, signal});
         has_flags = true;
         is_deliberate |= traits->has_system_fences || traits->has_system_atomics ||
                          (traits->has_fences && touch->kind == TOUCH_VOLATILE);

@@ -22,14 +22,7 @@ static Access access_of(const Work *work, const PtxFunction *kernel, const Touch
 // The first of a group that overlaps the range, or NULL.
 static const Touch *find_overlap(const Touch *group, size_t count, ByteRange range)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (group[middle].range.end <= range.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(index, count, group[index].range.end > range.start);
     return low < count && group[low].range.start < range.end ? &group[low] : NULL;
 }
 
@@ -62,9 +55,12 @@ static void check(const Predecessor *before, const Work *work, const Launch *lau
 void predecessor_replace(Work *work, const Launch *launch, Touch **touches)
 {
     Predecessor *before = work->stream->predecessor = work->stream->predecessor ?: NEW(Predecessor);
-    if (launch->may_start_early && before->touches && work->previous == before->work.number)
+    if (launch->may_start_early && before->touches && work->previous == before->work.number) {
+        touches_unmask(&before->touches);
+        touches_unmask(touches);
         check(before, work, launch, *touches);
-    arrfree(before->touches);
+    }
+    touches_free(&before->touches);
     *before = (Predecessor){*work, launch->kernel, *touches};
     *touches = NULL;
 }

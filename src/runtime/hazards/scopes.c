@@ -53,11 +53,8 @@ bool scopes_check(const Footprint *footprint, const HandOvers *hand_overs, const
         if (layer->stream->device == work->stream->device ||
             (!touch_writes(layer->kind) && !touch_writes(touch->kind)))
             continue;
-        ByteRange rest = touch->range;
-        for (const AccessSpan *span = NULL;
-             (span = history_find_unordered(layer, rest, work->clock));
-             rest.start = span->range.end) {
-            Access earlier = {layer->stream, layer->kind, *span};
+        FOR_UNORDERED (span, layer, touch->range, work->clock) {
+            Access earlier = {layer->stream, layer->kind, span};
             Cause cause = judge(hand_overs, earlier, access);
             if (cause == NO_CAUSE)
                 continue;

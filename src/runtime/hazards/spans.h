@@ -1,4 +1,4 @@
-// A sorted set of disjoint byte ranges, each with the access that last touched it.
+// Sorted sets of byte ranges, each with the access that last touched it.
 #pragma once
 
 #include "model/launch.h"
@@ -26,6 +26,7 @@ typedef struct {
     bool is_signal;        // a write that can end a wait, as opposed to one that changed nothing
     HostFlag host_flag;
     Upload upload;
+    ByteMask *mask; // as in Touch; the set owns it
 } AccessSpan;
 
 typedef AccessSpan *AccessSpans; // stb_ds array
@@ -33,6 +34,20 @@ typedef AccessSpan *AccessSpans; // stb_ds array
 // The index of the first span that ends after `offset`, or the number of spans.
 size_t spans_search(const AccessSpan *spans, uint64_t offset);
 
-// Lays `fresh`, which is sorted and disjoint, over what is there. Neighbours that differ only in
-// their range become one.
+// Each lays `fresh`, which is sorted and disjoint, over what is there. Spans that differ only in
+// their bytes become one. The first keeps disjoint spans with no mask, and passes over the others.
 void spans_overlay(AccessSpans *spans, const AccessSpan *fresh, size_t count);
+// This keeps only spans with a mask, of which a page may have several with no byte in common.
+void spans_overlay_masked(AccessSpans *spans, const AccessSpan *fresh, size_t count);
+
+// Drops each `span` for which the condition holds.
+#define SPANS_DROP(span, spans, condition)     \
+    ({                                         \
+        size_t spans_kept = 0;                 \
+        FOR_EACH (span, spans)                 \
+            if (condition)                     \
+                free(span->mask);              \
+            else                               \
+                (spans)[spans_kept++] = *span; \
+        arrsetlen(spans, spans_kept);          \
+    })

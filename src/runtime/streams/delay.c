@@ -99,7 +99,12 @@ void delay_check_host_accesses(const Footprint *footprint)
             if (note->issued < footprint->work->number || touch->allocation != note->allocation ||
                 note->offset < touch->range.start || note->offset >= touch->range.end)
                 continue;
-            Access access = history_access(footprint, touch);
+            ByteRange run =
+                byte_mask_first_run(touch->mask, (ByteRange){note->offset, touch->range.end});
+            if (run.start != note->offset)
+                continue;
+            Touch part = touch_part(touch, run);
+            Access access = history_access(footprint, &part);
             bool conflicts = history_conflicts_with_host(touch->kind, note->kind);
             bool is_flag = access.span.host_flag == HOST_FLAG_YES ||
                            (access.span.host_flag && footprint->work->runs_beside_host);

@@ -18,7 +18,8 @@ typedef struct {
     bool (*run)(Work *work);
     // Ends blocked work as deadlocked, because the host waits for it and nobody will unblock it.
     void (*give_up)(Work *work);
-    // What blocked work has touched so far, as an stb_ds array to free. It may be NULL.
+    // What blocked work has touched so far, as an stb_ds array to free, with no masks. It may be
+    // NULL.
     Touch *(*touches_so_far)(Work *work);
     bool touches_memory; // it is a launch, a copy or a fill
 } WorkType;

@@ -30,15 +30,28 @@ static inline bool stream_clock_covers(const uint64_t *clock, Moment moment)
     return stream_clock_time(clock, moment.slot) >= moment.time;
 }
 
+static inline void stream_clock_widen(StreamClock *clock, size_t slots)
+{
+    size_t added = slots - MIN(slots, arrlenu(*clock));
+    if (added)
+        memset(arraddnptr(*clock, added), 0, added * sizeof **clock);
+}
+
 static inline void stream_clock_raise(StreamClock *clock, Moment moment)
 {
-    while (arrlenu(*clock) <= moment.slot)
-        arrput(*clock, 0);
+    stream_clock_widen(clock, moment.slot + 1);
     (*clock)[moment.slot] = MAX((*clock)[moment.slot], moment.time);
 }
 
 static inline void stream_clock_join(StreamClock *clock, const uint64_t *other)
 {
-    for (uint32_t slot = arrlenu(other); slot-- > 0;)
-        stream_clock_raise(clock, (Moment){slot, other[slot]});
+    size_t slots = arrlenu(other);
+    if (slots && !arrlen(*clock)) {
+        memcpy(arraddnptr(*clock, slots), other, slots * sizeof *other);
+        return;
+    }
+    stream_clock_widen(clock, slots);
+    uint64_t *times = *clock;
+    for (size_t slot = 0; slot < slots; slot++)
+        times[slot] = MAX(times[slot], other[slot]);
 }

@@ -62,10 +62,10 @@ void cache_note_free(Allocation *allocation)
     FOR_EACH (layer, state->cached_for ? state->layers : NULL) {
         if (layer->stream == state->cached_for || state->recorded_streams & bit_of(layer->stream))
             continue;
-        const AccessSpan *span = history_find_unordered(layer, (ByteRange){0, allocation->size},
-                                                        state->cached_for->clock);
-        if (span)
-            keep(allocation, (Access){layer->stream, layer->kind, *span});
+        AccessSpan span;
+        if (history_find_unordered(layer, (ByteRange){0, allocation->size},
+                                   state->cached_for->clock, &span))
+            keep(allocation, (Access){layer->stream, layer->kind, span});
     }
 }
 

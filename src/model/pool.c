@@ -1,9 +1,11 @@
-// A free list for each power of two, fed from slabs of huge pages.
+// A free list for each power of two, fed from slabs of huge pages. Each thread keeps a few small
+// blocks of its own, which take no lock.
 #include "model/pool.h"
 
 #include "base/base.h"
 #include "base/spin_lock.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 enum {
@@ -12,6 +14,8 @@ enum {
     LARGEST_KEPT = 1 << 20, // a larger block is a deep stack, which is mostly never touched
     LARGEST_USED_WHOLE = 16 << 10,
     SLAB = 32 << 20,
+    LARGEST_CACHED_CLASS = 9,
+    BATCH = 64, // of blocks, between a thread and the pool
 };
 
 static struct {
@@ -41,17 +45,78 @@ static void *carve(size_t bytes)
     return pool.slab - bytes;
 }
 
+static void *pop(void **list)
+{
+    void *first = *list;
+    *list = *(void **)first;
+    return first;
+}
+
+static void push(void **list, void *memory)
+{
+    *(void **)memory = *list;
+    *list = memory;
+}
+
+// --- A thread's own blocks
+
+typedef struct {
+    void *spare;
+    size_t count;
+} Cache;
+
+static _Thread_local Cache caches[LARGEST_CACHED_CLASS + 1]
+    __attribute__((tls_model("initial-exec")));
+static pthread_key_t end_of_thread;
+
+static void drain(int size_class, size_t kept)
+{
+    spin_lock(&pool.lock);
+    for (Cache *cache = &caches[size_class]; cache->count > kept; cache->count--)
+        push(&pool.spare[size_class], pop(&cache->spare));
+    spin_unlock(&pool.lock);
+}
+
+static void drain_all(void *unused UNUSED)
+{
+    for (int size_class = SMALLEST_CLASS; size_class <= LARGEST_CACHED_CLASS; size_class++)
+        drain(size_class, 0);
+}
+
+static void watch_threads(void)
+{
+    pthread_key_create(&end_of_thread, drain_all);
+}
+
+__attribute__((noinline)) static void refill(int size_class)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_threads);
+    pthread_setspecific(end_of_thread, caches);
+    spin_lock(&pool.lock);
+    for (Cache *cache = &caches[size_class]; cache->count < BATCH; cache->count++)
+        push(&cache->spare,
+             pool.spare[size_class] ? pop(&pool.spare[size_class]) : carve(1ULL << size_class));
+    spin_unlock(&pool.lock);
+}
+
+// --- Taking and giving back
+
 static void *take(size_t bytes, bool *is_used)
 {
     if (bytes > LARGEST_KEPT)
         return must_map(bytes);
-    int class = class_of(bytes);
+    int size_class = class_of(bytes);
+    if (size_class <= LARGEST_CACHED_CLASS) {
+        if (!caches[size_class].count)
+            refill(size_class);
+        caches[size_class].count--;
+        return pop(&caches[size_class].spare);
+    }
     spin_lock(&pool.lock);
-    void *used = pool.spare[class], *memory = used ? used : carve(1ULL << class);
-    if (used)
-        pool.spare[class] = *(void **)used;
+    *is_used = pool.spare[size_class];
+    void *memory = *is_used ? pop(&pool.spare[size_class]) : carve(1ULL << size_class);
     spin_unlock(&pool.lock);
-    *is_used = used;
     return memory;
 }
 
@@ -82,9 +147,14 @@ void pool_give_back(void *memory, size_t bytes)
         munmap(memory, bytes);
         return;
     }
-    int class = class_of(bytes);
+    int size_class = class_of(bytes);
+    if (size_class <= LARGEST_CACHED_CLASS) {
+        push(&caches[size_class].spare, memory);
+        if (++caches[size_class].count > 4 * (size_t)BATCH)
+            drain(size_class, 2 * (size_t)BATCH);
+        return;
+    }
     spin_lock(&pool.lock);
-    *(void **)memory = pool.spare[class];
-    pool.spare[class] = memory;
+    push(&pool.spare[size_class], memory);
     spin_unlock(&pool.lock);
 }

@@ -3,7 +3,7 @@
 #include "model/race/clock.h"
 #include "unit.h"
 
-enum { CLOCKS = 6, ROUNDS = 3000, LATEST = 40 };
+enum { CLOCKS = 6, ROUNDS = 12000, LATEST = 40 };
 
 // Keys that part at low and at high bits of the tree.
 static const uint32_t BLOCKS[] = {0, 1, 2, 3, 64, 65, 1000003, 1U << 31, UINT32_MAX};
@@ -32,14 +32,26 @@ static void learn_warp(Twins *twins, size_t block, size_t warp, Random *random)
     clock_absorb(&twins->clock, clock_of_warp(BLOCKS[block], WARPS[warp], times));
 }
 
-static void join(Twins *twins, const Twins *other)
+static void join(Twins *twins, const Twins *other, bool is_later)
 {
-    clock_join(&twins->clock, other->clock);
+    (is_later ? clock_join_later : clock_join)(&twins->clock, other->clock);
     for (size_t block = 0; block < COUNT_OF(BLOCKS); block++)
         for (size_t warp = 0; warp < COUNT_OF(WARPS); warp++)
             for (int lane = 0; lane < WARP_SIZE; lane++)
                 twins->times[block][warp][lane] =
                     MAX(twins->times[block][warp][lane], other->times[block][warp][lane]);
+}
+
+// Each epoch is later than all before it.
+static void learn_thread(Twins *twins, size_t block, size_t warp, Random *random)
+{
+    static Time now = LATEST;
+    uint32_t lane = random_below(random, WARP_SIZE);
+    Epoch epoch = {BLOCKS[block], WARPS[warp] * WARP_SIZE + lane, ++now, 0, 0};
+    Clock *past = clock_of_thread(epoch, NULL, NULL);
+    twins->times[block][warp][lane] = now;
+    clock_join_later(&twins->clock, past);
+    clock_release(past);
 }
 
 static void forget(Twins *twins)
@@ -72,16 +84,19 @@ int main(void)
     for (int round = 0; round < ROUNDS; round++) {
         Twins *twins = &all[random_below(&random, CLOCKS)];
         size_t block = random_below(&random, COUNT_OF(BLOCKS));
-        uint32_t choice = random_below(&random, 6);
+        uint32_t choice = random_below(&random, 10);
         if (choice == 0)
             forget(twins);
         else if (choice == 1)
             learn_block(twins, block, random_below(&random, LATEST));
         else if (choice <= 3)
             learn_warp(twins, block, random_below(&random, COUNT_OF(WARPS)), &random);
+        else if (choice <= 6)
+            learn_thread(twins, block, random_below(&random, COUNT_OF(WARPS)), &random);
         else
-            join(twins, &all[random_below(&random, CLOCKS)]);
-        for (int i = 0; i < CLOCKS; i++)
+            join(twins, &all[random_below(&random, CLOCKS)], random_below(&random, 4));
+        // A question makes a pending join into a tree, so some rounds ask none.
+        for (int i = 0; i < CLOCKS && round % 64 < 16; i++)
             compare(&all[i], random_below(&random, WARP_SIZE));
     }
     for (int i = 0; i < CLOCKS; i++)

@@ -206,12 +206,16 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
                            !order->timeline->has_clocks;
     Stamp stamp =
         stamp_new(times->now, op->number, atomicity, op->kind != OP_LOAD, warp_thread(warp, 0));
-    if (strength == STRENGTH_PLAIN && where->is_line)
-        lanes =
-            shadow_access_line(&window->shadow, order, stamp, op->access.size, where->line, lanes);
+    if (strength == STRENGTH_PLAIN && where->stride)
+        lanes = shadow_access_sweep(
+            &window->shadow, order,
+            (Sweep){stamp, where->line, (uint16_t)where->stride, op->access.size, lanes});
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
         lanes = shadow_access_warp(&window->shadow, order, stamp, op->access.size,
                                    where->offsets.lane, lanes);
+    if (lanes & (lanes - 1) && strength == STRENGTH_PLAIN)
+        lanes = shadow_access_ordered(&window->shadow, order, stamp, op->access.size,
+                                      where->offsets.lane, lanes, run->reads_flags);
     if (!lanes)
         return;
 

@@ -78,6 +78,7 @@ typedef struct {
     bool has_clocks, has_partial_order, has_block_atomics, has_weak_order, has_warp_syncs, polls;
     Roots
         contested; // all that its accesses may reach, but for those that never race with each other
+    bool has_narrow_scopes;  // some fence, atomic or mbarrier is for less than the device
     bool has_minus_infinity; // among its constants
     bool observes;           // it uses the value of some atomic or volatile read
     bool reads_flags;        // it reads an atomic or volatile flag, other than CUB's or an mbarrier

@@ -23,10 +23,11 @@ static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
 {
     const Touched *writes = page_touched(page, TOUCH_WRITE, timing | TIMING_BEFORE_SIGNAL);
     Shadow *shadow = &page->window.shadow;
-    bool was_packed = writes && shadow->packed;
-    if (was_packed)
-        shadow_unpack(shadow);
-    for (uint32_t offset = 0; writes && offset < page->window.size; offset += 1U << shadow->grain) {
+    if (!writes)
+        return;
+    bool was_compact = shadow->packed || shadow->sweeps;
+    shadow_expand(shadow);
+    for (uint32_t offset = 0; offset < page->window.size; offset += 1U << shadow->grain) {
         Stamp write = touched_has(writes, offset, 1) ? shadow_last_write(shadow, offset) : 0;
         if (write &&
             !clock_knows(run->workers->released, timeline_block_of(&run->timeline, write), write))
@@ -34,7 +35,7 @@ static void mark_unreleased_writes(const CpuRun *run, Page *page, Timing timing)
                               run->kernel->accesses[stamp_instruction(write)], offset,
                               1U << shadow->grain);
     }
-    if (was_packed)
+    if (was_compact)
         shadow_pack(shadow);
 }
 

@@ -103,6 +103,7 @@ CpuRun *run_new(const Launch *launch, const Kernel *kernel)
     run->timeline.has_clocks = run->kernel->has_clocks;
     run->timeline.has_partial_order = run->kernel->has_partial_order;
     run->timeline.has_block_atomics = run->kernel->has_block_atomics;
+    run->timeline.is_device_wide = !kernel->has_narrow_scopes && !kernel->has_weak_order;
     run->timeline.has_weak_order = run->kernel->has_weak_order;
     run->timeline.cluster_blocks = launch_cluster_blocks(launch);
     pages_begin(run);

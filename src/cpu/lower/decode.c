@@ -82,6 +82,8 @@ static void note_synchronization(Decoder *decoder)
         bool fences =
             (is_access || op->kind == OP_FENCE) && (op->access.acquires || op->access.releases);
         kernel->has_clocks |= fences || (op->kind == OP_BARRIER && op->inputs == 2);
+        kernel->has_narrow_scopes |= (is_access || fences) && op->access.scope < SCOPE_DEVICE &&
+                                     (fences || op->access.strength != STRENGTH_PLAIN);
         kernel->observes |= is_access && op->access.observes;
         bool may_read_flag = op->kind == OP_LOAD ? op->access.strength != STRENGTH_PLAIN
                                                  : is_access && op->access.observes;

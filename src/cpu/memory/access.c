@@ -58,7 +58,9 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     if (UNLIKELY(!(where.lanes >> first & 1)))
         return blame_region(warp, op, first, &page->window.region, page->window.written,
                             (int64_t)offset);
-    if (FEW_GROUPS * __builtin_popcount(where.lanes) < __builtin_popcount(lanes) &&
+    if (!where.is_line)
+        lane_offsets_find_stride(&where, op, warp->active);
+    if (!where.stride && FEW_GROUPS * __builtin_popcount(where.lanes) < __builtin_popcount(lanes) &&
         allocation->size > PAGE_SIZE && pages_can_access(warp, op)) {
         LaneMask served = serve_scattered(warp, op, lanes, allocation, offset);
         if (served)

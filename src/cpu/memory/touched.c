@@ -30,6 +30,23 @@ ByteMask *touched_make_mask(Touched *touched)
     return touched->bytes;
 }
 
+// Elements that are evenly spaced make the same pattern in each row, but for a shift.
+static void add_pattern(Touched *touched, ByteMask *mask, uint32_t size, const LaneOffsets *where)
+{
+    uint32_t stride = where->stride, start = where->offsets.lane[first_lane(where->lanes)];
+    uint32_t last = start + ((uint32_t)__builtin_popcount(where->lanes) - 1) * stride;
+    uint64_t pattern = bits_from(0, size), whole = 0;
+    for (uint32_t width = stride; width < MASK_ROW; width *= 2)
+        pattern |= pattern << width;
+    uint32_t shift = start % MASK_ROW, phase = shift % stride, back = MASK_ROW % stride;
+    for (uint32_t row = start / MASK_ROW; row <= last / MASK_ROW; row++) {
+        uint64_t wanted = row < last / MASK_ROW ? UINT64_MAX : bits_from(0, last % MASK_ROW + size);
+        whole |= (uint64_t)((mask->rows[row] |= pattern << shift & wanted) == UINT64_MAX) << row;
+        shift = phase = phase - back + (phase < back ? stride : 0);
+    }
+    touched->rows |= whole;
+}
+
 void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where)
 {
     uint32_t start = where->offsets.lane[first_lane(where->lanes)];
@@ -41,8 +58,12 @@ void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where
         }
         return;
     }
-    uint64_t *rows = (touched->bytes ?: touched_make_mask(touched))->rows;
-    uint64_t bits = bits_from(0, op->access.size);
+    ByteMask *mask = touched->bytes ?: touched_make_mask(touched);
+    if (where->stride && where->stride < MASK_ROW && lanes_are_adjacent(where->lanes)) {
+        add_pattern(touched, mask, op->access.size, where);
+        return;
+    }
+    uint64_t *rows = mask->rows, bits = bits_from(0, op->access.size);
     FOR_LANES_IN (lane, distinct_lanes(where)) {
         Word offset = where->offsets.lane[lane];
         if (UNLIKELY((rows[offset / MASK_ROW] |= bits << offset % MASK_ROW) == UINT64_MAX))

@@ -118,6 +118,8 @@ static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window,
         Word offset = where->offsets.lane[lane];
         if (op->access.size >= 4 && !(poisoned >> lane & 1))
             states[offset / 4] = WORD_WRITTEN;
+        else if (!(poisoned >> lane & 1) && !(states[offset / 4] & WORD_COMPUTED))
+            states[offset / 4] |= bytes_of(offset, op->access.size);
         else
             record(warp, op, window, offset + 4 * word, poison_stored(warp, op, lane, slot));
     }
@@ -125,11 +127,27 @@ static void record_stores(Warp *warp, const Op *op, const MemoryWindow *window,
 
 // --- Loads and stores
 
+// Loads the words that hold the lanes' bytes or halves, and cuts those out.
+static void load_narrow(Words *result, const MemoryWindow *window, const LaneOffsets *where,
+                        uint32_t size)
+{
+    Words offsets, words = {0};
+    FOR_PARTS (i)
+        offsets.part[i] = where->offsets.part[i] & ~3U;
+    if (!words_pick(&words, window->data, window->size, &offsets, 0, where->lanes))
+        words_gather(&words, window->data, &offsets, where->lanes);
+    FOR_PARTS (i)
+        words.part[i] = words.part[i] >> where->offsets.part[i] % 4 * 8 & (Word)low_bits(8 * size);
+    words_blend(result, &words, where->lanes);
+}
+
 static void load_word(Words *result, const MemoryWindow *window, const LaneOffsets *where,
                       uint32_t size, uint32_t word)
 {
     const uint8_t *data = window->data + 4ULL * word;
-    if (size == 1)
+    if (size < sizeof(Word) && window->size % sizeof(Word) == 0)
+        load_narrow(result, window, where, size);
+    else if (size == 1)
         FOR_LANES_IN (lane, where->lanes)
             result->lane[lane] = data[where->offsets.lane[lane]];
     else if (size == 2)
@@ -141,16 +159,50 @@ static void load_word(Words *result, const MemoryWindow *window, const LaneOffse
         words_gather(result, data, &where->offsets, where->lanes);
 }
 
+// A whole warp's line of vectors. With a constant `count`, the compiler makes shuffles of these.
+ALWAYS_INLINE void load_vectors(Warp *warp, const Op *op, const Word *line, uint32_t count)
+{
+    Words words[MAX_OUTPUTS];
+    FOR_LANES (lane)
+        for (uint32_t word = 0; word < count; word++)
+            words[word].lane[lane] = line[(size_t)lane * count + word];
+    for (uint32_t word = 0; word < count; word++)
+        words_copy(&warp->slots[op->out[word]], &words[word]);
+}
+
+// Returns the lanes that altered memory.
+ALWAYS_INLINE LaneMask store_vectors(const Warp *warp, const Op *op, Word *line, uint32_t count)
+{
+    Words words[MAX_OUTPUTS], changes = {0};
+    for (uint32_t word = 0; word < count; word++)
+        words_copy(&words[word], &warp->slots[op->in[FIRST_VALUE + word]]);
+    FOR_LANES (lane)
+        for (uint32_t word = 0; word < count; word++) {
+            changes.lane[lane] |= line[(size_t)lane * count + word] ^ words[word].lane[lane];
+            line[(size_t)lane * count + word] = words[word].lane[lane];
+        }
+    return lanes_set(&changes);
+}
+
+static bool is_line_of_vectors(const LaneOffsets *where, const Op *op)
+{
+    return where->is_line && where->lanes == ALL_LANES && op->access.size > sizeof(Word);
+}
+
 void window_load_any(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
-    for (uint32_t word = 0; word < words_of_access(op); word++) {
-        load_word(&warp->slots[op->out[word]], window, where, op->access.size, word);
-        if (LIKELY(window_is_all_written(window)))
-            continue;
+    if (!is_line_of_vectors(where, op))
+        for (uint32_t word = 0; word < words_of_access(op); word++)
+            load_word(&warp->slots[op->out[word]], window, where, op->access.size, word);
+    else if (words_of_access(op) == 2)
+        load_vectors(warp, op, (const Word *)(window->data + where->line), 2);
+    else
+        load_vectors(warp, op, (const Word *)(window->data + where->line), 4);
+
+    for (uint32_t word = 0; !window_is_all_written(window) && word < words_of_access(op); word++)
         FOR_LANES_IN (lane, lanes_unwritten(window, where, op->access.size, word))
             taint_set(warp, op->out[word], lane,
                       poison_at(warp, op, lane, window, where->offsets.lane[lane] + 4ULL * word));
-    }
 }
 
 #define SCATTER(Type)                                                                              \
@@ -179,11 +231,18 @@ static LaneMask scatter(uint8_t *data, const LaneOffsets *where, uint32_t size, 
 static Effect store(Warp *warp, const Op *op, const MemoryWindow *window, const LaneOffsets *where)
 {
     Effect effect = {.wrote = where->lanes};
+    bool is_whole = is_line_of_vectors(where, op) && !op->access.is_awaited;
+    if (is_whole) {
+        Word *line = (Word *)(window->data + where->line);
+        effect.altered = words_of_access(op) == 2 ? store_vectors(warp, op, line, 2)
+                                                  : store_vectors(warp, op, line, 4);
+    }
     for (uint32_t word = 0; word < words_of_access(op); word++) {
         if (UNLIKELY(op->access.is_awaited))
             load_word(&warp->results[word], window, where, op->access.size, word);
-        effect.altered |= scatter(window->data + 4ULL * word, where, op->access.size,
-                                  &warp->slots[op->in[FIRST_VALUE + word]]);
+        if (!is_whole)
+            effect.altered |= scatter(window->data + 4ULL * word, where, op->access.size,
+                                      &warp->slots[op->in[FIRST_VALUE + word]]);
         record_stores(warp, op, window, where, word);
     }
     return effect;

@@ -28,8 +28,9 @@ uint64_t window_region_address(const MemoryWindow *window);
 typedef struct {
     Words offsets;
     LaneMask lanes;
-    bool is_line; // coalesced: several lanes, with lane i at element i
-    int32_t line; // if so, the offset for lane 0, which may be inactive and out of range
+    bool is_line;    // coalesced: several lanes, with lane i at element i
+    uint32_t stride; // between lanes that are known to be evenly spaced, as a line's are; else 0
+    int32_t line;    // if they are, the offset for lane 0, which may be inactive and out of range
 } LaneOffsets;
 
 // The lanes whose access, from `start`, is aligned and ends within `size` bytes. If only the first
@@ -50,9 +51,31 @@ ALWAYS_INLINE void lane_offsets_within(LaneOffsets *where, const Words *addresse
     if (in_line == (1U << WARP_SIZE / 2) - 1)
         lanes = in_line;
     where->is_line = in_line == lanes && lanes & (lanes - 1);
+    where->stride = where->is_line ? bytes : 0;
     where->line = (int32_t)line;
     where->lanes = lanes;
     words_copy(&where->offsets, &offsets);
+}
+
+enum { WIDEST_STRIDE = 512 };
+
+// Sets the stride, if there is one. The warp's other `active` lanes may be the only ones to show
+// it.
+static inline void lane_offsets_find_stride(LaneOffsets *where, const Op *op, LaneMask active)
+{
+    LaneMask others = active & (active - 1);
+    if (!others)
+        return;
+    uint32_t one = first_lane(active), next = first_lane(others), first = first_lane(where->lanes);
+    Word distance = where->offsets.lane[next] - where->offsets.lane[one];
+    Word stride = next == one + 1 ? distance : distance / (next - one);
+    Word line = where->offsets.lane[first] - first * stride;
+    if (stride < op->access.size || stride > WIDEST_STRIDE ||
+        where->lanes &
+            PARTS_WHERE(i, DIFFERS(where->offsets.part[i], LANE_NUMBERS.part[i] * stride + line)))
+        return;
+    where->stride = stride;
+    where->line = (int32_t)line;
 }
 
 static inline bool is_line_of_words(const LaneOffsets *where, const Op *op)
@@ -60,12 +83,16 @@ static inline bool is_line_of_words(const LaneOffsets *where, const Op *op)
     return where->is_line && op->access.size == sizeof(Word);
 }
 
+static inline bool lanes_are_adjacent(LaneMask lanes)
+{
+    return !(lanes & (lanes + (lanes & -lanes)));
+}
+
 // The number of bytes, if the lanes cover them in order with no gap; else 0.
 static inline uint32_t bytes_covered(const LaneOffsets *where, const Op *op)
 {
-    uint32_t run = where->lanes >> first_lane(where->lanes);
-    return where->is_line && !(run & (run + 1))
-               ? (uint32_t)__builtin_popcount(run) * op->access.size
+    return where->is_line && lanes_are_adjacent(where->lanes)
+               ? (uint32_t)__builtin_popcount(where->lanes) * op->access.size
                : 0;
 }
 

@@ -1,197 +1,195 @@
-// A clock is a big-endian Patricia tree, reference-counted. A leaf holds the times of one warp's
-// lanes, and one more leaf for each block holds a time for all of its threads. The top of a key is
-// its Knowledge.
-#include "model/race/clock.h"
+// Locks and counters join clocks far more often than anything asks what those know, and most
+// questions are about the last few threads. So a join may stay pending, until a question needs more
+// than a glance at it, or until the pending work passes a limit.
+#include "model/race/clock_tree.h"
 
 #include "base/base.h"
+#include "model/pool.h"
 
-#include <stdatomic.h>
-
-enum { WHOLE_BLOCK = MAX_WARPS, KEYS_PER_BLOCK = 2 * MAX_WARPS, KNOWLEDGE_SHIFT = 40 };
-
-struct Clock {
-    atomic_uint references;
-    uint64_t prefix; // a leaf's key, or the bits above `bit` that all keys below share
-    uint64_t bit;    // where the two sides differ; 0 in a leaf
-    Clock *sides[2];
-    Time times[]; // in a leaf
+enum {
+    MOST_WEIGHT = 512,
+    WEIGHT_OF_TREE = MOST_WEIGHT / 4, // merging two can take long
+    GLANCE = 6,                       // pending joins that a question looks at
+    LEVELS_KEPT = 2,                  // of shared joins below one whose tree is made
 };
 
-static Clock *retain(Clock *clock)
+// --- Making trees
+
+// Its tree if that has been made, so that the pending joins behind it can be freed.
+static Clock *simplest(const Clock *clock)
 {
-    if (clock)
-        atomic_fetch_add_explicit(&clock->references, 1, memory_order_relaxed);
-    return clock;
+    Clock *tree = clock && clock->weight ? clock->tree : NULL;
+    return tree ?: (Clock *)clock;
 }
 
-static void release(Clock *clock)
+static Clock *make_tree(Clock *pending, int levels);
+
+static void gather(Clock **tree, Clock *clock, int levels)
 {
-    if (!clock || atomic_fetch_sub_explicit(&clock->references, 1, memory_order_acq_rel) > 1)
+    clock = simplest(clock);
+    if (clock && levels > 0 && clock->weight > GLANCE && clock->references > 1)
+        clock = make_tree(clock, levels - 1); // others will probably need it too
+    if (!clock || !clock->weight) {
+        tree_join(tree, clock);
         return;
-    release(clock->sides[0]);
-    release(clock->sides[1]);
-    free(clock);
-}
-
-static Clock *new_leaf(uint64_t key, const Time times[WARP_SIZE])
-{
-    Clock *leaf = must_resize(NULL, sizeof(Clock) + WARP_SIZE * sizeof(Time));
-    *leaf = (Clock){.references = 1, .prefix = key};
-    memcpy(leaf->times, times, WARP_SIZE * sizeof(Time));
-    return leaf;
-}
-
-static uint64_t above(uint64_t key, uint64_t bit)
-{
-    return key & -(2 * bit);
-}
-
-// Takes over the references to both sides.
-static Clock *new_branch(uint64_t key, uint64_t bit, Clock *low, Clock *high)
-{
-    Clock *branch = must_resize(NULL, sizeof(Clock));
-    *branch = (Clock){.references = 1, .prefix = above(key, bit), .bit = bit, .sides = {low, high}};
-    return branch;
-}
-
-static Clock *merge_leaves(Clock *a, Clock *b)
-{
-    Time times[WARP_SIZE];
-    for (int lane = 0; lane < WARP_SIZE; lane++)
-        times[lane] = MAX(a->times[lane], b->times[lane]);
-    if (memcmp(times, a->times, sizeof times) == 0)
-        return retain(a);
-    return memcmp(times, b->times, sizeof times) == 0 ? retain(b) : new_leaf(a->prefix, times);
-}
-
-// A branch with these sides. Reuses `a` or `b` if either has them, which keeps trees shared.
-static Clock *rebuild(Clock *a, Clock *b, Clock *const sides[2])
-{
-    Clock *same = a->sides[0] == sides[0] && a->sides[1] == sides[1]   ? a
-                  : b->sides[0] == sides[0] && b->sides[1] == sides[1] ? b
-                                                                       : NULL;
-    if (!same)
-        return new_branch(a->prefix, a->bit, sides[0], sides[1]);
-    release(sides[0]);
-    release(sides[1]);
-    return retain(same);
-}
-
-static Clock *merge(Clock *a, Clock *b)
-{
-    if (!a || !b || a == b)
-        return retain(a ? a : b);
-    // The wider tree first. Ties go by address, so that equal parts converge on one copy.
-    if (a->bit < b->bit || (a->bit == b->bit && a > b))
-        return merge(b, a);
-
-    if (a->bit == b->bit && a->prefix == b->prefix) {
-        if (!a->bit)
-            return merge_leaves(a, b);
-        Clock *sides[] = {merge(a->sides[0], b->sides[0]), merge(a->sides[1], b->sides[1])};
-        return rebuild(a, b, sides);
     }
-    if (a->bit > b->bit && above(b->prefix, a->bit) == a->prefix) {
-        bool is_high = b->prefix & a->bit;
-        Clock *sides[] = {merge(a->sides[0], is_high ? NULL : b),
-                          merge(a->sides[1], is_high ? b : NULL)};
-        return rebuild(a, a, sides);
-    }
-    uint64_t bit = 1ULL << (63 - __builtin_clzll(a->prefix ^ b->prefix));
-    bool a_is_high = a->prefix & bit;
-    return new_branch(a->prefix, bit, retain(a_is_high ? b : a), retain(a_is_high ? a : b));
+    gather(tree, clock->sides[0], levels - 1);
+    gather(tree, clock->sides[1], levels - 1);
+    if (clock->epoch.now)
+        tree_add_epoch(tree, clock->epoch);
 }
 
-static uint64_t key_of(uint32_t block, uint32_t warp)
+static Clock *make_tree(Clock *pending, int levels)
 {
-    return (uint64_t)block * KEYS_PER_BLOCK + warp;
+    Clock *tree = NULL, *rival = NULL;
+    gather(&tree, pending->sides[0], levels);
+    gather(&tree, pending->sides[1], levels);
+    if (pending->epoch.now)
+        tree_add_epoch(&tree, pending->epoch);
+    if (atomic_compare_exchange_strong(&pending->tree, &rival, tree))
+        return tree;
+    clock_release(tree);
+    return rival;
 }
 
-Clock *clock_of_block(uint32_t block, Time time)
+// It lives as long as the clock does.
+static Clock *tree_of(const Clock *clock)
 {
-    return new_leaf(key_of(block, WHOLE_BLOCK), (Time[WARP_SIZE]){time});
+    Clock *simple = simplest(clock);
+    return simple && simple->weight ? make_tree(simple, LEVELS_KEPT) : simple;
 }
 
-Clock *clock_of_warp(uint32_t block, uint32_t warp, const Time times[WARP_SIZE])
+static void set(Clock **clock, Clock *value)
 {
-    return new_leaf(key_of(block, warp), times);
+    clock_release(*clock);
+    *clock = value;
 }
 
-static Clock *with_knowledge(const Clock *clock, Knowledge knowledge)
+// --- Joining
+
+static uint32_t weight_of(const Clock *clock)
 {
-    uint64_t key = clock->prefix % (1ULL << KNOWLEDGE_SHIFT) | (uint64_t)knowledge
-                                                                   << KNOWLEDGE_SHIFT;
-    return clock->bit ? new_branch(key, clock->bit, with_knowledge(clock->sides[0], knowledge),
-                                   with_knowledge(clock->sides[1], knowledge))
-                      : new_leaf(key, clock->times);
+    return !clock ? 0 : clock->weight ?: clock->bit ? WEIGHT_OF_TREE : 1;
 }
 
-Clock *clock_restated(Clock *clock, Knowledge knowledge)
+static Clock *new_pending(Clock *one, Clock *other, Epoch epoch, bool is_past)
 {
-    if (!clock)
-        return NULL;
-    if (clock->bit >> KNOWLEDGE_SHIFT) {
-        Clock *restated = clock_restated(clock->sides[0], knowledge);
-        clock_absorb(&restated, clock_restated(clock->sides[1], knowledge));
-        return restated;
-    }
-    Knowledge old = clock->prefix >> KNOWLEDGE_SHIFT;
-    return old > KNOWN_TO_HAVE_RUN || old == knowledge ? retain(clock)
-                                                       : with_knowledge(clock, knowledge);
+    one = simplest(one), other = simplest(other);
+    Clock *pending = pool_take_dirty(sizeof(Clock));
+    *pending = (Clock){1,
+                       (uint16_t)(1 + weight_of(one) + weight_of(other)),
+                       is_past,
+                       {clock_retain(one), clock_retain(other)},
+                       .epoch = epoch};
+    if (pending->weight > MOST_WEIGHT)
+        set(&pending, clock_retain(tree_of(pending)));
+    return pending;
+}
+
+Clock *clock_of_thread(Epoch epoch, Clock *acquired, Clock *acquired_by_block)
+{
+    return new_pending(acquired, acquired_by_block, epoch, true);
+}
+
+// What a thread knows only grows.
+static bool is_later_past(const Clock *clock, const Clock *other)
+{
+    return clock->is_past && other->is_past && clock->epoch.block == other->epoch.block &&
+           clock->epoch.thread == other->epoch.thread && clock->epoch.now >= other->epoch.now;
+}
+
+// Whether a glance shows that `clock` knows all that `other` does.
+static bool includes(const Clock *clock, const Clock *other, int levels)
+{
+    if (!clock || clock == other || !clock->weight)
+        return clock == other;
+    return is_later_past(clock, other) || clock->tree == other ||
+           (levels > 0 && (includes(clock->sides[0], other, levels - 1) ||
+                           includes(clock->sides[1], other, levels - 1)));
+}
+
+static bool surely_covers(const Clock *clock, const Clock *other)
+{
+    enum { LEVELS = 3 };
+    return !other || includes(clock, other, LEVELS) ||
+           (simplest(other) != other && includes(clock, simplest(other), LEVELS));
+}
+
+void clock_join_later(Clock **clock, Clock *other)
+{
+    if (surely_covers(*clock, other))
+        return;
+    if (surely_covers(other, *clock))
+        set(clock, clock_retain(other));
+    else if (other->is_past && !other->sides[0]) // so that `other` need not be kept
+        set(clock, new_pending(*clock, other->sides[1], other->epoch, false));
+    else
+        set(clock, new_pending(other, *clock, (Epoch){0}, false));
 }
 
 void clock_join(Clock **clock, Clock *other)
 {
     if (!other || other == *clock)
         return;
-    Clock *joined = merge(*clock, other);
-    release(*clock);
-    *clock = joined;
+    if (!*clock) {
+        *clock = clock_retain(other);
+        return;
+    }
+    Clock *kept = clock_retain(other); // it may be a part of *clock
+    if ((*clock)->weight)
+        set(clock, clock_retain(tree_of(*clock)));
+    gather(clock, other->weight > GLANCE ? tree_of(other) : other, LEVELS_KEPT);
+    clock_release(kept);
 }
 
 void clock_absorb(Clock **clock, Clock *other)
 {
     clock_join(clock, other);
-    release(other);
+    clock_release(other);
 }
 
-void clock_clear(Clock **clock)
+Clock *clock_restated(Clock *clock, Knowledge knowledge)
 {
-    release(*clock);
-    *clock = NULL;
+    return tree_restated(tree_of(clock), knowledge);
 }
+
+// --- Questions
 
 bool clock_covers(const Clock *clock, const Clock *other)
 {
-    if (!other || clock == other)
-        return true;
-    if (!clock || clock->bit < other->bit)
-        return false;
-    if (clock->bit > other->bit)
-        return clock_covers(clock->sides[(other->prefix & clock->bit) != 0], other);
-    if (clock->prefix != other->prefix)
-        return false;
-    if (clock->bit)
-        return clock_covers(clock->sides[0], other->sides[0]) &&
-               clock_covers(clock->sides[1], other->sides[1]);
-    bool covers = true;
-    for (int lane = 0; lane < WARP_SIZE; lane++)
-        covers &= clock->times[lane] >= other->times[lane];
-    return covers;
+    return surely_covers(clock, other) || tree_covers(tree_of(clock), tree_of(other));
 }
 
-static Time time_at(const Clock *clock, uint64_t key, uint32_t lane)
+static bool epoch_knows(Epoch epoch, uint32_t block, Stamp access)
 {
-    while (clock->bit)
-        clock = clock->sides[(key & clock->bit) != 0];
-    return clock->prefix == key ? clock->times[lane] : 0;
+    uint32_t thread = stamp_thread(access);
+    Time known = thread == epoch.thread                           ? epoch.now
+                 : thread / WARP_SIZE == epoch.thread / WARP_SIZE ? epoch.synced
+                                                                  : 0;
+    return block == epoch.block && stamp_time(access) < MAX(known, epoch.barrier);
+}
+
+// False is sure only if `steps` is not negative afterwards.
+static bool knows_at_a_glance(const Clock *clock, Knowledge knowledge, uint32_t block, Stamp access,
+                              int *steps)
+{
+    clock = simplest(clock);
+    if (!clock || !clock->weight)
+        return tree_knows(clock, knowledge, block, access);
+    return --*steps >= 0 &&
+           ((knowledge == KNOWN_FULLY && epoch_knows(clock->epoch, block, access)) ||
+            knows_at_a_glance(clock->sides[0], knowledge, block, access, steps) ||
+            knows_at_a_glance(clock->sides[1], knowledge, block, access, steps));
 }
 
 bool clock_knows_as(const Clock *clock, Knowledge knowledge, uint32_t block, Stamp access)
 {
-    uint64_t first = key_of(block, 0) | (uint64_t)knowledge << KNOWLEDGE_SHIFT;
-    uint32_t thread = stamp_thread(access);
-    Time time = stamp_time(access);
-    return clock && (time < time_at(clock, first + WHOLE_BLOCK, 0) ||
-                     time < time_at(clock, first + thread / WARP_SIZE, thread % WARP_SIZE));
+    int steps = GLANCE;
+    return knows_at_a_glance(clock, knowledge, block, access, &steps) ||
+           (steps < 0 && tree_knows(tree_of(clock), knowledge, block, access));
+}
+
+Time clock_time_of_block(const Clock *clock, uint32_t block)
+{
+    return tree_time_of_block(tree_of(clock), block);
 }

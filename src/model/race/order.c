@@ -111,14 +111,20 @@ static Clock *past_of_block(const BlockOrder *order)
     return past;
 }
 
-// What a thread knows beyond past_of_block(). Call tick() on its warp first.
+// All that a thread knows. Call tick() on its warp first.
 static Clock *past_of_thread(const BlockOrder *order, uint32_t thread)
 {
     const WarpOrder *warp = &order->warps[thread / WARP_SIZE];
-    Time times[WARP_SIZE];
-    times_known(warp, 1U << thread % WARP_SIZE, times);
-    Clock *past = clock_of_warp(order->block, thread / WARP_SIZE, times);
-    clock_join(&past, warp->lanes[thread % WARP_SIZE].acquired);
+    Clock *acquired = warp->lanes[thread % WARP_SIZE].acquired, *with_lanes = NULL;
+    if (warp->has_lane_times) {
+        Time times[WARP_SIZE];
+        times_known(warp, 1U << thread % WARP_SIZE, times);
+        with_lanes = clock_of_warp(order->block, thread / WARP_SIZE, times);
+        clock_join(&with_lanes, acquired);
+    }
+    Epoch epoch = {order->block, thread, warp->now, warp->synced, order->barrier};
+    Clock *past = clock_of_thread(epoch, with_lanes ?: acquired, order->common.acquired);
+    clock_clear(&with_lanes);
     return past;
 }
 
@@ -259,8 +265,8 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
     FOR_LANES_IN (lane, lanes) {
         ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         FOR_CLOCK_SCOPES (within, order->timeline, scope) {
-            clock_join(&own->acquired, order->common.observed[within]);
-            clock_join(&own->acquired, own->observed[within]);
+            clock_join_later(&own->acquired, order->common.observed[within]);
+            clock_join_later(&own->acquired, own->observed[within]);
             clock_clear(&own->observed[within]);
         }
     }
@@ -269,26 +275,21 @@ void order_fence_acquire(BlockOrder *order, uint32_t warp, LaneMask lanes, Clock
 void order_fence_release(BlockOrder *order, uint32_t warp, LaneMask lanes, ClockScope scope)
 {
     tick(order, &order->warps[warp]);
-    Clock *block_past = past_of_block(order);
     FOR_LANES_IN (lane, lanes) {
         ThreadClocks *own = thread_clocks_to_change(&order->warps[warp], lane);
         Clock *past = past_of_thread(order, warp * WARP_SIZE + lane);
-        clock_join(&past, block_past);
         FOR_CLOCK_SCOPES (within, order->timeline, scope) {
             clock_clear(&own->released[within]); // the new clock covers the old
             clock_join(&own->released[within], past);
         }
         clock_clear(&past);
     }
-    clock_clear(&block_past);
 }
 
 Clock *order_past_to_release(BlockOrder *order, uint32_t thread)
 {
     tick(order, &order->warps[thread / WARP_SIZE]);
-    Clock *past = past_of_thread(order, thread);
-    clock_absorb(&past, past_of_block(order));
-    return past;
+    return past_of_thread(order, thread);
 }
 
 // --- mbarriers, clusters and proxies

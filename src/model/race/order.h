@@ -21,6 +21,7 @@ typedef struct {
     bool has_clocks;
     bool has_partial_order; // clocks, or __syncwarp among some lanes only
     bool has_block_atomics; // or of cluster scope
+    bool is_device_wide;    // no fence or flag has a narrower scope than the device
     bool has_weak_order;    // some clocks may know accesses as KNOWN_TO_HAVE_RUN
     uint32_t cluster_blocks;
 } Timeline;

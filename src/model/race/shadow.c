@@ -39,6 +39,20 @@ void shadow_release(Shadow *shadow)
         signal_clear(&shadow->signals[word]);
     free(shadow->signals);
     free(shadow->packed);
+    sweeps_free(shadow->sweeps);
+}
+
+static Side side_of(Stamp stamp)
+{
+    return stamp_writes(stamp) ? SIDE_WRITES : SIDE_READS;
+}
+
+static Stamp *plane_for(Shadow *shadow, Stamp stamp)
+{
+    Stamp **plane = &shadow->first[side_of(stamp)];
+    if (UNLIKELY(!*plane))
+        *plane = pool_take(shadow_plane_bytes(shadow));
+    return *plane;
 }
 
 static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
@@ -58,6 +72,24 @@ static void split_plane(Shadow *shadow, Stamp **plane, uint8_t grain)
     *plane = finer;
 }
 
+static void fit_grain(Shadow *shadow, uint32_t size);
+
+static void stamp_sweeps(Shadow *shadow)
+{
+    Sweeps *sweeps = shadow->sweeps;
+    shadow->sweeps = NULL;
+    for (const Sweep *sweep = sweeps->at; sweep < sweeps->at + sweeps->count; sweep++) {
+        fit_grain(shadow, sweep->size);
+        Stamp *plane = plane_for(shadow, sweep->stamp);
+        uint32_t cells = sweep->size >> shadow->grain;
+        FOR_LANES_IN (lane, sweep->lanes)
+            for (uint32_t i = 0; i < cells; i++)
+                plane[((sweep->start + lane * sweep->stride) >> shadow->grain) + i] =
+                    sweep->stamp + lane;
+    }
+    sweeps_free(sweeps);
+}
+
 static void leave_rows(Shadow *shadow)
 {
     size_t old_bytes = shadow_plane_bytes(shadow);
@@ -73,6 +105,8 @@ static void leave_rows(Shadow *shadow)
                 plane[row * ROW + i] = rows[row] + i;
         pool_give_back(rows, old_bytes);
     }
+    if (shadow->sweeps)
+        stamp_sweeps(shadow);
 }
 
 // Splits the cells until none is larger than `size` bytes.
@@ -116,6 +150,12 @@ ALWAYS_INLINE Cell cell_get(const Shadow *shadow, uint32_t index)
     return cell;
 }
 
+ALWAYS_INLINE bool cell_is_empty(const Cell *cell)
+{
+    const StampPair *reads = &cell->sides[SIDE_READS], *writes = &cell->sides[SIDE_WRITES];
+    return !(reads->first | reads->second | writes->first | writes->second);
+}
+
 ALWAYS_INLINE void cell_put(Shadow *shadow, uint32_t index, const Cell *cell)
 {
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -133,6 +173,10 @@ Race shadow_access(Shadow *shadow, const BlockOrder *order, const Access *access
     uint32_t end = (access->offset + access->size) >> shadow->grain;
     for (uint32_t index = access->offset >> shadow->grain; index < end; index++) {
         Cell cell = cell_get(shadow, index);
+        if (cell_is_empty(&cell)) {
+            plane_for(shadow, access->stamp)[index] = access->stamp;
+            continue;
+        }
         Race race = race_judge(cell.sides, order, shadow->is_private ? order->barrier : 0, access);
         worst = race.conflict > worst.conflict ? race : worst;
         worst.handed_over = worst.handed_over ?: race.handed_over;
@@ -168,6 +212,14 @@ LaneMask shadow_access_pieces(Shadow *shadow, const BlockOrder *order, Access ac
         }
     }
     return racing;
+}
+
+void shadow_expand(Shadow *shadow)
+{
+    if (shadow->packed)
+        shadow_unpack(shadow);
+    if (shadow->sweeps)
+        leave_rows(shadow);
 }
 
 Stamp shadow_last_write(const Shadow *shadow, uint32_t offset)
@@ -210,19 +262,6 @@ ALWAYS_INLINE bool is_settled(Stamp earlier, Stamp stamp, KnownAges ages)
 {
     Stamp age = earlier - ages.start;
     return age < ages.settled || !earlier || (age < ages.end && !stamp_thread(earlier ^ stamp));
-}
-
-static Side side_of(Stamp stamp)
-{
-    return stamp_writes(stamp) ? SIDE_WRITES : SIDE_READS;
-}
-
-static Stamp *plane_for(Shadow *shadow, Stamp stamp)
-{
-    Stamp **plane = &shadow->first[side_of(stamp)];
-    if (UNLIKELY(!*plane))
-        *plane = pool_take(shadow_plane_bytes(shadow));
-    return *plane;
 }
 
 ALWAYS_INLINE bool is_side_settled(const Shadow *shadow, Side side, uint32_t cell, Stamp stamp,
@@ -352,14 +391,28 @@ ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, W
     return shadow->grain == grain && stamp_row(shadow, cell, lanes, stamp, ages);
 }
 
-LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
-                            int32_t line, LaneMask lanes)
+// Rows are smaller still than a list of sweeps.
+static bool takes_sweep(const Shadow *shadow, Sweep sweep)
 {
+    bool fills_rows = sweep.stride == sweep.size && (sweep.start & (ROW * sweep.size - 1)) == 0;
+    return shadow->sweeps ||
+           (!fills_rows && !shadow->is_private && shadow->is_in_rows && shadow_is_empty(shadow));
+}
+
+LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, Sweep sweep)
+{
+    if (takes_sweep(shadow, sweep) && sweeps_add(&shadow->sweeps, order, sweep))
+        return 0;
+    if (shadow->sweeps)
+        leave_rows(shadow);
+    LaneMask lanes = sweep.lanes;
+    if (sweep.stride != sweep.size)
+        return lanes;
     KnownAges ages = known_ages(shadow, order);
     for (uint32_t lane = 0; lane < WARP_SIZE; lane += ROW) {
         LaneMask half = lanes >> lane & ROW_LANES;
-        if (half & (half - 1) &&
-            stamp_half_warp(shadow, stamp + lane, size, line + lane * size, half, ages))
+        if (half & (half - 1) && stamp_half_warp(shadow, sweep.stamp + lane, sweep.size,
+                                                 sweep.start + lane * sweep.size, half, ages))
             lanes &= ~(half << lane);
     }
     return lanes;
@@ -393,6 +446,80 @@ LaneMask shadows_access(Shadow *const shadows[WARP_SIZE], const BlockOrder *orde
         if (size >> shadow->grain == 1 &&
             stamp_cells(shadow, offsets[lane] >> shadow->grain, 1, stamp + lane, ages))
             lanes &= ~(1U << lane);
+    }
+    return lanes;
+}
+
+// --- After other blocks' barriers
+
+// A warp's cells mostly hold the stamps of a few warps, so one answer serves many lanes.
+typedef struct {
+    Stamp access; // its time and instruction
+    bool is_past, is_shown;
+} Answer;
+
+// Whether all of this block follows the access through its clock. That is a hand-over.
+ALWAYS_INLINE bool is_handed_over(const BlockOrder *order, Stamp earlier, Answer *answer)
+{
+    if (answer->access != earlier >> STAMP_INSTRUCTION_SHIFT) {
+        uint32_t block = order_block_of(order, earlier);
+        *answer =
+            (Answer){earlier >> STAMP_INSTRUCTION_SHIFT,
+                     block != order->block &&
+                         stamp_time(earlier) < clock_time_of_block(order->common.acquired, block),
+                     false};
+    }
+    return answer->is_past;
+}
+
+ALWAYS_INLINE bool is_past(const BlockOrder *order, uint32_t thread, Stamp earlier, Answer *answer)
+{
+    return !earlier || is_handed_over(order, earlier, answer) ||
+           order_by_barriers(order, thread, earlier);
+}
+
+// For an access that conflicts with the new one.
+ALWAYS_INLINE bool is_harmless(const BlockOrder *order, uint32_t thread, Stamp earlier,
+                               Answer *answer, bool shows_hand_overs)
+{
+    if (!is_past(order, thread, earlier, answer))
+        return false;
+    if (!shows_hand_overs || !earlier || !answer->is_past || answer->is_shown)
+        return true;
+    answer->is_shown = true;
+    return false;
+}
+
+LaneMask shadow_access_ordered(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
+                               const uint32_t offsets[WARP_SIZE], LaneMask lanes,
+                               bool shows_hand_overs)
+{
+    if (size != 1U << shadow->grain || shadow->access_sets || shadow->is_private)
+        return lanes;
+    Answer answers[SIDE_COUNT][2] = {0};
+    Side own = side_of(stamp);
+    LaneMask with_clocks = order->warps[stamp_thread(stamp) / WARP_SIZE].with_clocks;
+    FOR_LANES_IN (lane, lanes) {
+        uint32_t index = offsets[lane] >> shadow->grain, thread = stamp_thread(stamp) + lane;
+        Cell cell = cell_get(shadow, index);
+        bool is_safe = true;
+        for (Side side = own == SIDE_WRITES ? SIDE_READS : SIDE_WRITES; side < SIDE_COUNT; side++)
+            is_safe = is_safe &&
+                      is_harmless(order, thread, cell.sides[side].first, &answers[side][0],
+                                  shows_hand_overs) &&
+                      is_harmless(order, thread, cell.sides[side].second, &answers[side][1],
+                                  shows_hand_overs);
+        if (!is_safe)
+            continue;
+        StampPair kept = own == SIDE_READS ? cell.sides[own] : (StampPair){0};
+        kept.first = is_past(order, thread, kept.first, &answers[own][0]) ? 0 : kept.first;
+        kept.second = is_past(order, thread, kept.second, &answers[own][1]) ? 0 : kept.second;
+        // A third read needs an access set, and a thread's own clock may make room.
+        if ((kept.first && kept.second) || ((kept.first | kept.second) && with_clocks >> lane & 1))
+            continue;
+        plane_for(shadow, stamp)[index] = stamp + lane;
+        set_stamp(shadow, &shadow->second[own], index, kept.first | kept.second);
+        lanes &= ~(1U << lane);
     }
     return lanes;
 }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "model/race/signal.h"
+#include "model/race/sweep.h"
 
 typedef enum { SIDE_READS, SIDE_WRITES, SIDE_COUNT } Side;
 
@@ -22,7 +23,8 @@ typedef struct {
     uint32_t access_sets;
     Stamp *first[SIDE_COUNT], *second[SIDE_COUNT]; // one for each cell; NULL until needed
     Signal **signals;                              // one for each word; NULL until needed
-    struct PackedPlanes *packed;                   // in place of the planes, if it is not NULL
+    Sweeps *sweeps;              // likewise; it is then in rows, and has no planes yet
+    struct PackedPlanes *packed; // in place of the planes, if it is not NULL
 } Shadow;
 
 typedef struct {
@@ -54,7 +56,8 @@ size_t shadow_bytes(const Shadow *shadow); // of its planes
 
 static inline bool shadow_is_empty(const Shadow *shadow)
 {
-    return !shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES] && !shadow->access_sets;
+    return !shadow->first[SIDE_READS] && !shadow->first[SIDE_WRITES] && !shadow->access_sets &&
+           !shadow->sweeps;
 }
 
 // Needs no lock: a stale plane only wastes the hint.
@@ -74,7 +77,9 @@ LaneMask shadow_access_pieces(Shadow *shadow, const BlockOrder *order, Access ac
                               const uint32_t offsets[WARP_SIZE], LaneMask lanes,
                               Race races[WARP_SIZE]);
 
-// The latest write to a byte; 0 if there is none, or if several are unordered.
+// Gives each cell its stamps, where the shadow is packed or is a list of sweeps.
+void shadow_expand(Shadow *shadow);
+// The latest write to a byte, once expanded; 0 if there is none, or if several are unordered.
 Stamp shadow_last_write(const Shadow *shadow, uint32_t offset);
 
 // The signal of the word at `offset`, emptied if the last write to it was a plain one.
@@ -90,9 +95,14 @@ static inline bool shadow_follows_words(const Shadow *shadow)
 // shadow_access.
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes);
-// The same, for plain accesses to consecutive elements. `line` is the offset for lane 0.
-LaneMask shadow_access_line(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
-                            int32_t line, LaneMask lanes);
+// The same, for plain accesses that are evenly spaced.
+LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, Sweep sweep);
 // The same, for plain accesses with a shadow for each lane.
 LaneMask shadows_access(Shadow *const shadows[WARP_SIZE], const BlockOrder *order, Stamp stamp,
                         uint32_t size, const uint32_t offsets[WARP_SIZE], LaneMask lanes);
+// A slower second try for plain accesses, which also settles those that follow another block's
+// barrier, and reads beside another read. If `shows_hand_overs`, it leaves one lane for each
+// instruction that a flag has ordered before them; see Race.
+LaneMask shadow_access_ordered(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
+                               const uint32_t offsets[WARP_SIZE], LaneMask lanes,
+                               bool shows_hand_overs);

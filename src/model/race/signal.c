@@ -2,6 +2,8 @@
 // wrote it.
 #include "model/race/signal.h"
 
+#include "model/pool.h"
+
 enum { MOST_PHASES = 16 }; // the first and the latest ones are kept
 
 typedef struct {
@@ -41,7 +43,7 @@ void signal_clear(Signal **signal)
     FOR_EACH (phase, (*signal)->phases)
         signal_clear(&phase->signal);
     arrfree((*signal)->phases);
-    free(*signal);
+    pool_give_back(*signal, sizeof(Signal));
     *signal = NULL;
 }
 
@@ -62,10 +64,11 @@ void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, Clock
         thread_clocks_to_change(&order->warps[thread / WARP_SIZE], thread % WARP_SIZE);
     FOR_EACH (entry, signal->for_blocks)
         if (entry->scope <= scope && is_for(entry, order))
-            clock_join(acquires ? &own->acquired : &own->observed[entry->scope], entry->clock);
+            clock_join_later(acquires ? &own->acquired : &own->observed[entry->scope],
+                             entry->clock);
     if (scope == CLOCKS_OF_DEVICE)
-        clock_join(acquires ? &own->acquired : &own->observed[CLOCKS_OF_DEVICE],
-                   signal->for_device);
+        clock_join_later(acquires ? &own->acquired : &own->observed[CLOCKS_OF_DEVICE],
+                         signal->for_device);
 }
 
 void signal_add_to(Clock **clock, const Signal *signal)
@@ -82,7 +85,7 @@ const Phase *signal_phases(const Signal *signal)
 
 static void end_phase(Timeline *timeline, Signal *signal, FlagWrite write)
 {
-    Signal *kept = NEW(Signal);
+    Signal *kept = pool_take(sizeof(Signal));
     clock_join(&kept->for_device, signal->for_device);
     FOR_EACH (entry, signal->for_blocks) {
         arrput(kept->for_blocks, ((BlockSignal){entry->writer, entry->block, entry->scope, NULL}));
@@ -118,6 +121,12 @@ static Clock **carried(Signal *signal, const BlockOrder *order, ClockScope scope
     return scope < CLOCKS_OF_DEVICE ? signal_for_block(signal, order, scope) : &signal->for_device;
 }
 
+// Where every reader has the device's scope, the clocks for blocks would add nothing.
+static ClockScope narrowest_carried(const BlockOrder *order, ClockScope scope)
+{
+    return order->timeline->is_device_wide && scope == CLOCKS_OF_DEVICE ? scope : CLOCKS_OF_BLOCK;
+}
+
 static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
 {
     Release *last = &signal->last_release;
@@ -125,24 +134,32 @@ static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
     if (last->thread != thread)
         clock_clear(&last->past);
     FOR_CLOCK_SCOPES (within, order->timeline, last->scope)
-        if (last->past)
+        if (last->past && within >= narrowest_carried(order, last->scope))
             clock_join(carried(signal, order, within), last->past);
+}
+
+// An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag. The
+// caller owns the reference.
+static Clock *released_by(const BlockOrder *order, FlagWrite write, Clock *past, ClockScope scope)
+{
+    const ThreadClocks *own =
+        &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
+    Clock *released = NULL;
+    clock_join(&released, past && scope <= write.scope ? past : own->released[scope]);
+    clock_join_later(&released, order->common.released[scope]);
+    return released;
 }
 
 void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
 {
-    const ThreadClocks *own =
-        &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
     Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
-    // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag.
     Clock *released[CLOCK_SCOPES] = {0};
-    FOR_CLOCK_SCOPES (within, order->timeline, CLOCKS_OF_DEVICE) {
-        clock_join(&released[within], past && within <= write.scope ? past : own->released[within]);
-        clock_join(&released[within], order->common.released[within]);
-    }
-    if (!*signal && !released[CLOCKS_OF_BLOCK] && !(write.replaces && write.size))
+    ClockScope narrowest = narrowest_carried(order, write.scope);
+    FOR_CLOCK_SCOPES (within, order->timeline, CLOCKS_OF_DEVICE)
+        released[within] = within < narrowest ? NULL : released_by(order, write, past, within);
+    if (!*signal && !released[narrowest] && !(write.replaces && write.size))
         return;
-    *signal = *signal ?: NEW(Signal);
+    *signal = *signal ?: pool_take(sizeof(Signal));
 
     Clock *widest = released[write.scope];
     if (write.size &&
@@ -152,8 +169,10 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
     if (write.replaces)
         replace(*signal, order, thread);
     for (ClockScope within = 0; within < CLOCK_SCOPES; within++)
-        if (released[within])
-            clock_absorb(carried(*signal, order, within), released[within]);
+        if (released[within]) {
+            clock_join_later(carried(*signal, order, within), released[within]);
+            clock_release(released[within]);
+        }
     if (past) {
         clock_clear(&(*signal)->last_release.past);
         (*signal)->last_release = (Release){thread, past, write.scope};

@@ -13,12 +13,16 @@ typedef struct {
 
 static void note_synchronisation(Timeline *timeline, const Trace *trace)
 {
+    bool has_narrow_scopes = false;
     for (const Step *step = trace->steps; step < trace->steps + trace->length; step++) {
+        has_narrow_scopes |= (step->is_atomic || step->acquires || step->releases) &&
+                             step->scope != CLOCKS_OF_DEVICE;
         timeline->has_clocks |= step->acquires || step->releases || step->kind == STEP_ARRIVE;
         timeline->has_block_atomics |= step->is_atomic && step->scope == CLOCKS_OF_BLOCK;
         timeline->has_partial_order |= step->kind == STEP_SYNC_WARP && step->lanes != ALL_LANES;
     }
     timeline->has_partial_order |= timeline->has_clocks;
+    timeline->is_device_wide = !has_narrow_scopes;
 }
 
 static Atomicity atomicity_in(const Step *step)
@@ -60,12 +64,14 @@ static bool judge_warp(Shadow *shadow, BlockOrder *order, const Step *step, uint
     LaneMask lanes = step->lanes;
     bool is_blind_atomic =
         atomicity_in(step) == STRENGTH_ATOMIC && step->kind == STEP_UPDATE && !step->uses_value;
-    if (!step->is_atomic && step->stride == step->size)
-        lanes = shadow_access_line(shadow, order, stamp_of(order, step, number, 0), step->size,
-                                   (int32_t)step->offset, lanes);
+    Stamp stamp = stamp_of(order, step, number, 0);
+    if (!step->is_atomic && step->stride >= step->size)
+        lanes = shadow_access_sweep(
+            shadow, order, (Sweep){stamp, (int32_t)step->offset, step->stride, step->size, lanes});
     if (lanes && (!step->is_atomic || is_blind_atomic))
-        lanes = shadow_access_warp(shadow, order, stamp_of(order, step, number, 0), step->size,
-                                   offsets, lanes);
+        lanes = shadow_access_warp(shadow, order, stamp, step->size, offsets, lanes);
+    if (lanes && !step->is_atomic)
+        lanes = shadow_access_ordered(shadow, order, stamp, step->size, offsets, lanes, number % 2);
     bool races = false;
     FOR_LANES_IN (lane, lanes) {
         Access access = {.stamp = stamp_of(order, step, number, lane),

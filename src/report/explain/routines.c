@@ -216,7 +216,9 @@ void explain_scalar_of_other_size(Draft *draft)
                                : phrase("%s is %s here", operand.name, draft_done(draft->subject)));
     draft_why(draft, "the call takes it as void *. Its type is the call's compute or scale type, "
                      "and not that of the matrices.");
-    draft_fix(draft, "declare %s as %s, or change the type that the call is told.",
+    draft_fix(draft,
+              "declare %s as %s, and the call's other scalars too. Or change the type that the "
+              "call is told.",
               draft->array.name,
               wanted == 2 ? "__half" : phrase("that type, of %s", phrase_bytes(wanted)));
 }

@@ -46,7 +46,8 @@ def test_the_corpus_is_large_and_uses_every_operator():
 
 def mutated_bodies(operator: str, body: str, qualifier: str = "__global__") -> list[str]:
     mutants = mutants_of(f"{qualifier} void function()\n{{\n{body}\n}}\n")
-    return [mutant.text.splitlines()[2] for mutant in mutants if mutant.operator == operator]
+    texts = [mutant.text for mutant in mutants if mutant.operator == operator]
+    return [" ".join(text.splitlines()[2:-1]) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -65,18 +66,26 @@ def mutated_bodies(operator: str, body: str, qualifier: str = "__global__") -> l
             ],
         ),
         ("move-barrier", "int mask = 3; __syncwarp(mask); if (a) return;", []),
-        ("signal-earlier", "Flag<int> flag(a); flag.store(1, order);", []),
+        ("signal-earlier", "cuda::atomic_ref<int> flag(a); flag.store(1, order);", []),
         ("narrow-scope", "b = atomicAdd(a, 1);", ["b = atomicAdd_block(a, 1);"]),
         ("atomic-to-plain", "atomicOr_block(a, 1);", ["*a |= 1;"]),
         ("atomic-to-plain", "b[atomicAdd(&a[i], 1)] = 2;", ["b[(a[i])++] = 2;"]),
-        ("atomic-to-plain", "b = atomicCAS(a, 0, 2);", ["b = Plain::atomicCAS(a, 0, 2);"]),
+        (
+            "atomic-to-plain",
+            "b = atomicCAS(a, 0, 2);",
+            ["auto old = *a; if (old == 0)     *a = 2; b = old;"],
+        ),
         (
             "atomic-to-plain",
             "while (atomicExch(a, 1) != 0) { }",
             ["{ while (*a != 0) { } *a = 1; }"],
         ),
         ("atomic-to-volatile", "int a; atomicExch(&a, 2);", ["int a; *(volatile int *)&a = 2;"]),
-        ("atomic-to-volatile", "a.load(order);", ["Volatile::view(a).load(order);"]),
+        (
+            "atomic-to-volatile",
+            "cuda::atomic_ref<int> a(*p); b = a.load(order);",
+            ["cuda::atomic_ref<int> a(*p); b = *(volatile int *)p;"],
+        ),
         ("remove-volatile", 'asm volatile("exit;");', []),
         ("remove-spin-wait", "while (atomicCAS(a, 0, 1)) { } b();", ["; b();"]),
         ("remove-spin-wait", "while (a < 3) { a++; }", []),
@@ -170,4 +179,4 @@ def test_a_checker_that_never_reports_fails_the_search(tmp_path, monkeypatch, ca
     assert main([*options, "--shuffles=4", "product_by_compare_and_swap"]) == 1
     survivors = capsys.readouterr().out.partition("SURVIVED:")[2]
     assert re.search(r"swap\.cu:11 atomic-to-plain: .* changes the result", survivors)
-    assert "+        seen = Plain::atomicCAS(" in survivors
+    assert "+        seen = old;" in survivors

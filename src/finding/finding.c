@@ -75,6 +75,7 @@ Place *finding_add_site(Finding *finding, Role role, const Site *site)
         depth++;
 
     Place *place = add_place(finding, role);
+    place->has_no_line = site && site->is_borrowed;
     for (uint32_t index = 0; site; site = site->caller, index++) {
         if (!is_kept(site, index, depth, place->frame_count))
             continue;

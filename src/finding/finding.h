@@ -62,7 +62,8 @@ typedef struct {
 
     // In device code:
     bool has_thread;
-    bool is_unnamed; // `thread` and `block` only tell whether the racers share a block or warp
+    bool is_unnamed;  // `thread` and `block` only tell whether the racers share a block or warp
+    bool has_no_line; // the optimizer moved it, so its frames are those of the code before it
     Dim3 thread, block;
     uint32_t threads;  // ROLE_WAIT: how many of the block's threads are here
     uint32_t size;     // of the access, in bytes

@@ -102,6 +102,8 @@ typedef struct {
         uint8_t bytes;
         bool is_float, is_unsigned, is_volatile;
         bool is_used;    // the old or new value goes elsewhere too
+        bool is_alike;   // all threads apply one function, as to a counter that wraps, so the order
+                         // is free
         bool can_repeat; // the code from the load to the store has no other effect
     } update;
 } CodeChange;

@@ -5,6 +5,7 @@
 #include "report/explain/explain.h"
 #include "report/explain/proof.h"
 #include "report/infer/ownership.h"
+#include "report/infer/plain_wait.h"
 #include "report/infer/trial.h"
 #include "report/merge.h"
 
@@ -43,6 +44,9 @@ static Incident *resolve_all(Finding **records, const Tally *tally)
         if (!is_library_lockstep_code(*record))
             (*record)->cause = proof_outcome(*record, records);
         arrput(incidents, incident_resolve(*record, MAX(count, 1)));
+        if (arrlast(incidents).kind == KIND_GLOBAL_RACE ||
+            arrlast(incidents).kind == KIND_SHARED_RACE)
+            plain_wait_locate(&arrlast(incidents));
         arrlast(incidents).profile = profile_of(*record, records);
         arrlast(incidents).is_last_launch =
             (*record)->launch.number == tally->launches_checked + tally->launches_skipped;

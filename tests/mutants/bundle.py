@@ -22,7 +22,6 @@ INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
 DISPATCHER = """\
 #include <cstdlib>
 {includes}
-#include "nonatomic.h"
 
 {namespaces}
 
@@ -71,7 +70,7 @@ def build_bundle(name: str, variants: Sequence[str], build: str, cache: Path) ->
     for file, text in files.items():
         (folder / file).write_text(text)
     unfinished = folder / "unfinished"
-    command = ["nvcc", *flags, f"-I{HERE}", f"-I{PROGRAMS}", f"{folder}/all.cu", f"-o={unfinished}"]
+    command = ["nvcc", *flags, f"-I{PROGRAMS}", f"{folder}/all.cu", f"-o={unfinished}"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise BuildError(done.stdout + done.stderr)

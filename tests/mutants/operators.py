@@ -188,8 +188,8 @@ OPERATORS: dict[str, Operator] = {
         ("memory_order_(?:acquire|release|acq_rel|seq_cst)", "memory_order_relaxed"),
         (r"\b(ld|st)\.(?:acquire|release)\b", r"\1.relaxed"),
     ),
-    "atomic-to-plain": partial(nonatomic_edits, "Plain"),
-    "atomic-to-volatile": partial(nonatomic_edits, "Volatile"),
+    "atomic-to-plain": partial(nonatomic_edits, False),
+    "atomic-to-volatile": partial(nonatomic_edits, True),
     "remove-volatile": substitute((r"(?<!asm )\bvolatile ", "")),
     # Waits and signals, of which some are on the host
     "remove-spin-wait": remove(SPIN_WAIT),

@@ -133,7 +133,8 @@ static void propose_updates_on(Proposal *proposal, const Line *line)
         if (!keep_updates(proposal->ir, amendment, skipped))
             return;
         const Site *load = proposal->ir->code[amendment->applications->first].site;
-        if (proposal->proposer->has_protocol && amendment->change.update.kind == UPDATE_OTHER)
+        if (proposal->proposer->has_protocol && amendment->change.update.kind == UPDATE_OTHER &&
+            !amendment->change.update.is_alike)
             return;
         amendment->change.other_line = load->file == line->site->file ? load->line : 0;
         propose(proposal, amendment);
@@ -145,6 +146,18 @@ void propose_updates(Proposal *proposal)
     FOR_EACH (line, proposal->proposer->outline.lines)
         if (proposal->proposer->allows_updates)
             propose_updates_on(proposal, line);
+}
+
+bool is_inside_update(const Proposal *proposal, uint32_t position)
+{
+    const Ir *ir = proposal->ir;
+    uint32_t load = position, store = position;
+    while (load-- > 0 && !ir_accesses_memory(&ir->code[load])) {
+    }
+    while (store < arrlen(ir->code) && !ir_accesses_memory(&ir->code[store]))
+        store++;
+    return load < position && store < arrlen(ir->code) &&
+           ir_find_update(ir, load, store, &(CodeChange){0}) && ir_same_address(ir, load, store);
 }
 
 bool is_on_claim(const Proposal *proposal)

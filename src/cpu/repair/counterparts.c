@@ -198,11 +198,13 @@ static void propose_twin_in_place(Proposal *proposal, const Line *arrival)
     arrfree(gap.applications);
 }
 
+// A cuda::pipeline has no call that both arrives and waits.
 void propose_awaited_arrivals(Proposal *proposal)
 {
     FOR_EACH (line, proposal->proposer->outline.lines) {
         SyncPart part = part_of_line(proposal, line);
-        if (!part.signals || part.waits)
+        if (!part.signals || part.waits ||
+            is_in_library_part(&proposal->ir->code[part.key], "pipeline"))
             continue;
         const Amendment *amendment = alter(proposal, line, arrives_only,
                                            (CodeChange){CHANGE_AWAIT, .primitive = part.primitive});

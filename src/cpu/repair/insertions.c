@@ -267,6 +267,13 @@ void propose_barriers(Proposal *proposal)
     }
 }
 
+// Inside a volatile update, a fence would make a hand-over of it, and leave it as easy to lose.
+static bool can_hold_fence(const Proposal *proposal, const Gap *gap)
+{
+    return gap->placement != PLACED_LOOP_END &&
+           !is_inside_update(proposal, gap->applications->where.position);
+}
+
 // A fence belongs before a flag is set, and after it is seen. Else it may serve beside the data.
 void propose_fences(Proposal *proposal)
 {
@@ -281,14 +288,14 @@ void propose_fences(Proposal *proposal)
             propose(proposal, change_in_gap(proposal, gap, change));
     FOR_EACH (gap, gaps) {
         bool is_before = place_is_before(gap->placement);
-        if (gap->placement != PLACED_LOOP_END && arrlen(at_flags) < MOST_GAPS &&
+        if (can_hold_fence(proposal, gap) && arrlen(at_flags) < MOST_GAPS &&
             has_on(proposal, gap->line, is_before ? may_signal : may_poll)) {
             arrput(at_flags, change_in_gap(proposal, gap, change));
             propose(proposal, arrlast(at_flags));
         }
     }
     FOR_EACH (gap, gaps)
-        if (at_flags && gap->placement != PLACED_LOOP_END && has_on(proposal, gap->line, is_faulty))
+        if (at_flags && can_hold_fence(proposal, gap) && has_on(proposal, gap->line, is_faulty))
             propose(proposal, change_in_gap(proposal, gap, change));
     if (at_flags)
         add_test_and_sets(proposal, &at_flags);

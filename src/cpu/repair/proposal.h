@@ -49,6 +49,8 @@ void propose_removed_barriers(Proposal *proposal);
 void propose_wait_counts(Proposal *proposal, Agent agent);
 void propose_wider_scopes(Proposal *proposal);
 void propose_updates(Proposal *proposal);
+// Whether a position lies between the load and the store of one update, and no other access.
+bool is_inside_update(const Proposal *proposal, uint32_t position);
 // Whether the fault is between a test for a free element and the store that takes it.
 bool is_on_claim(const Proposal *proposal);
 void propose_atomic_flags(Proposal *proposal);

@@ -83,10 +83,13 @@ static bool results_agree(Replay *one, Replay *other, const Amendment **changes)
     FOR_EACH (amendment, changes) {
         const CodeChange *change = &(*amendment)->change;
         has_update |= change->kind == CHANGE_ATOMIC;
-        commutes &= change->kind != CHANGE_ATOMIC || change->update.kind != UPDATE_OTHER;
+        commutes &= change->kind != CHANGE_ATOMIC || change->update.kind != UPDATE_OTHER ||
+                    change->update.is_alike;
         has_move |= change->kind == CHANGE_MOVE;
-        draws_tickets |= change->update.is_used && (change->update.kind == UPDATE_ADD ||
-                                                    change->update.kind >= UPDATE_EXCHANGE);
+        draws_tickets |=
+            change->update.is_used &&
+            (change->update.kind == UPDATE_ADD || change->update.kind >= UPDATE_EXCHANGE ||
+             (change->update.kind == UPDATE_OTHER && change->update.is_alike));
         float_bytes = change->update.is_float ? change->update.bytes : float_bytes;
     }
     if (has_move && draws_tickets && hash_of_words(one) == hash_of_words(other))

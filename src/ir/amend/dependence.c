@@ -235,6 +235,48 @@ static bool may_be_one_step(const Ir *ir, uint32_t load, uint32_t store)
            read->operands->kind == PTX_REGISTER && read->access.roots & write->access.roots;
 }
 
+// Of its results. Otherwise a branch or a loop decides what they hold.
+static bool is_only_setter(const Ir *ir, uint32_t position)
+{
+    FOR_RESULTS (result, &ir->code[position])
+        if (setter_of(ir, result->index, (uint32_t)arrlen(ir->code)) != position ||
+            setter_of(ir, result->index, position) != NO_POSITION)
+            return false;
+    return true;
+}
+
+static bool is_same_for_launch(const char *symbol)
+{
+    Special special = special_named(symbol);
+    return special > SPECIAL_PROCESSOR && special < SPECIAL_COUNT;
+}
+
+// Whether every thread of the grid computes the same new value from the same old one.
+static bool is_alike_in_all_threads(const Ir *ir, uint32_t load, uint32_t store)
+{
+    bool *feeds = NEW_ARRAY(bool, arrlen(ir->registers)), is_alike = true;
+    for (uint32_t at = store + 1; at-- > 0;) {
+        const Instruction *each = &ir->code[at];
+        bool is_test = at > load && each->effect == EFFECT_BRANCH;
+        if (at == load || (at != store && !is_test && !sets_any(each, feeds)))
+            continue;
+        is_alike &=
+            at == store || is_test ||
+            (!ir_has_effect(each) && at >= ir->start && (at > load || is_only_setter(ir, at)));
+        if (each->guard)
+            feeds[each->guard->index] = true;
+        for (uint32_t i = 1; i < each->operand_count; i++)
+            FOR_ITEMS (item, &each->operands[i]) {
+                is_alike &= !ir_stack_variable(item) &&
+                            (item->kind != PTX_SYMBOL || is_same_for_launch(item->name));
+                if (item->kind == PTX_REGISTER)
+                    feeds[item->index] = true;
+            }
+    }
+    free(feeds);
+    return is_alike;
+}
+
 bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *change)
 {
     const Instruction *read = &ir->code[load], *write = &ir->code[store];
@@ -250,6 +292,8 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
             stored = registers[write->operands[1].index];
         else if (at < store && instruction->effect == EFFECT_BRANCH && result.depends)
             stored = guards_only(ir, at, store) ? result : (Derivation){0};
+        else if (at > store && is_fixed_transfer(instruction) && !ir_result(instruction))
+            change->update.is_used |= result.depends; // it is not followed through the stack
         else if (ir_has_effect(instruction) &&
                  !is_like_update(registers, instruction, write, stored.kind))
             change->update.is_used |= result.depends;
@@ -262,6 +306,7 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
     change->update.is_unsigned = stored.is_unsigned;
     change->update.is_volatile = write->access.strength != STRENGTH_PLAIN;
     change->update.can_repeat = can_repeat(ir, load, store);
+    change->update.is_alike = is_alike_in_all_threads(ir, load, store);
     return stored.depends && !stored.is_unchanged &&
            (stored.kind == UPDATE_ADD || change->update.can_repeat);
 }

@@ -43,9 +43,21 @@ static bool is_copy_of(const Instruction *one, const Instruction *other)
            site_key(one->site) == site_key(other->site);
 }
 
+// In an unrolled loop, later rounds may lack a statement's first effects. A line above it that has
+// begun again since shows the new round all the same.
+static bool is_in_new_round(const Line *lines, const Line *line)
+{
+    FOR_EACH (other, lines)
+        if (other->site->file == line->site->file && other->site->line < line->site->line &&
+            other->depth == line->depth && arrlen(other->copies) > arrlen(line->copies) &&
+            arrlast(other->copies).first > arrlast(line->copies).last)
+            return true;
+    return false;
+}
+
 // `previous` is the position of the last instruction with an effect.
-static void extend_line(const Ir *ir, Line *line, const Site *frame, uint32_t position,
-                        uint32_t previous)
+static void extend_line(const Ir *ir, const Line *lines, Line *line, const Site *frame,
+                        uint32_t position, uint32_t previous)
 {
     const Instruction *instruction = &ir->code[position];
     bool is_direct = frame == instruction->site;
@@ -63,6 +75,8 @@ static void extend_line(const Ir *ir, Line *line, const Site *frame, uint32_t po
                             ir->code[previous].effect == EFFECT_STORE &&
                             line_frame(line, &ir->code[previous]) == ir->code[previous].site;
             line->is_unrolled |= starts_again;
+        } else if (!ir->kernel->module->debug) {
+            starts_again = starts_again || is_in_new_round(lines, line);
         }
         if (!starts_again) {
             latest->last = position;
@@ -91,7 +105,7 @@ static Line *find_lines(const Ir *ir)
             }
             ptrdiff_t number = hmget(numbers, key);
             if (number >= 0)
-                extend_line(ir, &lines[number], frame, position, previous);
+                extend_line(ir, lines, &lines[number], frame, position, previous);
         }
         previous = position;
     }

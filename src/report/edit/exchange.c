@@ -33,8 +33,7 @@ static const char *compared_with(Span condition, Span subject, Span *found)
     return token_is(before.end, "==") && is_plain_value(before) ? span_text(before) : NULL;
 }
 
-// For `variable = element`, the variable's name and the element; else both are empty.
-static Span copied_by(const Statement *copy, Span element, Span *read)
+Span sync_copied_by(const Statement *copy, Span element, Span *read)
 {
     Span code =
         copy && copy->kind <= STATEMENT_DECLARATION ? without_semicolon(copy->span) : (Span){0};
@@ -69,12 +68,12 @@ static Exchange find_exchange(const SyncEdit *edit)
         return exchange;
     const char *operands = span_text(target.value);
     if (!is_claim) {
-        Span copy = copied_by(store->previous, target.whole, &exchange.read);
+        Span copy = sync_copied_by(store->previous, target.whole, &exchange.read);
         if (copy.begin && span_find(store->span, copy.begin->text))
             return exchange;
     } else if (store->parent->kind == STATEMENT_IF && !store->previous) {
         const Statement *test = exchange.test = store->parent;
-        Span copy = copied_by(test->previous, target.whole, &exchange.read), compared;
+        Span copy = sync_copied_by(test->previous, target.whole, &exchange.read), compared;
         exchange.expected =
             compared_with(test->condition, copy.begin ? copy : target.whole, &compared);
         if (!exchange.expected)

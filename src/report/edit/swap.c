@@ -57,14 +57,48 @@ static const char *new_value(Mention target, const Statement *test, const char *
     return condition ? phrase("%s ? (%s) : %s", condition, value, old) : NULL;
 }
 
+// For `old = element; element = f(old);`. The variable ends up with the value that was replaced.
+static bool make_loop_after_copy(Edit **edits, const SyncEdit *edit, const Statement *store,
+                                 Mention target)
+{
+    Span read, old = sync_copied_by(store->previous, target.whole, &read);
+    const Swapped *as = swapped_as(sync_type_of(edit, &target));
+    if (!old.begin || read.begin->line != edit->change->other_line || !as || *as->from_word ||
+        strcmp(target.assignment, "=") != 0 || span_find_tokens(target.value, target.whole).begin)
+        return false;
+    const char *name = old.begin->text, *type = declaration_find(edit->spot->at, name).type ?: "";
+    const char *value = with_old(target.value, old, "expected");
+    if (!value || (strcmp(type, as->type) != 0 && strcmp(type, "auto") != 0) ||
+        span_find(span_part(old, store->previous->span.begin, old.begin), "const &") ||
+        span_find(store->span, "++ -- expected") || span_find(target.whole, name))
+        return false;
+    const char *call = sync_spell_atomic(
+        edit, atomic_call_on(TERM_ATOMIC_CAS, &target, phrase("expected, %s", value)));
+    return call &&
+           edit_insert_before(edits, store,
+                              phrase("{\n"
+                                     "\t%s expected;\n"
+                                     "\tdo {\n"
+                                     "\t\texpected = %s;\n"
+                                     "\t\t%s = %s;\n"
+                                     "\t} while (%s != expected);\n"
+                                     "}",
+                                     as->type, name, name, call, name)) &&
+           edit_remove(edits, store);
+}
+
 bool sync_make_swap_loop(Edit **edits, const SyncEdit *edit)
 {
     const Statement *store = sync_store(edit), *test = store ? store->parent : NULL;
     if (!store || store->is_python || store->kind != STATEMENT_SIMPLE ||
-        edit->change->update.is_used || !edit->change->update.can_repeat)
+        !edit->change->update.can_repeat)
         return false;
     Mention target = statement_assignment(store->span);
     if (!target.name || span_is_empty(target.value) || target.value.end != store->span.end - 1)
+        return false;
+    if (make_loop_after_copy(edits, edit, store, target))
+        return true;
+    if (edit->change->update.is_used)
         return false;
     if (test->kind != STATEMENT_IF || !span_find_tokens(test->condition, target.whole).begin)
         test = NULL;

@@ -51,6 +51,8 @@ bool sync_split_store(Edit **edits, const SyncEdit *edit);
 bool sync_make_swap_loop(Edit **edits, const SyncEdit *edit);
 
 // exchange.c: for an UPDATE_EXCHANGE or an UPDATE_CLAIM.
+// For `variable = element`, the variable's name and the element; else both are empty.
+Span sync_copied_by(const Statement *copy, Span element, Span *read);
 const char *sync_exchange_call(const SyncEdit *edit); // or NULL
 bool sync_make_exchange(Edit **edits, const SyncEdit *edit);
 

@@ -1,5 +1,6 @@
 // Threads that wait for ever: divergent barriers, wrong warp masks, deadlocks, and the position of
 // a launch that was stopped.
+#include "report/edit/plain_wait.h"
 #include "report/explain/repair.h"
 
 static void label_threads(Draft *draft, const char *plural, const char *singular)
@@ -112,6 +113,7 @@ void explain_endless_loop(Draft *draft)
         "check the loop's condition and its step, which may be 0. If it waits for "
         "another thread, read the flag with an atomic%s, so that the compiler reads it each time.",
         draft_term(draft, TERM_OR_VOLATILE));
+    edit_endless_wait(&draft->finding.edits, draft->incident);
 }
 
 void explain_blocks_do_not_fit(Draft *draft)

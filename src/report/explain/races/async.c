@@ -2,6 +2,8 @@
 // phases go wrong.
 #include "report/explain/races/races.h"
 
+#include "report/edit/pipeline.h"
+
 static const char *operation_of(const Spot *spot)
 {
     return spot->place->agent == AGENT_PRODUCT ? "wgmma" : "asynchronous copy";
@@ -207,12 +209,32 @@ void explain_product_unfenced(Draft *draft)
     draft_fix(draft, "call wgmma.fence (CuTe's warpgroup_arrive()) before this line.");
 }
 
+static bool diagnose_pipeline(Draft *draft)
+{
+    PipelineGap gap = pipeline_gap_at(draft->subject->at);
+    if (!gap.missing)
+        return false;
+    draft_message(draft, "a pipeline's %s() waits for a %s() that never comes", gap.wait,
+                  gap.missing);
+    draft_why(draft,
+              "each stage of a pipeline is acquired, committed, waited for and released, in that "
+              "order. This file never calls %s().",
+              gap.missing);
+    draft_fix(draft, "after each %s(), call %s() once the stage's %s.", gap.opener, gap.missing,
+              starts_with(gap.missing, "producer") ? "copies have been started"
+                                                   : "data has been used");
+    draft->finding.edits = gap.edits;
+    return true;
+}
+
 void explain_phase_never_ends(Draft *draft)
 {
     const MbarrierFacts *barrier = &draft->facts->wait.mbarrier;
     const Spot *repeated = incident_spot(draft->incident, ROLE_POLL);
     uint32_t arrived = barrier->count - barrier->pending;
     draft_waits(draft);
+    if (diagnose_pipeline(draft))
+        return;
     if (!barrier->pending) {
         draft_message(draft, "an mbarrier expects %s, and its copies bring %u",
                       phrase_bytes(barrier->bytes_expected), barrier->bytes_arrived);

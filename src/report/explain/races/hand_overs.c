@@ -1,6 +1,9 @@
 // Races where one thread is meant to wait for another, through a flag, a lock or a copy's group.
 #include "report/explain/races/races.h"
 
+#include "report/edit/plain_wait.h"
+#include "report/infer/plain_wait.h"
+
 static const char *fence_for(const Draft *draft)
 {
     bool is_across_blocks = incident_apart(draft->incident) == APART_BLOCKS;
@@ -83,7 +86,8 @@ static bool is_on_plain_flag(const Incident *race)
 bool diagnose_plain_flag(Draft *draft, const Race *race)
 {
     const TriedChange *tried = trials_flag_change(race->trials);
-    bool is_flag = is_on_plain_flag(draft->incident);
+    const Spot *wait = plain_wait_in(draft->incident);
+    bool is_flag = wait || is_on_plain_flag(draft->incident);
     if (!tried && (!is_flag || race->trials->changes))
         return false;
     if (tried && tried->change.kind == CHANGE_TEST_AND_SET) {
@@ -106,6 +110,8 @@ bool diagnose_plain_flag(Draft *draft, const Race *race)
               draft->element, draft_term(draft, TERM_ATOMIC_EXCH),
               draft_term(draft, TERM_ATOMIC_ADD), fence_for(draft),
               draft_term(draft, TERM_ATOMIC_CAS));
+    if (wait && !tried)
+        edit_plain_waits(&draft->finding.edits, draft->incident);
     return true;
 }
 

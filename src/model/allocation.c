@@ -23,6 +23,7 @@ enum {
     MARGIN = 1 << (GRANULE_BITS - 2), // before an allocation, within its first granule
     LARGEST_SMALL = 2 * MARGIN,
     DATA_ALIGNMENT = 256,
+    HEAP_ALIGNMENT = 16, // of what kernels allocate
 };
 
 static struct {
@@ -86,9 +87,10 @@ static bool place(Allocation *allocation)
 
 // calloc leaves a large block untouched, which aligned_alloc and memset would not. The byte before
 // the data says how far it was moved to align it.
-static uint8_t *new_data(uint64_t size)
+static uint8_t *new_data(MemoryKind kind, uint64_t size)
 {
-    uint8_t *block = calloc(1, ROUND_UP(size, 4) + DATA_ALIGNMENT);
+    size_t alignment = kind == MEMORY_HEAP ? HEAP_ALIGNMENT : DATA_ALIGNMENT;
+    uint8_t *block = calloc(1, ROUND_UP(size, 4) + alignment);
     if (!block)
         return NULL;
     if (size >= 2 * HUGE_PAGE) {
@@ -96,7 +98,7 @@ static uint8_t *new_data(uint64_t size)
         madvise((void *)start, ((uintptr_t)block + size - start) / HUGE_PAGE * HUGE_PAGE,
                 MADV_HUGEPAGE);
     }
-    size_t shift = DATA_ALIGNMENT - (uintptr_t)block % DATA_ALIGNMENT;
+    size_t shift = alignment - (uintptr_t)block % alignment;
     block[shift - 1] = (uint8_t)(shift - 1);
     return block + shift;
 }
@@ -127,7 +129,7 @@ Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data)
 {
     if (size >> (GRANULE_BITS + ZONE_BITS - 2))
         return NULL;
-    uint8_t *bytes = data ? data : new_data(size);
+    uint8_t *bytes = data ? data : new_data(kind, size);
     if (!bytes)
         return NULL;
     Allocation *allocation =
@@ -188,7 +190,7 @@ void allocation_free(Allocation *allocation)
 
 bool allocation_revive(Allocation *allocation)
 {
-    allocation->data = new_data(allocation->size);
+    allocation->data = new_data(allocation->kind, allocation->size);
     if (!allocation->data)
         return false;
     allocation->freed_by = (HostCall){0};

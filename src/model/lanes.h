@@ -25,6 +25,9 @@ enum { PART_LANES = 16 };
 #define SIGNS_OF(a) _mm512_movepi32_mask((__m512i)(a))
 #define IS_BELOW(a, b) _mm512_cmplt_epu32_mask((__m512i)(a), (__m512i)((Part){0} + (b)))
 #define DIFFERS(a, b) _mm512_cmpneq_epu32_mask((__m512i)(a), (__m512i)((Part){0} + (b)))
+#define BLEND(to, from, lanes, part)                                                       \
+    (Part) _mm512_mask_mov_epi32((__m512i)(to), (__mmask16)((lanes) >> (part)*PART_LANES), \
+                                 (__m512i)(from))
 #define IS_NAN(a) _mm512_cmpunord_ps_mask((__m512)(a), (__m512)(a))
 #else
 #if defined(__AVX2__)
@@ -36,6 +39,8 @@ enum { PART_LANES = 4 };
 #endif
 #define IS_BELOW(a, b) SIGNS_OF((a) < (b))
 #define DIFFERS(a, b) SIGNS_OF((a) != (b))
+#define BLEND(to, from, lanes, index) \
+    ((to) ^ (((to) ^ (from)) & (Part)((LANE_BITS.part[index] & (lanes)) != 0)))
 #define IS_NAN(a) SIGNS_OF(0x7f800000 - ((a)&0x7fffffff))
 #endif
 
@@ -105,8 +110,6 @@ static inline void words_copy(Words *to, const Words *from)
 
 static inline void words_blend(Words *to, const Words *from, LaneMask lanes)
 {
-    FOR_PARTS (i) {
-        Part chosen = (Part)((LANE_BITS.part[i] & lanes) != 0);
-        to->part[i] = (from->part[i] & chosen) | (to->part[i] & ~chosen);
-    }
+    FOR_PARTS (i)
+        to->part[i] = BLEND(to->part[i], from->part[i], lanes, i);
 }

@@ -1,4 +1,4 @@
-// A free list for each power of two, fed from slabs of huge pages. Each thread keeps a few small
+// A free list for each class of size, fed from slabs of huge pages. Each thread keeps a few small
 // blocks of its own, which take no lock.
 #include "model/pool.h"
 
@@ -9,12 +9,12 @@
 #include <sys/mman.h>
 
 enum {
-    SMALLEST_CLASS = 6,
+    STEP = 64, // between the sizes of small blocks; larger ones are powers of two
+    LARGEST_CACHED_CLASS = 8,
     CLASSES = 32,
     LARGEST_KEPT = 1 << 20, // a larger block is a deep stack, which is mostly never touched
     LARGEST_USED_WHOLE = 16 << 10,
     SLAB = 32 << 20,
-    LARGEST_CACHED_CLASS = 9,
     BATCH = 64, // of blocks, between a thread and the pool
 };
 
@@ -27,7 +27,13 @@ static struct {
 
 static int class_of(size_t bytes)
 {
-    return bytes <= 1 << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - __builtin_clzll(bytes - 1);
+    return bytes <= (size_t)STEP * LARGEST_CACHED_CLASS ? (int)(MAX(bytes, 1) + STEP - 1) / STEP
+                                                        : 64 - __builtin_clzll(bytes - 1);
+}
+
+static size_t bytes_in(int size_class)
+{
+    return size_class <= LARGEST_CACHED_CLASS ? (size_t)size_class * STEP : 1ULL << size_class;
 }
 
 static void *carve(size_t bytes)
@@ -79,7 +85,7 @@ static void drain(int size_class, size_t kept)
 
 static void drain_all(void *unused UNUSED)
 {
-    for (int size_class = SMALLEST_CLASS; size_class <= LARGEST_CACHED_CLASS; size_class++)
+    for (int size_class = 1; size_class <= LARGEST_CACHED_CLASS; size_class++)
         drain(size_class, 0);
 }
 
@@ -96,7 +102,7 @@ __attribute__((noinline)) static void refill(int size_class)
     spin_lock(&pool.lock);
     for (Cache *cache = &caches[size_class]; cache->count < BATCH; cache->count++)
         push(&cache->spare,
-             pool.spare[size_class] ? pop(&pool.spare[size_class]) : carve(1ULL << size_class));
+             pool.spare[size_class] ? pop(&pool.spare[size_class]) : carve(bytes_in(size_class)));
     spin_unlock(&pool.lock);
 }
 
@@ -115,7 +121,7 @@ static void *take(size_t bytes, bool *is_used)
     }
     spin_lock(&pool.lock);
     *is_used = pool.spare[size_class];
-    void *memory = *is_used ? pop(&pool.spare[size_class]) : carve(1ULL << size_class);
+    void *memory = *is_used ? pop(&pool.spare[size_class]) : carve(bytes_in(size_class));
     spin_unlock(&pool.lock);
     return memory;
 }

@@ -30,6 +30,11 @@ typedef struct {
     uint16_t unused; // so that equal frames have equal bytes
 } LocalFrame;
 
+static inline uint32_t local_frame_words(const LocalFrame *frame)
+{
+    return (frame->size + 3) / 4;
+}
+
 // A function that is not inlined; see ir/inline.c.
 typedef struct {
     const PtxFunction *function;

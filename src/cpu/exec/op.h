@@ -40,7 +40,8 @@ typedef enum {
     OP_LABEL,      // only while lowering
 } OpKind;
 
-// The mode of a move that was a load from the stack. Its label is the frame.
+// The mode of a move that was a load from the stack. Its label is the frame, and its offset is in
+// that.
 enum { MOVE_LOADS = 1 };
 
 // How uninitialized input bits spread to the result.

@@ -3,6 +3,7 @@
 
 #include "cpu/check/taint.h"
 #include "cpu/isa/scalar.h"
+#include "cpu/memory/lines.h"
 
 enum { VALUE, SECOND, THIRD, RESULT = COLLECTIVE_RESULT, VERDICT };
 
@@ -68,8 +69,7 @@ static void shuffle(const Rendezvous *rendezvous)
         in_range.lane[lane] = mode == SHUFFLE_UP ? source >= limit : source <= limit;
         sources.lane[lane] = (Word)(in_range.lane[lane] ? source : own);
     }
-    FOR_LANES (lane)
-        results.lane[lane] = values->lane[sources.lane[lane]];
+    words_permute(&results, values, &sources);
     LaneMask from_absent = lanes & LANES_WHERE(lane, (~lanes >> sources.lane[lane] & 1));
     FOR_LANES_IN (lane, from_absent)
         results.lane[lane] = 0;

@@ -29,11 +29,10 @@ static inline u64 two_words(const Words *const *in, uint32_t lane)
              : BIT_CAST(u64, (f64)(value)), default \
              : (value))
 
-__attribute__((noinline)) static const Op *deliver_to_active_lanes(Warp *warp, const Op *op)
+ALWAYS_INLINE const Op *deliver(Warp *warp, const Op *op, const Words *results, int count)
 {
-    words_blend(&warp->slots[op->out[0]], &warp->results[0], warp->active);
-    if (op->outputs == 2)
-        words_blend(&warp->slots[op->out[1]], &warp->results[1], warp->active);
+    for (int i = 0; i < count; i++)
+        warp_set(warp, op->out[i], &results[i]);
     return op + 1;
 }
 
@@ -45,7 +44,7 @@ __attribute__((noinline)) static const Op *deliver_floats(Warp *warp, const Op *
         FOR_LANES (lane)
             floats->lane[lane] = canonical_bits(BIT_CAST(f32, floats->lane[lane]));
     not_finite_judge_results(warp, op);
-    return deliver_to_active_lanes(warp, op);
+    return deliver(warp, op, warp->results, op->outputs);
 }
 
 // Errs only by saying no. The high word of a double that is not finite is such a float too.
@@ -58,54 +57,49 @@ ALWAYS_INLINE bool are_surely_finite(const Words *words)
     return !IS_NAN((Part)(sum * 0));
 }
 
-// A result may overwrite an operand, but only in its own lane, so the loop can be vectorized.
-#define HANDLER(name, Result, operands, expression, narrows)                                  \
-    static const Op *compute_##name(Warp *warp, const Op *op)                                 \
-    {                                                                                         \
-        const Words *in[MAX_INPUTS + 1] = {0};                                                \
-        _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] =                  \
-            &warp->slots[op->in[i]];                                                          \
-        const bool is_float = IS_FLOAT(Result) || (narrows), is_wide = WORDS_IN(Result) == 2; \
-        bool is_direct = warp->converged;                                                     \
-        Words own[2];                                                                         \
-        Words *low = is_float    ? &own[0]                                                    \
-                     : is_direct ? &warp->slots[op->out[0]]                                   \
-                                 : &warp->results[0];                                         \
-        Words *high = is_float    ? &own[1]                                                   \
-                      : is_direct ? &warp->slots[op->out[1]]                                  \
-                                  : &warp->results[1];                                        \
-        _Pragma("GCC ivdep") FOR_LANES (lane)                                                 \
-        {                                                                                     \
-            operands Result result = (Result)(expression);                                    \
-            low->lane[lane] = (Word)BITS_OF(result);                                          \
-            if (is_wide)                                                                      \
-                high->lane[lane] = (Word)((u64)BITS_OF(result) >> 32);                        \
-        }                                                                                     \
-        if (!is_float)                                                                        \
-            return LIKELY(is_direct) ? op + 1 : deliver_to_active_lanes(warp, op);            \
-        bool are_finite = !(narrows) && are_surely_finite(&own[is_wide]);                     \
-        is_direct &= are_finite;                                                              \
-        for (int i = 0; i <= is_wide; i++)                                                    \
-            words_copy(is_direct ? &warp->slots[op->out[i]] : &warp->results[i], &own[i]);    \
-        return LIKELY(is_direct)                                                              \
-                   ? op + 1                                                                   \
-                   : (are_finite ? deliver_to_active_lanes : deliver_floats)(warp, op);       \
+ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *results, int count,
+                                        bool may_be_not_finite)
+{
+    if (LIKELY(!may_be_not_finite))
+        return deliver(warp, op, results, count);
+    for (int i = 0; i < count; i++)
+        words_copy(&warp->results[i], &results[i]);
+    return deliver_floats(warp, op);
+}
+
+#define TAKE_INPUTS                        \
+    const Words *in[MAX_INPUTS + 1] = {0}; \
+    _Pragma("GCC unroll 8") for (int i = 0; i < MAX_INPUTS; i++) in[i] = &warp->slots[op->in[i]];
+
+#define HANDLER(name, Result, operands, expression, narrows)                                    \
+    static const Op *compute_##name(Warp *warp, const Op *op)                                   \
+    {                                                                                           \
+        TAKE_INPUTS                                                                             \
+        Words own[2];                                                                           \
+        FOR_LANES (lane) {                                                                      \
+            operands Result result = (Result)(expression);                                      \
+            own[0].lane[lane] = (Word)BITS_OF(result);                                          \
+            if (WORDS_IN(Result) == 2)                                                          \
+                own[1].lane[lane] = (Word)((u64)BITS_OF(result) >> 32);                         \
+        }                                                                                       \
+        return deliver_checked(                                                                 \
+            warp, op, own, WORDS_IN(Result),                                                    \
+            (narrows) || (IS_FLOAT(Result) && !are_surely_finite(&own[WORDS_IN(Result) - 1]))); \
     }
 
-// Written by hand since every address needs it. Adding word by word avoids SIMD shuffles.
-static const Op *compute_add_64(Warp *warp, const Op *op)
-{
-    const Words *slots = warp->slots;
-    Words low, high;
-    FOR_PARTS (i) {
-        low.part[i] = slots[op->in[0]].part[i] + slots[op->in[2]].part[i];
-        Part carries = (Part)(low.part[i] < slots[op->in[0]].part[i]);
-        high.part[i] = slots[op->in[1]].part[i] + slots[op->in[3]].part[i] - carries;
+#define HALVES(name, R, low, high)                                                             \
+    static const Op *compute_##name(Warp *warp, const Op *op)                                  \
+    {                                                                                          \
+        TAKE_INPUTS                                                                            \
+        Words own[2];                                                                          \
+        FOR_LANES (lane) {                                                                     \
+            UNUSED u32 a0 = in[0]->lane[lane], a1 = in[1]->lane[lane], b0 = in[2]->lane[lane], \
+                       b1 = in[3]->lane[lane], c = in[4]->lane[lane];                          \
+            own[0].lane[lane] = (low);                                                         \
+            own[1].lane[lane] = (high);                                                        \
+        }                                                                                      \
+        return deliver(warp, op, own, WORDS_IN(R));                                            \
     }
-    warp_set(warp, op->out[0], &low);
-    warp_set(warp, op->out[1], &high);
-    return op + 1;
-}
 
 #define TAKE1(A) A a = OPERAND(A, in);
 #define TAKE2(A, B) TAKE1(A) B b = OPERAND(B, in + WORDS_IN(A));
@@ -119,11 +113,13 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
     HANDLER(name, R, TAKE3(A, B, C), expression, false)
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     HANDLER(name, R, TAKE4(A, B, C, D), expression, false)
-#define OP2_BY_HAND(...)
+#define HALVES2(name, forms, flow, R, A, B, low, high) HALVES(name, R, low, high)
+#define HALVES3(name, forms, flow, R, A, B, C, low, high) HALVES(name, R, low, high)
 #define NARROWING(name, forms, N, expression) HANDLER(name, u32, TAKE1(f64), expression, true)
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
-#undef OP2_BY_HAND
+#undef HALVES2
+#undef HALVES3
 #undef NARROWING
 #undef OP1
 #undef OP2
@@ -142,7 +138,8 @@ static const Op *compute_add_64(Warp *warp, const Op *op)
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C))
 #define OP4(name, forms, flow, R, A, B, C, D, expression) \
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
-#define OP2_BY_HAND(...) OP2(__VA_ARGS__, )
+#define HALVES2(name, forms, flow, R, A, B, low, high) OP2(name, forms, flow, R, A, B, )
+#define HALVES3(name, forms, flow, R, A, B, C, low, high) OP3(name, forms, flow, R, A, B, C, )
 #define NARROWING(name, forms, N, expression) \
     {forms, compute_##name, FLOW_ALL, TYPE(u32), {TYPE(f64)}, .narrows_to = TYPE_##N},
 static Computation computations[] = {

@@ -2,34 +2,64 @@
 // drops what is unused. It never drops or merges an access that a check might judge.
 #include "cpu/exec/warp.h"
 #include "cpu/isa/compute.h"
-#include "cpu/lower/code.h"
+#include "cpu/lower/frames.h"
 #include "cpu/memory/local.h"
 
 typedef struct {
-    uint32_t definitions;
-    Slot same_as;    // if it is a copy; else 0
-    uint32_t set_by; // if it is set once: the operation in the new code, plus one
+    uint8_t definitions;   // 0, 1, or 2 for more
+    bool may_be_unset;     // poisoned with no origin yet, which a load from the stack would give it
+    bool is_from_stack;    // it is a copy or a constant only because a load was folded
+    Slot same_as;          // if it is a copy; else 0
+    uint32_t set_by;       // if it is set once: the operation in the new code, plus one
+    FrameNumber points_to; // if it is set once, and is the high word of an address
 } RegisterFacts;
 
 typedef struct {
     Decoder *decoder;
+    Frames *frames;
     Op *ops;                  // the new code
     RegisterFacts *registers; // stb_ds array
+    bool is_from_stack;       // some input of the operation at hand is
 } Folder;
 
-static uint32_t *count_mentions(const Code *code, bool as_output)
+// --- Registers
+
+static bool may_be_unset(const RegisterFacts *registers, Slot slot)
 {
-    uint32_t *counts = NEW_ARRAY(uint32_t, code->registers);
-    FOR_EACH (op, code->ops)
-        for (int i = 0; i < (as_output ? op->outputs : op->inputs); i++) {
-            Slot slot = as_output ? op->out[i] : op->in[i];
-            if (is_register(slot))
-                counts[slot_index(slot)]++;
-        }
-    return counts;
+    return is_register(slot) ? registers[slot_index(slot)].may_be_unset
+                             : slot_tag(slot) != TAG_INPUT;
 }
 
-// --- Folding
+// An stb_ds array.
+static RegisterFacts *describe_registers(const Code *code)
+{
+    RegisterFacts *registers = NULL;
+    for (uint32_t i = 0; i < code->registers; i++)
+        arrput(registers, (RegisterFacts){0});
+    for (bool is_first = true, has_grown = true; has_grown; is_first = false) {
+        has_grown = false;
+        FOR_EACH (op, code->ops) {
+            bool is_unset = op->kind == OP_UNSET;
+            for (int i = 0; op->kind <= OP_MOVE && i < op->inputs; i++)
+                is_unset |= may_be_unset(registers, op->in[i]);
+            for (int i = 0; i < op->outputs; i++) {
+                if (!is_register(op->out[i]))
+                    continue;
+                RegisterFacts *facts = &registers[slot_index(op->out[i])];
+                facts->definitions = MIN(facts->definitions + is_first, 2);
+                has_grown |= is_unset && !facts->may_be_unset;
+                facts->may_be_unset |= is_unset;
+            }
+        }
+    }
+    return registers;
+}
+
+static Slot new_register(Folder *folder)
+{
+    arrput(folder->registers, (RegisterFacts){.definitions = 1});
+    return slot_new(TAG_REGISTER, folder->decoder->code.registers++);
+}
 
 static bool never_changes(const Folder *folder, Slot slot)
 {
@@ -37,24 +67,82 @@ static bool never_changes(const Folder *folder, Slot slot)
            (is_register(slot) && folder->registers[slot_index(slot)].definitions == 1);
 }
 
-static void look_through_copies(const Folder *folder, Op *op)
+static FrameNumber frame_pointed_to(const Folder *folder, Slot slot)
 {
-    for (int i = 0; i < op->inputs; i++)
-        if (is_register(op->in[i]) && folder->registers[slot_index(op->in[i])].same_as)
-            op->in[i] = folder->registers[slot_index(op->in[i])].same_as;
+    if (is_register(slot))
+        return folder->registers[slot_index(slot)].points_to;
+    const Kernel *kernel = folder->decoder->kernel;
+    Word high = 0;
+    const LocalFrame *frame =
+        decoder_is_constant(folder->decoder, slot, &high) ? local_frame_near(kernel, high) : NULL;
+    return frame ? (FrameNumber)(frame - kernel->frames) + 1 : 0;
+}
+
+// --- Folding
+
+static void look_through_copies(Folder *folder, Op *op)
+{
+    for (int i = 0; i < op->inputs; i++) {
+        const RegisterFacts *facts =
+            is_register(op->in[i]) ? &folder->registers[slot_index(op->in[i])] : NULL;
+        if (facts && facts->same_as) {
+            op->in[i] = facts->same_as;
+            folder->is_from_stack |= facts->is_from_stack;
+        }
+    }
+}
+
+// Indexing keeps an address in its frame. Any other use of an address exposes the frame.
+static void follow_addresses(Folder *folder, const Op *op)
+{
+    bool is_indexing =
+        op->kind == OP_COMPUTE && op->outputs == 2 && never_changes(folder, op->out[1]) &&
+        (op->computation->operation == PTX_add || op->computation->operation == PTX_mad);
+    bool is_test = op->kind == OP_COMPUTE && op->computation->operation == PTX_setp;
+    for (int i = 0; i < op->inputs && !is_test; i++) {
+        FrameNumber frame = frame_pointed_to(folder, op->in[i]);
+        FrameNumber *result =
+            is_indexing ? &folder->registers[slot_index(op->out[1])].points_to : NULL;
+        if (i == 1 && op_accesses_memory(op))
+            frames_access_anywhere(folder->frames, frame, op->kind != OP_LOAD);
+        else if (result && !*result &&
+                 (i == op->inputs - 1 || (i == 1 && op->computation->operation == PTX_add)))
+            *result = frame;
+        else
+            frames_expose(folder->frames, frame);
+    }
+}
+
+static void emit(Folder *folder, Op op)
+{
+    arrput(folder->ops, op);
+    for (int i = 0; i < op.outputs; i++)
+        if (never_changes(folder, op.out[i]))
+            folder->registers[slot_index(op.out[i])].set_by = (uint32_t)arrlen(folder->ops);
 }
 
 static void keep(Folder *folder, Op op)
 {
     look_through_copies(folder, &op);
     if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
-        folder->registers[slot_index(op.out[0])].same_as = op.in[0];
+        RegisterFacts *copy = &folder->registers[slot_index(op.out[0])];
+        copy->same_as = op.in[0];
+        copy->is_from_stack = folder->is_from_stack;
         return;
     }
-    arrput(folder->ops, op);
-    for (int i = 0; i < op.outputs; i++)
-        if (never_changes(folder, op.out[i]))
-            folder->registers[slot_index(op.out[i])].set_by = (uint32_t)arrlen(folder->ops);
+    follow_addresses(folder, &op);
+    emit(folder, op);
+}
+
+// Arithmetic on variables must run, if a check may have something to say about its result.
+static bool may_be_judged(const Op *op, const Word *values)
+{
+    enum { SMALL = 1 << 15 };
+    bool is_large = false;
+    for (int i = 0; i < op->inputs; i++)
+        is_large |= values[i] >= (op->computation->operation == PTX_shl && i ? 15 : SMALL);
+    return op->computation->result.is_float || op->computation->narrows_to ||
+           (op->run != op->computation->run && is_large);
 }
 
 static bool fold_computation(Folder *folder, const Op *op)
@@ -64,6 +152,8 @@ static bool fold_computation(Folder *folder, const Op *op)
     for (int i = 0; i < op->inputs; i++)
         if (!decoder_is_constant(folder->decoder, op->in[i], &values[i]))
             return false;
+    if (folder->is_from_stack && may_be_judged(op, values))
+        return false;
     scratch = scratch ? scratch : warp_new_scratch();
     for (int i = 0; i < op->inputs; i++)
         scratch->slots[i] = words_of(values[i]);
@@ -72,6 +162,10 @@ static bool fold_computation(Folder *folder, const Op *op)
         Slot result = decoder_constant(folder->decoder, scratch->slots[MAX_INPUTS + i].lane[0]);
         keep(folder, op_move(op->out[i], result, op->site));
     }
+    if (op->computation->operation != PTX_add && op->computation->operation != PTX_setp)
+        for (int i = 0; i < op->inputs;
+             i++) // an address may be taken apart, and joined again later
+            frames_expose(folder->frames, frame_pointed_to(folder, op->in[i]));
     return true;
 }
 
@@ -90,11 +184,7 @@ static void fold_negations(Folder *folder, Op op)
     keep(folder, op);
 }
 
-static Slot new_register(Folder *folder)
-{
-    arrput(folder->registers, (RegisterFacts){.definitions = 1});
-    return slot_new(TAG_REGISTER, folder->decoder->code.registers++);
-}
+// --- The stack and the arguments
 
 // to = the bytes of `low` and `high` that `selector` picks.
 static void keep_permutation(Folder *folder, Slot to, Slot low, Slot high, Word selector,
@@ -111,28 +201,84 @@ static void keep_permutation(Folder *folder, Slot to, Slot low, Slot high, Word 
                       .site = site});
 }
 
-// `word` is a slot of the stack or of the arguments, and `byte` where the access starts in it.
-static void access_word(Folder *folder, const Op *op, uint32_t index, Slot word, uint32_t byte)
+static void open_frame(Folder *folder, const Op *op, FrameNumber number)
 {
-    uint32_t size = op->access.size, nibbles = (1U << 4 * MIN(size, 4)) - 1;
-    if (op->kind == OP_STORE && size < 4) {
-        Word selector = (0x3210 & ~(nibbles << 4 * byte)) | (0x7654 & nibbles) << 4 * byte;
-        keep_permutation(folder, word, word, op->in[2], selector, op->site);
-    } else if (op->kind == OP_STORE) {
-        keep(folder, op_move(word, op->in[2 + index], op->site));
-    } else {
-        Slot whole = size < 4 ? new_register(folder) : op->out[index];
-        Op move = op_move(whole, word, op->site);
-        move.mode = slot_tag(word) == TAG_STACK ? MOVE_LOADS : 0;
-        move.label = op->label;
-        keep(folder, move);
-        if (size < 4)
-            keep_permutation(folder, op->out[0], whole, decoder_constant(folder->decoder, 0),
-                             (0x4444 & ~nibbles) | (0x3210 >> 4 * byte & nibbles), op->site);
+    if (!frames_open(folder->frames, number)) {
+        emit(folder, *op);
+        return;
+    }
+    const LocalFrame *frame = &folder->decoder->kernel->frames[number - 1];
+    for (uint32_t word = 0; word < local_frame_words(frame); word++) {
+        arrput(folder->registers, ((RegisterFacts){.definitions = 2, .may_be_unset = true}));
+        Op unset = op_move(frames_slot(folder->frames, number, word),
+                           decoder_constant(folder->decoder, 0), op->site);
+        if (!op->mode) {
+            unset.kind = OP_UNSET;
+            unset.run = run_unset;
+        }
+        emit(folder, unset);
     }
 }
 
-static bool fold_access(Folder *folder, Op *op)
+// The part of an access that lies in one word of a frame, or with no frame, of the arguments.
+typedef struct {
+    const Op *op;
+    uint32_t index; // among the access's words
+    FrameNumber frame;
+    uint32_t word, byte;
+} Piece;
+
+static uint32_t nibbles_of(Piece piece)
+{
+    return (1U << 4 * MIN(piece.op->access.size, 4)) - 1;
+}
+
+static void store_piece(Folder *folder, Piece piece)
+{
+    const Op *op = piece.op;
+    Slot place = frames_slot(folder->frames, piece.frame, piece.word),
+         value = op->in[2 + piece.index];
+    if (op->access.size < 4) {
+        uint32_t nibbles = nibbles_of(piece), shift = 4 * piece.byte;
+        keep_permutation(folder, place, place, value,
+                         (0x3210 & ~(nibbles << shift)) | (0x7654 & nibbles) << shift, op->site);
+        frames_store(folder->frames, piece.frame, piece.word, (Stored){0});
+        return;
+    }
+    Stored stored = {value, frame_pointed_to(folder, value)};
+    if (may_be_unset(folder->registers, value)) {
+        stored.slot = 0;
+    } else if (!never_changes(folder, value)) {
+        stored.slot = new_register(folder);
+        emit(folder, op_move(stored.slot, value, op->site));
+    }
+    emit(folder, op_move(place, value, op->site));
+    frames_store(folder->frames, piece.frame, piece.word, stored);
+}
+
+static void load_piece(Folder *folder, Piece piece)
+{
+    const Op *op = piece.op;
+    bool is_narrow = op->access.size < 4;
+    Slot whole = is_narrow ? new_register(folder) : op->out[piece.index];
+    Slot known = piece.frame ? frames_load(folder->frames, piece.frame, piece.word, whole)
+                             : decoder_input(folder->decoder, (Input){INPUT_ARGUMENT, piece.word});
+    Op move =
+        op_move(whole, known ?: frames_slot(folder->frames, piece.frame, piece.word), op->site);
+    if (!known) {
+        move.mode = MOVE_LOADS;
+        move.label = piece.frame - 1;
+        move.offset = 4LL * piece.word;
+    }
+    folder->is_from_stack = piece.frame;
+    keep(folder, move);
+    uint32_t nibbles = nibbles_of(piece);
+    if (is_narrow)
+        keep_permutation(folder, op->out[0], whole, decoder_constant(folder->decoder, 0),
+                         (0x4444 & ~nibbles) | (0x3210 >> 4 * piece.byte & nibbles), op->site);
+}
+
+static bool fold_access(Folder *folder, const Op *op)
 {
     Decoder *decoder = folder->decoder;
     Word low = 0, high = 0;
@@ -149,71 +295,134 @@ static bool fold_access(Folder *folder, Op *op)
     if (frame && (offset < frame->lead || local_has_returned(frame, op)))
         return false;
 
-    op->label = frame ? (uint32_t)(frame - kernel->frames) : 0;
-    for (uint32_t i = 0; i < (size + 3) / 4; i++) {
-        uint32_t word = (uint32_t)offset / 4 + i;
-        Slot slot = frame ? slot_new(TAG_STACK, frame->first_word + word)
-                          : decoder_input(decoder, (Input){INPUT_ARGUMENT, word});
-        access_word(folder, op, i, slot, offset % 4);
-    }
+    FrameNumber number = frame ? (FrameNumber)(frame - kernel->frames) + 1 : 0;
+    for (uint32_t i = 0; i < (size + 3) / 4; i++)
+        (op->kind == OP_STORE ? store_piece : load_piece)(
+            folder, (Piece){op, i, number, (uint32_t)offset / 4 + i, offset % 4});
     return true;
 }
 
-static void fold(Decoder *decoder)
+static void fold_operation(Folder *folder, Op op)
 {
-    Code *code = &decoder->code;
-    Folder folder = {.decoder = decoder};
-    uint32_t *definitions = count_mentions(code, true);
-    for (uint32_t i = 0; i < code->registers; i++)
-        arrput(folder.registers, (RegisterFacts){.definitions = definitions[i]});
-    free(definitions);
-
-    FOR_EACH (op, code->ops) {
-        look_through_copies(&folder, op);
-        bool is_transfer = op->kind == OP_LOAD || op->kind == OP_STORE;
-        if (op->kind == OP_BRANCH && op->inputs)
-            fold_negations(&folder, *op);
-        else if (!(op->kind == OP_COMPUTE && fold_computation(&folder, op)) &&
-                 !(is_transfer && fold_access(&folder, op)))
-            keep(&folder, *op);
-    }
-
-    arrfree(code->ops);
-    code->ops = folder.ops;
-    arrfree(folder.registers);
+    folder->is_from_stack = false;
+    look_through_copies(folder, &op);
+    bool is_transfer = (op.kind == OP_LOAD || op.kind == OP_STORE);
+    if (op.run == run_open_frame && frame_pointed_to(folder, op.in[0]))
+        open_frame(folder, &op, frame_pointed_to(folder, op.in[0]));
+    else if (op.kind == OP_BRANCH && op.inputs)
+        fold_negations(folder, op);
+    else if (op.run == run_name_frame)
+        emit(folder, op);
+    else if (!(op.kind == OP_COMPUTE && fold_computation(folder, &op)) &&
+             !(is_transfer && fold_access(folder, &op)))
+        keep(folder, op);
 }
 
 // --- Dead code elimination
 
-static bool is_unused(const Op *op, const uint32_t *uses)
+static bool is_needed(const Op *op, const bool *is_used)
 {
     for (int i = 0; i < op->outputs; i++)
-        if (!is_register(op->out[i]) || uses[slot_index(op->out[i])])
-            return false;
-    return true;
+        if (!is_register(op->out[i]) || is_used[slot_index(op->out[i])])
+            return true;
+    return op->kind > OP_UNSET;
 }
 
-// From the last operation back, so that a whole unused chain goes at once.
-static void drop_unused(Code *code)
+// From the last operation back, so that only a loop's own variables take another round.
+static bool *find_used(const Code *code)
 {
-    uint32_t *uses = count_mentions(code, false);
+    bool *is_used = NEW_ARRAY(bool, code->registers);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = arrlenu(code->ops); i-- > 0;) {
+            const Op *op = &code->ops[i];
+            for (int k = is_needed(op, is_used) ? op->inputs : 0; k-- > 0;)
+                if (is_register(op->in[k]) && !is_used[slot_index(op->in[k])])
+                    has_grown = is_used[slot_index(op->in[k])] = true;
+        }
+    }
+    return is_used;
+}
+
+static void drop_unused(Code *code, const bool *is_used)
+{
+    size_t kept = 0;
+    FOR_EACH (op, code->ops)
+        if (is_needed(op, is_used))
+            code->ops[kept++] = *op;
+    arrsetlen(code->ops, kept);
+}
+
+// Drops what sets a register that is set again before any branch or use. A variable that starts as
+// uninitialized and is assigned at once then never makes its warp track poison.
+static void drop_overwritten(Code *code)
+{
+    uint32_t *set_in = NEW_ARRAY(uint32_t, code->registers), stretch = 1;
     size_t first_kept = arrlenu(code->ops);
     for (size_t i = first_kept; i-- > 0;) {
         const Op *op = &code->ops[i];
-        if (op->kind > OP_UNSET || !is_unused(op, uses)) {
-            code->ops[--first_kept] = *op;
-            continue;
+        stretch += op->kind == OP_BRANCH || op->kind == OP_STOP;
+        if ((op->kind == OP_MOVE || op->kind == OP_UNSET) && is_register(op->out[0])) {
+            if (set_in[slot_index(op->out[0])] == stretch)
+                continue;
+            set_in[slot_index(op->out[0])] = stretch;
         }
         for (int k = 0; k < op->inputs; k++)
             if (is_register(op->in[k]))
-                uses[slot_index(op->in[k])]--;
+                set_in[slot_index(op->in[k])] = 0;
+        code->ops[--first_kept] = *op;
     }
     arrdeln(code->ops, 0, first_kept);
-    free(uses);
+    free(set_in);
+}
+
+// Drops branches on a constant that lead where the code goes anyway, as a test for null does.
+static void drop_idle_branches(Code *code)
+{
+    size_t kept = 0;
+    FOR_EACH (op, code->ops) {
+        bool is_idle = op->kind == OP_BRANCH && op->inputs && slot_tag(op->in[0]) == TAG_INPUT &&
+                       op[1].kind == OP_LABEL && op[1].label == op->label;
+        if (!is_idle)
+            code->ops[kept++] = *op;
+    }
+    arrsetlen(code->ops, kept);
+}
+
+// --- Passes
+
+// Sets `ops` to the new code. False if the pass must be made again.
+static bool try_pass(Decoder *decoder, Frames *frames, const RegisterFacts *registers, Op **ops)
+{
+    Folder folder = {decoder, .frames = frames};
+    FOR_EACH (facts, registers)
+        arrput(folder.registers, *facts);
+    decoder->code.registers = (uint32_t)arrlen(registers);
+    frames_begin_pass(frames);
+    FOR_EACH (op, decoder->code.ops) {
+        frames_reach(frames, op);
+        fold_operation(&folder, *op);
+    }
+    Code folded = {folder.ops, .registers = decoder->code.registers};
+    drop_overwritten(&folded);
+    bool *is_used = find_used(&folded), holds = frames_end_pass(frames, is_used);
+    drop_unused(&folded, is_used);
+    free(is_used);
+    arrfree(folder.registers);
+    *ops = folded.ops;
+    return holds;
 }
 
 void optimize(Decoder *decoder)
 {
-    fold(decoder);
-    drop_unused(&decoder->code);
+    RegisterFacts *registers = describe_registers(&decoder->code);
+    Frames *frames = frames_new(decoder);
+    Op *ops = NULL;
+    while (!try_pass(decoder, frames, registers, &ops))
+        arrfree(ops);
+    frames_free(frames);
+    arrfree(registers);
+    arrfree(decoder->code.ops);
+    decoder->code.ops = ops;
+    drop_idle_branches(&decoder->code);
 }

@@ -76,6 +76,14 @@ static inline void words_gather(Words *to, const uint8_t *data, const Words *off
                                                         (__m512i)offsets->part[i], data, 1);
 }
 
+// Each lane takes the word of the lane that `sources` names.
+static inline void words_permute(Words *to, const Words *from, const Words *sources)
+{
+    FOR_PARTS (i)
+        to->part[i] = (Part)_mm512_permutex2var_epi32(
+            (__m512i)from->part[0], (__m512i)sources->part[i], (__m512i)from->part[1]);
+}
+
 #else
 
 // Avoids memcpy, which GCC compiles to a slow `rep movs` wherever it guesses that code is cold.
@@ -137,6 +145,12 @@ static inline void words_gather(Words *to, const uint8_t *data, const Words *off
 {
     FOR_LANES_IN (lane, lanes)
         to->lane[lane] = *(const Word *)(data + offsets->lane[lane]);
+}
+
+static inline void words_permute(Words *to, const Words *from, const Words *sources)
+{
+    FOR_LANES (lane)
+        to->lane[lane] = from->lane[sources->lane[lane]];
 }
 
 #endif

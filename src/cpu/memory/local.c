@@ -29,7 +29,7 @@ static const LocalFrame *frame_near(const Kernel *kernel, uint64_t address, Slot
         return NULL;
     *first = kernel_level(kernel, depth_of(high)) + frame->first_word;
     *offset = (int64_t)(address - join_words(OFFSET_BIAS, high));
-    return *first + words_in(frame->size) <= kernel_slot_count(kernel) ? frame : NULL;
+    return *first + local_frame_words(frame) <= kernel_slot_count(kernel) ? frame : NULL;
 }
 
 const Op *run_name_frame(Warp *warp, const Op *op)
@@ -52,7 +52,7 @@ const Op *run_open_frame(Warp *warp, const Op *op)
         left &= ~lanes;
         const LocalFrame *frame = local_frame_named(kernel, name);
         Slot first = kernel_level(kernel, depth_of(name)) + frame->first_word;
-        for (Slot slot = first + frame->lead / 4; slot < first + words_in(frame->size); slot++) {
+        for (Slot slot = first + frame->lead / 4; slot < first + local_frame_words(frame); slot++) {
             taint_fill(warp, slot, lanes, (Poison){op->mode ? 0 : ALL_BITS, ORIGIN_NONE});
             words_blend(&warp->slots[slot], &zeros, lanes);
         }
@@ -67,7 +67,7 @@ void local_load_poison(Warp *warp, const Op *op)
     const Kernel *kernel = warp->block->kernel;
     const LocalFrame *frame = &kernel->frames[op->label];
     Region region = region_of_frame(frame);
-    uint64_t offset = 4ULL * (op->in[0] - kernel->first_stack - frame->first_word) - frame->lead;
+    uint64_t offset = (uint64_t)op->offset - frame->lead;
     taint_clear(warp, op->out[0], warp->active);
     FOR_LANES_IN (lane, taint_lanes(warp, op->in[0]) & warp->active)
         taint_set(
@@ -147,10 +147,33 @@ static bool access_together(Warp *warp, const Op *op, const LaneOffsets *where, 
     return true;
 }
 
+// The next most usual case: a word in each lane, and none of them is poisoned.
+static bool access_apart(Warp *warp, const Op *op, const LaneOffsets *where, Slot first)
+{
+    if (op->access.size != sizeof(Word) || (op->kind == OP_STORE && taint_lanes(warp, op->in[2])))
+        return false;
+    LaneMask poisoned = 0;
+    FOR_LANES_IN (lane, warp->taint.slots ? where->lanes : 0)
+        poisoned |= warp->taint.lanes[first + where->offsets.lane[lane] / 4] & 1U << lane;
+    if (poisoned)
+        return false;
+    Words places;
+    FOR_PARTS (i)
+        places.part[i] =
+            where->offsets.part[i] * WARP_SIZE + LANE_NUMBERS.part[i] * (Word)sizeof(Word);
+    uint8_t *frame = (uint8_t *)&warp->slots[first];
+    if (op->kind == OP_LOAD)
+        words_gather(&warp->slots[op->out[0]], frame, &places, where->lanes);
+    else
+        FOR_LANES_IN (lane, where->lanes)
+            *(Word *)(frame + places.lane[lane]) = warp->slots[op->in[2]].lane[lane];
+    return true;
+}
+
 // What an out-of-bounds store leaves uninitialized in the frame causes no further findings.
 static void excuse_frame(Warp *warp, uint32_t lane, const LocalFrame *frame, Slot first)
 {
-    for (Slot slot = first; slot < first + words_in(frame->size); slot++)
+    for (Slot slot = first; slot < first + local_frame_words(frame); slot++)
         taint_set(warp, slot, lane,
                   (Poison){taint_get(warp, slot, lane).bits, POISON_EXCUSED.origin});
 }
@@ -181,7 +204,7 @@ LaneMask local_serve(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
             excuse_frame(warp, lead, frame, first);
         return blame_region(warp, op, lead, &region, NULL, offset - frame->lead);
     }
-    if (!access_together(warp, op, &where, first))
+    if (!access_together(warp, op, &where, first) && !access_apart(warp, op, &where, first))
         FOR_LANES_IN (lane, where.lanes)
             access_lane(warp, op, lane, &region, first, where.offsets.lane[lane]);
     return where.lanes;

@@ -7,6 +7,12 @@
 // The frame that the high word of an address names, or NULL.
 const LocalFrame *local_frame_named(const Kernel *kernel, Word high);
 
+// The same, for an address that may be far out of bounds.
+static inline const LocalFrame *local_frame_near(const Kernel *kernel, Word high)
+{
+    return local_frame_named(kernel, high >> FRAME_SHIFT << FRAME_SHIFT | HIGH_SLACK);
+}
+
 // Of an operation at the frame's own depth of calls.
 static inline bool local_has_returned(const LocalFrame *frame, const Op *op)
 {

@@ -87,6 +87,8 @@ Page *page_new(Allocation *allocation, uint64_t start)
         .written = &allocation->written,
         .region = region_of_allocation(allocation),
     };
+    for (int kind = 0; kind < USUAL_TOUCHES; kind++)
+        page->touched[kind] = touched_nothing(page->window.size);
     shadow_init(&page->window.shadow, page->window.size, false);
     return page;
 }
@@ -157,8 +159,8 @@ const uint8_t *page_as_it_was(const Page *page)
 
 Touched *page_add_touched(Page *page, TouchKind kind, Timing timing)
 {
-    OtherTouched *other =
-        NEW_WITH(OtherTouched, .kind = kind, .timing = timing, .next = page->other_touched);
+    OtherTouched *other = NEW_WITH(OtherTouched, touched_nothing(page->window.size), kind, timing,
+                                   .next = page->other_touched);
     page->other_touched = other;
     return &other->touched;
 }

@@ -4,6 +4,8 @@
 #include "cpu/memory/page.h"
 #include "cpu/replay/replay.h"
 
+enum { BYTES_AHEAD = 512, LINES_AHEAD = 2 };
+
 // --- Steps
 
 // A launch that runs on one thread takes no locks.
@@ -118,6 +120,9 @@ void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
         replay_transfer(warp, op, page, where);
         return;
     }
+    // The next warps will probably go on from here, each too slowly for the processor to see that.
+    for (int line = 0; where->is_line && line < LINES_AHEAD; line++)
+        __builtin_prefetch(page->window.data + where->line + BYTES_AHEAD + line * 64L);
     if (!needs_judging(op, page)) {
         if (!is_noted(warp, op, page, where)) {
             lock(warp, page);
@@ -148,17 +153,30 @@ bool pages_can_access(const Warp *warp, const Op *op)
            !lanes_timed_otherwise(warp, op, warp->active);
 }
 
+// The lanes that need more than their value: their page is judged, or lacks a note of their bytes.
+static LaneMask lanes_to_note(const Op *op, Timing timing, const Allocation *allocation,
+                              uint64_t start, const LaneOffsets *where)
+{
+    const struct PageDirectory *directory = allocation->pages;
+    if (op->kind != OP_LOAD || op->access.observes)
+        return where->lanes;
+    LaneMask fresh = 0;
+    TouchKind kind = op->access.touch;
+    FOR_LANES_IN (lane, where->lanes) {
+        Word offset = where->offsets.lane[lane];
+        const Page *page = directory->pages[(start + offset) / PAGE_SIZE];
+        const Touched *touched = page && !page->is_judged ? page_touched(page, kind, timing) : NULL;
+        if (!touched || !touched_has(touched, offset % PAGE_SIZE, op->access.size))
+            fresh |= 1U << lane;
+    }
+    return fresh;
+}
+
 static void note_reads(const Warp *warp, const Op *op, Page *const *pages, const LaneOffsets *where)
 {
     TouchKind kind = op->access.touch;
     Timing timing = timing_of_lane(warp, op, first_lane(where->lanes));
-    LaneMask fresh = 0;
     FOR_LANES_IN (lane, where->lanes) {
-        const Touched *touched = page_touched(pages[lane], kind, timing);
-        bool is_known = touched && touched_has(touched, where->offsets.lane[lane], op->access.size);
-        fresh |= (LaneMask)!is_known << lane;
-    }
-    FOR_LANES_IN (lane, fresh) {
         lock(warp, pages[lane]);
         touched_add_bytes(page_to_touch(pages[lane], kind, timing), op, where->offsets.lane[lane],
                           op->access.size);
@@ -211,17 +229,23 @@ LaneMask pages_access(Warp *warp, const Op *op, MemoryWindow *window, LaneOffset
     note_start(warp, op);
     Worker *worker = warp->block->worker;
     Allocation *allocation = window->region.allocation;
+    Timing timing = timing_of_lane(warp, op, first_lane(where->lanes));
+    LaneMask fresh = lanes_to_note(op, timing, allocation, window->start, where);
+    if (!fresh) {
+        window_load(warp, op, window, where);
+        return where->lanes;
+    }
     Page *pages[WARP_SIZE];
     FOR_LANES_IN (lane, where->lanes) {
         __builtin_prefetch(window->data + where->offsets.lane[lane]);
         pages[lane] = page_at(worker, allocation, window->start + where->offsets.lane[lane]);
     }
-    LaneOffsets within = {.lanes = where->lanes};
+    LaneOffsets within = {.lanes = fresh};
     FOR_PARTS (i)
         within.offsets.part[i] = where->offsets.part[i] % PAGE_SIZE;
 
     bool is_judged = false;
-    FOR_LANES_IN (lane, where->lanes)
+    FOR_LANES_IN (lane, fresh)
         is_judged |= needs_judging(op, pages[lane]);
     if (!is_judged) {
         note_reads(warp, op, pages, &within);
@@ -229,9 +253,9 @@ LaneMask pages_access(Warp *warp, const Op *op, MemoryWindow *window, LaneOffset
         return where->lanes;
     }
     FOR_LANES_IN (lane, where->lanes) {
-        const Touched *touched = page_touched(pages[lane], op->access.touch, timing_of(warp, op));
+        const Touched *touched = page_touched(pages[lane], op->access.touch, timing);
         if (touched && touched->bytes)
-            __builtin_prefetch(&touched->bytes->rows[within.offsets.lane[lane] / MASK_ROW]);
+            __builtin_prefetch(&touched->bytes[within.offsets.lane[lane] / MASK_ROW]);
         shadow_prefetch(&pages[lane]->window.shadow, within.offsets.lane[lane]);
     }
     within.lanes = where->lanes = lock_each(worker, pages, where->lanes);

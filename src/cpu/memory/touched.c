@@ -24,14 +24,15 @@ bool touched_has_lanes(const Touched *touched, uint32_t size, const LaneOffsets 
     return true;
 }
 
-ByteMask *touched_make_mask(Touched *touched)
+uint64_t *touched_make_mask(Touched *touched)
 {
-    __atomic_store_n(&touched->bytes, pool_take(sizeof(ByteMask)), __ATOMIC_RELEASE);
+    __atomic_store_n(&touched->bytes, pool_take(touched->row_count * sizeof(uint64_t)),
+                     __ATOMIC_RELEASE);
     return touched->bytes;
 }
 
 // Elements that are evenly spaced make the same pattern in each row, but for a shift.
-static void add_pattern(Touched *touched, ByteMask *mask, uint32_t size, const LaneOffsets *where)
+static void add_pattern(Touched *touched, uint64_t *rows, uint32_t size, const LaneOffsets *where)
 {
     uint32_t stride = where->stride, start = where->offsets.lane[first_lane(where->lanes)];
     uint32_t last = start + ((uint32_t)__builtin_popcount(where->lanes) - 1) * stride;
@@ -41,7 +42,7 @@ static void add_pattern(Touched *touched, ByteMask *mask, uint32_t size, const L
     uint32_t shift = start % MASK_ROW, phase = shift % stride, back = MASK_ROW % stride;
     for (uint32_t row = start / MASK_ROW; row <= last / MASK_ROW; row++) {
         uint64_t wanted = row < last / MASK_ROW ? UINT64_MAX : bits_from(0, last % MASK_ROW + size);
-        whole |= (uint64_t)((mask->rows[row] |= pattern << shift & wanted) == UINT64_MAX) << row;
+        whole |= (uint64_t)((rows[row] |= pattern << shift & wanted) == UINT64_MAX) << row;
         shift = phase = phase - back + (phase < back ? stride : 0);
     }
     touched->rows |= whole;
@@ -58,12 +59,12 @@ void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where
         }
         return;
     }
-    ByteMask *mask = touched->bytes ?: touched_make_mask(touched);
+    uint64_t *rows = touched->bytes ?: touched_make_mask(touched);
     if (where->stride && where->stride < MASK_ROW && lanes_are_adjacent(where->lanes)) {
-        add_pattern(touched, mask, op->access.size, where);
+        add_pattern(touched, rows, op->access.size, where);
         return;
     }
-    uint64_t *rows = mask->rows, bits = bits_from(0, op->access.size);
+    uint64_t bits = bits_from(0, op->access.size);
     FOR_LANES_IN (lane, distinct_lanes(where)) {
         Word offset = where->offsets.lane[lane];
         if (UNLIKELY((rows[offset / MASK_ROW] |= bits << offset % MASK_ROW) == UINT64_MAX))
@@ -73,7 +74,9 @@ void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where
 
 ByteMask touched_mask(const Touched *touched)
 {
-    ByteMask mask = touched->bytes ? *touched->bytes : (ByteMask){0};
+    ByteMask mask = {0};
+    if (touched->bytes)
+        memcpy(mask.rows, touched->bytes, touched->row_count * sizeof(uint64_t));
     for (uint64_t row = 0; row < MASK_ROWS; row++)
         mask.rows[row] |= -(touched->rows >> row & 1);
     return mask;
@@ -81,5 +84,5 @@ ByteMask touched_mask(const Touched *touched)
 
 void touched_release(Touched *touched)
 {
-    pool_give_back(touched->bytes, sizeof(ByteMask));
+    pool_give_back(touched->bytes, touched->row_count * sizeof(uint64_t));
 }

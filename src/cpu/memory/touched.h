@@ -7,9 +7,10 @@
 enum { PAGE_SIZE = MASK_BYTES };
 
 typedef struct {
-    const Site *site; // of the first access; NULL if there was none
-    uint64_t rows;    // a bit for each row of the mask that is known to be touched whole
-    ByteMask *bytes;  // of the other rows; NULL until needed
+    const Site *site;   // of the first access; NULL if there was none
+    uint64_t rows;      // a bit for each row of the mask that is known to be touched whole
+    uint64_t *bytes;    // the other rows, as in a ByteMask; NULL until needed
+    uint32_t row_count; // that the page has
 } Touched;
 
 // `count` bits, from 1 to 64, from bit `first` on.
@@ -29,8 +30,8 @@ static inline bool touched_has(const Touched *touched, uint32_t offset, uint32_t
 {
     if (touched->rows >> offset / MASK_ROW & 1)
         return true;
-    const ByteMask *bytes = __atomic_load_n(&touched->bytes, __ATOMIC_ACQUIRE);
-    return bytes && !(~bytes->rows[offset / MASK_ROW] & bits_from(offset % MASK_ROW, size));
+    const uint64_t *bytes = __atomic_load_n(&touched->bytes, __ATOMIC_ACQUIRE);
+    return bytes && !(~bytes[offset / MASK_ROW] & bits_from(offset % MASK_ROW, size));
 }
 
 bool touched_has_lanes(const Touched *touched, uint32_t size, const LaneOffsets *where);
@@ -44,14 +45,19 @@ static inline bool touched_covers(const Touched *touched, const Op *op, const La
     return touched->rows == UINT64_MAX || touched_has_lanes(touched, op->access.size, where);
 }
 
-ByteMask *touched_make_mask(Touched *touched);
+static inline Touched touched_nothing(uint32_t page_size)
+{
+    return (Touched){.row_count = (page_size + MASK_ROW - 1) / MASK_ROW};
+}
+
+uint64_t *touched_make_mask(Touched *touched);
 
 // The bytes lie in one row.
 static inline void touched_add_bytes(Touched *touched, const Op *op, uint32_t offset, uint32_t size)
 {
     if (UNLIKELY(!touched->site))
         touched->site = op->site;
-    uint64_t *row = &(touched->bytes ?: touched_make_mask(touched))->rows[offset / MASK_ROW];
+    uint64_t *row = &(touched->bytes ?: touched_make_mask(touched))[offset / MASK_ROW];
     if ((*row |= bits_from(offset % MASK_ROW, size)) == UINT64_MAX)
         touched->rows |= 1ULL << offset / MASK_ROW;
 }

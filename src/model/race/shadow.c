@@ -490,35 +490,74 @@ ALWAYS_INLINE bool is_harmless(const BlockOrder *order, uint32_t thread, Stamp e
     return false;
 }
 
+// What a cell keeps beside a new access.
+typedef enum { KEEP_NONE, KEEP_FIRST, KEEP_SECOND, KEEP_UNDECIDED } Keep;
+
+static Keep decide(const BlockOrder *order, Stamp stamp, const Cell *cell,
+                   Answer answers[SIDE_COUNT][2], bool shows_hand_overs)
+{
+    uint32_t thread = stamp_thread(stamp);
+    for (Side side = stamp_writes(stamp) ? SIDE_READS : SIDE_WRITES; side < SIDE_COUNT; side++)
+        if (!is_harmless(order, thread, cell->sides[side].first, &answers[side][0],
+                         shows_hand_overs) ||
+            !is_harmless(order, thread, cell->sides[side].second, &answers[side][1],
+                         shows_hand_overs))
+            return KEEP_UNDECIDED;
+    if (stamp_writes(stamp))
+        return KEEP_NONE;
+    const StampPair *reads = &cell->sides[SIDE_READS];
+    Keep keep = (is_past(order, thread, reads->first, &answers[SIDE_READS][0]) ? 0 : KEEP_FIRST) |
+                (is_past(order, thread, reads->second, &answers[SIDE_READS][1]) ? 0 : KEEP_SECOND);
+    // A third read needs an access set, and a thread's own clock may make room.
+    bool has_clock = order->warps[thread / WARP_SIZE].with_clocks >> thread % WARP_SIZE & 1;
+    return keep && has_clock ? KEEP_UNDECIDED : keep;
+}
+
+// Zero if the stamps are of one warp's access, by lanes that are `step` apart, or are both none.
+ALWAYS_INLINE Stamp mismatch(Stamp stamp, Stamp before, uint32_t step)
+{
+    return (stamp - before - (before ? step : 0)) | (stamp ^ before) / WARP_SIZE;
+}
+
+ALWAYS_INLINE bool follows_on(const Cell *cell, const Cell *before, uint32_t step)
+{
+    Stamp differences = 0;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        differences |= mismatch(cell->sides[side].first, before->sides[side].first, step) |
+                       mismatch(cell->sides[side].second, before->sides[side].second, step);
+    return !differences;
+}
+
 LaneMask shadow_access_ordered(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                                const uint32_t offsets[WARP_SIZE], LaneMask lanes,
                                bool shows_hand_overs)
 {
     if (size != 1U << shadow->grain || shadow->access_sets || shadow->is_private)
         return lanes;
+    const WarpOrder *warp = &order->warps[stamp_thread(stamp) / WARP_SIZE];
+    LaneMask unlike_others = warp->has_lane_times ? ALL_LANES : warp->with_clocks;
     Answer answers[SIDE_COUNT][2] = {0};
-    Side own = side_of(stamp);
-    LaneMask with_clocks = order->warps[stamp_thread(stamp) / WARP_SIZE].with_clocks;
+    Side side = side_of(stamp);
+    Stamp *own = plane_for(shadow, stamp);
+    Cell model = {0};
+    uint32_t model_lane = 0;
+    Keep keep = KEEP_UNDECIDED;
     FOR_LANES_IN (lane, lanes) {
-        uint32_t index = offsets[lane] >> shadow->grain, thread = stamp_thread(stamp) + lane;
+        uint32_t index = offsets[lane] >> shadow->grain;
         Cell cell = cell_get(shadow, index);
-        bool is_safe = true;
-        for (Side side = own == SIDE_WRITES ? SIDE_READS : SIDE_WRITES; side < SIDE_COUNT; side++)
-            is_safe = is_safe &&
-                      is_harmless(order, thread, cell.sides[side].first, &answers[side][0],
-                                  shows_hand_overs) &&
-                      is_harmless(order, thread, cell.sides[side].second, &answers[side][1],
-                                  shows_hand_overs);
-        if (!is_safe)
-            continue;
-        StampPair kept = own == SIDE_READS ? cell.sides[own] : (StampPair){0};
-        kept.first = is_past(order, thread, kept.first, &answers[own][0]) ? 0 : kept.first;
-        kept.second = is_past(order, thread, kept.second, &answers[own][1]) ? 0 : kept.second;
-        // A third read needs an access set, and a thread's own clock may make room.
-        if ((kept.first && kept.second) || ((kept.first | kept.second) && with_clocks >> lane & 1))
-            continue;
-        plane_for(shadow, stamp)[index] = stamp + lane;
-        set_stamp(shadow, &shadow->second[own], index, kept.first | kept.second);
+        if (keep == KEEP_UNDECIDED || unlike_others >> lane & 1 ||
+            !follows_on(&cell, &model, lane - model_lane)) {
+            model = cell;
+            model_lane = lane;
+            keep = decide(order, stamp + lane, &model, answers, shows_hand_overs);
+            if (keep == KEEP_UNDECIDED)
+                continue;
+        }
+        set_stamp(shadow, &shadow->second[side], index,
+                  keep == KEEP_FIRST    ? own[index]
+                  : keep == KEEP_SECOND ? shadow->second[side][index]
+                                        : 0);
+        own[index] = stamp + lane;
         lanes &= ~(1U << lane);
     }
     return lanes;

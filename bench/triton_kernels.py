@@ -1,6 +1,7 @@
 """Ten common Triton kernels. Each is compiled, then timed, then compared with PyTorch.
 
 Under TRITON_INTERPRET=1 the tensors are on the CPU. With --cpu-time, times are CPU seconds.
+With --large, the sizes suit a GPU.
 """
 
 # mypy: ignore-errors
@@ -16,7 +17,9 @@ from torch.nn import functional
 
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") else "cuda"
 CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
-ROWS, WIDTH = 512, 1000
+LARGE = "--large" in sys.argv
+ROWS, WIDTH = 65536 if LARGE else 512, 1000
+SIDE, HEADS, TOKENS = (4096, 32, 4096) if LARGE else (512, 4, 256)
 ELEMENTS = ROWS * WIDTH
 
 
@@ -109,11 +112,18 @@ def attention(q, k, v, out, n: tl.constexpr, head: tl.constexpr, tile: tl.conste
     tl.store(out + tl.program_id(0) * tile * head + at, sums / weight[:, None])
 
 
+def wait():
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+
+
 def run(kernel, grid, inputs, numbers, wanted, view=lambda out: out):
     out = torch.zeros(wanted.shape, device=DEVICE)
     kernel[(1,) * len(grid)](*inputs, torch.zeros_like(out), *numbers)
+    wait()
     start = CLOCK()
     kernel[grid](*inputs, out, *numbers)
+    wait()
     print(kernel.fn.__name__, f"{CLOCK() - start:.6f}")
     torch.testing.assert_close(view(out), wanted, atol=1e-2, rtol=1e-2)
 
@@ -121,8 +131,8 @@ def run(kernel, grid, inputs, numbers, wanted, view=lambda out: out):
 torch.manual_seed(0)
 x, y = torch.randn(2, ROWS, WIDTH, device=DEVICE).unbind()
 x, y, labels = x.clone(), y.clone(), torch.randint(WIDTH, (ROWS,), device=DEVICE)
-a, b = (torch.randn(512, 512, device=DEVICE).half() for _ in range(2))
-qkv = [torch.randn(4, 256, 64, device=DEVICE).half() for _ in range(3)]
+a, b = (torch.randn(SIDE, SIDE, device=DEVICE).half() for _ in range(2))
+qkv = [torch.randn(HEADS, TOKENS, 64, device=DEVICE).half() for _ in range(3)]
 flat, by_rows = ((triton.cdiv(ELEMENTS, 1024),), (ELEMENTS, 1024)), ((ROWS,), (WIDTH, 1024))
 
 run(add, flat[0], [x, y], flat[1], x + y)
@@ -134,6 +144,6 @@ run(layer_norm, by_rows[0], [x, y], by_rows[1], functional.layer_norm(x, [WIDTH]
 losses = functional.cross_entropy(x, labels, reduction="none")
 run(cross_entropy, by_rows[0], [x, labels], by_rows[1], losses)
 run(transpose, (ROWS // 32, triton.cdiv(WIDTH, 32)), [x], (ROWS, WIDTH, 32), x.t())
-run(matmul, (8, 8), [a, b], (512, 64, 32), a.float() @ b.float())
+run(matmul, (SIDE // 64, SIDE // 64), [a, b], (SIDE, 64, 32), a.float() @ b.float())
 attended = functional.scaled_dot_product_attention(*(each.float() for each in qkv))
-run(attention, (4, 4), qkv, (256, 64, 64), attended)
+run(attention, (TOKENS // 64, HEADS), qkv, (TOKENS, 64, 64), attended)

@@ -5,7 +5,7 @@
 #include "gpu/instrument/rewrite.h"
 #include "model/launch.h"
 
-enum { GPU_MAILBOX_BYTES = 12288 };
+enum { GPU_MAILBOX_BYTES = 20480 };
 
 // Host memory that the device can write.
 typedef struct {
@@ -13,11 +13,12 @@ typedef struct {
     uint64_t address;
 } GpuMailbox;
 
-// Each acts in the order of the launch's stream. `download` waits for that.
+// All that these begin has ended before the next checked kernel starts. `download` waits for it.
 typedef struct GpuDevice {
-    uint64_t (*allocate)(const struct GpuDevice *device, uint64_t bytes); // 0 if there is no room
+    // Zeroed memory, or 0 if there is no room. Unless it lasts, it is for one launch.
+    uint64_t (*allocate)(const struct GpuDevice *device, uint64_t bytes, bool lasts);
     void (*release)(const struct GpuDevice *device, uint64_t address);
-    void (*clear)(const struct GpuDevice *device, uint64_t address, uint64_t bytes);
+    void (*fill)(const struct GpuDevice *device, uint64_t address, uint8_t value, uint64_t bytes);
     void (*upload)(const struct GpuDevice *device, uint64_t to, const void *from, uint64_t bytes);
     bool (*download)(const struct GpuDevice *device, void *to, uint64_t from, uint64_t bytes);
     GpuMailbox (*take_mailbox)(const struct GpuDevice *device);
@@ -46,6 +47,12 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
 
 // Fills in rewritten_argument_bytes() of them.
 void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);
+
+// The kernel `summary` in this PTX saves downloads, if it runs after the checked one.
+const char *gpu_summary_ptx(void);
+enum { SUMMARY_THREADS = 256 };
+// Returns its number of blocks, or 0 if there is nothing to summarize.
+uint32_t gpu_plan_summary(const GpuRun *run, SummaryArguments *arguments);
 
 // For a kernel that runs long, and may never end.
 void gpu_report_so_far(GpuRun *run);

@@ -32,6 +32,7 @@ static struct {
     Allocation **granules;
     uint64_t placed[2]; // tries so far in each zone
     uint64_t last_id;
+    _Atomic uint64_t frees;
     _Atomic uint64_t largest_size;
     HASH_MAP(uint64_t, Allocation *) live; // by id
     Allocation **aliased;
@@ -163,6 +164,7 @@ Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
     Allocation *allocation = NEW_WITH(Allocation, .kind = kind, .address = address, .size = size,
                                       .data = (uint8_t *)address);
     written_init(&allocation->written, size);
+    written_begin_list(&allocation->written);
     pthread_mutex_lock(&space.lock);
     allocation->id = ++space.last_id;
     hmput(space.live, allocation->id, allocation);
@@ -182,6 +184,7 @@ void allocation_free(Allocation *allocation)
 {
     pthread_mutex_lock(&space.lock);
     allocation->freed = true;
+    space.frees++;
     (void)hmdel(space.live, allocation->id);
     REMOVE_FROM(space.aliased, allocation);
     pthread_mutex_unlock(&space.lock);
@@ -251,6 +254,12 @@ uint64_t allocation_newest_id(void)
     uint64_t id = space.last_id;
     pthread_mutex_unlock(&space.lock);
     return id;
+}
+
+// The count is that of all which became live, less the frees.
+uint64_t allocation_changes(void)
+{
+    return 2 * space.frees + allocation_count();
 }
 
 static int compare_ids(const void *a, const void *b)

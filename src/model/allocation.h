@@ -79,7 +79,8 @@ bool allocation_range_holds(uint64_t address);
 uint64_t allocation_largest_size(void); // among all that there have been
 uint64_t allocation_newest_id(void);    // ids rise
 
-uint64_t allocation_count(void); // of live ones
+uint64_t allocation_count(void);   // of live ones
+uint64_t allocation_changes(void); // it rises whenever one becomes live or is freed
 // The live allocations, oldest first, as an stb_ds array to free.
 Allocation **allocation_list(void);
 // Sets `item` to each live allocation. The loop may allocate and free, and must run to its end.

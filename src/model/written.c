@@ -4,6 +4,10 @@
 
 #include <stdatomic.h>
 
+enum { MOST_RUNS = 16 };
+
+static _Atomic uint64_t losses;
+
 static uint64_t words_in(uint64_t bytes)
 {
     return (bytes + 3) / 4;
@@ -14,8 +18,14 @@ void written_init(Written *written, uint64_t size)
     *written = (Written){.size = size, .states = must_allocate(words_in(size))};
 }
 
+void written_begin_list(Written *written)
+{
+    written->is_listed = true;
+}
+
 void written_release(Written *written)
 {
+    arrfree(written->runs);
     free(written->states);
     free(written->origins);
     *written = (Written){0};
@@ -23,10 +33,74 @@ void written_release(Written *written)
 
 void written_forget(Written *written)
 {
-    memset(written->states, 0, words_in(written->size));
+    if (!written->is_listed)
+        memset(written->states, 0, words_in(written->size));
     free(written->origins);
-    *written = (Written){.size = written->size, .states = written->states};
+    arrfree(written->runs);
+    *written = (Written){
+        .size = written->size, .states = written->states, .is_listed = written->is_listed};
+    losses++;
 }
+
+uint64_t written_losses(void)
+{
+    return losses;
+}
+
+// --- The list of runs
+
+static void spell_out(Written *written)
+{
+    FOR_EACH (run, written->runs)
+        memset(written->states + run->start / 4, WORD_WRITTEN, words_in(run->end) - run->start / 4);
+    arrfree(written->runs);
+    written->is_listed = false;
+}
+
+static void add_run(ByteRange **runs, uint64_t start, uint64_t end)
+{
+    if (start >= end)
+        return;
+    if (arrlen(*runs) && arrlast(*runs).end >= start)
+        arrlast(*runs).end = MAX(arrlast(*runs).end, end);
+    else
+        arrput(*runs, ((ByteRange){start, end}));
+}
+
+// False if the states must be changed instead.
+static bool set_in_list(Written *written, ByteRange range, bool is_written)
+{
+    if (!written->is_listed)
+        return false;
+    ByteRange *runs = NULL;
+    FOR_EACH (run, written->runs)
+        add_run(&runs, run->start, MIN(run->end, range.start));
+    if (is_written)
+        add_run(&runs, range.start, range.end);
+    FOR_EACH (run, written->runs)
+        add_run(&runs, MAX(run->start, range.end), run->end);
+    bool fits = arrlen(runs) <= MOST_RUNS;
+    FOR_EACH (run, runs)
+        fits &= run->start % 4 == 0 && (run->end % 4 == 0 || run->end == written->size);
+    if (fits) {
+        arrfree(written->runs);
+        written->runs = runs;
+    } else {
+        arrfree(runs);
+        spell_out(written);
+    }
+    return fits;
+}
+
+static uint64_t skip_in_list(const Written *written, uint64_t offset, bool expected)
+{
+    FOR_EACH (run, written->runs)
+        if (offset < run->end)
+            return !expected ? MAX(offset, run->start) : offset >= run->start ? run->end : offset;
+    return expected ? offset : UINT64_MAX;
+}
+
+// --- The states
 
 static bool is_written(const Written *written, uint64_t offset)
 {
@@ -49,6 +123,8 @@ static Origin *origins_of(Written *written)
 static void lower_prefix(Written *written, uint64_t offset)
 {
     _Atomic uint64_t *prefix = (_Atomic uint64_t *)&written->prefix;
+    if (*prefix > offset)
+        losses++;
     for (uint64_t old = *prefix;
          old > offset && !atomic_compare_exchange_weak(prefix, &old, offset);)
         ;
@@ -57,6 +133,8 @@ static void lower_prefix(Written *written, uint64_t offset)
 void written_store(Written *written, uint64_t word, uint8_t bytes, uint8_t unwritten, bool computed,
                    Origin origin)
 {
+    if (written->is_listed)
+        spell_out(written);
     if (unwritten) {
         lower_prefix(written, word * 4);
         if (computed) // a plain `|=` could undo another thread's
@@ -86,6 +164,8 @@ void written_mark(Written *written, uint64_t offset, uint64_t size)
         return;
     if (offset <= written->prefix)
         written->prefix = end;
+    if (set_in_list(written, (ByteRange){offset, end}, true))
+        return;
     for (; offset < end && offset % 4; offset++)
         mark_byte(written, offset);
     for (; offset < end && end % 4; end--)
@@ -97,6 +177,8 @@ void written_erase(Written *written, uint64_t offset, uint64_t size)
 {
     uint64_t end = offset + size;
     lower_prefix(written, offset);
+    if (set_in_list(written, (ByteRange){offset, end}, false))
+        return;
     for (; offset < end && offset % 4; offset++)
         written_store(written, offset / 4, 1 << offset % 4, 1 << offset % 4, false, 0);
     for (; offset < end && end % 4; end--)
@@ -123,6 +205,17 @@ void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t
         written_mark(to, to_offset, size);
         return;
     }
+    if (from->is_listed) {
+        // The two ranges may overlap.
+        ByteRange *runs = NULL;
+        FOR_EACH (run, from->runs)
+            add_run(&runs, MAX(run->start, from_offset), MIN(run->end, from_offset + size));
+        written_erase(to, to_offset, size);
+        FOR_EACH (run, runs)
+            written_mark(to, to_offset + run->start - from_offset, run->end - run->start);
+        arrfree(runs);
+        return;
+    }
     uint32_t step = (to_offset | from_offset | size) % 4 ? 1 : 4;
     for (uint64_t done = 0; done < size; done += step)
         copy_piece(to, to_offset + done, from, from_offset + done, step);
@@ -131,6 +224,8 @@ void written_copy(Written *to, uint64_t to_offset, const Written *from, uint64_t
 // Compares the states of eight words at a time where it can.
 uint64_t written_skip(const Written *written, uint64_t offset, uint64_t end, bool expected)
 {
+    if (written->is_listed && offset < end)
+        return MIN(skip_in_list(written, offset, expected), end);
     const uint64_t all_written = 0x0101010101010101U * WORD_WRITTEN;
     while (offset < end) {
         uint64_t eight = 0;

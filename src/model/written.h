@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "finding/exemption.h"
+#include "finding/finding.h"
 
 // Where an unwritten value was first read; see origin.h. Zero: it has not been read yet.
 typedef uint32_t Origin;
@@ -21,9 +22,15 @@ typedef struct {
     Exemption excuse; // if set, why gaps here are not reported
     bool has_computed;
     uint64_t travelled; // how many states have been copied to a GPU and back
+    // A GPU's arrays are large, and mostly written in a few runs of whole words. While that lasts,
+    // `states` stays zero and untouched, and `runs` says what is written.
+    bool is_listed;
+    ByteRange *runs; // stb_ds array, in rising order
 } Written;
 
 void written_init(Written *written, uint64_t size); // as never written
+// Has a new record begin as a list of runs. Only for memory that the CPU engine never accesses.
+void written_begin_list(Written *written);
 void written_release(Written *written);
 void written_forget(Written *written); // makes all of it never written again
 
@@ -46,6 +53,9 @@ void written_advance(Written *written);
 // The first run of bytes in [*start, end) that are not written, as [*start, result). Returns
 // *start == end if there is none.
 uint64_t written_next_gap(const Written *written, uint64_t *start, uint64_t end);
+
+// It changes whenever an allocation gets a gap below its `prefix`.
+uint64_t written_losses(void);
 
 enum { PADDING_LIMIT = 16 }; // the largest alignment of a member
 

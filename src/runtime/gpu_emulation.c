@@ -22,7 +22,7 @@ static uint8_t *bytes_at(uint64_t address)
     return allocation->data + (address - allocation->address);
 }
 
-static uint64_t allocate(UNUSED const GpuDevice *device, uint64_t bytes)
+static uint64_t allocate(UNUSED const GpuDevice *device, uint64_t bytes, UNUSED bool lasts)
 {
     Allocation *allocation = allocation_new(MEMORY_DEVICE, bytes, NULL);
     if (allocation)
@@ -35,9 +35,9 @@ static void release(UNUSED const GpuDevice *device, uint64_t address)
     allocation_free(allocation_at(address));
 }
 
-static void clear(UNUSED const GpuDevice *device, uint64_t address, uint64_t bytes)
+static void fill(UNUSED const GpuDevice *device, uint64_t address, uint8_t value, uint64_t bytes)
 {
-    memset(bytes_at(address), 0, bytes);
+    memset(bytes_at(address), value, bytes);
 }
 
 static void upload(UNUSED const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
@@ -53,7 +53,7 @@ static bool download(UNUSED const GpuDevice *device, void *to, uint64_t from, ui
 
 static GpuMailbox take_mailbox(const GpuDevice *device)
 {
-    uint64_t address = allocate(device, GPU_MAILBOX_BYTES);
+    uint64_t address = allocate(device, GPU_MAILBOX_BYTES, false);
     return (GpuMailbox){address ? bytes_at(address) : NULL, address};
 }
 
@@ -94,7 +94,7 @@ static const PtxProgram *program_of(const Rewritten *kernel)
 
 GpuEmulation *gpu_emulation_begin(const Launch **launch)
 {
-    static const GpuDevice device = {allocate,     release,          clear, upload, download,
+    static const GpuDevice device = {allocate,     release,          fill, upload, download,
                                      take_mailbox, give_back_mailbox};
     const Launch *original = *launch;
     const Rewritten *kernel = rewrite(original->program, original->kernel,

@@ -212,7 +212,6 @@ SCENARIO(block_exits_under_its_bulk_store)
 
 // expect: misaligned-access
 // says: the size of a bulk copy is 508 bytes
-// needs-cpu: a GPU faults
 SCENARIO(bulk_size_is_no_multiple_of_16)
 {
     return run_count_up<ODD_SIZE>();
@@ -303,9 +302,10 @@ __global__ void add_one_by_value(CUtensorMap map)
     add_one_to_box(&map, tile);
 }
 
+// A row's last 16 bytes are stored whole, so its padding gets the tile's zeros, plus one.
 static bool has_one_added(const int *matrix)
 {
-    return holds(matrix, ROWS * PITCH, [](int i) { return i + (i % PITCH < COLUMNS); });
+    return holds(matrix, ROWS * PITCH, [](int i) { return i % PITCH < COLUMNS ? i + 1 : 1; });
 }
 
 // expect: clean
@@ -334,7 +334,6 @@ SCENARIO(tensor_rows_lack_padding)
 
 // expect: misaligned-access
 // says: 64 bytes past a multiple of 128
-// needs-cpu: a GPU faults
 SCENARIO(box_lands_off_its_alignment)
 {
     add_one<<<1, BOX * BOX>>>(map_of(device_sequence(ROWS * PITCH)), 16);
@@ -519,6 +518,7 @@ SCENARIO(neighbor_is_read_after_a_block_barrier)
 }
 
 // expect: shared-race
+// needs-cpu: a GPU takes each arrival to release
 SCENARIO(relaxed_arrival_publishes_no_store)
 {
     return run_rotate<NO_FENCE>();
@@ -620,6 +620,7 @@ SCENARIO(multicast_into_stages_that_peers_free)
 // expect: shared-race
 // applies: released-stage
 // says: note
+// needs-cpu: a GPU takes each arrival to reach its cluster
 SCENARIO(arrival_of_block_scope_publishes_no_store)
 {
     return run_share_tiles<NARROW_SCOPE>();

@@ -6,61 +6,98 @@
 
 #include <unistd.h>
 
-enum { MAILBOXES_AT_ONCE = 64 };
+enum { MAILBOXES_AT_ONCE = 64, SMALLEST_SHADOW = 32 << 20, SHADOW_ALIGNMENT = 256 };
 
 static RealContext **contexts;
 static pid_t user; // the process that owns the contexts
 
 // --- The device
 
+static CUstream preparing_stream(const GpuDevice *device)
+{
+    ((RealContext *)device)->is_preparing = true;
+    return ((RealContext *)device)->stream;
+}
+
+Status context_finish_preparing(RealContext *context)
+{
+    bool must_wait = context->is_preparing;
+    context->is_preparing = false;
+    return must_wait ? REAL(cuStreamSynchronize)(context->stream) : CUDA_SUCCESS;
+}
+
+static void free_shadow(RealContext *context, ptrdiff_t index)
+{
+    if (!context->is_gone)
+        REAL(cuMemFreeAsync)(context->shadows[index].address, context->stream);
+    arrdelswap(context->shadows, index);
+}
+
 bool context_trim(RealContext *context)
 {
     ptrdiff_t before = arrlen(context->shadows);
-    for (ptrdiff_t i = before - 1; i >= 0; i--) {
-        if (!context->shadows[i].is_taken) {
-            REAL(cuMemFreeAsync)(context->shadows[i].address, context->stream);
-            arrdelswap(context->shadows, i);
-        }
-    }
+    for (ptrdiff_t i = before - 1; i >= 0; i--)
+        if (!context->shadows[i].users)
+            free_shadow(context, i);
     REAL(cuStreamSynchronize)(context->stream);
     return arrlen(context->shadows) < before;
 }
 
+static uint64_t take_piece(RealContext *context, Shadow *shadow, uint64_t bytes)
+{
+    if (bytes > shadow->bytes - shadow->used)
+        shadow->used = shadow->cleared = 0;
+    if (shadow->used + bytes > shadow->cleared) {
+        uint64_t end = MIN(shadow->used + MAX(bytes, SMALLEST_SHADOW), shadow->bytes);
+        REAL(cuMemsetD32Async)
+        (shadow->address + shadow->cleared, 0, (end - shadow->cleared) / sizeof(uint32_t),
+         preparing_stream(&context->device));
+        shadow->cleared = end;
+    }
+    shadow->users++;
+    shadow->used += bytes;
+    return shadow->address + shadow->used - bytes;
+}
+
 // Allocates in stream order, since any other kind of free would wait for the program's kernels.
-static uint64_t allocate(const GpuDevice *device, uint64_t bytes)
+static uint64_t allocate(const GpuDevice *device, uint64_t bytes, bool lasts)
 {
     RealContext *context = (RealContext *)device;
-    FOR_EACH (shadow, context->shadows) {
-        if (!shadow->is_taken && shadow->bytes >= bytes) {
-            shadow->is_taken = true;
-            return shadow->address;
-        }
-    }
-    context_trim(context);
+    bytes = ROUND_UP(bytes, SHADOW_ALIGNMENT);
+    FOR_EACH (shadow, context->shadows)
+        if (!lasts && !shadow->lasts && bytes <= shadow->bytes - (shadow->users ? shadow->used : 0))
+            return take_piece(context, shadow, bytes);
+    if (!lasts)
+        context_trim(context);
     // Over-allocate a little, since the next launch may need more.
-    bytes += MIN(bytes / 4, 256 << 20);
+    uint64_t capacity =
+        lasts ? bytes : ROUND_UP(bytes + MIN(bytes / 4, 256 * MIB), SMALLEST_SHADOW);
     CUdeviceptr address = 0;
-    while (REAL(cuMemAllocAsync)(&address, bytes, context->stream))
+    while (REAL(cuMemAllocAsync)(&address, capacity, context->stream))
         if (!interposer_empty_quarantine())
             return 0;
-    arrput(context->shadows, ((Shadow){address, bytes, true}));
-    return address;
+    arrput(context->shadows, ((Shadow){address, capacity, .lasts = lasts}));
+    return take_piece(context, &arrlast(context->shadows), bytes);
 }
 
 static void release(const GpuDevice *device, uint64_t address)
 {
-    FOR_EACH (shadow, ((RealContext *)device)->shadows)
-        shadow->is_taken &= shadow->address != address;
+    RealContext *context = (RealContext *)device;
+    for (ptrdiff_t i = arrlen(context->shadows) - 1; i >= 0; i--) {
+        Shadow *shadow = &context->shadows[i];
+        if (address - shadow->address < shadow->bytes && !--shadow->users && shadow->lasts)
+            free_shadow(context, i);
+    }
 }
 
-static void clear(const GpuDevice *device, uint64_t address, uint64_t bytes)
+static void fill(const GpuDevice *device, uint64_t address, uint8_t value, uint64_t bytes)
 {
-    REAL(cuMemsetD32Async)(address, 0, bytes / sizeof(uint32_t), ((RealContext *)device)->stream);
+    REAL(cuMemsetD8Async)(address, value, bytes, preparing_stream(device));
 }
 
 static void upload(const GpuDevice *device, uint64_t to, const void *from, uint64_t bytes)
 {
-    REAL(cuMemcpyHtoDAsync_v2)(to, from, bytes, ((RealContext *)device)->stream);
+    REAL(cuMemcpyHtoDAsync_v2)(to, from, bytes, preparing_stream(device));
 }
 
 static bool download(const GpuDevice *device, void *to, uint64_t from, uint64_t bytes)
@@ -127,7 +164,7 @@ RealContext *context_current(void)
             forget(i);
     }
     RealContext *context = NEW_WITH(
-        RealContext, {allocate, release, clear, upload, download, take_mailbox, give_back_mailbox},
+        RealContext, {allocate, release, fill, upload, download, take_mailbox, give_back_mailbox},
         handle, .id = id);
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);

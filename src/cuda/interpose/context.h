@@ -4,9 +4,12 @@
 #include "cuda/interpose/interposer.h"
 #include "gpu/gpu.h"
 
+// Launches take successive pieces of it, so small ones seldom wait for it to be cleared.
 typedef struct {
     uint64_t address, bytes;
-    bool is_taken;
+    uint64_t used, cleared; // the bytes between these two offsets are zero
+    uint32_t users;
+    bool lasts; // it has one user, and is freed after that
 } Shadow;
 
 typedef struct {
@@ -19,11 +22,16 @@ typedef struct {
     CUstream stream;       // the interposer's own, which waits for none of the program's
     Shadow *shadows;       // stb_ds array; reused by later launches
     GpuMailbox *mailboxes; // likewise
+    CUevent *events;       // likewise
+    CUfunction summary;    // see gpu_summary_ptx(); NULL until it is loaded
+    bool is_preparing;     // `stream` has work that a checked kernel must wait for
     bool is_gone;
 } RealContext;
 
 // NULL if the thread has no context. The record is never freed.
 RealContext *context_current(void);
 int context_attribute(const RealContext *context, CUdevice_attribute attribute);
+// Waits for what the GpuDevice has begun.
+Status context_finish_preparing(RealContext *context);
 // Frees the shadows that are not in use. False if there were none.
 bool context_trim(RealContext *context);

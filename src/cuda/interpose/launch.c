@@ -25,6 +25,7 @@ typedef struct {
     GpuRun *run;
     CUfunction checked;
     CUevent end;
+    bool has_ended; // and did so with no error
 } LaunchWork;
 
 static bool may_be_blocked, has_unknown_memory;
@@ -87,7 +88,8 @@ static void show_progress(const LaunchWork *work, double seconds)
 static bool wait_for_end(LaunchWork *work, bool is_bounded)
 {
     double start = seconds_on(CLOCK_MONOTONIC), shown = 0;
-    while (UNLOCKED(REAL(cuEventQuery)(work->end)) == CUDA_ERROR_NOT_READY) {
+    Status status = CUDA_SUCCESS;
+    while ((status = UNLOCKED(REAL(cuEventQuery)(work->end))) == CUDA_ERROR_NOT_READY) {
         double waited = seconds_on(CLOCK_MONOTONIC) - start;
         if (is_bounded && waited > PATIENCE)
             return false;
@@ -100,6 +102,7 @@ static bool wait_for_end(LaunchWork *work, bool is_bounded)
     }
     if (shown)
         progress_clear();
+    work->has_ended = !status;
     return true;
 }
 
@@ -110,12 +113,12 @@ static void finish(Work *header)
     LaunchWork *work = (LaunchWork *)header;
     CUcontext popped = NULL;
     bool has_context = !work->context->is_gone && !REAL(cuCtxPushCurrent_v2)(work->context->handle);
-    Status status = has_context ? REAL(cuEventSynchronize)(work->end) : CUDA_SUCCESS;
+    Status status =
+        has_context && !work->has_ended ? REAL(cuEventSynchronize)(work->end) : CUDA_SUCCESS;
     LaunchOutcome outcome = gpu_end(work->run);
-    if (has_context) {
-        REAL(cuEventDestroy_v2)(work->end);
+    arrput(work->context->events, work->end);
+    if (has_context)
         REAL(cuCtxPopCurrent_v2)(&popped);
-    }
 
     const Launch *launch = &work->record->launch;
     bool is_lost = status && status != CUDA_ERROR_DEINITIALIZED &&
@@ -139,7 +142,8 @@ static bool run(Work *header)
     LaunchWork *work = (LaunchWork *)header;
     if (interposer_is_in_callback())
         return false;
-    if (!work->context->is_gone && REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
+    if (!work->has_ended && !work->context->is_gone &&
+        REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
         gpu_report_so_far(work->run);
         return false;
     }
@@ -248,12 +252,27 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
                              stream,
                              attributes,
                              (unsigned)arrlen(attributes)};
-    Status status = UNLOCKED(REAL(cuStreamSynchronize)(work->context->stream)
-                                 ?: REAL(cuLaunchKernelEx)(&config, work->checked, pointers, NULL));
+    Status status = context_finish_preparing(work->context)
+                        ?: UNLOCKED(REAL(cuLaunchKernelEx)(&config, work->checked, pointers, NULL));
     arrfree(attributes);
     arrfree(pointers);
     free(arguments);
     return status;
+}
+
+static void mark_end(LaunchWork *work, CUstream stream)
+{
+    RealContext *context = work->context;
+    SummaryArguments arguments;
+    uint32_t blocks = gpu_plan_summary(work->run, &arguments);
+    if (blocks && context->summary)
+        UNLOCKED(REAL(cuLaunchKernel)(context->summary, blocks, 1, 1, SUMMARY_THREADS, 1, 1, 0,
+                                      stream, (void *[]){&arguments}, NULL));
+    if (arrlen(context->events))
+        work->end = arrpop(context->events);
+    else
+        REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
+    REAL(cuEventRecord)(work->end, stream);
 }
 
 static const Rewritten *rewritten(FoundKernel found, const RealContext *context)
@@ -272,7 +291,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     Variant variant = {work->context, kernel, found.original, launch};
 
     // Loading may wait for the kernels that are running, and those may be waiting for this one.
-    wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
+    if (queue_has_device_work())
+        wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
     const char *obstacle = "work that came before it does not end, so it cannot be loaded";
     work->checked = !queue_has_device_work() || variant_is_loaded(variant)
                         ? variant_load(variant, &obstacle)
@@ -303,8 +323,7 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     channel_tally()->launches_checked++;
     report_redundant_threads(launch);
     report_literal_formats(launch);
-    REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
-    REAL(cuEventRecord)(work->end, interposer_real_stream(stream));
+    mark_end(work, interposer_real_stream(stream));
     if (!wait_for_end(work, may_wait || may_be_blocked || queue_has_device_work()))
         interposer_stop_guarding_managed();
     guard_resume();

@@ -89,6 +89,13 @@ static Loaded load(Key key, uintptr_t optimisation)
     return result;
 }
 
+static void load_summary(RealContext *context)
+{
+    CUmodule module = NULL;
+    if (!context->summary && !REAL(cuModuleLoadData)(&module, gpu_summary_ptx()))
+        REAL(cuModuleGetFunction)(&context->summary, module, "summary");
+}
+
 CUfunction variant_load(Variant variant, const char **obstacle)
 {
     Key key = key_of(variant);
@@ -97,6 +104,7 @@ CUfunction variant_load(Variant variant, const char **obstacle)
         if (!fresh.function) // the optimiser can run out of predicate registers in a large kernel
             fresh = load(key, 0);
         hmputs(loaded, fresh);
+        load_summary(variant.context);
     }
     Loaded found = hmgets(loaded, key);
     *obstacle = found.obstacle;

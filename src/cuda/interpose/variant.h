@@ -4,7 +4,7 @@
 #include "cuda/interpose/context.h"
 
 typedef struct {
-    const RealContext *context;
+    RealContext *context;
     const Rewritten *kernel;
     CUfunction original;
     const Launch *launch;

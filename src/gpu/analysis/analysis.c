@@ -173,10 +173,16 @@ static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
         return;
     analysis->has_strong_accesses |=
         step->access.strength != STRENGTH_PLAIN && step->space != PTX_SPACE_SHARED;
-    analysis->judges_shared |= step->is_judged && !step->access.is_async &&
-                               (step->space == PTX_SPACE_SHARED || !step->space);
-    if (step->writes && !step->is_tensor && (step->space == PTX_SPACE_GLOBAL || !step->space))
+    analysis->judges_shared |=
+        step->is_judged && !step->access.is_async && step_may_reach(step, PTX_SPACE_SHARED);
+    if (!step_may_reach(step, PTX_SPACE_GLOBAL))
+        return;
+    if (step->writes && !step->is_tensor)
         analysis->written |= step->access.roots;
+    if (analysis_root(step) >= 0)
+        analysis->sole_roots |= step->access.roots;
+    analysis->has_unrooted |=
+        step->access.is_async || (analysis_root(step) < 0 && !analysis_variable(step));
 }
 
 static void check_names(Analysis *analysis, const Ir *ir)
@@ -214,5 +220,6 @@ Analysis analyze(const Ir *ir, bool is_tiled)
     if (!analysis.is_clocked) // where every access to shared memory leaves a mark
         analyze_batches(&analysis, ir);
     analyze_dropped_loads(&analysis);
+    analyze_repeats(&analysis, ir);
     return analysis;
 }

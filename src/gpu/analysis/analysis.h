@@ -25,6 +25,7 @@ typedef struct Step {
     bool is_for_all;  // it releases the whole block's accesses, as a library may without a barrier
     bool acquires;    // it reads a flag
     bool is_compared; // a barrier that the threads of a block might not all reach
+    bool repeats;     // it is checked for races, or compared, only in a sample of the blocks
     uint32_t poison_source; // the load, plus one, that its value or condition comes from; else 0
 
     // Of an access:
@@ -55,12 +56,15 @@ typedef struct {
     uint32_t count;
     Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
-    bool sets_conditions; // of a graph
-    bool is_tiled;        // as in GpuContext
-    bool judges_shared;   // some access to shared memory could race
-    uint32_t tolerates;   // as in GpuContext
-    bool may_overlap;     // its module has kernels for launches that start early
-    bool is_clocked;      // see device/clocks.h; the next three are set only then
+    bool sets_conditions;   // of a graph
+    bool is_tiled;          // as in GpuContext
+    bool judges_shared;     // some access to shared memory could race
+    bool judges_each_block; // and one of those does not repeat
+    Roots sole_roots;       // the arguments that some access to global memory surely derives from
+    bool has_unrooted;      // some other such access derives from no single argument or variable
+    uint32_t tolerates;     // as in GpuContext
+    bool may_overlap;       // its module has kernels for launches that start early
+    bool is_clocked;        // see device/clocks.h; the next three are set only then
     bool has_operations, has_arrivals,
         builds_maps;      // asynchronous ones; bar.arrive; tensormap.replace
     const char *obstacle; // why the kernel cannot be checked, or NULL
@@ -69,6 +73,11 @@ typedef struct {
 Analysis analyze(const Ir *ir, bool is_tiled);
 // False if two accesses surely go to different arrays.
 bool steps_share_an_array(const Step *a, const Step *b);
+
+static inline bool step_may_reach(const Step *step, PtxSpace space)
+{
+    return step->kind == STEP_ACCESS && (step->space == space || step->space == PTX_SPACE_GENERIC);
+}
 
 static inline bool is_condition_setter(const PtxFunction *external)
 {
@@ -100,6 +109,10 @@ bool needs_clocks(const Ir *ir);
 bool is_beyond_clocks(const Ir *ir, const Instruction *instruction);
 void analyze_clocked(Analysis *analysis, const Ir *ir, Step *step);
 bool may_overlap_launches(const PtxModule *module);
+
+// --- repeats.c
+
+void analyze_repeats(Analysis *analysis, const Ir *ir);
 
 // --- dropped_loads.c
 

@@ -1,4 +1,4 @@
-// The checks of threads' own accesses. A word's shadow cell holds one access, so a race may be
+// The race check of threads' own accesses. A word's shadow cell holds one access, so a race may be
 // missed; none is ever invented.
 //
 // An ENTRY is inlined at every call, so it holds only the fast path. Slow paths are RARE.
@@ -20,12 +20,14 @@ enum {
     SELF_ACQUIRED = 1,
     SELF_BLOCK_OVERFLOW = 2, // its block number does not fit in a cell
     SELF_WAITED = 4,         // for the preceding launch
+    SELF_REPEATS = 8,        // its block is not in the sample; see analysis/repeats.c
     SELF_FIRST_SHIFT = 4,    // the first and the last lane of its latest __syncwarp
     SELF_LAST_SHIFT = 9,
     SELF_PARTNERS = 1023 << SELF_FIRST_SHIFT,
     SELF_FLAGS = (1 << CELL_THREAD_SHIFT) - 1,
 };
-enum { PROGRESS_STEP = 64 }; // blocks
+// In blocks. An odd stride comes by every column of a grid whose width is a power of two.
+enum { PROGRESS_STEP = 64, FIRST_SAMPLED = 4, SAMPLE_STRIDE = 61 };
 enum { MOST_COUNTED = 1 << 22, WORD_IS_WRITTEN = 0x0f, WORD_IS_COMPUTED = 0x10 };
 
 template <class T> INLINE T *global(uint64_t address)
@@ -36,11 +38,6 @@ template <class T> INLINE T *global(uint64_t address)
 template <class T> INLINE T *shared(uint64_t address)
 {
     return static_cast<T *>(__cvta_shared_to_generic(address));
-}
-
-template <class T> INLINE T fixed(const T &field)
-{
-    return __ldg(&field);
 }
 
 #if __CUDA_ARCH__ >= 900
@@ -60,7 +57,7 @@ INLINE uint32_t own_block()
 
 INLINE uint32_t cluster_blocks(Context context)
 {
-    return fixed(context->cluster_blocks);
+    return context->cluster_blocks;
 }
 #else
 INLINE uint32_t own_block()
@@ -103,7 +100,7 @@ INLINE bool is_access_set(Cell cell)
 
 INLINE Cell time_of(Context context, Cell cell)
 {
-    return cell & -fixed(context->barrier_step);
+    return cell & -context->barrier_step;
 }
 
 INLINE uint32_t block_of(Context context, Cell cell)
@@ -179,7 +176,7 @@ INLINE uint32_t report_bad_address(Context context, Cell self, uint32_t access, 
 
 INLINE ThreadDistance apart(Context context, Cell a, Cell b)
 {
-    if ((a ^ b) & fixed(context->block_mask))
+    if ((a ^ b) & context->block_mask)
         return APART_BY_BLOCK;
     uint32_t threads = thread_of(a ^ b);
     return threads >= 32 ? APART_BY_WARP : threads ? APART_BY_LANE : APART_NOT;
@@ -270,7 +267,7 @@ INLINE void judge(Context context, Cell self, Cell mine, Cell earlier, uint32_t 
 // Whether a cell's access is too old to matter to this thread, or to any that it could race with.
 INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
 {
-    bool same_block = !((earlier ^ self) & fixed(context->block_mask));
+    bool same_block = !((earlier ^ self) & context->block_mask);
     return same_block ? time_of(context, earlier ^ self) != 0 : is_shared;
 }
 
@@ -280,10 +277,10 @@ INLINE bool is_over(Context context, Cell earlier, Cell self, bool is_shared)
 INLINE Cell joined(Context context, Cell earlier, Cell mine, bool is_shared, uint64_t address)
 {
     // If this is not a race, a flag or a grid barrier came between the two.
-    bool follows_other_block = is_store(earlier) && (earlier ^ mine) & fixed(context->block_mask);
+    bool follows_other_block = is_store(earlier) && (earlier ^ mine) & context->block_mask;
     if (follows_other_block || is_over(context, earlier, mine, is_shared)) {
         bool matters_to_others =
-            !is_shared && fixed(context->block_mask) && earlier & (CELL_WRITES | CELL_EXTRA);
+            !is_shared && context->block_mask && earlier & (CELL_WRITES | CELL_EXTRA);
         return matters_to_others && !(address & 4) ? earlier : mine;
     }
     if (!(earlier & CELL_WRITES) && atomicity_in(earlier) != STRENGTH_PLAIN && mine & CELL_WRITES)
@@ -336,7 +333,8 @@ INLINE void visit(Context context, Cell self, Cell interval, Cell *cell, uint32_
 {
     bool is_shared = where.space == SHARED_SPACE, stores = is_store(access);
     Cell mine = cell_for(self, access, value, where.address);
-    Cell earlier = stores ? atomicExch(cell, mine) : is_shared ? *(volatile Cell *)cell : 0;
+    // A load comes first, since atomics on a word that many threads read would queue up.
+    Cell earlier = stores ? atomicExch(cell, mine) : *(volatile Cell *)cell;
     bool is_vacant = !earlier || (is_shared && (earlier ^ mine) & interval);
     if (is_vacant && !stores) {
         Cell found = atomicCAS(cell, earlier, mine);
@@ -370,339 +368,4 @@ INLINE void visit_words(Context context, Cell self, Cell interval, Cell *cells, 
     else if (size > 8)
         visit(context, self, interval, cells + size / 4 - 1, access, value,
               {where.space, where.array, where.address + size - 4});
-}
-
-// --- Initialization, and the launch's footprint
-
-INLINE uint32_t track_states(Context context, Cell self, uint8_t *states, uint32_t access,
-                             uint32_t poison_source, uint64_t address)
-{
-    uint32_t size = access & ACCESS_SIZE,
-             bytes = size >= 4 ? WORD_IS_WRITTEN : ((1 << size) - 1) << address % 4;
-    uint8_t state = access & ACCESS_READS ? __ldcg(states) : WORD_IS_WRITTEN;
-    bool is_unwritten = !(state & bytes);
-    if (!(access & CELL_WRITES))
-        return is_unwritten ? CHECKED_UNWRITTEN : 0;
-    if (is_unwritten && access & ACCESS_UPDATES)
-        poison_source = (access >> ACCESS_SITE_SHIFT) + 1;
-    if (poison_source && size >= 4)
-        report(context, self, REPORT_POISONED, poison_source - 1, 0, 0, address, 0);
-    if (size < 4)
-        atomicOr((uint32_t *)((uint64_t)states & ~3ULL), bytes << (uint64_t)states % 4 * 8);
-    for (uint32_t word = 0; word < size / 4; word++)
-        states[word] = poison_source ? WORD_IS_COMPUTED : WORD_IS_WRITTEN;
-    return 0;
-}
-
-// Whether the preceding launch may still run. A wait for it also counts for the threads that may
-// have synchronized with the waiting one.
-INLINE bool is_early(Context context, Cell self)
-{
-    if (!fixed(context->may_start_early) || self & SELF_WAITED)
-        return false;
-    Cell waited = ~current(record_of(context, self)->waited);
-    const uint32_t *counts = global<uint32_t>(context->counts) + context->count_of_counts;
-    return waited >= time_of(context, self) && !(waited != ~0ULL && self & CELL_LANE_SYNC) &&
-           !(has_acquired(context, self) && current(counts[HAS_WAITED_FOR_LAUNCH]));
-}
-
-// Null if the region has none for this kind of access.
-INLINE uint32_t *bitmap_for(Context context, Cell self, const GpuRegion *region, uint32_t access)
-{
-    uint32_t kind = bitmap_of(touch_kind(atomicity_in(access), access & CELL_WRITES, false, false));
-    uint64_t index = kind + (is_early(context, self) ? region->touched_kinds : 0);
-    return kind < region->touched_kinds
-               ? global<uint32_t>(region->touched) + index * region->touched_words
-               : nullptr;
-}
-
-INLINE void leave_footprint(Context context, Cell self, const GpuRegion *region, uint32_t access,
-                            uint64_t offset)
-{
-    uint32_t *bitmap = bitmap_for(context, self, region, access);
-    uint32_t bits = ((1 << (access & ACCESS_SIZE)) - 1) << offset % 32;
-    if (bitmap && ~__ldcg(bitmap + offset / 32) & bits)
-        atomicOr(bitmap + offset / 32, bits);
-}
-
-// --- Accesses
-
-INLINE const GpuRegion *find_region(Context context, uint64_t address)
-{
-    const GpuRegion *regions = global<const GpuRegion>(context->regions);
-    uint32_t low = 0, high = context->region_count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        (regions[middle].start <= address ? low : high) = middle;
-    }
-    return high && address - regions[low].start < regions[low].size ? regions + low : nullptr;
-}
-
-// Arrays begin at aligned addresses, so an aligned access that begins among whole elements fits.
-template <class T> INLINE bool fits(T offset, T limit, uint32_t access)
-{
-    T within = (access & ACCESS_SIZE) - 1;
-    return offset < (limit & ~within) && !(offset & within);
-}
-
-RARE uint32_t check_global(Context context, Cell self, uint32_t root, uint64_t address,
-                           uint32_t access, uint32_t value, uint32_t poison_source)
-{
-    const GpuRegion *region = (const GpuRegion *)(context + 1) + root;
-    Where where = {0, 0, address};
-    if (!(access & ACCESS_HAS_ROOT) || !fixed(region->size)) {
-        region = find_region(context, address);
-        uint32_t tolerated = access & ACCESS_HAS_ROOT
-                                 ? 0
-                                 : TOLERATES_ALL | (access & CELL_WRITES ? 0 : TOLERATES_READS);
-        if (!region)
-            return context->tolerates & tolerated && address >> 32
-                       ? CHECKED_GOES_AHEAD
-                       : report_bad_address(context, self, access, where);
-    }
-    uint64_t offset = address - fixed(region->start);
-    uint32_t size = access & ACCESS_SIZE;
-    if (offset >= fixed(region->size) || offset + size > fixed(region->size) ||
-        address & (size - 1))
-        return report_bad_address(context, self, access, where);
-
-    if (fixed(region->cells) && access & ACCESS_JUDGED)
-        visit_words(context, self, fixed(context->block_mask) | -fixed(context->barrier_step),
-                    global<Cell>(fixed(region->cells)) + offset / 4, access, value, where);
-    else if (access & CELL_WRITES && !fixed(region->cells) && !fixed(region->states))
-        report(context, self, REPORT_UNTRACKED_WRITE, access >> ACCESS_SITE_SHIFT, 0, 0, address,
-               0);
-    if (fixed(region->touched))
-        leave_footprint(context, self, region, access, offset);
-    if (!fixed(region->states))
-        return CHECKED_GOES_AHEAD;
-    return CHECKED_GOES_AHEAD |
-           track_states(context, self, global<uint8_t>(fixed(region->states)) + offset / 4, access,
-                        poison_source, address);
-}
-
-// `start`, `size` and `cells` are the root's FastRegion.
-ENTRY uint32_t warpcheck_global(Context context, Cell self, Cell interval, uint64_t start,
-                                uint64_t size, uint64_t cells, uint32_t root, uint64_t address,
-                                uint32_t access, uint32_t value, uint32_t poison_source)
-{
-    if (!fits(address - start, size, access))
-        return check_global(context, self, root, address, access, value, poison_source);
-    if (cells && access & ACCESS_JUDGED)
-        visit_words(context, self, interval,
-                    global<Cell>(cells + (address - start) / 4 * sizeof(Cell)), access, value,
-                    {0, 0, address});
-    return CHECKED_GOES_AHEAD;
-}
-
-// A shared array is only as aligned as it was declared, so its address counts.
-INLINE bool fits_shared(uint32_t address, uint32_t offset, uint32_t size, uint32_t access)
-{
-    uint32_t within = (access & ACCESS_SIZE) - 1;
-    return offset < size - min(size, within) && !(address & within);
-}
-
-RARE uint32_t refuse_shared(Context context, Cell self, uint32_t array, int32_t offset,
-                            uint32_t access)
-{
-    bool is_tolerated = !(access & ACCESS_HAS_ROOT) && context->tolerates & TOLERATES_SHARED;
-    return is_tolerated
-               ? CHECKED_GOES_AHEAD
-               : report_bad_address(context, self, access, {SHARED_SPACE, array, (uint64_t)offset});
-}
-
-// `size` is that of the array, and `first_cell` where its cells begin among the block's.
-INLINE uint32_t check_shared(Context context, Cell self, Cell interval, Cell *cells,
-                             uint32_t address, uint32_t array, uint32_t offset, uint32_t size,
-                             uint32_t first_cell, uint32_t access, uint32_t value)
-{
-    if (!fits_shared(address, offset, size, access))
-        return refuse_shared(context, self, array, offset, access);
-    if (access & ACCESS_JUDGED && !(self & SELF_BLOCK_OVERFLOW))
-        visit_words(context, self, interval, cells + (first_cell + offset / 4), access, value,
-                    {SHARED_SPACE, array, offset});
-    return CHECKED_GOES_AHEAD;
-}
-
-ENTRY uint32_t warpcheck_shared_with_cells_in_global(Context context, Cell self, Cell interval,
-                                                     uint64_t cells, uint32_t address,
-                                                     uint32_t array, uint32_t offset, uint32_t size,
-                                                     uint32_t first_cell, uint32_t access,
-                                                     uint32_t value)
-{
-    return check_shared(context, self, interval, global<Cell>(cells), address, array, offset, size,
-                        first_cell, access, value);
-}
-
-ENTRY uint32_t warpcheck_shared_with_cells_in_shared(Context context, Cell self, Cell interval,
-                                                     uint64_t cells, uint32_t address,
-                                                     uint32_t array, uint32_t offset, uint32_t size,
-                                                     uint32_t first_cell, uint32_t access,
-                                                     uint32_t value)
-{
-    return check_shared(context, self, interval, shared<Cell>(cells), address, array, offset, size,
-                        first_cell, access, value);
-}
-
-// Whether any of a batch of shared loads is out of bounds or misaligned; `so_far` accumulates that.
-ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t address, uint32_t offset, uint32_t size,
-                                uint32_t access)
-{
-    return so_far | !fits_shared(address, offset, size, access);
-}
-
-ENTRY uint32_t warpcheck_local(Context context, Cell self, uint64_t offset, uint64_t size,
-                               uint32_t access)
-{
-    return fits(offset, size, access)
-               ? CHECKED_GOES_AHEAD
-               : report_bad_address(context, self, access, {LOCAL_SPACE, 0, offset});
-}
-
-// --- The start of a thread
-
-// Progress is reported at the start, since code before an exit would make a thread that leaves
-// early wait for others.
-ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
-{
-    if (!(own_block() % PROGRESS_STEP | own_thread()))
-        global<ReportBuffer>(context->report_buffer)->latest_block = own_block();
-    Cell block = own_block() * (block_mask & -block_mask);
-    return (block & block_mask) | own_thread() << CELL_THREAD_SHIFT |
-           (block & ~block_mask ? SELF_BLOCK_OVERFLOW : 0);
-}
-
-// These two return the shadow cells for the block's shared memory: kept in global or shared memory.
-ENTRY uint64_t warpcheck_cells_in_global(Context context)
-{
-    uint64_t slot = own_block() & fixed(context->slot_mask);
-    return fixed(context->shared_cells) + slot * fixed(context->shared_words) * sizeof(Cell);
-}
-
-ENTRY uint64_t warpcheck_cells_in_shared(uint64_t cells, uint32_t count)
-{
-#pragma unroll 1
-    for (uint32_t i = own_thread(); i < count; i += blockDim.x * blockDim.y * blockDim.z)
-        shared<Cell>(cells)[i] = 0;
-    __syncthreads();
-    return cells;
-}
-
-// --- Synchronization. Each returns the thread's new `self`.
-
-RARE void compare_barriers(Context context, Cell self, uint32_t site)
-{
-    if (self & SELF_BLOCK_OVERFLOW || thread_of(self) % 32 != __ffs(__activemask()) - 1)
-        return;
-    Cell mine = (self & ~(Cell)SELF_FLAGS) | (Cell)site << CELL_SITE_SHIFT | CELL_BYTES;
-    Cell earlier = atomicExch(
-        (Cell *)&record_of(context, self)->barriers[(self & context->barrier_step) != 0], mine);
-    Cell rendezvous = context->block_mask | -context->barrier_step;
-    if (earlier && !((earlier ^ mine) & rendezvous) && (earlier ^ mine) >> CELL_SITE_SHIFT)
-        report(context, self, REPORT_BARRIERS, site, 0, 0, 0, earlier);
-}
-
-// `site` is the barrier's site plus one if every thread must reach that same barrier; else 0.
-ENTRY Cell warpcheck_barrier(Context context, Cell self, Cell step, uint32_t site)
-{
-    Cell next = (self & ~(Cell)CELL_LANE_SYNC) + step;
-    if (next < step)
-        return self;
-    if (site)
-        compare_barriers(context, self, site - 1);
-    return next;
-}
-
-// Sets each lane's count to the highest plus one, so earlier accesses count below all later ones.
-ENTRY Cell warpcheck_warp_sync(Cell self, uint32_t mask)
-{
-    uint32_t own = (uint32_t)self & CELL_LANE_SYNC, highest = 0;
-    for (uint32_t bit = 8 << CELL_LANE_SYNC_SHIFT; bit & CELL_LANE_SYNC; bit >>= 1)
-        highest |= __any_sync(mask, own >= (highest | bit)) ? bit : 0;
-    uint32_t partners = (__ffs(mask) - 1) << SELF_FIRST_SHIFT | (31 - __clz(mask))
-                                                                    << SELF_LAST_SHIFT;
-    return ((self & ~(Cell)SELF_PARTNERS) | partners) - own +
-           min(highest + (1 << CELL_LANE_SYNC_SHIFT), (uint32_t)CELL_LANE_SYNC);
-}
-
-INLINE void atomic_max(uint64_t &record, Cell value)
-{
-    if (current(record) < value)
-        atomicMax((Cell *)&record, value);
-}
-
-INLINE void release(Context context, Cell self, bool is_for_device, bool is_for_all)
-{
-    GpuBlockRecord *record = record_of(context, self);
-    Cell time = time_of(context, self) + 1;
-    atomic_max(*(uint64_t *)release_of(context, self), time);
-    if (is_for_all || self & CELL_LANE_SYNC)
-        atomic_max(record->released_for_all, time);
-    for (uint32_t scope = 0; scope <= is_for_device; scope++)
-        atomic_max(record->released[scope], time);
-    // It may pass on what the cluster's other blocks have released to this one, at any time.
-    uint32_t blocks = cluster_blocks(context), own = block_of(context, self);
-#pragma unroll 1
-    for (uint32_t rank = 0; is_for_device && blocks > 1 && rank < blocks; rank++)
-        if (rank != own % blocks)
-            atomic_max(global<GpuBlockRecord>(
-                           context->blocks)[(own - own % blocks + rank) & context->slot_mask]
-                           .released[1],
-                       ~0ULL);
-    __threadfence();
-}
-
-ENTRY Cell warpcheck_release(Context context, Cell self, uint32_t is_for_device,
-                             uint32_t is_for_all)
-{
-    release(context, self, is_for_device, is_for_all);
-    return self;
-}
-
-// griddepcontrol.wait
-ENTRY Cell warpcheck_await_launch(Context context, Cell self)
-{
-    if (fixed(context->may_start_early)) {
-        atomic_max(record_of(context, self)->waited, ~time_of(context, self));
-        global<volatile uint32_t>(
-            context->counts)[context->count_of_counts + HAS_WAITED_FOR_LAUNCH] = true;
-        __threadfence();
-    }
-    return self | SELF_WAITED;
-}
-
-ENTRY Cell warpcheck_acquire(Context context, Cell self)
-{
-    if (self & SELF_ACQUIRED)
-        return self;
-    atomic_max(record_of(context, self)->acquired, ~time_of(context, self));
-    __threadfence();
-    return self | SELF_ACQUIRED;
-}
-
-// A barrier whose thread count covers the whole block is an ordinary barrier.
-ENTRY Cell warpcheck_counted_barrier(Context context, Cell self, Cell step, uint32_t count)
-{
-    if (count >= blockDim.x * blockDim.y * blockDim.z)
-        return warpcheck_barrier(context, self, step, 0);
-    return warpcheck_acquire(context, warpcheck_release(context, self, false, false));
-}
-
-// `poison_source` is the load, plus one, whose uninitialized value decides the branch; or 0.
-ENTRY Cell warpcheck_branch(Context context, Cell self, uint32_t poison_source, uint32_t site)
-{
-    if (poison_source)
-        report(context, self, REPORT_POISONED_BRANCH, poison_source - 1, 0, site, 0, 0);
-    return self;
-}
-
-// For a stack overflow, `stack` has the depth of calls in its high word and their bytes in its low.
-ENTRY Cell warpcheck_abort(Context context, Cell self, uint32_t site, uint64_t stack)
-{
-    report(context, self, REPORT_ABORT, site, 0, 0, stack, 0);
-    // Wait, so that this abort does not cut off another thread that is writing the report.
-#pragma unroll 1
-    for (int turn = 0; turn < 100; turn++)
-        __nanosleep(1000);
-    return self;
 }

@@ -1,8 +1,9 @@
 // Synchronization in a clocked kernel; see clocks.h. Each ENTRY returns the thread's `self`.
 #pragma once
 
-#include "gpu/device/cells.cuh"
 #include "gpu/device/clocks.h"
+#include "gpu/device/private.cuh"
+#include "gpu/device/sync.cuh"
 
 enum { LANES = 32, WARPGROUP_WARPS = 4, ALL_LANES = 0xffffffffU, MOST_TURNS = 1 << 14 };
 
@@ -25,8 +26,8 @@ INLINE uint32_t cluster_blocks(Thread me)
 
 INLINE BlockClocks *clocks_of(Thread me, uint32_t rank)
 {
-    return global<BlockClocks>(me->clocks + (int64_t)(int32_t)(rank - own_rank()) *
-                                                fixed(me.context->clock_bytes));
+    return global<BlockClocks>(me->clocks +
+                               (int64_t)(int32_t)(rank - own_rank()) * me.context->clock_bytes);
 }
 
 INLINE WarpClocks *warp_of(BlockClocks *block, uint32_t thread)
@@ -73,7 +74,7 @@ INLINE void forget_maps(Thread me)
 ENTRY Cell warpcheck_begin_clocks(Context context, Cell self, uint64_t actor)
 {
     Thread me = {context, self, actor};
-    uint32_t blocks = cluster_blocks(me), stride = fixed(context->clock_stride),
+    uint32_t blocks = cluster_blocks(me), stride = context->clock_stride,
              cluster = own_block() / blocks;
     bool is_followed =
         cluster % stride == 0 || (cluster + 1) * blocks == gridDim.x * gridDim.y * gridDim.z;
@@ -82,7 +83,7 @@ ENTRY Cell warpcheck_begin_clocks(Context context, Cell self, uint64_t actor)
     for (uint32_t i = 0; i < offsetof(Actor, bytes) / sizeof(uint64_t); i++)
         ((uint64_t *)me.operator->())[i] = 0;
     forget_maps(me);
-    me->clocks = is_followed ? fixed(context->clocks) + slot * fixed(context->clock_bytes) : 0;
+    me->clocks = is_followed ? context->clocks + slot * context->clock_bytes : 0;
     me->time = 1;
     return self;
 }
@@ -152,6 +153,7 @@ INLINE void flush_for(bool reaches_peer)
 RARE void release_for_all(Context context, Cell self)
 {
     release(context, self, false, true);
+    __threadfence(); // an arrival may be relaxed
 }
 
 // The cells count a release for the whole barrier interval, so one in each is enough.

@@ -46,23 +46,30 @@ struct Rows {
     }
 };
 
+INLINE void mark_rows(uint8_t *map, const GpuRegion *region, Rows rows, uint32_t state)
+{
+    uint32_t four = state * 0x01010101;
+#pragma unroll 1
+    for (uint32_t row = 0; row < rows.count; row++) {
+        uint8_t *line = map + (rows[row] - region->start) / 4;
+        uint32_t words = (rows.bytes + 3) / 4, done = 0;
+#pragma unroll 1
+        for (; !((uint64_t)line % 16) && done + 16 <= words; done += 16)
+            *(uint4 *)(line + done) = {four, four, four, four};
+#pragma unroll 4
+        for (; done < words; done++)
+            line[done] = state;
+    }
+}
+
 // Many blocks load each tile, and the first to do so marks it.
 INLINE void leave_footprints(Thread me, const GpuRegion *region, Rows rows, uint32_t access)
 {
-    uint32_t *bitmap = bitmap_for(me.context, me.self, region, access);
+    uint8_t *map = touch_map_in(me.context, me.self, *region, access);
     uint64_t first = rows[0] - region->start,
              last = rows[rows.count - 1] + rows.bytes - 1 - region->start;
-    if (!bitmap || (region->size > SMALL_REGION && __ldcg(bitmap + first / 32) >> first % 32 &
-                                                       __ldcg(bitmap + last / 32) >> last % 32 & 1))
-        return;
-#pragma unroll 1
-    for (uint32_t row = 0; row < rows.count; row++) {
-        uint64_t start = rows[row] - region->start, end = start + rows.bytes;
-#pragma unroll 1
-        for (uint64_t at = start; at < end; at = (at | 63) + 1)
-            atomicOr((Cell *)bitmap + at / 64, ~0ULL >> (64 - min(end - at, (uint64_t)64))
-                                                            << at % 64);
-    }
+    if (map && !(region->size > SMALL_REGION && __ldcg(map + first / 4) && __ldcg(map + last / 4)))
+        mark_rows(map, region, rows, WORD_IS_WRITTEN);
 }
 
 // In a large region the corners stand for the rest. A store leaves its mark all round its edge,
@@ -95,21 +102,10 @@ INLINE void visit_rows(Thread me, const GpuRegion *region, Rows rows, uint32_t a
 
 INLINE void mark_written(Thread me, const GpuRegion *region, Rows rows)
 {
-    uint32_t state = me->copied_poison ? WORD_IS_COMPUTED : WORD_IS_WRITTEN,
-             four = state * 0x01010101;
     if (me->copied_poison)
         report(me.context, me.self, REPORT_POISONED, me->copied_poison - 1, 0, 0, rows[0], 0);
-#pragma unroll 1
-    for (uint32_t row = 0; row < rows.count; row++) {
-        uint8_t *states = global<uint8_t>(region->states) + (rows[row] - region->start) / 4;
-        uint32_t words = (rows.bytes + 3) / 4, done = 0;
-#pragma unroll 1
-        for (; !((uint64_t)states % 16) && done + 16 <= words; done += 16)
-            *(uint4 *)(states + done) = {four, four, four, four};
-#pragma unroll 4
-        for (; done < words; done++)
-            states[done] = state;
-    }
+    mark_rows(global<uint8_t>(region->states), region, rows,
+              me->copied_poison ? WORD_IS_COMPUTED : WORD_IS_WRITTEN);
 }
 
 INLINE bool are_unwritten(const GpuRegion *region, Rows rows)
@@ -132,9 +128,10 @@ RARE bool check_rows(Context context, Cell self, uint64_t actor, uint64_t origin
 {
     Thread me = {context, self, actor};
     Rows rows = {address, pitch, bytes, count};
-    const GpuRegion *region = find_region(context, origin);
-    region = region ? region : find_region(context, address);
-    if (!region) {
+    GpuRegion found = find_region(context, origin), *region = &found;
+    if (!found.size)
+        found = find_region(context, address);
+    if (!found.size) {
         if (!(context->tolerates & TOLERATES_ALL && address >> 32))
             refuse_copy(me, access, {0, 0, address});
         return false;
@@ -151,7 +148,7 @@ RARE bool check_rows(Context context, Cell self, uint64_t actor, uint64_t origin
     }
     if (region->cells)
         visit_rows(me, region, rows, access, value);
-    else if (access & CELL_WRITES && !region->states)
+    if (access & CELL_WRITES && !region->may_write)
         report(context, self, REPORT_UNTRACKED_WRITE, access >> ACCESS_SITE_SHIFT, 0, 0, address,
                0);
     if (region->touched)
@@ -199,8 +196,8 @@ ENTRY Cell warpcheck_copy_global(Context context, Cell self, uint64_t actor, uin
 
 INLINE LoadCheck check_for_loads(Context context, const TensorMap *map)
 {
-    const GpuRegion *region = find_region(context, map->address);
-    if (!region || region->states || region->touched ||
+    GpuRegion found = find_region(context, map->address), *region = &found;
+    if (!region->size || region->states || region->touched ||
         (region->cells && region->size <= SMALL_REGION))
         return CHECK_EACH_LOAD;
     uint64_t end = map->address - region->start + (uint64_t)map->sizes[0] * box_unit_bits(map) / 8;
@@ -218,7 +215,7 @@ INLINE uint64_t admit_map(Thread me, uint64_t address, uint32_t access)
     uint32_t site = access >> ACCESS_SITE_SHIFT;
     bool is_local = __isLocal((void *)address),
          is_private = is_local || __isShared((void *)address);
-    if (!is_private && !find_region(me.context, address) &&
+    if (!is_private && !find_region(me.context, address).size &&
         !(me.context->tolerates & (TOLERATES_READS | TOLERATES_ALL) && address >> 32)) {
         report_bad_address(me.context, me.self, access, {0, 0, address});
         return 0;
@@ -354,7 +351,7 @@ INLINE uint32_t current_parity(uint32_t rank, uint32_t mbarrier)
 INLINE uint32_t poison_in(Thread me, Findings found)
 {
     Mark write = found.marks.write;
-    return write.bits && fixed(me.context->may_copy_unwritten)
+    return write.bits && me.context->may_copy_unwritten
                ? current(warp_of(clocks_of(me, write.rank), write.thread)->poison)
                : 0;
 }

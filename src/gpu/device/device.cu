@@ -1,6 +1,7 @@
 // The checks that run on the device. They are compiled to PTX, which the rewriter adds to each
 // kernel: once for any GPU, and once with Hopper's checks, for the kernels that need those.
-#include "gpu/device/cells.cuh"
+#include "gpu/device/private.cuh"
+#include "gpu/device/sync.cuh"
 #if __CUDA_ARCH__ >= 900
 #include "gpu/device/copies.cuh"
 #endif
@@ -47,8 +48,7 @@ RARE uint64_t report_subscript(Context context, Cell self, uint32_t kind, uint32
 // Where the thread is to store the subscript's values, or 0.
 ENTRY uint64_t warpcheck_subscript(Context context, Cell self, uint32_t kind, uint32_t site)
 {
-    uint32_t seen =
-        global<uint32_t>(fixed(context->counts))[site * REPORT_KINDS + REPORT_PLAIN_INDEX];
+    uint32_t seen = global<uint32_t>(context->counts)[site * REPORT_KINDS + REPORT_PLAIN_INDEX];
     return seen >> (kind - REPORT_PLAIN_INDEX) & 1 ? 0
                                                    : report_subscript(context, self, kind, site);
 }

@@ -35,8 +35,8 @@ struct Use {
 
 INLINE Granule *granule_at(Thread me, uint32_t rank, uint32_t index)
 {
-    return (Granule *)((char *)clocks_of(me, rank) + fixed(me.context->granule_offset) +
-                       index * fixed(me.context->granule_bytes));
+    return (Granule *)((char *)clocks_of(me, rank) + me.context->granule_offset +
+                       index * me.context->granule_bytes);
 }
 
 // --- The bytes of a product's operand
@@ -244,7 +244,7 @@ INLINE bool judge_access(Thread me, Use use, uint32_t granule_start, Mark earlie
 INLINE bool is_left_to_cells(Thread me, Use use, Mark earlier, bool both_write)
 {
     return earlier.rank == own_rank() && use.rank == own_rank() &&
-           (both_write || fixed(me.context->is_tiled) || !(use.access & ACCESS_JUDGED));
+           (both_write || me.context->is_tiled || !(use.access & ACCESS_JUDGED));
 }
 
 struct Marks {
@@ -263,8 +263,8 @@ INLINE Findings judge_granule(Thread me, Use use, uint32_t index, bool is_by_pro
 {
     const Granule *granule = granule_at(me, use.rank, index);
     bool writes = use.access & CELL_WRITES,
-         has_operations = fixed(me.context->granule_bytes) == sizeof(Granule);
-    uint32_t start = index << fixed(me.context->granule_shift);
+         has_operations = me.context->granule_bytes == sizeof(Granule);
+    uint32_t start = index << me.context->granule_shift;
     Marks marks = current_pair(*(const Marks *)granule);
     AsyncUse writer = has_operations ? current_pair(granule->writer) : AsyncUse{};
     bool is_clear = true;
@@ -320,7 +320,7 @@ INLINE void record_operation(Thread me, Use use, Interval granules, uint32_t ste
 
 INLINE Interval granules_of(Thread me, Use use)
 {
-    uint32_t shift = fixed(me.context->granule_shift);
+    uint32_t shift = me.context->granule_shift;
     return {use.start >> shift, ((use.end - 1) >> shift) + 1};
 }
 
@@ -351,7 +351,7 @@ RARE uint32_t check_own_use(Context context, Cell self, uint64_t actor, uint32_t
                access,
                0,
                (how & USE_IS_CP_ASYNC) != 0};
-    uint32_t shift = fixed(context->granule_shift);
+    uint32_t shift = context->granule_shift;
     Interval granules = me->clocks ? granules_of(me, use) : Interval{};
 #pragma unroll 1
     for (uint32_t index = granules.start; index < granules.end; index++) {
@@ -373,7 +373,7 @@ RARE uint32_t check_own_use(Context context, Cell self, uint64_t actor, uint32_t
     }
     if (how & USE_IS_SUMMED)
         me->poison = poison;
-    if (access & CELL_WRITES && me->clocks && fixed(context->may_copy_unwritten))
+    if (access & CELL_WRITES && me->clocks && context->may_copy_unwritten)
         *(volatile uint32_t *)&own_warp(me)->poison = me->poison;
     return CHECKED_GOES_AHEAD | (poison && !(access & CELL_WRITES) ? CHECKED_UNWRITTEN : 0);
 }
@@ -423,7 +423,7 @@ RARE bool judge_operand(Context context, Cell self, uint64_t actor, MatrixOperan
 INLINE void check_operand(Thread me, Use use, bool is_first)
 {
     uint32_t group = me->committed[BY_PRODUCT];
-    bool is_clear = !(is_judged(group) || fixed(me.context->may_copy_unwritten)) ||
+    bool is_clear = !(is_judged(group) || me.context->may_copy_unwritten) ||
                     judge_operand(me.context, me.self, me.actor, use.operand, use.array, use.first,
                                   use.start, use.end, use.shift, use.access);
     Interval granules = granules_of(me, use);
@@ -431,7 +431,7 @@ INLINE void check_operand(Thread me, Use use, bool is_first)
     record_operation(me, use, granules, LANES,
                      {use.operand, own_mark(me, use.access, BY_PRODUCT, group + 1)});
     // The next steps along K read the same lines. Large granules could not tell them apart anyway.
-    bool covers_lines = is_clear && 1 << fixed(me.context->granule_shift) > SWIZZLE_LINE;
+    bool covers_lines = is_clear && 1 << me.context->granule_shift > SWIZZLE_LINE;
     me->operands[!is_first] = covers_lines ? use.operand | 7 : 0;
 }
 

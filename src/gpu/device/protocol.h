@@ -1,4 +1,4 @@
-// What the host and an instrumented kernel share. The kernel gets a GpuArguments as an extra
+// What the host and an instrumented kernel share. The kernel gets a GpuContext as an extra
 // parameter, and calls the functions of device.cu before each access, barrier and fence.
 #pragma once
 
@@ -49,19 +49,32 @@ enum {
 // What the check of an access returns.
 enum { CHECKED_GOES_AHEAD = 1, CHECKED_UNWRITTEN = 2 };
 
+// An allocation, as one launch sees it. A word map has a byte for each word, like Written.states.
 typedef struct {
     _Alignas(16) uint64_t start;
     uint64_t size;
-    uint64_t cells;   // or 0, where the launch cannot write
-    uint64_t states;  // as in Written; or 0, where all is initialized
-    uint64_t touched; // a bitmap for each bitmap_of() in turn, with a bit for each byte; or 0
-    uint32_t touched_words, touched_kinds;
+    uint64_t fast_size; // the same; or 0, if the checks that are inlined cannot serve it
+    uint64_t cells;     // or 0, where the launch cannot race
+    uint64_t states;    // a word map of what is initialized; or 0, where all is
+    uint64_t touched;   // a word map for each touch_map_of() in turn; or 0
+    uint64_t map_bytes; // from one of those to the next
+    uint32_t touched_kinds;
+    bool may_write;   // the host expects writes to it
+    bool is_anchored; // of a root's region: the root points at its start, and so is meant for it
 } GpuRegion;
 
-// The device tells apart reads, writes and the rest.
-enum { TOUCH_BITMAPS = TOUCH_ATOMIC + 1 };
+// An entry in the table of all allocations.
+typedef struct {
+    uint64_t start, size;
+    uint64_t cells; // from GpuContext.catalog_cells; NO_CELLS if it is constant
+} GpuExtent;
 
-RULE unsigned bitmap_of(TouchKind kind)
+#define NO_CELLS UINT64_MAX
+
+// The device tells apart reads, writes and the rest.
+enum { TOUCH_MAPS = TOUCH_ATOMIC + 1 };
+
+RULE unsigned touch_map_of(TouchKind kind)
 {
     return kind < TOUCH_ATOMIC ? kind : TOUCH_ATOMIC;
 }
@@ -114,7 +127,9 @@ enum {
     MOST_SUBSCRIPTS = 24,
     SUBSCRIPT_VALUES = 19, // SUBSCRIPT_MAX_VALUES
     RELEASE_SLOTS = 512,
-    MOST_THREADS = 1024
+    MOST_THREADS = 1024,
+    MOST_EDGES = 1024,
+    FEW_REGIONS = 6,
 };
 
 typedef struct {
@@ -127,12 +142,26 @@ typedef struct {
     uint64_t self;    // written last, and never 0
 } GpuReport;
 
+// A place in the launch's word maps where four bytes differ from the four before them.
+typedef struct {
+    _Alignas(8) uint32_t end; // of those bytes, in fours
+    uint32_t value;
+} MapEdge;
+
+// The parameter of summary.cu's kernel, which lists the edges so that no map need be downloaded.
+typedef struct {
+    uint64_t maps, counts, report_buffer;
+    uint32_t fours;
+} SummaryArguments;
+
 // In host memory, which outlives an abort and can be read while the kernel runs.
 typedef struct {
     GpuReport reports[MOST_REPORTS];
     int64_t subscripts[MOST_SUBSCRIPTS]
                       [SUBSCRIPT_VALUES]; // complete only when the kernel has ended
     uint32_t latest_block;                // roughly the latest block that has started
+    uint32_t has_summary;
+    MapEdge edges[MOST_EDGES]; // in no order; incomplete if the last is in use
 } ReportBuffer;
 
 typedef struct {
@@ -140,7 +169,7 @@ typedef struct {
     uint32_t value;
 } GpuCondition;
 
-enum { COUNT_OF_REPORTS, COUNT_OF_SUBSCRIPTS, HAS_WAITED_FOR_LAUNCH, OTHER_COUNTS };
+enum { COUNT_OF_REPORTS, COUNT_OF_SUBSCRIPTS, HAS_WAITED_FOR_LAUNCH, COUNT_OF_EDGES, OTHER_COUNTS };
 
 enum { TOLERATES_READS = 1, TOLERATES_ALL = 2, TOLERATES_SHARED = 4 };
 
@@ -148,19 +177,24 @@ typedef struct {
     _Alignas(16) uint64_t block_mask; // of a cell
     uint64_t barrier_step;            // the lowest bit of a cell's barrier count
     uint64_t shared_cells;
-    uint32_t shared_words, slot_mask;
-    uint64_t blocks;   // GpuBlockRecord, by slot
-    uint64_t releases; // for each thread of RELEASE_SLOTS blocks, as in GpuBlockRecord; or 0
-    uint64_t regions;
-    uint32_t region_count; // sorted by address
-    uint32_t tolerates;    // TOLERATES_*: the accesses allowed outside every known region
-    uint64_t counts;       // for each site and kind of report, and then the OTHER_COUNTS
+    uint32_t shared_words, shared_slot_mask;
+    uint32_t slot_mask;
+    uint32_t needs_order; // some access has a race check, so fences and flags matter
+    uint64_t blocks;      // GpuBlockRecord, by slot
+    uint64_t releases;    // for each thread of RELEASE_SLOTS blocks, as in GpuBlockRecord; or 0
+    // Both are sorted by address. An address is sought among the regions, and then in the catalog.
+    uint64_t regions; // or 0, if they are the `few`
+    GpuRegion few[FEW_REGIONS];
+    uint64_t catalog, catalog_cells; // the latter is 0 unless the launch may write anywhere
+    uint32_t region_count, catalog_count;
+    uint32_t tolerates; // TOLERATES_*: the accesses allowed outside every known region
+    uint64_t counts;    // for each site and kind of report, and then the OTHER_COUNTS
     uint64_t report_buffer;
     uint32_t count_of_counts;
     uint32_t is_tiled;   // tiled kernel: in a block, only unequal global stores race
     uint64_t conditions; // GpuCondition
     uint32_t condition_count;
-    uint32_t may_start_early; // the second half of each region's bitmaps is for early accesses
+    uint32_t may_start_early; // the second half of each region's maps is for early accesses
     uint32_t cluster_blocks;  // 1 unless the kernel is clocked
 
     // Of a clocked kernel; see clocks.h:
@@ -174,15 +208,3 @@ typedef struct {
     uint32_t may_copy_unwritten;
     // A GpuRegion for each root (argument or variable that pointers derive from) follows.
 } GpuContext;
-
-// The fast path, for a region that needs only bounds and cells. Any other has size 0 here.
-typedef struct {
-    uint64_t start, size, cells;
-} FastRegion;
-
-// What the fast paths need, since kernel arguments cost nothing to read.
-typedef struct {
-    uint64_t context;
-    uint64_t block_mask, barrier_step;
-    // A FastRegion for each root follows.
-} GpuArguments;

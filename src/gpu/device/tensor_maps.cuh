@@ -51,12 +51,12 @@ RARE uint64_t find_meaning(Context context, uint64_t address)
     for (uint32_t i = 0, least = MOST_CHANGED_BITS + 1; least && i < context->encoded_map_count;
          i++) {
         const EncodedMap *known = global<const EncodedMap>(context->encoded_maps) + i;
-        uint32_t changed = __popcll(fixed(known->opaque[0]) ^ first);
+        uint32_t changed = __popcll(__ldg(&known->opaque[0]) ^ first);
         if (changed >= least)
             continue;
 #pragma unroll 5
         for (uint32_t k = 1; k < MAP_WORDS; k++)
-            changed += __popcll(fixed(known->opaque[k]) ^ map_word(address, k));
+            changed += __popcll(__ldg(&known->opaque[k]) ^ map_word(address, k));
         found = changed < least ? __cvta_generic_to_global(&known->meaning) : found;
         least = min(least, changed);
     }

@@ -3,7 +3,10 @@
 
 enum {
     OLDEST_TARGET = 75,
-    MOST_INLINED_SITES = 400, // beyond which the assembler takes longer than the kernel saves
+    // Beyond these, the assembler takes longer than the kernel saves.
+    MOST_INLINED_GLOBALS = 192,
+    MOST_INLINED_SITES = 400,
+    MOST_INLINED_BOUNDS = 2000,
     MOST_CELLS_IN_SHARED = 2048,
 };
 
@@ -28,7 +31,7 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     if (step->releases && is_clocked)
         CALL(rewriter, "%self", "release_to_flags", ACTOR);
     if (step->acquires)
-        CALL(rewriter, "%self", "acquire", THREAD);
+        CALL_SHORT(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
         if (step->acquires && is_clocked)
@@ -40,15 +43,15 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
         return;
     }
     if (step->kind == STEP_BARRIER) {
-        CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u",
-             step->is_compared ? site + 1 : 0);
+        CALL_SHORT(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u 32 %d",
+                   step->is_compared ? site + 1 : 0, step->repeats);
         instruction.opcode = step->is_compared ? unaligned(instruction.opcode) : instruction.opcode;
     } else if (step->kind == STEP_COUNTED_BARRIER) {
         EMIT_ENDING_IN(rewriter, ir_barrier_count(&instruction), "mov.b32 %%low, ");
         CALL(rewriter, "%self", "counted_barrier", THREAD " 64 %%step 32 %%low");
     } else if (step->kind == STEP_WARP_SYNC) {
         EMIT_ENDING_IN(rewriter, instruction.operands, "mov.b32 %%low, ");
-        CALL(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
+        CALL_SHORT(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
         if (is_clocked)
             rewrite_join(rewriter, &instruction);
     } else if (step->kind == STEP_ABORT) {
@@ -78,7 +81,8 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
     if (step->kind == STEP_BRANCH) {
         EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
              rewriter->site_of[step->poison_source - 1]);
-        CALL(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u", rewriter->site_of[position]);
+        CALL_SHORT(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u",
+                   rewriter->site_of[position]);
     }
     if (step->instruction->effect == EFFECT_CALL ||
         OPCODE_IS(step->instruction->opcode, PTX_enter, PTX_leave)) {
@@ -146,8 +150,8 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
         EMIT(rewriter, "cvt.u32.u64 %%low, %%address;\n");
         rewrite_array_choice(rewriter, ir_shared_array(rewriter->kernel->ir, step->provenance),
                              true);
-        CALL(rewriter, "%verdict", "strays", "32 %%verdict 32 %%low 32 %%offset 32 %%size 32 %u",
-             step->access.size);
+        CALL_SHORT(rewriter, "%verdict", "strays",
+                   "32 %%verdict 32 %%low 32 %%offset 32 %%size 32 %u", step->access.size);
     }
     EMIT(rewriter, "setp.ne.u32 %%ok, %%verdict, 0;\n@%%ok bra one_by_one_%u;\n", position);
     for (const Step *step = batch; step < end; step++) {
@@ -175,12 +179,13 @@ static void emit_head(Rewriter *rewriter)
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
     print_parameters(rewriter->printer.text, kernel->ir->kernel->parameters);
-    EMIT(rewriter, "%s.param .align 8 .b8 " ARGUMENTS "[%zu])\n{\n",
+    EMIT(rewriter, "%s.param .align 16 .b8 " ARGUMENTS "[%zu])\n{\n",
          kernel->ir->kernel->parameters ? ", " : "", rewritten_own_bytes(kernel));
     print_locals(&rewriter->printer);
     EMIT(rewriter,
          ".reg .b64 %%context, %%self, %%interval, %%step, %%shared_cells;\n"
-         ".reg .b64 %%address, %%wide, %%start, %%limit, %%cells, %%loaded_from;\n"
+         ".reg .b64 %%address, %%wide, %%start, %%limit, %%loaded_from;\n"
+         ".reg .b64 %%cells, %%states, %%touched, %%map_bytes;\n"
          ".reg .pred %%ok, %%was_loaded;\n"
          ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
          ".reg .b32 %%plain, %%poisoned<%td>;\nmov.b32 %%plain, 0;\n",
@@ -190,9 +195,9 @@ static void emit_head(Rewriter *rewriter)
 static void emit_start(Rewriter *rewriter)
 {
     const Rewritten *kernel = rewriter->kernel;
-    LOAD_ARGUMENT(rewriter, "%context", offsetof(GpuArguments, context));
-    LOAD_ARGUMENT(rewriter, "%wide", offsetof(GpuArguments, block_mask));
-    LOAD_ARGUMENT(rewriter, "%step", offsetof(GpuArguments, barrier_step));
+    EMIT(rewriter, "mov.b64 %%wide, " ARGUMENTS ";\ncvta.param.u64 %%context, %%wide;\n");
+    LOAD_ARGUMENT(rewriter, "%wide", offsetof(GpuContext, block_mask));
+    LOAD_ARGUMENT(rewriter, "%step", offsetof(GpuContext, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
     CALL(rewriter, "%self", "begin", "64 %%context 64 %%wide");
     if (kernel->has_cells_in_shared) {
@@ -218,7 +223,7 @@ static void emit_module(Rewriter *rewriter)
         const Step *step = &analysis->steps[i];
         if (step->instruction->is_target)
             EMIT(rewriter, "L%u:\n", i);
-        if (step->batch && rewriter->inlines) {
+        if (step->batch && rewriter->inlines_bounds) {
             emit_batch(rewriter, step);
             i += step->batch - 1;
             continue;
@@ -235,7 +240,7 @@ static void make(Rewritten *kernel)
     const PtxFunction *function = kernel->ir->kernel;
     Rewriter rewriter = {
         kernel, {.ir = kernel->ir}, NEW_ARRAY(uint32_t, kernel->analysis.count), .inlines = false};
-    ptrdiff_t subscripts = 0;
+    ptrdiff_t checks = 0, globals = 0;
     for (ptrdiff_t i = 0; i < kernel->analysis.count; i++) {
         const Step *step = &kernel->analysis.steps[i];
         rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
@@ -243,7 +248,8 @@ static void make(Rewritten *kernel)
             arrput(kernel->sites, step);
         if (step->kind == STEP_ACCESS)
             rewrite_add_root(kernel, step);
-        subscripts += step->kind == STEP_SUBSCRIPT;
+        checks += step->kind != STEP_OTHER && step->kind != STEP_SUBSCRIPT;
+        globals += step_may_reach(step, PTX_SPACE_GLOBAL);
     }
     kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, ROOT_ARGUMENTS);
     FOR_EACH (array, kernel->ir->shared)
@@ -252,11 +258,12 @@ static void make(Rewritten *kernel)
     // More shared memory could keep blocks that wait for each other from running together.
     const Analysis *analysis = &kernel->analysis;
     kernel->has_cells_in_shared =
-        analysis->judges_shared && !analysis->is_clocked && kernel->ir->shared &&
+        analysis->judges_each_block && !analysis->is_clocked && kernel->ir->shared &&
         !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) && !analysis->polls &&
         kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
-    rewriter.inlines =
-        !function->module->debug && arrlen(kernel->sites) - subscripts <= MOST_INLINED_SITES;
+    rewriter.inlines = !function->module->debug && checks <= MOST_INLINED_SITES;
+    rewriter.inlines_bounds = !function->module->debug && checks <= MOST_INLINED_BOUNDS;
+    kernel->inlines_only_bounds = !rewriter.inlines || globals > MOST_INLINED_GLOBALS;
 
     size_t length = 0;
     int most_sites = analysis->is_clocked ? MOST_CLOCKED_SITES : MOST_SITES;

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t argument_roots;
     uint32_t static_shared_words;
     bool has_cells_in_shared; // the shadow of shared memory is itself in shared memory
+    bool inlines_only_bounds; // of its accesses to global memory
     char *ptx;                // NULL if it cannot be checked
     const char *obstacle;     // then why
 } Rewritten;
@@ -38,11 +39,11 @@ static inline uint32_t rewritten_roots(const Rewritten *kernel)
 // The rewritten kernel takes the original's arguments, and then this many more bytes.
 static inline size_t rewritten_own_bytes(const Rewritten *kernel)
 {
-    return sizeof(GpuArguments) + rewritten_roots(kernel) * sizeof(FastRegion);
+    return sizeof(GpuContext) + rewritten_roots(kernel) * sizeof(GpuRegion);
 }
 
 static inline size_t rewritten_argument_bytes(const Rewritten *kernel)
 {
-    return ROUND_UP(kernel->ir->kernel->parameter_bytes, sizeof(uint64_t)) +
+    return ROUND_UP(kernel->ir->kernel->parameter_bytes, _Alignof(GpuContext)) +
            rewritten_own_bytes(kernel);
 }

@@ -80,13 +80,17 @@ void rewrite_add_root(Rewritten *kernel, const Step *step)
         arrput(kernel->roots, analysis_variable(step));
 }
 
+static void load_of_root(Rewriter *rewriter, const char *to, int root, size_t member)
+{
+    if (root < 0)
+        EMIT(rewriter, "mov.b64 %s, 0;\n", to);
+    else
+        LOAD_ARGUMENT(rewriter, to, sizeof(GpuContext) + root * sizeof(GpuRegion) + member);
+}
+
 void rewrite_root_start(Rewriter *rewriter, const Step *step)
 {
-    int root = root_of(rewriter->kernel, step);
-    if (root < 0)
-        EMIT(rewriter, "mov.b64 %%start, 0;\n");
-    else
-        LOAD_ARGUMENT(rewriter, "%start", sizeof(GpuArguments) + root * sizeof(FastRegion));
+    load_of_root(rewriter, "%start", root_of(rewriter->kernel, step), offsetof(GpuRegion, start));
 }
 
 // What a thread stores after it has taken in an uninitialized tile counts as computed from that.
@@ -96,6 +100,8 @@ static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
            step->access.strength == STRENGTH_PLAIN &&
            step->instruction->operands[1].kind != PTX_INTEGER;
 }
+
+#define GLOBAL_ACCESS THREAD " 64 %%start 64 %%limit 32 %d 64 %%address 32 %u 32 %%value 32 %%low"
 
 static void emit_global_check(Rewriter *rewriter, const Step *step)
 {
@@ -107,18 +113,20 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
         EMIT(rewriter, "ld.local.u32 %%low, [%%actor+%zu];\n", offsetof(Actor, poison));
     else
         EMIT(rewriter, "mov.b32 %%low, 0;\n");
-    size_t fast_region = sizeof(GpuArguments) + MAX(root, 0) * sizeof(FastRegion);
-    static const char *const members[] = {"%start", "%limit", "%cells"};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (root < 0)
-            EMIT(rewriter, "mov.b64 %s, 0;\n", members[i]);
-        else
-            LOAD_ARGUMENT(rewriter, members[i], fast_region + i * sizeof(uint64_t));
+    uint32_t access = rewrite_description(rewriter, step, root >= 0);
+    load_of_root(rewriter, "%start", root, offsetof(GpuRegion, start));
+    load_of_root(rewriter, "%limit", root, offsetof(GpuRegion, fast_size));
+    if (root < 0 || rewriter->kernel->inlines_only_bounds) {
+        CALL_SHORT(rewriter, "%verdict", "global_bounds", GLOBAL_ACCESS, MAX(root, 0), access);
+        return;
     }
+    load_of_root(rewriter, "%cells", root, offsetof(GpuRegion, cells));
+    load_of_root(rewriter, "%states", root, offsetof(GpuRegion, states));
+    load_of_root(rewriter, "%touched", root, offsetof(GpuRegion, touched));
+    load_of_root(rewriter, "%map_bytes", root, offsetof(GpuRegion, map_bytes));
     CALL(rewriter, "%verdict", "global",
-         THREAD " 64 %%interval 64 %%start 64 %%limit 64 %%cells 32 %d 64 %%address 32 %u 32 "
-                "%%value 32 %%low",
-         MAX(root, 0), rewrite_description(rewriter, step, root >= 0));
+         GLOBAL_ACCESS " 64 %%interval 64 %%cells 64 %%states 64 %%touched 64 %%map_bytes", root,
+         access);
 }
 
 void rewrite_array_choice(Rewriter *rewriter, int index, bool is_sure)
@@ -181,6 +189,8 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
              access,
              (is_cp_async_probe(step->instruction) ? USE_IS_CP_ASYNC : 0) |
                  (step->is_summed ? USE_IS_SUMMED : 0));
+    else if (!step->is_judged || (step->repeats && !kernel->has_cells_in_shared))
+        CALL_SHORT(rewriter, "%verdict", "shared_in_sample", SHARED_ACCESS, access);
     else
         CALL(rewriter, "%verdict",
              kernel->has_cells_in_shared ? "shared_with_cells_in_shared"
@@ -198,8 +208,8 @@ static void emit_local_check(Rewriter *rewriter, const Step *step)
     else
         EMIT(rewriter, "mov.u64 %%wide, %s;\n", print_name(&rewriter->printer, frame));
     EMIT(rewriter, "sub.u64 %%address, %%address, %%wide;\n");
-    CALL(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u", frame->size,
-         rewrite_description(rewriter, step, true));
+    CALL_SHORT(rewriter, "%verdict", "local", THREAD " 64 %%address 64 %" PRIu64 " 32 %u",
+               frame->size, rewrite_description(rewriter, step, true));
 }
 
 static void emit_generic_check(Rewriter *rewriter, const Step *step, uint32_t position)

@@ -47,7 +47,7 @@ static void emit_cluster_barrier(Rewriter *rewriter, const Instruction *barrier)
     }
     EMIT(rewriter, "barrier.cluster.wait;\n");
     CALL(rewriter, "%self", "acquire", THREAD);
-    CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 0");
+    CALL(rewriter, "%self", "barrier", THREAD " 64 %%step 32 0 32 0");
     CALL(rewriter, "%self", "pass_cluster_barrier", ACTOR);
 }
 

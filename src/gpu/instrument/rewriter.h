@@ -13,8 +13,9 @@ typedef struct {
     struct CallPlan *calls;
     uint32_t subscripts;              // so far, of those whose indices vary
     HASH_MAP(uint64_t, bool) watched; // see rewrite_product.c
-    bool inlines;
-    bool is_late; // within rewrite_late_check()
+    bool inlines;                     // all checks
+    bool inlines_bounds;              // those that do little more than test bounds
+    bool is_late;                     // within rewrite_late_check()
 } Rewriter;
 
 #define EMIT(rewriter, ...) fprintf((rewriter)->printer.text, __VA_ARGS__)
@@ -25,6 +26,10 @@ typedef struct {
 
 #define CALL(rewriter, result, function, ...) \
     library_call(library_of(rewriter), result, function, __VA_ARGS__)
+#define CALL_SHORT(rewriter, result, function, ...)                                           \
+    library_call((Library){(rewriter)->printer.text, (rewriter)->kernel->analysis.is_clocked, \
+                           (rewriter)->inlines_bounds},                                       \
+                 result, function, __VA_ARGS__)
 #define ARGUMENTS "warpcheck_arguments"
 #define LOAD_ARGUMENT(rewriter, to, offset) \
     EMIT(rewriter, "ld.param.b64 %s, [" ARGUMENTS "+%zu];\n", to, offset)

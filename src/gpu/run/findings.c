@@ -321,6 +321,14 @@ static void report_subscript(const GpuRun *run, const GpuReport *report)
     channel_send(key, finding);
 }
 
+static bool are_writes_followed(const GpuRun *run, const Allocation *allocation)
+{
+    FOR_EACH (tracked, run->tracked)
+        if (tracked->allocation == allocation)
+            return tracked->region.states && tracked->region.may_write;
+    return false;
+}
+
 void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
 {
     if (run->kernel->sites[report->site]->kind == STEP_SUBSCRIPT) {
@@ -328,9 +336,9 @@ void gpu_report(GpuRun *run, const GpuReport *report, uint64_t count)
         return;
     }
     if (report->kind == REPORT_UNTRACKED_WRITE) { // only the first address is known
-        FOR_EACH (tracked, run->tracked)
-            if (!tracked->region.states)
-                tracked->allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
+        FOR_ALLOCATIONS (allocation)
+            if (!are_writes_followed(run, allocation))
+                allocation->written.excuse = EXEMPT_UNSEEN_WRITES;
         return;
     }
     if (report->kind == REPORT_UNKNOWN_MAP || report->kind == REPORT_COPIED_UNWRITTEN) {

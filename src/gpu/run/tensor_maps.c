@@ -69,10 +69,8 @@ static uint64_t lasting_table(const GpuDevice *device, bool creates)
 {
     static HASH_MAP(const GpuDevice *, uint64_t) tables;
     uint64_t table = hmget(tables, device);
-    if (!table && creates && (table = device->allocate(device, BUILT_MAP_BYTES))) {
-        device->clear(device, table, BUILT_MAP_BYTES);
+    if (!table && creates && (table = device->allocate(device, BUILT_MAP_BYTES, true)))
         hmput(tables, device, table);
-    }
     return table;
 }
 
@@ -96,11 +94,16 @@ void gpu_choose_maps(GpuRun *run)
 }
 
 // A map that a kernel has built may be of any allocation.
+bool gpu_tensor_may_reach_any(const GpuRun *run, const Step *step)
+{
+    return map_of(run, step) < 0 && (run->kernel->analysis.builds_maps || run->lasting_maps);
+}
+
 bool gpu_tensor_may_reach(const GpuRun *run, const Step *step, const Allocation *allocation)
 {
     if (map_of(run, step) >= 0)
         return gpu_tensor_allocation(run, step) == allocation;
-    bool may_reach = run->kernel->analysis.builds_maps || run->lasting_maps;
+    bool may_reach = false;
     FOR_EACH (map, run->maps)
         may_reach |= map->meaning.address - allocation->address < allocation->size;
     return may_reach;

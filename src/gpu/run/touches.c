@@ -1,5 +1,5 @@
-// The device does not record which instruction touched which bytes. So each bitmap is attributed to
-// all the accesses that may have set it, in the way that implies the most ordering.
+// The device does not record which instruction touched which bytes. So each map is attributed to
+// all the accesses that may have marked it, in the way that implies the most ordering.
 #include "gpu/run/run.h"
 
 typedef struct {
@@ -8,24 +8,13 @@ typedef struct {
     Timing timing;
 } Candidates;
 
-// The first bit from `position` on that equals `is_set`, or `end`.
-static uint64_t next_bit(const uint64_t *bits, uint64_t position, uint64_t end, bool is_set)
-{
-    for (; position < end; position = (position | 63) + 1) {
-        uint64_t word = (is_set ? bits[position / 64] : ~bits[position / 64]) >> position % 64;
-        if (word)
-            return MIN(position + (uint64_t)__builtin_ctzll(word), end);
-    }
-    return end;
-}
-
-static Candidates candidates_for(const GpuRun *run, const Allocation *allocation, unsigned bitmap)
+static Candidates candidates_for(const GpuRun *run, const Allocation *allocation, unsigned map)
 {
     Candidates found = {run->launch->kernel->site, 0, 0};
     bool is_sure = false;
     FOR_EACH (site, run->kernel->sites) {
         const Step *step = *site;
-        if (step->kind != STEP_ACCESS || bitmap_of(step->access.touch) != bitmap ||
+        if (step->kind != STEP_ACCESS || touch_map_of(step->access.touch) != map ||
             step->space == PTX_SPACE_SHARED || step->space == PTX_SPACE_LOCAL)
             continue;
         const Allocation *source = gpu_allocation_of(run, step);
@@ -36,40 +25,41 @@ static Candidates candidates_for(const GpuRun *run, const Allocation *allocation
         found.kinds |= 1U << step->access.touch;
         found.timing |= step->access.timing;
     }
-    // A volatile write conflicts with more than the other kinds, which may have set these bits.
+    // A volatile write conflicts with more than the other kinds, which may have marked these bytes.
     if (found.kinds & 1U << TOUCH_VOLATILE && found.kinds != 1U << TOUCH_VOLATILE)
         found.kinds = (found.kinds & ~(1U << TOUCH_VOLATILE)) | 1U << TOUCH_ATOMIC;
-    found.kinds = found.kinds ?: 1U << bitmap;
+    found.kinds = found.kinds ?: 1U << map;
     return found;
 }
 
-// Adds a touch like `touch` for each run of set bits.
-static void add_runs(Touch **touches, Touch touch, const uint64_t *bits)
+typedef struct {
+    Touch **touches;
+    Touch model;
+} Collector;
+
+static void collect(void *data, ByteRange range, UNUSED bool is_computed)
 {
-    uint64_t size = touch.allocation->size;
-    while ((touch.range.start = next_bit(bits, touch.range.end, size, true)) < size) {
-        touch.range.end = next_bit(bits, touch.range.start, size, false);
-        arrput(*touches, touch);
-    }
+    Collector *collector = data;
+    collector->model.range = range;
+    arrput(*collector->touches, collector->model);
 }
 
 void gpu_take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches)
 {
     const GpuRegion *region = &tracked->region;
-    uint64_t bytes = gpu_touched_bytes(run, region), *all = must_allocate(bytes),
-             words = region->touched_words / 2;
-    run->device->download(run->device, all, region->touched, bytes);
-    for (unsigned bitmap = 0; bitmap < region->touched_kinds; bitmap++) {
-        Candidates candidates = candidates_for(run, tracked->allocation, bitmap);
+    for (unsigned map = 0; map < region->touched_kinds; map++) {
+        Candidates candidates = candidates_for(run, tracked->allocation, map);
         for (TouchKind kind = 0; kind < TOUCH_COUNT; kind++) {
             if (!(candidates.kinds >> kind & 1))
                 continue;
-            Touch touch = {tracked->allocation, kind, .site = candidates.site, candidates.timing};
-            add_runs(touches, touch, all + bitmap * words);
-            touch.timing |= TIMING_EARLY;
+            Collector collector = {
+                touches, {tracked->allocation, kind, .site = candidates.site, candidates.timing}};
+            uint64_t address = region->touched + map * region->map_bytes;
+            gpu_read_map(run, address, region->size, collect, &collector);
+            collector.model.timing |= TIMING_EARLY;
             if (run->launch->may_start_early)
-                add_runs(touches, touch, all + (region->touched_kinds + bitmap) * words);
+                gpu_read_map(run, address + region->touched_kinds * region->map_bytes, region->size,
+                             collect, &collector);
         }
     }
-    free(all);
 }

@@ -1,6 +1,7 @@
 """Builds and times the benchmark's programs, which print a `NAME SECONDS` line for each kernel."""
 
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -13,6 +14,17 @@ DEFAULT_COMMAND = HERE.parent / "build/bin/warpcheck"
 OPTIMISED = ("-O3", "-lineinfo")
 HOPPER = "-gencode=arch=compute_90a,code=compute_90a"
 
+# The rows of wide.cu that time launches and allocations, and not one kernel.
+PATTERNS = (
+    "allocations",
+    "table",
+    "four_streams",
+    "many_streams",
+    "pipeline",
+    "managed",
+    "mallocs",
+)
+
 Command = list[str | Path]
 Times = dict[str, float]
 
@@ -21,6 +33,7 @@ Times = dict[str, float]
 class Measurement:
     times: Times
     peak_bytes: int  # of the largest process
+    output: str
 
 
 def build(name: str, folder: Path, *flags: str) -> Path:
@@ -28,6 +41,10 @@ def build(name: str, folder: Path, *flags: str) -> Path:
     target = [] if HOPPER in flags else ["-arch=compute_80"]
     subprocess.run(["nvcc", "-g", *target, *flags, source, "-o", program], check=True)
     return program
+
+
+def wide_shapes() -> list[str]:
+    return re.findall(r"ROW\((\w+), \w+, [^)]*\),", (HERE / "wide.cu").read_text())
 
 
 def run_once(command: Command, patience: float | None = None) -> Measurement:
@@ -44,13 +61,13 @@ def run_once(command: Command, patience: float | None = None) -> Measurement:
         raise SystemExit(f"{command[0]} failed:\n{output}")
     rows = (line.split() for line in output.splitlines())
     times = {row[0]: float(row[1]) for row in rows if len(row) == 2 and row[1][0].isdigit()}
-    return Measurement(times, usage.ru_maxrss * 1024)
+    return Measurement(times, usage.ru_maxrss * 1024, output)
 
 
 def medians(samples: tuple[Measurement, ...]) -> Measurement:
     names = samples[0].times
     times = {name: statistics.median(each.times[name] for each in samples) for name in names}
-    return Measurement(times, max(each.peak_bytes for each in samples))
+    return Measurement(times, max(each.peak_bytes for each in samples), samples[0].output)
 
 
 def measure(commands: list[Command], runs: int) -> list[Measurement]:

@@ -304,6 +304,7 @@ __global__ void lengths(const float2 *points, float *out)
 }
 
 // expect: uninitialized-read
+// needs-cpu: a debug build passes the value through its stack
 SCENARIO(member_is_never_set)
 {
     float2 *points = new float2[64];

@@ -17,6 +17,13 @@ typedef enum {
     STEP_CLOCKED,      // any other that matters to a clocked kernel
 } StepKind;
 
+enum { MOST_SOURCES = 4 }; // each takes a register until its value is used
+
+// The positions of loads that a value comes from.
+typedef struct {
+    uint32_t count, loads[MOST_SOURCES];
+} Sources;
+
 // An instruction, with its checks.
 typedef struct Step {
     StepKind kind;
@@ -26,7 +33,7 @@ typedef struct Step {
     bool acquires;    // it reads a flag
     bool is_compared; // a barrier that the threads of a block might not all reach
     bool repeats;     // it is checked for races, or compared, only in a sample of the blocks
-    uint32_t poison_source; // the load, plus one, that its value or condition comes from; else 0
+    Sources sources;  // of its stored value or its condition
 
     // Of an access:
     MemoryAccess access;

@@ -6,14 +6,34 @@ enum { SMALLEST_BATCH = 3 }; // loads
 // --- Values from a load
 
 typedef struct {
-    uint32_t load; // plus one
+    Sources sources;
     bool is_computed;
 } LoadedValue;
 
-static LoadedValue source_of(const LoadedValue *sources, const PtxOperand *operand, uint32_t since)
+static LoadedValue value_of(const LoadedValue *values, const PtxOperand *operand, uint32_t since)
 {
-    bool is_known = operand->kind == PTX_REGISTER && sources[operand->index].load > since;
-    return is_known ? sources[operand->index] : (LoadedValue){0};
+    const LoadedValue *value = operand->kind == PTX_REGISTER ? &values[operand->index] : NULL;
+    return value && value->sources.count && value->sources.loads[0] >= since ? *value
+                                                                             : (LoadedValue){0};
+}
+
+// In a long sum, a further array takes the place of a second load from another.
+static void add_source(Sources *sources, const Step *steps, uint32_t load)
+{
+    uint32_t place = sources->count;
+    bool is_new_array = true;
+    for (uint32_t i = 0; i < sources->count; i++) {
+        const Step *known = &steps[sources->loads[i]];
+        if (known == &steps[load])
+            return;
+        is_new_array &= !steps_share_an_array(known, &steps[load]);
+        for (uint32_t before = 0; before < i && sources->count == MOST_SOURCES; before++)
+            place = steps_share_an_array(known, &steps[sources->loads[before]]) ? i : place;
+    }
+    if (sources->count < MOST_SOURCES)
+        sources->loads[sources->count++] = load;
+    else if (is_new_array && place < MOST_SOURCES)
+        sources->loads[place] = load;
 }
 
 // Whether any uninitialized operand poisons the result. Combining predicates may mask the poison.
@@ -25,71 +45,72 @@ static bool passes_on(const Instruction *instruction)
            (opcode->operation == PTX_not && opcode_type(opcode) == TYPE_pred);
 }
 
-static LoadedValue source_of_result(const Step *step, const LoadedValue *sources, uint32_t position,
-                                    uint32_t since)
+static LoadedValue value_of_result(const Step *steps, const LoadedValue *values, uint32_t position,
+                                   uint32_t since)
 {
+    const Step *step = &steps[position];
     const Instruction *instruction = step->instruction;
     const Opcode *opcode = instruction->opcode;
     if (step->kind == STEP_ACCESS)
         return (LoadedValue){
-            step->writes || site_is_under_algorithm(instruction->site) ? 0 : position + 1, false};
+            {!step->writes && !site_is_under_algorithm(instruction->site), {position}}, false};
     bool is_float = false;
     for (uint32_t i = 0; i < MOST_TYPES; i++)
         is_float |= opcode->types[i] == TYPE_f32 || opcode->types[i] == TYPE_f64;
     bool computes = OPCODE_IS(opcode, PTX_add, PTX_sub) ||
                     (is_float && OPCODE_IS(opcode, PTX_mul, PTX_fma, PTX_div, PTX_cvt));
-    LoadedValue source = {0};
-    for (uint32_t i = 1; i < instruction->operand_count && !source.load && !instruction->guard &&
+    LoadedValue result = {.is_computed = computes};
+    for (uint32_t i = 1; i < instruction->operand_count && !instruction->guard &&
                          (computes || passes_on(instruction));
-         i++)
-        source = source_of(sources, &instruction->operands[i], since);
-    source.is_computed |= computes;
-    return source;
+         i++) {
+        LoadedValue operand = value_of(values, &instruction->operands[i], since);
+        result.is_computed |= operand.is_computed;
+        for (uint32_t k = 0; k < operand.sources.count; k++)
+            add_source(&result.sources, steps, operand.sources.loads[k]);
+    }
+    return result;
 }
 
-static void find_poison_source(Analysis *analysis, Step *step, const LoadedValue *sources,
-                               uint32_t since)
+static void find_sources(Step *steps, Step *step, const LoadedValue *values, uint32_t since)
 {
     const Instruction *instruction = step->instruction;
-    LoadedValue stored = {0};
     bool adds =
         step->kind == STEP_ACCESS && step->updates && opcode_has(instruction->opcode, MOD_add);
-    if (adds || (step->kind == STEP_ACCESS && !step->reads))
-        stored = source_of(sources, ir_operand(instruction, 1 + (ir_result(instruction) != NULL)),
-                           since);
-    if (instruction->effect == EFFECT_BRANCH && instruction->guard)
-        step->poison_source = source_of(sources, instruction->guard, since).load;
-    if (step->poison_source) {
-        step->kind = STEP_BRANCH;
-        analysis->steps[step->poison_source - 1].may_poison = true;
-    } else if (stored.load && (stored.is_computed || adds)) {
-        Step *load = &analysis->steps[stored.load - 1];
+    if (adds || (step->kind == STEP_ACCESS && !step->reads)) {
+        LoadedValue stored =
+            value_of(values, ir_operand(instruction, 1 + (ir_result(instruction) != NULL)), since);
+        step->sources = stored.is_computed || adds ? stored.sources : step->sources;
+    } else if (instruction->effect == EFFECT_BRANCH && instruction->guard) {
+        step->sources = value_of(values, instruction->guard, since).sources;
+        step->kind = step->sources.count ? STEP_BRANCH : step->kind;
+    }
+    for (uint32_t i = 0; i < step->sources.count; i++) {
+        Step *load = &steps[step->sources.loads[i]];
+        load->may_poison = true;
         step->updates |= step->access.strength == STRENGTH_VOLATILE &&
                          load->access.strength == STRENGTH_VOLATILE &&
                          load->access.roots == step->access.roots &&
                          load->provenance.variable == step->provenance.variable;
-        step->poison_source = stored.load;
-        load->may_poison = true;
     }
 }
 
 void analyze_poison(Analysis *analysis, const Ir *ir)
 {
-    LoadedValue *sources = NEW_ARRAY(LoadedValue, arrlen(ir->registers));
+    Step *steps = analysis->steps;
+    LoadedValue *values = NEW_ARRAY(LoadedValue, arrlen(ir->registers));
     for (uint32_t i = 0, since = 0; i < analysis->count; i++) {
-        Step *step = &analysis->steps[i];
-        since = step->instruction->is_target ? i : since;
-        find_poison_source(analysis, step, sources, since);
-        FOR_RESULTS (item, step->instruction) {
-            LoadedValue *source = &sources[item->index];
-            *source = item == ir_result(step->instruction)
-                          ? source_of_result(step, sources, i, since)
-                          : (LoadedValue){0};
-            if (source->load && source->is_computed)
-                analysis->steps[source->load - 1].is_summed = true;
+        const Instruction *instruction = steps[i].instruction;
+        since = instruction->is_target ? i : since;
+        find_sources(steps, &steps[i], values, since);
+        FOR_RESULTS (item, instruction) {
+            LoadedValue *value = &values[item->index];
+            *value = item == ir_result(instruction) ? value_of_result(steps, values, i, since)
+                                                    : (LoadedValue){0};
+            for (uint32_t k = 0; k < value->sources.count && value->is_computed; k++)
+                steps[value->sources.loads[k]].is_summed = true;
         }
     }
-    free(sources);
+    free(values);
 }
 
 // --- Batches

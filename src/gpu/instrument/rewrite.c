@@ -79,8 +79,7 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
     bool is_checked =
         (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->acquires;
     if (step->kind == STEP_BRANCH) {
-        EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
-             rewriter->site_of[step->poison_source - 1]);
+        rewrite_poison(rewriter, step);
         CALL_SHORT(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u",
                    rewriter->site_of[position]);
     }

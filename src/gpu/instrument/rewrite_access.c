@@ -93,6 +93,14 @@ void rewrite_root_start(Rewriter *rewriter, const Step *step)
     load_of_root(rewriter, "%start", root_of(rewriter->kernel, step), offsetof(GpuRegion, start));
 }
 
+void rewrite_poison(Rewriter *rewriter, const Step *step)
+{
+    EMIT(rewriter, "mov.b32 %%low, 0;\n");
+    for (uint32_t i = 0; i < step->sources.count; i++)
+        EMIT(rewriter, "max.u32 %%low, %%low, %%poisoned%u;\n",
+             rewriter->site_of[step->sources.loads[i]]);
+}
+
 // What a thread stores after it has taken in an uninitialized tile counts as computed from that.
 static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
 {
@@ -106,13 +114,10 @@ static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
 static void emit_global_check(Rewriter *rewriter, const Step *step)
 {
     int root = root_of(rewriter->kernel, step);
-    if (step->poison_source)
-        EMIT(rewriter, "mov.b32 %%low, %%poisoned%u;\n",
-             rewriter->site_of[step->poison_source - 1]);
-    else if (takes_threads_poison(rewriter, step))
+    if (!step->sources.count && takes_threads_poison(rewriter, step))
         EMIT(rewriter, "ld.local.u32 %%low, [%%actor+%zu];\n", offsetof(Actor, poison));
     else
-        EMIT(rewriter, "mov.b32 %%low, 0;\n");
+        rewrite_poison(rewriter, step);
     uint32_t access = rewrite_description(rewriter, step, root >= 0);
     load_of_root(rewriter, "%start", root, offsetof(GpuRegion, start));
     load_of_root(rewriter, "%limit", root, offsetof(GpuRegion, fast_size));

@@ -134,13 +134,14 @@ static void emit_operand(Rewriter *rewriter, const Step *probe, const PtxOperand
     const Ir *ir = rewriter->kernel->ir;
     char name[16];
     snprintf(name, sizeof name, "%%r%u", descriptor->index);
-    EMIT(
-        rewriter,
-        "cvt.u32.u64 %%low, %s;\nmul.lo.u32 %%low, %%low, %d;\nmov.u32 %%high, %s;\n"
-        "xor.b32 %%low, %%low, %%high;\nand.b32 %%low, %%low, %d;\nxor.b32 %%low, %%low, %%high;\n",
-        name, CHUNK_BYTES, print_name(&rewriter->printer, ir->shared[0]), DESCRIPTOR_ADDRESSES - 1);
-    for (int i = 0; i < arrlen(ir->shared); i++)
+    EMIT(rewriter, "cvt.u32.u64 %%low, %s;\nmul.lo.u32 %%low, %%low, %d;\n", name, CHUNK_BYTES);
+    for (int i = 0; i < arrlen(ir->shared); i++) {
+        EMIT(rewriter,
+             "mov.u32 %%high, %s;\nxor.b32 %%low, %%low, %%high;\nand.b32 %%low, %%low, %d;\n"
+             "xor.b32 %%low, %%low, %%high;\n",
+             print_name(&rewriter->printer, ir->shared[i]), DESCRIPTOR_ADDRESSES - 1);
         rewrite_array_choice(rewriter, i, i == 0);
+    }
     CALL(rewriter, name, "operand", ACTOR " 64 %s 32 %u 32 %%low " ARRAY " 32 %u", name, shape,
          rewrite_description(rewriter, probe, false));
 }

@@ -62,6 +62,8 @@ void rewrite_place(Rewriter *rewriter, const PtxOperand *place);
 void rewrite_address(Rewriter *rewriter, const Instruction *instruction);
 // Sets %start to that of the allocation which the access derives from, or to 0.
 void rewrite_root_start(Rewriter *rewriter, const Step *step);
+// Sets %low to the site, plus one, of a source of the step that was uninitialized; or to 0.
+void rewrite_poison(Rewriter *rewriter, const Step *step);
 // Sets %low to the shared address that %address stands for, which is that of `place`.
 void rewrite_shared_address(Rewriter *rewriter, const Step *step, const PtxOperand *place);
 // Likewise, and chooses its array. In a clocked kernel it also sets %rank, and %low is then the

@@ -20,6 +20,7 @@
     X(MATRIX_IN_WARP,  "matrix-in-warp")   /* the whole warp makes such an access at once */ \
     X(TILED_KERNEL,    "tiled-kernel")     /* Triton's compiler places the barriers */ \
     X(COPIED_TILE,     "copied-tile")      /* CuTe and Triton pass cp.async's bytes on with no proxy fence */ \
+    X(SPENT_MBARRIER,  "spent-mbarrier")   /* Triton reuses an mbarrier's bytes with no proxy fence */ \
     X(RELEASED_STAGE,  "released-stage")   /* CUTLASS frees a peer's stage by an arrival of block scope */ \
     X(SPECIALIZED,     "specialized-warps") /* producers and consumers each run code of their own */ \
     X(LIBRARY_WARNING, "library-warning")  /* the user cannot change that code */ \

@@ -363,7 +363,10 @@ Status routine_submit(Routine *routine, Stream *stream, bool (*perform)(void))
     RoutineWork work = {
         .work.call = call_site(), .routine = routine, .is_performed = perform != NULL};
     bool waits = false;
-    if (!check_host_operands(&work, &waits) || (perform && !(locate_all(&work) && perform()))) {
+    bool is_valid = check_host_operands(&work, &waits) && (!perform || locate_all(&work));
+    if (!is_valid || (perform && !perform())) {
+        if (is_valid) // which may be why the library refused it
+            check_overlap(&work);
         release(&work);
         return CUDA_SUCCESS;
     }

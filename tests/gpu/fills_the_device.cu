@@ -1,15 +1,16 @@
 // Writes to an array that takes half of the device's memory, which leaves no room for its shadow.
 #include "../cases/case.h"
 
-__global__ void mark(char *bytes)
+// Its indices come from memory, so nothing proves them distinct.
+__global__ void mark(char *bytes, const int *places)
 {
-    bytes[threadIdx.x] = 1;
+    bytes[places[threadIdx.x]] = 1;
 }
 
 int main()
 {
     size_t available, total;
     cudaMemGetInfo(&available, &total);
-    mark<<<1, 32>>>(device_unwritten<char>(available / 2));
+    mark<<<1, 32>>>(device_unwritten<char>(available / 2), device_sequence(32));
     return verdict(true);
 }

@@ -797,3 +797,51 @@ SCENARIO(early_launch_in_a_graph_never_waits)
 {
     return run_consume<NO_WAIT>(true);
 }
+
+// --- Shared memory that is used again
+
+// The tile arrives where the mbarrier of an earlier step was.
+template <Mistake mistake> __global__ void load_over_barrier(const int *in, int *out)
+{
+    __shared__ alignas(128) int tile[TILE];
+    __shared__ uint64_t full;
+    uint64_t *ready = reinterpret_cast<uint64_t *>(tile);
+    if (threadIdx.x == 0) {
+        mbarrier_init(ready, TILE);
+        mbarrier_init(&full, 1);
+    }
+    __syncthreads();
+    (void)mbarrier_arrive(ready);
+    wait_for(ready, 0);
+    __syncthreads();
+    if (mistake == NO_FENCE)
+        tile[threadIdx.x] = 0;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        expect(&full, sizeof tile);
+        cp_async_bulk(space_cluster, space_global, tile, in, sizeof tile, &full); // <- *
+    }
+    wait_for(&full, 0);
+    out[threadIdx.x] = tile[threadIdx.x];
+}
+
+template <Mistake mistake> bool run_load_over_barrier()
+{
+    int *out = device_unwritten<int>(TILE);
+    load_over_barrier<mistake><<<1, TILE>>>(device_sequence(TILE), out);
+    return holds(out, TILE, [](int i) { return i; });
+}
+
+// expect: clean
+// applies: spent-mbarrier
+SCENARIO(tile_arrives_over_a_spent_mbarrier)
+{
+    return run_load_over_barrier<NONE>();
+}
+
+// expect: shared-race
+// says: with no proxy fence between
+SCENARIO(tile_arrives_over_stores_with_no_fence)
+{
+    return run_load_over_barrier<NO_FENCE>();
+}

@@ -9,13 +9,19 @@ typedef struct {
     bool bytes[LARGEST];
 } Twins;
 
-static void mark(Twins *twins, Random *random)
+// A list of runs lasts only while whole words change.
+static uint32_t alignment_mask(const Twins *twins, Random *random)
 {
-    uint32_t size = (uint32_t)twins->written.size;
-    uint32_t offset = random_one_in(random, 4) ? 0 : random_below(random, size);
-    uint32_t length = random_below(random, size - offset + 1);
-    written_mark(&twins->written, offset, length);
-    memset(twins->bytes + offset, true, length);
+    return random_one_in(random, twins->written.is_listed ? 30 : 2) ? ~0U : ~3U;
+}
+
+static void set(Twins *twins, Random *random, bool is_written)
+{
+    uint32_t size = (uint32_t)twins->written.size, mask = alignment_mask(twins, random);
+    uint32_t offset = random_one_in(random, 4) ? 0 : random_below(random, size) & mask;
+    uint32_t length = random_below(random, size - offset + 1) & mask;
+    (is_written ? written_mark : written_erase)(&twins->written, offset, length);
+    memset(twins->bytes + offset, is_written, length);
 }
 
 static void store(Twins *twins, Random *random)
@@ -31,7 +37,7 @@ static void store(Twins *twins, Random *random)
 
 static void copy(Twins *to, const Twins *from, Random *random)
 {
-    uint32_t mask = random_one_in(random, 2) ? ~3U : ~0U;
+    uint32_t mask = alignment_mask(to, random);
     uint32_t to_offset = random_below(random, (uint32_t)to->written.size) & mask;
     uint32_t from_offset = random_below(random, (uint32_t)from->written.size) & mask;
     uint32_t room = MIN(to->written.size - to_offset, from->written.size - from_offset);
@@ -66,9 +72,9 @@ static void change_and_compare(Twins *twins, const Twins *other, Random *random)
     } else if (choice < 3) {
         written_advance(&twins->written);
         EXPECT(twins->written.prefix == skip(twins, 0, size, true));
-    } else if (choice < 8) {
-        mark(twins, random);
-    } else if (choice < 12) {
+    } else if (choice < 9) {
+        set(twins, random, choice < 7);
+    } else if (choice < 12 && (!twins->written.is_listed || random_one_in(random, 8))) {
         store(twins, random);
     } else {
         copy(twins, other, random);
@@ -84,8 +90,11 @@ static void test_against_twin(void)
     Random random = {1};
     for (int trial = 0; trial < TRIALS; trial++) {
         Twins pair[2] = {0};
-        for (int i = 0; i < 2; i++)
+        for (int i = 0; i < 2; i++) {
             written_init(&pair[i].written, 1 + random_below(&random, LARGEST));
+            if (trial >> i & 1)
+                written_begin_list(&pair[i].written);
+        }
         for (int round = 0; round < ROUNDS; round++)
             change_and_compare(&pair[round % 2], &pair[1 - round % 2], &random);
         for (int i = 0; i < 2; i++)

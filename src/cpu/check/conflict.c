@@ -149,6 +149,12 @@ static bool is_copied_tile(const Warp *warp, const Pair *pair, Conflict conflict
            (conflict == CONFLICT_PROXY || is_own_product);
 }
 
+static bool overwrites_mbarrier(const Pair *pair, Conflict conflict, const Access *access)
+{
+    return conflict == CONFLICT_PROXY && pair->earlier->access.is_mbarrier &&
+           stamp_writes(access->stamp);
+}
+
 static Fault fault_of(const Warp *warp, const Pair *pair, Conflict conflict, Issuer other)
 {
     const Block *block = warp->block;
@@ -178,7 +184,8 @@ void conflict_report(Warp *warp, const Op *op, const MemoryWindow *window, const
     Pair pair = {block->kernel, block->kernel->accesses[stamp_instruction(race.earlier)], op,
                  other_block != block->id, other_block < block->id};
     if (is_compilers_business(&pair, race.conflict, window) ||
-        exempt(EXEMPT_COPIED_TILE, is_copied_tile(warp, &pair, race.conflict, other)))
+        exempt(EXEMPT_COPIED_TILE, is_copied_tile(warp, &pair, race.conflict, other)) ||
+        exempt(EXEMPT_SPENT_MBARRIER, overwrites_mbarrier(&pair, race.conflict, access)))
         return;
     Replay *replay = block->run->replay;
     if (replay && replay->plan.audit && !is_async(&pair) &&

@@ -28,7 +28,8 @@ static void count_clock_read(Warp *warp, const Op *op)
 {
     Block *block = warp->block;
     Timer *timer = &block->timer;
-    if (!op->mode || op != warp->last_clock_read) {
+    bool is_waiting = op->mode == CLOCK_IN_WAIT || (op->mode && block->run->is_time_held);
+    if (!is_waiting || op != warp->last_clock_read) {
         count_one(&block->worker->changes);
         timer->idle_clock_reads = 0;
     } else if (timer->generation != run_generation(block->run)) {

@@ -43,8 +43,10 @@ static Value special_register(Lowering *lowering, const char *name)
         return word_value(decoder_input(lowering->decoder, (Input){INPUT_SPECIAL, special}));
     if (starts_with(name, "%clock") || starts_with(name, "%globaltimer")) {
         Op *op = emit(lowering, OP_EFFECT, run_clock);
-        op->mode = timer_is_in_wait(op->site) ||
-                   ir_is_in_polling_loop(lowering->ir, lowering->instruction);
+        op->mode = timer_is_in_wait(op->site) ? CLOCK_IN_WAIT
+                   : ir_is_in_polling_loop(lowering->ir, lowering->instruction)
+                       ? CLOCK_IN_POLLING_LOOP
+                       : 0;
         Value time = add_outputs(lowering, op, 2);
         return ends_with(name, "_hi") ? word_value(time.word[1]) : time;
     }

@@ -1,5 +1,5 @@
 // expect: global-race
-// says: keep pace with each other only at grid.sync()
+// says: put grid.sync() after line 14
 #include <cooperative_groups.h>
 
 #include "../case.h"

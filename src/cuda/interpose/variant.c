@@ -40,7 +40,7 @@ static uint64_t blocks_at_once(Variant variant)
 {
     const Launch *launch = variant.launch;
     int fitting = 1;
-    if (launch->cooperative || variant.kernel->analysis.polls)
+    if (launch->cooperative || variant.kernel->analysis.polls_in_loop)
         REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
     (&fitting, variant.original, (int)dim3_volume(launch->block), launch->dynamic_shared);
     uint64_t processors =

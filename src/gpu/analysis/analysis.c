@@ -154,6 +154,23 @@ static Step step_for(const Analysis *analysis, const Ir *ir, const Instruction *
 
 // --- The whole kernel
 
+static bool polls(const Step *step)
+{
+    return step->acquires && step->space != PTX_SPACE_SHARED && !step->access.is_mbarrier;
+}
+
+// Each instruction of a loop lies between some backward branch and its target.
+static bool polls_in_loop(const Analysis *analysis, const Ir *ir)
+{
+    int64_t latest = -1;
+    for (uint32_t i = 0; i < analysis->count; i++) {
+        latest = polls(&analysis->steps[i]) ? i : latest;
+        if (ir->code[i].effect == EFFECT_BRANCH && ir->code[i].target <= latest)
+            return true;
+    }
+    return analysis->polls && ir->callees;
+}
+
 static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
 {
     const Instruction *instruction = step->instruction;
@@ -162,8 +179,7 @@ static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
     analysis->has_barriers |= instruction->effect == EFFECT_BARRIER;
     analysis->has_releases |= step->releases || step->kind == STEP_COUNTED_BARRIER;
     analysis->has_unseen_writes |= OPCODE_IS(instruction->opcode, PTX_sust, PTX_sured);
-    analysis->polls |=
-        step->acquires && step->space != PTX_SPACE_SHARED && !step->access.is_mbarrier;
+    analysis->polls |= polls(step);
     if (instruction->opcode->operation == PTX_cvta && instruction->opcode->space == PTX_SPACE_PARAM)
         analysis->tolerates |= TOLERATES_READS;
     if (ir_operand(instruction, 1)->kind == PTX_SYMBOL &&
@@ -213,6 +229,7 @@ Analysis analyze(const Ir *ir, bool is_tiled)
             analyze_clocked(&analysis, ir, &analysis.steps[i]);
         sum_up(&analysis, ir, &analysis.steps[i]);
     }
+    analysis.polls_in_loop = polls_in_loop(&analysis, ir);
     check_names(&analysis, ir);
     find_mixed_widths(&analysis);
     find_reads_of_data(&analysis);

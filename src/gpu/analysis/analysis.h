@@ -63,6 +63,7 @@ typedef struct {
     uint32_t count;
     Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
+    bool polls_in_loop;     // so its blocks may wait for each other
     bool sets_conditions;   // of a graph
     bool is_tiled;          // as in GpuContext
     bool judges_shared;     // some access to shared memory could race

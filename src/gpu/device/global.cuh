@@ -174,6 +174,25 @@ ENTRY uint32_t warpcheck_global_bounds(Context context, Cell self, uint64_t star
                : check_global(context, self, root, address, access, value, poison_source);
 }
 
+// A root's region, as the checks that are inlined get it.
+struct Maps {
+    uint64_t states, touched, map_bytes;
+};
+
+INLINE uint32_t update_maps(Context context, Cell self, Maps maps, uint64_t offset,
+                            uint64_t address, uint32_t access, uint32_t poison_source)
+{
+    if (maps.touched)
+        leave_footprint(
+            global<uint8_t>(maps.touched + touch_map_for(access) * maps.map_bytes + offset / 4),
+            access, address, true);
+    if (!maps.states)
+        return CHECKED_GOES_AHEAD;
+    return CHECKED_GOES_AHEAD |
+           track_states(context, self, global<uint8_t>(maps.states + offset / 4), access,
+                        poison_source, address, true);
+}
+
 // The arguments from `start` to `map_bytes` are those of the root's region.
 ENTRY uint32_t warpcheck_global(Context context, Cell self, uint64_t start, uint64_t size,
                                 uint32_t root, uint64_t address, uint32_t access, uint32_t value,
@@ -188,11 +207,20 @@ ENTRY uint32_t warpcheck_global(Context context, Cell self, uint64_t start, uint
     if (cells && access & ACCESS_JUDGED)
         visit_words(context, self, interval, global<Cell>(cells + offset / 4 * sizeof(Cell)),
                     access, value, {0, 0, address});
-    if (touched)
-        leave_footprint(global<uint8_t>(touched + touch_map_for(access) * map_bytes + offset / 4),
-                        access, address, true);
-    if (!states)
+    return update_maps(context, self, {states, touched, map_bytes}, offset, address, access,
+                       poison_source);
+}
+
+// The same in a lean launch, where an address that leaves its root's region is surely stray.
+ENTRY uint32_t warpcheck_global_lean(Context context, Cell self, uint64_t start, uint64_t size,
+                                     uint64_t address, uint32_t access, uint32_t poison_source,
+                                     uint64_t states, uint64_t touched, uint64_t map_bytes)
+{
+    uint64_t offset = address - start;
+    if (!fits(offset, size, access))
+        return report_bad_address(context, self, access, {0, 0, address});
+    if (!(states | touched))
         return CHECKED_GOES_AHEAD;
-    return CHECKED_GOES_AHEAD | track_states(context, self, global<uint8_t>(states + offset / 4),
-                                             access, poison_source, address, true);
+    return update_maps(context, self, {states, touched, map_bytes}, offset, address, access,
+                       poison_source);
 }

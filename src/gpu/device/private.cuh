@@ -73,6 +73,14 @@ ENTRY uint32_t warpcheck_shared_in_sample(Context context, Cell self, Cell, uint
     return CHECKED_GOES_AHEAD;
 }
 
+ENTRY uint32_t warpcheck_shared_bounds(Context context, Cell self, uint32_t address, uint32_t array,
+                                       uint32_t offset, uint32_t size, uint32_t access)
+{
+    return fits_shared(address, offset, size, access)
+               ? CHECKED_GOES_AHEAD
+               : refuse_shared(context, self, array, offset, access);
+}
+
 // Whether any of a batch of shared loads is out of bounds or misaligned; `so_far` accumulates that.
 ENTRY uint32_t warpcheck_strays(uint32_t so_far, uint32_t address, uint32_t offset, uint32_t size,
                                 uint32_t access)

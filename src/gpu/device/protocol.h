@@ -195,6 +195,7 @@ typedef struct {
     uint64_t conditions; // GpuCondition
     uint32_t condition_count;
     uint32_t may_start_early; // the second half of each region's maps is for early accesses
+    uint32_t is_lean;         // every root is anchored and has no cells; see instrument/rewrite.c
     uint32_t cluster_blocks;  // 1 unless the kernel is clocked
 
     // Of a clocked kernel; see clocks.h:

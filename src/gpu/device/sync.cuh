@@ -18,6 +18,11 @@ ENTRY Cell warpcheck_begin(Context context, Cell block_mask)
            (number >= FIRST_SAMPLED && number % SAMPLE_STRIDE ? SELF_REPEATS : 0);
 }
 
+ENTRY uint32_t warpcheck_is_sampled(Cell self)
+{
+    return !(self & SELF_REPEATS);
+}
+
 // These two return the shadow cells for the block's shared memory: kept in global or shared memory.
 ENTRY uint64_t warpcheck_cells_in_global(Context context)
 {

@@ -1,4 +1,7 @@
 // Puts a call of device.cu before each access, barrier and fence.
+//
+// The race check's slow paths take so many registers that a kernel spills even where it never
+// enters them. So a kernel gets a second, lean body without them, for the blocks that cannot race.
 #include "gpu/instrument/rewriter.h"
 
 enum {
@@ -44,7 +47,8 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     }
     if (step->kind == STEP_BARRIER) {
         CALL_SHORT(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u 32 %d",
-                   step->is_compared ? site + 1 : 0, step->repeats);
+                   step->is_compared && !(step->repeats && rewriter->is_lean) ? site + 1 : 0,
+                   step->repeats);
         instruction.opcode = step->is_compared ? unaligned(instruction.opcode) : instruction.opcode;
     } else if (step->kind == STEP_COUNTED_BARRIER) {
         EMIT_ENDING_IN(rewriter, ir_barrier_count(&instruction), "mov.b32 %%low, ");
@@ -213,11 +217,9 @@ static void emit_start(Rewriter *rewriter)
     rewrite_call_stack(rewriter);
 }
 
-static void emit_module(Rewriter *rewriter)
+static void emit_body(Rewriter *rewriter)
 {
     const Analysis *analysis = &rewriter->kernel->analysis;
-    emit_head(rewriter);
-    emit_start(rewriter);
     for (uint32_t i = 0; i < analysis->count; i++) {
         const Step *step = &analysis->steps[i];
         if (step->instruction->is_target)
@@ -227,10 +229,51 @@ static void emit_module(Rewriter *rewriter)
             i += step->batch - 1;
             continue;
         }
-        if (step->judges)
+        if (step->judges && !rewriter->is_lean)
             rewrite_late_check(rewriter, step);
         emit_step(rewriter, step, i);
     }
+}
+
+static bool may_be_lean(const Rewriter *rewriter)
+{
+    const Analysis *analysis = &rewriter->kernel->analysis;
+    return rewriter->inlines_bounds && !analysis->is_clocked && !analysis->has_unrooted &&
+           !analysis->judges_each_block && !rewriter->kernel->ir->callees;
+}
+
+static void emit_both_bodies(Rewriter *rewriter)
+{
+    bool has_sample = false;
+    FOR_EACH (site, rewriter->kernel->sites)
+        has_sample |=
+            (*site)->repeats && ((*site)->is_compared ||
+                                 ((*site)->is_judged && step_may_reach(*site, PTX_SPACE_SHARED)));
+    EMIT(rewriter,
+         "ld.param.b32 %%low, [" ARGUMENTS "+%zu];\nsetp.eq.u32 %%ok, %%low, 0;\n"
+         "@%%ok bra.uni full_body;\n",
+         offsetof(GpuContext, is_lean));
+    if (has_sample) {
+        CALL_SHORT(rewriter, "%low", "is_sampled", "64 %%self");
+        EMIT(rewriter, "setp.ne.u32 %%ok, %%low, 0;\n@%%ok bra.uni full_body;\n");
+    }
+    EMIT(rewriter, "{\n");
+    rewriter->is_lean = true;
+    emit_body(rewriter);
+    rewriter->is_lean = false;
+    EMIT(rewriter, "ret;\n}\nfull_body:\n{\n");
+    emit_body(rewriter);
+    EMIT(rewriter, "}\n");
+}
+
+static void emit_module(Rewriter *rewriter)
+{
+    emit_head(rewriter);
+    emit_start(rewriter);
+    if (may_be_lean(rewriter))
+        emit_both_bodies(rewriter);
+    else
+        emit_body(rewriter);
     EMIT(rewriter, "}\n");
 }
 

@@ -110,6 +110,7 @@ static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
 }
 
 #define GLOBAL_ACCESS THREAD " 64 %%start 64 %%limit 32 %d 64 %%address 32 %u 32 %%value 32 %%low"
+#define MAPS "64 %%states 64 %%touched 64 %%map_bytes"
 
 static void emit_global_check(Rewriter *rewriter, const Step *step)
 {
@@ -121,16 +122,21 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
     uint32_t access = rewrite_description(rewriter, step, root >= 0);
     load_of_root(rewriter, "%start", root, offsetof(GpuRegion, start));
     load_of_root(rewriter, "%limit", root, offsetof(GpuRegion, fast_size));
-    if (root < 0 || rewriter->kernel->inlines_only_bounds) {
+    int mapped_root = rewriter->kernel->inlines_only_bounds ? -1 : root;
+    if (mapped_root < 0 && !rewriter->is_lean) {
         CALL_SHORT(rewriter, "%verdict", "global_bounds", GLOBAL_ACCESS, MAX(root, 0), access);
         return;
     }
+    load_of_root(rewriter, "%states", mapped_root, offsetof(GpuRegion, states));
+    load_of_root(rewriter, "%touched", mapped_root, offsetof(GpuRegion, touched));
+    load_of_root(rewriter, "%map_bytes", mapped_root, offsetof(GpuRegion, map_bytes));
+    if (rewriter->is_lean) {
+        CALL_SHORT(rewriter, "%verdict", "global_lean",
+                   THREAD " 64 %%start 64 %%limit 64 %%address 32 %u 32 %%low " MAPS, access);
+        return;
+    }
     load_of_root(rewriter, "%cells", root, offsetof(GpuRegion, cells));
-    load_of_root(rewriter, "%states", root, offsetof(GpuRegion, states));
-    load_of_root(rewriter, "%touched", root, offsetof(GpuRegion, touched));
-    load_of_root(rewriter, "%map_bytes", root, offsetof(GpuRegion, map_bytes));
-    CALL(rewriter, "%verdict", "global",
-         GLOBAL_ACCESS " 64 %%interval 64 %%cells 64 %%states 64 %%touched 64 %%map_bytes", root,
+    CALL(rewriter, "%verdict", "global", GLOBAL_ACCESS " 64 %%interval 64 %%cells " MAPS, root,
          access);
 }
 
@@ -194,7 +200,10 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
              access,
              (is_cp_async_probe(step->instruction) ? USE_IS_CP_ASYNC : 0) |
                  (step->is_summed ? USE_IS_SUMMED : 0));
-    else if (!step->is_judged || (step->repeats && !kernel->has_cells_in_shared))
+    else if (!step->is_judged || rewriter->is_lean)
+        CALL_SHORT(rewriter, "%verdict", "shared_bounds",
+                   THREAD " 32 %%low 32 %%array 32 %%offset 32 %%size 32 %u", access);
+    else if (step->repeats && !kernel->has_cells_in_shared)
         CALL_SHORT(rewriter, "%verdict", "shared_in_sample", SHARED_ACCESS, access);
     else
         CALL(rewriter, "%verdict",

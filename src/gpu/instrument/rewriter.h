@@ -15,6 +15,7 @@ typedef struct {
     HASH_MAP(uint64_t, bool) watched; // see rewrite_product.c
     bool inlines;                     // all checks
     bool inlines_bounds;              // those that do little more than test bounds
+    bool is_lean;                     // within the lean body; see rewrite.c
     bool is_late;                     // within rewrite_late_check()
 } Rewriter;
 

@@ -57,13 +57,17 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
     const Rewritten *kernel = run->kernel;
     memcpy(arguments, run->launch->arguments, run->launch->kernel->parameter_bytes);
     uint8_t *own = arguments + rewritten_argument_bytes(kernel) - rewritten_own_bytes(kernel);
-    own = mempcpy(own, &run->context, sizeof run->context);
+    GpuContext context = run->context;
+    context.is_lean = true;
     for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
         // A pointer into the middle of one allocation may be an offset pointer to another.
         GpuRegion region = region_of_root(run, root);
         region.is_anchored = region.size && region.start == gpu_root_address(run, root);
-        own = mempcpy(own, &region, sizeof region);
+        if (root >= kernel->argument_roots || kernel->analysis.sole_roots >> root & 1)
+            context.is_lean &= region.is_anchored && region.fast_size && !region.cells;
+        memcpy(own + sizeof context + root * sizeof region, &region, sizeof region);
     }
+    memcpy(own, &context, sizeof context);
 }
 
 static _Noreturn void refuse_for_room(const GpuRun *run)

@@ -87,7 +87,7 @@ def mutated_bodies(operator: str, body: str, qualifier: str = "__global__") -> l
             ["cuda::atomic_ref<int> a(*p); b = *(volatile int *)p;"],
         ),
         ("remove-volatile", 'asm volatile("exit;");', []),
-        ("remove-spin-wait", "while (atomicCAS(a, 0, 1)) { } b();", ["; b();"]),
+        ("remove-spin-wait", "while (atomicCAS(a, 0, 1) != 0) { } b();", ["; b();"]),
         ("remove-spin-wait", "while (a < 3) { a++; }", []),
         ("weaken-copy-wait", "__pipeline_wait_prior(1);", ["__pipeline_wait_prior(2);"]),
         ("other-stream", "k<<<1, 2, 0, s>>>(a);", ["k<<<1, 2, 0, non_blocking_stream()>>>(a);"]),

@@ -41,7 +41,7 @@ def test_a_replay_starts_from_the_launchs_inputs(warpcheck, races, race, proof):
 
 
 def test_a_replay_leaves_the_program_its_memory(warpcheck, races):
-    tight = {"WARPCHECK_MEMORY_LIMIT": "420M", "WARPCHECK_DEVICE_MEMORY": "100M"}
+    tight = {"WARPCHECK_MEMORY_LIMIT": "300M", "WARPCHECK_DEVICE_MEMORY": "100M"}
     run = warpcheck("--jobs=1", races, "middling", env=tight)
     assert proof_in(run).startswith("not sought, as too little memory is free")
     assert run.report["complete"]

@@ -5,11 +5,11 @@ import sys
 import pytest
 from conftest import assert_refused, module, shell
 
-CLUSTER = """
+MULTIMEM = """
 #include <cstdio>
 __global__ void k(unsigned *out, bool asks) {
 #if __CUDA_ARCH__ >= 900
-    if (asks) asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(*out));
+    if (asks) asm("multimem.st.relaxed.gpu.global.u32 [%0], 1;" :: "l"(out));
 #endif
 }
 int main(int count, char **) {
@@ -26,7 +26,7 @@ MACHINE_CODE = "-gencode=arch=compute_80,code=sm_80"
 
 @pytest.fixture
 def source(tmp_path):
-    (tmp_path / "k.cu").write_text(CLUSTER)
+    (tmp_path / "k.cu").write_text(MULTIMEM)
     return tmp_path / "k.cu"
 
 
@@ -62,7 +62,7 @@ def test_what_only_sm_100a_has_is_named(launch, code, cause):
 
 def test_a_source_file_is_told_of_the_option(warpcheck, source):
     run = warpcheck("--nvcc=-arch=compute_90", source)
-    assert_refused(run, "thread block clusters", "take the architecture out of --nvcc")
+    assert_refused(run, "multimem", "take the architecture out of --nvcc")
     assert run.stderr.splitlines()[-1].startswith("warpcheck: the check is incomplete")
     run = warpcheck(source, "fail")
     assert run.status == 1

@@ -22,7 +22,8 @@ ON_GPU = [
 def command(once):
     def of(scenario, build):
         flags = [*BUILDS[build], "-g", "--no-device-link", *scenario.flags]
-        flags += [] if any(flag.startswith("-gencode") for flag in flags) else ["-arch=compute_80"]
+        if not any(flag.startswith(("-gencode", "-arch")) for flag in flags):
+            flags.append("-arch=compute_80")
         folder = once(
             f"{scenario.path.stem}-{build}",
             lambda folder: shell("nvcc", scenario.path, *flags, "-o", folder / "program"),

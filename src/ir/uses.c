@@ -171,7 +171,8 @@ static void mark_operands(Marker *marker, const Instruction *instruction, bool i
     uint32_t uses = (counts ? USE_ANY : 0) |
                     (instruction->effect == EFFECT_COLLECTIVE ? USE_SHUFFLED : 0) |
                     (OPCODE_IS(opcode, PTX_and, PTX_rem, PTX_div, PTX_shr) ? USE_ROUNDED : 0);
-    for (uint32_t i = ir_result(instruction) && !ir_is_warpgroup_product(instruction); uses && i < instruction->operand_count; i++)
+    for (uint32_t i = ir_result(instruction) && !ir_is_warpgroup_product(instruction);
+         uses && i < instruction->operand_count; i++)
         mark(marker, &instruction->operands[i], uses);
     mark(marker, instruction->guard, USE_ANY | USE_DECIDES);
     mark(marker, ir_address(instruction), USE_ADDRESSES);
@@ -246,7 +247,8 @@ static void pass_back(Marker *marker)
 
 static bool varies_by_itself(const Analyzer *analyzer, const Instruction *instruction)
 {
-    return ir_accesses_memory(instruction) || OPCODE_IS(instruction->opcode, PTX_enter, PTX_elect) ||
+    return ir_accesses_memory(instruction) ||
+           OPCODE_IS(instruction->opcode, PTX_enter, PTX_elect) ||
            (ir_operand(instruction, 1)->kind == PTX_SYMBOL &&
             uses_of(analyzer, ir_operand(instruction, 1)) & VALUE_VARIES);
 }

@@ -202,7 +202,6 @@ const char *opcode_feature(const Opcode *opcode)
     } features[] = {
         {"tcgen05.*", "tensor memory"},
         {"multimem.*", "multicast memory"},
-        {"setmaxnreg.*", "moving registers between warps"},
         {"cvt.rs.*", "stochastic rounding"},
         {"@(alloca|stacksave|stackrestore).*", "arrays of variable size on the stack"},
     };
@@ -214,11 +213,10 @@ const char *opcode_feature(const Opcode *opcode)
 
 bool opcode_is_unchecked(const Opcode *opcode)
 {
-    return (opcode->proxy == PROXY_ASYNC && opcode->effect != EFFECT_FENCE) ||
-           opcode->scope == SCOPE_CLUSTER || opcode_has(opcode, MOD_remote) ||
-           OPCODE_IS(opcode, PTX_setmaxnreg, PTX_mapa, PTX_barrier_cluster, PTX_st_async,
-                     PTX_red_async, PTX_st_bulk, PTX_tensormap_replace, PTX_tensormap_copy,
-                     PTX_mbarrier_expect_tx, PTX_mbarrier_complete_tx);
+    return fnmatch("@(tcgen05|multimem).*", opcode->text, FNM_EXTMATCH) == 0 ||
+           OPCODE_IS(opcode, PTX_st_bulk, PTX_try_cancel) ||
+           (opcode->proxy == PROXY_ASYNC &&
+            (opcode_has(opcode, MOD_unknown) || opcode_has(opcode, MOD_cp_mask)));
 }
 
 // --- Opcodes that the engines make

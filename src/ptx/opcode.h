@@ -120,7 +120,7 @@ const char *opcode_word_among(const Opcode *opcode, const Opcode *left);
 // What CUDA's programmers call the feature that needs this instruction, if the CPU engine lacks
 // that feature as a whole; else NULL.
 const char *opcode_feature(const Opcode *opcode);
-// Whether it belongs to clusters or asynchronous units, which no engine checks.
+// Whether it uses memory in a way that the GPU engine does not check.
 bool opcode_is_unchecked(const Opcode *opcode);
 
 static inline bool opcode_has(const Opcode *opcode, Modifier modifier)

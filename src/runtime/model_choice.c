@@ -71,25 +71,28 @@ void model_consider(const void *image, size_t size)
 
 const DeviceModel *model_chosen(void)
 {
-    if (settled)
-        return settled;
+    const DeviceModel *model = atomic_load(&settled);
+    if (model)
+        return model;
     channel_connect(); // a stand-in for the driver is asked about its device before there is a run
     Target asked = channel_folder() ? channel_tally()->settings.arch : (Target){0};
-    if (asked.number)
-        return settled = device_model_for(asked);
+    if (asked.number) {
+        atomic_store(&settled, device_model_for(asked));
+        return atomic_load(&settled);
+    }
 
     pthread_mutex_lock(&lock);
     const Support *best = NULL;
     for (const Support *each = support; each < support + DEVICE_MODEL_COUNT; each++)
         if (each->has_vote && (!best || each->images > best->images))
             best = each;
-    const DeviceModel *model =
-        best ? &device_models[best - support] : model_at_least(newest_machine_code);
+    model = best ? &device_models[best - support] : model_at_least(newest_machine_code);
     pthread_mutex_unlock(&lock);
     return model;
 }
 
 const DeviceModel *model_settled(void)
 {
-    return settled = model_chosen();
+    atomic_store(&settled, model_chosen());
+    return atomic_load(&settled);
 }

@@ -17,7 +17,7 @@ template <typename T> __global__ void scatter(T *cells, size_t count)
 {
     size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
     if (i < count)
-        cells[i ^ 1] += 1;
+        cells[i * 1000003 % count] += 1;
 }
 
 template <typename T> void use(void *memory, size_t bytes)

@@ -66,8 +66,8 @@ template <Mistake mistake> __global__ void sum_tiles(const int *in, int *sums)
                                  : mistake == MANY_BYTES ? 4 * half
                                                          : 2 * half); // <- *
             for (int at = 0; at < TILE; at += TILE / 2)
-                cp_async_bulk(space_cluster, space_global, &tiles[t % 2][at], &in[t * TILE + at],
-                              half, &full[t % 2]); // <- *
+                cp_async_bulk(space_cluster, space_global, &tiles[t % 2][at], // <- *
+                              &in[t * TILE + at], half, &full[t % 2]);
         } else if (threadIdx.x < TILE) {
             wait_for(&full[t % 2], mistake == OLD_PHASE ? 0 : t / 2 % 2); // <- *
             sum += tiles[t % 2][threadIdx.x];                             // <- *
@@ -390,9 +390,9 @@ template <Mistake mistake, bool copies> __global__ void multiply(const half *one
         if (mistake != UNFENCED_REGISTERS)
             asm volatile("wgmma.fence.sync.aligned;" : SUMS::"memory");
         asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0,%1,%2,%3}, %4, %5, 1, "
-                     "1, 1, 0, 0;" // <- *
+                     "1, 1, 0, 0;"
                      : SUMS
-                     : "l"(describe(a)), "l"(describe(b)));
+                     : "l"(describe(a)), "l"(describe(b))); // <- *
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
         if (round == ROUNDS ? mistake != NO_LAST_WAIT : mistake != NO_WAIT)
             asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS::"memory");

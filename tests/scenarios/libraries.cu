@@ -1,6 +1,7 @@
 // The exemptions for CUB, beside mistakes in the code that the user gives it.
 #include "scenario.h"
 
+#include <cub/block/block_exchange.cuh>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_store.cuh>
 #include <cub/device/device_select.cuh>
@@ -50,7 +51,6 @@ __global__ void sum_some(const int *values, int count, int *total)
 }
 
 // expect: uninitialized-read
-// applies: library-scratch
 // needs-cpu: a value is followed only through straight code
 SCENARIO(unwritten_input_of_a_library)
 {
@@ -58,6 +58,27 @@ SCENARIO(unwritten_input_of_a_library)
     keep_evens(false);
     sum_some<<<1, 128>>>(device_unwritten<int>(128), 100, total);
     return value_at(total);
+}
+
+// Half of the tile is never written, and every thread takes an element of it.
+__global__ void pack_evens(int *packed)
+{
+    using Exchange = cub::BlockExchange<int, 128, 1>;
+    __shared__ Exchange::TempStorage storage;
+    int items[] = {(int)threadIdx.x}, ranks[] = {items[0] / 2};
+    bool is_kept[] = {items[0] % 2 == 0};
+    Exchange(storage).ScatterToStripedFlagged(items, items, ranks, is_kept);
+    if (threadIdx.x < 64)
+        packed[threadIdx.x] = items[0];
+}
+
+// expect: clean
+// applies: library-scratch
+SCENARIO(library_moves_its_unwritten_scratch)
+{
+    int *packed = device_unwritten<int>(64);
+    pack_evens<<<1, 128>>>(packed);
+    return holds(packed, 64, [](int i) { return 2 * i; });
 }
 
 __global__ void store_ones(int *ones, int *total)

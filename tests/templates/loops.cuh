@@ -1,7 +1,8 @@
 // A stand-in for a template library. Like the real ones, it has benign races of its own.
 #pragma once
 
-namespace loops {
+namespace loops
+{
 
 inline int *scratch_flag()
 {

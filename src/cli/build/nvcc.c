@@ -57,8 +57,8 @@ static char **command_line(const Options *options, Target target, const char *nv
         }
     // NVIDIA's PyPI packages keep the runtime in lib, where their nvcc does not look.
     arrput(words, phrase("-L%s/../lib", path_folder(nvcc)));
-    // Nor does the loader, for cuBLAS and the like. LD_LIBRARY_PATH still comes first.
-    arrput(words, phrase("-Xlinker=--enable-new-dtags,-rpath,%s/../lib", path_folder(nvcc)));
+    arrput(words,
+           "-Xlinker=--enable-new-dtags"); // so that LD_LIBRARY_PATH comes before LD_RUN_PATH
     arrput(words, NULL);
     return words;
 }
@@ -135,6 +135,8 @@ char *nvcc_build(const Options *options, const char *channel_folder)
                                 (char *[2]){phrase("--output-file=%s", program)});
     Child build = {.words = through_cache(words, program, channel_folder), .is_tool = true};
     arrput(build.variables, phrase("TMPDIR=%s", folder));
+    // For cuBLAS and the like from NVIDIA's PyPI packages. nvcc would split -rpath at a space.
+    arrput(build.variables, phrase("LD_RUN_PATH=%s/../lib", path_folder(nvcc)));
     ChildEnd end = child_run(&build);
     if (end.status && !end.facts.interrupted)
         sources_check_encoding(build.words);

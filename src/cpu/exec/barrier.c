@@ -155,9 +155,14 @@ static bool are_specialized(const Block *block, uint32_t warps)
 {
     bool are_whole = block->kernel->traits.has_async_units;
     for (uint32_t first = 0; first < block->warp_count; first += WARPGROUP_WARPS) {
-        uint32_t group = warps & ((1U << WARPGROUP_WARPS) - 1) << first;
-        are_whole &=
-            !group || all_wait_at(block, group, block->warps[first_lane(group)]->waiting.at->op);
+        const Op *op = NULL;
+        uint32_t warps_of_group = warps & ((1U << WARPGROUP_WARPS) - 1) << first;
+        FOR_WARPS_IN (index, warps_of_group) {
+            FOR_GROUPS (lanes, &block->warps[index]->waiting) {
+                are_whole &= !op || op == lanes->op;
+                op = lanes->op;
+            }
+        }
     }
     return are_whole;
 }

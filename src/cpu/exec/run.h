@@ -34,7 +34,6 @@ typedef struct {
     uint32_t quiet_rounds;        // consecutive rounds with all its blocks waiting and no change
     Page **pages;                 // stb_ds array of the pages that it opened
     struct PackingQueue *packing; // or NULL; see memory/packing.h
-    bool has_signalled;           // one of its atomic or volatile writes changed global memory
     Clock *released;              // released to flags that the host or another stream could read
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
@@ -45,6 +44,8 @@ typedef struct {
     _Atomic uint64_t stuck_at; // the generation at which none of its blocks could go on
     atomic_uint busy_with;     // its number of blocks, if any is making progress; else 0
     atomic_bool is_working;
+
+    bool has_signalled; // one of its atomic or volatile writes changed global memory
 } Worker;
 
 // Some roots of addresses, with what they stand for in a launch.

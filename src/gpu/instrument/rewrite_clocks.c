@@ -116,7 +116,8 @@ static void emit_after(Rewriter *rewriter, const Instruction *instruction)
         break;
     case PTX_cp_async_wait_all:
         emit_commit(rewriter, BY_CP_ASYNC);
-        [[fallthrough]];
+        emit_wait(rewriter, instruction, BY_CP_ASYNC);
+        break;
     case PTX_cp_async_wait_group:
         emit_wait(rewriter, instruction, BY_CP_ASYNC);
         break;

@@ -209,7 +209,7 @@ bool accesses_are_exclusive(Algebra *algebra, const AffineAccess *accesses, size
         if (tells_of_thread(&prover, i))
             learn_from_guards(&prover, members, i);
     arrsetlen(copy, count);
-    while (prover.has_learned && !is_one_thread(&prover)) {
+    while (copy && prover.has_learned && !is_one_thread(&prover)) {
         prover.has_learned = false;
         deduce(&prover, memcpy(copy, members, count * sizeof *members));
         learn_from_divisions(&prover);

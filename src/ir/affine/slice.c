@@ -78,10 +78,31 @@ static bool sets_any(const bool *matters, const Instruction *instruction)
     return false;
 }
 
-static bool add_operands(bool *matters, const Instruction *instruction)
+// Whether anything that matters lies between a branch and the place where its ways join again.
+static bool steers_what_matters(const Ir *ir, const bool *matters, uint32_t branch)
 {
+    enum { LONGEST_DETOUR = 256 };
+    uint32_t first = branch, end = branch + 1, low = branch, high = branch;
+    while (low > first || high < end) {
+        const Instruction *instruction = &ir->code[high < end ? high++ : --low];
+        if (instruction->effect == EFFECT_STOP || may_reach_global(instruction) ||
+            sets_any(matters, instruction) || high - low > LONGEST_DETOUR)
+            return true;
+        if (instruction->effect == EFFECT_BRANCH) {
+            first = MIN(first, instruction->target);
+            end = MAX(end, instruction->target);
+        }
+    }
+    return false;
+}
+
+// A condition that is left out counts as unknown, which is always safe.
+static bool add_operands(const Ir *ir, bool *matters, uint32_t position)
+{
+    const Instruction *instruction = &ir->code[position];
     bool is_needed = sets_any(matters, instruction), has_grown = false;
-    if (is_needed || may_reach_global(instruction) || instruction->effect == EFFECT_BRANCH)
+    if (is_needed || may_reach_global(instruction) ||
+        (instruction->effect == EFFECT_BRANCH && steers_what_matters(ir, matters, position)))
         has_grown |= add_registers(matters, instruction->guard);
     if (may_reach_global(instruction))
         has_grown |= add_registers(matters, ir_address(instruction));
@@ -108,7 +129,7 @@ static void assign_slots(Slice *slice)
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (ptrdiff_t i = arrlen(ir->code) - 1; i >= 0; i--)
-            has_grown |= add_operands(matters, &ir->code[i]);
+            has_grown |= add_operands(ir, matters, (uint32_t)i);
     }
     uint32_t *settings = NEW_ARRAY(uint32_t, registers);
     FOR_EACH (instruction, ir->code) {

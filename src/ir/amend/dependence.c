@@ -288,14 +288,14 @@ bool ir_find_update(const Ir *ir, uint32_t load, uint32_t store, CodeChange *cha
     for (uint32_t at = load + 1; at < arrlen(ir->code); at++) {
         const Instruction *instruction = &ir->code[at];
         Derivation result = derive(registers, instruction);
+        bool goes_to_stack =
+            at > store && is_fixed_transfer(instruction) && !ir_result(instruction);
         if (at == store && result.depends && write->operands[1].kind == PTX_REGISTER)
             stored = registers[write->operands[1].index];
         else if (at < store && instruction->effect == EFFECT_BRANCH && result.depends)
             stored = guards_only(ir, at, store) ? result : (Derivation){0};
-        else if (at > store && is_fixed_transfer(instruction) && !ir_result(instruction))
-            change->update.is_used |= result.depends; // it is not followed through the stack
-        else if (ir_has_effect(instruction) &&
-                 !is_like_update(registers, instruction, write, stored.kind))
+        else if (goes_to_stack || (ir_has_effect(instruction) &&
+                                   !is_like_update(registers, instruction, write, stored.kind)))
             change->update.is_used |= result.depends;
         set_results(registers, instruction, result);
     }

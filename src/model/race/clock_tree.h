@@ -34,7 +34,7 @@ static inline Clock *clock_retain(Clock *clock)
 void tree_join(Clock **tree, Clock *other);
 void tree_add_epoch(Clock **tree, Epoch epoch);
 
-Clock *tree_restated(Clock *tree, Knowledge knowledge);
+Clock *tree_restated(Clock *clock, Knowledge knowledge);
 bool tree_covers(const Clock *tree, const Clock *other);
 bool tree_knows(const Clock *tree, Knowledge knowledge, uint32_t block, Stamp access);
 // The time before which it knows all of the block's accesses.

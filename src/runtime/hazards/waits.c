@@ -64,7 +64,7 @@ void waits_try(uint64_t key, Access earlier, Access later, const Work *work)
     Finding *finding = finding_new(CAUSE_UNORDERED_STREAMS);
     finding->repair = (Repair){works ? TRIAL_WORKED : TRIAL_FAILED, 1, .changes = {{kind}}};
     stream_describe(earlier.stream, finding_add_host(finding, ROLE_CHANGE, call.stack, call.name));
-    stream_describe(later.stream,
-                    finding_add_host(finding, ROLE_WAIT, later.span.call.stack, later.span.call.name));
+    stream_describe(later.stream, finding_add_host(finding, ROLE_WAIT, later.span.call.stack,
+                                                   later.span.call.name));
     channel_send(key, finding);
 }

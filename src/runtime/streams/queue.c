@@ -338,6 +338,8 @@ bool queue_is_idle(void)
 
 bool queue_has_device_work(void)
 {
+    if (!unfinished)
+        return false;
     FOR_UNFINISHED (work)
         if (work->type->touches_memory)
             return true;

@@ -1,5 +1,5 @@
 // expect: global-race
-// says: put grid.sync() after line 14
+// says: grid.sync()
 #include <cooperative_groups.h>
 
 #include "../case.h"

@@ -13,6 +13,7 @@ static GpuCondition *condition_of(CUgraphConditionalHandle handle)
     return NULL;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver writes to it
 CUresult observe_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle,
                                                 UNUSED CUgraph graph, UNUSED CUcontext context,
                                                 unsigned value, unsigned flags)

@@ -22,9 +22,10 @@ static Race label_race(Draft *draft)
     race.other = first_writes ? race.second : race.first;
     race.rivals = rivals[race.apart];
     draft_access(draft, race.first);
-    draft_label(draft, race.second, "%s by %s, with %s to order the two",
-                draft_done(race.second), draft_who(draft, race.second),
-                draft->facts->race.handoff == HANDOFF_NO_PROXY_FENCE ? "no proxy fence" : "nothing");
+    draft_label(draft, race.second, "%s by %s, with %s to order the two", draft_done(race.second),
+                draft_who(draft, race.second),
+                draft->facts->race.handoff == HANDOFF_NO_PROXY_FENCE ? "no proxy fence"
+                                                                     : "nothing");
     return race;
 }
 

@@ -798,6 +798,49 @@ SCENARIO(early_launch_in_a_graph_never_waits)
     return run_consume<NO_WAIT>(true);
 }
 
+// The consumer follows two nodes, and may overlap one: the producer, or one that it has no use for.
+template <Mistake mistake> bool run_consume_by_edges(int overlapped)
+{
+    int *values = device_zeros<int>(THREADS), *factor = to_device<int>({2}),
+        *out = device_zeros<int>(THREADS), *unrelated = device_zeros<int>(THREADS);
+    void *arguments[3][3] = {{&unrelated}, {&values}, {&values, &factor, &out}};
+    cudaGraph_t graph;
+    cudaGraphCreate(&graph, 0);
+    cudaGraphNode_t nodes[3];
+    for (int i = 0; i < 3; i++) {
+        void *kernel = i < 2 ? (void *)produce : (void *)consume<mistake>;
+        cudaKernelNodeParams launch = {kernel, 1, THREADS, 0, arguments[i]};
+        cudaGraphAddKernelNode(&nodes[i], graph, nullptr, 0, &launch);
+    }
+    cudaGraphEdgeData data[2] = {};
+    data[overlapped].type = cudaGraphDependencyTypeProgrammatic;
+    data[overlapped].from_port = cudaGraphKernelNodePortProgrammatic;
+    cudaGraphNode_t consumers[2] = {nodes[2], nodes[2]};
+    cudaGraphAddDependencies(graph, nodes, consumers, data, 2);
+    cudaGraphExec_t executable;
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, 0);
+    return holds(out, THREADS, [](int) { return 42; });
+}
+
+// expect: stream-race
+SCENARIO(programmatic_edge_with_no_wait)
+{
+    return run_consume_by_edges<NO_WAIT>(1);
+}
+
+// expect: clean
+SCENARIO(programmatic_edge_with_its_wait)
+{
+    return run_consume_by_edges<NONE>(1);
+}
+
+// expect: clean
+SCENARIO(programmatic_edge_from_another_node)
+{
+    return run_consume_by_edges<NO_WAIT>(0);
+}
+
 // --- Shared memory that is used again
 
 // The tile arrives where the mbarrier of an earlier step was.

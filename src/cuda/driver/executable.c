@@ -22,12 +22,23 @@ static Executable *executable_of(CUgraphExec handle)
 }
 
 // As an stb_ds array.
+// A launch that was captured says so by its attribute, and a node that was added by its edge.
+static bool is_programmatic(const GraphNode *node, ptrdiff_t edge)
+{
+    FOR_EACH (attribute, node->attributes)
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            attribute->value.programmaticStreamSerializationAllowed)
+            return true;
+    return node->before.data[edge].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+}
+
 static Edge *edges_of(const Graph *graph)
 {
     Edge *edges = NULL;
     FOR_EACH (node, graph->nodes)
-        FOR_EACH (earlier, (*node)->before.nodes)
-            arrput(edges, ((Edge){(*earlier)->index, (*node)->index}));
+        for (ptrdiff_t i = 0; i < arrlen((*node)->before.nodes); i++)
+            arrput(edges, ((Edge){(*node)->before.nodes[i]->index, (*node)->index,
+                                  is_programmatic(*node, i)}));
     return edges;
 }
 
@@ -131,6 +142,24 @@ CUresult api_cuGraphExecDestroy(CUgraphExec executable)
 
 static Status replay(Graph *graph, Stream *stream);
 
+static void issue_kernel(const GraphNode *node, Stream *stream)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    for (ptrdiff_t i = 0; i < arrlen(node->before.nodes); i++)
+        early.value.programmaticStreamSerializationAllowed |= is_programmatic(node, i);
+    CUlaunchAttribute *attributes = NULL;
+    arrput(attributes, early);
+    FOR_EACH (attribute, node->attributes)
+        if (attribute->id != early.id)
+            arrput(attributes, *attribute);
+    LaunchRequest launch = node->operation.launch;
+    launch.stream = stream;
+    launch.attributes = attributes;
+    launch.attribute_count = arrlenu(attributes);
+    kernel_launch(&launch);
+    arrfree(attributes);
+}
+
 static void issue(const GraphNode *node, Stream *stream)
 {
     Operation operation = node->operation;
@@ -139,10 +168,7 @@ static void issue(const GraphNode *node, Stream *stream)
         routine_submit(operation.routine, stream, NULL);
         break;
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        operation.launch.stream = stream;
-        operation.launch.attributes = node->attributes;
-        operation.launch.attribute_count = arrlenu(node->attributes);
-        kernel_launch(&operation.launch);
+        issue_kernel(node, stream);
         break;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
     case CU_GRAPH_NODE_TYPE_MEMSET:

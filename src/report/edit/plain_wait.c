@@ -36,6 +36,22 @@ static bool make_atomic(Edit **edits, const Incident *incident, const Spot *spot
     return edit.statement && sync_make_flag_atomic(edits, &edit);
 }
 
+static bool is_fence(const Statement *statement)
+{
+    return statement && token_is_any(statement->span.begin, "__threadfence __threadfence_system");
+}
+
+// What the thread reads after a wait must not be fetched before the flag.
+static bool fence_after_wait(Edit **edits, const Incident *incident, const Spot *spot)
+{
+    TriedChange untried = {{.kind = CHANGE_FENCE, .reach = REACH_GRID}, .spot = *spot};
+    SyncEdit edit = sync_edit_for(incident, &untried);
+    const Statement *wait = tree_at(spot->at);
+    wait = wait->kind == STATEMENT_LOOP ? wait : wait->parent;
+    return is_fence((taker_after(wait) ?: wait)->next) ||
+           edit_insert_after(edits, wait, sync_call(&edit));
+}
+
 static bool takes_lock(const Spot *write, const Spot *spots)
 {
     FOR_EACH (read, spots) {
@@ -53,7 +69,8 @@ bool edit_plain_waits(Edit **edits, const Incident *race)
     bool is_written = true;
     FOR_EACH (spot, spots)
         if (spot->role == ROLE_READ && is_wait_on_memory(tree_at(spot->at)))
-            is_written &= make_atomic(edits, race, spot, CHANGE_ATOMIC_READ);
+            is_written &= make_atomic(edits, race, spot, CHANGE_ATOMIC_READ) &&
+                          fence_after_wait(edits, race, spot);
         else if (spot->role == ROLE_WRITE && !takes_lock(spot, spots))
             is_written &= make_atomic(edits, race, spot, CHANGE_ATOMIC_WRITE);
     arrfree(spots);

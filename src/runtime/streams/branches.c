@@ -5,6 +5,7 @@
 
 typedef struct {
     uint32_t *before, *after; // stb_ds arrays
+    uint32_t overlapped;      // how many of `before`, from the first, it may overlap
     uint32_t waiting;         // how many of its dependencies are not yet sorted
     Stream *stream;
     uint64_t work; // its number
@@ -55,8 +56,10 @@ static Node *link_nodes(uint32_t count, const Edge *edges)
     Node *nodes = NEW_ARRAY(Node, count);
     FOR_EACH (edge, edges) {
         arrput(nodes[edge->from].after, edge->to);
-        arrput(nodes[edge->to].before, edge->from);
-        nodes[edge->to].waiting++;
+        Node *later = &nodes[edge->to];
+        uint32_t place = edge->is_programmatic ? later->overlapped++ : later->waiting;
+        arrins(later->before, place, edge->from);
+        later->waiting++;
     }
     return nodes;
 }
@@ -94,9 +97,11 @@ Status branches_replay(void *graph, uint32_t count, const Edge *edges, Stream *s
             event_order_before(nodes[*earlier].done, node->stream);
         // These events are not the program's, so they do not keep a launch from starting early.
         node->stream->last_number = 0;
-        FOR_EACH (earlier, node->before)
-            if (nodes[*earlier].stream == node->stream)
-                node->stream->last_number = MAX(node->stream->last_number, nodes[*earlier].work);
+        for (uint32_t i = 0; i < node->overlapped; i++) {
+            const Node *earlier = &nodes[node->before[i]];
+            if (earlier->stream == node->stream)
+                node->stream->last_number = MAX(node->stream->last_number, earlier->work);
+        }
         status = status ?: issue(graph, *number, node->stream);
         node->work = node->stream->last_number;
         event_record(node->done = event_create(false), node->stream);

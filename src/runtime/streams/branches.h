@@ -5,7 +5,8 @@
 #include "runtime/streams/queue.h"
 
 typedef struct {
-    uint32_t from, to; // nodes, by number
+    uint32_t from, to;    // nodes, by number
+    bool is_programmatic; // the later kernel may start before the earlier has ended
 } Edge;
 
 bool branches_have_cycle(uint32_t count, const Edge *edges);

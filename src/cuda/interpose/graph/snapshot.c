@@ -28,7 +28,8 @@ static Edge *edges_of(CUgraph graph, SnapshotNode *nodes)
     for (size_t i = 0; i < count; i++) {
         Edge edge = {.from = hmget(numbers, from[i])};
         edge.to = hmget(numbers, to[i]);
-        nodes[edge.to].may_start_early |= data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+        edge.is_programmatic = data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+        nodes[edge.to].may_start_early |= edge.is_programmatic;
         arrput(edges, edge);
     }
     free(from);

@@ -338,7 +338,7 @@ SCENARIO(handler_is_installed_after_the_launch)
 
 struct Node {
     Node *next;
-    long value;
+    int value; // with padding after it, which stays unwritten
 };
 
 __global__ void add_up(const Node *node, long *total)
@@ -355,8 +355,9 @@ static bool sums_list(int length, size_t last_size)
         size_t size = i < length ? sizeof *node : last_size;
         if (cudaMallocManaged(&node, size))
             return false;
-        Node filled = {head, 1};
-        memcpy(node, &filled, size);
+        node->next = head;
+        if (size == sizeof *node)
+            node->value = 1;
     }
     add_up<<<1, 1>>>(head, total);
     cudaDeviceSynchronize();

@@ -37,7 +37,7 @@ static void apply(Parser *parser, DwarfEntry *inlining, const DwarfEntry *outer)
     Site call = {dwarf_file(parser, inlining->call_file), outer ? outer->name : low.function->name,
                  (uint32_t)inlining->call_line, 0, .caller = caller.site};
     inlining->call = parser_caller(
-        (InlinedSite){must_copy(&call, sizeof call), caller.site ? caller.callers + 1 : 0});
+        (InlinedSite){must_copy(&call, sizeof call), caller.site ? caller.callers + 1 : 0, 0});
 
     // Each .loc has a site of its own, and nested subroutines come later.
     const PtxInstruction *instructions = low.function->instructions;

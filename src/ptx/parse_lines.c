@@ -78,18 +78,20 @@ static PendingSite position(Parser *parser, const PtxFunction *function, uint64_
     return pending;
 }
 
-// inlined_at repeats the position of an earlier .loc, which may itself have been inlined.
+// inlined_at repeats the position of an earlier .loc, which may itself have been inlined. Where
+// two lines call one function, that is ambiguous, and the line that was named last is the likelier.
 static InlinedSite inlined_at(Parser *parser, const PtxFunction *function)
 {
     uint64_t key = 0;
     PendingSite caller = position(parser, function, &key);
-    InlinedSite earlier = hmget(parser->latest_sites, key);
+    InlinedSite earlier = hmget(parser->latest_sites, hash_mix(key, parser->latest_root));
+    earlier = earlier.site ? earlier : hmget(parser->latest_sites, key);
     if (earlier.site) {
         free(caller.site);
         return parser_caller(earlier);
     }
     arrput(parser->pending_sites, caller);
-    return (InlinedSite){caller.site, 0};
+    return (InlinedSite){caller.site, 0, key};
 }
 
 const Site *parse_loc(Parser *parser, const PtxFunction *function)
@@ -99,12 +101,13 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
         return NULL; // blanked, in the copy that a cubin holds
     uint64_t key = 0;
     PendingSite pending = position(parser, function, &key);
-    InlinedSite latest = {pending.site, 0};
+    InlinedSite latest = {pending.site, 0, key};
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "inlined_at")) {
             InlinedSite caller = inlined_at(parser, function);
             pending.site->caller = caller.site;
             latest.callers = caller.callers + 1;
+            latest.root = caller.root;
             parser->has_inlined_at = true;
             continue;
         }
@@ -116,6 +119,10 @@ const Site *parse_loc(Parser *parser, const PtxFunction *function)
     }
     arrput(parser->pending_sites, pending);
     hmput(parser->latest_sites, key, latest);
+    if (latest.callers)
+        hmput(parser->latest_sites, hash_mix(key, latest.root), latest);
+    else if (pending.site->line)
+        parser->latest_root = key;
     return pending.site;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const Site *site;
     uint32_t callers; // the depth of inlining
+    uint64_t root;    // the key of its outermost caller's position, or of its own
 } InlinedSite;
 
 typedef struct {
@@ -39,7 +40,8 @@ typedef struct {
     uint64_t initial_bytes; // of all variables so far
 
     HASH_MAP(uint32_t, const char *) files;
-    HASH_MAP(uint64_t, InlinedSite) latest_sites; // by file, line and column
+    HASH_MAP(uint64_t, InlinedSite) latest_sites; // by file, line and column; also by that and root
+    uint64_t latest_root;
     PendingSite *pending_sites;
     char *debug_strings;
     HASH_MAP(const char *, size_t) debug_labels;
@@ -74,7 +76,9 @@ void parse_resolve_sites(Parser *parser);
 // out, since the outer ones lead to the user's line.
 static inline InlinedSite parser_caller(InlinedSite call)
 {
-    return call.callers < MOST_CALLERS ? call : (InlinedSite){call.site->caller, call.callers - 1};
+    return call.callers < MOST_CALLERS
+               ? call
+               : (InlinedSite){call.site->caller, call.callers - 1, call.root};
 }
 
 // Appends the data of a section, up to its closing brace.

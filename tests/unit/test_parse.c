@@ -202,6 +202,15 @@ static void test_damaged_text(void)
     EXPECT(refused > MUTANTS / 2);
 }
 
+static void test_helper_of_two_lines(void)
+{
+    const PtxModule *module =
+        parse_well_formed(HEADER ".entry k() { .loc 1 18 5 .loc 2 7 3, inlined_at 1 18 5 trap;"
+                                 ".loc 1 16 3 .loc 2 7 3, inlined_at 1 16 3 trap;"
+                                 ".loc 1 18 5 trap; .loc 3 9 1, inlined_at 2 7 3 ret; }");
+    EXPECT(module->functions[0]->instructions[3].site->caller->caller->line == 18);
+}
+
 int main(void)
 {
     const PtxModule *module = parse_well_formed(SAMPLE);
@@ -211,6 +220,7 @@ int main(void)
     test_operands(module->functions[1]);
     test_scopes(module->functions[1]);
     test_lines(module->functions[1]);
+    test_helper_of_two_lines();
     test_constants();
     test_errors();
     test_numbers_at_the_edges();

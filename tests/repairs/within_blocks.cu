@@ -185,6 +185,22 @@ __global__ void guard_before_a_barrier(int *data, int used)
     row[t] = sums[N - 1 - t];
 }
 
+// Threads that read another ticket leave the loop at other times, which only follows from the race.
+__global__ void draw_tickets(int *data)
+{
+    __shared__ int ticket, next;
+    if (threadIdx.x == 0)
+        next = 0;
+    while (true) {
+        if (threadIdx.x == 0)
+            ticket = next++; // fix: ^put __syncthreads\(\) [^;]*$
+        __syncthreads();
+        if (ticket >= 4)
+            break;
+        data[blockIdx.x * N + threadIdx.x] += ticket;
+    }
+}
+
 template <class Launch, class Want> bool gives(Launch launch, Want want)
 {
     std::vector<int> values(ALL);
@@ -223,5 +239,6 @@ int main()
     ok &= GIVES(N - 1 + t, long_statement);
     ok &= GIVES(t < 50 ? 49 : t, all_under_a_guard, 50);
     ok &= GIVES(t < N - 50 ? -1 : t - (N - 50), guard_before_a_barrier, 50);
+    ok &= GIVES(t + 6, draw_tickets);
     puts(ok ? "ok" : "wrong");
 }

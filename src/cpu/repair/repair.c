@@ -215,10 +215,21 @@ static bool improve(Search *search, Fault fault)
     return arrlenu(search->remedy.changes) > before;
 }
 
+// Threads that branch on a racing value diverge, and the launch then reports only the race.
+static bool follows_from_race(const Search *search, const Fault *fault)
+{
+    bool follows = fault->kind == FAULT_DIVERGENCE || fault->kind == FAULT_ABSENCE;
+    FOR_EACH (suspect, search->suspects)
+        follows &= suspect->fault.kind < FAULT_ABSENCE;
+    return follows;
+}
+
 // A statement's race with itself comes first, since barriers around it would only hide its others.
 // A race on a flag comes before even that, since the flag is meant to order the rest.
 static int urgency(Search *search, const Fault *fault)
 {
+    if (follows_from_race(search, fault))
+        return -1;
     return 4 * (int)fault->kind + 2 * is_on_plain_flag(&search->proposer, fault) +
            (fault->sites[0] == fault->sites[1]);
 }

@@ -116,6 +116,17 @@ def test_an_unknown_model_is_refused(warpcheck, value):
     assert_refused(warpcheck(f"--arch={value}", "true"), "sm_75, sm_80", "sm_121")
 
 
+def test_a_source_file_with_unguarded_wgmma_builds_for_the_target_that_it_is_told(
+    warpcheck, tmp_path
+):
+    (tmp_path / "k.cu").write_text(
+        '__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }\n'
+        "int main() { k<<<1, 128>>>(); }\n"
+    )
+    assert_refused(warpcheck("k.cu"), "sm_90a")
+    assert warpcheck("--arch=sm_90", "k.cu").status == 0
+
+
 def test_a_source_file_that_does_not_build_is_told_the_target_that_it_needs(warpcheck, tmp_path):
     text = "__global__ void k(int *out) { *out = __clusterSizeInBlocks(); }\n"
     (tmp_path / "k.cu").write_text(text + "int main() {}\n")

@@ -36,8 +36,9 @@ typedef struct {
 
 // How a 32-bit integer is taken. A sum or product has all the ways in which its result may be.
 typedef enum {
-    TAKEN_AS_NUMBER = 1, // signed, and widened or made a float
-    TAKEN_AS_OFFSET = 2, // widened, to go into an address
+    TAKEN_AS_NUMBER = 1,   // signed, and widened or made a float
+    TAKEN_AS_OFFSET = 2,   // widened, to go into an address
+    TAKEN_AS_DIVIDEND = 4, // with the first: it is the quotient that is converted
 } Taken;
 
 typedef struct {

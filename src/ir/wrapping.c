@@ -6,6 +6,8 @@
 enum {
     SMALLEST_MULTIPLIER = 1 << 12, // of a hash or a generator of random numbers, which is odd
     SMALLEST_MAGIC = 1 << 24,      // of a hash's increment, or the factor that replaces a division
+    FEWEST_ROUNDS = 4,             // of a hash's loop that has been unrolled
+    LONGEST_ROUND = 32,            // in instructions
     LARGEST_CYCLE = 32,            // in values
 };
 
@@ -103,6 +105,27 @@ static bool depends_on(const Analyzer *analyzer, uint32_t value, uint32_t source
     return false;
 }
 
+// Whether it begins a chain in which one line scales its own result by one factor again and again.
+static bool begins_unrolled_rounds(const Analyzer *analyzer, const Instruction *first)
+{
+    const Ir *ir = analyzer->ir;
+    const Instruction *latest = first, *end = ir->code + arrlen(ir->code);
+    uint32_t rounds = 1;
+    for (const Instruction *next = first + 1;
+         next < end && next - latest <= LONGEST_ROUND && rounds < FEWEST_ROUNDS; next++) {
+        const PtxOperand *scaled = ir_operand(next, 1);
+        if (OPCODE_IS(next->opcode, PTX_mul, PTX_mad) && scaled->kind == PTX_REGISTER &&
+            next->site->line == first->site->line &&
+            largest_of_two(ir, next) == largest_of_two(ir, first) &&
+            (scaled->index == latest->operands->index ||
+             depends_on(analyzer, scaled->index, latest->operands->index))) {
+            latest = next;
+            rounds++;
+        }
+    }
+    return rounds == FEWEST_ROUNDS && !ir->kernel->module->debug;
+}
+
 // It mixes bits, has a hash's constant, or scales its own earlier result, as h = 31 * h + c does.
 static bool begins_hash(const Analyzer *analyzer, const Dependence *dependence)
 {
@@ -117,7 +140,8 @@ static bool begins_hash(const Analyzer *analyzer, const Dependence *dependence)
                          : operation == PTX_mad ? magnitude(analyzer->ir, setter, 3)
                                                 : 0;
     return operation == PTX_xor || operation == PTX_shf || increment >= SMALLEST_MAGIC ||
-           (scales && constant >= SMALLEST_MULTIPLIER) ||
+           (scales &&
+            (constant >= SMALLEST_MULTIPLIER || begins_unrolled_rounds(analyzer, setter))) ||
            (scales && analyzer->nests[dependence->position].in_loop &&
             ir_operand(setter, 1)->kind == PTX_REGISTER &&
             depends_on(analyzer, setter->operands[1].index, dependence->value));
@@ -212,7 +236,8 @@ void find_wrapping(Analyzer *analyzer)
     FOR_EACH (instruction, analyzer->ir->code) {
         const PtxOperand *result = ir_operand(instruction, 0);
         if (divides_by_constant(analyzer, instruction)) // its steps do not follow true values
-            instruction->takes = taken[result->index] & TAKEN_AS_NUMBER;
+            instruction->takes =
+                taken[result->index] & TAKEN_AS_NUMBER ? TAKEN_AS_NUMBER | TAKEN_AS_DIVIDEND : 0;
         if ((OPCODE_IS(instruction->opcode, PTX_add, PTX_mul, PTX_mad) ||
              may_be_product(analyzer->ir, instruction)) &&
             is_of_ints(instruction->opcode) && result->kind == PTX_REGISTER &&

@@ -331,7 +331,7 @@ static void check_scalar_type(const RoutineWork *work, const RoutineOperand *ope
 }
 
 // False if one that should be on the host is not.
-static bool check_host_operands(const RoutineWork *work, bool *gives_result)
+static bool check_host_operands(const RoutineWork *work)
 {
     Routine *routine = work->routine;
     for (RoutineOperand *operand = routine->operands; operand < routine->operands + routine->count;
@@ -344,13 +344,21 @@ static bool check_host_operands(const RoutineWork *work, bool *gives_result)
                  new_finding(work, allocation ? CAUSE_OPERAND_NOT_ON_HOST : CAUSE_OPERAND_NULL,
                              operand),
                  allocation, 0);
+            memory_excuse_all(EXEMPT_REFUSED_CALL);
             return false;
         }
         if (!allocation)
             check_scalar_type(work, operand);
-        *gives_result |= (operand->use & USE_WRITES) != 0;
     }
     return true;
+}
+
+bool routine_gives_result(const Routine *routine)
+{
+    for (uint32_t i = 0; i < routine->count; i++)
+        if (routine->operands[i].is_on_host && routine->operands[i].use & USE_WRITES)
+            return true;
+    return false;
 }
 
 Status routine_submit(Routine *routine, Stream *stream, bool (*perform)(void))
@@ -362,8 +370,8 @@ Status routine_submit(Routine *routine, Stream *stream, bool (*perform)(void))
     routine->references++;
     RoutineWork work = {
         .work.call = call_site(), .routine = routine, .is_performed = perform != NULL};
-    bool waits = false;
-    bool is_valid = check_host_operands(&work, &waits) && (!perform || locate_all(&work));
+    bool waits = routine_gives_result(routine);
+    bool is_valid = check_host_operands(&work) && (!perform || locate_all(&work));
     if (!is_valid || (perform && !perform())) {
         if (is_valid) // which may be why the library refused it
             check_overlap(&work);

@@ -67,4 +67,7 @@ bool routine_needs_device_values(const Routine *routine);
 // On a GPU, `perform` has the real library do the work, and says whether that succeeded.
 // A call with a bad operand is reported, and does nothing.
 Status routine_submit(Routine *routine, Stream *stream, bool (*perform)(void));
+// Whether it writes a result on the host, and so waits for its stream.
+bool routine_gives_result(const Routine *routine);
+
 void routine_release(Routine *routine);

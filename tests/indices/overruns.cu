@@ -190,8 +190,18 @@ template <class T> T *zeros(int count)
     return made;
 }
 
+__global__ void clear_in_fours(float4 *cells, int n)
+{
+    if (GLOBAL_ID < n)
+        // out-of-bounds: divide the kernel's count | not multiply
+        cells[GLOBAL_ID] = float4{};
+}
+
 int main()
 {
+    float *cells;
+    cudaMalloc(&cells, 128 * sizeof(float));
+    clear_in_fours<<<2, 64>>>((float4 *)cells, 128);
     float *partial, *rows;
     cudaMalloc(&partial, 100 / 32 * sizeof(float));
     cudaMalloc(&rows, 150 * 50 * sizeof(float));

@@ -250,6 +250,7 @@ __global__ void measure(int width, int height, long long *area)
 // expect: integer-overflow
 // says: *area = (long long)width * height;
 // says: 70000 * 70000 overflows 32 bits: it is 4900000000, but comes out as 605032704
+// says: and is only then
 // needs-cpu: the GPU engine does not follow values
 SCENARIO(product_is_widened_too_late)
 {
@@ -342,6 +343,23 @@ SCENARIO(sum_wraps_and_comes_back)
     float *mean = device_zeros<float>(1);
     average<<<1, 1>>>(to_device(std::vector<int>{2000000000, 2000000000, -2000000000, 0}), 4, mean);
     return value_at(mean) == 500000000;
+}
+
+__global__ void hash_of_place(long long *hashes)
+{
+    int hash = 0;
+    for (int k = 0; k < 20; k++)
+        hash = 31 * hash + (int)threadIdx.x + k;
+    hashes[threadIdx.x] = hash;
+}
+
+// expect: clean
+// applies: hash
+SCENARIO(hash_of_a_fixed_length)
+{
+    long long *hashes = device_zeros<long long>(32);
+    hash_of_place<<<1, 32>>>(hashes);
+    return value_at(hashes) != value_at(hashes + 1);
 }
 
 __global__ void make_noise(const char *text, int n, unsigned seed, float *noise)

@@ -131,6 +131,19 @@ SCENARIO(captured_with_scalars_on_the_device)
     return value_at(sum) == 36;
 }
 
+// expect: api-error
+// says: set CUBLAS_POINTER_MODE_DEVICE
+// needs-cpu: on a GPU the library itself ends the capture
+SCENARIO(captured_with_a_result_on_the_host)
+{
+    float *x = device_ones(4), sum = 0;
+    cublasHandle_t handle = new_handle();
+    cudaStream_t stream = new_stream();
+    cublasSetStream(handle, stream);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    return cublasSasum(handle, 4, x, 1, &sum); // <- captured_with_a_result_on_the_host
+}
+
 // expect: clean
 SCENARIO(transpose_names_no_second_matrix)
 {
@@ -177,6 +190,40 @@ SCENARIO(random_numbers_are_counted_in_bytes)
 SCENARIO(odd_count_of_normal_numbers)
 {
     return curandGenerateNormal(new_generator(), device_unwritten<float>(7), 7, 0, 1); // <- *
+}
+
+// expect: api-error
+// says: destroy it only after its last use
+// needs-cpu: a GPU's library would use the freed generator
+SCENARIO(generator_is_destroyed)
+{
+    curandGenerator_t generator = new_generator();
+    curandDestroyGenerator(generator);
+    return curandGenerateUniform(generator, device_unwritten<float>(8), 8); // <- *
+}
+
+static curandGenerator_t new_host_generator()
+{
+    curandGenerator_t generator;
+    curandCreateGeneratorHost(&generator, CURAND_RNG_PSEUDO_DEFAULT);
+    return generator;
+}
+
+// expect: api-error
+// says: make the generator with curandCreateGenerator
+SCENARIO(generator_for_the_host_gets_device_memory)
+{
+    return curandGenerateUniform(new_host_generator(), device_unwritten<float>(8), 8); // <- *
+}
+
+// expect: clean
+SCENARIO(generator_for_the_host_agrees_with_the_devices)
+{
+    float on_host[8], *on_device = device_unwritten<float>(8);
+    curandGenerator_t generator = new_host_generator();
+    curandGenerateUniform(generator, on_host, 8);
+    curandGenerateUniform(new_generator(), on_device, 8);
+    return !curandDestroyGenerator(generator) && value_at(on_device + 7) == on_host[7];
 }
 
 // expect: out-of-bounds

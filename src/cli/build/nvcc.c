@@ -36,6 +36,14 @@ static bool names_architecture(char **flags)
 }
 
 // `output` is the flags that say what to make.
+// -arch=compute_90a builds for compute_90 as well, where wgmma does not compile.
+static char *architecture_flag(Target target)
+{
+    const char *name = phrase("compute_%u%s", target.number, target.suffix);
+    return *target.suffix ? phrase("-gencode=arch=%s,code=%s", name, name)
+                          : phrase("-arch=%s", name);
+}
+
 static char **command_line(const Options *options, Target target, const char *nvcc,
                            const char *folder, char *const output[2])
 {
@@ -44,7 +52,7 @@ static char **command_line(const Options *options, Target target, const char *nv
     for (const char *const *flag = options->optimize ? optimize_flags : debug_flags; *flag; flag++)
         arrput(words, (char *)*flag);
     if (!names_architecture(options->nvcc_flags)) // only PTX can be checked
-        arrput(words, phrase("-arch=compute_%u%s", target.number, target.suffix));
+        arrput(words, architecture_flag(target));
     for (size_t i = 0; i < 2 && output[i]; i++)
         arrput(words, output[i]);
     arrput(words, source_for_nvcc(path_as_argument(options->command[0]), folder));

@@ -140,13 +140,12 @@ void wrapped_gather(WrappedOperands *operands, Warp *warp, const Op *op, LaneMas
     for (int i = op->inputs - 1; i >= 0; i--) {
         LaneMask marked = taint_lanes_with(warp, op->in[i], ORIGIN_WRAPPED) & lanes;
         Origin trail = ORIGIN_NONE;
-        Finding *finding = marked && op->takes_as_number && i < 2
+        Finding *finding = marked && op->takes & TAKEN_AS_NUMBER && i < 2
                                ? arrive(warp, op, op->in[i], marked, &trail)
                                : NULL;
         if (finding) {
             finding->facts.integers.becomes_float = op->computation->result.is_float;
-            finding->facts.integers.is_divided =
-                !op->computation->result.is_float && op->computation->result.bytes < 8;
+            finding->facts.integers.is_divided = op->takes & TAKEN_AS_DIVIDEND;
             trail_send(trail, finding);
         }
         FOR_LANES_IN (lane, marked)

@@ -83,12 +83,12 @@ struct Op {
     };
     // Of an access:
     AtomicFunction *update;
-    uint32_t number;      // among the kernel's accesses, for stamps
-    bool is_undisturbed;  // a shared load with no store to its array between the same barriers
-    bool takes_as_number; // a computation that widens a signed int, or makes it a float
-    uint8_t sum_format;   // the TypeName of an atomic's floating-point sum; else TYPE_none
-    bool is_driven;       // run by a texture or asynchronous operation, which chooses the lanes
-    union {               // as in its Instruction
+    uint32_t number;     // among the kernel's accesses, for stamps
+    bool is_undisturbed; // a shared load with no store to its array between the same barriers
+    uint8_t takes;       // how a computation takes an int, as Taken in ir/ir.h
+    uint8_t sum_format;  // the TypeName of an atomic's floating-point sum; else TYPE_none
+    bool is_driven;      // run by a texture or asynchronous operation, which chooses the lanes
+    union {              // as in its Instruction
         MemoryAccess access;
         BarrierFacts barrier;
         LoopKind loop;

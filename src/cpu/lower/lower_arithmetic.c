@@ -223,7 +223,7 @@ void watch_wrapping(Lowering *lowering, size_t first)
     if (op < end && instruction->may_be_taken & lowering->decoder->watched)
         op->run = run_watched;
     if (op < end)
-        op->takes_as_number = instruction->takes & TAKEN_AS_NUMBER;
+        op->takes = instruction->takes;
 }
 
 void lower_move(Lowering *lowering)

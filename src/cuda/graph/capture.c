@@ -216,6 +216,9 @@ Status capture_add(Stream *stream, Operation operation)
     else if (is_copy && !operation.transfer.asynchronous)
         status = invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                             "it waits for a stream that is being captured");
+    else if (operation.type == NODE_TYPE_ROUTINE && routine_gives_result(operation.routine))
+        status = invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                            "it waits, to give its result to the host");
     if (capture->violation.status) {
         if (operation.type == CU_GRAPH_NODE_TYPE_KERNEL &&
             capture->violation.call.stack == call_site().stack)

@@ -24,8 +24,20 @@ static uint32_t create(Arguments *arguments)
     return status;
 }
 
+// Its numbers go to host memory, so the real library does all its work.
+static uint32_t create_for_host(Arguments *arguments)
+{
+    uint32_t status = stand_in_forward(arguments);
+    if (!status)
+        library_handle_add(arguments, *ARGUMENT_POINTER(uint64_t, arguments, "result"))
+            ->is_for_host = true;
+    return status;
+}
+
 static uint32_t destroy(Arguments *arguments)
 {
+    if (!library_handle(arguments))
+        return library_handle_refuse(arguments);
     uint32_t status = library_handle_destroy(arguments);
     return stand_in_has_gpu() ? status : stand_in_forward(arguments);
 }
@@ -47,11 +59,18 @@ static void deliver(const Routine *routine, void *const *data)
 static uint32_t generate(Arguments *arguments)
 {
     LibraryHandle *handle = library_handle(arguments);
-    if (!handle) // one for the host, or none
-        return stand_in_forward(arguments);
+    if (!handle)
+        return library_handle_refuse(arguments);
     cudaDataType type = arguments->entry->type == 'D' ? CUDA_R_64F : CUDA_R_32F;
     uint64_t count = argument_word(arguments, "n"), address = argument_word(arguments, "outputPtr");
     const Allocation *target = allocation_at(address);
+    if (handle->is_for_host && target && !target->host_visible) {
+        LibraryStatus failure = arguments->entry->library->failure;
+        stand_in_report(NULL, "its generator is for the host, and outputPtr is device memory");
+        return failure.number;
+    }
+    if (handle->is_for_host)
+        return stand_in_forward_openly(arguments);
     bool draws = !stand_in_has_gpu() && target && count <= target->size / routine_type_bytes(type);
     Draw *draw = stand_in_new_routine(
         arguments, sizeof *draw + (draws ? count * routine_type_bytes(type) : 0));
@@ -75,6 +94,7 @@ static uint32_t generate(Arguments *arguments)
 
 const LibraryCall RAND_CALLS[] = {
     {"CreateGenerator", .parameters = "result type", create},
+    {"CreateGeneratorHost", .parameters = "result type", create_for_host},
     {"DestroyGenerator", .parameters = "handle", destroy},
     {"SetStream", .parameters = "handle stream", set_stream},
     {"Generate GenerateUniform GenerateNormal GenerateLogNormal GeneratePoisson "

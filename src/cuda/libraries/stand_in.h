@@ -115,6 +115,7 @@ typedef struct {
     const Device *device;
     HostCall made_by;
     CUstream stream;
+    bool is_for_host;                     // a generator of cuRAND
     HASH_MAP(const char *, int) settings; // by name, such as "PointerMode"
     void *plan;                           // to free()
 } LibraryHandle;

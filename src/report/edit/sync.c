@@ -199,6 +199,11 @@ static const Statement *lone_call(const SyncEdit *edit)
                : NULL;
 }
 
+bool sync_replaces(const SyncEdit *edit)
+{
+    return edit->change->placement == PLACED_AT && (!edit->statement || lone_call(edit));
+}
+
 // --- Changes within a line
 
 static Span only(Span span, const Token *token)
@@ -325,7 +330,7 @@ bool sync_edit_write(Edit **edits, const SyncEdit *edit)
     case CHANGE_WAIT:
         return insert_counterpart(edits, edit);
     default:
-        return change->placement == PLACED_AT && lone_call(edit)
+        return sync_replaces(edit)
                    ? edit_replace(edits, without_semicolon(edit->statement->span), sync_call(edit))
                    : insert(edits, edit, sync_call(edit));
     }

@@ -29,6 +29,8 @@ bool sync_is_on_way_out(const SyncEdit *edit);
 // The statement that something new goes before or after, or NULL.
 const Statement *sync_neighbor(const SyncEdit *edit);
 
+// Whether a new barrier or fence takes the place of a narrower one, and does not just follow it.
+bool sync_replaces(const SyncEdit *edit);
 // Whether a new barrier would stand in an `if` that some threads do not enter.
 bool sync_is_skipped(const SyncEdit *edit);
 

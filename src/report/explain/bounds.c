@@ -132,6 +132,25 @@ static const char *with_sizeof(Span size, const Token *word, const char *right)
                   after && next->spaced ? " " : "", after ?: "");
 }
 
+// The host's pointer has the type that was measured, so the size is right, and the count is not.
+static bool diagnose_cast_to_wider_type(Draft *draft, const char *measured, uint64_t each)
+{
+    Declaration host = declaration_find(draft->incident->allocation->at, draft->array.host_name);
+    if (!host.type || host.pointers != 1 || strcmp(host.type, measured) != 0 || each < 2)
+        return false;
+    uint64_t parts = declaration_type_size(draft->array.type) / each;
+    draft_why(draft,
+              "the host counts elements of type %s, but the kernel takes %" PRIu64
+              " of them at a time, as %s.",
+              measured, parts, draft->array.type);
+    draft_fix(
+        draft,
+        "divide the kernel's count, and its number of threads, by %" PRIu64
+        ". If the host's elements are meant to be of type %s too, declare and allocate them so.",
+        parts, draft->array.type);
+    return true;
+}
+
 static bool diagnose_wrong_sizeof(Draft *draft, const Indexing *indexing)
 {
     Span size = array_size_argument(draft->incident);
@@ -149,10 +168,12 @@ static bool diagnose_wrong_sizeof(Draft *draft, const Indexing *indexing)
         return false;
     draft_label(draft, draft->incident->allocation, "this asks for %s",
                 phrase_bytes(draft->record->memory.size));
+    if (!variable.pointers && diagnose_cast_to_wider_type(draft, measured, each))
+        return true;
     draft_why(draft, "its size is computed with sizeof(%s), which is %" PRIu64 "%s.", measured,
               each,
               variable.pointers ? ", the size of a pointer"
-                                : phrase(", but each element is a %s", draft->array.type));
+                                : phrase(", but its elements are of type %s", draft->array.type));
     const char *right = size_of_element(draft->incident, &draft->array);
     draft_fix(draft, "multiply the number of elements by %s.",
               right ?: array_sizeof(&draft->array));
@@ -564,7 +585,13 @@ void explain_copy_outside(Draft *draft)
         diagnose_wrong_sizeof(draft,
                               &(Indexing){.needed = range.bytes / draft->array.element_size}))
         return;
-    if (range.pitch) {
+    if (range.pitch && starts_with(draft_call(draft), "cublas")) {
+        draft_why(draft, "%s of %s, %" PRIu64 " bytes apart, do not fit.",
+                  phrase_count(range.height, "piece"), phrase_bytes(range.width), range.pitch);
+        draft_fix(draft,
+                  "give each side its own leading dimension, in elements: the number of rows "
+                  "for a packed matrix, and 1 as a packed vector's increment.");
+    } else if (range.pitch) {
         draft_why(draft, "%s of %s, %" PRIu64 " bytes apart, do not fit.",
                   phrase_count(range.height, "row"), phrase_bytes(range.width), range.pitch);
         draft_fix(draft,
@@ -579,8 +606,12 @@ void explain_copy_outside(Draft *draft)
     } else if (memory_kind_is_pageable(memory->kind)) {
         draft_why(draft, "the call's size is not that of %s, which has room for %s.", name,
                   array_count(&draft->array, draft->array.length));
-        draft_fix(draft, "make %s as large as that size, or give the call at most %s.", name,
-                  phrase_bytes(memory->size));
+        if (draft->array.type && !draft->array.element_size)
+            draft_fix(draft, "give the call the sizeof of %s, or of the member that it is given.",
+                      name);
+        else
+            draft_fix(draft, "make %s as large as that size, or give the call at most %s.", name,
+                      phrase_bytes(memory->size));
     } else {
         draft_why(draft, "its size is not the one that %s was given.", name);
         draft_fix(draft, "compute the size in bytes once, and use it for both.");

@@ -230,7 +230,19 @@ void explain_call_refused(Draft *draft)
                   is_launch ? phrase("the launch of %s", launched(draft)) : draft_call(draft),
                   detail(draft));
     draft_why(draft, "a refused call does nothing, and the program goes on as if it had worked.");
-    draft_fix(draft, "correct its arguments, and check the error that each CUDA call returns.");
+    draft_fix(draft, "%s, and check the error that each CUDA call returns.",
+              strstr(detail(draft), "destroyed")
+                  ? "create it first, destroy it only after its last use"
+                  : "correct its arguments");
+}
+
+static const char *library_prefix(const char *call)
+{
+    static const char *const prefixes[] = {"cublas", "cufft", "curand", "cusolverDn"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(call, prefixes[i]) && !starts_with(call, "cublasLt"))
+            return prefixes[i];
+    return NULL;
 }
 
 void explain_capture_spoiled(Draft *draft)
@@ -238,12 +250,26 @@ void explain_capture_spoiled(Draft *draft)
     bool is_launch = draft->subject->role == ROLE_LAUNCH;
     draft_message(draft, "%s spoils a stream capture: %s",
                   is_launch ? "a launch" : draft_call(draft), detail(draft));
+    const char *why = detail(draft), *call = is_launch ? "" : draft_call(draft);
     draft_why(draft,
-              "a capture records work and runs none, so nothing can wait for that work. After a "
-              "call that breaks its rules it gives no graph, and all its work is lost.");
-    draft_fix(draft, "between the begin and the end of a capture, issue only asynchronous work, "
-                     "and name a capturing stream in each call and launch. Allocate before it, and "
-                     "wait after the graph's launch.");
+              "%s After a call that breaks its rules it gives no graph, and all its work is lost.",
+              strstr(why, "not joined")
+                  ? "a capture must end in the stream that began it."
+                  : "a capture records work and runs none, so nothing can wait for that work.");
+    if (strstr(why, "not joined"))
+        draft_fix(draft, "before this call, record an event in each other stream of the capture, "
+                         "and have this stream wait for it.");
+    else if (strstr(why, "result to the host"))
+        draft_fix(draft, "set CUBLAS_POINTER_MODE_DEVICE, keep the result in device memory, and "
+                         "fetch it after the graph's launch.");
+    else if (strstr(why, "default stream") && library_prefix(call))
+        draft_fix(draft, "give its handle the capturing stream first, with %sSetStream.",
+                  library_prefix(call));
+    else
+        draft_fix(draft,
+                  "between the begin and the end of a capture, issue only asynchronous work, "
+                  "and name a capturing stream in each call and launch. Allocate before it, and "
+                  "wait after the graph's launch.");
 }
 
 static const char *passed_type(const Draft *draft)

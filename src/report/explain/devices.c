@@ -85,22 +85,14 @@ void explain_constant_set_elsewhere(Draft *draft)
 
 // --- Refused calls
 
-static void label_refusal(Draft *draft)
-{
-    draft_label(draft, draft->subject, "fails with %s",
-                draft_text(draft, draft->facts->refused.error));
-}
-
 void explain_other_devices_stream(Draft *draft)
 {
     uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
     draft_message(draft, "%s is launched on device %" PRIu64 ", in a stream of device %" PRIu64,
                   draft_kernel(draft), needed, given);
-    label_refusal(draft);
     draft_why(draft,
               "a stream belongs to the device that was current when it was created, and takes "
-              "launches only for that device. The kernel does not run.%s",
-              draft_term(draft, TERM_SILENT_LAUNCH_REMARK));
+              "launches only for that device.");
     draft_fix(draft, "use a stream that is created %s, or launch the kernel %s.",
               draft_on_device(draft, needed), draft_on_device(draft, given));
 }
@@ -110,9 +102,7 @@ void explain_other_devices_kernel(Draft *draft)
     uint64_t given = draft->facts->refused.given, needed = draft->facts->refused.limit;
     draft_message(draft, "%s was loaded on device %" PRIu64 ", and is launched on device %" PRIu64,
                   draft_kernel(draft), given, needed);
-    label_refusal(draft);
-    draft_why(draft, "a module belongs to the context that was current when it was loaded. The "
-                     "kernel does not run.");
+    draft_why(draft, "a module belongs to the context that was current when it was loaded.");
     draft_fix(draft,
               "load the module once for each device, and launch the function that was loaded on "
               "device %" PRIu64 ".",
@@ -125,7 +115,6 @@ void explain_other_devices_event(Draft *draft)
     draft_message(draft,
                   "an event of device %" PRIu64 " is recorded in a stream of device %" PRIu64,
                   given, needed);
-    label_refusal(draft);
     draft_why(draft, "an event belongs to the device that was current when it was created. It is "
                      "not recorded, so a wait for it orders nothing.");
     draft_fix(draft, "create the event %s. Streams of any device may then wait for it.",
@@ -159,7 +148,6 @@ void explain_time_across_devices(Draft *draft)
 {
     draft_message(draft, "%s is given an event of device %" PRIu64 " and one of device %" PRIu64,
                   draft_call(draft), draft->facts->refused.limit, draft->facts->refused.given);
-    label_refusal(draft);
     draft_why(draft, "each device has its own clock, so the call gives no time.");
     draft_fix(draft,
               "create and record both events on one device. To include the other device's "

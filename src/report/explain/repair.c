@@ -27,7 +27,8 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
                    : "at the end of the kernel, and before any `return`";
     }
     if (placement == PLACED_AT)
-        return phrase("in place of the one on %s", line_name(draft, at));
+        return phrase("%s the one on %s", sync_replaces(edit) ? "in place of" : "after",
+                      line_name(draft, at));
     if (placement == PLACED_AFTER && edit->statement && edit->statement->kind == STATEMENT_JUMP)
         return phrase("between computing the result on %s and returning it", line_name(draft, at));
     if (placement == PLACED_AFTER && edit->statement)

@@ -163,6 +163,8 @@ void explain_operand_unwritten(Draft *draft)
                   "If only a part is meant, check the call's sizes%s.",
                   operand.name,
                   operand.leading_name ? phrase(" and %s", operand.leading_name) : "");
+    if (strstr(draft_call(draft), "R2C") || strstr(draft_call(draft), "D2Z"))
+        draft_note(draft, "in place, each row of n real numbers must be padded to 2 * (n / 2 + 1)");
 }
 
 void explain_operand_misaligned(Draft *draft)
@@ -223,14 +225,26 @@ void explain_scalar_of_other_size(Draft *draft)
               wanted == 2 ? "__half" : phrase("that type, of %s", phrase_bytes(wanted)));
 }
 
+static const char *advise_on_refusal(const char *reason)
+{
+    if (strstr(reason, "counts in columns"))
+        return "a leading dimension is the distance from one column to the next, so it is at "
+               "least the number of rows before any transposition. " BY_ROWS;
+    if (strstr(reason, "destroyed"))
+        return "create it first, and destroy it only after its last use.";
+    if (strstr(reason, "another type of transform"))
+        return "make a plan for each type of transform, such as CUFFT_R2C and CUFFT_C2R.";
+    if (strstr(reason, "is for the host"))
+        return "make the generator with curandCreateGenerator, or give it a host array.";
+    if (strstr(reason, "come in pairs"))
+        return "round n up to such a multiple, and make the array as long.";
+    return "correct its arguments, and check the status that each call returns.";
+}
+
 void explain_routine_refused(Draft *draft)
 {
     const char *reason = draft_text(draft, draft->record->detail) ?: "";
     draft_message(draft, "%s is refused: %s", draft_call(draft), reason);
     draft_why(draft, "a refused call does nothing, and the program goes on as if it had worked.");
-    draft_fix(draft, "%s",
-              strstr(reason, "counts in columns")
-                  ? "a leading dimension is the distance from one column to the next, so it is at "
-                    "least the number of rows before any transposition. " BY_ROWS
-                  : "correct its arguments, and check the status that each call returns.");
+    draft_fix(draft, "%s", advise_on_refusal(reason));
 }

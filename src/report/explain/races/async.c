@@ -141,10 +141,13 @@ bool diagnose_agent(Draft *draft, const Race *race)
     draft_fix(
         draft,
         "after the access %s, %spass %s or arrive at an mbarrier that the issuing thread waits "
-        "for. Check too that each wait is for the right phase.",
+        "for. Check too that each wait is for the right phase%s.",
         draft_where(draft, earlier),
         earlier->role == ROLE_READ ? "" : "call fence.proxy.async, and then ",
-        race->apart == APART_BLOCKS ? "cluster.sync()" : draft_term(draft, TERM_BLOCK_BARRIER));
+        race->apart == APART_BLOCKS ? "cluster.sync()" : draft_term(draft, TERM_BLOCK_BARRIER),
+        race->apart == APART_BLOCKS
+            ? ", and that each mbarrier expects the bytes that other blocks multicast to it as well"
+            : "");
     return true;
 }
 

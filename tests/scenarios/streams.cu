@@ -334,6 +334,25 @@ SCENARIO(kernel_reads_before_the_hosts_flag)
     return false;
 }
 
+__global__ void read_after_waiting(const int *data, volatile int *flag, int *out)
+{
+    while (!*flag) {
+    }
+    __threadfence_system();
+    *out = *data;
+}
+
+// expect: stream-race
+// needs-cpu: a launch that runs on a GPU does not tell what it has touched
+SCENARIO(host_sets_its_flag_before_the_data)
+{
+    int *data = pinned_zeros(1), *flag = pinned_zeros(1);
+    read_after_waiting<<<1, 1>>>(data, flag, device_zeros<int>(1));
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+    *data = 4; // <- host_sets_its_flag_before_the_data
+    return false;
+}
+
 __global__ void echo(volatile int *asked, volatile int *answered, int *mail)
 {
     for (int round = 1; round <= 3; round++) {

@@ -7,6 +7,7 @@
 #include "runtime/hazards/guard.h"
 #include "runtime/host/watchpoint.h"
 #include "runtime/host/writes.h"
+#include "runtime/streams/queue.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -90,6 +91,17 @@ static bool open_stray_page(const Allocation *nearest, Fault fault)
            open_pages(fault.address / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES);
 }
 
+// The store before this one may have set a kernel's flag too early. That shows only if the kernel
+// goes on first.
+static void let_pollers_go_first(Fault fault)
+{
+    static const void *last_store;
+    if (fault.kind != TOUCH_WRITE || fault.instruction == last_store || call_current.name)
+        return;
+    last_store = fault.instruction;
+    queue_pause_for_retry();
+}
+
 // True if the faulting access can be retried.
 static bool resolve(Fault fault, ucontext_t *context)
 {
@@ -155,6 +167,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
         (allocation_range_holds(fault.address) || allocation_at(fault.address) ||
          allocation_nearest(fault.address))) {
         call_lock();
+        let_pollers_go_first(fault);
         is_resolving = true;
         resolved = resolve(fault, context);
         is_resolving = false;

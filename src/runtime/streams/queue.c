@@ -22,11 +22,13 @@ enum {
     MOST_HELD_RETRIES = 300, // for one host function, however busy the host is
     // Most host functions return at once. Waiting this long for them makes runs repeatable.
     HEAD_START_MILLISECONDS = 20,
+    MOST_PAUSES = 64, // of the host, each for a retry
 };
 
 static uint64_t issued, unfinished, held;
 static bool is_watching, is_in_background, delays_are_over;
-static uint64_t steps;      // rises when work finishes, or gets further
+static uint64_t steps; // rises when work finishes, or gets further
+static uint64_t background_rounds;
 static StreamClock awaited; // all that the host has waited for or is waiting for
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t got_stuck = PTHREAD_COND_INITIALIZER;
@@ -260,6 +262,7 @@ static void *watch(void *unused)
         if (held && (is_overdue() || host_waits || delays_are_over || held_retries >= HELD_RETRIES))
             release_for_idle_host();
         run_all();
+        background_rounds++;
 
         bool in_vain = host_waits && steps == before;
         retries = in_vain ? retries + 1 : 0;
@@ -282,6 +285,17 @@ void queue_retry(void)
         threads_start_watcher(watch);
     is_watching = true;
     pthread_cond_signal(&got_stuck);
+}
+
+void queue_pause_for_retry(void)
+{
+    static uint32_t pauses;
+    if (!is_watching || pauses == MOST_PAUSES || !find_stuck(NULL))
+        return;
+    pauses++;
+    uint64_t before = background_rounds;
+    for (int left = HEAD_START_MILLISECONDS; left && background_rounds == before; left--)
+        call_sleep(&progress, 1);
 }
 
 uint32_t queue_own_threads(void)

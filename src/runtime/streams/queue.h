@@ -46,6 +46,8 @@ bool queue_submit(Stream *stream, Work *work, const WorkType *type);
 
 // Runs whatever can run. For when work that was unfinished has become able to end.
 void queue_retry(void);
+// Gives a launch that polls the time to see what the host has stored so far.
+void queue_pause_for_retry(void);
 
 // For work that cannot finish yet, but has done something that other work may be waiting for.
 void queue_note_progress(void);

@@ -4,9 +4,9 @@
 #include "base/thread.h"
 #include "finding/host_stack.h"
 #include "finding/library.h"
+#include "finding/unwinder.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <pthread.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -50,14 +50,12 @@ static const HostStack *intern(const HostStack *stack)
 
 static HostStack native_stack(const void *instruction)
 {
-    void *returns[HOST_STACK_DEPTH];
-    int depth = backtrace(returns, HOST_STACK_DEPTH);
-
+    Backtrace trace = unwinder_backtrace();
     HostStack stack = {0};
-    for (int i = 0; i < depth; i++) {
-        if (returns[i] == instruction)
+    for (const char **at = trace.returns; at < trace.returns + trace.depth; at++) {
+        if (*at == instruction)
             stack.depth = 0; // what came before is the signal handler
-        stack.instructions[stack.depth++] = (char *)returns[i] - (returns[i] != instruction);
+        stack.instructions[stack.depth++] = *at - (*at != instruction);
     }
     return stack;
 }

@@ -4,14 +4,13 @@
 #include "finding/channel.h"
 #include "finding/folder.h"
 #include "finding/frame_layout.h"
+#include "finding/unwinder.h"
 #include "runtime/host/variables.h"
 #include "runtime/process/objects.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <unwind.h>
 
 typedef struct {
     uint64_t instruction, stack_pointer;
@@ -24,39 +23,21 @@ typedef struct {
     StackFrame frame;
 } Search;
 
-// The C library loads it in the same way for backtrace(). Linking it would need a newer glibc.
-static struct {
-    typeof(_Unwind_Backtrace) *walk;
-    typeof(_Unwind_GetCFA) *frame_address;
-    typeof(_Unwind_GetIP) *return_address;
-    typeof(_Unwind_GetGR) *saved_register;
-} unwinder;
-
-static bool load_unwinder(void)
-{
-    void *library = unwinder.walk ? NULL : dlopen("libgcc_s.so.1", RTLD_NOW);
-    if (library)
-        unwinder = (typeof(unwinder)){
-            dlsym(library, "_Unwind_Backtrace"), dlsym(library, "_Unwind_GetCFA"),
-            dlsym(library, "_Unwind_GetIP"), dlsym(library, "_Unwind_GetGR")};
-    return unwinder.walk;
-}
-
-// What libgcc calls a context's CFA is that of its callee, which is its own stack pointer.
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *data)
 {
+    const Unwinder *unwinder = unwinder_loaded();
     Search *search = data;
-    uint64_t stack_pointer = unwinder.frame_address(context);
+    uint64_t stack_pointer = unwinder->stack_pointer(context);
     if (stack_pointer > search->address) {
         search->frame.end = stack_pointer;
         return _URC_NORMAL_STOP;
     }
-    search->frame = (StackFrame){.instruction = unwinder.return_address(context) - 1,
+    search->frame = (StackFrame){.instruction = unwinder->return_address(context) - 1,
                                  .stack_pointer = stack_pointer};
     for (int i = 0; i < FRAME_REGISTERS; i++)
         if (FRAME_PRESERVED >> i & 1)
             search->frame.registers[i] =
-                i == FRAME_RSP ? stack_pointer : unwinder.saved_register(context, i);
+                i == FRAME_RSP ? stack_pointer : unwinder->saved_register(context, i);
     return _URC_NO_REASON;
 }
 
@@ -138,9 +119,9 @@ static bool bound_by_neighbours(const FrameSlot *slots, const StackFrame *frame,
 bool variable_find_local(uint64_t address, Allocation *variable)
 {
     Search search = {.address = address};
-    if (address < (uintptr_t)&search || !load_unwinder())
+    if (address < (uintptr_t)&search || !unwinder_loaded()->walk)
         return false;
-    unwinder.walk(visit_frame, &search);
+    unwinder_loaded()->walk(visit_frame, &search);
     const FrameSlot *slots = search.frame.end ? layout_at(search.frame.instruction) : NULL;
 
     *variable = (Allocation){.kind = MEMORY_HOST_VARIABLE};

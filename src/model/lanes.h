@@ -33,15 +33,16 @@ enum { PART_LANES = 16 };
 #if defined(__AVX2__)
 enum { PART_LANES = 8 };
 #define SIGNS_OF(a) _mm256_movemask_ps((__m256)(a))
+#define IS_NAN(a) SIGNS_OF(_mm256_cmp_ps((__m256)(a), (__m256)(a), _CMP_UNORD_Q))
 #else
 enum { PART_LANES = 4 };
 #define SIGNS_OF(a) _mm_movemask_ps((__m128)(a))
+#define IS_NAN(a) SIGNS_OF(_mm_cmpunord_ps((__m128)(a), (__m128)(a)))
 #endif
 #define IS_BELOW(a, b) SIGNS_OF((a) < (b))
 #define DIFFERS(a, b) SIGNS_OF((a) != (b))
 #define BLEND(to, from, lanes, index) \
     ((to) ^ (((to) ^ (from)) & (Part)((LANE_BITS.part[index] & (lanes)) != 0)))
-#define IS_NAN(a) SIGNS_OF(0x7f800000 - ((a)&0x7fffffff))
 #endif
 
 // As many lanes as one of the processor's registers holds.

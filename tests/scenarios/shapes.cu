@@ -144,3 +144,33 @@ SCENARIO(counts_are_read_through_another_argument)
     count_and_look<<<N / BLOCK, BLOCK>>>(counts, counts, out);
     return value_at(counts) == 1;
 }
+
+// By its last load, the launch has read the whole table, and keeps no more notes of it.
+__global__ void look_up_after_all(const int *table, int length, int last, int *sums)
+{
+    int sum = 0;
+    for (int i = threadIdx.x; i < length; i += blockDim.x)
+        sum += table[i];
+    __syncthreads();
+    sums[threadIdx.x] = sum + table[last - 37 * threadIdx.x]; // <- *
+}
+
+// expect: clean
+SCENARIO(table_is_read_again)
+{
+    int *sums = device_unwritten<int>(32);
+    look_up_after_all<<<1, 32>>>(device_sequence(2050), 2050, 2049, sums);
+    return holds(sums, 32, [](int t) {
+        int sum = 2049 - 37 * t;
+        for (int i = t; i < 2050; i += 32)
+            sum += i;
+        return sum;
+    });
+}
+
+// expect: out-of-bounds
+SCENARIO(table_is_read_again_past_its_end)
+{
+    look_up_after_all<<<1, 32>>>(device_sequence(2050), 2050, 2050, device_unwritten<int>(32));
+    return false;
+}

@@ -108,7 +108,7 @@ static void write_flag(const WarpAccess *whole, uint32_t lane, Signal **signal)
         write.old_value |= (uint64_t)old->lane[lane] << 32 * word;
         write.size += 4;
     }
-    signal_write(&warp->block->order, signal, write);
+    signal_write(&warp->block->order, signal, &write);
     const Allocation *allocation = whole->window->region.allocation;
     if (allocation && (allocation->host_visible || warp->block->run->launch->has_other_streams))
         signal_add_to(&warp->block->worker->released, *signal);
@@ -209,7 +209,7 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
     if (strength == STRENGTH_PLAIN && where->stride)
         lanes = shadow_access_sweep(
             &window->shadow, order,
-            (Sweep){stamp, where->line, (uint16_t)where->stride, op->access.size, lanes});
+            &(Sweep){stamp, where->line, (uint16_t)where->stride, op->access.size, lanes});
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
         lanes = shadow_access_warp(&window->shadow, order, stamp, op->access.size,
                                    where->offsets.lane, lanes);

@@ -91,7 +91,7 @@ void warp_drive(Warp *warp, const Op *access, LaneMask lanes);
 Handler run_move, run_jump, run_branch, run_loop, run_exit, run_active_mask, run_give_way;
 
 // Sets a slot in the active lanes.
-static inline void warp_set(Warp *warp, Slot slot, const Words *value)
+ALWAYS_INLINE void warp_set(Warp *warp, Slot slot, const Words *value)
 {
     if (LIKELY(warp->converged))
         words_copy(&warp->slots[slot], value);

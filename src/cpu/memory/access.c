@@ -20,7 +20,7 @@ static Region arguments_region(const Warp *warp)
 // Each serve function handles some of `lanes`, usually with the first, and returns those.
 
 static LaneMask serve_scattered(Warp *warp, const Op *op, LaneMask lanes, Allocation *allocation,
-                                uint64_t offset)
+                                uint64_t offset, bool is_known_load)
 {
     uint64_t start = offset - offset % WIDEST_WINDOW;
     MemoryWindow window = {allocation->data + start,
@@ -30,7 +30,12 @@ static LaneMask serve_scattered(Warp *warp, const Op *op, LaneMask lanes, Alloca
     LaneOffsets where;
     lane_offsets_within(&where, lows, lows->lane[first_lane(lanes)] - (Word)(offset - start),
                         window.size, op, lanes);
-    return pages_access(warp, op, &window, &where);
+    if (!is_known_load)
+        return pages_access(warp, op, &window, &where);
+    warp->block->awaits |= AWAITS_PLAINLY;
+    if (where.lanes)
+        window_load(warp, op, &window, &where);
+    return where.lanes;
 }
 
 static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t address)
@@ -50,6 +55,11 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
     }
 
     uint64_t offset = access_offset(allocation, address);
+    LaneMask loaded = pages_know_load(warp, op, allocation)
+                          ? serve_scattered(warp, op, lanes, allocation, offset, true)
+                          : 0;
+    if (loaded)
+        return loaded;
     Page *page = page_at(warp->block->worker, allocation, offset);
     const Words *lows = &warp->slots[op->in[0]];
     LaneOffsets where;
@@ -62,7 +72,7 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
         lane_offsets_find_stride(&where, op, warp->active);
     if (!where.stride && FEW_GROUPS * __builtin_popcount(where.lanes) < __builtin_popcount(lanes) &&
         allocation->size > PAGE_SIZE && pages_can_access(warp, op)) {
-        LaneMask served = serve_scattered(warp, op, lanes, allocation, offset);
+        LaneMask served = serve_scattered(warp, op, lanes, allocation, offset, false);
         if (served)
             return served;
     }

@@ -115,9 +115,11 @@ void pages_set_present(CpuRun *run, bool are_present)
     FOR_EACH (page, run->workers->pages) {
         const MemoryWindow *window = &(*page)->window;
         struct PageDirectory *directory = window->region.allocation->pages;
-        if (directory)
-            atomic_store_explicit(&directory->pages[window->start / PAGE_SIZE],
-                                  are_present ? *page : NULL, memory_order_relaxed);
+        if (!directory)
+            continue;
+        atomic_store_explicit(&directory->pages[window->start / PAGE_SIZE],
+                              are_present ? *page : NULL, memory_order_relaxed);
+        atomic_store_explicit(&directory->bytes_read, 0, memory_order_relaxed);
     }
 }
 

@@ -20,6 +20,7 @@ struct Page {
     SpinLock lock;
     atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
     bool has_writer;       // beside the lock, so that a store need not fetch `writer`
+    bool is_read_whole;    // and counted in its directory
     const Worker *holder;  // of the lock, in an access to several pages
     ShadowUse use;
     Touched touched[USUAL_TOUCHES]; // by kind, with no timing
@@ -37,6 +38,9 @@ struct Page {
 // An allocation's table of the pages that the running launch has opened.
 struct PageDirectory {
     uint64_t count;
+    // The bytes in pages of which the launch has read all, and nothing else. Once those are all
+    // that there are, its loads need no page.
+    _Atomic uint64_t bytes_read;
     _Atomic(Page *) pages[];
 };
 
@@ -85,6 +89,9 @@ const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 // --- page_access.c
 
 void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where);
+
+// Whether a load of the allocation needs no check or note, but that of its bounds.
+bool pages_know_load(const Warp *warp, const Op *op, const Allocation *allocation);
 
 // Whether pages_access() can make this access.
 bool pages_can_access(const Warp *warp, const Op *op);

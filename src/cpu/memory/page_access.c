@@ -66,9 +66,30 @@ static bool needs_judging(const Op *op, const Page *page)
            atomic_load_explicit(&page->is_judged, memory_order_relaxed);
 }
 
+// For a page that is not judged. Needs the lock.
+static void count_if_read_whole(Page *page)
+{
+    if (page->is_read_whole || page->is_judged ||
+        !touched_has_all(&page->touched[TOUCH_READ], page->window.size))
+        return;
+    page->is_read_whole = true;
+    page->window.region.allocation->pages->bytes_read += page->window.size;
+}
+
+bool pages_know_load(const Warp *warp, const Op *op, const Allocation *allocation)
+{
+    const struct PageDirectory *directory = __atomic_load_n(&allocation->pages, __ATOMIC_ACQUIRE);
+    return directory && directory->bytes_read == allocation->size && op->kind == OP_LOAD &&
+           op->access.touch == TOUCH_READ && op->access.strength == STRENGTH_PLAIN &&
+           !op->access.observes && !op->access.is_async && !timing_of(warp, op) &&
+           !warp->block->run->replay;
+}
+
 // Needs the lock.
 ALWAYS_INLINE void prepare_to_judge(Warp *warp, const Op *op, Page *page)
 {
+    if (UNLIKELY(page->is_read_whole)) // so the sum can no longer be the allocation's size
+        page->window.region.allocation->pages->bytes_read |= 1ULL << 63;
     atomic_store_explicit(&page->is_judged, true, memory_order_relaxed);
     if (UNLIKELY(op->kind != OP_LOAD && !page->has_writer))
         page_save(warp->block->run, page, op);
@@ -127,6 +148,7 @@ void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
         if (!is_noted(warp, op, page, where)) {
             lock(warp, page);
             note_touch(warp, op, page, where);
+            count_if_read_whole(page);
             spin_unlock(&page->lock);
         }
         window_load(warp, op, &page->window, where);
@@ -180,6 +202,7 @@ static void note_reads(const Warp *warp, const Op *op, Page *const *pages, const
         lock(warp, pages[lane]);
         touched_add_bytes(page_to_touch(pages[lane], kind, timing), op, where->offsets.lane[lane],
                           op->access.size);
+        count_if_read_whole(pages[lane]);
         spin_unlock(&pages[lane]->lock);
     }
 }

@@ -34,6 +34,13 @@ static inline bool touched_has(const Touched *touched, uint32_t offset, uint32_t
     return bytes && !(~bytes[offset / MASK_ROW] & bits_from(offset % MASK_ROW, size));
 }
 
+static inline bool touched_has_all(const Touched *touched, uint32_t page_size)
+{
+    uint32_t rest = page_size % MASK_ROW, whole = page_size - rest;
+    return (!whole || !(rows_of(0, whole) & ~touched->rows)) &&
+           (!rest || touched_has(touched, whole, rest));
+}
+
 bool touched_has_lanes(const Touched *touched, uint32_t size, const LaneOffsets *where);
 
 // Whether adding the access would change nothing. It may err by saying no.

@@ -143,11 +143,12 @@ typedef struct {
 
 ALWAYS_INLINE Cell cell_get(const Shadow *shadow, uint32_t index)
 {
-    Cell cell;
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        cell.sides[side] = (StampPair){stamp_in(shadow->first[side], index),
-                                       stamp_in(shadow->second[side], index)};
-    return cell;
+    return (Cell){{
+        [SIDE_READS] = {stamp_in(shadow->first[SIDE_READS], index),
+                        stamp_in(shadow->second[SIDE_READS], index)},
+        [SIDE_WRITES] = {stamp_in(shadow->first[SIDE_WRITES], index),
+                         stamp_in(shadow->second[SIDE_WRITES], index)},
+    }};
 }
 
 ALWAYS_INLINE bool cell_is_empty(const Cell *cell)
@@ -392,27 +393,27 @@ ALWAYS_INLINE bool stamp_half_warp(Shadow *shadow, Stamp stamp, uint32_t size, W
 }
 
 // Rows are smaller still than a list of sweeps.
-static bool takes_sweep(const Shadow *shadow, Sweep sweep)
+static bool takes_sweep(const Shadow *shadow, const Sweep *sweep)
 {
-    bool fills_rows = sweep.stride == sweep.size && (sweep.start & (ROW * sweep.size - 1)) == 0;
+    bool fills_rows = sweep->stride == sweep->size && (sweep->start & (ROW * sweep->size - 1)) == 0;
     return shadow->sweeps ||
            (!fills_rows && !shadow->is_private && shadow->is_in_rows && shadow_is_empty(shadow));
 }
 
-LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, Sweep sweep)
+LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, const Sweep *sweep)
 {
-    if (takes_sweep(shadow, sweep) && sweeps_add(&shadow->sweeps, order, sweep))
+    if (takes_sweep(shadow, sweep) && sweeps_add(&shadow->sweeps, order, *sweep))
         return 0;
     if (shadow->sweeps)
         leave_rows(shadow);
-    LaneMask lanes = sweep.lanes;
-    if (sweep.stride != sweep.size)
+    LaneMask lanes = sweep->lanes;
+    if (sweep->stride != sweep->size)
         return lanes;
     KnownAges ages = known_ages(shadow, order);
     for (uint32_t lane = 0; lane < WARP_SIZE; lane += ROW) {
         LaneMask half = lanes >> lane & ROW_LANES;
-        if (half & (half - 1) && stamp_half_warp(shadow, sweep.stamp + lane, sweep.size,
-                                                 sweep.start + lane * sweep.size, half, ages))
+        if (half & (half - 1) && stamp_half_warp(shadow, sweep->stamp + lane, sweep->size,
+                                                 sweep->start + lane * sweep->size, half, ages))
             lanes &= ~(half << lane);
     }
     return lanes;

@@ -96,7 +96,7 @@ static inline bool shadow_follows_words(const Shadow *shadow)
 LaneMask shadow_access_warp(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                             const uint32_t offsets[WARP_SIZE], LaneMask lanes);
 // The same, for plain accesses that are evenly spaced.
-LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, Sweep sweep);
+LaneMask shadow_access_sweep(Shadow *shadow, const BlockOrder *order, const Sweep *sweep);
 // The same, for plain accesses with a shadow for each lane.
 LaneMask shadows_access(Shadow *const shadows[WARP_SIZE], const BlockOrder *order, Stamp stamp,
                         uint32_t size, const uint32_t offsets[WARP_SIZE], LaneMask lanes);

@@ -140,33 +140,34 @@ static void replace(Signal *signal, const BlockOrder *order, uint64_t thread)
 
 // An earlier fence keeps its own scope, since an atomic of wider scope may relay the flag. The
 // caller owns the reference.
-static Clock *released_by(const BlockOrder *order, FlagWrite write, Clock *past, ClockScope scope)
+static Clock *released_by(const BlockOrder *order, const FlagWrite *write, Clock *past,
+                          ClockScope scope)
 {
     const ThreadClocks *own =
-        &order->warps[write.thread / WARP_SIZE].lanes[write.thread % WARP_SIZE];
+        &order->warps[write->thread / WARP_SIZE].lanes[write->thread % WARP_SIZE];
     Clock *released = NULL;
-    clock_join(&released, past && scope <= write.scope ? past : own->released[scope]);
+    clock_join(&released, past && scope <= write->scope ? past : own->released[scope]);
     clock_join_later(&released, order->common.released[scope]);
     return released;
 }
 
-void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
+void signal_write(BlockOrder *order, Signal **signal, const FlagWrite *write)
 {
-    Clock *past = write.releases ? order_past_to_release(order, write.thread) : NULL;
+    Clock *past = write->releases ? order_past_to_release(order, write->thread) : NULL;
     Clock *released[CLOCK_SCOPES] = {0};
-    ClockScope narrowest = narrowest_carried(order, write.scope);
+    ClockScope narrowest = narrowest_carried(order, write->scope);
     FOR_CLOCK_SCOPES (within, order->timeline, CLOCKS_OF_DEVICE)
         released[within] = within < narrowest ? NULL : released_by(order, write, past, within);
-    if (!*signal && !released[narrowest] && !(write.replaces && write.size))
+    if (!*signal && !released[narrowest] && !(write->replaces && write->size))
         return;
     *signal = *signal ?: pool_take(sizeof(Signal));
 
-    Clock *widest = released[write.scope];
-    if (write.size &&
-        (write.replaces || (widest && clock_covers(widest, *carried(*signal, order, write.scope)))))
-        end_phase(order->timeline, *signal, write);
-    uint64_t thread = (uint64_t)order->block << 32 | write.thread;
-    if (write.replaces)
+    Clock *widest = released[write->scope];
+    if (write->size && (write->replaces ||
+                        (widest && clock_covers(widest, *carried(*signal, order, write->scope)))))
+        end_phase(order->timeline, *signal, *write);
+    uint64_t thread = (uint64_t)order->block << 32 | write->thread;
+    if (write->replaces)
         replace(*signal, order, thread);
     for (ClockScope within = 0; within < CLOCK_SCOPES; within++)
         if (released[within]) {
@@ -175,6 +176,6 @@ void signal_write(BlockOrder *order, Signal **signal, FlagWrite write)
         }
     if (past) {
         clock_clear(&(*signal)->last_release.past);
-        (*signal)->last_release = (Release){thread, past, write.scope};
+        (*signal)->last_release = (Release){thread, past, write->scope};
     }
 }

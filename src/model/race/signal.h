@@ -29,7 +29,7 @@ typedef struct {
 
 void signal_read(BlockOrder *order, uint32_t thread, const Signal *signal, ClockScope scope,
                  bool acquires);
-void signal_write(BlockOrder *order, Signal **signal, FlagWrite write);
+void signal_write(BlockOrder *order, Signal **signal, const FlagWrite *write);
 void signal_clear(Signal **signal);
 
 // Some of the flag's earlier phases, oldest first, as an stb_ds array.

@@ -45,8 +45,8 @@ static bool judge_lane(Shadow *shadow, BlockOrder *order, const Step *step, cons
         signal_read(order, thread, *signal, scope, step->acquires);
     if (signal && step->kind != STEP_LOAD)
         signal_write(order, signal,
-                     (FlagWrite){thread, scope, step->releases, step->kind == STEP_STORE,
-                                 .size = step->size});
+                     &(FlagWrite){thread, scope, step->releases, step->kind == STEP_STORE,
+                                  .size = step->size});
     return race.conflict != CONFLICT_NONE;
 }
 
@@ -67,7 +67,7 @@ static bool judge_warp(Shadow *shadow, BlockOrder *order, const Step *step, uint
     Stamp stamp = stamp_of(order, step, number, 0);
     if (!step->is_atomic && step->stride >= step->size)
         lanes = shadow_access_sweep(
-            shadow, order, (Sweep){stamp, (int32_t)step->offset, step->stride, step->size, lanes});
+            shadow, order, &(Sweep){stamp, (int32_t)step->offset, step->stride, step->size, lanes});
     if (lanes && (!step->is_atomic || is_blind_atomic))
         lanes = shadow_access_warp(shadow, order, stamp, step->size, offsets, lanes);
     if (lanes && !step->is_atomic)

@@ -9,6 +9,23 @@ static const char *line_name(const Draft *draft, Point at)
     return point_shares_file(at, draft->subject->at) ? phrase("line %u", at.line) : point_name(at);
 }
 
+static const char *place_at_loop(const Draft *draft, const SyncEdit *edit)
+{
+    Point at = edit->spot->at;
+    ChangePlace placement = edit->change->placement;
+    const Statement *loop = sync_loop(edit);
+    at.line = loop ? loop->first_line : at.line;
+    if (placement == PLACED_LOOP_END && loop && span_find(loop->span, "continue"))
+        return phrase(
+            "where each round of the loop on %s ends, with an `if` in place of any `continue`",
+            line_name(draft, at));
+    return phrase("%s the loop %s %s",
+                  placement == PLACED_LOOP_END     ? "at the end of"
+                  : placement == PLACED_AFTER_LOOP ? "after"
+                                                   : "before",
+                  loop ? "that begins on" : "around", line_name(draft, at));
+}
+
 static const char *place_of(const Draft *draft, const SyncEdit *edit)
 {
     Point at = edit->spot->at;
@@ -36,17 +53,7 @@ static const char *place_of(const Draft *draft, const SyncEdit *edit)
     if (placement == PLACED_AFTER || placement == PLACED_BEFORE)
         return phrase("%s %s", placement == PLACED_AFTER ? "after" : "before",
                       line_name(draft, at));
-    const Statement *loop = sync_loop(edit);
-    at.line = loop ? loop->first_line : at.line;
-    if (placement == PLACED_LOOP_END && loop && span_find(loop->span, "continue"))
-        return phrase(
-            "where each round of the loop on %s ends, with an `if` in place of any `continue`",
-            line_name(draft, at));
-    return phrase("%s the loop %s %s",
-                  placement == PLACED_LOOP_END     ? "at the end of"
-                  : placement == PLACED_AFTER_LOOP ? "after"
-                                                   : "before",
-                  loop ? "that begins on" : "around", line_name(draft, at));
+    return place_at_loop(draft, edit);
 }
 
 static const char *atomic_words(const SyncEdit *edit, const char *line)

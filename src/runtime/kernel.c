@@ -45,7 +45,9 @@ static void check_target(const Function *function)
             name_plain(function->name), target.number, target.suffix, unmet.name,
             unmet.target.number, unmet.target.suffix, unmet.target.number);
     uint32_t capability = model_chosen()->target;
-    if (target_runs_on(target, capability))
+    // A package has machine code for each device, but PTX for the newest alone.
+    if (target_runs_on(target, capability) ||
+        (module_is_installed(function->module) && !*target.suffix))
         return;
     const DeviceModel *needed = device_model_for(target);
     channel_refuse(NULL, "the kernel %s has PTX only for sm_%u%s, and the device is sm_%u; %s",

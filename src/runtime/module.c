@@ -15,6 +15,7 @@ struct Module {
     const void **images; // not yet looked at
     char **texts;        // not yet parsed
     bool lacks_ptx;      // in some image
+    bool is_installed;   // on the CPU: some image is a package's or the system's
     ModulePlacement placement;
     PtxProgram *program;
     PtxVariable **variables; // those that the module allocated itself
@@ -51,6 +52,7 @@ void module_add_image(Module *module, const void *image)
 {
     const void **parts = image_parts(image);
     bool has_say = !module->placement.target && !is_installed(image);
+    module->is_installed |= !module->placement.target && !has_say;
     FOR_EACH (part, parts) {
         arrput(module->images, *part);
         if (has_say)
@@ -105,6 +107,11 @@ Module *module_on_current_device(Module *module)
         (*copy)->original = module;
     }
     return *copy;
+}
+
+bool module_is_installed(const Module *module)
+{
+    return (module->original ?: module)->is_installed;
 }
 
 Function *module_function_on_current_device(Function *function)

@@ -48,6 +48,8 @@ Function *module_function_on_current_device(Function *function);
 // The device that it was loaded on, or is the copy for.
 struct Device *module_device(const Module *module);
 
+bool module_is_installed(const Module *module);
+
 // The record for a kernel's name, without checking that there is such a kernel.
 Function *module_function(Module *module, const char *name);
 // NULL if there is none.

@@ -62,4 +62,7 @@ with cp.cuda.using_allocator(pool.malloc):
     pool.free_all_blocks()
     assert pool.total_bytes() == 0
 
+# Its sort is compiled in advance, with PTX only for a newer device than the default.
+assert cp.sort(cp.asarray([3, 1, 2])).tolist() == [1, 2, 3]
+
 print("ok")

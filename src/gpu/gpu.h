@@ -45,6 +45,14 @@ typedef struct GpuRun GpuRun;
 GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch *launch,
                   GpuOptions options);
 
+// Whether the launch can leave the host only findings and a footprint, and no guarded page, change
+// of what is initialized, or fault of its own making.
+bool gpu_leaves_nothing_behind(const GpuDevice *device, const Rewritten *kernel,
+                               const Launch *launch);
+uint64_t gpu_shadow_bytes(const GpuRun *run);
+
+// Whether each pointer is at the start of an array that the launch cannot race on.
+bool gpu_is_lean(const GpuRun *run);
 // Fills in rewritten_argument_bytes() of them.
 void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);
 
@@ -52,7 +60,7 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments);
 const char *gpu_summary_ptx(void);
 enum { SUMMARY_THREADS = 256 };
 // Returns its number of blocks, or 0 if there is nothing to summarize.
-uint32_t gpu_plan_summary(const GpuRun *run, SummaryArguments *arguments);
+uint32_t gpu_plan_summary(const GpuRun *run, LaunchMaps *maps);
 
 // For a kernel that runs long, and may never end.
 void gpu_report_so_far(GpuRun *run);

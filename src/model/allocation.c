@@ -163,7 +163,7 @@ Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
     Allocation *allocation = NEW_WITH(Allocation, .kind = kind, .address = address, .size = size,
                                       .data = (uint8_t *)address);
-    written_init(&allocation->written, size);
+    written_init_as_list(&allocation->written, size);
     pthread_mutex_lock(&space.lock);
     allocation->id = ++space.last_id;
     hmput(space.live, allocation->id, allocation);

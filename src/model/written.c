@@ -3,6 +3,7 @@
 #include "model/written.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 enum { MOST_RUNS = 16 };
 
@@ -18,15 +19,24 @@ void written_init(Written *written, uint64_t size)
     *written = (Written){.size = size, .states = must_allocate(words_in(size))};
 }
 
-void written_begin_list(Written *written)
+// All lists share their states, since clearing a quarter of each new tensor's size would be slow.
+void written_init_as_list(Written *written, uint64_t size)
 {
-    written->is_listed = true;
+    static uint8_t *zeros;
+    static uint64_t count;
+    if (words_in(size) >= count) {
+        count = 2 * words_in(size) + 1;
+        zeros = mmap(NULL, count, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
+    *written = (Written){.size = size, .states = zeros, .is_listed = true};
+    if (zeros == MAP_FAILED)
+        written_init(written, size);
 }
 
 void written_release(Written *written)
 {
     arrfree(written->runs);
-    free(written->states);
+    free(written->is_listed ? NULL : written->states);
     free(written->origins);
     *written = (Written){0};
 }
@@ -51,6 +61,7 @@ uint64_t written_losses(void)
 
 static void spell_out(Written *written)
 {
+    written->states = must_allocate(words_in(written->size));
     FOR_EACH (run, written->runs)
         memset(written->states + run->start / 4, WORD_WRITTEN, words_in(run->end) - run->start / 4);
     arrfree(written->runs);

@@ -23,14 +23,14 @@ typedef struct {
     bool has_computed;
     uint64_t travelled; // how many states have been copied to a GPU and back
     // A GPU's arrays are large, and mostly written in a few runs of whole words. While that lasts,
-    // `states` stays zero and untouched, and `runs` says what is written.
+    // `states` is zero and read-only, and `runs` says what is written.
     bool is_listed;
     ByteRange *runs; // stb_ds array, in rising order
 } Written;
 
 void written_init(Written *written, uint64_t size); // as never written
-// Has a new record begin as a list of runs. Only for memory that the CPU engine never accesses.
-void written_begin_list(Written *written);
+// Likewise, as a list of runs. Only for memory that the CPU engine never accesses.
+void written_init_as_list(Written *written, uint64_t size);
 void written_release(Written *written);
 void written_forget(Written *written); // makes all of it never written again
 

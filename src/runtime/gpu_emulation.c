@@ -78,18 +78,18 @@ static void save(const char *ptx)
     free(path);
 }
 
-static const PtxProgram *program_of(const Rewritten *kernel)
+static const PtxProgram *program_of(const Rewritten *kernel, bool is_lean)
 {
-    static HASH_MAP(const Rewritten *, const PtxProgram *) programs;
-    if (!hmget(programs, kernel)) {
-        char *error = NULL;
-        save(kernel->ptx);
-        PtxModule *module = ptx_parse(kernel->ptx, strlen(kernel->ptx), &error);
+    static HASH_MAP(const Rewritten *, const PtxProgram *) programs[2];
+    if (!hmget(programs[is_lean], kernel)) {
+        char *error = NULL, *ptx = rewritten_ptx(kernel, is_lean);
+        save(ptx);
+        PtxModule *module = ptx_parse(ptx, strlen(ptx), &error);
         if (!module)
             channel_refuse(NULL, "the rewritten PTX could not be read: %s", error);
-        hmput(programs, kernel, ptx_link(&module, 1));
+        hmput(programs[is_lean], kernel, ptx_link(&module, 1));
     }
-    return hmget(programs, kernel);
+    return hmget(programs[is_lean], kernel);
 }
 
 GpuEmulation *gpu_emulation_begin(const Launch **launch)
@@ -108,12 +108,13 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
     }
 
     report_literal_formats(original);
-    const PtxProgram *program = program_of(kernel);
+    GpuRun *run = gpu_begin(&device, kernel, original,
+                            (GpuOptions){.tracks_footprints = stream_are_several(),
+                                         .may_miss_memory = kernel->analysis.allocates});
+    const PtxProgram *program = program_of(kernel, gpu_is_lean(run));
     const PtxFunction *function = ptx_resolve(program, NULL, CHECKED_KERNEL_NAME).function;
     GpuEmulation *emulation = must_allocate(sizeof *emulation + function->parameter_bytes);
-    emulation->run = gpu_begin(&device, kernel, original,
-                               (GpuOptions){.tracks_footprints = stream_are_several(),
-                                            .may_miss_memory = kernel->analysis.allocates});
+    emulation->run = run;
     gpu_pack_arguments(emulation->run, emulation->arguments);
     emulation->launch = *original;
     emulation->launch.program = program;

@@ -217,9 +217,7 @@ Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
     for (Allocation *stale; (stale = adopted_overlapping(address, size));)
         memory_forget(stale);
-    Allocation *allocation = allocation_adopt(kind, address, size);
-    written_begin_list(&allocation->written);
-    return enter(allocation, call_current.context);
+    return enter(allocation_adopt(kind, address, size), call_current.context);
 }
 
 // The call that frees this kind of memory, or NULL if the host cannot.
@@ -324,6 +322,11 @@ void memory_free_quietly(uint64_t address)
     }
 }
 
+bool memory_is_freed_as_tensor(const Allocation *allocation)
+{
+    return (allocation->host->cached_for || operator_is_running()) && queue_is_idle();
+}
+
 Status memory_free(FreeFamily family, uint64_t address)
 {
     Allocation *allocation = allocation_at(address);
@@ -338,8 +341,7 @@ Status memory_free(FreeFamily family, uint64_t address)
     // or a tensor.
     if (allocation->host->pool)
         footprint_check_free(allocation, stream_host_clock(), NULL, call_site());
-    else if (family == FREE_DEVICE && (allocation->host->cached_for || operator_is_running()) &&
-             queue_is_idle())
+    else if (family == FREE_DEVICE && memory_is_freed_as_tensor(allocation))
         cache_note_free(allocation);
     else
         status = queue_wait_for_devices(~allocation->barred | device_bit(device_current()));

@@ -25,6 +25,8 @@ void memory_forget(Allocation *allocation);
 // The calls that free memory. Each takes certain kinds.
 typedef enum { FREE_DEVICE, FREE_PINNED, FREE_REGISTERED, FREE_ARRAY } FreeFamily;
 Status memory_check_free(FreeFamily family, uint64_t address); // only reports a mistake
+// If so, a free now would wait for nothing, as with PyTorch's allocator.
+bool memory_is_freed_as_tensor(const Allocation *allocation);
 Status memory_free(FreeFamily family, uint64_t address);
 Status memory_free_in_stream(uint64_t address, Stream *stream);
 

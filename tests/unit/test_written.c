@@ -90,11 +90,9 @@ static void test_against_twin(void)
     Random random = {1};
     for (int trial = 0; trial < TRIALS; trial++) {
         Twins pair[2] = {0};
-        for (int i = 0; i < 2; i++) {
-            written_init(&pair[i].written, 1 + random_below(&random, LARGEST));
-            if (trial >> i & 1)
-                written_begin_list(&pair[i].written);
-        }
+        for (int i = 0; i < 2; i++)
+            (trial >> i & 1 ? written_init_as_list
+                            : written_init)(&pair[i].written, 1 + random_below(&random, LARGEST));
         for (int round = 0; round < ROUNDS; round++)
             change_and_compare(&pair[round % 2], &pair[1 - round % 2], &random);
         for (int i = 0; i < 2; i++)

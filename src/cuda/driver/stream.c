@@ -169,6 +169,15 @@ CUresult api_cuEventRecord(CUevent handle, CUstream stream)
     return api_cuEventRecordWithFlags(handle, stream, 0);
 }
 
+CUresult api_cuCtxRecordEvent(UNUSED CUcontext context, CUevent handle)
+{
+    Event *event = handle_get(HANDLE_EVENT, handle);
+    if (!event)
+        return CUDA_ERROR_INVALID_HANDLE;
+    event_record_device(event);
+    return CUDA_SUCCESS;
+}
+
 static Status wait_for_event(CUevent handle, WaitMode mode)
 {
     const Event *event = handle_get(HANDLE_EVENT, handle);

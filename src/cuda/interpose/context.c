@@ -1,6 +1,8 @@
 // A context is identified by its id as well as its handle, because a reset keeps the handle.
 #include "cuda/interpose/context.h"
 
+#include "cuda/interpose/ending.h"
+#include "cuda/interpose/recycling.h"
 #include "runtime/hazards/unread.h"
 #include "runtime/memory.h"
 
@@ -74,7 +76,7 @@ static uint64_t allocate(const GpuDevice *device, uint64_t bytes, bool lasts)
         lasts ? bytes : ROUND_UP(bytes + MIN(bytes / 4, 256 * MIB), SMALLEST_SHADOW);
     CUdeviceptr address = 0;
     while (REAL(cuMemAllocAsync)(&address, capacity, context->stream))
-        if (!interposer_empty_quarantine())
+        if (!recycling_release_all())
             return 0;
     arrput(context->shadows, ((Shadow){address, capacity, .lasts = lasts}));
     return take_piece(context, &arrlast(context->shadows), bytes);
@@ -142,6 +144,19 @@ int context_attribute(const RealContext *context, CUdevice_attribute attribute)
     return value;
 }
 
+CUevent context_take_event(RealContext *context)
+{
+    CUevent event = arrlen(context->events) ? arrpop(context->events) : NULL;
+    if (!event)
+        REAL(cuEventCreate)(&event, CU_EVENT_DISABLE_TIMING);
+    return event;
+}
+
+size_t context_count(void)
+{
+    return arrlenu(contexts);
+}
+
 static void forget(ptrdiff_t index)
 {
     RealContext *context = contexts[index];
@@ -168,6 +183,7 @@ RealContext *context_current(void)
         handle, .id = id);
     REAL(cuStreamCreate)(&context->stream, CU_STREAM_NON_BLOCKING);
     REAL(cuCtxGetDevice)(&context->ordinal);
+    REAL(cuDeviceTotalMem_v2)(&context->memory, context->ordinal);
     REAL(cuCtxGetLimit)(&context->stack_limit, CU_LIMIT_STACK_SIZE);
     context->target =
         (uint32_t)(10 * context_attribute(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
@@ -214,6 +230,7 @@ static void at_end(UNUSED int status, UNUSED void *unused)
     if (user != getpid())
         return;
     call_lock();
+    ending_catch_up();
     queue_drain();
     unread_check_all();
     memory_report_leaks();

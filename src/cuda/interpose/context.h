@@ -18,6 +18,7 @@ typedef struct {
     unsigned long long id;
     CUdevice ordinal;
     uint32_t target;       // 90 for sm_90
+    size_t memory;         // of its device
     size_t stack_limit;    // the program's, for each thread
     CUstream stream;       // the interposer's own, which waits for none of the program's
     Shadow *shadows;       // stb_ds array; reused by later launches
@@ -30,6 +31,9 @@ typedef struct {
 
 // NULL if the thread has no context. The record is never freed.
 RealContext *context_current(void);
+size_t context_count(void);
+// It goes back to `events` after use.
+CUevent context_take_event(RealContext *context);
 int context_attribute(const RealContext *context, CUdevice_attribute attribute);
 // Waits for what the GpuDevice has begun.
 Status context_finish_preparing(RealContext *context);

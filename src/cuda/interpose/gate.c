@@ -1,5 +1,6 @@
 // From an exported name to its observer, or straight to the real driver.
 #include "cuda/interpose/code.h"
+#include "cuda/interpose/ending.h"
 #include "cuda/names.h"
 #include "cuda/script.h"
 #include "finding/channel.h"
@@ -17,7 +18,8 @@ typedef enum {
     KIND_OF_PASSING,
     KIND_OF_OPAQUE,
     KIND_OF_QUICK,
-    KIND_OF_WORK, // may appear in a finding; passes straight through after an abort
+    KIND_OF_LAUNCH, // as quick, and may leave a backlog; see ending.h
+    KIND_OF_WORK,   // may appear in a finding; passes straight through after an abort
 } RouteKind;
 
 typedef struct {
@@ -103,6 +105,11 @@ static const Route *route_for(uint32_t number)
     return route;
 }
 
+bool interposer_is_in_launch_call(void)
+{
+    return current.route && current.route->observer->kind == KIND_OF_LAUNCH;
+}
+
 HostCall interposer_site(void)
 {
     call_unlock();
@@ -138,6 +145,8 @@ static Status forward_opaque(void)
 
 static Status observe(const Observer *observer)
 {
+    if (observer->kind != KIND_OF_LAUNCH)
+        ending_catch_up();
     if (observer->kind == KIND_OF_OPAQUE)
         return forward_opaque();
     if (observer->kind == KIND_OF_WORK)

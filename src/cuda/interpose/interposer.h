@@ -58,6 +58,8 @@ void *real_function(const char *name);
 
 // Passes the current call to the real driver, with the program's arguments.
 Status forward(void);
+// Whether the current call launches one kernel, as opposed to a graph.
+bool interposer_is_in_launch_call(void);
 // A script's stack cannot be captured under the lock, so a QUICK call gets its call site here.
 HostCall interposer_site(void);
 // After an untracked call: counts all earlier work as synchronized, and all memory as initialized.
@@ -91,8 +93,6 @@ void interposer_finish_host_functions(CUstream handle);
 // allocated, this creates the record.
 Allocation *interposer_memory_at(uint64_t address);
 void interposer_forget_borrowed(void);
-// Really frees the memory that the program has freed. False if there was none.
-bool interposer_empty_quarantine(void);
 // For when work may still run after its call has returned, and would fault on protected pages.
 void interposer_stop_guarding_managed(void);
 void interposer_forget_memory(const void *context);
@@ -107,6 +107,8 @@ Status interposer_capture_allocation(CUdeviceptr *address, size_t size, CUstream
 Status interposer_capture_free(uint64_t address, CUstream stream);
 
 // --- launch.c
+
+#define PATIENCE 0.1 // seconds, for work that may be blocked
 
 // Whether a launch of this kernel would run checked.
 bool interposer_can_check(const void *function);

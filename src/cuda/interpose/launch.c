@@ -1,11 +1,10 @@
-// Launches the rewritten kernel in place of the program's and waits for it, so that work is done
-// when it is issued, as on the CPU. Only a launch that may be waiting for the host is left running.
+// Launches the rewritten kernel in place of the program's.
 
 #include "cuda/interpose/code.h"
+#include "cuda/interpose/ending.h"
 #include "cuda/interpose/variant.h"
 #include "cuda/libraries/binding.h"
 #include "finding/channel.h"
-#include "finding/progress.h"
 #include "model/static_checks.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/host/writes.h"
@@ -14,19 +13,7 @@
 
 #include <unistd.h>
 
-#define PATIENCE 0.1      // seconds, for work that may be blocked
-#define LONG_PATIENCE 5.0 // before a kernel is left unchecked because earlier work goes on
-#define BUSY_WAIT 0.05
-
-typedef struct {
-    Work work;
-    RealContext *context;
-    LaunchRecord *record;
-    GpuRun *run;
-    CUfunction checked;
-    CUevent end;
-    bool has_ended; // and did so with no error
-} LaunchWork;
+#define LONG_PATIENCE 5.0 // seconds, before a kernel is left unchecked because earlier work goes on
 
 static bool may_be_blocked, has_unknown_memory;
 
@@ -64,99 +51,13 @@ bool interposer_wait_for_stream(CUstream handle)
     return true;
 }
 
-static uint64_t resident_blocks(const RealContext *context, CUfunction function, Dim3 block,
-                                uint64_t dynamic_shared)
-{
-    int blocks = 0;
-    REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-    (&blocks, function, (int)dim3_volume(block), dynamic_shared);
-    return (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-}
-
-// A block begins when another is done, once the device is full.
-static void show_progress(const LaunchWork *work, double seconds)
-{
-    const Launch *launch = &work->record->launch;
-    uint64_t begun = gpu_blocks_begun(work->run),
-             running = resident_blocks(work->context, work->checked, launch->block,
-                                       launch->dynamic_shared);
-    progress_show(launch->kernel->name, seconds, begun - MIN(begun, running),
-                  dim3_volume(launch->grid));
-}
-
-// False if the kernel is still running.
-static bool wait_for_end(LaunchWork *work, bool is_bounded)
-{
-    double start = seconds_on(CLOCK_MONOTONIC), shown = 0;
-    Status status = CUDA_SUCCESS;
-    while ((status = UNLOCKED(REAL(cuEventQuery)(work->end))) == CUDA_ERROR_NOT_READY) {
-        double waited = seconds_on(CLOCK_MONOTONIC) - start;
-        if (is_bounded && waited > PATIENCE)
-            return false;
-        if (waited > BUSY_WAIT) {
-            gpu_report_so_far(work->run);
-            UNLOCKED(usleep(500));
-        }
-        if (waited > shown + 1)
-            show_progress(work, shown = waited);
-    }
-    if (shown)
-        progress_clear();
-    work->has_ended = !status;
-    return true;
-}
-
-// --- The work
-
-static void finish(Work *header)
-{
-    LaunchWork *work = (LaunchWork *)header;
-    CUcontext popped = NULL;
-    bool has_context = !work->context->is_gone && !REAL(cuCtxPushCurrent_v2)(work->context->handle);
-    Status status =
-        has_context && !work->has_ended ? REAL(cuEventSynchronize)(work->end) : CUDA_SUCCESS;
-    LaunchOutcome outcome = gpu_end(work->run);
-    arrput(work->context->events, work->end);
-    if (has_context)
-        REAL(cuCtxPopCurrent_v2)(&popped);
-
-    const Launch *launch = &work->record->launch;
-    bool is_lost = status && status != CUDA_ERROR_DEINITIALIZED &&
-                   outcome.state == LAUNCH_FINISHED && !device_current()->fault;
-    if (is_lost) {
-        char *why = must_format("the device stopped it with %s",
-                                status_name(API_DRIVER, status) ?: "an error");
-        channel_tally()->launches_checked--;
-        gpu_leave_unchecked(launch->kernel->name, launch->call, why, WAY_OUT_CPU);
-        outcome.state = LAUNCH_TRAPPED;
-        free(why);
-    }
-    launching_conclude(header, work->record, outcome);
-    if (!is_lost)
-        launching_count_end();
-    fetch_release_record(work->record);
-}
-
-static bool run(Work *header)
-{
-    LaunchWork *work = (LaunchWork *)header;
-    if (interposer_is_in_callback())
-        return false;
-    if (!work->has_ended && !work->context->is_gone &&
-        REAL(cuEventQuery)(work->end) == CUDA_ERROR_NOT_READY) {
-        gpu_report_so_far(work->run);
-        return false;
-    }
-    finish(header);
-    return true;
-}
-
 // --- Launching
 
 // An unchecked kernel may write anywhere, through pointers in memory. What an operator of PyTorch
 // writes is known.
 static Status run_unchecked(CUstream stream)
 {
+    ending_catch_up();
     if (guard_stops_device())
         interposer_assume_synced();
     Status status = forward();
@@ -197,9 +98,10 @@ static LaunchLimits limits_for(const RealContext *context, CUfunction original,
             variant_attribute(original, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
                 ? DEVICE_MAX_CLUSTER
                 : DEVICE_PORTABLE_CLUSTER,
-        .resident_blocks = request->cooperative ? resident_blocks(context, original, request->block,
-                                                                  request->dynamic_shared)
-                                                : 0,
+        .resident_blocks = request->cooperative
+                               ? variant_resident_blocks(context, original, request->block,
+                                                         request->dynamic_shared)
+                               : 0,
     };
 }
 
@@ -260,76 +162,86 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
     return status;
 }
 
-static void mark_end(LaunchWork *work, CUstream stream)
-{
-    RealContext *context = work->context;
-    SummaryArguments arguments;
-    uint32_t blocks = gpu_plan_summary(work->run, &arguments);
-    if (blocks && context->summary)
-        UNLOCKED(REAL(cuLaunchKernel)(context->summary, blocks, 1, 1, SUMMARY_THREADS, 1, 1, 0,
-                                      stream, (void *[]){&arguments}, NULL));
-    if (arrlen(context->events))
-        work->end = arrpop(context->events);
-    else
-        REAL(cuEventCreate)(&work->end, CU_EVENT_DISABLE_TIMING);
-    REAL(cuEventRecord)(work->end, stream);
-}
-
 static const Rewritten *rewritten(FoundKernel found, const RealContext *context)
 {
     return rewrite(found.function->program, found.function->kernel,
                    (RewriteOptions){context->target, context->stack_limit, found.is_tiled});
 }
 
+// Loading may wait for the kernels that are running, and those may be waiting for this one.
+static void wait_to_load(Variant variant)
+{
+    Variant lean = variant;
+    lean.is_lean = true;
+    if (queue_has_device_work())
+        wait_until_idle(variant_is_loaded(variant) || variant_is_loaded(lean) ? PATIENCE
+                                                                              : LONG_PATIENCE);
+}
+
+static CUfunction load(Variant variant, const char **obstacle)
+{
+    *obstacle = "work that came before it does not end, so it cannot be loaded";
+    if (!queue_has_device_work() || variant_is_loaded(variant))
+        return variant_load(variant, obstacle);
+    variant.is_lean = false;
+    if (!variant_is_loaded(variant))
+        wait_until_idle(LONG_PATIENCE);
+    return !queue_has_device_work() || variant_is_loaded(variant) ? variant_load(variant, obstacle)
+                                                                  : NULL;
+}
+
+static void abandon(GpuRun *run)
+{
+    ending_catch_up();
+    LaunchOutcome outcome = gpu_end(run);
+    touches_free(&outcome.touches);
+    arrfree(outcome.filled);
+}
+
 static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundKernel found,
                           CUstream stream)
 {
-    static const WorkType type = {.run = run, .give_up = finish, .touches_memory = true};
     const Launch *launch = &work->record->launch;
     const Rewritten *kernel = rewritten(found, work->context);
     bool is_shared_with_host = adopt_arguments(launch);
-    Variant variant = {work->context, kernel, found.original, launch};
-
-    // Loading may wait for the kernels that are running, and those may be waiting for this one.
-    if (queue_has_device_work())
-        wait_until_idle(variant_is_loaded(variant) ? PATIENCE : LONG_PATIENCE);
-    const char *obstacle = "work that came before it does not end, so it cannot be loaded";
-    work->checked = !queue_has_device_work() || variant_is_loaded(variant)
-                        ? variant_load(variant, &obstacle)
-                        : NULL;
-    if (!work->checked)
-        return leave_unchecked(found.function, obstacle, WAY_OUT_CPU, stream);
+    Variant variant = {work->context, kernel, found.original, launch, false};
+    wait_to_load(variant);
 
     has_unknown_memory |= kernel->analysis.allocates;
     bool may_wait =
         kernel->analysis.polls && (stream_are_several() || is_shared_with_host || kernel->roots);
-    if (may_wait || may_be_blocked)
+    may_wait |= may_be_blocked;
+    bool is_put_off = ending_may_be_put_off(work, kernel, may_wait);
+    if (may_wait)
         host_writes_assume_all();
     host_writes_notice_all();
     work->work.signals = launch->traits->signals;
     work->run =
         gpu_begin(&work->context->device, kernel, launch,
                   (GpuOptions){stream_are_several(), queue_has_device_work(), has_unknown_memory});
+    variant.is_lean = gpu_is_lean(work->run);
+    const char *obstacle = NULL;
+    work->checked = load(variant, &obstacle);
     guard_suspend();
-    Status status = start(work, request, kernel, interposer_real_stream(stream));
-    if (status) {
+    Status status = work->checked ? start(work, request, kernel, interposer_real_stream(stream))
+                                  : CUDA_ERROR_NOT_READY;
+    if (status || is_put_off)
         guard_resume();
-        launching_conclude(&work->work, work->record, gpu_end(work->run));
-        work->run = NULL;
-        return leave_unchecked(found.function, status_description(API_DRIVER, status), WAY_OUT_CPU,
-                               stream);
+    if (status) {
+        abandon(work->run);
+        return leave_unchecked(found.function,
+                               work->checked ? status_description(API_DRIVER, status) : obstacle,
+                               WAY_OUT_CPU, stream);
     }
 
     channel_tally()->launches_checked++;
     report_redundant_threads(launch);
     report_literal_formats(launch);
-    mark_end(work, interposer_real_stream(stream));
-    if (!wait_for_end(work, may_wait || may_be_blocked || queue_has_device_work()))
-        interposer_stop_guarding_managed();
-    guard_resume();
-    LaunchWork *queued = must_copy(work, sizeof *work);
-    queued->record->references++;
-    queue_submit(request->stream, &queued->work, &type);
+    if (is_put_off)
+        ending_put_off(work, request->stream, interposer_real_stream(stream));
+    else
+        ending_await(work, request->stream, interposer_real_stream(stream),
+                     may_wait || queue_has_device_work());
     return CUDA_SUCCESS;
 }
 

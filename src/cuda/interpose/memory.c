@@ -1,24 +1,21 @@
-// Allocations get a margin, and freed memory is quarantined for a while, so that a stale or stray
-// pointer does not land in another allocation.
+// Allocations get a margin, so that a stray pointer does not land in another allocation.
 #include "runtime/memory.h"
 
 #include "cuda/interpose/context.h"
+#include "cuda/interpose/recycling.h"
 #include "model/adopted.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/host/pageable.h"
 #include "runtime/host/writes.h"
 #include "runtime/mirror.h"
 
-#define MOST_QUARANTINED (1ULL << 30)
 #define LOWEST_ADDRESS (1ULL << 32) // of the driver's memory; rules out most integer arguments
 
 enum {
-    MOST_IN_QUARANTINE = 1024,
-    MOST_GUARDED_MANAGED = 64 << 20, // beyond which the footprint of each launch costs too much
-};
+    MOST_GUARDED_MANAGED = 64 << 20
+}; // beyond which the footprint of each launch costs too much
 
-static Allocation **quarantine, **borrowed; // oldest first
-static uint64_t quarantined_bytes;
+static Allocation **borrowed;
 static bool leaves_managed_open;
 
 // --- Memory that was not seen to be allocated
@@ -60,44 +57,12 @@ void interposer_forget_borrowed(void)
         memory_forget(arrpop(borrowed));
 }
 
-// --- The quarantine
-
-static void evict_oldest(void)
-{
-    Allocation *oldest = quarantine[0];
-    arrdel(quarantine, 0);
-    quarantined_bytes -= oldest->size;
-    if (adopted_at(oldest->address) != oldest)
-        return; // its context is gone
-    memory_forget(oldest);
-    UNLOCKED(REAL(cuMemFree_v2)(oldest->address));
-}
-
-bool interposer_empty_quarantine(void)
-{
-    bool had_any = arrlen(quarantine);
-    while (arrlen(quarantine))
-        evict_oldest();
-    return had_any;
-}
-
-static void hold_back(Allocation *allocation)
-{
-    arrput(quarantine, allocation);
-    quarantined_bytes += allocation->size;
-    while (!queue_has_device_work() &&
-           (quarantined_bytes > MOST_QUARANTINED || arrlen(quarantine) > MOST_IN_QUARANTINE))
-        evict_oldest();
-}
-
 void interposer_forget_memory(const void *context)
 {
     FOR_ALLOCATIONS (allocation)
         if (state_of(allocation)->context == context)
             memory_forget(allocation);
-    // Quarantined memory of other contexts is leaked too, if the program has several contexts.
-    FOR_EACH (each, quarantine)
-        memory_forget(*each);
+    recycling_forget_all();
 }
 
 // --- Allocating
@@ -146,8 +111,7 @@ void interposer_stop_guarding_managed(void)
 static bool reclaims_memory(Status status)
 {
     RealContext *context = (RealContext *)call_current.context;
-    return status == CUDA_ERROR_OUT_OF_MEMORY &&
-           (interposer_empty_quarantine() || context_trim(context));
+    return status == CUDA_ERROR_OUT_OF_MEMORY && (recycling_release_all() || context_trim(context));
 }
 
 static bool is_plausible(const void *result, size_t size)
@@ -171,7 +135,7 @@ CUresult observe_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
         mode = interposer_swap_capture_mode(mode);
     Status status = CUDA_SUCCESS;
     do
-        status = UNLOCKED(REAL(cuMemAlloc_v2)(address, size + adopted_device_margin(size)));
+        status = recycling_allocate(address, size + adopted_device_margin(size));
     while (!relaxes && reclaims_memory(status));
     if (relaxes)
         interposer_swap_capture_mode(mode);
@@ -300,14 +264,15 @@ static Status free_now(FreeFamily family, uint64_t address)
         return status;
     Allocation *allocation = allocation_at(address);
     bool is_pooled = allocation->host->pool;
-    status = is_pooled ? CUDA_SUCCESS : UNLOCKED(REAL(cuCtxSynchronize)());
+    if (!is_pooled && !(family == FREE_DEVICE && memory_is_freed_as_tensor(allocation)))
+        status = UNLOCKED(REAL(cuCtxSynchronize)());
     if (status)
         return status;
     memory_free(family, address);
     if (interposer_is_graph_memory(address))
         return CUDA_SUCCESS;
     if (family == FREE_DEVICE && !is_pooled) {
-        hold_back(allocation);
+        recycling_take_back(allocation);
         return CUDA_SUCCESS;
     }
     memory_forget(allocation);
@@ -348,7 +313,7 @@ void interposer_free_quietly(uint64_t address)
     if (!queue_is_idle())
         UNLOCKED(REAL(cuCtxSynchronize)());
     memory_free_quietly(address);
-    hold_back(allocation);
+    recycling_take_back(allocation);
 }
 
 bool interposer_peek(void *bytes, const Allocation *allocation, uint64_t offset, size_t size)

@@ -1,8 +1,7 @@
 // A library's call is checked from its description, and then made by the real library. The kernels
 // and copies that the library issues for it pass straight through.
 
-#include "cuda/interpose/context.h"
-#include "cuda/interpose/interposer.h"
+#include "cuda/interpose/ending.h"
 #include "cuda/libraries/binding.h"
 #include "runtime/hazards/guard.h"
 #include "runtime/tensors/operator.h"
@@ -32,6 +31,7 @@ static bool perform_and_wait(void)
 
 Status interposer_routine(Routine *routine, CUstream stream, bool (*perform)(void))
 {
+    ending_catch_up();
     call_current.is_in_driver = true;
     call_current.context = context_current();
     // What an operator of PyTorch reads and writes is known, and its temporaries are not.

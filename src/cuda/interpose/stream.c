@@ -1,6 +1,7 @@
 // Streams, events and waits. Each is noted once the driver has carried it out.
 #include "cuda/interpose/interposer.h"
 #include "runtime/streams/event.h"
+#include "runtime/tensors/operator.h"
 
 static HASH_MAP(CUstream, Stream *) streams;
 
@@ -37,7 +38,8 @@ CUresult observe_cuStreamCreate(CUstream *handle, UNUSED unsigned flags)
     Status status = forward();
     if (!status) {
         (void)hmdel(streams, *handle); // left over from a destroyed context
-        interposer_stream(*handle);
+        if (!operator_is_running())    // cuDNN makes streams that it seldom uses
+            interposer_stream(*handle);
     }
     return status;
 }

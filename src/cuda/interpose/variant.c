@@ -17,7 +17,7 @@ enum {
 typedef struct {
     const RealContext *context;
     const Rewritten *kernel;
-    uint64_t registers;
+    uint32_t registers, is_lean;
 } Key;
 
 typedef struct {
@@ -33,6 +33,15 @@ uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute)
     int value = 0;
     REAL(cuFuncGetAttribute)(&value, attribute, function);
     return (uint64_t)value;
+}
+
+uint64_t variant_resident_blocks(const RealContext *context, CUfunction function, Dim3 block,
+                                 uint64_t dynamic_shared)
+{
+    int blocks = 0;
+    REAL(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    (&blocks, function, (int)dim3_volume(block), dynamic_shared);
+    return (uint64_t)blocks * context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
 // Blocks that wait for each other must be co-resident, as those of the original kernel are.
@@ -62,7 +71,8 @@ static Key key_of(Variant variant)
         (variant.kernel->analysis.is_clocked ? REGISTERS_FOR_CLOCKS : REGISTERS_FOR_CHECKS);
     uint64_t registers = MIN(MIN(available, MOST_REGISTERS),
                              MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
-    return (Key){variant.context, variant.kernel, registers / REGISTER_GRANULE * REGISTER_GRANULE};
+    return (Key){variant.context, variant.kernel,
+                 (uint32_t)registers / REGISTER_GRANULE * REGISTER_GRANULE, variant.is_lean};
 }
 
 bool variant_is_loaded(Variant variant)
@@ -71,17 +81,17 @@ bool variant_is_loaded(Variant variant)
     return hmgeti(loaded, key) >= 0;
 }
 
-static Loaded load(Key key, uintptr_t optimisation)
+static Loaded load(Key key, const char *ptx, uintptr_t optimisation)
 {
     char log[LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_MAX_REGISTERS, CU_JIT_ERROR_LOG_BUFFER,
                               CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL};
-    void *values[] = {(void *)key.registers, log, (void *)(sizeof log - 1), (void *)optimisation};
+    void *values[] = {(void *)(uintptr_t)key.registers, log, (void *)(sizeof log - 1),
+                      (void *)optimisation};
     CUmodule module = NULL;
     Loaded result = {key, NULL, NULL};
-    Status status =
-        REAL(cuModuleLoadDataEx)(&module, key.kernel->ptx, COUNT_OF(options), options, values)
-            ?: REAL(cuModuleGetFunction)(&result.function, module, CHECKED_KERNEL_NAME);
+    Status status = REAL(cuModuleLoadDataEx)(&module, ptx, COUNT_OF(options), options, values)
+                        ?: REAL(cuModuleGetFunction)(&result.function, module, CHECKED_KERNEL_NAME);
     if (status)
         result.obstacle =
             must_format("the driver could not compile it with the checks (%s)",
@@ -100,9 +110,11 @@ CUfunction variant_load(Variant variant, const char **obstacle)
 {
     Key key = key_of(variant);
     if (hmgeti(loaded, key) < 0) {
-        Loaded fresh = load(key, FULL_OPTIMISATION);
+        char *ptx = rewritten_ptx(variant.kernel, variant.is_lean);
+        Loaded fresh = load(key, ptx, FULL_OPTIMISATION);
         if (!fresh.function) // the optimiser can run out of predicate registers in a large kernel
-            fresh = load(key, 0);
+            fresh = load(key, ptx, 0);
+        free(ptx);
         hmputs(loaded, fresh);
         load_summary(variant.context);
     }

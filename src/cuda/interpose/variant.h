@@ -8,6 +8,7 @@ typedef struct {
     const Rewritten *kernel;
     CUfunction original;
     const Launch *launch;
+    bool is_lean;
 } Variant;
 
 bool variant_is_loaded(Variant variant);
@@ -15,3 +16,5 @@ bool variant_is_loaded(Variant variant);
 CUfunction variant_load(Variant variant, const char **obstacle);
 
 uint64_t variant_attribute(CUfunction function, CUfunction_attribute attribute);
+uint64_t variant_resident_blocks(const RealContext *context, CUfunction function, Dim3 block,
+                                 uint64_t dynamic_shared);

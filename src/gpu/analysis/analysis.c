@@ -180,6 +180,7 @@ static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
     analysis->has_releases |= step->releases || step->kind == STEP_COUNTED_BARRIER;
     analysis->has_unseen_writes |= OPCODE_IS(instruction->opcode, PTX_sust, PTX_sured);
     analysis->polls |= polls(step);
+    analysis->may_abort |= step->kind == STEP_ABORT || step->kind == STEP_CALL;
     if (instruction->opcode->operation == PTX_cvta && instruction->opcode->space == PTX_SPACE_PARAM)
         analysis->tolerates |= TOLERATES_READS;
     if (ir_operand(instruction, 1)->kind == PTX_SYMBOL &&
@@ -238,5 +239,6 @@ Analysis analyze(const Ir *ir, bool is_tiled)
         analyze_batches(&analysis, ir);
     analyze_dropped_loads(&analysis);
     analyze_repeats(&analysis, ir);
+    analyze_bit_tests(&analysis, ir);
     return analysis;
 }

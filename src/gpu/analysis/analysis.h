@@ -33,7 +33,8 @@ typedef struct Step {
     bool acquires;    // it reads a flag
     bool is_compared; // a barrier that the threads of a block might not all reach
     bool repeats;     // it is checked for races, or compared, only in a sample of the blocks
-    Sources sources;  // of its stored value or its condition
+    bool is_among_bit_tests;
+    Sources sources; // of its stored value or its condition
 
     // Of an access:
     MemoryAccess access;
@@ -63,6 +64,7 @@ typedef struct {
     uint32_t count;
     Roots written; // by its checked writes to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
+    bool may_abort;         // by an assertion, a trap or a call
     bool polls_in_loop;     // so its blocks may wait for each other
     bool sets_conditions;   // of a graph
     bool is_tiled;          // as in GpuContext
@@ -110,6 +112,10 @@ static inline const PtxVariable *analysis_variable(const Step *step)
 void analyze_poison(Analysis *analysis, const Ir *ir);
 // Groups loads of shared memory that cannot race.
 void analyze_batches(Analysis *analysis, const Ir *ir);
+
+// --- bit_tests.c
+
+void analyze_bit_tests(Analysis *analysis, const Ir *ir);
 
 // --- clocked.c
 

@@ -224,3 +224,12 @@ ENTRY uint32_t warpcheck_global_lean(Context context, Cell self, uint64_t start,
     return update_maps(context, self, {states, touched, map_bytes}, offset, address, access,
                        poison_source);
 }
+
+// And for a kernel with many accesses, whose regions have no maps in a lean launch.
+ENTRY uint32_t warpcheck_global_bare(Context context, Cell self, uint64_t start, uint64_t size,
+                                     uint64_t address, uint32_t access)
+{
+    return fits(address - start, size, access)
+               ? CHECKED_GOES_AHEAD
+               : report_bad_address(context, self, access, {0, 0, address});
+}

@@ -129,6 +129,7 @@ enum {
     RELEASE_SLOTS = 512,
     MOST_THREADS = 1024,
     MOST_EDGES = 1024,
+    MOST_SUMMARIES = 64,
     FEW_REGIONS = 6,
 };
 
@@ -148,10 +149,14 @@ typedef struct {
     uint32_t value;
 } MapEdge;
 
-// The parameter of summary.cu's kernel, which lists the edges so that no map need be downloaded.
 typedef struct {
     uint64_t maps, counts, report_buffer;
     uint32_t fours;
+} LaunchMaps;
+
+// The parameter of summary.cu's kernel, which lists the edges so that no map need be downloaded.
+typedef struct {
+    LaunchMaps launches[MOST_SUMMARIES]; // by blockIdx.y
 } SummaryArguments;
 
 // In host memory, which outlives an abort and can be read while the kernel runs.
@@ -195,7 +200,7 @@ typedef struct {
     uint64_t conditions; // GpuCondition
     uint32_t condition_count;
     uint32_t may_start_early; // the second half of each region's maps is for early accesses
-    uint32_t is_lean;         // every root is anchored and has no cells; see instrument/rewrite.c
+    uint32_t zero;            // which the assembler cannot see through; see analysis/bit_tests.c
     uint32_t cluster_blocks;  // 1 unless the kernel is clocked
 
     // Of a clocked kernel; see clocks.h:

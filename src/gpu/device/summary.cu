@@ -3,13 +3,14 @@
 #define _Alignas alignas
 #include "gpu/device/protocol.h"
 
-extern "C" __global__ void summary(SummaryArguments arguments)
+extern "C" __global__ void summary(const __grid_constant__ SummaryArguments all)
 {
+    LaunchMaps arguments = all.launches[blockIdx.y];
     ReportBuffer *buffer = (ReportBuffer *)arguments.report_buffer;
     uint32_t *count = (uint32_t *)arguments.counts + COUNT_OF_EDGES;
     const uint4 *maps = (const uint4 *)arguments.maps;
     uint32_t first = blockIdx.x * blockDim.x + threadIdx.x;
-    if (!first)
+    if (!first && arguments.fours)
         buffer->has_summary = true;
     for (uint32_t at = first; at < arguments.fours / 4; at += gridDim.x * blockDim.x) {
         uint4 own = maps[at];

@@ -17,13 +17,39 @@ static const char *text_of(Library library)
     return library.is_clocked ? clocked_library : plain_library;
 }
 
-// The assembler leaves out a function that nothing calls, unless it is visible.
-void library_print(Library library)
+typedef struct {
+    char *text, *call; // the latter as it stands in a caller
+    bool is_needed;
+} Function;
+
+// An stb_ds array, in the library's order. No function is visible, so the assembler may change how
+// it is called.
+static Function *functions_of(Library library)
 {
-    const char *rest = strstr(text_of(library), ".address_size");
-    for (const char *word; (word = strstr(rest, ".visible ")); rest = word + strlen(".visible "))
-        fwrite(rest, 1, (size_t)(word - rest), library.text);
-    fputs(rest, library.text);
+    static Function *tables[2];
+    Function **table = &tables[library.is_clocked];
+    for (const char *at = *table ? NULL : strstr(text_of(library), ".func "); at;) {
+        const char *name_end = strstr(at, "(\n"), *end = strstr(at, "\n}\n"),
+                   *name = (const char *)memrchr(at, ' ', (size_t)(name_end - at)) + 1;
+        arrput(*table, ((Function){must_format("%.*s\n}\n", (int)(end - at), at),
+                                   must_format("%.*s,", (int)(name_end - name), name), false}));
+        at = strstr(end, ".func ");
+    }
+    return *table;
+}
+
+// Each function comes before its callers.
+void library_print(Library library, const char *user)
+{
+    Function *functions = functions_of(library), *end = functions + arrlen(functions);
+    for (Function *function = end; function-- > functions;) {
+        function->is_needed = strstr(user, function->call);
+        for (const Function *caller = function + 1; caller < end; caller++)
+            function->is_needed |= caller->is_needed && strstr(caller->text, function->call);
+    }
+    FOR_EACH (function, functions)
+        if (function->is_needed)
+            fputs(function->text, library.text);
 }
 
 typedef struct {

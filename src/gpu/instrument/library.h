@@ -12,8 +12,8 @@ typedef struct {
 } Library;
 
 uint32_t library_version(void); // as in PtxModule
-// Prints the module's text after its .target directive.
-void library_print(Library library);
+// Prints the functions that the text `user` needs.
+void library_print(Library library, const char *user);
 
 // Prints a call of warpcheck_<function>, or with `inlines` its body, since ptxas would not inline
 // it. The arguments are separated by spaces, each after its width: "64 %context 32 7".

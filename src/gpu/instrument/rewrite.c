@@ -1,7 +1,8 @@
 // Puts a call of device.cu before each access, barrier and fence.
 //
 // The race check's slow paths take so many registers that a kernel spills even where it never
-// enters them. So a kernel gets a second, lean body without them, for the blocks that cannot race.
+// enters them, and most of the time that it takes to compile. So a launch that cannot race gets a
+// lean body without them.
 #include "gpu/instrument/rewriter.h"
 
 enum {
@@ -23,17 +24,23 @@ static const Opcode *unaligned(const Opcode *barrier)
     return opcode_make(opcode);
 }
 
+// Only the race check and the comparison of barriers ask what a thread has synchronized with.
+static bool keeps_order(const Rewriter *rewriter)
+{
+    return !rewriter->is_lean || rewriter->compares_each_block;
+}
+
 static void emit_checked(Rewriter *rewriter, const Step *step)
 {
     Instruction instruction = *step->instruction;
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     bool is_clocked = rewriter->kernel->analysis.is_clocked;
-    if (step->releases)
+    if (step->releases && !rewriter->is_lean)
         CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d",
              step->instruction->access.scope >= SCOPE_DEVICE, step->is_for_all);
     if (step->releases && is_clocked)
         CALL(rewriter, "%self", "release_to_flags", ACTOR);
-    if (step->acquires)
+    if (step->acquires && !rewriter->is_lean)
         CALL_SHORT(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
@@ -45,15 +52,14 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
         rewrite_clocked(rewriter, step);
         return;
     }
-    if (step->kind == STEP_BARRIER) {
+    if (step->kind == STEP_BARRIER && keeps_order(rewriter)) {
         CALL_SHORT(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u 32 %d",
                    step->is_compared && !(step->repeats && rewriter->is_lean) ? site + 1 : 0,
                    step->repeats);
-        instruction.opcode = step->is_compared ? unaligned(instruction.opcode) : instruction.opcode;
-    } else if (step->kind == STEP_COUNTED_BARRIER) {
+    } else if (step->kind == STEP_COUNTED_BARRIER && keeps_order(rewriter)) {
         EMIT_ENDING_IN(rewriter, ir_barrier_count(&instruction), "mov.b32 %%low, ");
         CALL(rewriter, "%self", "counted_barrier", THREAD " 64 %%step 32 %%low");
-    } else if (step->kind == STEP_WARP_SYNC) {
+    } else if (step->kind == STEP_WARP_SYNC && !rewriter->is_lean) {
         EMIT_ENDING_IN(rewriter, instruction.operands, "mov.b32 %%low, ");
         CALL_SHORT(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
         if (is_clocked)
@@ -61,6 +67,8 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     } else if (step->kind == STEP_ABORT) {
         CALL(rewriter, "%self", "abort", THREAD " 32 %u 64 0", site);
     }
+    if (step->is_compared)
+        instruction.opcode = unaligned(instruction.opcode);
     if (is_clocked && instruction.effect == EFFECT_BARRIER)
         rewrite_clocked_barrier(rewriter, &instruction);
     else
@@ -105,6 +113,9 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
         EMIT(rewriter, "@%s%%r%u ", guard->negated != is_checked ? "!" : "", guard->index);
     if (!is_checked) {
         print_instruction(&rewriter->printer, step->instruction);
+        if (step->is_among_bit_tests)
+            EMIT(rewriter, "or.b32 %%r%u, %%r%u, %%zero;\n", step->instruction->operands->index,
+                 step->instruction->operands->index);
         return;
     }
     if (guard)
@@ -173,11 +184,6 @@ static void emit_batch(Rewriter *rewriter, const Step *batch)
 static void emit_head(Rewriter *rewriter)
 {
     const Rewritten *kernel = rewriter->kernel;
-    const PtxModule *module = kernel->ir->kernel->module;
-    uint32_t version = MAX(module->version, library_version());
-    EMIT(rewriter, ".version %u.%u\n.target sm_%u%s\n", version / 10, version % 10, kernel->target,
-         kernel->target == module->target ? module->target_suffix : "");
-    library_print(library_of(rewriter));
     print_declarations(&rewriter->printer);
 
     EMIT(rewriter, ".visible .entry " CHECKED_KERNEL_NAME "(");
@@ -191,7 +197,7 @@ static void emit_head(Rewriter *rewriter)
          ".reg .b64 %%cells, %%states, %%touched, %%map_bytes;\n"
          ".reg .pred %%ok, %%was_loaded;\n"
          ".reg .b32 %%verdict, %%value, %%low, %%high, %%array, %%offset, %%size, %%first;\n"
-         ".reg .b32 %%plain, %%poisoned<%td>;\nmov.b32 %%plain, 0;\n",
+         ".reg .b32 %%zero, %%plain, %%poisoned<%td>;\nmov.b32 %%plain, 0;\n",
          arrlen(kernel->sites) + 1);
 }
 
@@ -202,7 +208,8 @@ static void emit_start(Rewriter *rewriter)
     LOAD_ARGUMENT(rewriter, "%wide", offsetof(GpuContext, block_mask));
     LOAD_ARGUMENT(rewriter, "%step", offsetof(GpuContext, barrier_step));
     EMIT(rewriter, "neg.s64 %%interval, %%step;\nor.b64 %%interval, %%interval, %%wide;\n");
-    CALL(rewriter, "%self", "begin", "64 %%context 64 %%wide");
+    EMIT(rewriter, "ld.param.b32 %%zero, [" ARGUMENTS "+%zu];\n", offsetof(GpuContext, zero));
+    CALL_SHORT(rewriter, "%self", "begin", "64 %%context 64 %%wide");
     if (kernel->has_cells_in_shared) {
         EMIT(rewriter,
              ".shared .align 8 .b64 cells_in_shared[%u];\nmov.u64 %%wide, cells_in_shared;\n",
@@ -235,24 +242,17 @@ static void emit_body(Rewriter *rewriter)
     }
 }
 
-static bool may_be_lean(const Rewriter *rewriter)
-{
-    const Analysis *analysis = &rewriter->kernel->analysis;
-    return rewriter->inlines_bounds && !analysis->is_clocked && !analysis->has_unrooted &&
-           !analysis->judges_each_block && !rewriter->kernel->ir->callees;
-}
-
-static void emit_both_bodies(Rewriter *rewriter)
+// The blocks of the sample, if there is one, still take the full body.
+static void emit_lean_body(Rewriter *rewriter)
 {
     bool has_sample = false;
-    FOR_EACH (site, rewriter->kernel->sites)
+    FOR_EACH (site, rewriter->kernel->sites) {
+        const Step *step = *site;
         has_sample |=
-            (*site)->repeats && ((*site)->is_compared ||
-                                 ((*site)->is_judged && step_may_reach(*site, PTX_SPACE_SHARED)));
-    EMIT(rewriter,
-         "ld.param.b32 %%low, [" ARGUMENTS "+%zu];\nsetp.eq.u32 %%ok, %%low, 0;\n"
-         "@%%ok bra.uni full_body;\n",
-         offsetof(GpuContext, is_lean));
+            step->repeats &&
+            (step->is_compared || (step->is_judged && step_may_reach(step, PTX_SPACE_SHARED)));
+        rewriter->compares_each_block |= step->is_compared && !step->repeats;
+    }
     if (has_sample) {
         CALL_SHORT(rewriter, "%low", "is_sampled", "64 %%self");
         EMIT(rewriter, "setp.ne.u32 %%ok, %%low, 0;\n@%%ok bra.uni full_body;\n");
@@ -261,65 +261,104 @@ static void emit_both_bodies(Rewriter *rewriter)
     rewriter->is_lean = true;
     emit_body(rewriter);
     rewriter->is_lean = false;
-    EMIT(rewriter, "ret;\n}\nfull_body:\n{\n");
+    EMIT(rewriter, "ret;\n}\n");
+    if (!has_sample)
+        return;
+    EMIT(rewriter, "full_body:\n{\n");
+    rewriter->is_sample = true;
     emit_body(rewriter);
     EMIT(rewriter, "}\n");
 }
 
-static void emit_module(Rewriter *rewriter)
+static char *kernel_text(Rewriter *rewriter, bool is_lean)
 {
+    char *text = NULL;
+    size_t length = 0;
+    rewriter->printer.text = open_memstream(&text, &length);
     emit_head(rewriter);
     emit_start(rewriter);
-    if (may_be_lean(rewriter))
-        emit_both_bodies(rewriter);
-    else
-        emit_body(rewriter);
+    (is_lean ? emit_lean_body : emit_body)(rewriter);
     EMIT(rewriter, "}\n");
+    fclose(rewriter->printer.text);
+    return text;
 }
 
-static void make(Rewritten *kernel)
+static Rewriter new_rewriter(Rewritten *kernel)
 {
-    const PtxFunction *function = kernel->ir->kernel;
     Rewriter rewriter = {
         kernel, {.ir = kernel->ir}, NEW_ARRAY(uint32_t, kernel->analysis.count), .inlines = false};
-    ptrdiff_t checks = 0, globals = 0;
+    uint32_t sites = 0, checks = 0;
     for (ptrdiff_t i = 0; i < kernel->analysis.count; i++) {
-        const Step *step = &kernel->analysis.steps[i];
-        rewriter.site_of[i] = (uint32_t)arrlen(kernel->sites);
+        StepKind kind = kernel->analysis.steps[i].kind;
+        rewriter.site_of[i] = sites;
+        sites += kind != STEP_OTHER;
+        checks += kind != STEP_OTHER && kind != STEP_SUBSCRIPT;
+    }
+    rewriter.inlines = !kernel->ir->kernel->module->debug && checks <= MOST_INLINED_SITES;
+    rewriter.inlines_bounds = !kernel->ir->kernel->module->debug && checks <= MOST_INLINED_BOUNDS;
+    return rewriter;
+}
+
+static void free_rewriter(Rewriter *rewriter)
+{
+    rewrite_free_calls(rewriter);
+    hmfree(rewriter->watched);
+    free(rewriter->site_of);
+}
+
+char *rewritten_ptx(const Rewritten *kernel, bool is_lean)
+{
+    Rewriter rewriter = new_rewriter((Rewritten *)kernel);
+    rewrite_plan_calls(&rewriter);
+    char *own = kernel_text(&rewriter, is_lean), *text = NULL;
+    size_t length = 0;
+    const PtxModule *module = kernel->ir->kernel->module;
+    uint32_t version = MAX(module->version, library_version());
+    rewriter.printer.text = open_memstream(&text, &length);
+    EMIT(&rewriter, ".version %u.%u\n.target sm_%u%s\n.address_size 64\n", version / 10,
+         version % 10, kernel->target,
+         kernel->target == module->target ? module->target_suffix : "");
+    library_print(library_of(&rewriter), own);
+    fputs(own, rewriter.printer.text);
+    fclose(rewriter.printer.text);
+    free(own);
+    free_rewriter(&rewriter);
+    return text;
+}
+
+// --- The plan
+
+static void plan(Rewritten *kernel)
+{
+    const Analysis *analysis = &kernel->analysis;
+    ptrdiff_t globals = 0;
+    for (const Step *step = analysis->steps; step < analysis->steps + analysis->count; step++) {
         if (step->kind != STEP_OTHER)
             arrput(kernel->sites, step);
         if (step->kind == STEP_ACCESS)
             rewrite_add_root(kernel, step);
-        checks += step->kind != STEP_OTHER && step->kind != STEP_SUBSCRIPT;
         globals += step_may_reach(step, PTX_SPACE_GLOBAL);
     }
-    kernel->argument_roots = (uint32_t)MIN(function->parameter_bytes / 8, ROOT_ARGUMENTS);
+    kernel->argument_roots = (uint32_t)MIN(kernel->ir->kernel->parameter_bytes / 8, ROOT_ARGUMENTS);
     FOR_EACH (array, kernel->ir->shared)
         kernel->static_shared_words +=
             ir_is_dynamic_shared(*array) ? 0 : (uint32_t)((*array)->size + 3) / 4;
     // More shared memory could keep blocks that wait for each other from running together.
-    const Analysis *analysis = &kernel->analysis;
     kernel->has_cells_in_shared =
         analysis->judges_each_block && !analysis->is_clocked && kernel->ir->shared &&
         !ir_is_dynamic_shared(arrlast(kernel->ir->shared)) && !analysis->polls &&
         kernel->static_shared_words <= MOST_CELLS_IN_SHARED;
-    rewriter.inlines = !function->module->debug && checks <= MOST_INLINED_SITES;
-    rewriter.inlines_bounds = !function->module->debug && checks <= MOST_INLINED_BOUNDS;
-    kernel->inlines_only_bounds = !rewriter.inlines || globals > MOST_INLINED_GLOBALS;
 
-    size_t length = 0;
+    Rewriter rewriter = new_rewriter(kernel);
+    kernel->inlines_only_bounds = !rewriter.inlines || globals > MOST_INLINED_GLOBALS;
+    kernel->may_be_lean = rewriter.inlines_bounds && !analysis->is_clocked &&
+                          !analysis->has_unrooted && !analysis->judges_each_block &&
+                          !kernel->ir->callees;
     int most_sites = analysis->is_clocked ? MOST_CLOCKED_SITES : MOST_SITES;
     kernel->obstacle = arrlen(kernel->sites) < most_sites
                            ? rewrite_plan_calls(&rewriter)
                            : must_format("it has more than %d accesses", most_sites);
-    if (!kernel->obstacle) {
-        rewriter.printer.text = open_memstream(&kernel->ptx, &length);
-        emit_module(&rewriter);
-        fclose(rewriter.printer.text);
-    }
-    rewrite_free_calls(&rewriter);
-    hmfree(rewriter.watched);
-    free(rewriter.site_of);
+    free_rewriter(&rewriter);
 }
 
 // The start of a callee, and each return point, are branch targets in the text.
@@ -350,7 +389,7 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
     result->analysis = analyze(result->ir, options.is_tiled);
     result->obstacle = result->analysis.obstacle;
     if (!result->obstacle)
-        make(result);
+        plan(result);
     hmput(rewritten, kernel, result);
     return result;
 }

@@ -23,13 +23,16 @@ typedef struct {
     uint32_t static_shared_words;
     bool has_cells_in_shared; // the shadow of shared memory is itself in shared memory
     bool inlines_only_bounds; // of its accesses to global memory
-    char *ptx;                // NULL if it cannot be checked
-    const char *obstacle;     // then why
+    bool may_be_lean;
+    const char *obstacle; // why it cannot be checked, or NULL
 } Rewritten;
 
 // Rewrites on first use. The program's variables must have their addresses by then.
 const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
                          RewriteOptions options);
+
+// The text, to be freed. A lean one serves only launches for which gpu_is_lean().
+char *rewritten_ptx(const Rewritten *kernel, bool is_lean);
 
 static inline uint32_t rewritten_roots(const Rewritten *kernel)
 {

@@ -122,15 +122,21 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
     uint32_t access = rewrite_description(rewriter, step, root >= 0);
     load_of_root(rewriter, "%start", root, offsetof(GpuRegion, start));
     load_of_root(rewriter, "%limit", root, offsetof(GpuRegion, fast_size));
-    int mapped_root = rewriter->kernel->inlines_only_bounds ? -1 : root;
-    if (mapped_root < 0 && !rewriter->is_lean) {
+    bool has_maps = root >= 0 && !rewriter->kernel->inlines_only_bounds,
+         is_lean = rewriter->is_lean || rewriter->is_sample;
+    if (!has_maps && is_lean) {
+        CALL_SHORT(rewriter, "%verdict", "global_bare",
+                   THREAD " 64 %%start 64 %%limit 64 %%address 32 %u", access);
+        return;
+    }
+    if (!has_maps) {
         CALL_SHORT(rewriter, "%verdict", "global_bounds", GLOBAL_ACCESS, MAX(root, 0), access);
         return;
     }
-    load_of_root(rewriter, "%states", mapped_root, offsetof(GpuRegion, states));
-    load_of_root(rewriter, "%touched", mapped_root, offsetof(GpuRegion, touched));
-    load_of_root(rewriter, "%map_bytes", mapped_root, offsetof(GpuRegion, map_bytes));
-    if (rewriter->is_lean) {
+    load_of_root(rewriter, "%states", root, offsetof(GpuRegion, states));
+    load_of_root(rewriter, "%touched", root, offsetof(GpuRegion, touched));
+    load_of_root(rewriter, "%map_bytes", root, offsetof(GpuRegion, map_bytes));
+    if (is_lean) {
         CALL_SHORT(rewriter, "%verdict", "global_lean",
                    THREAD " 64 %%start 64 %%limit 64 %%address 32 %u 32 %%low " MAPS, access);
         return;

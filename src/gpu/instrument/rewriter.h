@@ -16,6 +16,8 @@ typedef struct {
     bool inlines;                     // all checks
     bool inlines_bounds;              // those that do little more than test bounds
     bool is_lean;                     // within the lean body; see rewrite.c
+    bool is_sample;                   // within the full body that goes with a lean one
+    bool compares_each_block;         // at some barrier, and so the lean body must count them all
     bool is_late;                     // within rewrite_late_check()
 } Rewriter;
 

@@ -35,7 +35,7 @@ static Catalog *make(const GpuDevice *device)
         bool is_constant = allocation->kind == MEMORY_CONSTANT;
         arrput(catalog->extents, ((GpuExtent){allocation->address, allocation->size,
                                               is_constant ? NO_CELLS : catalog->cell_bytes}));
-        catalog->cell_bytes += is_constant ? 0 : words_of(allocation) * sizeof(uint64_t);
+        catalog->cell_bytes += is_constant ? 0 : words_in(allocation->size) * sizeof(uint64_t);
     }
     uint64_t bytes = arrlenu(catalog->extents) * sizeof(GpuExtent);
     catalog->address = device->allocate(device, bytes + 1, true);

@@ -9,6 +9,7 @@ enum {
     MOST_SAMPLED_SLOTS = 256,
     MOST_SHARED_SHADOW = 64 << 20,
     MOST_TRAVELLED = 64 << 20,
+    LEAST_DIVIDED = 256 << 10, // an allocation's size
 };
 
 uint64_t gpu_root_address(const GpuRun *run, uint32_t root)
@@ -200,16 +201,37 @@ static Allocation **choose_allocations(const GpuRun *run, Use of_all, GpuOptions
 
 // --- Regions
 
+// A launch on one chunk of a large array gets a shadow for that chunk. The catalog has the rest.
+static ByteRange part_to_shadow(const Allocation *allocation, ByteRange reach)
+{
+    ByteRange part = {reach.start / ALIGNMENT * ALIGNMENT,
+                      MIN(ROUND_UP(reach.end, ALIGNMENT), allocation->size)};
+    bool is_worth_it = allocation->size >= LEAST_DIVIDED && part.start < part.end &&
+                       part.end - part.start <= allocation->size / 4;
+    return is_worth_it ? part : (ByteRange){0, allocation->size};
+}
+
 // Its `states` is only a flag until place_maps() gives it an offset.
 static void plan_region(GpuRun *run, Allocation *allocation, Use of_all, GpuOptions options)
 {
     Use use = use_of(run, allocation, of_all);
-    GpuRegion region = {allocation->address, allocation->size, .may_write = use.is_written,
-                        .map_bytes = ROUND_UP(words_of(allocation), ALIGNMENT)};
+    bool has_maps = options.tracks_footprints || is_guarded(allocation) || has_gaps(allocation);
+    ArrayUse known = {true, {0, allocation->size}};
+    if (!of_all.is_reached &&
+        (use.is_written || (use.is_reached && has_maps && allocation->size >= LEAST_DIVIDED)))
+        known = gpu_use_of_array(run, allocation);
+    bool has_cells = use.is_written && known.may_race;
+    ByteRange part = has_maps || has_cells ? part_to_shadow(allocation, known.reach)
+                                           : (ByteRange){0, allocation->size};
+    GpuRegion region = {allocation->address + part.start, part.end - part.start,
+                        .may_write = use.is_written};
+    region.map_bytes = ROUND_UP(words_in(region.size), ALIGNMENT);
+    if (region.size < allocation->size && !run->catalog)
+        run->catalog = catalog_take(run->device);
     if (use.is_written && of_all.is_written)
         region.cells = run->context.catalog_cells + catalog_find(run->catalog, allocation)->cells;
-    else if (use.is_written && (of_all.is_reached || gpu_may_race_on(run, allocation)))
-        region.cells = reserve(run, words_of(allocation) * sizeof(uint64_t));
+    else if (has_cells)
+        region.cells = reserve(run, words_in(region.size) * sizeof(uint64_t));
     run->context.needs_order |= region.cells != 0;
     if (use.is_reached && (options.tracks_footprints || is_guarded(allocation)))
         region.touched_kinds =
@@ -217,7 +239,7 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use of_all, GpuOpti
 
     Written *written = &allocation->written;
     if ((use.is_reached && options.is_out_of_step) ||
-        written->travelled > MOST_TRAVELLED + 4 * words_of(allocation))
+        written->travelled > MOST_TRAVELLED + allocation->size)
         written->excuse = EXEMPT_UNSEEN_WRITES;
     region.states = has_gaps(allocation)
                         ? use.is_reached && !written_is_excused(written)
@@ -261,6 +283,32 @@ static bool may_copy_unwritten(const GpuRun *run)
                 return true;
     }
     return false;
+}
+
+static bool matters_to_host(const Allocation *allocation)
+{
+    return allocation && !allocation->freed &&
+           (allocation->host_visible || (has_gaps(allocation) && !allocation->written.excuse));
+}
+
+bool gpu_leaves_nothing_behind(const GpuDevice *device, const Rewritten *kernel,
+                               const Launch *launch)
+{
+    const Analysis *analysis = &kernel->analysis;
+    if (analysis->may_abort || analysis->is_clocked || analysis->sets_conditions ||
+        analysis->has_unseen_writes || launch->may_start_early)
+        return false;
+    GpuRun run = {device, kernel, launch, .tracked = NULL};
+    bool matters = false;
+    for (uint32_t root = 0; root < rewritten_roots(kernel); root++)
+        matters |= matters_to_host(gpu_root_allocation(&run, root));
+    if (matters || !use_of_all(&run).is_reached)
+        return !matters;
+    Catalog *catalog = catalog_take(device);
+    FOR_EACH (allocation, catalog->mapped)
+        matters |= matters_to_host(*allocation);
+    catalog_release(device, catalog);
+    return !matters;
 }
 
 void gpu_plan(GpuRun *run, GpuOptions options)

@@ -43,13 +43,28 @@ static void send_regions(GpuRun *run)
     free(regions);
 }
 
+// A pointer into the middle of one allocation may be an offset pointer to another.
 static GpuRegion region_of_root(const GpuRun *run, uint32_t root)
 {
     const Allocation *allocation = gpu_root_allocation(run, root);
+    GpuRegion region = {0};
     FOR_EACH (tracked, run->tracked)
-        if (tracked->allocation == allocation)
-            return tracked->region;
-    return (GpuRegion){0};
+        region = tracked->allocation == allocation ? tracked->region : region;
+    region.is_anchored = region.size && region.size == allocation->size &&
+                         region.start == gpu_root_address(run, root);
+    return region;
+}
+
+bool gpu_is_lean(const GpuRun *run)
+{
+    const Rewritten *kernel = run->kernel;
+    bool is_lean = kernel->may_be_lean;
+    for (uint32_t root = 0; is_lean && root < rewritten_roots(kernel); root++) {
+        GpuRegion region = region_of_root(run, root);
+        if (root >= kernel->argument_roots || kernel->analysis.sole_roots >> root & 1)
+            is_lean = region.is_anchored && region.fast_size && !region.cells;
+    }
+    return is_lean;
 }
 
 void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
@@ -57,17 +72,11 @@ void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
     const Rewritten *kernel = run->kernel;
     memcpy(arguments, run->launch->arguments, run->launch->kernel->parameter_bytes);
     uint8_t *own = arguments + rewritten_argument_bytes(kernel) - rewritten_own_bytes(kernel);
-    GpuContext context = run->context;
-    context.is_lean = true;
+    memcpy(own, &run->context, sizeof run->context);
     for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
-        // A pointer into the middle of one allocation may be an offset pointer to another.
         GpuRegion region = region_of_root(run, root);
-        region.is_anchored = region.size && region.start == gpu_root_address(run, root);
-        if (root >= kernel->argument_roots || kernel->analysis.sole_roots >> root & 1)
-            context.is_lean &= region.is_anchored && region.fast_size && !region.cells;
-        memcpy(own + sizeof context + root * sizeof region, &region, sizeof region);
+        memcpy(own + sizeof run->context + root * sizeof region, &region, sizeof region);
     }
-    memcpy(own, &context, sizeof context);
 }
 
 static _Noreturn void refuse_for_room(const GpuRun *run)
@@ -115,6 +124,11 @@ GpuRun *gpu_begin(const GpuDevice *device, const Rewritten *kernel, const Launch
         device->upload(device, run->context.encoded_maps, run->maps,
                        arrlenu(run->maps) * sizeof *run->maps);
     return run;
+}
+
+uint64_t gpu_shadow_bytes(const GpuRun *run)
+{
+    return run->bytes;
 }
 
 // --- Ending

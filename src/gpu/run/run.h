@@ -7,8 +7,8 @@
 
 typedef struct {
     Allocation *allocation;
-    GpuRegion region;
-    uint64_t prefix; // Written.prefix when the launch began
+    GpuRegion region; // all of the allocation, or the part that the launch is known to stay in
+    uint64_t prefix;  // Written.prefix when the launch began
 } Tracked;
 
 // All live allocations, for the kernels that may come upon any. Launches share it while it is true.
@@ -61,24 +61,30 @@ const GpuExtent *catalog_find(const Catalog *catalog, const Allocation *allocati
 // Sorts an stb_ds array by address, and drops what is null, freed or there twice.
 void sort_allocations(Allocation **allocations);
 
-// --- races.c
+// --- array_use.c
 
-// False if the launch's accesses to the allocation cannot race, whatever its data.
-bool gpu_may_race_on(const GpuRun *run, const Allocation *allocation);
+typedef struct {
+    bool may_race;   // false if its accesses cannot race, whatever the data
+    ByteRange reach; // holds them all
+} ArrayUse;
+
+ArrayUse gpu_use_of_array(const GpuRun *run, const Allocation *allocation);
 
 // --- word_maps.c
 
-static inline uint64_t words_of(const Allocation *allocation)
+static inline uint64_t words_in(uint64_t bytes)
 {
-    return (allocation->size + 3) / 4;
+    return (bytes + 3) / 4;
 }
 
 void gpu_send_states(const GpuRun *run, const Tracked *tracked);
 // Sets the run's `edges` or `downloaded`. False if the device cannot be read.
 bool gpu_fetch_edges(GpuRun *run);
-// Calls `take` for each run of bytes that the word map at `map` has marked, in rising order.
+// Calls `take` for each run of bytes that the word map at `map` has marked, in rising order,
+// with offsets in the allocation.
 typedef void RangeTaker(void *data, ByteRange range, bool is_computed);
-void gpu_read_map(const GpuRun *run, uint64_t map, uint64_t size, RangeTaker *take, void *data);
+void gpu_read_map(const GpuRun *run, const Tracked *tracked, uint64_t map, RangeTaker *take,
+                  void *data);
 // True if the launch has initialized any bytes.
 bool gpu_take_states(const GpuRun *run, const Tracked *tracked);
 

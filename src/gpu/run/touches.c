@@ -55,10 +55,10 @@ void gpu_take_touches(const GpuRun *run, const Tracked *tracked, Touch **touches
             Collector collector = {
                 touches, {tracked->allocation, kind, .site = candidates.site, candidates.timing}};
             uint64_t address = region->touched + map * region->map_bytes;
-            gpu_read_map(run, address, region->size, collect, &collector);
+            gpu_read_map(run, tracked, address, collect, &collector);
             collector.model.timing |= TIMING_EARLY;
             if (run->launch->may_start_early)
-                gpu_read_map(run, address + region->touched_kinds * region->map_bytes, region->size,
+                gpu_read_map(run, tracked, address + region->touched_kinds * region->map_bytes,
                              collect, &collector);
         }
     }

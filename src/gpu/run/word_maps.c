@@ -10,15 +10,25 @@ enum {
 
 EMBED_TEXT(summary_ptx, WARPCHECK_SUMMARY_PTX_75);
 
+static ByteRange range_of(const Tracked *tracked)
+{
+    uint64_t start = tracked->region.start - tracked->allocation->address;
+    return (ByteRange){start, start + tracked->region.size};
+}
+
 void gpu_send_states(const GpuRun *run, const Tracked *tracked)
 {
     Written *written = &tracked->allocation->written;
-    uint64_t words = words_of(tracked->allocation), states = tracked->region.states;
+    ByteRange part = range_of(tracked);
+    uint64_t words = words_in(tracked->region.size), states = tracked->region.states;
     if (!written->is_listed)
-        run->device->upload(run->device, states, written->states, words);
-    FOR_EACH (range, written->runs)
-        run->device->fill(run->device, states + range->start / 4, WORD_WRITTEN,
-                          (range->end - range->start + 3) / 4);
+        run->device->upload(run->device, states, written->states + part.start / 4, words);
+    FOR_EACH (range, written->runs) {
+        uint64_t start = MAX(range->start, part.start), end = MIN(range->end, part.end);
+        if (start < end)
+            run->device->fill(run->device, states + (start - part.start) / 4, WORD_WRITTEN,
+                              words_in(end - start));
+    }
     written->travelled += written->is_listed ? words / DEVICE_ADVANTAGE : words;
 }
 
@@ -29,17 +39,15 @@ const char *gpu_summary_ptx(void)
     return summary_ptx;
 }
 
-uint32_t gpu_plan_summary(const GpuRun *run, SummaryArguments *arguments)
+uint32_t gpu_plan_summary(const GpuRun *run, LaunchMaps *maps)
 {
-    uint64_t bytes = run->maps_zone.end - run->maps_zone.start;
-    *arguments =
-        (SummaryArguments){run->memory + run->maps_zone.start,
-                           run->context.counts + run->context.count_of_counts * sizeof(uint32_t),
-                           run->context.report_buffer, (uint32_t)(bytes / 4)};
-    uint64_t for_block = (uint64_t)SUMMARY_THREADS * WIDEST_ACCESS;
-    return bytes > LARGEST_SUMMARIZED
-               ? 0
-               : (uint32_t)MIN(ROUND_UP(bytes, for_block) / for_block, MOST_SUMMARY_BLOCKS);
+    uint64_t bytes = run->maps_zone.end - run->maps_zone.start,
+             for_block = (uint64_t)SUMMARY_THREADS * WIDEST_ACCESS;
+    bytes = bytes > LARGEST_SUMMARIZED ? 0 : bytes;
+    *maps = (LaunchMaps){run->memory + run->maps_zone.start,
+                         run->context.counts + run->context.count_of_counts * sizeof(uint32_t),
+                         run->context.report_buffer, (uint32_t)(bytes / 4)};
+    return (uint32_t)MIN(ROUND_UP(bytes, for_block) / for_block, MOST_SUMMARY_BLOCKS);
 }
 
 static int compare_edges(const void *a, const void *b)
@@ -73,17 +81,18 @@ bool gpu_fetch_edges(GpuRun *run)
 typedef struct {
     RangeTaker *take;
     void *data;
-    uint64_t size;
-    ByteRange open;
+    ByteRange part; // of the allocation, that the map is for
+    ByteRange open; // in that part
     bool is_computed;
 } Joiner;
 
 static void add_range(Joiner *joiner, uint64_t start, uint64_t end, bool is_computed)
 {
     if (start != joiner->open.end || is_computed != joiner->is_computed) {
-        joiner->open.end = MIN(joiner->open.end, joiner->size);
-        if (joiner->open.start < joiner->open.end)
-            joiner->take(joiner->data, joiner->open, joiner->is_computed);
+        ByteRange closed = {joiner->part.start + joiner->open.start,
+                            MIN(joiner->part.start + joiner->open.end, joiner->part.end)};
+        if (closed.start < closed.end)
+            joiner->take(joiner->data, closed, joiner->is_computed);
         joiner->open.start = start;
     }
     joiner->open.end = end;
@@ -107,10 +116,12 @@ static void add_fours(Joiner *joiner, uint64_t first, uint64_t end, uint32_t val
     }
 }
 
-void gpu_read_map(const GpuRun *run, uint64_t map, uint64_t size, RangeTaker *take, void *data)
+void gpu_read_map(const GpuRun *run, const Tracked *tracked, uint64_t map, RangeTaker *take,
+                  void *data)
 {
-    Joiner joiner = {take, data, size, .is_computed = false};
-    uint64_t first = (map - run->memory - run->maps_zone.start) / 4, end = first + (size + 15) / 16;
+    Joiner joiner = {take, data, range_of(tracked), .is_computed = false};
+    uint64_t first = (map - run->memory - run->maps_zone.start) / 4,
+             end = first + (tracked->region.size + 15) / 16;
     for (uint64_t at = first; run->downloaded && at < end; at++)
         add_fours(&joiner, at - first, at - first + 1, run->downloaded[at]);
     FOR_EACH (edge, run->edges) {
@@ -156,7 +167,7 @@ bool gpu_take_states(const GpuRun *run, const Tracked *tracked)
     Written *written = &tracked->allocation->written;
     Merger merger = {written, run->may_store_poison ? tracked->prefix : 0, false};
     if (!written->excuse)
-        gpu_read_map(run, tracked->region.states, written->size, merge, &merger);
+        gpu_read_map(run, tracked, tracked->region.states, merge, &merger);
     written_advance(written);
     return merger.has_changed;
 }

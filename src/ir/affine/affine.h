@@ -17,7 +17,7 @@ Slice *slice_of(const Ir *ir);
 typedef struct {
     bool is_pointer;
     uint8_t array;   // the first such word for the same allocation
-    uint64_t offset; // from its start, rounded down to BASE_UNIT
+    uint64_t offset; // from a multiple of BASE_UNIT that is the same for all of that array
 } PointerArgument;
 
 typedef struct {

@@ -46,6 +46,14 @@ void event_record(Event *event, Stream *stream)
     stream_observe(stream, &event->clock);
 }
 
+void event_record_device(Event *event)
+{
+    event->mark = (EventMark){0};
+    event->time = seconds_on(CLOCK_MONOTONIC);
+    arrfree(event->clock);
+    stream_observe_devices(device_bit(event->device), &event->clock);
+}
+
 void event_order_before(const Event *event, Stream *stream)
 {
     stream_advance(stream);

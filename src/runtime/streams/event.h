@@ -24,6 +24,8 @@ void event_destroy(Event *event); // drops one reference
 bool event_was_awaited(const Event *event);
 
 void event_record(Event *event, Stream *stream);
+// As cuCtxRecordEvent(): after the work of all its device's streams.
+void event_record_device(Event *event);
 // Orders the stream's later work after the event. An event that was never recorded orders nothing.
 void event_order_before(const Event *event, Stream *stream);
 // Waits for two events, which may be the same.

@@ -1,15 +1,26 @@
 // An array needs no shadow cells if the launch only uses it atomically, or if its threads divide it
-// between them. That is worked out once for each shape of launch.
+// between them. And it needs no shadow at all where they cannot reach. That is worked out once for
+// each shape of launch.
 #include "gpu/run/run.h"
 #include "ir/affine/affine.h"
 
 // A kernel whose arguments keep changing is analyzed again only where that saves more than it
 // costs.
-enum { SHAPES_ALWAYS_ANALYZED = 32, MOST_SHAPES = 4096, THREADS_WORTH_ANALYSIS = 1 << 18 };
+enum {
+    SHAPES_ALWAYS_ANALYZED = 32,
+    MOST_SHAPES = 4096,
+    THREADS_WORTH_ANALYSIS = 1 << 18,
+    BYTES_WORTH_ANALYSIS = 32 << 20,
+};
+
+typedef struct {
+    bool is_known, is_exclusive;
+    Bounds reach; // in offsets, as in PointerArgument
+} ArrayFacts;
 
 typedef struct {
     Slice *slice;
-    HASH_MAP(uint64_t, Roots) exclusive; // by slice_key(): a bit for each such `array`
+    HASH_MAP(uint64_t, ArrayFacts *) facts; // by slice_key(), and then by `array`
 } KernelShapes;
 
 static bool is_atomic(const MemoryAccess *access)
@@ -69,11 +80,10 @@ static Roots roots_into(const LaunchShape *shape, int array)
     return roots;
 }
 
-static bool is_array_exclusive(const Rewritten *kernel, Addresses *addresses, int array,
-                               Roots roots)
+static ArrayFacts judge_array(const Rewritten *kernel, Addresses *addresses, int array, Roots roots)
 {
     BoundedAccess *bounded = NULL;
-    bool are_known = true;
+    ArrayFacts facts = {true, false, {INT64_MAX, INT64_MIN}};
     FOR_EACH (access, addresses->accesses) {
         const Step *step = &kernel->analysis.steps[access->instruction - kernel->ir->code];
         if (!step_may_reach(step, PTX_SPACE_GLOBAL) ||
@@ -81,78 +91,96 @@ static bool is_array_exclusive(const Rewritten *kernel, Addresses *addresses, in
                                : access->array != array))
             continue;
         Bounds bytes = algebra_bounds(&addresses->algebra, access->offset, access->facts);
-        are_known &= access->array == array;
-        arrput(bounded,
-               ((BoundedAccess){*access, {bytes.least, bytes.most + step->access.size - 1}}));
+        bytes.most += step->access.size - 1;
+        facts.is_known &= access->array == array;
+        facts.reach =
+            (Bounds){MIN(facts.reach.least, bytes.least), MAX(facts.reach.most, bytes.most)};
+        arrput(bounded, ((BoundedAccess){*access, bytes}));
     }
-    bool result = are_known && is_exclusive(&addresses->algebra, bounded);
+    facts.is_exclusive = facts.is_known && roots & kernel->analysis.written &&
+                         is_exclusive(&addresses->algebra, bounded);
     arrfree(bounded);
-    return result;
+    return facts;
 }
 
-static Roots find_exclusive(const Rewritten *kernel, const Slice *slice, const LaunchShape *shape)
+static ArrayFacts *judge_arrays(const Rewritten *kernel, const Slice *slice,
+                                const LaunchShape *shape)
 {
     Addresses addresses;
-    Roots exclusive = 0;
+    ArrayFacts *by_array = NEW_ARRAY(ArrayFacts, kernel->argument_roots);
     bool are_found = addresses_find(slice, shape, &addresses);
-    for (int array = 0; are_found && array < (int)kernel->argument_roots; array++) {
-        Roots roots = roots_into(shape, array);
-        if (roots & kernel->analysis.written &&
-            is_array_exclusive(kernel, &addresses, array, roots))
-            exclusive |= 1ULL << array;
-    }
+    for (int array = 0; are_found && array < (int)kernel->argument_roots; array++)
+        if (roots_into(shape, array))
+            by_array[array] = judge_array(kernel, &addresses, array, roots_into(shape, array));
     addresses_free(&addresses);
-    return exclusive;
+    return by_array;
 }
 
 // --- A launch
 
-// Sets `array` to the first argument word that points into the allocation, if there is one.
+// Offsets count from the lowest pointer into each allocation, so that launches on successive chunks
+// of an array have one shape. Sets `array` to the first argument word that points into the given
+// allocation, if there is one.
 static LaunchShape shape_of(const GpuRun *run, const Allocation *allocation, int *array)
 {
     LaunchShape shape = {.launch = run->launch};
     const Allocation *targets[ROOT_ARGUMENTS];
+    uint64_t lowest[ROOT_ARGUMENTS];
     for (uint32_t word = 0; word < run->kernel->argument_roots; word++) {
         targets[word] = gpu_root_allocation(run, word);
+        lowest[word] = gpu_root_address(run, word);
         uint8_t first = 0;
         while (targets[first] != targets[word])
             first++;
+        lowest[first] = MIN(lowest[first], lowest[word]);
         if (targets[word])
-            shape.pointers[word] = (PointerArgument){
-                true, first,
-                gpu_root_address(run, word) - targets[word]->address / BASE_UNIT * BASE_UNIT};
+            shape.pointers[word] = (PointerArgument){true, first, lowest[word]};
         *array = targets[word] == allocation ? first : *array;
     }
+    for (uint32_t word = 0; word < run->kernel->argument_roots; word++)
+        if (targets[word])
+            shape.pointers[word].offset =
+                gpu_root_address(run, word) -
+                lowest[shape.pointers[word].array] / BASE_UNIT * BASE_UNIT;
     return shape;
 }
 
-static Roots exclusive_in(const Rewritten *kernel, const LaunchShape *shape)
+static ArrayFacts facts_of(const Rewritten *kernel, const LaunchShape *shape, int array,
+                           uint64_t bytes)
 {
     static HASH_MAP(const Rewritten *, KernelShapes) kernels;
     if (hmgeti(kernels, kernel) < 0)
         hmput(kernels, kernel, ((KernelShapes){slice_of(kernel->ir), NULL}));
     KernelShapes *shapes = &hmgetp(kernels, kernel)->value;
     if (!shapes->slice)
-        return 0;
+        return (ArrayFacts){0};
     uint64_t key = slice_key(shapes->slice, shape),
              threads = dim3_volume(shape->launch->grid) * dim3_volume(shape->launch->block);
-    if (hmgeti(shapes->exclusive, key) >= 0 ||
-        (hmlen(shapes->exclusive) >= SHAPES_ALWAYS_ANALYZED && threads < THREADS_WORTH_ANALYSIS))
-        return hmget(shapes->exclusive, key);
-    Roots exclusive = find_exclusive(kernel, shapes->slice, shape);
-    if (hmlen(shapes->exclusive) < MOST_SHAPES)
-        hmput(shapes->exclusive, key, exclusive);
-    return exclusive;
+    ArrayFacts *by_array = hmget(shapes->facts, key);
+    if (by_array)
+        return by_array[array];
+    if (hmlen(shapes->facts) >= SHAPES_ALWAYS_ANALYZED && threads < THREADS_WORTH_ANALYSIS &&
+        bytes < BYTES_WORTH_ANALYSIS)
+        return (ArrayFacts){0};
+    by_array = judge_arrays(kernel, shapes->slice, shape);
+    ArrayFacts facts = by_array[array];
+    if (hmlen(shapes->facts) < MOST_SHAPES)
+        hmput(shapes->facts, key, by_array);
+    else
+        free(by_array);
+    return facts;
 }
 
-bool gpu_may_race_on(const GpuRun *run, const Allocation *allocation)
+ArrayUse gpu_use_of_array(const GpuRun *run, const Allocation *allocation)
 {
+    ArrayUse use = {true, {0, allocation->size}};
     if (run->kernel->analysis.has_operations)
-        return true;
+        return use;
     int array = -1;
     LaunchShape shape = shape_of(run, allocation, &array);
     Roots roots = roots_into(&shape, array);
-    bool is_plain = false, is_named = false;
+    bool is_named = false;
+    use.may_race = false;
     FOR_EACH (site, run->kernel->sites) {
         const Step *step = *site;
         if (!step_may_reach(step, PTX_SPACE_GLOBAL))
@@ -161,8 +189,17 @@ bool gpu_may_race_on(const GpuRun *run, const Allocation *allocation)
         bool names = variable ? variable->address - allocation->address < allocation->size
                               : step->access.roots & ROOT_VARIABLE && allocation->name;
         is_named |= names;
-        is_plain |=
+        use.may_race |=
             (names || step->access.roots & (roots | ROOT_UNKNOWN)) && !is_atomic(&step->access);
     }
-    return is_plain && (is_named || array < 0 || !(exclusive_in(run->kernel, &shape) >> array & 1));
+    if (is_named || array < 0 || !use.may_race)
+        return use;
+    ArrayFacts facts = facts_of(run->kernel, &shape, array, allocation->size);
+    use.may_race = !facts.is_exclusive;
+    Wide base = (Wide)gpu_root_address(run, (uint32_t)array) - shape.pointers[array].offset -
+                allocation->address,
+         start = base + facts.reach.least, end = base + facts.reach.most + 1;
+    if (facts.is_known && start >= 0 && start < end && end <= allocation->size)
+        use.reach = (ByteRange){(uint64_t)start, (uint64_t)end};
+    return use;
 }

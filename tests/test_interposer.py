@@ -1,0 +1,48 @@
+"""The GPU engine's host side. With no GPU, the CPU engine's library replaces the driver."""
+
+from pathlib import Path
+
+import pytest
+from conftest import COMMAND, DEVICE, shell
+
+pytestmark = pytest.mark.either_device
+
+SOURCE = Path(__file__).resolve().parent / "programs/rows_of_launches.cu"
+DRIVER = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*/libcuda.so.1"))
+LAUNCHES = 601
+
+
+@pytest.fixture
+def rows(warpcheck, once):
+    def build(folder):
+        shell("nvcc", SOURCE, "-DKERNELS", "-ptx", "-lineinfo", "-o", folder / "kernels.ptx")
+        link = ["-cudart=none", f"-L{DRIVER.parent}", "-lcuda", "-o", folder / "rows"]
+        shell("nvcc", "-x=c++", SOURCE, "-g", *link)
+
+    folder = once("rows_of_launches", build)
+    env = {"WARPCHECK_DRIVER": str(DRIVER)} if DEVICE == "cpu" else {}
+    words = ["--device=gpu", folder / "rows", folder / "kernels.ptx"]
+    return lambda mistake: warpcheck(*words, mistake, env=env)
+
+
+def test_a_correct_row_is_checked_whole(rows):
+    run = rows("none")
+    assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
+    assert run.report["launches"]["checked"] == LAUNCHES
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind"),
+    [
+        ("overrun", "out-of-bounds"),
+        ("overrun_at_exit", "out-of-bounds"),
+        ("overlap", "stream-race"),
+        ("gap", "uninitialized-read"),
+        ("uncleared", "uninitialized-read"),
+        ("stale", "use-after-free"),
+    ],
+)
+def test_a_mistake_late_in_a_row_is_found(rows, mistake, kind):
+    run = rows(mistake)
+    assert run.kinds == [kind], run.stderr
+    assert "shift]++" in run.stderr

@@ -1,7 +1,7 @@
 """Ten common Triton kernels. Each is compiled, then timed, then compared with PyTorch.
 
 Under TRITON_INTERPRET=1 the tensors are on the CPU. With --cpu-time, times are CPU seconds.
-With --large, the sizes suit a GPU.
+With --large, the sizes suit a GPU, and the time is the mean of ten launches after a warm-up.
 """
 
 # mypy: ignore-errors
@@ -21,6 +21,7 @@ LARGE = "--large" in sys.argv
 ROWS, WIDTH = 65536 if LARGE else 512, 1000
 SIDE, HEADS, TOKENS = (4096, 32, 4096) if LARGE else (512, 4, 256)
 ELEMENTS = ROWS * WIDTH
+LAUNCHES = 10 if LARGE else 1
 
 
 @triton.jit
@@ -120,11 +121,15 @@ def wait():
 def run(kernel, grid, inputs, numbers, wanted, view=lambda out: out):
     out = torch.zeros(wanted.shape, device=DEVICE)
     kernel[(1,) * len(grid)](*inputs, torch.zeros_like(out), *numbers)
+    if LARGE:
+        kernel[grid](*inputs, out, *numbers)
+    target = torch.zeros_like(out) if LARGE else out
     wait()
     start = CLOCK()
-    kernel[grid](*inputs, out, *numbers)
+    for _ in range(LAUNCHES):
+        kernel[grid](*inputs, target, *numbers)
     wait()
-    print(kernel.fn.__name__, f"{CLOCK() - start:.6f}")
+    print(kernel.fn.__name__, f"{(CLOCK() - start) / LAUNCHES:.6f}")
     torch.testing.assert_close(view(out), wanted, atol=1e-2, rtol=1e-2)
 
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import DEVICE, ROOT, assert_refused
+from conftest import DEVICE, ROOT, assert_refused, shell
 
 pytestmark = [pytest.mark.torch, pytest.mark.either_device, pytest.mark.usefixtures("own_python")]
 
@@ -59,3 +59,15 @@ def test_an_operator_that_cannot_run_is_refused_by_name(warpcheck, tmp_path):
     script = tmp_path / "stats.py"
     script.write_text("import torch\ntorch.batch_norm_stats(torch.ones(2, 3, device='cuda'), 0)\n")
     assert_refused(warpcheck(script), "aten.batch_norm_stats", "stats.py:2")
+
+
+@on_cpu_only
+@pytest.mark.parametrize(("words", "kinds"), [([], set()), (["--unmasked"], {"out-of-bounds"})])
+def test_the_gpu_engines_forms_of_a_hopper_product_assemble(warpcheck, tmp_path, words, kinds):
+    env = {"WARPCHECK_EMULATE_GPU": "1", "WARPCHECK_KEEP_PTX": str(tmp_path)}
+    run = warpcheck("--arch=sm_90", ROOT / "tests/gpu/pipelined_product.py", *words, env=env)
+    assert (set(run.kinds), run.stdout) == (kinds, "ok\n"), run.stderr
+    forms = sorted(tmp_path.glob("*.ptx"))
+    assert ["actor" in form.read_text() for form in forms] == [False, True, False]
+    for form in forms:
+        shell("ptxas", "-O0", "-arch=sm_90a", form, "-o", form.with_suffix(".cubin"))

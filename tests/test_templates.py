@@ -185,3 +185,36 @@ def test_cupys_own_kernel_is_shown_at_the_scripts_call(warpcheck, tmp_path):
     assert "indices that repeat" in race["fix"]
     (race,) = warpcheck("--own-code=cupy", sys.executable, "script.py").findings
     assert all(file.startswith("generated") for file, _ in accesses(race))
+
+
+UNAWAITED_COPY = """
+#include <cuda/ptx>
+static __global__ void copy_tile(const int *in, int *out)
+{
+    __shared__ alignas(16) int tile[32];
+    __shared__ uint64_t arrived;
+    namespace ptx = cuda::ptx;
+    if (threadIdx.x == 0) {
+        ptx::mbarrier_init(&arrived, 1);
+        ptx::fence_proxy_async();
+        ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
+                                       &arrived, sizeof tile);
+        ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, tile, in, sizeof tile, &arrived);
+    }
+    __syncthreads();
+    out[threadIdx.x] = tile[threadIdx.x];
+    while (!ptx::mbarrier_try_wait_parity(&arrived, 0)) {}
+}
+inline void copy(const int *in, int *out) { copy_tile<<<1, 32>>>(in, out); }
+"""
+
+
+def test_a_librarys_missing_wait_is_an_error_and_is_laid_at_its_door(warpcheck, tmp_path):
+    (tmp_path / "tiles.cuh").write_text(UNAWAITED_COPY)
+    (tmp_path / "user.cu").write_text(
+        '#include "tiles.cuh"\n'
+        "int main() { int *x; cudaMalloc(&x, 256); cudaMemset(x, 0, 256); copy(x, x + 32); }\n"
+    )
+    run = warpcheck("--arch=sm_90", "--library=tiles.cuh", "user.cu")
+    assert run.kinds == ["shared-race"], run.stderr
+    assert "tell the library's authors" in run.findings[0]["fix"]

@@ -11,7 +11,6 @@ import os
 import re
 import sys
 import sysconfig
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FrameType
@@ -69,7 +68,13 @@ def _frames() -> Iterator[FrameType]:
 
 def user_frames() -> list[FrameType]:
     """Innermost first."""
-    return [frame for frame in _frames() if not is_library(frame.f_code.co_filename)]
+    found = []
+    frame = sys._getframe().f_back  # no generator, since each call of CUDA comes here
+    while frame:
+        if not is_library(frame.f_code.co_filename):
+            found.append(frame)
+        frame = frame.f_back
+    return found
 
 
 def user_is_calling(*through: str) -> bool:
@@ -81,26 +86,35 @@ def user_is_calling(*through: str) -> bool:
     return False
 
 
-def _variables_of(frame: FrameType) -> ChainMap[str, Any]:
+def _locals_of(frame: FrameType) -> dict[str, Any]:
     """Before Python 3.13, f_locals is a copy in the frame, which would keep arrays alive."""
+    if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return frame.f_locals
     variables = dict(frame.f_locals)
-    is_copy = sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED
+    is_copy = sys.version_info < (3, 13)
     kept = frame.f_locals
     if is_copy and sys.getrefcount(kept) <= 3:  # else the script has it too, from locals()
         for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
             kept.pop(name, None)
-    return ChainMap(variables, frame.f_globals)
+    return variables
+
+
+@functools.cache
+def _names_at(code: CodeType, file: str, line: int) -> tuple[str, ...]:
+    """Those that the code uses, and last the ones on that line. Equal code may be in two files."""
+    used = code.co_names + code.co_varnames + code.co_freevars
+    return (*used, *re.findall(r"\w+", linecache.getline(file, line)))
 
 
 def names_of(objects: Iterable[Any], identify: Callable[[Any], object] = id) -> list[str]:
     """What the innermost line of the script calls each of them, or "" for one with no name."""
     names: dict[object, str] = {}
     for frame in user_frames()[:1]:
-        code, variables = frame.f_code, _variables_of(frame)
-        used = code.co_names + code.co_varnames + code.co_freevars
-        on_line = re.findall(r"\w+", linecache.getline(code.co_filename, frame.f_lineno))
+        code, own, shared = frame.f_code, _locals_of(frame), frame.f_globals
         # The last of two names for one object wins.
-        names = {identify(variables[name]): name for name in (*used, *on_line) if name in variables}
+        for name in _names_at(code, code.co_filename, frame.f_lineno):
+            if name in own or name in shared:
+                names[identify(own[name] if name in own else shared[name])] = name
     return [names.get(identify(each), "") for each in objects]
 
 
@@ -130,7 +144,7 @@ def site(lines: tuple[tuple[str, str, int], ...]) -> int | None:
 @library.StackFunction  # type: ignore[untyped-decorator]
 def _current_site() -> int | None:
     frames = user_frames()[:DEEPEST]
-    lines = tuple((f.f_code.co_filename, f.f_code.co_name, f.f_lineno or 0) for f in frames)
+    lines = tuple([(f.f_code.co_filename, f.f_code.co_name, f.f_lineno or 0) for f in frames])
     return site(lines or (("", "", 0),))
 
 

@@ -39,6 +39,9 @@ const TensorMap *gpu_tensor_map(const void *bytes); // NULL if it has not been t
 // sets these, and gpu_end() brings their values back.
 extern GpuCondition *gpu_conditions;
 
+// `kernel`, or a form of it that leaves out checks which an earlier launch has passed for this one.
+const Rewritten *gpu_choose_form(const Rewritten *kernel, const Launch *launch);
+
 typedef struct GpuRun GpuRun;
 
 // `launch` and `device` must outlive the run. It ends the process if the device has no room.

@@ -98,7 +98,8 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
                                      take_mailbox, give_back_mailbox};
     const Launch *original = *launch;
     const Rewritten *kernel = rewrite(original->program, original->kernel,
-                                      (RewriteOptions){UINT32_MAX, original->stack_limit, false});
+                                      (RewriteOptions){UINT32_MAX, original->stack_limit,
+                                                       original->kernel->module->is_tiled, false});
     if (kernel->obstacle) {
         channel_tally()->launches_checked--;
         gpu_leave_unchecked(original->kernel->name, original->call, kernel->obstacle,
@@ -108,6 +109,7 @@ GpuEmulation *gpu_emulation_begin(const Launch **launch)
     }
 
     report_literal_formats(original);
+    kernel = gpu_choose_form(kernel, original);
     GpuRun *run = gpu_begin(&device, kernel, original,
                             (GpuOptions){.tracks_footprints = stream_are_several(),
                                          .may_miss_memory = kernel->analysis.allocates});

@@ -28,7 +28,8 @@ a = torch.randint(-2, 3, (ROWS, SIDE), device="cuda").half()
 b = torch.randint(-2, 3, (SIDE, SIDE), device="cuda").half()
 limit = SIDE if "--unmasked" in sys.argv else ROWS
 is_right = True
-for tile in (32, 64):  # on Hopper, only the larger uses the instructions of a group of warps
+# On Hopper the larger uses `wgmma`, and has fewer checks when repeated.
+for tile in (32, 64, 64):
     c = torch.empty_like(a)
     multiply[triton.cdiv(ROWS, tile), SIDE // tile](a, b, c, limit, ROWS, SIDE, tile, num_stages=3)
     is_right &= torch.equal(c, a @ b)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -16,12 +17,12 @@ Tensor = Any
 READ, WRITTEN, IN_PART = 1, 2, 4
 
 
-def tensors_in(value: Any) -> Iterator[Tensor]:
+def tensors_in(value: Any) -> list[Tensor]:
     if isinstance(value, torch.Tensor):
-        yield value
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from tensors_in(item)
+        return [value]
+    if isinstance(value, (list, tuple)):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return []
 
 
 def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
@@ -45,13 +46,18 @@ def span_of(tensor: Tensor) -> int:
     return int((last + 1) * tensor.element_size()) if tensor.numel() else 0
 
 
+@functools.cache
+def _view_format(rank: int) -> struct.Struct:
+    return struct.Struct(f"{4 + 2 * rank}Q")
+
+
 def pack(tensor: Tensor, use: int = 0) -> bytes:
     """A View of src/runtime/tensors/view.h. Empty if the tensor has no elements on the device."""
-    if not tensor.is_cuda or not tensor.numel():
+    shape = tensor.shape
+    if not tensor.is_cuda or 0 in shape:
         return b""
-    rank = tensor.dim()
-    header = use, tensor.data_ptr(), tensor.element_size(), rank
-    return struct.pack(f"{4 + 2 * rank}Q", *header, *tensor.shape, *tensor.stride())
+    header = use, tensor.data_ptr(), tensor.element_size(), len(shape)
+    return _view_format(len(shape)).pack(*header, *shape, *tensor.stride())
 
 
 def note_on(tensor: Tensor, name: str, variable: str, is_pointer: bool) -> Note:

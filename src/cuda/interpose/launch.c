@@ -165,7 +165,7 @@ static Status start(const LaunchWork *work, const LaunchRequest *request, const 
 static const Rewritten *rewritten(FoundKernel found, const RealContext *context)
 {
     return rewrite(found.function->program, found.function->kernel,
-                   (RewriteOptions){context->target, context->stack_limit, found.is_tiled});
+                   (RewriteOptions){context->target, context->stack_limit, found.is_tiled, false});
 }
 
 // Loading may wait for the kernels that are running, and those may be waiting for this one.
@@ -202,8 +202,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
                           CUstream stream)
 {
     const Launch *launch = &work->record->launch;
-    const Rewritten *kernel = rewritten(found, work->context);
     bool is_shared_with_host = adopt_arguments(launch);
+    const Rewritten *kernel = gpu_choose_form(rewritten(found, work->context), launch);
     Variant variant = {work->context, kernel, found.original, launch, false};
     wait_to_load(variant);
 

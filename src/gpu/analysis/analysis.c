@@ -45,7 +45,9 @@ static void analyze_access(const Analysis *analysis, const Ir *ir, Step *step)
         step->space != PTX_SPACE_SHARED || (step->access.may_race_in_shared && !analysis->is_tiled);
     step->acquires = step->access.strength != STRENGTH_PLAIN && step->access.is_used &&
                      step->space != PTX_SPACE_LOCAL;
-    step->kind = needs_no_check(step) ? STEP_OTHER : STEP_ACCESS;
+    step->kind = needs_no_check(step) || (step->access.is_async && !analysis->is_clocked)
+                     ? STEP_OTHER
+                     : STEP_ACCESS;
     if (step->space == PTX_SPACE_SHARED &&
         !ir->traits.reaches_peers) // only its own block can reach it
         step->access.scope = SCOPE_DEVICE;
@@ -218,11 +220,11 @@ static void check_names(Analysis *analysis, const Ir *ir)
     }
 }
 
-Analysis analyze(const Ir *ir, bool is_tiled)
+Analysis analyze(const Ir *ir, bool is_tiled, bool trusts_schedule)
 {
     Analysis analysis = {NEW_ARRAY(Step, arrlen(ir->code)), (uint32_t)arrlen(ir->code),
                          .is_tiled = exempt(EXEMPT_TILED_KERNEL, is_tiled),
-                         .is_clocked = needs_clocks(ir),
+                         .is_clocked = needs_clocks(ir) && !trusts_schedule,
                          .may_overlap = may_overlap_launches(ir->kernel->module)};
     for (uint32_t i = 0; i < analysis.count; i++) {
         analysis.steps[i] = step_for(&analysis, ir, &ir->code[i]);

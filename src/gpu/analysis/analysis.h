@@ -80,7 +80,8 @@ typedef struct {
     const char *obstacle; // why the kernel cannot be checked, or NULL
 } Analysis;
 
-Analysis analyze(const Ir *ir, bool is_tiled);
+// With `trusts_schedule` it is not clocked; see is_scheduled_by_compiler().
+Analysis analyze(const Ir *ir, bool is_tiled, bool trusts_schedule);
 // False if two accesses surely go to different arrays.
 bool steps_share_an_array(const Step *a, const Step *b);
 
@@ -120,6 +121,9 @@ void analyze_bit_tests(Analysis *analysis, const Ir *ir);
 // --- clocked.c
 
 bool needs_clocks(const Ir *ir);
+// Whether its only asynchronous operations are `cp.async` and `wgmma`, in a tiled kernel. A script
+// cannot arrange those, so launches that differ only in their arrays and grids wait alike.
+bool is_scheduled_by_compiler(const Analysis *analysis, const Ir *ir);
 bool is_beyond_clocks(const Ir *ir, const Instruction *instruction);
 void analyze_clocked(Analysis *analysis, const Ir *ir, Step *step);
 bool may_overlap_launches(const PtxModule *module);

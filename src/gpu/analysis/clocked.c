@@ -14,6 +14,16 @@ bool needs_clocks(const Ir *ir)
     return is_needed;
 }
 
+bool is_scheduled_by_compiler(const Analysis *analysis, const Ir *ir)
+{
+    bool is_so = analysis->is_tiled && analysis->is_clocked && !ir->traits.reaches_peers;
+    FOR_EACH (instruction, ir->code)
+        is_so &= !(ir_accesses_memory(instruction) && instruction->access.is_mbarrier) &&
+                 !ir_is_bulk_copy(instruction) &&
+                 !OPCODE_IS(instruction->opcode, PTX_barrier_cluster, PTX_tensormap_replace);
+    return is_so;
+}
+
 bool is_beyond_clocks(const Ir *ir, const Instruction *instruction)
 {
     const Opcode *opcode = instruction->opcode;

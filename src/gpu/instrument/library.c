@@ -100,12 +100,13 @@ static void print_copy(FILE *text, const char *result, Definition definition, ch
     for (char *width = NULL; (width = strsep(&arguments, " ")); count++)
         fprintf(text, ".reg .b%s %%argument%d;\nmov.b%s %%argument%d, %s;\n", width, count, width,
                 count, strsep(&arguments, " "));
-    fprintf(text, ".reg .b%s %%result;\n", definition.result_width);
+    // The body has a scope of its own, since its registers are named like the kernel's.
+    fprintf(text, ".reg .b%s %%result;\n{\n", definition.result_width);
     char *body = must_format("%.*s", (int)(definition.end - definition.body), definition.body);
     for (char *rest = body; rest;)
         copy_line(text, strsep(&rest, "\n"));
     free(body);
-    fprintf(text, "returned:\nmov.b%s %s, %%result;\n", definition.result_width, result);
+    fprintf(text, "}\nreturned:\nmov.b%s %s, %%result;\n", definition.result_width, result);
 }
 
 static void print_call(Library library, const char *result, const char *function, char *arguments)

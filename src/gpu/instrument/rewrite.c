@@ -375,8 +375,8 @@ static void mark_call_targets(Ir *ir)
 const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
                          RewriteOptions options)
 {
-    static HASH_MAP(const PtxFunction *, const Rewritten *) rewritten;
-    const Rewritten *known = hmget(rewritten, kernel);
+    static HASH_MAP(const PtxFunction *, const Rewritten *) rewritten[2];
+    const Rewritten *known = hmget(rewritten[options.trusts_schedule], kernel);
     if (known && (!known->ir->callees || known->options.stack_limit == options.stack_limit))
         return known;
 
@@ -386,10 +386,11 @@ const Rewritten *rewrite(const PtxProgram *program, const PtxFunction *kernel,
     result->target = MAX(MIN(kernel->module->target, options.device), OLDEST_TARGET);
     probes_add(result->ir);
     mark_call_targets(result->ir);
-    result->analysis = analyze(result->ir, options.is_tiled);
+    result->analysis = analyze(result->ir, options.is_tiled, options.trusts_schedule);
+    result->is_scheduled_by_compiler = is_scheduled_by_compiler(&result->analysis, result->ir);
     result->obstacle = result->analysis.obstacle;
     if (!result->obstacle)
         plan(result);
-    hmput(rewritten, kernel, result);
+    hmput(rewritten[options.trusts_schedule], kernel, result);
     return result;
 }

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t device;      // the GPU's target; a fat binary may hold PTX only for a newer GPU
     uint64_t stack_limit; // the program's, for each thread
     bool is_tiled;
+    bool trusts_schedule; // see analyze()
 } RewriteOptions;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     uint32_t static_shared_words;
     bool has_cells_in_shared; // the shadow of shared memory is itself in shared memory
     bool inlines_only_bounds; // of its accesses to global memory
-    bool may_be_lean;
+    bool may_be_lean, is_scheduled_by_compiler;
     const char *obstacle; // why it cannot be checked, or NULL
 } Rewritten;
 

@@ -104,8 +104,8 @@ void rewrite_poison(Rewriter *rewriter, const Step *step)
 // What a thread stores after it has taken in an uninitialized tile counts as computed from that.
 static bool takes_threads_poison(const Rewriter *rewriter, const Step *step)
 {
-    return rewriter->kernel->ir->traits.has_async_units && !step->reads &&
-           step->access.strength == STRENGTH_PLAIN &&
+    return rewriter->kernel->analysis.is_clocked && rewriter->kernel->ir->traits.has_async_units &&
+           !step->reads && step->access.strength == STRENGTH_PLAIN &&
            step->instruction->operands[1].kind != PTX_INTEGER;
 }
 

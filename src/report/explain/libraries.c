@@ -7,7 +7,15 @@ static void advise_caller(Draft *draft)
 {
     const Spot *access = draft->subject;
     const char *call = access->library ?: "the library";
-    if (cause_is_provable(draft->record->cause))
+    const char *owner = draft->incident->kernel_owner;
+    bool is_librarys = owner && memory_kind_is_shared(draft->record->memory.kind) &&
+                       ownership_has_operation(draft->incident);
+    if (is_librarys)
+        draft_fix(draft,
+                  "tell the library's authors, or try another version. --own-code=%s shows its "
+                  "lines, and the repair.",
+                  owner);
+    else if (cause_is_provable(draft->record->cause))
         draft_fix(draft,
                   "check what %s is given here. Arrays that overlap, or indices that repeat, make "
                   "its threads meet at one element. If it allows those, the race is the library's.",
@@ -16,7 +24,9 @@ static void advise_caller(Draft *draft)
         draft_fix(draft, "check the sizes, strides and indices that %s is given here.", call);
     else
         return;
-    draft_why(draft, "the kernel is a library's, and works on the arrays that this call gives it.");
+    draft_why(draft, "the kernel is a library's, and %s.",
+              is_librarys ? "lacks a wait or a fence of its own"
+                          : "works on the arrays that this call gives it");
     draft->finding.edits = NULL;
     draft->finding.was_tried = false;
     draft->finding.trial = NULL;

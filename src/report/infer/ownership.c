@@ -71,11 +71,18 @@ static bool is_between_librarys_launches(const Incident *race)
                   finding_string(race->record, b->place->operation)) != 0;
 }
 
+// No library means to use an operand that is in flight, and what it computes then goes to the user.
+bool ownership_has_operation(const Incident *race)
+{
+    return race->subject->place->agent || (race->partner && race->partner->place->agent);
+}
+
 static bool is_race_on_librarys_memory(const Incident *mistake)
 {
     if (mistake->record->cause == CAUSE_STARTED_EARLY)
         return is_between_librarys_launches(mistake);
-    bool is_so = cause_is_provable(mistake->record->cause) && is_on_librarys_memory(mistake);
+    bool is_so = cause_is_provable(mistake->record->cause) && !ownership_has_operation(mistake) &&
+                 is_on_librarys_memory(mistake);
     FOR_EACH (other, mistake->merged)
         is_so = is_so && is_on_librarys_memory(other);
     return is_so;

@@ -8,3 +8,5 @@
 const char *ownership_of_race(const Incident *mistake);
 // Whether it may be such a race, and only line information would tell.
 bool ownership_is_in_doubt(const Incident *mistake);
+// Whether a bulk copy or a warpgroup product is one side of it. Such a race is always shown.
+bool ownership_has_operation(const Incident *race);

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.either_device
 
 SOURCE = Path(__file__).resolve().parent / "programs/rows_of_launches.cu"
 DRIVER = min(COMMAND.parent.parent.glob("lib/warpcheck/x86-64*/libcuda.so.1"))
-LAUNCHES = 601
+LAUNCHES = 602
 
 
 @pytest.fixture
@@ -46,3 +46,18 @@ def test_a_mistake_late_in_a_row_is_found(rows, mistake, kind):
     run = rows(mistake)
     assert run.kinds == [kind], run.stderr
     assert "shift]++" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind"),
+    [
+        ("one_too_many", "out-of-bounds"),
+        ("before_start", "out-of-bounds"),
+        ("misaligned", "misaligned-access"),
+        ("unset_source", "uninitialized-read"),
+        ("too_few", "uninitialized-read"),
+    ],
+)
+def test_a_proof_of_bounds_hides_no_mistake(rows, mistake, kind):
+    run = rows(mistake)
+    assert run.kinds == [kind], run.stderr

@@ -12,6 +12,13 @@ extern "C" __global__ void fill(int *x, int shift)
 {
     x[threadIdx.x + shift] = 1;
 }
+
+extern "C" __global__ void copy(const int *from, int *to, int count, int shift)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        to[i] = *(const int *)((const char *)&from[i] + shift) + 1;
+}
 #else
 #include <cuda.h>
 
@@ -20,7 +27,7 @@ extern "C" __global__ void fill(int *x, int shift)
 #include <cstring>
 #include <vector>
 
-static CUfunction bump, fill;
+static CUfunction bump, fill, copy;
 static const char *mistake;
 
 static bool makes(const char *name)
@@ -79,6 +86,21 @@ static bool allocate_over_and_over()
     return std::count(all.begin(), all.end(), all[0]) == 2;
 }
 
+// With no mistake, the bounds are proven before the launch.
+static bool copy_with_many_threads()
+{
+    enum { COUNT = 20000 };
+    CUdeviceptr from, to;
+    cuMemAlloc(&from, (COUNT + 2) * sizeof(int));
+    cuMemAlloc(&to, COUNT * sizeof(int));
+    cuMemsetD32(from, 6, makes("unset_source") ? COUNT / 2 : COUNT + 2);
+    int count = COUNT + makes("one_too_many") - makes("too_few") * CHUNK;
+    int shift = makes("misaligned") ? 2 : makes("before_start") ? -4 : 4;
+    void *arguments[] = {&from, &to, &count, &shift};
+    cuLaunchKernel(copy, COUNT / CHUNK + 1, 1, 1, CHUNK, 1, 1, 0, nullptr, arguments, nullptr);
+    return holds(to, COUNT, 7);
+}
+
 int main(int, char **words)
 {
     CUcontext context;
@@ -89,8 +111,10 @@ int main(int, char **words)
     cuModuleLoad(&module, words[1]);
     cuModuleGetFunction(&bump, module, "bump");
     cuModuleGetFunction(&fill, module, "fill");
+    cuModuleGetFunction(&copy, module, "copy");
     mistake = words[2];
-    bool is_right = allocate_over_and_over();
+    bool is_right = copy_with_many_threads();
+    is_right &= allocate_over_and_over();
     puts(work_on_chunks() && is_right ? "ok" : "wrong");
 }
 #endif

@@ -196,6 +196,8 @@ static void sum_up(Analysis *analysis, const Ir *ir, const Step *step)
         step->is_judged && !step->access.is_async && step_may_reach(step, PTX_SPACE_SHARED);
     if (!step_may_reach(step, PTX_SPACE_GLOBAL))
         return;
+    if (step->reads)
+        analysis->read |= step->access.roots;
     if (step->writes && !step->is_tensor)
         analysis->written |= step->access.roots;
     if (analysis_root(step) >= 0)

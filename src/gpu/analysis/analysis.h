@@ -62,7 +62,7 @@ typedef struct Step {
 typedef struct {
     Step *steps; // one for each instruction
     uint32_t count;
-    Roots written; // by its checked writes to global memory
+    Roots read, written; // by its checked accesses to global memory
     bool has_unseen_writes, has_barriers, has_releases, has_strong_accesses, polls, allocates;
     bool may_abort;         // by an assertion, a trap or a call
     bool polls_in_loop;     // so its blocks may wait for each other

@@ -73,13 +73,26 @@ static void mark_steered(Variance *variance, uint32_t branch)
     variance->has_grown = true;
 }
 
+// A loop that only tests an mbarrier until it passes is one wait, however often it turns.
+static bool ends_wait(const Ir *ir, uint32_t branch)
+{
+    uint32_t tests = 0, others = 0;
+    for (uint32_t at = ir->code[branch].target; at < branch; at++) {
+        const Instruction *instruction = &ir->code[at];
+        bool is_test = instruction->effect == EFFECT_LOAD && instruction->access.is_mbarrier;
+        tests += is_test;
+        others += !is_test && instruction->effect > EFFECT_DECLARE;
+    }
+    return tests == 1 && !others;
+}
+
 static void spread(Variance *variance)
 {
     const Ir *ir = variance->ir;
     for (uint32_t at = 0; at < arrlen(ir->code); at++) {
         const Instruction *instruction = &ir->code[at];
         if (instruction->effect == EFFECT_BRANCH && !variance->positions[at] &&
-            varies(variance, instruction->guard))
+            varies(variance, instruction->guard) && !ends_wait(ir, at))
             mark_steered(variance, at);
         FOR_RESULTS (item, instruction)
             if (!variance->registers[item->index] && result_varies(variance, instruction))
@@ -120,7 +133,7 @@ static uint64_t arrays_judged(const Ir *ir, const Step *step)
 void analyze_repeats(Analysis *analysis, const Ir *ir)
 {
     analysis->judges_each_block = analysis->judges_shared;
-    if (analysis->is_clocked || !(analysis->judges_shared || analysis->has_barriers))
+    if (ir->traits.reaches_peers || !(analysis->judges_shared || analysis->has_barriers))
         return;
     Variance variance = {ir, NEW_ARRAY(bool, arrlen(ir->registers)),
                          NEW_ARRAY(bool, analysis->count), true};

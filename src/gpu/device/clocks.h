@@ -151,6 +151,7 @@ enum {
 enum {
     USE_IS_CP_ASYNC = 1,
     USE_IS_SUMMED = 2, // a load whose value goes straight into arithmetic
+    USE_REPEATS = 4,   // only a sample of the blocks needs cells for it
 };
 
 enum { ANY_PARITY = 2 };

@@ -233,3 +233,13 @@ ENTRY uint32_t warpcheck_global_bare(Context context, Cell self, uint64_t start,
                ? CHECKED_GOES_AHEAD
                : report_bad_address(context, self, access, {0, 0, address});
 }
+
+// A store that is known to be in bounds, and to come from no uninitialized load.
+ENTRY uint32_t warpcheck_global_proven(uint64_t start, uint64_t address, uint32_t size,
+                                       uint64_t states)
+{
+    if (states)
+        mark_words(global<uint8_t>(states + (address - start) / 4), size, address, WORD_IS_WRITTEN,
+                   true);
+    return CHECKED_GOES_AHEAD;
+}

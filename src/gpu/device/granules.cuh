@@ -384,9 +384,10 @@ ENTRY uint32_t warpcheck_clocked_shared(Context context, Cell self, Cell interva
                                         uint32_t size, uint32_t first_cell, uint32_t access,
                                         uint32_t value, uint64_t actor, uint32_t rank, uint32_t how)
 {
+    bool has_cell = rank == own_rank() && !(how & USE_REPEATS && self & SELF_REPEATS);
     uint32_t verdict =
         check_shared(context, self, interval, global<Cell>(cells), address, array, offset, size,
-                     first_cell, rank == own_rank() ? access : access & ~ACCESS_JUDGED, value);
+                     first_cell, has_cell ? access : access & ~ACCESS_JUDGED, value);
     return verdict && fits_shared(address, offset, size, access)
                ? check_own_use(context, self, actor, rank, array, 4 * first_cell, offset, address,
                                access, how)

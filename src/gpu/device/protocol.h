@@ -200,6 +200,7 @@ typedef struct {
     uint64_t conditions; // GpuCondition
     uint32_t condition_count;
     uint32_t may_start_early; // the second half of each region's maps is for early accesses
+    uint32_t is_proven;       // see instrument/rewrite.c
     uint32_t zero;            // which the assembler cannot see through; see analysis/bit_tests.c
     uint32_t cluster_blocks;  // 1 unless the kernel is clocked
 

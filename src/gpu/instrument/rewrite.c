@@ -2,7 +2,9 @@
 //
 // The race check's slow paths take so many registers that a kernel spills even where it never
 // enters them, and most of the time that it takes to compile. So a launch that cannot race gets a
-// lean body without them.
+// lean text without them. That has a lean body, a proven one for launches whose global addresses
+// are known to be in bounds, and one for the sample of blocks whose shared memory is checked for
+// races; see analysis/repeats.c.
 #include "gpu/instrument/rewriter.h"
 
 enum {
@@ -27,7 +29,7 @@ static const Opcode *unaligned(const Opcode *barrier)
 // Only the race check and the comparison of barriers ask what a thread has synchronized with.
 static bool keeps_order(const Rewriter *rewriter)
 {
-    return !rewriter->is_lean || rewriter->compares_each_block;
+    return rewriter->body < BODY_LEAN || rewriter->compares_each_block;
 }
 
 static void emit_checked(Rewriter *rewriter, const Step *step)
@@ -35,12 +37,12 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     Instruction instruction = *step->instruction;
     uint32_t site = rewriter->site_of[position_of(rewriter, step)];
     bool is_clocked = rewriter->kernel->analysis.is_clocked;
-    if (step->releases && !rewriter->is_lean)
+    if (step->releases && rewriter->body < BODY_LEAN)
         CALL(rewriter, "%self", "release", THREAD " 32 %d 32 %d",
              step->instruction->access.scope >= SCOPE_DEVICE, step->is_for_all);
     if (step->releases && is_clocked)
         CALL(rewriter, "%self", "release_to_flags", ACTOR);
-    if (step->acquires && !rewriter->is_lean)
+    if (step->acquires && rewriter->body < BODY_LEAN)
         CALL_SHORT(rewriter, "%self", "acquire", THREAD);
     if (step->kind == STEP_ACCESS) {
         rewrite_access(rewriter, step);
@@ -54,12 +56,13 @@ static void emit_checked(Rewriter *rewriter, const Step *step)
     }
     if (step->kind == STEP_BARRIER && keeps_order(rewriter)) {
         CALL_SHORT(rewriter, "%self", "barrier", THREAD " 64 %%step 32 %u 32 %d",
-                   step->is_compared && !(step->repeats && rewriter->is_lean) ? site + 1 : 0,
+                   step->is_compared && !(step->repeats && rewriter->body >= BODY_LEAN) ? site + 1
+                                                                                        : 0,
                    step->repeats);
     } else if (step->kind == STEP_COUNTED_BARRIER && keeps_order(rewriter)) {
         EMIT_ENDING_IN(rewriter, ir_barrier_count(&instruction), "mov.b32 %%low, ");
         CALL(rewriter, "%self", "counted_barrier", THREAD " 64 %%step 32 %%low");
-    } else if (step->kind == STEP_WARP_SYNC && !rewriter->is_lean) {
+    } else if (step->kind == STEP_WARP_SYNC && rewriter->body < BODY_LEAN) {
         EMIT_ENDING_IN(rewriter, instruction.operands, "mov.b32 %%low, ");
         CALL_SHORT(rewriter, "%self", "warp_sync", "64 %%self 32 %%low");
         if (is_clocked)
@@ -90,7 +93,9 @@ static void emit_step(Rewriter *rewriter, const Step *step, uint32_t position)
     const PtxOperand *guard = step->instruction->guard;
     bool is_checked =
         (step->kind != STEP_OTHER && step->kind != STEP_BRANCH) || step->releases || step->acquires;
-    if (step->kind == STEP_BRANCH) {
+    if (rewrite_is_proven(rewriter, step) && !step->writes)
+        is_checked = false;
+    if (step->kind == STEP_BRANCH && (rewriter->body != BODY_PROVEN || rewriter->kernel->roots)) {
         rewrite_poison(rewriter, step);
         CALL_SHORT(rewriter, "%self", "branch", THREAD " 32 %%low 32 %u",
                    rewriter->site_of[position]);
@@ -236,14 +241,13 @@ static void emit_body(Rewriter *rewriter)
             i += step->batch - 1;
             continue;
         }
-        if (step->judges && !rewriter->is_lean)
+        if (step->judges && rewriter->body < BODY_LEAN)
             rewrite_late_check(rewriter, step);
         emit_step(rewriter, step, i);
     }
 }
 
-// The blocks of the sample, if there is one, still take the full body.
-static void emit_lean_body(Rewriter *rewriter)
+static void emit_lean_bodies(Rewriter *rewriter)
 {
     bool has_sample = false;
     FOR_EACH (site, rewriter->kernel->sites) {
@@ -255,19 +259,18 @@ static void emit_lean_body(Rewriter *rewriter)
     }
     if (has_sample) {
         CALL_SHORT(rewriter, "%low", "is_sampled", "64 %%self");
-        EMIT(rewriter, "setp.ne.u32 %%ok, %%low, 0;\n@%%ok bra.uni full_body;\n");
+        EMIT(rewriter, "setp.ne.u32 %%ok, %%low, 0;\n@%%ok bra.uni body_%d;\n", BODY_SAMPLE);
     }
-    EMIT(rewriter, "{\n");
-    rewriter->is_lean = true;
-    emit_body(rewriter);
-    rewriter->is_lean = false;
-    EMIT(rewriter, "ret;\n}\n");
-    if (!has_sample)
-        return;
-    EMIT(rewriter, "full_body:\n{\n");
-    rewriter->is_sample = true;
-    emit_body(rewriter);
-    EMIT(rewriter, "}\n");
+    EMIT(rewriter,
+         "ld.param.b32 %%low, [" ARGUMENTS "+%zu];\nsetp.eq.u32 %%ok, %%low, 0;\n"
+         "@%%ok bra.uni body_%d;\n",
+         offsetof(GpuContext, is_proven), BODY_LEAN);
+    for (Body body = BODY_PROVEN; body >= (has_sample ? BODY_SAMPLE : BODY_LEAN); body--) {
+        rewriter->body = body;
+        EMIT(rewriter, "body_%d:\n{\n", body);
+        emit_body(rewriter);
+        EMIT(rewriter, "ret;\n}\n");
+    }
 }
 
 static char *kernel_text(Rewriter *rewriter, bool is_lean)
@@ -277,7 +280,7 @@ static char *kernel_text(Rewriter *rewriter, bool is_lean)
     rewriter->printer.text = open_memstream(&text, &length);
     emit_head(rewriter);
     emit_start(rewriter);
-    (is_lean ? emit_lean_body : emit_body)(rewriter);
+    (is_lean ? emit_lean_bodies : emit_body)(rewriter);
     EMIT(rewriter, "}\n");
     fclose(rewriter->printer.text);
     return text;

@@ -123,7 +123,7 @@ static void emit_global_check(Rewriter *rewriter, const Step *step)
     load_of_root(rewriter, "%start", root, offsetof(GpuRegion, start));
     load_of_root(rewriter, "%limit", root, offsetof(GpuRegion, fast_size));
     bool has_maps = root >= 0 && !rewriter->kernel->inlines_only_bounds,
-         is_lean = rewriter->is_lean || rewriter->is_sample;
+         is_lean = rewriter->body != BODY_FULL;
     if (!has_maps && is_lean) {
         CALL_SHORT(rewriter, "%verdict", "global_bare",
                    THREAD " 64 %%start 64 %%limit 64 %%address 32 %u", access);
@@ -205,8 +205,8 @@ static void emit_shared_check(Rewriter *rewriter, const Step *step)
         CALL(rewriter, "%verdict", "clocked_shared", SHARED_ACCESS " 64 %%actor 32 %%rank 32 %d",
              access,
              (is_cp_async_probe(step->instruction) ? USE_IS_CP_ASYNC : 0) |
-                 (step->is_summed ? USE_IS_SUMMED : 0));
-    else if (!step->is_judged || rewriter->is_lean)
+                 (step->is_summed ? USE_IS_SUMMED : 0) | (step->repeats ? USE_REPEATS : 0));
+    else if (!step->is_judged || rewriter->body >= BODY_LEAN)
         CALL_SHORT(rewriter, "%verdict", "shared_bounds",
                    THREAD " 32 %%low 32 %%array 32 %%offset 32 %%size 32 %u", access);
     else if (step->repeats && !kernel->has_cells_in_shared)
@@ -295,8 +295,32 @@ void rewrite_late_check(Rewriter *rewriter, const Step *branch)
     EMIT(rewriter, "dropped_%u:\n", position);
 }
 
+// In the proven body, an access through an argument has nothing left to do but mark what it stores.
+static void emit_proven(Rewriter *rewriter, const Step *step)
+{
+    if (step->writes) {
+        rewrite_address(rewriter, step->instruction);
+        load_of_root(rewriter, "%start", analysis_root(step), offsetof(GpuRegion, start));
+        load_of_root(rewriter, "%states", analysis_root(step), offsetof(GpuRegion, states));
+        CALL_SHORT(rewriter, "%verdict", "global_proven",
+                   "64 %%start 64 %%address 32 %u 64 %%states", step->access.size);
+    }
+    if (!is_probe(step->instruction))
+        print_instruction(&rewriter->printer, step->instruction);
+}
+
+bool rewrite_is_proven(const Rewriter *rewriter, const Step *step)
+{
+    return rewriter->body == BODY_PROVEN && step->kind == STEP_ACCESS &&
+           step->space == PTX_SPACE_GLOBAL && analysis_root(step) >= 0;
+}
+
 void rewrite_access(Rewriter *rewriter, const Step *step)
 {
+    if (rewrite_is_proven(rewriter, step)) {
+        emit_proven(rewriter, step);
+        return;
+    }
     rewrite_address(rewriter, step->instruction);
     if (step->judged_at)
         EMIT(rewriter, "mov.b64 %%loaded_from, %%address;\n");

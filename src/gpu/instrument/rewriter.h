@@ -6,6 +6,9 @@
 #include "gpu/instrument/probe.h"
 #include "gpu/instrument/rewrite.h"
 
+// See rewrite.c. Each checks less than the one before.
+typedef enum { BODY_FULL, BODY_SAMPLE, BODY_LEAN, BODY_PROVEN } Body;
+
 typedef struct {
     Rewritten *kernel;
     Printer printer;
@@ -15,8 +18,7 @@ typedef struct {
     HASH_MAP(uint64_t, bool) watched; // see rewrite_product.c
     bool inlines;                     // all checks
     bool inlines_bounds;              // those that do little more than test bounds
-    bool is_lean;                     // within the lean body; see rewrite.c
-    bool is_sample;                   // within the full body that goes with a lean one
+    Body body;                        // that is being emitted
     bool compares_each_block;         // at some barrier, and so the lean body must count them all
     bool is_late;                     // within rewrite_late_check()
 } Rewriter;
@@ -55,6 +57,8 @@ static inline uint32_t position_of(const Rewriter *rewriter, const Step *step)
 void rewrite_add_root(Rewritten *kernel, const Step *step);
 // Emits the check, and then the access itself.
 void rewrite_access(Rewriter *rewriter, const Step *step);
+// Whether the body that is being emitted has no check for this access.
+bool rewrite_is_proven(const Rewriter *rewriter, const Step *step);
 // Emits, before a branch, the race check of the load that was deferred to it.
 void rewrite_late_check(Rewriter *rewriter, const Step *branch);
 // The access, as ACCESS_* describes it to the device.

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    bool is_known, is_exclusive;
+    bool is_known, is_aligned, is_exclusive;
     Bounds reach; // in offsets, as in PointerArgument
 } ArrayFacts;
 
@@ -83,7 +83,7 @@ static Roots roots_into(const LaunchShape *shape, int array)
 static ArrayFacts judge_array(const Rewritten *kernel, Addresses *addresses, int array, Roots roots)
 {
     BoundedAccess *bounded = NULL;
-    ArrayFacts facts = {true, false, {INT64_MAX, INT64_MIN}};
+    ArrayFacts facts = {true, true, false, {INT64_MAX, INT64_MIN}};
     FOR_EACH (access, addresses->accesses) {
         const Step *step = &kernel->analysis.steps[access->instruction - kernel->ir->code];
         if (!step_may_reach(step, PTX_SPACE_GLOBAL) ||
@@ -93,6 +93,8 @@ static ArrayFacts judge_array(const Rewritten *kernel, Addresses *addresses, int
         Bounds bytes = algebra_bounds(&addresses->algebra, access->offset, access->facts);
         bytes.most += step->access.size - 1;
         facts.is_known &= access->array == array;
+        facts.is_aligned &=
+            facts.is_known && linear_divisor(access->offset) % step->access.size == 0;
         facts.reach =
             (Bounds){MIN(facts.reach.least, bytes.least), MAX(facts.reach.most, bytes.most)};
         arrput(bounded, ((BoundedAccess){*access, bytes}));
@@ -173,7 +175,7 @@ static ArrayFacts facts_of(const Rewritten *kernel, const LaunchShape *shape, in
 
 ArrayUse gpu_use_of_array(const GpuRun *run, const Allocation *allocation)
 {
-    ArrayUse use = {true, {0, allocation->size}};
+    ArrayUse use = {true, false, {0, allocation->size}};
     if (run->kernel->analysis.has_operations)
         return use;
     int array = -1;
@@ -192,14 +194,16 @@ ArrayUse gpu_use_of_array(const GpuRun *run, const Allocation *allocation)
         use.may_race |=
             (names || step->access.roots & (roots | ROOT_UNKNOWN)) && !is_atomic(&step->access);
     }
-    if (is_named || array < 0 || !use.may_race)
+    if (is_named || array < 0)
         return use;
     ArrayFacts facts = facts_of(run->kernel, &shape, array, allocation->size);
-    use.may_race = !facts.is_exclusive;
+    use.may_race &= !facts.is_exclusive;
     Wide base = (Wide)gpu_root_address(run, (uint32_t)array) - shape.pointers[array].offset -
                 allocation->address,
          start = base + facts.reach.least, end = base + facts.reach.most + 1;
-    if (facts.is_known && start >= 0 && start < end && end <= allocation->size)
+    bool fits = facts.is_known && start >= 0 && start < end && end <= allocation->size;
+    if (fits)
         use.reach = (ByteRange){(uint64_t)start, (uint64_t)end};
+    use.is_safe = facts.is_known && facts.is_aligned && (fits || start >= end);
     return use;
 }

@@ -216,7 +216,7 @@ static void plan_region(GpuRun *run, Allocation *allocation, Use of_all, GpuOpti
 {
     Use use = use_of(run, allocation, of_all);
     bool has_maps = options.tracks_footprints || is_guarded(allocation) || has_gaps(allocation);
-    ArrayUse known = {true, {0, allocation->size}};
+    ArrayUse known = {true, false, {0, allocation->size}};
     if (!of_all.is_reached &&
         (use.is_written || (use.is_reached && has_maps && allocation->size >= LEAST_DIVIDED)))
         known = gpu_use_of_array(run, allocation);

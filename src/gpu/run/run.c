@@ -67,12 +67,33 @@ bool gpu_is_lean(const GpuRun *run)
     return is_lean;
 }
 
+// The analysis takes a loop's counter not to overflow, which it well might in a huge array.
+static bool is_proven(const GpuRun *run)
+{
+    enum { FEWEST_THREADS = 1 << 14, LARGEST_ARRAY = 1 << 30 };
+    const Analysis *analysis = &run->kernel->analysis;
+    uint64_t threads = dim3_volume(run->launch->grid) * dim3_volume(run->launch->block);
+    if (threads < FEWEST_THREADS || run->may_store_poison || !gpu_is_lean(run))
+        return false;
+    for (Roots roots = analysis->sole_roots; roots; roots &= roots - 1) {
+        uint32_t root = (uint32_t)__builtin_ctzll(roots);
+        GpuRegion region = region_of_root(run, root);
+        if (region.touched || (region.states && analysis->read >> root & 1) ||
+            region.size > LARGEST_ARRAY ||
+            !gpu_use_of_array(run, gpu_root_allocation(run, root)).is_safe)
+            return false;
+    }
+    return true;
+}
+
 void gpu_pack_arguments(const GpuRun *run, uint8_t *arguments)
 {
     const Rewritten *kernel = run->kernel;
     memcpy(arguments, run->launch->arguments, run->launch->kernel->parameter_bytes);
     uint8_t *own = arguments + rewritten_argument_bytes(kernel) - rewritten_own_bytes(kernel);
-    memcpy(own, &run->context, sizeof run->context);
+    GpuContext context = run->context;
+    context.is_proven = is_proven(run);
+    memcpy(own, &context, sizeof context);
     for (uint32_t root = 0; root < rewritten_roots(kernel); root++) {
         GpuRegion region = region_of_root(run, root);
         memcpy(own + sizeof run->context + root * sizeof region, &region, sizeof region);

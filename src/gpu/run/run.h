@@ -65,6 +65,7 @@ void sort_allocations(Allocation **allocations);
 
 typedef struct {
     bool may_race;   // false if its accesses cannot race, whatever the data
+    bool is_safe;    // they are all aligned and in bounds
     ByteRange reach; // holds them all
 } ArrayUse;
 

@@ -55,7 +55,7 @@ def test_a_mistake_late_in_a_row_is_found(rows, mistake, kind):
         ("before_start", "out-of-bounds"),
         ("misaligned", "misaligned-access"),
         ("unset_source", "uninitialized-read"),
-        ("too_few", "uninitialized-read"),
+        ("too_few", "uninitialized-copy"),
     ],
 )
 def test_a_proof_of_bounds_hides_no_mistake(rows, mistake, kind):

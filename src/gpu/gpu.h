@@ -41,6 +41,7 @@ extern GpuCondition *gpu_conditions;
 
 // `kernel`, or a form of it that leaves out checks which an earlier launch has passed for this one.
 const Rewritten *gpu_choose_form(const Rewritten *kernel, const Launch *launch);
+const Rewritten *gpu_form_without_clocks(const Rewritten *kernel, const Launch *launch);
 
 typedef struct GpuRun GpuRun;
 

@@ -139,9 +139,10 @@ static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
 
 int context_attribute(const RealContext *context, CUdevice_attribute attribute)
 {
-    int value = 0;
-    REAL(cuDeviceGetAttribute)(&value, attribute, context->ordinal);
-    return value;
+    int *known = &((RealContext *)context)->attributes[attribute];
+    if (!*known)
+        REAL(cuDeviceGetAttribute)(known, attribute, context->ordinal);
+    return *known;
 }
 
 CUevent context_take_event(RealContext *context)

@@ -25,7 +25,8 @@ typedef struct {
     GpuMailbox *mailboxes; // likewise
     CUevent *events;       // likewise
     CUfunction summary;    // see gpu_summary_ptx(); NULL until it is loaded
-    bool is_preparing;     // `stream` has work that a checked kernel must wait for
+    int attributes[CU_DEVICE_ATTRIBUTE_MAX]; // those that have been asked for
+    bool is_preparing; // `stream` has work that a checked kernel must wait for
     bool is_gone;
 } RealContext;
 

@@ -84,25 +84,27 @@ static Status leave_unchecked(const Function *function, const char *obstacle, Wa
     return run_unchecked(stream);
 }
 
+// Each question to the driver takes a lock, so only those that can matter are asked.
 static LaunchLimits limits_for(const RealContext *context, CUfunction original,
                                const LaunchRequest *request)
 {
-    return (LaunchLimits){
-        .threads = variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        .dynamic_shared =
-            variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
-        .dynamic_shared_by_opting_in =
+    LaunchLimits limits = {.threads =
+                               variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                           .cluster_blocks = DEVICE_PORTABLE_CLUSTER};
+    if (request->dynamic_shared) {
+        limits.dynamic_shared =
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+        limits.dynamic_shared_by_opting_in =
             context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
-            variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .cluster_blocks =
-            variant_attribute(original, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
-                ? DEVICE_MAX_CLUSTER
-                : DEVICE_PORTABLE_CLUSTER,
-        .resident_blocks = request->cooperative
-                               ? variant_resident_blocks(context, original, request->block,
-                                                         request->dynamic_shared)
-                               : 0,
-    };
+            variant_attribute(original, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    }
+    if (launching_cluster(request).x &&
+        variant_attribute(original, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED))
+        limits.cluster_blocks = DEVICE_MAX_CLUSTER;
+    if (request->cooperative)
+        limits.resident_blocks =
+            variant_resident_blocks(context, original, request->block, request->dynamic_shared);
+    return limits;
 }
 
 // Finds or creates the allocation of each pointer argument. True if any is host-visible.
@@ -190,6 +192,15 @@ static CUfunction load(Variant variant, const char **obstacle)
                                                                   : NULL;
 }
 
+// So that the second launch, which a program may be timing, has nothing to compile.
+static void load_next_form(Variant variant)
+{
+    const char *obstacle = NULL;
+    variant.kernel = gpu_form_without_clocks(variant.kernel, variant.launch);
+    variant.is_lean = variant.kernel->may_be_lean;
+    variant_load(variant, &obstacle);
+}
+
 static void abandon(GpuRun *run)
 {
     ending_catch_up();
@@ -222,6 +233,8 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
     variant.is_lean = gpu_is_lean(work->run);
     const char *obstacle = NULL;
     work->checked = load(variant, &obstacle);
+    if (kernel->is_scheduled_by_compiler && !queue_has_device_work())
+        load_next_form(variant);
     guard_suspend();
     Status status = work->checked ? start(work, request, kernel, interposer_real_stream(stream))
                                   : CUDA_ERROR_NOT_READY;
@@ -308,7 +321,7 @@ static Status run_users_kernel(LaunchRequest request, const void *handle, CUstre
     request.function = found.function;
     request.function->traits = &rewritten(found, context)->ir->traits;
     request.stream = interposer_stream(stream);
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3 && (!axis || *request.function->cluster); axis++)
         request.function->cluster[axis] = (uint32_t)variant_attribute(
             found.original, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
     LaunchWork work = {.work.call = call_site(), .context = context};

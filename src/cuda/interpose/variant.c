@@ -60,17 +60,18 @@ static uint64_t blocks_at_once(Variant variant)
 
 static Key key_of(Variant variant)
 {
-    uint64_t threads =
-        ROUND_UP(ROUND_UP(dim3_volume(variant.launch->block), WARP_SIZE) * blocks_at_once(variant),
-                 THREAD_GRANULE);
-    uint64_t available =
-        context_attribute(variant.context, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) /
-        threads;
-    uint64_t wanted =
-        variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS) +
-        (variant.kernel->analysis.is_clocked ? REGISTERS_FOR_CLOCKS : REGISTERS_FOR_CHECKS);
-    uint64_t registers = MIN(MIN(available, MOST_REGISTERS),
-                             MAX(ROUND_UP(wanted, REGISTER_GRANULE), FEWEST_REGISTERS));
+    uint64_t threads = ROUND_UP(dim3_volume(variant.launch->block), WARP_SIZE),
+             all = context_attribute(variant.context,
+                                     CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+             own = ROUND_UP(variant_attribute(variant.original, CU_FUNC_ATTRIBUTE_NUM_REGS),
+                            REGISTER_GRANULE),
+             blocks = blocks_at_once(variant), wanted = own + REGISTERS_FOR_CLOCKS;
+    if (!variant.kernel->analysis.is_clocked) { // more than half of its blocks stay resident
+        uint64_t kept = all / (MAX(own, FEWEST_REGISTERS) * threads) / 2 + 1;
+        wanted = MIN(own + REGISTERS_FOR_CHECKS, MAX(all / (kept * threads), own));
+    }
+    uint64_t available = all / ROUND_UP(threads * blocks, THREAD_GRANULE),
+             registers = MIN(MIN(available, MOST_REGISTERS), MAX(wanted, FEWEST_REGISTERS));
     return (Key){variant.context, variant.kernel,
                  (uint32_t)registers / REGISTER_GRANULE * REGISTER_GRANULE, variant.is_lean};
 }
@@ -121,7 +122,7 @@ CUfunction variant_load(Variant variant, const char **obstacle)
     Loaded found = hmgets(loaded, key);
     *obstacle = found.obstacle;
     uint64_t shared = variant.launch->dynamic_shared;
-    if (found.function &&
+    if (found.function && shared &&
         shared > variant_attribute(found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
         REAL(cuFuncSetAttribute)
     (found.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared);

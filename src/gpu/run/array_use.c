@@ -9,6 +9,8 @@
 enum {
     SHAPES_ALWAYS_ANALYZED = 32,
     MOST_SHAPES = 4096,
+    TRIES = 2,
+    SHAPES_BETWEEN_TRIES = 64,
     THREADS_WORTH_ANALYSIS = 1 << 18,
     BYTES_WORTH_ANALYSIS = 32 << 20,
 };
@@ -21,6 +23,7 @@ typedef struct {
 typedef struct {
     Slice *slice;
     HASH_MAP(uint64_t, ArrayFacts *) facts; // by slice_key(), and then by `array`
+    uint32_t fruitless, skipped;            // analyses in a row, and new shapes since the last
 } KernelShapes;
 
 static bool is_atomic(const MemoryAccess *access)
@@ -147,24 +150,44 @@ static LaunchShape shape_of(const GpuRun *run, const Allocation *allocation, int
     return shape;
 }
 
+// Where data decides the addresses of a store, another shape is unlikely to fare better.
+static bool are_fruitful(const Rewritten *kernel, const LaunchShape *shape,
+                         const ArrayFacts *by_array)
+{
+    for (int array = 0; array < (int)kernel->argument_roots; array++)
+        if (roots_into(shape, array) & kernel->analysis.written && by_array[array].is_known &&
+            (by_array[array].is_exclusive ||
+             by_array[array].reach.most - by_array[array].reach.least < INT32_MAX))
+            return true;
+    return false;
+}
+
+static bool is_worth_analysis(KernelShapes *shapes, const Launch *launch, uint64_t bytes)
+{
+    if (shapes->fruitless >= TRIES && ++shapes->skipped < SHAPES_BETWEEN_TRIES)
+        return false;
+    shapes->skipped = 0;
+    return hmlen(shapes->facts) < SHAPES_ALWAYS_ANALYZED || bytes >= BYTES_WORTH_ANALYSIS ||
+           dim3_volume(launch->grid) * dim3_volume(launch->block) >= THREADS_WORTH_ANALYSIS;
+}
+
 static ArrayFacts facts_of(const Rewritten *kernel, const LaunchShape *shape, int array,
                            uint64_t bytes)
 {
     static HASH_MAP(const Rewritten *, KernelShapes) kernels;
     if (hmgeti(kernels, kernel) < 0)
-        hmput(kernels, kernel, ((KernelShapes){slice_of(kernel->ir), NULL}));
+        hmput(kernels, kernel, ((KernelShapes){slice_of(kernel->ir), .facts = NULL}));
     KernelShapes *shapes = &hmgetp(kernels, kernel)->value;
     if (!shapes->slice)
         return (ArrayFacts){0};
-    uint64_t key = slice_key(shapes->slice, shape),
-             threads = dim3_volume(shape->launch->grid) * dim3_volume(shape->launch->block);
+    uint64_t key = slice_key(shapes->slice, shape);
     ArrayFacts *by_array = hmget(shapes->facts, key);
     if (by_array)
         return by_array[array];
-    if (hmlen(shapes->facts) >= SHAPES_ALWAYS_ANALYZED && threads < THREADS_WORTH_ANALYSIS &&
-        bytes < BYTES_WORTH_ANALYSIS)
+    if (!is_worth_analysis(shapes, shape->launch, bytes))
         return (ArrayFacts){0};
     by_array = judge_arrays(kernel, shapes->slice, shape);
+    shapes->fruitless = are_fruitful(kernel, shape, by_array) ? 0 : shapes->fruitless + 1;
     ArrayFacts facts = by_array[array];
     if (hmlen(shapes->facts) < MOST_SHAPES)
         hmput(shapes->facts, key, by_array);

@@ -25,6 +25,13 @@ static uint64_t key_of_numbers(const GpuRun *run)
     return key;
 }
 
+const Rewritten *gpu_form_without_clocks(const Rewritten *kernel, const Launch *launch)
+{
+    RewriteOptions options = kernel->options;
+    options.trusts_schedule = true;
+    return rewrite(launch->program, launch->kernel, options);
+}
+
 const Rewritten *gpu_choose_form(const Rewritten *kernel, const Launch *launch)
 {
     static HASH_MAP(uint64_t, bool) seen;
@@ -34,8 +41,5 @@ const Rewritten *gpu_choose_form(const Rewritten *kernel, const Launch *launch)
     uint64_t key = key_of_numbers(&run);
     bool is_new = !hmget(seen, key);
     hmput(seen, key, true);
-    RewriteOptions options = kernel->options;
-    options.trusts_schedule = true;
-    return is_new || may_copy_gaps(&run) ? kernel
-                                         : rewrite(launch->program, launch->kernel, options);
+    return is_new || may_copy_gaps(&run) ? kernel : gpu_form_without_clocks(kernel, launch);
 }

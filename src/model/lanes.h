@@ -10,6 +10,7 @@
 typedef uint32_t Word;
 typedef uint32_t LaneMask;
 #define ALL_LANES UINT32_MAX
+#define LOWER_HALF 0xffffU
 
 #define FOR_LANES(lane) for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
 
@@ -25,22 +26,27 @@ enum { PART_LANES = 16 };
 #define SIGNS_OF(a) _mm512_movepi32_mask((__m512i)(a))
 #define IS_BELOW(a, b) _mm512_cmplt_epu32_mask((__m512i)(a), (__m512i)((Part){0} + (b)))
 #define DIFFERS(a, b) _mm512_cmpneq_epu32_mask((__m512i)(a), (__m512i)((Part){0} + (b)))
+#define EQUALS(a, b) _mm512_cmpeq_epu32_mask((__m512i)(a), (__m512i)((Part){0} + (b)))
 #define BLEND(to, from, lanes, part)                                                       \
     (Part) _mm512_mask_mov_epi32((__m512i)(to), (__mmask16)((lanes) >> (part)*PART_LANES), \
                                  (__m512i)(from))
 #define IS_NAN(a) _mm512_cmpunord_ps_mask((__m512)(a), (__m512)(a))
+#define IS_ZERO(a) (!DIFFERS(a, 0))
 #else
 #if defined(__AVX2__)
 enum { PART_LANES = 8 };
 #define SIGNS_OF(a) _mm256_movemask_ps((__m256)(a))
 #define IS_NAN(a) SIGNS_OF(_mm256_cmp_ps((__m256)(a), (__m256)(a), _CMP_UNORD_Q))
+#define IS_ZERO(a) _mm256_testz_si256((__m256i)(a), (__m256i)(a))
 #else
 enum { PART_LANES = 4 };
 #define SIGNS_OF(a) _mm_movemask_ps((__m128)(a))
 #define IS_NAN(a) SIGNS_OF(_mm_cmpunord_ps((__m128)(a), (__m128)(a)))
+#define IS_ZERO(a) (!DIFFERS(a, 0))
 #endif
 #define IS_BELOW(a, b) SIGNS_OF((a) < (b))
 #define DIFFERS(a, b) SIGNS_OF((a) != (b))
+#define EQUALS(a, b) SIGNS_OF((a) == (b))
 #define BLEND(to, from, lanes, index) \
     ((to) ^ (((to) ^ (from)) & (Part)((LANE_BITS.part[index] & (lanes)) != 0)))
 #endif
@@ -92,7 +98,16 @@ static inline uint32_t first_lane(LaneMask lanes)
 
 static inline LaneMask lanes_set(const Words *predicate)
 {
-    return PARTS_WHERE(i, DIFFERS(predicate->part[i], 0));
+    return ~PARTS_WHERE(i, EQUALS(predicate->part[i], 0));
+}
+
+// The lanes that have this value. Mostly all do, which is quicker to see.
+static inline LaneMask lanes_holding(const Words *words, Word value)
+{
+    Part differences = {0};
+    FOR_PARTS (i)
+        differences |= words->part[i] ^ value;
+    return IS_ZERO(differences) ? ALL_LANES : PARTS_WHERE(i, EQUALS(words->part[i], value));
 }
 
 static inline Words words_of(Word value)
@@ -111,6 +126,9 @@ static inline void words_copy(Words *to, const Words *from)
 
 static inline void words_blend(Words *to, const Words *from, LaneMask lanes)
 {
-    FOR_PARTS (i)
-        to->part[i] = BLEND(to->part[i], from->part[i], lanes, i);
+    if (lanes == ALL_LANES)
+        words_copy(to, from);
+    else
+        FOR_PARTS (i)
+            to->part[i] = BLEND(to->part[i], from->part[i], lanes, i);
 }

@@ -75,18 +75,34 @@ static _Thread_local Cache caches[LARGEST_CACHED_CLASS + 1]
     __attribute__((tls_model("initial-exec")));
 static pthread_key_t end_of_thread;
 
-static void drain(int size_class, size_t kept)
+// The pool has small blocks in batches, so that its lock is never held for a walk along a list.
+typedef struct {
+    void *next_in_batch, *next_batch;
+    size_t count;
+} Batch;
+
+static void drain(int size_class, size_t count)
 {
+    Cache *cache = &caches[size_class];
+    if (!count)
+        return;
+    Batch *batch = cache->spare;
+    void **last = &cache->spare;
+    for (size_t i = 0; i < count; i++)
+        last = *last;
+    cache->spare = *last;
+    cache->count -= count;
+    batch->count = count;
     spin_lock(&pool.lock);
-    for (Cache *cache = &caches[size_class]; cache->count > kept; cache->count--)
-        push(&pool.spare[size_class], pop(&cache->spare));
+    batch->next_batch = pool.spare[size_class];
+    pool.spare[size_class] = batch;
     spin_unlock(&pool.lock);
 }
 
 static void drain_all(void *unused UNUSED)
 {
     for (int size_class = 1; size_class <= LARGEST_CACHED_CLASS; size_class++)
-        drain(size_class, 0);
+        drain(size_class, caches[size_class].count);
 }
 
 static void watch_threads(void)
@@ -99,11 +115,16 @@ __attribute__((noinline)) static void refill(int size_class)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_threads);
     pthread_setspecific(end_of_thread, caches);
+    Cache *cache = &caches[size_class];
+    size_t bytes = bytes_in(size_class);
     spin_lock(&pool.lock);
-    for (Cache *cache = &caches[size_class]; cache->count < BATCH; cache->count++)
-        push(&cache->spare,
-             pool.spare[size_class] ? pop(&pool.spare[size_class]) : carve(bytes_in(size_class)));
+    Batch *batch = pool.spare[size_class];
+    char *fresh = batch ? NULL : carve(BATCH * bytes);
+    pool.spare[size_class] = batch ? batch->next_batch : NULL;
     spin_unlock(&pool.lock);
+    *cache = (Cache){batch, batch ? batch->count : BATCH};
+    for (size_t i = fresh ? BATCH : 0; i-- > 0;)
+        push(&cache->spare, fresh + i * bytes);
 }
 
 // --- Taking and giving back

@@ -210,10 +210,17 @@ void window_judge(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffs
         lanes = shadow_access_sweep(
             &window->shadow, order,
             &(Sweep){stamp, where->line, (uint16_t)where->stride, op->access.size, lanes});
+    // After a grid barrier, a line's cells are mostly other blocks', which the quick way cannot
+    // settle.
+    bool is_handed_over = strength == STRENGTH_PLAIN && where->is_line && order->common.acquired &&
+                          lanes & (lanes - 1);
+    if (is_handed_over)
+        lanes = shadow_access_ordered(&window->shadow, order, stamp, op->access.size,
+                                      where->offsets.lane, lanes, run->reads_flags);
     if (lanes && (strength == STRENGTH_PLAIN || is_blind_atomic))
         lanes = shadow_access_warp(&window->shadow, order, stamp, op->access.size,
                                    where->offsets.lane, lanes);
-    if (lanes & (lanes - 1) && strength == STRENGTH_PLAIN)
+    if (lanes & (lanes - 1) && strength == STRENGTH_PLAIN && !is_handed_over)
         lanes = shadow_access_ordered(&window->shadow, order, stamp, op->access.size,
                                       where->offsets.lane, lanes, run->reads_flags);
     if (!lanes)

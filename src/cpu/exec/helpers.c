@@ -65,11 +65,19 @@ static void *serve(void *unused)
     return unused;
 }
 
-void helpers_start(uint32_t count, void (*work)(void *argument, uint32_t number), void *argument)
+uint32_t helpers_reserve(uint32_t count)
 {
     pthread_mutex_lock(&helpers.lock);
     while (helpers.threads < count && thread_start(serve) == 0)
         helpers.threads++;
+    count = MIN(count, helpers.threads);
+    pthread_mutex_unlock(&helpers.lock);
+    return count;
+}
+
+void helpers_start(uint32_t count, void (*work)(void *argument, uint32_t number), void *argument)
+{
+    pthread_mutex_lock(&helpers.lock);
     helpers.work = work;
     helpers.argument = argument;
     helpers.unclaimed = count;

@@ -46,8 +46,7 @@ const Op *run_collective(Warp *warp, const Op *op)
     const Words *masks = &warp->slots[op->in[0]];
     for (LaneMask left = warp->active; left;) {
         LaneMask mask = masks->lane[first_lane(left)];
-        Rendezvous rendezvous = {warp, op, left & LANES_WHERE(lane, masks->lane[lane] == mask),
-                                 mask};
+        Rendezvous rendezvous = {warp, op, left & lanes_holding(masks, mask), mask};
         left &= ~rendezvous.lanes;
         if (UNLIKELY(rendezvous.lanes & ~mask))
             perform_wrongly(&rendezvous, CAUSE_LANE_NOT_IN_MASK, rendezvous.lanes & ~mask);

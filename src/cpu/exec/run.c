@@ -38,15 +38,36 @@ static void help(void *run, uint32_t number)
     worker_work(&((CpuRun *)run)->workers[number]);
 }
 
+// Blocks that wait for each other have all started by now, so each helper gets its share of those.
+static void share_blocks(CpuRun *run, Worker *helper, uint32_t workers_left)
+{
+    Worker *first = run->workers;
+    size_t cluster = run->timeline.cluster_blocks,
+           kept =
+               arrlenu(first->blocks) - arrlenu(first->blocks) / cluster / workers_left * cluster;
+    for (size_t i = kept; i < arrlenu(first->blocks); i++) {
+        first->blocks[i]->worker = helper;
+        arrput(helper->blocks, first->blocks[i]);
+    }
+    arrsetlen(first->blocks, kept);
+    helper->stuck_at = UINT64_MAX;
+    helper->is_working = helper->blocks;
+    helper->busy_with = (uint32_t)arrlen(helper->blocks);
+}
+
 void run_consider_helpers(CpuRun *run)
 {
-    uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count);
-    uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted);
+    uint64_t taken = run->next_block, unstarted = run->block_count - MIN(taken, run->block_count),
+             running = arrlenu(run->workers->blocks) / run->timeline.cluster_blocks;
+    uint32_t count = (uint32_t)MIN(helpers_available() - 1, unstarted + MAX(running, 1) - 1);
     if (!count || run->schedule || run->observer ||
         run->workers->effort < (run->has_findings ? EFFORT_ALONE_AFTER_FINDING : EFFORT_ALONE))
         return;
-    for (uint32_t i = 1; i <= count; i++)
+    count = helpers_reserve(count);
+    for (uint32_t i = count; i > 0; i--) {
         run->workers[i] = (Worker){.run = run};
+        share_blocks(run, &run->workers[i], i + 1);
+    }
     run->worker_count += count;
     run->has_had_helpers = true;
     helpers_start(count, help, run);
@@ -178,8 +199,10 @@ LaunchState cpu_advance(CpuRun *run)
         schedule_take_over(run);
     observe_take_over(run);
     pages_set_present(run, true);
-    worker_work(run->workers);
-    dismiss_helpers(run);
+    do { // a helper may not have woken in time for its blocks
+        worker_work(run->workers);
+        dismiss_helpers(run);
+    } while (run_goes_on(run) && arrlen(run->workers->blocks));
     pages_set_present(run, false);
     observe_hand_back(run);
     if (run->schedule)

@@ -30,7 +30,8 @@ typedef struct {
     uint64_t next, end;      // the blocks that it has taken and not yet started
     uint64_t effort;         // roughly, in operations
     uint64_t last_generation;
-    uint32_t rounds;              // since one of its blocks finished
+    uint64_t contested_cycles, judged_at; // at pages that another had last, since that time
+    uint32_t rounds;                      // since one of its blocks finished
     uint32_t quiet_rounds;        // consecutive rounds with all its blocks waiting and no change
     Page **pages;                 // stb_ds array of the pages that it opened
     struct PackingQueue *packing; // or NULL; see memory/packing.h
@@ -45,7 +46,8 @@ typedef struct {
     atomic_uint busy_with;     // its number of blocks, if any is making progress; else 0
     atomic_bool is_working;
 
-    bool has_signalled; // one of its atomic or volatile writes changed global memory
+    bool has_met_others; // at the last page that it locked, and so probably will at the next
+    bool has_signalled;  // one of its atomic or volatile writes changed global memory
 } Worker;
 
 // Some roots of addresses, with what they stand for in a launch.

@@ -18,12 +18,25 @@ enum {
 
 // --- Starting blocks
 
+// Where threads mostly take turns at the same pages, fewer of them are faster.
+static bool is_in_the_way(Worker *worker)
+{
+    enum { CYCLES_TO_JUDGE = 1 << 20 };
+    uint64_t now = __rdtsc(), cycles = now - worker->judged_at;
+    if (worker->judged_at && cycles < CYCLES_TO_JUDGE)
+        return false;
+    bool is_so = 2 * worker->contested_cycles > cycles && worker != worker->run->workers;
+    worker->judged_at = is_so ? worker->judged_at : now;
+    worker->contested_cycles = is_so ? UINT64_MAX / 2 : 0;
+    return is_so;
+}
+
 // Neighboring blocks touch the same pages, so a worker takes a batch of them where it can.
 static bool take_blocks(Worker *worker)
 {
     CpuRun *run = worker->run;
     uint64_t taken = atomic_load_explicit(&run->next_block, memory_order_relaxed);
-    if (taken >= run->block_count)
+    if (taken >= run->block_count || (run->worker_count > 1 && is_in_the_way(worker)))
         return false;
     uint64_t cluster = run->timeline.cluster_blocks, batch = cluster;
     if (!run->kernel->polls && run->worker_count > 1)
@@ -141,8 +154,6 @@ static void run_slice(Worker *worker, Block *block)
         show_progress(worker, block);
     if (block->state == BLOCK_STUCK && cluster_is_stuck(block))
         deadlock_report(worker->run, block->cluster->blocks, worker->run->timeline.cluster_blocks);
-    if (worker->run->worker_count == 1)
-        run_consider_helpers(worker->run);
 }
 
 // Gives each block a time slice, and returns the most active state among them. If all are stuck,
@@ -216,6 +227,8 @@ void worker_work(Worker *worker)
         }
         uint64_t generation = 0, finished = worker->finished;
         BlockState state = run_blocks(worker, &generation);
+        if (run->worker_count == 1 && run_goes_on(run))
+            run_consider_helpers(run);
         if (run->kernel->polls)
             worker->busy_with = state == BLOCK_BUSY ? MAX(arrlen(worker->blocks), 1) : 0;
         if (state != BLOCK_BUSY)

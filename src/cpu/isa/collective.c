@@ -12,7 +12,7 @@ static const Words *operand(const Rendezvous *rendezvous, Slot slot)
     return &rendezvous->warp->slots[mailbox(slot)];
 }
 
-static void set_result(const Rendezvous *rendezvous, Slot slot, const Words *value)
+ALWAYS_INLINE void set_result(const Rendezvous *rendezvous, Slot slot, const Words *value)
 {
     words_blend(&rendezvous->warp->slots[mailbox(slot)], value, rendezvous->lanes);
     taint_clear(rendezvous->warp, mailbox(slot), rendezvous->lanes);
@@ -51,9 +51,8 @@ static void shuffle_poison(const Rendezvous *rendezvous, const Words *sources, L
     }
 }
 
-static void shuffle(const Rendezvous *rendezvous)
+ALWAYS_INLINE void shuffle_by(const Rendezvous *rendezvous, int mode)
 {
-    int mode = rendezvous->op->mode;
     LaneMask lanes = rendezvous->lanes;
     const Words *values = operand(rendezvous, VALUE);
     const Words *amounts = operand(rendezvous, SECOND), *limits = operand(rendezvous, THIRD);
@@ -70,7 +69,8 @@ static void shuffle(const Rendezvous *rendezvous)
         sources.lane[lane] = (Word)(in_range.lane[lane] ? source : own);
     }
     words_permute(&results, values, &sources);
-    LaneMask from_absent = lanes & LANES_WHERE(lane, (~lanes >> sources.lane[lane] & 1));
+    LaneMask from_absent =
+        lanes == ALL_LANES ? 0 : lanes & LANES_WHERE(lane, (~lanes >> sources.lane[lane] & 1));
     FOR_LANES_IN (lane, from_absent)
         results.lane[lane] = 0;
 
@@ -78,6 +78,19 @@ static void shuffle(const Rendezvous *rendezvous)
     set_result(rendezvous, VERDICT, &in_range);
     if (UNLIKELY(from_absent || rendezvous->warp->taint.slots))
         shuffle_poison(rendezvous, &sources, from_absent);
+}
+
+static void shuffle(const Rendezvous *rendezvous)
+{
+    int mode = rendezvous->op->mode;
+    if (mode == SHUFFLE_UP)
+        shuffle_by(rendezvous, SHUFFLE_UP);
+    else if (mode == SHUFFLE_DOWN)
+        shuffle_by(rendezvous, SHUFFLE_DOWN);
+    else if (mode == SHUFFLE_BUTTERFLY)
+        shuffle_by(rendezvous, SHUFFLE_BUTTERFLY);
+    else
+        shuffle_by(rendezvous, SHUFFLE_INDEX);
 }
 
 // --- Votes

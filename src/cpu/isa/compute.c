@@ -2,7 +2,7 @@
 #include "cpu/isa/compute.h"
 
 #include "cpu/check/not_finite.h"
-#include "cpu/isa/scalar.h"
+#include "cpu/isa/vector.h"
 
 #include <pmmintrin.h>
 #include <stdio.h>
@@ -57,10 +57,18 @@ ALWAYS_INLINE bool are_surely_finite(const Words *words)
     return !IS_NAN((Part)(sum * 0));
 }
 
-ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *results, int count,
-                                        bool may_be_not_finite)
+ALWAYS_INLINE bool may_be_not_finite(const Words *narrow, Format format)
 {
-    if (LIKELY(!may_be_not_finite))
+    Part beyond = {0};
+    FOR_PARTS (i)
+        beyond |= format_largest(format) - (narrow->part[i] & format_nan(format));
+    return SIGNS_OF(beyond);
+}
+
+ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *results, int count,
+                                        bool is_doubtful)
+{
+    if (LIKELY(!is_doubtful))
         return deliver(warp, op, results, count);
     for (int i = 0; i < count; i++)
         words_copy(&warp->results[i], &results[i]);
@@ -101,6 +109,44 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
         return deliver(warp, op, own, WORDS_IN(R));                                            \
     }
 
+#define BY_PARTS(name, R, low, high)                                                            \
+    static const Op *compute_##name(Warp *warp, const Op *op)                                   \
+    {                                                                                           \
+        TAKE_INPUTS                                                                             \
+        Words own[2];                                                                           \
+        FOR_PARTS (part) {                                                                      \
+            UNUSED Part w0 = in[0]->part[part], w1 = in[1]->part[part], w2 = in[2]->part[part], \
+                        w3 = in[3]->part[part], w4 = in[4]->part[part], w5 = in[5]->part[part]; \
+            own[0].part[part] = (low);                                                          \
+            own[1].part[part] = (high);                                                         \
+        }                                                                                       \
+        return deliver(warp, op, own, WORDS_IN(R));                                             \
+    }
+
+// The compiler would keep the lanes in order, which takes several times the shuffles.
+#define ON_DOUBLES(name, expression)                                                           \
+    static const Op *compute_##name(Warp *warp, const Op *op)                                  \
+    {                                                                                          \
+        TAKE_INPUTS                                                                            \
+        Words own[2];                                                                          \
+        FOR_PARTS (part) {                                                                     \
+            union {                                                                            \
+                WidePart parts[2];                                                             \
+                f64 lanes[PART_LANES];                                                         \
+            } numbers[4];                                                                      \
+            for (int i = 0; i < 3; i++)                                                        \
+                part_join(numbers[i].parts, in[2 * i]->part[part], in[2 * i + 1]->part[part]); \
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < PART_LANES; lane++)              \
+            {                                                                                  \
+                UNUSED f64 a = numbers[0].lanes[lane], b = numbers[1].lanes[lane],             \
+                           c = numbers[2].lanes[lane];                                         \
+                numbers[3].lanes[lane] = (expression);                                         \
+            }                                                                                  \
+            part_split(numbers[3].parts, &own[0].part[part], &own[1].part[part]);              \
+        }                                                                                      \
+        return deliver_checked(warp, op, own, 2, !are_surely_finite(&own[1]));                 \
+    }
+
 #define TAKE1(A) A a = OPERAND(A, in);
 #define TAKE2(A, B) TAKE1(A) B b = OPERAND(B, in + WORDS_IN(A));
 #define TAKE3(A, B, C) TAKE2(A, B) C c = OPERAND(C, in + WORDS_IN(A) + WORDS_IN(B));
@@ -115,9 +161,24 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
     HANDLER(name, R, TAKE4(A, B, C, D), expression, false)
 #define HALVES2(name, forms, flow, R, A, B, low, high) HALVES(name, R, low, high)
 #define HALVES3(name, forms, flow, R, A, B, C, low, high) HALVES(name, R, low, high)
-#define NARROWING(name, forms, N, expression) HANDLER(name, u32, TAKE1(f64), expression, true)
+#define PARTS2(name, forms, flow, R, A, B, low, high) BY_PARTS(name, R, low, high)
+#define PARTS3(name, forms, flow, R, A, B, C, low, high) BY_PARTS(name, R, low, high)
+#define ARITHMETIC1_f32(name, forms, expression) OP1(name, forms, ALL, f32, f32, expression)
+#define ARITHMETIC2_f32(name, forms, expression) OP2(name, forms, ALL, f32, f32, f32, expression)
+#define ARITHMETIC3_f32(name, forms, expression) \
+    OP3(name, forms, ALL, f32, f32, f32, f32, expression)
+#define ARITHMETIC1_f64(name, forms, expression) ON_DOUBLES(name, expression)
+#define ARITHMETIC2_f64(name, forms, expression) ON_DOUBLES(name, expression)
+#define ARITHMETIC3_f64(name, forms, expression) ON_DOUBLES(name, expression)
+#define NARROWING(name, forms, N, F, expression) \
+    HANDLER(name, u32, TAKE1(F), expression, may_be_not_finite(own, FORMAT_##N))
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
+#undef ARITHMETIC1_f64
+#undef ARITHMETIC2_f64
+#undef ARITHMETIC3_f64
+#undef PARTS2
+#undef PARTS3
 #undef HALVES2
 #undef HALVES3
 #undef NARROWING
@@ -140,8 +201,13 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
     ROW(name, forms, flow, R, TYPE(A), TYPE(B), TYPE(C), TYPE(D))
 #define HALVES2(name, forms, flow, R, A, B, low, high) OP2(name, forms, flow, R, A, B, )
 #define HALVES3(name, forms, flow, R, A, B, C, low, high) OP3(name, forms, flow, R, A, B, C, )
-#define NARROWING(name, forms, N, expression) \
-    {forms, compute_##name, FLOW_ALL, TYPE(u32), {TYPE(f64)}, .narrows_to = TYPE_##N},
+#define PARTS2 HALVES2
+#define PARTS3 HALVES3
+#define ARITHMETIC1_f64(name, forms, expression) OP1(name, forms, ALL, f64, f64, )
+#define ARITHMETIC2_f64(name, forms, expression) OP2(name, forms, ALL, f64, f64, f64, )
+#define ARITHMETIC3_f64(name, forms, expression) OP3(name, forms, ALL, f64, f64, f64, f64, )
+#define NARROWING(name, forms, N, F, expression) \
+    {forms, compute_##name, FLOW_ALL, TYPE(u32), {TYPE(F)}, .narrows_to = TYPE_##N},
 static Computation computations[] = {
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
@@ -226,7 +292,6 @@ static u32 add_floats(u32 a, u32 b)
 // clang-format off
 #define ATOMICS(X) \
     X(exchange,     "exch.b32 exch.b64 exch.b128", u64, b) \
-    X(add,          "add.u32 add.s32 add.u64 add.s64", u64, old + b) \
     X(and,          "and.b32 and.b64", u64, old & b) \
     X(or,           "or.b32 or.b64", u64, old | b) \
     X(xor,          "xor.b32 xor.b64", u64, old ^ b) \
@@ -257,6 +322,11 @@ static u32 add_floats(u32 a, u32 b)
 ATOMICS(X)
 #undef X
 
+u64 atomic_add(u64 old, u64 b, UNUSED u64 c)
+{
+    return old + b;
+}
+
 u64 atomic_compare_and_swap(u64 old, u64 b, u64 c)
 {
     return old == b ? c : old;
@@ -268,7 +338,9 @@ AtomicFunction *atomic_function_of(Opcode opcode)
     static const struct {
         const char *forms;
         AtomicFunction *update;
-    } atomics[] = {{"cas.b16 cas.b32 cas.b64 cas.b128", atomic_compare_and_swap}, ATOMICS(X)};
+    } atomics[] = {{"cas.b16 cas.b32 cas.b64 cas.b128", atomic_compare_and_swap},
+                   {"add.u32 add.s32 add.u64 add.s64", atomic_add},
+                   ATOMICS(X)};
 #undef X
     static HASH_MAP(uint64_t, AtomicFunction *) rows;
 

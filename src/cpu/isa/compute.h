@@ -16,4 +16,4 @@ void rounding_end(uint32_t control);
 
 // What an atomic with modifiers and a type such as .add.u32 does to its memory word, or NULL.
 AtomicFunction *atomic_function_of(Opcode opcode);
-AtomicFunction atomic_compare_and_swap;
+AtomicFunction atomic_add, atomic_compare_and_swap;

@@ -182,6 +182,22 @@ static inline u32 narrow(f64 value, Format format, bool stays_finite)
     return value != value ? format_nan(format) : sign | magnitude;
 }
 
+// The usual case of narrow(), in a tenth of the instructions. A sum rounds what is subnormal.
+static inline u32 narrow_to_nearest(f32 value, Format format)
+{
+    u32 excess = 127 - ((1U << (format.exponent_bits - 1)) - 1), shift = 23 - format.fraction_bits;
+    u32 bits = BIT_CAST(u32, value), magnitude = bits & INT32_MAX,
+        unit = (excess + shift + 1) << 23;
+    u32 normal =
+            (magnitude - (excess << 23) + (1U << (shift - 1)) - 1 + (magnitude >> shift & 1)) >>
+            shift,
+        subnormal = BIT_CAST(u32, fabsf(value) + BIT_CAST(f32, unit)) - unit;
+    magnitude = excess && magnitude < (excess + 1) << 23 ? subnormal
+                                                         : MIN(normal, format_largest(format) + 1);
+    return value != value ? format_nan(format)
+                          : (bits >> 31) * (format_nan(format) + 1) | magnitude;
+}
+
 // ue8m0 is an exponent alone: the powers of two from -127 to 127, and NaN.
 static inline f32 widen_scale(u8 bits)
 {
@@ -196,12 +212,15 @@ static inline u32 narrow_scale(f64 value, bool stays_finite)
     return value != value ? 0xff : MIN(bits, 0xff - stays_finite);
 }
 
-static inline f64 sum_to_odd(f64 a, f64 b)
-{
-    f64 sum = a + b, part = sum - a, error = (a - (sum - part)) + (b - part);
-    u64 bits = BIT_CAST(u64, sum);
-    return error > 0 || error < 0 ? BIT_CAST(f64, (bits - ((error < 0) != (sum < 0))) | 1) : sum;
-}
+#define SUM_TO_ODD(F, Bits)                                                     \
+    static inline F sum_to_odd_##F(F a, F b)                                    \
+    {                                                                           \
+        F sum = a + b, part = sum - a, error = (a - (sum - part)) + (b - part); \
+        Bits odd = (BIT_CAST(Bits, sum) - ((error < 0) != (sum < 0))) | 1;      \
+        return (error > 0) | (error < 0) ? BIT_CAST(F, odd) : sum;              \
+    }
+SUM_TO_ODD(f32, u32)
+SUM_TO_ODD(f64, u64)
 
 static inline f32 flush_subnormal(f32 value)
 {

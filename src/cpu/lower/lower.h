@@ -190,10 +190,12 @@ Lower lower_warpgroup_product, lower_product_group;
 typedef struct {
     int rounding; // a Rounding
     bool flushes, saturates, is_relu, stays_finite;
+    bool is_approximate; // such a function is not correctly rounded in a float
 } FloatModifiers;
 
 FloatModifiers take_float_modifiers(Lowering *lowering);
 Value float_flush(Lowering *lowering, Value value, TypeName format);
+TypeName float_working_format(TypeName format, FloatModifiers modifiers);
 Value float_open(Lowering *lowering, Value bits, TypeName format, FloatModifiers modifiers);
 Value float_close(Lowering *lowering, Value value, TypeName format, FloatModifiers modifiers);
 Value compute_rounded(Lowering *lowering, Opcode opcode, const Value operands[4], int rounding);

@@ -86,7 +86,7 @@ static Value compute_float(Lowering *lowering, FloatForm form, uint32_t half)
     Opcode opcode = lowering->opcode;
     TypeName format = TYPES[form.type].element;
     FloatModifiers *modifiers = &form.modifiers;
-    opcode.types[0] = is_narrow_float(format) ? TYPE_f64 : format;
+    opcode.types[0] = float_working_format(format, *modifiers);
     if (is_narrow_float(format) && opcode.operation == PTX_fma &&
         modifiers->rounding == ROUND_NEAREST)
         opcode = opcode_with(opcode, MOD_odd, true);
@@ -120,6 +120,7 @@ static FloatForm take_float_form(Lowering *lowering)
     if (lowering->opcode.types[0])
         lower_unsupported(lowering);
     form.modifiers = take_float_modifiers(lowering);
+    form.modifiers.is_approximate = opcode_has(&lowering->opcode, MOD_approx);
     form.takes_magnitudes = !opcode_has(&lowering->opcode, MOD_xorsign) && take(lowering, MOD_abs);
     form.clears_fill = take(lowering, MOD_oob);
     // A GPU keeps subnormal doubles, unless it approximates.

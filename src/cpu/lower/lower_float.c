@@ -65,10 +65,21 @@ Value float_flush(Lowering *lowering, Value value, TypeName format)
     return apply(lowering, MOD_ftz, value, bound);
 }
 
+// A float has more than twice the digits of an f16, and the range for its products. So rounding to
+// one on the way changes no result.
+TypeName float_working_format(TypeName format, FloatModifiers modifiers)
+{
+    bool is_plain_half = format == TYPE_f16 && modifiers.rounding == ROUND_NEAREST &&
+                         !modifiers.flushes && !modifiers.is_approximate;
+    return is_plain_half ? TYPE_f32 : is_narrow_float(format) ? TYPE_f64 : format;
+}
+
 Value float_open(Lowering *lowering, Value bits, TypeName format, FloatModifiers modifiers)
 {
     if (is_narrow_float(format))
-        bits = widened(lowering, convert(lowering, bits, TYPE_f32, format));
+        bits = convert(lowering, bits, TYPE_f32, format);
+    if (is_narrow_float(format) && float_working_format(format, modifiers) == TYPE_f64)
+        bits = widened(lowering, bits);
     return modifiers.flushes ? float_flush(lowering, bits, format) : bits;
 }
 
@@ -77,6 +88,10 @@ static Value change_format(Lowering *lowering, Value value, TypeName format,
 {
     if (format == working_format(value))
         return value;
+    if ((format == TYPE_f16 || format == TYPE_bf16) && value.count == 1 &&
+        modifiers.rounding == ROUND_NEAREST && !modifiers.stays_finite)
+        return compute_rounded(lowering, opcode_with(conversion(format, TYPE_f32), MOD_rn, true),
+                               (Value[4]){value}, ROUND_NEAREST);
     if (is_narrow_float(format) && value.count == 1)
         value = widened(lowering, value);
     Opcode opcode = opcode_with(conversion(format, working_format(value)), MOD_satfinite,

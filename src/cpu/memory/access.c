@@ -162,7 +162,7 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     uint32_t first = first_lane(lanes);
     const Words *highs = &warp->slots[op->in[1]];
     Word high = highs->lane[first];
-    lanes &= ~PARTS_WHERE(i, DIFFERS(highs->part[i], high));
+    lanes &= lanes_holding(highs, high);
     uint64_t address = access_address(warp, op, first);
     switch (space_of((Word)(address >> 32))) {
     case SPACE_SHARED:

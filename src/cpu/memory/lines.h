@@ -86,28 +86,46 @@ static inline void words_permute(Words *to, const Words *from, const Words *sour
 
 #else
 
+typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));
+enum { PART_MASK = (1 << PART_LANES) - 1 };
+
+static inline bool fills_part(LaneMask lanes, uint32_t part)
+{
+    return (lanes >> part * PART_LANES & PART_MASK) == PART_MASK;
+}
+
+// The lanes in parts that are not full.
+static inline LaneMask stragglers(LaneMask lanes)
+{
+    FOR_PARTS (i)
+        lanes &= fills_part(lanes, i) ? ~((LaneMask)PART_MASK << i * PART_LANES) : ALL_LANES;
+    return lanes;
+}
+
 // Avoids memcpy, which GCC compiles to a slow `rep movs` wherever it guesses that code is cold.
 static inline void line_load(Words *to, const Word *line, LaneMask lanes)
 {
-    typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));
-    if (lanes == ALL_LANES)
-        FOR_PARTS (i)
+    FOR_PARTS (i)
+        if (fills_part(lanes, i))
             to->part[i] = ((const UnalignedPart *)line)[i];
-    else
-        FOR_LANES_IN (lane, lanes)
-            to->lane[lane] = line[lane];
+    FOR_LANES_IN (lane, lanes == ALL_LANES ? 0 : stragglers(lanes))
+        to->lane[lane] = line[lane];
 }
 
 static inline LaneMask line_store(Word *line, const Words *from, LaneMask lanes)
 {
-    Words old = *from;
-    line_load(&old, line, lanes);
-    if (lanes == ALL_LANES)
-        memcpy(line, from, sizeof(Words));
-    else
-        FOR_LANES_IN (lane, lanes)
-            line[lane] = from->lane[lane];
-    return PARTS_WHERE(i, DIFFERS(old.part[i], from->part[i]));
+    LaneMask altered = 0;
+    FOR_PARTS (i) {
+        if (!fills_part(lanes, i))
+            continue;
+        altered |= (LaneMask)DIFFERS(((UnalignedPart *)line)[i], from->part[i]) << i * PART_LANES;
+        ((UnalignedPart *)line)[i] = from->part[i];
+    }
+    FOR_LANES_IN (lane, lanes == ALL_LANES ? 0 : stragglers(lanes)) {
+        altered |= (LaneMask)(line[lane] != from->lane[lane]) << lane;
+        line[lane] = from->lane[lane];
+    }
+    return altered;
 }
 
 static inline LaneMask line_lacking(const uint8_t *line, uint8_t bits, LaneMask lanes)
@@ -122,35 +140,52 @@ static inline LaneMask line_lacking(const uint8_t *line, uint8_t bits, LaneMask 
 
 static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
 {
-    if (lanes == ALL_LANES)
-        memset(line, value, WARP_SIZE);
-    else
-        FOR_LANES_IN (lane, lanes)
-            line[lane] = value;
+    FOR_PARTS (i)
+        if (fills_part(lanes, i))
+            memset(line + i * PART_LANES, value, PART_LANES);
+    FOR_LANES_IN (lane, lanes == ALL_LANES ? 0 : stragglers(lanes))
+        line[lane] = value;
 }
 
+// As above, with a window of one part.
 ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses,
                               Word start, LaneMask lanes)
 {
-    if (lanes != ALL_LANES || PARTS_WHERE(i, DIFFERS((addresses->part[i] - start) & 3, 0)) ||
-        ~PARTS_WHERE(i, IS_BELOW(addresses->part[i] - start, size & ~3U)))
+    if (lanes != ALL_LANES || size < sizeof(Part))
         return false;
-    FOR_LANES (lane)
-        to->lane[lane] = *(const Word *)(data + (addresses->lane[lane] - start));
+    Part picked[PARTS], outside = {0};
+    FOR_PARTS (i) {
+        Word offset = MIN(addresses->lane[i * PART_LANES] - start, size - (Word)sizeof(Part)) & ~3U;
+        Part within = addresses->part[i] - (start + offset);
+        outside |= within;
+        picked[i] = __builtin_shuffle((Part) * (const UnalignedPart *)(data + offset), within >> 2);
+    }
+    if (!IS_ZERO(outside & ~(Word)(sizeof(Part) - sizeof(Word))))
+        return false;
+    FOR_PARTS (i)
+        to->part[i] = picked[i];
     return true;
 }
 
 static inline void words_gather(Words *to, const uint8_t *data, const Words *offsets,
                                 LaneMask lanes)
 {
-    FOR_LANES_IN (lane, lanes)
-        to->lane[lane] = *(const Word *)(data + offsets->lane[lane]);
+    if (lanes == ALL_LANES)
+        FOR_LANES (lane)
+            to->lane[lane] = *(const Word *)(data + offsets->lane[lane]);
+    else
+        FOR_LANES_IN (lane, lanes)
+            to->lane[lane] = *(const Word *)(data + offsets->lane[lane]);
 }
 
 static inline void words_permute(Words *to, const Words *from, const Words *sources)
 {
-    FOR_LANES (lane)
-        to->lane[lane] = from->lane[sources->lane[lane]];
+    FOR_PARTS (i) {
+        Part found = {0}, wanted = sources->part[i];
+        FOR_PARTS (k)
+            found |= __builtin_shuffle(from->part[k], wanted) & (Part)(wanted / PART_LANES == k);
+        to->part[i] = found;
+    }
 }
 
 #endif

@@ -18,10 +18,11 @@ enum { USUAL_TOUCHES = TOUCH_ATOMIC + 1 };
 struct Page {
     MemoryWindow window;
     SpinLock lock;
-    atomic_bool is_judged; // the launch may write to it; other pages need no shadow or lock
-    bool has_writer;       // beside the lock, so that a store need not fetch `writer`
-    bool is_read_whole;    // and counted in its directory
-    const Worker *holder;  // of the lock, in an access to several pages
+    atomic_bool is_judged;   // the launch may write to it; other pages need no shadow or lock
+    bool has_writer;         // beside the lock, so that a store need not fetch `writer`
+    bool is_read_whole;      // and counted in its directory
+    const Worker *last_user; // of the lock, in an access to this page alone
+    const Worker *holder;    // of the lock, in an access to several pages
     ShadowUse use;
     Touched touched[USUAL_TOUCHES]; // by kind, with no timing
     OtherTouched *_Atomic other_touched;

@@ -155,13 +155,19 @@ void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
         return;
     }
     warp->flag_readers |= op->access.observes ? where->lanes : 0;
+    Worker *worker = warp->block->worker;
+    uint64_t contested_since = worker->has_met_others ? __rdtsc() : 0;
     lock(warp, page);
+    worker->has_met_others = page->last_user && page->last_user != worker;
+    page->last_user = worker;
     note_touch(warp, op, page, where);
     prepare_to_judge(warp, op, page);
     Effect effect = window_transfer(warp, op, &page->window, where);
     window_judge(warp, op, &page->window, where, effect);
     finish_judging(warp, op, page, &where->offsets, where->lanes);
     spin_unlock(&page->lock);
+    if (UNLIKELY(contested_since))
+        worker->contested_cycles += __rdtsc() - contested_since;
     note_effect(warp, op, effect);
 }
 

@@ -7,7 +7,7 @@
 static LaneMask distinct_lanes(const LaneOffsets *where)
 {
     uint32_t first = first_lane(where->lanes);
-    LaneMask others = PARTS_WHERE(i, DIFFERS(where->offsets.part[i], where->offsets.lane[first]));
+    LaneMask others = ~lanes_holding(&where->offsets, where->offsets.lane[first]);
     return (where->lanes & others) | 1U << first;
 }
 

@@ -318,21 +318,41 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
     }
 }
 
-// The usual case: one operand, and nothing poisoned. Inlined, its loop would spill registers.
-__attribute__((noinline)) static Effect update_words(Warp *warp, const Op *op, uint8_t *data,
-                                                     const LaneOffsets *where)
-{
-    const Words *operands = &warp->slots[op->in[FIRST_VALUE]];
-    Words *results = &warp->slots[op->out[0]];
-    AtomicFunction *update = op->update;
-    LaneMask altered = 0;
-    FOR_LANES_IN (lane, where->lanes) {
-        Word *cell = (Word *)(data + where->offsets.lane[lane]), old = *cell;
-        *cell = (Word)update(old, operands->lane[lane], 0);
-        altered |= (LaneMask)(*cell != old) << lane;
-        results->lane[lane] = old;
+// The usual case: nothing is poisoned. `update` is a constant where it is common.
+#define UPDATE_EACH(Type, update)                                                         \
+    FOR_LANES_IN (lane, where->lanes) {                                                   \
+        bool is_wide = sizeof(Type) > sizeof(Word);                                       \
+        Type *cell = (void *)(data + where->offsets.lane[lane]), old = *cell,             \
+             b = (Type)join_words(in[0]->lane[lane], in[1]->lane[lane]),                  \
+             c UNUSED = (Type)join_words(in[1 + is_wide]->lane[lane], in[3]->lane[lane]), \
+             value = (Type)(update);                                                      \
+        *cell = value;                                                                    \
+        effect.altered |= (LaneMask)(value != old) << lane;                               \
+        effect.wrote &= ~((LaneMask)(compares && old != b) << lane);                      \
+        out[is_wide]->lane[lane] = (Word)((uint64_t)old >> 32);                           \
+        out[0]->lane[lane] = (Word)old;                                                   \
     }
-    return (Effect){where->lanes, altered};
+
+// Inlined, its loops would spill registers.
+__attribute__((noinline)) static Effect update_plainly(Warp *warp, const Op *op, uint8_t *data,
+                                                       const LaneOffsets *where)
+{
+    const Words *in[MAX_INPUTS - FIRST_VALUE];
+    for (int i = FIRST_VALUE; i < MAX_INPUTS; i++)
+        in[i - FIRST_VALUE] = &warp->slots[op->in[i]];
+    Words *out[] = {&warp->slots[op->out[0]], &warp->slots[op->out[1]]};
+    AtomicFunction *function = op->update;
+    bool compares = function == atomic_compare_and_swap;
+    Effect effect = {where->lanes, 0};
+    if (op->access.size > sizeof(Word) && compares)
+        UPDATE_EACH(uint64_t, old == b ? c : old)
+    else if (op->access.size > sizeof(Word))
+        UPDATE_EACH(uint64_t, function(old, b, c))
+    else if (function == atomic_add)
+        UPDATE_EACH(Word, old + b)
+    else
+        UPDATE_EACH(Word, function(old, b, c))
+    return effect;
 }
 
 // A quick test. Only a term that is large for its format can carry a sum past the largest number.
@@ -369,8 +389,8 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
                        !warp->block->run->launch->is_unchecked;
 
     if (!poisoned && !judges_sums && !warp->taint.slots && !is_contended &&
-        op->access.size == sizeof(Word) && op->inputs == FIRST_VALUE + 1)
-        return update_words(warp, op, window->data, where);
+        (op->access.size == sizeof(Word) || op->access.size == sizeof(uint64_t)))
+        return update_plainly(warp, op, window->data, where);
 
     Effect effect = {0};
     FOR_LANES_IN (lane, where->lanes) {

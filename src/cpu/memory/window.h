@@ -41,20 +41,32 @@ ALWAYS_INLINE void lane_offsets_within(LaneOffsets *where, const Words *addresse
     uint32_t bytes = op->access.size, limit = size < bytes ? 0 : size - bytes + 1;
     uint32_t first = first_lane(lanes), shift = (uint32_t)__builtin_ctz(bytes);
     Word line = addresses->lane[first] - start - first * bytes;
-    Words offsets;
-    FOR_PARTS (i)
-        offsets.part[i] = addresses->part[i] - start;
-    lanes &= PARTS_WHERE(i, IS_BELOW(offsets.part[i], limit) &
-                                ~DIFFERS(offsets.part[i] & (bytes - 1), 0));
-    LaneMask in_line =
-        lanes & ~PARTS_WHERE(i, DIFFERS(offsets.part[i], (LANE_NUMBERS.part[i] << shift) + line));
-    if (in_line == (1U << WARP_SIZE / 2) - 1)
-        lanes = in_line;
-    where->is_line = in_line == lanes && lanes & (lanes - 1);
+    Part astray[2] = {0}; // from the line, in each half of the warp
+    FOR_PARTS (i) {
+        where->offsets.part[i] = addresses->part[i] - start;
+        astray[i / (PARTS / 2)] |=
+            where->offsets.part[i] ^ ((LANE_NUMBERS.part[i] << shift) + line);
+    }
+    LaneMask halves =
+        (IS_ZERO(astray[0]) ? LOWER_HALF : 0) | (IS_ZERO(astray[1]) ? ~LOWER_HALF : 0);
+    uint32_t last = WARP_SIZE - 1 - (uint32_t)__builtin_clz((lanes & halves) | 1);
+    Word lowest = line + first * bytes, highest = line + last * bytes;
+    bool fit = lowest <= highest && highest < limit && !(line & (bytes - 1));
+    if (fit && (!(lanes & ~halves) || (lanes & halves) == LOWER_HALF)) {
+        lanes &= halves;
+        where->is_line = lanes & (lanes - 1);
+    } else {
+        const Words *offsets = &where->offsets;
+        lanes &= PARTS_WHERE(i, IS_BELOW(offsets->part[i], limit) &
+                                    EQUALS(offsets->part[i] & (bytes - 1), 0));
+        LaneMask in_line = lanes & PARTS_WHERE(i, EQUALS(offsets->part[i],
+                                                         (LANE_NUMBERS.part[i] << shift) + line));
+        lanes = in_line == LOWER_HALF ? in_line : lanes;
+        where->is_line = in_line == lanes && lanes & (lanes - 1);
+    }
     where->stride = where->is_line ? bytes : 0;
     where->line = (int32_t)line;
     where->lanes = lanes;
-    words_copy(&where->offsets, &offsets);
 }
 
 enum { WIDEST_STRIDE = 512 };

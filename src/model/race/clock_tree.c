@@ -47,7 +47,19 @@ static Clock *new_branch(uint64_t key, uint64_t bit, Clock *low, Clock *high)
     return branch;
 }
 
-static Clock *merge_leaves(Clock *a, Clock *b)
+// A merge mostly gives one of its two trees. That is not retained until it must be, since a change
+// of its count would take its cache line from every other core.
+typedef struct {
+    Clock *tree;
+    bool is_new; // and so has a reference for the caller
+} Merged;
+
+static Clock *owned(Merged merged)
+{
+    return merged.is_new ? merged.tree : clock_retain(merged.tree);
+}
+
+static Merged merge_leaves(Clock *a, Clock *b)
 {
     Time times[WARP_SIZE], beyond_a = 0, beyond_b = 0;
     for (int lane = 0; lane < WARP_SIZE; lane++) {
@@ -55,46 +67,42 @@ static Clock *merge_leaves(Clock *a, Clock *b)
         beyond_a |= times[lane] - a->times[lane];
         beyond_b |= times[lane] - b->times[lane];
     }
-    return beyond_a && beyond_b ? new_leaf(a->prefix, times) : clock_retain(beyond_a ? b : a);
+    return beyond_a && beyond_b ? (Merged){new_leaf(a->prefix, times), true}
+                                : (Merged){beyond_a ? b : a, false};
 }
 
 // A branch with these sides. Reuses `a` or `b` if either has them, which keeps trees shared.
-static Clock *rebuild(Clock *a, Clock *b, Clock *const sides[2])
+static Merged rebuild(Clock *a, Clock *b, Merged low, Merged high)
 {
-    Clock *same = a->sides[0] == sides[0] && a->sides[1] == sides[1]   ? a
-                  : b->sides[0] == sides[0] && b->sides[1] == sides[1] ? b
-                                                                       : NULL;
-    if (!same)
-        return new_branch(a->prefix, a->bit, sides[0], sides[1]);
-    clock_release(sides[0]);
-    clock_release(sides[1]);
-    return clock_retain(same);
+    if (a->sides[0] == low.tree && a->sides[1] == high.tree)
+        return (Merged){a, false};
+    if (b->sides[0] == low.tree && b->sides[1] == high.tree)
+        return (Merged){b, false};
+    return (Merged){new_branch(a->prefix, a->bit, owned(low), owned(high)), true};
 }
 
-static Clock *merge(Clock *a, Clock *b)
+static Merged merge(Clock *a, Clock *b)
 {
     if (!a || !b || a == b)
-        return clock_retain(a ? a : b);
+        return (Merged){a ? a : b, false};
     // The wider tree first. Ties go by address, so that equal parts converge on one copy.
     if (a->bit < b->bit || (a->bit == b->bit && a > b))
         return merge(b, a);
 
-    if (a->bit == b->bit && a->prefix == b->prefix) {
-        if (!a->bit)
-            return merge_leaves(a, b);
-        Clock *sides[] = {merge(a->sides[0], b->sides[0]), merge(a->sides[1], b->sides[1])};
-        return rebuild(a, b, sides);
-    }
+    if (a->bit == b->bit && a->prefix == b->prefix)
+        return a->bit
+                   ? rebuild(a, b, merge(a->sides[0], b->sides[0]), merge(a->sides[1], b->sides[1]))
+                   : merge_leaves(a, b);
     if (a->bit > b->bit && above(b->prefix, a->bit) == a->prefix) {
         bool is_high = b->prefix & a->bit;
-        Clock *sides[] = {merge(a->sides[0], is_high ? NULL : b),
-                          merge(a->sides[1], is_high ? b : NULL)};
-        return rebuild(a, a, sides);
+        return rebuild(a, a, merge(a->sides[0], is_high ? NULL : b),
+                       merge(a->sides[1], is_high ? b : NULL));
     }
     uint64_t bit = 1ULL << (63 - __builtin_clzll(a->prefix ^ b->prefix));
     bool a_is_high = a->prefix & bit;
-    return new_branch(a->prefix, bit, clock_retain(a_is_high ? b : a),
-                      clock_retain(a_is_high ? a : b));
+    return (Merged){new_branch(a->prefix, bit, clock_retain(a_is_high ? b : a),
+                               clock_retain(a_is_high ? a : b)),
+                    true};
 }
 
 static uint64_t key_of(uint32_t block, uint32_t warp)
@@ -154,7 +162,7 @@ void tree_join(Clock **tree, Clock *other)
     if (own && !is_shared(own) && other->bit < own->bit && is_below(other->prefix, own))
         tree_join(&own->sides[(other->prefix & own->bit) != 0], other);
     else
-        replace(tree, merge(own, other));
+        replace(tree, owned(merge(own, other)));
 }
 
 static Time time_at(const Clock *clock, uint64_t key, uint32_t lane)
@@ -185,7 +193,7 @@ static Time *times_to_change(Clock **tree, uint64_t key)
         return (*tree)->times;
     }
     Clock *leaf = new_leaf(key, (Time[WARP_SIZE]){0});
-    replace(tree, merge(*tree, leaf));
+    replace(tree, owned(merge(*tree, leaf)));
     clock_release(leaf);
     return leaf->times;
 }

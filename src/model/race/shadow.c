@@ -529,37 +529,65 @@ ALWAYS_INLINE bool follows_on(const Cell *cell, const Cell *before, uint32_t ste
     return !differences;
 }
 
+// For a whole warp's line, from the cell of lane 0: the lanes whose cell follows on the one before.
+static LaneMask lanes_following_on(const Shadow *shadow, uint32_t cell)
+{
+    const Stamp *planes[] = {shadow->first[0], shadow->first[1], shadow->second[0],
+                             shadow->second[1]};
+    Stamp differences[WARP_SIZE] = {1};
+    for (size_t i = 0; i < COUNT_OF(planes); i++)
+        for (uint32_t lane = 1; planes[i] && lane < WARP_SIZE; lane++)
+            differences[lane] |= mismatch(planes[i][cell + lane], planes[i][cell + lane - 1], 1);
+    return LANES_WHERE(lane, !differences[lane]);
+}
+
+// Stamps `count` cells for as many lanes.
+ALWAYS_INLINE void stamp_keeping(Shadow *shadow, uint32_t cell, uint32_t count, Stamp stamp,
+                                 Keep keep)
+{
+    Stamp *first = plane_for(shadow, stamp) + cell, **second = &shadow->second[side_of(stamp)];
+    if (keep == KEEP_FIRST && !*second)
+        *second = pool_take(shadow_plane_bytes(shadow));
+    for (uint32_t i = 0; *second && keep != KEEP_SECOND && i < count; i++)
+        (*second)[cell + i] = keep == KEEP_FIRST ? first[i] : 0;
+    for (uint32_t i = 0; i < count; i++)
+        first[i] = stamp + i;
+}
+
 LaneMask shadow_access_ordered(Shadow *shadow, const BlockOrder *order, Stamp stamp, uint32_t size,
                                const uint32_t offsets[WARP_SIZE], LaneMask lanes,
                                bool shows_hand_overs)
 {
-    if (size != 1U << shadow->grain || shadow->access_sets || shadow->is_private)
+    if (size != 1U << shadow->grain || shadow->is_in_rows || shadow->access_sets ||
+        shadow->is_private)
         return lanes;
     const WarpOrder *warp = &order->warps[stamp_thread(stamp) / WARP_SIZE];
     LaneMask unlike_others = warp->has_lane_times ? ALL_LANES : warp->with_clocks;
+    bool is_line = !unlike_others && offsets[0] + (uint64_t)WARP_SIZE * size <= shadow->size &&
+                   !LANES_WHERE(lane, offsets[lane] != offsets[0] + lane * size);
+    uint64_t following =
+        is_line ? lanes_following_on(shadow, offsets[0] >> shadow->grain) & lanes : 0;
     Answer answers[SIDE_COUNT][2] = {0};
-    Side side = side_of(stamp);
-    Stamp *own = plane_for(shadow, stamp);
     Cell model = {0};
     uint32_t model_lane = 0;
     Keep keep = KEEP_UNDECIDED;
-    FOR_LANES_IN (lane, lanes) {
-        uint32_t index = offsets[lane] >> shadow->grain;
+    for (uint64_t left = lanes; left;) {
+        uint32_t lane = first_lane((LaneMask)left), index = offsets[lane] >> shadow->grain;
         Cell cell = cell_get(shadow, index);
         if (keep == KEEP_UNDECIDED || unlike_others >> lane & 1 ||
             !follows_on(&cell, &model, lane - model_lane)) {
             model = cell;
             model_lane = lane;
             keep = decide(order, stamp + lane, &model, answers, shows_hand_overs);
-            if (keep == KEEP_UNDECIDED)
-                continue;
         }
-        set_stamp(shadow, &shadow->second[side], index,
-                  keep == KEEP_FIRST    ? own[index]
-                  : keep == KEEP_SECOND ? shadow->second[side][index]
-                                        : 0);
-        own[index] = stamp + lane;
-        lanes &= ~(1U << lane);
+        uint32_t count =
+            keep == KEEP_UNDECIDED ? 1 : 1 + (uint32_t)__builtin_ctzll(~(following >> (lane + 1)));
+        uint64_t run = ((1ULL << count) - 1) << lane;
+        left &= ~run;
+        if (keep == KEEP_UNDECIDED)
+            continue;
+        stamp_keeping(shadow, index, count, stamp + lane, keep);
+        lanes &= ~(LaneMask)run;
     }
     return lanes;
 }

@@ -68,6 +68,8 @@ static bool judge_warp(Shadow *shadow, BlockOrder *order, const Step *step, uint
     if (!step->is_atomic && step->stride >= step->size)
         lanes = shadow_access_sweep(
             shadow, order, &(Sweep){stamp, (int32_t)step->offset, step->stride, step->size, lanes});
+    if (lanes && !step->is_atomic && order->common.acquired)
+        lanes = shadow_access_ordered(shadow, order, stamp, step->size, offsets, lanes, number % 2);
     if (lanes && (!step->is_atomic || is_blind_atomic))
         lanes = shadow_access_warp(shadow, order, stamp, step->size, offsets, lanes);
     if (lanes && !step->is_atomic)

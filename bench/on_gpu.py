@@ -1,10 +1,13 @@
 """Times warpcheck on a GPU, beside the plain run and each of compute-sanitizer's tools."""
 
 import argparse
+import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from timing import (
@@ -22,7 +25,7 @@ from timing import (
 )
 
 TOOLS = ("memcheck", "initcheck", "synccheck", "racecheck")
-PARTS = ("workloads", "wide", "extras", "scripts")
+PARTS = ("workloads", "wide", "extras", "scripts", "compiling")
 
 
 def ratios(times: Times, plain: Times, patience: float) -> list[str]:
@@ -37,7 +40,7 @@ def print_ratios(names: list[str], columns: dict[str, Times], patience: float) -
     names = sorted(names, key=lambda name: columns["plain"][name] / columns["warpcheck"][name])
     plain = {name: columns["plain"][name] for name in names}
     tools = [tool for tool in columns if tool != "plain"]
-    first = [[name, f"{time * 1e3:.2f}"] for name, time in plain.items()] + [["geometric mean", ""]]
+    first = [[name, f"{took * 1e3:.2f}"] for name, took in plain.items()] + [["geometric mean", ""]]
     rest = zip(*(ratios(columns[tool], plain, patience) for tool in tools), strict=True)
     rows = [[*start, *cells] for start, cells in zip(first, rest, strict=True)]
     print_table(["name", "plain, ms", *tools], rows)
@@ -52,7 +55,7 @@ def time_all(command: Command, tools: list[str], options: argparse.Namespace) ->
         sanitized: Command = ["compute-sanitizer", f"--tool={tool}", *command]
         kernels = [[name] for name in plain] if tool == "racecheck" else [[]]
         runs = [run_once([*sanitized, *kernel], options.patience) for kernel in kernels]
-        columns[tool] = {name: time for run in runs for name, time in run.times.items()}
+        columns[tool] = {name: took for run in runs for name, took in run.times.items()}
     return columns
 
 
@@ -67,6 +70,34 @@ def compare_shapes(program: Path, options: argparse.Namespace) -> None:
     kernels = [name for name in columns["plain"] if name not in PATTERNS]
     print_ratios(kernels, columns, patient.patience)
     print_ratios(list(PATTERNS), columns, patient.patience)
+
+
+def seconds_to_assemble(ptx: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(["ptxas", "-arch=sm_90", ptx, "-o", ptx.with_suffix(".cubin")], check=True)
+    return time.perf_counter() - start
+
+
+def compare_compiling(name: str, size: str, folder: Path, warpcheck: Path) -> None:
+    """ptxas on each kernel alone, and on each form of it that a checked run compiles."""
+    kept, whole, plain = folder / f"{name}-forms", folder / "whole.ptx", folder / "plain.ptx"
+    kept.mkdir()
+    env = os.environ | {"WARPCHECK_KEEP_PTX": str(kept)}
+    command: Command = [warpcheck, "--device=gpu", build(name, folder, *OPTIMISED), size]
+    subprocess.run(command, env=env, capture_output=True, check=True)
+    source = HERE / f"{name}.cu"
+    subprocess.run(["nvcc", "-O3", "-arch=compute_80", "-ptx", source, "-o", whole], check=True)
+    rows = []
+    for form in kept.glob("*.ptx"):
+        kernel = re.findall(r"(\w+)_param_0", form.read_text().partition(".entry")[2])[0]
+        others = rf"(?ms)^(\.visible )?\.entry (?!{kernel}\().*?^}}$"
+        plain.write_text(re.sub(others, "", whole.read_text()))
+        alone, checked = seconds_to_assemble(plain), seconds_to_assemble(form)
+        rows.append((checked / alone, re.sub(r"^_Z\d+|.*\d(?=Device)", "", kernel)[:24], checked))
+    rows.sort(reverse=True)
+    cells = [[kernel, f"{checked:.2f}", f"{ratio:.1f}"] for ratio, kernel, checked in rows]
+    mean = statistics.geometric_mean(ratio for ratio, _, _ in rows)
+    print_table(["kernel", "checked, s", "times"], [*cells, ["geometric mean", "", f"{mean:.1f}"]])
 
 
 def is_hopper() -> bool:
@@ -96,6 +127,9 @@ def main() -> None:
         if "extras" in options.parts and is_hopper():
             gemm = build("hopper_gemm", folder, *OPTIMISED, HOPPER)
             compare([gemm, "4096"], options.tools, options)
+        if "compiling" in options.parts:
+            for program, size in (("workloads", "small"), ("wide", "small"), ("extras", "1")):
+                compare_compiling(program, size, folder, options.warpcheck)
     if "scripts" in options.parts:
         compare([sys.executable, HERE / "triton_kernels.py", "--large"], [], options)
         compare([sys.executable, HERE / "training_step.py"], [], options)

@@ -6,8 +6,6 @@
 #include "model/static_checks.h"
 #include "runtime/streams/stream.h"
 
-#include <stdio.h>
-
 struct GpuEmulation {
     GpuRun *run;
     Launch launch;
@@ -64,26 +62,11 @@ static void give_back_mailbox(const GpuDevice *device, GpuMailbox mailbox)
 
 // --- The launch
 
-// For the tests, which pass each saved file to ptxas.
-static void save(const char *ptx)
-{
-    static unsigned saved;
-    const char *folder = getenv("WARPCHECK_KEEP_PTX");
-    char *path = must_format("%s/%u.ptx", folder ?: "", ++saved);
-    FILE *file = folder ? fopen(path, "we") : NULL;
-    if (file) {
-        fputs(ptx, file);
-        fclose(file);
-    }
-    free(path);
-}
-
 static const PtxProgram *program_of(const Rewritten *kernel, bool is_lean)
 {
     static HASH_MAP(const Rewritten *, const PtxProgram *) programs[2];
     if (!hmget(programs[is_lean], kernel)) {
         char *error = NULL, *ptx = rewritten_ptx(kernel, is_lean);
-        save(ptx);
         PtxModule *module = ptx_parse(ptx, strlen(ptx), &error);
         if (!module)
             channel_refuse(NULL, "the rewritten PTX could not be read: %s", error);

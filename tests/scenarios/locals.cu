@@ -188,3 +188,47 @@ SCENARIO(locals_of_calls_under_way)
     walk_callers_frames<<<1, 1>>>(out, 4);
     return value_at(out) == 10;
 }
+
+// The loops below have constant bounds, so the CPU engine unrolls them in a -G build.
+__host__ __device__ int tangle(int seed)
+{
+    int tile[3][4], last = -1, sum = 0;
+    unsigned char bytes[7];
+    for (int row = 0; row < 3; row++)
+        for (int column = 3; column >= 0; column--)
+            tile[row][column] = row == column ? seed : seed * row + column;
+    for (int k = 0; k < 7; k++)
+        bytes[k] = seed + 40 * k;
+    for (int row = 0; row < 3; row++) {
+        int column = 0;
+        do {
+            if (tile[row][column] % 3 == 0)
+                continue;
+            if (tile[row][column] % 11 == 1)
+                break;
+            int before = last;
+            last = tile[row][column] + bytes[row + column];
+            tile[2 - row][column] += before;
+        } while (++column < 4);
+        sum = 5 * sum + column;
+    }
+    for (int k = 0; k < 12; k += 1 + (seed & 1))
+        sum = 3 * sum % 10007 + tile[k / 4][k % 4];
+    return sum + last;
+}
+
+__global__ void tangle_all(int *out)
+{
+    out[threadIdx.x] = tangle(threadIdx.x);
+}
+
+// expect: clean
+SCENARIO(short_loops_with_every_way_out)
+{
+    int *out = managed_zeros(96), wrong = 0;
+    tangle_all<<<1, 96>>>(out);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < 96; i++)
+        wrong += out[i] != tangle(i);
+    return !wrong;
+}

@@ -87,6 +87,7 @@ struct Op {
     bool is_undisturbed; // a shared load with no store to its array between the same barriers
     uint8_t takes;       // how a computation takes an int, as Taken in ir/ir.h
     uint8_t sum_format;  // the TypeName of an atomic's floating-point sum; else TYPE_none
+    bool indexes_frame;  // a local array, at a place that is known only when it runs
     bool is_driven;      // run by a texture or asynchronous operation, which chooses the lanes
     union {              // as in its Instruction
         MemoryAccess access;

@@ -1,7 +1,7 @@
 // A kernel on its way from the IR to operations. The passes, in order:
 //
 //   lower      each instruction to operations on 32-bit words          lower*.c
-//   optimize   fold constants and copies, which -G code is full of     optimize.c
+//   optimize   fold constants and copies, which -G code is full of     optimize.c, unroll.c
 //   allocate   slots to the registers                                  allocate.c
 //
 // Until slots are allocated, a Slot is a tag and an index.
@@ -53,6 +53,11 @@ Slot decoder_input(Decoder *decoder, Input input);
 Slot decoder_constant(Decoder *decoder, Word value);
 bool decoder_is_constant(const Decoder *decoder, Slot slot, Word *value);
 
+// The results of a computation on constants. False for any other, and for one on the values of
+// variables if a check may have something to say about it.
+bool decoder_evaluate(Decoder *decoder, const Op *op, bool is_on_variables,
+                      Slot results[MAX_OUTPUTS]);
+
 Op op_move(Slot to, Slot from, const Site *site);
 Op op_jump(uint32_t label, const Site *site);
 Op op_label(uint32_t label);
@@ -62,4 +67,6 @@ _Noreturn void decoder_refuse(const Decoder *decoder, const char *reason);
 
 void lower(Decoder *decoder);
 void optimize(Decoder *decoder);
+// Unrolls those of the innermost loops that it is worth it for. False if there are none.
+bool unroll_loops(Decoder *decoder);
 void allocate(Decoder *decoder);

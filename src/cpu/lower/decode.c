@@ -30,6 +30,35 @@ bool decoder_is_constant(const Decoder *decoder, Slot slot, Word *value)
     return decoder->kernel->inputs[slot_index(slot)].kind == INPUT_CONSTANT;
 }
 
+static bool may_be_judged(const Op *op, const Word *values)
+{
+    enum { SMALL = 1 << 15 };
+    bool is_large = false;
+    for (int i = 0; i < op->inputs; i++)
+        is_large |= values[i] >= (op->computation->operation == PTX_shl && i ? 15 : SMALL);
+    return op->computation->result.is_float || op->computation->narrows_to ||
+           (op->run != op->computation->run && is_large);
+}
+
+bool decoder_evaluate(Decoder *decoder, const Op *op, bool is_on_variables,
+                      Slot results[MAX_OUTPUTS])
+{
+    static Warp *scratch;
+    Word values[MAX_INPUTS];
+    for (int i = 0; i < op->inputs; i++)
+        if (!decoder_is_constant(decoder, op->in[i], &values[i]))
+            return false;
+    if (is_on_variables && may_be_judged(op, values))
+        return false;
+    scratch = scratch ? scratch : warp_new_scratch();
+    for (int i = 0; i < op->inputs; i++)
+        scratch->slots[i] = words_of(values[i]);
+    warp_evaluate(scratch, op);
+    for (int i = 0; i < op->outputs; i++)
+        results[i] = decoder_constant(decoder, scratch->slots[MAX_INPUTS + i].lane[0]);
+    return true;
+}
+
 Op op_move(Slot to, Slot from, const Site *site)
 {
     return (Op){run_move, {to}, {from}, .outputs = 1, .inputs = 1, .kind = OP_MOVE, .site = site};

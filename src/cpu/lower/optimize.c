@@ -1,6 +1,5 @@
 // Folds constants and copies, turns accesses at known stack and argument addresses into moves, and
 // drops what is unused. It never drops or merges an access that a check might judge.
-#include "cpu/exec/warp.h"
 #include "cpu/isa/compute.h"
 #include "cpu/lower/frames.h"
 #include "cpu/memory/local.h"
@@ -14,8 +13,15 @@ typedef struct {
     FrameNumber points_to; // if it is set once, and is the high word of an address
 } RegisterFacts;
 
+// The code is folded again after each level of loops is unrolled.
+typedef struct {
+    bool is_later; // so any constant may be a variable's value
+    bool is_last;  // until then, frames keep their accesses, and so can be followed anew
+} Round;
+
 typedef struct {
     Decoder *decoder;
+    Round round;
     Frames *frames;
     Op *ops;                  // the new code
     RegisterFacts *registers; // stb_ds array
@@ -23,6 +29,11 @@ typedef struct {
 } Folder;
 
 // --- Registers
+
+static bool is_stack_load(const Op *op)
+{
+    return op->kind == OP_MOVE && op->mode == MOVE_LOADS;
+}
 
 static bool may_be_unset(const RegisterFacts *registers, Slot slot)
 {
@@ -40,7 +51,7 @@ static RegisterFacts *describe_registers(const Code *code)
         has_grown = false;
         FOR_EACH (op, code->ops) {
             bool is_unset = op->kind == OP_UNSET;
-            for (int i = 0; op->kind <= OP_MOVE && i < op->inputs; i++)
+            for (int i = 0; op->kind <= OP_MOVE && !is_stack_load(op) && i < op->inputs; i++)
                 is_unset |= may_be_unset(registers, op->in[i]);
             for (int i = 0; i < op->outputs; i++) {
                 if (!is_register(op->out[i]))
@@ -93,7 +104,7 @@ static void look_through_copies(Folder *folder, Op *op)
 }
 
 // Indexing keeps an address in its frame. Any other use of an address exposes the frame.
-static void follow_addresses(Folder *folder, const Op *op)
+static void follow_addresses(Folder *folder, Op *op)
 {
     bool is_indexing =
         op->kind == OP_COMPUTE && op->outputs == 2 && never_changes(folder, op->out[1]) &&
@@ -103,6 +114,7 @@ static void follow_addresses(Folder *folder, const Op *op)
         FrameNumber frame = frame_pointed_to(folder, op->in[i]);
         FrameNumber *result =
             is_indexing ? &folder->registers[slot_index(op->out[1])].points_to : NULL;
+        op->indexes_frame |= i == 1 && frame && op_accesses_memory(op);
         if (i == 1 && op_accesses_memory(op))
             frames_access_anywhere(folder->frames, frame, op->kind != OP_LOAD);
         else if (result && !*result &&
@@ -124,7 +136,9 @@ static void emit(Folder *folder, Op op)
 static void keep(Folder *folder, Op op)
 {
     look_through_copies(folder, &op);
-    if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0])) {
+    bool gives_origin = is_stack_load(&op) && may_be_unset(folder->registers, op.in[0]);
+    if (op.kind == OP_MOVE && never_changes(folder, op.out[0]) && never_changes(folder, op.in[0]) &&
+        !gives_origin) {
         RegisterFacts *copy = &folder->registers[slot_index(op.out[0])];
         copy->same_as = op.in[0];
         copy->is_from_stack = folder->is_from_stack;
@@ -134,34 +148,14 @@ static void keep(Folder *folder, Op op)
     emit(folder, op);
 }
 
-// Arithmetic on variables must run, if a check may have something to say about its result.
-static bool may_be_judged(const Op *op, const Word *values)
-{
-    enum { SMALL = 1 << 15 };
-    bool is_large = false;
-    for (int i = 0; i < op->inputs; i++)
-        is_large |= values[i] >= (op->computation->operation == PTX_shl && i ? 15 : SMALL);
-    return op->computation->result.is_float || op->computation->narrows_to ||
-           (op->run != op->computation->run && is_large);
-}
-
 static bool fold_computation(Folder *folder, const Op *op)
 {
-    static Warp *scratch;
-    Word values[MAX_INPUTS];
-    for (int i = 0; i < op->inputs; i++)
-        if (!decoder_is_constant(folder->decoder, op->in[i], &values[i]))
-            return false;
-    if (folder->is_from_stack && may_be_judged(op, values))
+    Slot results[MAX_OUTPUTS];
+    if (!decoder_evaluate(folder->decoder, op, folder->is_from_stack || folder->round.is_later,
+                          results))
         return false;
-    scratch = scratch ? scratch : warp_new_scratch();
-    for (int i = 0; i < op->inputs; i++)
-        scratch->slots[i] = words_of(values[i]);
-    warp_evaluate(scratch, op);
-    for (int i = 0; i < op->outputs; i++) {
-        Slot result = decoder_constant(folder->decoder, scratch->slots[MAX_INPUTS + i].lane[0]);
-        keep(folder, op_move(op->out[i], result, op->site));
-    }
+    for (int i = 0; i < op->outputs; i++)
+        keep(folder, op_move(op->out[i], results[i], op->site));
     if (op->computation->operation != PTX_add && op->computation->operation != PTX_setp)
         for (int i = 0; i < op->inputs;
              i++) // an address may be taken apart, and joined again later
@@ -233,6 +227,18 @@ static uint32_t nibbles_of(Piece piece)
     return (1U << 4 * MIN(piece.op->access.size, 4)) - 1;
 }
 
+static Stored stored_from(Folder *folder, Slot value, const Site *site)
+{
+    Stored stored = {value, frame_pointed_to(folder, value)};
+    if (may_be_unset(folder->registers, value)) {
+        stored.slot = 0;
+    } else if (!never_changes(folder, value)) {
+        stored.slot = new_register(folder);
+        emit(folder, op_move(stored.slot, value, site));
+    }
+    return stored;
+}
+
 static void store_piece(Folder *folder, Piece piece)
 {
     const Op *op = piece.op;
@@ -245,13 +251,7 @@ static void store_piece(Folder *folder, Piece piece)
         frames_store(folder->frames, piece.frame, piece.word, (Stored){0});
         return;
     }
-    Stored stored = {value, frame_pointed_to(folder, value)};
-    if (may_be_unset(folder->registers, value)) {
-        stored.slot = 0;
-    } else if (!never_changes(folder, value)) {
-        stored.slot = new_register(folder);
-        emit(folder, op_move(stored.slot, value, op->site));
-    }
+    Stored stored = stored_from(folder, value, op->site);
     emit(folder, op_move(place, value, op->site));
     frames_store(folder->frames, piece.frame, piece.word, stored);
 }
@@ -278,6 +278,23 @@ static void load_piece(Folder *folder, Piece piece)
                          (0x4444 & ~nibbles) | (0x3210 >> 4 * piece.byte & nibbles), op->site);
 }
 
+// False for a load whose value is known.
+static bool keep_stack_access(Folder *folder, const Op *op, FrameNumber frame, uint32_t first)
+{
+    bool is_known = op->kind == OP_LOAD;
+    for (uint32_t i = 0; i < (op->access.size + 3U) / 4; i++) {
+        if (op->kind == OP_LOAD)
+            is_known &= frames_load(folder->frames, frame, first + i, op->out[i]) != 0;
+        else
+            frames_store(folder->frames, frame, first + i,
+                         op->access.size < 4 ? (Stored){0}
+                                             : stored_from(folder, op->in[2 + i], op->site));
+    }
+    if (!is_known)
+        emit(folder, *op);
+    return !is_known;
+}
+
 static bool fold_access(Folder *folder, const Op *op)
 {
     Decoder *decoder = folder->decoder;
@@ -296,6 +313,9 @@ static bool fold_access(Folder *folder, const Op *op)
         return false;
 
     FrameNumber number = frame ? (FrameNumber)(frame - kernel->frames) + 1 : 0;
+    if (number && !folder->round.is_last && !is_register(frames_slot(folder->frames, number, 0)) &&
+        keep_stack_access(folder, op, number, (uint32_t)offset / 4))
+        return true;
     for (uint32_t i = 0; i < (size + 3) / 4; i++)
         (op->kind == OP_STORE ? store_piece : load_piece)(
             folder, (Piece){op, i, number, (uint32_t)offset / 4 + i, offset % 4});
@@ -304,7 +324,7 @@ static bool fold_access(Folder *folder, const Op *op)
 
 static void fold_operation(Folder *folder, Op op)
 {
-    folder->is_from_stack = false;
+    folder->is_from_stack = op.indexes_frame = false;
     look_through_copies(folder, &op);
     bool is_transfer = (op.kind == OP_LOAD || op.kind == OP_STORE);
     if (op.run == run_open_frame && frame_pointed_to(folder, op.in[0]))
@@ -392,9 +412,10 @@ static void drop_idle_branches(Code *code)
 // --- Passes
 
 // Sets `ops` to the new code. False if the pass must be made again.
-static bool try_pass(Decoder *decoder, Frames *frames, const RegisterFacts *registers, Op **ops)
+static bool try_pass(Decoder *decoder, Round round, Frames *frames, const RegisterFacts *registers,
+                     Op **ops)
 {
-    Folder folder = {decoder, .frames = frames};
+    Folder folder = {decoder, round, .frames = frames};
     FOR_EACH (facts, registers)
         arrput(folder.registers, *facts);
     decoder->code.registers = (uint32_t)arrlen(registers);
@@ -413,16 +434,28 @@ static bool try_pass(Decoder *decoder, Frames *frames, const RegisterFacts *regi
     return holds;
 }
 
-void optimize(Decoder *decoder)
+static void fold(Decoder *decoder, Round round)
 {
     RegisterFacts *registers = describe_registers(&decoder->code);
     Frames *frames = frames_new(decoder);
     Op *ops = NULL;
-    while (!try_pass(decoder, frames, registers, &ops))
+    while (!try_pass(decoder, round, frames, registers, &ops))
         arrfree(ops);
     frames_free(frames);
     arrfree(registers);
     arrfree(decoder->code.ops);
     decoder->code.ops = ops;
     drop_idle_branches(&decoder->code);
+}
+
+void optimize(Decoder *decoder)
+{
+    enum { DEEPEST_UNROLLING = 5 };
+    bool may_unroll = decoder->kernel->function->module->debug;
+    int rounds = 0;
+    for (; may_unroll && rounds < DEEPEST_UNROLLING; rounds++) {
+        fold(decoder, (Round){rounds > 0, false});
+        may_unroll = unroll_loops(decoder);
+    }
+    fold(decoder, (Round){rounds > 0, true});
 }

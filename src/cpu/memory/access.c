@@ -166,6 +166,9 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     uint64_t address = access_address(warp, op, first);
     switch (space_of((Word)(address >> 32))) {
     case SPACE_SHARED:
+        if (op->is_undisturbed && op->access.space == PTX_SPACE_GENERIC &&
+            address >> 32 == HIGH_SHARED && pick_from_shared(warp, op, lanes))
+            return lanes;
         return address >> 32 == HIGH_SHARED ? serve_shared(warp, op, lanes)
                                             : blame_far_from_shared(warp, op, first, address);
     case SPACE_LOCAL:

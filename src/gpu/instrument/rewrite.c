@@ -309,6 +309,20 @@ static void free_rewriter(Rewriter *rewriter)
     free(rewriter->site_of);
 }
 
+// For the tests and the benchmark, which pass each saved file to ptxas.
+static void save(const char *ptx)
+{
+    static unsigned saved;
+    const char *folder = getenv("WARPCHECK_KEEP_PTX");
+    char *path = must_format("%s/%u.ptx", folder ?: "", ++saved);
+    FILE *file = folder ? fopen(path, "we") : NULL;
+    if (file) {
+        fputs(ptx, file);
+        fclose(file);
+    }
+    free(path);
+}
+
 char *rewritten_ptx(const Rewritten *kernel, bool is_lean)
 {
     Rewriter rewriter = new_rewriter((Rewritten *)kernel);
@@ -326,6 +340,7 @@ char *rewritten_ptx(const Rewritten *kernel, bool is_lean)
     fclose(rewriter.printer.text);
     free(own);
     free_rewriter(&rewriter);
+    save(text);
     return text;
 }
 

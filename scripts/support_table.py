@@ -14,9 +14,8 @@ exceptions and the limits. Versioned and per-thread forms of a call are not list
 
 
 def computations(table: str) -> set[str]:
-    rows = re.findall(
-        r'(?:OP|HALVES)\w+\([^,]*, "([^"]*)"', (SOURCE / "cpu/isa" / table).read_text()
-    )
+    row = r'(?:OP|HALVES|PARTS|ARITHMETIC)[\w#]+\([^,]*, "([^"]*)"'
+    rows = re.findall(row, (SOURCE / "cpu/isa" / table).read_text())
     return {opcode.partition(".")[0] for opcodes in rows for opcode in opcodes.split()}
 
 

@@ -159,11 +159,11 @@ uint64_t allocation_largest_size(void)
     return space.largest_size;
 }
 
-Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size)
+Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size, bool is_for_gpu)
 {
     Allocation *allocation = NEW_WITH(Allocation, .kind = kind, .address = address, .size = size,
                                       .data = (uint8_t *)address);
-    written_init_as_list(&allocation->written, size);
+    (is_for_gpu ? written_init_as_list : written_init)(&allocation->written, size);
     pthread_mutex_lock(&space.lock);
     allocation->id = ++space.last_id;
     hmput(space.live, allocation->id, allocation);

@@ -55,9 +55,9 @@ static inline bool allocation_is_barred(const Allocation *allocation, int device
 // `data`, those bytes are used instead and stay the caller's. NULL if memory runs out.
 Allocation *allocation_new(MemoryKind kind, uint64_t size, void *data);
 
-// A record of memory that a real driver has allocated; see adopted.h. Its `data` is its address,
-// and so is usable only if the memory is host-visible.
-Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size);
+// A record of memory that a real driver or the C library has allocated; see adopted.h. Its `data`
+// is its address, and so is usable only if the memory is host-visible.
+Allocation *allocation_adopt(MemoryKind kind, uint64_t address, uint64_t size, bool is_for_gpu);
 
 // Has a new allocation use the caller's bytes in place of its own.
 void allocation_borrow_data(Allocation *allocation, uint8_t *data);

@@ -217,7 +217,7 @@ Allocation *memory_adopt(MemoryKind kind, uint64_t address, uint64_t size)
 {
     for (Allocation *stale; (stale = adopted_overlapping(address, size));)
         memory_forget(stale);
-    return enter(allocation_adopt(kind, address, size), call_current.context);
+    return enter(allocation_adopt(kind, address, size, true), call_current.context);
 }
 
 // The call that frees this kind of memory, or NULL if the host cannot.

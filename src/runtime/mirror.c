@@ -49,7 +49,7 @@ static Allocation *take_from_heap(MemoryKind kind, uint64_t size)
     void *data = aligned_alloc(ALIGNMENT, ROUND_UP(size + ADOPTED_MARGIN, ALIGNMENT));
     if (!data)
         return NULL;
-    Allocation *allocation = allocation_adopt(kind, (uintptr_t)data, size);
+    Allocation *allocation = allocation_adopt(kind, (uintptr_t)data, size, false);
     allocation->is_unguardable = true;
     if (!host_writes_begin(allocation, ADOPTED_MARGIN))
         written_mark(&allocation->written, 0, size);

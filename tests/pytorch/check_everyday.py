@@ -295,6 +295,7 @@ def draw_ticket(counter, out, block: tl.constexpr):
     tl.store(out + tl.arange(0, block), ticket)
 
 
+@pytest.mark.cpu  # a GPU may run the warps in another order
 def test_all_warps_load_a_number_before_one_stores_it():
     counter, out = torch.tensor(5, device="cuda"), torch.empty(256, dtype=int, device="cuda")
     draw_ticket[(1,)](counter, out, 256)

@@ -102,6 +102,7 @@ SCENARIO(bytes_are_set_once)
 
 // expect: global-race
 // options: --jobs=1
+// needs-cpu: on a GPU, a word remembers only its latest store
 SCENARIO(last_thread_returns_to_an_early_byte)
 {
     return mirror(true);

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, DEVICE, shell
+from conftest import COMMAND, DEVICE, NOT_CHECKED, shell
 
 pytestmark = pytest.mark.either_device
 
@@ -29,6 +29,12 @@ def test_a_correct_row_is_checked_whole(rows):
     run = rows("none")
     assert (run.findings, run.stdout, run.status) == ([], "ok\n", 0), run.stderr
     assert run.report["launches"]["checked"] == LAUNCHES
+
+
+def test_a_row_that_skips_the_exit_handlers_does_not_pass(rows):
+    run = rows("overrun_then_quit")
+    assert run.status == NOT_CHECKED, run.stderr
+    assert "launches not checked" in run.stderr
 
 
 @pytest.mark.parametrize(

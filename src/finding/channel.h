@@ -62,7 +62,7 @@ typedef struct {
     atomic_bool has_progress_line;
     _Atomic uint64_t launches_checked;
     _Atomic uint64_t launches_ended;  // among those
-    _Atomic uint64_t launches_queued; // that have not begun
+    _Atomic uint64_t launches_queued; // that have not begun, or whose findings are still on a GPU
     _Atomic uint64_t library_calls;   // that were checked
     _Atomic uint64_t launches_skipped, launches_in_libraries;
     _Atomic uint64_t launches_unchecked; // for any other reason than those two

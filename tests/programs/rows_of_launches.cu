@@ -24,6 +24,7 @@ extern "C" __global__ void copy(const int *from, int *to, int count, int shift)
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -61,9 +62,11 @@ static bool work_on_chunks()
     cuCtxSynchronize();
     for (int i = 0; i < CHUNKS; i++) {
         int shift = makes("overlap") && i == FAULTY ? -1 : 0;
-        shift += i == CHUNKS - 1 && (makes("overrun") || makes("overrun_at_exit"));
+        shift += i == CHUNKS - 1 && !strncmp(mistake, "overrun", strlen("overrun"));
         launch(bump, x + i * CHUNK * sizeof(int), shift, streams[i % 4]);
     }
+    if (makes("overrun_then_quit"))
+        std::_Exit(0);
     return makes("overrun_at_exit") || holds(x, CHUNKS * CHUNK, 2);
 }
 

@@ -138,6 +138,7 @@ static LaunchWork *lasting_copy(const LaunchWork *work)
 
 void ending_await(LaunchWork *work, Stream *stream, CUstream real, bool is_bounded)
 {
+    channel_tally()->launches_checked++;
     summarize(&work, 1, real);
     mark_end(work, real);
     if (!wait_for_end(work, is_bounded))
@@ -167,6 +168,8 @@ static void clear_backlog(void)
         REAL(cuCtxPopCurrent_v2)(&popped);
     }
     backlog.bytes = backlog.count = 0;
+    channel_tally()->launches_queued -= count;
+    channel_tally()->launches_checked += count;
     for (uint32_t i = 0; i < count; i++)
         queue_submit(backlog.works[i]->work.stream, &backlog.works[i]->work, &launch_type);
     call_unlock();
@@ -199,6 +202,7 @@ bool ending_may_be_put_off(const LaunchWork *work, const Rewritten *kernel, bool
 void ending_put_off(LaunchWork *work, Stream *stream, CUstream real)
 {
     mark_end(work, real);
+    channel_tally()->launches_queued++; // in case the process ends with no exit handlers
     work->work.stream = stream;
     backlog.works[backlog.count++] = lasting_copy(work);
     backlog.bytes += gpu_shadow_bytes(work->run);

@@ -247,7 +247,6 @@ static Status run_checked(LaunchWork *work, const LaunchRequest *request, FoundK
                                WAY_OUT_CPU, stream);
     }
 
-    channel_tally()->launches_checked++;
     report_redundant_threads(launch);
     report_literal_formats(launch);
     if (is_put_off)

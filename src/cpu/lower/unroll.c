@@ -123,7 +123,7 @@ static void copy_operation(Unroller *unroller, uint32_t position)
     const Op *old = &unroller->old[position];
     Op op = *old;
     substitute(unroller, &op);
-    Slot results[MAX_OUTPUTS];
+    Slot results[MAX_OUTPUTS] = {0};
     bool is_constant = find_results(unroller, &op, results), is_needed = !is_constant;
     // A variable that is given a temporary is read through that, until it changes.
     bool is_known =
@@ -144,21 +144,32 @@ static void copy_operation(Unroller *unroller, uint32_t position)
 
 typedef enum { TURN_REPEATS, TURN_LEAVES, TURN_IS_UNKNOWN } Turn;
 
+static void rename_labels(Unroller *unroller)
+{
+    for (uint32_t at = unroller->loop.first; at <= unroller->loop.last; at++)
+        if (unroller->old[at].kind == OP_LABEL)
+            unroller->labels[unroller->old[at].label].renamed = unroller->decoder->code.labels++;
+}
+
+// Returns the position of the next branch.
+static uint32_t copy_straight_code(Unroller *unroller, uint32_t at)
+{
+    for (; unroller->old[at].kind != OP_BRANCH; at++)
+        if (unroller->old[at].kind == OP_LABEL)
+            arrput(unroller->ops, op_label(unroller->labels[unroller->old[at].label].renamed));
+        else
+            copy_operation(unroller, at);
+    return at;
+}
+
 static Turn copy_turn(Unroller *unroller)
 {
     Positions loop = unroller->loop;
-    for (uint32_t at = loop.first; at <= loop.last; at++)
-        if (unroller->old[at].kind == OP_LABEL)
-            unroller->labels[unroller->old[at].label].renamed = unroller->decoder->code.labels++;
+    rename_labels(unroller);
     unroller->doubtful_until = 0;
     for (uint32_t at = loop.first; at <= loop.last; at++) {
+        at = copy_straight_code(unroller, at);
         Op op = unroller->old[at];
-        if (op.kind == OP_LABEL)
-            arrput(unroller->ops, op_label(unroller->labels[op.label].renamed));
-        else if (op.kind != OP_BRANCH)
-            copy_operation(unroller, at);
-        if (op.kind != OP_BRANCH)
-            continue;
         substitute(unroller, &op);
         Word predicate = 0;
         bool is_known = !op.inputs || decoder_is_constant(unroller->decoder, op.in[0], &predicate),

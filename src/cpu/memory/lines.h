@@ -147,6 +147,18 @@ static inline void line_fill(uint8_t *line, uint8_t value, LaneMask lanes)
         line[lane] = value;
 }
 
+// Each source counts modulo the part's length.
+static inline Part part_permute(Part from, Part sources)
+{
+#ifdef __AVX2__
+    return (Part)_mm256_permutevar8x32_epi32((__m256i)from, (__m256i)sources);
+#else
+    for (int lane = 0; lane < PART_LANES; lane++)
+        sources[lane] = from[sources[lane] % PART_LANES];
+    return sources;
+#endif
+}
+
 // As above, with a window of one part.
 ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, const Words *addresses,
                               Word start, LaneMask lanes)
@@ -158,7 +170,7 @@ ALWAYS_INLINE bool words_pick(Words *to, const uint8_t *data, uint32_t size, con
         Word offset = MIN(addresses->lane[i * PART_LANES] - start, size - (Word)sizeof(Part)) & ~3U;
         Part within = addresses->part[i] - (start + offset);
         outside |= within;
-        picked[i] = __builtin_shuffle((Part) * (const UnalignedPart *)(data + offset), within >> 2);
+        picked[i] = part_permute(*(const UnalignedPart *)(data + offset), within >> 2);
     }
     if (!IS_ZERO(outside & ~(Word)(sizeof(Part) - sizeof(Word))))
         return false;
@@ -183,7 +195,7 @@ static inline void words_permute(Words *to, const Words *from, const Words *sour
     FOR_PARTS (i) {
         Part found = {0}, wanted = sources->part[i];
         FOR_PARTS (k)
-            found |= __builtin_shuffle(from->part[k], wanted) & (Part)(wanted / PART_LANES == k);
+            found |= part_permute(from->part[k], wanted) & (Part)(wanted / PART_LANES == k);
         to->part[i] = found;
     }
 }

@@ -78,6 +78,11 @@ def seconds_to_assemble(ptx: Path) -> float:
     return time.perf_counter() - start
 
 
+def short_name(mangled: str) -> str:
+    found = re.search(r"(\d\d)(?=Device)|^_Z(\d+)", mangled)
+    return mangled[found.end() :][: int(found[1] or found[2])] if found else mangled
+
+
 def compare_compiling(name: str, size: str, folder: Path, warpcheck: Path) -> None:
     """ptxas on each kernel alone, and on each form of it that a checked run compiles."""
     kept, whole, plain = folder / f"{name}-forms", folder / "whole.ptx", folder / "plain.ptx"
@@ -90,10 +95,10 @@ def compare_compiling(name: str, size: str, folder: Path, warpcheck: Path) -> No
     rows = []
     for form in kept.glob("*.ptx"):
         kernel = re.findall(r"(\w+)_param_0", form.read_text().partition(".entry")[2])[0]
-        others = rf"(?ms)^(\.visible )?\.entry (?!{kernel}\().*?^}}$"
+        others = rf"(?ms)^(\.visible )?\.entry (?!{kernel}\().*?\n\n}}$"
         plain.write_text(re.sub(others, "", whole.read_text()))
         alone, checked = seconds_to_assemble(plain), seconds_to_assemble(form)
-        rows.append((checked / alone, re.sub(r"^_Z\d+|.*\d(?=Device)", "", kernel)[:24], checked))
+        rows.append((checked / alone, short_name(kernel), checked))
     rows.sort(reverse=True)
     cells = [[kernel, f"{checked:.2f}", f"{ratio:.1f}"] for ratio, kernel, checked in rows]
     mean = statistics.geometric_mean(ratio for ratio, _, _ in rows)

@@ -824,6 +824,7 @@ template <Mistake mistake> bool run_consume_by_edges(int overlapped)
 }
 
 // expect: stream-race
+// needs-cpu: a real driver records both edges as ordinary ones
 SCENARIO(programmatic_edge_with_no_wait)
 {
     return run_consume_by_edges<NO_WAIT>(1);

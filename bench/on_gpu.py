@@ -46,14 +46,17 @@ def print_ratios(names: list[str], columns: dict[str, Times], patience: float) -
     print_table(["name", "plain, ms", *tools], rows)
 
 
-def time_all(command: Command, tools: list[str], options: argparse.Namespace) -> dict[str, Times]:
+def time_all(
+    command: Command, tools: list[str], options: argparse.Namespace, is_slow: bool = False
+) -> dict[str, Times]:
+    """A slow tool gets a run for each kernel, so that one which does not end hides no other."""
     commands: list[Command] = [command, [options.warpcheck, "--device=gpu", *command]]
     plain, ours = (each.times for each in measure(commands, options.runs))
     plain.pop("device_bytes", None)
     columns = {"plain": plain, "warpcheck": ours}
     for tool in tools:
         sanitized: Command = ["compute-sanitizer", f"--tool={tool}", *command]
-        kernels = [[name] for name in plain] if tool == "racecheck" else [[]]
+        kernels = [[name] for name in plain] if is_slow or tool == "racecheck" else [[]]
         runs = [run_once([*sanitized, *kernel], options.patience) for kernel in kernels]
         columns[tool] = {name: took for run in runs for name, took in run.times.items()}
     return columns
@@ -65,11 +68,10 @@ def compare(command: Command, tools: list[str], options: argparse.Namespace) -> 
 
 
 def compare_shapes(program: Path, options: argparse.Namespace) -> None:
-    patient = argparse.Namespace(**vars(options) | {"patience": 10 * options.patience})
-    columns = time_all([program, "large"], options.tools[:1], patient)
+    columns = time_all([program, "large"], options.tools[:1], options, is_slow=True)
     kernels = [name for name in columns["plain"] if name not in PATTERNS]
-    print_ratios(kernels, columns, patient.patience)
-    print_ratios(list(PATTERNS), columns, patient.patience)
+    print_ratios(kernels, columns, options.patience)
+    print_ratios(list(PATTERNS), columns, options.patience)
 
 
 def seconds_to_assemble(ptx: Path) -> float:

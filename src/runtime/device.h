@@ -40,6 +40,7 @@ typedef struct Device {
     Status fault, sticky_error;
     struct Stream *legacy_stream; // see stream_legacy()
     uint64_t *peer_copies; // a StreamClock that all later work comes after; see stream_serialize()
+    uint64_t *issued, *issued_to_blocking; // StreamClocks of its streams, when last gathered
     Context primary;
     int primary_references;
     bool runtime_holds_primary;         // one of those references is the runtime API's

@@ -182,7 +182,7 @@ void hand_overs_conclude(HandOvers *hand_overs, const Footprint *footprint)
 {
     Work *work = footprint->work;
     stream_clock_join(&work->clock, hand_overs->after_end);
-    stream_clock_join(&work->stream->clock, hand_overs->after_end);
+    stream_order_after(work->stream, hand_overs->after_end);
     if (stream_are_several() && (work->signals || !footprint->launch))
         keep_signaller(work);
     free_arrays(hand_overs);

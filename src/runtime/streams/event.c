@@ -57,7 +57,7 @@ void event_record_device(Event *event)
 void event_order_before(const Event *event, Stream *stream)
 {
     stream_advance(stream);
-    stream_clock_join(&stream->clock, event->clock);
+    stream_order_after(stream, event->clock);
 }
 
 Status event_wait(const Event *first, const Event *second, WaitMode mode)

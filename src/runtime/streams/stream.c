@@ -118,17 +118,37 @@ static bool is_blocking(const Stream *stream)
     return stream->kind == STREAM_BLOCKING || stream->kind == STREAM_PER_THREAD;
 }
 
-static void note_blocking_streams(const Device *device, StreamClock *clock)
+// Joining every stream's clock at each call would take time with the square of their number.
+static void gather(Device *device, bool only_blocking)
 {
-    FOR_EACH (other, streams)
-        if (is_blocking(*other) && (*other)->device == device)
-            note(*other, clock);
+    FOR_EACH (each, streams) {
+        Stream *stream = *each;
+        if (stream->is_gathered || stream->device != device ||
+            (only_blocking && !is_blocking(stream)))
+            continue;
+        note(stream, &device->issued);
+        if (is_blocking(stream))
+            note(stream, &device->issued_to_blocking);
+        stream->is_gathered = true;
+    }
+}
+
+static void note_blocking_streams(Device *device, StreamClock *clock)
+{
+    gather(device, true);
+    stream_clock_join(clock, device->issued_to_blocking);
+}
+
+void stream_order_after(Stream *stream, const uint64_t *clock)
+{
+    stream->is_gathered = false;
+    stream_clock_join(&stream->clock, clock);
 }
 
 Moment stream_advance(Stream *stream)
 {
     ON_DEVICE(stream->device);
-    stream_clock_join(&stream->clock, host_clock);
+    stream_order_after(stream, host_clock);
     stream_clock_join(&stream->clock, stream->device->peer_copies);
     if (stream->kind == STREAM_LEGACY)
         note_blocking_streams(stream->device, &stream->clock);
@@ -152,12 +172,14 @@ void stream_observe(Stream *stream, StreamClock *clock)
 
 void stream_observe_devices(DeviceSet devices, StreamClock *clock)
 {
-    FOR_EACH (stream, streams)
-        if (devices & device_bit((*stream)->device))
-            note(*stream, clock);
-    for (int device = 0; device < device_count(); device++)
-        if (devices >> device & 1)
-            stream_clock_join(clock, device_at(device)->peer_copies);
+    for (int ordinal = 0; ordinal < device_count(); ordinal++) {
+        if (!(devices >> ordinal & 1))
+            continue;
+        Device *device = device_at(ordinal);
+        gather(device, false);
+        stream_clock_join(clock, device->issued);
+        stream_clock_join(clock, device->peer_copies);
+    }
 }
 
 void stream_serialize(Stream *stream, DeviceSet devices)
@@ -166,7 +188,7 @@ void stream_serialize(Stream *stream, DeviceSet devices)
         return;
     StreamClock all = NULL;
     stream_observe_devices(devices | device_bit(stream->device), &all);
-    stream_clock_join(&stream->clock, all);
+    stream_order_after(stream, all);
     for (int device = 0; device < device_count(); device++)
         if (devices >> device & 1)
             stream_clock_join(&device_at(device)->peer_copies, all);

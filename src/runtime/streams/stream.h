@@ -19,6 +19,7 @@ typedef struct Stream {
     uint64_t busy_until;             // the time of its latest launch, copy or fill
     double issued_at;                // and when that was, in seconds
     bool time_seen;                  // so its next work gets a new time
+    bool is_gathered;                // its device's `issued` has all of its clock
     bool destroyed;                  // the slot is reused once the host has waited for its work
     struct Work *first, *last;       // issued, and not yet finished; see queue.h
     struct Capture *capture;         // that records the stream's work, while it is capturing
@@ -42,6 +43,7 @@ bool stream_are_several(void);
 // Orders the stream after the host, and after the streams that it synchronizes with implicitly.
 // Returns the moment of the work that is about to be issued to it.
 Moment stream_advance(Stream *stream);
+void stream_order_after(Stream *stream, const uint64_t *clock);
 
 // Adds all that has been issued to the stream, or to any stream of the devices, to a clock.
 void stream_observe(Stream *stream, StreamClock *clock);

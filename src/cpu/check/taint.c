@@ -207,7 +207,7 @@ static bool uses_values(const Warp *warp, const Op *op, LaneMask poisoned)
                                   : leaves_thread(warp, op, poisoned);
 }
 
-const Op *taint_step(Warp *warp, const Op *op)
+const Op *taint_step_with_care(Warp *warp, const Op *op)
 {
     const LaneMask *poisoned = warp->taint.lanes;
     LaneMask in = 0, out = 0;

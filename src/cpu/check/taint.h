@@ -65,8 +65,19 @@ LaneMask taint_doubtful(const Warp *warp, Slot predicate, LaneMask lanes);
 void taint_reset(Warp *warp);
 void taint_release(Warp *warp);
 
-// Runs one operation of a warp that holds uninitialized values.
-const Op *taint_step(Warp *warp, const Op *op);
+Handler taint_step_with_care;
+
+// Runs one operation of a warp that holds uninitialized values. Most have nothing to do with them.
+static inline const Op *taint_step(Warp *warp, const Op *op)
+{
+    LaneMask poisoned = 0;
+    for (int i = 0; i < MAX_INPUTS; i++)
+        poisoned |= warp->taint.lanes[op->in[i]];
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        poisoned |= warp->taint.lanes[op->out[i]];
+    return (poisoned & warp->active ? taint_step_with_care : op->run)(warp, op);
+}
+
 // Propagates poison through an OP_COMPUTE, before it runs.
 void taint_flow(Warp *warp, const Op *op, LaneMask poisoned);
 Handler run_unset;

@@ -70,7 +70,7 @@ typedef uint64_t AtomicFunction(uint64_t old, uint64_t b, uint64_t c);
 
 struct Op {
     Handler *run;
-    Slot out[MAX_OUTPUTS], in[MAX_INPUTS];
+    Slot out[MAX_OUTPUTS], in[MAX_INPUTS]; // once allocated, the unused ones are 0
     uint8_t outputs, inputs;
     uint8_t kind;
     uint8_t mode; // selects a variant of the handler

@@ -183,10 +183,10 @@ void allocate(Decoder *decoder)
     lay_out(&allocator);
 
     FOR_EACH (op, code->ops) {
-        for (int i = 0; i < op->inputs; i++)
-            op->in[i] = final_slot(&allocator, op->in[i]);
-        for (int i = 0; i < op->outputs; i++)
-            op->out[i] = final_slot(&allocator, op->out[i]);
+        for (int i = 0; i < MAX_INPUTS; i++)
+            op->in[i] = i < op->inputs ? final_slot(&allocator, op->in[i]) : 0;
+        for (int i = 0; i < MAX_OUTPUTS; i++)
+            op->out[i] = i < op->outputs ? final_slot(&allocator, op->out[i]) : 0;
     }
 
     free(positions);

@@ -30,6 +30,12 @@ bool decoder_is_constant(const Decoder *decoder, Slot slot, Word *value)
     return decoder->kernel->inputs[slot_index(slot)].kind == INPUT_CONSTANT;
 }
 
+bool decoder_holds(const Decoder *decoder, Slot slot, Word value)
+{
+    Word held = 0;
+    return decoder_is_constant(decoder, slot, &held) && held == value;
+}
+
 static bool may_be_judged(const Op *op, const Word *values)
 {
     enum { SMALL = 1 << 15 };
@@ -72,6 +78,16 @@ Op op_jump(uint32_t label, const Site *site)
 Op op_label(uint32_t label)
 {
     return (Op){.kind = OP_LABEL, .label = label};
+}
+
+bool op_is_index_arithmetic(const Op *op)
+{
+    if (op->kind != OP_COMPUTE || op->run != op->computation->run || op->takes & TAKEN_AS_NUMBER)
+        return false;
+    const Computation *row = op->computation;
+    return !row->result.is_float && !row->operands->is_float &&
+           OPCODE_IS(&(Opcode){.operation = row->operation}, PTX_add, PTX_sub, PTX_mul, PTX_mad,
+                     PTX_div, PTX_rem, PTX_shl, PTX_shr, PTX_cvt);
 }
 
 void decoder_refuse(const Decoder *decoder, const char *reason)

@@ -1,12 +1,13 @@
 // Folds constants and copies, turns accesses at known stack and argument addresses into moves, and
 // drops what is unused. It never drops or merges an access that a check might judge.
 #include "cpu/isa/compute.h"
+#include "cpu/lower/census.h"
 #include "cpu/lower/frames.h"
 #include "cpu/memory/local.h"
 
 typedef struct {
     uint8_t definitions;   // 0, 1, or 2 for more
-    bool may_be_unset;     // poisoned with no origin yet, which a load from the stack would give it
+    bool may_be_unset;     // as in RegisterCensus
     bool is_from_stack;    // it is a copy or a constant only because a load was folded
     Slot same_as;          // if it is a copy; else 0
     uint32_t set_by;       // if it is set once: the operation in the new code, plus one
@@ -30,11 +31,6 @@ typedef struct {
 
 // --- Registers
 
-static bool is_stack_load(const Op *op)
-{
-    return op->kind == OP_MOVE && op->mode == MOVE_LOADS;
-}
-
 static bool may_be_unset(const RegisterFacts *registers, Slot slot)
 {
     return is_register(slot) ? registers[slot_index(slot)].may_be_unset
@@ -44,25 +40,13 @@ static bool may_be_unset(const RegisterFacts *registers, Slot slot)
 // An stb_ds array.
 static RegisterFacts *describe_registers(const Code *code)
 {
+    Census census = census_take(code);
     RegisterFacts *registers = NULL;
-    for (uint32_t i = 0; i < code->registers; i++)
-        arrput(registers, (RegisterFacts){0});
-    for (bool is_first = true, has_grown = true; has_grown; is_first = false) {
-        has_grown = false;
-        FOR_EACH (op, code->ops) {
-            bool is_unset = op->kind == OP_UNSET;
-            for (int i = 0; op->kind <= OP_MOVE && !is_stack_load(op) && i < op->inputs; i++)
-                is_unset |= may_be_unset(registers, op->in[i]);
-            for (int i = 0; i < op->outputs; i++) {
-                if (!is_register(op->out[i]))
-                    continue;
-                RegisterFacts *facts = &registers[slot_index(op->out[i])];
-                facts->definitions = MIN(facts->definitions + is_first, 2);
-                has_grown |= is_unset && !facts->may_be_unset;
-                facts->may_be_unset |= is_unset;
-            }
-        }
-    }
+    for (const RegisterCensus *own = census.registers; own < census.registers + code->registers;
+         own++)
+        arrput(registers, ((RegisterFacts){(uint8_t)MIN(own->definitions, 2), own->may_be_unset,
+                                           .same_as = 0}));
+    census_free(&census);
     return registers;
 }
 
@@ -338,77 +322,6 @@ static void fold_operation(Folder *folder, Op op)
         keep(folder, op);
 }
 
-// --- Dead code elimination
-
-static bool is_needed(const Op *op, const bool *is_used)
-{
-    for (int i = 0; i < op->outputs; i++)
-        if (!is_register(op->out[i]) || is_used[slot_index(op->out[i])])
-            return true;
-    return op->kind > OP_UNSET;
-}
-
-// From the last operation back, so that only a loop's own variables take another round.
-static bool *find_used(const Code *code)
-{
-    bool *is_used = NEW_ARRAY(bool, code->registers);
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        for (size_t i = arrlenu(code->ops); i-- > 0;) {
-            const Op *op = &code->ops[i];
-            for (int k = is_needed(op, is_used) ? op->inputs : 0; k-- > 0;)
-                if (is_register(op->in[k]) && !is_used[slot_index(op->in[k])])
-                    has_grown = is_used[slot_index(op->in[k])] = true;
-        }
-    }
-    return is_used;
-}
-
-static void drop_unused(Code *code, const bool *is_used)
-{
-    size_t kept = 0;
-    FOR_EACH (op, code->ops)
-        if (is_needed(op, is_used))
-            code->ops[kept++] = *op;
-    arrsetlen(code->ops, kept);
-}
-
-// Drops what sets a register that is set again before any branch or use. A variable that starts as
-// uninitialized and is assigned at once then never makes its warp track poison.
-static void drop_overwritten(Code *code)
-{
-    uint32_t *set_in = NEW_ARRAY(uint32_t, code->registers), stretch = 1;
-    size_t first_kept = arrlenu(code->ops);
-    for (size_t i = first_kept; i-- > 0;) {
-        const Op *op = &code->ops[i];
-        stretch += op->kind == OP_BRANCH || op->kind == OP_STOP;
-        if ((op->kind == OP_MOVE || op->kind == OP_UNSET) && is_register(op->out[0])) {
-            if (set_in[slot_index(op->out[0])] == stretch)
-                continue;
-            set_in[slot_index(op->out[0])] = stretch;
-        }
-        for (int k = 0; k < op->inputs; k++)
-            if (is_register(op->in[k]))
-                set_in[slot_index(op->in[k])] = 0;
-        code->ops[--first_kept] = *op;
-    }
-    arrdeln(code->ops, 0, first_kept);
-    free(set_in);
-}
-
-// Drops branches on a constant that lead where the code goes anyway, as a test for null does.
-static void drop_idle_branches(Code *code)
-{
-    size_t kept = 0;
-    FOR_EACH (op, code->ops) {
-        bool is_idle = op->kind == OP_BRANCH && op->inputs && slot_tag(op->in[0]) == TAG_INPUT &&
-                       op[1].kind == OP_LABEL && op[1].label == op->label;
-        if (!is_idle)
-            code->ops[kept++] = *op;
-    }
-    arrsetlen(code->ops, kept);
-}
-
 // --- Passes
 
 // Sets `ops` to the new code. False if the pass must be made again.
@@ -458,4 +371,14 @@ void optimize(Decoder *decoder)
         may_unroll = unroll_loops(decoder);
     }
     fold(decoder, (Round){rounds > 0, true});
+    // A callee's registers and frames are its own, and a product in flight may still write to one.
+    if (decoder->kernel->callees || decoder->kernel->traits.has_async_units)
+        return;
+    shrink_stack(decoder);
+    hoist_invariants(&decoder->code);
+    reuse_results(decoder);
+    drop_dead_code(&decoder->code);
+    fuse_addresses(decoder);
+    drop_dead_code(&decoder->code);
+    coalesce_copies(&decoder->code);
 }

@@ -2,65 +2,24 @@
 // array becomes registers, as the compiler's optimizer would have it. A loop is run here on what is
 // known of its registers, and is unrolled if that shows when it ends.
 #include "cpu/exec/warp.h"
-#include "cpu/lower/code.h"
+#include "cpu/lower/census.h"
 #include "cpu/memory/local.h"
 
 enum { MOST_TURNS = 128 };
 enum { LONGEST_LOOP = 1 << 15, MOST_GROWTH = 1 << 17 }; // in operations
 
 typedef struct {
-    uint32_t first, last; // positions
-} Positions;
-
-typedef struct {
-    Positions mentions;
-    uint32_t definitions;
-    Slot stands_for; // in this turn: a constant that it holds, or its new name; or 0
-} Register;
-
-typedef struct {
-    Positions jumps;
-    uint32_t position, renamed;
-} Label;
-
-typedef struct {
     Decoder *decoder;
     const Op *old;
-    Register *registers;
-    Label *labels;
-    Op *ops; // the new code
+    Census census;
+    Slot *
+        stands_for; // for each register, in this turn: a constant that it holds, its new name, or 0
+    uint32_t *renamed; // for each label, in this turn
+    Op *ops;           // the new code
     Positions loop;
     uint32_t doubtful_until; // what is before this position may be jumped over
     uint32_t *changed;       // stb_ds array of the registers that stand for something
 } Unroller;
-
-static void widen_to(Positions *stretch, uint32_t position)
-{
-    *stretch = (Positions){stretch->last ? stretch->first : position, position};
-}
-
-static bool lies_in(Positions inner, Positions outer)
-{
-    return inner.first >= outer.first && inner.last <= outer.last;
-}
-
-static void survey(Unroller *unroller)
-{
-    for (uint32_t at = 0; at < arrlen(unroller->old); at++) {
-        const Op *op = &unroller->old[at];
-        if (op->kind == OP_LABEL)
-            unroller->labels[op->label].position = at;
-        if (op->kind == OP_BRANCH)
-            widen_to(&unroller->labels[op->label].jumps, at);
-        for (int i = 0; i < op->inputs + op->outputs; i++) {
-            Slot slot = i < op->inputs ? op->in[i] : op->out[i - op->inputs];
-            if (!is_register(slot))
-                continue;
-            widen_to(&unroller->registers[slot_index(slot)].mentions, at);
-            unroller->registers[slot_index(slot)].definitions += i >= op->inputs;
-        }
-    }
-}
 
 // An innermost loop that is entered at its top, and does no more than compute and move values.
 static bool suits(const Unroller *unroller)
@@ -69,10 +28,9 @@ static bool suits(const Unroller *unroller)
     bool indexes = false;
     for (uint32_t at = loop.first; at <= loop.last; at++) {
         const Op *op = &unroller->old[at];
-        const Label *label =
-            op->kind == OP_LABEL || op->kind == OP_BRANCH ? &unroller->labels[op->label] : NULL;
-        if (op->kind == OP_LABEL && label->jumps.last && !lies_in(label->jumps, loop))
-            return false;
+        const LabelCensus *label = op->kind == OP_LABEL || op->kind == OP_BRANCH
+                                       ? &unroller->census.labels[op->label]
+                                       : NULL;
         if (op->kind == OP_BRANCH && label->position <= at &&
             (at < loop.last || op->loop != LOOP_ORDINARY))
             return false;
@@ -82,7 +40,7 @@ static bool suits(const Unroller *unroller)
             return false;
         indexes |= op->indexes_frame;
     }
-    return indexes;
+    return indexes && census_is_entered_at_top(&unroller->census, loop);
 }
 
 // --- Running it
@@ -91,15 +49,8 @@ static void stand_for(Unroller *unroller, Slot slot, Slot other)
 {
     if (!is_register(slot))
         return;
-    unroller->registers[slot_index(slot)].stands_for = other;
+    unroller->stands_for[slot_index(slot)] = other;
     arrput(unroller->changed, slot_index(slot));
-}
-
-static void substitute(const Unroller *unroller, Op *op)
-{
-    for (int i = 0; i < op->inputs; i++)
-        if (is_register(op->in[i]))
-            op->in[i] = unroller->registers[slot_index(op->in[i])].stands_for ?: op->in[i];
 }
 
 // False unless all are constants.
@@ -114,7 +65,7 @@ static bool find_results(Unroller *unroller, const Op *op, Slot results[MAX_OUTP
 
 static bool is_temporary(const Unroller *unroller, Slot slot)
 {
-    const Register *own = is_register(slot) ? &unroller->registers[slot_index(slot)] : NULL;
+    const RegisterCensus *own = census_of(&unroller->census, slot);
     return own && own->definitions == 1 && lies_in(own->mentions, unroller->loop);
 }
 
@@ -122,7 +73,7 @@ static void copy_operation(Unroller *unroller, uint32_t position)
 {
     const Op *old = &unroller->old[position];
     Op op = *old;
-    substitute(unroller, &op);
+    op_rename_inputs(&op, unroller->stands_for);
     Slot results[MAX_OUTPUTS] = {0};
     bool is_constant = find_results(unroller, &op, results), is_needed = !is_constant;
     // A variable that is given a temporary is read through that, until it changes.
@@ -148,7 +99,7 @@ static void rename_labels(Unroller *unroller)
 {
     for (uint32_t at = unroller->loop.first; at <= unroller->loop.last; at++)
         if (unroller->old[at].kind == OP_LABEL)
-            unroller->labels[unroller->old[at].label].renamed = unroller->decoder->code.labels++;
+            unroller->renamed[unroller->old[at].label] = unroller->decoder->code.labels++;
 }
 
 // Returns the position of the next branch.
@@ -156,7 +107,7 @@ static uint32_t copy_straight_code(Unroller *unroller, uint32_t at)
 {
     for (; unroller->old[at].kind != OP_BRANCH; at++)
         if (unroller->old[at].kind == OP_LABEL)
-            arrput(unroller->ops, op_label(unroller->labels[unroller->old[at].label].renamed));
+            arrput(unroller->ops, op_label(unroller->renamed[unroller->old[at].label]));
         else
             copy_operation(unroller, at);
     return at;
@@ -170,11 +121,11 @@ static Turn copy_turn(Unroller *unroller)
     for (uint32_t at = loop.first; at <= loop.last; at++) {
         at = copy_straight_code(unroller, at);
         Op op = unroller->old[at];
-        substitute(unroller, &op);
+        op_rename_inputs(&op, unroller->stands_for);
         Word predicate = 0;
         bool is_known = !op.inputs || decoder_is_constant(unroller->decoder, op.in[0], &predicate),
              is_taken = !op.inputs || (predicate != 0) != op.mode;
-        const Label *target = &unroller->labels[op.label];
+        const LabelCensus *target = &unroller->census.labels[op.label];
         if (at == loop.last)
             return !is_known ? TURN_IS_UNKNOWN : is_taken ? TURN_REPEATS : TURN_LEAVES;
         if (is_known && !is_taken)
@@ -185,7 +136,7 @@ static Turn copy_turn(Unroller *unroller)
             at = target->position - 1;
             continue;
         }
-        op.label = leaves ? op.label : target->renamed;
+        op.label = leaves ? op.label : unroller->renamed[op.label];
         op.inputs = is_known ? 0 : op.inputs;
         arrput(unroller->ops, op);
         if (is_sure)
@@ -201,7 +152,7 @@ static void learn_start(Unroller *unroller)
     uint32_t first = unroller->loop.first;
     while (first &&
            (unroller->old[first - 1].kind != OP_LABEL ||
-            !unroller->labels[unroller->old[first - 1].label].jumps.last) &&
+            !unroller->census.labels[unroller->old[first - 1].label].jumps.last) &&
            unroller->old[first - 1].kind != OP_STOP)
         first--;
     for (const Op *op = unroller->old + first; op < unroller->old + unroller->loop.first; op++) {
@@ -223,7 +174,7 @@ static bool unroll(Unroller *unroller)
          i++)
         turn = copy_turn(unroller);
     while (arrlen(unroller->changed))
-        unroller->registers[arrpop(unroller->changed)].stands_for = 0;
+        unroller->stands_for[arrpop(unroller->changed)] = 0;
     if (turn != TURN_LEAVES)
         arrsetlen(unroller->ops, before);
     return turn == TURN_LEAVES;
@@ -232,14 +183,16 @@ static bool unroll(Unroller *unroller)
 bool unroll_loops(Decoder *decoder)
 {
     Code *code = &decoder->code;
-    Unroller unroller = {decoder, code->ops, NEW_ARRAY(Register, code->registers),
-                         NEW_ARRAY(Label, code->labels), .ops = NULL};
-    survey(&unroller);
+    Unroller unroller = {decoder,
+                         code->ops,
+                         census_take(code),
+                         NEW_ARRAY(Slot, code->registers),
+                         NEW_ARRAY(uint32_t, code->labels),
+                         .ops = NULL};
     bool has_any = false;
     for (uint32_t at = 0; at < arrlen(code->ops); at++) {
         const Op *op = &code->ops[at];
-        unroller.loop =
-            (Positions){at, op->kind == OP_LABEL ? unroller.labels[op->label].jumps.last : 0};
+        unroller.loop = census_loop_at(&unroller.census, at);
         if (unroller.loop.last > at && arrlen(unroller.ops) < at + MOST_GROWTH &&
             suits(&unroller) && unroll(&unroller)) {
             has_any = true;
@@ -251,7 +204,8 @@ bool unroll_loops(Decoder *decoder)
     arrfree(code->ops);
     code->ops = unroller.ops;
     arrfree(unroller.changed);
-    free(unroller.registers);
-    free(unroller.labels);
+    free(unroller.stands_for);
+    free(unroller.renamed);
+    census_free(&unroller.census);
     return has_any;
 }

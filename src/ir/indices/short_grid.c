@@ -298,7 +298,7 @@ static bool set_anchor(Search *search, uint32_t depth)
             has_access = true;
         }
     walk_free(&walk);
-    return has_access && !search->access.roams;
+    return has_access && !search->access.roams && walk.branches_on_place; // else no check bounds it
 }
 
 bool short_grid_find(const WalkPlan *plan, ByteRange memory, Roots roots, ShortGrid *found)

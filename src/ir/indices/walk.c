@@ -232,6 +232,7 @@ static GuardOutcome test_guard(Walker *walker, uint32_t position)
         walker->walk.guards[position] = walked;
     facts->is_visited = true;
     facts->follows_place |= walked.ingredients.places != 0;
+    walker->walk.branches_on_place |= facts->follows_place;
     return walked.outcome;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     WalkedAccess *accesses; // stb_ds array
     WalkedGuard *guards;    // for each position
+    bool branches_on_place; // else all threads go the same way
 } Walk;
 
 typedef struct {

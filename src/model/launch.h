@@ -101,6 +101,8 @@ static inline uint64_t dim3_volume(Dim3 size)
 
 static inline Dim3 dim3_index(Dim3 size, uint64_t position)
 {
+    if (position < size.x)
+        return (Dim3){(uint32_t)position, 0, 0};
     return (Dim3){position % size.x, position / size.x % size.y, position / size.x / size.y};
 }
 

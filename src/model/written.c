@@ -49,7 +49,6 @@ void written_forget(Written *written)
     arrfree(written->runs);
     *written = (Written){
         .size = written->size, .states = written->states, .is_listed = written->is_listed};
-    losses++;
 }
 
 uint64_t written_losses(void)

@@ -32,7 +32,7 @@ void written_init(Written *written, uint64_t size); // as never written
 // Likewise, as a list of runs. Only for memory that the CPU engine never accesses.
 void written_init_as_list(Written *written, uint64_t size);
 void written_release(Written *written);
-void written_forget(Written *written); // makes all of it never written again
+void written_forget(Written *written); // makes all of a shared array never written again
 
 void written_mark(Written *written, uint64_t offset, uint64_t size);
 void written_erase(Written *written, uint64_t offset, uint64_t size); // as never written

@@ -9,6 +9,11 @@ static LaneMask lanes_to_judge(const Warp *warp, const Op *axis)
 {
     const Words *low = &warp->slots[axis->in[0]], *high = &warp->slots[axis->in[1]],
                 *extent = &warp->slots[axis->in[2]];
+    Part beyond = {0};
+    FOR_PARTS (i)
+        beyond |= high->part[i] | (Part)(low->part[i] >= extent->part[i]);
+    if (LIKELY(IS_ZERO(beyond)))
+        return 0;
     return ~PARTS_WHERE(i, IS_BELOW(low->part[i], extent->part[i])) | lanes_set(high);
 }
 

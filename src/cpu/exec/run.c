@@ -10,7 +10,7 @@
 #include "cpu/exec/observe.h"
 #include "cpu/exec/schedule.h"
 #include "cpu/isa/builtin.h"
-#include "cpu/memory/page.h"
+#include "cpu/memory/coalesced.h"
 #include "cpu/profile/profile.h"
 #include "cpu/repair/repair.h"
 #include "cpu/replay/prove.h"
@@ -199,6 +199,7 @@ LaunchState cpu_advance(CpuRun *run)
         schedule_take_over(run);
     observe_take_over(run);
     pages_set_present(run, true);
+    coalesced_forget(run->workers);
     do { // a helper may not have woken in time for its blocks
         worker_work(run->workers);
         dismiss_helpers(run);

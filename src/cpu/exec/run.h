@@ -16,13 +16,19 @@ typedef struct RaceCandidate RaceCandidate;
 typedef struct Sums Sums;
 typedef struct Suspect Suspect;
 
-enum { WORKER_MEMOS = 32 };
+enum { WORKER_MEMOS = 32, WORKER_DESTINATIONS = 64 };
 enum { DEFAULT_FLOAT_CONTROL = 0x1f80 }; // round to nearest, keep subnormals
 
 // A worker's cache of the shared tables, so that a finding that repeats often takes no lock.
 typedef struct {
     uint64_t key, value;
 } Memo;
+
+// Where an operation last went; see memory/coalesced.h.
+typedef struct {
+    const Op *op;
+    Allocation *allocation;
+} Destination;
 
 typedef struct {
     _Alignas(64) CpuRun *run;
@@ -38,6 +44,7 @@ typedef struct {
     Clock *released;              // released to flags that the host or another stream could read
     Warp *scratch;
     Memo counts[WORKER_MEMOS], origins[WORKER_MEMOS];
+    Destination destinations[WORKER_DESTINATIONS];
 
     // Read by the other workers:
     _Atomic uint64_t changes;  // of global memory and of the clock, and blocks finished

@@ -4,6 +4,7 @@
 #include "cpu/check/blame.h"
 #include "cpu/check/lifetime.h"
 #include "cpu/check/local_pointers.h"
+#include "cpu/memory/coalesced.h"
 #include "cpu/memory/local.h"
 #include "cpu/memory/page.h"
 #include "cpu/memory/shared.h"
@@ -23,9 +24,13 @@ static LaneMask serve_scattered(Warp *warp, const Op *op, LaneMask lanes, Alloca
                                 uint64_t offset, bool is_known_load)
 {
     uint64_t start = offset - offset % WIDEST_WINDOW;
-    MemoryWindow window = {allocation->data + start,
-                           (uint32_t)MIN(allocation->size - start, WIDEST_WINDOW), start,
-                           &allocation->written, .region = region_of_allocation(allocation)};
+    MemoryWindow
+        window; // clearing the shadow, which it does not use, would take a tenth of the time
+    window.data = allocation->data + start;
+    window.size = (uint32_t)MIN(allocation->size - start, WIDEST_WINDOW);
+    window.start = start;
+    window.written = &allocation->written;
+    window.region = region_of_allocation(allocation);
     const Words *lows = &warp->slots[op->in[0]];
     LaneOffsets where;
     lane_offsets_within(&where, lows, lows->lane[first_lane(lanes)] - (Word)(offset - start),
@@ -76,6 +81,8 @@ static LaneMask serve_global(Warp *warp, const Op *op, LaneMask lanes, uint64_t 
         if (served)
             return served;
     }
+    if (where.is_line || lows->lane[first] == lows->lane[first ^ 1])
+        coalesced_remember(warp->block->worker, op, allocation);
     page_access(warp, op, page, &where);
     return where.lanes;
 }
@@ -186,11 +193,18 @@ static LaneMask serve(Warp *warp, const Op *op, LaneMask lanes)
     }
 }
 
-const Op *run_access(Warp *warp, const Op *op)
+__attribute__((noinline)) static const Op *serve_all(Warp *warp, const Op *op, LaneMask left)
 {
-    for (LaneMask left = warp->active; left;)
+    while (left)
         left &= ~serve(warp, op, left);
     return op + 1;
+}
+
+const Op *run_access(Warp *warp, const Op *op)
+{
+    const Allocation *allocation = coalesced_recall(warp->block->worker, op);
+    LaneMask left = allocation ? coalesced_access(warp, op, allocation) : warp->active;
+    return left ? serve_all(warp, op, left) : op + 1;
 }
 
 __attribute__((noinline)) static const Op *serve_all_shared(Warp *warp, const Op *op)

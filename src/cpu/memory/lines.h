@@ -4,6 +4,8 @@
 
 #include "model/lanes.h"
 
+typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));
+
 #ifdef __AVX512BW__
 
 static inline __mmask16 part_mask(LaneMask lanes, uint32_t part)
@@ -86,7 +88,6 @@ static inline void words_permute(Words *to, const Words *from, const Words *sour
 
 #else
 
-typedef Part UnalignedPart __attribute__((aligned(sizeof(Word))));
 enum { PART_MASK = (1 << PART_LANES) - 1 };
 
 static inline bool fills_part(LaneMask lanes, uint32_t part)

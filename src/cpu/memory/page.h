@@ -90,6 +90,8 @@ const Site *page_writer(const Page *page, uint32_t offset, uint32_t size);
 // --- page_access.c
 
 void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where);
+// All that a plain load with no timing needs, besides its value, of a page that is not judged.
+void page_note_read(const Warp *warp, const Op *op, Page *page, uint32_t offset, uint32_t size);
 
 // Whether a load of the allocation needs no check or note, but that of its bounds.
 bool pages_know_load(const Warp *warp, const Op *op, const Allocation *allocation);

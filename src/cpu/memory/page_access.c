@@ -134,6 +134,22 @@ static void note_effect(const Warp *warp, const Op *op, Effect effect)
 
 // --- In one page
 
+// The next warps will probably go on from here, each too slowly for the processor to see that.
+static void prefetch_beyond(const Page *page, int64_t offset)
+{
+    for (int line = 0; line < LINES_AHEAD; line++)
+        __builtin_prefetch(page->window.data + offset + BYTES_AHEAD + line * 64L);
+}
+
+void page_note_read(const Warp *warp, const Op *op, Page *page, uint32_t offset, uint32_t size)
+{
+    prefetch_beyond(page, offset);
+    lock(warp, page);
+    touched_add_range(&page->touched[TOUCH_READ], op, offset, size);
+    count_if_read_whole(page);
+    spin_unlock(&page->lock);
+}
+
 void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
 {
     note_start(warp, op);
@@ -141,9 +157,8 @@ void page_access(Warp *warp, const Op *op, Page *page, const LaneOffsets *where)
         replay_transfer(warp, op, page, where);
         return;
     }
-    // The next warps will probably go on from here, each too slowly for the processor to see that.
-    for (int line = 0; where->is_line && line < LINES_AHEAD; line++)
-        __builtin_prefetch(page->window.data + where->line + BYTES_AHEAD + line * 64L);
+    if (where->is_line)
+        prefetch_beyond(page, where->line);
     if (!needs_judging(op, page)) {
         if (!is_noted(warp, op, page, where)) {
             lock(warp, page);

@@ -50,15 +50,8 @@ static void add_pattern(Touched *touched, uint64_t *rows, uint32_t size, const L
 
 void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where)
 {
-    uint32_t start = where->offsets.lane[first_lane(where->lanes)];
-    uint32_t end = start + bytes_covered(where, op);
-    if (end > start) {
-        for (uint32_t next = 0; start < end; start = next) {
-            next = MIN(ROUND_UP(start + 1, MASK_ROW), end);
-            touched_add_bytes(touched, op, start, next - start);
-        }
-        return;
-    }
+    if (UNLIKELY(!touched->site))
+        touched->site = op->site;
     uint64_t *rows = touched->bytes ?: touched_make_mask(touched);
     if (where->stride && where->stride < MASK_ROW && lanes_are_adjacent(where->lanes)) {
         add_pattern(touched, rows, op->access.size, where);

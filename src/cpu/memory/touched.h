@@ -34,6 +34,13 @@ static inline bool touched_has(const Touched *touched, uint32_t offset, uint32_t
     return bytes && !(~bytes[offset / MASK_ROW] & bits_from(offset % MASK_ROW, size));
 }
 
+// Whether it has all of any bytes. It may err by saying no.
+static inline bool touched_has_range(const Touched *touched, uint32_t start, uint32_t size)
+{
+    return !(rows_of(start, size) & ~touched->rows) ||
+           (start % MASK_ROW + size <= MASK_ROW && touched_has(touched, start, size));
+}
+
 static inline bool touched_has_all(const Touched *touched, uint32_t page_size)
 {
     uint32_t rest = page_size % MASK_ROW, whole = page_size - rest;
@@ -48,7 +55,7 @@ static inline bool touched_covers(const Touched *touched, const Op *op, const La
 {
     uint32_t size = bytes_covered(where, op);
     if (size)
-        return !(rows_of(where->offsets.lane[first_lane(where->lanes)], size) & ~touched->rows);
+        return touched_has_range(touched, where->offsets.lane[first_lane(where->lanes)], size);
     return touched->rows == UINT64_MAX || touched_has_lanes(touched, op->access.size, where);
 }
 
@@ -69,15 +76,28 @@ static inline void touched_add_bytes(Touched *touched, const Op *op, uint32_t of
         touched->rows |= 1ULL << offset / MASK_ROW;
 }
 
+static inline void touched_add_range(Touched *touched, const Op *op, uint32_t start, uint32_t size)
+{
+    if (UNLIKELY(!touched->site))
+        touched->site = op->site;
+    if ((start | size) % MASK_ROW == 0) {
+        touched->rows |= rows_of(start, size);
+        return;
+    }
+    for (uint32_t end = start + size, next = 0; start < end; start = next) {
+        next = MIN(ROUND_UP(start + 1, MASK_ROW), end);
+        if (!(touched->rows >> start / MASK_ROW & 1))
+            touched_add_bytes(touched, op, start, next - start);
+    }
+}
+
 void touched_add_pieces(Touched *touched, const Op *op, const LaneOffsets *where);
 
 static inline void touched_add(Touched *touched, const Op *op, const LaneOffsets *where)
 {
-    if (UNLIKELY(!touched->site))
-        touched->site = op->site;
-    uint32_t start = where->offsets.lane[first_lane(where->lanes)], size = bytes_covered(where, op);
-    if (size && (start | size) % MASK_ROW == 0)
-        touched->rows |= rows_of(start, size);
+    uint32_t size = bytes_covered(where, op);
+    if (size)
+        touched_add_range(touched, op, where->offsets.lane[first_lane(where->lanes)], size);
     else if (touched->rows != UINT64_MAX)
         touched_add_pieces(touched, op, where);
 }

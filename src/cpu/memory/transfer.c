@@ -5,8 +5,6 @@
 #include "cpu/isa/scalar.h"
 #include "cpu/memory/window.h"
 
-enum { FIRST_VALUE = 2 }; // among the inputs, after the address
-
 static uint32_t words_of_access(const Op *op)
 {
     return (op->access.size + 3U) / 4;
@@ -416,12 +414,8 @@ static Effect update(Warp *warp, const Op *op, const MemoryWindow *window, const
     return effect;
 }
 
-Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where)
+Effect window_write_any(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where)
 {
-    if (op->kind == OP_LOAD) {
-        window_load(warp, op, window, where);
-        return (Effect){0};
-    }
     Effect effect =
         op->kind == OP_STORE ? store(warp, op, window, where) : update(warp, op, window, where);
     warp->block->changes += effect.altered != 0;

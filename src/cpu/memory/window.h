@@ -117,6 +117,8 @@ static inline uint32_t whole_words_covered(const LaneOffsets *where, const Op *o
 
 // --- transfer.c moves the values, and tracks whether they are initialized
 
+enum { FIRST_VALUE = 2 }; // among the inputs, after the address
+
 typedef struct {
     LaneMask wrote;   // all lanes that store, except in a failed compare-and-swap
     LaneMask altered; // those of them that changed the value
@@ -145,7 +147,26 @@ ALWAYS_INLINE void window_load(Warp *warp, const Op *op, const MemoryWindow *win
         words_gather(result, window->data, &where->offsets, where->lanes);
 }
 
-Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where);
+Effect window_write_any(Warp *warp, const Op *op, MemoryWindow *window, const LaneOffsets *where);
+
+ALWAYS_INLINE Effect window_transfer(Warp *warp, const Op *op, MemoryWindow *window,
+                                     const LaneOffsets *where)
+{
+    if (op->kind == OP_LOAD) {
+        window_load(warp, op, window, where);
+        return (Effect){0};
+    }
+    if (op->kind != OP_STORE || !is_line_of_words(where, op) || op->access.is_awaited ||
+        warp->taint.slots)
+        return window_write_any(warp, op, window, where);
+    LaneMask altered = line_store((Word *)(window->data + where->line),
+                                  &warp->slots[op->in[FIRST_VALUE]], where->lanes);
+    if (!window_is_all_written(window))
+        line_fill(window->written->states + window->start / 4 + where->line / 4, WORD_WRITTEN,
+                  where->lanes);
+    warp->block->changes += altered != 0;
+    return (Effect){where->lanes, altered};
+}
 
 // --- race_check.c checks the accesses for races
 

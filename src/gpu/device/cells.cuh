@@ -203,19 +203,23 @@ INLINE bool barriers_order(Context context, Cell earlier, Cell self, uint32_t ot
 // and this thread has read some flag. For either, a thread that it synchronized with will do too.
 INLINE bool has_acquired(Context context, Cell self)
 {
+    if (self & SELF_ACQUIRED)
+        return true;
     Cell acquired = ~current(record_of(context, self)->acquired);
-    return self & SELF_ACQUIRED || acquired < time_of(context, self) ||
-           (acquired != ~0ULL && self & CELL_LANE_SYNC);
+    return acquired < time_of(context, self) || (acquired != ~0ULL && self & CELL_LANE_SYNC);
 }
 
+// All records are loaded before any is looked at, so that the thread waits for memory once.
 INLINE bool has_fenced(Context context, Cell earlier, Scope apart)
 {
+    if (!context->releases)
+        return false;
     const GpuBlockRecord *record = record_of(context, earlier);
     Cell time = time_of(context, earlier),
-         latest = current(record->released[apart == SCOPE_DEVICE]);
-    return latest > time && (latest > time + 1 || time == time_of(context, ~0ULL) ||
-                             current(record->released_for_all) > time ||
-                             current(*release_of(context, earlier)) > time);
+         latest = current(record->released[apart == SCOPE_DEVICE]),
+         for_all = current(record->released_for_all), own = current(*release_of(context, earlier));
+    return (latest > time) &
+           ((latest > time + 1) | (time == time_of(context, ~0ULL)) | (max(for_all, own) > time));
 }
 
 // Checks two accesses to the same bytes, at least one of which writes.

@@ -87,11 +87,15 @@ INLINE void release(Context context, Cell self, bool is_for_device, bool is_for_
 {
     GpuBlockRecord *record = record_of(context, self);
     Cell time = time_of(context, self) + 1;
-    atomic_max(*(uint64_t *)release_of(context, self), time);
+    // Both are loaded before either is raised, so that the thread waits for memory once.
+    Cell in_block = current(record->released[0]), on_device = current(record->released[1]);
+    atomicMax(release_of(context, self), time);
     if (is_for_all || self & CELL_LANE_SYNC)
         atomic_max(record->released_for_all, time);
-    for (uint32_t scope = 0; scope <= is_for_device; scope++)
-        atomic_max(record->released[scope], time);
+    if (in_block < time)
+        atomicMax((Cell *)&record->released[0], time);
+    if (is_for_device && on_device < time)
+        atomicMax((Cell *)&record->released[1], time);
     // It may pass on what the cluster's other blocks have released to this one, at any time.
     uint32_t blocks = cluster_blocks(context), own = block_of(context, self);
 #pragma unroll 1

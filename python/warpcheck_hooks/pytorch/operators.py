@@ -148,8 +148,10 @@ def _run_announced(operator: Operator, keys: Any, given: dict[str, Any]) -> Any:
 
 
 def _kernel(qualified: str, native: Any, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+    operator = _operator(qualified, native)
+    if operator.allocates and _thread.is_in_operator:  # nearly half of all calls
+        return native.call_boxed(keys, *args, **kwargs)
     with torch._C.DisableTorchFunction():
-        operator = _operator(qualified, native)
         given = operator.bind(args, kwargs)
         if operator.name == "record_stream":
             services.record_stream(args[0].data_ptr(), _raw_stream(args[1]))

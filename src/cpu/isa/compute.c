@@ -123,6 +123,15 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
         return deliver(warp, op, own, WORDS_IN(R));                                             \
     }
 
+#define CONVERTS_PARTS(name, function, is_doubtful)                        \
+    static const Op *compute_##name(Warp *warp, const Op *op)              \
+    {                                                                      \
+        Words own[1];                                                      \
+        FOR_PARTS (part)                                                   \
+            own->part[part] = function(warp->slots[op->in[0]].part[part]); \
+        return deliver_checked(warp, op, own, 1, is_doubtful);             \
+    }
+
 // The compiler would keep the lanes in order, which takes several times the shuffles.
 #define ON_DOUBLES(name, expression)                                                           \
     static const Op *compute_##name(Warp *warp, const Op *op)                                  \
@@ -172,6 +181,10 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
 #define ARITHMETIC3_f64(name, forms, expression) ON_DOUBLES(name, expression)
 #define NARROWING(name, forms, N, F, expression) \
     HANDLER(name, u32, TAKE1(F), expression, may_be_not_finite(own, FORMAT_##N))
+#define WIDENING_PARTS(name, forms, function) \
+    CONVERTS_PARTS(name, function, !are_surely_finite(own))
+#define NARROWING_PARTS(name, forms, N, function) \
+    CONVERTS_PARTS(name, function, may_be_not_finite(own, FORMAT_##N))
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"
 #undef ARITHMETIC1_f64
@@ -182,6 +195,8 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
 #undef HALVES2
 #undef HALVES3
 #undef NARROWING
+#undef NARROWING_PARTS
+#undef WIDENING_PARTS
 #undef OP1
 #undef OP2
 #undef OP3
@@ -208,6 +223,8 @@ ALWAYS_INLINE const Op *deliver_checked(Warp *warp, const Op *op, const Words *r
 #define ARITHMETIC3_f64(name, forms, expression) OP3(name, forms, ALL, f64, f64, f64, f64, )
 #define NARROWING(name, forms, N, F, expression) \
     {forms, compute_##name, FLOW_ALL, TYPE(u32), {TYPE(F)}, .narrows_to = TYPE_##N},
+#define WIDENING_PARTS(name, forms, function) OP1(name, forms, ALL, f32, u16, )
+#define NARROWING_PARTS(name, forms, N, function) NARROWING(name, forms, N, f32, )
 static Computation computations[] = {
 #include "cpu/isa/float.def"
 #include "cpu/isa/integer.def"

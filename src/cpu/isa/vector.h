@@ -49,6 +49,48 @@ static inline Part part_signed_high_product(Part a, Part b)
            ((Part)((SignedPart)b >> 31) & a);
 }
 
+// --- 16-bit floats, each in the low half of a word
+
+#if defined(__AVX512BW__)
+
+#define part_widen_f16(a) (Part) _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)(a)))
+#define ROUND_TO_F16(a) (Part) _mm512_cvtepu16_epi32(_mm512_cvtps_ph((__m512)(a), 0))
+
+#elif defined(__AVX2__)
+
+static inline Part part_widen_f16(Part a)
+{
+    __m256i halves = (__m256i)(a & UINT16_MAX);
+    return (Part)_mm256_cvtph_ps(
+        _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+}
+
+#define ROUND_TO_F16(a) (Part) _mm256_cvtepu16_epi32(_mm256_cvtps_ph((__m256)(a), 0))
+
+#else
+
+static inline Part part_widen_f16(Part a)
+{
+    for (int lane = 0; lane < PART_LANES; lane++)
+        a[lane] = BIT_CAST(u32, widen(a[lane] & UINT16_MAX, FORMAT_f16));
+    return a;
+}
+
+#endif
+
+// As narrow_to_nearest().
+static inline Part part_narrow_to_f16(Part a)
+{
+#ifdef ROUND_TO_F16
+    Part is_nan = (Part)((SignedPart)(a & INT32_MAX) > BIT_CAST(s32, INFINITY));
+    return (ROUND_TO_F16(a) & ~is_nan) | (format_nan(FORMAT_f16) & is_nan);
+#else
+    for (int lane = 0; lane < PART_LANES; lane++)
+        a[lane] = narrow_to_nearest(BIT_CAST(f32, (u32)a[lane]), FORMAT_f16);
+    return a;
+#endif
+}
+
 // --- Shifts by 32 or more give 0
 
 #ifdef __AVX2__

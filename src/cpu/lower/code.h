@@ -90,7 +90,7 @@ void shrink_stack(Decoder *decoder);
 // These leave dead code behind.
 void hoist_invariants(Code *code);
 void reuse_results(Decoder *decoder);
-void fuse_addresses(Decoder *decoder);
+void fuse_operations(Decoder *decoder);
 // After this, registers that had a single definition may have several.
 void coalesce_copies(Code *code);
 void allocate(Decoder *decoder);

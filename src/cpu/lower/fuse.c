@@ -1,4 +1,5 @@
-// Makes one operation of the steps from an index to an address: widening, scaling and adding.
+// Chooses quicker operations: one for the steps from an index to an address, and special ones for
+// some constant operands.
 #include "cpu/isa/compute.h"
 #include "cpu/lower/census.h"
 
@@ -93,7 +94,10 @@ static bool fuse_term(const Fuser *fuser, Op *op, const Slot *term, const Slot *
 static void fuse(const Fuser *fuser, Op *op)
 {
     const Op old = *op;
-    Word exponent = 0;
+    Word exponent = 0, selector = 0;
+    if (op->kind == OP_COMPUTE && op->computation == computation_of(opcode_named("prmt.b32")) &&
+        decoder_is_constant(fuser->decoder, old.in[2], &selector))
+        BECOME(op, "prmt.uni.b32", old.in[0], old.in[1], old.in[2]);
     if (is(op, "add.s64") && !fuse_term(fuser, op, old.in + 2, old.in))
         fuse_term(fuser, op, old.in, old.in + 2);
     if (is(op, "div.u64") && decoder_holds(fuser->decoder, old.in[3], 0) &&
@@ -101,7 +105,7 @@ static void fuse(const Fuser *fuser, Op *op)
         BECOME(op, "shr.u64", old.in[0], old.in[1], decoder_constant(fuser->decoder, exponent));
 }
 
-void fuse_addresses(Decoder *decoder)
+void fuse_operations(Decoder *decoder)
 {
     Code *code = &decoder->code;
     Fuser fuser = {decoder, census_take(code), .set_at = NEW_ARRAY(uint32_t, code->registers)};

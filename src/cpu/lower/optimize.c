@@ -378,7 +378,7 @@ void optimize(Decoder *decoder)
     hoist_invariants(&decoder->code);
     reuse_results(decoder);
     drop_dead_code(&decoder->code);
-    fuse_addresses(decoder);
+    fuse_operations(decoder);
     drop_dead_code(&decoder->code);
     coalesce_copies(&decoder->code);
 }

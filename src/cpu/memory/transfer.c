@@ -331,6 +331,18 @@ static void update_poison(Warp *warp, const Op *op, const MemoryWindow *window, 
         out[0]->lane[lane] = (Word)old;                                                   \
     }
 
+// Counters and histograms.
+static LaneMask add_words(uint8_t *data, const LaneOffsets *where, const Words *terms, Words *olds)
+{
+    LaneMask altered = lanes_set(terms) & where->lanes;
+    FOR_LANES_IN (lane, where->lanes) {
+        Word *cell = (Word *)(data + where->offsets.lane[lane]), old = *cell;
+        *cell = old + terms->lane[lane];
+        olds->lane[lane] = old;
+    }
+    return altered;
+}
+
 // Inlined, its loops would spill registers.
 __attribute__((noinline)) static Effect update_plainly(Warp *warp, const Op *op, uint8_t *data,
                                                        const LaneOffsets *where)
@@ -347,7 +359,7 @@ __attribute__((noinline)) static Effect update_plainly(Warp *warp, const Op *op,
     else if (op->access.size > sizeof(Word))
         UPDATE_EACH(uint64_t, function(old, b, c))
     else if (function == atomic_add)
-        UPDATE_EACH(Word, old + b)
+        effect.altered = add_words(data, where, in[0], out[0]);
     else
         UPDATE_EACH(Word, function(old, b, c))
     return effect;

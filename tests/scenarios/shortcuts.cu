@@ -100,7 +100,7 @@ SCENARIO(unwritten_offset_is_only_multiplied)
 }
 
 // expect: uninitialized-read
-// needs-cpu: the GPU engine does not follow an uninitialized value into an address
+// needs-cpu: the GPU engine follows an uninitialized value through straight-line code only
 SCENARIO(unwritten_offset_is_used)
 {
     return with_unwritten_offset(true);
@@ -110,7 +110,7 @@ SCENARIO(unwritten_offset_is_used)
 
 __global__ void copy_shifted(const int *from, int *to, int shift)
 {
-    to[INDEX] = from[INDEX + shift] > 0; // <- *
+    to[INDEX] = from[INDEX + shift] + 1; // <- *
 }
 
 // expect: out-of-bounds
@@ -126,7 +126,7 @@ SCENARIO(last_lane_reads_an_unwritten_word)
     int *from = device_unwritten<int>(N), *to = device_zeros<int>(N);
     cudaMemset(from, 0, (N - 1) * sizeof(int));
     copy_shifted<<<N / BLOCK, BLOCK>>>(from, to, 0);
-    return value_at(to + N - 1) == 0;
+    return value_at(to + N - 1) == 1;
 }
 
 // expect: stream-race
@@ -179,5 +179,5 @@ SCENARIO(legacy_stream_follows_each_change_of_a_blocking_one)
         copy_shifted<<<1, BLOCK, 0, blocking>>>(from, to + round * BLOCK, 0);
         copy_shifted<<<1, BLOCK>>>(from, to + round * BLOCK, 0);
     }
-    return value_at(to) == 0;
+    return value_at(to) == 1;
 }

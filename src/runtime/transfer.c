@@ -428,8 +428,12 @@ static DeviceSet serialized_devices(const TransferWork *work)
 static void order_upload(const TransferWork *work)
 {
     ON_DEVICE(device_at(work->to.allocation->device));
-    if (device_current() != work->transfer.stream->device)
-        stream_observe(work->transfer.stream, &stream_legacy()->clock);
+    if (device_current() == work->transfer.stream->device)
+        return;
+    StreamClock upload = NULL;
+    stream_observe(work->transfer.stream, &upload);
+    stream_order_after(stream_legacy(), upload);
+    arrfree(upload);
 }
 
 Status transfer_check(Transfer transfer)

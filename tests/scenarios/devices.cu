@@ -465,3 +465,25 @@ SCENARIO(graphs_allocation_names_its_peer)
 {
     return fills_graphs_allocation(1);
 }
+
+__global__ void copy_one(const int *from, int *to)
+{
+    *to = *from;
+}
+
+// expect: clean
+// options: --devices=2
+SCENARIO(wait_covers_an_upload_from_another_device)
+{
+    cudaSetDevice(1);
+    int *from = device_unwritten<int>(1), *to = device_zeros<int>(1), seven = 7;
+    cudaStream_t apart = new_stream(cudaStreamNonBlocking);
+    cudaDeviceSynchronize();
+    cudaSetDevice(0);
+    cudaMemcpy(from, &seven, sizeof seven, cudaMemcpyHostToDevice);
+    cudaSetDevice(1);
+    cudaDeviceSynchronize();
+    copy_one<<<1, 1, 0, apart>>>(from, to);
+    cudaDeviceSynchronize();
+    return value_at(to) == 7;
+}

@@ -106,6 +106,21 @@ SCENARIO(unwritten_offset_is_used)
     return with_unwritten_offset(true);
 }
 
+__global__ void combine(const unsigned long *in, unsigned long *out, unsigned long term)
+{
+    *out = (*in << 16) + term;
+}
+
+// expect: clean
+// needs-cpu: the GPU engine does not follow single bits
+SCENARIO(unwritten_bytes_are_shifted_out_before_a_sum)
+{
+    unsigned long *in = device_unwritten<unsigned long>(1), *out = device_zeros<unsigned long>(1);
+    cudaMemset(in, 0, 6);
+    combine<<<1, 1>>>(in, out, 3);
+    return value_at(out) == 3;
+}
+
 // --- After coalesced accesses
 
 __global__ void copy_shifted(const int *from, int *to, int shift)

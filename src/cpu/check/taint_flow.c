@@ -104,6 +104,15 @@ static Flow flow_of(const Computation *row, const Operand *operands)
     return operands[1].value % 8 && row->operation == PTX_shl ? FLOW_MIX : row->flow;
 }
 
+// A known factor's low zeros move the other one's bits up, and perhaps out.
+static Operand scaled_by(Operand operand, Operand factor)
+{
+    if (factor.bits || !operand.bits)
+        return operand;
+    operand.bits <<= __builtin_ctzll(factor.value);
+    return operand.bits ? operand : (Operand){0};
+}
+
 static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, uint64_t probed)
 {
     Operand a = operands[0], b = operands[1], c = operands[2], all = {0};
@@ -114,8 +123,9 @@ static Operand result_of(const Warp *warp, Flow flow, const Operand *operands, u
                : c.value  ? a
                           : b;
     for (int i = 0; i < MAX_OPERANDS; i++) {
-        all.bits |= operands[i].bits;
-        all.origin = worse(all.origin, operands[i].origin);
+        Operand operand = flow == FLOW_PRODUCT && !i ? scaled_by(a, b) : operands[i];
+        all.bits |= operand.bits;
+        all.origin = worse(all.origin, operand.origin);
     }
     bool is_copy = flow == FLOW_BITS || (flow == FLOW_MERGE && !sets_unwritten_bits(warp, a, b));
     all.origin |= is_copy ? 0 : ORIGIN_COMPUTED;

@@ -76,7 +76,8 @@ bool decoder_evaluate(Decoder *decoder, const Op *op, bool is_on_variables,
 Op op_move(Slot to, Slot from, const Site *site);
 Op op_jump(uint32_t label, const Site *site);
 Op op_label(uint32_t label);
-// Whether it is arithmetic on integers that no check looks at, so that it may run at another place.
+// Whether it is arithmetic on integers that passes marks on and reports nothing, so that it may
+// run at another place.
 bool op_is_index_arithmetic(const Op *op);
 
 // Ends the process: the kernel is beyond a limit of the engine.
@@ -89,7 +90,7 @@ bool unroll_loops(Decoder *decoder);
 void shrink_stack(Decoder *decoder);
 // These leave dead code behind.
 void hoist_invariants(Code *code);
-void reuse_results(Decoder *decoder);
+void reuse_results(Code *code);
 void fuse_operations(Decoder *decoder);
 // After this, registers that had a single definition may have several.
 void coalesce_copies(Code *code);

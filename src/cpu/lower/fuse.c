@@ -1,5 +1,5 @@
 // Chooses quicker operations: one for the steps from an index to an address, and special ones for
-// some constant operands.
+// some constant operands. Each must pass on uninitialized bits and wrapped values as the steps did.
 #include "cpu/isa/compute.h"
 #include "cpu/lower/census.h"
 
@@ -30,13 +30,12 @@ static const Op *setter_of(const Fuser *fuser, Slot slot)
     return setter;
 }
 
-// The exponent, if it is a power of two that a shift within a word can stand for; else 0.
-static Word exponent_of(const Fuser *fuser, Slot factor)
+// Whether it is a power of two that a shift within a word can stand for.
+static bool is_small_power(const Fuser *fuser, Slot factor)
 {
     Word value = 0;
-    bool is_power = decoder_is_constant(fuser->decoder, factor, &value) &&
-                    __builtin_popcount(value) == 1 && (int32_t)value > 0;
-    return is_power ? (Word)__builtin_ctz(value) : 0;
+    return decoder_is_constant(fuser->decoder, factor, &value) && __builtin_popcount(value) == 1 &&
+           (int32_t)value > 1;
 }
 
 static void become(Op *op, const char *form, const Slot *in, uint8_t inputs)
@@ -80,9 +79,9 @@ static bool fuse_term(const Fuser *fuser, Op *op, const Slot *term, const Slot *
         return add_shifted(fuser, op, setter, base);
     const Slot *in = setter->in;
     bool is_only_use = census_of(&fuser->census, term[0])->uses == 1;
-    if (is(setter, "mul.wide.s32") && exponent_of(fuser, in[1]))
+    if (is(setter, "mul.wide.s32") && is_small_power(fuser, in[1]))
         BECOME(op, "mad.wide.shiftamt.s32", in[0], in[1], base[0], base[1]);
-    else if (is(setter, "mul.wide.u32") && exponent_of(fuser, in[1]))
+    else if (is(setter, "mul.wide.u32") && is_small_power(fuser, in[1]))
         BECOME(op, "mad.wide.shiftamt.u32", in[0], in[1], base[0], base[1]);
     else if (is(setter, "mul.lo.s64") && is_only_use)
         BECOME(op, "mad.lo.s64", in[0], in[1], in[2], in[3], base[0], base[1]);
@@ -94,15 +93,15 @@ static bool fuse_term(const Fuser *fuser, Op *op, const Slot *term, const Slot *
 static void fuse(const Fuser *fuser, Op *op)
 {
     const Op old = *op;
-    Word exponent = 0, selector = 0;
+    Word selector = 0;
     if (op->kind == OP_COMPUTE && op->computation == computation_of(opcode_named("prmt.b32")) &&
         decoder_is_constant(fuser->decoder, old.in[2], &selector))
         BECOME(op, "prmt.uni.b32", old.in[0], old.in[1], old.in[2]);
     if (is(op, "add.s64") && !fuse_term(fuser, op, old.in + 2, old.in))
         fuse_term(fuser, op, old.in, old.in + 2);
     if (is(op, "div.u64") && decoder_holds(fuser->decoder, old.in[3], 0) &&
-        (exponent = exponent_of(fuser, old.in[2])))
-        BECOME(op, "shr.u64", old.in[0], old.in[1], decoder_constant(fuser->decoder, exponent));
+        is_small_power(fuser, old.in[2]))
+        BECOME(op, "div.shiftamt.u64", old.in[0], old.in[1], old.in[2], old.in[3]);
 }
 
 void fuse_operations(Decoder *decoder)

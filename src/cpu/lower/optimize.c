@@ -376,7 +376,7 @@ void optimize(Decoder *decoder)
         return;
     shrink_stack(decoder);
     hoist_invariants(&decoder->code);
-    reuse_results(decoder);
+    reuse_results(&decoder->code);
     drop_dead_code(&decoder->code);
     fuse_operations(decoder);
     drop_dead_code(&decoder->code);

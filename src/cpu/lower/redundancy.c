@@ -76,7 +76,6 @@ typedef struct {
 } Expression;
 
 typedef struct {
-    const Decoder *decoder;
     Census census;
     HASH_MAP(Expression, uint32_t) positions; // of the operations that every path here has run
     uint32_t *in_order;                       // stb_ds array of the same positions
@@ -105,40 +104,24 @@ static void pass_label(Known *known, uint32_t at)
     }
 }
 
-// The operand to which it adds nothing, as templates often do; or NULL.
-static const Slot *term_beside_zero(const Decoder *decoder, const Op *op)
-{
-    if (op->computation->operation != PTX_add || op->computation->result.bytes < sizeof(Word) ||
-        op->computation->flow != FLOW_SUM)
-        return NULL;
-    const Slot *terms[] = {op->in, op->in + op->outputs};
-    for (int side = 0; side < 2; side++)
-        if (decoder_holds(decoder, terms[side][0], 0) &&
-            decoder_holds(decoder, terms[side][op->outputs - 1], 0))
-            return terms[!side];
-    return NULL;
-}
-
 static void pass_computation(Known *known, uint32_t at)
 {
     const Op *op = &known->census.ops[at];
-    const Slot *result = term_beside_zero(known->decoder, op);
     Expression expression = expression_of(op);
     ptrdiff_t entry = hmgeti(known->positions, expression);
-    if (!result && entry < 0) {
+    if (entry < 0) {
         hmput(known->positions, expression, at);
         arrput(known->in_order, at);
         return;
     }
-    result = result ?: known->census.ops[known->positions[entry].value].out;
+    const Slot *result = known->census.ops[known->positions[entry].value].out;
     for (int i = 0; i < op->outputs; i++)
         known->same_as[slot_index(op->out[i])] = result[i];
 }
 
-void reuse_results(Decoder *decoder)
+void reuse_results(Code *code)
 {
-    Code *code = &decoder->code;
-    Known known = {decoder, census_take(code), .same_as = NEW_ARRAY(Slot, code->registers)};
+    Known known = {census_take(code), .same_as = NEW_ARRAY(Slot, code->registers)};
     for (uint32_t at = 0; at < arrlen(code->ops); at++) {
         Op *op = &code->ops[at];
         op_rename_inputs(op, known.same_as);

@@ -24,8 +24,8 @@ static LaneMask serve_scattered(Warp *warp, const Op *op, LaneMask lanes, Alloca
                                 uint64_t offset, bool is_known_load)
 {
     uint64_t start = offset - offset % WIDEST_WINDOW;
-    MemoryWindow
-        window; // clearing the shadow, which it does not use, would take a tenth of the time
+    // Only what a transfer needs is set: clearing the shadow would take a tenth of the time.
+    MemoryWindow window;
     window.data = allocation->data + start;
     window.size = (uint32_t)MIN(allocation->size - start, WIDEST_WINDOW);
     window.start = start;

@@ -297,8 +297,9 @@ static bool set_anchor(Search *search, uint32_t depth)
             search->access = *access;
             has_access = true;
         }
+    bool may_be_bounded = walk.branches_on_place;
     walk_free(&walk);
-    return has_access && !search->access.roams && walk.branches_on_place; // else no check bounds it
+    return has_access && !search->access.roams && may_be_bounded;
 }
 
 bool short_grid_find(const WalkPlan *plan, ByteRange memory, Roots roots, ShortGrid *found)

@@ -43,6 +43,7 @@ bool stream_are_several(void);
 // Orders the stream after the host, and after the streams that it synchronizes with implicitly.
 // Returns the moment of the work that is about to be issued to it.
 Moment stream_advance(Stream *stream);
+// Other files change a stream's clock only through this, so that its device learns of the change.
 void stream_order_after(Stream *stream, const uint64_t *clock);
 
 // Adds all that has been issued to the stream, or to any stream of the devices, to a clock.

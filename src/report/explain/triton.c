@@ -94,24 +94,42 @@ static const char *term_added(Span value)
                : NULL;
 }
 
-static bool loads_own_pointer(Access store)
+static bool loads_from(Span code, Span pointer)
 {
-    for (const Token *load = store.value.begin; load < store.value.end; load++)
+    for (const Token *load = code.begin; load < code.end; load++)
         if (token_is(load, "load") && token_is(load + 1, "(") &&
-            strcmp(span_text(span_part(store.value, load + 2, token_expression_end(load + 2)))
-                       ?: "",
-                   span_text(store.pointer) ?: " ") == 0)
+            strcmp(span_text(span_part(code, load + 2, token_expression_end(load + 2))) ?: "",
+                   span_text(pointer) ?: " ") == 0)
             return true;
     return false;
+}
+
+// Whether the value has a load of the store's own pointer, or a variable just set from one.
+static bool stores_what_it_loaded(Access store, const Spot *write)
+{
+    enum { LINES_BACK = 4 };
+    bool does = loads_from(store.value, store.pointer);
+    for (Point at = write->at; !does && --at.line > 0 && write->at.line - at.line <= LINES_BACK;) {
+        Span line = source_line_tokens(at);
+        const Token *equals = span_find(line, "=");
+        does = equals && span_find(store.value, equals[-1].text) && loads_from(line, store.pointer);
+    }
+    return does;
 }
 
 static bool diagnose_update(Draft *draft, const Spot *read, const Spot *write)
 {
     Access load = access_at(draft, read), store = access_at(draft, write);
     const char *to = span_text(store.pointer),
-               *from = !load.is_known && loads_own_pointer(store) ? to : span_text(load.pointer);
-    if (read->role != ROLE_READ || write->role != ROLE_WRITE || !from || !to ||
-        strcmp(from, to) != 0 || read->at.line > write->at.line)
+               *from = !load.is_known && loads_from(store.value, store.pointer)
+                           ? to
+                           : span_text(load.pointer);
+    // A GPU may show the two stores of an update, before either meets the other's load.
+    bool are_stores = read->role == ROLE_WRITE && point_compare(read->at, write->at) == 0 &&
+                      store.is_known && stores_what_it_loaded(store, write);
+    bool is_update = are_stores || (read->role == ROLE_READ && from && to &&
+                                    strcmp(from, to) == 0 && read->at.line <= write->at.line);
+    if (write->role != ROLE_WRITE || !to || !is_update)
         return false;
     draft_message(draft, "programs update %s at the same time, so updates are lost",
                   draft->element);

@@ -98,6 +98,14 @@ struct Op {
     const Site *site;
 };
 
+static inline bool op_sets(const Op *op, Slot slot)
+{
+    for (int i = 0; i < op->outputs; i++)
+        if (op->out[i] == slot)
+            return true;
+    return false;
+}
+
 static inline bool op_accesses_memory(const Op *op)
 {
     return op->kind == OP_LOAD || op->kind == OP_STORE || op->kind == OP_ATOMIC;

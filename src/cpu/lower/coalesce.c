@@ -17,14 +17,6 @@ static bool reads(const Op *op, Slot slot)
     return false;
 }
 
-static bool writes(const Op *op, Slot slot)
-{
-    for (int i = 0; i < op->outputs; i++)
-        if (op->out[i] == slot)
-            return true;
-    return false;
-}
-
 // --- The copy at the join
 
 // NULL unless there is just one.
@@ -89,10 +81,10 @@ static Op *sole_supplier(const Census *census, Op *copy)
     for (const Op *op = supplier + 1; op < copy; op++)
         if (op->kind == OP_LABEL
                 ? census->labels[op->label].jumps.last != 0
-                : op->kind > OP_ATOMIC || reads(op, copy->out[0]) || writes(op, copy->out[0]))
+                : op->kind > OP_ATOMIC || reads(op, copy->out[0]) || op_sets(op, copy->out[0]))
             return NULL;
     bool may_overwrite_input = supplier->kind == OP_COMPUTE || is_copy(supplier);
-    return may_overwrite_input && !writes(supplier, copy->out[0]) ? supplier : NULL;
+    return may_overwrite_input && !op_sets(supplier, copy->out[0]) ? supplier : NULL;
 }
 
 static void write_to_copies(Code *code)

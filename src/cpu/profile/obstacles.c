@@ -91,14 +91,6 @@ static const Op *blocking_branch(const Search *search, const Op *const *idle, si
 
 // --- Data flow
 
-static bool sets(const Op *op, Slot slot)
-{
-    for (int i = 0; i < op->outputs; i++)
-        if (op->out[i] == slot)
-            return true;
-    return false;
-}
-
 static const Input *input_in(const Kernel *kernel, Slot slot)
 {
     Slot index = slot - kernel->first_input;
@@ -109,7 +101,7 @@ static const Input *input_in(const Kernel *kernel, Slot slot)
 static const Op *setter_of(const Search *search, const Op *user, Slot slot)
 {
     while (user-- > search->ops)
-        if (sets(user, slot))
+        if (op_sets(user, slot))
             return user;
     return NULL;
 }
